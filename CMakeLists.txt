@@ -1,0 +1,35 @@
+cmake_minimum_required(VERSION 3.25)
+project(espalier VERSION 0.1.0 DESCRIPTION "An array language for C++, fused and compiled at run time" LANGUAGES C CXX)
+
+option(ESPALIER_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(ESPALIER_BUILD_EXAMPLES "Build the examples and the demo" ${PROJECT_IS_TOP_LEVEL})
+option(ESPALIER_BUILD_BENCHMARKS "Build the benchmarks" OFF)
+option(ESPALIER_WARNINGS_AS_ERRORS "Fail on a compiler warning" OFF)
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "The kind of build" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+
+include(GNUInstallDirs)
+include(cmake/dependencies.cmake)
+include(cmake/layer.cmake)
+
+# Each layer sees only those before it.
+add_subdirectory(runtime)
+add_subdirectory(dsl)
+add_subdirectory(jit)
+include(cmake/library.cmake)
+
+if(ESPALIER_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()
+if(ESPALIER_BUILD_EXAMPLES)
+  add_subdirectory(examples)
+endif()
+if(ESPALIER_BUILD_BENCHMARKS)
+  add_subdirectory(bench)
+endif()

@@ -1,0 +1,20 @@
+espalier_layer(espalier_dsl
+  derived/complex_functions.cpp
+  derived/control.cpp
+  derived/elementwise.cpp
+  derived/folds.cpp
+  derived/make.cpp
+  derived/real_functions.cpp
+  derived/rearrange.cpp
+  derived/scatters.cpp
+  failure.cpp
+  graph.cpp
+  interpreter/arithmetic.cpp
+  interpreter/array_operations.cpp
+  interpreter/machine.cpp
+  listing.cpp
+  scopes.cpp
+  table.cpp
+  value.cpp
+)
+target_link_libraries(espalier_dsl PUBLIC espalier_runtime)

@@ -1,0 +1,150 @@
+// Applies scalar functions to scalars and to whole arrays.
+#include "derived/scalar.hpp"
+
+#include <algorithm>
+
+namespace espalier::detail {
+namespace {
+
+// Absorbing copies the operand list, so without a limit `x = std::move(x) + y` in a loop would take quadratic time.
+constexpr Bits largest_expression = 128;
+
+bool is_temporary_expression(const Fields& array) {
+  const Node& node = array[0].node();
+  return node.from_operator && node.references == array.size() && node.bits < largest_expression &&
+         std::ranges::all_of(array, [&](const Value& field) { return &field.node() == &node; });
+}
+
+/// Calls `function` on the operands' elements, and makes one `zip_with` of the result if any operand is an array.
+template <class Function> Fields over_elements(Operands operands, Site site, const Function& function) {
+  auto made = graph::node(Kind::zip_with, {}, site);
+  made->from_operator = true;
+  made->bits = 1;
+  std::vector<Fields> elements;
+  for (const Fields* operand : operands) {
+    Fields& element = elements.emplace_back();
+    if (!(*operand)[0].is_array()) {
+      element = *operand;
+    } else if (is_temporary_expression(*operand) && std::ranges::count(operands, operand) == 1) {
+      const Node& inner = (*operand)[0].node();
+      made->operands.append(inner.operands);
+      made->variables.append(inner.variables);
+      made->bits += inner.bits;
+      for (const Value& field : *operand) element.add(inner.body[field.output()]);
+    } else {
+      made->operands.append(*operand);
+      for (const Value& field : *operand) element.add(graph::variable({.type = field.type()}));
+      made->variables.append(element);
+    }
+  }
+  if (made->operands.empty()) return function(elements);
+  made->axis = made->operands[0].rank();
+  for (const Value& array : made->operands) {
+    if (array.rank() == made->axis) continue;
+    // Ranks known only at run time can differ. The failure waits for the run, where it can name both shapes.
+    const Fields both[] = {graph::shape(made->operands[0]), graph::shape(array)};
+    const std::size_t longer = both[0].size() < both[1].size() ? 1 : 0;
+    const Fields shape = graph::same_shape(both[longer], both[1 - longer], site);
+    Fields zeros;
+    for (const Value& field : function(elements)) zeros.add(graph::constant(field.type(), 0));
+    return derived::fill(shape, zeros, site);
+  }
+  made->body = function(elements);
+  for (const Value& field : made->body) made->outputs.push_back({.type = field.type(), .rank = made->axis});
+  return graph::outputs_of(std::move(made));
+}
+
+/// Compares in dictionary order.
+Scalar compare(Op op, const Fields& a, const Fields& b) {
+  const std::size_t last = a.size() - 1;
+  Scalar result = Scalar(a[last]).apply(op, b[last]);
+  for (std::size_t k = last; k-- > 0;) {
+    result = select(Scalar(a[k]).equals(b[k]), result,
+                    op == Op::equal || op == Op::not_equal ? result.like(op == Op::not_equal) : Scalar(a[k]) < b[k]);
+  }
+  return result;
+}
+
+/// The extents that `array` has if it does not fail, found without making it.
+Fields nominal_shape(Value array) {
+  while (true) {
+    const Node& node = array.node();
+    const bool flat = node.kind == Kind::zip_with && node.axis == array.rank() && node.operands[0].rank() == node.axis;
+    if (node.kind == Kind::generate && std::cmp_equal(node.operands.size(), array.rank())) {
+      Fields extents;
+      for (const Value& extent : node.operands) extents.add(Scalar(extent).max(0));
+      return extents;
+    }
+    if (flat || node.kind == Kind::scan || node.kind == Kind::scatter || node.kind == Kind::materialize) {
+      array = node.operands[0];
+    } else if (node.kind == Kind::check) {
+      array = node.operands[1];
+    } else {
+      return graph::shape(array);
+    }
+  }
+}
+
+} // namespace
+
+Fields convert_to(Domain domain, const Fields& scalar) {
+  if (domain.form == Domain::Form::tuple) return scalar;
+  Fields converted;
+  for (const Value& field : scalar) converted.add(graph::convert(field, domain.type));
+  if (domain.form == Domain::Form::complex && scalar.size() == 1) converted.add(graph::constant(domain.type, 0));
+  return converted;
+}
+
+Fields apply_to_scalars(Builtin function, Domain domain, std::vector<Fields> operands, Site site) {
+  for (std::size_t k = 0; k < operands.size(); ++k) {
+    if (k == 0 || !function.takes_count()) operands[k] = convert_to(domain, operands[k]);
+  }
+  if (function.composite == Composite::identity) return operands[0];
+  if (function.composite == Composite::greater) return {compare(Op::less, operands[1], operands[0])};
+  if (function.composite == Composite::greater_equal) return {compare(Op::less_equal, operands[1], operands[0])};
+  if (is_predicate(function.op)) return {compare(function.op, operands[0], operands[1])};
+  if (domain.form == Domain::Form::complex) return apply_to_complex(function, operands);
+  if (domain.form == Domain::Form::tuple) {
+    const std::size_t first = function.op == Op::min ? 1 : 0;
+    return select_fields(compare(Op::less, operands[first], operands[1 - first]), operands[1], operands[0]);
+  }
+  Fields reals;
+  for (const Fields& operand : operands) reals.append(operand);
+  return apply_to_reals(function, reals, site);
+}
+
+namespace derived {
+
+Fields apply(Builtin function, Domain domain, Operands operands, Site site) {
+  const Value& first = (**operands.begin())[0];
+  const Fields& last = **std::prev(operands.end());
+  if (!first.is_array() && last[0].is_array()) {
+    if (function.composite == Composite::logical_and) return choose(first, last, {Scalar(first).like(false)}, site);
+    if (function.composite == Composite::logical_or) return choose(first, {Scalar(first).like(true)}, last, site);
+  }
+  return over_elements(operands, site, [&](const std::vector<Fields>& elements) {
+    return apply_to_scalars(function, domain, elements, site);
+  });
+}
+
+Fields bit_cast(const Fields& operand, Type type, Site site) {
+  return over_elements({&operand}, site, [&](const std::vector<Fields>& elements) {
+    return Fields{graph::bit_cast(elements[0][0], type)};
+  });
+}
+
+Fields choose(const Value& condition, const Fields& if_true, const Fields& if_false, Site site) {
+  if (condition.is_array()) {
+    const Fields mask{condition};
+    return over_elements({&mask, &if_true, &if_false}, site, [&](const std::vector<Fields>& elements) {
+      return graph::cond(elements[0][0], elements[1], elements[2], site);
+    });
+  }
+  if (if_true[0].is_array() == if_false[0].is_array()) return graph::cond(condition, if_true, if_false, site);
+  if (if_true[0].is_array())
+    return graph::cond(condition, if_true, fill(nominal_shape(if_true[0]), if_false, site), site);
+  return graph::cond(condition, fill(nominal_shape(if_false[0]), if_true, site), if_false, site);
+}
+
+} // namespace derived
+} // namespace espalier::detail

@@ -1,0 +1,99 @@
+// The named folds. Each does O(n) work at depth O(log n).
+#include "derived/scalar.hpp"
+
+namespace espalier::detail::derived {
+namespace {
+
+Fields converted(const Fields& array, Domain domain, Site site) {
+  if (domain.form == Domain::Form::tuple || array[0].type() == domain.type) return array;
+  return graph::zip_with(
+      array, array[0].rank(), [&](const Fields& element) { return convert_to(domain, element); }, site);
+}
+
+Fields fold_with(const Fields& array, const Fields& init, Op op, Domain domain, int axis, Site site) {
+  const auto combine = [&](const Fields& both) {
+    return apply_to_scalars(op, domain, {both.slice(0, array.size()), both.from(array.size())}, site);
+  };
+  return graph::fold(array, init, {.function = combine, .commutative = domain.form != Domain::Form::tuple}, axis, site);
+}
+
+Fields neutral(Op op, Domain domain) {
+  if (op == Op::min || op == Op::max) return {};
+  return convert_to(domain, {graph::constant(Type::boolean, to_bits(op == Op::multiply || op == Op::bit_and))});
+}
+
+Value shared_extent(const Fields& a, int a_axis, const Fields& b, int b_axis, Site site) {
+  const Scalar extent = graph::extent(a[0], a_axis);
+  const std::string format = std::string("the shapes ") + (a[0].rank() == 1 ? "[{}]" : "[{}, {}]") + " and " +
+                             (b[0].rank() == 1 ? "[{}]" : "[{}, {}]") + " differ on the axis that they share";
+  return graph::require(extent.equals(graph::extent(b[0], b_axis)), extent, ErrorClass::shape, format,
+                        graph::shape(a[0]) + graph::shape(b[0]), site);
+}
+
+} // namespace
+
+Fields reduce(const Fields& array, Op op, Domain domain, int axis, Site site) {
+  return fold_with(converted(array, domain, site), neutral(op, domain), op, domain, axis, site);
+}
+
+Fields mean(const Fields& array, Domain domain, int axis, Site site) {
+  const Fields total = fold_with(converted(array, domain, site), {}, Op::add, domain, axis, site);
+  const Scalar count = axis == every_axis ? size(array, array[0].rank()) : graph::extent(array[0], axis);
+  const auto divide = [&](const Fields& parts) {
+    Fields result;
+    for (const Value& part : parts) result.add(Scalar(part) / count.as(domain.type));
+    return result;
+  };
+  return total[0].is_array() ? graph::zip_with(total, total[0].rank(), divide, site) : divide(total);
+}
+
+// Ties go to the lower position whichever side it comes from, which makes the operator commutative.
+Fields position_of_extreme(const Value& array, Op op, int axis, Site site) {
+  const Fields shape = graph::shape(array);
+  const auto with_position = [&](const Fields& at_and_element) {
+    Scalar position = axis == every_axis ? index_constant(0) : Scalar(at_and_element[static_cast<std::size_t>(axis)]);
+    for (std::size_t k = 0; k < shape.size() && axis == every_axis; ++k)
+      position = (position * shape[k]) + at_and_element[k];
+    return Fields{at_and_element[shape.size()], position};
+  };
+  const auto better = [&](const Fields& both) {
+    const Scalar x = both[0];
+    const Scalar y = both[2];
+    const Scalar earlier = Scalar(both[1]) < both[3];
+    const Scalar wins = select(x.equals(y), earlier, op == Op::min ? x < y : y < x);
+    return select_fields(is_floating(x.type()) ? select(x.is_nan(), earlier | ~y.is_nan(), wins) : wins,
+                         both.slice(0, 2), both.from(2));
+  };
+  return graph::fold(imap({array}, array.rank(), with_position, site), {}, {.function = better, .commutative = true},
+                     axis, site)
+      .from(1);
+}
+
+Fields inner_product(const Fields& a, const Fields& b, const Fields& init, Combiner plus, Tracer times, Site site) {
+  const auto a_rows = static_cast<std::size_t>(a[0].rank() - 1);
+  const auto b_rows = static_cast<std::size_t>(b[0].rank() - 1);
+  const Fields shape = graph::shape(a[0]).slice(0, a_rows) + graph::shape(b[0]).slice(0, b_rows) +
+                       Fields{shared_extent(a, a[0].rank() - 1, b, b[0].rank() - 1, site)};
+  const auto product = [&](const Fields& at) {
+    return times(graph::read(a, at.slice(0, a_rows) + at.from(a_rows + b_rows), Bounds::trusted) +
+                 graph::read(b, at.from(a_rows), Bounds::trusted));
+  };
+  return graph::fold(graph::generate(shape, product, site), init, plus, static_cast<int>(a_rows + b_rows), site);
+}
+
+// The shared axis comes before the columns, so that neighboring lanes read neighboring elements of `b`.
+Fields matmul(const Fields& a, const Fields& b, Domain domain, Site site) {
+  const int a_rows = a[0].rank() - 1;
+  const auto split = static_cast<std::size_t>(a_rows);
+  const Fields shape =
+      graph::shape(a[0]).slice(0, split) + Fields{shared_extent(a, a_rows, b, 0, site)} + graph::shape(b[0]).from(1);
+  const auto product = [&](const Fields& at) {
+    return apply_to_scalars(
+        Op::multiply, domain,
+        {graph::read(a, at.slice(0, split + 1), Bounds::trusted), graph::read(b, at.from(split), Bounds::trusted)},
+        site);
+  };
+  return reduce(graph::generate(shape, product, site), Op::add, domain, a_rows, site);
+}
+
+} // namespace espalier::detail::derived

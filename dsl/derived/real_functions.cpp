@@ -1,0 +1,168 @@
+// The functions of real scalars that are not primitive.
+#include "derived/scalar.hpp"
+
+#include <limits>
+#include <numbers>
+
+namespace espalier::detail {
+namespace {
+
+constexpr double infinity = std::numeric_limits<double>::infinity();
+
+/// The layout of a floating type.
+struct Format {
+  explicit Format(Type type)
+      : bits(integer_type(size_of(type), true)), fraction(type == Type::f32 ? 23 : 52),
+        bias(type == Type::f32 ? 127 : 1023) {}
+  Type bits;
+  int fraction, bias;
+};
+
+Scalar is_finite(const Scalar& x) { return x.apply(Op::abs) < infinity; }
+
+Scalar power_of_two(Type type, const Scalar& exponent) {
+  const Format format(type);
+  return ((exponent.as(format.bits) + format.bias) << format.fraction).bits_as(type);
+}
+
+/// A fraction in [0.5, 1) and an exponent. Zeros, infinities and NaN give themselves and 0.
+std::pair<Scalar, Scalar> split(const Scalar& x) {
+  const Format format(x.type());
+  const std::int64_t exponent_bits = std::int64_t{(2 * format.bias) + 1} << format.fraction;
+  const Scalar subnormal = (x.bits_as(format.bits) & exponent_bits).equals(0);
+  const Scalar bits = select(subnormal, x * 0x1p60, x).bits_as(format.bits);
+  const Scalar fraction = (bits & ~exponent_bits) | (std::int64_t{format.bias - 1} << format.fraction);
+  const Scalar exponent =
+      ((bits & exponent_bits) >> format.fraction) - (format.bias - 1) - select(subnormal, bits.like(60), bits.like(0));
+  const Scalar ordinary = is_finite(x) & ~x.equals(0);
+  return {select(ordinary, fraction.bits_as(x.type()), x), select(ordinary, exponent, bits.like(0)).as(Type::i32)};
+}
+
+/// Scales in three steps, of which only the last can round.
+Scalar scale(const Scalar& x, const Scalar& count) {
+  const int bias = Format(x.type()).bias;
+  const auto [fraction, exponent] = split(x);
+  const Scalar wanted = count.as(Type::f64).max(-4 * bias).min(4 * bias).as(Type::i32);
+  const Scalar total = (exponent + wanted).max(-2 * (bias - 2)).min(2 * (bias - 2));
+  const Scalar half = total >> 1;
+  return fraction * power_of_two(x.type(), half) * power_of_two(x.type(), total - half);
+}
+
+Scalar exponent_of(const Scalar& x) {
+  using Limits = std::numeric_limits<std::int32_t>;
+  const Scalar exponent = split(x).second - 1;
+  const Scalar special =
+      select(x.apply(Op::abs).equals(infinity), exponent.like(Limits::max()), exponent.like(Limits::min()));
+  return select(is_finite(x) & ~x.equals(0), exponent, special);
+}
+
+Scalar round_half_away(const Scalar& x) {
+  const Scalar whole = x.apply(Op::trunc);
+  return select((x - whole).apply(Op::abs) < 0.5, whole, whole + x.like(1).apply(Op::copysign, x));
+}
+
+/// The math library overflows early on the large arguments of these, where simpler forms are exact.
+Scalar inverse_hyperbolic(Op op, const Scalar& x) {
+  const Scalar large = op == Op::asinh ? x.apply(Op::abs) : x;
+  return select(large > 0x1p40, (large.apply(Op::log) + std::numbers::ln2).apply(Op::copysign, x), x.apply(op));
+}
+
+Scalar hyperbolic(Op op, const Scalar& x) {
+  const Scalar root = (x.apply(Op::abs) * 0.5).apply(Op::exp);
+  const Scalar large = root * 0.5 * root;
+  return select(x.apply(Op::abs) > (x.type() == Type::f32 ? 88 : 709),
+                op == Op::sinh ? large.apply(Op::copysign, x) : large, x.apply(op));
+}
+
+Scalar shift(Op op, const Scalar& x, const Scalar& count) {
+  if (count.type() == x.type()) return x.apply(op, count);
+  return x.apply(op, count.as(Type::u64).min(64).as(x.type()));
+}
+
+Scalar rotate_left(const Scalar& x, const Scalar& count) {
+  const int width = width_of(x.type());
+  const Scalar bits = x.as(integer_type(size_of(x.type()), false));
+  const Scalar by = count.as(bits.type()) & (width - 1);
+  return ((bits << by) | (bits >> ((-by) & (width - 1)))).as(x.type());
+}
+
+Scalar bit_width(const Scalar& x) { return x.like(width_of(x.type())) - x.apply(Op::leading_zeros); }
+
+Scalar floor_quotient(const Scalar& a, const Scalar& b, Site site) {
+  const Scalar quotient = a.apply(Op::divide, b, site);
+  if (is_floating(a.type())) return quotient.apply(Op::floor);
+  const Scalar rest = a - (quotient * b);
+  return quotient - (~rest.equals(0) & ((rest < 0) ^ (b < 0))).as(a.type());
+}
+
+Scalar primitive(Op op, const Fields& operands, Site site) {
+  if (op == Op::asinh || op == Op::acosh) return inverse_hyperbolic(op, operands[0]);
+  if (op == Op::sinh || op == Op::cosh) return hyperbolic(op, operands[0]);
+  if (op == Op::shift_left || op == Op::shift_right) return shift(op, operands[0], operands[1]);
+  return graph::apply(op, operands, site);
+}
+
+Scalar unary(Composite function, const Scalar& x) {
+  switch (function) {
+  case Composite::round: return round_half_away(x);
+  case Composite::isnan: return x.is_nan();
+  case Composite::isinf: return x.apply(Op::abs).equals(infinity);
+  case Composite::isfinite: return is_finite(x);
+  case Composite::signbit: return x.bits_as(Format(x.type()).bits) < 0;
+  case Composite::ilogb: return exponent_of(x);
+  case Composite::countl_zero: return x.apply(Op::leading_zeros).as(Type::i32);
+  case Composite::countr_zero: return x.apply(Op::trailing_zeros).as(Type::i32);
+  case Composite::countl_one: return (~x).apply(Op::leading_zeros).as(Type::i32);
+  case Composite::countr_one: return (~x).apply(Op::trailing_zeros).as(Type::i32);
+  case Composite::popcount: return x.apply(Op::popcount).as(Type::i32);
+  case Composite::bit_width: return bit_width(x).as(Type::i32);
+  case Composite::has_single_bit: return x.apply(Op::popcount).equals(1);
+  case Composite::bit_floor: return x.like(1) << (bit_width(x) - 1);
+  case Composite::bit_ceil: return x.like(1) << bit_width(x.max(1) - 1);
+  default: return x;
+  }
+}
+
+Scalar binary(Composite function, const Scalar& x, const Scalar& y, Site site) {
+  switch (function) {
+  case Composite::logical_and: return graph::cond(x, {y}, {x.like(false)}, site)[0];
+  case Composite::logical_or: return graph::cond(x, {x.like(true)}, {y}, site)[0];
+  case Composite::floor_div: return floor_quotient(x, y, site);
+  case Composite::mod: return floor_remainder(x, y, site);
+  case Composite::fmin: return select(x.is_nan(), y, select(y.is_nan(), x, x.min(y)));
+  case Composite::fmax: return select(x.is_nan(), y, select(y.is_nan(), x, x.max(y)));
+  case Composite::fdim: return select(x.apply(Op::less_equal, y), x.like(0), x - y);
+  case Composite::ldexp: return scale(x, y);
+  case Composite::rotl: return rotate_left(x, y);
+  default: return rotate_left(x, -y);
+  }
+}
+
+} // namespace
+
+Scalar floor_remainder(const Scalar& a, const Scalar& b, Site site) {
+  const Scalar rest = a.apply(is_floating(a.type()) ? Op::fmod : Op::modulo, b, site);
+  return select(~rest.equals(0) & ((rest < 0) ^ (b < 0)), rest + b, rest);
+}
+
+Fields apply_to_reals(Builtin function, const Fields& operands, Site site) {
+  const Scalar x = operands[0];
+  switch (function.composite) {
+  case Composite::none: return {primitive(function.op, operands, site)};
+  case Composite::clamp: return {x.max(operands[1]).min(operands[2])};
+  case Composite::complex: return operands;
+  case Composite::polar: return {x * Scalar(operands[1]).apply(Op::cos), x * Scalar(operands[1]).apply(Op::sin)};
+  case Composite::frexp: {
+    const auto [fraction, exponent] = split(x);
+    return {fraction, exponent};
+  }
+  case Composite::modf: {
+    const Scalar whole = x.apply(Op::trunc);
+    return {select(x.equals(whole), x.like(0), x - whole).apply(Op::copysign, x), whole};
+  }
+  default: break;
+  }
+  return {operands.size() == 1 ? unary(function.composite, x) : binary(function.composite, x, operands[1], site)};
+}
+
+} // namespace espalier::detail

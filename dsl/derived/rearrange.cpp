@@ -1,0 +1,150 @@
+// Operations that only choose where each element comes from. When fused, they move no data of their own.
+#include "derived/scalar.hpp"
+
+#include <algorithm>
+
+namespace espalier::detail::derived {
+namespace {
+
+Fields with(Fields values, int axis, const Value& value) {
+  values[static_cast<std::size_t>(axis)] = value;
+  return values;
+}
+
+const Value& on(const Fields& values, int axis) { return values[static_cast<std::size_t>(axis)]; }
+
+/// Builds the result for each field on its own: the fields of a nested array may have rows of different shapes.
+template <class Function> Fields per_field(const Fields& array, const Function& function) {
+  const bool flat = std::ranges::all_of(array, [&](const Value& field) { return field.rank() == array[0].rank(); });
+  if (flat) return function(array, graph::shape(array[0]));
+  Fields result;
+  for (const Value& field : array) result.append(function(Fields{field}, graph::shape(field)));
+  return result;
+}
+
+/// The array whose element at `k` on `axis` is that of `array` at `source(k)`.
+template <class Source>
+Fields reindex(const Fields& array, int axis, const Value& extent, const Source& source, Site site) {
+  return per_field(array, [&](const Fields& fields, const Fields& shape) {
+    const auto element = [&](const Fields& at) {
+      return graph::read(fields, with(at, axis, source(Scalar(on(at, axis)))), Bounds::trusted, site);
+    };
+    return graph::generate(with(shape, axis, extent), element, site);
+  });
+}
+
+/// Calls `element` with an index from `indices` and the position within the row that it names.
+template <class Element>
+Fields at_indices(const Fields& array, const Value& indices, const Element& element, Site site) {
+  const auto rank = static_cast<std::size_t>(indices.rank());
+  graph::resolve_axis(0, array[0].rank(), site);
+  const auto body = [&](const Fields& at) {
+    return element(Scalar(graph::read({indices}, at.slice(0, rank), Bounds::trusted)[0]).as(Type::i64), at.from(rank));
+  };
+  return graph::generate(graph::shape(indices) + graph::shape(array[0]).from(1), body, site);
+}
+
+} // namespace
+
+Fields replicate(const Fields& array, const Value& count, int axis, Site site) {
+  const auto before = static_cast<std::size_t>(axis);
+  return per_field(array, [&](const Fields& fields, const Fields& shape) {
+    const auto element = [&](const Fields& at) {
+      return graph::read(fields, at.slice(0, before) + at.from(before + 1), Bounds::trusted, site);
+    };
+    return graph::generate(shape.slice(0, before) + Fields{count} + shape.from(before), element, site);
+  });
+}
+
+Fields transpose(const Fields& array, Site site) {
+  const auto reversed = [](const Fields& values) {
+    Fields result;
+    for (std::size_t k = values.size(); k-- > 0;) result.add(values[k]);
+    return result;
+  };
+  return graph::generate(
+      reversed(graph::shape(array[0])),
+      [&](const Fields& at) { return graph::read(array, reversed(at), Bounds::trusted, site); }, site);
+}
+
+Fields reverse(const Fields& array, int axis, Site site) {
+  const Scalar extent = graph::extent(array[0], axis);
+  return reindex(array, axis, extent, [&](const Scalar& k) { return extent - 1 - k; }, site);
+}
+
+Fields rotate(const Fields& array, const Value& shift, int axis, Site site) {
+  const Scalar extent = graph::extent(array[0], axis);
+  const Scalar offset = extent - floor_remainder(shift, extent.max(1), site);
+  return reindex(array, axis, extent, [&](const Scalar& k) { return (k + offset).apply(Op::wrap, extent); }, site);
+}
+
+Fields slice(const Fields& array, const Value& begin, const Value& end, int axis, Site site) {
+  const Scalar extent = graph::extent(array[0], axis);
+  const Scalar first = Scalar(begin).max(0).min(extent);
+  const Scalar count = (Scalar(end).max(0).min(extent) - first).max(0);
+  return reindex(array, axis, count, [&](const Scalar& k) { return k + first; }, site);
+}
+
+Fields concat(const Fields& first, const Fields& second, int axis, Site site) {
+  graph::require_rank(second[0].rank(), first[0].rank(), site);
+  const Fields shape = graph::shape(first[0]);
+  const Fields other = graph::shape(second[0]);
+  const Scalar split = on(shape, axis);
+  Scalar total = split + on(other, axis);
+  if (shape.size() > 1) {
+    Scalar fits = graph::constant(Type::boolean, 1);
+    std::string list = "[";
+    for (int k = 0; std::cmp_less(k, shape.size()); ++k) {
+      if (k != axis) fits = fits & Scalar(on(shape, k)).equals(on(other, k));
+      list += k == 0 ? "{}" : ", {}";
+    }
+    const std::string format =
+        "the shapes " + list + "] and " + list + "] differ on an axis other than " + std::to_string(axis);
+    total = graph::require(fits, total, ErrorClass::shape, format, shape + other, site);
+  }
+  const auto element = [&](const Fields& at) {
+    const Scalar k = on(at, axis);
+    return select_fields(k < split, graph::read(first, at, Bounds::lenient),
+                         graph::read(second, with(at, axis, k - split), Bounds::lenient));
+  };
+  return graph::generate(with(shape, axis, total), element, site);
+}
+
+Fields gather(const Fields& array, const Value& indices, Site site) {
+  return per_field(array, [&](const Fields& fields, const Fields&) {
+    const auto element = [&](const Scalar& index, const Fields& rest) {
+      return graph::read(fields, Fields{index} + rest, Bounds::checked, site);
+    };
+    return at_indices(fields, indices, element, site);
+  });
+}
+
+Fields gather_or(const Fields& array, const Value& indices, const Fields& fallback, Site site) {
+  const auto element = [&](const Scalar& index, const Fields& rest) {
+    return graph::cond(index.apply(Op::inside, graph::extent(array[0], 0)),
+                       graph::read(array, Fields{index} + rest, Bounds::lenient), fallback, site);
+  };
+  return at_indices(array, indices, element, site);
+}
+
+Fields backpermute(const Fields& array, const Fields& shape, Tracer source, Site site) {
+  const auto element = [&](const Fields& at) {
+    Fields indices;
+    for (const Value& index : source(at)) indices.add(graph::convert(index, Type::i64));
+    graph::require_rank(array[0].rank(), static_cast<int>(indices.size()), site);
+    return graph::read(array, indices, Bounds::checked, site);
+  };
+  return graph::generate(shape, element, site);
+}
+
+Fields end_of(const Fields& array, bool last, Site site) {
+  const Scalar extent = graph::extent(array[0], 0);
+  Fields checked;
+  for (const Value& field : graph::read(array, {last ? extent - 1 : index_constant(0)}, Bounds::lenient, site)) {
+    checked.add(graph::require(extent > 0, field, ErrorClass::shape,
+                               "there is no element to return from an empty array", {}, site));
+  }
+  return checked;
+}
+
+} // namespace espalier::detail::derived

@@ -1,0 +1,75 @@
+// Arithmetic syntax for the derived operations. Its numbers are constants, part of a program's structure, so they
+// never take a literal's slot.
+#pragma once
+
+#include "node.hpp"
+
+#include <espalier/derived.hpp>
+
+namespace espalier::detail {
+
+class Scalar {
+public:
+  Scalar(Value value) : value_(std::move(value)) {}
+  operator const Value&() const { return value_; }
+  [[nodiscard]] Type type() const { return value_.type(); }
+
+  /// `number` in this scalar's type.
+  template <class T> [[nodiscard]] Scalar like(T number) const {
+    return graph::constant(type(), with_type(type(), [&]<class U>(U) { return to_bits(static_cast<U>(number)); }));
+  }
+  [[nodiscard]] Scalar like(const Scalar& other) const { return other; }
+  [[nodiscard]] Scalar like(const Value& other) const { return other; }
+  [[nodiscard]] Scalar as(Type type) const { return graph::convert(value_, type); }
+  [[nodiscard]] Scalar bits_as(Type type) const { return graph::bit_cast(value_, type); }
+
+  [[nodiscard]] Scalar apply(Op op) const { return graph::apply(op, {value_}); }
+  template <class T> [[nodiscard]] Scalar apply(Op op, const T& other, Site site = {}) const {
+    return graph::apply(op, {value_, like(other)}, site);
+  }
+
+  Scalar operator-() const { return apply(Op::negate); }
+  Scalar operator~() const { return apply(Op::bit_not); }
+  Scalar operator+(const auto& other) const { return apply(Op::add, other); }
+  Scalar operator-(const auto& other) const { return apply(Op::subtract, other); }
+  Scalar operator*(const auto& other) const { return apply(Op::multiply, other); }
+  Scalar operator/(const auto& other) const { return apply(Op::divide, other); }
+  Scalar operator&(const auto& other) const { return apply(Op::bit_and, other); }
+  Scalar operator|(const auto& other) const { return apply(Op::bit_or, other); }
+  Scalar operator^(const auto& other) const { return apply(Op::bit_xor, other); }
+  Scalar operator<<(const auto& other) const { return apply(Op::shift_left, other); }
+  Scalar operator>>(const auto& other) const { return apply(Op::shift_right, other); }
+  Scalar operator<(const auto& other) const { return apply(Op::less, other); }
+  Scalar operator>(const auto& other) const { return like(other) < *this; }
+  [[nodiscard]] Scalar equals(const auto& other) const { return apply(Op::equal, other); }
+  [[nodiscard]] Scalar min(const auto& other) const { return apply(Op::min, other); }
+  [[nodiscard]] Scalar max(const auto& other) const { return apply(Op::max, other); }
+  [[nodiscard]] Scalar is_nan() const { return apply(Op::not_equal, *this); }
+
+private:
+  Value value_;
+};
+
+inline Scalar index_constant(std::int64_t value) { return graph::constant(Type::i64, to_bits(value)); }
+
+/// Unlike `cond`, this depends on both sides, which keeps the failures of the arrays that they read cheap to track.
+inline Scalar select(const Scalar& condition, const Scalar& if_true, const Scalar& if_false) {
+  return graph::apply(Op::select, {condition, if_true, if_false});
+}
+
+inline Fields select_fields(const Scalar& condition, const Fields& if_true, const Fields& if_false) {
+  Fields chosen;
+  for (std::size_t k = 0; k < if_true.size(); ++k) chosen.add(select(condition, if_true[k], if_false[k]));
+  return chosen;
+}
+
+/// The fields of a real or complex scalar, in the domain's type.
+Fields convert_to(Domain domain, const Fields& scalar);
+/// Applies a function to scalars.
+Fields apply_to_scalars(Builtin function, Domain domain, std::vector<Fields> operands, Site site);
+Fields apply_to_reals(Builtin function, const Fields& operands, Site site);
+Fields apply_to_complex(Builtin function, const std::vector<Fields>& operands);
+/// The remainder that has the sign of the divisor.
+Scalar floor_remainder(const Scalar& a, const Scalar& b, Site site);
+
+} // namespace espalier::detail

@@ -1,0 +1,101 @@
+#include "failure.hpp"
+
+#include <espalier/error.hpp>
+
+#include <fmt/args.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace espalier::detail {
+namespace {
+
+std::vector<std::int64_t> integers(std::span<const Bits> words) { return {words.begin(), words.end()}; }
+std::string list(std::span<const Bits> words) { return fmt::format("[{}]", fmt::join(integers(words), ", ")); }
+
+std::string fill_in(std::string_view format, const Fields& details, std::span<const Bits> values) {
+  fmt::dynamic_format_arg_store<fmt::format_context> arguments;
+  for (std::size_t k = 0; k < details.size(); ++k) {
+    with_type(details[k].type(), [&]<class T>(T) { arguments.push_back(from_bits<T>(values[k])); });
+  }
+  return fmt::vformat(format, arguments);
+}
+
+std::string bad_shape(std::span<const Bits> extents) {
+  for (const std::int64_t extent : integers(extents)) {
+    if (extent < 0) return fmt::format("the extent {} in the shape {} is negative", extent, list(extents));
+  }
+  return fmt::format("the shape {} has too many elements: their count overflows 64 bits", list(extents));
+}
+
+std::string outside(std::span<const Bits> indices, std::span<const Bits> extents) {
+  if (indices.size() != 1) return fmt::format("index {} is outside an array of shape {}", list(indices), list(extents));
+  return fmt::format("index {} is outside an array of {} element{}", from_bits<std::int64_t>(indices[0]), extents[0],
+                     extents[0] == 1 ? "" : "s");
+}
+
+[[noreturn]] void raise_check(const Node& node, std::span<const Bits> details) {
+  const std::string message = describe(node.site, fill_in(node.format, node.operands.from(2), details));
+  if (node.error == ErrorClass::shape) throw ShapeError(message);
+  if (node.error == ErrorClass::arithmetic) throw ArithmeticError(message);
+  throw CheckError(message);
+}
+
+} // namespace
+
+std::string describe(Site site, std::string_view problem) {
+  if (site.location.line() == 0) return fmt::format("{}: {}", site.operation, problem);
+  const std::string_view path = site.location.file_name();
+  return fmt::format("{}:{}: {}: {}", path.substr(path.rfind('/') + 1), site.location.line(), site.operation, problem);
+}
+
+void raise_failure(const Node& node, Reason reason, std::span<const Bits> details, std::size_t split) {
+  const auto first = details.first(split);
+  const auto second = details.subspan(split);
+  const auto say = [&](const std::string& problem) { return describe(node.site, problem); };
+  switch (reason) {
+  case Reason::bad_shape: throw ShapeError(say(bad_shape(details)));
+  case Reason::shapes_differ:
+    throw ShapeError(say(fmt::format("the shapes {} and {} differ", list(first), list(second))));
+  case Reason::sizes_differ:
+    throw ShapeError(
+        say(fmt::format("the shapes {} and {} hold different numbers of elements", list(first), list(second))));
+  case Reason::rows_differ:
+    throw ShapeError(
+        say(fmt::format("an inner array has the shapes {} and {}; it must have one shape for every element",
+                        list(first), list(second))));
+  case Reason::outside: throw BoundsError(say(outside(first, second)));
+  case Reason::empty:
+    throw ShapeError(say(fmt::format("there is no element to return from the empty shape {}", list(details))));
+  case Reason::zero_divisor:
+    throw ArithmeticError(say(fill_in("integer division of {} by zero", node.operands.slice(0, 1), details)));
+  case Reason::check: break;
+  }
+  raise_check(node, details);
+}
+
+void validate_format(std::string_view format, const Fields& details, Site site) {
+  try {
+    fill_in(format, details, std::vector<Bits>(details.size()));
+  } catch (const fmt::format_error& error) {
+    throw FormatError(describe(
+        site, fmt::format("the message \"{}\" cannot show {} details: {}", format, details.size(), error.what())));
+  }
+}
+
+void validate_shape(const std::vector<std::int64_t>& shape, std::int64_t size, Site site) {
+  const std::vector<Bits> extents(shape.begin(), shape.end());
+  std::int64_t bound = 1;
+  for (const std::int64_t extent : shape) {
+    if (extent < 0 || __builtin_mul_overflow(bound, std::max<std::int64_t>(extent, 1), &bound)) {
+      throw ShapeError(describe(site, bad_shape(extents)));
+    }
+  }
+  const std::int64_t count = std::ranges::count(shape, 0) > 0 ? 0 : bound;
+  if (count != size) {
+    throw ShapeError(
+        describe(site, fmt::format("the shape {} needs {} elements, but the data has {}", list(extents), count, size)));
+  }
+}
+
+} // namespace espalier::detail

@@ -1,0 +1,34 @@
+// Turns a failure into the error that the user sees. The interpreter and compiled programs give the same messages.
+#pragma once
+
+#include "node.hpp"
+
+#include <span>
+
+namespace espalier::detail {
+
+/// Why a node failed. The comments give the details that go with it.
+enum class Reason : std::uint8_t {
+  bad_shape,     ///< The extents.
+  shapes_differ, ///< One shape, then the other.
+  sizes_differ,  ///< The same.
+  rows_differ,   ///< The same.
+  outside,       ///< The indices, then the extents.
+  empty,         ///< The extents.
+  zero_divisor,  ///< The dividend.
+  check,         ///< The user's.
+};
+
+/// Puts the user's file and line, and the operation's name, before `problem`.
+std::string describe(Site site, std::string_view problem);
+
+/// `split` is the number of details in the first of two lists.
+[[noreturn]] void raise_failure(const Node& node, Reason reason, std::span<const Bits> details, std::size_t split = 0);
+
+/// Raises `FormatError` if `format` cannot show `details`.
+void validate_format(std::string_view format, const Fields& details, Site site);
+
+/// Raises `ShapeError` unless `shape` is possible and has `size` elements.
+void validate_shape(const std::vector<std::int64_t>& shape, std::int64_t size, Site site);
+
+} // namespace espalier::detail

@@ -1,0 +1,312 @@
+// Makes the nodes of the graph.
+#include "failure.hpp"
+#include "node.hpp"
+
+#include <espalier/error.hpp>
+
+#include <fmt/format.h>
+
+#include <limits>
+
+namespace espalier::detail::graph {
+namespace {
+
+Value single(std::unique_ptr<Node> made, Signature signature) {
+  made->outputs = {signature};
+  return outputs_of(std::move(made))[0];
+}
+
+Signature signature_of(const Value& value) { return {.type = value.type(), .rank = value.rank()}; }
+
+Value number(Kind kind, Type type, Bits bits) {
+  auto made = node(kind, {});
+  made->bits = bits;
+  return single(std::move(made), {.type = type});
+}
+
+bool fits(Type to, Type from, Bits bits) {
+  const bool negative = is_signed(from) && from_bits<std::int64_t>(bits) < 0;
+  const int digits = to == Type::boolean ? 1 : width_of(to) - (is_signed(to) ? 1 : 0);
+  return (!negative || is_signed(to)) && static_cast<int>(std::bit_width(negative ? ~bits : bits)) <= digits;
+}
+
+Fields index_variables(std::size_t count) {
+  Fields indices;
+  for (std::size_t k = 0; k < count; ++k) indices.add(variable({.type = Type::i64}));
+  return indices;
+}
+
+/// The left fields, then the right ones.
+Fields operator_variables(const Fields& array) {
+  Fields variables;
+  for (const Value& field : array + array) variables.add(variable({.type = field.type()}));
+  return variables;
+}
+
+/// Finishes a node that has an element or a row at each position of `rank` axes.
+Fields stacked(std::unique_ptr<Node> made, int rank) {
+  for (const Value& field : made->body) {
+    made->outputs.push_back({.type = field.type(), .rank = rank + std::max(field.rank(), 0)});
+  }
+  return outputs_of(std::move(made));
+}
+
+std::unique_ptr<Node> combining(Kind kind, const Fields& array, const Fields& init, Combiner op, int axis, Site site) {
+  auto made = node(kind, array + init, site);
+  made->axis = axis;
+  made->commutative = op.commutative;
+  made->variables = operator_variables(array);
+  made->body = op.function(made->variables);
+  for (const Value& field : array) made->outputs.push_back(signature_of(field));
+  return made;
+}
+
+std::string placeholders(std::size_t count) {
+  return fmt::format("[{}]", fmt::join(std::vector<std::string_view>(count, "{}"), ", "));
+}
+
+} // namespace
+
+std::unique_ptr<Node> node(Kind kind, Fields operands, Site site) {
+  auto made = std::make_unique<Node>();
+  made->kind = kind;
+  made->operands = std::move(operands);
+  made->site = site;
+  return made;
+}
+
+Fields outputs_of(std::unique_ptr<Node> node) {
+  for (const Signature& output : node->outputs) {
+    if (output.rank > largest_rank) {
+      throw ShapeError(
+          describe(node->site, fmt::format("rank {} is above the limit of {}", output.rank, largest_rank)));
+    }
+  }
+  if (node->outputs.empty()) throw Error(describe(node->site, "an operand was moved from, or a tuple is empty"));
+  Fields outputs;
+  Node* shared = node.release();
+  for (std::uint32_t k = 0; k < shared->outputs.size(); ++k) outputs.add({shared, k});
+  return outputs;
+}
+
+Value constant(Type type, Bits bits) { return number(Kind::constant, type, bits); }
+Value variable(Signature signature) { return single(node(Kind::variable, {}), signature); }
+
+Value literal(Type to, Type from, Bits bits) {
+  if (is_floating(to)) {
+    return number(Kind::literal, to, with_type(from, [&]<class T>(T) {
+                    const T value = from_bits<T>(bits);
+                    return to == Type::f32 ? to_bits(static_cast<float>(value)) : to_bits(static_cast<double>(value));
+                  }));
+  }
+  if (fits(to, from, bits)) return number(Kind::literal, to, bits);
+  return require(constant(Type::boolean, 0), constant(to, 0), ErrorClass::arithmetic,
+                 fmt::format("{{}} does not fit {}, the type of the expression that it meets", name_of(to)),
+                 {number(Kind::literal, from, bits)}, {.operation = "literal", .location = {}});
+}
+
+Value input(Column column) {
+  auto made = node(Kind::input, {}, {.operation = "input", .location = {}});
+  const Signature signature{.type = column.type, .rank = static_cast<int>(column.shape.size())};
+  made->data = std::make_unique<Column>(std::move(column));
+  return single(std::move(made), signature);
+}
+
+Value argument(const Column& model, bool is_array) {
+  auto made = node(is_array ? Kind::input : Kind::argument, {}, {.operation = "call", .location = {}});
+  made->is_parameter = true;
+  made->data = std::make_unique<Column>(model);
+  return single(std::move(made),
+                {.type = model.type, .rank = is_array ? static_cast<int>(model.shape.size()) : scalar_rank});
+}
+
+Value apply(Op op, const Fields& operands, Site site) {
+  auto made = node(Kind::apply, operands, site);
+  made->op = op;
+  return single(std::move(made),
+                {.type = is_predicate(op) ? Type::boolean : operands[op == Op::select ? 1 : 0].type()});
+}
+
+Value convert(const Value& scalar, Type type) {
+  if (scalar.type() == type) return scalar;
+  auto made = node(Kind::apply, {scalar});
+  made->op = Op::cast;
+  return single(std::move(made), {.type = type});
+}
+
+Value bit_cast(const Value& scalar, Type type) {
+  auto made = node(Kind::apply, {scalar});
+  made->op = Op::bit_cast;
+  return single(std::move(made), {.type = type});
+}
+
+Value extent(const Value& array, int axis) {
+  auto made = node(Kind::extent, {array});
+  made->axis = axis;
+  return single(std::move(made), {.type = Type::i64});
+}
+
+Fields shape(const Value& array) {
+  Fields extents;
+  for (int axis = 0; axis < array.rank(); ++axis) extents.add(extent(array, axis));
+  return extents;
+}
+
+Fields read(const Fields& array, const Fields& indices, Bounds bounds, Site site) {
+  Fields elements;
+  for (const Value& field : array) {
+    if (std::cmp_less(indices.size(), field.rank())) {
+      const auto element = [&](const Fields& rest) { return read({field}, indices + rest, bounds, site); };
+      elements.append(generate(shape(field).from(indices.size()), element, site));
+      continue;
+    }
+    auto made = node(Kind::read, Fields{field} + indices, site);
+    made->bounds = bounds;
+    elements.add(single(std::move(made), {.type = field.type()}));
+  }
+  return elements;
+}
+
+Fields subscript(const Fields& array, const Fields& indices, Site site) {
+  if (std::cmp_equal(indices.size(), array[0].rank())) return read(array, indices, Bounds::checked, site);
+  // A row is checked once, as an element of an array that has only the outer axes.
+  const Fields outer = generate(
+      shape(array[0]).slice(0, indices.size()), [](const Fields&) { return Fields{constant(Type::boolean, 1)}; }, site);
+  const Value found = read(outer, indices, Bounds::checked, site)[0];
+  return check(found, read(array, indices, Bounds::lenient, site), "", {}, site);
+}
+
+Fields generate(const Fields& shape, Tracer body, Site site) {
+  auto made = node(Kind::generate, shape, site);
+  made->variables = index_variables(shape.size());
+  made->body = body(made->variables);
+  return stacked(std::move(made), static_cast<int>(shape.size()));
+}
+
+Fields zip_with(const Fields& arrays, int rank, Tracer body, Site site) {
+  auto made = node(Kind::zip_with, arrays, site);
+  made->axis = rank;
+  for (const Value& array : arrays) {
+    made->variables.add(
+        variable({.type = array.type(), .rank = array.rank() > rank ? array.rank() - rank : scalar_rank}));
+  }
+  made->body = body(made->variables);
+  return stacked(std::move(made), rank);
+}
+
+Fields fold(const Fields& array, const Fields& init, Combiner op, int axis, Site site) {
+  auto made = combining(Kind::fold, array, init, op, array[0].rank() == 1 ? every_axis : axis, site);
+  for (Signature& output : made->outputs) output.rank = made->axis == every_axis ? scalar_rank : output.rank - 1;
+  return outputs_of(std::move(made));
+}
+
+Fields scan(const Fields& array, const Fields& init, Combiner op, int axis, bool from_right, Site site) {
+  auto made = combining(Kind::scan, array, init, op, axis, site);
+  made->from_right = from_right;
+  return outputs_of(std::move(made));
+}
+
+Fields filter(const Fields& vector, const Value& mask, Site site) {
+  auto made = node(Kind::filter, Fields{mask} + vector, site);
+  for (const Value& field : vector) made->outputs.push_back(signature_of(field));
+  return outputs_of(std::move(made));
+}
+
+Fields scatter(const Fields& destination, const Fields& space, Tracer update, const Combiner* op, Site site) {
+  auto made = node(Kind::scatter, destination + space, site);
+  made->variables = index_variables(space.size());
+  made->body = update(made->variables);
+  if (op != nullptr) {
+    const Fields operands = operator_variables(destination);
+    made->variables.append(operands);
+    made->body.append(op->function(operands));
+  }
+  for (const Value& field : destination) made->outputs.push_back(signature_of(field));
+  return outputs_of(std::move(made));
+}
+
+Fields cond(const Value& condition, const Fields& if_true, const Fields& if_false, Site site) {
+  Fields chosen;
+  for (std::size_t k = 0; k < if_true.size(); ++k) {
+    require_rank(if_false[k].rank(), if_true[k].rank(), site);
+    chosen.add(single(node(Kind::cond, {condition, if_true[k], if_false[k]}, site), signature_of(if_true[k])));
+  }
+  return chosen;
+}
+
+Fields loop(const Fields& state, Tracer test, Tracer step, Site site) {
+  auto made = node(Kind::loop, state, site);
+  for (const Value& field : state) {
+    made->variables.add(variable(signature_of(field)));
+    made->outputs.push_back(signature_of(field));
+  }
+  made->body = test(made->variables);
+  made->body.append(step(made->variables));
+  for (std::size_t k = 0; k < state.size(); ++k) require_rank(made->body[k + 1].rank(), state[k].rank(), site);
+  return outputs_of(std::move(made));
+}
+
+Value require(const Value& condition, const Value& value, ErrorClass error, std::string format, const Fields& details,
+              Site site) {
+  auto made = node(Kind::check, Fields{condition, value} + details, site);
+  made->error = error;
+  made->format = std::move(format);
+  return single(std::move(made), signature_of(value));
+}
+
+Fields check(const Value& condition, const Fields& value, std::string_view format, const Fields& details, Site site) {
+  validate_format(format, details, site);
+  Fields checked;
+  for (const Value& field : value) {
+    checked.add(require(condition, field, ErrorClass::check, std::string(format), details, site));
+  }
+  return checked;
+}
+
+Fields same_shape(const Fields& a, const Fields& b, Site site) {
+  const std::string format = fmt::format("the shapes {} and {} differ", placeholders(a.size()), placeholders(b.size()));
+  Value equal = constant(Type::boolean, to_bits(a.size() == b.size()));
+  for (std::size_t k = 0; k < std::min(a.size(), b.size()); ++k) {
+    equal = apply(Op::bit_and, {equal, apply(Op::equal, {a[k], b[k]})});
+  }
+  if (a.empty()) require_rank(static_cast<int>(b.size()), 0, site);
+  Fields checked;
+  for (const Value& extent : a) checked.add(require(equal, extent, ErrorClass::shape, format, a + b, site));
+  return checked;
+}
+
+Fields reshape(const Fields& array, const Fields& shape, Site site) {
+  Fields reshaped;
+  for (const Value& field : array) {
+    reshaped.add(single(node(Kind::reshape, Fields{field} + shape, site),
+                        {.type = field.type(), .rank = static_cast<int>(shape.size())}));
+  }
+  return reshaped;
+}
+
+Fields materialize(const Fields& array) {
+  Fields stored;
+  for (const Value& field : array) {
+    stored.add(field.is_array() ? single(node(Kind::materialize, {field}), signature_of(field)) : field);
+  }
+  return stored;
+}
+
+Value interleave(const Value& real, const Value& imaginary) {
+  return single(node(Kind::interleave, {real, imaginary}), signature_of(real));
+}
+
+int resolve_axis(int axis, int rank, Site site) {
+  if (axis < -rank || axis >= rank) {
+    throw ShapeError(describe(site, fmt::format("an array of rank {} has no axis {}", rank, axis)));
+  }
+  return axis < 0 ? axis + rank : axis;
+}
+
+void require_rank(int actual, int wanted, Site site) {
+  if (actual != wanted) {
+    throw ShapeError(describe(site, fmt::format("an array has rank {} where rank {} is needed", actual, wanted)));
+  }
+}
+
+} // namespace espalier::detail::graph

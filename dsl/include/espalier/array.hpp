@@ -1,0 +1,144 @@
+// `Array<T, R>`, a lazy and immutable array.
+#pragma once
+
+#include <espalier/exp.hpp>
+
+#include <array>
+
+namespace espalier {
+namespace detail {
+
+/// One `Index` per axis: a `std::array`, or a `std::vector` where the rank is known only at run time.
+template <int R> auto indices_of(const Fields& fields, std::size_t count) {
+  std::conditional_t<R == dynamic_rank, std::vector<Index>, std::array<Index, R == dynamic_rank ? 0 : R>> indices;
+  if constexpr (R == dynamic_rank) indices.resize(count);
+  for (std::size_t axis = 0; axis < count; ++axis) indices[axis] = typed<Index>(fields, axis);
+  return indices;
+}
+
+template <class Range> Fields extents_of(const Range& range) {
+  Fields extents;
+  for (const auto& extent : range) extents.add(Extent(extent).value());
+  return extents;
+}
+
+/// The rank of the shapes that `S` describes, or `no_rank`.
+template <class S> inline constexpr int shape_rank = Number<S> || is_exp<S> ? 1 : no_rank;
+template <class X, std::size_t R> inline constexpr int shape_rank<std::array<X, R>> = static_cast<int>(R);
+template <class X> inline constexpr int shape_rank<std::vector<X>> = dynamic_rank;
+
+/// One extent, a `std::array` of them, or a `std::vector`. Each function that takes one also takes `{h, w}`.
+template <class S>
+concept Shape = shape_rank<S> != no_rank;
+
+template <Shape S> Fields shape_of(const S& shape) {
+  if constexpr (Number<S> || is_exp<S>) {
+    return {Extent(shape).value()};
+  } else {
+    return extents_of(shape);
+  }
+}
+
+} // namespace detail
+
+/// A row-major array that is computed when a program runs. Copies share one node of the graph.
+template <class T, int R> class Array {
+public:
+  using value_type = T;
+  /// An `Exp<T>`, or a row of a nested array.
+  using Element = detail::handle_t<T>;
+
+  /// An empty array.
+  Array() {
+    detail::Fields shape;
+    for (int axis = 0; axis < (R == dynamic_rank ? 1 : R) + detail::depth_of<T>; ++axis)
+      shape.append(detail::zeros<std::int64_t>());
+    fields_ = detail::derived::fill(shape, detail::zeros<detail::leaf_t<T>>(), {});
+  }
+  template <int Q>
+    requires(R == dynamic_rank && Q != dynamic_rank)
+  Array(const Array<T, Q>& other) : fields_(other.fields()) {}
+  Array(detail::Trusted /*tag*/, detail::Fields fields) : fields_(std::move(fields)) {}
+
+  [[nodiscard]] int rank() const { return fields_[0].rank() - detail::depth_of<T>; }
+  [[nodiscard]] Index size() const { return {detail::Trusted{}, {detail::derived::size(fields_, rank())}}; }
+
+  [[nodiscard]] Index extent(int axis, detail::Location location = detail::Location::current()) const {
+    return {detail::Trusted{},
+            {detail::graph::extent(fields_[0], detail::graph::resolve_axis(axis, rank(), {"extent", location}))}};
+  }
+  [[nodiscard]] Index extent(Axis axis, detail::Location location = detail::Location::current()) const {
+    return extent(axis.index, location);
+  }
+
+  /// A `std::array` of extents, or a `std::vector` if the rank is known only at run time.
+  [[nodiscard]] auto shape() const {
+    return detail::indices_of<R>(detail::graph::shape(fields_[0]), static_cast<std::size_t>(rank()));
+  }
+
+  /// Raises `ShapeError` if the rank is another.
+  template <int Q> [[nodiscard]] Array<T, Q> as_rank(detail::Location location = detail::Location::current()) const {
+    static_assert(R == dynamic_rank || R == Q, "espalier: this array has another rank; write es::reshape(a, shape)");
+    detail::graph::require_rank(rank(), Q, {"as_rank", location});
+    return {detail::Trusted{}, fields_};
+  }
+
+  Element operator[](const Extent& index) const { return (*this)(index); }
+
+  template <class... More> Element operator()(const Extent& first, const More&... more) const {
+    static_assert(R == dynamic_rank || R == 1 + sizeof...(More),
+                  "espalier: an array takes one index per axis, as in m(i, j); for a row, write es::rows(m)[i]");
+    return at({first.value(), Extent(more).value()...}, first.location());
+  }
+
+  /// The element at a `std::array` or `std::vector` of indices.
+  template <detail::Shape S>
+    requires(!std::is_convertible_v<S, Extent>)
+  Element operator()(const S& indices, detail::Location location = detail::Location::current()) const {
+    return at(detail::extents_of(indices), location);
+  }
+
+  template <class U>
+    requires std::is_same_v<U, bool>
+  explicit operator U() const {
+    static_assert(
+        detail::never<U>,
+        "espalier: an Array cannot steer a C++ if, while or ?:; write es::cond(mask, a, b), or es::run(es::all(mask))");
+    return {};
+  }
+
+  [[nodiscard]] const detail::Fields& fields() const { return fields_; }
+
+private:
+  [[nodiscard]] Element at(const detail::Fields& indices, detail::Location location) const {
+    const detail::Site site{"subscript", location};
+    detail::graph::require_rank(rank(), static_cast<int>(indices.size()), site);
+    return {detail::Trusted{}, detail::graph::subscript(fields_, indices, site)};
+  }
+
+  detail::Fields fields_;
+};
+
+namespace detail {
+
+template <class T, int R> int axis_in(const Array<T, R>& array, Axis axis, Site site) {
+  return graph::resolve_axis(axis.index, array.rank(), site);
+}
+
+template <class T> constexpr void require_flat() {
+  static_assert(!is_array<T>, "espalier: the elements of this array are rows; write es::map(rows, f) to work on each, "
+                              "or es::stack(rows) for a matrix");
+}
+
+template <class T, int R> void require_vector(const Array<T, R>& array, Site site) {
+  static_assert(R == 1 || R == dynamic_rank,
+                "espalier: this operation takes a Vector; write es::flatten(a), or es::rows(m) to act on rows");
+  graph::require_rank(array.rank(), 1, site);
+}
+
+template <class I> constexpr void require_indices() {
+  static_assert(Integer<I>, "espalier: indices must be integers; write es::cast<std::int64_t>(indices)");
+}
+
+} // namespace detail
+} // namespace espalier

@@ -1,0 +1,100 @@
+// Conditions, loops and checks, on scalars, arrays and `std::tuple`s of both.
+#pragma once
+
+#include <espalier/builtin.hpp>
+
+namespace espalier {
+namespace detail {
+
+template <class C, class A, class B> auto cond(const C& condition, const A& if_true, const B& if_false, Site site) {
+  if constexpr (is_tuple<A> && is_tuple<B>) {
+    static_assert(std::tuple_size_v<A> == std::tuple_size_v<B>,
+                  "espalier: these tuples have different numbers of members");
+    const auto members = [&]<std::size_t... K>(std::index_sequence<K...>) {
+      return std::make_tuple(cond(condition, std::get<K>(if_true), std::get<K>(if_false), site)...);
+    }(std::make_index_sequence<std::tuple_size_v<A>>{});
+    return members;
+  } else if constexpr (is_array<element_t<A>>) {
+    static_assert(
+        !is_array<C> && std::is_same_v<A, B>,
+        "espalier: cond chooses between nested arrays of one type by a scalar; for each row, write es::zip_with");
+    return A{Trusted{}, graph::cond(condition.fields()[0], if_true.fields(), if_false.fields(), site)};
+  } else {
+    require_one_rank<C, A, B>();
+    using T = meet_t<A, B>;
+    return shaped_t<T, common_rank<C, A, B>()>{
+        Trusted{}, derived::choose(condition.fields()[0], erase_as<shaped_t<T, rank_of<A>>>(if_true),
+                                   erase_as<shaped_t<T, rank_of<B>>>(if_false), site)};
+  }
+}
+
+template <class State, class F> auto stepper(F& step) {
+  return [&step](const Fields& state) { return erase_as<State>(call_on<State>(step, state)); };
+}
+
+template <class State> constexpr void require_typed_state() {
+  static_assert(std::is_same_v<State, staged_t<State>>,
+                "espalier: a scalar in a loop's first state needs its type; write es::Index{0} or es::Exp<float>(1)");
+}
+
+template <class X> Value erase_condition(const X& condition) {
+  static_assert(!is_array<X>,
+                "espalier: this condition must be one bool, not an array; write es::all(mask) or es::any(mask)");
+  require_elements<Takes::boolean, element_t<X>>();
+  return erase(condition)[0];
+}
+
+} // namespace detail
+
+/// Chooses by a scalar, and then the other side never fails; or element by element, if `condition` is an array.
+template <class C, class A, class B>
+auto cond(const C& condition, const A& if_true, const B& if_false, detail::Location at = detail::Location::current()) {
+  detail::require_elements<detail::Takes::boolean, detail::element_t<C>>();
+  return detail::cond(detail::staged_t<C>(condition), if_true, if_false, {"cond", at});
+}
+
+/// Applies `step` to the state `n` times.
+template <class State, class F> auto iterate(const Extent& n, const State& state, F step) {
+  detail::require_typed_state<State>();
+  using Staged = detail::staged_t<State>;
+  return detail::typed<Staged>(detail::derived::iterate(n.value(), detail::erase(state), detail::stepper<Staged>(step),
+                                                        {"iterate", n.location()}));
+}
+
+/// Applies `step` to the state while `test` holds. `step` keeps element types and ranks; extents may change.
+template <class State, class Test, class F>
+auto while_loop(const State& state, Test test, F step, detail::Location at = detail::Location::current()) {
+  detail::require_typed_state<State>();
+  using Staged = detail::staged_t<State>;
+  const auto holds = [&](const detail::Fields& fields) {
+    return detail::Fields{detail::erase_condition(detail::call_on<Staged>(test, fields))};
+  };
+  return detail::typed<Staged>(
+      detail::graph::loop(detail::erase(state), holds, detail::stepper<Staged>(step), {"while_loop", at}));
+}
+
+/// The text of a `check`, with a `{}` for each detail. It remembers where it was written.
+struct Message {
+  template <class Text>
+    requires std::is_convertible_v<const Text&, std::string_view>
+  Message(const Text& format, detail::Location at = detail::Location::current()) : text(format), location(at) {}
+
+  std::string_view text;
+  detail::Location location;
+};
+
+/// Gives `value` where `condition` holds, and otherwise raises `CheckError`.
+template <class C, class X, class... Details>
+detail::staged_t<X> check(const C& condition, const X& value, const Message& message, const Details&... details) {
+  static_assert((detail::is_scalar<Details> && ...), "espalier: the details of a check are scalars");
+  return detail::typed<detail::staged_t<X>>(
+      detail::graph::check(detail::erase_condition(condition), detail::erase(value), message.text,
+                           (detail::Fields{} + ... + detail::erase(details)), {"check", message.location}));
+}
+
+/// Stores `a`, so that nothing is fused across it.
+template <class X> detail::staged_t<X> materialize(const X& a) {
+  return detail::typed<detail::staged_t<X>>(detail::graph::materialize(detail::erase(a)));
+}
+
+} // namespace espalier

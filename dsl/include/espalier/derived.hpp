@@ -1,0 +1,122 @@
+// The derived operations without their C++ types. They are compiled into the library, not into each user's file.
+#pragma once
+
+#include <espalier/graph.hpp>
+
+namespace espalier::detail {
+
+/// The scalar functions that are written in terms of primitive ones.
+enum class Composite : std::uint8_t {
+  none,
+  identity,
+  greater,
+  greater_equal,
+  logical_and,
+  logical_or,
+  clamp,
+  floor_div,
+  mod,
+  round,
+  fmin,
+  fmax,
+  fdim,
+  isnan,
+  isinf,
+  isfinite,
+  signbit,
+  ldexp,
+  ilogb,
+  frexp,
+  modf,
+  countl_zero,
+  countr_zero,
+  countl_one,
+  countr_one,
+  popcount,
+  bit_width,
+  has_single_bit,
+  bit_floor,
+  bit_ceil,
+  rotl,
+  rotr,
+  real,
+  imag,
+  conj,
+  norm,
+  arg,
+  polar,
+  complex,
+};
+
+struct Builtin {
+  constexpr Builtin(Op primitive) : op(primitive) {}
+  constexpr Builtin(Composite function) : composite(function) {}
+
+  /// Whether the second operand is a count, which keeps its own type.
+  [[nodiscard]] constexpr bool takes_count() const {
+    return op == Op::shift_left || op == Op::shift_right || composite == Composite::rotl ||
+           composite == Composite::rotr || composite == Composite::ldexp;
+  }
+
+  Op op = Op::add;
+  Composite composite = Composite::none;
+};
+
+/// The type in which the operands of a scalar function meet.
+struct Domain {
+  enum class Form : std::uint8_t { real, complex, tuple };
+  Type type = Type::boolean;
+  Form form = Form::real;
+};
+
+using Operands = std::initializer_list<const Fields*>;
+
+namespace derived {
+
+// Each operand is a scalar or an array. The result of an operator that nothing else holds is absorbed, so that a
+// whole C++ statement becomes one node.
+Fields apply(Builtin function, Domain domain, Operands operands, Site site);
+Fields bit_cast(const Fields& operand, Type type, Site site);
+/// `cond` where the condition or a side may be an array.
+Fields choose(const Value& condition, const Fields& if_true, const Fields& if_false, Site site);
+
+Value size(const Fields& array, int rank);
+Fields fill(const Fields& shape, const Fields& value, Site site);
+Fields iota(const Fields& shape, Type type, Site site);
+/// `values` holds `count` elements, one after the other.
+Fields vector_of(const Fields& values, std::size_t count, Site site);
+Fields linspace(const Value& first, const Value& last, const Value& count, Site site);
+Fields random_uniform(const Fields& shape, const Value& seed, Type type, Site site);
+Fields random_normal(const Fields& shape, const Value& seed, Type type, Site site);
+/// `function` takes the indices, then the element.
+Fields imap(const Fields& array, int rank, Tracer function, Site site);
+
+Fields replicate(const Fields& array, const Value& count, int axis, Site site);
+Fields transpose(const Fields& array, Site site);
+Fields reverse(const Fields& array, int axis, Site site);
+Fields rotate(const Fields& array, const Value& shift, int axis, Site site);
+Fields slice(const Fields& array, const Value& begin, const Value& end, int axis, Site site);
+Fields concat(const Fields& first, const Fields& second, int axis, Site site);
+Fields gather(const Fields& array, const Value& indices, Site site);
+Fields gather_or(const Fields& array, const Value& indices, const Fields& fallback, Site site);
+Fields backpermute(const Fields& array, const Fields& shape, Tracer source, Site site);
+/// The first or the last element or row.
+Fields end_of(const Fields& array, bool last, Site site);
+
+/// Folds with `+`, `*`, `min`, `max`, `&` or `|`, after converting to the domain.
+Fields reduce(const Fields& array, Op op, Domain domain, int axis, Site site);
+Fields mean(const Fields& array, Domain domain, int axis, Site site);
+Fields position_of_extreme(const Value& array, Op op, int axis, Site site);
+Fields inner_product(const Fields& a, const Fields& b, const Fields& init, Combiner plus, Tracer times, Site site);
+Fields matmul(const Fields& a, const Fields& b, Domain domain, Site site);
+
+Fields compact(const Fields& vector, const Value& mask, Site site);
+/// `indices` and `mask` are arrays or scalars, and `mask` may be empty.
+Fields scatter(const Fields& destination, const Value& indices, const Fields& values, const Fields& mask,
+               const Combiner* op, Site site);
+Fields histogram(const Value& keys, const Value& bins, Site site);
+
+Fields iterate(const Value& count, const Fields& state, Tracer step, Site site);
+
+} // namespace derived
+} // namespace espalier::detail

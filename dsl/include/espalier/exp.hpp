@@ -1,0 +1,124 @@
+// `Exp<T>`, a scalar of the program.
+#pragma once
+
+#include <espalier/erase.hpp>
+
+namespace espalier {
+namespace detail {
+
+/// A zero of each field of `T`.
+template <class T> Fields zeros() {
+  if constexpr (is_tuple<T>) {
+    return []<class... X>(std::tuple<X...>*) { return (zeros<X>() + ...); }(static_cast<T*>(nullptr));
+  } else if constexpr (is_complex<T>) {
+    return zeros<real_t<T>>() + zeros<real_t<T>>();
+  } else {
+    return {graph::constant(type_of<T>(), 0)};
+  }
+}
+
+template <class X, class T>
+concept ConvertsTo = !std::is_same_v<X, Exp<T>> && is_scalar<X> && is_tuple<T> == is_tuple<element_t<X>> &&
+                     (!is_exp<X> || is_tuple<T> || holds<T, element_t<X>>());
+
+} // namespace detail
+
+/// A scalar that the program computes: `bool`, an integer, `float`, `double`, `std::complex` or a `std::tuple` of
+/// these.
+template <class T> class Exp {
+  static_assert(detail::is_literal<T> && std::is_same_v<T, detail::element_t<T>>,
+                "espalier: an element is bool, std::int8_t to std::uint64_t, float, double, std::complex or a "
+                "std::tuple of these");
+
+public:
+  using value_type = T;
+
+  /// Zero.
+  Exp() : fields_(detail::zeros<T>()) {}
+  /// From a C++ number, a narrower expression, or a `std::tuple` of those.
+  template <detail::ConvertsTo<T> X> Exp(const X& x) : fields_(detail::erase_as<Exp>(x)) {}
+  Exp(const Exp<detail::real_t<T>>& real, const Exp<detail::real_t<T>>& imag)
+    requires detail::is_complex<T>
+      : fields_(real.fields() + imag.fields()) {}
+  Exp(detail::Trusted /*tag*/, detail::Fields fields) : fields_(std::move(fields)) {}
+
+  template <std::size_t K>
+    requires detail::is_tuple<T>
+  [[nodiscard]] auto get() const {
+    return detail::typed<Exp<std::tuple_element_t<K, T>>>(fields_, detail::field_offset<K, T>);
+  }
+
+  [[nodiscard]] auto real() const
+    requires detail::is_complex<T>
+  {
+    return detail::typed<Exp<detail::real_t<T>>>(fields_, 0);
+  }
+  [[nodiscard]] auto imag() const
+    requires detail::is_complex<T>
+  {
+    return detail::typed<Exp<detail::real_t<T>>>(fields_, 1);
+  }
+
+  template <class U>
+    requires std::is_arithmetic_v<U>
+  explicit operator U() const {
+    if constexpr (std::is_same_v<U, bool>) {
+      static_assert(detail::never<U>,
+                    "espalier: an Exp has no value until the program runs, so it cannot steer a C++ if, while or ?:; "
+                    "write es::cond(c, a, b) or es::while_loop, or get the value with es::run(e)");
+    } else {
+      static_assert(detail::never<U>, "espalier: an Exp has no value until the program runs; write es::cast<T>(e) to "
+                                      "change its type, or es::run(e) to get the value");
+    }
+    return {};
+  }
+
+  [[nodiscard]] const detail::Fields& fields() const { return fields_; }
+
+private:
+  detail::Fields fields_;
+};
+
+template <detail::Number X> Exp(X) -> Exp<detail::element_t<X>>;
+template <class... X> Exp(std::tuple<X...>) -> Exp<detail::element_t<std::tuple<X...>>>;
+
+/// Member `K` of a tuple.
+template <std::size_t K, class... T> auto get(const Exp<std::tuple<T...>>& tuple) { return tuple.template get<K>(); }
+
+/// An extent, count or index: any C++ integer or integer expression. It remembers where it was written.
+class Extent {
+public:
+  template <class X>
+    requires(detail::Number<X> || detail::is_exp<X>)
+  Extent(const X& x, detail::Location location = detail::Location::current()) : location_(location) {
+    if constexpr (!std::is_integral_v<detail::element_t<X>>) {
+      static_assert(detail::never<X>,
+                    "espalier: an extent or index must be an integer; write es::cast<std::int64_t>(x)");
+    } else if constexpr (detail::is_exp<X>) {
+      value_ = detail::graph::convert(x.fields()[0], detail::Type::i64);
+    } else {
+      value_ = detail::graph::literal(detail::Type::i64, detail::Type::i64, detail::to_bits(x));
+    }
+  }
+
+  [[nodiscard]] const detail::Value& value() const { return value_; }
+  [[nodiscard]] detail::Location location() const { return location_; }
+
+private:
+  detail::Value value_;
+  detail::Location location_;
+};
+
+/// Names a dimension. A negative one counts from the end.
+struct Axis {
+  int index = 0;
+};
+
+} // namespace espalier
+
+template <class... T>
+struct std::tuple_size<espalier::Exp<std::tuple<T...>>> : std::integral_constant<std::size_t, sizeof...(T)> {};
+
+template <std::size_t K, class... T> struct std::tuple_element<K, espalier::Exp<std::tuple<T...>>> {
+  using type = espalier::Exp<std::tuple_element_t<K, std::tuple<T...>>>;
+};

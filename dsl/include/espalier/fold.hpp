@@ -1,0 +1,169 @@
+// Folds: over everything, which gives a scalar, or along an axis, which removes it.
+#pragma once
+
+#include <espalier/builtin.hpp>
+
+namespace espalier {
+
+/// An operator that is promised to be commutative, so that its operands may arrive in any order.
+template <class F> struct Commutative {
+  F function;
+  template <class A, class B> auto operator()(const A& a, const B& b) const { return detail::call(function, a, b); }
+};
+
+template <class F> constexpr Commutative<F> commutative(F function) { return {std::move(function)}; }
+
+namespace detail {
+
+template <class F> inline constexpr bool is_commutative = false;
+template <class F> inline constexpr bool is_commutative<Commutative<F>> = true;
+
+template <class F>
+concept NotAxis = !std::is_same_v<F, Axis>;
+
+/// A user's operator on elements of the type `T`, for the graph.
+template <class T, class F> struct Combine {
+  F& op;
+  Fields operator()(const Fields& both) const { return erase_as<Exp<T>>(call_on<Exp<T>, Exp<T>>(op, both)); }
+  operator Combiner() const { return {.function = *this, .commutative = is_commutative<F>}; }
+};
+
+/// In place of an initial value.
+struct NoInit {};
+
+/// The type in which the elements of `A` meet the initial value.
+template <class A, class I> struct Accumulator {
+  using type = meet_t<A, I>;
+};
+template <class A> struct Accumulator<A, NoInit> {
+  using type = element_t<A>;
+};
+
+template <class T, class I> Fields erase_init(const I& init) {
+  if constexpr (std::is_same_v<I, NoInit>) {
+    return {};
+  } else {
+    return erase_as<Exp<T>>(init);
+  }
+}
+
+template <class T, int R> using folded_t = std::conditional_t<R == 1, Exp<T>, Array<T, without_axis(R)>>;
+
+/// The result of a fold along an axis. The graph folds a vector to a scalar, which an `Array<T>` holds at rank 0.
+template <class T, int R> folded_t<T, R> folded(Fields fields, Site site) {
+  if (R == dynamic_rank && !fields[0].is_array()) return {Trusted{}, derived::fill({}, fields, site)};
+  return {Trusted{}, std::move(fields)};
+}
+
+template <int Along, class T, int R, class I, class F>
+auto fold(const Array<T, R>& a, const I& init, F& op, int axis, Site site) {
+  require_flat<T>();
+  using U = typename Accumulator<Array<T, R>, I>::type;
+  return folded<U, Along>(graph::fold(erase_as<Array<U, R>>(a), erase_init<U>(init), Combine<U, F>{op}, axis, site),
+                          site);
+}
+
+template <class T>
+using widened_t =
+    std::conditional_t<std::is_integral_v<T> && sizeof(T) < 4,
+                       std::conditional_t<Integer<T> && std::is_unsigned_v<T>, std::uint64_t, std::int64_t>, T>;
+
+enum class Summary : std::uint8_t { total, extreme, position, mean, logical, count };
+
+/// A named fold. It is an object, so that it can be passed to `map`.
+template <Summary Kind> struct NamedFold {
+  Op op;
+  const char* name;
+
+  template <class A> auto operator()(const A& a, Location at = Location::current()) const {
+    static_assert(is_array<A>, "espalier: a fold takes an Array; plain data needs es::use(data) or es::borrow(data), "
+                               "and the lesser of two scalars is es::min(a, b)");
+    return apply<1>(a, every_axis, {name, at});
+  }
+  template <class T, int R> auto operator()(const Array<T, R>& a, Axis axis, Location at = Location::current()) const {
+    return apply<R>(a, axis_in(a, axis, {name, at}), {name, at});
+  }
+
+private:
+  template <int Along, class T, int R> [[nodiscard]] auto apply(const Array<T, R>& a, int axis, Site site) const {
+    if constexpr (Kind == Summary::position) {
+      require_elements<Takes::real, std::conditional_t<std::is_same_v<T, bool>, int, T>>();
+      return folded<std::int64_t, Along>(derived::position_of_extreme(a.fields()[0], op, axis, site), site);
+    } else if constexpr (Kind == Summary::mean) {
+      using U = std::conditional_t<std::is_integral_v<T>, double, T>;
+      require_elements<Takes::number, U>();
+      return folded<U, Along>(derived::mean(a.fields(), domain_of<U>(), axis, site), site);
+    } else {
+      using U = std::conditional_t<Kind == Summary::total || Kind == Summary::count, widened_t<T>, T>;
+      if constexpr (Kind == Summary::total) require_elements<Takes::number, U>();
+      if constexpr (Kind == Summary::extreme) require_elements<Takes::ordered, T>();
+      if constexpr (Kind == Summary::logical || Kind == Summary::count) require_elements<Takes::boolean, T>();
+      return folded<U, Along>(derived::reduce(a.fields(), op, domain_of<U>(), axis, site), site);
+    }
+  }
+};
+
+} // namespace detail
+
+/// Combines the elements in order with `op`, which must be associative. `init` is applied once, on the left.
+template <class T, int R, class I, detail::NotAxis F>
+auto fold(const Array<T, R>& a, const I& init, F op, detail::Location at = detail::Location::current()) {
+  return detail::fold<1>(a, init, op, detail::every_axis, {"fold", at});
+}
+template <class T, int R, class I, class F>
+auto fold(const Array<T, R>& a, const I& init, F op, Axis axis, detail::Location at = detail::Location::current()) {
+  return detail::fold<R>(a, init, op, detail::axis_in(a, axis, {"fold", at}), {"fold", at});
+}
+
+/// Without an initial value, an empty array raises `ShapeError`.
+template <class T, int R, class F>
+auto fold(const Array<T, R>& a, F op, detail::Location at = detail::Location::current()) {
+  return fold(a, detail::NoInit{}, op, at);
+}
+template <class T, int R, class F>
+auto fold(const Array<T, R>& a, F op, Axis axis, detail::Location at = detail::Location::current()) {
+  return fold(a, detail::NoInit{}, op, axis, at);
+}
+
+// Integers under 32 bits add and multiply in 64.
+inline constexpr detail::NamedFold<detail::Summary::total> sum{detail::Op::add, "sum"};
+inline constexpr detail::NamedFold<detail::Summary::total> product{detail::Op::multiply, "product"};
+inline constexpr detail::NamedFold<detail::Summary::extreme> minimum{detail::Op::min, "minimum"};
+inline constexpr detail::NamedFold<detail::Summary::extreme> maximum{detail::Op::max, "maximum"};
+// The first extreme or NaN. Over a whole matrix, its row-major position.
+inline constexpr detail::NamedFold<detail::Summary::position> argmin{detail::Op::min, "argmin"};
+inline constexpr detail::NamedFold<detail::Summary::position> argmax{detail::Op::max, "argmax"};
+/// The mean of integers is a `double`.
+inline constexpr detail::NamedFold<detail::Summary::mean> mean{detail::Op::add, "mean"};
+inline constexpr detail::NamedFold<detail::Summary::logical> all{detail::Op::bit_and, "all"};
+inline constexpr detail::NamedFold<detail::Summary::logical> any{detail::Op::bit_or, "any"};
+inline constexpr detail::NamedFold<detail::Summary::count> count{detail::Op::add, "count"};
+
+/// Combines each row of `a` with each row of `b`: m×k and n×k give m×n. A vector is one row, and adds no axis.
+template <class T, int R, class U, int Q, class I, class Plus, class Times>
+auto inner_product(const Array<T, R>& a, const Array<U, Q>& b, const I& init, Plus plus, Times times,
+                   detail::Location at = detail::Location::current()) {
+  static_assert((R == 1 || R == 2) && (Q == 1 || Q == 2),
+                "espalier: inner_product takes vectors and matrices; write a.as_rank<2>() or es::reshape");
+  using V = detail::meet_t<detail::staged_t<detail::result_t<Times, Exp<T>, Exp<U>>>, I>;
+  const auto multiply = [&](const detail::Fields& both) {
+    return detail::erase_as<Exp<V>>(detail::call_on<Exp<T>, Exp<U>>(times, both));
+  };
+  return detail::folded_t<V, R + Q - 1>{
+      detail::Trusted{},
+      detail::derived::inner_product(a.fields(), b.fields(), detail::erase_as<Exp<V>>(init),
+                                     detail::Combine<V, Plus>{plus}, multiply, {"inner_product", at})};
+}
+
+/// m×k times k×n gives m×n. Either side may be a vector.
+template <class T, int R, class U, int Q>
+auto matmul(const Array<T, R>& a, const Array<U, Q>& b, detail::Location at = detail::Location::current()) {
+  static_assert((R == 1 || R == 2) && (Q == 1 || Q == 2),
+                "espalier: matmul takes vectors and matrices; write a.as_rank<2>() or es::reshape");
+  using V = detail::widened_t<detail::meet_t<Exp<T>, Exp<U>>>;
+  detail::require_elements<detail::Takes::number, V>();
+  return detail::folded_t<V, R + Q - 1>{
+      detail::Trusted{}, detail::derived::matmul(a.fields(), b.fields(), detail::domain_of<V>(), {"matmul", at})};
+}
+
+} // namespace espalier

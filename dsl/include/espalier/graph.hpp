@@ -1,0 +1,135 @@
+// The untyped graph that the typed front end erases to. Tuples and complex numbers are split into fields here, so
+// each value is one machine scalar or one array of them.
+#pragma once
+
+#include <espalier/column.hpp>
+
+#include <source_location>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+namespace espalier::detail {
+
+struct Node;
+
+/// One output of a node, which it keeps alive.
+class Value {
+public:
+  Value() = default;
+  Value(Node* node, std::uint32_t output);
+  Value(const Value& other) : Value(other.node_, other.output_) {}
+  Value(Value&& other) noexcept : node_(std::exchange(other.node_, nullptr)), output_(other.output_) {}
+  Value& operator=(Value other) noexcept;
+  ~Value();
+
+  [[nodiscard]] const Node& node() const;
+  [[nodiscard]] std::uint32_t output() const { return output_; }
+  [[nodiscard]] Type type() const;
+  /// `scalar_rank` for a scalar.
+  [[nodiscard]] int rank() const;
+  [[nodiscard]] bool is_array() const { return rank() >= 0; }
+
+private:
+  Node* node_ = nullptr;
+  std::uint32_t output_ = 0;
+};
+
+inline constexpr int scalar_rank = -1;
+/// In place of an axis: fold over all of them.
+inline constexpr int every_axis = -1;
+
+/// The fields of one scalar, tuple or array, or the extents of a shape. Its members are compiled once, in the library.
+class Fields {
+public:
+  Fields();
+  Fields(std::initializer_list<Value> values);
+  Fields(const Fields& other);
+  Fields(Fields&& other) noexcept;
+  Fields& operator=(Fields other) noexcept;
+  ~Fields();
+
+  void add(Value value);
+  void append(const Fields& more);
+  [[nodiscard]] Fields slice(std::size_t first, std::size_t count) const;
+  [[nodiscard]] Fields from(std::size_t first) const { return slice(first, size() - first); }
+  /// Raises `Error` for the fields of a variable that was moved from.
+  const Value& operator[](std::size_t k) const;
+  Value& operator[](std::size_t k);
+
+  [[nodiscard]] std::size_t size() const { return values_.size(); }
+  [[nodiscard]] bool empty() const { return values_.empty(); }
+  [[nodiscard]] const Value* begin() const { return values_.data(); }
+  [[nodiscard]] const Value* end() const { return values_.data() + values_.size(); }
+
+private:
+  std::vector<Value> values_;
+};
+
+Fields operator+(Fields first, const Fields& second);
+
+/// What an error message says about where it came from. Derived operations pass on their caller's.
+struct Site {
+  const char* operation = "";
+  std::source_location location;
+};
+
+/// A borrowed function on fields. The graph calls it once, with fresh variables.
+class Tracer {
+public:
+  template <class Function>
+    requires(!std::is_same_v<Function, Tracer>)
+  Tracer(const Function& function)
+      : function_(&function), call_([](const void* self, const Fields& fields) -> Fields {
+          return (*static_cast<const Function*>(self))(fields);
+        }) {}
+
+  Fields operator()(const Fields& fields) const { return call_(function_, fields); }
+
+private:
+  const void* function_;
+  Fields (*call_)(const void*, const Fields&);
+};
+
+/// A fold's, scan's or scatter's operator: it takes the left fields, then the right ones.
+struct Combiner {
+  Tracer function;
+  bool commutative = false;
+};
+
+namespace graph {
+
+/// A number that is part of the program's structure.
+Value constant(Type type, Bits bits);
+/// A user's number of the type `from`, as the type `to`. An integer that does not fit fails when it is used.
+Value literal(Type to, Type from, Bits bits);
+Value input(Column column);
+Value convert(const Value& scalar, Type type);
+
+Value extent(const Value& array, int axis);
+Fields shape(const Value& array);
+/// Checks the indices. With fewer indices than axes, gives the row there.
+Fields subscript(const Fields& array, const Fields& indices, Site site);
+
+/// `body` takes an index per axis. Arrays that it gives add their axes to the result.
+Fields generate(const Fields& shape, Tracer body, Site site);
+/// Walks the first `rank` axes of the arrays together. `body` takes a scalar or a row of each.
+Fields zip_with(const Fields& arrays, int rank, Tracer body, Site site);
+/// `init` may be empty.
+Fields fold(const Fields& array, const Fields& init, Combiner op, int axis, Site site);
+/// Exclusive if there is an `init`.
+Fields scan(const Fields& array, const Fields& init, Combiner op, int axis, bool from_right, Site site);
+/// Chooses between scalars or whole arrays. The side that is not chosen never fails.
+Fields cond(const Value& condition, const Fields& if_true, const Fields& if_false, Site site);
+Fields loop(const Fields& state, Tracer test, Tracer step, Site site);
+Fields check(const Value& condition, const Fields& value, std::string_view format, const Fields& details, Site site);
+Fields reshape(const Fields& array, const Fields& shape, Site site);
+Fields materialize(const Fields& array);
+
+/// Counts a negative axis from the end. Raises `ShapeError` if there is no such axis.
+int resolve_axis(int axis, int rank, Site site);
+/// Raises `ShapeError` unless the ranks are equal.
+void require_rank(int actual, int wanted, Site site);
+
+} // namespace graph
+} // namespace espalier::detail

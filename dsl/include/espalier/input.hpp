@@ -1,0 +1,200 @@
+// Brings C++ data into a program.
+#pragma once
+
+#include <espalier/array.hpp>
+#include <espalier/tensor.hpp>
+
+#include <ranges>
+
+namespace espalier {
+namespace detail {
+
+/// An extent of data that is already there: any C++ integer.
+struct Size {
+  template <Integer I> Size(I extent) : value(static_cast<std::int64_t>(extent)) {}
+  std::int64_t value;
+};
+
+template <std::size_t R> std::vector<std::int64_t> sizes_of(const Size (&shape)[R]) {
+  std::vector<std::int64_t> sizes;
+  for (const Size& size : shape) sizes.push_back(size.value);
+  return sizes;
+}
+
+/// The element type of the array that a range becomes.
+template <class Range> struct RangeElement {
+  using type = element_t<std::ranges::range_value_t<Range>>;
+};
+template <class Range> using range_element_t = typename RangeElement<std::remove_cvref_t<Range>>::type;
+template <class Range>
+  requires std::ranges::sized_range<std::ranges::range_value_t<Range>>
+struct RangeElement<Range> {
+  using type = Vector<range_element_t<std::ranges::range_value_t<Range>>>;
+};
+
+/// Whether a range's memory can be read where it is.
+template <class Range>
+concept InPlace = std::ranges::contiguous_range<Range> && std::ranges::sized_range<Range> &&
+                  is_literal<std::ranges::range_value_t<Range>> &&
+                  sizeof(std::ranges::range_value_t<Range>) == sizeof(range_element_t<Range>);
+
+/// Adds a column for each field of `part`, which lies within `whole`, a stand-in for each element of `memory`.
+template <class Whole, class Part>
+void add_columns(std::vector<Column>& columns, const Buffer& memory, std::int64_t size, const Whole& whole,
+                 const Part& part) {
+  if constexpr (is_tuple<Part>) {
+    std::apply([&](const auto&... members) { (add_columns(columns, memory, size, whole, members), ...); }, part);
+  } else {
+    using Real = real_t<Part>;
+    const auto offset =
+        static_cast<std::size_t>(reinterpret_cast<const char*>(&part) - reinterpret_cast<const char*>(&whole));
+    for (std::size_t k = 0; k < field_count<Part>; ++k) {
+      columns.push_back({type_of<Real>(),
+                         0,
+                         memory.from(offset + (k * sizeof(Real))),
+                         {size},
+                         static_cast<int>(sizeof(Whole) / sizeof(Real))});
+    }
+  }
+}
+
+template <InPlace Range> Table view_of(Range& range, Buffer::Owner* owner = nullptr) {
+  const std::ranges::range_value_t<Range> element{};
+  const auto size = static_cast<std::size_t>(std::ranges::size(range));
+  std::vector<Column> columns;
+  add_columns(columns, Buffer(std::ranges::data(range), size * sizeof element, owner), static_cast<std::int64_t>(size),
+              element, element);
+  return Table(std::move(columns));
+}
+
+template <class Container> struct Holder final : Buffer::Owner {
+  explicit Holder(Container&& moved) : container(std::move(moved)) {}
+  Container container;
+};
+
+[[noreturn]] void refuse_uneven_rows(std::int64_t wanted, std::int64_t found, Site site);
+
+template <class Range> void measure(Range& range, std::vector<std::int64_t>& shape, std::size_t axis) {
+  shape[axis] = std::ranges::ssize(range);
+  if constexpr (is_array<range_element_t<Range>>) {
+    if (shape[axis] == 0) return;
+    auto&& first = *std::ranges::begin(range);
+    measure(first, shape, axis + 1);
+  }
+}
+
+template <class Range>
+void copy_into(const Table& table, Range& range, std::size_t axis, std::int64_t& position, Site site) {
+  using T = range_element_t<Range>;
+  if (std::ranges::ssize(range) != table.shape()[axis])
+    refuse_uneven_rows(table.shape()[axis], std::ranges::ssize(range), site);
+  [[maybe_unused]] std::byte* const memory = table.columns()[0].buffer.data();
+  for (auto&& element : range) {
+    if constexpr (is_array<T>) {
+      copy_into(table, element, axis + 1, position, site);
+    } else if constexpr (Number<T>) {
+      reinterpret_cast<T*>(memory)[position++] = static_cast<T>(element);
+    } else {
+      disassemble(T(element), [&](std::size_t field, Bits bits) { table.set(field, position, bits); });
+      ++position;
+    }
+  }
+}
+
+template <class Range> Table copy_of(Range& range, Site site) {
+  using T = range_element_t<Range>;
+  static_assert(is_literal<leaf_t<T>>,
+                "espalier: an element is bool, an integer, float, double, std::complex or a std::tuple of these");
+  std::vector<std::int64_t> shape(1 + depth_of<T>);
+  measure(range, shape, 0);
+  Table table = Table::allocate(layout_of<T>(), shape);
+  std::int64_t position = 0;
+  copy_into(table, range, 0, position, site);
+  return table;
+}
+
+template <class Range> Table owned(Range&& range, Site site) {
+  using Plain = std::remove_cvref_t<Range>;
+  if constexpr (is_tensor<Plain>) {
+    return range.table();
+  } else if constexpr (std::is_same_v<Range, Plain> && InPlace<Plain> && !std::ranges::view<Plain> &&
+                       requires { range.shrink_to_fit(); }) {
+    auto* holder = new Holder<Plain>(std::forward<Range>(range));
+    return view_of(holder->container, holder);
+  } else {
+    return copy_of(range, site);
+  }
+}
+
+template <class Range> Table borrowed(std::remove_reference_t<Range>& range) {
+  static_assert(std::ranges::borrowed_range<Range>,
+                "espalier: borrow would outlive this temporary; write es::use(data), which takes it over");
+  if constexpr (is_tensor<std::remove_cvref_t<Range>>) {
+    return range.table();
+  } else if constexpr (InPlace<Range>) {
+    return view_of(range);
+  } else {
+    static_assert(
+        never<Range>,
+        "espalier: borrow needs numbers or tuples that are contiguous in memory; write es::use(data), which copies");
+    return {};
+  }
+}
+
+Fields inputs_of(const Table& table);
+/// Raises `ShapeError` unless `shape` has as many elements as `table`.
+Fields inputs_of(const Table& table, const std::vector<std::int64_t>& shape, Site site);
+
+template <class Range> struct InputOf {
+  using type = Vector<range_element_t<Range>>;
+};
+template <class T, int R> struct InputOf<Tensor<T, R>> {
+  using type = Array<T, R>;
+};
+template <class Range> using input_t = typename InputOf<std::remove_cvref_t<Range>>::type;
+
+template <class Range, int R>
+Array<element_t<input_t<Range>>, R> shaped_input(const Table& table, const std::vector<std::int64_t>& shape,
+                                                 Site site) {
+  require_flat<element_t<input_t<Range>>>();
+  return {Trusted{}, inputs_of(table, shape, site)};
+}
+
+template <class Range>
+concept Data = is_tensor<std::remove_cvref_t<Range>> || std::ranges::sized_range<Range>;
+
+} // namespace detail
+
+/// An array that owns its data: a copy of a range, a container that is moved in, or a shared `Tensor`.
+template <detail::Data Range>
+detail::input_t<Range> use(Range&& data, detail::Location at = detail::Location::current()) {
+  return {detail::Trusted{}, detail::inputs_of(detail::owned(std::forward<Range>(data), {"use", at}))};
+}
+template <class T> auto use(std::initializer_list<T> data, detail::Location at = detail::Location::current()) {
+  return detail::typed<detail::input_t<decltype(data)>>(detail::inputs_of(detail::copy_of(data, {"use", at})));
+}
+template <detail::Data Range, std::size_t R>
+auto use(Range&& data, const detail::Size (&shape)[R], detail::Location at = detail::Location::current()) {
+  return detail::shaped_input<Range, R>(detail::owned(std::forward<Range>(data), {"use", at}), detail::sizes_of(shape),
+                                        {"use", at});
+}
+template <detail::Data Range, std::same_as<std::vector<std::int64_t>> S>
+auto use(Range&& data, const S& shape, detail::Location at = detail::Location::current()) {
+  return detail::shaped_input<Range, dynamic_rank>(detail::owned(std::forward<Range>(data), {"use", at}), shape,
+                                                   {"use", at});
+}
+
+/// An array over the caller's memory, which is read when a program runs and must be there until then.
+template <detail::Data Range> detail::input_t<Range> borrow(Range&& data) {
+  return {detail::Trusted{}, detail::inputs_of(detail::borrowed<Range>(data))};
+}
+template <detail::Data Range, std::size_t R>
+auto borrow(Range&& data, const detail::Size (&shape)[R], detail::Location at = detail::Location::current()) {
+  return detail::shaped_input<Range, R>(detail::borrowed<Range>(data), detail::sizes_of(shape), {"borrow", at});
+}
+template <detail::Data Range, std::same_as<std::vector<std::int64_t>> S>
+auto borrow(Range&& data, const S& shape, detail::Location at = detail::Location::current()) {
+  return detail::shaped_input<Range, dynamic_rank>(detail::borrowed<Range>(data), shape, {"borrow", at});
+}
+
+} // namespace espalier

@@ -1,0 +1,16 @@
+// The whole language, without the means to run it.
+#pragma once
+
+#include <espalier/control.hpp>
+#include <espalier/elementwise.hpp>
+#include <espalier/error.hpp>
+#include <espalier/fold.hpp>
+#include <espalier/functions.hpp>
+#include <espalier/input.hpp>
+#include <espalier/make.hpp>
+#include <espalier/nested.hpp>
+#include <espalier/operators.hpp>
+#include <espalier/rearrange.hpp>
+#include <espalier/scan.hpp>
+#include <espalier/scatter.hpp>
+#include <espalier/select.hpp>

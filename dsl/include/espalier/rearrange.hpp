@@ -1,0 +1,148 @@
+// Operations that move elements without changing them. They act on axis 0 unless given another.
+#pragma once
+
+#include <espalier/make.hpp>
+
+namespace espalier {
+namespace detail {
+
+template <class T, int R>
+Array<T, R> slice(const Array<T, R>& a, const Value& begin, const Value& end, Axis axis, Site site) {
+  return {Trusted{}, derived::slice(a.fields(), begin, end, axis_in(a, axis, site), site)};
+}
+
+template <int Q, class T, int R> Array<T, Q> reshape(const Array<T, R>& a, const Fields& shape, Site site) {
+  require_flat<T>();
+  return {Trusted{}, graph::reshape(a.fields(), shape, site)};
+}
+
+template <int Q, class T, int R, class F>
+Array<T, Q> backpermute(const Array<T, R>& a, const Fields& shape, F& source, Site site) {
+  require_flat<T>();
+  const auto indices = [&](const Fields& at) {
+    const auto index = call_at<Q>(source, at, at.size());
+    using X = std::decay_t<decltype(index)>;
+    if constexpr (Shape<X>) {
+      static_assert(ranks_agree(shape_rank<X>, R),
+                    "espalier: backpermute's function gives one index per axis of the source, as std::tuple{i, j}");
+      return shape_of(index);
+    } else {
+      static_assert(ranks_agree(field_count<X>, R),
+                    "espalier: backpermute's function gives one index per axis of the source, as std::tuple{i, j}");
+      return erase(index);
+    }
+  };
+  return {Trusted{}, derived::backpermute(a.fields(), shape, indices, site)};
+}
+
+} // namespace detail
+
+/// Adds an axis of `n` copies.
+template <class T, int R>
+Array<T, detail::add_ranks(R, 1)> replicate(const Array<T, R>& a, const Extent& n, Axis axis = {}) {
+  const detail::Site site{"replicate", n.location()};
+  return {detail::Trusted{},
+          detail::derived::replicate(a.fields(), n.value(), detail::graph::resolve_axis(axis.index, a.rank() + 1, site),
+                                     site)};
+}
+
+/// The vector of `n` copies of a scalar.
+template <class X>
+  requires detail::is_scalar<X>
+Vector<detail::element_t<X>> replicate(const X& value, const Extent& n) {
+  return {detail::Trusted{}, detail::derived::fill({n.value()}, detail::erase(value), {"replicate", n.location()})};
+}
+
+/// The same elements in another shape of the same size.
+template <class T, int R, detail::Shape S>
+auto reshape(const Array<T, R>& a, const S& shape, detail::Location at = detail::Location::current()) {
+  return detail::reshape<detail::shape_rank<S>>(a, detail::shape_of(shape), {"reshape", at});
+}
+template <class T, int R, std::size_t Q>
+auto reshape(const Array<T, R>& a, const Extent (&shape)[Q], detail::Location at = detail::Location::current()) {
+  return detail::reshape<Q>(a, detail::extents_of(shape), {"reshape", at});
+}
+
+template <class T, int R> Vector<T> flatten(const Array<T, R>& a, detail::Location at = detail::Location::current()) {
+  return detail::reshape<1>(a, a.size().fields(), {"flatten", at});
+}
+
+/// Reverses the order of the axes.
+template <class T, int R>
+Array<T, R> transpose(const Array<T, R>& a, detail::Location at = detail::Location::current()) {
+  detail::require_flat<T>();
+  static_assert(R != 1, "espalier: transpose takes a matrix; for a column, write es::replicate(v, 1, es::Axis{1})");
+  return {detail::Trusted{}, detail::derived::transpose(a.fields(), {"transpose", at})};
+}
+
+template <class T, int R>
+Array<T, R> reverse(const Array<T, R>& a, Axis axis = {}, detail::Location at = detail::Location::current()) {
+  const detail::Site site{"reverse", at};
+  return {detail::Trusted{}, detail::derived::reverse(a.fields(), detail::axis_in(a, axis, site), site)};
+}
+
+/// Moves each element `shift` places toward higher indices, wrapping around.
+template <class T, int R> Array<T, R> rotate(const Array<T, R>& a, const Extent& shift, Axis axis = {}) {
+  const detail::Site site{"rotate", shift.location()};
+  return {detail::Trusted{}, detail::derived::rotate(a.fields(), shift.value(), detail::axis_in(a, axis, site), site)};
+}
+
+// These three clamp their bounds to the extent.
+template <class T, int R>
+Array<T, R> slice(const Array<T, R>& a, const Extent& begin, const Extent& end, Axis axis = {}) {
+  return detail::slice(a, begin.value(), end.value(), axis, {"slice", begin.location()});
+}
+template <class T, int R> Array<T, R> take(const Array<T, R>& a, const Extent& n, Axis axis = {}) {
+  return detail::slice(a, Index().fields()[0], n.value(), axis, {"take", n.location()});
+}
+template <class T, int R> Array<T, R> drop(const Array<T, R>& a, const Extent& n, Axis axis = {}) {
+  return detail::slice(a, n.value(), a.extent(axis, n.location()).fields()[0], axis, {"drop", n.location()});
+}
+
+template <class T, int R, class U, int Q>
+auto concat(const Array<T, R>& a, const Array<U, Q>& b, Axis axis = {},
+            detail::Location at = detail::Location::current()) {
+  using Result = Array<detail::meet_t<Array<T, R>, Array<U, Q>>, std::max(R, Q)>;
+  const detail::Site site{"concat", at};
+  return Result{detail::Trusted{}, detail::derived::concat(detail::erase_as<Result>(a), detail::erase_as<Result>(b),
+                                                           detail::axis_in(a, axis, site), site)};
+}
+
+/// The elements or rows of `a` at `indices`, in the shape of `indices`.
+template <class T, int R, class I, int Q>
+auto gather(const Array<T, R>& a, const Array<I, Q>& indices, detail::Location at = detail::Location::current()) {
+  detail::require_indices<I>();
+  return Array<T, detail::add_ranks(detail::without_axis(R), Q)>{
+      detail::Trusted{}, detail::derived::gather(a.fields(), indices.fields()[0], {"gather", at})};
+}
+
+/// As `gather`, with `fallback` where an index is outside.
+template <class T, int R, class I, int Q, class X>
+auto gather_or(const Array<T, R>& a, const Array<I, Q>& indices, const X& fallback,
+               detail::Location at = detail::Location::current()) {
+  detail::require_indices<I>();
+  return Array<T, detail::add_ranks(detail::without_axis(R), Q)>{
+      detail::Trusted{},
+      detail::derived::gather_or(a.fields(), indices.fields()[0], detail::erase_as<Exp<detail::leaf_t<T>>>(fallback),
+                                 {"gather_or", at})};
+}
+
+template <class T, int R, class I>
+Array<T, R> select_rows(const Array<T, R>& a, const Vector<I>& indices,
+                        detail::Location at = detail::Location::current()) {
+  detail::require_indices<I>();
+  return {detail::Trusted{}, detail::derived::gather(a.fields(), indices.fields()[0], {"select_rows", at})};
+}
+
+/// The array of `a` at `source(i, j, ...)`, which gives an index or a `std::tuple` of them.
+template <class T, int R, detail::Shape S, class F>
+auto backpermute(const Array<T, R>& a, const S& shape, F source, detail::Location at = detail::Location::current()) {
+  return detail::backpermute<detail::shape_rank<S>>(a, detail::shape_of(shape), source, {"backpermute", at});
+}
+template <class T, int R, std::size_t Q, class F>
+auto backpermute(const Array<T, R>& a, const Extent (&shape)[Q], F source,
+                 detail::Location at = detail::Location::current()) {
+  return detail::backpermute<Q>(a, detail::extents_of(shape), source, {"backpermute", at});
+}
+
+} // namespace espalier

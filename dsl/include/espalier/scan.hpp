@@ -1,0 +1,46 @@
+// Running totals, along the last axis unless given another. `op` must be associative, and gets its operands in
+// array order from either direction.
+#pragma once
+
+#include <espalier/fold.hpp>
+
+namespace espalier {
+namespace detail {
+
+template <class T, int R, class I, class F>
+auto scan(const Array<T, R>& a, const I& init, F& op, Axis axis, bool from_right, Site site) {
+  require_flat<T>();
+  using U = typename Accumulator<Array<T, R>, I>::type;
+  return Array<U, R>{Trusted{}, graph::scan(erase_as<Array<U, R>>(a), erase_init<U>(init), Combine<U, F>{op},
+                                            axis_in(a, axis, site), from_right, site)};
+}
+
+} // namespace detail
+
+/// Each element combined with all before it.
+template <class T, int R, class F>
+auto scan(const Array<T, R>& a, F op, Axis axis = {-1}, detail::Location at = detail::Location::current()) {
+  return detail::scan(a, detail::NoInit{}, op, axis, false, {"scan", at});
+}
+
+/// `init` combined with all before each element. The result has the length of `a`.
+template <class T, int R, class I, class F>
+auto exclusive_scan(const Array<T, R>& a, const I& init, F op, Axis axis = {-1},
+                    detail::Location at = detail::Location::current()) {
+  return detail::scan(a, init, op, axis, false, {"exclusive_scan", at});
+}
+
+/// Each element combined with all after it.
+template <class T, int R, class F>
+auto scan_right(const Array<T, R>& a, F op, Axis axis = {-1}, detail::Location at = detail::Location::current()) {
+  return detail::scan(a, detail::NoInit{}, op, axis, true, {"scan_right", at});
+}
+
+/// All after each element, combined with `init` on the right.
+template <class T, int R, class I, class F>
+auto exclusive_scan_right(const Array<T, R>& a, const I& init, F op, Axis axis = {-1},
+                          detail::Location at = detail::Location::current()) {
+  return detail::scan(a, init, op, axis, true, {"exclusive_scan_right", at});
+}
+
+} // namespace espalier

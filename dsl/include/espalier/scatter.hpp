@@ -1,0 +1,66 @@
+// Operations that write to chosen positions on axis 0 of a copy of the destination. The values are elements, rows
+// or one scalar. The copy is free where nothing else needs the destination.
+#pragma once
+
+#include <espalier/fold.hpp>
+
+namespace espalier {
+namespace detail {
+
+/// In place of an operator: one of the colliding values wins.
+struct Overwrite {};
+
+template <class T, int R, class X, class F>
+Array<T, R> scatter(const Array<T, R>& destination, const Value& indices, const X& values, const Fields& mask, F op,
+                    Site site) {
+  using U = leaf_t<T>;
+  Fields fields;
+  if constexpr (is_array<X> && is_array<element_t<X>>) {
+    static_assert(std::is_same_v<leaf_t<element_t<X>>, U>,
+                  "espalier: these rows have another element type than the destination; write es::cast<T>(x)");
+    fields = values.fields();
+  } else {
+    fields = erase_as<shaped_t<U, rank_of<X>>>(values);
+  }
+  if constexpr (std::is_same_v<F, Overwrite>) {
+    return {Trusted{}, derived::scatter(destination.fields(), indices, fields, mask, nullptr, site)};
+  } else {
+    const Combine<U, F> combine{op};
+    const Combiner combiner = combine;
+    return {Trusted{}, derived::scatter(destination.fields(), indices, fields, mask, &combiner, site)};
+  }
+}
+
+} // namespace detail
+
+/// `op(old, new)` must be associative and commutative. Without it, one of the colliding values wins, whole.
+template <class T, int R, class I, int Q, class X, class F = detail::Overwrite>
+Array<T, R> scatter(const Array<T, R>& destination, const Array<I, Q>& indices, const X& values, F op = {},
+                    detail::Location at = detail::Location::current()) {
+  detail::require_indices<I>();
+  return detail::scatter(destination, indices.fields()[0], values, {}, op, {"scatter", at});
+}
+
+/// Skips the positions where `mask` is false. Their indices may be outside.
+template <class T, int R, class I, int Q, class X, class M, class F = detail::Overwrite>
+Array<T, R> scatter_if(const Array<T, R>& destination, const Array<I, Q>& indices, const X& values, const M& mask,
+                       F op = {}, detail::Location at = detail::Location::current()) {
+  detail::require_indices<I>();
+  detail::require_elements<detail::Takes::boolean, detail::element_t<M>>();
+  detail::require_one_rank<Array<I, Q>, M>();
+  return detail::scatter(destination, indices.fields()[0], values, detail::erase(mask), op, {"scatter_if", at});
+}
+
+/// `a` with one element or row replaced.
+template <class T, int R, class X> Array<T, R> update(const Array<T, R>& a, const Extent& index, const X& value) {
+  return detail::scatter(a, index.value(), value, {}, detail::Overwrite{}, {"update", index.location()});
+}
+
+/// How often each integer in [0, `bins`) occurs in `keys`.
+template <class I, int R> Vector<std::int64_t> histogram(const Array<I, R>& keys, const Extent& bins) {
+  detail::require_indices<I>();
+  return {detail::Trusted{},
+          detail::derived::histogram(keys.fields()[0], bins.value(), {"histogram", bins.location()})};
+}
+
+} // namespace espalier

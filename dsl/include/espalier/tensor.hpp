@@ -1,0 +1,229 @@
+// `Tensor<T, R>`, computed data.
+#pragma once
+
+#include <espalier/traits.hpp>
+
+#include <iosfwd>
+#include <iterator>
+
+namespace espalier {
+namespace detail {
+
+/// A tensor without its type: a column per field. The two fields of a complex number share one interleaved buffer.
+class Table {
+public:
+  Table();
+  explicit Table(std::vector<Column> columns);
+  Table(const Table& other);
+  Table(Table&& other) noexcept;
+  Table& operator=(Table other) noexcept;
+  ~Table();
+
+  /// Uninitialized columns for elements of this layout.
+  static Table allocate(const char* layout, const std::vector<std::int64_t>& shape);
+
+  [[nodiscard]] const std::vector<Column>& columns() const { return columns_; }
+  [[nodiscard]] const std::vector<std::int64_t>& shape() const;
+  [[nodiscard]] Table fields(std::size_t first, std::size_t count) const;
+  /// The row at a row-major position of the first `rank` axes.
+  [[nodiscard]] Table row(int rank, std::int64_t position) const;
+  [[nodiscard]] std::int64_t size(int rank) const;
+  /// Raises `BoundsError`.
+  [[nodiscard]] std::int64_t position(int rank, std::initializer_list<std::int64_t> indices) const;
+  [[nodiscard]] std::int64_t checked(int rank, std::int64_t position) const;
+  [[nodiscard]] Bits get(std::size_t field, std::int64_t position) const;
+  void set(std::size_t field, std::int64_t position, Bits bits) const;
+  void print(std::ostream& out, const char* layout) const;
+
+private:
+  std::vector<Column> columns_;
+};
+
+/// An element type as text: a letter per machine type, `*` before the letter of a complex one, and tuples in `()`.
+template <class T> struct Layout {
+  static constexpr char letter = static_cast<char>('a' + static_cast<int>(type_of<real_t<T>>()));
+  static constexpr void write(char*& out) {
+    if (is_complex<T>) *out++ = '*';
+    *out++ = letter;
+  }
+  static constexpr std::size_t length = 2;
+};
+
+template <class... T> struct Layout<std::tuple<T...>> {
+  static constexpr void write(char*& out) {
+    *out++ = '(';
+    (Layout<T>::write(out), ...);
+    *out++ = ')';
+  }
+  static constexpr std::size_t length = (Layout<T>::length + ... + 2);
+};
+
+template <class T> struct LayoutText {
+  constexpr LayoutText() {
+    char* out = text;
+    Layout<T>::write(out);
+  }
+  char text[Layout<T>::length + 1] = {};
+};
+
+template <class T> inline constexpr LayoutText<leaf_t<T>> layout_text{};
+template <class T> constexpr const char* layout_of() { return layout_text<T>.text; }
+
+/// Builds a `T` from the fields that `bits(k)` gives, from `first` on.
+template <class T, class Get> T assemble(const Get& bits, std::size_t first = 0) {
+  if constexpr (is_tuple<T>) {
+    return [&]<std::size_t... K>(std::index_sequence<K...>) {
+      return T{assemble<std::tuple_element_t<K, T>>(bits, first + field_offset<K, T>)...};
+    }(std::make_index_sequence<std::tuple_size_v<T>>{});
+  } else if constexpr (is_complex<T>) {
+    return {from_bits<real_t<T>>(bits(first)), from_bits<real_t<T>>(bits(first + 1))};
+  } else {
+    return from_bits<T>(bits(first));
+  }
+}
+
+/// Calls `put(k, bits)` for each field of `value`.
+template <class T, class Put> void disassemble(const T& value, const Put& put, std::size_t first = 0) {
+  if constexpr (is_tuple<T>) {
+    [&]<std::size_t... K>(std::index_sequence<K...>) {
+      (disassemble(std::get<K>(value), put, first + field_offset<K, T>), ...);
+    }(std::make_index_sequence<std::tuple_size_v<T>>{});
+  } else if constexpr (is_complex<T>) {
+    put(first, to_bits(value.real()));
+    put(first + 1, to_bits(value.imag()));
+  } else {
+    put(first, to_bits(value));
+  }
+}
+
+/// What indexing a tensor gives, and what `to_vector` holds.
+template <class T> struct Stored {
+  using type = T;
+  using copied = T;
+};
+template <class T, int R> struct Stored<Array<T, R>> {
+  using type = Tensor<T, R>;
+  using copied = std::vector<typename Stored<T>::copied>;
+};
+
+/// Walks a tensor whose elements are not in memory as such: tuples and rows.
+template <class Whole> class ElementIterator {
+public:
+  using value_type = typename Whole::value_type;
+  using reference = value_type;
+  using difference_type = std::int64_t;
+  using iterator_category = std::input_iterator_tag;
+  using iterator_concept = std::forward_iterator_tag;
+
+  ElementIterator() = default;
+  ElementIterator(const Whole* whole, std::int64_t position) : whole_(whole), position_(position) {}
+
+  value_type operator*() const { return (*whole_)[position_]; }
+  ElementIterator& operator++() {
+    ++position_;
+    return *this;
+  }
+  ElementIterator operator++(int) { return {whole_, position_++}; }
+  bool operator==(const ElementIterator& other) const { return position_ == other.position_; }
+
+private:
+  const Whole* whole_ = nullptr;
+  std::int64_t position_ = 0;
+};
+
+struct FromTable {};
+
+} // namespace detail
+
+/// An immutable, row-major result. Copies share its memory.
+template <class T, int R> class Tensor {
+public:
+  using value_type = typename detail::Stored<T>::type;
+
+  /// An empty tensor.
+  Tensor()
+      : table_(detail::Table::allocate(detail::layout_of<T>(),
+                                       std::vector<std::int64_t>((R > 0 ? R : 1) + detail::depth_of<T>))) {}
+  template <int Q>
+    requires(R == dynamic_rank && Q != dynamic_rank)
+  Tensor(const Tensor<T, Q>& other) : table_(other.table()) {}
+  Tensor(detail::FromTable /*tag*/, detail::Table table) : table_(std::move(table)) {}
+
+  [[nodiscard]] int rank() const { return static_cast<int>(table_.shape().size()) - detail::depth_of<T>; }
+  [[nodiscard]] std::int64_t size() const { return table_.size(rank()); }
+  [[nodiscard]] bool empty() const { return size() == 0; }
+  [[nodiscard]] std::vector<std::int64_t> shape() const {
+    return {table_.shape().begin(), table_.shape().begin() + rank()};
+  }
+  [[nodiscard]] std::int64_t extent(int axis, detail::Location at = detail::Location::current()) const {
+    return table_.shape()[static_cast<std::size_t>(detail::graph::resolve_axis(axis, rank(), {"extent", at}))];
+  }
+
+  [[nodiscard]] const T* data() const
+    requires detail::Number<T>
+  {
+    return reinterpret_cast<const T*>(table_.columns()[0].buffer.data());
+  }
+
+  /// The tensor of member `K` of each tuple.
+  template <std::size_t K>
+    requires detail::is_tuple<T>
+  [[nodiscard]] auto field() const {
+    using Member = std::tuple_element_t<K, T>;
+    return Tensor<Member, R>{detail::FromTable{},
+                             table_.fields(detail::field_offset<K, T>, detail::field_count<Member>)};
+  }
+
+  /// The element at a row-major position. Raises `BoundsError`.
+  value_type operator[](std::int64_t position) const { return at(table_.checked(rank(), position)); }
+
+  template <detail::Integer... I> value_type operator()(I... indices) const {
+    static_assert(R == dynamic_rank || R == sizeof...(I),
+                  "espalier: a tensor takes one index per axis, as in t(i, j); t[k] takes a row-major position");
+    return at(table_.position(rank(), {static_cast<std::int64_t>(indices)...}));
+  }
+
+  [[nodiscard]] auto begin() const { return iterator_at(0); }
+  [[nodiscard]] auto end() const { return iterator_at(size()); }
+
+  /// A flat, row-major copy; for a nested result, vectors of vectors.
+  [[nodiscard]] std::vector<typename detail::Stored<T>::copied> to_vector() const {
+    if constexpr (detail::is_array<T>) {
+      std::vector<typename detail::Stored<T>::copied> copies;
+      for (const value_type& row : *this) copies.push_back(row.to_vector());
+      return copies;
+    } else {
+      return std::vector<T>(begin(), end()); // NOLINT(modernize-return-braced-init-list): braces would make two bools.
+    }
+  }
+
+  friend std::ostream& operator<<(std::ostream& out, const Tensor& tensor) {
+    tensor.table_.print(out, detail::layout_of<T>());
+    return out;
+  }
+
+  [[nodiscard]] const detail::Table& table() const { return table_; }
+
+private:
+  [[nodiscard]] value_type at(std::int64_t position) const {
+    if constexpr (detail::is_array<T>) {
+      return {detail::FromTable{}, table_.row(rank(), position)};
+    } else if constexpr (detail::Number<T>) {
+      return data()[position];
+    } else {
+      return detail::assemble<T>([&](std::size_t field) { return table_.get(field, position); });
+    }
+  }
+
+  [[nodiscard]] auto iterator_at(std::int64_t position) const {
+    if constexpr (detail::Number<T>) {
+      return data() + position;
+    } else {
+      return detail::ElementIterator<Tensor>(this, position);
+    }
+  }
+
+  detail::Table table_;
+};
+
+} // namespace espalier

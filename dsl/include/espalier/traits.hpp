@@ -1,0 +1,219 @@
+// What the front end knows about C++ types: which are elements, and in which type two of them meet.
+#pragma once
+
+#include <espalier/derived.hpp>
+
+#include <complex>
+#include <limits>
+#include <tuple>
+#include <type_traits>
+
+namespace espalier {
+
+/// The rank of an `Array` or `Tensor` whose rank is known only at run time.
+inline constexpr int dynamic_rank = -1;
+
+template <class T> class Exp;
+template <class T, int R = dynamic_rank> class Array;
+template <class T, int R = dynamic_rank> class Tensor;
+template <class T> using Vector = Array<T, 1>;
+template <class T> using Matrix = Array<T, 2>;
+using Index = Exp<std::int64_t>;
+
+namespace detail {
+
+using Location = std::source_location;
+
+template <class...> inline constexpr bool never = false;
+
+template <class T> inline constexpr bool is_complex = false;
+template <class T> inline constexpr bool is_complex<std::complex<T>> = true;
+template <class T> inline constexpr bool is_tuple = false;
+template <class... T> inline constexpr bool is_tuple<std::tuple<T...>> = true;
+template <class T> inline constexpr bool is_exp = false;
+template <class T> inline constexpr bool is_exp<Exp<T>> = true;
+template <class T> inline constexpr bool is_array = false;
+template <class T, int R> inline constexpr bool is_array<Array<T, R>> = true;
+template <class T> inline constexpr bool is_tensor = false;
+template <class T, int R> inline constexpr bool is_tensor<Tensor<T, R>> = true;
+
+template <class T>
+concept Number = std::is_arithmetic_v<T> || is_complex<T>;
+template <class T>
+concept Expression = is_exp<T> || is_array<T>;
+template <class T>
+concept Integer = std::is_integral_v<T> && !std::is_same_v<T, bool>;
+
+/// A number, an `Exp`, or a tuple of such.
+template <class X> inline constexpr bool is_scalar = Number<X> || is_exp<X>;
+template <class... X> inline constexpr bool is_scalar<std::tuple<X...>> = (is_scalar<std::decay_t<X>> && ...);
+
+/// A C++ value, as opposed to a value of the program.
+template <class X> inline constexpr bool is_literal = Number<X>;
+template <class... X> inline constexpr bool is_literal<std::tuple<X...>> = (is_literal<std::decay_t<X>> && ...);
+
+/// The element type of a number, expression or tuple. `char` is `uint8_t`, and `long long` is `int64_t`.
+template <class X> struct ElementOf {
+  using type = X;
+};
+template <class X> using element_t = typename ElementOf<std::decay_t<X>>::type;
+template <> struct ElementOf<char> {
+  using type = std::uint8_t;
+};
+template <> struct ElementOf<char8_t> {
+  using type = std::uint8_t;
+};
+template <> struct ElementOf<char16_t> {
+  using type = std::uint16_t;
+};
+template <> struct ElementOf<char32_t> {
+  using type = std::uint32_t;
+};
+template <> struct ElementOf<long long> {
+  using type = std::int64_t;
+};
+template <> struct ElementOf<unsigned long long> {
+  using type = std::uint64_t;
+};
+template <> struct ElementOf<long double> {
+  using type = double;
+};
+template <class T> struct ElementOf<Exp<T>> {
+  using type = T;
+};
+template <class T, int R> struct ElementOf<Array<T, R>> {
+  using type = T;
+};
+template <class... X> struct ElementOf<std::tuple<X...>> {
+  using type = std::tuple<element_t<X>...>;
+};
+
+template <class T> struct RealOf {
+  using type = T;
+};
+template <class T> struct RealOf<std::complex<T>> {
+  using type = T;
+};
+template <class T> using real_t = typename RealOf<T>::type;
+
+/// How many machine scalars or arrays a value takes.
+template <class X> inline constexpr std::size_t field_count = is_complex<X> ? 2 : 1;
+template <class... X> inline constexpr std::size_t field_count<std::tuple<X...>> = (field_count<X> + ... + 0);
+template <class T> inline constexpr std::size_t field_count<Exp<T>> = field_count<T>;
+template <class T, int R> inline constexpr std::size_t field_count<Array<T, R>> = field_count<T>;
+
+/// The field at which member `K` of a tuple starts.
+template <std::size_t K, class... X> constexpr std::size_t first_field(const std::tuple<X...>* /*tuple*/) {
+  constexpr std::size_t counts[] = {field_count<X>...};
+  std::size_t first = 0;
+  for (std::size_t k = 0; k != K; ++k) first += counts[k];
+  return first;
+}
+template <std::size_t K, class Tuple>
+inline constexpr std::size_t field_offset = first_field<K>(static_cast<Tuple*>(nullptr));
+
+/// The axes that an element has of its own: 1 for the rows of a `Vector<Vector<T>>`.
+template <class T> inline constexpr int depth_of = 0;
+template <class T, int R> inline constexpr int depth_of<Array<T, R>> = R + depth_of<T>;
+
+/// The scalars at the bottom of a nested element.
+template <class T> struct LeafOf {
+  using type = T;
+};
+template <class T, int R> struct LeafOf<Array<T, R>> : LeafOf<T> {};
+template <class T> using leaf_t = typename LeafOf<T>::type;
+
+/// What a function receives for one element.
+template <class T> using handle_t = std::conditional_t<is_array<T>, T, Exp<T>>;
+
+inline constexpr int no_rank = -2;
+template <class X> inline constexpr int rank_of = no_rank;
+template <class T, int R> inline constexpr int rank_of<Array<T, R>> = R;
+
+/// An array, or a scalar for `no_rank`.
+template <class T, int R> using shaped_t = std::conditional_t<R == no_rank, Exp<T>, Array<T, R>>;
+
+constexpr int add_ranks(int a, int b) { return a == dynamic_rank || b == dynamic_rank ? dynamic_rank : a + b; }
+constexpr int without_axis(int rank) { return rank > 0 ? rank - 1 : dynamic_rank; }
+constexpr bool ranks_agree(int a, int b) { return a == b || a < 0 || b < 0; }
+
+template <class... X> constexpr int common_rank() {
+  int rank = no_rank;
+  ((rank = rank_of<X> > rank ? rank_of<X> : rank), ...);
+  return rank;
+}
+
+/// Whether `Wide` has every value of `Narrow`.
+template <class Wide, class Narrow> constexpr bool holds() {
+  if constexpr (std::is_same_v<Wide, Narrow>) {
+    return true;
+  } else if constexpr (is_complex<Wide>) {
+    return holds<real_t<Wide>, real_t<Narrow>>();
+  } else if constexpr (std::is_arithmetic_v<Wide> && std::is_arithmetic_v<Narrow>) {
+    return std::numeric_limits<Wide>::digits >= std::numeric_limits<Narrow>::digits &&
+           (std::is_signed_v<Wide> || !std::is_signed_v<Narrow>) &&
+           (std::is_floating_point_v<Wide> || !std::is_floating_point_v<Narrow>);
+  } else {
+    return false;
+  }
+}
+
+template <std::size_t K, class X>
+using member_t =
+    std::conditional_t<is_tuple<X>,
+                       std::decay_t<std::tuple_element_t<K, std::conditional_t<is_tuple<X>, X, element_t<X>>>>,
+                       Exp<std::tuple_element_t<K, element_t<X>>>>;
+
+template <class A, class B> constexpr auto meet();
+
+template <class A, class B, std::size_t... K> constexpr auto meet_members(std::index_sequence<K...> /*members*/) {
+  return std::tuple<decltype(meet<member_t<K, A>, member_t<K, B>>())...>{};
+}
+
+/// A value of the element type in which two operands meet.
+template <class A, class B> constexpr auto meet() {
+  using X = element_t<A>;
+  using Y = element_t<B>;
+  if constexpr (is_tuple<X> && is_tuple<Y>) {
+    static_assert(std::tuple_size_v<X> == std::tuple_size_v<Y>,
+                  "espalier: these tuples have different numbers of members");
+    return meet_members<A, B>(std::make_index_sequence<std::tuple_size_v<X>>{});
+  } else if constexpr (!Number<X> || !Number<Y>) {
+    static_assert(std::is_same_v<X, Y>,
+                  "espalier: these element types do not meet; for plain data, write es::use(data) or es::borrow(data)");
+    return X{};
+  } else if constexpr (Number<A> && Number<B>) {
+    return element_t<std::common_type_t<X, Y>>{};
+  } else if constexpr (Number<A>) {
+    return meet<B, A>();
+  } else if constexpr (Number<B>) {
+    constexpr bool allowed = std::is_integral_v<Y> || !std::is_integral_v<X>;
+    static_assert(allowed,
+                  "espalier: a floating number does not meet an integer expression; write es::cast<double>(x) first");
+    return std::conditional_t<is_complex<Y> && allowed, std::complex<real_t<X>>, X>{};
+  } else {
+    static_assert(holds<X, Y>() || holds<Y, X>(), "espalier: these element types do not meet, because neither holds "
+                                                  "every value of the other; write es::cast<T>(x) on one of them");
+    return std::conditional_t<holds<X, Y>(), X, Y>{};
+  }
+}
+
+template <class A, class... Rest> struct Meet {
+  using type = element_t<A>;
+};
+template <class A, class B, class... Rest> struct Meet<A, B, Rest...> {
+  using Both = decltype(meet<A, B>());
+  using type = typename Meet<std::conditional_t<is_literal<A> && is_literal<B>, Both, Exp<Both>>, Rest...>::type;
+};
+template <class... X> using meet_t = typename Meet<X...>::type;
+
+template <class T> constexpr Domain domain_of() {
+  if constexpr (Number<T>) {
+    return {.type = type_of<real_t<T>>(), .form = is_complex<T> ? Domain::Form::complex : Domain::Form::real};
+  } else {
+    return {.type = Type::boolean, .form = Domain::Form::tuple};
+  }
+}
+
+} // namespace detail
+} // namespace espalier

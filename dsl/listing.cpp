@@ -1,0 +1,120 @@
+#include "listing.hpp"
+
+#include <unordered_map>
+
+namespace espalier::detail {
+namespace {
+
+std::size_t child_count(const Node& node) { return node.operands.size() + node.variables.size() + node.body.size(); }
+
+const Value& child(const Node& node, std::size_t k) {
+  if (k < node.operands.size()) return node.operands[k];
+  k -= node.operands.size();
+  return k < node.variables.size() ? node.variables[k] : node.body[k - node.variables.size()];
+}
+
+} // namespace
+
+Listing::Listing(Fields results) : roots_(std::move(results)) {
+  struct Visit {
+    const Value* value;
+    std::size_t next_child;
+  };
+  std::unordered_map<const Node*, std::uint32_t> listed;
+  std::vector<Visit> stack;
+  // `results_` doubles as the stack of finished children.
+  const auto enter = [&](const Value& value) {
+    const auto found = listed.find(&value.node());
+    if (found == listed.end()) {
+      stack.push_back({.value = &value, .next_child = 0});
+    } else {
+      results_.push_back({.entry = found->second, .output = value.output()});
+    }
+  };
+  for (const Value& root : roots_) {
+    enter(root);
+    while (!stack.empty()) {
+      const Value& value = *stack.back().value;
+      const Node& node = value.node();
+      const std::size_t children = child_count(node);
+      if (stack.back().next_child < children) {
+        enter(child(node, stack.back().next_child++));
+        continue;
+      }
+      stack.pop_back();
+      const auto entry = static_cast<std::uint32_t>(entries_.size());
+      listed.emplace(&node, entry);
+      add(node, std::span(results_).last(children));
+      results_.resize(results_.size() - children);
+      results_.push_back({.entry = entry, .output = value.output()});
+    }
+  }
+}
+
+void Listing::add(const Node& node, std::span<const Reference> references) {
+  entries_.push_back({.node = &node,
+                      .first_reference = static_cast<std::uint32_t>(references_.size()),
+                      .scalar_slot = scalar_slots_,
+                      .buffer_slot = buffer_slots_});
+  references_.insert(references_.end(), references.begin(), references.end());
+  if (node.kind == Kind::literal) literal_slots_.push_back(scalar_slots_);
+  if (node.kind == Kind::literal || node.kind == Kind::argument) ++scalar_slots_;
+  if (node.kind == Kind::input) {
+    scalar_slots_ += static_cast<std::uint32_t>(node.data->shape.size());
+    ++buffer_slots_;
+  }
+}
+
+std::span<const Reference> Listing::operands(std::uint32_t entry) const {
+  return std::span(references_).subspan(entries_[entry].first_reference, node(entry).operands.size());
+}
+
+std::span<const Reference> Listing::variables(std::uint32_t entry) const {
+  return {std::to_address(operands(entry).end()), node(entry).variables.size()};
+}
+
+std::span<const Reference> Listing::body(std::uint32_t entry) const {
+  return {std::to_address(variables(entry).end()), node(entry).body.size()};
+}
+
+Arguments Listing::arguments() const {
+  Arguments arguments;
+  arguments.scalars.reserve(scalar_slots_);
+  for (const Entry& entry : entries_) {
+    const Node& node = *entry.node;
+    if (node.kind == Kind::literal || node.kind == Kind::argument) arguments.scalars.push_back(node.bits);
+    if (node.kind == Kind::input) {
+      arguments.scalars.insert(arguments.scalars.end(), node.data->shape.begin(), node.data->shape.end());
+      arguments.buffers.push_back(node.data->buffer);
+    }
+  }
+  return arguments;
+}
+
+std::vector<Bits> Listing::structure() const {
+  std::vector<Bits> words{entries_.size(), references_.size()};
+  words.reserve((5 * entries_.size()) + references_.size());
+  const auto pair = [](auto high, auto low) {
+    return (static_cast<Bits>(high) << 32U) | static_cast<std::uint32_t>(low);
+  };
+  for (const Entry& entry : entries_) {
+    const Node& node = *entry.node;
+    Bits attributes = 0;
+    for (const int attribute : {static_cast<int>(node.kind), static_cast<int>(node.op), static_cast<int>(node.bounds),
+                                static_cast<int>(node.error), static_cast<int>(node.commutative),
+                                static_cast<int>(node.from_right), node.axis + 1}) {
+      attributes = (attributes << 8U) | static_cast<Bits>(attribute);
+    }
+    words.insert(words.end(), {attributes, pair(node.operands.size(), node.variables.size()),
+                               pair(node.body.size(), node.outputs.size())});
+    for (const Signature& output : node.outputs) words.push_back(pair(output.type, output.rank));
+    if (node.kind == Kind::constant) words.push_back(node.bits);
+    if (node.kind == Kind::input) words.push_back(to_bits(node.data->step));
+  }
+  for (const auto* references : {&references_, &results_}) {
+    for (const Reference& reference : *references) words.push_back(pair(reference.entry, reference.output));
+  }
+  return words;
+}
+
+} // namespace espalier::detail

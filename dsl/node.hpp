@@ -1,0 +1,106 @@
+// The nodes of the graph, and the ways to make them that only the library itself uses.
+#pragma once
+
+#include <espalier/graph.hpp>
+
+#include <atomic>
+#include <memory>
+#include <string>
+
+namespace espalier::detail {
+
+enum class Kind : std::uint8_t {
+  constant,
+  literal,
+  argument, ///< A scalar parameter of a compiled function.
+  input,
+  variable, ///< Bound by the node that lists it in `variables`.
+  apply,    ///< `op` on scalars.
+  cond,     ///< Operands: the condition, then both sides.
+  check,    ///< Operands: the condition, the value, the details.
+  extent,   ///< Of the operand, on `axis`.
+  read,     ///< Operands: the array, the indices.
+  generate, ///< Operands: the extents. Variables: the indices.
+  zip_with, ///< Over the first `axis` axes. Variables: an element or row of each operand.
+  fold,     ///< Operands: the arrays, then any initial value. Variables: left fields, right fields.
+  scan,     ///< As `fold`.
+  filter,   ///< Operands: the mask, the vectors.
+  scatter,  ///< See `ScatterParts`.
+  loop,     ///< Operands and variables: the state. Body: the test, then the next state.
+  reshape,  ///< Operands: the array, the new extents.
+  materialize,
+  interleave, ///< Lays two arrays out as one complex result.
+};
+
+enum class Bounds : std::uint8_t {
+  checked,
+  trusted, ///< In range by construction.
+  lenient, ///< Outside the array, any value will do.
+};
+
+enum class ErrorClass : std::uint8_t { check, shape, arithmetic };
+
+struct Signature {
+  Type type = Type::boolean;
+  int rank = scalar_rank;
+};
+
+struct Node {
+  std::atomic<std::size_t> references = 0;
+  Kind kind = Kind::constant;
+  Op op = Op::add;
+  Bounds bounds = Bounds::checked;
+  ErrorClass error = ErrorClass::check;
+  bool commutative = false;
+  bool from_right = false;
+  bool from_operator = false; ///< A `zip_with` that the rest of its C++ statement may extend.
+  bool is_parameter = false;  ///< Of a compiled function.
+  int axis = 0;
+  Bits bits = 0; ///< A number's value, or the size of the expression in a `zip_with` from operators.
+  std::vector<Signature> outputs;
+  Fields operands, variables, body;
+  Site site;
+  std::string format;
+  std::unique_ptr<Column> data;
+  Node* next_to_free = nullptr;
+};
+
+/// Where the parts of a scatter lie. Operands: the destination's fields, then the extents of the space of updates.
+/// Variables: that space's indices, then old and new fields. Body: a mask, the target's indices, the values, and
+/// what the operator gives, if there is one.
+struct ScatterParts {
+  explicit ScatterParts(const Node& node)
+      : fields(node.outputs.size()), space_rank(node.operands.size() - fields),
+        first_value(1 + static_cast<std::size_t>(node.outputs[0].rank)), first_combined(first_value + fields),
+        combines(node.body.size() > first_combined) {}
+
+  std::size_t fields, space_rank, first_value, first_combined;
+  bool combines;
+};
+
+/// The largest rank, nesting included, that a kernel can walk.
+inline constexpr int largest_rank = 32;
+
+namespace graph {
+
+std::unique_ptr<Node> node(Kind kind, Fields operands, Site site = {});
+/// Hands a finished node to its outputs.
+Fields outputs_of(std::unique_ptr<Node> node);
+
+Value variable(Signature signature);
+/// A parameter of a compiled function, of the type and layout of `model`.
+Value argument(const Column& model, bool is_array);
+Value apply(Op op, const Fields& operands, Site site = {});
+Value bit_cast(const Value& scalar, Type type);
+Fields read(const Fields& array, const Fields& indices, Bounds bounds, Site site = {});
+Fields filter(const Fields& vector, const Value& mask, Site site);
+/// `update` takes the indices of `space`, and gives a mask, the target's indices and the values.
+Fields scatter(const Fields& destination, const Fields& space, Tracer update, const Combiner* op, Site site);
+Value interleave(const Value& real, const Value& imaginary);
+Value require(const Value& condition, const Value& value, ErrorClass error, std::string format, const Fields& details,
+              Site site);
+/// Gives `a`, or fails with a message that names both shapes.
+Fields same_shape(const Fields& a, const Fields& b, Site site);
+
+} // namespace graph
+} // namespace espalier::detail

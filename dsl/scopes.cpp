@@ -1,0 +1,45 @@
+#include "scopes.hpp"
+
+#include <espalier/error.hpp>
+
+#include <algorithm>
+
+namespace espalier::detail {
+
+void refuse_escaped_parameter() {
+  throw Error("a function's parameter is used outside that function, where it has no value; return what you need from "
+              "the function instead of assigning it to a captured variable or passing it to run");
+}
+
+Scopes::Scopes(const Listing& listing) : innermost_(listing.entries().size(), top_scope) {
+  const auto count = static_cast<std::uint32_t>(innermost_.size());
+  std::vector<std::vector<Scope>> used(count);
+  for (std::uint32_t entry = 0; entry < count; ++entry) {
+    for (const Reference variable : listing.variables(entry)) used[variable.entry] = {entry};
+  }
+  for (std::uint32_t entry = 0; entry < count; ++entry) {
+    std::vector<Scope>& scopes = used[entry];
+    const auto add = [&](std::span<const Reference> references) {
+      for (const Reference other : references)
+        scopes.insert(scopes.end(), used[other.entry].begin(), used[other.entry].end());
+    };
+    add(listing.body(entry));
+    std::erase(scopes, entry);
+    add(listing.operands(entry));
+    std::ranges::sort(scopes);
+    scopes.erase(std::unique(scopes.begin(), scopes.end()), scopes.end());
+    if (scopes.empty() ? listing.node(entry).kind == Kind::variable : scopes.front() <= entry)
+      refuse_escaped_parameter();
+    if (!scopes.empty()) innermost_[entry] = scopes.front();
+  }
+  for (const Reference result : listing.results()) {
+    if (innermost_[result.entry] != top_scope) refuse_escaped_parameter();
+  }
+}
+
+bool Scopes::encloses(Scope outer, Scope inner) const {
+  while (inner < outer) inner = innermost_[inner];
+  return inner == outer;
+}
+
+} // namespace espalier::detail

@@ -1,0 +1,30 @@
+// Which function each entry of a listing belongs to. An entry lives in the innermost function whose variables it
+// uses, wherever the user wrote it.
+#pragma once
+
+#include "listing.hpp"
+
+#include <limits>
+
+namespace espalier::detail {
+
+/// A scope is named by the entry that binds its variables. An inner scope has a lower number than those around it.
+using Scope = std::uint32_t;
+inline constexpr Scope top_scope = std::numeric_limits<Scope>::max();
+
+class Scopes {
+public:
+  /// Raises `Error` if a function's parameter is used outside that function.
+  explicit Scopes(const Listing& listing);
+
+  Scope operator[](std::uint32_t entry) const { return innermost_[entry]; }
+  /// Whether the variables of `outer` have values wherever those of `inner` do.
+  [[nodiscard]] bool encloses(Scope outer, Scope inner) const;
+
+private:
+  std::vector<Scope> innermost_;
+};
+
+[[noreturn]] void refuse_escaped_parameter();
+
+} // namespace espalier::detail

@@ -1,0 +1,170 @@
+// Tensors and inputs without their C++ types.
+#include "failure.hpp"
+
+#include <espalier/error.hpp>
+#include <espalier/input.hpp>
+
+#include <fmt/format.h>
+
+#include <ostream>
+
+namespace espalier::detail {
+namespace {
+
+Type type_of_letter(char letter) { return static_cast<Type>(letter - 'a'); }
+
+void print_scalar(std::ostream& out, Type type, Bits bits) {
+  if (type == Type::boolean) {
+    out << (bits != 0 ? "true" : "false");
+  } else {
+    with_type(type, [&]<class T>(T) { out << +from_bits<T>(bits); });
+  }
+}
+
+void print_element(std::ostream& out, const Table& table, std::string_view layout, std::int64_t position) {
+  std::size_t field = 0;
+  const auto next = [&] {
+    print_scalar(out, table.columns()[field].type, table.get(field, position));
+    ++field;
+  };
+  char previous = '(';
+  for (const char letter : layout) {
+    if (previous != '(' && previous != '*' && letter != ')') out << ", ";
+    if (letter == '(' || letter == ')') {
+      out << letter;
+    } else if (previous == '*') {
+      out << '(';
+      next();
+      out << ',';
+      next();
+      out << ')';
+    } else if (letter != '*') {
+      next();
+    }
+    previous = letter;
+  }
+}
+
+void print_rows(std::ostream& out, const Table& table, const char* layout, std::size_t axis, std::int64_t& position) {
+  if (axis == table.shape().size()) {
+    print_element(out, table, layout, position++);
+    return;
+  }
+  out << '[';
+  for (std::int64_t k = 0; k < table.shape()[axis]; ++k) {
+    if (k > 0) out << ", ";
+    print_rows(out, table, layout, axis + 1, position);
+  }
+  out << ']';
+}
+
+} // namespace
+
+Table::Table() = default;
+Table::Table(std::vector<Column> columns) : columns_(std::move(columns)) {}
+Table::Table(const Table& other) = default;
+Table::Table(Table&& other) noexcept = default;
+Table::~Table() = default;
+
+Table& Table::operator=(Table other) noexcept {
+  columns_.swap(other.columns_);
+  return *this;
+}
+
+Table Table::allocate(const char* layout, const std::vector<std::int64_t>& shape) {
+  Table table;
+  int parts = 1;
+  for (const char letter : std::string_view(layout)) {
+    if (letter == '*') parts = 2;
+    if (letter < 'a') continue;
+    Column column{.type = type_of_letter(letter), .bits = 0, .buffer = {}, .shape = shape, .step = parts};
+    const auto bytes = static_cast<std::size_t>(size_of(column.type));
+    column.buffer = Buffer::allocate(column.size(), bytes * static_cast<std::size_t>(parts));
+    table.columns_.push_back(column);
+    column.buffer = column.buffer.from(bytes);
+    if (std::exchange(parts, 1) == 2) table.columns_.push_back(column);
+  }
+  return table;
+}
+
+const std::vector<std::int64_t>& Table::shape() const {
+  if (columns_.empty()) throw Error("a tensor was used after it was moved from");
+  return columns_[0].shape;
+}
+
+Table Table::fields(std::size_t first, std::size_t count) const {
+  const auto part = std::span(columns_).subspan(first, count);
+  return Table({part.begin(), part.end()});
+}
+
+Table Table::row(int rank, std::int64_t position) const {
+  Table result = *this;
+  for (Column& column : result.columns_) {
+    column.shape.erase(column.shape.begin(), column.shape.begin() + rank);
+    column.buffer =
+        column.buffer.from(static_cast<std::size_t>(position * column.size() * column.step * size_of(column.type)));
+  }
+  return result;
+}
+
+std::int64_t Table::size(int rank) const {
+  std::int64_t count = 1;
+  for (const std::int64_t extent : std::span(shape()).first(static_cast<std::size_t>(rank))) count *= extent;
+  return count;
+}
+
+std::int64_t Table::position(int rank, std::initializer_list<std::int64_t> indices) const {
+  graph::require_rank(rank, static_cast<int>(indices.size()), {.operation = "Tensor", .location = {}});
+  const auto extents = std::span(shape()).first(indices.size());
+  std::int64_t result = 0;
+  for (std::size_t axis = 0; const std::int64_t index : indices) {
+    if (index < 0 || index >= extents[axis]) {
+      throw BoundsError(fmt::format("Tensor: index [{}] is outside an array of shape [{}]", fmt::join(indices, ", "),
+                                    fmt::join(extents, ", ")));
+    }
+    result = (result * extents[axis++]) + index;
+  }
+  return result;
+}
+
+std::int64_t Table::checked(int rank, std::int64_t position) const {
+  if (position < 0 || position >= size(rank)) {
+    throw BoundsError(fmt::format("Tensor: index {} is outside an array of {} elements", position, size(rank)));
+  }
+  return position;
+}
+
+Bits Table::get(std::size_t field, std::int64_t position) const {
+  const Column& column = columns_[field];
+  return load_bits(column.type, column.buffer.data(), position * column.step);
+}
+
+void Table::set(std::size_t field, std::int64_t position, Bits bits) const {
+  const Column& column = columns_[field];
+  store_bits(column.type, column.buffer.data(), position * column.step, bits);
+}
+
+void Table::print(std::ostream& out, const char* layout) const {
+  std::int64_t position = 0;
+  print_rows(out, *this, layout, 0, position);
+}
+
+void refuse_uneven_rows(std::int64_t wanted, std::int64_t found, Site site) {
+  throw ShapeError(
+      describe(site, fmt::format("rows of {} and of {} elements; all rows must have one length", wanted, found)));
+}
+
+Fields inputs_of(const Table& table) {
+  Fields inputs;
+  for (const Column& column : table.columns()) inputs.add(graph::input(column));
+  return inputs;
+}
+
+Fields inputs_of(const Table& table, const std::vector<std::int64_t>& shape, Site site) {
+  validate_shape(shape, table.size(static_cast<int>(table.shape().size())), site);
+  std::vector<Column> columns = table.columns();
+  for (Column& column : columns) column.shape = shape;
+  return inputs_of(Table(std::move(columns)));
+}
+
+} // namespace espalier::detail

@@ -1,0 +1,52 @@
+#include "cache/digest.hpp"
+
+#include <xxhash.h>
+
+namespace espalier::detail {
+namespace {
+
+class Words {
+public:
+  void add(const auto&... numbers) { (words_.push_back(static_cast<Bits>(numbers)), ...); }
+
+  void add_list(const auto& list) {
+    add(list.size());
+    for (const auto number : list) add(number);
+  }
+
+  /// Of the marks, code generation reads only `commutative`.
+  void add_instruction(const ir::Instruction& instruction) {
+    add(instruction.code, instruction.op, instruction.type, instruction.rank, bool{instruction.marks.commutative},
+        instruction.number);
+    add_list(instruction.operands);
+    add_list(instruction.groups);
+  }
+
+  [[nodiscard]] Digest digest() const { return digest_of(words_); }
+
+private:
+  std::vector<Bits> words_;
+};
+
+} // namespace
+
+Digest digest_of(std::span<const Bits> words) {
+  const XXH128_hash_t hash = XXH3_128bits(words.data(), words.size_bytes());
+  return {hash.high64, hash.low64};
+}
+
+Digest digest_of(const ir::Kernel& kernel) {
+  Words words;
+  words.add(kernel.program.size(), kernel.members.size(), kernel.sequence.value_or(0), kernel.scalars, kernel.inputs,
+            kernel.outputs, kernel.traits.outer_axes);
+  words.add_list(kernel.indices);
+  for (ir::Id id = 0; id < kernel.program.size(); ++id) words.add_instruction(kernel.program[id]);
+  for (const ir::Member& member : kernel.members) {
+    words.add_instruction(encode(member.operation));
+    words.add(member.stage);
+    words.add_list(member.outputs);
+  }
+  return words.digest();
+}
+
+} // namespace espalier::detail

@@ -1,0 +1,48 @@
+#include "cache/kernel_cache.hpp"
+
+#include <cstdlib>
+
+namespace espalier::detail {
+
+class KernelCache::Code final : public KernelCode {
+public:
+  Code(KernelCache& cache, std::shared_ptr<const ir::Kernel> kernel) : cache_(cache), kernel_(std::move(kernel)) {}
+
+  KernelFunctions functions(Variant variant) override {
+    const std::scoped_lock lock(mutex_);
+    auto found = variants_.find(variant);
+    if (found == variants_.end()) {
+      found = variants_.emplace(variant, cache_.compiler().compile(*kernel_, variant)).first;
+      if (variant.last_extent != 0) ++cache_.specializations_;
+    }
+    return found->second.functions;
+  }
+
+private:
+  KernelCache& cache_;
+  std::shared_ptr<const ir::Kernel> kernel_;
+  std::mutex mutex_;
+  std::map<Variant, codegen::LoadedCode> variants_;
+};
+
+std::shared_ptr<KernelCode> KernelCache::code_for(const std::shared_ptr<const ir::Kernel>& kernel) {
+  const Digest digest = digest_of(*kernel);
+  const std::scoped_lock lock(mutex_);
+  if (known_.size() >= sweep_at_) {
+    std::erase_if(known_, [](const auto& entry) { return entry.second.expired(); });
+    sweep_at_ = (2 * known_.size()) + 64;
+  }
+  std::weak_ptr<KernelCode>& entry = known_[digest];
+  std::shared_ptr<KernelCode> code = entry.lock();
+  if (!code) entry = code = std::make_shared<Code>(*this, kernel);
+  return code;
+}
+
+const codegen::CpuCompiler& KernelCache::compiler() {
+  const std::scoped_lock lock(mutex_);
+  if (compiler_) return *compiler_;
+  const char* cpu = std::getenv("ESPALIER_CPU");
+  return compiler_.emplace(cpu != nullptr ? cpu : "");
+}
+
+} // namespace espalier::detail

@@ -1,0 +1,82 @@
+// With a commutative operator, each lane of a ring of vectors keeps a total of its own, and the ring turns by a vector
+// at each step, so that a step does not wait for the one before it. An element's lane is its position modulo the size
+// of the ring, wherever rows end, so a floating sum has the same bits whether or not its axes were merged.
+#include "codegen/accumulator.hpp"
+
+#include "codegen/skeletons.hpp"
+
+#include <algorithm>
+
+namespace espalier::detail::codegen {
+
+Accumulator::Accumulator(Emitter& emitter, const Monoid& monoid) : emitter_(emitter), monoid_(monoid) {
+  int bytes = 0;
+  for (const ir::Id field : monoid.operation().elements) {
+    const Type type = emitter.frame().program()[field].type;
+    rounds_ |= is_floating(type);
+    bytes += size_of(type);
+  }
+  const bool commutative = monoid.operation().marks.commutative;
+  const int vectors = commutative && rounds_ && emitter.lanes() > 1
+                          ? std::max(1, 16 / static_cast<int>(std::bit_ceil(static_cast<unsigned>(bytes))))
+                          : 1;
+  for (int k = 0; k < vectors; ++k)
+    ring_.push_back(monoid.variables(monoid.identity(), commutative ? emitter.lanes() : 1));
+}
+
+void Accumulator::add(const Stride& stride) {
+  Builder& builder = emitter_.builder();
+  Total element = monoid_.element();
+  const Emitter::Scope scope(emitter_, builder.boolean(true));
+  if (!monoid_.operation().marks.commutative) {
+    for (int distance = 1; distance < emitter_.lanes(); distance *= 2)
+      element = monoid_.combine(monoid_.shift(element, distance), element);
+    monoid_.set(ring_[0], monoid_.combine(monoid_.get(ring_[0]), monoid_.lane(element, emitter_.lanes() - 1)));
+    return;
+  }
+  const Total updated = monoid_.combine(monoid_.get(ring_[0]), element);
+  if (stride.leftover) {
+    monoid_.set(ring_[0], updated);
+    if (rounds_ && inner_indices(emitter_.frame().kernel()).size() > 1) realign(*stride.leftover);
+    return;
+  }
+  for (std::size_t k = 1; k < ring_.size(); ++k) monoid_.set(ring_[k - 1], monoid_.get(ring_[k]));
+  monoid_.set(ring_.back(), updated);
+}
+
+/// Turns the ring by some lanes, through memory.
+void Accumulator::realign(Lanes by) {
+  Builder& builder = emitter_.builder();
+  const int lanes = emitter_.lanes();
+  const auto vectors = static_cast<int>(ring_.size());
+  const auto variable = [&](int vector, std::size_t field) {
+    return ring_[static_cast<std::size_t>(vector % vectors)][field];
+  };
+  for (std::size_t field = 0; field < ring_[0].size(); ++field) {
+    const Pointer memory = builder.scratch(ring_[0][field].type, (vectors + 1) * lanes);
+    for (int k = 0; k <= vectors; ++k)
+      builder.store(memory, builder.integer(std::int64_t{k} * lanes), builder.get(variable(k, field)));
+    for (int k = 0; k < vectors; ++k)
+      builder.set(variable(k, field), builder.load(memory, builder.plus(by, std::int64_t{k} * lanes), lanes));
+  }
+}
+
+// Opposite lanes are combined first, so it does not matter how far the ring has turned.
+Total Accumulator::total() {
+  std::vector<Total> totals;
+  totals.reserve(ring_.size());
+  for (const std::vector<Variable>& vector : ring_) totals.push_back(monoid_.get(vector));
+  if (!monoid_.operation().marks.commutative) return totals[0];
+  for (std::size_t half = totals.size() / 2; half > 0; half /= 2) {
+    for (std::size_t k = 0; k < half; ++k) totals[k] = monoid_.combine(totals[k], totals[k + half]);
+  }
+  for (int half = emitter_.lanes() / 2; half > 0; half /= 2) {
+    Total opposite = totals[0];
+    for (Lanes& field : opposite)
+      field = emitter_.builder().shuffle(field, field, emitter_.lanes(), [half](int lane) { return lane ^ half; });
+    totals[0] = monoid_.combine(totals[0], opposite);
+  }
+  return monoid_.lane(totals[0], 0);
+}
+
+} // namespace espalier::detail::codegen

@@ -1,0 +1,29 @@
+// Folds the vectors of one block, whose lanes are neighbors in the array.
+#pragma once
+
+#include "codegen/monoid.hpp"
+#include "codegen/sweep.hpp"
+
+namespace espalier::detail::codegen {
+
+class Accumulator {
+public:
+  Accumulator(Emitter& emitter, const Monoid& monoid);
+
+  [[nodiscard]] const Monoid& monoid() const { return monoid_; }
+  /// Takes in the elements at the current position.
+  void add(const Stride& stride);
+  /// The block's total, as scalars.
+  Total total();
+
+private:
+  void realign(Lanes by);
+
+  Emitter& emitter_;
+  const Monoid& monoid_;
+  /// For a commutative operator, a ring of vectors; otherwise one scalar.
+  std::vector<std::vector<Variable>> ring_;
+  bool rounds_ = false;
+};
+
+} // namespace espalier::detail::codegen

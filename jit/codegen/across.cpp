@@ -1,0 +1,95 @@
+// A tile of rows, one per lane, each walked in order. Down columns, the tile advances a few positions at a time and
+// parks its totals in between, so that memory is read in long runs.
+#include "codegen/monoid.hpp"
+#include "codegen/skeletons.hpp"
+#include "codegen/sweep.hpp"
+
+namespace espalier::detail::codegen {
+namespace {
+
+using ir::Stage;
+
+constexpr std::int64_t positions_per_visit = 8;
+constexpr std::int64_t longest_unrolled_cost = 512;
+
+class Across {
+public:
+  Across(Emitter& emitter, const Builder::Parameters& range, Variant variant)
+      : emitter_(emitter), builder_(emitter.builder()), kernel_(emitter.frame().kernel()), range_(range),
+        monoids_(monoids_of(emitter, kernel_.traits.folds ? ir::Code::fold : ir::Code::scan)),
+        inner_(inner_indices(kernel_)), down_columns_(inner_.empty() || inner_.back() != kernel_.indices.back()) {
+    if (!down_columns_ && inner_.size() == 1) {
+      const ir::Instruction& extent = kernel_.program[kernel_.program[inner_[0]].operands[0]];
+      const std::int64_t length =
+          extent.code == ir::Code::constant ? from_bits<std::int64_t>(extent.number) : variant.last_extent;
+      if (length <= longest_unrolled_cost / kernel_.traits.cost) unrolled_ = length;
+    }
+  }
+
+  void emit() {
+    if (!down_columns_) {
+      visit_tile(range_.begin, range_.end, builder_.boolean(true));
+      return;
+    }
+    // An empty block is visited too, to leave its totals.
+    const Lanes limit = builder_.apply(Op::max, range_.end, builder_.plus(range_.begin, 1));
+    builder_.for_range(range_.begin, limit, positions_per_visit, [&](Lanes first) {
+      visit_tile(first, builder_.apply(Op::min, builder_.plus(first, positions_per_visit), range_.end),
+                 builder_.equal(first, range_.begin));
+    });
+  }
+
+private:
+  void visit_tile(Lanes begin, Lanes end, Lanes is_first) {
+    const int lanes = emitter_.lanes();
+    sweep(emitter_, outer_indices(kernel_), range_.row_begin, range_.row_end, {}, [&](const Stride& rows) {
+      const Lanes parked = builder_.plus(emitter_.frame().header(frame::partials_origin), rows.position);
+      totals_.clear();
+      for (const Monoid& monoid : monoids_) {
+        totals_.push_back(monoid.variables(kernel_.traits.folds ? monoid.identity() : monoid.initial(), lanes));
+        builder_.when(builder_.apply(Op::bit_not, is_first),
+                      [&] { monoid.set(totals_.back(), monoid.load_partials(parked, lanes)); });
+      }
+      if (unrolled_ > 0 && !rows.leftover) {
+        for (std::int64_t k = 0; k < unrolled_; ++k) step(builder_.integer(k));
+      } else {
+        builder_.for_range(begin, end, 1, [&](Lanes position) { step(position); });
+      }
+      for (std::size_t k = 0; k < monoids_.size() && (kernel_.traits.folds || down_columns_); ++k) {
+        monoids_[k].store_partials(parked, monoids_[k].get(totals_[k]), lanes);
+      }
+    });
+  }
+
+  void step(Lanes position) {
+    const Emitter::Scope scope(emitter_);
+    bind_position(emitter_, inner_, position);
+    for (std::size_t k = 0; k < monoids_.size(); ++k) {
+      const Monoid& monoid = monoids_[k];
+      const Total before = monoid.get(totals_[k]);
+      const Total after = monoid.combine(before, monoid.element());
+      monoid.set(totals_[k], after);
+      if (!kernel_.traits.folds) monoid.publish(monoid.operation().init.empty() ? after : before);
+    }
+    emit_writes(emitter_, Stage::early);
+    emit_writes(emitter_, Stage::late);
+  }
+
+  Emitter& emitter_;
+  Builder& builder_;
+  const ir::Kernel& kernel_;
+  const Builder::Parameters& range_;
+  std::vector<Monoid> monoids_;
+  ir::Ids inner_;
+  bool down_columns_;
+  std::int64_t unrolled_ = 0;
+  std::vector<std::vector<Variable>> totals_;
+};
+
+} // namespace
+
+void emit_across(Emitter& emitter, const Builder::Parameters& range, Variant variant) {
+  Across(emitter, range, variant).emit();
+}
+
+} // namespace espalier::detail::codegen

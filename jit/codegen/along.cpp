@@ -1,0 +1,195 @@
+// One block of each row, with the lanes along it.
+//
+// With scans or filters, a block is walked twice. The first pass reads memory and leaves the block's own running totals
+// or kept elements in scratch columns. The block then waits its turn, learns what came before it, and passes its total
+// on. The second pass finishes it from the cache.
+#include "codegen/accumulator.hpp"
+#include "codegen/skeletons.hpp"
+
+namespace espalier::detail::codegen {
+namespace {
+
+using ir::Code;
+using ir::Stage;
+
+// An exclusive scan reads its column one element early.
+constexpr int column_margin = 64;
+
+struct BlockScan {
+  const Monoid* monoid;
+  int first_column;
+  std::vector<Variable> running;
+  std::vector<Variable> prefix;
+};
+
+struct BlockFilter {
+  const ir::Member* member;
+  int column;
+  Variable count;
+  Variable offset;
+};
+
+class Along {
+public:
+  Along(Emitter& emitter, const Builder::Parameters& range)
+      : emitter_(emitter), builder_(emitter.builder()), frame_(emitter.frame()), kernel_(frame_.kernel()),
+        range_(range), fold_monoids_(monoids_of(emitter, Code::fold)), scan_monoids_(monoids_of(emitter, Code::scan)) {}
+
+  void emit_row(Lanes row) {
+    const Emitter::Scope scope(emitter_);
+    bind_position(emitter_, outer_indices(kernel_), row);
+    start_totals();
+    pass(Stage::early, [&](Lanes offset) { fill_columns(offset); });
+    if (kernel_.traits.scans) take_turn();
+    for (const BlockFilter& filter : filters_) copy_kept(filter);
+    if (!scans_.empty()) pass(Stage::late, [&](Lanes offset) { read_columns(offset); });
+    for (Accumulator& fold : folds_)
+      fold.monoid().store_partials(builder_.plus(frame_.header(frame::partials_origin), row), fold.total(), 1);
+  }
+
+private:
+  void start_totals() {
+    int column = static_cast<int>(kernel_.kept_for_late.size());
+    for (const Monoid& fold : fold_monoids_) folds_.emplace_back(emitter_, fold);
+    for (const Monoid& scan : scan_monoids_) {
+      scans_.push_back({.monoid = &scan,
+                        .first_column = column,
+                        .running = scan.variables(scan.identity(), emitter_.lanes()),
+                        .prefix = scan.variables(scan.initial(), 1)});
+      column += static_cast<int>(scan.operation().elements.size());
+    }
+    for (const ir::Member& member : kernel_.members) {
+      if (member.operation.code != Code::filter) continue;
+      filters_.push_back({.member = &member,
+                          .column = column++,
+                          .count = builder_.variable(builder_.integer(0)),
+                          .offset = builder_.variable(builder_.integer(0))});
+    }
+  }
+
+  void pass(Stage stage, const std::function<void(Lanes)>& use_columns) {
+    sweep(emitter_, inner_indices(kernel_), range_.begin, range_.end, work_of(kernel_, stage),
+          [&](const Stride& stride) {
+            use_columns(builder_.plus(builder_.minus(stride.position, range_.begin), column_margin));
+            emit_writes(emitter_, stage);
+            for (Accumulator& fold : folds_) {
+              if (fold.monoid().member().stage == stage) fold.add(stride);
+            }
+          });
+  }
+
+  void store_column(int column, Lanes offset, Lanes value) {
+    builder_.store(frame_.scratch_column(column, value.type), offset, builder_.broadcast(value, emitter_.lanes()));
+  }
+
+  Lanes load_column(int column, Lanes offset, ir::Id model) {
+    return builder_.load(frame_.scratch_column(column, kernel_.program[model].type), offset, emitter_.lanes());
+  }
+
+  void fill_columns(Lanes offset) {
+    const int lanes = emitter_.lanes();
+    for (int column = 0; const ir::Id kept : kernel_.kept_for_late) store_column(column++, offset, emitter_(kept));
+    for (const BlockScan& scan : scans_) {
+      const Monoid& monoid = *scan.monoid;
+      Total totals = monoid.element();
+      const Emitter::Scope scope(emitter_, builder_.boolean(true));
+      for (int distance = 1; distance < lanes; distance *= 2)
+        totals = monoid.combine(monoid.shift(totals, distance), totals);
+      totals = monoid.combine(monoid.get(scan.running), totals);
+      monoid.set(scan.running, monoid.lane(totals, lanes - 1));
+      for (std::size_t k = 0; k < monoid.operation().elements.size(); ++k)
+        store_column(scan.first_column + static_cast<int>(k), offset, totals[k]);
+    }
+    for (const BlockFilter& filter : filters_) {
+      const Lanes keep = emitter_(filter.member->operation.keep);
+      const Lanes kept = builder_.broadcast(builder_.both(emitter_.mask(), keep), lanes);
+      const Lanes element = builder_.broadcast(emitter_(filter.member->operation.elements[0]), lanes);
+      const Lanes count = builder_.get(filter.count);
+      builder_.store_compressed(frame_.scratch_column(filter.column, element.type), count, element, kept);
+      builder_.set(filter.count, builder_.plus(count, builder_.apply(Op::popcount, builder_.mask_bits(kept))));
+    }
+  }
+
+  void take_turn() {
+    builder_.when(builder_.less(builder_.integer(1), frame_.header(frame::blocks)), [&] {
+      const Emitter::Scope scope(emitter_);
+      const Lanes address = builder_.call("espalier_await_turn", {frame_.header(frame::worker)});
+      builder_.rarely(builder_.equal(address, builder_.integer(0)), [&] { builder_.leave(); });
+      const Pointer carry = builder_.pointer(address, Type::i64);
+      const Lanes continues = builder_.less(builder_.integer(0), range_.begin);
+      for (const BlockScan& scan : scans_) pass_on(scan, carry, continues);
+      for (const BlockFilter& filter : filters_) {
+        const Lanes word = builder_.integer(filter.column);
+        builder_.set(filter.offset, builder_.select(continues, builder_.load(carry, word), builder_.integer(0)));
+        builder_.store(carry, word, builder_.plus(builder_.get(filter.offset), builder_.get(filter.count)));
+      }
+      builder_.call("espalier_end_turn", {frame_.header(frame::worker)});
+    });
+  }
+
+  void pass_on(const BlockScan& scan, Pointer carry, Lanes continues) {
+    const Monoid& monoid = *scan.monoid;
+    const auto word = [&](std::size_t field) {
+      return builder_.integer(scan.first_column + static_cast<std::int64_t>(field));
+    };
+    std::vector<Lanes> earlier;
+    for (const ir::Id field : monoid.operation().elements) {
+      earlier.push_back(builder_.from_word(builder_.load(carry, word(earlier.size())), kernel_.program[field].type));
+    }
+    const Total prefix =
+        monoid.select(continues, monoid.lift(earlier, builder_.boolean(true)), monoid.get(scan.prefix));
+    monoid.set(scan.prefix, prefix);
+    const Total through = monoid.combine(prefix, monoid.lane(monoid.get(scan.running), 0));
+    for (std::size_t field = 0; field < earlier.size(); ++field)
+      builder_.store(carry, word(field), builder_.to_word(through[field]));
+  }
+
+  void copy_kept(const BlockFilter& filter) {
+    const Type type = kernel_.program[filter.member->operation.elements[0]].type;
+    const int output = filter.member->outputs[0];
+    builder_.call("espalier_copy", {builder_.address(frame_.output(output, type), builder_.get(filter.offset)),
+                                    builder_.address(frame_.scratch_column(filter.column, type), builder_.integer(0)),
+                                    builder_.times(builder_.get(filter.count), builder_.integer(size_of(type))),
+                                    builder_.to_word(frame_.output_flag(output))});
+  }
+
+  void read_columns(Lanes offset) {
+    for (int column = 0; const ir::Id kept : kernel_.kept_for_late)
+      emitter_.bind(kept, load_column(column++, offset, kept));
+    for (const BlockScan& scan : scans_) {
+      const Monoid& monoid = *scan.monoid;
+      const bool is_exclusive = !monoid.operation().init.empty();
+      std::vector<Lanes> own;
+      for (int column = scan.first_column; const ir::Id field : monoid.operation().elements) {
+        own.push_back(load_column(column++, builder_.plus(offset, is_exclusive ? -1 : 0), field));
+      }
+      const Lanes has_own = is_exclusive ? builder_.less(builder_.integer(column_margin),
+                                                         builder_.plus(offset, builder_.lane_numbers(emitter_.lanes())))
+                                         : builder_.boolean(true);
+      monoid.publish(monoid.combine(monoid.get(scan.prefix), monoid.lift(own, has_own)));
+    }
+  }
+
+  Emitter& emitter_;
+  Builder& builder_;
+  const Frame& frame_;
+  const ir::Kernel& kernel_;
+  const Builder::Parameters& range_;
+  std::vector<Monoid> fold_monoids_, scan_monoids_;
+  std::vector<Accumulator> folds_;
+  std::vector<BlockScan> scans_;
+  std::vector<BlockFilter> filters_;
+};
+
+} // namespace
+
+void emit_along(Emitter& emitter, const Builder::Parameters& range) {
+  Along along(emitter, range);
+  if (emitter.frame().kernel().traits.outer_axes == 0) {
+    along.emit_row(emitter.builder().integer(0));
+  } else {
+    emitter.builder().for_range(range.row_begin, range.row_end, 1, [&](Lanes row) { along.emit_row(row); });
+  }
+}
+
+} // namespace espalier::detail::codegen

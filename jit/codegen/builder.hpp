@@ -1,0 +1,140 @@
+// A small structured builder for kernels: scalars and vectors, memory, lane operations, conditions and loops.
+// Skeletons are written against this and never see LLVM.
+#pragma once
+
+#include "codegen/target.hpp"
+
+#include <espalier/scalar.hpp>
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <vector>
+
+namespace llvm {
+class Module;
+class Value;
+} // namespace llvm
+
+namespace espalier::detail::codegen {
+
+/// A scalar if it has one lane. Where a scalar meets a vector, it stands for every lane.
+struct Lanes {
+  llvm::Value* value = nullptr;
+  Type type = Type::boolean;
+  int count = 1;
+  [[nodiscard]] bool is_vector() const { return count > 1; }
+};
+
+/// The address of an array. A `bool` takes a byte there.
+struct Pointer {
+  llvm::Value* value = nullptr;
+  Type type = Type::u8;
+};
+
+/// A mutable local.
+struct Variable {
+  llvm::Value* address = nullptr;
+  Type type = Type::boolean;
+  int count = 1;
+};
+
+class Builder {
+public:
+  using Block = std::function<void()>;
+
+  Builder(llvm::Module& module, CpuTarget target);
+  Builder(const Builder&) = delete;
+  Builder& operator=(const Builder&) = delete;
+  ~Builder();
+
+  [[nodiscard]] const CpuTarget& target() const { return target_; }
+
+  // Functions and control: builder.cpp.
+  struct Parameters {
+    Pointer frame;
+    Lanes row_begin, row_end, begin, end;
+  };
+  /// Defines a function with the signature of `KernelFunction`.
+  void kernel_function(const std::string& name, const std::function<void(const Parameters&)>& body);
+  /// Returns from the function, and releases any lock.
+  void leave();
+  /// Calls a function of the runtime whose parameters and result are all words.
+  Lanes call(const char* name, const std::vector<Lanes>& words);
+  void when(Lanes condition, const Block& then, const Block& otherwise = nullptr);
+  /// As `when`, and keeps `then` out of the way of the usual path.
+  void rarely(Lanes condition, const Block& then, const Block& otherwise = nullptr);
+  /// `test` runs before each `body`, which may use the values that it made.
+  void loop(const std::function<Lanes()>& test, const Block& body);
+  void for_range(Lanes begin, Lanes end, std::int64_t step, const std::function<void(Lanes)>& body);
+  Variable variable(Lanes first, int count = 1);
+  Lanes get(const Variable& variable);
+  void set(const Variable& variable, Lanes value);
+
+  // Values and lanes: builder.cpp.
+  Lanes constant(Type type, Bits bits);
+  Lanes integer(std::int64_t value) { return constant(Type::i64, to_bits(value)); }
+  Lanes boolean(bool value) { return constant(Type::boolean, to_bits(value)); }
+  /// The value of an integer or `bool` that is one constant in every lane.
+  static std::optional<std::int64_t> known(Lanes value);
+  static bool is_true(Lanes mask) { return known(mask).value_or(0) != 0; }
+  Lanes lane_numbers(int count);
+  Lanes broadcast(Lanes value, int count);
+  Lanes lane(Lanes vector, Lanes number);
+  /// Lane `k` of the result is lane `source(k)` of `a` followed by `b`.
+  Lanes shuffle(Lanes a, Lanes b, int count, const std::function<int(int)>& source);
+  Lanes reverse(Lanes vector);
+  /// One bit per lane of a mask, as an `int64_t`.
+  Lanes mask_bits(Lanes mask);
+  Lanes any(Lanes mask);
+  Lanes all(Lanes mask) { return apply(Op::bit_not, any(apply(Op::bit_not, mask))); }
+
+  // Arithmetic: arithmetic.cpp.
+  Lanes apply(Op op, Lanes a, Lanes b = {}, Lanes c = {});
+  Lanes convert(Lanes value, Type type);
+  Lanes reinterpret(Lanes value, Type type);
+  Lanes plus(Lanes a, Lanes b) { return apply(Op::add, a, b); }
+  Lanes plus(Lanes a, std::int64_t b) { return plus(a, integer(b)); }
+  Lanes minus(Lanes a, Lanes b) { return apply(Op::subtract, a, b); }
+  Lanes times(Lanes a, Lanes b) { return apply(Op::multiply, a, b); }
+  Lanes equal(Lanes a, Lanes b) { return apply(Op::equal, a, b); }
+  Lanes less(Lanes a, Lanes b) { return apply(Op::less, a, b); }
+  Lanes both(Lanes a, Lanes b);
+  Lanes select(Lanes condition, Lanes a, Lanes b);
+  /// A scalar to and from its form as `Bits`.
+  Lanes to_word(Lanes scalar);
+  Lanes from_word(Lanes word, Type type);
+
+  // Memory: memory.cpp. A mask may be a scalar. Inactive lanes touch at most the array's first element.
+  Pointer pointer(Lanes address, Type type);
+  Lanes address(Pointer array, Lanes position);
+  Pointer scratch(Type type, int elements);
+  Lanes load(Pointer array, Lanes position, int count = 1);
+  Lanes load(Pointer array, Lanes position, int count, Lanes mask);
+  /// Every `stride`th element, for a small stride.
+  Lanes load_strided(Pointer array, Lanes position, int count, int stride);
+  Lanes gather(Pointer array, Lanes positions, Lanes mask);
+  void store(Pointer array, Lanes position, Lanes value);
+  void store(Pointer array, Lanes position, Lanes value, Lanes mask);
+  /// Goes around the cache where `streaming` is set and the address allows it.
+  void store_streaming(Pointer array, Lanes position, Lanes value, Lanes streaming);
+  void scatter(Pointer array, Lanes positions, Lanes value, Lanes mask);
+  /// Stores the active lanes side by side, and may overwrite up to a whole vector.
+  void store_compressed(Pointer array, Lanes position, Lanes value, Lanes mask);
+  void prefetch(Pointer array, Lanes position);
+  /// Replaces an element by `update` of it, atomically. `op` is what `update` does, where that is known.
+  void update_atomically(Pointer array, Lanes position, std::optional<Op> op, Lanes operand,
+                         const std::function<Lanes(Lanes)>& update);
+  void with_lock(Pointer locks, Lanes position, const Block& body);
+
+  struct State;
+  [[nodiscard]] State& state() const { return *state_; }
+
+private:
+  void branch(Lanes condition, const Block& then, const Block& otherwise, bool is_rare);
+
+  CpuTarget target_;
+  std::unique_ptr<State> state_;
+};
+
+} // namespace espalier::detail::codegen

@@ -1,0 +1,160 @@
+#include "codegen/cpu_compiler.hpp"
+
+#include "codegen/optimize_module.hpp"
+#include "codegen/skeletons.hpp"
+#include "math_library.hpp"
+
+#include <espalier/error.hpp>
+
+#include <llvm/ExecutionEngine/Orc/CompileUtils.h>
+#include <llvm/ExecutionEngine/Orc/LLJIT.h>
+#include <llvm/IR/LegacyPassManager.h>
+#include <llvm/MC/MCSubtargetInfo.h>
+#include <llvm/Support/TargetSelect.h>
+#include <llvm/Target/TargetMachine.h>
+
+#include <mutex>
+
+namespace espalier::detail::codegen {
+namespace {
+
+namespace orc = llvm::orc;
+
+void require(llvm::Error error) {
+  if (error) throw DeviceError("LLVM cannot make code for this processor: " + llvm::toString(std::move(error)));
+}
+
+template <class T> T require(llvm::Expected<T> value) {
+  require(value.takeError());
+  return std::move(*value);
+}
+
+/// What kernels may call: the runtime, the math library, and the C library beneath it.
+class Imports final : public orc::DefinitionGenerator {
+public:
+  llvm::Error tryToGenerate(orc::LookupState& /*state*/, orc::LookupKind /*kind*/, orc::JITDylib& library,
+                            orc::JITDylibLookupFlags /*flags*/, const orc::SymbolLookupSet& wanted) override {
+    orc::SymbolMap found;
+    for (const auto& [name, flags] : wanted) {
+      if (void* address = find((*name).str()))
+        found[name] = {orc::ExecutorAddr::fromPtr(address), llvm::JITSymbolFlags::Exported};
+    }
+    return found.empty() ? llvm::Error::success() : library.define(orc::absoluteSymbols(std::move(found)));
+  }
+
+private:
+  static void* find(const std::string& name) {
+    if (name == "espalier_raise") return reinterpret_cast<void*>(&espalier_raise);
+    if (name == "espalier_await_turn") return reinterpret_cast<void*>(&espalier_await_turn);
+    if (name == "espalier_end_turn") return reinterpret_cast<void*>(&espalier_end_turn);
+    if (name == "espalier_copy") return reinterpret_cast<void*>(&espalier_copy);
+    return find_math_symbol(name);
+  }
+};
+
+orc::JITTargetMachineBuilder describe_processor(const std::string& cpu) {
+  static const bool has_target = !llvm::InitializeNativeTarget() && !llvm::InitializeNativeTargetAsmPrinter() &&
+                                 !llvm::InitializeNativeTargetAsmParser();
+  if (!has_target) throw DeviceError("this LLVM was built without support for this processor");
+  orc::JITTargetMachineBuilder description = require(orc::JITTargetMachineBuilder::detectHost());
+  description.setRelocationModel(llvm::Reloc::PIC_).setCodeModel(llvm::CodeModel::Small);
+  description.getOptions().AllowFPOpFusion = llvm::FPOpFusion::Strict;
+  if (cpu.empty()) return description;
+  const std::unique_ptr<llvm::TargetMachine> host = require(description.createTargetMachine());
+  const auto refuse = [&](const char* reason) {
+    throw DeviceError("ESPALIER_CPU is \"" + cpu + "\", which " + reason);
+  };
+  if (!cpu.starts_with("x86-64") || !host->getMCSubtargetInfo()->isCPUStringValid(cpu))
+    refuse("is not x86-64, x86-64-v2, x86-64-v3 or x86-64-v4");
+  const char* needed = cpu.ends_with('4') && cpu != "x86-64" ? "+avx512vl" : cpu.ends_with('3') ? "+avx2" : "+sse2";
+  if (!host->getMCSubtargetInfo()->checkFeatures(needed)) refuse("has instructions that this processor lacks");
+  description.setCPU(cpu).setFeatures("");
+  return description;
+}
+
+CpuTarget target_of(const llvm::TargetMachine& machine) {
+  CpuTarget target{.name = machine.getTargetCPU().str()};
+  if (!machine.getTargetTriple().isX86()) return target;
+  target.avx2 = machine.getMCSubtargetInfo()->checkFeatures("+avx2,+fma");
+  target.avx512 = machine.getMCSubtargetInfo()->checkFeatures("+avx512vl,+avx512bw,+avx512dq");
+  target.vector_bits = target.avx512 ? 512 : target.avx2 ? 256 : 128;
+  return target;
+}
+
+} // namespace
+
+struct CpuCompiler::State {
+  explicit State(orc::JITTargetMachineBuilder description)
+      : machine(require(description.createTargetMachine())), target(target_of(*machine)) {
+    jit = require(orc::LLJITBuilder()
+                      .setJITTargetMachineBuilder(std::move(description))
+                      .setLinkProcessSymbolsByDefault(false)
+                      .setPlatformSetUp(orc::setUpInactivePlatform)
+                      .create());
+    jit->getMainJITDylib().addGenerator(std::make_unique<Imports>());
+  }
+
+  /// Calls `use` with the kernel's optimized module, while no other thread uses `machine`.
+  template <class Use>
+  auto with_module(const ir::Kernel& kernel, Variant variant, const std::string& name, const Use& use) {
+    const std::scoped_lock lock(mutex);
+    llvm::LLVMContext context;
+    llvm::Module module(name, context);
+    module.setDataLayout(machine->createDataLayout());
+    module.setTargetTriple(machine->getTargetTriple().str());
+    Builder builder(module, target);
+    emit_kernel(builder, kernel, variant, name);
+    optimize_module(module, *machine);
+    return use(module);
+  }
+
+  std::mutex mutex;
+  std::unique_ptr<llvm::TargetMachine> machine;
+  CpuTarget target;
+  std::unique_ptr<orc::LLJIT> jit;
+  std::atomic<std::size_t> names = 0;
+};
+
+CpuCompiler::CpuCompiler(const std::string& cpu) : state_(std::make_shared<State>(describe_processor(cpu))) {}
+
+LoadedCode CpuCompiler::compile(const ir::Kernel& kernel, Variant variant) const {
+  const std::string name = "kernel" + std::to_string(state_->names++);
+  return state_->with_module(kernel, variant, name, [&](llvm::Module& module) {
+    orc::LLJIT& jit = *state_->jit;
+    const orc::ResourceTrackerSP tracker = jit.getMainJITDylib().createResourceTracker();
+    require(jit.addObjectFile(tracker, require(orc::SimpleCompiler(*state_->machine)(module))));
+    LoadedCode code;
+    code.functions.body = require(jit.lookup(name)).toPtr<KernelFunction>();
+    if (kernel.traits.folds) code.functions.finish = require(jit.lookup(name + finish_suffix)).toPtr<KernelFunction>();
+    code.owner = std::shared_ptr<void>(nullptr, [state = state_, held = tracker](void*) mutable {
+      llvm::consumeError(held->remove());
+      held = nullptr;
+      state->jit->getExecutionSession().getSymbolStringPool()->clearDeadEntries();
+    });
+    return code;
+  });
+}
+
+std::string CpuCompiler::llvm_ir(const ir::Kernel& kernel, Variant variant, const std::string& name) const {
+  return state_->with_module(kernel, variant, name, [](const llvm::Module& module) {
+    std::string text;
+    llvm::raw_string_ostream(text) << module;
+    return text;
+  });
+}
+
+std::string CpuCompiler::assembly(const ir::Kernel& kernel, Variant variant, const std::string& name) const {
+  return state_->with_module(kernel, variant, name, [&](llvm::Module& module) {
+    llvm::SmallString<0> text;
+    {
+      llvm::raw_svector_ostream stream(text);
+      llvm::legacy::PassManager passes;
+      state_->machine->Options.MCOptions.AsmVerbose = true; // The comments say which blocks make up each loop.
+      state_->machine->addPassesToEmitFile(passes, stream, nullptr, llvm::CodeGenFileType::AssemblyFile);
+      passes.run(module);
+    }
+    return text.str().str();
+  });
+}
+
+} // namespace espalier::detail::codegen

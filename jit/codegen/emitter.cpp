@@ -1,0 +1,190 @@
+#include "codegen/emitter.hpp"
+
+#include "ir/rewrite.hpp"
+
+#include <algorithm>
+
+namespace espalier::detail::codegen {
+namespace {
+
+using ir::Code;
+using ir::Id;
+
+constexpr std::int64_t widest_shuffled_stride = 8;
+
+} // namespace
+
+Emitter::Scope::Scope(Emitter& emitter) : emitter_(emitter), height_(emitter.history_.size()), mask_(emitter.mask_) {}
+
+Emitter::Scope::~Scope() {
+  for (; emitter_.history_.size() > height_; emitter_.history_.pop_back())
+    emitter_.emitted_.erase(emitter_.history_.back());
+  emitter_.mask_ = mask_;
+}
+
+Emitter::Emitter(const Frame& frame, int lanes)
+    : frame_(frame), builder_(frame.builder()), program_(frame.program()), lanes_(lanes),
+      mask_(builder_.boolean(true)) {}
+
+void Emitter::remember(Id id, Emitted value) {
+  emitted_[id] = std::move(value);
+  history_.push_back(id);
+}
+
+void Emitter::bind_consecutive(Id index, Lanes first) {
+  const Lanes each = builder_.plus(first, builder_.lane_numbers(lanes_));
+  remember(index, {.position = lanes_ == 1 ? Position{.lanes = first}
+                                           : Position{.lanes = each, .first = first, .stride = builder_.integer(1)}});
+}
+
+std::vector<Lanes> Emitter::operator()(const ir::Ids& ids) {
+  std::vector<Lanes> values;
+  for (const Id id : ids) values.push_back((*this)(id));
+  return values;
+}
+
+void Emitter::hoist(const ir::Ids& roots, const ir::Ids& later) {
+  for (const Id id : ir::invariants(program_, roots, later)) {
+    if (!program_.may_raise(id) && !program_.free_variables(id).empty()) emit(id);
+  }
+}
+
+const Emitter::Emitted& Emitter::emit(Id root) {
+  std::vector<std::pair<Id, std::size_t>> stack{{root, 0}};
+  while (!stack.empty()) {
+    const auto [id, next] = stack.back();
+    const ir::Instruction& instruction = program_[id];
+    // A loop emits its own operands, and a failure's details are computed only when it happens.
+    const std::size_t operands = instruction.code == Code::raise      ? 2
+                                 : instruction.code >= Code::generate ? 0
+                                                                      : instruction.operands.size();
+    if (emitted_.contains(id)) {
+      stack.pop_back();
+    } else if (next < operands) {
+      ++stack.back().second;
+      stack.emplace_back(instruction.operands[next], 0);
+    } else {
+      remember(id, compute(id));
+    }
+  }
+  return known(root);
+}
+
+Emitter::Emitted Emitter::compute(Id id) {
+  const ir::Instruction& instruction = program_[id];
+  const auto scalar = [](Lanes value) { return Emitted{.position = {.lanes = value}}; };
+  switch (instruction.code) {
+  case Code::constant: return scalar(builder_.constant(instruction.type, instruction.number));
+  case Code::parameter: return scalar(frame_.scalar(instruction));
+  case Code::input: return {.array = frame_.input(instruction)};
+  case Code::apply: return {.position = apply(instruction)};
+  case Code::load: return scalar(load(instruction));
+  case Code::partial: return scalar(partials_.at(instruction.number));
+  case Code::get: return known(instruction.operands[0]).results[instruction.number];
+  case Code::raise: raise(instruction); return known(instruction.operands[1]);
+  case Code::scatter: return update(ir::operation_of(instruction));
+  case Code::sequence: {
+    const ir::Loop loop = ir::loop_of(instruction);
+    std::vector<Emitted> first;
+    for (const Id init : loop.init) first.push_back(emit(init));
+    return sequence(loop, std::move(first));
+  }
+  default: throw std::logic_error("espalier: internal error: a kernel uses a variable that has no value");
+  }
+}
+
+Position Emitter::apply(const ir::Instruction& instruction) {
+  std::array<Lanes, 3> operands{};
+  for (std::size_t k = 0; k < instruction.operands.size(); ++k)
+    operands.at(k) = known(instruction.operands[k]).position.lanes;
+  if (instruction.op == Op::cast) return {.lanes = builder_.convert(operands[0], instruction.type)};
+  if (instruction.op == Op::bit_cast) return {.lanes = builder_.reinterpret(operands[0], instruction.type)};
+  Position result{.lanes = builder_.apply(instruction.op, operands[0], operands[1], operands[2])};
+  if (instruction.type == Type::i64 && result.lanes.is_vector() && instruction.operands.size() == 2)
+    follow_stride(instruction, result);
+  return result;
+}
+
+void Emitter::follow_stride(const ir::Instruction& instruction, Position& result) {
+  const Op op = instruction.op;
+  Position a = known(instruction.operands[0]).position;
+  Position b = known(instruction.operands[1]).position;
+  if (!a.lanes.is_vector() && (op == Op::add || op == Op::multiply)) std::swap(a, b);
+  if (!b.lanes.is_vector() &&
+      (op == Op::wrap ? a.wraps || a.known_stride() == 1 : a.wraps && (op == Op::add || op == Op::subtract))) {
+    result.wraps = true;
+    return;
+  }
+  if (op == Op::multiply && a.first && a.stride && !b.lanes.is_vector()) {
+    result.first = builder_.times(*a.first, b.lanes);
+    result.stride = builder_.times(*a.stride, b.lanes);
+  }
+  if ((op == Op::add || op == Op::subtract) && (a.first || !a.lanes.is_vector()) && (b.first || !b.lanes.is_vector())) {
+    result.first = builder_.apply(op, a.first.value_or(a.lanes), b.first.value_or(b.lanes));
+    result.stride = builder_.apply(op, a.stride.value_or(builder_.integer(0)), b.stride.value_or(builder_.integer(0)));
+  }
+}
+
+Lanes Emitter::load(const ir::Instruction& instruction) {
+  const Pointer array = known(instruction.operands[0]).array;
+  const Lanes guard = known(instruction.operands[1]).position.lanes;
+  const Position& at = known(instruction.operands[2]).position;
+  if (!at.lanes.is_vector()) return builder_.load(array, at.lanes, 1, guard);
+  const Lanes active = builder_.both(mask_, guard);
+  const std::int64_t stride = at.known_stride().value_or(0);
+  if (at.first && stride == 1) return builder_.load(array, *at.first, lanes_, active);
+  if (at.first && stride == -1)
+    return builder_.reverse(
+        builder_.load(array, builder_.plus(*at.first, 1 - lanes_), lanes_, builder_.reverse(active)));
+  if (at.first && stride > 1 && stride <= std::min<std::int64_t>(widest_shuffled_stride, lanes_) &&
+      Builder::is_true(active)) {
+    return builder_.load_strided(array, *at.first, lanes_, static_cast<int>(stride));
+  }
+  if (!at.wraps) return builder_.gather(array, at.lanes, active);
+  const Lanes first = builder_.lane(at.lanes, builder_.integer(0));
+  const Lanes jumps = builder_.apply(Op::not_equal, builder_.lane(at.lanes, builder_.integer(lanes_ - 1)),
+                                     builder_.plus(first, lanes_ - 1));
+  const Variable result = builder_.variable(builder_.constant(array.type, 0), lanes_);
+  builder_.rarely(
+      jumps, [&] { builder_.set(result, builder_.gather(array, at.lanes, active)); },
+      [&] { builder_.set(result, builder_.load(array, first, lanes_, active)); });
+  return builder_.get(result);
+}
+
+void Emitter::store(Pointer array, const Position& at, Lanes value, Lanes streaming) {
+  const std::int64_t stride = at.known_stride().value_or(0);
+  if (!at.lanes.is_vector()) {
+    builder_.store(array, at.lanes, builder_.lane(value, builder_.integer(0)));
+    return;
+  }
+  value = builder_.broadcast(value, lanes_);
+  if (!at.first || (stride != 1 && stride != -1)) {
+    builder_.scatter(array, at.lanes, value, mask_);
+    return;
+  }
+  const Lanes lowest = stride == 1 ? *at.first : builder_.plus(*at.first, 1 - lanes_);
+  if (stride == -1) value = builder_.reverse(value);
+  if (Builder::is_true(mask_)) {
+    builder_.store_streaming(array, lowest, value, streaming);
+  } else {
+    builder_.store(array, lowest, value, stride == 1 ? mask_ : builder_.reverse(mask_));
+  }
+}
+
+void Emitter::raise(const ir::Instruction& instruction) {
+  const Lanes failed = builder_.both(mask_, known(instruction.operands[0]).position.lanes);
+  builder_.rarely(builder_.any(failed), [&] {
+    const Scope scope(*this);
+    const Lanes lowest = builder_.apply(Op::trailing_zeros, builder_.mask_bits(failed));
+    const int count = static_cast<int>(instruction.operands.size()) - 2;
+    const Pointer words = builder_.scratch(Type::i64, count);
+    for (int k = 0; const Id word : std::span(instruction.operands).subspan(2)) {
+      builder_.store(words, builder_.integer(k++), builder_.lane((*this)(word), lowest));
+    }
+    builder_.call("espalier_raise", {frame_.header(frame::worker), builder_.address(words, builder_.integer(0)),
+                                     builder_.integer(count)});
+    builder_.leave();
+  });
+}
+
+} // namespace espalier::detail::codegen

@@ -1,0 +1,97 @@
+// Emits the scalar instructions of a kernel for any number of lanes. A value that is the same in all lanes stays a
+// scalar, and one that rises evenly across them is known to, so that its loads are not gathers.
+#pragma once
+
+#include "codegen/frame.hpp"
+
+#include <unordered_set>
+
+namespace espalier::detail::codegen {
+
+/// A position in memory for each lane.
+struct Position {
+  Lanes lanes;
+  std::optional<Lanes> first = std::nullopt; ///< That of lane 0, if the rest follow by `stride`.
+  std::optional<Lanes> stride = std::nullopt;
+  bool wraps = false; ///< Rises by 1, except where it jumps back.
+
+  [[nodiscard]] std::optional<std::int64_t> known_stride() const {
+    return stride ? Builder::known(*stride) : std::nullopt;
+  }
+};
+
+class Emitter {
+public:
+  /// What is emitted or bound while a scope lives is forgotten at its end, as is a change of mask.
+  class Scope {
+  public:
+    explicit Scope(Emitter& emitter);
+    Scope(Emitter& emitter, Lanes mask) : Scope(emitter) { emitter.mask_ = mask; }
+    Scope(const Scope&) = delete;
+    Scope& operator=(const Scope&) = delete;
+    ~Scope();
+
+  private:
+    Emitter& emitter_;
+    std::size_t height_;
+    Lanes mask_;
+  };
+
+  Emitter(const Frame& frame, int lanes);
+
+  [[nodiscard]] const Frame& frame() const { return frame_; }
+  [[nodiscard]] Builder& builder() const { return builder_; }
+  [[nodiscard]] int lanes() const { return lanes_; }
+  /// The lanes that are active. The others neither touch memory nor fail.
+  [[nodiscard]] Lanes mask() const { return mask_; }
+
+  void bind(ir::Id id, Lanes value) { remember(id, {.position = {.lanes = value}}); }
+  /// Gives an index the values `first`, `first + 1`, ... across the lanes.
+  void bind_consecutive(ir::Id index, Lanes first);
+  void bind_partial(Bits number, Lanes value) { partials_[number] = value; }
+
+  Lanes operator()(ir::Id id) { return position(id).lanes; }
+  std::vector<Lanes> operator()(const ir::Ids& ids);
+  Position position(ir::Id id) { return emit(id).position; }
+  /// Emits the parts of `roots` that do not depend on `later`, so that a loop over those need not repeat them.
+  void hoist(const ir::Ids& roots, const ir::Ids& later);
+
+  void store(Pointer array, const Position& at, Lanes value, Lanes streaming);
+  /// Runs a loop whose arrays are the kernel's outputs, and stores its scalars there too.
+  void run_outermost_sequence(ir::Id sequence);
+
+private:
+  struct Emitted {
+    Position position = {};
+    Pointer array = {};
+    std::vector<Emitted> results = {};
+  };
+
+  const Emitted& emit(ir::Id root);
+  [[nodiscard]] const Emitted& known(ir::Id id) const { return emitted_.at(id); }
+  void remember(ir::Id id, Emitted value);
+  Emitted compute(ir::Id id);
+  Position apply(const ir::Instruction& instruction);
+  void follow_stride(const ir::Instruction& instruction, Position& result);
+  Lanes load(const ir::Instruction& instruction);
+  void raise(const ir::Instruction& instruction);
+
+  // sequence.cpp
+  Emitted update(const ir::Operation& scatter);
+  Emitted sequence(const ir::Loop& loop, std::vector<Emitted> state);
+  void iterate(const ir::Loop& loop, const std::vector<Emitted>& arrays, const std::vector<Variable>& scalars,
+               Lanes active, bool diverges);
+  [[nodiscard]] ir::Ids vector_state(const ir::Loop& loop) const;
+  [[nodiscard]] bool differs_by_lane(ir::Id id, const ir::Ids& vector_state) const;
+
+  const Frame& frame_;
+  Builder& builder_;
+  const ir::Program& program_;
+  int lanes_;
+  Lanes mask_;
+  std::unordered_map<ir::Id, Emitted> emitted_;
+  ir::Ids history_;
+  std::unordered_map<Bits, Lanes> partials_;
+};
+
+} // namespace espalier::detail::codegen

@@ -1,0 +1,50 @@
+// The blocks of a row are combined pairwise, in an order that their number alone decides.
+#include "codegen/monoid.hpp"
+#include "codegen/skeletons.hpp"
+#include "codegen/sweep.hpp"
+
+namespace espalier::detail::codegen {
+namespace {
+
+/// Leaves each row's total in the place of its first block.
+void combine_blocks(Emitter& emitter, const std::vector<Monoid>& folds, Lanes first_block) {
+  Builder& builder = emitter.builder();
+  const Lanes blocks = emitter.frame().header(frame::blocks);
+  const auto place = [&](Lanes block) {
+    return builder.plus(first_block, builder.times(block, emitter.frame().header(frame::block_stride)));
+  };
+  const Variable gap = builder.variable(builder.integer(1));
+  builder.loop([&] { return builder.less(builder.get(gap), blocks); },
+               [&] {
+                 const Lanes distance = builder.get(gap);
+                 const Variable later = builder.variable(distance);
+                 builder.set(gap, builder.plus(distance, distance));
+                 builder.loop([&] { return builder.less(builder.get(later), blocks); },
+                              [&] {
+                                const Lanes right = place(builder.get(later));
+                                const Lanes left = place(builder.minus(builder.get(later), distance));
+                                for (const Monoid& fold : folds) {
+                                  fold.store_partials(left,
+                                                      fold.combine(fold.load_partials(left, emitter.lanes()),
+                                                                   fold.load_partials(right, emitter.lanes())),
+                                                      emitter.lanes());
+                                }
+                                builder.set(later, builder.plus(builder.get(later), builder.get(gap)));
+                              });
+               });
+}
+
+} // namespace
+
+void emit_finish(Emitter& emitter, const Builder::Parameters& range) {
+  const std::vector<Monoid> folds = monoids_of(emitter, ir::Code::fold);
+  sweep(emitter, outer_indices(emitter.frame().kernel()), range.row_begin, range.row_end, {}, [&](const Stride& rows) {
+    const Lanes first_block = emitter.builder().plus(emitter.frame().header(frame::partials_origin), rows.position);
+    combine_blocks(emitter, folds, first_block);
+    for (const Monoid& fold : folds)
+      fold.publish(fold.combine(fold.initial(), fold.load_partials(first_block, emitter.lanes())));
+    emit_writes(emitter, ir::Stage::final);
+  });
+}
+
+} // namespace espalier::detail::codegen

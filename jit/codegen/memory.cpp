@@ -1,0 +1,248 @@
+// Loads and stores. Where the processor has no mask for an access, LLVM would branch on each lane; instead, inactive
+// lanes get a safe address.
+#include "codegen/builder_state.hpp"
+
+#include <llvm/IR/InlineAsm.h>
+#include <llvm/IR/IntrinsicsX86.h>
+
+namespace espalier::detail::codegen {
+namespace {
+
+Type stored_type(Type type) { return type == Type::boolean ? Type::u8 : type; }
+llvm::Align alignment_of(Type type) { return llvm::Align(static_cast<std::uint64_t>(size_of(type))); }
+
+llvm::Value* element_address(Builder& builder, Pointer array, Lanes position) {
+  return builder.state().ir.CreateGEP(builder.state().type_of(stored_type(array.type)), array.value, position.value);
+}
+
+Lanes loaded(Builder& builder, Pointer array, llvm::Value* value, int count) {
+  return builder.convert({.value = value, .type = stored_type(array.type), .count = count}, array.type);
+}
+
+bool has_masks_for(const CpuTarget& target, Type type) { return target.avx512 || (target.avx2 && size_of(type) >= 4); }
+
+/// For each mask, the 32-bit lanes that hold its active elements, in order.
+llvm::Constant* compression_table(Builder::State& state, int elements) {
+  const std::string name = "compression" + std::to_string(elements);
+  if (llvm::GlobalVariable* table = state.module.getNamedGlobal(name)) return table;
+  std::vector<std::uint8_t> sources;
+  for (unsigned mask = 0; mask < 1U << static_cast<unsigned>(elements); ++mask) {
+    for (int lane = 0; lane < 8; ++lane) {
+      if (((mask >> static_cast<unsigned>(lane * elements / 8)) & 1U) != 0)
+        sources.push_back(static_cast<std::uint8_t>(lane));
+    }
+    sources.resize(std::size_t{8} * (mask + 1));
+  }
+  llvm::Constant* data = llvm::ConstantDataArray::get(state.ir.getContext(), sources);
+  auto* table = llvm::cast<llvm::GlobalVariable>(state.module.getOrInsertGlobal(name, data->getType()));
+  table->setInitializer(data);
+  table->setConstant(true);
+  table->setLinkage(llvm::GlobalValue::PrivateLinkage);
+  return table;
+}
+
+/// Moves the active lanes of one register of 32- or 64-bit elements to its front.
+Lanes compress_register(Builder& builder, Lanes value, Lanes mask) {
+  Builder::State& state = builder.state();
+  auto& ir = state.ir;
+  llvm::Type* type = value.value->getType();
+  if (builder.target().avx512) {
+    value.value =
+        ir.CreateIntrinsic(llvm::Intrinsic::x86_avx512_mask_compress, {type}, {value.value, value.value, mask.value});
+    return value;
+  }
+  const Pointer table{.value = compression_table(state, value.count), .type = Type::u8};
+  const Lanes sources =
+      builder.convert(builder.load(table, builder.times(builder.mask_bits(mask), builder.integer(8)), 8), Type::i32);
+  llvm::Value* moved = ir.CreateIntrinsic(llvm::Intrinsic::x86_avx2_permd, {},
+                                          {ir.CreateBitCast(value.value, sources.value->getType()), sources.value});
+  value.value = ir.CreateBitCast(moved, type);
+  return value;
+}
+
+std::optional<llvm::AtomicRMWInst::BinOp> native_atomic(std::optional<Op> op, Type type) {
+  using Atomic = llvm::AtomicRMWInst;
+  if (!op || is_floating(type)) return std::nullopt;
+  if (op == Op::add) return Atomic::Add;
+  if (op == Op::bit_and) return Atomic::And;
+  if (op == Op::bit_or) return Atomic::Or;
+  return op == Op::bit_xor ? std::optional(Atomic::Xor) : std::nullopt;
+}
+
+} // namespace
+
+Pointer Builder::pointer(Lanes address, Type type) {
+  return {.value = state_->ir.CreateIntToPtr(address.value, state_->ir.getPtrTy()), .type = type};
+}
+
+Lanes Builder::address(Pointer array, Lanes position) {
+  return {.value = state_->ir.CreatePtrToInt(element_address(*this, array, position), state_->ir.getInt64Ty()),
+          .type = Type::i64};
+}
+
+Pointer Builder::scratch(Type type, int elements) {
+  llvm::AllocaInst* memory =
+      state_->allocate(llvm::ArrayType::get(state_->type_of(stored_type(type)), static_cast<std::uint64_t>(elements)));
+  memory->setAlignment(llvm::Align(static_cast<std::uint64_t>(target_.vector_bits / 8)));
+  return {.value = memory, .type = type};
+}
+
+Lanes Builder::load(Pointer array, Lanes position, int count) {
+  llvm::Type* type = state_->type_of(stored_type(array.type), count);
+  return loaded(*this, array,
+                state_->ir.CreateAlignedLoad(type, element_address(*this, array, position), alignment_of(array.type)),
+                count);
+}
+
+Lanes Builder::load(Pointer array, Lanes position, int count, Lanes mask) {
+  if (is_true(mask)) return load(array, position, count);
+  if (count == 1) return load(array, select(any(mask), position, integer(0)));
+  mask = broadcast(mask, count);
+  if (has_masks_for(target_, array.type)) {
+    llvm::Type* type = state_->type_of(stored_type(array.type), count);
+    return loaded(*this, array,
+                  state_->ir.CreateMaskedLoad(type, element_address(*this, array, position), alignment_of(array.type),
+                                              mask.value, llvm::Constant::getNullValue(type)),
+                  count);
+  }
+  const Variable result = variable(constant(array.type, 0), count);
+  when(
+      all(mask), [&] { set(result, load(array, position, count)); },
+      [&] { when(any(mask), [&] { set(result, gather(array, plus(position, lane_numbers(count)), mask)); }); });
+  return get(result);
+}
+
+// The last load ends at the last wanted element, so that none reaches beyond the array.
+Lanes Builder::load_strided(Pointer array, Lanes position, int count, int stride) {
+  Lanes result = load(array, position, count);
+  for (int part = 1, span = ((count - 1) * stride) + 1; part * count < span; ++part) {
+    const int first = std::min(part * count, span - count);
+    result = shuffle(result, load(array, plus(position, first), count), count, [&](int k) {
+      const int wanted = k * stride;
+      if (wanted >= first + count) return -1;
+      return wanted >= part * count ? count + wanted - first : part == 1 ? wanted : k;
+    });
+  }
+  return result;
+}
+
+Lanes Builder::gather(Pointer array, Lanes positions, Lanes mask) {
+  const int count = positions.count;
+  if (!target_.avx512 || size_of(array.type) < 4)
+    positions = select(std::exchange(mask, boolean(true)), positions, integer(0));
+  llvm::Type* type = state_->type_of(stored_type(array.type), count);
+  return loaded(*this, array,
+                state_->ir.CreateMaskedGather(type, element_address(*this, array, positions), alignment_of(array.type),
+                                              broadcast(mask, count).value, llvm::Constant::getNullValue(type)),
+                count);
+}
+
+void Builder::store(Pointer array, Lanes position, Lanes value) {
+  state_->ir.CreateAlignedStore(convert(value, stored_type(array.type)).value, element_address(*this, array, position),
+                                alignment_of(array.type));
+}
+
+void Builder::store(Pointer array, Lanes position, Lanes value, Lanes mask) {
+  if (is_true(mask) || !mask.is_vector()) {
+    when(any(mask), [&] { store(array, position, value); });
+  } else if (has_masks_for(target_, array.type)) {
+    state_->ir.CreateMaskedStore(convert(broadcast(value, mask.count), stored_type(array.type)).value,
+                                 element_address(*this, array, position), alignment_of(array.type), mask.value);
+  } else {
+    scatter(array, plus(position, lane_numbers(mask.count)), value, mask);
+  }
+}
+
+void Builder::store_streaming(Pointer array, Lanes position, Lanes value, Lanes streaming) {
+  const int bytes = std::min(value.count * size_of(array.type), target_.vector_bits / 8);
+  if (bytes < 16) streaming = boolean(false);
+  auto& ir = state_->ir;
+  const Lanes aligned = equal(apply(Op::bit_and, address(array, position), integer(bytes - 1)), integer(0));
+  const auto around_cache = [&] {
+    llvm::StoreInst* store =
+        ir.CreateAlignedStore(convert(value, stored_type(array.type)).value, element_address(*this, array, position),
+                              llvm::Align(static_cast<std::uint64_t>(bytes)));
+    store->setMetadata(llvm::LLVMContext::MD_nontemporal,
+                       llvm::MDNode::get(ir.getContext(), llvm::ConstantAsMetadata::get(ir.getInt32(1))));
+    // Otherwise LLVM merges the two stores into an ordinary one.
+    ir.CreateCall(llvm::InlineAsm::get(llvm::FunctionType::get(ir.getVoidTy(), false), "", "", true));
+  };
+  when(known(streaming) ? streaming : both(streaming, aligned), around_cache, [&] { store(array, position, value); });
+}
+
+void Builder::scatter(Pointer array, Lanes positions, Lanes value, Lanes mask) {
+  const int count = positions.count;
+  llvm::Value* addresses = element_address(*this, array, positions);
+  if (!is_true(mask) && (!target_.avx512 || size_of(array.type) < 4)) {
+    llvm::Value* sink = state_->ir.CreateVectorSplat(static_cast<unsigned>(count), scratch(array.type, 1).value);
+    addresses = state_->ir.CreateSelect(std::exchange(mask, boolean(true)).value, addresses, sink);
+  }
+  state_->ir.CreateMaskedScatter(convert(broadcast(value, count), stored_type(array.type)).value, addresses,
+                                 alignment_of(array.type), broadcast(mask, count).value);
+}
+
+void Builder::store_compressed(Pointer array, Lanes position, Lanes value, Lanes mask) {
+  const Type type = value.type;
+  const bool is_narrow = size_of(type) < 4;
+  const int width = target_.avx2 ? target_.vector_bits / (is_narrow ? 32 : width_of(type)) : 1;
+  for (int first = 0; first < mask.count; first += width) {
+    const Lanes active = width == 1 ? lane(mask, integer(first)) : part_of(*this, mask, first, width);
+    const Lanes part = width == 1 ? lane(value, integer(first)) : part_of(*this, value, first, width);
+    store(array, position,
+          width == 1 ? part
+                     : convert(compress_register(*this, is_narrow ? convert(part, Type::u32) : part, active), type));
+    position = plus(position, apply(Op::popcount, mask_bits(active)));
+  }
+}
+
+void Builder::prefetch(Pointer array, Lanes position) {
+  auto& ir = state_->ir;
+  ir.CreateIntrinsic(llvm::Intrinsic::prefetch, {ir.getPtrTy()},
+                     {element_address(*this, array, position), ir.getInt32(0), ir.getInt32(3), ir.getInt32(1)});
+}
+
+void Builder::update_atomically(Pointer array, Lanes position, std::optional<Op> op, Lanes operand,
+                                const std::function<Lanes(Lanes)>& update) {
+  auto& ir = state_->ir;
+  constexpr auto relaxed = llvm::AtomicOrdering::Monotonic;
+  const Type bits = integer_type(size_of(array.type), false);
+  const auto as_bits = [&](Lanes value) { return reinterpret(convert(value, stored_type(array.type)), bits); };
+  llvm::Value* place = element_address(*this, array, position);
+  if (const auto native = native_atomic(op, array.type)) {
+    ir.CreateAtomicRMW(*native, place, as_bits(operand).value, alignment_of(bits), relaxed);
+    return;
+  }
+  llvm::LoadInst* first = ir.CreateAlignedLoad(state_->type_of(bits), place, alignment_of(bits));
+  first->setAtomic(relaxed);
+  const Variable seen = variable({.value = first, .type = bits});
+  const auto attempt = [&] {
+    const Lanes old = get(seen);
+    const Lanes wanted = as_bits(update(convert(reinterpret(old, stored_type(array.type)), array.type)));
+    const Variable failed = variable(boolean(false));
+    when(apply(Op::not_equal, wanted, old), [&] {
+      llvm::Value* outcome =
+          ir.CreateAtomicCmpXchg(place, old.value, wanted.value, alignment_of(bits), relaxed, relaxed);
+      set(seen, {.value = ir.CreateExtractValue(outcome, 0), .type = bits});
+      set(failed, {.value = ir.CreateNot(ir.CreateExtractValue(outcome, 1)), .type = Type::boolean});
+    });
+    return get(failed);
+  };
+  loop(attempt, [] {});
+}
+
+void Builder::with_lock(Pointer locks, Lanes position, const Block& body) {
+  auto& ir = state_->ir;
+  llvm::Value* lock = element_address(*this, locks, position);
+  const auto is_taken = [&] {
+    llvm::Value* old = ir.CreateAtomicRMW(llvm::AtomicRMWInst::Xchg, lock, ir.getInt8(1), llvm::Align(1),
+                                          llvm::AtomicOrdering::Acquire);
+    return convert({.value = old, .type = Type::u8}, Type::boolean);
+  };
+  loop(is_taken, [&] { call("sched_yield", {}); });
+  state_->held_lock = lock;
+  body();
+  state_->release_lock();
+  state_->held_lock = nullptr;
+}
+
+} // namespace espalier::detail::codegen

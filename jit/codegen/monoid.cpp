@@ -1,0 +1,132 @@
+#include "codegen/monoid.hpp"
+
+namespace espalier::detail::codegen {
+
+Monoid::Monoid(Emitter& emitter, std::size_t member)
+    : emitter_(emitter), builder_(emitter.builder()), number_(member),
+      member_(emitter.frame().kernel().members[member]) {
+  const ir::Program& program = emitter.frame().program();
+  for (std::size_t field = 0; field < operation().elements.size(); ++field) {
+    const Type type = program[operation().elements[field]].type;
+    if (const std::optional<Op> op = simple_operator(program, operation(), field))
+      identities_.push_back(builder_.constant(type, ir::identity_of(*op, type)));
+  }
+  if (identities_.size() < operation().elements.size()) identities_.clear();
+  for (const ir::Member& earlier : std::span(emitter.frame().kernel().members).first(member)) {
+    const ir::Code code = earlier.operation.code;
+    if (code == ir::Code::fold || code == ir::Code::scan)
+      first_column_ += static_cast<int>(earlier.operation.elements.size()) + 1;
+  }
+}
+
+Total Monoid::identity() const {
+  if (!identities_.empty()) return identities_;
+  Total none;
+  for (const ir::Id field : operation().elements)
+    none.push_back(builder_.constant(emitter_.frame().program()[field].type, 0));
+  none.push_back(builder_.boolean(false));
+  return none;
+}
+
+Total Monoid::lift(std::vector<Lanes> fields, Lanes valid) const {
+  if (!identities_.empty()) return select(valid, fields, identities_);
+  fields.push_back(valid);
+  return fields;
+}
+
+Total Monoid::element() const {
+  const Lanes keep = emitter_(operation().keep);
+  return lift(emitter_(operation().elements), builder_.both(emitter_.mask(), keep));
+}
+
+Total Monoid::initial() const {
+  return operation().init.empty() ? identity() : lift(emitter_(operation().init), builder_.boolean(true));
+}
+
+Total Monoid::combine(const Total& left, const Total& right) const {
+  const bool flagged = identities_.empty();
+  const Lanes both = flagged ? builder_.both(left.back(), right.back()) : builder_.boolean(true);
+  const Emitter::Scope scope(emitter_, builder_.both(emitter_.mask(), both));
+  for (std::size_t field = 0; field < operation().left.size(); ++field) {
+    emitter_.bind(operation().left[field], left[field]);
+    emitter_.bind(operation().right[field], right[field]);
+  }
+  Total combined = emitter_(operation().combined);
+  if (!flagged) return combined;
+  combined.push_back(builder_.boolean(true));
+  return select(right.back(), select(left.back(), combined, right), left);
+}
+
+Total Monoid::select(Lanes condition, const Total& a, const Total& b) const {
+  Total chosen;
+  for (std::size_t k = 0; k < a.size(); ++k) chosen.push_back(builder_.select(condition, a[k], b[k]));
+  return chosen;
+}
+
+Total Monoid::lane(Total total, int number) const {
+  for (Lanes& field : total) field = builder_.lane(field, builder_.integer(number));
+  return total;
+}
+
+Total Monoid::shift(const Total& total, int distance) const {
+  const int lanes = emitter_.lanes();
+  Total shifted = identity();
+  for (std::size_t k = 0; k < total.size(); ++k) {
+    const auto source = [&](int lane) { return lane - distance + (lane < distance ? 2 * lanes : 0); };
+    shifted[k] = builder_.shuffle(total[k], shifted[k], lanes, source);
+  }
+  return shifted;
+}
+
+std::vector<Variable> Monoid::variables(const Total& first, int lanes) const {
+  std::vector<Variable> made;
+  for (const Lanes field : first) made.push_back(builder_.variable(field, lanes));
+  return made;
+}
+
+Total Monoid::get(const std::vector<Variable>& variables) const {
+  Total total;
+  for (const Variable& variable : variables) total.push_back(builder_.get(variable));
+  return total;
+}
+
+void Monoid::set(const std::vector<Variable>& variables, const Total& total) const {
+  for (std::size_t k = 0; k < total.size(); ++k) builder_.set(variables[k], total[k]);
+}
+
+Total Monoid::load_partials(Lanes position, int lanes) const {
+  Total total = identity();
+  for (int column = first_column_; Lanes & field : total) {
+    field = builder_.load(emitter_.frame().partial_column(column++, field.type), position, lanes, emitter_.mask());
+  }
+  return total;
+}
+
+void Monoid::store_partials(Lanes position, const Total& total, int lanes) const {
+  for (int column = first_column_; const Lanes field : total) {
+    builder_.store(emitter_.frame().partial_column(column++, field.type), position, builder_.broadcast(field, lanes),
+                   emitter_.mask());
+  }
+}
+
+void Monoid::publish(const Total& total) const {
+  const Frame& frame = emitter_.frame();
+  for (std::size_t field = 0; field < member_.outputs.size(); ++field) {
+    emitter_.bind_partial(ir::partial_number(number_, field), total[field]);
+    const int output = member_.outputs[field];
+    if (output == ir::not_stored) continue;
+    emitter_.store(frame.output(output, total[field].type), emitter_.position(operation().target[0]), total[field],
+                   frame.output_flag(output));
+  }
+}
+
+std::vector<Monoid> monoids_of(Emitter& emitter, ir::Code code) {
+  std::vector<Monoid> monoids;
+  const std::vector<ir::Member>& members = emitter.frame().kernel().members;
+  for (std::size_t member = 0; member < members.size(); ++member) {
+    if (members[member].operation.code == code) monoids.emplace_back(emitter, member);
+  }
+  return monoids;
+}
+
+} // namespace espalier::detail::codegen

@@ -1,0 +1,56 @@
+// The operator of a fold or scan, with an identity. Where none is known, a flag says whether there is a value yet, and
+// the operator never sees a made-up one.
+#pragma once
+
+#include "codegen/emitter.hpp"
+
+namespace espalier::detail::codegen {
+
+/// The fields of a partial result, then the flag if there is one.
+using Total = std::vector<Lanes>;
+
+class Monoid {
+public:
+  /// `member` is a position among the kernel's members.
+  Monoid(Emitter& emitter, std::size_t member);
+
+  [[nodiscard]] const ir::Member& member() const { return member_; }
+  [[nodiscard]] const ir::Operation& operation() const { return member_.operation; }
+
+  [[nodiscard]] Total identity() const;
+  /// `fields` where `valid` holds, and the identity elsewhere.
+  [[nodiscard]] Total lift(std::vector<Lanes> fields, Lanes valid) const;
+  /// The element at the current position, in the active lanes that the operation keeps.
+  [[nodiscard]] Total element() const;
+  /// The initial value, or the identity if there is none.
+  [[nodiscard]] Total initial() const;
+  [[nodiscard]] Total combine(const Total& left, const Total& right) const;
+  [[nodiscard]] Total select(Lanes condition, const Total& a, const Total& b) const;
+  [[nodiscard]] Total lane(Total total, int number) const;
+  /// Lane `k` comes from lane `k - distance`, or is the identity if there is none.
+  [[nodiscard]] Total shift(const Total& total, int distance) const;
+
+  [[nodiscard]] std::vector<Variable> variables(const Total& first, int lanes) const;
+  [[nodiscard]] Total get(const std::vector<Variable>& variables) const;
+  void set(const std::vector<Variable>& variables, const Total& total) const;
+
+  /// The partial results of `lanes` neighboring rows, of which only the active ones are touched.
+  [[nodiscard]] Total load_partials(Lanes position, int lanes) const;
+  void store_partials(Lanes position, const Total& total, int lanes) const;
+
+  /// Makes `total` the value that later members read, and stores the fields that are outputs.
+  void publish(const Total& total) const;
+
+private:
+  Emitter& emitter_;
+  Builder& builder_;
+  std::size_t number_;
+  const ir::Member& member_;
+  std::vector<Lanes> identities_; ///< Empty if a flag is needed.
+  int first_column_ = 0;
+};
+
+/// One for each member with this code.
+std::vector<Monoid> monoids_of(Emitter& emitter, ir::Code code);
+
+} // namespace espalier::detail::codegen

@@ -1,0 +1,104 @@
+// Loops inside a kernel. Where lanes finish at different times, the loop runs until all have, and holds the state of
+// those that are done.
+#include "codegen/emitter.hpp"
+#include "ir/schedule.hpp"
+
+#include <algorithm>
+
+namespace espalier::detail::codegen {
+
+using ir::Id;
+
+Emitter::Emitted Emitter::update(const ir::Operation& scatter) {
+  const Emitted array = emit(scatter.destination[0]);
+  const Lanes keep = (*this)(scatter.keep);
+  const Lanes at = (*this)(scatter.target[0]);
+  builder_.store(array.array, at, (*this)(scatter.elements[0]), keep);
+  return {.results = {array}};
+}
+
+bool Emitter::differs_by_lane(Id id, const ir::Ids& vector_state) const {
+  return program_.uses_any(id, vector_state) || std::ranges::any_of(program_.free_variables(id), [&](Id variable) {
+           const auto found = emitted_.find(variable);
+           return found != emitted_.end() && found->second.position.lanes.is_vector();
+         });
+}
+
+/// The fields of the state that need a value per lane. A counter that stays a scalar keeps loads by it scalar too.
+ir::Ids Emitter::vector_state(const ir::Loop& loop) const {
+  ir::Ids vectors;
+  for (std::size_t before = loop.state.size() + 1; vectors.size() != before;) {
+    before = vectors.size();
+    const bool diverges = differs_by_lane(loop.test, vectors);
+    for (std::size_t k = 0; k < loop.state.size(); ++k) {
+      if (std::ranges::count(vectors, loop.state[k]) == 0 &&
+          (diverges || differs_by_lane(loop.init[k], {}) || differs_by_lane(loop.next[k], vectors))) {
+        vectors.push_back(loop.state[k]);
+      }
+    }
+  }
+  return vectors;
+}
+
+Emitter::Emitted Emitter::sequence(const ir::Loop& loop, std::vector<Emitted> state) {
+  const Lanes active = builder_.both(mask_, (*this)(loop.enter));
+  hoist(ir::join({loop.test}, loop.next), loop.state);
+  const ir::Ids vectors = vector_state(loop);
+  std::vector<Variable> scalars(state.size());
+  for (std::size_t k = 0; k < state.size(); ++k) {
+    if (program_[loop.state[k]].rank != ir::no_rank) continue;
+    scalars[k] =
+        builder_.variable(state[k].position.lanes, std::ranges::count(vectors, loop.state[k]) > 0 ? lanes_ : 1);
+  }
+  builder_.when(builder_.any(active),
+                [&] { iterate(loop, state, scalars, active, differs_by_lane(loop.test, vectors)); });
+  for (std::size_t k = 0; k < state.size(); ++k) {
+    if (scalars[k].address != nullptr) state[k] = {.position = {.lanes = builder_.get(scalars[k])}};
+  }
+  return {.results = std::move(state)};
+}
+
+void Emitter::iterate(const ir::Loop& loop, const std::vector<Emitted>& arrays, const std::vector<Variable>& scalars,
+                      Lanes active, bool diverges) {
+  const Scope scope(*this, active);
+  const Variable running = builder_.variable(active, lanes_);
+  const auto test = [&] {
+    for (std::size_t k = 0; k < scalars.size(); ++k) {
+      remember(loop.state[k],
+               scalars[k].address != nullptr ? Emitted{.position = {.lanes = builder_.get(scalars[k])}} : arrays[k]);
+    }
+    if (!diverges) return (*this)(loop.test);
+    mask_ = builder_.get(running);
+    const Lanes holds = (*this)(loop.test);
+    builder_.set(running, mask_ = builder_.both(mask_, holds));
+    return builder_.any(mask_);
+  };
+  builder_.loop(test, [&] {
+    const auto written = [&](Id id) { return ir::written_in_sequence(program_, id); };
+    if (std::ranges::any_of(scalars, [](const Variable& field) { return field.address == nullptr; })) {
+      for (const Id id :
+           ir::schedule(program_, loop.next, [&](Id other) { return emitted_.contains(other); }, written).order)
+        emit(id);
+    }
+    const std::vector<Lanes> next = (*this)(loop.next);
+    for (std::size_t k = 0; k < scalars.size(); ++k) {
+      if (scalars[k].address != nullptr)
+        builder_.set(scalars[k], diverges ? builder_.select(mask_, next[k], (*this)(loop.state[k])) : next[k]);
+    }
+  });
+}
+
+void Emitter::run_outermost_sequence(Id sequence_id) {
+  const ir::Loop loop = ir::loop_of(program_[sequence_id]);
+  const auto output = [&](std::size_t k) { return frame_.output(static_cast<int>(k), program_[loop.state[k]].type); };
+  const auto is_array = [&](std::size_t k) { return program_[loop.state[k]].rank != ir::no_rank; };
+  std::vector<Emitted> first;
+  for (std::size_t k = 0; k < loop.state.size(); ++k)
+    first.push_back(is_array(k) ? Emitted{.array = output(k)} : emit(loop.init[k]));
+  const Emitted last = sequence(loop, std::move(first));
+  for (std::size_t k = 0; k < loop.state.size(); ++k) {
+    if (!is_array(k)) builder_.store(output(k), builder_.integer(0), last.results[k].position.lanes);
+  }
+}
+
+} // namespace espalier::detail::codegen

@@ -1,0 +1,27 @@
+// The forms that a kernel's functions take. Each is written against the structured builder.
+#pragma once
+
+#include "codegen/emitter.hpp"
+
+namespace espalier::detail::codegen {
+
+/// Lanes along the inner axes: for maps, and for folds, scans and filters of long rows.
+void emit_along(Emitter& emitter, const Builder::Parameters& range);
+/// Lanes across rows, each of which is walked in order: for short rows, and for folds and scans down columns.
+void emit_across(Emitter& emitter, const Builder::Parameters& range, Variant variant);
+/// Combines the partial results of each row's blocks, and runs what follows the folds.
+void emit_finish(Emitter& emitter, const Builder::Parameters& range);
+
+/// Emits the stores and scatters of one stage at the current position.
+void emit_writes(Emitter& emitter, ir::Stage stage);
+
+/// What the members of one stage compute at each position.
+ir::Ids work_of(const ir::Kernel& kernel, ir::Stage stage);
+ir::Ids outer_indices(const ir::Kernel& kernel);
+ir::Ids inner_indices(const ir::Kernel& kernel);
+
+/// Defines the function `name`, and for a kernel with folds also `name` + `finish_suffix`.
+void emit_kernel(Builder& builder, const ir::Kernel& kernel, Variant variant, const std::string& name);
+inline constexpr const char* finish_suffix = "_finish";
+
+} // namespace espalier::detail::codegen

@@ -1,0 +1,142 @@
+// Stores and scatters.
+#include "codegen/skeletons.hpp"
+
+#include <algorithm>
+
+namespace espalier::detail::codegen {
+namespace {
+
+void emit_store(Emitter& emitter, const ir::Member& member) {
+  Builder& builder = emitter.builder();
+  const std::vector<Lanes> parts = emitter(member.operation.elements);
+  const Position at = emitter.position(member.operation.target[0]);
+  const Pointer array = emitter.frame().output(member.outputs[0], parts[0].type);
+  if (parts.size() == 1) {
+    emitter.store(array, at, parts[0], emitter.frame().output_flag(member.outputs[0]));
+    return;
+  }
+  const int lanes = emitter.lanes();
+  if (at.first && at.known_stride() == 1 && Builder::is_true(emitter.mask())) {
+    const Lanes pairs = builder.shuffle(builder.broadcast(parts[0], lanes), parts[1], 2 * lanes,
+                                        [&](int k) { return (k / 2) + (k % 2 * lanes); });
+    builder.store_streaming(array, builder.plus(*at.first, *at.first), pairs,
+                            emitter.frame().output_flag(member.outputs[0]));
+    return;
+  }
+  for (std::int64_t offset = 0; const Lanes part : parts) {
+    emitter.store(array, {.lanes = builder.plus(builder.plus(at.lanes, at.lanes), offset++)}, part,
+                  builder.boolean(false));
+  }
+}
+
+/// Lanes may collide, so a scatter with an operator, or of tuples, takes them one at a time.
+class LaneScatter {
+public:
+  LaneScatter(Emitter& emitter, const ir::Member& member, Lanes active)
+      : emitter_(emitter), builder_(emitter.builder()), member_(member), operation_(member.operation), active_(active),
+        target_(spill(emitter(operation_.target[0]))) {
+    for (const Lanes value : emitter(operation_.elements)) values_.push_back(spill(value));
+    for (const ir::Id index : emitter.frame().kernel().indices) {
+      const auto uses_index = [&](ir::Id id) { return emitter.frame().program().uses_any(id, {&index, 1}); };
+      if (std::ranges::any_of(operation_.combined, uses_index)) indices_.emplace_back(index, spill(emitter(index)));
+    }
+  }
+
+  void emit() {
+    builder_.when(
+        emitter_.frame().output_flag(member_.outputs[0]), [&] { each_lane(true); }, [&] { each_lane(false); });
+  }
+
+private:
+  Pointer spill(Lanes value) {
+    const Pointer memory = builder_.scratch(value.type, emitter_.lanes());
+    builder_.store(memory, builder_.integer(0), builder_.broadcast(value, emitter_.lanes()));
+    return memory;
+  }
+
+  void each_lane(bool is_shared) {
+    const Variable left = builder_.variable(builder_.mask_bits(builder_.broadcast(active_, emitter_.lanes())));
+    builder_.loop([&] { return builder_.convert(builder_.get(left), Type::boolean); },
+                  [&] {
+                    const Lanes bits = builder_.get(left);
+                    builder_.set(left, builder_.apply(Op::bit_and, bits, builder_.plus(bits, -1)));
+                    one_lane(builder_.apply(Op::trailing_zeros, bits), is_shared);
+                  });
+  }
+
+  [[nodiscard]] Pointer destination(std::size_t field) const {
+    return emitter_.frame().output(member_.outputs[field], values_[field].type);
+  }
+
+  std::vector<Lanes> combine(Lanes lane, const std::vector<Lanes>& old) {
+    Emitter scalar(emitter_.frame(), 1);
+    std::vector<Lanes> values;
+    for (const Pointer field : values_) values.push_back(builder_.load(field, lane));
+    if (operation_.combined.empty()) return values;
+    for (const auto& [index, memory] : indices_) scalar.bind(index, builder_.load(memory, lane));
+    for (std::size_t field = 0; field < values.size(); ++field) {
+      scalar.bind(operation_.left[field], old[field]);
+      scalar.bind(operation_.right[field], values[field]);
+    }
+    return scalar(operation_.combined);
+  }
+
+  void one_lane(Lanes lane, bool is_shared) {
+    const Lanes at = builder_.load(target_, lane);
+    const auto update = [&] {
+      std::vector<Lanes> old;
+      for (std::size_t field = 0; field < values_.size(); ++field) old.push_back(builder_.load(destination(field), at));
+      const std::vector<Lanes> values = combine(lane, old);
+      for (std::size_t field = 0; field < values.size(); ++field) builder_.store(destination(field), at, values[field]);
+    };
+    if (!is_shared) {
+      update();
+    } else if (values_.size() == 1) {
+      builder_.update_atomically(destination(0), at, simple_operator(emitter_.frame().program(), operation_, 0),
+                                 builder_.load(values_[0], lane), [&](Lanes old) { return combine(lane, {old})[0]; });
+    } else {
+      const Lanes stripe = builder_.apply(Op::bit_and, at, builder_.integer(lock_count - 1));
+      builder_.with_lock(builder_.pointer(emitter_.frame().header(frame::locks), Type::u8), stripe, update);
+    }
+  }
+
+  Emitter& emitter_;
+  Builder& builder_;
+  const ir::Member& member_;
+  const ir::Operation& operation_;
+  Lanes active_;
+  Pointer target_;
+  std::vector<Pointer> values_;
+  std::vector<std::pair<ir::Id, Pointer>> indices_;
+};
+
+void emit_scatter(Emitter& emitter, const ir::Member& member) {
+  Builder& builder = emitter.builder();
+  const ir::Operation& scatter = member.operation;
+  const Lanes keep = emitter(scatter.keep);
+  const Lanes active = builder.both(emitter.mask(), keep);
+  if (!scatter.combined.empty() || scatter.elements.size() > 1) {
+    LaneScatter(emitter, member, active).emit();
+    return;
+  }
+  const Lanes value = emitter(scatter.elements[0]);
+  const Position at = emitter.position(scatter.target[0]);
+  const Pointer array = emitter.frame().output(member.outputs[0], value.type);
+  if (emitter.lanes() == 1 || (at.first && at.known_stride() == 1)) {
+    builder.store(array, at.first.value_or(at.lanes), builder.broadcast(value, emitter.lanes()), active);
+  } else {
+    builder.scatter(array, builder.broadcast(at.lanes, emitter.lanes()), value, active);
+  }
+}
+
+} // namespace
+
+void emit_writes(Emitter& emitter, ir::Stage stage) {
+  for (const ir::Member& member : emitter.frame().kernel().members) {
+    if (member.stage != stage) continue;
+    if (member.operation.code == ir::Code::generate && member.outputs[0] != ir::not_stored) emit_store(emitter, member);
+    if (member.operation.code == ir::Code::scatter) emit_scatter(emitter, member);
+  }
+}
+
+} // namespace espalier::detail::codegen

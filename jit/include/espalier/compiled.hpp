@@ -1,0 +1,147 @@
+// A function that was traced and compiled once, and is called on data.
+#pragma once
+
+#include <espalier/results.hpp>
+
+#include <memory>
+
+namespace espalier {
+namespace detail {
+
+struct EngineState;
+
+/// One parameter of a compiled function.
+struct Parameter {
+  const char* layout;
+  int rank; ///< Nesting included; `no_rank` for a scalar.
+};
+
+/// A compiled function without its types.
+class Function {
+public:
+  /// `trace` takes the parameters' fields and gives the outputs. It runs now, or for parameters whose rank is known
+  /// only at run time, once for each rank that arrives.
+  Function(const std::shared_ptr<EngineState>& engine, std::initializer_list<Parameter> parameters,
+           std::function<Fields(const Fields&)> trace);
+  Function(const Function& other);
+  Function& operator=(const Function& other);
+  ~Function();
+
+  /// The memory of an array from `use` or `borrow`. Any other array is computed first.
+  [[nodiscard]] Table data_of(const Fields& array) const;
+  [[nodiscard]] Table call(std::initializer_list<Table> arguments) const;
+  void call_into(const Table& destination, std::initializer_list<Table> arguments) const;
+
+private:
+  struct State;
+  std::shared_ptr<State> state_;
+};
+
+/// Raises `ArithmeticError` for an integer that does not fit.
+Bits argument_bits(Type to, Type from, Bits bits);
+
+template <class T, class X> void add_scalar_argument(std::vector<Column>& columns, const X& x) {
+  if constexpr (is_tuple<T>) {
+    [&]<std::size_t... K>(std::index_sequence<K...>) {
+      (add_scalar_argument<std::tuple_element_t<K, T>>(columns, std::get<K>(x)), ...);
+    }(std::make_index_sequence<std::tuple_size_v<T>>{});
+  } else if constexpr (is_complex<T>) {
+    add_scalar_argument<real_t<T>>(columns, std::real(x));
+    add_scalar_argument<real_t<T>>(columns, std::imag(x));
+  } else {
+    columns.push_back({type_of<T>(), argument_bits(type_of<T>(), type_of<X>(), to_bits(x)), {}, {}, 1});
+  }
+}
+
+template <class P> constexpr Parameter parameter_for() {
+  static_assert(
+      Expression<P>,
+      "espalier: a compiled function's parameters are es::Exp<T>, es::Vector<T>, es::Matrix<T> or es::Array<T, R>");
+  return {layout_of<element_t<P>>(), is_array<P> ? add_ranks(rank_of<P>, depth_of<element_t<P>>) : no_rank};
+}
+
+template <class P, class X> Table argument_for(const Function& function, const X& x) {
+  using T = element_t<P>;
+  if constexpr (is_exp<P>) {
+    static_assert(is_literal<X>, "espalier: this parameter takes a C++ number; for an expression, pass es::run(e)");
+    static_assert(std::is_same_v<meet_t<P, X>, T>, "espalier: this argument does not fit the parameter's type");
+    std::vector<Column> columns;
+    add_scalar_argument<T>(columns, x);
+    return Table(std::move(columns));
+  } else if constexpr (is_array<X> || Data<const X&>) {
+    using Given = typename std::conditional_t<is_array<X>, std::type_identity<X>, InputOf<X>>::type;
+    static_assert(
+        std::is_same_v<element_t<Given>, T>,
+        "espalier: this argument has another element type than the parameter; write es::cast<T>(es::borrow(data))");
+    static_assert(ranks_agree(rank_of<Given>, rank_of<P>),
+                  "espalier: this argument has another rank than the parameter; write es::borrow(data, {h, w})");
+    if constexpr (is_array<X>) {
+      return function.data_of(x.fields());
+    } else if constexpr (InPlace<const X&> || is_tensor<X>) {
+      return borrowed<const X&>(x);
+    } else {
+      return copy_of(x, {"call", {}});
+    }
+  } else {
+    static_assert(never<X>, "espalier: this parameter takes a range, a Tensor or an Array");
+    return {};
+  }
+}
+
+} // namespace detail
+
+/// Any number of threads may call it at once. It keeps its engine's resources alive.
+template <class Output, class... Parameters> class Compiled {
+public:
+  explicit Compiled(const detail::Function& function) : function_(function) {}
+
+  /// Takes C++ scalars, ranges, `Tensor`s and arrays. Contiguous data is not copied.
+  template <class... X> detail::value_t<Output> operator()(const X&... arguments) const {
+    static_assert(sizeof...(X) == sizeof...(Parameters),
+                  "espalier: a compiled function takes one argument per parameter");
+    return detail::Result<Output>::collect(function_.call({detail::argument_for<Parameters>(function_, arguments)...}));
+  }
+
+  /// Writes the result to `out`, which has its size and may also be an argument. For several results, `out` is a
+  /// `std::tuple` of ranges, as from `std::tie`.
+  template <class Out, class... X>
+  void into(Out&& out, const X&... arguments) const { // NOLINT(*-missing-std-forward): it is written to, not moved.
+    static_assert(sizeof...(X) == sizeof...(Parameters),
+                  "espalier: into takes the destination, then one argument per parameter");
+    std::vector<detail::Column> columns;
+    add_destination<Output>(columns, out);
+    function_.call_into(detail::Table(std::move(columns)), {detail::argument_for<Parameters>(function_, arguments)...});
+  }
+
+private:
+  template <class X, class Out> static void add_destination(std::vector<detail::Column>& columns, Out& out) {
+    if constexpr (detail::is_tuple<X>) {
+      [&]<std::size_t... K>(std::index_sequence<K...>) {
+        (add_destination<std::tuple_element_t<K, X>>(columns, std::get<K>(out)), ...);
+      }(std::make_index_sequence<std::tuple_size_v<X>>{});
+    } else {
+      static_assert(detail::InPlace<Out> && std::ranges::output_range<Out, std::ranges::range_value_t<Out>>,
+                    "espalier: into writes to a contiguous range that is not const");
+      static_assert(detail::is_array<X> &&
+                        std::is_same_v<detail::range_element_t<Out>, detail::leaf_t<detail::element_t<X>>>,
+                    "espalier: into needs an array as the result, and a destination of its element type");
+      const detail::Table table = detail::view_of(out);
+      columns.insert(columns.end(), table.columns().begin(), table.columns().end());
+    }
+  }
+
+  detail::Function function_;
+};
+
+namespace detail {
+
+template <class F, class Out, class... P>
+auto compile_as(const std::shared_ptr<EngineState>& engine, F function, std::function<Out(P...)>* /*signature*/) {
+  const auto trace = [function](const Fields& fields) mutable {
+    return outputs_of(call_on<std::decay_t<P>...>(function, fields));
+  };
+  return Compiled<staged_t<Out>, std::decay_t<P>...>(Function(engine, {parameter_for<std::decay_t<P>>()...}, trace));
+}
+
+} // namespace detail
+} // namespace espalier

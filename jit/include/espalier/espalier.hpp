@@ -1,0 +1,5 @@
+// All of Espalier: the language, and the engine that runs it.
+#pragma once
+
+#include <espalier/engine.hpp>
+#include <espalier/language.hpp>

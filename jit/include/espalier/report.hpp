@@ -1,0 +1,35 @@
+// What `explain` tells about a program.
+#pragma once
+
+#include <memory>
+#include <string>
+
+namespace espalier {
+namespace detail {
+struct Explanation;
+} // namespace detail
+
+class Report {
+public:
+  explicit Report(std::shared_ptr<const detail::Explanation> explanation);
+  Report(const Report& other);
+  Report& operator=(const Report& other);
+  ~Report();
+
+  /// Passes over array data. One inside a loop counts once.
+  [[nodiscard]] int kernels() const;
+  /// Arrays in memory that are neither an input nor a result.
+  [[nodiscard]] int temporaries() const;
+  /// The plan, a line per step.
+  [[nodiscard]] std::string text() const;
+  /// The flow of arrays between kernels, for Graphviz.
+  [[nodiscard]] std::string dot() const;
+  /// One optimized module per kernel.
+  [[nodiscard]] std::string llvm_ir() const;
+  [[nodiscard]] std::string assembly() const;
+
+private:
+  std::shared_ptr<const detail::Explanation> explanation_;
+};
+
+} // namespace espalier

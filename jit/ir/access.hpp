@@ -1,0 +1,22 @@
+// The one analysis of indices: how a read relates to the space that it is in, and whether it stays in range.
+#pragma once
+
+#include "ir/program.hpp"
+
+namespace espalier::detail::ir {
+
+enum class Access : std::uint8_t {
+  same_index,
+  offset,  ///< Each index is the space's own, plus an amount that does not vary.
+  affine,  ///< Any other way to read each element about once: transposed, reversed, strided, rotated or reshaped.
+  general, ///< May read an element many times.
+};
+
+/// Classifies `read` as a function of `indices`.
+Access classify(const Program& program, Id read, const Ids& indices);
+
+/// Whether `0 <= value < extent` is proved for all values of the index variables.
+bool is_inside(const Program& program, Id value, Id extent);
+bool is_non_negative(const Program& program, Id value);
+
+} // namespace espalier::detail::ir

@@ -1,0 +1,65 @@
+// Adds instructions to a Program, simplifying each without changing the bits of any result.
+#pragma once
+
+#include "ir/program.hpp"
+
+namespace espalier::detail::ir {
+
+class Builder {
+public:
+  explicit Builder(Program& program) : program_(&program) {}
+
+  [[nodiscard]] Program& program() const { return *program_; }
+  const Instruction& operator[](Id id) const { return (*program_)[id]; }
+
+  Id add(Instruction instruction);
+  Id add(const Operation& operation) { return add(encode(operation)); }
+  Id add(const Loop& loop) { return add(encode(loop)); }
+
+  Id constant(Type type, Bits bits) { return program_->intern({.type = type, .number = bits}); }
+  Id integer(std::int64_t value) { return constant(Type::i64, to_bits(value)); }
+  Id apply(Op op, Ids operands);
+  Id cast(Id value, Type type, Op op = Op::cast) {
+    return add({.code = Code::apply, .op = op, .type = type, .operands = {value}});
+  }
+  Id plus(Id a, Id b) { return apply(Op::add, {a, b}); }
+  Id minus(Id a, Id b) { return apply(Op::subtract, {a, b}); }
+  Id times(Id a, Id b) { return apply(Op::multiply, {a, b}); }
+  Id equal(Id a, Id b) { return apply(Op::equal, {a, b}); }
+  Id less(Id a, Id b) { return apply(Op::less, {a, b}); }
+  Id both(Id a, Id b) { return apply(Op::bit_and, {a, b}); }
+  Id either(Id a, Id b) { return apply(Op::bit_or, {a, b}); }
+  Id negation(Id a) { return apply(Op::bit_not, {a}); }
+  Id select(Id condition, Id a, Id b) { return apply(Op::select, {condition, a, b}); }
+  Ids select(Id condition, const Ids& a, const Ids& b);
+
+  Id product(std::span<const Id> extents);
+  Id all_equal(const Ids& a, const Ids& b);
+  Id all_inside(const Ids& indices, const Ids& extents);
+  Id none_empty(const Ids& extents);
+  /// The row-major position of `indices`.
+  Id position(const Ids& indices, const Ids& extents);
+  /// The indices at a row-major position.
+  Ids unravel(Id position, const Ids& extents);
+
+  /// The index variables of a new region.
+  Ids indices(const Ids& extents);
+  /// Scalar variables of a new region, with the types of `models`.
+  Ids variables(const Ids& models);
+  Id variable(Bits number, Type type, bool host = false, int rank = no_rank, Ids shape = {});
+
+  Id read(Id array, const Ids& indices, Id guard = Program::yes);
+  Id generate(const Ids& indices, Id element, Id guard, Marks marks = {});
+  Id scalar_result(Id source, std::size_t number, Type type);
+  Id array_result(Id source, std::size_t number, Type type, const Ids& shape);
+
+private:
+  std::optional<Id> simplify(Instruction& instruction);
+
+  Program* program_;
+};
+
+/// A simpler instruction that equals an `apply`, if there is one. May reorder commutative operands.
+std::optional<Id> simplify_apply(Builder& builder, Instruction& instruction);
+
+} // namespace espalier::detail::ir

@@ -1,0 +1,42 @@
+#include "ir/kernel.hpp"
+
+#include <algorithm>
+#include <limits>
+
+namespace espalier::detail::ir {
+
+std::optional<Op> simple_operator(const Program& program, const Operation& operation, std::size_t field) {
+  if (operation.combined.empty()) return std::nullopt;
+  const Instruction& combined = program[operation.combined[field]];
+  constexpr std::array simple{Op::add, Op::multiply, Op::min, Op::max, Op::bit_and, Op::bit_or, Op::bit_xor};
+  const bool is_simple =
+      combined.code == Code::apply && std::ranges::count(simple, combined.op) == 1 &&
+      std::ranges::is_permutation(combined.operands, Ids{operation.left[field], operation.right[field]});
+  return is_simple ? std::optional(combined.op) : std::nullopt;
+}
+
+Bits identity_of(Op op, Type type) {
+  return with_type(type, [op]<class T>(T) {
+    using Limits = std::numeric_limits<T>;
+    if constexpr (std::is_floating_point_v<T>) {
+      if (op == Op::min || op == Op::max) return to_bits(op == Op::min ? Limits::infinity() : -Limits::infinity());
+      return to_bits(op == Op::add ? -T{0} : T{1});
+    } else {
+      if (op == Op::min || op == Op::max) return to_bits(op == Op::min ? Limits::max() : Limits::min());
+      return op == Op::bit_and ? to_bits(static_cast<T>(-1)) : to_bits(op == Op::multiply);
+    }
+  });
+}
+
+Ids body_of(const Operation& operation) { return join(join({operation.keep}, operation.elements), operation.target); }
+
+std::int64_t cost_of(const Program& program, Id id) {
+  const Instruction& instruction = program[id];
+  if (instruction.code == Code::sequence) return 256;
+  if (instruction.code != Code::apply) return 0;
+  if (is_math(instruction.op)) return 32;
+  const bool divides = instruction.op == Op::divide || instruction.op == Op::modulo || instruction.op == Op::sqrt;
+  return divides ? 8 : 1;
+}
+
+} // namespace espalier::detail::ir

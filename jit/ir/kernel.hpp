@@ -1,0 +1,49 @@
+// A kernel, as code generators see it: operations side by side over one space, in a Program of their own. It holds
+// no address and no number of the program that it came from, so equal kernels share their machine code.
+#pragma once
+
+#include "ir/program.hpp"
+#include "kernel_interface.hpp"
+
+namespace espalier::detail::ir {
+
+enum class Stage : std::uint8_t {
+  early, ///< Needs no result of this kernel.
+  late,  ///< Needs a scan's value at its position.
+  final, ///< Runs once per row, on the results of the folds.
+};
+
+inline constexpr int not_stored = -1;
+
+struct Member {
+  Operation operation; ///< Its `target` is one position in memory. Its destination is its output.
+  Stage stage = Stage::early;
+  std::vector<int> outputs; ///< For each field.
+};
+
+/// The `number` of the `partial` instruction for one field of one member.
+constexpr Bits partial_number(std::size_t member, std::size_t field) { return (Bits{member} << 32U) | field; }
+
+struct Kernel {
+  Program program; ///< `parameter` and `input` instructions number the kernel's own arguments.
+  Ids indices;
+  std::vector<Member> members;
+  /// In place of members: one loop, with an output for each field of its state.
+  std::optional<Id> sequence;
+  /// Costly values of the early stage that the late stage needs again.
+  Ids kept_for_late;
+  int scalars = 0, inputs = 0, outputs = 0;
+  KernelTraits traits;
+};
+
+/// The operation that a member's operator applies to one field, if it is one that has an identity.
+std::optional<Op> simple_operator(const Program& program, const Operation& operation, std::size_t field);
+Bits identity_of(Op op, Type type);
+
+/// What a member computes at each position, not counting its operator.
+Ids body_of(const Operation& operation);
+
+/// Rough machine instructions for one instruction, not counting its operands.
+std::int64_t cost_of(const Program& program, Id id);
+
+} // namespace espalier::detail::ir

@@ -1,0 +1,13 @@
+// Shows a program at any stage, for people who work on the optimizer.
+#pragma once
+
+#include "ir/program.hpp"
+
+#include <string>
+
+namespace espalier::detail::ir {
+
+/// One line for each instruction that the program's roots reach.
+std::string print(const Program& program);
+
+} // namespace espalier::detail::ir

@@ -1,0 +1,180 @@
+// The optimizer's form of a program: typed instructions that refer to each other by number.
+//
+// Equal instructions are one instruction, and each comes after its operands. An instruction has no fixed place: it
+// lives in the innermost region whose variables it uses, so invariant work is outside loops by construction. Every
+// instruction but `raise` is total.
+#pragma once
+
+#include <espalier/scalar.hpp>
+
+#include <deque>
+#include <map>
+#include <optional>
+#include <span>
+#include <unordered_map>
+#include <utility>
+#include <vector>
+
+namespace espalier::detail::ir {
+
+using Id = std::uint32_t;
+using Ids = std::vector<Id>;
+
+enum class Code : std::uint8_t {
+  constant,
+  literal,   ///< A scalar slot that may become a constant. Passes treat it as unknown until it is bound.
+  parameter, ///< A scalar slot.
+  input,     ///< A buffer slot. Operands: the extents.
+  index,     ///< A variable in [0, operand).
+  variable,  ///< Operands: the extents, if it is an array.
+  apply,
+  read,    ///< Operands: the array, a guard, the indices. Where the guard is false, any value will do.
+  load,    ///< Operands: the array, a guard, a position in memory.
+  raise,   ///< Operands: a flag, the value to give if it is false, a site, its details.
+  get,     ///< One result of an operation, loop or kernel. Operands: that, then the extents.
+  pick,    ///< Operands: a condition, two arrays, the extents.
+  reshape, ///< Operands: the array, the extents.
+  // See `Operation`.
+  generate,
+  fold,
+  scan,
+  filter,
+  scatter,
+  // See `Loop`.
+  loop,     ///< Run by the Plan, so it may launch kernels.
+  sequence, ///< Run inside one kernel.
+  // After fusion.
+  cluster, ///< Operands: the operations that share a kernel.
+  partial, ///< The value of a scan or fold of the same kernel. Operand: the position.
+  kernel,  ///< Operands: the kernel's arguments.
+};
+
+/// What is stated about an instruction when it is made.
+struct Marks {
+  bool host : 1 = false; ///< A variable of a loop that the Plan runs.
+  bool non_negative : 1 = false;
+  bool commutative : 1 = false;
+  bool from_right : 1 = false;
+  bool stored : 1 = false;      ///< A `generate` that is never inlined.
+  bool view : 1 = false;        ///< A `generate` that is not a node of the user's graph, and is always inlined.
+  bool lifted : 1 = false;      ///< An operation from inside an element function.
+  bool finds_fault : 1 = false; ///< A fold whose first field says whether an element failed.
+  bool in_place : 1 = false;    ///< A scatter into loop state.
+  bool member : 1 = false;      ///< An operation of a cluster.
+  bool unravels : 1 = false;    ///< A division that turns a position into indices.
+  bool operator==(const Marks&) const = default;
+};
+
+inline constexpr int no_rank = -1;
+
+struct Instruction {
+  Code code = Code::constant;
+  Op op = Op::add;
+  Type type = Type::boolean;
+  int rank = no_rank; ///< Of an array value.
+  Marks marks = {};
+  Bits number = 0;
+  Ids operands = {};
+  std::vector<std::uint32_t> groups = {}; ///< The lengths of the lists that the operands are made of.
+  bool operator==(const Instruction&) const = default;
+};
+
+/// Work at each position of a space, with `elements` as functions of `indices`.
+struct Operation {
+  Code code = Code::generate;
+  Marks marks = {};
+  std::uint64_t outer_axes = 0; ///< The axes that a fold keeps, or that a scan does not run along.
+  Id guard = 0;                 ///< Where it is false, nothing needs the result. It is the same for all positions.
+  Id keep = 0;                  ///< Where it is false, a position takes no part.
+  Ids indices = {}, elements = {};
+  Ids init = {};                            ///< Makes a scan exclusive.
+  Ids left = {}, right = {}, combined = {}; ///< The operator.
+  Ids destination = {}, target = {};
+
+  [[nodiscard]] bool is_outer(std::size_t axis) const { return ((outer_axes >> axis) & 1U) != 0; }
+  [[nodiscard]] Ids outer_indices() const;
+  [[nodiscard]] Ids inner_indices() const;
+};
+
+struct Loop {
+  Code code = Code::loop;
+  Id guard = 0; ///< As an operation's.
+  Id enter = 0; ///< Where it is false, the loop might never end, and does not start.
+  Id test = 0;
+  Ids init = {}, state = {}, next = {};
+};
+
+constexpr bool is_operation(Code code) { return code >= Code::generate && code <= Code::scatter; }
+constexpr bool is_loop(Code code) { return code == Code::loop || code == Code::sequence; }
+
+Instruction encode(const Operation& operation);
+Instruction encode(const Loop& loop);
+Operation operation_of(const Instruction& instruction);
+Loop loop_of(const Instruction& instruction);
+/// The variables that an instruction gives values to.
+Ids bound_by(const Instruction& instruction);
+
+Ids join(Ids first, std::span<const Id> second);
+
+class Program {
+public:
+  /// The first two instructions.
+  static constexpr Id no = 0, yes = 1;
+
+  Program();
+
+  const Instruction& operator[](Id id) const { return entries_[id].instruction; }
+  [[nodiscard]] Id size() const { return static_cast<Id>(entries_.size()); }
+  /// Adds an instruction as it is, or finds its equal.
+  Id intern(Instruction instruction);
+
+  /// The variables that `id` uses and does not bind, in order.
+  [[nodiscard]] const Ids& free_variables(Id id) const { return sets_[entries_[id].free].members; }
+  [[nodiscard]] bool uses_any(Id id, std::span<const Id> variables) const;
+  /// Whether `id` differs between the positions of some kernel, so that the Plan cannot compute it.
+  [[nodiscard]] bool varies(Id id) const { return sets_[entries_[id].free].varies; }
+  /// Whether `id` is or depends on an operation or a loop.
+  [[nodiscard]] bool needs_work(Id id) const { return entries_[id].needs_work; }
+  /// Whether `id` is or depends on a `raise`.
+  [[nodiscard]] bool may_raise(Id id) const { return entries_[id].may_raise; }
+  /// The same, not counting what other kernels do.
+  [[nodiscard]] bool raises_itself(Id id) const { return entries_[id].raises_itself; }
+
+  [[nodiscard]] std::optional<Bits> constant_value(Id id) const;
+  [[nodiscard]] Ids shape(Id array) const;
+  [[nodiscard]] Ids extents(std::span<const Id> indices) const;
+
+  /// A number for the variables of one new region. An inner region gets a higher one than those around it.
+  Bits new_region() { return ++regions_ << 32U; }
+  [[nodiscard]] Bits region_of(Id variable) const { return (*this)[variable].number >> 32U; }
+
+  Ids checks; ///< Raised before anything else. They need no kernel.
+  Ids faults; ///< Raised if a result has failed.
+  Ids results;
+  /// Maps an extent to another that `checks` prove equal.
+  std::unordered_map<Id, Id> equal_extents;
+
+private:
+  struct Entry {
+    Instruction instruction;
+    std::uint32_t free = 0;
+    std::uint32_t hash = 0;
+    bool needs_work = false, may_raise = false, raises_itself = false;
+  };
+  struct Set {
+    Ids members;
+    bool varies = false;
+  };
+
+  void derive_facts(Id id);
+  std::uint32_t intern_set(Ids members);
+  void grow_table();
+
+  std::deque<Entry> entries_;
+  std::vector<Id> table_; ///< Open addressing, by `hash`.
+  std::deque<Set> sets_;
+  std::map<Ids, std::uint32_t> set_numbers_;
+  Bits regions_ = 0;
+};
+
+} // namespace espalier::detail::ir

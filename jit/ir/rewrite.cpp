@@ -1,0 +1,100 @@
+#include "ir/rewrite.hpp"
+
+#include <algorithm>
+#include <unordered_set>
+
+namespace espalier::detail::ir {
+
+Id Rewriter::operator()(Id root) {
+  struct Visit {
+    Id id;
+    std::optional<Verdict> verdict = std::nullopt;
+  };
+  std::vector<Visit> stack{{.id = root}};
+  while (!stack.empty()) {
+    const auto [id, known] = stack.back();
+    if (done_.contains(id)) {
+      stack.pop_back();
+    } else if (!known) {
+      const Verdict verdict = before_ ? before_(id) : Verdict{};
+      stack.back().verdict = verdict;
+      if (verdict.action == Verdict::Action::replace) done_.emplace(id, verdict.id);
+      if (verdict.action == Verdict::Action::redirect) stack.push_back({.id = verdict.id});
+      if (verdict.action != Verdict::Action::rebuild) continue;
+      const Ids& operands = (*source_)[id].operands;
+      for (std::size_t k = operands.size(); k-- > 0;) stack.push_back({.id = operands[k]});
+    } else if (known->action == Verdict::Action::redirect) {
+      done_.emplace(id, done_.at(known->id));
+    } else {
+      Instruction instruction = (*source_)[id];
+      for (Id& operand : instruction.operands) operand = done_.at(operand);
+      done_.emplace(id, after_(id, std::move(instruction)));
+    }
+  }
+  return done_.at(root);
+}
+
+Ids Rewriter::operator()(Ids roots) {
+  for (Id& root : roots) root = (*this)(root);
+  return roots;
+}
+
+Operation Rewriter::body_of(Operation operation) {
+  operation.keep = (*this)(operation.keep);
+  for (Ids* list : {&operation.elements, &operation.init, &operation.combined, &operation.target})
+    *list = (*this)(*list);
+  return operation;
+}
+
+void rewrite_roots(Program& program, Rewriter rewriter) {
+  program.faults = rewriter(program.faults);
+  program.results = rewriter(program.results);
+}
+
+Id add_guarded(Builder& builder, Instruction instruction, Id guard) {
+  const Code code = instruction.code;
+  if (guard != Program::yes && (code == Code::read || code == Code::load || code == Code::raise || is_loop(code))) {
+    Id& own = instruction.operands[code == Code::raise ? 0 : 1];
+    own = builder.both(own, guard);
+  }
+  return builder.add(std::move(instruction));
+}
+
+Rewriter substitution(Builder builder, const Ids& variables, const Ids& values, Id guard) {
+  const Program& program = builder.program();
+  const auto before = [&program, variables, values](Id id) {
+    const auto found = std::ranges::find(variables, id);
+    if (found != variables.end()) return Verdict::replace(values[static_cast<std::size_t>(found - variables.begin())]);
+    return program.uses_any(id, variables) ? Verdict{} : Verdict::replace(id);
+  };
+  return {program, before, [builder, guard](Id, Instruction instruction) mutable {
+            return add_guarded(builder, std::move(instruction), guard);
+          }};
+}
+
+void visit(const Program& program, const Ids& roots, const std::function<bool(Id)>& enter) {
+  std::unordered_set<Id> seen;
+  Ids stack(roots.rbegin(), roots.rend());
+  while (!stack.empty()) {
+    const Id id = stack.back();
+    stack.pop_back();
+    if (seen.insert(id).second && enter(id))
+      stack.insert(stack.end(), program[id].operands.rbegin(), program[id].operands.rend());
+  }
+}
+
+Ids invariants(const Program& program, const Ids& roots, const Ids& variables) {
+  Ids found;
+  std::unordered_set<Id> changing(variables.begin(), variables.end());
+  visit(program, roots, [&](Id id) {
+    if (std::ranges::none_of(program.free_variables(id), [&](Id variable) { return changing.contains(variable); })) {
+      found.push_back(id);
+      return false;
+    }
+    for (const Id variable : bound_by(program[id])) changing.insert(variable);
+    return true;
+  });
+  return found;
+}
+
+} // namespace espalier::detail::ir

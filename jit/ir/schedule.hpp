@@ -1,0 +1,26 @@
+// Orders the instructions of one region, so that an array is overwritten only after everything has read it.
+#pragma once
+
+#include "ir/program.hpp"
+
+#include <functional>
+
+namespace espalier::detail::ir {
+
+struct Schedule {
+  Ids order;
+  bool in_place = true; ///< False if some array is still needed after an instruction that could overwrite it.
+};
+
+/// What `id` needs before it can start. For a loop, that includes the invariant parts of its body.
+Ids prerequisites(const Program& program, Id id);
+
+/// Schedules what `roots` need and is not `available`. `overwrites` gives the arrays whose memory an instruction
+/// reuses.
+Schedule schedule(const Program& program, const Ids& roots, const std::function<bool(Id)>& available,
+                  const std::function<Ids(Id)>& overwrites);
+
+/// The arrays that a single-element scatter or an inner loop of a `sequence` writes to.
+Ids written_in_sequence(const Program& program, Id id);
+
+} // namespace espalier::detail::ir

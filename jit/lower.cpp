@@ -1,0 +1,45 @@
+#include "lower.hpp"
+
+#include "ir/print.hpp"
+#include "ir/verify.hpp"
+#include "optimize/passes.hpp"
+#include "optimize/planner.hpp"
+
+#include <fmt/format.h>
+
+#include <cstdlib>
+
+namespace espalier::detail {
+namespace {
+
+void inspect(const ir::Program& program, std::string_view stage) {
+  if (std::getenv("ESPALIER_PRINT") != nullptr) fmt::print(stderr, "--- after {}\n{}", stage, ir::print(program));
+  if (std::getenv("ESPALIER_VERIFY") != nullptr) ir::verify(program, stage);
+}
+
+} // namespace
+
+Lowered lower(const Listing& listing, const std::vector<std::optional<Bits>>& constants, bool fuse) {
+  Lowered lowered;
+  ir::Program program = ir::elaborate(listing, lowered.sites);
+  inspect(program, "elaborate");
+  ir::fuse_filters(program, /*only_nested=*/!fuse);
+  inspect(program, "fuse_filters");
+  ir::lift_loops(program);
+  inspect(program, "lift_loops");
+  ir::flatten_nesting(program);
+  inspect(program, "flatten_nesting");
+  ir::sequence_loops(program);
+  inspect(program, "sequence_loops");
+  ir::isolate_updates(program);
+  inspect(program, "isolate_updates");
+  ir::bind_literals(program, constants);
+  inspect(program, "bind_literals");
+  lowered.kernels = ir::make_kernels(program, fuse ? ir::fuse(program) : ir::one_kernel_per_node(program));
+  inspect(program, "make_kernels");
+  lowered.plan = ir::make_plan(program, lowered.kernels, listing.input_count());
+  ir::plan_memory(lowered.plan);
+  return lowered;
+}
+
+} // namespace espalier::detail

@@ -1,0 +1,25 @@
+#include "ir/rewrite.hpp"
+#include "optimize/passes.hpp"
+
+namespace espalier::detail::ir {
+
+void bind_literals(Program& program, const std::vector<std::optional<Bits>>& values) {
+  Builder builder(program);
+  const auto bind = [&](Id, Instruction instruction) {
+    if (instruction.code == Code::literal) {
+      if (const std::optional<Bits>& value = values[instruction.number])
+        return builder.constant(instruction.type, *value);
+      instruction.code = Code::parameter;
+    }
+    return builder.add(std::move(instruction));
+  };
+  const auto unify = [&](Id id) {
+    const auto found = program.equal_extents.find(id);
+    return found == program.equal_extents.end() ? Verdict{} : Verdict::redirect(found->second);
+  };
+  // The checks are what proves the extents equal, so they must go on comparing them.
+  program.checks = Rewriter(program, nullptr, bind)(program.checks);
+  rewrite_roots(program, {program, unify, bind});
+}
+
+} // namespace espalier::detail::ir

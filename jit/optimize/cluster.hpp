@@ -1,0 +1,54 @@
+// Operations that share one pass over memory, and the rules for sharing it.
+#pragma once
+
+#include "ir/kernel.hpp"
+
+namespace espalier::detail::ir {
+
+/// Where in the Plan something runs. Operations in different places never share a kernel.
+struct Place {
+  Id guard = Program::yes;
+  Bits loop = 0;        ///< The region of the innermost loop that it depends on.
+  bool in_test = false; ///< A loop's test runs once more than its step.
+  auto operator<=>(const Place&) const = default;
+};
+
+struct ClusterMember {
+  Id operation = 0; ///< Over the cluster's indices.
+  bool final = false;
+  std::vector<int> outputs;
+};
+
+struct Cluster {
+  Place place;
+  Ids indices;
+  std::uint64_t outer_axes = 0;
+  std::vector<ClusterMember> members = {};
+  int outputs = 0;
+  bool folds = false, scans = false, filters = false, scatters = false, from_right = false;
+
+  /// Whether `operation`, whose extents and place are the cluster's, can run beside its members.
+  [[nodiscard]] bool admits(const Operation& operation) const;
+  /// Whether the members can run once per row after `fold`, if their extents are those that it keeps.
+  [[nodiscard]] bool can_follow(const Operation& fold) const;
+  /// Takes on what `operation` demands of the kernel's form.
+  void adapt_to(const Operation& operation);
+  [[nodiscard]] Ids outer_indices() const;
+};
+
+/// The outcome of fusion. It is a set of replacements, which `make_kernels` applies.
+struct Clusters {
+  struct Home {
+    std::size_t cluster = 0, member = 0;
+  };
+  std::deque<Cluster> clusters;
+  std::unordered_map<Id, Home> homes;   ///< Of each operation that is not inlined.
+  std::unordered_map<Id, Id> forwarded; ///< The value of each read that does not go through memory.
+};
+
+/// Fuses producers into consumers, consumers into the scans and folds before them, and operations side by side.
+Clusters fuse(Program& program);
+/// Gives each array node of the user's graph a kernel.
+Clusters one_kernel_per_node(Program& program);
+
+} // namespace espalier::detail::ir

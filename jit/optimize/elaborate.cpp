@@ -1,0 +1,335 @@
+// The order of elaboration, and the translation of scalars and shapes.
+#include "ir/rewrite.hpp"
+#include "optimize/elaborator.hpp"
+#include "optimize/passes.hpp"
+
+#include <algorithm>
+
+namespace espalier::detail::ir {
+
+Program elaborate(const Listing& listing, std::vector<FailureSite>& sites) {
+  const Scopes scopes(listing);
+  const Contexts contexts(listing, scopes);
+  for (std::set<StateAxis> changing;;) {
+    const std::size_t known = changing.size();
+    Program program;
+    sites.clear();
+    Elaborator(listing, scopes, contexts, program, sites, changing).run();
+    if (changing.size() == known) return program;
+  }
+}
+
+Elaborator::Elaborator(const Listing& listing, const Scopes& scopes, const Contexts& contexts, Program& program,
+                       std::vector<FailureSite>& sites, std::set<StateAxis>& changing)
+    : listing_(listing), scopes_(scopes), contexts_(contexts), program_(program), builder_(program),
+      faults_(builder_, sites), changing_(changing), values_(listing.entries().size()) {}
+
+std::vector<std::uint32_t> Elaborator::dependencies(std::uint32_t entry) const {
+  std::vector<std::uint32_t> entries;
+  const bool is_variable = listing_.node(entry).kind == Kind::variable;
+  const std::uint32_t owner = is_variable ? scopes_[entry] : entry;
+  for (const Reference operand : listing_.operands(owner)) entries.push_back(operand.entry);
+  if (is_variable) return entries;
+  for (const Reference variable : listing_.variables(entry)) entries.push_back(variable.entry);
+  for (const Reference result : listing_.body(entry)) entries.push_back(result.entry);
+  for (const auto& choices : contexts_.need(entry)) {
+    for (const Choice& choice : choices) entries.push_back(choice.entry);
+  }
+  return entries;
+}
+
+// In the listing's order, except that a guard may need a condition that comes later.
+void Elaborator::run() {
+  std::vector<std::uint32_t> pending;
+  for (std::uint32_t next = 0; next < values_.size(); ++next) {
+    for (pending.push_back(next); !pending.empty();) {
+      const std::uint32_t entry = pending.back();
+      const std::size_t height = pending.size();
+      if (!values_[entry].empty()) {
+        pending.pop_back();
+        continue;
+      }
+      std::ranges::copy_if(dependencies(entry), std::back_inserter(pending),
+                           [&](std::uint32_t other) { return values_[other].empty(); });
+      if (pending.size() > height) continue;
+      if (listing_.node(entry).kind == Kind::variable) {
+        open(scopes_[entry]);
+      } else {
+        values_[entry] = translate(entry);
+      }
+    }
+  }
+  for (const Reference result : listing_.results()) {
+    program_.faults.push_back(faults_.raise((*this)[result].fault, Program::no));
+    program_.results.push_back((*this)[result].id);
+  }
+}
+
+Elaborator::Results Elaborator::translate(std::uint32_t entry) {
+  const Node& node = listing_.node(entry);
+  const Type type = node.outputs[0].type;
+  const Bits slot = listing_.entries()[entry].scalar_slot;
+  if (!node.body.empty() && !regions_.contains(entry)) open(entry);
+  switch (node.kind) {
+  case Kind::constant: return {{.id = builder_.constant(type, node.bits)}};
+  case Kind::literal: return {{.id = builder_.add({.code = Code::literal, .type = type, .number = slot})}};
+  case Kind::argument: return {{.id = builder_.add({.code = Code::parameter, .type = type, .number = slot})}};
+  case Kind::input: return {input(entry)};
+  case Kind::apply: return {apply(entry)};
+  case Kind::cond: return {cond(entry)};
+  case Kind::check: return {check(entry)};
+  case Kind::read: return {read(entry)};
+  case Kind::extent: {
+    const Translated& array = (*this)[listing_.operands(entry)[0]];
+    valid_shapes_.insert({shape_of(array.id)[static_cast<std::size_t>(node.axis)]});
+    return {{.id = shape_of(array.id)[static_cast<std::size_t>(node.axis)], .fault = array.shape_fault}};
+  }
+  case Kind::generate:
+  case Kind::zip_with: return stack(entry);
+  case Kind::fold:
+  case Kind::scan: return combine(entry);
+  case Kind::filter: return filter(entry);
+  case Kind::scatter: return scatter(entry);
+  case Kind::loop: return loop(entry);
+  case Kind::reshape: return {reshape(entry)};
+  default: return {store(entry)};
+  }
+}
+
+Ids Elaborator::ids(std::span<const Reference> values) const {
+  Ids result;
+  for (const Reference value : values) result.push_back((*this)[value].id);
+  return result;
+}
+
+Fault Elaborator::fault_of(std::span<const Reference> values) {
+  Fault fault;
+  for (const Reference value : values) fault = faults_.first(fault, (*this)[value].fault);
+  return fault;
+}
+
+Id Elaborator::condition_of(std::uint32_t entry, bool for_loop) {
+  Id any = Program::no;
+  for (const auto& choices : contexts_.need(entry)) {
+    Id all = Program::yes;
+    for (const Choice& choice : choices) {
+      const Translated& condition = values_[choice.entry][choice.output];
+      if (for_loop || choice.skips)
+        all = builder_.both(all, choice.side ? condition.id : builder_.negation(condition.id));
+      if (for_loop) all = builder_.both(all, builder_.negation(condition.fault.flag));
+    }
+    any = builder_.either(any, all);
+  }
+  return any;
+}
+
+Translated Elaborator::input(std::uint32_t entry) {
+  const Entry& listed = listing_.entries()[entry];
+  const Column& column = *listed.node->data;
+  Ids shape;
+  for (std::size_t axis = 0; axis < column.shape.size(); ++axis) {
+    shape.push_back(builder_.add({.code = Code::parameter,
+                                  .type = Type::i64,
+                                  .marks = {.non_negative = true},
+                                  .number = listed.scalar_slot + axis}));
+  }
+  valid_shapes_.insert(shape);
+  const auto memory = [&](const Ids& extents) {
+    return builder_.add({.code = Code::input,
+                         .type = column.type,
+                         .rank = static_cast<int>(extents.size()),
+                         .number = listed.buffer_slot,
+                         .operands = extents});
+  };
+  if (column.step == 1) return {.id = memory(shape)};
+  const Ids indices = builder_.indices(shape);
+  const Id element =
+      builder_.read(memory(join(shape, Ids{builder_.integer(column.step)})), join(indices, Ids{builder_.integer(0)}));
+  return {.id = builder_.generate(indices, element, Program::yes, {.view = true})};
+}
+
+Translated Elaborator::apply(std::uint32_t entry) {
+  const Node& node = listing_.node(entry);
+  const Type type = node.outputs[0].type;
+  const Ids operands = ids(listing_.operands(entry));
+  Fault fault = fault_of(listing_.operands(entry));
+  if ((node.op == Op::divide || node.op == Op::modulo) && is_integer(type)) {
+    fault = faults_.first(fault, faults_.when(builder_.equal(operands[1], builder_.constant(type, 0)), entry,
+                                              Reason::zero_divisor, {operands[0]}));
+  }
+  return {.id = builder_.add({.code = Code::apply, .op = node.op, .type = type, .operands = operands}), .fault = fault};
+}
+
+Translated Elaborator::read(std::uint32_t entry) {
+  const Bounds bounds = listing_.node(entry).bounds;
+  const auto operands = listing_.operands(entry);
+  const Id array = (*this)[operands[0]].id;
+  const Ids indices = ids(operands.subspan(1));
+  const Id inside = bounds == Bounds::trusted ? Program::yes : builder_.all_inside(indices, shape_of(array));
+  Fault fault = fault_of(operands);
+  if (bounds == Bounds::checked) {
+    fault =
+        faults_.first(fault, faults_.when(builder_.negation(inside), entry, Reason::outside, indices, shape_of(array)));
+  }
+  return {.id = builder_.read(array, indices, inside), .fault = fault};
+}
+
+Translated Elaborator::check(std::uint32_t entry) {
+  const auto operands = listing_.operands(entry);
+  const Translated& condition = (*this)[operands[0]];
+  const Ids details = ids(operands.subspan(2));
+  const Fault earlier =
+      faults_.first(condition.fault, faults_.only_if(builder_.negation(condition.id), fault_of(operands.subspan(2))));
+  const Fault own = listing_.node(entry).error != ErrorClass::arithmetic
+                        ? require(entry, condition.id, earlier, Reason::check, details)
+                        : faults_.when(builder_.negation(condition.id), entry, Reason::check, details);
+  Translated checked = (*this)[operands[1]];
+  checked.fault = faults_.first(own, checked.fault);
+  return checked;
+}
+
+Translated Elaborator::cond(std::uint32_t entry) {
+  const auto operands = listing_.operands(entry);
+  const Translated& condition = (*this)[operands[0]];
+  const Translated& a = (*this)[operands[1]];
+  const Translated& b = (*this)[operands[2]];
+  Translated chosen{.fault = faults_.first(condition.fault, faults_.select(condition.id, a.fault, b.fault))};
+  const Instruction& model = program_[a.id];
+  if (model.rank == no_rank) {
+    chosen.id = builder_.select(condition.id, a.id, b.id);
+    return chosen;
+  }
+  const Ids shape = builder_.select(condition.id, shape_of(a.id), shape_of(b.id));
+  chosen.shape_fault = faults_.select(condition.id, a.shape_fault, b.shape_fault);
+  if (shape != shape_of(a.id)) chosen.shape_fault = faults_.first(condition.fault, chosen.shape_fault);
+  if (!contexts_.is_host(scopes_[entry])) {
+    const Ids indices = builder_.indices(shape);
+    const Id element = builder_.select(condition.id, builder_.read(a.id, indices, condition.id),
+                                       builder_.read(b.id, indices, builder_.negation(condition.id)));
+    chosen.id = builder_.generate(indices, element, guard(entry));
+  } else if (const std::optional<Id> merged = merge_scatters(builder_, condition.id, a.id, b.id, guard(entry))) {
+    chosen.id = *merged;
+  } else {
+    chosen.id = builder_.add({.code = Code::pick,
+                              .type = model.type,
+                              .rank = model.rank,
+                              .operands = join({condition.id, a.id, b.id}, shape)});
+  }
+  return chosen;
+}
+
+Translated Elaborator::reshape(std::uint32_t entry) {
+  const auto operands = listing_.operands(entry);
+  const Translated& array = (*this)[operands[0]];
+  const Ids before = shape_of(array.id);
+  const Ids wanted = ids(operands.subspan(1));
+  const Id size = builder_.product(before);
+  valid_shapes_.insert({size});
+  const Fault earlier =
+      checked_shape(entry, wanted, faults_.first(array.shape_fault, fault_of(operands.subspan(1)))).fault;
+  const Id fits = builder_.equal(size, builder_.product(wanted));
+  const CheckedShape shape = sanitized(wanted, require(entry, fits, earlier, Reason::sizes_differ, before, wanted));
+  const Id reshaped =
+      wanted.empty()
+          ? builder_.generate({}, builder_.read(array.id, Ids(before.size(), builder_.integer(0)), fits), guard(entry))
+          : builder_.add({.code = Code::reshape,
+                          .type = program_[array.id].type,
+                          .rank = static_cast<int>(wanted.size()),
+                          .operands = join({array.id}, shape.extents)});
+  return {.id = reshaped, .fault = faults_.first(shape.fault, array.fault), .shape_fault = shape.fault};
+}
+
+Translated Elaborator::store(std::uint32_t entry) {
+  const auto operands = listing_.operands(entry);
+  const CheckedShape shape =
+      common_shape(entry, operands, static_cast<std::size_t>(listing_.signature(operands[0]).rank));
+  Operation copy{.marks = {.stored = true},
+                 .guard = guard(entry),
+                 .keep = Program::yes,
+                 .indices = builder_.indices(shape.extents)};
+  for (const Id array : ids(operands)) copy.elements.push_back(builder_.read(array, copy.indices));
+  return {.id = builder_.add(copy), .fault = fault_of(operands), .shape_fault = shape.fault};
+}
+
+// A requirement that needs no kernel, and that no `cond` can hide, is checked before the run. Then nothing else needs
+// to track it, and the extents that it compares are one.
+Fault Elaborator::require(std::uint32_t entry, Id holds, const Fault& earlier, Reason reason, const Ids& details,
+                          const Ids& more) {
+  const Fault own = faults_.when(builder_.negation(holds), entry, reason, details, more);
+  const auto is_early = [&](Id id) { return !program_.needs_work(id) && program_.free_variables(id).empty(); };
+  if (!own || earlier || !contexts_.is_unconditional(entry) || !std::ranges::all_of(own.fields(), is_early)) {
+    return faults_.first(earlier, own);
+  }
+  program_.checks.push_back(faults_.raise(own, Program::no));
+  learn_equalities(holds);
+  return {};
+}
+
+void Elaborator::learn_equalities(Id holds) {
+  visit(program_, {holds}, [&](Id id) {
+    const Instruction& instruction = program_[id];
+    if (instruction.code != Code::apply) return false;
+    if (instruction.op == Op::equal && program_[instruction.operands[0]].type == Type::i64) {
+      // The older one stands for both, since it cannot be made of the newer.
+      Ids pair = canonical(instruction.operands);
+      std::ranges::sort(pair, {},
+                        [&](Id extent) { return std::pair(program_[extent].code != Code::constant, extent); });
+      if (pair[0] != pair[1] && program_[pair[1]].code != Code::constant)
+        program_.equal_extents.emplace(pair[1], pair[0]);
+    }
+    return instruction.op == Op::bit_and;
+  });
+}
+
+Ids Elaborator::canonical(Ids extents) const {
+  for (Id& extent : extents) {
+    for (auto found = program_.equal_extents.find(extent); found != program_.equal_extents.end();
+         found = program_.equal_extents.find(extent)) {
+      extent = found->second;
+    }
+  }
+  return extents;
+}
+
+CheckedShape Elaborator::sanitized(const Ids& extents, const Fault& fault) {
+  return {.extents = builder_.select(fault.flag, Ids(extents.size(), builder_.integer(0)), canonical(extents)),
+          .fault = fault};
+}
+
+CheckedShape Elaborator::checked_shape(std::uint32_t entry, const Ids& extents, Fault fault) {
+  Ids sorted = canonical(extents);
+  std::ranges::sort(sorted);
+  if (valid_shapes_.contains(sorted)) return sanitized(extents, fault);
+  Id bad = Program::no;
+  Id count = builder_.integer(1);
+  for (std::size_t axis = 0; axis < extents.size(); ++axis) {
+    const Id factor = builder_.apply(Op::max, {extents[axis], builder_.integer(1)});
+    if (!valid_shapes_.contains({extents[axis]}))
+      bad = builder_.either(bad, builder_.less(extents[axis], builder_.integer(0)));
+    if (axis > 0) bad = builder_.either(bad, builder_.apply(Op::product_overflows, {count, factor}));
+    count = builder_.times(count, factor);
+  }
+  fault = require(entry, builder_.negation(bad), fault, Reason::bad_shape, extents);
+  if (!fault) valid_shapes_.insert(sorted);
+  return sanitized(extents, fault);
+}
+
+CheckedShape Elaborator::common_shape(std::uint32_t entry, std::span<const Reference> arrays, std::size_t rank) {
+  const auto outer = [&](Reference array) {
+    Ids shape = shape_of((*this)[array].id);
+    shape.resize(rank);
+    return shape;
+  };
+  Fault fault;
+  bool alike = true;
+  for (const Reference array : arrays) fault = faults_.first(fault, (*this)[array].shape_fault);
+  for (const Reference array : arrays.subspan(1)) {
+    const Ids first = outer(arrays[0]);
+    const Ids other = outer(array);
+    alike = alike && first == other;
+    fault = require(entry, builder_.all_equal(first, other), fault, Reason::shapes_differ, first, other);
+  }
+  return alike ? CheckedShape{.extents = outer(arrays[0]), .fault = fault} : sanitized(outer(arrays[0]), fault);
+}
+
+} // namespace espalier::detail::ir

@@ -1,0 +1,102 @@
+// The translation of loops. The state gains the extents that change, and a fault that ends the loop.
+#include "optimize/elaborator.hpp"
+
+namespace espalier::detail::ir {
+
+void Elaborator::open_loop(std::uint32_t entry) {
+  const auto operands = listing_.operands(entry);
+  const bool host = contexts_.is_host(entry);
+  const Bits numbers = program_.new_region();
+  Ids& state = regions_[entry].state;
+  state.resize(operands.size());
+  for (std::size_t field = 0; field < operands.size(); ++field) {
+    const Id init = (*this)[operands[field]].id;
+    Ids shape = shape_of(init);
+    for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+      if (!changing_.contains({entry, field, axis})) continue;
+      shape[axis] = builder_.add({.code = Code::variable,
+                                  .type = Type::i64,
+                                  .marks = {.host = host, .non_negative = true},
+                                  .number = numbers + state.size()});
+      state.push_back(shape[axis]);
+    }
+    state[field] = builder_.variable(numbers + field, program_[init].type, host, program_[init].rank, shape);
+    values_[listing_.variables(entry)[field].entry].push_back({.id = state[field]});
+  }
+}
+
+/// The next value of an array in the state. Adds its changing extents to `loop`.
+Id Elaborator::next_array(std::uint32_t entry, std::size_t field, Loop& loop, Fault& fault) {
+  const Ids first = shape_of(loop.init[field]);
+  const Ids now = shape_of(loop.state[field]);
+  const Id next = loop.next[field];
+  const Ids then = shape_of(next);
+  if (contexts_.is_host(entry)) {
+    for (std::size_t axis = 0; axis < now.size(); ++axis) {
+      if (now[axis] != first[axis]) {
+        loop.init.push_back(first[axis]);
+        loop.next.push_back(then[axis]);
+      } else if (then[axis] != now[axis]) {
+        changing_.insert({entry, field, axis});
+      }
+    }
+    return next;
+  }
+  // Inside an element function, the states of all elements become one array.
+  const Id same = builder_.all_equal(now, then);
+  fault = faults_.first(fault, faults_.when(builder_.negation(same), entry, Reason::rows_differ, now, then));
+  const Ids indices = builder_.indices(now);
+  return builder_.generate(indices, builder_.read(next, indices, same), guard(entry));
+}
+
+Elaborator::Results Elaborator::loop(std::uint32_t entry) {
+  const auto operands = listing_.operands(entry);
+  const auto body = listing_.body(entry);
+  const Fault before = fault_of(operands);
+  const Translated& test = (*this)[body[0]];
+  Loop loop{.guard = guard(entry),
+            .enter = builder_.both(condition_of(entry, true), builder_.negation(before.flag)),
+            .test = builder_.either(test.id, test.fault.flag),
+            .init = ids(operands),
+            .state = regions_.at(entry).state,
+            .next = ids(body.subspan(1))};
+  Fault inside = fault_of(body);
+  for (std::size_t field = 0; field < operands.size(); ++field) {
+    if (program_[loop.state[field]].rank == no_rank) continue;
+    const Id next = next_array(entry, field, loop, inside);
+    loop.next[field] = next;
+  }
+  const std::size_t first_fault_field = loop.state.size();
+  if (inside) {
+    const Bits numbers = program_[loop.state[0]].number;
+    for (const Id field : inside.fields())
+      loop.state.push_back(
+          builder_.variable(numbers + loop.state.size(), program_[field].type, contexts_.is_host(entry)));
+    loop.init = join(loop.init, faults_.none_like(inside));
+    loop.next = join(loop.next, inside.fields());
+    loop.test = builder_.both(builder_.negation(loop.state[first_fault_field]), loop.test);
+  }
+  const Id whole = builder_.add(loop);
+  Ids last;
+  for (const Id variable : loop.state) {
+    last.push_back(program_[variable].rank == no_rank
+                       ? builder_.scalar_result(whole, last.size(), program_[variable].type)
+                       : variable);
+  }
+  const Fault fault = inside ? faults_.first(before, Fault::from(std::span(last).subspan(first_fault_field))) : before;
+  Results results;
+  for (std::size_t field = 0, next_extent = operands.size(); field < operands.size(); ++field) {
+    Translated& result = results.emplace_back(last[field], fault, (*this)[operands[field]].shape_fault);
+    if (program_[last[field]].rank == no_rank) continue;
+    Ids shape = program_.shape(last[field]);
+    for (Id& extent : shape) {
+      if (next_extent == first_fault_field || extent != loop.state[next_extent]) continue;
+      extent = last[next_extent++];
+      result.shape_fault = fault;
+    }
+    result.id = builder_.array_result(whole, field, program_[last[field]].type, shape);
+  }
+  return results;
+}
+
+} // namespace espalier::detail::ir

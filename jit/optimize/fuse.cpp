@@ -1,0 +1,310 @@
+// Decides which operations share a kernel.
+//
+// Operations are placed from the results backward, so that when one's turn comes, all of its reads are known, each in
+// terms of the indices of the kernel that makes it. Each kernel has a level, and feeds only kernels of lower levels,
+// so no choice can close a cycle.
+#include "ir/access.hpp"
+#include "ir/rewrite.hpp"
+#include "optimize/cluster.hpp"
+#include "optimize/inlining.hpp"
+
+#include <algorithm>
+#include <set>
+#include <unordered_set>
+
+namespace espalier::detail::ir {
+namespace {
+
+// A longer chain is cut into several kernels, because compile time and register pressure grow faster than the chain.
+constexpr std::size_t most_instructions = 1200;
+constexpr std::size_t most_arrays = 48;
+constexpr std::size_t most_neighbors_tried = 8;
+
+/// A part of one kernel that needs something.
+struct Consumer {
+  std::size_t cluster = 0;
+  bool before_scan = false; ///< Computes the elements of a scan or filter.
+  std::size_t rank = 0;     ///< Of the space that it runs over, which is less than the cluster's after a fold.
+};
+
+/// That a consumer needs one result of an operation: an element by `read`, or else all of it.
+struct Demand {
+  Consumer consumer;
+  std::size_t field = 0;
+  std::optional<Id> read;
+  bool once = false; ///< It reads each element about once.
+};
+
+/// What is known of a cluster while it can still grow.
+struct Growth {
+  int level = 0;
+  bool fed = false;    ///< A producer has been placed above it, so its level is fixed.
+  bool closed = false; ///< Takes no neighbors.
+  std::size_t instructions = 0;
+  std::unordered_set<Id> arrays = {};
+  std::unordered_set<Bits> visited = {};
+
+  [[nodiscard]] bool has_room() const { return instructions < most_instructions && arrays.size() < most_arrays; }
+};
+
+class Fusion {
+public:
+  Fusion(Program& program, bool enabled) : program_(program), builder_(program), enabled_(enabled) {}
+
+  Clusters run() {
+    const Ids roots = join(program_.faults, program_.results);
+    const Ids operations = survey(roots);
+    const InliningPolicy policy(program_, operations);
+    demand_from({.cluster = open_cluster({}, {}, 0)}, roots, {});
+    for (auto id = operations.rbegin(); id != operations.rend(); ++id) {
+      auto demands = demands_.extract(*id);
+      if (demands.empty()) continue;
+      if (should_inline(*id, demands.mapped(), policy)) {
+        inline_into(*id, demands.mapped());
+      } else {
+        place(*id, demands.mapped());
+      }
+    }
+    return std::move(result_);
+  }
+
+private:
+  using Demands = std::vector<Demand>;
+
+  Ids survey(const Ids& roots) {
+    Ids operations;
+    visit(program_, roots, [&](Id id) {
+      if (is_operation(program_[id].code)) operations.push_back(id);
+      if (program_[id].code != Code::loop) return program_.needs_work(id);
+      const Loop loop = loop_of(program_[id]);
+      visit(program_, {loop.test}, [&](Id part) {
+        if (loop_around(part) == program_.region_of(loop.state[0])) in_tests_.insert(part);
+        return program_.needs_work(part) && !program_.free_variables(part).empty();
+      });
+      return true;
+    });
+    std::ranges::sort(operations);
+    return operations;
+  }
+
+  [[nodiscard]] Bits loop_around(Id id) const {
+    Bits region = 0;
+    for (const Id variable : program_.free_variables(id)) {
+      if (program_[variable].marks.host) region = std::max(region, program_.region_of(variable));
+    }
+    return region;
+  }
+
+  std::size_t open_cluster(const Place& place, const Ids& extents, int level) {
+    result_.clusters.push_back({.place = place, .indices = builder_.indices(extents)});
+    growth_.push_back({.level = level});
+    return growth_.size() - 1;
+  }
+
+  /// Records what `roots` need of the operations that are not yet placed.
+  void demand_from(Consumer consumer, Ids roots, const std::unordered_set<Id>& read_once) {
+    Growth& growth = growth_[consumer.cluster];
+    const auto note = [&](Id array, std::optional<Id> read) {
+      const Instruction& instruction = program_[array];
+      const bool is_result = instruction.code == Code::get && is_operation(program_[instruction.operands[0]].code);
+      if (!is_result && instruction.code != Code::generate) return false;
+      demands_[is_result ? instruction.operands[0] : array].push_back({.consumer = consumer,
+                                                                       .field = is_result ? instruction.number : 0,
+                                                                       .read = read,
+                                                                       .once = read && read_once.contains(*read)});
+      if (is_result) roots.insert(roots.end(), instruction.operands.begin() + 1, instruction.operands.end());
+      return true;
+    };
+    while (!roots.empty()) {
+      const Id id = roots.back();
+      roots.pop_back();
+      const Instruction& instruction = program_[id];
+      if (instruction.code == Code::index || (!program_.needs_work(id) && !program_.varies(id)) ||
+          !growth.visited.insert((Bits{id} << 1U) | to_bits(consumer.before_scan)).second || note(id, std::nullopt)) {
+        continue;
+      }
+      if (program_.varies(id)) ++growth.instructions;
+      const bool is_read = instruction.code == Code::read;
+      if (is_read && program_.varies(id) && program_[instruction.operands[0]].code != Code::generate)
+        growth.arrays.insert(instruction.operands[0]);
+      roots.insert(roots.end(), instruction.operands.begin() + (is_read && note(instruction.operands[0], id) ? 1 : 0),
+                   instruction.operands.end());
+    }
+  }
+
+  /// The forms that `at` gives to those reads of `operation` that take each element about once.
+  std::unordered_set<Id> reads_made_once(const Operation& operation, Rewriter& at) const {
+    std::unordered_set<Id> reads;
+    visit(program_, body_of(operation), [&](Id id) {
+      if (!program_.uses_any(id, operation.indices) || program_[id].code == Code::index) return false;
+      if (program_[id].code == Code::read && classify(program_, id, operation.indices) != Access::general)
+        reads.insert(at(id));
+      return true;
+    });
+    return reads;
+  }
+
+  [[nodiscard]] bool should_inline(Id id, const Demands& demands, const InliningPolicy& policy) const {
+    const Marks marks = program_[id].marks;
+    if (program_[id].code != Code::generate || marks.stored || (!enabled_ && !marks.view)) return false;
+    Reading reading;
+    std::unordered_set<Id> counted;
+    for (const Demand& demand : demands) {
+      if (!demand.read) return false;
+      const bool is_single = !program_.varies(*demand.read);
+      if (counted.insert(*demand.read).second) ++(is_single ? reading.singly : reading.in_kernels);
+      if (is_single) continue;
+      if (!marks.view && !growth_[demand.consumer.cluster].has_room()) return false;
+      reading.repeatedly |= !demand.once || result_.clusters[demand.consumer.cluster].place.loop != loop_around(id);
+    }
+    return marks.view || policy.inlines(id, reading);
+  }
+
+  void inline_into(Id id, const Demands& demands) {
+    const Operation producer = operation_of(program_[id]);
+    for (const Demand& demand : demands) {
+      const Id read = demand.read.value_or(0);
+      const Ids& operands = program_[read].operands;
+      Rewriter at = substitution(builder_, producer.indices, {operands.begin() + 2, operands.end()}, operands[1]);
+      const Id element = result_.forwarded[read] = at(producer.elements[0]);
+      demand_from(demand.consumer, {element}, demand.once ? reads_made_once(producer, at) : std::unordered_set<Id>{});
+    }
+  }
+
+  /// Whether the consumer can take the value from a register, if `operation` joins its cluster.
+  [[nodiscard]] bool is_forwardable(const Operation& operation, const Demand& demand) const {
+    const Cluster& cluster = result_.clusters[demand.consumer.cluster];
+    const bool is_final = demand.consumer.rank < cluster.indices.size();
+    if (!demand.read || demand.consumer.rank == 0 || operation.marks.stored ||
+        classify(program_, *demand.read, is_final ? cluster.outer_indices() : cluster.indices) != Access::same_index) {
+      return false;
+    }
+    if (operation.code == Code::fold) return is_final || cluster.can_follow(operation);
+    return !is_final &&
+           (operation.code == Code::generate || (operation.code == Code::scan && !demand.consumer.before_scan));
+  }
+
+  /// Whether `operation` can join a cluster, which may then have to rise above the operation's other consumers.
+  bool try_join(std::size_t number, const Operation& operation, const Place& place, const Demands& demands) {
+    const Cluster& cluster = result_.clusters[number];
+    Growth& growth = growth_[number];
+    int level = growth.level;
+    bool consumes = false;
+    for (const Demand& demand : demands) {
+      consumes |= demand.consumer.cluster == number;
+      if (demand.consumer.cluster != number) level = std::max(level, growth_[demand.consumer.cluster].level + 1);
+      if (demand.consumer.cluster == number && !is_forwardable(operation, demand)) return false;
+    }
+    const bool follows = consumes && cluster.can_follow(operation);
+    const bool fits =
+        follows ? program_.extents(cluster.indices) == program_.extents(operation.outer_indices())
+                : program_.extents(cluster.indices) == program_.extents(operation.indices) && cluster.admits(operation);
+    if (!fits || number == 0 || cluster.place != place || (enabled_ && !growth.has_room()) ||
+        (growth.closed && !consumes) || (level > growth.level && growth.fed)) {
+      return false;
+    }
+    growth.level = level;
+    if (follows) extend_for_fold(number, operation);
+    return true;
+  }
+
+  /// Makes the members so far run once per row, and gives the cluster the fold's inner axes.
+  void extend_for_fold(std::size_t number, const Operation& fold) {
+    Cluster& cluster = result_.clusters[number];
+    Ids indices = builder_.indices(program_.extents(fold.indices));
+    for (std::size_t axis = 0, outer = 0; axis < indices.size(); ++axis) {
+      if (fold.is_outer(axis)) indices[axis] = cluster.indices[outer++];
+    }
+    cluster.indices = std::move(indices);
+    for (ClusterMember& member : cluster.members) member.final = true;
+    neighbors_[{cluster.place, program_.extents(cluster.indices)}].push_back(number);
+  }
+
+  std::size_t choose_cluster(const Operation& operation, const Place& place, const Demands& demands) {
+    std::set<std::size_t> consumers;
+    int level = 0;
+    for (const Demand& demand : demands) {
+      consumers.insert(demand.consumer.cluster);
+      level = std::max(level, growth_[demand.consumer.cluster].level + 1);
+    }
+    // Without fusion, only the fields of one node go together, and they share their indices.
+    std::vector<std::size_t>& neighbors =
+        neighbors_[{place, enabled_ ? program_.extents(operation.indices) : operation.indices}];
+    const bool alone = operation.marks.in_place || operation.indices.empty();
+    for (const std::size_t consumer : consumers) {
+      if (enabled_ && !alone && try_join(consumer, operation, place, demands)) return consumer;
+    }
+    for (std::size_t k = 0; k < std::min(neighbors.size(), most_neighbors_tried) && !alone; ++k) {
+      const std::size_t neighbor = neighbors[neighbors.size() - 1 - k];
+      if (!consumers.contains(neighbor) && try_join(neighbor, operation, place, demands)) return neighbor;
+    }
+    neighbors.push_back(open_cluster(place, program_.extents(operation.indices), level));
+    growth_.back().closed = alone;
+    return neighbors.back();
+  }
+
+  void place(Id id, const Demands& demands) {
+    const Operation original = operation_of(program_[id]);
+    const Place where{.guard = original.guard, .loop = loop_around(id), .in_test = in_tests_.contains(id)};
+    const std::size_t number = choose_cluster(original, where, demands);
+    Cluster& cluster = result_.clusters[number];
+    cluster.adapt_to(original);
+    Rewriter at = substitution(builder_, original.indices, cluster.indices);
+    Operation operation = at.body_of(original);
+    operation.indices = cluster.indices;
+    operation.marks.member = true;
+
+    const std::size_t fields = operation.code == Code::generate ? 1 : operation.elements.size();
+    ClusterMember member{
+        .operation = builder_.add(operation), .final = false, .outputs = std::vector(fields, not_stored)};
+    Consumer self{.cluster = number,
+                  .before_scan = operation.code == Code::scan || operation.code == Code::filter,
+                  .rank = cluster.indices.size()};
+    for (const Demand& demand : demands) {
+      if (demand.consumer.cluster == number && demand.read) {
+        result_.forwarded[*demand.read] = forwarded_value(operation, cluster.members.size(), demand.field);
+        self.before_scan |= demand.consumer.before_scan && operation.code == Code::generate;
+      } else {
+        growth_[demand.consumer.cluster].fed = true;
+        if (member.outputs[demand.field] == not_stored) member.outputs[demand.field] = cluster.outputs++;
+      }
+    }
+    for (int& output : member.outputs) {
+      if (output == not_stored && operation.code == Code::scatter) output = cluster.outputs++;
+    }
+    result_.homes[id] = {.cluster = number, .member = cluster.members.size()};
+    cluster.members.push_back(std::move(member));
+    growth_[number].arrays.insert(id);
+    demand_from(self,
+                join(join(body_of(operation), operation.destination),
+                     join(program_.extents(operation.indices), Ids{operation.guard})),
+                reads_made_once(original, at));
+    // The operator also runs after the pass, so nothing that it reads can come from a register of the pass.
+    demand_from({.cluster = number, .before_scan = true, .rank = 0}, join(operation.init, operation.combined), {});
+  }
+
+  Id forwarded_value(const Operation& member, std::size_t number, std::size_t field) {
+    if (member.code == Code::generate) return member.elements[0];
+    const Ids indices = member.code == Code::fold ? member.outer_indices() : member.indices;
+    return builder_.add({.code = Code::partial,
+                         .type = program_[member.elements[field]].type,
+                         .number = partial_number(number, field),
+                         .operands = {builder_.position(indices, program_.extents(indices))}});
+  }
+
+  Program& program_;
+  Builder builder_;
+  bool enabled_;
+  Clusters result_; ///< The first cluster stands for the Plan itself, and has no members.
+  std::deque<Growth> growth_;
+  std::unordered_map<Id, Demands> demands_;
+  std::map<std::pair<Place, Ids>, std::vector<std::size_t>> neighbors_;
+  std::unordered_set<Id> in_tests_;
+};
+
+} // namespace
+
+Clusters fuse(Program& program) { return Fusion(program, true).run(); }
+Clusters one_kernel_per_node(Program& program) { return Fusion(program, false).run(); }
+
+} // namespace espalier::detail::ir

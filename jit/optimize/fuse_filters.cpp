@@ -1,0 +1,77 @@
+#include "ir/rewrite.hpp"
+#include "optimize/passes.hpp"
+
+#include <algorithm>
+
+namespace espalier::detail::ir {
+namespace {
+
+/// The filter that `id` reads at `index`, over all of its length.
+std::optional<Operation> filter_read_by(const Program& program, Id id, Id index) {
+  const Instruction& read = program[id];
+  if (read.code != Code::read || read.operands.size() != 3 || read.operands[2] != index) return std::nullopt;
+  const Instruction& array = program[read.operands[0]];
+  if (array.code != Code::get || program[array.operands[0]].code != Code::filter ||
+      array.operands[1] != program[index].operands[0] || program.uses_any(read.operands[0], {&index, 1})) {
+    return std::nullopt;
+  }
+  return operation_of(program[array.operands[0]]);
+}
+
+/// `consumer` over the space before the filter, if it uses its index only to read that filter's results.
+std::optional<Operation> before_filter(Builder builder, const Operation& consumer, Operation& source) {
+  const Program& program = builder.program();
+  const Id index = consumer.indices[0];
+  const auto before = [&](Id id) {
+    const std::optional<Operation> filter = filter_read_by(program, id, index);
+    if (filter && source.indices.empty()) source = *filter;
+    if (filter && filter->indices == source.indices && filter->keep == source.keep)
+      return Verdict::replace(filter->elements[0]);
+    return program.uses_any(id, consumer.indices) && id != index ? Verdict{} : Verdict::replace(id);
+  };
+  Operation moved = Rewriter(program, before, [&](Id, Instruction instruction) {
+                      return add_guarded(builder, std::move(instruction), source.keep);
+                    }).body_of(consumer);
+  const Ids body = join(join({moved.keep}, moved.elements), moved.target);
+  if (source.indices.empty() ||
+      std::ranges::any_of(body, [&](Id id) { return program.uses_any(id, consumer.indices); }))
+    return std::nullopt;
+  moved.indices = source.indices;
+  moved.keep = builder.both(source.keep, moved.keep);
+  return moved;
+}
+
+Id fuse_with_filter(Builder builder, Instruction instruction) {
+  const Operation consumer = operation_of(instruction);
+  const bool follows_filter =
+      consumer.indices.size() == 1 && builder[builder[consumer.indices[0]].operands[0]].code == Code::get;
+  Operation source;
+  std::optional<Operation> moved =
+      follows_filter && !consumer.marks.stored ? before_filter(builder, consumer, source) : std::nullopt;
+  if (!moved) return builder.add(std::move(instruction));
+  // The new elements are an array of their own, so that fusion can share them and a chain stays linear.
+  const auto as_array = [&](Id value) {
+    return builder.read(builder.generate(moved->indices, value, moved->guard), moved->indices);
+  };
+  if (consumer.code != Code::generate) return builder.add(*moved);
+  moved->code = Code::filter;
+  moved->marks = {};
+  moved->elements = {as_array(moved->elements[0])};
+  return builder.array_result(builder.add(*moved), 0, builder[moved->elements[0]].type,
+                              builder.program().extents(consumer.indices));
+}
+
+} // namespace
+
+void fuse_filters(Program& program, bool only_nested) {
+  Builder builder(program);
+  rewrite_roots(program, {program, [&](Id id) { return program.needs_work(id) ? Verdict{} : Verdict::replace(id); },
+                          [&](Id old, Instruction instruction) {
+                            const bool consumes = is_operation(instruction.code) && instruction.code != Code::scan;
+                            return consumes && (!only_nested || program.varies(old))
+                                       ? fuse_with_filter(builder, std::move(instruction))
+                                       : builder.add(std::move(instruction));
+                          }});
+}
+
+} // namespace espalier::detail::ir

@@ -1,0 +1,34 @@
+// Whether to compute an array where it is read, or once into memory.
+#pragma once
+
+#include "ir/program.hpp"
+
+namespace espalier::detail::ir {
+
+/// How an array is read.
+struct Reading {
+  std::size_t in_kernels = 0; ///< Distinct reads at each position of some kernel.
+  std::size_t singly = 0;     ///< Reads of one element.
+  bool repeatedly = false;    ///< Some element may be read many times by one of them.
+};
+
+class InliningPolicy {
+public:
+  /// `operations` holds every operation of the program, in order.
+  InliningPolicy(const Program& program, const Ids& operations);
+
+  [[nodiscard]] bool inlines(Id generate, const Reading& reading) const;
+
+private:
+  struct Cost {
+    std::int64_t own = 0;
+    std::int64_t with_producers = 0; ///< If they were all inlined too.
+  };
+
+  [[nodiscard]] Cost measure(Id generate) const;
+
+  const Program& program_;
+  std::unordered_map<Id, Cost> costs_;
+};
+
+} // namespace espalier::detail::ir

@@ -1,0 +1,80 @@
+// A scatter reuses its destination only if nothing reads that during or after it. Fusion would undo this, by moving
+// reads of the old state into the scatter's own kernel or into later ones.
+#include "ir/rewrite.hpp"
+#include "optimize/passes.hpp"
+
+#include <unordered_set>
+
+namespace espalier::detail::ir {
+namespace {
+
+class Isolator {
+public:
+  explicit Isolator(Program& program) : program_(program), builder_(program) {
+    visit(program, join(program.faults, program.results), [&](Id id) {
+      if (program[id].code != Code::scatter) return program.needs_work(id);
+      const Operation scatter = operation_of(program[id]);
+      for (const Id destination : scatter.destination) {
+        if (!program.varies(destination) && !program.free_variables(destination).empty())
+          overwritten_.insert(destination);
+      }
+      return true;
+    });
+  }
+
+  [[nodiscard]] bool has_work() const { return !overwritten_.empty(); }
+
+  Id after(Id old, Instruction instruction) {
+    if (instruction.code != Code::generate && instruction.code != Code::scatter)
+      return builder_.add(std::move(instruction));
+    const Operation original = operation_of(program_[old]);
+    Operation operation = operation_of(instruction);
+    if (operation.code == Code::generate) {
+      if (reads_overwritten(original, original.elements[0], true)) operation.marks.stored = true;
+    } else if (overwritten_.contains(original.destination[0])) {
+      operation.marks.in_place = true;
+      const auto isolate = [&](Id before, Id& value) {
+        if (!reads_overwritten(original, before, false)) return;
+        value = builder_.read(builder_.generate(operation.indices, value, operation.guard, {.stored = true}),
+                              operation.indices);
+      };
+      isolate(original.keep, operation.keep);
+      for (std::size_t k = 0; k < operation.elements.size(); ++k) isolate(original.elements[k], operation.elements[k]);
+      for (std::size_t k = 0; k < operation.target.size(); ++k) isolate(original.target[k], operation.target[k]);
+    }
+    return builder_.add(operation);
+  }
+
+private:
+  /// A `generate` as large as the state costs as much as a copy of it, so that one may be left to fusion.
+  [[nodiscard]] bool reads_overwritten(const Operation& operation, Id value, bool unless_as_large) const {
+    bool found = false;
+    visit(program_, {value}, [&](Id id) {
+      if (!program_.uses_any(id, operation.indices) && (!program_.varies(id) || operation.indices.empty()))
+        return false;
+      const Instruction& instruction = program_[id];
+      if (instruction.code == Code::read && overwritten_.contains(instruction.operands[0])) {
+        found =
+            found || !unless_as_large || program_.shape(instruction.operands[0]) != program_.extents(operation.indices);
+      }
+      return true;
+    });
+    return found;
+  }
+
+  Program& program_;
+  Builder builder_;
+  std::unordered_set<Id> overwritten_;
+};
+
+} // namespace
+
+void isolate_updates(Program& program) {
+  Isolator isolator(program);
+  if (!isolator.has_work()) return;
+  rewrite_roots(program,
+                {program, [&](Id id) { return program.needs_work(id) ? Verdict{} : Verdict::replace(id); },
+                 [&](Id old, Instruction instruction) { return isolator.after(old, std::move(instruction)); }});
+}
+
+} // namespace espalier::detail::ir

@@ -1,0 +1,41 @@
+// Turns clusters into kernels. Afterward the Program holds only what the Plan does.
+#pragma once
+
+#include "ir/builder.hpp"
+#include "optimize/cluster.hpp"
+#include "plan.hpp"
+
+namespace espalier::detail::ir {
+
+/// The operands of a `kernel` instruction.
+struct KernelArguments {
+  Id guard = Program::yes;
+  Ids extents = {}, scalars = {}, inputs = {};
+  Ids sources = {}, counts = {}; ///< For each output that starts as a copy.
+};
+
+/// What the `number` of a `kernel` instruction stands for.
+struct KernelUse {
+  std::shared_ptr<const Kernel> kernel;
+  KernelArguments arguments;
+  std::vector<step::Output> outputs; ///< Without their slots.
+  std::vector<bool> is_array;        ///< For each output.
+};
+
+std::vector<KernelUse> make_kernels(Program& program, const Clusters& clusters);
+
+/// Members whose reads have become loads, and whose `target` is a position in memory.
+struct LoweredCluster {
+  Ids indices;
+  std::uint64_t outer_axes = 0;
+  std::vector<Member> members;
+};
+
+/// Walks from the right if the cluster's scans do, and merges neighboring axes that nothing tells apart.
+void choose_iteration(Builder builder, LoweredCluster& cluster, bool from_right);
+
+/// Copy the work of a kernel into a Program of its own. What does not vary in it becomes an argument.
+KernelUse extract_kernel(Builder builder, const LoweredCluster& cluster, int outputs);
+KernelUse extract_kernel(Builder builder, Loop sequence);
+
+} // namespace espalier::detail::ir

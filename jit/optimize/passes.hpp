@@ -1,0 +1,33 @@
+// The passes from a listing to a Program whose operations are ready for fusion. `lower.cpp` lists them in order.
+#pragma once
+
+#include "listing.hpp"
+#include "optimize/faults.hpp"
+
+namespace espalier::detail::ir {
+
+/// Makes every check explicit. Adds to `sites` the meaning of each failure's number.
+Program elaborate(const Listing& listing, std::vector<FailureSite>& sites);
+
+/// Moves the maps, folds, scatters and filters of a filtered vector to the space before the filter.
+void fuse_filters(Program& program, bool only_nested);
+
+/// Turns a loop with arrays inside an element function into one loop over the states of all elements.
+void lift_loops(Program& program);
+
+/// Gives each operation inside an element function the outer axes too, or makes it a sequential loop.
+void flatten_nesting(Program& program);
+
+/// Moves into one kernel each loop that only reads and updates single elements.
+void sequence_loops(Program& program);
+
+/// Stores whatever a scatter into loop state reads of that state, so that the scatter needs no copy of it.
+void isolate_updates(Program& program);
+
+/// Makes each literal the constant that `values` holds for its slot, or else a parameter.
+///
+/// The passes before this one fix the order of every fold and scan. They cannot see a literal's value, so a result
+/// has the same bits whether or not the literal has become a parameter.
+void bind_literals(Program& program, const std::vector<std::optional<Bits>>& values);
+
+} // namespace espalier::detail::ir

@@ -1,0 +1,124 @@
+#include "optimize/sequential.hpp"
+
+#include "ir/rewrite.hpp"
+
+#include <algorithm>
+
+namespace espalier::detail::ir {
+namespace {
+
+constexpr std::int64_t floating_block = 4096;
+
+/// Fields that mean something only where `valid` holds.
+struct Partial {
+  Id valid = Program::no;
+  Ids fields;
+};
+
+class SequentialFold {
+public:
+  SequentialFold(Builder builder, Operation fold)
+      : builder_(builder), program_(builder.program()), fold_(std::move(fold)) {}
+
+  /// Folds over the inner axes. Floating sums go block by block if the operator is `associative`.
+  Ids run(bool associative) {
+    const Id zero = builder_.integer(0);
+    const Id length = builder_.product(program_.extents(fold_.inner_indices()));
+    const Partial start = fold_.init.empty() ? nothing() : Partial{.valid = Program::yes, .fields = fold_.init};
+    const auto element = [&](Id position) { return element_at(position); };
+    if (!associative ||
+        std::ranges::none_of(fold_.elements, [&](Id field) { return is_floating(program_[field].type); })) {
+      return accumulate(start, zero, length, 1, element).fields;
+    }
+    const auto block = [&](Id first) {
+      const Id end = builder_.apply(Op::min, {builder_.plus(first, builder_.integer(floating_block)), length});
+      return accumulate(nothing(), first, end, 1, element);
+    };
+    return accumulate(start, zero, length, floating_block, block).fields;
+  }
+
+private:
+  Partial nothing() {
+    Partial none;
+    for (const Id field : fold_.elements) none.fields.push_back(builder_.constant(program_[field].type, 0));
+    return none;
+  }
+
+  Partial element_at(Id position) {
+    const Ids inner = fold_.inner_indices();
+    const Ids extents = program_.extents(inner);
+    if (fold_.marks.from_right)
+      position = builder_.minus(builder_.minus(builder_.product(extents), builder_.integer(1)), position);
+    Rewriter at = substitution(builder_, inner, builder_.unravel(position, extents));
+    return {.valid = at(fold_.keep), .fields = at(fold_.elements)};
+  }
+
+  Partial accumulate(const Partial& start, Id begin, Id end, std::int64_t step,
+                     const std::function<Partial(Id)>& next) {
+    Loop loop{.code = Code::sequence,
+              .guard = fold_.guard,
+              .enter = fold_.guard,
+              .init = join({begin, start.valid}, start.fields)};
+    loop.state = builder_.variables(loop.init);
+    const Id valid = start.valid == Program::yes ? Program::yes : loop.state[1];
+    const Ids total(loop.state.begin() + 2, loop.state.end());
+    const Partial more = next(loop.state[0]);
+    const Ids combined = substitution(builder_, join(fold_.left, fold_.right), join(total, more.fields),
+                                      builder_.both(valid, more.valid))(fold_.combined);
+    loop.test = builder_.less(loop.state[0], end);
+    loop.next = join({builder_.plus(loop.state[0], builder_.integer(step)), builder_.either(valid, more.valid)},
+                     builder_.select(more.valid, builder_.select(valid, combined, more.fields), total));
+    const Id whole = builder_.add(loop);
+    Partial result{.valid = builder_.scalar_result(whole, 1, Type::boolean), .fields = {}};
+    for (std::size_t k = 2; k < loop.state.size(); ++k)
+      result.fields.push_back(builder_.scalar_result(whole, k, program_[loop.state[k]].type));
+    return result;
+  }
+
+  Builder builder_;
+  Program& program_;
+  Operation fold_;
+};
+
+Ids scan_element(Builder builder, Operation scan, const Ids& indices) {
+  const auto axis = static_cast<std::size_t>(std::countr_one(scan.outer_axes));
+  const Id k = scan.indices[axis];
+  const Op comparison = scan.init.empty() ? Op::less_equal : Op::less;
+  scan.keep = scan.marks.from_right ? builder.apply(comparison, {indices[axis], k})
+                                    : builder.apply(comparison, {k, indices[axis]});
+  Operation at_result = scan;
+  at_result.indices = indices;
+  return substitution(builder, scan.outer_indices(),
+                      at_result.outer_indices())(SequentialFold(builder, scan).run(true));
+}
+
+Ids scatter_element(Builder builder, Operation scatter, const Ids& indices) {
+  scatter.keep = builder.both(scatter.keep, builder.all_equal(scatter.target, indices));
+  if (scatter.combined.empty()) {
+    scatter.left = builder.variables(scatter.elements);
+    scatter.combined = scatter.right = builder.variables(scatter.elements);
+  }
+  return SequentialFold(builder, scatter).run(false);
+}
+
+/// Counts the kept elements, and holds on to the one whose turn is `index`.
+Ids filter_element(Builder builder, Operation filter, Id index) {
+  filter.elements.push_back(builder.integer(1));
+  filter.init = {builder.constant(builder[filter.elements[0]].type, 0), builder.integer(0)};
+  filter.left = builder.variables(filter.elements);
+  filter.right = builder.variables(filter.elements);
+  filter.combined = {builder.select(builder.equal(filter.left[1], index), filter.right[0], filter.left[0]),
+                     builder.plus(filter.left[1], filter.right[1])};
+  return SequentialFold(builder, filter).run(false);
+}
+
+} // namespace
+
+Ids sequential_elements(Builder builder, const Operation& operation, const Ids& indices) {
+  if (operation.code == Code::scan) return scan_element(builder, operation, indices);
+  if (operation.code == Code::scatter) return scatter_element(builder, operation, indices);
+  if (operation.code == Code::filter) return filter_element(builder, operation, indices[0]);
+  return substitution(builder, operation.outer_indices(), indices)(SequentialFold(builder, operation).run(true));
+}
+
+} // namespace espalier::detail::ir

@@ -1,0 +1,190 @@
+#include "engine_state.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+namespace espalier {
+namespace detail {
+
+struct Explanation {
+  std::shared_ptr<EngineState> engine;
+  Lowered lowered;
+  std::size_t inputs = 0;
+  std::vector<std::optional<Bits>> scalars;
+  std::vector<const step::Launch*> launches;
+  std::map<Slot, std::string> buffer_names;
+  int temporaries = 0;
+};
+
+namespace {
+
+// An extent that only a run can tell is taken to be large.
+constexpr Bits assumed_extent = 1024;
+
+std::string counted(int count, const char* one, const char* many) {
+  return fmt::format("{} {}", count, count == 1 ? one : many);
+}
+
+void name_buffers(Explanation& explanation) {
+  const Plan& plan = explanation.lowered.plan;
+  std::map<Slot, std::string>& names = explanation.buffer_names;
+  for (Slot slot = 0; slot < explanation.inputs; ++slot) names[slot] = fmt::format("input{}", slot);
+  for (std::size_t k = 0; k < plan.results.size(); ++k) {
+    if (plan.results[k].is_array) names.try_emplace(plan.results[k].slot, fmt::format("result{}", k));
+  }
+  int scalars = 0;
+  for (const step::Launch* launch : explanation.launches) {
+    for (std::size_t k = 0; k < launch->outputs.size(); ++k) {
+      if (names.contains(launch->outputs[k].buffer)) continue;
+      const bool is_array = explanation.lowered.kernels[launch->kernel].is_array[k];
+      names[launch->outputs[k].buffer] =
+          is_array ? fmt::format("temporary{}", explanation.temporaries++) : fmt::format("scalar{}", scalars++);
+    }
+  }
+  for (Slot slot = 0, others = 0; slot < plan.buffers; ++slot) {
+    if (!names.contains(slot)) names[slot] = fmt::format("array{}", others++);
+  }
+}
+
+std::string work_of(const Explanation& explanation, const step::Launch& launch) {
+  const ir::Kernel& kernel = *explanation.lowered.kernels[launch.kernel].kernel;
+  if (kernel.sequence) return "sequential loop";
+  constexpr std::array names{"map", "fold", "scan", "filter", "scatter"};
+  std::vector<std::string> parts;
+  for (auto member = kernel.members.rbegin(); member != kernel.members.rend(); ++member) {
+    parts.emplace_back(
+        names.at(static_cast<std::size_t>(member->operation.code) - static_cast<std::size_t>(ir::Code::generate)));
+  }
+  std::vector<std::string> extents;
+  for (const Slot extent : launch.extents) {
+    const std::optional<Bits>& value = explanation.scalars[extent];
+    extents.push_back(value ? std::to_string(from_bits<std::int64_t>(*value)) : "?");
+  }
+  return fmt::format("{} over [{}]", fmt::join(parts, " + "), fmt::join(extents, ", "));
+}
+
+std::vector<Slot> reads_of(const step::Launch& launch) {
+  std::set<Slot> reads(launch.inputs.begin(), launch.inputs.end());
+  for (const step::Output& output : launch.outputs) {
+    if (output.size == step::Output::Size::source) reads.insert(output.source);
+  }
+  return {reads.begin(), reads.end()};
+}
+
+std::string launch_line(const Explanation& explanation, const step::Launch& launch) {
+  std::vector<std::string> reads;
+  std::vector<std::string> writes;
+  for (const Slot buffer : reads_of(launch)) reads.push_back(explanation.buffer_names.at(buffer));
+  for (const step::Output& output : launch.outputs)
+    writes.push_back(fmt::format("{} ({})", explanation.buffer_names.at(output.buffer), name_of(output.type)));
+  return fmt::format("kernel{}: {}{}{}{} -> {}", launch.kernel, work_of(explanation, launch),
+                     explanation.scalars[launch.guard] == Bits{1} ? "" : ", if needed", reads.empty() ? "" : ": ",
+                     fmt::join(reads, ", "), fmt::join(writes, ", "));
+}
+
+template <class Show> std::string each_kernel(const Explanation& explanation, const Show& show) {
+  std::string text;
+  for (const step::Launch* launch : explanation.launches) {
+    const ir::Kernel& kernel = *explanation.lowered.kernels[launch->kernel].kernel;
+    std::vector<std::int64_t> extents;
+    for (const Slot extent : launch->extents) {
+      extents.push_back(
+          std::max<std::int64_t>(from_bits<std::int64_t>(explanation.scalars[extent].value_or(assumed_extent)), 0));
+    }
+    const Variant variant = geometry_of(kernel.traits, extents, explanation.engine->options.specialize).variant;
+    text += std::invoke(show, explanation.engine->kernels.compiler(), kernel, variant,
+                        fmt::format("kernel{}", launch->kernel));
+  }
+  return text;
+}
+
+} // namespace
+
+Report make_report(std::shared_ptr<EngineState> engine, const Listing& listing) {
+  const Arguments arguments = listing.arguments();
+  auto explanation = std::make_shared<Explanation>();
+  explanation->lowered = lower(listing, literal_values(listing, arguments.scalars), engine->options.fuse);
+  explanation->engine = std::move(engine);
+  explanation->inputs = listing.input_count();
+  explanation->scalars = known_scalars(explanation->lowered.plan, arguments.scalars);
+  for (const Step& any : explanation->lowered.plan.steps) {
+    if (const auto* launch = std::get_if<step::Launch>(&any)) explanation->launches.push_back(launch);
+  }
+  name_buffers(*explanation);
+  return Report(std::move(explanation));
+}
+
+} // namespace detail
+
+namespace step = detail::step;
+
+Report::Report(std::shared_ptr<const detail::Explanation> explanation) : explanation_(std::move(explanation)) {}
+Report::Report(const Report& other) = default;
+Report& Report::operator=(const Report& other) = default;
+Report::~Report() = default;
+
+int Report::kernels() const { return static_cast<int>(explanation_->launches.size()); }
+int Report::temporaries() const { return explanation_->temporaries; }
+std::string Report::llvm_ir() const {
+  return detail::each_kernel(*explanation_, &detail::codegen::CpuCompiler::llvm_ir);
+}
+std::string Report::assembly() const {
+  return detail::each_kernel(*explanation_, &detail::codegen::CpuCompiler::assembly);
+}
+
+std::string Report::text() const {
+  const std::vector<detail::Step>& steps = explanation_->lowered.plan.steps;
+  const auto& names = explanation_->buffer_names;
+  std::string text = fmt::format("{}, {}\n", detail::counted(kernels(), "kernel", "kernels"),
+                                 detail::counted(temporaries(), "temporary", "temporaries"));
+  std::set<std::size_t> loop_starts;
+  for (const detail::Step& any : steps) {
+    if (const auto* jump = std::get_if<step::Jump>(&any); jump != nullptr && !jump->unless)
+      loop_starts.insert(jump->target);
+  }
+  std::size_t depth = 0;
+  const auto say = [&](const std::string& line) { text += std::string(2 * depth, ' ') + line + '\n'; };
+  for (std::size_t k = 0; k < steps.size(); ++k) {
+    if (loop_starts.contains(k)) {
+      say("loop:");
+      ++depth;
+    }
+    if (const auto* launch = std::get_if<step::Launch>(&steps[k])) say(detail::launch_line(*explanation_, *launch));
+    if (const auto* pick = std::get_if<step::Pick>(&steps[k])) {
+      say(fmt::format("{} = {} or {}", names.at(pick->result), names.at(pick->if_true), names.at(pick->if_false)));
+    }
+    if (const auto* assign = std::get_if<step::Assign>(&steps[k])) {
+      for (const auto& [to, from] : assign->buffers) say(fmt::format("{} = {}", names.at(to), names.at(from)));
+    }
+    if (const auto* jump = std::get_if<step::Jump>(&steps[k]); jump != nullptr && !jump->unless) --depth;
+  }
+  return text;
+}
+
+std::string Report::dot() const {
+  const auto& names = explanation_->buffer_names;
+  std::string text = "digraph plan {\n";
+  const auto edge = [&](const std::string& from, const std::string& to, const char* style) {
+    text += fmt::format("  {} -> {}{};\n", from, to, style);
+  };
+  for (const detail::Step& any : explanation_->lowered.plan.steps) {
+    if (const auto* launch = std::get_if<step::Launch>(&any)) {
+      const std::string kernel = fmt::format("kernel{}", launch->kernel);
+      text += fmt::format("  {0} [shape=box, label=\"{0}: {1}\"];\n", kernel, detail::work_of(*explanation_, *launch));
+      for (const detail::Slot buffer : detail::reads_of(*launch)) edge(names.at(buffer), kernel, "");
+      for (const step::Output& output : launch->outputs) edge(kernel, names.at(output.buffer), "");
+    }
+    if (const auto* pick = std::get_if<step::Pick>(&any)) {
+      for (const detail::Slot side : {pick->if_true, pick->if_false})
+        edge(names.at(side), names.at(pick->result), " [style=dashed]");
+    }
+    if (const auto* assign = std::get_if<step::Assign>(&any)) {
+      for (const auto& [to, from] : assign->buffers) edge(names.at(from), names.at(to), " [style=dashed]");
+    }
+  }
+  return text + "}\n";
+}
+
+} // namespace espalier

@@ -1,0 +1,189 @@
+#include "executor.hpp"
+
+#include "evaluate.hpp"
+#include "threads.hpp"
+
+#include <algorithm>
+
+namespace espalier::detail {
+namespace {
+
+// An output of this size would push its own start out of the cache, so it goes around it.
+constexpr std::size_t smallest_streamed_output = std::size_t{16} << 20;
+
+std::vector<Bits> first_scalars(const Plan& plan, std::span<const Bits> arguments) {
+  std::vector<Bits> scalars = plan.scalars;
+  for (const auto& [slot, argument] : plan.parameters) scalars[slot] = arguments[argument];
+  return scalars;
+}
+
+void compute(const step::Compute& step, std::vector<Bits>& scalars) {
+  const auto& [a, b, c] = step.operands;
+  scalars[step.result] = evaluate(step.op, step.type, step.operand_type, scalars[a], scalars[b], scalars[c]);
+}
+
+/// Inactive lanes read the start of an array, so even an empty one needs an address.
+Bits address_for_kernel(const Buffer& buffer) {
+  alignas(64) static constexpr std::array<std::byte, 64> nothing{};
+  return reinterpret_cast<std::uintptr_t>(buffer.bytes() == 0 ? nothing.data() : buffer.data());
+}
+
+class Executor {
+public:
+  Executor(const Plan& plan, Arguments arguments, Resources& resources)
+      : plan_(plan), resources_(resources), scalars_(first_scalars(plan, arguments.scalars)),
+        buffers_(std::move(arguments.buffers)), destinations_(arguments.destinations) {
+    buffers_.resize(plan.buffers);
+  }
+
+  std::vector<Column> run() {
+    while (next_ < plan_.steps.size()) std::visit(*this, plan_.steps[next_++]);
+    std::vector<Column> results;
+    results.reserve(plan_.results.size());
+    for (const PlanResult& result : plan_.results) results.push_back(collect(result));
+    return results;
+  }
+
+  void operator()(const step::Compute& step) { compute(step, scalars_); }
+
+  void operator()(const step::Load& step) {
+    const Buffer& buffer = buffers_[step.buffer];
+    const bool inside = scalars_[step.position] < buffer.bytes() / static_cast<std::size_t>(size_of(step.type));
+    scalars_[step.result] = inside ? load_bits(step.type, buffer.data(), integer(step.position)) : 0;
+  }
+
+  void operator()(const step::Raise& step) {
+    if (scalars_[step.flag] == 0) return;
+    Failure failure;
+    for (const Slot word : step.words) failure.words.push_back(scalars_[word]);
+    throw std::move(failure);
+  }
+
+  void operator()(const step::Pick& step) {
+    buffers_[step.result] = buffers_[scalars_[step.condition] != 0 ? step.if_true : step.if_false];
+  }
+
+  void operator()(const step::Assign& step) {
+    words_.clear();
+    for (const auto& pair : step.scalars) words_.push_back(scalars_[pair.second]);
+    for (std::size_t k = 0; k < words_.size(); ++k) scalars_[step.scalars[k].first] = words_[k];
+    for (const auto& pair : step.buffers) in_transit_.push_back(buffers_[pair.second]);
+    for (std::size_t k = 0; k < in_transit_.size(); ++k) buffers_[step.buffers[k].first] = std::move(in_transit_[k]);
+    in_transit_.clear();
+  }
+
+  void operator()(const step::Jump& step) {
+    if (!step.unless || scalars_[*step.unless] == 0) next_ = step.target;
+  }
+
+  void operator()(const step::Release& step) { buffers_[step.buffer] = {}; }
+
+  void operator()(const step::Launch& step) {
+    if (scalars_[step.guard] == 0) return;
+    const PlanKernel& kernel = plan_.kernels[step.kernel];
+    counts_.clear();
+    for (const Slot extent : step.extents) counts_.push_back(integer(extent));
+    const Geometry geometry = geometry_of(kernel.traits, counts_, resources_.specialize);
+
+    words_.reserve(frame::first_argument + step.scalars.size() + step.inputs.size() + (2 * step.outputs.size()));
+    words_.assign(frame::first_argument, 0);
+    for (const Slot scalar : step.scalars) words_.push_back(scalars_[scalar]);
+    for (const Slot input : step.inputs) words_.push_back(address_for_kernel(buffers_[input]));
+    counts_.clear();
+    for (const step::Output& output : step.outputs) {
+      counts_.push_back(count_of(output, geometry));
+      const Buffer& buffer = buffers_[output.buffer] = memory_for(output, counts_.back());
+      words_.push_back(reinterpret_cast<std::uintptr_t>(buffer.data()));
+      words_.push_back(to_bits(output.size != Size::source && buffer.bytes() >= smallest_streamed_output));
+    }
+    resources_.launches.fetch_add(1, std::memory_order_relaxed);
+    run_kernel({step, kernel.traits, kernel.code->functions(geometry.variant), geometry, words_, counts_},
+               *resources_.pool, resources_.threads);
+  }
+
+private:
+  using Size = step::Output::Size;
+
+  [[nodiscard]] std::int64_t integer(Slot slot) const { return from_bits<std::int64_t>(scalars_[slot]); }
+
+  [[nodiscard]] std::int64_t count_of(const step::Output& output, const Geometry& geometry) const {
+    if (output.size == Size::source) return integer(output.count);
+    return output.size == Size::rows ? geometry.rows : geometry.rows * geometry.length;
+  }
+
+  Buffer memory_for(const step::Output& output, std::int64_t count) {
+    const auto element = static_cast<std::size_t>(size_of(output.type)) * static_cast<std::size_t>(output.parts);
+    if (output.size == Size::source) {
+      Buffer& source = buffers_[output.source];
+      return output.last_use && source.unique() ? std::move(source) : copy_of(source, count, element);
+    }
+    for (std::size_t k = 0; k < destinations_.size() && output.size != Size::at_most; ++k) {
+      const PlanResult& result = plan_.results[k];
+      if (result.is_array && result.slot == output.buffer && count > 0 &&
+          destinations_[k].bytes() / element == static_cast<std::size_t>(count)) {
+        return destinations_[k];
+      }
+    }
+    return resources_.pool->allocate(count, element);
+  }
+
+  Buffer copy_of(const Buffer& source, std::int64_t count, std::size_t element) {
+    Buffer copy = resources_.pool->allocate(count, element);
+    copy_bytes(copy.data(), source.data(), std::min(copy.bytes(), source.bytes()), resources_.threads);
+    return copy;
+  }
+
+  Column collect(const PlanResult& result) {
+    Column column{.type = result.type, .bits = 0, .buffer = {}, .shape = {}, .step = result.parts};
+    if (!result.is_array) {
+      column.bits = scalars_[result.slot];
+      return column;
+    }
+    for (const Slot extent : result.extents) column.shape.push_back(integer(extent));
+    column.buffer = buffers_[result.slot];
+    const auto element = static_cast<std::size_t>(size_of(result.type)) * static_cast<std::size_t>(result.parts);
+    // A result must not change with the memory that it was borrowed from, nor pin what a filter did not fill.
+    const bool mostly_unused = static_cast<std::size_t>(column.size()) * element < column.buffer.bytes() / 8;
+    if (destinations_.empty() && (column.buffer.borrowed() || mostly_unused)) {
+      column.buffer = copy_of(column.buffer, column.size(), element);
+    }
+    return column;
+  }
+
+  const Plan& plan_;
+  Resources& resources_;
+  std::vector<Bits> scalars_;
+  std::vector<Buffer> buffers_;
+  std::span<const Buffer> destinations_;
+  std::size_t next_ = 0;
+  // Kept between steps, so that a loop does not allocate them again.
+  std::vector<Bits> words_;
+  std::vector<std::int64_t> counts_;
+  std::vector<Buffer> in_transit_;
+};
+
+} // namespace
+
+std::vector<Column> execute(const Plan& plan, Arguments arguments, Resources& resources) {
+  return Executor(plan, std::move(arguments), resources).run();
+}
+
+std::vector<std::optional<Bits>> known_scalars(const Plan& plan, std::span<const Bits> arguments) {
+  std::vector<Bits> values = first_scalars(plan, arguments);
+  std::vector<std::optional<Bits>> known(values.begin(), values.end());
+  for (const Step& any : plan.steps) {
+    if (const auto* load = std::get_if<step::Load>(&any)) known[load->result].reset();
+    if (const auto* assign = std::get_if<step::Assign>(&any)) {
+      for (const auto& pair : assign->scalars) known[pair.first].reset();
+    }
+    if (const auto* step = std::get_if<step::Compute>(&any)) {
+      compute(*step, values);
+      const bool is_known =
+          std::ranges::all_of(step->operands, [&](Slot operand) { return known[operand].has_value(); });
+      known[step->result] = is_known ? std::optional(values[step->result]) : std::nullopt;
+    }
+  }
+  return known;
+}
+
+} // namespace espalier::detail

@@ -1,0 +1,83 @@
+#include "geometry.hpp"
+
+#include <espalier/error.hpp>
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace espalier::detail {
+namespace {
+
+constexpr std::int64_t wanted_tasks = 64;
+constexpr std::int64_t shortest_block = 256;
+constexpr std::int64_t longest_block = 8192; // A block of 32-bit elements stays in the first-level cache.
+constexpr std::int64_t most_blocks = std::int64_t{1} << 20;
+constexpr std::int64_t longest_sequential_sum = std::int64_t{1} << 14;
+constexpr std::int64_t widest_tile = 4096;
+constexpr std::int64_t short_row = 32;
+constexpr std::int64_t few_rows = 12;
+constexpr std::int64_t longest_constant_extent = 8;
+
+std::int64_t power_of_two(std::int64_t at_least) {
+  return static_cast<std::int64_t>(std::bit_ceil(static_cast<std::uint64_t>(at_least)));
+}
+
+std::int64_t product(std::int64_t a, std::int64_t b, std::span<const std::int64_t> extents) {
+  std::int64_t result = 0;
+  if (__builtin_mul_overflow(a, b, &result)) {
+    throw ShapeError(fmt::format("a nested operation spans the shape [{}], which has too many elements to count",
+                                 fmt::join(extents, ", ")));
+  }
+  return result;
+}
+
+void cut_along(Geometry& geometry, const KernelTraits& traits, std::int64_t total) {
+  const std::int64_t shortest = traits.folds || traits.scans ? shortest_block : 64;
+  geometry.block = std::clamp(power_of_two(total / wanted_tasks), shortest, longest_block);
+  geometry.block = std::max(geometry.block, power_of_two(geometry.length / most_blocks));
+  geometry.tile = std::clamp<std::int64_t>(geometry.block / std::max<std::int64_t>(geometry.length, 1), 1, widest_tile);
+}
+
+void cut_across(Geometry& geometry, const KernelTraits& traits) {
+  geometry.block = std::max<std::int64_t>(geometry.length, 1);
+  if (!traits.scans) {
+    const std::int64_t blocks = divide_up(wanted_tasks / 2, std::max<std::int64_t>(geometry.rows / widest_tile, 1));
+    geometry.block = std::clamp(divide_up(geometry.length, blocks), shortest_block, longest_sequential_sum);
+  }
+  const std::int64_t blocks = std::max<std::int64_t>(divide_up(geometry.length, geometry.block), 1);
+  const std::int64_t tiles = divide_up(wanted_tasks / 4, blocks);
+  geometry.tile = std::clamp<std::int64_t>(power_of_two(geometry.rows / tiles), 64, widest_tile);
+}
+
+} // namespace
+
+Geometry geometry_of(const KernelTraits& traits, std::span<const std::int64_t> extents, bool specialize) {
+  Geometry geometry;
+  std::int64_t last_outer = 0;
+  bool ends_outer = false;
+  for (std::size_t axis = 0; axis < extents.size(); ++axis) {
+    ends_outer = ((traits.outer_axes >> axis) & 1U) != 0;
+    std::int64_t& count = ends_outer ? geometry.rows : geometry.length;
+    count = product(count, extents[axis], extents);
+    if (ends_outer) last_outer = extents[axis];
+  }
+  const std::int64_t total = product(geometry.rows, geometry.length, extents);
+  if (traits.outer_axes != 0) {
+    const bool across = geometry.length < short_row || (ends_outer && last_outer >= few_rows);
+    geometry.variant.strategy = across ? Strategy::across : Strategy::along;
+    // A constant stride turns gathers into shuffles, which repays its compilation only on a large array.
+    if (specialize && extents.back() <= longest_constant_extent && total >= wanted_tasks * longest_block) {
+      geometry.variant.last_extent = static_cast<int>(extents.back());
+    }
+  }
+  if (geometry.variant.strategy == Strategy::along) {
+    cut_along(geometry, traits, total);
+  } else {
+    cut_across(geometry, traits);
+  }
+  geometry.blocks = std::max<std::int64_t>(divide_up(geometry.length, geometry.block), 1);
+  return geometry;
+}
+
+} // namespace espalier::detail

@@ -1,0 +1,25 @@
+// How a launch is cut into blocks. Everything here follows from the extents and never from the number of threads,
+// which is why results have the same bits on any number of them.
+#pragma once
+
+#include "kernel_interface.hpp"
+
+#include <span>
+
+namespace espalier::detail {
+
+struct Geometry {
+  Variant variant;
+  std::int64_t rows = 1;
+  std::int64_t length = 1; ///< Inner positions per row.
+  std::int64_t block = 1;  ///< Inner positions per block.
+  std::int64_t blocks = 1; ///< Blocks per row; at least one.
+  std::int64_t tile = 1;   ///< Rows per task.
+};
+
+/// Raises `ShapeError` if the space has more positions than `int64_t` can count.
+Geometry geometry_of(const KernelTraits& traits, std::span<const std::int64_t> extents, bool specialize);
+
+constexpr std::int64_t divide_up(std::int64_t a, std::int64_t b) { return (a / b) + (a % b != 0 ? 1 : 0); }
+
+} // namespace espalier::detail

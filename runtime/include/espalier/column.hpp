@@ -1,0 +1,26 @@
+// Computed data without its C++ type.
+#pragma once
+
+#include <espalier/buffer.hpp>
+#include <espalier/scalar.hpp>
+
+#include <vector>
+
+namespace espalier::detail {
+
+/// One field of a result or of an input: a scalar in `bits`, or a row-major array in `buffer`.
+struct Column {
+  Type type = Type::boolean;
+  Bits bits = 0;
+  Buffer buffer;
+  std::vector<std::int64_t> shape;
+  int step = 1; ///< Scalars from one element to the next.
+
+  [[nodiscard]] std::int64_t size() const {
+    std::uint64_t count = 1;
+    for (const std::int64_t extent : shape) count *= static_cast<std::uint64_t>(extent);
+    return static_cast<std::int64_t>(count);
+  }
+};
+
+} // namespace espalier::detail

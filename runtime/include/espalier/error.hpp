@@ -1,0 +1,56 @@
+// The errors that a program can raise. An engine stays usable after any of them.
+#pragma once
+
+#include <stdexcept>
+
+namespace espalier {
+
+/// The base of every error that Espalier raises.
+class Error : public std::runtime_error {
+public:
+  using std::runtime_error::runtime_error;
+};
+
+/// Shapes that differ, an impossible extent or axis, or an empty array with nothing to return.
+class ShapeError : public Error {
+public:
+  using Error::Error;
+};
+
+/// A read or a scatter outside its array.
+class BoundsError : public Error {
+public:
+  using Error::Error;
+};
+
+/// An integer division by zero, or a C++ integer that does not fit the type that it meets.
+class ArithmeticError : public Error {
+public:
+  using Error::Error;
+};
+
+/// A `check` whose condition is false.
+class CheckError : public Error {
+public:
+  using Error::Error;
+};
+
+/// An array that could not be allocated.
+class MemoryError : public Error {
+public:
+  using Error::Error;
+};
+
+/// A target that is missing or has failed.
+class DeviceError : public Error {
+public:
+  using Error::Error;
+};
+
+/// Text or a file that is not in the expected format.
+class FormatError : public Error {
+public:
+  using Error::Error;
+};
+
+} // namespace espalier

@@ -1,0 +1,111 @@
+// The machine scalars and the primitive operations on them: the vocabulary that every layer shares.
+#pragma once
+
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+#include <type_traits>
+
+namespace espalier::detail {
+
+enum class Type : std::uint8_t { boolean, i8, i16, i32, i64, u8, u16, u32, u64, f32, f64 };
+
+/// Any scalar in one word. Integers are extended by their signedness, and a `float` fills the low half.
+using Bits = std::uint64_t;
+
+// clang-format off
+enum class Op : std::uint8_t {
+  // Operands and result have one type. On `bool`, the bitwise operations are the logical ones.
+  add, subtract, multiply, divide, modulo, negate, abs, min, max,
+  bit_and, bit_or, bit_xor, bit_not, shift_left, shift_right, popcount, leading_zeros, trailing_zeros,
+  sqrt, floor, ceil, trunc, rint, copysign, fma,
+  wrap, ///< `wrap(i, n)` brings an `i` in [0, 2n) into [0, n).
+  // The result is `bool`.
+  equal, not_equal, less, less_equal,
+  inside,            ///< `inside(i, n)` is `0 <= i < n`, for an `n` that is not negative.
+  product_overflows, ///< Whether the product of two extents exceeds `int64_t`.
+  // The result has a type of its own.
+  select, cast, bit_cast,
+  // The math library.
+  sin, cos, tan, asin, acos, atan, sinh, cosh, tanh, asinh, acosh, atanh,
+  exp, exp2, exp10, expm1, log, log2, log10, log1p, cbrt, erf, erfc, tgamma, lgamma,
+  atan2, pow, hypot, fmod, remainder, nextafter,
+};
+// clang-format on
+
+constexpr bool is_floating(Type type) { return type >= Type::f32; }
+constexpr bool is_signed(Type type) { return type >= Type::i8 && type <= Type::i64; }
+constexpr bool is_integer(Type type) { return type >= Type::i8 && type <= Type::u64; }
+constexpr bool is_math(Op op) { return op >= Op::sin; }
+constexpr bool is_predicate(Op op) { return op >= Op::equal && op <= Op::product_overflows; }
+
+/// The bytes that one value takes in an array.
+constexpr int size_of(Type type) {
+  constexpr int sizes[] = {1, 1, 2, 4, 8, 1, 2, 4, 8, 4, 8};
+  return sizes[static_cast<int>(type)];
+}
+
+constexpr int width_of(Type type) { return 8 * size_of(type); }
+
+constexpr Type integer_type(int bytes, bool with_sign) {
+  const int first = static_cast<int>(with_sign ? Type::i8 : Type::u8);
+  return static_cast<Type>(first + std::countr_zero(static_cast<unsigned>(bytes)));
+}
+
+const char* name_of(Type type);
+const char* name_of(Op op);
+
+template <class T> constexpr Type type_of() {
+  if constexpr (std::is_same_v<T, bool>) {
+    return Type::boolean;
+  } else if constexpr (std::is_floating_point_v<T>) {
+    return sizeof(T) == 4 ? Type::f32 : Type::f64;
+  } else {
+    return integer_type(sizeof(T), std::is_signed_v<T> && !std::is_same_v<T, char>);
+  }
+}
+
+template <class T> constexpr Bits to_bits(T value) {
+  if constexpr (std::is_same_v<T, float>) {
+    return std::bit_cast<std::uint32_t>(value);
+  } else if constexpr (std::is_floating_point_v<T>) {
+    return std::bit_cast<Bits>(static_cast<double>(value));
+  } else if constexpr (std::is_same_v<T, char>) {
+    return static_cast<unsigned char>(value);
+  } else {
+    return static_cast<Bits>(value);
+  }
+}
+
+template <class T> constexpr T from_bits(Bits bits) {
+  if constexpr (std::is_same_v<T, float>) {
+    return std::bit_cast<float>(static_cast<std::uint32_t>(bits));
+  } else if constexpr (std::is_floating_point_v<T>) {
+    return std::bit_cast<double>(bits);
+  } else {
+    return static_cast<T>(bits);
+  }
+}
+
+/// Calls `function` with a zero of the C++ type that `type` stands for.
+template <class Function> decltype(auto) with_type(Type type, const Function& function) {
+  switch (type) {
+  case Type::boolean: return function(bool{});
+  case Type::i8: return function(std::int8_t{});
+  case Type::i16: return function(std::int16_t{});
+  case Type::i32: return function(std::int32_t{});
+  case Type::i64: return function(std::int64_t{});
+  case Type::u8: return function(std::uint8_t{});
+  case Type::u16: return function(std::uint16_t{});
+  case Type::u32: return function(std::uint32_t{});
+  case Type::u64: return function(std::uint64_t{});
+  case Type::f32: return function(float{});
+  case Type::f64: break;
+  }
+  return function(double{});
+}
+
+Bits load_bits(Type type, const void* array, std::int64_t position);
+void store_bits(Type type, void* array, std::int64_t position, Bits bits);
+
+} // namespace espalier::detail

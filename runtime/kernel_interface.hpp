@@ -1,0 +1,85 @@
+// The contract between the runtime and compiled kernels.
+//
+// A kernel's space has outer axes, whose positions are its rows, and inner axes, along which it folds and scans. Both
+// are numbered in row-major order, and one call covers a box of rows and inner positions.
+#pragma once
+
+#include <espalier/scalar.hpp>
+
+#include <compare>
+
+namespace espalier::detail {
+
+/// A kernel's arguments are one array of words: these, then its scalars, then the address of each input, then for
+/// each output its address and a flag. The flag asks for streaming stores, or in a scatter for atomic ones.
+namespace frame {
+inline constexpr int worker = 0;          ///< Handed back to the callbacks below.
+inline constexpr int scratch = 1;         ///< The address of this thread's columns.
+inline constexpr int scratch_stride = 2;  ///< Bytes from one such column to the next.
+inline constexpr int partials = 3;        ///< The address of the columns of partial results.
+inline constexpr int partials_stride = 4; ///< Bytes from one such column to the next.
+inline constexpr int partials_origin = 5; ///< Added to a row to give its position in such a column.
+inline constexpr int block_stride = 6;    ///< Positions from a row's partial result to that of its next block.
+inline constexpr int blocks = 7;          ///< Blocks per row.
+inline constexpr int locks = 8;           ///< The address of `lock_count` bytes, for scatters of tuples.
+inline constexpr int first_argument = 9;
+} // namespace frame
+
+inline constexpr int lock_count = 1 << 14;
+/// A kernel may touch this many elements beyond the end of a scratch column.
+inline constexpr int scratch_padding = 128;
+
+using KernelFunction = void (*)(Bits* frame, std::int64_t row_begin, std::int64_t row_end, std::int64_t begin,
+                                std::int64_t end);
+
+struct KernelFunctions {
+  KernelFunction body = nullptr;
+  KernelFunction finish = nullptr; ///< Combines the partial results of some rows. Only folds have it.
+};
+
+enum class Strategy : std::uint8_t {
+  along,  ///< Lanes hold neighbors on the last inner axis.
+  across, ///< Lanes hold neighboring rows.
+};
+
+/// One of the ways to compile a kernel. Extents alone choose it.
+struct Variant {
+  Strategy strategy = Strategy::along;
+  int last_extent = 0; ///< A short last axis, as a constant, or 0.
+  auto operator<=>(const Variant&) const = default;
+};
+
+/// What the runtime must know to divide a kernel's work.
+struct KernelTraits {
+  int rank = 0;
+  std::uint64_t outer_axes = 0; ///< One bit per axis.
+  bool folds = false;
+  bool scans = false; ///< Scans or filters: each block learns a prefix from the one before it.
+  bool locks = false;
+  int partial_columns = 0;
+  int scratch_columns = 0;
+  std::int64_t cost = 1; ///< Rough instructions per element.
+};
+
+/// The machine code of one kernel. Each variant is compiled on first use.
+class KernelCode {
+public:
+  KernelCode() = default;
+  KernelCode(const KernelCode&) = delete;
+  KernelCode& operator=(const KernelCode&) = delete;
+  virtual ~KernelCode() = default;
+  virtual KernelFunctions functions(Variant variant) = 0;
+};
+
+// Kernels call these by name.
+extern "C" {
+/// Records a failure, after which the kernel returns. `words` holds the site's number, then its details.
+void espalier_raise(void* worker, const Bits* words, std::int64_t count);
+/// Waits for all earlier blocks, and gives the words that they passed on, or null if one of them failed.
+Bits* espalier_await_turn(void* worker);
+void espalier_end_turn(void* worker);
+/// Copies the kept elements of one block of a filter to their place.
+void espalier_copy(void* to, const void* from, std::int64_t bytes, Bits streaming);
+}
+
+} // namespace espalier::detail

@@ -1,0 +1,257 @@
+#include "launch.hpp"
+
+#include "evaluate.hpp"
+#include "threads.hpp"
+
+#if defined(__SSE2__)
+#include <emmintrin.h>
+#endif
+
+#include <algorithm>
+#include <cstring>
+#include <limits>
+#include <thread>
+
+namespace espalier::detail {
+namespace {
+
+constexpr std::int64_t no_task = std::numeric_limits<std::int64_t>::max();
+constexpr std::int64_t smallest_parallel_work = std::int64_t{1} << 17; // Waking a team takes some microseconds.
+constexpr std::int64_t largest_private_copy = std::int64_t{1} << 18;
+constexpr int spins_before_yield = 1 << 9;
+
+Bits address_of(const void* pointer) { return reinterpret_cast<std::uintptr_t>(pointer); }
+std::int64_t column_bytes(std::int64_t elements) { return divide_up(elements + scratch_padding, 8) * 64; }
+
+/// What the threads of one launch share.
+struct Team {
+  alignas(64) std::atomic<std::int64_t> next_task = 0;
+  alignas(64) std::atomic<std::int64_t> turn = 0;
+  alignas(64) std::atomic<std::int64_t> failed_task = no_task;
+  std::vector<Bits> carry;
+  std::mutex failure_mutex;
+  Failure failure;
+};
+
+struct alignas(64) Worker {
+  Team* team = nullptr;
+  std::int64_t task = 0;
+  Bits* frame = nullptr;
+  Buffer memory;
+  std::vector<Buffer> private_copies;
+};
+
+class Launcher {
+public:
+  Launcher(const KernelCall& call, Pool& pool, int requested_threads)
+      : call_(call), geometry_(call.geometry), pool_(pool), tiles_(divide_up(geometry_.rows, geometry_.tile)),
+        chained_(call.traits.scans && geometry_.blocks > 1) {
+    const double work = static_cast<double>(geometry_.rows) *
+                        static_cast<double>(std::max<std::int64_t>(geometry_.length, 1)) *
+                        static_cast<double>(call.traits.cost);
+    if (work >= smallest_parallel_work) {
+      threads_ = static_cast<int>(std::min<std::int64_t>(usable_threads(requested_threads), tasks()));
+    }
+  }
+
+  void run() {
+    prepare();
+    distribute(tasks(), [this](Worker& worker, std::int64_t task) { run_task(worker, task); });
+    if (shares_partials()) {
+      distribute(tiles_, [this](Worker& worker, std::int64_t tile) {
+        worker.frame[frame::partials_origin] = 0;
+        call_.functions.finish(worker.frame, first_row(tile), first_row(tile + 1), 0, 0);
+      });
+    }
+    merge_private_copies();
+  }
+
+private:
+  [[nodiscard]] std::int64_t tasks() const { return tiles_ * geometry_.blocks; }
+  [[nodiscard]] bool shares_partials() const { return call_.traits.folds && geometry_.blocks > 1; }
+  [[nodiscard]] std::int64_t first_row(std::int64_t tile) const {
+    return tile < tiles_ ? tile * geometry_.tile : geometry_.rows;
+  }
+  [[nodiscard]] std::size_t output_word(std::size_t output) const {
+    return call_.frame.size() - (2 * (call_.launch.outputs.size() - output));
+  }
+  Worker& worker(int thread) { return thread == 0 ? caller_ : others_[static_cast<std::size_t>(thread) - 1]; }
+
+  void prepare() {
+    const std::span<Bits> frame = call_.frame;
+    const std::int64_t partials = shares_partials() ? geometry_.rows * geometry_.blocks : geometry_.tile;
+    frame[frame::partials_stride] = to_bits(column_bytes(partials));
+    frame[frame::block_stride] = to_bits(geometry_.rows);
+    frame[frame::blocks] = to_bits(geometry_.blocks);
+    const bool along = geometry_.variant.strategy == Strategy::along;
+    frame[frame::scratch_stride] = to_bits(column_bytes(along ? std::min(geometry_.block, geometry_.length) : 0));
+    if (shares_partials()) {
+      partials_ = pool_.allocate(call_.traits.partial_columns, frame[frame::partials_stride]);
+      frame[frame::partials] = address_of(partials_.data());
+    }
+    if (call_.traits.locks && threads_ > 1) {
+      locks_.resize(lock_count);
+      frame[frame::locks] = address_of(locks_.data());
+    }
+    if (call_.traits.scans) team_.carry.resize(static_cast<std::size_t>(call_.traits.scratch_columns) * 2);
+    others_.resize(static_cast<std::size_t>(threads_) - 1);
+    for (Worker& other : others_) equip(other, frame.size_bytes());
+    equip(caller_, 0);
+    for (std::size_t k = 0; k < call_.launch.outputs.size() && threads_ > 1; ++k) share_destination(k);
+  }
+
+  /// Gives a worker its columns and, if `frame_bytes` is not 0, a frame of its own.
+  void equip(Worker& worker, std::size_t frame_bytes) {
+    const std::span<Bits> frame = call_.frame;
+    const Bits scratch = to_bits(call_.traits.scratch_columns) * frame[frame::scratch_stride];
+    const Bits partials = shares_partials() ? 0 : to_bits(call_.traits.partial_columns) * frame[frame::partials_stride];
+    if (const Bits bytes = scratch + partials + frame_bytes; bytes != 0) {
+      worker.memory = pool_.allocate(from_bits<std::int64_t>(bytes), 1);
+    }
+    worker.team = &team_;
+    worker.frame = frame.data();
+    if (frame_bytes != 0) {
+      worker.frame = reinterpret_cast<Bits*>(worker.memory.data() + scratch + partials);
+      std::ranges::copy(frame, worker.frame);
+    }
+    worker.frame[frame::worker] = address_of(&worker);
+    worker.frame[frame::scratch] = address_of(worker.memory.data());
+    if (!shares_partials()) worker.frame[frame::partials] = worker.frame[frame::scratch] + scratch;
+  }
+
+  /// Lets several threads scatter: into private copies of a small destination, and otherwise atomically.
+  void share_destination(std::size_t k) {
+    const step::Output& output = call_.launch.outputs[k];
+    if (output.size != step::Output::Size::source) return;
+    const std::int64_t count = call_.output_counts[k];
+    if (!output.merge || count > largest_private_copy || count * threads_ * 8 > geometry_.rows * geometry_.length) {
+      for (int thread = 0; thread < threads_; ++thread) worker(thread).frame[output_word(k) + 1] = 1;
+      return;
+    }
+    for (Worker& other : others_) {
+      other.private_copies.resize(call_.launch.outputs.size());
+      Buffer& copy = other.private_copies[k] = pool_.allocate(count, static_cast<std::size_t>(size_of(output.type)));
+      for (std::int64_t at = 0; at < count; ++at) store_bits(output.type, copy.data(), at, output.identity);
+      other.frame[output_word(k)] = address_of(copy.data());
+    }
+  }
+
+  void merge_private_copies() {
+    for (const Worker& other : others_) {
+      for (std::size_t k = 0; k < other.private_copies.size(); ++k) {
+        const step::Output& output = call_.launch.outputs[k];
+        const std::byte* copy = other.private_copies[k].data();
+        if (copy == nullptr || !output.merge) continue;
+        auto* destination = std::bit_cast<std::byte*>(call_.frame[output_word(k)]);
+        for (std::int64_t at = 0; at < call_.output_counts[k]; ++at) {
+          const Bits merged = evaluate(*output.merge, output.type, output.type, load_bits(output.type, destination, at),
+                                       load_bits(output.type, copy, at));
+          store_bits(output.type, destination, at, merged);
+        }
+      }
+    }
+  }
+
+  /// Tasks are claimed in order, so a block waits only for blocks that some thread is already running.
+  template <class Run> void distribute(std::int64_t count, const Run& run) {
+    const int threads = static_cast<int>(std::min<std::int64_t>(threads_, count));
+    const std::int64_t claim = threads == 1 ? count : chained_ ? 1 : divide_up(count, std::int64_t{32} * threads);
+    team_.next_task.store(0, std::memory_order_relaxed);
+    const auto work = [&](int thread) {
+      Worker& me = worker(thread);
+      for (std::int64_t first = 0; (first = team_.next_task.fetch_add(claim, std::memory_order_relaxed)) < count;) {
+        for (me.task = first; me.task < std::min(first + claim, count); ++me.task) {
+          if (team_.failed_task.load(std::memory_order_relaxed) < me.task) return;
+          run(me, me.task);
+        }
+      }
+#if defined(__SSE2__)
+      if (threads > 1) _mm_sfence(); // Streaming stores are not ordered with the team's barrier.
+#endif
+    };
+    on_threads(threads, std::cref(work));
+    if (team_.failed_task != no_task) throw std::move(team_.failure);
+  }
+
+  void run_task(Worker& worker, std::int64_t task) {
+    // Where rows are interleaved in memory, neighboring tasks take the same block of each.
+    const bool by_block =
+        !chained_ && call_.traits.rank > 0 && (call_.traits.outer_axes >> (call_.traits.rank - 1)) != 0;
+    const std::int64_t tile = by_block ? task % tiles_ : task / geometry_.blocks;
+    const std::int64_t block = by_block ? task / tiles_ : task % geometry_.blocks;
+    const std::int64_t begin = block * geometry_.block;
+    const std::int64_t end = begin + std::min(geometry_.block, geometry_.length - begin);
+    worker.frame[frame::partials_origin] = to_bits(shares_partials() ? block * geometry_.rows : -first_row(tile));
+    call_.functions.body(worker.frame, first_row(tile), first_row(tile + 1), begin, end);
+    if (call_.traits.folds && !shares_partials() && team_.failed_task.load(std::memory_order_relaxed) > task) {
+      call_.functions.finish(worker.frame, first_row(tile), first_row(tile + 1), 0, 0);
+    }
+  }
+
+  Team team_;
+  Worker caller_;
+  const KernelCall& call_;
+  const Geometry& geometry_;
+  Pool& pool_;
+  std::int64_t tiles_;
+  std::vector<Worker> others_;
+  Buffer partials_;
+  std::vector<std::uint8_t> locks_;
+  int threads_ = 1;
+  bool chained_;
+};
+
+} // namespace
+
+void run_kernel(const KernelCall& call, Pool& pool, int requested_threads) {
+  if (call.geometry.rows == 0 || (call.geometry.length == 0 && !call.traits.folds)) return;
+  Launcher(call, pool, requested_threads).run();
+}
+
+void espalier_raise(void* worker, const Bits* words, std::int64_t count) {
+  const Worker& me = *static_cast<Worker*>(worker);
+  const std::scoped_lock lock(me.team->failure_mutex);
+  if (me.task >= me.team->failed_task) return;
+  me.team->failure.words.assign(words, words + count);
+  me.team->failed_task = me.task;
+}
+
+Bits* espalier_await_turn(void* worker) {
+  const Worker& me = *static_cast<Worker*>(worker);
+  if (me.frame[frame::blocks] == 1) return me.team->carry.data();
+  for (int spins = 0; me.team->turn.load(std::memory_order_acquire) != me.task; ++spins) {
+    if (me.team->failed_task.load(std::memory_order_relaxed) < me.task) return nullptr;
+    // With more threads than cores, the thread whose turn it is may need this core.
+    if (spins >= spins_before_yield) {
+      std::this_thread::yield();
+      spins = spins_before_yield;
+    }
+  }
+  return me.team->carry.data();
+}
+
+void espalier_end_turn(void* worker) {
+  const Worker& me = *static_cast<Worker*>(worker);
+  me.team->turn.store(me.task + 1, std::memory_order_release);
+}
+
+void espalier_copy(void* to, const void* from, std::int64_t bytes, [[maybe_unused]] Bits streaming) {
+  auto* out = static_cast<std::byte*>(to);
+  const auto* in = static_cast<const std::byte*>(from);
+  auto rest = static_cast<std::size_t>(bytes);
+#if defined(__SSE2__)
+  if (streaming != 0 && rest >= 256) {
+    const std::size_t head = (0 - address_of(out)) % 64;
+    std::memcpy(out, in, head);
+    for (out += head, in += head, rest -= head; rest >= 64; out += 64, in += 64, rest -= 64) {
+      for (int part = 0; part < 4; ++part) {
+        _mm_stream_si128(reinterpret_cast<__m128i*>(out) + part,
+                         _mm_loadu_si128(reinterpret_cast<const __m128i*>(in) + part));
+      }
+    }
+  }
+#endif
+  std::memcpy(out, in, rest);
+}
+
+} // namespace espalier::detail

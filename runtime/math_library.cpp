@@ -1,0 +1,78 @@
+#include "math_library.hpp"
+
+#include <espalier/error.hpp>
+
+#include <dlfcn.h>
+#include <fmt/format.h>
+#include <sleef.h>
+
+#include <array>
+#include <atomic>
+
+namespace espalier::detail {
+namespace {
+
+const char* accuracy_suffix(Op op) {
+  switch (op) {
+  case Op::erfc: return "u15";
+  case Op::hypot: return "u05";
+  case Op::fmod:
+  case Op::remainder:
+  case Op::nextafter: return "";
+  default: return "u10";
+  }
+}
+
+const char* instruction_set(int lanes, int bits, bool fma) {
+  if (lanes == 1) return fma ? "purecfma" : "purec";
+#if defined(__aarch64__)
+  return bits == 128 ? "advsimd" : "";
+#else
+  if (bits == 512) return "avx512f";
+  if (bits == 256) return fma ? "avx2" : "avx";
+  return fma ? "avx2128" : "sse2";
+#endif
+}
+
+/// A handle on the library that the linker chose, found through one of its functions.
+void* open_library() {
+  Dl_info info{};
+  dladdr(reinterpret_cast<void*>(&Sleef_sin_u10), &info);
+  return dlopen(info.dli_fname, RTLD_LAZY | RTLD_NOLOAD);
+}
+
+template <class T> Bits call(Op op, Bits a, Bits b) {
+  static std::array<std::atomic<void*>, 256> addresses{};
+  auto& address = addresses.at(static_cast<std::size_t>(op));
+  if (address == nullptr) address = find_math_symbol(math_symbol(op, type_of<T>(), 1, host_has_fma()));
+  if (address == nullptr) throw Error(fmt::format("the installed SLEEF lacks a deterministic {}", name_of(op)));
+  if (op >= Op::atan2) return to_bits(reinterpret_cast<T (*)(T, T)>(address.load())(from_bits<T>(a), from_bits<T>(b)));
+  return to_bits(reinterpret_cast<T (*)(T)>(address.load())(from_bits<T>(a)));
+}
+
+} // namespace
+
+bool host_has_fma() {
+#if defined(__x86_64__)
+  return __builtin_cpu_supports("fma") && __builtin_cpu_supports("avx2");
+#else
+  return true;
+#endif
+}
+
+std::string math_symbol(Op op, Type type, int lanes, bool fma) {
+  std::string name = fmt::format("Sleef_{}inz_{}{}{}_{}{}", fma ? 'f' : 'c', name_of(op), type == Type::f32 ? 'f' : 'd',
+                                 lanes, accuracy_suffix(op), instruction_set(lanes, lanes * width_of(type), fma));
+  return find_math_symbol(name) != nullptr ? name : "";
+}
+
+void* find_math_symbol(const std::string& name) {
+  static void* const library = open_library();
+  return dlsym(library, name.c_str());
+}
+
+Bits call_math(Op op, Type type, Bits a, Bits b) {
+  return type == Type::f32 ? call<float>(op, a, b) : call<double>(op, a, b);
+}
+
+} // namespace espalier::detail

@@ -1,0 +1,22 @@
+// Finds SLEEF's deterministic entry points, which give the same bits at every vector width.
+#pragma once
+
+#include <espalier/scalar.hpp>
+
+#include <string>
+
+namespace espalier::detail {
+
+/// Whether the host multiplies and adds in one instruction.
+bool host_has_fma();
+
+/// The symbol that computes `op` on `lanes` values of `type`, or "" if SLEEF has none of that width.
+std::string math_symbol(Op op, Type type, int lanes, bool fma);
+
+/// The address of a symbol of SLEEF, or null.
+void* find_math_symbol(const std::string& name);
+
+/// Computes one value, with the same bits as a kernel gives.
+Bits call_math(Op op, Type type, Bits a, Bits b);
+
+} // namespace espalier::detail

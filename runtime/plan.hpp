@@ -1,0 +1,110 @@
+// A Plan is a compiled program as plain data: a list of steps over numbered scalars and buffers.
+#pragma once
+
+#include "kernel_interface.hpp"
+
+#include <array>
+#include <memory>
+#include <optional>
+#include <variant>
+#include <vector>
+
+namespace espalier::detail {
+
+/// The number of a scalar or of a buffer.
+using Slot = std::uint32_t;
+
+namespace step {
+
+struct Compute {
+  Slot result;
+  Op op;
+  Type type, operand_type;
+  std::array<Slot, 3> operands;
+};
+
+/// Reads one element. A position outside the buffer gives 0, because a Plan reads on both sides of a condition.
+struct Load {
+  Slot result;
+  Type type;
+  Slot buffer, position;
+};
+
+/// Fails if `flag` is set. `words` are the site's number, then its details.
+struct Raise {
+  Slot flag;
+  std::vector<Slot> words;
+};
+
+/// Shares one of two buffers.
+struct Pick {
+  Slot result, condition, if_true, if_false;
+};
+
+/// Assigns a loop's state, all at once. Each pair is a destination and a source.
+struct Assign {
+  std::vector<std::pair<Slot, Slot>> scalars, buffers;
+};
+
+struct Jump {
+  std::size_t target;
+  std::optional<Slot> unless;
+};
+
+struct Release {
+  Slot buffer;
+};
+
+struct Output {
+  enum class Size : std::uint8_t {
+    space,   ///< An element per position of the kernel's space.
+    at_most, ///< The same, of which a filter fills only the start.
+    rows,    ///< An element per row.
+    source,  ///< Starts as the first `count` elements of `source`.
+  };
+  Slot buffer = 0;
+  Type type = Type::boolean;
+  Size size = Size::space;
+  int parts = 1; ///< Scalars per element: 2 in a complex result.
+  Slot source = 0, count = 0;
+  bool last_use = false;   ///< No later step needs `source`, so its memory may be reused.
+  std::optional<Op> merge; ///< Set if threads may scatter into private copies that start as `identity`.
+  Bits identity = 0;
+};
+
+/// Allocates the outputs and runs a kernel, if `guard` is set.
+struct Launch {
+  std::size_t kernel = 0;
+  Slot guard = 0;
+  std::vector<Slot> extents, scalars, inputs;
+  std::vector<Output> outputs;
+};
+
+} // namespace step
+
+using Step = std::variant<step::Compute, step::Load, step::Raise, step::Pick, step::Assign, step::Jump, step::Release,
+                          step::Launch>;
+
+struct PlanKernel {
+  KernelTraits traits;
+  std::shared_ptr<KernelCode> code;
+};
+
+struct PlanResult {
+  Type type = Type::boolean;
+  bool is_array = false;
+  int parts = 1;
+  Slot slot = 0;
+  std::vector<Slot> extents;
+};
+
+struct Plan {
+  std::vector<Bits> scalars;                     ///< Every scalar's first value.
+  std::vector<std::pair<Slot, Slot>> parameters; ///< Each pair is a scalar and the argument that it takes.
+  std::size_t buffers = 0;                       ///< The program's inputs come first.
+  std::vector<Step> steps;
+  std::vector<PlanKernel> kernels;
+  std::vector<PlanResult> results;
+};
+
+} // namespace espalier::detail

@@ -1,0 +1,43 @@
+#include "threads.hpp"
+
+#include <omp.h>
+#include <pthread.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cstring>
+
+namespace espalier::detail {
+namespace {
+
+// GCC's OpenMP hangs in the child of a process that has used it, so a child stays on its calling thread.
+std::atomic<bool> in_forked_child = false;
+[[maybe_unused]] const int fork_handler = pthread_atfork(nullptr, nullptr, [] { in_forked_child = true; });
+
+} // namespace
+
+int usable_threads(int requested) {
+  if (in_forked_child || omp_in_parallel() != 0) return 1;
+  return requested > 0 ? requested : omp_get_max_threads();
+}
+
+void on_threads(int threads, const std::function<void(int)>& work) {
+  if (threads <= 1) {
+    work(0);
+    return;
+  }
+#pragma omp parallel num_threads(threads) default(none) shared(work)
+  work(omp_get_thread_num());
+}
+
+void copy_bytes(std::byte* to, const std::byte* from, std::size_t bytes, int requested_threads) {
+  constexpr std::size_t piece = std::size_t{1} << 20;
+  std::atomic<std::size_t> next = 0;
+  on_threads(bytes > piece ? usable_threads(requested_threads) : 1, [&](int) {
+    for (std::size_t at = next.fetch_add(piece); at < bytes; at = next.fetch_add(piece)) {
+      std::memcpy(to + at, from + at, std::min(piece, bytes - at));
+    }
+  });
+}
+
+} // namespace espalier::detail

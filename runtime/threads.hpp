@@ -1,0 +1,18 @@
+// The only door to OpenMP.
+#pragma once
+
+#include <cstddef>
+#include <functional>
+
+namespace espalier::detail {
+
+/// How many threads a launch may use here and now. `requested` is 0 for OpenMP's choice.
+int usable_threads(int requested);
+
+/// Calls `work` with a thread number on each of at most `threads` threads, and waits. `work` must not throw.
+void on_threads(int threads, const std::function<void(int)>& work);
+
+/// Copies memory that does not overlap, on several threads if there is much of it.
+void copy_bytes(std::byte* to, const std::byte* from, std::size_t bytes, int requested_threads);
+
+} // namespace espalier::detail

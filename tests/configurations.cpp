@@ -1,0 +1,64 @@
+#include "configurations.hpp"
+
+#include <cstdlib>
+#include <random>
+
+es::Engine engine_for_cpu(const char* cpu, const es::Options& options) {
+  es::Engine engine(options);
+  setenv("ESPALIER_CPU", cpu, 1);
+  try {
+    engine.run(es::iota(1)); // The first kernel fixes the engine's processor.
+  } catch (const es::DeviceError&) {
+    engine = es::Engine(options);
+  }
+  unsetenv("ESPALIER_CPU");
+  return engine;
+}
+
+const std::vector<Configuration>& every_configuration() {
+  static const std::vector<Configuration> configurations{
+      {"interpreter", es::Engine({.target = es::Target::interpreter})},
+      {"fused, 1 thread", es::Engine({.threads = 1})},
+      {"fused, 7 threads", es::Engine({.threads = 7})},
+      {"unfused, 2 threads", es::Engine({.threads = 2, .fuse = false})},
+      {"fused for AVX2, 3 threads", engine_for_cpu("x86-64-v3", {.threads = 3})},
+  };
+  return configurations;
+}
+
+std::vector<Configuration> compiled_configurations() {
+  return {every_configuration().begin() + 1, every_configuration().end()};
+}
+
+void on_each(const std::vector<Configuration>& configurations, const std::function<void(const es::Engine&)>& test) {
+  for (const Configuration& configuration : configurations) {
+    INFO(configuration.name);
+    test(configuration.engine);
+  }
+}
+
+void require_everywhere(const std::function<std::string(const es::Engine&)>& problem, Here here) {
+  on_each([&](const es::Engine& engine) {
+    std::string found;
+    try {
+      found = problem(engine);
+    } catch (const std::exception& error) {
+      found = std::string("raised: ") + error.what();
+    }
+    INFO(std::string(here.file_name()), ":", here.line(), ": ", found);
+    CHECK(found.empty());
+  });
+}
+
+const Longs& awkward_sizes() {
+  static const Longs sizes{0,  1,   2,   7,   8,   9,   15,  16,  17,  31,   32,   33,   63,    64,
+                           65, 127, 128, 129, 255, 256, 257, 511, 513, 8191, 8192, 8193, 16385, 140001};
+  return sizes;
+}
+
+Ints random_ints(std::int64_t count, int low, int high, unsigned seed) {
+  std::mt19937 random(seed);
+  Ints values(static_cast<std::size_t>(count));
+  for (std::int32_t& value : values) value = std::uniform_int_distribution(low, high)(random);
+  return values;
+}

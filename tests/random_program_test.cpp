@@ -1,0 +1,128 @@
+// Compares the compiled configurations with the interpreter on random programs. ESPALIER_TEST_SEEDS="first,count"
+// chooses other programs than the usual ones.
+#include "random/generator.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+#include <random>
+#include <typeinfo>
+
+namespace {
+
+Tape tape_for(unsigned seed) {
+  std::mt19937 random(seed);
+  Tape tape(600);
+  std::ranges::generate(tape, random);
+  return tape;
+}
+
+struct Outcome {
+  std::string error;
+  std::string message;
+  std::vector<std::pair<Longs, Ints>> results;
+
+  /// An empty result's other extents can depend on elements that do not exist.
+  bool operator==(const Outcome& other) const {
+    return error == other.error && std::ranges::equal(results, other.results, [](const auto& a, const auto& b) {
+             return a.second == b.second && (a.first == b.first || a.second.empty());
+           });
+  }
+};
+
+Outcome outcome_of(const es::Engine& engine, const std::vector<es::Array<int>>& program) {
+  Outcome outcome;
+  try {
+    const auto [a, b, c] = engine.run(program[0], program[1], program[2]);
+    for (const es::Tensor<int>& result : {a, b, c}) outcome.results.emplace_back(result.shape(), result.to_vector());
+  } catch (const std::exception& error) {
+    outcome.error = typeid(error).name();
+    outcome.message = std::string(error.what()).substr(0, 200);
+  }
+  return outcome;
+}
+
+const es::Engine& interpreter() { return every_configuration()[0].engine; }
+
+Tape shrink(Tape tape, const es::Engine& engine) {
+  const auto still_fails = [&](const Tape& candidate) {
+    const std::vector<es::Array<int>> program = Generator(candidate).program();
+    return outcome_of(engine, program) != outcome_of(interpreter(), program);
+  };
+  for (std::size_t span = 32; span > 0; span /= 2) {
+    Generator generator(tape);
+    generator.program();
+    tape.resize(std::min(tape.size(), generator.used()));
+    for (std::size_t first = 0; first + span <= tape.size(); first += span) {
+      Tape cut = tape;
+      cut.erase(cut.begin() + static_cast<std::ptrdiff_t>(first),
+                cut.begin() + static_cast<std::ptrdiff_t>(first + span));
+      Tape zeroed = tape;
+      std::fill_n(zeroed.begin() + static_cast<std::ptrdiff_t>(first), span, 0);
+      if (still_fails(cut)) {
+        tape = cut;
+      } else if (zeroed != tape && still_fails(zeroed)) {
+        tape = zeroed;
+      }
+    }
+  }
+  return tape;
+}
+
+std::string describe_failure(const Tape& tape, const es::Engine& engine) {
+  Generator generator(shrink(tape, engine));
+  const std::vector<es::Array<int>> program = generator.program();
+  std::ostringstream text;
+  text << "shrinks to" << generator.log();
+  for (const Outcome& outcome : {outcome_of(interpreter(), program), outcome_of(engine, program)}) {
+    text << '\n' << outcome.message;
+    for (const auto& [shape, values] : outcome.results) text << es::run(es::take(es::use(values), 20)) << ' ';
+  }
+  return text.str();
+}
+
+} // namespace
+
+TEST_CASE("every configuration agrees with the interpreter") {
+  unsigned first = 0;
+  unsigned count = 240;
+  if (const char* seeds = std::getenv("ESPALIER_TEST_SEEDS")) {
+    char comma = 0;
+    std::istringstream(seeds) >> first >> comma >> count;
+  }
+  std::vector<Configuration> configurations{
+      {"fused for SSE2", engine_for_cpu("x86-64", {.threads = 2})}, every_configuration()[3], every_configuration()[4]};
+  for (int threads = 1; threads <= 7; ++threads)
+    configurations.push_back({"fused, threads: " + std::to_string(threads), es::Engine({.threads = threads})});
+  std::set<std::pair<Step, bool>> steps;
+  unsigned raising = 0;
+  for (unsigned seed = first; seed < first + count; ++seed) {
+    INFO("seed ", seed);
+    Generator generator(tape_for(seed));
+    const std::vector<es::Array<int>> program = generator.program();
+    steps.insert(generator.steps().begin(), generator.steps().end());
+    const Outcome wanted = outcome_of(interpreter(), program);
+    raising += wanted.error.empty() ? 0 : 1;
+    on_each({configurations[seed % 3], configurations[3 + (seed % 7)]}, [&](const es::Engine& engine) {
+      CHECK_MESSAGE(outcome_of(engine, program) == wanted, describe_failure(tape_for(seed), engine));
+    });
+  }
+  CHECK(raising * 5 <= count);
+  CHECK(steps.size() == 2 * static_cast<std::size_t>(Step::count));
+}
+
+TEST_CASE("every fusible pair of operations fuses") {
+  for (const Step producer : {Step::map, Step::zip_with, Step::reverse, Step::rotate, Step::slice, Step::reshape,
+                              Step::gather, Step::scan, Step::filter}) {
+    for (const Step consumer : {Step::map, Step::fold, Step::scan, Step::filter, Step::scatter}) {
+      // A block learns only one prefix.
+      if (producer >= Step::scan && (consumer == Step::scan || (producer == Step::scan && consumer == Step::filter)))
+        continue;
+      bool fused = false;
+      for (unsigned seed = 0; seed < 40 && !fused; ++seed) {
+        const es::Array<int> result = Generator(tape_for(seed)).pair(producer, consumer);
+        fused = (consumer == Step::fold ? es::explain(result[0]) : es::explain(result)).kernels() == 1;
+      }
+      CHECK_MESSAGE(fused, static_cast<int>(producer), " into ", static_cast<int>(consumer));
+    }
+  }
+}

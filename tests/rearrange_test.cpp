@@ -1,0 +1,72 @@
+#include "configurations.hpp"
+
+#include <algorithm>
+
+namespace {
+
+constexpr es::Axis down{0};
+constexpr es::Axis across{1};
+
+es::Matrix<int> two_by_three() { return es::use(Ints{1, 2, 3, 4, 5, 6}, {2, 3}); }
+
+} // namespace
+
+TEST_CASE("replicate, reshape and transpose") {
+  expect(es::replicate(es::use({1, 2}), 3), {1, 2, 1, 2, 1, 2}, {3, 2});
+  expect(es::replicate(es::use({1, 2}), 3, es::Axis{-1}), {1, 1, 1, 2, 2, 2}, {2, 3});
+  expect(es::transpose(two_by_three()), {1, 4, 2, 5, 3, 6}, {3, 2});
+  expect(es::reshape(two_by_three(), {3, 2}), {1, 2, 3, 4, 5, 6}, {3, 2});
+  expect(es::flatten(es::transpose(two_by_three())) * 2, {2, 8, 4, 10, 6, 12});
+  expect(es::sum(es::reshape(es::iota(6), {3, 2}), across), {1, 5, 9});
+}
+
+TEST_CASE("reverse and rotate agree with the standard algorithms") {
+  for (const std::int64_t size : awkward_sizes()) {
+    Ints values = random_ints(size, 0, 99);
+    const auto v = es::use(values);
+    std::ranges::reverse(values);
+    if (size > 0) std::ranges::rotate(values, values.end() - (5 % size));
+    expect(es::rotate(es::reverse(v), 5), values);
+  }
+  expect(es::rotate(two_by_three(), -4, across), {2, 3, 1, 5, 6, 4});
+  expect(es::rotate(es::use({1, 2, 3}), INT64_MIN), {3, 1, 2});
+  expect(es::reverse(two_by_three(), down), {4, 5, 6, 1, 2, 3});
+}
+
+TEST_CASE("take, drop and slice clamp their bounds") {
+  const auto v = es::use({1, 2, 3, 4});
+  expect(es::take(v, 9), {1, 2, 3, 4});
+  expect(es::take(v, -1), {});
+  expect(es::drop(v, 3), {4});
+  expect(es::drop(v, -3), {1, 2, 3, 4});
+  expect(es::slice(v, 3, 1), {});
+  expect(es::slice(two_by_three(), 1, 7, across), {2, 3, 5, 6}, {2, 2});
+}
+
+TEST_CASE("concat joins on any axis, and either side may be empty") {
+  expect(es::concat(es::iota(20), es::use({7}))[20], 7);
+  expect(es::concat(es::use(Ints{}), es::use({1, 2})), {1, 2});
+  expect(es::concat(two_by_three(), es::fill({2, 1}, 0), across), {1, 2, 3, 0, 4, 5, 6, 0});
+  const std::vector<std::uint8_t> bytes(100, 1);
+  expect(es::sum(es::concat(es::borrow(bytes), es::borrow(bytes) * 2)), 300);
+}
+
+TEST_CASE("gathers take any integer type, and elements or rows") {
+  const auto v = es::use({10.F, 20.F, 30.F});
+  expect(es::gather(v, es::use(std::vector<std::uint8_t>{2, 0, 2, 1}, {2, 2})), {30, 10, 30, 20}, {2, 2});
+  expect(es::gather_or(v, es::use({-1, 1, 3}), 0), {0, 20, 0});
+  expect(es::gather_or(es::use(Ints{}), es::iota(20), 4), Ints(20, 4));
+  expect(es::select_rows(two_by_three(), es::use({1, 1, 0})), {4, 5, 6, 4, 5, 6, 1, 2, 3}, {3, 3});
+  expect(es::backpermute(two_by_three(), 2, [](es::Index i) { return std::tuple{i, i + 1}; }), {2, 6});
+  expect(es::head(v) + es::last(v), 40);
+}
+
+TEST_CASE("strided reads stay inside their array") {
+  for (const int stride : {2, 3, 4, 7, 8, 9}) {
+    const Ints values = random_ints((63 * stride) + 1, 0, 99);
+    Ints wanted;
+    for (std::size_t k = 0; k < values.size(); k += static_cast<std::size_t>(stride)) wanted.push_back(values[k]);
+    const auto v = es::borrow(values);
+    CHECK(es::Engine().run(es::generate(64, [&](es::Index i) { return v[i * stride]; })).to_vector() == wanted);
+  }
+}
