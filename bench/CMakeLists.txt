@@ -1,0 +1,25 @@
+find_package(CLI11 REQUIRED)
+
+# The baselines are built twice: as their author would, to be timed, and rounding as written, to check our results.
+foreach(build timed exact)
+  add_library(baselines_${build} OBJECT baselines.cpp)
+  target_compile_definitions(baselines_${build} PRIVATE BASELINES=${build}_baselines)
+  target_compile_options(baselines_${build} PRIVATE -O3 -march=native -fno-math-errno -fno-trapping-math)
+  target_link_libraries(baselines_${build} PRIVATE OpenMP::OpenMP_CXX PkgConfig::SLEEF mvec)
+endforeach()
+target_compile_options(baselines_timed PRIVATE -ffp-contract=fast)
+target_compile_options(baselines_exact PRIVATE -ffp-contract=off)
+
+add_executable(first_run first_run.cpp)
+target_link_libraries(first_run PRIVATE espalier::espalier)
+
+add_executable(bench main.cpp core.cpp measure.cpp publish.cpp startup.cpp)
+target_link_libraries(bench PRIVATE espalier::espalier baselines_timed baselines_exact CLI11::CLI11 fmt::fmt)
+target_compile_options(bench PRIVATE -O1)
+target_compile_definitions(bench PRIVATE
+  SOURCE_FOLDER="${PROJECT_SOURCE_DIR}" FIRST_RUN="$<TARGET_FILE:first_run>" COMPILER="${CMAKE_CXX_COMPILER}")
+add_dependencies(bench first_run)
+
+if(ESPALIER_BUILD_TESTS)
+  add_test(NAME benchmark_results COMMAND bench --check)
+endif()

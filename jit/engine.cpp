@@ -114,7 +114,8 @@ Stats Engine::stats() const {
           .specializations = state_->kernels.specializations(),
           .disk_hits = 0,
           .launches = state_->resources.launches,
-          .peak_bytes = state_->resources.pool->peak_bytes()};
+          .peak_bytes = state_->resources.pool->peak_bytes(),
+          .compile_seconds = state_->kernels.stopwatch().seconds()};
 }
 
 Options options_from_environment() {

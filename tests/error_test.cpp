@@ -50,8 +50,8 @@ TEST_CASE("an empty array has no extreme") {
 
 TEST_CASE("a bad index is named, and the lowest one first") {
   const auto v = es::iota(1000);
-  expect_error<es::BoundsError>(es::gather(v, es::iota(300000)),
-                                here() + "gather: index 1000 is outside an array of 1000 elements");
+  const std::string message = "gather: index 1000 is outside an array of 1000 elements";
+  expect_error<es::BoundsError>(es::gather(v, es::iota(300000)), here() + message);
   expect_error<es::BoundsError>(es::sum(es::generate(v.size(), [&](es::Index i) { return v[i + 1]; })),
                                 "index 1000 is outside");
   expect_error<es::BoundsError>(es::sum(es::gather(v, v - 1) * 0), "index -1");

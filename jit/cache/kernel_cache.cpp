@@ -12,7 +12,8 @@ public:
     const std::scoped_lock lock(mutex_);
     auto found = variants_.find(variant);
     if (found == variants_.end()) {
-      found = variants_.emplace(variant, cache_.compiler().compile(*kernel_, variant)).first;
+      const auto compile = [&] { return cache_.compiler().compile(*kernel_, variant); };
+      found = variants_.emplace(variant, cache_.stopwatch_.time(compile)).first;
       if (variant.last_extent != 0) ++cache_.specializations_;
     }
     return found->second.functions;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cache/digest.hpp"
+#include "cache/stopwatch.hpp"
 #include "codegen/cpu_compiler.hpp"
 
 #include <atomic>
@@ -20,9 +21,12 @@ public:
   /// Variants that were compiled for one short extent.
   [[nodiscard]] std::size_t specializations() const { return specializations_; }
 
+  Stopwatch& stopwatch() { return stopwatch_; }
+
 private:
   class Code;
 
+  Stopwatch stopwatch_;
   std::mutex mutex_;
   std::optional<codegen::CpuCompiler> compiler_;
   std::map<Digest, std::weak_ptr<KernelCode>> known_;

@@ -6,6 +6,7 @@
 
 #include <espalier/error.hpp>
 
+#include <dlfcn.h>
 #include <llvm/ExecutionEngine/Orc/CompileUtils.h>
 #include <llvm/ExecutionEngine/Orc/LLJIT.h>
 #include <llvm/IR/LegacyPassManager.h>
@@ -48,7 +49,10 @@ private:
     if (name == "espalier_await_turn") return reinterpret_cast<void*>(&espalier_await_turn);
     if (name == "espalier_end_turn") return reinterpret_cast<void*>(&espalier_end_turn);
     if (name == "espalier_copy") return reinterpret_cast<void*>(&espalier_copy);
-    return find_math_symbol(name);
+    // Without SSE4.1 or FMA, LLVM calls libm for `floor`, `fma` and the like.
+    if (void* address = find_math_symbol(name)) return address;
+    static void* const c_math = dlopen("libm.so.6", RTLD_LAZY);
+    return dlsym(c_math, name.c_str());
   }
 };
 

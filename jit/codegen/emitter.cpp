@@ -1,5 +1,6 @@
 #include "codegen/emitter.hpp"
 
+#include "ir/print.hpp"
 #include "ir/rewrite.hpp"
 
 #include <algorithm>
@@ -89,7 +90,7 @@ Emitter::Emitted Emitter::compute(Id id) {
     for (const Id init : loop.init) first.push_back(emit(init));
     return sequence(loop, std::move(first));
   }
-  default: throw std::logic_error("espalier: internal error: a kernel uses a variable that has no value");
+  default: throw std::logic_error("espalier: internal error: a kernel has no value for " + ir::print(instruction));
   }
 }
 

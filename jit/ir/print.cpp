@@ -12,7 +12,9 @@ namespace {
 
 std::string list(std::span<const Id> ids) { return ids.empty() ? "" : fmt::format("%{}", fmt::join(ids, " %")); }
 
-std::string line(const Instruction& instruction) {
+} // namespace
+
+std::string print(const Instruction& instruction) {
   constexpr std::array names{"constant", "literal", "parameter", "input",    "index",   "variable", "apply", "read",
                              "load",     "raise",   "get",       "pick",     "reshape", "generate", "fold",  "scan",
                              "filter",   "scatter", "loop",      "sequence", "cluster", "partial",  "kernel"};
@@ -32,8 +34,6 @@ std::string line(const Instruction& instruction) {
   return instruction.rank == no_rank ? text : fmt::format("{}, rank {}", text, instruction.rank);
 }
 
-} // namespace
-
 std::string print(const Program& program) {
   Ids reached;
   visit(program, join(join(program.checks, program.faults), program.results), [&](Id id) {
@@ -42,7 +42,7 @@ std::string print(const Program& program) {
   });
   std::ranges::sort(reached);
   std::string text;
-  for (const Id id : reached) text += fmt::format("%{} = {}\n", id, line(program[id]));
+  for (const Id id : reached) text += fmt::format("%{} = {}\n", id, print(program[id]));
   return text + fmt::format("checks {}\nfaults {}\nresults {}\n", list(program.checks), list(program.faults),
                             list(program.results));
 }

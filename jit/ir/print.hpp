@@ -7,6 +7,7 @@
 
 namespace espalier::detail::ir {
 
+std::string print(const Instruction& instruction);
 /// One line for each instruction that the program's roots reach.
 std::string print(const Program& program);
 

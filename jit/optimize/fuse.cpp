@@ -71,10 +71,13 @@ public:
 private:
   using Demands = std::vector<Demand>;
 
+  /// An update inside a `sequence` is part of that loop's kernel.
+  [[nodiscard]] bool needs_kernel(Id id) const { return is_operation(program_[id].code) && !program_.varies(id); }
+
   Ids survey(const Ids& roots) {
     Ids operations;
     visit(program_, roots, [&](Id id) {
-      if (is_operation(program_[id].code)) operations.push_back(id);
+      if (needs_kernel(id)) operations.push_back(id);
       if (program_[id].code != Code::loop) return program_.needs_work(id);
       const Loop loop = loop_of(program_[id]);
       visit(program_, {loop.test}, [&](Id part) {
@@ -106,7 +109,7 @@ private:
     Growth& growth = growth_[consumer.cluster];
     const auto note = [&](Id array, std::optional<Id> read) {
       const Instruction& instruction = program_[array];
-      const bool is_result = instruction.code == Code::get && is_operation(program_[instruction.operands[0]].code);
+      const bool is_result = instruction.code == Code::get && needs_kernel(instruction.operands[0]);
       if (!is_result && instruction.code != Code::generate) return false;
       demands_[is_result ? instruction.operands[0] : array].push_back({.consumer = consumer,
                                                                        .field = is_result ? instruction.number : 0,

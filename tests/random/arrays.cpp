@@ -155,7 +155,8 @@ Sized Generator::loop(const Environment& environment, const Sized& input) {
     inner.arrays.insert(inner.arrays.begin(), {.array = a, .bound = first.bound});
     std::vector steps{Step::map,      Step::update, Step::scan,   Step::rotate,
                       Step::zip_with, Step::cond,   Step::update, Step::check};
-    if (environment.depth == 0) steps.insert(steps.end(), {Step::slice, Step::transpose, Step::loop});
+    if (environment.depth == 0) steps.insert(steps.end(), {Step::slice, Step::transpose});
+    if (environment.depth == 0 && a.rank() == 1) steps.push_back(Step::loop);
     Sized next = inner.arrays[0];
     for (int more = 1 + pick(2); more > 0; --more) next = apply(pick(steps), inner, next);
     return std::tuple{next.array, k + 1};

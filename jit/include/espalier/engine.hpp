@@ -23,6 +23,7 @@ struct Stats {
   std::size_t disk_hits = 0;
   std::size_t launches = 0;
   std::size_t peak_bytes = 0; ///< The most that this engine's arrays have held at once, results included.
+  double compile_seconds = 0; ///< Spent optimizing programs and making machine code.
 };
 
 /// Any number of threads may share an engine. Copies share its caches and its memory.

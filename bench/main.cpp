@@ -1,0 +1,58 @@
+// The command behind `./dev bench`.
+#include "publish.hpp"
+#include "startup.hpp"
+
+#include <CLI/CLI.hpp>
+
+#include <iostream>
+
+namespace {
+
+struct Request {
+  std::vector<std::string> words;
+  int rounds = 31;
+  bool peers = false, write = false, check = false;
+
+  [[nodiscard]] bool wants(const Heading& heading) const {
+    const auto is_in_name = [&](const std::string& word) { return heading.name.find(word) != std::string::npos; };
+    if (!words.empty() && std::ranges::none_of(words, is_in_name)) return false;
+    std::cerr << heading.name << '\n';
+    return true;
+  }
+};
+
+void run(const Request& request) {
+  const std::size_t side = request.check ? 1024 : 4096;
+  const int rounds = request.check ? 1 : request.rounds;
+  Results results{
+      .copy_bandwidth = copy_bandwidth(side * side, rounds), .rounds = rounds, .workloads = {}, .startup = {}};
+  for (const Workload& workload : core_workloads(side)) {
+    if (request.wants(workload.heading)) results.workloads.push_back(measure(workload, rounds));
+  }
+  if (request.check) return;
+  for (const StartupCost& cost : startup_costs(request.peers)) {
+    if (request.wants(cost.heading)) results.startup.push_back(cost.measure(cost.heading));
+  }
+  if (results.workloads.empty() && results.startup.empty()) throw std::runtime_error("no workload has such a name");
+  std::cout << '\n' << markdown(results);
+  if (request.write) write_figures(results, SOURCE_FOLDER "/docs");
+}
+
+} // namespace
+
+int main(int count, char** arguments) {
+  Request request;
+  CLI::App command("Measures Espalier beside hand-written baselines.");
+  CLI::Option* words = command.add_option("words", request.words, "Only the workloads whose names hold one of these");
+  command.add_option("--rounds", request.rounds, "Timed calls of each side")->check(CLI::PositiveNumber);
+  command.add_flag("--peers", request.peers, "Measure JAX too");
+  command.add_flag("--write", request.write, "Put the figures in docs/performance.md")->excludes(words);
+  command.add_flag("--check", request.check, "Only check the results, on small arrays");
+  CLI11_PARSE(command, count, arguments);
+  try {
+    run(request);
+  } catch (const std::exception& error) {
+    std::cerr << "bench: " << error.what() << '\n';
+    return 1;
+  }
+}

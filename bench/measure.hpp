@@ -1,0 +1,36 @@
+// Times work, interleaved, so that a change in the machine's speed reaches all sides alike.
+#pragma once
+
+#include "workload.hpp"
+
+#include <optional>
+
+/// In seconds.
+struct Timing {
+  double median = 0;
+  double spread = 0; ///< Half the distance between the quartiles.
+};
+
+Timing timing_of(std::vector<double> seconds);
+double seconds_for(const Work& work);
+
+struct Comparison {
+  Heading heading;
+  Timing ours;
+  std::optional<Timing> baseline;
+
+  [[nodiscard]] double ratio() const { return ours.median / baseline->median; }
+};
+
+struct Measurement : Comparison {
+  Timing unfused;
+  double cold_compile = 0, warm_compile = 0;
+  double bytes_per_second = 0; ///< 0 unless memory bounds the speed.
+  std::size_t peak_bytes = 0, unfused_peak_bytes = 0;
+};
+
+/// Checks the fused and the unfused result, and then times `rounds` calls of each side.
+Measurement measure(const Workload& workload, int rounds);
+
+/// Bytes read and written per second by a plain parallel loop.
+double copy_bandwidth(std::size_t doubles, int rounds);
