@@ -8,6 +8,7 @@ espalier_layer(espalier_jit
   codegen/emitter.cpp
   codegen/finish.cpp
   codegen/frame.cpp
+  codegen/interleaved.cpp
   codegen/monoid.cpp
   codegen/sequence.cpp
   codegen/skeletons.cpp
@@ -57,6 +58,7 @@ espalier_layer(espalier_llvm
   codegen/arithmetic.cpp
   codegen/builder.cpp
   codegen/cpu_compiler.cpp
+  codegen/math.cpp
   codegen/memory.cpp
   codegen/optimize_module.cpp
 )

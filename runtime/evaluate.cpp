@@ -1,5 +1,6 @@
 #include "evaluate.hpp"
 
+#include "inline_math.hpp"
 #include "math_library.hpp"
 
 #include <cmath>
@@ -35,6 +36,27 @@ Bits cast(Type to, Type from, Bits a) {
   return is_signed(from) ? convert_to(to, from_bits<std::int64_t>(a)) : convert_to(to, a);
 }
 
+struct HostMachine {
+  struct Value {
+    Type type = Type::boolean;
+    Bits bits = 0;
+  };
+
+  static Value constant(Type type, Bits bits) { return {.type = type, .bits = bits}; }
+  static Value reinterpret(Value value, Type type) { return {.type = type, .bits = value.bits}; }
+  static Value select(Value condition, Value a, Value b) { return condition.bits != 0 ? a : b; }
+  static Value apply(Op op, Value a, Value b, Value c) {
+    const Type type = is_predicate(op) ? Type::boolean : a.type;
+    return {.type = type, .bits = evaluate(op, type, a.type, a.bits, b.bits, c.bits)};
+  }
+};
+
+Bits math(Op op, Type type, Bits a, Bits b) {
+  HostMachine machine;
+  return has_inline_form(op) && host_has_fma() ? inline_math(machine, op, type, {.type = type, .bits = a}).bits
+                                               : call_math(op, type, a, b);
+}
+
 template <class T> Bits floating(Op op, T a, T b, T c) {
   switch (op) {
   case Op::add: return to_bits(a + b);
@@ -56,7 +78,7 @@ template <class T> Bits floating(Op op, T a, T b, T c) {
   case Op::not_equal: return to_bits(a != b);
   case Op::less: return to_bits(a < b);
   case Op::less_equal: return to_bits(a <= b);
-  default: return call_math(op, type_of<T>(), to_bits(a), to_bits(b));
+  default: return math(op, type_of<T>(), to_bits(a), to_bits(b));
   }
 }
 

@@ -16,8 +16,8 @@ constexpr std::int64_t most_blocks = std::int64_t{1} << 20;
 constexpr std::int64_t longest_sequential_sum = std::int64_t{1} << 14;
 constexpr std::int64_t widest_tile = 4096;
 constexpr std::int64_t short_row = 32;
-constexpr std::int64_t few_rows = 12;
-constexpr std::int64_t longest_constant_extent = 8;
+constexpr std::int64_t few_rows = most_interleaved_rows + 1;
+constexpr std::int64_t longest_constant_extent = most_interleaved_rows;
 
 std::int64_t power_of_two(std::int64_t at_least) {
   return static_cast<std::int64_t>(std::bit_ceil(static_cast<std::uint64_t>(at_least)));
@@ -67,15 +67,19 @@ Geometry geometry_of(const KernelTraits& traits, std::span<const std::int64_t> e
     const bool across = geometry.length < short_row || (ends_outer && last_outer >= few_rows);
     geometry.variant.strategy = across ? Strategy::across : Strategy::along;
     // A constant stride turns gathers into shuffles, which repays its compilation only on a large array.
-    if (specialize && extents.back() <= longest_constant_extent && total >= wanted_tasks * longest_block) {
-      geometry.variant.last_extent = static_cast<int>(extents.back());
+    if (extents.back() <= longest_constant_extent && total >= wanted_tasks * longest_block) {
+      // This changes how sums are grouped, so it is chosen whether or not kernels may be specialized.
+      const bool interleaves = ends_outer && extents.size() == 2 && traits.folds && !traits.ordered;
+      if (interleaves) geometry.variant.strategy = Strategy::interleaved;
+      if (interleaves || specialize) geometry.variant.last_extent = static_cast<int>(extents.back());
     }
   }
-  if (geometry.variant.strategy == Strategy::along) {
-    cut_along(geometry, traits, total);
-  } else {
+  if (geometry.variant.strategy == Strategy::across) {
     cut_across(geometry, traits);
+  } else {
+    cut_along(geometry, traits, total);
   }
+  if (geometry.variant.strategy == Strategy::interleaved) geometry.tile = geometry.rows;
   geometry.blocks = std::max<std::int64_t>(divide_up(geometry.length, geometry.block), 1);
   return geometry;
 }

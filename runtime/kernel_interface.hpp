@@ -38,9 +38,12 @@ struct KernelFunctions {
 };
 
 enum class Strategy : std::uint8_t {
-  along,  ///< Lanes hold neighbors on the last inner axis.
-  across, ///< Lanes hold neighboring rows.
+  along,       ///< Lanes hold neighbors on the last inner axis.
+  across,      ///< Lanes hold neighboring rows.
+  interleaved, ///< Lanes hold all of a few rows, which are the last axis, at several inner positions.
 };
+
+inline constexpr int most_interleaved_rows = 8;
 
 /// One of the ways to compile a kernel. Extents alone choose it.
 struct Variant {
@@ -54,7 +57,8 @@ struct KernelTraits {
   int rank = 0;
   std::uint64_t outer_axes = 0; ///< One bit per axis.
   bool folds = false;
-  bool scans = false; ///< Scans or filters: each block learns a prefix from the one before it.
+  bool scans = false;   ///< Scans or filters: each block learns a prefix from the one before it.
+  bool ordered = false; ///< Some fold is not commutative.
   bool locks = false;
   int partial_columns = 0;
   int scratch_columns = 0;

@@ -48,6 +48,8 @@ TEST_CASE("work after a filter, scan or fold joins its kernel") {
   const auto a = input();
   CHECK(fused(es::sum(es::map(es::filter(a, is_positive), es::sqrt))) == one_pass);
   CHECK(fused(es::mean(es::filter(es::filter(a, is_positive) - 1, is_positive))) == one_pass);
+  const auto checked = es::filter(es::iota(2000) / 2, [&](auto i) { return a[i] > 0; });
+  CHECK(fused(es::sum(es::zip_with(checked, es::map(checked, es::abs), std::plus{}))) == one_pass);
   CHECK(fused(es::map(es::scan(es::map(a, es::sqrt), std::plus{}), es::exp)) == one_pass);
   CHECK(fused(es::maximum(es::scan_right(a, std::plus{}) * 2)).second == 1);
   CHECK(fused(es::scatter(a, es::exclusive_scan(es::cast<int>(a), 0, std::plus{}), input())) == one_pass);

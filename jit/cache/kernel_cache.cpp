@@ -14,7 +14,7 @@ public:
     if (found == variants_.end()) {
       const auto compile = [&] { return cache_.compiler().compile(*kernel_, variant); };
       found = variants_.emplace(variant, cache_.stopwatch_.time(compile)).first;
-      if (variant.last_extent != 0) ++cache_.specializations_;
+      if (variant.last_extent != 0 && variant.strategy != Strategy::interleaved) ++cache_.specializations_;
     }
     return found->second.functions;
   }

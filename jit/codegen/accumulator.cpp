@@ -17,8 +17,10 @@ Accumulator::Accumulator(Emitter& emitter, const Monoid& monoid) : emitter_(emit
     bytes += size_of(type);
   }
   const bool commutative = monoid.operation().marks.commutative;
+  const std::optional<Op> op = simple_operator(emitter.frame().program(), monoid.operation(), 0);
+  const int ring_bytes = op == Op::min || op == Op::max ? 8 : 16; // Per lane. Their steps are quicker.
   const int vectors = commutative && rounds_ && emitter.lanes() > 1
-                          ? std::max(1, 16 / static_cast<int>(std::bit_ceil(static_cast<unsigned>(bytes))))
+                          ? std::max(1, ring_bytes / static_cast<int>(std::bit_ceil(static_cast<unsigned>(bytes))))
                           : 1;
   for (int k = 0; k < vectors; ++k)
     ring_.push_back(monoid.variables(monoid.identity(), commutative ? emitter.lanes() : 1));
@@ -29,8 +31,7 @@ void Accumulator::add(const Stride& stride) {
   Total element = monoid_.element();
   const Emitter::Scope scope(emitter_, builder.boolean(true));
   if (!monoid_.operation().marks.commutative) {
-    for (int distance = 1; distance < emitter_.lanes(); distance *= 2)
-      element = monoid_.combine(monoid_.shift(element, distance), element);
+    element = monoid_.scan_lanes(element);
     monoid_.set(ring_[0], monoid_.combine(monoid_.get(ring_[0]), monoid_.lane(element, emitter_.lanes() - 1)));
     return;
   }
@@ -62,21 +63,26 @@ void Accumulator::realign(Lanes by) {
 }
 
 // Opposite lanes are combined first, so it does not matter how far the ring has turned.
-Total Accumulator::total() {
+Total Accumulator::lane_totals() {
   std::vector<Total> totals;
   totals.reserve(ring_.size());
   for (const std::vector<Variable>& vector : ring_) totals.push_back(monoid_.get(vector));
-  if (!monoid_.operation().marks.commutative) return totals[0];
   for (std::size_t half = totals.size() / 2; half > 0; half /= 2) {
     for (std::size_t k = 0; k < half; ++k) totals[k] = monoid_.combine(totals[k], totals[k + half]);
   }
+  return totals[0];
+}
+
+Total Accumulator::total() {
+  if (!monoid_.operation().marks.commutative) return monoid_.get(ring_[0]);
+  Total total = lane_totals();
   for (int half = emitter_.lanes() / 2; half > 0; half /= 2) {
-    Total opposite = totals[0];
+    Total opposite = total;
     for (Lanes& field : opposite)
       field = emitter_.builder().shuffle(field, field, emitter_.lanes(), [half](int lane) { return lane ^ half; });
-    totals[0] = monoid_.combine(totals[0], opposite);
+    total = monoid_.combine(total, opposite);
   }
-  return monoid_.lane(totals[0], 0);
+  return monoid_.lane(total, 0);
 }
 
 } // namespace espalier::detail::codegen

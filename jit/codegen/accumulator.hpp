@@ -13,6 +13,8 @@ public:
   [[nodiscard]] const Monoid& monoid() const { return monoid_; }
   /// Takes in the elements at the current position.
   void add(const Stride& stride);
+  /// Each lane's own total. The operator is commutative.
+  Total lane_totals();
   /// The block's total, as scalars.
   Total total();
 

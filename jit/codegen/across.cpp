@@ -31,6 +31,7 @@ public:
       visit_tile(range_.begin, range_.end, builder_.boolean(true));
       return;
     }
+    emitter_.stop_prefetching();
     // An empty block is visited too, to leave its totals.
     const Lanes limit = builder_.apply(Op::max, range_.end, builder_.plus(range_.begin, 1));
     builder_.for_range(range_.begin, limit, positions_per_visit, [&](Lanes first) {

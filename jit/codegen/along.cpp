@@ -93,10 +93,11 @@ private:
       const Monoid& monoid = *scan.monoid;
       Total totals = monoid.element();
       const Emitter::Scope scope(emitter_, builder_.boolean(true));
-      for (int distance = 1; distance < lanes; distance *= 2)
-        totals = monoid.combine(monoid.shift(totals, distance), totals);
-      totals = monoid.combine(monoid.get(scan.running), totals);
-      monoid.set(scan.running, monoid.lane(totals, lanes - 1));
+      totals = monoid.scan_lanes(totals);
+      // The next step waits only for this one combination, and not for a shuffle.
+      const Total before = monoid.get(scan.running);
+      monoid.set(scan.running, monoid.combine(before, monoid.lane(totals, lanes - 1)));
+      totals = monoid.combine(before, totals);
       for (std::size_t k = 0; k < monoid.operation().elements.size(); ++k)
         store_column(scan.first_column + static_cast<int>(k), offset, totals[k]);
     }

@@ -1,10 +1,5 @@
 // Scalar operations at any width, without a branch or a call per lane.
 #include "codegen/builder_state.hpp"
-#include "math_library.hpp"
-
-#include <espalier/error.hpp>
-
-#include <llvm/Analysis/VectorUtils.h>
 
 #include <limits>
 
@@ -20,29 +15,6 @@ Lanes like(Lanes model, llvm::Value* value) { return {.value = value, .type = mo
 
 Lanes number_like(Builder& builder, Lanes model, std::int64_t value) {
   return builder.broadcast(builder.constant(model.type, to_bits(value)), model.count);
-}
-
-Lanes call_library(Builder& builder, Op op, Lanes a, Lanes b) {
-  Builder::State& state = builder.state();
-  const int width = std::min(a.count, builder.target().vector_bits / width_of(a.type));
-  const std::string name = math_symbol(op, a.type, width, host_has_fma());
-  if (name.empty()) throw Error(std::string("the installed SLEEF lacks a deterministic ") + name_of(op));
-  llvm::Type* type = state.type_of(a.type, width);
-  const bool is_binary = b.value != nullptr;
-  llvm::FunctionCallee callee = state.module.getOrInsertFunction(
-      name, llvm::FunctionType::get(type, std::vector(is_binary ? 2 : 1, type), false));
-  auto* function = llvm::cast<llvm::Function>(callee.getCallee());
-  function->setDoesNotAccessMemory();
-  function->setDoesNotThrow();
-  function->setWillReturn();
-  function->setSpeculatable();
-  std::vector<llvm::Value*> parts;
-  for (int first = 0; first < a.count; first += width) {
-    std::vector arguments{part_of(builder, a, first, width).value};
-    if (is_binary) arguments.push_back(part_of(builder, b, first, width).value);
-    parts.push_back(state.ir.CreateCall(callee, arguments));
-  }
-  return like(a, parts.size() == 1 ? parts[0] : llvm::concatenateVectors(state.ir, parts));
 }
 
 /// For a divisor that is not zero. A signed divisor of -1 is handled apart, because x86 traps where it overflows.
@@ -126,6 +98,25 @@ llvm::Value* compare(llvm::IRBuilder<>& ir, Op op, Lanes a, Lanes b) {
   }
 }
 
+/// x86 gives its second operand for a NaN or for two zeros. Asking in both orders and joining the bits takes half the
+/// instructions of LLVM's own expansion, and a third of its latency.
+Lanes floating_extreme(Builder& builder, Op op, Lanes a, Lanes b) {
+  auto& ir = builder.state().ir;
+  if (!builder.target().x86)
+    return like(a, ir.CreateBinaryIntrinsic(op == Op::min ? intrinsic::minimum : intrinsic::maximum, a.value, b.value));
+  const Type bits = integer_type(size_of(a.type), true);
+  const auto choose = [&](Lanes first, Lanes second) {
+    const Lanes wins = op == Op::min ? builder.less(first, second) : builder.less(second, first);
+    return builder.reinterpret(builder.select(wins, first, second), bits);
+  };
+  const Lanes one = choose(a, b);
+  const Lanes other = choose(b, a);
+  if (op == Op::min) return builder.reinterpret(builder.apply(Op::bit_or, one, other), a.type);
+  const Lanes both = builder.apply(Op::bit_and, one, other);
+  const Lanes unordered = like(both, ir.CreateSExt(ir.CreateFCmpUNO(a.value, b.value), both.value->getType()));
+  return builder.reinterpret(builder.apply(Op::bit_or, both, unordered), a.type);
+}
+
 llvm::Value* floating(Builder& builder, Op op, Lanes a, Lanes b, Lanes c) {
   auto& ir = builder.state().ir;
   switch (op) {
@@ -135,8 +126,8 @@ llvm::Value* floating(Builder& builder, Op op, Lanes a, Lanes b, Lanes c) {
   case Op::divide: return ir.CreateFDiv(a.value, b.value);
   case Op::negate: return ir.CreateFNeg(a.value);
   case Op::abs: return ir.CreateUnaryIntrinsic(intrinsic::fabs, a.value);
-  case Op::min: return ir.CreateBinaryIntrinsic(intrinsic::minimum, a.value, b.value);
-  case Op::max: return ir.CreateBinaryIntrinsic(intrinsic::maximum, a.value, b.value);
+  case Op::min:
+  case Op::max: return floating_extreme(builder, op, a, b).value;
   case Op::sqrt: return ir.CreateUnaryIntrinsic(intrinsic::sqrt, a.value);
   case Op::floor: return ir.CreateUnaryIntrinsic(intrinsic::floor, a.value);
   case Op::ceil: return ir.CreateUnaryIntrinsic(intrinsic::ceil, a.value);
@@ -144,7 +135,7 @@ llvm::Value* floating(Builder& builder, Op op, Lanes a, Lanes b, Lanes c) {
   case Op::rint: return ir.CreateUnaryIntrinsic(intrinsic::rint, a.value);
   case Op::copysign: return ir.CreateBinaryIntrinsic(intrinsic::copysign, a.value, b.value);
   case Op::fma: return ir.CreateIntrinsic(intrinsic::fma, {a.value->getType()}, {a.value, b.value, c.value});
-  default: return call_library(builder, op, a, b).value;
+  default: return builder.math(op, a, b).value;
   }
 }
 

@@ -41,6 +41,7 @@ struct Variable {
 
 class Builder {
 public:
+  using Value = Lanes;
   using Block = std::function<void()>;
 
   Builder(llvm::Module& module, CpuTarget target);
@@ -77,6 +78,7 @@ public:
   Lanes boolean(bool value) { return constant(Type::boolean, to_bits(value)); }
   /// The value of an integer or `bool` that is one constant in every lane.
   static std::optional<std::int64_t> known(Lanes value);
+  static bool same(Lanes a, Lanes b) { return a.value == b.value; }
   static bool is_true(Lanes mask) { return known(mask).value_or(0) != 0; }
   Lanes lane_numbers(int count);
   Lanes broadcast(Lanes value, int count);
@@ -105,6 +107,9 @@ public:
   Lanes to_word(Lanes scalar);
   Lanes from_word(Lanes word, Type type);
 
+  /// For operands with the same number of lanes: math.cpp.
+  Lanes math(Op op, Lanes a, Lanes b);
+
   // Memory: memory.cpp. A mask may be a scalar. Inactive lanes touch at most the array's first element.
   Pointer pointer(Lanes address, Type type);
   Lanes address(Pointer array, Lanes position);
@@ -121,7 +126,8 @@ public:
   void scatter(Pointer array, Lanes positions, Lanes value, Lanes mask);
   /// Stores the active lanes side by side, and may overwrite up to a whole vector.
   void store_compressed(Pointer array, Lanes position, Lanes value, Lanes mask);
-  void prefetch(Pointer array, Lanes position);
+  /// Asks for the memory that a walk in `direction` (1 or -1) over `count` elements a step reaches soon.
+  void prefetch(Pointer array, Lanes position, int count, int direction);
   /// Replaces an element by `update` of it, atomically. `op` is what `update` does, where that is known.
   void update_atomically(Pointer array, Lanes position, std::optional<Op> op, Lanes operand,
                          const std::function<Lanes(Lanes)>& update);

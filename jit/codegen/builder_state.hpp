@@ -36,6 +36,7 @@ struct Builder::State {
   llvm::Module& module;
   llvm::IRBuilder<> ir;
   llvm::Value* held_lock = nullptr;
+  int inlined_math = 0;
 };
 
 /// `count` lanes of a vector, from `first` on.

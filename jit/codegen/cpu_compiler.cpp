@@ -11,6 +11,7 @@
 #include <llvm/ExecutionEngine/Orc/LLJIT.h>
 #include <llvm/IR/LegacyPassManager.h>
 #include <llvm/MC/MCSubtargetInfo.h>
+#include <llvm/Support/CommandLine.h>
 #include <llvm/Support/TargetSelect.h>
 #include <llvm/Target/TargetMachine.h>
 
@@ -56,9 +57,17 @@ private:
   }
 };
 
+bool start_llvm() {
+  // A wide vector is several registers, whose instructions alternate and so hide each other's latency. The machine
+  // scheduler would pull them apart to save registers. This LLVM is private to the library, and so are its options.
+  if (llvm::cl::Option* option = llvm::cl::getRegisteredOptions().lookup("enable-misched"))
+    option->addOccurrence(0, option->ArgStr, "false");
+  return !llvm::InitializeNativeTarget() && !llvm::InitializeNativeTargetAsmPrinter() &&
+         !llvm::InitializeNativeTargetAsmParser();
+}
+
 orc::JITTargetMachineBuilder describe_processor(const std::string& cpu) {
-  static const bool has_target = !llvm::InitializeNativeTarget() && !llvm::InitializeNativeTargetAsmPrinter() &&
-                                 !llvm::InitializeNativeTargetAsmParser();
+  static const bool has_target = start_llvm();
   if (!has_target) throw DeviceError("this LLVM was built without support for this processor");
   orc::JITTargetMachineBuilder description = require(orc::JITTargetMachineBuilder::detectHost());
   description.setRelocationModel(llvm::Reloc::PIC_).setCodeModel(llvm::CodeModel::Small);
@@ -79,6 +88,7 @@ orc::JITTargetMachineBuilder describe_processor(const std::string& cpu) {
 CpuTarget target_of(const llvm::TargetMachine& machine) {
   CpuTarget target{.name = machine.getTargetCPU().str()};
   if (!machine.getTargetTriple().isX86()) return target;
+  target.x86 = true;
   target.avx2 = machine.getMCSubtargetInfo()->checkFeatures("+avx2,+fma");
   target.avx512 = machine.getMCSubtargetInfo()->checkFeatures("+avx512vl,+avx512bw,+avx512dq");
   target.vector_bits = target.avx512 ? 512 : target.avx2 ? 256 : 128;

@@ -38,6 +38,10 @@ void Emitter::bind_consecutive(Id index, Lanes first) {
                                            : Position{.lanes = each, .first = first, .stride = builder_.integer(1)}});
 }
 
+void Emitter::bind_pattern(Id index, Lanes first, Lanes pattern) {
+  remember(index, {.position = {.lanes = builder_.plus(first, pattern), .first = first, .pattern = pattern}});
+}
+
 std::vector<Lanes> Emitter::operator()(const ir::Ids& ids) {
   std::vector<Lanes> values;
   for (const Id id : ids) values.push_back((*this)(id));
@@ -46,7 +50,7 @@ std::vector<Lanes> Emitter::operator()(const ir::Ids& ids) {
 
 void Emitter::hoist(const ir::Ids& roots, const ir::Ids& later) {
   for (const Id id : ir::invariants(program_, roots, later)) {
-    if (!program_.may_raise(id) && !program_.free_variables(id).empty()) emit(id);
+    if (!program_.may_raise(id) && !program_.free_variables(id).empty() && !uses_partial(program_, id)) emit(id);
   }
 }
 
@@ -116,6 +120,10 @@ void Emitter::follow_stride(const ir::Instruction& instruction, Position& result
     result.wraps = true;
     return;
   }
+  if (a.pattern || b.pattern) {
+    follow_pattern(op, a, b, result);
+    return;
+  }
   if (op == Op::multiply && a.first && a.stride && !b.lanes.is_vector()) {
     result.first = builder_.times(*a.first, b.lanes);
     result.stride = builder_.times(*a.stride, b.lanes);
@@ -126,6 +134,16 @@ void Emitter::follow_stride(const ir::Instruction& instruction, Position& result
   }
 }
 
+void Emitter::follow_pattern(Op op, const Position& a, const Position& b, Position& result) {
+  const auto follows = [](const Position& at) { return at.pattern || !at.lanes.is_vector(); };
+  const bool scales = op == Op::multiply && !b.lanes.is_vector();
+  if (!follows(a) || !follows(b) || (op != Op::add && op != Op::subtract && !scales)) return;
+  result.first = builder_.apply(op, a.first.value_or(a.lanes), b.first.value_or(b.lanes));
+  result.pattern = builder_.apply(op, a.pattern.value_or(builder_.integer(0)),
+                                  scales ? b.lanes : b.pattern.value_or(builder_.integer(0)));
+  if (Builder::same(*result.pattern, builder_.lane_numbers(lanes_))) result.stride = builder_.integer(1);
+}
+
 Lanes Emitter::load(const ir::Instruction& instruction) {
   const Pointer array = known(instruction.operands[0]).array;
   const Lanes guard = known(instruction.operands[1]).position.lanes;
@@ -133,6 +151,9 @@ Lanes Emitter::load(const ir::Instruction& instruction) {
   if (!at.lanes.is_vector()) return builder_.load(array, at.lanes, 1, guard);
   const Lanes active = builder_.both(mask_, guard);
   const std::int64_t stride = at.known_stride().value_or(0);
+  if (prefetches_ && at.first && stride != 0 && std::abs(stride) <= widest_shuffled_stride &&
+      !Builder::known(*at.first))
+    builder_.prefetch(array, *at.first, lanes_ * static_cast<int>(std::abs(stride)), stride > 0 ? 1 : -1);
   if (at.first && stride == 1) return builder_.load(array, *at.first, lanes_, active);
   if (at.first && stride == -1)
     return builder_.reverse(

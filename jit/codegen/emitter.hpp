@@ -4,16 +4,15 @@
 
 #include "codegen/frame.hpp"
 
-#include <unordered_set>
-
 namespace espalier::detail::codegen {
 
 /// A position in memory for each lane.
 struct Position {
   Lanes lanes;
-  std::optional<Lanes> first = std::nullopt; ///< That of lane 0, if the rest follow by `stride`.
+  std::optional<Lanes> first = std::nullopt; ///< That of lane 0, if the rest follow by `stride` or `pattern`.
   std::optional<Lanes> stride = std::nullopt;
-  bool wraps = false; ///< Rises by 1, except where it jumps back.
+  std::optional<Lanes> pattern = std::nullopt; ///< In place of `stride`: each lane's distance from `first`.
+  bool wraps = false;                          ///< Rises by 1, except where it jumps back.
 
   [[nodiscard]] std::optional<std::int64_t> known_stride() const {
     return stride ? Builder::known(*stride) : std::nullopt;
@@ -45,9 +44,14 @@ public:
   /// The lanes that are active. The others neither touch memory nor fail.
   [[nodiscard]] Lanes mask() const { return mask_; }
 
+  /// For a walk that reads from many places at once, and would evict what it asked for.
+  void stop_prefetching() { prefetches_ = false; }
+
   void bind(ir::Id id, Lanes value) { remember(id, {.position = {.lanes = value}}); }
   /// Gives an index the values `first`, `first + 1`, ... across the lanes.
   void bind_consecutive(ir::Id index, Lanes first);
+  /// Gives an index the values `first + pattern`, for a constant `pattern` whose lane 0 is 0.
+  void bind_pattern(ir::Id index, Lanes first, Lanes pattern);
   void bind_partial(Bits number, Lanes value) { partials_[number] = value; }
 
   Lanes operator()(ir::Id id) { return position(id).lanes; }
@@ -73,6 +77,7 @@ private:
   Emitted compute(ir::Id id);
   Position apply(const ir::Instruction& instruction);
   void follow_stride(const ir::Instruction& instruction, Position& result);
+  void follow_pattern(Op op, const Position& a, const Position& b, Position& result);
   Lanes load(const ir::Instruction& instruction);
   void raise(const ir::Instruction& instruction);
 
@@ -89,6 +94,7 @@ private:
   const ir::Program& program_;
   int lanes_;
   Lanes mask_;
+  bool prefetches_ = true;
   std::unordered_map<ir::Id, Emitted> emitted_;
   ir::Ids history_;
   std::unordered_map<Bits, Lanes> partials_;

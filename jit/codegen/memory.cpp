@@ -8,6 +8,9 @@
 namespace espalier::detail::codegen {
 namespace {
 
+// Two cores cannot fill the memory bus by the hardware's prefetching alone: a sum gains a tenth from this.
+constexpr int prefetch_distance = 1536;
+
 Type stored_type(Type type) { return type == Type::boolean ? Type::u8 : type; }
 llvm::Align alignment_of(Type type) { return llvm::Align(static_cast<std::uint64_t>(size_of(type))); }
 
@@ -195,10 +198,14 @@ void Builder::store_compressed(Pointer array, Lanes position, Lanes value, Lanes
   }
 }
 
-void Builder::prefetch(Pointer array, Lanes position) {
+void Builder::prefetch(Pointer array, Lanes position, int count, int direction) {
   auto& ir = state_->ir;
-  ir.CreateIntrinsic(llvm::Intrinsic::prefetch, {ir.getPtrTy()},
-                     {element_address(*this, array, position), ir.getInt32(0), ir.getInt32(3), ir.getInt32(1)});
+  for (int line = 0; line < count * size_of(array.type); line += 64) {
+    llvm::Value* ahead = ir.CreateGEP(ir.getInt8Ty(), element_address(*this, array, position),
+                                      integer(line + (direction * prefetch_distance)).value);
+    ir.CreateIntrinsic(llvm::Intrinsic::prefetch, {ir.getPtrTy()},
+                       {ahead, ir.getInt32(0), ir.getInt32(3), ir.getInt32(1)});
+  }
 }
 
 void Builder::update_atomically(Pointer array, Lanes position, std::optional<Op> op, Lanes operand,

@@ -68,14 +68,17 @@ Total Monoid::lane(Total total, int number) const {
   return total;
 }
 
-Total Monoid::shift(const Total& total, int distance) const {
+// At each level, the upper half of a group takes the last lane of its lower half. Only the last levels cross the
+// 128-bit halves of a register, which is slow.
+Total Monoid::scan_lanes(Total total) const {
   const int lanes = emitter_.lanes();
-  Total shifted = identity();
-  for (std::size_t k = 0; k < total.size(); ++k) {
-    const auto source = [&](int lane) { return lane - distance + (lane < distance ? 2 * lanes : 0); };
-    shifted[k] = builder_.shuffle(total[k], shifted[k], lanes, source);
+  for (int half = 1; half < lanes; half *= 2) {
+    const auto source = [&](int lane) { return lane / half % 2 == 1 ? (lane / half * half) - 1 : lanes + lane; };
+    Total earlier = identity();
+    for (std::size_t k = 0; k < total.size(); ++k) earlier[k] = builder_.shuffle(total[k], earlier[k], lanes, source);
+    total = combine(earlier, total);
   }
-  return shifted;
+  return total;
 }
 
 std::vector<Variable> Monoid::variables(const Total& first, int lanes) const {

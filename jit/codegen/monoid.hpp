@@ -27,8 +27,8 @@ public:
   [[nodiscard]] Total combine(const Total& left, const Total& right) const;
   [[nodiscard]] Total select(Lanes condition, const Total& a, const Total& b) const;
   [[nodiscard]] Total lane(Total total, int number) const;
-  /// Lane `k` comes from lane `k - distance`, or is the identity if there is none.
-  [[nodiscard]] Total shift(const Total& total, int distance) const;
+  /// Each lane combined with all before it.
+  [[nodiscard]] Total scan_lanes(Total total) const;
 
   [[nodiscard]] std::vector<Variable> variables(const Total& first, int lanes) const;
   [[nodiscard]] Total get(const std::vector<Variable>& variables) const;

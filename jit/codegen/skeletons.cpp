@@ -1,5 +1,7 @@
 #include "codegen/skeletons.hpp"
 
+#include "inline_math.hpp"
+
 #include <algorithm>
 
 namespace espalier::detail::codegen {
@@ -7,18 +9,18 @@ namespace {
 
 using ir::Code;
 
-/// A kernel that only stores gives the same bits at any width. It goes wider for narrow elements, and for loops,
-/// whose steps wait on each other.
+/// A kernel that only stores gives the same bits at any width. It goes wider for narrow elements, and for loops and
+/// polynomials, whose steps wait on each other.
 int lanes_for(const ir::Kernel& kernel, const CpuTarget& target) {
   if (kernel.indices.empty()) return 1;
   if (std::ranges::any_of(kernel.members,
                           [](const ir::Member& member) { return member.operation.code != Code::generate; }))
     return target.lanes();
   int widest = 1;
-  bool loops = false;
+  bool waits = false;
   for (ir::Id id = 0; id < kernel.program.size(); ++id) {
     const ir::Instruction& instruction = kernel.program[id];
-    loops |= instruction.code == Code::sequence;
+    waits |= instruction.code == Code::sequence || (instruction.code == Code::apply && has_inline_form(instruction.op));
     const bool is_position =
         instruction.type == Type::i64 && instruction.code == Code::apply && instruction.op <= Op::multiply;
     if ((instruction.code == Code::apply && !is_position) || instruction.code == Code::load)
@@ -26,7 +28,7 @@ int lanes_for(const ir::Kernel& kernel, const CpuTarget& target) {
   }
   for (const ir::Member& member : kernel.members)
     widest = std::max(widest, size_of(kernel.program[member.operation.elements[0]].type));
-  return target.lanes() * (loops ? 2 : std::max(1, 4 / widest));
+  return target.lanes() * (waits ? 2 : std::max(1, 4 / widest));
 }
 
 } // namespace
@@ -49,11 +51,14 @@ ir::Ids inner_indices(const ir::Kernel& kernel) {
 void emit_kernel(Builder& builder, const ir::Kernel& kernel, Variant variant, const std::string& name) {
   builder.kernel_function(name, [&](const Builder::Parameters& range) {
     const Frame frame(builder, kernel, variant, range.frame);
-    Emitter emitter(frame, lanes_for(kernel, builder.target()));
+    const int fewest_lanes = variant.strategy == Strategy::interleaved ? most_interleaved_rows : 1;
+    Emitter emitter(frame, std::max(fewest_lanes, lanes_for(kernel, builder.target())));
     if (kernel.sequence) {
       emitter.run_outermost_sequence(*kernel.sequence);
     } else if (variant.strategy == Strategy::along) {
       emit_along(emitter, range);
+    } else if (variant.strategy == Strategy::interleaved) {
+      emit_interleaved(emitter, range, variant.last_extent);
     } else {
       emit_across(emitter, range, variant);
     }

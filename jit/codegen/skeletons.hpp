@@ -9,6 +9,8 @@ namespace espalier::detail::codegen {
 void emit_along(Emitter& emitter, const Builder::Parameters& range);
 /// Lanes across rows, each of which is walked in order: for short rows, and for folds and scans down columns.
 void emit_across(Emitter& emitter, const Builder::Parameters& range, Variant variant);
+/// Lanes in the order of memory: for commutative folds down `columns` columns, no more than there are lanes.
+void emit_interleaved(Emitter& emitter, const Builder::Parameters& range, int columns);
 /// Combines the partial results of each row's blocks, and runs what follows the folds.
 void emit_finish(Emitter& emitter, const Builder::Parameters& range);
 

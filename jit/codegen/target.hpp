@@ -8,6 +8,7 @@ namespace espalier::detail::codegen {
 struct CpuTarget {
   std::string name;
   int vector_bits = 128;
+  bool x86 = false;
   bool avx2 = false;
   bool avx512 = false; ///< Masks for every element size, fast gathers, and compression.
 

@@ -75,7 +75,9 @@ Id Builder::product(std::span<const Id> extents) {
 
 Id Builder::all_equal(const Ids& a, const Ids& b) {
   Id result = Program::yes;
-  for (std::size_t k = 0; k < a.size(); ++k) result = both(result, equal(a[k], b[k]));
+  for (std::size_t k = 0; k < a.size(); ++k) {
+    if (a[k] != b[k]) result = both(result, equal(a[k], b[k]));
+  }
   return result;
 }
 

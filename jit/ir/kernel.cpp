@@ -1,5 +1,7 @@
 #include "ir/kernel.hpp"
 
+#include "ir/rewrite.hpp"
+
 #include <algorithm>
 #include <limits>
 
@@ -29,6 +31,15 @@ Bits identity_of(Op op, Type type) {
 }
 
 Ids body_of(const Operation& operation) { return join(join({operation.keep}, operation.elements), operation.target); }
+
+bool uses_partial(const Program& program, Id root) {
+  bool found = false;
+  visit(program, {root}, [&](Id id) {
+    found = found || program[id].code == Code::partial;
+    return !found && program.needs_work(id);
+  });
+  return found;
+}
 
 std::int64_t cost_of(const Program& program, Id id) {
   const Instruction& instruction = program[id];

@@ -43,6 +43,9 @@ Bits identity_of(Op op, Type type);
 /// What a member computes at each position, not counting its operator.
 Ids body_of(const Operation& operation);
 
+/// Whether `root` needs the value of a scan or fold of the same kernel.
+bool uses_partial(const Program& program, Id root);
+
 /// Rough machine instructions for one instruction, not counting its operands.
 std::int64_t cost_of(const Program& program, Id id);
 

@@ -101,6 +101,10 @@ std::optional<Id> simplify_apply(Builder& builder, Instruction& instruction) {
   if (commutes(instruction.op)) {
     std::ranges::sort(operands, {}, [&](Id id) { return std::pair(program[id].code == Code::constant, id); });
   }
+  // These arise from shapes and from failure flags, and the arrays that they are about keep their own failures.
+  if (instruction.op == Op::equal && operands[0] == operands[1] && program[operands[0]].marks.non_negative)
+    return Program::yes;
+  if (instruction.op == Op::select && operands[1] == Program::no && operands[2] == Program::no) return Program::no;
   const std::optional<Id> simpler = find_identity(builder, instruction);
   // `x * 0` still depends on `x`, if that can fail.
   const auto may_raise = [&](Id id) { return program.may_raise(id); };

@@ -100,12 +100,7 @@ void describe_outputs(Extractor& extractor, const Member& member, const Ids& des
 }
 
 bool needs_partial(const Program& program, const Operation& operation) {
-  bool found = false;
-  visit(program, body_of(operation), [&](Id id) {
-    found = found || program[id].code == Code::partial;
-    return !found;
-  });
-  return found;
+  return std::ranges::any_of(body_of(operation), [&](Id id) { return uses_partial(program, id); });
 }
 
 Ids values_worth_keeping(const Kernel& kernel) {
@@ -137,6 +132,7 @@ void count_columns(Kernel& kernel) {
     const auto fields = static_cast<int>(member.operation.elements.size());
     traits.folds |= code == Code::fold;
     traits.scans |= code == Code::scan || code == Code::filter;
+    traits.ordered |= code == Code::fold && !member.operation.marks.commutative;
     traits.locks |= code == Code::scatter && fields > 1;
     traits.cost += code == Code::generate || code == Code::fold ? 1 : 8;
     if (code == Code::fold || code == Code::scan) traits.partial_columns += fields + 1;

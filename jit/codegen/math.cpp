@@ -1,0 +1,67 @@
+// Math functions: calls of SLEEF's vector entry points, or inline arithmetic.
+#include "codegen/builder_state.hpp"
+#include "inline_math.hpp"
+#include "math_library.hpp"
+
+#include <espalier/error.hpp>
+
+#include <llvm/Analysis/VectorUtils.h>
+
+namespace espalier::detail::codegen {
+namespace {
+
+// Further ones call a single copy, so that a long chain of them compiles as fast as one of library calls.
+constexpr int most_inlined = 24;
+
+llvm::Function* declare(Builder::State& state, const std::string& name, llvm::Type* type, std::size_t arity) {
+  llvm::FunctionCallee callee =
+      state.module.getOrInsertFunction(name, llvm::FunctionType::get(type, std::vector(arity, type), false));
+  auto* function = llvm::cast<llvm::Function>(callee.getCallee());
+  function->setDoesNotAccessMemory();
+  function->setDoesNotThrow();
+  function->setWillReturn();
+  function->setSpeculatable();
+  return function;
+}
+
+llvm::Function* shared_copy(Builder& builder, Op op, Type type, int width) {
+  Builder::State& state = builder.state();
+  const std::string name = std::string(name_of(op)) + "." + name_of(type) + "." + std::to_string(width);
+  llvm::Function* function = declare(state, name, state.type_of(type, width), 1);
+  if (!function->empty()) return function;
+  function->setLinkage(llvm::Function::InternalLinkage);
+  function->addFnAttrs(
+      llvm::AttrBuilder(state.ir.getContext(), state.ir.GetInsertBlock()->getParent()->getAttributes().getFnAttrs()));
+  const llvm::IRBuilderBase::InsertPointGuard guard(state.ir);
+  state.ir.SetInsertPoint(llvm::BasicBlock::Create(state.ir.getContext(), "entry", function));
+  state.ir.CreateRet(
+      inline_math(builder, op, type, {.value = function->getArg(0), .type = type, .count = width}).value);
+  return function;
+}
+
+llvm::Function* library_function(Builder& builder, Op op, Type type, int width, std::size_t arity) {
+  const std::string name = math_symbol(op, type, width, host_has_fma());
+  if (name.empty()) throw Error(std::string("the installed SLEEF lacks a deterministic ") + name_of(op));
+  return declare(builder.state(), name, builder.state().type_of(type, width), arity);
+}
+
+} // namespace
+
+Lanes Builder::math(Op op, Lanes a, Lanes b) {
+  const bool is_ours = has_inline_form(op) && host_has_fma();
+  if (is_ours && state_->inlined_math++ < most_inlined) return inline_math(*this, op, a.type, a);
+  const int width = std::min(a.count, target_.vector_bits / width_of(a.type));
+  const bool is_binary = b.value != nullptr;
+  llvm::Function* function =
+      is_ours ? shared_copy(*this, op, a.type, width) : library_function(*this, op, a.type, width, is_binary ? 2 : 1);
+  std::vector<llvm::Value*> parts;
+  for (int first = 0; first < a.count; first += width) {
+    std::vector arguments{part_of(*this, a, first, width).value};
+    if (is_binary) arguments.push_back(part_of(*this, b, first, width).value);
+    parts.push_back(state_->ir.CreateCall(function, arguments));
+  }
+  a.value = parts.size() == 1 ? parts[0] : llvm::concatenateVectors(state_->ir, parts);
+  return a;
+}
+
+} // namespace espalier::detail::codegen
