@@ -84,6 +84,8 @@ Bits* espalier_await_turn(void* worker);
 void espalier_end_turn(void* worker);
 /// Copies the kept elements of one block of a filter to their place.
 void espalier_copy(void* to, const void* from, std::int64_t bytes, Bits streaming);
+/// A math function of one value, for the rare arguments that the vector library gets wrong.
+Bits espalier_math(Bits op, Bits type, Bits a, Bits b);
 }
 
 } // namespace espalier::detail

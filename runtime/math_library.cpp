@@ -1,5 +1,7 @@
 #include "math_library.hpp"
 
+#include "kernel_interface.hpp"
+
 #include <espalier/error.hpp>
 
 #include <dlfcn.h>
@@ -8,6 +10,7 @@
 
 #include <array>
 #include <atomic>
+#include <cmath>
 
 namespace espalier::detail {
 namespace {
@@ -41,7 +44,27 @@ void* open_library() {
   return dlopen(info.dli_fname, RTLD_LAZY | RTLD_NOLOAD);
 }
 
+long double precisely(Op op, long double a, long double b) {
+  int sign = 0;
+  switch (op) {
+  case Op::sinh: return std::sinh(a);
+  case Op::cosh: return std::cosh(a);
+  case Op::asinh: return std::asinh(a);
+  case Op::acosh: return std::acosh(a);
+  case Op::log1p: return std::log1p(a);
+  case Op::tgamma: return std::tgamma(a);
+  case Op::lgamma: return lgammal_r(a, &sign);
+  case Op::fmod: return std::fmod(a, b);
+  default: return std::remainder(a, b);
+  }
+}
+
 template <class T> Bits call(Op op, Bits a, Bits b) {
+  if (const std::optional<Trusted> range = trusted_range(op, type_of<T>())) {
+    const T tested = op >= Op::atan2 ? from_bits<T>(a) / from_bits<T>(b) : from_bits<T>(a);
+    if (tested < static_cast<T>(range->lowest) || tested > static_cast<T>(range->highest))
+      return to_bits(static_cast<T>(precisely(op, from_bits<T>(a), from_bits<T>(b))));
+  }
   static std::array<std::atomic<void*>, 256> addresses{};
   auto& address = addresses.at(static_cast<std::size_t>(op));
   if (address == nullptr) address = find_math_symbol(math_symbol(op, type_of<T>(), 1, host_has_fma()));
@@ -69,6 +92,27 @@ std::string math_symbol(Op op, Type type, int lanes, bool fma) {
 void* find_math_symbol(const std::string& name) {
   static void* const library = open_library();
   return dlsym(library, name.c_str());
+}
+
+std::optional<Trusted> trusted_range(Op op, Type type) {
+  const bool is_float = type == Type::f32;
+  const auto magnitude = [](double most) { return Trusted{.lowest = -most, .highest = most}; };
+  switch (op) {
+  case Op::sinh:
+  case Op::cosh: return magnitude(is_float ? 88 : 709);
+  case Op::asinh:
+  case Op::acosh: return magnitude(is_float ? 1e19 : 1e154);
+  case Op::log1p:
+  case Op::fmod:
+  case Op::remainder: return magnitude(is_float ? 1e37 : 1e299);
+  case Op::tgamma: return Trusted{.lowest = is_float ? -30.0 : -170.0, .highest = HUGE_VAL};
+  case Op::lgamma: return Trusted{.lowest = 0, .highest = HUGE_VAL};
+  default: return std::nullopt;
+  }
+}
+
+Bits espalier_math(Bits op, Bits type, Bits a, Bits b) {
+  return call_math(static_cast<Op>(op), static_cast<Type>(type), a, b);
 }
 
 Bits call_math(Op op, Type type, Bits a, Bits b) {

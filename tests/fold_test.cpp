@@ -105,3 +105,21 @@ TEST_CASE("inner_product combines rows with rows, and matmul rows with columns")
   expect(es::matmul(a, es::use({1, 1, 1})), {6, 15});
   expect(es::argmax(a * b, es::Axis{1}), {2, 1});
 }
+
+TEST_CASE("folds down a few long columns agree with plain loops") {
+  for (std::int64_t width = 1; width <= 9; ++width) {
+    const std::int64_t height = (530000 / width) | 1;
+    const Ints values = random_ints(height * width, -999, 999);
+    std::vector<std::tuple<int, float>> wanted(static_cast<std::size_t>(width), {5, -1000});
+    for (std::size_t k = 0; k < values.size(); ++k) {
+      auto& [sum, largest] = wanted[k % wanted.size()];
+      sum += values[k];
+      largest = std::max(largest, static_cast<float>(values[k]));
+    }
+    const auto m = es::borrow(values, {height, width});
+    const auto add = es::commutative([](auto a, auto b) { return a - -b; });
+    const auto program = es::zip(es::fold(m, 5, add, es::Axis{0}), es::maximum(es::cast<float>(m), es::Axis{0}));
+    on_each(compiled_configurations(),
+            [&](const es::Engine& engine) { CHECK(engine.run(program).to_vector() == wanted); });
+  }
+}

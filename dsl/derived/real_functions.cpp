@@ -2,7 +2,6 @@
 #include "derived/scalar.hpp"
 
 #include <limits>
-#include <numbers>
 
 namespace espalier::detail {
 namespace {
@@ -61,19 +60,6 @@ Scalar round_half_away(const Scalar& x) {
   return select((x - whole).apply(Op::abs) < 0.5, whole, whole + x.like(1).apply(Op::copysign, x));
 }
 
-/// The math library overflows early on the large arguments of these, where simpler forms are exact.
-Scalar inverse_hyperbolic(Op op, const Scalar& x) {
-  const Scalar large = op == Op::asinh ? x.apply(Op::abs) : x;
-  return select(large > 0x1p40, (large.apply(Op::log) + std::numbers::ln2).apply(Op::copysign, x), x.apply(op));
-}
-
-Scalar hyperbolic(Op op, const Scalar& x) {
-  const Scalar root = (x.apply(Op::abs) * 0.5).apply(Op::exp);
-  const Scalar large = root * 0.5 * root;
-  return select(x.apply(Op::abs) > (x.type() == Type::f32 ? 88 : 709),
-                op == Op::sinh ? large.apply(Op::copysign, x) : large, x.apply(op));
-}
-
 Scalar shift(Op op, const Scalar& x, const Scalar& count) {
   if (count.type() == x.type()) return x.apply(op, count);
   return x.apply(op, count.as(Type::u64).min(64).as(x.type()));
@@ -96,8 +82,6 @@ Scalar floor_quotient(const Scalar& a, const Scalar& b, Site site) {
 }
 
 Scalar primitive(Op op, const Fields& operands, Site site) {
-  if (op == Op::asinh || op == Op::acosh) return inverse_hyperbolic(op, operands[0]);
-  if (op == Op::sinh || op == Op::cosh) return hyperbolic(op, operands[0]);
   if (op == Op::shift_left || op == Op::shift_right) return shift(op, operands[0], operands[1]);
   return graph::apply(op, operands, site);
 }

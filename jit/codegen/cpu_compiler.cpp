@@ -50,6 +50,7 @@ private:
     if (name == "espalier_await_turn") return reinterpret_cast<void*>(&espalier_await_turn);
     if (name == "espalier_end_turn") return reinterpret_cast<void*>(&espalier_end_turn);
     if (name == "espalier_copy") return reinterpret_cast<void*>(&espalier_copy);
+    if (name == "espalier_math") return reinterpret_cast<void*>(&espalier_math);
     // Without SSE4.1 or FMA, LLVM calls libm for `floor`, `fma` and the like.
     if (void* address = find_math_symbol(name)) return address;
     static void* const c_math = dlopen("libm.so.6", RTLD_LAZY);

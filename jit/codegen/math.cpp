@@ -45,6 +45,27 @@ llvm::Function* library_function(Builder& builder, Op op, Type type, int width, 
   return declare(builder.state(), name, builder.state().type_of(type, width), arity);
 }
 
+/// `result`, unless some lane is outside the library's range. Then the runtime computes each lane.
+Lanes corrected(Builder& builder, Op op, Lanes a, Lanes b, Lanes result, Trusted range) {
+  const auto bound = [&](double value) { return builder.convert(builder.constant(Type::f64, to_bits(value)), a.type); };
+  const Lanes tested = b.value != nullptr ? builder.apply(Op::divide, a, b) : a;
+  const Lanes outside =
+      builder.apply(Op::bit_or, builder.less(tested, bound(range.lowest)), builder.less(bound(range.highest), tested));
+  const Variable chosen = builder.variable(result);
+  builder.rarely(builder.any(outside), [&] {
+    const Pointer results = builder.scratch(a.type, a.count);
+    builder.for_range(builder.integer(0), builder.integer(a.count), 1, [&](Lanes k) {
+      const auto word = [&](Lanes operand) { return builder.to_word(builder.lane(operand, k)); };
+      const Lanes bits = builder.call("espalier_math",
+                                      {builder.integer(static_cast<int>(op)), builder.integer(static_cast<int>(a.type)),
+                                       word(a), word(b.value != nullptr ? b : a)});
+      builder.store(results, k, builder.from_word(bits, a.type));
+    });
+    builder.set(chosen, builder.load(results, builder.integer(0), a.count));
+  });
+  return builder.get(chosen);
+}
+
 } // namespace
 
 Lanes Builder::math(Op op, Lanes a, Lanes b) {
@@ -60,8 +81,10 @@ Lanes Builder::math(Op op, Lanes a, Lanes b) {
     if (is_binary) arguments.push_back(part_of(*this, b, first, width).value);
     parts.push_back(state_->ir.CreateCall(function, arguments));
   }
-  a.value = parts.size() == 1 ? parts[0] : llvm::concatenateVectors(state_->ir, parts);
-  return a;
+  Lanes result = a;
+  result.value = parts.size() == 1 ? parts[0] : llvm::concatenateVectors(state_->ir, parts);
+  const std::optional<Trusted> range = trusted_range(op, a.type);
+  return range ? corrected(*this, op, a, b, result, *range) : result;
 }
 
 } // namespace espalier::detail::codegen

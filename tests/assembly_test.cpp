@@ -1,0 +1,122 @@
+// Reads the x86 assembly of kernels, to see that their main loops are vector code.
+#include "configurations.hpp"
+
+#include "../examples/black_scholes.hpp"
+#include "../examples/mandelbrot.hpp"
+
+#include <algorithm>
+#include <regex>
+#include <set>
+
+namespace {
+
+/// The instructions of a kernel's first loop along its last axis, without the blocks that only a rare case reaches.
+std::vector<std::string> main_loop(const std::string& assembly, int rank) {
+  const std::regex block_start(R"(^(?:\.L(BB\w+)|# %bb\.\d+):.*)");
+  const std::regex membership(R"((?:Header=|Parent Loop )(BB\w+))");
+  struct Block {
+    std::string label, comments;
+    std::vector<std::string> instructions;
+  };
+  std::vector<Block> blocks(1);
+  std::istringstream lines(assembly.substr(0, assembly.find(".Lfunc_end0")));
+  std::smatch match;
+  for (std::string line; std::getline(lines, line);) {
+    if (std::regex_match(line, match, block_start)) blocks.push_back({match[1], {}, {}});
+    if (line.size() > 1 && line[0] == '\t' && std::isalpha(line[1]) != 0) {
+      blocks.back().instructions.push_back(line.substr(1, line.find('#') - 1));
+    } else {
+      blocks.back().comments += line;
+    }
+  }
+  std::set<std::string> loops;
+  for (const Block& block : blocks) {
+    const bool is_inner = std::regex_search(block.comments, match, membership) && loops.contains(match[1]);
+    const std::string header = loops.empty() ? "Loop Header: Depth=" + std::to_string(rank) : "Loop Header";
+    if (block.comments.find(header) != std::string::npos && (loops.empty() || is_inner)) loops.insert(block.label);
+  }
+  std::vector<std::string> instructions;
+  for (const Block& block : blocks) {
+    const bool is_member = std::regex_search(block.comments, match, membership) && loops.contains(match[1]);
+    if ((loops.contains(block.label) || is_member) && block.comments.find("%rare") == std::string::npos)
+      instructions.insert(instructions.end(), block.instructions.begin(), block.instructions.end());
+  }
+  return instructions;
+}
+
+/// What keeps a main loop from being vector code, or "".
+std::string flaw_in(const es::Report& report, int rank = 1) {
+  const std::vector<std::string> loop = main_loop(report.assembly(), rank);
+  const auto count = [&](const char* pattern) {
+    const std::regex wanted(pattern);
+    return std::ranges::count_if(loop, [&](const std::string& line) { return std::regex_search(line, wanted); });
+  };
+  if (count("%[yz]mm") == 0) return "no vectors";
+  // There are at least 8 lanes.
+  if (count("^j(?!mp)") >= 8) return "a branch per lane";
+  if (count("^call") != count("^call.*Sleef_.*(d4|d8|f8|f16)_")) return "a scalar call";
+  return count("^(i?div[bwlq]|v(add|sub|mul|div|sqrt|min|max|u?comi)s[sd])\\b") > 0 ? "scalar arithmetic" : "";
+}
+
+std::vector<Configuration> wide_configurations() { return {every_configuration()[1], every_configuration()[4]}; }
+
+template <class X> void check_vectorized(const X& program, int rank = 1, Here here = Here::current()) {
+  INFO("line ", here.line());
+  on_each(wide_configurations(), [&](const es::Engine& engine) {
+    const es::Report report = engine.explain(program);
+    REQUIRE(report.kernels() == 1);
+    CHECK(flaw_in(report, rank) == "");
+  });
+}
+
+template <class T> es::Vector<T> input() { return es::use(std::vector<T>(100000, 1)); }
+
+#if defined(__x86_64__)
+const bool lacks_avx2 = __builtin_cpu_supports("avx2") == 0;
+#else
+const bool lacks_avx2 = true;
+#endif
+
+} // namespace
+
+TEST_SUITE_BEGIN("assembly" * doctest::skip(lacks_avx2));
+
+TEST_CASE("conditions are vector code") {
+  check_vectorized(es::map(input<float>(), [](auto x) { return es::cond(x > 0, es::sqrt(x), x * x); }));
+  check_vectorized(es::map(input<std::uint8_t>(), [](auto x) { return es::cond(x > 9 && x < 99, x / 3, x); }));
+  check_vectorized(es::cast<int>(input<float>()) / input<int>());
+  check_vectorized(es::filter(input<int>(), [](auto x) { return x > 0; }));
+}
+
+TEST_CASE("bounds checks and gathers are vector code") {
+  const auto v = input<double>();
+  const auto bytes = input<std::uint8_t>();
+  check_vectorized(es::generate(v.size(), [&](es::Index i) { return v[i + 1]; }));
+  check_vectorized(es::gather(v, input<int>()));
+  check_vectorized(es::sum(es::gather(bytes, input<std::int64_t>())));
+  check_vectorized(es::gather_or(input<float>(), input<int>(), 0));
+  check_vectorized(es::map(input<int>(), [&](auto i) { return es::cond(i < v.size(), v[i], 0); }));
+}
+
+TEST_CASE("folds and scans of tuples are vector code") {
+  const auto compose = [](auto f, auto g) {
+    return std::tuple{es::get<0>(f) * es::get<0>(g), es::get<1>(f) * es::get<0>(g) + es::get<1>(g)};
+  };
+  const auto pairs = es::zip(input<int>(), input<int>());
+  check_vectorized(es::fold(pairs, std::tuple{1, 0}, compose));
+  check_vectorized(es::scan(pairs, compose));
+  check_vectorized(es::argmin(input<float>()));
+}
+
+TEST_CASE("inner loops and math are vector code") {
+  check_vectorized(mandelbrot(500, 500, 100), 2);
+  check_vectorized(black_scholes(input<double>(), input<double>(), input<double>()));
+  check_vectorized(es::sin(input<float>()) + es::pow(input<float>(), 1.5));
+}
+
+TEST_CASE("the reader of assembly notices scalar code") {
+  const auto step = [](const es::Vector<float>& v) { return es::update(v, 0, es::sin(v[0])); };
+  CHECK(flaw_in(es::explain(es::iterate(100, input<float>(), step))) == "no vectors");
+}
+
+TEST_SUITE_END();

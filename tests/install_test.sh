@@ -1,0 +1,25 @@
+#!/usr/bin/env bash
+# Installs a build, moves it, and builds a user's program against it with CMake and with pkg-config.
+set -euo pipefail
+build=$1
+export CXX=$2
+tests=$(cd "$(dirname "$0")" && pwd)
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+
+cmake --install "$build" --prefix "$work/first"
+mv "$work/first" "$work/moved"
+if grep -rlE '#include <(llvm|omp|cuda|fmt|sleef)' "$work/moved/include"; then
+  echo "These public headers include a private dependency." >&2
+  exit 1
+fi
+
+cmake -S "$tests/consumer" -B "$work/cmake" -G Ninja -DCMAKE_PREFIX_PATH="$work/moved"
+cmake --build "$work/cmake"
+"$work/cmake/consumer" | grep -x 'x . y = 32'
+
+PKG_CONFIG_PATH=$(dirname "$(find "$work/moved" -name espalier.pc)")
+export PKG_CONFIG_PATH
+read -ra flags <<<"$(pkg-config --cflags --libs espalier)"
+"$CXX" -std=c++20 "$tests/../examples/dot_product.cpp" "${flags[@]}" -o "$work/program"
+"$work/program" | grep -x 'x . y = 32'

@@ -1,0 +1,110 @@
+// Compiles common mistakes with libclang. The first error of each must be ours, and say what to write instead.
+#include <clang-c/Index.h>
+#include <doctest/doctest.h>
+
+#include <memory>
+#include <string>
+#include <vector>
+
+namespace {
+
+constexpr const char* prelude = R"(#include <espalier/espalier.hpp>
+#include <complex>
+#include <vector>
+namespace es = espalier;
+void use(es::Exp<int> i, es::Exp<float> x, es::Vector<int> ints, es::Vector<float> v, es::Matrix<float> m,
+         std::vector<float>& data) {
+)";
+
+class Compiler {
+public:
+  Compiler() {
+    CXUnsavedFile file = source("");
+    const std::vector arguments{"-std=c++20", "-I" SOURCE_FOLDER "/runtime/include", "-I" SOURCE_FOLDER "/dsl/include",
+                                "-I" SOURCE_FOLDER "/jit/include", "-resource-dir=" CLANG_RESOURCES};
+    const unsigned options = CXTranslationUnit_PrecompiledPreamble | CXTranslationUnit_CreatePreambleOnFirstParse;
+    unit_.reset(clang_parseTranslationUnit(index_.get(), file.Filename, arguments.data(),
+                                           static_cast<int>(arguments.size()), &file, 1, options));
+    REQUIRE(unit_ != nullptr);
+  }
+
+  /// "" if `statements` compile.
+  std::string first_error(const std::string& statements) {
+    CXUnsavedFile file = source(statements);
+    REQUIRE(clang_reparseTranslationUnit(unit_.get(), 1, &file, 0) == 0);
+    std::string message;
+    for (unsigned k = 0; k < clang_getNumDiagnostics(unit_.get()) && message.empty(); ++k) {
+      CXDiagnostic diagnostic = clang_getDiagnostic(unit_.get(), k);
+      const CXString text = clang_getDiagnosticSpelling(diagnostic);
+      if (clang_getDiagnosticSeverity(diagnostic) >= CXDiagnostic_Error) message = clang_getCString(text);
+      clang_disposeString(text);
+      clang_disposeDiagnostic(diagnostic);
+    }
+    return message;
+  }
+
+private:
+  CXUnsavedFile source(const std::string& statements) {
+    text_ = prelude + statements + "\n}\n";
+    return {.Filename = "user.cpp", .Contents = text_.c_str(), .Length = text_.size()};
+  }
+
+  std::string text_;
+  std::unique_ptr<void, decltype(&clang_disposeIndex)> index_{clang_createIndex(0, 0), clang_disposeIndex};
+  std::unique_ptr<CXTranslationUnitImpl, decltype(&clang_disposeTranslationUnit)> unit_{nullptr,
+                                                                                        clang_disposeTranslationUnit};
+};
+
+struct Mistake {
+  const char* code;
+  const char* advice;
+};
+
+constexpr Mistake mistakes[] = {
+    {"if (x > 0) {}", "write es::cond(c, a, b)"},
+    {"while (i < 3) {}", "es::while_loop"},
+    {"es::map(v, [](auto e) { return e > 0 ? e : -e; });", "write es::cond(c, a, b)"},
+    {"if (v > 0) {}", "es::all(mask)"},
+    {"static_cast<float>(i);", "write es::cast<T>(e)"},
+    {"ints * 0.5;", "a floating number does not meet an integer expression"},
+    {"ints + v;", "these element types do not meet"},
+    {"i + x;", "these element types do not meet"},
+    {"v + m;", "nothing is broadcast"},
+    {"m(0);", "one index per axis"},
+    {"v(0, 1);", "one index per axis"},
+    {"v[x];", "must be an integer"},
+    {"es::gather(v, v);", "indices must be integers"},
+    {"es::transpose(v);", "transpose takes a matrix"},
+    {"es::filter(v, [](auto e) { return e; });", "a condition must be bool"},
+    {"es::sum(data);", "es::borrow(data)"},
+    {"es::map(data, es::sqrt);", "es::borrow(data)"},
+    {"es::map([](auto e) { return e; }, v);", "the arrays come first"},
+    {"es::map(v, [](float e) { return e; });", "this function cannot take these arguments"},
+    {"es::zip_with(v, v, [](auto e) { return e; });", "this function cannot take these arguments"},
+    {"es::generate({2, 2}, [](es::Index k) { return k; });", "this function cannot take these arguments"},
+    {"es::sqrt(ints);", "takes float or double"},
+    {"v % 2;", "es::fmod"},
+    {"es::sum(es::rows(m));", "es::map(rows, f)"},
+    {"es::borrow(std::vector<int>{1});", "write es::use(data)"},
+    {"std::vector<bool> bits; es::borrow(bits);", "write es::use(data)"},
+    {"es::iterate(3, 0, [](auto k) { return k + 1; });", "write es::Index{0}"},
+    {"es::iterate(3, v, [](auto a) { return es::sum(a); });", "wrong rank"},
+    {"es::iterate(3, i, [&](auto) { return x; });", "write es::cast<T>(x)"},
+    {"es::while_loop(v, [](auto a) { return a > 0; }, es::sqrt);", "es::any(mask)"},
+    {"es::compile([](auto a) { return a; });", "they cannot be auto"},
+    {"es::compile([](es::Vector<double> a) { return a; })(data);", "another element type"},
+    {"es::compile([](es::Matrix<float> a) { return a; })(data);", "es::borrow(data, {h, w})"},
+    {"es::Exp<std::complex<float>> z; z < z;", "complex numbers have no order"},
+};
+
+} // namespace
+
+TEST_CASE("each common mistake fails to compile, with advice") {
+  Compiler compiler;
+  REQUIRE(compiler.first_error("es::run(es::sum(v * x), ints + i, m(0, 1), es::borrow(data));") == "");
+  for (const Mistake& mistake : mistakes) {
+    const std::string error = compiler.first_error(mistake.code);
+    INFO(std::string(mistake.code), " gives: ", error);
+    CHECK(error.find(mistake.advice, error.find("espalier: ")) != std::string::npos);
+  }
+}
