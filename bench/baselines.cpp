@@ -57,7 +57,7 @@ std::array<float, 3> sum_minimum_maximum(In<float> x) {
   {
     const In<float> a = share_of(x);
 #pragma omp simd reduction(+ : sum) reduction(min : low) reduction(max : high)
-    for (std::size_t i = 0; i < a.size(); ++i) { // NOLINT(modernize-loop-convert)
+    for (std::size_t i = 0; i < a.size(); ++i) {
       sum += a[i];
       low = a[i] < low ? a[i] : low;
       high = a[i] > high ? a[i] : high;
@@ -143,7 +143,7 @@ double sum_of_positive_squares(In<double> x) {
   {
     const In<double> a = share_of(x);
 #pragma omp simd reduction(+ : sum)
-    for (std::size_t i = 0; i < a.size(); ++i) sum += a[i] > 0 ? a[i] * a[i] : 0; // NOLINT(modernize-loop-convert)
+    for (std::size_t i = 0; i < a.size(); ++i) sum += a[i] > 0 ? a[i] * a[i] : 0;
   }
   return sum;
 }

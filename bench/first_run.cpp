@@ -13,5 +13,5 @@ int main() {
   const auto start = std::chrono::steady_clock::now();
   const float dot = es::Engine({.disk_cache = false}).run(es::sum(es::borrow(x) * es::borrow(y)));
   std::cout << std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count() << '\n';
-  return dot == 1 << 25 ? 0 : 1;
+  return dot == 0x1p25F ? 0 : 1;
 }

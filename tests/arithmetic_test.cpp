@@ -39,7 +39,7 @@ TEST_CASE("a C++ number takes the type that it meets, and expressions meet in th
 TEST_CASE_TEMPLATE("integer division and shifts hold at the edges", T, std::int8_t, std::uint16_t, std::int32_t,
                    std::uint32_t, std::int64_t, std::uint64_t) {
   using Unsigned = std::make_unsigned_t<T>;
-  std::vector<T> a, b, quotients, remainders, left, right; // NOLINT(readability-isolate-declaration)
+  std::vector<T> a, b, quotients, remainders, left, right;
   for (const T x : edge_values<T>()) {
     for (const T y : edge_values<T>()) {
       if (y == 0) continue;

@@ -23,8 +23,7 @@ TEST_CASE("a sum of ones is right at every block edge") {
 
 TEST_CASE("fold applies its initial value once, on the left") {
   expect(es::fold(es::iota(10), 42, std::plus{}), 87);
-  expect(es::fold(es::iota(20000), 42, std::plus<std::int64_t>{}),
-         199990042); // NOLINT(modernize-use-transparent-functors)
+  expect(es::fold(es::iota(20000), 42, std::plus<std::int64_t>{}), 199990042);
   expect(es::fold(es::iota(0), 42, std::plus{}), 42);
   expect(es::fold(es::iota(999), 42, [](auto left, auto) { return left; }), 42);
   expect(es::fold(es::iota(999), [](auto, auto right) { return right; }), 998);

@@ -10,7 +10,8 @@ constexpr std::size_t most_terms = 48;
 constexpr std::size_t most_factors = 48;
 
 void add_term(Polynomial& sum, const Ids& factors, Bits coefficient) {
-  if ((sum[factors] += coefficient) == 0) sum.erase(factors);
+  const Bits total = sum[factors] += coefficient;
+  if (total == 0) sum.erase(factors);
 }
 
 std::optional<Polynomial> multiply(const Polynomial& a, const Polynomial& b) {

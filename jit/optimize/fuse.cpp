@@ -130,8 +130,8 @@ private:
       const bool is_read = instruction.code == Code::read;
       if (is_read && program_.varies(id) && program_[instruction.operands[0]].code != Code::generate)
         growth.arrays.insert(instruction.operands[0]);
-      roots.insert(roots.end(), instruction.operands.begin() + (is_read && note(instruction.operands[0], id) ? 1 : 0),
-                   instruction.operands.end());
+      const bool is_noted = is_read && note(instruction.operands[0], id);
+      roots.insert(roots.end(), instruction.operands.begin() + (is_noted ? 1 : 0), instruction.operands.end());
     }
   }
 

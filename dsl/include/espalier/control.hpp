@@ -10,10 +10,9 @@ template <class C, class A, class B> auto cond(const C& condition, const A& if_t
   if constexpr (is_tuple<A> && is_tuple<B>) {
     static_assert(std::tuple_size_v<A> == std::tuple_size_v<B>,
                   "espalier: these tuples have different numbers of members");
-    const auto members = [&]<std::size_t... K>(std::index_sequence<K...>) {
+    return [&]<std::size_t... K>(std::index_sequence<K...>) {
       return std::make_tuple(cond(condition, std::get<K>(if_true), std::get<K>(if_false), site)...);
     }(std::make_index_sequence<std::tuple_size_v<A>>{});
-    return members;
   } else if constexpr (is_array<element_t<A>>) {
     static_assert(
         !is_array<C> && std::is_same_v<A, B>,

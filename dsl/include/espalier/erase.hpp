@@ -82,7 +82,8 @@ template <class Target, class X> Fields erase_as(const X& x) {
   } else {
     static_assert(holds<T, U>(),
                   "espalier: this value's element type does not fit the one that is needed here; write es::cast<T>(x)");
-    const Fields shared = x.fields(); // A second handle keeps the caller's expression from being absorbed.
+    // NOLINTNEXTLINE(performance-*): a second handle keeps the caller's expression from being absorbed.
+    const Fields shared = x.fields();
     return derived::apply(Composite::identity, domain_of<T>(), {&shared}, {.operation = "cast", .location = {}});
   }
 }

@@ -193,7 +193,7 @@ public:
       for (const value_type& row : *this) copies.push_back(row.to_vector());
       return copies;
     } else {
-      return std::vector<T>(begin(), end()); // NOLINT(modernize-return-braced-init-list): braces would make two bools.
+      return std::vector<T>(begin(), end()); // Braces would make two bools.
     }
   }
 

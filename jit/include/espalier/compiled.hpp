@@ -104,8 +104,7 @@ public:
 
   /// Writes the result to `out`, which has its size and may also be an argument. For several results, `out` is a
   /// `std::tuple` of ranges, as from `std::tie`.
-  template <class Out, class... X>
-  void into(Out&& out, const X&... arguments) const { // NOLINT(*-missing-std-forward): it is written to, not moved.
+  template <class Out, class... X> void into(Out&& out, const X&... arguments) const {
     static_assert(sizeof...(X) == sizeof...(Parameters),
                   "espalier: into takes the destination, then one argument per parameter");
     std::vector<detail::Column> columns;
