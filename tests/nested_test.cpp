@@ -90,3 +90,13 @@ TEST_CASE("rows keep their width when there are none") {
   expect(es::map(es::rows(es::fill({0, 0}, 0)), es::minimum), {});
   expect(es::map(es::rows(es::fill({2, 0}, 0)), es::sum), {0, 0});
 }
+
+TEST_CASE("a row's sum is used both inside and after its next fold") {
+  const auto rows = es::rows(es::use(Ints{1, 2, 3, 4, 5, 6}, {2, 3}));
+  const auto twice = [](const es::Vector<int>& row) {
+    const es::Exp<int> total = es::sum(row);
+    return std::tuple{total + es::maximum(row * total), es::maximum(row * total) - total};
+  };
+  expect(es::map(rows, [&](auto row) { return std::get<0>(twice(row)); }), {24, 105});
+  expect(es::map(rows, [&](auto row) { return std::get<1>(twice(row)); }), {12, 75});
+}

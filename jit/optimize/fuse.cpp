@@ -25,6 +25,9 @@ struct Consumer {
   std::size_t cluster = 0;
   bool before_scan = false; ///< Computes the elements of a scan or filter.
   std::size_t rank = 0;     ///< Of the space that it runs over, which is less than the cluster's after a fold.
+
+  /// Parts of a kernel that run at different times each make their own demand for a value that they share.
+  [[nodiscard]] Bits key_for(Id id) const { return (Bits{id} << 32U) | (rank << 1U) | to_bits(before_scan); }
 };
 
 /// That a consumer needs one result of an operation: an element by `read`, or else all of it.
@@ -123,7 +126,7 @@ private:
       roots.pop_back();
       const Instruction& instruction = program_[id];
       if (instruction.code == Code::index || (!program_.needs_work(id) && !program_.varies(id)) ||
-          !growth.visited.insert((Bits{id} << 1U) | to_bits(consumer.before_scan)).second || note(id, std::nullopt)) {
+          !growth.visited.insert(consumer.key_for(id)).second || note(id, std::nullopt)) {
         continue;
       }
       if (program_.varies(id)) ++growth.instructions;
