@@ -100,3 +100,13 @@ TEST_CASE("a row's sum is used both inside and after its next fold") {
   expect(es::map(rows, [&](auto row) { return std::get<0>(twice(row)); }), {24, 105});
   expect(es::map(rows, [&](auto row) { return std::get<1>(twice(row)); }), {12, 75});
 }
+
+TEST_CASE("a function over a filter's results can fold those same results") {
+  const auto kept = es::filter(es::use({8, -1, 4, 2}), [](auto x) { return x > 0; });
+  expect(es::map(kept, [&](auto x) { return es::sum(kept / x); }), {1, 3, 7});
+}
+
+TEST_CASE("an inner loop over an axis of extent 1 stays in its kernel") {
+  const auto doubled = [](es::Index, es::Index j) { return es::iterate(3, j + 1, [](auto x) { return x * 2; }); };
+  expect(es::generate({2, 1}, doubled), {8, 8});
+}

@@ -77,6 +77,7 @@ std::string describe_failure(const Tape& tape, const es::Engine& engine) {
     text << '\n' << outcome.message;
     for (const auto& [shape, values] : outcome.results) text << es::run(es::take(es::use(values), 20)) << ' ';
   }
+  text << '\n' << engine.explain(program[0], program[1], program[2]).text();
   return text.str();
 }
 

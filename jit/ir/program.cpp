@@ -134,12 +134,14 @@ void Program::derive_facts(Id id) {
   entry.needs_work = code >= Code::generate;
   entry.raises_itself = code == Code::raise;
   entry.may_raise = code == Code::raise || code == Code::kernel;
+  entry.holds_sequence = code == Code::sequence;
   Ids members;
   for (const Id operand : entry.instruction.operands) {
     const Entry& used = entries_[operand];
     entry.needs_work |= used.needs_work;
     entry.may_raise |= used.may_raise;
     entry.raises_itself |= used.raises_itself;
+    entry.holds_sequence |= used.holds_sequence;
     if (entry.free == 0) entry.free = used.free;
     if (used.free != entry.free) members = join(std::move(members), sets_[used.free].members);
   }

@@ -139,6 +139,8 @@ public:
   [[nodiscard]] bool may_raise(Id id) const { return entries_[id].may_raise; }
   /// The same, not counting what other kernels do.
   [[nodiscard]] bool raises_itself(Id id) const { return entries_[id].raises_itself; }
+  /// Whether `id` is or depends on a `sequence` that is not yet part of a kernel.
+  [[nodiscard]] bool holds_sequence(Id id) const { return entries_[id].holds_sequence; }
 
   [[nodiscard]] std::optional<Bits> constant_value(Id id) const;
   [[nodiscard]] Ids shape(Id array) const;
@@ -159,7 +161,7 @@ private:
     Instruction instruction;
     std::uint32_t free = 0;
     std::uint32_t hash = 0;
-    bool needs_work = false, may_raise = false, raises_itself = false;
+    bool needs_work = false, may_raise = false, raises_itself = false, holds_sequence = false;
   };
   struct Set {
     Ids members;

@@ -53,11 +53,12 @@ public:
   }
 
 private:
-  // A failure stays in the kernel even if it does not vary, because an empty space has none.
+  // A failure stays in the kernel even if it does not vary, because an empty space has none. So does a loop that
+  // stopped varying when an axis of extent 1 was merged away, because the Plan cannot run it.
   Verdict before(Id id) {
     const Instruction& instruction = source_[id];
     if (instruction.code == Code::constant || instruction.code == Code::partial || source_.varies(id)) return {};
-    if (instruction.rank == no_rank && source_.raises_itself(id)) return {};
+    if (instruction.rank == no_rank && (source_.raises_itself(id) || source_.holds_sequence(id))) return {};
     const bool is_array = instruction.rank != no_rank;
     Ids& arguments = is_array ? use_.arguments.inputs : use_.arguments.scalars;
     arguments.push_back(id);

@@ -18,15 +18,27 @@ std::optional<Operation> filter_read_by(const Program& program, Id id, Id index)
   return operation_of(program[array.operands[0]]);
 }
 
+/// `filter` with another index.
+Operation over(Builder builder, const Operation& filter, const Ids& indices) {
+  Operation renamed = substitution(builder, filter.indices, indices).body_of(filter);
+  renamed.indices = indices;
+  return renamed;
+}
+
 /// `consumer` over the space before the filter, if it uses its index only to read that filter's results.
-std::optional<Operation> before_filter(Builder builder, const Operation& consumer, Operation& source) {
+std::optional<Operation> before_filter(Builder builder, const Operation& consumer, bool is_nested) {
+  Operation source;
   const Program& program = builder.program();
   const Id index = consumer.indices[0];
   const auto before = [&](Id id) {
     const std::optional<Operation> filter = filter_read_by(program, id, index);
-    if (filter && source.indices.empty()) source = *filter;
-    if (filter && filter->indices == source.indices && filter->keep == source.keep)
-      return Verdict::replace(filter->elements[0]);
+    // A function around a nested consumer may run over the same filter, and then takes the filter's own index.
+    if (filter && source.indices.empty())
+      source = is_nested ? over(builder, *filter, builder.indices(program.extents(filter->indices))) : *filter;
+    if (filter && program.extents(filter->indices) == program.extents(source.indices)) {
+      const Operation same = filter->indices == source.indices ? *filter : over(builder, *filter, source.indices);
+      if (same.keep == source.keep) return Verdict::replace(same.elements[0]);
+    }
     return program.uses_any(id, consumer.indices) && id != index ? Verdict{} : Verdict::replace(id);
   };
   Operation moved = Rewriter(program, before, [&](Id, Instruction instruction) {
@@ -41,13 +53,12 @@ std::optional<Operation> before_filter(Builder builder, const Operation& consume
   return moved;
 }
 
-Id fuse_with_filter(Builder builder, Instruction instruction) {
+Id fuse_with_filter(Builder builder, Instruction instruction, bool is_nested) {
   const Operation consumer = operation_of(instruction);
   const bool follows_filter =
       consumer.indices.size() == 1 && builder[builder[consumer.indices[0]].operands[0]].code == Code::get;
-  Operation source;
   std::optional<Operation> moved =
-      follows_filter && !consumer.marks.stored ? before_filter(builder, consumer, source) : std::nullopt;
+      follows_filter && !consumer.marks.stored ? before_filter(builder, consumer, is_nested) : std::nullopt;
   if (!moved) return builder.add(std::move(instruction));
   // The new elements are an array of their own, so that fusion can share them and a chain stays linear.
   const auto as_array = [&](Id value) {
@@ -69,7 +80,7 @@ void fuse_filters(Program& program, bool only_nested) {
                           [&](Id old, Instruction instruction) {
                             const bool consumes = is_operation(instruction.code) && instruction.code != Code::scan;
                             return consumes && (!only_nested || program.varies(old))
-                                       ? fuse_with_filter(builder, std::move(instruction))
+                                       ? fuse_with_filter(builder, std::move(instruction), program.varies(old))
                                        : builder.add(std::move(instruction));
                           }});
 }
