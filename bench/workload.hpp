@@ -37,9 +37,10 @@ struct Workload {
 
 /// Compiles `function` for each engine, calls it on `arguments`, and gives its result to `check`.
 template <class F, class Check, class... X> auto calling(F function, Check check, X... arguments) {
-  return [=](const es::Engine& engine) {
+  // A check may hold a large array, whose copy would count as compile time.
+  return [=, shared_check = std::make_shared<Check>(std::move(check))](const es::Engine& engine) {
     const auto call = [=, compiled = engine.compile(function)] { return compiled(arguments...); };
-    return Program{.run = call, .check = [=] { check(call()); }};
+    return Program{.run = call, .check = [=] { (*shared_check)(call()); }};
   };
 }
 

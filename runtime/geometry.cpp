@@ -11,7 +11,7 @@ namespace {
 
 constexpr std::int64_t wanted_tasks = 64;
 constexpr std::int64_t shortest_block = 256;
-constexpr std::int64_t longest_block = 8192; // A block of 32-bit elements stays in the first-level cache.
+constexpr std::int64_t longest_block = 8192; // A scan's block of 32-bit elements stays in the first-level cache.
 constexpr std::int64_t most_blocks = std::int64_t{1} << 20;
 constexpr std::int64_t longest_sequential_sum = std::int64_t{1} << 14;
 constexpr std::int64_t widest_tile = 4096;
@@ -34,7 +34,8 @@ std::int64_t product(std::int64_t a, std::int64_t b, std::span<const std::int64_
 
 void cut_along(Geometry& geometry, const KernelTraits& traits, std::int64_t total) {
   const std::int64_t shortest = traits.folds || traits.scans ? shortest_block : 64;
-  geometry.block = std::clamp(power_of_two(total / wanted_tasks), shortest, longest_block);
+  geometry.block =
+      std::clamp(power_of_two(total / wanted_tasks), shortest, traits.scans ? longest_block : 4 * longest_block);
   geometry.block = std::max(geometry.block, power_of_two(geometry.length / most_blocks));
   geometry.tile = std::clamp<std::int64_t>(geometry.block / std::max<std::int64_t>(geometry.length, 1), 1, widest_tile);
 }

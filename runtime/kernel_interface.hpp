@@ -34,7 +34,7 @@ using KernelFunction = void (*)(Bits* frame, std::int64_t row_begin, std::int64_
 
 struct KernelFunctions {
   KernelFunction body = nullptr;
-  KernelFunction finish = nullptr; ///< Combines the partial results of some rows. Only folds have it.
+  KernelFunction finish = nullptr; ///< Combines the partial results of some rows. Only some folds have it.
 };
 
 enum class Strategy : std::uint8_t {

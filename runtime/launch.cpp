@@ -25,7 +25,6 @@ std::int64_t column_bytes(std::int64_t elements) { return divide_up(elements + s
 
 /// What the threads of one launch share.
 struct Team {
-  alignas(64) std::atomic<std::int64_t> next_task = 0;
   alignas(64) std::atomic<std::int64_t> turn = 0;
   alignas(64) std::atomic<std::int64_t> failed_task = no_task;
   std::vector<Bits> carry;
@@ -39,6 +38,8 @@ struct alignas(64) Worker {
   Bits* frame = nullptr;
   Buffer memory;
   std::vector<Buffer> private_copies;
+  alignas(64) std::int64_t unclaimed = 0; ///< The first such task of this worker's share. Accessed atomically.
+  std::int64_t share_end = 0;
 };
 
 class Launcher {
@@ -152,19 +153,27 @@ private:
     }
   }
 
-  /// Tasks are claimed in order, so a block waits only for blocks that some thread is already running.
+  /// Each thread starts on a share of its own, so that a repeated launch finds its data in that core's cache, and then
+  /// helps with the others. Chained tasks are one share: a block then waits only for blocks that are already running.
   template <class Run> void distribute(std::int64_t count, const Run& run) {
     const int threads = static_cast<int>(std::min<std::int64_t>(threads_, count));
-    const std::int64_t claim = threads == 1 ? count : chained_ ? 1 : divide_up(count, std::int64_t{32} * threads);
-    team_.next_task.store(0, std::memory_order_relaxed);
-    const auto work = [&](int thread) {
-      Worker& me = worker(thread);
-      for (std::int64_t first = 0; (first = team_.next_task.fetch_add(claim, std::memory_order_relaxed)) < count;) {
-        for (me.task = first; me.task < std::min(first + claim, count); ++me.task) {
+    const int shares = chained_ ? 1 : threads;
+    const std::int64_t claim = threads == 1 ? count : chained_ ? 1 : divide_up(count, std::int64_t{64} * threads);
+    for (int share = 0; share < shares; ++share) {
+      worker(share).unclaimed = share * divide_up(count, shares);
+      worker(share).share_end = std::min(count, (share + 1) * divide_up(count, shares));
+    }
+    const auto work_on = [&](Worker& me, Worker& owner) {
+      const std::atomic_ref unclaimed(owner.unclaimed);
+      for (std::int64_t first = 0; (first = unclaimed.fetch_add(claim, std::memory_order_relaxed)) < owner.share_end;) {
+        for (me.task = first; me.task < std::min(first + claim, owner.share_end); ++me.task) {
           if (team_.failed_task.load(std::memory_order_relaxed) < me.task) return;
           run(me, me.task);
         }
       }
+    };
+    const auto work = [&](int thread) {
+      for (int k = 0; k < shares; ++k) work_on(worker(thread), worker((thread + k) % shares));
 #if defined(__SSE2__)
       if (threads > 1) _mm_sfence(); // Streaming stores are not ordered with the team's barrier.
 #endif
@@ -183,7 +192,8 @@ private:
     const std::int64_t end = begin + std::min(geometry_.block, geometry_.length - begin);
     worker.frame[frame::partials_origin] = to_bits(shares_partials() ? block * geometry_.rows : -first_row(tile));
     call_.functions.body(worker.frame, first_row(tile), first_row(tile + 1), begin, end);
-    if (call_.traits.folds && !shares_partials() && team_.failed_task.load(std::memory_order_relaxed) > task) {
+    if (call_.functions.finish != nullptr && !shares_partials() &&
+        team_.failed_task.load(std::memory_order_relaxed) > task) {
       call_.functions.finish(worker.frame, first_row(tile), first_row(tile + 1), 0, 0);
     }
   }

@@ -56,9 +56,15 @@ private:
       } else {
         builder_.for_range(begin, end, 1, [&](Lanes position) { step(position); });
       }
-      for (std::size_t k = 0; k < monoids_.size() && (kernel_.traits.folds || down_columns_); ++k) {
-        monoids_[k].store_partials(parked, monoids_[k].get(totals_[k]), lanes);
+      for (std::size_t k = 0; k < monoids_.size(); ++k) {
+        const Monoid& monoid = monoids_[k];
+        if (down_columns_) {
+          monoid.store_partials(parked, monoid.get(totals_[k]), lanes);
+        } else if (kernel_.traits.folds) {
+          monoid.publish(monoid.combine(monoid.initial(), monoid.get(totals_[k])));
+        }
       }
+      if (!down_columns_) emit_writes(emitter_, Stage::final);
     });
   }
 

@@ -140,7 +140,8 @@ LoadedCode CpuCompiler::compile(const ir::Kernel& kernel, Variant variant) const
     require(jit.addObjectFile(tracker, require(orc::SimpleCompiler(*state_->machine)(module))));
     LoadedCode code;
     code.functions.body = require(jit.lookup(name)).toPtr<KernelFunction>();
-    if (kernel.traits.folds) code.functions.finish = require(jit.lookup(name + finish_suffix)).toPtr<KernelFunction>();
+    if (needs_finish(kernel, variant))
+      code.functions.finish = require(jit.lookup(name + finish_suffix)).toPtr<KernelFunction>();
     code.owner = std::shared_ptr<void>(nullptr, [state = state_, held = tracker](void*) mutable {
       llvm::consumeError(held->remove());
       held = nullptr;

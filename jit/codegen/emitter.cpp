@@ -151,7 +151,9 @@ Lanes Emitter::load(const ir::Instruction& instruction) {
   if (!at.lanes.is_vector()) return builder_.load(array, at.lanes, 1, guard);
   const Lanes active = builder_.both(mask_, guard);
   const std::int64_t stride = at.known_stride().value_or(0);
-  if (prefetches_ && at.first && stride != 0 && std::abs(stride) <= widest_shuffled_stride &&
+  // Asking ahead gains a plain walk a tenth on Zen 3, and costs it more on Zen 5. A scan, which pauses, always gains.
+  const bool gains = !builder_.target().avx512 || frame_.kernel().traits.scans || std::abs(stride) > 1;
+  if (prefetches_ && gains && at.first && stride != 0 && std::abs(stride) <= widest_shuffled_stride &&
       !Builder::known(*at.first))
     builder_.prefetch(array, *at.first, lanes_ * static_cast<int>(std::abs(stride)), stride > 0 ? 1 : -1);
   if (at.first && stride == 1) return builder_.load(array, *at.first, lanes_, active);

@@ -8,9 +8,6 @@
 namespace espalier::detail::codegen {
 namespace {
 
-// Two cores cannot fill the memory bus by the hardware's prefetching alone: a sum gains a tenth from this.
-constexpr int prefetch_distance = 1536;
-
 Type stored_type(Type type) { return type == Type::boolean ? Type::u8 : type; }
 llvm::Align alignment_of(Type type) { return llvm::Align(static_cast<std::uint64_t>(size_of(type))); }
 
@@ -199,12 +196,14 @@ void Builder::store_compressed(Pointer array, Lanes position, Lanes value, Lanes
 }
 
 void Builder::prefetch(Pointer array, Lanes position, int count, int direction) {
+  // The best of those measured on Zen 5, into the second-level cache, and on Zen 3, into the first.
+  const auto [distance, locality] = target_.avx512 ? std::pair(4096, 2U) : std::pair(1536, 3U);
   auto& ir = state_->ir;
   for (int line = 0; line < count * size_of(array.type); line += 64) {
     llvm::Value* ahead = ir.CreateGEP(ir.getInt8Ty(), element_address(*this, array, position),
-                                      integer(line + (direction * prefetch_distance)).value);
+                                      integer(line + (direction * distance)).value);
     ir.CreateIntrinsic(llvm::Intrinsic::prefetch, {ir.getPtrTy()},
-                       {ahead, ir.getInt32(0), ir.getInt32(3), ir.getInt32(1)});
+                       {ahead, ir.getInt32(0), ir.getInt32(locality), ir.getInt32(1)});
   }
 }
 

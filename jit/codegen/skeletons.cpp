@@ -48,6 +48,11 @@ ir::Ids inner_indices(const ir::Kernel& kernel) {
   return ir::Operation{.outer_axes = kernel.traits.outer_axes, .indices = kernel.indices}.inner_indices();
 }
 
+bool needs_finish(const ir::Kernel& kernel, Variant variant) {
+  const KernelTraits& traits = kernel.traits;
+  return traits.folds && (variant.strategy != Strategy::across || (traits.outer_axes >> (traits.rank - 1)) != 0);
+}
+
 void emit_kernel(Builder& builder, const ir::Kernel& kernel, Variant variant, const std::string& name) {
   builder.kernel_function(name, [&](const Builder::Parameters& range) {
     const Frame frame(builder, kernel, variant, range.frame);
@@ -63,7 +68,7 @@ void emit_kernel(Builder& builder, const ir::Kernel& kernel, Variant variant, co
       emit_across(emitter, range, variant);
     }
   });
-  if (!kernel.traits.folds) return;
+  if (!needs_finish(kernel, variant)) return;
   builder.kernel_function(name + finish_suffix, [&](const Builder::Parameters& range) {
     const Frame frame(builder, kernel, variant, range.frame);
     Emitter emitter(frame, kernel.traits.outer_axes == 0 ? 1 : builder.target().lanes());
