@@ -61,9 +61,9 @@ void raise_failure(const Node& node, Reason reason, std::span<const Bits> detail
     throw ShapeError(
         say(fmt::format("the shapes {} and {} hold different numbers of elements", list(first), list(second))));
   case Reason::rows_differ:
-    throw ShapeError(
-        say(fmt::format("an inner array has the shapes {} and {}; it must have one shape for every element",
-                        list(first), list(second))));
+    throw ShapeError(say(
+        fmt::format("an inner array has the shapes {} and {}, which must be one where they can differ between elements",
+                    list(first), list(second))));
   case Reason::outside: throw BoundsError(say(outside(first, second)));
   case Reason::empty:
     throw ShapeError(say(fmt::format("there is no element to return from the empty shape {}", list(details))));

@@ -68,6 +68,13 @@ std::string placeholders(std::size_t count) {
 } // namespace
 
 std::unique_ptr<Node> node(Kind kind, Fields operands, Site site) {
+  // A number that does not fit is reported at the operation that it was given to.
+  for (std::size_t k = 0; k < operands.size() && site.location.line() != 0; ++k) {
+    const Node& misfit = operands[k].node();
+    if (misfit.error != ErrorClass::arithmetic || misfit.site.location.line() != 0) continue;
+    operands[k] =
+        require(misfit.operands[0], misfit.operands[1], misfit.error, misfit.format, misfit.operands.from(2), site);
+  }
   auto made = std::make_unique<Node>();
   made->kind = kind;
   made->operands = std::move(operands);

@@ -34,6 +34,7 @@ espalier_layer(espalier_jit
   optimize/elaborate.cpp
   optimize/elaborate_loops.cpp
   optimize/elaborate_operations.cpp
+  optimize/elaborate_reach.cpp
   optimize/extract_kernel.cpp
   optimize/faults.cpp
   optimize/flatten.cpp

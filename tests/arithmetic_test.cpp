@@ -175,3 +175,11 @@ TEST_CASE("an expression outlives the variables that it was made of") {
   expect(x, {30, 110, 240});
   expect([]<class T>(es::Vector<T> v) { return es::sum(v); }(x + x), 760);
 }
+
+TEST_CASE("linspace spans the whole range of its type") { expect(es::linspace(-3e38F, 3e38F, 3), {-3e38F, 0, 3e38F}); }
+
+TEST_CASE("increments give a variable a new expression") {
+  es::Exp<int> x = 5;
+  const es::Exp<int> before = x++;
+  expect(es::vector_of(before, ++x), {5, 7});
+}

@@ -130,3 +130,21 @@ TEST_CASE("check gives its value, or raises with the details") {
       es::iterate(9, es::Index{0}, [](auto k) { return es::check(k < 5, k + 1, "stopped at {}", k); }), "stopped at 5");
   CHECK_THROWS_AS(es::check(true, 1, "{} and {}", 2), es::FormatError);
 }
+
+TEST_CASE("a loop that does not depend on the element runs only if something reaches it") {
+  for (const int start : {0, 3}) {
+    const es::Exp<int> k = es::use({start})[0];
+    const auto v = es::use({1, 5});
+    // From 0 it never ends, and from 3 it gives 192.
+    const auto grown = es::while_loop(k, [](auto s) { return s < 100; }, [](auto s) { return s * 2; });
+    const int more = start == 0 ? 0 : 192;
+    expect(es::map(v, [&](auto x) { return es::cond(x < k, x + grown, x); }), {1 + more, 5});
+    expect(es::iterate(k, v, [&](auto s) { return s + grown; }), {1 + (3 * more), 5 + (3 * more)});
+    expect(es::sum(es::map(es::take(v, k), [&](auto x) { return x + grown; })), start == 0 ? 0 : 390);
+    expect(es::iterate(k, v, [&](auto s) { return s + es::sum(v / grown); }), {1, 5});
+    const auto inner = [&](auto x) {
+      return es::sum(es::map(v, [&](auto y) { return es::cond(x + y < k, grown, 0); }));
+    };
+    expect(es::map(v, inner), {more, 0});
+  }
+}

@@ -18,7 +18,7 @@ TEST_CASE("impossible extents") {
   expect_error<es::ShapeError>(es::sum(es::fill({2, es::sum(es::iota(3)) - 9}, 1)),
                                "the extent -6 in the shape [2, -6]");
   expect_error<es::ShapeError>(es::sum(es::fill({INT64_MAX / 2, 3}, 1)), "overflows");
-  expect_error<es::ShapeError>(es::replicate(es::iota(2), std::size_t{0} - 1), "replicate: the extent -1");
+  expect_error<es::ShapeError>(es::replicate(es::iota(3), -1), "negative");
   expect_error<es::ShapeError>(es::reshape(es::iota(6), {4, 2}),
                                "reshape: the shapes [6] and [4, 2] hold different numbers");
   const Ints data(6);
@@ -115,4 +115,11 @@ TEST_CASE("a parameter that escapes its function is refused") {
   expect_error<es::Error>(v + escaped, "outside that function");
   es::compile([&](const es::Index& n) { return escaped = n; });
   expect_error<es::Error>(escaped, "outside that function");
+}
+
+TEST_CASE("a number that does not fit is reported where it was given") {
+  const auto bytes = es::use(std::vector<std::uint8_t>{1});
+  expect_error<es::ArithmeticError>(es::min(bytes, 300), ": min: 300 does not fit");
+  expect_error<es::ArithmeticError>(es::fold(bytes, 300, std::plus{}), ": fold: 300 does not fit");
+  expect_error<es::ArithmeticError>(es::take(bytes, std::string::npos), "18446744073709551615 does not fit");
 }

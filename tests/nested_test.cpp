@@ -110,3 +110,25 @@ TEST_CASE("an inner loop over an axis of extent 1 stays in its kernel") {
   const auto doubled = [](es::Index, es::Index j) { return es::iterate(3, j + 1, [](auto x) { return x * 2; }); };
   expect(es::generate({2, 1}, doubled), {8, 8});
 }
+
+TEST_CASE("the extents of uneven rows are never those of the first") {
+  const auto positive = es::map(es::rows(es::use(Ints{-1, -2, 3, 4}, {2, 2})),
+                                [](auto row) { return es::filter(row, [](auto x) { return x > 0; }); });
+  expect_error<es::ShapeError>(es::sum(positive[1]), "the shapes [0] and [2]");
+  expect_error<es::ShapeError>(es::generate(3, [](es::Index i) { return es::iota(i + 1); })[2].size(), "[1] and [2]");
+}
+
+TEST_CASE("an inner loop may change its shape, alike for every row") {
+  const auto rows = es::rows(es::use(Ints{1, 2, 3, 4, 5, 6}, {2, 3}));
+  const auto doubled = [](auto row) {
+    return es::iterate(2, es::take(row, 1), [](auto s) { return es::concat(s, s + 1); });
+  };
+  expect(es::stack(es::map(rows, doubled)), {1, 2, 2, 3, 4, 5, 5, 6}, {2, 4});
+  const auto pairwise = [](auto row) {
+    return es::while_loop(
+        row, [](auto s) { return s.size() > 1; },
+        [](auto s) { return es::drop(s, 1) + 12 / es::take(s, s.size() - 1); })[0];
+  };
+  expect(es::map(rows, pairwise), {9, 9});
+  expect_error<es::ArithmeticError>(es::map(es::rows(es::use(Ints{1, 2, 0, 4}, {2, 2})), pairwise), "by zero");
+}

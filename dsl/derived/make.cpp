@@ -57,10 +57,12 @@ Fields vector_of(const Fields& values, std::size_t count, Site site) {
 
 Fields linspace(const Value& first, const Value& last, const Value& count, Site site) {
   const Scalar intervals = (Scalar(count) - 1).max(1);
-  const Scalar step = (Scalar(last) - first) / intervals.as(first.type());
+  // By halves, because the distance between the ends can overflow.
+  const Scalar step = ((Scalar(last) * 0.5) - (Scalar(first) * 0.5)) / intervals.as(first.type());
   const auto element = [&](const Fields& at) {
     const Scalar k = at[0];
-    return Fields{select(k.equals(intervals), last, (k.as(first.type()) * step) + first)};
+    const Scalar between = ((k.as(first.type()) * step) + (Scalar(first) * 0.5)) * 2;
+    return Fields{select(k.equals(intervals), last, select(k.equals(0), first, between))};
   };
   return graph::generate({count}, element, site);
 }

@@ -150,6 +150,20 @@ Id Builder::generate(const Ids& indices, Id element, Id guard, Marks marks) {
       Operation{.marks = marks, .guard = guard, .keep = Program::yes, .indices = indices, .elements = {element}});
 }
 
+Id Builder::any(const Ids& indices, Id condition, Id guard) {
+  Operation search{.code = Code::fold,
+                   .marks = {.commutative = true},
+                   .guard = guard,
+                   .keep = Program::yes,
+                   .indices = indices,
+                   .elements = {condition},
+                   .init = {Program::no},
+                   .left = variables({condition}),
+                   .right = variables({condition})};
+  search.combined = {either(search.left[0], search.right[0])};
+  return scalar_result(add(search), 0, Type::boolean);
+}
+
 Id Builder::scalar_result(Id source, std::size_t number, Type type) {
   return add({.code = Code::get, .type = type, .number = number, .operands = {source}});
 }

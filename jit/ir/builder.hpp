@@ -50,6 +50,8 @@ public:
 
   Id read(Id array, const Ids& indices, Id guard = Program::yes);
   Id generate(const Ids& indices, Id element, Id guard, Marks marks = {});
+  /// Whether `condition` holds at some position.
+  Id any(const Ids& indices, Id condition, Id guard);
   Id scalar_result(Id source, std::size_t number, Type type);
   Id array_result(Id source, std::size_t number, Type type, const Ids& shape);
 

@@ -58,7 +58,7 @@ struct Marks {
   bool stored : 1 = false;      ///< A `generate` that is never inlined.
   bool view : 1 = false;        ///< A `generate` that is not a node of the user's graph, and is always inlined.
   bool lifted : 1 = false;      ///< An operation from inside an element function.
-  bool finds_fault : 1 = false; ///< A fold whose first field says whether an element failed.
+  bool finds_fault : 1 = false; ///< A fold whose first field says whether an element failed, or a loop's fault.
   bool in_place : 1 = false;    ///< A scatter into loop state.
   bool member : 1 = false;      ///< An operation of a cluster.
   bool unravels : 1 = false;    ///< A division that turns a position into indices.

@@ -1,6 +1,7 @@
 #include "optimize/contexts.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace espalier::detail {
 namespace {
@@ -21,7 +22,7 @@ bool are_complements(const Choices& a, const Choices& b) {
   Choices apart;
   std::ranges::set_symmetric_difference(a, b, std::back_inserter(apart));
   return a.size() == b.size() && apart.size() == 2 && apart[0].entry == apart[1].entry &&
-         apart[0].output == apart[1].output && apart[0].side != apart[1].side;
+         apart[0].output == apart[1].output && apart[0].side != apart[1].side && apart[0].enters == apart[1].enters;
 }
 
 void add_alternative(Need& need, Choices choices) {
@@ -39,24 +40,38 @@ void add_alternative(Need& need, Choices choices) {
   need.push_back(std::move(choices));
 }
 
+void extend(Need& need, const Need& from, const std::optional<Choice>& choice) {
+  for (Choices choices : from) {
+    if (choice && choices.size() < most_choices && !std::ranges::binary_search(choices, *choice))
+      choices.insert(std::ranges::lower_bound(choices, *choice), *choice);
+    add_alternative(need, std::move(choices));
+  }
+}
+
 } // namespace
 
 Contexts::Contexts(const Listing& listing, const Scopes& scopes)
-    : host_(listing.entries().size()), unconditional_(host_.size()), works_(host_.size()), needs_(host_.size()) {
+    : host_(listing.entries().size()), unconditional_(host_.size()), works_(host_.size()), loops_(host_.size()),
+      needs_(host_.size()), reaches_(host_.size()) {
   const auto count = static_cast<std::uint32_t>(host_.size());
   for (std::uint32_t entry = 0; entry < count; ++entry) {
     works_[entry] =
         listing.node(entry).kind >= Kind::generate ||
         std::ranges::any_of(listing.operands(entry), [&](Reference operand) { return works_[operand.entry]; });
+    const auto loops = [&](Reference used) { return loops_[used.entry]; };
+    loops_[entry] = listing.node(entry).kind == Kind::loop || std::ranges::any_of(listing.operands(entry), loops) ||
+                    std::ranges::any_of(listing.body(entry), loops);
   }
   for (const Reference result : listing.results()) {
     unconditional_[result.entry] = true;
     add_alternative(needs_[result.entry], {});
+    add_alternative(reaches_[result.entry], {});
   }
   for (std::uint32_t entry = count; entry-- > 0;) {
     host_[entry] = listing.node(entry).kind == Kind::loop && is_host(scopes[entry]);
     narrow_to_scope(entry, scopes);
     pass_on(entry, listing, scopes);
+    if (loops_[entry]) trace_reach(entry, listing, scopes);
   }
 }
 
@@ -77,13 +92,7 @@ void Contexts::narrow_to_scope(std::uint32_t entry, const Scopes& scopes) {
 void Contexts::pass_on(std::uint32_t entry, const Listing& listing, const Scopes& scopes) {
   const auto use = [&](Reference used, bool certain, const std::optional<Choice>& choice) {
     if (certain && unconditional_[entry]) unconditional_[used.entry] = true;
-    if (!works_[used.entry]) return;
-    for (Choices choices : needs_[entry]) {
-      if (choice && choices.size() < most_choices && !std::ranges::binary_search(choices, *choice)) {
-        choices.insert(std::ranges::lower_bound(choices, *choice), *choice);
-      }
-      add_alternative(needs_[used.entry], std::move(choices));
-    }
+    if (works_[used.entry]) extend(needs_[used.entry], needs_[entry], choice);
   };
   const Kind kind = listing.node(entry).kind;
   const auto operands = listing.operands(entry);
@@ -101,6 +110,38 @@ void Contexts::pass_on(std::uint32_t entry, const Listing& listing, const Scopes
   }
   // The body of a loop inside an element function also runs for elements that have finished.
   for (const Reference result : listing.body(entry)) use(result, kind != Kind::loop || host_[entry], std::nullopt);
+}
+
+void Contexts::trace_reach(std::uint32_t entry, const Listing& listing, const Scopes& scopes) {
+  // What comes later in the listing might depend on this very entry.
+  const auto comes_later = [&](const Choice& choice) {
+    if (!choice.enters) return choice.entry >= entry;
+    const bool is_loop = listing.node(choice.entry).kind == Kind::loop;
+    return (is_loop ? listing.body(choice.entry)[0] : listing.variables(choice.entry)[0]).entry >= entry;
+  };
+  const auto is_inner = [&](const Choice& choice) {
+    return !scopes.encloses(choice.enters ? choice.entry : scopes[choice.entry], scopes[entry]);
+  };
+  Need& reach = reaches_[entry];
+  for (Choices& choices : std::exchange(reach, {})) {
+    std::erase_if(choices, comes_later);
+    add_alternative(reach, std::move(choices));
+  }
+  const Kind kind = listing.node(entry).kind;
+  // If a hoisted loop is not run, what is computed from its results means nothing, and so must not raise.
+  if (kind != Kind::loop &&
+      std::ranges::all_of(reach, [&](const Choices& choices) { return std::ranges::any_of(choices, is_inner); }))
+    unconditional_[entry] = false;
+  const auto use = [&](Reference used, bool is_certain, const Choice& choice) {
+    if (loops_[used.entry]) extend(reaches_[used.entry], reach, is_certain ? std::nullopt : std::optional(choice));
+  };
+  const auto operands = listing.operands(entry);
+  for (std::size_t k = 0; k < operands.size(); ++k) {
+    use(operands[k], kind != Kind::cond || k == 0,
+        {.entry = operands[0].entry, .output = operands[0].output, .side = k == 1});
+  }
+  for (std::size_t k = 0; const Reference result : listing.body(entry))
+    use(result, listing.variables(entry).empty() || (kind == Kind::loop && k++ == 0), {.entry = entry, .enters = true});
 }
 
 } // namespace espalier::detail

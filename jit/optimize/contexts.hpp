@@ -17,6 +17,7 @@ struct Choice {
   bool side = true;
   Scope scope = top_scope; ///< Of the `cond`.
   bool skips = false;      ///< Nothing reads the other side, so its arrays need not exist.
+  bool enters = false;     ///< In place of a condition: that the function or the step of `entry` runs at all.
   auto operator<=>(const Choice&) const = default;
 };
 
@@ -33,13 +34,16 @@ public:
   [[nodiscard]] bool is_unconditional(std::uint32_t entry) const { return unconditional_[entry]; }
   /// Known for entries that make arrays or run loops, and for all that depend on one.
   [[nodiscard]] const Need& need(std::uint32_t entry) const { return needs_[entry]; }
+  /// For an entry that depends on a loop: its need, with the choices of the functions that it was hoisted out of.
+  [[nodiscard]] const Need& reach(std::uint32_t entry) const { return reaches_[entry]; }
 
 private:
   void narrow_to_scope(std::uint32_t entry, const Scopes& scopes);
   void pass_on(std::uint32_t entry, const Listing& listing, const Scopes& scopes);
+  void trace_reach(std::uint32_t entry, const Listing& listing, const Scopes& scopes);
 
-  std::vector<bool> host_, unconditional_, works_;
-  std::vector<Need> needs_;
+  std::vector<bool> host_, unconditional_, works_, loops_;
+  std::vector<Need> needs_, reaches_;
 };
 
 } // namespace espalier::detail

@@ -35,6 +35,14 @@ std::vector<std::uint32_t> Elaborator::dependencies(std::uint32_t entry) const {
   for (const auto& choices : contexts_.need(entry)) {
     for (const Choice& choice : choices) entries.push_back(choice.entry);
   }
+  if (listing_.node(entry).kind != Kind::loop) return entries;
+  for (const auto& choices : contexts_.reach(entry)) {
+    for (const Choice& choice : choices) {
+      entries.push_back(choice.enters ? listing_.variables(choice.entry)[0].entry : choice.entry);
+      if (choice.enters && listing_.node(choice.entry).kind == Kind::loop)
+        entries.push_back(listing_.body(choice.entry)[0].entry);
+    }
+  }
   return entries;
 }
 

@@ -1,7 +1,15 @@
 // The translation of loops. The state gains the extents that change, and a fault that ends the loop.
+#include "ir/rewrite.hpp"
+#include "optimize/batch.hpp"
 #include "optimize/elaborator.hpp"
 
+#include <algorithm>
+
 namespace espalier::detail::ir {
+
+bool Elaborator::may_change_shape(std::uint32_t entry) const {
+  return !changing_.contains({entry, listing_.operands(entry).size(), 0});
+}
 
 void Elaborator::open_loop(std::uint32_t entry) {
   const auto operands = listing_.operands(entry);
@@ -9,11 +17,13 @@ void Elaborator::open_loop(std::uint32_t entry) {
   const Bits numbers = program_.new_region();
   Ids& state = regions_[entry].state;
   state.resize(operands.size());
+  regions_[entry].first = ids(operands);
   for (std::size_t field = 0; field < operands.size(); ++field) {
     const Id init = (*this)[operands[field]].id;
     Ids shape = shape_of(init);
     for (std::size_t axis = 0; axis < shape.size(); ++axis) {
-      if (!changing_.contains({entry, field, axis})) continue;
+      if (!changing_.contains({entry, field, axis}) || !may_change_shape(entry)) continue;
+      regions_[entry].first.push_back(shape[axis]);
       shape[axis] = builder_.add({.code = Code::variable,
                                   .type = Type::i64,
                                   .marks = {.host = host, .non_negative = true},
@@ -31,7 +41,7 @@ Id Elaborator::next_array(std::uint32_t entry, std::size_t field, Loop& loop, Fa
   const Ids now = shape_of(loop.state[field]);
   const Id next = loop.next[field];
   const Ids then = shape_of(next);
-  if (contexts_.is_host(entry)) {
+  if (may_change_shape(entry)) {
     for (std::size_t axis = 0; axis < now.size(); ++axis) {
       if (now[axis] != first[axis]) {
         loop.init.push_back(first[axis]);
@@ -42,11 +52,29 @@ Id Elaborator::next_array(std::uint32_t entry, std::size_t field, Loop& loop, Fa
     }
     return next;
   }
-  // Inside an element function, the states of all elements become one array.
   const Id same = builder_.all_equal(now, then);
   fault = faults_.first(fault, faults_.when(builder_.negation(same), entry, Reason::rows_differ, now, then));
   const Ids indices = builder_.indices(now);
   return builder_.generate(indices, builder_.read(next, indices, same), guard(entry));
+}
+
+/// The last value of each scalar of the state.
+Ids Elaborator::final_scalars(std::uint32_t entry, const Loop& loop, Id whole) {
+  Ids last = loop.state;
+  for (std::size_t k = 0; k < last.size(); ++k) {
+    if (program_[last[k]].rank == no_rank) last[k] = builder_.scalar_result(whole, k, program_[last[k]].type);
+  }
+  if (contexts_.is_host(entry) || !changes_shape(program_, loop)) return last;
+  // The states of all elements become one array, so their extents come from a loop that is the same for all.
+  const std::optional<SharedPart> shared = shared_part(builder_, loop);
+  if (!shared) {
+    changing_.insert({entry, listing_.operands(entry).size(), 0});
+    return last;
+  }
+  const Id common = builder_.add(shared->loop);
+  for (std::size_t k = 0; k < shared->fields.size(); ++k)
+    last[shared->fields[k]] = builder_.scalar_result(common, k, program_[shared->loop.state[k]].type);
+  return last;
 }
 
 Elaborator::Results Elaborator::loop(std::uint32_t entry) {
@@ -55,7 +83,8 @@ Elaborator::Results Elaborator::loop(std::uint32_t entry) {
   const Fault before = fault_of(operands);
   const Translated& test = (*this)[body[0]];
   Loop loop{.guard = guard(entry),
-            .enter = builder_.both(condition_of(entry, true), builder_.negation(before.flag)),
+            .enter = builder_.both(builder_.both(condition_of(entry, true), is_reached(entry)),
+                                   builder_.negation(before.flag)),
             .test = builder_.either(test.id, test.fault.flag),
             .init = ids(operands),
             .state = regions_.at(entry).state,
@@ -70,19 +99,16 @@ Elaborator::Results Elaborator::loop(std::uint32_t entry) {
   if (inside) {
     const Bits numbers = program_[loop.state[0]].number;
     for (const Id field : inside.fields())
-      loop.state.push_back(
-          builder_.variable(numbers + loop.state.size(), program_[field].type, contexts_.is_host(entry)));
+      loop.state.push_back(builder_.add({.code = Code::variable,
+                                         .type = program_[field].type,
+                                         .marks = {.host = contexts_.is_host(entry), .finds_fault = true},
+                                         .number = numbers + loop.state.size()}));
     loop.init = join(loop.init, faults_.none_like(inside));
     loop.next = join(loop.next, inside.fields());
     loop.test = builder_.both(builder_.negation(loop.state[first_fault_field]), loop.test);
   }
   const Id whole = builder_.add(loop);
-  Ids last;
-  for (const Id variable : loop.state) {
-    last.push_back(program_[variable].rank == no_rank
-                       ? builder_.scalar_result(whole, last.size(), program_[variable].type)
-                       : variable);
-  }
+  const Ids last = final_scalars(entry, loop, whole);
   const Fault fault = inside ? faults_.first(before, Fault::from(std::span(last).subspan(first_fault_field))) : before;
   Results results;
   for (std::size_t field = 0, next_extent = operands.size(); field < operands.size(); ++field) {

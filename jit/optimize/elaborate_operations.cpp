@@ -79,16 +79,15 @@ Elaborator::Results Elaborator::stack(std::uint32_t entry) {
       Rewriter at_origin = substitution(builder_, indices, origin, builder_.none_empty(region.shape.extents));
       const Ids first = at_origin(own);
       const Id same = builder_.all_equal(first, own);
-      fault = faults_.first(fault, faults_.when(builder_.negation(same), entry, Reason::rows_differ, first, own));
+      const Fault differs = faults_.when(builder_.negation(same), entry, Reason::rows_differ, first, own);
+      fault = faults_.first(fault, differs);
       // Rows without elements have no position at which to raise.
       result.fault = faults_.first(result.fault, faults_.first_in(indices, std::exchange(fault, {}), guard(entry)));
+      result.shape_fault = faults_.first(
+          result.shape_fault, faults_.first_in(indices, faults_.first(row.shape_fault, differs), guard(entry)));
       const Ids inner = builder_.indices(first);
       element = builder_.read(row.id, inner, same);
       indices = join(indices, inner);
-      result.shape_fault =
-          faults_.first(result.shape_fault,
-                        faults_.only_if(builder_.none_empty(region.shape.extents),
-                                        row.shape_fault ? Fault::from(at_origin(row.shape_fault.fields())) : Fault{}));
     }
     result.id = builder_.generate(indices, settle(entry, indices, element, fault, result.fault), guard(entry));
     results.push_back(std::move(result));

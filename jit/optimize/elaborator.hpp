@@ -26,9 +26,10 @@ struct Region {
   CheckedShape shape;
   Ids indices;
   Ids state; ///< Of a loop: its fields, then the extents that change.
+  Ids first; ///< The values that those start with.
 };
 
-/// A loop's entry, a field of its state, and an axis.
+/// A loop's entry, a field of its state, and an axis. A field beyond the last says that the loop must keep its shapes.
 using StateAxis = std::tuple<std::uint32_t, std::size_t, std::size_t>;
 
 class Elaborator {
@@ -75,6 +76,14 @@ private:
   void open_loop(std::uint32_t entry);
   Results loop(std::uint32_t entry);
   Id next_array(std::uint32_t entry, std::size_t field, Loop& loop, Fault& fault);
+  [[nodiscard]] bool may_change_shape(std::uint32_t entry) const;
+  Ids final_scalars(std::uint32_t entry, const Loop& loop, Id whole);
+
+  // elaborate_reach.cpp
+  Id is_reached(std::uint32_t loop);
+  Id is_reached(std::uint32_t loop, const std::vector<Choice>& choices);
+  Id in_some_call(Scope scope, Id condition, Id guard);
+  Id takes_a_step(std::uint32_t loop);
 
   const Translated& operator[](Reference value) const { return values_[value.entry][value.output]; }
   [[nodiscard]] Ids ids(std::span<const Reference> values) const;

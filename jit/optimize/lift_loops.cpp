@@ -27,44 +27,48 @@ bool needs_memory(const Program& program, const Loop& loop) {
   return found;
 }
 
-/// Runs until every element has finished. The last field of the new state says which have not.
-Id lift(Builder builder, const Loop& inner, const Ids& batch) {
+/// Runs until every element has finished, or if the shapes change, as long as the `shared` part does. The fields keep
+/// their positions, and one more says which elements are still running.
+Id lift(Builder builder, const Loop& inner, const Ids& batch, const SharedPart& shared) {
   Program& program = builder.program();
-  Loop outer{.guard = inner.guard, .enter = inner.guard};
-  const Bits numbers = program.new_region();
-  Ids current;
-  for (const Id init : join(inner.init, Ids{inner.enter})) {
-    const Id array = outer.init.emplace_back(over_batch(builder, init, batch, inner.guard));
-    outer.state.push_back(builder.variable(numbers + current.size(), program[array].type, true, program[array].rank,
-                                           program.shape(array)));
-    current.push_back(at_batch(builder, outer.state.back(), batch, program[init].rank == no_rank));
+  Loop outer{.guard = inner.guard, .enter = shared.fields.empty() ? inner.guard : shared.loop.enter};
+  outer.init = outer.next = join(inner.init, Ids{inner.enter});
+  outer.state = join(inner.state, Ids{inner.enter});
+  Ids replaced;
+  for (std::size_t k = 0; const std::size_t field : shared.fields) {
+    replaced.push_back(std::exchange(outer.state[field], shared.loop.state[k]));
+    outer.next[field] = shared.loop.next[k++];
+  }
+  const auto is_own = [&](std::size_t k) { return std::ranges::count(shared.fields, k) == 0; };
+  const Bits numbers = shared.fields.empty() ? program.new_region() : program.region_of(shared.loop.state[0]) << 32U;
+  Ids current = outer.state;
+  for (std::size_t k = 0; k < current.size(); ++k) {
+    if (!is_own(k)) continue;
+    const Ids shape = substitution(builder, replaced, shared.loop.state)(program.shape(current[k]));
+    const Id array = outer.init[k] = over_batch(builder, outer.init[k], batch, inner.guard);
+    outer.state[k] = builder.variable(numbers + k, program[array].type, true, program[array].rank,
+                                      join(program.extents(batch), shape));
+    current[k] = at_batch(builder, outer.state[k], batch, program[current[k]].rank == no_rank);
   }
   const Id was_running = current.back();
   current.pop_back();
   const Id test = builder.both(was_running, substitution(builder, inner.state, current, was_running)(inner.test));
-  const Id running = over_batch(builder, test, batch, inner.guard);
+  const Id running = outer.next.back() = over_batch(builder, test, batch, inner.guard);
   const Id runs = builder.read(running, batch);
   const Ids next = substitution(builder, inner.state, current, runs)(inner.next);
   for (std::size_t k = 0; k < next.size(); ++k) {
-    const Ids indices = builder.indices(program.shape(current[k]));
-    const auto element = [&](Id value) {
-      return program[value].rank == no_rank ? value : builder.read(value, indices);
+    if (!is_own(k)) continue;
+    const Ids shape = substitution(builder, replaced, shared.loop.next)(program.shape(inner.state[k]));
+    const Ids indices = builder.indices(shape);
+    const auto element = [&](Id value, Id guard) {
+      return program[value].rank == no_rank ? value : builder.read(value, indices, guard);
     };
-    outer.next.push_back(builder.generate(join(batch, indices),
-                                          builder.select(runs, element(next[k]), element(current[k])), inner.guard));
+    const Id chosen = shape == program.shape(current[k])
+                          ? builder.select(runs, element(next[k], Program::yes), element(current[k], Program::yes))
+                          : element(next[k], runs);
+    outer.next[k] = builder.generate(join(batch, indices), chosen, inner.guard);
   }
-  outer.next.push_back(running);
-  Operation any{.code = Code::fold,
-                .marks = {.commutative = true},
-                .guard = inner.guard,
-                .keep = Program::yes,
-                .indices = batch,
-                .elements = {runs},
-                .init = {Program::no},
-                .left = builder.variables({runs}),
-                .right = builder.variables({runs})};
-  any.combined = {builder.either(any.left[0], any.right[0])};
-  outer.test = builder.scalar_result(builder.add(any), 0, Type::boolean);
+  outer.test = shared.fields.empty() ? builder.any(batch, runs, inner.guard) : shared.loop.test;
   return builder.add(outer);
 }
 
@@ -84,7 +88,7 @@ public:
     if (added) place->second = try_to_lift(loop_of(program_[result.operands[0]]), batch);
     const std::optional<Id> outer = place->second;
     if (!outer || !batch) return {};
-    const Ids shape = program_.shape(loop_of(program_[*outer]).state[result.number]);
+    const Ids shape = join(program_.extents(*batch), program_.shape(id));
     return Verdict::redirect(at_batch(builder_, builder_.array_result(*outer, result.number, result.type, shape),
                                       *batch, result.rank == no_rank));
   }
@@ -94,8 +98,12 @@ private:
     const auto is_even = [&](Id variable) {
       return std::ranges::none_of(program_.shape(variable), [&](Id extent) { return program_.varies(extent); });
     };
+    if (batch && changes_shape(program_, loop)) {
+      if (const std::optional<SharedPart> shared = shared_part(builder_, loop))
+        return lift(builder_, loop, *batch, *shared);
+    }
     if (batch && std::ranges::all_of(loop.state, is_even) && needs_memory(program_, loop))
-      return lift(builder_, loop, *batch);
+      return lift(builder_, loop, *batch, {});
     if (has_array_state(program_, loop)) {
       throw ShapeError(
           "a loop inside an element function has an array in its state whose shape may differ between elements, "

@@ -143,19 +143,20 @@ Sized Generator::scatter(const Environment& environment, const Sized& input) {
   return {.array = es::scatter(a, es::iota(rows) / 2, a, associative(true)), .bound = input.bound};
 }
 
-// Inside a function, the state must have one shape for all elements and all steps.
+// Inside a function, the state must have one shape for all elements, so it changes only under a fixed count.
 Sized Generator::loop(const Environment& environment, const Sized& input) {
   if (environment.depth > 1 || environment.repeats * input.bound * 3 > most_work) return input;
   const Sized first =
       environment.depth == 0 ? input : Sized{.array = es::fill(3, es::sum(input.array)) + es::iota<int>(3), .bound = 3};
-  const Scalar count = scalar(environment, 0) & 3;
+  const bool is_fixed = pick(3) == 2;
+  const Scalar count = is_fixed ? Scalar(2) : scalar(environment, 0) & 3;
   const auto step = [&](const std::tuple<es::Array<int>, Scalar>& state) {
     const auto [a, k] = state;
     Environment inner = inside(environment, 3, {k});
     inner.arrays.insert(inner.arrays.begin(), {.array = a, .bound = first.bound});
     std::vector steps{Step::map,      Step::update, Step::scan,   Step::rotate,
                       Step::zip_with, Step::cond,   Step::update, Step::check};
-    if (environment.depth == 0) steps.insert(steps.end(), {Step::slice, Step::transpose});
+    if (environment.depth == 0 || is_fixed) steps.insert(steps.end(), {Step::slice, Step::transpose});
     if (environment.depth == 0 && a.rank() == 1) steps.push_back(Step::loop);
     Sized next = inner.arrays[0];
     for (int more = 1 + pick(2); more > 0; --more) next = apply(pick(steps), inner, next);

@@ -60,6 +60,13 @@ public:
   Array(const Array<T, Q>& other) : fields_(other.fields()) {}
   Array(detail::Trusted /*tag*/, detail::Fields fields) : fields_(std::move(fields)) {}
 
+  template <class U>
+    requires(!std::is_same_v<U, T>)
+  Array& operator=(const Array<U, R>& /*other*/) {
+    static_assert(detail::never<U>, "espalier: this array has another element type; write es::cast<T>(a)");
+    return *this;
+  }
+
   [[nodiscard]] int rank() const { return fields_[0].rank() - detail::depth_of<T>; }
   [[nodiscard]] Index size() const { return {detail::Trusted{}, {detail::derived::size(fields_, rank())}}; }
 

@@ -108,7 +108,8 @@ template <class F, class... X> auto call(F& function, const X&... arguments) {
     return function(arguments...);
   } else {
     static_assert(never<F>, "espalier: this function cannot take these arguments; give it one parameter per array or "
-                            "axis, each written as auto or es::Exp<T>, not as a plain number");
+                            "axis, each written as auto, es::Exp<T> or for an index es::Index, not as a plain number; "
+                            "an operator is std::plus{} or es::max, not es::sum or es::maximum");
     return 0;
   }
 }

@@ -37,6 +37,11 @@ public:
   Exp() : fields_(detail::zeros<T>()) {}
   /// From a C++ number, a narrower expression, or a `std::tuple` of those.
   template <detail::ConvertsTo<T> X> Exp(const X& x) : fields_(detail::erase_as<Exp>(x)) {}
+  template <detail::Number U>
+    requires(detail::Number<T> && !detail::holds<T, U>())
+  explicit Exp(const Exp<U>& /*other*/) {
+    static_assert(detail::never<U>, "espalier: this conversion can lose something; write es::cast<T>(x)");
+  }
   Exp(const Exp<detail::real_t<T>>& real, const Exp<detail::real_t<T>>& imag)
     requires detail::is_complex<T>
       : fields_(real.fields() + imag.fields()) {}
@@ -97,7 +102,7 @@ public:
     } else if constexpr (detail::is_exp<X>) {
       value_ = detail::graph::convert(x.fields()[0], detail::Type::i64);
     } else {
-      value_ = detail::graph::literal(detail::Type::i64, detail::Type::i64, detail::to_bits(x));
+      value_ = detail::graph::literal(detail::Type::i64, detail::type_of<X>(), detail::to_bits(x));
     }
   }
 

@@ -86,6 +86,7 @@ template <Summary Kind> struct NamedFold {
 
 private:
   template <int Along, class T, int R> [[nodiscard]] auto apply(const Array<T, R>& a, int axis, Site site) const {
+    require_flat<T>();
     if constexpr (Kind == Summary::position) {
       require_elements<Takes::real, std::conditional_t<std::is_same_v<T, bool>, int, T>>();
       return folded<std::int64_t, Along>(derived::position_of_extreme(a.fields()[0], op, axis, site), site);

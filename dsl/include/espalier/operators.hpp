@@ -3,6 +3,8 @@
 
 #include <espalier/builtin.hpp>
 
+#include <utility>
+
 namespace espalier {
 namespace detail {
 
@@ -64,6 +66,10 @@ template <detail::Expression A> auto operator!(A a) {
 template <detail::Expression A> A operator+(A a) { return a; }
 
 // These give the variable a new expression; no array changes.
+template <class T> Exp<T>& operator++(Exp<T>& a) { return a = a + 1; }
+template <class T> Exp<T>& operator--(Exp<T>& a) { return a = a - 1; }
+template <class T> Exp<T> operator++(Exp<T>& a, int) { return std::exchange(a, a + 1); }
+template <class T> Exp<T> operator--(Exp<T>& a, int) { return std::exchange(a, a - 1); }
 template <detail::Expression A, detail::Operand B> A& operator+=(A& a, B b) { return a = a + std::move(b); }
 template <detail::Expression A, detail::Operand B> A& operator-=(A& a, B b) { return a = a - std::move(b); }
 template <detail::Expression A, detail::Operand B> A& operator*=(A& a, B b) { return a = a * std::move(b); }

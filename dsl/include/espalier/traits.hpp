@@ -179,6 +179,9 @@ template <class A, class B> constexpr auto meet() {
                   "espalier: these tuples have different numbers of members");
     return meet_members<A, B>(std::make_index_sequence<std::tuple_size_v<X>>{});
   } else if constexpr (!Number<X> || !Number<Y>) {
+    static_assert(
+        is_array<X> == is_array<Y>,
+        "espalier: this array's elements are rows; write es::map(a, f) to work on each, or es::stack(a) for a matrix");
     static_assert(std::is_same_v<X, Y>,
                   "espalier: these element types do not meet; for plain data, write es::use(data) or es::borrow(data)");
     return X{};
