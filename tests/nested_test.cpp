@@ -132,3 +132,8 @@ TEST_CASE("an inner loop may change its shape, alike for every row") {
   expect(es::map(rows, pairwise), {9, 9});
   expect_error<es::ArithmeticError>(es::map(es::rows(es::use(Ints{1, 2, 0, 4}, {2, 2})), pairwise), "by zero");
 }
+
+TEST_CASE("an empty map's rows may be made of several empty maps") {
+  const auto row = [](auto x) { return es::map(es::iota(0), [&](auto y) { return x + y; }); };
+  expect(es::stack(es::map(es::iota(0), [&](auto x) { return row(x) + row(x + 1); })), {}, {0, 0});
+}

@@ -97,6 +97,8 @@ Columns Machine::rehearse(Scope scope) {
   for (const Reference field : listing_.body(scope)) {
     rows.push_back(listing_.signature(field).rank > 0 ? evaluate(field, scope) : Column{});
   }
+  // The rehearsal around this one may still be gathering operands.
+  if (rehearsals_ > 1) return rows;
   for (const std::uint32_t entry : std::exchange(rehearsed_, {})) computed_in_[entry] = 0;
   return rows;
 }
