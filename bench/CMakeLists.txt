@@ -13,8 +13,15 @@ target_compile_options(baselines_exact PRIVATE -ffp-contract=off)
 add_executable(first_run first_run.cpp)
 target_link_libraries(first_run PRIVATE espalier::espalier)
 
+add_library(timing STATIC command.cpp timing.cpp)
+target_link_libraries(timing PUBLIC espalier::espalier CLI11::CLI11 fmt::fmt)
+
+add_executable(gpu_bench gpu/main.cpp)
+target_link_libraries(gpu_bench PRIVATE timing)
+target_compile_options(gpu_bench PRIVATE -O0)
+
 add_executable(bench main.cpp core.cpp measure.cpp publish.cpp startup.cpp)
-target_link_libraries(bench PRIVATE espalier::espalier baselines_timed baselines_exact CLI11::CLI11 fmt::fmt)
+target_link_libraries(bench PRIVATE timing baselines_timed baselines_exact)
 target_compile_options(bench PRIVATE -O1)
 target_compile_definitions(bench PRIVATE
   SOURCE_FOLDER="${PROJECT_SOURCE_DIR}" FIRST_RUN="$<TARGET_FILE:first_run>" COMPILER="${CMAKE_CXX_COMPILER}")
@@ -22,4 +29,10 @@ add_dependencies(bench first_run)
 
 if(ESPALIER_BUILD_TESTS)
   add_test(NAME benchmark_results COMMAND bench --check)
+  find_package(CUDAToolkit QUIET)
+  if(CUDAToolkit_FOUND)
+    add_test(NAME gpu_benchmark_kernels COMMAND ${PROJECT_SOURCE_DIR}/tests/assemble.sh no-spills
+             ${CMAKE_CURRENT_BINARY_DIR}/ptx ${CUDAToolkit_BIN_DIR}/ptxas $<TARGET_FILE:gpu_bench> --check)
+    set_tests_properties(gpu_benchmark_kernels PROPERTIES ENVIRONMENT ESPALIER_CUDA_DRIVER=$<TARGET_FILE:simulator>)
+  endif()
 endif()

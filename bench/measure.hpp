@@ -1,26 +1,7 @@
-// Times work, interleaved, so that a change in the machine's speed reaches all sides alike.
+// Measures one workload on the CPU.
 #pragma once
 
-#include "workload.hpp"
-
-#include <optional>
-
-/// In seconds.
-struct Timing {
-  double median = 0;
-  double spread = 0; ///< Half the distance between the quartiles.
-};
-
-Timing timing_of(std::vector<double> seconds);
-double seconds_for(const Work& work);
-
-struct Comparison {
-  Heading heading;
-  Timing ours;
-  std::optional<Timing> baseline;
-
-  [[nodiscard]] double ratio() const { return ours.median / baseline->median; }
-};
+#include "timing.hpp"
 
 struct Measurement : Comparison {
   Timing unfused;

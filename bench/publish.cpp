@@ -21,20 +21,6 @@ std::string processor() {
   return name;
 }
 
-std::string milliseconds(Timing timing) {
-  const int digits = timing.median < 0.1 ? 2 : 0;
-  return fmt::format("{:.{}f} ± {:.{}f}", timing.median * 1e3, digits, timing.spread * 1e3, digits);
-}
-
-std::string comparison_cells(const Comparison& row) {
-  const Heading& heading = row.heading;
-  const std::string theirs = !row.baseline ? "not run | "
-                                           : fmt::format("{} | **{:.2f}**{}", milliseconds(*row.baseline), row.ratio(),
-                                                         row.ratio() > heading.must ? " (missed)" : "");
-  return fmt::format("| {} | {} | {} | {} | {} | {} |\n", heading.name, heading.baseline, milliseconds(row.ours),
-                     theirs, heading.must, heading.aim);
-}
-
 std::string detail_cells(const Measurement& row, double copy_bandwidth) {
   const std::string share =
       row.bytes_per_second > 0 ? fmt::format("{:.0f}%", 100 * row.bytes_per_second / copy_bandwidth) : "";
@@ -77,7 +63,7 @@ std::string markdown(const Results& results) {
   std::string text =
       fmt::format("{}, {} threads, GCC {}. Medians of {} rounds. Copy bandwidth: {:.1f} GB/s.\n\n", processor(),
                   timed_baselines().threads(), __VERSION__, results.rounds, results.copy_bandwidth / 1e9);
-  text += "| Workload | Baseline | Ours, ms | Baseline, ms | Ratio | Must | Aim |\n|---|---|--:|--:|--:|--:|--:|\n";
+  text += comparison_header();
   for (const Comparison& row : results.workloads) text += comparison_cells(row);
   for (const Comparison& row : results.startup) text += comparison_cells(row);
   if (results.workloads.empty()) return text;

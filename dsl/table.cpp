@@ -134,6 +134,12 @@ std::int64_t Table::checked(int rank, std::int64_t position) const {
   return position;
 }
 
+std::uintptr_t Table::device_address() const {
+  if (!on_device())
+    throw DeviceError("device_data: this tensor is on the host; run es::use(t) on an engine for Target::cuda");
+  return columns_[0].buffer.address();
+}
+
 Bits Table::get(std::size_t field, std::int64_t position) const {
   const Column& column = columns_[field];
   return load_bits(column.type, column.buffer.data(), position * column.step);
@@ -147,6 +153,16 @@ void Table::set(std::size_t field, std::int64_t position, Bits bits) const {
 void Table::print(std::ostream& out, const char* layout) const {
   std::int64_t position = 0;
   print_rows(out, *this, layout, 0, position);
+}
+
+Buffer borrowed_from_device(const void* data, std::int64_t size, std::size_t element_bytes, std::size_t alignment) {
+  const Site site{.operation = "DeviceSpan", .location = {}};
+  std::size_t bytes = 0;
+  if (size < 0 || __builtin_mul_overflow(size, element_bytes, &bytes))
+    throw ShapeError(describe(site, fmt::format("{} is not a possible number of elements", size)));
+  if (reinterpret_cast<std::uintptr_t>(data) % alignment != 0)
+    throw DeviceError(describe(site, fmt::format("the address {} is not aligned for its elements", data)));
+  return {data, bytes, nullptr, Memory::device};
 }
 
 void refuse_uneven_rows(std::int64_t wanted, std::int64_t found, Site site) {

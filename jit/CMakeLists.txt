@@ -10,10 +10,22 @@ espalier_layer(espalier_jit
   codegen/frame.cpp
   codegen/interleaved.cpp
   codegen/monoid.cpp
+  codegen/nvptx/across.cpp
+  codegen/nvptx/along.cpp
+  codegen/nvptx/columns.cpp
+  codegen/nvptx/failures.cpp
+  codegen/nvptx/finish.cpp
+  codegen/nvptx/libdevice.cpp
+  codegen/nvptx/look_back.cpp
+  codegen/nvptx/skeletons.cpp
+  codegen/nvptx/team.cpp
+  codegen/nvptx/tiles.cpp
+  codegen/nvptx/writes.cpp
   codegen/sequence.cpp
   codegen/skeletons.cpp
   codegen/sweep.cpp
   codegen/writes.cpp
+  choose_target.cpp
   engine.cpp
   function.cpp
   ir/access.cpp
@@ -31,6 +43,7 @@ espalier_layer(espalier_jit
   optimize/bind_literals.cpp
   optimize/cluster.cpp
   optimize/contexts.cpp
+  optimize/describe_for_gpu.cpp
   optimize/elaborate.cpp
   optimize/elaborate_loops.cpp
   optimize/elaborate_operations.cpp
@@ -61,9 +74,12 @@ espalier_layer(espalier_llvm
   codegen/cpu_compiler.cpp
   codegen/math.cpp
   codegen/memory.cpp
+  codegen/nvptx/accesses.cpp
+  codegen/nvptx/compiler.cpp
+  codegen/nvptx/primitives.cpp
   codegen/optimize_module.cpp
 )
-llvm_map_components_to_libnames(llvm_libraries orcjit passes native)
+llvm_map_components_to_libnames(llvm_libraries orcjit passes native NVPTX linker irreader)
 target_include_directories(espalier_llvm SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
 target_link_libraries(espalier_llvm PRIVATE espalier_dsl ${llvm_libraries})
 if(NOT LLVM_ENABLE_RTTI)

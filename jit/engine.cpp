@@ -1,4 +1,7 @@
+#include "choose_target.hpp"
+#include "cpu_backend.hpp"
 #include "engine_state.hpp"
+#include "gpu/backend.hpp"
 #include "interpreter/interpreter.hpp"
 
 #include <espalier/error.hpp>
@@ -64,8 +67,6 @@ EngineState::EngineState(const Options& chosen) : options(chosen), programs(kern
     throw Error(fmt::format("Options: threads is {}, but must be from 1 to {}, or 0 for OpenMP's choice",
                             options.threads, most_threads));
   }
-  if (options.target == Target::cuda)
-    throw DeviceError("this build has no CUDA back end; choose Target::cpu or Target::automatic");
   resources.threads = options.threads;
   resources.specialize = options.specialize;
 }
@@ -77,9 +78,21 @@ std::shared_ptr<const CompiledProgram> EngineState::prepare(const Listing& listi
 }
 
 std::vector<Column> EngineState::run(const Listing& listing, const CompiledProgram* program, Arguments arguments) {
+  const bool on_gpu = program != nullptr && choose_target(options.target, program->plan, arguments) == Target::cuda;
+  for (Buffer& input : arguments.buffers) {
+    if (!input.on_device() || !input.borrowed()) continue;
+    gpu::require_known(gpu::Device::open(), input);
+    if (on_gpu) continue;
+    const Buffer given = std::exchange(input, resources.pool->allocate(static_cast<std::int64_t>(input.bytes()), 1));
+    gpu::transfer(gpu::Device::open(), input, given, given.bytes());
+  }
   if (program == nullptr) return split_complex(interpret(listing, arguments, *resources.pool));
+  const auto run_on = [&](Backend&& backend) {
+    return execute(program->plan, std::move(arguments), backend, resources);
+  };
   try {
-    return split_complex(execute(program->plan, std::move(arguments), resources));
+    return split_complex(on_gpu ? run_on(gpu::GpuBackend(gpu::Device::open(), resources))
+                                : run_on(CpuBackend(resources)));
   } catch (const Failure& failure) {
     const FailureSite& site = program->sites.at(failure.words[0]);
     raise_failure(listing.node(site.entry), site.reason, std::span(failure.words).subspan(1, site.details), site.split);

@@ -1,5 +1,6 @@
 // Compiled functions: their traces, and how a call's data reaches the slots of one.
 #include "engine_state.hpp"
+#include "gpu/memory.hpp"
 #include "scopes.hpp"
 #include "threads.hpp"
 
@@ -36,18 +37,27 @@ Fields placeholders(const Parameter& parameter, int rank) {
 }
 
 void copy_elements(const Column& to, const Column& from, int threads) {
-  if (to.step == 1 && from.step == 1) {
+  const bool is_dense = to.step == 1 && from.step == 1;
+  // A destination on the GPU holds numbers, so it is laid out as the result is.
+  if (to.buffer.on_device() || (from.buffer.on_device() && is_dense)) {
+    const std::int64_t scalars = std::max<std::int64_t>(((from.size() - 1) * from.step) + 1, 0);
+    gpu::transfer(gpu::Device::open(), to.buffer, from.buffer, static_cast<std::size_t>(scalars * size_of(from.type)));
+    gpu::Device::open().synchronize();
+    return;
+  }
+  if (is_dense) {
     copy_bytes(to.buffer.data(), from.buffer.data(), static_cast<std::size_t>(from.size() * size_of(from.type)),
                threads);
     return;
   }
+  const std::byte* source = from.buffer.data();
   for (std::int64_t k = 0, size = from.size(); k < size; ++k) {
-    store_bits(to.type, to.buffer.data(), k * to.step, load_bits(from.type, from.buffer.data(), k * from.step));
+    store_bits(to.type, to.buffer.data(), k * to.step, load_bits(from.type, source, k * from.step));
   }
 }
 
 bool overlap(const Buffer& a, const Buffer& b) {
-  return std::less{}(a.data(), b.data() + b.bytes()) && std::less{}(b.data(), a.data() + a.bytes());
+  return a.address() < b.address() + b.bytes() && b.address() < a.address() + a.bytes();
 }
 
 } // namespace
@@ -70,7 +80,8 @@ struct Function::State {
     }
     made->program = engine->prepare(made->listing, made->arguments.scalars);
     // A kernel without rows has one variant, so its first call need not wait.
-    for (const PlanKernel& kernel : made->program ? made->program->plan.kernels : std::vector<PlanKernel>{}) {
+    for (const PlanKernel& kernel :
+         engine->options.target == Target::cpu ? made->program->plan.kernels : std::vector<PlanKernel>{}) {
       if (kernel.traits.outer_axes == 0) kernel.code->functions({});
     }
     return *traces.emplace(ranks, std::move(made)).first->second;
@@ -158,6 +169,9 @@ void Function::call_into(const Table& destination, std::initializer_list<Table> 
   const Trace& trace = state_->trace_for(arguments);
   Arguments bound = state_->bind(trace, arguments);
   const std::vector<Column>& wanted = destination.columns();
+  for (const Column& column : wanted) {
+    if (column.buffer.on_device()) gpu::require_known(gpu::Device::open(), column.buffer);
+  }
   const auto is_free = [&](const Column& column) {
     const auto overlaps = [&](const Buffer& other) { return overlap(column.buffer, other); };
     return column.step == 1 && std::ranges::none_of(bound.buffers, overlaps) &&
@@ -173,7 +187,7 @@ void Function::call_into(const Table& destination, std::initializer_list<Table> 
                                  fmt::join(results[k].shape, ", "), wanted[k].size()));
   }
   for (std::size_t k = 0; k < results.size(); ++k) {
-    if (results[k].buffer.data() != wanted[k].buffer.data())
+    if (results[k].buffer.address() != wanted[k].buffer.address())
       copy_elements(wanted[k], results[k], state_->engine->options.threads);
   }
 }

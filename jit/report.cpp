@@ -1,4 +1,7 @@
+#include "choose_target.hpp"
+#include "codegen/nvptx/compiler.hpp"
 #include "engine_state.hpp"
+#include "gpu/geometry.hpp"
 
 #include <fmt/format.h>
 
@@ -11,6 +14,8 @@ namespace detail {
 struct Explanation {
   std::shared_ptr<EngineState> engine;
   Lowered lowered;
+  Target target = Target::cpu;
+  std::string reason;
   std::size_t inputs = 0;
   std::vector<std::optional<Bits>> scalars;
   std::vector<const step::Launch*> launches;
@@ -84,15 +89,38 @@ std::string launch_line(const Explanation& explanation, const step::Launch& laun
                      fmt::join(reads, ", "), fmt::join(writes, ", "));
 }
 
+std::int64_t likely_value(const Explanation& explanation, Slot extent) {
+  return std::max<std::int64_t>(from_bits<std::int64_t>(explanation.scalars[extent].value_or(assumed_extent)), 0);
+}
+
+std::vector<std::int64_t> likely_extents(const Explanation& explanation, const step::Launch& launch) {
+  std::vector<std::int64_t> extents;
+  for (const Slot extent : launch.extents) extents.push_back(likely_value(explanation, extent));
+  return extents;
+}
+
+/// For the GPU that is there, or without one, for the oldest.
+gpu::Image gpu_image(const Explanation& explanation) {
+  std::vector<codegen::nvptx::NamedKernel> kernels;
+  for (const step::Launch* launch : explanation.launches) {
+    const ir::Kernel& kernel = *explanation.lowered.kernels[launch->kernel].kernel;
+    std::vector<std::int64_t> counts;
+    for (const step::Output& output : launch->outputs) counts.push_back(likely_value(explanation, output.count));
+    kernels.push_back(
+        {.kernel = &kernel,
+         .variant =
+             gpu::geometry_of(kernel.traits, likely_extents(explanation, *launch), launch->outputs, counts).variant,
+         .name = fmt::format("kernel{}", launch->kernel)});
+  }
+  const gpu::Device* device = gpu::Device::try_open();
+  return codegen::nvptx::compile(kernels, device != nullptr ? device->capability() : gpu::oldest_capability);
+}
+
 template <class Show> std::string each_kernel(const Explanation& explanation, const Show& show) {
   std::string text;
   for (const step::Launch* launch : explanation.launches) {
     const ir::Kernel& kernel = *explanation.lowered.kernels[launch->kernel].kernel;
-    std::vector<std::int64_t> extents;
-    for (const Slot extent : launch->extents) {
-      extents.push_back(
-          std::max<std::int64_t>(from_bits<std::int64_t>(explanation.scalars[extent].value_or(assumed_extent)), 0));
-    }
+    const std::vector<std::int64_t> extents = likely_extents(explanation, *launch);
     const Variant variant = geometry_of(kernel.traits, extents, explanation.engine->options.specialize).variant;
     text += std::invoke(show, explanation.engine->kernels.compiler(), kernel, variant,
                         fmt::format("kernel{}", launch->kernel));
@@ -106,6 +134,8 @@ Report make_report(std::shared_ptr<EngineState> engine, const Listing& listing) 
   const Arguments arguments = listing.arguments();
   auto explanation = std::make_shared<Explanation>();
   explanation->lowered = lower(listing, literal_values(listing, arguments.scalars), engine->options.fuse);
+  explanation->target =
+      choose_target(engine->options.target, explanation->lowered.plan, arguments, &explanation->reason);
   explanation->engine = std::move(engine);
   explanation->inputs = listing.input_count();
   explanation->scalars = known_scalars(explanation->lowered.plan, arguments.scalars);
@@ -125,12 +155,16 @@ Report::Report(const Report& other) = default;
 Report& Report::operator=(const Report& other) = default;
 Report::~Report() = default;
 
+Target Report::target() const { return explanation_->target; }
+std::string Report::reason() const { return explanation_->reason; }
 int Report::kernels() const { return static_cast<int>(explanation_->launches.size()); }
 int Report::temporaries() const { return explanation_->temporaries; }
 std::string Report::llvm_ir() const {
+  if (target() == Target::cuda) return detail::gpu_image(*explanation_).llvm_ir;
   return detail::each_kernel(*explanation_, &detail::codegen::CpuCompiler::llvm_ir);
 }
 std::string Report::assembly() const {
+  if (target() == Target::cuda) return detail::gpu_image(*explanation_).ptx;
   return detail::each_kernel(*explanation_, &detail::codegen::CpuCompiler::assembly);
 }
 
@@ -139,6 +173,8 @@ std::string Report::text() const {
   const auto& names = explanation_->buffer_names;
   std::string text = fmt::format("{}, {}\n", detail::counted(kernels(), "kernel", "kernels"),
                                  detail::counted(temporaries(), "temporary", "temporaries"));
+  if (explanation_->engine->options.target == Target::automatic)
+    text += fmt::format("on the {}: {}\n", target() == Target::cuda ? "GPU" : "CPU", reason());
   std::set<std::size_t> loop_starts;
   for (const detail::Step& any : steps) {
     if (const auto* jump = std::get_if<step::Jump>(&any); jump != nullptr && !jump->unless)

@@ -1,10 +1,17 @@
 espalier_layer(espalier_runtime
   buffer.cpp
+  cpu_backend.cpp
   evaluate.cpp
   executor.cpp
   geometry.cpp
+  gpu/backend.cpp
+  gpu/device.cpp
+  gpu/driver.cpp
+  gpu/geometry.cpp
+  gpu/memory.cpp
   launch.cpp
   math_library.cpp
+  placement.cpp
   pool.cpp
   scalar.cpp
   threads.cpp

@@ -5,21 +5,23 @@
 
 namespace espalier::detail {
 
-Buffer::Buffer(const void* data, std::size_t bytes, Owner* owner)
-    : data_(static_cast<std::byte*>(const_cast<void*>(data))), bytes_(bytes), owner_(owner) {}
+Buffer::Buffer(const void* data, std::size_t bytes, Owner* owner, Memory memory)
+    : data_(static_cast<std::byte*>(const_cast<void*>(data))), bytes_(bytes), owner_(owner), memory_(memory) {}
 
-Buffer::Buffer(const Buffer& other) : data_(other.data_), bytes_(other.bytes_), owner_(other.owner_) {
+Buffer::Buffer(const Buffer& other)
+    : data_(other.data_), bytes_(other.bytes_), owner_(other.owner_), memory_(other.memory_) {
   if (owner_ != nullptr) std::atomic_ref(owner_->handles_).fetch_add(1, std::memory_order_relaxed);
 }
 
 Buffer::Buffer(Buffer&& other) noexcept
     : data_(std::exchange(other.data_, nullptr)), bytes_(std::exchange(other.bytes_, 0)),
-      owner_(std::exchange(other.owner_, nullptr)) {}
+      owner_(std::exchange(other.owner_, nullptr)), memory_(std::exchange(other.memory_, Memory::host)) {}
 
 Buffer& Buffer::operator=(Buffer other) noexcept {
   std::swap(data_, other.data_);
   std::swap(bytes_, other.bytes_);
   std::swap(owner_, other.owner_);
+  std::swap(memory_, other.memory_);
   return *this;
 }
 

@@ -1,15 +1,12 @@
 #include "executor.hpp"
 
 #include "evaluate.hpp"
-#include "threads.hpp"
+#include "geometry.hpp"
 
 #include <algorithm>
 
 namespace espalier::detail {
 namespace {
-
-// An output of this size would push its own start out of the cache, so it goes around it.
-constexpr std::size_t smallest_streamed_output = std::size_t{16} << 20;
 
 std::vector<Bits> first_scalars(const Plan& plan, std::span<const Bits> arguments) {
   std::vector<Bits> scalars = plan.scalars;
@@ -22,16 +19,10 @@ void compute(const step::Compute& step, std::vector<Bits>& scalars) {
   scalars[step.result] = evaluate(step.op, step.type, step.operand_type, scalars[a], scalars[b], scalars[c]);
 }
 
-/// Inactive lanes read the start of an array, so even an empty one needs an address.
-Bits address_for_kernel(const Buffer& buffer) {
-  alignas(64) static constexpr std::array<std::byte, 64> nothing{};
-  return reinterpret_cast<std::uintptr_t>(buffer.bytes() == 0 ? nothing.data() : buffer.data());
-}
-
 class Executor {
 public:
-  Executor(const Plan& plan, Arguments arguments, Resources& resources)
-      : plan_(plan), resources_(resources), scalars_(first_scalars(plan, arguments.scalars)),
+  Executor(const Plan& plan, Arguments arguments, Backend& backend, Resources& resources)
+      : plan_(plan), backend_(backend), resources_(resources), scalars_(first_scalars(plan, arguments.scalars)),
         buffers_(std::move(arguments.buffers)), destinations_(arguments.destinations) {
     buffers_.resize(plan.buffers);
   }
@@ -41,6 +32,7 @@ public:
     std::vector<Column> results;
     results.reserve(plan_.results.size());
     for (const PlanResult& result : plan_.results) results.push_back(collect(result));
+    backend_.finish();
     return results;
   }
 
@@ -49,7 +41,7 @@ public:
   void operator()(const step::Load& step) {
     const Buffer& buffer = buffers_[step.buffer];
     const bool inside = scalars_[step.position] < buffer.bytes() / static_cast<std::size_t>(size_of(step.type));
-    scalars_[step.result] = inside ? load_bits(step.type, buffer.data(), integer(step.position)) : 0;
+    scalars_[step.result] = inside ? backend_.element(buffer, step.type, integer(step.position)) : 0;
   }
 
   void operator()(const step::Raise& step) {
@@ -81,24 +73,22 @@ public:
   void operator()(const step::Launch& step) {
     if (scalars_[step.guard] == 0) return;
     const PlanKernel& kernel = plan_.kernels[step.kernel];
-    counts_.clear();
-    for (const Slot extent : step.extents) counts_.push_back(integer(extent));
-    const Geometry geometry = geometry_of(kernel.traits, counts_, resources_.specialize);
+    extents_.clear();
+    for (const Slot extent : step.extents) extents_.push_back(integer(extent));
+    const Space space = space_of(kernel.traits, extents_);
 
     words_.reserve(frame::first_argument + step.scalars.size() + step.inputs.size() + (2 * step.outputs.size()));
     words_.assign(frame::first_argument, 0);
     for (const Slot scalar : step.scalars) words_.push_back(scalars_[scalar]);
-    for (const Slot input : step.inputs) words_.push_back(address_for_kernel(buffers_[input]));
+    for (const Slot input : step.inputs) words_.push_back(backend_.address_for_kernel(buffers_[input]));
     counts_.clear();
     for (const step::Output& output : step.outputs) {
-      counts_.push_back(count_of(output, geometry));
+      counts_.push_back(count_of(output, space));
       const Buffer& buffer = buffers_[output.buffer] = memory_for(output, counts_.back());
-      words_.push_back(reinterpret_cast<std::uintptr_t>(buffer.data()));
-      words_.push_back(to_bits(output.size != Size::source && buffer.bytes() >= smallest_streamed_output));
+      words_.insert(words_.end(), {buffer.address(), 0});
     }
     resources_.launches.fetch_add(1, std::memory_order_relaxed);
-    run_kernel({step, kernel.traits, kernel.code->functions(geometry.variant), geometry, words_, counts_},
-               *resources_.pool, resources_.threads);
+    backend_.launch({.launch = step, .kernel = kernel, .extents = extents_, .output_counts = counts_, .frame = words_});
   }
 
 private:
@@ -106,30 +96,33 @@ private:
 
   [[nodiscard]] std::int64_t integer(Slot slot) const { return from_bits<std::int64_t>(scalars_[slot]); }
 
-  [[nodiscard]] std::int64_t count_of(const step::Output& output, const Geometry& geometry) const {
+  [[nodiscard]] std::int64_t count_of(const step::Output& output, const Space& space) const {
     if (output.size == Size::source) return integer(output.count);
-    return output.size == Size::rows ? geometry.rows : geometry.rows * geometry.length;
+    return output.size == Size::rows ? space.rows : space.rows * space.length;
   }
 
   Buffer memory_for(const step::Output& output, std::int64_t count) {
     const auto element = static_cast<std::size_t>(size_of(output.type)) * static_cast<std::size_t>(output.parts);
     if (output.size == Size::source) {
       Buffer& source = buffers_[output.source];
-      return output.last_use && source.unique() ? std::move(source) : copy_of(source, count, element);
+      return output.last_use && source.unique() && source.memory() == backend_.memory()
+                 ? std::move(source)
+                 : copy_of(source, count, element);
     }
     for (std::size_t k = 0; k < destinations_.size() && output.size != Size::at_most; ++k) {
       const PlanResult& result = plan_.results[k];
       if (result.is_array && result.slot == output.buffer && count > 0 &&
+          destinations_[k].memory() == backend_.memory() &&
           destinations_[k].bytes() / element == static_cast<std::size_t>(count)) {
         return destinations_[k];
       }
     }
-    return resources_.pool->allocate(count, element);
+    return backend_.allocate(count, element);
   }
 
   Buffer copy_of(const Buffer& source, std::int64_t count, std::size_t element) {
-    Buffer copy = resources_.pool->allocate(count, element);
-    copy_bytes(copy.data(), source.data(), std::min(copy.bytes(), source.bytes()), resources_.threads);
+    Buffer copy = backend_.allocate(count, element);
+    backend_.copy(copy, source, std::min(copy.bytes(), source.bytes()));
     return copy;
   }
 
@@ -143,14 +136,16 @@ private:
     column.buffer = buffers_[result.slot];
     const auto element = static_cast<std::size_t>(size_of(result.type)) * static_cast<std::size_t>(result.parts);
     // A result must not change with the memory that it was borrowed from, nor pin what a filter did not fill.
-    const bool mostly_unused = static_cast<std::size_t>(column.size()) * element < column.buffer.bytes() / 8;
-    if (destinations_.empty() && (column.buffer.borrowed() || mostly_unused)) {
+    const std::size_t bytes = static_cast<std::size_t>(column.size()) * element;
+    if (!destinations_.empty()) return column;
+    if (column.buffer.borrowed() || bytes < column.buffer.bytes() / 8)
       column.buffer = copy_of(column.buffer, column.size(), element);
-    }
+    column.buffer = backend_.as_result(std::move(column.buffer), bytes);
     return column;
   }
 
   const Plan& plan_;
+  Backend& backend_;
   Resources& resources_;
   std::vector<Bits> scalars_;
   std::vector<Buffer> buffers_;
@@ -158,14 +153,14 @@ private:
   std::size_t next_ = 0;
   // Kept between steps, so that a loop does not allocate them again.
   std::vector<Bits> words_;
-  std::vector<std::int64_t> counts_;
+  std::vector<std::int64_t> extents_, counts_;
   std::vector<Buffer> in_transit_;
 };
 
 } // namespace
 
-std::vector<Column> execute(const Plan& plan, Arguments arguments, Resources& resources) {
-  return Executor(plan, std::move(arguments), resources).run();
+std::vector<Column> execute(const Plan& plan, Arguments arguments, Backend& backend, Resources& resources) {
+  return Executor(plan, std::move(arguments), backend, resources).run();
 }
 
 std::vector<std::optional<Bits>> known_scalars(const Plan& plan, std::span<const Bits> arguments) {

@@ -1,19 +1,11 @@
 // Carries out a Plan.
 #pragma once
 
-#include "launch.hpp"
+#include "backend.hpp"
 
 #include <espalier/column.hpp>
 
 namespace espalier::detail {
-
-/// What an engine lends to each run.
-struct Resources {
-  std::shared_ptr<Pool> pool = std::make_shared<Pool>();
-  int threads = 0;
-  bool specialize = true;
-  std::atomic<std::size_t> launches = 0;
-};
 
 struct Arguments {
   std::vector<Bits> scalars;
@@ -23,7 +15,7 @@ struct Arguments {
 };
 
 /// Throws `Failure` when the program fails.
-std::vector<Column> execute(const Plan& plan, Arguments arguments, Resources& resources);
+std::vector<Column> execute(const Plan& plan, Arguments arguments, Backend& backend, Resources& resources);
 
 /// The value of each scalar that follows from the arguments without running a kernel or a loop.
 std::vector<std::optional<Bits>> known_scalars(const Plan& plan, std::span<const Bits> arguments);

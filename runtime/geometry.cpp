@@ -53,24 +53,27 @@ void cut_across(Geometry& geometry, const KernelTraits& traits) {
 
 } // namespace
 
+Space space_of(const KernelTraits& traits, std::span<const std::int64_t> extents) {
+  Space space;
+  for (std::size_t axis = 0; axis < extents.size(); ++axis) {
+    std::int64_t& count = ((traits.outer_axes >> axis) & 1U) != 0 ? space.rows : space.length;
+    count = product(count, extents[axis], extents);
+  }
+  product(space.rows, space.length, extents);
+  return space;
+}
+
 Geometry geometry_of(const KernelTraits& traits, std::span<const std::int64_t> extents, bool specialize) {
   Geometry geometry;
-  std::int64_t last_outer = 0;
-  bool ends_outer = false;
-  for (std::size_t axis = 0; axis < extents.size(); ++axis) {
-    ends_outer = ((traits.outer_axes >> axis) & 1U) != 0;
-    std::int64_t& count = ends_outer ? geometry.rows : geometry.length;
-    count = product(count, extents[axis], extents);
-    if (ends_outer) last_outer = extents[axis];
-  }
-  const std::int64_t total = product(geometry.rows, geometry.length, extents);
+  static_cast<Space&>(geometry) = space_of(traits, extents);
+  const std::int64_t total = geometry.rows * geometry.length;
   if (traits.outer_axes != 0) {
-    const bool across = geometry.length < short_row || (ends_outer && last_outer >= few_rows);
+    const bool across = geometry.length < short_row || (ends_outer(traits) && extents.back() >= few_rows);
     geometry.variant.strategy = across ? Strategy::across : Strategy::along;
     // A constant stride turns gathers into shuffles, which repays its compilation only on a large array.
     if (extents.back() <= longest_constant_extent && total >= wanted_tasks * longest_block) {
       // This changes how sums are grouped, so it is chosen whether or not kernels may be specialized.
-      const bool interleaves = ends_outer && extents.size() == 2 && traits.folds && !traits.ordered;
+      const bool interleaves = ends_outer(traits) && extents.size() == 2 && traits.folds && !traits.ordered;
       if (interleaves) geometry.variant.strategy = Strategy::interleaved;
       if (interleaves || specialize) geometry.variant.last_extent = static_cast<int>(extents.back());
     }

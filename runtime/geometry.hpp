@@ -8,16 +8,21 @@
 
 namespace espalier::detail {
 
-struct Geometry {
-  Variant variant;
+struct Space {
   std::int64_t rows = 1;
   std::int64_t length = 1; ///< Inner positions per row.
+};
+
+/// Raises `ShapeError` if the space has more positions than `int64_t` can count.
+Space space_of(const KernelTraits& traits, std::span<const std::int64_t> extents);
+
+struct Geometry : Space {
+  Variant variant;
   std::int64_t block = 1;  ///< Inner positions per block.
   std::int64_t blocks = 1; ///< Blocks per row; at least one.
   std::int64_t tile = 1;   ///< Rows per task.
 };
 
-/// Raises `ShapeError` if the space has more positions than `int64_t` can count.
 Geometry geometry_of(const KernelTraits& traits, std::span<const std::int64_t> extents, bool specialize);
 
 constexpr std::int64_t divide_up(std::int64_t a, std::int64_t b) { return (a / b) + (a % b != 0 ? 1 : 0); }

@@ -11,7 +11,8 @@
 namespace espalier::detail {
 
 /// A kernel's arguments are one array of words: these, then its scalars, then the address of each input, then for
-/// each output its address and a flag. The flag asks for streaming stores, or in a scatter for atomic ones.
+/// each output its address and a flag. The flag asks for streaming stores, or in a scatter for atomic ones; on a GPU,
+/// it is the output's size.
 namespace frame {
 inline constexpr int worker = 0;          ///< Handed back to the callbacks below.
 inline constexpr int scratch = 1;         ///< The address of this thread's columns.
@@ -63,7 +64,26 @@ struct KernelTraits {
   int partial_columns = 0;
   int scratch_columns = 0;
   std::int64_t cost = 1; ///< Rough instructions per element.
+
+  // Only a GPU needs these.
+  bool math = false, loops = false;
+  bool fails_after_pass = false; ///< A fold's operator can fail, or what follows it can.
+  int failure_words = 0;         ///< The most that a failure records, or 0 if there can be none.
+  int widest_element = 0;        ///< In bytes, among those that are loaded or stored in order.
+  int column_bytes = 0;          ///< Of all scratch columns, per position.
+  int transposed_axis = -1;      ///< One along which some input is contiguous, in place of the last.
 };
+
+/// Whether neighbors in memory are different rows.
+constexpr bool ends_outer(const KernelTraits& traits) {
+  return traits.rank > 0 && (traits.outer_axes >> (traits.rank - 1)) != 0;
+}
+
+namespace gpu {
+class Device;
+struct Functions;
+struct Variant;
+} // namespace gpu
 
 /// The machine code of one kernel. Each variant is compiled on first use.
 class KernelCode {
@@ -73,6 +93,7 @@ public:
   KernelCode& operator=(const KernelCode&) = delete;
   virtual ~KernelCode() = default;
   virtual KernelFunctions functions(Variant variant) = 0;
+  virtual gpu::Functions gpu_functions(const gpu::Device& device, const gpu::Variant& variant) = 0;
 };
 
 // Kernels call these by name.

@@ -44,12 +44,13 @@ struct alignas(64) Worker {
 
 class Launcher {
 public:
-  Launcher(const KernelCall& call, Pool& pool, int requested_threads)
-      : call_(call), geometry_(call.geometry), pool_(pool), tiles_(divide_up(geometry_.rows, geometry_.tile)),
-        chained_(call.traits.scans && geometry_.blocks > 1) {
+  Launcher(const KernelCall& call, const Geometry& geometry, Pool& pool, int requested_threads)
+      : call_(call), traits_(call.kernel.traits), functions_(call.kernel.code->functions(geometry.variant)),
+        geometry_(geometry), pool_(pool), tiles_(divide_up(geometry_.rows, geometry_.tile)),
+        chained_(traits_.scans && geometry_.blocks > 1) {
     const double work = static_cast<double>(geometry_.rows) *
                         static_cast<double>(std::max<std::int64_t>(geometry_.length, 1)) *
-                        static_cast<double>(call.traits.cost);
+                        static_cast<double>(traits_.cost);
     if (work >= smallest_parallel_work) {
       threads_ = static_cast<int>(std::min<std::int64_t>(usable_threads(requested_threads), tasks()));
     }
@@ -61,7 +62,7 @@ public:
     if (shares_partials()) {
       distribute(tiles_, [this](Worker& worker, std::int64_t tile) {
         worker.frame[frame::partials_origin] = 0;
-        call_.functions.finish(worker.frame, first_row(tile), first_row(tile + 1), 0, 0);
+        functions_.finish(worker.frame, first_row(tile), first_row(tile + 1), 0, 0);
       });
     }
     merge_private_copies();
@@ -69,12 +70,9 @@ public:
 
 private:
   [[nodiscard]] std::int64_t tasks() const { return tiles_ * geometry_.blocks; }
-  [[nodiscard]] bool shares_partials() const { return call_.traits.folds && geometry_.blocks > 1; }
+  [[nodiscard]] bool shares_partials() const { return traits_.folds && geometry_.blocks > 1; }
   [[nodiscard]] std::int64_t first_row(std::int64_t tile) const {
     return tile < tiles_ ? tile * geometry_.tile : geometry_.rows;
-  }
-  [[nodiscard]] std::size_t output_word(std::size_t output) const {
-    return call_.frame.size() - (2 * (call_.launch.outputs.size() - output));
   }
   Worker& worker(int thread) { return thread == 0 ? caller_ : others_[static_cast<std::size_t>(thread) - 1]; }
 
@@ -87,14 +85,14 @@ private:
     const bool along = geometry_.variant.strategy == Strategy::along;
     frame[frame::scratch_stride] = to_bits(column_bytes(along ? std::min(geometry_.block, geometry_.length) : 0));
     if (shares_partials()) {
-      partials_ = pool_.allocate(call_.traits.partial_columns, frame[frame::partials_stride]);
+      partials_ = pool_.allocate(traits_.partial_columns, frame[frame::partials_stride]);
       frame[frame::partials] = address_of(partials_.data());
     }
-    if (call_.traits.locks && threads_ > 1) {
+    if (traits_.locks && threads_ > 1) {
       locks_.resize(lock_count);
       frame[frame::locks] = address_of(locks_.data());
     }
-    if (call_.traits.scans) team_.carry.resize(static_cast<std::size_t>(call_.traits.scratch_columns) * 2);
+    if (traits_.scans) team_.carry.resize(static_cast<std::size_t>(traits_.scratch_columns) * 2);
     others_.resize(static_cast<std::size_t>(threads_) - 1);
     for (Worker& other : others_) equip(other, frame.size_bytes());
     equip(caller_, 0);
@@ -104,8 +102,8 @@ private:
   /// Gives a worker its columns and, if `frame_bytes` is not 0, a frame of its own.
   void equip(Worker& worker, std::size_t frame_bytes) {
     const std::span<Bits> frame = call_.frame;
-    const Bits scratch = to_bits(call_.traits.scratch_columns) * frame[frame::scratch_stride];
-    const Bits partials = shares_partials() ? 0 : to_bits(call_.traits.partial_columns) * frame[frame::partials_stride];
+    const Bits scratch = to_bits(traits_.scratch_columns) * frame[frame::scratch_stride];
+    const Bits partials = shares_partials() ? 0 : to_bits(traits_.partial_columns) * frame[frame::partials_stride];
     if (const Bits bytes = scratch + partials + frame_bytes; bytes != 0) {
       worker.memory = pool_.allocate(from_bits<std::int64_t>(bytes), 1);
     }
@@ -126,14 +124,14 @@ private:
     if (output.size != step::Output::Size::source) return;
     const std::int64_t count = call_.output_counts[k];
     if (!output.merge || count > largest_private_copy || count * threads_ * 8 > geometry_.rows * geometry_.length) {
-      for (int thread = 0; thread < threads_; ++thread) worker(thread).frame[output_word(k) + 1] = 1;
+      for (int thread = 0; thread < threads_; ++thread) worker(thread).frame[call_.output_word(k) + 1] = 1;
       return;
     }
     for (Worker& other : others_) {
       other.private_copies.resize(call_.launch.outputs.size());
       Buffer& copy = other.private_copies[k] = pool_.allocate(count, static_cast<std::size_t>(size_of(output.type)));
       for (std::int64_t at = 0; at < count; ++at) store_bits(output.type, copy.data(), at, output.identity);
-      other.frame[output_word(k)] = address_of(copy.data());
+      other.frame[call_.output_word(k)] = address_of(copy.data());
     }
   }
 
@@ -143,7 +141,7 @@ private:
         const step::Output& output = call_.launch.outputs[k];
         const std::byte* copy = other.private_copies[k].data();
         if (copy == nullptr || !output.merge) continue;
-        auto* destination = std::bit_cast<std::byte*>(call_.frame[output_word(k)]);
+        auto* destination = std::bit_cast<std::byte*>(call_.frame[call_.output_word(k)]);
         for (std::int64_t at = 0; at < call_.output_counts[k]; ++at) {
           const Bits merged = evaluate(*output.merge, output.type, output.type, load_bits(output.type, destination, at),
                                        load_bits(output.type, copy, at));
@@ -184,23 +182,24 @@ private:
 
   void run_task(Worker& worker, std::int64_t task) {
     // Where rows are interleaved in memory, neighboring tasks take the same block of each.
-    const bool by_block =
-        !chained_ && call_.traits.rank > 0 && (call_.traits.outer_axes >> (call_.traits.rank - 1)) != 0;
+    const bool by_block = !chained_ && ends_outer(traits_);
     const std::int64_t tile = by_block ? task % tiles_ : task / geometry_.blocks;
     const std::int64_t block = by_block ? task / tiles_ : task % geometry_.blocks;
     const std::int64_t begin = block * geometry_.block;
     const std::int64_t end = begin + std::min(geometry_.block, geometry_.length - begin);
     worker.frame[frame::partials_origin] = to_bits(shares_partials() ? block * geometry_.rows : -first_row(tile));
-    call_.functions.body(worker.frame, first_row(tile), first_row(tile + 1), begin, end);
-    if (call_.functions.finish != nullptr && !shares_partials() &&
+    functions_.body(worker.frame, first_row(tile), first_row(tile + 1), begin, end);
+    if (functions_.finish != nullptr && !shares_partials() &&
         team_.failed_task.load(std::memory_order_relaxed) > task) {
-      call_.functions.finish(worker.frame, first_row(tile), first_row(tile + 1), 0, 0);
+      functions_.finish(worker.frame, first_row(tile), first_row(tile + 1), 0, 0);
     }
   }
 
   Team team_;
   Worker caller_;
   const KernelCall& call_;
+  const KernelTraits& traits_;
+  KernelFunctions functions_;
   const Geometry& geometry_;
   Pool& pool_;
   std::int64_t tiles_;
@@ -213,9 +212,9 @@ private:
 
 } // namespace
 
-void run_kernel(const KernelCall& call, Pool& pool, int requested_threads) {
-  if (call.geometry.rows == 0 || (call.geometry.length == 0 && !call.traits.folds)) return;
-  Launcher(call, pool, requested_threads).run();
+void run_kernel(const KernelCall& call, const Geometry& geometry, Pool& pool, int requested_threads) {
+  if (geometry.rows == 0 || (geometry.length == 0 && !call.kernel.traits.folds)) return;
+  Launcher(call, geometry, pool, requested_threads).run();
 }
 
 void espalier_raise(void* worker, const Bits* words, std::int64_t count) {

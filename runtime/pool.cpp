@@ -24,10 +24,7 @@ std::size_t alignment_for(std::size_t bytes) { return bytes >= 2 * huge_page ? h
 
 /// Never 0: an inactive lane may read the first element of an empty array.
 std::size_t padded_bytes(std::int64_t count, std::size_t element_bytes) {
-  std::size_t bytes = 0;
-  if (count < 0 || __builtin_mul_overflow(count, element_bytes, &bytes) || bytes > address_space) {
-    refuse(count, element_bytes);
-  }
+  const std::size_t bytes = checked_bytes(count, element_bytes);
   const std::size_t alignment = alignment_for(bytes);
   return std::max(alignment, (bytes + alignment - 1) / alignment * alignment);
 }
@@ -39,6 +36,13 @@ void* fresh_memory(std::size_t bytes) {
 }
 
 } // namespace
+
+std::size_t checked_bytes(std::int64_t count, std::size_t element_bytes) {
+  std::size_t bytes = 0;
+  if (count < 0 || __builtin_mul_overflow(count, element_bytes, &bytes) || bytes > address_space)
+    refuse(count, element_bytes);
+  return bytes;
+}
 
 class Pool::Loan final : public Buffer::Owner {
 public:
@@ -61,10 +65,14 @@ Pool::~Pool() { shrink_to(0); }
 Buffer Pool::allocate(std::int64_t count, std::size_t element_bytes) {
   const Block block = take(padded_bytes(count, element_bytes));
   if (block.data == nullptr) refuse(count, element_bytes);
-  const std::size_t live = live_ += block.bytes;
+  add_live(block.bytes);
+  return {block.data, static_cast<std::size_t>(count) * element_bytes, new Loan(shared_from_this(), block)};
+}
+
+void Pool::add_live(std::size_t bytes) {
+  const std::size_t live = live_ += bytes;
   std::size_t peak = peak_;
   while (live > peak && !peak_.compare_exchange_weak(peak, live)) {}
-  return {block.data, static_cast<std::size_t>(count) * element_bytes, new Loan(shared_from_this(), block)};
 }
 
 void Pool::close() {
@@ -95,7 +103,7 @@ Pool::Block Pool::take(std::size_t bytes) {
 }
 
 void Pool::give_back(Block block) {
-  live_ -= block.bytes;
+  remove_live(block.bytes);
   if (block.bytes >= smallest_pooled) {
     const std::scoped_lock lock(mutex_);
     if (block.bytes <= limit_) {

@@ -11,6 +11,9 @@
 
 namespace espalier::detail {
 
+/// The size of an array. Raises `MemoryError` if no memory could hold it.
+std::size_t checked_bytes(std::int64_t count, std::size_t element_bytes);
+
 /// Lives in a `shared_ptr`, because results outlive the engine that made them.
 class Pool : public std::enable_shared_from_this<Pool> {
 public:
@@ -26,6 +29,10 @@ public:
   Buffer allocate(std::int64_t count, std::size_t element_bytes);
   /// Frees the idle blocks, and keeps none from now on.
   void close();
+
+  /// Count memory that is held elsewhere, too.
+  void add_live(std::size_t bytes);
+  void remove_live(std::size_t bytes) { live_ -= bytes; }
 
   [[nodiscard]] std::size_t peak_bytes() const { return peak_; }
   [[nodiscard]] std::size_t live_bytes() const { return live_; }

@@ -1,28 +1,54 @@
 find_package(doctest REQUIRED)
 find_package(Python3 REQUIRED COMPONENTS Interpreter)
 
-add_library(test_support STATIC main.cpp configurations.cpp)
+add_subdirectory(simulator)
+find_package(CUDAToolkit QUIET)
+
+add_library(test_support OBJECT main.cpp configurations.cpp)
 target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(test_support PUBLIC espalier::espalier doctest::doctest)
 target_compile_definitions(test_support PUBLIC DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
+target_compile_definitions(test_support PUBLIC SIMULATOR="$<TARGET_FILE:simulator>")
+if(NOT CUDAToolkit_FOUND)
+  target_compile_definitions(test_support PRIVATE NO_LIBDEVICE="${CMAKE_CURRENT_SOURCE_DIR}/simulator/no_libdevice.ll")
+endif()
+add_dependencies(test_support simulator)
 # The work is in the library and its kernels, so optimizing the tests would only slow their build.
 target_compile_options(test_support PUBLIC -O0)
+
+# The simulator keeps the PTX of every kernel that the tests run, and afterward the real assembler gets it all.
+set(kept_ptx ${CMAKE_CURRENT_BINARY_DIR}/ptx)
+if(CUDAToolkit_FOUND AND NOT ESPALIER_SANITIZED)
+  set(assemble ${CMAKE_CURRENT_SOURCE_DIR}/assemble.sh)
+  add_test(NAME ptx_folder COMMAND ${assemble} prepare ${kept_ptx})
+  add_test(NAME ptx_assembles COMMAND ${assemble} check ${kept_ptx} ${CUDAToolkit_BIN_DIR}/ptxas)
+  set_tests_properties(ptx_folder PROPERTIES FIXTURES_SETUP kept_ptx)
+  set_tests_properties(ptx_assembles PROPERTIES FIXTURES_CLEANUP kept_ptx PROCESSORS 2 SKIP_RETURN_CODE 77)
+endif()
 
 function(espalier_test name)
   add_executable(${name}_test ${name}_test.cpp ${ARGN})
   target_link_libraries(${name}_test PRIVATE test_support)
   add_test(NAME ${name} COMMAND ${name}_test)
-  set_tests_properties(${name} PROPERTIES ENVIRONMENT ESPALIER_VERIFY=1 TIMEOUT 900)
+  set_tests_properties(${name} PROPERTIES TIMEOUT 900 FIXTURES_REQUIRED kept_ptx
+                       ENVIRONMENT "ESPALIER_VERIFY=1;ESPALIER_SIMULATOR_PTX=${kept_ptx}")
 endfunction()
 
 espalier_test(random_program random/generator.cpp random/scalars.cpp random/arrays.cpp)
-foreach(name scale arithmetic assembly control data engine error fold fusion math nested rearrange scan_select scatter)
+foreach(name scale arithmetic assembly control data engine error fold fusion gpu_data gpu_kernel math nested rearrange scan_select scatter simulator)
   espalier_test(${name})
 endforeach()
+target_link_libraries(simulator_test PRIVATE simulator)
+if(CUDAToolkit_FOUND AND NOT ESPALIER_SANITIZED)
+  espalier_test(cuda_header)
+  target_include_directories(cuda_header_test PRIVATE ${PROJECT_SOURCE_DIR}/runtime)
+  target_link_libraries(cuda_header_test PRIVATE CUDA::toolkit)
+  target_compile_definitions(cuda_header_test PRIVATE DRIVER_STUB="${CUDAToolkit_LIBRARY_DIR}/stubs/libcuda.so")
+endif()
 # The sanitized library is not optimized, and its larger frames would overflow the stack sooner.
 target_compile_definitions(scale_test PRIVATE ESPALIER_LONGEST_CHAIN=$<IF:$<BOOL:${ESPALIER_SANITIZED}>,50000,1000000>)
 
-foreach(page README docs/tutorial)
+foreach(page README docs/tutorial docs/gpu)
   get_filename_component(name ${page} NAME)
   set(script ${CMAKE_CURRENT_SOURCE_DIR}/manual.py)
   set(page ${PROJECT_SOURCE_DIR}/${page}.md)
@@ -32,6 +58,7 @@ foreach(page README docs/tutorial)
   target_link_libraries(manual_${name} PRIVATE espalier::espalier)
   target_compile_options(manual_${name} PRIVATE -O0 -Wno-shadow)
   add_test(NAME manual_${name} COMMAND Python3::Interpreter ${script} check ${page} $<TARGET_FILE:manual_${name}>)
+  set_tests_properties(manual_${name} PROPERTIES ENVIRONMENT ESPALIER_CUDA_DRIVER=$<TARGET_FILE:simulator>)
 endforeach()
 
 # These test what a user's compiler sees, which sanitizers do not change.

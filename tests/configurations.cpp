@@ -3,6 +3,23 @@
 #include <cstdlib>
 #include <random>
 
+namespace {
+
+Gpu choose_gpu() noexcept {
+  const char* setting = std::getenv("ESPALIER_TEST_GPU");
+  const std::string_view wanted = setting != nullptr ? setting : "";
+  if (wanted == "real") return Gpu::real;
+  setenv("ESPALIER_CUDA_DRIVER", SIMULATOR, 1);
+#ifdef NO_LIBDEVICE
+  setenv("ESPALIER_LIBDEVICE", NO_LIBDEVICE, 0);
+#endif
+  return wanted == "none" ? Gpu::none : Gpu::simulated;
+}
+
+} // namespace
+
+const Gpu tested_gpu = choose_gpu();
+
 es::Engine engine_for_cpu(const char* cpu, const es::Options& options) {
   es::Engine engine(options);
   setenv("ESPALIER_CPU", cpu, 1);
@@ -16,13 +33,17 @@ es::Engine engine_for_cpu(const char* cpu, const es::Options& options) {
 }
 
 const std::vector<Configuration>& every_configuration() {
-  static const std::vector<Configuration> configurations{
-      {"interpreter", es::Engine({.target = es::Target::interpreter})},
-      {"fused, 1 thread", es::Engine({.threads = 1})},
-      {"fused, 7 threads", es::Engine({.threads = 7})},
-      {"unfused, 2 threads", es::Engine({.threads = 2, .fuse = false})},
-      {"fused for AVX2, 3 threads", engine_for_cpu("x86-64-v3", {.threads = 3})},
-  };
+  static const auto configurations = [] {
+    std::vector<Configuration> all{
+        {"interpreter", es::Engine({.target = es::Target::interpreter})},
+        {"fused, 1 thread", es::Engine({.threads = 1})},
+        {"fused, 7 threads", es::Engine({.threads = 7})},
+        {"unfused, 2 threads", es::Engine({.threads = 2, .fuse = false})},
+        {"fused for AVX2, 3 threads", engine_for_cpu("x86-64-v3", {.threads = 3})},
+    };
+    if (tested_gpu != Gpu::none) all.push_back({"GPU", es::Engine({.target = es::Target::cuda})});
+    return all;
+  }();
   return configurations;
 }
 

@@ -20,6 +20,11 @@ struct Configuration {
   es::Engine engine;
 };
 
+/// What `Target::cuda` runs on: the simulator, unless `ESPALIER_TEST_GPU` is "real". If that is "none", only the tests
+/// that are about the GPU use it.
+enum class Gpu : std::uint8_t { simulated, real, none };
+extern const Gpu tested_gpu;
+
 /// An engine for an older instruction set, or for this processor if it lacks that one.
 es::Engine engine_for_cpu(const char* cpu, const es::Options& options);
 

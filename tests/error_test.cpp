@@ -103,8 +103,8 @@ TEST_CASE_TEMPLATE("a guarded read does not touch the page after its array", T, 
 }
 
 TEST_CASE("a failed allocation leaves the engine usable") {
-  expect_error<es::MemoryError>(es::iota(std::int64_t{1} << 46), "cannot allocate an array of 70368744177664 elements");
-  expect_error<es::MemoryError>(es::iota(INT64_MAX), "cannot allocate");
+  expect_error<es::MemoryError>(es::iota(std::int64_t{1} << 46), "cannot allocate ");
+  expect_error<es::MemoryError>(es::iota(INT64_MAX), "cannot allocate an array of 9223372036854775807 elements");
   expect(es::iota(2), {0, 1});
 }
 

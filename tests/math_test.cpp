@@ -62,7 +62,16 @@ template <class T> std::vector<Function<T>> functions() {
           UNARY(cosh, 1),    UNARY(asinh, 2),  UNARY(acosh, 1),  UNARY(erfc, 2)};
 }
 
-std::vector<Configuration> both_kinds() { return {every_configuration()[0], every_configuration()[1]}; }
+/// The interpreter, the CPU and the GPU.
+std::vector<Configuration> each_target() {
+  std::vector chosen{every_configuration()[0], every_configuration()[1]};
+  if (tested_gpu != Gpu::none) chosen.push_back(every_configuration().back());
+  return chosen;
+}
+
+template <class T> double most_ulps_on_gpu(const Function<T>& function) {
+  return function.most_ulps < 1 ? function.most_ulps : function.name.ends_with("gamma") ? 12 : 6;
+}
 
 } // namespace
 
@@ -70,14 +79,17 @@ TEST_CASE_TEMPLATE("each math function is within its stated error", T, float, do
   const Values<T> x = arguments<T>(1);
   const Values<T> y = arguments<T>(2);
   for (const Function<T>& function : functions<T>()) {
-    on_each(both_kinds(), [&](const es::Engine& engine) {
+    on_each(each_target(), [&](const es::Engine& engine) {
       const Values<T> found = engine.run(function.ours(es::borrow(x), es::borrow(y))).to_vector();
       Values<double> errors;
-      for (std::size_t k = 0; k < x.size(); ++k)
-        errors.push_back(ulps_between(found[k], function.reference(x[k], y[k])));
+      const bool on_gpu = engine.options().target == es::Target::cuda;
+      for (std::size_t k = 0; k < x.size(); ++k) {
+        const bool has_bound = !on_gpu || function.name != "lgamma" || x[k] > 0;
+        errors.push_back(has_bound ? ulps_between(found[k], function.reference(x[k], y[k])) : 0);
+      }
       const auto worst = static_cast<std::size_t>(std::ranges::max_element(errors) - errors.begin());
       INFO(function.name, "(", x[worst], ", ", y[worst], ") gave ", found[worst]);
-      CHECK(errors[worst] <= function.most_ulps);
+      CHECK(errors[worst] <= (on_gpu ? most_ulps_on_gpu(function) : function.most_ulps));
     });
   }
 }
@@ -106,7 +118,7 @@ TEST_CASE("a long chain of exp and log keeps its accuracy") {
 TEST_CASE_TEMPLATE("the functions that take numbers apart are exact", T, float, double) {
   const Values<T> x = arguments<T>(4);
   const Ints powers = random_ints(std::ssize(x), -2200, 2200);
-  on_each(both_kinds(), [&](const es::Engine& engine) {
+  on_each(each_target(), [&](const es::Engine& engine) {
     const auto v = es::borrow(x);
     const auto [scaled, logs, pieces, parts, after] =
         engine.run(es::ldexp(v, es::borrow(powers)), es::ilogb(v), es::frexp(v), es::modf(v), es::nextafter(v, 1));

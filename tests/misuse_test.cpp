@@ -73,6 +73,7 @@ constexpr Mistake mistakes[] = {
     {"auto w = v; w = ints;", "write es::cast<T>(a)"},
     {"es::rows(m) + 1;", "elements are rows"},
     {"es::scan(v, es::sum);", "an operator is std::plus{}"},
+    {"es::use(es::DeviceSpan(data.data(), 1));", "write es::borrow(span)"},
     {"v + m;", "nothing is broadcast"},
     {"m(0);", "one index per axis"},
     {"v(0, 1);", "one index per axis"},

@@ -94,6 +94,8 @@ TEST_CASE("every configuration agrees with the interpreter") {
       {"fused for SSE2", engine_for_cpu("x86-64", {.threads = 2})}, every_configuration()[3], every_configuration()[4]};
   for (int threads = 1; threads <= 7; ++threads)
     configurations.push_back({"fused, threads: " + std::to_string(threads), es::Engine({.threads = threads})});
+  const std::vector<Configuration> gpus{{"GPU", es::Engine({.target = es::Target::cuda})},
+                                        {"GPU, unfused", es::Engine({.target = es::Target::cuda, .fuse = false})}};
   std::set<std::pair<Step, bool>> steps;
   unsigned raising = 0;
   for (unsigned seed = first; seed < first + count; ++seed) {
@@ -103,7 +105,9 @@ TEST_CASE("every configuration agrees with the interpreter") {
     steps.insert(generator.steps().begin(), generator.steps().end());
     const Outcome wanted = outcome_of(interpreter(), program);
     raising += wanted.error.empty() ? 0 : 1;
-    on_each({configurations[seed % 3], configurations[3 + (seed % 7)]}, [&](const es::Engine& engine) {
+    std::vector chosen{configurations[seed % 3], configurations[3 + (seed % 7)]};
+    if (tested_gpu != Gpu::none) chosen.push_back(gpus[seed % 8 == 0 ? 1 : 0]);
+    on_each(chosen, [&](const es::Engine& engine) {
       CHECK_MESSAGE(outcome_of(engine, program) == wanted, describe_failure(tape_for(seed), engine));
     });
   }

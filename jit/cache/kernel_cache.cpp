@@ -1,5 +1,8 @@
 #include "cache/kernel_cache.hpp"
 
+#include "codegen/nvptx/compiler.hpp"
+#include "codegen/skeletons.hpp"
+
 #include <cstdlib>
 
 namespace espalier::detail {
@@ -19,11 +22,36 @@ public:
     return found->second.functions;
   }
 
+  gpu::Functions gpu_functions(const gpu::Device& device, const gpu::Variant& variant) override {
+    const std::scoped_lock lock(mutex_);
+    auto found = modules_.find({&device, variant});
+    if (found == modules_.end())
+      found =
+          modules_.emplace(std::pair(&device, variant), cache_.stopwatch_.time([&] { return load(device, variant); }))
+              .first;
+    return found->second.functions;
+  }
+
 private:
+  struct Module {
+    std::shared_ptr<void> handle;
+    gpu::Functions functions;
+  };
+
+  [[nodiscard]] Module load(const gpu::Device& device, const gpu::Variant& variant) const {
+    const codegen::nvptx::NamedKernel named{.kernel = kernel_.get(), .variant = variant, .name = "espalier"};
+    Module module{.handle = device.load(codegen::nvptx::compile({&named, 1}, device.capability())), .functions = {}};
+    module.functions.body = device.function(module.handle.get(), named.name);
+    if (variant.finish_team != 0)
+      module.functions.finish = device.function(module.handle.get(), named.name + codegen::finish_suffix);
+    return module;
+  }
+
   KernelCache& cache_;
   std::shared_ptr<const ir::Kernel> kernel_;
   std::mutex mutex_;
   std::map<Variant, codegen::LoadedCode> variants_;
+  std::map<std::pair<const gpu::Device*, gpu::Variant>, Module> modules_;
 };
 
 std::shared_ptr<KernelCode> KernelCache::code_for(const std::shared_ptr<const ir::Kernel>& kernel) {

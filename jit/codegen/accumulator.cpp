@@ -23,7 +23,7 @@ Accumulator::Accumulator(Emitter& emitter, const Monoid& monoid) : emitter_(emit
                           ? std::max(1, ring_bytes / static_cast<int>(std::bit_ceil(static_cast<unsigned>(bytes))))
                           : 1;
   for (int k = 0; k < vectors; ++k)
-    ring_.push_back(monoid.variables(monoid.identity(), commutative ? emitter.lanes() : 1));
+    ring_.push_back(variables_for(emitter_.builder(), monoid.identity(), commutative ? emitter.lanes() : 1));
 }
 
 void Accumulator::add(const Stride& stride) {
@@ -32,17 +32,19 @@ void Accumulator::add(const Stride& stride) {
   const Emitter::Scope scope(emitter_, builder.boolean(true));
   if (!monoid_.operation().marks.commutative) {
     element = monoid_.scan_lanes(element);
-    monoid_.set(ring_[0], monoid_.combine(monoid_.get(ring_[0]), monoid_.lane(element, emitter_.lanes() - 1)));
+    set(emitter_.builder(), ring_[0],
+        monoid_.combine(get(emitter_.builder(), ring_[0]), lane_of(emitter_.builder(), element, emitter_.lanes() - 1)));
     return;
   }
-  const Total updated = monoid_.combine(monoid_.get(ring_[0]), element);
+  const Total updated = monoid_.combine(get(emitter_.builder(), ring_[0]), element);
   if (stride.leftover) {
-    monoid_.set(ring_[0], updated);
+    set(emitter_.builder(), ring_[0], updated);
     if (rounds_ && inner_indices(emitter_.frame().kernel()).size() > 1) realign(*stride.leftover);
     return;
   }
-  for (std::size_t k = 1; k < ring_.size(); ++k) monoid_.set(ring_[k - 1], monoid_.get(ring_[k]));
-  monoid_.set(ring_.back(), updated);
+  for (std::size_t k = 1; k < ring_.size(); ++k)
+    set(emitter_.builder(), ring_[k - 1], get(emitter_.builder(), ring_[k]));
+  set(emitter_.builder(), ring_.back(), updated);
 }
 
 /// Turns the ring by some lanes, through memory.
@@ -66,7 +68,7 @@ void Accumulator::realign(Lanes by) {
 Total Accumulator::lane_totals() {
   std::vector<Total> totals;
   totals.reserve(ring_.size());
-  for (const std::vector<Variable>& vector : ring_) totals.push_back(monoid_.get(vector));
+  for (const std::vector<Variable>& vector : ring_) totals.push_back(get(emitter_.builder(), vector));
   for (std::size_t half = totals.size() / 2; half > 0; half /= 2) {
     for (std::size_t k = 0; k < half; ++k) totals[k] = monoid_.combine(totals[k], totals[k + half]);
   }
@@ -74,7 +76,7 @@ Total Accumulator::lane_totals() {
 }
 
 Total Accumulator::total() {
-  if (!monoid_.operation().marks.commutative) return monoid_.get(ring_[0]);
+  if (!monoid_.operation().marks.commutative) return get(emitter_.builder(), ring_[0]);
   Total total = lane_totals();
   for (int half = emitter_.lanes() / 2; half > 0; half /= 2) {
     Total opposite = total;
@@ -82,7 +84,7 @@ Total Accumulator::total() {
       field = emitter_.builder().shuffle(field, field, emitter_.lanes(), [half](int lane) { return lane ^ half; });
     total = monoid_.combine(total, opposite);
   }
-  return monoid_.lane(total, 0);
+  return lane_of(emitter_.builder(), total, 0);
 }
 
 } // namespace espalier::detail::codegen

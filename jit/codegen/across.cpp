@@ -47,9 +47,9 @@ private:
       const Lanes parked = builder_.plus(emitter_.frame().header(frame::partials_origin), rows.position);
       totals_.clear();
       for (const Monoid& monoid : monoids_) {
-        totals_.push_back(monoid.variables(kernel_.traits.folds ? monoid.identity() : monoid.initial(), lanes));
+        totals_.push_back(variables_for(builder_, kernel_.traits.folds ? monoid.identity() : monoid.initial(), lanes));
         builder_.when(builder_.apply(Op::bit_not, is_first),
-                      [&] { monoid.set(totals_.back(), monoid.load_partials(parked, lanes)); });
+                      [&] { set(builder_, totals_.back(), monoid.load_partials(parked, lanes)); });
       }
       if (unrolled_ > 0 && !rows.leftover) {
         for (std::int64_t k = 0; k < unrolled_; ++k) step(builder_.integer(k));
@@ -59,9 +59,9 @@ private:
       for (std::size_t k = 0; k < monoids_.size(); ++k) {
         const Monoid& monoid = monoids_[k];
         if (down_columns_) {
-          monoid.store_partials(parked, monoid.get(totals_[k]), lanes);
+          monoid.store_partials(parked, get(builder_, totals_[k]), lanes);
         } else if (kernel_.traits.folds) {
-          monoid.publish(monoid.combine(monoid.initial(), monoid.get(totals_[k])));
+          monoid.publish(monoid.combine(monoid.initial(), get(builder_, totals_[k])));
         }
       }
       if (!down_columns_) emit_writes(emitter_, Stage::final);
@@ -73,9 +73,9 @@ private:
     bind_position(emitter_, inner_, position);
     for (std::size_t k = 0; k < monoids_.size(); ++k) {
       const Monoid& monoid = monoids_[k];
-      const Total before = monoid.get(totals_[k]);
+      const Total before = get(builder_, totals_[k]);
       const Total after = monoid.combine(before, monoid.element());
-      monoid.set(totals_[k], after);
+      set(builder_, totals_[k], after);
       if (!kernel_.traits.folds) monoid.publish(monoid.operation().init.empty() ? after : before);
     }
     emit_writes(emitter_, Stage::early);

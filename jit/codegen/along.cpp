@@ -54,8 +54,8 @@ private:
     for (const Monoid& scan : scan_monoids_) {
       scans_.push_back({.monoid = &scan,
                         .first_column = column,
-                        .running = scan.variables(scan.identity(), emitter_.lanes()),
-                        .prefix = scan.variables(scan.initial(), 1)});
+                        .running = variables_for(builder_, scan.identity(), emitter_.lanes()),
+                        .prefix = variables_for(builder_, scan.initial(), 1)});
       column += static_cast<int>(scan.operation().elements.size());
     }
     for (const ir::Member& member : kernel_.members) {
@@ -95,8 +95,8 @@ private:
       const Emitter::Scope scope(emitter_, builder_.boolean(true));
       totals = monoid.scan_lanes(totals);
       // The next step waits only for this one combination, and not for a shuffle.
-      const Total before = monoid.get(scan.running);
-      monoid.set(scan.running, monoid.combine(before, monoid.lane(totals, lanes - 1)));
+      const Total before = get(builder_, scan.running);
+      set(builder_, scan.running, monoid.combine(before, lane_of(builder_, totals, lanes - 1)));
       totals = monoid.combine(before, totals);
       for (std::size_t k = 0; k < monoid.operation().elements.size(); ++k)
         store_column(scan.first_column + static_cast<int>(k), offset, totals[k]);
@@ -138,9 +138,9 @@ private:
       earlier.push_back(builder_.from_word(builder_.load(carry, word(earlier.size())), kernel_.program[field].type));
     }
     const Total prefix =
-        monoid.select(continues, monoid.lift(earlier, builder_.boolean(true)), monoid.get(scan.prefix));
-    monoid.set(scan.prefix, prefix);
-    const Total through = monoid.combine(prefix, monoid.lane(monoid.get(scan.running), 0));
+        select(builder_, continues, monoid.lift(earlier, builder_.boolean(true)), get(builder_, scan.prefix));
+    set(builder_, scan.prefix, prefix);
+    const Total through = monoid.combine(prefix, lane_of(builder_, get(builder_, scan.running), 0));
     for (std::size_t field = 0; field < earlier.size(); ++field)
       builder_.store(carry, word(field), builder_.to_word(through[field]));
   }
@@ -167,7 +167,7 @@ private:
       const Lanes has_own = is_exclusive ? builder_.less(builder_.integer(column_margin),
                                                          builder_.plus(offset, builder_.lane_numbers(emitter_.lanes())))
                                          : builder_.boolean(true);
-      monoid.publish(monoid.combine(monoid.get(scan.prefix), monoid.lift(own, has_own)));
+      monoid.publish(monoid.combine(get(builder_, scan.prefix), monoid.lift(own, has_own)));
     }
   }
 

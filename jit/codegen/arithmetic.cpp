@@ -68,7 +68,8 @@ Lanes quotient(Builder& builder, Lanes a, Lanes b) {
   const Lanes zero = number_like(builder, a, 0);
   const Lanes by_zero = builder.equal(b, zero);
   const Lanes safe = builder.select(by_zero, number_like(builder, a, 1), b);
-  if (!a.is_vector() || Builder::known(safe)) return builder.select(by_zero, zero, native_quotient(builder, a, safe));
+  if (!a.is_vector() || Builder::known(safe) || builder.target().is_gpu())
+    return builder.select(by_zero, zero, native_quotient(builder, a, safe));
   return builder.select(by_zero, zero,
                         size_of(a.type) < 8 ? floating_quotient(builder, a, safe) : wide_quotient(builder, a, safe));
 }
@@ -102,7 +103,9 @@ llvm::Value* compare(llvm::IRBuilder<>& ir, Op op, Lanes a, Lanes b) {
 /// instructions of LLVM's own expansion, and a third of its latency.
 Lanes floating_extreme(Builder& builder, Op op, Lanes a, Lanes b) {
   auto& ir = builder.state().ir;
-  if (!builder.target().x86)
+  const Processor& target = builder.target();
+  // A GPU has the whole operation only for `float`, from sm_80 on.
+  if (target.is_gpu() ? a.type == Type::f32 && target.capability >= 80 : !target.x86)
     return like(a, ir.CreateBinaryIntrinsic(op == Op::min ? intrinsic::minimum : intrinsic::maximum, a.value, b.value));
   const Type bits = integer_type(size_of(a.type), true);
   const auto choose = [&](Lanes first, Lanes second) {

@@ -7,7 +7,7 @@
 
 namespace espalier::detail::codegen {
 
-Builder::Builder(llvm::Module& module, CpuTarget target)
+Builder::Builder(llvm::Module& module, Processor target)
     : target_(std::move(target)), state_(std::make_unique<State>(module)) {}
 Builder::~Builder() = default;
 
@@ -147,6 +147,15 @@ Lanes Builder::broadcast(Lanes value, int count) {
           .count = count};
 }
 
+Lanes Builder::vector_of(const std::vector<Lanes>& scalars) {
+  if (scalars.size() == 1) return scalars[0];
+  Lanes vector{.type = scalars[0].type, .count = static_cast<int>(scalars.size())};
+  vector.value = llvm::PoisonValue::get(state_->type_of(vector.type, vector.count));
+  for (std::size_t k = 0; k < scalars.size(); ++k)
+    vector.value = state_->ir.CreateInsertElement(vector.value, scalars[k].value, k);
+  return vector;
+}
+
 Lanes Builder::lane(Lanes vector, Lanes number) {
   return vector.is_vector()
              ? Lanes{.value = state_->ir.CreateExtractElement(vector.value, number.value), .type = vector.type}
@@ -171,6 +180,12 @@ Lanes Builder::mask_bits(Lanes mask) {
   auto& ir = state_->ir;
   if (const std::optional<std::int64_t> value = known(mask))
     return constant(Type::i64, *value != 0 ? ~Bits{0} >> (64 - mask.count) : 0);
+  if (target_.is_gpu()) {
+    Lanes bits = integer(0);
+    for (int k = 0; k < mask.count; ++k)
+      bits = apply(Op::bit_or, bits, select(lane(mask, integer(k)), integer(std::int64_t{1} << k), integer(0)));
+    return bits;
+  }
   return {.value = ir.CreateZExt(ir.CreateBitCast(mask.value, ir.getIntNTy(static_cast<unsigned>(mask.count))),
                                  ir.getInt64Ty()),
           .type = Type::i64};

@@ -30,6 +30,9 @@ struct Lanes {
 struct Pointer {
   llvm::Value* value = nullptr;
   Type type = Type::u8;
+  // A GPU makes use of these.
+  bool is_read_only = false;
+  bool is_aligned = false; ///< To 16 bytes.
 };
 
 /// A mutable local.
@@ -44,12 +47,12 @@ public:
   using Value = Lanes;
   using Block = std::function<void()>;
 
-  Builder(llvm::Module& module, CpuTarget target);
+  Builder(llvm::Module& module, Processor target);
   Builder(const Builder&) = delete;
   Builder& operator=(const Builder&) = delete;
   ~Builder();
 
-  [[nodiscard]] const CpuTarget& target() const { return target_; }
+  [[nodiscard]] const Processor& target() const { return target_; }
 
   // Functions and control: builder.cpp.
   struct Parameters {
@@ -82,6 +85,7 @@ public:
   static bool is_true(Lanes mask) { return known(mask).value_or(0) != 0; }
   Lanes lane_numbers(int count);
   Lanes broadcast(Lanes value, int count);
+  Lanes vector_of(const std::vector<Lanes>& scalars);
   Lanes lane(Lanes vector, Lanes number);
   /// Lane `k` of the result is lane `source(k)` of `a` followed by `b`.
   Lanes shuffle(Lanes a, Lanes b, int count, const std::function<int(int)>& source);
@@ -139,7 +143,7 @@ public:
 private:
   void branch(Lanes condition, const Block& then, const Block& otherwise, bool is_rare);
 
-  CpuTarget target_;
+  Processor target_;
   std::unique_ptr<State> state_;
 };
 

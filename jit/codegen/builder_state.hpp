@@ -28,6 +28,13 @@ struct Builder::State {
     return llvm::IRBuilder<>(&entry, entry.begin()).CreateAlloca(type);
   }
 
+  llvm::LoadInst* load(Pointer array, llvm::Type* type, llvm::Value* address, llvm::Align alignment) {
+    llvm::LoadInst* loaded = ir.CreateAlignedLoad(type, address, alignment);
+    if (array.is_read_only)
+      loaded->setMetadata(llvm::LLVMContext::MD_invariant_load, llvm::MDNode::get(ir.getContext(), {}));
+    return loaded;
+  }
+
   void release_lock() {
     if (held_lock != nullptr)
       ir.CreateAlignedStore(ir.getInt8(0), held_lock, llvm::Align(1))->setAtomic(llvm::AtomicOrdering::Release);
@@ -38,6 +45,13 @@ struct Builder::State {
   llvm::Value* held_lock = nullptr;
   int inlined_math = 0;
 };
+
+inline Type stored_type(Type type) { return type == Type::boolean ? Type::u8 : type; }
+inline llvm::Align alignment_of(Type type) { return llvm::Align(static_cast<std::uint64_t>(size_of(type))); }
+
+inline llvm::Value* element_address(Builder& builder, Pointer array, Lanes position) {
+  return builder.state().ir.CreateGEP(builder.state().type_of(stored_type(array.type)), array.value, position.value);
+}
 
 /// `count` lanes of a vector, from `first` on.
 inline Lanes part_of(Builder& builder, Lanes vector, int first, int count) {

@@ -9,7 +9,6 @@
 #include <dlfcn.h>
 #include <llvm/ExecutionEngine/Orc/CompileUtils.h>
 #include <llvm/ExecutionEngine/Orc/LLJIT.h>
-#include <llvm/IR/LegacyPassManager.h>
 #include <llvm/MC/MCSubtargetInfo.h>
 #include <llvm/Support/CommandLine.h>
 #include <llvm/Support/TargetSelect.h>
@@ -21,6 +20,10 @@ namespace espalier::detail::codegen {
 namespace {
 
 namespace orc = llvm::orc;
+
+// Kernels arrive as vector code, so no vectorizer runs.
+constexpr const char* passes = "function(sroa,early-cse,simplifycfg,instcombine<no-verify-fixpoint>,"
+                               "loop-mssa(licm,loop-rotate),early-cse,simplifycfg)";
 
 void require(llvm::Error error) {
   if (error) throw DeviceError("LLVM cannot make code for this processor: " + llvm::toString(std::move(error)));
@@ -59,6 +62,7 @@ private:
 };
 
 bool start_llvm() {
+  const std::scoped_lock lock(registry_mutex());
   // A wide vector is several registers, whose instructions alternate and so hide each other's latency. The machine
   // scheduler would pull them apart to save registers. This LLVM is private to the library, and so are its options.
   if (llvm::cl::Option* option = llvm::cl::getRegisteredOptions().lookup("enable-misched"))
@@ -86,8 +90,8 @@ orc::JITTargetMachineBuilder describe_processor(const std::string& cpu) {
   return description;
 }
 
-CpuTarget target_of(const llvm::TargetMachine& machine) {
-  CpuTarget target{.name = machine.getTargetCPU().str()};
+Processor target_of(const llvm::TargetMachine& machine) {
+  Processor target{.name = machine.getTargetCPU().str()};
   if (!machine.getTargetTriple().isX86()) return target;
   target.x86 = true;
   target.avx2 = machine.getMCSubtargetInfo()->checkFeatures("+avx2,+fma");
@@ -119,13 +123,13 @@ struct CpuCompiler::State {
     module.setTargetTriple(machine->getTargetTriple().str());
     Builder builder(module, target);
     emit_kernel(builder, kernel, variant, name);
-    optimize_module(module, *machine);
+    optimize_module(module, *machine, passes);
     return use(module);
   }
 
   std::mutex mutex;
   std::unique_ptr<llvm::TargetMachine> machine;
-  CpuTarget target;
+  Processor target;
   std::unique_ptr<orc::LLJIT> jit;
   std::atomic<std::size_t> names = 0;
 };
@@ -160,17 +164,8 @@ std::string CpuCompiler::llvm_ir(const ir::Kernel& kernel, Variant variant, cons
 }
 
 std::string CpuCompiler::assembly(const ir::Kernel& kernel, Variant variant, const std::string& name) const {
-  return state_->with_module(kernel, variant, name, [&](llvm::Module& module) {
-    llvm::SmallString<0> text;
-    {
-      llvm::raw_svector_ostream stream(text);
-      llvm::legacy::PassManager passes;
-      state_->machine->Options.MCOptions.AsmVerbose = true; // The comments say which blocks make up each loop.
-      state_->machine->addPassesToEmitFile(passes, stream, nullptr, llvm::CodeGenFileType::AssemblyFile);
-      passes.run(module);
-    }
-    return text.str().str();
-  });
+  return state_->with_module(kernel, variant, name,
+                             [&](llvm::Module& module) { return assembly_of(module, *state_->machine); });
 }
 
 } // namespace espalier::detail::codegen

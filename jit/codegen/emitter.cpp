@@ -24,8 +24,8 @@ Emitter::Scope::~Scope() {
 }
 
 Emitter::Emitter(const Frame& frame, int lanes)
-    : frame_(frame), builder_(frame.builder()), program_(frame.program()), lanes_(lanes),
-      mask_(builder_.boolean(true)) {}
+    : frame_(frame), builder_(frame.builder()), program_(frame.program()), lanes_(lanes), mask_(builder_.boolean(true)),
+      prefetches_(!builder_.target().is_gpu()) {}
 
 void Emitter::remember(Id id, Emitted value) {
   emitted_[id] = std::move(value);
@@ -161,7 +161,7 @@ Lanes Emitter::load(const ir::Instruction& instruction) {
     return builder_.reverse(
         builder_.load(array, builder_.plus(*at.first, 1 - lanes_), lanes_, builder_.reverse(active)));
   if (at.first && stride > 1 && stride <= std::min<std::int64_t>(widest_shuffled_stride, lanes_) &&
-      Builder::is_true(active)) {
+      Builder::is_true(active) && !builder_.target().is_gpu()) {
     return builder_.load_strided(array, *at.first, lanes_, static_cast<int>(stride));
   }
   if (!at.wraps) return builder_.gather(array, at.lanes, active);
@@ -200,14 +200,10 @@ void Emitter::raise(const ir::Instruction& instruction) {
   builder_.rarely(builder_.any(failed), [&] {
     const Scope scope(*this);
     const Lanes lowest = builder_.apply(Op::trailing_zeros, builder_.mask_bits(failed));
-    const int count = static_cast<int>(instruction.operands.size()) - 2;
-    const Pointer words = builder_.scratch(Type::i64, count);
-    for (int k = 0; const Id word : std::span(instruction.operands).subspan(2)) {
-      builder_.store(words, builder_.integer(k++), builder_.lane((*this)(word), lowest));
-    }
-    builder_.call("espalier_raise", {frame_.header(frame::worker), builder_.address(words, builder_.integer(0)),
-                                     builder_.integer(count)});
-    builder_.leave();
+    std::vector<Lanes> words;
+    for (const Id word : std::span(instruction.operands).subspan(2))
+      words.push_back(builder_.lane((*this)(word), lowest));
+    frame_.failures().record(words, lowest);
   });
 }
 

@@ -94,7 +94,7 @@ private:
   const ir::Program& program_;
   int lanes_;
   Lanes mask_;
-  bool prefetches_ = true;
+  bool prefetches_;
   std::unordered_map<ir::Id, Emitted> emitted_;
   ir::Ids history_;
   std::unordered_map<Bits, Lanes> partials_;

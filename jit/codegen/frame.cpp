@@ -2,13 +2,13 @@
 
 namespace espalier::detail::codegen {
 
-Frame::Frame(Builder& builder, const ir::Kernel& kernel, Variant variant, Pointer words)
-    : builder_(builder), kernel_(kernel) {
-  for (int k = 0; k < output_word(kernel.outputs); ++k) words_.push_back(builder.load(words, builder.integer(k)));
-  if (variant.last_extent == 0) return;
-  const ir::Instruction& extent = program()[program()[kernel.indices.back()].operands[0]];
-  if (extent.code == ir::Code::parameter)
-    words_[frame::first_argument + extent.number] = builder.integer(variant.last_extent);
+Frame::Frame(Builder& builder, const ir::Kernel& kernel, std::vector<Lanes> words, Failures& failures,
+             bool arrays_are_aligned)
+    : builder_(builder), kernel_(kernel), words_(std::move(words)), failures_(failures),
+      arrays_are_aligned_(arrays_are_aligned) {}
+
+int Frame::word_count(const ir::Kernel& kernel) {
+  return frame::first_argument + kernel.scalars + kernel.inputs + (2 * kernel.outputs);
 }
 
 int Frame::output_word(int number) const {
@@ -20,10 +20,19 @@ Lanes Frame::scalar(const ir::Instruction& parameter) const {
 }
 
 Pointer Frame::input(const ir::Instruction& array) const {
-  return builder_.pointer(header(frame::first_argument + kernel_.scalars + static_cast<int>(array.number)), array.type);
+  Pointer start =
+      builder_.pointer(header(frame::first_argument + kernel_.scalars + static_cast<int>(array.number)), array.type);
+  start.is_read_only = builder_.target().is_gpu();
+  start.is_aligned = arrays_are_aligned_;
+  return start;
 }
 
-Pointer Frame::output(int number, Type type) const { return builder_.pointer(header(output_word(number)), type); }
+Pointer Frame::output(int number, Type type) const {
+  Pointer start = builder_.pointer(header(output_word(number)), type);
+  start.is_aligned = arrays_are_aligned_;
+  return start;
+}
+
 Lanes Frame::output_flag(int number) const { return builder_.convert(header(output_word(number) + 1), Type::boolean); }
 
 Pointer Frame::scratch_column(int column, Type type) const {

@@ -6,13 +6,31 @@
 
 namespace espalier::detail::codegen {
 
+/// What a kernel does where it fails.
+class Failures {
+public:
+  Failures() = default;
+  Failures(const Failures&) = delete;
+  Failures& operator=(const Failures&) = delete;
+  virtual ~Failures() = default;
+
+  /// `words` are the site's number and its details, of the lowest `lane` that failed.
+  virtual void record(const std::vector<Lanes>& words, Lanes lane) = 0;
+  /// False if there has been a failure, on whose harmless values a loop might never end.
+  virtual Lanes may_go_on() = 0;
+};
+
 class Frame {
 public:
-  Frame(Builder& builder, const ir::Kernel& kernel, Variant variant, Pointer words);
+  Frame(Builder& builder, const ir::Kernel& kernel, std::vector<Lanes> words, Failures& failures,
+        bool arrays_are_aligned = false);
+  static int word_count(const ir::Kernel& kernel);
 
   [[nodiscard]] Builder& builder() const { return builder_; }
   [[nodiscard]] const ir::Kernel& kernel() const { return kernel_; }
   [[nodiscard]] const ir::Program& program() const { return kernel_.program; }
+
+  [[nodiscard]] Failures& failures() const { return failures_; }
 
   /// One of the words that `frame::` names.
   [[nodiscard]] Lanes header(int word) const { return words_[static_cast<std::size_t>(word)]; }
@@ -20,6 +38,8 @@ public:
   [[nodiscard]] Pointer input(const ir::Instruction& array) const;
   [[nodiscard]] Pointer output(int number, Type type) const;
   [[nodiscard]] Lanes output_flag(int number) const;
+  /// On a GPU, in place of the flag.
+  [[nodiscard]] Lanes output_size(int number) const { return header(output_word(number) + 1); }
   [[nodiscard]] Pointer scratch_column(int column, Type type) const;
   [[nodiscard]] Pointer partial_column(int column, Type type) const;
 
@@ -29,6 +49,8 @@ private:
   Builder& builder_;
   const ir::Kernel& kernel_;
   std::vector<Lanes> words_;
+  Failures& failures_;
+  bool arrays_are_aligned_;
 };
 
 } // namespace espalier::detail::codegen

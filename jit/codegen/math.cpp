@@ -1,4 +1,4 @@
-// Math functions: calls of SLEEF's vector entry points, or inline arithmetic.
+// Math functions: calls of SLEEF's vector entry points, inline arithmetic, or on a GPU calls of libdevice.
 #include "codegen/builder_state.hpp"
 #include "inline_math.hpp"
 #include "math_library.hpp"
@@ -66,9 +66,23 @@ Lanes corrected(Builder& builder, Op op, Lanes a, Lanes b, Lanes result, Trusted
   return builder.get(chosen);
 }
 
+Lanes on_gpu(Builder& builder, Op op, Lanes a, Lanes b) {
+  Builder::State& state = builder.state();
+  const std::string name = std::string("__nv_") + name_of(op) + (a.type == Type::f32 ? "f" : "");
+  llvm::Function* function = declare(state, name, state.type_of(a.type), b.value != nullptr ? 2 : 1);
+  std::vector<Lanes> results;
+  for (int k = 0; k < a.count; ++k) {
+    std::vector arguments{builder.lane(a, builder.integer(k)).value};
+    if (b.value != nullptr) arguments.push_back(builder.lane(b, builder.integer(k)).value);
+    results.push_back({.value = state.ir.CreateCall(function, arguments), .type = a.type});
+  }
+  return builder.vector_of(results);
+}
+
 } // namespace
 
 Lanes Builder::math(Op op, Lanes a, Lanes b) {
+  if (target_.is_gpu()) return on_gpu(*this, op, a, b);
   const bool is_ours = has_inline_form(op) && host_has_fma();
   if (is_ours && state_->inlined_math++ < most_inlined) return inline_math(*this, op, a.type, a);
   const int width = std::min(a.count, target_.vector_bits / width_of(a.type));

@@ -1,6 +1,7 @@
 // Loads and stores. Where the processor has no mask for an access, LLVM would branch on each lane; instead, inactive
 // lanes get a safe address.
 #include "codegen/builder_state.hpp"
+#include "codegen/nvptx/primitives.hpp"
 
 #include <llvm/IR/InlineAsm.h>
 #include <llvm/IR/IntrinsicsX86.h>
@@ -8,18 +9,11 @@
 namespace espalier::detail::codegen {
 namespace {
 
-Type stored_type(Type type) { return type == Type::boolean ? Type::u8 : type; }
-llvm::Align alignment_of(Type type) { return llvm::Align(static_cast<std::uint64_t>(size_of(type))); }
-
-llvm::Value* element_address(Builder& builder, Pointer array, Lanes position) {
-  return builder.state().ir.CreateGEP(builder.state().type_of(stored_type(array.type)), array.value, position.value);
-}
-
 Lanes loaded(Builder& builder, Pointer array, llvm::Value* value, int count) {
   return builder.convert({.value = value, .type = stored_type(array.type), .count = count}, array.type);
 }
 
-bool has_masks_for(const CpuTarget& target, Type type) { return target.avx512 || (target.avx2 && size_of(type) >= 4); }
+bool has_masks_for(const Processor& target, Type type) { return target.avx512 || (target.avx2 && size_of(type) >= 4); }
 
 /// For each mask, the 32-bit lanes that hold its active elements, in order.
 llvm::Constant* compression_table(Builder::State& state, int elements) {
@@ -72,7 +66,8 @@ std::optional<llvm::AtomicRMWInst::BinOp> native_atomic(std::optional<Op> op, Ty
 } // namespace
 
 Pointer Builder::pointer(Lanes address, Type type) {
-  return {.value = state_->ir.CreateIntToPtr(address.value, state_->ir.getPtrTy()), .type = type};
+  const unsigned global_space = target_.is_gpu() ? 1 : 0;
+  return {.value = state_->ir.CreateIntToPtr(address.value, state_->ir.getPtrTy(global_space)), .type = type};
 }
 
 Lanes Builder::address(Pointer array, Lanes position) {
@@ -88,16 +83,17 @@ Pointer Builder::scratch(Type type, int elements) {
 }
 
 Lanes Builder::load(Pointer array, Lanes position, int count) {
+  if (target_.is_gpu() && count > 1) return nvptx::load_vector(*this, array, position, count);
   llvm::Type* type = state_->type_of(stored_type(array.type), count);
   return loaded(*this, array,
-                state_->ir.CreateAlignedLoad(type, element_address(*this, array, position), alignment_of(array.type)),
-                count);
+                state_->load(array, type, element_address(*this, array, position), alignment_of(array.type)), count);
 }
 
 Lanes Builder::load(Pointer array, Lanes position, int count, Lanes mask) {
   if (is_true(mask)) return load(array, position, count);
   if (count == 1) return load(array, select(any(mask), position, integer(0)));
   mask = broadcast(mask, count);
+  if (target_.is_gpu()) return gather(array, plus(position, lane_numbers(count)), mask);
   if (has_masks_for(target_, array.type)) {
     llvm::Type* type = state_->type_of(stored_type(array.type), count);
     return loaded(*this, array,
@@ -127,6 +123,7 @@ Lanes Builder::load_strided(Pointer array, Lanes position, int count, int stride
 }
 
 Lanes Builder::gather(Pointer array, Lanes positions, Lanes mask) {
+  if (target_.is_gpu()) return nvptx::gather(*this, array, positions, mask);
   const int count = positions.count;
   if (!target_.avx512 || size_of(array.type) < 4)
     positions = select(std::exchange(mask, boolean(true)), positions, integer(0));
@@ -138,6 +135,10 @@ Lanes Builder::gather(Pointer array, Lanes positions, Lanes mask) {
 }
 
 void Builder::store(Pointer array, Lanes position, Lanes value) {
+  if (target_.is_gpu() && value.is_vector()) {
+    nvptx::store_vector(*this, array, position, value);
+    return;
+  }
   state_->ir.CreateAlignedStore(convert(value, stored_type(array.type)).value, element_address(*this, array, position),
                                 alignment_of(array.type));
 }
@@ -155,7 +156,7 @@ void Builder::store(Pointer array, Lanes position, Lanes value, Lanes mask) {
 
 void Builder::store_streaming(Pointer array, Lanes position, Lanes value, Lanes streaming) {
   const int bytes = std::min(value.count * size_of(array.type), target_.vector_bits / 8);
-  if (bytes < 16) streaming = boolean(false);
+  if (bytes < 16 || target_.is_gpu()) streaming = boolean(false);
   auto& ir = state_->ir;
   const Lanes aligned = equal(apply(Op::bit_and, address(array, position), integer(bytes - 1)), integer(0));
   const auto around_cache = [&] {
@@ -171,6 +172,10 @@ void Builder::store_streaming(Pointer array, Lanes position, Lanes value, Lanes 
 }
 
 void Builder::scatter(Pointer array, Lanes positions, Lanes value, Lanes mask) {
+  if (target_.is_gpu()) {
+    nvptx::scatter(*this, array, positions, value, mask);
+    return;
+  }
   const int count = positions.count;
   llvm::Value* addresses = element_address(*this, array, positions);
   if (!is_true(mask) && (!target_.avx512 || size_of(array.type) < 4)) {

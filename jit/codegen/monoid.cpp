@@ -29,7 +29,7 @@ Total Monoid::identity() const {
 }
 
 Total Monoid::lift(std::vector<Lanes> fields, Lanes valid) const {
-  if (!identities_.empty()) return select(valid, fields, identities_);
+  if (!identities_.empty()) return select(builder_, valid, fields, identities_);
   fields.push_back(valid);
   return fields;
 }
@@ -54,18 +54,7 @@ Total Monoid::combine(const Total& left, const Total& right) const {
   Total combined = emitter_(operation().combined);
   if (!flagged) return combined;
   combined.push_back(builder_.boolean(true));
-  return select(right.back(), select(left.back(), combined, right), left);
-}
-
-Total Monoid::select(Lanes condition, const Total& a, const Total& b) const {
-  Total chosen;
-  for (std::size_t k = 0; k < a.size(); ++k) chosen.push_back(builder_.select(condition, a[k], b[k]));
-  return chosen;
-}
-
-Total Monoid::lane(Total total, int number) const {
-  for (Lanes& field : total) field = builder_.lane(field, builder_.integer(number));
-  return total;
+  return select(builder_, right.back(), select(builder_, left.back(), combined, right), left);
 }
 
 // At each level, the upper half of a group takes the last lane of its lower half. Only the last levels cross the
@@ -79,22 +68,6 @@ Total Monoid::scan_lanes(Total total) const {
     total = combine(earlier, total);
   }
   return total;
-}
-
-std::vector<Variable> Monoid::variables(const Total& first, int lanes) const {
-  std::vector<Variable> made;
-  for (const Lanes field : first) made.push_back(builder_.variable(field, lanes));
-  return made;
-}
-
-Total Monoid::get(const std::vector<Variable>& variables) const {
-  Total total;
-  for (const Variable& variable : variables) total.push_back(builder_.get(variable));
-  return total;
-}
-
-void Monoid::set(const std::vector<Variable>& variables, const Total& total) const {
-  for (std::size_t k = 0; k < total.size(); ++k) builder_.set(variables[k], total[k]);
 }
 
 Total Monoid::load_partials(Lanes position, int lanes) const {

@@ -3,11 +3,9 @@
 #pragma once
 
 #include "codegen/emitter.hpp"
+#include "codegen/total.hpp"
 
 namespace espalier::detail::codegen {
-
-/// The fields of a partial result, then the flag if there is one.
-using Total = std::vector<Lanes>;
 
 class Monoid {
 public:
@@ -25,14 +23,8 @@ public:
   /// The initial value, or the identity if there is none.
   [[nodiscard]] Total initial() const;
   [[nodiscard]] Total combine(const Total& left, const Total& right) const;
-  [[nodiscard]] Total select(Lanes condition, const Total& a, const Total& b) const;
-  [[nodiscard]] Total lane(Total total, int number) const;
   /// Each lane combined with all before it.
   [[nodiscard]] Total scan_lanes(Total total) const;
-
-  [[nodiscard]] std::vector<Variable> variables(const Total& first, int lanes) const;
-  [[nodiscard]] Total get(const std::vector<Variable>& variables) const;
-  void set(const std::vector<Variable>& variables, const Total& total) const;
 
   /// The partial results of `lanes` neighboring rows, of which only the active ones are touched.
   [[nodiscard]] Total load_partials(Lanes position, int lanes) const;

@@ -1,5 +1,8 @@
-// The few LLVM passes that kernels need. They arrive as vector code, so no vectorizer runs.
+// The steps of compilation that all targets share.
 #pragma once
+
+#include <mutex>
+#include <string>
 
 namespace llvm {
 class Module;
@@ -9,6 +12,11 @@ class TargetMachine;
 namespace espalier::detail::codegen {
 
 /// Throws `std::logic_error` for a module that is not valid, on which LLVM itself would end the process.
-void optimize_module(llvm::Module& module, llvm::TargetMachine& machine);
+void optimize_module(llvm::Module& module, llvm::TargetMachine& machine, const char* pipeline);
+
+std::string assembly_of(llvm::Module& module, llvm::TargetMachine& machine);
+
+/// Held while a target is added to LLVM's registry.
+std::mutex& registry_mutex();
 
 } // namespace espalier::detail::codegen

@@ -67,9 +67,10 @@ void Emitter::iterate(const ir::Loop& loop, const std::vector<Emitted>& arrays, 
       remember(loop.state[k],
                scalars[k].address != nullptr ? Emitted{.position = {.lanes = builder_.get(scalars[k])}} : arrays[k]);
     }
-    if (!diverges) return (*this)(loop.test);
-    mask_ = builder_.get(running);
-    const Lanes holds = (*this)(loop.test);
+    if (diverges) mask_ = builder_.get(running);
+    const Lanes wanted = (*this)(loop.test);
+    const Lanes holds = builder_.both(wanted, frame_.failures().may_go_on());
+    if (!diverges) return holds;
     builder_.set(running, mask_ = builder_.both(mask_, holds));
     return builder_.any(mask_);
   };

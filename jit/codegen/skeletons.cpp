@@ -11,7 +11,7 @@ using ir::Code;
 
 /// A kernel that only stores gives the same bits at any width. It goes wider for narrow elements, and for loops and
 /// polynomials, whose steps wait on each other.
-int lanes_for(const ir::Kernel& kernel, const CpuTarget& target) {
+int lanes_for(const ir::Kernel& kernel, const Processor& target) {
   if (kernel.indices.empty()) return 1;
   if (std::ranges::any_of(kernel.members,
                           [](const ir::Member& member) { return member.operation.code != Code::generate; }))
@@ -29,6 +29,35 @@ int lanes_for(const ir::Kernel& kernel, const CpuTarget& target) {
   for (const ir::Member& member : kernel.members)
     widest = std::max(widest, size_of(kernel.program[member.operation.elements[0]].type));
   return target.lanes() * (waits ? 2 : std::max(1, 4 / widest));
+}
+
+/// Hands a failure to the runtime, and returns from the kernel.
+class LeaveOnFailure final : public Failures {
+public:
+  LeaveOnFailure(Builder& builder, Lanes worker) : builder_(builder), worker_(worker) {}
+
+  void record(const std::vector<Lanes>& words, Lanes /*lane*/) override {
+    const Pointer memory = builder_.scratch(Type::i64, static_cast<int>(words.size()));
+    for (int k = 0; const Lanes word : words) builder_.store(memory, builder_.integer(k++), word);
+    builder_.call("espalier_raise",
+                  {worker_, builder_.address(memory, builder_.integer(0)), builder_.integer(std::ssize(words))});
+    builder_.leave();
+  }
+  Lanes may_go_on() override { return builder_.boolean(true); }
+
+private:
+  Builder& builder_;
+  Lanes worker_;
+};
+
+std::vector<Lanes> read_frame(Builder& builder, const ir::Kernel& kernel, Variant variant, Pointer memory) {
+  std::vector<Lanes> words;
+  for (int k = 0; k < Frame::word_count(kernel); ++k) words.push_back(builder.load(memory, builder.integer(k)));
+  if (variant.last_extent == 0) return words;
+  const ir::Instruction& extent = kernel.program[kernel.program[kernel.indices.back()].operands[0]];
+  if (extent.code == Code::parameter)
+    words[frame::first_argument + extent.number] = builder.integer(variant.last_extent);
+  return words;
 }
 
 } // namespace
@@ -49,31 +78,34 @@ ir::Ids inner_indices(const ir::Kernel& kernel) {
 }
 
 bool needs_finish(const ir::Kernel& kernel, Variant variant) {
-  const KernelTraits& traits = kernel.traits;
-  return traits.folds && (variant.strategy != Strategy::across || (traits.outer_axes >> (traits.rank - 1)) != 0);
+  return kernel.traits.folds && (variant.strategy != Strategy::across || ends_outer(kernel.traits));
 }
 
 void emit_kernel(Builder& builder, const ir::Kernel& kernel, Variant variant, const std::string& name) {
-  builder.kernel_function(name, [&](const Builder::Parameters& range) {
-    const Frame frame(builder, kernel, variant, range.frame);
-    const int fewest_lanes = variant.strategy == Strategy::interleaved ? most_interleaved_rows : 1;
-    Emitter emitter(frame, std::max(fewest_lanes, lanes_for(kernel, builder.target())));
-    if (kernel.sequence) {
-      emitter.run_outermost_sequence(*kernel.sequence);
-    } else if (variant.strategy == Strategy::along) {
-      emit_along(emitter, range);
-    } else if (variant.strategy == Strategy::interleaved) {
-      emit_interleaved(emitter, range, variant.last_extent);
-    } else {
-      emit_across(emitter, range, variant);
-    }
-  });
-  if (!needs_finish(kernel, variant)) return;
-  builder.kernel_function(name + finish_suffix, [&](const Builder::Parameters& range) {
-    const Frame frame(builder, kernel, variant, range.frame);
-    Emitter emitter(frame, kernel.traits.outer_axes == 0 ? 1 : builder.target().lanes());
-    emit_finish(emitter, range);
-  });
+  const auto define = [&](const std::string& symbol, int lanes, const auto& emit) {
+    builder.kernel_function(symbol, [&](const Builder::Parameters& range) {
+      std::vector<Lanes> words = read_frame(builder, kernel, variant, range.frame);
+      LeaveOnFailure failures(builder, words[frame::worker]);
+      const Frame frame(builder, kernel, std::move(words), failures);
+      Emitter emitter(frame, lanes);
+      emit(emitter, range);
+    });
+  };
+  const int fewest_lanes = variant.strategy == Strategy::interleaved ? most_interleaved_rows : 1;
+  define(name, std::max(fewest_lanes, lanes_for(kernel, builder.target())),
+         [&](Emitter& emitter, const Builder::Parameters& range) {
+           if (kernel.sequence) {
+             emitter.run_outermost_sequence(*kernel.sequence);
+           } else if (variant.strategy == Strategy::along) {
+             emit_along(emitter, range);
+           } else if (variant.strategy == Strategy::interleaved) {
+             emit_interleaved(emitter, range, variant.last_extent);
+           } else {
+             emit_across(emitter, range, variant);
+           }
+         });
+  if (needs_finish(kernel, variant))
+    define(name + finish_suffix, kernel.traits.outer_axes == 0 ? 1 : builder.target().lanes(), emit_finish);
 }
 
 } // namespace espalier::detail::codegen

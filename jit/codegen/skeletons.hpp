@@ -16,6 +16,13 @@ void emit_finish(Emitter& emitter, const Builder::Parameters& range);
 
 /// Emits the stores and scatters of one stage at the current position.
 void emit_writes(Emitter& emitter, ir::Stage stage);
+/// The same, with another way to emit the scatters that have an operator or tuples, given their active lanes.
+void emit_writes(Emitter& emitter, ir::Stage stage,
+                 const std::function<void(const ir::Member&, Lanes)>& emit_colliding);
+/// What one update makes of the `old` fields. `index` gives the value of one of the kernel's indices there.
+std::vector<Lanes> scattered(const Frame& frame, const ir::Operation& scatter,
+                             const std::function<Lanes(ir::Id)>& index, const std::vector<Lanes>& old,
+                             std::vector<Lanes> values);
 
 /// What the members of one stage compute at each position.
 ir::Ids work_of(const ir::Kernel& kernel, ir::Stage stage);

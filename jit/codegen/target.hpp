@@ -5,13 +5,15 @@
 
 namespace espalier::detail::codegen {
 
-struct CpuTarget {
+struct Processor {
   std::string name;
+  int capability = 0; ///< Of a GPU, as in sm_80.
   int vector_bits = 128;
   bool x86 = false;
   bool avx2 = false;
   bool avx512 = false; ///< Masks for every element size, fast gathers, and compression.
 
+  [[nodiscard]] bool is_gpu() const { return capability != 0; }
   /// Lanes per step. It follows from the target alone, because it decides how floating sums are grouped.
   [[nodiscard]] int lanes() const { return vector_bits / 32; }
 };

@@ -29,6 +29,10 @@ void emit_store(Emitter& emitter, const ir::Member& member) {
   }
 }
 
+bool operator_uses(const ir::Program& program, const ir::Operation& scatter, ir::Id index) {
+  return std::ranges::any_of(scatter.combined, [&](ir::Id id) { return program.uses_any(id, {&index, 1}); });
+}
+
 /// Lanes may collide, so a scatter with an operator, or of tuples, takes them one at a time.
 class LaneScatter {
 public:
@@ -37,8 +41,7 @@ public:
         target_(spill(emitter(operation_.target[0]))) {
     for (const Lanes value : emitter(operation_.elements)) values_.push_back(spill(value));
     for (const ir::Id index : emitter.frame().kernel().indices) {
-      const auto uses_index = [&](ir::Id id) { return emitter.frame().program().uses_any(id, {&index, 1}); };
-      if (std::ranges::any_of(operation_.combined, uses_index)) indices_.emplace_back(index, spill(emitter(index)));
+      if (operator_uses(emitter.frame().program(), operation_, index)) indices_.emplace(index, spill(emitter(index)));
     }
   }
 
@@ -69,16 +72,10 @@ private:
   }
 
   std::vector<Lanes> combine(Lanes lane, const std::vector<Lanes>& old) {
-    Emitter scalar(emitter_.frame(), 1);
     std::vector<Lanes> values;
     for (const Pointer field : values_) values.push_back(builder_.load(field, lane));
-    if (operation_.combined.empty()) return values;
-    for (const auto& [index, memory] : indices_) scalar.bind(index, builder_.load(memory, lane));
-    for (std::size_t field = 0; field < values.size(); ++field) {
-      scalar.bind(operation_.left[field], old[field]);
-      scalar.bind(operation_.right[field], values[field]);
-    }
-    return scalar(operation_.combined);
+    const auto index = [&](ir::Id id) { return builder_.load(indices_.at(id), lane); };
+    return scattered(emitter_.frame(), operation_, index, old, std::move(values));
   }
 
   void one_lane(Lanes lane, bool is_shared) {
@@ -107,16 +104,17 @@ private:
   Lanes active_;
   Pointer target_;
   std::vector<Pointer> values_;
-  std::vector<std::pair<ir::Id, Pointer>> indices_;
+  std::map<ir::Id, Pointer> indices_;
 };
 
-void emit_scatter(Emitter& emitter, const ir::Member& member) {
+void emit_scatter(Emitter& emitter, const ir::Member& member,
+                  const std::function<void(const ir::Member&, Lanes)>& emit_colliding) {
   Builder& builder = emitter.builder();
   const ir::Operation& scatter = member.operation;
   const Lanes keep = emitter(scatter.keep);
   const Lanes active = builder.both(emitter.mask(), keep);
   if (!scatter.combined.empty() || scatter.elements.size() > 1) {
-    LaneScatter(emitter, member, active).emit();
+    emit_colliding(member, active);
     return;
   }
   const Lanes value = emitter(scatter.elements[0]);
@@ -131,11 +129,32 @@ void emit_scatter(Emitter& emitter, const ir::Member& member) {
 
 } // namespace
 
+std::vector<Lanes> scattered(const Frame& frame, const ir::Operation& scatter,
+                             const std::function<Lanes(ir::Id)>& index, const std::vector<Lanes>& old,
+                             std::vector<Lanes> values) {
+  if (scatter.combined.empty()) return values;
+  Emitter scalar(frame, 1);
+  for (const ir::Id id : frame.kernel().indices) {
+    if (operator_uses(frame.program(), scatter, id)) scalar.bind(id, index(id));
+  }
+  for (std::size_t field = 0; field < values.size(); ++field) {
+    scalar.bind(scatter.left[field], old[field]);
+    scalar.bind(scatter.right[field], values[field]);
+  }
+  return scalar(scatter.combined);
+}
+
 void emit_writes(Emitter& emitter, ir::Stage stage) {
+  emit_writes(emitter, stage,
+              [&](const ir::Member& member, Lanes active) { LaneScatter(emitter, member, active).emit(); });
+}
+
+void emit_writes(Emitter& emitter, ir::Stage stage,
+                 const std::function<void(const ir::Member&, Lanes)>& emit_colliding) {
   for (const ir::Member& member : emitter.frame().kernel().members) {
     if (member.stage != stage) continue;
     if (member.operation.code == ir::Code::generate && member.outputs[0] != ir::not_stored) emit_store(emitter, member);
-    if (member.operation.code == ir::Code::scatter) emit_scatter(emitter, member);
+    if (member.operation.code == ir::Code::scatter) emit_scatter(emitter, member, emit_colliding);
   }
 }
 

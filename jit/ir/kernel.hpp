@@ -32,6 +32,8 @@ struct Kernel {
   std::optional<Id> sequence;
   /// Costly values of the early stage that the late stage needs again.
   Ids kept_for_late;
+  /// Loads that are contiguous along `traits.transposed_axis`.
+  Ids transposed_loads;
   int scalars = 0, inputs = 0, outputs = 0;
   KernelTraits traits;
 };

@@ -48,6 +48,7 @@ public:
     kernel_->inputs = static_cast<int>(use_.arguments.inputs.size());
     kernel_->outputs = static_cast<int>(use_.outputs.size());
     for (Id id = 0; id < kernel_->program.size(); ++id) kernel_->traits.cost += cost_of(kernel_->program, id);
+    describe_for_gpu(*kernel_);
     use_.kernel = kernel_;
     return std::move(use_);
   }

@@ -37,5 +37,6 @@ void choose_iteration(Builder builder, LoweredCluster& cluster, bool from_right)
 /// Copy the work of a kernel into a Program of its own. What does not vary in it becomes an argument.
 KernelUse extract_kernel(Builder builder, const LoweredCluster& cluster, int outputs);
 KernelUse extract_kernel(Builder builder, Loop sequence);
+void describe_for_gpu(Kernel& kernel);
 
 } // namespace espalier::detail::ir

@@ -7,7 +7,22 @@
 #include <ranges>
 
 namespace espalier {
+
+/// Numbers in a GPU's memory that the caller owns. It can be borrowed, passed to a compiled function, and written to.
+template <class T> struct DeviceSpan {
+  static_assert(detail::Number<std::remove_const_t<T>>, "espalier: a DeviceSpan holds numbers; zip several for tuples");
+  using value_type = std::remove_const_t<T>;
+
+  template <detail::Integer I> DeviceSpan(T* first, I count) : data(first), size(static_cast<std::int64_t>(count)) {}
+
+  T* data;
+  std::int64_t size;
+};
+
 namespace detail {
+
+template <class X> inline constexpr bool is_device_span = false;
+template <class T> inline constexpr bool is_device_span<DeviceSpan<T>> = true;
 
 /// An extent of data that is already there: any C++ integer.
 struct Size {
@@ -24,6 +39,9 @@ template <std::size_t R> std::vector<std::int64_t> sizes_of(const Size (&shape)[
 /// The element type of the array that a range becomes.
 template <class Range> struct RangeElement {
   using type = element_t<std::ranges::range_value_t<Range>>;
+};
+template <class T> struct RangeElement<DeviceSpan<T>> {
+  using type = element_t<std::remove_const_t<T>>;
 };
 template <class Range> using range_element_t = typename RangeElement<std::remove_cvref_t<Range>>::type;
 template <class Range>
@@ -64,6 +82,17 @@ template <InPlace Range> Table view_of(Range& range, Buffer::Owner* owner = null
   std::vector<Column> columns;
   add_columns(columns, Buffer(std::ranges::data(range), size * sizeof element, owner), static_cast<std::int64_t>(size),
               element, element);
+  return Table(std::move(columns));
+}
+
+/// Raises `ShapeError` for a size that is negative or too large, and `DeviceError` for a misaligned address.
+Buffer borrowed_from_device(const void* data, std::int64_t size, std::size_t element_bytes, std::size_t alignment);
+
+template <class T> Table view_of(DeviceSpan<T> span) {
+  const T element{};
+  std::vector<Column> columns;
+  add_columns(columns, borrowed_from_device(span.data, span.size, sizeof element, alignof(T)), span.size, element,
+              element);
   return Table(std::move(columns));
 }
 
@@ -117,6 +146,9 @@ template <class Range> Table owned(Range&& range, Site site) {
   using Plain = std::remove_cvref_t<Range>;
   if constexpr (is_tensor<Plain>) {
     return range.table();
+  } else if constexpr (is_device_span<Plain>) {
+    static_assert(never<Range>, "espalier: a DeviceSpan stays the caller's; write es::borrow(span)");
+    return {};
   } else if constexpr (std::is_same_v<Range, Plain> && InPlace<Plain> && !std::ranges::view<Plain> &&
                        requires { range.shrink_to_fit(); }) {
     auto* holder = new Holder<Plain>(std::forward<Range>(range));
@@ -127,11 +159,11 @@ template <class Range> Table owned(Range&& range, Site site) {
 }
 
 template <class Range> Table borrowed(std::remove_reference_t<Range>& range) {
-  static_assert(std::ranges::borrowed_range<Range>,
+  static_assert(std::ranges::borrowed_range<Range> || is_device_span<std::remove_cvref_t<Range>>,
                 "espalier: borrow would outlive this temporary; write es::use(data), which takes it over");
   if constexpr (is_tensor<std::remove_cvref_t<Range>>) {
     return range.table();
-  } else if constexpr (InPlace<Range>) {
+  } else if constexpr (InPlace<Range> || is_device_span<std::remove_cvref_t<Range>>) {
     return view_of(range);
   } else {
     static_assert(
@@ -161,7 +193,8 @@ Array<element_t<input_t<Range>>, R> shaped_input(const Table& table, const std::
 }
 
 template <class Range>
-concept Data = is_tensor<std::remove_cvref_t<Range>> || std::ranges::sized_range<Range>;
+concept Data = is_tensor<std::remove_cvref_t<Range>> || is_device_span<std::remove_cvref_t<Range>> ||
+               std::ranges::sized_range<Range>;
 
 } // namespace detail
 

@@ -31,6 +31,9 @@ public:
   /// Raises `BoundsError`.
   [[nodiscard]] std::int64_t position(int rank, std::initializer_list<std::int64_t> indices) const;
   [[nodiscard]] std::int64_t checked(int rank, std::int64_t position) const;
+  [[nodiscard]] bool on_device() const { return !columns_.empty() && columns_[0].buffer.on_device(); }
+  /// Raises `DeviceError` for a table on the host.
+  [[nodiscard]] std::uintptr_t device_address() const;
   [[nodiscard]] Bits get(std::size_t field, std::int64_t position) const;
   void set(std::size_t field, std::int64_t position, Bits bits) const;
   void print(std::ostream& out, const char* layout) const;
@@ -135,7 +138,7 @@ struct FromTable {};
 
 } // namespace detail
 
-/// An immutable, row-major result. Copies share its memory.
+/// An immutable, row-major result. Copies share its memory. One on a GPU is copied to the host when first read there.
 template <class T, int R> class Tensor {
 public:
   using value_type = typename detail::Stored<T>::type;
@@ -163,6 +166,15 @@ public:
     requires detail::Number<T>
   {
     return reinterpret_cast<const T*>(table_.columns()[0].buffer.data());
+  }
+
+  [[nodiscard]] bool on_device() const { return table_.on_device(); }
+  /// The elements in the GPU's memory, for as long as a copy of this tensor lives. Raises `DeviceError` if they are
+  /// not.
+  [[nodiscard]] const T* device_data() const
+    requires detail::Number<T>
+  {
+    return std::bit_cast<const T*>(table_.device_address());
   }
 
   /// The tensor of member `K` of each tuple.

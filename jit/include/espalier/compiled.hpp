@@ -77,7 +77,7 @@ template <class P, class X> Table argument_for(const Function& function, const X
                   "espalier: this argument has another rank than the parameter; write es::borrow(data, {h, w})");
     if constexpr (is_array<X>) {
       return function.data_of(x.fields());
-    } else if constexpr (InPlace<const X&> || is_tensor<X>) {
+    } else if constexpr (InPlace<const X&> || is_tensor<X> || is_device_span<X>) {
       return borrowed<const X&>(x);
     } else {
       return copy_of(x, {"call", {}});
@@ -87,6 +87,10 @@ template <class P, class X> Table argument_for(const Function& function, const X
     return {};
   }
 }
+
+template <class Out>
+concept Writable = (InPlace<Out> && std::ranges::output_range<Out, std::ranges::range_value_t<Out>>) ||
+                   (is_device_span<std::remove_const_t<Out>> && requires(Out& out) { *out.data = {}; });
 
 } // namespace detail
 
@@ -119,8 +123,8 @@ private:
         (add_destination<std::tuple_element_t<K, X>>(columns, std::get<K>(out)), ...);
       }(std::make_index_sequence<std::tuple_size_v<X>>{});
     } else {
-      static_assert(detail::InPlace<Out> && std::ranges::output_range<Out, std::ranges::range_value_t<Out>>,
-                    "espalier: into writes to a contiguous range that is not const");
+      static_assert(detail::Writable<Out>,
+                    "espalier: into writes to a contiguous range or a DeviceSpan that is not const");
       static_assert(detail::is_array<X> &&
                         std::is_same_v<detail::range_element_t<Out>, detail::leaf_t<detail::element_t<X>>>,
                     "espalier: into needs an array as the result, and a destination of its element type");

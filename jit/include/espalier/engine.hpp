@@ -6,8 +6,6 @@
 
 namespace espalier {
 
-enum class Target : std::uint8_t { cpu, cuda, automatic, interpreter };
-
 struct Options {
   Target target = Target::cpu;
   int threads = 0;        ///< 0 leaves the choice to OpenMP.
@@ -30,7 +28,7 @@ struct Stats {
 class Engine {
 public:
   Engine();
-  /// Raises `Error` for options that make no sense, and `DeviceError` for a target that is not available.
+  /// Raises `Error` for options that make no sense. A GPU is opened by the first run that needs it.
   explicit Engine(const Options& options);
   Engine(const Engine& other);
   Engine& operator=(const Engine& other);

@@ -1,6 +1,7 @@
 // What `explain` tells about a program.
 #pragma once
 
+#include <cstdint>
 #include <memory>
 #include <string>
 
@@ -9,6 +10,8 @@ namespace detail {
 struct Explanation;
 } // namespace detail
 
+enum class Target : std::uint8_t { cpu, cuda, automatic, interpreter };
+
 class Report {
 public:
   explicit Report(std::shared_ptr<const detail::Explanation> explanation);
@@ -16,6 +19,9 @@ public:
   Report& operator=(const Report& other);
   ~Report();
 
+  /// Where the program would run, and why.
+  [[nodiscard]] Target target() const;
+  [[nodiscard]] std::string reason() const;
   /// Passes over array data. One inside a loop counts once.
   [[nodiscard]] int kernels() const;
   /// Arrays in memory that are neither an input nor a result.
@@ -24,7 +30,7 @@ public:
   [[nodiscard]] std::string text() const;
   /// The flow of arrays between kernels, for Graphviz.
   [[nodiscard]] std::string dot() const;
-  /// One optimized module per kernel.
+  /// For the CPU, one optimized module per kernel. For a GPU, one for all, whose assembly is PTX.
   [[nodiscard]] std::string llvm_ir() const;
   [[nodiscard]] std::string assembly() const;
 

@@ -6,6 +6,8 @@
 
 namespace espalier::detail {
 
+enum class Memory : std::uint8_t { host, device };
+
 class Buffer {
 public:
   /// Whatever keeps a buffer's memory alive. It is destroyed with the last handle.
@@ -15,6 +17,8 @@ public:
     Owner(const Owner&) = delete;
     Owner& operator=(const Owner&) = delete;
     virtual ~Owner() = default;
+    /// Where the host can read what is at an address of a GPU.
+    virtual std::byte* on_host(std::uintptr_t /*address*/) { return nullptr; }
 
   private:
     friend class Buffer;
@@ -23,7 +27,7 @@ public:
 
   Buffer() = default;
   /// Takes over `owner`. Without one, the memory is borrowed.
-  Buffer(const void* data, std::size_t bytes, Owner* owner = nullptr);
+  Buffer(const void* data, std::size_t bytes, Owner* owner = nullptr, Memory memory = Memory::host);
   Buffer(const Buffer& other);
   Buffer(Buffer&& other) noexcept;
   Buffer& operator=(Buffer other) noexcept;
@@ -35,7 +39,12 @@ public:
   /// The same memory without its first `offset` bytes.
   [[nodiscard]] Buffer from(std::size_t offset) const;
 
-  [[nodiscard]] std::byte* data() const { return data_; }
+  /// The contents on the host. Those of a GPU's buffer, which must not be borrowed, are copied there once.
+  [[nodiscard]] std::byte* data() const { return on_device() ? owner_->on_host(address()) : data_; }
+  /// In the memory that the buffer is in.
+  [[nodiscard]] std::uintptr_t address() const { return reinterpret_cast<std::uintptr_t>(data_); }
+  [[nodiscard]] Memory memory() const { return memory_; }
+  [[nodiscard]] bool on_device() const { return memory_ == Memory::device; }
   [[nodiscard]] std::size_t bytes() const { return bytes_; }
   [[nodiscard]] bool borrowed() const { return owner_ == nullptr; }
   /// Whether no other handle can see a write to this memory.
@@ -45,6 +54,7 @@ private:
   std::byte* data_ = nullptr;
   std::size_t bytes_ = 0;
   Owner* owner_ = nullptr;
+  Memory memory_ = Memory::host;
 };
 
 } // namespace espalier::detail

@@ -1,0 +1,159 @@
+// The benchmarks for a GPU, with the data resident. Each result, the baseline's too, is first checked against the
+// CPU's.
+#include "../../examples/black_scholes.hpp"
+#include "../command.hpp"
+#include "../timing.hpp"
+#include "baselines.hpp"
+
+#include <CLI/CLI.hpp>
+#include <dlfcn.h>
+
+#include <iostream>
+#include <sstream>
+
+namespace {
+
+constexpr int rounds = 21;
+
+struct Request {
+  std::string baselines, peers;
+  bool check = false;
+};
+
+template <class T, int R> auto as_doubles(const es::Tensor<T, R>& result) {
+  return es::cast<double>(es::flatten(es::use(result)));
+}
+es::Vector<double> as_doubles(float result) { return es::fill(1, double{result}); }
+template <class A, class B> auto as_doubles(const std::tuple<A, B>& result) {
+  return es::concat(as_doubles(std::get<0>(result)), as_doubles(std::get<1>(result)));
+}
+
+es::Matrix<float> jacobi_step(const es::Matrix<float>& grid) {
+  return es::imap(grid, [&](es::Index y, es::Index x, const es::Exp<float>&) {
+    const auto at = [&](int dy, int dx) {
+      return grid(es::clamp(y + dy, 0, grid.extent(0) - 1), es::clamp(x + dx, 0, grid.extent(1) - 1));
+    };
+    return 0.25F * (at(-1, 0) + at(1, 0) + at(0, -1) + at(0, 1));
+  });
+}
+
+class Bench {
+public:
+  explicit Bench(Request request) : request_(std::move(request)) {
+    if (request_.check) return;
+    library_ = dlopen(request_.baselines.c_str(), RTLD_NOW);
+    if (library_ == nullptr) throw std::runtime_error(dlerror());
+    // CUDA's own runtime never sees a simulator, so no figure can come from one.
+    const char* name = find<decltype(baseline_device_name)>("baseline_device_name")();
+    if (name == nullptr || std::getenv("ESPALIER_CUDA_DRIVER") != nullptr)
+      throw std::runtime_error("timing needs a real GPU");
+    std::cout << name << ". Medians of " << rounds << " rounds.\n\n" << comparison_header();
+  }
+
+  void against_cub() {
+    const std::int64_t n = std::int64_t{1} << (request_.check ? 18 : 28);
+    const auto x = gpu_.run(es::random_uniform<float>(n, 1));
+    const auto y = gpu_.run(es::random_uniform<float>(n, 2));
+    const auto ints = gpu_.run(es::cast<std::int32_t>(es::floor(es::use(x) * 200 - 99)));
+    const auto bytes = gpu_.run(es::cast<std::uint8_t>(es::use(y) * 256));
+    using Floats = es::Vector<float>;
+    using Ints = es::Vector<std::int32_t>;
+    cub_row<decltype(baseline_map)>("map", "2x + y, float", [](Floats a, Floats b) { return (2 * a) + b; }, x, y);
+    cub_row<decltype(baseline_fold)>("fold", "Sum, float", [](Floats a) { return es::sum(a); }, x);
+    cub_row<decltype(baseline_scan)>(
+        "scan", "Inclusive scan, int32", [](Ints a) { return es::scan(a, std::plus{}); }, ints);
+    cub_row<decltype(baseline_filter)>(
+        "filter", "Filter of a random half, int32", [](Ints a) { return es::filter(a, [](auto e) { return e > 0; }); },
+        ints);
+    cub_row<decltype(baseline_histogram)>(
+        "histogram", "Histogram of bytes", [](es::Vector<std::uint8_t> a) { return es::histogram(a, 256); }, bytes);
+  }
+
+  void against_jax() {
+    const std::int64_t side = request_.check ? 64 : 4096;
+    const auto between = [&](double low, double high, int seed) {
+      return gpu_.run((es::random_uniform<double>(side * side, seed) * (high - low)) + low);
+    };
+    jax_row("black_scholes", side, "Black-Scholes, 2^24, double", black_scholes, between(50, 150, 1),
+            between(50, 150, 2), between(0.5, 5, 3));
+    jax_row(
+        "jacobi", side, "32 Jacobi steps, 4096², float",
+        [](es::Matrix<float> grid) { return es::iterate(32, grid, jacobi_step); },
+        gpu_.run(es::random_uniform<float>({side, side}, 4)));
+  }
+
+private:
+  template <class Function> Function* find(const std::string& name) const {
+    void* function = dlsym(library_, name.c_str());
+    if (function == nullptr) throw std::runtime_error("the baselines lack " + name);
+    return reinterpret_cast<Function*>(function);
+  }
+
+  void require_close(const es::Vector<double>& found, const es::Vector<double>& wanted, const std::string& name) const {
+    if (!cpu_.run(es::all(es::abs(found - wanted) <= 1e-5 * (1 + es::abs(wanted)))))
+      throw std::runtime_error("wrong result: " + name);
+  }
+
+  /// Gives a timed call, and the CPU's result.
+  template <class F, class... X>
+  std::pair<Work, es::Vector<double>> checked(const std::string& name, F function, const X&... inputs) const {
+    const auto call = [=, compiled = gpu_.compile(function)] { return compiled(inputs...); };
+    const es::Vector<double> wanted = as_doubles(cpu_.compile(function)(inputs...));
+    require_close(as_doubles(call()), wanted, name);
+    return {call, wanted};
+  }
+
+  template <class Baseline, class F, class X, class... More>
+  void cub_row(const std::string& symbol, const std::string& name, F function, const X& x, const More&... more) const {
+    const auto [ours, wanted] = checked(name, function, x, more...);
+    if (request_.check) return;
+    const auto theirs = [&, baseline = find<Baseline>("baseline_" + symbol)] {
+      return baseline(x.device_data(), more.device_data()..., x.size());
+    };
+    require_close(es::cast<double>(es::borrow(es::DeviceSpan(theirs(), cpu_.run(wanted.size())))), wanted,
+                  "CUB's " + symbol);
+    const std::vector<Timing> timings = interleave({ours, theirs}, rounds);
+    std::cout << comparison_cells({{name + ", 2^28", "CUB", 1.25, 1}, timings[0], timings[1]}) << std::flush;
+  }
+
+  template <class F, class... X>
+  void jax_row(const std::string& word, std::int64_t side, const std::string& name, F function,
+               const X&... inputs) const {
+    const Work ours = checked(name, function, inputs...).first;
+    if (request_.check) return;
+    Comparison row{{name, "JAX, in its own process", 1.1, 0.8}, interleave({ours}, rounds)[0], std::nullopt};
+    if (!request_.peers.empty()) {
+      std::istringstream lines(output_of("JAX_PLATFORMS=cuda XLA_PYTHON_CLIENT_PREALLOCATE=false python3 " +
+                                         for_shell(request_.peers) + " " + word + " " + std::to_string(side) + " " +
+                                         std::to_string(rounds)));
+      row.baseline = timing_of({std::istream_iterator<double>(lines), {}});
+    }
+    std::cout << comparison_cells(row) << std::flush;
+  }
+
+  Request request_;
+  es::Engine gpu_{{.target = es::Target::cuda}};
+  es::Engine cpu_;
+  void* library_ = nullptr;
+};
+
+} // namespace
+
+int main(int count, char** arguments) {
+  Request request;
+  CLI::App command("Measures Espalier on a GPU, beside CUB and JAX.");
+  CLI::Option_group* mode = command.add_option_group("mode");
+  mode->add_option("--baselines", request.baselines, "The library that was built from baselines.cu");
+  mode->add_flag("--check", request.check, "Only check the results, on small arrays");
+  mode->require_option(1);
+  command.add_option("--peers", request.peers, "The path of peers.py, to measure JAX too");
+  CLI11_PARSE(command, count, arguments);
+  try {
+    Bench bench(request);
+    bench.against_cub();
+    bench.against_jax();
+  } catch (const std::exception& error) {
+    std::cerr << "gpu_bench: " << error.what() << '\n';
+    return 1;
+  }
+}

@@ -1,0 +1,71 @@
+// A thread takes one block of one row, and neighboring threads take neighboring rows. Where order does not matter, the
+// blocks of a row take turns position by position, so that even a few columns are read in the order of memory.
+#include "codegen/nvptx/writes.hpp"
+
+namespace espalier::detail::codegen::nvptx {
+namespace {
+
+void step(const Context& context, const Writes& writes, const std::vector<Monoid>& monoids,
+          const std::vector<std::vector<Variable>>& totals) {
+  for (std::size_t k = 0; k < monoids.size(); ++k) {
+    const Monoid& monoid = monoids[k];
+    const Total before = get(context.builder, totals[k]);
+    const Total after = monoid.combine(before, monoid.element());
+    set(context.builder, totals[k], after);
+    if (!context.kernel.traits.folds) monoid.publish(monoid.operation().init.empty() ? after : before);
+  }
+  writes.emit(ir::Stage::early);
+  writes.emit(ir::Stage::late);
+}
+
+void walk_block(const Context& context, Lanes row, Lanes block) {
+  Builder& builder = context.builder;
+  const KernelTraits& traits = context.kernel.traits;
+  const Lanes length = context.frame.header(gpu::word::length);
+  const Lanes steps = context.frame.header(gpu::word::steps);
+  const bool takes_turns = context.variant.finish_team != 0 && !traits.ordered;
+  const Lanes stride = takes_turns ? context.frame.header(frame::blocks) : builder.integer(1);
+  const Lanes begin = takes_turns ? block : builder.times(block, steps);
+  const Lanes count =
+      takes_turns ? divide(builder, builder.plus(builder.minus(length, begin), builder.plus(stride, -1)), stride).first
+                  : builder.apply(Op::min, builder.minus(length, begin), steps);
+  bind_indices(context.emitter, outer_indices(context.kernel), row);
+  context.failures.at(Phase::elements, context.position_of(row, begin));
+  const Writes writes(context);
+  const std::vector<Monoid> monoids = monoids_of(context.emitter, traits.folds ? ir::Code::fold : ir::Code::scan);
+  std::vector<std::vector<Variable>> running;
+  for (const Monoid& monoid : monoids)
+    running.push_back(variables_for(builder, traits.folds ? monoid.identity() : monoid.initial()));
+  builder.for_range(builder.integer(0), count, 1, [&](Lanes k) {
+    const Emitter::Scope scope(context.emitter);
+    const Lanes position = builder.plus(begin, builder.times(k, stride));
+    context.failures.at(Phase::elements, context.position_of(row, position));
+    bind_indices(context.emitter, inner_indices(context.kernel), position);
+    step(context, writes, monoids, running);
+  });
+  if (!traits.folds) return;
+  std::vector<Total> totals;
+  for (const std::vector<Variable>& total : running) totals.push_back(get(builder, total));
+  deliver(context, monoids, totals, row, block);
+}
+
+} // namespace
+
+void emit_across(const Context& context) {
+  Builder& builder = context.builder;
+  const Lanes task = Team(builder, 1).number();
+  const Lanes rows = context.frame.header(gpu::word::rows);
+  builder.when(builder.less(task, builder.times(rows, context.frame.header(frame::blocks))), [&] {
+    const Emitter::Scope scope(context.emitter);
+    if (context.kernel.sequence) {
+      context.emitter.run_outermost_sequence(*context.kernel.sequence);
+    } else if (context.variant.finish_team == 0) {
+      walk_block(context, task, builder.integer(0));
+    } else {
+      const auto [block, row] = divide(builder, task, rows);
+      walk_block(context, row, block);
+    }
+  });
+}
+
+} // namespace espalier::detail::codegen::nvptx

@@ -1,0 +1,179 @@
+// A team takes one block of one row. Each of its warps has a part of that, and walks it with neighboring threads on
+// neighboring vectors, so that accesses coalesce and a fold can keep its operands in order.
+#include "codegen/nvptx/columns.hpp"
+#include "codegen/nvptx/writes.hpp"
+
+namespace espalier::detail::codegen::nvptx {
+namespace {
+
+using gpu::warp_size;
+using ir::Stage;
+
+class Along {
+public:
+  explicit Along(const Context& context)
+      : context_(context), builder_(context.builder), emitter_(context.emitter), variant_(context.variant),
+        team_(builder_, variant_.team), writes_(context), folds_(monoids_of(emitter_, ir::Code::fold)) {
+    locate();
+    bind_indices(emitter_, outer_indices(context.kernel), row_);
+    for (const Monoid& fold : folds_) totals_.push_back(variables_for(builder_, fold.identity()));
+  }
+
+  void emit() {
+    if (context_.kernel.traits.scans) {
+      scan_and_filter();
+    } else {
+      pass(Stage::early, [](Lanes) {});
+    }
+    writes_.merge_copies();
+    if (folds_.empty()) return;
+    warn_loops();
+    start_combining();
+    std::vector<Total> totals;
+    for (std::size_t k = 0; k < folds_.size(); ++k)
+      totals.push_back(team_.fold(operator_of(folds_[k]), get(builder_, totals_[k])));
+    builder_.when(builder_.both(team_.is_last(), has_row_), [&] { deliver(context_, folds_, totals, row_, block_); });
+  }
+
+private:
+  [[nodiscard]] Lanes scaled(Lanes value, int factor) const { return builder_.times(value, builder_.integer(factor)); }
+
+  // The warps after the last row share barriers with the others, so they take an empty block.
+  void locate() {
+    const Frame& frame = context_.frame;
+    const Lanes task = variant_.chained ? take_ticket(context_) : team_.number();
+    row_ = builder_.integer(0);
+    block_ = task;
+    has_row_ = builder_.boolean(true);
+    if (variant_.team == warp_size) {
+      has_row_ = builder_.less(task, frame.header(gpu::word::rows));
+      block_ = row_;
+      row_ = builder_.select(has_row_, task, row_);
+    } else if (context_.kernel.traits.outer_axes != 0) {
+      std::tie(row_, block_) = divide(builder_, task, frame.header(frame::blocks));
+    }
+    steps_ = variant_.steps != 0 ? builder_.integer(variant_.steps) : frame.header(gpu::word::steps);
+    first_step_ = builder_.times(builder_.plus(scaled(block_, variant_.team / warp_size), team_.warp()), steps_);
+    length_ = builder_.select(has_row_, frame.header(gpu::word::length), builder_.integer(0));
+  }
+
+  /// The first element of this thread's vector, at a step that counts from the start of a row or of a column.
+  [[nodiscard]] Lanes vector_at(Lanes step) const {
+    return scaled(builder_.plus(scaled(step, warp_size), team_.lane()), variant_.lanes);
+  }
+
+  [[nodiscard]] Lanes first_column_step() const {
+    return builder_.times(builder_.apply(Op::shift_right, team_.thread(), builder_.integer(5)), steps_);
+  }
+
+  void start_combining() const {
+    context_.failures.at(Phase::totals, context_.position_of(row_, vector_at(first_step_)));
+  }
+
+  /// Other threads may loop on what came of this one's failure, while it waits for them at a barrier.
+  void warn_loops() const {
+    if (context_.kernel.traits.loops) context_.failures.report();
+  }
+
+  void scan_and_filter() {
+    const Columns columns(context_, team_);
+    pass(Stage::early, [&](Lanes slot) { columns.fill(slot); });
+    warn_loops();
+    start_combining();
+    const int block_length = variant_.team * variant_.steps * variant_.lanes;
+    const Lanes count =
+        builder_.apply(Op::min, builder_.minus(length_, scaled(block_, block_length)), builder_.integer(block_length));
+    std::optional<LookBack> look_back;
+    if (variant_.chained) look_back.emplace(context_, team_, row_, block_);
+    columns.scan(count, look_back ? &*look_back : nullptr);
+    warn_loops();
+    if (columns.has_filters()) {
+      builder_.for_range(builder_.integer(0), builder_.integer(block_length), variant_.team,
+                         [&](Lanes first) { columns.copy_kept(builder_.plus(first, team_.thread())); });
+    }
+    if (columns.has_scans()) pass(Stage::late, [&](Lanes slot) { columns.publish(slot); });
+  }
+
+  /// Whole steps run without a mask. Where their number is a constant, the assembler starts all their loads at once.
+  void pass(Stage stage, const std::function<void(Lanes)>& use_columns) {
+    const int step_length = warp_size * variant_.lanes;
+    const Lanes left = builder_.minus(length_, scaled(first_step_, step_length));
+    builder_.when(builder_.less(builder_.integer(0), left), [&] {
+      const Emitter::Scope scope(emitter_);
+      emitter_.hoist(work_of(context_.kernel, stage), inner_indices(context_.kernel));
+      const Lanes whole = builder_.apply(Op::min, divide(builder_, left, builder_.integer(step_length)).first, steps_);
+      const auto walk = [&](Lanes count, bool is_whole) {
+        builder_.for_range(builder_.integer(0), count, 1, [&](Lanes k) { step(stage, k, is_whole, use_columns); });
+      };
+      if (variant_.steps != 0) {
+        builder_.when(builder_.equal(whole, steps_), [&] { walk(steps_, true); }, [&] { walk(steps_, false); });
+        return;
+      }
+      walk(whole, true);
+      builder_.when(builder_.less(whole, steps_), [&] { step(stage, whole, /*is_whole=*/false, use_columns); });
+    });
+  }
+
+  void step(Stage stage, Lanes k, bool is_whole, const std::function<void(Lanes)>& use_columns) {
+    const Lanes position = vector_at(builder_.plus(first_step_, k));
+    const Phase phase = stage == Stage::early ? Phase::elements : Phase::after_scans;
+    std::vector<std::pair<std::size_t, std::vector<Variable>>> pieces;
+    for (std::size_t fold = 0; fold < folds_.size(); ++fold) {
+      if (folds_[fold].member().stage == stage)
+        pieces.emplace_back(fold, variables_for(builder_, folds_[fold].identity()));
+    }
+    builder_.when(is_whole ? builder_.boolean(true) : builder_.less(position, length_), [&] {
+      const Lanes each = builder_.plus(position, builder_.lane_numbers(variant_.lanes));
+      const Emitter::Scope scope(emitter_, is_whole || variant_.lanes == 1 ? builder_.boolean(true)
+                                                                           : builder_.less(each, length_));
+      context_.failures.at(phase, context_.position_of(row_, position));
+      bind_indices(emitter_, inner_indices(context_.kernel), position, /*has_lanes=*/true);
+      use_columns(vector_at(builder_.plus(first_column_step(), k)));
+      writes_.emit(stage);
+      std::vector<Total> elements;
+      for (const auto& piece : pieces) elements.push_back(folds_[piece.first].element());
+      const Emitter::Scope scalars(emitter_, builder_.boolean(true));
+      context_.failures.at(phase, context_.position_of(row_, builder_.plus(position, variant_.lanes - 1)));
+      for (std::size_t n = 0; n < pieces.size(); ++n)
+        set(builder_, pieces[n].second, fold_lanes(folds_[pieces[n].first], elements[n]));
+    });
+    for (const auto& [fold, piece] : pieces) accumulate(fold, get(builder_, piece));
+  }
+
+  [[nodiscard]] Total fold_lanes(const Monoid& fold, const Total& elements) const {
+    std::vector<Total> parts;
+    for (int lane = 0; lane < variant_.lanes; ++lane) parts.push_back(lane_of(builder_, elements, lane));
+    for (std::size_t gap = 1; gap < parts.size(); gap *= 2) {
+      for (std::size_t k = 0; k < parts.size(); k += 2 * gap) parts[k] = fold.combine(parts[k], parts[k + gap]);
+    }
+    return parts[0];
+  }
+
+  /// Where order matters, the warp combines each step, and only its last thread keeps a total.
+  void accumulate(std::size_t number, Total piece) {
+    const Monoid& fold = folds_[number];
+    if (!fold.operation().marks.commutative) {
+      start_combining();
+      piece = select(builder_, builder_.equal(team_.lane(), builder_.integer(warp_size - 1)),
+                     team_.scan_warp(operator_of(fold), piece), fold.identity());
+    }
+    set(builder_, totals_[number], fold.combine(get(builder_, totals_[number]), piece));
+  }
+
+  const Context& context_;
+  Builder& builder_;
+  Emitter& emitter_;
+  const gpu::Variant& variant_;
+  Team team_;
+  Writes writes_;
+  std::vector<Monoid> folds_;
+  std::vector<std::vector<Variable>> totals_;
+  Lanes row_, block_, has_row_, length_;
+  Lanes steps_, first_step_; ///< Of this warp.
+};
+
+} // namespace
+
+void emit_along(const Context& context) { Along(context).emit(); }
+
+} // namespace espalier::detail::codegen::nvptx

@@ -1,0 +1,106 @@
+#include "codegen/nvptx/compiler.hpp"
+
+#include "codegen/nvptx/libdevice.hpp"
+#include "codegen/nvptx/skeletons.hpp"
+#include "codegen/optimize_module.hpp"
+
+#include <espalier/error.hpp>
+
+#include <llvm/IR/DiagnosticInfo.h>
+#include <llvm/IR/DiagnosticPrinter.h>
+#include <llvm/IR/Module.h>
+#include <llvm/IRReader/IRReader.h>
+#include <llvm/Linker/Linker.h>
+#include <llvm/MC/MCSubtargetInfo.h>
+#include <llvm/MC/TargetRegistry.h>
+#include <llvm/Support/SourceMgr.h>
+#include <llvm/Support/TargetSelect.h>
+#include <llvm/Target/TargetMachine.h>
+
+namespace espalier::detail::codegen::nvptx {
+namespace {
+
+constexpr const char* triple = "nvptx64-nvidia-cuda";
+
+// A thread's lanes become scalars first, since only its accesses are vectors in the hardware.
+constexpr const char* own_passes = "function(sroa,scalarizer,early-cse,simplifycfg,instcombine<no-verify-fixpoint>,"
+                                   "loop-mssa(licm,loop-rotate),early-cse,simplifycfg),globaldce";
+constexpr const char* libdevice_passes =
+    "function(nvvm-reflect),always-inline,globaldce,"
+    "function(sroa,early-cse,simplifycfg,instcombine<no-verify-fixpoint>,simplifycfg)";
+
+const llvm::Target& nvptx_target() {
+  static const llvm::Target* const target = [] {
+    const std::scoped_lock lock(registry_mutex());
+    LLVMInitializeNVPTXTargetInfo();
+    LLVMInitializeNVPTXTarget();
+    LLVMInitializeNVPTXTargetMC();
+    LLVMInitializeNVPTXAsmPrinter();
+    std::string problem;
+    return llvm::TargetRegistry::lookupTarget(triple, problem);
+  }();
+  return *target;
+}
+
+int newest_known(int capability) {
+  const std::unique_ptr<llvm::MCSubtargetInfo> known(nvptx_target().createMCSubtargetInfo(triple, "", ""));
+  while (capability > gpu::oldest_capability && !known->isCPUStringValid("sm_" + std::to_string(capability)))
+    --capability;
+  return capability;
+}
+
+void link_libdevice(llvm::Module& module) {
+  const std::string path = find_libdevice();
+  llvm::SMDiagnostic unreadable;
+  std::unique_ptr<llvm::Module> library = llvm::getLazyIRFileModule(path, unreadable, module.getContext());
+  if (!library) throw DeviceError("cannot read " + path + " as libdevice: " + unreadable.getMessage().str());
+  library->setTargetTriple(triple);
+  library->setDataLayout(module.getDataLayout());
+  // Without a handler, LLVM ends the process on an error.
+  static thread_local std::string problem;
+  module.getContext().setDiagnosticHandlerCallBack([](const llvm::DiagnosticInfo* diagnostic, void*) {
+    problem.clear();
+    llvm::raw_string_ostream stream(problem);
+    llvm::DiagnosticPrinterRawOStream printer(stream);
+    diagnostic->print(printer);
+  });
+  if (llvm::Linker::linkModules(module, std::move(library), llvm::Linker::LinkOnlyNeeded))
+    throw DeviceError("cannot link " + path + ": " + problem);
+  for (llvm::GlobalValue& value : module.global_values()) {
+    const auto* function = llvm::dyn_cast<llvm::Function>(&value);
+    const bool is_ours = function != nullptr && function->getCallingConv() == llvm::CallingConv::PTX_Kernel;
+    if (!is_ours && !value.isDeclaration() && !value.hasAppendingLinkage())
+      value.setLinkage(llvm::GlobalValue::InternalLinkage);
+  }
+}
+
+} // namespace
+
+gpu::Image compile(std::span<const NamedKernel> kernels, int capability) {
+  capability = newest_known(capability);
+  llvm::TargetOptions options;
+  options.AllowFPOpFusion = llvm::FPOpFusion::Strict;
+  const std::unique_ptr<llvm::TargetMachine> machine(
+      nvptx_target().createTargetMachine(triple, "sm_" + std::to_string(capability), "", options, std::nullopt));
+  llvm::LLVMContext context;
+  llvm::Module module("espalier", context);
+  module.setDataLayout(machine->createDataLayout());
+  module.setTargetTriple(triple);
+  Builder builder(module, {.name = machine->getTargetCPU().str(), .capability = capability});
+  bool needs_math = false;
+  for (const NamedKernel& each : kernels) {
+    emit_kernel(builder, *each.kernel, each.variant, each.name);
+    needs_math |= each.kernel->traits.math;
+  }
+  optimize_module(module, *machine, own_passes);
+  gpu::Image image;
+  llvm::raw_string_ostream(image.llvm_ir) << module;
+  if (needs_math) {
+    link_libdevice(module);
+    optimize_module(module, *machine, libdevice_passes);
+  }
+  image.ptx = assembly_of(module, *machine);
+  return image;
+}
+
+} // namespace espalier::detail::codegen::nvptx

@@ -1,0 +1,63 @@
+#include "codegen/nvptx/failures.hpp"
+
+#include "codegen/nvptx/primitives.hpp"
+#include "gpu/interface.hpp"
+
+namespace espalier::detail::codegen::nvptx {
+namespace {
+
+constexpr Bits highest_rank(Phase phase) { return ~(static_cast<Bits>(phase) << 61U); }
+
+} // namespace
+
+EarliestFailure::EarliestFailure(Builder& builder, const KernelTraits& traits, Lanes control)
+    : builder_(builder), word_count_(traits.failure_words), control_(builder.pointer(control, Type::u64)),
+      words_(builder.scratch(Type::u64, word_count_)),
+      current_(builder.variable(builder.constant(Type::u64, highest_rank(phase_)))),
+      earliest_(builder.variable(builder.constant(Type::u64, 0))) {}
+
+void EarliestFailure::at(Phase phase, Lanes position) {
+  phase_ = phase;
+  builder_.set(current_, builder_.minus(builder_.constant(Type::u64, highest_rank(phase)),
+                                        builder_.convert(position, Type::u64)));
+}
+
+void EarliestFailure::record(const std::vector<Lanes>& words, Lanes lane) {
+  const Lanes rank = builder_.minus(builder_.get(current_), builder_.convert(lane, Type::u64));
+  builder_.when(builder_.less(builder_.get(earliest_), rank), [&] {
+    builder_.set(earliest_, rank);
+    for (int k = 0; const Lanes word : words) builder_.store(words_, builder_.integer(k++), word);
+  });
+}
+
+// After the first phase, a value may come from another thread's failure.
+Lanes EarliestFailure::may_go_on() {
+  if (word_count_ == 0) return builder_.boolean(true);
+  const Lanes is_clean = builder_.equal(builder_.get(earliest_), builder_.constant(Type::u64, 0));
+  if (phase_ == Phase::elements) return is_clean;
+  const Lanes reported = load_relaxed(builder_, control_, builder_.integer(gpu::control::failure_rank));
+  return builder_.both(is_clean,
+                       builder_.apply(Op::less_equal, reported, builder_.constant(Type::u64, highest_rank(phase_))));
+}
+
+// Whoever holds the highest rank raised it before taking the lock, so no other can write after it.
+void EarliestFailure::report() {
+  if (word_count_ == 0) return;
+  const Lanes rank = builder_.get(earliest_);
+  const Lanes place = builder_.integer(gpu::control::failure_rank);
+  const auto write = [&] {
+    builder_.when(builder_.equal(load_relaxed(builder_, control_, place), rank), [&] {
+      builder_.for_range(builder_.integer(0), builder_.integer(word_count_), 1, [&](Lanes k) {
+        builder_.store(control_, builder_.plus(k, gpu::control::failure), builder_.load(words_, k));
+      });
+    });
+  };
+  builder_.rarely(builder_.convert(rank, Type::boolean), [&] {
+    builder_.when(builder_.less(fetch_and(builder_, Op::max, control_, place, rank), rank), [&] {
+      with_lock(builder_, {.value = control_.value, .type = Type::u32},
+                builder_.integer(std::int64_t{2} * gpu::control::failure_lock), write);
+    });
+  });
+}
+
+} // namespace espalier::detail::codegen::nvptx

@@ -1,0 +1,30 @@
+// A thread that fails cannot leave, because its warp and its thread block wait for it. It notes its earliest failure,
+// goes on with the harmless value, and at its end offers that failure to the launch, which keeps the earliest.
+#pragma once
+
+#include "codegen/frame.hpp"
+
+namespace espalier::detail::codegen::nvptx {
+
+/// Each works on the results of the one before, so its failures may only follow from those, and count as later.
+enum class Phase : std::uint8_t { elements, totals, after_scans, after_folds };
+
+class EarliestFailure final : public Failures {
+public:
+  EarliestFailure(Builder& builder, const KernelTraits& traits, Lanes control);
+
+  /// Says where the code that follows is. `position` is row-major in the whole space, and that of lane 0.
+  void at(Phase phase, Lanes position);
+  void record(const std::vector<Lanes>& words, Lanes lane) override;
+  Lanes may_go_on() override;
+  void report();
+
+private:
+  Builder& builder_;
+  int word_count_;
+  Pointer control_, words_;
+  Variable current_, earliest_; ///< As ranks, which are higher for what is earlier.
+  Phase phase_ = Phase::elements;
+};
+
+} // namespace espalier::detail::codegen::nvptx

@@ -1,0 +1,54 @@
+// The end of a fold. The partial results of a row lie side by side, and each thread of a team takes a share.
+#include "codegen/nvptx/skeletons.hpp"
+
+namespace espalier::detail::codegen::nvptx {
+namespace {
+
+void publish(const Context& context, const std::vector<Monoid>& folds, const std::vector<Total>& totals, Lanes row) {
+  const Emitter::Scope scope(context.emitter);
+  context.failures.at(Phase::after_folds, row);
+  for (std::size_t k = 0; k < folds.size(); ++k) folds[k].publish(folds[k].combine(folds[k].initial(), totals[k]));
+  emit_writes(context.emitter, ir::Stage::final, nullptr);
+}
+
+} // namespace
+
+void deliver(const Context& context, const std::vector<Monoid>& folds, const std::vector<Total>& totals, Lanes row,
+             Lanes block) {
+  if (context.variant.finish_team == 0) {
+    publish(context, folds, totals, row);
+    return;
+  }
+  const Lanes place = context.builder.plus(context.builder.times(row, context.frame.header(frame::blocks)), block);
+  for (std::size_t k = 0; k < folds.size(); ++k) folds[k].store_partials(place, totals[k], 1);
+}
+
+void emit_finish(const Context& context) {
+  Builder& builder = context.builder;
+  const int size = context.variant.finish_team;
+  const Team team(builder, size);
+  const Lanes row = team.number();
+  const Lanes blocks = context.frame.header(frame::blocks);
+  builder.when(builder.less(row, context.frame.header(gpu::word::rows)), [&] {
+    const Emitter::Scope scope(context.emitter);
+    bind_indices(context.emitter, outer_indices(context.kernel), row);
+    const Lanes run = divide(builder, builder.plus(blocks, size - 1), builder.integer(size)).first;
+    const bool in_order = context.kernel.traits.ordered;
+    const Lanes begin = in_order ? builder.times(team.rank(), run) : team.rank();
+    const Lanes end = in_order ? builder.apply(Op::min, builder.plus(begin, run), blocks) : blocks;
+    const Lanes first = builder.times(row, blocks);
+    context.failures.at(Phase::totals, builder.plus(builder.times(row, builder.integer(size)), team.rank()));
+    const std::vector<Monoid> folds = monoids_of(context.emitter, ir::Code::fold);
+    std::vector<Total> totals;
+    for (const Monoid& fold : folds) {
+      const std::vector<Variable> total = variables_for(builder, fold.identity());
+      builder.for_range(begin, end, in_order ? 1 : size, [&](Lanes block) {
+        set(builder, total, fold.combine(get(builder, total), fold.load_partials(builder.plus(first, block), 1)));
+      });
+      totals.push_back(team.fold(operator_of(fold), get(builder, total)));
+    }
+    builder.when(team.is_last(), [&] { publish(context, folds, totals, row); });
+  });
+}
+
+} // namespace espalier::detail::codegen::nvptx

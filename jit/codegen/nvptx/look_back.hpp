@@ -1,0 +1,39 @@
+// Decoupled look-back: how a block of a scan learns the total of the blocks before it, within one pass.
+//
+// The usual scheme combines whatever its predecessors have published so far, so floating results depend on timing.
+// Here a block reads a fixed set of records, one warp for each kind, side by side: the blocks before it in its group
+// of 32, the groups before that in its 1024, and the running total before those. Only the last kind forms a chain, of
+// one link in 1024 blocks. Blocks are numbered by a ticket, so all that one waits for have started.
+//
+// A record is cut into 32-bit pieces, each in a 64-bit word with a bit that says that it is there. A word is written
+// and read whole, so no fence is needed.
+#pragma once
+
+#include "codegen/nvptx/skeletons.hpp"
+
+namespace espalier::detail::codegen::nvptx {
+
+/// The next block of the launch. Every thread of the thread block must reach it.
+Lanes take_ticket(const Context& context);
+
+class LookBack {
+public:
+  LookBack(const Context& context, const Team& team, Lanes row, Lanes block);
+
+  /// Publishes this block's total, and gives that of the row's earlier blocks. Every thread must reach it.
+  Total exchange(const Operator& op, const Total& own);
+
+private:
+  [[nodiscard]] Lanes first_record(Lanes level) const;
+  [[nodiscard]] Lanes place(Lanes record, int piece) const;
+  void publish(int level, const Total& total) const;
+  [[nodiscard]] Total await(const Operator& op, Lanes record) const;
+
+  Builder& builder_;
+  const Team& team_;
+  Pointer words_;
+  Lanes block_, blocks_, groups_, row_start_, records_;
+  int pieces_ = 0; ///< That earlier exchanges use.
+};
+
+} // namespace espalier::detail::codegen::nvptx

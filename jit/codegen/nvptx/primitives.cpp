@@ -1,0 +1,202 @@
+#include "codegen/nvptx/primitives.hpp"
+
+#include "codegen/builder_state.hpp"
+#include "gpu/interface.hpp"
+
+#include <llvm/IR/IntrinsicsNVPTX.h>
+#include <llvm/IR/MDBuilder.h>
+
+namespace espalier::detail::codegen::nvptx {
+namespace {
+
+namespace intrinsic = llvm::Intrinsic;
+using Atomic = llvm::AtomicRMWInst;
+
+constexpr unsigned shared_space = 3;
+constexpr auto relaxed = llvm::AtomicOrdering::Monotonic;
+
+Lanes special_register(Builder& builder, intrinsic::ID name, std::uint32_t limit) {
+  auto& ir = builder.state().ir;
+  llvm::CallInst* value = ir.CreateIntrinsic(name, {}, {});
+  value->setMetadata(llvm::LLVMContext::MD_range,
+                     llvm::MDBuilder(ir.getContext()).createRange(llvm::APInt(32, 0), llvm::APInt(32, limit)));
+  return builder.convert({.value = value, .type = Type::u32}, Type::i64);
+}
+
+void fence(Builder& builder) { builder.state().ir.CreateIntrinsic(intrinsic::nvvm_membar_gl, {}, {}); }
+
+std::optional<Atomic::BinOp> native_atomic(std::optional<Op> op, Type type) {
+  if (!op || size_of(type) < 4) return std::nullopt;
+  if (is_floating(type)) return op == Op::add ? std::optional(Atomic::FAdd) : std::nullopt;
+  switch (*op) {
+  case Op::add: return Atomic::Add;
+  case Op::bit_and: return Atomic::And;
+  case Op::bit_or: return Atomic::Or;
+  case Op::bit_xor: return Atomic::Xor;
+  case Op::min: return is_signed(type) ? Atomic::Min : Atomic::UMin;
+  case Op::max: return is_signed(type) ? Atomic::Max : Atomic::UMax;
+  default: return std::nullopt;
+  }
+}
+
+/// Gives the old value.
+Lanes compare_and_swap(Builder& builder, Pointer array, Lanes position, Lanes expected, Lanes wanted) {
+  auto& ir = builder.state().ir;
+  llvm::Value* outcome = ir.CreateAtomicCmpXchg(element_address(builder, array, position), expected.value, wanted.value,
+                                                alignment_of(array.type), relaxed, relaxed);
+  return {.value = ir.CreateExtractValue(outcome, 0), .type = array.type};
+}
+
+/// An element of one or two bytes is swapped as part of its 32-bit word.
+void update_by_swapping(Builder& builder, Pointer array, Lanes position, const std::function<Lanes(Lanes)>& update) {
+  const int size = size_of(array.type);
+  const Type bits = integer_type(size, false);
+  const Pointer words{.value = array.value, .type = size < 4 ? Type::u32 : bits};
+  const int per_word = size_of(words.type) / size;
+  const Lanes word = builder.apply(Op::shift_right, position, builder.integer(std::countr_zero(to_bits(per_word))));
+  const Lanes shift = builder.convert(builder.times(builder.apply(Op::bit_and, position, builder.integer(per_word - 1)),
+                                                    builder.integer(width_of(bits))),
+                                      words.type);
+  const Variable seen = builder.variable(load_relaxed(builder, words, word));
+  const auto attempt = [&] {
+    const Lanes before = builder.get(seen);
+    const Lanes old = builder.convert(builder.apply(Op::shift_right, before, shift), bits);
+    const Lanes updated = update(builder.convert(builder.reinterpret(old, stored_type(array.type)), array.type));
+    const Lanes change =
+        builder.apply(Op::bit_xor, old, builder.reinterpret(builder.convert(updated, stored_type(array.type)), bits));
+    builder.when(builder.convert(change, Type::boolean), [&] {
+      const Lanes placed = builder.apply(Op::shift_left, builder.convert(change, words.type), shift);
+      builder.set(seen, compare_and_swap(builder, words, word, before, builder.apply(Op::bit_xor, before, placed)));
+    });
+    return builder.apply(Op::not_equal, builder.get(seen), before);
+  };
+  builder.loop(attempt, [] {});
+}
+
+} // namespace
+
+void device_function(Builder& builder, const std::string& name, int words,
+                     const std::function<void(std::vector<Lanes>)>& body) {
+  Builder::State& state = builder.state();
+  llvm::LLVMContext& context = state.ir.getContext();
+  const bool is_indirect = words > gpu::most_parameters;
+  const std::vector<llvm::Type*> parameters(to_bits(is_indirect ? 1 : words), state.ir.getInt64Ty());
+  auto* function = llvm::Function::Create(llvm::FunctionType::get(state.ir.getVoidTy(), parameters, false),
+                                          llvm::Function::ExternalLinkage, name, state.module);
+  function->setCallingConv(llvm::CallingConv::PTX_Kernel);
+  function->setDoesNotThrow();
+  function->setConvergent();
+  state.module.getOrInsertNamedMetadata("nvvm.annotations")
+      ->addOperand(
+          llvm::MDNode::get(context, {llvm::ValueAsMetadata::get(function), llvm::MDString::get(context, "maxntidx"),
+                                      llvm::ConstantAsMetadata::get(state.ir.getInt32(gpu::block_threads))}));
+  state.ir.SetInsertPoint(llvm::BasicBlock::Create(context, "entry", function));
+  const auto parameter = [&](int k) {
+    return Lanes{.value = function->getArg(static_cast<unsigned>(k)), .type = Type::i64};
+  };
+  std::vector<Lanes> values;
+  for (int k = 0; k < words; ++k) {
+    if (!is_indirect) {
+      values.push_back(parameter(k));
+      continue;
+    }
+    Pointer frame = builder.pointer(parameter(0), Type::i64);
+    frame.is_read_only = true;
+    values.push_back(builder.load(frame, builder.integer(k)));
+  }
+  body(std::move(values));
+  state.ir.CreateRetVoid();
+}
+
+Lanes thread_number(Builder& builder) {
+  return special_register(builder, intrinsic::nvvm_read_ptx_sreg_tid_x, gpu::block_threads);
+}
+
+Lanes thread_block_number(Builder& builder) {
+  return special_register(builder, intrinsic::nvvm_read_ptx_sreg_ctaid_x, INT32_MAX);
+}
+
+void barrier(Builder& builder) { builder.state().ir.CreateIntrinsic(intrinsic::nvvm_barrier0, {}, {}); }
+
+Lanes from_lane(Builder& builder, Lanes scalar, Lanes lane) {
+  auto& ir = builder.state().ir;
+  const auto move = [&](Lanes bits) {
+    llvm::Value* moved = ir.CreateIntrinsic(intrinsic::nvvm_shfl_sync_idx_i32, {},
+                                            {ir.getInt32(UINT32_MAX), builder.convert(bits, Type::u32).value,
+                                             builder.convert(lane, Type::u32).value, ir.getInt32(gpu::warp_size - 1)});
+    return builder.convert({.value = moved, .type = Type::u32}, Type::i64);
+  };
+  const Lanes word = builder.to_word(scalar);
+  const Lanes low = move(word);
+  if (size_of(scalar.type) < 8) return builder.from_word(low, scalar.type);
+  const Lanes high = move(builder.apply(Op::shift_right, word, builder.integer(32)));
+  return builder.from_word(builder.apply(Op::bit_or, low, builder.apply(Op::shift_left, high, builder.integer(32))),
+                           scalar.type);
+}
+
+void pause(Builder& builder) {
+  constexpr unsigned nanoseconds = 64;
+  builder.state().ir.CreateIntrinsic(intrinsic::nvvm_nanosleep, {}, {builder.state().ir.getInt32(nanoseconds)});
+}
+
+Pointer shared_array(Builder& builder, Type type, int elements) {
+  Builder::State& state = builder.state();
+  llvm::Type* whole = llvm::ArrayType::get(state.type_of(stored_type(type)), to_bits(elements));
+  auto* array = new llvm::GlobalVariable(
+      state.module, whole, false, llvm::GlobalValue::InternalLinkage, llvm::UndefValue::get(whole),
+      "shared" + std::to_string(state.module.global_size()), nullptr, llvm::GlobalValue::NotThreadLocal, shared_space);
+  array->setAlignment(llvm::Align(16));
+  return {.value = array, .type = type, .is_aligned = true};
+}
+
+Lanes load_relaxed(Builder& builder, Pointer array, Lanes position) {
+  Builder::State& state = builder.state();
+  return {.value = state.ir.CreateAlignedLoad(state.type_of(array.type), element_address(builder, array, position),
+                                              alignment_of(array.type), /*isVolatile=*/true),
+          .type = array.type};
+}
+
+void store_relaxed(Builder& builder, Pointer array, Lanes position, Lanes value) {
+  builder.state().ir.CreateAlignedStore(value.value, element_address(builder, array, position),
+                                        alignment_of(array.type),
+                                        /*isVolatile=*/true);
+}
+
+Lanes fetch_and(Builder& builder, Op op, Pointer array, Lanes position, Lanes operand) {
+  return {.value = builder.state().ir.CreateAtomicRMW(native_atomic(op, array.type).value(),
+                                                      element_address(builder, array, position), operand.value,
+                                                      alignment_of(array.type), relaxed),
+          .type = array.type};
+}
+
+void update_atomically(Builder& builder, Pointer array, Lanes position, std::optional<Op> op, Lanes operand,
+                       const std::function<Lanes(Lanes)>& update) {
+  Lanes is_native = builder.boolean(native_atomic(op, array.type).has_value());
+  // In global memory, adding a `float` flushes subnormals to zero. Beside an operand this large, none can matter.
+  if (Builder::is_true(is_native) && array.type == Type::f32 &&
+      array.value->getType()->getPointerAddressSpace() != shared_space)
+    is_native = builder.less(builder.constant(Type::f32, to_bits(0x1p-100F)), builder.apply(Op::abs, operand));
+  builder.when(
+      is_native, [&] { fetch_and(builder, op.value(), array, position, operand); },
+      [&] { update_by_swapping(builder, array, position, update); });
+}
+
+// The holder releases the lock inside the loop, so it never waits for the rest of its warp to leave that.
+void with_lock(Builder& builder, Pointer locks, Lanes position, const Builder::Block& body) {
+  const Lanes free = builder.constant(Type::u32, 0);
+  const auto attempt = [&] {
+    const Lanes is_ours =
+        builder.equal(compare_and_swap(builder, locks, position, free, builder.constant(Type::u32, 1)), free);
+    const auto hold = [&] {
+      fence(builder);
+      body();
+      fence(builder);
+      store_relaxed(builder, locks, position, free);
+    };
+    builder.when(is_ours, hold, [&] { pause(builder); });
+    return builder.apply(Op::bit_not, is_ours);
+  };
+  builder.loop(attempt, [] {});
+}
+
+} // namespace espalier::detail::codegen::nvptx

@@ -1,0 +1,45 @@
+// What the builder can do only on a GPU.
+//
+// LLVM's NVPTX target has no acquiring or releasing atomics. In PTX's memory model, a volatile access is a relaxed one
+// and `membar.gl` is a fence across the device, so those stand in for them.
+#pragma once
+
+#include "codegen/builder.hpp"
+
+namespace espalier::detail::codegen::nvptx {
+
+/// Defines an entry point that takes `words` words.
+void device_function(Builder& builder, const std::string& name, int words,
+                     const std::function<void(std::vector<Lanes>)>& body);
+
+/// Within the thread block.
+Lanes thread_number(Builder& builder);
+Lanes thread_block_number(Builder& builder);
+
+/// Every thread of the thread block must reach it.
+void barrier(Builder& builder);
+/// What another lane of the warp, modulo 32, gives as `scalar`. Every thread of the warp must reach it.
+Lanes from_lane(Builder& builder, Lanes scalar, Lanes lane);
+/// Lets other warps run while this thread waits.
+void pause(Builder& builder);
+
+/// An array for each thread block, aligned to 16 bytes.
+Pointer shared_array(Builder& builder, Type type, int elements);
+
+Lanes load_relaxed(Builder& builder, Pointer array, Lanes position);
+void store_relaxed(Builder& builder, Pointer array, Lanes position, Lanes value);
+/// Gives the old value. The hardware must have `op` for the array's type.
+Lanes fetch_and(Builder& builder, Op op, Pointer array, Lanes position, Lanes operand);
+/// As `Builder::update_atomically`. The array starts on a multiple of 4 bytes, and is padded to one.
+void update_atomically(Builder& builder, Pointer array, Lanes position, std::optional<Op> op, Lanes operand,
+                       const std::function<Lanes(Lanes)>& update);
+/// A lock is 32 bits that start as zeros.
+void with_lock(Builder& builder, Pointer locks, Lanes position, const Builder::Block& body);
+
+// The builder's own operations, in the form that a GPU needs: accesses.cpp.
+Lanes load_vector(Builder& builder, Pointer array, Lanes position, int count);
+Lanes gather(Builder& builder, Pointer array, Lanes positions, Lanes mask);
+void store_vector(Builder& builder, Pointer array, Lanes position, Lanes value);
+void scatter(Builder& builder, Pointer array, Lanes positions, Lanes value, Lanes mask);
+
+} // namespace espalier::detail::codegen::nvptx

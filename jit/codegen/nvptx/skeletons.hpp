@@ -1,0 +1,47 @@
+// The forms that a kernel takes on a GPU. Each is written against the structured builder.
+#pragma once
+
+#include "codegen/nvptx/failures.hpp"
+#include "codegen/nvptx/team.hpp"
+#include "codegen/skeletons.hpp"
+#include "gpu/interface.hpp"
+
+namespace espalier::detail::codegen::nvptx {
+
+/// One device function, while it is emitted.
+struct Context {
+  Builder& builder;
+  const ir::Kernel& kernel;
+  const Frame& frame;
+  Emitter& emitter;
+  EarliestFailure& failures;
+  const gpu::Variant& variant;
+
+  /// The row-major position in the whole space.
+  [[nodiscard]] Lanes position_of(Lanes row, Lanes position) const {
+    return builder.plus(builder.times(row, frame.header(gpu::word::length)), position);
+  }
+};
+
+/// For maps, and for folds, scans and filters of rows that are not short.
+void emit_along(const Context& context);
+/// For short rows, for folds and scans down columns, and for work that has one position.
+void emit_across(const Context& context);
+/// For maps that read along another axis than they write.
+void emit_tiles(const Context& context);
+/// Combines the partial results of each row's blocks.
+void emit_finish(const Context& context);
+
+/// Leaves a block's totals for `emit_finish`, or if it is the whole row, stores them and runs what follows the folds.
+void deliver(const Context& context, const std::vector<Monoid>& folds, const std::vector<Total>& totals, Lanes row,
+             Lanes block);
+
+/// For operands that are not negative. It is far quicker than signed division.
+std::pair<Lanes, Lanes> divide(Builder& builder, Lanes dividend, Lanes divisor);
+/// Binds `indices` to a row-major position, and if `has_lanes`, the last to those that follow it.
+void bind_indices(Emitter& emitter, const ir::Ids& indices, Lanes position, bool has_lanes = false);
+
+/// Defines the function `name`, and if the variant has a finish, also `name` + `finish_suffix`.
+void emit_kernel(Builder& builder, const ir::Kernel& kernel, const gpu::Variant& variant, const std::string& name);
+
+} // namespace espalier::detail::codegen::nvptx

@@ -1,0 +1,68 @@
+// The threads that share one block of one row: a single thread, a warp, or a whole thread block. They combine their
+// totals in order, so an operator need not be commutative.
+#pragma once
+
+#include "codegen/monoid.hpp"
+
+namespace espalier::detail::codegen::nvptx {
+
+/// An associative operator on scalars.
+struct Operator {
+  Total identity;
+  std::function<Total(const Total&, const Total&)> combine;
+};
+
+Operator operator_of(const Monoid& monoid);
+/// Adds integers of this type.
+Operator counting(Builder& builder, Type type);
+
+/// Totals in memory, an array per field.
+class TotalArray {
+public:
+  /// In shared memory.
+  TotalArray(Builder& builder, const Operator& op, int count);
+  TotalArray(Builder& builder, std::vector<Pointer> fields) : builder_(&builder), fields_(std::move(fields)) {}
+
+  [[nodiscard]] Total load(Lanes position) const;
+  void store(Lanes position, const Total& total) const;
+
+private:
+  Builder* builder_;
+  std::vector<Pointer> fields_;
+};
+
+class Team {
+public:
+  Team(Builder& builder, int size);
+
+  /// Among all teams of the launch.
+  [[nodiscard]] Lanes number() const;
+  /// This thread's place in its thread block, in its team and in its warp.
+  [[nodiscard]] Lanes thread() const { return thread_; }
+  [[nodiscard]] Lanes rank() const;
+  [[nodiscard]] Lanes lane() const;
+  /// The place of this thread's warp in its team.
+  [[nodiscard]] Lanes warp() const;
+  [[nodiscard]] Lanes is_last() const;
+
+  // Every thread of the warp, or for the others of the team, must reach these.
+  /// Each lane's total, combined with those of the `width - 1` lanes before it.
+  [[nodiscard]] Total scan_warp(const Operator& op, const Total& own, int width = 32) const;
+  /// The total of all, in the last thread.
+  [[nodiscard]] Total fold(const Operator& op, const Total& own) const;
+  struct Scanned {
+    Total before, all;
+  };
+  [[nodiscard]] Scanned scan(const Operator& op, const Total& own) const;
+
+private:
+  [[nodiscard]] Total from(Total total, Lanes lane) const;
+  /// In lane `k`, the total of warps 0 to `k`.
+  [[nodiscard]] Total scan_warps(const Operator& op, const Total& scanned) const;
+
+  Builder& builder_;
+  int size_;
+  Lanes thread_;
+};
+
+} // namespace espalier::detail::codegen::nvptx

@@ -1,0 +1,37 @@
+// Stores and scatters on a GPU. Updates that may collide take, in order of preference: a thread block's own copy of a
+// small destination in shared memory, a native atomic, compare-and-swap, and for tuples a lock.
+#pragma once
+
+#include "codegen/nvptx/skeletons.hpp"
+
+#include <map>
+
+namespace espalier::detail::codegen::nvptx {
+
+class Writes {
+public:
+  /// With private copies, every thread of the thread block must reach this and `merge_copies`.
+  explicit Writes(const Context& context);
+
+  /// Emits the stores and scatters of one stage at the current position.
+  void emit(ir::Stage stage) const;
+  void merge_copies() const;
+
+private:
+  struct Copy {
+    Pointer cells;
+    Op op;
+    Lanes identity;
+    Pointer destination;
+  };
+
+  void each_cell(int output, const std::function<void(Lanes)>& body) const;
+  void update(Op op, Pointer array, Lanes at, Lanes value) const;
+  void scatter_lane(const ir::Member& member, int lane) const;
+
+  const Context& context_;
+  Builder& builder_;
+  std::map<int, Copy> copies_; ///< By output.
+};
+
+} // namespace espalier::detail::codegen::nvptx

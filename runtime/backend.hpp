@@ -1,0 +1,60 @@
+// What carrying out a Plan needs of a processor and its memory.
+#pragma once
+
+#include "plan.hpp"
+#include "pool.hpp"
+
+#include <span>
+
+namespace espalier::detail {
+
+/// A failure of the running program: a site's number, then its details. The caller knows what the sites mean.
+struct Failure {
+  std::vector<Bits> words;
+};
+
+/// What an engine lends to each run.
+struct Resources {
+  std::shared_ptr<Pool> pool = std::make_shared<Pool>();
+  int threads = 0;
+  bool specialize = true;
+  std::atomic<std::size_t> launches = 0;
+};
+
+struct KernelCall {
+  const step::Launch& launch;
+  const PlanKernel& kernel;
+  std::span<const std::int64_t> extents;
+  std::span<const std::int64_t> output_counts;
+  std::span<Bits> frame; ///< Holds the scalars and the addresses.
+
+  /// Where an output's address is in the frame. Its flag follows.
+  [[nodiscard]] std::size_t output_word(std::size_t output) const {
+    return frame.size() - (2 * (launch.outputs.size() - output));
+  }
+};
+
+/// Serves one run.
+class Backend {
+public:
+  Backend() = default;
+  Backend(const Backend&) = delete;
+  Backend& operator=(const Backend&) = delete;
+  virtual ~Backend() = default;
+
+  [[nodiscard]] virtual Memory memory() const = 0;
+  virtual Buffer allocate(std::int64_t count, std::size_t element_bytes) = 0;
+  /// `to` is in this back end's memory.
+  virtual void copy(const Buffer& to, const Buffer& from, std::size_t bytes) = 0;
+  virtual Bits element(const Buffer& buffer, Type type, std::int64_t position) = 0;
+  /// Where kernels can read `buffer`, which may be replaced by a copy. Even an empty one can be read at its start.
+  virtual Bits address_for_kernel(Buffer& buffer) = 0;
+  /// Throws `Failure`.
+  virtual void launch(const KernelCall& call) = 0;
+  /// The first `bytes` of `buffer`, as a caller gets them.
+  virtual Buffer as_result(Buffer buffer, std::size_t bytes) = 0;
+  /// Returns when all results are complete.
+  virtual void finish() = 0;
+};
+
+} // namespace espalier::detail

@@ -1,0 +1,25 @@
+// Runs a Plan's kernels on this processor.
+#pragma once
+
+#include "backend.hpp"
+
+namespace espalier::detail {
+
+class CpuBackend final : public Backend {
+public:
+  explicit CpuBackend(Resources& resources) : resources_(resources) {}
+
+  [[nodiscard]] Memory memory() const override { return Memory::host; }
+  Buffer allocate(std::int64_t count, std::size_t element_bytes) override;
+  void copy(const Buffer& to, const Buffer& from, std::size_t bytes) override;
+  Bits element(const Buffer& buffer, Type type, std::int64_t position) override;
+  Bits address_for_kernel(Buffer& buffer) override;
+  void launch(const KernelCall& call) override;
+  Buffer as_result(Buffer buffer, std::size_t /*bytes*/) override { return buffer; }
+  void finish() override {}
+
+private:
+  Resources& resources_;
+};
+
+} // namespace espalier::detail

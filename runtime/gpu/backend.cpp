@@ -1,0 +1,124 @@
+#include "gpu/backend.hpp"
+
+#include <espalier/error.hpp>
+
+#include <utility>
+
+namespace espalier::detail::gpu {
+namespace {
+
+bool is_aligned(const KernelCall& call) {
+  Bits addresses = 0;
+  for (const Bits address : call.frame.subspan(frame::first_argument + call.launch.scalars.size()))
+    addresses |= address;
+  return addresses % 16 == 0;
+}
+
+} // namespace
+
+// After an error, the caller may free memory that queued work still reads.
+GpuBackend::~GpuBackend() {
+  try {
+    finish();
+  } catch (const Error&) { // NOLINT(bugprone-empty-catch): the first error is the one to report.
+  }
+}
+
+Buffer GpuBackend::allocate(std::int64_t count, std::size_t element_bytes) {
+  is_busy_ = true;
+  return gpu::allocate(device_, pool_, count, element_bytes);
+}
+
+void GpuBackend::copy(const Buffer& to, const Buffer& from, std::size_t bytes) {
+  is_busy_ = true;
+  transfer(device_, to, from, bytes);
+}
+
+Bits GpuBackend::element(const Buffer& buffer, Type type, std::int64_t position) {
+  if (!buffer.on_device()) return load_bits(type, buffer.data(), position);
+  Bits value = 0;
+  device_.download(&value, buffer.address() + to_bits(position * size_of(type)), to_bits(size_of(type)));
+  is_busy_ = false;
+  return load_bits(type, &value, 0);
+}
+
+Bits GpuBackend::address_for_kernel(Buffer& buffer) {
+  if (!buffer.on_device() || buffer.bytes() == 0) {
+    Buffer resident = allocate(static_cast<std::int64_t>(buffer.bytes()), 1);
+    copy(resident, buffer, buffer.bytes());
+    buffer = std::move(resident);
+  }
+  return buffer.address();
+}
+
+Buffer GpuBackend::as_result(Buffer buffer, std::size_t bytes) {
+  address_for_kernel(buffer);
+  return first_part(device_, std::move(buffer), bytes);
+}
+
+void GpuBackend::finish() {
+  if (std::exchange(is_busy_, false)) device_.synchronize();
+}
+
+std::vector<Buffer> GpuBackend::equip(const KernelCall& call, const Geometry& geometry) {
+  const KernelTraits& traits = call.kernel.traits;
+  const Variant& variant = geometry.variant;
+  std::vector<Buffer> memory;
+  const auto provide = [&](int word, std::int64_t count, std::int64_t element_bytes, bool cleared) {
+    const Buffer& buffer = memory.emplace_back(allocate(count, to_bits(element_bytes)));
+    if (cleared) device_.clear(buffer.address(), buffer.bytes());
+    call.frame[to_bits(word)] = buffer.address();
+  };
+  call.frame[word::steps] = to_bits(geometry.steps);
+  call.frame[word::rows] = to_bits(geometry.rows);
+  call.frame[word::length] = to_bits(geometry.length);
+  call.frame[frame::blocks] = to_bits(geometry.blocks);
+  if (variant.chained || traits.failure_words > 0) {
+    // A record takes up to two words for each field, and one for a flag.
+    const std::int64_t records = variant.chained ? geometry.rows * records_per_row(geometry.blocks) : 0;
+    provide(word::control, control::failure + traits.failure_words + (records * 3 * traits.scratch_columns), 8, true);
+  }
+  if (traits.locks) provide(frame::locks, lock_count, 4, true);
+  if (variant.finish_team != 0) {
+    call.frame[frame::partials_stride] = to_bits(8 * geometry.rows * geometry.blocks);
+    provide(frame::partials, geometry.rows * geometry.blocks, std::int64_t{8} * traits.partial_columns, false);
+  }
+  if (const int bytes = scratch_bytes(traits, variant.steps * variant.lanes);
+      variant.steps != 0 && bytes > most_shared_scratch)
+    provide(frame::scratch, geometry.grid, bytes, false);
+  return memory;
+}
+
+void GpuBackend::launch(const KernelCall& call) {
+  const KernelTraits& traits = call.kernel.traits;
+  Geometry geometry = geometry_of(traits, call.extents, call.launch.outputs, call.output_counts);
+  if (geometry.rows == 0 || (geometry.length == 0 && !traits.folds)) return;
+  geometry.variant.aligned = geometry.variant.lanes == 1 || is_aligned(call);
+  const Functions functions = call.kernel.code->gpu_functions(device_, geometry.variant);
+  for (std::size_t k = 0; k < call.output_counts.size(); ++k)
+    call.frame[call.output_word(k) + 1] = to_bits(call.output_counts[k]);
+  std::vector<Buffer> memory = equip(call, geometry);
+  std::span<Bits> parameters = call.frame;
+  Bits frame_address = 0;
+  if (parameters.size() > most_parameters) {
+    Buffer& words = memory.emplace_back(parameters.data(), parameters.size_bytes());
+    frame_address = address_for_kernel(words);
+    parameters = {&frame_address, 1};
+  }
+  is_busy_ = true;
+  device_.launch(functions.body, geometry.grid, block_threads, parameters);
+  if (traits.failure_words > 0) raise_any_failure(call);
+  if (functions.finish == nullptr) return;
+  is_busy_ = true;
+  device_.launch(functions.finish, geometry.finish_grid, block_threads, parameters);
+  if (traits.fails_after_pass) raise_any_failure(call);
+}
+
+void GpuBackend::raise_any_failure(const KernelCall& call) {
+  std::vector<Bits> words(to_bits(control::failure + call.kernel.traits.failure_words));
+  device_.download(words.data(), call.frame[word::control], std::span(words).size_bytes());
+  is_busy_ = false;
+  if (words[control::failure_rank] != 0) throw Failure{{words.begin() + control::failure, words.end()}};
+}
+
+} // namespace espalier::detail::gpu

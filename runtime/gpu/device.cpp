@@ -1,0 +1,199 @@
+#include "gpu/device.hpp"
+
+#include <espalier/error.hpp>
+
+#include <fmt/format.h>
+
+#include <array>
+#include <bit>
+#include <cstdlib>
+#include <limits>
+#include <map>
+#include <mutex>
+#include <vector>
+
+namespace espalier::detail::gpu {
+
+/// Makes the device's context the calling thread's, for as long as it lives. If that fails, so does the next call.
+class Device::Current {
+public:
+  explicit Current(const Device& device)
+      : driver_(device.driver_), pushed_(driver_.cuCtxPushCurrent_v2(device.context_) == cu::success) {}
+  Current(const Current&) = delete;
+  Current& operator=(const Current&) = delete;
+  ~Current() {
+    Handle popped = nullptr;
+    if (pushed_) driver_.cuCtxPopCurrent_v2(&popped);
+  }
+
+private:
+  const Driver& driver_;
+  bool pushed_;
+};
+
+// Devices are never destroyed, so that tensors can be, whenever a program ends.
+const Device& Device::open() {
+  static std::mutex mutex;
+  static auto* const opened = new std::map<std::string, Device>;
+  const char* named = std::getenv("ESPALIER_CUDA_DRIVER");
+  const std::string library = named != nullptr && *named != '\0' ? named : "libcuda.so.1";
+  const std::scoped_lock lock(mutex);
+  const auto found = opened->find(library);
+  return found != opened->end() ? found->second : opened->emplace(library, Device(library)).first->second;
+}
+
+const Device* Device::try_open() {
+  try {
+    return &open();
+  } catch (const Error&) {
+    return nullptr;
+  }
+}
+
+int Device::first_device() const {
+  int count = 0;
+  if (const int status = driver_.cuInit(0); status != cu::no_device) {
+    driver_.require(status, "the CUDA driver cannot start");
+    driver_.require(driver_.cuDeviceGetCount(&count), "cannot count the GPUs");
+  }
+  if (count == 0) throw DeviceError("the CUDA driver finds no GPU; check nvidia-smi and CUDA_VISIBLE_DEVICES");
+  int device = 0;
+  driver_.require(driver_.cuDeviceGet(&device, 0), "cannot open the GPU");
+  return device;
+}
+
+Device::Device(const std::string& library) : driver_(library) {
+  const int device = first_device();
+  const auto attribute = [&](int number) {
+    int value = 0;
+    driver_.require(driver_.cuDeviceGetAttribute(&value, number, device), "cannot query the GPU");
+    return value;
+  };
+  std::array<char, 256> name{};
+  driver_.require(driver_.cuDeviceGetName(name.data(), name.size(), device), "cannot query the GPU");
+  name_ = name.data();
+  capability_ = (10 * attribute(cu::capability_major)) + attribute(cu::capability_minor);
+  if (capability_ < oldest_capability) {
+    throw DeviceError(
+        fmt::format("the GPU, {}, is sm_{}, but sm_{} or later is needed", name_, capability_, oldest_capability));
+  }
+  driver_.require(driver_.cuDevicePrimaryCtxRetain(&context_, device), "cannot open the GPU's primary context");
+  const Current current(*this);
+  driver_.require(driver_.cuStreamCreate(&stream_, cu::blocking_stream), "cannot create a stream on the GPU");
+  if (attribute(cu::memory_pools_supported) != 0) create_pool(device);
+}
+
+// The pool is our own, because the default one's settings are the user's.
+void Device::create_pool(int device) {
+  const cu::PoolProperties properties{.device = device};
+  driver_.require(driver_.cuMemPoolCreate(&pool_, &properties), "cannot create a pool on the GPU");
+  std::size_t available = 0;
+  std::size_t total = 0;
+  driver_.require(driver_.cuMemGetInfo_v2(&available, &total), "cannot query the GPU");
+  std::uint64_t kept = total / 2;
+  driver_.require(driver_.cuMemPoolSetAttribute(pool_, cu::pool_release_threshold, &kept), "cannot set up a pool");
+}
+
+Address Device::allocate(std::size_t bytes) const {
+  const Current current(*this);
+  Address address = 0;
+  const auto attempt = [&] {
+    return pool_ != nullptr ? driver_.cuMemAllocFromPoolAsync(&address, bytes, pool_, stream_)
+                            : driver_.cuMemAlloc_v2(&address, bytes);
+  };
+  int status = attempt();
+  if (status == cu::out_of_memory && pool_ != nullptr) {
+    synchronize();
+    driver_.cuMemPoolTrimTo(pool_, 0);
+    status = attempt();
+  }
+  if (status == cu::success) return address;
+  std::size_t available = 0;
+  std::size_t total = 0;
+  driver_.cuMemGetInfo_v2(&available, &total);
+  driver_.require(status,
+                  fmt::format("cannot allocate {} bytes on the GPU, where {} of {} are free", bytes, available, total));
+  return 0;
+}
+
+// A failure here means that the context is gone, and its memory with it.
+void Device::free(Address address) const noexcept {
+  const Current current(*this);
+  if (pool_ != nullptr) {
+    driver_.cuMemFreeAsync(address, stream_);
+  } else {
+    driver_.cuStreamSynchronize(stream_);
+    driver_.cuMemFree_v2(address);
+  }
+}
+
+void Device::clear(Address address, std::size_t bytes) const {
+  const Current current(*this);
+  driver_.require(driver_.cuMemsetD8Async(address, 0, bytes, stream_), "cannot clear memory on the GPU");
+}
+
+void Device::upload(Address to, const void* from, std::size_t bytes) const {
+  const Current current(*this);
+  driver_.require(driver_.cuMemcpyHtoDAsync_v2(to, from, bytes, stream_), "cannot copy to the GPU");
+}
+
+void Device::copy(Address to, Address from, std::size_t bytes) const {
+  const Current current(*this);
+  driver_.require(driver_.cuMemcpyDtoDAsync_v2(to, from, bytes, stream_), "cannot copy within the GPU");
+}
+
+void Device::launch(Handle function, std::int64_t blocks, int threads, std::span<std::uint64_t> words) const {
+  if (blocks > std::numeric_limits<std::int32_t>::max())
+    throw DeviceError(fmt::format("a kernel needs {} blocks, which is more than a GPU can launch", blocks));
+  std::vector<void*> parameters;
+  parameters.reserve(words.size());
+  for (std::uint64_t& word : words) parameters.push_back(&word);
+  const Current current(*this);
+  driver_.require(driver_.cuLaunchKernel(function, static_cast<unsigned>(blocks), 1, 1, static_cast<unsigned>(threads),
+                                         1, 1, 0, stream_, parameters.data(), nullptr),
+                  "cannot launch a kernel on the GPU");
+}
+
+void Device::download(void* to, Address from, std::size_t bytes) const {
+  const Current current(*this);
+  driver_.require(driver_.cuMemcpyDtoHAsync_v2(to, from, bytes, stream_), "a kernel or a copy from the GPU failed");
+  synchronize();
+}
+
+void Device::synchronize() const {
+  const Current current(*this);
+  driver_.require(driver_.cuStreamSynchronize(stream_), "a kernel failed on the GPU");
+}
+
+bool Device::knows(Address address) const {
+  const Current current(*this);
+  unsigned type = 0;
+  const int status = driver_.cuPointerGetAttribute(&type, cu::pointer_memory_type, address);
+  if (status != cu::invalid_value) driver_.require(status, "cannot query a pointer");
+  return status == cu::success && type != 0;
+}
+
+std::shared_ptr<void> Device::load(const Image& image) const {
+  const Current current(*this);
+  if (driver_.espalier_announce_ir != nullptr) driver_.espalier_announce_ir(image.llvm_ir.c_str());
+  std::array<char, 2048> log{};
+  std::array options{cu::jit_error_log, cu::jit_error_log_size};
+  std::array values{static_cast<void*>(log.data()), std::bit_cast<void*>(log.size() - 1)};
+  Handle module = nullptr;
+  const int status =
+      driver_.cuModuleLoadDataEx(&module, image.ptx.c_str(), options.size(), options.data(), values.data());
+  driver_.require(status, fmt::format("the CUDA driver cannot load a kernel{}{}", log[0] != 0 ? ": " : "", log.data()));
+  return {module, [this](Handle loaded) {
+            const Current again(*this);
+            driver_.cuModuleUnload(loaded);
+          }};
+}
+
+Handle Device::function(Handle module, const std::string& name) const {
+  const Current current(*this);
+  Handle found = nullptr;
+  driver_.require(driver_.cuModuleGetFunction(&found, module, name.c_str()), "cannot find the kernel " + name);
+  return found;
+}
+
+} // namespace espalier::detail::gpu

@@ -1,0 +1,64 @@
+// The GPU, as all engines of a process share it: the first that the driver lists, its primary context, one stream and
+// one pool of memory. Any thread may call it, and finds its own current context unchanged afterward.
+#pragma once
+
+#include "gpu/driver.hpp"
+
+#include <memory>
+#include <span>
+
+namespace espalier::detail::gpu {
+
+inline constexpr int oldest_capability = 75;
+
+/// Compiled kernels, not yet loaded.
+struct Image {
+  std::string ptx;
+  std::string llvm_ir; ///< What `ptx` was made from, without libdevice.
+};
+
+class Device {
+public:
+  /// The device of the driver that `ESPALIER_CUDA_DRIVER` names, or of the system's. Raises `DeviceError`.
+  static const Device& open();
+  /// Null in place of the error.
+  static const Device* try_open();
+
+  [[nodiscard]] const std::string& name() const { return name_; }
+  /// Ten times the major version, plus the minor.
+  [[nodiscard]] int capability() const { return capability_; }
+
+  // These are queued on the stream, and raise `DeviceError` or `MemoryError`.
+  [[nodiscard]] Address allocate(std::size_t bytes) const;
+  void free(Address address) const noexcept;
+  void clear(Address address, std::size_t bytes) const;
+  void upload(Address to, const void* from, std::size_t bytes) const;
+  void copy(Address to, Address from, std::size_t bytes) const;
+  void launch(Handle function, std::int64_t blocks, int threads, std::span<std::uint64_t> words) const;
+
+  // These wait for all that is queued.
+  void download(void* to, Address from, std::size_t bytes) const;
+  void synchronize() const;
+
+  /// Whether the driver knows the memory at `address`.
+  [[nodiscard]] bool knows(Address address) const;
+
+  /// The module is unloaded with the last copy of the result.
+  [[nodiscard]] std::shared_ptr<void> load(const Image& image) const;
+  [[nodiscard]] Handle function(Handle module, const std::string& name) const;
+
+private:
+  class Current;
+
+  explicit Device(const std::string& library);
+  [[nodiscard]] int first_device() const;
+  void create_pool(int device);
+
+  Driver driver_;
+  std::string name_;
+  int capability_ = 0;
+  Handle context_ = nullptr, stream_ = nullptr;
+  Handle pool_ = nullptr; ///< Null on the few devices that have no pools.
+};
+
+} // namespace espalier::detail::gpu

@@ -1,0 +1,70 @@
+// The contract between the runtime and kernels on a GPU.
+//
+// As on the CPU, each row of a kernel's space is cut into blocks. A team of threads takes one block of one row; to keep
+// the two apart, CUDA's own blocks are called thread blocks.
+#pragma once
+
+#include "gpu/driver.hpp"
+#include "kernel_interface.hpp"
+
+namespace espalier::detail::gpu {
+
+inline constexpr int warp_size = 32;
+inline constexpr int block_threads = 256;
+inline constexpr int tile_side = 32;
+/// A thread block's own copy of a scatter's destination holds this much.
+inline constexpr int private_copy_bytes = 16384;
+/// With more arguments than this, which is all that 4 KiB of parameters hold, a kernel takes their address.
+inline constexpr int most_parameters = 512;
+
+/// The words of a frame that mean something else than on the CPU.
+namespace word {
+inline constexpr int control = 0; ///< The address of words that start as zeros.
+inline constexpr int steps = 2;   ///< Vectors per thread.
+inline constexpr int rows = 5;
+inline constexpr int length = 6;
+} // namespace word
+
+/// Positions among the control words. After the failure come the look-back records.
+namespace control {
+inline constexpr int ticket = 0;
+inline constexpr int failure_lock = 1;
+inline constexpr int failure_rank = 2; ///< Higher for an earlier failure; 0 for none.
+inline constexpr int failure = 3;      ///< The site's number, then its details.
+} // namespace control
+
+enum class Strategy : std::uint8_t {
+  along,  ///< A warp or a thread block per block, with neighboring threads on neighboring positions.
+  across, ///< A thread per block, with neighboring threads on neighboring rows.
+  tiles,  ///< Squares of two axes, which turn through shared memory.
+};
+
+/// One of the ways to compile a kernel. All that affects a result's bits follows from the extents alone.
+struct Variant {
+  Strategy strategy = Strategy::along;
+  int team = block_threads;
+  int lanes = 1;        ///< Elements per thread and step.
+  int steps = 0;        ///< Vectors per thread, where scans make that a constant.
+  int finish_team = 0;  ///< The threads that combine one row's partial results, or 0 if a row is one block.
+  bool chained = false; ///< A scan's rows have several blocks.
+  bool aligned = true;  ///< Every array starts on a multiple of 16 bytes.
+  std::uint64_t private_outputs = 0; ///< A bit for each destination of which thread blocks have copies.
+  auto operator<=>(const Variant&) const = default;
+};
+
+/// What one thread block needs for the scratch columns of its scans, at most.
+constexpr int scratch_bytes(const KernelTraits& traits, int items_per_thread) {
+  return block_threads * ((traits.column_bytes * items_per_thread) + (9 * traits.scratch_columns));
+}
+/// Of the 48 KiB of shared memory that any GPU gives a thread block. Larger columns are in global memory.
+inline constexpr int most_shared_scratch = 32 << 10;
+
+/// Each block of a chained row has a record, as has each group of 32 and of 1024.
+constexpr std::int64_t records_per_row(std::int64_t blocks) { return blocks + (blocks >> 5) + (blocks >> 10); }
+
+struct Functions {
+  Handle body = nullptr;
+  Handle finish = nullptr;
+};
+
+} // namespace espalier::detail::gpu

@@ -1,0 +1,100 @@
+#include "gpu/memory.hpp"
+
+#include <espalier/error.hpp>
+
+#include <fmt/format.h>
+
+#include <bit>
+
+namespace espalier::detail::gpu {
+namespace {
+
+/// Copies its memory to the host when that is first read. Nothing writes to an array that the host can see.
+class Mirrored : public Buffer::Owner {
+public:
+  Mirrored(const Device& device, Address address, std::size_t bytes)
+      : device_(device), address_(address), bytes_(bytes) {}
+
+  std::byte* on_host(std::uintptr_t address) override {
+    const std::scoped_lock lock(mutex_);
+    if (mirror_.borrowed()) {
+      Buffer copy = Buffer::allocate(static_cast<std::int64_t>(bytes_), 1);
+      if (bytes_ > 0) device_.download(copy.data(), address_, bytes_);
+      mirror_ = std::move(copy);
+    }
+    return mirror_.data() + (address - address_);
+  }
+
+protected:
+  const Device& device_;
+  Address address_;
+  std::size_t bytes_;
+
+private:
+  std::mutex mutex_;
+  Buffer mirror_;
+};
+
+class Allocation final : public Mirrored {
+public:
+  // Even an empty array can be read at its start, and the last byte can be updated as part of a 32-bit word.
+  Allocation(const Device& device, Pool& ledger, std::size_t bytes)
+      : Mirrored(device, device.allocate(std::max<std::size_t>((bytes + 3) / 4 * 4, 8)), bytes),
+        ledger_(ledger.shared_from_this()) {
+    ledger.add_live(bytes);
+  }
+  Allocation(const Allocation&) = delete;
+  Allocation& operator=(const Allocation&) = delete;
+  ~Allocation() override {
+    device_.free(address_);
+    ledger_->remove_live(bytes_);
+  }
+
+  [[nodiscard]] Address address() const { return address_; }
+
+private:
+  std::shared_ptr<Pool> ledger_;
+};
+
+class Part final : public Mirrored {
+public:
+  Part(const Device& device, const Buffer& whole, std::size_t bytes)
+      : Mirrored(device, whole.address(), bytes), whole_(whole) {}
+
+private:
+  Buffer whole_;
+};
+
+} // namespace
+
+Buffer allocate(const Device& device, Pool& ledger, std::int64_t count, std::size_t element_bytes) {
+  const std::size_t bytes = checked_bytes(count, element_bytes);
+  auto* owner = new Allocation(device, ledger, bytes);
+  return {std::bit_cast<void*>(owner->address()), bytes, owner, Memory::device};
+}
+
+Buffer first_part(const Device& device, Buffer buffer, std::size_t bytes) {
+  if (bytes >= buffer.bytes()) return buffer;
+  return {std::bit_cast<void*>(buffer.address()), bytes, new Part(device, buffer, bytes), Memory::device};
+}
+
+void transfer(const Device& device, const Buffer& to, const Buffer& from, std::size_t bytes) {
+  if (bytes == 0) return;
+  if (!to.on_device()) {
+    device.download(to.data(), from.address(), bytes);
+  } else if (from.on_device()) {
+    device.copy(to.address(), from.address(), bytes);
+  } else {
+    device.upload(to.address(), from.data(), bytes);
+  }
+}
+
+void require_known(const Device& device, const Buffer& buffer) {
+  if (!buffer.on_device() || !buffer.borrowed() || buffer.bytes() == 0) return;
+  if (device.knows(buffer.address()) && device.knows(buffer.address() + buffer.bytes() - 1)) return;
+  throw DeviceError(fmt::format("DeviceSpan: the {} bytes at {:#x} are not all memory that CUDA has allocated; for the "
+                                "host's memory, write es::borrow(data)",
+                                buffer.bytes(), buffer.address()));
+}
+
+} // namespace espalier::detail::gpu
