@@ -21,6 +21,7 @@ espalier_layer(espalier_jit
   codegen/nvptx/team.cpp
   codegen/nvptx/tiles.cpp
   codegen/nvptx/writes.cpp
+  codegen/random_seed.cpp
   codegen/sequence.cpp
   codegen/skeletons.cpp
   codegen/sweep.cpp

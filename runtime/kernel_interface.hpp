@@ -67,6 +67,7 @@ struct KernelTraits {
 
   // Only a GPU needs these.
   bool math = false, loops = false;
+  bool retries = false; ///< Some scatter has no atomic instruction, so updates of one element wait for each other.
   bool fails_after_pass = false; ///< A fold's operator can fail, or what follows it can.
   int failure_words = 0;         ///< The most that a failure records, or 0 if there can be none.
   int widest_element = 0;        ///< In bytes, among those that are loaded or stored in order.

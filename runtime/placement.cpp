@@ -9,6 +9,7 @@ constexpr double bytes_per_launch = 256 << 10;
 constexpr double assumed_rounds = 16;
 // One thread of a GPU is that much slower than a core, and the bus stands still meanwhile.
 constexpr double bytes_per_sequential_kernel = 1 << 30;
+constexpr double bytes_per_retried_update = 64;
 
 /// How often each step is taken to run.
 std::vector<double> repetitions(const Plan& plan) {
@@ -48,7 +49,9 @@ Estimate estimate(const Plan& plan, const Arguments& arguments) {
     const KernelTraits& traits = plan.kernels[launch->kernel].traits;
     total.needs_math |= traits.math;
     if (scalars[launch->guard] == Bits{0}) continue;
-    total.operations += times[k] * size_of_space(launch->extents) * static_cast<double>(traits.cost);
+    const double elements = times[k] * size_of_space(launch->extents);
+    total.operations += elements * static_cast<double>(traits.cost);
+    if (traits.retries || traits.locks) total.bytes += elements * bytes_per_retried_update;
     total.bytes += times[k] * (traits.rank == 0 && traits.loops ? bytes_per_sequential_kernel : bytes_per_launch);
   }
   for (const PlanResult& result : plan.results) {

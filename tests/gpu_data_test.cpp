@@ -98,6 +98,8 @@ TEST_CASE("automatic takes the GPU for data that is there, and for much work per
   check_choice(large + 1, es::Target::cpu, "operations for each byte");
   check_choice(heavy(es::use({0.F})), es::Target::cpu, "operations for each byte");
   check_choice(heavy(large), es::Target::cuda, "operations for each byte");
+  const auto crowded = es::scatter(es::fill(4, 1.F), es::iota(1 << 22) % 4, 1.F, std::multiplies{});
+  check_choice(crowded, es::Target::cpu, "operations for each byte");
   check_choice(resident + 1, es::Target::cuda, "on the GPU already");
 }
 

@@ -177,3 +177,10 @@ TEST_CASE("arrays of more than 2^32 elements" * doctest::skip(!wants_large_array
   CHECK(gpu().run(es::last(es::materialize(es::scan(bytes, std::bit_xor{})))) == 0);
   CHECK(gpu().run(es::last(es::where(bytes == 0))) == count - 256);
 }
+
+TEST_CASE("a clamped index needs no check, and keeps its vectors") {
+  const auto v = random_vector<float>(4096, 0, 9);
+  const auto ahead = es::generate(v.size(), [&](es::Index i) { return v[es::clamp(i + 4, 0, v.size() - 1)]; });
+  CHECK_FALSE(ptx_has(ahead, "atom"));
+  CHECK(ptx_has(ahead, "ld.global.nc.v4.f32"));
+}

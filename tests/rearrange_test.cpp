@@ -70,3 +70,18 @@ TEST_CASE("strided reads stay inside their array") {
     CHECK(es::Engine().run(es::generate(64, [&](es::Index i) { return v[i * stride]; })).to_vector() == wanted);
   }
 }
+
+TEST_CASE("a clamped index repeats the edge, and is outside only an empty array") {
+  for (const std::int64_t size : {1, 3, 40, 300}) {
+    const auto v = es::materialize(es::iota(size));
+    for (const int shift : {-5, 1, 33}) {
+      Longs wanted;
+      for (std::int64_t k = 0; k < size; ++k)
+        wanted.push_back(std::max<std::int64_t>(std::min(k + shift, size - 1), 0));
+      expect(es::generate(v.size(), [&](es::Index i) { return v[es::clamp(i + shift, 0, v.size() - 1)]; }), wanted);
+    }
+  }
+  const auto none = es::use(Ints{});
+  expect_error<es::BoundsError>(es::generate(2, [&](es::Index i) { return none[es::clamp(i, 0, none.size() - 1)]; }),
+                                "index -1");
+}

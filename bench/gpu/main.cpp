@@ -82,7 +82,15 @@ public:
         gpu_.run(es::random_uniform<float>({side, side}, 4)));
   }
 
+  [[nodiscard]] bool has_failed() const { return has_failed_; }
+
 private:
+  /// Time on a GPU is short, so the other rows still run.
+  void note_failure(const std::string& name, const std::exception& error) {
+    std::cerr << name << ": " << error.what() << '\n';
+    has_failed_ = true;
+  }
+
   template <class Function> Function* find(const std::string& name) const {
     void* function = dlsym(library_, name.c_str());
     if (function == nullptr) throw std::runtime_error("the baselines lack " + name);
@@ -104,7 +112,7 @@ private:
   }
 
   template <class Baseline, class F, class X, class... More>
-  void cub_row(const std::string& symbol, const std::string& name, F function, const X& x, const More&... more) const {
+  void cub_row(const std::string& symbol, const std::string& name, F function, const X& x, const More&... more) try {
     const auto [ours, wanted] = checked(name, function, x, more...);
     if (request_.check) return;
     const auto theirs = [&, baseline = find<Baseline>("baseline_" + symbol)] {
@@ -114,11 +122,13 @@ private:
                   "CUB's " + symbol);
     const std::vector<Timing> timings = interleave({ours, theirs}, rounds);
     std::cout << comparison_cells({{name + ", 2^28", "CUB", 1.25, 1}, timings[0], timings[1]}) << std::flush;
+  } catch (const std::exception& error) {
+    note_failure(name, error);
   }
 
   template <class F, class... X>
   void jax_row(const std::string& word, std::int64_t side, const std::string& name, F function,
-               const X&... inputs) const {
+               const X&... inputs) try {
     const Work ours = checked(name, function, inputs...).first;
     if (request_.check) return;
     Comparison row{{name, "JAX, in its own process", 1.1, 0.8}, interleave({ours}, rounds)[0], std::nullopt};
@@ -129,12 +139,15 @@ private:
       row.baseline = timing_of({std::istream_iterator<double>(lines), {}});
     }
     std::cout << comparison_cells(row) << std::flush;
+  } catch (const std::exception& error) {
+    note_failure(name, error);
   }
 
   Request request_;
   es::Engine gpu_{{.target = es::Target::cuda}};
   es::Engine cpu_;
   void* library_ = nullptr;
+  bool has_failed_ = false;
 };
 
 } // namespace
@@ -152,6 +165,7 @@ int main(int count, char** arguments) {
     Bench bench(request);
     bench.against_cub();
     bench.against_jax();
+    return bench.has_failed() ? 1 : 0;
   } catch (const std::exception& error) {
     std::cerr << "gpu_bench: " << error.what() << '\n';
     return 1;

@@ -18,7 +18,10 @@ ldd "$bundle"/tests/* "$bundle/bench/gpu_bench" | awk '$2 == "=>" { print $3 }' 
   grep -vE '/lib(c|m|dl|rt|pthread|stdc\+\+|gcc_s)\.so' | xargs cp -L -t "$bundle/lib"
 strip "$bundle"/tests/* "$bundle"/lib/libespalier* "$bundle/bench/gpu_bench"
 
+glibc=$(objdump -T "$bundle"/{tests,lib}/* | grep -oE 'GLIBC_[0-9.]+' | sort -uV | tail -n 1)
+
 XZ_OPT='-2 -T0' tar -C "$work" -cJf "$archive" espalier-gpu
 megabytes=$(($(stat -c %s "$archive") / 1000000))
 ((megabytes < 50)) || { echo "$archive has $megabytes MB, which is over the limit of 50." >&2; exit 1; }
-echo "Wrote $archive, $megabytes MB. On the GPU's machine: tar -xf $(basename "$archive") && espalier-gpu/run"
+echo "Wrote $archive, $megabytes MB, which needs $glibc."
+echo "On the GPU's machine: tar -xf $(basename "$archive") && espalier-gpu/run"

@@ -20,7 +20,7 @@ attempt() {
   printf '== %s\n%s\n' "$label" "$output" >>"$logs/$stage.log"
   case $status in
     0) echo "passed: $label" ;;
-    124 | 137) echo "OUT OF TIME: $label" ;;
+    124 | 137) printf 'OUT OF TIME: %s\n%s\n' "$label" "$(tail -n 25 <<<"$output" | cut -c 1-250)" ;;
     *) printf 'FAILED: %s\n%s\n' "$label" "$(tail -n 25 <<<"$output" | cut -c 1-250)" ;;
   esac
   return $((status != 0))
@@ -37,7 +37,7 @@ stage_tests() {
   export OMP_WAIT_POLICY=passive
   for test in tests/*; do
     [[ $test == */random_program_test ]] && continue
-    ESPALIER_TEST_LARGE=${ESPALIER_TEST_LARGE-1} attempt tests "$test" timeout -k 5 190 "$test" &
+    ESPALIER_TEST_LARGE=${ESPALIER_TEST_LARGE-1} attempt tests "$test" timeout -k 5 190 "$test" --duration &
     jobs+=($!)
   done
   for first in 0 80 160; do
@@ -63,8 +63,10 @@ stage_sanitizer() {
 stage_benchmarks() {
   local peers=()
   wait "$building" || { failed=1; return; }
-  if python3 -c 'import importlib.util as u, sys; sys.exit(not u.find_spec("jax"))' 2>/dev/null; then
+  if JAX_PLATFORMS=cuda timeout 20 python3 -c 'import jax; jax.devices()' >/dev/null 2>&1; then
     peers=(--peers bench/peers.py)
+  else
+    echo "skipped: there is no JAX that finds the GPU"
   fi
   timeout -k 5 120 bench/gpu_bench --baselines "$scratch/baselines.so" "${peers[@]}" | tee "$logs/benchmarks.md" || failed=1
 }
@@ -75,7 +77,7 @@ for stage in "${stages[@]}"; do
   declare -F "stage_$stage" >/dev/null || { echo "There is no stage \"$stage\": choose tests, sanitizer or benchmarks." >&2; exit 2; }
   rm -f "$logs/$stage.log"
 done
-nvidia-smi --query-gpu=name,driver_version,compute_cap --format=csv,noheader 2>/dev/null || echo "nvidia-smi finds no GPU."
+nvidia-smi --query-gpu=name,driver_version,compute_cap,compute_mode --format=csv,noheader 2>/dev/null || echo "nvidia-smi finds no GPU."
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 if [[ " ${stages[*]} " == *' benchmarks '* ]]; then

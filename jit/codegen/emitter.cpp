@@ -114,9 +114,10 @@ void Emitter::follow_stride(const ir::Instruction& instruction, Position& result
   const Op op = instruction.op;
   Position a = known(instruction.operands[0]).position;
   Position b = known(instruction.operands[1]).position;
-  if (!a.lanes.is_vector() && (op == Op::add || op == Op::multiply)) std::swap(a, b);
-  if (!b.lanes.is_vector() &&
-      (op == Op::wrap ? a.wraps || a.known_stride() == 1 : a.wraps && (op == Op::add || op == Op::subtract))) {
+  const bool clamps = op == Op::min || op == Op::max;
+  if (!a.lanes.is_vector() && (op == Op::add || op == Op::multiply || clamps)) std::swap(a, b);
+  if (!b.lanes.is_vector() && (op == Op::wrap || clamps ? a.wraps || a.known_stride() == 1
+                                                        : a.wraps && (op == Op::add || op == Op::subtract))) {
     result.wraps = true;
     return;
   }

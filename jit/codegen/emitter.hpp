@@ -12,7 +12,7 @@ struct Position {
   std::optional<Lanes> first = std::nullopt; ///< That of lane 0, if the rest follow by `stride` or `pattern`.
   std::optional<Lanes> stride = std::nullopt;
   std::optional<Lanes> pattern = std::nullopt; ///< In place of `stride`: each lane's distance from `first`.
-  bool wraps = false;                          ///< Rises by 1, except where it jumps back.
+  bool wraps = false;                          ///< Rises by 1, except where it jumps back or stands still.
 
   [[nodiscard]] std::optional<std::int64_t> known_stride() const {
     return stride ? Builder::known(*stride) : std::nullopt;

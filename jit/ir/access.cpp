@@ -73,6 +73,21 @@ bool keeps_indices_apart(const Program& program, Id value, const Ids& indices, i
   });
 }
 
+/// Whether `value` is `min(x, extent - 1)` for an `x` that is not negative. An index in it shows that there is an
+/// element.
+bool is_clamped(const Program& program, Id value, Id extent) {
+  const Instruction& instruction = program[value];
+  if (instruction.code != Code::apply || instruction.op != Op::min) return false;
+  const auto is_last = [&](Id id) {
+    return add_scaled(expand(program, id), {{Ids{}, 1}}, 1) == expand(program, extent);
+  };
+  const auto spans_extent = [&](Id id) { return program[id].code == Code::index && program[id].operands[0] == extent; };
+  const Ids& sides = instruction.operands;
+  return std::ranges::any_of(program.free_variables(value), spans_extent) &&
+         ((is_last(sides[0]) && ir::is_non_negative(program, sides[1])) ||
+          (is_last(sides[1]) && ir::is_non_negative(program, sides[0])));
+}
+
 } // namespace
 
 bool is_non_negative(const Program& program, Id value) { return non_negative_within(program, value, deepest_proof); }
@@ -80,6 +95,7 @@ bool is_non_negative(const Program& program, Id value) { return non_negative_wit
 bool is_inside(const Program& program, Id value, Id extent) {
   if (program[value].type != Type::i64) return false;
   if (program[value].code == Code::index && program[value].operands[0] == extent) return true;
+  if (is_clamped(program, value, extent)) return true;
   const Polynomial terms = expand(program, value);
   Polynomial lowest;
   Polynomial room = add_scaled(expand(program, extent), {{Ids{}, 1}}, -1);

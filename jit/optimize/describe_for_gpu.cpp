@@ -46,6 +46,11 @@ void describe_member(const Program& program, const Member& member, KernelTraits&
   };
   if (operation.code == Code::fold)
     traits.fails_after_pass |= may_raise(operation.combined) || may_raise(operation.init);
+  if (operation.code == Code::scatter && !operation.combined.empty()) {
+    const Type type = program[operation.elements[0]].type;
+    const Op op = simple_operator(program, operation, 0).value_or(Op::multiply);
+    traits.retries |= size_of(type) < 4 || op == Op::multiply || (is_floating(type) && op != Op::add);
+  }
   if (member.stage == Stage::final) traits.fails_after_pass |= may_raise(operation.elements);
   if (operation.code == Code::fold || operation.code == Code::scatter || member.stage == Stage::final) return;
   for (const Id field : operation.elements) {

@@ -2,6 +2,7 @@
 
 #include <espalier/error.hpp>
 
+#include <cstring>
 #include <utility>
 
 namespace espalier::detail::gpu {
@@ -31,6 +32,7 @@ Buffer GpuBackend::allocate(std::int64_t count, std::size_t element_bytes) {
 
 void GpuBackend::copy(const Buffer& to, const Buffer& from, std::size_t bytes) {
   is_busy_ = true;
+  if (!from.on_device()) being_uploaded_.push_back(from);
   transfer(device_, to, from, bytes);
 }
 
@@ -38,7 +40,7 @@ Bits GpuBackend::element(const Buffer& buffer, Type type, std::int64_t position)
   if (!buffer.on_device()) return load_bits(type, buffer.data(), position);
   Bits value = 0;
   device_.download(&value, buffer.address() + to_bits(position * size_of(type)), to_bits(size_of(type)));
-  is_busy_ = false;
+  note_wait();
   return load_bits(type, &value, 0);
 }
 
@@ -54,6 +56,11 @@ Bits GpuBackend::address_for_kernel(Buffer& buffer) {
 Buffer GpuBackend::as_result(Buffer buffer, std::size_t bytes) {
   address_for_kernel(buffer);
   return first_part(device_, std::move(buffer), bytes);
+}
+
+void GpuBackend::note_wait() {
+  is_busy_ = false;
+  being_uploaded_.clear();
 }
 
 void GpuBackend::finish() {
@@ -101,7 +108,8 @@ void GpuBackend::launch(const KernelCall& call) {
   std::span<Bits> parameters = call.frame;
   Bits frame_address = 0;
   if (parameters.size() > most_parameters) {
-    Buffer& words = memory.emplace_back(parameters.data(), parameters.size_bytes());
+    Buffer& words = memory.emplace_back(pool_.allocate(std::ssize(parameters), sizeof(Bits)));
+    std::memcpy(words.data(), parameters.data(), words.bytes());
     frame_address = address_for_kernel(words);
     parameters = {&frame_address, 1};
   }
@@ -117,7 +125,7 @@ void GpuBackend::launch(const KernelCall& call) {
 void GpuBackend::raise_any_failure(const KernelCall& call) {
   std::vector<Bits> words(to_bits(control::failure + call.kernel.traits.failure_words));
   device_.download(words.data(), call.frame[word::control], std::span(words).size_bytes());
-  is_busy_ = false;
+  note_wait();
   if (words[control::failure_rank] != 0) throw Failure{{words.begin() + control::failure, words.end()}};
 }
 

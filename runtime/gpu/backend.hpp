@@ -26,11 +26,13 @@ public:
 private:
   /// Fills in the start of the frame, and gives the memory that it refers to.
   std::vector<Buffer> equip(const KernelCall& call, const Geometry& geometry);
+  void note_wait();
   void raise_any_failure(const KernelCall& call);
 
   const Device& device_;
   Pool& pool_;
-  bool is_busy_ = false; ///< Work has been queued since the last wait.
+  std::vector<Buffer> being_uploaded_; ///< The driver may read these until the next wait.
+  bool is_busy_ = false;               ///< Work has been queued since the last wait.
 };
 
 } // namespace espalier::detail::gpu

@@ -76,7 +76,7 @@ bool goes_across(const KernelTraits& traits, const Space& space) {
   if (traits.rank == 0) return true;
   if (traits.outer_axes == 0) return false;
   // A scan down a column is one thread's work, so only many columns fill a GPU.
-  return space.length < warp_size || (ends_outer(traits) && (traits.folds || space.rows >= 2048));
+  return space.length < warp_size || (ends_outer(traits) && (traits.folds || space.rows >= 32768));
 }
 
 std::uint64_t private_outputs(const Space& space, std::span<const step::Output> outputs,

@@ -179,12 +179,9 @@ int cuMemFree_v2(Address address) {
   return in_context([&] { return release(address); });
 }
 
-// From ordinary memory, a copy has taken its source by the time that it returns.
 int cuMemcpyHtoDAsync_v2(Address to, const void* from, std::size_t size, Handle /*stream*/) {
-  const std::span source(static_cast<const std::byte*>(from), size);
-  const auto staged = std::make_shared<std::vector<std::byte>>(source.begin(), source.end());
   return with_bytes(to, size, [=](std::byte* bytes) {
-    std::memcpy(bytes, staged->data(), size);
+    std::memcpy(bytes, from, size);
     controls().uploaded_bytes += size;
   });
 }

@@ -191,7 +191,7 @@ void check_place(const std::byte* place, Address address, std::uint32_t size, st
 
 /// Another thread may come between any two accesses, and most often does beside those that communicate.
 void maybe_yield(Access access) {
-  if (access == Access::write || access == Access::relaxed_write) running->note_progress();
+  if (writes(access)) running->note_progress();
   if (access != Access::read_only && running->pick(access > Access::read_only ? 4 : 64) == 0) running->yield();
 }
 

@@ -13,7 +13,7 @@ constexpr Bits highest_rank(Phase phase) { return ~(static_cast<Bits>(phase) << 
 EarliestFailure::EarliestFailure(Builder& builder, const KernelTraits& traits, Lanes control)
     : builder_(builder), word_count_(traits.failure_words), control_(builder.pointer(control, Type::u64)),
       words_(builder.scratch(Type::u64, word_count_)),
-      current_(builder.variable(builder.constant(Type::u64, highest_rank(phase_)))),
+      current_(builder.variable(builder.constant(Type::u64, highest_rank(Phase::elements)))),
       earliest_(builder.variable(builder.constant(Type::u64, 0))) {}
 
 void EarliestFailure::at(Phase phase, Lanes position) {

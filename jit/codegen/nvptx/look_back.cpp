@@ -82,7 +82,7 @@ Total LookBack::await(const Operator& op, Lanes record) const {
     }
     return builder_.equal(all, builder_.integer(0));
   };
-  builder_.loop(is_missing, [&] { pause(builder_); });
+  builder_.loop(is_missing, [&] { pause(builder_, builder_.integer(64)); });
   return total;
 }
 

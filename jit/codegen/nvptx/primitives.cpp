@@ -47,6 +47,19 @@ Lanes compare_and_swap(Builder& builder, Pointer array, Lanes position, Lanes ex
   return {.value = ir.CreateExtractValue(outcome, 0), .type = array.type};
 }
 
+/// Repeats `has_failed` until it gives false. The pauses double, or a crowd on one cell would take quadratic work.
+void retry(Builder& builder, const std::function<Lanes()>& has_failed) {
+  constexpr Bits shortest = 32;
+  constexpr Bits longest = 1 << 16;
+  const Variable wait = builder.variable(builder.constant(Type::u32, shortest));
+  builder.loop(has_failed, [&] {
+    const Lanes nanoseconds = builder.get(wait);
+    pause(builder, nanoseconds);
+    builder.set(wait,
+                builder.apply(Op::min, builder.plus(nanoseconds, nanoseconds), builder.constant(Type::u32, longest)));
+  });
+}
+
 /// An element of one or two bytes is swapped as part of its 32-bit word.
 void update_by_swapping(Builder& builder, Pointer array, Lanes position, const std::function<Lanes(Lanes)>& update) {
   const int size = size_of(array.type);
@@ -57,9 +70,9 @@ void update_by_swapping(Builder& builder, Pointer array, Lanes position, const s
   const Lanes shift = builder.convert(builder.times(builder.apply(Op::bit_and, position, builder.integer(per_word - 1)),
                                                     builder.integer(width_of(bits))),
                                       words.type);
-  const Variable seen = builder.variable(load_relaxed(builder, words, word));
   const auto attempt = [&] {
-    const Lanes before = builder.get(seen);
+    const Lanes before = load_relaxed(builder, words, word);
+    const Variable seen = builder.variable(before);
     const Lanes old = builder.convert(builder.apply(Op::shift_right, before, shift), bits);
     const Lanes updated = update(builder.convert(builder.reinterpret(old, stored_type(array.type)), array.type));
     const Lanes change =
@@ -70,7 +83,7 @@ void update_by_swapping(Builder& builder, Pointer array, Lanes position, const s
     });
     return builder.apply(Op::not_equal, builder.get(seen), before);
   };
-  builder.loop(attempt, [] {});
+  retry(builder, attempt);
 }
 
 } // namespace
@@ -134,9 +147,8 @@ Lanes from_lane(Builder& builder, Lanes scalar, Lanes lane) {
                            scalar.type);
 }
 
-void pause(Builder& builder) {
-  constexpr unsigned nanoseconds = 64;
-  builder.state().ir.CreateIntrinsic(intrinsic::nvvm_nanosleep, {}, {builder.state().ir.getInt32(nanoseconds)});
+void pause(Builder& builder, Lanes nanoseconds) {
+  builder.state().ir.CreateIntrinsic(intrinsic::nvvm_nanosleep, {}, {builder.convert(nanoseconds, Type::u32).value});
 }
 
 Pointer shared_array(Builder& builder, Type type, int elements) {
@@ -185,18 +197,21 @@ void update_atomically(Builder& builder, Pointer array, Lanes position, std::opt
 void with_lock(Builder& builder, Pointer locks, Lanes position, const Builder::Block& body) {
   const Lanes free = builder.constant(Type::u32, 0);
   const auto attempt = [&] {
-    const Lanes is_ours =
-        builder.equal(compare_and_swap(builder, locks, position, free, builder.constant(Type::u32, 1)), free);
+    const Variable seen = builder.variable(load_relaxed(builder, locks, position));
+    builder.when(builder.equal(builder.get(seen), free), [&] {
+      builder.set(seen, compare_and_swap(builder, locks, position, free, builder.constant(Type::u32, 1)));
+    });
+    const Lanes is_ours = builder.equal(builder.get(seen), free);
     const auto hold = [&] {
       fence(builder);
       body();
       fence(builder);
       store_relaxed(builder, locks, position, free);
     };
-    builder.when(is_ours, hold, [&] { pause(builder); });
+    builder.when(is_ours, hold);
     return builder.apply(Op::bit_not, is_ours);
   };
-  builder.loop(attempt, [] {});
+  retry(builder, attempt);
 }
 
 } // namespace espalier::detail::codegen::nvptx

@@ -21,7 +21,7 @@ void barrier(Builder& builder);
 /// What another lane of the warp, modulo 32, gives as `scalar`. Every thread of the warp must reach it.
 Lanes from_lane(Builder& builder, Lanes scalar, Lanes lane);
 /// Lets other warps run while this thread waits.
-void pause(Builder& builder);
+void pause(Builder& builder, Lanes nanoseconds);
 
 /// An array for each thread block, aligned to 16 bytes.
 Pointer shared_array(Builder& builder, Type type, int elements);
