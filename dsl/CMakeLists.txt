@@ -18,3 +18,9 @@ espalier_layer(espalier_dsl
   value.cpp
 )
 target_link_libraries(espalier_dsl PUBLIC espalier_runtime)
+
+# The sanitized build is not optimized, so that it compiles quickly, but most of its tests' time is in these.
+if(ESPALIER_SANITIZED)
+  set_source_files_properties(interpreter/arithmetic.cpp interpreter/array_operations.cpp interpreter/machine.cpp listing.cpp
+                              PROPERTIES COMPILE_OPTIONS -O1)
+endif()

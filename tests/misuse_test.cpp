@@ -44,9 +44,10 @@ public:
   }
 
 private:
+  /// It takes the name of a real file, without which the headers would be parsed again each time.
   CXUnsavedFile source(const std::string& statements) {
     text_ = prelude + statements + "\n}\n";
-    return {.Filename = "user.cpp", .Contents = text_.c_str(), .Length = text_.size()};
+    return {.Filename = SOURCE_FOLDER "/tests/main.cpp", .Contents = text_.c_str(), .Length = text_.size()};
   }
 
   std::string text_;
