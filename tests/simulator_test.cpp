@@ -78,11 +78,12 @@ TEST_CASE("a missing barrier is caught") {
   check_says(outcome_with_fault(sum_of_ones(), R"(call void @llvm.nvvm.barrier0\(\))", ""), "a race in shared memory");
 }
 
-TEST_CASE("a divergent barrier is caught") {
+TEST_CASE("a divergent barrier or shuffle is caught") {
   const char* half_leave = "first: %who = call i32 @llvm.nvvm.read.ptx.sreg.tid.x()\n %odd = trunc i32 %who to i1\n"
                            "br i1 %odd, label %quit, label %entry\n quit: ret void\n entry:";
   const auto turned = es::materialize(es::transpose(es::use(Ints(1024, 1), {32, 32})));
   check_says(outcome_with_fault(turned(0, 0), "entry:", half_leave), "divergent barrier");
+  check_says(outcome_with_fault(sum_of_ones(), "entry:", half_leave), "divergent shuffle");
 }
 
 TEST_CASE("a read past the end is caught") {
