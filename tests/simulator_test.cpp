@@ -198,7 +198,8 @@ TEST_CASE("a missing or old GPU is named") {
 
 TEST_CASE("a GPU gets PTX for its architecture, or the newest that LLVM knows") {
   const auto extremes = es::maximum(es::use({1.F, 3.F})) + es::minimum(es::use({4.F, 2.F}));
-  for (const auto& [capability, target] : {std::pair(75, "sm_75"), {86, "sm_86"}, {88, "sm_87"}, {99, "sm_90"}}) {
+  for (const auto& [capability, target] :
+       {std::pair(75, "sm_75"), {86, "sm_86"}, {88, "sm_87"}, {99, "sm_90"}, {120, "sm_90"}}) {
     on_other_device([own = capability](auto& device) { device.capability = own; },
                     [&, wanted = target] {
                       check_says(new_engine().explain(extremes).assembly(), std::string(".target ") + wanted + "\n");

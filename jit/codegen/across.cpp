@@ -71,13 +71,7 @@ private:
   void step(Lanes position) {
     const Emitter::Scope scope(emitter_);
     bind_position(emitter_, inner_, position);
-    for (std::size_t k = 0; k < monoids_.size(); ++k) {
-      const Monoid& monoid = monoids_[k];
-      const Total before = get(builder_, totals_[k]);
-      const Total after = monoid.combine(before, monoid.element());
-      set(builder_, totals_[k], after);
-      if (!kernel_.traits.folds) monoid.publish(monoid.operation().init.empty() ? after : before);
-    }
+    for (std::size_t k = 0; k < monoids_.size(); ++k) monoids_[k].advance(totals_[k]);
     emit_writes(emitter_, Stage::early);
     emit_writes(emitter_, Stage::late);
   }

@@ -85,6 +85,13 @@ void Monoid::store_partials(Lanes position, const Total& total, int lanes) const
   }
 }
 
+void Monoid::advance(const std::vector<Variable>& running) const {
+  const Total before = get(builder_, running);
+  const Total after = combine(before, element());
+  set(builder_, running, after);
+  if (operation().code == ir::Code::scan) publish(operation().init.empty() ? after : before);
+}
+
 void Monoid::publish(const Total& total) const {
   const Frame& frame = emitter_.frame();
   for (std::size_t field = 0; field < member_.outputs.size(); ++field) {

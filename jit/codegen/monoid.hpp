@@ -30,6 +30,9 @@ public:
   [[nodiscard]] Total load_partials(Lanes position, int lanes) const;
   void store_partials(Lanes position, const Total& total, int lanes) const;
 
+  /// Takes the current element into a row that is walked in order. A scan also publishes its value there.
+  void advance(const std::vector<Variable>& running) const;
+
   /// Makes `total` the value that later members read, and stores the fields that are outputs.
   void publish(const Total& total) const;
 

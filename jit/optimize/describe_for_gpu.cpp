@@ -1,4 +1,5 @@
 // The traits of a kernel that only a GPU needs.
+#include "gpu/interface.hpp"
 #include "ir/polynomial.hpp"
 #include "ir/rewrite.hpp"
 #include "optimize/kernels.hpp"
@@ -47,9 +48,8 @@ void describe_member(const Program& program, const Member& member, KernelTraits&
   if (operation.code == Code::fold)
     traits.fails_after_pass |= may_raise(operation.combined) || may_raise(operation.init);
   if (operation.code == Code::scatter && !operation.combined.empty()) {
-    const Type type = program[operation.elements[0]].type;
-    const Op op = simple_operator(program, operation, 0).value_or(Op::multiply);
-    traits.retries |= size_of(type) < 4 || op == Op::multiply || (is_floating(type) && op != Op::add);
+    const std::optional<Op> op = simple_operator(program, operation, 0);
+    traits.retries |= !op || !gpu::has_atomic(*op, program[operation.elements[0]].type);
   }
   if (member.stage == Stage::final) traits.fails_after_pass |= may_raise(operation.elements);
   if (operation.code == Code::fold || operation.code == Code::scatter || member.stage == Stage::final) return;

@@ -62,6 +62,13 @@ inline constexpr int most_shared_scratch = 32 << 10;
 /// Each block of a chained row has a record, as has each group of 32 and of 1024.
 constexpr std::int64_t records_per_row(std::int64_t blocks) { return blocks + (blocks >> 5) + (blocks >> 10); }
 
+/// Whether the hardware updates an element by this operator in one instruction.
+constexpr bool has_atomic(Op op, Type type) {
+  if (size_of(type) < 4) return false;
+  return op == Op::add || (!is_floating(type) && (op == Op::min || op == Op::max || op == Op::bit_and ||
+                                                  op == Op::bit_or || op == Op::bit_xor));
+}
+
 struct Functions {
   Handle body = nullptr;
   Handle finish = nullptr;

@@ -5,19 +5,6 @@
 namespace espalier::detail::codegen::nvptx {
 namespace {
 
-void step(const Context& context, const Writes& writes, const std::vector<Monoid>& monoids,
-          const std::vector<std::vector<Variable>>& totals) {
-  for (std::size_t k = 0; k < monoids.size(); ++k) {
-    const Monoid& monoid = monoids[k];
-    const Total before = get(context.builder, totals[k]);
-    const Total after = monoid.combine(before, monoid.element());
-    set(context.builder, totals[k], after);
-    if (!context.kernel.traits.folds) monoid.publish(monoid.operation().init.empty() ? after : before);
-  }
-  writes.emit(ir::Stage::early);
-  writes.emit(ir::Stage::late);
-}
-
 void walk_block(const Context& context, Lanes row, Lanes block) {
   Builder& builder = context.builder;
   const KernelTraits& traits = context.kernel.traits;
@@ -41,7 +28,9 @@ void walk_block(const Context& context, Lanes row, Lanes block) {
     const Lanes position = builder.plus(begin, builder.times(k, stride));
     context.failures.at(Phase::elements, context.position_of(row, position));
     bind_indices(context.emitter, inner_indices(context.kernel), position);
-    step(context, writes, monoids, running);
+    for (std::size_t n = 0; n < monoids.size(); ++n) monoids[n].advance(running[n]);
+    writes.emit(ir::Stage::early);
+    writes.emit(ir::Stage::late);
   });
   if (!traits.folds) return;
   std::vector<Total> totals;

@@ -25,17 +25,14 @@ Lanes special_register(Builder& builder, intrinsic::ID name, std::uint32_t limit
 
 void fence(Builder& builder) { builder.state().ir.CreateIntrinsic(intrinsic::nvvm_membar_gl, {}, {}); }
 
-std::optional<Atomic::BinOp> native_atomic(std::optional<Op> op, Type type) {
-  if (!op || size_of(type) < 4) return std::nullopt;
-  if (is_floating(type)) return op == Op::add ? std::optional(Atomic::FAdd) : std::nullopt;
-  switch (*op) {
-  case Op::add: return Atomic::Add;
+Atomic::BinOp atomic_for(Op op, Type type) {
+  switch (op) {
+  case Op::add: return is_floating(type) ? Atomic::FAdd : Atomic::Add;
   case Op::bit_and: return Atomic::And;
   case Op::bit_or: return Atomic::Or;
   case Op::bit_xor: return Atomic::Xor;
   case Op::min: return is_signed(type) ? Atomic::Min : Atomic::UMin;
-  case Op::max: return is_signed(type) ? Atomic::Max : Atomic::UMax;
-  default: return std::nullopt;
+  default: return is_signed(type) ? Atomic::Max : Atomic::UMax;
   }
 }
 
@@ -175,15 +172,15 @@ void store_relaxed(Builder& builder, Pointer array, Lanes position, Lanes value)
 }
 
 Lanes fetch_and(Builder& builder, Op op, Pointer array, Lanes position, Lanes operand) {
-  return {.value = builder.state().ir.CreateAtomicRMW(native_atomic(op, array.type).value(),
-                                                      element_address(builder, array, position), operand.value,
-                                                      alignment_of(array.type), relaxed),
+  return {.value =
+              builder.state().ir.CreateAtomicRMW(atomic_for(op, array.type), element_address(builder, array, position),
+                                                 operand.value, alignment_of(array.type), relaxed),
           .type = array.type};
 }
 
 void update_atomically(Builder& builder, Pointer array, Lanes position, std::optional<Op> op, Lanes operand,
                        const std::function<Lanes(Lanes)>& update) {
-  Lanes is_native = builder.boolean(native_atomic(op, array.type).has_value());
+  Lanes is_native = builder.boolean(op && gpu::has_atomic(*op, array.type));
   // In global memory, adding a `float` flushes subnormals to zero. Beside an operand this large, none can matter.
   if (Builder::is_true(is_native) && array.type == Type::f32 &&
       array.value->getType()->getPointerAddressSpace() != shared_space)
