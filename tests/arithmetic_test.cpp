@@ -183,3 +183,17 @@ TEST_CASE("increments give a variable a new expression") {
   const es::Exp<int> before = x++;
   expect(es::vector_of(before, ++x), {5, 7});
 }
+
+TEST_CASE_TEMPLATE("extremes of whole vectors order the zeros and keep NaN", T, float, double) {
+  const T nan = std::numeric_limits<T>::quiet_NaN();
+  const auto repeated = [](std::vector<T> values) {
+    return es::materialize(es::flatten(es::replicate(es::use(values), 40)));
+  };
+  const auto a = repeated({0, -T{0}, nan, 1, -3, -2});
+  const auto b = repeated({-T{0}, 0, 1, nan, 2, -5});
+  const auto agree = [](const es::Vector<T>& x, const es::Vector<T>& y) {
+    return es::all((es::isnan(x) && es::isnan(y)) || (x == y && es::signbit(x) == es::signbit(y)));
+  };
+  expect(agree(es::min(a, b), repeated({-T{0}, -T{0}, nan, nan, -3, -5})), true);
+  expect(agree(es::max(a, b), repeated({0, 0, nan, nan, 2, -2})), true);
+}
