@@ -3,16 +3,24 @@ espalier_layer(espalier_dsl
   derived/control.cpp
   derived/elementwise.cpp
   derived/folds.cpp
+  derived/groups.cpp
+  derived/levels.cpp
   derived/make.cpp
   derived/real_functions.cpp
   derived/rearrange.cpp
+  derived/rows.cpp
   derived/scatters.cpp
+  derived/sorts.cpp
+  derived/words.cpp
   failure.cpp
   graph.cpp
   interpreter/arithmetic.cpp
   interpreter/array_operations.cpp
   interpreter/machine.cpp
+  interpreter/nested_operations.cpp
   listing.cpp
+  nested_graph.cpp
+  nested_table.cpp
   scopes.cpp
   table.cpp
   value.cpp
@@ -21,6 +29,6 @@ target_link_libraries(espalier_dsl PUBLIC espalier_runtime)
 
 # The sanitized build is not optimized, so that it compiles quickly, but most of its tests' time is in these.
 if(ESPALIER_SANITIZED)
-  set_source_files_properties(interpreter/arithmetic.cpp interpreter/array_operations.cpp interpreter/machine.cpp listing.cpp
+  set_source_files_properties(interpreter/arithmetic.cpp interpreter/array_operations.cpp interpreter/machine.cpp interpreter/nested_operations.cpp listing.cpp
                               PROPERTIES COMPILE_OPTIONS -O1)
 endif()

@@ -61,9 +61,15 @@ void raise_failure(const Node& node, Reason reason, std::span<const Bits> detail
     throw ShapeError(
         say(fmt::format("the shapes {} and {} hold different numbers of elements", list(first), list(second))));
   case Reason::rows_differ:
-    throw ShapeError(say(
-        fmt::format("an inner array has the shapes {} and {}, which must be one where they can differ between elements",
-                    list(first), list(second))));
+    throw ShapeError(say(fmt::format("row {} has the shape {}, but the first has {}", details[0], list(second),
+                                     list(first.subspan(1)))));
+  case Reason::bad_row: {
+    const std::vector<std::int64_t> at = integers(details);
+    throw ShapeError(say(fmt::format("row {} runs from offset {} to {}, which is not a range within the {} values",
+                                     at[0], at[1], at[2], at[3])));
+  }
+  case Reason::no_offsets: throw ShapeError(say("there are no offsets, but there must be one more than rows"));
+  case Reason::no_rows: throw ShapeError(say(fmt::format("there are no rows for the {} values", details[0])));
   case Reason::outside: throw BoundsError(say(outside(first, second)));
   case Reason::empty:
     throw ShapeError(say(fmt::format("there is no element to return from the empty shape {}", list(details))));

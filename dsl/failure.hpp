@@ -12,11 +12,14 @@ enum class Reason : std::uint8_t {
   bad_shape,     ///< The extents.
   shapes_differ, ///< One shape, then the other.
   sizes_differ,  ///< The same.
-  rows_differ,   ///< The same.
-  outside,       ///< The indices, then the extents.
-  empty,         ///< The extents.
-  zero_divisor,  ///< The dividend.
-  check,         ///< The user's.
+  rows_differ,   ///< A row and the shape of the first, then its own.
+  bad_row,       ///< The row, its two offsets, the number of values.
+  no_offsets,
+  no_rows,      ///< The number of values.
+  outside,      ///< The indices, then the extents.
+  empty,        ///< The extents.
+  zero_divisor, ///< The dividend.
+  check,        ///< The user's.
 };
 
 /// Puts the user's file and line, and the operation's name, before `problem`.

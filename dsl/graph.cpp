@@ -11,13 +11,6 @@
 namespace espalier::detail::graph {
 namespace {
 
-Value single(std::unique_ptr<Node> made, Signature signature) {
-  made->outputs = {signature};
-  return outputs_of(std::move(made))[0];
-}
-
-Signature signature_of(const Value& value) { return {.type = value.type(), .rank = value.rank()}; }
-
 Value number(Kind kind, Type type, Bits bits) {
   auto made = node(kind, {});
   made->bits = bits;
@@ -46,7 +39,8 @@ Fields operator_variables(const Fields& array) {
 /// Finishes a node that has an element or a row at each position of `rank` axes.
 Fields stacked(std::unique_ptr<Node> made, int rank) {
   for (const Value& field : made->body) {
-    made->outputs.push_back({.type = field.type(), .rank = rank + std::max(field.rank(), 0)});
+    const std::uint64_t nesting = field.rank() > 0 && rank <= largest_rank ? (field.nesting() | 1U) << rank : 0;
+    made->outputs.push_back({.type = field.type(), .rank = rank + std::max(field.rank(), 0), .nesting = nesting});
   }
   return outputs_of(std::move(made));
 }
@@ -66,6 +60,13 @@ std::string placeholders(std::size_t count) {
 }
 
 } // namespace
+
+Signature signature_of(const Value& value) { return value.node().outputs[value.output()]; }
+
+Value single(std::unique_ptr<Node> made, Signature signature) {
+  made->outputs = {signature};
+  return outputs_of(std::move(made))[0];
+}
 
 std::unique_ptr<Node> node(Kind kind, Fields operands, Site site) {
   // A number that does not fit is reported at the operation that it was given to.
@@ -155,32 +156,27 @@ Value extent(const Value& array, int axis) {
 
 Fields shape(const Value& array) {
   Fields extents;
-  for (int axis = 0; axis < array.rank(); ++axis) extents.add(extent(array, axis));
+  for (int axis = 0; axis < array.outer_rank(); ++axis) extents.add(extent(array, axis));
   return extents;
 }
 
 Fields read(const Fields& array, const Fields& indices, Bounds bounds, Site site) {
   Fields elements;
   for (const Value& field : array) {
-    if (std::cmp_less(indices.size(), field.rank())) {
+    if (std::cmp_less(indices.size(), field.outer_rank())) {
       const auto element = [&](const Fields& rest) { return read({field}, indices + rest, bounds, site); };
       elements.append(generate(shape(field).from(indices.size()), element, site));
       continue;
     }
-    auto made = node(Kind::read, Fields{field} + indices, site);
+    auto made = node(field.is_nested() ? Kind::row : Kind::read, Fields{field} + indices, site);
     made->bounds = bounds;
-    elements.add(single(std::move(made), {.type = field.type()}));
+    elements.add(single(std::move(made), signature_of(field).inner()));
   }
   return elements;
 }
 
 Fields subscript(const Fields& array, const Fields& indices, Site site) {
-  if (std::cmp_equal(indices.size(), array[0].rank())) return read(array, indices, Bounds::checked, site);
-  // A row is checked once, as an element of an array that has only the outer axes.
-  const Fields outer = generate(
-      shape(array[0]).slice(0, indices.size()), [](const Fields&) { return Fields{constant(Type::boolean, 1)}; }, site);
-  const Value found = read(outer, indices, Bounds::checked, site)[0];
-  return check(found, read(array, indices, Bounds::lenient, site), "", {}, site);
+  return read(array, indices, Bounds::checked, site);
 }
 
 Fields generate(const Fields& shape, Tracer body, Site site) {
@@ -193,10 +189,7 @@ Fields generate(const Fields& shape, Tracer body, Site site) {
 Fields zip_with(const Fields& arrays, int rank, Tracer body, Site site) {
   auto made = node(Kind::zip_with, arrays, site);
   made->axis = rank;
-  for (const Value& array : arrays) {
-    made->variables.add(
-        variable({.type = array.type(), .rank = array.rank() > rank ? array.rank() - rank : scalar_rank}));
-  }
+  for (const Value& array : arrays) made->variables.add(variable(signature_of(array).inner()));
   made->body = body(made->variables);
   return stacked(std::move(made), rank);
 }
@@ -235,7 +228,7 @@ Fields scatter(const Fields& destination, const Fields& space, Tracer update, co
 Fields cond(const Value& condition, const Fields& if_true, const Fields& if_false, Site site) {
   Fields chosen;
   for (std::size_t k = 0; k < if_true.size(); ++k) {
-    require_rank(if_false[k].rank(), if_true[k].rank(), site);
+    require_rank(if_false[k].outer_rank(), if_true[k].outer_rank(), site);
     chosen.add(single(node(Kind::cond, {condition, if_true[k], if_false[k]}, site), signature_of(if_true[k])));
   }
   return chosen;

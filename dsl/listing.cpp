@@ -107,7 +107,8 @@ std::vector<Bits> Listing::structure() const {
     }
     words.insert(words.end(), {attributes, pair(node.operands.size(), node.variables.size()),
                                pair(node.body.size(), node.outputs.size())});
-    for (const Signature& output : node.outputs) words.push_back(pair(output.type, output.rank));
+    for (const Signature& output : node.outputs)
+      words.push_back((output.nesting << 16U) | to_bits((static_cast<int>(output.type) << 8) + output.rank + 1));
     if (node.kind == Kind::constant) words.push_back(node.bits);
     if (node.kind == Kind::input) words.push_back(to_bits(node.data->step));
   }

@@ -29,6 +29,15 @@ enum class Kind : std::uint8_t {
   loop,     ///< Operands and variables: the state. Body: the test, then the next state.
   reshape,  ///< Operands: the array, the new extents.
   materialize,
+  row,  ///< Operands: a nested array, the indices.
+  nest, ///< Marks axes of the operand as those of rows.
+  stack,
+  concat,     ///< If `trusted`, the offsets are used too, and so need no check here.
+  offsets,    ///< If `lenient`, it may be a scalar instead: the length that all rows have.
+  split,      ///< Operands: offsets, the vectors. See `graph::split`.
+  sort,       ///< Operands: integer keys, any payload. `axis` bits of the keys may differ. See `graph::sort`.
+  classify,   ///< See `graph::classify`.
+  group,      ///< Operands: the number of groups, each element's group, the vectors.
   interleave, ///< Lays two arrays out as one complex result.
 };
 
@@ -43,6 +52,14 @@ enum class ErrorClass : std::uint8_t { check, shape, arithmetic };
 struct Signature {
   Type type = Type::boolean;
   int rank = scalar_rank;
+  std::uint64_t nesting = 0;
+
+  [[nodiscard]] int outer_rank() const { return nesting == 0 ? rank : std::countr_zero(nesting); }
+  /// That of one element or row.
+  [[nodiscard]] Signature inner() const {
+    const int outer = outer_rank();
+    return {.type = type, .rank = rank > outer ? rank - outer : scalar_rank, .nesting = (nesting >> outer) & ~Bits{1}};
+  }
 };
 
 struct Node {
@@ -83,6 +100,9 @@ inline constexpr int largest_rank = 32;
 
 namespace graph {
 
+Signature signature_of(const Value& value);
+/// Finishes a node that has one output.
+Value single(std::unique_ptr<Node> made, Signature signature);
 std::unique_ptr<Node> node(Kind kind, Fields operands, Site site = {});
 /// Hands a finished node to its outputs.
 Fields outputs_of(std::unique_ptr<Node> node);
@@ -96,6 +116,17 @@ Fields read(const Fields& array, const Fields& indices, Bounds bounds, Site site
 Fields filter(const Fields& vector, const Value& mask, Site site);
 /// `update` takes the indices of `space`, and gives a mask, the target's indices and the values.
 Fields scatter(const Fields& destination, const Fields& space, Tracer update, const Combiner* op, Site site);
+Fields concat(const Fields& nested, Bounds bounds, Site site);
+Value offsets(const Value& nested, Bounds bounds, Site site);
+/// Cuts vectors into rows. `checked` offsets are any in the Arrow list layout. `trusted` ones rise from 0 to the
+/// length, as do `lenient` ones unless there are no rows.
+Fields split(const Fields& vector, const Value& offsets, Bounds bounds, Site site);
+/// The vectors' elements, in order, in the rows that `numbers` name.
+Fields group(const Fields& vector, const Value& numbers, const Value& count, Site site);
+/// Sorts keys of 32 or 64 bits, stably. With `carries`, also gives the payload, or without one the old positions.
+Fields sort(const Value& keys, int bits, const Fields& payload, bool carries, Site site);
+/// Numbers the distinct keys in order of first appearance. Gives each key's number, and each number's first position.
+Fields classify(const Value& keys, Site site);
 Value interleave(const Value& real, const Value& imaginary);
 Value require(const Value& condition, const Value& value, ErrorClass error, std::string format, const Fields& details,
               Site site);

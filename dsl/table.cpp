@@ -1,4 +1,5 @@
 // Tensors and inputs without their C++ types.
+#include "derived/levels.hpp"
 #include "failure.hpp"
 
 #include <espalier/error.hpp>
@@ -46,6 +47,10 @@ void print_element(std::ostream& out, const Table& table, std::string_view layou
 }
 
 void print_rows(std::ostream& out, const Table& table, const char* layout, std::size_t axis, std::int64_t& position) {
+  if (axis == table.shape().size() && !table.levels().empty()) {
+    table.row(position++).print(out, layout);
+    return;
+  }
   if (axis == table.shape().size()) {
     print_element(out, table, layout, position++);
     return;
@@ -68,6 +73,9 @@ Table::~Table() = default;
 
 Table& Table::operator=(Table other) noexcept {
   columns_.swap(other.columns_);
+  levels_.swap(other.levels_);
+  outer_shape_.swap(other.outer_shape_);
+  is_part_ = other.is_part_;
   return *this;
 }
 
@@ -89,22 +97,12 @@ Table Table::allocate(const char* layout, const std::vector<std::int64_t>& shape
 
 const std::vector<std::int64_t>& Table::shape() const {
   if (columns_.empty()) throw Error("a tensor was used after it was moved from");
-  return columns_[0].shape;
+  return levels_.empty() ? columns_[0].shape : outer_shape_;
 }
 
 Table Table::fields(std::size_t first, std::size_t count) const {
   const auto part = std::span(columns_).subspan(first, count);
   return Table({part.begin(), part.end()});
-}
-
-Table Table::row(int rank, std::int64_t position) const {
-  Table result = *this;
-  for (Column& column : result.columns_) {
-    column.shape.erase(column.shape.begin(), column.shape.begin() + rank);
-    column.buffer =
-        column.buffer.from(static_cast<std::size_t>(position * column.size() * column.step * size_of(column.type)));
-  }
-  return result;
 }
 
 std::int64_t Table::size(int rank) const {
@@ -165,15 +163,17 @@ Buffer borrowed_from_device(const void* data, std::int64_t size, std::size_t ele
   return {data, bytes, nullptr, Memory::device};
 }
 
-void refuse_uneven_rows(std::int64_t wanted, std::int64_t found, Site site) {
-  throw ShapeError(
-      describe(site, fmt::format("rows of {} and of {} elements; all rows must have one length", wanted, found)));
-}
-
 Fields inputs_of(const Table& table) {
   Fields inputs;
-  for (const Column& column : table.columns()) inputs.add(graph::input(column));
-  return inputs;
+  if (table.levels().empty()) {
+    for (const Column& column : table.columns()) inputs.add(graph::input(column));
+    return inputs;
+  }
+  std::vector<int> ranks{static_cast<int>(table.shape().size())};
+  for (const Table::Level& level : table.levels()) ranks.push_back(std::max(static_cast<int>(level.extents.size()), 1));
+  for (const Column& part : table.parts())
+    inputs.add(part.shape.empty() ? graph::literal(part.type, part.type, part.bits) : graph::input(part));
+  return derived::from_parts(inputs, ranks);
 }
 
 Fields inputs_of(const Table& table, const std::vector<std::int64_t>& shape, Site site) {

@@ -46,6 +46,9 @@ const Node& Value::node() const {
 Type Value::type() const { return node().outputs[output_].type; }
 int Value::rank() const { return node().outputs[output_].rank; }
 
+std::uint64_t Value::nesting() const { return node().outputs[output_].nesting; }
+int Value::outer_rank() const { return node().outputs[output_].outer_rank(); }
+
 Fields::Fields() = default;
 Fields::Fields(std::initializer_list<Value> values) : values_(values) {}
 Fields::Fields(const Fields& other) = default;

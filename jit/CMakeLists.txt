@@ -12,21 +12,29 @@ espalier_layer(espalier_jit
   codegen/monoid.cpp
   codegen/nvptx/across.cpp
   codegen/nvptx/along.cpp
+  codegen/nvptx/classify.cpp
   codegen/nvptx/columns.cpp
   codegen/nvptx/failures.cpp
   codegen/nvptx/finish.cpp
   codegen/nvptx/libdevice.cpp
   codegen/nvptx/look_back.cpp
+  codegen/nvptx/routine_steps.cpp
+  codegen/nvptx/segmented.cpp
   codegen/nvptx/skeletons.cpp
+  codegen/nvptx/sort.cpp
   codegen/nvptx/team.cpp
   codegen/nvptx/tiles.cpp
   codegen/nvptx/writes.cpp
   codegen/random_seed.cpp
+  codegen/row_blocks.cpp
+  codegen/rows.cpp
+  codegen/segmented.cpp
   codegen/sequence.cpp
   codegen/skeletons.cpp
   codegen/sweep.cpp
   codegen/writes.cpp
   choose_target.cpp
+  describe_kernel.cpp
   engine.cpp
   function.cpp
   ir/access.cpp
@@ -36,6 +44,7 @@ espalier_layer(espalier_jit
   ir/print.cpp
   ir/program.cpp
   ir/rewrite.cpp
+  ir/rows.cpp
   ir/schedule.cpp
   ir/simplify.cpp
   ir/verify.cpp
@@ -46,24 +55,31 @@ espalier_layer(espalier_jit
   optimize/contexts.cpp
   optimize/describe_for_gpu.cpp
   optimize/elaborate.cpp
+  optimize/elaborate_keys.cpp
   optimize/elaborate_loops.cpp
   optimize/elaborate_operations.cpp
   optimize/elaborate_reach.cpp
+  optimize/elaborate_rows.cpp
   optimize/extract_kernel.cpp
   optimize/faults.cpp
   optimize/flatten.cpp
   optimize/fuse.cpp
   optimize/fuse_filters.cpp
+  optimize/fuse_groups.cpp
   optimize/inlining.cpp
   optimize/isolate_updates.cpp
   optimize/iteration.cpp
   optimize/kernels.cpp
   optimize/lift_loops.cpp
+  optimize/local_loops.cpp
+  optimize/loop_state.cpp
   optimize/merge_scatters.cpp
   optimize/plan_memory.cpp
   optimize/planner.cpp
+  optimize/segmented.cpp
   optimize/sequence_loops.cpp
   optimize/sequential.cpp
+  optimize/space.cpp
   report.cpp
 )
 target_link_libraries(espalier_jit PUBLIC espalier_dsl PRIVATE PkgConfig::XXHASH)

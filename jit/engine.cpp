@@ -50,8 +50,10 @@ void read_choice(const char* name, std::initializer_list<std::pair<std::string_v
 
 } // namespace
 
-void add_array_outputs(Fields& outputs, const Fields& array, const char* layout) {
-  std::size_t field = 0;
+void add_array_outputs(Fields& outputs, const Fields& fields, const char* layout) {
+  const Fields array = fields[0].is_nested() ? derived::result_parts(fields) : fields;
+  std::size_t field = array.size() - fields.size();
+  outputs.append(array.slice(0, field));
   bool is_pair = false;
   for (const char letter : std::string_view(layout)) {
     if (letter >= 'a') {
@@ -62,7 +64,7 @@ void add_array_outputs(Fields& outputs, const Fields& array, const char* layout)
   }
 }
 
-EngineState::EngineState(const Options& chosen) : options(chosen), programs(kernels, chosen.fuse) {
+EngineState::EngineState(const Options& chosen) : options(chosen), programs(kernels, Purpose(chosen)) {
   if (options.threads < 0 || options.threads > most_threads) {
     throw Error(fmt::format("Options: threads is {}, but must be from 1 to {}, or 0 for OpenMP's choice",
                             options.threads, most_threads));
@@ -99,11 +101,12 @@ std::vector<Column> EngineState::run(const Listing& listing, const CompiledProgr
   }
 }
 
-Table EngineState::run(const Fields& outputs) {
+Table EngineState::run(const Fields& outputs, bool may_borrow) {
   const Listing listing(outputs);
   if (std::ranges::any_of(listing.entries(), [](const Entry& entry) { return entry.node->is_parameter; }))
     refuse_escaped_parameter();
   Arguments arguments = listing.arguments();
+  arguments.may_borrow = may_borrow;
   const std::shared_ptr<const CompiledProgram> program = prepare(listing, arguments.scalars);
   return Table(run(listing, program.get(), std::move(arguments)));
 }

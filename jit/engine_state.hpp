@@ -17,7 +17,7 @@ struct EngineState {
   std::shared_ptr<const CompiledProgram> prepare(const Listing& listing, std::span<const Bits> scalars);
   /// Gives a column per field, the two parts of a complex array too.
   std::vector<Column> run(const Listing& listing, const CompiledProgram* program, Arguments arguments);
-  Table run(const Fields& outputs);
+  Table run(const Fields& outputs, bool may_borrow = false);
 
   Options options;
   Resources resources;

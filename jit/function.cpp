@@ -1,4 +1,5 @@
 // Compiled functions: their traces, and how a call's data reaches the slots of one.
+#include "derived/levels.hpp"
 #include "engine_state.hpp"
 #include "gpu/memory.hpp"
 #include "scopes.hpp"
@@ -28,12 +29,15 @@ struct Trace {
   std::shared_ptr<const CompiledProgram> program;
 };
 
-Fields placeholders(const Parameter& parameter, int rank) {
-  const Table model =
-      Table::allocate(parameter.layout, std::vector<std::int64_t>(static_cast<std::size_t>(std::max(rank, 0))));
+/// Adds the fields that a call gives values to, and gives those that the function sees.
+Fields placeholders(const Parameter& parameter, int rank, Fields& given) {
+  const Table model = Table::empty(parameter.layout, std::max(rank, 0), parameter.nesting);
+  const bool is_nested = parameter.nesting != 1;
   Fields fields;
-  for (const Column& column : model.columns()) fields.add(graph::argument(column, rank != no_rank));
-  return fields;
+  for (const Column& column : model.parts())
+    fields.add(graph::argument(column, is_nested ? !column.shape.empty() : rank != no_rank));
+  given.append(fields);
+  return is_nested ? derived::from_parts(fields, derived::level_ranks(rank, parameter.nesting)) : fields;
 }
 
 void copy_elements(const Column& to, const Column& from, int threads) {
@@ -68,8 +72,9 @@ struct Function::State {
     const std::scoped_lock lock(mutex);
     if (const auto found = traces.find(ranks); found != traces.end()) return *found->second;
     Fields fields;
-    for (std::size_t k = 0; k < parameters.size(); ++k) fields.append(placeholders(parameters[k], ranks[k]));
-    auto made = std::make_unique<Trace>(function(fields));
+    Fields seen;
+    for (std::size_t k = 0; k < parameters.size(); ++k) seen.append(placeholders(parameters[k], ranks[k], fields));
+    auto made = std::make_unique<Trace>(function(seen));
     for (const Value& field : fields)
       made->bindings.push_back({.entry = nullptr, .step = field.is_array() ? field.node().data->step : 1});
     for (const Entry& entry : made->listing.entries()) {
@@ -82,7 +87,7 @@ struct Function::State {
     // A kernel without rows has one variant, so its first call need not wait.
     for (const PlanKernel& kernel :
          engine->options.target == Target::cpu ? made->program->plan.kernels : std::vector<PlanKernel>{}) {
-      if (kernel.traits.outer_axes == 0) kernel.code->functions({});
+      if (kernel.traits.outer_axes == 0 && !is_routine(kernel.traits)) kernel.code->functions({});
     }
     return *traces.emplace(ranks, std::move(made)).first->second;
   }
@@ -102,7 +107,8 @@ struct Function::State {
     Arguments arguments = trace.arguments;
     auto binding = trace.bindings.begin();
     for (const Table& argument : given) {
-      for (const Column& column : argument.columns()) {
+      const std::vector<Column> parts = argument.levels().empty() ? std::vector<Column>{} : argument.parts();
+      for (const Column& column : parts.empty() ? argument.columns() : parts) {
         const auto [entry, step] = *binding++;
         if (entry == nullptr) continue;
         if (entry->node->kind == Kind::argument) {
@@ -151,10 +157,11 @@ Function::Function(const Function& other) = default;
 Function& Function::operator=(const Function& other) = default;
 Function::~Function() = default;
 
-Table Function::data_of(const Fields& array) const {
+Table Function::data_of(const Fields& outputs) const {
   std::vector<Column> columns;
-  for (const Value& field : array) {
-    if (field.node().kind != Kind::input || field.node().is_parameter) return state_->engine->run(array);
+  for (const Value& field : outputs) {
+    if (field.node().kind != Kind::input || field.node().is_parameter)
+      return state_->engine->run(outputs, /*may_borrow=*/true);
     columns.push_back(*field.node().data);
   }
   return Table(std::move(columns));

@@ -19,12 +19,14 @@ void inspect(const ir::Program& program, std::string_view stage) {
 
 } // namespace
 
-Lowered lower(const Listing& listing, const std::vector<std::optional<Bits>>& constants, bool fuse) {
+Lowered lower(const Listing& listing, const std::vector<std::optional<Bits>>& constants, Purpose purpose) {
   Lowered lowered;
   ir::Program program = ir::elaborate(listing, lowered.sites);
   inspect(program, "elaborate");
-  ir::fuse_filters(program, /*only_nested=*/!fuse);
+  ir::fuse_filters(program, /*only_nested=*/!purpose.fuse);
   inspect(program, "fuse_filters");
+  if (purpose.fuse) ir::fuse_groups(program, /*may_run_in_order=*/purpose.only_cpu);
+  inspect(program, "fuse_groups");
   ir::lift_loops(program);
   inspect(program, "lift_loops");
   ir::flatten_nesting(program);
@@ -35,7 +37,7 @@ Lowered lower(const Listing& listing, const std::vector<std::optional<Bits>>& co
   inspect(program, "isolate_updates");
   ir::bind_literals(program, constants);
   inspect(program, "bind_literals");
-  lowered.kernels = ir::make_kernels(program, fuse ? ir::fuse(program) : ir::one_kernel_per_node(program));
+  lowered.kernels = ir::make_kernels(program, purpose.fuse ? ir::fuse(program) : ir::one_kernel_per_node(program));
   inspect(program, "make_kernels");
   lowered.plan = ir::make_plan(program, lowered.kernels, listing.input_count());
   ir::plan_memory(lowered.plan);

@@ -5,6 +5,8 @@
 #include "optimize/faults.hpp"
 #include "optimize/kernels.hpp"
 
+#include <espalier/engine.hpp>
+
 namespace espalier::detail {
 
 struct Lowered {
@@ -13,8 +15,16 @@ struct Lowered {
   std::vector<FailureSite> sites;
 };
 
+/// What a Plan is made for.
+struct Purpose {
+  explicit Purpose(const Options& options) : fuse(options.fuse), only_cpu(options.target == Target::cpu) {}
+
+  bool fuse;
+  bool only_cpu; ///< Then a few long sequential loops are as good as a parallel kernel.
+};
+
 /// `constants` has the value of each scalar slot that is compiled in. With `ESPALIER_VERIFY` set, each pass is
 /// checked, and with `ESPALIER_PRINT`, its result goes to standard error.
-Lowered lower(const Listing& listing, const std::vector<std::optional<Bits>>& constants, bool fuse);
+Lowered lower(const Listing& listing, const std::vector<std::optional<Bits>>& constants, Purpose purpose);
 
 } // namespace espalier::detail

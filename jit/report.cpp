@@ -1,7 +1,9 @@
 #include "choose_target.hpp"
 #include "codegen/nvptx/compiler.hpp"
+#include "describe_kernel.hpp"
 #include "engine_state.hpp"
 #include "gpu/geometry.hpp"
+#include "gpu/routines.hpp"
 
 #include <fmt/format.h>
 
@@ -55,19 +57,12 @@ void name_buffers(Explanation& explanation) {
 
 std::string work_of(const Explanation& explanation, const step::Launch& launch) {
   const ir::Kernel& kernel = *explanation.lowered.kernels[launch.kernel].kernel;
-  if (kernel.sequence) return "sequential loop";
-  constexpr std::array names{"map", "fold", "scan", "filter", "scatter"};
-  std::vector<std::string> parts;
-  for (auto member = kernel.members.rbegin(); member != kernel.members.rend(); ++member) {
-    parts.emplace_back(
-        names.at(static_cast<std::size_t>(member->operation.code) - static_cast<std::size_t>(ir::Code::generate)));
-  }
   std::vector<std::string> extents;
   for (const Slot extent : launch.extents) {
     const std::optional<Bits>& value = explanation.scalars[extent];
     extents.push_back(value ? std::to_string(from_bits<std::int64_t>(*value)) : "?");
   }
-  return fmt::format("{} over [{}]", fmt::join(parts, " + "), fmt::join(extents, ", "));
+  return describe_space(kernel, extents);
 }
 
 std::vector<Slot> reads_of(const step::Launch& launch) {
@@ -84,9 +79,10 @@ std::string launch_line(const Explanation& explanation, const step::Launch& laun
   for (const Slot buffer : reads_of(launch)) reads.push_back(explanation.buffer_names.at(buffer));
   for (const step::Output& output : launch.outputs)
     writes.push_back(fmt::format("{} ({})", explanation.buffer_names.at(output.buffer), name_of(output.type)));
-  return fmt::format("kernel{}: {}{}{}{} -> {}", launch.kernel, work_of(explanation, launch),
+  return fmt::format("kernel{}: {}{}{}{} -> {}; {}", launch.kernel, work_of(explanation, launch),
                      explanation.scalars[launch.guard] == Bits{1} ? "" : ", if needed", reads.empty() ? "" : ": ",
-                     fmt::join(reads, ", "), fmt::join(writes, ", "));
+                     fmt::join(reads, ", "), fmt::join(writes, ", "),
+                     describe_cost(*explanation.lowered.kernels[launch.kernel].kernel));
 }
 
 std::int64_t likely_value(const Explanation& explanation, Slot extent) {
@@ -104,6 +100,12 @@ gpu::Image gpu_image(const Explanation& explanation) {
   std::vector<codegen::nvptx::NamedKernel> kernels;
   for (const step::Launch* launch : explanation.launches) {
     const ir::Kernel& kernel = *explanation.lowered.kernels[launch->kernel].kernel;
+    if (is_routine(kernel.traits)) {
+      for (int number = 0; const gpu::Variant& variant : gpu::steps_of(kernel.traits))
+        kernels.push_back(
+            {.kernel = &kernel, .variant = variant, .name = fmt::format("kernel{}_{}", launch->kernel, number++)});
+      continue;
+    }
     std::vector<std::int64_t> counts;
     for (const step::Output& output : launch->outputs) counts.push_back(likely_value(explanation, output.count));
     kernels.push_back(
@@ -120,6 +122,7 @@ template <class Show> std::string each_kernel(const Explanation& explanation, co
   std::string text;
   for (const step::Launch* launch : explanation.launches) {
     const ir::Kernel& kernel = *explanation.lowered.kernels[launch->kernel].kernel;
+    if (is_routine(kernel.traits)) continue;
     const std::vector<std::int64_t> extents = likely_extents(explanation, *launch);
     const Variant variant = geometry_of(kernel.traits, extents, explanation.engine->options.specialize).variant;
     text += std::invoke(show, explanation.engine->kernels.compiler(), kernel, variant,
@@ -133,7 +136,7 @@ template <class Show> std::string each_kernel(const Explanation& explanation, co
 Report make_report(std::shared_ptr<EngineState> engine, const Listing& listing) {
   const Arguments arguments = listing.arguments();
   auto explanation = std::make_shared<Explanation>();
-  explanation->lowered = lower(listing, literal_values(listing, arguments.scalars), engine->options.fuse);
+  explanation->lowered = lower(listing, literal_values(listing, arguments.scalars), Purpose(engine->options));
   explanation->target =
       choose_target(engine->options.target, explanation->lowered.plan, arguments, &explanation->reason);
   explanation->engine = std::move(engine);
@@ -191,6 +194,8 @@ std::string Report::text() const {
     if (const auto* pick = std::get_if<step::Pick>(&steps[k])) {
       say(fmt::format("{} = {} or {}", names.at(pick->result), names.at(pick->if_true), names.at(pick->if_false)));
     }
+    if (const auto* window = std::get_if<step::Window>(&steps[k]))
+      say(fmt::format("{} = part of {}", names.at(window->result), names.at(window->source)));
     if (const auto* assign = std::get_if<step::Assign>(&steps[k])) {
       for (const auto& [to, from] : assign->buffers) say(fmt::format("{} = {}", names.at(to), names.at(from)));
     }
@@ -216,6 +221,8 @@ std::string Report::dot() const {
       for (const detail::Slot side : {pick->if_true, pick->if_false})
         edge(names.at(side), names.at(pick->result), " [style=dashed]");
     }
+    if (const auto* window = std::get_if<step::Window>(&any))
+      edge(names.at(window->source), names.at(window->result), " [style=dashed]");
     if (const auto* assign = std::get_if<step::Assign>(&any)) {
       for (const auto& [to, from] : assign->buffers) edge(names.at(from), names.at(to), " [style=dashed]");
     }

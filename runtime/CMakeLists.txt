@@ -1,5 +1,6 @@
 espalier_layer(espalier_runtime
   buffer.cpp
+  classify.cpp
   cpu_backend.cpp
   evaluate.cpp
   executor.cpp
@@ -9,11 +10,15 @@ espalier_layer(espalier_runtime
   gpu/driver.cpp
   gpu/geometry.cpp
   gpu/memory.cpp
+  gpu/routines.cpp
   launch.cpp
   math_library.cpp
+  merge.cpp
   placement.cpp
   pool.cpp
+  routines.cpp
   scalar.cpp
+  sort.cpp
   threads.cpp
 )
 target_link_libraries(espalier_runtime PRIVATE OpenMP::OpenMP_CXX PkgConfig::SLEEF ${CMAKE_DL_LIBS})

@@ -26,7 +26,8 @@ struct KernelCall {
   const PlanKernel& kernel;
   std::span<const std::int64_t> extents;
   std::span<const std::int64_t> output_counts;
-  std::span<Bits> frame; ///< Holds the scalars and the addresses.
+  std::span<Bits> frame;   ///< Holds the scalars and the addresses.
+  Buffer* found = nullptr; ///< Receives the output whose size is not known beforehand.
 
   /// Where an output's address is in the frame. Its flag follows.
   [[nodiscard]] std::size_t output_word(std::size_t output) const {

@@ -1,6 +1,7 @@
 #include "cpu_backend.hpp"
 
 #include "launch.hpp"
+#include "routines.hpp"
 #include "threads.hpp"
 
 namespace espalier::detail {
@@ -29,6 +30,10 @@ Bits CpuBackend::address_for_kernel(Buffer& buffer) {
 }
 
 void CpuBackend::launch(const KernelCall& call) {
+  if (call.kernel.traits.form == Form::sort) sort_on_cpu(SortCall(call), *resources_.pool, resources_.threads);
+  if (call.kernel.traits.form == Form::classify)
+    classify_on_cpu(ClassifyCall(call), *resources_.pool, resources_.threads);
+  if (is_routine(call.kernel.traits)) return;
   for (std::size_t k = 0; const step::Output& output : call.launch.outputs) {
     const std::int64_t bytes = call.output_counts[k] * size_of(output.type) * output.parts;
     call.frame[call.output_word(k++) + 1] =

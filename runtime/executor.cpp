@@ -23,7 +23,8 @@ class Executor {
 public:
   Executor(const Plan& plan, Arguments arguments, Backend& backend, Resources& resources)
       : plan_(plan), backend_(backend), resources_(resources), scalars_(first_scalars(plan, arguments.scalars)),
-        buffers_(std::move(arguments.buffers)), destinations_(arguments.destinations) {
+        buffers_(std::move(arguments.buffers)), destinations_(arguments.destinations),
+        may_borrow_(arguments.may_borrow || !destinations_.empty()) {
     buffers_.resize(plan.buffers);
   }
 
@@ -55,6 +56,10 @@ public:
     buffers_[step.result] = buffers_[scalars_[step.condition] != 0 ? step.if_true : step.if_false];
   }
 
+  void operator()(const step::Window& step) {
+    buffers_[step.result] = buffers_[step.source].from(scalars_[step.first] * to_bits(size_of(step.type)));
+  }
+
   void operator()(const step::Assign& step) {
     words_.clear();
     for (const auto& pair : step.scalars) words_.push_back(scalars_[pair.second]);
@@ -82,13 +87,20 @@ public:
     for (const Slot scalar : step.scalars) words_.push_back(scalars_[scalar]);
     for (const Slot input : step.inputs) words_.push_back(backend_.address_for_kernel(buffers_[input]));
     counts_.clear();
+    Buffer* found = nullptr;
     for (const step::Output& output : step.outputs) {
       counts_.push_back(count_of(output, space));
       const Buffer& buffer = buffers_[output.buffer] = memory_for(output, counts_.back());
       words_.insert(words_.end(), {buffer.address(), 0});
+      if (output.size == Size::found) found = &buffers_[output.buffer];
     }
     resources_.launches.fetch_add(1, std::memory_order_relaxed);
-    backend_.launch({.launch = step, .kernel = kernel, .extents = extents_, .output_counts = counts_, .frame = words_});
+    backend_.launch({.launch = step,
+                     .kernel = kernel,
+                     .extents = extents_,
+                     .output_counts = counts_,
+                     .frame = words_,
+                     .found = found});
   }
 
 private:
@@ -97,6 +109,7 @@ private:
   [[nodiscard]] std::int64_t integer(Slot slot) const { return from_bits<std::int64_t>(scalars_[slot]); }
 
   [[nodiscard]] std::int64_t count_of(const step::Output& output, const Space& space) const {
+    if (output.size == Size::found) return 0;
     if (output.size == Size::source) return integer(output.count);
     return output.size == Size::rows ? space.rows : space.rows * space.length;
   }
@@ -105,7 +118,8 @@ private:
     const auto element = static_cast<std::size_t>(size_of(output.type)) * static_cast<std::size_t>(output.parts);
     if (output.size == Size::source) {
       Buffer& source = buffers_[output.source];
-      return output.last_use && source.unique() && source.memory() == backend_.memory()
+      const bool is_whole = source.address() % 16 == 0; // A GPU updates small elements by their words.
+      return output.last_use && is_whole && source.unique() && source.memory() == backend_.memory()
                  ? std::move(source)
                  : copy_of(source, count, element);
     }
@@ -137,7 +151,7 @@ private:
     const auto element = static_cast<std::size_t>(size_of(result.type)) * static_cast<std::size_t>(result.parts);
     // A result must not change with the memory that it was borrowed from, nor pin what a filter did not fill.
     const std::size_t bytes = static_cast<std::size_t>(column.size()) * element;
-    if (!destinations_.empty()) return column;
+    if (may_borrow_) return column;
     if (column.buffer.borrowed() || bytes < column.buffer.bytes() / 8)
       column.buffer = copy_of(column.buffer, column.size(), element);
     column.buffer = backend_.as_result(std::move(column.buffer), bytes);
@@ -150,6 +164,7 @@ private:
   std::vector<Bits> scalars_;
   std::vector<Buffer> buffers_;
   std::span<const Buffer> destinations_;
+  bool may_borrow_;
   std::size_t next_ = 0;
   // Kept between steps, so that a loop does not allocate them again.
   std::vector<Bits> words_;

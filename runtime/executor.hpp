@@ -12,6 +12,7 @@ struct Arguments {
   std::vector<Buffer> buffers;
   /// Memory for each result, which a kernel writes directly where the size matches. None of it overlaps an input.
   std::span<const Buffer> destinations;
+  bool may_borrow = false; ///< A result may be the memory that an input was borrowed from.
 };
 
 /// Throws `Failure` when the program fails.

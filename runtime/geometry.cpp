@@ -58,14 +58,28 @@ Space space_of(const KernelTraits& traits, std::span<const std::int64_t> extents
   for (std::size_t axis = 0; axis < extents.size(); ++axis) {
     std::int64_t& count = ((traits.outer_axes >> axis) & 1U) != 0 ? space.rows : space.length;
     count = product(count, extents[axis], extents);
+    if (extents[axis] == too_many_positions)
+      throw ShapeError("the rows of a nested operation have too many elements to count");
   }
-  product(space.rows, space.length, extents);
+  if (!traits.segmented) product(space.rows, space.length, extents);
   return space;
 }
 
 Geometry geometry_of(const KernelTraits& traits, std::span<const std::int64_t> extents, bool specialize) {
   Geometry geometry;
   static_cast<Space&>(geometry) = space_of(traits, extents);
+  if (traits.segmented) {
+    geometry.block =
+        std::clamp(power_of_two((geometry.rows + geometry.length) / wanted_tasks), shortest_block, 4 * longest_block);
+    geometry.block = std::max(geometry.block, power_of_two(geometry.length / most_blocks));
+    geometry.blocks = std::max<std::int64_t>(divide_up(geometry.rows + geometry.length, geometry.block), 1);
+    geometry.tile = std::max<std::int64_t>(geometry.rows, 1);
+    return geometry;
+  }
+  if (traits.form == Form::sequence) {
+    geometry.tile = std::clamp<std::int64_t>(geometry.rows / (4 * wanted_tasks), 1, widest_tile);
+    return geometry;
+  }
   const std::int64_t total = geometry.rows * geometry.length;
   if (traits.outer_axes != 0) {
     const bool across = geometry.length < short_row || (ends_outer(traits) && extents.back() >= few_rows);

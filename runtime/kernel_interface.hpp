@@ -2,6 +2,9 @@
 //
 // A kernel's space has outer axes, whose positions are its rows, and inner axes, along which it folds and scans. Both
 // are numbered in row-major order, and one call covers a box of rows and inner positions.
+//
+// A segmented kernel folds rows of any lengths. Its extents are the rows and all their elements, and its blocks cut the
+// sum of the two, so that one huge row and a million empty ones both balance.
 #pragma once
 
 #include <espalier/scalar.hpp>
@@ -24,6 +27,10 @@ inline constexpr int block_stride = 6;    ///< Positions from a row's partial re
 inline constexpr int blocks = 7;          ///< Blocks per row.
 inline constexpr int locks = 8;           ///< The address of `lock_count` bytes, for scatters of tuples.
 inline constexpr int first_argument = 9;
+
+// A segmented kernel has two partial results for each block: of the row that it ends, and of the one that it leaves.
+inline constexpr int block_number = partials_origin;
+inline constexpr int block_length = block_stride;
 } // namespace frame
 
 inline constexpr int lock_count = 1 << 14;
@@ -53,8 +60,30 @@ struct Variant {
   auto operator<=>(const Variant&) const = default;
 };
 
+/// A count of positions that has overflowed stops here.
+inline constexpr std::int64_t too_many_positions = std::int64_t{1} << 61;
+
+enum class Form : std::uint8_t {
+  members,  ///< Maps, folds, scans, filters and scatters, side by side.
+  sequence, ///< One loop, or one for each row.
+  // Routines, which each back end has its own way to run.
+  sort,
+  classify,
+};
+
+/// What a routine works on.
+struct KeyTraits {
+  Type type = Type::u32;
+  int payload_bytes = 0;
+  bool positions = false; ///< The payload is no input, but where each key was.
+  bool per_row = false;
+};
+
 /// What the runtime must know to divide a kernel's work.
 struct KernelTraits {
+  Form form = Form::members;
+  KeyTraits keys;
+  bool segmented = false;
   int rank = 0;
   std::uint64_t outer_axes = 0; ///< One bit per axis.
   bool folds = false;
@@ -74,6 +103,8 @@ struct KernelTraits {
   int column_bytes = 0;          ///< Of all scratch columns, per position.
   int transposed_axis = -1;      ///< One along which some input is contiguous, in place of the last.
 };
+
+constexpr bool is_routine(const KernelTraits& traits) { return traits.form >= Form::sort; }
 
 /// Whether neighbors in memory are different rows.
 constexpr bool ends_outer(const KernelTraits& traits) {

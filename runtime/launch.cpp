@@ -1,6 +1,6 @@
 #include "launch.hpp"
 
-#include "evaluate.hpp"
+#include "merge.hpp"
 #include "threads.hpp"
 
 #if defined(__SSE2__)
@@ -17,7 +17,7 @@ namespace {
 
 constexpr std::int64_t no_task = std::numeric_limits<std::int64_t>::max();
 constexpr std::int64_t smallest_parallel_work = std::int64_t{1} << 17; // Waking a team takes some microseconds.
-constexpr std::int64_t largest_private_copy = std::int64_t{1} << 18;
+constexpr std::int64_t largest_private_copy = std::int64_t{1} << 22;
 constexpr int spins_before_yield = 1 << 9;
 
 Bits address_of(const void* pointer) { return reinterpret_cast<std::uintptr_t>(pointer); }
@@ -48,10 +48,10 @@ public:
       : call_(call), traits_(call.kernel.traits), functions_(call.kernel.code->functions(geometry.variant)),
         geometry_(geometry), pool_(pool), tiles_(divide_up(geometry_.rows, geometry_.tile)),
         chained_(traits_.scans && geometry_.blocks > 1) {
-    const double work = static_cast<double>(geometry_.rows) *
-                        static_cast<double>(std::max<std::int64_t>(geometry_.length, 1)) *
-                        static_cast<double>(traits_.cost);
-    if (work >= smallest_parallel_work) {
+    const auto rows = static_cast<double>(geometry_.rows);
+    const auto length = static_cast<double>(std::max<std::int64_t>(geometry_.length, 1));
+    const double work = (traits_.segmented ? rows + length : rows * length) * static_cast<double>(traits_.cost);
+    if (work >= smallest_parallel_work || traits_.form == Form::sequence) {
       threads_ = static_cast<int>(std::min<std::int64_t>(usable_threads(requested_threads), tasks()));
     }
   }
@@ -59,7 +59,10 @@ public:
   void run() {
     prepare();
     distribute(tasks(), [this](Worker& worker, std::int64_t task) { run_task(worker, task); });
-    if (shares_partials()) {
+    if (shares_partials() && traits_.segmented) {
+      distribute(geometry_.blocks,
+                 [this](Worker& worker, std::int64_t block) { run_block(functions_.finish, worker, block); });
+    } else if (shares_partials()) {
       distribute(tiles_, [this](Worker& worker, std::int64_t tile) {
         worker.frame[frame::partials_origin] = 0;
         functions_.finish(worker.frame, first_row(tile), first_row(tile + 1), 0, 0);
@@ -78,9 +81,10 @@ private:
 
   void prepare() {
     const std::span<Bits> frame = call_.frame;
-    const std::int64_t partials = shares_partials() ? geometry_.rows * geometry_.blocks : geometry_.tile;
+    std::int64_t partials = 2 * geometry_.blocks;
+    if (!traits_.segmented) partials = shares_partials() ? geometry_.rows * geometry_.blocks : geometry_.tile;
     frame[frame::partials_stride] = to_bits(column_bytes(partials));
-    frame[frame::block_stride] = to_bits(geometry_.rows);
+    frame[frame::block_stride] = to_bits(traits_.segmented ? geometry_.block : geometry_.rows);
     frame[frame::blocks] = to_bits(geometry_.blocks);
     const bool along = geometry_.variant.strategy == Strategy::along;
     frame[frame::scratch_stride] = to_bits(column_bytes(along ? std::min(geometry_.block, geometry_.length) : 0));
@@ -123,14 +127,14 @@ private:
     const step::Output& output = call_.launch.outputs[k];
     if (output.size != step::Output::Size::source) return;
     const std::int64_t count = call_.output_counts[k];
-    if (!output.merge || count > largest_private_copy || count * threads_ * 8 > geometry_.rows * geometry_.length) {
+    if (!output.merge || count > largest_private_copy || count * threads_ * 4 > geometry_.rows * geometry_.length) {
       for (int thread = 0; thread < threads_; ++thread) worker(thread).frame[call_.output_word(k) + 1] = 1;
       return;
     }
     for (Worker& other : others_) {
       other.private_copies.resize(call_.launch.outputs.size());
       Buffer& copy = other.private_copies[k] = pool_.allocate(count, static_cast<std::size_t>(size_of(output.type)));
-      for (std::int64_t at = 0; at < count; ++at) store_bits(output.type, copy.data(), at, output.identity);
+      fill_elements(output.type, copy.data(), count, output.identity);
       other.frame[call_.output_word(k)] = address_of(copy.data());
     }
   }
@@ -142,11 +146,7 @@ private:
         const std::byte* copy = other.private_copies[k].data();
         if (copy == nullptr || !output.merge) continue;
         auto* destination = std::bit_cast<std::byte*>(call_.frame[call_.output_word(k)]);
-        for (std::int64_t at = 0; at < call_.output_counts[k]; ++at) {
-          const Bits merged = evaluate(*output.merge, output.type, output.type, load_bits(output.type, destination, at),
-                                       load_bits(output.type, copy, at));
-          store_bits(output.type, destination, at, merged);
-        }
+        merge_elements(*output.merge, output.type, destination, copy, call_.output_counts[k]);
       }
     }
   }
@@ -180,7 +180,16 @@ private:
     if (team_.failed_task != no_task) throw std::move(team_.failure);
   }
 
+  static void run_block(KernelFunction function, Worker& worker, std::int64_t block) {
+    worker.frame[frame::block_number] = to_bits(block);
+    function(worker.frame, 0, 0, 0, 0);
+  }
+
   void run_task(Worker& worker, std::int64_t task) {
+    if (traits_.segmented) {
+      run_block(functions_.body, worker, task);
+      return;
+    }
     // Where rows are interleaved in memory, neighboring tasks take the same block of each.
     const bool by_block = !chained_ && ends_outer(traits_);
     const std::int64_t tile = by_block ? task % tiles_ : task / geometry_.blocks;

@@ -33,7 +33,7 @@ Estimate estimate(const Plan& plan, const Arguments& arguments) {
   const std::vector<std::optional<Bits>> scalars = known_scalars(plan, arguments.scalars);
   // A space that only a run can tell is taken to be as large as the largest before it.
   double largest = std::max(total.bytes / sizeof(Bits), 1.0);
-  const auto size_of_space = [&](const std::vector<Slot>& extents) {
+  const auto size_of_space = [&](std::span<const Slot> extents) {
     double size = 1;
     for (const Slot extent : extents) {
       if (!scalars[extent]) return largest;
@@ -49,7 +49,7 @@ Estimate estimate(const Plan& plan, const Arguments& arguments) {
     const KernelTraits& traits = plan.kernels[launch->kernel].traits;
     total.needs_math |= traits.math;
     if (scalars[launch->guard] == Bits{0}) continue;
-    const double elements = times[k] * size_of_space(launch->extents);
+    const double elements = times[k] * size_of_space(std::span(launch->extents).subspan(traits.segmented ? 1 : 0));
     total.operations += elements * static_cast<double>(traits.cost);
     if (traits.retries || traits.locks) total.bytes += elements * bytes_per_retried_update;
     total.bytes += times[k] * (traits.rank == 0 && traits.loops ? bytes_per_sequential_kernel : bytes_per_launch);

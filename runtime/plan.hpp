@@ -41,6 +41,12 @@ struct Pick {
   Slot result, condition, if_true, if_false;
 };
 
+/// Shares a buffer from element `first` on.
+struct Window {
+  Slot result, source, first;
+  Type type;
+};
+
 /// Assigns a loop's state, all at once. Each pair is a destination and a source.
 struct Assign {
   std::vector<std::pair<Slot, Slot>> scalars, buffers;
@@ -60,6 +66,7 @@ struct Output {
     space,   ///< An element per position of the kernel's space.
     at_most, ///< The same, of which a filter fills only the start.
     rows,    ///< An element per row.
+    found,   ///< The kernel finds out, and the back end allocates it.
     source,  ///< Starts as the first `count` elements of `source`.
   };
   Slot buffer = 0;
@@ -82,8 +89,8 @@ struct Launch {
 
 } // namespace step
 
-using Step = std::variant<step::Compute, step::Load, step::Raise, step::Pick, step::Assign, step::Jump, step::Release,
-                          step::Launch>;
+using Step = std::variant<step::Compute, step::Load, step::Raise, step::Pick, step::Window, step::Assign, step::Jump,
+                          step::Release, step::Launch>;
 
 struct PlanKernel {
   KernelTraits traits;

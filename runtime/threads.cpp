@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <atomic>
 #include <cstring>
+#include <exception>
 
 namespace espalier::detail {
 namespace {
@@ -28,6 +29,20 @@ void on_threads(int threads, const std::function<void(int)>& work) {
   }
 #pragma omp parallel num_threads(threads) default(none) shared(work)
   work(omp_get_thread_num());
+}
+
+void for_each_task(int threads, std::int64_t count, const std::function<void(int, std::int64_t)>& work) {
+  std::atomic<std::int64_t> next = 0;
+  std::atomic_flag has_failed;
+  std::exception_ptr failure;
+  on_threads(static_cast<int>(std::min<std::int64_t>(threads, count)), [&](int thread) {
+    try {
+      for (std::int64_t task = next++; task < count; task = next++) work(thread, task);
+    } catch (...) {
+      if (!has_failed.test_and_set()) failure = std::current_exception();
+    }
+  });
+  if (failure) std::rethrow_exception(failure);
 }
 
 void copy_bytes(std::byte* to, const std::byte* from, std::size_t bytes, int requested_threads) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <functional>
 
 namespace espalier::detail {
@@ -11,6 +12,9 @@ int usable_threads(int requested);
 
 /// Calls `work` with a thread number on each of at most `threads` threads, and waits. `work` must not throw.
 void on_threads(int threads, const std::function<void(int)>& work);
+
+/// Hands the tasks below `count` to at most `threads` threads, as they become free, and waits. Passes on an exception.
+void for_each_task(int threads, std::int64_t count, const std::function<void(int thread, std::int64_t task)>& work);
 
 /// Copies memory that does not overlap, on several threads if there is much of it.
 void copy_bytes(std::byte* to, const std::byte* from, std::size_t bytes, int requested_threads);

@@ -34,8 +34,9 @@ function(espalier_test name)
                        ENVIRONMENT "ESPALIER_VERIFY=1;ESPALIER_SIMULATOR_PTX=${kept_ptx}")
 endfunction()
 
-espalier_test(random_program random/generator.cpp random/scalars.cpp random/arrays.cpp)
-foreach(name scale arithmetic assembly control data engine error fold fusion gpu_data gpu_kernel math nested rearrange scan_select scatter simulator)
+espalier_test(random_program random/generator.cpp random/scalars.cpp random/arrays.cpp random/rows.cpp)
+foreach(name scale arithmetic assembly control data engine error flattening fold fusion gpu_data gpu_kernel key math nested ragged
+             rearrange scan_select scatter simulator sort)
   espalier_test(${name})
 endforeach()
 target_link_libraries(simulator_test PRIVATE simulator)

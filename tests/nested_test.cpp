@@ -1,9 +1,9 @@
-// Array operations inside element functions.
+// Array operations inside element functions, mostly on rows of one length.
 #include "configurations.hpp"
 
 namespace {
 
-es::Vector<es::Vector<int>> three_rows() { return es::use(std::vector<Ints>{{1, 2, 3}, {6, 5, 4}, {0, 0, 9}}); }
+es::Vector<es::Vector<int>> three_rows() { return es::rows(es::use(Ints{1, 2, 3, 6, 5, 4, 0, 0, 9}, {3, 3})); }
 
 } // namespace
 
@@ -72,12 +72,10 @@ TEST_CASE("conditions and loops over rows") {
   expect(es::map(vv, clear_until_zero), {{1, 1, 1}, {1, 1, 1}, {0, 0, 9}});
 }
 
-TEST_CASE("inner arrays of different lengths work as long as none is a result") {
+TEST_CASE("inner arrays may have different lengths") {
   expect(es::generate(5, [](es::Index n) { return es::sum(es::scan(es::iota(n), std::plus{})); }), {0, 0, 1, 4, 10});
   expect(es::map(three_rows(), [](auto r) { return es::last(es::filter(r, [](auto x) { return x < 5; })); }),
          {3, 4, 0});
-  expect_error<es::ShapeError>(es::generate(3, [](es::Index n) { return es::iota(n); }), "shapes [0] and [1]");
-  CHECK_THROWS_AS(es::use(std::vector<Ints>{{1}, {}}), es::ShapeError);
 }
 
 TEST_CASE("an operator may use arrays") {
@@ -114,8 +112,8 @@ TEST_CASE("an inner loop over an axis of extent 1 stays in its kernel") {
 TEST_CASE("the extents of uneven rows are never those of the first") {
   const auto positive = es::map(es::rows(es::use(Ints{-1, -2, 3, 4}, {2, 2})),
                                 [](auto row) { return es::filter(row, [](auto x) { return x > 0; }); });
-  expect_error<es::ShapeError>(es::sum(positive[1]), "the shapes [0] and [2]");
-  expect_error<es::ShapeError>(es::generate(3, [](es::Index i) { return es::iota(i + 1); })[2].size(), "[1] and [2]");
+  expect(es::sum(positive[1]), 7);
+  expect(es::generate(3, [](es::Index i) { return es::iota(i + 1); })[2].size(), 3);
 }
 
 TEST_CASE("an inner loop may change its shape, alike for every row") {

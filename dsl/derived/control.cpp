@@ -1,12 +1,43 @@
-// Loops that count.
+// Loops, whose nested state is carried as its flat parts.
+#include "derived/levels.hpp"
 #include "derived/scalar.hpp"
 
 namespace espalier::detail::derived {
 
-Fields iterate(const Value& count, const Fields& state, Tracer step, Site site) {
+Fields while_loop(const Fields& state, Widths widths, Tracer test, Tracer step, Site site) {
+  std::vector<std::size_t> counts;
+  const auto flat = [&](const Fields& fields) {
+    Fields parts;
+    counts.clear();
+    for (std::size_t first = 0; const std::size_t width : widths) {
+      const Fields member = fields.slice(first, width);
+      graph::require_rank(member[0].outer_rank(), state[first].outer_rank(), site);
+      const Fields more = member[0].is_nested() ? parts_of(member, /*abbreviated=*/false) : member;
+      counts.push_back(more.size());
+      parts.append(more);
+      first += width;
+    }
+    return parts;
+  };
+  const auto nested = [&](const Fields& parts) {
+    Fields fields;
+    for (std::size_t first = 0; const std::size_t count : counts) {
+      const Value& model = state[fields.size()];
+      const Fields member = parts.slice(std::exchange(first, first + count), count);
+      fields.append(model.is_nested() ? from_parts(member, level_ranks(model)) : member);
+    }
+    return fields;
+  };
+  return nested(graph::loop(
+      flat(state), [&](const Fields& parts) { return test(nested(parts)); },
+      [&](const Fields& parts) { return flat(step(nested(parts))); }, site));
+}
+
+Fields iterate(const Value& count, const Fields& state, Widths widths, Tracer step, Site site) {
   const auto test = [&](const Fields& counted) { return Fields{Scalar(counted[0]) < count}; };
   const auto next = [&](const Fields& counted) { return Fields{Scalar(counted[0]) + 1} + step(counted.from(1)); };
-  return graph::loop(Fields{index_constant(0)} + state, test, next, site).from(1);
+  widths.insert(widths.begin(), 1);
+  return while_loop(Fields{index_constant(0)} + state, std::move(widths), test, next, site).from(1);
 }
 
 } // namespace espalier::detail::derived

@@ -6,12 +6,6 @@
 namespace espalier::detail::derived {
 namespace {
 
-Scalar row_major_position(const Fields& indices, const Fields& shape) {
-  Scalar position = index_constant(0);
-  for (std::size_t axis = 0; axis < indices.size(); ++axis) position = (position * shape[axis]) + indices[axis];
-  return position;
-}
-
 Fields element_of(const Fields& values, std::size_t fields, const Scalar& position, std::size_t begin,
                   std::size_t end) {
   if (end - begin == 1) return values.slice(begin * fields, fields);

@@ -13,31 +13,21 @@ Fields with(Fields values, int axis, const Value& value) {
 
 const Value& on(const Fields& values, int axis) { return values[static_cast<std::size_t>(axis)]; }
 
-/// Builds the result for each field on its own: the fields of a nested array may have rows of different shapes.
-template <class Function> Fields per_field(const Fields& array, const Function& function) {
-  const bool flat = std::ranges::all_of(array, [&](const Value& field) { return field.rank() == array[0].rank(); });
-  if (flat) return function(array, graph::shape(array[0]));
-  Fields result;
-  for (const Value& field : array) result.append(function(Fields{field}, graph::shape(field)));
-  return result;
-}
-
 /// The array whose element at `k` on `axis` is that of `array` at `source(k)`.
 template <class Source>
 Fields reindex(const Fields& array, int axis, const Value& extent, const Source& source, Site site) {
-  return per_field(array, [&](const Fields& fields, const Fields& shape) {
-    const auto element = [&](const Fields& at) {
-      return graph::read(fields, with(at, axis, source(Scalar(on(at, axis)))), Bounds::trusted, site);
-    };
-    return graph::generate(with(shape, axis, extent), element, site);
-  });
+  const Fields shape = graph::shape(array[0]);
+  const auto element = [&](const Fields& at) {
+    return graph::read(array, with(at, axis, source(Scalar(on(at, axis)))), Bounds::trusted, site);
+  };
+  return graph::generate(with(shape, axis, extent), element, site);
 }
 
 /// Calls `element` with an index from `indices` and the position within the row that it names.
 template <class Element>
 Fields at_indices(const Fields& array, const Value& indices, const Element& element, Site site) {
   const auto rank = static_cast<std::size_t>(indices.rank());
-  graph::resolve_axis(0, array[0].rank(), site);
+  graph::resolve_axis(0, array[0].outer_rank(), site);
   const auto body = [&](const Fields& at) {
     return element(Scalar(graph::read({indices}, at.slice(0, rank), Bounds::trusted)[0]).as(Type::i64), at.from(rank));
   };
@@ -48,12 +38,11 @@ Fields at_indices(const Fields& array, const Value& indices, const Element& elem
 
 Fields replicate(const Fields& array, const Value& count, int axis, Site site) {
   const auto before = static_cast<std::size_t>(axis);
-  return per_field(array, [&](const Fields& fields, const Fields& shape) {
-    const auto element = [&](const Fields& at) {
-      return graph::read(fields, at.slice(0, before) + at.from(before + 1), Bounds::trusted, site);
-    };
-    return graph::generate(shape.slice(0, before) + Fields{count} + shape.from(before), element, site);
-  });
+  const Fields shape = graph::shape(array[0]);
+  const auto element = [&](const Fields& at) {
+    return graph::read(array, at.slice(0, before) + at.from(before + 1), Bounds::trusted, site);
+  };
+  return graph::generate(shape.slice(0, before) + Fields{count} + shape.from(before), element, site);
 }
 
 Fields transpose(const Fields& array, Site site) {
@@ -86,7 +75,7 @@ Fields slice(const Fields& array, const Value& begin, const Value& end, int axis
 }
 
 Fields concat(const Fields& first, const Fields& second, int axis, Site site) {
-  graph::require_rank(second[0].rank(), first[0].rank(), site);
+  graph::require_rank(second[0].outer_rank(), first[0].outer_rank(), site);
   const Fields shape = graph::shape(first[0]);
   const Fields other = graph::shape(second[0]);
   const Scalar split = on(shape, axis);
@@ -104,6 +93,10 @@ Fields concat(const Fields& first, const Fields& second, int axis, Site site) {
   }
   const auto element = [&](const Fields& at) {
     const Scalar k = on(at, axis);
+    if (first[0].is_nested()) {
+      return graph::cond(k < split, graph::read(first, at, Bounds::lenient),
+                         graph::read(second, with(at, axis, k - split), Bounds::lenient), site);
+    }
     return select_fields(k < split, graph::read(first, at, Bounds::lenient),
                          graph::read(second, with(at, axis, k - split), Bounds::lenient));
   };
@@ -111,12 +104,10 @@ Fields concat(const Fields& first, const Fields& second, int axis, Site site) {
 }
 
 Fields gather(const Fields& array, const Value& indices, Site site) {
-  return per_field(array, [&](const Fields& fields, const Fields&) {
-    const auto element = [&](const Scalar& index, const Fields& rest) {
-      return graph::read(fields, Fields{index} + rest, Bounds::checked, site);
-    };
-    return at_indices(fields, indices, element, site);
-  });
+  const auto element = [&](const Scalar& index, const Fields& rest) {
+    return graph::read(array, Fields{index} + rest, Bounds::checked, site);
+  };
+  return at_indices(array, indices, element, site);
 }
 
 Fields gather_or(const Fields& array, const Value& indices, const Fields& fallback, Site site) {

@@ -63,6 +63,31 @@ inline Fields select_fields(const Scalar& condition, const Fields& if_true, cons
   return chosen;
 }
 
+/// `function` of each field.
+template <class Function> Fields with_each(const Fields& fields, const Function& function) {
+  Fields results;
+  for (const Value& field : fields) results.add(function(field));
+  return results;
+}
+
+inline Scalar row_major_position(const Fields& indices, const Fields& shape) {
+  Scalar position = index_constant(0);
+  for (std::size_t axis = 0; axis < indices.size(); ++axis) position = (position * shape[axis]) + indices[axis];
+  return position;
+}
+
+/// The indices at a row-major position.
+inline Fields unraveled(Scalar position, const Fields& shape) {
+  Fields indices = shape;
+  for (std::size_t axis = shape.size(); axis-- > 1;) {
+    const Scalar extent = Scalar(shape[axis]).max(1);
+    indices[axis] = position.apply(Op::modulo, extent);
+    position = position / extent;
+  }
+  if (!shape.empty()) indices[0] = position;
+  return indices;
+}
+
 /// The fields of a real or complex scalar, in the domain's type.
 Fields convert_to(Domain domain, const Fields& scalar);
 /// Applies a function to scalars.

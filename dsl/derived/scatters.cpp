@@ -1,4 +1,5 @@
 // Operations whose data decides where elements go.
+#include "derived/levels.hpp"
 #include "derived/scalar.hpp"
 
 #include <algorithm>
@@ -8,6 +9,70 @@ namespace {
 
 Fields element_at(const Fields& values, const Fields& at) {
   return values[0].is_array() ? graph::read(values, at, Bounds::trusted) : values;
+}
+
+/// Combines rows element by element, or fills them: a scatter into what the rows hold.
+Fields scatter_within_rows(const Fields& destination, const Value& indices, const Fields& values, const Value& mask,
+                           const Combiner* op, Site site) {
+  const Level level = level_of(destination[0], site);
+  const auto parts = [&](const Fields& at) {
+    const Scalar index = graph::convert(element_at({indices}, at)[0], Type::i64);
+    const Value keep = element_at({mask}, at)[0];
+    const Value old = graph::read({destination[0]}, {index}, Bounds::checked, site)[0];
+    Fields shape = graph::shape(old);
+    if (values[0].is_array()) shape = graph::same_shape(shape, graph::shape(element_at(values, at)[0]), site);
+    shape = graph::cond(keep, shape, with_each(shape, [](const Scalar& extent) { return extent.like(0); }), site);
+    const Scalar start = graph::read({level.offsets}, {index}, Bounds::lenient)[0];
+    const auto place = [&](const Fields& k) {
+      const Fields position{start + row_major_position(k, shape)};
+      return values[0].is_array() ? position + graph::read(element_at(values, at), k, Bounds::lenient) : position;
+    };
+    return graph::generate(shape, place, site);
+  };
+  const Fields flat = graph::concat(graph::generate(graph::shape(indices), parts, site), site);
+  const Fields changed =
+      scatter(graph::concat(destination, site), flat[0], values[0].is_array() ? flat.from(1) : values, {}, op, site);
+  return with_level(changed, graph::shape(destination[0]), level, site);
+}
+
+/// Each row is its old self, or the last that was sent to it.
+Fields replace_rows(const Fields& destination, const Value& indices, const Fields& values, const Fields& mask,
+                    Site site) {
+  const Fields rows = graph::shape(destination[0]);
+  const Fields senders = iota(graph::shape(indices), Type::i64, site);
+  const auto later = [](const Fields& both) { return Fields{Scalar(both[0]).max(both[1])}; };
+  const Combiner op{.function = later, .commutative = true};
+  const Fields winners = scatter(fill(rows, {index_constant(-1)}, site), indices, senders, mask, &op, site);
+  const auto row = [&](const Fields& at) {
+    const Scalar winner = graph::read(winners, at, Bounds::lenient)[0];
+    return graph::cond(winner < 0, graph::read(destination, at, Bounds::trusted),
+                       graph::read(values, unraveled(winner, graph::shape(indices)), Bounds::lenient), site);
+  };
+  return graph::generate(rows, row, site);
+}
+
+Fields scatter_rows(const Fields& destination, Value indices, Fields values, const Fields& mask, const Combiner* op,
+                    Site site) {
+  if (destination[0].outer_rank() > 1) {
+    const Fields rows = graph::nest(destination, 2);
+    return graph::stack(scatter(rows, indices, values, mask, op, site), site);
+  }
+  if (!indices.is_array()) {
+    indices = fill({index_constant(1)}, {indices}, site)[0];
+    if (values[0].is_array()) values = fill({index_constant(1)}, values, site);
+  }
+  Fields shape = graph::shape(indices);
+  if (!mask.empty() && mask[0].is_array()) shape = graph::same_shape(shape, graph::shape(mask[0]), site);
+  if (values[0].is_array()) {
+    graph::require_rank(values[0].rank(), indices.rank() + destination[0].rank() - 1, site);
+    values = graph::nest(values, destination[0].nesting() >> 1U << indices.rank());
+    graph::require_rank(values[0].outer_rank(), indices.rank(), site);
+    shape = graph::same_shape(shape, graph::shape(values[0]), site);
+  }
+  const Value checked = graph::generate(shape, [&](const Fields& at) { return element_at({indices}, at); }, site)[0];
+  if (op == nullptr && values[0].is_array()) return replace_rows(destination, checked, values, mask, site);
+  const Value keep = mask.empty() ? graph::constant(Type::boolean, 1) : mask[0];
+  return scatter_within_rows(destination, checked, values, keep, op, site);
 }
 
 } // namespace
@@ -21,7 +86,9 @@ Fields compact(const Fields& vector, const Value& mask, Site site) {
 
 Fields scatter(const Fields& destination, const Value& indices, const Fields& values, const Fields& mask,
                const Combiner* op, Site site) {
-  graph::resolve_axis(0, destination[0].rank(), site);
+  graph::resolve_axis(0, destination[0].outer_rank(), site);
+  if (destination[0].is_nested()) return scatter_rows(destination, indices, values, mask, op, site);
+  if (values[0].is_nested()) return scatter(destination, indices, graph::stack(values, site), mask, op, site);
   Fields positions = graph::shape(indices);
   const std::size_t rank = positions.size();
   if (!mask.empty() && mask[0].is_array()) positions = graph::same_shape(positions, graph::shape(mask[0]), site);

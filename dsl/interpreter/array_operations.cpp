@@ -10,11 +10,6 @@ namespace {
 /// The fields of one element.
 using Element = std::vector<Bits>;
 
-Bits get(const Column& array, std::int64_t position) { return load_bits(array.type, array.buffer.data(), position); }
-void set(const Column& array, std::int64_t position, Bits bits) {
-  store_bits(array.type, array.buffer.data(), position, bits);
-}
-
 std::int64_t product(std::span<const std::int64_t> extents) {
   std::int64_t count = 1;
   for (const std::int64_t extent : extents) count *= extent;
@@ -28,12 +23,12 @@ public:
         operands_(machine.listing().operands(entry)), variables_(machine.listing().variables(entry)),
         body_(machine.listing().body(entry)), fields_(node_.outputs.size()) {}
 
-  Columns generate() {
+  Values generate() {
     const Extents shape = shape_from(0);
     return stack(shape, [&](std::int64_t position) { bind_indices(shape, position); });
   }
 
-  Columns zip_with() {
+  Values zip_with() {
     const auto outer = [&](std::size_t k) {
       return Extents(operand(k).shape.begin(), operand(k).shape.begin() + node_.axis);
     };
@@ -49,12 +44,12 @@ public:
     });
   }
 
-  Columns fold() {
+  Values fold() {
     const Extents& shape = operand(0).shape;
     const auto [before, length, after] = around_axis();
     Extents kept = node_.axis == every_axis ? Extents{} : shape;
     if (!kept.empty()) kept.erase(kept.begin() + node_.axis);
-    Columns results = allocate(kept);
+    Values results = allocate(kept);
     for (std::int64_t row = 0; row < before * after; ++row) {
       Element total = has_init() ? init() : Element(fields_);
       if (length > 0) {
@@ -69,9 +64,9 @@ public:
     return results;
   }
 
-  Columns scan() {
+  Values scan() {
     const auto [before, length, after] = around_axis();
-    Columns results = allocate(operand(0).shape);
+    Values results = allocate(operand(0).shape);
     for (std::int64_t row = 0; row < before * after && length > 0; ++row) {
       const std::int64_t first = ((row / after) * length * after) + (row % after);
       scan_row(results, node_.from_right ? first + ((length - 1) * after) : first, node_.from_right ? -after : after,
@@ -80,23 +75,23 @@ public:
     return results;
   }
 
-  Columns filter() {
-    const Column& mask = operand(0);
+  Values filter() {
+    const Datum& mask = operand(0);
     std::vector<std::int64_t> kept;
     if (mask.shape != operand(1).shape) machine_.fail(entry_, Reason::shapes_differ, operand(1).shape, mask.shape);
     for (std::int64_t k = 0; k < std::min(mask.size(), operand(1).size()); ++k) {
-      if (get(mask, k) != 0) kept.push_back(k);
+      if (mask.get(k) != 0) kept.push_back(k);
     }
-    Columns results = allocate({std::ssize(kept)});
+    Values results = allocate({std::ssize(kept)});
     for (std::int64_t k = 0; k < std::ssize(kept); ++k)
       store(results, k, element(kept[static_cast<std::size_t>(k)], 1));
     return results;
   }
 
-  Columns scatter() {
+  Values scatter() {
     const ScatterParts parts(node_);
     const Extents space = shape_from(fields_);
-    Columns results = allocate(operand(0).shape);
+    Values results = allocate(operand(0).shape);
     for (std::int64_t k = 0; k < operand(0).size(); ++k) store(results, k, element(k));
     for (std::int64_t update = 0; update < product(space); ++update) {
       bind_indices(space, update);
@@ -106,7 +101,7 @@ public:
       Element value = scalars(body_.subspan(parts.first_value, fields_));
       if (parts.combines) {
         Element old;
-        for (const Column& result : results) old.push_back(get(result, *target));
+        for (const Datum& result : results) old.push_back(result.get(*target));
         value = combine(old, value);
       }
       store(results, *target, value);
@@ -114,8 +109,8 @@ public:
     return results;
   }
 
-  Columns loop() {
-    Columns state;
+  Values loop() {
+    Values state;
     for (std::size_t k = 0; k < fields_; ++k) state.push_back(operand(k));
     // On made-up variables, a loop might never end.
     if (machine_.rehearsing() && machine_.scopes()[entry_] != top_scope) return state;
@@ -126,23 +121,23 @@ public:
     }
   }
 
-  Columns reshape() {
-    Column result = operand(0);
+  Values reshape() {
+    Datum result = operand(0);
     result.shape = shape_from(1);
     if (result.size() == operand(0).size()) return {result};
     machine_.fail(entry_, Reason::sizes_differ, operand(0).shape, result.shape);
     return allocate(result.shape);
   }
 
-  Columns interleave() {
-    const Column result = machine_.allocate(operand(0).type, operand(0).shape, 2);
+  Values interleave() {
+    const Datum result = machine_.allocate(operand(0).type, operand(0).shape, 2);
     for (std::int64_t k = 0; k < 2 * result.size(); ++k)
-      set(result, k, get(operand(static_cast<std::size_t>(k % 2)), k / 2));
+      result.set(k, operand(static_cast<std::size_t>(k % 2)).get(k / 2));
     return {result};
   }
 
 private:
-  [[nodiscard]] const Column& operand(std::size_t k) const { return machine_[operands_[k]]; }
+  [[nodiscard]] const Datum& operand(std::size_t k) const { return machine_[operands_[k]]; }
   [[nodiscard]] bool has_init() const { return operands_.size() > fields_; }
   Bits scalar(Reference value) { return machine_.evaluate(value, entry_).bits; }
   Element init() { return scalars(operands_.subspan(fields_)); }
@@ -155,16 +150,16 @@ private:
 
   [[nodiscard]] Element element(std::int64_t position, std::size_t first_operand = 0) const {
     Element result;
-    for (std::size_t k = 0; k < fields_; ++k) result.push_back(get(operand(first_operand + k), position));
+    for (std::size_t k = 0; k < fields_; ++k) result.push_back(operand(first_operand + k).get(position));
     return result;
   }
 
-  static void store(const Columns& arrays, std::int64_t position, const Element& value) {
-    for (std::size_t k = 0; k < arrays.size(); ++k) set(arrays[k], position, value[k]);
+  static void store(const Values& arrays, std::int64_t position, const Element& value) {
+    for (std::size_t k = 0; k < arrays.size(); ++k) arrays[k].set(position, value[k]);
   }
 
-  Columns allocate(const Extents& shape) {
-    Columns arrays;
+  Values allocate(const Extents& shape) {
+    Values arrays;
     for (const Signature& output : node_.outputs) arrays.push_back(machine_.allocate(output.type, shape));
     return arrays;
   }
@@ -203,53 +198,42 @@ private:
   }
 
   void bind_element(std::size_t k, std::int64_t position, bool made_up) {
-    const Column& array = operand(k);
-    Column& variable = machine_.bind(entry_, variables_[k]);
-    if (std::ssize(array.shape) == node_.axis) {
-      variable.bits = made_up ? 0 : get(array, position);
-      return;
-    }
-    variable = machine_.allocate(array.type, {array.shape.begin() + node_.axis, array.shape.end()});
-    for (std::int64_t at = 0; at < variable.size(); ++at) {
-      set(variable, at, made_up ? 0 : get(array, (position * variable.size()) + at));
+    const Datum& array = operand(k);
+    Datum& variable = machine_.bind(entry_, variables_[k]);
+    if (array.rows) {
+      variable = (*array.rows)[to_bits(position)];
+    } else {
+      variable.bits = made_up ? 0 : array.get(position);
     }
   }
 
-  /// Evaluates the body at each position, and lays its elements or rows end to end.
-  template <class Bind> Columns stack(const Extents& shape, const Bind& bind) {
-    const auto make = [&](std::size_t k, const Column& row) {
-      Extents whole = shape;
-      whole.insert(whole.end(), row.shape.begin(), row.shape.end());
-      return machine_.allocate(node_.outputs[k].type, validated(whole));
-    };
-    Columns results;
+  /// Evaluates the body at each position, and collects its elements or rows.
+  template <class Bind> Values stack(const Extents& shape, const Bind& bind) {
+    const auto gives_rows = [&](std::size_t k) { return node_.body[k].rank() > 0; };
+    Values results(fields_);
+    std::vector<Values> rows(fields_);
+    for (std::size_t k = 0; k < fields_; ++k) {
+      if (!gives_rows(k)) results[k] = machine_.allocate(node_.outputs[k].type, shape);
+    }
     if (product(shape) == 0) {
       bind(0);
-      for (const Column& row : machine_.rehearse(entry_)) results.push_back(make(results.size(), row));
+      for (std::size_t k = 0; const Datum& model : machine_.rehearse(entry_)) rows[k++] = {model};
     }
     for (std::int64_t position = 0; position < product(shape); ++position) {
       bind(position);
       for (std::size_t k = 0; k < fields_; ++k) {
-        const Column& row = machine_.evaluate(body_[k], entry_);
-        const bool is_scalar = node_.body[k].rank() == scalar_rank;
-        if (position == 0) results.push_back(make(k, is_scalar ? Column{} : row));
-        if (is_scalar) {
-          set(results[k], position, row.bits);
+        const Datum& value = machine_.evaluate(body_[k], entry_);
+        if (gives_rows(k)) {
+          rows[k].push_back(value);
         } else {
-          place_row(results[k], position, row);
+          results[k].set(position, node_.body[k].is_array() ? value.get(0) : value.bits);
         }
       }
     }
-    return results;
-  }
-
-  void place_row(const Column& whole, std::int64_t position, const Column& row) const {
-    const Extents wanted(whole.shape.end() - std::ssize(row.shape), whole.shape.end());
-    if (row.shape != wanted) {
-      machine_.fail(entry_, Reason::rows_differ, wanted, row.shape);
-      return;
+    for (std::size_t k = 0; k < fields_; ++k) {
+      if (gives_rows(k)) results[k] = array_of_rows(node_.outputs[k].type, shape, std::move(rows[k]));
     }
-    for (std::int64_t at = 0; at < row.size(); ++at) set(whole, (position * row.size()) + at, get(row, at));
+    return results;
   }
 
   /// The operator's variables and results are the last ones, in folds, scans and scatters alike.
@@ -270,7 +254,7 @@ private:
   }
 
   /// Blocked, for the sake of floating sums.
-  void scan_row(const Columns& results, std::int64_t first, std::int64_t stride, std::int64_t length) {
+  void scan_row(const Values& results, std::int64_t first, std::int64_t stride, std::int64_t length) {
     constexpr std::int64_t block = 4096;
     const auto extend = [&](const Element& earlier, const Element& later) {
       if (earlier.empty() || later.empty()) return earlier.empty() ? later : earlier;
@@ -308,7 +292,7 @@ private:
 
 } // namespace
 
-Columns run_array_operation(Machine& machine, std::uint32_t entry) {
+Values run_array_operation(Machine& machine, std::uint32_t entry) {
   Operation operation(machine, entry);
   switch (machine.listing().node(entry).kind) {
   case Kind::generate: return operation.generate();

@@ -31,7 +31,7 @@ private:
 
 Machine::Machine(const Listing& listing, const Arguments& arguments, Pool& pool)
     : listing_(listing), arguments_(arguments), pool_(pool), scopes_(listing),
-      values_(listing.entries().size(), Columns(1)), computed_in_(values_.size()), epochs_(values_.size()) {}
+      values_(listing.entries().size(), Values(1)), computed_in_(values_.size()), epochs_(values_.size()) {}
 
 std::uint64_t Machine::epoch_of(std::uint32_t entry) const {
   return scopes_[entry] == top_scope ? 1 : epochs_[scopes_[entry]];
@@ -41,9 +41,9 @@ bool Machine::ready(std::uint32_t entry) const {
   return computed_in_[entry] == epoch_of(entry) || listing_.node(entry).kind == Kind::variable;
 }
 
-Column& Machine::bind(Scope scope, Reference variable) {
+Datum& Machine::bind(Scope scope, Reference variable) {
   epochs_[scope] = ++clock_;
-  Column& value = values_[variable.entry][0];
+  Datum& value = values_[variable.entry][0];
   value.type = listing_.signature(variable).type;
   return value;
 }
@@ -65,7 +65,7 @@ std::optional<std::uint32_t> Machine::missing_operand(std::uint32_t entry) const
   return std::nullopt;
 }
 
-const Column& Machine::evaluate(Reference value, Scope scope) {
+const Datum& Machine::evaluate(Reference value, Scope scope) {
   const Nesting nesting(depth_);
   const std::size_t base = pending_.size();
   if (!ready(value.entry)) pending_.push_back(value.entry);
@@ -91,11 +91,11 @@ const Column& Machine::evaluate(Reference value, Scope scope) {
   return (*this)[value];
 }
 
-Columns Machine::rehearse(Scope scope) {
+Values Machine::rehearse(Scope scope) {
   const Nesting nesting(rehearsals_);
-  Columns rows;
+  Values rows;
   for (const Reference field : listing_.body(scope)) {
-    rows.push_back(listing_.signature(field).rank > 0 ? evaluate(field, scope) : Column{});
+    rows.push_back(listing_.signature(field).rank > 0 ? evaluate(field, scope) : Datum{});
   }
   // The rehearsal around this one may still be gathering operands.
   if (rehearsals_ > 1) return rows;
@@ -110,7 +110,7 @@ void Machine::fail(std::uint32_t entry, Reason reason, const Extents& first, con
   raise_failure(listing_.node(entry), reason, details, first.size());
 }
 
-Column Machine::allocate(Type type, Extents shape, int step) {
+Datum Machine::allocate(Type type, Extents shape, int step) {
   Column column{.type = type, .bits = 0, .buffer = {}, .shape = std::move(shape), .step = step};
   column.buffer =
       pool_.allocate(column.size(), static_cast<std::size_t>(size_of(type)) * static_cast<std::size_t>(step));
@@ -118,9 +118,9 @@ Column Machine::allocate(Type type, Extents shape, int step) {
   return column;
 }
 
-Column Machine::leaf(const Entry& entry) {
+Datum Machine::leaf(const Entry& entry) {
   const Node& node = *entry.node;
-  Column column;
+  Datum column;
   column.type = node.outputs[0].type;
   if (node.kind != Kind::input) {
     column.bits = node.kind == Kind::constant ? node.bits : arguments_.scalars[entry.scalar_slot];
@@ -130,7 +130,7 @@ Column Machine::leaf(const Entry& entry) {
   column.shape.assign(extents.begin(), extents.end());
   const Buffer& given = column.buffer = arguments_.buffers[entry.buffer_slot];
   if (node.data->step == 1) return column;
-  Column dense = allocate(column.type, column.shape);
+  Datum dense = allocate(column.type, column.shape);
   for (std::int64_t k = 0; k < dense.size(); ++k) {
     store_bits(dense.type, dense.buffer.data(), k, load_bits(dense.type, given.data(), k * node.data->step));
   }
@@ -149,9 +149,9 @@ Bits Machine::apply(std::uint32_t entry) {
   return interpret_operation(node.op, node.outputs[0].type, type, bits(0), bits(1), bits(2));
 }
 
-Bits Machine::read(std::uint32_t entry) {
+std::optional<std::int64_t> Machine::locate(std::uint32_t entry) {
   const auto operands = listing_.operands(entry);
-  const Column& array = (*this)[operands[0]];
+  const Datum& array = (*this)[operands[0]];
   Bits position = 0;
   bool inside = true;
   for (std::size_t axis = 0; axis < array.shape.size(); ++axis) {
@@ -159,19 +159,23 @@ Bits Machine::read(std::uint32_t entry) {
     inside = inside && index < to_bits(array.shape[axis]);
     position = (position * to_bits(array.shape[axis])) + index;
   }
-  if (inside) return load_bits(array.type, array.buffer.data(), from_bits<std::int64_t>(position));
+  if (inside) return from_bits<std::int64_t>(position);
   if (listing_.node(entry).bounds != Bounds::lenient) {
     Extents indices;
     for (const Reference index : operands.subspan(1)) indices.push_back(from_bits<std::int64_t>((*this)[index].bits));
     fail(entry, Reason::outside, indices, array.shape);
   }
-  return 0;
+  return std::nullopt;
+}
+
+Datum Machine::row(std::uint32_t entry) {
+  return (*(*this)[listing_.operands(entry)[0]].rows)[to_bits(locate(entry).value_or(0))];
 }
 
 void Machine::compute(std::uint32_t entry) {
   const Node& node = listing_.node(entry);
   const auto operands = listing_.operands(entry);
-  Column& result = values_[entry][0];
+  Datum& result = values_[entry][0];
   result.type = node.outputs[0].type;
   switch (node.kind) {
   case Kind::constant:
@@ -179,7 +183,12 @@ void Machine::compute(std::uint32_t entry) {
   case Kind::argument:
   case Kind::input: result = leaf(listing_.entries()[entry]); break;
   case Kind::apply: result.bits = apply(entry); break;
-  case Kind::read: result.bits = read(entry); break;
+  case Kind::read: {
+    const std::optional<std::int64_t> position = locate(entry);
+    result.bits = position ? (*this)[operands[0]].get(*position) : 0;
+    break;
+  }
+  case Kind::row: result = row(entry); break;
   case Kind::extent: result.bits = to_bits((*this)[operands[0]].shape[static_cast<std::size_t>(node.axis)]); break;
   case Kind::cond: result = (*this)[operands[(*this)[operands[0]].bits != 0 ? 1 : 2]]; break;
   case Kind::materialize: result = (*this)[operands[0]]; break;
@@ -192,17 +201,19 @@ void Machine::compute(std::uint32_t entry) {
     }
     result = (*this)[operands[1]];
     break;
-  default: values_[entry] = run_array_operation(*this, entry);
+  default:
+    values_[entry] = node.kind >= Kind::nest && node.kind <= Kind::group ? run_nested_operation(*this, entry)
+                                                                         : run_array_operation(*this, entry);
   }
 }
 
 std::vector<Column> interpret(const Listing& listing, const Arguments& arguments, Pool& pool) {
   Machine machine(listing, arguments, pool);
-  Columns results;
+  std::vector<Column> results;
   for (const Reference result : listing.results()) {
     Column& column = results.emplace_back(machine.evaluate(result, top_scope));
     if (listing.signature(result).rank == scalar_rank || !column.buffer.borrowed()) continue;
-    Column copy = machine.allocate(column.type, column.shape);
+    Datum copy = machine.allocate(column.type, column.shape);
     if (copy.size() > 0) std::memcpy(copy.buffer.data(), column.buffer.data(), copy.buffer.bytes());
     column = std::move(copy);
   }

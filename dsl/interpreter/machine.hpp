@@ -6,7 +6,20 @@
 
 namespace espalier::detail {
 
-using Columns = std::vector<Column>;
+/// A scalar, an array, or an array of rows.
+struct Datum : Column {
+  Datum() = default;
+  Datum(Column column) : Column(std::move(column)) {}
+
+  /// In place of a buffer. Where there are none, one is made up, whose shape is the one that they would have.
+  std::shared_ptr<const std::vector<Datum>> rows;
+
+  [[nodiscard]] Bits get(std::int64_t position) const { return load_bits(type, buffer.data(), position); }
+  void set(std::int64_t position, Bits value) const { store_bits(type, buffer.data(), position, value); }
+};
+
+using Values = std::vector<Datum>;
+
 using Extents = std::vector<std::int64_t>;
 
 class Machine {
@@ -14,19 +27,19 @@ public:
   Machine(const Listing& listing, const Arguments& arguments, Pool& pool);
 
   /// Evaluates `value` for the function of `scope`.
-  const Column& evaluate(Reference value, Scope scope);
+  const Datum& evaluate(Reference value, Scope scope);
   /// The value of something that has been evaluated.
-  const Column& operator[](Reference value) const { return values_[value.entry][value.output]; }
+  const Datum& operator[](Reference value) const { return values_[value.entry][value.output]; }
   /// Gives a variable of `scope` a new value.
-  Column& bind(Scope scope, Reference variable);
+  Datum& bind(Scope scope, Reference variable);
 
   /// Evaluates a body on made-up variables, ignoring failures, to learn the shapes of its rows.
-  Columns rehearse(Scope scope);
+  Values rehearse(Scope scope);
   [[nodiscard]] bool rehearsing() const { return rehearsals_ > 0; }
   /// Raises, except in a rehearsal.
   void fail(std::uint32_t entry, Reason reason, const Extents& first, const Extents& second = {}) const;
 
-  Column allocate(Type type, Extents shape, int step = 1);
+  Datum allocate(Type type, Extents shape, int step = 1);
   [[nodiscard]] const Listing& listing() const { return listing_; }
   [[nodiscard]] const Scopes& scopes() const { return scopes_; }
 
@@ -35,15 +48,16 @@ private:
   [[nodiscard]] bool ready(std::uint32_t entry) const;
   [[nodiscard]] std::optional<std::uint32_t> missing_operand(std::uint32_t entry) const;
   void compute(std::uint32_t entry);
-  Column leaf(const Entry& entry);
+  Datum leaf(const Entry& entry);
   Bits apply(std::uint32_t entry);
-  Bits read(std::uint32_t entry);
+  std::optional<std::int64_t> locate(std::uint32_t entry);
+  Datum row(std::uint32_t entry);
 
   const Listing& listing_;
   const Arguments& arguments_;
   Pool& pool_;
   Scopes scopes_;
-  std::vector<Columns> values_;
+  std::vector<Values> values_;
   std::vector<std::uint64_t> computed_in_; ///< The epoch of its scope in which an entry was computed.
   std::vector<std::uint64_t> epochs_;
   std::uint64_t clock_ = 1;
@@ -54,6 +68,10 @@ private:
 };
 
 /// Computes an entry whose operands are evaluated, and which makes arrays or runs a function.
-Columns run_array_operation(Machine& machine, std::uint32_t entry);
+Values run_array_operation(Machine& machine, std::uint32_t entry);
+/// The same for the nodes from `Kind::nest` to `Kind::group`.
+Values run_nested_operation(Machine& machine, std::uint32_t entry);
+
+Datum array_of_rows(Type type, Extents shape, Values rows);
 
 } // namespace espalier::detail

@@ -45,7 +45,7 @@ std::shared_ptr<const CompiledProgram> ProgramCache::find_or_compile(const Listi
   for (const Slot slot : listing.literal_slots()) {
     if (entry->compilations >= 2 || constants[slot] != scalars[slot]) constants[slot].reset();
   }
-  Lowered lowered = kernels_.stopwatch().time([&] { return lower(listing, constants, fuse_); });
+  Lowered lowered = kernels_.stopwatch().time([&] { return lower(listing, constants, purpose_); });
   for (std::size_t k = 0; k < lowered.kernels.size(); ++k)
     lowered.plan.kernels[k].code = kernels_.code_for(lowered.kernels[k].kernel);
   entry->program = std::make_shared<CompiledProgram>(CompiledProgram{

@@ -22,8 +22,8 @@ class ProgramCache {
 public:
   static constexpr std::size_t default_capacity = 256;
 
-  ProgramCache(KernelCache& kernels, bool fuse, std::size_t capacity = default_capacity)
-      : kernels_(kernels), fuse_(fuse), capacity_(capacity) {}
+  ProgramCache(KernelCache& kernels, Purpose purpose, std::size_t capacity = default_capacity)
+      : kernels_(kernels), purpose_(purpose), capacity_(capacity) {}
 
   /// A program that is right for `listing` with these values in its scalar slots.
   std::shared_ptr<const CompiledProgram> find_or_compile(const Listing& listing, std::span<const Bits> scalars);
@@ -44,7 +44,7 @@ private:
   std::shared_ptr<Entry> entry_for(const Digest& digest);
 
   KernelCache& kernels_;
-  bool fuse_;
+  Purpose purpose_;
   std::size_t capacity_;
   mutable std::mutex mutex_;
   Entries by_last_use_;

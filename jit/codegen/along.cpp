@@ -4,6 +4,7 @@
 // or kept elements in scratch columns. The block then waits its turn, learns what came before it, and passes its total
 // on. The second pass finishes it from the cache.
 #include "codegen/accumulator.hpp"
+#include "codegen/rows.hpp"
 #include "codegen/skeletons.hpp"
 
 namespace espalier::detail::codegen {
@@ -68,14 +69,17 @@ private:
   }
 
   void pass(Stage stage, const std::function<void(Lanes)>& use_columns) {
-    sweep(emitter_, inner_indices(kernel_), range_.begin, range_.end, work_of(kernel_, stage),
-          [&](const Stride& stride) {
-            use_columns(builder_.plus(builder_.minus(stride.position, range_.begin), column_margin));
-            emit_writes(emitter_, stage);
-            for (Accumulator& fold : folds_) {
-              if (fold.monoid().member().stage == stage) fold.add(stride);
-            }
-          });
+    const ir::Ids work = work_of(kernel_, stage);
+    const RowCursors rows(emitter_, work, range_.begin);
+    sweep(emitter_, inner_indices(kernel_), range_.begin, range_.end, work, [&](const Stride& stride) {
+      rows.visit(stride, [&] {
+        use_columns(builder_.plus(builder_.minus(stride.position, range_.begin), column_margin));
+        emit_writes(emitter_, stage);
+        for (Accumulator& fold : folds_) {
+          if (fold.monoid().member().stage == stage) fold.add(stride);
+        }
+      });
+    });
   }
 
   void store_column(int column, Lanes offset, Lanes value) {

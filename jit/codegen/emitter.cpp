@@ -1,5 +1,6 @@
 #include "codegen/emitter.hpp"
 
+#include "codegen/rows.hpp"
 #include "ir/print.hpp"
 #include "ir/rewrite.hpp"
 
@@ -84,6 +85,7 @@ Emitter::Emitted Emitter::compute(Id id) {
   case Code::input: return {.array = frame_.input(instruction)};
   case Code::apply: return {.position = apply(instruction)};
   case Code::load: return scalar(load(instruction));
+  case Code::segment: return scalar(search(instruction));
   case Code::partial: return scalar(partials_.at(instruction.number));
   case Code::get: return known(instruction.operands[0]).results[instruction.number];
   case Code::raise: raise(instruction); return known(instruction.operands[1]);
@@ -174,6 +176,13 @@ Lanes Emitter::load(const ir::Instruction& instruction) {
       jumps, [&] { builder_.set(result, builder_.gather(array, at.lanes, active)); },
       [&] { builder_.set(result, builder_.load(array, first, lanes_, active)); });
   return builder_.get(result);
+}
+
+Lanes Emitter::search(const ir::Instruction& segment) {
+  const auto operand = [&](std::size_t k) { return known(segment.operands[k]).position.lanes; };
+  const Lanes rows = builder_.lane(operand(2), builder_.integer(0));
+  return find_row(builder_, known(segment.operands[0]).array, builder_.integer(0),
+                  builder_.select(builder_.any(operand(1)), rows, builder_.integer(0)), operand(3));
 }
 
 void Emitter::store(Pointer array, const Position& at, Lanes value, Lanes streaming) {

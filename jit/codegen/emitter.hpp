@@ -61,8 +61,8 @@ public:
   void hoist(const ir::Ids& roots, const ir::Ids& later);
 
   void store(Pointer array, const Position& at, Lanes value, Lanes streaming);
-  /// Runs a loop whose arrays are the kernel's outputs, and stores its scalars there too.
-  void run_outermost_sequence(ir::Id sequence);
+  /// Runs a loop whose arrays are the kernel's outputs, and stores its scalars there too, for `row`.
+  void run_outermost_sequence(ir::Id sequence, Lanes row);
 
 private:
   struct Emitted {
@@ -79,6 +79,7 @@ private:
   void follow_stride(const ir::Instruction& instruction, Position& result);
   void follow_pattern(Op op, const Position& a, const Position& b, Position& result);
   Lanes load(const ir::Instruction& instruction);
+  Lanes search(const ir::Instruction& segment);
   void raise(const ir::Instruction& instruction);
 
   // sequence.cpp

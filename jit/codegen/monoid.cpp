@@ -103,6 +103,18 @@ void Monoid::publish(const Total& total) const {
   }
 }
 
+Totals empty_totals(Builder& builder, const std::vector<Monoid>& folds) {
+  Totals totals;
+  for (const Monoid& fold : folds) totals.push_back(variables_for(builder, fold.identity()));
+  return totals;
+}
+
+std::vector<Total> values_of(Builder& builder, const Totals& totals) {
+  std::vector<Total> values;
+  for (const std::vector<Variable>& total : totals) values.push_back(get(builder, total));
+  return values;
+}
+
 std::vector<Monoid> monoids_of(Emitter& emitter, ir::Code code) {
   std::vector<Monoid> monoids;
   const std::vector<ir::Member>& members = emitter.frame().kernel().members;

@@ -45,6 +45,11 @@ private:
   int first_column_ = 0;
 };
 
+/// A running total for each of several folds.
+using Totals = std::vector<std::vector<Variable>>;
+Totals empty_totals(Builder& builder, const std::vector<Monoid>& folds);
+std::vector<Total> values_of(Builder& builder, const Totals& totals);
+
 /// One for each member with this code.
 std::vector<Monoid> monoids_of(Emitter& emitter, ir::Code code);
 

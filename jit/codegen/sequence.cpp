@@ -89,7 +89,9 @@ void Emitter::iterate(const ir::Loop& loop, const std::vector<Emitted>& arrays, 
   });
 }
 
-void Emitter::run_outermost_sequence(Id sequence_id) {
+void Emitter::run_outermost_sequence(Id sequence_id, Lanes row) {
+  const Scope scope(*this);
+  for (const Id index : frame_.kernel().indices) bind(index, row);
   const ir::Loop loop = ir::loop_of(program_[sequence_id]);
   const auto output = [&](std::size_t k) { return frame_.output(static_cast<int>(k), program_[loop.state[k]].type); };
   const auto is_array = [&](std::size_t k) { return program_[loop.state[k]].rank != ir::no_rank; };
@@ -98,7 +100,7 @@ void Emitter::run_outermost_sequence(Id sequence_id) {
     first.push_back(is_array(k) ? Emitted{.array = output(k)} : emit(loop.init[k]));
   const Emitted last = sequence(loop, std::move(first));
   for (std::size_t k = 0; k < loop.state.size(); ++k) {
-    if (!is_array(k)) builder_.store(output(k), builder_.integer(0), last.results[k].position.lanes);
+    if (!is_array(k)) builder_.store(output(k), row, last.results[k].position.lanes);
   }
 }
 

@@ -12,7 +12,7 @@ using ir::Code;
 /// A kernel that only stores gives the same bits at any width. It goes wider for narrow elements, and for loops and
 /// polynomials, whose steps wait on each other.
 int lanes_for(const ir::Kernel& kernel, const Processor& target) {
-  if (kernel.indices.empty()) return 1;
+  if (kernel.indices.empty() || kernel.sequence) return 1;
   if (std::ranges::any_of(kernel.members,
                           [](const ir::Member& member) { return member.operation.code != Code::generate; }))
     return target.lanes();
@@ -95,7 +95,10 @@ void emit_kernel(Builder& builder, const ir::Kernel& kernel, Variant variant, co
   define(name, std::max(fewest_lanes, lanes_for(kernel, builder.target())),
          [&](Emitter& emitter, const Builder::Parameters& range) {
            if (kernel.sequence) {
-             emitter.run_outermost_sequence(*kernel.sequence);
+             builder.for_range(range.row_begin, range.row_end, 1,
+                               [&](Lanes row) { emitter.run_outermost_sequence(*kernel.sequence, row); });
+           } else if (kernel.traits.segmented) {
+             emit_segmented(emitter);
            } else if (variant.strategy == Strategy::along) {
              emit_along(emitter, range);
            } else if (variant.strategy == Strategy::interleaved) {
@@ -104,8 +107,12 @@ void emit_kernel(Builder& builder, const ir::Kernel& kernel, Variant variant, co
              emit_across(emitter, range, variant);
            }
          });
-  if (needs_finish(kernel, variant))
+  if (kernel.traits.segmented) {
+    define(name + finish_suffix, 1,
+           [](Emitter& emitter, const Builder::Parameters&) { emit_segmented_finish(emitter); });
+  } else if (needs_finish(kernel, variant)) {
     define(name + finish_suffix, kernel.traits.outer_axes == 0 ? 1 : builder.target().lanes(), emit_finish);
+  }
 }
 
 } // namespace espalier::detail::codegen

@@ -11,6 +11,9 @@ void emit_along(Emitter& emitter, const Builder::Parameters& range);
 void emit_across(Emitter& emitter, const Builder::Parameters& range, Variant variant);
 /// Lanes in the order of memory: for commutative folds down `columns` columns, no more than there are lanes.
 void emit_interleaved(Emitter& emitter, const Builder::Parameters& range, int columns);
+/// For folds over rows of any lengths, and for the rows among them that span blocks.
+void emit_segmented(Emitter& emitter);
+void emit_segmented_finish(Emitter& emitter);
 /// Combines the partial results of each row's blocks, and runs what follows the folds.
 void emit_finish(Emitter& emitter, const Builder::Parameters& range);
 

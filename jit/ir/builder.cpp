@@ -1,5 +1,9 @@
 #include "ir/builder.hpp"
 
+#include "ir/polynomial.hpp"
+#include "ir/rewrite.hpp"
+#include "ir/rows.hpp"
+
 #include <algorithm>
 
 namespace espalier::detail::ir {
@@ -19,6 +23,21 @@ std::optional<Id> copied_array(const Program& program, const Instruction& instru
                                                                                    : std::nullopt;
 }
 
+/// The part of a vector that packed rows already are.
+std::optional<Id> packed_window(Builder& builder, const Operation& packing) {
+  const Program& program = builder.program();
+  const Instruction& element = program[packing.elements[0]];
+  if (element.code != Code::read || element.operands.size() != 3 || element.operands[1] != Program::yes ||
+      program.varies(element.operands[0]) || program.varies(program.extents(packing.indices)[0]))
+    return std::nullopt;
+  const Id first = normalize(builder, builder.minus(element.operands[2], packing.indices[0]));
+  if (program.varies(first)) return std::nullopt;
+  return builder.add({.code = Code::window,
+                      .type = element.type,
+                      .rank = 1,
+                      .operands = {element.operands[0], first, program.extents(packing.indices)[0]}});
+}
+
 } // namespace
 
 Id Builder::add(Instruction instruction) {
@@ -28,9 +47,18 @@ Id Builder::add(Instruction instruction) {
 
 std::optional<Id> Builder::simplify(Instruction& instruction) {
   const Ids& operands = instruction.operands;
+  if (is_operation(instruction.code) && operands[2] != Program::yes && !is_uneven(*program_, operation_of(instruction)))
+    instruction.operands[2] = Program::yes;
   switch (instruction.code) {
-  case Code::apply: return simplify_apply(*this, instruction);
-  case Code::generate: return copied_array(*program_, instruction);
+  case Code::apply:
+    if (const std::optional<Id> simpler = simplify_rows(*program_, instruction)) return simpler;
+    return simplify_apply(*this, instruction);
+  case Code::place:
+  case Code::segment: return simplify_rows(*program_, instruction);
+  case Code::generate:
+    if (const std::optional<Id> same = copied_array(*program_, instruction)) return same;
+    return instruction.marks.packs && !instruction.marks.member ? packed_window(*this, operation_of(instruction))
+                                                                : std::nullopt;
   case Code::raise: return operands[0] == Program::no ? std::optional(operands[1]) : std::nullopt;
   case Code::pick:
     if (operands[0] <= Program::yes || operands[1] == operands[2]) return operands[operands[0] == Program::yes ? 1 : 2];
@@ -45,6 +73,12 @@ std::optional<Id> Builder::simplify(Instruction& instruction) {
     }
     break;
   case Code::read:
+    if ((*this)[operands[0]].marks.view && program_->varies(operands[0])) {
+      const Operation view = operation_of((*this)[operands[0]]);
+      return substitution(*this, view.indices, {operands.begin() + 2, operands.end()}, operands[1])(view.elements[0]);
+    }
+    if (const Instruction& window = (*this)[operands[0]]; window.code == Code::window)
+      return read(window.operands[0], {plus(operands[2], window.operands[1])}, operands[1]);
     if ((*this)[operands[0]].code == Code::reshape) {
       const Id source = (*this)[operands[0]].operands[0];
       const Id at = position({operands.begin() + 2, operands.end()}, program_->shape(operands[0]));
@@ -149,6 +183,8 @@ Id Builder::generate(const Ids& indices, Id element, Id guard, Marks marks) {
   return add(
       Operation{.marks = marks, .guard = guard, .keep = Program::yes, .indices = indices, .elements = {element}});
 }
+
+Id Builder::at_least(Id value, std::int64_t least) { return apply(Op::max, {value, integer(least)}); }
 
 Id Builder::any(const Ids& indices, Id condition, Id guard) {
   Operation search{.code = Code::fold,

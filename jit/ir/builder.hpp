@@ -33,6 +33,8 @@ public:
   Id select(Id condition, Id a, Id b) { return apply(Op::select, {condition, a, b}); }
   Ids select(Id condition, const Ids& a, const Ids& b);
 
+  Id lesser(Id a, Id b) { return apply(Op::min, {a, b}); }
+  Id at_least(Id value, std::int64_t least);
   Id product(std::span<const Id> extents);
   Id all_equal(const Ids& a, const Ids& b);
   Id all_inside(const Ids& indices, const Ids& extents);

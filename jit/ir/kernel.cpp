@@ -30,7 +30,9 @@ Bits identity_of(Op op, Type type) {
   });
 }
 
-Ids body_of(const Operation& operation) { return join(join({operation.keep}, operation.elements), operation.target); }
+Ids body_of(const Operation& operation) {
+  return join(join(join({operation.keep}, operation.elements), operation.target), operation.bounds);
+}
 
 bool uses_partial(const Program& program, Id root) {
   bool found = false;
@@ -44,6 +46,7 @@ bool uses_partial(const Program& program, Id root) {
 std::int64_t cost_of(const Program& program, Id id) {
   const Instruction& instruction = program[id];
   if (instruction.code == Code::sequence) return 256;
+  if (instruction.code == Code::segment) return 8;
   if (instruction.code != Code::apply) return 0;
   if (is_math(instruction.op)) return 32;
   const bool divides = instruction.op == Op::divide || instruction.op == Op::modulo || instruction.op == Op::sqrt;

@@ -28,10 +28,12 @@ struct Kernel {
   Program program; ///< `parameter` and `input` instructions number the kernel's own arguments.
   Ids indices;
   std::vector<Member> members;
-  /// In place of members: one loop, with an output for each field of its state.
+  /// In place of members: one loop, at each position, with an output for each field of its state.
   std::optional<Id> sequence;
   /// Costly values of the early stage that the late stage needs again.
   Ids kept_for_late;
+  /// The `segment` instructions of the kernel's one index, which a walk can follow without searching.
+  Ids segments;
   /// Loads that are contiguous along `traits.transposed_axis`.
   Ids transposed_loads;
   int scalars = 0, inputs = 0, outputs = 0;

@@ -8,6 +8,7 @@
 namespace espalier::detail::ir {
 namespace {
 
+constexpr std::size_t first_index = 3; // Among an operation's operands.
 constexpr Id vacant = std::numeric_limits<Id>::max();
 
 void pack(Instruction& instruction, std::initializer_list<const Ids*> lists) {
@@ -50,9 +51,9 @@ Instruction encode(const Operation& operation) {
   Instruction instruction{.code = operation.code,
                           .marks = operation.marks,
                           .number = operation.outer_axes,
-                          .operands = {operation.guard, operation.keep}};
+                          .operands = {operation.guard, operation.keep, operation.needed}};
   pack(instruction, {&operation.indices, &operation.elements, &operation.init, &operation.left, &operation.right,
-                     &operation.combined, &operation.destination, &operation.target});
+                     &operation.combined, &operation.destination, &operation.target, &operation.bounds});
   return instruction;
 }
 
@@ -61,16 +62,17 @@ Operation operation_of(const Instruction& instruction) {
                       .marks = instruction.marks,
                       .outer_axes = instruction.number,
                       .guard = instruction.operands[0],
-                      .keep = instruction.operands[1]};
-  unpack(instruction, 2,
+                      .keep = instruction.operands[1],
+                      .needed = instruction.operands[2]};
+  unpack(instruction, first_index,
          {&operation.indices, &operation.elements, &operation.init, &operation.left, &operation.right,
-          &operation.combined, &operation.destination, &operation.target});
+          &operation.combined, &operation.destination, &operation.target, &operation.bounds});
   return operation;
 }
 
 Instruction encode(const Loop& loop) {
   Instruction instruction{.code = loop.code, .operands = {loop.guard, loop.enter, loop.test}};
-  pack(instruction, {&loop.init, &loop.state, &loop.next});
+  pack(instruction, {&loop.init, &loop.state, &loop.next, &loop.indices, &loop.extents});
   return instruction;
 }
 
@@ -79,12 +81,16 @@ Loop loop_of(const Instruction& instruction) {
             .guard = instruction.operands[0],
             .enter = instruction.operands[1],
             .test = instruction.operands[2]};
-  unpack(instruction, 3, {&loop.init, &loop.state, &loop.next});
+  unpack(instruction, 3, {&loop.init, &loop.state, &loop.next, &loop.indices, &loop.extents});
   return loop;
 }
 
 Ids bound_by(const Instruction& instruction) {
-  if (is_loop(instruction.code)) return loop_of(instruction).state;
+  if (instruction.code == Code::lambda) return {instruction.operands.begin() + 1, instruction.operands.end()};
+  if (is_loop(instruction.code)) {
+    Loop loop = loop_of(instruction);
+    return join(std::move(loop.state), loop.indices);
+  }
   if (!is_operation(instruction.code)) return {};
   Operation operation = operation_of(instruction);
   return join(join(std::move(operation.indices), operation.left), operation.right);
@@ -104,7 +110,7 @@ Program::Program() : table_(64, vacant) {
 Id Program::intern(Instruction instruction) {
   if (instruction.code == Code::generate) {
     instruction.rank = static_cast<int>(instruction.groups[0]);
-    instruction.type = (*this)[instruction.operands[2 + instruction.groups[0]]].type;
+    instruction.type = (*this)[instruction.operands[first_index + instruction.groups[0]]].type;
   }
   const std::uint32_t hash = hash_of(instruction);
   std::size_t place = hash & (table_.size() - 1);
@@ -134,7 +140,7 @@ void Program::derive_facts(Id id) {
   entry.needs_work = code >= Code::generate;
   entry.raises_itself = code == Code::raise;
   entry.may_raise = code == Code::raise || code == Code::kernel;
-  entry.holds_sequence = code == Code::sequence;
+  entry.holds_sequence = code == Code::sequence || code == Code::segment;
   Ids members;
   for (const Id operand : entry.instruction.operands) {
     const Entry& used = entries_[operand];
@@ -179,7 +185,7 @@ std::optional<Bits> Program::constant_value(Id id) const {
 Ids Program::shape(Id array) const {
   const Instruction& instruction = (*this)[array];
   const auto rank = static_cast<std::size_t>(std::max(instruction.rank, 0));
-  if (instruction.code == Code::generate) return extents(std::span(instruction.operands).subspan(2, rank));
+  if (instruction.code == Code::generate) return extents(std::span(instruction.operands).subspan(first_index, rank));
   const auto last = std::span(instruction.operands).last(rank);
   return {last.begin(), last.end()};
 }

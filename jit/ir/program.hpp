@@ -31,18 +31,28 @@ enum class Code : std::uint8_t {
   read,    ///< Operands: the array, a guard, the indices. Where the guard is false, any value will do.
   load,    ///< Operands: the array, a guard, a position in memory.
   raise,   ///< Operands: a flag, the value to give if it is false, a site, its details.
+  length,  ///< Of a row. Operands: reads of its two offsets, and the last offset.
+  place,   ///< A position among all rows' elements. Operands: a read of a row's offset, an index within that row.
+  segment, ///< The row that holds a position. Operands: the offsets, a guard, the number of rows, the position.
   get,     ///< One result of an operation, loop or kernel. Operands: that, then the extents.
   pick,    ///< Operands: a condition, two arrays, the extents.
   reshape, ///< Operands: the array, the extents.
+  window,  ///< A part of a vector. Operands: that, the part's start, its extent.
   // See `Operation`.
   generate,
   fold,
   scan,
   filter,
   scatter,
+  sort, ///< Of `destination`: keys, and any payload. `target`: their count, the keys' bits. `bounds`: rows, offsets.
+  classify, ///< Of `destination`, whose count is `target`. Gives each key's number, each number's position, their
+            ///< count.
   // See `Loop`.
   loop,     ///< Run by the Plan, so it may launch kernels.
   sequence, ///< Run inside one kernel.
+  // Before flattening. They put off a substitution that would repeat work.
+  lambda, ///< Operands: a scalar, and the indices that it is a function of.
+  at,     ///< Operands: a `lambda`, a guard, a value for each index.
   // After fusion.
   cluster, ///< Operands: the operations that share a kernel.
   partial, ///< The value of a scan or fold of the same kernel. Operand: the position.
@@ -59,9 +69,14 @@ struct Marks {
   bool view : 1 = false;        ///< A `generate` that is not a node of the user's graph, and is always inlined.
   bool lifted : 1 = false;      ///< An operation from inside an element function.
   bool finds_fault : 1 = false; ///< A fold whose first field says whether an element failed, or a loop's fault.
-  bool in_place : 1 = false;    ///< A scatter into loop state.
+  bool in_place : 1 = false;    ///< A scatter into loop state, or an update within a `sequence`.
   bool member : 1 = false;      ///< An operation of a cluster.
   bool unravels : 1 = false;    ///< A division that turns a position into indices.
+  bool packs : 1 = false;       ///< A `generate` that lays rows end to end.
+  bool checks : 1 = false;      ///< A `generate` of offsets, each of which checks its row.
+  bool positions : 1 = false;   ///< A sort whose payload is where each key was.
+  bool groups : 1 = false;      ///< The sort that builds groups, or the scatter that counts their members.
+
   bool operator==(const Marks&) const = default;
 };
 
@@ -86,10 +101,13 @@ struct Operation {
   std::uint64_t outer_axes = 0; ///< The axes that a fold keeps, or that a scan does not run along.
   Id guard = 0;                 ///< Where it is false, nothing needs the result. It is the same for all positions.
   Id keep = 0;                  ///< Where it is false, a position takes no part.
+  Id needed = 1;                ///< Where it is false, the element of the function around it does not need the result.
   Ids indices = {}, elements = {};
   Ids init = {};                            ///< Makes a scan exclusive.
   Ids left = {}, right = {}, combined = {}; ///< The operator.
   Ids destination = {}, target = {};
+  /// Of a fold over rows of any lengths, whose indices are a row and a `place`: where that row begins and ends.
+  Ids bounds = {};
 
   [[nodiscard]] bool is_outer(std::size_t axis) const { return ((outer_axes >> axis) & 1U) != 0; }
   [[nodiscard]] Ids outer_indices() const;
@@ -102,9 +120,13 @@ struct Loop {
   Id enter = 0; ///< Where it is false, the loop might never end, and does not start.
   Id test = 0;
   Ids init = {}, state = {}, next = {};
+  /// A `sequence` with these runs at each position, on that position's parts of its arrays. Its scalars become arrays.
+  Ids indices = {}, extents = {};
 };
 
-constexpr bool is_operation(Code code) { return code >= Code::generate && code <= Code::scatter; }
+constexpr bool is_operation(Code code) { return code >= Code::generate && code <= Code::classify; }
+/// Works on whole arrays, and is never fused.
+constexpr bool is_routine(Code code) { return code == Code::sort || code == Code::classify; }
 constexpr bool is_loop(Code code) { return code == Code::loop || code == Code::sequence; }
 
 Instruction encode(const Operation& operation);
@@ -139,7 +161,7 @@ public:
   [[nodiscard]] bool may_raise(Id id) const { return entries_[id].may_raise; }
   /// The same, not counting what other kernels do.
   [[nodiscard]] bool raises_itself(Id id) const { return entries_[id].raises_itself; }
-  /// Whether `id` is or depends on a `sequence` that is not yet part of a kernel.
+  /// Whether `id` is or depends on a `sequence` or a `segment` that is not yet part of a kernel.
   [[nodiscard]] bool holds_sequence(Id id) const { return entries_[id].holds_sequence; }
 
   [[nodiscard]] std::optional<Bits> constant_value(Id id) const;

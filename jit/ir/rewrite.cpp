@@ -1,5 +1,7 @@
 #include "ir/rewrite.hpp"
 
+#include "ir/rows.hpp"
+
 #include <algorithm>
 #include <unordered_set>
 
@@ -41,7 +43,8 @@ Ids Rewriter::operator()(Ids roots) {
 
 Operation Rewriter::body_of(Operation operation) {
   operation.keep = (*this)(operation.keep);
-  for (Ids* list : {&operation.elements, &operation.init, &operation.combined, &operation.target})
+  operation.needed = (*this)(operation.needed);
+  for (Ids* list : {&operation.elements, &operation.init, &operation.combined, &operation.target, &operation.bounds})
     *list = (*this)(*list);
   return operation;
 }
@@ -53,7 +56,10 @@ void rewrite_roots(Program& program, Rewriter rewriter) {
 
 Id add_guarded(Builder& builder, Instruction instruction, Id guard) {
   const Code code = instruction.code;
-  if (guard != Program::yes && (code == Code::read || code == Code::load || code == Code::raise || is_loop(code))) {
+  if (guard == Program::yes) return builder.add(std::move(instruction));
+  if (is_operation(code)) return builder.add(needed_if(builder, operation_of(instruction), guard));
+  if (code == Code::read || code == Code::load || code == Code::raise || code == Code::segment || code == Code::at ||
+      is_loop(code)) {
     Id& own = instruction.operands[code == Code::raise ? 0 : 1];
     own = builder.both(own, guard);
   }

@@ -44,7 +44,7 @@ private:
 /// Replaces the faults and the results by their rewritten forms.
 void rewrite_roots(Program& program, Rewriter rewriter);
 
-/// Makes an instruction's reads, failures and loops happen only where `guard` holds.
+/// Makes an instruction's reads, failures, loops and rows of work happen only where `guard` holds.
 Id add_guarded(Builder& builder, Instruction instruction, Id guard);
 
 /// Puts `values` in place of `variables`. Where `guard` is false, the values may be out of the variables' ranges.

@@ -36,6 +36,8 @@ std::optional<Id> simplify_select(Builder& builder, Id condition, Id a, Id b) {
   if (b == Program::no) return builder.both(condition, a);
   if (a == Program::yes) return builder.either(condition, b);
   if (is(builder[condition], Op::bit_not)) return builder.select(builder[condition].operands[0], b, a);
+  if (is(builder[a], Op::select) && builder[a].operands[0] == condition)
+    return builder.select(condition, builder[a].operands[1], b);
   if (is(builder[b], Op::select) && builder[b].operands[0] == condition)
     return builder.select(condition, a, builder[b].operands[2]);
   return std::nullopt;

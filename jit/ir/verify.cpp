@@ -36,6 +36,8 @@ public:
              are(operands.subspan(2), Type::i64);
     case Code::get: return program_[operands[0]].code > Code::generate && are(operands.subspan(1), Type::i64);
     case Code::pick: return are(operands.first(1), Type::boolean) && match({operands[1]}, {operands[2]});
+    case Code::length:
+    case Code::place:
     case Code::input:
     case Code::index:
     case Code::variable: return are(operands, Type::i64);
@@ -55,7 +57,8 @@ private:
 
   [[nodiscard]] bool is_well_formed(const Operation& operation) const {
     const auto fits = [&](const Ids& list) { return list.empty() || match(list, operation.elements); };
-    return are(Ids{operation.guard, operation.keep}, Type::boolean) && !program_.varies(operation.guard) &&
+    return are(Ids{operation.guard, operation.keep, operation.needed}, Type::boolean) &&
+           !program_.varies(operation.guard) &&
            std::ranges::all_of(operation.indices, [&](Id index) { return program_[index].code == Code::index; }) &&
            are(operation.target, Type::i64) && fits(operation.init) && fits(operation.left) && fits(operation.right) &&
            fits(operation.combined);

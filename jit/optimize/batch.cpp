@@ -1,7 +1,5 @@
 #include "optimize/batch.hpp"
 
-#include "ir/rewrite.hpp"
-
 #include <algorithm>
 
 namespace espalier::detail::ir {
@@ -10,71 +8,52 @@ std::optional<Ids> batch_of(const Program& program, Id id) {
   Ids batch;
   for (const Id variable : program.free_variables(id)) {
     if (program[variable].marks.host) continue;
-    if (program[variable].code != Code::index || program.varies(program[variable].operands[0])) return std::nullopt;
+    if (program[variable].code != Code::index) return std::nullopt;
     batch.push_back(variable);
   }
-  std::ranges::sort(batch, {}, [&](Id index) { return program[index].number; });
+  // A substitution can make an extent depend on an index that is newer than its own.
+  const auto place = [&](Id index) {
+    Bits newest = 0;
+    for (const Id used : program.free_variables(index))
+      newest = std::max(newest, program[used].marks.host ? 0 : program[used].number);
+    return std::tuple(newest, program.free_variables(index).size(), program[index].number);
+  };
+  std::ranges::sort(batch, {}, place);
   return batch;
 }
 
-Id at_batch(Builder& builder, Id array, const Ids& batch, bool is_scalar) {
-  const Ids shape = builder.program().shape(array);
-  const Ids inner = builder.indices({shape.begin() + std::ssize(batch), shape.end()});
-  const Id element = builder.read(array, join(batch, inner));
-  return is_scalar ? element : builder.generate(inner, element, Program::yes, {.view = true});
+Batch::Batch(Builder builder, const Ids& indices, Id guard)
+    : builder_(builder), guard_(guard), indices_(indices), axes_(indices), values_(indices), position_(indices) {
+  const Program& program = builder.program();
+  if (std::ranges::none_of(program.extents(indices), [&](Id extent) { return program.varies(extent); })) return;
+  const Space space = Spaces(builder, guard).over(indices);
+  axes_ = {space.index};
+  values_ = space.values;
+  position_ = {space.position};
 }
 
-Id over_batch(Builder& builder, Id value, const Ids& batch, Id guard) {
-  const Ids inner = builder.indices(builder.program().shape(value));
-  return builder.generate(join(batch, inner), builder[value].rank == no_rank ? value : builder.read(value, inner),
-                          guard);
+Id Batch::on_axes(Id scalar) { return value_at(builder_, scalar, indices_, values_); }
+
+Id Batch::collect(Id value) {
+  const Ids inner = builder_.indices(builder_.program().shape(value));
+  const Id element = builder_[value].rank == no_rank ? value : builder_.read(value, inner);
+  if (axes_ == indices_) return builder_.generate(join(axes_, inner), element, guard_);
+  const Ids own = builder_.indices(builder_.program().shape(value));
+  return builder_.generate(join(axes_, own), value_at(builder_, element, join(indices_, inner), join(values_, own)),
+                           guard_);
+}
+
+Id Batch::part_of(Id array, bool is_scalar) {
+  const Ids shape = builder_.program().shape(array);
+  const Ids inner = builder_.indices({shape.begin() + std::ssize(axes_), shape.end()});
+  const Id element = builder_.read(array, join(position_, inner));
+  return is_scalar ? element : builder_.generate(inner, element, Program::yes, {.view = true});
 }
 
 bool changes_shape(const Program& program, const Loop& loop) {
   return std::ranges::any_of(loop.state, [&](Id field) {
     return std::ranges::any_of(program.shape(field), [&](Id extent) { return program.uses_any(extent, loop.state); });
   });
-}
-
-std::optional<SharedPart> shared_part(Builder builder, const Loop& inner) {
-  Program& program = builder.program();
-  Ids kept = inner.state;
-  const auto is_shared = [&](Id id) {
-    return std::ranges::all_of(program.free_variables(id), [&](Id variable) {
-      return program[variable].marks.host || std::ranges::count(kept, variable) > 0;
-    });
-  };
-  for (std::size_t before = 0; std::exchange(before, kept.size()) != kept.size();) {
-    for (std::size_t k = 0; k < inner.state.size(); ++k) {
-      if (program[inner.state[k]].rank != no_rank || !is_shared(inner.init[k]) || !is_shared(inner.next[k]))
-        std::erase(kept, inner.state[k]);
-    }
-  }
-  SharedPart part{.loop = {.guard = inner.guard, .enter = program.varies(inner.enter) ? inner.guard : inner.enter},
-                  .fields = {}};
-  Ids own_faults;
-  const Bits numbers = program.new_region();
-  for (std::size_t k = 0; k < inner.state.size(); ++k) {
-    Instruction variable = program[inner.state[k]];
-    if (!std::ranges::all_of(variable.operands, is_shared)) return std::nullopt;
-    if (std::ranges::count(kept, inner.state[k]) == 0) {
-      if (variable.marks.finds_fault && variable.type == Type::boolean) own_faults.push_back(inner.state[k]);
-      continue;
-    }
-    variable.marks.host = true;
-    variable.number = numbers + k;
-    part.fields.push_back(k);
-    part.loop.state.push_back(builder.add(variable));
-    part.loop.init.push_back(inner.init[k]);
-    part.loop.next.push_back(inner.next[k]);
-  }
-  // An element that has failed may go on with the others.
-  const Id test = substitution(builder, own_faults, Ids(own_faults.size(), Program::no))(inner.test);
-  if (!is_shared(test)) return std::nullopt;
-  Rewriter on_host = substitution(builder, kept, part.loop.state);
-  part.loop.test = on_host(test);
-  part.loop.next = on_host(part.loop.next);
-  return part;
 }
 
 } // namespace espalier::detail::ir

@@ -1,29 +1,34 @@
 // The outer axes that something inside an element function can be given.
 #pragma once
 
-#include "ir/builder.hpp"
+#include "optimize/space.hpp"
 
 namespace espalier::detail::ir {
 
 /// The index variables that `id` uses from the functions around it, outermost first. There are none to give if it
-/// also uses a sequential loop's state or an operator's operands, or if an extent differs between elements.
+/// also uses a sequential loop's state or an operator's operands.
 std::optional<Ids> batch_of(const Program& program, Id id);
 
-/// One row or element of `array`, which has the batch's axes first.
-Id at_batch(Builder& builder, Id array, const Ids& batch, bool is_scalar);
+/// Arrays with a row or an element for each position of a batch. If its extents depend on each other, it is one axis.
+class Batch {
+public:
+  Batch(Builder builder, const Ids& indices, Id guard);
 
-/// The array with the batch's axes, then any of `value`'s own, that holds `value` for each element.
-Id over_batch(Builder& builder, Id value, const Ids& batch, Id guard);
+  [[nodiscard]] const Ids& axes() const { return axes_; }
+  /// A function of the batch's indices, as one of its axes.
+  Id on_axes(Id scalar);
+  /// The array with those axes, then any of `value`'s own, that holds `value` for each element.
+  Id collect(Id value);
+  /// One row or element of such an array.
+  Id part_of(Id array, bool is_scalar);
 
-bool changes_shape(const Program& program, const Loop& loop);
-
-/// The scalars of an inner loop that go the same way for every element, as a loop that the Plan runs.
-struct SharedPart {
-  Loop loop;
-  std::vector<std::size_t> fields; ///< Their positions in the inner loop's state.
+private:
+  Builder builder_;
+  Id guard_;
+  Ids indices_, axes_;
+  Ids values_, position_; ///< Each of the two lists above, as functions of the other.
 };
 
-/// Nothing, unless they decide the loop's test and all extents of its state.
-std::optional<SharedPart> shared_part(Builder builder, const Loop& inner);
+bool changes_shape(const Program& program, const Loop& loop);
 
 } // namespace espalier::detail::ir

@@ -23,6 +23,7 @@ struct Cluster {
   Place place;
   Ids indices;
   std::uint64_t outer_axes = 0;
+  std::optional<Id> offsets = std::nullopt; ///< Of the rows that its folds run over, if those have any lengths.
   std::vector<ClusterMember> members = {};
   int outputs = 0;
   bool folds = false, scans = false, filters = false, scatters = false, from_right = false;

@@ -89,8 +89,9 @@ Elaborator::Results Elaborator::translate(std::uint32_t entry) {
   case Kind::read: return {read(entry)};
   case Kind::extent: {
     const Translated& array = (*this)[listing_.operands(entry)[0]];
-    valid_shapes_.insert({shape_of(array.id)[static_cast<std::size_t>(node.axis)]});
-    return {{.id = shape_of(array.id)[static_cast<std::size_t>(node.axis)], .fault = array.shape_fault}};
+    const Id extent = shape_of(array, to_bits(node.axis) + 1).back();
+    valid_shapes_.insert({extent});
+    return {{.id = extent, .fault = array.shape_fault}};
   }
   case Kind::generate:
   case Kind::zip_with: return stack(entry);
@@ -100,6 +101,15 @@ Elaborator::Results Elaborator::translate(std::uint32_t entry) {
   case Kind::scatter: return scatter(entry);
   case Kind::loop: return loop(entry);
   case Kind::reshape: return {reshape(entry)};
+  case Kind::row: return {row(entry)};
+  case Kind::nest: return {(*this)[listing_.operands(entry)[0]]};
+  case Kind::stack: return {even_rows(entry)};
+  case Kind::concat: return {concat(entry)};
+  case Kind::offsets: return {offsets(entry)};
+  case Kind::split: return split(entry);
+  case Kind::sort: return sort(entry);
+  case Kind::classify: return classify(entry);
+  case Kind::group: return group(entry);
   default: return {store(entry)};
   }
 }
@@ -116,15 +126,16 @@ Fault Elaborator::fault_of(std::span<const Reference> values) {
   return fault;
 }
 
-Id Elaborator::condition_of(std::uint32_t entry, bool for_loop) {
+Id Elaborator::condition_of(std::uint32_t entry, Asking asking) {
   Id any = Program::no;
   for (const auto& choices : contexts_.need(entry)) {
     Id all = Program::yes;
     for (const Choice& choice : choices) {
       const Translated& condition = values_[choice.entry][choice.output];
-      if (for_loop || choice.skips)
-        all = builder_.both(all, choice.side ? condition.id : builder_.negation(condition.id));
-      if (for_loop) all = builder_.both(all, builder_.negation(condition.fault.flag));
+      if (asking != Asking::loop && choice.skips != (asking == Asking::kernel)) continue;
+
+      all = builder_.both(all, choice.side ? condition.id : builder_.negation(condition.id));
+      if (asking != Asking::kernel) all = builder_.both(all, builder_.negation(condition.fault.flag));
     }
     any = builder_.either(any, all);
   }
@@ -201,29 +212,39 @@ Translated Elaborator::cond(std::uint32_t entry) {
   const Translated& condition = (*this)[operands[0]];
   const Translated& a = (*this)[operands[1]];
   const Translated& b = (*this)[operands[2]];
-  Translated chosen{.fault = faults_.first(condition.fault, faults_.select(condition.id, a.fault, b.fault))};
-  const Instruction& model = program_[a.id];
-  if (model.rank == no_rank) {
-    chosen.id = builder_.select(condition.id, a.id, b.id);
-    return chosen;
-  }
-  const Ids shape = builder_.select(condition.id, shape_of(a.id), shape_of(b.id));
+  const Fault fault = faults_.first(condition.fault, faults_.select(condition.id, a.fault, b.fault));
+  if (program_[a.id].rank == no_rank) return {.id = builder_.select(condition.id, a.id, b.id), .fault = fault};
+
+  const bool is_even = a.outer.empty() && b.outer.empty();
+  Translated chosen = is_even ? Translated{.id = choose(entry, condition.id, a.id, b.id, true)}
+                              : choose_rows(entry, condition.id, a, b);
+  chosen.fault = fault;
   chosen.shape_fault = faults_.select(condition.id, a.shape_fault, b.shape_fault);
-  if (shape != shape_of(a.id)) chosen.shape_fault = faults_.first(condition.fault, chosen.shape_fault);
-  if (!contexts_.is_host(scopes_[entry])) {
-    const Ids indices = builder_.indices(shape);
-    const Id element = builder_.select(condition.id, builder_.read(a.id, indices, condition.id),
-                                       builder_.read(b.id, indices, builder_.negation(condition.id)));
-    chosen.id = builder_.generate(indices, element, guard(entry));
-  } else if (const std::optional<Id> merged = merge_scatters(builder_, condition.id, a.id, b.id, guard(entry))) {
-    chosen.id = *merged;
-  } else {
-    chosen.id = builder_.add({.code = Code::pick,
-                              .type = model.type,
-                              .rank = model.rank,
-                              .operands = join({condition.id, a.id, b.id}, shape)});
-  }
+  if (!is_even || shape_of(a.id) != shape_of(b.id))
+    chosen.shape_fault = faults_.first(condition.fault, chosen.shape_fault);
+  chosen.rows_fault = faults_.select(condition.id, a.rows_fault, b.rows_fault);
   return chosen;
+}
+
+/// Between two arrays, which are the `cond`'s whole operands or else rows of them.
+Id Elaborator::choose(std::uint32_t entry, Id condition, Id if_true, Id if_false, bool is_whole) {
+  const bool is_host = is_whole && contexts_.is_host(scopes_[entry]);
+  if (is_host || (is_whole && program_.varies(if_true) && program_.varies(if_false))) {
+    if (const std::optional<Id> merged = merge_scatters(builder_, condition, if_true, if_false, guard(entry), !is_host))
+      return *merged;
+  }
+  const Ids shape = builder_.select(condition, shape_of(if_true), shape_of(if_false));
+  const Instruction& model = program_[if_true];
+  if (is_host) {
+    return builder_.add({.code = Code::pick,
+                         .type = model.type,
+                         .rank = model.rank,
+                         .operands = join({condition, if_true, if_false}, shape)});
+  }
+  const Ids indices = builder_.indices(shape);
+  const Id chosen = builder_.read(if_true, indices, condition);
+  const Id element = builder_.select(condition, chosen, builder_.read(if_false, indices, builder_.negation(condition)));
+  return add(entry, {.guard = guard(entry), .keep = Program::yes, .indices = indices, .elements = {element}});
 }
 
 Translated Elaborator::reshape(std::uint32_t entry) {
@@ -249,6 +270,11 @@ Translated Elaborator::reshape(std::uint32_t entry) {
 
 Translated Elaborator::store(std::uint32_t entry) {
   const auto operands = listing_.operands(entry);
+  if (Translated rows = (*this)[operands[0]]; !rows.outer.empty()) {
+    const Ids inner = builder_.indices(shape_of(rows.id));
+    rows.id = builder_.generate(inner, builder_.read(rows.id, inner), guard(entry), {.stored = true});
+    return rows;
+  }
   const CheckedShape shape =
       common_shape(entry, operands, static_cast<std::size_t>(listing_.signature(operands[0]).rank));
   Operation copy{.marks = {.stored = true},
@@ -256,7 +282,7 @@ Translated Elaborator::store(std::uint32_t entry) {
                  .keep = Program::yes,
                  .indices = builder_.indices(shape.extents)};
   for (const Id array : ids(operands)) copy.elements.push_back(builder_.read(array, copy.indices));
-  return {.id = builder_.add(copy), .fault = fault_of(operands), .shape_fault = shape.fault};
+  return {.id = add(entry, copy), .fault = fault_of(operands), .shape_fault = shape.fault};
 }
 
 // A requirement that needs no kernel, and that no `cond` can hide, is checked before the run. Then nothing else needs
@@ -287,6 +313,12 @@ void Elaborator::learn_equalities(Id holds) {
     }
     return instruction.op == Op::bit_and;
   });
+}
+
+Ids Elaborator::shape_of(const Translated& array, std::size_t rank) const {
+  Ids shape = join(program_.extents(array.outer), program_.shape(array.id));
+  shape.resize(rank);
+  return canonical(shape);
 }
 
 Ids Elaborator::canonical(Ids extents) const {
@@ -323,11 +355,7 @@ CheckedShape Elaborator::checked_shape(std::uint32_t entry, const Ids& extents, 
 }
 
 CheckedShape Elaborator::common_shape(std::uint32_t entry, std::span<const Reference> arrays, std::size_t rank) {
-  const auto outer = [&](Reference array) {
-    Ids shape = shape_of((*this)[array].id);
-    shape.resize(rank);
-    return shape;
-  };
+  const auto outer = [&](Reference array) { return shape_of((*this)[array], rank); };
   Fault fault;
   bool alike = true;
   for (const Reference array : arrays) fault = faults_.first(fault, (*this)[array].shape_fault);
@@ -337,6 +365,9 @@ CheckedShape Elaborator::common_shape(std::uint32_t entry, std::span<const Refer
     alike = alike && first == other;
     fault = require(entry, builder_.all_equal(first, other), fault, Reason::shapes_differ, first, other);
   }
+  // Rows that keep their lengths keep their offsets too.
+  if (!alike && listing_.node(entry).kind == Kind::zip_with && program_.varies(fault.flag))
+    return {.extents = outer(arrays[0]), .fault = fault, .agrees = builder_.negation(fault.flag)};
   return alike ? CheckedShape{.extents = outer(arrays[0]), .fault = fault} : sanitized(outer(arrays[0]), fault);
 }
 

@@ -1,15 +1,9 @@
 // The translation of loops. The state gains the extents that change, and a fault that ends the loop.
-#include "ir/rewrite.hpp"
-#include "optimize/batch.hpp"
 #include "optimize/elaborator.hpp"
 
 #include <algorithm>
 
 namespace espalier::detail::ir {
-
-bool Elaborator::may_change_shape(std::uint32_t entry) const {
-  return !changing_.contains({entry, listing_.operands(entry).size(), 0});
-}
 
 void Elaborator::open_loop(std::uint32_t entry) {
   const auto operands = listing_.operands(entry);
@@ -22,7 +16,7 @@ void Elaborator::open_loop(std::uint32_t entry) {
     const Id init = (*this)[operands[field]].id;
     Ids shape = shape_of(init);
     for (std::size_t axis = 0; axis < shape.size(); ++axis) {
-      if (!changing_.contains({entry, field, axis}) || !may_change_shape(entry)) continue;
+      if (!changing_.contains({entry, field, axis})) continue;
       regions_[entry].first.push_back(shape[axis]);
       shape[axis] = builder_.add({.code = Code::variable,
                                   .type = Type::i64,
@@ -35,46 +29,19 @@ void Elaborator::open_loop(std::uint32_t entry) {
   }
 }
 
-/// The next value of an array in the state. Adds its changing extents to `loop`.
-Id Elaborator::next_array(std::uint32_t entry, std::size_t field, Loop& loop, Fault& fault) {
+/// Adds to `loop` the extents of an array in its state that change.
+void Elaborator::add_extents(std::uint32_t entry, std::size_t field, Loop& loop) {
   const Ids first = shape_of(loop.init[field]);
   const Ids now = shape_of(loop.state[field]);
-  const Id next = loop.next[field];
-  const Ids then = shape_of(next);
-  if (may_change_shape(entry)) {
-    for (std::size_t axis = 0; axis < now.size(); ++axis) {
-      if (now[axis] != first[axis]) {
-        loop.init.push_back(first[axis]);
-        loop.next.push_back(then[axis]);
-      } else if (then[axis] != now[axis]) {
-        changing_.insert({entry, field, axis});
-      }
+  const Ids then = shape_of(loop.next[field]);
+  for (std::size_t axis = 0; axis < now.size(); ++axis) {
+    if (now[axis] != first[axis]) {
+      loop.init.push_back(first[axis]);
+      loop.next.push_back(then[axis]);
+    } else if (then[axis] != now[axis]) {
+      changing_.insert({entry, field, axis});
     }
-    return next;
   }
-  const Id same = builder_.all_equal(now, then);
-  fault = faults_.first(fault, faults_.when(builder_.negation(same), entry, Reason::rows_differ, now, then));
-  const Ids indices = builder_.indices(now);
-  return builder_.generate(indices, builder_.read(next, indices, same), guard(entry));
-}
-
-/// The last value of each scalar of the state.
-Ids Elaborator::final_scalars(std::uint32_t entry, const Loop& loop, Id whole) {
-  Ids last = loop.state;
-  for (std::size_t k = 0; k < last.size(); ++k) {
-    if (program_[last[k]].rank == no_rank) last[k] = builder_.scalar_result(whole, k, program_[last[k]].type);
-  }
-  if (contexts_.is_host(entry) || !changes_shape(program_, loop)) return last;
-  // The states of all elements become one array, so their extents come from a loop that is the same for all.
-  const std::optional<SharedPart> shared = shared_part(builder_, loop);
-  if (!shared) {
-    changing_.insert({entry, listing_.operands(entry).size(), 0});
-    return last;
-  }
-  const Id common = builder_.add(shared->loop);
-  for (std::size_t k = 0; k < shared->fields.size(); ++k)
-    last[shared->fields[k]] = builder_.scalar_result(common, k, program_[shared->loop.state[k]].type);
-  return last;
 }
 
 Elaborator::Results Elaborator::loop(std::uint32_t entry) {
@@ -83,18 +50,14 @@ Elaborator::Results Elaborator::loop(std::uint32_t entry) {
   const Fault before = fault_of(operands);
   const Translated& test = (*this)[body[0]];
   Loop loop{.guard = guard(entry),
-            .enter = builder_.both(builder_.both(condition_of(entry, true), is_reached(entry)),
+            .enter = builder_.both(builder_.both(condition_of(entry, Asking::loop), is_reached(entry)),
                                    builder_.negation(before.flag)),
             .test = builder_.either(test.id, test.fault.flag),
             .init = ids(operands),
             .state = regions_.at(entry).state,
             .next = ids(body.subspan(1))};
-  Fault inside = fault_of(body);
-  for (std::size_t field = 0; field < operands.size(); ++field) {
-    if (program_[loop.state[field]].rank == no_rank) continue;
-    const Id next = next_array(entry, field, loop, inside);
-    loop.next[field] = next;
-  }
+  const Fault inside = fault_of(body);
+  for (std::size_t field = 0; field < operands.size(); ++field) add_extents(entry, field, loop);
   const std::size_t first_fault_field = loop.state.size();
   if (inside) {
     const Bits numbers = program_[loop.state[0]].number;
@@ -108,7 +71,10 @@ Elaborator::Results Elaborator::loop(std::uint32_t entry) {
     loop.test = builder_.both(builder_.negation(loop.state[first_fault_field]), loop.test);
   }
   const Id whole = builder_.add(loop);
-  const Ids last = final_scalars(entry, loop, whole);
+  Ids last = loop.state;
+  for (std::size_t k = 0; k < last.size(); ++k) {
+    if (program_[last[k]].rank == no_rank) last[k] = builder_.scalar_result(whole, k, program_[last[k]].type);
+  }
   const Fault fault = inside ? faults_.first(before, Fault::from(std::span(last).subspan(first_fault_field))) : before;
   Results results;
   for (std::size_t field = 0, next_extent = operands.size(); field < operands.size(); ++field) {

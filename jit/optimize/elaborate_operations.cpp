@@ -33,6 +33,13 @@ void Elaborator::open(std::uint32_t entry) {
         common_shape(entry, operands.first(node.outputs.size()), static_cast<std::size_t>(node.operands[0].rank()));
   }
   region.indices = builder_.indices(region.shape.extents);
+  // With the indices that rows are already functions of, a chain of maps over them is as one map. Inside a function,
+  // those may be in use.
+  for (std::size_t k = operands.size(); k-- > 0 && node.kind == Kind::zip_with && contexts_.is_host(scopes_[entry]);) {
+    Ids own = (*this)[operands[k]].outer;
+    own.resize(std::min(own.size(), region.indices.size()));
+    if (program_.extents(own) == region.shape.extents) region.indices = own;
+  }
   const Bits numbers = program_.new_region();
   for (std::size_t k = 0; k < variables.size(); ++k) {
     Translated& variable = values_[variables[k].entry].emplace_back();
@@ -42,11 +49,8 @@ void Elaborator::open(std::uint32_t entry) {
       continue;
     }
     const Translated& array = (*this)[operands[k]];
-    const Ids shape = shape_of(array.id);
-    const Ids inner = builder_.indices({shape.begin() + node.axis, shape.end()});
-    const Id element = builder_.read(array.id, join(region.indices, inner));
-    variable = {.id = inner.empty() ? element : builder_.generate(inner, element, Program::yes, {.view = true}),
-                .fault = array.fault};
+    variable = part_of(array, region.indices, k == 0 ? Program::yes : region.shape.agrees);
+    variable.fault = array.fault;
   }
 }
 
@@ -58,7 +62,7 @@ Id Elaborator::settle(std::uint32_t entry, const Ids& indices, Id value, const F
   const auto varies = [&](Id field) { return program_.uses_any(field, indices); };
   if (contexts_.is_unconditional(entry) && std::ranges::any_of(element_fault.fields(), varies))
     return faults_.raise(element_fault, value);
-  array_fault = faults_.first(array_fault, faults_.first_in(indices, element_fault, guard(entry)));
+  array_fault = faults_.first(array_fault, first_in(entry, indices, element_fault));
   return value;
 }
 
@@ -68,29 +72,19 @@ Elaborator::Results Elaborator::stack(std::uint32_t entry) {
   Results results;
   for (const Reference field : listing_.body(entry)) {
     const Translated& row = (*this)[field];
-    Translated result{.fault = operand_fault, .shape_fault = region.shape.fault};
-    Fault fault = row.fault;
-    Ids indices = region.indices;
-    Id element = row.id;
-    if (program_[row.id].rank != no_rank) {
-      // Every row must have the shape of the first.
-      const Ids own = shape_of(row.id);
-      const Ids origin(indices.size(), builder_.integer(0));
-      Rewriter at_origin = substitution(builder_, indices, origin, builder_.none_empty(region.shape.extents));
-      const Ids first = at_origin(own);
-      const Id same = builder_.all_equal(first, own);
-      const Fault differs = faults_.when(builder_.negation(same), entry, Reason::rows_differ, first, own);
-      fault = faults_.first(fault, differs);
-      // Rows without elements have no position at which to raise.
-      result.fault = faults_.first(result.fault, faults_.first_in(indices, std::exchange(fault, {}), guard(entry)));
-      result.shape_fault = faults_.first(
-          result.shape_fault, faults_.first_in(indices, faults_.first(row.shape_fault, differs), guard(entry)));
-      const Ids inner = builder_.indices(first);
-      element = builder_.read(row.id, inner, same);
-      indices = join(indices, inner);
-    }
-    result.id = builder_.generate(indices, settle(entry, indices, element, fault, result.fault), guard(entry));
-    results.push_back(std::move(result));
+    Fault fault = operand_fault;
+    const bool is_array = program_[row.id].rank != no_rank;
+    // Rows without elements have no position at which to raise.
+    if (is_array) fault = faults_.first(fault, first_in(entry, region.indices, row.fault));
+    Translated& result = results.emplace_back(
+        stacked(entry, region.indices,
+                is_array ? row : Translated{.id = settle(entry, region.indices, row.id, row.fault, fault)}));
+    result.fault = fault;
+    result.shape_fault = region.shape.fault;
+    if (!is_array) continue;
+    result.rows_fault = first_in(entry, region.indices, faults_.first(row.shape_fault, row.rows_fault));
+    for (const Reference operand : listing_.operands(entry))
+      result.rows_fault = faults_.first(result.rows_fault, (*this)[operand].rows_fault);
   }
   return results;
 }
@@ -109,14 +103,14 @@ Elaborator::Results Elaborator::finish(std::uint32_t entry, Operation operation,
     const Fault own = fault_of(listing_.body(entry).last(fields));
     const Ids variables = join(operation.left, operation.right);
     if (std::ranges::none_of(own.fields(), [&](Id field) { return program_.uses_any(field, variables); })) {
-      fault = faults_.first(fault, faults_.first_in(operation.indices, own, operation.guard));
+      fault = faults_.first(fault, first_in(entry, operation.indices, own));
     } else if (contexts_.is_unconditional(entry)) {
       for (Id& combined : operation.combined) combined = faults_.raise(own, combined);
     } else {
       faults_.carry_through(operation, own);
     }
   }
-  const Id whole = builder_.add(operation);
+  const Id whole = add(entry, operation);
   const Ids indices = builder_.indices(shape.value_or(Ids{}));
   Results results;
   Ids carried;
@@ -126,7 +120,7 @@ Elaborator::Results Elaborator::finish(std::uint32_t entry, Operation operation,
     if (k < fields) results.push_back({.id = result, .shape_fault = shape_fault});
     if (k >= fields) carried.push_back(shape ? builder_.read(result, indices) : result);
   }
-  if (!carried.empty()) fault = faults_.first(fault, faults_.first_in(indices, Fault::from(carried), operation.guard));
+  if (!carried.empty()) fault = faults_.first(fault, first_in(entry, indices, Fault::from(carried)));
   for (Translated& result : results) result.fault = fault;
   return results;
 }
@@ -178,14 +172,14 @@ Elaborator::Results Elaborator::filter(std::uint32_t entry) {
                      .right = builder_.variables(one)};
   counting.combined = {builder_.plus(counting.left[0], counting.right[0])};
   const Id count = builder_.add(
-      {.code = Code::get, .type = Type::i64, .marks = {.non_negative = true}, .operands = {builder_.add(counting)}});
+      {.code = Code::get, .type = Type::i64, .marks = {.non_negative = true}, .operands = {add(entry, counting)}});
   Results results;
   for (const Id vector : ids(operands.subspan(1))) {
-    const Id kept = builder_.add(Operation{.code = Code::filter,
-                                           .guard = guard(entry),
-                                           .keep = keep,
-                                           .indices = index,
-                                           .elements = {builder_.read(vector, index)}});
+    const Id kept = add(entry, {.code = Code::filter,
+                                .guard = guard(entry),
+                                .keep = keep,
+                                .indices = index,
+                                .elements = {builder_.read(vector, index)}});
     results.push_back(
         {.id = builder_.array_result(kept, 0, program_[vector].type, {count}), .fault = fault, .shape_fault = fault});
   }

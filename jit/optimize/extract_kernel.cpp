@@ -126,6 +126,16 @@ Ids values_worth_keeping(const Kernel& kernel) {
   return kept;
 }
 
+void find_segments(Kernel& kernel) {
+  const Program& program = kernel.program;
+  for (Id id = 0; id < program.size() && kernel.indices.size() == 1; ++id) {
+    const Ids& operands = program[id].operands;
+    if (program[id].code == Code::segment && operands[3] == kernel.indices[0] && operands[1] == Program::yes &&
+        !program.varies(operands[2]) && kernel.traits.outer_axes == 0)
+      kernel.segments.push_back(id);
+  }
+}
+
 // A fold or a scan has a column per field, and one that says whether it has seen an element.
 void count_columns(Kernel& kernel) {
   KernelTraits& traits = kernel.traits;
@@ -133,6 +143,7 @@ void count_columns(Kernel& kernel) {
     const Code code = member.operation.code;
     const auto fields = static_cast<int>(member.operation.elements.size());
     traits.folds |= code == Code::fold;
+    traits.segmented |= !member.operation.bounds.empty();
     traits.scans |= code == Code::scan || code == Code::filter;
     traits.ordered |= code == Code::fold && !member.operation.marks.commutative;
     traits.locks |= code == Code::scatter && fields > 1;
@@ -163,6 +174,7 @@ KernelUse extract_kernel(Builder builder, const LoweredCluster& cluster, int out
   }
   kernel.kept_for_late = values_worth_keeping(kernel);
   count_columns(kernel);
+  find_segments(kernel);
   return extract.finish();
 }
 
@@ -171,10 +183,17 @@ KernelUse extract_kernel(Builder builder, Loop sequence) {
   Extractor extract(program);
   KernelUse& use = extract.use();
   use.arguments.guard = std::exchange(sequence.guard, Program::yes);
+  use.arguments.extents = sequence.extents;
+  Kernel& kernel = extract.kernel();
+  kernel.indices = extract(sequence.indices);
+  kernel.traits.rank = static_cast<int>(kernel.indices.size());
+  kernel.traits.outer_axes = kernel.indices.size();
+  kernel.traits.form = Form::sequence;
   for (Id& init : sequence.init) {
     use.outputs.emplace_back().type = program[init].type;
-    use.is_array.push_back(program[init].rank != no_rank);
-    if (use.is_array.back()) extract.start_from(use.outputs.size() - 1, std::exchange(init, Program::no), builder);
+    use.is_array.push_back(program[init].rank != no_rank || !kernel.indices.empty());
+    if (program[init].rank != no_rank)
+      extract.start_from(use.outputs.size() - 1, std::exchange(init, Program::no), builder);
   }
   const Loop copy{.code = Code::sequence,
                   .guard = Program::yes,
@@ -183,8 +202,41 @@ KernelUse extract_kernel(Builder builder, Loop sequence) {
                   .init = extract(sequence.init),
                   .state = extract(sequence.state),
                   .next = extract(sequence.next)};
-  extract.kernel().sequence = extract.kernel().program.intern(encode(copy));
+  kernel.sequence = kernel.program.intern(encode(copy));
   return extract.finish();
+}
+
+KernelUse describe_routine(const Program& program, const Operation& routine) {
+  auto kernel = std::make_shared<Kernel>();
+  KernelUse use{.kernel = kernel,
+                .arguments = {.guard = routine.guard, .extents = {routine.target[0]}, .inputs = routine.destination},
+                .outputs = {},
+                .is_array = {true, true, false}};
+  const auto add_output = [&](Type type, Size size) {
+    use.outputs.emplace_back().type = type;
+    use.outputs.back().size = size;
+  };
+  KernelTraits& traits = kernel->traits;
+  traits.rank = 1;
+  traits.cost = 32;
+  traits.form = routine.code == Code::sort ? Form::sort : Form::classify;
+  traits.keys = {.type = program[routine.destination[0]].type,
+                 .positions = routine.marks.positions,
+                 .per_row = !routine.bounds.empty()};
+  if (routine.code == Code::classify) {
+    add_output(Type::u32, Size::space);
+    add_output(Type::i64, Size::found);
+    add_output(Type::i64, Size::rows);
+    return use;
+  }
+  for (const Id array : routine.destination) add_output(program[array].type, Size::space);
+  if (routine.marks.positions) add_output(Type::i64, Size::space);
+  if (use.outputs.size() > 1) traits.keys.payload_bytes = size_of(use.outputs[1].type);
+  use.arguments.scalars = {routine.target[1]};
+  if (!traits.keys.per_row) return use;
+  use.arguments.scalars.push_back(routine.bounds[0]);
+  use.arguments.inputs.push_back(routine.bounds[1]);
+  return use;
 }
 
 } // namespace espalier::detail::ir

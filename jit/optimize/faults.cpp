@@ -1,5 +1,7 @@
 #include "optimize/faults.hpp"
 
+#include "ir/rows.hpp"
+
 #include <algorithm>
 
 namespace espalier::detail::ir {
@@ -46,7 +48,7 @@ Id Faults::raise(const Fault& fault, Id value) {
 
 Ids Faults::none_like(const Fault& model) { return join({Program::no}, Ids(model.words.size(), builder_.integer(0))); }
 
-Fault Faults::first_in(const Ids& indices, const Fault& fault, Id guard) {
+Fault Faults::first_in(const Ids& indices, const Fault& fault, Id guard, Id needed) {
   const Program& program = builder_.program();
   Ids fields = fault.fields();
   if (std::ranges::none_of(fields, [&](Id field) { return program.uses_any(field, indices); })) {
@@ -62,7 +64,7 @@ Fault Faults::first_in(const Ids& indices, const Fault& fault, Id guard) {
                    .left = builder_.variables(fields),
                    .right = builder_.variables(fields)};
   search.combined = first(Fault::from(search.left), Fault::from(search.right)).fields();
-  const Id found = builder_.add(search);
+  const Id found = builder_.add(needed_if(builder_, search, needed));
   for (std::size_t k = 0; k < fields.size(); ++k)
     fields[k] = builder_.scalar_result(found, k, builder_[fields[k]].type);
   return Fault::from(fields);

@@ -41,7 +41,7 @@ public:
   /// Gives `value`, or ends the run.
   Id raise(const Fault& fault, Id value);
   /// The fault of the first position of a space that has one.
-  Fault first_in(const Ids& indices, const Fault& fault, Id guard);
+  Fault first_in(const Ids& indices, const Fault& fault, Id guard, Id needed);
   /// Adds fields to a fold, scan or scatter that carry its operator's fault along with its results.
   void carry_through(Operation& operation, const Fault& fault);
   /// The fields of a fault that has not happened, as many as `model` has.

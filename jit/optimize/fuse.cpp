@@ -75,7 +75,23 @@ private:
   using Demands = std::vector<Demand>;
 
   /// An update inside a `sequence` is part of that loop's kernel.
-  [[nodiscard]] bool needs_kernel(Id id) const { return is_operation(program_[id].code) && !program_.varies(id); }
+  [[nodiscard]] bool needs_kernel(Id id) const {
+    return is_operation(program_[id].code) && !is_routine(program_[id].code) && !program_.varies(id);
+  }
+
+  [[nodiscard]] std::optional<Id> offsets_of(const Operation& operation) const {
+    return operation.bounds.empty() ? std::nullopt : std::optional(program_[operation.bounds[0]].operands[0]);
+  }
+
+  /// A kernel that walks rows knows which one it is in.
+  bool forward_row(const Cluster& cluster, Id id) {
+    const Instruction& segment = program_[id];
+    if (segment.code != Code::segment || segment.operands[0] != cluster.offsets ||
+        segment.operands[3] != cluster.indices[1])
+      return false;
+    result_.forwarded[id] = cluster.indices[0];
+    return true;
+  }
 
   Ids survey(const Ids& roots) {
     Ids operations;
@@ -126,7 +142,8 @@ private:
       roots.pop_back();
       const Instruction& instruction = program_[id];
       if (instruction.code == Code::index || (!program_.needs_work(id) && !program_.varies(id)) ||
-          !growth.visited.insert(consumer.key_for(id)).second || note(id, std::nullopt)) {
+          !growth.visited.insert(consumer.key_for(id)).second || note(id, std::nullopt) ||
+          forward_row(result_.clusters[consumer.cluster], id)) {
         continue;
       }
       if (program_.varies(id)) ++growth.instructions;
@@ -141,10 +158,10 @@ private:
   /// The forms that `at` gives to those reads of `operation` that take each element about once.
   std::unordered_set<Id> reads_made_once(const Operation& operation, Rewriter& at) const {
     std::unordered_set<Id> reads;
+    const Ids walked = operation.bounds.empty() ? operation.indices : operation.inner_indices();
     visit(program_, body_of(operation), [&](Id id) {
       if (!program_.uses_any(id, operation.indices) || program_[id].code == Code::index) return false;
-      if (program_[id].code == Code::read && classify(program_, id, operation.indices) != Access::general)
-        reads.insert(at(id));
+      if (program_[id].code == Code::read && classify(program_, id, walked) != Access::general) reads.insert(at(id));
       return true;
     });
     return reads;
@@ -202,9 +219,9 @@ private:
       if (demand.consumer.cluster == number && !is_forwardable(operation, demand)) return false;
     }
     const bool follows = consumes && cluster.can_follow(operation);
-    const bool fits =
-        follows ? program_.extents(cluster.indices) == program_.extents(operation.outer_indices())
-                : program_.extents(cluster.indices) == program_.extents(operation.indices) && cluster.admits(operation);
+    const bool fits = follows ? program_.extents(cluster.indices) == program_.extents(operation.outer_indices())
+                              : program_.extents(cluster.indices) == program_.extents(operation.indices) &&
+                                    cluster.offsets == offsets_of(operation) && cluster.admits(operation);
     if (!fits || number == 0 || cluster.place != place || (enabled_ && !growth.has_room()) ||
         (growth.closed && !consumes) || (level > growth.level && growth.fed)) {
       return false;
@@ -255,6 +272,7 @@ private:
     const std::size_t number = choose_cluster(original, where, demands);
     Cluster& cluster = result_.clusters[number];
     cluster.adapt_to(original);
+    cluster.offsets = offsets_of(original);
     Rewriter at = substitution(builder_, original.indices, cluster.indices);
     Operation operation = at.body_of(original);
     operation.indices = cluster.indices;

@@ -2,6 +2,7 @@
 
 #include "ir/polynomial.hpp"
 #include "ir/rewrite.hpp"
+#include "ir/rows.hpp"
 
 #include <algorithm>
 
@@ -53,6 +54,13 @@ private:
     case Code::read:
       return load(operands[0], operands[1],
                   position({operands.begin() + 2, operands.end()}, program_.shape(operands[0])));
+    case Code::length: return builder_.at_least(builder_.minus(operands[1], operands[0]), 0);
+    case Code::place: return builder_.plus(operands[0], operands[1]);
+    case Code::segment:
+      if (const Id segment = program_.intern(instruction); program_.varies(segment)) return segment;
+      return search(instruction);
+    case Code::sort:
+    case Code::classify: return record(describe_routine(program_, operation_of(instruction)));
     case Code::cluster: return kernel_for(clusters_.clusters[instruction.number], operands);
     case Code::scatter: {
       Operation scatter = operation_of(instruction);
@@ -70,6 +78,13 @@ private:
     default: break;
     }
     return builder_.add(std::move(instruction));
+  }
+
+  /// The Plan cannot search, so this takes a kernel.
+  Id search(const Instruction& segment) {
+    const auto offset = [&](Id row) { return load(segment.operands[0], Program::yes, row); };
+    return after(
+        {.code = Code::get, .type = Type::i64, .operands = {after(encode(search_for_row(builder_, segment, offset)))}});
   }
 
   Id position(const Ids& indices, const Ids& extents) {

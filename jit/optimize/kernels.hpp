@@ -37,6 +37,8 @@ void choose_iteration(Builder builder, LoweredCluster& cluster, bool from_right)
 /// Copy the work of a kernel into a Program of its own. What does not vary in it becomes an argument.
 KernelUse extract_kernel(Builder builder, const LoweredCluster& cluster, int outputs);
 KernelUse extract_kernel(Builder builder, Loop sequence);
+KernelUse describe_routine(const Program& program, const Operation& routine);
+
 void describe_for_gpu(Kernel& kernel);
 
 } // namespace espalier::detail::ir

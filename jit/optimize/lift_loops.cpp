@@ -1,5 +1,6 @@
 #include "ir/rewrite.hpp"
 #include "optimize/batch.hpp"
+#include "optimize/loop_state.hpp"
 #include "optimize/passes.hpp"
 
 #include <espalier/error.hpp>
@@ -19,7 +20,7 @@ bool needs_memory(const Program& program, const Loop& loop) {
   visit(program, join({loop.test}, loop.next), [&](Id id) {
     if (!program.needs_work(id) || !program.varies(id)) return false;
     const Code code = program[id].code;
-    const bool stores = code == Code::scan || code == Code::scatter ||
+    const bool stores = (is_operation(code) && code > Code::fold) ||
                         (code == Code::loop && has_array_state(program, loop_of(program[id])));
     found = found || (stores && program.uses_any(id, loop.state));
     return !found;
@@ -27,50 +28,110 @@ bool needs_memory(const Program& program, const Loop& loop) {
   return found;
 }
 
-/// Runs until every element has finished, or if the shapes change, as long as the `shared` part does. The fields keep
-/// their positions, and one more says which elements are still running.
-Id lift(Builder builder, const Loop& inner, const Ids& batch, const SharedPart& shared) {
-  Program& program = builder.program();
-  Loop outer{.guard = inner.guard, .enter = shared.fields.empty() ? inner.guard : shared.loop.enter};
-  outer.init = outer.next = join(inner.init, Ids{inner.enter});
-  outer.state = join(inner.state, Ids{inner.enter});
-  Ids replaced;
-  for (std::size_t k = 0; const std::size_t field : shared.fields) {
-    replaced.push_back(std::exchange(outer.state[field], shared.loop.state[k]));
-    outer.next[field] = shared.loop.next[k++];
+/// One loop over the states of all elements, which runs until each has finished. The fields keep their positions.
+/// After them come the elements that are still running, and the length of each vector of rows that changes.
+class LiftedLoop {
+public:
+  LiftedLoop(Builder builder, const Loop& inner, const Ids& indices)
+      : builder_(builder), inner_(inner), indices_(indices), batch_(builder, indices, inner.guard),
+        numbers_(builder.program().new_region()), outer_{.guard = inner.guard, .enter = inner.guard} {
+    const std::size_t fields = inner.state.size();
+    outer_.init = outer_.state = outer_.next = Ids(fields + 1);
+    Ids current = inner.state;
+    for (std::size_t k = 0; k < fields; ++k) {
+      if (!is_uneven(k)) current[k] = open(k, inner.init[k]);
+    }
+    const Id was_running = open(fields, inner.enter);
+    for (std::size_t k = 0; k < fields; ++k) {
+      if (is_uneven(k)) current[k] = open_rows(k, shape_of(k, current));
+    }
+
+    const Id test = builder_.both(was_running, substitution(builder_, inner.state, current, was_running)(inner.test));
+    outer_.next[fields] = batch_.collect(test);
+    const Id runs = batch_.part_of(outer_.next[fields], true);
+    outer_.test = builder_.any(batch_.axes(), batch_.on_axes(runs), inner.guard);
+    step(current, substitution(builder_, inner.state, current, runs)(inner.next), runs);
+    whole_ = builder_.add(outer_);
   }
-  const auto is_own = [&](std::size_t k) { return std::ranges::count(shared.fields, k) == 0; };
-  const Bits numbers = shared.fields.empty() ? program.new_region() : program.region_of(shared.loop.state[0]) << 32U;
-  Ids current = outer.state;
-  for (std::size_t k = 0; k < current.size(); ++k) {
-    if (!is_own(k)) continue;
-    const Ids shape = substitution(builder, replaced, shared.loop.state)(program.shape(current[k]));
-    const Id array = outer.init[k] = over_batch(builder, outer.init[k], batch, inner.guard);
-    outer.state[k] = builder.variable(numbers + k, program[array].type, true, program[array].rank,
-                                      join(program.extents(batch), shape));
-    current[k] = at_batch(builder, outer.state[k], batch, program[current[k]].rank == no_rank);
+
+  Id operator()(const Instruction& get) {
+    Ids shape = builder_.program().shape(outer_.state[get.number]);
+    if (const auto found = totals_.find(get.number); found != totals_.end())
+      shape = {builder_.scalar_result(whole_, found->second, Type::i64)};
+    const Id array = builder_.array_result(whole_, get.number, get.type, shape);
+    if (!is_uneven(get.number)) return batch_.part_of(array, get.rank == no_rank);
+    return layout({get.operands.begin() + 1, get.operands.end()}).view(array);
   }
-  const Id was_running = current.back();
-  current.pop_back();
-  const Id test = builder.both(was_running, substitution(builder, inner.state, current, was_running)(inner.test));
-  const Id running = outer.next.back() = over_batch(builder, test, batch, inner.guard);
-  const Id runs = builder.read(running, batch);
-  const Ids next = substitution(builder, inner.state, current, runs)(inner.next);
-  for (std::size_t k = 0; k < next.size(); ++k) {
-    if (!is_own(k)) continue;
-    const Ids shape = substitution(builder, replaced, shared.loop.next)(program.shape(inner.state[k]));
-    const Ids indices = builder.indices(shape);
-    const auto element = [&](Id value, Id guard) {
-      return program[value].rank == no_rank ? value : builder.read(value, indices, guard);
+
+private:
+  [[nodiscard]] bool is_uneven(std::size_t field) const {
+    const Program& program = builder_.program();
+    return std::ranges::any_of(program.shape(inner_.state[field]), [&](Id extent) { return program.varies(extent); });
+  }
+
+  Ids shape_of(std::size_t field, const Ids& state) {
+    return substitution(builder_, inner_.state, state)(builder_.program().shape(inner_.state[field]));
+  }
+
+  StateLayout layout(const Ids& shape) { return {builder_, indices_, shape, inner_.enter, inner_.guard}; }
+
+  Id variable(std::size_t field, const Ids& shape) {
+    const Instruction& init = builder_[outer_.init[field]];
+    return outer_.state[field] = builder_.variable(numbers_ + field, init.type, true, init.rank, shape);
+  }
+
+  Id open(std::size_t field, Id init) {
+    outer_.init[field] = batch_.collect(init);
+    return batch_.part_of(variable(field, builder_.program().shape(outer_.init[field])),
+                          builder_[init].rank == no_rank);
+  }
+
+  Id open_rows(std::size_t field, const Ids& shape) {
+    StateLayout first = layout(shape_of(field, inner_.init));
+    outer_.init[field] = first.pack([&](const Ids& at) { return builder_.read(inner_.init[field], at); });
+    Id total = first.count();
+    if (shape != builder_.program().shape(inner_.state[field])) {
+      totals_[field] = outer_.state.size();
+      for (Ids* list : {&outer_.init, &outer_.state, &outer_.next}) list->push_back(total);
+      total = variable(totals_[field], {});
+    }
+    return layout(shape).view(variable(field, {total}));
+  }
+
+  void step(const Ids& current, const Ids& next, Id runs) {
+    const auto chosen = [&](std::size_t field, const Ids& at) {
+      if (builder_[next[field]].rank == no_rank) return builder_.select(runs, next[field], current[field]);
+      const bool changes = totals_.contains(field);
+      const Id stepped = builder_.read(next[field], at, changes ? runs : Program::yes);
+      return builder_.select(runs, stepped,
+                             builder_.read(current[field], at, changes ? builder_.negation(runs) : Program::yes));
     };
-    const Id chosen = shape == program.shape(current[k])
-                          ? builder.select(runs, element(next[k], Program::yes), element(current[k], Program::yes))
-                          : element(next[k], runs);
-    outer.next[k] = builder.generate(join(batch, indices), chosen, inner.guard);
+    Ids after = current;
+    for (std::size_t k = 0; k < next.size(); ++k) {
+      if (is_uneven(k)) continue;
+      const Ids at = builder_.indices(builder_.program().shape(current[k]));
+      const bool is_scalar = builder_[current[k]].rank == no_rank;
+      outer_.next[k] = batch_.collect(is_scalar ? chosen(k, at)
+                                                : builder_.generate(at, chosen(k, at), Program::yes, {.view = true}));
+      after[k] = batch_.part_of(outer_.next[k], is_scalar);
+    }
+    for (std::size_t k = 0; k < next.size(); ++k) {
+      if (!is_uneven(k)) continue;
+      StateLayout then = layout(shape_of(k, after));
+      outer_.next[k] = then.pack([&](const Ids& at) { return chosen(k, at); });
+      if (totals_.contains(k)) outer_.next[totals_[k]] = then.count();
+    }
   }
-  outer.test = shared.fields.empty() ? builder.any(batch, runs, inner.guard) : shared.loop.test;
-  return builder.add(outer);
-}
+
+  Builder builder_;
+  Loop inner_;
+  Ids indices_;
+  Batch batch_;
+  Bits numbers_;
+  Loop outer_;
+  std::unordered_map<std::size_t, std::size_t> totals_; ///< By field.
+  Id whole_ = 0;
+};
 
 class LoopLifter {
 public:
@@ -83,38 +144,27 @@ public:
     if (result.code != Code::get || program_[result.operands[0]].code != Code::loop ||
         !program_.varies(result.operands[0]))
       return {};
-    const std::optional<Ids> batch = batch_of(program_, result.operands[0]);
     const auto [place, added] = lifted_.try_emplace(result.operands[0]);
-    if (added) place->second = try_to_lift(loop_of(program_[result.operands[0]]), batch);
-    const std::optional<Id> outer = place->second;
-    if (!outer || !batch) return {};
-    const Ids shape = join(program_.extents(*batch), program_.shape(id));
-    return Verdict::redirect(at_batch(builder_, builder_.array_result(*outer, result.number, result.type, shape),
-                                      *batch, result.rank == no_rank));
+    if (added) place->second = try_to_lift(result.operands[0]);
+    return place->second ? Verdict::redirect((*place->second)(result)) : Verdict{};
   }
 
 private:
-  std::optional<Id> try_to_lift(const Loop& loop, const std::optional<Ids>& batch) {
-    const auto is_even = [&](Id variable) {
-      return std::ranges::none_of(program_.shape(variable), [&](Id extent) { return program_.varies(extent); });
-    };
-    if (batch && changes_shape(program_, loop)) {
-      if (const std::optional<SharedPart> shared = shared_part(builder_, loop))
-        return lift(builder_, loop, *batch, *shared);
+  std::optional<LoopResults> try_to_lift(Id id) {
+    const Loop loop = loop_of(program_[id]);
+    const std::optional<Ids> batch = batch_of(program_, id);
+    if (!batch && has_array_state(program_, loop)) {
+      throw ShapeError("a loop has an array in its state and depends on the operands of a fold's, scan's or scatter's "
+                       "operator; keep only scalars in its state");
     }
-    if (batch && std::ranges::all_of(loop.state, is_even) && needs_memory(program_, loop))
-      return lift(builder_, loop, *batch, {});
-    if (has_array_state(program_, loop)) {
-      throw ShapeError(
-          "a loop inside an element function has an array in its state whose shape may differ between elements, "
-          "or that depends on the operands of a fold's operator; give it one shape for every element");
-    }
-    return std::nullopt;
+    if (!batch || !needs_memory(program_, loop)) return std::nullopt;
+    if (std::optional<LoopResults> local = localize(builder_, loop, *batch)) return local;
+    return LiftedLoop(builder_, loop, *batch);
   }
 
   Program& program_;
   Builder builder_;
-  std::unordered_map<Id, std::optional<Id>> lifted_;
+  std::unordered_map<Id, std::optional<LoopResults>> lifted_;
 };
 
 } // namespace

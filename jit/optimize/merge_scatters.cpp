@@ -1,6 +1,7 @@
 // `cond(c, update(v, ...), v)` would keep `v` alive beside its update, and so copy it.
 #include "ir/rewrite.hpp"
 #include "optimize/elaborator.hpp"
+#include "optimize/sequence_loops.hpp"
 
 #include <algorithm>
 
@@ -10,11 +11,13 @@ namespace {
 constexpr std::size_t longest_history = 64;
 
 /// `array`, then the destination of the scatter that made it, and so on.
-Ids history(const Program& program, Id array) {
+Ids history(const Program& program, Id array, bool only_updates) {
   Ids versions{array};
   while (program[versions.back()].code == Code::get && versions.size() < longest_history) {
     const Instruction& source = program[program[versions.back()].operands[0]];
-    if (source.code != Code::scatter || operation_of(source).destination.size() != 1) break;
+    if (source.code != Code::scatter || operation_of(source).destination.size() != 1 ||
+        (only_updates && !is_update(source)))
+      break;
     versions.push_back(operation_of(source).destination[0]);
   }
   return versions;
@@ -36,6 +39,7 @@ Id replay(Builder& builder, Id array, const Ids& versions, Id origin, Id conditi
       scatter.indices = indices;
     }
     scatter.guard = guard;
+    scatter.needed = Program::yes;
     scatter.destination = {array};
     array = builder.array_result(builder.add(scatter), 0, program[array].type, program.shape(*version));
   }
@@ -44,9 +48,9 @@ Id replay(Builder& builder, Id array, const Ids& versions, Id origin, Id conditi
 
 } // namespace
 
-std::optional<Id> merge_scatters(Builder& builder, Id condition, Id if_true, Id if_false, Id guard) {
-  const Ids a = history(builder.program(), if_true);
-  const Ids b = history(builder.program(), if_false);
+std::optional<Id> merge_scatters(Builder& builder, Id condition, Id if_true, Id if_false, Id guard, bool only_updates) {
+  const Ids a = history(builder.program(), if_true, only_updates);
+  const Ids b = history(builder.program(), if_false, only_updates);
   const auto origin = std::ranges::find_first_of(a, b);
   if (origin == a.end()) return std::nullopt;
   return replay(builder, replay(builder, *origin, a, *origin, condition, guard), b, *origin,

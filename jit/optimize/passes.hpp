@@ -12,7 +12,11 @@ Program elaborate(const Listing& listing, std::vector<FailureSite>& sites);
 /// Moves the maps, folds, scatters and filters of a filtered vector to the space before the filter.
 void fuse_filters(Program& program, bool only_nested);
 
-/// Turns a loop with arrays inside an element function into one loop over the states of all elements.
+/// Turns a fold of each group into updates of a table. An operator that is sensitive to order needs long sequential
+/// runs, and without those gets its groups.
+void fuse_groups(Program& program, bool may_run_in_order);
+
+/// Turns a loop with arrays inside an element function into one kernel, or one loop over the states of all elements.
 void lift_loops(Program& program);
 
 /// Gives each operation inside an element function the outer axes too, or makes it a sequential loop.

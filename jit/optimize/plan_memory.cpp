@@ -18,6 +18,8 @@ Effects effects_of(const Step& any) {
   if (const auto* load = std::get_if<step::Load>(&any)) effects.uses = {load->buffer};
   if (const auto* pick = std::get_if<step::Pick>(&any))
     effects = {.uses = {pick->if_true, pick->if_false}, .definitions = {pick->result}};
+  if (const auto* window = std::get_if<step::Window>(&any))
+    effects = {.uses = {window->source}, .definitions = {window->result}};
   if (const auto* assign = std::get_if<step::Assign>(&any)) {
     for (const auto& [to, from] : assign->buffers) {
       effects.definitions.push_back(to);

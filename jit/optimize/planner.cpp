@@ -71,6 +71,9 @@ private:
       return plan_.parameters.emplace_back(new_scalar(), static_cast<Slot>(instruction.number)).first;
     case Code::input: return static_cast<Slot>(instruction.number);
     case Code::reshape: return operands[0];
+    case Code::window:
+      return add(
+          step::Window{.result = new_buffer(), .source = operands[0], .first = operands[1], .type = instruction.type});
     case Code::get: return results_[operands[0]][instruction.number];
     case Code::apply:
       operands.resize(3);

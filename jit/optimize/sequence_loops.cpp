@@ -1,3 +1,5 @@
+#include "optimize/sequence_loops.hpp"
+
 #include "ir/rewrite.hpp"
 #include "ir/schedule.hpp"
 #include "optimize/passes.hpp"
@@ -7,18 +9,13 @@
 namespace espalier::detail::ir {
 namespace {
 
-bool is_update(const Instruction& instruction) {
-  if (instruction.code != Code::scatter) return false;
-  const Operation scatter = operation_of(instruction);
-  return scatter.indices.empty() && scatter.destination.size() == 1 && scatter.combined.empty();
-}
-
 bool only_touches_elements(const Program& program, const Loop& loop) {
   bool only = true;
   visit(program, join({loop.test}, loop.next), [&](Id id) {
     if (!only || !program.uses_any(id, loop.state)) return false;
     const Code code = program[id].code;
-    only = code <= Code::get || code == Code::sequence || is_update(program[id]);
+    only =
+        code <= Code::get || (code == Code::sequence && loop_of(program[id]).indices.empty()) || is_update(program[id]);
     return only;
   });
   return only;
@@ -95,12 +92,23 @@ bool runs_in_place(const Program& program, const Loop& loop) {
 
 } // namespace
 
+bool is_update(const Instruction& instruction) {
+  if (instruction.code != Code::scatter) return false;
+  const Operation scatter = operation_of(instruction);
+  return scatter.indices.empty() && scatter.destination.size() == 1 && scatter.combined.empty();
+}
+
+std::optional<Loop> in_one_kernel(Builder builder, const Loop& loop) {
+  const Loop sequence = as_sequence(builder, loop);
+  return runs_in_place(builder.program(), sequence) ? std::optional(sequence) : std::nullopt;
+}
+
 void sequence_loops(Program& program) {
   Builder builder(program);
   const auto after = [&](Id, Instruction instruction) {
     if (instruction.code == Code::loop && only_touches_elements(program, loop_of(instruction))) {
-      const Loop sequence = as_sequence(builder, loop_of(instruction));
-      if (runs_in_place(program, sequence)) return builder.add(sequence);
+      if (const std::optional<Loop> sequence = in_one_kernel(builder, loop_of(instruction)))
+        return builder.add(*sequence);
     }
     return builder.add(std::move(instruction));
   };

@@ -1,6 +1,7 @@
 #include "optimize/sequential.hpp"
 
 #include "ir/rewrite.hpp"
+#include "ir/rows.hpp"
 
 #include <algorithm>
 
@@ -57,7 +58,7 @@ private:
                      const std::function<Partial(Id)>& next) {
     Loop loop{.code = Code::sequence,
               .guard = fold_.guard,
-              .enter = fold_.guard,
+              .enter = builder_.both(fold_.guard, fold_.needed),
               .init = join({begin, start.valid}, start.fields)};
     loop.state = builder_.variables(loop.init);
     const Id valid = start.valid == Program::yes ? Program::yes : loop.state[1];
@@ -112,13 +113,95 @@ Ids filter_element(Builder builder, Operation filter, Id index) {
   return SequentialFold(builder, filter).run(false);
 }
 
-} // namespace
+using Predicate = std::function<Id(Id)>;
 
-Ids sequential_elements(Builder builder, const Operation& operation, const Ids& indices) {
+/// Sorting and classifying by counting.
+class Counting {
+public:
+  Counting(Builder builder, const Operation& routine) : builder_(builder), routine_(routine) {}
+
+  Ids sort() {
+    const auto rank = [&](Id i) {
+      return count([&](Id j) {
+        return builder_.select(builder_.equal(key(j), key(i)), builder_.less(j, i), builder_.less(key(j), key(i)));
+      });
+    };
+    const Ids at = builder_.indices({routine_.target[0]});
+    const Id source = first([&](Id i) { return builder_.equal(rank(i), at[0]); });
+    Ids results;
+    for (const Id array : routine_.destination) results.push_back(view(at, inlined_read(builder_, array, {source})));
+    return join(results, Ids{view(at, source)});
+  }
+
+  Ids classify() {
+    const auto leader = [&](Id i) { return first([&](Id j) { return builder_.equal(key(j), key(i)); }); };
+    const auto leads = [&](Id i) { return builder_.equal(leader(i), i); };
+    const auto before = [&](Id i) { return count([&](Id j) { return builder_.both(builder_.less(j, i), leads(j)); }); };
+    const Id classes = count(leads);
+    const Ids at = builder_.indices({routine_.target[0]});
+    const Ids number = builder_.indices({classes});
+    return {view(at, builder_.cast(before(leader(at[0])), Type::u32)),
+            view(number, first([&](Id i) { return builder_.both(leads(i), builder_.equal(before(i), number[0])); })),
+            classes};
+  }
+
+private:
+  Id key(Id position) { return inlined_read(builder_, routine_.destination[0], {position}); }
+  Id view(const Ids& indices, Id element) { return builder_.generate(indices, element, Program::yes, {.view = true}); }
+
+  Id fold(Op op, Id init, const Predicate& keep) {
+    Operation fold{
+        .code = Code::fold, .guard = routine_.guard, .indices = builder_.indices({routine_.target[0]}), .init = {init}};
+    fold.keep = keep(fold.indices[0]);
+    fold.elements = {op == Op::add ? builder_.integer(1) : fold.indices[0]};
+    fold.left = builder_.variables(fold.init);
+    fold.right = builder_.variables(fold.init);
+    fold.combined = {builder_.apply(op, {fold.left[0], fold.right[0]})};
+    return SequentialFold(builder_, fold).run(false)[0];
+  }
+  Id count(const Predicate& holds) { return fold(Op::add, builder_.integer(0), holds); }
+  Id first(const Predicate& holds) {
+    return fold(Op::min, builder_.at_least(builder_.minus(routine_.target[0], builder_.integer(1)), 0), holds);
+  }
+
+  Builder builder_;
+  const Operation& routine_;
+};
+
+Ids sequential_elements(Builder builder, Operation operation, const Ids& indices) {
+  for (const Id destination : operation.destination)
+    operation.init.push_back(inlined_read(builder, destination, indices));
   if (operation.code == Code::scan) return scan_element(builder, operation, indices);
   if (operation.code == Code::scatter) return scatter_element(builder, operation, indices);
   if (operation.code == Code::filter) return filter_element(builder, operation, indices[0]);
   return substitution(builder, operation.outer_indices(), indices)(SequentialFold(builder, operation).run(true));
+}
+
+} // namespace
+
+Id inlined_read(Builder builder, Id array, const Ids& indices, Id guard) {
+  const Program& program = builder.program();
+  const Id id = builder.read(array, indices, guard);
+  const Ids& operands = program[id].operands;
+  if (program[id].code != Code::read || program[operands[0]].code != Code::generate || !program.varies(operands[0]))
+    return id;
+  const Operation source = operation_of(program[operands[0]]);
+  return substitution(builder, source.indices, {operands.begin() + 2, operands.end()}, operands[1])(source.elements[0]);
+}
+
+Id sequential_search(Builder builder, const Instruction& segment) {
+  const auto offset = [&](Id row) { return inlined_read(builder, segment.operands[0], {row}); };
+  return builder.scalar_result(builder.add(search_for_row(builder, segment, offset)), 0, Type::i64);
+}
+
+Ids sequential_results(Builder builder, const Operation& operation, const Instruction& get) {
+  if (operation.code == Code::sort) return Counting(builder, operation).sort();
+  if (operation.code == Code::classify) return Counting(builder, operation).classify();
+  const Ids indices = builder.indices({get.operands.begin() + 1, get.operands.end()});
+  Ids results = sequential_elements(builder, operation, indices);
+  if (get.rank == no_rank) return results;
+  for (Id& result : results) result = builder.generate(indices, result, operation.guard, {.view = true});
+  return results;
 }
 
 } // namespace espalier::detail::ir

@@ -5,9 +5,14 @@
 
 namespace espalier::detail::ir {
 
-/// The results of a fold, scan, filter or scatter, as functions of `indices`. A fold costs what it always does. Each
-/// element of the others walks the whole space, so they are a last resort. A scatter's `init` is its destination at
-/// `indices`.
-Ids sequential_elements(Builder builder, const Operation& operation, const Ids& indices);
+/// The results of an operation, of which `get` is one. A fold costs what it always does. Each element of the others
+/// walks the whole space, so they are a last resort.
+Ids sequential_results(Builder builder, const Operation& operation, const Instruction& get);
+
+/// A `segment` whose offsets are not in memory.
+Id sequential_search(Builder builder, const Instruction& segment);
+
+/// The element of an array that may be a `generate` inside an element function, and so will never exist.
+Id inlined_read(Builder builder, Id array, const Ids& indices, Id guard = Program::yes);
 
 } // namespace espalier::detail::ir

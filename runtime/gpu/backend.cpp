@@ -1,5 +1,7 @@
 #include "gpu/backend.hpp"
 
+#include "gpu/routines.hpp"
+
 #include <espalier/error.hpp>
 
 #include <cstring>
@@ -87,8 +89,9 @@ std::vector<Buffer> GpuBackend::equip(const KernelCall& call, const Geometry& ge
   }
   if (traits.locks) provide(frame::locks, lock_count, 4, true);
   if (variant.finish_team != 0) {
-    call.frame[frame::partials_stride] = to_bits(8 * geometry.rows * geometry.blocks);
-    provide(frame::partials, geometry.rows * geometry.blocks, std::int64_t{8} * traits.partial_columns, false);
+    const std::int64_t partials = (traits.segmented ? 2 : geometry.rows) * geometry.blocks;
+    call.frame[frame::partials_stride] = to_bits(8 * partials);
+    provide(frame::partials, partials, std::int64_t{8} * traits.partial_columns, false);
   }
   if (const int bytes = scratch_bytes(traits, variant.steps * variant.lanes);
       variant.steps != 0 && bytes > most_shared_scratch)
@@ -98,6 +101,11 @@ std::vector<Buffer> GpuBackend::equip(const KernelCall& call, const Geometry& ge
 
 void GpuBackend::launch(const KernelCall& call) {
   const KernelTraits& traits = call.kernel.traits;
+  if (is_routine(traits)) {
+    is_busy_ = true;
+    run_routine(call, device_, pool_);
+    return;
+  }
   Geometry geometry = geometry_of(traits, call.extents, call.launch.outputs, call.output_counts);
   if (geometry.rows == 0 || (geometry.length == 0 && !traits.folds)) return;
   geometry.variant.aligned = geometry.variant.lanes == 1 || is_aligned(call);

@@ -72,6 +72,17 @@ void cut_across(Geometry& geometry, const KernelTraits& traits) {
   geometry.steps = std::clamp<std::int64_t>(divide_up(geometry.length, blocks), warp_size, longest_sequential_sum);
 }
 
+void cut_segments(Geometry& geometry) {
+  const std::int64_t total = geometry.rows + geometry.length;
+  geometry.steps =
+      static_cast<std::int64_t>(std::bit_ceil(to_bits(std::max<std::int64_t>(total / (32 * wanted_grid), 512))));
+  geometry.blocks = std::max<std::int64_t>(divide_up(total, geometry.steps), 1);
+  geometry.grid = geometry.finish_grid = divide_up(geometry.blocks, block_threads / warp_size);
+  geometry.variant = {.strategy = Strategy::segments,
+                      .team = warp_size,
+                      .finish_team = geometry.length >= geometry.steps ? warp_size : 0};
+}
+
 bool goes_across(const KernelTraits& traits, const Space& space) {
   if (traits.rank == 0) return true;
   if (traits.outer_axes == 0) return false;
@@ -108,6 +119,10 @@ Geometry geometry_of(const KernelTraits& traits, std::span<const std::int64_t> e
   Geometry geometry;
   static_cast<Space&>(geometry) = space_of(traits, extents);
   Variant& variant = geometry.variant;
+  if (traits.segmented) {
+    cut_segments(geometry);
+    return geometry;
+  }
   if (const std::optional<std::int64_t> tiles = tiles_in(traits, extents)) {
     variant.strategy = Strategy::tiles;
     geometry.grid = *tiles;

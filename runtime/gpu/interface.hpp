@@ -7,6 +7,8 @@
 #include "gpu/driver.hpp"
 #include "kernel_interface.hpp"
 
+#include <array>
+
 namespace espalier::detail::gpu {
 
 inline constexpr int warp_size = 32;
@@ -34,9 +36,19 @@ inline constexpr int failure = 3;      ///< The site's number, then its details.
 } // namespace control
 
 enum class Strategy : std::uint8_t {
-  along,  ///< A warp or a thread block per block, with neighboring threads on neighboring positions.
-  across, ///< A thread per block, with neighboring threads on neighboring rows.
-  tiles,  ///< Squares of two axes, which turn through shared memory.
+  along,    ///< A warp or a thread block per block, with neighboring threads on neighboring positions.
+  across,   ///< A thread per block, with neighboring threads on neighboring rows.
+  tiles,    ///< Squares of two axes, which turn through shared memory.
+  segments, ///< A warp per block of a segmented kernel. A thread folds a short row, and the warp a long one.
+  // The steps of routines, which `routine_words.hpp` describes.
+  label,
+  count_digits,
+  sum_counts,
+  move,
+  insert,
+  count_leaders,
+  number_leaders,
+  number_rest,
 };
 
 /// One of the ways to compile a kernel. All that affects a result's bits follows from the extents alone.
@@ -48,7 +60,9 @@ struct Variant {
   int finish_team = 0;  ///< The threads that combine one row's partial results, or 0 if a row is one block.
   bool chained = false; ///< A scan's rows have several blocks.
   bool aligned = true;  ///< Every array starts on a multiple of 16 bytes.
-  std::uint64_t private_outputs = 0; ///< A bit for each destination of which thread blocks have copies.
+  std::uint64_t private_outputs = 0;    ///< A bit for each destination of which thread blocks have copies.
+  std::array<int, 3> column_bytes = {}; ///< Of each array that a routine's step works on, the keys first.
+
   auto operator<=>(const Variant&) const = default;
 };
 

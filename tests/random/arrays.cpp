@@ -5,9 +5,10 @@
 
 namespace {
 
-constexpr std::array step_names{"map",       "zip_with", "reverse", "rotate", "slice",       "concat", "transpose",
-                                "replicate", "reshape",  "gather",  "fold",   "scan",        "filter", "scatter",
-                                "update",    "cond",     "loop",    "check",  "materialize", "rows",   "stack"};
+constexpr std::array step_names{"map",         "zip_with",  "reverse", "rotate", "slice", "concat",
+                                "transpose",   "replicate", "reshape", "gather", "fold",  "scan",
+                                "filter",      "scatter",   "update",  "cond",   "loop",  "check",
+                                "materialize", "rows",      "stack",   "sort",   "key",   "ragged"};
 static_assert(step_names.size() == static_cast<std::size_t>(Step::count));
 
 } // namespace
@@ -83,6 +84,9 @@ Sized Generator::apply(Step step, const Environment& environment, const Sized& i
   case Step::materialize: return same_size(es::materialize(a));
   case Step::rows:
   case Step::stack: return nest(step, environment, input);
+  case Step::sort: return sort(environment, input);
+  case Step::key: return key(environment, input);
+  case Step::ragged: return ragged(environment, input);
   default: return rearrange(step, environment, input);
   }
 }
@@ -143,11 +147,11 @@ Sized Generator::scatter(const Environment& environment, const Sized& input) {
   return {.array = es::scatter(a, es::iota(rows) / 2, a, associative(true)), .bound = input.bound};
 }
 
-// Inside a function, the state must have one shape for all elements, so it changes only under a fixed count.
 Sized Generator::loop(const Environment& environment, const Sized& input) {
   if (environment.depth > 1 || environment.repeats * input.bound * 3 > most_work) return input;
-  const Sized first =
-      environment.depth == 0 ? input : Sized{.array = es::fill(3, es::sum(input.array)) + es::iota<int>(3), .bound = 3};
+  const Sized first = environment.depth == 0 || pick(2) == 1
+                          ? input
+                          : Sized{.array = es::fill(3, es::sum(input.array)) + es::iota<int>(3), .bound = 3};
   const bool is_fixed = pick(3) == 2;
   const Scalar count = is_fixed ? Scalar(2) : scalar(environment, 0) & 3;
   const auto step = [&](const std::tuple<es::Array<int>, Scalar>& state) {
@@ -156,7 +160,7 @@ Sized Generator::loop(const Environment& environment, const Sized& input) {
     inner.arrays.insert(inner.arrays.begin(), {.array = a, .bound = first.bound});
     std::vector steps{Step::map,      Step::update, Step::scan,   Step::rotate,
                       Step::zip_with, Step::cond,   Step::update, Step::check};
-    if (environment.depth == 0 || is_fixed) steps.insert(steps.end(), {Step::slice, Step::transpose});
+    steps.insert(steps.end(), {Step::slice, Step::transpose});
     if (environment.depth == 0 && a.rank() == 1) steps.push_back(Step::loop);
     Sized next = inner.arrays[0];
     for (int more = 1 + pick(2); more > 0; --more) next = apply(pick(steps), inner, next);

@@ -10,6 +10,7 @@
 
 using Tape = std::vector<std::uint32_t>;
 using Scalar = es::Exp<int>;
+using Nested = es::Vector<es::Vector<int>>;
 
 /// An array of the program, with an upper bound on its number of elements.
 struct Sized {
@@ -47,6 +48,9 @@ enum class Step : std::uint8_t {
   materialize,
   rows,
   stack,
+  sort,
+  key,
+  ragged,
   count,
 };
 
@@ -92,6 +96,15 @@ private:
   Sized scatter(const Environment& environment, const Sized& input);
   Sized loop(const Environment& environment, const Sized& input);
   Sized nest(Step step, const Environment& environment, const Sized& input);
+
+  // rows.cpp
+  Sized sort(const Environment& environment, const Sized& input);
+  Sized key(const Environment& environment, const Sized& input);
+  Sized ragged(const Environment& environment, const Sized& input);
+  Nested cut(const es::Vector<int>& flat);
+  Nested change_rows(const Environment& environment, const Nested& rows, std::int64_t bound);
+  es::Vector<int> change_row(const Environment& environment, const es::Vector<int>& row, std::int64_t bound);
+  es::Vector<int> row_loop(const Environment& environment, const es::Vector<int>& row);
 
   Tape tape_;
   std::size_t next_ = 0;

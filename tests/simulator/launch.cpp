@@ -189,6 +189,17 @@ void check_place(const std::byte* place, Address address, std::uint32_t size, st
                             address, place == nullptr ? "outside" : "misaligned in", space));
 }
 
+/// What each thread of the warp gives.
+const std::array<std::uint32_t, warp_size>& exchange(bool is_whole_warp, std::uint32_t value, std::uint32_t site) {
+  if (!is_whole_warp) running->fail("a shuffle of part of a warp is not simulated");
+  const auto thread = static_cast<std::size_t>(running->thread().number);
+  Warp& warp = running->thread().block->warps[thread / warp_size];
+  auto& values = warp.values.at(warp.round % 2);
+  values.at(thread % warp_size) = value;
+  running->meet(warp.meeting, warp_size, site, "shuffle", [&] { ++warp.round; });
+  return values;
+}
+
 /// Another thread may come between any two accesses, and most often does beside those that communicate.
 void maybe_yield(Access access) {
   if (writes(access)) running->note_progress();
@@ -215,12 +226,14 @@ void barrier(std::uint32_t site) {
 
 std::uint32_t shuffle(std::uint32_t mask, std::uint32_t value, std::uint32_t lane, std::uint32_t clamp,
                       std::uint32_t site) {
-  if (mask != UINT32_MAX || clamp != warp_size - 1) running->fail("a shuffle of part of a warp is not simulated");
-  Warp& warp = running->thread().block->warps[thread_number() / warp_size];
-  auto& values = warp.values.at(warp.round % 2);
-  values.at(thread_number() % warp_size) = value;
-  running->meet(warp.meeting, warp_size, site, "shuffle", [&] { ++warp.round; });
-  return values.at(lane % warp_size);
+  return exchange(mask == UINT32_MAX && clamp == warp_size - 1, value, site).at(lane % warp_size);
+}
+
+std::uint32_t match(std::uint32_t mask, std::uint32_t value, std::uint32_t site) {
+  std::uint32_t alike = 0;
+  for (std::uint32_t lane = 0; const std::uint32_t other : exchange(mask == UINT32_MAX, value, site))
+    alike |= (other == value ? 1U : 0U) << lane++;
+  return alike;
 }
 
 std::byte* global_access(Address address, std::uint32_t size, std::uint32_t alignment, std::uint32_t access) {

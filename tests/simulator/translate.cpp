@@ -109,6 +109,7 @@ private:
     case llvm::Intrinsic::nvvm_read_ptx_sreg_ctaid_x: replace(hook::block_number, {}); break;
     case llvm::Intrinsic::nvvm_barrier0: replace(hook::barrier, with_site); break;
     case llvm::Intrinsic::nvvm_shfl_sync_idx_i32: replace(hook::shuffle, with_site); break;
+    case llvm::Intrinsic::nvvm_match_any_sync_i32: replace(hook::match, with_site); break;
     case llvm::Intrinsic::nvvm_nanosleep: replace(hook::pause, {}); break;
     case llvm::Intrinsic::nvvm_membar_gl: break; // Every access here is seen at once by all.
     default: throw std::runtime_error(name.str() + " is not simulated");

@@ -53,7 +53,9 @@ public:
     detail::Fields shape;
     for (int axis = 0; axis < (R == dynamic_rank ? 1 : R) + detail::depth_of<T>; ++axis)
       shape.append(detail::zeros<std::int64_t>());
-    fields_ = detail::derived::fill(shape, detail::zeros<detail::leaf_t<T>>(), {});
+    const detail::Nesting levels = detail::nesting_of<T> ^ (detail::Nesting{1} << detail::depth_of<T>);
+    fields_ = detail::graph::nest(detail::derived::fill(shape, detail::zeros<detail::leaf_t<T>>(), {}),
+                                  levels << (R == dynamic_rank ? 1 : R));
   }
   template <int Q>
     requires(R == dynamic_rank && Q != dynamic_rank)

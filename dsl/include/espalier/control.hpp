@@ -31,6 +31,18 @@ template <class State, class F> auto stepper(F& step) {
   return [&step](const Fields& state) { return erase_as<State>(call_on<State>(step, state)); };
 }
 
+template <class State> derived::Widths widths_of() {
+  if constexpr (is_tuple<State>) {
+    return []<class... X>(std::tuple<X...>*) {
+      derived::Widths widths;
+      for (const derived::Widths& more : {widths_of<X>()...}) widths.insert(widths.end(), more.begin(), more.end());
+      return widths;
+    }(static_cast<State*>(nullptr));
+  } else {
+    return {field_count<State>};
+  }
+}
+
 template <class State> constexpr void require_typed_state() {
   static_assert(std::is_same_v<State, staged_t<State>>,
                 "espalier: a scalar in a loop's first state needs its type; write es::Index{0} or es::Exp<float>(1)");
@@ -56,8 +68,8 @@ auto cond(const C& condition, const A& if_true, const B& if_false, detail::Locat
 template <class State, class F> auto iterate(const Extent& n, const State& state, F step) {
   detail::require_typed_state<State>();
   using Staged = detail::staged_t<State>;
-  return detail::typed<Staged>(detail::derived::iterate(n.value(), detail::erase(state), detail::stepper<Staged>(step),
-                                                        {"iterate", n.location()}));
+  return detail::typed<Staged>(detail::derived::iterate(n.value(), detail::erase(state), detail::widths_of<Staged>(),
+                                                        detail::stepper<Staged>(step), {"iterate", n.location()}));
 }
 
 /// Applies `step` to the state while `test` holds. `step` keeps element types and ranks; extents may change.
@@ -68,8 +80,8 @@ auto while_loop(const State& state, Test test, F step, detail::Location at = det
   const auto holds = [&](const detail::Fields& fields) {
     return detail::Fields{detail::erase_condition(detail::call_on<Staged>(test, fields))};
   };
-  return detail::typed<Staged>(
-      detail::graph::loop(detail::erase(state), holds, detail::stepper<Staged>(step), {"while_loop", at}));
+  return detail::typed<Staged>(detail::derived::while_loop(detail::erase(state), detail::widths_of<Staged>(), holds,
+                                                           detail::stepper<Staged>(step), {"while_loop", at}));
 }
 
 /// The text of a `check`, with a `{}` for each detail. It remembers where it was written.

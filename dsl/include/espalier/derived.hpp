@@ -69,6 +69,9 @@ struct Domain {
   Form form = Form::real;
 };
 
+/// The axes within an element: a bit for each at which a level of rows begins, and one after the last. 1 for a scalar.
+using Nesting = std::uint64_t;
+
 using Operands = std::initializer_list<const Fields*>;
 
 namespace derived {
@@ -116,7 +119,26 @@ Fields scatter(const Fields& destination, const Value& indices, const Fields& va
                const Combiner* op, Site site);
 Fields histogram(const Value& keys, const Value& bins, Site site);
 
-Fields iterate(const Value& count, const Fields& state, Tracer step, Site site);
+Fields from_offsets(const Fields& vector, const Value& offsets, Site site);
+Fields unconcat(const Fields& vector, const Value& lengths, Site site);
+/// The outputs that `Table::from_results` reads.
+Fields result_parts(const Fields& nested);
+
+Fields sort(const Fields& vector, Site site);
+Fields sort_by(const Fields& vector, const Fields& keys, Site site);
+Fields grade(const Fields& keys, Site site);
+Fields unique(const Fields& keys, Site site);
+Fields group(const Fields& vector, Site site);
+/// The distinct keys, then the groups.
+Fields group_by(const Fields& keys, const Fields& values, Site site);
+Fields index_of(const Fields& table, const Fields& keys, Site site);
+/// What is at `index` on axis 0, as an array even if its rank is 0.
+Fields major_cell(const Fields& array, const Value& index, Site site);
+
+/// How many fields each scalar or array of a loop's state has.
+using Widths = std::vector<std::size_t>;
+Fields while_loop(const Fields& state, Widths widths, Tracer test, Tracer step, Site site);
+Fields iterate(const Value& count, const Fields& state, Widths widths, Tracer step, Site site);
 
 } // namespace derived
 } // namespace espalier::detail

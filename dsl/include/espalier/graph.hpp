@@ -28,6 +28,11 @@ public:
   [[nodiscard]] Type type() const;
   /// `scalar_rank` for a scalar.
   [[nodiscard]] int rank() const;
+  /// A bit for each axis at which a level of rows begins.
+  [[nodiscard]] std::uint64_t nesting() const;
+  /// The axes that its elements or rows lie on. `rank` counts those of the rows too.
+  [[nodiscard]] int outer_rank() const;
+  [[nodiscard]] bool is_nested() const { return nesting() != 0; }
   [[nodiscard]] bool is_array() const { return rank() >= 0; }
 
 private:
@@ -107,8 +112,9 @@ Value input(Column column);
 Value convert(const Value& scalar, Type type);
 
 Value extent(const Value& array, int axis);
+/// Of the outer axes.
 Fields shape(const Value& array);
-/// Checks the indices. With fewer indices than axes, gives the row there.
+/// The element or row there. Checks the indices.
 Fields subscript(const Fields& array, const Fields& indices, Site site);
 
 /// `body` takes an index per axis. Arrays that it gives add their axes to the result.
@@ -125,6 +131,14 @@ Fields loop(const Fields& state, Tracer test, Tracer step, Site site);
 Fields check(const Value& condition, const Fields& value, std::string_view format, const Fields& details, Site site);
 Fields reshape(const Fields& array, const Fields& shape, Site site);
 Fields materialize(const Fields& array);
+/// The same elements, with more levels of rows beginning at the axes in `nesting`.
+Fields nest(const Fields& array, std::uint64_t nesting);
+/// Joins the first two levels into one array. Raises `ShapeError` if the rows' shapes differ.
+Fields stack(const Fields& nested, Site site);
+/// The vector of what the rows hold, in row-major order.
+Fields concat(const Fields& nested, Site site);
+/// Where each row starts in `concat`, and then where the last ends.
+Value offsets(const Value& nested, Site site);
 
 /// Counts a negative axis from the end. Raises `ShapeError` if there is no such axis.
 int resolve_axis(int axis, int rank, Site site);

@@ -101,26 +101,24 @@ template <class Container> struct Holder final : Buffer::Owner {
   Container container;
 };
 
-[[noreturn]] void refuse_uneven_rows(std::int64_t wanted, std::int64_t found, Site site);
+using Offsets = std::vector<std::vector<std::int64_t>>;
 
-template <class Range> void measure(Range& range, std::vector<std::int64_t>& shape, std::size_t axis) {
-  shape[axis] = std::ranges::ssize(range);
+/// Adds the rows of `range` to the offsets of each level from `level` on.
+template <class Range> void measure(Range& range, Offsets& offsets, std::size_t level) {
   if constexpr (is_array<range_element_t<Range>>) {
-    if (shape[axis] == 0) return;
-    auto&& first = *std::ranges::begin(range);
-    measure(first, shape, axis + 1);
+    for (auto&& row : range) {
+      offsets[level].push_back(offsets[level].back() + std::ranges::ssize(row));
+      measure(row, offsets, level + 1);
+    }
   }
 }
 
-template <class Range>
-void copy_into(const Table& table, Range& range, std::size_t axis, std::int64_t& position, Site site) {
+template <class Range> void copy_into(const Table& table, Range& range, std::int64_t& position) {
   using T = range_element_t<Range>;
-  if (std::ranges::ssize(range) != table.shape()[axis])
-    refuse_uneven_rows(table.shape()[axis], std::ranges::ssize(range), site);
   [[maybe_unused]] std::byte* const memory = table.columns()[0].buffer.data();
   for (auto&& element : range) {
     if constexpr (is_array<T>) {
-      copy_into(table, element, axis + 1, position, site);
+      copy_into(table, element, position);
     } else if constexpr (Number<T>) {
       reinterpret_cast<T*>(memory)[position++] = static_cast<T>(element);
     } else {
@@ -130,19 +128,19 @@ void copy_into(const Table& table, Range& range, std::size_t axis, std::int64_t&
   }
 }
 
-template <class Range> Table copy_of(Range& range, Site site) {
+template <class Range> Table copy_of(Range& range) {
   using T = range_element_t<Range>;
   static_assert(is_literal<leaf_t<T>>,
                 "espalier: an element is bool, an integer, float, double, std::complex or a std::tuple of these");
-  std::vector<std::int64_t> shape(1 + depth_of<T>);
-  measure(range, shape, 0);
-  Table table = Table::allocate(layout_of<T>(), shape);
+  Offsets offsets(depth_of<T>, {0});
+  measure(range, offsets, 0);
+  Table table = Table::allocate(layout_of<T>(), {is_array<T> ? offsets.back().back() : std::ranges::ssize(range)});
   std::int64_t position = 0;
-  copy_into(table, range, 0, position, site);
-  return table;
+  copy_into(table, range, position);
+  return is_array<T> ? Table::nested(table, offsets) : table;
 }
 
-template <class Range> Table owned(Range&& range, Site site) {
+template <class Range> Table owned(Range&& range) {
   using Plain = std::remove_cvref_t<Range>;
   if constexpr (is_tensor<Plain>) {
     return range.table();
@@ -154,7 +152,7 @@ template <class Range> Table owned(Range&& range, Site site) {
     auto* holder = new Holder<Plain>(std::forward<Range>(range));
     return view_of(holder->container, holder);
   } else {
-    return copy_of(range, site);
+    return copy_of(range);
   }
 }
 
@@ -199,22 +197,19 @@ concept Data = is_tensor<std::remove_cvref_t<Range>> || is_device_span<std::remo
 } // namespace detail
 
 /// An array that owns its data: a copy of a range, a container that is moved in, or a shared `Tensor`.
-template <detail::Data Range>
-detail::input_t<Range> use(Range&& data, detail::Location at = detail::Location::current()) {
-  return {detail::Trusted{}, detail::inputs_of(detail::owned(std::forward<Range>(data), {"use", at}))};
+template <detail::Data Range> detail::input_t<Range> use(Range&& data) {
+  return {detail::Trusted{}, detail::inputs_of(detail::owned(std::forward<Range>(data)))};
 }
-template <class T> auto use(std::initializer_list<T> data, detail::Location at = detail::Location::current()) {
-  return detail::typed<detail::input_t<decltype(data)>>(detail::inputs_of(detail::copy_of(data, {"use", at})));
+template <class T> auto use(std::initializer_list<T> data) {
+  return detail::typed<detail::input_t<decltype(data)>>(detail::inputs_of(detail::copy_of(data)));
 }
 template <detail::Data Range, std::size_t R>
 auto use(Range&& data, const detail::Size (&shape)[R], detail::Location at = detail::Location::current()) {
-  return detail::shaped_input<Range, R>(detail::owned(std::forward<Range>(data), {"use", at}), detail::sizes_of(shape),
-                                        {"use", at});
+  return detail::shaped_input<Range, R>(detail::owned(std::forward<Range>(data)), detail::sizes_of(shape), {"use", at});
 }
 template <detail::Data Range, std::same_as<std::vector<std::int64_t>> S>
 auto use(Range&& data, const S& shape, detail::Location at = detail::Location::current()) {
-  return detail::shaped_input<Range, dynamic_rank>(detail::owned(std::forward<Range>(data), {"use", at}), shape,
-                                                   {"use", at});
+  return detail::shaped_input<Range, dynamic_rank>(detail::owned(std::forward<Range>(data)), shape, {"use", at});
 }
 
 /// An array over the caller's memory, which is read when a program runs and must be there until then.

@@ -14,3 +14,4 @@
 #include <espalier/scan.hpp>
 #include <espalier/scatter.hpp>
 #include <espalier/select.hpp>
+#include <espalier/sort.hpp>

@@ -1,20 +1,87 @@
-// Goes between matrices and vectors of rows. Neither way moves data.
+// Puts rows on flat arrays and takes them off, which moves no data.
 #pragma once
 
-#include <espalier/array.hpp>
+#include <espalier/elementwise.hpp>
+#include <espalier/make.hpp>
 
 namespace espalier {
+namespace detail {
+
+template <class T, int R, class I, int Q> void require_cuts(const Array<T, R>& v, const Array<I, Q>& cuts, Site site) {
+  static_assert(Integer<I>, "espalier: lengths and offsets must be integers; write es::cast<std::int64_t>(x)");
+  require_vector(v, site);
+  require_vector(cuts, site);
+}
+
+template <class T, int R> Vector<T> concat_each(const Array<Vector<T>, R>& nested, Location at) {
+  return {Trusted{}, graph::concat(nested.fields(), {"expand", at})};
+}
+
+template <class... X> auto concat_each(const std::tuple<X...>& members, Location at) {
+  return std::apply([&](const X&... each) { return std::make_tuple(concat_each(each, at)...); }, members);
+}
+
+} // namespace detail
 
 /// The vector whose elements are the rows of `a`, on axis 0.
 template <class T, int R> Vector<Array<T, R - 1>> rows(const Array<T, R>& a) {
   static_assert(R >= 2, "espalier: rows takes a matrix, or an array of a higher rank that is known at compile time; "
                         "write a.as_rank<2>()");
-  return {detail::Trusted{}, a.fields()};
+  return {detail::Trusted{}, detail::graph::nest(a.fields(), 2)};
 }
 
-/// The array whose rows are the elements of `nested`.
-template <class T, int Q, int R> Array<T, detail::add_ranks(R, Q)> stack(const Array<Array<T, Q>, R>& nested) {
-  return {detail::Trusted{}, nested.fields()};
+/// The array whose rows are the elements of `nested`. Raises `ShapeError` if their shapes differ.
+template <class T, int Q, int R>
+Array<T, detail::add_ranks(R, Q)> stack(const Array<Array<T, Q>, R>& nested,
+                                        detail::Location at = detail::Location::current()) {
+  return {detail::Trusted{}, detail::graph::stack(nested.fields(), {"stack", at})};
+}
+
+/// What the rows hold, end to end.
+template <class T, int Q, int R>
+Vector<T> concat(const Array<Array<T, Q>, R>& nested, detail::Location at = detail::Location::current()) {
+  return {detail::Trusted{}, detail::graph::concat(nested.fields(), {"concat", at})};
+}
+
+/// Cuts `v` into rows of these lengths. Raises `ShapeError` unless they use it up exactly.
+template <class T, int R, class I, int Q>
+Vector<Vector<T>> unconcat(const Array<T, R>& v, const Array<I, Q>& lengths,
+                           detail::Location at = detail::Location::current()) {
+  detail::require_cuts(v, lengths, {"unconcat", at});
+  return {detail::Trusted{}, detail::derived::unconcat(v.fields(), lengths.fields()[0], {"unconcat", at})};
+}
+
+/// Row `k` is `v` from `offsets[k]` up to `offsets[k + 1]`, as in an Arrow list. Raises `ShapeError` if that is no
+/// range.
+template <class T, int R, class I, int Q>
+Vector<Vector<T>> from_offsets(const Array<T, R>& v, const Array<I, Q>& offsets,
+                               detail::Location at = detail::Location::current()) {
+  detail::require_cuts(v, offsets, {"from_offsets", at});
+  return {detail::Trusted{}, detail::derived::from_offsets(v.fields(), offsets.fields()[0], {"from_offsets", at})};
+}
+
+/// Where each row starts in `concat(nested)`, and then where the last ends.
+template <class T, int Q, int R>
+Vector<std::int64_t> offsets(const Array<Array<T, Q>, R>& nested, detail::Location at = detail::Location::current()) {
+  return {detail::Trusted{}, {detail::graph::offsets(nested.fields()[0], {"offsets", at})}};
+}
+
+/// The size of each row.
+template <class T, int Q, int R>
+Array<std::int64_t, R> lengths(const Array<Array<T, Q>, R>& nested, detail::Location at = detail::Location::current()) {
+  const auto size = [](const Array<T, Q>& row) { return row.size(); };
+  return detail::zip_with({"lengths", at}, size, nested);
+}
+
+/// `function(x, k)` for each `k` below `size(x)`, for each `x` in turn.
+template <class T, int R, class Size, class F>
+auto expand(const Array<T, R>& a, Size size, F function, detail::Location at = detail::Location::current()) {
+  const detail::Site site{"expand", at};
+  const auto row = [&](const detail::handle_t<T>& x) {
+    const auto element = [&](const Index& k) { return detail::call(function, x, k); };
+    return detail::generate<1>({Extent(detail::call(size, x)).value()}, element, site);
+  };
+  return detail::concat_each(detail::zip_with(site, row, a), at);
 }
 
 /// The first element or row. Raises `ShapeError` if there is none.

@@ -123,7 +123,7 @@ auto gather_or(const Array<T, R>& a, const Array<I, Q>& indices, const X& fallba
   detail::require_indices<I>();
   return Array<T, detail::add_ranks(detail::without_axis(R), Q)>{
       detail::Trusted{},
-      detail::derived::gather_or(a.fields(), indices.fields()[0], detail::erase_as<Exp<detail::leaf_t<T>>>(fallback),
+      detail::derived::gather_or(a.fields(), indices.fields()[0], detail::erase_as<detail::handle_t<T>>(fallback),
                                  {"gather_or", at})};
 }
 

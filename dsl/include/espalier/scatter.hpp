@@ -56,6 +56,16 @@ template <class T, int R, class X> Array<T, R> update(const Array<T, R>& a, cons
   return detail::scatter(a, index.value(), value, {}, detail::Overwrite{}, {"update", index.location()});
 }
 
+/// The vector of `n` elements that has `values` at `indices`, and `zero` elsewhere.
+template <class Z, class I, int Q, class X>
+auto sparse_to_dense(const Extent& n, const Z& zero, const Array<I, Q>& indices, const X& values) {
+  detail::require_indices<I>();
+  using T = detail::meet_t<X, Z>;
+  const detail::Site site{"sparse_to_dense", n.location()};
+  const Vector<T> zeros{detail::Trusted{}, detail::derived::fill({n.value()}, detail::erase_as<Exp<T>>(zero), site)};
+  return detail::scatter(zeros, indices.fields()[0], values, {}, detail::Overwrite{}, site);
+}
+
 /// How often each integer in [0, `bins`) occurs in `keys`.
 template <class I, int R> Vector<std::int64_t> histogram(const Array<I, R>& keys, const Extent& bins) {
   detail::require_indices<I>();

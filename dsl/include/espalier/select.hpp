@@ -1,44 +1,56 @@
 // Operations that keep some elements or rows of a vector, in order. Work O(n), depth O(log n).
+// Of a matrix, they keep some elements of each row.
 #pragma once
 
-#include <espalier/elementwise.hpp>
-#include <espalier/operators.hpp>
+#include <espalier/nested.hpp>
 
 namespace espalier {
 namespace detail {
 
-template <class T, int R, class M, int Q> Vector<T> compact(const Array<T, R>& v, const Array<M, Q>& mask, Site site) {
+template <class T, int R> using selected_t = std::conditional_t<R == 2, Vector<Vector<T>>, Vector<T>>;
+
+template <class T, int R, class M, int Q>
+selected_t<T, R> compact(const Array<T, R>& v, const Array<M, Q>& mask, Site site) {
   require_elements<Takes::boolean, M>();
-  require_vector(v, site);
-  require_vector(mask, site);
-  return {Trusted{}, derived::compact(v.fields(), mask.fields()[0], site)};
+  if constexpr (R == 2) {
+    const auto each = [&](const Vector<T>& row, const Vector<M>& keep) { return detail::compact(row, keep, site); };
+    return detail::zip_with(site, each, rows(v), rows(mask.template as_rank<2>(site.location)));
+  } else {
+    require_vector(v, site);
+    require_vector(mask, site);
+    return {Trusted{}, derived::compact(v.fields(), mask.fields()[0], site)};
+  }
 }
 
 } // namespace detail
 
 template <class T, int R, class M, int Q>
-Vector<T> compact(const Array<T, R>& v, const Array<M, Q>& mask, detail::Location at = detail::Location::current()) {
+detail::selected_t<T, R> compact(const Array<T, R>& v, const Array<M, Q>& mask,
+                                 detail::Location at = detail::Location::current()) {
   return detail::compact(v, mask, {"compact", at});
 }
 
 template <class T, int R, class F>
-Vector<T> filter(const Array<T, R>& v, F keep, detail::Location at = detail::Location::current()) {
+detail::selected_t<T, R> filter(const Array<T, R>& v, F keep, detail::Location at = detail::Location::current()) {
   return detail::compact(v, detail::zip_with({"filter", at}, keep, v), {"filter", at});
 }
 
 /// The positions at which `mask` is true.
-template <class M, int R>
-Vector<std::int64_t> where(const Array<M, R>& mask, detail::Location at = detail::Location::current()) {
-  return detail::compact(iota(mask.size(), at), mask, {"where", at});
+template <class M, int R> auto where(const Array<M, R>& mask, detail::Location at = detail::Location::current()) {
+  if constexpr (R == 2) {
+    const auto column = [](const Index& /*i*/, const Index& j) { return j; };
+    return detail::compact(generate(mask.shape(), column, at), mask, {"where", at});
+  } else {
+    return detail::compact(iota(mask.size(), at), mask, {"where", at});
+  }
 }
 
 /// The elements that `keep` accepts, and the rest.
 template <class T, int R, class F>
-std::tuple<Vector<T>, Vector<T>> partition(const Array<T, R>& v, F keep,
-                                           detail::Location at = detail::Location::current()) {
+auto partition(const Array<T, R>& v, F keep, detail::Location at = detail::Location::current()) {
   const detail::Site site{"partition", at};
   const auto mask = detail::zip_with(site, keep, v);
-  return {detail::compact(v, mask, site), detail::compact(v, !mask, site)};
+  return std::tuple{detail::compact(v, mask, site), detail::compact(v, !mask, site)};
 }
 
 } // namespace espalier

@@ -1,76 +1,12 @@
 // `Tensor<T, R>`, computed data.
 #pragma once
 
-#include <espalier/traits.hpp>
+#include <espalier/table.hpp>
 
-#include <iosfwd>
 #include <iterator>
 
 namespace espalier {
 namespace detail {
-
-/// A tensor without its type: a column per field. The two fields of a complex number share one interleaved buffer.
-class Table {
-public:
-  Table();
-  explicit Table(std::vector<Column> columns);
-  Table(const Table& other);
-  Table(Table&& other) noexcept;
-  Table& operator=(Table other) noexcept;
-  ~Table();
-
-  /// Uninitialized columns for elements of this layout.
-  static Table allocate(const char* layout, const std::vector<std::int64_t>& shape);
-
-  [[nodiscard]] const std::vector<Column>& columns() const { return columns_; }
-  [[nodiscard]] const std::vector<std::int64_t>& shape() const;
-  [[nodiscard]] Table fields(std::size_t first, std::size_t count) const;
-  /// The row at a row-major position of the first `rank` axes.
-  [[nodiscard]] Table row(int rank, std::int64_t position) const;
-  [[nodiscard]] std::int64_t size(int rank) const;
-  /// Raises `BoundsError`.
-  [[nodiscard]] std::int64_t position(int rank, std::initializer_list<std::int64_t> indices) const;
-  [[nodiscard]] std::int64_t checked(int rank, std::int64_t position) const;
-  [[nodiscard]] bool on_device() const { return !columns_.empty() && columns_[0].buffer.on_device(); }
-  /// Raises `DeviceError` for a table on the host.
-  [[nodiscard]] std::uintptr_t device_address() const;
-  [[nodiscard]] Bits get(std::size_t field, std::int64_t position) const;
-  void set(std::size_t field, std::int64_t position, Bits bits) const;
-  void print(std::ostream& out, const char* layout) const;
-
-private:
-  std::vector<Column> columns_;
-};
-
-/// An element type as text: a letter per machine type, `*` before the letter of a complex one, and tuples in `()`.
-template <class T> struct Layout {
-  static constexpr char letter = static_cast<char>('a' + static_cast<int>(type_of<real_t<T>>()));
-  static constexpr void write(char*& out) {
-    if (is_complex<T>) *out++ = '*';
-    *out++ = letter;
-  }
-  static constexpr std::size_t length = 2;
-};
-
-template <class... T> struct Layout<std::tuple<T...>> {
-  static constexpr void write(char*& out) {
-    *out++ = '(';
-    (Layout<T>::write(out), ...);
-    *out++ = ')';
-  }
-  static constexpr std::size_t length = (Layout<T>::length + ... + 2);
-};
-
-template <class T> struct LayoutText {
-  constexpr LayoutText() {
-    char* out = text;
-    Layout<T>::write(out);
-  }
-  char text[Layout<T>::length + 1] = {};
-};
-
-template <class T> inline constexpr LayoutText<leaf_t<T>> layout_text{};
-template <class T> constexpr const char* layout_of() { return layout_text<T>.text; }
 
 /// Builds a `T` from the fields that `bits(k)` gives, from `first` on.
 template <class T, class Get> T assemble(const Get& bits, std::size_t first = 0) {
@@ -144,20 +80,16 @@ public:
   using value_type = typename detail::Stored<T>::type;
 
   /// An empty tensor.
-  Tensor()
-      : table_(detail::Table::allocate(detail::layout_of<T>(),
-                                       std::vector<std::int64_t>((R > 0 ? R : 1) + detail::depth_of<T>))) {}
+  Tensor() : table_(detail::Table::empty(detail::layout_of<T>(), R > 0 ? R : 1, detail::nesting_of<T>)) {}
   template <int Q>
     requires(R == dynamic_rank && Q != dynamic_rank)
   Tensor(const Tensor<T, Q>& other) : table_(other.table()) {}
   Tensor(detail::FromTable /*tag*/, detail::Table table) : table_(std::move(table)) {}
 
-  [[nodiscard]] int rank() const { return static_cast<int>(table_.shape().size()) - detail::depth_of<T>; }
+  [[nodiscard]] int rank() const { return static_cast<int>(table_.shape().size()); }
   [[nodiscard]] std::int64_t size() const { return table_.size(rank()); }
   [[nodiscard]] bool empty() const { return size() == 0; }
-  [[nodiscard]] std::vector<std::int64_t> shape() const {
-    return {table_.shape().begin(), table_.shape().begin() + rank()};
-  }
+  [[nodiscard]] std::vector<std::int64_t> shape() const { return table_.shape(); }
   [[nodiscard]] std::int64_t extent(int axis, detail::Location at = detail::Location::current()) const {
     return table_.shape()[static_cast<std::size_t>(detail::graph::resolve_axis(axis, rank(), {"extent", at}))];
   }
@@ -184,6 +116,20 @@ public:
     using Member = std::tuple_element_t<K, T>;
     return Tensor<Member, R>{detail::FromTable{},
                              table_.fields(detail::field_offset<K, T>, detail::field_count<Member>)};
+  }
+
+  /// What the rows hold, end to end. It shares their memory.
+  [[nodiscard]] auto values() const
+    requires detail::is_array<T>
+  {
+    return Tensor<typename T::value_type, 1>{detail::FromTable{}, table_.values()};
+  }
+
+  /// Where each row starts in `values()`, and then where the last ends, as in an Arrow list.
+  [[nodiscard]] Tensor<std::int64_t, 1> offsets() const
+    requires detail::is_array<T>
+  {
+    return {detail::FromTable{}, detail::Table({table_.offsets()})};
   }
 
   /// The element at a row-major position. Raises `BoundsError`.
@@ -219,7 +165,7 @@ public:
 private:
   [[nodiscard]] value_type at(std::int64_t position) const {
     if constexpr (detail::is_array<T>) {
-      return {detail::FromTable{}, table_.row(rank(), position)};
+      return {detail::FromTable{}, table_.row(position)};
     } else if constexpr (detail::Number<T>) {
       return data()[position];
     } else {

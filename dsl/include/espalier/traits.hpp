@@ -116,6 +116,9 @@ inline constexpr std::size_t field_offset = first_field<K>(static_cast<Tuple*>(n
 template <class T> inline constexpr int depth_of = 0;
 template <class T, int R> inline constexpr int depth_of<Array<T, R>> = R + depth_of<T>;
 
+template <class T> inline constexpr Nesting nesting_of = 1;
+template <class T, int R> inline constexpr Nesting nesting_of<Array<T, R>> = 1 | (nesting_of<T> << R);
+
 /// The scalars at the bottom of a nested element.
 template <class T> struct LeafOf {
   using type = T;

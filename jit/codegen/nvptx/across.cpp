@@ -47,7 +47,8 @@ void emit_across(const Context& context) {
   builder.when(builder.less(task, builder.times(rows, context.frame.header(frame::blocks))), [&] {
     const Emitter::Scope scope(context.emitter);
     if (context.kernel.sequence) {
-      context.emitter.run_outermost_sequence(*context.kernel.sequence);
+      context.failures.at(Phase::elements, task);
+      context.emitter.run_outermost_sequence(*context.kernel.sequence, task);
     } else if (context.variant.finish_team == 0) {
       walk_block(context, task, builder.integer(0));
     } else {

@@ -1,7 +1,9 @@
 // A team takes one block of one row. Each of its warps has a part of that, and walks it with neighboring threads on
 // neighboring vectors, so that accesses coalesce and a fold can keep its operands in order.
 #include "codegen/nvptx/columns.hpp"
+#include "codegen/nvptx/primitives.hpp"
 #include "codegen/nvptx/writes.hpp"
+#include "codegen/rows.hpp"
 
 namespace espalier::detail::codegen::nvptx {
 namespace {
@@ -36,6 +38,12 @@ public:
   }
 
 private:
+  struct Search {
+    ir::Id segment;
+    Pointer offsets;
+    Lanes first, count;
+  };
+
   [[nodiscard]] Lanes scaled(Lanes value, int factor) const { return builder_.times(value, builder_.integer(factor)); }
 
   // The warps after the last row share barriers with the others, so they take an empty block.
@@ -101,6 +109,7 @@ private:
     builder_.when(builder_.less(builder_.integer(0), left), [&] {
       const Emitter::Scope scope(emitter_);
       emitter_.hoist(work_of(context_.kernel, stage), inner_indices(context_.kernel));
+      narrow_rows(stage, step_length);
       const Lanes whole = builder_.apply(Op::min, divide(builder_, left, builder_.integer(step_length)).first, steps_);
       const auto walk = [&](Lanes count, bool is_whole) {
         builder_.for_range(builder_.integer(0), count, 1, [&](Lanes k) { step(stage, k, is_whole, use_columns); });
@@ -112,6 +121,25 @@ private:
       walk(whole, true);
       builder_.when(builder_.less(whole, steps_), [&] { step(stage, whole, /*is_whole=*/false, use_columns); });
     });
+  }
+
+  /// Finds the rows that this warp's part lies in, so that its threads search only those.
+  void narrow_rows(Stage stage, int step_length) {
+    searches_.clear();
+    for (const ir::Id segment : segments_in(context_.kernel, work_of(context_.kernel, stage))) {
+      const ir::Ids& operands = context_.kernel.program[segment].operands;
+      const Pointer offsets = context_.frame.input(context_.kernel.program[operands[0]]);
+      const Lanes end = builder_.apply(Op::min, scaled(builder_.plus(first_step_, steps_), step_length), length_);
+      const Lanes position = builder_.select(builder_.equal(team_.lane(), builder_.integer(0)),
+                                             scaled(first_step_, step_length), builder_.plus(end, -1));
+      const Lanes row = find_row(builder_, offsets, builder_.integer(0), emitter_(operands[2]), position);
+      const Lanes first = from_lane(builder_, row, builder_.integer(0));
+      const Lanes last = from_lane(builder_, row, builder_.integer(1));
+      searches_.push_back({.segment = segment,
+                           .offsets = offsets,
+                           .first = first,
+                           .count = builder_.plus(builder_.minus(last, first), 1)});
+    }
   }
 
   void step(Stage stage, Lanes k, bool is_whole, const std::function<void(Lanes)>& use_columns) {
@@ -128,6 +156,8 @@ private:
                                                                            : builder_.less(each, length_));
       context_.failures.at(phase, context_.position_of(row_, position));
       bind_indices(emitter_, inner_indices(context_.kernel), position, /*has_lanes=*/true);
+      for (const Search& search : searches_)
+        emitter_.bind(search.segment, find_row(builder_, search.offsets, search.first, search.count, each));
       use_columns(vector_at(builder_.plus(first_column_step(), k)));
       writes_.emit(stage);
       std::vector<Total> elements;
@@ -168,6 +198,7 @@ private:
   Writes writes_;
   std::vector<Monoid> folds_;
   std::vector<std::vector<Variable>> totals_;
+  std::vector<Search> searches_;
   Lanes row_, block_, has_row_, length_;
   Lanes steps_, first_step_; ///< Of this warp.
 };

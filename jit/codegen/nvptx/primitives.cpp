@@ -36,14 +36,6 @@ Atomic::BinOp atomic_for(Op op, Type type) {
   }
 }
 
-/// Gives the old value.
-Lanes compare_and_swap(Builder& builder, Pointer array, Lanes position, Lanes expected, Lanes wanted) {
-  auto& ir = builder.state().ir;
-  llvm::Value* outcome = ir.CreateAtomicCmpXchg(element_address(builder, array, position), expected.value, wanted.value,
-                                                alignment_of(array.type), relaxed, relaxed);
-  return {.value = ir.CreateExtractValue(outcome, 0), .type = array.type};
-}
-
 /// Repeats `has_failed` until it gives false. The pauses double, or a crowd on one cell would take quadratic work.
 void retry(Builder& builder, const std::function<Lanes()>& has_failed) {
   constexpr Bits shortest = 32;
@@ -144,6 +136,13 @@ Lanes from_lane(Builder& builder, Lanes scalar, Lanes lane) {
                            scalar.type);
 }
 
+Lanes lanes_alike(Builder& builder, Lanes scalar) {
+  auto& ir = builder.state().ir;
+  return {.value = ir.CreateIntrinsic(intrinsic::nvvm_match_any_sync_i32, {},
+                                      {ir.getInt32(UINT32_MAX), builder.convert(scalar, Type::u32).value}),
+          .type = Type::u32};
+}
+
 void pause(Builder& builder, Lanes nanoseconds) {
   builder.state().ir.CreateIntrinsic(intrinsic::nvvm_nanosleep, {}, {builder.convert(nanoseconds, Type::u32).value});
 }
@@ -176,6 +175,13 @@ Lanes fetch_and(Builder& builder, Op op, Pointer array, Lanes position, Lanes op
               builder.state().ir.CreateAtomicRMW(atomic_for(op, array.type), element_address(builder, array, position),
                                                  operand.value, alignment_of(array.type), relaxed),
           .type = array.type};
+}
+
+Lanes compare_and_swap(Builder& builder, Pointer array, Lanes position, Lanes expected, Lanes wanted) {
+  auto& ir = builder.state().ir;
+  llvm::Value* outcome = ir.CreateAtomicCmpXchg(element_address(builder, array, position), expected.value, wanted.value,
+                                                alignment_of(array.type), relaxed, relaxed);
+  return {.value = ir.CreateExtractValue(outcome, 0), .type = array.type};
 }
 
 void update_atomically(Builder& builder, Pointer array, Lanes position, std::optional<Op> op, Lanes operand,

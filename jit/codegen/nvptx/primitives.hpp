@@ -20,6 +20,8 @@ Lanes thread_block_number(Builder& builder);
 void barrier(Builder& builder);
 /// What another lane of the warp, modulo 32, gives as `scalar`. Every thread of the warp must reach it.
 Lanes from_lane(Builder& builder, Lanes scalar, Lanes lane);
+/// A bit for each lane of the warp that gives the same 32 bits. Every thread of the warp must reach it.
+Lanes lanes_alike(Builder& builder, Lanes scalar);
 /// Lets other warps run while this thread waits.
 void pause(Builder& builder, Lanes nanoseconds);
 
@@ -30,6 +32,8 @@ Lanes load_relaxed(Builder& builder, Pointer array, Lanes position);
 void store_relaxed(Builder& builder, Pointer array, Lanes position, Lanes value);
 /// Gives the old value. The hardware must have `op` for the array's type.
 Lanes fetch_and(Builder& builder, Op op, Pointer array, Lanes position, Lanes operand);
+/// Gives the old value.
+Lanes compare_and_swap(Builder& builder, Pointer array, Lanes position, Lanes expected, Lanes wanted);
 /// As `Builder::update_atomically`. The array starts on a multiple of 4 bytes, and is padded to one.
 void update_atomically(Builder& builder, Pointer array, Lanes position, std::optional<Op> op, Lanes operand,
                        const std::function<Lanes(Lanes)>& update);

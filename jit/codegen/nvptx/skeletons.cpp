@@ -1,6 +1,7 @@
 #include "codegen/nvptx/skeletons.hpp"
 
 #include "codegen/nvptx/primitives.hpp"
+#include "codegen/nvptx/routine_steps.hpp"
 
 namespace espalier::detail::codegen::nvptx {
 
@@ -25,6 +26,10 @@ void bind_indices(Emitter& emitter, const ir::Ids& indices, Lanes position, bool
 }
 
 void emit_kernel(Builder& builder, const ir::Kernel& kernel, const gpu::Variant& variant, const std::string& name) {
+  if (is_routine(kernel.traits)) {
+    emit_routine_step(builder, variant, name);
+    return;
+  }
   const auto define = [&](const std::string& symbol, int lanes, void (*emit)(const Context&)) {
     device_function(builder, symbol, Frame::word_count(kernel), [&](std::vector<Lanes> words) {
       EarliestFailure failures(builder, kernel.traits, words[gpu::word::control]);
@@ -41,10 +46,12 @@ void emit_kernel(Builder& builder, const ir::Kernel& kernel, const gpu::Variant&
   };
   using enum gpu::Strategy;
   define(name, variant.lanes,
-         variant.strategy == along    ? emit_along
-         : variant.strategy == across ? emit_across
-                                      : emit_tiles);
-  if (variant.finish_team != 0) define(name + finish_suffix, 1, emit_finish);
+         variant.strategy == along      ? emit_along
+         : variant.strategy == segments ? emit_segmented
+         : variant.strategy == across   ? emit_across
+                                        : emit_tiles);
+  if (variant.finish_team != 0)
+    define(name + finish_suffix, 1, variant.strategy == segments ? emit_segmented_finish : emit_finish);
 }
 
 } // namespace espalier::detail::codegen::nvptx

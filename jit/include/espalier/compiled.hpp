@@ -13,7 +13,8 @@ struct EngineState;
 /// One parameter of a compiled function.
 struct Parameter {
   const char* layout;
-  int rank; ///< Nesting included; `no_rank` for a scalar.
+  int rank; ///< `no_rank` for a scalar.
+  Nesting nesting;
 };
 
 /// A compiled function without its types.
@@ -28,7 +29,7 @@ public:
   ~Function();
 
   /// The memory of an array from `use` or `borrow`. Any other array is computed first.
-  [[nodiscard]] Table data_of(const Fields& array) const;
+  [[nodiscard]] Table data_of(const Fields& outputs) const;
   [[nodiscard]] Table call(std::initializer_list<Table> arguments) const;
   void call_into(const Table& destination, std::initializer_list<Table> arguments) const;
 
@@ -57,7 +58,7 @@ template <class P> constexpr Parameter parameter_for() {
   static_assert(
       Expression<P>,
       "espalier: a compiled function's parameters are es::Exp<T>, es::Vector<T>, es::Matrix<T> or es::Array<T, R>");
-  return {layout_of<element_t<P>>(), is_array<P> ? add_ranks(rank_of<P>, depth_of<element_t<P>>) : no_rank};
+  return {layout_of<element_t<P>>(), rank_of<P>, nesting_of<element_t<P>>};
 }
 
 template <class P, class X> Table argument_for(const Function& function, const X& x) {
@@ -75,12 +76,14 @@ template <class P, class X> Table argument_for(const Function& function, const X
         "espalier: this argument has another element type than the parameter; write es::cast<T>(es::borrow(data))");
     static_assert(ranks_agree(rank_of<Given>, rank_of<P>),
                   "espalier: this argument has another rank than the parameter; write es::borrow(data, {h, w})");
-    if constexpr (is_array<X>) {
+    if constexpr (is_array<X> && !is_array<T>) {
       return function.data_of(x.fields());
+    } else if constexpr (is_array<X>) {
+      return collect<X>(function.data_of(outputs_of(x))).table();
     } else if constexpr (InPlace<const X&> || is_tensor<X> || is_device_span<X>) {
       return borrowed<const X&>(x);
     } else {
-      return copy_of(x, {"call", {}});
+      return copy_of(x);
     }
   } else {
     static_assert(never<X>, "espalier: this parameter takes a range, a Tensor or an Array");
@@ -103,7 +106,7 @@ public:
   template <class... X> detail::value_t<Output> operator()(const X&... arguments) const {
     static_assert(sizeof...(X) == sizeof...(Parameters),
                   "espalier: a compiled function takes one argument per parameter");
-    return detail::Result<Output>::collect(function_.call({detail::argument_for<Parameters>(function_, arguments)...}));
+    return detail::collect<Output>(function_.call({detail::argument_for<Parameters>(function_, arguments)...}));
   }
 
   /// Writes the result to `out`, which has its size and may also be an argument. For several results, `out` is a
@@ -125,9 +128,9 @@ private:
     } else {
       static_assert(detail::Writable<Out>,
                     "espalier: into writes to a contiguous range or a DeviceSpan that is not const");
-      static_assert(detail::is_array<X> &&
-                        std::is_same_v<detail::range_element_t<Out>, detail::leaf_t<detail::element_t<X>>>,
-                    "espalier: into needs an array as the result, and a destination of its element type");
+      static_assert(detail::is_array<X> && std::is_same_v<detail::range_element_t<Out>, detail::element_t<X>>,
+                    "espalier: into needs an array as the result, and a destination of its element type; for rows, "
+                    "write es::concat(rows)");
       const detail::Table table = detail::view_of(out);
       columns.insert(columns.end(), table.columns().begin(), table.columns().end());
     }

@@ -35,9 +35,7 @@ public:
   ~Engine();
 
   /// Gives a `T` for an `Exp<T>`, a `Tensor` for an array, and a `std::tuple` for several.
-  template <class X> auto run(const X& x) const {
-    return detail::Result<detail::staged_t<X>>::collect(run_outputs(detail::outputs_of(x)));
-  }
+  template <class X> auto run(const X& x) const { return detail::collect<X>(run_outputs(detail::outputs_of(x))); }
   template <class X, class Y, class... More> auto run(const X& x, const Y& y, const More&... more) const {
     return run(std::tuple<X, Y, More...>{x, y, more...});
   }

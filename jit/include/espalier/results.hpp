@@ -6,39 +6,48 @@
 namespace espalier::detail {
 
 /// Adds the fields of an array as outputs. The parts of a complex number go side by side, as C++ keeps them.
-void add_array_outputs(Fields& outputs, const Fields& array, const char* layout);
+void add_array_outputs(Fields& outputs, const Fields& fields, const char* layout);
 
 template <class X> struct Result;
 template <class X> using value_t = typename Result<staged_t<X>>::type;
 
+// `collect` reads its result from column `next` on, and moves `next` past it.
+
 template <class T> struct Result<Exp<T>> {
   using type = T;
   static void add_outputs(Fields& outputs, const Fields& fields) { outputs.append(fields); }
-  static T collect(const Table& columns) {
-    return assemble<T>([&](std::size_t field) { return columns.columns()[field].bits; });
+  static T collect(const Table& columns, std::size_t& next) {
+    return assemble<T>([&](std::size_t field) { return columns.columns()[field].bits; },
+                       std::exchange(next, next + field_count<T>));
   }
 };
 
 template <class T, int R> struct Result<Array<T, R>> {
   using type = Tensor<T, R>;
   static void add_outputs(Fields& outputs, const Fields& fields) { add_array_outputs(outputs, fields, layout_of<T>()); }
-  static type collect(Table columns) { return {FromTable{}, std::move(columns)}; }
+  static type collect(const Table& columns, std::size_t& next) {
+    if (is_array<T>) return {FromTable{}, Table::from_results(columns, next, field_count<T>, nesting_of<T>)};
+    return {FromTable{}, columns.fields(std::exchange(next, next + field_count<T>), field_count<T>)};
+  }
 };
 
 template <class... X> struct Result<std::tuple<X...>> {
   using type = std::tuple<typename Result<X>::type...>;
-
   static void add_outputs(Fields& outputs, const Fields& fields) {
     std::size_t first = 0;
     ((Result<X>::add_outputs(outputs, fields.slice(first, field_count<X>)), first += field_count<X>), ...);
   }
-
-  static type collect(const Table& columns) {
-    return [&]<std::size_t... K>(std::index_sequence<K...>) {
-      return type{Result<X>::collect(columns.fields(field_offset<K, std::tuple<X...>>, field_count<X>))...};
-    }(std::index_sequence_for<X...>{});
-  }
+  static type collect(const Table& columns, std::size_t& next) { return type{Result<X>::collect(columns, next)...}; }
 };
+
+template <class X> value_t<X> collect(Table columns) {
+  if constexpr (is_array<X> && !is_array<element_t<X>>) {
+    return {FromTable{}, std::move(columns)};
+  } else {
+    std::size_t next = 0;
+    return Result<staged_t<X>>::collect(columns, next);
+  }
+}
 
 template <class X> Fields outputs_of(const X& x) {
   Fields outputs;

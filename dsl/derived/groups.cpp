@@ -1,0 +1,62 @@
+// Operations that bring equal keys together. Keys lie on axis 0.
+#include "derived/scalar.hpp"
+#include "derived/words.hpp"
+
+namespace espalier::detail::derived {
+namespace {
+
+Fields classes_of(const Fields& keys, Site site) { return graph::classify(identifying_word(keys, site).vector, site); }
+
+} // namespace
+
+Fields unique(const Fields& keys, Site site) { return at_positions(keys, classes_of(keys, site)[1], site); }
+
+Fields group(const Fields& vector, Site site) {
+  const std::vector<Words> words =
+      vector[0].rank() > 1 ? std::vector{identifying_word(vector, site)} : sorting_words(vector, site);
+  const Scalar size = graph::extent(vector[0], 0);
+  const auto is_boundary = [&](const Fields& at) {
+    const Scalar k = at[0];
+    Scalar differs = k.equals(0) | k.equals(size);
+    for (const Words& word : words) {
+      const Scalar before = graph::read({word.vector}, {k - 1}, Bounds::lenient)[0];
+      differs = differs | ~before.equals(graph::read({word.vector}, at, Bounds::lenient)[0]);
+    }
+    return Fields{differs, k};
+  };
+  const Fields marked = graph::generate({size + 1}, is_boundary, site);
+  return graph::split(vector, graph::filter({marked[1]}, marked[0], site)[0], Bounds::trusted, site);
+}
+
+Fields group_by(const Fields& keys, const Fields& values, Site site) {
+  graph::resolve_axis(0, values[0].outer_rank(), site);
+  const Fields classes = classes_of(keys, site);
+  const Fields distinct = at_positions(keys, classes[1], site);
+  const Value count = graph::extent(classes[1], 0);
+  if (values[0].rank() == 1) return distinct + graph::group(values, classes[0], count, site);
+  const Fields positions = iota({graph::extent(values[0], 0)}, Type::i64, site);
+  const auto members = [&](const Fields& group) { return at_positions(values, group[0], site); };
+  return distinct + graph::zip_with(graph::group(positions, classes[0], count, site), 1, members, site);
+}
+
+Fields index_of(const Fields& table, const Fields& keys, Site site) {
+  const bool are_scalars = table[0].rank() == 1;
+  const Fields sought =
+      are_scalars && keys[0].rank() != 1 ? graph::reshape(keys, {size(keys, keys[0].rank())}, site) : keys;
+  const Fields classes = classes_of(concat(table, sought, 0, site), site);
+  const Scalar known = graph::extent(table[0], 0);
+  const Fields shape = are_scalars ? graph::shape(keys[0]) : Fields{graph::extent(keys[0], 0)};
+  const auto position = [&](const Fields& at) {
+    const Scalar number = graph::read({classes[0]}, {known + row_major_position(at, shape)}, Bounds::lenient)[0];
+    const Scalar first = graph::read({classes[1]}, {number.as(Type::i64)}, Bounds::lenient)[0];
+    return Fields{select(first < known, first, first.like(-1))};
+  };
+  return graph::generate(shape, position, site);
+}
+
+Fields major_cell(const Fields& array, const Value& index, Site site) {
+  const Fields cell = graph::read(array, {index}, Bounds::lenient, site);
+  return cell[0].is_array() ? cell : fill({}, cell, site);
+}
+
+} // namespace espalier::detail::derived

@@ -1,0 +1,52 @@
+// Cuts vectors into rows. The values stay where they are.
+#include "derived/scalar.hpp"
+
+namespace espalier::detail::derived {
+namespace {
+
+Value as_indices(const Value& integers, Site site) {
+  if (integers.type() == Type::i64) return integers;
+  const auto convert = [](const Fields& element) { return Fields{graph::convert(element[0], Type::i64)}; };
+  return graph::zip_with({integers}, 1, convert, site)[0];
+}
+
+} // namespace
+
+Fields from_offsets(const Fields& vector, const Value& offsets, Site site) {
+  return graph::split(vector, as_indices(offsets, site), Bounds::checked, site);
+}
+
+// The offsets are clamped, so that they are safe to use even where the failure turns out not to matter.
+Fields unconcat(const Fields& vector, const Value& lengths, Site site) {
+  const Scalar size = graph::extent(vector[0], 0);
+  const Scalar rows = graph::extent(lengths, 0);
+  const Value given = as_indices(lengths, site);
+  const auto length_at = [&](const Scalar& row) {
+    return select(row < rows, graph::read({given}, {row}, Bounds::lenient)[0], row.like(0));
+  };
+  const auto clamped = [&](const Fields& at) { return Fields{length_at(at[0]).max(0).min(size)}; };
+  const auto add = [](const Fields& both) { return Fields{Scalar(both[0]) + both[1]}; };
+  const Fields starts = graph::scan(graph::generate({rows + 1}, clamped, site), {index_constant(0)},
+                                    {.function = add, .commutative = true}, 0, false, site);
+  // The first row that is wrong: a negative one, one that ends too late, or a last one that ends too soon.
+  const auto culprit = [&](const Fields& at) {
+    const Scalar row = at[0];
+    const Scalar length = length_at(row);
+    const Scalar room = size - graph::read(starts, at, Bounds::trusted)[0];
+    const Scalar is_wrong = (length < 0) | (length > room) | (row.equals(rows - 1) & (length < room));
+    return Fields{select(is_wrong, row, rows)};
+  };
+  const auto offset = [&](const Fields& at) {
+    const Scalar start = graph::read(starts, at, Bounds::trusted)[0];
+    return Fields{select(rows.equals(at[0]), size, start.max(0).min(size))};
+  };
+  const Scalar row = reduce(graph::generate({rows + 1}, culprit, site), Op::min, {.type = Type::i64}, 0, site)[0];
+  const Value safe = graph::generate({rows + 1}, offset, site)[0];
+  const Scalar start = graph::read({safe}, {row}, Bounds::lenient)[0];
+  const Value offsets = graph::require(row.equals(rows), safe, ErrorClass::shape,
+                                       "row {} of {} has the length {}, but {} of the {} values are left for it",
+                                       {row, rows, length_at(row), size - start, size}, site);
+  return graph::split(vector, offsets, Bounds::lenient, site);
+}
+
+} // namespace espalier::detail::derived

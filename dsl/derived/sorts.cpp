@@ -1,0 +1,57 @@
+// Stable sorts. Work O(n) for each word of the keys.
+#include "derived/scalar.hpp"
+#include "derived/words.hpp"
+
+namespace espalier::detail::derived {
+namespace {
+
+Fields converted(const Value& vector, Type type, Site site) {
+  if (vector.type() == type) return {vector};
+  return graph::zip_with({vector}, 1, [&](const Fields& x) { return Fields{graph::convert(x[0], type)}; }, site);
+}
+
+bool is_one_scalar(const Fields& vector) { return vector.size() == 1 && vector[0].rank() == 1; }
+
+/// From the least significant word up.
+Fields order_of(const std::vector<Words>& words, Site site) {
+  Fields order;
+  for (auto word = words.rbegin(); word != words.rend(); ++word) {
+    const Value keys = order.empty() ? word->vector : at_positions({word->vector}, order[0], site)[0];
+    order = graph::sort(keys, word->bits, order, /*carries=*/true, site).from(1);
+  }
+  return order;
+}
+
+/// Integers that are wide enough are sorted as they are.
+std::vector<Words> words_for(const Fields& keys, Site site) {
+  const Type type = keys[0].type();
+  if (is_one_scalar(keys) && is_integer(type) && size_of(type) >= 4)
+    return {{.vector = keys[0], .bits = width_of(type)}};
+  return sorting_words(keys, site);
+}
+
+} // namespace
+
+Fields grade(const Fields& keys, Site site) { return order_of(words_for(keys, site), site); }
+
+Fields sort_by(const Fields& vector, const Fields& keys, Site site) {
+  const std::vector<Words> words = words_for(keys, site);
+  if (words.size() > 1 || !is_one_scalar(vector)) return at_positions(vector, order_of(words, site)[0], site);
+  const Type type = vector[0].type();
+  const Fields payload = converted(vector[0], size_of(type) < 4 ? Type::i32 : type, site);
+  return converted(graph::sort(words[0].vector, words[0].bits, payload, /*carries=*/true, site)[1], type, site);
+}
+
+// An integer can be told from its word, so it needs no payload.
+Fields sort(const Fields& vector, Site site) {
+  const Type type = vector[0].type();
+  if (!is_one_scalar(vector) || is_floating(type)) return sort_by(vector, vector, site);
+  const Words words = words_for(vector, site)[0];
+  Fields sorted = graph::sort(words.vector, words.bits, {}, /*carries=*/false, site);
+  if (size_of(type) >= 4) return sorted;
+  const Bits sign = is_signed(type) ? Bits{1} << (words.bits - 1) : 0;
+  return graph::zip_with(
+      sorted, 1, [&](const Fields& word) { return Fields{(Scalar(word[0]) ^ sign).as(type)}; }, site);
+}
+
+} // namespace espalier::detail::derived

@@ -1,0 +1,139 @@
+#include "derived/words.hpp"
+
+#include "derived/scalar.hpp"
+
+#include <algorithm>
+#include <span>
+
+namespace espalier::detail::derived {
+namespace {
+
+enum class Keep : bool { equality, order };
+
+int bits_of(Type type) { return type == Type::boolean ? 1 : width_of(type); }
+
+Scalar unsigned_form(const Scalar& key) {
+  const Type type = integer_type(size_of(key.type()), false);
+  const Bits sign = Bits{1} << (width_of(type) - 1);
+  if (!is_floating(key.type())) return is_signed(key.type()) ? key.as(type) ^ sign : key.as(type);
+  const Scalar bits = key.bits_as(type);
+  const Scalar magnitude = bits & (sign - 1);
+  return select(key.is_nan(), ~bits.like(0), select(bits < sign, magnitude + sign, bits.like(sign) - magnitude));
+}
+
+template <class Function> Value mapped(const Fields& vectors, Site site, const Function& function) {
+  return graph::zip_with(vectors, 1, [&](const Fields& element) { return Fields{function(element)}; }, site)[0];
+}
+
+/// Neighboring fields share a word while they fit.
+std::vector<Words> words_of_scalars(const Fields& keys, Site site) {
+  std::vector<Words> words;
+  for (std::size_t first = 0, end = 0; first < keys.size(); first = end) {
+    int bits = 0;
+    for (; end < keys.size() && bits + bits_of(keys[end].type()) <= 64; ++end) bits += bits_of(keys[end].type());
+    const Type type = bits <= 32 ? Type::u32 : Type::u64;
+    const auto pack = [&](const Fields& fields) {
+      Scalar word = unsigned_form(fields[0]).as(type);
+      for (const Value& field : fields.from(1)) word = (word << bits_of(field.type())) | unsigned_form(field).as(type);
+      return word;
+    };
+    words.push_back({.vector = mapped(keys.slice(first, end - first), site, pack), .bits = bits});
+  }
+  return words;
+}
+
+/// Replaces each word by a `uint32_t`: how many distinct words come before it.
+Value numbered(const Words& words, Keep keep, Site site) {
+  if (keep == Keep::equality) return graph::classify(words.vector, site)[0];
+  const Fields sorted = graph::sort(words.vector, words.bits, {}, /*carries=*/true, site);
+  const auto rises = [&](const Fields& at) {
+    const Scalar before = graph::read({sorted[0]}, {(Scalar(at[0]) - 1).max(0)}, Bounds::trusted)[0];
+    return Fields{(before < at[1]).as(Type::u32)};
+  };
+  const auto add = [](const Fields& both) { return Fields{Scalar(both[0]) + both[1]}; };
+  const Fields ranks =
+      graph::scan(imap({sorted[0]}, 1, rises, site), {}, {.function = add, .commutative = true}, 0, false, site);
+  const Fields shape = graph::shape(sorted[0]);
+  const auto place = [&](const Fields& at) {
+    return Fields{graph::constant(Type::boolean, 1)} + graph::read({sorted[1], ranks[0]}, at, Bounds::trusted);
+  };
+  return graph::scatter(fill(shape, {graph::constant(Type::u32, 0)}, site), shape, place, nullptr, site)[0];
+}
+
+/// Rows whose words each hold several `digits`, plus 1, of `bits` each. A 0 pads the last, so a prefix comes first.
+Fields packed_rows(const Value& digits, int bits, const Fields& model, Site site) {
+  const int per_word = std::min(64 / bits, 8);
+  const auto pack = [&](const Fields& row) {
+    const Scalar length = graph::extent(row[0], 0);
+    const auto word_at = [&](const Fields& at) {
+      Scalar word = graph::constant(Type::u64, 0);
+      for (int k = 0; k < per_word; ++k) {
+        const Scalar position = (Scalar(at[0]) * per_word) + k;
+        const Scalar digit = Scalar(graph::read(row, {position}, Bounds::lenient)[0]).as(Type::u64) + 1;
+        word = (word << bits) | select(position < length, digit, word.like(0));
+      }
+      return Fields{word};
+    };
+    return graph::generate({(length + (per_word - 1)) / per_word}, word_at, site);
+  };
+  return graph::zip_with(graph::split({digits}, graph::offsets(model[0], site), Bounds::trusted, site), 1, pack, site);
+}
+
+Words one_word(const Fields& keys, Keep keep, Site site);
+
+/// Numbers the words of all rows and packs the numbers in pairs, until no row has two words. The rows halve in each
+/// round, so the work is linear in their elements, plus their count times the logarithm of the longest.
+Words word_of_rows(const Fields& rows, Keep keep, Site site) {
+  const Words inner = one_word(graph::concat(rows, site), keep, site);
+  const Fields first = inner.bits < 32 ? packed_rows(inner.vector, inner.bits + 1, rows, site)
+                                       : packed_rows(numbered(inner, keep, site), 32, rows, site);
+  const auto is_long = [](const Fields& row) { return Scalar(graph::extent(row[0], 0)) > 1; };
+  const auto test = [&](const Fields& state) {
+    return reduce({mapped(state, site, is_long)}, Op::bit_or, {}, 0, site);
+  };
+  const auto halve = [&](const Fields& state) {
+    return packed_rows(numbered({.vector = graph::concat(state, site)[0], .bits = 64}, keep, site), 32, state, site);
+  };
+  const auto only_word = [](const Fields& row) {
+    const Scalar word = graph::read(row, {index_constant(0)}, Bounds::lenient)[0];
+    return select(Scalar(graph::extent(row[0], 0)) > 0, word, word.like(0));
+  };
+  return {.vector = mapped(while_loop(first, {1}, test, halve, site), site, only_word), .bits = 64};
+}
+
+/// Each axis after the first becomes a level of rows.
+Fields as_rows(const Fields& keys) { return graph::nest(keys, (Bits{1} << keys[0].rank()) - 2); }
+
+Words one_word(const Fields& keys, Keep keep, Site site) {
+  if (keys[0].rank() > 1) return word_of_rows(as_rows(keys), keep, site);
+  const std::vector<Words> words = words_of_scalars(keys, site);
+  Words joined = words[0];
+  for (const Words& next : std::span(words).subspan(1)) {
+    const Value low = next.bits <= 32 ? next.vector : numbered(next, keep, site);
+    joined = words_of_scalars({numbered(joined, keep, site), low}, site)[0];
+  }
+  return joined;
+}
+
+} // namespace
+
+std::vector<Words> sorting_words(const Fields& keys, Site site) {
+  return keys[0].rank() > 1 ? std::vector{one_word(keys, Keep::order, site)} : words_of_scalars(keys, site);
+}
+
+Words identifying_word(const Fields& keys, Site site) {
+  graph::resolve_axis(0, keys[0].outer_rank(), site);
+  const Value& first = keys[0];
+  const bool is_word = keys.size() == 1 && first.rank() == 1 && is_integer(first.type()) && size_of(first.type()) >= 4;
+  return is_word ? Words{.vector = first, .bits = width_of(first.type())} : one_word(keys, Keep::equality, site);
+}
+
+// Where nothing needs them, the positions may mean nothing, so they are not trusted.
+Fields at_positions(const Fields& array, const Value& positions, Site site) {
+  const auto element = [&](const Fields& at) {
+    return graph::read(array, graph::read({positions}, {at[0]}, Bounds::trusted) + at.from(1), Bounds::lenient);
+  };
+  return graph::generate(graph::shape(positions) + graph::shape(array[0]).from(1), element, site);
+}
+
+} // namespace espalier::detail::derived

@@ -1,0 +1,24 @@
+// Keys of any type as unsigned integers, which are all that sorting and classifying know.
+//
+// Equal keys have equal words. All NaNs are one key, which comes last, and so are both zeros.
+#pragma once
+
+#include "node.hpp"
+
+namespace espalier::detail::derived {
+
+/// A vector of `uint32_t` or `uint64_t`, of which only the low `bits` are used.
+struct Words {
+  Value vector;
+  int bits = 0;
+};
+
+/// Words in the order of the keys, the most significant first. The keys lie on axis 0.
+std::vector<Words> sorting_words(const Fields& keys, Site site);
+/// One word for each key, in no particular order.
+Words identifying_word(const Fields& keys, Site site);
+
+/// The elements or rows at positions that the library computed.
+Fields at_positions(const Fields& array, const Value& positions, Site site);
+
+} // namespace espalier::detail::derived

@@ -1,0 +1,104 @@
+// Stable sorts, and operations that bring equal keys together.
+//
+// Tuples and rows are in dictionary order. All NaNs are one key, which comes last, and so are both zeros.
+#pragma once
+
+#include <espalier/nested.hpp>
+
+namespace espalier {
+namespace detail {
+
+template <class T> inline constexpr bool has_order = !is_complex<T>;
+template <class... T> inline constexpr bool has_order<std::tuple<T...>> = (has_order<T> && ...);
+
+template <class T, int R> void require_sortable(const Array<T, R>& keys, Site site) {
+  static_assert(has_order<leaf_t<T>>, "espalier: complex numbers have no order; write es::sort_by(v, es::abs)");
+  require_vector(keys, site);
+}
+
+template <class T, int Q> using groups_t = Vector<Array<T, Q == dynamic_rank ? 1 : Q>>;
+
+template <class K, int R, class T, int Q>
+std::tuple<Array<K, R>, groups_t<T, Q>> group_by(const Array<K, R>& keys, const Array<T, Q>& values, Site site) {
+  if constexpr (Q == dynamic_rank) require_vector(values, site);
+  return typed<std::tuple<Array<K, R>, groups_t<T, Q>>>(derived::group_by(keys.fields(), values.fields(), site));
+}
+
+} // namespace detail
+
+template <class T, int R> Vector<T> sort(const Array<T, R>& v, detail::Location at = detail::Location::current()) {
+  detail::require_sortable(v, {"sort", at});
+  return {detail::Trusted{}, detail::derived::sort(v.fields(), {"sort", at})};
+}
+
+/// In the order of `key` of each element, which is a scalar, a tuple or a row.
+template <class T, int R, class F>
+Vector<T> sort_by(const Array<T, R>& v, F key, detail::Location at = detail::Location::current()) {
+  const detail::Site site{"sort_by", at};
+  const auto keys = detail::zip_with(site, key, v);
+  static_assert(detail::is_array<std::remove_const_t<decltype(keys)>>,
+                "espalier: a key is a row or a tuple of scalars; for a tuple that holds rows, sort by each member in "
+                "turn, from the last");
+  detail::require_sortable(keys, site);
+  return {detail::Trusted{}, detail::derived::sort_by(v.fields(), keys.fields(), site)};
+}
+
+/// The positions that put `v` in order: `gather(v, grade(v))` is `sort(v)`.
+template <class T, int R>
+Vector<std::int64_t> grade(const Array<T, R>& v, detail::Location at = detail::Location::current()) {
+  detail::require_sortable(v, {"grade", at});
+  return {detail::Trusted{}, detail::derived::grade(v.fields(), {"grade", at})};
+}
+
+/// The runs of equal neighbors.
+template <class T, int R>
+Vector<Vector<T>> group(const Array<T, R>& v, detail::Location at = detail::Location::current()) {
+  detail::require_vector(v, {"group", at});
+  return {detail::Trusted{}, detail::derived::group(v.fields(), {"group", at})};
+}
+
+// The rest take keys on axis 0 of an array of any rank, and keep them in order of first appearance.
+
+template <class K, int R>
+Array<K, R> unique(const Array<K, R>& keys, detail::Location at = detail::Location::current()) {
+  return {detail::Trusted{}, detail::derived::unique(keys.fields(), {"unique", at})};
+}
+
+/// A `std::tuple` of the distinct keys, and for each its values in their order.
+template <class K, int R, class T, int Q>
+auto group_by(const Array<K, R>& keys, const Array<T, Q>& values, detail::Location at = detail::Location::current()) {
+  return detail::group_by(keys, values, {"group_by", at});
+}
+
+/// `function(key, group)` for each distinct key. If it only folds the group, none is built.
+template <class K, int R, class T, int Q, class F>
+auto key(const Array<K, R>& keys, const Array<T, Q>& values, F function,
+         detail::Location at = detail::Location::current()) {
+  const detail::Site site{"key", at};
+  const auto both = detail::group_by(keys, values, site);
+  if constexpr (R == 1) {
+    return detail::zip_with(site, function, std::get<0>(both), std::get<1>(both));
+  } else {
+    const auto each = [&](const Index& k, const auto& members) {
+      const detail::Fields cell = detail::derived::major_cell(std::get<0>(both).fields(), k.fields()[0], site);
+      return detail::call(function, Array<K, detail::without_axis(R)>{detail::Trusted{}, cell}, members);
+    };
+    return detail::zip_with(site, each, iota(std::get<1>(both).size(), at), std::get<1>(both));
+  }
+}
+
+/// The first position in `table` of each key, or -1. Keys that are scalars may have any shape, which the result keeps.
+template <class T, int R, class K, int Q>
+auto index_of(const Array<T, R>& table, const Array<K, Q>& keys, detail::Location at = detail::Location::current()) {
+  constexpr bool are_rows = R > 1 || detail::is_array<T>;
+  static_assert(!are_rows || detail::ranks_agree(R, Q),
+                "espalier: the keys must have the rank of the table, whose rows they are compared with");
+  using U = detail::meet_t<Array<T, R>, Array<K, Q>>;
+  return Array<std::int64_t, are_rows ? 1
+                             : R == 1 ? Q
+                                      : dynamic_rank>{
+      detail::Trusted{}, detail::derived::index_of(detail::erase_as<Array<U, R>>(table),
+                                                   detail::erase_as<Array<U, Q>>(keys), {"index_of", at})};
+}
+
+} // namespace espalier

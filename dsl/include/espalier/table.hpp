@@ -1,0 +1,104 @@
+// Computed data without its C++ type.
+#pragma once
+
+#include <espalier/traits.hpp>
+
+#include <iosfwd>
+
+namespace espalier::detail {
+
+/// A tensor without its type: a column per field. The two fields of a complex number share one interleaved buffer.
+/// A nested one also has a level of offsets for each level of rows, as an Arrow list does.
+class Table {
+public:
+  struct Level {
+    Column offsets;              ///< A scalar if the rows all have that length.
+    std::vector<Column> extents; ///< For each axis of rows that have several.
+  };
+
+  Table();
+  explicit Table(std::vector<Column> columns);
+  Table(const Table& other);
+  Table(Table&& other) noexcept;
+  Table& operator=(Table other) noexcept;
+  ~Table();
+
+  /// Uninitialized columns for elements of this layout.
+  static Table allocate(const char* layout, const std::vector<std::int64_t>& shape);
+
+  /// The fields of the scalars at the bottom.
+  [[nodiscard]] const std::vector<Column>& columns() const { return columns_; }
+  /// Of the outer axes.
+  [[nodiscard]] const std::vector<std::int64_t>& shape() const;
+  [[nodiscard]] Table fields(std::size_t first, std::size_t count) const;
+  [[nodiscard]] std::int64_t size(int rank) const;
+  /// Raises `BoundsError`.
+  [[nodiscard]] std::int64_t position(int rank, std::initializer_list<std::int64_t> indices) const;
+  [[nodiscard]] std::int64_t checked(int rank, std::int64_t position) const;
+  [[nodiscard]] bool on_device() const { return !columns_.empty() && columns_[0].buffer.on_device(); }
+  /// Raises `DeviceError` for a table on the host.
+  [[nodiscard]] std::uintptr_t device_address() const;
+  [[nodiscard]] Bits get(std::size_t field, std::int64_t position) const;
+  void set(std::size_t field, std::int64_t position, Bits bits) const;
+  void print(std::ostream& out, const char* layout) const;
+
+  // Nested tables: nested_table.cpp.
+
+  /// A table without elements, of this rank.
+  static Table empty(const char* layout, int rank, Nesting nesting);
+  /// The vector of rows that these offsets cut, level by level, from `scalars`.
+  static Table nested(Table scalars, const std::vector<std::vector<std::int64_t>>& offsets);
+  /// Reads one nested result of a run, from column `next` on, and moves `next` past it.
+  static Table from_results(const Table& results, std::size_t& next, std::size_t fields, Nesting nesting);
+
+  [[nodiscard]] const std::vector<Level>& levels() const { return levels_; }
+  /// The row at a row-major position.
+  [[nodiscard]] Table row(std::int64_t position) const;
+  /// The vector of what the rows hold.
+  [[nodiscard]] Table values() const;
+  /// Where the rows lie in `values()`.
+  [[nodiscard]] Column offsets() const;
+  /// A scalar for each extent, then the offsets and extents of each level, then the columns.
+  [[nodiscard]] std::vector<Column> parts() const;
+
+private:
+  [[nodiscard]] std::int64_t start(std::int64_t row) const;
+  [[nodiscard]] Table inner(std::int64_t begin, std::int64_t end) const;
+
+  std::vector<Column> columns_;
+  std::vector<Level> levels_;
+  std::vector<std::int64_t> outer_shape_;
+  bool is_part_ = false; ///< Of a larger table, so that its offsets need not start at 0.
+};
+
+/// An element type as text: a letter per machine type, `*` before the letter of a complex one, and tuples in `()`.
+template <class T> struct Layout {
+  static constexpr char letter = static_cast<char>('a' + static_cast<int>(type_of<real_t<T>>()));
+  static constexpr void write(char*& out) {
+    if (is_complex<T>) *out++ = '*';
+    *out++ = letter;
+  }
+  static constexpr std::size_t length = 2;
+};
+
+template <class... T> struct Layout<std::tuple<T...>> {
+  static constexpr void write(char*& out) {
+    *out++ = '(';
+    (Layout<T>::write(out), ...);
+    *out++ = ')';
+  }
+  static constexpr std::size_t length = (Layout<T>::length + ... + 2);
+};
+
+template <class T> struct LayoutText {
+  constexpr LayoutText() {
+    char* out = text;
+    Layout<T>::write(out);
+  }
+  char text[Layout<T>::length + 1] = {};
+};
+
+template <class T> inline constexpr LayoutText<leaf_t<T>> layout_text{};
+template <class T> constexpr const char* layout_of() { return layout_text<T>.text; }
+
+} // namespace espalier::detail

@@ -1,0 +1,84 @@
+// Makes the nodes that put rows on arrays, take them off, and bring equal keys together.
+#include "node.hpp"
+
+namespace espalier::detail::graph {
+namespace {
+
+/// Finishes a node that gives rows of each of these vectors' elements.
+Fields rows_of(std::unique_ptr<Node> made, const Fields& vector) {
+  for (const Value& field : vector)
+    made->outputs.push_back({.type = field.type(), .rank = field.rank() + 1, .nesting = (field.nesting() | 1U) << 1U});
+  return outputs_of(std::move(made));
+}
+
+} // namespace
+
+Fields nest(const Fields& array, std::uint64_t nesting) {
+  if (nesting == 0) return array;
+  Fields nested;
+  for (const Value& field : array) {
+    Signature signature = signature_of(field);
+    signature.nesting |= nesting;
+    nested.add(single(node(Kind::nest, {field}), signature));
+  }
+  return nested;
+}
+
+Fields stack(const Fields& nested, Site site) {
+  Fields stacked;
+  for (const Value& field : nested) {
+    Signature signature = signature_of(field);
+    signature.nesting &= signature.nesting - 1;
+    stacked.add(field.is_nested() ? single(node(Kind::stack, {field}, site), signature) : field);
+  }
+  return stacked;
+}
+
+Fields concat(const Fields& nested, Bounds bounds, Site site) {
+  Fields joined;
+  for (const Value& field : nested) {
+    const Signature element = signature_of(field).inner().inner();
+    auto made = node(Kind::concat, {field}, site);
+    made->bounds = bounds;
+    joined.add(single(std::move(made), {.type = field.type(),
+                                        .rank = 1 + std::max(element.rank, 0),
+                                        .nesting = element.rank > 0 ? (element.nesting | 1U) << 1U : 0}));
+  }
+  return joined;
+}
+
+Fields concat(const Fields& nested, Site site) { return concat(nested, Bounds::checked, site); }
+
+Value offsets(const Value& nested, Bounds bounds, Site site) {
+  auto made = node(Kind::offsets, {nested}, site);
+  made->bounds = bounds;
+  return single(std::move(made), {.type = Type::i64, .rank = 1});
+}
+
+Value offsets(const Value& nested, Site site) { return offsets(nested, Bounds::checked, site); }
+
+Fields split(const Fields& vector, const Value& offsets, Bounds bounds, Site site) {
+  auto made = node(Kind::split, Fields{offsets} + vector, site);
+  made->bounds = bounds;
+  return rows_of(std::move(made), vector);
+}
+
+Fields group(const Fields& vector, const Value& numbers, const Value& count, Site site) {
+  return rows_of(node(Kind::group, Fields{count, numbers} + vector, site), vector);
+}
+
+Fields sort(const Value& keys, int bits, const Fields& payload, bool carries, Site site) {
+  auto made = node(Kind::sort, Fields{keys} + payload, site);
+  made->axis = bits;
+  made->outputs = {signature_of(keys)};
+  if (carries) made->outputs.push_back({.type = payload.empty() ? Type::i64 : payload[0].type(), .rank = 1});
+  return outputs_of(std::move(made));
+}
+
+Fields classify(const Value& keys, Site site) {
+  auto made = node(Kind::classify, {keys}, site);
+  made->outputs = {{.type = Type::u32, .rank = 1}, {.type = Type::i64, .rank = 1}};
+  return outputs_of(std::move(made));
+}
+
+} // namespace espalier::detail::graph

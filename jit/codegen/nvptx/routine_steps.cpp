@@ -1,0 +1,53 @@
+#include "codegen/nvptx/routine_steps.hpp"
+
+#include "codegen/nvptx/primitives.hpp"
+
+namespace espalier::detail::codegen::nvptx {
+namespace {
+
+namespace routine = gpu::routine;
+
+/// Each thread block takes one value.
+void emit_sum_counts(const RoutineStep& step) {
+  Builder& builder = step.builder;
+  const Lanes value = step.team.number();
+  const Pointer counts = step.array(routine::counts);
+  const Variable before = builder.variable(builder.integer(0));
+  builder.for_range(builder.integer(0), step.word(routine::grid), gpu::block_threads, [&](Lanes first) {
+    const Lanes block = builder.plus(first, step.team.thread());
+    const Lanes exists = builder.less(block, step.word(routine::grid));
+    const Lanes place = step.count_place(block, value);
+    const Variable count = builder.variable(builder.integer(0));
+    builder.when(exists, [&] { builder.set(count, builder.load(counts, place)); });
+    const Team::Scanned sums = step.team.scan(counting(builder, Type::i64), {builder.get(count)});
+    builder.store(counts, place, builder.plus(builder.get(before), sums.before[0]), exists);
+    builder.set(before, builder.plus(builder.get(before), sums.all[0]));
+    barrier(builder);
+  });
+  builder.store(step.array(routine::totals), value, builder.get(before), step.team.is_last());
+}
+
+} // namespace
+
+RoutineStep::RoutineStep(Builder& target, const gpu::Variant& step, std::vector<Lanes> parameters)
+    : builder(target), variant(step), words(std::move(parameters)), team(target, gpu::block_threads),
+      begin(target.times(team.number(), word(routine::span))),
+      end(target.apply(Op::min, target.plus(begin, word(routine::span)), word(routine::count))) {}
+
+Lanes RoutineStep::count_place(Lanes block, Lanes value) const {
+  return builder.plus(builder.times(block, builder.integer(gpu::block_threads)), value);
+}
+
+void RoutineStep::each_position(const std::function<void(Lanes)>& body) const {
+  builder.for_range(builder.plus(begin, team.thread()), end, gpu::block_threads, body);
+}
+
+void emit_routine_step(Builder& builder, const gpu::Variant& variant, const std::string& name) {
+  constexpr std::array emitters{emit_label,  emit_count_digits,  emit_sum_counts,     emit_move,
+                                emit_insert, emit_count_leaders, emit_number_leaders, emit_number_rest};
+  const auto emit = emitters.at(to_bits(static_cast<int>(variant.strategy) - static_cast<int>(gpu::Strategy::label)));
+  device_function(builder, name, routine::words,
+                  [&](std::vector<Lanes> words) { emit(RoutineStep(builder, variant, std::move(words))); });
+}
+
+} // namespace espalier::detail::codegen::nvptx

@@ -1,0 +1,83 @@
+#include "codegen/row_blocks.hpp"
+
+#include "codegen/skeletons.hpp"
+
+namespace espalier::detail::codegen {
+
+RowBlock::RowBlock(Emitter& emitter, Lanes number, Lanes length)
+    : emitter_(emitter), builder_(emitter.builder()), kernel_(emitter.frame().kernel()), number_(number),
+      length_(length), rows_(emitter(kernel_.program[kernel_.indices[0]].operands[0])),
+      begin_(cut_at(builder_.times(number, length))), end_(cut_at(builder_.times(builder_.plus(number, 1), length))) {}
+
+Lanes RowBlock::bound(std::size_t which) const { return emitter_(kernel_.members.back().operation.bounds[which]); }
+
+// Even where offsets are out of order, later steps give later rows, so each row is reached by a block that checks it.
+RowBlock::Cut RowBlock::cut_at(Lanes step) const {
+  const auto unchecked = [&](Lanes row, std::size_t which) {
+    const Emitter::Scope scope(emitter_, builder_.boolean(false));
+    emitter_.bind(kernel_.indices[0], row);
+    return builder_.plus(bound(which), row);
+  };
+  const Variable low = builder_.variable(builder_.integer(0));
+  const Variable high = builder_.variable(rows_);
+  builder_.loop([&] { return builder_.less(builder_.get(low), builder_.get(high)); },
+                [&] {
+                  const Lanes middle = builder_.apply(
+                      Op::shift_right, builder_.plus(builder_.get(low), builder_.get(high)), builder_.integer(1));
+                  const Lanes is_finished = builder_.less(unchecked(middle, 1), step);
+                  builder_.set(low, builder_.select(is_finished, builder_.plus(middle, 1), builder_.get(low)));
+                  builder_.set(high, builder_.select(is_finished, builder_.get(high), middle));
+                });
+  const Lanes row = builder_.get(low);
+  const Variable skipped = builder_.variable(builder_.integer(0));
+  builder_.when(builder_.less(row, rows_), [&] {
+    const Lanes within = builder_.minus(step, unchecked(row, 0));
+    builder_.set(skipped, builder_.apply(Op::bit_and, within, builder_.apply(Op::negate, length_)));
+  });
+  return {.row = row, .skipped = builder_.get(skipped)};
+}
+
+Lanes RowBlock::end_row() const {
+  return builder_.plus(end_.row, builder_.convert(builder_.less(builder_.integer(0), end_.skipped), Type::i64));
+}
+
+std::pair<Lanes, Lanes> RowBlock::enter(Lanes row, std::optional<Lanes> start) const {
+  emitter_.bind(kernel_.indices[0], row);
+  if (start) emitter_.bind(kernel_.members.back().operation.bounds[0], *start);
+  const Lanes begin = bound(0);
+  const Lanes end = bound(1);
+  return {builder_.plus(begin, builder_.select(builder_.equal(row, begin_.row), begin_.skipped, builder_.integer(0))),
+          builder_.select(builder_.equal(row, end_.row), builder_.plus(begin, end_.skipped), end)};
+}
+
+void RowBlock::deliver(Lanes row, const std::vector<Monoid>& folds, const std::vector<Total>& totals) const {
+  const Lanes goes_on = builder_.equal(row, end_.row);
+  const Lanes began_earlier =
+      builder_.both(builder_.equal(row, begin_.row), builder_.less(builder_.integer(0), begin_.skipped));
+  const auto park = [&] {
+    const Lanes place = builder_.plus(builder_.plus(number_, number_), builder_.convert(goes_on, Type::i64));
+    for (std::size_t k = 0; k < folds.size(); ++k) folds[k].store_partials(place, totals[k], 1);
+  };
+  builder_.rarely(builder_.apply(Op::bit_or, goes_on, began_earlier), park, [&] { publish(folds, totals); });
+}
+
+void RowBlock::publish(const std::vector<Monoid>& folds, const std::vector<Total>& totals) const {
+  const Emitter::Scope scope(emitter_);
+  for (std::size_t k = 0; k < folds.size(); ++k) folds[k].publish(folds[k].combine(folds[k].initial(), totals[k]));
+  emit_writes(emitter_, ir::Stage::final, nullptr);
+}
+
+Lanes RowBlock::ends_long_row() const {
+  return builder_.both(builder_.less(builder_.integer(0), begin_.skipped), builder_.less(begin_.row, end_.row));
+}
+
+Lanes RowBlock::parts() const {
+  return builder_.plus(builder_.apply(Op::shift_right, begin_.skipped, builder_.apply(Op::trailing_zeros, length_)), 1);
+}
+
+Lanes RowBlock::place_of_part(Lanes part) const {
+  const Lanes block = builder_.minus(builder_.plus(number_, part), builder_.plus(parts(), -1));
+  return builder_.plus(builder_.plus(block, block), builder_.convert(builder_.less(block, number_), Type::i64));
+}
+
+} // namespace espalier::detail::codegen

@@ -1,0 +1,49 @@
+// The blocks of a segmented kernel, on any target.
+//
+// Lay each row's elements end to end, each followed by one step that finishes the row, and cut that path into blocks.
+// Each cut then moves back to a whole number of blocks from the start of its row. So a short row is never split, and
+// a long one leaves partial results in neighboring blocks.
+#pragma once
+
+#include "codegen/monoid.hpp"
+
+namespace espalier::detail::codegen {
+
+class RowBlock {
+public:
+  RowBlock(Emitter& emitter, Lanes number, Lanes length);
+
+  /// The rows that it has a part of.
+  [[nodiscard]] Lanes first_row() const { return begin_.row; }
+  [[nodiscard]] Lanes end_row() const;
+
+  /// Binds a row, and gives the positions of this block's part of it. `start` saves reading where the row begins.
+  [[nodiscard]] std::pair<Lanes, Lanes> enter(Lanes row, std::optional<Lanes> start = std::nullopt) const;
+  /// Takes the totals of that part.
+  void deliver(Lanes row, const std::vector<Monoid>& folds, const std::vector<Total>& totals) const;
+
+  /// Whether the block ends a row that others began.
+  [[nodiscard]] Lanes ends_long_row() const;
+  /// How many partial results that row has, and where each is.
+  [[nodiscard]] Lanes parts() const;
+  [[nodiscard]] Lanes place_of_part(Lanes part) const;
+  /// Stores the totals of the row that is bound, and runs what follows the folds.
+  void publish(const std::vector<Monoid>& folds, const std::vector<Total>& totals) const;
+
+private:
+  struct Cut {
+    Lanes row;
+    Lanes skipped; ///< Elements of the row that are before the cut.
+  };
+
+  [[nodiscard]] Cut cut_at(Lanes step) const;
+  [[nodiscard]] Lanes bound(std::size_t which) const;
+
+  Emitter& emitter_;
+  Builder& builder_;
+  const ir::Kernel& kernel_;
+  Lanes number_, length_, rows_;
+  Cut begin_, end_;
+};
+
+} // namespace espalier::detail::codegen

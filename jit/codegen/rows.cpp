@@ -1,0 +1,116 @@
+#include "codegen/rows.hpp"
+
+#include "ir/rewrite.hpp"
+
+#include <algorithm>
+
+namespace espalier::detail::codegen {
+namespace {
+
+constexpr std::int64_t most_empty_rows_walked = 16;
+
+} // namespace
+
+Lanes find_row(Builder& builder, Pointer offsets, Lanes first, Lanes count, Lanes position) {
+  const Variable row = builder.variable(first, position.count);
+  const Variable left = builder.variable(count);
+  builder.loop([&] { return builder.less(builder.integer(1), builder.get(left)); },
+               [&] {
+                 const Lanes half = builder.apply(Op::shift_right, builder.get(left), builder.integer(1));
+                 const Lanes middle = builder.plus(builder.get(row), half);
+                 const Lanes start = middle.is_vector() ? builder.gather(offsets, middle, builder.boolean(true))
+                                                        : builder.load(offsets, middle);
+                 builder.set(row, builder.select(builder.less(position, start), builder.get(row), middle));
+                 builder.set(left, builder.minus(builder.get(left), half));
+               });
+  return builder.get(row);
+}
+
+ir::Ids segments_in(const ir::Kernel& kernel, const ir::Ids& work) {
+  ir::Ids found;
+  ir::visit(kernel.program, kernel.segments.empty() ? ir::Ids{} : work, [&](ir::Id id) {
+    if (std::ranges::count(kernel.segments, id) > 0) found.push_back(id);
+    return true;
+  });
+  return found;
+}
+
+RowCursors::RowCursors(Emitter& emitter, const ir::Ids& work, Lanes begin)
+    : emitter_(emitter), builder_(emitter.builder()) {
+  const ir::Program& program = emitter.frame().program();
+  for (const ir::Id segment : segments_in(emitter.frame().kernel(), work)) {
+    const ir::Ids& operands = program[segment].operands;
+    const Pointer offsets = emitter.frame().input(program[operands[0]]);
+    const Lanes rows = emitter(operands[2]);
+    const Lanes row = find_row(builder_, offsets, builder_.integer(0), rows, begin);
+    cursors_.push_back(
+        {.segment = segment,
+         .start_load = std::nullopt,
+         .offsets = offsets,
+         .rows = rows,
+         .row = builder_.variable(row),
+         .start = builder_.variable(builder_.load(offsets, row)),
+         .end = builder_.variable(builder_.load(offsets, builder_.apply(Op::min, builder_.plus(row, 1), rows)))});
+    for (ir::Id id = segment; id < program.size(); ++id) {
+      if (program[id].code == ir::Code::load && program[id].operands == ir::Ids{operands[0], ir::Program::yes, segment})
+        cursors_.back().start_load = id;
+    }
+  }
+}
+
+void RowCursors::bind(const Cursor& cursor, Lanes row, Lanes start) const {
+  emitter_.bind(cursor.segment, row);
+  if (cursor.start_load) emitter_.bind(*cursor.start_load, start);
+}
+
+/// To the next row, or over a long run of empty ones.
+void RowCursors::step(const Cursor& cursor) const {
+  const Lanes start = builder_.get(cursor.end);
+  const Lanes row = builder_.plus(builder_.get(cursor.row), 1);
+  const Lanes ahead = builder_.apply(Op::min, builder_.plus(row, most_empty_rows_walked), cursor.rows);
+  builder_.set(cursor.start, start);
+  builder_.set(cursor.row, row);
+  builder_.rarely(builder_.equal(builder_.load(cursor.offsets, ahead), start), [&] {
+    builder_.set(cursor.row, find_row(builder_, cursor.offsets, row, builder_.minus(cursor.rows, row), start));
+  });
+  builder_.set(cursor.end, builder_.load(cursor.offsets, builder_.plus(builder_.get(cursor.row), 1)));
+}
+
+void RowCursors::cross_rows(const Cursor& cursor, Lanes first, Lanes last) const {
+  const int lanes = emitter_.lanes();
+  const Lanes each = builder_.plus(first, builder_.lane_numbers(lanes));
+  const Variable rows = builder_.variable(builder_.get(cursor.row), lanes);
+  const Variable starts = builder_.variable(builder_.get(cursor.start), lanes);
+  builder_.loop([&] { return builder_.apply(Op::less_equal, builder_.get(cursor.end), last); },
+                [&] {
+                  step(cursor);
+                  const Lanes is_earlier = builder_.less(each, builder_.get(cursor.start));
+                  builder_.set(rows, builder_.select(is_earlier, builder_.get(rows), builder_.get(cursor.row)));
+                  builder_.set(starts, builder_.select(is_earlier, builder_.get(starts), builder_.get(cursor.start)));
+                });
+  bind(cursor, builder_.get(rows), builder_.get(starts));
+}
+
+void RowCursors::visit(const Stride& stride, const std::function<void()>& body) const {
+  if (cursors_.empty()) {
+    body();
+    return;
+  }
+  const Lanes last =
+      builder_.plus(builder_.plus(stride.position, stride.leftover.value_or(builder_.integer(emitter_.lanes()))), -1);
+  Lanes is_within = builder_.boolean(!stride.leftover);
+  for (const Cursor& cursor : stride.leftover ? std::span<const Cursor>{} : cursors_)
+    is_within = builder_.both(is_within, builder_.less(last, builder_.get(cursor.end)));
+  const auto within = [&] {
+    const Emitter::Scope scope(emitter_);
+    for (const Cursor& cursor : cursors_) bind(cursor, builder_.get(cursor.row), builder_.get(cursor.start));
+    body();
+  };
+  builder_.when(is_within, within, [&] {
+    const Emitter::Scope scope(emitter_);
+    for (const Cursor& cursor : cursors_) cross_rows(cursor, stride.position, last);
+    body();
+  });
+}
+
+} // namespace espalier::detail::codegen

@@ -1,0 +1,40 @@
+// Finds the rows of a nested array in their offsets.
+#pragma once
+
+#include "codegen/sweep.hpp"
+
+namespace espalier::detail::codegen {
+
+/// The last of the `count` rows from `first` on that starts at or before each position.
+Lanes find_row(Builder& builder, Pointer offsets, Lanes first, Lanes count, Lanes position);
+
+/// The `segments` of the kernel that `work` needs.
+ir::Ids segments_in(const ir::Kernel& kernel, const ir::Ids& work);
+
+/// Follows rows through a walk from left to right.
+class RowCursors {
+public:
+  RowCursors(Emitter& emitter, const ir::Ids& work, Lanes begin);
+
+  /// Runs `body` with the rows of one vector bound: as scalars if it lies within one, which keeps loads contiguous.
+  void visit(const Stride& stride, const std::function<void()>& body) const;
+
+private:
+  struct Cursor {
+    ir::Id segment;
+    std::optional<ir::Id> start_load;
+    Pointer offsets;
+    Lanes rows;
+    Variable row, start, end;
+  };
+
+  void bind(const Cursor& cursor, Lanes row, Lanes start) const;
+  void step(const Cursor& cursor) const;
+  void cross_rows(const Cursor& cursor, Lanes first, Lanes last) const;
+
+  Emitter& emitter_;
+  Builder& builder_;
+  std::vector<Cursor> cursors_;
+};
+
+} // namespace espalier::detail::codegen

@@ -1,0 +1,70 @@
+// One block of a fold over rows of any lengths. A row goes in vectors, unless it is so short that adding up their
+// lanes would cost more than its elements.
+#include "codegen/accumulator.hpp"
+#include "codegen/row_blocks.hpp"
+#include "codegen/skeletons.hpp"
+
+namespace espalier::detail::codegen {
+namespace {
+
+constexpr std::int64_t shortest_vector_row = 6;
+
+RowBlock own_block(Emitter& emitter) {
+  return {emitter, emitter.frame().header(frame::block_number), emitter.frame().header(frame::block_length)};
+}
+
+std::vector<Total> fold_part(Emitter& emitter, const std::vector<Monoid>& folds, Lanes begin, Lanes end) {
+  Builder& builder = emitter.builder();
+  const ir::Kernel& kernel = emitter.frame().kernel();
+  const Totals totals = empty_totals(builder, folds);
+  const auto one_by_one = [&] {
+    builder.for_range(begin, end, 1, [&](Lanes position) {
+      const Emitter::Scope scope(emitter);
+      emitter.bind(kernel.indices[1], position);
+      for (std::size_t k = 0; k < folds.size(); ++k) folds[k].advance(totals[k]);
+    });
+  };
+  const auto in_vectors = [&] {
+    const Emitter::Scope scope(emitter);
+    std::vector<Accumulator> accumulators;
+    accumulators.reserve(folds.size());
+    for (const Monoid& fold : folds) accumulators.emplace_back(emitter, fold);
+    sweep(emitter, {kernel.indices[1]}, begin, end, work_of(kernel, ir::Stage::early), [&](const Stride& stride) {
+      for (Accumulator& accumulator : accumulators) accumulator.add(stride);
+    });
+    for (std::size_t k = 0; k < folds.size(); ++k) set(builder, totals[k], accumulators[k].total());
+  };
+  builder.when(builder.less(builder.minus(end, begin), builder.integer(shortest_vector_row)), one_by_one, in_vectors);
+  return values_of(builder, totals);
+}
+
+} // namespace
+
+void emit_segmented(Emitter& emitter) {
+  const RowBlock block = own_block(emitter);
+  const std::vector<Monoid> folds = monoids_of(emitter, ir::Code::fold);
+  emitter.builder().for_range(block.first_row(), block.end_row(), 1, [&](Lanes row) {
+    const Emitter::Scope scope(emitter);
+    const auto [begin, end] = block.enter(row);
+    block.deliver(row, folds, fold_part(emitter, folds, begin, end));
+  });
+}
+
+void emit_segmented_finish(Emitter& emitter) {
+  Builder& builder = emitter.builder();
+  const RowBlock block = own_block(emitter);
+  const std::vector<Monoid> folds = monoids_of(emitter, ir::Code::fold);
+  builder.when(block.ends_long_row(), [&] {
+    const Emitter::Scope scope(emitter);
+    emitter.bind(emitter.frame().kernel().indices[0], block.first_row());
+    const Totals totals = empty_totals(builder, folds);
+    builder.for_range(builder.integer(0), block.parts(), 1, [&](Lanes part) {
+      for (std::size_t k = 0; k < folds.size(); ++k)
+        set(builder, totals[k],
+            folds[k].combine(get(builder, totals[k]), folds[k].load_partials(block.place_of_part(part), 1)));
+    });
+    block.publish(folds, values_of(builder, totals));
+  });
+}
+
+} // namespace espalier::detail::codegen

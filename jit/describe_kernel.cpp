@@ -1,0 +1,56 @@
+#include "describe_kernel.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <ranges>
+
+namespace espalier::detail {
+namespace {
+
+bool holds(const ir::Kernel& kernel, ir::Code code) {
+  return std::ranges::any_of(std::views::iota(ir::Id{0}, kernel.program.size()),
+                             [&](ir::Id id) { return kernel.program[id].code == code; });
+}
+
+/// Whether some row is found by binary search, and not by walking the offsets.
+bool searches(const ir::Kernel& kernel) {
+  return std::ranges::any_of(std::views::iota(ir::Id{0}, kernel.program.size()), [&](ir::Id id) {
+    return kernel.program[id].code == ir::Code::segment && std::ranges::count(kernel.segments, id) == 0;
+  });
+}
+
+} // namespace
+
+std::string describe_space(const ir::Kernel& kernel, const std::vector<std::string>& extents) {
+  const KernelTraits& traits = kernel.traits;
+  if (kernel.sequence && extents.empty()) return "sequential loop";
+  constexpr std::array forms{"", "sequential loops", "sort", "classify"};
+  constexpr std::array members{"map", "fold", "scan", "filter", "scatter"};
+  std::vector<std::string> parts;
+  for (const ir::Member& member : kernel.members | std::views::reverse)
+    parts.emplace_back(
+        members.at(static_cast<std::size_t>(member.operation.code) - static_cast<std::size_t>(ir::Code::generate)));
+  if (parts.empty()) parts.emplace_back(forms.at(static_cast<std::size_t>(traits.form)));
+  const std::string space = traits.segmented ? fmt::format("{} rows of {} in all", extents[0], extents[1])
+                                             : fmt::format("{}", fmt::join(extents, ", "));
+  return fmt::format("{} over [{}{}]", fmt::join(parts, " + "), space,
+                     traits.keys.per_row || !kernel.segments.empty() ? " in rows" : "");
+}
+
+std::string describe_cost(const ir::Kernel& kernel) {
+  const KernelTraits& traits = kernel.traits;
+  if (kernel.sequence && kernel.indices.empty()) return "work O(steps), depth O(steps)";
+  const auto combines = [](const ir::Member& member) { return !member.operation.combined.empty(); };
+  const bool has_rows = traits.segmented || traits.keys.per_row || !kernel.segments.empty();
+  const bool is_deep = is_routine(traits) || traits.scans || std::ranges::any_of(kernel.members, combines) ||
+                       holds(kernel, ir::Code::segment);
+  const bool loops = holds(kernel, ir::Code::sequence);
+  return fmt::format("work O(n{}{}{}), depth O({})", searches(kernel) ? " log n" : "", loops ? " * steps" : "",
+                     has_rows ? " + rows" : "",
+                     loops     ? (is_deep ? "steps + log n" : "steps")
+                     : is_deep ? "log n"
+                               : "1");
+}
+
+} // namespace espalier::detail

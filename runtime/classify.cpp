@@ -1,0 +1,235 @@
+// Numbers distinct keys in order of first appearance. Each thread numbers its share of the keys with a hash table of
+// its own, and then the shares' distinct keys are matched up.
+#include "geometry.hpp"
+#include "routines.hpp"
+#include "threads.hpp"
+
+#include <espalier/error.hpp>
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+#include <numeric>
+#include <utility>
+
+namespace espalier::detail {
+namespace {
+
+using Number = std::uint32_t;
+
+constexpr std::int64_t shortest_share = std::int64_t{1} << 15;
+constexpr std::int64_t prefetch_distance = 32;
+
+Bits hash_of(Bits key, Bits seed) {
+  const Bits mixed = (key ^ seed) * hash_factor;
+  return (mixed ^ (mixed >> 32U)) * hash_factor;
+}
+
+/// Open addressing. While it is small it stays nearly empty, because a second probe is a mispredicted branch.
+template <class Key> class HashTable {
+public:
+  HashTable(Pool& pool, std::int64_t expected) : pool_(pool) {
+    int bits = 8;
+    while (room_in(bits) < expected) ++bits;
+    resize(bits);
+  }
+
+  /// Gives each key the number of its first equal. `next(k)` numbers one that is new.
+  template <class Next> void number(std::span<const Key> keys, Number* numbers, const Next& next) {
+    for (std::size_t k = 0; k < keys.size();) {
+      k = bits_ > largest_sparse ? number_while_room<true>(keys, k, numbers, next)
+                                 : number_while_room<false>(keys, k, numbers, next);
+      if (k < keys.size()) resize(bits_ + 2);
+    }
+  }
+
+private:
+  static constexpr int largest_sparse = 16;
+
+  struct Slot {
+    Key key;
+    Number taken; ///< Its number, plus 1.
+  };
+
+  static std::int64_t room_in(int bits) { return std::int64_t{1} << (bits - (bits <= largest_sparse ? 4 : 1)); }
+  [[nodiscard]] std::span<Slot> slots() const {
+    return {reinterpret_cast<Slot*>(memory_.data()), memory_.bytes() / sizeof(Slot)};
+  }
+
+  template <bool IsLarge, class Next>
+  std::size_t number_while_room(std::span<const Key> keys, std::size_t k, Number* numbers, const Next& next) {
+    const std::span<Slot> table = slots();
+    const Bits seed = hash_seed();
+    const int shift = 64 - bits_;
+    for (; k < keys.size(); ++k) {
+      if (IsLarge && k + prefetch_distance < keys.size())
+        __builtin_prefetch(&table[hash_of(keys[k + prefetch_distance], seed) >> shift]);
+      const Key key = keys[k];
+      std::size_t place = hash_of(key, seed) >> shift;
+      while (table[place].key != key && table[place].taken != 0) place = (place + 1) & (table.size() - 1);
+      if (table[place].taken == 0) [[unlikely]] {
+        if (size_ == room_in(bits_)) break;
+        ++size_;
+        table[place] = {key, next(k) + 1};
+      }
+      numbers[k] = table[place].taken - 1;
+    }
+    return k;
+  }
+
+  void resize(int bits) {
+    const std::span<const Slot> old = slots();
+    const Buffer kept = std::exchange(memory_, pool_.allocate(std::int64_t{1} << bits, sizeof(Slot)));
+    std::memset(memory_.data(), 0, memory_.bytes());
+    bits_ = bits;
+    const std::span<Slot> table = slots();
+    const Bits seed = hash_seed();
+    for (const Slot& slot : old) {
+      if (slot.taken == 0) continue;
+      std::size_t place = hash_of(slot.key, seed) >> (64 - bits);
+      while (table[place].taken != 0) place = (place + 1) & (table.size() - 1);
+      table[place] = slot;
+    }
+  }
+
+  Pool& pool_;
+  Buffer memory_;
+  int bits_ = 0;
+  std::int64_t size_ = 0;
+};
+
+template <class Key> class Classifier {
+public:
+  Classifier(const ClassifyCall& call, Pool& pool, int threads)
+      : call_(call), pool_(pool),
+        keys_(std::bit_cast<const Key*>(static_cast<std::uintptr_t>(call.keys)), to_bits(call.count)),
+        numbers_(std::bit_cast<Number*>(static_cast<std::uintptr_t>(call.numbers))),
+        threads_(static_cast<int>(std::clamp<std::int64_t>(call.count / shortest_share, 1, threads))),
+        shares_(to_bits(threads_)) {}
+
+  void run() {
+    each_share([this](Share& share) { number_share(share); });
+    for (std::int64_t before = 0; Share & share : shares_) {
+      share.first_entry = std::exchange(before, before + std::ssize(share.firsts));
+      require_numberable(before);
+    }
+    leaders_.resize(to_bits(shares_.back().first_entry) + shares_.back().firsts.size());
+    std::iota(leaders_.begin(), leaders_.end(), 0);
+    if (threads_ > 1) for_each_task(threads_, threads_, [this](int, std::int64_t part) { match(part); });
+    number_leaders();
+    renumber();
+  }
+
+private:
+  /// Each distinct key of each share is an entry.
+  struct Share {
+    std::vector<Key> distinct;
+    std::vector<std::int64_t> firsts;
+    std::int64_t first_entry = 0, first_number = 0;
+  };
+
+  template <class Work> void each_share(const Work& work) {
+    for_each_task(threads_, threads_, [&](int, std::int64_t k) { work(shares_[to_bits(k)]); });
+  }
+
+  [[nodiscard]] std::int64_t start_of(std::int64_t share) const {
+    return share == threads_ ? call_.count : call_.count / threads_ * share;
+  }
+
+  void number_share(Share& share) {
+    const std::int64_t begin = start_of(&share - shares_.data());
+    const auto keys = keys_.subspan(to_bits(begin), to_bits(start_of(&share - shares_.data() + 1) - begin));
+    HashTable<Key>(pool_, 0).number(keys, numbers_ + begin, [&](std::size_t k) {
+      require_numberable(std::ssize(share.firsts));
+      share.distinct.push_back(keys[k]);
+      share.firsts.push_back(begin + static_cast<std::int64_t>(k));
+      return static_cast<Number>(share.firsts.size() - 1);
+    });
+  }
+
+  /// Finds the first equal of each entry whose hash falls to this part.
+  void match(std::int64_t part) {
+    const Bits seed = ~hash_seed();
+    HashTable<Key> table(pool_, std::ssize(shares_[0].firsts) / threads_ * 9 / 8);
+    std::array<Key, 1024> keys{};
+    std::array<Number, keys.size()> entries{};
+    std::array<Number, keys.size()> found{};
+    for (const Share& share : shares_) {
+      for (std::size_t next = 0; next < share.distinct.size();) {
+        std::size_t count = 0;
+        for (; count < keys.size() && next < share.distinct.size(); ++next) {
+          keys[count] = share.distinct[next];
+          entries[count] = static_cast<Number>(to_bits(share.first_entry) + next);
+          count += ((hash_of(keys[count], seed) >> 32U) * to_bits(threads_)) >> 32U == to_bits(part) ? 1 : 0;
+        }
+        table.number({keys.data(), count}, found.data(), [&](std::size_t k) { return entries[k]; });
+        for (std::size_t k = 0; k < count && share.first_entry > 0; ++k) leaders_[entries[k]] = found[k];
+      }
+    }
+  }
+
+  template <class Use> void each_leader(const Share& share, const Use& use) const {
+    for (std::size_t k = 0, entry = to_bits(share.first_entry); k < share.firsts.size(); ++k, ++entry) {
+      if (leaders_[entry] == entry) use(entry, share.firsts[k]);
+    }
+  }
+
+  void number_leaders() {
+    each_share([this](Share& share) { each_leader(share, [&](std::size_t, std::int64_t) { ++share.first_number; }); });
+    std::int64_t classes = 0;
+    for (Share& share : shares_) classes += std::exchange(share.first_number, classes);
+    *std::bit_cast<std::int64_t*>(static_cast<std::uintptr_t>(call_.classes)) = classes;
+    call_.firsts = pool_.allocate(classes, sizeof(std::int64_t));
+    auto* const firsts = reinterpret_cast<std::int64_t*>(call_.firsts.data());
+    final_numbers_.resize(leaders_.size());
+    each_share([&](const Share& share) {
+      std::int64_t next = share.first_number;
+      each_leader(share, [&](std::size_t entry, std::int64_t position) {
+        final_numbers_[entry] = static_cast<Number>(next);
+        firsts[next++] = position;
+      });
+    });
+  }
+
+  // The first share's numbers are already final.
+  void renumber() {
+    each_share([this](const Share& share) {
+      for (Number& leader : std::span(leaders_).subspan(to_bits(share.first_entry), share.firsts.size()))
+        leader = final_numbers_[leader];
+    });
+    for_each_task(threads_, std::int64_t{threads_ - 1} * threads_, [this](int, std::int64_t task) {
+      const std::int64_t share = 1 + (task / threads_);
+      const std::int64_t length = divide_up(start_of(share + 1) - start_of(share), threads_);
+      const std::int64_t begin = start_of(share) + (task % threads_ * length);
+      const Number* const final_numbers = leaders_.data() + shares_[to_bits(share)].first_entry;
+      for (Number& number : std::span(numbers_ + begin, numbers_ + std::min(begin + length, start_of(share + 1))))
+        number = final_numbers[number];
+    });
+  }
+
+  const ClassifyCall& call_;
+  Pool& pool_;
+  std::span<const Key> keys_;
+  Number* numbers_;
+  int threads_;
+  std::vector<Share> shares_;
+  std::vector<Number> leaders_; ///< By entry: its first equal, and in the end its number.
+  std::vector<Number> final_numbers_;
+};
+
+} // namespace
+
+void classify_on_cpu(const ClassifyCall& call, Pool& pool, int requested_threads) {
+  const int threads = usable_threads(requested_threads);
+  try {
+    if (size_of(call.type) == 4) {
+      Classifier<std::uint32_t>(call, pool, threads).run();
+    } else {
+      Classifier<std::uint64_t>(call, pool, threads).run();
+    }
+  } catch (const std::bad_alloc&) {
+    throw MemoryError("cannot allocate the list of distinct keys");
+  }
+}
+
+} // namespace espalier::detail

@@ -1,0 +1,41 @@
+#include "routines.hpp"
+
+#include <espalier/error.hpp>
+
+#include <limits>
+#include <random>
+
+namespace espalier::detail {
+
+SortCall::SortCall(const KernelCall& call)
+    : traits(call.kernel.traits.keys), count(call.extents[0]),
+      bits(static_cast<int>(call.frame[frame::first_argument])),
+      keys(call.frame[frame::first_argument + call.launch.scalars.size()]),
+      sorted_keys(call.frame[call.output_word(0)]) {
+  const std::span<const Bits> inputs =
+      call.frame.subspan(frame::first_argument + call.launch.scalars.size(), call.launch.inputs.size());
+  if (traits.payload_bytes != 0) sorted_payload = call.frame[call.output_word(1)];
+  if (traits.payload_bytes != 0 && !traits.positions) payload = inputs[1];
+  if (!traits.per_row) return;
+  rows = from_bits<std::int64_t>(call.frame[frame::first_argument + 1]);
+  offsets = inputs.back();
+}
+
+ClassifyCall::ClassifyCall(const KernelCall& call)
+    : type(call.kernel.traits.keys.type), count(call.extents[0]), keys(call.frame[frame::first_argument]),
+      numbers(call.frame[call.output_word(0)]), classes(call.frame[call.output_word(2)]), firsts(*call.found) {}
+
+Bits hash_seed() {
+  static const Bits seed = [] {
+    std::random_device source;
+    return std::uniform_int_distribution<Bits>()(source);
+  }();
+  return seed;
+}
+
+void require_numberable(std::int64_t classes) {
+  if (classes >= std::numeric_limits<std::uint32_t>::max())
+    throw MemoryError("cannot number more than 4,294,967,294 distinct keys");
+}
+
+} // namespace espalier::detail

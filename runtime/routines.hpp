@@ -1,0 +1,37 @@
+// Sorting and classifying, which need none of the user's code. Both back ends have them ready-made.
+#pragma once
+
+#include "backend.hpp"
+
+namespace espalier::detail {
+
+/// The addresses are in the back end's memory.
+struct SortCall {
+  explicit SortCall(const KernelCall& call);
+
+  KeyTraits traits;
+  std::int64_t count, rows = 1;
+  int bits; ///< Above these, unsigned keys are 0.
+  Bits keys, payload = 0, offsets = 0, sorted_keys, sorted_payload = 0;
+};
+
+struct ClassifyCall {
+  explicit ClassifyCall(const KernelCall& call);
+
+  Type type;
+  std::int64_t count;
+  Bits keys, numbers, classes;
+  Buffer& firsts;
+};
+
+/// Keys are mixed with this before they are hashed, so that no choice of them is slow. It never affects a result.
+Bits hash_seed();
+inline constexpr Bits hash_factor = 0x9e3779b97f4a7c15U;
+
+/// Raises `MemoryError` if there are more distinct keys than a `uint32_t` can number.
+void require_numberable(std::int64_t classes);
+
+void sort_on_cpu(const SortCall& call, Pool& pool, int requested_threads);
+void classify_on_cpu(const ClassifyCall& call, Pool& pool, int requested_threads);
+
+} // namespace espalier::detail
