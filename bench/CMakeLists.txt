@@ -1,14 +1,20 @@
 find_package(CLI11 REQUIRED)
+find_package(TBB REQUIRED)
 
 # The baselines are built twice: as their author would, to be timed, and rounding as written, to check our results.
 foreach(build timed exact)
-  add_library(baselines_${build} OBJECT baselines.cpp)
-  target_compile_definitions(baselines_${build} PRIVATE BASELINES=${build}_baselines)
+  add_library(baselines_${build} OBJECT baselines.cpp nested_baselines.cpp)
+  target_compile_definitions(baselines_${build} PRIVATE BASELINES=${build}_baselines
+                                                        NESTED_BASELINES=${build}_nested_baselines)
   target_compile_options(baselines_${build} PRIVATE -O3 -march=native -fno-math-errno -fno-trapping-math)
   target_link_libraries(baselines_${build} PRIVATE OpenMP::OpenMP_CXX PkgConfig::SLEEF mvec)
 endforeach()
 target_compile_options(baselines_timed PRIVATE -ffp-contract=fast)
 target_compile_options(baselines_exact PRIVATE -ffp-contract=off)
+
+add_library(parallel_sort OBJECT parallel_sort.cpp)
+target_compile_options(parallel_sort PRIVATE -O3 -march=native)
+target_link_libraries(parallel_sort PUBLIC TBB::tbb)
 
 add_executable(first_run first_run.cpp)
 target_link_libraries(first_run PRIVATE espalier::espalier)
@@ -20,8 +26,8 @@ add_executable(gpu_bench gpu/main.cpp)
 target_link_libraries(gpu_bench PRIVATE timing)
 target_compile_options(gpu_bench PRIVATE -O0)
 
-add_executable(bench main.cpp core.cpp measure.cpp publish.cpp startup.cpp)
-target_link_libraries(bench PRIVATE timing baselines_timed baselines_exact)
+add_executable(bench main.cpp core.cpp measure.cpp nested.cpp publish.cpp startup.cpp)
+target_link_libraries(bench PRIVATE timing baselines_timed baselines_exact parallel_sort)
 target_compile_options(bench PRIVATE -O1)
 target_compile_definitions(bench PRIVATE
   SOURCE_FOLDER="${PROJECT_SOURCE_DIR}" FIRST_RUN="$<TARGET_FILE:first_run>" COMPILER="${CMAKE_CXX_COMPILER}")

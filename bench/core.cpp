@@ -17,10 +17,6 @@ using Ints = es::Vector<std::int32_t>;
 constexpr double double_tolerance = 1e-11;
 constexpr double float_tolerance = 1e-3;
 
-template <class Wanted> auto matching(Wanted wanted, double tolerance = 0) {
-  return [=](const auto& found) { require_close(found, wanted, tolerance); };
-}
-
 auto near(double wanted) {
   return [=](double found) { require_close(std::array{found}, std::array{wanted}, double_tolerance); };
 }

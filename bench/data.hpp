@@ -43,3 +43,7 @@ template <class Found, class Wanted> void require_close(const Found& found, cons
   if (a == found.end() && b == wanted.end()) return;
   throw std::runtime_error("the result differs from the baseline's at position " + std::to_string(a - found.begin()));
 }
+
+template <class Wanted> auto matching(Wanted wanted, double tolerance = 0) {
+  return [=](const auto& found) { require_close(found, wanted, tolerance); };
+}

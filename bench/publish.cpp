@@ -40,7 +40,7 @@ std::string chart(const std::vector<Measurement>& rows) {
                                 "font-family='sans-serif'>\n<rect width='100%' height='100%' fill='white'/>\n",
                                 height + 8);
   for (int y = line; const Measurement& row : rows) {
-    const double length = row.ratio() * unit;
+    const double length = std::min(row.ratio(), 1.45) * unit; // A longer bar would leave the picture.
     svg += fmt::format("<text x='{}' y='{}' text-anchor='end'>{}</text>", left - 8, y + 15, row.heading.name);
     svg += fmt::format("<rect x='{}' y='{}' width='{:.0f}' height='18' fill='{}'/>", left, y + 2, length,
                        row.ratio() <= 1 ? "#3b7d4f" : "#b5651d");

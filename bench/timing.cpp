@@ -41,11 +41,13 @@ std::string milliseconds(Timing timing) {
 
 std::string comparison_cells(const Comparison& row) {
   const Heading& heading = row.heading;
-  const std::string theirs = !row.baseline ? "not run | "
-                                           : fmt::format("{} | **{:.2f}**{}", milliseconds(*row.baseline), row.ratio(),
-                                                         row.ratio() > heading.must ? " (missed)" : "");
+  const auto target = [](double ratio) { return ratio > 0 ? fmt::format("{}", ratio) : ""; };
+  const std::string theirs = !row.baseline
+                                 ? "not run | "
+                                 : fmt::format("{} | **{:.2f}**{}", milliseconds(*row.baseline), row.ratio(),
+                                               heading.must > 0 && row.ratio() > heading.must ? " (missed)" : "");
   return fmt::format("| {} | {} | {} | {} | {} | {} |\n", heading.name, heading.baseline, milliseconds(row.ours),
-                     theirs, heading.must, heading.aim);
+                     theirs, target(heading.must), target(heading.aim));
 }
 
 std::string comparison_header() {

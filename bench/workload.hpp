@@ -27,7 +27,7 @@ struct Trial {
 /// Targets are our time over the baseline's.
 struct Heading {
   std::string name, baseline;
-  double must = 1, aim = 1;
+  double must = 0, aim = 0; ///< 0 if there is none.
 };
 
 struct Workload {
@@ -46,3 +46,4 @@ template <class F, class Check, class... X> auto calling(F function, Check check
 
 /// `side` is that of the square matrices; vectors have its square.
 std::vector<Workload> core_workloads(std::size_t side);
+std::vector<Workload> nested_workloads(std::size_t side);

@@ -49,7 +49,7 @@ endif()
 # The sanitized library is not optimized, and its larger frames would overflow the stack sooner.
 target_compile_definitions(scale_test PRIVATE ESPALIER_LONGEST_CHAIN=$<IF:$<BOOL:${ESPALIER_SANITIZED}>,50000,1000000>)
 
-foreach(page README docs/tutorial docs/gpu)
+foreach(page README docs/tutorial docs/nested docs/gpu)
   get_filename_component(name ${page} NAME)
   set(script ${CMAKE_CURRENT_SOURCE_DIR}/manual.py)
   set(page ${PROJECT_SOURCE_DIR}/${page}.md)

@@ -80,6 +80,14 @@ const std::int32_t* baseline_filter(const std::int32_t* x, std::int64_t count) {
   return finished(out, read_back(kept, run(select)));
 }
 
+const std::int32_t* baseline_sort(const std::int32_t* x, std::int64_t count) {
+  auto* out = output.as<std::int32_t>(count);
+  const auto sort = [&](void* space, std::size_t& bytes) {
+    return cub::DeviceRadixSort::SortKeys(space, bytes, x, out, static_cast<int>(count));
+  };
+  return finished(out, run(sort));
+}
+
 const std::int32_t* baseline_histogram(const std::uint8_t* x, std::int64_t count) {
   auto* out = output.as<std::int32_t>(256);
   const auto histogram = [&](void* space, std::size_t& bytes) {

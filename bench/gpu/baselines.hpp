@@ -12,5 +12,6 @@ const float* baseline_fold(const float* x, std::int64_t count);
 const std::int32_t* baseline_scan(const std::int32_t* x, std::int64_t count);
 /// This also copies the number of kept elements to the host.
 const std::int32_t* baseline_filter(const std::int32_t* x, std::int64_t count);
+const std::int32_t* baseline_sort(const std::int32_t* x, std::int64_t count);
 const std::int32_t* baseline_histogram(const std::uint8_t* x, std::int64_t count);
 }

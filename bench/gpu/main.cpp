@@ -67,6 +67,9 @@ public:
         ints);
     cub_row<decltype(baseline_histogram)>(
         "histogram", "Histogram of bytes", [](es::Vector<std::uint8_t> a) { return es::histogram(a, 256); }, bytes);
+    const auto keys =
+        gpu_.run(es::cast<std::int32_t>(es::random_uniform(request_.check ? n / 16 : n, 3) * 0x1p32 - 0x1p31));
+    cub_row<decltype(baseline_sort)>("sort", "Sort, random int32", [](Ints a) { return es::sort(a); }, keys);
   }
 
   void against_jax() {
