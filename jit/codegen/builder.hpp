@@ -123,6 +123,8 @@ public:
   /// Every `stride`th element, for a small stride.
   Lanes load_strided(Pointer array, Lanes position, int count, int stride);
   Lanes gather(Pointer array, Lanes positions, Lanes mask);
+  /// A gather from 256 bytes by shuffles, which needs AVX2 and at least 16 lanes.
+  Lanes look_up(Pointer table, Lanes bytes);
   void store(Pointer array, Lanes position, Lanes value);
   void store(Pointer array, Lanes position, Lanes value, Lanes mask);
   /// Goes around the cache where `streaming` is set and the address allows it.

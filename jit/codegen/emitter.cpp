@@ -152,6 +152,9 @@ Lanes Emitter::load(const ir::Instruction& instruction) {
   const Lanes guard = known(instruction.operands[1]).position.lanes;
   const Position& at = known(instruction.operands[2]).position;
   if (!at.lanes.is_vector()) return builder_.load(array, at.lanes, 1, guard);
+  if (const std::optional<Id> index = ir::byte_table_index(program_, instruction);
+      index && builder_.target().avx2 && lanes_ >= 16)
+    return builder_.look_up(array, known(*index).position.lanes);
   const Lanes active = builder_.both(mask_, guard);
   const std::int64_t stride = at.known_stride().value_or(0);
   // Asking ahead gains a plain walk a tenth on Zen 3, and costs it more on Zen 5. A scan, which pauses, always gains.

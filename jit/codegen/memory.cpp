@@ -134,6 +134,30 @@ Lanes Builder::gather(Pointer array, Lanes positions, Lanes mask) {
                 count);
 }
 
+// A shuffle picks from 16 bytes, and gives 0 for an index whose top bit is set.
+Lanes Builder::look_up(Pointer table, Lanes bytes) {
+  auto& ir = state_->ir;
+  const int count = bytes.count;
+  if (count > target_.vector_bits / 8) {
+    const Lanes low = look_up(table, part_of(*this, bytes, 0, count / 2));
+    return shuffle(low, look_up(table, part_of(*this, bytes, count / 2, count / 2)), count, std::identity{});
+  }
+  const auto pick = count == 16   ? llvm::Intrinsic::x86_ssse3_pshuf_b_128
+                    : count == 32 ? llvm::Intrinsic::x86_avx2_pshuf_b
+                                  : llvm::Intrinsic::x86_avx512_pshuf_b_512;
+  Lanes found = constant(Type::u8, 0);
+  for (int first = 0; first < 256; first += 16) {
+    const Lanes part = load({.value = table.value, .type = Type::u8}, integer(first), 16);
+    llvm::Value* within = ir.CreateBinaryIntrinsic(llvm::Intrinsic::uadd_sat,
+                                                   apply(Op::bit_xor, bytes, constant(Type::u8, to_bits(first))).value,
+                                                   broadcast(constant(Type::u8, 0x70), count).value);
+    llvm::Value* picked =
+        ir.CreateIntrinsic(pick, {}, {shuffle(part, part, count, [](int k) { return k % 16; }).value, within});
+    found = apply(Op::bit_or, found, {.value = picked, .type = Type::u8, .count = count});
+  }
+  return convert(found, table.type);
+}
+
 void Builder::store(Pointer array, Lanes position, Lanes value) {
   if (target_.is_gpu() && value.is_vector()) {
     nvptx::store_vector(*this, array, position, value);

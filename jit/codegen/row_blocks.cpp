@@ -41,19 +41,41 @@ Lanes RowBlock::end_row() const {
   return builder_.plus(end_.row, builder_.convert(builder_.less(builder_.integer(0), end_.skipped), Type::i64));
 }
 
-std::pair<Lanes, Lanes> RowBlock::enter(Lanes row, std::optional<Lanes> start) const {
+std::pair<Lanes, Lanes> RowBlock::enter(Lanes row) const {
   emitter_.bind(kernel_.indices[0], row);
-  if (start) emitter_.bind(kernel_.members.back().operation.bounds[0], *start);
   const Lanes begin = bound(0);
   const Lanes end = bound(1);
   return {builder_.plus(begin, builder_.select(builder_.equal(row, begin_.row), begin_.skipped, builder_.integer(0))),
           builder_.select(builder_.equal(row, end_.row), builder_.plus(begin, end_.skipped), end)};
 }
 
+// A row starts where the one before it ended, and only the last can end early.
+void RowBlock::walk(const std::function<void(Lanes, Lanes, Lanes)>& body) const {
+  builder_.when(builder_.less(first_row(), end_row()), [&] {
+    const Variable start = builder_.variable(builder_.integer(0));
+    {
+      const Emitter::Scope scope(emitter_);
+      emitter_.bind(kernel_.indices[0], first_row());
+      builder_.set(start, bound(0));
+    }
+    const Variable begin = builder_.variable(builder_.plus(builder_.get(start), begin_.skipped));
+    builder_.for_range(first_row(), end_row(), 1, [&](Lanes row) {
+      const Emitter::Scope scope(emitter_);
+      emitter_.bind(kernel_.indices[0], row);
+      emitter_.bind(kernel_.members.back().operation.bounds[0], builder_.get(start));
+      const Variable end = builder_.variable(bound(1));
+      builder_.rarely(builder_.equal(row, end_.row), [&] { builder_.set(end, builder_.plus(bound(0), end_.skipped)); });
+      body(row, builder_.get(begin), builder_.get(end));
+      builder_.set(start, builder_.get(end));
+      builder_.set(begin, builder_.get(end));
+    });
+  });
+}
+
 void RowBlock::deliver(Lanes row, const std::vector<Monoid>& folds, const std::vector<Total>& totals) const {
   const Lanes goes_on = builder_.equal(row, end_.row);
-  const Lanes began_earlier =
-      builder_.both(builder_.equal(row, begin_.row), builder_.less(builder_.integer(0), begin_.skipped));
+  const Lanes is_split = builder_.less(builder_.integer(0), begin_.skipped);
+  const Lanes began_earlier = builder_.equal(row, builder_.select(is_split, begin_.row, builder_.integer(-1)));
   const auto park = [&] {
     const Lanes place = builder_.plus(builder_.plus(number_, number_), builder_.convert(goes_on, Type::i64));
     for (std::size_t k = 0; k < folds.size(); ++k) folds[k].store_partials(place, totals[k], 1);

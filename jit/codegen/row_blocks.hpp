@@ -17,8 +17,10 @@ public:
   [[nodiscard]] Lanes first_row() const { return begin_.row; }
   [[nodiscard]] Lanes end_row() const;
 
-  /// Binds a row, and gives the positions of this block's part of it. `start` saves reading where the row begins.
-  [[nodiscard]] std::pair<Lanes, Lanes> enter(Lanes row, std::optional<Lanes> start = std::nullopt) const;
+  /// Binds a row, and gives the positions of this block's part of it.
+  [[nodiscard]] std::pair<Lanes, Lanes> enter(Lanes row) const;
+  /// Does that for each row in turn, and calls `body` with the row and those positions.
+  void walk(const std::function<void(Lanes, Lanes, Lanes)>& body) const;
   /// Takes the totals of that part.
   void deliver(Lanes row, const std::vector<Monoid>& folds, const std::vector<Total>& totals) const;
 

@@ -3,11 +3,33 @@
 #include "codegen/accumulator.hpp"
 #include "codegen/row_blocks.hpp"
 #include "codegen/skeletons.hpp"
+#include "ir/rewrite.hpp"
 
 namespace espalier::detail::codegen {
 namespace {
 
 constexpr std::int64_t shortest_vector_row = 6;
+// A gather takes as long as its loads one by one, so where those are most of the work, vectors gain little.
+constexpr std::int64_t shortest_gathering_row = 128;
+
+bool mostly_gathers(const ir::Kernel& kernel) {
+  const ir::Program& program = kernel.program;
+  const auto varies = [&](ir::Id id) { return program.uses_any(id, {&kernel.indices[1], 1}); };
+  std::int64_t loads = 0;
+  std::int64_t cost = 0;
+  ir::Ids positions;
+  ir::visit(program, work_of(kernel, ir::Stage::early), [&](ir::Id id) {
+    if (!varies(id)) return false;
+    cost += ir::cost_of(program, id);
+    if (program[id].code == ir::Code::load) positions.push_back(program[id].operands[2]);
+    return true;
+  });
+  ir::visit(program, positions, [&](ir::Id id) {
+    loads += program[id].code == ir::Code::load && varies(id) ? 1 : 0;
+    return varies(id);
+  });
+  return loads > 0 && cost <= 8 * std::ssize(positions);
+}
 
 RowBlock own_block(Emitter& emitter) {
   return {emitter, emitter.frame().header(frame::block_number), emitter.frame().header(frame::block_length)};
@@ -34,7 +56,9 @@ std::vector<Total> fold_part(Emitter& emitter, const std::vector<Monoid>& folds,
     });
     for (std::size_t k = 0; k < folds.size(); ++k) set(builder, totals[k], accumulators[k].total());
   };
-  builder.when(builder.less(builder.minus(end, begin), builder.integer(shortest_vector_row)), one_by_one, in_vectors);
+  builder.when(builder.less(builder.minus(end, begin),
+                            builder.integer(mostly_gathers(kernel) ? shortest_gathering_row : shortest_vector_row)),
+               one_by_one, in_vectors);
   return values_of(builder, totals);
 }
 
@@ -43,11 +67,8 @@ std::vector<Total> fold_part(Emitter& emitter, const std::vector<Monoid>& folds,
 void emit_segmented(Emitter& emitter) {
   const RowBlock block = own_block(emitter);
   const std::vector<Monoid> folds = monoids_of(emitter, ir::Code::fold);
-  emitter.builder().for_range(block.first_row(), block.end_row(), 1, [&](Lanes row) {
-    const Emitter::Scope scope(emitter);
-    const auto [begin, end] = block.enter(row);
-    block.deliver(row, folds, fold_part(emitter, folds, begin, end));
-  });
+  block.walk(
+      [&](Lanes row, Lanes begin, Lanes end) { block.deliver(row, folds, fold_part(emitter, folds, begin, end)); });
 }
 
 void emit_segmented_finish(Emitter& emitter) {

@@ -18,11 +18,15 @@ int lanes_for(const ir::Kernel& kernel, const Processor& target) {
     return target.lanes();
   int widest = 1;
   bool waits = false;
+  ir::Ids looked_up;
+  for (ir::Id id = 0; id < kernel.program.size() && target.avx2; ++id) {
+    if (byte_table_index(kernel.program, kernel.program[id])) looked_up.push_back(kernel.program[id].operands[2]);
+  }
   for (ir::Id id = 0; id < kernel.program.size(); ++id) {
     const ir::Instruction& instruction = kernel.program[id];
     waits |= instruction.code == Code::sequence || (instruction.code == Code::apply && has_inline_form(instruction.op));
-    const bool is_position =
-        instruction.type == Type::i64 && instruction.code == Code::apply && instruction.op <= Op::multiply;
+    const bool is_position = instruction.type == Type::i64 && instruction.code == Code::apply &&
+                             (instruction.op <= Op::multiply || std::ranges::count(looked_up, id) > 0);
     if ((instruction.code == Code::apply && !is_position) || instruction.code == Code::load)
       widest = std::max(widest, size_of(instruction.type));
   }

@@ -1,5 +1,6 @@
 // Stores and scatters.
 #include "codegen/skeletons.hpp"
+#include "ir/rewrite.hpp"
 
 #include <algorithm>
 
@@ -107,6 +108,51 @@ private:
   std::map<ir::Id, Pointer> indices_;
 };
 
+/// Whether a scatter's places and values take less to compute again, one at a time, than to take out of vectors.
+bool is_cheap_in_scalars(const ir::Kernel& kernel, const ir::Operation& scatter) {
+  const ir::Program& program = kernel.program;
+  std::int64_t cost = 0;
+  ir::visit(program, ir::join(scatter.target, scatter.elements), [&](ir::Id id) {
+    if (!program.varies(id) || program[id].code == ir::Code::index) return false;
+    cost += program[id].code == ir::Code::load ? 1 : ir::cost_of(program, id);
+    return true;
+  });
+  const auto is_plain = [&](ir::Id id) { return !program.needs_work(id) && !program.may_raise(id); };
+  return cost <= 5 && kernel.indices.size() == 1 && scatter.elements.size() == 1 &&
+         simple_operator(program, scatter, 0) &&
+         std::ranges::all_of(ir::join(scatter.target, scatter.elements), is_plain);
+}
+
+/// A whole vector of updates to memory that no other thread has, as in a histogram, runs as straight scalar code.
+void emit_colliding_on_cpu(Emitter& emitter, const ir::Member& member, Lanes active) {
+  Builder& builder = emitter.builder();
+  const Frame& frame = emitter.frame();
+  const ir::Operation& scatter = member.operation;
+  const auto by_lanes = [&] {
+    const Emitter::Scope scope(emitter);
+    LaneScatter(emitter, member, active).emit();
+  };
+  const bool is_cheap = Builder::is_true(emitter.mask()) && is_cheap_in_scalars(frame.kernel(), scatter);
+  const Position index = is_cheap ? emitter.position(frame.kernel().indices[0]) : Position{};
+  if (index.known_stride() != 1) {
+    by_lanes();
+    return;
+  }
+  const auto straight = [&] {
+    for (int lane = 0; lane < emitter.lanes(); ++lane) {
+      Emitter scalar(frame, 1);
+      scalar.bind(frame.kernel().indices[0], builder.plus(*index.first, lane));
+      const Lanes value = scalar(scatter.elements[0]);
+      const Lanes at = scalar(scatter.target[0]);
+      const Pointer cells = frame.output(member.outputs[0], value.type);
+      builder.store(cells, at,
+                    builder.apply(*simple_operator(frame.program(), scatter, 0), builder.load(cells, at), value));
+    }
+  };
+  builder.when(builder.both(builder.apply(Op::bit_not, frame.output_flag(member.outputs[0])), builder.all(active)),
+               straight, by_lanes);
+}
+
 void emit_scatter(Emitter& emitter, const ir::Member& member,
                   const std::function<void(const ir::Member&, Lanes)>& emit_colliding) {
   Builder& builder = emitter.builder();
@@ -146,7 +192,7 @@ std::vector<Lanes> scattered(const Frame& frame, const ir::Operation& scatter,
 
 void emit_writes(Emitter& emitter, ir::Stage stage) {
   emit_writes(emitter, stage,
-              [&](const ir::Member& member, Lanes active) { LaneScatter(emitter, member, active).emit(); });
+              [&](const ir::Member& member, Lanes active) { emit_colliding_on_cpu(emitter, member, active); });
 }
 
 void emit_writes(Emitter& emitter, ir::Stage stage,

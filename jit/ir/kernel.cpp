@@ -43,12 +43,22 @@ bool uses_partial(const Program& program, Id root) {
   return found;
 }
 
+std::optional<Id> byte_table_index(const Program& program, const Instruction& load) {
+  if (load.code != Code::load || size_of(load.type) != 1 || load.operands[1] != Program::yes) return std::nullopt;
+  const Instruction& position = program[load.operands[2]];
+  const bool is_byte =
+      position.code == Code::apply && position.op == Op::cast && program[position.operands[0]].type == Type::u8;
+  return is_byte ? std::optional(position.operands[0]) : std::nullopt;
+}
+
 std::int64_t cost_of(const Program& program, Id id) {
   const Instruction& instruction = program[id];
   if (instruction.code == Code::sequence) return 256;
   if (instruction.code == Code::segment) return 8;
   if (instruction.code != Code::apply) return 0;
   if (is_math(instruction.op)) return 32;
+  if (instruction.op == Op::cast && is_integer(instruction.type) && is_floating(program[instruction.operands[0]].type))
+    return 6; // It saturates.
   const bool divides = instruction.op == Op::divide || instruction.op == Op::modulo || instruction.op == Op::sqrt;
   return divides ? 8 : 1;
 }

@@ -50,6 +50,9 @@ Ids body_of(const Operation& operation);
 /// Whether `root` needs the value of a scan or fold of the same kernel.
 bool uses_partial(const Program& program, Id root);
 
+/// The index, if this loads a byte at a byte's position. Needing no guard, that is proved safe for all 256.
+std::optional<Id> byte_table_index(const Program& program, const Instruction& load);
+
 /// Rough machine instructions for one instruction, not counting its operands.
 std::int64_t cost_of(const Program& program, Id id);
 

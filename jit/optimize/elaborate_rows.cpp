@@ -189,14 +189,16 @@ Cuts Elaborator::checked_cuts(std::uint32_t entry, Id size, Fault& fault) {
   const Ids each = builder_.indices({builder_.plus(cuts.rows, one)});
   const Id row = builder_.at_least(builder_.minus(each[0], one), 0);
   const Id begin = offset(row);
-  const Id end = offset(builder_.lesser(builder_.plus(row, one), cuts.rows));
+  const Id end = offset(each[0]);
+  const auto is_above = [&](Id a, Id b) {
+    return builder_.less(builder_.cast(b, Type::u64), builder_.cast(a, Type::u64));
+  };
   const Id is_wrong =
-      builder_.either(builder_.either(builder_.less(begin, zero), builder_.less(end, begin)), builder_.less(size, end));
-  const Fault wrong = faults_.when(builder_.both(builder_.less(zero, cuts.rows), is_wrong), entry, Reason::bad_row,
-                                   {row, begin, end, size});
+      builder_.both(builder_.either(is_above(begin, end), is_above(end, size)), builder_.less(zero, cuts.rows));
+  const Id shown_end = offset(builder_.lesser(builder_.plus(row, one), cuts.rows));
+  const Fault wrong = faults_.when(is_wrong, entry, Reason::bad_row, {row, begin, shown_end, size});
   Fault found;
-  const Id value =
-      settle(entry, each, builder_.minus(clamped(offset(each[0]), cuts.first, last), cuts.first), wrong, found);
+  const Id value = settle(entry, each, builder_.minus(clamped(end, cuts.first, last), cuts.first), wrong, found);
   cuts.offsets = builder_.generate(each, value, guard(entry), {.view = true, .checks = true});
   cuts.is_certain = !found;
   fault = faults_.first(faults_.first(fault, missing), found);

@@ -16,6 +16,12 @@ Environment Generator::inside(Environment outer, std::int64_t repeats, const std
 std::vector<es::Array<int>> Generator::program() {
   Environment top;
   for (int count = 1 + pick(3); count > 0; --count) top.arrays.insert(top.arrays.begin(), array(top, 1 + pick(3)));
+  // Rows of different lengths have so many forms that they get more than one step's share.
+  if (pick(3) == 2) {
+    const int size = pick(700);
+    const Sized values{.array = es::use(random_ints(size, -9, 40, static_cast<unsigned>(size))), .bound = size};
+    top.arrays.insert(top.arrays.begin(), apply(Step::ragged, top, values));
+  }
   es::Array<int> first = top.arrays[0].array;
   if (pick(6) == 5) first = pick(2) == 0 ? 1000 / first : es::gather(es::iota<int>(50), first);
   const Sized second = pick(top.arrays);

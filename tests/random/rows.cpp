@@ -131,7 +131,7 @@ Nested Generator::change_rows(const Environment& environment, const Nested& rows
 Sized Generator::ragged(const Environment& environment, const Sized& input) {
   if (environment.depth > 1 || environment.repeats * input.bound * 3 > most_work) return input;
   Nested rows = cut(es::flatten(input.array));
-  for (int more = pick(3); more > 0; --more) rows = change_rows(environment, rows, input.bound);
+  for (int more = (pick(4) + 1) / 2; more > 0; --more) rows = change_rows(environment, rows, input.bound);
   if (pick(2) == 0) return {.array = digest(rows), .bound = (2 * input.bound) + 4};
   const auto op = associative(false);
   return {.array = es::map(rows, [&](const Row& row) { return es::fold(row, es::cast<int>(row.size()), op); }),
