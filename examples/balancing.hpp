@@ -16,8 +16,7 @@ inline Pixels new_tones(const es::Vector<std::int64_t>& counts) {
 
 inline es::Vector<Pixels> balance_nested(const es::Vector<Pixels>& image) {
   const auto runs = es::group(es::sort(es::concat(image)));
-  const auto found = es::map(runs, [](const Pixels& run) { return es::head(run); });
-  const Pixels tones = new_tones(es::sparse_to_dense(256, 0, found, es::lengths(runs)));
+  const Pixels tones = new_tones(es::sparse_to_dense(256, 0, es::map(runs, es::head), es::lengths(runs)));
   return es::map(image, [&](const Pixels& row) { return es::map(row, [&](auto tone) { return tones[tone]; }); });
 }
 

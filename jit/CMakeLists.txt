@@ -51,6 +51,7 @@ espalier_layer(espalier_jit
   lower.cpp
   optimize/batch.cpp
   optimize/bind_literals.cpp
+  optimize/chunks.cpp
   optimize/cluster.cpp
   optimize/contexts.cpp
   optimize/describe_for_gpu.cpp

@@ -25,6 +25,8 @@ Lowered lower(const Listing& listing, const std::vector<std::optional<Bits>>& co
   inspect(program, "elaborate");
   ir::fuse_filters(program, /*only_nested=*/!purpose.fuse);
   inspect(program, "fuse_filters");
+  if (purpose.fuse) ir::run_in_chunks(program);
+  inspect(program, "run_in_chunks");
   if (purpose.fuse) ir::fuse_groups(program, /*may_run_in_order=*/purpose.only_cpu);
   inspect(program, "fuse_groups");
   ir::lift_loops(program);

@@ -146,7 +146,7 @@ TEST_CASE("a million empty rows, and one row that holds everything") {
   Longs offsets(1000001);
   std::fill(offsets.begin() + 500001, offsets.end(), 100000);
   const auto vv = es::from_offsets(es::fill(100000, 1), es::borrow(offsets));
-  on_each({every_configuration()[2], every_configuration()[3]}, [&](const es::Engine& engine) {
+  on_each([&](const es::Engine& engine) {
     const auto [sums, scans] =
         engine.run(es::map(vv, es::sum), es::map(vv, [](Row r) { return es::scan(r, std::plus{}); }));
     CHECK(sums[500000] == 100000);
@@ -204,4 +204,22 @@ TEST_CASE("outer arrays and repeated rows are never copied") {
   const auto repeated = es::gather(es::use(Rows{table, {}}), es::iota(10000) % 2);
   CHECK(engine.run(es::sum(es::map(repeated, es::sum))) == 50000000);
   CHECK(engine.stats().peak_bytes < 1 << 20);
+}
+
+TEST_CASE("inner arrays that would multiply to more than the data are made a chunk at a time") {
+  const auto others = es::use(random_ints(4000, 0, 1000000));
+  const Ints places = es::run(es::sort(others)).to_vector();
+  const auto nearest = [&](const es::Exp<int>& x) {
+    const Row distances = es::sort(es::abs(others - x));
+    return std::tuple{distances[1], es::last(es::scan(distances, es::max))};
+  };
+  const es::Engine engine;
+  const auto found = engine.run(es::map(es::concat(es::borrow(places), es::borrow(places)), nearest));
+  CHECK(engine.stats().peak_bytes < 8000 * 4000 * sizeof(int) / 2);
+  for (const std::size_t k : {1, 1047, 1048, 1049, 3998}) {
+    const std::tuple wanted{std::min(places[k] - places[k - 1], places[k + 1] - places[k]),
+                            std::max(places[k] - places.front(), places.back() - places[k])};
+    CHECK(found[static_cast<std::int64_t>(k)] == wanted);
+    CHECK(found[static_cast<std::int64_t>(k) + 4000] == wanted);
+  }
 }

@@ -76,11 +76,11 @@ TEST_CASE("tuples are in dictionary order, and payloads follow their keys") {
 }
 
 TEST_CASE("each row is sorted on its own") {
-  expect_for_each_row([](auto r) { return es::sort(r); }, [](const Ints& r) { return sorted(r); });
+  expect_for_each_row(es::sort, [](const Ints& r) { return sorted(r); });
   const Rows& rows = awkward_rows()[2];
   std::vector<Longs> orders;
   for (const Ints& row : rows) orders.push_back(order_of(row));
-  expect(es::map(es::use(rows), [](auto r) { return es::grade(r); }), orders);
+  expect(es::map(es::use(rows), es::grade), orders);
   expect(es::stack(es::map(es::rows(es::use(Ints{3, 1, 2, 9, 8, 7}, {2, 3})), [](auto r) { return es::sort(r); })),
          {1, 2, 3, 7, 8, 9});
 

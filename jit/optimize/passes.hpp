@@ -12,6 +12,9 @@ Program elaborate(const Listing& listing, std::vector<FailureSite>& sites);
 /// Moves the maps, folds, scatters and filters of a filtered vector to the space before the filter.
 void fuse_filters(Program& program, bool only_nested);
 
+/// Bounds the memory of element functions whose inner arrays would multiply to more than the data.
+void run_in_chunks(Program& program);
+
 /// Turns a fold of each group into updates of a table. An operator that is sensitive to order needs long sequential
 /// runs, and without those gets its groups.
 void fuse_groups(Program& program, bool may_run_in_order);

@@ -21,6 +21,17 @@ template <class... X> auto concat_each(const std::tuple<X...>& members, Location
   return std::apply([&](const X&... each) { return std::make_tuple(concat_each(each, at)...); }, members);
 }
 
+/// An object, so that it can be passed to `map`.
+struct EndOf {
+  bool is_last;
+  const char* name;
+
+  template <class T, int R> handle_t<T> operator()(const Array<T, R>& v, Location at = Location::current()) const {
+    require_vector(v, {name, at});
+    return {Trusted{}, derived::end_of(v.fields(), is_last, {name, at})};
+  }
+};
+
 } // namespace detail
 
 /// The vector whose elements are the rows of `a`, on axis 0.
@@ -84,14 +95,8 @@ auto expand(const Array<T, R>& a, Size size, F function, detail::Location at = d
   return detail::concat_each(detail::zip_with(site, row, a), at);
 }
 
-/// The first element or row. Raises `ShapeError` if there is none.
-template <class T> detail::handle_t<T> head(const Vector<T>& v, detail::Location at = detail::Location::current()) {
-  return {detail::Trusted{}, detail::derived::end_of(v.fields(), false, {"head", at})};
-}
-
-/// The last element or row. Raises `ShapeError` if there is none.
-template <class T> detail::handle_t<T> last(const Vector<T>& v, detail::Location at = detail::Location::current()) {
-  return {detail::Trusted{}, detail::derived::end_of(v.fields(), true, {"last", at})};
-}
+// The first and the last element or row. They raise `ShapeError` if there is none.
+inline constexpr detail::EndOf head{.is_last = false, .name = "head"};
+inline constexpr detail::EndOf last{.is_last = true, .name = "last"};
 
 } // namespace espalier

@@ -24,12 +24,40 @@ std::tuple<Array<K, R>, groups_t<T, Q>> group_by(const Array<K, R>& keys, const 
   return typed<std::tuple<Array<K, R>, groups_t<T, Q>>>(derived::group_by(keys.fields(), values.fields(), site));
 }
 
+// These are objects, so that they can be passed to `map`.
+
+struct Sort {
+  template <class T, int R> Vector<T> operator()(const Array<T, R>& v, Location at = Location::current()) const {
+    require_sortable(v, {"sort", at});
+    return {Trusted{}, derived::sort(v.fields(), {"sort", at})};
+  }
+};
+
+struct Grade {
+  template <class T, int R>
+  Vector<std::int64_t> operator()(const Array<T, R>& v, Location at = Location::current()) const {
+    require_sortable(v, {"grade", at});
+    return {Trusted{}, derived::grade(v.fields(), {"grade", at})};
+  }
+};
+
+struct Group {
+  template <class T, int R>
+  Vector<Vector<T>> operator()(const Array<T, R>& v, Location at = Location::current()) const {
+    require_vector(v, {"group", at});
+    return {Trusted{}, derived::group(v.fields(), {"group", at})};
+  }
+};
+
+struct Unique {
+  template <class K, int R> Array<K, R> operator()(const Array<K, R>& keys, Location at = Location::current()) const {
+    return {Trusted{}, derived::unique(keys.fields(), {"unique", at})};
+  }
+};
+
 } // namespace detail
 
-template <class T, int R> Vector<T> sort(const Array<T, R>& v, detail::Location at = detail::Location::current()) {
-  detail::require_sortable(v, {"sort", at});
-  return {detail::Trusted{}, detail::derived::sort(v.fields(), {"sort", at})};
-}
+inline constexpr detail::Sort sort;
 
 /// In the order of `key` of each element, which is a scalar, a tuple or a row.
 template <class T, int R, class F>
@@ -44,25 +72,14 @@ Vector<T> sort_by(const Array<T, R>& v, F key, detail::Location at = detail::Loc
 }
 
 /// The positions that put `v` in order: `gather(v, grade(v))` is `sort(v)`.
-template <class T, int R>
-Vector<std::int64_t> grade(const Array<T, R>& v, detail::Location at = detail::Location::current()) {
-  detail::require_sortable(v, {"grade", at});
-  return {detail::Trusted{}, detail::derived::grade(v.fields(), {"grade", at})};
-}
+inline constexpr detail::Grade grade;
 
 /// The runs of equal neighbors.
-template <class T, int R>
-Vector<Vector<T>> group(const Array<T, R>& v, detail::Location at = detail::Location::current()) {
-  detail::require_vector(v, {"group", at});
-  return {detail::Trusted{}, detail::derived::group(v.fields(), {"group", at})};
-}
+inline constexpr detail::Group group;
 
 // The rest take keys on axis 0 of an array of any rank, and keep them in order of first appearance.
 
-template <class K, int R>
-Array<K, R> unique(const Array<K, R>& keys, detail::Location at = detail::Location::current()) {
-  return {detail::Trusted{}, detail::derived::unique(keys.fields(), {"unique", at})};
-}
+inline constexpr detail::Unique unique;
 
 /// A `std::tuple` of the distinct keys, and for each its values in their order.
 template <class K, int R, class T, int Q>

@@ -1,0 +1,163 @@
+// An element function that scans, sorts or updates an array of its own needs room for those of all elements. Where no
+// array of the user's is that large, the elements are taken a chunk at a time.
+#include "ir/rewrite.hpp"
+#include "optimize/passes.hpp"
+
+#include <algorithm>
+#include <map>
+
+namespace espalier::detail::ir {
+namespace {
+
+constexpr std::int64_t chunk_elements = std::int64_t{1} << 22;
+
+class Chunker {
+public:
+  Chunker(Builder builder, Id index, Ids users)
+      : builder_(builder), program_(builder.program()), index_(index), users_(std::move(users)) {}
+
+  /// Each user of the index that has such work, as one that reads its elements from memory.
+  std::map<Id, Operation> run() {
+    std::erase_if(users_, [&](Id user) { return !survey(user); });
+    if (users_.empty() || !are_side_by_side()) return {};
+    const Id guard = operation_of(program_[users_[0]]).guard;
+    const Id rows = program_[index_].operands[0];
+    const Bits numbers = program_.new_region();
+    const Id begin = builder_.variable(numbers, Type::i64, true);
+    const Id step = builder_.at_least(builder_.apply(Op::divide, {builder_.integer(chunk_elements), size_}), 1);
+    const Id count = builder_.lesser(step, builder_.minus(rows, begin));
+    const Id own = builder_.indices({count})[0];
+    Loop loop{.guard = guard,
+              .enter = guard,
+              .test = builder_.less(begin, rows),
+              .init = {builder_.integer(0)},
+              .state = {begin},
+              .next = {builder_.plus(begin, count)}};
+
+    // One substitution serves all, so that the work that they share stays shared.
+    Rewriter in_chunk = substitution(builder_, {index_}, {builder_.plus(begin, own)});
+    for (const Id user : users_) {
+      const Operation operation = operation_of(program_[user]);
+      for (const Id element : operation.elements) {
+        const Ids shape = program_.extents(operation.indices);
+        const Type type = program_[element].type;
+        loop.init.push_back(builder_.generate(builder_.indices(shape), builder_.constant(type, 0), guard));
+        loop.state.push_back(
+            builder_.variable(numbers + loop.state.size(), type, true, static_cast<int>(shape.size()), shape));
+        Operation store{.code = Code::scatter,
+                        .guard = guard,
+                        .keep = Program::yes,
+                        .indices = operation.indices,
+                        .elements = {in_chunk(element)},
+                        .destination = {loop.state.back()},
+                        .target = in_chunk(operation.indices)};
+        store.indices[0] = own;
+        loop.next.push_back(builder_.array_result(builder_.add(store), 0, type, shape));
+      }
+    }
+    return reading(builder_.add(loop));
+  }
+
+private:
+  /// Whether a user's function makes arrays that are larger, taken together, than any that it reads.
+  bool survey(Id user) {
+    const Operation operation = operation_of(program_[user]);
+    std::vector<Ids> made;
+    Ids read;
+    visit(program_, operation.elements, [&](Id id) {
+      const Instruction& instruction = program_[id];
+      if (!program_.uses_any(id, {&index_, 1})) return false;
+      for (Ids& shape : shapes_made_by(instruction)) made.push_back(std::move(shape));
+      if (instruction.code != Code::read || program_.varies(instruction.operands[0])) return true;
+      for (const Id at : std::span(instruction.operands).subspan(2)) {
+        for (const Id variable : program_.free_variables(at)) {
+          if (variable != index_ && program_[variable].code == Code::index)
+            read.push_back(program_[variable].operands[0]);
+        }
+      }
+      return true;
+    });
+    bool is_large = false;
+    for (const Ids& shape : made) {
+      const auto is_given = [&](Id extent) { return program_.varies(extent) || std::ranges::count(read, extent) > 0; };
+      if (shape.empty() || std::ranges::any_of(shape, is_given)) continue;
+      const Ids others = program_.extents(std::span(operation.indices).subspan(1));
+      if (!std::ranges::search(others, shape).empty()) continue; // The result is as large.
+      size_ = builder_.apply(Op::max, {size_, builder_.product(join(others, shape))});
+      is_large = true;
+    }
+    return is_large;
+  }
+
+  [[nodiscard]] std::vector<Ids> shapes_made_by(const Instruction& instruction) const {
+    std::vector<Ids> shapes;
+    if (instruction.code == Code::loop) {
+      for (const Id init : loop_of(instruction).init) shapes.push_back(program_.shape(init));
+    } else if (is_operation(instruction.code) && (instruction.code > Code::fold || instruction.marks.stored)) {
+      const Operation operation = operation_of(instruction);
+      shapes.push_back(operation.destination.empty() ? program_.extents(operation.indices)
+                                                     : program_.shape(operation.destination[0]));
+    }
+    return shapes;
+  }
+
+  /// Whether one loop can serve all users.
+  [[nodiscard]] bool are_side_by_side() const {
+    bool are = true;
+    for (const Id user : users_) {
+      are = are && program_[user].operands[0] == program_[users_[0]].operands[0];
+      visit(program_, program_[user].operands, [&](Id id) {
+        are = are && std::ranges::count(users_, id) == 0;
+        return are && id >= users_[0];
+      });
+    }
+    return are;
+  }
+
+  std::map<Id, Operation> reading(Id loop) {
+    std::map<Id, Operation> readers;
+    for (std::size_t field = 1; const Id user : users_) {
+      Operation& reader = readers[user] = operation_of(program_[user]);
+      for (Id& element : reader.elements)
+        element = builder_.read(
+            builder_.array_result(loop, field++, program_[element].type, program_.extents(reader.indices)),
+            reader.indices);
+    }
+    return readers;
+  }
+
+  Builder builder_;
+  Program& program_;
+  Id index_;
+  Ids users_;
+  Id size_ = builder_.integer(1); ///< Of the largest inner array, for one position of the index.
+};
+
+} // namespace
+
+void run_in_chunks(Program& program) {
+  std::map<Id, Ids> users; // By their first index.
+  visit(program, join(program.faults, program.results), [&](Id id) {
+    const Instruction& instruction = program[id];
+    const bool walks_a_function =
+        instruction.code == Code::generate || (instruction.code == Code::fold && instruction.marks.finds_fault);
+    if (walks_a_function && !program.varies(id) && !operation_of(instruction).indices.empty())
+      users[operation_of(instruction).indices[0]].push_back(id);
+    return program.needs_work(id);
+  });
+  Builder builder(program);
+  std::map<Id, Id> chunked;
+  for (auto& [index, each] : users) {
+    std::ranges::sort(each);
+    for (const auto& [user, reader] : Chunker(builder, index, each).run()) chunked[user] = builder.add(reader);
+  }
+  if (chunked.empty()) return;
+  const auto before = [&](Id id) {
+    if (const auto found = chunked.find(id); found != chunked.end()) return Verdict::redirect(found->second);
+    return program.needs_work(id) ? Verdict{} : Verdict::replace(id);
+  };
+  rewrite_roots(program,
+                {program, before, [&](Id, Instruction instruction) { return builder.add(std::move(instruction)); }});
+}
+
+} // namespace espalier::detail::ir
