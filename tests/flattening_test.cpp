@@ -215,7 +215,7 @@ TEST_CASE("inner arrays that would multiply to more than the data are made a chu
   };
   const es::Engine engine;
   const auto found = engine.run(es::map(es::concat(es::borrow(places), es::borrow(places)), nearest));
-  CHECK(engine.stats().peak_bytes < 8000 * 4000 * sizeof(int) / 2);
+  CHECK(engine.stats().peak_bytes < sizeof(int) * 8000 * 4000 / 2);
   for (const std::size_t k : {1, 1047, 1048, 1049, 3998}) {
     const std::tuple wanted{std::min(places[k] - places[k - 1], places[k + 1] - places[k]),
                             std::max(places[k] - places.front(), places.back() - places[k])};

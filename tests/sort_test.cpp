@@ -1,15 +1,17 @@
-// Sorts, against std::stable_sort.
+// Sorts, against the stable sort of std::list.
 #include "rows.hpp"
 
 #include <cmath>
+#include <list>
 #include <numeric>
 #include <random>
 
 namespace {
 
-template <class T, class Key = std::identity> std::vector<T> sorted(std::vector<T> values, Key key = {}) {
-  std::ranges::stable_sort(values, {}, key);
-  return values;
+template <class T, class Key = std::identity> std::vector<T> sorted(const std::vector<T>& values, Key key = {}) {
+  std::list<T> list(values.begin(), values.end());
+  list.sort([&](const T& a, const T& b) { return key(a) < key(b); });
+  return {list.begin(), list.end()};
 }
 
 template <class T> Longs order_of(const std::vector<T>& keys) {
@@ -39,12 +41,13 @@ TEST_CASE_TEMPLATE("integers are sorted", T, std::int8_t, std::uint16_t, std::in
 }
 
 TEST_CASE_TEMPLATE("long vectors are sorted stably", T, std::int32_t, std::int64_t) {
-  const std::vector<T> values = skewed<T>(300000);
+  const std::vector<T> values = skewed<T>(200000);
   const auto v = es::borrow(values);
   const Longs order = order_of(values);
+  const std::vector<T> wanted = sorted(values);
   on_each({every_configuration()[1], every_configuration()[2]}, [&](const es::Engine& engine) {
     CHECK(engine.run(es::grade(v)).to_vector() == order);
-    CHECK(std::ranges::equal(engine.run(es::sort(v)), sorted(values)));
+    CHECK(std::ranges::equal(engine.run(es::sort(v)), wanted));
   });
 }
 

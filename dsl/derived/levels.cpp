@@ -14,7 +14,7 @@ Fields extents_of_rows(const Value& nested, Site site) {
 
 /// Rows that have several axes come from a vector of `rows` and another of `extents`.
 Fields reshaped_row(const Fields& rows, const Fields& extents, const Value& position) {
-  const Fields row = graph::read(rows, {position}, Bounds::lenient);
+  Fields row = graph::read(rows, {position}, Bounds::lenient);
   if (extents.empty()) return row;
   const Fields shape =
       with_each(graph::read(extents, {position}, Bounds::lenient), [](const Scalar& extent) { return extent.max(0); });

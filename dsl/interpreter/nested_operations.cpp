@@ -112,7 +112,7 @@ public:
     const Datum& keys = operand(0);
     Positions order = range(0, keys.size());
     const Bits bias = is_signed(keys.type) ? Bits{1} << 63U : 0;
-    std::ranges::stable_sort(order, {}, [&](std::int64_t k) { return keys.get(k) + bias; });
+    std::ranges::sort(order, {}, [&](std::int64_t k) { return std::pair(keys.get(k) + bias, k); });
     Values results{chosen(keys, order)};
     if (node_.outputs.size() > 1)
       results.push_back(node_.operands.size() > 1 ? chosen(operand(1), order) : integers(Type::i64, order));

@@ -66,7 +66,7 @@ private:
   /// than any of the user's. There, the outer functions give enough parallelism, unless they walk rows within rows.
   [[nodiscard]] std::optional<Ids> batch_for(Id id) const {
     const Operation operation = operation_of(program_[id]);
-    const std::optional<Ids> batch = batch_of(program_, id);
+    std::optional<Ids> batch = batch_of(program_, id);
     if (!batch || operation.marks.view) return std::nullopt;
     if ((operation.code != Code::generate && operation.code != Code::fold) || operation.marks.stored) return batch;
     const auto is_inner = [&](Id index) { return program_.region_of(index) != program_.region_of(batch->front()); };
