@@ -4,6 +4,7 @@ espalier_layer(espalier_dsl
   derived/elementwise.cpp
   derived/folds.cpp
   derived/groups.cpp
+  derived/index_of.cpp
   derived/levels.cpp
   derived/make.cpp
   derived/real_functions.cpp

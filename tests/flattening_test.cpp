@@ -223,3 +223,38 @@ TEST_CASE("inner arrays that would multiply to more than the data are made a chu
     CHECK(found[static_cast<std::int64_t>(k) + 4000] == wanted);
   }
 }
+
+TEST_CASE("an array from outside is not copied for an element that only looks at it") {
+  constexpr std::int64_t n = 20000;
+  const auto x = es::use(es::run(es::iota<int>(n)));
+  const auto vv = es::unconcat(x, es::fill(n / 2, 2));
+  const es::Engine engine;
+  const auto total_of = [&](const auto& array) { return engine.run(es::sum(es::cast<std::int64_t>(array))); };
+  const std::int64_t sum = n * (n - 1) / 2;
+  CHECK(total_of(es::concat(es::map(vv, [&](Row r) { return es::index_of(es::reverse(x), r); }))) == sum);
+  CHECK(total_of(es::map(x, [&](auto i) { return es::cond(i < n / 2, x, es::reverse(x))[i]; })) == n / 2 * (n / 2 - 1));
+  CHECK(total_of(es::map(vv, [&](Row r) { return es::concat(x, r)[r[0]]; })) == n / 2 * (n / 2 - 1));
+  CHECK(total_of(es::map(x, [&](auto i) { return es::update(x, i, 0)[n - 1 - i]; })) == sum);
+  const auto follow = [](auto state) { return std::tuple{std::get<0>(state), std::get<0>(state)[std::get<1>(state)]}; };
+  CHECK(total_of(es::map(x, [&](auto i) { return std::get<1>(es::iterate(2, std::tuple{x, i}, follow)); })) == sum);
+  CHECK(total_of(es::map(x, [&](auto i) { return es::cond(i == 5, es::sort(i - x)[n - 3], 0); })) == 3);
+  CHECK(engine.stats().peak_bytes < 400 * n);
+}
+
+TEST_CASE("a row's loop scatters into its own array within one kernel") {
+  const auto reversed = [](Row first) {
+    const auto swap = [](auto state) {
+      const auto [r, k] = state;
+      const es::Index other = r.size() - 1 - k;
+      const Row swapped = es::scatter(r, es::vector_of(k, other), es::vector_of(r[other], r[k]));
+      return std::tuple{es::scatter(swapped, es::fill(2, k), 1, std::plus{}), k + 1};
+    };
+    return std::get<0>(es::iterate(first.size() / 2, std::tuple{first, es::Index{0}}, swap));
+  };
+  expect_for_each_row(reversed, [](const Ints& r) {
+    Ints out(r.rbegin(), r.rend());
+    for (std::size_t k = 0; k < out.size() / 2; ++k) out[k] += 2;
+    return out;
+  });
+  CHECK(es::explain(es::map(es::use(awkward_rows()[2]), reversed)).text().find("loop:") == std::string::npos);
+}

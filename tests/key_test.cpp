@@ -84,6 +84,8 @@ TEST_CASE("a key is a scalar, a tuple, a row of any rank or a string") {
 TEST_CASE("index_of finds first positions, in the shape of the keys") {
   expect(es::index_of(es::use({5, 3, 5}), es::use(Longs{3, 4, 5, 4}, {2, 2})), {1, -1, 0, -1}, {2, 2});
   expect(es::index_of(es::use(Ints{}), es::use({1})), {-1});
+  expect(es::index_of(es::use({1.0, -0.0, std::nan("")}), es::use({-std::nan(""), 0.0})), {2, 1});
+  expect(es::index_of(es::use(Ints{1, 2, 2, 1, 1, 2}, {3, 2}), es::use(Ints{2, 1, 2, 2, 1, 2}, {3, 2})), {1, -1, 0});
 }
 
 TEST_CASE("the function of a group may be anything") {
@@ -142,6 +144,7 @@ TEST_CASE("each row has keys of its own") {
   expect(es::map(es::use(rows), [](auto r) { return std::get<1>(es::group_by(es::cast<std::int64_t>(r % 5), r)); }),
          groups);
   expect(es::map(es::use(rows), [](auto r) { return es::key(r % 5, r, group_sum); }), sums);
+  CHECK(!sorts(es::explain(es::map(es::use(rows), [](auto r) { return es::key(r % 5, r, group_sum); }))));
   expect(es::map(es::use(rows), [](auto r) { return es::cast<int>(es::key(r % 5, es::cast<double>(r), group_sum)); }),
          sums);
 }

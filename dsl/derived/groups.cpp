@@ -39,21 +39,6 @@ Fields group_by(const Fields& keys, const Fields& values, Site site) {
   return distinct + graph::zip_with(graph::group(positions, classes[0], count, site), 1, members, site);
 }
 
-Fields index_of(const Fields& table, const Fields& keys, Site site) {
-  const bool are_scalars = table[0].rank() == 1;
-  const Fields sought =
-      are_scalars && keys[0].rank() != 1 ? graph::reshape(keys, {size(keys, keys[0].rank())}, site) : keys;
-  const Fields classes = classes_of(concat(table, sought, 0, site), site);
-  const Scalar known = graph::extent(table[0], 0);
-  const Fields shape = are_scalars ? graph::shape(keys[0]) : Fields{graph::extent(keys[0], 0)};
-  const auto position = [&](const Fields& at) {
-    const Scalar number = graph::read({classes[0]}, {known + row_major_position(at, shape)}, Bounds::lenient)[0];
-    const Scalar first = graph::read({classes[1]}, {number.as(Type::i64)}, Bounds::lenient)[0];
-    return Fields{select(first < known, first, first.like(-1))};
-  };
-  return graph::generate(shape, position, site);
-}
-
 Fields major_cell(const Fields& array, const Value& index, Site site) {
   const Fields cell = graph::read(array, {index}, Bounds::lenient, site);
   return cell[0].is_array() ? cell : fill({}, cell, site);

@@ -12,15 +12,6 @@ enum class Keep : bool { equality, order };
 
 int bits_of(Type type) { return type == Type::boolean ? 1 : width_of(type); }
 
-Scalar unsigned_form(const Scalar& key) {
-  const Type type = integer_type(size_of(key.type()), false);
-  const Bits sign = Bits{1} << (width_of(type) - 1);
-  if (!is_floating(key.type())) return is_signed(key.type()) ? key.as(type) ^ sign : key.as(type);
-  const Scalar bits = key.bits_as(type);
-  const Scalar magnitude = bits & (sign - 1);
-  return select(key.is_nan(), ~bits.like(0), select(bits < sign, magnitude + sign, bits.like(sign) - magnitude));
-}
-
 template <class Function> Value mapped(const Fields& vectors, Site site, const Function& function) {
   return graph::zip_with(vectors, 1, [&](const Fields& element) { return Fields{function(element)}; }, site)[0];
 }
@@ -116,6 +107,15 @@ Words one_word(const Fields& keys, Keep keep, Site site) {
 }
 
 } // namespace
+
+Scalar unsigned_form(const Scalar& key) {
+  const Type type = integer_type(size_of(key.type()), false);
+  const Bits sign = Bits{1} << (width_of(type) - 1);
+  if (!is_floating(key.type())) return is_signed(key.type()) ? key.as(type) ^ sign : key.as(type);
+  const Scalar bits = key.bits_as(type);
+  const Scalar magnitude = bits & (sign - 1);
+  return select(key.is_nan(), ~bits.like(0), select(bits < sign, magnitude + sign, bits.like(sign) - magnitude));
+}
 
 std::vector<Words> sorting_words(const Fields& keys, Site site) {
   return keys[0].rank() > 1 ? std::vector{one_word(keys, Keep::order, site)} : words_of_scalars(keys, site);

@@ -3,7 +3,7 @@
 // Equal keys have equal words. All NaNs are one key, which comes last, and so are both zeros.
 #pragma once
 
-#include "node.hpp"
+#include "derived/scalar.hpp"
 
 namespace espalier::detail::derived {
 
@@ -12,6 +12,9 @@ struct Words {
   Value vector;
   int bits = 0;
 };
+
+/// The word of one scalar, which is as wide as it.
+Scalar unsigned_form(const Scalar& key);
 
 /// Words in the order of the keys, the most significant first. The keys lie on axis 0.
 std::vector<Words> sorting_words(const Fields& keys, Site site);

@@ -23,6 +23,34 @@ std::optional<Id> cancelled(const Program& program, Id start, Id rest) {
   return cancels ? std::optional(program[rest].operands[0]) : std::nullopt;
 }
 
+/// Whether an operation in an element function runs along arrays from outside, and none of the element's own. Then
+/// its work is the product of two sizes.
+bool walks_only_outer_arrays(const Program& program, Id operation) {
+  if (!program.varies(operation)) return false;
+  const Ids& around = program.free_variables(operation);
+  bool outer = false;
+  bool own = false;
+  const auto note = [&](Id array, bool is_walked, bool differs) {
+    if (!program.varies(array) && is_walked) (differs ? own : outer) = true;
+  };
+  for (const Id array : operation_of(program[operation]).destination) note(array, true, false);
+  int budget = 200; // Each of a long chain of operations asks.
+  visit(program, {operation}, [&](Id id) {
+    if (budget == 0 || !program.varies(id)) return false;
+    --budget;
+    if (program[id].code != Code::read) return true;
+    Ids variables;
+    for (const Id at : std::span(program[id].operands).subspan(2))
+      variables = join(std::move(variables), program.free_variables(at));
+    std::erase_if(variables, [&](Id variable) { return program[variable].marks.host; });
+    const auto is_around = [&](Id variable) { return std::ranges::binary_search(around, variable); };
+    note(program[id].operands[0], !std::ranges::all_of(variables, is_around),
+         std::ranges::any_of(variables, is_around));
+    return true;
+  });
+  return outer && !own;
+}
+
 } // namespace
 
 Id row_length(Builder& builder, Id offsets, Id row, Id total) {
@@ -80,6 +108,7 @@ Loop search_for_row(Builder& builder, const Instruction& segment, const std::fun
 }
 
 bool is_uneven(const Program& program, const Operation& operation) {
+  if (program.varies(operation.needed)) return true;
   const Ids extents = join(program.extents(operation.indices),
                            operation.destination.empty() ? Ids{} : program.shape(operation.destination[0]));
   return std::ranges::any_of(extents, [&](Id extent) { return program.varies(extent); });
@@ -87,8 +116,10 @@ bool is_uneven(const Program& program, const Operation& operation) {
 
 Operation needed_if(Builder& builder, Operation operation, Id condition) {
   Program& program = builder.program();
-  if (condition == Program::yes || operation.marks.view || !is_uneven(program, operation)) return operation;
-  const Ids& known = program.free_variables(program.intern(encode(operation)));
+  if (condition == Program::yes || operation.marks.view) return operation;
+  const Id id = program.intern(encode(operation));
+  if (!is_uneven(program, operation) && !walks_only_outer_arrays(program, id)) return operation;
+  const Ids& known = program.free_variables(id);
   const auto is_known = [&](Id variable) { return std::ranges::binary_search(known, variable); };
   visit(program, {condition}, [&](Id part) {
     if (!std::ranges::all_of(program.free_variables(part), is_known)) return is(program[part], Op::bit_and);

@@ -20,7 +20,8 @@ Loop search_for_row(Builder& builder, const Instruction& segment, const std::fun
 
 /// Whether the work of an operation differs between the elements of the functions around it.
 bool is_uneven(const Program& program, const Operation& operation);
-/// Lets uneven work be skipped where `condition` is false, as far as that needs no variable that the work lacks.
+/// Lets uneven work, or work along an array from outside, be skipped where `condition` is false, as far as that needs
+/// no variable that the work lacks.
 Operation needed_if(Builder& builder, Operation operation, Id condition);
 
 } // namespace espalier::detail::ir

@@ -6,6 +6,7 @@
 #include "optimize/batch.hpp"
 #include "optimize/passes.hpp"
 #include "optimize/segmented.hpp"
+#include "optimize/sequence_loops.hpp"
 #include "optimize/sequential.hpp"
 
 #include <algorithm>
@@ -136,6 +137,15 @@ private:
     const Operation operation = operation_of(program_[source]);
     const std::optional<Ids> indices = batch_for(source);
     if (!indices) return sequential_results(builder_, operation, get);
+    if (is_update(program_[source])) {
+      // As a map, it copies the destination only if that is worth it.
+      const Ids at = builder_.indices(program_.shape(operation.destination[0]));
+      const Id is_here = builder_.both(operation.keep, builder_.all_equal(operation.target, at));
+      const Id element =
+          builder_.select(is_here, operation.elements[0], inlined_read(builder_, operation.destination[0], at));
+      const Operation map{.guard = operation.guard, .keep = Program::yes, .indices = at, .elements = {element}};
+      return {after(encode(needed_if(builder_, map, operation.needed)))};
+    }
     if (needs_segments(operation, *indices)) return segmented_results(builder_, operation, *indices, get);
     Batch batch(builder_, *indices, operation.guard);
     const Operation lifted = with_batch(operation, batch);

@@ -167,6 +167,22 @@ private:
     return reads;
   }
 
+  /// Whether each element of a function reads one element of its own inner array, most of which then is never needed.
+  [[nodiscard]] bool reads_one_per_row(Id id, const Demand& demand) const {
+    const Cluster& cluster = result_.clusters[demand.consumer.cluster];
+    const Ids rows = demand.consumer.rank < cluster.indices.size() ? cluster.outer_indices() : cluster.indices;
+    const auto is_row = [&](Id variable) {
+      return program_[variable].marks.host || std::ranges::count(rows, variable) > 0;
+    };
+    if (!program_[id].marks.lifted || rows.empty() ||
+        !std::ranges::all_of(program_.free_variables(*demand.read), is_row))
+      return false;
+    const auto at = std::span(program_[*demand.read].operands).subspan(2);
+    if (at.size() > rows.size()) return std::ranges::equal(at.first(rows.size()), rows);
+    const Instruction& place = program_[at[0]];
+    return place.code == Code::place && Ids{program_[place.operands[0]].operands.back()} == rows;
+  }
+
   [[nodiscard]] bool should_inline(Id id, const Demands& demands, const InliningPolicy& policy) const {
     const Marks marks = program_[id].marks;
     if (program_[id].code != Code::generate || marks.stored || (!enabled_ && !marks.view)) return false;
@@ -178,7 +194,8 @@ private:
       if (counted.insert(*demand.read).second) ++(is_single ? reading.singly : reading.in_kernels);
       if (is_single) continue;
       if (!marks.view && !growth_[demand.consumer.cluster].has_room()) return false;
-      reading.repeatedly |= !demand.once || result_.clusters[demand.consumer.cluster].place.loop != loop_around(id);
+      reading.repeatedly |= !(demand.once || reads_one_per_row(id, demand)) ||
+                            result_.clusters[demand.consumer.cluster].place.loop != loop_around(id);
     }
     return marks.view || policy.inlines(id, reading);
   }

@@ -28,6 +28,30 @@ bool needs_memory(const Program& program, const Loop& loop) {
   return found;
 }
 
+/// An array that a step passes on as it is needs no room in the state. A scalar keeps its field's place.
+std::optional<LoopResults> without_constant_arrays(Builder builder, const Loop& loop) {
+  Loop smaller = loop;
+  Ids constants;
+  Ids values;
+  for (std::size_t k = 0; k < loop.state.size(); ++k) {
+    if (builder[loop.state[k]].rank == no_rank || loop.next[k] != loop.state[k]) continue;
+    constants.push_back(loop.state[k]);
+    values.push_back(loop.init[k]);
+    smaller.init[k] = smaller.next[k] = Program::no;
+    smaller.state[k] = builder.variable(builder[loop.state[k]].number, Type::boolean);
+  }
+  if (constants.empty()) return std::nullopt;
+  Rewriter fixed = substitution(builder, constants, values);
+  smaller.test = fixed(smaller.test);
+  smaller.next = fixed(smaller.next);
+  if (!builder.program().varies(builder.add(smaller))) return std::nullopt; // Its variables are not those of the Plan.
+  return [builder, loop, constants, whole = builder.add(smaller)](Instruction get) mutable {
+    if (std::ranges::count(constants, loop.state[get.number]) > 0) return loop.init[get.number];
+    get.operands[0] = whole;
+    return builder.add(std::move(get));
+  };
+}
+
 /// One loop over the states of all elements, which runs until each has finished. The fields keep their positions.
 /// After them come the elements that are still running, and the length of each vector of rows that changes.
 class LiftedLoop {
@@ -153,6 +177,7 @@ private:
   std::optional<LoopResults> try_to_lift(Id id) {
     const Loop loop = loop_of(program_[id]);
     const std::optional<Ids> batch = batch_of(program_, id);
+    if (std::optional<LoopResults> smaller = without_constant_arrays(builder_, loop)) return smaller;
     if (!batch && has_array_state(program_, loop)) {
       throw ShapeError("a loop has an array in its state and depends on the operands of a fold's, scan's or scatter's "
                        "operator; keep only scalars in its state");

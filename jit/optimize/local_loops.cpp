@@ -72,6 +72,10 @@ private:
     if (!is_possible_) return program_.intern(std::move(instruction));
     if (is_update(instruction)) {
       instruction.marks.in_place = is_state(operation_of(instruction).destination[0]);
+    } else if (instruction.code == Code::scatter) {
+      const std::optional<Loop> updates = one_by_one(operation_of(instruction));
+      is_possible_ = updates.has_value();
+      if (updates) return builder_.add(*updates);
     } else if (instruction.code == Code::generate) {
       is_possible_ = !std::exchange(instruction.marks, {.view = true}).stored;
     } else if (instruction.code == Code::loop) {
@@ -89,6 +93,39 @@ private:
                      (instruction.code != Code::segment || !is_inside(operands[0]));
     }
     return builder_.add(std::move(instruction));
+  }
+
+  /// A scatter into the state, as a loop of updates whose first results are the scatter's.
+  std::optional<Loop> one_by_one(const Operation& scatter) {
+    if (!std::ranges::all_of(scatter.destination, [&](Id array) { return is_state(array); })) return std::nullopt;
+    Loop loop{
+        .guard = scatter.guard, .enter = scatter.guard, .init = join(scatter.destination, Ids{builder_.integer(0)})};
+    const Bits numbers = program_.new_region();
+    for (const Id init : loop.init)
+      loop.state.push_back(builder_.variable(numbers + loop.state.size(), program_[init].type, false,
+                                             program_[init].rank, program_.shape(init)));
+    const Ids extents = program_.extents(scatter.indices);
+    const Operation one =
+        substitution(builder_, scatter.indices, builder_.unravel(loop.state.back(), extents)).body_of(scatter);
+    Ids old;
+    for (std::size_t k = 0; k < one.left.size(); ++k) old.push_back(builder_.read(loop.state[k], one.target, one.keep));
+    const Ids values = old.empty() ? one.elements
+                                   : substitution(builder_, join(one.left, one.right), join(old, one.elements),
+                                                  one.keep)(one.combined);
+    for (std::size_t k = 0; k < values.size(); ++k) {
+      const Operation update{.code = Code::scatter,
+                             .marks = {.in_place = true},
+                             .guard = scatter.guard,
+                             .keep = one.keep,
+                             .elements = {values[k]},
+                             .destination = {loop.state[k]},
+                             .target = one.target};
+      loop.next.push_back(
+          builder_.array_result(builder_.add(update), 0, program_[values[k]].type, program_.shape(loop.state[k])));
+    }
+    loop.next.push_back(builder_.plus(loop.state.back(), builder_.integer(1)));
+    loop.test = builder_.less(loop.state.back(), builder_.product(extents));
+    return in_one_kernel(builder_, loop);
   }
 
   Id result_of(const Instruction& get) {

@@ -102,7 +102,7 @@ Space Spaces::extend(const Space& outer, const Ids& own, Id needed, EvenRows eve
   const Id within = builder_.position(own, extents);
   Space space{.indices = join(outer.indices, own), .exists = outer.exists, .values = {}, .length = std::nullopt};
 
-  if (!program.uses_any(size, outer.indices)) {
+  if (!program.uses_any(size, outer.indices) && (own.empty() || !program.varies(needed))) {
     const Id row = rows_and_end(outer, !program.varies(outer.count) && !program.varies(size));
     space.length = size;
     space.offsets = builder_.generate({row}, builder_.times(row, size), guard_, {.view = true});

@@ -76,11 +76,14 @@ Row Generator::row_loop(const Environment& environment, const Row& row) {
   const auto count = row.size() % 4;
   if (pick(2) == 0)
     return es::iterate(count, row, [](const Row& now) { return es::drop(es::scan(now, std::plus{}), now.size() % 3); });
+  const bool scatters = pick(3) == 2;
   const auto step = [&](const std::tuple<Row, es::Index>& state) {
     const auto [table, k] = state;
     const es::Index at = es::mod(table[k], table.size());
     const Scalar value =
         scalar({.scalars = {table[at], row[k]}, .arrays = {}, .repeats = environment.repeats * 9, .depth = 3}, 2);
+    if (scatters)
+      return std::tuple{es::scatter(table, es::vector_of(at, k), es::vector_of(value, table[k]), std::plus{}), k + 1};
     return std::tuple{es::cond(value % 3 != 0, es::update(table, at, value), table), k + 1};
   };
   return std::get<0>(es::iterate(es::min(row.size(), 5), std::tuple{row, es::Index{0}}, step));

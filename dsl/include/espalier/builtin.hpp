@@ -128,6 +128,7 @@ template <Takes In, Gives Out = Gives::same> struct Unary {
 };
 
 template <Takes In, Gives Out = Gives::same> struct Binary {
+  using takes_location = void;
   Builtin function;
   const char* name;
   template <Operand A, Operand B> auto operator()(A a, B b, Location location = Location::current()) const {

@@ -21,7 +21,12 @@ template <class... A> int shared_rank(Site site, const A&... arrays) {
 template <class F, class... A> auto zip_with(Site site, F& function, const A&... arrays) {
   if constexpr ((is_array<A> && ...)) {
     const auto body = [&](const Fields& elements) {
-      return erase(call_on<typename A::Element...>(function, elements));
+      if constexpr (Located<F>) {
+        const auto located = [&](const auto&... each) { return function(each..., site.location); };
+        return erase(call_on<typename A::Element...>(located, elements));
+      } else {
+        return erase(call_on<typename A::Element...>(function, elements));
+      }
     };
     return typed<stacked_t<result_t<F, typename A::Element...>, common_rank<A...>()>>(
         graph::zip_with((arrays.fields() + ...), shared_rank(site, arrays...), body, site));

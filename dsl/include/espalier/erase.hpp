@@ -10,6 +10,10 @@ namespace espalier::detail {
 /// Marks the constructors that trust their fields to have the right types.
 struct Trusted {};
 
+/// Whether `F` is one of our function objects that can fail. Passed to `map`, it reports the place of that call.
+template <class F>
+concept Located = requires { typename F::takes_location; };
+
 template <class X> struct Rebuild {
   static X from(const Fields& fields, std::size_t first) { return {Trusted{}, fields.slice(first, field_count<X>)}; }
 };

@@ -72,6 +72,7 @@ enum class Summary : std::uint8_t { total, extreme, position, mean, logical, cou
 
 /// A named fold. It is an object, so that it can be passed to `map`.
 template <Summary Kind> struct NamedFold {
+  using takes_location = void;
   Op op;
   const char* name;
 

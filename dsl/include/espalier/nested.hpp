@@ -23,6 +23,7 @@ template <class... X> auto concat_each(const std::tuple<X...>& members, Location
 
 /// An object, so that it can be passed to `map`.
 struct EndOf {
+  using takes_location = void;
   bool is_last;
   const char* name;
 
