@@ -121,6 +121,8 @@ TEST_CASE("a function that only folds builds no groups") {
   expect(program, wanted);
   CHECK(!sorts(es::explain(program)));
   CHECK(!sorts(es::Engine({.target = es::Target::cuda}).explain(es::key(es::use(keys), es::use(values), group_sum))));
+  const auto checked_keys = es::concat(es::unconcat(es::use(keys), es::use({20000})));
+  CHECK(!sorts(es::explain(es::key(checked_keys, es::use(values), group_sum))));
   CHECK(sorts(es::explain(std::get<1>(es::group_by(es::use(keys), es::use(values))))));
 }
 

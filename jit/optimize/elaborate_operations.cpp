@@ -25,7 +25,10 @@ void Elaborator::open(std::uint32_t entry) {
   Region& region = regions_[entry];
   if (node.kind == Kind::generate || node.kind == Kind::scatter) {
     const auto extents = operands.subspan(node.kind == Kind::scatter ? node.outputs.size() : 0);
-    region.shape = checked_shape(entry, ids(extents), fault_of(extents));
+    // Another vector's length is safe even if that vector has failed. Kept as it is, it shows that the two are alike.
+    const bool is_length = extents.size() == 1 && listing_.node(extents[0].entry).kind == Kind::extent;
+    region.shape = is_length ? CheckedShape{.extents = ids(extents), .fault = fault_of(extents)}
+                             : checked_shape(entry, ids(extents), fault_of(extents));
   } else if (node.kind == Kind::zip_with) {
     region.shape = common_shape(entry, operands, static_cast<std::size_t>(node.axis));
   } else {
