@@ -32,11 +32,11 @@ std::string detail_cells(const Measurement& row, double copy_bandwidth) {
 
 /// A bar per workload, as long as our time over the baseline's.
 std::string chart(const std::vector<Measurement>& rows) {
-  constexpr int left = 270;
+  constexpr int left = 340;
   constexpr int unit = 300;
   constexpr int line = 24;
   const auto height = static_cast<int>(rows.size() + 1) * line;
-  std::string svg = fmt::format("<svg xmlns='http://www.w3.org/2000/svg' width='760' height='{}' font-size='13' "
+  std::string svg = fmt::format("<svg xmlns='http://www.w3.org/2000/svg' width='830' height='{}' font-size='13' "
                                 "font-family='sans-serif'>\n<rect width='100%' height='100%' fill='white'/>\n",
                                 height + 8);
   for (int y = line; const Measurement& row : rows) {

@@ -5,6 +5,8 @@
 #include "codegen/skeletons.hpp"
 #include "ir/rewrite.hpp"
 
+#include <algorithm>
+
 namespace espalier::detail::codegen {
 namespace {
 
@@ -31,6 +33,27 @@ bool mostly_gathers(const ir::Kernel& kernel) {
   return loads > 0 && cost <= 8 * std::ssize(positions);
 }
 
+/// Gathers that miss the cache keep the processor from running ahead on the arrays that a row reads in order.
+void prefetch_row(Emitter& emitter, Lanes begin) {
+  constexpr int typical_row = 16;
+  const ir::Kernel& kernel = emitter.frame().kernel();
+  const ir::Program& program = kernel.program;
+  const ir::Id index = kernel.indices[1];
+  const Emitter::Scope scope(emitter);
+  emitter.bind(index, begin);
+  ir::visit(program, work_of(kernel, ir::Stage::early), [&](ir::Id id) {
+    const ir::Ids& operands = program[id].operands;
+    if (program[id].code != ir::Code::load) return program.uses_any(id, {&index, 1});
+    const ir::Instruction& at = program[operands[2]];
+    const auto is_plain = [&](ir::Id term) { return term == index || program[term].code <= ir::Code::parameter; };
+    const bool is_shifted = at.code == ir::Code::apply && at.op == Op::add &&
+                            std::ranges::count(at.operands, index) == 1 && std::ranges::all_of(at.operands, is_plain);
+    if ((operands[2] == index || is_shifted) && program[operands[0]].code == ir::Code::input)
+      emitter.builder().prefetch(emitter.frame().input(program[operands[0]]), emitter(operands[2]), typical_row, 1);
+    return true;
+  });
+}
+
 RowBlock own_block(Emitter& emitter) {
   return {emitter, emitter.frame().header(frame::block_number), emitter.frame().header(frame::block_length)};
 }
@@ -40,6 +63,7 @@ std::vector<Total> fold_part(Emitter& emitter, const std::vector<Monoid>& folds,
   const ir::Kernel& kernel = emitter.frame().kernel();
   const Totals totals = empty_totals(builder, folds);
   const auto one_by_one = [&] {
+    if (mostly_gathers(kernel)) prefetch_row(emitter, begin);
     builder.for_range(begin, end, 1, [&](Lanes position) {
       const Emitter::Scope scope(emitter);
       emitter.bind(kernel.indices[1], position);
