@@ -132,7 +132,8 @@ public:
   void scatter(Pointer array, Lanes positions, Lanes value, Lanes mask);
   /// Stores the active lanes side by side, and may overwrite up to a whole vector.
   void store_compressed(Pointer array, Lanes position, Lanes value, Lanes mask);
-  /// Asks for the memory that a walk in `direction` (1 or -1) over `count` elements a step reaches soon.
+  /// Asks for the memory that a walk in `direction` (1 or -1) over `count` elements a step reaches soon, or with 0, for
+  /// that at `position`.
   void prefetch(Pointer array, Lanes position, int count, int direction);
   /// Replaces an element by `update` of it, atomically. `op` is what `update` does, where that is known.
   void update_atomically(Pointer array, Lanes position, std::optional<Op> op, Lanes operand,

@@ -33,25 +33,58 @@ bool mostly_gathers(const ir::Kernel& kernel) {
   return loads > 0 && cost <= 8 * std::ssize(positions);
 }
 
-/// Gathers that miss the cache keep the processor from running ahead on the arrays that a row reads in order.
-void prefetch_row(Emitter& emitter, Lanes begin) {
-  constexpr int typical_row = 16;
+/// Whether `id` loads from an input at the kernel's position, or at a fixed distance from that.
+bool loads_in_order(const ir::Kernel& kernel, ir::Id id) {
+  const ir::Program& program = kernel.program;
+  const ir::Ids& operands = program[id].operands;
+  if (program[id].code != ir::Code::load || program[operands[0]].code != ir::Code::input) return false;
+  const ir::Instruction& at = program[operands[2]];
+  const auto is_plain = [&](ir::Id term) {
+    return term == kernel.indices[1] || program[term].code <= ir::Code::parameter;
+  };
+  return operands[2] == kernel.indices[1] ||
+         (at.code == ir::Code::apply && at.op == Op::add && std::ranges::count(at.operands, kernel.indices[1]) == 1 &&
+          std::ranges::all_of(at.operands, is_plain));
+}
+
+/// Calls `ask` with the array and the position of each load that `is_wanted`, as they are at `position`.
+void for_loads(Emitter& emitter, Lanes position, const std::function<bool(ir::Id)>& is_wanted,
+               const std::function<void(Pointer, Lanes)>& ask) {
   const ir::Kernel& kernel = emitter.frame().kernel();
   const ir::Program& program = kernel.program;
-  const ir::Id index = kernel.indices[1];
   const Emitter::Scope scope(emitter);
-  emitter.bind(index, begin);
+  emitter.bind(kernel.indices[1], position);
   ir::visit(program, work_of(kernel, ir::Stage::early), [&](ir::Id id) {
-    const ir::Ids& operands = program[id].operands;
-    if (program[id].code != ir::Code::load) return program.uses_any(id, {&index, 1});
-    const ir::Instruction& at = program[operands[2]];
-    const auto is_plain = [&](ir::Id term) { return term == index || program[term].code <= ir::Code::parameter; };
-    const bool is_shifted = at.code == ir::Code::apply && at.op == Op::add &&
-                            std::ranges::count(at.operands, index) == 1 && std::ranges::all_of(at.operands, is_plain);
-    if ((operands[2] == index || is_shifted) && program[operands[0]].code == ir::Code::input)
-      emitter.builder().prefetch(emitter.frame().input(program[operands[0]]), emitter(operands[2]), typical_row, 1);
-    return true;
+    if (program[id].code == ir::Code::load && is_wanted(id))
+      ask(emitter.frame().input(program[program[id].operands[0]]), emitter(program[id].operands[2]));
+    return program.uses_any(id, {&kernel.indices[1], 1});
   });
+}
+
+// A short row ends in a mispredicted branch, so the processor does not run ahead by itself. These two do it instead.
+
+void prefetch_in_order(Emitter& emitter, Lanes begin) {
+  constexpr int typical_row = 16;
+  for_loads(
+      emitter, begin, [&](ir::Id id) { return loads_in_order(emitter.frame().kernel(), id); },
+      [&](Pointer array, Lanes at) { emitter.builder().prefetch(array, at, typical_row, 1); });
+}
+
+/// Only an index that every position loads can be loaded early.
+void prefetch_gathered(Emitter& emitter, Lanes position) {
+  constexpr int ahead = 48;
+  Builder& builder = emitter.builder();
+  const ir::Kernel& kernel = emitter.frame().kernel();
+  const ir::Program& program = kernel.program;
+  const auto gathers = [&](ir::Id id) {
+    ir::Id index = program[id].operands[2];
+    if (program[index].code == ir::Code::apply && program[index].op == Op::cast) index = program[index].operands[0];
+    return program[program[id].operands[0]].code == ir::Code::input && loads_in_order(kernel, index) &&
+           program[program[index].operands[1]].code <= ir::Code::parameter;
+  };
+  const Lanes last = builder.plus(emitter(program[kernel.indices[1]].operands[0]), -1);
+  for_loads(emitter, builder.apply(Op::min, builder.plus(position, ahead), last), gathers,
+            [&](Pointer array, Lanes at) { builder.prefetch(array, at, 1, 0); });
 }
 
 RowBlock own_block(Emitter& emitter) {
@@ -63,8 +96,9 @@ std::vector<Total> fold_part(Emitter& emitter, const std::vector<Monoid>& folds,
   const ir::Kernel& kernel = emitter.frame().kernel();
   const Totals totals = empty_totals(builder, folds);
   const auto one_by_one = [&] {
-    if (mostly_gathers(kernel)) prefetch_row(emitter, begin);
+    if (mostly_gathers(kernel)) prefetch_in_order(emitter, begin);
     builder.for_range(begin, end, 1, [&](Lanes position) {
+      if (mostly_gathers(kernel)) prefetch_gathered(emitter, position);
       const Emitter::Scope scope(emitter);
       emitter.bind(kernel.indices[1], position);
       for (std::size_t k = 0; k < folds.size(); ++k) folds[k].advance(totals[k]);
