@@ -12,6 +12,7 @@ target_compile_definitions(test_support PUBLIC SIMULATOR="$<TARGET_FILE:simulato
 if(NOT CUDAToolkit_FOUND)
   target_compile_definitions(test_support PRIVATE NO_LIBDEVICE="${CMAKE_CURRENT_SOURCE_DIR}/simulator/no_libdevice.ll")
 endif()
+target_compile_definitions(test_support PRIVATE $<$<BOOL:${ESPALIER_SANITIZED}>:ESPALIER_SANITIZED>)
 add_dependencies(test_support simulator)
 # The work is in the library and its kernels, so optimizing the tests would only slow their build.
 target_compile_options(test_support PUBLIC -O0)

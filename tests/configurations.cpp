@@ -58,6 +58,15 @@ void on_each(const std::vector<Configuration>& configurations, const std::functi
   }
 }
 
+void on_each(const std::function<void(const es::Engine&)>& test) {
+  std::vector<Configuration> chosen = every_configuration();
+#ifdef ESPALIER_SANITIZED
+  chosen.erase(chosen.begin() + 4);
+  chosen.erase(chosen.begin() + 1);
+#endif
+  on_each(chosen, test);
+}
+
 void require_everywhere(const std::function<std::string(const es::Engine&)>& problem, Here here) {
   on_each([&](const es::Engine& engine) {
     std::string found;

@@ -16,12 +16,12 @@ struct Postponed {
 };
 
 /// Counts a level of nesting for as long as it lives.
-class Nesting {
+class Descent {
 public:
-  explicit Nesting(int& depth) : depth_(++depth) {}
-  Nesting(const Nesting&) = delete;
-  Nesting& operator=(const Nesting&) = delete;
-  ~Nesting() { --depth_; }
+  explicit Descent(int& depth) : depth_(++depth) {}
+  Descent(const Descent&) = delete;
+  Descent& operator=(const Descent&) = delete;
+  ~Descent() { --depth_; }
 
 private:
   int& depth_;
@@ -66,7 +66,7 @@ std::optional<std::uint32_t> Machine::missing_operand(std::uint32_t entry) const
 }
 
 const Datum& Machine::evaluate(Reference value, Scope scope) {
-  const Nesting nesting(depth_);
+  const Descent descent(depth_);
   const std::size_t base = pending_.size();
   if (!ready(value.entry)) pending_.push_back(value.entry);
   while (pending_.size() > base) {
@@ -92,7 +92,7 @@ const Datum& Machine::evaluate(Reference value, Scope scope) {
 }
 
 Values Machine::rehearse(Scope scope) {
-  const Nesting nesting(rehearsals_);
+  const Descent descent(rehearsals_);
   Values rows;
   for (const Reference field : listing_.body(scope)) {
     rows.push_back(listing_.signature(field).rank > 0 ? evaluate(field, scope) : Datum{});

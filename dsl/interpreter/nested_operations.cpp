@@ -16,9 +16,9 @@ Positions range(std::int64_t begin, std::int64_t end) {
   return positions;
 }
 
-class Operation {
+class NestedOperation {
 public:
-  Operation(Machine& machine, std::uint32_t entry)
+  NestedOperation(Machine& machine, std::uint32_t entry)
       : machine_(machine), entry_(entry), node_(machine.listing().node(entry)) {}
 
   /// `nesting` has the axes at which rows begin, those of `array` included.
@@ -195,7 +195,7 @@ Datum array_of_rows(Type type, Extents shape, Values rows) {
 }
 
 Values run_nested_operation(Machine& machine, std::uint32_t entry) {
-  Operation operation(machine, entry);
+  NestedOperation operation(machine, entry);
   const Node& node = machine.listing().node(entry);
   switch (node.kind) {
   case Kind::nest: return {operation.nest(operation.operand(0), node.outputs[0].nesting)};

@@ -94,6 +94,10 @@ struct Instruction {
   bool operator==(const Instruction&) const = default;
 };
 
+inline bool is(const Instruction& instruction, Op op) {
+  return instruction.code == Code::apply && instruction.op == op;
+}
+
 /// Work at each position of a space, with `elements` as functions of `indices`.
 struct Operation {
   Code code = Code::generate;

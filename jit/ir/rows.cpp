@@ -7,8 +7,6 @@
 namespace espalier::detail::ir {
 namespace {
 
-bool is(const Instruction& instruction, Op op) { return instruction.code == Code::apply && instruction.op == op; }
-
 /// Where either guard is false, any value will do.
 bool read_alike(const Program& program, Id a, Id b) {
   const Ids& x = program[a].operands;

@@ -13,8 +13,6 @@ bool commutes(Op op) {
          op == Op::bit_or || op == Op::bit_xor || op == Op::equal || op == Op::not_equal;
 }
 
-bool is(const Instruction& instruction, Op op) { return instruction.code == Code::apply && instruction.op == op; }
-
 bool has_operand(const Instruction& instruction, Op op, Id operand) {
   return is(instruction, op) && std::ranges::find(instruction.operands, operand) != instruction.operands.end();
 }

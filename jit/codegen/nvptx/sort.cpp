@@ -14,7 +14,6 @@ using gpu::block_threads;
 using gpu::sort_items;
 using gpu::warp_size;
 
-constexpr int warps = block_threads / warp_size;
 constexpr int tile_length = block_threads * sort_items;
 
 Pointer source(const RoutineStep& step, int column) {

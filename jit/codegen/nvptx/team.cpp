@@ -8,8 +8,6 @@ namespace {
 
 using gpu::warp_size;
 
-constexpr int warps = gpu::block_threads / warp_size;
-
 } // namespace
 
 Operator operator_of(const Monoid& monoid) {

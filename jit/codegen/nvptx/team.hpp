@@ -3,8 +3,11 @@
 #pragma once
 
 #include "codegen/monoid.hpp"
+#include "gpu/interface.hpp"
 
 namespace espalier::detail::codegen::nvptx {
+
+inline constexpr int warps = gpu::block_threads / gpu::warp_size;
 
 /// An associative operator on scalars.
 struct Operator {
