@@ -3,6 +3,7 @@ project(espalier VERSION 0.1.0 DESCRIPTION "An array language for C++, fused and
 
 option(ESPALIER_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(ESPALIER_BUILD_EXAMPLES "Build the examples and the demo" ${PROJECT_IS_TOP_LEVEL})
+option(ESPALIER_BUILD_COMMAND "Build espalier-tree, which needs simdjson and CLI11" ${PROJECT_IS_TOP_LEVEL})
 option(ESPALIER_BUILD_BENCHMARKS "Build the benchmarks" OFF)
 option(ESPALIER_WARNINGS_AS_ERRORS "Fail on a compiler warning" OFF)
 
@@ -21,8 +22,15 @@ include(cmake/layer.cmake)
 add_subdirectory(runtime)
 add_subdirectory(dsl)
 add_subdirectory(jit)
+add_subdirectory(passes)
 include(cmake/library.cmake)
 
+if(ESPALIER_BUILD_COMMAND OR ESPALIER_BUILD_TESTS OR ESPALIER_BUILD_BENCHMARKS)
+  add_subdirectory(passes/command)
+endif()
+if(ESPALIER_BUILD_TESTS OR ESPALIER_BUILD_BENCHMARKS)
+  include(cmake/libclang.cmake)
+endif()
 if(ESPALIER_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)

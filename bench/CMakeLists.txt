@@ -16,6 +16,10 @@ add_library(parallel_sort OBJECT parallel_sort.cpp)
 target_compile_options(parallel_sort PRIVATE -O3 -march=native)
 target_link_libraries(parallel_sort PUBLIC TBB::tbb)
 
+add_library(tree_baselines OBJECT tree_baselines.cpp recursive_passes.cpp)
+target_include_directories(tree_baselines PRIVATE ../passes/include)
+target_compile_options(tree_baselines PRIVATE -O3 -march=native)
+
 add_executable(first_run first_run.cpp)
 target_link_libraries(first_run PRIVATE espalier::espalier)
 
@@ -26,8 +30,9 @@ add_executable(gpu_bench gpu/main.cpp)
 target_link_libraries(gpu_bench PRIVATE timing)
 target_compile_options(gpu_bench PRIVATE -O0)
 
-add_executable(bench main.cpp core.cpp measure.cpp nested.cpp publish.cpp startup.cpp)
-target_link_libraries(bench PRIVATE timing baselines_timed baselines_exact parallel_sort)
+add_executable(bench main.cpp core.cpp measure.cpp nested.cpp publish.cpp startup.cpp trees.cpp)
+target_link_libraries(bench PRIVATE timing baselines_timed baselines_exact parallel_sort tree_baselines
+                                    espalier_tree_files espalier_libclang)
 target_compile_options(bench PRIVATE -O1)
 target_compile_definitions(bench PRIVATE
   SOURCE_FOLDER="${PROJECT_SOURCE_DIR}" FIRST_RUN="$<TARGET_FILE:first_run>" COMPILER="${CMAKE_CXX_COMPILER}")

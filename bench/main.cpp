@@ -26,7 +26,7 @@ void run(const Request& request) {
   const int rounds = request.check ? 1 : request.rounds;
   Results results{
       .copy_bandwidth = copy_bandwidth(side * side, rounds), .rounds = rounds, .workloads = {}, .startup = {}};
-  for (const auto group : {core_workloads, nested_workloads}) {
+  for (const auto group : {core_workloads, nested_workloads, tree_workloads}) {
     for (const Workload& workload : group(side)) {
       if (request.wants(workload.heading)) results.workloads.push_back(measure(workload, rounds));
     }

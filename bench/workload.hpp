@@ -47,3 +47,4 @@ template <class F, class Check, class... X> auto calling(F function, Check check
 /// `side` is that of the square matrices; vectors have its square.
 std::vector<Workload> core_workloads(std::size_t side);
 std::vector<Workload> nested_workloads(std::size_t side);
+std::vector<Workload> tree_workloads(std::size_t side);

@@ -3,13 +3,13 @@
 # LLVM is linked statically and hidden: programs start faster than with libLLVM.so, and may load an LLVM of their own.
 add_library(espalier SHARED)
 add_library(espalier::espalier ALIAS espalier)
-target_link_libraries(espalier PRIVATE espalier_runtime espalier_dsl espalier_jit espalier_llvm)
+target_link_libraries(espalier PRIVATE espalier_runtime espalier_dsl espalier_jit espalier_passes espalier_llvm)
 target_link_options(espalier PRIVATE LINKER:--exclude-libs,ALL LINKER:--gc-sections LINKER:--wrap=arc4random)
 target_compile_features(espalier PUBLIC cxx_std_20)
 set_target_properties(espalier PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 
 target_include_directories(espalier PUBLIC $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
-foreach(layer runtime dsl jit)
+foreach(layer runtime dsl jit passes)
   target_include_directories(espalier PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/${layer}/include>)
   install(DIRECTORY ${layer}/include/espalier TYPE INCLUDE)
 endforeach()

@@ -75,6 +75,13 @@ Fields sort(const Value& keys, int bits, const Fields& payload, bool carries, Si
   return outputs_of(std::move(made));
 }
 
+Value nearest(const Value& keys, Op op, bool from_right, Site site) {
+  auto made = node(Kind::nearest, {keys}, site);
+  made->op = op;
+  made->from_right = from_right;
+  return single(std::move(made), {.type = Type::i64, .rank = 1});
+}
+
 Fields classify(const Value& keys, Site site) {
   auto made = node(Kind::classify, {keys}, site);
   made->outputs = {{.type = Type::u32, .rank = 1}, {.type = Type::i64, .rank = 1}};

@@ -36,6 +36,7 @@ enum class Kind : std::uint8_t {
   offsets,    ///< If `lenient`, it may be a scalar instead: the length that all rows have.
   split,      ///< Operands: offsets, the vectors. See `graph::split`.
   sort,       ///< Operands: integer keys, any payload. `axis` bits of the keys may differ. See `graph::sort`.
+  nearest,    ///< See `graph::nearest`.
   classify,   ///< See `graph::classify`.
   group,      ///< Operands: the number of groups, each element's group, the vectors.
   interleave, ///< Lays two arrays out as one complex result.
@@ -125,6 +126,8 @@ Fields split(const Fields& vector, const Value& offsets, Bounds bounds, Site sit
 Fields group(const Fields& vector, const Value& numbers, const Value& count, Site site);
 /// Sorts keys of 32 or 64 bits, stably. With `carries`, also gives the payload, or without one the old positions.
 Fields sort(const Value& keys, int bits, const Fields& payload, bool carries, Site site);
+/// For each integer of 32 or 64 bits, the nearest position before it, or after it, whose key compares to it by `op`.
+Value nearest(const Value& keys, Op op, bool from_right, Site site);
 /// Numbers the distinct keys in order of first appearance. Gives each key's number, and each number's first position.
 Fields classify(const Value& keys, Site site);
 Value interleave(const Value& real, const Value& imaginary);

@@ -67,6 +67,7 @@ espalier_layer(espalier_jit
   optimize/fuse.cpp
   optimize/fuse_filters.cpp
   optimize/fuse_groups.cpp
+  optimize/fuse_products.cpp
   optimize/inlining.cpp
   optimize/isolate_updates.cpp
   optimize/iteration.cpp
@@ -94,6 +95,7 @@ espalier_layer(espalier_llvm
   codegen/memory.cpp
   codegen/nvptx/accesses.cpp
   codegen/nvptx/compiler.cpp
+  codegen/nvptx/nearest.cpp
   codegen/nvptx/primitives.cpp
   codegen/optimize_module.cpp
 )

@@ -25,7 +25,7 @@ bool searches(const ir::Kernel& kernel) {
 std::string describe_space(const ir::Kernel& kernel, const std::vector<std::string>& extents) {
   const KernelTraits& traits = kernel.traits;
   if (kernel.sequence && extents.empty()) return "sequential loop";
-  constexpr std::array forms{"", "sequential loops", "sort", "classify"};
+  constexpr std::array forms{"", "sequential loops", "sort", "nearest smaller", "classify"};
   constexpr std::array members{"map", "fold", "scan", "filter", "scatter"};
   std::vector<std::string> parts;
   for (const ir::Member& member : kernel.members | std::views::reverse)

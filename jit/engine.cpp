@@ -3,6 +3,7 @@
 #include "engine_state.hpp"
 #include "gpu/backend.hpp"
 #include "interpreter/interpreter.hpp"
+#include "threads.hpp"
 
 #include <espalier/error.hpp>
 
@@ -17,6 +18,7 @@ namespace detail {
 namespace {
 
 constexpr int most_threads = 4096;
+constexpr std::size_t many_kernels = 8;
 
 std::vector<Column> split_complex(std::vector<Column> columns) {
   for (std::size_t k = 0; k < columns.size(); ++k) {
@@ -79,6 +81,14 @@ std::shared_ptr<const CompiledProgram> EngineState::prepare(const Listing& listi
   return options.target == Target::interpreter ? nullptr : programs.find_or_compile(listing, scalars);
 }
 
+void EngineState::compile_ahead(const CompiledProgram& program) const {
+  const std::vector<PlanKernel>& all = program.plan.kernels;
+  for_each_task(all.size() < many_kernels ? 1 : usable_threads(options.threads), std::ssize(all), [&](int, std::int64_t k) {
+    const PlanKernel& kernel = all[static_cast<std::size_t>(k)];
+    if (kernel.traits.outer_axes == 0 && !is_routine(kernel.traits)) kernel.code->functions({});
+  });
+}
+
 std::vector<Column> EngineState::run(const Listing& listing, const CompiledProgram* program, Arguments arguments) {
   const bool on_gpu = program != nullptr && choose_target(options.target, program->plan, arguments) == Target::cuda;
   for (Buffer& input : arguments.buffers) {
@@ -89,6 +99,8 @@ std::vector<Column> EngineState::run(const Listing& listing, const CompiledProgr
     gpu::transfer(gpu::Device::open(), input, given, given.bytes());
   }
   if (program == nullptr) return split_complex(interpret(listing, arguments, *resources.pool));
+  if (!on_gpu && program->plan.kernels.size() >= many_kernels && !std::atomic_ref(program->has_run).exchange(true))
+    compile_ahead(*program);
   const auto run_on = [&](Backend&& backend) {
     return execute(program->plan, std::move(arguments), backend, resources);
   };

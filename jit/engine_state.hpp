@@ -15,6 +15,8 @@ struct EngineState {
 
   /// Null for the interpreter.
   std::shared_ptr<const CompiledProgram> prepare(const Listing& listing, std::span<const Bits> scalars);
+  /// Makes the machine code of each kernel that has only one variant on the CPU. Many kernels share the threads.
+  void compile_ahead(const CompiledProgram& program) const;
   /// Gives a column per field, the two parts of a complex array too.
   std::vector<Column> run(const Listing& listing, const CompiledProgram* program, Arguments arguments);
   Table run(const Fields& outputs, bool may_borrow = false);

@@ -84,11 +84,7 @@ struct Function::State {
       made->bindings[static_cast<std::size_t>(field - fields.begin())].entry = &entry;
     }
     made->program = engine->prepare(made->listing, made->arguments.scalars);
-    // A kernel without rows has one variant, so its first call need not wait.
-    for (const PlanKernel& kernel :
-         engine->options.target == Target::cpu ? made->program->plan.kernels : std::vector<PlanKernel>{}) {
-      if (kernel.traits.outer_axes == 0 && !is_routine(kernel.traits)) kernel.code->functions({});
-    }
+    if (engine->options.target == Target::cpu) engine->compile_ahead(*made->program);
     return *traces.emplace(ranks, std::move(made)).first->second;
   }
 

@@ -33,6 +33,8 @@ Lowered lower(const Listing& listing, const std::vector<std::optional<Bits>>& co
   inspect(program, "lift_loops");
   ir::flatten_nesting(program);
   inspect(program, "flatten_nesting");
+  if (purpose.fuse) ir::fuse_products(program);
+  inspect(program, "fuse_products");
   ir::sequence_loops(program);
   inspect(program, "sequence_loops");
   ir::isolate_updates(program);

@@ -14,6 +14,7 @@ espalier_layer(espalier_runtime
   launch.cpp
   math_library.cpp
   merge.cpp
+  nearest.cpp
   placement.cpp
   pool.cpp
   routines.cpp

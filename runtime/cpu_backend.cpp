@@ -31,6 +31,7 @@ Bits CpuBackend::address_for_kernel(Buffer& buffer) {
 
 void CpuBackend::launch(const KernelCall& call) {
   if (call.kernel.traits.form == Form::sort) sort_on_cpu(SortCall(call), *resources_.pool, resources_.threads);
+  if (call.kernel.traits.form == Form::nearest) nearest_on_cpu(NearestCall(call), *resources_.pool, resources_.threads);
   if (call.kernel.traits.form == Form::classify)
     classify_on_cpu(ClassifyCall(call), *resources_.pool, resources_.threads);
   if (is_routine(call.kernel.traits)) return;

@@ -68,15 +68,17 @@ enum class Form : std::uint8_t {
   sequence, ///< One loop, or one for each row.
   // Routines, which each back end has its own way to run.
   sort,
+  nearest,
   classify,
 };
 
 /// What a routine works on.
 struct KeyTraits {
   Type type = Type::u32;
-  int payload_bytes = 0;
+  int payload_bytes = 0;  ///< Or those of each position that `nearest` finds.
   bool positions = false; ///< The payload is no input, but where each key was.
   bool per_row = false;
+  bool from_right = false, or_equal = false;
 };
 
 /// What the runtime must know to divide a kernel's work.

@@ -21,6 +21,18 @@ SortCall::SortCall(const KernelCall& call)
   offsets = inputs.back();
 }
 
+NearestCall::NearestCall(const KernelCall& call)
+    : traits(call.kernel.traits.keys), count(call.extents[0]), keys(call.frame[frame::first_argument]),
+      positions(call.frame[call.output_word(0)]) {
+  while (size_of_level(levels - 1) > 1) ++levels;
+}
+
+std::int64_t NearestCall::start_of_level(int level) const {
+  std::int64_t start = 0;
+  for (int below = 1; below < level; ++below) start += size_of_level(below);
+  return start;
+}
+
 ClassifyCall::ClassifyCall(const KernelCall& call)
     : type(call.kernel.traits.keys.type), count(call.extents[0]), keys(call.frame[frame::first_argument]),
       numbers(call.frame[call.output_word(0)]), classes(call.frame[call.output_word(2)]), firsts(*call.found) {}

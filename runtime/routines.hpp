@@ -1,4 +1,4 @@
-// Sorting and classifying, which need none of the user's code. Both back ends have them ready-made.
+// Sorting, searching and classifying, which need none of the user's code. Both back ends have them ready-made.
 #pragma once
 
 #include "backend.hpp"
@@ -13,6 +13,24 @@ struct SortCall {
   std::int64_t count, rows = 1;
   int bits; ///< Above these, unsigned keys are 0.
   Bits keys, payload = 0, offsets = 0, sorted_keys, sorted_payload = 0;
+};
+
+/// Both back ends search a pyramid. Its lowest level is the keys, in the order of the search, and each entry of a
+/// higher one is the least of `fan_out` below it.
+struct NearestCall {
+  static constexpr int fan_out_bits = 4, fan_out = 1 << fan_out_bits;
+
+  explicit NearestCall(const KernelCall& call);
+  [[nodiscard]] std::int64_t size_of_level(int level) const { return ((count - 1) >> (fan_out_bits * level)) + 1; }
+  /// Where a level starts, among those above the keys.
+  [[nodiscard]] std::int64_t start_of_level(int level) const;
+  /// Flipping these bits puts the keys in unsigned order.
+  [[nodiscard]] Bits bias() const { return is_signed(traits.type) ? Bits{1} << (width_of(traits.type) - 1) : 0; }
+
+  KeyTraits traits;
+  std::int64_t count;
+  int levels = 1;
+  Bits keys, positions;
 };
 
 struct ClassifyCall {
@@ -32,6 +50,7 @@ inline constexpr Bits hash_factor = 0x9e3779b97f4a7c15U;
 void require_numberable(std::int64_t classes);
 
 void sort_on_cpu(const SortCall& call, Pool& pool, int requested_threads);
+void nearest_on_cpu(const NearestCall& call, Pool& pool, int requested_threads);
 void classify_on_cpu(const ClassifyCall& call, Pool& pool, int requested_threads);
 
 } // namespace espalier::detail

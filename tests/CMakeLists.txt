@@ -36,8 +36,8 @@ function(espalier_test name)
 endfunction()
 
 espalier_test(random_program random/generator.cpp random/scalars.cpp random/arrays.cpp random/rows.cpp)
-foreach(name scale arithmetic assembly control data engine error flattening fold fusion gpu_data gpu_kernel key math nested ragged
-             rearrange scan_select scatter simulator sort)
+foreach(name scale arithmetic assembly control data engine error flattening fold fusion gpu_data gpu_kernel key math nearest nested ragged
+             rearrange scan_select scatter simulator sort tree tree_passes)
   espalier_test(${name})
 endforeach()
 target_link_libraries(simulator_test PRIVATE simulator)
@@ -49,8 +49,14 @@ if(CUDAToolkit_FOUND AND NOT ESPALIER_SANITIZED)
 endif()
 # The sanitized library is not optimized, and its larger frames would overflow the stack sooner.
 target_compile_definitions(scale_test PRIVATE ESPALIER_LONGEST_CHAIN=$<IF:$<BOOL:${ESPALIER_SANITIZED}>,50000,1000000>)
+set(largest_tree $<IF:$<BOOL:${ESPALIER_SANITIZED}>,100000,10000000>)
+target_compile_definitions(tree_test PRIVATE ESPALIER_LARGEST_TREE=${largest_tree})
+target_link_libraries(tree_passes_test PRIVATE espalier_tree_files)
 
-foreach(page README docs/tutorial docs/nested docs/gpu)
+add_test(NAME tree_command COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/tree_command_test.py
+                                   $<TARGET_FILE:espalier-tree> ${largest_tree})
+
+foreach(page README docs/tutorial docs/trees docs/nested docs/gpu)
   get_filename_component(name ${page} NAME)
   set(script ${CMAKE_CURRENT_SOURCE_DIR}/manual.py)
   set(page ${PROJECT_SOURCE_DIR}/${page}.md)
@@ -63,13 +69,15 @@ foreach(page README docs/tutorial docs/nested docs/gpu)
   set_tests_properties(manual_${name} PROPERTIES ENVIRONMENT ESPALIER_CUDA_DRIVER=$<TARGET_FILE:simulator>)
 endforeach()
 
-# These test what a user's compiler sees, which sanitizers do not change.
+# These compare with other programs, or test what a user's compiler sees, which sanitizers do not change.
 if(NOT ESPALIER_SANITIZED)
-  find_library(LIBCLANG clang HINTS ${LLVM_LIBRARY_DIRS} REQUIRED)
-  espalier_test(misuse)
-  target_include_directories(misuse_test SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
-  target_link_libraries(misuse_test PRIVATE ${LIBCLANG})
-  target_compile_definitions(misuse_test PRIVATE
-    SOURCE_FOLDER="${PROJECT_SOURCE_DIR}" CLANG_RESOURCES="${LLVM_LIBRARY_DIR}/clang/${LLVM_VERSION_MAJOR}")
+  add_test(NAME tree_scheme COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/scheme/passes_test.py
+                                    $<TARGET_FILE:espalier-tree>)
+  set_tests_properties(tree_scheme PROPERTIES ENVIRONMENT ESPALIER_CUDA_DRIVER=$<TARGET_FILE:simulator>)
+  foreach(name misuse tree_clang)
+    espalier_test(${name})
+    target_link_libraries(${name}_test PRIVATE espalier_libclang)
+  endforeach()
+  target_compile_definitions(misuse_test PRIVATE SOURCE_FOLDER="${PROJECT_SOURCE_DIR}")
   add_test(NAME install COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/install_test.sh ${PROJECT_BINARY_DIR} ${CMAKE_CXX_COMPILER})
 endif()

@@ -10,7 +10,7 @@ mkdir -p "$bundle"/{tests,lib,bench}
 
 # Those left out need the simulator, libclang or the toolkit's place here, or run on the CPU alone.
 for test in "$build"/tests/*_test; do
-  [[ $(basename "$test") =~ ^(simulator|cuda_header|misuse|assembly|fusion)_test$ ]] || cp "$test" "$bundle/tests"
+  [[ $(basename "$test") =~ ^(simulator|cuda_header|misuse|tree_clang|assembly|fusion)_test$ ]] || cp "$test" "$bundle/tests"
 done
 cp "$build/bench/gpu_bench" "$here"/{baselines.cu,baselines.hpp,peers.py} "$bundle/bench"
 cp "$here/run_bundle.sh" "$bundle/run"

@@ -1,4 +1,4 @@
-// Stable sorts. Work O(n) for each word of the keys.
+// Operations on the order of keys. Work O(n) for each word of the keys.
 #include "derived/scalar.hpp"
 #include "derived/words.hpp"
 
@@ -22,17 +22,17 @@ Fields order_of(const std::vector<Words>& words, Site site) {
   return order;
 }
 
-/// Integers that are wide enough are sorted as they are.
 std::vector<Words> words_for(const Fields& keys, Site site) {
-  const Type type = keys[0].type();
-  if (is_one_scalar(keys) && is_integer(type) && size_of(type) >= 4)
-    return {{.vector = keys[0], .bits = width_of(type)}};
-  return sorting_words(keys, site);
+  return is_word(keys) ? std::vector{ordering_word(keys, site)} : sorting_words(keys, site);
 }
 
 } // namespace
 
 Fields grade(const Fields& keys, Site site) { return order_of(words_for(keys, site), site); }
+
+Fields nearest(const Fields& keys, Op op, bool from_right, Site site) {
+  return {graph::nearest(ordering_word(keys, site).vector, op, from_right, site)};
+}
 
 Fields sort_by(const Fields& vector, const Fields& keys, Site site) {
   const std::vector<Words> words = words_for(keys, site);

@@ -121,11 +121,17 @@ std::vector<Words> sorting_words(const Fields& keys, Site site) {
   return keys[0].rank() > 1 ? std::vector{one_word(keys, Keep::order, site)} : words_of_scalars(keys, site);
 }
 
+bool is_word(const Fields& keys) {
+  return keys.size() == 1 && keys[0].rank() == 1 && is_integer(keys[0].type()) && size_of(keys[0].type()) >= 4;
+}
+
+Words ordering_word(const Fields& keys, Site site) {
+  return is_word(keys) ? Words{.vector = keys[0], .bits = width_of(keys[0].type())} : one_word(keys, Keep::order, site);
+}
+
 Words identifying_word(const Fields& keys, Site site) {
   graph::resolve_axis(0, keys[0].outer_rank(), site);
-  const Value& first = keys[0];
-  const bool is_word = keys.size() == 1 && first.rank() == 1 && is_integer(first.type()) && size_of(first.type()) >= 4;
-  return is_word ? Words{.vector = first, .bits = width_of(first.type())} : one_word(keys, Keep::equality, site);
+  return is_word(keys) ? ordering_word(keys, site) : one_word(keys, Keep::equality, site);
 }
 
 // Where nothing needs them, the positions may mean nothing, so they are not trusted.

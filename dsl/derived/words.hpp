@@ -18,8 +18,13 @@ Scalar unsigned_form(const Scalar& key);
 
 /// Words in the order of the keys, the most significant first. The keys lie on axis 0.
 std::vector<Words> sorting_words(const Fields& keys, Site site);
+/// One word for each key, in their order.
+Words ordering_word(const Fields& keys, Site site);
 /// One word for each key, in no particular order.
 Words identifying_word(const Fields& keys, Site site);
+
+/// Whether the keys are integers that are wide enough to be used as they are.
+bool is_word(const Fields& keys);
 
 /// The elements or rows at positions that the library computed.
 Fields at_positions(const Fields& array, const Value& positions, Site site);

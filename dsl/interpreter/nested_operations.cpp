@@ -119,6 +119,23 @@ public:
     return results;
   }
 
+  Datum nearest() {
+    const Datum& keys = operand(0);
+    const Bits bias = is_signed(keys.type) ? Bits{1} << 63U : 0;
+    const auto is_smaller = [&](std::int64_t a, std::int64_t b) {
+      return keys.get(a) == keys.get(b) ? node_.op == Op::less_equal : keys.get(a) + bias < keys.get(b) + bias;
+    };
+    const std::int64_t step = node_.from_right ? -1 : 1;
+    const std::int64_t none = node_.from_right ? keys.size() : -1;
+    Positions found(to_bits(keys.size()));
+    for (std::int64_t k = none + step; 0 <= k && k < keys.size(); k += step) {
+      std::int64_t other = k - step;
+      while (other != none && !is_smaller(other, k)) other = found[to_bits(other)];
+      found[to_bits(k)] = other;
+    }
+    return integers(Type::i64, found);
+  }
+
   Values classify() {
     std::map<Bits, std::int64_t> known;
     Positions numbers;
@@ -204,6 +221,7 @@ Values run_nested_operation(Machine& machine, std::uint32_t entry) {
   case Kind::offsets: return {operation.offsets()};
   case Kind::split: return operation.split();
   case Kind::sort: return operation.sort();
+  case Kind::nearest: return {operation.nearest()};
   case Kind::classify: return operation.classify();
   default: return operation.group();
   }

@@ -40,7 +40,8 @@ Digest digest_of(const ir::Kernel& kernel) {
   words.add(kernel.program.size(), kernel.members.size(), kernel.sequence.value_or(0), kernel.scalars, kernel.inputs,
             kernel.outputs, kernel.traits.outer_axes);
   const KeyTraits& keys = kernel.traits.keys;
-  words.add(kernel.traits.form, keys.type, keys.payload_bytes, keys.positions, keys.per_row);
+  words.add(kernel.traits.form, keys.type, keys.payload_bytes, keys.positions, keys.per_row, keys.from_right,
+            keys.or_equal);
   words.add_list(kernel.indices);
   for (ir::Id id = 0; id < kernel.program.size(); ++id) words.add_instruction(kernel.program[id]);
   for (const ir::Member& member : kernel.members) {

@@ -27,6 +27,10 @@ Accumulator::Accumulator(Emitter& emitter, const Monoid& monoid) : emitter_(emit
 }
 
 void Accumulator::add(const Stride& stride) {
+  if (monoid_.operation().marks.finds_fault) {
+    add_fault();
+    return;
+  }
   Builder& builder = emitter_.builder();
   Total element = monoid_.element();
   const Emitter::Scope scope(emitter_, builder.boolean(true));
@@ -45,6 +49,21 @@ void Accumulator::add(const Stride& stride) {
   for (std::size_t k = 1; k < ring_.size(); ++k)
     set(emitter_.builder(), ring_[k - 1], get(emitter_.builder(), ring_[k]));
   set(emitter_.builder(), ring_.back(), updated);
+}
+
+/// Only the first fault counts, and its details are computed only if there is one.
+void Accumulator::add_fault() {
+  Builder& builder = emitter_.builder();
+  const ir::Operation& search = monoid_.operation();
+  const Lanes keep = emitter_(search.keep);
+  const Lanes failed = builder.both(builder.both(emitter_.mask(), keep), emitter_(search.elements[0]));
+  builder.rarely(builder.any(failed), [&] {
+    const Emitter::Scope details(emitter_);
+    Total first = emitter_(search.elements);
+    for (Lanes& field : first) field = builder.lane(field, builder.apply(Op::trailing_zeros, builder.mask_bits(failed)));
+    const Emitter::Scope scope(emitter_, builder.boolean(true));
+    set(builder, ring_[0], monoid_.combine(get(builder, ring_[0]), monoid_.lift(first, builder.boolean(true))));
+  });
 }
 
 /// Turns the ring by some lanes, through memory.

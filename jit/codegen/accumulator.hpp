@@ -19,6 +19,7 @@ public:
   Total total();
 
 private:
+  void add_fault();
   void realign(Lanes by);
 
   Emitter& emitter_;

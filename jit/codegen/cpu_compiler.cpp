@@ -103,20 +103,28 @@ Processor target_of(const llvm::TargetMachine& machine) {
 } // namespace
 
 struct CpuCompiler::State {
-  explicit State(orc::JITTargetMachineBuilder description)
-      : machine(require(description.createTargetMachine())), target(target_of(*machine)) {
+  explicit State(orc::JITTargetMachineBuilder processor) : description(std::move(processor)) {
+    target = target_of(*idle_machines.emplace_back(require(description.createTargetMachine())));
     jit = require(orc::LLJITBuilder()
-                      .setJITTargetMachineBuilder(std::move(description))
+                      .setJITTargetMachineBuilder(description)
                       .setLinkProcessSymbolsByDefault(false)
                       .setPlatformSetUp(orc::setUpInactivePlatform)
                       .create());
     jit->getMainJITDylib().addGenerator(std::make_unique<Imports>());
   }
 
-  /// Calls `use` with the kernel's optimized module, while no other thread uses `machine`.
+  std::unique_ptr<llvm::TargetMachine> take_machine() {
+    const std::scoped_lock lock(mutex);
+    if (idle_machines.empty()) return require(description.createTargetMachine());
+    std::unique_ptr<llvm::TargetMachine> machine = std::move(idle_machines.back());
+    idle_machines.pop_back();
+    return machine;
+  }
+
+  /// Calls `use` with the kernel's optimized module, and a machine that no other thread has.
   template <class Use>
   auto with_module(const ir::Kernel& kernel, Variant variant, const std::string& name, const Use& use) {
-    const std::scoped_lock lock(mutex);
+    std::unique_ptr<llvm::TargetMachine> machine = take_machine();
     llvm::LLVMContext context;
     llvm::Module module(name, context);
     module.setDataLayout(machine->createDataLayout());
@@ -124,11 +132,15 @@ struct CpuCompiler::State {
     Builder builder(module, target);
     emit_kernel(builder, kernel, variant, name);
     optimize_module(module, *machine, passes);
-    return use(module);
+    auto result = use(module, *machine);
+    const std::scoped_lock lock(mutex);
+    idle_machines.push_back(std::move(machine));
+    return result;
   }
 
   std::mutex mutex;
-  std::unique_ptr<llvm::TargetMachine> machine;
+  orc::JITTargetMachineBuilder description;
+  std::vector<std::unique_ptr<llvm::TargetMachine>> idle_machines;
   Processor target;
   std::unique_ptr<orc::LLJIT> jit;
   std::atomic<std::size_t> names = 0;
@@ -138,10 +150,12 @@ CpuCompiler::CpuCompiler(const std::string& cpu) : state_(std::make_shared<State
 
 LoadedCode CpuCompiler::compile(const ir::Kernel& kernel, Variant variant) const {
   const std::string name = "kernel" + std::to_string(state_->names++);
-  return state_->with_module(kernel, variant, name, [&](llvm::Module& module) {
+  return state_->with_module(kernel, variant, name, [&](llvm::Module& module, llvm::TargetMachine& machine) {
+    std::unique_ptr<llvm::MemoryBuffer> object = require(orc::SimpleCompiler(machine)(module));
+    const std::scoped_lock lock(state_->mutex);
     orc::LLJIT& jit = *state_->jit;
     const orc::ResourceTrackerSP tracker = jit.getMainJITDylib().createResourceTracker();
-    require(jit.addObjectFile(tracker, require(orc::SimpleCompiler(*state_->machine)(module))));
+    require(jit.addObjectFile(tracker, std::move(object)));
     LoadedCode code;
     code.functions.body = require(jit.lookup(name)).toPtr<KernelFunction>();
     if (needs_finish(kernel, variant))
@@ -156,7 +170,7 @@ LoadedCode CpuCompiler::compile(const ir::Kernel& kernel, Variant variant) const
 }
 
 std::string CpuCompiler::llvm_ir(const ir::Kernel& kernel, Variant variant, const std::string& name) const {
-  return state_->with_module(kernel, variant, name, [](const llvm::Module& module) {
+  return state_->with_module(kernel, variant, name, [](const llvm::Module& module, const llvm::TargetMachine&) {
     std::string text;
     llvm::raw_string_ostream(text) << module;
     return text;
@@ -164,8 +178,7 @@ std::string CpuCompiler::llvm_ir(const ir::Kernel& kernel, Variant variant, cons
 }
 
 std::string CpuCompiler::assembly(const ir::Kernel& kernel, Variant variant, const std::string& name) const {
-  return state_->with_module(kernel, variant, name,
-                             [&](llvm::Module& module) { return assembly_of(module, *state_->machine); });
+  return state_->with_module(kernel, variant, name, assembly_of);
 }
 
 } // namespace espalier::detail::codegen

@@ -44,7 +44,8 @@ enum class Code : std::uint8_t {
   scan,
   filter,
   scatter,
-  sort, ///< Of `destination`: keys, and any payload. `target`: their count, the keys' bits. `bounds`: rows, offsets.
+  sort,    ///< Of `destination`: keys, and any payload. `target`: their count, the keys' bits. `bounds`: rows, offsets.
+  nearest, ///< Of `destination`, whose count is `target`: where the nearest smaller key is.
   classify, ///< Of `destination`, whose count is `target`. Gives each key's number, each number's position, their
             ///< count.
   // See `Loop`.
@@ -75,6 +76,8 @@ struct Marks {
   bool packs : 1 = false;       ///< A `generate` that lays rows end to end.
   bool checks : 1 = false;      ///< A `generate` of offsets, each of which checks its row.
   bool positions : 1 = false;   ///< A sort whose payload is where each key was.
+  bool or_equal : 1 = false;    ///< A `nearest` for which an equal key will do.
+  bool narrow : 1 = false;      ///< A `nearest` that stores only 32 bits of each position.
   bool groups : 1 = false;      ///< The sort that builds groups, or the scatter that counts their members.
 
   bool operator==(const Marks&) const = default;
@@ -130,7 +133,7 @@ struct Loop {
 
 constexpr bool is_operation(Code code) { return code >= Code::generate && code <= Code::classify; }
 /// Works on whole arrays, and is never fused.
-constexpr bool is_routine(Code code) { return code == Code::sort || code == Code::classify; }
+constexpr bool is_routine(Code code) { return code >= Code::sort && code <= Code::classify; }
 constexpr bool is_loop(Code code) { return code == Code::loop || code == Code::sequence; }
 
 Instruction encode(const Operation& operation);

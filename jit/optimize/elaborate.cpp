@@ -108,6 +108,7 @@ Elaborator::Results Elaborator::translate(std::uint32_t entry) {
   case Kind::offsets: return {offsets(entry)};
   case Kind::split: return split(entry);
   case Kind::sort: return sort(entry);
+  case Kind::nearest: return {nearest(entry)};
   case Kind::classify: return classify(entry);
   case Kind::group: return group(entry);
   default: return {store(entry)};
@@ -172,6 +173,9 @@ Translated Elaborator::apply(std::uint32_t entry) {
   const Type type = node.outputs[0].type;
   const Ids operands = ids(listing_.operands(entry));
   Fault fault = fault_of(listing_.operands(entry));
+  if (node.op == Op::cast && type == Type::i32) {
+    if (const std::optional<Id> stored = narrowed(operands[0])) return {.id = *stored, .fault = fault};
+  }
   if ((node.op == Op::divide || node.op == Op::modulo) && is_integer(type)) {
     fault = faults_.first(fault, faults_.when(builder_.equal(operands[1], builder_.constant(type, 0)), entry,
                                               Reason::zero_divisor, {operands[0]}));

@@ -1,4 +1,4 @@
-// The translation of sorting, classifying and grouping.
+// The translation of sorting, searching, classifying and grouping.
 #include "optimize/elaborator.hpp"
 
 namespace espalier::detail::ir {
@@ -22,6 +22,29 @@ Elaborator::Results Elaborator::sort(std::uint32_t entry) {
                        .shape_fault = shape.fault});
   }
   return results;
+}
+
+Translated Elaborator::nearest(std::uint32_t entry) {
+  const Node& node = listing_.node(entry);
+  const Translated& keys = (*this)[listing_.operands(entry)[0]];
+  const Ids shape = shape_of(keys.id);
+  Operation search = routine(entry, Code::nearest, {keys.id}, shape[0]);
+  search.marks = {.from_right = node.from_right, .or_equal = node.op == Op::less_equal};
+  return {.id = builder_.array_result(add(entry, search), 0, Type::i64, shape),
+          .fault = keys.fault,
+          .shape_fault = keys.shape_fault};
+}
+
+/// The low 32 bits of `position`, if that is read from a `nearest`. Nothing fuses with a routine, so it does the cast.
+std::optional<Id> Elaborator::narrowed(Id position) {
+  const Instruction& read = program_[position];
+  if (read.code != Code::read || program_[read.operands[0]].code != Code::get) return std::nullopt;
+  const Id source = program_[read.operands[0]].operands[0];
+  if (program_[source].code != Code::nearest || program_.varies(source)) return std::nullopt;
+  Operation search = operation_of(program_[source]);
+  search.marks.narrow = true;
+  return builder_.read(builder_.array_result(builder_.add(search), 0, Type::i32, search.target), {read.operands[2]},
+                       read.operands[1]);
 }
 
 Elaborator::Results Elaborator::classify(std::uint32_t entry) {

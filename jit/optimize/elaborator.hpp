@@ -106,6 +106,8 @@ private:
   // elaborate_keys.cpp
   Operation routine(std::uint32_t entry, Code code, const Ids& arrays, Id count);
   Results sort(std::uint32_t entry);
+  Translated nearest(std::uint32_t entry);
+  std::optional<Id> narrowed(Id position);
   Results classify(std::uint32_t entry);
   Results group(std::uint32_t entry);
 

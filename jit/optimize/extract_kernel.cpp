@@ -219,10 +219,19 @@ KernelUse describe_routine(const Program& program, const Operation& routine) {
   KernelTraits& traits = kernel->traits;
   traits.rank = 1;
   traits.cost = 32;
-  traits.form = routine.code == Code::sort ? Form::sort : Form::classify;
+  traits.form = routine.code == Code::sort      ? Form::sort
+                : routine.code == Code::nearest ? Form::nearest
+                                                : Form::classify;
   traits.keys = {.type = program[routine.destination[0]].type,
                  .positions = routine.marks.positions,
-                 .per_row = !routine.bounds.empty()};
+                 .per_row = !routine.bounds.empty(),
+                 .from_right = routine.marks.from_right,
+                 .or_equal = routine.marks.or_equal};
+  if (routine.code == Code::nearest) {
+    add_output(routine.marks.narrow ? Type::i32 : Type::i64, Size::space);
+    traits.keys.payload_bytes = size_of(use.outputs[0].type);
+    return use;
+  }
   if (routine.code == Code::classify) {
     add_output(Type::u32, Size::space);
     add_output(Type::i64, Size::found);

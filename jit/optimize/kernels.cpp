@@ -60,6 +60,7 @@ private:
       if (const Id segment = program_.intern(instruction); program_.varies(segment)) return segment;
       return search(instruction);
     case Code::sort:
+    case Code::nearest:
     case Code::classify: return record(describe_routine(program_, operation_of(instruction)));
     case Code::cluster: return kernel_for(clusters_.clusters[instruction.number], operands);
     case Code::scatter: {

@@ -25,6 +25,9 @@ void lift_loops(Program& program);
 /// Gives each operation inside an element function the outer axes too, or makes it a sequential loop.
 void flatten_nesting(Program& program);
 
+/// Turns a product of matrices that only folds read into a map, so that it is never stored.
+void fuse_products(Program& program);
+
 /// Moves into one kernel each loop that only reads and updates single elements.
 void sequence_loops(Program& program);
 

@@ -113,6 +113,15 @@ public:
     return results;
   }
 
+  // What the whole vector's search finds outside a row is nothing to that row.
+  Ids nearest() {
+    const Ids own = builder_.indices({operation_.target[0]});
+    const Space space = extended(own);
+    const Id all = builder_.array_result(builder_.add(routine(packed(space, own), space)), 0, Type::i64, {space.count});
+    const Id found = builder_.minus(spaces_.unpack(space, all), start_of(space, own));
+    return {view(own, builder_.lesser(builder_.at_least(found, -1), operation_.target[0]))};
+  }
+
   // With its row as part of each key, a row's numbers are a run of those of the whole vector.
   Ids classify() {
     const Ids own = builder_.indices({operation_.target[0]});
@@ -244,6 +253,7 @@ Ids segmented_results(Builder builder, const Operation& operation, const Ids& ba
   case Code::filter: return segmenter.filter(get.operands[1]);
   case Code::scatter: return segmenter.scatter();
   case Code::sort: return segmenter.sort();
+  case Code::nearest: return segmenter.nearest();
   default: return segmenter.classify();
   }
 }

@@ -115,7 +115,7 @@ Ids filter_element(Builder builder, Operation filter, Id index) {
 
 using Predicate = std::function<Id(Id)>;
 
-/// Sorting and classifying by counting.
+/// The routines, by counting.
 class Counting {
 public:
   Counting(Builder builder, const Operation& routine) : builder_(builder), routine_(routine) {}
@@ -131,6 +131,17 @@ public:
     Ids results;
     for (const Id array : routine_.destination) results.push_back(view(at, inlined_read(builder_, array, {source})));
     return join(results, Ids{view(at, source)});
+  }
+
+  Ids nearest() {
+    const Marks marks = routine_.marks;
+    const Ids at = builder_.indices({routine_.target[0]});
+    const auto will_do = [&](Id j) {
+      return builder_.both(marks.from_right ? builder_.less(at[0], j) : builder_.less(j, at[0]),
+                           builder_.apply(marks.or_equal ? Op::less_equal : Op::less, {key(j), key(at[0])}));
+    };
+    return {view(at, marks.from_right ? fold(Op::min, routine_.target[0], will_do)
+                                      : fold(Op::max, builder_.integer(-1), will_do))};
   }
 
   Ids classify() {
@@ -196,6 +207,7 @@ Id sequential_search(Builder builder, const Instruction& segment) {
 
 Ids sequential_results(Builder builder, const Operation& operation, const Instruction& get) {
   if (operation.code == Code::sort) return Counting(builder, operation).sort();
+  if (operation.code == Code::nearest) return Counting(builder, operation).nearest();
   if (operation.code == Code::classify) return Counting(builder, operation).classify();
   const Ids indices = builder.indices({get.operands.begin() + 1, get.operands.end()});
   Ids results = sequential_elements(builder, operation, indices);

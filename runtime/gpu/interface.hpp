@@ -49,6 +49,8 @@ enum class Strategy : std::uint8_t {
   count_leaders,
   number_leaders,
   number_rest,
+  minima,
+  search,
 };
 
 /// One of the ways to compile a kernel. All that affects a result's bits follows from the extents alone.

@@ -1,4 +1,4 @@
-// The parameters of the kernels that sort and classify on a GPU. Each thread block takes `span` positions.
+// The parameters of the kernels that sort, search and classify on a GPU. Each thread block takes `span` positions.
 //
 // A sort is a radix sort from the lowest digit up. `label` writes the positions and rows that it may have to carry.
 // For each digit, `count_digits` counts its values in each thread block, `sum_counts` turns those counts into sums over
@@ -6,6 +6,8 @@
 //
 // To classify, `insert` leaves in a hash table the first position of each key, its leader. The leaders are counted,
 // summed and numbered in order, and the rest take their leader's number.
+//
+// To find nearest smaller keys, `minima` fills each level of a pyramid, and `search` climbs and descends it.
 #pragma once
 
 #include "gpu/interface.hpp"
@@ -31,6 +33,13 @@ inline constexpr int words = 13;
 // `label` takes the offsets and the number of rows here, and writes positions and rows to the first two of `to`.
 inline constexpr int offsets = from;
 inline constexpr int rows = from + 1;
+// `minima` and `search` take the keys as the first of `from`, and these.
+inline constexpr int pyramid = from + 1;
+inline constexpr int key_count = from + 2;
+inline constexpr int level = shift;        ///< The one that `minima` reads.
+inline constexpr int level_start = totals; ///< Where that is in the pyramid.
+inline constexpr int from_right = to + 1;
+inline constexpr int or_equal = to + 2;
 } // namespace routine
 
 } // namespace espalier::detail::gpu

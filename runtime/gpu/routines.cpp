@@ -61,6 +61,30 @@ public:
     for (int pass = 0; pass < passes - key_passes; ++pass) deal(columns, pass);
   }
 
+  void nearest(const NearestCall& call) {
+    const int key = size_of(call.traits.type);
+    words_[routine::from] = call.keys;
+    words_[routine::pyramid] = temporary(call.start_of_level(call.levels), key);
+    words_[routine::key_count] = to_bits(call.count);
+    words_[routine::mix] = call.bias();
+    words_[routine::from_right] = to_bits(call.traits.from_right);
+    words_[routine::or_equal] = to_bits(call.traits.or_equal);
+    const auto launch_over = [&](const Variant& step, std::int64_t count) {
+      const std::int64_t span = divide_up(count, widest_grid * block_threads) * block_threads;
+      words_[routine::count] = to_bits(count);
+      words_[routine::span] = to_bits(span);
+      launch(step, divide_up(count, span));
+    };
+    for (int level = 1; level < call.levels; ++level) {
+      words_[routine::level] = to_bits(level - 1);
+      words_[routine::level_start] = to_bits(call.start_of_level(level - 1));
+      words_[routine::to] = words_[routine::pyramid] + to_bits(call.start_of_level(level) * key);
+      launch_over({.strategy = Strategy::minima, .column_bytes = {key}}, call.size_of_level(level));
+    }
+    words_[routine::to] = call.positions;
+    launch_over({.strategy = Strategy::search, .column_bytes = {key, call.traits.payload_bytes}}, call.count);
+  }
+
   void classify(const ClassifyCall& call) {
     const int bits = static_cast<int>(std::bit_width(to_bits(call.count))) + 1;
     const Bits table = temporary(std::int64_t{1} << bits, 8);
@@ -128,6 +152,8 @@ private:
 void run_routine(const KernelCall& call, const Device& device, Pool& ledger) {
   if (call.kernel.traits.form == Form::classify) {
     Routine(call, device, ledger).classify(ClassifyCall(call));
+  } else if (call.extents[0] > 0 && call.kernel.traits.form == Form::nearest) {
+    Routine(call, device, ledger).nearest(NearestCall(call));
   } else if (call.extents[0] > 0) {
     Routine(call, device, ledger).sort(SortCall(call));
   }
@@ -135,6 +161,10 @@ void run_routine(const KernelCall& call, const Device& device, Pool& ledger) {
 
 std::vector<Variant> steps_of(const KernelTraits& traits) {
   const int key = size_of(traits.keys.type);
+  if (traits.form == Form::nearest) {
+    return {{.strategy = Strategy::minima, .column_bytes = {key}},
+            {.strategy = Strategy::search, .column_bytes = {key, traits.keys.payload_bytes}}};
+  }
   if (traits.form == Form::classify) {
     return {{.strategy = Strategy::insert, .column_bytes = {key}},
             {.strategy = Strategy::count_leaders},

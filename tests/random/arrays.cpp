@@ -5,10 +5,10 @@
 
 namespace {
 
-constexpr std::array step_names{"map",         "zip_with",  "reverse", "rotate", "slice", "concat",
-                                "transpose",   "replicate", "reshape", "gather", "fold",  "scan",
-                                "filter",      "scatter",   "update",  "cond",   "loop",  "check",
-                                "materialize", "rows",      "stack",   "sort",   "key",   "ragged"};
+constexpr std::array step_names{"map",       "zip_with", "reverse", "rotate", "slice",       "concat", "transpose",
+                                "replicate", "reshape",  "gather",  "fold",   "scan",        "filter", "scatter",
+                                "update",    "cond",     "loop",    "check",  "materialize", "rows",   "stack",
+                                "sort",      "nearest",  "key",     "ragged"};
 static_assert(step_names.size() == static_cast<std::size_t>(Step::count));
 
 } // namespace
@@ -85,6 +85,7 @@ Sized Generator::apply(Step step, const Environment& environment, const Sized& i
   case Step::rows:
   case Step::stack: return nest(step, environment, input);
   case Step::sort: return sort(environment, input);
+  case Step::nearest: return nearest(input);
   case Step::key: return key(environment, input);
   case Step::ragged: return ragged(environment, input);
   default: return rearrange(step, environment, input);

@@ -49,6 +49,7 @@ enum class Step : std::uint8_t {
   rows,
   stack,
   sort,
+  nearest,
   key,
   ragged,
   count,
@@ -99,6 +100,7 @@ private:
 
   // rows.cpp
   Sized sort(const Environment& environment, const Sized& input);
+  Sized nearest(const Sized& input);
   Sized key(const Environment& environment, const Sized& input);
   Sized ragged(const Environment& environment, const Sized& input);
   Nested cut(const es::Vector<int>& flat);

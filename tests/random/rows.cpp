@@ -32,6 +32,17 @@ Sized Generator::sort(const Environment& environment, const Sized& input) {
   return {.array = result(), .bound = input.bound};
 }
 
+Sized Generator::nearest(const Sized& input) {
+  const Row flat = es::flatten(input.array);
+  const auto search =
+      pick(std::vector{es::previous_smaller, es::previous_smaller_equal, es::next_smaller, es::next_smaller_equal});
+  const int form = pick(3);
+  const auto found = form == 0   ? search(flat)
+                     : form == 1 ? search(es::cast<double>(flat))
+                                 : search(es::zip(flat % 3, flat));
+  return {.array = as_ints(pick(2) == 0 ? found : found * 2), .bound = input.bound};
+}
+
 Sized Generator::key(const Environment& environment, const Sized& input) {
   if (environment.repeats * input.bound > most_sorted) return input;
   const Row flat = es::flatten(input.array);
@@ -94,9 +105,9 @@ Row Generator::change_row(const Environment& environment, const Row& row, std::i
   const Environment inner = inside(environment, bound, {es::cast<int>(row.size())});
   Sized current{.array = row, .bound = 1};
   for (int more = 1 + pick(2); more > 0; --more) {
-    const std::vector steps{Step::map,      Step::reverse,     Step::rotate, Step::slice, Step::gather,
-                            Step::scan,     Step::filter,      Step::update, Step::cond,  Step::check,
-                            Step::zip_with, Step::materialize, Step::sort,   Step::key,   Step::ragged};
+    const std::vector steps{Step::map,    Step::reverse, Step::rotate, Step::slice, Step::gather,   Step::scan,
+                            Step::filter, Step::update,  Step::cond,   Step::check, Step::zip_with, Step::materialize,
+                            Step::sort,   Step::nearest, Step::key,    Step::ragged};
     const int form = pick(8);
     const Row now = current.array.as_rank<1>();
     if (form == 5) {

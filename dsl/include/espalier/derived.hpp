@@ -127,6 +127,7 @@ Fields result_parts(const Fields& nested);
 Fields sort(const Fields& vector, Site site);
 Fields sort_by(const Fields& vector, const Fields& keys, Site site);
 Fields grade(const Fields& keys, Site site);
+Fields nearest(const Fields& keys, Op op, bool from_right, Site site);
 Fields unique(const Fields& keys, Site site);
 Fields group(const Fields& vector, Site site);
 /// The distinct keys, then the groups.

@@ -1,4 +1,4 @@
-// Stable sorts, and operations that bring equal keys together.
+// Stable sorts, nearest smaller values, and operations that bring equal keys together.
 //
 // Tuples and rows are in dictionary order. All NaNs are one key, which comes last, and so are both zeros.
 #pragma once
@@ -41,6 +41,19 @@ struct Grade {
   }
 };
 
+struct Nearest {
+  using takes_location = void;
+  Op op;
+  bool from_right;
+  const char* name;
+
+  template <class T, int R>
+  Vector<std::int64_t> operator()(const Array<T, R>& v, Location at = Location::current()) const {
+    require_sortable(v, {name, at});
+    return {Trusted{}, derived::nearest(v.fields(), op, from_right, {name, at})};
+  }
+};
+
 struct Group {
   template <class T, int R>
   Vector<Vector<T>> operator()(const Array<T, R>& v, Location at = Location::current()) const {
@@ -73,6 +86,13 @@ Vector<T> sort_by(const Array<T, R>& v, F key, detail::Location at = detail::Loc
 
 /// The positions that put `v` in order: `gather(v, grade(v))` is `sort(v)`.
 inline constexpr detail::Grade grade;
+
+// For each element, the nearest position that holds a smaller one, or an equal one too: -1 if there is none before it,
+// and `size()` if there is none after it. Work O(n).
+inline constexpr detail::Nearest previous_smaller{detail::Op::less, false, "previous_smaller"};
+inline constexpr detail::Nearest previous_smaller_equal{detail::Op::less_equal, false, "previous_smaller_equal"};
+inline constexpr detail::Nearest next_smaller{detail::Op::less, true, "next_smaller"};
+inline constexpr detail::Nearest next_smaller_equal{detail::Op::less_equal, true, "next_smaller_equal"};
 
 /// The runs of equal neighbors.
 inline constexpr detail::Group group;

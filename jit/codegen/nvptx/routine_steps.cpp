@@ -43,8 +43,8 @@ void RoutineStep::each_position(const std::function<void(Lanes)>& body) const {
 }
 
 void emit_routine_step(Builder& builder, const gpu::Variant& variant, const std::string& name) {
-  constexpr std::array emitters{emit_label,  emit_count_digits,  emit_sum_counts,     emit_move,
-                                emit_insert, emit_count_leaders, emit_number_leaders, emit_number_rest};
+  constexpr std::array emitters{emit_label,         emit_count_digits,   emit_sum_counts,  emit_move,   emit_insert,
+                                emit_count_leaders, emit_number_leaders, emit_number_rest, emit_minima, emit_search};
   const auto emit = emitters.at(to_bits(static_cast<int>(variant.strategy) - static_cast<int>(gpu::Strategy::label)));
   device_function(builder, name, routine::words,
                   [&](std::vector<Lanes> words) { emit(RoutineStep(builder, variant, std::move(words))); });

@@ -1,4 +1,4 @@
-// The kernels that sort and classify. `gpu/routine_words.hpp` says how they work together.
+// The kernels that sort, search and classify. `gpu/routine_words.hpp` says how they work together.
 #pragma once
 
 #include "codegen/nvptx/team.hpp"
@@ -36,6 +36,8 @@ void emit_insert(const RoutineStep& step);
 void emit_count_leaders(const RoutineStep& step);
 void emit_number_leaders(const RoutineStep& step);
 void emit_number_rest(const RoutineStep& step);
+void emit_minima(const RoutineStep& step);
+void emit_search(const RoutineStep& step);
 
 /// Defines the function `name`.
 void emit_routine_step(Builder& builder, const gpu::Variant& variant, const std::string& name);

@@ -1,0 +1,129 @@
+// A product of matrices can be far larger than they are. If only folds read it, each element becomes a loop that
+// they can inline.
+#include "ir/access.hpp"
+#include "ir/rewrite.hpp"
+#include "optimize/passes.hpp"
+#include "optimize/sequential.hpp"
+
+#include <algorithm>
+#include <set>
+
+namespace espalier::detail::ir {
+
+namespace {
+
+/// Whether `id` is a fold with more results than anything that it reads has rows.
+bool is_product(const Program& program, Id id) {
+  if (program[id].code != Code::fold || program.varies(id)) return false;
+  const Operation fold = operation_of(program[id]);
+  const Ids outer = fold.outer_indices();
+  bool is = outer.size() > 1 && fold.bounds.empty() && !fold.marks.finds_fault;
+  visit(program, join(join(body_of(fold), fold.init), fold.combined), [&](Id part) {
+    if (!is || !program.varies(part)) return false;
+    const Instruction& instruction = program[part];
+    const auto is_used = [&](Id index) { return program.uses_any(part, {&index, 1}); };
+    is = instruction.code != Code::raise && (instruction.code != Code::read || !std::ranges::all_of(outer, is_used));
+    return true;
+  });
+  return is;
+}
+
+/// The products whose elements only go, once each and through any maps, into folds.
+std::set<Id> folded_products(const Program& program) {
+  struct Use {
+    Id id;
+    Id reader; ///< The map or fold that `id` is a part of, if its elements end in a fold. Otherwise `no`.
+    auto operator<=>(const Use&) const = default;
+  };
+  std::set<Use> seen;
+  std::set<Id> folded;
+  std::set<Id> stored;
+  std::vector<Use> waiting;
+  for (const Id root : join(program.faults, program.results)) waiting.push_back({root, Program::no});
+  while (!waiting.empty()) {
+    auto [id, reader] = waiting.back();
+    waiting.pop_back();
+    if (!program.needs_work(id) || !seen.insert({id, reader}).second) continue;
+    const Instruction& instruction = program[id];
+    if (is_product(program, id)) {
+      (std::exchange(reader, Program::no) == Program::no ? stored : folded).insert(id);
+    } else if (instruction.code == Code::fold) {
+      reader = id;
+    } else if (reader != Program::no && instruction.code == Code::read) {
+      if (classify(program, id, operation_of(program[reader]).indices) == Access::general) reader = Program::no;
+    } else if (reader != Program::no && instruction.code > Code::get) {
+      reader = instruction.code == Code::generate && !instruction.marks.stored ? id : Program::no;
+    }
+    for (const Id operand : instruction.operands) waiting.push_back({operand, reader});
+  }
+  std::erase_if(folded, [&](Id id) { return stored.contains(id); });
+  return folded;
+}
+
+/// Neighboring lanes will hold neighboring columns of the product, so its factors are stored with that axis last.
+Operation with_columns_last(Builder builder, const Operation& product) {
+  const Program& program = builder.program();
+  const Ids axes = join(product.inner_indices(), Ids{product.outer_indices().back()});
+  const auto is_axis = [&](Id variable) { return program[variable].marks.host || std::ranges::count(axes, variable) > 0; };
+  const auto before = [&](Id id) {
+    if (!program.uses_any(id, product.indices) || program[id].code == Code::index) return Verdict::replace(id);
+    const auto is_used = [&](Id index) { return program.uses_any(id, {&index, 1}); };
+    if (program[id].code != Code::read || program[id].operands.back() == axes.back() ||
+        !std::ranges::all_of(axes, is_used) || !std::ranges::all_of(program.free_variables(id), is_axis))
+      return Verdict{};
+    const Ids own = builder.indices(program.extents(axes));
+    return Verdict::replace(
+        builder.read(builder.generate(own, substitution(builder, axes, own)(id), product.guard, {.stored = true}), axes));
+  };
+  return Rewriter(program, before, [&](Id, Instruction instruction) { return builder.add(std::move(instruction)); })
+      .body_of(product);
+}
+
+/// The fold with the maps that it reads in place, which shows what its elements are made of.
+Id with_maps_inlined(Builder builder, Operation fold) {
+  const Program& program = builder.program();
+  for (Id& element : fold.elements) {
+    const Instruction& read = program[element];
+    if (read.code != Code::read || read.operands[1] != Program::yes) continue;
+    const Instruction& array = program[read.operands[0]];
+    if (array.code != Code::generate || array.marks.stored) continue;
+    const Operation map = operation_of(array);
+    element = substitution(builder, map.indices, {read.operands.begin() + 2, read.operands.end()})(map.elements[0]);
+  }
+  return builder.add(fold);
+}
+
+} // namespace
+
+void fuse_products(Program& program) {
+  Builder builder(program);
+  const auto before = [&](Id id) { return program.needs_work(id) ? Verdict{} : Verdict::replace(id); };
+  const Ids faults = program.faults;
+  const Ids results = program.results;
+  bool has_products = false;
+  rewrite_roots(program, {program, before, [&](Id, Instruction instruction) {
+                            const Id id = builder.add(std::move(instruction));
+                            if (program[id].code != Code::fold || std::popcount(program[id].number) < 2) return id;
+                            const Id plain = with_maps_inlined(builder, operation_of(program[id]));
+                            has_products |= is_product(program, plain);
+                            return is_product(program, plain) ? plain : id;
+                          }});
+  const std::set<Id> products = has_products ? folded_products(program) : std::set<Id>{};
+  if (products.empty()) {
+    std::tie(program.faults, program.results) = std::tie(faults, results);
+    return;
+  }
+  std::unordered_map<Id, Ids> loops;
+  const auto after = [&](Id old, Instruction instruction) {
+    if (instruction.code != Code::get || !products.contains(program[old].operands[0]))
+      return builder.add(std::move(instruction));
+    const Operation product = operation_of(program[instruction.operands[0]]);
+    const auto [place, added] = loops.try_emplace(instruction.operands[0]);
+    if (added) place->second = sequential_results(builder, with_columns_last(builder, product), instruction);
+    const Operation view = operation_of(program[place->second[instruction.number]]);
+    return builder.generate(view.indices, view.elements[0], product.guard);
+  };
+  rewrite_roots(program, {program, before, after});
+}
+
+} // namespace espalier::detail::ir

@@ -1,0 +1,21 @@
+# These see only the public headers. They only build graphs, so optimizing them would only slow their build.
+add_library(espalier_passes OBJECT
+  analysis.cpp
+  captures.cpp
+  conversion.cpp
+  evaluate.cpp
+  flatten_expressions.cpp
+  fold_constants.cpp
+  lift_functions.cpp
+  prune_bindings.cpp
+  reach.cpp
+  resolve.cpp
+  structure.cpp
+)
+set_target_properties(espalier_passes PROPERTIES POSITION_INDEPENDENT_CODE ON VISIBILITY_INLINES_HIDDEN ON
+                                                 UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 5)
+target_include_directories(espalier_passes PRIVATE include ../runtime/include ../dsl/include ../jit/include)
+target_compile_options(espalier_passes PRIVATE -O0)
+if(NOT ESPALIER_SANITIZED)
+  set_source_files_properties(conversion.cpp PROPERTIES COMPILE_OPTIONS -O2 SKIP_UNITY_BUILD_INCLUSION ON)
+endif()

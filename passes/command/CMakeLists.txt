@@ -1,0 +1,30 @@
+find_package(CLI11 REQUIRED)
+find_package(simdjson 3 REQUIRED)
+
+add_library(espalier_tree_files STATIC
+  document.cpp
+  expander.cpp
+  forms.cpp
+  pipeline.cpp
+  read_json.cpp
+  read_sexp.cpp
+  scheme_keywords.cpp
+  scheme_language.cpp
+  source.cpp
+  spellings.cpp
+  unparse_scheme.cpp
+  views.cpp
+  write_json.cpp
+  write_sexp.cpp
+)
+set_target_properties(espalier_tree_files PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 6)
+target_include_directories(espalier_tree_files PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(espalier_tree_files PUBLIC espalier::espalier fmt::fmt PRIVATE simdjson::simdjson)
+
+add_executable(espalier-tree main.cpp)
+target_link_libraries(espalier-tree PRIVATE espalier_tree_files CLI11::CLI11)
+set_source_files_properties(main.cpp scheme_language.cpp PROPERTIES COMPILE_OPTIONS -O0)
+file(RELATIVE_PATH libraries_from_programs ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+set_target_properties(espalier-tree PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}
+                                               INSTALL_RPATH $ORIGIN/${libraries_from_programs})
+install(TARGETS espalier-tree)

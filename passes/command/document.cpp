@@ -1,0 +1,21 @@
+#include "document.hpp"
+
+namespace espalier::tree::command {
+
+std::vector<std::int32_t> subtree_ends(const std::vector<std::int32_t>& depth) {
+  const auto size = static_cast<std::int32_t>(depth.size());
+  std::vector<std::int32_t> end(depth.size());
+  for (std::int32_t node = size; node-- > 0;) {
+    for (end[node] = node + 1; end[node] < size && depth[end[node]] > depth[node];) end[node] = end[end[node]];
+  }
+  return end;
+}
+
+void append_subtree(Document& to, std::int32_t depth, const Document& from, std::int64_t node) {
+  const std::int32_t top = from.depth[node];
+  do {
+    to.add(depth + from.depth[node] - top, from.data[node]);
+  } while (++node < from.size() && from.depth[node] > top);
+}
+
+} // namespace espalier::tree::command

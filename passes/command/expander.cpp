@@ -1,0 +1,148 @@
+#include "expander.hpp"
+
+#include <espalier/tree_roles.hpp>
+#include <fmt/format.h>
+
+#include <charconv>
+#include <unordered_set>
+
+namespace espalier::tree::command {
+namespace {
+
+/// Bars only quote, so `|a|` is `a`.
+std::string canonical(std::string_view symbol) {
+  std::string bare(symbol);
+  if (std::erase(bare, '|') == 0) return bare;
+  const bool is_plain = !bare.empty() && bare != "." && !is_number(bare) &&
+                        bare.find_first_of(" \t\r\n()[]{}\";'`,#") == std::string::npos;
+  return is_plain ? bare : '|' + bare + '|';
+}
+
+} // namespace
+
+Expander::Expander(const Document& document, const Source& source)
+    : document_(document), source_(source), end_(subtree_ends(document.depth)), temporary_(hidden_name("t")) {}
+
+Expanded Expander::run() {
+  for (Form form = 0; form < document_.size(); form = end_[form]) {
+    result_.form_starts.push_back(static_cast<std::int32_t>(result_.code.depth.size()));
+    top_level(form);
+    finish();
+  }
+  return std::move(result_);
+}
+
+void Expander::finish() {
+  while (!steps_.empty() || !waiting_.empty()) {
+    waiting_.insert(waiting_.end(), std::make_move_iterator(steps_.rbegin()), std::make_move_iterator(steps_.rend()));
+    steps_.clear();
+    const std::function<void()> next = std::move(waiting_.back());
+    waiting_.pop_back();
+    next();
+  }
+}
+
+void Expander::fail(Form form, std::string_view problem) const { source_.fail(datum(form).offset, problem); }
+
+Expander::Forms Expander::children(Form form) const {
+  Forms found;
+  for (Form child = form + 1; child < end_[form]; child = end_[child]) found.push_back(child);
+  return found;
+}
+
+Expander::Forms Expander::parts(Form form, std::size_t least, std::size_t most, std::string_view shape) const {
+  Forms found = children(form);
+  if (datum(form).kind != Kind::list || found.size() < least || found.size() > most ||
+      (!found.empty() && datum(found.back()).is_tail))
+    fail(form, fmt::format("this must have the form {}", shape));
+  return found;
+}
+
+std::int32_t Expander::name_of(Form form) {
+  if (datum(form).kind != Kind::symbol) fail(form, "a name must come here");
+  if (datum(form).text.find('\\') != std::string_view::npos) fail(form, "a backslash in a name is not supported");
+  const std::int32_t name = result_.symbols.intern(canonical(datum(form).text));
+  meanings_.resize(static_cast<std::size_t>(result_.symbols.size()));
+  return name;
+}
+
+std::string_view Expander::keyword(Form form) {
+  if (datum(form).kind != Kind::symbol) return {};
+  const std::int32_t name = name_of(form);
+  return meanings_[name].empty() && is_keyword(result_.symbols[name]) ? result_.symbols[name] : std::string_view();
+}
+
+std::string_view Expander::head(Form form) {
+  return datum(form).kind == Kind::list && end_[form] > form + 1 ? keyword(form + 1) : "";
+}
+
+std::int32_t Expander::variable(Form form) {
+  if (!keyword(form).empty()) fail(form, fmt::format("{} is syntax, and no variable", datum(form).text));
+  const std::int32_t name = name_of(form);
+  return meanings_[name].empty() ? name : meanings_[name].back();
+}
+
+std::int32_t Expander::hidden_name(std::string_view spelled) {
+  return result_.symbols.intern(std::string(spelled) + '\0' + std::to_string(result_.symbols.size()));
+}
+
+void Expander::require_distinct(const Forms& names) {
+  std::unordered_set<std::int32_t> seen;
+  for (const Form name : names) {
+    if (!seen.insert(name_of(name)).second) fail(name, fmt::format("{} is bound twice", datum(name).text));
+  }
+}
+
+void Expander::write(Depth depth, std::uint8_t role, std::int64_t value) {
+  result_.code.depth.push_back(depth);
+  result_.code.role.push_back(role);
+  result_.code.value.push_back(value);
+}
+
+/// `form` is the datum `quoted`, or the quotation of it.
+void Expander::atom(Form form, Form quoted, Depth depth) {
+  const std::string_view text = datum(quoted).text;
+  const char* const last = text.data() + text.size();
+  std::int64_t number = 0;
+  const auto [end, error] = std::from_chars(text.data() + (text[0] == '+' ? 1 : 0), last, number);
+  if (datum(quoted).kind == Kind::boolean) {
+    write(depth, role::boolean, text[1] == 't' || text[1] == 'T' ? 1 : 0);
+  } else if (datum(quoted).kind == Kind::number && end == last && error == std::errc{}) {
+    write(depth, role::integer, number);
+  } else {
+    write(depth, role::constant, form);
+  }
+}
+
+void Expander::then_write(Depth depth, std::uint8_t role, std::int64_t value) {
+  then([this, depth, role, value] { write(depth, role, value); });
+}
+
+void Expander::then_expand(Form form, Depth depth) {
+  then([this, form, depth] { expression(form, depth); });
+}
+
+void Expander::then_expand(std::span<const Form> forms, Depth depth) {
+  for (const Form form : forms) then_expand(form, depth);
+}
+
+void Expander::then_sequence(std::span<const Form> forms, Depth depth) {
+  if (forms.size() > 1) then_write(depth++, role::block);
+  then_expand(forms, depth);
+}
+
+void Expander::then_bind(std::int32_t name, std::int32_t meaning) {
+  then([this, name, meaning] { meanings_[name].push_back(meaning); });
+}
+
+void Expander::then_bind(const Forms& names) {
+  for (const Form name : names) then_bind(name_of(name), name_of(name));
+}
+
+void Expander::then_unbind(const Forms& names) {
+  for (const Form form : names) then([this, name = name_of(form)] { meanings_[name].pop_back(); });
+}
+
+Expanded expand_scheme(const Document& document, const Source& source) { return Expander(document, source).run(); }
+
+} // namespace espalier::tree::command

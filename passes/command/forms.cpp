@@ -1,0 +1,240 @@
+// What each of Scheme's forms becomes.
+#include "expander.hpp"
+
+#include <espalier/tree_roles.hpp>
+#include <fmt/format.h>
+
+namespace espalier::tree::command {
+namespace {
+
+constexpr std::size_t any = SIZE_MAX;
+
+} // namespace
+
+void Expander::top_level(Form form) {
+  if (head(form) == "begin") {
+    const Forms all = parts(form, 1, any, "(begin form ...)");
+    for (const Form each : std::span(all).subspan(1)) then([this, each] { top_level(each); });
+  } else if (head(form) == "define") {
+    then_bind({defined_name(form)});
+    definition(form, 0);
+  } else {
+    expression(form, 0);
+  }
+}
+
+void Expander::expression(Form form, Depth depth) {
+  if (datum(form).kind == Kind::symbol) {
+    write(depth, role::variable, variable(form));
+  } else if (datum(form).kind != Kind::list) {
+    atom(form, form, depth);
+  } else if (const std::string_view name = head(form); name.empty()) {
+    write(depth, role::call);
+    then_expand(parts(form, 1, any, "(function argument ...); for the empty list, write '()"), depth + 1);
+  } else if (!special_form(name, form, depth)) {
+    fail(form, name == "define" ? "a definition can only be at the top level, or at the start of a body"
+                                : fmt::format("the form {} is not supported", name));
+  }
+}
+
+bool Expander::special_form(std::string_view name, Form form, Depth depth) {
+  if (name == "quote") {
+    atom(form, parts(form, 2, 2, "(quote datum)")[1], depth);
+  } else if (name == "set!") {
+    const Forms all = parts(form, 3, 3, "(set! name expression)");
+    write(depth, role::assignment, variable(all[1]));
+    then_expand(all[2], depth + 1);
+  } else if (name == "lambda") {
+    const Forms all = parts(form, 3, any, "(lambda parameters expression ...)");
+    const bool is_list = datum(all[1]).kind == Kind::list;
+    const Forms parameters = is_list ? children(all[1]) : Forms{all[1]};
+    function(parameters, !is_list || (!parameters.empty() && datum(parameters.back()).is_tail), form, all[2], depth);
+  } else if (name == "begin") {
+    const Forms all = parts(form, 2, any, "(begin expression ...)");
+    then_sequence(std::span(all).subspan(1), depth);
+  } else if (name == "let" || name == "let*" || name == "letrec" || name == "letrec*") {
+    let(name, form, depth);
+  } else if (name == "if" || name == "when" || name == "unless") {
+    conditional(name, form, depth);
+  } else if (name == "and" || name == "or") {
+    logical(name == "or", form, depth);
+  } else if (name == "cond") {
+    cond(form, depth);
+  } else {
+    return false;
+  }
+  return true;
+}
+
+Expander::Form Expander::defined_name(Form form) {
+  const Form target = parts(form, 2, any, "(define name expression)")[1];
+  const bool is_function = datum(target).kind == Kind::list && end_[target] > target + 1;
+  static_cast<void>(is_function ? parts(form, 3, any, "(define (name parameter ...) expression ...)")
+                                : parts(form, 2, 3, "(define name expression)"));
+  return is_function ? target + 1 : target;
+}
+
+void Expander::definition(Form form, Depth depth) {
+  const Form name = defined_name(form);
+  const Form target = form + 2;
+  then_write(depth, role::binder, name_of(name));
+  if (name != target) {
+    Forms parameters = children(target);
+    const bool has_rest = datum(parameters.back()).is_tail;
+    parameters.erase(parameters.begin());
+    function(parameters, has_rest, form, end_[target], depth + 1);
+  } else if (end_[name] < end_[form]) {
+    then_expand(end_[name], depth + 1);
+  } else {
+    then_write(depth + 1, role::constant, unspecified);
+  }
+}
+
+/// The body is the rest of `form`, from `first` on.
+void Expander::function(const Forms& parameters, bool has_rest, Form form, Form first, Depth depth) {
+  require_distinct(parameters);
+  then_write(depth, role::function, has_rest ? has_rest_parameter : 0);
+  for (const Form parameter : parameters) then_write(depth + 1, role::binder, name_of(parameter));
+  then_bind(parameters);
+  then([=, this] { body(form, first, depth + 1); });
+  then_unbind(parameters);
+}
+
+void Expander::body(Form form, Form first, Depth depth) {
+  Forms rest = children(form); // From the last back.
+  std::erase_if(rest, [&](Form part) { return part < first; });
+  std::ranges::reverse(rest);
+  Forms definitions;
+  Forms names;
+  while (!rest.empty() && (head(rest.back()) == "define" || head(rest.back()) == "begin")) {
+    const Form next = rest.back();
+    rest.pop_back();
+    if (head(next) == "begin") {
+      const Forms inner = parts(next, 1, any, "(begin form ...)");
+      rest.insert(rest.end(), inner.rbegin(), inner.rend() - 1);
+    } else {
+      const std::int32_t name = name_of(names.emplace_back(defined_name(definitions.emplace_back(next))));
+      meanings_[name].push_back(name);
+    }
+  }
+  if (rest.empty()) fail(form, "this body has no expression");
+  require_distinct(names);
+  if (!names.empty()) then_write(depth++, role::recursive_block, from_definitions);
+  for (const Form each : definitions) definition(each, depth);
+  then_expand(Forms(rest.rbegin(), rest.rend()), depth);
+  then_unbind(names);
+}
+
+/// Each name is followed by its expression.
+Expander::Forms Expander::bound_names(Form bindings) {
+  Forms names;
+  for (const Form binding : parts(bindings, 0, any, "((name expression) ...)"))
+    name_of(names.emplace_back(parts(binding, 2, 2, "(name expression)")[0]));
+  return names;
+}
+
+void Expander::let(std::string_view kind, Form form, Depth depth) {
+  const Forms all = parts(form, 3, any, fmt::format("({} ((name expression) ...) expression ...)", kind));
+  if (kind == "let" && datum(all[1]).kind == Kind::symbol) {
+    named_let(form, depth);
+    return;
+  }
+  const Forms names = bound_names(all[1]);
+  if (kind != "let*") require_distinct(names);
+  write(depth, kind == "let" ? role::parallel_block : kind == "let*" ? role::block : role::recursive_block);
+  if (kind.starts_with("letrec")) then_bind(names);
+  for (const Form name : names) {
+    then_write(depth + 1, role::binder, name_of(name));
+    then_expand(name + 1, depth + 2);
+    if (kind == "let*") then_bind({name});
+  }
+  if (kind == "let") then_bind(names);
+  then([this, form, first = all[2], depth] { body(form, first, depth + 1); });
+  then_unbind(names);
+}
+
+// The first values are computed within the loop's scope, so it gets a name that they cannot use.
+void Expander::named_let(Form form, Depth depth) {
+  const Forms all = parts(form, 4, any, "(let name ((name expression) ...) expression ...)");
+  const Forms names = bound_names(all[2]);
+  const std::int32_t loop = hidden_name(result_.symbols[name_of(all[1])]);
+  write(depth, role::recursive_block);
+  write(depth + 1, role::binder, loop);
+  then_bind(name_of(all[1]), loop);
+  function(names, false, form, all[3], depth + 2);
+  then_unbind({all[1]});
+  then_write(depth + 1, role::call);
+  then_write(depth + 2, role::variable, loop);
+  for (const Form name : names) then_expand(name + 1, depth + 2);
+}
+
+void Expander::conditional(std::string_view kind, Form form, Depth depth) {
+  const Forms all = kind == "if" ? parts(form, 3, 4, "(if test expression [expression])")
+                                 : parts(form, 3, any, fmt::format("({} test expression ...)", kind));
+  if (kind == "if" && all.size() == 3 && datum(all[1]).text == "#f" && datum(all[2]).text == "#f") {
+    write(depth, role::constant, unspecified);
+    return;
+  }
+  write(depth++, role::condition);
+  then_expand(all[1], depth);
+  if (kind == "unless") then_write(depth, role::constant, unspecified);
+  if (kind == "if") then_expand(std::span(all).subspan(2), depth);
+  if (kind != "if") then_sequence(std::span(all).subspan(2), depth);
+  if (kind == "when" || (kind == "if" && all.size() == 3)) then_write(depth, role::constant, unspecified);
+}
+
+/// Starts a condition on `test`, whose value is in the temporary. Gives the depth of the branches.
+Expander::Depth Expander::test_and_keep(Form test, Depth depth) {
+  then_write(depth, role::parallel_block);
+  then_write(depth + 1, role::binder, temporary_);
+  then_expand(test, depth + 2);
+  then_write(depth + 1, role::condition);
+  then_write(depth + 2, role::variable, temporary_);
+  return depth + 2;
+}
+
+void Expander::logical(bool is_or, Form form, Depth depth) {
+  const Forms all = parts(form, 1, any, is_or ? "(or expression ...)" : "(and expression ...)");
+  if (all.size() == 1) {
+    write(depth, role::boolean, is_or ? 0 : 1);
+    return;
+  }
+  Depth inner = depth;
+  for (const Form operand : std::span(all).subspan(1, all.size() - 2)) {
+    if (is_or) {
+      then_write(inner = test_and_keep(operand, inner), role::variable, temporary_);
+    } else {
+      then_write(inner++, role::condition);
+      then_expand(operand, inner);
+    }
+  }
+  then_expand(all.back(), inner);
+  for (; inner > depth && !is_or; --inner) then_write(inner, role::boolean, 0);
+}
+
+void Expander::cond(Form form, Depth depth) {
+  const Forms all = parts(form, 2, any, "(cond (test expression ...) ...)");
+  for (const Form each : std::span(all).subspan(1)) {
+    const Forms clause = parts(each, 1, any, "(test expression ...)");
+    if (keyword(clause[0]) == "else") {
+      if (each != all.back() || clause.size() == 1)
+        fail(each, "an else clause must be the last, and hold an expression");
+      then_sequence(std::span(clause).subspan(1), depth);
+      return;
+    }
+    if (clause.size() == 1) {
+      then_write(depth = test_and_keep(clause[0], depth), role::variable, temporary_);
+    } else if (keyword(clause[1]) == "=>") {
+      then_write(depth = test_and_keep(clause[0], depth), role::call);
+      then_expand(parts(each, 3, 3, "(test => function)")[2], depth + 1);
+      then_write(depth + 1, role::variable, temporary_);
+    } else {
+      then_write(depth++, role::condition);
+      then_expand(clause[0], depth);
+      then_sequence(std::span(clause).subspan(1), depth);
+    }
+  }
+  then_write(depth, role::constant, unspecified);
+}
+
+} // namespace espalier::tree::command

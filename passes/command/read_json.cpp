@@ -1,0 +1,180 @@
+#include "document.hpp"
+
+// Its checks assume a depth of at most 1024.
+#define SIMDJSON_DEVELOPMENT_CHECKS 0
+#include <fmt/format.h>
+#include <simdjson.h>
+
+#include <regex>
+
+namespace espalier::tree::command {
+namespace {
+
+namespace json = simdjson::ondemand;
+
+std::size_t end_of_string(const Source& source, std::size_t start) {
+  const std::string_view text = source.text();
+  std::size_t end = start + 1;
+  for (; end < text.size() && text[end] != '"' && text[end] != '\n' && text[end] != '\r';
+       end += text[end] == '\\' ? 2 : 1) {
+    if (static_cast<unsigned char>(text[end]) < ' ')
+      source.fail(end, "a string cannot hold this control character; write it as an escape, such as \\t");
+  }
+  if (end >= text.size() || text[end] != '"') source.fail(start, "this string is not closed on its line");
+  return end + 1;
+}
+
+std::size_t end_of_comment(const Source& source, std::size_t start) {
+  const std::string_view text = source.text();
+  if (text[start + 1] == '/') return std::min(text.find_first_of("\r\n", start), text.size());
+  const std::size_t last = text.find("*/", start + 2);
+  if (last == std::string_view::npos) source.fail(start, "this comment is never closed by */");
+  return last + 2;
+}
+
+/// The text in an array, so that a lone scalar is a value like any other, with spaces for its comments. This also finds
+/// the faults in strings and brackets, for which simdjson gives no place.
+std::string prepared(const Source& source) {
+  const std::string_view text = source.text();
+  std::string padded = fmt::format("[{}]", text);
+  std::vector<std::size_t> open;
+  for (std::size_t at = 0, next = 1; at < text.size(); at = next++) {
+    const char letter = text[at];
+    if (letter == '"') {
+      next = end_of_string(source, at);
+    } else if (text.substr(at, 2) == "//" || text.substr(at, 2) == "/*") {
+      next = end_of_comment(source, at);
+      std::fill_n(&padded[at + 1], next - at, ' ');
+    } else if (letter == '[' || letter == '{') {
+      open.push_back(at);
+    } else if (letter == ']' || letter == '}') {
+      if (open.empty()) source.fail(at, fmt::format("this {} closes nothing", letter));
+      if ((text[open.back()] == '[') != (letter == ']'))
+        source.fail(at, fmt::format("this {} cannot close a {}", letter, text[open.back()]));
+      open.pop_back();
+    } else if (letter == '\\') {
+      source.fail(at, "a backslash can only be inside a string");
+    }
+  }
+  if (!open.empty()) source.fail(open.back(), fmt::format("this {} is never closed", text[open.back()]));
+  padded.reserve(padded.size() + simdjson::SIMDJSON_PADDING);
+  return padded;
+}
+
+/// A number can be too large for a `double`, and still be JSON.
+bool is_huge_number(std::string_view token) {
+  std::string shortened;
+  for (const char letter : token) {
+    const auto is_digit = [](char each) { return each >= '0' && each <= '9'; };
+    const bool is_third =
+        shortened.size() > 1 && is_digit(letter) && is_digit(shortened.back()) && is_digit(shortened.end()[-2]);
+    if (!is_third && shortened.size() < 20) shortened += letter;
+  }
+  static const std::regex number(R"(-?(0|[1-9]\d*)(\.\d+)?([eE][+-]?\d+)?)");
+  return std::regex_match(shortened, number);
+}
+
+class JsonReader {
+public:
+  explicit JsonReader(const Source& source) : source_(source), padded_(prepared(source)) {}
+
+  Document read() {
+    require(parser_.iterate(padded_).get(parsed_));
+    json::value whole;
+    require(parsed_.get_value().get(whole));
+    enter(whole, Kind::array);
+    while (!open_.empty()) {
+      Open& last = open_.back();
+      if (last.is_object ? !advance(last.member, last.started) : !advance(last.element, last.started)) {
+        open_.pop_back();
+      } else if (last.is_object) {
+        json::field field;
+        std::string_view key;
+        require((*last.member).get(field),
+                "a name in double quotes and a colon must come here, after a comma unless it is the first");
+        const char* start = field.key().raw() - 1;
+        if (field.unescaped_key().get(key) != simdjson::SUCCESS)
+          fail(start, "this name holds an escape that JSON does not have");
+        add(field.value(), document_.keep(std::string(key)));
+      } else {
+        json::value element;
+        require((*last.element).get(element),
+                open_.size() == 1 ? "a JSON file holds one value" : "a comma or a ] must come here");
+        add(element, std::nullopt);
+      }
+    }
+    if (document_.size() == 0) source_.fail(source_.text().size(), "the file holds no JSON value");
+    return std::move(document_);
+  }
+
+private:
+  struct Open {
+    bool is_object = false, started = false;
+    json::array_iterator element = {};
+    json::object_iterator member = {};
+  };
+
+  /// An iterator is unequal to any other until it ends.
+  template <class Iterator> static bool advance(Iterator& iterator, bool& started) {
+    if (std::exchange(started, true)) ++iterator;
+    return iterator != iterator;
+  }
+
+  [[nodiscard]] std::size_t offset_of(const char* place) const {
+    return static_cast<std::size_t>(place - padded_.data()) - 1;
+  }
+  [[noreturn]] void fail(const char* place, std::string_view problem) const { source_.fail(offset_of(place), problem); }
+
+  void require(simdjson::error_code error, std::string_view problem = "") {
+    if (error == simdjson::SUCCESS) return;
+    if (problem.empty()) source_.fail(0, simdjson::error_message(error));
+    const char* place = nullptr;
+    fail(parsed_.current_location().get(place) == simdjson::SUCCESS ? place : &padded_.back(), problem);
+  }
+
+  void enter(json::value& value, Kind kind) {
+    Open& entered = open_.emplace_back(Open{.is_object = kind == Kind::object});
+    require(entered.is_object ? value.get_object().begin().get(entered.member)
+                              : value.get_array().begin().get(entered.element));
+  }
+
+  Kind kind_of(json::value& value, std::string_view token) const {
+    if (token[0] == '{' || token[0] == '[') return token[0] == '{' ? Kind::object : Kind::array;
+    if (token == "true" || token == "false" || token == "null") return token == "null" ? Kind::null : Kind::boolean;
+    if (token[0] == '"') {
+      if (value.get_string().error() != simdjson::SUCCESS)
+        fail(token.data(), "this string holds an escape that JSON does not have");
+      return Kind::string;
+    }
+    if (std::string_view(",:]}").find(token[0]) != std::string_view::npos) fail(token.data(), "a value must come here");
+    if (value.get_double().error() != simdjson::SUCCESS && !is_huge_number(token))
+      fail(token.data(), "this is not a number, a string in double quotes, true, false or null");
+    return Kind::number;
+  }
+
+  void add(json::value& value, std::optional<std::string_view> key) {
+    std::string_view token = value.raw_json_token();
+    token = token.substr(0, token.find_last_not_of(" \t\r\n") + 1);
+    if (open_.size() == 1 && document_.size() > 0) fail(token.data(), "a JSON file holds one value");
+    const Kind kind = kind_of(value, token);
+    const std::size_t offset = offset_of(token.data());
+    document_.add(static_cast<std::int32_t>(open_.size()) - 1, {.text = source_.text().substr(offset, token.size()),
+                                                                .kind = kind,
+                                                                .offset = static_cast<std::uint32_t>(offset)});
+    document_.keys.push_back(key);
+    if (is_container(kind)) enter(value, kind);
+  }
+
+  const Source& source_;
+  std::string padded_;
+  json::parser parser_;
+  json::document parsed_;
+  std::vector<Open> open_;
+  Document document_;
+};
+
+} // namespace
+
+Document read_json(const Source& source) { return JsonReader(source).read(); }
+
+} // namespace espalier::tree::command

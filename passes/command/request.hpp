@@ -1,0 +1,21 @@
+// What the command is asked to do.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace espalier::tree::command {
+
+enum class Format : std::uint8_t { sexp, json, scheme };
+enum class Output : std::uint8_t { source, table, dot };
+
+struct Request {
+  Format format = Format::sexp;
+  Output output = Output::source;
+  std::vector<std::string> passes = {};
+  std::vector<std::string> columns = {};
+  std::string mark = {}; ///< The kind that the columns `ancestor` and `group` look for.
+};
+
+} // namespace espalier::tree::command

@@ -1,0 +1,56 @@
+// A subset of Scheme, as a language for the passes.
+#pragma once
+
+#include "document.hpp"
+
+#include <espalier/tree_conversion.hpp>
+
+namespace espalier::tree {
+struct Language;
+}
+
+namespace espalier::tree::command {
+
+/// The columns of a `Syntax` or a `Program`, on the host.
+struct Code {
+  std::vector<std::int32_t> depth;
+  std::vector<std::uint8_t> role;
+  std::vector<std::int64_t> value;
+  std::vector<std::int32_t> source = {}, names = {};
+};
+
+// Values that the passes keep without reading them. Any other constant's is its node in the document.
+inline constexpr std::int64_t unspecified = -1;       ///< The constant that `(if #f #f)` gives.
+inline constexpr std::int64_t has_rest_parameter = 1; ///< Of a function.
+inline constexpr std::int64_t from_definitions = 1;   ///< Of a recursive block.
+
+/// Names that no program can write end in a zero byte and a number, and are spelled as what comes before.
+inline std::string_view spelling(std::string_view name) { return name.substr(0, name.find('\0')); }
+
+/// Starts every table, so that the operators' names are the same in all.
+Symbols scheme_symbols();
+const Language& scheme_language();
+
+struct Expanded {
+  Code code;
+  Symbols symbols = scheme_symbols();
+  std::vector<std::int32_t>
+      form_starts; ///< The first node of each of the file's forms, of which a `begin` has several roots.
+};
+
+/// Checks a program, and writes its derived forms in terms of the roles.
+Expanded expand_scheme(const Document& document, const Source& source);
+/// Whether Chez Scheme has syntax of this name, which a pass must not take for a function.
+bool is_keyword(std::string_view name);
+
+/// What each variable of a program is written as: its own name, unless that would now mean another.
+struct Spellings {
+  std::vector<std::string_view> of_variable;
+  std::shared_ptr<std::deque<std::string>> made_up = std::make_shared<std::deque<std::string>>();
+};
+Spellings spell_variables(const Code& program, const Symbols& symbols);
+
+/// The program as S-expressions, after the definitions of the helpers that it needs.
+Document unparse_scheme(const Code& program, const Expanded& expanded, const Document& original);
+
+} // namespace espalier::tree::command

@@ -1,0 +1,27 @@
+// The text of a user's file, and errors that point into it.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace espalier::tree::command {
+
+class Source {
+public:
+  /// Takes UTF-8, or UTF-16 with a byte-order mark. Raises `FormatError` for anything else.
+  Source(std::string name, std::string bytes);
+  /// "-" is the standard input.
+  static Source load(const std::string& path);
+
+  /// UTF-8, without a byte-order mark.
+  [[nodiscard]] std::string_view text() const { return text_; }
+  /// Raises `FormatError` with the line and column of an offset in `text`.
+  [[noreturn]] void fail(std::size_t offset, std::string_view problem) const;
+
+private:
+  void convert_from_utf16();
+
+  std::string name_, text_;
+};
+
+} // namespace espalier::tree::command

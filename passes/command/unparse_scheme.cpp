@@ -1,0 +1,221 @@
+#include "scheme.hpp"
+
+#include <espalier/tree_roles.hpp>
+
+#include <map>
+#include <set>
+
+namespace espalier::tree::command {
+namespace {
+
+class Unparser {
+public:
+  Unparser(const Code& program, const Expanded& expanded, const Document& original)
+      : program_(program), expanded_(expanded), original_(original), end_(subtree_ends(program.depth)),
+        spellings_(spell_variables(program, expanded.symbols)) {
+    document_.texts = spellings_.made_up;
+  }
+
+  Document run() {
+    define_helpers();
+    const std::set<std::int32_t> joined = joined_forms();
+    for (std::int32_t node = 0, form = -1; node < size(); ++node) {
+      open_.resize(static_cast<std::size_t>(program_.depth[node]));
+      if (!open_.empty()) {
+        write(node, open_.back());
+        continue;
+      }
+      const bool is_joined = joined.contains(form_of(node));
+      if (std::exchange(form, form_of(node)) != form && is_joined) start(0, "begin");
+      write(node, {.node = -1, .binders = is_joined ? 1 : 0, .body = is_joined ? 1 : 0, .defines = true});
+    }
+    return std::move(document_);
+  }
+
+private:
+  /// A node whose children are being written, and the depths that they get.
+  struct Open {
+    std::int32_t node = 0, binders = 0, body = 0;
+    bool defines = false; ///< Its binders are written as definitions. For a binder: that it is one, of a function.
+  };
+
+  [[nodiscard]] std::int32_t size() const { return static_cast<std::int32_t>(program_.depth.size()); }
+  [[nodiscard]] bool is(std::int32_t node, std::uint8_t wanted) const {
+    return node >= 0 && node < size() && program_.role[node] == wanted;
+  }
+  [[nodiscard]] std::int32_t form_of(std::int32_t node) const {
+    return static_cast<std::int32_t>(std::ranges::upper_bound(expanded_.form_starts, program_.source[node]) -
+                                     expanded_.form_starts.begin());
+  }
+
+  /// A name means the system's own binding until the top-level form that defines it. So roots of one form that use a
+  /// name before its definition stay one form.
+  [[nodiscard]] std::set<std::int32_t> joined_forms() const {
+    std::vector<std::int32_t> definition(program_.names.size(), -1);
+    for (std::int32_t root = 0; root < size(); root = end_[root]) {
+      const std::int64_t name = program_.value[root];
+      if (is(root, role::binder) && program_.names[name] == name && definition[name] < 0) definition[name] = root;
+    }
+    std::set<std::int32_t> joined;
+    for (std::int32_t node = 0; node < size(); ++node) {
+      const std::int32_t root =
+          is(node, role::variable) || is(node, role::assignment) ? definition[program_.value[node]] : -1;
+      if (root > node && form_of(root) == form_of(node)) joined.insert(form_of(node));
+    }
+    return joined;
+  }
+
+  /// A helper that the program has a name of its own for gets another.
+  void define_helpers() {
+    std::set<std::string_view> globals;
+    std::set<std::int64_t> operators;
+    for (std::int32_t node = 0; node < size(); ++node) {
+      const std::int64_t value = program_.value[node];
+      if (is(node, role::operation)) operators.insert(value);
+      if ((is(node, role::binder) || is(node, role::assignment)) && program_.names[value] == value)
+        globals.insert(spellings_.of_variable[value]);
+    }
+    for (const std::int64_t each : operators) {
+      const std::string own(spelling(expanded_.symbols[each]));
+      std::string name = own;
+      while (globals.contains(own) && expanded_.symbols.find(name)) name.insert(0, "%");
+      operator_names_[each] = document_.keep(name);
+      if (own == "%partial") {
+        copy("(define (" + name + " f . given) (lambda more (apply f (append given more))))");
+      } else if (name != own) {
+        copy(std::string("(define ").append(name).append(" ").append(own).append(")"));
+      }
+    }
+  }
+
+  void copy(const std::string& text) {
+    const Source source("", text);
+    const Document parsed = read_sexp(source);
+    for (std::size_t node = 0; Datum datum : parsed.data) {
+      datum.text = document_.keep(std::string(datum.text));
+      document_.add(parsed.depth[node++], datum);
+    }
+  }
+
+  void word(std::int32_t depth, std::string_view text, bool is_tail = false) {
+    document_.add(depth, {.text = text, .is_tail = is_tail});
+  }
+  void list(std::int32_t depth) { document_.add(depth, {.text = "(", .kind = Kind::list}); }
+  void start(std::int32_t depth, std::string_view head) {
+    list(depth);
+    word(depth + 1, head);
+  }
+
+  [[nodiscard]] std::string_view name_at(std::int32_t node) const {
+    return spellings_.of_variable[program_.value[node]];
+  }
+
+  void write(std::int32_t node, Open parent) {
+    const std::int32_t depth = parent.body;
+    const std::int64_t value = program_.value[node];
+    Open& own = open_.emplace_back(Open{.node = node, .binders = depth + 2, .body = depth + 1});
+    switch (program_.role[node]) {
+    case role::integer:
+      document_.add(depth, {.text = document_.keep(std::to_string(value)), .kind = Kind::number});
+      break;
+    case role::boolean: document_.add(depth, {.text = value != 0 ? "#t" : "#f", .kind = Kind::boolean}); break;
+    case role::constant: constant(node, parent); break;
+    case role::variable: word(depth, name_at(node)); break;
+    case role::assignment:
+      start(depth, "set!");
+      word(depth + 1, name_at(node));
+      break;
+    case role::binder: binder(own, parent); break;
+    case role::function: function(own, parent); break;
+    case role::condition: start(depth, "if"); break;
+    case role::call: list(depth); break;
+    case role::operation: start(depth, operator_names_.at(value)); break;
+    default: block(own, parent);
+    }
+  }
+
+  void constant(std::int32_t node, const Open& parent) {
+    if (const std::int64_t first = program_.value[node]; first != unspecified) {
+      append_subtree(document_, parent.body, original_, first);
+    } else if (!is(parent.node, role::condition) || end_[node] != end_[parent.node]) {
+      start(parent.body, "if");
+      word(parent.body + 1, "#f");
+      word(parent.body + 1, "#f");
+    }
+  }
+
+  void binder(Open& own, const Open& parent) {
+    const std::int32_t depth = parent.binders;
+    own.body = depth + 1;
+    if (is(parent.node, role::function)) {
+      word(depth, name_at(own.node),
+           program_.value[parent.node] == has_rest_parameter && !is(own.node + 1, role::binder) && depth > parent.body);
+    } else if (parent.defines) {
+      own.defines = is(own.node + 1, role::function);
+      start(depth, "define");
+      if (own.defines) list(depth + 1);
+      word(depth + (own.defines ? 2 : 1), name_at(own.node));
+    } else {
+      start(depth, name_at(own.node));
+    }
+  }
+
+  void function(Open& own, const Open& parent) {
+    if (is(parent.node, role::binder) && parent.defines) {
+      own.binders = parent.body + 1;
+      own.body = parent.body;
+      return;
+    }
+    start(parent.body, "lambda");
+    if (program_.value[own.node] == has_rest_parameter && !is(own.node + 2, role::binder)) {
+      own.binders = own.body;
+    } else {
+      list(own.body);
+    }
+  }
+
+  [[nodiscard]] bool is_whole_body(std::int32_t node, const Open& parent) const {
+    if (!is(parent.node, role::function) || end_[node] != end_[parent.node]) return false;
+    return node - 1 == parent.node || (is(node - 1, role::binder) && program_.depth[node - 1] == program_.depth[node]);
+  }
+
+  /// `letrec` is enough where no first value can need another.
+  [[nodiscard]] std::string_view keyword_for(std::int32_t block) const {
+    if (!is(block, role::recursive_block)) return is(block, role::block) ? "let*" : "let";
+    std::int32_t child = block + 1;
+    while (is(child, role::binder) && is(child + 1, role::function)) child = end_[child];
+    return is(child, role::binder) ? "letrec*" : "letrec";
+  }
+
+  void block(Open& own, const Open& parent) {
+    const std::int32_t node = own.node;
+    const bool has_binders = is(node + 1, role::binder);
+    const bool has_one_child = end_[node + 1] == end_[node];
+    own.defines = has_binders && program_.value[node] == from_definitions && is_whole_body(node, parent);
+    if (own.defines || has_one_child || (!has_binders && is(parent.node, role::function))) {
+      own.binders = own.body = parent.body;
+    } else if (has_binders) {
+      start(parent.body, keyword_for(node));
+      list(own.body);
+    } else {
+      start(parent.body, "begin");
+    }
+  }
+
+  const Code& program_;
+  const Expanded& expanded_;
+  const Document& original_;
+  std::vector<std::int32_t> end_;
+  Spellings spellings_;
+  std::map<std::int64_t, std::string_view> operator_names_;
+  std::vector<Open> open_;
+  Document document_;
+};
+
+} // namespace
+
+Document unparse_scheme(const Code& program, const Expanded& expanded, const Document& original) {
+  return Unparser(program, expanded, original).run();
+}
+
+} // namespace espalier::tree::command

@@ -1,0 +1,45 @@
+#include "evaluate.hpp"
+
+namespace espalier::tree {
+namespace {
+
+constexpr std::int64_t block_size = 4096;
+constexpr std::uint8_t pending = 255;
+
+using Table = Vector<Result>;
+using Progress = std::tuple<Table, Index>;
+
+/// `table` with the result of one step. It holds those of the steps from `first` on.
+Table run_step(const Steps& steps, const Combine& combine, const Table& table, const Index& first, const Index& step) {
+  const auto operand = [&](const Node& other, const Exp<Result>& otherwise) {
+    const Exp<Result> found = table[max(other - first, 0)];
+    return known(cond(other < 0, otherwise,
+                      Exp<Result>(std::tuple{cond(other < first, pending, get<0>(found)), get<1>(found)})));
+  };
+  const Known left = operand(steps.left[step], {});
+  const Known right = operand(steps.right[step], steps.own[step]);
+  const Known both = combine(steps.code[step], left, right);
+  return update(table, step - first,
+                result({cond(max(left.type, right.type) == pending, pending, both.type), both.number}));
+}
+
+} // namespace
+
+Vector<Result> evaluate(const Steps& steps, const Combine& combine) {
+  const Index size = steps.code.size();
+  const auto run_all = [&](const Table& table, const Index& first, const Values& chosen) {
+    const auto next = [&](const Progress& progress) {
+      const auto& [results, done] = progress;
+      return Progress{run_step(steps, combine, results, first, chosen[done]), done + 1};
+    };
+    return std::get<0>(iterate(chosen.size(), Progress{table, 0}, next));
+  };
+  const auto blocks =
+      from_offsets(fill(size, Exp<Result>()), min(iota((size + block_size - 1) / block_size + 1) * block_size, size));
+  const Table partial = concat(imap(blocks, [&](const Index& block, const Table& table) {
+    return run_all(table, block * block_size, block * block_size + iota(table.size()));
+  }));
+  return run_all(partial, 0, where(std::get<0>(unzip(partial)) == pending));
+}
+
+} // namespace espalier::tree

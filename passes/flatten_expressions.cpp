@@ -1,0 +1,89 @@
+// Expression flattening. A walk of the tree would write each call as it leaves it, each condition as it leaves the
+// test, and all else as it enters. Prefix sums in pre-order and in post-order say where that puts each node.
+#include "analysis.hpp"
+
+namespace espalier::tree {
+namespace {
+
+/// What an old node can give rise to.
+namespace piece {
+constexpr int itself = 0, binder = 1, temporary = 2, block = 3, bits = 2;
+} // namespace piece
+
+class Flattener {
+public:
+  explicit Flattener(const Program& program)
+      : program_(program), tree_(program),
+        takes_operands_(is_any(program.role, role::call, role::operation, role::assignment)) {
+    const Marks is_first = tree_.node == tree_.parent + 1;
+    const Marks is_argument = is_any(tree_.parent_role, role::call, role::operation, role::assignment);
+    const Marks is_atom = (program.role >= role::integer) & (program.role <= role::variable);
+    // A later operand may assign a variable after an earlier one has read it.
+    const Marks may_change = gather_or(tree_.is_assigned, tree_.variable, false) & is_argument &
+                             (as_nodes(next_smaller(as_nodes(is_atom))) < gather_or(tree_.end, tree_.parent, 0));
+    is_operand_ = materialize(is_argument | ((tree_.parent_role == role::condition) & is_first));
+    is_named_ = materialize(is_operand_ & (may_change | !is_atom));
+    needs_block_ = !is_operand_ && scatter_if(fill(tree_.node.size(), false), tree_.parent, true, is_named_);
+  }
+
+  /// For each new node: the old one that it comes from, and in the low bits, which piece of that it is.
+  [[nodiscard]] Nodes pieces() const {
+    const Nodes children = child_counts(tree_);
+    const Marks is_condition = program_.role == role::condition;
+    const Marks stays = is_operand_ & !is_named_;
+    // A node is written with its binder, if it is named, and with a leaf for each operand.
+    const Nodes size =
+        cond(stays, 0, as_nodes(is_named_) + 1 + cond(takes_operands_, children, as_nodes(is_condition)));
+    const Nodes second_child = rotate(tree_.end, -1);
+    const Nodes after_test = scatter_if(fill(size.size(), 0), second_child, size, is_condition);
+    const Nodes on_entry = after_test + as_nodes(needs_block_) + cond(takes_operands_ | is_condition, 0, size);
+    const Nodes entered = scan(on_entry, std::plus{});
+    const Nodes left =
+        exclusive_scan(scatter_if(fill(size.size(), 0), tree_.postorder, size, takes_operands_), 0, std::plus{});
+    const Nodes entry = entered - on_entry + gather(left, tree_.node - tree_.depth);
+    const Nodes exit = gather(entered, tree_.end - 1) + gather(left, tree_.postorder);
+    const Nodes start =
+        cond(takes_operands_, exit, cond(is_condition, gather_or(entry, second_child, 0), entry + after_test));
+    const Nodes own = start + as_nodes(is_named_);
+    const Nodes leaf = gather_or(own, tree_.parent, 0) + 1 + sibling_index(tree_, children);
+
+    const Nodes tag = tree_.node << piece::bits;
+    Nodes all = fill(size.size() + 2 * count(is_named_) + count(needs_block_), 0);
+    all = scatter(all, cond(stays, leaf, own), tag + piece::itself);
+    all = scatter_if(all, start, tag + piece::binder, is_named_);
+    all = scatter_if(all, leaf, tag + piece::temporary, is_named_);
+    return scatter_if(all, entry + after_test, tag + piece::block, needs_block_);
+  }
+
+  [[nodiscard]] Program assembled(const Nodes& pieces) const {
+    const Marks follows_named = is_named_ & gather_or(is_named_, tree_.parent, false);
+    const Nodes depth =
+        rootfix(tree_, as_nodes((tree_.depth > 0) & !follows_named) + as_nodes(needs_block_), std::plus{});
+    const Nodes temporary = exclusive_scan(as_nodes(is_named_), as_nodes(program_.names.size()), std::plus{});
+    const auto [depths, roles, values, sources] = unzip(map(pieces, [&](const Node& tag) {
+      const Node node = tag >> piece::bits;
+      const auto is = [&](int wanted) { return (tag & ((1 << piece::bits) - 1)) == wanted; };
+      const Role added = cond(is(piece::binder), role::binder, cond(is(piece::block), role::block, role::variable));
+      return std::tuple{
+          cond(is(piece::temporary), depth[tree_.parent[node]] + 1, depth[node] - as_nodes(!is(piece::itself))),
+          cond(is(piece::itself), program_.role[node], added),
+          cond(is(piece::itself), program_.value[node], cond(is(piece::block), 0, temporary[node])),
+          program_.source[node]};
+    }));
+    return {{depths, roles, values}, sources, concat(program_.names, fill(count(is_named_), -1))};
+  }
+
+private:
+  const Program& program_;
+  Analysis tree_;
+  Marks takes_operands_, is_operand_, is_named_, needs_block_;
+};
+
+} // namespace
+
+Program flatten_expressions(const Program& program) {
+  const Flattener flattener(program);
+  return flattener.assembled(flattener.pieces());
+}
+
+} // namespace espalier::tree

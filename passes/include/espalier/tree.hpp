@@ -1,0 +1,155 @@
+// Trees as arrays. A forest is its nodes in pre-order, and `depth` says how deep each is.
+//
+// All results are lazy. A depth vector that is no forest raises `CheckError`. Work is linear unless stated.
+#pragma once
+
+#include <espalier/espalier.hpp>
+#include <espalier/tree_conversion.hpp>
+
+namespace espalier::tree {
+
+/// Numbers of nodes, where -1 is none; also depths and counts.
+using Nodes = Vector<std::int32_t>;
+using Node = Exp<std::int32_t>;
+using Here = std::source_location;
+
+/// The columns that recipes start from. Those that a program does not use cost nothing.
+struct Forest {
+  /// Checks `depths` first.
+  explicit Forest(const Nodes& depths, const char* operation = "Forest", Here at = Here::current());
+  /// For depths that are right by construction.
+  static Forest unchecked(const Nodes& depths);
+
+  /// `column`, or a `ShapeError` unless it has an element for each node.
+  template <class T> [[nodiscard]] Vector<T> fitted(const Vector<T>& column, Here at = Here::current()) const {
+    return zip_with(depth, column, [](const Node& /*depth*/, const Exp<T>& element) { return element; }, at);
+  }
+
+  Nodes depth;
+  Nodes node; ///< 0, 1, 2, ...
+  Nodes parent;
+  Nodes end;       ///< The node after each subtree. `a` is above `i` if `a < i < end[a]`.
+  Nodes postorder; ///< Each node's place when children come before their parent.
+
+private:
+  Forest() = default;
+};
+
+Nodes parents(const Nodes& depth, Here at = Here::current());
+Nodes subtree_sizes(const Nodes& depth, Here at = Here::current());
+/// Roots count as siblings of each other.
+Nodes sibling_index(const Nodes& depth, Here at = Here::current());
+/// The nearest marked proper ancestor.
+Nodes closest_ancestor(const Nodes& depth, const Vector<bool>& marked, Here at = Here::current());
+/// For each pair, whether the first is a proper ancestor of the second. False if either is -1.
+Vector<bool> is_ancestor(const Nodes& depth, const Nodes& above, const Nodes& below, Here at = Here::current());
+/// The nodes grouped by `closest_ancestor`, where a root counts as its own, in order of first appearance.
+Vector<Nodes> group_by_ancestor(const Nodes& depth, const Vector<bool>& marked, Here at = Here::current());
+
+// The same on a `Forest`, whose work they share.
+Nodes child_counts(const Forest& forest);
+Nodes sibling_index(const Forest& forest, const Nodes& child_counts);
+Nodes closest_ancestor(const Forest& forest, const Vector<bool>& marked);
+/// How many nodes are marked on the path from each node's root down to itself.
+Nodes marks_on_path(const Forest& forest, const Vector<bool>& marked);
+/// Whether a proper ancestor is marked.
+Vector<bool> is_below(const Forest& forest, const Vector<bool>& marked);
+
+/// Subtraction undoes these sums exactly.
+template <class T, class F>
+concept IntegerSum = std::is_integral_v<T> && !std::is_same_v<T, bool> &&
+                     (std::is_same_v<F, std::plus<>> || std::is_same_v<F, std::plus<T>>);
+
+/// For each node, `op` over the path from its root down to itself. Work O(n log height), or O(n) for `std::plus` on
+/// integers.
+template <class T, class F> Vector<T> rootfix(const Forest& forest, const Vector<T>& values, F op) {
+  if constexpr (IntegerSum<T, F>) {
+    // Before a node opens, all earlier ones have closed, except its ancestors.
+    const Vector<T> closed = exclusive_scan(scatter(fill(values.size(), Exp<T>()), forest.postorder, values), 0, op);
+    return scan(values, op) - gather(closed, forest.node - forest.depth);
+  } else {
+    using Paths =
+        std::tuple<Vector<T>, Nodes>; // The fold of a path that ends at each node, and the node above that path.
+    const auto doubled = [&](const Paths& paths) {
+      const Vector<T>& totals = std::get<0>(paths);
+      const Nodes& above = std::get<1>(paths);
+      const auto extend = [&](const Exp<T>& total, const Node& top) {
+        return cond(top < 0, total, Exp<T>(detail::call(op, totals[top], total)));
+      };
+      return Paths{zip_with(totals, above, extend), gather_or(above, above, -1)};
+    };
+    const auto is_short = [](const Paths& paths) { return any(std::get<1>(paths) >= 0); };
+    return std::get<0>(while_loop(Paths{values, forest.parent}, is_short, doubled));
+  }
+}
+
+/// `op` over aligned runs of `values`: the run of `width`, a power of two, from `first` is at `2 * first + width - 1`.
+template <class T, class F> Vector<T> aligned_folds(const Vector<T>& values, F op) {
+  using Level = std::tuple<Vector<T>, Index>;
+  const auto join = [&](const Level& level) {
+    const auto& [folds, width] = level;
+    const auto at = iota(values.size() / (2 * width)) * (4 * width) + (2 * width - 1);
+    return Level{scatter(folds, at, zip_with(gather(folds, at - width), gather(folds, at + width), op)), 2 * width};
+  };
+  const auto has_pairs = [&](const Level& level) { return 2 * std::get<1>(level) <= values.size(); };
+  return std::get<0>(while_loop(Level{gather(values, iota(2 * values.size()) >> 1), 1}, has_pairs, join));
+}
+
+/// For each node, `op` over its subtree in pre-order. A node costs the logarithm of its subtree's size, or O(1) for
+/// `std::plus` on integers.
+template <class T, class F> Vector<T> leaffix(const Forest& forest, const Vector<T>& values, F op) {
+  if constexpr (IntegerSum<T, F>) {
+    const Vector<T> sums = scan(values, op);
+    return gather(sums, forest.end - 1) - sums + values;
+  } else {
+    using Prefix = std::tuple<Exp<T>, Index>; // A fold, and where it stops.
+    const Vector<T> folds = aligned_folds(values, op);
+    return zip_with(values, forest.node, forest.end, [&](const Exp<T>& own, const Node& node, const Node& end) {
+      const auto extend = [&](const Prefix& prefix) {
+        const auto& [total, next] = prefix;
+        const Index width = min(next & -next, bit_floor(end - next));
+        return Prefix{detail::call(op, total, folds[2 * next + width - 1]), next + width};
+      };
+      return std::get<0>(
+          while_loop(Prefix{own, node + 1}, [&](const Prefix& prefix) { return std::get<1>(prefix) < end; }, extend));
+    });
+  }
+}
+
+template <class T, class F>
+Vector<T> rootfix(const Nodes& depth, const Vector<T>& values, F op, Here at = Here::current()) {
+  const Forest forest(depth, "rootfix", at);
+  return rootfix(forest, forest.fitted(values, at), op);
+}
+
+template <class T, class F>
+Vector<T> leaffix(const Nodes& depth, const Vector<T>& values, F op, Here at = Here::current()) {
+  const Forest forest(depth, "leaffix", at);
+  return leaffix(forest, forest.fitted(values, at), op);
+}
+
+/// A new forest. Any column of the old one follows by `gather(column, source)`.
+struct Edit {
+  Nodes depth;
+  Nodes source;
+  Vector<bool> added; ///< Wrappers, and leaves that were left behind.
+};
+
+/// Without the marked subtrees.
+Edit remove(const Nodes& depth, const Vector<bool>& marked, Here at = Here::current());
+/// A marked node's children take its place.
+Edit splice(const Nodes& depth, const Vector<bool>& marked, Here at = Here::current());
+/// A new parent above each marked node, with that node as its source.
+Edit wrap(const Nodes& depth, const Vector<bool>& marked, Here at = Here::current());
+/// Each marked node that is not a root becomes one, and leaves a leaf behind. Trees are in the old order of their
+/// roots.
+Edit lift(const Nodes& depth, const Vector<bool>& marked, Here at = Here::current());
+
+/// A row for each node and a column for each depth. A node's row, zeros aside, starts those of its descendants.
+Matrix<std::int32_t> coordinates(const Nodes& depth, Here at = Here::current());
+Matrix<std::int32_t> parent_coordinates(const Matrix<std::int32_t>& coordinates);
+/// Work O(nodes × marked × height).
+Nodes closest_ancestor_by_coordinates(const Matrix<std::int32_t>& coordinates, const Vector<bool>& marked,
+                                      Here at = Here::current());
+
+} // namespace espalier::tree

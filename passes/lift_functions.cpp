@@ -1,0 +1,183 @@
+// Function lifting. Each old node is rewritten, new ones are listed beside the old ones that they belong to, and a
+// stable sort by tree and place puts them all in order.
+#include "captures.hpp"
+
+namespace espalier::tree {
+namespace {
+
+/// A node of the result: its key in the sort, then its depth, role, value and source.
+using Piece = std::tuple<std::int64_t, std::int32_t, std::uint8_t, std::int64_t, std::int32_t>;
+using Pieces = Vector<Piece>;
+
+enum class Slot : std::uint8_t { before, itself, after };
+
+/// Where a piece goes: in which tree, beside which old node, and at what depth that node is there.
+struct Place {
+  Node tree, node, depth;
+};
+
+class Lifter {
+public:
+  Lifter(const Program& program, const Language& language)
+      : program_(program), language_(language), tree_(program), captures_(program, tree_),
+        functions_(captures_.functions), first_function_(as_nodes(program.names.size())),
+        first_parameter_(first_function_ + functions_.outside),
+        first_temporary_(first_parameter_ + as_nodes(captures_.captured.items.size())),
+        is_boxed_(materialize(gather_or(captures_.is_boxed, tree_.variable, false))),
+        early_(as_nodes(where(captures_.is_early))) {
+    const Marks deepens = is_boxed_ & (program.role == role::binder);
+    const Nodes depth = tree_.depth + marks_on_path(tree_, deepens) - as_nodes(deepens);
+    depth_ = depth - gather_or(gather(depth, functions_.nodes) - 1, functions_.owner, 0);
+    // A function follows the global function that it was in, and precedes any other root, which may call it at once.
+    const Nodes root = scan(cond(tree_.depth == 0, tree_.node, 0), max);
+    const Nodes root_key = map(root, [&](const Node& node) {
+      const auto defines_function = program.role[node] == role::binder && program.role[node + 1] == role::function;
+      return cond(defines_function, 2 * node, 2 * tree_.end[node] - 1);
+    });
+    tree_key_ =
+        cond(functions_.owner == functions_.outside, root_key, 2 * gather_or(functions_.nodes, functions_.owner, 0));
+  }
+
+  [[nodiscard]] Program lifted() const {
+    const Pieces added =
+        materialize(concat(materialize(concat(for_functions(), for_boxed_uses())), for_boxed_binders()));
+    const Pieces all = materialize(concat(materialize(rewritten()), added));
+    const auto [keys, depth, roles, value, source] = unzip(gather(all, grade(std::get<0>(unzip(all)))));
+    const Nodes function_names = map(functions_.nodes, [&](const Node& node) {
+      return cond(tree_.parent_role[node] == role::binder, program_.names[tree_.variable[node - 1]], -1);
+    });
+    const Nodes names =
+        concat(concat(function_names, gather(program_.names, captures_.captured.items)), fill(early_.size(), -1));
+    return {{depth, roles, value}, source, concat(program_.names, names)};
+  }
+
+private:
+  [[nodiscard]] Place place(const Node& node) const { return {tree_key_[node], node, depth_[node]}; }
+  /// At the root of the tree that the function at `function` becomes.
+  static Place in_own_tree(const Node& function, const Node& node) { return {2 * function, node, 0}; }
+
+  [[nodiscard]] Exp<Piece> piece(const Place& at, Slot slot, const Node& deeper, const Role& kind,
+                                 const Index& value) const {
+    const Index key = (cast<std::int64_t>(at.tree) << 32) + (4 * at.node + static_cast<int>(slot));
+    return std::tuple{key, at.depth + deeper, kind, value, program_.source[at.node]};
+  }
+
+  /// The pieces that `make` gives for each node in turn.
+  template <class Make> static Pieces each(const Nodes& nodes, Make make) {
+    const auto count = static_cast<std::int64_t>(std::tuple_size_v<std::invoke_result_t<Make, Node>>);
+    return generate(count * nodes.size(), [&](const Index& k) {
+      const auto made = make(nodes[k / count]);
+      Exp<Piece> chosen = made[0];
+      for (std::size_t other = 1; other < made.size(); ++other) chosen = cond(k % count == other, made[other], chosen);
+      return chosen;
+    });
+  }
+
+  /// The number by which the code at `node` knows a local variable.
+  [[nodiscard]] Node seen_from(const Node& node, const Node& variable) const {
+    const Node owner = functions_.owner[node];
+    return cond(owner == functions_.home[variable], variable, first_parameter_ + captures_.place_of(owner, variable));
+  }
+
+  [[nodiscard]] Nodes new_variables() const {
+    const Nodes direct =
+        cond(captures_.callee < 0, iota<std::int32_t>(first_function_), first_function_ + captures_.callee);
+    const Nodes binds = scatter(direct, early_, first_temporary_ + iota<std::int32_t>(early_.size()));
+    const Nodes numbers = cond(program_.role == role::binder, gather_or(binds, tree_.variable, -1),
+                               gather_or(direct, tree_.variable, -1));
+    const Nodes& outer = captures_.outer_uses;
+    return scatter(numbers, outer, map(outer, [&](const Node& node) { return seen_from(node, tree_.variable[node]); }));
+  }
+
+  [[nodiscard]] Pieces rewritten() const {
+    return zip_with(tree_.node, program_.role, program_.value, new_variables(),
+                    [&](const Node& node, const Role& own, const Index& value, const Node& variable) {
+                      const auto names_direct =
+                          (own == role::binder) & (variable >= first_function_) & (variable < first_parameter_);
+                      const auto moves = names_direct | captures_.is_inner[node];
+                      const Place at{cond(moves, 2 * (node + as_nodes(names_direct)), tree_key_[node]), node,
+                                     cond(moves, as_nodes(!names_direct), depth_[node])};
+                      const auto sets_box = is_boxed_[node] & (own == role::assignment);
+                      return piece(at, Slot::itself, as_nodes(is_boxed_[node] & (own == role::variable)),
+                                   cond(sets_box, role::operation, own),
+                                   cond(sets_box, language_.set_box, cond(variable < 0, value, variable)));
+                    });
+  }
+
+  [[nodiscard]] Pieces for_functions() const {
+    const Lists& captured = captures_.captured;
+    const Nodes closures = compact(functions_.nodes, !captures_.is_direct);
+    const auto captures = [&](const Node& node) { return captured.sizes()[functions_.number[node]] > 0; };
+    const Pieces partials = each(filter(closures, captures), [&](const Node& node) {
+      return std::array{piece(place(node), Slot::before, 0, role::operation, language_.partial)};
+    });
+    const Pieces names = each(closures, [&](const Node& node) {
+      const Node name = first_function_ + functions_.number[node];
+      return std::array{piece(place(node), Slot::itself, as_nodes(captures(node)), role::variable, name),
+                        piece(in_own_tree(node, node), Slot::before, 0, role::binder, name)};
+    });
+    const Pieces parameters = expand(
+        functions_.nodes, [&](const Node& node) { return captured.sizes()[functions_.number[node]]; },
+        [&](const Node& node, const Index& k) {
+          return piece(in_own_tree(node, node), Slot::after, 2, role::binder,
+                       first_parameter_ + captured.first[functions_.number[node]] + k);
+        });
+    const Pieces arguments =
+        zip_with(captures_.argument_site, captures_.argument_variable, [&](const Node& site, const Node& variable) {
+          return piece(place(site), Slot::after, as_nodes(captures_.is_inner[site]), role::variable,
+                       seen_from(site, variable));
+        });
+    return concat(concat(materialize(partials), materialize(names)),
+                  concat(materialize(parameters), materialize(arguments)));
+  }
+
+  [[nodiscard]] Pieces for_boxed_uses() const {
+    return materialize(each(compact(tree_.node, is_boxed_ & is_use(program_.role)), [&](const Node& node) {
+      return std::array{cond(
+          program_.role[node] == role::variable, piece(place(node), Slot::before, 0, role::operation, language_.unbox),
+          piece(place(node), Slot::after, 1, role::variable, seen_from(node, tree_.variable[node])))};
+    }));
+  }
+
+  // An early variable gets its box as its block starts, and a parameter as its function does.
+  [[nodiscard]] Pieces for_boxed_binders() const {
+    const Nodes binders = compact(tree_.binder, captures_.is_boxed & !captures_.is_early);
+    const auto [parameters, others] =
+        partition(binders, [&](const Node& node) { return tree_.parent_role[node] == role::function; });
+    const Nodes body = as_nodes(next_smaller(as_nodes(program_.role == role::binder)));
+    const Pieces boxes = each(others, [&](const Node& node) {
+      return std::array{piece(place(node), Slot::after, 1, role::operation, language_.box)};
+    });
+    const Pieces prologues = each(parameters, [&](const Node& node) {
+      const Place at = place(body[node] - 1);
+      return std::array{piece(at, Slot::after, 0, role::assignment, tree_.variable[node]),
+                        piece(at, Slot::after, 1, role::operation, language_.box),
+                        piece(at, Slot::after, 2, role::variable, tree_.variable[node])};
+    });
+    const Pieces early = each(gather(tree_.binder, early_), [&](const Node& node) {
+      const Place block = place(tree_.parent[node]);
+      return std::array{piece(block, Slot::after, 1, role::binder, tree_.variable[node]),
+                        piece(block, Slot::after, 2, role::operation, language_.box),
+                        piece(block, Slot::after, 3, role::integer, 0),
+                        piece(place(node), Slot::after, 1, role::operation, language_.set_box),
+                        piece(place(node), Slot::after, 2, role::variable, tree_.variable[node])};
+    });
+    return materialize(concat(concat(materialize(boxes), materialize(prologues)), materialize(early)));
+  }
+
+  const Program& program_;
+  const Language& language_;
+  Analysis tree_;
+  Captures captures_;
+  const Functions& functions_;
+  Node first_function_, first_parameter_, first_temporary_; ///< Of the new variables.
+  Marks is_boxed_;                                          ///< By node.
+  Nodes early_;                                             ///< Variables.
+  Nodes depth_, tree_key_;                                  ///< By node, in the tree of its owner.
+};
+
+} // namespace
+
+Program lift_functions(const Program& program, const Language& language) { return Lifter(program, language).lifted(); }
+
+} // namespace espalier::tree

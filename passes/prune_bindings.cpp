@@ -1,0 +1,65 @@
+// The removal of dead bindings.
+#include "reach.hpp"
+
+namespace espalier::tree {
+namespace {
+
+/// Whether running a node, its children aside, can fail or be noticed.
+Marks has_effect(const Program& program, const Analysis& tree, const Language& language) {
+  using enum Operator::Failure;
+  const Nodes operators = operators_named(cond(program.role == role::operation, program.value, -1), language);
+  const auto has = [&](const std::function<bool(const Operator&)>& property) {
+    return operator_has(operators, language, property);
+  };
+  const Nodes operands = child_counts(tree);
+  const Marks fits = ((operands == 0) & has([](const Operator& each) { return each.identity.has_value(); })) |
+                     ((operands == 1) & has([](const Operator& each) { return bool{each.unary}; })) |
+                     ((operands == 2) & has([](const Operator& each) { return bool{each.binary}; })) |
+                     ((operands > 2) & has(&Operator::is_variadic));
+  const Marks is_safe = fits & has([](const Operator& each) { return each.failure != sometimes; });
+  const Marks needs_numbers = has([](const Operator& each) { return each.failure == on_other_types; });
+  const Marks is_bad_operand =
+      gather_or(needs_numbers, tree.parent, false) & (program.role != role::integer) & !has(&Operator::gives_number);
+  const Nodes defined_from =
+      cond(tree.is_local, 0, cond(tree.is_assigned, INT32_MAX, gather_or(tree.end, tree.binder, INT32_MAX)));
+  const Marks is_undefined = (program.role == role::variable) & (gather_or(defined_from, tree.variable, 0) > tree.node);
+  return is_any(program.role, role::other, role::call, role::assignment) |
+         ((program.role == role::operation) & !is_safe) | is_bad_operand | is_undefined;
+}
+
+/// Whether a subtree holds an effect that is not inside one of its functions. An effect counts as just outside the
+/// function that it is in, so it is the next smaller of all that have as many functions above them.
+Marks holds_effect(const Program& program, const Analysis& tree, const Marks& effects) {
+  const Marks is_function = program.role == role::function;
+  const Nodes functions_above = marks_on_path(tree, is_function) - as_nodes(is_function);
+  return next_smaller(2 * functions_above - as_nodes(effects)) < tree.end;
+}
+
+Program without_needless_blocks(const Program& program) {
+  const Forest forest = Forest::unchecked(program.depth);
+  const Marks has_one_child = (forest.end > forest.node + 1) & (rotate(forest.end, -1) == forest.end);
+  const Marks goes = is_block(program.role) & has_one_child & (rotate(program.role, -1) != role::binder);
+  Program next = program;
+  next.depth = program.depth - marks_on_path(forest, goes);
+  return keeping(next, !goes);
+}
+
+} // namespace
+
+// A use keeps its variable alive if the closest removable binder above it is alive, or if there is none.
+Program prune_bindings(const Program& program, const Language& language) {
+  const Analysis tree(program);
+  const Marks is_removable = (program.role == role::binder) & is_block(tree.parent_role) &
+                             !holds_effect(program, tree, has_effect(program, tree, language));
+  const Node always = as_nodes(program.names.size());
+  const Nodes user = gather_or(tree.variable, closest_ancestor(tree, is_removable), always);
+  const Marks matters =
+      is_use(program.role) & gather_or(gather_or(is_removable, tree.binder, false), tree.variable, false);
+  const auto [from, to] = unzip(compact(zip(user, tree.variable), matters));
+  const Reached alive = reach(Lists::from_pairs(from, to, always + 1), vector_of(always), vector_of(-1));
+  const Marks is_dead =
+      is_removable & !gather_or(scatter(fill(always, false), alive.vertex, true), tree.variable, false);
+  return without_needless_blocks(keeping(program, !(is_dead | is_below(tree, is_dead))));
+}
+
+} // namespace espalier::tree

@@ -1,0 +1,41 @@
+// Follows the references between variables and functions, which form a graph and no tree.
+#pragma once
+
+#include "analysis.hpp"
+
+namespace espalier::tree {
+
+/// Items in numbered lists. List `k` is `items` from `first[k]` up to `first[k + 1]`.
+struct Lists {
+  /// Puts each value in the list that its key names, in order.
+  static Lists from_pairs(const Nodes& keys, const Nodes& values, const Index& count);
+
+  [[nodiscard]] Nodes sizes() const { return drop(first, 1) - take(first, first.size() - 1); }
+
+  Nodes first, items;
+};
+
+/// Pairs of a search's start and a vertex that it reached, in the order of the searches.
+struct Reached {
+  Nodes start, vertex;
+};
+
+/// Searches from each start, never entering its barrier. `edges` lists where each vertex leads. A path can be as long
+/// as the program, so this is one sequential loop, whose work is the edges that it crosses.
+Reached reach(const Lists& edges, const Nodes& starts, const Nodes& barriers);
+
+/// Numbers the marked functions. The number after the last stands for the code outside them all.
+struct Functions {
+  Functions(const Analysis& tree, const Marks& marked);
+
+  /// For each function, the variables that it needs from outside, rising. Function `users[k]` needs what `used[k]`
+  /// needs, where that is a variable's number, or a function's after all of those.
+  [[nodiscard]] Lists needs(const Nodes& used, const Nodes& users) const;
+
+  Nodes nodes;
+  Node outside;
+  Nodes number, owner; ///< For each node: its own if it is marked, and that of the closest one above it.
+  Nodes home;          ///< For each variable: the owner of its binder.
+};
+
+} // namespace espalier::tree

@@ -1,0 +1,177 @@
+// Finds each key's nearest smaller one, a block at a time.
+//
+// A block answers from its own keys where it can. The keys that it cannot answer only fall, so their answers only
+// recede, and one cursor finds them all in the pyramid of minima.
+#include "routines.hpp"
+#include "threads.hpp"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cstring>
+
+namespace espalier::detail {
+namespace {
+
+constexpr int fan_out = NearestCall::fan_out;
+constexpr int block_levels = 3;
+constexpr std::int64_t block_size = std::int64_t{1} << (block_levels * NearestCall::fan_out_bits);
+constexpr std::int64_t smallest_parallel_count = 8 * block_size;
+
+/// `Step` is 1 or -1. Places count in that direction, and `position` turns one into a position in memory.
+template <class Key, class Position, int Step> class Search {
+public:
+  Search(const NearestCall& call, Pool& pool)
+      : call_(call), origin_(Step > 0 ? 0 : call.count - 1), keys_(std::bit_cast<const Key*>(call.keys) + origin_),
+        results_(std::bit_cast<Position*>(call.positions) + origin_),
+        flip_(static_cast<Key>(call.bias()) ^ std::numeric_limits<Key>::min()),
+        memory_(pool.allocate(call.start_of_level(call.levels), sizeof(Key))) {
+    for (int level = 0; level < call.levels; ++level)
+      levels_.push_back(reinterpret_cast<Key*>(memory_.data()) + call.start_of_level(level));
+  }
+
+  void run(int threads) {
+    const std::int64_t blocks = divide_up(call_.count, block_size);
+    const std::int64_t per_task = divide_up(blocks, std::int64_t{16} * threads);
+    const auto each_block = [&](const auto& work) {
+      for_each_task(threads, divide_up(blocks, per_task), [&](int, std::int64_t task) {
+        for (std::int64_t block = task * per_task; block < std::min(blocks, (task + 1) * per_task); ++block)
+          work(block * block_size, std::min(call_.count, (block + 1) * block_size));
+      });
+    };
+    each_block([&](std::int64_t begin, std::int64_t end) { summarize(begin, end, 1, block_levels + 1); });
+    summarize(0, blocks, block_levels + 1, call_.levels);
+    each_block([&](std::int64_t begin, std::int64_t end) {
+      if (!by_table(begin, end)) by_stack(begin, end);
+    });
+  }
+
+private:
+  [[nodiscard]] Key key(std::int64_t place) const { return keys_[Step * place] ^ flip_; }
+  [[nodiscard]] Key entry(int level, std::int64_t place) const {
+    return level == 0 ? key(place) : levels_[to_bits(level)][place];
+  }
+  [[nodiscard]] Position position(std::int64_t place) const { return static_cast<Position>(origin_ + (Step * place)); }
+  [[nodiscard]] bool will_do(Key other, Key own) const {
+    return other < own || (other == own && call_.traits.or_equal);
+  }
+
+  [[nodiscard]] Key least_key_from(std::int64_t first) const {
+    const Key* group = keys_ + (Step > 0 ? first : 1 - fan_out - first);
+    Key least = std::numeric_limits<Key>::max();
+#pragma omp simd reduction(min : least)
+    for (int k = 0; k < fan_out; ++k) least = std::min<Key>(least, group[k] ^ flip_);
+    return least;
+  }
+
+  /// Fills the levels from `first` up to `last`, above a range of the level below them.
+  void summarize(std::int64_t begin, std::int64_t end, int first, int last) {
+    for (int level = first; level < std::min(last, call_.levels);
+         ++level, begin /= fan_out, end = divide_up(end, fan_out)) {
+      Key* above = levels_[to_bits(level)];
+      std::int64_t place = begin;
+      for (; level == 1 && place + fan_out <= end; place += fan_out) above[place / fan_out] = least_key_from(place);
+      for (; place < end; place += fan_out) {
+        Key least = entry(level - 1, place);
+        for (std::int64_t k = place + 1; k < std::min(place + fan_out, end); ++k)
+          least = std::min(least, entry(level - 1, k));
+        above[place / fan_out] = least;
+      }
+    }
+  }
+
+  /// The last place, up to `cursor`, whose key will do for `own`, or -1.
+  [[nodiscard]] std::int64_t recede(std::int64_t cursor, Key own) const {
+    for (int level = 0; cursor >= 0;) {
+      if (will_do(entry(level, cursor), own)) {
+        if (level-- == 0) break;
+        cursor = (cursor * fan_out) + fan_out - 1;
+      } else if (cursor % fan_out == 0) {
+        cursor = (cursor / fan_out) - 1;
+        ++level;
+      } else {
+        --cursor;
+      }
+    }
+    return cursor;
+  }
+
+  /// Keeps the answer for every key from the lowest so far to a little above the last. That takes no branch where keys
+  /// rise slowly, as a tree's depths do. Gives up on keys that are far apart.
+  bool by_table(std::int64_t begin, std::int64_t end) {
+    constexpr Bits reach = 32 / sizeof(Position);
+    constexpr Bits values = 2 * block_size;
+    std::array<Position, values + reach + 1> table;
+    const int top = std::min(block_levels, call_.levels - 1);
+    const auto least = static_cast<Bits>(entry(top, begin / block_size));
+    const auto value_at = [&, keys = keys_, flip = flip_](std::int64_t place) {
+      return static_cast<Bits>(keys[Step * place] ^ flip) - least;
+    };
+    Position* const results = results_;
+    Position* const above = table.data() + (call_.traits.or_equal ? 0 : 1);
+    Position here = position(begin);
+    Bits lowest = values;
+    Bits last = 0;
+    Bits effort = 0;
+    for (std::int64_t place = begin, cursor = begin - 1; place < end; ++place) {
+      const Bits value = value_at(place);
+      if (value >= values) [[unlikely]]
+        return false;
+      if (value < lowest) [[unlikely]] {
+        cursor = recede(cursor, key(place));
+        table[lowest = value] = position(cursor);
+      } else if (value >= last + reach) [[unlikely]] {
+        if ((effort += value - last) > 16 * block_size) return false;
+        std::fill(&table[last + reach], &table[value + 1], position(place - 1));
+      }
+      results[Step * place] = table[value];
+      for (Bits k = 0; k < reach; ++k) above[value + k] = here;
+      here = static_cast<Position>(static_cast<Bits>(here) + static_cast<Bits>(Step));
+      last = value;
+    }
+    return true;
+  }
+
+  void by_stack(std::int64_t begin, std::int64_t end) {
+    std::array<Key, block_size> keys;
+    std::array<Position, block_size> positions;
+    std::size_t height = 0;
+    for (std::int64_t place = begin, cursor = begin - 1; place < end; ++place) {
+      const Key own = key(place);
+      while (height > 0 && !will_do(keys[height - 1], own)) --height;
+      if (height == 0) cursor = recede(cursor, own);
+      results_[Step * place] = height == 0 ? position(cursor) : positions[height - 1];
+      keys[height] = own;
+      positions[height++] = position(place);
+    }
+  }
+
+  const NearestCall& call_;
+  std::int64_t origin_;
+  const Key* keys_;
+  Position* results_;
+  Key flip_; ///< Puts the keys in signed order, which is what SSE2 compares.
+  Buffer memory_;
+  std::vector<Key*> levels_;
+};
+
+template <class Key, class Position> void search(const NearestCall& call, Pool& pool, int threads) {
+  if (call.traits.from_right) {
+    Search<Key, Position, -1>(call, pool).run(threads);
+  } else {
+    Search<Key, Position, 1>(call, pool).run(threads);
+  }
+}
+
+template <class Key> constexpr std::array searches{search<Key, std::int32_t>, search<Key, std::int64_t>};
+
+} // namespace
+
+void nearest_on_cpu(const NearestCall& call, Pool& pool, int requested_threads) {
+  if (call.count == 0) return;
+  const auto& by_position = size_of(call.traits.type) == 4 ? searches<std::int32_t> : searches<std::int64_t>;
+  by_position[call.traits.payload_bytes == 4 ? 0 : 1](
+      call, pool, call.count < smallest_parallel_count ? 1 : usable_threads(requested_threads));
+}
+
+} // namespace espalier::detail

@@ -1,0 +1,63 @@
+;; Programs that a careless pass would change.
+(define (show x) (write x) (newline))
+(define (attempt thunk) (call/cc (lambda (k) (with-exception-handler (lambda (e) (k 'raised)) thunk))))
+
+;; Shadowed operators and syntax
+(show (let ((+ *) (if list)) (if (+ 2 3) (when #t 1) (or #f 2))))
+(show (let ((lambda 1) (let 2) (quote -) (else #f)) (cond (else 0) ((quote lambda let)))))
+(show (let loop ((x 1)) (if (< x 3) (let loop ((y (loop (+ x 1)))) (* y 2)) x)))
+(show (let ((t 5)) (or #f t)))
+(define (time parent) (* parent 2))
+(show (time 4))
+(show (let ((|a b| 1) (|c| 2) (größe 3)) ((lambda () (+ |a b| c größe)))))
+
+;; What must stay unfolded
+(show (list (+ 9223372036854775807 1) (- -9223372036854775808) (quotient -9223372036854775808 -1) (* 3037000500 3037000500)))
+(show (list (remainder -9223372036854775808 -1) (abs -9223372036854775808) (/ 1 3) (/ 6 4) (+ 1 2.5) (* 1/2 4) (+ #x10 1)))
+(show (attempt (lambda () (let ((unused (quotient 1 0))) 'fine))))
+(show (attempt (lambda () (let ((unused (+ 1 "a"))) 'fine))))
+(show (attempt (lambda () (let ((unused never-defined)) 'fine))))
+(show (attempt (lambda () (< 2 1 'a))))
+(show (if #t 'fine (modulo 1 0)))
+(show (let* ((s "text") (same s)) (eq? s same)))
+
+;; What must stay where it is
+(show (+ 1 (if (null? (list)) 1 (car '()))))
+(show (and #f (begin (show 'never) 1)))
+(show (procedure? (lambda () (list (show 'never)))))
+(show (call-with-values (lambda () (values 1 (+ 1 1))) list))
+(show (let ((count 0) (again #f))
+        (let ((x (+ 1 (call/cc (lambda (k) (set! again k) 0)))))
+          (set! count (+ count 1))
+          (if (< x 3) (again x) count))))
+
+;; Captures
+(show (let ((x 1)) (let ((f (lambda () x))) (let ((x 2)) (let ((g (lambda () (+ x (f))))) (let ((x 30)) (+ x (g))))))))
+(show (let ((f (lambda (x) x))) (let ((k 1)) (let ((g (lambda () k))) (list (eq? f f) (eq? g g))))))
+(show (letrec* ((early (lambda () late)) (all (list early)) (late (list 7))) ((car all))))
+(show (letrec ((even (lambda (n) (or (= n 0) (odd (- n 1))))) (odd (lambda (n) (and (> n 0) (even (- n 1)))))) (map even '(3 4))))
+(show (let ((k (list 1))) (list ((lambda all (cons k all)) 2 3) ((lambda (a . rest) (list k a rest)) 4))))
+(show ((lambda (a . rest) ((lambda () (set! rest (cons a rest)) (set! a 0))) (list a rest)) 1 2))
+(show (let ((f (lambda () 1))) (let ((g (lambda () (f)))) (set! f (lambda () 2)) (g))))
+(show (let collect ((i 0) (all '()))
+        (if (= i 3)
+            (map (lambda (f) (f)) all)
+            (collect (+ i 1) (cons (lambda () (set! i (* i 10)) i) all)))))
+
+;; The system's names, defined again
+(define (before) (max 1 2))
+(define (max a b) 'mine)
+(show (list (before) (max 1 2)))
+(define length (let ((step (car '(2)))) (lambda (x) (if (null? x) 0 (+ step (length (cdr x)))))))
+(show (length '(a b c)))
+(begin (define (first-of x) (list-head x 1)) (define (list-head x n) 'own))
+(show (first-of '(1 2)))
+(define (box x) 'no-box)
+(define (append . x) 'no-append)
+(define %partial 0)
+(show (let ((n 0)) (for-each (lambda (k) (set! n (+ n k))) '(1 2 3)) (list n (box 1) %partial)))
+(define twice 1)
+(show twice)
+(define twice 2)
+(show twice)
+(show '(#\( #\space "a\"b;" #(1 2) (a . b) 'c `(d ,e ,@f) |x y| #vu8(1)))

@@ -1,0 +1,192 @@
+"""espalier-tree on files as people save them, on malformed ones, and on very large ones.
+
+Usage: tree_command_test.py ESPALIER-TREE LARGEST-TREE
+"""
+
+import json
+import resource
+import subprocess
+import sys
+import tempfile
+import unittest
+from pathlib import Path
+
+COMMAND, LARGEST = sys.argv.pop(1), int(sys.argv.pop(1))
+
+
+def attempt(content, *options, name="input.scm"):
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, name).write_bytes(content if isinstance(content, bytes) else content.encode())
+        return subprocess.run([COMMAND, *options, name], cwd=folder, capture_output=True, encoding="utf-8", check=False)
+
+
+class Case(unittest.TestCase):
+    def output(self, content, *options, **where):
+        done = attempt(content, *options, **where)
+        self.assertEqual((done.returncode, done.stderr), (0, ""))
+        return done.stdout
+
+    def refuses(self, content, message, *options, **where):
+        with self.subTest(content=content[:50]):
+            done = attempt(content, *options, **where)
+            self.assertIn(message, done.stderr)
+            self.assertGreater(done.returncode, 0)
+            self.assertEqual(done.stdout, "")
+
+
+class Outputs(Case):
+    def test_table(self):
+        table = self.output('(f (g "a\tb") x)', "--mark", "g", "--columns", "parent,size,sibling,coordinates,ancestor,group")
+        self.assertEqual(
+            [line.split("\t") for line in table.splitlines()],
+            [
+                ["node", "depth", "kind", "text", "parent", "size", "sibling", "coordinates", "ancestor", "group"],
+                ["0", "0", "list", "", "-1", "6", "0", "1", "-1", "0"],
+                ["1", "1", "symbol", "f", "0", "1", "0", "1.1", "-1", "1"],
+                ["2", "1", "list", "", "0", "3", "1", "1.2", "-1", "1"],
+                ["3", "2", "symbol", "g", "2", "1", "0", "1.2.1", "2", "2"],
+                ["4", "2", "string", '"a\\tb"', "2", "1", "1", "1.2.2", "2", "2"],
+                ["5", "1", "symbol", "x", "0", "1", "2", "1.3", "-1", "1"],
+            ],
+        )
+
+    def test_table_of_a_program(self):
+        table = self.output("(lambda (x) (+ x (* 2 3)))", "--passes", "fold", "--mark", "lambda", "--columns", "ancestor")
+        self.assertEqual(table.splitlines()[3:], ["2\t1\toperation\t+\t0", "3\t2\tvariable\tx\t0", "4\t2\tinteger\t6\t0"])
+
+    def test_text_stays_text_in_graphviz(self):
+        dot = self.output('("a\\"]; &lt;\n" b)', "--output", "dot", "--mark", "symbol")
+        self.assertIn('n1 [label="string\\n\\"a\\\\\\"]; &amp;lt;\\n\\""];\n  n0 -> n1;', dot)
+        self.assertIn('n2 [label="symbol\\nb", style=filled];', dot)
+
+    def test_edits(self):
+        text = "(a (note 1 (note 2)) 'b . c)"
+        for passes, wanted in [
+            ("remove:note", "(a 'b . c)\n"),
+            ("splice:note", "(a note 1 note 2 'b . c)\n"),
+            ("wrap:number,remove:quote", "(a (note (1) (note (2))) . c)\n"),
+            ("lift:note", "(a tree-1 'b . c)\n(note 1 tree-2)\n(note 2)\n"),
+            ("remove:symbol", "((1 (2)) ())\n"),
+        ]:
+            self.assertEqual(self.output(text, "--passes", passes), wanted)
+
+    def test_json(self):
+        value = {"é\"\n": [1.5e3, None, True, {"secret": "\ud83d\ude00\\"}, [], {}], "secret": [10**30]}
+        text = json.dumps(value)
+
+        def edited(passes):
+            return json.loads(self.output(text, "--passes", passes, name="a.json"))
+
+        self.assertEqual(json.loads(self.output(text, name="a.JSON")), json.loads(text))
+        self.assertEqual(edited("remove:secret"), {"é\"\n": [1500, None, True, {}, [], {}]})
+        self.assertEqual(edited("lift:secret")[0]["secret"], {"$ref": "#/2"})
+        self.assertEqual(edited("wrap:secret")["secret"], [[10**30]])
+        self.assertEqual(list(edited("splice:array")), ["0", "1", "2", "3", "4", "5"])
+        self.assertEqual(self.output("1e999", "--read", "json"), "1e999\n")
+
+    def test_plan_and_time_leave_the_output_alone(self):
+        done = attempt("(+ 1 2)", "--passes", "fold", "--explain", "--time")
+        self.assertEqual(done.stdout, "3\n")
+        self.assertRegex(done.stderr, r"(?s)kernels.*nearest smaller.*compile \d+\.\d ms, run")
+
+
+class Files(Case):
+    def test_as_people_save_them(self):
+        text = "#!r6rs\n; é\n(define\t[größe x] #| a #| b |# |# #;(no) (* x\u00a0(+ 1 2)))\n"
+        for content in [text, "\ufeff" + text.replace("\n", "\r\n"), text.replace("\n", "\r"), text.encode("utf-16")]:
+            self.assertEqual(self.output(content, "--passes", "fold", "--target", "interpreter"), "(define (größe x) (* x 3))\n")
+        self.assertEqual(self.output('\ufeff// a\r\n{"a//":\t/* b */ 1}\r\n', name="a.json"), '{\n  "a//": 1\n}\n')
+
+    def test_numbers_and_symbols(self):
+        numbers = "1 -2 +3 .5 1. 1/2 1e3 -1.5E-3 +inf.0 #xfF #e1.5 #b101 1+2i +i"
+        symbols = "+ - ... 1+ -1+ 1- ->x 1/ e1 inf.0 1e"
+        kinds = [line.split("\t")[2] for line in self.output(f"{numbers} {symbols}", "--output", "table").splitlines()[1:]]
+        self.assertEqual(kinds, ["number"] * len(numbers.split()) + ["symbol"] * len(symbols.split()))
+
+    def test_malformed_s_expressions(self):
+        for content, message in [
+            ("(a\r\n (é (b)", "input.scm:2:2: this ( is never closed"),
+            ("(é]", "1:3: this ] cannot close a ("),
+            ("a )", "1:3: this ) closes nothing"),
+            ('a\n"b', '2:1: this " is never closed'),
+            ("#| a", "1:1: this comment is never closed"),
+            ("(a ')", "1:4: nothing follows this '"),
+            ("(a . b c)", "1:8: only one datum"),
+            ("(. a)", "1:2: a dot"),
+            ("(a .)", "1:5: a datum must follow"),
+            ("#0=(a)", "1:1: the notation #0= is not supported"),
+            (b"a\n b\xe9 c", "2:3: this is not UTF-8"),
+            (b"a\0", "1:2: this is a zero byte"),
+        ]:
+            self.refuses(content, message)
+
+    def test_malformed_json(self):
+        for content, message in [
+            ("", "1:1: the file holds no JSON value"),
+            ("[1,\n 2", "1:1: this [ is never closed"),
+            ("[1,\n tru]", "2:2: this is not a number"),
+            ("[01]", "1:2: this is not a number"),
+            ("[1 2]", "1:4: a comma"),
+            ("[1,]", "1:4: a value must come here"),
+            ('{"a" 1}', "1:6: a name in double quotes and a colon"),
+            ('{\n"a": "b\n}', "2:6: this string is not closed"),
+            ('["\\q"]', "1:2: this string holds an escape"),
+            ("1, 2", "1:4: a JSON file holds one value"),
+            ("{} {}", "1:4: a JSON file holds one value"),
+        ]:
+            self.refuses(content, message, name="a.json")
+
+    def test_unsupported_scheme(self):
+        for content, message in [
+            ("(f 1)\n(g (do ((i 0)) (#t)))", "2:4: the form do is not supported"),
+            ("`(a ,b)", "1:1: the form quasiquote is not supported"),
+            ("(if)", "1:1: this must have the form (if test"),
+            ("(let ((x)) x)", "1:7: this must have the form (name expression)"),
+            ("(lambda (x x) x)", "1:12: x is bound twice"),
+            ("(lambda (1) 1)", "1:10: a name must come here"),
+            ("(f (define x 1))", "1:4: a definition can only be"),
+            ("(define (f) (define x 1))", "1:1: this body has no expression"),
+            ("(map if x)", "1:6: if is syntax"),
+            ("(cond (else 1) (2))", "1:7: an else clause must be the last"),
+            ("()", "1:1: this must have the form (function"),
+        ]:
+            self.refuses(content, message, "--passes", "fold")
+
+    def test_bad_options(self):
+        self.refuses("a", 'there is no pass "flod"', "--passes", "flod")
+        self.refuses("a", "cannot be mixed", "--passes", "fold,remove:a")
+        self.refuses("a", "needs --mark", "--columns", "group")
+        self.refuses("a", "the kinds of a Scheme program are", "--read", "scheme", "--mark", "nothing")
+        missing = subprocess.run([COMMAND, "no-such.scm"], capture_output=True, encoding="utf-8", check=False)
+        self.assertIn("no-such.scm: cannot be read", missing.stderr)
+
+
+class Sizes(Case):
+    def test_nothing_and_one_node(self):
+        for text in ("", "a\n"):
+            self.assertEqual(self.output(text, "--passes", "wrap:b,lift:b,splice:b,remove:b"), text)
+            self.assertEqual(self.output(text, "--passes", "fold,prune,flatten,lift", "--target", "interpreter"), text)
+        self.assertEqual(len(self.output("", "--mark", "a", "--columns", "coordinates,group").splitlines()), 1)
+
+    def test_a_chain_and_a_star(self):
+        self.assertTrue(self.output("(" * LARGEST + "a" + ")" * LARGEST, "--passes", "remove:symbol") == "(" * LARGEST + ")" * LARGEST + "\n")
+        self.assertEqual(self.output("[" * LARGEST + "1" + "]" * LARGEST, "--passes", "splice:array", name="a.json"), "1\n")
+        table = self.output("(" + "a " * LARGEST + ")", "--columns", "parent,size")
+        self.assertTrue(table.endswith(f"\n{LARGEST}\t1\tsymbol\ta\t0\t1\n"))
+        self.assertLess(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024, 10**9 + 200 * LARGEST)
+
+    def test_a_deep_sum(self):
+        depth = LARGEST // 10
+        self.assertEqual(self.output("(+ 1 " * depth + "0" + ")" * depth, "--passes", "fold"), f"{depth}\n")
+        flat = self.output("(+ 1 " * depth + "x" + ")" * depth, "--passes", "fold,flatten").split()
+        self.assertEqual(flat[:5] + flat[-3:], ["(let*", "((t_1", "(+", "1", "x))", "(+", "1", f"t_{depth - 1}))"])
+
+    def test_deep_scopes(self):
+        depth = LARGEST // 100
+        text = "(define (f y) " + "(let ((x 0)) " + "(let ((x (+ x 1))) (lambda () " * depth + "(g x y)" + "))" * depth + "))"
+        lifted = self.output(text, "--passes", "fold,prune,lift")
+        self.assertTrue(lifted.endswith(f"(define (lambda_{depth} y) (g {depth} y))\n"))
+
+
+if __name__ == "__main__":
+    unittest.main()
