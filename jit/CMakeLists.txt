@@ -38,6 +38,7 @@ espalier_layer(espalier_jit
   engine.cpp
   function.cpp
   ir/access.cpp
+  ir/branches.cpp
   ir/builder.cpp
   ir/kernel.cpp
   ir/polynomial.cpp
@@ -64,6 +65,7 @@ espalier_layer(espalier_jit
   optimize/extract_kernel.cpp
   optimize/faults.cpp
   optimize/flatten.cpp
+  optimize/frontier.cpp
   optimize/fuse.cpp
   optimize/fuse_filters.cpp
   optimize/fuse_groups.cpp

@@ -11,14 +11,13 @@ using Progress = std::tuple<Table, Index>;
 
 /// `table` with the result of one step. It holds those of the steps from `first` on.
 Table run_step(const Steps& steps, const Combine& combine, const Table& table, const Index& first, const Index& step) {
-  const auto operand = [&](const Node& other, const Exp<Result>& otherwise) {
-    const Exp<Result> found = table[max(other - first, 0)];
-    return known(cond(other < 0, otherwise,
-                      Exp<Result>(std::tuple{cond(other < first, pending, get<0>(found)), get<1>(found)})));
+  const auto operand = [&](const Nodes& others, const Exp<Result>& otherwise) {
+    const Node other = gather_or(others, step, -1);
+    return known(cond(other < 0, otherwise, gather_or(table, other - first, Result{pending, 0})));
   };
-  const Known left = operand(steps.left[step], {});
-  const Known right = operand(steps.right[step], steps.own[step]);
-  const Known both = combine(steps.code[step], left, right);
+  const Known left = operand(steps.left, {});
+  const Known right = operand(steps.right, gather_or(steps.own, step, Result{}));
+  const Known both = combine(gather_or(steps.code, step, 0), left, right);
   return update(table, step - first,
                 result({cond(max(left.type, right.type) == pending, pending, both.type), both.number}));
 }
@@ -30,7 +29,7 @@ Vector<Result> evaluate(const Steps& steps, const Combine& combine) {
   const auto run_all = [&](const Table& table, const Index& first, const Values& chosen) {
     const auto next = [&](const Progress& progress) {
       const auto& [results, done] = progress;
-      return Progress{run_step(steps, combine, results, first, chosen[done]), done + 1};
+      return Progress{run_step(steps, combine, results, first, gather_or(chosen, done, 0)), done + 1};
     };
     return std::get<0>(iterate(chosen.size(), Progress{table, 0}, next));
   };

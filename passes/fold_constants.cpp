@@ -26,39 +26,46 @@ Known combine(const Node& step, const Known& left, const Known& right, const Lan
     found = cond((step == wanted) & applies, result(value), found);
   };
   const auto has_left = !left.is(Known::nothing);
-  const auto has_right = !right.is(Known::nothing);
+  for (int unary = code::operators; const Operator& each : language.operators) {
+    if (each.unary) when(unary, true, each.unary(right));
+    if (each.binary) when(unary + 1, has_left, each.binary(left, right));
+    unary += 2;
+  }
+  found = cond((step >= code::operators) & !right.is(Known::nothing), found, Exp<Result>());
   when(code::take, true, right);
   when(code::take_integer, right.is(Known::integer), right);
   when(code::follow, has_left, right);
   when(code::first_branch, has_left, {cond(is_false(left, language), not_chosen, right.type), right.number});
   when(code::second_branch, true, known(cond(left.type == not_chosen, result(right), result(left))));
-  for (int unary = code::operators; const Operator& each : language.operators) {
-    if (each.unary) when(unary, has_right, each.unary(right));
-    if (each.binary) when(unary + 1, has_left & has_right, each.binary(left, right));
-    unary += 2;
-  }
   return known(found);
 }
 
 class Folder {
 public:
-  Folder(const Program& program, const Language& language)
-      : program_(program), language_(language), tree_(program),
-        operator_(operators_named(cond(program.role == role::operation, program.value, -1), language)) {}
+  Folder(const Program& program, const Language& language) : program_(program), language_(language), tree_(program) {}
 
   [[nodiscard]] Vector<Result> values() const {
-    const Nodes order = scatter(tree_.node, tree_.postorder, tree_.node);
-    const Nodes step_codes = codes();
-    const Nodes previous =
-        cond((step_codes > code::take_integer) & (tree_.node != tree_.parent + 1), tree_.node - tree_.depth - 1, -1);
-    const Nodes link = links();
+    const Nodes constant = constant_variables();
+    const Marks is_open = may_be_known(constant);
+    const Nodes placed =
+        scatter_if(fill(is_open.size(), -1), tree_.postorder, tree_.node, gather_or(is_open, tree_.parent, false));
+    const Nodes order = compact(placed, placed >= 0);
+    const Nodes last_before = exclusive_scan(as_nodes(placed >= 0), -1, std::plus{});
+    // The step whose result is each node's value, or -1.
+    const Nodes last_child = gather_or(last_before, cond(is_open, tree_.postorder, -1), -1);
+    const Nodes link = max(last_child, gather_or(gather_or(last_child, tree_.binder, -1), constant, -1));
+
+    const Nodes step_codes = materialize(codes(order));
+    const Nodes follows = cond(step_codes > code::take_integer, order - gather(tree_.depth, order), -1);
     const Vector<Result> own = own_values();
-    const Steps steps{gather(step_codes, order), gather(previous, order), gather(link, order), gather(own, order)};
+    const Steps steps{step_codes,
+                      gather_or(last_before, cond(gather(tree_.parent, order) + 1 == order, -1, follows), -1),
+                      gather(link, order), gather(own, order)};
     const Vector<Result> results = evaluate(steps, [&](const Node& step, const Known& left, const Known& right) {
       return combine(step, left, right, language_);
     });
-    return zip_with(link, own,
-                    [&](const Node& step, const Exp<Result>& value) { return cond(step < 0, value, results[step]); });
+    return materialize(zip_with(
+        link, own, [&](const Node& step, const Exp<Result>& value) { return gather_or(results, step, value); }));
   }
 
   [[nodiscard]] Program folded(const Vector<Result>& values) const {
@@ -67,11 +74,12 @@ public:
     const Marks folds =
         (is_integer | (types == type(Known::no)) | (types == type(Known::yes))) & (program_.role != role::binder);
     const Marks is_decided = (program_.role == role::condition) & (rotate(types, -1) != type(Known::nothing)) & !folds;
-    const Marks is_dropped = zip_with(tree_.node, tree_.parent, [&](const Node& node, const Node& parent) {
-      const Node first = tree_.end[parent + 1];
-      return parent >= 0 && is_decided[parent] &&
-             node != cond(is_false(known(values[parent + 1]), language_), tree_.end[first], first);
-    });
+    const Nodes test = compact(tree_.node, is_decided) + 1;
+    const Nodes first_branch = gather(tree_.end, test);
+    const Marks fails =
+        map(gather(values, test), [&](const Exp<Result>& value) { return is_false(known(value), language_); });
+    const Nodes dropped_branch = cond(fails, first_branch, gather(tree_.end, first_branch));
+    const Marks is_dropped = scatter(rotate(is_decided, 1), dropped_branch, true);
     Program next = program_;
     next.depth = program_.depth - marks_on_path(tree_, is_decided);
     next.role = cond(folds, cond(is_integer, role::integer, role::boolean), program_.role);
@@ -80,60 +88,63 @@ public:
   }
 
 private:
-  [[nodiscard]] Nodes codes() const {
-    const Marks is_variadic =
-        operator_has(iota<std::int32_t>(std::ssize(language_.operators)), language_, &Operator::is_variadic);
-    return zip_with(tree_.node, tree_.parent, tree_.end, tree_.parent_role,
-                    [&](const Node& node, const Node& parent, const Node& end, const Role& above) {
-                      const auto is_first = node == parent + 1;
-                      const auto is_last = end == tree_.end[max(parent, 0)];
-                      const Node which = operator_[max(parent, 0)];
-                      const Node unary = code::operators + 2 * which;
-                      const auto is_taken = node == tree_.end[parent + 1] || is_variadic[which];
-                      const Node operand = cond(is_first, cond(is_last, unary, code::take_integer),
-                                                cond(is_taken, unary + 1, code::fail));
-                      const Node later =
-                          cond(above == role::condition, cond(is_last, code::second_branch, code::first_branch),
-                               cond(is_block(above), code::follow, code::fail));
-                      return cond(above == role::operation, cond(which < 0, code::fail, operand),
-                                  cond(is_first, code::take, later));
-                    });
+  /// The number of each variable that holds its first value where it is read. Otherwise -1.
+  [[nodiscard]] Nodes constant_variables() const {
+    const Nodes known_from = gather_or(tree_.end, cond(tree_.is_assigned, -1, tree_.binder), INT32_MAX);
+    const Nodes read = cond(program_.role == role::variable, tree_.variable, -1);
+    const Nodes has_value = cond(known_from > tree_.binder + 1, known_from, INT32_MAX);
+    return cond(gather_or(has_value, read, INT32_MAX) <= tree_.node, read, -1);
   }
 
-  /// The step whose result is each node's value, or -1.
-  [[nodiscard]] Nodes links() const {
-    const Nodes binder_end = gather_or(tree_.end, tree_.binder, 0);
-    const Nodes known_from = cond((binder_end > tree_.binder + 1) & !tree_.is_assigned, binder_end, INT32_MAX);
-    const Nodes first_value = gather_or(tree_.postorder, tree_.binder, 0) - 1;
-    const Nodes variable = cond(program_.role == role::variable, tree_.variable, -1);
-    const Marks has_last =
-        (is_any(program_.role, role::binder, role::condition, role::operation) | is_block(program_.role)) &
-        (tree_.end > tree_.node + 1);
-    return cond(
-        has_last, tree_.postorder - 1,
-        cond(gather_or(known_from, variable, INT32_MAX) <= tree_.node, gather_or(first_value, variable, -1), -1));
+  /// The nodes whose children are worth a step. Most have one that is plainly unknown.
+  [[nodiscard]] Marks may_be_known(const Nodes& constant) const {
+    const Roles& roles = program_.role;
+    const Marks combines = (is_any(roles, role::binder, role::condition, role::operation) | is_block(roles)) &
+                           (tree_.end > tree_.node + 1);
+    const Marks is_unknown =
+        is_any(roles, role::other, role::call, role::assignment) | ((roles == role::variable) & (constant < 0));
+    const Marks is_branch = (tree_.parent_role == role::condition) & (tree_.node != tree_.parent + 1);
+    return scatter_if(combines, tree_.parent, false, is_unknown & !is_branch & (tree_.parent >= 0));
+  }
+
+  [[nodiscard]] Nodes codes(const Nodes& nodes) const {
+    const Marks is_variadic =
+        operator_has(iota<std::int32_t>(std::ssize(language_.operators)), language_, &Operator::is_variadic);
+    const Nodes parent = gather(tree_.parent, nodes);
+    const Roles above = gather(program_.role, parent);
+    const Marks is_first = nodes == parent + 1;
+    const Marks is_last = gather(tree_.end, nodes) == gather(tree_.end, parent);
+    const Nodes which = operators_named(gather(program_.value, parent), language_);
+    const Nodes unary = code::operators + 2 * which;
+    const Marks is_taken = (nodes == gather(tree_.end, parent + 1)) | gather_or(is_variadic, which, false);
+    const Nodes operand =
+        cond(is_first, cond(is_last, unary, code::take_integer), cond(is_taken, unary + 1, code::fail));
+    const Nodes later = cond(above == role::condition, cond(is_last, code::second_branch, code::first_branch),
+                             cond(is_block(above), code::follow, code::fail));
+    return cond(above == role::operation, cond(which < 0, code::fail, operand), cond(is_first, code::take, later));
   }
 
   [[nodiscard]] Vector<Result> own_values() const {
-    return zip_with(program_.role, program_.value, [&](const Role& own, const Index& value) {
-      const Role truth = cond(value != 0, type(Known::yes), type(Known::no));
-      const Role rest =
-          cond(is_any(own, role::constant, role::function), type(Known::true_constant), type(Known::nothing));
-      Exp<Result> found =
-          result({cond(own == role::integer, type(Known::integer), cond(own == role::boolean, truth, rest)), value});
-      for (const Operator& each : language_.operators) {
-        if (each.identity)
-          found =
-              cond((own == role::operation) & (value == each.name), result(Known::of_integer(*each.identity)), found);
-      }
-      return found;
-    });
+    return zip_with(
+        program_.role, program_.value, tree_.end == tree_.node + 1,
+        [&](const Role& own, const Index& value, const Exp<bool>& is_leaf) {
+          const Role truth = cond(value != 0, type(Known::yes), type(Known::no));
+          const Role rest =
+              cond(is_any(own, role::constant, role::function), type(Known::true_constant), type(Known::nothing));
+          Exp<Result> found = result(
+              {cond(own == role::integer, type(Known::integer), cond(own == role::boolean, truth, rest)), value});
+          for (const Operator& each : language_.operators) {
+            if (each.identity)
+              found = cond(is_leaf & (own == role::operation) & (value == each.name),
+                           result(Known::of_integer(*each.identity)), found);
+          }
+          return found;
+        });
   }
 
   const Program& program_;
   const Language& language_;
   Analysis tree_;
-  Nodes operator_;
 };
 
 } // namespace

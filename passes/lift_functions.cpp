@@ -11,10 +11,33 @@ using Pieces = Vector<Piece>;
 
 enum class Slot : std::uint8_t { before, itself, after };
 
+template <class X> auto key_of(const X& tree, const X& node, Slot slot) {
+  return (cast<std::int64_t>(tree) << 32) + (4 * node + static_cast<int>(slot));
+}
+
 /// Where a piece goes: in which tree, beside which old node, and at what depth that node is there.
 struct Place {
   Node tree, node, depth;
 };
+
+/// All pieces in the order of their keys. Most old ones stay beside their neighbors, so it sorts runs of those.
+Pieces merged(const Pieces& old, const Pieces& added) {
+  const Values added_keys = std::get<0>(unzip(added));
+  const Nodes trees = materialize(as_nodes(std::get<0>(unzip(old)) >> 32));
+  const Node size = as_nodes(old.size());
+  const Nodes cuts = (as_nodes(added_keys) + static_cast<int>(Slot::after)) >> 2;
+  const Nodes starts =
+      as_nodes(where(scatter_if(trees != gather_or(trees, iota(old.size()) - 1, -1), cuts, true, cuts < size)));
+
+  const Values order = grade(concat(key_of(gather(trees, starts), starts, Slot::itself), added_keys));
+  const Nodes first = gather(concat(starts, size + iota<std::int32_t>(added.size())), order);
+  const Nodes length = gather_or(gather_or(starts, iota(starts.size()) + 1, size) - starts, order, 1);
+  using Run = Exp<std::tuple<std::int32_t, std::int32_t>>;
+  const Nodes from = expand(
+      zip(first, length), [](const Run& run) { return get<1>(run); },
+      [](const Run& run, const Index& k) { return get<0>(run) + as_nodes(k); });
+  return gather(concat(materialize(old), added), materialize(from));
+}
 
 class Lifter {
 public:
@@ -29,11 +52,9 @@ public:
     const Nodes depth = tree_.depth + marks_on_path(tree_, deepens) - as_nodes(deepens);
     depth_ = depth - gather_or(gather(depth, functions_.nodes) - 1, functions_.owner, 0);
     // A function follows the global function that it was in, and precedes any other root, which may call it at once.
-    const Nodes root = scan(cond(tree_.depth == 0, tree_.node, 0), max);
-    const Nodes root_key = map(root, [&](const Node& node) {
-      const auto defines_function = program.role[node] == role::binder && program.role[node + 1] == role::function;
-      return cond(defines_function, 2 * node, 2 * tree_.end[node] - 1);
-    });
+    const Marks defines_function = (program.role == role::binder) & (rotate(program.role, -1) == role::function);
+    const Nodes root_key =
+        scan(cond(tree_.depth > 0, 0, cond(defines_function, 2 * tree_.node, 2 * tree_.end - 1)), max);
     tree_key_ =
         cond(functions_.owner == functions_.outside, root_key, 2 * gather_or(functions_.nodes, functions_.owner, 0));
   }
@@ -41,8 +62,7 @@ public:
   [[nodiscard]] Program lifted() const {
     const Pieces added =
         materialize(concat(materialize(concat(for_functions(), for_boxed_uses())), for_boxed_binders()));
-    const Pieces all = materialize(concat(materialize(rewritten()), added));
-    const auto [keys, depth, roles, value, source] = unzip(gather(all, grade(std::get<0>(unzip(all)))));
+    const auto [keys, depth, roles, value, source] = unzip(merged(rewritten(), added));
     const Nodes function_names = map(functions_.nodes, [&](const Node& node) {
       return cond(tree_.parent_role[node] == role::binder, program_.names[tree_.variable[node - 1]], -1);
     });
@@ -58,8 +78,7 @@ private:
 
   [[nodiscard]] Exp<Piece> piece(const Place& at, Slot slot, const Node& deeper, const Role& kind,
                                  const Index& value) const {
-    const Index key = (cast<std::int64_t>(at.tree) << 32) + (4 * at.node + static_cast<int>(slot));
-    return std::tuple{key, at.depth + deeper, kind, value, program_.source[at.node]};
+    return std::tuple{key_of(at.tree, at.node, slot), at.depth + deeper, kind, value, program_.source[at.node]};
   }
 
   /// The pieces that `make` gives for each node in turn.

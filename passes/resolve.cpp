@@ -70,11 +70,15 @@ struct Names {
     const Marks is_bound = scatter_if(fill(count, false), name, true, binds_locally);
     const Nodes nodes = compact(forest.node, binds_locally | (is_use(roles) & gather_or(is_bound, name, false)));
     const auto by_name = [](const Nodes& names, const Nodes& low) { return (cast<std::int64_t>(names) << 32) + low; };
-    const Nodes sorted =
-        gather(nodes, grade(by_name(gather(name, nodes), 2 * starts(nodes) + as_nodes(is_use(gather(roles, nodes))))));
-    const Nodes names = gather(name, sorted);
-    const Marks uses = is_use(gather(roles, sorted));
-    const Nodes reach = cond(uses, sorted + 1, gather_or(forest.end, gather(forest.parent, sorted), 0));
+    const Marks are_uses = is_use(gather(roles, nodes));
+    const Values keys = materialize(by_name(gather(name, nodes), 2 * starts(nodes) + as_nodes(are_uses)));
+    const Values order = grade(keys);
+    const Nodes sorted = gather(nodes, order);
+    const Values sorted_keys = gather(keys, order);
+    const Nodes names = as_nodes(sorted_keys >> 32);
+    const Marks uses = (sorted_keys & 1) == 1;
+    const Nodes reach =
+        gather(cond(are_uses, nodes + 1, gather_or(forest.end, gather(forest.parent, nodes), 0)), order);
     const Nodes nearest = as_nodes(previous_smaller_equal(by_name(names, -reach)));
     return scatter_if(fill(roles.size(), -1), sorted, gather_or(sorted, nearest, -1),
                       uses & (gather_or(names, nearest, -1) == names));

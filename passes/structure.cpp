@@ -52,8 +52,9 @@ Nodes marks_on_path(const Forest& forest, const Vector<bool>& marked) {
          gather(exclusive_scan(as_nodes(closing), 0, std::plus{}), forest.node - forest.depth);
 }
 
+// Of all earlier nodes, only a marked ancestor reaches as far as a node does.
 Nodes closest_ancestor(const Forest& forest, const Vector<bool>& marked) {
-  return as_nodes(previous_smaller(marks_on_path(forest, marked) - as_nodes(marked)));
+  return as_nodes(previous_smaller_equal(-cond(marked, forest.end, forest.node + 1)));
 }
 
 Vector<bool> is_below(const Forest& forest, const Vector<bool>& marked) {

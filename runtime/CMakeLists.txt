@@ -15,6 +15,7 @@ espalier_layer(espalier_runtime
   math_library.cpp
   merge.cpp
   nearest.cpp
+  nearest_lanes.cpp
   placement.cpp
   pool.cpp
   routines.cpp

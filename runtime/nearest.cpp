@@ -2,6 +2,7 @@
 //
 // A block answers from its own keys where it can. The keys that it cannot answer only fall, so their answers only
 // recede, and one cursor finds them all in the pyramid of minima.
+#include "nearest_lanes.hpp"
 #include "routines.hpp"
 #include "threads.hpp"
 
@@ -28,6 +29,15 @@ public:
         memory_(pool.allocate(call.start_of_level(call.levels), sizeof(Key))) {
     for (int level = 0; level < call.levels; ++level)
       levels_.push_back(reinterpret_cast<Key*>(memory_.data()) + call.start_of_level(level));
+    if constexpr (suits_lanes) {
+      if (call.count > INT32_MAX - search_lanes || !can_search_in_lanes()) return;
+      lanes_ = {.keys = keys_ - origin_,
+                .results = results_ - origin_,
+                .has_wide_results = sizeof(Position) == 8,
+                .flip = flip_,
+                .from_right = Step < 0,
+                .or_equal = call.traits.or_equal};
+    }
   }
 
   void run(int threads) {
@@ -41,9 +51,7 @@ public:
     };
     each_block([&](std::int64_t begin, std::int64_t end) { summarize(begin, end, 1, block_levels + 1); });
     summarize(0, blocks, block_levels + 1, call_.levels);
-    each_block([&](std::int64_t begin, std::int64_t end) {
-      if (!by_table(begin, end)) by_stack(begin, end);
-    });
+    each_block([&](std::int64_t begin, std::int64_t end) { search_block(begin, end); });
   }
 
 private:
@@ -70,6 +78,12 @@ private:
          ++level, begin /= fan_out, end = divide_up(end, fan_out)) {
       Key* above = levels_[to_bits(level)];
       std::int64_t place = begin;
+      if constexpr (suits_lanes) {
+        if (level == 1 && lanes_) {
+          minima_in_lanes(*lanes_, position(begin), (end - begin) / fan_out, above + (begin / fan_out));
+          place = end - ((end - begin) % fan_out);
+        }
+      }
       for (; level == 1 && place + fan_out <= end; place += fan_out) above[place / fan_out] = least_key_from(place);
       for (; place < end; place += fan_out) {
         Key least = entry(level - 1, place);
@@ -132,20 +146,45 @@ private:
     return true;
   }
 
-  void by_stack(std::int64_t begin, std::int64_t end) {
-    std::array<Key, block_size> keys;
-    std::array<Position, block_size> positions;
-    std::size_t height = 0;
-    for (std::int64_t place = begin, cursor = begin - 1; place < end; ++place) {
-      const Key own = key(place);
-      while (height > 0 && !will_do(keys[height - 1], own)) --height;
-      if (height == 0) cursor = recede(cursor, own);
-      results_[Step * place] = height == 0 ? position(cursor) : positions[height - 1];
-      keys[height] = own;
-      positions[height++] = position(place);
+  /// `in_lanes(place, open)` may answer some keys from `place` on, and gives their number.
+  template <class Open, class InLanes> void by_stack(std::int64_t begin, std::int64_t end, InLanes in_lanes) {
+    constexpr std::size_t margin = OpenKeys<Key, Open>::margin;
+    constexpr std::size_t room = block_size + 1 + (2 * margin);
+    std::array<Key, room> keys;
+    std::array<Open, room> positions;
+    std::fill_n(keys.begin(), margin, std::numeric_limits<Key>::min());
+    OpenKeys<Key, Open> open{.keys = &keys[margin], .positions = &positions[margin]};
+    const auto push = [&](std::int64_t place) {
+      open.keys[open.height] = place < 0 ? std::numeric_limits<Key>::min() : key(place);
+      open.positions[open.height++] = static_cast<Open>(position(place));
+    };
+    for (std::int64_t place = begin, cursor = begin - 1; place < end; place += in_lanes(place, open)) {
+      for (const std::int64_t stop = std::min(place + search_lanes, end); place < stop; ++place) {
+        const Key own = key(place);
+        while (open.height > 0 && !will_do(open.keys[open.height - 1], own)) --open.height;
+        if (open.height == 0) push(cursor = recede(cursor, own));
+        results_[Step * place] = open.positions[open.height - 1];
+        push(place);
+      }
     }
   }
 
+  void search_block(std::int64_t begin, std::int64_t end) {
+    if constexpr (suits_lanes) {
+      if (lanes_) {
+        by_stack<std::int32_t>(begin, end, [&](std::int64_t place, auto& open) {
+          return search_in_lanes(*lanes_, position(place), end - place, open);
+        });
+        return;
+      }
+    }
+    if (!by_table(begin, end)) by_stack<Position>(begin, end, [](std::int64_t, auto&) { return 0; });
+  }
+
+  static constexpr bool suits_lanes = is_built_with_lanes && sizeof(Key) == 4;
+  static_assert(fan_out == search_lanes);
+
+  std::optional<LaneSearch> lanes_;
   const NearestCall& call_;
   std::int64_t origin_;
   const Key* keys_;

@@ -148,3 +148,24 @@ TEST_CASE("a loop that does not depend on the element runs only if something rea
     expect(es::map(v, inner), {more, 0});
   }
 }
+
+TEST_CASE("a costly side that few elements choose gives them its value, and a failure its details") {
+  const Ints table = random_ints(1000, 1, 99);
+  const Ints places = random_ints(3000, 0, 999, 2);
+  const auto v = es::use(table);
+  for (const int rarity : {1, 16, 400}) {
+    const auto choose = [&](const es::Exp<int>& k) {
+      const es::Exp<int> found = v[v[k]];
+      const auto [a, b] = es::cond(k % rarity == 0, std::tuple{found, found + v[k]}, std::tuple{k, k});
+      return es::cond(k % rarity == 0, v[a] + b, -b);
+    };
+    Ints wanted;
+    for (const int k : places)
+      wanted.push_back(k % rarity == 0 ? table[table[table[k]]] + table[table[k]] + table[k] : -k);
+    expect(es::map(es::use(places), choose), wanted);
+  }
+  const auto checked = [&](const es::Exp<int>& k) {
+    return es::check(k != 1, es::cond(k > 5, v[v[k]], 0), "found {}", v[v[k]]);
+  };
+  expect_error<es::CheckError>(es::map(es::use({0, 1, 2}), checked), "found " + std::to_string(table[table[1]]));
+}

@@ -95,6 +95,29 @@ TEST_CASE("floating sums are blocked, so that 2^25 ones add up exactly") {
   CHECK(es::run(es::sum(es::fill({count, 12}, 1.F), es::Axis{0}))[11] == 0x1p25F);
 }
 
+TEST_CASE("folds of a product that is not stored") {
+  constexpr std::size_t m = 37;
+  constexpr std::size_t n = 45;
+  for (const std::size_t k : {0, 3, 50}) {
+    const Ints a = random_ints(m * k, -9, 9, 1);
+    const Ints b = random_ints(n * k, -9, 9, 2);
+    Ints by_row(m, INT32_MIN);
+    Ints by_column(n);
+    for (std::size_t cell = 0; cell < m * n; ++cell) {
+      int dot = 7;
+      for (std::size_t at = 0; at < k; ++at) dot += a[(cell / n * k) + at] * b[(cell % n * k) + at];
+      by_row[cell / n] = std::max(by_row[cell / n], dot);
+      by_column[cell % n] += dot * dot;
+    }
+    const auto left = es::reshape(es::use(a), {m, k});
+    const auto right = es::reshape(es::use(b), {n, k});
+    const auto product = es::inner_product(left, right, 7, std::plus{}, std::multiplies{});
+    expect(es::maximum(product, es::Axis{1}), by_row);
+    expect(es::sum(product * product, es::Axis{0}), by_column);
+    expect(es::maximum(es::matmul(left, es::transpose(right)) + 7, es::Axis{1}), by_row);
+  }
+}
+
 TEST_CASE("inner_product combines rows with rows, and matmul rows with columns") {
   const auto a = es::use(Ints{1, 2, 3, 4, 5, 6}, {2, 3});
   const auto b = es::use(Ints{1, 0, 1, 0, 2, 0}, {2, 3});

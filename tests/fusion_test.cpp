@@ -85,6 +85,28 @@ TEST_CASE("an inner array two functions deep is never stored") {
         })) == one_pass);
 }
 
+TEST_CASE("a product that only folds read is never stored") {
+  const auto product = es::inner_product(matrix(), matrix(), 0, std::plus{}, std::multiplies{});
+  CHECK(fused(es::sum(es::matmul(matrix(), es::use(std::vector(80, 1.0), {40, 2})))) == one_pass);
+  CHECK(es::Engine().explain(es::argmin(product * 2, es::Axis{1})).text().find("[30, 30, 40]") == std::string::npos);
+  CHECK(es::Engine().explain(product, es::sum(product)).text().find("[30, 30, 40]") != std::string::npos);
+}
+
+TEST_CASE("where a filter is stored anyway, its maps run after it") {
+  const auto kept = es::filter(input(), is_positive);
+  const std::string plan = es::Engine().explain(es::reverse(kept) + costly(kept) * (kept + 1)).text();
+  CHECK(plan.starts_with("2 kernels, 1 temporary"));
+}
+
+TEST_CASE("a large loop that gives an extent leaves room in the kernels of that extent") {
+  const auto step = [](es::Index k) {
+    for (int round = 0; round < 500; ++round) k = (k * 3 + round) ^ (k >> 2);
+    return k;
+  };
+  const es::Index size = es::iterate(3, es::Index{1}, step) & 63;
+  CHECK(fused(es::sum(es::map(es::map(es::iota<double>(size), es::sin), es::exp))) == Counts{2, 0});
+}
+
 TEST_CASE("without fusion, each node is a kernel, and a statement of operators is one node") {
   const auto a = input();
   CHECK(unfused(a * a + es::sqrt(a) * 2) == one_pass);

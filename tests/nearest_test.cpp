@@ -58,6 +58,12 @@ TEST_CASE("sizes around each group and block, with close and distant keys") {
   expect_all(random_ints(9001, 0, 8000));
 }
 
+TEST_CASE("runs of the least and the greatest key, and falls of every length") {
+  expect_all(shaped(9000, [](int k) { return k / 50 % 3 == 0 ? INT32_MIN : k / 50 % 3 == 1 ? INT32_MAX : k % 7; }));
+  expect_all(shaped(9000, [](int k) { return k % (1 + (k / 100)); }));
+  expect_all(shaped(9000, [](int k) { return -(k % (1 + (k / 100))); }));
+}
+
 TEST_CASE("answers that lie in other blocks") {
   constexpr int size = 33000;
   expect_all(shaped(size, [](int k) { return k == 0 || k == size - 1 ? 0 : 1; }));

@@ -1,5 +1,8 @@
 #include "configurations.hpp"
 
+#include <numeric>
+#include <utility>
+
 #include <algorithm>
 
 namespace {
@@ -51,10 +54,43 @@ TEST_CASE("concat joins on any axis, and either side may be empty") {
   expect(es::sum(es::concat(es::borrow(bytes), es::borrow(bytes) * 2)), 300);
 }
 
+TEST_CASE("small elements are gathered from any address") {
+  std::vector<std::int8_t> bytes(300);
+  std::vector<std::int16_t> halves(300);
+  std::iota(bytes.begin(), bytes.end(), -128);
+  std::iota(halves.begin(), halves.end(), -150);
+  const Ints places = random_ints(100, 0, 290);
+  const auto check = [&]<class T>(std::span<const T> part) {
+    std::vector<T> wanted;
+    for (const int place : places) wanted.push_back(part[static_cast<std::size_t>(place)]);
+    expect(es::gather(es::borrow(part), es::use(places)), wanted);
+  };
+  for (std::size_t skew = 0; skew < 4; ++skew) {
+    check(std::span(std::as_const(bytes)).subspan(skew));
+    check(std::span(std::as_const(halves)).subspan(skew));
+  }
+}
+
+TEST_CASE("an index of 32 bits that overflows does not read on in order") {
+  const auto v = es::materialize(es::iota<int>(64));
+  const auto at = [&](es::Index i) { return es::gather_or(v, es::cast<int>(i + (INT64_C(1) << 32)) - 20, -1); };
+  Ints wanted(64, -1);
+  std::iota(wanted.begin() + 20, wanted.end(), 0);
+  expect(es::generate(64, at), wanted);
+  const auto past = [&](es::Index i) {
+    return es::gather_or(v, es::cast<std::int64_t>(es::cast<int>(i) + (INT32_MAX - 5)) - (INT32_MAX - 5), -1);
+  };
+  wanted = {0, 1, 2, 3, 4, 5};
+  wanted.resize(64, -1);
+  expect(es::generate(64, past), wanted);
+}
+
 TEST_CASE("gathers take any integer type, and elements or rows") {
   const auto v = es::use({10.F, 20.F, 30.F});
   expect(es::gather(v, es::use(std::vector<std::uint8_t>{2, 0, 2, 1}, {2, 2})), {30, 10, 30, 20}, {2, 2});
   expect(es::gather_or(v, es::use({-1, 1, 3}), 0), {0, 20, 0});
+  expect(es::map(es::use({-1, 1, 3}), [&](const es::Exp<int>& k) { return es::gather_or(v, k, es::cast<float>(k)); }),
+         {-1, 20, 3});
   expect(es::gather_or(es::use(Ints{}), es::iota(20), 4), Ints(20, 4));
   expect(es::select_rows(two_by_three(), es::use({1, 1, 0})), {4, 5, 6, 4, 5, 6, 1, 2, 3}, {3, 3});
   expect(es::backpermute(two_by_three(), 2, [](es::Index i) { return std::tuple{i, i + 1}; }), {2, 6});

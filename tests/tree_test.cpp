@@ -251,7 +251,7 @@ TEST_CASE("a depth vector that is no forest raises, with the position") {
         tree::rootfix(bad, bad, es::max), tree::leaffix(bad, bad, es::max), tree::remove(bad, marked).source,
         tree::splice(bad, marked).source, tree::wrap(bad, marked).source, tree::lift(bad, marked).source,
         es::flatten(tree::coordinates(bad)), es::concat(tree::group_by_ancestor(bad, marked)),
-        es::cast<int>(tree::is_ancestor(bad, es::use({-1}), es::use({-1})))}) {
+        es::cast<int>(tree::is_ancestor(bad, es::use({0}), es::use({1})))}) {
     expect_error<es::CheckError>(result, "position 2 is -4");
   }
   expect_error<es::ShapeError>(tree::remove(es::use({0, 1}), marked).depth, "tree_test.cpp");

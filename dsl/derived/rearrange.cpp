@@ -112,10 +112,14 @@ Fields gather(const Fields& array, const Value& indices, Site site) {
 
 Fields gather_or(const Fields& array, const Value& indices, const Fields& fallback, Site site) {
   const auto element = [&](const Scalar& index, const Fields& rest) {
-    return graph::cond(index.apply(Op::inside, graph::extent(array[0], 0)),
-                       graph::read(array, Fields{index} + rest, Bounds::lenient), fallback, site);
+    const Scalar inside = index.apply(Op::inside, graph::extent(array[0], 0));
+    const Fields found = graph::read(array, Fields{index} + rest, Bounds::lenient);
+    // A `cond` would have to hide the array's failures, which takes a search for them.
+    const auto is_array = [](const Value& field) { return field.is_array(); };
+    if (std::ranges::none_of(found + fallback, is_array)) return select_fields(inside, found, fallback);
+    return graph::cond(inside, found, fallback, site);
   };
-  return at_indices(array, indices, element, site);
+  return indices.is_array() ? at_indices(array, indices, element, site) : element(Scalar(indices).as(Type::i64), {});
 }
 
 Fields backpermute(const Fields& array, const Fields& shape, Tracer source, Site site) {

@@ -18,7 +18,8 @@ Accumulator::Accumulator(Emitter& emitter, const Monoid& monoid) : emitter_(emit
   }
   const bool commutative = monoid.operation().marks.commutative;
   const std::optional<Op> op = simple_operator(emitter.frame().program(), monoid.operation(), 0);
-  const int ring_bytes = op == Op::min || op == Op::max ? 8 : 16; // Per lane. Their steps are quicker.
+  // Per lane. Extremes have quicker steps, and the folds of a function share the registers with its other work.
+  const int ring_bytes = op == Op::min || op == Op::max || monoid.operation().marks.lifted ? 8 : 16;
   const int vectors = commutative && rounds_ && emitter.lanes() > 1
                           ? std::max(1, ring_bytes / static_cast<int>(std::bit_ceil(static_cast<unsigned>(bytes))))
                           : 1;
@@ -60,7 +61,8 @@ void Accumulator::add_fault() {
   builder.rarely(builder.any(failed), [&] {
     const Emitter::Scope details(emitter_);
     Total first = emitter_(search.elements);
-    for (Lanes& field : first) field = builder.lane(field, builder.apply(Op::trailing_zeros, builder.mask_bits(failed)));
+    for (Lanes& field : first)
+      field = builder.lane(field, builder.apply(Op::trailing_zeros, builder.mask_bits(failed)));
     const Emitter::Scope scope(emitter_, builder.boolean(true));
     set(builder, ring_[0], monoid_.combine(get(builder, ring_[0]), monoid_.lift(first, builder.boolean(true))));
   });

@@ -1,6 +1,7 @@
 #include "codegen/emitter.hpp"
 
 #include "codegen/rows.hpp"
+#include "codegen/total.hpp"
 #include "ir/print.hpp"
 #include "ir/rewrite.hpp"
 
@@ -55,25 +56,49 @@ void Emitter::hoist(const ir::Ids& roots, const ir::Ids& later) {
   }
 }
 
+const ir::Instruction& Emitter::with_branches(Id id) const {
+  const auto& choices = frame_.kernel().branches.choices;
+  const auto found = builder_.target().is_gpu() ? choices.end() : choices.find(id);
+  return found == choices.end() ? program_[id] : found->second;
+}
+
+// A loop emits its own operands, and a failure's details are computed only when it happens.
+std::span<const Id> Emitter::needed_before(Id id) const {
+  if (id >= program_.size()) return frame_.kernel().branches.giving(id).before;
+  const ir::Instruction& instruction = with_branches(id);
+  if (instruction.code >= Code::generate) return {};
+  return std::span(instruction.operands).first(instruction.code == Code::raise ? 2 : instruction.operands.size());
+}
+
 const Emitter::Emitted& Emitter::emit(Id root) {
   std::vector<std::pair<Id, std::size_t>> stack{{root, 0}};
   while (!stack.empty()) {
     const auto [id, next] = stack.back();
-    const ir::Instruction& instruction = program_[id];
-    // A loop emits its own operands, and a failure's details are computed only when it happens.
-    const std::size_t operands = instruction.code == Code::raise      ? 2
-                                 : instruction.code >= Code::generate ? 0
-                                                                      : instruction.operands.size();
     if (emitted_.contains(id)) {
       stack.pop_back();
-    } else if (next < operands) {
+    } else if (const std::span<const Id> needed = needed_before(id); next < needed.size()) {
       ++stack.back().second;
-      stack.emplace_back(instruction.operands[next], 0);
+      stack.emplace_back(needed[next], 0);
+    } else if (id >= program_.size()) {
+      take(frame_.kernel().branches.giving(id));
     } else {
       remember(id, compute(id));
     }
   }
   return known(root);
+}
+
+void Emitter::take(const ir::Branch& branch) {
+  std::vector<Variable> results;
+  for (const Id value : branch.values)
+    results.push_back(
+        builder_.variable(builder_.constant(program_[value].type, 0), differs_by_lane(value, {}) ? lanes_ : 1));
+  const Lanes condition = known(branch.condition).position.lanes;
+  builder_.when(builder_.any(branch.side ? condition : builder_.apply(Op::bit_not, condition)), [&] {
+    const Scope scope(*this);
+    set(builder_, results, (*this)(branch.values));
+  });
+  for (Id result = branch.first_result; const Lanes value : get(builder_, results)) bind(result++, value);
 }
 
 Emitter::Emitted Emitter::compute(Id id) {
@@ -83,7 +108,7 @@ Emitter::Emitted Emitter::compute(Id id) {
   case Code::constant: return scalar(builder_.constant(instruction.type, instruction.number));
   case Code::parameter: return scalar(frame_.scalar(instruction));
   case Code::input: return {.array = frame_.input(instruction)};
-  case Code::apply: return {.position = apply(instruction)};
+  case Code::apply: return {.position = apply(with_branches(id))};
   case Code::load: return scalar(load(instruction));
   case Code::segment: return scalar(search(instruction));
   case Code::partial: return scalar(partials_.at(instruction.number));
@@ -104,12 +129,27 @@ Position Emitter::apply(const ir::Instruction& instruction) {
   std::array<Lanes, 3> operands{};
   for (std::size_t k = 0; k < instruction.operands.size(); ++k)
     operands.at(k) = known(instruction.operands[k]).position.lanes;
-  if (instruction.op == Op::cast) return {.lanes = builder_.convert(operands[0], instruction.type)};
+  if (instruction.op == Op::cast)
+    return {.lanes = builder_.convert(operands[0], instruction.type), .wraps = stays_in_order(instruction)};
   if (instruction.op == Op::bit_cast) return {.lanes = builder_.reinterpret(operands[0], instruction.type)};
   Position result{.lanes = builder_.apply(instruction.op, operands[0], operands[1], operands[2])};
   if (instruction.type == Type::i64 && result.lanes.is_vector() && instruction.operands.size() == 2)
     follow_stride(instruction, result);
+  if (instruction.type == Type::i32) result.wraps = stays_in_order(instruction);
   return result;
+}
+
+/// Whether an index that is cut to 32 bits, moved, or widened again still rises by 1 unless it overflows.
+bool Emitter::stays_in_order(const ir::Instruction& instruction) const {
+  const Position& first = known(instruction.operands[0]).position;
+  const Position& last = known(instruction.operands.back()).position;
+  if (instruction.op == Op::cast) {
+    if (instruction.type == Type::i32) return first.lanes.type == Type::i64 && first.known_stride() == 1;
+    return instruction.type == Type::i64 && first.lanes.type == Type::i32 && first.wraps;
+  }
+  const bool moves = instruction.op == Op::add || instruction.op == Op::subtract;
+  return (moves && first.wraps && !last.lanes.is_vector()) ||
+         (instruction.op == Op::add && last.wraps && !first.lanes.is_vector());
 }
 
 void Emitter::follow_stride(const ir::Instruction& instruction, Position& result) {

@@ -71,11 +71,15 @@ private:
     std::vector<Emitted> results = {};
   };
 
+  [[nodiscard]] const ir::Instruction& with_branches(ir::Id id) const;
+  [[nodiscard]] std::span<const ir::Id> needed_before(ir::Id id) const;
   const Emitted& emit(ir::Id root);
+  void take(const ir::Branch& branch);
   [[nodiscard]] const Emitted& known(ir::Id id) const { return emitted_.at(id); }
   void remember(ir::Id id, Emitted value);
   Emitted compute(ir::Id id);
   Position apply(const ir::Instruction& instruction);
+  [[nodiscard]] bool stays_in_order(const ir::Instruction& instruction) const;
   void follow_stride(const ir::Instruction& instruction, Position& result);
   void follow_pattern(Op op, const Position& a, const Position& b, Position& result);
   Lanes load(const ir::Instruction& instruction);
@@ -87,6 +91,7 @@ private:
   Emitted sequence(const ir::Loop& loop, std::vector<Emitted> state);
   void iterate(const ir::Loop& loop, const std::vector<Emitted>& arrays, const std::vector<Variable>& scalars,
                Lanes active, bool diverges);
+  void advance(const ir::Loop& loop, const std::vector<Variable>& scalars, bool diverges);
   [[nodiscard]] ir::Ids vector_state(const ir::Loop& loop) const;
   [[nodiscard]] bool differs_by_lane(ir::Id id, const ir::Ids& vector_state) const;
 

@@ -54,6 +54,20 @@ Lanes compress_register(Builder& builder, Lanes value, Lanes mask) {
   return value;
 }
 
+/// No gather takes elements this small. The aligned word around one is always on its page.
+Lanes gather_from_words(Builder& builder, Pointer array, Lanes positions, Lanes mask) {
+  const Lanes start = builder.address(array, builder.integer(0));
+  const Lanes skew = builder.apply(Op::bit_and, start, builder.integer(3));
+  const Lanes bytes = builder.plus(builder.times(positions, builder.integer(size_of(array.type))), skew);
+  const Lanes words = builder.gather(builder.pointer(builder.minus(start, skew), Type::u32),
+                                     builder.apply(Op::shift_right, bytes, builder.integer(2)), mask);
+  const Lanes bits =
+      builder.apply(Op::bit_and, builder.times(builder.convert(bytes, Type::u32), builder.constant(Type::u32, 8)),
+                    builder.constant(Type::u32, 24));
+  return builder.convert(builder.convert(builder.apply(Op::shift_right, words, bits), stored_type(array.type)),
+                         array.type);
+}
+
 std::optional<llvm::AtomicRMWInst::BinOp> native_atomic(std::optional<Op> op, Type type) {
   using Atomic = llvm::AtomicRMWInst;
   if (!op || is_floating(type)) return std::nullopt;
@@ -124,9 +138,9 @@ Lanes Builder::load_strided(Pointer array, Lanes position, int count, int stride
 
 Lanes Builder::gather(Pointer array, Lanes positions, Lanes mask) {
   if (target_.is_gpu()) return nvptx::gather(*this, array, positions, mask);
+  if (target_.avx512 && size_of(array.type) < 4) return gather_from_words(*this, array, positions, mask);
   const int count = positions.count;
-  if (!target_.avx512 || size_of(array.type) < 4)
-    positions = select(std::exchange(mask, boolean(true)), positions, integer(0));
+  if (!target_.avx512) positions = select(std::exchange(mask, boolean(true)), positions, integer(0));
   llvm::Type* type = state_->type_of(stored_type(array.type), count);
   return loaded(*this, array,
                 state_->ir.CreateMaskedGather(type, element_address(*this, array, positions), alignment_of(array.type),

@@ -74,18 +74,30 @@ void Emitter::iterate(const ir::Loop& loop, const std::vector<Emitted>& arrays, 
     builder_.set(running, mask_ = builder_.both(mask_, holds));
     return builder_.any(mask_);
   };
-  builder_.loop(test, [&] {
+  builder_.loop(test, [&] { advance(loop, scalars, diverges); });
+}
+
+void Emitter::advance(const ir::Loop& loop, const std::vector<Variable>& scalars, bool diverges) {
+  if (std::ranges::any_of(scalars, [](const Variable& field) { return field.address == nullptr; })) {
     const auto written = [&](Id id) { return ir::written_in_sequence(program_, id); };
-    if (std::ranges::any_of(scalars, [](const Variable& field) { return field.address == nullptr; })) {
-      for (const Id id :
-           ir::schedule(program_, loop.next, [&](Id other) { return emitted_.contains(other); }, written).order)
-        emit(id);
+    for (const Id id :
+         ir::schedule(program_, loop.next, [&](Id other) { return emitted_.contains(other); }, written).order) {
+      if (!ir::is_pure(program_, id)) emit(id);
     }
-    const std::vector<Lanes> next = (*this)(loop.next);
+  }
+  const auto assign = [&](bool details) {
     for (std::size_t k = 0; k < scalars.size(); ++k) {
-      if (scalars[k].address != nullptr)
-        builder_.set(scalars[k], diverges ? builder_.select(mask_, next[k], (*this)(loop.state[k])) : next[k]);
+      if (scalars[k].address == nullptr || ir::is_fault_detail(program_[loop.state[k]]) != details) continue;
+      const Lanes next = (*this)(loop.next[k]);
+      builder_.set(scalars[k], diverges ? builder_.select(mask_, next, (*this)(loop.state[k])) : next);
     }
+  };
+  assign(false);
+  const auto flag = std::ranges::find_if(loop.state, [&](Id field) { return program_[field].marks.finds_fault; });
+  if (flag == loop.state.end()) return;
+  builder_.rarely(builder_.any((*this)(loop.next[to_bits(flag - loop.state.begin())])), [&] {
+    const Scope scope(*this);
+    assign(true);
   });
 }
 

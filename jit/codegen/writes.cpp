@@ -163,14 +163,25 @@ void emit_scatter(Emitter& emitter, const ir::Member& member,
     emit_colliding(member, active);
     return;
   }
-  const Lanes value = emitter(scatter.elements[0]);
-  const Position at = emitter.position(scatter.target[0]);
-  const Pointer array = emitter.frame().output(member.outputs[0], value.type);
-  if (emitter.lanes() == 1 || (at.first && at.known_stride() == 1)) {
-    builder.store(array, at.first.value_or(at.lanes), builder.broadcast(value, emitter.lanes()), active);
-  } else {
-    builder.scatter(array, builder.broadcast(at.lanes, emitter.lanes()), value, active);
+  const auto write = [&] {
+    const Lanes value = emitter(scatter.elements[0]);
+    const Position at = emitter.position(scatter.target[0]);
+    const Pointer array = emitter.frame().output(member.outputs[0], value.type);
+    if (emitter.lanes() == 1 || (at.first && at.known_stride() == 1)) {
+      builder.store(array, at.first.value_or(at.lanes), builder.broadcast(value, emitter.lanes()), active);
+    } else {
+      builder.scatter(array, builder.broadcast(at.lanes, emitter.lanes()), value, active);
+    }
+  };
+  const ir::Program& program = emitter.frame().program();
+  if (builder.target().is_gpu() || program.may_raise(scatter.elements[0]) || program.may_raise(scatter.target[0])) {
+    write();
+    return;
   }
+  builder.when(builder.any(active), [&] {
+    const Emitter::Scope scope(emitter);
+    write();
+  });
 }
 
 } // namespace

@@ -2,7 +2,7 @@
 // no address and no number of the program that it came from, so equal kernels share their machine code.
 #pragma once
 
-#include "ir/program.hpp"
+#include "ir/branches.hpp"
 #include "kernel_interface.hpp"
 
 namespace espalier::detail::ir {
@@ -36,6 +36,7 @@ struct Kernel {
   Ids segments;
   /// Loads that are contiguous along `traits.transposed_axis`.
   Ids transposed_loads;
+  Branches branches;
   int scalars = 0, inputs = 0, outputs = 0;
   KernelTraits traits;
 };

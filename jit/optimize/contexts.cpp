@@ -69,10 +69,37 @@ Contexts::Contexts(const Listing& listing, const Scopes& scopes)
   }
   for (std::uint32_t entry = count; entry-- > 0;) {
     host_[entry] = listing.node(entry).kind == Kind::loop && is_host(scopes[entry]);
+    if (loops_[entry]) trace_reach(entry, listing);
+  }
+  const std::vector<bool> doubtful = after_skipped_loops(listing, scopes);
+  for (std::uint32_t entry = count; entry-- > 0;) {
     narrow_to_scope(entry, scopes);
     pass_on(entry, listing, scopes);
-    if (loops_[entry]) trace_reach(entry, listing, scopes);
+    // If a hoisted loop is not run, what is computed from its results means nothing, and so must not raise.
+    if (doubtful[entry] && listing.node(entry).kind != Kind::loop && is_hoisted(entry, scopes))
+      unconditional_[entry] = false;
   }
+}
+
+/// Whether only functions and steps that `entry` is outside of reach it.
+bool Contexts::is_hoisted(std::uint32_t entry, const Scopes& scopes) const {
+  const auto is_inner = [&](const Choice& choice) {
+    return !scopes.encloses(choice.enters ? choice.entry : scopes[choice.entry], scopes[entry]);
+  };
+  return std::ranges::all_of(reaches_[entry],
+                             [&](const Choices& choices) { return std::ranges::any_of(choices, is_inner); });
+}
+
+/// For each entry, whether it depends on a loop that may be skipped because it was hoisted.
+std::vector<bool> Contexts::after_skipped_loops(const Listing& listing, const Scopes& scopes) const {
+  std::vector<bool> depends(host_.size());
+  const auto is_after = [&](Reference used) { return bool{depends[used.entry]}; };
+  for (std::uint32_t entry = 0; entry < depends.size(); ++entry) {
+    depends[entry] = loops_[entry] && ((listing.node(entry).kind == Kind::loop && is_hoisted(entry, scopes)) ||
+                                       std::ranges::any_of(listing.operands(entry), is_after) ||
+                                       std::ranges::any_of(listing.body(entry), is_after));
+  }
+  return depends;
 }
 
 // A condition that needs work and comes later in the listing might depend on this very entry.
@@ -112,15 +139,12 @@ void Contexts::pass_on(std::uint32_t entry, const Listing& listing, const Scopes
   for (const Reference result : listing.body(entry)) use(result, kind != Kind::loop || host_[entry], std::nullopt);
 }
 
-void Contexts::trace_reach(std::uint32_t entry, const Listing& listing, const Scopes& scopes) {
+void Contexts::trace_reach(std::uint32_t entry, const Listing& listing) {
   // What comes later in the listing might depend on this very entry.
   const auto comes_later = [&](const Choice& choice) {
     if (!choice.enters) return choice.entry >= entry;
     const bool is_loop = listing.node(choice.entry).kind == Kind::loop;
     return (is_loop ? listing.body(choice.entry)[0] : listing.variables(choice.entry)[0]).entry >= entry;
-  };
-  const auto is_inner = [&](const Choice& choice) {
-    return !scopes.encloses(choice.enters ? choice.entry : scopes[choice.entry], scopes[entry]);
   };
   Need& reach = reaches_[entry];
   for (Choices& choices : std::exchange(reach, {})) {
@@ -128,10 +152,6 @@ void Contexts::trace_reach(std::uint32_t entry, const Listing& listing, const Sc
     add_alternative(reach, std::move(choices));
   }
   const Kind kind = listing.node(entry).kind;
-  // If a hoisted loop is not run, what is computed from its results means nothing, and so must not raise.
-  if (kind != Kind::loop &&
-      std::ranges::all_of(reach, [&](const Choices& choices) { return std::ranges::any_of(choices, is_inner); }))
-    unconditional_[entry] = false;
   const auto use = [&](Reference used, bool is_certain, const Choice& choice) {
     if (loops_[used.entry]) extend(reaches_[used.entry], reach, is_certain ? std::nullopt : std::optional(choice));
   };

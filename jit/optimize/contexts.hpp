@@ -38,9 +38,11 @@ public:
   [[nodiscard]] const Need& reach(std::uint32_t entry) const { return reaches_[entry]; }
 
 private:
+  [[nodiscard]] bool is_hoisted(std::uint32_t entry, const Scopes& scopes) const;
+  [[nodiscard]] std::vector<bool> after_skipped_loops(const Listing& listing, const Scopes& scopes) const;
   void narrow_to_scope(std::uint32_t entry, const Scopes& scopes);
   void pass_on(std::uint32_t entry, const Listing& listing, const Scopes& scopes);
-  void trace_reach(std::uint32_t entry, const Listing& listing, const Scopes& scopes);
+  void trace_reach(std::uint32_t entry, const Listing& listing);
 
   std::vector<bool> host_, unconditional_, works_, loops_;
   std::vector<Need> needs_, reaches_;

@@ -11,6 +11,16 @@ constexpr std::int64_t cheapest_kept_value = 8;
 
 using Size = step::Output::Size;
 
+Ids always_needed(const Kernel& kernel) {
+  Ids roots;
+  for (const Member& member : kernel.members) {
+    Operation operation = member.operation;
+    if (operation.marks.finds_fault) operation.elements.resize(1);
+    roots = join(join(join(std::move(roots), body_of(operation)), operation.init), operation.combined);
+  }
+  return roots;
+}
+
 class Extractor {
 public:
   explicit Extractor(const Program& source)
@@ -48,6 +58,7 @@ public:
     kernel_->inputs = static_cast<int>(use_.arguments.inputs.size());
     kernel_->outputs = static_cast<int>(use_.outputs.size());
     for (Id id = 0; id < kernel_->program.size(); ++id) kernel_->traits.cost += cost_of(kernel_->program, id);
+    kernel_->branches = find_branches(kernel_->program, always_needed(*kernel_), kernel_->sequence.has_value());
     describe_for_gpu(*kernel_);
     use_.kernel = kernel_;
     return std::move(use_);

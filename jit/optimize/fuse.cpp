@@ -6,6 +6,7 @@
 #include "ir/access.hpp"
 #include "ir/rewrite.hpp"
 #include "optimize/cluster.hpp"
+#include "optimize/frontier.hpp"
 #include "optimize/inlining.hpp"
 
 #include <algorithm>
@@ -25,6 +26,7 @@ struct Consumer {
   std::size_t cluster = 0;
   bool before_scan = false; ///< Computes the elements of a scan or filter.
   std::size_t rank = 0;     ///< Of the space that it runs over, which is less than the cluster's after a fold.
+  Id loop = Program::no;    ///< A `sequence` that has a kernel of its own, if the cluster has the need through that.
 
   /// Parts of a kernel that run at different times each make their own demand for a value that they share.
   [[nodiscard]] Bits key_for(Id id) const { return (Bits{id} << 32U) | (rank << 1U) | to_bits(before_scan); }
@@ -38,16 +40,22 @@ struct Demand {
   bool once = false; ///< It reads each element about once.
 };
 
+struct KernelSize {
+  std::size_t instructions = 0;
+  std::unordered_set<Id> arrays = {};
+};
+
 /// What is known of a cluster while it can still grow.
 struct Growth {
   int level = 0;
-  bool fed = false;    ///< A producer has been placed above it, so its level is fixed.
-  bool closed = false; ///< Takes no neighbors.
-  std::size_t instructions = 0;
-  std::unordered_set<Id> arrays = {};
+  bool fed = false;                                     ///< A producer has been placed above it, so its level is fixed.
+  bool closed = false;                                  ///< Takes no neighbors.
+  std::map<Id, KernelSize> sizes = {{Program::no, {}}}; ///< By a consumer's `loop`.
   std::unordered_set<Bits> visited = {};
 
-  [[nodiscard]] bool has_room() const { return instructions < most_instructions && arrays.size() < most_arrays; }
+  [[nodiscard]] bool has_room(Id loop = Program::no) const {
+    return sizes.at(loop).instructions < most_instructions && sizes.at(loop).arrays.size() < most_arrays;
+  }
 };
 
 class Fusion {
@@ -59,9 +67,11 @@ public:
     const Ids operations = survey(roots);
     const InliningPolicy policy(program_, operations);
     demand_from({.cluster = open_cluster({}, {}, 0)}, roots, {});
-    for (auto id = operations.rbegin(); id != operations.rend(); ++id) {
+    // Level by level, so that an operation meets its neighbors before anything above them fixes their levels.
+    Frontier frontier(program_, roots, operations, [&](Id id) { return level_above(demands_[id]); });
+    while (const std::optional<Id> id = frontier.next()) {
       auto demands = demands_.extract(*id);
-      if (demands.empty()) continue;
+      if (demands.mapped().empty()) continue;
       if (should_inline(*id, demands.mapped(), policy)) {
         inline_into(*id, demands.mapped());
       } else {
@@ -124,8 +134,20 @@ private:
   }
 
   /// Records what `roots` need of the operations that are not yet placed.
-  void demand_from(Consumer consumer, Ids roots, const std::unordered_set<Id>& read_once) {
+  void demand_from(Consumer consumer, const Ids& roots, const std::unordered_set<Id>& read_once) {
+    Ids loops;
+    demand_within_kernel(consumer, roots, read_once, loops);
+    while (!loops.empty()) {
+      consumer.loop = loops.back();
+      loops.pop_back();
+      demand_within_kernel(consumer, program_[consumer.loop].operands, {}, loops);
+    }
+  }
+
+  /// Adds to `loops` those that it meets which have kernels of their own.
+  void demand_within_kernel(Consumer consumer, Ids roots, const std::unordered_set<Id>& read_once, Ids& loops) {
     Growth& growth = growth_[consumer.cluster];
+    KernelSize& size = growth.sizes[consumer.loop];
     const auto note = [&](Id array, std::optional<Id> read) {
       const Instruction& instruction = program_[array];
       const bool is_result = instruction.code == Code::get && needs_kernel(instruction.operands[0]);
@@ -146,10 +168,14 @@ private:
           forward_row(result_.clusters[consumer.cluster], id)) {
         continue;
       }
-      if (program_.varies(id)) ++growth.instructions;
+      if (instruction.code == Code::sequence && !program_.varies(id)) {
+        loops.push_back(id);
+        continue;
+      }
+      if (program_.varies(id)) ++size.instructions;
       const bool is_read = instruction.code == Code::read;
       if (is_read && program_.varies(id) && program_[instruction.operands[0]].code != Code::generate)
-        growth.arrays.insert(instruction.operands[0]);
+        size.arrays.insert(instruction.operands[0]);
       const bool is_noted = is_read && note(instruction.operands[0], id);
       roots.insert(roots.end(), instruction.operands.begin() + (is_noted ? 1 : 0), instruction.operands.end());
     }
@@ -193,7 +219,7 @@ private:
       const bool is_single = !program_.varies(*demand.read);
       if (counted.insert(*demand.read).second) ++(is_single ? reading.singly : reading.in_kernels);
       if (is_single) continue;
-      if (!marks.view && !growth_[demand.consumer.cluster].has_room()) return false;
+      if (!marks.view && !growth_[demand.consumer.cluster].has_room(demand.consumer.loop)) return false;
       reading.repeatedly |= !(demand.once || reads_one_per_row(id, demand)) ||
                             result_.clusters[demand.consumer.cluster].place.loop != loop_around(id);
     }
@@ -260,13 +286,15 @@ private:
     neighbors_[{cluster.place, program_.extents(cluster.indices)}].push_back(number);
   }
 
+  [[nodiscard]] int level_above(const Demands& demands) const {
+    int level = 0;
+    for (const Demand& demand : demands) level = std::max(level, growth_[demand.consumer.cluster].level + 1);
+    return level;
+  }
+
   std::size_t choose_cluster(const Operation& operation, const Place& place, const Demands& demands) {
     std::set<std::size_t> consumers;
-    int level = 0;
-    for (const Demand& demand : demands) {
-      consumers.insert(demand.consumer.cluster);
-      level = std::max(level, growth_[demand.consumer.cluster].level + 1);
-    }
+    for (const Demand& demand : demands) consumers.insert(demand.consumer.cluster);
     // Without fusion, only the fields of one node go together, and they share their indices.
     std::vector<std::size_t>& neighbors =
         neighbors_[{place, enabled_ ? program_.extents(operation.indices) : operation.indices}];
@@ -278,7 +306,7 @@ private:
       const std::size_t neighbor = neighbors[neighbors.size() - 1 - k];
       if (!consumers.contains(neighbor) && try_join(neighbor, operation, place, demands)) return neighbor;
     }
-    neighbors.push_back(open_cluster(place, program_.extents(operation.indices), level));
+    neighbors.push_back(open_cluster(place, program_.extents(operation.indices), level_above(demands)));
     growth_.back().closed = alone;
     return neighbors.back();
   }
@@ -315,7 +343,7 @@ private:
     }
     result_.homes[id] = {.cluster = number, .member = cluster.members.size()};
     cluster.members.push_back(std::move(member));
-    growth_[number].arrays.insert(id);
+    growth_[number].sizes[Program::no].arrays.insert(id);
     demand_from(self,
                 join(join(body_of(operation), operation.destination),
                      join(program_.extents(operation.indices), Ids{operation.guard})),

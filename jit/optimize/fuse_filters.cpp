@@ -2,6 +2,7 @@
 #include "optimize/passes.hpp"
 
 #include <algorithm>
+#include <unordered_set>
 
 namespace espalier::detail::ir {
 namespace {
@@ -72,17 +73,45 @@ Id fuse_with_filter(Builder builder, Instruction instruction, bool is_nested) {
                               builder.program().extents(consumer.indices));
 }
 
+/// The lengths of the filtered vectors that something takes from memory.
+std::unordered_set<Id> lengths_in_memory(const Program& program, const Ids& roots) {
+  std::unordered_set<Id> lengths;
+  visit(program, roots, [&](Id id) {
+    for (const Id operand : program[id].operands) {
+      const Instruction& array = program[operand];
+      if (array.code == Code::get && program[array.operands[0]].code == Code::filter) lengths.insert(array.operands[1]);
+    }
+    return program.needs_work(id);
+  });
+  return lengths;
+}
+
 } // namespace
 
+// Where a filter is stored anyway, its consumers stay after it, where there is less to do. A trial shows which those
+// are.
 void fuse_filters(Program& program, bool only_nested) {
   Builder builder(program);
-  rewrite_roots(program, {program, [&](Id id) { return program.needs_work(id) ? Verdict{} : Verdict::replace(id); },
-                          [&](Id old, Instruction instruction) {
-                            const bool consumes = is_operation(instruction.code) && instruction.code != Code::scan;
-                            return consumes && (!only_nested || program.varies(old))
-                                       ? fuse_with_filter(builder, std::move(instruction), program.varies(old))
-                                       : builder.add(std::move(instruction));
-                          }});
+  std::unordered_set<Id> lengths; // Of the filters that consumers follow.
+  std::unordered_set<Id> stored;
+  const auto length_of = [&](Id consumer) {
+    const Ids extents = program.extents(operation_of(program[consumer]).indices);
+    return extents.empty() ? Program::no : extents[0];
+  };
+  const auto before = [&](Id id) { return program.needs_work(id) ? Verdict{} : Verdict::replace(id); };
+  const auto after = [&](Id old, Instruction instruction) {
+    const bool is_nested = program.varies(old);
+    if (!is_operation(instruction.code) || instruction.code == Code::scan ||
+        (!is_nested && (only_nested || stored.contains(length_of(old)))))
+      return builder.add(std::move(instruction));
+    if (program[length_of(old)].code == Code::get) lengths.insert(length_of(old));
+    return fuse_with_filter(builder, std::move(instruction), is_nested);
+  };
+  Rewriter trial(program, before, after);
+  const std::unordered_set<Id> in_memory = lengths_in_memory(program, trial(join(program.faults, program.results)));
+  std::ranges::copy_if(lengths, std::inserter(stored, stored.end()),
+                       [&](Id length) { return in_memory.contains(trial(length)); });
+  rewrite_roots(program, stored.empty() ? std::move(trial) : Rewriter(program, before, after));
 }
 
 } // namespace espalier::detail::ir

@@ -21,6 +21,10 @@ constexpr std::size_t most_copies_of_lifted = 4;
 } // namespace
 
 InliningPolicy::InliningPolicy(const Program& program, const Ids& operations) : program_(program) {
+  visit(program, operations, [&](Id id) {
+    if (program[id].code == Code::read) ++reads_[program[id].operands[0]];
+    return program.needs_work(id);
+  });
   for (const Id id : operations) {
     if (program[id].code == Code::generate) costs_.emplace(id, measure(id));
   }
@@ -42,7 +46,8 @@ InliningPolicy::Cost InliningPolicy::measure(Id generate) const {
       if (instruction.code != Code::read) return true;
       if (in_index) cost.own += cost_of_gather;
       if (const auto found = costs_.find(instruction.operands[0]); found != costs_.end())
-        producers += found->second.with_producers;
+        producers +=
+            std::min(found->second.with_producers, reads_.at(found->first) > 1 ? cost_of_cached_load : largest_cost);
       if (!in_index) indices.insert(indices.end(), instruction.operands.begin() + 1, instruction.operands.end());
       return in_index;
     });

@@ -22,12 +22,13 @@ public:
 private:
   struct Cost {
     std::int64_t own = 0;
-    std::int64_t with_producers = 0; ///< If they were all inlined too.
+    std::int64_t with_producers = 0; ///< If they were inlined too, except costly ones that others share.
   };
 
   [[nodiscard]] Cost measure(Id generate) const;
 
   const Program& program_;
+  std::unordered_map<Id, std::size_t> reads_;
   std::unordered_map<Id, Cost> costs_;
 };
 

@@ -80,9 +80,13 @@ def is_nested(form, _):
     return any(isinstance(part, list) and part != ["if", "#f", "#f"] for part in operands)
 
 
+def words_of(form):
+    return [form] if isinstance(form, str) else [word for part in form for word in words_of(part)]
+
+
 def is_dead(form, _):
     """Of a binding of a number or a function whose name occurs nowhere else in its block."""
-    words = re.findall(r"'([^']+)'", str(form)) if form[0] in BLOCKS else []
+    words = words_of(form) if form[0] in BLOCKS else []
     return words and any(words.count(name) == 1 and (is_small(value) or value[0] == "lambda") for name, value in form[1])
 
 

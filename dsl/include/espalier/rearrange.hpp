@@ -127,6 +127,16 @@ auto gather_or(const Array<T, R>& a, const Array<I, Q>& indices, const X& fallba
                                  {"gather_or", at})};
 }
 
+/// One element of a vector, or `fallback` if the index is outside.
+template <class T, class I, class X>
+  requires std::is_same_v<detail::handle_t<T>, Exp<T>>
+Exp<T> gather_or(const Array<T, 1>& a, const Exp<I>& index, const X& fallback,
+                 detail::Location at = detail::Location::current()) {
+  detail::require_indices<I>();
+  return {detail::Trusted{}, detail::derived::gather_or(a.fields(), index.fields()[0],
+                                                        detail::erase_as<Exp<T>>(fallback), {"gather_or", at})};
+}
+
 template <class T, int R, class I>
 Array<T, R> select_rows(const Array<T, R>& a, const Vector<I>& indices,
                         detail::Location at = detail::Location::current()) {
