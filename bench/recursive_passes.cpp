@@ -397,6 +397,9 @@ private:
     Chain early;
     Chain prologue;
     Chain kept;
+    const bool binds_late =
+        at->role == role::function ||
+        (at->role == role::parallel_block && at->first->next != nullptr && at->first->next->role == role::binder);
     for (Node* next = at->first; next != nullptr;) {
       Node* child = std::exchange(next, next->next);
       Variable* variable = has_variable(child->role) ? child->variable : nullptr;
@@ -421,7 +424,7 @@ private:
             node(role::binder, variable, node(role::operation, names_[box], node(role::integer, std::int64_t{0}))));
         child->variable = make<Variable>();
         child->first = node(role::operation, names_[set_box], node(role::variable, variable, nullptr, child->first));
-      } else if (child->first != nullptr) {
+      } else if (!binds_late) {
         child->first = node(role::operation, names_[box], child->first);
       } else {
         prologue.add(

@@ -83,10 +83,11 @@ std::shared_ptr<const CompiledProgram> EngineState::prepare(const Listing& listi
 
 void EngineState::compile_ahead(const CompiledProgram& program) const {
   const std::vector<PlanKernel>& all = program.plan.kernels;
-  for_each_task(all.size() < many_kernels ? 1 : usable_threads(options.threads), std::ssize(all), [&](int, std::int64_t k) {
-    const PlanKernel& kernel = all[static_cast<std::size_t>(k)];
-    if (kernel.traits.outer_axes == 0 && !is_routine(kernel.traits)) kernel.code->functions({});
-  });
+  for_each_task(all.size() < many_kernels ? 1 : usable_threads(options.threads), std::ssize(all),
+                [&](int, std::int64_t k) {
+                  const PlanKernel& kernel = all[static_cast<std::size_t>(k)];
+                  if (kernel.traits.outer_axes == 0 && !is_routine(kernel.traits)) kernel.code->functions({});
+                });
 }
 
 std::vector<Column> EngineState::run(const Listing& listing, const CompiledProgram* program, Arguments arguments) {

@@ -35,11 +35,16 @@ public:
     const Nodes size =
         cond(stays, 0, as_nodes(is_named_) + 1 + cond(takes_operands_, children, as_nodes(is_condition)));
     const Nodes second_child = rotate(tree_.end, -1);
+    // The new nodes that the walk writes as it enters each old one: a condition whose test has just ended, then its
+    // own.
     const Nodes after_test = scatter_if(fill(size.size(), 0), second_child, size, is_condition);
     const Nodes on_entry = after_test + as_nodes(needs_block_) + cond(takes_operands_ | is_condition, 0, size);
+    // How many it has written on entering nodes, up to each in pre-order, and on leaving them, before each in
+    // post-order.
     const Nodes entered = scan(on_entry, std::plus{});
     const Nodes left =
         exclusive_scan(scatter_if(fill(size.size(), 0), tree_.postorder, size, takes_operands_), 0, std::plus{});
+    // Where the output stands as the walk enters each node, and as it leaves it.
     const Nodes entry = entered - on_entry + gather(left, tree_.node - tree_.depth);
     const Nodes exit = gather(entered, tree_.end - 1) + gather(left, tree_.postorder);
     const Nodes start =

@@ -2,6 +2,8 @@
 // stable sort by tree and place puts them all in order.
 #include "captures.hpp"
 
+#include <algorithm>
+
 namespace espalier::tree {
 namespace {
 
@@ -11,6 +13,8 @@ using Pieces = Vector<Piece>;
 
 enum class Slot : std::uint8_t { before, itself, after };
 
+/// Orders pieces by their tree, then by the old node that they are beside. A tree is named by twice the node that
+/// starts it, so that an odd number comes between two.
 template <class X> auto key_of(const X& tree, const X& node, Slot slot) {
   return (cast<std::int64_t>(tree) << 32) + (4 * node + static_cast<int>(slot));
 }
@@ -48,11 +52,15 @@ public:
         first_temporary_(first_parameter_ + as_nodes(captures_.captured.items.size())),
         is_boxed_(materialize(gather_or(captures_.is_boxed, tree_.variable, false))),
         early_(as_nodes(where(captures_.is_early))) {
-    const Marks deepens = is_boxed_ & (program.role == role::binder);
+    const Marks is_binder = program.role == role::binder;
+    // A continuation may enter the body of a parallel block again, with new variables for values that it has already.
+    const Marks has_sibling = (tree_.node > tree_.parent + 1) | gather_or(is_binder, tree_.end, false);
+    binds_late_ = (tree_.parent_role == role::function) | ((tree_.parent_role == role::parallel_block) & has_sibling);
+    const Marks deepens = is_boxed_ & is_binder & !binds_late_;
     const Nodes depth = tree_.depth + marks_on_path(tree_, deepens) - as_nodes(deepens);
     depth_ = depth - gather_or(gather(depth, functions_.nodes) - 1, functions_.owner, 0);
     // A function follows the global function that it was in, and precedes any other root, which may call it at once.
-    const Marks defines_function = (program.role == role::binder) & (rotate(program.role, -1) == role::function);
+    const Marks defines_function = is_binder & (rotate(program.role, -1) == role::function);
     const Nodes root_key =
         scan(cond(tree_.depth > 0, 0, cond(defines_function, 2 * tree_.node, 2 * tree_.end - 1)), max);
     tree_key_ =
@@ -68,7 +76,12 @@ public:
     });
     const Nodes names =
         concat(concat(function_names, gather(program_.names, captures_.captured.items)), fill(early_.size(), -1));
-    return {{depth, roles, value}, source, concat(program_.names, names)};
+    const bool has_helpers = std::min({language_.partial, language_.box, language_.unbox, language_.set_box}) >= 0;
+    const Roles checked = has_helpers ? roles
+                                      : check(all((roles != role::operation) | (value >= 0)), roles,
+                                              "lift_functions: this program needs closures or boxes, so its "
+                                              "Language must name partial, box, unbox and set_box");
+    return {{depth, checked, value}, source, concat(program_.names, names)};
   }
 
 private:
@@ -158,17 +171,19 @@ private:
     }));
   }
 
-  // An early variable gets its box as its block starts, and a parameter as its function does.
+  // An early variable gets its box as its block starts, and one that is bound late as its body does.
   [[nodiscard]] Pieces for_boxed_binders() const {
     const Nodes binders = compact(tree_.binder, captures_.is_boxed & !captures_.is_early);
-    const auto [parameters, others] =
-        partition(binders, [&](const Node& node) { return tree_.parent_role[node] == role::function; });
-    const Nodes body = as_nodes(next_smaller(as_nodes(program_.role == role::binder)));
+    const auto [late, others] = partition(binders, [&](const Node& node) { return binds_late_[node]; });
+    const Marks is_last = (program_.role == role::binder) & binds_late_ &
+                          ((gather_or(program_.role, tree_.end, role::other) != role::binder) |
+                           (tree_.end == gather_or(tree_.end, tree_.parent, 0)));
+    const Nodes body = scatter_if(fill(tree_.node.size(), 0), tree_.parent, tree_.end, is_last);
     const Pieces boxes = each(others, [&](const Node& node) {
       return std::array{piece(place(node), Slot::after, 1, role::operation, language_.box)};
     });
-    const Pieces prologues = each(parameters, [&](const Node& node) {
-      const Place at = place(body[node] - 1);
+    const Pieces prologues = each(late, [&](const Node& node) {
+      const Place at{tree_key_[node], body[tree_.parent[node]] - 1, depth_[node]};
       return std::array{piece(at, Slot::after, 0, role::assignment, tree_.variable[node]),
                         piece(at, Slot::after, 1, role::operation, language_.box),
                         piece(at, Slot::after, 2, role::variable, tree_.variable[node])};
@@ -191,8 +206,9 @@ private:
   const Functions& functions_;
   Node first_function_, first_parameter_, first_temporary_; ///< Of the new variables.
   Marks is_boxed_;                                          ///< By node.
-  Nodes early_;                                             ///< Variables.
-  Nodes depth_, tree_key_;                                  ///< By node, in the tree of its owner.
+  Marks binds_late_;       ///< For a binder: that it gets its value only with the others of its function or block.
+  Nodes early_;            ///< Variables.
+  Nodes depth_, tree_key_; ///< By node, in the tree of its owner.
 };
 
 } // namespace

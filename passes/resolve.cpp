@@ -18,7 +18,8 @@ Marks is_well_formed(const Forest& forest, const Roles& roles) {
                     const auto is_parameter = (own == role::binder) & (above == role::function);
                     const auto takes_one = (own == role::assignment) | ((own == role::binder) & !is_parameter);
                     const auto takes_none = is_parameter | ((own >= role::integer) & (own <= role::variable));
-                    const auto has_place = (own != role::binder) | is_parameter | is_block(above);
+                    const auto has_place = (own != role::binder) | is_parameter |
+                                           (is_block(above) & (end != gather_or(forest.end, parent, 0)));
                     const auto precedes_binder =
                         (own != role::binder) & is_any(above, role::function, role::parallel_block) &&
                         end < forest.end[parent] && roles[end] == role::binder;

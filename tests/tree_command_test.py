@@ -36,7 +36,9 @@ class Case(unittest.TestCase):
 
 class Outputs(Case):
     def test_table(self):
-        table = self.output('(f (g "a\tb") x)', "--mark", "g", "--columns", "parent,size,sibling,coordinates,ancestor,group")
+        table = self.output(
+            '(f (g "a\tb") x)', "--mark", "g", "--columns", "parent,size,sibling,coordinates,ancestor,group"
+        )
         self.assertEqual(
             [line.split("\t") for line in table.splitlines()],
             [
@@ -51,8 +53,12 @@ class Outputs(Case):
         )
 
     def test_table_of_a_program(self):
-        table = self.output("(lambda (x) (+ x (* 2 3)))", "--passes", "fold", "--mark", "lambda", "--columns", "ancestor")
-        self.assertEqual(table.splitlines()[3:], ["2\t1\toperation\t+\t0", "3\t2\tvariable\tx\t0", "4\t2\tinteger\t6\t0"])
+        table = self.output(
+            "(lambda (x) (+ x (* 2 3)))", "--passes", "fold", "--mark", "lambda", "--columns", "ancestor"
+        )
+        self.assertEqual(
+            table.splitlines()[3:], ["2\t1\toperation\t+\t0", "3\t2\tvariable\tx\t0", "4\t2\tinteger\t6\t0"]
+        )
 
     def test_text_stays_text_in_graphviz(self):
         dot = self.output('("a\\"]; &lt;\n" b)', "--output", "dot", "--mark", "symbol")
@@ -71,18 +77,35 @@ class Outputs(Case):
             self.assertEqual(self.output(text, "--passes", passes), wanted)
 
     def test_json(self):
-        value = {"é\"\n": [1.5e3, None, True, {"secret": "\ud83d\ude00\\"}, [], {}], "secret": [10**30]}
+        value = {'é"\n': [1.5e3, None, True, {"secret": "\ud83d\ude00\\"}, [], {}], "secret": [10**30]}
         text = json.dumps(value)
 
         def edited(passes):
             return json.loads(self.output(text, "--passes", passes, name="a.json"))
 
         self.assertEqual(json.loads(self.output(text, name="a.JSON")), json.loads(text))
-        self.assertEqual(edited("remove:secret"), {"é\"\n": [1500, None, True, {}, [], {}]})
+        self.assertEqual(edited("remove:secret"), {'é"\n': [1500, None, True, {}, [], {}]})
         self.assertEqual(edited("lift:secret")[0]["secret"], {"$ref": "#/2"})
         self.assertEqual(edited("wrap:secret")["secret"], [[10**30]])
         self.assertEqual(list(edited("splice:array")), ["0", "1", "2", "3", "4", "5"])
         self.assertEqual(self.output("1e999", "--read", "json"), "1e999\n")
+
+    def test_edited_json_loses_nothing(self):
+        for text, passes, wanted in [
+            ('{"a": {"x": 1}, "x": 2, "x_2": 3}', "splice:a", {"x": 1, "x_3": 2, "x_2": 3}),
+            ('{"1": 0, "a": [5]}', "splice:a", {"1": 0, "1_2": 5}),
+            ('{"a": {"b": 1}}', "lift:a,splice:object", [{"$ref": "#/removed"}, 1]),
+            ('["\\ud800", 1]', "remove:number", ["\ud800"]),
+        ]:
+            self.assertEqual(json.loads(self.output(text, "--passes", passes, name="a.json")), wanted)
+
+    def test_a_table_holds_no_control_characters(self):
+        self.assertIn("\t\\x00\\x1b[\t", self.output('{"\\u0000\\u001b[": 1}', "--output", "table", name="a.json"))
+
+    def test_a_kind_that_no_node_has_gets_a_warning(self):
+        done = attempt("(a)", "--passes", "remove:lsit")
+        self.assertEqual((done.returncode, done.stdout), (0, "(a)\n"))
+        self.assertIn("no node is of the kind lsit", done.stderr)
 
     def test_plan_and_time_leave_the_output_alone(self):
         done = attempt("(+ 1 2)", "--passes", "fold", "--explain", "--time")
@@ -92,15 +115,19 @@ class Outputs(Case):
 
 class Files(Case):
     def test_as_people_save_them(self):
-        text = "#!r6rs\n; é\n(define\t[größe x] #| a #| b |# |# #;(no) (* x\u00a0(+ 1 2)))\n"
+        text = "#!r6rs\n; é\n(define\t[größe x] #| a #| b |# |# #;(no) (*\u3000x\u00a0(+ 1 2)))\n"
         for content in [text, "\ufeff" + text.replace("\n", "\r\n"), text.replace("\n", "\r"), text.encode("utf-16")]:
-            self.assertEqual(self.output(content, "--passes", "fold", "--target", "interpreter"), "(define (größe x) (* x 3))\n")
+            self.assertEqual(
+                self.output(content, "--passes", "fold", "--target", "interpreter"), "(define (größe x) (* x 3))\n"
+            )
         self.assertEqual(self.output('\ufeff// a\r\n{"a//":\t/* b */ 1}\r\n', name="a.json"), '{\n  "a//": 1\n}\n')
 
     def test_numbers_and_symbols(self):
         numbers = "1 -2 +3 .5 1. 1/2 1e3 -1.5E-3 +inf.0 #xfF #e1.5 #b101 1+2i +i"
         symbols = "+ - ... 1+ -1+ 1- ->x 1/ e1 inf.0 1e"
-        kinds = [line.split("\t")[2] for line in self.output(f"{numbers} {symbols}", "--output", "table").splitlines()[1:]]
+        kinds = [
+            line.split("\t")[2] for line in self.output(f"{numbers} {symbols}", "--output", "table").splitlines()[1:]
+        ]
         self.assertEqual(kinds, ["number"] * len(numbers.split()) + ["symbol"] * len(symbols.split()))
 
     def test_malformed_s_expressions(self):
@@ -130,7 +157,9 @@ class Files(Case):
             ("[1,]", "1:4: a value must come here"),
             ('{"a" 1}', "1:6: a name in double quotes and a colon"),
             ('{\n"a": "b\n}', "2:6: this string is not closed"),
-            ('["\\q"]', "1:2: this string holds an escape"),
+            ('["\\q"]', "1:3: JSON has no such escape"),
+            ('["\\u12"]', "1:3: JSON has no such escape"),
+            ('{"\\ud800": 1}', "1:2: this name holds half of a surrogate pair"),
             ("1, 2", "1:4: a JSON file holds one value"),
             ("{} {}", "1:4: a JSON file holds one value"),
         ]:
@@ -148,6 +177,10 @@ class Files(Case):
             ("(define (f) (define x 1))", "1:1: this body has no expression"),
             ("(map if x)", "1:6: if is syntax"),
             ("(cond (else 1) (2))", "1:7: an else clause must be the last"),
+            ('(f "a\\q")', "1:6: Scheme has no such escape"),
+            ("(f #\\foo)", "1:4: Scheme has no character"),
+            ("'#vu8(1 300)", "1:9: a bytevector holds integers"),
+            ("(list x#t)", "1:8: a # ends a name"),
             ("()", "1:1: this must have the form (function"),
         ]:
             self.refuses(content, message, "--passes", "fold")
@@ -164,13 +197,18 @@ class Files(Case):
 class Sizes(Case):
     def test_nothing_and_one_node(self):
         for text in ("", "a\n"):
-            self.assertEqual(self.output(text, "--passes", "wrap:b,lift:b,splice:b,remove:b"), text)
+            self.assertEqual(attempt(text, "--passes", "wrap:b,lift:b,splice:b,remove:b").stdout, text)
             self.assertEqual(self.output(text, "--passes", "fold,prune,flatten,lift", "--target", "interpreter"), text)
-        self.assertEqual(len(self.output("", "--mark", "a", "--columns", "coordinates,group").splitlines()), 1)
+        self.assertEqual(len(attempt("", "--mark", "a", "--columns", "coordinates,group").stdout.splitlines()), 1)
 
     def test_a_chain_and_a_star(self):
-        self.assertTrue(self.output("(" * LARGEST + "a" + ")" * LARGEST, "--passes", "remove:symbol") == "(" * LARGEST + ")" * LARGEST + "\n")
-        self.assertEqual(self.output("[" * LARGEST + "1" + "]" * LARGEST, "--passes", "splice:array", name="a.json"), "1\n")
+        self.assertTrue(
+            self.output("(" * LARGEST + "a" + ")" * LARGEST, "--passes", "remove:symbol")
+            == "(" * LARGEST + ")" * LARGEST + "\n"
+        )
+        self.assertEqual(
+            self.output("[" * LARGEST + "1" + "]" * LARGEST, "--passes", "splice:array", name="a.json"), "1\n"
+        )
         table = self.output("(" + "a " * LARGEST + ")", "--columns", "parent,size")
         self.assertTrue(table.endswith(f"\n{LARGEST}\t1\tsymbol\ta\t0\t1\n"))
         self.assertLess(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024, 10**9 + 200 * LARGEST)
@@ -183,7 +221,14 @@ class Sizes(Case):
 
     def test_deep_scopes(self):
         depth = LARGEST // 100
-        text = "(define (f y) " + "(let ((x 0)) " + "(let ((x (+ x 1))) (lambda () " * depth + "(g x y)" + "))" * depth + "))"
+        text = (
+            "(define (f y) "
+            + "(let ((x 0)) "
+            + "(let ((x (+ x 1))) (lambda () " * depth
+            + "(g x y)"
+            + "))" * depth
+            + "))"
+        )
         lifted = self.output(text, "--passes", "fold,prune,lift")
         self.assertTrue(lifted.endswith(f"(define (lambda_{depth} y) (g {depth} y))\n"))
 

@@ -108,6 +108,16 @@ TEST_CASE("functions move to the top level, and take what they captured") {
                           "(unbox n) 1)))"}});
 }
 
+TEST_CASE("lifting says when the language lacks the operations that it must write") {
+  const auto lifted = [](const char* text) {
+    return tree::lift_functions(tree::resolve(syntax_of(expanded(text).code), {}), {}).role;
+  };
+  const es::Engine& engine = every_configuration()[0].engine;
+  CHECK(engine.run(lifted("(f (lambda (x) x))")).size() == 7);
+  CHECK(problem_with_error<es::CheckError>([&] { engine.run(lifted("(lambda (x) (lambda () x))")); },
+                                           "must name partial") == "");
+}
+
 TEST_CASE("a node that does not suit its role raises") {
   const auto resolved = [](const Code& code) { return tree::resolve(syntax_of(code), {}).depth; };
   const es::Engine& engine = es::default_engine();
@@ -118,6 +128,7 @@ TEST_CASE("a node that does not suit its role raises") {
                 "node 0 do not suit its role, 8") == "");
   CHECK(problem({{0, 1}, {role::other, role::binder}, {0, 0}}, "node 1") == "");
   CHECK(problem({{0, 1, 1}, {role::function, role::integer, role::binder}, {0, 0, 0}}, "node 1") == "");
+  CHECK(problem({{0, 1, 2}, {role::block, role::binder, role::integer}, {0, 0, 0}}, "node 1") == "");
   CHECK(problem({{0}, {99}, {0}}, "node 0") == "");
   CHECK(problem({{0}, {role::variable}, {-1}}, "has the name -1") == "");
   CHECK(problem({{0, 2}, {0, 0}, {0, 0}}, "position 1 is 2") == "");

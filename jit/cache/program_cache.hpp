@@ -13,7 +13,7 @@ struct CompiledProgram {
   Plan plan;
   std::vector<FailureSite> sites;
   std::vector<std::optional<Bits>> constants; ///< By scalar slot.
-  mutable bool has_run = false; ///< On the CPU. Accessed atomically.
+  mutable bool has_run = false;               ///< On the CPU. Accessed atomically.
 };
 
 /// The value of each literal, by scalar slot.

@@ -64,7 +64,9 @@ std::set<Id> folded_products(const Program& program) {
 Operation with_columns_last(Builder builder, const Operation& product) {
   const Program& program = builder.program();
   const Ids axes = join(product.inner_indices(), Ids{product.outer_indices().back()});
-  const auto is_axis = [&](Id variable) { return program[variable].marks.host || std::ranges::count(axes, variable) > 0; };
+  const auto is_axis = [&](Id variable) {
+    return program[variable].marks.host || std::ranges::count(axes, variable) > 0;
+  };
   const auto before = [&](Id id) {
     if (!program.uses_any(id, product.indices) || program[id].code == Code::index) return Verdict::replace(id);
     const auto is_used = [&](Id index) { return program.uses_any(id, {&index, 1}); };
@@ -72,8 +74,8 @@ Operation with_columns_last(Builder builder, const Operation& product) {
         !std::ranges::all_of(axes, is_used) || !std::ranges::all_of(program.free_variables(id), is_axis))
       return Verdict{};
     const Ids own = builder.indices(program.extents(axes));
-    return Verdict::replace(
-        builder.read(builder.generate(own, substitution(builder, axes, own)(id), product.guard, {.stored = true}), axes));
+    return Verdict::replace(builder.read(
+        builder.generate(own, substitution(builder, axes, own)(id), product.guard, {.stored = true}), axes));
   };
   return Rewriter(program, before, [&](Id, Instruction instruction) { return builder.add(std::move(instruction)); })
       .body_of(product);

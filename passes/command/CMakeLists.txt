@@ -8,6 +8,7 @@ add_library(espalier_tree_files STATIC
   pipeline.cpp
   read_json.cpp
   read_sexp.cpp
+  scheme_data.cpp
   scheme_keywords.cpp
   scheme_language.cpp
   source.cpp
@@ -17,7 +18,7 @@ add_library(espalier_tree_files STATIC
   write_json.cpp
   write_sexp.cpp
 )
-set_target_properties(espalier_tree_files PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 6)
+set_target_properties(espalier_tree_files PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 8)
 target_include_directories(espalier_tree_files PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(espalier_tree_files PUBLIC espalier::espalier fmt::fmt PRIVATE simdjson::simdjson)
 

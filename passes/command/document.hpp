@@ -55,6 +55,8 @@ bool is_number(std::string_view word);
 
 /// Allows comments, as editors' settings have them.
 Document read_json(const Source& source);
+/// After a splice: a member without a name gets its position, and a name that is taken gets a suffix.
+void name_members(Document& document);
 /// A forest of other than one tree is written as an array of them.
 std::string write_json(const Document& document);
 

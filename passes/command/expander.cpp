@@ -143,6 +143,9 @@ void Expander::then_unbind(const Forms& names) {
   for (const Form form : names) then([this, name = name_of(form)] { meanings_[name].pop_back(); });
 }
 
-Expanded expand_scheme(const Document& document, const Source& source) { return Expander(document, source).run(); }
+Expanded expand_scheme(const Document& document, const Source& source) {
+  check_scheme_data(document, source);
+  return Expander(document, source).run();
+}
 
 } // namespace espalier::tree::command

@@ -141,7 +141,11 @@ void Expander::let(std::string_view kind, Form form, Depth depth) {
   }
   const Forms names = bound_names(all[1]);
   if (kind != "let*") require_distinct(names);
-  write(depth, kind == "let" ? role::parallel_block : kind == "let*" ? role::block : role::recursive_block);
+  write(depth,
+        kind == "let"    ? role::parallel_block
+        : kind == "let*" ? role::block
+                         : role::recursive_block,
+        kind == "letrec" ? from_letrec : 0);
   if (kind.starts_with("letrec")) then_bind(names);
   for (const Form name : names) {
     then_write(depth + 1, role::binder, name_of(name));

@@ -82,9 +82,11 @@ void run(const Arguments& arguments) {
   es::Options options = es::options_from_environment();
   if (!arguments.target.empty()) options.target = targets.at(arguments.target);
   if (arguments.no_fuse) options.fuse = false;
-  const auto [text, plan, times] =
+  const auto [text, plan, times, missing_kinds] =
       transform(Source::load(arguments.path), arguments.request, es::Engine(options), arguments.explain);
   fmt::print(stderr, "{}", plan);
+  for (const std::string& kind : missing_kinds)
+    fmt::print(stderr, "espalier-tree: warning: no node is of the kind {}\n", kind);
   if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0)
     throw es::Error(std::string("cannot write the output: ") + std::strerror(errno));
   if (arguments.time) {

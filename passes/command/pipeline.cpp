@@ -130,7 +130,7 @@ private:
   }
 
   /// A kind is that of a datum, the symbol that starts a list, or the name of an object's member.
-  [[nodiscard]] Marks nodes_of_kind(std::string_view kind) const {
+  Marks nodes_of_kind(std::string_view kind) {
     std::vector<std::uint8_t> matches(document_.data.size());
     for (std::size_t node = 0; node < matches.size() && !kind.empty(); ++node) {
       const Datum& datum = document_.data[node];
@@ -140,6 +140,7 @@ private:
                       (has_head && document_.data[node + 1].text == kind) ||
                       (!document_.keys.empty() && document_.keys[node] == kind);
     }
+    if (!kind.empty() && std::ranges::count(matches, 1) == 0) outcome_.missing_kinds.emplace(kind);
     return use(std::move(matches)) != 0;
   }
 
@@ -176,7 +177,8 @@ private:
     Document result{.depth = std::move(depth), .data = {}, .keys = {}};
     std::vector<std::int32_t> trees(document_.data.size(), -1);
     for (std::int32_t node = 0, count = 0; node < result.size(); ++node) {
-      if (result.depth[node] == 0) trees[source[node]] = count++;
+      if (result.depth[node] == 0 && origin[node] != left_behind) trees[source[node]] = count;
+      count += result.depth[node] == 0 ? 1 : 0;
     }
     for (std::size_t node = 0; node < source.size(); ++node) {
       Datum& datum = result.data.emplace_back(document_.data[source[node]]);
@@ -187,6 +189,9 @@ private:
       datum.text =
           origin[node] == wrapper ? "(" : result.keep(is_json ? R"({"$ref": "#/)" + tree + "\"}" : "tree-" + tree);
     }
+    if (is_json &&
+        std::ranges::any_of(request_.passes, [](const std::string& pass) { return pass.starts_with("splice:"); }))
+      name_members(result);
     return result;
   }
 

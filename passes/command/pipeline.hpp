@@ -6,6 +6,8 @@
 
 #include <espalier/tree_passes.hpp>
 
+#include <set>
+
 namespace espalier::tree::command {
 
 /// Seconds.
@@ -16,6 +18,7 @@ struct Times {
 struct Outcome {
   std::string text, plan;
   Times times;
+  std::set<std::string> missing_kinds; ///< Named in the request, and perhaps misspelled.
 };
 
 /// Whether a pass is one of Scheme's, and not an edit such as `remove:string`. Raises `Error` if it is neither.

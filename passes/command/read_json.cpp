@@ -12,6 +12,13 @@ namespace {
 
 namespace json = simdjson::ondemand;
 
+/// `rest` follows a backslash. simdjson would also refuse half of a surrogate pair, which the grammar allows.
+bool is_json_escape(std::string_view rest) {
+  if (rest.starts_with('u'))
+    return rest.size() > 4 && rest.substr(1, 4).find_first_not_of("0123456789abcdefABCDEF") == std::string_view::npos;
+  return rest.substr(0, 1).find_first_of("\"\\/bfnrt") == 0;
+}
+
 std::size_t end_of_string(const Source& source, std::size_t start) {
   const std::string_view text = source.text();
   std::size_t end = start + 1;
@@ -19,6 +26,7 @@ std::size_t end_of_string(const Source& source, std::size_t start) {
        end += text[end] == '\\' ? 2 : 1) {
     if (static_cast<unsigned char>(text[end]) < ' ')
       source.fail(end, "a string cannot hold this control character; write it as an escape, such as \\t");
+    if (text[end] == '\\' && !is_json_escape(text.substr(end + 1))) source.fail(end, "JSON has no such escape");
   }
   if (end >= text.size() || text[end] != '"') source.fail(start, "this string is not closed on its line");
   return end + 1;
@@ -94,7 +102,7 @@ public:
                 "a name in double quotes and a colon must come here, after a comma unless it is the first");
         const char* start = field.key().raw() - 1;
         if (field.unescaped_key().get(key) != simdjson::SUCCESS)
-          fail(start, "this name holds an escape that JSON does not have");
+          fail(start, "this name holds half of a surrogate pair, which is not text");
         add(field.value(), document_.keep(std::string(key)));
       } else {
         json::value element;
@@ -141,11 +149,7 @@ private:
   Kind kind_of(json::value& value, std::string_view token) const {
     if (token[0] == '{' || token[0] == '[') return token[0] == '{' ? Kind::object : Kind::array;
     if (token == "true" || token == "false" || token == "null") return token == "null" ? Kind::null : Kind::boolean;
-    if (token[0] == '"') {
-      if (value.get_string().error() != simdjson::SUCCESS)
-        fail(token.data(), "this string holds an escape that JSON does not have");
-      return Kind::string;
-    }
+    if (token[0] == '"') return Kind::string;
     if (std::string_view(",:]}").find(token[0]) != std::string_view::npos) fail(token.data(), "a value must come here");
     if (value.get_double().error() != simdjson::SUCCESS && !is_huge_number(token))
       fail(token.data(), "this is not a number, a string in double quotes, true, false or null");

@@ -17,8 +17,10 @@ constexpr std::array<std::pair<std::string_view, std::string_view>, 8> abbreviat
                                                                                       {"#,@", "unsyntax-splicing"},
                                                                                       {"#,", "unsyntax"}}};
 constexpr std::array<std::string_view, 5> openings{"(", "[", "#(", "#vu8(", "#u8("};
-// The last two are a no-break space and a byte-order mark.
-constexpr std::array<std::string_view, 2> wide_spaces{"\xc2\xa0", "\xef\xbb\xbf"};
+// Unicode's other spaces and separators, and the byte-order mark.
+constexpr std::array<std::string_view, 20> wide_spaces{
+    "\u0085", "\u00a0", "\u1680", "\u2000", "\u2001", "\u2002", "\u2003", "\u2004", "\u2005", "\u2006",
+    "\u2007", "\u2008", "\u2009", "\u200a", "\u2028", "\u2029", "\u202f", "\u205f", "\u3000", "\ufeff"};
 
 bool is_space(char letter) { return letter == ' ' || (letter >= '\t' && letter <= '\r'); }
 bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }
@@ -56,7 +58,7 @@ private:
   std::string_view take(std::size_t length) { return text_.substr(std::exchange(at_, at_ + length), length); }
 
   [[nodiscard]] std::size_t space_at(std::size_t offset) const {
-    if (is_space(text_[offset])) return 1;
+    if (static_cast<unsigned char>(text_[offset]) < 0x80) return is_space(text_[offset]) ? 1 : 0;
     const auto* const wide = std::ranges::find_if(
         wide_spaces, [&](std::string_view space) { return text_.substr(offset).starts_with(space); });
     return wide == wide_spaces.end() ? 0 : wide->size();

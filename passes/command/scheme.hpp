@@ -23,6 +23,7 @@ struct Code {
 inline constexpr std::int64_t unspecified = -1;       ///< The constant that `(if #f #f)` gives.
 inline constexpr std::int64_t has_rest_parameter = 1; ///< Of a function.
 inline constexpr std::int64_t from_definitions = 1;   ///< Of a recursive block.
+inline constexpr std::int64_t from_letrec = 2;        ///< The same: the system chooses the order of its first values.
 
 /// Names that no program can write end in a zero byte and a number, and are spelled as what comes before.
 inline std::string_view spelling(std::string_view name) { return name.substr(0, name.find('\0')); }
@@ -38,6 +39,8 @@ struct Expanded {
       form_starts; ///< The first node of each of the file's forms, of which a `begin` has several roots.
 };
 
+/// Refuses the strings, characters, bytevectors and names that Scheme cannot read, or reads otherwise than we do.
+void check_scheme_data(const Document& document, const Source& source);
 /// Checks a program, and writes its derived forms in terms of the roles.
 Expanded expand_scheme(const Document& document, const Source& source);
 /// Whether Chez Scheme has syntax of this name, which a pass must not take for a function.

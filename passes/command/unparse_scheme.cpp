@@ -179,9 +179,30 @@ private:
     return node - 1 == parent.node || (is(node - 1, role::binder) && program_.depth[node - 1] == program_.depth[node]);
   }
 
-  /// `letrec` is enough where no first value can need another.
+  /// The blocks in which computing a first value reads one of the block's own variables.
+  [[nodiscard]] std::set<std::int32_t> ordered_blocks() const {
+    std::set<std::int32_t> ordered;
+    std::vector<std::int32_t> path;
+    std::vector<std::int32_t> function; // The innermost one at each depth.
+    std::vector<std::int32_t> block_of(program_.names.size(), -1);
+    for (std::int32_t node = 0; node < size(); ++node) {
+      const auto depth = static_cast<std::size_t>(program_.depth[node]);
+      path.resize(depth);
+      function.resize(depth);
+      path.push_back(node);
+      function.push_back(is(node, role::function) ? node : depth > 0 ? function.back() : -1);
+      for (std::int32_t child = node + 1; is(node, role::recursive_block) && child < end_[node]; child = end_[child]) {
+        if (is(child, role::binder)) block_of[program_.value[child]] = node;
+      }
+      const std::int32_t block = is(node, role::variable) ? block_of[program_.value[node]] : -1;
+      if (block > function.back() && is(path[program_.depth[block] + 1], role::binder)) ordered.insert(block);
+    }
+    return ordered;
+  }
+
   [[nodiscard]] std::string_view keyword_for(std::int32_t block) const {
     if (!is(block, role::recursive_block)) return is(block, role::block) ? "let*" : "let";
+    if (program_.value[block] == from_letrec && !ordered_.contains(block)) return "letrec";
     std::int32_t child = block + 1;
     while (is(child, role::binder) && is(child + 1, role::function)) child = end_[child];
     return is(child, role::binder) ? "letrec*" : "letrec";
@@ -207,6 +228,7 @@ private:
   const Document& original_;
   std::vector<std::int32_t> end_;
   Spellings spellings_;
+  std::set<std::int32_t> ordered_ = ordered_blocks();
   std::map<std::int64_t, std::string_view> operator_names_;
   std::vector<Open> open_;
   Document document_;

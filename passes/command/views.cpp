@@ -9,8 +9,13 @@ std::string escaped(std::string_view text) {
   std::string result;
   for (const char letter : text) {
     const std::size_t special = std::string_view("\\\t\n\r").find(letter);
-    if (special != std::string_view::npos) result += '\\';
-    result += special == std::string_view::npos ? letter : "\\tnr"[special];
+    if (special != std::string_view::npos) {
+      result += {'\\', "\\tnr"[special]};
+    } else if (static_cast<unsigned char>(letter) < ' ' || letter == '\x7f') {
+      result += fmt::format("\\x{:02x}", static_cast<int>(letter));
+    } else {
+      result += letter;
+    }
   }
   return result;
 }

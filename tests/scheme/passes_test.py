@@ -72,7 +72,11 @@ def is_small(form):
 def is_foldable(form, bound):
     if form[0] == "if":
         return form[1] in ("#t", "#f") or is_small(form[1])
-    return form[0] in ("+", "-", "*", "min", "<", "=", ">=", "odd?") and form[0] not in bound and all(map(is_small, form[1:]))
+    return (
+        form[0] in ("+", "-", "*", "min", "<", "=", ">=", "odd?")
+        and form[0] not in bound
+        and all(map(is_small, form[1:]))
+    )
 
 
 def is_nested(form, _):
@@ -87,7 +91,9 @@ def words_of(form):
 def is_dead(form, _):
     """Of a binding of a number or a function whose name occurs nowhere else in its block."""
     words = words_of(form) if form[0] in BLOCKS else []
-    return words and any(words.count(name) == 1 and (is_small(value) or value[0] == "lambda") for name, value in form[1])
+    return words and any(
+        words.count(name) == 1 and (is_small(value) or value[0] == "lambda") for name, value in form[1]
+    )
 
 
 def is_function(form, _):
@@ -99,7 +105,12 @@ def leftovers(name, text):
     test = {"fold": is_foldable, "prune": is_dead, "flatten": is_nested, "lift": is_function}[name]
     roots = [root for form in parsed(text) for root in (form[1:] if form[0] == "begin" else [form])]
     own = [root for root in roots if not (root[0] == "define" and root[1][0].endswith("%partial"))]
-    return [form for root in own for form, bound in expressions(root) if test(form, bound) and (name != "lift" or form is not root)]
+    return [
+        form
+        for root in own
+        for form, bound in expressions(root)
+        if test(form, bound) and (name != "lift" or form is not root)
+    ]
 
 
 class Passes(unittest.TestCase):

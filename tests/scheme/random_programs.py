@@ -54,7 +54,9 @@ class Generator:
         name = self.random.choice(["+", "+", "*", "-", "max", "min", "modulo", "quotient"])
         if name in ("modulo", "quotient"):
             return f"({name} {self.number(scope, freedom, size - 1)} {self.random.choice([3, -7])})"
-        return name not in scope and f"({name} {' '.join(self.operands(scope, freedom, size, self.random.randint(1, 3)))})"
+        return (
+            name not in scope and f"({name} {' '.join(self.operands(scope, freedom, size, self.random.randint(1, 3)))})"
+        )
 
     def test(self, scope, freedom, size):
         kind = self.random.choice(["<", "=", ">=", "odd?", "and", "or", "not"] if size > 0 else ["<"])
@@ -112,12 +114,17 @@ class Generator:
         one, other, count, late = self.names(4)
         outer = scope | {one: None, other: None, late: None}
         ends = [self.number(outer | {late: Number(), count: Number()}, freedom, size - 2) for _ in range(2)]
-        bodies = [f"(cond ((< {count} 1) {end}) (else ({name} (- {count} 1))))" for end, name in zip(ends, (other, one), strict=True)]
+        bodies = [
+            f"(cond ((< {count} 1) {end}) (else ({name} (- {count} 1))))"
+            for end, name in zip(ends, (other, one), strict=True)
+        ]
         start = self.random.choice([f"({one} 3)", f"({other} 1)", f"(apply {one} '(2))"])
         value = self.number(outer, freedom, size - 2)
         if self.random.random() < 0.5:
-            return f"(let () (define ({one} {count}) {bodies[0]}) (define ({other} {count}) {bodies[1]}) (define {late} {value}) {start})"
-        return f"(letrec (({one} (lambda ({count}) {bodies[0]})) ({late} {value}) ({other} (lambda ({count}) {bodies[1]}))) {start})"
+            functions = f"(define ({one} {count}) {bodies[0]}) (define ({other} {count}) {bodies[1]})"
+            return f"(let () {functions} (define {late} {value}) {start})"
+        first, second = (f"(lambda ({count}) {body})" for body in bodies)
+        return f"(letrec (({one} {first}) ({late} {value}) ({other} {second})) {start})"
 
     def higher(self, scope, freedom, size):
         return f"(fold-left {self.function(scope, Function(2, freedom), size - 1)} 1 '(2 3))"

@@ -32,6 +32,11 @@
           (if (< x 3) (again x) count))))
 
 ;; Captures
+(show (let ((again #f) (seen '()))
+        (let ((x (call/cc (lambda (k) (set! again k) 1))) (y 0) (z (lambda () 3)))
+          (let ((add (lambda () (set! y (+ y x (z))) y))) (set! seen (cons (add) seen))))
+        (if (null? (cdr seen)) (again 1) seen)))
+(show (let ((port (open-input-string "1 2"))) (letrec ((a (read port)) (b (read port))) (- a b))))
 (show (let ((x 1)) (let ((f (lambda () x))) (let ((x 2)) (let ((g (lambda () (+ x (f))))) (let ((x 30)) (+ x (g))))))))
 (show (let ((f (lambda (x) x))) (let ((k 1)) (let ((g (lambda () k))) (list (eq? f f) (eq? g g))))))
 (show (letrec* ((early (lambda () late)) (all (list early)) (late (list 7))) ((car all))))
@@ -60,4 +65,4 @@
 (show twice)
 (define twice 2)
 (show twice)
-(show '(#\( #\space "a\"b;" #(1 2) (a . b) 'c `(d ,e ,@f) |x y| #vu8(1)))
+(show '(#\( #\space "a\"b;" #(1 2) (a . b) 'c `(d ,e ,@f) |x y| #vu8(1) #\x41 #\λ #\nul "\x41;\t\101" |a#b|))

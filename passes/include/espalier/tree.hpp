@@ -62,7 +62,9 @@ concept IntegerSum = std::is_integral_v<T> && !std::is_same_v<T, bool> &&
 
 /// For each node, `op` over the path from its root down to itself. Work O(n log height), or O(n) for `std::plus` on
 /// integers.
-template <class T, class F> Vector<T> rootfix(const Forest& forest, const Vector<T>& values, F op) {
+template <class T, class F>
+Vector<T> rootfix(const Forest& forest, const Vector<T>& column, F op, Here at = Here::current()) {
+  const Vector<T> values = forest.fitted(column, at);
   if constexpr (IntegerSum<T, F>) {
     // Before a node opens, all earlier ones have closed, except its ancestors.
     const Vector<T> closed = exclusive_scan(scatter(fill(values.size(), Exp<T>()), forest.postorder, values), 0, op);
@@ -97,7 +99,9 @@ template <class T, class F> Vector<T> aligned_folds(const Vector<T>& values, F o
 
 /// For each node, `op` over its subtree in pre-order. A node costs the logarithm of its subtree's size, or O(1) for
 /// `std::plus` on integers.
-template <class T, class F> Vector<T> leaffix(const Forest& forest, const Vector<T>& values, F op) {
+template <class T, class F>
+Vector<T> leaffix(const Forest& forest, const Vector<T>& column, F op, Here at = Here::current()) {
+  const Vector<T> values = forest.fitted(column, at);
   if constexpr (IntegerSum<T, F>) {
     const Vector<T> sums = scan(values, op);
     return gather(sums, forest.end - 1) - sums + values;
@@ -118,14 +122,12 @@ template <class T, class F> Vector<T> leaffix(const Forest& forest, const Vector
 
 template <class T, class F>
 Vector<T> rootfix(const Nodes& depth, const Vector<T>& values, F op, Here at = Here::current()) {
-  const Forest forest(depth, "rootfix", at);
-  return rootfix(forest, forest.fitted(values, at), op);
+  return rootfix(Forest(depth, "rootfix", at), values, op, at);
 }
 
 template <class T, class F>
 Vector<T> leaffix(const Nodes& depth, const Vector<T>& values, F op, Here at = Here::current()) {
-  const Forest forest(depth, "leaffix", at);
-  return leaffix(forest, forest.fitted(values, at), op);
+  return leaffix(Forest(depth, "leaffix", at), values, op, at);
 }
 
 /// A new forest. Any column of the old one follows by `gather(column, source)`.

@@ -41,7 +41,7 @@ struct Operator {
   std::int32_t name = 0;
   /// Of one operand, which is known. May be empty.
   std::function<Known(const Known&)> unary = {};
-  /// Of two, which are known. The first operand is always an integer.
+  /// Of two, which are known. The first is an integer, or if `is_variadic`, this function's own result.
   std::function<Known(const Known&, const Known&)> binary = {};
   bool is_variadic = false;                  ///< `binary` also takes its own result and a further operand.
   std::optional<std::int64_t> identity = {}; ///< The result without operands.

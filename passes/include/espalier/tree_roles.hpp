@@ -1,4 +1,7 @@
 // What a node means to the passes, and what its `value` is. A name is a small number, as from `Symbols`.
+//
+// The passes test ranges of these: leaves are `integer` to `variable`, names `variable` to `binder`, and blocks come
+// last.
 #pragma once
 
 #include <cstdint>
@@ -18,10 +21,10 @@ inline constexpr std::uint8_t function = 7;   ///< Its children are its paramete
 inline constexpr std::uint8_t condition = 8;  ///< Its children are a test and two branches.
 inline constexpr std::uint8_t call = 9;       ///< Its children are what is called, then the arguments.
 inline constexpr std::uint8_t operation = 10; ///< An operator's name. Its children are the operands.
-// A block runs its binders and expressions in order, and has the value of the last.
+// A block runs its binders and expressions in order, and has the value of the last, which is no binder.
 inline constexpr std::uint8_t block = 11; ///< A binder's name is known after it.
-inline constexpr std::uint8_t parallel_block =
-    12; ///< The binders come first, and their names are known after the last.
+/// The binders come first, and their names are known after the last.
+inline constexpr std::uint8_t parallel_block = 12;
 inline constexpr std::uint8_t recursive_block = 13; ///< The binders' names are known throughout.
 
 } // namespace espalier::tree::role
