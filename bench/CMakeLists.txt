@@ -3,8 +3,9 @@ find_package(TBB REQUIRED)
 
 # The baselines are built twice: as their author would, to be timed, and rounding as written, to check our results.
 foreach(build timed exact)
-  add_library(baselines_${build} OBJECT baselines.cpp nested_baselines.cpp)
+  add_library(baselines_${build} OBJECT baselines.cpp grid_baselines.cpp nested_baselines.cpp)
   target_compile_definitions(baselines_${build} PRIVATE BASELINES=${build}_baselines
+                                                        GRID_BASELINES=${build}_grid_baselines
                                                         NESTED_BASELINES=${build}_nested_baselines)
   target_compile_options(baselines_${build} PRIVATE -O3 -march=native -fno-math-errno -fno-trapping-math)
   target_link_libraries(baselines_${build} PRIVATE OpenMP::OpenMP_CXX PkgConfig::SLEEF mvec)
@@ -30,7 +31,7 @@ add_executable(gpu_bench gpu/main.cpp)
 target_link_libraries(gpu_bench PRIVATE timing)
 target_compile_options(gpu_bench PRIVATE -O0)
 
-add_executable(bench main.cpp core.cpp measure.cpp nested.cpp publish.cpp startup.cpp trees.cpp)
+add_executable(bench main.cpp core.cpp grids.cpp measure.cpp nested.cpp publish.cpp startup.cpp trees.cpp)
 target_link_libraries(bench PRIVATE timing baselines_timed baselines_exact parallel_sort tree_baselines
                                     espalier_tree_files espalier_libclang)
 target_compile_options(bench PRIVATE -O1)

@@ -26,13 +26,15 @@ void run(const Request& request) {
   const int rounds = request.check ? 1 : request.rounds;
   Results results{
       .copy_bandwidth = copy_bandwidth(side * side, rounds), .rounds = rounds, .workloads = {}, .startup = {}};
-  for (const auto group : {core_workloads, nested_workloads, tree_workloads}) {
+  for (const auto group : {core_workloads, nested_workloads, tree_workloads, grid_workloads}) {
     for (const Workload& workload : group(side)) {
       if (request.wants(workload.heading)) results.workloads.push_back(measure(workload, rounds));
     }
   }
   if (request.check) return;
-  for (const StartupCost& cost : startup_costs(request.peers)) {
+  std::vector<SeparateRow> separate = startup_costs(request.peers);
+  separate.insert(separate.begin(), blur_against_halide(request.peers));
+  for (const SeparateRow& cost : separate) {
     if (request.wants(cost.heading)) results.startup.push_back(cost.measure(cost.heading));
   }
   if (results.workloads.empty() && results.startup.empty()) throw std::runtime_error("no workload has such a name");
@@ -47,7 +49,7 @@ int main(int count, char** arguments) {
   CLI::App command("Measures Espalier beside hand-written baselines.");
   CLI::Option* words = command.add_option("words", request.words, "Only the workloads whose names hold one of these");
   command.add_option("--rounds", request.rounds, "Timed calls of each side")->check(CLI::PositiveNumber);
-  command.add_flag("--peers", request.peers, "Measure JAX too");
+  command.add_flag("--peers", request.peers, "Measure JAX and Halide too");
   command.add_flag("--write", request.write, "Put the figures in docs/performance.md")->excludes(words);
   command.add_flag("--check", request.check, "Only check the results, on small arrays");
   CLI11_PARSE(command, count, arguments);

@@ -44,7 +44,7 @@ std::function<double()> compiling(const std::string& source) {
 
 } // namespace
 
-std::vector<StartupCost> startup_costs(bool peers) {
+std::vector<SeparateRow> startup_costs(bool peers) {
   const auto first_run = [=](const Heading& heading) {
     const std::string jax = "JAX_PLATFORMS=cpu python3 " + for_shell(SOURCE_FOLDER "/bench/first_run.py");
     return compare(heading, printed_by(for_shell(FIRST_RUN)), peers ? printed_by(jax) : nullptr);

@@ -12,6 +12,8 @@ espalier_layer(espalier_dsl
   derived/rows.cpp
   derived/scatters.cpp
   derived/sorts.cpp
+  derived/stencils.cpp
+  derived/sweeps.cpp
   derived/words.cpp
   failure.cpp
   graph.cpp

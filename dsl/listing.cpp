@@ -102,7 +102,7 @@ std::vector<Bits> Listing::structure() const {
     Bits attributes = 0;
     for (const int attribute : {static_cast<int>(node.kind), static_cast<int>(node.op), static_cast<int>(node.bounds),
                                 static_cast<int>(node.error), static_cast<int>(node.commutative),
-                                static_cast<int>(node.from_right), node.axis + 1}) {
+                                static_cast<int>(node.from_right), static_cast<int>(node.sweeps), node.axis + 1}) {
       attributes = (attributes << 8U) | static_cast<Bits>(attribute);
     }
     words.insert(words.end(), {attributes, pair(node.operands.size(), node.variables.size()),

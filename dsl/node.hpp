@@ -71,6 +71,9 @@ struct Node {
   ErrorClass error = ErrorClass::check;
   bool commutative = false;
   bool from_right = false;
+  /// A loop that visits each point of a grid, or its scatter, whose target is inside. The state is the grid's fields,
+  /// the point's indices, and as many words that never change.
+  bool sweeps = false;
   bool from_operator = false; ///< A `zip_with` that the rest of its C++ statement may extend.
   bool is_parameter = false;  ///< Of a compiled function.
   int axis = 0;

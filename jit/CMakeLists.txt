@@ -5,9 +5,11 @@ espalier_layer(espalier_jit
   codegen/accumulator.cpp
   codegen/across.cpp
   codegen/along.cpp
+  codegen/band.cpp
   codegen/emitter.cpp
   codegen/finish.cpp
   codegen/frame.cpp
+  codegen/interior.cpp
   codegen/interleaved.cpp
   codegen/monoid.cpp
   codegen/nvptx/across.cpp
@@ -22,8 +24,10 @@ espalier_layer(espalier_jit
   codegen/nvptx/segmented.cpp
   codegen/nvptx/skeletons.cpp
   codegen/nvptx/sort.cpp
+  codegen/nvptx/stages.cpp
   codegen/nvptx/team.cpp
   codegen/nvptx/tiles.cpp
+  codegen/nvptx/waves.cpp
   codegen/nvptx/writes.cpp
   codegen/random_seed.cpp
   codegen/row_blocks.cpp
@@ -31,6 +35,7 @@ espalier_layer(espalier_jit
   codegen/segmented.cpp
   codegen/sequence.cpp
   codegen/skeletons.cpp
+  codegen/stages.cpp
   codegen/sweep.cpp
   codegen/writes.cpp
   choose_target.cpp
@@ -40,6 +45,7 @@ espalier_layer(espalier_jit
   ir/access.cpp
   ir/branches.cpp
   ir/builder.cpp
+  ir/halo.cpp
   ir/kernel.cpp
   ir/polynomial.cpp
   ir/print.cpp
@@ -55,6 +61,7 @@ espalier_layer(espalier_jit
   optimize/chunks.cpp
   optimize/cluster.cpp
   optimize/contexts.cpp
+  optimize/counted_loop.cpp
   optimize/describe_for_gpu.cpp
   optimize/elaborate.cpp
   optimize/elaborate_keys.cpp
@@ -71,6 +78,7 @@ espalier_layer(espalier_jit
   optimize/fuse_groups.cpp
   optimize/fuse_products.cpp
   optimize/inlining.cpp
+  optimize/interior.cpp
   optimize/isolate_updates.cpp
   optimize/iteration.cpp
   optimize/kernels.cpp
@@ -78,12 +86,15 @@ espalier_layer(espalier_jit
   optimize/local_loops.cpp
   optimize/loop_state.cpp
   optimize/merge_scatters.cpp
+  optimize/parallelize_sweeps.cpp
+  optimize/pipeline.cpp
   optimize/plan_memory.cpp
   optimize/planner.cpp
   optimize/segmented.cpp
   optimize/sequence_loops.cpp
   optimize/sequential.cpp
   optimize/space.cpp
+  optimize/tile_stencils.cpp
   report.cpp
 )
 target_link_libraries(espalier_jit PUBLIC espalier_dsl PRIVATE PkgConfig::XXHASH)

@@ -25,12 +25,15 @@ bool searches(const ir::Kernel& kernel) {
 std::string describe_space(const ir::Kernel& kernel, const std::vector<std::string>& extents) {
   const KernelTraits& traits = kernel.traits;
   if (kernel.sequence && extents.empty()) return "sequential loop";
-  constexpr std::array forms{"", "sequential loops", "sort", "nearest smaller", "classify"};
+  constexpr std::array forms{"", "sequential loops", "", "sweep", "sort", "nearest smaller", "classify"};
   constexpr std::array members{"map", "fold", "scan", "filter", "scatter"};
   std::vector<std::string> parts;
   for (const ir::Member& member : kernel.members | std::views::reverse)
     parts.emplace_back(
         members.at(static_cast<std::size_t>(member.operation.code) - static_cast<std::size_t>(ir::Code::generate)));
+  if (traits.form == Form::stages)
+    parts = {fmt::format("{}", fmt::join(std::vector<std::string>(traits.tiles.stages.size(), "map"), " then "))};
+  if (traits.form == Form::sweep) parts.clear();
   if (parts.empty()) parts.emplace_back(forms.at(static_cast<std::size_t>(traits.form)));
   const std::string space = traits.segmented ? fmt::format("{} rows of {} in all", extents[0], extents[1])
                                              : fmt::format("{}", fmt::join(extents, ", "));
@@ -38,8 +41,16 @@ std::string describe_space(const ir::Kernel& kernel, const std::vector<std::stri
                      traits.keys.per_row || !kernel.segments.empty() ? " in rows" : "");
 }
 
+std::string describe_halo(const ir::Halo& halo) {
+  std::vector<std::string> axes;
+  for (const Margin& margin : halo.margins) axes.push_back(fmt::format("{}..{}", -margin.before, margin.after));
+  return halo.widest() == 0 ? "" : fmt::format(", halo [{}]", fmt::join(axes, ", "));
+}
+
 std::string describe_cost(const ir::Kernel& kernel) {
   const KernelTraits& traits = kernel.traits;
+  if (traits.form == Form::sweep) return "work O(n), depth O(waves)";
+  if (!traits.tiles.state.empty()) return "work O(n * steps), depth O(steps)";
   if (kernel.sequence && kernel.indices.empty()) return "work O(steps), depth O(steps)";
   const auto combines = [](const ir::Member& member) { return !member.operation.combined.empty(); };
   const bool has_rows = traits.segmented || traits.keys.per_row || !kernel.segments.empty();

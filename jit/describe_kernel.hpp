@@ -1,6 +1,7 @@
 // What `explain` says about one kernel.
 #pragma once
 
+#include "ir/halo.hpp"
 #include "ir/kernel.hpp"
 
 #include <string>
@@ -9,6 +10,9 @@ namespace espalier::detail {
 
 /// What it does and over which space, given each extent as text.
 std::string describe_space(const ir::Kernel& kernel, const std::vector<std::string>& extents);
+
+/// Such as ", halo [-1..1, 0..2]", or "" if it reads no neighbors.
+std::string describe_halo(const ir::Halo& halo);
 
 /// Its work and its depth, in terms of its `n` positions.
 std::string describe_cost(const ir::Kernel& kernel);

@@ -18,6 +18,7 @@ namespace detail {
 namespace {
 
 constexpr int most_threads = 4096;
+constexpr int deepest_tile = 1024;
 constexpr std::size_t many_kernels = 8;
 
 std::vector<Column> split_complex(std::vector<Column> columns) {
@@ -71,6 +72,13 @@ EngineState::EngineState(const Options& chosen) : options(chosen), programs(kern
     throw Error(fmt::format("Options: threads is {}, but must be from 1 to {}, or 0 for OpenMP's choice",
                             options.threads, most_threads));
   }
+  if (options.time_depth < 0 || options.time_depth > deepest_tile) {
+    throw Error(fmt::format("Options: time_depth is {}, but must be from 1 to {}, or 0 for the engine's choice",
+                            options.time_depth, deepest_tile));
+  }
+  if (std::ranges::any_of(options.tile, [](std::int64_t extent) { return extent < 1; }))
+    throw Error(fmt::format("Options: tile is [{}], but its extents must be positive", fmt::join(options.tile, ", ")));
+  resources.progress = options.progress;
   resources.threads = options.threads;
   resources.specialize = options.specialize;
 }
@@ -99,7 +107,7 @@ std::vector<Column> EngineState::run(const Listing& listing, const CompiledProgr
     const Buffer given = std::exchange(input, resources.pool->allocate(static_cast<std::int64_t>(input.bytes()), 1));
     gpu::transfer(gpu::Device::open(), input, given, given.bytes());
   }
-  if (program == nullptr) return split_complex(interpret(listing, arguments, *resources.pool));
+  if (program == nullptr) return split_complex(interpret(listing, arguments, *resources.pool, resources.progress));
   if (!on_gpu && program->plan.kernels.size() >= many_kernels && !std::atomic_ref(program->has_run).exchange(true))
     compile_ahead(*program);
   const auto run_on = [&](Backend&& backend) {

@@ -19,7 +19,7 @@ void inspect(const ir::Program& program, std::string_view stage) {
 
 } // namespace
 
-Lowered lower(const Listing& listing, const std::vector<std::optional<Bits>>& constants, Purpose purpose) {
+Lowered lower(const Listing& listing, const std::vector<std::optional<Bits>>& constants, const Purpose& purpose) {
   Lowered lowered;
   ir::Program program = ir::elaborate(listing, lowered.sites);
   inspect(program, "elaborate");
@@ -41,7 +41,11 @@ Lowered lower(const Listing& listing, const std::vector<std::optional<Bits>>& co
   inspect(program, "isolate_updates");
   ir::bind_literals(program, constants);
   inspect(program, "bind_literals");
-  lowered.kernels = ir::make_kernels(program, purpose.fuse ? ir::fuse(program) : ir::one_kernel_per_node(program));
+  ir::Clusters clusters = purpose.fuse ? ir::fuse(program) : ir::one_kernel_per_node(program);
+  ir::form_clusters(program, clusters);
+  ir::parallelize_sweeps(program, clusters);
+  if (purpose.fuse) ir::tile_stencils(program, clusters, purpose.tiling);
+  lowered.kernels = ir::make_kernels(program, clusters);
   inspect(program, "make_kernels");
   lowered.plan = ir::make_plan(program, lowered.kernels, listing.input_count());
   ir::plan_memory(lowered.plan);

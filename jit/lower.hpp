@@ -3,6 +3,7 @@
 
 #include "listing.hpp"
 #include "optimize/faults.hpp"
+#include "optimize/grid_passes.hpp"
 #include "optimize/kernels.hpp"
 
 #include <espalier/engine.hpp>
@@ -17,14 +18,17 @@ struct Lowered {
 
 /// What a Plan is made for.
 struct Purpose {
-  explicit Purpose(const Options& options) : fuse(options.fuse), only_cpu(options.target == Target::cpu) {}
+  explicit Purpose(const Options& options)
+      : fuse(options.fuse), only_cpu(options.target == Target::cpu),
+        tiling{.tile = options.tile, .depth = options.time_depth, .may_use_gpu = !only_cpu} {}
 
   bool fuse;
   bool only_cpu; ///< Then a few long sequential loops are as good as a parallel kernel.
+  ir::TilingOptions tiling;
 };
 
 /// `constants` has the value of each scalar slot that is compiled in. With `ESPALIER_VERIFY` set, each pass is
 /// checked, and with `ESPALIER_PRINT`, its result goes to standard error.
-Lowered lower(const Listing& listing, const std::vector<std::optional<Bits>>& constants, Purpose purpose);
+Lowered lower(const Listing& listing, const std::vector<std::optional<Bits>>& constants, const Purpose& purpose);
 
 } // namespace espalier::detail

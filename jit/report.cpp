@@ -4,6 +4,8 @@
 #include "engine_state.hpp"
 #include "gpu/geometry.hpp"
 #include "gpu/routines.hpp"
+#include "threads.hpp"
+#include "tile_shape.hpp"
 
 #include <fmt/format.h>
 
@@ -55,6 +57,26 @@ void name_buffers(Explanation& explanation) {
   }
 }
 
+std::int64_t likely_value(const Explanation& explanation, Slot extent) {
+  return std::max<std::int64_t>(from_bits<std::int64_t>(explanation.scalars[extent].value_or(assumed_extent)), 0);
+}
+
+std::vector<std::int64_t> likely_extents(const Explanation& explanation, const step::Launch& launch) {
+  std::vector<std::int64_t> extents;
+  for (const Slot extent : launch.extents) extents.push_back(likely_value(explanation, extent));
+  return extents;
+}
+
+std::string tiles_of(const Explanation& explanation, const step::Launch& launch) {
+  const TileTraits& traits = explanation.lowered.kernels[launch.kernel].kernel->traits.tiles;
+  const std::vector<std::int64_t> tile =
+      explanation.target == Target::cuda
+          ? gpu_tile(traits).value()
+          : cpu_tile(traits, likely_extents(explanation, launch), usable_threads(explanation.engine->options.threads));
+  return fmt::format(", in tiles of [{}]{}", fmt::join(tile, ", "),
+                     traits.state.empty() ? "" : fmt::format(" and {} steps", traits.depth));
+}
+
 std::string work_of(const Explanation& explanation, const step::Launch& launch) {
   const ir::Kernel& kernel = *explanation.lowered.kernels[launch.kernel].kernel;
   std::vector<std::string> extents;
@@ -62,7 +84,8 @@ std::string work_of(const Explanation& explanation, const step::Launch& launch) 
     const std::optional<Bits>& value = explanation.scalars[extent];
     extents.push_back(value ? std::to_string(from_bits<std::int64_t>(*value)) : "?");
   }
-  return describe_space(kernel, extents);
+  return describe_space(kernel, extents) + describe_halo(explanation.lowered.kernels[launch.kernel].halo) +
+         (kernel.traits.form == Form::stages ? tiles_of(explanation, launch) : "");
 }
 
 std::vector<Slot> reads_of(const step::Launch& launch) {
@@ -83,16 +106,6 @@ std::string launch_line(const Explanation& explanation, const step::Launch& laun
                      explanation.scalars[launch.guard] == Bits{1} ? "" : ", if needed", reads.empty() ? "" : ": ",
                      fmt::join(reads, ", "), fmt::join(writes, ", "),
                      describe_cost(*explanation.lowered.kernels[launch.kernel].kernel));
-}
-
-std::int64_t likely_value(const Explanation& explanation, Slot extent) {
-  return std::max<std::int64_t>(from_bits<std::int64_t>(explanation.scalars[extent].value_or(assumed_extent)), 0);
-}
-
-std::vector<std::int64_t> likely_extents(const Explanation& explanation, const step::Launch& launch) {
-  std::vector<std::int64_t> extents;
-  for (const Slot extent : launch.extents) extents.push_back(likely_value(explanation, extent));
-  return extents;
 }
 
 /// For the GPU that is there, or without one, for the oldest.

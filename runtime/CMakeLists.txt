@@ -18,9 +18,13 @@ espalier_layer(espalier_runtime
   nearest_lanes.cpp
   placement.cpp
   pool.cpp
+  progress.cpp
   routines.cpp
   scalar.cpp
   sort.cpp
+  stages.cpp
   threads.cpp
+  tile_shape.cpp
+  wavefronts.cpp
 )
 target_link_libraries(espalier_runtime PRIVATE OpenMP::OpenMP_CXX PkgConfig::SLEEF ${CMAKE_DL_LIBS})

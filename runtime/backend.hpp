@@ -4,6 +4,8 @@
 #include "plan.hpp"
 #include "pool.hpp"
 
+#include <espalier/progress.hpp>
+
 #include <span>
 
 namespace espalier::detail {
@@ -18,6 +20,7 @@ struct Resources {
   std::shared_ptr<Pool> pool = std::make_shared<Pool>();
   int threads = 0;
   bool specialize = true;
+  ProgressCallback progress;
   std::atomic<std::size_t> launches = 0;
 };
 

@@ -40,8 +40,14 @@ void CpuBackend::launch(const KernelCall& call) {
     call.frame[call.output_word(k++) + 1] =
         to_bits(output.size != step::Output::Size::source && bytes >= smallest_streamed_output);
   }
-  const Geometry geometry = geometry_of(call.kernel.traits, call.extents, resources_.specialize);
-  run_kernel(call, geometry, *resources_.pool, resources_.threads);
+  if (call.kernel.traits.form == Form::stages) {
+    run_stages(call, *resources_.pool, resources_.threads);
+  } else if (call.kernel.traits.form == Form::sweep) {
+    run_sweep(call, resources_.threads);
+  } else {
+    const Geometry geometry = geometry_of(call.kernel.traits, call.extents, resources_.specialize);
+    run_kernel(call, geometry, *resources_.pool, resources_.threads);
+  }
 }
 
 } // namespace espalier::detail

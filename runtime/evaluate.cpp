@@ -88,6 +88,17 @@ Bits quotient(Type type, Bits a, Bits b) {
   return b == ~Bits{0} ? 0 - a : to_bits(from_bits<std::int64_t>(a) / from_bits<std::int64_t>(b));
 }
 
+std::int64_t wrapped(std::int64_t index, std::int64_t period) {
+  const std::int64_t rest = period > 0 ? index % period : 0;
+  return rest < 0 ? rest + period : rest;
+}
+
+std::int64_t mirrored(std::int64_t index, std::int64_t extent) {
+  const auto period = from_bits<std::int64_t>((2 * to_bits(extent)) - 2);
+  const std::int64_t place = wrapped(index, period);
+  return place < extent || period <= 0 ? place : period - place;
+}
+
 Bits integer(Op op, Type type, Bits a, Bits b) {
   const auto width = static_cast<Bits>(width_of(type));
   const auto x = from_bits<std::int64_t>(a);
@@ -116,7 +127,8 @@ Bits integer(Op op, Type type, Bits a, Bits b) {
   case Op::popcount: return to_bits(std::popcount(high));
   case Op::leading_zeros: return std::min(width, to_bits(std::countl_zero(high)));
   case Op::trailing_zeros: return std::min(width, to_bits(std::countr_zero(a)));
-  case Op::wrap: return x < y ? a : a - b;
+  case Op::wrap: return to_bits(wrapped(x, y));
+  case Op::mirror: return to_bits(mirrored(x, y));
   case Op::equal: return to_bits(a == b);
   case Op::not_equal: return to_bits(a != b);
   case Op::less: return to_bits(less);

@@ -73,6 +73,13 @@ public:
     if (!step.unless || scalars_[*step.unless] == 0) next_ = step.target;
   }
 
+  void operator()(const step::Report& step) {
+    if (!resources_.progress) return;
+    backend_.finish();
+    report_progress(resources_.progress, {.steps = integer(step.steps),
+                                          .limit = step.limit ? std::optional(integer(*step.limit)) : std::nullopt});
+  }
+
   void operator()(const step::Release& step) { buffers_[step.buffer] = {}; }
 
   void operator()(const step::Launch& step) {

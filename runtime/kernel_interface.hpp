@@ -7,7 +7,7 @@
 // sum of the two, so that one huge row and a million empty ones both balance.
 #pragma once
 
-#include <espalier/scalar.hpp>
+#include "grid_traits.hpp"
 
 #include <compare>
 
@@ -66,6 +66,8 @@ inline constexpr std::int64_t too_many_positions = std::int64_t{1} << 61;
 enum class Form : std::uint8_t {
   members,  ///< Maps, folds, scans, filters and scatters, side by side.
   sequence, ///< One loop, or one for each row.
+  stages,   ///< Maps that follow each other on each tile. See `TileTraits`.
+  sweep,    ///< Updates in place, by wavefronts. See `SweepWords`.
   // Routines, which each back end has its own way to run.
   sort,
   nearest,
@@ -85,6 +87,7 @@ struct KeyTraits {
 struct KernelTraits {
   Form form = Form::members;
   KeyTraits keys;
+  TileTraits tiles;
   bool segmented = false;
   int rank = 0;
   std::uint64_t outer_axes = 0; ///< One bit per axis.

@@ -1,5 +1,6 @@
 #include "launch.hpp"
 
+#include "failure_log.hpp"
 #include "merge.hpp"
 #include "threads.hpp"
 
@@ -9,32 +10,23 @@
 
 #include <algorithm>
 #include <cstring>
-#include <limits>
-#include <thread>
 
 namespace espalier::detail {
 namespace {
 
-constexpr std::int64_t no_task = std::numeric_limits<std::int64_t>::max();
-constexpr std::int64_t smallest_parallel_work = std::int64_t{1} << 17; // Waking a team takes some microseconds.
 constexpr std::int64_t largest_private_copy = std::int64_t{1} << 22;
-constexpr int spins_before_yield = 1 << 9;
 
-Bits address_of(const void* pointer) { return reinterpret_cast<std::uintptr_t>(pointer); }
 std::int64_t column_bytes(std::int64_t elements) { return divide_up(elements + scratch_padding, 8) * 64; }
 
 /// What the threads of one launch share.
 struct Team {
   alignas(64) std::atomic<std::int64_t> turn = 0;
-  alignas(64) std::atomic<std::int64_t> failed_task = no_task;
+  FailureLog failures;
   std::vector<Bits> carry;
-  std::mutex failure_mutex;
-  Failure failure;
 };
 
-struct alignas(64) Worker {
+struct alignas(64) Worker : RunningTask {
   Team* team = nullptr;
-  std::int64_t task = 0;
   Bits* frame = nullptr;
   Buffer memory;
   std::vector<Buffer> private_copies;
@@ -112,12 +104,13 @@ private:
       worker.memory = pool_.allocate(from_bits<std::int64_t>(bytes), 1);
     }
     worker.team = &team_;
+    worker.log = &team_.failures;
     worker.frame = frame.data();
     if (frame_bytes != 0) {
       worker.frame = reinterpret_cast<Bits*>(worker.memory.data() + scratch + partials);
       std::ranges::copy(frame, worker.frame);
     }
-    worker.frame[frame::worker] = address_of(&worker);
+    worker.frame[frame::worker] = address_of(static_cast<RunningTask*>(&worker));
     worker.frame[frame::scratch] = address_of(worker.memory.data());
     if (!shares_partials()) worker.frame[frame::partials] = worker.frame[frame::scratch] + scratch;
   }
@@ -165,19 +158,17 @@ private:
       const std::atomic_ref unclaimed(owner.unclaimed);
       for (std::int64_t first = 0; (first = unclaimed.fetch_add(claim, std::memory_order_relaxed)) < owner.share_end;) {
         for (me.task = first; me.task < std::min(first + claim, owner.share_end); ++me.task) {
-          if (team_.failed_task.load(std::memory_order_relaxed) < me.task) return;
+          if (me.must_stop()) return;
           run(me, me.task);
         }
       }
     };
     const auto work = [&](int thread) {
       for (int k = 0; k < shares; ++k) work_on(worker(thread), worker((thread + k) % shares));
-#if defined(__SSE2__)
-      if (threads > 1) _mm_sfence(); // Streaming stores are not ordered with the team's barrier.
-#endif
+      if (threads > 1) finish_streaming();
     };
     on_threads(threads, std::cref(work));
-    if (team_.failed_task != no_task) throw std::move(team_.failure);
+    team_.failures.throw_if_failed();
   }
 
   static void run_block(KernelFunction function, Worker& worker, std::int64_t block) {
@@ -198,8 +189,7 @@ private:
     const std::int64_t end = begin + std::min(geometry_.block, geometry_.length - begin);
     worker.frame[frame::partials_origin] = to_bits(shares_partials() ? block * geometry_.rows : -first_row(tile));
     functions_.body(worker.frame, first_row(tile), first_row(tile + 1), begin, end);
-    if (functions_.finish != nullptr && !shares_partials() &&
-        team_.failed_task.load(std::memory_order_relaxed) > task) {
+    if (functions_.finish != nullptr && !shares_partials() && !worker.must_stop()) {
       functions_.finish(worker.frame, first_row(tile), first_row(tile + 1), 0, 0);
     }
   }
@@ -227,30 +217,27 @@ void run_kernel(const KernelCall& call, const Geometry& geometry, Pool& pool, in
 }
 
 void espalier_raise(void* worker, const Bits* words, std::int64_t count) {
-  const Worker& me = *static_cast<Worker*>(worker);
-  const std::scoped_lock lock(me.team->failure_mutex);
-  if (me.task >= me.team->failed_task) return;
-  me.team->failure.words.assign(words, words + count);
-  me.team->failed_task = me.task;
+  const RunningTask& me = *static_cast<RunningTask*>(worker);
+  me.log->record(me.task, {words, words + count});
 }
 
 Bits* espalier_await_turn(void* worker) {
-  const Worker& me = *static_cast<Worker*>(worker);
+  const Worker& me = static_cast<Worker&>(*static_cast<RunningTask*>(worker));
   if (me.frame[frame::blocks] == 1) return me.team->carry.data();
-  for (int spins = 0; me.team->turn.load(std::memory_order_acquire) != me.task; ++spins) {
-    if (me.team->failed_task.load(std::memory_order_relaxed) < me.task) return nullptr;
-    // With more threads than cores, the thread whose turn it is may need this core.
-    if (spins >= spins_before_yield) {
-      std::this_thread::yield();
-      spins = spins_before_yield;
-    }
-  }
-  return me.team->carry.data();
+  const auto has_turn = [&] { return me.team->turn.load(std::memory_order_acquire) == me.task; };
+  wait_until([&] { return has_turn() || me.must_stop(); });
+  return has_turn() ? me.team->carry.data() : nullptr;
 }
 
 void espalier_end_turn(void* worker) {
-  const Worker& me = *static_cast<Worker*>(worker);
+  const Worker& me = static_cast<Worker&>(*static_cast<RunningTask*>(worker));
   me.team->turn.store(me.task + 1, std::memory_order_release);
+}
+
+void finish_streaming() {
+#if defined(__SSE2__)
+  _mm_sfence();
+#endif
 }
 
 void espalier_copy(void* to, const void* from, std::int64_t bytes, [[maybe_unused]] Bits streaming) {

@@ -57,6 +57,12 @@ struct Jump {
   std::optional<Slot> unless;
 };
 
+/// Ends a step of a loop. The slots are those of the outermost loop.
+struct Report {
+  Slot steps;
+  std::optional<Slot> limit;
+};
+
 struct Release {
   Slot buffer;
 };
@@ -90,7 +96,7 @@ struct Launch {
 } // namespace step
 
 using Step = std::variant<step::Compute, step::Load, step::Raise, step::Pick, step::Window, step::Assign, step::Jump,
-                          step::Release, step::Launch>;
+                          step::Report, step::Release, step::Launch>;
 
 struct PlanKernel {
   KernelTraits traits;

@@ -38,6 +38,7 @@ const char* name_of(Op op) {
                              "copysign",
                              "fma",
                              "wrap",
+                             "mirror",
                              "equal",
                              "not_equal",
                              "less",

@@ -1,9 +1,11 @@
 // The only door to OpenMP.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <thread>
 
 namespace espalier::detail {
 
@@ -15,6 +17,15 @@ void on_threads(int threads, const std::function<void(int)>& work);
 
 /// Hands the tasks below `count` to at most `threads` threads, as they become free, and waits. Passes on an exception.
 void for_each_task(int threads, std::int64_t count, const std::function<void(int thread, std::int64_t task)>& work);
+
+/// Waits for another thread of the team.
+template <class Condition> void wait_until(const Condition& holds) {
+  constexpr int spins_before_yield = 1 << 9;
+  for (int spins = 0; !holds(); spins = std::min(spins + 1, spins_before_yield)) {
+    // With more threads than cores, the other thread may need this core.
+    if (spins == spins_before_yield) std::this_thread::yield();
+  }
+}
 
 /// Copies memory that does not overlap, on several threads if there is much of it.
 void copy_bytes(std::byte* to, const std::byte* from, std::size_t bytes, int requested_threads);

@@ -13,7 +13,6 @@ if(NOT CUDAToolkit_FOUND)
   target_compile_definitions(test_support PRIVATE NO_LIBDEVICE="${CMAKE_CURRENT_SOURCE_DIR}/simulator/no_libdevice.ll")
 endif()
 target_compile_definitions(test_support PRIVATE $<$<BOOL:${ESPALIER_SANITIZED}>:ESPALIER_SANITIZED>)
-add_dependencies(test_support simulator)
 # The work is in the library and its kernels, so optimizing the tests would only slow their build.
 target_compile_options(test_support PUBLIC -O0)
 
@@ -30,6 +29,7 @@ endif()
 function(espalier_test name)
   add_executable(${name}_test ${name}_test.cpp ${ARGN})
   target_link_libraries(${name}_test PRIVATE test_support)
+  add_dependencies(${name}_test simulator)
   add_test(NAME ${name} COMMAND ${name}_test)
   set_tests_properties(${name} PROPERTIES TIMEOUT 900 FIXTURES_REQUIRED kept_ptx
                        ENVIRONMENT "ESPALIER_VERIFY=1;ESPALIER_SIMULATOR_PTX=${kept_ptx}")
@@ -37,7 +37,7 @@ endfunction()
 
 espalier_test(random_program random/generator.cpp random/scalars.cpp random/arrays.cpp random/rows.cpp)
 foreach(name scale arithmetic assembly control data engine error flattening fold fusion gpu_data gpu_kernel key math nearest nested ragged
-             rearrange scan_select scatter simulator sort tree tree_passes)
+             rearrange reducer scan_select scatter simulator sort stencil sweep tiling tree tree_passes)
   espalier_test(${name})
 endforeach()
 target_link_libraries(simulator_test PRIVATE simulator)
@@ -56,7 +56,7 @@ target_link_libraries(tree_passes_test PRIVATE espalier_tree_files)
 add_test(NAME tree_command COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/tree_command_test.py
                                    $<TARGET_FILE:espalier-tree> ${largest_tree})
 
-foreach(page README docs/tutorial docs/trees docs/nested docs/gpu)
+foreach(page README docs/tutorial docs/trees docs/nested docs/grids docs/gpu)
   get_filename_component(name ${page} NAME)
   set(script ${CMAKE_CURRENT_SOURCE_DIR}/manual.py)
   set(page ${PROJECT_SOURCE_DIR}/${page}.md)

@@ -91,7 +91,7 @@ TEST_CASE("conditions are vector code") {
 TEST_CASE("bounds checks and gathers are vector code") {
   const auto v = input<double>();
   const auto bytes = input<std::uint8_t>();
-  check_vectorized(es::generate(v.size(), [&](es::Index i) { return v[i + 1]; }));
+  check_vectorized(es::generate(v.size(), [&](es::Index i) { return v[i + 1]; }), 2);
   check_vectorized(es::gather(v, input<int>()));
   check_vectorized(es::sum(es::gather(bytes, input<std::int64_t>())));
   check_vectorized(es::gather_or(input<float>(), input<int>(), 0));
@@ -112,6 +112,24 @@ TEST_CASE("inner loops and math are vector code") {
   check_vectorized(mandelbrot(500, 500, 100), 2);
   check_vectorized(black_scholes(input<double>(), input<double>(), input<double>()));
   check_vectorized(es::sin(input<float>()) + es::pow(input<float>(), 1.5));
+}
+
+TEST_CASE("the interior of a grid has no test for an edge") {
+  const auto grid = es::reshape(input<float>(), {200, 500});
+  const auto average = [](auto at) { return 0.25F * (at(-1, 0) + at(1, 0) + at(0, -1) + at(0, 1)); };
+  const auto stored = es::use(es::run(grid));
+  const auto by_subscripts = es::generate({200, 500}, [&](es::Index i, es::Index j) {
+    return es::cond(i > 0 && j < 499, stored(i - 1, j) + stored(i, j + 1), 0);
+  });
+  for (const es::Matrix<float>& program : {es::stencil(stored, es::boundary::mirror, average), es::stencil(stored, es::boundary::constant(1), average),
+                                           es::rotate(stored, 1) + es::rotate(stored, -3, es::Axis{1}), by_subscripts}) {
+    on_each(wide_configurations(), [&](const es::Engine& engine) {
+      // Rows, their regions, the parts of a run, and its vectors.
+      const std::vector<std::string> loop = main_loop(engine.explain(program).assembly(), 4);
+      CHECK(std::ranges::any_of(loop, [](const std::string& line) { return line.starts_with("vaddps"); }));
+      CHECK(std::ranges::none_of(loop, [](const std::string& line) { return std::regex_search(line, std::regex("vpcmp|gather|blend|mask|cmov|%k")); }));
+    });
+  }
 }
 
 TEST_CASE("the reader of assembly notices scalar code") {

@@ -29,12 +29,7 @@ template <class A, class B> auto as_doubles(const std::tuple<A, B>& result) {
 }
 
 es::Matrix<float> jacobi_step(const es::Matrix<float>& grid) {
-  return es::imap(grid, [&](es::Index y, es::Index x, const es::Exp<float>&) {
-    const auto at = [&](int dy, int dx) {
-      return grid(es::clamp(y + dy, 0, grid.extent(0) - 1), es::clamp(x + dx, 0, grid.extent(1) - 1));
-    };
-    return 0.25F * (at(-1, 0) + at(1, 0) + at(0, -1) + at(0, 1));
-  });
+  return es::stencil(grid, es::boundary::clamp, [](auto at) { return 0.25F * (at(-1, 0) + at(1, 0) + at(0, -1) + at(0, 1)); });
 }
 
 class Bench {

@@ -40,4 +40,25 @@ Fields iterate(const Value& count, const Fields& state, Widths widths, Tracer st
   return while_loop(Fields{index_constant(0)} + state, std::move(widths), test, next, site).from(1);
 }
 
+Fields iterate_until(const Fields& limit, const Fields& state, Widths widths, Tracer step, Site site) {
+  const auto test = [&](const Fields& counted) {
+    const Scalar goes_on = ~Scalar(counted[1]);
+    return Fields{limit.empty() ? goes_on : (Scalar(counted[0]) < limit[0]) & goes_on};
+  };
+  const auto next = [&](const Fields& counted) {
+    return Fields{Scalar(counted[0]) + 1} + step(Fields{counted[0]} + counted.from(2));
+  };
+  widths.insert(widths.begin(), {1, 1});
+  const Fields first{index_constant(0), graph::constant(Type::boolean, 0)};
+  const Fields last = while_loop(first + state, std::move(widths), test, next, site);
+  return Fields{last[0]} + last.from(2);
+}
+
+Fields logged(const Fields& log, const Value& count, const Fields& value, Site site) {
+  const Scalar size = graph::extent(log[0], 0);
+  const Fields longer = graph::generate(
+      {(size * 2).max(1024)}, [&](const Fields& at) { return graph::read(log, at, Bounds::lenient); }, site);
+  return scatter(graph::cond(Scalar(count) < size, log, longer, site), count, value, {}, nullptr, site);
+}
+
 } // namespace espalier::detail::derived

@@ -63,8 +63,10 @@ Fields reverse(const Fields& array, int axis, Site site) {
 
 Fields rotate(const Fields& array, const Value& shift, int axis, Site site) {
   const Scalar extent = graph::extent(array[0], axis);
-  const Scalar offset = extent - floor_remainder(shift, extent.max(1), site);
-  return reindex(array, axis, extent, [&](const Scalar& k) { return (k + offset).apply(Op::wrap, extent); }, site);
+  // A small shift stays as it is, so that the optimizer sees an offset.
+  const Scalar is_small = (Scalar(shift) + 1024).apply(Op::inside, 2049);
+  const Scalar offset = select(is_small, shift, Scalar(shift).apply(Op::modulo, extent.max(1), site));
+  return reindex(array, axis, extent, [&](const Scalar& k) { return (k - offset).apply(Op::wrap, extent); }, site);
 }
 
 Fields slice(const Fields& array, const Value& begin, const Value& end, int axis, Site site) {

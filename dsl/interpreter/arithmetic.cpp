@@ -91,7 +91,12 @@ template <class T> T integer(Op op, T a, T b) {
   case Op::popcount: return static_cast<T>(std::popcount(static_cast<Unsigned>(a)));
   case Op::leading_zeros: return static_cast<T>(std::countl_zero(static_cast<Unsigned>(a)));
   case Op::trailing_zeros: return static_cast<T>(std::countr_zero(static_cast<Unsigned>(a)));
-  case Op::wrap: return a < b ? a : static_cast<T>(Wide{a} - b);
+  case Op::wrap: return b > 0 ? static_cast<T>(((Wide{a} % b) + b) % b) : T{0};
+  case Op::mirror: {
+    const Wide period = std::max<Wide>((2 * Wide{b}) - 2, 1);
+    const Wide place = ((a % period) + period) % period;
+    return static_cast<T>(std::min(place, period - place));
+  }
   default: throw std::logic_error("espalier: not an integer operation");
   }
 }

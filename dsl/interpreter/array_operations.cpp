@@ -91,8 +91,9 @@ public:
   Values scatter() {
     const ScatterParts parts(node_);
     const Extents space = shape_from(fields_);
-    Values results = allocate(operand(0).shape);
-    for (std::int64_t k = 0; k < operand(0).size(); ++k) store(results, k, element(k));
+    // A sweep has a copy of its own.
+    Values results;
+    for (std::size_t k = 0; k < fields_; ++k) results.push_back(node_.sweeps ? operand(k) : copy_of(operand(k)));
     for (std::int64_t update = 0; update < product(space); ++update) {
       bind_indices(space, update);
       if (scalar(body_[0]) == 0) continue;
@@ -114,9 +115,14 @@ public:
     for (std::size_t k = 0; k < fields_; ++k) state.push_back(operand(k));
     // On made-up variables, a loop might never end.
     if (machine_.rehearsing() && machine_.scopes()[entry_] != top_scope) return state;
-    while (true) {
+    const auto is_array = [](const Value& field) { return field.is_array(); };
+    for (std::size_t k = 0; node_.sweeps && is_array(node_.operands[k]); ++k) state[k] = copy_of(state[k]);
+    const bool reports = !node_.sweeps && std::ranges::any_of(node_.operands, is_array);
+    for (std::int64_t steps = 0;; ++steps) {
       for (std::size_t k = 0; k < fields_; ++k) machine_.bind(entry_, variables_[k]) = state[k];
-      if (scalar(body_[0]) == 0) return state;
+      const bool goes_on = scalar(body_[0]) != 0;
+      if (reports) machine_.note_progress(entry_, {.steps = steps, .limit = limit()});
+      if (!goes_on) return state;
       for (std::size_t k = 0; k < fields_; ++k) state[k] = machine_.evaluate(body_[k + 1], entry_);
     }
   }
@@ -156,6 +162,25 @@ private:
 
   static void store(const Values& arrays, std::int64_t position, const Element& value) {
     for (std::size_t k = 0; k < arrays.size(); ++k) arrays[k].set(position, value[k]);
+  }
+
+  Datum copy_of(const Datum& array) {
+    Datum copy = machine_.allocate(array.type, array.shape);
+    for (std::int64_t k = 0; k < copy.size(); ++k) copy.set(k, array.get(k));
+    return copy;
+  }
+
+  /// What the test of a loop that the library made compares its counter with.
+  [[nodiscard]] std::optional<std::int64_t> limit() const {
+    const Listing& listing = machine_.listing();
+    const auto is = [&](Reference value, Op op) {
+      return listing.node(value.entry).kind == Kind::apply && listing.node(value.entry).op == op;
+    };
+    const Reference test = is(body_[0], Op::bit_and) ? listing.operands(body_[0].entry)[0] : body_[0];
+    if (node_.operands[0].node().kind != Kind::constant || !is(test, Op::less)) return std::nullopt;
+    const auto sides = listing.operands(test.entry);
+    if (sides[0].entry != variables_[0].entry || node_.variables[0].type() != Type::i64) return std::nullopt;
+    return from_bits<std::int64_t>(machine_[sides[1]].bits);
   }
 
   Values allocate(const Extents& shape) {

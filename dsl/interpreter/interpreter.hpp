@@ -4,8 +4,11 @@
 
 #include "scopes.hpp"
 
+#include <espalier/progress.hpp>
+
 namespace espalier::detail {
 
-std::vector<Column> interpret(const Listing& listing, const Arguments& arguments, Pool& pool);
+std::vector<Column> interpret(const Listing& listing, const Arguments& arguments, Pool& pool,
+                              const ProgressCallback& progress);
 
 } // namespace espalier::detail

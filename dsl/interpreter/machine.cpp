@@ -29,8 +29,8 @@ private:
 
 } // namespace
 
-Machine::Machine(const Listing& listing, const Arguments& arguments, Pool& pool)
-    : listing_(listing), arguments_(arguments), pool_(pool), scopes_(listing),
+Machine::Machine(const Listing& listing, const Arguments& arguments, Pool& pool, const ProgressCallback& callback)
+    : listing_(listing), arguments_(arguments), pool_(pool), callback_(callback), scopes_(listing),
       values_(listing.entries().size(), Values(1)), computed_in_(values_.size()), epochs_(values_.size()) {}
 
 std::uint64_t Machine::epoch_of(std::uint32_t entry) const {
@@ -108,6 +108,11 @@ void Machine::fail(std::uint32_t entry, Reason reason, const Extents& first, con
   std::vector<Bits> details(first.begin(), first.end());
   details.insert(details.end(), second.begin(), second.end());
   raise_failure(listing_.node(entry), reason, details, first.size());
+}
+
+void Machine::note_progress(std::uint32_t loop, const Progress& progress) {
+  if (scopes_[loop] == top_scope) progress_ = progress;
+  if (callback_ && progress.steps > 0) report_progress(callback_, progress_);
 }
 
 Datum Machine::allocate(Type type, Extents shape, int step) {
@@ -207,8 +212,9 @@ void Machine::compute(std::uint32_t entry) {
   }
 }
 
-std::vector<Column> interpret(const Listing& listing, const Arguments& arguments, Pool& pool) {
-  Machine machine(listing, arguments, pool);
+std::vector<Column> interpret(const Listing& listing, const Arguments& arguments, Pool& pool,
+                              const ProgressCallback& progress) {
+  Machine machine(listing, arguments, pool, progress);
   std::vector<Column> results;
   for (const Reference result : listing.results()) {
     Column& column = results.emplace_back(machine.evaluate(result, top_scope));

@@ -4,6 +4,8 @@
 #include "failure.hpp"
 #include "scopes.hpp"
 
+#include <espalier/progress.hpp>
+
 namespace espalier::detail {
 
 /// A scalar, an array, or an array of rows.
@@ -24,7 +26,7 @@ using Extents = std::vector<std::int64_t>;
 
 class Machine {
 public:
-  Machine(const Listing& listing, const Arguments& arguments, Pool& pool);
+  Machine(const Listing& listing, const Arguments& arguments, Pool& pool, const ProgressCallback& callback);
 
   /// Evaluates `value` for the function of `scope`.
   const Datum& evaluate(Reference value, Scope scope);
@@ -38,6 +40,9 @@ public:
   [[nodiscard]] bool rehearsing() const { return rehearsals_ > 0; }
   /// Raises, except in a rehearsal.
   void fail(std::uint32_t entry, Reason reason, const Extents& first, const Extents& second = {}) const;
+
+  /// Says that a loop over arrays begins or has finished a step. Only the outermost one counts.
+  void note_progress(std::uint32_t loop, const Progress& progress);
 
   Datum allocate(Type type, Extents shape, int step = 1);
   [[nodiscard]] const Listing& listing() const { return listing_; }
@@ -56,6 +61,8 @@ private:
   const Listing& listing_;
   const Arguments& arguments_;
   Pool& pool_;
+  const ProgressCallback& callback_;
+  Progress progress_;
   Scopes scopes_;
   std::vector<Values> values_;
   std::vector<std::uint64_t> computed_in_; ///< The epoch of its scope in which an entry was computed.

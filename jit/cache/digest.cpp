@@ -14,12 +14,23 @@ public:
     for (const auto number : list) add(number);
   }
 
-  /// Of the marks, code generation reads only `commutative`.
+  /// Of the marks, code generation reads only these three.
   void add_instruction(const ir::Instruction& instruction) {
     add(instruction.code, instruction.op, instruction.type, instruction.rank, bool{instruction.marks.commutative},
-        instruction.number);
+        bool{instruction.marks.lifted}, bool{instruction.marks.finds_fault}, instruction.number);
     add_list(instruction.operands);
     add_list(instruction.groups);
+  }
+
+  void add_tiles(const TileTraits& tiles) {
+    add(tiles.stages.size(), tiles.state.size(), tiles.depth, tiles.cyclic_axes);
+    for (const Margins& stage : tiles.stages) {
+      for (const Margin& margin : stage) add(margin.before, margin.after);
+    }
+    for (const Margin& margin : tiles.growth) add(margin.before, margin.after);
+    for (const TiledState& field : tiles.state) add(field.old_buffer, field.new_buffer);
+    add_list(tiles.buffers);
+    add_list(tiles.tile);
   }
 
   [[nodiscard]] Digest digest() const { return digest_of(words_); }
@@ -46,9 +57,15 @@ Digest digest_of(const ir::Kernel& kernel) {
   for (ir::Id id = 0; id < kernel.program.size(); ++id) words.add_instruction(kernel.program[id]);
   for (const ir::Member& member : kernel.members) {
     words.add_instruction(encode(member.operation));
-    words.add(member.stage);
+    words.add(member.stage, member.tile_stage, member.buffer.value_or(SIZE_MAX));
     words.add_list(member.outputs);
   }
+  for (const ir::Interior& interior : kernel.interiors) {
+    words.add_list(ir::join(interior.begin, interior.end));
+    words.add(interior.forms.size());
+    for (const auto& [general, form] : interior.forms) words.add(general, form);
+  }
+  words.add_tiles(kernel.traits.tiles);
   return words.digest();
 }
 

@@ -24,7 +24,7 @@ public:
   static constexpr std::size_t default_capacity = 256;
 
   ProgramCache(KernelCache& kernels, Purpose purpose, std::size_t capacity = default_capacity)
-      : kernels_(kernels), purpose_(purpose), capacity_(capacity) {}
+      : kernels_(kernels), purpose_(std::move(purpose)), capacity_(capacity) {}
 
   /// A program that is right for `listing` with these values in its scalar slots.
   std::shared_ptr<const CompiledProgram> find_or_compile(const Listing& listing, std::span<const Bits> scalars);

@@ -44,7 +44,8 @@ void Accumulator::add(const Stride& stride) {
   const Total updated = monoid_.combine(get(emitter_.builder(), ring_[0]), element);
   if (stride.leftover) {
     set(emitter_.builder(), ring_[0], updated);
-    if (rounds_ && inner_indices(emitter_.frame().kernel()).size() > 1) realign(*stride.leftover);
+    const ir::Kernel& kernel = emitter_.frame().kernel();
+    if (rounds_ && (inner_indices(kernel).size() > 1 || kernel.interiors[0])) realign(*stride.leftover);
     return;
   }
   for (std::size_t k = 1; k < ring_.size(); ++k)

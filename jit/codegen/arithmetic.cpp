@@ -142,6 +142,41 @@ llvm::Value* floating(Builder& builder, Op op, Lanes a, Lanes b, Lanes c) {
   }
 }
 
+/// Only an index that is more than a period away needs a division.
+Lanes wrapped(Builder& builder, Lanes index, Lanes period) {
+  const Lanes zero = number_like(builder, index, 0);
+  const auto is_outside = [&](Lanes at) { return builder.apply(Op::bit_not, builder.apply(Op::inside, at, period)); };
+  period = builder.apply(Op::max, period, number_like(builder, index, 1));
+  const Lanes back = builder.select(builder.less(index, period), index, builder.minus(index, period));
+  const Variable result =
+      builder.variable(builder.select(builder.less(index, zero), builder.plus(index, period), back));
+  builder.rarely(builder.any(is_outside(builder.get(result))), [&] {
+    const auto remainder = [&](Lanes at, Lanes own) {
+      const Lanes rest = like(at, builder.state().ir.CreateSRem(at.value, own.value));
+      return builder.select(builder.less(rest, builder.integer(0)), builder.plus(rest, own), rest);
+    };
+    if (!index.is_vector() || builder.target().is_gpu()) {
+      builder.set(result, remainder(index, period));
+      return;
+    }
+    const Pointer lanes = builder.scratch(index.type, index.count);
+    const Pointer periods = builder.scratch(index.type, index.count);
+    builder.store(lanes, builder.integer(0), index);
+    builder.store(periods, builder.integer(0), period);
+    builder.for_range(builder.integer(0), builder.integer(index.count), 1, [&](Lanes k) {
+      builder.store(lanes, k, remainder(builder.load(lanes, k), builder.load(periods, k)));
+    });
+    builder.set(result, builder.load(lanes, builder.integer(0), index.count));
+  });
+  return builder.get(result);
+}
+
+Lanes mirrored(Builder& builder, Lanes index, Lanes extent) {
+  const Lanes period = builder.apply(Op::max, builder.plus(builder.plus(extent, extent), -2), builder.integer(1));
+  const Lanes place = wrapped(builder, index, period);
+  return builder.apply(Op::min, place, builder.minus(period, place));
+}
+
 llvm::Value* integral(Builder& builder, Op op, Lanes a, Lanes b) {
   auto& ir = builder.state().ir;
   const bool with_sign = is_signed(a.type);
@@ -162,7 +197,8 @@ llvm::Value* integral(Builder& builder, Op op, Lanes a, Lanes b) {
   case Op::popcount: return ir.CreateUnaryIntrinsic(intrinsic::ctpop, a.value);
   case Op::leading_zeros: return ir.CreateBinaryIntrinsic(intrinsic::ctlz, a.value, ir.getFalse());
   case Op::trailing_zeros: return ir.CreateBinaryIntrinsic(intrinsic::cttz, a.value, ir.getFalse());
-  case Op::wrap: return builder.select(builder.less(a, b), a, builder.minus(a, b)).value;
+  case Op::wrap: return wrapped(builder, a, b).value;
+  case Op::mirror: return mirrored(builder, a, b).value;
   default: return shift(builder, op, a, b).value;
   }
 }

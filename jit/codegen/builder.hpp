@@ -117,6 +117,7 @@ public:
   // Memory: memory.cpp. A mask may be a scalar. Inactive lanes touch at most the array's first element.
   Pointer pointer(Lanes address, Type type);
   Lanes address(Pointer array, Lanes position);
+  Pointer advanced(Pointer array, Lanes elements);
   Pointer scratch(Type type, int elements);
   Lanes load(Pointer array, Lanes position, int count = 1);
   Lanes load(Pointer array, Lanes position, int count, Lanes mask);

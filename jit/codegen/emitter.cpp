@@ -17,17 +17,22 @@ constexpr std::int64_t widest_shuffled_stride = 8;
 
 } // namespace
 
-Emitter::Scope::Scope(Emitter& emitter) : emitter_(emitter), height_(emitter.history_.size()), mask_(emitter.mask_) {}
+Emitter::Scope::Scope(Emitter& emitter)
+    : emitter_(emitter), height_(emitter.history_.size()), mask_(emitter.mask_), lanes_(emitter.lanes_),
+      interior_(emitter.interior_) {}
 
 Emitter::Scope::~Scope() {
   for (; emitter_.history_.size() > height_; emitter_.history_.pop_back())
     emitter_.emitted_.erase(emitter_.history_.back());
   emitter_.mask_ = mask_;
+  emitter_.lanes_ = lanes_;
+  emitter_.interior_ = interior_;
 }
 
 Emitter::Emitter(const Frame& frame, int lanes)
     : frame_(frame), builder_(frame.builder()), program_(frame.program()), lanes_(lanes), mask_(builder_.boolean(true)),
-      prefetches_(!builder_.target().is_gpu()) {}
+      prefetches_(!builder_.target().is_gpu() && frame.kernel().traits.form == Form::members &&
+                  (frame.kernel().indices.size() < 2 || !frame.kernel().interiors[0])) {}
 
 void Emitter::remember(Id id, Emitted value) {
   emitted_[id] = std::move(value);
@@ -51,14 +56,24 @@ std::vector<Lanes> Emitter::operator()(const ir::Ids& ids) {
 }
 
 void Emitter::hoist(const ir::Ids& roots, const ir::Ids& later) {
-  for (const Id id : ir::invariants(program_, roots, later)) {
+  ir::Ids forms;
+  for (const Id root : roots) forms.push_back(form_of(root));
+  for (const Id id : ir::invariants(program_, forms, later)) {
     if (!program_.may_raise(id) && !program_.free_variables(id).empty() && !uses_partial(program_, id)) emit(id);
   }
 }
 
+Id Emitter::form_of(Id id) const {
+  if (interior_ == nullptr) return id;
+  const auto found = interior_->forms.find(id);
+  return found == interior_->forms.end() ? id : found->second;
+}
+
 const ir::Instruction& Emitter::with_branches(Id id) const {
   const auto& choices = frame_.kernel().branches.choices;
-  const auto found = builder_.target().is_gpu() ? choices.end() : choices.find(id);
+  const auto found = builder_.target().is_gpu() || (frame_.kernel().interiors[0] && interior_ == nullptr)
+                         ? choices.end()
+                         : choices.find(id);
   return found == choices.end() ? program_[id] : found->second;
 }
 
@@ -158,9 +173,11 @@ void Emitter::follow_stride(const ir::Instruction& instruction, Position& result
   Position b = known(instruction.operands[1]).position;
   const bool clamps = op == Op::min || op == Op::max;
   if (!a.lanes.is_vector() && (op == Op::add || op == Op::multiply || clamps)) std::swap(a, b);
-  if (!b.lanes.is_vector() && (op == Op::wrap || clamps ? a.wraps || a.known_stride() == 1
-                                                        : a.wraps && (op == Op::add || op == Op::subtract))) {
+  const bool turns = op == Op::wrap || op == Op::mirror;
+  if (!b.lanes.is_vector() &&
+      (turns || clamps ? a.wraps || a.known_stride() == 1 : a.wraps && (op == Op::add || op == Op::subtract))) {
     result.wraps = true;
+    result.leaps = a.leaps || (turns && a.wraps);
     return;
   }
   if (a.pattern || b.pattern) {
@@ -212,8 +229,11 @@ Lanes Emitter::load(const ir::Instruction& instruction) {
   }
   if (!at.wraps) return builder_.gather(array, at.lanes, active);
   const Lanes first = builder_.lane(at.lanes, builder_.integer(0));
-  const Lanes jumps = builder_.apply(Op::not_equal, builder_.lane(at.lanes, builder_.integer(lanes_ - 1)),
-                                     builder_.plus(first, lanes_ - 1));
+  const Lanes jumps =
+      at.leaps
+          ? builder_.any(builder_.apply(Op::not_equal, at.lanes, builder_.plus(first, builder_.lane_numbers(lanes_))))
+          : builder_.apply(Op::not_equal, builder_.lane(at.lanes, builder_.integer(lanes_ - 1)),
+                           builder_.plus(first, lanes_ - 1));
   const Variable result = builder_.variable(builder_.constant(array.type, 0), lanes_);
   builder_.rarely(
       jumps, [&] { builder_.set(result, builder_.gather(array, at.lanes, active)); },

@@ -13,6 +13,7 @@ struct Position {
   std::optional<Lanes> stride = std::nullopt;
   std::optional<Lanes> pattern = std::nullopt; ///< In place of `stride`: each lane's distance from `first`.
   bool wraps = false;                          ///< Rises by 1, except where it jumps back or stands still.
+  bool leaps = false;                          ///< With `wraps`: it may jump forward too.
 
   [[nodiscard]] std::optional<std::int64_t> known_stride() const {
     return stride ? Builder::known(*stride) : std::nullopt;
@@ -21,7 +22,7 @@ struct Position {
 
 class Emitter {
 public:
-  /// What is emitted or bound while a scope lives is forgotten at its end, as is a change of mask.
+  /// What is emitted or bound while a scope lives is forgotten at its end, as is a change of mask, lanes or region.
   class Scope {
   public:
     explicit Scope(Emitter& emitter);
@@ -34,6 +35,8 @@ public:
     Emitter& emitter_;
     std::size_t height_;
     Lanes mask_;
+    int lanes_;
+    const ir::Interior* interior_;
   };
 
   Emitter(const Frame& frame, int lanes);
@@ -47,6 +50,13 @@ public:
   /// For a walk that reads from many places at once, and would evict what it asked for.
   void stop_prefetching() { prefetches_ = false; }
 
+  /// For a kernel that only stores.
+  void narrow_to(int lanes) { lanes_ = std::min(lanes_, lanes); }
+  /// Says that all active lanes are there, so that what members compute is emitted in the form that it has there.
+  void enter(const ir::Interior& interior) { interior_ = &interior; }
+
+  void bind_array(ir::Id id, Pointer start) { remember(id, {.array = start}); }
+  [[nodiscard]] Pointer array(ir::Id id) const { return known(id).array; }
   void bind(ir::Id id, Lanes value) { remember(id, {.position = {.lanes = value}}); }
   /// Gives an index the values `first`, `first + 1`, ... across the lanes.
   void bind_consecutive(ir::Id index, Lanes first);
@@ -56,7 +66,7 @@ public:
 
   Lanes operator()(ir::Id id) { return position(id).lanes; }
   std::vector<Lanes> operator()(const ir::Ids& ids);
-  Position position(ir::Id id) { return emit(id).position; }
+  Position position(ir::Id id) { return emit(form_of(id)).position; }
   /// Emits the parts of `roots` that do not depend on `later`, so that a loop over those need not repeat them.
   void hoist(const ir::Ids& roots, const ir::Ids& later);
 
@@ -71,6 +81,7 @@ private:
     std::vector<Emitted> results = {};
   };
 
+  [[nodiscard]] ir::Id form_of(ir::Id id) const;
   [[nodiscard]] const ir::Instruction& with_branches(ir::Id id) const;
   [[nodiscard]] std::span<const ir::Id> needed_before(ir::Id id) const;
   const Emitted& emit(ir::Id root);
@@ -101,6 +112,7 @@ private:
   int lanes_;
   Lanes mask_;
   bool prefetches_;
+  const ir::Interior* interior_ = nullptr;
   std::unordered_map<ir::Id, Emitted> emitted_;
   ir::Ids history_;
   std::unordered_map<Bits, Lanes> partials_;

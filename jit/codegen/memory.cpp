@@ -89,6 +89,10 @@ Lanes Builder::address(Pointer array, Lanes position) {
           .type = Type::i64};
 }
 
+Pointer Builder::advanced(Pointer array, Lanes elements) {
+  return {.value = element_address(*this, array, elements), .type = array.type};
+}
+
 Pointer Builder::scratch(Type type, int elements) {
   llvm::AllocaInst* memory =
       state_->allocate(llvm::ArrayType::get(state_->type_of(stored_type(type)), static_cast<std::uint64_t>(elements)));
@@ -188,7 +192,9 @@ void Builder::store(Pointer array, Lanes position, Lanes value, Lanes mask) {
     state_->ir.CreateMaskedStore(convert(broadcast(value, mask.count), stored_type(array.type)).value,
                                  element_address(*this, array, position), alignment_of(array.type), mask.value);
   } else {
-    scatter(array, plus(position, lane_numbers(mask.count)), value, mask);
+    when(
+        all(mask), [&] { store(array, position, broadcast(value, mask.count)); },
+        [&] { scatter(array, plus(position, lane_numbers(mask.count)), value, mask); });
   }
 }
 

@@ -1,6 +1,7 @@
 #include "codegen/skeletons.hpp"
 
 #include "inline_math.hpp"
+#include "ir/rewrite.hpp"
 
 #include <algorithm>
 
@@ -12,7 +13,7 @@ using ir::Code;
 /// A kernel that only stores gives the same bits at any width. It goes wider for narrow elements, and for loops and
 /// polynomials, whose steps wait on each other.
 int lanes_for(const ir::Kernel& kernel, const Processor& target) {
-  if (kernel.indices.empty() || kernel.sequence) return 1;
+  if (kernel.indices.empty() || kernel.sequence || kernel.traits.form == Form::sweep) return 1;
   if (std::ranges::any_of(kernel.members,
                           [](const ir::Member& member) { return member.operation.code != Code::generate; }))
     return target.lanes();
@@ -22,14 +23,21 @@ int lanes_for(const ir::Kernel& kernel, const Processor& target) {
   for (ir::Id id = 0; id < kernel.program.size() && target.avx2; ++id) {
     if (byte_table_index(kernel.program, kernel.program[id])) looked_up.push_back(kernel.program[id].operands[2]);
   }
-  for (ir::Id id = 0; id < kernel.program.size(); ++id) {
+  ir::Ids work;
+  for (const ir::Member& member : kernel.members) {
+    const ir::Interior& interior = kernel.interiors[member.tile_stage];
+    for (const ir::Id element : member.operation.elements)
+      work.push_back(interior ? interior.forms.at(element) : element);
+  }
+  ir::visit(kernel.program, work, [&](ir::Id id) {
     const ir::Instruction& instruction = kernel.program[id];
     waits |= instruction.code == Code::sequence || (instruction.code == Code::apply && has_inline_form(instruction.op));
     const bool is_position = instruction.type == Type::i64 && instruction.code == Code::apply &&
                              (instruction.op <= Op::multiply || std::ranges::count(looked_up, id) > 0);
     if ((instruction.code == Code::apply && !is_position) || instruction.code == Code::load)
       widest = std::max(widest, size_of(instruction.type));
-  }
+    return instruction.code != Code::index;
+  });
   for (const ir::Member& member : kernel.members)
     widest = std::max(widest, size_of(kernel.program[member.operation.elements[0]].type));
   return target.lanes() * (waits ? 2 : std::max(1, 4 / widest));
@@ -101,6 +109,10 @@ void emit_kernel(Builder& builder, const ir::Kernel& kernel, Variant variant, co
            if (kernel.sequence) {
              builder.for_range(range.row_begin, range.row_end, 1,
                                [&](Lanes row) { emitter.run_outermost_sequence(*kernel.sequence, row); });
+           } else if (kernel.traits.form == Form::stages) {
+             emit_stages(emitter, range);
+           } else if (kernel.traits.form == Form::sweep) {
+             emit_band(emitter, range);
            } else if (kernel.traits.segmented) {
              emit_segmented(emitter);
            } else if (variant.strategy == Strategy::along) {

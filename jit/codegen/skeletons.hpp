@@ -14,6 +14,12 @@ void emit_interleaved(Emitter& emitter, const Builder::Parameters& range, int co
 /// For folds over rows of any lengths, and for the rows among them that span blocks.
 void emit_segmented(Emitter& emitter);
 void emit_segmented_finish(Emitter& emitter);
+/// One stage of a tile, on one box.
+void emit_stages(Emitter& emitter, const Builder::Parameters& range);
+
+/// Some waves of some neighboring rows of a sweep.
+void emit_band(Emitter& emitter, const Builder::Parameters& range);
+
 /// Combines the partial results of each row's blocks, and runs what follows the folds.
 void emit_finish(Emitter& emitter, const Builder::Parameters& range);
 
@@ -22,6 +28,9 @@ void emit_writes(Emitter& emitter, ir::Stage stage);
 /// The same, with another way to emit the scatters that have an operator or tuples, given their active lanes.
 void emit_writes(Emitter& emitter, ir::Stage stage,
                  const std::function<void(const ir::Member&, Lanes)>& emit_colliding);
+/// The same for one stage of a tile, and for the current point of a sweep.
+void emit_stage_stores(Emitter& emitter, std::size_t stage);
+void emit_update_in_place(Emitter& emitter);
 /// What one update makes of the `old` fields. `index` gives the value of one of the kernel's indices there.
 std::vector<Lanes> scattered(const Frame& frame, const ir::Operation& scatter,
                              const std::function<Lanes(ir::Id)>& index, const std::vector<Lanes>& old,

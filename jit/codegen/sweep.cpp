@@ -1,5 +1,7 @@
 #include "codegen/sweep.hpp"
 
+#include "codegen/interior.hpp"
+
 namespace espalier::detail::codegen {
 namespace {
 
@@ -16,29 +18,33 @@ std::vector<Lanes> unravel(Emitter& emitter, const ir::Ids& indices, Lanes posit
   return values;
 }
 
-/// Runs `index` from `first` for `length` positions, of which the first is `position`.
-void sweep_row(Emitter& emitter, ir::Id index, Lanes first, Lanes length, Lanes position,
+} // namespace
+
+void sweep_row(Emitter& emitter, const ir::Interior& interior, const Row& row, const ir::Ids& work,
                const std::function<void(const Stride&)>& body) {
+  emitter.hoist(work, {row.index});
+  if (interior) {
+    sweep_row_by_region(emitter, interior, row, work, body);
+    return;
+  }
   Builder& builder = emitter.builder();
   const int lanes = emitter.lanes();
-  const Lanes leftover = builder.apply(Op::bit_and, length, builder.integer(lanes - 1));
-  const Lanes whole = builder.minus(length, leftover);
+  const Lanes leftover = builder.apply(Op::bit_and, row.length, builder.integer(lanes - 1));
+  const Lanes whole = builder.minus(row.length, leftover);
   builder.for_range(builder.integer(0), whole, lanes, [&](Lanes k) {
     const Emitter::Scope scope(emitter);
-    emitter.bind_consecutive(index, builder.plus(first, k));
-    body({.position = builder.plus(position, k), .leftover = std::nullopt});
+    emitter.bind_consecutive(row.index, builder.plus(row.first, k));
+    body({.position = builder.plus(row.position, k), .leftover = std::nullopt});
   });
   if (lanes == 1) return;
   builder.when(builder.less(builder.integer(0), leftover), [&] {
     const Lanes active =
         builder.less(builder.convert(builder.lane_numbers(lanes), Type::i32), builder.convert(leftover, Type::i32));
     const Emitter::Scope scope(emitter, active);
-    emitter.bind_consecutive(index, builder.plus(first, whole));
-    body({.position = builder.plus(position, whole), .leftover = leftover});
+    emitter.bind_consecutive(row.index, builder.plus(row.first, whole));
+    body({.position = builder.plus(row.position, whole), .leftover = leftover});
   });
 }
-
-} // namespace
 
 void bind_position(Emitter& emitter, const ir::Ids& indices, Lanes position) {
   const std::vector<Lanes> values = unravel(emitter, indices, position);
@@ -49,14 +55,14 @@ void sweep(Emitter& emitter, const ir::Ids& indices, Lanes begin, Lanes end, con
            const std::function<void(const Stride&)>& body) {
   Builder& builder = emitter.builder();
   const Emitter::Scope whole(emitter);
+  const ir::Interior& interior = emitter.frame().kernel().interiors[0];
   if (indices.empty()) {
     body({.position = begin, .leftover = std::nullopt});
     return;
   }
   if (indices.size() == 1) {
     builder.when(builder.less(begin, end), [&] {
-      emitter.hoist(work, indices);
-      sweep_row(emitter, indices[0], begin, builder.minus(end, begin), begin, body);
+      sweep_row(emitter, interior, {indices[0], begin, builder.minus(end, begin), begin}, work, body);
     });
     return;
   }
@@ -69,12 +75,11 @@ void sweep(Emitter& emitter, const ir::Ids& indices, Lanes begin, Lanes end, con
                  const Emitter::Scope row(emitter);
                  for (std::size_t axis = 0; axis + 1 < indices.size(); ++axis)
                    emitter.bind(indices[axis], builder.get(counters[axis]));
-                 emitter.hoist(work, {indices.back()});
                  const Lanes at = builder.get(position);
                  const Lanes first = builder.get(counters.back());
                  const Lanes length = builder.apply(Op::min, builder.minus(extent_of(emitter, indices.back()), first),
                                                     builder.minus(end, at));
-                 sweep_row(emitter, indices.back(), first, length, at, body);
+                 sweep_row(emitter, interior, {indices.back(), first, length, at}, work, body);
                  builder.set(position, builder.plus(at, length));
                  builder.set(counters.back(), builder.integer(0));
                  Lanes carry = builder.boolean(true);

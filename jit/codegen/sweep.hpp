@@ -10,6 +10,16 @@ struct Stride {
   std::optional<Lanes> leftover; ///< How many lanes are active, if not all.
 };
 
+/// `length` values of `index` from `first` on, of which the first is at `position`.
+struct Row {
+  ir::Id index = 0;
+  Lanes first, length, position;
+};
+
+/// The other indices are bound.
+void sweep_row(Emitter& emitter, const ir::Interior& interior, const Row& row, const ir::Ids& work,
+               const std::function<void(const Stride&)>& body);
+
 /// Binds `indices`, with the lanes along the last. The parts of `work` that only the others decide are done once a row.
 void sweep(Emitter& emitter, const ir::Ids& indices, Lanes begin, Lanes end, const ir::Ids& work,
            const std::function<void(const Stride&)>& body);

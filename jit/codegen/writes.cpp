@@ -11,6 +11,13 @@ void emit_store(Emitter& emitter, const ir::Member& member) {
   Builder& builder = emitter.builder();
   const std::vector<Lanes> parts = emitter(member.operation.elements);
   const Position at = emitter.position(member.operation.target[0]);
+  if (member.buffer) {
+    const ir::Ids& variables = member.operation.left;
+    const TileWords words{.rank = emitter.frame().kernel().indices.size()};
+    emitter.store(emitter.array(variables[words.address(*member.buffer)]), at, parts[0],
+                  builder.convert(emitter(variables[words.streams(*member.buffer)]), Type::boolean));
+    return;
+  }
   const Pointer array = emitter.frame().output(member.outputs[0], parts[0].type);
   if (parts.size() == 1) {
     emitter.store(array, at, parts[0], emitter.frame().output_flag(member.outputs[0]));
@@ -199,6 +206,28 @@ std::vector<Lanes> scattered(const Frame& frame, const ir::Operation& scatter,
     scalar.bind(scatter.right[field], values[field]);
   }
   return scalar(scatter.combined);
+}
+
+void emit_stage_stores(Emitter& emitter, std::size_t stage) {
+  for (const ir::Member& member : emitter.frame().kernel().members) {
+    if (member.tile_stage == stage) emit_store(emitter, member);
+  }
+}
+
+// The fields of a point read each other's old values.
+void emit_update_in_place(Emitter& emitter) {
+  const ir::Kernel& kernel = emitter.frame().kernel();
+  for (const ir::Member& member : kernel.members)
+    emitter.bind_array(member.operation.left[to_bits(member.outputs[0])],
+                       emitter.frame().output(member.outputs[0], kernel.program[member.operation.elements[0]].type));
+  emitter.builder().when(emitter(kernel.members[0].operation.keep), [&] {
+    const Emitter::Scope scope(emitter);
+    std::vector<Lanes> values;
+    for (const ir::Member& member : kernel.members) values.push_back(emitter(member.operation.elements[0]));
+    const Lanes at = emitter(kernel.members[0].operation.target[0]);
+    for (int field = 0; const Lanes value : values)
+      emitter.builder().store(emitter.frame().output(field++, value.type), at, value);
+  });
 }
 
 void emit_writes(Emitter& emitter, ir::Stage stage) {

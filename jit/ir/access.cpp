@@ -1,5 +1,6 @@
 #include "ir/access.hpp"
 
+#include "ir/halo.hpp"
 #include "ir/polynomial.hpp"
 
 #include <algorithm>
@@ -114,6 +115,7 @@ bool is_inside(const Program& program, Id value, Id extent) {
 Access classify(const Program& program, Id read, const Ids& indices) {
   const auto at = std::span(program[read].operands).subspan(2);
   if (std::ranges::equal(at, indices)) return Access::same_index;
+  if (halo_of(program, read, indices)) return Access::offset;
   const auto is_used = [&](Id index) {
     return program.constant_value(program[index].operands[0]) == Bits{1} ||
            std::ranges::any_of(at, [&](Id value) { return program.uses_any(value, {&index, 1}); });

@@ -19,6 +19,17 @@ struct Member {
   Operation operation; ///< Its `target` is one position in memory. Its destination is its output.
   Stage stage = Stage::early;
   std::vector<int> outputs; ///< For each field.
+  // In a kernel with stages, whose variables are the `left` of each member. See `TileWords`.
+  std::size_t tile_stage = 0;
+  std::optional<std::size_t> buffer = std::nullopt; ///< Where it is stored, in place of an output.
+};
+
+/// A box of a kernel's space in which no test for an edge is needed.
+struct Interior {
+  Ids begin, end;         ///< Empty if there is none.
+  std::map<Id, Id> forms; ///< What the members compute, as it is there.
+
+  explicit operator bool() const { return !begin.empty(); }
 };
 
 /// The `number` of the `partial` instruction for one field of one member.
@@ -36,7 +47,9 @@ struct Kernel {
   Ids segments;
   /// Loads that are contiguous along `traits.transposed_axis`.
   Ids transposed_loads;
-  Branches branches;
+  /// One, or one for each stage.
+  std::vector<Interior> interiors{1};
+  Branches branches; ///< Of the interior, if there is one.
   int scalars = 0, inputs = 0, outputs = 0;
   KernelTraits traits;
 };

@@ -57,9 +57,13 @@ Polynomial add_scaled(Polynomial sum, const Polynomial& term, std::int64_t facto
 
 Id normalize(Builder& builder, Id value) {
   const Program& program = builder.program();
-  if (program.raises_itself(value)) return value;
+  return program.raises_itself(value) ? value : value_of(builder, expand(program, value));
+}
+
+Id value_of(Builder& builder, const Polynomial& polynomial) {
+  const Program& program = builder.program();
   std::map<Ids, Id> coefficients;
-  for (const auto& [factors, number] : expand(program, value)) {
+  for (const auto& [factors, number] : polynomial) {
     Ids varying;
     Id coefficient = builder.constant(Type::i64, number);
     for (const Id factor : factors) {

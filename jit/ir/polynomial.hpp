@@ -16,5 +16,7 @@ Polynomial add_scaled(Polynomial sum, const Polynomial& term, std::int64_t facto
 
 /// An equal value in which each varying product appears once, times a coefficient that does not vary.
 Id normalize(Builder& builder, Id value);
+/// In that form.
+Id value_of(Builder& builder, const Polynomial& polynomial);
 
 } // namespace espalier::detail::ir

@@ -80,6 +80,7 @@ struct Marks {
   bool narrow : 1 = false;      ///< A `nearest` that stores only 32 bits of each position.
   bool groups : 1 = false;      ///< The sort that builds groups, or the scatter that counts their members.
 
+  bool sweeps : 1 = false; ///< The state of a loop that visits each point of a grid. See `Node::sweeps`.
   bool operator==(const Marks&) const = default;
 };
 

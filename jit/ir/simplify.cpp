@@ -66,6 +66,10 @@ std::optional<Id> simplify_integers(Builder& builder, Op op, Id a, Id b) {
   case Op::min: return zero && is_non_negative(program, a) ? b : when(a == b, a);
   case Op::max: return when(a == b || (zero && is_non_negative(program, a)), a);
   case Op::equal:
+    // A divisor that was made safe cannot fail.
+    if (zero && is(builder[a], Op::max) && program.constant_value(builder[a].operands[1]) == Bits{1})
+      return Program::no;
+    [[fallthrough]];
   case Op::less_equal: return when(a == b, Program::yes);
   case Op::not_equal: return when(a == b, Program::no);
   case Op::less:

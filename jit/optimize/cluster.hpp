@@ -1,6 +1,7 @@
 // Operations that share one pass over memory, and the rules for sharing it.
 #pragma once
 
+#include "ir/halo.hpp"
 #include "ir/kernel.hpp"
 
 namespace espalier::detail::ir {
@@ -17,6 +18,15 @@ struct ClusterMember {
   Id operation = 0; ///< Over the cluster's indices.
   bool final = false;
   std::vector<int> outputs;
+  std::size_t tile_stage = 0;
+  std::optional<std::size_t> buffer = std::nullopt; ///< As a kernel's member has them.
+};
+
+/// Of a cluster that has stages or sweeps. Its instruction has the kernel's first arguments after its members.
+struct GridForm {
+  Form form = Form::stages;
+  TileTraits tiles = {};
+  Halo halo = {};
 };
 
 struct Cluster {
@@ -27,6 +37,7 @@ struct Cluster {
   std::vector<ClusterMember> members = {};
   int outputs = 0;
   bool folds = false, scans = false, filters = false, scatters = false, from_right = false;
+  std::optional<GridForm> grid = std::nullopt;
 
   /// Whether `operation`, whose extents and place are the cluster's, can run beside its members.
   [[nodiscard]] bool admits(const Operation& operation) const;
@@ -37,7 +48,7 @@ struct Cluster {
   [[nodiscard]] Ids outer_indices() const;
 };
 
-/// The outcome of fusion. It is a set of replacements, which `make_kernels` applies.
+/// The outcome of fusion. It is a set of replacements, which `form_clusters` applies.
 struct Clusters {
   struct Home {
     std::size_t cluster = 0, member = 0;

@@ -24,7 +24,12 @@ void Elaborator::open_loop(std::uint32_t entry) {
                                   .number = numbers + state.size()});
       state.push_back(shape[axis]);
     }
-    state[field] = builder_.variable(numbers + field, program_[init].type, host, program_[init].rank, shape);
+    state[field] = builder_.add({.code = Code::variable,
+                                 .type = program_[init].type,
+                                 .rank = program_[init].rank,
+                                 .marks = {.host = host, .sweeps = listing_.node(entry).sweeps},
+                                 .number = numbers + field,
+                                 .operands = shape});
     values_[listing_.variables(entry)[field].entry].push_back({.id = state[field]});
   }
 }

@@ -198,14 +198,19 @@ Elaborator::Results Elaborator::scatter(std::uint32_t entry) {
   const auto values = body.subspan(parts.first_value, parts.fields);
   const CheckedShape shape = common_shape(entry, destinations, target.size());
   const Translated& mask = (*this)[body[0]];
-  const Id inside = builder_.all_inside(ids(target), shape.extents);
+  const bool sweeps = listing_.node(entry).sweeps;
+  const Id inside = sweeps ? Program::yes : builder_.all_inside(ids(target), shape.extents);
   const Fault outside = faults_.when(builder_.negation(inside), entry, Reason::outside, ids(target), shape.extents);
   const Fault own = faults_.first(
       mask.fault, faults_.only_if(mask.id, faults_.first(faults_.first(fault_of(target), outside), fault_of(values))));
   Fault fault = faults_.first(faults_.first(shape.fault, fault_of(destinations)), region.shape.fault);
+  // A fault in the state of a sweep would make each point wait for the one before it.
+  const Id keep = sweeps && contexts_.is_unconditional(entry)
+                      ? faults_.raise(own, mask.id)
+                      : settle(entry, region.indices, builder_.both(mask.id, inside), own, fault);
   Operation operation{.code = Code::scatter,
                       .guard = guard(entry),
-                      .keep = settle(entry, region.indices, builder_.both(mask.id, inside), own, fault),
+                      .keep = keep,
                       .indices = region.indices,
                       .elements = ids(values),
                       .destination = ids(destinations),

@@ -18,6 +18,8 @@ Ids always_needed(const Kernel& kernel) {
     if (operation.marks.finds_fault) operation.elements.resize(1);
     roots = join(join(join(std::move(roots), body_of(operation)), operation.init), operation.combined);
   }
+  const Interior& interior = kernel.interiors[0];
+  for (Id& root : roots) root = interior.forms.contains(root) ? interior.forms.at(root) : root;
   return roots;
 }
 
@@ -49,7 +51,19 @@ public:
     sources_[output] = {source, builder.product(source_.shape(source))};
   }
 
-  KernelUse finish() {
+  void pass(Id argument) {
+    (source_[argument].rank == no_rank ? use_.arguments.scalars : use_.arguments.inputs).push_back(argument);
+  }
+
+  KernelUse finish(const std::vector<Interior>& interiors = {}) {
+    for (Id id = 0; id < kernel_->program.size(); ++id) kernel_->traits.cost += cost_of(kernel_->program, id);
+    describe_for_gpu(*kernel_);
+    kernel_->interiors.resize(std::max<std::size_t>(interiors.size(), 1));
+    for (std::size_t stage = 0; const Interior& interior : interiors) {
+      Interior& copy =
+          kernel_->interiors[stage++] = {.begin = copy_(interior.begin), .end = copy_(interior.end), .forms = {}};
+      for (const auto& [general, form] : interior.forms) copy.forms.emplace(copy_(general), copy_(form));
+    }
     for (const auto& [output, source] : sources_) {
       use_.arguments.sources.push_back(source.first);
       use_.arguments.counts.push_back(source.second);
@@ -57,9 +71,9 @@ public:
     kernel_->scalars = static_cast<int>(use_.arguments.scalars.size());
     kernel_->inputs = static_cast<int>(use_.arguments.inputs.size());
     kernel_->outputs = static_cast<int>(use_.outputs.size());
-    for (Id id = 0; id < kernel_->program.size(); ++id) kernel_->traits.cost += cost_of(kernel_->program, id);
-    kernel_->branches = find_branches(kernel_->program, always_needed(*kernel_), kernel_->sequence.has_value());
-    describe_for_gpu(*kernel_);
+    // The stages of a tile run at different times, so they could not share a branch.
+    if (kernel_->traits.form != Form::stages)
+      kernel_->branches = find_branches(kernel_->program, always_needed(*kernel_), kernel_->sequence.has_value());
     use_.kernel = kernel_;
     return std::move(use_);
   }
@@ -175,18 +189,28 @@ KernelUse extract_kernel(Builder builder, const LoweredCluster& cluster, int out
   use.arguments.extents = builder.program().extents(cluster.indices);
   use.outputs.resize(static_cast<std::size_t>(outputs));
   use.is_array.resize(use.outputs.size());
+  for (const Id argument : cluster.arguments) extract.pass(argument);
+  if (cluster.grid != nullptr) {
+    kernel.traits.form = cluster.grid->form;
+    const TileTraits& tiles = kernel.traits.tiles = cluster.grid->tiles;
+    for (std::size_t k = 0; k < tiles.state.size(); ++k) {
+      use.outputs[k].type = tiles.buffers[tiles.state[k].new_buffer];
+      use.is_array[k] = true;
+    }
+  }
   kernel.indices = extract(cluster.indices);
   kernel.traits.rank = static_cast<int>(cluster.indices.size());
   kernel.traits.outer_axes = cluster.outer_axes;
   for (const Member& original : cluster.members) {
-    Member& member = kernel.members.emplace_back(extract(original.operation), original.stage, original.outputs);
+    Member& member = kernel.members.emplace_back(original);
+    member.operation = extract(original.operation);
     if (member.stage == Stage::early && needs_partial(kernel.program, member.operation)) member.stage = Stage::late;
     describe_outputs(extract, member, original.operation.destination, builder);
   }
   kernel.kept_for_late = values_worth_keeping(kernel);
   count_columns(kernel);
   find_segments(kernel);
-  return extract.finish();
+  return extract.finish(cluster.interiors);
 }
 
 KernelUse extract_kernel(Builder builder, Loop sequence) {

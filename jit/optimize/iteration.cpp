@@ -48,13 +48,12 @@ bool try_to_merge(Builder builder, LoweredCluster& cluster, std::size_t axis) {
   return true;
 }
 
-/// How a fold that is not commutative groups its operands depends on where rows end, and so does its rounding.
+} // namespace
+
 bool depends_on_rows(const Program& program, const Member& member) {
   return member.operation.code == Code::fold && !member.operation.marks.commutative &&
          std::ranges::any_of(member.operation.elements, [&](Id field) { return is_floating(program[field].type); });
 }
-
-} // namespace
 
 void choose_iteration(Builder builder, LoweredCluster& cluster, bool from_right) {
   const Program& program = builder.program();

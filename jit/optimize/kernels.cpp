@@ -14,40 +14,16 @@ public:
   KernelMaker(Program& program, const Clusters& clusters) : program_(program), builder_(program), clusters_(clusters) {}
 
   std::vector<KernelUse> run() {
-    Rewriter rewriter(
-        program_, [this](Id id) { return before(id); },
-        [this](Id, Instruction instruction) { return after(std::move(instruction)); });
+    Rewriter rewriter(program_, nullptr, [this](Id old, Instruction instruction) {
+      return instruction.code == Code::cluster ? kernel_for(program_[old], instruction.operands)
+                                               : after(std::move(instruction));
+    });
     program_.checks = rewriter(program_.checks);
     rewrite_roots(program_, std::move(rewriter));
     return std::move(kernels_);
   }
 
 private:
-  Verdict before(Id id) {
-    if (const auto found = clusters_.forwarded.find(id); found != clusters_.forwarded.end())
-      return Verdict::redirect(found->second);
-    const Instruction& instruction = program_[id];
-    const bool is_result = instruction.code == Code::get;
-    const auto home = clusters_.homes.find(is_result ? instruction.operands[0] : id);
-    if (home == clusters_.homes.end()) return {};
-    const int output = clusters_.clusters[home->second.cluster]
-                           .members[home->second.member]
-                           .outputs[is_result ? instruction.number : 0];
-    return Verdict::redirect(
-        program_.intern({.code = Code::get,
-                         .type = instruction.type,
-                         .rank = instruction.rank,
-                         .number = to_bits(output),
-                         .operands = join({instruction_for(home->second.cluster)}, program_.shape(id))}));
-  }
-
-  Id instruction_for(std::size_t cluster) {
-    Instruction instruction{.code = Code::cluster, .number = cluster};
-    for (const ClusterMember& member : clusters_.clusters[cluster].members)
-      instruction.operands.push_back(member.operation);
-    return program_.intern(std::move(instruction));
-  }
-
   Id after(Instruction instruction) {
     const Ids& operands = instruction.operands;
     switch (instruction.code) {
@@ -62,7 +38,6 @@ private:
     case Code::sort:
     case Code::nearest:
     case Code::classify: return record(describe_routine(program_, operation_of(instruction)));
-    case Code::cluster: return kernel_for(clusters_.clusters[instruction.number], operands);
     case Code::scatter: {
       Operation scatter = operation_of(instruction);
       scatter.target = {position(scatter.target, program_.shape(scatter.destination[0]))};
@@ -96,19 +71,35 @@ private:
     return builder_.add({.code = Code::load, .type = program_[array].type, .operands = {array, guard, at}});
   }
 
-  Id kernel_for(const Cluster& cluster, const Ids& operations) {
+  Id kernel_for(const Instruction& original, const Ids& operands) {
+    const Cluster& cluster = clusters_.clusters[original.number];
     LoweredCluster lowered{.indices = {}, .outer_axes = cluster.outer_axes, .members = {}};
-    for (std::size_t k = 0; k < operations.size(); ++k) {
-      Operation operation = operation_of(program_[operations[k]]);
+    Halo halo = cluster.grid ? cluster.grid->halo : Halo{};
+    for (std::size_t k = 0; const ClusterMember& member : cluster.members) {
+      const Operation reading = operation_of(program_[original.operands[k]]);
+      if (!member.final && !cluster.grid) halo.include(halo_of_all(program_, body_of(reading), reading.indices));
+      Operation operation = operation_of(program_[operands[k++]]);
       const Ids stored_at = operation.code == Code::fold ? operation.outer_indices() : operation.indices;
-      if (operation.code != Code::scatter) operation.target = {position(stored_at, program_.extents(stored_at))};
-      if (!cluster.members[k].final) lowered.indices = operation.indices;
+      if (operation.code != Code::scatter && !member.buffer)
+        operation.target = {position(stored_at, program_.extents(stored_at))};
+      if (!member.final) lowered.indices = operation.indices;
       lowered.members.push_back({.operation = std::move(operation),
-                                 .stage = cluster.members[k].final ? Stage::final : Stage::early,
-                                 .outputs = cluster.members[k].outputs});
+                                 .stage = member.final ? Stage::final : Stage::early,
+                                 .outputs = member.outputs,
+                                 .tile_stage = member.tile_stage,
+                                 .buffer = member.buffer});
     }
-    choose_iteration(builder_, lowered, cluster.from_right);
-    return record(extract_kernel(builder_, lowered, cluster.outputs));
+    lowered.arguments.assign(operands.begin() + std::ssize(cluster.members), operands.end());
+    if (cluster.grid) {
+      lowered.grid = &*cluster.grid;
+    } else {
+      choose_iteration(builder_, lowered, cluster.from_right);
+    }
+    for (std::size_t stage = 0; stage <= lowered.members.back().tile_stage; ++stage)
+      lowered.interiors.push_back(find_interior(builder_, lowered, stage));
+    KernelUse use = extract_kernel(builder_, lowered, cluster.outputs);
+    use.halo = std::move(halo);
+    return record(std::move(use));
   }
 
   Id record(KernelUse use) {
@@ -126,7 +117,30 @@ private:
   std::vector<KernelUse> kernels_;
 };
 
+Verdict replacement(Program& program, const Clusters& clusters, Id id) {
+  if (const auto found = clusters.forwarded.find(id); found != clusters.forwarded.end())
+    return Verdict::redirect(found->second);
+  const Instruction& instruction = program[id];
+  const bool is_result = instruction.code == Code::get;
+  const auto home = clusters.homes.find(is_result ? instruction.operands[0] : id);
+  if (home == clusters.homes.end()) return {};
+  const std::vector<ClusterMember>& members = clusters.clusters[home->second.cluster].members;
+  Instruction cluster{.code = Code::cluster, .number = home->second.cluster};
+  for (const ClusterMember& member : members) cluster.operands.push_back(member.operation);
+  return Verdict::redirect(
+      program.intern({.code = Code::get,
+                      .type = instruction.type,
+                      .rank = instruction.rank,
+                      .number = to_bits(members[home->second.member].outputs[is_result ? instruction.number : 0]),
+                      .operands = join({program.intern(std::move(cluster))}, program.shape(id))}));
+}
+
 } // namespace
+
+void form_clusters(Program& program, const Clusters& clusters) {
+  rewrite_roots(program, {program, [&](Id id) { return replacement(program, clusters, id); },
+                          [&](Id, Instruction instruction) { return program.intern(std::move(instruction)); }});
+}
 
 std::vector<KernelUse> make_kernels(Program& program, const Clusters& clusters) {
   return KernelMaker(program, clusters).run();

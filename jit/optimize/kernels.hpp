@@ -2,6 +2,7 @@
 #pragma once
 
 #include "ir/builder.hpp"
+#include "ir/halo.hpp"
 #include "optimize/cluster.hpp"
 #include "plan.hpp"
 
@@ -20,8 +21,11 @@ struct KernelUse {
   KernelArguments arguments;
   std::vector<step::Output> outputs; ///< Without their slots.
   std::vector<bool> is_array;        ///< For each output.
+  Halo halo = {};                    ///< Of all its reads, for `explain`.
 };
 
+/// Makes the replacements that `clusters` lists. Afterward each operation is a member of a `cluster` instruction.
+void form_clusters(Program& program, const Clusters& clusters);
 std::vector<KernelUse> make_kernels(Program& program, const Clusters& clusters);
 
 /// Members whose reads have become loads, and whose `target` is a position in memory.
@@ -29,7 +33,14 @@ struct LoweredCluster {
   Ids indices;
   std::uint64_t outer_axes = 0;
   std::vector<Member> members;
+  const GridForm* grid = nullptr;
+  Ids arguments = {}; ///< Scalars and arrays that the runtime needs too. They come first among the kernel's.
+  std::vector<Interior> interiors = {};
 };
+
+/// How a fold that is not commutative groups its operands depends on where rows end, and so does its rounding.
+bool depends_on_rows(const Program& program, const Member& member);
+Interior find_interior(Builder builder, const LoweredCluster& cluster, std::size_t stage);
 
 /// Walks from the right if the cluster's scans do, and merges neighboring axes that nothing tells apart.
 void choose_iteration(Builder builder, LoweredCluster& cluster, bool from_right);

@@ -1,6 +1,7 @@
 #include "optimize/planner.hpp"
 
 #include "ir/schedule.hpp"
+#include "optimize/counted_loop.hpp"
 
 #include <stdexcept>
 
@@ -147,8 +148,23 @@ private:
     const std::size_t skip = jump_unless(loop.enter);
     emit({loop.test});
     const std::size_t exit = jump_unless(loop.test);
+    const bool is_outermost = !report_;
+    const std::optional<Count> count = count_of(program_, loop);
+    if (is_outermost) {
+      report_ = count ? step::Report{.steps = slots_.at(loop.state[count->field]), .limit = slots_.at(count->limit)}
+                      : step::Report{.steps = new_scalar(), .limit = std::nullopt};
+    }
     emit(loop.next);
     assign(loop.state, loop.next);
+    if (is_outermost && !count) {
+      add(step::Compute{.result = report_->steps,
+                        .op = Op::add,
+                        .type = Type::i64,
+                        .operand_type = Type::i64,
+                        .operands = {report_->steps, new_scalar(1), 0}});
+    }
+    plan_.steps.emplace_back(*report_);
+    if (is_outermost) report_.reset();
     plan_.steps.emplace_back(step::Jump{.target = skip + 1, .unless = std::nullopt});
     for (const std::size_t jump : {skip, exit}) std::get<step::Jump>(plan_.steps[jump]).target = plan_.steps.size();
     const Slot results = record(slots(loop.state));
@@ -161,6 +177,7 @@ private:
   Plan plan_;
   std::unordered_map<Id, Slot> slots_;
   Ids defined_;
+  std::optional<step::Report> report_; ///< Within a loop.
   std::vector<std::vector<Slot>> results_;
 };
 

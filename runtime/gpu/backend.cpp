@@ -17,6 +17,15 @@ bool is_aligned(const KernelCall& call) {
   return addresses % 16 == 0;
 }
 
+Bits sweep_launches(const KernelCall& call, const Geometry& geometry) {
+  const std::span<const Bits> words = call.frame.subspan(frame::first_argument);
+  if (words[SweepWords::runs] == 0) return 0;
+  std::int64_t waves = call.extents.back();
+  for (std::size_t axis = 0; axis + 1 < call.extents.size(); ++axis)
+    waves += from_bits<std::int64_t>(words[SweepWords::skew(axis)]) * (call.extents[axis] - 1);
+  return to_bits(divide_up(waves, geometry.steps) + ((geometry.grid - 1) * geometry.blocks));
+}
+
 } // namespace
 
 // After an error, the caller may free memory that queued work still reads.
@@ -113,20 +122,28 @@ void GpuBackend::launch(const KernelCall& call) {
   for (std::size_t k = 0; k < call.output_counts.size(); ++k)
     call.frame[call.output_word(k) + 1] = to_bits(call.output_counts[k]);
   std::vector<Buffer> memory = equip(call, geometry);
-  std::span<Bits> parameters = call.frame;
-  Bits frame_address = 0;
-  if (parameters.size() > most_parameters) {
-    Buffer& words = memory.emplace_back(pool_.allocate(std::ssize(parameters), sizeof(Bits)));
-    std::memcpy(words.data(), parameters.data(), words.bytes());
-    frame_address = address_for_kernel(words);
-    parameters = {&frame_address, 1};
+  const auto start = [&](Handle function, std::int64_t grid) {
+    std::span<Bits> parameters = call.frame;
+    Bits frame_address = 0;
+    if (parameters.size() > most_parameters) {
+      Buffer& words = memory.emplace_back(pool_.allocate(std::ssize(parameters), sizeof(Bits)));
+      std::memcpy(words.data(), parameters.data(), words.bytes());
+      frame_address = address_for_kernel(words);
+      parameters = {&frame_address, 1};
+    }
+    is_busy_ = true;
+    device_.launch(function, grid, block_threads, parameters);
+  };
+  if (traits.form == Form::sweep) {
+    for (const Bits launches = sweep_launches(call, geometry); call.frame[word::launch] < launches;
+         ++call.frame[word::launch])
+      start(functions.body, geometry.grid);
+  } else {
+    start(functions.body, geometry.grid);
   }
-  is_busy_ = true;
-  device_.launch(functions.body, geometry.grid, block_threads, parameters);
   if (traits.failure_words > 0) raise_any_failure(call);
   if (functions.finish == nullptr) return;
-  is_busy_ = true;
-  device_.launch(functions.finish, geometry.finish_grid, block_threads, parameters);
+  start(functions.finish, geometry.finish_grid);
   if (traits.fails_after_pass) raise_any_failure(call);
 }
 

@@ -1,5 +1,7 @@
 #include "gpu/geometry.hpp"
 
+#include "tile_shape.hpp"
+
 #include <algorithm>
 #include <utility>
 
@@ -83,6 +85,23 @@ void cut_segments(Geometry& geometry) {
                       .finish_team = geometry.length >= geometry.steps ? warp_size : 0};
 }
 
+// An axis that a buffer can hold is not cut.
+void cut_tiles(Geometry& geometry, const TileTraits& traits, std::span<const std::int64_t> extents) {
+  geometry.variant.strategy = Strategy::stages;
+  const std::vector<std::int64_t> tile = gpu_tile(traits).value();
+  for (std::size_t axis = 0; axis < tile.size(); ++axis) {
+    if (extents[axis] > tile[axis] + traits.widest(axis).width()) geometry.grid *= divide_up(extents[axis], tile[axis]);
+  }
+}
+
+// Many rows fill the GPU with one wave. Otherwise thread blocks take many waves a launch, and follow each other.
+void cut_sweep(Geometry& geometry, std::span<const std::int64_t> extents) {
+  geometry.variant.strategy = Strategy::sweep;
+  geometry.grid = divide_up(geometry.length / std::max<std::int64_t>(extents.back(), 1), block_threads);
+  geometry.blocks = geometry.grid <= 64 ? 1 : 0;
+  geometry.steps = geometry.grid <= 64 ? block_threads : 1;
+}
+
 bool goes_across(const KernelTraits& traits, const Space& space) {
   if (traits.rank == 0) return true;
   if (traits.outer_axes == 0) return false;
@@ -119,6 +138,14 @@ Geometry geometry_of(const KernelTraits& traits, std::span<const std::int64_t> e
   Geometry geometry;
   static_cast<Space&>(geometry) = space_of(traits, extents);
   Variant& variant = geometry.variant;
+  if (traits.form == Form::stages) {
+    cut_tiles(geometry, traits.tiles, extents);
+    return geometry;
+  }
+  if (traits.form == Form::sweep) {
+    cut_sweep(geometry, extents);
+    return geometry;
+  }
   if (traits.segmented) {
     cut_segments(geometry);
     return geometry;

@@ -23,6 +23,7 @@ inline constexpr int most_parameters = 512;
 namespace word {
 inline constexpr int control = 0; ///< The address of words that start as zeros.
 inline constexpr int steps = 2;   ///< Vectors per thread.
+inline constexpr int launch = 4;  ///< Its number, among those of one sweep.
 inline constexpr int rows = 5;
 inline constexpr int length = 6;
 } // namespace word
@@ -40,6 +41,9 @@ enum class Strategy : std::uint8_t {
   across,   ///< A thread per block, with neighboring threads on neighboring rows.
   tiles,    ///< Squares of two axes, which turn through shared memory.
   segments, ///< A warp per block of a segmented kernel. A thread folds a short row, and the warp a long one.
+  stages,   ///< A thread block per tile, whose buffers are in shared memory.
+  sweep,    ///< A thread per row. Each launch takes `steps` waves, and a thread block runs `blocks` launches behind the
+            ///< last.
   // The steps of routines, which `routine_words.hpp` describes.
   label,
   count_digits,

@@ -8,7 +8,7 @@ namespace {
 constexpr std::array step_names{"map",       "zip_with", "reverse", "rotate", "slice",       "concat", "transpose",
                                 "replicate", "reshape",  "gather",  "fold",   "scan",        "filter", "scatter",
                                 "update",    "cond",     "loop",    "check",  "materialize", "rows",   "stack",
-                                "sort",      "nearest",  "key",     "ragged"};
+                                "sort",      "nearest",  "key",     "ragged", "stencil"};
 static_assert(step_names.size() == static_cast<std::size_t>(Step::count));
 
 } // namespace
@@ -88,6 +88,7 @@ Sized Generator::apply(Step step, const Environment& environment, const Sized& i
   case Step::nearest: return nearest(input);
   case Step::key: return key(environment, input);
   case Step::ragged: return ragged(environment, input);
+  case Step::stencil: return stencil(environment, input);
   default: return rearrange(step, environment, input);
   }
 }
@@ -161,13 +162,28 @@ Sized Generator::loop(const Environment& environment, const Sized& input) {
     inner.arrays.insert(inner.arrays.begin(), {.array = a, .bound = first.bound});
     std::vector steps{Step::map,      Step::update, Step::scan,   Step::rotate,
                       Step::zip_with, Step::cond,   Step::update, Step::check};
-    steps.insert(steps.end(), {Step::slice, Step::transpose});
+    steps.insert(steps.end(), {Step::slice, Step::transpose, Step::stencil});
     if (environment.depth == 0 && a.rank() == 1) steps.push_back(Step::loop);
     Sized next = inner.arrays[0];
     for (int more = 1 + pick(2); more > 0; --more) next = apply(pick(steps), inner, next);
     return std::tuple{next.array, k + 1};
   };
   return {.array = std::get<0>(es::iterate(count, std::tuple{first.array, Scalar(0)}, step)), .bound = first.bound};
+}
+
+Sized Generator::stencil(const Environment& environment, const Sized& input) {
+  const int rule = pick(4);
+  const es::boundary::Any<int> boundary = rule < 3 ? es::boundary::Any<int>(static_cast<es::boundary::Rule>(rule))
+                                                   : es::boundary::constant(scalar(environment, 0));
+  const auto point = [&](const es::Neighbors<int>& at) {
+    const Scalar far = at.along(es::Axis{pick(at.rank())}, pick(7) - 3);
+    return arithmetic(far, at.along(es::Axis{-1}, -1)) + at.along(es::Axis{0}, 1) - scalar(environment, 0);
+  };
+  const auto step = [&](const es::Array<int>& grid) { return es::stencil(grid, boundary, point); };
+  const int form = environment.depth > 1 || environment.repeats * input.bound * 3 > most_work ? 0 : pick(4);
+  if (form == 3) return {.array = es::sweep(input.array, boundary, point), .bound = input.bound};
+  return {.array = form == 0 ? step(input.array) : form == 1 ? step(step(step(input.array))) : es::iterate(3, input.array, step),
+          .bound = input.bound};
 }
 
 Sized Generator::nest(Step step, const Environment& environment, const Sized& input) {

@@ -52,6 +52,7 @@ enum class Step : std::uint8_t {
   nearest,
   key,
   ragged,
+  stencil,
   count,
 };
 
@@ -97,6 +98,8 @@ private:
   Sized scatter(const Environment& environment, const Sized& input);
   Sized loop(const Environment& environment, const Sized& input);
   Sized nest(Step step, const Environment& environment, const Sized& input);
+
+  Sized stencil(const Environment& environment, const Sized& input);
 
   // rows.cpp
   Sized sort(const Environment& environment, const Sized& input);

@@ -140,6 +140,11 @@ Fields major_cell(const Fields& array, const Value& index, Site site);
 using Widths = std::vector<std::size_t>;
 Fields while_loop(const Fields& state, Widths widths, Tracer test, Tracer step, Site site);
 Fields iterate(const Value& count, const Fields& state, Widths widths, Tracer step, Site site);
+/// Gives the number of steps, then the state. `limit` may be empty. `step` takes the same, and gives whether to stop,
+/// then the state.
+Fields iterate_until(const Fields& limit, const Fields& state, Widths widths, Tracer step, Site site);
+/// The first `count` elements of `log`, then `value`, then any others. It grows by doubling.
+Fields logged(const Fields& log, const Value& count, const Fields& value, Site site);
 
 } // namespace derived
 } // namespace espalier::detail

@@ -11,7 +11,9 @@
 #include <espalier/nested.hpp>
 #include <espalier/operators.hpp>
 #include <espalier/rearrange.hpp>
+#include <espalier/reducer.hpp>
 #include <espalier/scan.hpp>
 #include <espalier/scatter.hpp>
 #include <espalier/select.hpp>
 #include <espalier/sort.hpp>
+#include <espalier/stencil.hpp>

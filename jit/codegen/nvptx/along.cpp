@@ -1,5 +1,6 @@
 // A team takes one block of one row. Each of its warps has a part of that, and walks it with neighboring threads on
 // neighboring vectors, so that accesses coalesce and a fold can keep its operands in order.
+#include "codegen/interior.hpp"
 #include "codegen/nvptx/columns.hpp"
 #include "codegen/nvptx/primitives.hpp"
 #include "codegen/nvptx/writes.hpp"
@@ -159,13 +160,15 @@ private:
       for (const Search& search : searches_)
         emitter_.bind(search.segment, find_row(builder_, search.offsets, search.first, search.count, each));
       use_columns(vector_at(builder_.plus(first_column_step(), k)));
-      writes_.emit(stage);
-      std::vector<Total> elements;
-      for (const auto& piece : pieces) elements.push_back(folds_[piece.first].element());
-      const Emitter::Scope scalars(emitter_, builder_.boolean(true));
-      context_.failures.at(phase, context_.position_of(row_, builder_.plus(position, variant_.lanes - 1)));
-      for (std::size_t n = 0; n < pieces.size(); ++n)
-        set(builder_, pieces[n].second, fold_lanes(folds_[pieces[n].first], elements[n]));
+      by_region(emitter_, context_.kernel.interiors[0], [&] {
+        writes_.emit(stage);
+        std::vector<Total> elements;
+        for (const auto& piece : pieces) elements.push_back(folds_[piece.first].element());
+        const Emitter::Scope scalars(emitter_, builder_.boolean(true));
+        context_.failures.at(phase, context_.position_of(row_, builder_.plus(position, variant_.lanes - 1)));
+        for (std::size_t n = 0; n < pieces.size(); ++n)
+          set(builder_, pieces[n].second, fold_lanes(folds_[pieces[n].first], elements[n]));
+      });
     });
     for (const auto& [fold, piece] : pieces) accumulate(fold, get(builder_, piece));
   }

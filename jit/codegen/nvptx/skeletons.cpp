@@ -46,10 +46,12 @@ void emit_kernel(Builder& builder, const ir::Kernel& kernel, const gpu::Variant&
   };
   using enum gpu::Strategy;
   define(name, variant.lanes,
-         variant.strategy == along      ? emit_along
-         : variant.strategy == segments ? emit_segmented
-         : variant.strategy == across   ? emit_across
-                                        : emit_tiles);
+         variant.strategy == stages                 ? emit_stages
+         : variant.strategy == gpu::Strategy::sweep ? emit_waves
+         : variant.strategy == along                ? emit_along
+         : variant.strategy == segments             ? emit_segmented
+         : variant.strategy == across               ? emit_across
+                                                    : emit_tiles);
   if (variant.finish_team != 0)
     define(name + finish_suffix, 1, variant.strategy == segments ? emit_segmented_finish : emit_finish);
 }

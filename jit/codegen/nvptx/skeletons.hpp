@@ -29,6 +29,10 @@ void emit_along(const Context& context);
 void emit_across(const Context& context);
 /// For maps that read along another axis than they write.
 void emit_tiles(const Context& context);
+/// For the stages of a tile, and for some waves of a sweep.
+void emit_stages(const Context& context);
+void emit_waves(const Context& context);
+
 /// For folds over rows of any lengths, and for the rows among them that span blocks.
 void emit_segmented(const Context& context);
 void emit_segmented_finish(const Context& context);

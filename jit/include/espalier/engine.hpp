@@ -2,6 +2,7 @@
 #pragma once
 
 #include <espalier/compiled.hpp>
+#include <espalier/progress.hpp>
 #include <espalier/report.hpp>
 
 namespace espalier {
@@ -13,6 +14,9 @@ struct Options {
   bool specialize = true; ///< Whether a kernel may be compiled again for a short last axis.
   bool disk_cache = true; ///< Has no effect: compiled programs are kept in memory only.
   std::string cache_dir = {};
+  std::vector<std::int64_t> tile = {}; ///< The extents of a stencil's tiles, on its last axes. The rest are chosen.
+  int time_depth = 0;                  ///< The steps of a loop that run on one tile. 0 lets the engine choose.
+  ProgressCallback progress = nullptr; ///< Called between the steps of loops over arrays, on the thread of the run.
 };
 
 struct Stats {

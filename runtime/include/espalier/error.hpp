@@ -47,6 +47,12 @@ public:
   using Error::Error;
 };
 
+/// A run whose progress callback asked it to stop.
+class CanceledError : public Error {
+public:
+  using Error::Error;
+};
+
 /// Text or a file that is not in the expected format.
 class FormatError : public Error {
 public:

@@ -1,0 +1,18 @@
+// What stencils and sweeps share.
+#pragma once
+
+#include "derived/scalar.hpp"
+
+#include <espalier/stencil.hpp>
+
+namespace espalier::detail::derived {
+
+/// The shape of the first grid. It raises `ShapeError` if another's differs.
+Fields common_shape(const std::vector<Grid>& grids, Site site);
+
+Neighborhoods neighborhoods(const std::vector<Grid>& grids, const Fields& at, Site site);
+
+/// The side that a read at this offset may cross.
+const Side& side_toward(const Grid& grid, std::size_t axis, std::int64_t offset);
+
+} // namespace espalier::detail::derived

@@ -1,0 +1,112 @@
+// What a stencil reads beyond the edges of its grid.
+#pragma once
+
+#include <espalier/make.hpp>
+
+#include <functional>
+
+namespace espalier {
+namespace boundary {
+
+enum class Rule : std::uint8_t { clamp, wrap, mirror };
+
+inline constexpr Rule clamp = Rule::clamp;   ///< `a a | a b c`
+inline constexpr Rule wrap = Rule::wrap;     ///< `b c | a b c`
+inline constexpr Rule mirror = Rule::mirror; ///< `c b | a b c`
+
+template <class X> struct Constant {
+  X value;
+};
+template <class X> Constant<X> constant(X value) { return {std::move(value)}; }
+
+/// One boundary before index 0, and another after the last index.
+template <class Low, class High> std::pair<Low, High> sides(Low low, High high) {
+  return {std::move(low), std::move(high)};
+}
+
+/// A boundary, or `sides`, for each axis. A `std::vector` of them does the same.
+template <class... B> std::tuple<B...> per_axis(B... each) { return {std::move(each)...}; }
+
+template <class... B> struct PerGrid {
+  std::tuple<B...> each;
+};
+/// A whole boundary for each grid of a stencil.
+template <class... B> PerGrid<B...> per_grid(B... each) { return {{std::move(each)...}}; }
+
+} // namespace boundary
+
+namespace detail {
+
+struct Side {
+  boundary::Rule rule = boundary::clamp;
+  std::function<Fields(const Fields&)> value = nullptr; ///< In place of the rule: the element at some indices.
+  bool is_constant = false;
+};
+
+/// The low and the high side of each axis.
+using Sides = std::vector<Side>;
+
+namespace derived {
+/// Raises `ShapeError` unless there are two for each axis.
+void require_sides(const Sides& sides, int rank, Site site);
+} // namespace derived
+
+} // namespace detail
+
+namespace boundary {
+
+/// A rule, a constant or a function of the index, for a choice that is made when the program is built.
+template <class T, int R = dynamic_rank> struct Any {
+  Any(Rule rule) : side{.rule = rule} {}
+  template <class X> Any(const Constant<X>& constant) : side{.is_constant = true} {
+    side.value = [fields = detail::erase_as<Exp<T>>(constant.value)](const detail::Fields&) { return fields; };
+  }
+  template <class F>
+    requires(!std::is_same_v<F, Any>)
+  Any(F function) {
+    if constexpr (detail::is_scalar<F>) {
+      static_assert(detail::never<F>, "espalier: a value is not a boundary; write es::boundary::constant(v)");
+    } else {
+      side.value = [function](const detail::Fields& at) mutable {
+        return detail::erase_as<Exp<T>>(detail::call_at<R>(function, at, at.size()));
+      };
+    }
+  }
+
+  detail::Side side;
+};
+
+} // namespace boundary
+
+namespace detail {
+
+template <class T, int R, class B> void add_axis(Sides& sides, const B& both) {
+  sides.insert(sides.end(), 2, boundary::Any<T, R>(both).side);
+}
+template <class T, int R, class Low, class High> void add_axis(Sides& sides, const std::pair<Low, High>& each) {
+  sides.insert(sides.end(), {boundary::Any<T, R>(each.first).side, boundary::Any<T, R>(each.second).side});
+}
+
+template <class T, int R, class B> Sides sides_of(const B& given, int rank, Site site) {
+  Sides sides;
+  if constexpr (is_tuple<B>) {
+    static_assert(ranks_agree(std::tuple_size_v<B>, R), "espalier: per_axis takes one boundary for each axis");
+    std::apply([&](const auto&... each) { (add_axis<T, R>(sides, each), ...); }, given);
+  } else if constexpr (requires { given.begin(); }) {
+    for (const auto& each : given) add_axis<T, R>(sides, each);
+  } else {
+    for (int axis = 0; axis < rank; ++axis) add_axis<T, R>(sides, given);
+  }
+  derived::require_sides(sides, rank, site);
+  return sides;
+}
+
+template <std::size_t K, std::size_t Grids, class B> const B& boundary_of_grid(const B& shared) { return shared; }
+template <std::size_t K, std::size_t Grids, class... B>
+const auto& boundary_of_grid(const boundary::PerGrid<B...>& all) {
+  static_assert(sizeof...(B) == Grids, "espalier: per_grid takes one boundary for each grid");
+  return std::get<K>(all.each);
+}
+
+} // namespace detail
+} // namespace espalier

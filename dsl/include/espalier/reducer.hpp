@@ -1,0 +1,185 @@
+// Reductions as values, and loops that run until one of them says stop.
+#pragma once
+
+#include <espalier/control.hpp>
+#include <espalier/elementwise.hpp>
+#include <espalier/fold.hpp>
+#include <espalier/functions.hpp>
+#include <espalier/operators.hpp>
+#include <espalier/rearrange.hpp>
+
+#include <optional>
+
+namespace espalier {
+
+/// Makes a scalar of a step of a loop. `measure` takes the grid before the step, the grid after it, and the number of
+/// steps so far.
+template <class Measure, bool ReadsGrid = true> struct Reducer {
+  Measure measure;
+  std::optional<Index> limit = std::nullopt; ///< The number of steps from which it is certain to be true.
+
+  template <class A> auto operator()(const A& before, const A& after) const { return measure(before, after, Index()); }
+  template <class A> auto operator()(const A& grid) const { return (*this)(grid, grid); }
+
+  /// The reducer that gives `function` of this one's result.
+  template <class F> auto then(F function) const {
+    const auto finished = [first = measure, function](const auto& before, const auto& after, const Index& steps) {
+      return detail::call(function, first(before, after, steps));
+    };
+    return Reducer<decltype(finished)>{finished};
+  }
+};
+
+/// `step(total, x)`, or `step(total, before, after)`, takes in one point. `combine` joins two totals; it is
+/// associative, and `start` is neutral for it.
+template <class Start, class Step, class Combine>
+auto reducer(Start start, Step step, Combine combine, detail::Location at = detail::Location::current()) {
+  const auto measure = [=](const auto& before, const auto& after, const Index&) {
+    const auto point = [&]<class X>(const X& old, const X& x) {
+      if constexpr (std::is_invocable_v<const Step&, const Start&, const X&, const X&>) {
+        return step(start, old, x);
+      } else {
+        return detail::call(step, start, x);
+      }
+    };
+    return fold(zip_with(before, after, point, at), start, combine, at);
+  };
+  return Reducer<decltype(measure)>{measure};
+}
+template <class Start, class Step, class Combine, class Finish>
+auto reducer(Start start, Step step, Combine combine, Finish finish,
+             detail::Location at = detail::Location::current()) {
+  return reducer(start, step, combine, at).then(finish);
+}
+
+/// True once there have been `n` steps.
+inline auto n_times(const Extent& n) {
+  const auto limit = detail::typed<Index>({n.value()});
+  const auto measure = [limit](const auto&, const auto&, const Index& steps) { return steps >= limit; };
+  return Reducer<decltype(measure), false>{measure, limit};
+}
+
+namespace detail {
+
+inline constexpr auto distance = []<class T>(const Exp<T>& a, const Exp<T>& b) {
+  if constexpr (std::is_same_v<T, bool>) {
+    return espalier::cast<int>(a != b);
+  } else if constexpr (std::is_integral_v<T>) {
+    return espalier::max(a, b) - espalier::min(a, b);
+  } else {
+    return espalier::abs(a - b);
+  }
+};
+
+template <bool Both, class A, bool X, class B, bool Y> auto joined(const Reducer<A, X>& a, const Reducer<B, Y>& b) {
+  // Both sides are always computed, so that they share one pass over the grid.
+  const auto measure = [first = a.measure, second = b.measure](const auto& before, const auto& after,
+                                                               const Index& steps) {
+    const Exp<bool> one = typed<Exp<bool>>({erase_condition(first(before, after, steps))});
+    const Exp<bool> other = typed<Exp<bool>>({erase_condition(second(before, after, steps))});
+    return Both ? one & other : one | other;
+  };
+  Reducer<decltype(measure), X || Y> result{measure};
+  if (a.limit && b.limit) {
+    result.limit = Both ? espalier::max(*a.limit, *b.limit) : espalier::min(*a.limit, *b.limit);
+  } else if (!Both) {
+    result.limit = a.limit ? a.limit : b.limit;
+  }
+  return result;
+}
+
+/// What reducers look at: the state, or its first member.
+template <class State> const auto& watched(const State& state) {
+  if constexpr (is_tuple<State>) {
+    return std::get<0>(state);
+  } else {
+    return state;
+  }
+}
+
+/// Gives the number of steps and the last state. `step` takes the steps before it and the state, and gives whether to
+/// stop and the next state.
+template <class State, class F>
+std::tuple<Index, State> count_steps(const std::optional<Index>& limit, const State& state, F step, Location at) {
+  const auto erased = [&](const Fields& fields) {
+    return erase_as<std::tuple<Exp<bool>, State>>(call_on<Index, State>(step, fields));
+  };
+  return typed<std::tuple<Index, State>>(derived::iterate_until(limit ? limit->fields() : Fields{}, erase(state),
+                                                                widths_of<State>(), erased, {"iterate_until", at}));
+}
+
+} // namespace detail
+
+/// The largest distance between a point's values before and after a step.
+inline auto largest_change() {
+  const auto measure = [](const auto& before, const auto& after, const Index&) {
+    return fold(zip_with(before, after, detail::distance), 0, max);
+  };
+  return Reducer<decltype(measure)>{measure};
+}
+
+/// True when no point has changed by more than `tolerance`. A NaN never settles.
+template <class X> auto converged(X tolerance) {
+  const auto measure = [tolerance](const auto& before, const auto& after, const Index&) {
+    return all(zip_with(before, after, detail::distance) <= tolerance);
+  };
+  return Reducer<decltype(measure)>{measure};
+}
+
+template <class A, bool X, class B, bool Y> auto operator&&(const Reducer<A, X>& a, const Reducer<B, Y>& b) {
+  return detail::joined<true>(a, b);
+}
+template <class A, bool X, class B, bool Y> auto operator||(const Reducer<A, X>& a, const Reducer<B, Y>& b) {
+  return detail::joined<false>(a, b);
+}
+
+/// Applies `step` until `stop` is true after one. Gives the last state and the number of steps. Of a state that is a
+/// `std::tuple`, reducers see the first member.
+template <class State, class Stop, bool ReadsGrid, class F>
+auto iterate_until(const State& state, const Reducer<Stop, ReadsGrid>& stop, F step,
+                   detail::Location at = detail::Location::current()) {
+  detail::require_typed_state<State>();
+  if constexpr (ReadsGrid) {
+    const auto next = [&](const Index& steps, const State& before) {
+      const auto after = detail::typed<State>(detail::erase_as<State>(detail::call(step, before)));
+      return std::tuple{stop.measure(detail::watched(before), detail::watched(after), steps + 1), after};
+    };
+    const auto [steps, ended] = detail::count_steps(stop.limit, state, next, at);
+    return std::tuple<State, Index>{ended, steps};
+  } else {
+    return std::tuple<State, Index>{iterate(Extent(*stop.limit, at), state, step), max(*stop.limit, 0)};
+  }
+}
+
+/// Gives the last state, and the vector of what `record` made of each step.
+template <class State, class Stop, bool X, class Record, bool Y, class F>
+auto iterate_until(const State& state, const Reducer<Stop, X>& stop, const Reducer<Record, Y>& record, F step,
+                   detail::Location at = detail::Location::current()) {
+  detail::require_typed_state<State>();
+  using Log = Vector<detail::element_t<decltype(record(detail::watched(state)))>>;
+  const auto next = [&](const Index& steps, const std::tuple<State, Log>& both) {
+    const auto& [before, entries] = both;
+    const auto after = detail::typed<State>(detail::erase_as<State>(detail::call(step, before)));
+    const auto measured = [&, &old = before](const auto& which) {
+      return which.measure(detail::watched(old), detail::watched(after), steps + 1);
+    };
+    const auto longer = detail::typed<Log>(detail::derived::logged(
+        entries.fields(), steps.fields()[0], detail::erase(measured(record)), {"iterate_until", at}));
+    return std::tuple{measured(stop), std::tuple<State, Log>{after, longer}};
+  };
+  const auto [steps, ended] = detail::count_steps(stop.limit, std::tuple<State, Log>{state, Log()}, next, at);
+  const auto& entries = std::get<1>(ended);
+  return std::tuple<State, Log>{std::get<0>(ended), take(entries, steps)};
+}
+
+/// Makes `step(now, before, ...)`, which gives the next grid, a step on the `std::tuple` of those grids, newest first.
+template <class F> auto with_history(F step) {
+  return [step]<class... A>(const std::tuple<A...>& grids) {
+    return [&]<std::size_t... K>(std::index_sequence<K...>) {
+      const auto newest = std::apply([&](const A&... each) { return detail::call(step, each...); }, grids);
+      return std::make_tuple(newest, std::get<K>(grids)...);
+    }(std::make_index_sequence<sizeof...(A) - 1>{});
+  };
+}
+
+} // namespace espalier

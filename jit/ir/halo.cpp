@@ -1,0 +1,128 @@
+#include "ir/halo.hpp"
+
+#include "ir/polynomial.hpp"
+#include "ir/rewrite.hpp"
+
+#include <algorithm>
+
+namespace espalier::detail::ir {
+namespace {
+
+constexpr int deepest_index = 24;
+constexpr std::int64_t farthest_neighbor = INT32_MAX;
+
+/// An index, as the way from the point to another within the grid, and from there on.
+struct Way {
+  Margin inside;
+  std::int64_t lowest = 0, highest = 0;
+  bool is_cyclic = false;
+
+  /// Once an index is brought into the grid, it is no farther from where it left than it was.
+  [[nodiscard]] Way including_start() const {
+    return {inside, std::min<std::int64_t>(lowest, 0), std::max<std::int64_t>(highest, 0), is_cyclic};
+  }
+  [[nodiscard]] Margin whole() const {
+    const Way all = including_start();
+    return {.before = inside.before - all.lowest, .after = inside.after + all.highest};
+  }
+};
+
+class WayFinder {
+public:
+  WayFinder(const Program& program, Id index) : program_(program), index_(index), extent_(program[index].operands[0]) {}
+
+  std::optional<Way> find(Id value) {
+    if (value == index_) return Way{};
+    const Instruction& instruction = program_[value];
+    if (instruction.code != Code::apply || instruction.type != Type::i64 || instruction.operands.size() < 2 ||
+        ++steps_ > deepest_index)
+      return std::nullopt;
+    if (instruction.op == Op::select) return either(find(instruction.operands[1]), find(instruction.operands[2]));
+    const bool is_first = program_.uses_any(instruction.operands[0], {&index_, 1});
+    if (!is_first && instruction.op != Op::add && instruction.op != Op::min && instruction.op != Op::max)
+      return std::nullopt;
+    const std::optional<Way> way = find(instruction.operands[is_first ? 0 : 1]);
+    return way ? continued(*way, instruction.op, instruction.operands[is_first ? 1 : 0]) : std::nullopt;
+  }
+
+private:
+  static std::optional<Way> either(const std::optional<Way>& a, const std::optional<Way>& b) {
+    if (!a || !b || a->is_cyclic || b->is_cyclic) return std::nullopt;
+    return Way{.inside = {}, .lowest = std::min(a->lowest, b->lowest), .highest = std::max(a->highest, b->highest)};
+  }
+
+  [[nodiscard]] std::optional<Way> continued(Way way, Op op, Id other) const {
+    if (op == Op::wrap && other == extent_) return Way{.inside = way.whole(), .is_cyclic = true};
+    if (op == Op::mirror && other == extent_) {
+      way.highest = std::max(-way.lowest, way.highest);
+      way.lowest = -way.highest;
+      return way;
+    }
+    const auto is_last = [&] {
+      return add_scaled(expand(program_, other), {{Ids{}, 1}}, 1) == expand(program_, extent_);
+    };
+    const std::optional<Bits> constant = program_.constant_value(other);
+    if ((op == Op::max && constant == Bits{0}) || (op == Op::min && is_last())) return way.including_start();
+    const auto offset = from_bits<std::int64_t>(constant.value_or(0));
+    if (!constant || (op != Op::add && op != Op::subtract) || offset > farthest_neighbor || offset < -farthest_neighbor)
+      return std::nullopt;
+    way.lowest += op == Op::add ? offset : -offset;
+    way.highest += op == Op::add ? offset : -offset;
+    return way;
+  }
+
+  const Program& program_;
+  Id index_, extent_;
+  int steps_ = 0;
+};
+
+} // namespace
+
+void Halo::include(const Halo& other) {
+  margins.resize(std::max(margins.size(), other.margins.size()));
+  for (std::size_t axis = 0; const Margin& more : other.margins) {
+    Margin& own = margins[axis++];
+    own = {.before = std::max(own.before, more.before), .after = std::max(own.after, more.after)};
+  }
+  cyclic_axes |= other.cyclic_axes;
+}
+
+Halo Halo::beyond(const Halo& further) const {
+  Halo sum{.margins = margins, .cyclic_axes = cyclic_axes | further.cyclic_axes};
+  for (std::size_t axis = 0; axis < margins.size(); ++axis) {
+    sum.margins[axis].before += further.margins[axis].before;
+    sum.margins[axis].after += further.margins[axis].after;
+  }
+  return sum;
+}
+
+std::int64_t Halo::widest() const {
+  std::int64_t most = 0;
+  for (const Margin& margin : margins) most = std::max(most, margin.width());
+  return most;
+}
+
+std::optional<Halo> halo_of(const Program& program, Id read, const Ids& indices) {
+  const auto at = std::span(program[read].operands).subspan(2);
+  if (at.size() != indices.size()) return std::nullopt;
+  Halo halo;
+  for (std::size_t axis = 0; axis < at.size(); ++axis) {
+    const std::optional<Way> way = WayFinder(program, indices[axis]).find(at[axis]);
+    if (!way) return std::nullopt;
+    halo.margins.push_back(way->whole());
+    halo.cyclic_axes |= to_bits(way->is_cyclic) << axis;
+  }
+  return halo;
+}
+
+Halo halo_of_all(const Program& program, const Ids& roots, const Ids& indices) {
+  Halo all{.margins = Margins(indices.size())};
+  visit(program, roots, [&](Id id) {
+    if (!program.uses_any(id, indices) || program[id].code == Code::index) return false;
+    if (program[id].code == Code::read) all.include(halo_of(program, id, indices).value_or(Halo{}));
+    return true;
+  });
+  return all;
+}
+
+} // namespace espalier::detail::ir

@@ -1,0 +1,42 @@
+// Where the threads of one launch on the CPU leave the failure of the earliest task.
+#pragma once
+
+#include "backend.hpp"
+
+#include <limits>
+
+namespace espalier::detail {
+
+class FailureLog {
+public:
+  void record(std::int64_t task, std::span<const Bits> words) {
+    const std::scoped_lock lock(mutex_);
+    if (task >= task_) return;
+    failure_.words.assign(words.begin(), words.end());
+    task_ = task;
+  }
+
+  /// Whether a task below `end` has failed.
+  [[nodiscard]] bool has_failed_before(std::int64_t end) const { return task_.load(std::memory_order_relaxed) < end; }
+
+  void throw_if_failed() {
+    if (has_failed_before(no_task)) throw std::move(failure_);
+  }
+
+private:
+  static constexpr std::int64_t no_task = std::numeric_limits<std::int64_t>::max();
+
+  alignas(64) std::atomic<std::int64_t> task_ = no_task;
+  std::mutex mutex_;
+  Failure failure_;
+};
+
+/// What `frame::worker` points to.
+struct RunningTask {
+  FailureLog* log = nullptr;
+  std::int64_t task = 0;
+
+  [[nodiscard]] bool must_stop() const { return log->has_failed_before(task + 1); }
+};
+
+} // namespace espalier::detail

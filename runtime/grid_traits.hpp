@@ -1,0 +1,81 @@
+// The contract between the runtime and the kernels that work on grids: tiled stages, and sweeps.
+#pragma once
+
+#include <espalier/scalar.hpp>
+
+#include <vector>
+
+namespace espalier::detail {
+
+/// How far something reaches on one axis, toward lower indices and toward higher ones.
+struct Margin {
+  std::int64_t before = 0, after = 0;
+  [[nodiscard]] std::int64_t width() const { return before + after; }
+  bool operator==(const Margin&) const = default;
+};
+using Margins = std::vector<Margin>;
+
+/// An array that passes from one step of a tiled loop to the next.
+struct TiledState {
+  std::size_t old_buffer = 0, new_buffer = 0;
+  bool is_reread = false; ///< A step needs its own new values again, so even the last leaves them in a tile first.
+};
+
+/// Maps over one grid that run one after the other on each tile, and in a loop, for several steps. Each covers a margin
+/// around the tile, which is what later ones read, so tiles overlap and never wait for each other.
+///
+/// What one stage hands to another lies in a buffer that covers the tile and its widest margin. On a cyclic axis, a
+/// margin goes on at the other end of the grid.
+///
+/// A loop's kernel takes the number of steps as its first scalar, and its state as its first inputs and its outputs.
+/// Otherwise the last stage stores the outputs.
+struct TileTraits {
+  std::vector<Margins> stages; ///< In the last step.
+  Margins growth;              ///< What each step needs of the one before it.
+  int depth = 1;               ///< The most steps.
+  std::uint64_t cyclic_axes = 0;
+  std::vector<Type> buffers;
+  std::vector<TiledState> state;
+  int other_bytes = 0;            ///< Per point, of the arrays that are only read.
+  std::vector<std::int64_t> tile; ///< The extents that the options fix, of the last axes.
+
+  [[nodiscard]] bool is_cyclic(std::size_t axis) const { return ((cyclic_axes >> axis) & 1U) != 0; }
+  [[nodiscard]] int buffer_bytes() const;
+  /// What a buffer covers beyond the tile.
+  [[nodiscard]] Margin widest(std::size_t axis) const;
+  /// Of `tile`, or 0.
+  [[nodiscard]] std::int64_t fixed_extent(std::size_t axis) const;
+};
+
+/// The words that tell the stages of a tile where to work. A kernel's program has a variable for each, up to the box.
+/// On the CPU they are at `frame::scratch`, and `row_begin` is the stage.
+struct TileWords {
+  std::size_t rank = 0, buffers = 0;
+
+  static constexpr std::size_t step = 0;
+  [[nodiscard]] std::size_t address(std::size_t buffer) const { return 1 + (buffer * (2 + (2 * rank))); }
+  [[nodiscard]] std::size_t streams(std::size_t buffer) const { return address(buffer) + 1; }
+  /// The index of the buffer's first element. Beyond the end of a cyclic axis, it is moved by the extent.
+  [[nodiscard]] std::size_t origin(std::size_t buffer, std::size_t axis) const { return address(buffer) + 2 + axis; }
+  [[nodiscard]] std::size_t stride(std::size_t buffer, std::size_t axis) const { return origin(buffer, rank + axis); }
+  [[nodiscard]] std::size_t begin(std::size_t axis) const { return address(buffers) + axis; }
+  [[nodiscard]] std::size_t end(std::size_t axis) const { return begin(rank + axis); }
+  [[nodiscard]] std::size_t size() const { return end(rank); }
+};
+
+/// The first scalars of a sweep's kernel.
+///
+/// A point's wave is its last index, plus each other index times that axis's skew. Of two points of which one reads the
+/// other, the one that comes first in row-major order has the lower wave.
+///
+/// On the CPU, one call takes some neighboring rows, through waves that count from the start of the first.
+struct SweepWords {
+  std::size_t rank = 0;
+
+  static constexpr std::size_t runs = 0; ///< 0 if the sweep must not start.
+  static constexpr std::size_t skew(std::size_t axis) { return 1 + axis; }
+  /// How far along axis 1 the reads reach that move on axis 0.
+  [[nodiscard]] std::size_t lead() const { return rank; }
+};
+
+} // namespace espalier::detail

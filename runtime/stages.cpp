@@ -1,0 +1,180 @@
+// Runs the stages of a kernel on the CPU, a tile at a time. The first step of a loop reads the grid itself, and the
+// last writes it, so that those overlap their arithmetic with the wait for memory.
+#include "failure_log.hpp"
+#include "launch.hpp"
+#include "threads.hpp"
+#include "tile_shape.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+namespace espalier::detail {
+namespace {
+
+/// What all tiles of a launch share.
+struct TileLayout {
+  TileLayout(const KernelCall& launched, int threads)
+      : call(launched), traits(launched.kernel.traits.tiles), rank(launched.extents.size()),
+        words{.rank = rank, .buffers = traits.buffers.size()}, tile(cpu_tile(traits, launched.extents, threads)),
+        grid_strides(rank), strides(rank) {
+    std::int64_t in_grid = 1;
+    for (std::size_t axis = rank; axis-- > 0;) {
+      std::int64_t length = std::min(tile[axis] + traits.widest(axis).width(), call.extents[axis]);
+      // All rows start alike within a cache line, and in different sets of the cache.
+      if (axis + 1 == rank && length >= 64) length = (divide_up(length, 64) | 1) * 64;
+      strides[axis] = std::exchange(points, points * length);
+      grid_strides[axis] = std::exchange(in_grid, in_grid * call.extents[axis]);
+      tiles *= divide_up(call.extents[axis], tile[axis]);
+    }
+    // A load that follows a store to the same place in another page waits for it.
+    for (const Type type : traits.buffers)
+      starts.push_back(starts.back() + (divide_up(points * size_of(type), 4096) * 4096) + 1088);
+  }
+
+  const KernelCall& call;
+  const TileTraits& traits;
+  std::size_t rank;
+  TileWords words;
+  std::vector<std::int64_t> tile, grid_strides, strides;
+  std::vector<std::int64_t> starts{0}; ///< Of each buffer in a thread's memory, and its end.
+  std::int64_t points = 1;             ///< Of a buffer.
+  std::int64_t tiles = 1;
+};
+
+class TileWorker {
+public:
+  TileWorker(const TileLayout& layout, KernelFunction stage, FailureLog& log, Pool& pool)
+      : layout_(layout), call_(layout.call), traits_(layout.traits), stage_(stage), task_{.log = &log},
+        memory_(pool.allocate(layout.starts.back(), 1)), frame_(call_.frame.begin(), call_.frame.end()),
+        words_(layout.words.size()), axes_(layout.rank), places_(traits_.buffers.size()),
+        is_whole_grid_(traits_.buffers.size()) {}
+
+  void run(std::int64_t tile) {
+    task_.task = tile;
+    frame_[frame::worker] = address_of(&task_);
+    frame_[frame::scratch] = address_of(words_.data());
+    locate(tile);
+    std::iota(places_.begin(), places_.end(), 0);
+    const auto steps = traits_.state.empty() ? 1 : from_bits<std::int64_t>(frame_[frame::first_argument]);
+    for (std::int64_t step = 0; step < steps; ++step) {
+      place_buffers(step, step + 1 == steps);
+      for (std::size_t stage = 0; stage < traits_.stages.size(); ++stage) run_stage(stage, steps - 1 - step, 0);
+      for (const TiledState& field : traits_.state) std::swap(places_[field.old_buffer], places_[field.new_buffer]);
+    }
+    for (std::size_t k = 0; k < traits_.state.size(); ++k) {
+      if (traits_.state[k].is_reread) copy_out(k, 0, 0, 0);
+    }
+    finish_streaming();
+  }
+
+private:
+  struct Span {
+    std::int64_t begin = 0, end = 0; ///< Of the tile.
+    std::int64_t origin = 0;         ///< Of its buffers.
+    bool is_clipped = true;          ///< Margins end at the grid's edges.
+  };
+
+  void locate(std::int64_t tile) {
+    for (std::size_t axis = layout_.rank; axis-- > 0;) {
+      const std::int64_t count = divide_up(call_.extents[axis], layout_.tile[axis]);
+      Span& span = axes_[axis];
+      span.begin = tile % count * layout_.tile[axis];
+      span.end = std::min(span.begin + layout_.tile[axis], call_.extents[axis]);
+      span.is_clipped = !traits_.is_cyclic(axis) || count == 1;
+      span.origin = span.begin - traits_.widest(axis).before;
+      if (span.is_clipped) span.origin = std::max<std::int64_t>(span.origin, 0);
+      tile /= count;
+    }
+  }
+
+  [[nodiscard]] std::byte* memory_of(std::size_t buffer) const {
+    return memory_.data() + layout_.starts[places_[buffer]];
+  }
+
+  void place(std::size_t buffer, Bits address, bool is_whole_grid, Bits streams = 0) {
+    is_whole_grid_[buffer] = is_whole_grid;
+    words_[layout_.words.address(buffer)] = address;
+    words_[layout_.words.streams(buffer)] = streams;
+    for (std::size_t axis = 0; axis < layout_.rank; ++axis)
+      words_[layout_.words.stride(buffer, axis)] =
+          to_bits((is_whole_grid ? layout_.grid_strides : layout_.strides)[axis]);
+  }
+
+  void place_buffers(std::int64_t step, bool is_last) {
+    words_[TileWords::step] = to_bits(step);
+    for (std::size_t buffer = 0; buffer < places_.size(); ++buffer) place(buffer, address_of(memory_of(buffer)), false);
+    for (std::size_t k = 0; const TiledState& field : traits_.state) {
+      if (step == 0) place(field.old_buffer, frame_[frame::first_argument + call_.launch.scalars.size() + k], true);
+      const std::size_t output = call_.output_word(k++);
+      if (is_last && !field.is_reread) place(field.new_buffer, frame_[output], true, frame_[output + 1]);
+    }
+  }
+
+  /// On each box that the tile and its margin make, which on a cyclic axis may lie at both ends.
+  void run_stage(std::size_t stage, std::int64_t steps_left, std::size_t axis) {
+    if (axis == layout_.rank) {
+      if (!task_.must_stop()) stage_(frame_.data(), static_cast<std::int64_t>(stage), 0, 0, 0);
+      return;
+    }
+    const Span& span = axes_[axis];
+    const Margin& margin = traits_.stages[stage][axis];
+    const std::int64_t extent = call_.extents[axis];
+    const std::int64_t begin = span.begin - margin.before - (steps_left * traits_.growth[axis].before);
+    const std::int64_t end = span.end + margin.after + (steps_left * traits_.growth[axis].after);
+    for (const std::int64_t shift : {extent, std::int64_t{0}, -extent}) {
+      const std::int64_t first = std::max<std::int64_t>(begin + shift, 0);
+      const std::int64_t last = std::min(end + shift, extent);
+      if (first >= last || (span.is_clipped && shift != 0)) continue;
+      words_[layout_.words.begin(axis)] = to_bits(first);
+      words_[layout_.words.end(axis)] = to_bits(last);
+      for (std::size_t buffer = 0; buffer < places_.size(); ++buffer)
+        words_[layout_.words.origin(buffer, axis)] = is_whole_grid_[buffer] ? 0 : to_bits(span.origin + shift);
+      run_stage(stage, steps_left, axis + 1);
+    }
+  }
+
+  void copy_out(std::size_t field, std::size_t axis, std::int64_t to, std::int64_t from) const {
+    const Span& span = axes_[axis];
+    if (axis + 1 < layout_.rank) {
+      for (std::int64_t index = span.begin; index < span.end; ++index)
+        copy_out(field, axis + 1, to + (index * layout_.grid_strides[axis]),
+                 from + ((index - span.origin) * layout_.strides[axis]));
+      return;
+    }
+    const std::size_t buffer = traits_.state[field].old_buffer;
+    const int size = size_of(traits_.buffers[buffer]);
+    const std::size_t output = call_.output_word(field);
+    espalier_copy(std::bit_cast<std::byte*>(frame_[output]) + ((to + span.begin) * size),
+                  memory_of(buffer) + ((from + span.begin - span.origin) * size), (span.end - span.begin) * size,
+                  frame_[output + 1]);
+  }
+
+  const TileLayout& layout_;
+  const KernelCall& call_;
+  const TileTraits& traits_;
+  KernelFunction stage_;
+  alignas(64) RunningTask task_;
+  Buffer memory_;
+  std::vector<Bits> frame_, words_;
+  std::vector<Span> axes_;
+  std::vector<std::size_t> places_; ///< Which part of the memory each buffer has now.
+  std::vector<bool> is_whole_grid_;
+};
+
+} // namespace
+
+void run_stages(const KernelCall& call, Pool& pool, int requested_threads) {
+  if (std::ranges::count(call.extents, 0) > 0) return;
+  const int usable = usable_threads(requested_threads);
+  const TileLayout layout(call, usable);
+  const KernelFunction stage = call.kernel.code->functions({}).body;
+  FailureLog log;
+  std::vector<TileWorker> workers;
+  while (std::ssize(workers) < std::min<std::int64_t>(usable, layout.tiles))
+    workers.emplace_back(layout, stage, log, pool);
+  for_each_task(usable, layout.tiles,
+                [&](int thread, std::int64_t tile) { workers[static_cast<std::size_t>(thread)].run(tile); });
+  log.throw_if_failed();
+}
+
+} // namespace espalier::detail

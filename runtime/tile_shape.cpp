@@ -1,0 +1,128 @@
+#include "tile_shape.hpp"
+
+#include "geometry.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+
+namespace espalier::detail {
+namespace {
+
+using TileExtents = std::vector<std::int64_t>;
+
+// Starting a row takes about as long as computing this much of it, mostly because the processor has not read ahead.
+constexpr double bytes_per_row_start = 1024;
+constexpr std::int64_t fewest_points_per_thread = 1 << 14;
+constexpr int tiles_per_thread = 4;
+// Of the 48 KiB that any GPU gives a thread block.
+constexpr double shared_bytes = 44 << 10;
+constexpr double most_points_per_thread_block = 8192;
+
+/// Most of the second-level cache. Where that is under 1 MiB, the next level costs less than small tiles would.
+double cache_bytes() {
+  static const long bytes = std::clamp(sysconf(_SC_LEVEL2_CACHE_SIZE), 1L << 20, 2L << 20);
+  return 0.8 * static_cast<double>(bytes);
+}
+
+double covered(const TileTraits& traits, const TileExtents& tile, std::span<const std::int64_t> extents = {}) {
+  double points = 1;
+  for (std::size_t axis = 0; axis < tile.size(); ++axis) {
+    const std::int64_t length = tile[axis] + traits.widest(axis).width();
+    points *= static_cast<double>(extents.empty() ? length : std::min(length, extents[axis]));
+  }
+  return points;
+}
+
+/// The work that margins and the starts of rows add on one axis, as a share of the useful work.
+double waste(const TileTraits& traits, const TileExtents& tile, std::size_t axis, double row_start) {
+  const double margin = static_cast<double>(traits.widest(axis).width()) / 2;
+  return (margin + (axis + 1 == tile.size() ? row_start : 0)) / static_cast<double>(tile[axis]);
+}
+
+} // namespace
+
+int TileTraits::buffer_bytes() const {
+  int bytes = 0;
+  for (const Type type : buffers) bytes += size_of(type);
+  return bytes;
+}
+
+Margin TileTraits::widest(std::size_t axis) const {
+  Margin most = growth[axis];
+  for (const Margins& stage : stages)
+    most = {.before = std::max(most.before, stage[axis].before), .after = std::max(most.after, stage[axis].after)};
+  return {.before = most.before + ((depth - 1) * growth[axis].before),
+          .after = most.after + ((depth - 1) * growth[axis].after)};
+}
+
+std::int64_t TileTraits::fixed_extent(std::size_t axis) const {
+  const std::size_t from_end = growth.size() - axis;
+  return from_end <= tile.size() ? tile[tile.size() - from_end] : 0;
+}
+
+// From the whole grid down: each time, the axis that wastes least is halved.
+TileExtents cpu_tile(const TileTraits& traits, std::span<const std::int64_t> extents, int threads) {
+  TileExtents tile(extents.begin(), extents.end());
+  std::int64_t points = 1;
+  for (std::size_t axis = 0; axis < tile.size(); ++axis) {
+    if (const std::int64_t fixed = traits.fixed_extent(axis)) tile[axis] = std::min(tile[axis], fixed);
+    tile[axis] = std::max<std::int64_t>(tile[axis], 1);
+    points *= extents[axis];
+  }
+  // A margin that would meet itself around a cyclic axis makes the tile take all of that axis.
+  const auto overlaps_itself = [&](std::size_t axis, std::int64_t length) {
+    return traits.is_cyclic(axis) && length + traits.widest(axis).width() > extents[axis];
+  };
+  const std::int64_t wanted_tiles = threads == 1 ? 1
+                                                 : std::min<std::int64_t>(points / fewest_points_per_thread,
+                                                                          std::int64_t{tiles_per_thread} * threads);
+  const double bytes = traits.buffer_bytes() + (traits.state.empty() ? 0 : traits.other_bytes);
+  const double row_start = bytes_per_row_start / size_of(traits.buffers[0]);
+  for (std::int64_t tiles = 1; tiles < wanted_tiles || covered(traits, tile, extents) * bytes > cache_bytes();
+       tiles *= 2) {
+    std::optional<std::size_t> best;
+    for (std::size_t axis = 0; axis < tile.size(); ++axis) {
+      const std::int64_t half = divide_up(tile[axis], 2);
+      if (traits.fixed_extent(axis) != 0 || half == tile[axis] || half < traits.widest(axis).width() ||
+          overlaps_itself(axis, half))
+        continue;
+      if (!best || waste(traits, tile, axis, row_start) < waste(traits, tile, *best, row_start)) best = axis;
+    }
+    if (!best) break;
+    tile[*best] = divide_up(tile[*best], 2);
+  }
+  for (std::size_t axis = 0; axis < tile.size(); ++axis) {
+    if (overlaps_itself(axis, tile[axis])) tile[axis] = std::max<std::int64_t>(extents[axis], 1);
+  }
+  return tile;
+}
+
+// From one point up: each time, the axis that wastes most is doubled.
+std::optional<TileExtents> gpu_tile(const TileTraits& traits) {
+  constexpr double warp = 16;
+  const auto fits = [&](const TileExtents& tile) {
+    return covered(traits, tile) <= std::min(shared_bytes / traits.buffer_bytes(), most_points_per_thread_block);
+  };
+  TileExtents tile(traits.growth.size(), 1);
+  if (!fits(tile)) return std::nullopt;
+  std::vector<bool> is_final(tile.size());
+  for (std::size_t axis = 0; axis < tile.size(); ++axis) {
+    tile[axis] = std::clamp<std::int64_t>(traits.fixed_extent(axis), 1, INT32_MAX);
+    is_final[axis] = traits.fixed_extent(axis) != 0 && fits(tile);
+    if (!is_final[axis]) tile[axis] = 1;
+  }
+  while (std::ranges::count(is_final, false) > 0) {
+    std::optional<std::size_t> worst;
+    for (std::size_t axis = 0; axis < tile.size(); ++axis) {
+      if (!is_final[axis] && (!worst || waste(traits, tile, axis, warp) > waste(traits, tile, *worst, warp)))
+        worst = axis;
+    }
+    tile[*worst] *= 2;
+    is_final[*worst] = !fits(tile);
+    if (is_final[*worst]) tile[*worst] /= 2;
+  }
+  return tile;
+}
+
+} // namespace espalier::detail
