@@ -33,6 +33,7 @@ std::string describe_space(const ir::Kernel& kernel, const std::vector<std::stri
         members.at(static_cast<std::size_t>(member.operation.code) - static_cast<std::size_t>(ir::Code::generate)));
   if (traits.form == Form::stages)
     parts = {fmt::format("{}", fmt::join(std::vector<std::string>(traits.tiles.stages.size(), "map"), " then "))};
+  if (traits.form == Form::stages && traits.folds) parts.emplace_back("fold");
   if (traits.form == Form::sweep) parts.clear();
   if (parts.empty()) parts.emplace_back(forms.at(static_cast<std::size_t>(traits.form)));
   const std::string space = traits.segmented ? fmt::format("{} rows of {} in all", extents[0], extents[1])

@@ -28,7 +28,7 @@ struct TiledState {
 /// margin goes on at the other end of the grid.
 ///
 /// A loop's kernel takes the number of steps as its first scalar, and its state as its first inputs and its outputs.
-/// Otherwise the last stage stores the outputs.
+/// Otherwise the last stage stores the outputs, and may have folds whose order cannot matter.
 struct TileTraits {
   std::vector<Margins> stages; ///< In the last step.
   Margins growth;              ///< What each step needs of the one before it.

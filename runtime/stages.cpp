@@ -24,11 +24,15 @@ struct TileLayout {
       if (axis + 1 == rank && length >= 64) length = (divide_up(length, 64) | 1) * 64;
       strides[axis] = std::exchange(points, points * length);
       grid_strides[axis] = std::exchange(in_grid, in_grid * call.extents[axis]);
-      tiles *= divide_up(call.extents[axis], tile[axis]);
+      tiles *= count(axis);
     }
     // A load that follows a store to the same place in another page waits for it.
     for (const Type type : traits.buffers)
       starts.push_back(starts.back() + (divide_up(points * size_of(type), 4096) * 4096) + 1088);
+  }
+
+  [[nodiscard]] std::int64_t count(std::size_t axis) const {
+    return std::max<std::int64_t>(divide_up(call.extents[axis], tile[axis]), 1);
   }
 
   const KernelCall& call;
@@ -50,15 +54,18 @@ public:
         is_whole_grid_(traits_.buffers.size()) {}
 
   void run(std::int64_t tile) {
-    task_.task = tile;
     frame_[frame::worker] = address_of(&task_);
     frame_[frame::scratch] = address_of(words_.data());
+    frame_[frame::partials_origin] = to_bits(task_.task = tile);
     locate(tile);
     std::iota(places_.begin(), places_.end(), 0);
     const auto steps = traits_.state.empty() ? 1 : from_bits<std::int64_t>(frame_[frame::first_argument]);
     for (std::int64_t step = 0; step < steps; ++step) {
       place_buffers(step, step + 1 == steps);
-      for (std::size_t stage = 0; stage < traits_.stages.size(); ++stage) run_stage(stage, steps - 1 - step, 0);
+      for (std::size_t stage = 0; stage < traits_.stages.size(); ++stage) {
+        run_stage(stage, steps - 1 - step, 0);
+        task_.task += layout_.tiles; // A failure in an earlier stage comes first, whatever its tile.
+      }
       for (const TiledState& field : traits_.state) std::swap(places_[field.old_buffer], places_[field.new_buffer]);
     }
     for (std::size_t k = 0; k < traits_.state.size(); ++k) {
@@ -76,7 +83,7 @@ private:
 
   void locate(std::int64_t tile) {
     for (std::size_t axis = layout_.rank; axis-- > 0;) {
-      const std::int64_t count = divide_up(call_.extents[axis], layout_.tile[axis]);
+      const std::int64_t count = layout_.count(axis);
       Span& span = axes_[axis];
       span.begin = tile % count * layout_.tile[axis];
       span.end = std::min(span.begin + layout_.tile[axis], call_.extents[axis]);
@@ -121,10 +128,11 @@ private:
     const std::int64_t extent = call_.extents[axis];
     const std::int64_t begin = span.begin - margin.before - (steps_left * traits_.growth[axis].before);
     const std::int64_t end = span.end + margin.after + (steps_left * traits_.growth[axis].after);
-    for (const std::int64_t shift : {extent, std::int64_t{0}, -extent}) {
+    for (const int turns : {1, 0, -1}) {
+      const std::int64_t shift = turns * extent;
       const std::int64_t first = std::max<std::int64_t>(begin + shift, 0);
       const std::int64_t last = std::min(end + shift, extent);
-      if (first >= last || (span.is_clipped && shift != 0)) continue;
+      if (turns != 0 && (first >= last || span.is_clipped)) continue;
       words_[layout_.words.begin(axis)] = to_bits(first);
       words_[layout_.words.end(axis)] = to_bits(last);
       for (std::size_t buffer = 0; buffer < places_.size(); ++buffer)
@@ -164,16 +172,29 @@ private:
 } // namespace
 
 void run_stages(const KernelCall& call, Pool& pool, int requested_threads) {
-  if (std::ranges::count(call.extents, 0) > 0) return;
+  const KernelTraits& traits = call.kernel.traits;
+  if (std::ranges::count(call.extents, 0) > 0 && !traits.folds) return;
   const int usable = usable_threads(requested_threads);
   const TileLayout layout(call, usable);
-  const KernelFunction stage = call.kernel.code->functions({}).body;
+  const KernelFunctions functions = call.kernel.code->functions({});
+  // Each tile is one block of the folds.
+  const std::int64_t column_bytes = std::int64_t{8} * layout.tiles;
+  const Buffer partials = pool.allocate(traits.partial_columns, to_bits(column_bytes));
+  call.frame[frame::partials] = address_of(partials.data());
+  call.frame[frame::partials_stride] = to_bits(column_bytes);
+  call.frame[frame::blocks] = to_bits(layout.tiles);
+  call.frame[frame::block_stride] = 1;
   FailureLog log;
   std::vector<TileWorker> workers;
   while (std::ssize(workers) < std::min<std::int64_t>(usable, layout.tiles))
-    workers.emplace_back(layout, stage, log, pool);
+    workers.emplace_back(layout, functions.body, log, pool);
   for_each_task(usable, layout.tiles,
                 [&](int thread, std::int64_t tile) { workers[static_cast<std::size_t>(thread)].run(tile); });
+  log.throw_if_failed();
+  if (!traits.folds) return;
+  RunningTask task{.log = &log};
+  call.frame[frame::worker] = address_of(&task);
+  functions.finish(call.frame.data(), 0, 1, 0, 0);
   log.throw_if_failed();
 }
 

@@ -102,6 +102,8 @@ constexpr Mistake mistakes[] = {
     {"es::stencil(v, 0.F, [](auto at) { return at(1); });", "write es::boundary::constant(v)"},
     {"es::stencil(data, es::boundary::wrap, [](auto at) { return at(1); });", "the grids come first"},
     {"es::iterate_until(v, es::largest_change(), es::sqrt);", "a condition must be bool"},
+    {"es::iterate_until(v, es::any, es::sqrt);", "write es::while_loop"},
+    {"es::converged(0)(es::zip(v, v));", "tuples have no distance"},
     {"es::compile([](auto a) { return a; });", "they cannot be auto"},
     {"es::compile([](es::Vector<double> a) { return a; })(data);", "another element type"},
     {"es::compile([](es::Matrix<float> a) { return a; })(data);", "es::borrow(data, {h, w})"},

@@ -25,7 +25,8 @@ TEST_CASE("random sweeps agree with plain loops") {
     const auto grid = es::use(values, shape);
     std::vector<bool> mask;
     for (const WeightedSum::Value value : values) mask.push_back(seed % 4 != 1 || value % 3 != 0);
-    expect(seed % 4 == 1 ? es::sweep_if(grid, grid % 3U != 0U, sum.boundary(), sum) : es::sweep(grid, sum.boundary(), sum),
+    expect(seed % 4 == 1 ? es::sweep_if(grid, grid % 3U != 0U, sum.boundary(), sum)
+                         : es::sweep(grid, sum.boundary(), sum),
            sum.plain(values, shape, true, mask));
   }
 }
@@ -34,7 +35,8 @@ TEST_CASE("threads follow each other through a large grid") {
   for (const Longs& shape : {Longs{61, 2100}, Longs{9, 120, 90}, Longs{5, 30, 11, 60}}) {
     WeightedSum sum{.edges = {shape.size(), {Edge::mirror, Edge::constant}}, .offsets = {}};
     sum.edges[0] = {Edge::wrap, Edge::wrap};
-    for (const auto& [down, across] : {std::pair(-1, 2), {1, -2}, {0, -1}, {-2, 0}}) sum.offsets.emplace_back(shape.size(), across)[0] = down;
+    for (const auto& [down, across] : {std::pair(-1, 2), {1, -2}, {0, -1}, {-2, 0}})
+      sum.offsets.emplace_back(shape.size(), across)[0] = down;
     const WeightedSum::Values wanted = sum.plain(random_grid(shape), shape, true);
     const auto program = es::sweep(es::use(random_grid(shape), shape), sum.boundary(), sum);
     CHECK(mentions(es::explain(program), "sweep over"));
@@ -46,7 +48,8 @@ TEST_CASE("threads follow each other through a large grid") {
 TEST_CASE("rows so many that a GPU takes a wave a launch") {
   const Longs shape{2, 8400, 2};
   const WeightedSum sum{.edges = {3, {Edge::clamp, Edge::clamp}}, .offsets = {{0, 0, -1}, {-1, 0, 1}}};
-  expect(es::sweep(es::use(random_grid(shape), shape), sum.boundary(), sum), sum.plain(random_grid(shape), shape, true));
+  expect(es::sweep(es::use(random_grid(shape), shape), sum.boundary(), sum),
+         sum.plain(random_grid(shape), shape, true));
 }
 
 TEST_CASE("a checkerboard is a sweep too, and is a stencil where the order cannot matter") {
@@ -54,8 +57,9 @@ TEST_CASE("a checkerboard is a sweep too, and is a stencil where the order canno
   std::vector<bool> is_black;
   while (is_black.size() < 63) is_black.push_back(is_black.size() % 2 == 1);
   const std::vector<Longs> cross{{-1, 0}, {0, -1}, {0, 0}, {1, 0}, {0, 1}};
-  for (const WeightedSum& sum : {WeightedSum{{2, {Edge::mirror, Edge::function}}, cross}, WeightedSum{{2, {Edge::wrap, Edge::wrap}}, cross},
-                                 WeightedSum{{2, {Edge::clamp, Edge::clamp}}, {{-1, -1}}}}) {
+  for (const WeightedSum& sum :
+       {WeightedSum{{2, {Edge::mirror, Edge::function}}, cross}, WeightedSum{{2, {Edge::wrap, Edge::wrap}}, cross},
+        WeightedSum{{2, {Edge::clamp, Edge::clamp}}, {{-1, -1}}}}) {
     const auto program = es::sweep_if(es::use(random_grid(shape), shape), es::Checkerboard::black, sum.boundary(), sum);
     expect(program, sum.plain(random_grid(shape), shape, true, is_black));
     CHECK(mentions(es::explain(program), "sweep over") == (sum.edges[0].first != Edge::mirror));
@@ -68,13 +72,16 @@ TEST_CASE("tuples, a second grid, and the grid as it was") {
     const auto [x, y] = own(0, 0);
     return std::tuple{y + es::get<0>(own(-1, 0)), x + other(0, 1) + a(0, own.index(es::Axis{1}))};
   };
-  expect(es::sweep(es::zip(a, a * 10), a * 100, boundary::clamp, exchange), {{11, 202}, {22, 204}, {41, 404}, {62, 406}});
+  expect(es::sweep(es::zip(a, a * 10), a * 100, boundary::clamp, exchange),
+         {{11, 202}, {22, 204}, {41, 404}, {62, 406}});
 }
 
-TEST_CASE("a loop of sweeps has one buffer") {
+TEST_CASE("a loop of sweeps runs by wavefronts, in one buffer") {
   const es::Engine engine;
   const auto grid = es::fill({300, 400}, 1.F);
-  engine.run(es::iterate(20, grid, [](auto old) { return es::sweep(old, boundary::constant(0), average); }));
+  const auto program = es::iterate(20, grid, [](auto old) { return es::sweep(old, boundary::constant(0), average); });
+  CHECK(mentions(engine.explain(program), "sweep over"));
+  engine.run(program);
   CHECK(engine.stats().peak_bytes < 1.1 * 300 * 400 * sizeof(float));
 }
 

@@ -91,6 +91,31 @@ TEST_CASE("fields that read each other, a grid that is only read, and a counter"
   expect_as_untiled(es::concat(e, h + es::cast<float>(time)), tiling({9, 20}, 3));
 }
 
+TEST_CASE("a chain ends in folds whose order cannot matter") {
+  for (const auto& [height, width] : {std::pair(70, 190), {3, 2}, {0, 5}}) {
+    const Floats grid = jacobi(jacobi(jacobi(noise(height, width))));
+    const auto summary = es::vector_of(es::count(grid > 0.5F), es::cast<int>(es::fold(grid * 1e6F, 7, es::max)));
+    CHECK(es::Engine().explain(grid, summary).temporaries() == 0);
+    expect_as_untiled(summary, tiling({16, 40}));
+  }
+}
+
+TEST_CASE("of several failures, one of the earliest step is reported") {
+  const auto step = [](const std::tuple<Floats, es::Exp<int>>& state) {
+    const es::Exp<int> time = std::get<1>(state);
+    const auto point = [&](auto at) {
+      const es::Index y = at.index(es::Axis{0});
+      return es::check(!(y == 90 && time == 1) && !(y == 1 && time == 3), average(at), "at step {}", time);
+    };
+    return std::tuple{es::stencil(std::get<0>(state), boundary::clamp, point), time + 1};
+  };
+  const Floats failing = std::get<0>(es::iterate(40, std::tuple{noise(100, 20), es::Exp<int>(0)}, step));
+  on_each(tiling({8, 20}, 5), [&](const es::Engine& engine) {
+    CHECK(mentions(engine.explain(failing), "in tiles"));
+    CHECK(problem_with_error<es::CheckError>([&] { engine.run(failing); }, "at step 1") == "");
+  });
+}
+
 TEST_CASE("a glider on a wrapped board is back after 40 steps") {
   using Board = es::Matrix<std::uint8_t>;
   const auto life = [](const Board& board) {

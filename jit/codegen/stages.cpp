@@ -1,4 +1,5 @@
 // The runtime walks the tiles and their steps, and calls this for each box of each stage.
+#include "codegen/accumulator.hpp"
 #include "codegen/skeletons.hpp"
 #include "codegen/sweep.hpp"
 
@@ -21,7 +22,22 @@ public:
     }
   }
 
-  void emit(std::size_t stage, std::size_t axis = 0) {
+  void emit(std::size_t stage) {
+    const bool is_last = stage + 1 == kernel_.interiors.size();
+    const std::vector<Monoid> monoids = is_last ? monoids_of(emitter_, ir::Code::fold) : std::vector<Monoid>{};
+    std::vector<Accumulator> folds;
+    for (const Monoid& monoid : monoids) folds.emplace_back(emitter_, monoid);
+    const Emitter::Scope scope(emitter_);
+    walk(stage, 0, [&](const Stride& stride) {
+      emit_stage_stores(emitter_, stage);
+      for (Accumulator& fold : folds) fold.add(stride);
+    });
+    for (Accumulator& fold : folds)
+      fold.monoid().store_partials(emitter_.frame().header(frame::partials_origin), fold.total(), 1);
+  }
+
+private:
+  void walk(std::size_t stage, std::size_t axis, const std::function<void(const Stride&)>& body) {
     const Lanes begin = values_[words_.begin(axis)];
     const Lanes end = values_[words_.end(axis)];
     const ir::Id index = kernel_.indices[axis];
@@ -29,24 +45,22 @@ public:
       builder_.for_range(begin, end, 1, [&](Lanes at) {
         const Emitter::Scope scope(emitter_);
         emitter_.bind(index, at);
-        emit(stage, axis + 1);
+        walk(stage, axis + 1, body);
       });
       return;
     }
     ir::Ids work;
+    Lanes position = begin;
     for (const ir::Member& member : kernel_.members) {
-      if (member.tile_stage == stage) work = ir::join(std::move(work), body_of(member.operation));
+      if (member.tile_stage != stage) continue;
+      work = ir::join(std::move(work), body_of(member.operation));
+      if (member.operation.code == ir::Code::generate) position = stored_at(member.operation.target[0], begin);
     }
-    const Row row{.index = index,
-                  .first = begin,
-                  .length = builder_.minus(end, begin),
-                  .position = stored_at(work.back(), begin)};
+    const Row row{.index = index, .first = begin, .length = builder_.minus(end, begin), .position = position};
     const Emitter::Scope scope(emitter_);
-    sweep_row(emitter_, kernel_.interiors[stage], row, work,
-              [&](const Stride&) { emit_stage_stores(emitter_, stage); });
+    sweep_row(emitter_, kernel_.interiors[stage], row, work, body);
   }
 
-private:
   Lanes stored_at(ir::Id target, Lanes last_index) {
     const Emitter::Scope scope(emitter_);
     emitter_.bind(kernel_.indices.back(), last_index);

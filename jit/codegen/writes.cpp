@@ -210,7 +210,7 @@ std::vector<Lanes> scattered(const Frame& frame, const ir::Operation& scatter,
 
 void emit_stage_stores(Emitter& emitter, std::size_t stage) {
   for (const ir::Member& member : emitter.frame().kernel().members) {
-    if (member.tile_stage == stage) emit_store(emitter, member);
+    if (member.tile_stage == stage && member.operation.code == ir::Code::generate) emit_store(emitter, member);
   }
 }
 

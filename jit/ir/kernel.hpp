@@ -19,7 +19,7 @@ struct Member {
   Operation operation; ///< Its `target` is one position in memory. Its destination is its output.
   Stage stage = Stage::early;
   std::vector<int> outputs; ///< For each field.
-  // In a kernel with stages, whose variables are the `left` of each member. See `TileWords`.
+  // In a kernel with stages, whose variables are the `left` of each map. See `TileWords`.
   std::size_t tile_stage = 0;
   std::optional<std::size_t> buffer = std::nullopt; ///< Where it is stored, in place of an output.
 };

@@ -54,6 +54,16 @@ void rewrite_roots(Program& program, Rewriter rewriter) {
   program.results = rewriter(program.results);
 }
 
+void replace_all(Program& program, const std::unordered_map<Id, Id>& replacements) {
+  if (replacements.empty()) return;
+  const auto before = [&](Id id) {
+    if (const auto found = replacements.find(id); found != replacements.end()) return Verdict::redirect(found->second);
+    return program.needs_work(id) ? Verdict{} : Verdict::replace(id);
+  };
+  rewrite_roots(program,
+                {program, before, [&](Id, Instruction instruction) { return program.intern(std::move(instruction)); }});
+}
+
 Id add_guarded(Builder& builder, Instruction instruction, Id guard) {
   const Code code = instruction.code;
   if (guard == Program::yes) return builder.add(std::move(instruction));

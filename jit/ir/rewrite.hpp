@@ -43,6 +43,8 @@ private:
 
 /// Replaces the faults and the results by their rewritten forms.
 void rewrite_roots(Program& program, Rewriter rewriter);
+/// Puts the values of `replacements` in place of its keys, which need work. Nothing is simplified.
+void replace_all(Program& program, const std::unordered_map<Id, Id>& replacements);
 
 /// Makes an instruction's reads, failures, loops and rows of work happen only where `guard` holds.
 Id add_guarded(Builder& builder, Instruction instruction, Id guard);

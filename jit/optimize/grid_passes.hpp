@@ -18,7 +18,4 @@ void tile_stencils(Program& program, Clusters& clusters, const TilingOptions& op
 /// Runs sweeps by wavefronts.
 void parallelize_sweeps(Program& program, Clusters& clusters);
 
-/// Puts the values of `replacements` in place of its keys.
-void replace_all(Program& program, const std::unordered_map<Id, Id>& replacements);
-
 } // namespace espalier::detail::ir

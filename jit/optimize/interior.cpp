@@ -11,8 +11,8 @@ namespace {
 
 constexpr std::int64_t largest_scale = 1024;
 constexpr std::int64_t largest_shift = INT32_MAX;
-// A constant up to this is taken to mark the low edge, and a larger one the high edge.
-constexpr std::int64_t widest_low_edge = 64;
+// A comparison with anything farther from both ends is about a place inside, such as a source, and so it stays.
+constexpr std::int64_t widest_edge = 16;
 
 class InteriorFinder {
 public:
@@ -77,9 +77,15 @@ private:
   [[nodiscard]] bool is_low_edge(const Line& line, Id bound) const {
     const std::optional<Bits> constant = program_.constant_value(bound);
     const std::optional<Bits> extent = program_.constant_value(program_[indices_[line.axis]].operands[0]);
-    const std::int64_t widest =
-        extent ? std::min(from_bits<std::int64_t>(*extent) / 2, widest_low_edge) : widest_low_edge;
+    const std::int64_t widest = extent ? std::min(from_bits<std::int64_t>(*extent) / 2, widest_edge) : widest_edge;
     return constant && from_bits<std::int64_t>(*constant) <= widest;
+  }
+
+  [[nodiscard]] bool is_high_edge(const Line& line, Id bound) const {
+    Polynomial gap =
+        add_scaled(expand(program_, bound), expand(program_, program_[indices_[line.axis]].operands[0]), -line.scale);
+    const auto constant = gap.extract(Ids{});
+    return gap.empty() && (!constant || from_bits<std::int64_t>(constant.mapped()) >= -widest_edge);
   }
 
   /// Narrows the box to the usual side of `bound`, and gives whether the line is below it there. It stays at least
@@ -109,7 +115,8 @@ private:
       keep_within(line, bound);
       return line.value;
     }
-    if (!line.shift) return std::nullopt;
+    const bool compares = op >= Op::equal && op <= Op::less_equal;
+    if (!line.shift || (compares && !is_low_edge(line, bound) && !is_high_edge(line, bound))) return std::nullopt;
     switch (op) {
     case Op::inside:
       if (!is_left) return std::nullopt;

@@ -23,8 +23,8 @@ std::optional<Id> as_cluster(Builder builder, Clusters& clusters, const Loop& lo
   Program& program = builder.program();
   const Ids extents = program.shape(loop.state[0]);
   const auto fields = std::ranges::count_if(loop.state, [&](Id field) { return program[field].rank != no_rank; });
-  const auto has_fault = [&](Id field) { return !program[field].marks.sweeps; };
-  if (extents.size() < 2 || !loop.indices.empty() || std::ranges::any_of(loop.state, has_fault)) return std::nullopt;
+  const auto is_fault = [&](Id field) { return program[field].marks.finds_fault; };
+  if (extents.size() < 2 || !loop.indices.empty() || std::ranges::any_of(loop.state, is_fault)) return std::nullopt;
   const Ids arrays(loop.state.begin(), loop.state.begin() + fields);
   const Ids point(loop.state.begin() + fields, loop.state.end() - std::ssize(extents));
   Cluster cluster{.place = {}, .indices = builder.indices(extents), .grid = GridForm{.form = Form::sweep}};
@@ -49,16 +49,6 @@ std::optional<Id> as_cluster(Builder builder, Clusters& clusters, const Loop& lo
 }
 
 } // namespace
-
-void replace_all(Program& program, const std::unordered_map<Id, Id>& replacements) {
-  if (replacements.empty()) return;
-  const auto before = [&](Id id) {
-    if (const auto found = replacements.find(id); found != replacements.end()) return Verdict::redirect(found->second);
-    return program.needs_work(id) ? Verdict{} : Verdict::replace(id);
-  };
-  rewrite_roots(program,
-                {program, before, [&](Id, Instruction instruction) { return program.intern(std::move(instruction)); }});
-}
 
 void parallelize_sweeps(Program& program, Clusters& clusters) {
   std::unordered_map<Id, Id> replacements;

@@ -66,10 +66,11 @@ public:
     for (std::size_t k = 0; k < original.members.size(); ++k) {
       Operation operation = operation_of(program_[program_[instruction].operands[k]]);
       ClusterMember member{.outputs = original.members[k].outputs, .tile_stage = stage};
-      if (member.outputs[0] == not_stored) continue;
-      operation.elements = in_tile(operation.indices)(operation.elements);
+      const bool is_map = operation.code == Code::generate;
+      if (is_map && member.outputs[0] == not_stored) continue;
+      operation = in_tile(operation.indices).body_of(operation);
       operation.indices = indices_;
-      operation.left = variables_;
+      if (is_map) operation.left = variables_;
       for (const auto& [array, buffer] : buffers_) {
         const Instruction& get = program_[array];
         if (get.code == Code::get && get.operands[0] == instruction && std::cmp_equal(get.number, member.outputs[0]))

@@ -9,13 +9,19 @@
 namespace espalier::detail::ir {
 namespace {
 
+/// A sweep over more than one axis will run by wavefronts.
+bool is_sequential(const Program& program, const Loop& inner) {
+  const Instruction& first = program[inner.state[0]];
+  return inner.indices.empty() && !(first.marks.sweeps && first.rank > 1);
+}
+
 bool only_touches_elements(const Program& program, const Loop& loop) {
   bool only = true;
   visit(program, join({loop.test}, loop.next), [&](Id id) {
     if (!only || !program.uses_any(id, loop.state)) return false;
     const Code code = program[id].code;
-    only =
-        code <= Code::get || (code == Code::sequence && loop_of(program[id]).indices.empty()) || is_update(program[id]);
+    only = code <= Code::get || (code == Code::sequence && is_sequential(program, loop_of(program[id]))) ||
+           is_update(program[id]);
     return only;
   });
   return only;

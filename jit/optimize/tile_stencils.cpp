@@ -23,6 +23,16 @@ std::int64_t widest_margin(std::size_t rank) {
   return rank < widths.size() ? widths.at(rank) : 0;
 }
 
+/// Whether a fold has the same bits in any order, and so with any tiles.
+bool is_unordered(const Program& program, const Operation& fold) {
+  bool is = fold.marks.commutative && fold.bounds.empty();
+  for (std::size_t field = 0; field < fold.elements.size(); ++field) {
+    const std::optional<Op> op = simple_operator(program, fold, field);
+    is = is && (!is_floating(program[fold.elements[field]].type) || op == Op::min || op == Op::max);
+  }
+  return is;
+}
+
 class StencilTiler {
 public:
   StencilTiler(Program& program, Clusters& clusters, const TilingOptions& options)
@@ -38,12 +48,12 @@ public:
   }
 
 private:
-  /// A cluster of maps.
+  /// A cluster of maps, or as the last of a chain, of folds too.
   struct Stage {
     Ids indices;
     Id guard = Program::yes;
     std::int64_t cost = 0;
-    bool must_be_stored = false;
+    bool must_be_last = false;
     Ids outputs = {};
     Ids producers = {}; ///< The stages that it reads.
   };
@@ -55,15 +65,17 @@ private:
 
   std::optional<Stage> as_stage(Id id) {
     const Cluster& cluster = clusters_.clusters[program_[id].number];
-    if (cluster.grid || cluster.folds || cluster.scans || cluster.filters || cluster.scatters) return std::nullopt;
+    if (cluster.grid || cluster.outer_axes != 0 || cluster.scans || cluster.filters || cluster.scatters)
+      return std::nullopt;
     Stage stage;
     Ids work;
     for (const Id member : program_[id].operands) {
       const Operation operation = operation_of(program_[member]);
       stage.indices = operation.indices;
       stage.guard = operation.guard;
-      stage.must_be_stored |= operation.marks.stored;
-      work = join(std::move(work), operation.elements);
+      if (operation.code == Code::fold && !is_unordered(program_, operation)) return std::nullopt;
+      stage.must_be_last |= operation.marks.stored || operation.code == Code::fold;
+      work = join(std::move(work), body_of(operation));
     }
     bool is_plain = !stage.indices.empty();
     visit(program_, work, [&](Id part) {
@@ -127,7 +139,7 @@ private:
   bool prepend(Pipeline& pipeline, Id id, std::optional<Id> loop) {
     const Stage& stage = stages_.at(id);
     const Stage& last = stages_.at(pipeline.stages.empty() ? id : pipeline.stages.back());
-    if (stage.must_be_stored || stage.guard != last.guard ||
+    if (stage.must_be_last || stage.guard != last.guard ||
         program_.extents(stage.indices) != program_.extents(last.indices))
       return false;
     for (TiledArray& tiled : pipeline.arrays) ++tiled.last_reader;
@@ -178,7 +190,6 @@ private:
 
   /// Sorts the state into arrays that change and counters. Any other scalar is a fault that no step decides.
   bool add_state(Pipeline& pipeline, const Loop& loop, const Count& count) const {
-    Ids faults;
     for (std::size_t k = 0; k < loop.state.size(); ++k) {
       const std::optional<Id> increment = increment_of(program_, loop, k);
       if (loop.next[k] == loop.state[k]) continue;
@@ -240,7 +251,9 @@ private:
     for (const Id stage : pipeline->stages) room -= stages_.at(stage).cost;
     TileTraits traits = traits_of(*pipeline);
     const bool is_fixed = options_.depth != 0;
-    traits.depth = is_fixed ? options_.depth : room < 0 ? 1 : static_cast<int>(widest_margin(traits.growth.size()));
+    // The margin grows by at least 1 a step, so no depth beyond its limit is possible.
+    const auto deepest = static_cast<int>(widest_margin(traits.growth.size()));
+    traits.depth = is_fixed ? options_.depth : room < 0 ? 1 : deepest;
     while (traits.depth > 1 && !is_possible(traits, is_fixed)) --traits.depth;
     if (traits.depth <= 1) return;
 

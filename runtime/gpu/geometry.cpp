@@ -140,6 +140,9 @@ Geometry geometry_of(const KernelTraits& traits, std::span<const std::int64_t> e
   Variant& variant = geometry.variant;
   if (traits.form == Form::stages) {
     cut_tiles(geometry, traits.tiles, extents);
+    geometry.blocks = geometry.grid;
+    geometry.finish_grid = 1;
+    variant.finish_team = traits.folds && geometry.blocks > 1 ? block_threads : 0;
     return geometry;
   }
   if (traits.form == Form::sweep) {

@@ -31,15 +31,18 @@ template <class Measure, bool ReadsGrid = true> struct Reducer {
 };
 
 /// `step(total, x)`, or `step(total, before, after)`, takes in one point. `combine` joins two totals; it is
-/// associative, and `start` is neutral for it.
+/// associative, and `start` is neutral for it. A C++ number keeps its type there if that holds every element.
 template <class Start, class Step, class Combine>
 auto reducer(Start start, Step step, Combine combine, detail::Location at = detail::Location::current()) {
   const auto measure = [=](const auto& before, const auto& after, const Index&) {
     const auto point = [&]<class X>(const X& old, const X& x) {
-      if constexpr (std::is_invocable_v<const Step&, const Start&, const X&, const X&>) {
-        return step(start, old, x);
+      using Total =
+          std::conditional_t<detail::Number<Start> && detail::holds<detail::element_t<Start>, detail::element_t<X>>(),
+                             detail::staged_t<Start>, Start>;
+      if constexpr (std::is_invocable_v<const Step&, const Total&, const X&, const X&>) {
+        return step(Total(start), old, x);
       } else {
-        return detail::call(step, start, x);
+        return detail::call(step, Total(start), x);
       }
     };
     return fold(zip_with(before, after, point, at), start, combine, at);
@@ -61,13 +64,17 @@ inline auto n_times(const Extent& n) {
 
 namespace detail {
 
+/// Of integers it is unsigned, and so cannot overflow.
 inline constexpr auto distance = []<class T>(const Exp<T>& a, const Exp<T>& b) {
-  if constexpr (std::is_same_v<T, bool>) {
+  if constexpr (is_tuple<T>) {
+    static_assert(never<T>, "espalier: tuples have no distance; write an es::reducer whose step takes them apart");
+    return Exp<int>();
+  } else if constexpr (std::is_same_v<T, bool>) {
     return espalier::cast<int>(a != b);
   } else if constexpr (std::is_integral_v<T>) {
-    return espalier::max(a, b) - espalier::min(a, b);
+    return espalier::cast<std::make_unsigned_t<T>>(espalier::max(a, b) - espalier::min(a, b));
   } else {
-    return espalier::abs(a - b);
+    return espalier::cond(a == b, 0, espalier::abs(a - b)); // An infinity that stays has not changed.
   }
 };
 
@@ -102,7 +109,8 @@ template <class State> const auto& watched(const State& state) {
 template <class State, class F>
 std::tuple<Index, State> count_steps(const std::optional<Index>& limit, const State& state, F step, Location at) {
   const auto erased = [&](const Fields& fields) {
-    return erase_as<std::tuple<Exp<bool>, State>>(call_on<Index, State>(step, fields));
+    const auto both = call_on<Index, State>(step, fields);
+    return Fields{erase_condition(std::get<0>(both))} + erase(std::get<1>(both));
   };
   return typed<std::tuple<Index, State>>(derived::iterate_until(limit ? limit->fields() : Fields{}, erase(state),
                                                                 widths_of<State>(), erased, {"iterate_until", at}));
@@ -111,17 +119,17 @@ std::tuple<Index, State> count_steps(const std::optional<Index>& limit, const St
 } // namespace detail
 
 /// The largest distance between a point's values before and after a step.
-inline auto largest_change() {
-  const auto measure = [](const auto& before, const auto& after, const Index&) {
-    return fold(zip_with(before, after, detail::distance), 0, max);
+inline auto largest_change(detail::Location at = detail::Location::current()) {
+  const auto measure = [at](const auto& before, const auto& after, const Index&) {
+    return fold(zip_with(before, after, detail::distance, at), 0, max, at);
   };
   return Reducer<decltype(measure)>{measure};
 }
 
 /// True when no point has changed by more than `tolerance`. A NaN never settles.
-template <class X> auto converged(X tolerance) {
-  const auto measure = [tolerance](const auto& before, const auto& after, const Index&) {
-    return all(zip_with(before, after, detail::distance) <= tolerance);
+template <class X> auto converged(X tolerance, detail::Location at = detail::Location::current()) {
+  const auto measure = [tolerance, at](const auto& before, const auto& after, const Index&) {
+    return all(zip_with(before, after, detail::distance, at) <= tolerance, at);
   };
   return Reducer<decltype(measure)>{measure};
 }
@@ -149,6 +157,13 @@ auto iterate_until(const State& state, const Reducer<Stop, ReadsGrid>& stop, F s
   } else {
     return std::tuple<State, Index>{iterate(Extent(*stop.limit, at), state, step), max(*stop.limit, 0)};
   }
+}
+
+template <class State, class Stop, class F>
+void iterate_until(const State& /*state*/, const Stop& /*stop*/, F /*step*/) {
+  static_assert(detail::never<Stop>,
+                "espalier: iterate_until stops by a reducer, such as es::converged(tolerance); for "
+                "a function of the state, write es::while_loop");
 }
 
 /// Gives the last state, and the vector of what `record` made of each step.

@@ -3,6 +3,7 @@
 #include "codegen/interior.hpp"
 #include "codegen/nvptx/primitives.hpp"
 #include "codegen/nvptx/skeletons.hpp"
+#include "codegen/nvptx/team.hpp"
 #include "tile_shape.hpp"
 
 namespace espalier::detail::codegen::nvptx {
@@ -16,6 +17,7 @@ public:
         words_{.rank = context.kernel.indices.size(), .buffers = traits_.buffers.size()}, axes_(words_.rank),
         buffers_(words_.buffers) {
     locate();
+    for (const Monoid& fold : folds_) totals_.push_back(variables_for(builder_, fold.identity()));
     // The two buffers of a field of the state are the halves of one array, and change places after each step.
     for (const TiledState& field : traits_.state)
       buffers_[field.old_buffer] = buffers_[field.new_buffer] =
@@ -38,6 +40,7 @@ public:
                        [&](Lanes step) { emit_step(step, builder_.plus(builder_.minus(steps, step), -1)); });
     if (loops)
       each_point(none, builder_.integer(0), [&](Lanes cell, Lanes position) { store_state(steps, cell, position); });
+    if (!folds_.empty()) deliver_totals();
   }
 
 private:
@@ -141,6 +144,15 @@ private:
                      builder_.load(state_after(field, steps), cell));
   }
 
+  void deliver_totals() {
+    const Team team(builder_, gpu::block_threads);
+    context_.failures.at(Phase::totals, team.number());
+    std::vector<Total> totals;
+    for (std::size_t k = 0; k < folds_.size(); ++k)
+      totals.push_back(team.fold(operator_of(folds_[k]), get(builder_, totals_[k])));
+    builder_.when(team.is_last(), [&] { deliver(context_, folds_, totals, builder_.integer(0), team.number()); });
+  }
+
   void emit_step(Lanes step, Lanes steps_left) {
     const Emitter::Scope scope(emitter_);
     emitter_.bind(variables_[TileWords::step], step);
@@ -156,7 +168,11 @@ private:
                                        static_cast<std::int64_t>(stage));
       each_point(traits_.stages[stage], steps_left, [&](Lanes, Lanes position) {
         context_.failures.at(Phase::elements, context_.position_of(turn, position));
-        by_region(emitter_, context_.kernel.interiors[stage], [&] { emit_stage_stores(emitter_, stage); });
+        by_region(emitter_, context_.kernel.interiors[stage], [&] {
+          emit_stage_stores(emitter_, stage);
+          for (std::size_t k = 0; k < folds_.size() && stage + 1 == traits_.stages.size(); ++k)
+            folds_[k].advance(totals_[k]);
+        });
       });
     }
   }
@@ -169,6 +185,8 @@ private:
   TileWords words_;
   std::vector<Span> axes_;
   std::vector<Pointer> buffers_;
+  std::vector<Monoid> folds_ = monoids_of(emitter_, ir::Code::fold);
+  Totals totals_;
   std::int64_t cells_ = 1; ///< Of a buffer.
 };
 
