@@ -7,15 +7,20 @@ import os
 import statistics
 import sys
 import time
-from typing import Any
+from collections.abc import Callable
+from typing import TypeAlias
 
 import halide as hl
 import numpy as np
+import numpy.typing as npt
+
+Image: TypeAlias = npt.NDArray[np.float32]
+Blur = Callable[[Image, Image], None]
 
 TILES = [(256, 32), (1024, 32), (4096, 8), (4096, 64)]
 
 
-def compiled(side: int, width: int, height: int, slides: bool) -> Any:
+def compiled(side: int, width: int, height: int, slides: bool) -> Blur:
     """The first pass is computed for each tile, or slides down it a row at a time."""
     image = hl.ImageParam(hl.Float(32), 2)
     x, y, xi, yi = hl.Var("x"), hl.Var("y"), hl.Var("xi"), hl.Var("yi")
@@ -26,10 +31,11 @@ def compiled(side: int, width: int, height: int, slides: bool) -> Any:
     lanes = hl.get_host_target().natural_vector_size(hl.Float(32))
     out.bound(x, 0, side).bound(y, 0, side).tile(x, y, xi, yi, width, height).vectorize(xi, lanes).parallel(y)
     rows.store_at(out, x).compute_at(out, yi if slides else x).vectorize(x, lanes)
-    return out.compile_to_callable([image])
+    blur: Blur = out.compile_to_callable([image])
+    return blur
 
 
-def timed(blur: Any, image: Any, out: Any, calls: int) -> list[float]:
+def timed(blur: Blur, image: Image, out: Image, calls: int) -> list[float]:
     seconds = []
     for _ in range(calls):
         start = time.perf_counter()

@@ -15,24 +15,28 @@ void alternate(std::ptrdiff_t side, int steps, In<T> start, Out<T> spare, Out<T>
     const T* from = step == 0 ? start.data() : step % 2 == 1 ? spare.data() : out.data();
     T* to = step % 2 == 0 ? spare.data() : out.data();
 #pragma omp for schedule(static)
-    for (std::ptrdiff_t y = 0; y < side; ++y) row(from + (edge(y - 1) * side), from + (y * side), from + (edge(y + 1) * side), to + (y * side));
+    for (std::ptrdiff_t y = 0; y < side; ++y)
+      row(from + (edge(y - 1) * side), from + (y * side), from + (edge(y + 1) * side), to + (y * side));
   }
 }
 
 void jacobi(int side, int steps, In<float> start, Out<float> spare, Out<float> out) {
   const std::ptrdiff_t last = side - 1;
   const auto clamp = [=](std::ptrdiff_t y) { return std::clamp<std::ptrdiff_t>(y, 0, last); };
-  alternate(side, steps, start, spare, out, clamp, [last](const float* up, const float* own, const float* down, float* to) {
-    const std::ptrdiff_t end = last;
-    to[0] = 0.25F * (up[0] + down[0] + own[0] + own[1]);
+  alternate(side, steps, start, spare, out, clamp,
+            [last](const float* up, const float* own, const float* down, float* to) {
+              const std::ptrdiff_t end = last;
+              to[0] = 0.25F * (up[0] + down[0] + own[0] + own[1]);
 #pragma omp simd
-    for (std::ptrdiff_t x = 1; x < end; ++x) to[x] = 0.25F * (up[x] + down[x] + own[x - 1] + own[x + 1]);
-    to[end] = 0.25F * (up[end] + down[end] + own[end - 1] + own[end]);
-  });
+              for (std::ptrdiff_t x = 1; x < end; ++x) to[x] = 0.25F * (up[x] + down[x] + own[x - 1] + own[x + 1]);
+              to[end] = 0.25F * (up[end] + down[end] + own[end - 1] + own[end]);
+            });
 }
 
-inline Cell next_cell(const Cell* up, const Cell* own, const Cell* down, std::ptrdiff_t left, std::ptrdiff_t x, std::ptrdiff_t right) {
-  const auto around = static_cast<Cell>(up[left] + up[x] + up[right] + own[left] + own[right] + down[left] + down[x] + down[right]);
+inline Cell next_cell(const Cell* up, const Cell* own, const Cell* down, std::ptrdiff_t left, std::ptrdiff_t x,
+                      std::ptrdiff_t right) {
+  const auto around =
+      static_cast<Cell>(up[left] + up[x] + up[right] + own[left] + own[right] + down[left] + down[x] + down[right]);
   return static_cast<Cell>(static_cast<Cell>(around == 3) | (static_cast<Cell>(around == 2) & own[x]));
 }
 

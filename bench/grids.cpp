@@ -15,7 +15,8 @@ constexpr int steps = 32;
 constexpr auto average = [](auto at) { return 0.25F * (at(-1, 0) + at(1, 0) + at(0, -1) + at(0, 1)); };
 
 template <class T, class Step>
-Trial repeated(const Data<T>& start, std::size_t side, Step step, void (*GridBaselines::* baseline)(int, int, In<T>, Out<T>, Out<T>)) {
+Trial repeated(const Data<T>& start, std::size_t side, Step step,
+               void (*GridBaselines::*baseline)(int, int, In<T>, Out<T>, Out<T>)) {
   const Data<T> wanted(start.size());
   const Data<T> spare(start.size());
   const auto extent = static_cast<int>(side);
@@ -25,7 +26,8 @@ Trial repeated(const Data<T>& start, std::size_t side, Step step, void (*GridBas
           {[=, out = Data<T>(start.size())] { (timed_grid_baselines().*baseline)(extent, steps, start, spare, out); }}};
 }
 
-template <class F> Trial one_pass(std::size_t side, F function, void (*GridBaselines::* baseline)(int, In<float>, Out<float>)) {
+template <class F>
+Trial one_pass(std::size_t side, F function, void (*GridBaselines::*baseline)(int, In<float>, Out<float>)) {
   const auto start = random_values<float>(side * side, 0, 1, 1);
   const Data<float> wanted(start.size());
   const auto extent = static_cast<int>(side);
@@ -53,9 +55,14 @@ std::vector<Workload> grid_workloads(std::size_t side) {
       {{"32 Jacobi steps, " + square + ", float", "OpenMP, two buffers", 0.75, 0.5},
        [=] { return repeated(random_values<float>(side * side, 0, 1, 1), side, jacobi_step, &GridBaselines::jacobi); }},
       {{"Game of Life, " + square + " bytes, 32 steps", "OpenMP SIMD", 1, 0.5},
-       [=] { return repeated(random_values<std::uint8_t>(side * side, 0, 1.5, 1), side, next_generation, &GridBaselines::life); }},
-      {{"3×3 separable blur, " + square + ", float", "OpenMP, line buffers"}, [=] { return one_pass(side, blurred, &GridBaselines::blur); }},
-      {{"Gauss-Seidel sweep, " + square + ", float", "sequential C++"}, [=] { return one_pass(side, gauss_seidel, &GridBaselines::gauss_seidel); }},
+       [=] {
+         return repeated(random_values<std::uint8_t>(side * side, 0, 1.5, 1), side, next_generation,
+                         &GridBaselines::life);
+       }},
+      {{"3×3 separable blur, " + square + ", float", "OpenMP, line buffers"},
+       [=] { return one_pass(side, blurred, &GridBaselines::blur); }},
+      {{"Gauss-Seidel sweep, " + square + ", float", "sequential C++"},
+       [=] { return one_pass(side, gauss_seidel, &GridBaselines::gauss_seidel); }},
   };
 }
 
@@ -72,8 +79,9 @@ SeparateRow blur_against_halide(bool peers) {
     for (int turn = 0; turn < turns; ++turn) {
       for (int call = 0; call < calls; ++call) our_samples.push_back(seconds_for(ours.run));
       if (!peers) continue;
-      std::istringstream lines(output_of("python3 " + for_shell(SOURCE_FOLDER "/bench/blur.py") + " " + std::to_string(side) + " " +
-                                         std::to_string(calls) + " " + std::to_string(timed_baselines().threads())));
+      std::istringstream lines(output_of("python3 " + for_shell(SOURCE_FOLDER "/bench/blur.py") + " " +
+                                         std::to_string(side) + " " + std::to_string(calls) + " " +
+                                         std::to_string(timed_baselines().threads())));
       their_samples.insert(their_samples.end(), std::istream_iterator<double>(lines), {});
     }
     return Comparison{heading, timing_of(our_samples), peers ? std::optional(timing_of(their_samples)) : std::nullopt};

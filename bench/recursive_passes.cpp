@@ -100,17 +100,12 @@ enum Operator : std::uint8_t {
   unbox,
   set_box
 };
-constexpr std::array<std::string_view, set_box + 1> operator_names{"",          "+",          "-",
-                                                                   "*",         "/",          "min",
-                                                                   "max",       "quotient",   "remainder",
-                                                                   "modulo",    "abs",        "=",
-                                                                   "<",         ">",          "<=",
-                                                                   ">=",        "zero?",      "positive?",
-                                                                   "negative?", "even?",      "odd?",
-                                                                   "not",       "eq?",        "eqv?",
-                                                                   "equal?",    "cons",       "list",
-                                                                   "null?",     "pair?",      {"%partial", 9},
-                                                                   {"box", 4},  {"unbox", 6}, {"set-box!", 9}};
+using namespace std::string_view_literals;
+constexpr std::array<std::string_view, set_box + 1> operator_names{
+    "",        "+",         "-",           "*",    "/",      "min",  "max",   "quotient",  "remainder", "modulo",
+    "abs",     "=",         "<",           ">",    "<=",     ">=",   "zero?", "positive?", "negative?", "even?",
+    "odd?",    "not",       "eq?",         "eqv?", "equal?", "cons", "list",  "null?",     "pair?",     "%partial\0"sv,
+    "box\0"sv, "unbox\0"sv, "set-box!\0"sv};
 
 Known integer(std::int64_t number, bool is_valid = true) { return {is_valid ? role::integer : role::other, number}; }
 Known truth(bool holds) { return {role::boolean, holds ? 1 : 0}; }

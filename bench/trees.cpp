@@ -158,10 +158,10 @@ Trial passes(std::size_t size) {
 std::vector<Workload> tree_workloads(std::size_t side) {
   const std::size_t size = side * side / 4;
   std::vector<Workload> all;
-  for (const auto& [name, asked] : {std::pair<std::string, Query>{"Parents", Query::parents},
-                                    {"Closest marked ancestor", Query::closest_ancestors},
-                                    {"Subtree sums", Query::subtree_sums}}) {
-    const auto add = [&, asked = asked](const Heading& heading, Shape shape, Against against) {
+  for (const auto& [name, each] : {std::pair<std::string, Query>{"Parents", Query::parents},
+                                   {"Closest marked ancestor", Query::closest_ancestors},
+                                   {"Subtree sums", Query::subtree_sums}}) {
+    const auto add = [&, asked = each](const Heading& heading, Shape shape, Against against) {
       all.push_back({heading, [=] { return query(asked, shape, size, against); }});
     };
     add({name + ", random tree", "recursive visitor", 1, 0.3}, Shape::random, Against::visitor);

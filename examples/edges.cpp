@@ -11,7 +11,9 @@ constexpr int height = 300;
 constexpr int width = 400;
 
 // These are written once, for any `at`.
-constexpr auto blur_rows = [](auto at) { return (at(0, -2) + 4 * at(0, -1) + 6 * at(0, 0) + 4 * at(0, 1) + at(0, 2)) / 16; };
+constexpr auto blur_rows = [](auto at) {
+  return (at(0, -2) + 4 * at(0, -1) + 6 * at(0, 0) + 4 * at(0, 1) + at(0, 2)) / 16;
+};
 constexpr auto blur_columns = [](auto at) { return blur_rows([&](int y, int x) { return at(x, y); }); };
 constexpr auto squared_gradient = [](auto at) {
   const auto across = at(-1, 1) + 2 * at(0, 1) + at(1, 1) - at(-1, -1) - 2 * at(0, -1) - at(1, -1);
@@ -32,7 +34,8 @@ template <class Function> std::vector<float> by_plain_loops(const std::vector<fl
   std::vector<float> result;
   for (int pixel = 0; pixel < height * width; ++pixel) {
     result.push_back(function([&](int dy, int dx) {
-      return image[(std::clamp(pixel / width + dy, 0, height - 1) * width) + std::clamp(pixel % width + dx, 0, width - 1)];
+      return image[(std::clamp(pixel / width + dy, 0, height - 1) * width) +
+                   std::clamp(pixel % width + dx, 0, width - 1)];
     }));
   }
   return result;
@@ -47,7 +50,8 @@ int main() {
   const Image edges = es::stencil(blurred, clamp, squared_gradient);
   std::cout << es::explain(edges).text();
 
-  const auto plain = by_plain_loops(by_plain_loops(by_plain_loops(picture.to_vector(), blur_rows), blur_columns), squared_gradient);
+  const auto plain =
+      by_plain_loops(by_plain_loops(by_plain_loops(picture.to_vector(), blur_rows), blur_columns), squared_gradient);
   const auto found = es::run(edges);
   const bool agrees = es::run(es::converged(1e-5F)(es::use(found), es::use(plain, {height, width})));
   std::cout << (agrees ? "agrees" : "DIFFERS") << " with plain C++\n";

@@ -13,7 +13,8 @@ constexpr double angle = std::numbers::pi / (side + 1);
 
 // Index -1 is the edge.
 es::Exp<double> exact(const es::Index& y, const es::Index& x) {
-  return es::sin(es::cast<double>(x + 1) * angle) * es::sinh(es::cast<double>(side - y) * angle) / std::sinh(std::numbers::pi);
+  return es::sin(es::cast<double>(x + 1) * angle) * es::sinh(es::cast<double>(side - y) * angle) /
+         std::sinh(std::numbers::pi);
 }
 
 bool solve(const es::Engine& engine) {
@@ -27,13 +28,16 @@ bool solve(const es::Engine& engine) {
       {"jacobi", [&](const Plate& plate) { return es::stencil(plate, edges, average); }},
       {"gauss_seidel", [&](const Plate& plate) { return es::sweep(plate, edges, average); }},
       {"red_black", [&](const Plate& plate) {
-         return es::sweep_if(es::sweep_if(plate, es::Checkerboard::red, edges, overshoot), es::Checkerboard::black, edges, overshoot);
+         return es::sweep_if(es::sweep_if(plate, es::Checkerboard::red, edges, overshoot), es::Checkerboard::black,
+                             edges, overshoot);
        }}};
   bool are_right = true;
   for (const auto& [name, step] : methods) {
-    const auto [plate, steps] = engine.run(es::iterate_until(es::fill({side, side}, 0.0), es::converged(1e-8) || es::n_times(20000), step));
+    const auto [plate, steps] =
+        engine.run(es::iterate_until(es::fill({side, side}, 0.0), es::converged(1e-8) || es::n_times(20000), step));
     const double error = es::run(es::largest_change()(es::use(plate), es::generate({side, side}, exact)));
-    say() << name << ": " << steps << " steps, " << (error < 1e-4 ? "within" : "NOT within") << " 1e-4 of the known solution\n";
+    say() << name << ": " << steps << " steps, " << (error < 1e-4 ? "within" : "NOT within")
+          << " 1e-4 of the known solution\n";
     are_right = are_right && error < 1e-4;
     save_picture("laplace_" + name + ".png", es::use(plate), 6);
   }

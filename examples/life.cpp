@@ -13,7 +13,8 @@ std::vector<std::uint8_t> by_plain_loops(std::vector<std::uint8_t> cells) {
     const std::vector<std::uint8_t> old = cells;
     for (int cell = 0; cell < side * side; ++cell) {
       int block = 0;
-      for (int k = 0; k < 9; ++k) block += old[((cell / side + side + k / 3 - 1) % side * side) + ((cell + side + k % 3 - 1) % side)];
+      for (int k = 0; k < 9; ++k)
+        block += old[((cell / side + side + k / 3 - 1) % side * side) + ((cell + side + k % 3 - 1) % side)];
       cells[cell] = block == 3 || (block == 4 && old[cell] == 1) ? 1 : 0;
     }
   }

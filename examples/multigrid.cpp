@@ -11,12 +11,15 @@ constexpr auto around = [](auto at) { return at(-1, 0) + at(1, 0) + at(0, -1) + 
 /// Toward `4 u - around(u) = f`.
 Grid smoothed(const Grid& u, const Grid& f) {
   const auto relax = [](auto own, auto source) { return 0.25 * (around(own) + source(0, 0)); };
-  return es::sweep_if(es::sweep_if(u, f, es::Checkerboard::red, zero_edges, relax), f, es::Checkerboard::black, zero_edges, relax);
+  return es::sweep_if(es::sweep_if(u, f, es::Checkerboard::red, zero_edges, relax), f, es::Checkerboard::black,
+                      zero_edges, relax);
 }
 
 Grid restricted(const Grid& fine) {
   return es::generate({fine.extent(0) / 2, fine.extent(1) / 2}, [&](es::Index y, es::Index x) {
-    const auto row = [&](int dy) { return fine(2 * y + dy, 2 * x) + 2 * fine(2 * y + dy, 2 * x + 1) + fine(2 * y + dy, 2 * x + 2); };
+    const auto row = [&](int dy) {
+      return fine(2 * y + dy, 2 * x) + 2 * fine(2 * y + dy, 2 * x + 1) + fine(2 * y + dy, 2 * x + 2);
+    };
     return 0.25 * (row(0) + 2 * row(1) + row(2));
   });
 }
@@ -50,12 +53,17 @@ bool solve(const es::Engine& engine) {
     const double h = 1.0 / (side + 1);
     const auto sampled = [&](auto function) {
       const auto place = [&](const es::Index& index) { return es::cast<double>(index + 1) * h; };
-      return es::use(es::run(es::generate({side, side}, [&](es::Index y, es::Index x) { return function(place(y), place(x)); })));
+      return es::use(
+          es::run(es::generate({side, side}, [&](es::Index y, es::Index x) { return function(place(y), place(x)); })));
     };
-    const Grid f = sampled([&](auto y, auto x) { return -h * h * (second_derivative(y) * cubic(x) + cubic(y) * second_derivative(x)); });
-    const auto [u, cycles] = engine.run(es::iterate_until(f * 0, es::converged(1e-9) || es::n_times(50), [&](const Grid& old) { return v_cycle(old, f, levels); }));
-    const bool is_right = es::run(es::converged(1e-9)(es::use(u), sampled([](auto y, auto x) { return cubic(y) * cubic(x); })));
-    say() << side + 2 << " x " << side + 2 << ": " << cycles << " cycles, " << (is_right ? "within" : "NOT within") << " 1e-9 of the known solution\n";
+    const Grid f = sampled(
+        [&](auto y, auto x) { return -h * h * (second_derivative(y) * cubic(x) + cubic(y) * second_derivative(x)); });
+    const auto [u, cycles] = engine.run(es::iterate_until(f * 0, es::converged(1e-9) || es::n_times(50),
+                                                          [&](const Grid& old) { return v_cycle(old, f, levels); }));
+    const bool is_right =
+        es::run(es::converged(1e-9)(es::use(u), sampled([](auto y, auto x) { return cubic(y) * cubic(x); })));
+    say() << side + 2 << " x " << side + 2 << ": " << cycles << " cycles, " << (is_right ? "within" : "NOT within")
+          << " 1e-9 of the known solution\n";
     counts.push_back(cycles);
     are_right = are_right && is_right && cycles <= counts[0];
     if (levels == 9) save_picture("multigrid.png", es::use(u));

@@ -20,7 +20,8 @@ inline bool show_progress(const es::Progress& progress) {
     constexpr std::size_t width = 40;
     const std::size_t done = progress.limit ? width * progress.steps / *progress.limit : 0;
     // The cursor goes back to the start, so that the next line of output takes the bar's place.
-    std::cerr << '[' << std::string(done, '#') << std::string(width - done, ' ') << "] step " << progress.steps << "\033[K\r";
+    std::cerr << '[' << std::string(done, '#') << std::string(width - done, ' ') << "] step " << progress.steps
+              << "\033[K\r";
   }
   return is_interrupted == 0;
 }

@@ -34,9 +34,11 @@ bool simulate(const es::Engine& engine) {
   const auto drop = engine.run(es::generate({side, side}, [](es::Index y, es::Index x) {
     return 10 * es::exp(es::cast<double>((y - 40) * (y - 40) + (x - 45) * (x - 45)) / -12);
   }));
-  const auto [now, before] = es::iterate(steps, std::tuple{es::use(drop), es::use(drop)}, es::with_history(next_surface));
+  const auto [now, before] =
+      es::iterate(steps, std::tuple{es::use(drop), es::use(drop)}, es::with_history(next_surface));
   const auto surface = engine.run(now);
-  const bool agrees = es::run(es::converged(1e-12)(es::use(surface), es::use(by_plain_loops(drop.to_vector()), {side, side})));
+  const bool agrees =
+      es::run(es::converged(1e-12)(es::use(surface), es::use(by_plain_loops(drop.to_vector()), {side, side})));
   say() << (agrees ? "agrees" : "DIFFERS") << " with plain C++\n";
   save_picture("wave.png", es::use(surface), 4);
   return agrees;

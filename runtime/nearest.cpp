@@ -135,7 +135,8 @@ private:
         cursor = recede(cursor, key(place));
         table[lowest = value] = position(cursor);
       } else if (value >= last + reach) [[unlikely]] {
-        if ((effort += value - last) > 16 * block_size) return false;
+        effort += value - last;
+        if (effort > 16 * block_size) return false;
         std::fill(&table[last + reach], &table[value + 1], position(place - 1));
       }
       results[Step * place] = table[value];

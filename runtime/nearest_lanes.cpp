@@ -94,8 +94,8 @@ template <int Step> [[gnu::target("avx512f")]] Lanes keys_from(const LaneSearch&
                                              Lanes entries) {
   const Lanes pushed = typed(_mm512_mask_compress_epi32(raw(entries), is_pushed, raw(entries)));
   const Lanes raised = lane + std::popcount<unsigned>(is_pushed);
-  const Lanes kept =
-      typed(_mm512_permutex2var_epi32(raw(top), raw(raised - popped), raw(load(end - (2 * search_lanes)))));
+  const Lanes kept = typed(
+      _mm512_permutex2var_epi32(raw(top), raw(raised - popped), raw(load(end - (std::ptrdiff_t{2} * search_lanes)))));
   _mm512_storeu_si512(end - popped, raw(pushed));
   return raised < search_lanes ? kept : at(pushed, raised);
 }

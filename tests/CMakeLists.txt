@@ -26,20 +26,33 @@ if(CUDAToolkit_FOUND AND NOT ESPALIER_SANITIZED)
   set_tests_properties(ptx_assembles PROPERTIES FIXTURES_CLEANUP kept_ptx PROCESSORS 2 SKIP_RETURN_CODE 77)
 endif()
 
-function(espalier_test name)
-  add_executable(${name}_test ${name}_test.cpp ${ARGN})
-  target_link_libraries(${name}_test PRIVATE test_support)
-  add_dependencies(${name}_test simulator)
-  add_test(NAME ${name} COMMAND ${name}_test)
-  set_tests_properties(${name} PROPERTIES TIMEOUT 900 FIXTURES_REQUIRED kept_ptx
+function(espalier_test_program program)
+  add_executable(${program} ${ARGN})
+  target_link_libraries(${program} PRIVATE test_support)
+  add_dependencies(${program} simulator)
+endfunction()
+
+function(espalier_test_run name)
+  add_test(NAME ${name} COMMAND ${ARGN})
+  set_tests_properties(${name} PROPERTIES TIMEOUT 900 FIXTURES_REQUIRED kept_ptx FAIL_REGULAR_EXPRESSION "test cases: +0 "
                        ENVIRONMENT "ESPALIER_VERIFY=1;ESPALIER_SIMULATOR_PTX=${kept_ptx}")
 endfunction()
 
+function(espalier_test name)
+  espalier_test_program(${name}_test ${name}_test.cpp ${ARGN})
+  espalier_test_run(${name} ${name}_test)
+endfunction()
+
 espalier_test(random_program random/generator.cpp random/scalars.cpp random/arrays.cpp random/rows.cpp)
-foreach(name scale arithmetic assembly control data engine error flattening fold fusion gpu_data gpu_kernel key math nearest nested ragged
-             rearrange reducer scan_select scatter simulator sort stencil sweep tiling tree tree_passes)
-  espalier_test(${name})
+# These are one program, compiled seven at a time. So the names that a file keeps to itself must be unique among them.
+espalier_test_program(suite)
+foreach(name scale arithmetic assembly control data engine error flattening fold fusion gpu_data gpu_kernel key math
+             nearest nested ragged rearrange reducer scan_select scatter sort stencil sweep tiling tree tree_passes)
+  target_sources(suite PRIVATE ${name}_test.cpp)
+  espalier_test_run(${name} suite --source-file=*/${name}_test.cpp)
 endforeach()
+set_target_properties(suite random_program_test PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 7)
+espalier_test(simulator)
 target_link_libraries(simulator_test PRIVATE simulator)
 if(CUDAToolkit_FOUND AND NOT ESPALIER_SANITIZED)
   espalier_test(cuda_header)
@@ -48,10 +61,10 @@ if(CUDAToolkit_FOUND AND NOT ESPALIER_SANITIZED)
   target_compile_definitions(cuda_header_test PRIVATE DRIVER_STUB="${CUDAToolkit_LIBRARY_DIR}/stubs/libcuda.so")
 endif()
 # The sanitized library is not optimized, and its larger frames would overflow the stack sooner.
-target_compile_definitions(scale_test PRIVATE ESPALIER_LONGEST_CHAIN=$<IF:$<BOOL:${ESPALIER_SANITIZED}>,50000,1000000>)
+target_compile_definitions(suite PRIVATE ESPALIER_LONGEST_CHAIN=$<IF:$<BOOL:${ESPALIER_SANITIZED}>,50000,1000000>)
 set(largest_tree $<IF:$<BOOL:${ESPALIER_SANITIZED}>,100000,10000000>)
-target_compile_definitions(tree_test PRIVATE ESPALIER_LARGEST_TREE=${largest_tree})
-target_link_libraries(tree_passes_test PRIVATE espalier_tree_files)
+target_compile_definitions(suite PRIVATE ESPALIER_LARGEST_TREE=${largest_tree})
+target_link_libraries(suite PRIVATE espalier_tree_files)
 
 add_test(NAME tree_command COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/tree_command_test.py
                                    $<TARGET_FILE:espalier-tree> ${largest_tree})

@@ -121,13 +121,16 @@ TEST_CASE("the interior of a grid has no test for an edge") {
   const auto by_subscripts = es::generate({200, 500}, [&](es::Index i, es::Index j) {
     return es::cond(i > 0 && j < 499, stored(i - 1, j) + stored(i, j + 1), 0);
   });
-  for (const es::Matrix<float>& program : {es::stencil(stored, es::boundary::mirror, average), es::stencil(stored, es::boundary::constant(1), average),
-                                           es::rotate(stored, 1) + es::rotate(stored, -3, es::Axis{1}), by_subscripts}) {
+  for (const es::Matrix<float>& program :
+       {es::stencil(stored, es::boundary::mirror, average), es::stencil(stored, es::boundary::constant(1), average),
+        es::rotate(stored, 1) + es::rotate(stored, -3, es::Axis{1}), by_subscripts}) {
     on_each(wide_configurations(), [&](const es::Engine& engine) {
       // Rows, their regions, the parts of a run, and its vectors.
       const std::vector<std::string> loop = main_loop(engine.explain(program).assembly(), 4);
       CHECK(std::ranges::any_of(loop, [](const std::string& line) { return line.starts_with("vaddps"); }));
-      CHECK(std::ranges::none_of(loop, [](const std::string& line) { return std::regex_search(line, std::regex("vpcmp|gather|blend|mask|cmov|%k")); }));
+      CHECK(std::ranges::none_of(loop, [](const std::string& line) {
+        return std::regex_search(line, std::regex("vpcmp|gather|blend|mask|cmov|%k"));
+      }));
     });
   }
 }

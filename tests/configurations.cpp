@@ -20,6 +20,11 @@ Gpu choose_gpu() noexcept {
 
 const Gpu tested_gpu = choose_gpu();
 
+const es::Engine& gpu() {
+  static const es::Engine engine({.target = es::Target::cuda});
+  return engine;
+}
+
 es::Engine engine_for_cpu(const char* cpu, const es::Options& options) {
   es::Engine engine(options);
   setenv("ESPALIER_CPU", cpu, 1);
@@ -59,12 +64,14 @@ void on_each(const std::vector<Configuration>& configurations, const std::functi
 }
 
 void on_each(const std::function<void(const es::Engine&)>& test) {
-  std::vector<Configuration> chosen = every_configuration();
 #ifdef ESPALIER_SANITIZED
+  std::vector<Configuration> chosen = every_configuration();
   chosen.erase(chosen.begin() + 4);
   chosen.erase(chosen.begin() + 1);
-#endif
   on_each(chosen, test);
+#else
+  on_each(every_configuration(), test);
+#endif
 }
 
 void require_everywhere(const std::function<std::string(const es::Engine&)>& problem, Here here) {

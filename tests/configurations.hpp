@@ -24,6 +24,8 @@ struct Configuration {
 /// that are about the GPU use it.
 enum class Gpu : std::uint8_t { simulated, real, none };
 extern const Gpu tested_gpu;
+/// For the tests that are about the GPU.
+const es::Engine& gpu();
 
 /// An engine for an older instruction set, or for this processor if it lacks that one.
 es::Engine engine_for_cpu(const char* cpu, const es::Options& options);

@@ -99,8 +99,8 @@ TEST_CASE("folds of a product that is not stored") {
   constexpr std::size_t m = 37;
   constexpr std::size_t n = 45;
   for (const std::size_t k : {0, 3, 50}) {
-    const Ints a = random_ints(m * k, -9, 9, 1);
-    const Ints b = random_ints(n * k, -9, 9, 2);
+    const Ints a = random_ints(static_cast<std::int64_t>(m * k), -9, 9, 1);
+    const Ints b = random_ints(static_cast<std::int64_t>(n * k), -9, 9, 2);
     Ints by_row(m, INT32_MIN);
     Ints by_column(n);
     for (std::size_t cell = 0; cell < m * n; ++cell) {

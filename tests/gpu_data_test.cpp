@@ -5,11 +5,6 @@
 
 namespace {
 
-const es::Engine& gpu() {
-  static const es::Engine engine({.target = es::Target::cuda});
-  return engine;
-}
-
 /// Stands for memory that a user has allocated, which is there while `owner` lives.
 template <class T> es::DeviceSpan<T> span_of(const es::Tensor<T, 1>& owner) {
   return {const_cast<T*>(owner.device_data()), owner.size()};

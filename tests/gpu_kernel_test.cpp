@@ -7,11 +7,6 @@
 
 namespace {
 
-const es::Engine& gpu() {
-  static const es::Engine engine({.target = es::Target::cuda});
-  return engine;
-}
-
 template <class X> bool is_as_interpreted(const X& program) {
   return gpu().run(program).to_vector() == every_configuration()[0].engine.run(program).to_vector();
 }
@@ -32,7 +27,7 @@ bool wants_large_arrays() {
 }
 
 /// Composes the maps x -> a * x + b, the left one first.
-constexpr auto compose = [](auto first, auto second) {
+constexpr auto compose_maps = [](auto first, auto second) {
   auto [a, b] = first;
   auto [c, d] = second;
   return std::tuple{a * c, (b * c) + d};
@@ -63,8 +58,8 @@ TEST_CASE("ordered folds and scans are right for short rows, long rows and colum
     INFO(rows, " by ", length);
     const auto m = es::reshape(random_vector<int>(std::int64_t{rows} * length, -99, 99), {rows, length});
     for (const es::Axis axis : {es::Axis{0}, es::Axis{1}}) {
-      CHECK(is_as_interpreted(es::fold(es::zip(m | 1, m), std::tuple{1, 0}, compose, axis)));
-      CHECK(is_as_interpreted(es::exclusive_scan(es::zip(m | 1, m), std::tuple{3, 4}, compose, axis)));
+      CHECK(is_as_interpreted(es::fold(es::zip(m | 1, m), std::tuple{1, 0}, compose_maps, axis)));
+      CHECK(is_as_interpreted(es::exclusive_scan(es::zip(m | 1, m), std::tuple{3, 4}, compose_maps, axis)));
       CHECK(is_as_interpreted(es::sum(m, axis) * 2));
     }
   }

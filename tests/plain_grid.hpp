@@ -57,7 +57,10 @@ struct WeightedSum {
       auto total = static_cast<Value>(at[0]);
       for (const Longs& read : offsets) total = total * 3 + neighbor(in_place ? result : grid, shape, at, read);
       if (mask.empty() || mask[point]) result[point] = total;
-      for (std::size_t axis = at.size(); axis-- > 0 && ++at[axis] == shape[axis];) at[axis] = 0;
+      for (std::size_t axis = at.size(); axis-- > 0;) {
+        at[axis] = (at[axis] + 1) % shape[axis];
+        if (at[axis] != 0) break;
+      }
     }
     return result;
   }
@@ -97,10 +100,12 @@ inline bool mentions(const es::Report& report, const std::string& text) {
   return report.text().find(text) != std::string::npos;
 }
 
-/// How many cases a random test runs, and from which seed: `usual` from 0, or what ESPALIER_TEST_GRIDS="first,count" says.
+/// How many cases a random test runs, and from which seed: `usual` from 0, or what ESPALIER_TEST_GRIDS="first,count"
+/// says.
 inline std::pair<unsigned, unsigned> grid_seeds(unsigned usual) {
   std::pair<unsigned, unsigned> seeds{0, usual};
   char comma = 0;
-  if (const char* text = std::getenv("ESPALIER_TEST_GRIDS")) std::istringstream(text) >> seeds.first >> comma >> seeds.second;
+  if (const char* text = std::getenv("ESPALIER_TEST_GRIDS"))
+    std::istringstream(text) >> seeds.first >> comma >> seeds.second;
   return seeds;
 }

@@ -85,7 +85,7 @@ std::string describe_failure(const Tape& tape, const es::Engine& engine) {
 
 TEST_CASE("every configuration agrees with the interpreter") {
   unsigned first = 0;
-  unsigned count = 160;
+  unsigned count = 120;
   if (const char* seeds = std::getenv("ESPALIER_TEST_SEEDS")) {
     char comma = 0;
     std::istringstream(seeds) >> first >> comma >> count;

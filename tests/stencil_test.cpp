@@ -38,7 +38,8 @@ TEST_CASE("a lopsided halo, also where it is larger than the grid") {
 TEST_CASE("in a corner, the first axis with a value decides, and a function gets the other indices brought inside") {
   const auto corner = [](auto at) { return at(-1, -1); };
   const auto place = [](es::Index i, es::Index j) { return es::cast<int>(i * 10 - j); };
-  expect(es::stencil(two_rows(), boundary::per_axis(boundary::constant(7), boundary::constant(8)), corner), {7, 7, 7, 8, 1, 2});
+  expect(es::stencil(two_rows(), boundary::per_axis(boundary::constant(7), boundary::constant(8)), corner),
+         {7, 7, 7, 8, 1, 2});
   expect(es::stencil(two_rows(), boundary::per_axis(place, boundary::wrap), corner), {-12, -10, -11, 3, 1, 2});
 }
 
@@ -76,11 +77,12 @@ TEST_CASE("random stencils agree with plain loops, alone and under a fold") {
     const WeightedSum sum = WeightedSum::random(random, shape.size(), seed % 3 == 0 ? 7 : 2);
     const WeightedSum::Values wanted = sum.plain(random_grid(shape), shape);
     const auto result = sum.stencil(es::use(random_grid(shape), shape));
-    seed % 2 == 0 ? expect(result, wanted, shape) : expect(es::concat(es::flatten(result), es::vector_of(es::sum(result))), [&] {
-      WeightedSum::Values with_total = wanted;
-      with_total.push_back(std::reduce(wanted.begin(), wanted.end()));
-      return with_total;
-    }());
+    seed % 2 == 0 ? expect(result, wanted, shape)
+                  : expect(es::concat(es::flatten(result), es::vector_of(es::sum(result))), [&] {
+                      WeightedSum::Values with_total = wanted;
+                      with_total.push_back(std::reduce(wanted.begin(), wanted.end()));
+                      return with_total;
+                    }());
   }
 }
 
@@ -118,9 +120,12 @@ TEST_CASE("mistakes in a stencil name their cause") {
     return problem_with_error<es::ShapeError>(action, text);
   };
   const auto center = [](auto at) { return at.center(); };
-  CHECK(problem("the offsets [1] do not fit a grid of rank 2", [&] { es::stencil(any_rank, boundary::wrap, reading(1)); }) == "");
+  CHECK(problem("the offsets [1] do not fit a grid of rank 2",
+                [&] { es::stencil(any_rank, boundary::wrap, reading(1)); }) == "");
   CHECK(problem("has them for 1", [&] { es::stencil(any_rank, std::vector{boundary::wrap}, center); }) == "");
-  CHECK(problem("beyond the limit", [&] { es::stencil(any_rank, boundary::wrap, [](auto at) { return at(INT64_MIN, 0); }); }) == "");
-  expect_error<es::ShapeError>(es::stencil(two_rows(), es::transpose(two_rows()), boundary::wrap, [](auto a, auto b) { return a(0, 1) + b(1, 0); }),
+  CHECK(problem("beyond the limit",
+                [&] { es::stencil(any_rank, boundary::wrap, [](auto at) { return at(INT64_MIN, 0); }); }) == "");
+  expect_error<es::ShapeError>(es::stencil(two_rows(), es::transpose(two_rows()), boundary::wrap,
+                                           [](auto a, auto b) { return a(0, 1) + b(1, 0); }),
                                "stencil: the shapes [2, 3] and [3, 2] differ");
 }

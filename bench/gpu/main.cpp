@@ -29,7 +29,8 @@ template <class A, class B> auto as_doubles(const std::tuple<A, B>& result) {
 }
 
 es::Matrix<float> jacobi_step(const es::Matrix<float>& grid) {
-  return es::stencil(grid, es::boundary::clamp, [](auto at) { return 0.25F * (at(-1, 0) + at(1, 0) + at(0, -1) + at(0, 1)); });
+  return es::stencil(grid, es::boundary::clamp,
+                     [](auto at) { return 0.25F * (at(-1, 0) + at(1, 0) + at(0, -1) + at(0, 1)); });
 }
 
 class Bench {

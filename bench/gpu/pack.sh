@@ -8,10 +8,11 @@ trap 'rm -rf "$work"' EXIT
 bundle=$work/espalier-gpu
 mkdir -p "$bundle"/{tests,lib,bench}
 
-# Those left out need the simulator, libclang or the toolkit's place here, or run on the CPU alone.
-for test in "$build"/tests/*_test; do
-  [[ $(basename "$test") =~ ^(simulator|cuda_header|misuse|tree_clang|assembly|fusion)_test$ ]] || cp "$test" "$bundle/tests"
-done
+# The other programs need the simulator, libclang or the toolkit's place here.
+cp "$build"/tests/{suite,random_program_test} "$bundle/tests"
+# Those left out run on the CPU alone.
+sed -n 's|.*/\([a-z_]*\)_test\.cpp"$|\1|p' "$build"/tests/CMakeFiles/suite.dir/Unity/*.cxx |
+  grep -vxE 'assembly|fusion' >"$bundle/names"
 cp "$build/bench/gpu_bench" "$here"/{baselines.cu,baselines.hpp,peers.py} "$bundle/bench"
 cp "$here/run_bundle.sh" "$bundle/run"
 ldd "$bundle"/tests/* "$bundle/bench/gpu_bench" | awk '$2 == "=>" { print $3 }' | sort -u |

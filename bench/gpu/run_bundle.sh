@@ -35,9 +35,9 @@ wait_for_all() {
 stage_tests() {
   local test first jobs=()
   export OMP_WAIT_POLICY=passive
-  for test in tests/*; do
-    [[ $test == */random_program_test ]] && continue
-    ESPALIER_TEST_LARGE=${ESPALIER_TEST_LARGE-1} attempt tests "$test" timeout -k 5 190 "$test" --duration &
+  for test in $(<names); do
+    ESPALIER_TEST_LARGE=${ESPALIER_TEST_LARGE-1} attempt tests "$test" \
+      timeout -k 5 190 tests/suite --source-file="*/${test}_test.cpp" --duration &
     jobs+=($!)
   done
   for first in 0 80 160; do
@@ -54,7 +54,8 @@ stage_sanitizer() {
   local run jobs=()
   for run in memcheck:gpu_kernel memcheck:scatter memcheck:error racecheck:scan_select synccheck:scan_select; do
     ESPALIER_TEST_LARGE= attempt sanitizer "$run" timeout -k 5 100 \
-      compute-sanitizer --tool "${run%:*}" --error-exitcode 1 --report-api-errors no "tests/${run#*:}_test" &
+      compute-sanitizer --tool "${run%:*}" --error-exitcode 1 --report-api-errors no \
+      tests/suite --source-file="*/${run#*:}_test.cpp" &
     jobs+=($!)
   done
   wait_for_all "${jobs[@]}"

@@ -22,8 +22,8 @@ namespace {
 namespace orc = llvm::orc;
 
 // Kernels arrive as vector code, so no vectorizer runs.
-constexpr const char* passes = "function(sroa,early-cse,simplifycfg,instcombine<no-verify-fixpoint>,"
-                               "loop-mssa(licm,loop-rotate),early-cse,simplifycfg)";
+constexpr const char* cpu_passes = "function(sroa,early-cse,simplifycfg,instcombine<no-verify-fixpoint>,"
+                                   "loop-mssa(licm,loop-rotate),early-cse,simplifycfg)";
 
 void require(llvm::Error error) {
   if (error) throw DeviceError("LLVM cannot make code for this processor: " + llvm::toString(std::move(error)));
@@ -131,7 +131,7 @@ struct CpuCompiler::State {
     module.setTargetTriple(machine->getTargetTriple().str());
     Builder builder(module, target);
     emit_kernel(builder, kernel, variant, name);
-    optimize_module(module, *machine, passes);
+    optimize_module(module, *machine, cpu_passes);
     auto result = use(module, *machine);
     const std::scoped_lock lock(mutex);
     idle_machines.push_back(std::move(machine));

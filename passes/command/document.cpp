@@ -15,7 +15,8 @@ void append_subtree(Document& to, std::int32_t depth, const Document& from, std:
   const std::int32_t top = from.depth[node];
   do {
     to.add(depth + from.depth[node] - top, from.data[node]);
-  } while (++node < from.size() && from.depth[node] > top);
+    ++node;
+  } while (node < from.size() && from.depth[node] > top);
 }
 
 } // namespace espalier::tree::command

@@ -150,18 +150,19 @@ private:
     if (token[0] == '{' || token[0] == '[') return token[0] == '{' ? Kind::object : Kind::array;
     if (token == "true" || token == "false" || token == "null") return token == "null" ? Kind::null : Kind::boolean;
     if (token[0] == '"') return Kind::string;
-    if (std::string_view(",:]}").find(token[0]) != std::string_view::npos) fail(token.data(), "a value must come here");
+    if (std::string_view(",:]}").find(token[0]) != std::string_view::npos)
+      fail(&token.front(), "a value must come here");
     if (value.get_double().error() != simdjson::SUCCESS && !is_huge_number(token))
-      fail(token.data(), "this is not a number, a string in double quotes, true, false or null");
+      fail(&token.front(), "this is not a number, a string in double quotes, true, false or null");
     return Kind::number;
   }
 
   void add(json::value& value, std::optional<std::string_view> key) {
     std::string_view token = value.raw_json_token();
     token = token.substr(0, token.find_last_not_of(" \t\r\n") + 1);
-    if (open_.size() == 1 && document_.size() > 0) fail(token.data(), "a JSON file holds one value");
+    if (open_.size() == 1 && document_.size() > 0) fail(&token.front(), "a JSON file holds one value");
     const Kind kind = kind_of(value, token);
-    const std::size_t offset = offset_of(token.data());
+    const std::size_t offset = offset_of(&token.front());
     document_.add(static_cast<std::int32_t>(open_.size()) - 1, {.text = source_.text().substr(offset, token.size()),
                                                                 .kind = kind,
                                                                 .offset = static_cast<std::uint32_t>(offset)});

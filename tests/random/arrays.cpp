@@ -182,7 +182,9 @@ Sized Generator::stencil(const Environment& environment, const Sized& input) {
   const auto step = [&](const es::Array<int>& grid) { return es::stencil(grid, boundary, point); };
   const int form = environment.depth > 1 || environment.repeats * input.bound * 3 > most_work ? 0 : pick(4);
   if (form == 3) return {.array = es::sweep(input.array, boundary, point), .bound = input.bound};
-  return {.array = form == 0 ? step(input.array) : form == 1 ? step(step(step(input.array))) : es::iterate(3, input.array, step),
+  return {.array = form == 0   ? step(input.array)
+                   : form == 1 ? step(step(step(input.array)))
+                               : es::iterate(3, input.array, step),
           .bound = input.bound};
 }
 

@@ -101,9 +101,8 @@ template <class T, int R, class B> Sides sides_of(const B& given, int rank, Site
   return sides;
 }
 
-template <std::size_t K, std::size_t Grids, class B> const B& boundary_of_grid(const B& shared) { return shared; }
-template <std::size_t K, std::size_t Grids, class... B>
-const auto& boundary_of_grid(const boundary::PerGrid<B...>& all) {
+template <std::size_t K, std::size_t Grids, class B> B boundary_of_grid(const B& shared) { return shared; }
+template <std::size_t K, std::size_t Grids, class... B> auto boundary_of_grid(const boundary::PerGrid<B...>& all) {
   static_assert(sizeof...(B) == Grids, "espalier: per_grid takes one boundary for each grid");
   return std::get<K>(all.each);
 }
