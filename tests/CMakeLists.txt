@@ -44,12 +44,16 @@ function(espalier_test name)
 endfunction()
 
 espalier_test(random_program random/generator.cpp random/scalars.cpp random/arrays.cpp random/rows.cpp)
+# Under the sanitizers, the cases that are about size alone take minutes.
+if(ESPALIER_SANITIZED)
+  set(left_out --test-suite-exclude=large)
+endif()
 # These are one program, compiled seven at a time. So the names that a file keeps to itself must be unique among them.
 espalier_test_program(suite)
 foreach(name scale arithmetic assembly control data engine error flattening fold fusion gpu_data gpu_kernel key math
              nearest nested ragged rearrange reducer scan_select scatter sort stencil sweep tiling tree tree_passes)
   target_sources(suite PRIVATE ${name}_test.cpp)
-  espalier_test_run(${name} suite --source-file=*/${name}_test.cpp)
+  espalier_test_run(${name} suite --source-file=*/${name}_test.cpp ${left_out})
 endforeach()
 set_target_properties(suite random_program_test PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 7)
 espalier_test(simulator)

@@ -142,7 +142,7 @@ TEST_CASE("a loop with a stack of its own runs inside one kernel") {
   CHECK(plan.find("loop:") == std::string::npos);
 }
 
-TEST_CASE("a million empty rows, and one row that holds everything") {
+TEST_CASE("a million empty rows, and one row that holds everything" * doctest::test_suite("large")) {
   Longs offsets(1000001);
   std::fill(offsets.begin() + 500001, offsets.end(), 100000);
   const auto vv = es::from_offsets(es::fill(100000, 1), es::borrow(offsets));

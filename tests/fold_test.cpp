@@ -85,7 +85,7 @@ TEST_CASE("folds along each axis agree with plain loops") {
   }
 }
 
-TEST_CASE("floating sums are blocked, so that 2^25 ones add up exactly") {
+TEST_CASE("floating sums are blocked, so that 2^25 ones add up exactly" * doctest::test_suite("large")) {
   static constexpr std::int64_t count = 1 << 25;
   on_each(compiled_configurations(), [](const es::Engine& engine) {
     CHECK(engine.run(es::sum(es::fill(count, 1.F))) == 0x1p25F);

@@ -65,7 +65,7 @@ TEST_CASE("ordered folds and scans are right for short rows, long rows and colum
   }
 }
 
-TEST_CASE("a scan and a filter look back over more than two thousand blocks") {
+TEST_CASE("a scan and a filter look back over more than two thousand blocks" * doctest::test_suite("large")) {
   constexpr std::int64_t count = 11'000'003;
   const Ints values = random_ints(count, -9, 10);
   Ints sums(values.size());

@@ -20,7 +20,7 @@ es::Vector<int> sum_of_inputs(int count) {
 
 } // namespace
 
-TEST_CASE("a fold spans more than 2^32 generated elements") {
+TEST_CASE("a fold spans more than 2^32 generated elements" * doctest::test_suite("large")) {
   const auto [total, last] = es::run(es::sum(es::iota(beyond_32_bits) & 7), es::maximum(es::iota(beyond_32_bits)));
   CHECK(total == beyond_32_bits / 8 * 28);
   CHECK(last == beyond_32_bits - 1);
@@ -42,7 +42,7 @@ TEST_CASE("an input has more than 2^32 elements") {
   munmap(memory, size);
 }
 
-TEST_CASE("a result has more than 2^32 bytes") {
+TEST_CASE("a result has more than 2^32 bytes" * doctest::test_suite("large")) {
   constexpr std::int64_t count = beyond_32_bits / 8;
   const es::Engine engine;
   const es::Tensor<std::int64_t, 1> running = engine.run(es::scan(es::iota(count), std::plus{}));
@@ -51,7 +51,7 @@ TEST_CASE("a result has more than 2^32 bytes") {
   CHECK(engine.run(es::argmax(es::use(running))) == count - 1);
 }
 
-TEST_CASE("feeding results back pins no memory") {
+TEST_CASE("feeding results back pins no memory" * doctest::test_suite("large")) {
   constexpr std::int64_t count = 16 << 20;
   const es::Engine engine;
   es::Tensor<int, 1> t = engine.run(es::fill(count, 0));
@@ -60,7 +60,7 @@ TEST_CASE("feeding results back pins no memory") {
   CHECK(engine.stats().peak_bytes <= 3 * count * sizeof(int));
 }
 
-TEST_CASE("a thousand inputs add up, in code of linear size") {
+TEST_CASE("a thousand inputs add up, in code of linear size" * doctest::test_suite("large")) {
   expect(sum_of_inputs(1000), {499500, 1000, -499500});
   CHECK(es::explain(sum_of_inputs(1000)).llvm_ir().size() < 5 * es::explain(sum_of_inputs(250)).llvm_ir().size());
 }
