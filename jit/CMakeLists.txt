@@ -111,6 +111,7 @@ espalier_layer(espalier_llvm
   codegen/nvptx/nearest.cpp
   codegen/nvptx/primitives.cpp
   codegen/optimize_module.cpp
+  codegen/streaming.cpp
 )
 llvm_map_components_to_libnames(llvm_libraries orcjit passes native NVPTX linker irreader)
 target_include_directories(espalier_llvm SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})

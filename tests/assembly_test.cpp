@@ -73,8 +73,10 @@ template <class T> es::Vector<T> input() { return es::use(std::vector<T>(100000,
 
 #if defined(__x86_64__)
 const bool lacks_avx2 = __builtin_cpu_supports("avx2") == 0;
+const bool lacks_avx512 = __builtin_cpu_supports("avx512vl") == 0;
 #else
 const bool lacks_avx2 = true;
+const bool lacks_avx512 = true;
 #endif
 
 } // namespace
@@ -133,6 +135,16 @@ TEST_CASE("the interior of a grid has no test for an edge") {
       }));
     });
   }
+}
+
+TEST_CASE("a loop that gathers does not stream its stores" * doctest::skip(lacks_avx512)) {
+  const es::Engine engine = engine_for_cpu("x86-64-v4", {});
+  const auto streams = [&](const es::Vector<float>& program) {
+    return std::ranges::any_of(main_loop(engine.explain(program).assembly(), 1),
+                               [](const std::string& line) { return line.starts_with("vmovnt"); });
+  };
+  CHECK(streams(input<float>() + 1));
+  CHECK_FALSE(streams(es::gather(input<float>(), input<int>())));
 }
 
 TEST_CASE("the reader of assembly notices scalar code") {

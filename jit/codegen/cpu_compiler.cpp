@@ -2,6 +2,7 @@
 
 #include "codegen/optimize_module.hpp"
 #include "codegen/skeletons.hpp"
+#include "codegen/streaming.hpp"
 #include "math_library.hpp"
 
 #include <espalier/error.hpp>
@@ -132,6 +133,7 @@ struct CpuCompiler::State {
     Builder builder(module, target);
     emit_kernel(builder, kernel, variant, name);
     optimize_module(module, *machine, cpu_passes);
+    if (target.avx512 && !target.name.starts_with("znver")) stop_streaming_beside_gathers(module);
     auto result = use(module, *machine);
     const std::scoped_lock lock(mutex);
     idle_machines.push_back(std::move(machine));
