@@ -13,6 +13,7 @@ espalier_example(balancing "89 becomes 255. all four agree\n.*0 becomes 0. all f
 target_link_libraries(balancing PRIVATE OpenMP::OpenMP_CXX)
 espalier_example(barnes_hut "angle 0: within .*angle 0.5: within ")
 espalier_example(connected_components "agrees with plain")
+espalier_example(convolution "rank 1 agrees.*rank 2 agrees.*rank 3 agrees.*rank 4 agrees.*rank 5 agrees.*rank 2 agrees.*6 calls, 5 traces")
 espalier_example(quicksort "1, 1, 2, 3, 4, 5, 6, 9.\nagrees with plain")
 espalier_example(sparse_matrix "1 kernel, 0 temporaries.*agrees with plain")
 espalier_example(black_scholes "call 6.89, put 0.01\ncall 2.43, put 0.45\ncall 0.20, put 5.88\n")
