@@ -38,6 +38,7 @@ Fields operator_variables(const Fields& array) {
 
 /// Finishes a node that has an element or a row at each position of `rank` axes.
 Fields stacked(std::unique_ptr<Node> made, int rank) {
+  made->body = as_row(made->body, made->site);
   for (const Value& field : made->body) {
     const std::uint64_t nesting = field.rank() > 0 && rank <= largest_rank ? (field.nesting() | 1U) << rank : 0;
     made->outputs.push_back({.type = field.type(), .rank = rank + std::max(field.rank(), 0), .nesting = nesting});
@@ -179,6 +180,21 @@ Fields subscript(const Fields& array, const Fields& indices, Site site) {
   return read(array, indices, Bounds::checked, site);
 }
 
+Fields as_row(const Fields& array, Site site) {
+  Fields row;
+  for (const Value& field : array) {
+    if (field.outer_rank() != 0) {
+      row.add(field);
+    } else if (field.is_nested()) {
+      throw ShapeError(describe(site, "a row of rank 0 cannot hold rows; write row() for the one that it holds"));
+    } else {
+      const Node& maker = field.node();
+      row.add(maker.kind == Kind::generate ? maker.body[field.output()] : read({field}, {}, Bounds::trusted, site)[0]);
+    }
+  }
+  return row;
+}
+
 Fields generate(const Fields& shape, Tracer body, Site site) {
   auto made = node(Kind::generate, shape, site);
   made->variables = index_variables(shape.size());
@@ -228,7 +244,7 @@ Fields scatter(const Fields& destination, const Fields& space, Tracer update, co
 Fields cond(const Value& condition, const Fields& if_true, const Fields& if_false, Site site) {
   Fields chosen;
   for (std::size_t k = 0; k < if_true.size(); ++k) {
-    require_rank(if_false[k].outer_rank(), if_true[k].outer_rank(), site);
+    require_ranks(if_false[k], if_true[k], site);
     chosen.add(single(node(Kind::cond, {condition, if_true[k], if_false[k]}, site), signature_of(if_true[k])));
   }
   return chosen;
@@ -306,6 +322,21 @@ int resolve_axis(int axis, int rank, Site site) {
 void require_rank(int actual, int wanted, Site site) {
   if (actual != wanted) {
     throw ShapeError(describe(site, fmt::format("an array has rank {} where rank {} is needed", actual, wanted)));
+  }
+}
+
+void require_ranks(const Value& actual, const Value& wanted, Site site) {
+  const auto axes = [](const Signature& level) { return std::max(level.outer_rank(), 0); };
+  Signature given = signature_of(actual);
+  Signature needed = signature_of(wanted);
+  require_rank(axes(given), axes(needed), site);
+  while (given.nesting != 0 || needed.nesting != 0) {
+    given = given.inner();
+    needed = needed.inner();
+    if (axes(given) != axes(needed)) {
+      throw ShapeError(
+          describe(site, fmt::format("a row has rank {} where rank {} is needed", axes(given), axes(needed))));
+    }
   }
 }
 

@@ -1,5 +1,5 @@
 // Makes the nodes that put rows on arrays, take them off, and bring equal keys together.
-#include "node.hpp"
+#include "derived/scalar.hpp"
 
 namespace espalier::detail::graph {
 namespace {
@@ -47,7 +47,11 @@ Fields concat(const Fields& nested, Bounds bounds, Site site) {
   return joined;
 }
 
-Fields concat(const Fields& nested, Site site) { return concat(nested, Bounds::checked, site); }
+// Rows of rank 0 have no level: each is one scalar.
+Fields concat(const Fields& nested, Site site) {
+  if (nested[0].is_nested()) return concat(nested, Bounds::checked, site);
+  return reshape(nested, {derived::size(nested, nested[0].rank())}, site);
+}
 
 Value offsets(const Value& nested, Bounds bounds, Site site) {
   auto made = node(Kind::offsets, {nested}, site);
@@ -55,7 +59,10 @@ Value offsets(const Value& nested, Bounds bounds, Site site) {
   return single(std::move(made), {.type = Type::i64, .rank = 1});
 }
 
-Value offsets(const Value& nested, Site site) { return offsets(nested, Bounds::checked, site); }
+Value offsets(const Value& nested, Site site) {
+  if (nested.is_nested()) return offsets(nested, Bounds::checked, site);
+  return derived::iota({Scalar(derived::size({nested}, nested.rank())) + 1}, Type::i64, site)[0];
+}
 
 Fields split(const Fields& vector, const Value& offsets, Bounds bounds, Site site) {
   auto made = node(Kind::split, Fields{offsets} + vector, site);

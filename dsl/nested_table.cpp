@@ -52,6 +52,7 @@ Table Table::from_results(const Table& results, std::size_t& next, std::size_t f
   const auto take = [&](std::size_t count) {
     return results.fields(std::exchange(next, next + count), count).columns_;
   };
+  if (nesting == 1) return Table(take(fields));
   Table table;
   for (const Column& extent : take(take(1)[0].bits)) table.outer_shape_.push_back(from_bits<std::int64_t>(extent.bits));
   const std::vector<int> ranks = derived::level_ranks(0, nesting);
@@ -61,7 +62,18 @@ Table Table::from_results(const Table& results, std::size_t& next, std::size_t f
   return table;
 }
 
+Nesting Table::nesting() const {
+  Nesting marks = 1;
+  std::size_t axis = 0;
+  for (const Level& level : levels_) {
+    axis += std::max<std::size_t>(level.extents.size(), 1);
+    marks |= Nesting{1} << axis;
+  }
+  return marks;
+}
+
 std::int64_t Table::start(std::int64_t row) const {
+  if (levels_.empty()) return row;
   const Column& offsets = levels_[0].offsets;
   return is_even(levels_[0]) ? row * from_bits<std::int64_t>(offsets.bits) : integer_at(offsets, row);
 }
@@ -69,7 +81,7 @@ std::int64_t Table::start(std::int64_t row) const {
 // Offsets count from the start of the level below, so that one is cut only below even rows.
 Table Table::inner(std::int64_t begin, std::int64_t end) const {
   Table part(columns_);
-  part.levels_.assign(levels_.begin() + 1, levels_.end());
+  if (!levels_.empty()) part.levels_.assign(levels_.begin() + 1, levels_.end());
   part.outer_shape_ = {end - begin};
   part.is_part_ = true;
   std::int64_t count = end - begin;
@@ -88,6 +100,10 @@ Table Table::inner(std::int64_t begin, std::int64_t end) const {
 
 Table Table::row(std::int64_t position) const {
   Table part = inner(start(position), start(position + 1));
+  if (levels_.empty()) {
+    for (Column& column : part.columns_) column.shape.clear();
+    return part;
+  }
   if (levels_[0].extents.empty()) return part;
   part.outer_shape_.clear();
   for (const Column& extent : levels_[0].extents) part.outer_shape_.push_back(integer_at(extent, position));
@@ -98,6 +114,7 @@ Table Table::row(std::int64_t position) const {
 // A whole table's offsets are not read, because they may be on a GPU.
 Table Table::values() const {
   const std::int64_t rows = size(static_cast<int>(shape().size()));
+  if (levels_.empty()) return inner(0, rows);
   const bool is_last = levels_.size() == 1;
   const bool is_known = !is_part_ && (is_last || !is_even(levels_[1]));
   Table held =
@@ -107,7 +124,7 @@ Table Table::values() const {
 }
 
 Column Table::offsets() const {
-  if (!is_even(levels_[0]) && (!is_part_ || start(0) == 0)) return levels_[0].offsets;
+  if (!levels_.empty() && !is_even(levels_[0]) && (!is_part_ || start(0) == 0)) return levels_[0].offsets;
   const std::int64_t first = start(0);
   return integers(size(static_cast<int>(shape().size())) + 1, [&](std::int64_t row) { return start(row) - first; });
 }

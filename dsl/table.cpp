@@ -111,14 +111,14 @@ std::int64_t Table::size(int rank) const {
   return count;
 }
 
-std::int64_t Table::position(int rank, std::initializer_list<std::int64_t> indices) const {
-  graph::require_rank(rank, static_cast<int>(indices.size()), {.operation = "Tensor", .location = {}});
-  const auto extents = std::span(shape()).first(indices.size());
+std::int64_t Table::position(std::span<const std::int64_t> indices, Site site) const {
+  const std::vector<std::int64_t>& extents = shape();
+  graph::require_rank(static_cast<int>(extents.size()), static_cast<int>(indices.size()), site);
   std::int64_t result = 0;
   for (std::size_t axis = 0; const std::int64_t index : indices) {
     if (index < 0 || index >= extents[axis]) {
-      throw BoundsError(fmt::format("Tensor: index [{}] is outside an array of shape [{}]", fmt::join(indices, ", "),
-                                    fmt::join(extents, ", ")));
+      throw BoundsError(describe(site, fmt::format("index [{}] is outside an array of shape [{}]",
+                                                   fmt::join(indices, ", "), fmt::join(extents, ", "))));
     }
     result = (result * extents[axis++]) + index;
   }
@@ -169,11 +169,9 @@ Fields inputs_of(const Table& table) {
     for (const Column& column : table.columns()) inputs.add(graph::input(column));
     return inputs;
   }
-  std::vector<int> ranks{static_cast<int>(table.shape().size())};
-  for (const Table::Level& level : table.levels()) ranks.push_back(std::max(static_cast<int>(level.extents.size()), 1));
   for (const Column& part : table.parts())
     inputs.add(part.shape.empty() ? graph::literal(part.type, part.type, part.bits) : graph::input(part));
-  return derived::from_parts(inputs, ranks);
+  return derived::from_parts(inputs, derived::level_ranks(static_cast<int>(table.shape().size()), table.nesting()));
 }
 
 Fields inputs_of(const Table& table, const std::vector<std::int64_t>& shape, Site site) {

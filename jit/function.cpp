@@ -29,15 +29,19 @@ struct Trace {
   std::shared_ptr<const CompiledProgram> program;
 };
 
+/// The rank and the nesting of each parameter: what one trace is good for.
+using Ranks = std::vector<std::pair<int, Nesting>>;
+
 /// Adds the fields that a call gives values to, and gives those that the function sees.
-Fields placeholders(const Parameter& parameter, int rank, Fields& given) {
-  const Table model = Table::empty(parameter.layout, std::max(rank, 0), parameter.nesting);
-  const bool is_nested = parameter.nesting != 1;
+Fields placeholders(const Parameter& parameter, std::pair<int, Nesting> ranks, Fields& given) {
+  const auto [rank, nesting] = ranks;
+  const Table model = Table::empty(parameter.layout, std::max(rank, 0), nesting);
+  const bool is_nested = nesting != 1;
   Fields fields;
   for (const Column& column : model.parts())
     fields.add(graph::argument(column, is_nested ? !column.shape.empty() : rank != no_rank));
   given.append(fields);
-  return is_nested ? derived::from_parts(fields, derived::level_ranks(rank, parameter.nesting)) : fields;
+  return is_nested ? derived::from_parts(fields, derived::level_ranks(rank, nesting)) : fields;
 }
 
 void copy_elements(const Column& to, const Column& from, int threads) {
@@ -68,7 +72,7 @@ bool overlap(const Buffer& a, const Buffer& b) {
 
 struct Function::State {
   /// Traces for parameters of these ranks, if that has not been done.
-  const Trace& trace_for(const std::vector<int>& ranks) {
+  const Trace& trace_for(const Ranks& ranks) {
     const std::scoped_lock lock(mutex);
     if (const auto found = traces.find(ranks); found != traces.end()) return *found->second;
     Fields fields;
@@ -89,12 +93,12 @@ struct Function::State {
   }
 
   const Trace& trace_for(std::initializer_list<Table> arguments) {
-    std::vector<int> ranks;
+    Ranks ranks;
     for (std::size_t k = 0; const Table& argument : arguments) {
       const int wanted = parameters[k++].rank;
       const auto given = static_cast<int>(argument.shape().size());
       if (wanted >= 0) graph::require_rank(given, wanted, {.operation = "call", .location = {}});
-      if (only_trace == nullptr) ranks.push_back(wanted == no_rank ? no_rank : given);
+      if (only_trace == nullptr) ranks.emplace_back(wanted == no_rank ? no_rank : given, argument.nesting());
     }
     return only_trace != nullptr ? *only_trace : trace_for(ranks);
   }
@@ -132,7 +136,7 @@ struct Function::State {
   std::vector<Parameter> parameters;
   std::function<Fields(const Fields&)> function;
   std::mutex mutex;
-  std::map<std::vector<int>, std::unique_ptr<Trace>> traces;
+  std::map<Ranks, std::unique_ptr<Trace>> traces;
   const Trace* only_trace = nullptr; ///< If every rank is known at compile time.
 };
 
@@ -142,9 +146,11 @@ Function::Function(const std::shared_ptr<EngineState>& engine, std::initializer_
   state_->engine = engine;
   state_->parameters = parameters;
   state_->function = std::move(trace);
-  std::vector<int> ranks;
-  for (const Parameter& parameter : parameters) ranks.push_back(parameter.rank);
-  if (std::ranges::count(ranks, dynamic_rank) > 0) return;
+  Ranks ranks;
+  for (const Parameter& parameter : parameters) {
+    if (parameter.rank == dynamic_rank || parameter.nesting == 0) return;
+    ranks.emplace_back(parameter.rank, parameter.nesting);
+  }
   state_->only_trace = &state_->trace_for(ranks);
   state_->function = nullptr;
 }

@@ -51,7 +51,8 @@ endif()
 # These are one program, compiled seven at a time. So the names that a file keeps to itself must be unique among them.
 espalier_test_program(suite)
 foreach(name scale arithmetic assembly control data engine error flattening fold fusion gpu_data gpu_kernel key math
-             nearest nested ragged rearrange reducer scan_select scatter sort stencil sweep tiling tree tree_passes)
+             nearest nested ragged rank rearrange reducer scan_select scatter sort stencil sweep tiling tree
+             tree_passes)
   target_sources(suite PRIVATE ${name}_test.cpp)
   espalier_test_run(${name} suite --source-file=*/${name}_test.cpp ${left_out})
 endforeach()

@@ -11,7 +11,7 @@ Fields while_loop(const Fields& state, Widths widths, Tracer test, Tracer step, 
     counts.clear();
     for (std::size_t first = 0; const std::size_t width : widths) {
       const Fields member = fields.slice(first, width);
-      graph::require_rank(member[0].outer_rank(), state[first].outer_rank(), site);
+      graph::require_ranks(member[0], state[first], site);
       const Fields more = member[0].is_nested() ? parts_of(member, /*abbreviated=*/false) : member;
       counts.push_back(more.size());
       parts.append(more);

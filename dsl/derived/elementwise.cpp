@@ -146,5 +146,13 @@ Fields choose(const Value& condition, const Fields& if_true, const Fields& if_fa
   return graph::cond(condition, fill(nominal_shape(if_false[0]), if_true, site), if_false, site);
 }
 
+Fields at_rank(const Fields& result, int rank, Site site) {
+  if (result[0].rank() == rank) return result;
+  Fields shape;
+  for (int axis = 0; axis < rank; ++axis)
+    shape.add(axis == 0 ? Scalar(size(result, result[0].rank())) : index_constant(1));
+  return graph::reshape(result, shape, site);
+}
+
 } // namespace derived
 } // namespace espalier::detail

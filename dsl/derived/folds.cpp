@@ -1,5 +1,10 @@
 // The named folds. Each does O(n) work at depth O(log n).
 #include "derived/scalar.hpp"
+#include "failure.hpp"
+
+#include <espalier/error.hpp>
+
+#include <fmt/format.h>
 
 namespace espalier::detail::derived {
 namespace {
@@ -20,6 +25,13 @@ Fields fold_with(const Fields& array, const Fields& init, Op op, Domain domain, 
 Fields neutral(Op op, Domain domain) {
   if (op == Op::min || op == Op::max) return {};
   return convert_to(domain, {graph::constant(Type::boolean, to_bits(op == Op::multiply || op == Op::bit_and))});
+}
+
+void require_factors(const Fields& a, const Fields& b, Site site) {
+  for (const int rank : {a[0].rank(), b[0].rank()}) {
+    if (rank != 1 && rank != 2)
+      throw ShapeError(describe(site, fmt::format("an array has rank {} where rank 1 or 2 is needed", rank)));
+  }
 }
 
 Value shared_extent(const Fields& a, int a_axis, const Fields& b, int b_axis, Site site) {
@@ -70,6 +82,7 @@ Fields position_of_extreme(const Value& array, Op op, int axis, Site site) {
 }
 
 Fields inner_product(const Fields& a, const Fields& b, const Fields& init, Combiner plus, Tracer times, Site site) {
+  require_factors(a, b, site);
   const auto a_rows = static_cast<std::size_t>(a[0].rank() - 1);
   const auto b_rows = static_cast<std::size_t>(b[0].rank() - 1);
   const Fields shape = graph::shape(a[0]).slice(0, a_rows) + graph::shape(b[0]).slice(0, b_rows) +
@@ -83,6 +96,7 @@ Fields inner_product(const Fields& a, const Fields& b, const Fields& init, Combi
 
 // The shared axis comes before the columns, so that neighboring lanes read neighboring elements of `b`.
 Fields matmul(const Fields& a, const Fields& b, Domain domain, Site site) {
+  require_factors(a, b, site);
   const int a_rows = a[0].rank() - 1;
   const auto split = static_cast<std::size_t>(a_rows);
   const Fields shape =

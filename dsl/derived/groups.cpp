@@ -41,7 +41,7 @@ Fields group_by(const Fields& keys, const Fields& values, Site site) {
 
 Fields major_cell(const Fields& array, const Value& index, Site site) {
   const Fields cell = graph::read(array, {index}, Bounds::lenient, site);
-  return cell[0].is_array() ? cell : fill({}, cell, site);
+  return array[0].outer_rank() > 1 ? cell : fill({}, cell, site);
 }
 
 } // namespace espalier::detail::derived

@@ -49,6 +49,7 @@ Scalar are_equal(const Fields& a, const Fields& b, Site site) {
 } // namespace
 
 Fields index_of(const Fields& table, const Fields& keys, Site site) {
+  graph::resolve_axis(0, table[0].outer_rank(), site);
   const bool are_scalars = table[0].rank() == 1;
   if (!are_scalars) graph::require_rank(keys[0].rank(), table[0].rank(), site);
   const Fields firsts = graph::classify(identifying_word(table, site).vector, site).from(1);

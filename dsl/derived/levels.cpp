@@ -22,6 +22,10 @@ Fields reshaped_row(const Fields& rows, const Fields& extents, const Value& posi
       shape, [&](const Fields& at) { return graph::read(row, {row_major_position(at, shape)}, Bounds::lenient); }, {});
 }
 
+Nesting nesting_within(const Value& array) {
+  return (array.nesting() | (Nesting{1} << array.rank())) >> array.outer_rank();
+}
+
 } // namespace
 
 Level level_of(const Value& nested, Site site) {
@@ -67,9 +71,9 @@ std::vector<int> level_ranks(int outer_rank, Nesting nesting) {
   return ranks;
 }
 
-std::vector<int> level_ranks(const Value& nested) {
-  return level_ranks(nested.outer_rank(), (nested.nesting() | (Nesting{1} << nested.rank())) >> nested.outer_rank());
-}
+std::vector<int> level_ranks(const Value& nested) { return level_ranks(nested.outer_rank(), nesting_within(nested)); }
+
+Value element_nesting(const Value& array) { return graph::constant(Type::u64, nesting_within(array)); }
 
 Fields result_parts(const Fields& nested) {
   return Fields{index_constant(nested[0].outer_rank())} + parts_of(nested, /*abbreviated=*/true);

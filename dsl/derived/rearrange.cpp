@@ -77,7 +77,7 @@ Fields slice(const Fields& array, const Value& begin, const Value& end, int axis
 }
 
 Fields concat(const Fields& first, const Fields& second, int axis, Site site) {
-  graph::require_rank(second[0].outer_rank(), first[0].outer_rank(), site);
+  graph::require_ranks(second[0], first[0], site);
   const Fields shape = graph::shape(first[0]);
   const Fields other = graph::shape(second[0]);
   const Scalar split = on(shape, axis);

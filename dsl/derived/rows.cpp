@@ -1,5 +1,8 @@
 // Cuts vectors into rows. The values stay where they are.
 #include "derived/scalar.hpp"
+#include "failure.hpp"
+
+#include <espalier/error.hpp>
 
 namespace espalier::detail::derived {
 namespace {
@@ -11,6 +14,13 @@ Value as_indices(const Value& integers, Site site) {
 }
 
 } // namespace
+
+Fields rows(const Fields& array, Site site) {
+  graph::resolve_axis(0, array[0].outer_rank(), site);
+  if (array[0].outer_rank() > 1) return graph::nest(array, 2);
+  if (!array[0].is_nested()) return array;
+  throw ShapeError(describe(site, "a row of rank 0 cannot hold rows; this array is a vector of rows already"));
+}
 
 Fields from_offsets(const Fields& vector, const Value& offsets, Site site) {
   return graph::split(vector, as_indices(offsets, site), Bounds::checked, site);

@@ -1,6 +1,11 @@
 // Operations whose data decides where elements go.
 #include "derived/levels.hpp"
 #include "derived/scalar.hpp"
+#include "failure.hpp"
+
+#include <espalier/error.hpp>
+
+#include <fmt/format.h>
 
 #include <algorithm>
 
@@ -77,6 +82,12 @@ Fields scatter_rows(const Fields& destination, Value indices, Fields values, con
 
 } // namespace
 
+void require_selectable(int rank, Site site) {
+  if (rank == 1) return;
+  const char* const advice = rank == 2 ? "a.as_rank<2>() to select in each row, or es::flatten(a)" : "es::flatten(a)";
+  throw ShapeError(describe(site, fmt::format("an array has rank {} where rank 1 is needed; write {}", rank, advice)));
+}
+
 Fields compact(const Fields& vector, const Value& mask, Site site) {
   const bool flat = std::ranges::all_of(vector, [](const Value& field) { return field.rank() == 1; });
   if (flat) return graph::filter(vector, mask, site);
@@ -87,6 +98,7 @@ Fields compact(const Fields& vector, const Value& mask, Site site) {
 Fields scatter(const Fields& destination, const Value& indices, const Fields& values, const Fields& mask,
                const Combiner* op, Site site) {
   graph::resolve_axis(0, destination[0].outer_rank(), site);
+  if (!mask.empty() && mask[0].is_array()) graph::require_rank(mask[0].rank(), indices.rank(), site);
   if (destination[0].is_nested()) return scatter_rows(destination, indices, values, mask, op, site);
   if (values[0].is_nested()) return scatter(destination, indices, graph::stack(values, site), mask, op, site);
   Fields positions = graph::shape(indices);

@@ -51,25 +51,31 @@ public:
   /// An empty array.
   Array() {
     detail::Fields shape;
-    for (int axis = 0; axis < (R == dynamic_rank ? 1 : R) + detail::depth_of<T>; ++axis)
+    for (int axis = 0; axis < detail::rank_when_empty(R) + detail::depth_of<T>; ++axis)
       shape.append(detail::zeros<std::int64_t>());
     const detail::Nesting levels = detail::nesting_of<T> ^ (detail::Nesting{1} << detail::depth_of<T>);
     fields_ = detail::graph::nest(detail::derived::fill(shape, detail::zeros<detail::leaf_t<T>>(), {}),
-                                  levels << (R == dynamic_rank ? 1 : R));
+                                  levels << detail::rank_when_empty(R));
   }
-  template <int Q>
-    requires(R == dynamic_rank && Q != dynamic_rank)
-  Array(const Array<T, Q>& other) : fields_(other.fields()) {}
-  Array(detail::Trusted /*tag*/, detail::Fields fields) : fields_(std::move(fields)) {}
+  /// Leaves the rank, or that of the rows, to run time.
+  template <class U, int Q>
+    requires detail::admits<Array, Array<U, Q>>
+  Array(const Array<U, Q>& other) : fields_(other.fields()) {}
+  /// Where the graph has a scalar, as from the fold of a vector or for a row without axes, this has rank 0.
+  Array(detail::Trusted /*tag*/, detail::Fields fields) : fields_(std::move(fields)) {
+    if constexpr (R <= 0) {
+      if (!fields_[0].is_array()) fields_ = detail::derived::fill({}, fields_, {});
+    }
+  }
 
   template <class U>
-    requires(!std::is_same_v<U, T>)
+    requires(!detail::admits<T, U>)
   Array& operator=(const Array<U, R>& /*other*/) {
     static_assert(detail::never<U>, "espalier: this array has another element type; write es::cast<T>(a)");
     return *this;
   }
 
-  [[nodiscard]] int rank() const { return fields_[0].rank() - detail::depth_of<T>; }
+  [[nodiscard]] int rank() const { return fields_[0].outer_rank(); }
   [[nodiscard]] Index size() const { return {detail::Trusted{}, {detail::derived::size(fields_, rank())}}; }
 
   [[nodiscard]] Index extent(int axis, detail::Location location = detail::Location::current()) const {
@@ -98,6 +104,13 @@ public:
     static_assert(R == dynamic_rank || R == 1 + sizeof...(More),
                   "espalier: an array takes one index per axis, as in m(i, j); for a row, write es::rows(m)[i]");
     return at({first.value(), Extent(more).value()...}, first.location());
+  }
+
+  /// The one element of an array of rank 0.
+  Element operator()(detail::Location location = detail::Location::current()) const
+    requires(R <= 0)
+  {
+    return at({}, location);
   }
 
   /// The element at a `std::array` or `std::vector` of indices.

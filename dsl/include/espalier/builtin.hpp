@@ -85,14 +85,21 @@ template <class... X> constexpr void require_one_rank() {
                 "es::replicate(a, n, es::Axis{k})");
 }
 
+/// The result of an elementwise operation on operands of the types `X`.
+template <class T, class... X> shaped_t<T, common_rank<X...>()> elementwise_result(Fields fields, Site site) {
+  if constexpr (common_rank<X...>() >= 0 && ((rank_of<X> == dynamic_rank) || ...))
+    fields = derived::at_rank(fields, common_rank<X...>(), site);
+  return {Trusted{}, std::move(fields)};
+}
+
 /// The operands are the caller's own copies, so an expression that only they hold is a temporary.
 template <Takes In, Gives Out, class... X> auto apply_builtin(Builtin function, Site site, const X&... operands) {
   constexpr bool wants_floating = In == Takes::floating || In == Takes::floating_or_complex;
   using T = std::conditional_t<wants_floating && (std::is_integral_v<X> && ...), double, meet_t<X...>>;
   require_elements<In, T>();
   require_one_rank<X...>();
-  return shaped_t<typename Given<Out, T>::type, common_rank<X...>()>{
-      Trusted{}, derived::apply(function, domain_of<T>(), {address_of(operand_fields<T>(operands))...}, site)};
+  return elementwise_result<typename Given<Out, T>::type, X...>(
+      derived::apply(function, domain_of<T>(), {address_of(operand_fields<T>(operands))...}, site), site);
 }
 
 /// For shifts, rotations and `ldexp`, whose second operand is any integer.
@@ -110,9 +117,10 @@ template <Takes In, class A, class B> auto apply_counted(Builtin function, Site 
   require_elements<In, T>();
   require_elements<Takes::integer, Y>();
   require_one_rank<A, B>();
-  return shaped_t<T, common_rank<A, B>()>{
-      Trusted{}, derived::apply(function, domain_of<T>(),
-                                {address_of(operand_fields<T>(a)), address_of(operand_fields<Y>(count))}, site)};
+  return elementwise_result<T, A, B>(
+      derived::apply(function, domain_of<T>(), {address_of(operand_fields<T>(a)), address_of(operand_fields<Y>(count))},
+                     site),
+      site);
 }
 
 template <class X>

@@ -15,15 +15,16 @@ template <class C, class A, class B> auto cond(const C& condition, const A& if_t
     }(std::make_index_sequence<std::tuple_size_v<A>>{});
   } else if constexpr (is_array<element_t<A>>) {
     static_assert(
-        !is_array<C> && std::is_same_v<A, B>,
+        !is_array<C> && are_alike<A, B>,
         "espalier: cond chooses between nested arrays of one type by a scalar; for each row, write es::zip_with");
     return A{Trusted{}, graph::cond(condition.fields()[0], if_true.fields(), if_false.fields(), site)};
   } else {
     require_one_rank<C, A, B>();
     using T = meet_t<A, B>;
-    return shaped_t<T, common_rank<C, A, B>()>{
-        Trusted{}, derived::choose(condition.fields()[0], erase_as<shaped_t<T, rank_of<A>>>(if_true),
-                                   erase_as<shaped_t<T, rank_of<B>>>(if_false), site)};
+    return elementwise_result<T, C, A, B>(derived::choose(condition.fields()[0],
+                                                          erase_as<shaped_t<T, rank_of<A>>>(if_true),
+                                                          erase_as<shaped_t<T, rank_of<B>>>(if_false), site),
+                                          site);
   }
 }
 

@@ -83,6 +83,9 @@ Fields bit_cast(const Fields& operand, Type type, Site site);
 /// `cond` where the condition or a side may be an array.
 Fields choose(const Value& condition, const Fields& if_true, const Fields& if_false, Site site);
 
+/// The result of an elementwise operation, at the rank of its C++ type. If it has another, it fails when it runs.
+Fields at_rank(const Fields& result, int rank, Site site);
+
 Value size(const Fields& array, int rank);
 Fields fill(const Fields& shape, const Fields& value, Site site);
 Fields iota(const Fields& shape, Type type, Site site);
@@ -113,14 +116,19 @@ Fields position_of_extreme(const Value& array, Op op, int axis, Site site);
 Fields inner_product(const Fields& a, const Fields& b, const Fields& init, Combiner plus, Tracer times, Site site);
 Fields matmul(const Fields& a, const Fields& b, Domain domain, Site site);
 
+/// Raises `ShapeError` unless an array whose rank is known only at run time is a vector.
+void require_selectable(int rank, Site site);
 Fields compact(const Fields& vector, const Value& mask, Site site);
 /// `indices` and `mask` are arrays or scalars, and `mask` may be empty.
 Fields scatter(const Fields& destination, const Value& indices, const Fields& values, const Fields& mask,
                const Combiner* op, Site site);
 Fields histogram(const Value& keys, const Value& bins, Site site);
 
+Fields rows(const Fields& array, Site site);
 Fields from_offsets(const Fields& vector, const Value& offsets, Site site);
 Fields unconcat(const Fields& vector, const Value& lengths, Site site);
+/// The `Nesting` of an array's elements, as a scalar of the program.
+Value element_nesting(const Value& array);
 /// The outputs that `Table::from_results` reads.
 Fields result_parts(const Fields& nested);
 

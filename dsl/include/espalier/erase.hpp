@@ -74,7 +74,7 @@ template <class Target, class X> Fields erase_as(const X& x) {
     static_assert(never<X>, "espalier: this value has the wrong rank; a step must keep the ranks of its state, and an "
                             "operator takes and gives scalars");
     return {};
-  } else if constexpr (is_array<X> && std::is_same_v<T, U>) {
+  } else if constexpr (is_array<X> && are_alike<T, U>) {
     return x.fields();
   } else if constexpr (is_tuple<T> && is_tuple<U> && !is_array<X>) {
     static_assert(std::tuple_size_v<T> == std::tuple_size_v<U>,
@@ -133,8 +133,6 @@ template <class X, int R, bool = is_scalar<X>> struct Stacked {
 };
 template <class X, int R> using stacked_t = typename Stacked<std::decay_t<X>, R>::type;
 template <class T, int Q, int R> struct Stacked<Array<T, Q>, R, false> {
-  static_assert(Q != dynamic_rank,
-                "espalier: a row needs a rank that is known at compile time; write row.as_rank<R>()");
   using type = Array<Array<T, Q>, R>;
 };
 template <class... X, int R> struct Stacked<std::tuple<X...>, R, false> {

@@ -49,18 +49,17 @@ template <class T, class I> Fields erase_init(const I& init) {
 
 template <class T, int R> using folded_t = std::conditional_t<R == 1, Exp<T>, Array<T, without_axis(R)>>;
 
-/// The result of a fold along an axis. The graph folds a vector to a scalar, which an `Array<T>` holds at rank 0.
-template <class T, int R> folded_t<T, R> folded(Fields fields, Site site) {
-  if (R == dynamic_rank && !fields[0].is_array()) return {Trusted{}, derived::fill({}, fields, site)};
-  return {Trusted{}, std::move(fields)};
-}
+template <class T, int R> folded_t<T, R> folded(Fields fields) { return {Trusted{}, std::move(fields)}; }
+
+constexpr bool can_be_factor(int rank) { return rank == 1 || rank == 2 || rank == dynamic_rank; }
+/// The rank of the products that a product of arrays folds, in which their shared axis counts once.
+constexpr int rank_of_products(int a, int b) { return without_axis(add_ranks(a, b)); }
 
 template <int Along, class T, int R, class I, class F>
 auto fold(const Array<T, R>& a, const I& init, F& op, int axis, Site site) {
   require_flat<T>();
   using U = typename Accumulator<Array<T, R>, I>::type;
-  return folded<U, Along>(graph::fold(erase_as<Array<U, R>>(a), erase_init<U>(init), Combine<U, F>{op}, axis, site),
-                          site);
+  return folded<U, Along>(graph::fold(erase_as<Array<U, R>>(a), erase_init<U>(init), Combine<U, F>{op}, axis, site));
 }
 
 template <class T>
@@ -90,17 +89,17 @@ private:
     require_flat<T>();
     if constexpr (Kind == Summary::position) {
       require_elements<Takes::real, std::conditional_t<std::is_same_v<T, bool>, int, T>>();
-      return folded<std::int64_t, Along>(derived::position_of_extreme(a.fields()[0], op, axis, site), site);
+      return folded<std::int64_t, Along>(derived::position_of_extreme(a.fields()[0], op, axis, site));
     } else if constexpr (Kind == Summary::mean) {
       using U = std::conditional_t<std::is_integral_v<T>, double, T>;
       require_elements<Takes::number, U>();
-      return folded<U, Along>(derived::mean(a.fields(), domain_of<U>(), axis, site), site);
+      return folded<U, Along>(derived::mean(a.fields(), domain_of<U>(), axis, site));
     } else {
       using U = std::conditional_t<Kind == Summary::total || Kind == Summary::count, widened_t<T>, T>;
       if constexpr (Kind == Summary::total) require_elements<Takes::number, U>();
       if constexpr (Kind == Summary::extreme) require_elements<Takes::ordered, T>();
       if constexpr (Kind == Summary::logical || Kind == Summary::count) require_elements<Takes::boolean, T>();
-      return folded<U, Along>(derived::reduce(a.fields(), op, domain_of<U>(), axis, site), site);
+      return folded<U, Along>(derived::reduce(a.fields(), op, domain_of<U>(), axis, site));
     }
   }
 };
@@ -145,13 +144,13 @@ inline constexpr detail::NamedFold<detail::Summary::count> count{detail::Op::add
 template <class T, int R, class U, int Q, class I, class Plus, class Times>
 auto inner_product(const Array<T, R>& a, const Array<U, Q>& b, const I& init, Plus plus, Times times,
                    detail::Location at = detail::Location::current()) {
-  static_assert((R == 1 || R == 2) && (Q == 1 || Q == 2),
-                "espalier: inner_product takes vectors and matrices; write a.as_rank<2>() or es::reshape");
+  static_assert(detail::can_be_factor(R) && detail::can_be_factor(Q),
+                "espalier: inner_product takes vectors and matrices; write es::reshape(a, {m, k})");
   using V = detail::meet_t<detail::staged_t<detail::result_t<Times, Exp<T>, Exp<U>>>, I>;
   const auto multiply = [&](const detail::Fields& both) {
     return detail::erase_as<Exp<V>>(detail::call_on<Exp<T>, Exp<U>>(times, both));
   };
-  return detail::folded_t<V, R + Q - 1>{
+  return detail::folded_t<V, detail::rank_of_products(R, Q)>{
       detail::Trusted{},
       detail::derived::inner_product(a.fields(), b.fields(), detail::erase_as<Exp<V>>(init),
                                      detail::Combine<V, Plus>{plus}, multiply, {"inner_product", at})};
@@ -160,11 +159,11 @@ auto inner_product(const Array<T, R>& a, const Array<U, Q>& b, const I& init, Pl
 /// m×k times k×n gives m×n. Either side may be a vector.
 template <class T, int R, class U, int Q>
 auto matmul(const Array<T, R>& a, const Array<U, Q>& b, detail::Location at = detail::Location::current()) {
-  static_assert((R == 1 || R == 2) && (Q == 1 || Q == 2),
-                "espalier: matmul takes vectors and matrices; write a.as_rank<2>() or es::reshape");
+  static_assert(detail::can_be_factor(R) && detail::can_be_factor(Q),
+                "espalier: matmul takes vectors and matrices; write es::reshape(a, {m, k})");
   using V = detail::widened_t<detail::meet_t<Exp<T>, Exp<U>>>;
   detail::require_elements<detail::Takes::number, V>();
-  return detail::folded_t<V, R + Q - 1>{
+  return detail::folded_t<V, detail::rank_of_products(R, Q)>{
       detail::Trusted{}, detail::derived::matmul(a.fields(), b.fields(), detail::domain_of<V>(), {"matmul", at})};
 }
 

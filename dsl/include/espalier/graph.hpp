@@ -117,7 +117,9 @@ Fields shape(const Value& array);
 /// The element or row there. Checks the indices.
 Fields subscript(const Fields& array, const Fields& indices, Site site);
 
-/// `body` takes an index per axis. Arrays that it gives add their axes to the result.
+/// An array as the row of another. One of rank 0 is held as its element, and so raises `ShapeError` if that is a row.
+Fields as_row(const Fields& array, Site site);
+/// `body` takes an index per axis. Arrays that it gives are rows, and add their axes to the result.
 Fields generate(const Fields& shape, Tracer body, Site site);
 /// Walks the first `rank` axes of the arrays together. `body` takes a scalar or a row of each.
 Fields zip_with(const Fields& arrays, int rank, Tracer body, Site site);
@@ -144,6 +146,8 @@ Value offsets(const Value& nested, Site site);
 int resolve_axis(int axis, int rank, Site site);
 /// Raises `ShapeError` unless the ranks are equal.
 void require_rank(int actual, int wanted, Site site);
+/// The same, for the outer axes and for each level of rows.
+void require_ranks(const Value& actual, const Value& wanted, Site site);
 
 } // namespace graph
 } // namespace espalier::detail

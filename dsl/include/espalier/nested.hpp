@@ -35,11 +35,13 @@ struct EndOf {
 
 } // namespace detail
 
-/// The vector whose elements are the rows of `a`, on axis 0.
-template <class T, int R> Vector<Array<T, R - 1>> rows(const Array<T, R>& a) {
-  static_assert(R >= 2, "espalier: rows takes a matrix, or an array of a higher rank that is known at compile time; "
-                        "write a.as_rank<2>()");
-  return {detail::Trusted{}, detail::graph::nest(a.fields(), 2)};
+/// The vector whose elements are the rows of `a`, on axis 0. Those of an `Array<T>` of rank 1 have rank 0.
+template <class T, int R>
+Vector<Array<T, detail::without_axis(R)>> rows(const Array<T, R>& a,
+                                               detail::Location at = detail::Location::current()) {
+  static_assert(R >= 2 || R == dynamic_rank, "espalier: rows takes a matrix or an array of a higher rank; to cut a "
+                                             "vector into rows, write es::unconcat(v, lengths)");
+  return {detail::Trusted{}, detail::derived::rows(a.fields(), {"rows", at})};
 }
 
 /// The array whose rows are the elements of `nested`. Raises `ShapeError` if their shapes differ.

@@ -96,7 +96,8 @@ template <class T, int R> Array<T, R> take(const Array<T, R>& a, const Extent& n
   return detail::slice(a, Index().fields()[0], n.value(), axis, {"take", n.location()});
 }
 template <class T, int R> Array<T, R> drop(const Array<T, R>& a, const Extent& n, Axis axis = {}) {
-  return detail::slice(a, n.value(), a.extent(axis, n.location()).fields()[0], axis, {"drop", n.location()});
+  const detail::Site site{"drop", n.location()};
+  return detail::slice(a, n.value(), a.extent(detail::axis_in(a, axis, site)).fields()[0], axis, site);
 }
 
 template <class T, int R, class U, int Q>
@@ -121,26 +122,28 @@ template <class T, int R, class I, int Q, class X>
 auto gather_or(const Array<T, R>& a, const Array<I, Q>& indices, const X& fallback,
                detail::Location at = detail::Location::current()) {
   detail::require_indices<I>();
+  const detail::Site site{"gather_or", at};
+  const detail::Fields outside = detail::graph::as_row(detail::erase_as<detail::handle_t<T>>(fallback), site);
   return Array<T, detail::add_ranks(detail::without_axis(R), Q)>{
-      detail::Trusted{},
-      detail::derived::gather_or(a.fields(), indices.fields()[0], detail::erase_as<detail::handle_t<T>>(fallback),
-                                 {"gather_or", at})};
+      detail::Trusted{}, detail::derived::gather_or(a.fields(), indices.fields()[0], outside, site)};
 }
 
 /// One element of a vector, or `fallback` if the index is outside.
-template <class T, class I, class X>
+template <class T, int R, class I, class X>
   requires std::is_same_v<detail::handle_t<T>, Exp<T>>
-Exp<T> gather_or(const Array<T, 1>& a, const Exp<I>& index, const X& fallback,
+Exp<T> gather_or(const Array<T, R>& a, const Exp<I>& index, const X& fallback,
                  detail::Location at = detail::Location::current()) {
   detail::require_indices<I>();
+  detail::require_vector(a, {"gather_or", at});
   return {detail::Trusted{}, detail::derived::gather_or(a.fields(), index.fields()[0],
                                                         detail::erase_as<Exp<T>>(fallback), {"gather_or", at})};
 }
 
-template <class T, int R, class I>
-Array<T, R> select_rows(const Array<T, R>& a, const Vector<I>& indices,
+template <class T, int R, class I, int Q>
+Array<T, R> select_rows(const Array<T, R>& a, const Array<I, Q>& indices,
                         detail::Location at = detail::Location::current()) {
   detail::require_indices<I>();
+  detail::require_vector(indices, {"select_rows", at});
   return {detail::Trusted{}, detail::derived::gather(a.fields(), indices.fields()[0], {"select_rows", at})};
 }
 

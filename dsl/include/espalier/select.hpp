@@ -7,15 +7,21 @@
 namespace espalier {
 namespace detail {
 
-template <class T, int R> using selected_t = std::conditional_t<R == 2, Vector<Vector<T>>, Vector<T>>;
+/// An operand whose rank is known only at run time takes that of the other, or else must be a vector.
+template <class T, int R, int Q = R>
+using selected_t = std::conditional_t<R == 2 || Q == 2, Vector<Vector<T>>, Vector<T>>;
 
 template <class T, int R, class M, int Q>
-selected_t<T, R> compact(const Array<T, R>& v, const Array<M, Q>& mask, Site site) {
+selected_t<T, R, Q> compact(const Array<T, R>& v, const Array<M, Q>& mask, Site site) {
   require_elements<Takes::boolean, M>();
-  if constexpr (R == 2) {
+  require_one_rank<Array<T, R>, Array<M, Q>>();
+  if constexpr (R == 2 || Q == 2) {
+    graph::require_rank(v.rank(), 2, site);
+    graph::require_rank(mask.rank(), 2, site);
     const auto each = [&](const Vector<T>& row, const Vector<M>& keep) { return detail::compact(row, keep, site); };
-    return detail::zip_with(site, each, rows(v), rows(mask.template as_rank<2>(site.location)));
+    return detail::zip_with(site, each, rows(v.template as_rank<2>()), rows(mask.template as_rank<2>()));
   } else {
+    if constexpr (R == dynamic_rank && Q == dynamic_rank) derived::require_selectable(v.rank(), site);
     require_vector(v, site);
     require_vector(mask, site);
     return {Trusted{}, derived::compact(v.fields(), mask.fields()[0], site)};
@@ -25,8 +31,8 @@ selected_t<T, R> compact(const Array<T, R>& v, const Array<M, Q>& mask, Site sit
 } // namespace detail
 
 template <class T, int R, class M, int Q>
-detail::selected_t<T, R> compact(const Array<T, R>& v, const Array<M, Q>& mask,
-                                 detail::Location at = detail::Location::current()) {
+detail::selected_t<T, R, Q> compact(const Array<T, R>& v, const Array<M, Q>& mask,
+                                    detail::Location at = detail::Location::current()) {
   return detail::compact(v, mask, {"compact", at});
 }
 
@@ -41,6 +47,7 @@ template <class M, int R> auto where(const Array<M, R>& mask, detail::Location a
     const auto column = [](const Index& /*i*/, const Index& j) { return j; };
     return detail::compact(generate(mask.shape(), column, at), mask, {"where", at});
   } else {
+    if constexpr (R == dynamic_rank) detail::derived::require_selectable(mask.rank(), {"where", at});
     return detail::compact(iota(mask.size(), at), mask, {"where", at});
   }
 }

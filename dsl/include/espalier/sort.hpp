@@ -16,11 +16,10 @@ template <class T, int R> void require_sortable(const Array<T, R>& keys, Site si
   require_vector(keys, site);
 }
 
-template <class T, int Q> using groups_t = Vector<Array<T, Q == dynamic_rank ? 1 : Q>>;
+template <class T, int Q> using groups_t = Vector<Array<T, Q>>;
 
 template <class K, int R, class T, int Q>
 std::tuple<Array<K, R>, groups_t<T, Q>> group_by(const Array<K, R>& keys, const Array<T, Q>& values, Site site) {
-  if constexpr (Q == dynamic_rank) require_vector(values, site);
   return typed<std::tuple<Array<K, R>, groups_t<T, Q>>>(derived::group_by(keys.fields(), values.fields(), site));
 }
 
@@ -116,6 +115,10 @@ auto key(const Array<K, R>& keys, const Array<T, Q>& values, F function,
   if constexpr (R == 1) {
     return detail::zip_with(site, function, std::get<0>(both), std::get<1>(both));
   } else {
+    if constexpr (R == dynamic_rank && !detail::is_array<K>) {
+      // Scalar keys are walked with their groups, as those of a `Vector` are, so that the groups need not be built.
+      if (keys.rank() == 1) return detail::zip_with(site, function, rows(std::get<0>(both), at), std::get<1>(both));
+    }
     const auto each = [&](const Index& k, const auto& members) {
       const detail::Fields cell = detail::derived::major_cell(std::get<0>(both).fields(), k.fields()[0], site);
       return detail::call(function, Array<K, detail::without_axis(R)>{detail::Trusted{}, cell}, members);
@@ -131,6 +134,7 @@ auto index_of(const Array<T, R>& table, const Array<K, Q>& keys, detail::Locatio
   static_assert(!are_rows || detail::ranks_agree(R, Q),
                 "espalier: the keys must have the rank of the table, whose rows they are compared with");
   using U = detail::meet_t<Array<T, R>, Array<K, Q>>;
+  if constexpr (are_rows) detail::graph::require_ranks(keys.fields()[0], table.fields()[0], {"index_of", at});
   return Array<std::int64_t, are_rows ? 1
                              : R == 1 ? Q
                                       : dynamic_rank>{

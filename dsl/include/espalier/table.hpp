@@ -4,6 +4,7 @@
 #include <espalier/traits.hpp>
 
 #include <iosfwd>
+#include <span>
 
 namespace espalier::detail {
 
@@ -32,8 +33,8 @@ public:
   [[nodiscard]] const std::vector<std::int64_t>& shape() const;
   [[nodiscard]] Table fields(std::size_t first, std::size_t count) const;
   [[nodiscard]] std::int64_t size(int rank) const;
-  /// Raises `BoundsError`.
-  [[nodiscard]] std::int64_t position(int rank, std::initializer_list<std::int64_t> indices) const;
+  /// Raises `BoundsError`, or `ShapeError` unless there is an index for each axis.
+  [[nodiscard]] std::int64_t position(std::span<const std::int64_t> indices, Site site) const;
   [[nodiscard]] std::int64_t checked(int rank, std::int64_t position) const;
   [[nodiscard]] bool on_device() const { return !columns_.empty() && columns_[0].buffer.on_device(); }
   /// Raises `DeviceError` for a table on the host.
@@ -48,11 +49,13 @@ public:
   static Table empty(const char* layout, int rank, Nesting nesting);
   /// The vector of rows that these offsets cut, level by level, from `scalars`.
   static Table nested(Table scalars, const std::vector<std::vector<std::int64_t>>& offsets);
-  /// Reads one nested result of a run, from column `next` on, and moves `next` past it.
+  /// Reads one array result of a run, from column `next` on, and moves `next` past it.
   static Table from_results(const Table& results, std::size_t& next, std::size_t fields, Nesting nesting);
 
   [[nodiscard]] const std::vector<Level>& levels() const { return levels_; }
-  /// The row at a row-major position.
+  /// That of one element or row.
+  [[nodiscard]] Nesting nesting() const;
+  /// The row at a row-major position. Without levels, that is an element, as a table of rank 0.
   [[nodiscard]] Table row(std::int64_t position) const;
   /// The vector of what the rows hold.
   [[nodiscard]] Table values() const;

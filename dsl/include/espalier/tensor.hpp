@@ -3,6 +3,7 @@
 
 #include <espalier/table.hpp>
 
+#include <array>
 #include <iterator>
 
 namespace espalier {
@@ -81,9 +82,10 @@ public:
 
   /// An empty tensor.
   Tensor() : table_(detail::Table::empty(detail::layout_of<T>(), R > 0 ? R : 1, detail::nesting_of<T>)) {}
-  template <int Q>
-    requires(R == dynamic_rank && Q != dynamic_rank)
-  Tensor(const Tensor<T, Q>& other) : table_(other.table()) {}
+  /// Leaves the rank, or that of the rows, to run time.
+  template <class U, int Q>
+    requires detail::admits<Array<T, R>, Array<U, Q>>
+  Tensor(const Tensor<U, Q>& other) : table_(other.table()) {}
   Tensor(detail::FromTable /*tag*/, detail::Table table) : table_(std::move(table)) {}
 
   [[nodiscard]] int rank() const { return static_cast<int>(table_.shape().size()); }
@@ -92,6 +94,13 @@ public:
   [[nodiscard]] std::vector<std::int64_t> shape() const { return table_.shape(); }
   [[nodiscard]] std::int64_t extent(int axis, detail::Location at = detail::Location::current()) const {
     return table_.shape()[static_cast<std::size_t>(detail::graph::resolve_axis(axis, rank(), {"extent", at}))];
+  }
+
+  /// Raises `ShapeError` if the rank is another.
+  template <int Q> [[nodiscard]] Tensor<T, Q> as_rank(detail::Location at = detail::Location::current()) const {
+    static_assert(R == dynamic_rank || R == Q, "espalier: this tensor has another rank; write es::use(t, shape)");
+    detail::graph::require_rank(rank(), Q, {"as_rank", at});
+    return {detail::FromTable{}, table_};
   }
 
   [[nodiscard]] const T* data() const
@@ -138,7 +147,14 @@ public:
   template <detail::Integer... I> value_type operator()(I... indices) const {
     static_assert(R == dynamic_rank || R == sizeof...(I),
                   "espalier: a tensor takes one index per axis, as in t(i, j); t[k] takes a row-major position");
-    return at(table_.position(rank(), {static_cast<std::int64_t>(indices)...}));
+    const std::array<std::int64_t, sizeof...(I)> all{static_cast<std::int64_t>(indices)...};
+    return at(table_.position(all, {"Tensor", {}}));
+  }
+
+  /// The same, with the indices in a `std::vector`.
+  value_type operator()(const std::vector<std::int64_t>& indices,
+                        detail::Location location = detail::Location::current()) const {
+    return at(table_.position(indices, {"Tensor", location}));
   }
 
   [[nodiscard]] auto begin() const { return iterator_at(0); }

@@ -112,12 +112,19 @@ template <std::size_t K, class... X> constexpr std::size_t first_field(const std
 template <std::size_t K, class Tuple>
 inline constexpr std::size_t field_offset = first_field<K>(static_cast<Tuple*>(nullptr));
 
+/// An empty array whose type leaves the rank open is a vector.
+constexpr int rank_when_empty(int rank) { return rank == dynamic_rank ? 1 : rank; }
+
+/// Whether an element's type alone says how it is laid out. Rows of rank 0 are held as scalars, with no level.
+template <class T> inline constexpr bool has_fixed_levels = true;
+template <class T, int R> inline constexpr bool has_fixed_levels<Array<T, R>> = R > 0 && has_fixed_levels<T>;
+
 /// The axes that an element has of its own: 1 for the rows of a `Vector<Vector<T>>`.
 template <class T> inline constexpr int depth_of = 0;
-template <class T, int R> inline constexpr int depth_of<Array<T, R>> = R + depth_of<T>;
+template <class T, int R> inline constexpr int depth_of<Array<T, R>> = rank_when_empty(R) + depth_of<T>;
 
 template <class T> inline constexpr Nesting nesting_of = 1;
-template <class T, int R> inline constexpr Nesting nesting_of<Array<T, R>> = 1 | (nesting_of<T> << R);
+template <class T, int R> inline constexpr Nesting nesting_of<Array<T, R>> = 1 | (nesting_of<T> << rank_when_empty(R));
 
 /// The scalars at the bottom of a nested element.
 template <class T> struct LeafOf {
@@ -139,6 +146,16 @@ template <class T, int R> using shaped_t = std::conditional_t<R == no_rank, Exp<
 constexpr int add_ranks(int a, int b) { return a == dynamic_rank || b == dynamic_rank ? dynamic_rank : a + b; }
 constexpr int without_axis(int rank) { return rank > 0 ? rank - 1 : dynamic_rank; }
 constexpr bool ranks_agree(int a, int b) { return a == b || a < 0 || b < 0; }
+
+/// Whether two types are the same, but for ranks that either leaves to run time.
+template <class A, class B> inline constexpr bool are_alike = std::is_same_v<A, B>;
+template <class T, int R, class U, int Q>
+inline constexpr bool are_alike<Array<T, R>, Array<U, Q>> = ranks_agree(R, Q) && are_alike<T, U>;
+
+/// Whether `Open` is `Fixed` with any of its ranks left to run time.
+template <class Open, class Fixed> inline constexpr bool admits = std::is_same_v<Open, Fixed>;
+template <class T, int R, class U, int Q>
+inline constexpr bool admits<Array<T, R>, Array<U, Q>> = (R == dynamic_rank || R == Q) && admits<T, U>;
 
 template <class... X> constexpr int common_rank() {
   int rank = no_rank;
@@ -185,7 +202,7 @@ template <class A, class B> constexpr auto meet() {
     static_assert(
         is_array<X> == is_array<Y>,
         "espalier: this array's elements are rows; write es::map(a, f) to work on each, or es::stack(a) for a matrix");
-    static_assert(std::is_same_v<X, Y>,
+    static_assert(are_alike<X, Y>,
                   "espalier: these element types do not meet; for plain data, write es::use(data) or es::borrow(data)");
     return X{};
   } else if constexpr (Number<A> && Number<B>) {

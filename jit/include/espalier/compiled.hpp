@@ -13,8 +13,8 @@ struct EngineState;
 /// One parameter of a compiled function.
 struct Parameter {
   const char* layout;
-  int rank; ///< `no_rank` for a scalar.
-  Nesting nesting;
+  int rank;        ///< `no_rank` for a scalar.
+  Nesting nesting; ///< 0 if each argument has its own, because the type leaves the rank of the rows open.
 };
 
 /// A compiled function without its types.
@@ -58,7 +58,7 @@ template <class P> constexpr Parameter parameter_for() {
   static_assert(
       Expression<P>,
       "espalier: a compiled function's parameters are es::Exp<T>, es::Vector<T>, es::Matrix<T> or es::Array<T, R>");
-  return {layout_of<element_t<P>>(), rank_of<P>, nesting_of<element_t<P>>};
+  return {layout_of<element_t<P>>(), rank_of<P>, has_fixed_levels<element_t<P>> ? nesting_of<element_t<P>> : 0};
 }
 
 template <class P, class X> Table argument_for(const Function& function, const X& x) {
@@ -72,7 +72,7 @@ template <class P, class X> Table argument_for(const Function& function, const X
   } else if constexpr (is_array<X> || Data<const X&>) {
     using Given = typename std::conditional_t<is_array<X>, std::type_identity<X>, InputOf<X>>::type;
     static_assert(
-        std::is_same_v<element_t<Given>, T>,
+        admits<T, element_t<Given>>,
         "espalier: this argument has another element type than the parameter; write es::cast<T>(es::borrow(data))");
     static_assert(ranks_agree(rank_of<Given>, rank_of<P>),
                   "espalier: this argument has another rank than the parameter; write es::borrow(data, {h, w})");

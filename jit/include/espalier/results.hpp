@@ -24,10 +24,13 @@ template <class T> struct Result<Exp<T>> {
 
 template <class T, int R> struct Result<Array<T, R>> {
   using type = Tensor<T, R>;
-  static void add_outputs(Fields& outputs, const Fields& fields) { add_array_outputs(outputs, fields, layout_of<T>()); }
+  static void add_outputs(Fields& outputs, const Fields& fields) {
+    if constexpr (!has_fixed_levels<T>) outputs.add(derived::element_nesting(fields[0]));
+    add_array_outputs(outputs, fields, layout_of<T>());
+  }
   static type collect(const Table& columns, std::size_t& next) {
-    if (is_array<T>) return {FromTable{}, Table::from_results(columns, next, field_count<T>, nesting_of<T>)};
-    return {FromTable{}, columns.fields(std::exchange(next, next + field_count<T>), field_count<T>)};
+    const Nesting nesting = has_fixed_levels<T> ? nesting_of<T> : columns.columns()[next++].bits;
+    return {FromTable{}, Table::from_results(columns, next, field_count<T>, nesting)};
   }
 };
 
