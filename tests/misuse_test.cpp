@@ -80,6 +80,8 @@ constexpr Mistake mistakes[] = {
     {"v(0, 1);", "one index per axis"},
     {"v[x];", "must be an integer"},
     {"es::gather(v, v);", "indices must be integers"},
+    {"es::rows(v);", "write es::unconcat(v, lengths)"},
+    {"es::matmul(es::replicate(m, 2), m);", "matmul takes vectors and matrices"},
     {"es::transpose(v);", "transpose takes a matrix"},
     {"es::filter(v, [](auto e) { return e; });", "a condition must be bool"},
     {"es::sum(data);", "es::borrow(data)"},

@@ -67,6 +67,18 @@ void expect_block(const AnyRank& program, const Block& wanted, Here here = Here:
       here);
 }
 
+/// For programs of many kernels, in which only the front end sees that a rank was left open.
+void on_two_engines(const std::function<void(const es::Engine&)>& test) {
+  on_each({every_configuration()[0], every_configuration()[2]}, test);
+}
+
+template <class T, int R>
+void expect_on_two(const es::Array<T, R>& program, const decltype(es::Tensor<T, R>().to_vector())& wanted,
+                   Here here = Here::current()) {
+  INFO("line ", here.line());
+  on_two_engines([&](const es::Engine& engine) { CHECK(engine.run(program).to_vector() == wanted); });
+}
+
 void at_ranks(std::initializer_list<int> ranks, const std::function<void(int, const Block&, const AnyRank&)>& test) {
   for (const int rank : ranks) {
     CAPTURE(rank);
@@ -167,8 +179,8 @@ TEST_CASE("rearrangements take any rank") {
 TEST_CASE("operations on vectors take a run-time vector") {
   const AnyRank v = es::use({3, 1, 3, 2});
   const auto is_odd = [](auto x) { return x % 2 == 1; };
-  expect(es::concat(es::filter(v, is_odd), es::sort(v)), {3, 1, 3, 1, 2, 3, 3});
-  expect(es::concat(es::where(v > 1), es::index_of(v, v)), {0, 2, 3, 0, 1, 0, 3});
+  expect_on_two(es::concat(es::filter(v, is_odd), es::sort(v)), {3, 1, 3, 1, 2, 3, 3});
+  expect_on_two(es::concat(es::where(v > 1), es::index_of(v, v)), {0, 2, 3, 0, 1, 0, 3});
   expect(es::vector_of(es::gather_or(v, es::Index{3}, 9), es::gather_or(v, es::Index{4}, 9), es::head(v)), {2, 9, 3});
   expect(es::expand(es::fill(Longs{}, 3), [](auto x) { return x; }, std::plus{}), {3, 4, 5});
 }
@@ -194,7 +206,7 @@ TEST_CASE("the rows of any rank have one axis less") {
 
     const std::int64_t length = std::ssize(block.data) / 3;
     const Longs row_shape(block.shape.begin() + 1, block.shape.end());
-    on_each([&](const es::Engine& engine) {
+    on_two_engines([&](const es::Engine& engine) {
       const auto [result, flat, lengths, offsets] =
           engine.run(rows, es::concat(rows), es::lengths(rows), es::offsets(rows));
       CHECK(result.to_vector() == block.rows());
@@ -212,9 +224,9 @@ TEST_CASE("rows of any rank are chosen, replaced and carried through a loop") {
   at_ranks({1, 3}, [](int, const Block& block, const AnyRank& a) {
     const AnyRows rows = es::use(es::run(es::rows(a)));
     const std::vector<Ints> plain = block.rows();
-    expect(es::gather_or(es::update(rows, 0, rows[2]), es::use({0, 7}), rows[1]), {plain[2], plain[1]});
+    expect_on_two(es::gather_or(es::update(rows, 0, rows[2]), es::use({0, 7}), rows[1]), {plain[2], plain[1]});
     const auto longer = [&](const AnyRows& state) { return es::concat(state, es::take(state, 1)); };
-    expect(es::iterate(2, es::drop(rows, 1), longer), {plain[1], plain[2], plain[1], plain[1]});
+    expect_on_two(es::iterate(2, es::drop(rows, 1), longer), {plain[1], plain[2], plain[1], plain[1]});
   });
 }
 
@@ -238,6 +250,11 @@ TEST_CASE("an element function may give any rank, under any rank") {
     });
   });
   expect(AnyRows(), {});
+  using Complex = std::complex<float>;
+  const auto turned = [](const es::Exp<float>& x) { return es::fill(Longs{}, es::complex(x, -x)); };
+  const auto points = es::run(es::map(es::use({1.F, 2.F}), turned));
+  CHECK(points[1]() == Complex(2, -2));
+  CHECK(points.values().to_vector() == std::vector<Complex>{{1, -1}, {2, -2}});
 }
 
 TEST_CASE("keys and their values have any rank") {
@@ -248,7 +265,7 @@ TEST_CASE("keys and their values have any rank") {
     first.insert(first.end(), rows[2].begin(), rows[2].end());
     const auto groups = std::get<1>(es::group_by(es::use({7, 8, 7}), values));
     CHECK(groups[0].rank() == rank);
-    expect(groups, {first, rows[1]});
+    expect_on_two(groups, {first, rows[1]});
 
     const auto spread = [](const AnyRank& key, const AnyRank& group) { return es::sum(group, es::Axis{0}) - key; };
     std::vector<Ints> wanted(2);
@@ -256,7 +273,7 @@ TEST_CASE("keys and their values have any rank") {
       wanted[0].push_back(rows[0][k] + rows[2][k] - rows[1][k]);
       wanted[1].push_back(rows[1][k] - rows[0][k]);
     }
-    expect(es::key(keys, values, spread), wanted);
+    expect_on_two(es::key(keys, values, spread), wanted);
   });
 
   const auto v = es::use({7, 8, 7});
@@ -300,7 +317,7 @@ TEST_CASE("the convolution is one kernel an iteration at every rank") {
       for (int axis = 0; axis < rank; ++axis) total += block.beside(place, axis, -1) + block.beside(place, axis, 1);
       return total / ((2 * rank) + 1);
     };
-    expect_block(convolution_step(a), block_from(block.shape, plain));
+    expect_on_two(convolution_step(a), block_from(block.shape, plain).data);
     const es::Array<float> start = es::use(std::vector<float>(block.data.begin(), block.data.end()), block.shape);
     for (const es::Target target : {es::Target::cpu, es::Target::cuda})
       CHECK(es::Engine({.target = target}).explain(convolve(start, es::Exp(0.01F))).kernels() == 1);
@@ -332,7 +349,7 @@ TEST_CASE("compile traces once for each rank that turns up") {
 }
 
 TEST_CASE("compile traces once for each rank of rows") {
-  on_each([](const es::Engine& engine) {
+  on_two_engines([](const es::Engine& engine) {
     std::vector<int> traced;
     const auto backward = engine.compile([&](const AnyRows& rows) {
       traced.push_back(rows[0].rank());
@@ -423,6 +440,12 @@ TEST_CASE("a wrong rank names the operation and the line") {
   expect_refusal([&] { es::update(lines, 0, a2); }, "update: an array has rank");
   expect_refusal([&] { es::update(lines, 0, a0); }, "update: an array has rank");
   expect_refusal([&] { es::update(points, 0, a1); }, "update: an array has rank");
+  const auto lines_of_matrices = es::fill(1, es::fill(Longs{1}, a2));
+  const auto matrix_of_lines = es::fill(Longs{1, 1}, a1);
+  const auto add_one = [&](Here at) {
+    es::scatter(lines_of_matrices, a0, es::fill(Longs{}, matrix_of_lines), std::plus{}, at);
+  };
+  expect_refusal([&] { add_one(Here::current()); }, "scatter: a row has rank 1 where rank 2 is needed");
   expect_refusal([&] { es::rows(es::Array<AnyRank>(lines)); }, "rows: a row of rank 0 cannot hold rows");
   expect_refusal([&] { es::fill(2, es::fill(Longs{}, a1)); }, "fill: a row of rank 0 cannot hold rows");
 }

@@ -72,6 +72,8 @@ Fields scatter_rows(const Fields& destination, Value indices, Fields values, con
     graph::require_rank(values[0].rank(), indices.rank() + destination[0].rank() - 1, site);
     values = graph::nest(values, destination[0].nesting() >> 1U << indices.rank());
     graph::require_rank(values[0].outer_rank(), indices.rank(), site);
+    const auto any_row = [](const Value& rows) { return graph::variable(graph::signature_of(rows).inner()); };
+    graph::require_ranks(any_row(values[0]), any_row(destination[0]), site);
     shape = graph::same_shape(shape, graph::shape(values[0]), site);
   }
   const Value checked = graph::generate(shape, [&](const Fields& at) { return element_at({indices}, at); }, site)[0];
