@@ -9,6 +9,7 @@ if(LLVM_VERSION_MAJOR VERSION_LESS 19)
 endif()
 
 find_package(OpenMP REQUIRED COMPONENTS CXX)
+find_package(cereal REQUIRED)
 find_package(fmt 9 REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(SLEEF REQUIRED IMPORTED_TARGET sleef)

@@ -101,14 +101,17 @@ Fields outputs_of(std::unique_ptr<Node> node) {
 Value constant(Type type, Bits bits) { return number(Kind::constant, type, bits); }
 Value variable(Signature signature) { return single(node(Kind::variable, {}), signature); }
 
+std::optional<Bits> convert_literal(Type to, Type from, Bits bits) {
+  if (!is_floating(to)) return fits(to, from, bits) ? std::optional(bits) : std::nullopt;
+  return with_type(from, [&]<class T>(T) {
+    const T value = from_bits<T>(bits);
+    return to == Type::f32 ? to_bits(static_cast<float>(value)) : to_bits(static_cast<double>(value));
+  });
+}
+
 Value literal(Type to, Type from, Bits bits) {
-  if (is_floating(to)) {
-    return number(Kind::literal, to, with_type(from, [&]<class T>(T) {
-                    const T value = from_bits<T>(bits);
-                    return to == Type::f32 ? to_bits(static_cast<float>(value)) : to_bits(static_cast<double>(value));
-                  }));
-  }
-  if (fits(to, from, bits)) return number(Kind::literal, to, bits);
+  if (const std::optional<Bits> converted = convert_literal(to, from, bits))
+    return number(Kind::literal, to, *converted);
   return require(constant(Type::boolean, 0), constant(to, 0), ErrorClass::arithmetic,
                  fmt::format("{{}} does not fit {}, the type of the expression that it meets", name_of(to)),
                  {number(Kind::literal, from, bits)}, {.operation = "literal", .location = {}});

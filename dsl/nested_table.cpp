@@ -50,15 +50,19 @@ Table Table::nested(Table scalars, const std::vector<std::vector<std::int64_t>>&
 
 Table Table::from_results(const Table& results, std::size_t& next, std::size_t fields, Nesting nesting) {
   const auto take = [&](std::size_t count) {
-    return results.fields(std::exchange(next, next + count), count).columns_;
+    return std::span(results.columns_).subspan(std::exchange(next, next + count), count);
   };
-  if (nesting == 1) return Table(take(fields));
+  const auto copy = [&](std::size_t count) {
+    const std::span<const Column> part = take(count);
+    return std::vector(part.begin(), part.end());
+  };
+  if (nesting == 1) return Table(copy(fields));
   Table table;
   for (const Column& extent : take(take(1)[0].bits)) table.outer_shape_.push_back(from_bits<std::int64_t>(extent.bits));
   const std::vector<int> ranks = derived::level_ranks(0, nesting);
   for (const int axes : std::span(ranks).subspan(1))
-    table.levels_.push_back({.offsets = take(1)[0], .extents = take(axes > 1 ? to_bits(axes) : 0)});
-  table.columns_ = take(fields);
+    table.levels_.push_back({.offsets = take(1)[0], .extents = copy(axes > 1 ? to_bits(axes) : 0)});
+  table.columns_ = copy(fields);
   return table;
 }
 
@@ -128,6 +132,8 @@ Column Table::offsets() const {
   const std::int64_t first = start(0);
   return integers(size(static_cast<int>(shape().size())) + 1, [&](std::int64_t row) { return start(row) - first; });
 }
+
+bool Table::is_whole() const { return levels_.empty() || (!is_part_ && std::ranges::none_of(levels_, is_even)); }
 
 std::vector<Column> Table::parts() const {
   std::vector<Column> all;

@@ -1,11 +1,20 @@
 espalier_layer(espalier_jit
+  cache/archive.cpp
+  cache/compile_threads.cpp
+  cache/compiled_program.cpp
   cache/digest.cpp
-  cache/kernel_cache.cpp
+  cache/disk_cache.cpp
+  cache/machine_code.cpp
+  cache/planned_kernel.cpp
+  cache/platform.cpp
+  cache/private_folder.cpp
+  cache/profile.cpp
   cache/program_cache.cpp
   codegen/accumulator.cpp
   codegen/across.cpp
   codegen/along.cpp
   codegen/band.cpp
+  codegen/cells.cpp
   codegen/emitter.cpp
   codegen/finish.cpp
   codegen/frame.cpp
@@ -29,7 +38,6 @@ espalier_layer(espalier_jit
   codegen/nvptx/tiles.cpp
   codegen/nvptx/waves.cpp
   codegen/nvptx/writes.cpp
-  codegen/random_seed.cpp
   codegen/row_blocks.cpp
   codegen/rows.cpp
   codegen/segmented.cpp
@@ -37,10 +45,14 @@ espalier_layer(espalier_jit
   codegen/skeletons.cpp
   codegen/stages.cpp
   codegen/sweep.cpp
+  codegen/wrapped_calls.cpp
   codegen/writes.cpp
+  call.cpp
   choose_target.cpp
+  compile_ahead.cpp
   describe_kernel.cpp
   engine.cpp
+  environment.cpp
   function.cpp
   ir/access.cpp
   ir/branches.cpp
@@ -97,7 +109,7 @@ espalier_layer(espalier_jit
   optimize/tile_stencils.cpp
   report.cpp
 )
-target_link_libraries(espalier_jit PUBLIC espalier_dsl PRIVATE PkgConfig::XXHASH)
+target_link_libraries(espalier_jit PUBLIC espalier_dsl PRIVATE cereal::cereal PkgConfig::XXHASH)
 
 # Only these files can include LLVM.
 espalier_layer(espalier_llvm

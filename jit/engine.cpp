@@ -1,25 +1,21 @@
 #include "choose_target.hpp"
+#include "compile_ahead.hpp"
 #include "cpu_backend.hpp"
 #include "engine_state.hpp"
 #include "gpu/backend.hpp"
 #include "interpreter/interpreter.hpp"
-#include "threads.hpp"
 
 #include <espalier/error.hpp>
 
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <charconv>
-#include <cstdlib>
 
 namespace espalier {
 namespace detail {
 namespace {
 
-constexpr int most_threads = 4096;
 constexpr int deepest_tile = 1024;
-constexpr std::size_t many_kernels = 8;
 
 std::vector<Column> split_complex(std::vector<Column> columns) {
   for (std::size_t k = 0; k < columns.size(); ++k) {
@@ -29,26 +25,6 @@ std::vector<Column> split_complex(std::vector<Column> columns) {
     columns.insert(columns.begin() + static_cast<std::ptrdiff_t>(++k), std::move(imaginary));
   }
   return columns;
-}
-
-std::optional<std::string_view> setting(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr && *value != '\0' ? std::optional<std::string_view>(value) : std::nullopt;
-}
-
-template <class T>
-void read_choice(const char* name, std::initializer_list<std::pair<std::string_view, T>> choices, T& chosen) {
-  const std::optional<std::string_view> text = setting(name);
-  if (!text) return;
-  std::vector<std::string_view> words;
-  for (const auto& [word, value] : choices) {
-    if (word == *text) {
-      chosen = value;
-      return;
-    }
-    words.push_back(word);
-  }
-  throw FormatError(fmt::format("{} is \"{}\", but must be one of: {}", name, *text, fmt::join(words, ", ")));
 }
 
 } // namespace
@@ -67,7 +43,7 @@ void add_array_outputs(Fields& outputs, const Fields& fields, const char* layout
   }
 }
 
-EngineState::EngineState(const Options& chosen) : options(chosen), programs(kernels, Purpose(chosen)) {
+EngineState::EngineState(const Options& chosen) : options(chosen), disk(options), programs(options, code, disk) {
   if (options.threads < 0 || options.threads > most_threads) {
     throw Error(fmt::format("Options: threads is {}, but must be from 1 to {}, or 0 for OpenMP's choice",
                             options.threads, most_threads));
@@ -78,27 +54,26 @@ EngineState::EngineState(const Options& chosen) : options(chosen), programs(kern
   }
   if (std::ranges::any_of(options.tile, [](std::int64_t extent) { return extent < 1; }))
     throw Error(fmt::format("Options: tile is [{}], but its extents must be positive", fmt::join(options.tile, ", ")));
+  if (!(options.specialize_after >= 0)) {
+    throw Error(fmt::format("Options: specialize_after is {}, but must be a number of seconds, from 0 up",
+                            options.specialize_after));
+  }
   resources.progress = options.progress;
   resources.threads = options.threads;
-  resources.specialize = options.specialize;
 }
 
-EngineState::~EngineState() { resources.pool->close(); }
+EngineState::~EngineState() {
+  cancel_jobs(&code);
+  resources.pool->close();
+}
 
-std::shared_ptr<const CompiledProgram> EngineState::prepare(const Listing& listing, std::span<const Bits> scalars) {
+std::shared_ptr<CompiledProgram> EngineState::prepare(const Listing& listing, std::span<const Bits> scalars) {
   return options.target == Target::interpreter ? nullptr : programs.find_or_compile(listing, scalars);
 }
 
-void EngineState::compile_ahead(const CompiledProgram& program) const {
-  const std::vector<PlanKernel>& all = program.plan.kernels;
-  for_each_task(all.size() < many_kernels ? 1 : usable_threads(options.threads), std::ssize(all),
-                [&](int, std::int64_t k) {
-                  const PlanKernel& kernel = all[static_cast<std::size_t>(k)];
-                  if (kernel.traits.outer_axes == 0 && !is_routine(kernel.traits)) kernel.code->functions({});
-                });
-}
-
-std::vector<Column> EngineState::run(const Listing& listing, const CompiledProgram* program, Arguments arguments) {
+void EngineState::run(const Listing& listing, CompiledProgram* program, Workspace& workspace,
+                      std::vector<Column>& results) {
+  Arguments& arguments = workspace.arguments;
   const bool on_gpu = program != nullptr && choose_target(options.target, program->plan, arguments) == Target::cuda;
   for (Buffer& input : arguments.buffers) {
     if (!input.on_device() || !input.borrowed()) continue;
@@ -107,16 +82,20 @@ std::vector<Column> EngineState::run(const Listing& listing, const CompiledProgr
     const Buffer given = std::exchange(input, resources.pool->allocate(static_cast<std::int64_t>(input.bytes()), 1));
     gpu::transfer(gpu::Device::open(), input, given, given.bytes());
   }
-  if (program == nullptr) return split_complex(interpret(listing, arguments, *resources.pool, resources.progress));
-  if (!on_gpu && program->plan.kernels.size() >= many_kernels && !std::atomic_ref(program->has_run).exchange(true))
-    compile_ahead(*program);
-  const auto run_on = [&](Backend&& backend) {
-    return execute(program->plan, std::move(arguments), backend, resources);
-  };
+  if (program == nullptr) {
+    results = split_complex(interpret(listing, arguments, *resources.pool, resources.progress));
+    return;
+  }
+  if (program->is_first_run()) {
+    compile_ahead(*program, known_scalars(program->plan, arguments.scalars), on_gpu ? &gpu::Device::open() : nullptr,
+                  options.threads);
+  }
+  const auto run_on = [&](Backend&& backend) { execute(program->plan, workspace, backend, resources, results); };
   try {
-    return split_complex(on_gpu ? run_on(gpu::GpuBackend(gpu::Device::open(), resources))
-                                : run_on(CpuBackend(resources)));
+    on_gpu ? run_on(gpu::GpuBackend(gpu::Device::open(), resources)) : run_on(CpuBackend(resources));
+    program->save_new_code();
   } catch (const Failure& failure) {
+    program->save_new_code();
     const FailureSite& site = program->sites.at(failure.words[0]);
     raise_failure(listing.node(site.entry), site.reason, std::span(failure.words).subspan(1, site.details), site.split);
   }
@@ -126,10 +105,12 @@ Table EngineState::run(const Fields& outputs, bool may_borrow) {
   const Listing listing(outputs);
   if (std::ranges::any_of(listing.entries(), [](const Entry& entry) { return entry.node->is_parameter; }))
     refuse_escaped_parameter();
-  Arguments arguments = listing.arguments();
-  arguments.may_borrow = may_borrow;
-  const std::shared_ptr<const CompiledProgram> program = prepare(listing, arguments.scalars);
-  return Table(run(listing, program.get(), std::move(arguments)));
+  Workspace workspace;
+  workspace.arguments = listing.arguments();
+  workspace.arguments.may_borrow = may_borrow;
+  std::vector<Column> results;
+  run(listing, prepare(listing, workspace.arguments.scalars).get(), workspace, results);
+  return Table(std::move(results));
 }
 
 } // namespace detail
@@ -147,41 +128,17 @@ Report Engine::explain_outputs(const detail::Fields& outputs) const {
 }
 
 Stats Engine::stats() const {
-  return {.compilations = state_->programs.compilations(),
-          .specializations = state_->kernels.specializations(),
-          .disk_hits = 0,
+  return {.compilations = state_->programs.compilations,
+          .specializations = state_->code.specializations,
+          .disk_hits = state_->programs.disk_hits,
           .launches = state_->resources.launches,
           .peak_bytes = state_->resources.pool->peak_bytes(),
-          .compile_seconds = state_->kernels.stopwatch().seconds()};
+          .compile_seconds = state_->code.stopwatch.seconds(),
+          .kernel_compilations = state_->code.kernel_compilations};
 }
 
-Options options_from_environment() {
-  Options options;
-  detail::read_choice<Target>("ESPALIER_TARGET",
-                              {{"cpu", Target::cpu},
-                               {"cuda", Target::cuda},
-                               {"automatic", Target::automatic},
-                               {"interpreter", Target::interpreter}},
-                              options.target);
-  detail::read_choice<bool>("ESPALIER_FUSE",
-                            {{"1", true}, {"0", false}, {"true", true}, {"false", false}, {"on", true}, {"off", false}},
-                            options.fuse);
-  options.cache_dir = detail::setting("ESPALIER_CACHE_DIR").value_or("");
-  if (const std::optional<std::string_view> text = detail::setting("ESPALIER_THREADS")) {
-    const char* end = std::to_address(text->end());
-    const auto [stop, error] = std::from_chars(std::to_address(text->begin()), end, options.threads);
-    if (error != std::errc{} || stop != end || options.threads < 0 || options.threads > detail::most_threads) {
-      throw FormatError(
-          fmt::format("ESPALIER_THREADS is \"{}\", but must be a number from 0 to {}", *text, detail::most_threads));
-    }
-  }
-  return options;
-}
-
-// It is never destroyed, so that it still works in the destructors of other static objects.
-Engine& default_engine() {
-  static auto* const engine = new Engine(options_from_environment());
-  return *engine;
-}
+void Engine::wait_idle() const { detail::wait_for_jobs(&state_->code); }
+CacheUsage Engine::cache_usage() const { return state_->disk.usage(); }
+void Engine::clear_cache() const { state_->disk.clear(); }
 
 } // namespace espalier

@@ -7,6 +7,8 @@
 
 namespace espalier::detail {
 
+inline constexpr int most_threads = 4096;
+
 struct EngineState {
   explicit EngineState(const Options& chosen);
   EngineState(const EngineState&) = delete;
@@ -14,16 +16,15 @@ struct EngineState {
   ~EngineState();
 
   /// Null for the interpreter.
-  std::shared_ptr<const CompiledProgram> prepare(const Listing& listing, std::span<const Bits> scalars);
-  /// Makes the machine code of each kernel that has only one variant on the CPU. Many kernels share the threads.
-  void compile_ahead(const CompiledProgram& program) const;
-  /// Gives a column per field, the two parts of a complex array too.
-  std::vector<Column> run(const Listing& listing, const CompiledProgram* program, Arguments arguments);
+  std::shared_ptr<CompiledProgram> prepare(const Listing& listing, std::span<const Bits> scalars);
+  /// Leaves a column per field, the two parts of a complex array too.
+  void run(const Listing& listing, CompiledProgram* program, Workspace& workspace, std::vector<Column>& results);
   Table run(const Fields& outputs, bool may_borrow = false);
 
   Options options;
   Resources resources;
-  KernelCache kernels;
+  CodeCache code;
+  DiskCache disk;
   ProgramCache programs;
 };
 

@@ -69,10 +69,13 @@ std::vector<std::int64_t> likely_extents(const Explanation& explanation, const s
 
 std::string tiles_of(const Explanation& explanation, const step::Launch& launch) {
   const TileTraits& traits = explanation.lowered.kernels[launch.kernel].kernel->traits.tiles;
-  const std::vector<std::int64_t> tile =
-      explanation.target == Target::cuda
-          ? gpu_tile(traits).value()
-          : cpu_tile(traits, likely_extents(explanation, launch), usable_threads(explanation.engine->options.threads));
+  const std::vector<std::int64_t> extents = likely_extents(explanation, launch);
+  std::vector<std::int64_t> tile(extents.size());
+  if (explanation.target == Target::cuda) {
+    tile = gpu_tile(traits).value();
+  } else {
+    choose_cpu_tile(tile, traits, extents, usable_threads(explanation.engine->options.threads));
+  }
   return fmt::format(", in tiles of [{}]{}", fmt::join(tile, ", "),
                      traits.state.empty() ? "" : fmt::format(" and {} steps", traits.depth));
 }
@@ -137,11 +140,31 @@ template <class Show> std::string each_kernel(const Explanation& explanation, co
     const ir::Kernel& kernel = *explanation.lowered.kernels[launch->kernel].kernel;
     if (is_routine(kernel.traits)) continue;
     const std::vector<std::int64_t> extents = likely_extents(explanation, *launch);
-    const Variant variant = geometry_of(kernel.traits, extents, explanation.engine->options.specialize).variant;
-    text += std::invoke(show, explanation.engine->kernels.compiler(), kernel, variant,
+    const Variant variant = geometry_of(kernel.traits, extents).variant;
+    text += std::invoke(show, explanation.engine->code.compiler(), kernel, variant,
                         fmt::format("kernel{}", launch->kernel));
   }
   return text;
+}
+
+void find_launches(Explanation& explanation) {
+  explanation.launches.clear();
+  for (const Step& any : explanation.lowered.plan.steps) {
+    if (const auto* launch = std::get_if<step::Launch>(&any)) explanation.launches.push_back(launch);
+  }
+}
+
+void specialize_kernels(Explanation& explanation) {
+  for (const step::Launch* launch : explanation.launches) {
+    ir::Pins pins;
+    for (std::size_t k = 0; k < launch->scalars.size(); ++k) {
+      if (const std::optional<Bits>& value = explanation.scalars[launch->scalars[k]]) pins.push_back({k, *value});
+    }
+    std::shared_ptr<const ir::Kernel>& kernel = explanation.lowered.kernels[launch->kernel].kernel;
+    ir::Kernel copy = kernel_from(bytes_of(*kernel));
+    ir::specialize(copy, pins);
+    kernel = std::make_shared<ir::Kernel>(std::move(copy));
+  }
 }
 
 } // namespace
@@ -155,9 +178,7 @@ Report make_report(std::shared_ptr<EngineState> engine, const Listing& listing) 
   explanation->engine = std::move(engine);
   explanation->inputs = listing.input_count();
   explanation->scalars = known_scalars(explanation->lowered.plan, arguments.scalars);
-  for (const Step& any : explanation->lowered.plan.steps) {
-    if (const auto* launch = std::get_if<step::Launch>(&any)) explanation->launches.push_back(launch);
-  }
+  find_launches(*explanation);
   name_buffers(*explanation);
   return Report(std::move(explanation));
 }
@@ -170,6 +191,13 @@ Report::Report(std::shared_ptr<const detail::Explanation> explanation) : explana
 Report::Report(const Report& other) = default;
 Report& Report::operator=(const Report& other) = default;
 Report::~Report() = default;
+
+Report Report::specialized() const {
+  auto copy = std::make_shared<detail::Explanation>(*explanation_);
+  detail::find_launches(*copy);
+  detail::specialize_kernels(*copy);
+  return Report(std::move(copy));
+}
 
 Target Report::target() const { return explanation_->target; }
 std::string Report::reason() const { return explanation_->reason; }

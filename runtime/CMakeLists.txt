@@ -11,6 +11,7 @@ espalier_layer(espalier_runtime
   gpu/geometry.cpp
   gpu/memory.cpp
   gpu/routines.cpp
+  kernel_code.cpp
   launch.cpp
   math_library.cpp
   merge.cpp
@@ -28,3 +29,4 @@ espalier_layer(espalier_runtime
   wavefronts.cpp
 )
 target_link_libraries(espalier_runtime PRIVATE OpenMP::OpenMP_CXX PkgConfig::SLEEF ${CMAKE_DL_LIBS})
+target_compile_definitions(espalier_runtime PRIVATE $<$<BOOL:${ESPALIER_SANITIZED}>:ESPALIER_SANITIZED>)

@@ -19,7 +19,6 @@ struct Failure {
 struct Resources {
   std::shared_ptr<Pool> pool = std::make_shared<Pool>();
   int threads = 0;
-  bool specialize = true;
   ProgressCallback progress;
   std::atomic<std::size_t> launches = 0;
 };

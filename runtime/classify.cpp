@@ -4,8 +4,6 @@
 #include "routines.hpp"
 #include "threads.hpp"
 
-#include <espalier/error.hpp>
-
 #include <algorithm>
 #include <array>
 #include <cstring>
@@ -104,8 +102,10 @@ public:
       : call_(call), pool_(pool),
         keys_(std::bit_cast<const Key*>(static_cast<std::uintptr_t>(call.keys)), to_bits(call.count)),
         numbers_(std::bit_cast<Number*>(static_cast<std::uintptr_t>(call.numbers))),
-        threads_(static_cast<int>(std::clamp<std::int64_t>(call.count / shortest_share, 1, threads))),
-        shares_(to_bits(threads_)) {}
+        threads_(static_cast<int>(std::clamp<std::int64_t>(call.count / shortest_share, 1, threads))), shares_(&pool),
+        leaders_(&pool), final_numbers_(&pool) {
+    while (std::ssize(shares_) < threads_) shares_.emplace_back(pool);
+  }
 
   void run() {
     each_share([this](Share& share) { number_share(share); });
@@ -123,8 +123,10 @@ public:
 private:
   /// Each distinct key of each share is an entry.
   struct Share {
-    std::vector<Key> distinct;
-    std::vector<std::int64_t> firsts;
+    explicit Share(Pool& pool) : distinct(&pool), firsts(&pool) {}
+
+    Pooled<Key> distinct;
+    Pooled<std::int64_t> firsts;
     std::int64_t first_entry = 0, first_number = 0;
   };
 
@@ -212,23 +214,19 @@ private:
   std::span<const Key> keys_;
   Number* numbers_;
   int threads_;
-  std::vector<Share> shares_;
-  std::vector<Number> leaders_; ///< By entry: its first equal, and in the end its number.
-  std::vector<Number> final_numbers_;
+  Pooled<Share> shares_;
+  Pooled<Number> leaders_; ///< By entry: its first equal, and in the end its number.
+  Pooled<Number> final_numbers_;
 };
 
 } // namespace
 
 void classify_on_cpu(const ClassifyCall& call, Pool& pool, int requested_threads) {
   const int threads = usable_threads(requested_threads);
-  try {
-    if (size_of(call.type) == 4) {
-      Classifier<std::uint32_t>(call, pool, threads).run();
-    } else {
-      Classifier<std::uint64_t>(call, pool, threads).run();
-    }
-  } catch (const std::bad_alloc&) {
-    throw MemoryError("cannot allocate the list of distinct keys");
+  if (size_of(call.type) == 4) {
+    Classifier<std::uint32_t>(call, pool, threads).run();
+  } else {
+    Classifier<std::uint64_t>(call, pool, threads).run();
   }
 }
 

@@ -43,9 +43,9 @@ void CpuBackend::launch(const KernelCall& call) {
   if (call.kernel.traits.form == Form::stages) {
     run_stages(call, *resources_.pool, resources_.threads);
   } else if (call.kernel.traits.form == Form::sweep) {
-    run_sweep(call, resources_.threads);
+    run_sweep(call, *resources_.pool, resources_.threads);
   } else {
-    const Geometry geometry = geometry_of(call.kernel.traits, call.extents, resources_.specialize);
+    const Geometry geometry = geometry_of(call.kernel.traits, call.extents);
     run_kernel(call, geometry, *resources_.pool, resources_.threads);
   }
 }

@@ -8,10 +8,9 @@
 namespace espalier::detail {
 namespace {
 
-std::vector<Bits> first_scalars(const Plan& plan, std::span<const Bits> arguments) {
-  std::vector<Bits> scalars = plan.scalars;
+void set_first_scalars(std::vector<Bits>& scalars, const Plan& plan, std::span<const Bits> arguments) {
+  scalars = plan.scalars;
   for (const auto& [slot, argument] : plan.parameters) scalars[slot] = arguments[argument];
-  return scalars;
 }
 
 void compute(const step::Compute& step, std::vector<Bits>& scalars) {
@@ -21,20 +20,28 @@ void compute(const step::Compute& step, std::vector<Bits>& scalars) {
 
 class Executor {
 public:
-  Executor(const Plan& plan, Arguments arguments, Backend& backend, Resources& resources)
-      : plan_(plan), backend_(backend), resources_(resources), scalars_(first_scalars(plan, arguments.scalars)),
-        buffers_(std::move(arguments.buffers)), destinations_(arguments.destinations),
-        may_borrow_(arguments.may_borrow || !destinations_.empty()) {
+  Executor(const Plan& plan, Workspace& workspace, Backend& backend, Resources& resources)
+      : plan_(plan), backend_(backend), resources_(resources), scalars_(workspace.scalars),
+        buffers_(workspace.arguments.buffers), destinations_(workspace.arguments.destinations),
+        may_borrow_(workspace.arguments.may_borrow || !destinations_.empty()), words_(workspace.words),
+        extents_(workspace.extents), counts_(workspace.counts), in_transit_(workspace.in_transit) {
+    set_first_scalars(scalars_, plan, workspace.arguments.scalars);
     buffers_.resize(plan.buffers);
   }
 
-  std::vector<Column> run() {
+  void run(std::vector<Column>& results) {
     while (next_ < plan_.steps.size()) std::visit(*this, plan_.steps[next_++]);
-    std::vector<Column> results;
-    results.reserve(plan_.results.size());
-    for (const PlanResult& result : plan_.results) results.push_back(collect(result));
+    std::size_t next = 0;
+    for (const PlanResult& result : plan_.results) {
+      results.resize(std::max<std::size_t>(results.size(), next + to_bits(result.parts)));
+      collect(result, results[next++]);
+      if (result.parts == 1) continue;
+      Column& imaginary = results[next] = results[next - 1];
+      imaginary.buffer = imaginary.buffer.from(to_bits(size_of(result.type)));
+      ++next;
+    }
+    results.resize(next);
     backend_.finish();
-    return results;
   }
 
   void operator()(const step::Compute& step) { compute(step, scalars_); }
@@ -147,46 +154,47 @@ private:
     return copy;
   }
 
-  Column collect(const PlanResult& result) {
-    Column column{.type = result.type, .bits = 0, .buffer = {}, .shape = {}, .step = result.parts};
-    if (!result.is_array) {
-      column.bits = scalars_[result.slot];
-      return column;
-    }
+  void collect(const PlanResult& result, Column& column) {
+    column.type = result.type;
+    column.step = result.parts;
+    column.bits = result.is_array ? 0 : scalars_[result.slot];
+    column.shape.clear();
+    if (!result.is_array) return;
     for (const Slot extent : result.extents) column.shape.push_back(integer(extent));
     column.buffer = buffers_[result.slot];
     const auto element = static_cast<std::size_t>(size_of(result.type)) * static_cast<std::size_t>(result.parts);
     // A result must not change with the memory that it was borrowed from, nor pin what a filter did not fill.
     const std::size_t bytes = static_cast<std::size_t>(column.size()) * element;
-    if (may_borrow_) return column;
+    if (may_borrow_) return;
     if (column.buffer.borrowed() || bytes < column.buffer.bytes() / 8)
       column.buffer = copy_of(column.buffer, column.size(), element);
     column.buffer = backend_.as_result(std::move(column.buffer), bytes);
-    return column;
   }
 
   const Plan& plan_;
   Backend& backend_;
   Resources& resources_;
-  std::vector<Bits> scalars_;
-  std::vector<Buffer> buffers_;
+  std::vector<Bits>& scalars_;
+  std::vector<Buffer>& buffers_;
   std::span<const Buffer> destinations_;
   bool may_borrow_;
   std::size_t next_ = 0;
-  // Kept between steps, so that a loop does not allocate them again.
-  std::vector<Bits> words_;
-  std::vector<std::int64_t> extents_, counts_;
-  std::vector<Buffer> in_transit_;
+  std::vector<Bits>& words_;
+  std::vector<std::int64_t>& extents_;
+  std::vector<std::int64_t>& counts_;
+  std::vector<Buffer>& in_transit_;
 };
 
 } // namespace
 
-std::vector<Column> execute(const Plan& plan, Arguments arguments, Backend& backend, Resources& resources) {
-  return Executor(plan, std::move(arguments), backend, resources).run();
+void execute(const Plan& plan, Workspace& workspace, Backend& backend, Resources& resources,
+             std::vector<Column>& results) {
+  Executor(plan, workspace, backend, resources).run(results);
 }
 
 std::vector<std::optional<Bits>> known_scalars(const Plan& plan, std::span<const Bits> arguments) {
-  std::vector<Bits> values = first_scalars(plan, arguments);
+  std::vector<Bits> values;
+  set_first_scalars(values, plan, arguments);
   std::vector<std::optional<Bits>> known(values.begin(), values.end());
   for (const Step& any : plan.steps) {
     if (const auto* load = std::get_if<step::Load>(&any)) known[load->result].reset();

@@ -15,9 +15,7 @@ constexpr std::int64_t longest_block = 8192; // A scan's block of 32-bit element
 constexpr std::int64_t most_blocks = std::int64_t{1} << 20;
 constexpr std::int64_t longest_sequential_sum = std::int64_t{1} << 14;
 constexpr std::int64_t widest_tile = 4096;
-constexpr std::int64_t short_row = 32;
 constexpr std::int64_t few_rows = most_interleaved_rows + 1;
-constexpr std::int64_t longest_constant_extent = most_interleaved_rows;
 
 std::int64_t power_of_two(std::int64_t at_least) {
   return static_cast<std::int64_t>(std::bit_ceil(static_cast<std::uint64_t>(at_least)));
@@ -65,7 +63,7 @@ Space space_of(const KernelTraits& traits, std::span<const std::int64_t> extents
   return space;
 }
 
-Geometry geometry_of(const KernelTraits& traits, std::span<const std::int64_t> extents, bool specialize) {
+Geometry geometry_of(const KernelTraits& traits, std::span<const std::int64_t> extents) {
   Geometry geometry;
   static_cast<Space&>(geometry) = space_of(traits, extents);
   if (traits.segmented) {
@@ -84,13 +82,10 @@ Geometry geometry_of(const KernelTraits& traits, std::span<const std::int64_t> e
   if (traits.outer_axes != 0) {
     const bool across = geometry.length < short_row || (ends_outer(traits) && extents.back() >= few_rows);
     geometry.variant.strategy = across ? Strategy::across : Strategy::along;
-    // A constant stride turns gathers into shuffles, which repays its compilation only on a large array.
-    if (extents.back() <= longest_constant_extent && total >= wanted_tasks * longest_block) {
-      // This changes how sums are grouped, so it is chosen whether or not kernels may be specialized.
-      const bool interleaves = ends_outer(traits) && extents.size() == 2 && traits.folds && !traits.ordered;
-      if (interleaves) geometry.variant.strategy = Strategy::interleaved;
-      if (interleaves || specialize) geometry.variant.last_extent = static_cast<int>(extents.back());
-    }
+    // Each number of columns takes a compilation of its own, which only a large array repays.
+    if (extents.size() == 2 && ends_outer(traits) && traits.folds && !traits.ordered && extents.back() < few_rows &&
+        total >= wanted_tasks * longest_block)
+      geometry.variant = {.strategy = Strategy::interleaved, .last_extent = static_cast<int>(extents.back())};
   }
   if (geometry.variant.strategy == Strategy::across) {
     cut_across(geometry, traits);

@@ -8,6 +8,9 @@
 
 namespace espalier::detail {
 
+/// Rows below this length go across the lanes, in one block.
+inline constexpr std::int64_t short_row = 32;
+
 struct Space {
   std::int64_t rows = 1;
   std::int64_t length = 1; ///< Inner positions per row.
@@ -23,7 +26,7 @@ struct Geometry : Space {
   std::int64_t tile = 1;   ///< Rows per task.
 };
 
-Geometry geometry_of(const KernelTraits& traits, std::span<const std::int64_t> extents, bool specialize);
+Geometry geometry_of(const KernelTraits& traits, std::span<const std::int64_t> extents);
 
 constexpr std::int64_t divide_up(std::int64_t a, std::int64_t b) { return (a / b) + (a % b != 0 ? 1 : 0); }
 

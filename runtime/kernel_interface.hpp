@@ -40,11 +40,6 @@ inline constexpr int scratch_padding = 128;
 using KernelFunction = void (*)(Bits* frame, std::int64_t row_begin, std::int64_t row_end, std::int64_t begin,
                                 std::int64_t end);
 
-struct KernelFunctions {
-  KernelFunction body = nullptr;
-  KernelFunction finish = nullptr; ///< Combines the partial results of some rows. Only some folds have it.
-};
-
 enum class Strategy : std::uint8_t {
   along,       ///< Lanes hold neighbors on the last inner axis.
   across,      ///< Lanes hold neighboring rows.
@@ -56,7 +51,7 @@ inline constexpr int most_interleaved_rows = 8;
 /// One of the ways to compile a kernel. Extents alone choose it.
 struct Variant {
   Strategy strategy = Strategy::along;
-  int last_extent = 0; ///< A short last axis, as a constant, or 0.
+  int last_extent = 0; ///< Of an interleaved kernel.
   auto operator<=>(const Variant&) const = default;
 };
 
@@ -115,23 +110,6 @@ constexpr bool is_routine(const KernelTraits& traits) { return traits.form >= Fo
 constexpr bool ends_outer(const KernelTraits& traits) {
   return traits.rank > 0 && (traits.outer_axes >> (traits.rank - 1)) != 0;
 }
-
-namespace gpu {
-class Device;
-struct Functions;
-struct Variant;
-} // namespace gpu
-
-/// The machine code of one kernel. Each variant is compiled on first use.
-class KernelCode {
-public:
-  KernelCode() = default;
-  KernelCode(const KernelCode&) = delete;
-  KernelCode& operator=(const KernelCode&) = delete;
-  virtual ~KernelCode() = default;
-  virtual KernelFunctions functions(Variant variant) = 0;
-  virtual gpu::Functions gpu_functions(const gpu::Device& device, const gpu::Variant& variant) = 0;
-};
 
 // Kernels call these by name.
 extern "C" {

@@ -1,6 +1,7 @@
 #include "launch.hpp"
 
 #include "failure_log.hpp"
+#include "kernel_code.hpp"
 #include "merge.hpp"
 #include "threads.hpp"
 
@@ -20,16 +21,17 @@ std::int64_t column_bytes(std::int64_t elements) { return divide_up(elements + s
 
 /// What the threads of one launch share.
 struct Team {
+  explicit Team(Pool& pool) : carry(&pool) {}
+
   alignas(64) std::atomic<std::int64_t> turn = 0;
   FailureLog failures;
-  std::vector<Bits> carry;
+  Pooled<Bits> carry;
 };
 
 struct alignas(64) Worker : RunningTask {
   Team* team = nullptr;
   Bits* frame = nullptr;
   Buffer memory;
-  std::vector<Buffer> private_copies;
   alignas(64) std::int64_t unclaimed = 0; ///< The first such task of this worker's share. Accessed atomically.
   std::int64_t share_end = 0;
 };
@@ -37,9 +39,9 @@ struct alignas(64) Worker : RunningTask {
 class Launcher {
 public:
   Launcher(const KernelCall& call, const Geometry& geometry, Pool& pool, int requested_threads)
-      : call_(call), traits_(call.kernel.traits), functions_(call.kernel.code->functions(geometry.variant)),
-        geometry_(geometry), pool_(pool), tiles_(divide_up(geometry_.rows, geometry_.tile)),
-        chained_(traits_.scans && geometry_.blocks > 1) {
+      : team_(pool), call_(call), traits_(call.kernel.traits), code_(call, geometry.variant), geometry_(geometry),
+        pool_(pool), tiles_(divide_up(geometry_.rows, geometry_.tile)), others_(&pool), private_copies_(&pool),
+        locks_(&pool), chained_(traits_.scans && geometry_.blocks > 1) {
     const auto rows = static_cast<double>(geometry_.rows);
     const auto length = static_cast<double>(std::max<std::int64_t>(geometry_.length, 1));
     const double work = (traits_.segmented ? rows + length : rows * length) * static_cast<double>(traits_.cost);
@@ -53,11 +55,11 @@ public:
     distribute(tasks(), [this](Worker& worker, std::int64_t task) { run_task(worker, task); });
     if (shares_partials() && traits_.segmented) {
       distribute(geometry_.blocks,
-                 [this](Worker& worker, std::int64_t block) { run_block(functions_.finish, worker, block); });
+                 [this](Worker& worker, std::int64_t block) { run_block(code_.finish(), worker, block); });
     } else if (shares_partials()) {
       distribute(tiles_, [this](Worker& worker, std::int64_t tile) {
         worker.frame[frame::partials_origin] = 0;
-        functions_.finish(worker.frame, first_row(tile), first_row(tile + 1), 0, 0);
+        code_.finish()(worker.frame, first_row(tile), first_row(tile + 1), 0, 0);
       });
     }
     merge_private_copies();
@@ -125,22 +127,17 @@ private:
       return;
     }
     for (Worker& other : others_) {
-      other.private_copies.resize(call_.launch.outputs.size());
-      Buffer& copy = other.private_copies[k] = pool_.allocate(count, static_cast<std::size_t>(size_of(output.type)));
+      const Buffer& copy = private_copies_.emplace_back(k, pool_.allocate(count, to_bits(size_of(output.type)))).second;
       fill_elements(output.type, copy.data(), count, output.identity);
       other.frame[call_.output_word(k)] = address_of(copy.data());
     }
   }
 
   void merge_private_copies() {
-    for (const Worker& other : others_) {
-      for (std::size_t k = 0; k < other.private_copies.size(); ++k) {
-        const step::Output& output = call_.launch.outputs[k];
-        const std::byte* copy = other.private_copies[k].data();
-        if (copy == nullptr || !output.merge) continue;
-        auto* destination = std::bit_cast<std::byte*>(call_.frame[call_.output_word(k)]);
-        merge_elements(*output.merge, output.type, destination, copy, call_.output_counts[k]);
-      }
+    for (const auto& [k, copy] : private_copies_) {
+      const step::Output& output = call_.launch.outputs[k];
+      auto* destination = std::bit_cast<std::byte*>(call_.frame[call_.output_word(k)]);
+      merge_elements(*output.merge, output.type, destination, copy.data(), call_.output_counts[k]);
     }
   }
 
@@ -167,7 +164,7 @@ private:
       for (int k = 0; k < shares; ++k) work_on(worker(thread), worker((thread + k) % shares));
       if (threads > 1) finish_streaming();
     };
-    on_threads(threads, std::cref(work));
+    on_threads(threads, work);
     team_.failures.throw_if_failed();
   }
 
@@ -178,7 +175,7 @@ private:
 
   void run_task(Worker& worker, std::int64_t task) {
     if (traits_.segmented) {
-      run_block(functions_.body, worker, task);
+      run_block(code_.body(), worker, task);
       return;
     }
     // Where rows are interleaved in memory, neighboring tasks take the same block of each.
@@ -188,9 +185,9 @@ private:
     const std::int64_t begin = block * geometry_.block;
     const std::int64_t end = begin + std::min(geometry_.block, geometry_.length - begin);
     worker.frame[frame::partials_origin] = to_bits(shares_partials() ? block * geometry_.rows : -first_row(tile));
-    functions_.body(worker.frame, first_row(tile), first_row(tile + 1), begin, end);
-    if (functions_.finish != nullptr && !shares_partials() && !worker.must_stop()) {
-      functions_.finish(worker.frame, first_row(tile), first_row(tile + 1), 0, 0);
+    code_.body()(worker.frame, first_row(tile), first_row(tile + 1), begin, end);
+    if (code_.finish() != nullptr && !shares_partials() && !worker.must_stop()) {
+      code_.finish()(worker.frame, first_row(tile), first_row(tile + 1), 0, 0);
     }
   }
 
@@ -198,13 +195,14 @@ private:
   Worker caller_;
   const KernelCall& call_;
   const KernelTraits& traits_;
-  KernelFunctions functions_;
+  CodeInUse code_;
   const Geometry& geometry_;
   Pool& pool_;
   std::int64_t tiles_;
-  std::vector<Worker> others_;
+  Pooled<Worker> others_;
+  Pooled<std::pair<std::size_t, Buffer>> private_copies_; ///< Each with its output.
   Buffer partials_;
-  std::vector<std::uint8_t> locks_;
+  Pooled<std::uint8_t> locks_;
   int threads_ = 1;
   bool chained_;
 };

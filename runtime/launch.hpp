@@ -18,6 +18,6 @@ void run_kernel(const KernelCall& call, const Geometry& geometry, Pool& pool, in
 /// For `Form::stages`: stages.cpp.
 void run_stages(const KernelCall& call, Pool& pool, int requested_threads);
 /// For `Form::sweep`: wavefronts.cpp.
-void run_sweep(const KernelCall& call, int requested_threads);
+void run_sweep(const KernelCall& call, Pool& pool, int requested_threads);
 
 } // namespace espalier::detail

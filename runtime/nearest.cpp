@@ -26,7 +26,7 @@ public:
       : call_(call), origin_(Step > 0 ? 0 : call.count - 1), keys_(std::bit_cast<const Key*>(call.keys) + origin_),
         results_(std::bit_cast<Position*>(call.positions) + origin_),
         flip_(static_cast<Key>(call.bias()) ^ std::numeric_limits<Key>::min()),
-        memory_(pool.allocate(call.start_of_level(call.levels), sizeof(Key))) {
+        memory_(pool.allocate(call.start_of_level(call.levels), sizeof(Key))), levels_(&pool) {
     for (int level = 0; level < call.levels; ++level)
       levels_.push_back(reinterpret_cast<Key*>(memory_.data()) + call.start_of_level(level));
     if constexpr (suits_lanes) {
@@ -192,7 +192,7 @@ private:
   Position* results_;
   Key flip_; ///< Puts the keys in signed order, which is what SSE2 compares.
   Buffer memory_;
-  std::vector<Key*> levels_;
+  Pooled<Key*> levels_;
 };
 
 template <class Key, class Position> void search(const NearestCall& call, Pool& pool, int threads) {

@@ -98,6 +98,8 @@ struct Launch {
 using Step = std::variant<step::Compute, step::Load, step::Raise, step::Pick, step::Window, step::Assign, step::Jump,
                           step::Report, step::Release, step::Launch>;
 
+class KernelCode;
+
 struct PlanKernel {
   KernelTraits traits;
   std::shared_ptr<KernelCode> code;

@@ -5,14 +5,21 @@
 #include <fmt/format.h>
 #include <sys/mman.h>
 
+#include <bit>
 #include <cstdlib>
+#include <utility>
 
 namespace espalier::detail {
 namespace {
 
 constexpr std::size_t cache_line = 64;
 constexpr std::size_t huge_page = std::size_t{2} << 20;
-constexpr std::size_t smallest_pooled = std::size_t{64} << 10;
+constexpr std::size_t largest_small = std::size_t{64} << 10;
+#ifdef ESPALIER_SANITIZED
+constexpr int most_spares = 0; // Reuse would hide a use after free.
+#else
+constexpr int most_spares = 64;
+#endif
 constexpr std::size_t most_idle_blocks = 256;
 constexpr std::size_t address_space = std::size_t{1} << 56;
 
@@ -22,11 +29,17 @@ std::size_t alignment_for(std::size_t bytes) { return bytes >= 2 * huge_page ? h
   throw MemoryError(fmt::format("cannot allocate an array of {} elements of {} bytes", count, element_bytes));
 }
 
+/// Small blocks come in four sizes for each doubling.
+std::size_t size_step(std::size_t bytes) { return std::max(cache_line, std::bit_ceil(bytes) / 8); }
+std::size_t size_number(std::size_t bytes) {
+  const std::size_t step = size_step(bytes);
+  return (4 * static_cast<std::size_t>(std::countr_zero(step / cache_line))) + (bytes / step) - 1;
+}
+
 /// Never 0: an inactive lane may read the first element of an empty array.
-std::size_t padded_bytes(std::int64_t count, std::size_t element_bytes) {
-  const std::size_t bytes = checked_bytes(count, element_bytes);
-  const std::size_t alignment = alignment_for(bytes);
-  return std::max(alignment, (bytes + alignment - 1) / alignment * alignment);
+std::size_t padded_bytes(std::size_t bytes) {
+  const std::size_t step = bytes <= largest_small ? size_step(bytes) : alignment_for(bytes);
+  return std::max(step, (bytes + step - 1) & ~(step - 1));
 }
 
 void* fresh_memory(std::size_t bytes) {
@@ -44,12 +57,19 @@ std::size_t checked_bytes(std::int64_t count, std::size_t element_bytes) {
   return bytes;
 }
 
+/// It lies in the last line of a small block, or else in a line of its own.
 class Pool::Loan final : public Buffer::Owner {
 public:
   Loan(std::shared_ptr<Pool> pool, Block block) : pool_(std::move(pool)), block_(block) {}
-  Loan(const Loan&) = delete;
-  Loan& operator=(const Loan&) = delete;
-  ~Loan() override { pool_->give_back(block_); }
+
+  void operator delete(Loan* loan, std::destroying_delete_t /*tag*/) {
+    const std::shared_ptr<Pool> pool = std::move(loan->pool_);
+    const Block block = loan->block_;
+    loan->~Loan();
+    pool->remove_live(block.bytes);
+    if (block.bytes > largest_small) pool->give_back({loan, cache_line});
+    pool->give_back(block);
+  }
 
 private:
   std::shared_ptr<Pool> pool_;
@@ -60,13 +80,31 @@ Buffer Buffer::allocate(std::int64_t count, std::size_t element_bytes) {
   return std::make_shared<Pool>(0)->allocate(count, element_bytes);
 }
 
-Pool::~Pool() { shrink_to(0); }
+Pool::~Pool() { close(); }
 
 Buffer Pool::allocate(std::int64_t count, std::size_t element_bytes) {
-  const Block block = take(padded_bytes(count, element_bytes));
+  static_assert(sizeof(Loan) <= cache_line);
+  const std::size_t bytes = checked_bytes(count, element_bytes);
+  const Block block = take(padded_bytes(std::max<std::size_t>(bytes, 1) + (bytes <= largest_small ? cache_line : 0)));
   if (block.data == nullptr) refuse(count, element_bytes);
+  void* const line = block.bytes > largest_small ? take(cache_line).data
+                                                 : static_cast<std::byte*>(block.data) + block.bytes - cache_line;
+  if (line == nullptr) {
+    give_back(block);
+    refuse(count, element_bytes);
+  }
   add_live(block.bytes);
-  return {block.data, static_cast<std::size_t>(count) * element_bytes, new Loan(shared_from_this(), block)};
+  return {block.data, bytes, ::new (line) Loan(shared_from_this(), block)};
+}
+
+void* Pool::do_allocate(std::size_t bytes, std::size_t /*alignment*/) {
+  void* const data = take(padded_bytes(bytes)).data;
+  if (data == nullptr) throw MemoryError(fmt::format("cannot allocate {} bytes for a kernel to work in", bytes));
+  return data;
+}
+
+void Pool::do_deallocate(void* data, std::size_t bytes, std::size_t /*alignment*/) {
+  give_back({data, padded_bytes(bytes)});
 }
 
 void Pool::add_live(std::size_t bytes) {
@@ -79,16 +117,17 @@ void Pool::close() {
   const std::scoped_lock lock(mutex_);
   limit_ = 0;
   shrink_to(0);
-}
-
-std::size_t Pool::idle_bytes() const {
-  const std::scoped_lock lock(mutex_);
-  return idle_bytes_;
+  for (Spare*& top : spares_) {
+    while (top != nullptr) std::free(std::exchange(top, top->below));
+  }
 }
 
 Pool::Block Pool::take(std::size_t bytes) {
-  if (bytes < smallest_pooled) return {fresh_memory(bytes), bytes};
   const std::scoped_lock lock(mutex_);
+  if (bytes <= largest_small) {
+    Spare*& top = spares_[size_number(bytes)];
+    return {top != nullptr ? std::exchange(top, top->below) : fresh_memory(bytes), bytes};
+  }
   // The newest block is the likeliest to be in cache.
   for (std::size_t k = idle_.size(); k-- > 0;) {
     const Block block = idle_[k];
@@ -103,16 +142,20 @@ Pool::Block Pool::take(std::size_t bytes) {
 }
 
 void Pool::give_back(Block block) {
-  remove_live(block.bytes);
-  if (block.bytes >= smallest_pooled) {
-    const std::scoped_lock lock(mutex_);
-    if (block.bytes <= limit_) {
-      idle_.push_back(block);
-      idle_bytes_ += block.bytes;
-      shrink_to(limit_);
+  std::unique_lock lock(mutex_);
+  if (block.bytes <= largest_small) {
+    Spare*& top = spares_[size_number(block.bytes)];
+    if (const int height = top != nullptr ? top->height + 1 : 1; height <= most_spares && limit_ > 0) {
+      top = ::new (block.data) Spare{.below = top, .height = height};
       return;
     }
+  } else if (block.bytes <= limit_) {
+    idle_.push_back(block);
+    idle_bytes_ += block.bytes;
+    shrink_to(limit_);
+    return;
   }
+  lock.unlock();
   std::free(block.data);
 }
 

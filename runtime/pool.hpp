@@ -1,11 +1,13 @@
-// Where array memory comes from. Writing to fresh pages costs several times as much as writing to reused ones, so
-// large blocks return to a bounded pool.
+// Where memory for arrays and for launches comes from. Writing to fresh pages costs several times as much as writing to
+// reused ones, and `malloc` as much as a small kernel, so blocks return to a bounded pool.
 #pragma once
 
 #include <espalier/buffer.hpp>
 
+#include <array>
 #include <atomic>
 #include <memory>
+#include <memory_resource>
 #include <mutex>
 #include <vector>
 
@@ -14,16 +16,19 @@ namespace espalier::detail {
 /// The size of an array. Raises `MemoryError` if no memory could hold it.
 std::size_t checked_bytes(std::int64_t count, std::size_t element_bytes);
 
+/// A list that one launch needs. It takes a `Pool*` as its allocator.
+template <class T> using Pooled = std::pmr::vector<T>;
+
 /// Lives in a `shared_ptr`, because results outlive the engine that made them.
-class Pool : public std::enable_shared_from_this<Pool> {
+class Pool final : public std::enable_shared_from_this<Pool>, public std::pmr::memory_resource {
 public:
   static constexpr std::size_t default_limit = std::size_t{1} << 30;
 
-  /// Keeps at most `limit` bytes of idle blocks.
+  /// Keeps at most `limit` bytes of large idle blocks, and unless that is 0, some small ones of each size.
   explicit Pool(std::size_t limit = default_limit) : limit_(limit) {}
   Pool(const Pool&) = delete;
   Pool& operator=(const Pool&) = delete;
-  ~Pool();
+  ~Pool() override;
 
   /// Uninitialized memory, aligned to 64 bytes. Raises `MemoryError`.
   Buffer allocate(std::int64_t count, std::size_t element_bytes);
@@ -35,22 +40,30 @@ public:
   void remove_live(std::size_t bytes) { live_ -= bytes; }
 
   [[nodiscard]] std::size_t peak_bytes() const { return peak_; }
-  [[nodiscard]] std::size_t live_bytes() const { return live_; }
-  [[nodiscard]] std::size_t idle_bytes() const;
 
 private:
   struct Block {
     void* data = nullptr;
     std::size_t bytes = 0;
   };
+  /// An idle small block, at the top of a stack of `height` of its size.
+  struct Spare {
+    Spare* below;
+    int height;
+  };
   class Loan;
+
+  void* do_allocate(std::size_t bytes, std::size_t alignment) override;
+  void do_deallocate(void* data, std::size_t bytes, std::size_t alignment) override;
+  [[nodiscard]] bool do_is_equal(const memory_resource& other) const noexcept override { return this == &other; }
 
   Block take(std::size_t bytes);
   void give_back(Block block);
   void shrink_to(std::size_t bytes);
 
-  mutable std::mutex mutex_;
-  std::vector<Block> idle_; ///< Oldest first.
+  std::mutex mutex_;
+  std::vector<Block> idle_;         ///< Oldest first.
+  std::array<Spare*, 36> spares_{}; ///< By size.
   std::size_t idle_bytes_ = 0;
   std::size_t limit_;
   std::atomic<std::size_t> live_ = 0;

@@ -21,7 +21,7 @@ struct Nothing {};
 template <class Key, class Carried, class Stored = Carried> class Sorter {
 public:
   Sorter(const SortCall& call, Pool& pool, int threads)
-      : call_(call), pool_(pool), threads_(threads), scratch_(to_bits(threads)),
+      : call_(call), pool_(pool), threads_(threads), scratch_(to_bits(threads), &pool),
         flip_(is_signed(call.traits.type) ? Key{1} << (width_of(call.traits.type) - 1) : 0),
         input_{std::bit_cast<Key*>(static_cast<std::uintptr_t>(call.keys)),
                std::bit_cast<Stored*>(static_cast<std::uintptr_t>(call.payload))},
@@ -42,7 +42,7 @@ public:
     };
     const std::int64_t tasks = divide_up(call_.rows + call_.count, task_length);
     // A long row reaches beyond its task, so a task has at most one.
-    std::vector<Part> long_rows(to_bits(tasks));
+    Pooled<Part> long_rows(to_bits(tasks), &pool_);
     for_each_task(call_.rows > 1 ? threads_ : 1, tasks, [&](int thread, std::int64_t task) {
       for (auto row = static_cast<std::int64_t>(first_row(task)), end = static_cast<std::int64_t>(first_row(task + 1));
            row < end; ++row) {
@@ -120,8 +120,8 @@ private:
   }
 
   [[nodiscard]] KeyRange<Key> range_of(const Key* keys, Part part) const {
-    std::vector<Key> lows(to_bits(threads_));
-    std::vector<Key> highs(lows.size());
+    Pooled<Key> lows(to_bits(threads_), &pool_);
+    Pooled<Key> highs(lows.size(), &pool_);
     for_each_task(threads_, threads_, [&, flip = flip_](int, std::int64_t k) {
       Key low = std::numeric_limits<Key>::max();
       Key high = 0;
@@ -137,18 +137,18 @@ private:
   }
 
   /// Deals the records into `buckets_` by the bits of their keys above `shift`, and gives where each bucket lies.
-  std::vector<Part> deal(Columns from, Part part, Key lowest, int shift, std::size_t digits) {
-    std::vector<std::vector<std::int64_t>> places(to_bits(threads_), std::vector<std::int64_t>(digits));
+  Pooled<Part> deal(Columns from, Part part, Key lowest, int shift, std::size_t digits) {
+    Pooled<Pooled<std::int64_t>> places(to_bits(threads_), Pooled<std::int64_t>(digits, &pool_), &pool_);
     for_each_task(threads_, threads_, [&](int, std::int64_t k) {
       std::int64_t* const counts = places[to_bits(k)].data();
       for_each_record(from, part.share(k, threads_),
                       [=](Record record) { ++counts[Key(record.key - lowest) >> shift]; });
     });
-    std::vector<Part> buckets(digits);
+    Pooled<Part> buckets(digits, &pool_);
     std::int64_t next = 0;
     for (std::size_t digit = 0; digit < digits; ++digit) {
       buckets[digit].begin = next;
-      for (std::vector<std::int64_t>& own : places) next += std::exchange(own[digit], next);
+      for (Pooled<std::int64_t>& own : places) next += std::exchange(own[digit], next);
       buckets[digit].end = next;
     }
     for_each_task(threads_, threads_, [&](int, std::int64_t k) {
@@ -170,7 +170,7 @@ private:
     const int wanted = static_cast<int>(std::bit_width(to_bits(part.size() / wanted_bucket)));
     const int width = range.bits <= widest_digit ? range.bits : std::clamp(wanted, 8, widest_digit);
     const int shift = range.bits - width;
-    const std::vector<Part> buckets = deal(from, part, range.lowest, shift, std::size_t{1} << width);
+    const Pooled<Part> buckets = deal(from, part, range.lowest, shift, std::size_t{1} << width);
     const auto in_output = [&](Part bucket) { return Part{part.begin + bucket.begin, part.begin + bucket.end}; };
     for_each_task(threads_, std::ssize(buckets), [&](int thread, std::int64_t digit) {
       const Part bucket = buckets[to_bits(digit)];
@@ -187,7 +187,7 @@ private:
   const SortCall& call_;
   Pool& pool_;
   int threads_;
-  std::vector<Buffer> scratch_;
+  Pooled<Buffer> scratch_;
   Buffer buckets_;
   Key flip_; ///< Gives signed keys the order of unsigned ones.
   Columns input_, output_;

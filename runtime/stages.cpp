@@ -1,22 +1,25 @@
 // Runs the stages of a kernel on the CPU, a tile at a time. The first step of a loop reads the grid itself, and the
 // last writes it, so that those overlap their arithmetic with the wait for memory.
 #include "failure_log.hpp"
+#include "kernel_code.hpp"
 #include "launch.hpp"
 #include "threads.hpp"
 #include "tile_shape.hpp"
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
 namespace espalier::detail {
 namespace {
 
 /// What all tiles of a launch share.
 struct TileLayout {
-  TileLayout(const KernelCall& launched, int threads)
+  TileLayout(const KernelCall& launched, Pool& pool, int threads)
       : call(launched), traits(launched.kernel.traits.tiles), rank(launched.extents.size()),
-        words{.rank = rank, .buffers = traits.buffers.size()}, tile(cpu_tile(traits, launched.extents, threads)),
-        grid_strides(rank), strides(rank) {
+        words{.rank = rank, .buffers = traits.buffers.size()}, tile(rank, &pool), grid_strides(rank, &pool),
+        strides(rank, &pool), starts(1, 0, &pool) {
+    choose_cpu_tile(tile, traits, call.extents, threads);
     std::int64_t in_grid = 1;
     for (std::size_t axis = rank; axis-- > 0;) {
       std::int64_t length = std::min(tile[axis] + traits.widest(axis).width(), call.extents[axis]);
@@ -39,9 +42,9 @@ struct TileLayout {
   const TileTraits& traits;
   std::size_t rank;
   TileWords words;
-  std::vector<std::int64_t> tile, grid_strides, strides;
-  std::vector<std::int64_t> starts{0}; ///< Of each buffer in a thread's memory, and its end.
-  std::int64_t points = 1;             ///< Of a buffer.
+  Pooled<std::int64_t> tile, grid_strides, strides;
+  Pooled<std::int64_t> starts; ///< Of each buffer in a thread's memory, and its end.
+  std::int64_t points = 1;     ///< Of a buffer.
   std::int64_t tiles = 1;
 };
 
@@ -49,9 +52,9 @@ class TileWorker {
 public:
   TileWorker(const TileLayout& layout, KernelFunction stage, FailureLog& log, Pool& pool)
       : layout_(layout), call_(layout.call), traits_(layout.traits), stage_(stage), task_{.log = &log},
-        memory_(pool.allocate(layout.starts.back(), 1)), frame_(call_.frame.begin(), call_.frame.end()),
-        words_(layout.words.size()), axes_(layout.rank), places_(traits_.buffers.size()),
-        is_whole_grid_(traits_.buffers.size()) {}
+        memory_(pool.allocate(layout.starts.back(), 1)), frame_(call_.frame.begin(), call_.frame.end(), &pool),
+        words_(layout.words.size(), &pool), axes_(layout.rank, &pool), places_(traits_.buffers.size(), &pool),
+        is_whole_grid_(traits_.buffers.size(), false, &pool) {}
 
   void run(std::int64_t tile) {
     frame_[frame::worker] = address_of(&task_);
@@ -163,10 +166,10 @@ private:
   KernelFunction stage_;
   alignas(64) RunningTask task_;
   Buffer memory_;
-  std::vector<Bits> frame_, words_;
-  std::vector<Span> axes_;
-  std::vector<std::size_t> places_; ///< Which part of the memory each buffer has now.
-  std::vector<bool> is_whole_grid_;
+  Pooled<Bits> frame_, words_;
+  Pooled<Span> axes_;
+  Pooled<std::size_t> places_; ///< Which part of the memory each buffer has now.
+  Pooled<bool> is_whole_grid_;
 };
 
 } // namespace
@@ -175,8 +178,8 @@ void run_stages(const KernelCall& call, Pool& pool, int requested_threads) {
   const KernelTraits& traits = call.kernel.traits;
   if (std::ranges::count(call.extents, 0) > 0 && !traits.folds) return;
   const int usable = usable_threads(requested_threads);
-  const TileLayout layout(call, usable);
-  const KernelFunctions functions = call.kernel.code->functions({});
+  const TileLayout layout(call, pool, usable);
+  const CodeInUse code(call, Variant{});
   // Each tile is one block of the folds.
   const std::int64_t column_bytes = std::int64_t{8} * layout.tiles;
   const Buffer partials = pool.allocate(traits.partial_columns, to_bits(column_bytes));
@@ -185,16 +188,16 @@ void run_stages(const KernelCall& call, Pool& pool, int requested_threads) {
   call.frame[frame::blocks] = to_bits(layout.tiles);
   call.frame[frame::block_stride] = 1;
   FailureLog log;
-  std::vector<TileWorker> workers;
+  Pooled<TileWorker> workers(&pool);
   while (std::ssize(workers) < std::min<std::int64_t>(usable, layout.tiles))
-    workers.emplace_back(layout, functions.body, log, pool);
+    workers.emplace_back(layout, code.body(), log, pool);
   for_each_task(usable, layout.tiles,
                 [&](int thread, std::int64_t tile) { workers[static_cast<std::size_t>(thread)].run(tile); });
   log.throw_if_failed();
   if (!traits.folds) return;
   RunningTask task{.log = &log};
   call.frame[frame::worker] = address_of(&task);
-  functions.finish(call.frame.data(), 0, 1, 0, 0);
+  code.finish()(call.frame.data(), 0, 1, 0, 0);
   log.throw_if_failed();
 }
 

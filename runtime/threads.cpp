@@ -22,7 +22,7 @@ int usable_threads(int requested) {
   return requested > 0 ? requested : omp_get_max_threads();
 }
 
-void on_threads(int threads, const std::function<void(int)>& work) {
+void on_threads(int threads, FunctionView<int> work) {
   if (threads <= 1) {
     work(0);
     return;
@@ -31,7 +31,7 @@ void on_threads(int threads, const std::function<void(int)>& work) {
   work(omp_get_thread_num());
 }
 
-void for_each_task(int threads, std::int64_t count, const std::function<void(int, std::int64_t)>& work) {
+void for_each_task(int threads, std::int64_t count, FunctionView<int, std::int64_t> work) {
   std::atomic<std::int64_t> next = 0;
   std::atomic_flag has_failed;
   std::exception_ptr failure;

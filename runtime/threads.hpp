@@ -9,14 +9,20 @@
 
 namespace espalier::detail {
 
+/// A function that is borrowed, and so never allocates.
+template <class... Parameters> struct FunctionView : std::function<void(Parameters...)> {
+  template <class F> FunctionView(const F& borrowed) : std::function<void(Parameters...)>(std::cref(borrowed)) {}
+};
+
 /// How many threads a launch may use here and now. `requested` is 0 for OpenMP's choice.
 int usable_threads(int requested);
 
 /// Calls `work` with a thread number on each of at most `threads` threads, and waits. `work` must not throw.
-void on_threads(int threads, const std::function<void(int)>& work);
+void on_threads(int threads, FunctionView<int> work);
 
 /// Hands the tasks below `count` to at most `threads` threads, as they become free, and waits. Passes on an exception.
-void for_each_task(int threads, std::int64_t count, const std::function<void(int thread, std::int64_t task)>& work);
+/// `work` takes a thread's number and a task.
+void for_each_task(int threads, std::int64_t count, FunctionView<int, std::int64_t> work);
 
 /// Waits for another thread of the team.
 template <class Condition> void wait_until(const Condition& holds) {

@@ -25,7 +25,8 @@ double cache_bytes() {
   return 0.8 * static_cast<double>(bytes);
 }
 
-double covered(const TileTraits& traits, const TileExtents& tile, std::span<const std::int64_t> extents = {}) {
+double covered(const TileTraits& traits, std::span<const std::int64_t> tile,
+               std::span<const std::int64_t> extents = {}) {
   double points = 1;
   for (std::size_t axis = 0; axis < tile.size(); ++axis) {
     const std::int64_t length = tile[axis] + traits.widest(axis).width();
@@ -35,7 +36,7 @@ double covered(const TileTraits& traits, const TileExtents& tile, std::span<cons
 }
 
 /// The work that margins and the starts of rows add on one axis, as a share of the useful work.
-double waste(const TileTraits& traits, const TileExtents& tile, std::size_t axis, double row_start) {
+double waste(const TileTraits& traits, std::span<const std::int64_t> tile, std::size_t axis, double row_start) {
   const double margin = static_cast<double>(traits.widest(axis).width()) / 2;
   return (margin + (axis + 1 == tile.size() ? row_start : 0)) / static_cast<double>(tile[axis]);
 }
@@ -62,8 +63,9 @@ std::int64_t TileTraits::fixed_extent(std::size_t axis) const {
 }
 
 // From the whole grid down: each time, the axis that wastes least is halved.
-TileExtents cpu_tile(const TileTraits& traits, std::span<const std::int64_t> extents, int threads) {
-  TileExtents tile(extents.begin(), extents.end());
+void choose_cpu_tile(std::span<std::int64_t> tile, const TileTraits& traits, std::span<const std::int64_t> extents,
+                     int threads) {
+  std::ranges::copy(extents, tile.begin());
   std::int64_t points = 1;
   for (std::size_t axis = 0; axis < tile.size(); ++axis) {
     if (const std::int64_t fixed = traits.fixed_extent(axis)) tile[axis] = std::min(tile[axis], fixed);
@@ -95,7 +97,6 @@ TileExtents cpu_tile(const TileTraits& traits, std::span<const std::int64_t> ext
   for (std::size_t axis = 0; axis < tile.size(); ++axis) {
     if (overlaps_itself(axis, tile[axis])) tile[axis] = std::max<std::int64_t>(extents[axis], 1);
   }
-  return tile;
 }
 
 // From one point up: each time, the axis that wastes most is doubled.

@@ -2,6 +2,7 @@
 // own predecessor. A task is one band of a matrix, or one index of axis 0 in a higher rank, and it follows the task
 // before it along axis 1.
 #include "failure_log.hpp"
+#include "kernel_code.hpp"
 #include "launch.hpp"
 #include "threads.hpp"
 
@@ -17,9 +18,9 @@ constexpr std::int64_t skew_of_long_rows = 16;
 
 class Wavefronts {
 public:
-  Wavefronts(const KernelCall& call, int requested_threads)
-      : call_(call), rank_(call.extents.size()), band_(call.kernel.code->functions({}).body),
-        width_(call.extents.back()), skew_(word(SweepWords::skew(rank_ - 2))), lead_(word(SweepWords{rank_}.lead())) {
+  Wavefronts(const KernelCall& call, Pool& pool, int requested_threads)
+      : call_(call), rank_(call.extents.size()), width_(call.extents.back()), skew_(word(SweepWords::skew(rank_ - 2))),
+        lead_(word(SweepWords{rank_}.lead())), done_(&pool) {
     if (width_ >= 128 * skew_of_long_rows) skew_ = std::max(skew_, skew_of_long_rows);
     rows_ = skew_ * rows_per_band > width_ ? 1 : rows_per_band;
     call.frame[frame::first_argument + SweepWords::skew(rank_ - 2)] = to_bits(skew_);
@@ -31,11 +32,14 @@ public:
     if (points * call.kernel.traits.cost >= smallest_parallel_work)
       threads_ =
           static_cast<int>(std::clamp<std::int64_t>(call.extents[1] / gap, 1, usable_threads(requested_threads)));
-    done_ = std::vector<Mark>(threads_ > 1 ? static_cast<std::size_t>(tasks_) : 0);
+    done_.resize(threads_ > 1 ? static_cast<std::size_t>(tasks_) : 0);
   }
 
   void run() {
-    std::vector<std::vector<Bits>> frames(static_cast<std::size_t>(threads_), {call_.frame.begin(), call_.frame.end()});
+    const CodeInUse code(call_, Variant{});
+    band_ = code.body();
+    Pooled<Pooled<Bits>> frames(done_.get_allocator());
+    while (std::ssize(frames) < threads_) frames.emplace_back(call_.frame.begin(), call_.frame.end());
     for_each_task(threads_, tasks_, [&](int thread, std::int64_t number) {
       RunningTask task{.log = &log_, .task = number};
       Bits* frame = frames[static_cast<std::size_t>(thread)].data();
@@ -48,7 +52,7 @@ public:
 private:
   /// How many indices of axis 1 a task has finished.
   struct alignas(64) Mark {
-    std::atomic<std::int64_t> end = 0;
+    mutable std::int64_t end = 0; ///< Accessed atomically.
   };
 
   [[nodiscard]] std::int64_t word(std::size_t number) const {
@@ -60,13 +64,15 @@ private:
     if (threads_ > 1 && task.task > 0) {
       const Mark& earlier = done_[to_bits(task.task - 1)];
       const std::int64_t needed = std::min(end + lead_, call_.extents[1]);
-      wait_until([&] { return earlier.end.load(std::memory_order_acquire) >= needed || task.must_stop(); });
+      wait_until(
+          [&] { return std::atomic_ref(earlier.end).load(std::memory_order_acquire) >= needed || task.must_stop(); });
     }
     return !task.must_stop();
   }
 
   void announce(const RunningTask& task, std::int64_t end) {
-    if (threads_ > 1 && !task.must_stop()) done_[to_bits(task.task)].end.store(end, std::memory_order_release);
+    if (threads_ > 1 && !task.must_stop())
+      std::atomic_ref(done_[to_bits(task.task)].end).store(end, std::memory_order_release);
   }
 
   void run_band(const RunningTask& task, Bits* frame) {
@@ -97,18 +103,18 @@ private:
   FailureLog log_;
   const KernelCall& call_;
   std::size_t rank_;
-  KernelFunction band_;
+  KernelFunction band_ = nullptr;
   std::int64_t width_, skew_, lead_;
   std::int64_t rows_ = 1, tasks_ = 0, lines_per_task_ = 0;
-  std::vector<Mark> done_;
+  Pooled<Mark> done_;
   int threads_ = 1;
 };
 
 } // namespace
 
-void run_sweep(const KernelCall& call, int requested_threads) {
+void run_sweep(const KernelCall& call, Pool& pool, int requested_threads) {
   if (call.frame[frame::first_argument + SweepWords::runs] == 0 || std::ranges::count(call.extents, 0) > 0) return;
-  Wavefronts(call, requested_threads).run();
+  Wavefronts(call, pool, requested_threads).run();
 }
 
 } // namespace espalier::detail

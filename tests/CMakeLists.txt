@@ -50,13 +50,14 @@ if(ESPALIER_SANITIZED)
 endif()
 # These are one program, compiled seven at a time. So the names that a file keeps to itself must be unique among them.
 espalier_test_program(suite)
-foreach(name scale arithmetic assembly control data engine error flattening fold fusion gpu_data gpu_kernel key math
-             nearest nested ragged rank rearrange reducer scan_select scatter sort stencil sweep tiling tree
-             tree_passes)
+foreach(name scale arithmetic assembly compile_threads control data engine error flattening fold fusion gpu_data
+             gpu_kernel key math nearest nested ragged rank rearrange reducer scan_select scatter sort specialize stencil
+             sweep tiling tree tree_passes)
   target_sources(suite PRIVATE ${name}_test.cpp)
   espalier_test_run(${name} suite --source-file=*/${name}_test.cpp ${left_out})
 endforeach()
 set_target_properties(suite random_program_test PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 7)
+espalier_test(races)
 espalier_test(simulator)
 target_link_libraries(simulator_test PRIVATE simulator)
 if(CUDAToolkit_FOUND AND NOT ESPALIER_SANITIZED)
@@ -70,6 +71,13 @@ target_compile_definitions(suite PRIVATE ESPALIER_LONGEST_CHAIN=$<IF:$<BOOL:${ES
 set(largest_tree $<IF:$<BOOL:${ESPALIER_SANITIZED}>,100000,10000000>)
 target_compile_definitions(suite PRIVATE ESPALIER_LARGEST_TREE=${largest_tree})
 target_link_libraries(suite PRIVATE espalier_tree_files)
+set_source_files_properties(compile_threads_test.cpp PROPERTIES INCLUDE_DIRECTORIES ${PROJECT_SOURCE_DIR}/jit)
+
+add_executable(cache_user cache/user.cpp)
+target_link_libraries(cache_user PRIVATE espalier::espalier simulator)
+target_compile_options(cache_user PRIVATE -O0)
+add_test(NAME disk_cache COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/cache/disk_cache_test.py
+                                 $<TARGET_FILE:cache_user> $<TARGET_SONAME_FILE:espalier> $<TARGET_FILE:simulator>)
 
 add_test(NAME tree_command COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/tree_command_test.py
                                    $<TARGET_FILE:espalier-tree> ${largest_tree})
@@ -87,7 +95,7 @@ foreach(page README docs/tutorial docs/trees docs/nested docs/grids docs/gpu)
   set_tests_properties(manual_${name} PROPERTIES ENVIRONMENT ESPALIER_CUDA_DRIVER=$<TARGET_FILE:simulator>)
 endforeach()
 
-# These compare with other programs, or test what a user's compiler sees, which sanitizers do not change.
+# These compare with other programs, test what a user's compiler sees, or count allocations.
 if(NOT ESPALIER_SANITIZED)
   add_test(NAME tree_scheme COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/scheme/passes_test.py
                                     $<TARGET_FILE:espalier-tree>)
@@ -96,6 +104,7 @@ if(NOT ESPALIER_SANITIZED)
     espalier_test(${name})
     target_link_libraries(${name}_test PRIVATE espalier_libclang)
   endforeach()
+  espalier_test(footprint)
   target_compile_definitions(misuse_test PRIVATE SOURCE_FOLDER="${PROJECT_SOURCE_DIR}")
   add_test(NAME install COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/install_test.sh ${PROJECT_BINARY_DIR} ${CMAKE_CXX_COMPILER})
 endif()

@@ -1,6 +1,7 @@
 // Reads the x86 assembly of kernels, to see that their main loops are vector code.
 #include "configurations.hpp"
 
+#include "../bench/small_matrices.hpp"
 #include "../examples/black_scholes.hpp"
 #include "../examples/mandelbrot.hpp"
 
@@ -133,6 +134,22 @@ TEST_CASE("the interior of a grid has no test for an edge") {
       CHECK(std::ranges::none_of(loop, [](const std::string& line) {
         return std::regex_search(line, std::regex("vpcmp|gather|blend|mask|cmov|%k"));
       }));
+    });
+  }
+}
+
+TEST_CASE("the specialized product of 4x4 matrices has no inner loop") {
+  const auto matrices = es::use(std::vector<double>(16000, 1), {1000, 4, 4});
+  const auto by_subscripts = es::generate(matrices.shape(), [&](es::Index m, es::Index i, es::Index j) {
+    return es::sum(
+        es::generate(matrices.extent(2), [&](es::Index k) { return matrices(m, i, k) * matrices(m, k, j); }));
+  });
+  for (const es::Array<double, 3>& program : {products(matrices, matrices), by_subscripts}) {
+    on_each(wide_configurations(), [&](const es::Engine& engine) {
+      const es::Report generic = engine.explain(program);
+      CHECK(generic.assembly().find("Depth=2") != std::string::npos);
+      CHECK(generic.specialized().assembly().find("Depth=2") == std::string::npos);
+      CHECK(flaw_in(generic.specialized()) == "");
     });
   }
 }

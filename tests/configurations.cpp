@@ -1,6 +1,7 @@
 #include "configurations.hpp"
 
 #include <cstdlib>
+#include <filesystem>
 #include <random>
 
 namespace {
@@ -16,6 +17,26 @@ Gpu choose_gpu() noexcept {
   return wanted == "none" ? Gpu::none : Gpu::simulated;
 }
 
+/// Each process starts with an empty disk cache. Its engines share that, so most programs also run as read from there.
+class OwnCacheFolder {
+public:
+  OwnCacheFolder() noexcept {
+    if (mkdtemp(path_.data()) == nullptr) std::abort();
+    setenv("XDG_CACHE_HOME", path_.c_str(), 1);
+    unsetenv("ESPALIER_CACHE_DIR");
+  }
+  OwnCacheFolder(const OwnCacheFolder&) = delete;
+  ~OwnCacheFolder() {
+    std::error_code ignored;
+    std::filesystem::remove_all(path_, ignored);
+  }
+
+private:
+  std::string path_ = std::filesystem::temp_directory_path() / "espalier-test-XXXXXX";
+};
+
+const OwnCacheFolder cache_folder;
+
 } // namespace
 
 const Gpu tested_gpu = choose_gpu();
@@ -29,7 +50,7 @@ es::Engine engine_for_cpu(const char* cpu, const es::Options& options) {
   es::Engine engine(options);
   setenv("ESPALIER_CPU", cpu, 1);
   try {
-    engine.run(es::iota(1)); // The first kernel fixes the engine's processor.
+    engine.run(es::iota(1)); // The first program fixes the engine's processor.
   } catch (const es::DeviceError&) {
     engine = es::Engine(options);
   }

@@ -60,7 +60,7 @@ TEST_CASE("a compiled function takes matrices, tuples and any rank") {
 }
 
 TEST_CASE("a function is compiled once, and outlives its engine") {
-  std::optional<es::Engine> engine(std::in_place);
+  std::optional<es::Engine> engine(std::in_place, es::Options{.disk_cache = false});
   const auto f = engine->compile(axpy);
   for (std::size_t n = 0; n < 50; ++n) f(static_cast<float>(n), Floats(n), Floats(n));
   CHECK(engine->stats().compilations == 1);
@@ -107,7 +107,7 @@ TEST_CASE("the cache tells programs apart by their wiring") {
 
 TEST_CASE("a loop over values or sizes compiles at most three times") {
   for (const bool fuse : {true, false}) {
-    const es::Engine engine({.fuse = fuse});
+    const es::Engine engine({.fuse = fuse, .disk_cache = false});
     for (std::int64_t k = 0; k < 1000; ++k) {
       REQUIRE(engine.run(es::sum(es::iota(k / 3) * (k / 100) + k / 500)) ==
               (k / 3) * (k / 3 - 1) / 2 * (k / 100) + (k / 500) * (k / 3));
@@ -117,14 +117,14 @@ TEST_CASE("a loop over values or sizes compiles at most three times") {
 }
 
 TEST_CASE("the cache ignores where a program was written and which memory it reads") {
-  const es::Engine engine;
+  const es::Engine engine({.disk_cache = false});
   CHECK(engine.run(es::sum(es::use({1, 2}))) == 3);
   CHECK(engine.run(es::sum(es::use({4, 5, 6}))) == 15);
   CHECK(engine.stats().compilations == 1);
 }
 
 TEST_CASE("the cache forgets the programs that were used longest ago") {
-  const es::Engine engine;
+  const es::Engine engine({.disk_cache = false});
   const auto run_chain = [&](int length) {
     es::Exp<int> x = 0;
     for (int k = 0; k < length; ++k) x = x + 1;
@@ -137,7 +137,7 @@ TEST_CASE("the cache forgets the programs that were used longest ago") {
   CHECK(engine.stats().compilations == 301);
 }
 
-TEST_CASE("floating results have the same bits on any threads, specialized or not") {
+TEST_CASE("floating results have the same bits on any threads") {
   const es::Tensor<float, 1> data = es::run(es::random_normal<float>(840000, 3));
   const auto results = [&](const es::Options& options) {
     const es::Engine engine(options);
@@ -150,7 +150,7 @@ TEST_CASE("floating results have the same bits on any threads, specialized or no
     }
     return all;
   };
-  const auto wanted = results({.threads = 1, .specialize = false});
+  const auto wanted = results({.threads = 1});
   CHECK((results({.threads = 2}) == wanted));
   CHECK((results({.threads = 7}) == wanted));
 }
@@ -191,11 +191,13 @@ TEST_CASE("the environment chooses the default options") {
   const Setting target("ESPALIER_TARGET", "interpreter");
   const Setting threads("ESPALIER_THREADS", "3");
   const Setting fuse("ESPALIER_FUSE", "0");
+  const Setting specialize("ESPALIER_SPECIALIZE", "off");
   const Setting folder("ESPALIER_CACHE_DIR", "somewhere");
   const es::Options options = es::options_from_environment();
   CHECK(options.target == es::Target::interpreter);
   CHECK(options.threads == 3);
   CHECK(!options.fuse);
+  CHECK(!options.specialize);
   CHECK(options.cache_dir == "somewhere");
 }
 
@@ -206,6 +208,7 @@ TEST_CASE("a setting that means nothing is refused by name") {
     check_raises<es::FormatError>(es::options_from_environment, std::string(name) + " is \"" + value);
   }
   check_raises<es::Error>([] { es::Engine({.threads = -2}); }, "threads is -2");
+  check_raises<es::Error>([] { es::Engine({.specialize_after = -1}); }, "specialize_after is -1");
   const Setting cpu("ESPALIER_CPU", "z80");
   check_raises<es::DeviceError>([] { es::Engine().run(es::iota(3)); }, "ESPALIER_CPU is \"z80\"");
 }

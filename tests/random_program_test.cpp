@@ -43,10 +43,18 @@ Outcome outcome_of(const es::Engine& engine, const std::vector<es::Array<int>>& 
 
 const es::Engine& interpreter() { return every_configuration()[0].engine; }
 
+/// An engine that specializes at once runs the program again, with that code.
+bool agrees(const es::Engine& engine, const std::vector<es::Array<int>>& program, const Outcome& wanted) {
+  if (outcome_of(engine, program) != wanted) return false;
+  if (engine.options().specialize_after > 0) return true;
+  engine.wait_idle();
+  return outcome_of(engine, program) == wanted;
+}
+
 Tape shrink(Tape tape, const es::Engine& engine) {
   const auto still_fails = [&](const Tape& candidate) {
     const std::vector<es::Array<int>> program = Generator(candidate).program();
-    return outcome_of(engine, program) != outcome_of(interpreter(), program);
+    return !agrees(engine, program, outcome_of(interpreter(), program));
   };
   for (std::size_t span = 32; span > 0; span /= 2) {
     Generator generator(tape);
@@ -93,9 +101,12 @@ TEST_CASE("every configuration agrees with the interpreter") {
   std::vector<Configuration> configurations{
       {"fused for SSE2", engine_for_cpu("x86-64", {.threads = 2})}, every_configuration()[3], every_configuration()[4]};
   for (int threads = 1; threads <= 7; ++threads)
-    configurations.push_back({"fused, threads: " + std::to_string(threads), es::Engine({.threads = threads})});
-  const std::vector<Configuration> gpus{{"GPU", es::Engine({.target = es::Target::cuda})},
-                                        {"GPU, unfused", es::Engine({.target = es::Target::cuda, .fuse = false})}};
+    configurations.push_back({"fused, threads: " + std::to_string(threads),
+                              es::Engine({.threads = threads, .specialize_after = threads % 2 == 0 ? 0.0 : 1.0})});
+  const std::vector<Configuration> gpus{
+      {"GPU", es::Engine({.target = es::Target::cuda})},
+      {"GPU, specialized", es::Engine({.target = es::Target::cuda, .specialize_after = 0})},
+      {"GPU, unfused", es::Engine({.target = es::Target::cuda, .fuse = false})}};
   std::set<std::pair<Step, bool>> steps;
   unsigned raising = 0;
   for (unsigned seed = first; seed < first + count; ++seed) {
@@ -106,9 +117,9 @@ TEST_CASE("every configuration agrees with the interpreter") {
     const Outcome wanted = outcome_of(interpreter(), program);
     raising += wanted.error.empty() ? 0 : 1;
     std::vector chosen{configurations[seed % 3], configurations[3 + (seed % 7)]};
-    if (tested_gpu != Gpu::none) chosen.push_back(gpus[seed % 8 == 0 ? 1 : 0]);
+    if (tested_gpu != Gpu::none) chosen.push_back(gpus[seed % 8 < 3 ? seed % 8 : 0]);
     on_each(chosen, [&](const es::Engine& engine) {
-      CHECK_MESSAGE(outcome_of(engine, program) == wanted, describe_failure(tape_for(seed), engine));
+      CHECK_MESSAGE(agrees(engine, program, wanted), describe_failure(tape_for(seed), engine));
     });
   }
   CHECK(raising * 5 <= count);

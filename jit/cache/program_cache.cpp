@@ -1,28 +1,52 @@
 #include "cache/program_cache.hpp"
 
+#include "cache/platform.hpp"
+
 #include <algorithm>
+#include <cmath>
 
 namespace espalier::detail {
+namespace {
 
-std::vector<std::optional<Bits>> literal_values(const Listing& listing, std::span<const Bits> scalars) {
-  std::vector<std::optional<Bits>> values(scalars.size());
+constexpr std::size_t most_programs = 256;
+constexpr std::int64_t largest_likely_offset = 16;
+
+bool fits(const CompiledProgram* program, const Listing& listing, std::span<const Bits> scalars) {
+  return program != nullptr && std::ranges::all_of(listing.literal_slots(), [&](Slot slot) {
+           return program->constants[slot].value_or(scalars[slot]) == scalars[slot];
+         });
+}
+
+void forget_those_that_differ(Constants& constants, const Constants& other) {
+  for (std::size_t slot = 0; slot < constants.size(); ++slot) {
+    if (constants[slot] != other[slot]) constants[slot].reset();
+  }
+}
+
+} // namespace
+
+Constants literal_values(const Listing& listing, std::span<const Bits> scalars) {
+  Constants values(scalars.size());
   for (const Slot slot : listing.literal_slots()) values[slot] = scalars[slot];
   return values;
 }
 
-std::size_t ProgramCache::size() const {
-  const std::scoped_lock lock(mutex_);
-  return by_digest_.size();
-}
+ProgramCache::ProgramCache(const Options& options, CodeCache& code, DiskCache& disk)
+    : options_(options),
+      home_{.code = code,
+            .disk = disk,
+            .specialize_after = options.specialize ? std::optional(options.specialize_after) : std::nullopt} {}
 
 std::shared_ptr<ProgramCache::Entry> ProgramCache::entry_for(const Digest& digest) {
+  std::shared_ptr<Entry> evicted; // Its code is freed after the lock.
   const std::scoped_lock lock(mutex_);
   if (const auto found = by_digest_.find(digest); found != by_digest_.end()) {
     by_last_use_.splice(by_last_use_.begin(), by_last_use_, found->second);
     return by_last_use_.front();
   }
-  if (by_digest_.size() >= capacity_) {
-    by_digest_.erase(by_last_use_.back()->digest);
+  if (by_digest_.size() >= most_programs) {
+    evicted = std::move(by_last_use_.back());
+    by_digest_.erase(evicted->digest);
     by_last_use_.pop_back();
   }
   by_last_use_.emplace_front(std::make_shared<Entry>())->digest = digest;
@@ -30,29 +54,59 @@ std::shared_ptr<ProgramCache::Entry> ProgramCache::entry_for(const Digest& diges
   return by_last_use_.front();
 }
 
-// The first compilation takes every literal as a constant, the second those that have not varied, and the third none.
-std::shared_ptr<const CompiledProgram> ProgramCache::find_or_compile(const Listing& listing,
-                                                                     std::span<const Bits> scalars) {
+std::shared_ptr<CompiledProgram> ProgramCache::find_or_compile(const Listing& listing, std::span<const Bits> scalars) {
   const std::shared_ptr<Entry> entry = entry_for(digest_of(listing.structure()));
+  if (const std::scoped_lock lock(entry->mutex); fits(entry->program.get(), listing, scalars)) return entry->program;
+  const ForkGuard guard;
   const std::scoped_lock lock(entry->mutex);
-  const auto has_changed = [&](Slot slot) {
-    return entry->program->constants[slot].value_or(scalars[slot]) != scalars[slot];
-  };
-  if (entry->program && std::ranges::none_of(listing.literal_slots(), has_changed)) return entry->program;
-
-  std::vector<std::optional<Bits>> constants =
-      entry->program ? entry->program->constants : literal_values(listing, scalars);
-  for (const Slot slot : listing.literal_slots()) {
-    if (entry->compilations >= 2 || constants[slot] != scalars[slot]) constants[slot].reset();
+  if (!fits(entry->program.get(), listing, scalars)) {
+    entry->program = next_program(*entry, listing, scalars);
+    ++entry->generation;
   }
-  Lowered lowered = kernels_.stopwatch().time([&] { return lower(listing, constants, purpose_); });
-  for (std::size_t k = 0; k < lowered.kernels.size(); ++k)
-    lowered.plan.kernels[k].code = kernels_.code_for(lowered.kernels[k].kernel);
-  entry->program = std::make_shared<CompiledProgram>(CompiledProgram{
-      .plan = std::move(lowered.plan), .sites = std::move(lowered.sites), .constants = std::move(constants)});
-  ++entry->compilations;
-  ++compilations_;
   return entry->program;
+}
+
+// The first program takes every literal as a constant, the second those that have not varied, and the third none.
+// A literal that differs from the stored program's has varied too.
+std::shared_ptr<CompiledProgram> ProgramCache::next_program(const Entry& entry, const Listing& listing,
+                                                            std::span<const Bits> scalars) {
+  Constants constants = entry.generation < 2 ? literal_values(listing, scalars) : Constants(scalars.size());
+  if (entry.program) forget_those_that_differ(constants, entry.program->constants);
+  const Digest key = home_.disk.is_on() ? disk_key(entry, listing, constants) : Digest{};
+  if (std::shared_ptr<CompiledProgram> stored = load(key); stored && stored->constants.size() == constants.size()) {
+    if (fits(stored.get(), listing, scalars)) return ++disk_hits, stored;
+    forget_those_that_differ(constants, stored->constants);
+  }
+  Lowered lowered = home_.code.stopwatch.time([&] { return lower(listing, constants, Purpose(options_)); });
+  ++compilations;
+  return std::make_shared<CompiledProgram>(home_, key, std::move(lowered), std::move(constants));
+}
+
+// A small integer is part of the key. It may be a stencil's offset, which as a parameter would cost every later process
+// its halo and tiles, only because one had another.
+Digest ProgramCache::disk_key(const Entry& entry, const Listing& listing, const Constants& constants) {
+  const std::scoped_lock lock(platform_mutex_);
+  if (!platform_) platform_ = platform_of(options_, home_.code);
+  std::vector<Bits> words{(*platform_)[0], (*platform_)[1], entry.digest[0], entry.digest[1],
+                          to_bits(entry.generation)};
+  for (const detail::Entry& each : listing.entries()) {
+    if (each.node->kind != Kind::literal || !is_integer(each.node->outputs[0].type)) continue;
+    const std::optional<Bits>& value = constants[each.scalar_slot];
+    const auto is_small = [&]<class T>(T) {
+      return std::abs(static_cast<double>(from_bits<T>(*value))) <= largest_likely_offset;
+    };
+    if (value && with_type(each.node->outputs[0].type, is_small)) words.insert(words.end(), {each.scalar_slot, *value});
+  }
+  return digest_of(words);
+}
+
+std::shared_ptr<CompiledProgram> ProgramCache::load(const Digest& key) {
+  try {
+    const std::optional<std::string> bytes = home_.disk.is_on() ? home_.disk.read(key) : std::nullopt;
+    return bytes ? std::make_shared<CompiledProgram>(home_, key, program_from(*bytes)) : nullptr;
+  } catch (const std::exception&) {
+    return nullptr;
+  }
 }
 
 } // namespace espalier::detail

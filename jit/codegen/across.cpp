@@ -1,8 +1,9 @@
 // A tile of rows, one per lane, each walked in order. Down columns, the tile advances a few positions at a time and
 // parks its totals in between, so that memory is read in long runs.
+#include "codegen/cells.hpp"
 #include "codegen/monoid.hpp"
 #include "codegen/skeletons.hpp"
-#include "codegen/sweep.hpp"
+#include "geometry.hpp"
 
 namespace espalier::detail::codegen {
 namespace {
@@ -10,19 +11,18 @@ namespace {
 using ir::Stage;
 
 constexpr std::int64_t longest_unrolled_cost = 512;
+constexpr std::int64_t most_streams = 8;
 
 class Across {
 public:
-  Across(Emitter& emitter, const Builder::Parameters& range, Variant variant)
+  Across(Emitter& emitter, const Builder::Parameters& range)
       : emitter_(emitter), builder_(emitter.builder()), kernel_(emitter.frame().kernel()), range_(range),
         monoids_(monoids_of(emitter, kernel_.traits.folds ? ir::Code::fold : ir::Code::scan)),
-        inner_(inner_indices(kernel_)), down_columns_(inner_.empty() || inner_.back() != kernel_.indices.back()) {
-    if (!down_columns_ && inner_.size() == 1) {
-      const ir::Instruction& extent = kernel_.program[kernel_.program[inner_[0]].operands[0]];
-      const std::int64_t length =
-          extent.code == ir::Code::constant ? from_bits<std::int64_t>(extent.number) : variant.last_extent;
-      if (length <= longest_unrolled_cost / kernel_.traits.cost) unrolled_ = length;
-    }
+        inner_(inner_indices(kernel_)), down_columns_(parks_totals(kernel_)) {
+    if (!down_columns_)
+      unrolled_ =
+          constant_size(kernel_.program, inner_, std::min(longest_unrolled_cost / kernel_.traits.cost, short_row - 1))
+              .value_or(0);
   }
 
   void emit() {
@@ -44,7 +44,7 @@ public:
 private:
   void visit_tile(Lanes begin, Lanes end, Lanes is_first) {
     const int lanes = emitter_.lanes();
-    sweep(emitter_, outer_indices(kernel_), range_.row_begin, range_.row_end, {}, [&](const Stride& rows) {
+    const auto visit = [&](const Stride& rows) {
       const Lanes parked = builder_.plus(emitter_.frame().header(frame::partials_origin), rows.position);
       totals_.clear();
       for (const Monoid& monoid : monoids_) {
@@ -66,7 +66,13 @@ private:
         }
       }
       if (!down_columns_) emit_writes(emitter_, Stage::final);
-    });
+    };
+    if (down_columns_) {
+      sweep(emitter_, outer_indices(kernel_), range_.row_begin, range_.row_end, {}, visit);
+    } else {
+      sweep_cells(emitter_, outer_indices(kernel_), range_.row_begin, range_.row_end, {},
+                  kernel_.traits.cost * std::max<std::int64_t>(unrolled_, 1), visit);
+    }
   }
 
   void step(Lanes position) {
@@ -90,8 +96,10 @@ private:
 
 } // namespace
 
-void emit_across(Emitter& emitter, const Builder::Parameters& range, Variant variant) {
-  Across(emitter, range, variant).emit();
+bool parks_totals(const ir::Kernel& kernel) {
+  return ends_outer(kernel.traits) && !constant_size(kernel.program, inner_indices(kernel), most_streams);
 }
+
+void emit_across(Emitter& emitter, const Builder::Parameters& range) { Across(emitter, range).emit(); }
 
 } // namespace espalier::detail::codegen

@@ -4,8 +4,11 @@
 // or kept elements in scratch columns. The block then waits its turn, learns what came before it, and passes its total
 // on. The second pass finishes it from the cache.
 #include "codegen/accumulator.hpp"
+#include "codegen/cells.hpp"
 #include "codegen/rows.hpp"
 #include "codegen/skeletons.hpp"
+
+#include <algorithm>
 
 namespace espalier::detail::codegen {
 namespace {
@@ -71,7 +74,7 @@ private:
   void pass(Stage stage, const std::function<void(Lanes)>& use_columns) {
     const ir::Ids work = work_of(kernel_, stage);
     const RowCursors rows(emitter_, work, range_.begin);
-    sweep(emitter_, inner_indices(kernel_), range_.begin, range_.end, work, [&](const Stride& stride) {
+    const auto visit = [&](const Stride& stride) {
       rows.visit(stride, [&] {
         use_columns(builder_.plus(builder_.minus(stride.position, range_.begin), column_margin));
         emit_writes(emitter_, stage);
@@ -79,7 +82,13 @@ private:
           if (fold.monoid().member().stage == stage) fold.add(stride);
         }
       });
-    });
+    };
+    const auto only_stores = [](const ir::Member& member) { return member.operation.code == Code::generate; };
+    if (std::ranges::all_of(kernel_.members, only_stores)) {
+      sweep_cells(emitter_, inner_indices(kernel_), range_.begin, range_.end, work, kernel_.traits.cost, visit);
+    } else {
+      sweep(emitter_, inner_indices(kernel_), range_.begin, range_.end, work, visit);
+    }
   }
 
   void store_column(int column, Lanes offset, Lanes value) {

@@ -131,6 +131,18 @@ std::optional<std::int64_t> Builder::known(Lanes value) {
   return number != nullptr ? std::optional(number->getSExtValue()) : std::nullopt;
 }
 
+std::vector<std::int64_t> Builder::known_lanes(Lanes vector) {
+  std::vector<std::int64_t> values;
+  const auto* constant = llvm::dyn_cast<llvm::Constant>(vector.value);
+  for (int k = 0; constant != nullptr && vector.is_vector() && k < vector.count; ++k) {
+    const auto* number =
+        llvm::dyn_cast_or_null<llvm::ConstantInt>(constant->getAggregateElement(static_cast<unsigned>(k)));
+    if (number == nullptr) return {};
+    values.push_back(number->getSExtValue());
+  }
+  return values;
+}
+
 Lanes Builder::lane_numbers(int count) {
   std::vector<std::uint64_t> numbers(static_cast<std::size_t>(count));
   std::iota(numbers.begin(), numbers.end(), 0);

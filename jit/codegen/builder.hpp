@@ -81,6 +81,8 @@ public:
   Lanes boolean(bool value) { return constant(Type::boolean, to_bits(value)); }
   /// The value of an integer or `bool` that is one constant in every lane.
   static std::optional<std::int64_t> known(Lanes value);
+  /// The same for each lane of a vector. Empty unless all are constants.
+  static std::vector<std::int64_t> known_lanes(Lanes vector);
   static bool same(Lanes a, Lanes b) { return a.value == b.value; }
   static bool is_true(Lanes mask) { return known(mask).value_or(0) != 0; }
   Lanes lane_numbers(int count);
@@ -123,6 +125,8 @@ public:
   Lanes load(Pointer array, Lanes position, int count, Lanes mask);
   /// Every `stride`th element, for a small stride.
   Lanes load_strided(Pointer array, Lanes position, int count, int stride);
+  /// The element at `position` plus each lane's offset. Reads nothing beyond the lowest and the highest.
+  Lanes load_pattern(Pointer array, Lanes position, const std::vector<std::int64_t>& offsets);
   Lanes gather(Pointer array, Lanes positions, Lanes mask);
   /// A gather from 256 bytes by shuffles, which needs AVX2 and at least 16 lanes.
   Lanes look_up(Pointer table, Lanes bytes);

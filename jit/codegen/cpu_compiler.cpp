@@ -8,6 +8,7 @@
 #include <espalier/error.hpp>
 
 #include <dlfcn.h>
+#include <llvm/Config/llvm-config.h>
 #include <llvm/ExecutionEngine/Orc/CompileUtils.h>
 #include <llvm/ExecutionEngine/Orc/LLJIT.h>
 #include <llvm/MC/MCSubtargetInfo.h>
@@ -25,6 +26,9 @@ namespace orc = llvm::orc;
 // Kernels arrive as vector code, so no vectorizer runs.
 constexpr const char* cpu_passes = "function(sroa,early-cse,simplifycfg,instcombine<no-verify-fixpoint>,"
                                    "loop-mssa(licm,loop-rotate),early-cse,simplifycfg)";
+// For short loops whose lengths have become constants.
+constexpr const char* unrolling_passes = "function(loop(indvars,loop-unroll-full),sroa,early-cse,"
+                                         "instcombine<no-verify-fixpoint>,simplifycfg)";
 
 void require(llvm::Error error) {
   if (error) throw DeviceError("LLVM cannot make code for this processor: " + llvm::toString(std::move(error)));
@@ -111,7 +115,7 @@ struct CpuCompiler::State {
                       .setLinkProcessSymbolsByDefault(false)
                       .setPlatformSetUp(orc::setUpInactivePlatform)
                       .create());
-    jit->getMainJITDylib().addGenerator(std::make_unique<Imports>());
+    jit->getExecutionSession().setErrorReporter(llvm::consumeError); // The lookup fails too.
   }
 
   std::unique_ptr<llvm::TargetMachine> take_machine() {
@@ -133,6 +137,7 @@ struct CpuCompiler::State {
     Builder builder(module, target);
     emit_kernel(builder, kernel, variant, name);
     optimize_module(module, *machine, cpu_passes);
+    if (kernel.is_specialized) optimize_module(module, *machine, unrolling_passes);
     if (target.avx512 && !target.name.starts_with("znver")) stop_streaming_beside_gathers(module);
     auto result = use(module, *machine);
     const std::scoped_lock lock(mutex);
@@ -144,31 +149,44 @@ struct CpuCompiler::State {
   orc::JITTargetMachineBuilder description;
   std::vector<std::unique_ptr<llvm::TargetMachine>> idle_machines;
   Processor target;
+  std::recursive_mutex link_mutex; ///< For the next two.
   std::unique_ptr<orc::LLJIT> jit;
-  std::atomic<std::size_t> names = 0;
+  std::size_t libraries = 0;
 };
+
+const char* llvm_version() { return "LLVM " LLVM_VERSION_STRING " for Espalier"; }
 
 CpuCompiler::CpuCompiler(const std::string& cpu) : state_(std::make_shared<State>(describe_processor(cpu))) {}
 
-LoadedCode CpuCompiler::compile(const ir::Kernel& kernel, Variant variant) const {
-  const std::string name = "kernel" + std::to_string(state_->names++);
-  return state_->with_module(kernel, variant, name, [&](llvm::Module& module, llvm::TargetMachine& machine) {
-    std::unique_ptr<llvm::MemoryBuffer> object = require(orc::SimpleCompiler(machine)(module));
-    const std::scoped_lock lock(state_->mutex);
-    orc::LLJIT& jit = *state_->jit;
-    const orc::ResourceTrackerSP tracker = jit.getMainJITDylib().createResourceTracker();
-    require(jit.addObjectFile(tracker, std::move(object)));
-    LoadedCode code;
-    code.functions.body = require(jit.lookup(name)).toPtr<KernelFunction>();
-    if (needs_finish(kernel, variant))
-      code.functions.finish = require(jit.lookup(name + finish_suffix)).toPtr<KernelFunction>();
-    code.owner = std::shared_ptr<void>(nullptr, [state = state_, held = tracker](void*) mutable {
-      llvm::consumeError(held->remove());
-      held = nullptr;
-      state->jit->getExecutionSession().getSymbolStringPool()->clearDeadEntries();
-    });
-    return code;
+std::string CpuCompiler::processor() const {
+  const orc::JITTargetMachineBuilder& description = state_->description;
+  return description.getTargetTriple().str() + ' ' + description.getCPU() + ' ' + description.getFeatures().getString();
+}
+
+std::string CpuCompiler::compile(const ir::Kernel& kernel, Variant variant, const std::string& name) const {
+  return state_->with_module(kernel, variant, name, [](llvm::Module& module, llvm::TargetMachine& machine) {
+    return require(orc::SimpleCompiler(machine)(module))->getBuffer().str();
   });
+}
+
+// Each object has a library of its own, so that all may use the same names.
+std::shared_ptr<void> CpuCompiler::load(const std::string& object) const {
+  const std::scoped_lock lock(state_->link_mutex);
+  orc::JITDylib& library = state_->jit->getExecutionSession().createBareJITDylib(std::to_string(state_->libraries++));
+  library.addGenerator(std::make_unique<Imports>());
+  const auto unload = [state = state_](orc::JITDylib* loaded) {
+    const std::scoped_lock again(state->link_mutex);
+    llvm::consumeError(state->jit->getExecutionSession().removeJITDylib(*loaded));
+    state->jit->getExecutionSession().getSymbolStringPool()->clearDeadEntries();
+  };
+  std::shared_ptr<void> owner(&library, unload);
+  require(state_->jit->addObjectFile(library, llvm::MemoryBuffer::getMemBufferCopy(object)));
+  return owner;
+}
+
+void* CpuCompiler::function(void* loaded, const std::string& name) const {
+  const std::scoped_lock lock(state_->link_mutex);
+  return require(state_->jit->lookup(*static_cast<orc::JITDylib*>(loaded), name)).toPtr<void*>();
 }
 
 std::string CpuCompiler::llvm_ir(const ir::Kernel& kernel, Variant variant, const std::string& name) const {

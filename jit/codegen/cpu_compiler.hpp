@@ -8,19 +8,25 @@
 
 namespace espalier::detail::codegen {
 
-struct LoadedCode {
-  KernelFunctions functions;
-  std::shared_ptr<void> owner; ///< The code is freed with it.
-};
+const char* llvm_version();
 
 class CpuCompiler {
 public:
   /// `cpu` is one of LLVM's names for a processor whose instructions this one has, or "" for this one itself.
   explicit CpuCompiler(const std::string& cpu);
 
-  [[nodiscard]] LoadedCode compile(const ir::Kernel& kernel, Variant variant) const;
+  /// Its name and its features.
+  [[nodiscard]] std::string processor() const;
+
+  /// An object file.
+  [[nodiscard]] std::string compile(const ir::Kernel& kernel, Variant variant, const std::string& name) const;
   [[nodiscard]] std::string llvm_ir(const ir::Kernel& kernel, Variant variant, const std::string& name) const;
   [[nodiscard]] std::string assembly(const ir::Kernel& kernel, Variant variant, const std::string& name) const;
+
+  // These raise `DeviceError`.
+  /// The code is freed with the last copy of the result.
+  [[nodiscard]] std::shared_ptr<void> load(const std::string& object) const;
+  [[nodiscard]] void* function(void* loaded, const std::string& name) const;
 
 private:
   struct State;

@@ -14,6 +14,7 @@ using ir::Code;
 using ir::Id;
 
 constexpr std::int64_t widest_shuffled_stride = 8;
+constexpr std::int64_t farthest_offset = std::int64_t{1} << 48;
 
 } // namespace
 
@@ -227,6 +228,7 @@ Lanes Emitter::load(const ir::Instruction& instruction) {
       Builder::is_true(active) && !builder_.target().is_gpu()) {
     return builder_.load_strided(array, *at.first, lanes_, static_cast<int>(stride));
   }
+  if (at.pattern) return load_by_pattern(array, at, guard);
   if (!at.wraps) return builder_.gather(array, at.lanes, active);
   const Lanes first = builder_.lane(at.lanes, builder_.integer(0));
   const Lanes jumps =
@@ -238,6 +240,24 @@ Lanes Emitter::load(const ir::Instruction& instruction) {
   builder_.rarely(
       jumps, [&] { builder_.set(result, builder_.gather(array, at.lanes, active)); },
       [&] { builder_.set(result, builder_.load(array, first, lanes_, active)); });
+  return builder_.get(result);
+}
+
+// Lanes that are known to be idle repeat the first. If any other is idle, its element may not exist.
+Lanes Emitter::load_by_pattern(Pointer array, const Position& at, Lanes guard) {
+  const Lanes active = builder_.both(mask_, guard);
+  std::vector<std::int64_t> offsets = Builder::known_lanes(at.pattern.value());
+  const auto is_far = [](std::int64_t offset) { return offset > farthest_offset || offset < -farthest_offset; };
+  if (offsets.empty() || std::ranges::any_of(offsets, is_far)) return builder_.gather(array, at.lanes, active);
+  const std::vector<std::int64_t> is_used = Builder::known_lanes(mask_);
+  const bool knows_mask = !is_used.empty() && is_used[0] != 0;
+  for (std::size_t k = 0; knows_mask && k < offsets.size(); ++k) offsets[k] = is_used[k] != 0 ? offsets[k] : offsets[0];
+  const Lanes is_short =
+      builder_.any(builder_.apply(Op::not_equal, active, knows_mask ? mask_ : builder_.boolean(true)));
+  const Variable result = builder_.variable(builder_.constant(array.type, 0), lanes_);
+  builder_.rarely(
+      is_short, [&] { builder_.set(result, builder_.gather(array, at.lanes, active)); },
+      [&] { builder_.set(result, builder_.load_pattern(array, at.first.value(), offsets)); });
   return builder_.get(result);
 }
 

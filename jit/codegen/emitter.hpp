@@ -94,6 +94,7 @@ private:
   void follow_stride(const ir::Instruction& instruction, Position& result);
   void follow_pattern(Op op, const Position& a, const Position& b, Position& result);
   Lanes load(const ir::Instruction& instruction);
+  Lanes load_by_pattern(Pointer array, const Position& at, Lanes guard);
   Lanes search(const ir::Instruction& segment);
   void raise(const ir::Instruction& instruction);
 

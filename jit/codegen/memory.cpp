@@ -6,6 +6,8 @@
 #include <llvm/IR/InlineAsm.h>
 #include <llvm/IR/IntrinsicsX86.h>
 
+#include <set>
+
 namespace espalier::detail::codegen {
 namespace {
 
@@ -136,6 +138,29 @@ Lanes Builder::load_strided(Pointer array, Lanes position, int count, int stride
       if (wanted >= first + count) return -1;
       return wanted >= part * count ? count + wanted - first : part == 1 ? wanted : k;
     });
+  }
+  return result;
+}
+
+Lanes Builder::load_pattern(Pointer array, Lanes position, const std::vector<std::int64_t>& offsets) {
+  const auto count = static_cast<int>(offsets.size());
+  std::set<std::int64_t> wanted(offsets.begin(), offsets.end());
+  const std::int64_t end = *wanted.rbegin() + 1;
+  const auto widest = static_cast<std::int64_t>(std::bit_floor(
+      std::min(to_bits(target_.vector_bits / 8 / size_of(array.type)), to_bits(end) - to_bits(*wanted.begin()))));
+  Lanes result;
+  while (!wanted.empty()) {
+    const std::int64_t lowest = *wanted.begin();
+    const auto beyond = wanted.lower_bound(lowest + widest);
+    const auto width = static_cast<int>(std::bit_ceil(to_bits(*std::prev(beyond) + 1 - lowest)));
+    const std::int64_t first = std::min(lowest, end - width);
+    const auto is_here = [&](int k) { return offsets[to_bits(k)] >= lowest && offsets[to_bits(k)] < first + width; };
+    Lanes part = load(array, plus(position, first), width);
+    part = shuffle(part, part, count,
+                   [&](int k) { return is_here(k) ? static_cast<int>(offsets[to_bits(k)] - first) : -1; });
+    result = result.value == nullptr ? part
+                                     : shuffle(result, part, count, [&](int k) { return is_here(k) ? count + k : k; });
+    wanted.erase(wanted.begin(), beyond);
   }
   return result;
 }

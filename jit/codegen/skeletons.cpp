@@ -90,7 +90,7 @@ ir::Ids inner_indices(const ir::Kernel& kernel) {
 }
 
 bool needs_finish(const ir::Kernel& kernel, Variant variant) {
-  return kernel.traits.folds && (variant.strategy != Strategy::across || ends_outer(kernel.traits));
+  return kernel.traits.folds && (variant.strategy != Strategy::across || parks_totals(kernel));
 }
 
 void emit_kernel(Builder& builder, const ir::Kernel& kernel, Variant variant, const std::string& name) {
@@ -120,7 +120,7 @@ void emit_kernel(Builder& builder, const ir::Kernel& kernel, Variant variant, co
            } else if (variant.strategy == Strategy::interleaved) {
              emit_interleaved(emitter, range, variant.last_extent);
            } else {
-             emit_across(emitter, range, variant);
+             emit_across(emitter, range);
            }
          });
   if (kernel.traits.segmented) {

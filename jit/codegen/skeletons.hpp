@@ -8,7 +8,9 @@ namespace espalier::detail::codegen {
 /// Lanes along the inner axes: for maps, and for folds, scans and filters of long rows.
 void emit_along(Emitter& emitter, const Builder::Parameters& range);
 /// Lanes across rows, each of which is walked in order: for short rows, and for folds and scans down columns.
-void emit_across(Emitter& emitter, const Builder::Parameters& range, Variant variant);
+void emit_across(Emitter& emitter, const Builder::Parameters& range);
+/// Whether that goes down columns, which are not known to be short.
+bool parks_totals(const ir::Kernel& kernel);
 /// Lanes in the order of memory: for commutative folds down `columns` columns, no more than there are lanes.
 void emit_interleaved(Emitter& emitter, const Builder::Parameters& range, int columns);
 /// For folds over rows of any lengths, and for the rows among them that span blocks.
@@ -41,7 +43,7 @@ ir::Ids work_of(const ir::Kernel& kernel, ir::Stage stage);
 ir::Ids outer_indices(const ir::Kernel& kernel);
 ir::Ids inner_indices(const ir::Kernel& kernel);
 
-/// Whether a kernel leaves partial results. Short rows along the last axis are folded in one go.
+/// Whether a kernel leaves partial results. Short rows are folded in one go.
 bool needs_finish(const ir::Kernel& kernel, Variant variant);
 /// Defines the function `name`, and where `needs_finish` also `name` + `finish_suffix`.
 void emit_kernel(Builder& builder, const ir::Kernel& kernel, Variant variant, const std::string& name);

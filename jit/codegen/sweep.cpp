@@ -51,18 +51,13 @@ void bind_position(Emitter& emitter, const ir::Ids& indices, Lanes position) {
   for (std::size_t axis = 0; axis < indices.size(); ++axis) emitter.bind(indices[axis], values[axis]);
 }
 
-void sweep(Emitter& emitter, const ir::Ids& indices, Lanes begin, Lanes end, const ir::Ids& work,
-           const std::function<void(const Stride&)>& body) {
+void for_each_row(Emitter& emitter, const ir::Ids& indices, Lanes begin, Lanes end,
+                  const std::function<void(const Row&)>& body) {
   Builder& builder = emitter.builder();
-  const Emitter::Scope whole(emitter);
-  const ir::Interior& interior = emitter.frame().kernel().interiors[0];
-  if (indices.empty()) {
-    body({.position = begin, .leftover = std::nullopt});
-    return;
-  }
   if (indices.size() == 1) {
     builder.when(builder.less(begin, end), [&] {
-      sweep_row(emitter, interior, {indices[0], begin, builder.minus(end, begin), begin}, work, body);
+      const Emitter::Scope row(emitter);
+      body({indices[0], begin, builder.minus(end, begin), begin});
     });
     return;
   }
@@ -79,7 +74,7 @@ void sweep(Emitter& emitter, const ir::Ids& indices, Lanes begin, Lanes end, con
                  const Lanes first = builder.get(counters.back());
                  const Lanes length = builder.apply(Op::min, builder.minus(extent_of(emitter, indices.back()), first),
                                                     builder.minus(end, at));
-                 sweep_row(emitter, interior, {indices.back(), first, length, at}, work, body);
+                 body({indices.back(), first, length, at});
                  builder.set(position, builder.plus(at, length));
                  builder.set(counters.back(), builder.integer(0));
                  Lanes carry = builder.boolean(true);
@@ -89,6 +84,17 @@ void sweep(Emitter& emitter, const ir::Ids& indices, Lanes begin, Lanes end, con
                    builder.set(counters[axis], builder.select(carry, builder.integer(0), next));
                  }
                });
+}
+
+void sweep(Emitter& emitter, const ir::Ids& indices, Lanes begin, Lanes end, const ir::Ids& work,
+           const std::function<void(const Stride&)>& body) {
+  const Emitter::Scope whole(emitter);
+  if (indices.empty()) {
+    body({.position = begin, .leftover = std::nullopt});
+    return;
+  }
+  for_each_row(emitter, indices, begin, end,
+               [&](const Row& row) { sweep_row(emitter, emitter.frame().kernel().interiors[0], row, work, body); });
 }
 
 } // namespace espalier::detail::codegen

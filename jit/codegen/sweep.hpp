@@ -20,6 +20,10 @@ struct Row {
 void sweep_row(Emitter& emitter, const ir::Interior& interior, const Row& row, const ir::Ids& work,
                const std::function<void(const Stride&)>& body);
 
+/// Binds all of `indices` but the last.
+void for_each_row(Emitter& emitter, const ir::Ids& indices, Lanes begin, Lanes end,
+                  const std::function<void(const Row&)>& body);
+
 /// Binds `indices`, with the lanes along the last. The parts of `work` that only the others decide are done once a row.
 void sweep(Emitter& emitter, const ir::Ids& indices, Lanes begin, Lanes end, const ir::Ids& work,
            const std::function<void(const Stride&)>& body);

@@ -16,7 +16,7 @@ struct Branch {
 struct Branches {
   std::vector<Branch> all; ///< By `first_result`.
   /// The instructions that choose, with results of branches as operands.
-  std::unordered_map<Id, Instruction> choices;
+  std::map<Id, Instruction> choices;
 
   [[nodiscard]] const Branch& giving(Id result) const;
 };

@@ -7,6 +7,15 @@
 
 namespace espalier::detail::ir {
 
+void specialize(Kernel& kernel, const Pins& pins) {
+  kernel.is_specialized = !pins.empty();
+  for (Id id = 0; id < kernel.program.size(); ++id) {
+    if (kernel.program[id].code != Code::parameter) continue;
+    const auto pin = std::ranges::find(pins, kernel.program[id].number, &Pin::scalar);
+    if (pin != pins.end()) kernel.program.make_constant(id, pin->value);
+  }
+}
+
 std::optional<Op> simple_operator(const Program& program, const Operation& operation, std::size_t field) {
   if (operation.combined.empty()) return std::nullopt;
   const Instruction& combined = program[operation.combined[field]];

@@ -52,7 +52,19 @@ struct Kernel {
   Branches branches; ///< Of the interior, if there is one.
   int scalars = 0, inputs = 0, outputs = 0;
   KernelTraits traits;
+  bool is_specialized = false;
 };
+
+/// One of a kernel's scalars, with the value that is compiled in.
+struct Pin {
+  std::size_t scalar = 0;
+  Bits value = 0;
+  bool operator==(const Pin&) const = default;
+};
+using Pins = std::vector<Pin>;
+
+/// Makes those scalars constants. The kernel still takes them all, and gives the same bits.
+void specialize(Kernel& kernel, const Pins& pins);
 
 /// The operation that a member's operator applies to one field, if it is one that has an identity.
 std::optional<Op> simple_operator(const Program& program, const Operation& operation, std::size_t field);

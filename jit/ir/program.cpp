@@ -125,6 +125,16 @@ Id Program::intern(Instruction instruction) {
   return id;
 }
 
+void Program::append(Instruction instruction) {
+  entries_.push_back({.instruction = std::move(instruction)});
+  derive_facts(size() - 1);
+}
+
+void Program::make_constant(Id parameter, Bits value) {
+  Instruction& instruction = entries_[parameter].instruction;
+  instruction = {.type = instruction.type, .number = value};
+}
+
 void Program::grow_table() {
   table_.assign(2 * table_.size(), vacant);
   for (Id id = 0; id < size(); ++id) {

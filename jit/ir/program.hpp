@@ -157,6 +157,9 @@ public:
   [[nodiscard]] Id size() const { return static_cast<Id>(entries_.size()); }
   /// Adds an instruction as it is, or finds its equal.
   Id intern(Instruction instruction);
+  // For a finished kernel, whose numbers must stay as they are. Nothing may be interned afterward.
+  void append(Instruction instruction);
+  void make_constant(Id parameter, Bits value);
 
   /// The variables that `id` uses and does not bind, in order.
   [[nodiscard]] const Ids& free_variables(Id id) const { return sets_[entries_[id].free].members; }

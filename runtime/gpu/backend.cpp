@@ -1,6 +1,7 @@
 #include "gpu/backend.hpp"
 
 #include "gpu/routines.hpp"
+#include "kernel_code.hpp"
 
 #include <espalier/error.hpp>
 
@@ -9,6 +10,9 @@
 
 namespace espalier::detail::gpu {
 namespace {
+
+// The host does not wait for a kernel, so its time is estimated. This is about what a large GPU does.
+constexpr double operations_per_second = 5e12;
 
 bool is_aligned(const KernelCall& call) {
   Bits addresses = 0;
@@ -72,6 +76,7 @@ Buffer GpuBackend::as_result(Buffer buffer, std::size_t bytes) {
 void GpuBackend::note_wait() {
   is_busy_ = false;
   being_uploaded_.clear();
+  running_code_.clear();
 }
 
 void GpuBackend::finish() {
@@ -118,7 +123,10 @@ void GpuBackend::launch(const KernelCall& call) {
   Geometry geometry = geometry_of(traits, call.extents, call.launch.outputs, call.output_counts);
   if (geometry.rows == 0 || (geometry.length == 0 && !traits.folds)) return;
   geometry.variant.aligned = geometry.variant.lanes == 1 || is_aligned(call);
-  const Functions functions = call.kernel.code->gpu_functions(device_, geometry.variant);
+  CodeInUse code(call, geometry.variant, &device_);
+  code.add_time(static_cast<double>(traits.segmented ? geometry.length : geometry.rows * geometry.length) *
+                static_cast<double>(traits.cost) / operations_per_second);
+  const EntryPoints functions = code.chosen().entries;
   for (std::size_t k = 0; k < call.output_counts.size(); ++k)
     call.frame[call.output_word(k) + 1] = to_bits(call.output_counts[k]);
   std::vector<Buffer> memory = equip(call, geometry);
@@ -132,6 +140,7 @@ void GpuBackend::launch(const KernelCall& call) {
       parameters = {&frame_address, 1};
     }
     is_busy_ = true;
+    if (code.chosen().owner) running_code_.insert(code.chosen().owner);
     device_.launch(function, grid, block_threads, parameters);
   };
   if (traits.form == Form::sweep) {

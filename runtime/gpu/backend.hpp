@@ -5,6 +5,8 @@
 #include "gpu/geometry.hpp"
 #include "gpu/memory.hpp"
 
+#include <set>
+
 namespace espalier::detail::gpu {
 
 class GpuBackend final : public Backend {
@@ -32,7 +34,8 @@ private:
   const Device& device_;
   Pool& pool_;
   std::vector<Buffer> being_uploaded_; ///< The driver may read these until the next wait.
-  bool is_busy_ = false;               ///< Work has been queued since the last wait.
+  std::set<std::shared_ptr<const void>> running_code_;
+  bool is_busy_ = false; ///< Work has been queued since the last wait.
 };
 
 } // namespace espalier::detail::gpu

@@ -89,9 +89,4 @@ constexpr bool has_atomic(Op op, Type type) {
                                                   op == Op::bit_or || op == Op::bit_xor));
 }
 
-struct Functions {
-  Handle body = nullptr;
-  Handle finish = nullptr;
-};
-
 } // namespace espalier::detail::gpu

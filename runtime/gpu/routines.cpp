@@ -3,6 +3,7 @@
 #include "../geometry.hpp"
 #include "gpu/memory.hpp"
 #include "gpu/routine_words.hpp"
+#include "kernel_code.hpp"
 
 #include <algorithm>
 #include <utility>
@@ -121,7 +122,8 @@ private:
   }
 
   void launch(const Variant& step, std::int64_t grid) {
-    device_.launch(call_.kernel.code->gpu_functions(device_, step).body, grid, block_threads, words_);
+    device_.launch(call_.kernel.code->choose({.variant = step, .device = &device_}).entries.body, grid, block_threads,
+                   words_);
   }
 
   /// By one digit of the first column.

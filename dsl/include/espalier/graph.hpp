@@ -4,6 +4,7 @@
 
 #include <espalier/column.hpp>
 
+#include <optional>
 #include <source_location>
 #include <string_view>
 #include <utility>
@@ -108,6 +109,8 @@ namespace graph {
 Value constant(Type type, Bits bits);
 /// A user's number of the type `from`, as the type `to`. An integer that does not fit fails when it is used.
 Value literal(Type to, Type from, Bits bits);
+/// Its bits, if it fits.
+std::optional<Bits> convert_literal(Type to, Type from, Bits bits);
 Value input(Column column);
 Value convert(const Value& scalar, Type type);
 

@@ -56,43 +56,52 @@ concept InPlace = std::ranges::contiguous_range<Range> && std::ranges::sized_ran
                   is_literal<std::ranges::range_value_t<Range>> &&
                   sizeof(std::ranges::range_value_t<Range>) == sizeof(range_element_t<Range>);
 
-/// Adds a column for each field of `part`, which lies within `whole`, a stand-in for each element of `memory`.
-template <class Whole, class Part>
-void add_columns(std::vector<Column>& columns, const Buffer& memory, std::int64_t size, const Whole& whole,
-                 const Part& part) {
+/// Calls `visit` with the type, the memory and the step of each field of `part`. That lies within `whole`, a stand-in
+/// for each element of `memory`.
+template <class Whole, class Part, class Visit>
+void for_each_field(const Buffer& memory, const Whole& whole, const Part& part, const Visit& visit) {
   if constexpr (is_tuple<Part>) {
-    std::apply([&](const auto&... members) { (add_columns(columns, memory, size, whole, members), ...); }, part);
+    std::apply([&](const auto&... members) { (for_each_field(memory, whole, members, visit), ...); }, part);
   } else {
     using Real = real_t<Part>;
     const auto offset =
         static_cast<std::size_t>(reinterpret_cast<const char*>(&part) - reinterpret_cast<const char*>(&whole));
-    for (std::size_t k = 0; k < field_count<Part>; ++k) {
-      columns.push_back({type_of<Real>(),
-                         0,
-                         memory.from(offset + (k * sizeof(Real))),
-                         {size},
-                         static_cast<int>(sizeof(Whole) / sizeof(Real))});
-    }
+    for (std::size_t k = 0; k < field_count<Part>; ++k)
+      visit(type_of<Real>(), memory.from(offset + (k * sizeof(Real))), static_cast<int>(sizeof(Whole) / sizeof(Real)));
   }
 }
 
-template <InPlace Range> Table view_of(Range& range, Buffer::Owner* owner = nullptr) {
-  const std::ranges::range_value_t<Range> element{};
+/// Elements of type `T`, as C++ lays them out.
+template <class T> struct Elements {
+  /// `visit` gets a field's type, memory, size and step.
+  template <class Visit> void visit_fields(const Visit& visit) const {
+    const T element{};
+    for_each_field(memory, element, element,
+                   [&](Type type, Buffer field, int step) { visit(type, std::move(field), size, step); });
+  }
+
+  Buffer memory;
+  std::int64_t size;
+};
+
+template <InPlace Range> auto elements_of(Range& range, Buffer::Owner* owner = nullptr) {
+  using T = std::ranges::range_value_t<Range>;
   const auto size = static_cast<std::size_t>(std::ranges::size(range));
-  std::vector<Column> columns;
-  add_columns(columns, Buffer(std::ranges::data(range), size * sizeof element, owner), static_cast<std::int64_t>(size),
-              element, element);
-  return Table(std::move(columns));
+  return Elements<T>{Buffer(std::ranges::data(range), size * sizeof(T), owner), static_cast<std::int64_t>(size)};
 }
 
 /// Raises `ShapeError` for a size that is negative or too large, and `DeviceError` for a misaligned address.
 Buffer borrowed_from_device(const void* data, std::int64_t size, std::size_t element_bytes, std::size_t alignment);
 
-template <class T> Table view_of(DeviceSpan<T> span) {
-  const T element{};
+template <class T> Elements<T> elements_of(DeviceSpan<T> span) {
+  return {borrowed_from_device(span.data, span.size, sizeof(T), alignof(T)), span.size};
+}
+
+template <class T> Table view_of(const Elements<T>& elements) {
   std::vector<Column> columns;
-  add_columns(columns, borrowed_from_device(span.data, span.size, sizeof element, alignof(T)), span.size, element,
-              element);
+  elements.visit_fields([&](Type type, Buffer memory, std::int64_t size, int step) {
+    columns.push_back({type, 0, std::move(memory), {size}, step});
+  });
   return Table(std::move(columns));
 }
 
@@ -150,7 +159,7 @@ template <class Range> Table owned(Range&& range) {
   } else if constexpr (std::is_same_v<Range, Plain> && InPlace<Plain> && !std::ranges::view<Plain> &&
                        requires { range.shrink_to_fit(); }) {
     auto* holder = new Holder<Plain>(std::forward<Range>(range));
-    return view_of(holder->container, holder);
+    return view_of(elements_of(holder->container, holder));
   } else {
     return copy_of(range);
   }
@@ -162,7 +171,7 @@ template <class Range> Table borrowed(std::remove_reference_t<Range>& range) {
   if constexpr (is_tensor<std::remove_cvref_t<Range>>) {
     return range.table();
   } else if constexpr (InPlace<Range> || is_device_span<std::remove_cvref_t<Range>>) {
-    return view_of(range);
+    return view_of(elements_of(range));
   } else {
     static_assert(
         never<Range>,

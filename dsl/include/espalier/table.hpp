@@ -29,6 +29,7 @@ public:
 
   /// The fields of the scalars at the bottom.
   [[nodiscard]] const std::vector<Column>& columns() const { return columns_; }
+  [[nodiscard]] std::vector<Column>& columns() { return columns_; }
   /// Of the outer axes.
   [[nodiscard]] const std::vector<std::int64_t>& shape() const;
   [[nodiscard]] Table fields(std::size_t first, std::size_t count) const;
@@ -63,6 +64,8 @@ public:
   [[nodiscard]] Column offsets() const;
   /// A scalar for each extent, then the offsets and extents of each level, then the columns.
   [[nodiscard]] std::vector<Column> parts() const;
+  /// Whether `parts` are the levels and columns as they stand.
+  [[nodiscard]] bool is_whole() const;
 
 private:
   [[nodiscard]] std::int64_t start(std::int64_t row) const;

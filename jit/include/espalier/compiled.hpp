@@ -8,7 +8,9 @@
 namespace espalier {
 namespace detail {
 
+struct CallLists;
 struct EngineState;
+struct FunctionState;
 
 /// One parameter of a compiled function.
 struct Parameter {
@@ -28,29 +30,50 @@ public:
   Function& operator=(const Function& other);
   ~Function();
 
-  /// The memory of an array from `use` or `borrow`. Any other array is computed first.
-  [[nodiscard]] Table data_of(const Fields& outputs) const;
-  [[nodiscard]] Table call(std::initializer_list<Table> arguments) const;
-  void call_into(const Table& destination, std::initializer_list<Table> arguments) const;
-
 private:
-  struct State;
-  std::shared_ptr<State> state_;
+  friend class Call;
+  std::shared_ptr<FunctionState> state_;
 };
 
-/// Raises `ArithmeticError` for an integer that does not fit.
-Bits argument_bits(Type to, Type from, Bits bits);
+/// One call. It takes the arguments in order, into lists that the function's earlier calls have left.
+class Call {
+public:
+  explicit Call(const Function& function);
+  Call(const Call&) = delete;
+  Call& operator=(const Call&) = delete;
+  ~Call();
 
-template <class T, class X> void add_scalar_argument(std::vector<Column>& columns, const X& x) {
+  // An argument is either its fields and then `end_argument`, or a table, or an array.
+  /// Raises `ArithmeticError` for an integer that does not fit.
+  void add_scalar(Type to, Type from, Bits bits);
+  void add_vector(Type type, Buffer memory, std::int64_t size, int step);
+  void end_argument(int rank, Nesting nesting = 1);
+  void add_table(const Table& table);
+  /// One from `use` or `borrow` is taken as it lies. Any other is computed first.
+  void add_array(const Fields& array);
+  [[nodiscard]] Table compute(const Fields& outputs) const;
+
+  void add_destination(Type type, Buffer memory, std::int64_t size, int step);
+
+  /// The caller may take the results over.
+  [[nodiscard]] Table& run();
+  void run_into_destination();
+
+private:
+  FunctionState& function_;
+  CallLists* lists_;
+};
+
+template <class T, class X> void add_scalar_argument(Call& call, const X& x) {
   if constexpr (is_tuple<T>) {
     [&]<std::size_t... K>(std::index_sequence<K...>) {
-      (add_scalar_argument<std::tuple_element_t<K, T>>(columns, std::get<K>(x)), ...);
+      (add_scalar_argument<std::tuple_element_t<K, T>>(call, std::get<K>(x)), ...);
     }(std::make_index_sequence<std::tuple_size_v<T>>{});
   } else if constexpr (is_complex<T>) {
-    add_scalar_argument<real_t<T>>(columns, std::real(x));
-    add_scalar_argument<real_t<T>>(columns, std::imag(x));
+    add_scalar_argument<real_t<T>>(call, std::real(x));
+    add_scalar_argument<real_t<T>>(call, std::imag(x));
   } else {
-    columns.push_back({type_of<T>(), argument_bits(type_of<T>(), type_of<X>(), to_bits(x)), {}, {}, 1});
+    call.add_scalar(type_of<T>(), type_of<X>(), to_bits(x));
   }
 }
 
@@ -61,14 +84,13 @@ template <class P> constexpr Parameter parameter_for() {
   return {layout_of<element_t<P>>(), rank_of<P>, has_fixed_levels<element_t<P>> ? nesting_of<element_t<P>> : 0};
 }
 
-template <class P, class X> Table argument_for(const Function& function, const X& x) {
+template <class P, class X> void add_argument(Call& call, const X& x) {
   using T = element_t<P>;
   if constexpr (is_exp<P>) {
     static_assert(is_literal<X>, "espalier: this parameter takes a C++ number; for an expression, pass es::run(e)");
     static_assert(std::is_same_v<meet_t<P, X>, T>, "espalier: this argument does not fit the parameter's type");
-    std::vector<Column> columns;
-    add_scalar_argument<T>(columns, x);
-    return Table(std::move(columns));
+    add_scalar_argument<T>(call, x);
+    call.end_argument(no_rank);
   } else if constexpr (is_array<X> || Data<const X&>) {
     using Given = typename std::conditional_t<is_array<X>, std::type_identity<X>, InputOf<X>>::type;
     static_assert(
@@ -77,17 +99,20 @@ template <class P, class X> Table argument_for(const Function& function, const X
     static_assert(ranks_agree(rank_of<Given>, rank_of<P>),
                   "espalier: this argument has another rank than the parameter; write es::borrow(data, {h, w})");
     if constexpr (is_array<X> && !is_array<T>) {
-      return function.data_of(x.fields());
+      call.add_array(x.fields());
     } else if constexpr (is_array<X>) {
-      return collect<X>(function.data_of(outputs_of(x))).table();
-    } else if constexpr (InPlace<const X&> || is_tensor<X> || is_device_span<X>) {
-      return borrowed<const X&>(x);
+      Table results = call.compute(outputs_of(x));
+      call.add_table(collect<X>(results).table());
+    } else if constexpr (is_tensor<X>) {
+      call.add_table(x.table());
+    } else if constexpr (InPlace<const X&> || is_device_span<X>) {
+      elements_of(x).visit_fields([&](auto... field) { call.add_vector(std::move(field)...); });
+      call.end_argument(1);
     } else {
-      return copy_of(x);
+      call.add_table(copy_of(x));
     }
   } else {
     static_assert(never<X>, "espalier: this parameter takes a range, a Tensor or an Array");
-    return {};
   }
 }
 
@@ -106,7 +131,9 @@ public:
   template <class... X> detail::value_t<Output> operator()(const X&... arguments) const {
     static_assert(sizeof...(X) == sizeof...(Parameters),
                   "espalier: a compiled function takes one argument per parameter");
-    return detail::collect<Output>(function_.call({detail::argument_for<Parameters>(function_, arguments)...}));
+    detail::Call call(function_);
+    (detail::add_argument<Parameters>(call, arguments), ...);
+    return detail::collect<Output>(call.run());
   }
 
   /// Writes the result to `out`, which has its size and may also be an argument. For several results, `out` is a
@@ -114,16 +141,17 @@ public:
   template <class Out, class... X> void into(Out&& out, const X&... arguments) const {
     static_assert(sizeof...(X) == sizeof...(Parameters),
                   "espalier: into takes the destination, then one argument per parameter");
-    std::vector<detail::Column> columns;
-    add_destination<Output>(columns, out);
-    function_.call_into(detail::Table(std::move(columns)), {detail::argument_for<Parameters>(function_, arguments)...});
+    detail::Call call(function_);
+    add_destination<Output>(call, out);
+    (detail::add_argument<Parameters>(call, arguments), ...);
+    call.run_into_destination();
   }
 
 private:
-  template <class X, class Out> static void add_destination(std::vector<detail::Column>& columns, Out& out) {
+  template <class X, class Out> static void add_destination(detail::Call& call, Out& out) {
     if constexpr (detail::is_tuple<X>) {
       [&]<std::size_t... K>(std::index_sequence<K...>) {
-        (add_destination<std::tuple_element_t<K, X>>(columns, std::get<K>(out)), ...);
+        (add_destination<std::tuple_element_t<K, X>>(call, std::get<K>(out)), ...);
       }(std::make_index_sequence<std::tuple_size_v<X>>{});
     } else {
       static_assert(detail::Writable<Out>,
@@ -131,8 +159,7 @@ private:
       static_assert(detail::is_array<X> && std::is_same_v<detail::range_element_t<Out>, detail::element_t<X>>,
                     "espalier: into needs an array as the result, and a destination of its element type; for rows, "
                     "write es::concat(rows)");
-      const detail::Table table = detail::view_of(out);
-      columns.insert(columns.end(), table.columns().begin(), table.columns().end());
+      detail::elements_of(out).visit_fields([&](auto... field) { call.add_destination(std::move(field)...); });
     }
   }
 

@@ -33,6 +33,8 @@ public:
   /// For the CPU, one optimized module per kernel. For a GPU, one for all, whose assembly is PTX.
   [[nodiscard]] std::string llvm_ir() const;
   [[nodiscard]] std::string assembly() const;
+  /// The same plan, whose code has the extents and scalars of this program compiled in, as it has after many runs.
+  [[nodiscard]] Report specialized() const;
 
 private:
   std::shared_ptr<const detail::Explanation> explanation_;

@@ -43,7 +43,8 @@ template <class... X> struct Result<std::tuple<X...>> {
   static type collect(const Table& columns, std::size_t& next) { return type{Result<X>::collect(columns, next)...}; }
 };
 
-template <class X> value_t<X> collect(Table columns) {
+/// May take `columns` over.
+template <class X> value_t<X> collect(Table& columns) {
   if constexpr (is_array<X> && !is_array<element_t<X>>) {
     return {FromTable{}, std::move(columns)};
   } else {

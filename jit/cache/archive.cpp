@@ -1,0 +1,118 @@
+#include "cache/archive.hpp"
+
+#include <cereal/archives/binary.hpp>
+#include <cereal/types/array.hpp>
+#include <cereal/types/map.hpp>
+#include <cereal/types/optional.hpp>
+#include <cereal/types/string.hpp>
+#include <cereal/types/utility.hpp>
+#include <cereal/types/variant.hpp>
+#include <cereal/types/vector.hpp>
+
+#include <sstream>
+
+// A structured binding must name every member, so a new one cannot be forgotten here.
+#define ESPALIER_MEMBERS(Type, ...)                                                                                    \
+  template <class Archive> void serialize(Archive& archive, espalier::detail::Type& whole) {                           \
+    auto& [__VA_ARGS__] = whole;                                                                                       \
+    archive(__VA_ARGS__);                                                                                              \
+  }
+
+namespace cereal {
+
+ESPALIER_MEMBERS(Margin, before, after)
+ESPALIER_MEMBERS(TiledState, old_buffer, new_buffer, is_reread)
+ESPALIER_MEMBERS(TileTraits, stages, growth, depth, cyclic_axes, buffers, state, other_bytes, tile)
+ESPALIER_MEMBERS(KeyTraits, type, payload_bytes, positions, per_row, from_right, or_equal)
+ESPALIER_MEMBERS(KernelTraits, form, keys, tiles, segmented, rank, outer_axes, folds, scans, ordered, locks,
+                 partial_columns, scratch_columns, cost, math, loops, retries, fails_after_pass, failure_words,
+                 widest_element, column_bytes, transposed_axis)
+
+ESPALIER_MEMBERS(step::Compute, result, op, type, operand_type, operands)
+ESPALIER_MEMBERS(step::Load, result, type, buffer, position)
+ESPALIER_MEMBERS(step::Raise, flag, words)
+ESPALIER_MEMBERS(step::Pick, result, condition, if_true, if_false)
+ESPALIER_MEMBERS(step::Window, result, source, first, type)
+ESPALIER_MEMBERS(step::Assign, scalars, buffers)
+ESPALIER_MEMBERS(step::Jump, target, unless)
+ESPALIER_MEMBERS(step::Report, steps, limit)
+ESPALIER_MEMBERS(step::Release, buffer)
+ESPALIER_MEMBERS(step::Output, buffer, type, size, parts, source, count, last_use, merge, identity)
+ESPALIER_MEMBERS(step::Launch, kernel, guard, extents, scalars, inputs, outputs)
+ESPALIER_MEMBERS(PlanResult, type, is_array, parts, slot, extents)
+ESPALIER_MEMBERS(Plan, scalars, parameters, buffers, steps, kernels, results)
+ESPALIER_MEMBERS(FailureSite, entry, reason, details, split)
+
+ESPALIER_MEMBERS(ir::Instruction, code, op, type, rank, marks, number, operands, groups)
+ESPALIER_MEMBERS(ir::Operation, code, marks, outer_axes, guard, keep, needed, indices, elements, init, left, right,
+                 combined, destination, target, bounds)
+ESPALIER_MEMBERS(ir::Member, operation, stage, outputs, tile_stage, buffer)
+ESPALIER_MEMBERS(ir::Interior, begin, end, forms)
+ESPALIER_MEMBERS(ir::Branch, condition, side, before, values, first_result)
+ESPALIER_MEMBERS(ir::Branches, all, choices)
+ESPALIER_MEMBERS(ir::Kernel, program, indices, members, sequence, kept_for_late, segments, transposed_loads, interiors,
+                 branches, scalars, inputs, outputs, traits, is_specialized)
+ESPALIER_MEMBERS(ir::Pin, scalar, value)
+
+ESPALIER_MEMBERS(Variant, strategy, last_extent)
+ESPALIER_MEMBERS(gpu::Variant, strategy, team, lanes, steps, finish_team, chained, aligned, private_outputs,
+                 column_bytes)
+ESPALIER_MEMBERS(Recipe, variant, capability, pins)
+ESPALIER_MEMBERS(Binary, code, llvm_ir, has_finish)
+ESPALIER_MEMBERS(StoredProgram::Code, recipe, binary)
+ESPALIER_MEMBERS(StoredProgram::Use, kernel, codes)
+ESPALIER_MEMBERS(StoredProgram, plan, sites, constants, kernels, codes, uses)
+
+template <class Archive> void serialize(Archive& archive, espalier::detail::PlanKernel& kernel) {
+  archive(kernel.traits);
+}
+
+/// Code generation reads only these marks. The rest would tell equal kernels apart.
+template <class Archive> void serialize(Archive& archive, espalier::detail::ir::Marks& marks) {
+  std::array<bool, 4> read{marks.host, marks.commutative, marks.lifted, marks.finds_fault};
+  archive(read);
+  if constexpr (Archive::is_loading::value)
+    marks = {.host = read[0], .commutative = read[1], .lifted = read[2], .finds_fault = read[3]};
+}
+
+template <class Archive> void save(Archive& archive, const espalier::detail::ir::Program& program) {
+  archive(program.size());
+  for (auto id = espalier::detail::ir::Program::yes + 1; id < program.size(); ++id) archive(program[id]);
+}
+
+template <class Archive> void load(Archive& archive, espalier::detail::ir::Program& program) {
+  espalier::detail::ir::Id size = 0;
+  for (archive(size); program.size() < size;) {
+    espalier::detail::ir::Instruction instruction;
+    archive(instruction);
+    program.append(std::move(instruction));
+  }
+}
+
+} // namespace cereal
+
+namespace espalier::detail {
+namespace {
+
+std::string archived(const auto& value) {
+  std::ostringstream stream;
+  cereal::BinaryOutputArchive{stream}(value);
+  return std::move(stream).str();
+}
+
+template <class T> T restored(const std::string& bytes) {
+  std::istringstream stream(bytes);
+  T value;
+  cereal::BinaryInputArchive{stream}(value);
+  return value;
+}
+
+} // namespace
+
+std::string bytes_of(const ir::Kernel& kernel) { return archived(kernel); }
+std::string bytes_of(const Recipe& recipe) { return archived(recipe); }
+std::string bytes_of(const StoredProgram& program) { return archived(program); }
+ir::Kernel kernel_from(const std::string& bytes) { return restored<ir::Kernel>(bytes); }
+StoredProgram program_from(const std::string& bytes) { return restored<StoredProgram>(bytes); }
+
+} // namespace espalier::detail

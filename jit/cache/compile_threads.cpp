@@ -1,0 +1,174 @@
+#include "cache/compile_threads.hpp"
+
+#include <pthread.h>
+
+#include <algorithm>
+#include <condition_variable>
+#include <csignal>
+#include <cstdlib>
+#include <mutex>
+#include <thread>
+#include <vector>
+
+namespace espalier::detail {
+namespace {
+
+thread_local int guards_here = 0;
+
+/// A new thread inherits the mask, and so never takes one of the program's signals.
+class SignalsBlocked {
+public:
+  SignalsBlocked() {
+    sigset_t all;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before_);
+  }
+  SignalsBlocked(const SignalsBlocked&) = delete;
+  SignalsBlocked& operator=(const SignalsBlocked&) = delete;
+  ~SignalsBlocked() { pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
+
+private:
+  sigset_t before_{};
+};
+
+class CompileThreads {
+public:
+  static CompileThreads& instance() {
+    static auto* const threads = new CompileThreads;
+    return *threads;
+  }
+
+  void submit(CompileJob job) {
+    const std::scoped_lock lock(mutex_);
+    if (is_exiting_) return;
+    // As late as can be, so that it comes before the handlers of a GPU's driver. `atexit` does nothing in this library.
+    if (!std::exchange(watches_exit_, true)) on_exit([](int, void*) { instance().before_exit(); }, nullptr);
+    waiting_.push_back(std::move(job));
+    grow();
+  }
+
+  void wait(const void* owner, bool cancels) {
+    std::unique_lock lock(mutex_);
+    if (!cancels) grow(); // A forked child has its parent's jobs, but none of its threads.
+    if (cancels || working_ == 0) std::erase_if(waiting_, [&](const CompileJob& job) { return job.owner == owner; });
+    changed_.wait(lock, [&] {
+      return std::ranges::count(running_, owner) + std::ranges::count(waiting_, owner, &CompileJob::owner) == 0;
+    });
+    join_ended();
+  }
+
+  void change_guards(int by) {
+    const std::scoped_lock lock(mutex_);
+    guarded_threads_ += by;
+    changed_.notify_all();
+  }
+
+private:
+  CompileThreads() {
+    pthread_atfork([] { instance().before_fork(); }, [] { instance().in_parent(); }, [] { instance().in_child(); });
+  }
+
+  void grow() {
+    join_ended();
+    const std::size_t cores = std::max(std::thread::hardware_concurrency(), 1U);
+    const SignalsBlocked blocked;
+    for (pthread_t thread{}; working_ < std::min(cores, waiting_.size() + running_.size()); ++working_) {
+      const auto start = [](void*) -> void* { return instance().work(), nullptr; };
+      if (pthread_create(&thread, nullptr, start, nullptr) != 0) return; // The generic code serves meanwhile.
+      pthread_setname_np(thread, "espalier-jit");
+    }
+  }
+
+  void join_ended() {
+    for (; !ended_.empty(); ended_.pop_back()) pthread_join(ended_.back(), nullptr);
+  }
+
+  CompileJob take_hottest() {
+    const auto heat_of = [](const CompileJob& job) {
+      const std::shared_ptr<const Heat> heat = job.heat.lock();
+      return heat ? heat->load() : 0;
+    };
+    const auto hottest = std::ranges::max_element(waiting_, {}, heat_of);
+    CompileJob job = std::move(*hottest);
+    waiting_.erase(hottest);
+    return job;
+  }
+
+  void work() {
+    guards_here = 1;
+    std::unique_lock lock(mutex_);
+    for (;;) {
+      changed_.wait(lock, [&] { return forks_ == 0; });
+      if (waiting_.empty()) break;
+      CompileJob job = take_hottest();
+      running_.push_back(job.owner);
+      lock.unlock();
+      if (!job.heat.expired()) job.work();
+      job.work = nullptr;
+      lock.lock();
+      running_.erase(std::ranges::find(running_, job.owner));
+      changed_.notify_all();
+    }
+    --working_;
+    ended_.push_back(pthread_self());
+    changed_.notify_all();
+  }
+
+  // The mutex stays locked through the fork.
+  void before_fork() {
+    std::unique_lock lock(mutex_);
+    ++forks_;
+    changed_.wait(lock, [&] { return running_.empty() && guarded_threads_ == std::min(guards_here, 1); });
+    lock.release();
+  }
+
+  void in_parent() {
+    --forks_;
+    changed_.notify_all();
+    mutex_.unlock();
+  }
+
+  void in_child() {
+    std::construct_at(&changed_); // It counts waiters that are not in this process.
+    forks_ = working_ = 0;
+    ended_.clear();
+    mutex_.unlock();
+  }
+
+  void before_exit() {
+    std::unique_lock lock(mutex_);
+    is_exiting_ = true;
+    waiting_.clear();
+    changed_.notify_all();
+    changed_.wait(lock, [&] { return working_ == 0; });
+    join_ended();
+  }
+
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  std::vector<CompileJob> waiting_;
+  std::vector<const void*> running_; ///< The owner of each job.
+  std::vector<pthread_t> ended_;
+  std::size_t working_ = 0, forks_ = 0;
+  int guarded_threads_ = 0;
+  bool watches_exit_ = false, is_exiting_ = false;
+};
+
+// Made as the library loads, so that no fork comes while it is half made.
+[[maybe_unused]] const CompileThreads& threads_of_this_process = CompileThreads::instance();
+
+} // namespace
+
+void compile_in_background(CompileJob job) { CompileThreads::instance().submit(std::move(job)); }
+void wait_for_jobs(const void* owner) { CompileThreads::instance().wait(owner, /*cancels=*/false); }
+void cancel_jobs(const void* owner) { CompileThreads::instance().wait(owner, /*cancels=*/true); }
+
+ForkGuard::ForkGuard() {
+  if (guards_here++ == 0) CompileThreads::instance().change_guards(1);
+}
+
+ForkGuard::~ForkGuard() {
+  if (--guards_here == 0) CompileThreads::instance().change_guards(-1);
+}
+
+} // namespace espalier::detail

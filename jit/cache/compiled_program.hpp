@@ -1,0 +1,54 @@
+// A Plan with its kernels and their machine code, and how it passes to and from the disk.
+#pragma once
+
+#include "cache/archive.hpp"
+#include "cache/disk_cache.hpp"
+#include "cache/planned_kernel.hpp"
+#include "lower.hpp"
+
+namespace espalier::detail {
+
+/// What an engine's programs share. It outlives them.
+struct ProgramHome {
+  CodeCache& code;
+  DiskCache& disk;
+  std::optional<double> specialize_after;
+};
+
+/// It holds no node of any graph, so a cache never keeps a user's data alive. It lives in a `shared_ptr`.
+class CompiledProgram : public std::enable_shared_from_this<CompiledProgram> {
+public:
+  /// `key` is its name on the disk.
+  CompiledProgram(const ProgramHome& home, const Digest& key, Lowered lowered, Constants values);
+  CompiledProgram(const ProgramHome& home, const Digest& key, StoredProgram stored);
+
+  [[nodiscard]] PlannedKernel& kernel(std::size_t number) const {
+    return static_cast<PlannedKernel&>(*plan.kernels[number].code);
+  }
+  [[nodiscard]] bool is_from_disk() const { return is_from_disk_; }
+  /// True once.
+  bool is_first_run() { return !has_run_ && !has_run_.exchange(true); }
+
+  void note_new_code() { has_new_code_ = true; }
+  /// Neither throws.
+  void save();
+  void save_new_code() {
+    if (has_new_code_) save();
+  }
+
+  Plan plan;
+  std::vector<FailureSite> sites;
+  Constants constants;
+
+private:
+  void add_kernel(std::size_t number, std::shared_ptr<const KernelSource> source);
+  [[nodiscard]] StoredProgram stored() const;
+
+  ProgramHome home_;
+  Digest key_;
+  bool is_from_disk_;
+  std::mutex saving_;
+  std::atomic<bool> has_new_code_, has_run_ = false;
+};
+
+} // namespace espalier::detail

@@ -1,0 +1,39 @@
+// Entries by key, in a folder that programs and processes share. Whatever goes wrong there is only a miss.
+//
+// An entry is one file: its key, a checksum, and its bytes. The file's time is that of its last use.
+#pragma once
+
+#include "cache/digest.hpp"
+
+#include <espalier/engine.hpp>
+
+#include <mutex>
+#include <optional>
+
+namespace espalier::detail {
+
+class PrivateFolder;
+
+class DiskCache {
+public:
+  explicit DiskCache(const Options& options);
+
+  [[nodiscard]] bool is_on() const { return is_on_; }
+  [[nodiscard]] std::optional<std::string> read(const Digest& key) const;
+  void write(const Digest& key, std::string_view bytes);
+
+  // These work on the folder even if the cache is off.
+  [[nodiscard]] CacheUsage usage() const;
+  void clear() const;
+
+private:
+  void make_room(const PrivateFolder& folder, std::size_t written);
+
+  std::string path_;
+  std::size_t limit_;
+  bool is_on_;
+  std::mutex mutex_;
+  std::size_t allowance_ = 0; ///< What may be written before the folder is measured again.
+};
+
+} // namespace espalier::detail

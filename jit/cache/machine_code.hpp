@@ -1,0 +1,102 @@
+// Machine code by kernel and recipe. Equal ones share it, within a program and between programs, and it is freed with
+// the last of them.
+#pragma once
+
+#include "cache/compile_threads.hpp"
+#include "cache/digest.hpp"
+#include "cache/stopwatch.hpp"
+#include "codegen/cpu_compiler.hpp"
+#include "kernel_code.hpp"
+
+#include <forward_list>
+
+namespace espalier::detail {
+
+/// A kernel as bytes, which take less memory than its Program, and are what the disk holds.
+struct KernelSource {
+  explicit KernelSource(std::string archived) : bytes(std::move(archived)), digest(digest_of(bytes)) {}
+
+  std::string bytes;
+  Digest digest;
+};
+
+/// One of the ways to compile a kernel.
+struct Recipe {
+  AnyVariant variant;
+  int capability = 0; ///< Of a GPU.
+  ir::Pins pins;      ///< Empty for generic code.
+
+  [[nodiscard]] bool serves(const CodeRequest& request) const;
+};
+
+Recipe recipe_for(const CodeRequest& request, ir::Pins pins = {});
+
+struct Binary {
+  std::string code;    ///< An object file, or PTX.
+  std::string llvm_ir; ///< For a GPU: see `gpu::Image`.
+  bool has_finish = false;
+};
+
+class CodeCache;
+
+class MachineCode {
+public:
+  MachineCode(CodeCache& cache, std::shared_ptr<const KernelSource> source, Recipe recipe)
+      : cache_(cache), source_(std::move(source)), recipe_(std::move(recipe)) {}
+
+  [[nodiscard]] const Recipe& recipe() const { return recipe_; }
+  [[nodiscard]] std::size_t source_bytes() const { return source_->bytes.size(); }
+  /// Whether `entry_points` needs no compilation.
+  [[nodiscard]] bool is_built() const { return is_built_; }
+  /// Compiles and loads on first use. `device` is null for the CPU.
+  EntryPoints entry_points(const gpu::Device* device, bool in_background = false);
+
+  /// Once it is built.
+  [[nodiscard]] Binary binary();
+  /// Takes code from the disk, unless it has some or is making it.
+  void adopt(const Binary& stored);
+
+  Heat heat = 0;
+
+private:
+  struct Loaded {
+    const gpu::Device* device;
+    EntryPoints entries;
+    std::shared_ptr<void> owner;
+  };
+
+  [[nodiscard]] Binary compile() const;
+  [[nodiscard]] Loaded load(const gpu::Device* device) const;
+  [[nodiscard]] std::optional<Loaded> load_if_built(const gpu::Device* device) const;
+
+  CodeCache& cache_;
+  std::shared_ptr<const KernelSource> source_;
+  Recipe recipe_;
+  std::mutex mutex_;
+  Binary binary_;
+  std::forward_list<Loaded> loaded_;
+  std::atomic<const Loaded*> last_loaded_ = nullptr;
+  std::atomic<bool> is_built_ = false;
+};
+
+/// It must outlive the code that it gives out.
+class CodeCache {
+public:
+  /// Nothing is compiled yet.
+  std::shared_ptr<MachineCode> code_for(const std::shared_ptr<const KernelSource>& source, const Recipe& recipe);
+
+  /// Starts LLVM on first use, so that an engine that only interprets never does.
+  const codegen::CpuCompiler& compiler();
+
+  Stopwatch stopwatch; ///< Of what callers wait for.
+  std::atomic<std::size_t> kernel_compilations = 0, specializations = 0;
+
+private:
+  std::mutex mutex_;
+  std::map<std::pair<Digest, Digest>, std::weak_ptr<MachineCode>> known_;
+  std::size_t sweep_at_ = 0;
+  std::mutex compiler_mutex_;
+  std::optional<codegen::CpuCompiler> compiler_;
+};
+
+} // namespace espalier::detail

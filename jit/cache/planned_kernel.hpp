@@ -1,0 +1,46 @@
+// The versions of one kernel of a Plan: a generic one for each variant, and a few that are specialized.
+#pragma once
+
+#include "cache/machine_code.hpp"
+#include "cache/profile.hpp"
+
+namespace espalier::detail {
+
+class CompiledProgram;
+
+class PlannedKernel final : public KernelCode {
+public:
+  /// Without `specialize_after`, it has only generic versions.
+  PlannedKernel(CompiledProgram& program, CodeCache& cache, std::shared_ptr<const KernelSource> source,
+                std::optional<double> specialize_after);
+
+  ChosenCode choose(const CodeRequest& request) override;
+  void record(const CodeRequest& request, const ChosenCode& chosen, double seconds) noexcept override;
+
+  /// Adds that version, if it is new. It is not compiled yet.
+  std::shared_ptr<MachineCode> version(const Recipe& recipe);
+  /// The versions that are built. From now on they count as saved.
+  std::vector<std::shared_ptr<MachineCode>> to_save();
+  [[nodiscard]] const KernelSource& source() const { return *source_; }
+
+private:
+  struct Version {
+    std::shared_ptr<MachineCode> code;
+    std::uint64_t last_use = 0;
+    bool is_saved = false, is_requested = false;
+  };
+
+  Version* best_for(const CodeRequest& request);
+  Version& add(const Recipe& recipe);
+  void request_in_background(const std::shared_ptr<MachineCode>& code, const gpu::Device* device);
+
+  CompiledProgram& program_;
+  CodeCache& cache_;
+  std::shared_ptr<const KernelSource> source_;
+  std::mutex mutex_; ///< Never held while compiling.
+  std::vector<Version> versions_;
+  std::optional<Profile> profile_;
+  std::uint64_t clock_ = 0;
+};
+
+} // namespace espalier::detail

@@ -1,0 +1,17 @@
+// What stored code depends on, besides its program.
+#pragma once
+
+#include "cache/machine_code.hpp"
+
+#include <espalier/engine.hpp>
+
+namespace espalier::detail {
+
+/// The linker's hash of this library. Empty if it has none.
+const std::string& build_id();
+
+/// Covers the build, LLVM, the processor, libdevice, and the options that shape a Plan or its code. A GPU's
+/// architecture is in each `Recipe`.
+Digest platform_of(const Options& options, CodeCache& code);
+
+} // namespace espalier::detail

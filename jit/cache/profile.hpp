@@ -1,0 +1,46 @@
+// Watches the launches of one kernel, to find the scalars that keep their values while enough time goes by.
+#pragma once
+
+#include "ir/kernel.hpp"
+#include "kernel_code.hpp"
+
+namespace espalier::detail {
+
+class Profile {
+public:
+  struct Finding {
+    ir::Pins pins;
+    double seconds;
+  };
+
+  /// With 0 `seconds`, the first launch is enough.
+  explicit Profile(double seconds) : seconds_(seconds) {}
+
+  /// For `ChosenCode::launches`. Reading the clock costs as much as a short launch, so few of those are timed.
+  int next_weight();
+  /// Gives what is now worth compiling, if anything.
+  std::optional<Finding> record(const CodeRequest& request, const ChosenCode& chosen, double seconds);
+
+private:
+  /// The recent launches of one variant: with the same extents, or with any.
+  struct Window {
+    AnyVariant variant;
+    Bits shape = 0;
+    std::vector<std::optional<Bits>> steady; ///< By scalar.
+    double seconds = 0;
+    int launches = 0;
+    std::uint64_t last_use = 0;
+  };
+
+  Window& window_for(const AnyVariant& variant, Bits shape);
+  std::optional<Finding> add(Window& window, const CodeRequest& request, const ChosenCode& chosen,
+                             double seconds) const;
+
+  double seconds_;
+  std::vector<Window> windows_;
+  std::uint64_t clock_ = 0;
+  int findings_ = 0;
+  int weight_ = 1, untimed_ = 0;
+};
+
+} // namespace espalier::detail

@@ -1,0 +1,12 @@
+// Compiles the kernels that a program is going to launch, side by side. Any other is compiled when it is launched.
+#pragma once
+
+#include "cache/compiled_program.hpp"
+
+namespace espalier::detail {
+
+/// `scalars` has those of the Plan that are known. `device` is null for the CPU.
+void compile_ahead(CompiledProgram& program, const Constants& scalars, const gpu::Device* device,
+                   int requested_threads);
+
+} // namespace espalier::detail
