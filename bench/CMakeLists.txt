@@ -3,8 +3,9 @@ find_package(TBB REQUIRED)
 
 # The baselines are built twice: as their author would, to be timed, and rounding as written, to check our results.
 foreach(build timed exact)
-  add_library(baselines_${build} OBJECT baselines.cpp grid_baselines.cpp nested_baselines.cpp)
+  add_library(baselines_${build} OBJECT adaptive_baselines.cpp baselines.cpp grid_baselines.cpp nested_baselines.cpp)
   target_compile_definitions(baselines_${build} PRIVATE BASELINES=${build}_baselines
+                                                        ADAPTIVE_BASELINES=${build}_adaptive_baselines
                                                         GRID_BASELINES=${build}_grid_baselines
                                                         NESTED_BASELINES=${build}_nested_baselines)
   target_compile_options(baselines_${build} PRIVATE -O3 -march=native -fno-math-errno -fno-trapping-math)
@@ -21,8 +22,10 @@ add_library(tree_baselines OBJECT tree_baselines.cpp recursive_passes.cpp)
 target_include_directories(tree_baselines PRIVATE ../passes/include)
 target_compile_options(tree_baselines PRIVATE -O3 -march=native)
 
-add_executable(first_run first_run.cpp)
-target_link_libraries(first_run PRIVATE espalier::espalier)
+foreach(program first_prices first_run)
+  add_executable(${program} ${program}.cpp)
+  target_link_libraries(${program} PRIVATE espalier::espalier)
+endforeach()
 
 add_library(timing STATIC command.cpp timing.cpp)
 target_link_libraries(timing PUBLIC espalier::espalier CLI11::CLI11 fmt::fmt)
@@ -31,13 +34,15 @@ add_executable(gpu_bench gpu/main.cpp)
 target_link_libraries(gpu_bench PRIVATE timing)
 target_compile_options(gpu_bench PRIVATE -O0)
 
-add_executable(bench main.cpp core.cpp grids.cpp measure.cpp nested.cpp publish.cpp startup.cpp trees.cpp)
+add_executable(bench main.cpp adaptive.cpp charts.cpp core.cpp grids.cpp measure.cpp nested.cpp publish.cpp startup.cpp
+                     trees.cpp)
 target_link_libraries(bench PRIVATE timing baselines_timed baselines_exact parallel_sort tree_baselines
                                     espalier_tree_files espalier_libclang)
 target_compile_options(bench PRIVATE -O1)
 target_compile_definitions(bench PRIVATE
-  SOURCE_FOLDER="${PROJECT_SOURCE_DIR}" FIRST_RUN="$<TARGET_FILE:first_run>" COMPILER="${CMAKE_CXX_COMPILER}")
-add_dependencies(bench first_run)
+  SOURCE_FOLDER="${PROJECT_SOURCE_DIR}" FIRST_RUN="$<TARGET_FILE:first_run>"
+  FIRST_PRICES="$<TARGET_FILE:first_prices>" COMPILER="${CMAKE_CXX_COMPILER}")
+add_dependencies(bench first_prices first_run)
 
 if(ESPALIER_BUILD_TESTS)
   add_test(NAME benchmark_results COMMAND bench --check)

@@ -1,6 +1,8 @@
 #include "command.hpp"
 
 #include <cstdio>
+#include <cstdlib>
+#include <filesystem>
 #include <stdexcept>
 
 std::string for_shell(std::string_view text) {
@@ -16,4 +18,13 @@ std::string output_of(const std::string& command) {
   for (int letter = 0; (letter = std::fgetc(pipe)) != EOF;) output += static_cast<char>(letter);
   if (pclose(pipe) != 0) throw std::runtime_error("this failed: " + command);
   return output;
+}
+
+TemporaryFolder::TemporaryFolder() : path(std::filesystem::temp_directory_path() / "espalier-bench-XXXXXX") {
+  if (mkdtemp(path.data()) == nullptr) throw std::runtime_error("cannot make " + path);
+}
+
+TemporaryFolder::~TemporaryFolder() {
+  std::error_code ignored;
+  std::filesystem::remove_all(path, ignored);
 }

@@ -72,7 +72,9 @@ SeparateRow blur_against_halide(bool peers) {
     constexpr int turns = 5;
     constexpr int calls = 9;
     const Trial trial = one_pass(side, blurred, &GridBaselines::blur);
-    const Program ours = trial.compile(es::Engine());
+    const es::Engine engine({.disk_cache = false});
+    const Program ours = trial.compile(engine);
+    settle(ours.run, engine);
     ours.check();
     std::vector<double> our_samples;
     std::vector<double> their_samples;

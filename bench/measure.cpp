@@ -3,10 +3,18 @@
 #include "baselines.hpp"
 #include "data.hpp"
 
+void settle(const Work& work, const es::Engine& engine) {
+  for (int turn = 0; turn < 2; ++turn) {
+    double seconds = 0;
+    for (int calls = 0; calls < 3 || seconds < 0.1; ++calls) seconds += seconds_for(work);
+    engine.wait_idle();
+  }
+}
+
 Measurement measure(const Workload& workload, int rounds) {
   const Trial trial = workload.prepare();
-  const es::Engine fusing({.disk_cache = false});
-  const es::Engine plain({.fuse = false, .disk_cache = false});
+  const es::Engine fusing({.specialize = workload.specialize, .disk_cache = false});
+  const es::Engine plain({.fuse = false, .specialize = workload.specialize, .disk_cache = false});
   const Program fused = trial.compile(fusing);
   const Program unfused = trial.compile(plain);
   fused.check();
@@ -16,6 +24,11 @@ Measurement measure(const Workload& workload, int rounds) {
   result.heading = workload.heading;
   result.cold_compile = fusing.stats().compile_seconds;
   result.warm_compile = seconds_for([&] { trial.compile(fusing); });
+  if (rounds > 1) {
+    settle(fused.run, fusing);
+    settle(unfused.run, plain);
+    fused.check();
+  }
   std::vector<Work> sides{fused.run, unfused.run};
   sides.insert(sides.end(), trial.baselines.begin(), trial.baselines.end());
   const std::vector<Timing> timings = interleave(sides, rounds);

@@ -10,6 +10,9 @@ struct Measurement : Comparison {
   std::size_t peak_bytes = 0, unfused_peak_bytes = 0;
 };
 
+/// Repeats `work` until its specialized code is in place.
+void settle(const Work& work, const es::Engine& engine);
+
 /// Checks the fused and the unfused result, and then times `rounds` calls of each side.
 Measurement measure(const Workload& workload, int rounds);
 

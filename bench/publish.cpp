@@ -1,6 +1,7 @@
 #include "publish.hpp"
 
 #include "baselines.hpp"
+#include "charts.hpp"
 
 #include <fmt/format.h>
 
@@ -28,29 +29,6 @@ std::string detail_cells(const Measurement& row, double copy_bandwidth) {
   return fmt::format("| {} | {} | {} | {:.1f} | {:.1f} | {:.1f} | {:.2f} |\n", row.heading.name,
                      milliseconds(row.unfused), share, mebibytes(row.peak_bytes), mebibytes(row.unfused_peak_bytes),
                      row.cold_compile * 1e3, row.warm_compile * 1e3);
-}
-
-/// A bar per workload, as long as our time over the baseline's.
-std::string chart(const std::vector<Measurement>& rows) {
-  constexpr int left = 340;
-  constexpr int unit = 300;
-  constexpr int line = 24;
-  const auto height = static_cast<int>(rows.size() + 1) * line;
-  std::string svg = fmt::format("<svg xmlns='http://www.w3.org/2000/svg' width='830' height='{}' font-size='13' "
-                                "font-family='sans-serif'>\n<rect width='100%' height='100%' fill='white'/>\n",
-                                height + 8);
-  for (int y = line; const Measurement& row : rows) {
-    const double length = std::min(row.ratio(), 1.45) * unit; // A longer bar would leave the picture.
-    svg += fmt::format("<text x='{}' y='{}' text-anchor='end'>{}</text>", left - 8, y + 15, row.heading.name);
-    svg += fmt::format("<rect x='{}' y='{}' width='{:.0f}' height='18' fill='{}'/>", left, y + 2, length,
-                       row.ratio() <= 1 ? "#3b7d4f" : "#b5651d");
-    svg += fmt::format("<text x='{:.0f}' y='{}'>{:.2f}</text>\n", left + std::max<double>(length, unit) + 6, y + 15,
-                       row.ratio());
-    y += line;
-  }
-  return svg + fmt::format("<path d='M{0} {1}V{2}' stroke='black'/><text x='{0}' y='16' text-anchor='middle'>"
-                           "the baseline's time</text>\n</svg>\n",
-                           left + unit, line, height + 4);
 }
 
 void write_file(const std::string& path, const std::string& text) {
@@ -83,5 +61,6 @@ void write_figures(const Results& results, const std::string& folder) {
   const std::size_t last = text.find("<!-- end of figures -->", first);
   if (last == std::string::npos) throw std::runtime_error(path + " has no marks around its figures");
   write_file(path, text.replace(first + opening.size(), last - first - opening.size(), markdown(results)));
-  write_file(folder + "/performance.svg", chart(results.workloads));
+  write_file(folder + "/performance.svg", ratio_chart(results.workloads));
+  write_file(folder + "/specialization.svg", arrival_chart(measure_arrivals()));
 }

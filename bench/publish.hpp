@@ -1,4 +1,4 @@
-// Measurements as Markdown and as a chart.
+// Measurements as Markdown, in the manual.
 #pragma once
 
 #include "measure.hpp"
@@ -12,5 +12,5 @@ struct Results {
 
 std::string markdown(const Results& results);
 
-/// Replaces the figures in `performance.md`, and writes `performance.svg` beside it.
+/// Replaces the figures in `performance.md`, and writes its charts beside it.
 void write_figures(const Results& results, const std::string& folder);

@@ -1,6 +1,7 @@
 #include "startup.hpp"
 
 #include "command.hpp"
+#include "data.hpp"
 
 #include <fmt/format.h>
 
@@ -25,6 +26,10 @@ std::function<double()> printed_by(const std::string& command) {
   return [=] { return std::stod(output_of(command)); };
 }
 
+std::function<double()> timing(const std::string& command) {
+  return [=] { return seconds_for([&] { output_of(command); }); };
+}
+
 std::string readme_example() {
   std::ostringstream readme;
   readme << std::ifstream(SOURCE_FOLDER "/README.md").rdbuf();
@@ -39,20 +44,51 @@ std::function<double()> compiling(const std::string& source) {
   const std::string command = fmt::format("printf %s {0} | {1} -std=c++20 -O2 -I{2}/runtime/include -I{2}/dsl/include "
                                           "-I{2}/jit/include -c -x c++ - -o /dev/null",
                                           for_shell(source), for_shell(COMPILER), for_shell(SOURCE_FOLDER));
-  return [=] { return seconds_for([&] { output_of(command); }); };
+  return timing(command);
+}
+
+std::string python(const char* script) { return "python3 " + for_shell(std::string(SOURCE_FOLDER "/bench/") + script); }
+
+Comparison first_prices(const Heading& heading, bool peers) {
+  const TemporaryFolder cache;
+  const std::string ours = fmt::format("ESPALIER_CACHE_DIR={} exec {}", for_shell(cache.path), for_shell(FIRST_PRICES));
+  const std::string numba = fmt::format("NUMBA_CACHE_DIR={} exec {}", for_shell(cache.path), python("first_prices.py"));
+  const std::string total = output_of(ours); // These fill the caches.
+  if (peers) require_close(std::array{std::stod(total)}, std::array{std::stod(output_of(numba))}, 1e-9);
+  return compare(heading, timing(ours), peers ? timing(numba) : nullptr);
+}
+
+Comparison small_call(const Heading& heading, bool peers) {
+  constexpr int calls = 200000;
+  const es::Engine engine({.disk_cache = false});
+  const auto axpy =
+      engine.compile([](es::Exp<double> a, es::Vector<double> x, es::Vector<double> y) { return a * x + y; });
+  const std::vector<double> x(16, 1);
+  const std::vector<double> y(16, 1);
+  const auto many_calls = [&] {
+    for (int call = 0; call < calls; ++call) axpy(2.0, x, y);
+  };
+  settle(many_calls, engine);
+  require_close(axpy(2.0, x, y), std::vector<double>(16, 3), 0);
+  return compare(
+      heading, [&] { return seconds_for(many_calls) / calls; }, peers ? printed_by(python("small_call.py")) : nullptr);
 }
 
 } // namespace
 
 std::vector<SeparateRow> startup_costs(bool peers) {
   const auto first_run = [=](const Heading& heading) {
-    const std::string jax = "JAX_PLATFORMS=cpu python3 " + for_shell(SOURCE_FOLDER "/bench/first_run.py");
+    const std::string jax = "JAX_PLATFORMS=cpu " + python("first_run.py");
     return compare(heading, printed_by(for_shell(FIRST_RUN)), peers ? printed_by(jax) : nullptr);
   };
   const auto build = [](const Heading& heading) {
     return compare(heading, compiling(readme_example()),
                    compiling("#include <vector>\n#include <complex>\n#include <iostream>\n"));
   };
-  return {{{"First run of a dot product, nothing cached", "JAX's first call", 1.0, 0.3}, first_run},
+  return {{{"One call of a·x + y on 16 doubles", "NumPy", 1, 0.3},
+           [=](const Heading& heading) { return small_call(heading, peers); }},
+          {{"A new process prices 1,000 options, warm disk cache", "Numba with `cache=True`", 0.1, 0.02},
+           [=](const Heading& heading) { return first_prices(heading, peers); }},
+          {{"First run of a dot product, nothing cached", "JAX's first call", 1.0, 0.3}, first_run},
           {{"Compiling the README's example at -O2", "`<vector>`, `<complex>` and `<iostream>` alone", 3, 3}, build}};
 }

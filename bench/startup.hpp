@@ -8,8 +8,8 @@ struct SeparateRow {
   std::function<Comparison(const Heading&)> measure;
 };
 
-// With `peers`, `python3` must have JAX and Halide.
+// With `peers`, `python3` must have JAX, Halide and Numba.
 
-/// What a user waits for before the first result. Each sample is a new process.
+/// What a user waits for besides the kernels: a build, a first result, and a call.
 std::vector<SeparateRow> startup_costs(bool peers);
 SeparateRow blur_against_halide(bool peers);

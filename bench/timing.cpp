@@ -35,17 +35,18 @@ Timing timing_of(std::vector<double> seconds) {
 }
 
 std::string milliseconds(Timing timing) {
-  const int digits = timing.median < 1e-3 ? 3 : timing.median < 0.1 ? 2 : 0;
+  const int digits = timing.median < 1e-5 ? 6 : timing.median < 1e-3 ? 3 : timing.median < 0.1 ? 2 : 0;
   return fmt::format("{:.{}f} ± {:.{}f}", timing.median * 1e3, digits, timing.spread * 1e3, digits);
 }
 
 std::string comparison_cells(const Comparison& row) {
   const Heading& heading = row.heading;
   const auto target = [](double ratio) { return ratio > 0 ? fmt::format("{}", ratio) : ""; };
-  const std::string theirs = !row.baseline
-                                 ? "not run | "
-                                 : fmt::format("{} | **{:.2f}**{}", milliseconds(*row.baseline), row.ratio(),
-                                               heading.must > 0 && row.ratio() > heading.must ? " (missed)" : "");
+  const std::string theirs =
+      !row.baseline
+          ? "not run | "
+          : fmt::format("{} | **{:.{}f}**{}", milliseconds(*row.baseline), row.ratio(), row.ratio() < 0.05 ? 3 : 2,
+                        heading.must > 0 && row.ratio() > heading.must ? " (missed)" : "");
   return fmt::format("| {} | {} | {} | {} | {} | {} |\n", heading.name, heading.baseline, milliseconds(row.ours),
                      theirs, target(heading.must), target(heading.aim));
 }

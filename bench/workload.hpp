@@ -33,6 +33,7 @@ struct Heading {
 struct Workload {
   Heading heading;
   std::function<Trial()> prepare;
+  bool specialize = true;
 };
 
 /// Compiles `function` for each engine, calls it on `arguments`, and gives its result to `check`.
@@ -49,3 +50,4 @@ std::vector<Workload> core_workloads(std::size_t side);
 std::vector<Workload> nested_workloads(std::size_t side);
 std::vector<Workload> tree_workloads(std::size_t side);
 std::vector<Workload> grid_workloads(std::size_t side);
+std::vector<Workload> adaptive_workloads(std::size_t side);
