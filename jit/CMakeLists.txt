@@ -89,6 +89,9 @@ espalier_layer(espalier_jit
   optimize/fuse_filters.cpp
   optimize/fuse_groups.cpp
   optimize/fuse_products.cpp
+  optimize/group_fold.cpp
+  optimize/group_members.cpp
+  optimize/grouping.cpp
   optimize/inlining.cpp
   optimize/interior.cpp
   optimize/isolate_updates.cpp

@@ -26,6 +26,26 @@ const auto group_sum = [](auto /*key*/, auto members) { return es::sum(members);
 
 bool sorts(const es::Report& report) { return report.text().find("sort") != std::string::npos; }
 
+enum class On : std::uint8_t { cpu, gpu_too };
+
+template <class X>
+void expect_ungrouped(const X& program, const decltype(es::run(program).to_vector())& wanted, On on = On::cpu,
+                      Here here = Here::current()) {
+  expect(program, wanted, {}, here);
+  INFO("line ", here.line());
+  CHECK(!sorts(es::explain(program)));
+  if (on == On::gpu_too) CHECK(!sorts(es::Engine({.target = es::Target::cuda}).explain(program)));
+}
+
+const auto last_odd = [](auto a, auto b) { return es::cond(b % 2 != 0, b, a); };
+int plain_last_odd(int a, int b) { return b % 2 != 0 ? b : a; }
+
+Rows cut_into_rows(const Ints& values, int count, std::ptrdiff_t width) {
+  Rows rows;
+  for (auto row = values.begin(); std::ssize(rows) < count; row += width) rows.emplace_back(row, row + width);
+  return rows;
+}
+
 } // namespace
 
 TEST_CASE("group gives runs of equal neighbors") {
@@ -103,7 +123,6 @@ TEST_CASE("a function that only folds builds no groups") {
   const Ints keys = random_ints(20000, 0, 6);
   const Ints values = random_ints(20000, -99, 99, 2);
   const auto summary = [](auto key, es::Vector<int> g) {
-    const auto last_odd = [](auto a, auto b) { return es::cond(b % 2 != 0, b, a); };
     const auto large = es::filter(g, [&](auto x) { return x == es::maximum(g); });
     return std::tuple{es::fold(g, key, last_odd), es::sum(es::cast<float>(g)), large.size(), es::mean(g * 0 + key)};
   };
@@ -126,10 +145,137 @@ TEST_CASE("a function that only folds builds no groups") {
   CHECK(sorts(es::explain(std::get<1>(es::group_by(es::use(keys), es::use(values))))));
 }
 
+TEST_CASE("folds of a group's rows build no groups") {
+  for (const auto& [size, width, distinct] : {std::tuple(0, 3, 1), {5, 0, 2}, {3000, 5, 6}, {400, 17, 300}}) {
+    const Ints keys = random_ints(size, 0, distinct);
+    const Ints values = random_ints(std::int64_t{size} * width, -99, 99, 2);
+    Rows sums;
+    std::vector<std::vector<float>> means;
+    Rows last_odds;
+    std::vector<std::tuple<int, float, int, int, int>> wholes;
+    for (const Rows& group : plain_groups(keys, cut_into_rows(values, size, width)).second) {
+      Ints& sum = sums.emplace_back(width);
+      Ints& odd = last_odds.emplace_back(width, 1000);
+      auto& [total, floating, by_rows, by_columns, longest] = wholes.emplace_back(0, 0, 1000, 1000, 0);
+      for (const Ints& row : group) {
+        std::ranges::transform(sum, row, sum.begin(), std::plus{});
+        std::ranges::transform(odd, row, odd.begin(), plain_last_odd);
+        by_rows = std::accumulate(row.begin(), row.end(), by_rows, plain_last_odd);
+        longest = std::max(longest, std::inner_product(row.begin(), row.end(), row.begin(), 0));
+      }
+      by_columns = std::accumulate(odd.begin(), odd.end(), 1000, plain_last_odd);
+      total = std::accumulate(sum.begin(), sum.end(), 0);
+      floating = static_cast<float>(total);
+      means.emplace_back();
+      for (const int x : sum) means.back().push_back(static_cast<float>(x) / static_cast<float>(group.size()));
+    }
+    const auto of_groups = [&, shape = Longs{size, width}](auto function) {
+      return es::key(es::use(keys), es::use(values, {shape[0], shape[1]}),
+                     [&](auto, const es::Matrix<int>& g) { return function(g); });
+    };
+    const es::Axis down{0};
+    expect_ungrouped(of_groups([&](auto g) { return es::sum(g, down); }), sums, On::gpu_too);
+    expect_ungrouped(of_groups([](auto g) { return es::map(es::rows(es::transpose(g)), es::sum); }), sums);
+    expect_ungrouped(of_groups([&](auto g) { return es::mean(es::cast<float>(g), down); }), means);
+    expect_ungrouped(of_groups([&](auto g) { return es::fold(g, 1000, last_odd, down); }), last_odds);
+    const auto whole = [](auto g) {
+      return std::tuple{es::sum(g), es::sum(es::cast<float>(g)), es::fold(g, 1000, last_odd),
+                        es::fold(es::transpose(g), 1000, last_odd), es::maximum(es::sum(g * g, es::Axis{1}))};
+    };
+    expect_ungrouped(of_groups(whole), wholes);
+  }
+}
+
+TEST_CASE("a fold of a group's rows may use an earlier one, and may be a step of a loop") {
+  const auto points = es::use(std::vector<double>{0, 0, 10, 10, 2, 0, 12, 14, 4, 6}, {5, 2});
+  const auto keys = es::use({7, 3, 7, 3, 7});
+  const auto spread = [](auto, const es::Matrix<double>& g) {
+    const auto center = es::mean(g, es::Axis{0});
+    return es::sum(es::map(es::rows(g), [&](auto row) { return es::sum((row - center) * (row - center)); }));
+  };
+  expect_ungrouped(es::key(keys, points, spread), {32, 10});
+  const auto farthest = [](auto, const es::Matrix<double>& g) {
+    return es::maximum(g - es::replicate(es::mean(g, es::Axis{0}), g.extent(0)), es::Axis{0});
+  };
+  expect_ungrouped(es::key(keys, points, farthest), {{2, 4}, {1, 2}});
+  const auto moments = [](auto, auto g) { return es::flatten(es::matmul(es::transpose(g), g)); };
+  expect_ungrouped(es::key(keys, points, moments), {{20, 24, 24, 36}, {244, 268, 268, 296}});
+
+  const auto step = [&](const es::Matrix<double>& centers) {
+    const auto nearest = es::map(es::rows(points), [&](auto point) {
+      return es::argmin(es::map(es::rows(centers), [&](auto center) { return es::sum(es::abs(point - center)); }));
+    });
+    return es::stack(es::key(nearest, points, [](auto, auto g) { return es::mean(g, es::Axis{0}); }));
+  };
+  expect_ungrouped(es::iterate(3, es::take(points, 2), step), {2, 2, 11, 12});
+}
+
+TEST_CASE("the operator of a group's fold may use the key, and an earlier fold") {
+  const auto keys = es::use({4, 3, 4, 4, 3, 9});
+  const auto last_above = [](auto least) { return [=](auto a, auto b) { return es::cond(b > least, b, a); }; };
+  const auto of_members = [&](auto key, auto g) {
+    return std::tuple{es::fold(g, 0, last_above(key)), es::fold(g, 0, last_above(es::minimum(g)))};
+  };
+  expect_ungrouped(es::key(keys, es::use({5, 8, 1, 3, 2, 4}), of_members), {{5, 3}, {8, 8}, {0, 0}});
+  const auto of_rows = [&](auto key, auto g) { return es::fold(g, 0, last_above(key), es::Axis{0}); };
+  expect_ungrouped(es::key(keys, es::use(Ints{5, 0, 8, 1, 1, 9, 3, 2, 2, 4, 4, 10}, {6, 2}), of_rows),
+                   {{5, 9}, {8, 4}, {0, 10}});
+}
+
+TEST_CASE("a bad shape is reported with the size of its group") {
+  const auto repeated = [](auto, auto g) { return es::sum(es::replicate(g, -1, es::Axis{1})); };
+  expect_error<es::ShapeError>(es::key(es::use({7, 3, 7, 3}), es::iota(4), repeated), "in the shape [2, -1]");
+}
+
+TEST_CASE("positions in a group, and single members, build no groups") {
+  for (const auto& [size, distinct] : {std::pair(0, 1), {1, 1}, {13000, 6}, {900, 500}}) {
+    const Ints keys = random_ints(size, 0, distinct);
+    const Ints values = random_ints(size, -999, 999, 2);
+    std::vector<std::tuple<std::int64_t, std::int64_t, std::int64_t, int>> positions;
+    std::vector<std::tuple<int, int, int>> ends;
+    for (const Ints& g : plain_groups(keys, values).second) {
+      std::int64_t weighed = 0;
+      for (std::int64_t k = 0; const int x : g) weighed += k++ * x;
+      positions.emplace_back(std::ranges::min_element(g) - g.begin(), std::ranges::max_element(g) - g.begin(), weighed,
+                             g[g.size() / 2]);
+      ends.emplace_back(g.front(), g.back() * 2, std::ranges::max(g) - g.front());
+    }
+    const auto by_position = [](auto, es::Vector<int> g) {
+      return std::tuple{es::argmin(g), es::argmax(es::cast<float>(g)), es::sum(es::iota(g.size()) * g),
+                        g[g.size() / 2]};
+    };
+    expect_ungrouped(es::key(es::use(keys), es::use(values), by_position), positions);
+    const auto by_ends = [](auto, es::Vector<int> g) {
+      return std::tuple{es::head(g), es::last(g * 2), es::maximum(g - es::head(g))};
+    };
+    expect_ungrouped(es::key(es::use(keys), es::use(values), by_ends), ends, On::gpu_too);
+  }
+  const auto keys = es::use({7, 3, 7, 7, 3, 9});
+  const auto rows = es::use(Ints{5, 0, 8, 1, 1, 9, 3, 2, 2, 3, 4, 4}, {6, 2});
+  expect_ungrouped(es::key(keys, rows, [](auto, auto g) { return es::last(es::rows(g)); }), {{3, 2}, {2, 3}, {4, 4}},
+                   On::gpu_too);
+  expect_ungrouped(es::key(keys, rows, [](auto, auto g) { return es::argmin(g, es::Axis{0}); }),
+                   {{1, 0}, {1, 0}, {0, 0}});
+  const auto heaviest = [](auto, auto g) { return es::rows(g)[es::argmax(es::sum(g, es::Axis{1}))]; };
+  expect_ungrouped(es::key(keys, rows, heaviest), {{1, 9}, {8, 1}, {4, 4}});
+  expect_error<es::BoundsError>(es::key(keys, es::iota(6), [](auto, auto g) { return g[1]; }), "index 1 is outside");
+}
+
+TEST_CASE("groups that are built anyway are read where they are") {
+  const auto both = [](auto, auto g) { return es::sort(g)[es::argmin(g)] + es::last(g); };
+  const auto program = es::key(es::use({7, 3, 7, 7, 3, 9}), es::use({5, 8, 1, 3, 2, 4}), both);
+  expect(program, {6, 10, 8});
+  CHECK(es::explain(program).text().find("sequential") == std::string::npos);
+}
+
 TEST_CASE("a group's floating sum is accurate, and the same on any number of threads") {
   CHECK(es::run(es::key(es::fill(1 << 25, 0), es::fill(1 << 25, 1.F), group_sum))[0] == 1 << 25);
   const auto sums = es::key(es::iota(200000) % 13, es::random_normal(200000, 1), group_sum);
   CHECK(every_configuration()[1].engine.run(sums).to_vector() == every_configuration()[2].engine.run(sums).to_vector());
+  const auto means = es::key(es::iota(50000) % 13, es::random_normal({50000, 6}, 1),
+                             [](auto, auto g) { return es::mean(g, es::Axis{0}); });
+  CHECK(every_configuration()[1].engine.run(means).to_vector() ==
+        every_configuration()[2].engine.run(means).to_vector());
 }
 
 TEST_CASE("each row has keys of its own") {
@@ -149,4 +295,18 @@ TEST_CASE("each row has keys of its own") {
   CHECK(!sorts(es::explain(es::map(es::use(rows), [](auto r) { return es::key(r % 5, r, group_sum); }))));
   expect(es::map(es::use(rows), [](auto r) { return es::cast<int>(es::key(r % 5, es::cast<double>(r), group_sum)); }),
          sums);
+
+  Rows picked;
+  for (const Rows& own : groups) {
+    picked.emplace_back();
+    for (const Ints& g : own)
+      picked.back().push_back(static_cast<int>(std::ranges::min_element(g) - g.begin()) + (g.front() * g.back()));
+  }
+  const auto pick = [](auto, auto g) { return es::cast<int>(es::argmin(g)) + es::head(g) * es::last(g); };
+  expect_ungrouped(es::map(es::use(rows), [&](auto r) { return es::key(r % 5, r, pick); }), picked);
+  const auto of_pairs = [](auto r) {
+    const auto pairs = es::replicate(es::cast<double>(r), 2, es::Axis{1});
+    return es::key(r % 5, pairs, [](auto, auto g) { return es::cast<int>(es::mean(es::sum(g, es::Axis{0}))); });
+  };
+  expect_ungrouped(es::map(es::use(rows), of_pairs), sums);
 }

@@ -341,21 +341,29 @@ CheckedShape Elaborator::sanitized(const Ids& extents, const Fault& fault) {
 }
 
 CheckedShape Elaborator::checked_shape(std::uint32_t entry, const Ids& extents, Fault fault) {
-  Ids sorted = canonical(extents);
+  const Ids bounds = for_all_groups(extents);
+  Ids sorted = canonical(bounds);
   std::ranges::sort(sorted);
-  if (valid_shapes_.contains(sorted)) return sanitized(extents, fault);
-  Id bad = Program::no;
-  Id count = builder_.integer(1);
-  for (std::size_t axis = 0; axis < extents.size(); ++axis) {
-    const Id factor = builder_.apply(Op::max, {extents[axis], builder_.integer(1)});
-    if (!valid_shapes_.contains({extents[axis]}))
-      bad = builder_.either(bad, builder_.less(extents[axis], builder_.integer(0)));
-    if (axis > 0) bad = builder_.either(bad, builder_.apply(Op::product_overflows, {count, factor}));
-    count = builder_.times(count, factor);
+  if (!valid_shapes_.contains(sorted)) {
+    Id is_negative = Program::no;
+    Id overflows = Program::no;
+    Id count = builder_.integer(1);
+    for (std::size_t axis = 0; axis < bounds.size(); ++axis) {
+      const Id factor = builder_.apply(Op::max, {bounds[axis], builder_.integer(1)});
+      if (!valid_shapes_.contains({bounds[axis]}))
+        is_negative = builder_.either(is_negative, builder_.less(bounds[axis], builder_.integer(0)));
+      if (axis > 0) overflows = builder_.either(overflows, builder_.apply(Op::product_overflows, {count, factor}));
+      count = builder_.times(count, factor);
+    }
+    fault = require(entry, builder_.negation(builder_.either(is_negative, overflows)), fault, Reason::bad_shape,
+                    builder_.select(is_negative, extents, bounds));
+    if (!fault) valid_shapes_.insert(sorted);
   }
-  fault = require(entry, builder_.negation(bad), fault, Reason::bad_shape, extents);
-  if (!fault) valid_shapes_.insert(sorted);
-  return sanitized(extents, fault);
+  CheckedShape shape = sanitized(bounds, fault);
+  for (std::size_t axis = 0; axis < bounds.size(); ++axis) {
+    if (bounds[axis] != extents[axis]) shape.extents[axis] = extents[axis];
+  }
+  return shape;
 }
 
 CheckedShape Elaborator::common_shape(std::uint32_t entry, std::span<const Reference> arrays, std::size_t rank) {

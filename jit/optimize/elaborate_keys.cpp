@@ -1,5 +1,8 @@
 // The translation of sorting, searching, classifying and grouping.
 #include "optimize/elaborator.hpp"
+#include "optimize/group_members.hpp"
+
+#include <algorithm>
 
 namespace espalier::detail::ir {
 
@@ -108,6 +111,18 @@ Elaborator::Results Elaborator::group(std::uint32_t entry) {
                        .rows_fault = shape.fault});
   }
   return results;
+}
+
+/// A shape in which one extent is the size of a group is checked once, with the number of all elements in its place.
+/// So the other extents stay the same for all groups, and that one stays as `fuse_groups` knows it.
+Ids Elaborator::for_all_groups(const Ids& extents) {
+  const auto counts_members = [&](Id extent) { return sizes_of_groups(program_, extent).has_value(); };
+  if (extents.size() < 2 || std::ranges::count_if(extents, counts_members) != 1) return extents;
+  Ids bounds = extents;
+  Id& size = *std::ranges::find_if(bounds, counts_members);
+  const Ids group{program_[size].operands[2]};
+  size = Grouping(builder_, *sizes_of_groups(program_, size)).size();
+  return std::ranges::any_of(bounds, [&](Id extent) { return program_.uses_any(extent, group); }) ? extents : bounds;
 }
 
 } // namespace espalier::detail::ir

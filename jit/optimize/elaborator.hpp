@@ -110,6 +110,7 @@ private:
   std::optional<Id> narrowed(Id position);
   Results classify(std::uint32_t entry);
   Results group(std::uint32_t entry);
+  Ids for_all_groups(const Ids& extents);
 
   // elaborate_loops.cpp
   void open_loop(std::uint32_t entry);

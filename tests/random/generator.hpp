@@ -105,6 +105,7 @@ private:
   Sized sort(const Environment& environment, const Sized& input);
   Sized nearest(const Sized& input);
   Sized key(const Environment& environment, const Sized& input);
+  es::Vector<int> fold_rows(const es::Matrix<int>& group, const Scalar& key);
   Sized ragged(const Environment& environment, const Sized& input);
   Nested cut(const es::Vector<int>& flat);
   Nested change_rows(const Environment& environment, const Nested& rows, std::int64_t bound);

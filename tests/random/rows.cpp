@@ -49,7 +49,7 @@ Sized Generator::key(const Environment& environment, const Sized& input) {
   const Row keys = flat % (2 + pick(9));
   const auto op = associative(false);
   const auto result = [&]() -> Row {
-    switch (pick(6)) {
+    switch (pick(9)) {
     case 0: return es::unique(flat);
     case 1: return as_ints(es::index_of(flat, keys));
     case 2:
@@ -60,12 +60,43 @@ Sized Generator::key(const Environment& environment, const Sized& input) {
     case 4:
       return es::map(std::get<1>(es::group_by(es::cast<std::int64_t>(keys), flat)),
                      [](const Row& group) { return es::last(group); });
+    case 5:
+      return es::key(keys, flat, [&](const Scalar& key, const Row& group) {
+        const Scalar member = group[pick(2) == 0 ? es::argmax(group % 7) : es::mod(key, group.size())];
+        const auto mixed = [&](const es::Index& k, const Scalar& x) {
+          return scalar(inside(environment, input.bound, {x, es::cast<int>(k), member, es::head(group)}), 2);
+        };
+        return es::fold(es::imap(group, mixed), member, op);
+      });
+    case 6:
+    case 7: {
+      const int width = 1 + pick(4);
+      const es::Index height = flat.size() / width;
+      const es::Matrix<int> table = es::reshape(es::take(flat, height * width), {height, width});
+      return es::concat(es::key(es::take(keys, height), table, [&](const Scalar& key, const es::Matrix<int>& group) {
+        return fold_rows(group, key);
+      }));
+    }
     default:
       return es::concat(es::key(
           keys, flat, [&](const Scalar&, const Row& group) { return change_row(environment, group, input.bound); }));
     }
   };
   return {.array = result(), .bound = input.bound};
+}
+
+/// The result is no longer than a row of `group`, which has at least one element.
+Row Generator::fold_rows(const es::Matrix<int>& group, const Scalar& key) {
+  const auto op = associative(false);
+  const es::Axis down{0};
+  switch (pick(6)) {
+  case 0: return es::fold(group, key, op, down);
+  case 1: return es::vector_of(pick(2) == 0 ? es::fold(group, op) : es::fold(es::transpose(group), key, op));
+  case 2: return es::vector_of(es::fold(es::fold(group, op, es::Axis{1}), op));
+  case 3: return as_ints(es::argmin(group % 5, down)) + es::last(es::rows(group));
+  case 4: return es::fold(group - es::replicate(es::minimum(group, down), group.extent(0)), op, down);
+  default: return es::map(es::rows(es::transpose(group)), [&](const Row& column) { return es::fold(column, key, op); });
+  }
 }
 
 Nested Generator::cut(const Row& flat) {
