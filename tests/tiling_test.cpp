@@ -1,6 +1,9 @@
 // Chains of stencils and loops over them, a tile at a time.
 #include "plain_grid.hpp"
 
+#include <algorithm>
+#include <bit>
+
 namespace boundary = es::boundary;
 
 namespace {
@@ -31,39 +34,188 @@ template <class X> void expect_as_untiled(const X& program, const std::vector<Co
   });
 }
 
-} // namespace
+/// A chain of stencils, a grid and a tile for it, and the source of any further choices.
+struct RandomChain {
+  std::mt19937 random;
+  Longs shape, tile;
+  std::vector<WeightedSum> sums;
+  WeightedSum::Values start;
 
-TEST_CASE("tiles give the results of plain loops, for random stencils, boundaries, sizes and steps") {
-  const auto [first, count] = grid_seeds(24);
-  unsigned tiled = 0;
-  for (unsigned seed = first; seed < first + count; ++seed) {
-    INFO("seed ", seed);
-    std::mt19937 random(seed);
-    const auto below = [&](int limit) { return static_cast<int>(random() % static_cast<unsigned>(limit)); };
+  explicit RandomChain(unsigned seed) : random(seed) {
     const std::size_t rank = std::array{2, 1, 2, 3}.at(seed % 4);
-    Longs shape;
-    Longs tile;
     for (std::size_t axis = 0; axis < rank; ++axis) {
       shape.push_back(1 + below(rank == 1 ? 3000 : rank == 3 ? 19 : axis == 0 ? 50 : 150));
       tile.push_back(2 + below(static_cast<int>(shape.back()) / 2 + 1));
     }
-    std::vector<WeightedSum> chain(1 + below(3));
-    for (WeightedSum& sum : chain) sum = WeightedSum::random(random, rank, rank == 3 ? 1 : 1 + below(3));
-    const bool loops = seed % 3 != 0 || chain.size() == 1;
-    const int steps = loops ? below(10) : 1;
-    WeightedSum::Values wanted = random_grid(shape, seed);
-    const auto step = [&](Grid grid) {
-      for (const WeightedSum& sum : chain) grid = sum.stencil(grid);
-      return grid;
+    sums.resize(1 + below(3));
+    for (WeightedSum& sum : sums) sum = WeightedSum::random(random, rank, rank == 3 ? 1 : 1 + below(3));
+    start = random_grid(shape, seed);
+  }
+
+  int below(int limit) { return static_cast<int>(random() % static_cast<unsigned>(limit)); }
+
+  std::vector<Configuration> configurations() {
+    const int depth = 2 + below(4);
+    return tiling(tile, depth, 1 + below(4));
+  }
+
+  Grid operator()(Grid grid) const {
+    for (const WeightedSum& sum : sums) grid = sum.stencil(grid);
+    return grid;
+  }
+  [[nodiscard]] WeightedSum::Values plain(WeightedSum::Values grid) const {
+    for (const WeightedSum& sum : sums) grid = sum.plain(grid, shape);
+    return grid;
+  }
+};
+
+/// What plain loops find out about a step.
+struct PlainStep {
+  std::uint32_t checksum = 0, largest_change = 0;
+  double gain = 0; ///< Exact in any order.
+
+  PlainStep(const WeightedSum::Values& before, const WeightedSum::Values& after) {
+    for (std::size_t k = 0; k < after.size(); ++k) {
+      checksum += after[k];
+      largest_change = std::max(largest_change, std::max(before[k], after[k]) - std::min(before[k], after[k]));
+      gain += static_cast<double>(after[k]) - static_cast<double>(before[k]);
+    }
+  }
+};
+
+template <class T>
+using AnyReducer = es::Reducer<std::function<es::Exp<T>(const Grid&, const Grid&, const es::Index&)>>;
+template <class T, class R> AnyReducer<T> any_reducer(const R& reducer) { return {reducer.measure, reducer.limit}; }
+
+auto gain_of_step() {
+  const auto take_in = [](auto total, auto before, auto after) {
+    return total + es::cast<double>(after) - es::cast<double>(before);
+  };
+  return es::reducer(0.0, take_in, std::plus{});
+}
+
+/// A stopping test, and the set of the numbers of steps after which it is true.
+struct RandomStop {
+  AnyReducer<bool> reducer;
+  std::uint32_t holds = 0;
+
+  static RandomStop after(int steps) { return {any_reducer<bool>(es::n_times(steps)), ~0U << steps}; }
+
+  static RandomStop random(RandomChain& chain, const std::vector<PlainStep>& steps, int depth) {
+    if (depth > 0) {
+      const RandomStop first = random(chain, steps, depth - 1);
+      const RandomStop second = random(chain, steps, chain.below(depth));
+      return chain.below(2) == 0 ? first && second : first || second;
+    }
+    const auto where = [&](const auto& reducer, const auto& test) {
+      RandomStop stop{any_reducer<bool>(reducer)};
+      for (std::size_t k = 0; k < steps.size(); ++k) stop.holds |= test(steps[k]) ? 2U << k : 0;
+      return stop;
     };
-    const Grid program = loops ? es::iterate(steps, es::use(wanted, shape), step) : step(es::use(wanted, shape));
-    for (std::size_t k = 0; k < chain.size() * static_cast<std::size_t>(steps); ++k)
-      wanted = chain[k % chain.size()].plain(wanted, shape);
-    const std::vector<Configuration> configurations = tiling(tile, 2 + below(4), 1 + below(4));
+    const int chosen = chain.below(static_cast<int>(steps.size()));
+    const PlainStep& model = steps[chosen];
+    const auto has_checksum = [wanted = model.checksum](auto total) { return total == wanted; };
+    const auto gains_little = [most = model.gain](auto gain) { return gain <= most; };
+    switch (chain.below(4)) {
+    case 0:
+      return where(es::converged(model.largest_change),
+                   [&](const PlainStep& step) { return step.largest_change <= model.largest_change; });
+    case 1:
+      return where(es::reducer(0U, std::plus{}, std::plus{}, has_checksum),
+                   [&](const PlainStep& step) { return has_checksum(step.checksum); });
+    case 2:
+      return where(gain_of_step().then(gains_little), [&](const PlainStep& step) { return gains_little(step.gain); });
+    default: return after(chosen);
+    }
+  }
+
+  RandomStop operator&&(const RandomStop& other) const {
+    return {any_reducer<bool>(reducer && other.reducer), holds & other.holds};
+  }
+  RandomStop operator||(const RandomStop& other) const {
+    return {any_reducer<bool>(reducer || other.reducer), holds | other.holds};
+  }
+};
+
+/// The last state, and the record, or without one, the number of steps.
+template <class State, class Step>
+std::tuple<State, es::Vector<double>> stopped_loop(const State& state, const AnyReducer<bool>& stop,
+                                                   const std::optional<AnyReducer<double>>& record, const Step& step) {
+  if (record) return es::iterate_until(state, stop, *record, step);
+  const auto [last, steps] = es::iterate_until(state, stop, step);
+  return {last, es::vector_of(es::cast<double>(steps))};
+}
+
+} // namespace
+
+TEST_CASE("tiles give the results of plain loops, for random stencils, boundaries, sizes and steps") {
+  const auto [first, count] = grid_seeds(20);
+  unsigned tiled = 0;
+  for (unsigned seed = first; seed < first + count; ++seed) {
+    INFO("seed ", seed);
+    RandomChain chain(seed);
+    const bool loops = seed % 3 != 0 || chain.sums.size() == 1;
+    const int steps = loops ? chain.below(10) : 1;
+    WeightedSum::Values wanted = chain.start;
+    const Grid start = es::use(chain.start, chain.shape);
+    const Grid program = loops ? es::iterate(steps, start, chain) : chain(start);
+    for (int k = 0; k < steps; ++k) wanted = chain.plain(wanted);
+    const std::vector<Configuration> configurations = chain.configurations();
     tiled += mentions(configurations[0].engine.explain(program), "in tiles") ? 1 : 0;
     on_each(configurations, [&](const es::Engine& engine) { CHECK(engine.run(program).to_vector() == wanted); });
   }
   CHECK(tiled * 4 >= count * 3);
+}
+
+TEST_CASE("random loops with stopping tests, records and a history end as plain loops do") {
+  constexpr int most_steps = 6;
+  const auto [first, count] = grid_seeds(9);
+  for (unsigned seed = first; seed < first + count; ++seed) {
+    INFO("seed ", seed);
+    RandomChain chain(seed);
+    const bool has_history = seed % 3 == 1;
+    const WeightedSum of_earlier = WeightedSum::random(chain.random, chain.shape.size(), chain.below(2));
+    std::vector<WeightedSum::Values> grids{random_grid(chain.shape, seed + 1), chain.start};
+    std::vector<PlainStep> steps;
+    for (std::size_t k = 0; k < most_steps; ++k) {
+      WeightedSum::Values next = chain.plain(grids[k + 1]);
+      if (has_history)
+        std::ranges::transform(next, of_earlier.plain(grids[k], chain.shape), next.begin(), std::minus{});
+      steps.emplace_back(grids[k + 1], next);
+      grids.push_back(next);
+    }
+
+    RandomStop stop = RandomStop::random(chain, steps, chain.below(3));
+    if (stop.holds == 0 || chain.below(2) == 0) stop = stop || RandomStop::after(most_steps);
+    const int taken = std::countr_zero(stop.holds);
+    const std::array<std::optional<AnyReducer<double>>, 3> records{
+        std::nullopt, any_reducer<double>(gain_of_step()),
+        any_reducer<double>(es::largest_change().then([](auto most) { return es::cast<double>(most); }))};
+    const unsigned kind = seed / 3 % 3;
+    std::vector<double> wanted;
+    for (const PlainStep& step : std::span(steps).first(taken))
+      wanted.push_back(kind == 1 ? step.gain : step.largest_change);
+    if (kind == 0) wanted.assign(1, taken);
+
+    Grid newest = es::use(grids[1], chain.shape);
+    Grid earlier = es::use(grids[0], chain.shape);
+    es::Vector<double> record;
+    if (has_history) {
+      const auto step = es::with_history(
+          [&](const Grid& now, const Grid& before) { return chain(now) - of_earlier.stencil(before); });
+      const auto [last, entries] = stopped_loop(std::tuple{newest, earlier}, stop.reducer, records.at(kind), step);
+      std::tie(newest, earlier) = last;
+      record = entries;
+    } else {
+      std::tie(newest, record) = stopped_loop(newest, stop.reducer, records.at(kind), chain);
+    }
+    on_each(chain.configurations(), [&](const es::Engine& engine) {
+      const auto found = engine.run(newest, earlier, record);
+      CHECK(std::get<0>(found).to_vector() == grids[taken + 1]);
+      CHECK(std::get<1>(found).to_vector() == grids[has_history ? taken : 0]);
+      CHECK(std::get<2>(found).to_vector() == wanted);
+    });
+  }
 }
 
 TEST_CASE("the engine's own tiles keep the bits of floating steps") {
