@@ -22,7 +22,7 @@ double smooth(const double* from, double* to) {
       const double* above = row(0, -1);
       double* out = to + (((z * n) + y) * n);
       const auto change_at = [=](std::ptrdiff_t left, std::ptrdiff_t x, std::ptrdiff_t right) {
-        const double mean = (own[x] + behind[x] + before[x] + below[x] + above[x] + own[right] + own[left]) / 7;
+        const double mean = (own[x] + before[x] + behind[x] + above[x] + below[x] + own[left] + own[right]) / 7;
         const double change = std::abs(mean - own[x]);
         out[x] = mean;
         return change;

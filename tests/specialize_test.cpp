@@ -178,12 +178,16 @@ TEST_CASE("a kernel keeps the eight versions that it used last") {
 TEST_CASE("equal kernels compile once, in a program and between programs") {
   const es::Engine engine({.fuse = false, .disk_cache = false});
   const auto v = es::use({1, 2, 3});
-  CHECK(engine.run(v + v + v + v + v).to_vector() == Ints{5, 10, 15});
-  const std::size_t kernels = engine.stats().kernel_compilations;
-  CHECK(kernels <= 2);
-  CHECK(engine.run(v + v + v).to_vector() == Ints{3, 6, 9});
+  const auto added = [&](int times) {
+    es::Vector<int> total = v * 2;
+    for (int k = 0; k < times; ++k) total = total + v;
+    return total;
+  };
+  CHECK(engine.explain(added(4)).kernels() == 5);
+  CHECK(engine.run(added(4)).to_vector() == Ints{6, 12, 18});
+  CHECK(engine.run(added(1)).to_vector() == Ints{3, 6, 9});
   CHECK(engine.stats().compilations == 2);
-  CHECK(engine.stats().kernel_compilations == kernels);
+  CHECK(engine.stats().kernel_compilations == 2);
 }
 
 TEST_CASE("the compile threads come with work and go without it") {
@@ -205,9 +209,9 @@ TEST_CASE("an engine may be destroyed, and a process forked, while it compiles")
   for (std::size_t size = 1; size < 5; ++size) (*chain)(std::span(zeros).first(size));
   CHECK(status_of_child([&] {
           engine->wait_idle();
-          const bool is_right = (*chain)(std::vector<double>(6))[5] == wanted && engine->run(es::sum(es::iota(4))) == 6;
+          const bool is_right = (*chain)(std::vector<double>(6))[5] == wanted;
           engine->wait_idle();
-          return is_right && engine->stats().specializations == 7 ? 0 : 1;
+          return is_right && engine->stats().specializations == 6 && engine->run(es::sum(es::iota(4))) == 6 ? 0 : 1;
         }) == 0);
   const es::Tensor<double, 1> result = (*chain)(std::vector<double>(7));
   chain.reset();
