@@ -4,7 +4,7 @@
 add_library(espalier SHARED)
 add_library(espalier::espalier ALIAS espalier)
 target_link_libraries(espalier PRIVATE espalier_runtime espalier_dsl espalier_jit espalier_passes espalier_llvm)
-target_link_options(espalier PRIVATE LINKER:--exclude-libs,ALL LINKER:--gc-sections
+target_link_options(espalier PRIVATE LINKER:--exclude-libs,ALL LINKER:--gc-sections LINKER:-Bsymbolic-functions
                                      LINKER:--wrap=arc4random LINKER:--wrap=__cxa_atexit)
 # The build's ID is in the key of the disk cache, and the library has threads that `dlclose` must not pull it from under.
 target_link_options(espalier PRIVATE LINKER:--build-id=sha1 LINKER:-z,nodelete)

@@ -145,8 +145,13 @@ private:
   /// helps with the others. Chained tasks are one share: a block then waits only for blocks that are already running.
   template <class Run> void distribute(std::int64_t count, const Run& run) {
     const int threads = static_cast<int>(std::min<std::int64_t>(threads_, count));
+    if (threads == 1) {
+      for (caller_.task = 0; caller_.task < count && !caller_.must_stop(); ++caller_.task) run(caller_, caller_.task);
+      team_.failures.throw_if_failed();
+      return;
+    }
     const int shares = chained_ ? 1 : threads;
-    const std::int64_t claim = threads == 1 ? count : chained_ ? 1 : divide_up(count, std::int64_t{64} * threads);
+    const std::int64_t claim = chained_ ? 1 : divide_up(count, std::int64_t{64} * threads);
     for (int share = 0; share < shares; ++share) {
       worker(share).unclaimed = share * divide_up(count, shares);
       worker(share).share_end = std::min(count, (share + 1) * divide_up(count, shares));
@@ -162,7 +167,7 @@ private:
     };
     const auto work = [&](int thread) {
       for (int k = 0; k < shares; ++k) work_on(worker(thread), worker((thread + k) % shares));
-      if (threads > 1) finish_streaming();
+      finish_streaming();
     };
     on_threads(threads, work);
     team_.failures.throw_if_failed();

@@ -9,6 +9,17 @@ namespace {
 
 constexpr int widest_scalar_edge = 4;
 
+/// Whether it changes nothing to visit a position twice.
+bool is_repeatable(const ir::Kernel& kernel) {
+  return std::ranges::all_of(kernel.members, [&](const ir::Member& member) {
+    const ir::Operation& operation = member.operation;
+    if (operation.code != ir::Code::fold) return operation.code == ir::Code::generate;
+    const std::optional<Op> op = ir::simple_operator(kernel.program, operation, 0);
+    return operation.marks.commutative && operation.elements.size() == 1 &&
+           (op == Op::min || op == Op::max || op == Op::bit_and || op == Op::bit_or);
+  });
+}
+
 class RowRegions {
 public:
   RowRegions(Emitter& emitter, const ir::Interior& interior, const Row& row, const ir::Ids& work,
@@ -92,7 +103,7 @@ private:
         });
   }
 
-  // Without masks for small elements, a vector that overlaps its neighbor is quicker. Stores can be repeated.
+  // Without masks for small elements, a vector that overlaps its neighbor is quicker.
   void emit_overlapping(Lanes from, Lanes to) {
     const Lanes last = builder_.plus(to, -lanes_);
     const auto narrow = [&] {
@@ -118,7 +129,7 @@ private:
     emitter_.hoist(work_, {row_.index});
     if (rank_ == 1) {
       emit_whole(from, to);
-    } else if (only_stores_ && !builder_.target().avx512) {
+    } else if (is_repeatable(emitter_.frame().kernel()) && !builder_.target().avx512) {
       emit_overlapping(from, to);
     } else {
       each_part(from, to, [&](Lanes at, Lanes end, Lanes is_whole) {

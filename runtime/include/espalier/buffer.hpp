@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <utility>
 
 namespace espalier::detail {
 
@@ -27,11 +28,19 @@ public:
 
   Buffer() = default;
   /// Takes over `owner`. Without one, the memory is borrowed.
-  Buffer(const void* data, std::size_t bytes, Owner* owner = nullptr, Memory memory = Memory::host);
-  Buffer(const Buffer& other);
-  Buffer(Buffer&& other) noexcept;
-  Buffer& operator=(Buffer other) noexcept;
-  ~Buffer();
+  Buffer(const void* data, std::size_t bytes, Owner* owner = nullptr, Memory memory = Memory::host)
+      : data_(static_cast<std::byte*>(const_cast<void*>(data))), bytes_(bytes), owner_(owner), memory_(memory) {}
+  Buffer(const Buffer& other) : Buffer(other.data_, other.bytes_, other.owner_, other.memory_) {
+    if (owner_ != nullptr) add_handle(*owner_);
+  }
+  Buffer(Buffer&& other) noexcept { swap(other); }
+  Buffer& operator=(Buffer other) noexcept {
+    swap(other);
+    return *this;
+  }
+  ~Buffer() {
+    if (owner_ != nullptr) drop_handle(owner_);
+  }
 
   /// Uninitialized memory, aligned to 64 bytes. Raises `MemoryError`.
   static Buffer allocate(std::int64_t count, std::size_t element_bytes);
@@ -51,6 +60,15 @@ public:
   [[nodiscard]] bool unique() const;
 
 private:
+  static void add_handle(Owner& owner) noexcept;
+  static void drop_handle(Owner* owner) noexcept;
+  void swap(Buffer& other) noexcept {
+    std::swap(data_, other.data_);
+    std::swap(bytes_, other.bytes_);
+    std::swap(owner_, other.owner_);
+    std::swap(memory_, other.memory_);
+  }
+
   std::byte* data_ = nullptr;
   std::size_t bytes_ = 0;
   Owner* owner_ = nullptr;
