@@ -1,4 +1,5 @@
 espalier_layer(espalier_dsl
+  derived/arrangement.cpp
   derived/complex_functions.cpp
   derived/control.cpp
   derived/elementwise.cpp
@@ -17,6 +18,7 @@ espalier_layer(espalier_dsl
   derived/words.cpp
   failure.cpp
   graph.cpp
+  input.cpp
   interpreter/arithmetic.cpp
   interpreter/array_operations.cpp
   interpreter/machine.cpp

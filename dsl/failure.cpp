@@ -43,10 +43,15 @@ std::string outside(std::span<const Bits> indices, std::span<const Bits> extents
 
 } // namespace
 
-std::string describe(Site site, std::string_view problem) {
-  if (site.location.line() == 0) return fmt::format("{}: {}", site.operation, problem);
+std::string place_of(Site site) {
+  if (site.location.line() == 0) return "";
   const std::string_view path = site.location.file_name();
-  return fmt::format("{}:{}: {}: {}", path.substr(path.rfind('/') + 1), site.location.line(), site.operation, problem);
+  return fmt::format("{}:{}", path.substr(path.rfind('/') + 1), site.location.line());
+}
+
+std::string describe(Site site, std::string_view problem) {
+  const std::string place = place_of(site);
+  return fmt::format("{}{}{}: {}", place, place.empty() ? "" : ": ", site.operation, problem);
 }
 
 void raise_failure(const Node& node, Reason reason, std::span<const Bits> details, std::size_t split) {
@@ -89,7 +94,7 @@ void validate_format(std::string_view format, const Fields& details, Site site) 
   }
 }
 
-void validate_shape(const std::vector<std::int64_t>& shape, std::int64_t size, Site site) {
+std::int64_t checked_size(const std::vector<std::int64_t>& shape, Site site) {
   const std::vector<Bits> extents(shape.begin(), shape.end());
   std::int64_t bound = 1;
   for (const std::int64_t extent : shape) {
@@ -97,10 +102,16 @@ void validate_shape(const std::vector<std::int64_t>& shape, std::int64_t size, S
       throw ShapeError(describe(site, bad_shape(extents)));
     }
   }
-  const std::int64_t count = std::ranges::count(shape, 0) > 0 ? 0 : bound;
+  if (std::cmp_greater(shape.size(), largest_rank))
+    throw ShapeError(describe(site, fmt::format("rank {} is above the limit of {}", shape.size(), largest_rank)));
+  return std::ranges::count(shape, 0) > 0 ? 0 : bound;
+}
+
+void validate_shape(const std::vector<std::int64_t>& shape, std::int64_t size, Site site) {
+  const std::int64_t count = checked_size(shape, site);
   if (count != size) {
     throw ShapeError(
-        describe(site, fmt::format("the shape {} needs {} elements, but the data has {}", list(extents), count, size)));
+        describe(site, fmt::format("the shape [{}] needs {} elements, but the data has {}", fmt::join(shape, ", "), count, size)));
   }
 }
 

@@ -22,8 +22,8 @@ enum class Reason : std::uint8_t {
   check,        ///< The user's.
 };
 
-/// Puts the user's file and line, and the operation's name, before `problem`.
-std::string describe(Site site, std::string_view problem);
+/// The user's file and line, as in `prices.cpp:41`. Empty for an operator.
+std::string place_of(Site site);
 
 /// `split` is the number of details in the first of two lists.
 [[noreturn]] void raise_failure(const Node& node, Reason reason, std::span<const Bits> details, std::size_t split = 0);
@@ -31,6 +31,8 @@ std::string describe(Site site, std::string_view problem);
 /// Raises `FormatError` if `format` cannot show `details`.
 void validate_format(std::string_view format, const Fields& details, Site site);
 
+/// The number of elements. Raises `ShapeError` unless `shape` is possible.
+std::int64_t checked_size(const std::vector<std::int64_t>& shape, Site site);
 /// Raises `ShapeError` unless `shape` is possible and has `size` elements.
 void validate_shape(const std::vector<std::int64_t>& shape, std::int64_t size, Site site);
 

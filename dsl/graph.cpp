@@ -117,8 +117,8 @@ Value literal(Type to, Type from, Bits bits) {
                  {number(Kind::literal, from, bits)}, {.operation = "literal", .location = {}});
 }
 
-Value input(Column column) {
-  auto made = node(Kind::input, {}, {.operation = "input", .location = {}});
+Value input(Column column, Site site) {
+  auto made = node(Kind::input, {}, site);
   const Signature signature{.type = column.type, .rank = static_cast<int>(column.shape.size())};
   made->data = std::make_unique<Column>(std::move(column));
   return single(std::move(made), signature);

@@ -1,5 +1,6 @@
 #include "listing.hpp"
 
+#include <algorithm>
 #include <unordered_map>
 
 namespace espalier::detail {
@@ -89,6 +90,29 @@ Arguments Listing::arguments() const {
     }
   }
   return arguments;
+}
+
+Fields Listing::with_replaced(const std::map<const Node*, Value>& replacements) const {
+  std::vector<Fields> changed(entries_.size());
+  const auto is_changed = [&](Reference used) { return !changed[used.entry].empty(); };
+  const auto updated = [&](Fields values, std::span<const Reference> references) {
+    for (std::size_t k = 0; k < values.size(); ++k) {
+      if (is_changed(references[k])) values[k] = changed[references[k].entry][references[k].output];
+    }
+    return values;
+  };
+  for (std::uint32_t entry = 0; entry < entries_.size(); ++entry) {
+    const Node& original = node(entry);
+    if (const auto found = replacements.find(&original); found != replacements.end()) changed[entry] = {found->second};
+    if (std::ranges::none_of(operands(entry), is_changed) && std::ranges::none_of(body(entry), is_changed)) continue;
+    auto copy = std::make_unique<Node>();
+    static_cast<NodeAttributes&>(*copy) = original;
+    copy->operands = updated(original.operands, operands(entry));
+    copy->variables = original.variables;
+    copy->body = updated(original.body, body(entry));
+    changed[entry] = graph::outputs_of(std::move(copy));
+  }
+  return updated(roots_, results_);
 }
 
 std::vector<Bits> Listing::structure() const {

@@ -5,6 +5,7 @@
 #include "executor.hpp"
 #include "node.hpp"
 
+#include <map>
 #include <span>
 
 namespace espalier::detail {
@@ -43,6 +44,9 @@ public:
   [[nodiscard]] const std::vector<Slot>& literal_slots() const { return literal_slots_; }
   /// Words that are equal for two listings exactly when they differ in nothing but slots' values and messages.
   [[nodiscard]] std::vector<Bits> structure() const;
+
+  /// The results of the same graph, with other values in place of some nodes that have one output.
+  [[nodiscard]] Fields with_replaced(const std::map<const Node*, Value>& replacements) const;
 
 private:
   void add(const Node& node, std::span<const Reference> references);

@@ -63,8 +63,8 @@ struct Signature {
   }
 };
 
-struct Node {
-  std::atomic<std::size_t> references = 0;
+/// All of a node that does not tie it to others.
+struct NodeAttributes {
   Kind kind = Kind::constant;
   Op op = Op::add;
   Bounds bounds = Bounds::checked;
@@ -79,10 +79,14 @@ struct Node {
   int axis = 0;
   Bits bits = 0; ///< A number's value, or the size of the expression in a `zip_with` from operators.
   std::vector<Signature> outputs;
-  Fields operands, variables, body;
   Site site;
   std::string format;
-  std::unique_ptr<Column> data;
+};
+
+struct Node : NodeAttributes {
+  std::atomic<std::size_t> references = 0;
+  Fields operands, variables, body;
+  std::unique_ptr<Column> data; ///< Of an input, or of the `generate` that stands for a strided one.
   Node* next_to_free = nullptr;
 };
 

@@ -1,9 +1,8 @@
-// Tensors and inputs without their C++ types.
-#include "derived/levels.hpp"
+// Tensors without their C++ types.
 #include "failure.hpp"
 
 #include <espalier/error.hpp>
-#include <espalier/input.hpp>
+#include <espalier/table.hpp>
 
 #include <fmt/format.h>
 
@@ -101,6 +100,7 @@ const std::vector<std::int64_t>& Table::shape() const {
 }
 
 Table Table::fields(std::size_t first, std::size_t count) const {
+  if (first + count > columns_.size()) throw Error("field: this member is not among those in ESPALIER_STRUCT");
   const auto part = std::span(columns_).subspan(first, count);
   return Table({part.begin(), part.end()});
 }
@@ -151,34 +151,6 @@ void Table::set(std::size_t field, std::int64_t position, Bits bits) const {
 void Table::print(std::ostream& out, const char* layout) const {
   std::int64_t position = 0;
   print_rows(out, *this, layout, 0, position);
-}
-
-Buffer borrowed_from_device(const void* data, std::int64_t size, std::size_t element_bytes, std::size_t alignment) {
-  const Site site{.operation = "DeviceSpan", .location = {}};
-  std::size_t bytes = 0;
-  if (size < 0 || __builtin_mul_overflow(size, element_bytes, &bytes))
-    throw ShapeError(describe(site, fmt::format("{} is not a possible number of elements", size)));
-  if (reinterpret_cast<std::uintptr_t>(data) % alignment != 0)
-    throw DeviceError(describe(site, fmt::format("the address {} is not aligned for its elements", data)));
-  return {data, bytes, nullptr, Memory::device};
-}
-
-Fields inputs_of(const Table& table) {
-  Fields inputs;
-  if (table.levels().empty()) {
-    for (const Column& column : table.columns()) inputs.add(graph::input(column));
-    return inputs;
-  }
-  for (const Column& part : table.parts())
-    inputs.add(part.shape.empty() ? graph::literal(part.type, part.type, part.bits) : graph::input(part));
-  return derived::from_parts(inputs, derived::level_ranks(static_cast<int>(table.shape().size()), table.nesting()));
-}
-
-Fields inputs_of(const Table& table, const std::vector<std::int64_t>& shape, Site site) {
-  validate_shape(shape, table.size(static_cast<int>(table.shape().size())), site);
-  std::vector<Column> columns = table.columns();
-  for (Column& column : columns) column.shape = shape;
-  return inputs_of(Table(std::move(columns)));
 }
 
 } // namespace espalier::detail

@@ -2,6 +2,7 @@
 #include "failure.hpp"
 #include "function_state.hpp"
 #include "gpu/memory.hpp"
+#include "strides.hpp"
 #include "threads.hpp"
 
 #include <espalier/error.hpp>
@@ -13,23 +14,41 @@
 namespace espalier::detail {
 namespace {
 
-void copy_elements(const Column& to, const Column& from, int threads) {
-  const bool is_dense = to.step == 1 && from.step == 1;
-  // A destination on the GPU holds numbers, so it is laid out as the result is.
-  if (to.buffer.on_device() || (from.buffer.on_device() && is_dense)) {
-    const std::int64_t scalars = std::max<std::int64_t>(((from.size() - 1) * from.step) + 1, 0);
-    gpu::transfer(gpu::Device::open(), to.buffer, from.buffer, static_cast<std::size_t>(scalars * size_of(from.type)));
+/// Leaves what lies between the elements as it was.
+void copy_strided_to_device(const Column& to, const Column& from) {
+  Column staged = to;
+  staged.buffer = Buffer::allocate(static_cast<std::int64_t>(to.buffer.bytes()), 1);
+  gpu::transfer(gpu::Device::open(), staged.buffer, to.buffer, to.buffer.bytes());
+  copy_strided(staged, from);
+  gpu::transfer(gpu::Device::open(), to.buffer, staged.buffer, to.buffer.bytes());
+  gpu::Device::open().synchronize();
+}
+
+/// With `scalars`, that many lie side by side in both.
+void copy_elements(const Column& to, const Column& from, std::optional<std::int64_t> scalars, int threads) {
+  if (!scalars) {
+    to.buffer.on_device() ? copy_strided_to_device(to, from) : copy_strided(to, from);
+    return;
+  }
+  const auto bytes = static_cast<std::size_t>(*scalars * size_of(from.type));
+  if (to.buffer.on_device() || from.buffer.on_device()) {
+    gpu::transfer(gpu::Device::open(), to.buffer, from.buffer, bytes);
     gpu::Device::open().synchronize();
-    return;
+  } else {
+    copy_bytes(to.buffer.data(), from.buffer.data(), bytes, threads);
   }
-  if (is_dense) {
-    copy_bytes(to.buffer.data(), from.buffer.data(), static_cast<std::size_t>(from.size() * size_of(from.type)),
-               threads);
-    return;
-  }
-  const std::byte* source = from.buffer.data();
-  for (std::int64_t k = 0, size = from.size(); k < size; ++k) {
-    store_bits(to.type, to.buffer.data(), k * to.step, load_bits(from.type, source, k * from.step));
+}
+
+/// The two parts of a complex result are copied as one.
+void copy_results(std::span<const Column> to, std::span<const Column> from, int threads) {
+  for (std::size_t k = 0; k < from.size();) {
+    const auto parts = static_cast<std::size_t>(from[k].step);
+    const bool is_alike = to[k].strides.empty() && to[k].step == from[k].step;
+    for (std::size_t part = k; part < k + (is_alike ? 1 : parts); ++part) {
+      if (is_alike && to[k].buffer.address() == from[k].buffer.address()) continue;
+      copy_elements(to[part], from[part], is_alike ? std::optional(from[k].size() * from[k].step) : std::nullopt, threads);
+    }
+    k += parts;
   }
 }
 
@@ -37,39 +56,51 @@ bool overlap(const Buffer& a, const Buffer& b) {
   return a.address() < b.address() + b.bytes() && b.address() < a.address() + a.bytes();
 }
 
-/// For a range of tuples, whose fields the function expects one array each.
-Buffer repacked(const Column& column, int step, const EngineState& engine) {
-  Column copy{.type = column.type, .bits = 0, .buffer = {}, .shape = {}, .step = step};
-  copy.buffer = engine.resources.pool->allocate(column.size(), to_bits(size_of(column.type) * step));
-  copy_elements(copy, column, engine.options.threads);
-  return copy.buffer;
+void bind_field(Arguments& arguments, const Entry* entry, Column& column) {
+  if (entry == nullptr) return;
+  if (entry->node->kind == Kind::argument) {
+    arguments.scalars[entry->scalar_slot] = column.bits;
+    return;
+  }
+  std::ranges::copy(column.shape, arguments.scalars.begin() + entry->scalar_slot);
+  arguments.buffers[entry->buffer_slot] = std::move(column.buffer);
 }
 
 const Trace& bind_arguments(FunctionState& function, CallLists& lists) {
-  const Trace& trace = function.trace_for(lists.ranks);
+  const Trace& plain = function.trace_for(lists.ranks);
+  const std::span<Column> fields = lists.fields.all();
+  auto& adapted = lists.adaptation.fields;
+  for (std::size_t k = 0; k < fields.size(); ++k) {
+    const Entry* entry = plain.bindings[k];
+    if (entry == nullptr || entry->node->kind != Kind::input) continue;
+    const derived::Arrangement arrangement = derived::arrangement_of(fields[k]);
+    if (arrangement.is_strided || arrangement.step != entry->node->data->step) adapted.emplace_back(k, arrangement);
+  }
+  const Trace& trace = lists.adaptation.empty() ? plain : function.adapted(plain, lists.adaptation, fields);
   Arguments& arguments = lists.workspace.arguments;
   arguments = trace.arguments;
   auto binding = trace.bindings.begin();
-  for (Column& column : lists.fields.all()) {
-    const auto [entry, step] = *binding++;
-    if (entry == nullptr) continue;
-    if (entry->node->kind == Kind::argument) {
-      arguments.scalars[entry->scalar_slot] = column.bits;
-      continue;
+  auto next = adapted.begin();
+  for (std::size_t k = 0; k < fields.size(); ++k) {
+    if (next != adapted.end() && next->first == k && next++->second.is_strided) {
+      for (Column& part : derived::arranged_parts(fields[k])) bind_field(arguments, *binding++, part);
+    } else {
+      bind_field(arguments, *binding++, fields[k]);
     }
-    std::ranges::copy(column.shape, arguments.scalars.begin() + entry->scalar_slot);
-    arguments.buffers[entry->buffer_slot] =
-        column.step == step ? std::move(column.buffer) : repacked(column, step, *function.engine);
   }
   return trace;
 }
 
-void set_vector(Column& column, Type type, Buffer&& memory, std::int64_t size, int step) {
-  column.type = type;
-  column.buffer = std::move(memory);
-  column.shape.resize(1);
-  column.shape[0] = size;
-  column.step = step;
+/// A vector takes any shape of its size.
+void require_fit(const Column& result, const Column& destination, bool are_transposed) {
+  if (destination.shape.size() == 1 ? result.size() == destination.size() : result.shape == destination.shape) return;
+  const auto shown = [&](std::vector<std::int64_t> shape) {
+    if (are_transposed) std::ranges::reverse(shape);
+    return fmt::format("the shape [{}]", fmt::join(shape, ", "));
+  };
+  throw ShapeError(fmt::format("into: the result has {}, but the destination has {}", shown(result.shape),
+                               destination.shape.size() == 1 ? fmt::format("{} elements", destination.size())
+                                                             : shown(destination.shape)));
 }
 
 CallLists* take_lists(FunctionState& function) {
@@ -86,6 +117,8 @@ Call::Call(const Function& function) : function_(*function.state_), lists_(take_
 
 Call::~Call() {
   lists_->ranks.clear();
+  lists_->adaptation.fields.clear();
+  lists_->adaptation.transposed_results.clear();
   lists_->fields.clear();
   lists_->destination.clear();
   lists_->direct.clear();
@@ -106,8 +139,8 @@ void Call::add_scalar(Type to, Type from, Bits bits) {
   lists_->fields.add().bits = bits;
 }
 
-void Call::add_vector(Type type, Buffer memory, std::int64_t size, int step) {
-  set_vector(lists_->fields.add(), type, std::move(memory), size, step);
+void Call::add_vector(Type type, Buffer memory, std::int64_t size, std::size_t element_bytes) {
+  set_vector(lists_->fields.add(), type, std::move(memory), size, element_bytes);
 }
 
 void Call::end_argument(int rank, Nesting nesting) {
@@ -135,7 +168,7 @@ void Call::add_table(const Table& table) {
 
 void Call::add_array(const Fields& array) {
   const auto is_data = [](const Value& field) {
-    return field.node().kind == Kind::input && !field.node().is_parameter;
+    return field.node().data && !field.node().is_parameter;
   };
   if (!std::ranges::all_of(array, is_data)) {
     add_table(compute(array));
@@ -147,8 +180,16 @@ void Call::add_array(const Fields& array) {
 
 Table Call::compute(const Fields& outputs) const { return function_.engine->run(outputs, /*may_borrow=*/true); }
 
-void Call::add_destination(Type type, Buffer memory, std::int64_t size, int step) {
-  set_vector(lists_->destination.add(), type, std::move(memory), size, step);
+void Call::add_destination(Type type, Buffer memory, std::int64_t size, std::size_t element_bytes) {
+  set_vector(lists_->destination.add(), type, std::move(memory), size, element_bytes);
+}
+
+void Call::add_destination(const Table& view) {
+  for (const Column& column : view.columns()) {
+    const std::size_t position = lists_->destination.all().size();
+    if (transpose_if_column_major(lists_->destination.add() = column))
+      lists_->adaptation.transposed_results.push_back(position);
+  }
 }
 
 Table& Call::run() {
@@ -166,7 +207,7 @@ void Call::run_into_destination() {
   }
   const auto is_free = [&](const Column& column) {
     const auto overlaps = [&](const Buffer& other) { return overlap(column.buffer, other); };
-    return column.step == 1 && std::ranges::none_of(bound.buffers, overlaps) &&
+    return column.step == 1 && column.strides.empty() && is_aligned(column) && std::ranges::none_of(bound.buffers, overlaps) &&
            std::ranges::count_if(wanted, overlaps, &Column::buffer) <= 1;
   };
   if (std::ranges::all_of(wanted, is_free))
@@ -174,15 +215,9 @@ void Call::run_into_destination() {
   bound.destinations = lists_->direct;
   std::vector<Column>& results = lists_->results.columns();
   function_.engine->run(trace.listing, trace.program.get(), lists_->workspace, results);
-  for (std::size_t k = 0; k < results.size(); ++k) {
-    if (results[k].size() == wanted[k].size()) continue;
-    throw ShapeError(fmt::format("into: the result has the shape [{}], but the destination has {} elements",
-                                 fmt::join(results[k].shape, ", "), wanted[k].size()));
-  }
-  for (std::size_t k = 0; k < results.size(); ++k) {
-    if (results[k].buffer.address() != wanted[k].buffer.address())
-      copy_elements(wanted[k], results[k], function_.engine->options.threads);
-  }
+  for (std::size_t k = 0; k < results.size(); ++k)
+    require_fit(results[k], wanted[k], std::ranges::count(lists_->adaptation.transposed_results, k) > 0);
+  copy_results(wanted, results, function_.engine->options.threads);
 }
 
 } // namespace espalier::detail

@@ -21,44 +21,85 @@ Fields placeholders(const Parameter& parameter, std::pair<int, Nesting> ranks, F
   return is_nested ? derived::from_parts(fields, derived::level_ranks(rank, nesting)) : fields;
 }
 
+std::vector<const Entry*> bindings_in(const Listing& listing, const Fields& parameters) {
+  std::vector<const Entry*> bindings(parameters.size());
+  for (const Entry& entry : listing.entries()) {
+    if (!entry.node->is_parameter) continue;
+    const auto* field = std::ranges::find(parameters, entry.node, [](const Value& value) { return &value.node(); });
+    if (field == parameters.end()) refuse_escaped_parameter();
+    bindings[static_cast<std::size_t>(field - parameters.begin())] = &entry;
+  }
+  return bindings;
+}
+
+/// A complex output has two columns.
+Fields with_transposed(Fields outputs, const std::vector<std::size_t>& columns) {
+  for (std::size_t k = 0, column = 0; k < outputs.size(); ++k) {
+    const bool is_complex = outputs[k].node().kind == Kind::interleave;
+    if (std::ranges::count(columns, std::exchange(column, column + (is_complex ? 2 : 1))) == 0) continue;
+    const Fields turned = derived::transpose(is_complex ? outputs[k].node().operands : Fields{outputs[k]}, {"into", {}});
+    outputs[k] = is_complex ? graph::interleave(turned[0], turned[1]) : turned[0];
+  }
+  return outputs;
+}
+
 } // namespace
 
 FunctionState::~FunctionState() {
   for (CallLists* lists : spare_lists) delete lists;
 }
 
-const Trace* FunctionState::find(const Ranks& ranks) const {
+const Trace* FunctionState::find(const Ranks& ranks, const Adaptation& adaptation) const {
   const Trace* trace = newest_;
-  while (trace != nullptr && trace->ranks != ranks) trace = trace->older;
+  while (trace != nullptr && (trace->ranks != ranks || trace->adaptation != adaptation)) trace = trace->older;
   return trace;
 }
 
-std::unique_ptr<Trace> FunctionState::make_trace(const Ranks& ranks) const {
-  Fields fields;
-  Fields seen;
-  for (std::size_t k = 0; k < parameters.size(); ++k) seen.append(placeholders(parameters[k], ranks[k], fields));
-  auto made = std::make_unique<Trace>(function(seen));
-  for (const Value& field : fields)
-    made->bindings.push_back({.entry = nullptr, .step = field.is_array() ? field.node().data->step : 1});
-  for (const Entry& entry : made->listing.entries()) {
-    if (!entry.node->is_parameter) continue;
-    const auto* field = std::ranges::find(fields, entry.node, [](const Value& value) { return &value.node(); });
-    if (field == fields.end()) refuse_escaped_parameter();
-    made->bindings[static_cast<std::size_t>(field - fields.begin())].entry = &entry;
-  }
+template <class F>
+const Trace& FunctionState::find_or_add(const Ranks& ranks, const Adaptation& adaptation, const F& trace_outputs) {
+  if (const Trace* found = find(ranks, adaptation)) return *found;
+  const ForkGuard guard;
+  const std::scoped_lock lock(tracing_);
+  if (const Trace* found = find(ranks, adaptation)) return *found;
+  Fields given;
+  auto made = std::make_unique<Trace>(trace_outputs(given));
+  made->bindings = bindings_in(made->listing, given);
+  made->parameters = std::move(given);
   made->program = engine->prepare(made->listing, made->arguments.scalars);
   made->ranks = ranks;
-  return made;
+  made->adaptation = adaptation;
+  made->older = newest_;
+  return *(newest_ = traces_.emplace_back(std::move(made)).get());
 }
 
 const Trace& FunctionState::trace_for(const Ranks& ranks) {
-  if (const Trace* found = find(ranks)) return *found;
-  const ForkGuard guard;
-  const std::scoped_lock lock(tracing_);
-  if (const Trace* found = find(ranks)) return *found;
-  std::unique_ptr<Trace> made = make_trace(ranks);
-  made->older = newest_;
-  return *(newest_ = traces_.emplace_back(std::move(made)).get());
+  return find_or_add(ranks, {}, [&](Fields& given) {
+    Fields seen;
+    for (std::size_t k = 0; k < parameters.size(); ++k) seen.append(placeholders(parameters[k], ranks[k], given));
+    return function(seen);
+  });
+}
+
+const Trace& FunctionState::adapted(const Trace& plain, const Adaptation& adaptation, std::span<const Column> fields) {
+  return find_or_add(plain.ranks, adaptation, [&](Fields& given) {
+    std::map<const Node*, Value> replacements;
+    auto next = adaptation.fields.begin();
+    for (std::size_t k = 0; k < fields.size(); ++k) {
+      if (next == adaptation.fields.end() || next->first != k) {
+        given.add(plain.parameters[k]);
+        continue;
+      }
+      ++next;
+      Fields parts;
+      for (Column& part : derived::arranged_parts(fields[k])) {
+        part.buffer = {};
+        parts.add(graph::argument(part, /*is_array=*/parts.empty()));
+      }
+      given.append(parts);
+      replacements.emplace(&plain.parameters[k].node(), derived::arranged(fields[k], parts, {"call", {}}));
+    }
+    return with_transposed(plain.listing.with_replaced(replacements), adaptation.transposed_results);
+  });
 }
 
 Function::Function(const std::shared_ptr<EngineState>& engine, std::initializer_list<Parameter> parameters,

@@ -24,6 +24,7 @@ espalier_layer(espalier_runtime
   scalar.cpp
   sort.cpp
   stages.cpp
+  strides.cpp
   threads.cpp
   tile_shape.cpp
   wavefronts.cpp

@@ -22,7 +22,7 @@ Buffer Buffer::from(std::size_t offset) const {
 }
 
 bool Buffer::unique() const {
-  return owner_ != nullptr && std::atomic_ref(owner_->handles_).load(std::memory_order_acquire) == 1;
+  return !borrowed() && std::atomic_ref(owner_->handles_).load(std::memory_order_acquire) == 1;
 }
 
 } // namespace espalier::detail

@@ -14,7 +14,7 @@ namespace {
 // The host does not wait for a kernel, so its time is estimated. This is about what a large GPU does.
 constexpr double operations_per_second = 5e12;
 
-bool is_aligned(const KernelCall& call) {
+bool has_aligned_arrays(const KernelCall& call) {
   Bits addresses = 0;
   for (const Bits address : call.frame.subspan(frame::first_argument + call.launch.scalars.size()))
     addresses |= address;
@@ -122,7 +122,7 @@ void GpuBackend::launch(const KernelCall& call) {
   }
   Geometry geometry = geometry_of(traits, call.extents, call.launch.outputs, call.output_counts);
   if (geometry.rows == 0 || (geometry.length == 0 && !traits.folds)) return;
-  geometry.variant.aligned = geometry.variant.lanes == 1 || is_aligned(call);
+  geometry.variant.aligned = geometry.variant.lanes == 1 || has_aligned_arrays(call);
   CodeInUse code(call, geometry.variant, &device_);
   code.add_time(static_cast<double>(traits.segmented ? geometry.length : geometry.rows * geometry.length) *
                 static_cast<double>(traits.cost) / operations_per_second);

@@ -92,7 +92,7 @@ void transfer(const Device& device, const Buffer& to, const Buffer& from, std::s
 void require_known(const Device& device, const Buffer& buffer) {
   if (!buffer.on_device() || !buffer.borrowed() || buffer.bytes() == 0) return;
   if (device.knows(buffer.address()) && device.knows(buffer.address() + buffer.bytes() - 1)) return;
-  throw DeviceError(fmt::format("DeviceSpan: the {} bytes at {:#x} are not all memory that CUDA has allocated; for the "
+  throw DeviceError(fmt::format("the {} bytes at {:#x} are not all memory that CUDA has allocated; for the "
                                 "host's memory, write es::borrow(data)",
                                 buffer.bytes(), buffer.address()));
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <espalier/exp.hpp>
+#include <espalier/struct_exp.hpp>
 
 #include <array>
 

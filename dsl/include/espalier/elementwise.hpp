@@ -116,4 +116,8 @@ template <class... T, int R> std::tuple<Array<T, R>...> unzip(const Array<std::t
   return detail::typed<std::tuple<Array<T, R>...>>(a.fields());
 }
 
+template <detail::Struct T, int R> auto unzip(const Array<T, R>& a) {
+  return unzip(detail::typed<Array<detail::as_tuple_t<T>, R>>(a.fields()));
+}
+
 } // namespace espalier

@@ -26,6 +26,14 @@ template <class... X> struct Rebuild<std::tuple<X...>> {
   }
 };
 
+template <class X, std::size_t N> struct Rebuild<std::array<X, N>> {
+  static std::array<X, N> from(const Fields& fields, std::size_t first) {
+    return [&]<std::size_t... K>(std::index_sequence<K...>) {
+      return std::array<X, N>{Rebuild<X>::from(fields, first + (K * field_count<X>))...};
+    }(std::make_index_sequence<N>{});
+  }
+};
+
 /// The `Exp`, `Array` or tuple of them that starts at field `first`.
 template <class X> X typed(const Fields& fields, std::size_t first = 0) { return Rebuild<X>::from(fields, first); }
 
@@ -38,7 +46,7 @@ template <class... X> struct Staged<std::tuple<X...>> {
   using type = std::tuple<staged_t<X>...>;
 };
 
-template <class X> inline constexpr bool is_stageable = Number<X> || Expression<X>;
+template <class X> inline constexpr bool is_stageable = Number<X> || Struct<X> || Expression<X>;
 template <class... X> inline constexpr bool is_stageable<std::tuple<X...>> = (is_stageable<std::decay_t<X>> && ...);
 
 /// A C++ number, as the element type `T`.
@@ -76,6 +84,9 @@ template <class Target, class X> Fields erase_as(const X& x) {
     return {};
   } else if constexpr (is_array<X> && are_alike<T, U>) {
     return x.fields();
+  } else if constexpr (Struct<T> || Struct<U>) {
+    static_assert(std::is_same_v<T, U>, "espalier: a struct does not convert; write es::Exp<Particle>{x, y} to make one, and p.x for its member");
+    return staged_t<X>(x).fields();
   } else if constexpr (is_tuple<T> && is_tuple<U> && !is_array<X>) {
     static_assert(std::tuple_size_v<T> == std::tuple_size_v<U>,
                   "espalier: these tuples have different numbers of members");

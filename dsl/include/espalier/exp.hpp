@@ -8,8 +8,8 @@ namespace detail {
 
 /// A zero of each field of `T`.
 template <class T> Fields zeros() {
-  if constexpr (is_tuple<T>) {
-    return []<class... X>(std::tuple<X...>*) { return (zeros<X>() + ...); }(static_cast<T*>(nullptr));
+  if constexpr (is_tuple<T> || Struct<T>) {
+    return []<class... X>(std::tuple<X...>*) { return (zeros<X>() + ...); }(static_cast<as_tuple_t<T>*>(nullptr));
   } else if constexpr (is_complex<T>) {
     return zeros<real_t<T>>() + zeros<real_t<T>>();
   } else {
@@ -27,8 +27,8 @@ concept ConvertsTo = !std::is_same_v<X, Exp<T>> && is_scalar<X> && is_tuple<T> =
 /// these.
 template <class T> class Exp {
   static_assert(detail::is_literal<T> && std::is_same_v<T, detail::element_t<T>>,
-                "espalier: an element is bool, std::int8_t to std::uint64_t, float, double, std::complex or a "
-                "std::tuple of these");
+                "espalier: an element is bool, std::int8_t to std::uint64_t, float, double, std::complex, a "
+                "std::tuple of these, or a struct after ESPALIER_STRUCT(Name, members...)");
 
 public:
   using value_type = T;

@@ -6,6 +6,7 @@
 
 #include <optional>
 #include <source_location>
+#include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
@@ -80,6 +81,9 @@ struct Site {
   std::source_location location;
 };
 
+/// Puts the user's file and line, and the operation's name, before `problem`.
+std::string describe(Site site, std::string_view problem);
+
 /// A borrowed function on fields. The graph calls it once, with fresh variables.
 class Tracer {
 public:
@@ -111,7 +115,8 @@ Value constant(Type type, Bits bits);
 Value literal(Type to, Type from, Bits bits);
 /// Its bits, if it fits.
 std::optional<Bits> convert_literal(Type to, Type from, Bits bits);
-Value input(Column column);
+/// Of a row-major column whose elements are aligned.
+Value input(Column column, Site site);
 Value convert(const Value& scalar, Type type);
 
 Value extent(const Value& array, int axis);

@@ -3,38 +3,12 @@
 
 #include <espalier/array.hpp>
 #include <espalier/tensor.hpp>
+#include <espalier/view.hpp>
 
 #include <ranges>
 
 namespace espalier {
-
-/// Numbers in a GPU's memory that the caller owns. It can be borrowed, passed to a compiled function, and written to.
-template <class T> struct DeviceSpan {
-  static_assert(detail::Number<std::remove_const_t<T>>, "espalier: a DeviceSpan holds numbers; zip several for tuples");
-  using value_type = std::remove_const_t<T>;
-
-  template <detail::Integer I> DeviceSpan(T* first, I count) : data(first), size(static_cast<std::int64_t>(count)) {}
-
-  T* data;
-  std::int64_t size;
-};
-
 namespace detail {
-
-template <class X> inline constexpr bool is_device_span = false;
-template <class T> inline constexpr bool is_device_span<DeviceSpan<T>> = true;
-
-/// An extent of data that is already there: any C++ integer.
-struct Size {
-  template <Integer I> Size(I extent) : value(static_cast<std::int64_t>(extent)) {}
-  std::int64_t value;
-};
-
-template <std::size_t R> std::vector<std::int64_t> sizes_of(const Size (&shape)[R]) {
-  std::vector<std::int64_t> sizes;
-  for (const Size& size : shape) sizes.push_back(size.value);
-  return sizes;
-}
 
 /// The element type of the array that a range becomes.
 template <class Range> struct RangeElement {
@@ -42,6 +16,9 @@ template <class Range> struct RangeElement {
 };
 template <class T> struct RangeElement<DeviceSpan<T>> {
   using type = element_t<std::remove_const_t<T>>;
+};
+template <Viewable X> struct RangeElement<X> {
+  using type = element_t<typename Viewer<X>::value_type>;
 };
 template <class Range> using range_element_t = typename RangeElement<std::remove_cvref_t<Range>>::type;
 template <class Range>
@@ -56,28 +33,12 @@ concept InPlace = std::ranges::contiguous_range<Range> && std::ranges::sized_ran
                   is_literal<std::ranges::range_value_t<Range>> &&
                   sizeof(std::ranges::range_value_t<Range>) == sizeof(range_element_t<Range>);
 
-/// Calls `visit` with the type, the memory and the step of each field of `part`. That lies within `whole`, a stand-in
-/// for each element of `memory`.
-template <class Whole, class Part, class Visit>
-void for_each_field(const Buffer& memory, const Whole& whole, const Part& part, const Visit& visit) {
-  if constexpr (is_tuple<Part>) {
-    std::apply([&](const auto&... members) { (for_each_field(memory, whole, members, visit), ...); }, part);
-  } else {
-    using Real = real_t<Part>;
-    const auto offset =
-        static_cast<std::size_t>(reinterpret_cast<const char*>(&part) - reinterpret_cast<const char*>(&whole));
-    for (std::size_t k = 0; k < field_count<Part>; ++k)
-      visit(type_of<Real>(), memory.from(offset + (k * sizeof(Real))), static_cast<int>(sizeof(Whole) / sizeof(Real)));
-  }
-}
-
 /// Elements of type `T`, as C++ lays them out.
 template <class T> struct Elements {
-  /// `visit` gets a field's type, memory, size and step.
+  /// `visit` gets a field's type and memory, the number of elements, and the bytes of one.
   template <class Visit> void visit_fields(const Visit& visit) const {
     const T element{};
-    for_each_field(memory, element, element,
-                   [&](Type type, Buffer field, int step) { visit(type, std::move(field), size, step); });
+    for_each_field(element, element, [&](Type type, std::size_t offset) { visit(type, memory.from(offset), size, sizeof(T)); });
   }
 
   Buffer memory;
@@ -97,11 +58,12 @@ template <class T> Elements<T> elements_of(DeviceSpan<T> span) {
   return {borrowed_from_device(span.data, span.size, sizeof(T), alignof(T)), span.size};
 }
 
+/// Makes `column` one field of a vector of such elements.
+void set_vector(Column& column, Type type, Buffer memory, std::int64_t size, std::size_t element_bytes);
+
 template <class T> Table view_of(const Elements<T>& elements) {
   std::vector<Column> columns;
-  elements.visit_fields([&](Type type, Buffer memory, std::int64_t size, int step) {
-    columns.push_back({type, 0, std::move(memory), {size}, step});
-  });
+  elements.visit_fields([&](auto... field) { set_vector(columns.emplace_back(), std::move(field)...); });
   return Table(std::move(columns));
 }
 
@@ -140,7 +102,7 @@ template <class Range> void copy_into(const Table& table, Range& range, std::int
 template <class Range> Table copy_of(Range& range) {
   using T = range_element_t<Range>;
   static_assert(is_literal<leaf_t<T>>,
-                "espalier: an element is bool, an integer, float, double, std::complex or a std::tuple of these");
+                "espalier: an element is bool, an integer, float, double, std::complex, a std::tuple of these, or a struct after ESPALIER_STRUCT(Name, members...)");
   Offsets offsets(depth_of<T>, {0});
   measure(range, offsets, 0);
   Table table = Table::allocate(layout_of<T>(), {is_array<T> ? offsets.back().back() : std::ranges::ssize(range)});
@@ -149,10 +111,12 @@ template <class Range> Table copy_of(Range& range) {
   return is_array<T> ? Table::nested(table, offsets) : table;
 }
 
-template <class Range> Table owned(Range&& range) {
+template <class Range> Table owned(Range&& range, Location at) {
   using Plain = std::remove_cvref_t<Range>;
   if constexpr (is_tensor<Plain>) {
     return range.table();
+  } else if constexpr (Viewable<Plain>) {
+    return packed_copy(viewed(range, {"use", at}), layout_of<range_element_t<Plain>>(), {"use", at});
   } else if constexpr (is_device_span<Plain>) {
     static_assert(never<Range>, "espalier: a DeviceSpan stays the caller's; write es::borrow(span)");
     return {};
@@ -165,22 +129,28 @@ template <class Range> Table owned(Range&& range) {
   }
 }
 
-template <class Range> Table borrowed(std::remove_reference_t<Range>& range) {
-  static_assert(std::ranges::borrowed_range<Range> || is_device_span<std::remove_cvref_t<Range>>,
+template <class Range>
+concept OutlivedByElements = std::ranges::borrowed_range<Range> || std::is_lvalue_reference_v<Range> ||
+                   is_device_span<std::remove_cvref_t<Range>> || viewer_t<Range>::is_handle;
+
+template <class Range> Table borrowed(std::remove_reference_t<Range>& range, Location at) {
+  static_assert(OutlivedByElements<Range>,
                 "espalier: borrow would outlive this temporary; write es::use(data), which takes it over");
   if constexpr (is_tensor<std::remove_cvref_t<Range>>) {
     return range.table();
+  } else if constexpr (Viewable<Range>) {
+    return viewed(range, {"borrow", at});
   } else if constexpr (InPlace<Range> || is_device_span<std::remove_cvref_t<Range>>) {
     return view_of(elements_of(range));
   } else {
     static_assert(
         never<Range>,
-        "espalier: borrow needs numbers or tuples that are contiguous in memory; write es::use(data), which copies");
+        "espalier: borrow needs numbers, tuples, or structs after ESPALIER_STRUCT(Name, members...), that are contiguous in memory; write es::use(data), which copies");
     return {};
   }
 }
 
-Fields inputs_of(const Table& table);
+Fields inputs_of(const Table& table, Site site);
 /// Raises `ShapeError` unless `shape` has as many elements as `table`.
 Fields inputs_of(const Table& table, const std::vector<std::int64_t>& shape, Site site);
 
@@ -190,48 +160,62 @@ template <class Range> struct InputOf {
 template <class T, int R> struct InputOf<Tensor<T, R>> {
   using type = Array<T, R>;
 };
+template <Viewable X> struct InputOf<X> {
+  using type = Array<range_element_t<X>, Viewer<X>::rank>;
+};
 template <class Range> using input_t = typename InputOf<std::remove_cvref_t<Range>>::type;
 
 template <class Range, int R>
 Array<element_t<input_t<Range>>, R> shaped_input(const Table& table, const std::vector<std::int64_t>& shape,
                                                  Site site) {
+  static_assert(!Viewable<Range>, "espalier: this has a shape of its own; write es::reshape(es::borrow(view), shape)");
   require_flat<element_t<input_t<Range>>>();
   return {Trusted{}, inputs_of(table, shape, site)};
 }
 
 template <class Range>
 concept Data = is_tensor<std::remove_cvref_t<Range>> || is_device_span<std::remove_cvref_t<Range>> ||
-               std::ranges::sized_range<Range>;
+               Viewable<Range> || std::ranges::sized_range<Range>;
 
 } // namespace detail
 
 /// An array that owns its data: a copy of a range, a container that is moved in, or a shared `Tensor`.
-template <detail::Data Range> detail::input_t<Range> use(Range&& data) {
-  return {detail::Trusted{}, detail::inputs_of(detail::owned(std::forward<Range>(data)))};
+template <detail::Data Range> detail::input_t<Range> use(Range&& data, detail::Location at = detail::Location::current()) {
+  return {detail::Trusted{}, detail::inputs_of(detail::owned(std::forward<Range>(data), at), {"use", at})};
 }
-template <class T> auto use(std::initializer_list<T> data) {
-  return detail::typed<detail::input_t<decltype(data)>>(detail::inputs_of(detail::copy_of(data)));
+template <class T> auto use(std::initializer_list<T> data, detail::Location at = detail::Location::current()) {
+  return detail::typed<detail::input_t<decltype(data)>>(detail::inputs_of(detail::copy_of(data), {"use", at}));
 }
 template <detail::Data Range, std::size_t R>
 auto use(Range&& data, const detail::Size (&shape)[R], detail::Location at = detail::Location::current()) {
-  return detail::shaped_input<Range, R>(detail::owned(std::forward<Range>(data)), detail::sizes_of(shape), {"use", at});
+  return detail::shaped_input<Range, R>(detail::owned(std::forward<Range>(data), at), detail::sizes_of(shape), {"use", at});
 }
 template <detail::Data Range, std::same_as<std::vector<std::int64_t>> S>
 auto use(Range&& data, const S& shape, detail::Location at = detail::Location::current()) {
-  return detail::shaped_input<Range, dynamic_rank>(detail::owned(std::forward<Range>(data)), shape, {"use", at});
+  return detail::shaped_input<Range, dynamic_rank>(detail::owned(std::forward<Range>(data), at), shape, {"use", at});
 }
 
 /// An array over the caller's memory, which is read when a program runs and must be there until then.
-template <detail::Data Range> detail::input_t<Range> borrow(Range&& data) {
-  return {detail::Trusted{}, detail::inputs_of(detail::borrowed<Range>(data))};
+template <detail::Data Range> detail::input_t<Range> borrow(Range&& data, detail::Location at = detail::Location::current()) {
+  return {detail::Trusted{}, detail::inputs_of(detail::borrowed<Range>(data, at), {"borrow", at})};
 }
 template <detail::Data Range, std::size_t R>
 auto borrow(Range&& data, const detail::Size (&shape)[R], detail::Location at = detail::Location::current()) {
-  return detail::shaped_input<Range, R>(detail::borrowed<Range>(data), detail::sizes_of(shape), {"borrow", at});
+  return detail::shaped_input<Range, R>(detail::borrowed<Range>(data, at), detail::sizes_of(shape), {"borrow", at});
 }
 template <detail::Data Range, std::same_as<std::vector<std::int64_t>> S>
 auto borrow(Range&& data, const S& shape, detail::Location at = detail::Location::current()) {
-  return detail::shaped_input<Range, dynamic_rank>(detail::borrowed<Range>(data), shape, {"borrow", at});
+  return detail::shaped_input<Range, dynamic_rank>(detail::borrowed<Range>(data, at), shape, {"borrow", at});
+}
+/// The same for a `View` of these.
+template <class T, std::size_t R>
+auto borrow(T* data, const detail::Size (&shape)[R], const detail::Size (&strides)[R],
+            detail::Location at = detail::Location::current()) {
+  return borrow(View<T, R>(data, shape, strides), at);
+}
+template <class T, std::same_as<std::vector<std::int64_t>> S>
+auto borrow(T* data, const S& shape, const S& strides, detail::Location at = detail::Location::current()) {
+  return borrow(View<T>(data, shape, strides), at);
 }
 
 } // namespace espalier

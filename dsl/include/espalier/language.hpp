@@ -4,6 +4,7 @@
 #include <espalier/control.hpp>
 #include <espalier/elementwise.hpp>
 #include <espalier/error.hpp>
+#include <espalier/files.hpp>
 #include <espalier/fold.hpp>
 #include <espalier/functions.hpp>
 #include <espalier/input.hpp>

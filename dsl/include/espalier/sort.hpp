@@ -10,6 +10,7 @@ namespace detail {
 
 template <class T> inline constexpr bool has_order = !is_complex<T>;
 template <class... T> inline constexpr bool has_order<std::tuple<T...>> = (has_order<T> && ...);
+template <Struct T> inline constexpr bool has_order<T> = has_order<as_tuple_t<T>>;
 
 template <class T, int R> void require_sortable(const Array<T, R>& keys, Site site) {
   static_assert(has_order<leaf_t<T>>, "espalier: complex numbers have no order; write es::sort_by(v, es::abs)");

@@ -96,6 +96,8 @@ template <class... T> struct Layout<std::tuple<T...>> {
   static constexpr std::size_t length = (Layout<T>::length + ... + 2);
 };
 
+template <Struct T> struct Layout<T> : Layout<as_tuple_t<T>> {};
+
 template <class T> struct LayoutText {
   constexpr LayoutText() {
     char* out = text;

@@ -1,10 +1,11 @@
 // `Tensor<T, R>`, computed data.
 #pragma once
 
+#include <espalier/element_iterator.hpp>
+#include <espalier/struct_exp.hpp>
 #include <espalier/table.hpp>
 
 #include <array>
-#include <iterator>
 
 namespace espalier {
 namespace detail {
@@ -15,6 +16,13 @@ template <class T, class Get> T assemble(const Get& bits, std::size_t first = 0)
     return [&]<std::size_t... K>(std::index_sequence<K...>) {
       return T{assemble<std::tuple_element_t<K, T>>(bits, first + field_offset<K, T>)...};
     }(std::make_index_sequence<std::tuple_size_v<T>>{});
+  } else if constexpr (Struct<T>) {
+    T value{};
+    for_each_scalar<T>(0, [&](auto scalar, std::size_t offset) {
+      scalar = from_bits<decltype(scalar)>(bits(first++));
+      std::memcpy(reinterpret_cast<std::byte*>(&value) + offset, &scalar, sizeof scalar);
+    });
+    return value;
   } else if constexpr (is_complex<T>) {
     return {from_bits<real_t<T>>(bits(first)), from_bits<real_t<T>>(bits(first + 1))};
   } else {
@@ -28,6 +36,8 @@ template <class T, class Put> void disassemble(const T& value, const Put& put, s
     [&]<std::size_t... K>(std::index_sequence<K...>) {
       (disassemble(std::get<K>(value), put, first + field_offset<K, T>), ...);
     }(std::make_index_sequence<std::tuple_size_v<T>>{});
+  } else if constexpr (Struct<T>) {
+    read_struct(value, [&](Type /*type*/, Bits bits) { put(first++, bits); });
   } else if constexpr (is_complex<T>) {
     put(first, to_bits(value.real()));
     put(first + 1, to_bits(value.imag()));
@@ -44,31 +54,6 @@ template <class T> struct Stored {
 template <class T, int R> struct Stored<Array<T, R>> {
   using type = Tensor<T, R>;
   using copied = std::vector<typename Stored<T>::copied>;
-};
-
-/// Walks a tensor whose elements are not in memory as such: tuples and rows.
-template <class Whole> class ElementIterator {
-public:
-  using value_type = typename Whole::value_type;
-  using reference = value_type;
-  using difference_type = std::int64_t;
-  using iterator_category = std::input_iterator_tag;
-  using iterator_concept = std::forward_iterator_tag;
-
-  ElementIterator() = default;
-  ElementIterator(const Whole* whole, std::int64_t position) : whole_(whole), position_(position) {}
-
-  value_type operator*() const { return (*whole_)[position_]; }
-  ElementIterator& operator++() {
-    ++position_;
-    return *this;
-  }
-  ElementIterator operator++(int) { return {whole_, position_++}; }
-  bool operator==(const ElementIterator& other) const { return position_ == other.position_; }
-
-private:
-  const Whole* whole_ = nullptr;
-  std::int64_t position_ = 0;
 };
 
 struct FromTable {};
@@ -118,13 +103,28 @@ public:
     return std::bit_cast<const T*>(table_.device_address());
   }
 
-  /// The tensor of member `K` of each tuple.
+  /// The tensor of member `K` of each tuple or struct.
   template <std::size_t K>
-    requires detail::is_tuple<T>
+    requires detail::is_tuple<detail::as_tuple_t<T>>
   [[nodiscard]] auto field() const {
-    using Member = std::tuple_element_t<K, T>;
-    return Tensor<Member, R>{detail::FromTable{},
-                             table_.fields(detail::field_offset<K, T>, detail::field_count<Member>)};
+    using Member = std::tuple_element_t<K, detail::as_tuple_t<T>>;
+    return Tensor<Member, R>{detail::FromTable{}, table_.fields(detail::field_offset<K, detail::as_tuple_t<T>>, detail::field_count<Member>)};
+  }
+
+  /// The same by name, as in `t.field(&Particle::mass)`. Raises `Error` for a member that was not declared.
+  template <class M, class Whole>
+    requires std::is_base_of_v<Whole, T>
+  [[nodiscard]] auto field(M Whole::*member) const {
+    using Member = typename detail::MemberOf<M>::element;
+    const T model{};
+    const auto wanted = reinterpret_cast<const char*>(&(model.*member)) - reinterpret_cast<const char*>(&model);
+    std::size_t first = detail::field_count<T>;
+    std::size_t next = 0;
+    detail::for_each_scalar<T>(0, [&](auto /*scalar*/, std::size_t offset) {
+      if (std::cmp_equal(offset, wanted)) first = next;
+      ++next;
+    });
+    return Tensor<Member, R>{detail::FromTable{}, table_.fields(first, detail::field_count<Member>)};
   }
 
   /// What the rows hold, end to end. It shares their memory.

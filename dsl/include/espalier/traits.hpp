@@ -2,6 +2,7 @@
 #pragma once
 
 #include <espalier/derived.hpp>
+#include <espalier/struct.hpp>
 
 #include <complex>
 #include <limits>
@@ -44,12 +45,12 @@ concept Expression = is_exp<T> || is_array<T>;
 template <class T>
 concept Integer = std::is_integral_v<T> && !std::is_same_v<T, bool>;
 
-/// A number, an `Exp`, or a tuple of such.
-template <class X> inline constexpr bool is_scalar = Number<X> || is_exp<X>;
+/// A number, a struct, an `Exp`, or a tuple of such.
+template <class X> inline constexpr bool is_scalar = Number<X> || Struct<X> || is_exp<X>;
 template <class... X> inline constexpr bool is_scalar<std::tuple<X...>> = (is_scalar<std::decay_t<X>> && ...);
 
 /// A C++ value, as opposed to a value of the program.
-template <class X> inline constexpr bool is_literal = Number<X>;
+template <class X> inline constexpr bool is_literal = Number<X> || Struct<X>;
 template <class... X> inline constexpr bool is_literal<std::tuple<X...>> = (is_literal<std::decay_t<X>> && ...);
 
 /// The element type of a number, expression or tuple. `char` is `uint8_t`, and `long long` is `int64_t`.
@@ -96,9 +97,41 @@ template <class T> struct RealOf<std::complex<T>> {
 };
 template <class T> using real_t = typename RealOf<T>::type;
 
+/// The element type that a struct's member stands for, and the expressions that a function sees in its place.
+template <class M> struct MemberOf {
+  static_assert((Number<M> || Struct<M>) && sizeof(M) == sizeof(element_t<M>),
+                "espalier: a declared member is bool, an integer, an enum, float, double, std::complex, a declared "
+                "struct or an array of these; leave the others out of ESPALIER_STRUCT");
+  using element = element_t<M>;
+  using staged = Exp<element>;
+};
+template <class M>
+  requires std::is_enum_v<M>
+struct MemberOf<M> : MemberOf<std::underlying_type_t<M>> {};
+template <class M>
+  requires Repeated<M>::value
+struct MemberOf<M> {
+  using Item = MemberOf<typename Repeated<M>::item>;
+  using staged = std::array<typename Item::staged, Repeated<M>::count>;
+  using element = decltype(std::tuple_cat(std::array<typename Item::element, Repeated<M>::count>{}));
+};
+template <class M> using staged_member_t = typename MemberOf<std::remove_cv_t<M>>::staged;
+
+template <class... X> std::tuple<typename MemberOf<typename X::type>::element...> tuple_of_members(std::tuple<X...>);
+/// The tuple that has a struct's fields.
+template <class T> struct AsTuple {
+  using type = T;
+};
+template <Struct T> struct AsTuple<T> {
+  using type = decltype(tuple_of_members(typename declaration_t<T>::members{}));
+};
+template <class T> using as_tuple_t = typename AsTuple<T>::type;
+
 /// How many machine scalars or arrays a value takes.
 template <class X> inline constexpr std::size_t field_count = is_complex<X> ? 2 : 1;
 template <class... X> inline constexpr std::size_t field_count<std::tuple<X...>> = (field_count<X> + ... + 0);
+template <Struct T> inline constexpr std::size_t field_count<T> = field_count<as_tuple_t<T>>;
+template <class X, std::size_t N> inline constexpr std::size_t field_count<std::array<X, N>> = N * field_count<X>;
 template <class T> inline constexpr std::size_t field_count<Exp<T>> = field_count<T>;
 template <class T, int R> inline constexpr std::size_t field_count<Array<T, R>> = field_count<T>;
 

@@ -46,14 +46,15 @@ public:
   // An argument is either its fields and then `end_argument`, or a table, or an array.
   /// Raises `ArithmeticError` for an integer that does not fit.
   void add_scalar(Type to, Type from, Bits bits);
-  void add_vector(Type type, Buffer memory, std::int64_t size, int step);
+  void add_vector(Type type, Buffer memory, std::int64_t size, std::size_t element_bytes);
   void end_argument(int rank, Nesting nesting = 1);
   void add_table(const Table& table);
   /// One from `use` or `borrow` is taken as it lies. Any other is computed first.
   void add_array(const Fields& array);
   [[nodiscard]] Table compute(const Fields& outputs) const;
 
-  void add_destination(Type type, Buffer memory, std::int64_t size, int step);
+  void add_destination(Type type, Buffer memory, std::int64_t size, std::size_t element_bytes);
+  void add_destination(const Table& view);
 
   /// The caller may take the results over.
   [[nodiscard]] Table& run();
@@ -69,6 +70,8 @@ template <class T, class X> void add_scalar_argument(Call& call, const X& x) {
     [&]<std::size_t... K>(std::index_sequence<K...>) {
       (add_scalar_argument<std::tuple_element_t<K, T>>(call, std::get<K>(x)), ...);
     }(std::make_index_sequence<std::tuple_size_v<T>>{});
+  } else if constexpr (Struct<T>) {
+    read_struct(x, [&](Type type, Bits bits) { call.add_scalar(type, type, bits); });
   } else if constexpr (is_complex<T>) {
     add_scalar_argument<real_t<T>>(call, std::real(x));
     add_scalar_argument<real_t<T>>(call, std::imag(x));
@@ -105,6 +108,8 @@ template <class P, class X> void add_argument(Call& call, const X& x) {
       call.add_table(collect<X>(results).table());
     } else if constexpr (is_tensor<X>) {
       call.add_table(x.table());
+    } else if constexpr (Viewable<X>) {
+      call.add_table(viewed(x, {"call", {}}));
     } else if constexpr (InPlace<const X&> || is_device_span<X>) {
       elements_of(x).visit_fields([&](auto... field) { call.add_vector(std::move(field)...); });
       call.end_argument(1);
@@ -112,13 +117,14 @@ template <class P, class X> void add_argument(Call& call, const X& x) {
       call.add_table(copy_of(x));
     }
   } else {
-    static_assert(never<X>, "espalier: this parameter takes a range, a Tensor or an Array");
+    static_assert(never<X>, "espalier: this parameter takes a range, a View, a Tensor or an Array");
   }
 }
 
 template <class Out>
 concept Writable = (InPlace<Out> && std::ranges::output_range<Out, std::ranges::range_value_t<Out>>) ||
-                   (is_device_span<std::remove_const_t<Out>> && requires(Out& out) { *out.data = {}; });
+                   (is_device_span<std::remove_const_t<Out>> && requires(Out& out) { *out.data = {}; }) ||
+                   requires(Out& out) { *viewer_t<Out>::view(out).data = {}; };
 
 } // namespace detail
 
@@ -127,7 +133,7 @@ template <class Output, class... Parameters> class Compiled {
 public:
   explicit Compiled(const detail::Function& function) : function_(function) {}
 
-  /// Takes C++ scalars, ranges, `Tensor`s and arrays. Contiguous data is not copied.
+  /// Takes C++ scalars, ranges, views, `Tensor`s and arrays. Contiguous ranges and views are not copied.
   template <class... X> detail::value_t<Output> operator()(const X&... arguments) const {
     static_assert(sizeof...(X) == sizeof...(Parameters),
                   "espalier: a compiled function takes one argument per parameter");
@@ -155,11 +161,15 @@ private:
       }(std::make_index_sequence<std::tuple_size_v<X>>{});
     } else {
       static_assert(detail::Writable<Out>,
-                    "espalier: into writes to a contiguous range or a DeviceSpan that is not const");
+                    "espalier: into writes to a contiguous range, a View or a DeviceSpan that is not const");
       static_assert(detail::is_array<X> && std::is_same_v<detail::range_element_t<Out>, detail::element_t<X>>,
                     "espalier: into needs an array as the result, and a destination of its element type; for rows, "
                     "write es::concat(rows)");
-      detail::elements_of(out).visit_fields([&](auto... field) { call.add_destination(std::move(field)...); });
+      if constexpr (detail::Viewable<Out>) {
+        call.add_destination(detail::viewed(out, {"into", {}}));
+      } else {
+        detail::elements_of(out).visit_fields([&](auto... field) { call.add_destination(std::move(field)...); });
+      }
     }
   }
 

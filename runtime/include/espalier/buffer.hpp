@@ -15,6 +15,8 @@ public:
   class Owner {
   public:
     Owner() = default;
+    /// For memory that it keeps alive, but that someone else may write to. That counts as borrowed.
+    explicit Owner(bool lends) : lends_(lends) {}
     Owner(const Owner&) = delete;
     Owner& operator=(const Owner&) = delete;
     virtual ~Owner() = default;
@@ -24,6 +26,7 @@ public:
   private:
     friend class Buffer;
     std::size_t handles_ = 1;
+    bool lends_ = false;
   };
 
   Buffer() = default;
@@ -55,7 +58,7 @@ public:
   [[nodiscard]] Memory memory() const { return memory_; }
   [[nodiscard]] bool on_device() const { return memory_ == Memory::device; }
   [[nodiscard]] std::size_t bytes() const { return bytes_; }
-  [[nodiscard]] bool borrowed() const { return owner_ == nullptr; }
+  [[nodiscard]] bool borrowed() const { return owner_ == nullptr || owner_->lends_; }
   /// Whether no other handle can see a write to this memory.
   [[nodiscard]] bool unique() const;
 

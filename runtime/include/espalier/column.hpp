@@ -15,6 +15,9 @@ struct Column {
   Buffer buffer;
   std::vector<std::int64_t> shape;
   int step = 1; ///< Scalars from one element to the next.
+  /// For a caller's array that is not row-major: the bytes to the next element on each axis. `buffer` then begins at
+  /// the element that is lowest in memory.
+  std::vector<std::int64_t> strides = {};
 
   [[nodiscard]] std::int64_t size() const {
     std::uint64_t count = 1;

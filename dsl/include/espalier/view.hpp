@@ -1,0 +1,137 @@
+// Memory that the caller owns: spans on a GPU, and arrays with any strides.
+#pragma once
+
+#include <espalier/table.hpp>
+
+#include <functional>
+
+namespace espalier {
+
+/// Numbers in a GPU's memory that the caller owns. It can be borrowed, passed to a compiled function, and written to.
+template <class T> struct DeviceSpan {
+  static_assert(detail::Number<std::remove_const_t<T>>, "espalier: a DeviceSpan holds numbers; zip several for tuples");
+  using value_type = std::remove_const_t<T>;
+
+  template <detail::Integer I> DeviceSpan(T* first, I count) : data(first), size(static_cast<std::int64_t>(count)) {}
+
+  T* data;
+  std::int64_t size;
+};
+
+namespace detail {
+
+template <class X> inline constexpr bool is_device_span = false;
+template <class T> inline constexpr bool is_device_span<DeviceSpan<T>> = true;
+
+/// An extent or a stride of data that is already there: any C++ integer.
+struct Size {
+  template <Integer I> Size(I extent) : value(static_cast<std::int64_t>(extent)) {}
+  std::int64_t value;
+};
+
+template <std::size_t R> std::vector<std::int64_t> sizes_of(const Size (&shape)[R]) {
+  std::vector<std::int64_t> sizes;
+  for (const Size& size : shape) sizes.push_back(size.value);
+  return sizes;
+}
+
+// In elements.
+std::vector<std::int64_t> row_major_strides(const std::vector<std::int64_t>& shape);
+std::vector<std::int64_t> column_major_strides(const std::vector<std::int64_t>& shape);
+
+} // namespace detail
+
+/// An array in the caller's memory, whose element `(i, j, ...)` is `data[i * strides[0] + j * strides[1] + ...]`.
+/// It can be borrowed, passed to a compiled function, and written to. Strides may be negative or zero.
+template <class T, int R = dynamic_rank> struct View {
+  using value_type = std::remove_const_t<T>;
+  static_assert(detail::is_literal<value_type> && sizeof(T) == sizeof(detail::element_t<T>),
+                "espalier: a View holds numbers, tuples of them, or structs after ESPALIER_STRUCT(Name, members...)");
+
+  template <std::size_t N>
+    requires(R == dynamic_rank || R == N)
+  View(T* first, const detail::Size (&extents)[N], const detail::Size (&steps)[N])
+      : data(first), shape(detail::sizes_of(extents)), strides(detail::sizes_of(steps)) {}
+  template <std::same_as<std::vector<std::int64_t>> S>
+  View(T* first, S extents, S steps) : data(first), shape(std::move(extents)), strides(std::move(steps)) {}
+
+  /// The same view, of a pointer into a GPU's memory.
+  [[nodiscard]] View on_device() const {
+    View there = *this;
+    there.is_on_device = true;
+    return there;
+  }
+
+  T* data;
+  std::vector<std::int64_t> shape, strides;
+  bool is_on_device = false;
+};
+
+template <class T, std::size_t N> View(T*, const detail::Size (&)[N], const detail::Size (&)[N]) -> View<T, N>;
+
+/// An array whose first axis is contiguous, as Fortran and the BLAS keep them.
+template <class T, std::size_t N> View<T, N> column_major(T* data, const detail::Size (&shape)[N]) {
+  return {data, detail::sizes_of(shape), detail::column_major_strides(detail::sizes_of(shape))};
+}
+template <class T, std::same_as<std::vector<std::int64_t>> S> View<T> column_major(T* data, const S& shape) {
+  return {data, shape, detail::column_major_strides(shape)};
+}
+
+namespace detail {
+
+/// How a type is seen as a `View`. `is_handle` if a temporary one leaves its elements behind.
+template <class X> struct Viewer;
+template <class T, int R> struct Viewer<View<T, R>> {
+  using value_type = std::remove_const_t<T>;
+  static constexpr int rank = R;
+  static constexpr bool is_handle = true;
+  static const View<T, R>& view(const View<T, R>& x) { return x; }
+};
+
+template <class X> using viewer_t = Viewer<std::remove_cvref_t<X>>;
+template <class X>
+concept Viewable = requires { typename viewer_t<X>::value_type; };
+
+/// Calls `visit` with the type and the offset of each field of `part`, which lies within `whole`.
+template <class Whole, class Part, class Visit>
+void for_each_field(const Whole& whole, const Part& part, const Visit& visit) {
+  if constexpr (is_tuple<Part>) {
+    std::apply([&](const auto&... members) { (for_each_field(whole, members, visit), ...); }, part);
+  } else {
+    const auto start = reinterpret_cast<const char*>(&part) - reinterpret_cast<const char*>(&whole);
+    for_each_scalar<Part>(static_cast<std::size_t>(start),
+                          [&](auto scalar, std::size_t offset) { visit(type_of<decltype(scalar)>(), offset); });
+  }
+}
+
+/// A `View` without its type.
+struct Strided {
+  const void* data = nullptr;
+  std::size_t element_bytes = 0;
+  std::vector<std::pair<Type, std::size_t>> fields = {}; ///< With their offsets.
+  std::vector<std::int64_t> shape = {}, strides = {};
+  int rank = dynamic_rank; ///< That its type promises.
+  Memory memory = Memory::host;
+};
+
+/// Raises `ShapeError` if no memory can have that shape and those strides. Only afterward does it call `make_owner`.
+Table table_of(const Strided& view, Site site, const std::function<Buffer::Owner*()>& make_owner = nullptr);
+/// A row-major copy. Raises `DeviceError` unless the table is on the host.
+Table packed_copy(const Table& table, const char* layout, Site site);
+
+template <class T, int R> Strided erase_view(const View<T, R>& view) {
+  Strided erased{.data = view.data,
+                 .element_bytes = sizeof(T),
+                 .shape = view.shape,
+                 .strides = view.strides,
+                 .rank = R,
+                 .memory = view.is_on_device ? Memory::device : Memory::host};
+  const T element{};
+  for_each_field(element, element, [&](Type type, std::size_t offset) { erased.fields.emplace_back(type, offset); });
+  return erased;
+}
+
+template <Viewable X> Table viewed(X& x, Site site) { return table_of(erase_view(viewer_t<X>::view(x)), site); }
+
+} // namespace detail
+} // namespace espalier

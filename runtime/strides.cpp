@@ -1,0 +1,93 @@
+#include "strides.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+namespace espalier::detail {
+namespace {
+
+bool has_plain_strides(const Column& column) {
+  if (column.size() == 0) return true;
+  std::int64_t wanted = std::int64_t{column.step} * size_of(column.type);
+  for (std::size_t axis = column.shape.size(); axis-- > 0; wanted *= column.shape[axis]) {
+    if (column.shape[axis] != 1 && column.strides[axis] != wanted) return false;
+  }
+  return true;
+}
+
+struct StridedCopy {
+  std::vector<std::int64_t> shape, to_strides, from_strides;
+
+  template <std::size_t Bytes> void run(std::byte* to, const std::byte* from, std::size_t axis) const {
+    if (axis == shape.size()) {
+      std::memcpy(to, from, Bytes);
+      return;
+    }
+    const std::int64_t count = shape[axis];
+    const std::int64_t to_stride = to_strides[axis];
+    const std::int64_t from_stride = from_strides[axis];
+    if (axis + 1 == shape.size()) {
+      for (std::int64_t k = 0; k < count; ++k) std::memcpy(to + (k * to_stride), from + (k * from_stride), Bytes);
+    } else {
+      for (std::int64_t k = 0; k < count; ++k) run<Bytes>(to + (k * to_stride), from + (k * from_stride), axis + 1);
+    }
+  }
+};
+
+} // namespace
+
+bool is_aligned(const Column& column) {
+  Bits places = column.buffer.address();
+  for (const std::int64_t stride : column.strides) places |= to_bits(stride);
+  return (places & to_bits(size_of(column.type) - 1)) == 0;
+}
+
+std::vector<std::int64_t> row_major_strides(const std::vector<std::int64_t>& shape, std::int64_t element_bytes) {
+  std::vector<std::int64_t> strides(shape.size(), element_bytes);
+  for (std::size_t axis = shape.size(); axis-- > 1;)
+    strides[axis - 1] = from_bits<std::int64_t>(to_bits(strides[axis]) * to_bits(shape[axis]));
+  return strides;
+}
+
+std::vector<std::int64_t> strides_of(const Column& column) {
+  return column.strides.empty() ? row_major_strides(column.shape, std::int64_t{column.step} * size_of(column.type))
+                                : column.strides;
+}
+
+std::int64_t origin_of(const Column& column) {
+  std::int64_t origin = 0;
+  for (std::size_t axis = 0; axis < column.strides.size(); ++axis)
+    origin -= std::min<std::int64_t>(column.strides[axis], 0) * (column.shape[axis] - 1);
+  return origin;
+}
+
+void drop_plain_strides(Column& column) {
+  if (!column.strides.empty() && has_plain_strides(column)) column.strides.clear();
+}
+
+bool transpose_if_column_major(Column& column) {
+  if (column.strides.empty()) return false;
+  Column turned = column;
+  std::ranges::reverse(turned.shape);
+  std::ranges::reverse(turned.strides);
+  drop_plain_strides(turned);
+  if (!turned.strides.empty()) return false;
+  column = std::move(turned);
+  return true;
+}
+
+void copy_strided(const Column& to, const Column& from) {
+  if (from.size() == 0) return;
+  StridedCopy copy{.shape = from.strides.empty() ? to.shape : from.shape, .to_strides = {}, .from_strides = {}};
+  const auto strides = [&](Column column) {
+    column.shape = copy.shape;
+    return strides_of(column);
+  };
+  copy.to_strides = strides(to);
+  copy.from_strides = strides(from);
+  with_type(from.type, [&]<class T>(T) {
+    copy.run<sizeof(T)>(to.buffer.data() + origin_of(to), from.buffer.data() + origin_of(from), 0);
+  });
+}
+
+} // namespace espalier::detail

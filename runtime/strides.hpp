@@ -1,0 +1,25 @@
+// Arrays that lie in a caller's memory in any order.
+#pragma once
+
+#include <espalier/column.hpp>
+
+namespace espalier::detail {
+
+/// Whether each element's address is a multiple of its size.
+bool is_aligned(const Column& column);
+/// Those of a row-major array.
+std::vector<std::int64_t> row_major_strides(const std::vector<std::int64_t>& shape, std::int64_t element_bytes);
+/// Its own, or those that its `step` implies.
+std::vector<std::int64_t> strides_of(const Column& column);
+/// The bytes from the lowest element to the first.
+std::int64_t origin_of(const Column& column);
+
+/// Clears the strides if they say no more than `step` does.
+void drop_plain_strides(Column& column);
+/// Reverses the axes if that makes a strided array row-major, and says whether it did.
+bool transpose_if_column_major(Column& column);
+
+/// Copies between arrays of one size on the host, in row-major order. At most one of them has strides.
+void copy_strided(const Column& to, const Column& from);
+
+} // namespace espalier::detail
