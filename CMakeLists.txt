@@ -2,7 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(espalier VERSION 0.1.0 DESCRIPTION "An array language for C++, fused and compiled at run time" LANGUAGES C CXX)
 
 option(ESPALIER_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
-option(ESPALIER_BUILD_EXAMPLES "Build the examples and the demo, which need libpng" ${PROJECT_IS_TOP_LEVEL})
+option(ESPALIER_BUILD_EXAMPLES "Build the examples and the demo" ${PROJECT_IS_TOP_LEVEL})
 option(ESPALIER_BUILD_COMMAND "Build espalier-tree, which needs simdjson and CLI11" ${PROJECT_IS_TOP_LEVEL})
 option(ESPALIER_BUILD_BENCHMARKS "Build the benchmarks" OFF)
 option(ESPALIER_WARNINGS_AS_ERRORS "Fail on a compiler warning" OFF)

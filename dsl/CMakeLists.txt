@@ -17,6 +17,10 @@ espalier_layer(espalier_dsl
   derived/sweeps.cpp
   derived/words.cpp
   failure.cpp
+  files/file.cpp
+  files/npy.cpp
+  files/npy_header.cpp
+  files/png.cpp
   graph.cpp
   input.cpp
   interpreter/arithmetic.cpp
@@ -28,9 +32,11 @@ espalier_layer(espalier_dsl
   nested_table.cpp
   scopes.cpp
   table.cpp
+  text/number_format.cpp
+  text/table_text.cpp
   value.cpp
 )
-target_link_libraries(espalier_dsl PUBLIC espalier_runtime)
+target_link_libraries(espalier_dsl PUBLIC espalier_runtime PRIVATE PNG::PNG)
 
 # The sanitized build is not optimized, so that it compiles quickly, but most of its tests' time is in these.
 if(ESPALIER_SANITIZED)

@@ -6,61 +6,10 @@
 
 #include <fmt/format.h>
 
-#include <ostream>
-
 namespace espalier::detail {
 namespace {
 
 Type type_of_letter(char letter) { return static_cast<Type>(letter - 'a'); }
-
-void print_scalar(std::ostream& out, Type type, Bits bits) {
-  if (type == Type::boolean) {
-    out << (bits != 0 ? "true" : "false");
-  } else {
-    with_type(type, [&]<class T>(T) { out << +from_bits<T>(bits); });
-  }
-}
-
-void print_element(std::ostream& out, const Table& table, std::string_view layout, std::int64_t position) {
-  std::size_t field = 0;
-  const auto next = [&] {
-    print_scalar(out, table.columns()[field].type, table.get(field, position));
-    ++field;
-  };
-  char previous = '(';
-  for (const char letter : layout) {
-    if (previous != '(' && previous != '*' && letter != ')') out << ", ";
-    if (letter == '(' || letter == ')') {
-      out << letter;
-    } else if (previous == '*') {
-      out << '(';
-      next();
-      out << ',';
-      next();
-      out << ')';
-    } else if (letter != '*') {
-      next();
-    }
-    previous = letter;
-  }
-}
-
-void print_rows(std::ostream& out, const Table& table, const char* layout, std::size_t axis, std::int64_t& position) {
-  if (axis == table.shape().size() && !table.levels().empty()) {
-    table.row(position++).print(out, layout);
-    return;
-  }
-  if (axis == table.shape().size()) {
-    print_element(out, table, layout, position++);
-    return;
-  }
-  out << '[';
-  for (std::int64_t k = 0; k < table.shape()[axis]; ++k) {
-    if (k > 0) out << ", ";
-    print_rows(out, table, layout, axis + 1, position);
-  }
-  out << ']';
-}
 
 } // namespace
 
@@ -146,11 +95,6 @@ Bits Table::get(std::size_t field, std::int64_t position) const {
 void Table::set(std::size_t field, std::int64_t position, Bits bits) const {
   const Column& column = columns_[field];
   store_bits(column.type, column.buffer.data(), position * column.step, bits);
-}
-
-void Table::print(std::ostream& out, const char* layout) const {
-  std::int64_t position = 0;
-  print_rows(out, *this, layout, 0, position);
 }
 
 } // namespace espalier::detail

@@ -21,15 +21,11 @@ espalier_example(demo "Fused: 1 kernel, 0 temporaries.*Result 0.667.*Unfused: .*
 espalier_example(dot_product "x . y = 32\ny . y = 77\n")
 espalier_example(k_means "centers: ..1, 2., .10, 3., .5, 9..\n")
 
-find_package(PNG REQUIRED)
 espalier_example(edges "^1 kernel, 0 temporaries.*in tiles.*agrees with plain C...wrote")
 espalier_example(laplace "jacobi: [0-9]+ steps, within .*seidel: [0-9]+ steps, within .*black: [0-9]+ steps, within .*wrote")
 espalier_example(life "agrees with plain C...wrote")
 espalier_example(multigrid "129 x 129: .*wrote.*1025 x 1025: .*the count does not grow")
 espalier_example(wave "agrees with plain C...wrote")
-foreach(name edges laplace life multigrid wave)
-  target_link_libraries(${name} PRIVATE PNG::PNG)
-endforeach()
 
 # The real axis lies in the set from -2 to 1/4.
 espalier_example(mandelbrot "\n###########################################################[^#]")

@@ -4,7 +4,6 @@
 #include <espalier/espalier.hpp>
 
 #include <iostream>
-#include <png.h>
 
 namespace es = espalier;
 
@@ -16,11 +15,6 @@ inline void save_picture(const std::string& path, const es::Matrix<double>& grid
         const auto fading = es::cond(channel == 1, 0.85, es::cond((channel == 0) == (value > 0), 0.35, 0.9));
         return es::cast<std::uint8_t>(255 * (1 - fading * es::abs(value)));
       }));
-  png_image image{};
-  image.version = PNG_IMAGE_VERSION;
-  image.height = static_cast<png_uint_32>(pixels.extent(0));
-  image.width = static_cast<png_uint_32>(pixels.extent(1));
-  image.format = PNG_FORMAT_RGB;
-  const bool is_written = png_image_write_to_file(&image, path.c_str(), 0, pixels.data(), 0, nullptr) != 0;
-  std::cout << (is_written ? "wrote " + path : "cannot write " + path + ": " + image.message) << '\n';
+  es::save_png(path, pixels);
+  std::cout << "wrote " << path << '\n';
 }

@@ -2,6 +2,7 @@ espalier_layer(espalier_runtime
   buffer.cpp
   classify.cpp
   cpu_backend.cpp
+  descriptor.cpp
   evaluate.cpp
   executor.cpp
   geometry.cpp

@@ -4,7 +4,6 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <sys/file.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include <array>
@@ -42,31 +41,12 @@ void mark_as_used(const FileDescriptor& file) {
   futimens(file.get(), times.data());
 }
 
-template <class Move> bool move_all(std::size_t bytes, const Move& move) {
-  for (std::size_t done = 0; done < bytes;) {
-    const ssize_t moved = move(done);
-    if (moved == 0 || (moved < 0 && errno != EINTR)) return false;
-    if (moved > 0) done += static_cast<std::size_t>(moved);
-  }
-  return true;
-}
-
 /// A writer locks its file just after making it, so an empty one gets a minute.
 bool is_abandoned(const FileDescriptor& file, const struct stat& status) {
   return (status.st_size > 0 || time(nullptr) > status.st_mtime + 60) && flock(file.get(), LOCK_SH | LOCK_NB) == 0;
 }
 
-/// A write beyond this limit would end the process with a signal.
-bool is_allowed_size(std::size_t bytes) {
-  rlimit limit{};
-  return getrlimit(RLIMIT_FSIZE, &limit) != 0 || bytes <= limit.rlim_cur;
-}
-
 } // namespace
-
-FileDescriptor::~FileDescriptor() {
-  if (number_ >= 0) close(number_);
-}
 
 PrivateFolder::PrivateFolder(const std::string& path, bool makes) : folder_(open_folder(path, makes)) {
   struct stat status{};
@@ -91,7 +71,7 @@ std::optional<std::string> PrivateFolder::read(const std::string& name, std::siz
       std::cmp_greater(status.st_size, most_bytes))
     return std::nullopt;
   std::string bytes(static_cast<std::size_t>(status.st_size), '\0');
-  if (!move_all(bytes.size(), [&](std::size_t at) { return ::read(file.get(), &bytes[at], bytes.size() - at); }))
+  if (!file.read_at(0, bytes.data(), bytes.size()))
     return std::nullopt;
   mark_as_used(file);
   return bytes;
@@ -99,12 +79,11 @@ std::optional<std::string> PrivateFolder::read(const std::string& name, std::siz
 
 // The lock tells `list` that the writer is alive.
 bool PrivateFolder::publish(const std::string& name, std::string_view bytes) const {
-  if (!is_allowed_size(bytes.size())) return false;
   const std::string unfinished = fmt::format("{}{}{:08x}", name, unfinished_mark, std::random_device()());
   const FileDescriptor file = open_file(unfinished, O_WRONLY | O_CREAT | O_EXCL);
   if (!file) return false;
   flock(file.get(), LOCK_EX | LOCK_NB);
-  if (move_all(bytes.size(), [&](std::size_t at) { return write(file.get(), &bytes[at], bytes.size() - at); })) {
+  if (file.append(bytes.data(), bytes.size())) {
     mark_as_used(file);
     if (renameat(folder_.get(), unfinished.c_str(), folder_.get(), name.c_str()) == 0) return true;
   }

@@ -1,6 +1,8 @@
 // A folder that only this user can write, and whole files in it. Nothing here follows a link within it.
 #pragma once
 
+#include "descriptor.hpp"
+
 #include <sys/stat.h>
 
 #include <optional>
@@ -9,19 +11,6 @@
 #include <vector>
 
 namespace espalier::detail {
-
-class FileDescriptor {
-public:
-  explicit FileDescriptor(int number = -1) : number_(number) {}
-  FileDescriptor(FileDescriptor&& other) noexcept : number_(std::exchange(other.number_, -1)) {}
-  ~FileDescriptor();
-
-  [[nodiscard]] int get() const { return number_; }
-  explicit operator bool() const { return number_ >= 0; }
-
-private:
-  int number_;
-};
 
 class PrivateFolder {
 public:

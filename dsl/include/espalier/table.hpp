@@ -42,6 +42,7 @@ public:
   [[nodiscard]] std::uintptr_t device_address() const;
   [[nodiscard]] Bits get(std::size_t field, std::int64_t position) const;
   void set(std::size_t field, std::int64_t position, Bits bits) const;
+  /// As NumPy does.
   void print(std::ostream& out, const char* layout) const;
 
   // Nested tables: nested_table.cpp.

@@ -53,6 +53,12 @@ public:
   using Error::Error;
 };
 
+/// A file that the system cannot open, read or write.
+class FileError : public Error {
+public:
+  using Error::Error;
+};
+
 /// Text or a file that is not in the expected format.
 class FormatError : public Error {
 public:

@@ -1,0 +1,70 @@
+// Arrays from and to NumPy's `.npy` files and PNG pictures.
+//
+// A file that is not what it should be raises `FormatError`, and one that cannot be read or written `FileError`. A save
+// replaces the old file only when the new one is whole.
+#pragma once
+
+#include <espalier/input.hpp>
+
+namespace espalier {
+namespace detail {
+
+/// A string or a `std::filesystem::path`, whose header is slow to compile. It remembers where it was written.
+struct Path {
+  template <class Text>
+    requires std::is_convertible_v<const Text&, std::string_view> || requires(const Text& path) { path.native(); }
+  Path(const Text& path, Location at = Location::current()) : text(path), location(at) {}
+
+  std::string text;
+  Location location;
+};
+
+Fields load_npy(const Path& path, Domain element);
+void save_npy(const Path& path, const Table& table, Domain element);
+Fields load_png(const Path& path, Type sample);
+void save_png(const Path& path, const Table& table);
+
+template <class T> constexpr void require_npy_element() {
+  static_assert(Number<T>, "espalier: a .npy file holds numbers; for tuples and structs, save each t.field<k>(), and for "
+                           "rows, t.values() and t.offsets()");
+}
+
+template <class T> constexpr void require_png_sample() {
+  static_assert(std::is_same_v<T, std::uint8_t> || std::is_same_v<T, std::uint16_t>,
+                "espalier: a PNG picture holds std::uint8_t or std::uint16_t; write es::cast<std::uint8_t>(255 * x)");
+}
+
+} // namespace detail
+
+/// The file must hold `T`. One of 1 MiB or more is mapped into memory, and must not change while the array lives.
+template <class T> Array<detail::element_t<T>> load_npy(const detail::Path& path) {
+  detail::require_npy_element<T>();
+  return {detail::Trusted{}, detail::load_npy(path, detail::domain_of<detail::element_t<T>>())};
+}
+
+template <class T, int R> void save_npy(const detail::Path& path, const Tensor<T, R>& tensor) {
+  detail::require_npy_element<T>();
+  detail::save_npy(path, tensor.table(), detail::domain_of<T>());
+}
+
+/// The samples as they are stored, in the shape {height, width, channels}: gray, gray and alpha, RGB or RGBA. A palette
+/// is looked up, and fewer than 8 bits are scaled to 8.
+template <class T = std::uint8_t> Array<T, 3> load_png(const detail::Path& path) {
+  detail::require_png_sample<T>();
+  return {detail::Trusted{}, detail::load_png(path, detail::type_of<T>())};
+}
+
+/// A matrix is gray. With a third axis, that has 1 to 4 channels.
+template <class T, int R> void save_png(const detail::Path& path, const Tensor<T, R>& tensor) {
+  detail::require_png_sample<T>();
+  detail::save_png(path, tensor.table());
+}
+
+template <class T, int R> void save_npy(const detail::Path& /*path*/, const Array<T, R>& /*array*/) {
+  static_assert(detail::never<T>, "espalier: an Array is not yet computed; write es::save_npy(path, es::run(a))");
+}
+template <class T, int R> void save_png(const detail::Path& /*path*/, const Array<T, R>& /*array*/) {
+  static_assert(detail::never<T>, "espalier: an Array is not yet computed; write es::save_png(path, es::run(a))");
+}
+
+} // namespace espalier

@@ -1,0 +1,27 @@
+// An open file.
+#pragma once
+
+#include <cstddef>
+#include <utility>
+
+namespace espalier::detail {
+
+class FileDescriptor {
+public:
+  explicit FileDescriptor(int number = -1) : number_(number) {}
+  FileDescriptor(FileDescriptor&& other) noexcept : number_(std::exchange(other.number_, -1)) {}
+  ~FileDescriptor();
+
+  [[nodiscard]] int get() const { return number_; }
+  explicit operator bool() const { return number_ >= 0; }
+
+  // These say whether all bytes were moved. If not, `errno` has the cause, or 0 for the end of the file.
+  [[nodiscard]] bool read_at(std::size_t offset, void* to, std::size_t bytes) const;
+  /// Beyond the process's limit on the size of files, it fails where the system would send a signal.
+  [[nodiscard]] bool append(const void* from, std::size_t bytes) const;
+
+private:
+  int number_;
+};
+
+} // namespace espalier::detail
