@@ -6,6 +6,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <iostream>
+#include <mutex>
 
 namespace espalier::detail {
 namespace {
@@ -85,12 +87,23 @@ void raise_failure(const Node& node, Reason reason, std::span<const Bits> detail
   raise_check(node, details);
 }
 
+void print_message(const Node& check, std::span<const Bits> details) {
+  const std::string text = fill_in(check.format, check.operands.from(2), details);
+  print_line(check.prints_site ? place_of(check.site) + ": " + text : text);
+}
+
+void print_line(const std::string& text) {
+  static std::mutex mutex;
+  const std::scoped_lock lock(mutex);
+  std::cout << text + '\n' << std::flush;
+}
+
 void validate_format(std::string_view format, const Fields& details, Site site) {
   try {
     fill_in(format, details, std::vector<Bits>(details.size()));
   } catch (const fmt::format_error& error) {
     throw FormatError(describe(
-        site, fmt::format("the message \"{}\" cannot show {} details: {}", format, details.size(), error.what())));
+        site, fmt::format("the message \"{}\" cannot show {} values: {}", format, details.size(), error.what())));
   }
 }
 
@@ -110,8 +123,8 @@ std::int64_t checked_size(const std::vector<std::int64_t>& shape, Site site) {
 void validate_shape(const std::vector<std::int64_t>& shape, std::int64_t size, Site site) {
   const std::int64_t count = checked_size(shape, site);
   if (count != size) {
-    throw ShapeError(
-        describe(site, fmt::format("the shape [{}] needs {} elements, but the data has {}", fmt::join(shape, ", "), count, size)));
+    throw ShapeError(describe(site, fmt::format("the shape [{}] needs {} elements, but the data has {}",
+                                                fmt::join(shape, ", "), count, size)));
   }
 }
 

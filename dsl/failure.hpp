@@ -28,6 +28,10 @@ std::string place_of(Site site);
 /// `split` is the number of details in the first of two lists.
 [[noreturn]] void raise_failure(const Node& node, Reason reason, std::span<const Bits> details, std::size_t split = 0);
 
+/// Writes the message of a check that only prints, or any other, as one line of `std::cout`.
+void print_message(const Node& check, std::span<const Bits> details);
+void print_line(const std::string& text);
+
 /// Raises `FormatError` if `format` cannot show `details`.
 void validate_format(std::string_view format, const Fields& details, Site site);
 

@@ -56,8 +56,8 @@ std::unique_ptr<Node> combining(Kind kind, const Fields& array, const Fields& in
   return made;
 }
 
-std::string placeholders(std::size_t count) {
-  return fmt::format("[{}]", fmt::join(std::vector<std::string_view>(count, "{}"), ", "));
+std::string placeholders(std::size_t count, std::string_view brackets = "[]") {
+  return fmt::format("{}{}{}", brackets[0], fmt::join(std::vector<std::string_view>(count, "{}"), ", "), brackets[1]);
 }
 
 } // namespace
@@ -280,6 +280,22 @@ Fields check(const Value& condition, const Fields& value, std::string_view forma
     checked.add(require(condition, field, ErrorClass::check, std::string(format), details, site));
   }
   return checked;
+}
+
+// The value is among the details, so that the line belongs to the function that computes it.
+Fields print(const Value& condition, const Fields& value, std::optional<std::string_view> format, const Fields& details,
+             Site site) {
+  const std::string text = format ? std::string(*format) : value.size() == 1 ? "{}" : placeholders(value.size(), "()");
+  validate_format(text, details + value, site);
+  auto made =
+      node(Kind::check, Fields{apply(Op::bit_not, {condition}), constant(Type::boolean, 1)} + details + value, site);
+  made->error = ErrorClass::none;
+  made->format = text;
+  made->prints_site = !format;
+  const Value printed = single(std::move(made), {.type = Type::boolean});
+  Fields same;
+  for (const Value& field : value) same.add(apply(Op::select, {printed, field, field}));
+  return same;
 }
 
 Fields same_shape(const Fields& a, const Fields& b, Site site) {

@@ -48,7 +48,12 @@ enum class Bounds : std::uint8_t {
   lenient, ///< Outside the array, any value will do.
 };
 
-enum class ErrorClass : std::uint8_t { check, shape, arithmetic };
+enum class ErrorClass : std::uint8_t {
+  check,
+  shape,
+  arithmetic,
+  none, ///< The message is printed, and the run goes on.
+};
 
 struct Signature {
   Type type = Type::boolean;
@@ -76,6 +81,7 @@ struct NodeAttributes {
   bool sweeps = false;
   bool from_operator = false; ///< A `zip_with` that the rest of its C++ statement may extend.
   bool is_parameter = false;  ///< Of a compiled function.
+  bool prints_site = false;
   int axis = 0;
   Bits bits = 0; ///< A number's value, or the size of the expression in a `zip_with` from operators.
   std::vector<Signature> outputs;

@@ -110,7 +110,11 @@ espalier_layer(espalier_jit
   optimize/sequential.cpp
   optimize/space.cpp
   optimize/tile_stencils.cpp
-  report.cpp
+  report/picture.cpp
+  report/profiler.cpp
+  report/report.cpp
+  report/separations.cpp
+  report/user_graph.cpp
 )
 target_link_libraries(espalier_jit PUBLIC espalier_dsl PRIVATE cereal::cereal PkgConfig::XXHASH)
 

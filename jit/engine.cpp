@@ -90,7 +90,10 @@ void EngineState::run(const Listing& listing, CompiledProgram* program, Workspac
     compile_ahead(*program, known_scalars(program->plan, arguments.scalars), on_gpu ? &gpu::Device::open() : nullptr,
                   options.threads);
   }
-  const auto run_on = [&](Backend&& backend) { execute(program->plan, workspace, backend, resources, results); };
+  RunWatcher watcher(listing, *program, options.profile ? &profiler : nullptr);
+  const auto run_on = [&](Backend&& backend) {
+    execute(program->plan, workspace, backend, resources, watcher, results);
+  };
   try {
     on_gpu ? run_on(gpu::GpuBackend(gpu::Device::open(), resources)) : run_on(CpuBackend(resources));
     program->save_new_code();
@@ -137,6 +140,13 @@ Stats Engine::stats() const {
           .kernel_compilations = state_->code.kernel_compilations};
 }
 
+RunProfile Engine::profile() const {
+  if (!state_->options.profile)
+    throw Error("profile: this engine keeps none; set the option profile, or ESPALIER_PROFILE=1");
+  return state_->profiler.totals();
+}
+
+void Engine::reset_profile() const { state_->profiler.reset(); }
 void Engine::wait_idle() const { detail::wait_for_jobs(&state_->code); }
 CacheUsage Engine::cache_usage() const { return state_->disk.usage(); }
 void Engine::clear_cache() const { state_->disk.clear(); }

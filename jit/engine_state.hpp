@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cache/program_cache.hpp"
+#include "report/profiler.hpp"
 
 #include <espalier/engine.hpp>
 
@@ -26,6 +27,7 @@ struct EngineState {
   CodeCache code;
   DiskCache disk;
   ProgramCache programs;
+  Profiler profiler;
 };
 
 Report make_report(std::shared_ptr<EngineState> engine, const Listing& listing);

@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include <charconv>
+#include <cstdio>
 #include <cstdlib>
 
 namespace espalier {
@@ -37,6 +38,18 @@ void read_switch(const char* name, bool& chosen) {
                     chosen);
 }
 
+std::atomic<const Engine*> profiled_default = nullptr;
+
+[[gnu::destructor]] void show_default_profile() {
+  if (const Engine* engine = profiled_default) std::fputs(engine->profile().text().c_str(), stderr);
+}
+
+Engine* make_default_engine() {
+  auto* engine = new Engine(options_from_environment());
+  if (engine->options().profile) profiled_default = engine;
+  return engine;
+}
+
 } // namespace
 } // namespace detail
 
@@ -51,6 +64,7 @@ Options options_from_environment() {
   detail::read_switch("ESPALIER_FUSE", options.fuse);
   detail::read_switch("ESPALIER_SPECIALIZE", options.specialize);
   detail::read_switch("ESPALIER_DISK_CACHE", options.disk_cache);
+  detail::read_switch("ESPALIER_PROFILE", options.profile);
   options.cache_dir = detail::setting("ESPALIER_CACHE_DIR").value_or("");
   if (const std::optional<std::string_view> text = detail::setting("ESPALIER_THREADS")) {
     const char* end = std::to_address(text->end());
@@ -65,7 +79,7 @@ Options options_from_environment() {
 
 // It is never destroyed, so that it still works in the destructors of other static objects.
 Engine& default_engine() {
-  static auto* const engine = new Engine(options_from_environment());
+  static auto* const engine = detail::make_default_engine();
   return *engine;
 }
 

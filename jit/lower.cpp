@@ -46,6 +46,7 @@ Lowered lower(const Listing& listing, const std::vector<std::optional<Bits>>& co
   ir::parallelize_sweeps(program, clusters);
   if (purpose.fuse) ir::tile_stencils(program, clusters, purpose.tiling);
   lowered.kernels = ir::make_kernels(program, clusters);
+  lowered.separations = std::move(clusters.separations);
   inspect(program, "make_kernels");
   lowered.plan = ir::make_plan(program, lowered.kernels, listing.input_count());
   ir::plan_memory(lowered.plan);

@@ -14,6 +14,7 @@ struct Lowered {
   Plan plan;
   std::vector<ir::KernelUse> kernels;
   std::vector<FailureSite> sites;
+  std::vector<ir::Separation> separations;
 };
 
 /// What a Plan is made for.

@@ -28,8 +28,9 @@ struct KernelCall {
   const PlanKernel& kernel;
   std::span<const std::int64_t> extents;
   std::span<const std::int64_t> output_counts;
-  std::span<Bits> frame;   ///< Holds the scalars and the addresses.
-  Buffer* found = nullptr; ///< Receives the output whose size is not known beforehand.
+  std::span<Bits> frame;              ///< Holds the scalars and the addresses.
+  Buffer* found = nullptr;            ///< Receives the output whose size is not known beforehand.
+  double* seconds_for_code = nullptr; ///< If not null, it gains the time that getting machine code takes.
 
   /// Where an output's address is in the frame. Its flag follows.
   [[nodiscard]] std::size_t output_word(std::size_t output) const {

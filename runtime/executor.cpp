@@ -4,6 +4,7 @@
 #include "geometry.hpp"
 
 #include <algorithm>
+#include <chrono>
 
 namespace espalier::detail {
 namespace {
@@ -20,8 +21,8 @@ void compute(const step::Compute& step, std::vector<Bits>& scalars) {
 
 class Executor {
 public:
-  Executor(const Plan& plan, Workspace& workspace, Backend& backend, Resources& resources)
-      : plan_(plan), backend_(backend), resources_(resources), scalars_(workspace.scalars),
+  Executor(const Plan& plan, Workspace& workspace, Backend& backend, Resources& resources, Watcher& watcher)
+      : plan_(plan), backend_(backend), resources_(resources), watcher_(watcher), scalars_(workspace.scalars),
         buffers_(workspace.arguments.buffers), destinations_(workspace.arguments.destinations),
         may_borrow_(workspace.arguments.may_borrow || !destinations_.empty()), words_(workspace.words),
         extents_(workspace.extents), counts_(workspace.counts), in_transit_(workspace.in_transit) {
@@ -56,7 +57,8 @@ public:
     if (scalars_[step.flag] == 0) return;
     Failure failure;
     for (const Slot word : step.words) failure.words.push_back(scalars_[word]);
-    throw std::move(failure);
+    if (!step.only_prints) throw std::move(failure);
+    watcher_.print(failure.words);
   }
 
   void operator()(const step::Pick& step) {
@@ -109,18 +111,55 @@ public:
       if (output.size == Size::found) found = &buffers_[output.buffer];
     }
     resources_.launches.fetch_add(1, std::memory_order_relaxed);
-    backend_.launch({.launch = step,
-                     .kernel = kernel,
-                     .extents = extents_,
-                     .output_counts = counts_,
-                     .frame = words_,
-                     .found = found});
+    KernelCall call{.launch = step,
+                    .kernel = kernel,
+                    .extents = extents_,
+                    .output_counts = counts_,
+                    .frame = words_,
+                    .found = found};
+    kernel.traits.line_words > 0 ? launch_and_print(call) : launch(call);
   }
 
 private:
   using Size = step::Output::Size;
 
   [[nodiscard]] std::int64_t integer(Slot slot) const { return from_bits<std::int64_t>(scalars_[slot]); }
+
+  void launch(KernelCall& call) {
+    if (!watcher_.times_launches) {
+      backend_.launch(call);
+      return;
+    }
+    double waited = 0;
+    call.seconds_for_code = &waited;
+    backend_.finish();
+    const auto start = std::chrono::steady_clock::now();
+    backend_.launch(call);
+    backend_.finish();
+    const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - start;
+    watcher_.note_launch(call, buffers_, taken.count() - waited);
+  }
+
+  void launch_and_print(KernelCall& call) {
+    static constexpr Bits none = 0;
+    const int width = call.kernel.traits.line_words;
+    const Buffer lines = backend_.allocate(1 + (most_lines * width), sizeof(Bits));
+    backend_.copy(lines, Buffer(&none, sizeof none), sizeof none);
+    call.frame[frame::lines] = lines.address();
+    const auto print = [&] {
+      const auto count = from_bits<std::int64_t>(backend_.element(lines, Type::i64, 0));
+      for (std::int64_t k = 0; k < std::min(count, most_lines); ++k)
+        watcher_.print({reinterpret_cast<const Bits*>(lines.data()) + 1 + (k * width), to_bits(width)});
+      if (count > most_lines) watcher_.note_lost_lines(count - most_lines);
+    };
+    try {
+      launch(call);
+    } catch (const Failure&) {
+      print();
+      throw;
+    }
+    print();
+  }
 
   [[nodiscard]] std::int64_t count_of(const step::Output& output, const Space& space) const {
     if (output.size == Size::found) return 0;
@@ -174,6 +213,7 @@ private:
   const Plan& plan_;
   Backend& backend_;
   Resources& resources_;
+  Watcher& watcher_;
   std::vector<Bits>& scalars_;
   std::vector<Buffer>& buffers_;
   std::span<const Buffer> destinations_;
@@ -187,9 +227,9 @@ private:
 
 } // namespace
 
-void execute(const Plan& plan, Workspace& workspace, Backend& backend, Resources& resources,
+void execute(const Plan& plan, Workspace& workspace, Backend& backend, Resources& resources, Watcher& watcher,
              std::vector<Column>& results) {
-  Executor(plan, workspace, backend, resources).run(results);
+  Executor(plan, workspace, backend, resources, watcher).run(results);
 }
 
 std::vector<std::optional<Bits>> known_scalars(const Plan& plan, std::span<const Bits> arguments) {

@@ -23,9 +23,26 @@ struct Workspace {
   std::vector<Buffer> in_transit;
 };
 
+/// Hears what a run prints, and how long its launches take.
+class Watcher {
+public:
+  explicit Watcher(bool wants_times) : times_launches(wants_times) {}
+  Watcher(const Watcher&) = delete;
+  Watcher& operator=(const Watcher&) = delete;
+  virtual ~Watcher() = default;
+
+  /// `words` are a site's number, then its details.
+  virtual void print(std::span<const Bits> words) = 0;
+  virtual void note_lost_lines(std::int64_t count) = 0;
+  /// `buffers` are the Plan's.
+  virtual void note_launch(const KernelCall& call, std::span<const Buffer> buffers, double seconds) = 0;
+
+  bool times_launches;
+};
+
 /// Leaves in `results` a column per field, the two parts of a complex array too. Throws `Failure` when the program
 /// fails. Either way, `workspace.arguments.buffers` then holds whatever the Plan had not released.
-void execute(const Plan& plan, Workspace& workspace, Backend& backend, Resources& resources,
+void execute(const Plan& plan, Workspace& workspace, Backend& backend, Resources& resources, Watcher& watcher,
              std::vector<Column>& results);
 
 /// The value of each scalar that follows from the arguments without running a kernel or a loop.

@@ -26,13 +26,16 @@ inline constexpr int partials_origin = 5; ///< Added to a row to give its positi
 inline constexpr int block_stride = 6;    ///< Positions from a row's partial result to that of its next block.
 inline constexpr int blocks = 7;          ///< Blocks per row.
 inline constexpr int locks = 8;           ///< The address of `lock_count` bytes, for scatters of tuples.
-inline constexpr int first_argument = 9;
+inline constexpr int lines = 9;           ///< The address of a count of printed lines, which their words follow.
+inline constexpr int first_argument = 10;
 
 // A segmented kernel has two partial results for each block: of the row that it ends, and of the one that it leaves.
 inline constexpr int block_number = partials_origin;
 inline constexpr int block_length = block_stride;
 } // namespace frame
 
+/// One launch keeps this many printed lines, and only counts the rest.
+inline constexpr std::int64_t most_lines = 1 << 16;
 inline constexpr int lock_count = 1 << 14;
 /// A kernel may touch this many elements beyond the end of a scratch column.
 inline constexpr int scratch_padding = 128;
@@ -93,6 +96,7 @@ struct KernelTraits {
   int partial_columns = 0;
   int scratch_columns = 0;
   std::int64_t cost = 1; ///< Rough instructions per element.
+  int line_words = 0;    ///< That each printed line takes: a site's number, then its details. 0 if it prints none.
 
   // Only a GPU needs these.
   bool math = false, loops = false;

@@ -34,6 +34,7 @@ struct Load {
 struct Raise {
   Slot flag;
   std::vector<Slot> words;
+  bool only_prints = false;
 };
 
 /// Shares one of two buffers.

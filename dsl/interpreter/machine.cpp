@@ -55,7 +55,7 @@ std::optional<std::uint32_t> Machine::missing_operand(std::uint32_t entry) const
     const bool holds = (*this)[needed[0]].bits != 0;
     if (holds || kind == Kind::cond) {
       needed = needed.subspan(holds ? 1 : 2, 1);
-    } else if (!rehearsing()) {
+    } else if (!rehearsing() && listing_.node(entry).error != ErrorClass::none) {
       needed = needed.subspan(2);
     }
   }
@@ -107,7 +107,9 @@ void Machine::fail(std::uint32_t entry, Reason reason, const Extents& first, con
   if (rehearsing()) return;
   std::vector<Bits> details(first.begin(), first.end());
   details.insert(details.end(), second.begin(), second.end());
-  raise_failure(listing_.node(entry), reason, details, first.size());
+  const Node& node = listing_.node(entry);
+  if (node.error != ErrorClass::none) raise_failure(node, reason, details, first.size());
+  print_message(node, details);
 }
 
 void Machine::note_progress(std::uint32_t loop, const Progress& progress) {

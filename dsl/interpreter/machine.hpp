@@ -38,7 +38,7 @@ public:
   /// Evaluates a body on made-up variables, ignoring failures, to learn the shapes of its rows.
   Values rehearse(Scope scope);
   [[nodiscard]] bool rehearsing() const { return rehearsals_ > 0; }
-  /// Raises, except in a rehearsal.
+  /// Raises or prints, except in a rehearsal.
   void fail(std::uint32_t entry, Reason reason, const Extents& first, const Extents& second = {}) const;
 
   /// Says that a loop over arrays begins or has finished a step. Only the outermost one counts.

@@ -25,12 +25,12 @@ ESPALIER_MEMBERS(TiledState, old_buffer, new_buffer, is_reread)
 ESPALIER_MEMBERS(TileTraits, stages, growth, depth, cyclic_axes, buffers, state, other_bytes, tile)
 ESPALIER_MEMBERS(KeyTraits, type, payload_bytes, positions, per_row, from_right, or_equal)
 ESPALIER_MEMBERS(KernelTraits, form, keys, tiles, segmented, rank, outer_axes, folds, scans, ordered, locks,
-                 partial_columns, scratch_columns, cost, math, loops, retries, fails_after_pass, failure_words,
-                 widest_element, column_bytes, transposed_axis)
+                 partial_columns, scratch_columns, cost, line_words, math, loops, retries, fails_after_pass,
+                 failure_words, widest_element, column_bytes, transposed_axis)
 
 ESPALIER_MEMBERS(step::Compute, result, op, type, operand_type, operands)
 ESPALIER_MEMBERS(step::Load, result, type, buffer, position)
-ESPALIER_MEMBERS(step::Raise, flag, words)
+ESPALIER_MEMBERS(step::Raise, flag, words, only_prints)
 ESPALIER_MEMBERS(step::Pick, result, condition, if_true, if_false)
 ESPALIER_MEMBERS(step::Window, result, source, first, type)
 ESPALIER_MEMBERS(step::Assign, scalars, buffers)
@@ -61,7 +61,7 @@ ESPALIER_MEMBERS(Recipe, variant, capability, pins)
 ESPALIER_MEMBERS(Binary, code, llvm_ir, has_finish)
 ESPALIER_MEMBERS(StoredProgram::Code, recipe, binary)
 ESPALIER_MEMBERS(StoredProgram::Use, kernel, codes)
-ESPALIER_MEMBERS(StoredProgram, plan, sites, constants, kernels, codes, uses)
+ESPALIER_MEMBERS(StoredProgram, plan, sites, origins, constants, kernels, codes, uses)
 
 template <class Archive> void serialize(Archive& archive, espalier::detail::PlanKernel& kernel) {
   archive(kernel.traits);
@@ -69,10 +69,10 @@ template <class Archive> void serialize(Archive& archive, espalier::detail::Plan
 
 /// Code generation reads only these marks. The rest would tell equal kernels apart.
 template <class Archive> void serialize(Archive& archive, espalier::detail::ir::Marks& marks) {
-  std::array<bool, 4> read{marks.host, marks.commutative, marks.lifted, marks.finds_fault};
+  std::array<bool, 5> read{marks.host, marks.commutative, marks.lifted, marks.finds_fault, marks.prints};
   archive(read);
   if constexpr (Archive::is_loading::value)
-    marks = {.host = read[0], .commutative = read[1], .lifted = read[2], .finds_fault = read[3]};
+    marks = {.host = read[0], .commutative = read[1], .lifted = read[2], .finds_fault = read[3], .prints = read[4]};
 }
 
 template <class Archive> void save(Archive& archive, const espalier::detail::ir::Program& program) {

@@ -22,6 +22,7 @@ struct StoredProgram {
 
   Plan plan;
   std::vector<FailureSite> sites;
+  std::vector<ir::Origins> origins;
   Constants constants;
   std::vector<std::string> kernels;
   std::vector<Code> codes;

@@ -5,13 +5,15 @@ namespace espalier::detail {
 CompiledProgram::CompiledProgram(const ProgramHome& home, const Digest& key, Lowered lowered, Constants values)
     : plan(std::move(lowered.plan)), sites(std::move(lowered.sites)), constants(std::move(values)), home_(home),
       key_(key), is_from_disk_(false), has_new_code_(true) {
-  for (std::size_t k = 0; k < lowered.kernels.size(); ++k)
+  for (std::size_t k = 0; k < lowered.kernels.size(); ++k) {
     add_kernel(k, std::make_shared<KernelSource>(bytes_of(*lowered.kernels[k].kernel)));
+    origins.push_back(std::move(lowered.kernels[k].origins));
+  }
 }
 
 CompiledProgram::CompiledProgram(const ProgramHome& home, const Digest& key, StoredProgram stored)
-    : plan(std::move(stored.plan)), sites(std::move(stored.sites)), constants(std::move(stored.constants)), home_(home),
-      key_(key), is_from_disk_(true), has_new_code_(false) {
+    : plan(std::move(stored.plan)), sites(std::move(stored.sites)), origins(std::move(stored.origins)),
+      constants(std::move(stored.constants)), home_(home), key_(key), is_from_disk_(true), has_new_code_(false) {
   std::vector<std::shared_ptr<const KernelSource>> sources;
   for (std::string& bytes : stored.kernels) sources.push_back(std::make_shared<KernelSource>(std::move(bytes)));
   for (std::size_t k = 0; k < plan.kernels.size(); ++k) {
@@ -30,7 +32,8 @@ void CompiledProgram::add_kernel(std::size_t number, std::shared_ptr<const Kerne
 }
 
 StoredProgram CompiledProgram::stored() const {
-  StoredProgram whole{.plan = plan, .sites = sites, .constants = constants, .kernels = {}, .codes = {}, .uses = {}};
+  StoredProgram whole{
+      .plan = plan, .sites = sites, .origins = origins, .constants = constants, .kernels = {}, .codes = {}, .uses = {}};
   std::map<Digest, std::size_t> kernels;
   std::map<std::shared_ptr<MachineCode>, std::size_t> codes;
   for (std::size_t k = 0; k < plan.kernels.size(); ++k) {

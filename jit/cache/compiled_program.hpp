@@ -38,6 +38,7 @@ public:
 
   Plan plan;
   std::vector<FailureSite> sites;
+  std::vector<ir::Origins> origins; ///< Of each kernel.
   Constants constants;
 
 private:

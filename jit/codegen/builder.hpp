@@ -143,6 +143,8 @@ public:
   /// Replaces an element by `update` of it, atomically. `op` is what `update` does, where that is known.
   void update_atomically(Pointer array, Lanes position, std::optional<Op> op, Lanes operand,
                          const std::function<Lanes(Lanes)>& update);
+  /// Adds 1 to the first element, atomically, and gives what it was.
+  Lanes count_up(Pointer counter);
   void with_lock(Pointer locks, Lanes position, const Block& body);
 
   struct State;

@@ -129,7 +129,9 @@ Emitter::Emitted Emitter::compute(Id id) {
   case Code::segment: return scalar(search(instruction));
   case Code::partial: return scalar(partials_.at(instruction.number));
   case Code::get: return known(instruction.operands[0]).results[instruction.number];
-  case Code::raise: raise(instruction); return known(instruction.operands[1]);
+  case Code::raise:
+    instruction.marks.prints ? print(instruction) : raise(instruction);
+    return known(instruction.operands[1]);
   case Code::scatter: return update(ir::operation_of(instruction));
   case Code::sequence: {
     const ir::Loop loop = ir::loop_of(instruction);
@@ -297,6 +299,28 @@ void Emitter::raise(const ir::Instruction& instruction) {
     for (const Id word : std::span(instruction.operands).subspan(2))
       words.push_back(builder_.lane((*this)(word), lowest));
     frame_.failures().record(words, lowest);
+  });
+}
+
+// A line that is the same in all lanes is printed once.
+void Emitter::print(const ir::Instruction& instruction) {
+  const Lanes flag = known(instruction.operands[0]).position.lanes;
+  const Lanes prints = builder_.both(mask_, flag);
+  builder_.rarely(builder_.any(prints), [&] {
+    const Scope scope(*this);
+    const std::vector<Lanes> words = (*this)(ir::Ids(instruction.operands.begin() + 2, instruction.operands.end()));
+    const bool varies = flag.is_vector() || std::ranges::any_of(words, &Lanes::is_vector);
+    const Pointer lines = builder_.pointer(frame_.header(frame::lines), Type::i64);
+    builder_.for_range(builder_.integer(0), builder_.integer(varies ? lanes_ : 1), 1, [&](Lanes lane) {
+      builder_.when(varies ? builder_.lane(prints, lane) : builder_.boolean(true), [&] {
+        const Lanes line = builder_.count_up(lines);
+        builder_.when(builder_.less(line, builder_.integer(most_lines)), [&] {
+          const Lanes start = builder_.times(line, builder_.integer(frame_.kernel().traits.line_words));
+          for (int k = 0; const Lanes word : words)
+            builder_.store(lines, builder_.plus(start, ++k), builder_.lane(word, lane));
+        });
+      });
+    });
   });
 }
 

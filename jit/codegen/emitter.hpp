@@ -97,6 +97,7 @@ private:
   Lanes load_by_pattern(Pointer array, const Position& at, Lanes guard);
   Lanes search(const ir::Instruction& segment);
   void raise(const ir::Instruction& instruction);
+  void print(const ir::Instruction& instruction);
 
   // sequence.cpp
   Emitted update(const ir::Operation& scatter);

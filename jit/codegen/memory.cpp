@@ -281,6 +281,12 @@ void Builder::prefetch(Pointer array, Lanes position, int count, int direction) 
   }
 }
 
+Lanes Builder::count_up(Pointer counter) {
+  return {.value = state_->ir.CreateAtomicRMW(llvm::AtomicRMWInst::Add, counter.value, constant(counter.type, 1).value,
+                                              alignment_of(counter.type), llvm::AtomicOrdering::Monotonic),
+          .type = counter.type};
+}
+
 void Builder::update_atomically(Pointer array, Lanes position, std::optional<Op> op, Lanes operand,
                                 const std::function<Lanes(Lanes)>& update) {
   auto& ir = state_->ir;

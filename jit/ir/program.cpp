@@ -119,7 +119,7 @@ Id Program::intern(Instruction instruction) {
     if (entry.hash == hash && entry.instruction == instruction) return table_[place];
   }
   const Id id = table_[place] = size();
-  entries_.push_back({.instruction = std::move(instruction), .hash = hash});
+  entries_.push_back({.instruction = std::move(instruction), .hash = hash, .origin = origin_});
   derive_facts(id);
   if (2 * entries_.size() > table_.size()) grow_table();
   return id;
@@ -148,7 +148,7 @@ void Program::derive_facts(Id id) {
   Entry& entry = entries_[id];
   const Code code = entry.instruction.code;
   entry.needs_work = code >= Code::generate;
-  entry.raises_itself = code == Code::raise;
+  entry.raises_itself = code == Code::raise && !entry.instruction.marks.prints;
   entry.may_raise = code == Code::raise || code == Code::kernel;
   entry.holds_sequence = code == Code::sequence || code == Code::segment;
   Ids members;

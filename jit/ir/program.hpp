@@ -20,6 +20,11 @@ namespace espalier::detail::ir {
 using Id = std::uint32_t;
 using Ids = std::vector<Id>;
 
+/// The entry of the listing whose array or function an instruction was made for. It serves only to explain.
+using Origin = std::uint32_t;
+using Origins = std::vector<Origin>;
+inline constexpr Origin no_origin = ~Origin{0};
+
 enum class Code : std::uint8_t {
   constant,
   literal,   ///< A scalar slot that may become a constant. Passes treat it as unknown until it is bound.
@@ -80,6 +85,7 @@ struct Marks {
   bool narrow : 1 = false;      ///< A `nearest` that stores only 32 bits of each position.
   bool groups : 1 = false;      ///< The sort that builds groups, or the scatter that counts their members.
 
+  bool prints : 1 = false; ///< A `raise` that only prints its details, and goes on.
   bool sweeps : 1 = false; ///< The state of a loop that visits each point of a grid. See `Node::sweeps`.
   bool operator==(const Marks&) const = default;
 };
@@ -151,6 +157,21 @@ public:
   /// The first two instructions.
   static constexpr Id no = 0, yes = 1;
 
+  /// While one lives, new instructions get its origin.
+  class Attribution {
+  public:
+    Attribution(const Program& program, Origin origin) : program_(program), outer_(program.origin_) {
+      if (origin != no_origin) program.origin_ = origin;
+    }
+    Attribution(const Attribution&) = delete;
+    Attribution& operator=(const Attribution&) = delete;
+    ~Attribution() { program_.origin_ = outer_; }
+
+  private:
+    const Program& program_;
+    Origin outer_;
+  };
+
   Program();
 
   const Instruction& operator[](Id id) const { return entries_[id].instruction; }
@@ -170,11 +191,12 @@ public:
   [[nodiscard]] bool needs_work(Id id) const { return entries_[id].needs_work; }
   /// Whether `id` is or depends on a `raise`.
   [[nodiscard]] bool may_raise(Id id) const { return entries_[id].may_raise; }
-  /// The same, not counting what other kernels do.
+  /// The same, not counting what other kernels do, nor what only prints.
   [[nodiscard]] bool raises_itself(Id id) const { return entries_[id].raises_itself; }
   /// Whether `id` is or depends on a `sequence` or a `segment` that is not yet part of a kernel.
   [[nodiscard]] bool holds_sequence(Id id) const { return entries_[id].holds_sequence; }
 
+  [[nodiscard]] Origin origin_of(Id id) const { return entries_[id].origin; }
   [[nodiscard]] std::optional<Bits> constant_value(Id id) const;
   [[nodiscard]] Ids shape(Id array) const;
   [[nodiscard]] Ids extents(std::span<const Id> indices) const;
@@ -194,6 +216,7 @@ private:
     Instruction instruction;
     std::uint32_t free = 0;
     std::uint32_t hash = 0;
+    Origin origin = no_origin;
     bool needs_work = false, may_raise = false, raises_itself = false, holds_sequence = false;
   };
   struct Set {
@@ -210,6 +233,7 @@ private:
   std::deque<Set> sets_;
   std::map<Ids, std::uint32_t> set_numbers_;
   Bits regions_ = 0;
+  mutable Origin origin_ = no_origin;
 };
 
 } // namespace espalier::detail::ir

@@ -15,6 +15,7 @@ Id Rewriter::operator()(Id root) {
   std::vector<Visit> stack{{.id = root}};
   while (!stack.empty()) {
     const auto [id, known] = stack.back();
+    const Program::Attribution attribution(*source_, source_->origin_of(id));
     if (done_.contains(id)) {
       stack.pop_back();
     } else if (!known) {

@@ -3,6 +3,7 @@
 
 #include "ir/halo.hpp"
 #include "ir/kernel.hpp"
+#include "optimize/obstacle.hpp"
 
 namespace espalier::detail::ir {
 
@@ -38,6 +39,7 @@ struct Cluster {
   int outputs = 0;
   bool folds = false, scans = false, filters = false, scatters = false, from_right = false;
   std::optional<GridForm> grid = std::nullopt;
+  Origins origins = {}; ///< Of its members, and of what is inlined into them.
 
   /// Whether `operation`, whose extents and place are the cluster's, can run beside its members.
   [[nodiscard]] bool admits(const Operation& operation) const;
@@ -56,6 +58,7 @@ struct Clusters {
   std::deque<Cluster> clusters;
   std::unordered_map<Id, Home> homes;   ///< Of each operation that is not inlined.
   std::unordered_map<Id, Id> forwarded; ///< The value of each read that does not go through memory.
+  std::vector<Separation> separations;
 };
 
 /// Fuses producers into consumers, consumers into the scans and folds before them, and operations side by side.

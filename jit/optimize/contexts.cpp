@@ -56,7 +56,7 @@ Contexts::Contexts(const Listing& listing, const Scopes& scopes)
   const auto count = static_cast<std::uint32_t>(host_.size());
   for (std::uint32_t entry = 0; entry < count; ++entry) {
     works_[entry] =
-        listing.node(entry).kind >= Kind::generate ||
+        listing.node(entry).kind >= Kind::generate || listing.node(entry).error == ErrorClass::none ||
         std::ranges::any_of(listing.operands(entry), [&](Reference operand) { return works_[operand.entry]; });
     const auto loops = [&](Reference used) { return loops_[used.entry]; };
     loops_[entry] = listing.node(entry).kind == Kind::loop || std::ranges::any_of(listing.operands(entry), loops) ||

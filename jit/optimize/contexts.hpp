@@ -32,7 +32,7 @@ public:
   [[nodiscard]] bool is_host(Scope scope) const { return scope == top_scope || host_[scope]; }
   /// Whether no `cond` can hide a failure of this entry, so that it may raise at once.
   [[nodiscard]] bool is_unconditional(std::uint32_t entry) const { return unconditional_[entry]; }
-  /// Known for entries that make arrays or run loops, and for all that depend on one.
+  /// Known for entries that make arrays, run loops or print, and for all that depend on one.
   [[nodiscard]] const Need& need(std::uint32_t entry) const { return needs_[entry]; }
   /// For an entry that depends on a loop: its need, with the choices of the functions that it was hoisted out of.
   [[nodiscard]] const Need& reach(std::uint32_t entry) const { return reaches_[entry]; }

@@ -70,8 +70,10 @@ void describe_for_gpu(Kernel& kernel) {
     const Instruction& instruction = program[id];
     traits.math |= instruction.code == Code::apply && is_math(instruction.op);
     traits.loops |= instruction.code == Code::sequence;
-    if (instruction.code == Code::raise)
-      traits.failure_words = std::max(traits.failure_words, static_cast<int>(instruction.operands.size()) - 2);
+    if (instruction.code == Code::raise) {
+      int& words = instruction.marks.prints ? traits.line_words : traits.failure_words;
+      words = std::max(words, static_cast<int>(instruction.operands.size()) - 2);
+    }
     if (instruction.code == Code::load && !kernel.indices.empty() &&
         is_contiguous_in(program, id, kernel.indices.back()))
       traits.widest_element = std::max(traits.widest_element, size_of(instruction.type));

@@ -60,6 +60,8 @@ void Elaborator::run() {
       std::ranges::copy_if(dependencies(entry), std::back_inserter(pending),
                            [&](std::uint32_t other) { return values_[other].empty(); });
       if (pending.size() > height) continue;
+      const Program::Attribution attribution(program_,
+                                             listing_.node(entry).kind >= Kind::generate ? entry : scopes_[entry]);
       if (listing_.node(entry).kind == Kind::variable) {
         open(scopes_[entry]);
       } else {
@@ -203,6 +205,12 @@ Translated Elaborator::check(std::uint32_t entry) {
   const Ids details = ids(operands.subspan(2));
   const Fault earlier =
       faults_.first(condition.fault, faults_.only_if(builder_.negation(condition.id), fault_of(operands.subspan(2))));
+  if (listing_.node(entry).error == ErrorClass::none) {
+    const Id prints = builder_.both(builder_.negation(builder_.either(condition.id, earlier.flag)),
+                                    condition_of(entry, Asking::loop));
+    return {.id = faults_.print(faults_.when(prints, entry, Reason::check, details), (*this)[operands[1]].id),
+            .fault = earlier};
+  }
   const Fault own = listing_.node(entry).error != ErrorClass::arithmetic
                         ? require(entry, condition.id, earlier, Reason::check, details)
                         : faults_.when(builder_.negation(condition.id), entry, Reason::check, details);

@@ -41,9 +41,11 @@ Fault Faults::only_if(Id condition, Fault fault) {
   return fault ? fault : Fault{};
 }
 
-Id Faults::raise(const Fault& fault, Id value) {
-  return builder_.add(
-      {.code = Code::raise, .type = builder_[value].type, .operands = join({fault.flag, value}, fault.words)});
+Id Faults::raise(const Fault& fault, Id value, Marks marks) {
+  return builder_.add({.code = Code::raise,
+                       .type = builder_[value].type,
+                       .marks = marks,
+                       .operands = join({fault.flag, value}, fault.words)});
 }
 
 Ids Faults::none_like(const Fault& model) { return join({Program::no}, Ids(model.words.size(), builder_.integer(0))); }

@@ -39,7 +39,9 @@ public:
   Fault select(Id condition, const Fault& a, const Fault& b);
   Fault only_if(Id condition, Fault fault);
   /// Gives `value`, or ends the run.
-  Id raise(const Fault& fault, Id value);
+  Id raise(const Fault& fault, Id value, Marks marks = {});
+  /// Gives `value`, and prints the message where `line` holds.
+  Id print(const Fault& line, Id value) { return raise(line, value, {.prints = true}); }
   /// The fault of the first position of a space that has one.
   Fault first_in(const Ids& indices, const Fault& fault, Id guard, Id needed);
   /// Adds fields to a fold, scan or scatter that carry its operator's fault along with its results.

@@ -38,7 +38,17 @@ struct Demand {
   std::size_t field = 0;
   std::optional<Id> read;
   bool once = false; ///< It reads each element about once.
+  Origin reader = no_origin;
 };
+
+/// Something that a consumer needs, and the operation that it needs it for.
+struct Root {
+  Id id = 0;
+  Origin reader = no_origin;
+};
+
+/// Empty if there is none.
+using Hindrance = std::optional<Obstacle>;
 
 struct KernelSize {
   std::size_t instructions = 0;
@@ -66,16 +76,19 @@ public:
     const Ids roots = join(program_.faults, program_.results);
     const Ids operations = survey(roots);
     const InliningPolicy policy(program_, operations);
-    demand_from({.cluster = open_cluster({}, {}, 0)}, roots, {});
+    demand_from({.cluster = open_cluster({}, {}, 0)}, roots, {}, no_origin);
     // Level by level, so that an operation meets its neighbors before anything above them fixes their levels.
     Frontier frontier(program_, roots, operations, [&](Id id) { return level_above(demands_[id]); });
     while (const std::optional<Id> id = frontier.next()) {
       auto demands = demands_.extract(*id);
       if (demands.mapped().empty()) continue;
-      if (should_inline(*id, demands.mapped(), policy)) {
+      const Program::Attribution attribution(program_, program_.origin_of(*id));
+      const bool is_map = program_[*id].code == Code::generate;
+      const Hindrance not_inlined = is_map ? obstacle_to_inlining(*id, demands.mapped(), policy) : std::nullopt;
+      if (is_map && !not_inlined) {
         inline_into(*id, demands.mapped());
       } else {
-        place(*id, demands.mapped());
+        place(*id, demands.mapped(), not_inlined);
       }
     }
     return std::move(result_);
@@ -83,6 +96,7 @@ public:
 
 private:
   using Demands = std::vector<Demand>;
+  using Refusals = std::map<std::size_t, Obstacle>;
 
   /// An update inside a `sequence` is part of that loop's kernel.
   [[nodiscard]] bool needs_kernel(Id id) const {
@@ -134,20 +148,25 @@ private:
   }
 
   /// Records what `roots` need of the operations that are not yet placed.
-  void demand_from(Consumer consumer, const Ids& roots, const std::unordered_set<Id>& read_once) {
+  void demand_from(Consumer consumer, const Ids& roots, const std::unordered_set<Id>& read_once, Origin reader) {
     Ids loops;
-    demand_within_kernel(consumer, roots, read_once, loops);
+    demand_within_kernel(consumer, roots, read_once, reader, loops);
     while (!loops.empty()) {
       consumer.loop = loops.back();
       loops.pop_back();
-      demand_within_kernel(consumer, program_[consumer.loop].operands, {}, loops);
+      demand_within_kernel(consumer, program_[consumer.loop].operands, {}, program_.origin_of(consumer.loop), loops);
     }
   }
 
   /// Adds to `loops` those that it meets which have kernels of their own.
-  void demand_within_kernel(Consumer consumer, Ids roots, const std::unordered_set<Id>& read_once, Ids& loops) {
+  void demand_within_kernel(Consumer consumer, const Ids& first, const std::unordered_set<Id>& read_once, Origin reader,
+                            Ids& loops) {
     Growth& growth = growth_[consumer.cluster];
     KernelSize& size = growth.sizes[consumer.loop];
+    std::vector<Root> roots;
+    const auto need = [&](std::span<const Id> ids) {
+      for (const Id id : ids) roots.push_back({.id = id, .reader = reader});
+    };
     const auto note = [&](Id array, std::optional<Id> read) {
       const Instruction& instruction = program_[array];
       const bool is_result = instruction.code == Code::get && needs_kernel(instruction.operands[0]);
@@ -155,12 +174,14 @@ private:
       demands_[is_result ? instruction.operands[0] : array].push_back({.consumer = consumer,
                                                                        .field = is_result ? instruction.number : 0,
                                                                        .read = read,
-                                                                       .once = read && read_once.contains(*read)});
-      if (is_result) roots.insert(roots.end(), instruction.operands.begin() + 1, instruction.operands.end());
+                                                                       .once = read && read_once.contains(*read),
+                                                                       .reader = reader});
+      if (is_result) need(std::span(instruction.operands).subspan(1));
       return true;
     };
-    while (!roots.empty()) {
-      const Id id = roots.back();
+    for (need(first); !roots.empty();) {
+      const Id id = roots.back().id;
+      reader = roots.back().reader;
       roots.pop_back();
       const Instruction& instruction = program_[id];
       if (instruction.code == Code::index || (!program_.needs_work(id) && !program_.varies(id)) ||
@@ -168,17 +189,26 @@ private:
           forward_row(result_.clusters[consumer.cluster], id)) {
         continue;
       }
-      if (instruction.code == Code::sequence && !program_.varies(id)) {
+      const bool is_apart = (is_loop(instruction.code) || is_routine(instruction.code)) && !program_.varies(id);
+      if (is_apart) separate(id, reader, is_loop(instruction.code) ? Obstacle::loop : Obstacle::routine);
+      if (instruction.code == Code::sequence && is_apart) {
         loops.push_back(id);
         continue;
       }
-      if (program_.varies(id)) ++size.instructions;
       const bool is_read = instruction.code == Code::read;
+      if ((is_apart || (is_read && program_.varies(id))) && program_.origin_of(id) != no_origin)
+        reader = program_.origin_of(id);
+      if (program_.varies(id)) ++size.instructions;
       if (is_read && program_.varies(id) && program_[instruction.operands[0]].code != Code::generate)
         size.arrays.insert(instruction.operands[0]);
       const bool is_noted = is_read && note(instruction.operands[0], id);
-      roots.insert(roots.end(), instruction.operands.begin() + (is_noted ? 1 : 0), instruction.operands.end());
+      need(std::span(instruction.operands).subspan(is_noted ? 1 : 0));
     }
+  }
+
+  void separate(Id first, Origin second, Obstacle obstacle) {
+    if (enabled_)
+      result_.separations.push_back({.first = program_.origin_of(first), .second = second, .obstacle = obstacle});
   }
 
   /// The forms that `at` gives to those reads of `operation` that take each element about once.
@@ -209,21 +239,23 @@ private:
     return place.code == Code::place && Ids{program_[place.operands[0]].operands.back()} == rows;
   }
 
-  [[nodiscard]] bool should_inline(Id id, const Demands& demands, const InliningPolicy& policy) const {
+  [[nodiscard]] Hindrance obstacle_to_inlining(Id id, const Demands& demands, const InliningPolicy& policy) const {
     const Marks marks = program_[id].marks;
-    if (program_[id].code != Code::generate || marks.stored || (!enabled_ && !marks.view)) return false;
+    if (marks.stored || (!enabled_ && !marks.view)) return Obstacle::stored;
     Reading reading;
+    bool crosses_loop = false;
     std::unordered_set<Id> counted;
     for (const Demand& demand : demands) {
-      if (!demand.read) return false;
+      if (!demand.read) return Obstacle::whole_array;
       const bool is_single = !program_.varies(*demand.read);
       if (counted.insert(*demand.read).second) ++(is_single ? reading.singly : reading.in_kernels);
       if (is_single) continue;
-      if (!marks.view && !growth_[demand.consumer.cluster].has_room(demand.consumer.loop)) return false;
-      reading.repeatedly |= !(demand.once || reads_one_per_row(id, demand)) ||
-                            result_.clusters[demand.consumer.cluster].place.loop != loop_around(id);
+      if (!marks.view && !growth_[demand.consumer.cluster].has_room(demand.consumer.loop)) return Obstacle::too_large;
+      crosses_loop |= result_.clusters[demand.consumer.cluster].place.loop != loop_around(id);
+      reading.repeatedly |= !(demand.once || reads_one_per_row(id, demand)) || crosses_loop;
     }
-    return marks.view || policy.inlines(id, reading);
+    if (marks.view || policy.inlines(id, reading)) return std::nullopt;
+    return crosses_loop ? Obstacle::loop : reading.repeatedly ? Obstacle::reread : Obstacle::shared;
   }
 
   void inline_into(Id id, const Demands& demands) {
@@ -233,7 +265,9 @@ private:
       const Ids& operands = program_[read].operands;
       Rewriter at = substitution(builder_, producer.indices, {operands.begin() + 2, operands.end()}, operands[1]);
       const Id element = result_.forwarded[read] = at(producer.elements[0]);
-      demand_from(demand.consumer, {element}, demand.once ? reads_made_once(producer, at) : std::unordered_set<Id>{});
+      if (program_.varies(read)) result_.clusters[demand.consumer.cluster].origins.push_back(program_.origin_of(id));
+      demand_from(demand.consumer, {element}, demand.once ? reads_made_once(producer, at) : std::unordered_set<Id>{},
+                  program_.origin_of(id));
     }
   }
 
@@ -250,8 +284,19 @@ private:
            (operation.code == Code::generate || (operation.code == Code::scan && !demand.consumer.before_scan));
   }
 
-  /// Whether `operation` can join a cluster, which may then have to rise above the operation's other consumers.
-  bool try_join(std::size_t number, const Operation& operation, const Place& place, const Demands& demands) {
+  /// Why a consumer cannot take the value from a register.
+  static Obstacle obstacle_to_forwarding(const Operation& operation, const Demand& demand) {
+    if (operation.code == Code::scatter) return Obstacle::scattered;
+    if (operation.code == Code::filter) return Obstacle::filtered;
+    if (operation.code == Code::fold) return Obstacle::whole_fold;
+    if (!demand.read) return Obstacle::whole_array;
+    return demand.consumer.before_scan && operation.code == Code::scan ? Obstacle::after_scan
+                                                                       : Obstacle::other_positions;
+  }
+
+  /// Lets `operation` join a cluster, which may then have to rise above the operation's other consumers, or says why
+  /// not.
+  Hindrance try_join(std::size_t number, const Operation& operation, const Place& place, const Demands& demands) {
     const Cluster& cluster = result_.clusters[number];
     Growth& growth = growth_[number];
     int level = growth.level;
@@ -259,19 +304,21 @@ private:
     for (const Demand& demand : demands) {
       consumes |= demand.consumer.cluster == number;
       if (demand.consumer.cluster != number) level = std::max(level, growth_[demand.consumer.cluster].level + 1);
-      if (demand.consumer.cluster == number && !is_forwardable(operation, demand)) return false;
+      if (demand.consumer.cluster == number && !is_forwardable(operation, demand))
+        return obstacle_to_forwarding(operation, demand);
     }
     const bool follows = consumes && cluster.can_follow(operation);
-    const bool fits = follows ? program_.extents(cluster.indices) == program_.extents(operation.outer_indices())
-                              : program_.extents(cluster.indices) == program_.extents(operation.indices) &&
-                                    cluster.offsets == offsets_of(operation) && cluster.admits(operation);
-    if (!fits || number == 0 || cluster.place != place || (enabled_ && !growth.has_room()) ||
-        (growth.closed && !consumes) || (level > growth.level && growth.fed)) {
-      return false;
-    }
+    if (number == 0) return Obstacle::whole_array;
+    if (cluster.place != place) return cluster.place.guard == place.guard ? Obstacle::loop : Obstacle::condition;
+    if (program_.extents(cluster.indices) != program_.extents(follows ? operation.outer_indices() : operation.indices))
+      return Obstacle::shapes;
+    if (!follows && (cluster.offsets != offsets_of(operation) || !cluster.admits(operation))) return Obstacle::forms;
+    if (enabled_ && !growth.has_room()) return Obstacle::too_large;
+    if (growth.closed && !consumes) return Obstacle::in_place;
+    if (level > growth.level && growth.fed) return Obstacle::kernel_between;
     growth.level = level;
     if (follows) extend_for_fold(number, operation);
-    return true;
+    return std::nullopt;
   }
 
   /// Makes the members so far run once per row, and gives the cluster the fold's inner axes.
@@ -292,30 +339,62 @@ private:
     return level;
   }
 
-  std::size_t choose_cluster(const Operation& operation, const Place& place, const Demands& demands) {
+  /// `refusals` gets why each cluster that was tried did not take the operation.
+  std::size_t choose_cluster(const Operation& operation, const Place& place, const Demands& demands,
+                             Refusals& refusals) {
     std::set<std::size_t> consumers;
     for (const Demand& demand : demands) consumers.insert(demand.consumer.cluster);
     // Without fusion, only the fields of one node go together, and they share their indices.
     std::vector<std::size_t>& neighbors =
         neighbors_[{place, enabled_ ? program_.extents(operation.indices) : operation.indices}];
     const bool alone = operation.marks.in_place || operation.indices.empty();
+    const auto joins = [&](std::size_t number) {
+      const Hindrance obstacle = alone ? Obstacle::in_place : try_join(number, operation, place, demands);
+      if (obstacle) refusals.emplace(number, *obstacle);
+      return !obstacle;
+    };
     for (const std::size_t consumer : consumers) {
-      if (enabled_ && !alone && try_join(consumer, operation, place, demands)) return consumer;
+      if (enabled_ && joins(consumer)) return consumer;
     }
     for (std::size_t k = 0; k < std::min(neighbors.size(), most_neighbors_tried) && !alone; ++k) {
       const std::size_t neighbor = neighbors[neighbors.size() - 1 - k];
-      if (!consumers.contains(neighbor) && try_join(neighbor, operation, place, demands)) return neighbor;
+      if (!consumers.contains(neighbor) && joins(neighbor)) return neighbor;
     }
+    const std::size_t last = growth_.size() - 1;
+    if (last > 0 && !alone && growth_[last].level == level_above(demands) && result_.clusters[last].place == place)
+      refusals.emplace(last, Obstacle::shapes);
     neighbors.push_back(open_cluster(place, program_.extents(operation.indices), level_above(demands)));
     growth_.back().closed = alone;
     return neighbors.back();
   }
 
-  void place(Id id, const Demands& demands) {
+  /// Records why an operation that went to cluster `number` is apart from its consumers, and from its neighbors.
+  void explain_place(Id id, std::size_t number, const Demands& demands, Hindrance not_inlined, Refusals refusals) {
+    const Operation operation = operation_of(program_[id]);
+    for (const Demand& demand : demands) {
+      if (demand.consumer.cluster == number) continue;
+      const auto refusal = refusals.find(demand.consumer.cluster);
+      separate(id, demand.reader,
+               not_inlined                          ? *not_inlined
+               : !is_forwardable(operation, demand) ? obstacle_to_forwarding(operation, demand)
+               : refusal != refusals.end()          ? refusal->second
+                                                    : Obstacle::kernel_between);
+    }
+    for (const Demand& demand : demands) refusals.erase(demand.consumer.cluster);
+    for (const auto& [neighbor, obstacle] : refusals) {
+      if (result_.clusters[number].members.empty() && growth_[neighbor].level == growth_[number].level)
+        separate(id, result_.clusters[neighbor].origins.front(), obstacle);
+    }
+  }
+
+  void place(Id id, const Demands& demands, Hindrance not_inlined) {
     const Operation original = operation_of(program_[id]);
     const Place where{.guard = original.guard, .loop = loop_around(id), .in_test = in_tests_.contains(id)};
-    const std::size_t number = choose_cluster(original, where, demands);
+    Refusals refusals;
+    const std::size_t number = choose_cluster(original, where, demands, refusals);
+    explain_place(id, number, demands, not_inlined, std::move(refusals));
     Cluster& cluster = result_.clusters[number];
+    cluster.origins.push_back(program_.origin_of(id));
     cluster.adapt_to(original);
     cluster.offsets = offsets_of(original);
     Rewriter at = substitution(builder_, original.indices, cluster.indices);
@@ -347,9 +426,10 @@ private:
     demand_from(self,
                 join(join(body_of(operation), operation.destination),
                      join(program_.extents(operation.indices), Ids{operation.guard})),
-                reads_made_once(original, at));
+                reads_made_once(original, at), program_.origin_of(id));
     // The operator also runs after the pass, so nothing that it reads can come from a register of the pass.
-    demand_from({.cluster = number, .before_scan = true, .rank = 0}, join(operation.init, operation.combined), {});
+    demand_from({.cluster = number, .before_scan = true, .rank = 0}, join(operation.init, operation.combined), {},
+                program_.origin_of(id));
   }
 
   Id forwarded_value(const Operation& member, std::size_t number, std::size_t field) {

@@ -5,6 +5,7 @@
 #include "ir/rows.hpp"
 
 #include <algorithm>
+#include <set>
 
 namespace espalier::detail::ir {
 namespace {
@@ -15,8 +16,11 @@ public:
 
   std::vector<KernelUse> run() {
     Rewriter rewriter(program_, nullptr, [this](Id old, Instruction instruction) {
-      return instruction.code == Code::cluster ? kernel_for(program_[old], instruction.operands)
-                                               : after(std::move(instruction));
+      const std::size_t known = kernels_.size();
+      const Id rewritten = instruction.code == Code::cluster ? kernel_for(program_[old], instruction.operands)
+                                                             : after(std::move(instruction));
+      if (kernels_.size() > known) kernels_.back().origins = origins_in(old);
+      return rewritten;
     });
     program_.checks = rewriter(program_.checks);
     rewrite_roots(program_, std::move(rewriter));
@@ -24,6 +28,22 @@ public:
   }
 
 private:
+  [[nodiscard]] Origins origins_in(Id kernel) const {
+    const Instruction& whole = program_[kernel];
+    const bool is_cluster = whole.code == Code::cluster;
+    std::set<Origin> origins;
+    if (is_cluster)
+      origins.insert(clusters_.clusters[whole.number].origins.begin(), clusters_.clusters[whole.number].origins.end());
+    visit(program_, {kernel}, [&](Id id) {
+      const Code code = program_[id].code;
+      if (code == Code::index || code == Code::variable) return false;
+      if (program_.varies(id) || (id == kernel && !is_cluster)) origins.insert(program_.origin_of(id));
+      return id == kernel || program_[id].marks.member || program_.varies(id);
+    });
+    origins.erase(no_origin);
+    return {origins.begin(), origins.end()};
+  }
+
   Id after(Instruction instruction) {
     const Ids& operands = instruction.operands;
     switch (instruction.code) {

@@ -22,6 +22,7 @@ struct KernelUse {
   std::vector<step::Output> outputs; ///< Without their slots.
   std::vector<bool> is_array;        ///< For each output.
   Halo halo = {};                    ///< Of all its reads, for `explain`.
+  Origins origins = {};              ///< Of all its work, in order.
 };
 
 /// Makes the replacements that `clusters` lists. Afterward each operation is a member of a `cluster` instruction.

@@ -63,6 +63,7 @@ public:
 
   void add_stage(std::size_t stage, const Cluster& original, Cluster& whole) {
     const Id instruction = pipeline_.stages[stage];
+    whole.origins = join(std::move(whole.origins), original.origins);
     for (std::size_t k = 0; k < original.members.size(); ++k) {
       Operation operation = operation_of(program_[program_[instruction].operands[k]]);
       ClusterMember member{.outputs = original.members[k].outputs, .tile_stage = stage};

@@ -90,7 +90,9 @@ private:
       return add(step::Pick{
           .result = new_buffer(), .condition = operands[0], .if_true = operands[1], .if_false = operands[2]});
     case Code::raise:
-      plan_.steps.emplace_back(step::Raise{.flag = operands[0], .words = {operands.begin() + 2, operands.end()}});
+      plan_.steps.emplace_back(step::Raise{.flag = operands[0],
+                                           .words = {operands.begin() + 2, operands.end()},
+                                           .only_prints = instruction.marks.prints});
       return operands[1];
     default: throw std::logic_error("espalier: internal error: an operation has no kernel");
     }

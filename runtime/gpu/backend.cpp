@@ -153,7 +153,7 @@ void GpuBackend::launch(const KernelCall& call) {
   if (traits.failure_words > 0) raise_any_failure(call);
   if (functions.finish == nullptr) return;
   start(functions.finish, geometry.finish_grid);
-  if (traits.fails_after_pass) raise_any_failure(call);
+  if (traits.fails_after_pass && traits.failure_words > 0) raise_any_failure(call);
 }
 
 void GpuBackend::raise_any_failure(const KernelCall& call) {

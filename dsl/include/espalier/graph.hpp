@@ -139,6 +139,9 @@ Fields scan(const Fields& array, const Fields& init, Combiner op, int axis, bool
 Fields cond(const Value& condition, const Fields& if_true, const Fields& if_false, Site site);
 Fields loop(const Fields& state, Tracer test, Tracer step, Site site);
 Fields check(const Value& condition, const Fields& value, std::string_view format, const Fields& details, Site site);
+/// Without a format, it shows the site and the value.
+Fields print(const Value& condition, const Fields& value, std::optional<std::string_view> format, const Fields& details,
+             Site site);
 Fields reshape(const Fields& array, const Fields& shape, Site site);
 Fields materialize(const Fields& array);
 /// The same elements, with more levels of rows beginning at the axes in `nesting`.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <espalier/compiled.hpp>
+#include <espalier/profile.hpp>
 #include <espalier/progress.hpp>
 #include <espalier/report.hpp>
 
@@ -19,6 +20,7 @@ struct Options {
   ProgressCallback progress = nullptr; ///< Called between the steps of loops over arrays, on the thread of the run.
   std::size_t cache_bytes = std::size_t{128} << 20; ///< The most that `cache_dir` keeps.
   double specialize_after = 0.01; ///< The seconds that a kernel runs with the same values before it is specialized.
+  bool profile = false;           ///< Whether each launch is timed, for `Engine::profile`.
 };
 
 struct Stats {
@@ -74,6 +76,9 @@ public:
 
   [[nodiscard]] const Options& options() const;
   [[nodiscard]] Stats stats() const;
+  /// Raises `Error` unless `Options::profile` is set.
+  [[nodiscard]] RunProfile profile() const;
+  void reset_profile() const;
   /// Waits until this engine compiles nothing in the background.
   void wait_idle() const;
 
@@ -90,7 +95,8 @@ private:
 };
 
 /// The options that `ESPALIER_TARGET`, `ESPALIER_THREADS`, `ESPALIER_FUSE`, `ESPALIER_SPECIALIZE`,
-/// `ESPALIER_DISK_CACHE` and `ESPALIER_CACHE_DIR` give. Raises `FormatError` for a value that means nothing.
+/// `ESPALIER_DISK_CACHE`, `ESPALIER_CACHE_DIR` and `ESPALIER_PROFILE` give. Raises `FormatError` for a value that means
+/// nothing.
 Options options_from_environment();
 
 /// The engine of the free functions. It reads the environment on first use.

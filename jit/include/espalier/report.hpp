@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <memory>
 #include <string>
+#include <vector>
 
 namespace espalier {
 namespace detail {
@@ -26,9 +27,11 @@ public:
   [[nodiscard]] int kernels() const;
   /// Arrays in memory that are neither an input nor a result.
   [[nodiscard]] int temporaries() const;
-  /// The plan, a line per step.
+  /// The plan, a line per step, and then `not_fused`.
   [[nodiscard]] std::string text() const;
-  /// The flow of arrays between kernels, for Graphviz.
+  /// Why operations are in different kernels: a sentence for each pair, with their files and lines.
+  [[nodiscard]] std::vector<std::string> not_fused() const;
+  /// The operations for Graphviz, with a cluster for each kernel.
   [[nodiscard]] std::string dot() const;
   /// For the CPU, one optimized module per kernel. For a GPU, one for all, whose assembly is PTX.
   [[nodiscard]] std::string llvm_ir() const;

@@ -4,6 +4,7 @@
 #include "engine_state.hpp"
 #include "gpu/geometry.hpp"
 #include "gpu/routines.hpp"
+#include "report/explanation.hpp"
 #include "threads.hpp"
 #include "tile_shape.hpp"
 
@@ -14,19 +15,6 @@
 
 namespace espalier {
 namespace detail {
-
-struct Explanation {
-  std::shared_ptr<EngineState> engine;
-  Lowered lowered;
-  Target target = Target::cpu;
-  std::string reason;
-  std::size_t inputs = 0;
-  std::vector<std::optional<Bits>> scalars;
-  std::vector<const step::Launch*> launches;
-  std::map<Slot, std::string> buffer_names;
-  int temporaries = 0;
-};
-
 namespace {
 
 // An extent that only a run can tell is taken to be large.
@@ -78,17 +66,6 @@ std::string tiles_of(const Explanation& explanation, const step::Launch& launch)
   }
   return fmt::format(", in tiles of [{}]{}", fmt::join(tile, ", "),
                      traits.state.empty() ? "" : fmt::format(" and {} steps", traits.depth));
-}
-
-std::string work_of(const Explanation& explanation, const step::Launch& launch) {
-  const ir::Kernel& kernel = *explanation.lowered.kernels[launch.kernel].kernel;
-  std::vector<std::string> extents;
-  for (const Slot extent : launch.extents) {
-    const std::optional<Bits>& value = explanation.scalars[extent];
-    extents.push_back(value ? std::to_string(from_bits<std::int64_t>(*value)) : "?");
-  }
-  return describe_space(kernel, extents) + describe_halo(explanation.lowered.kernels[launch.kernel].halo) +
-         (kernel.traits.form == Form::stages ? tiles_of(explanation, launch) : "");
 }
 
 std::vector<Slot> reads_of(const step::Launch& launch) {
@@ -169,6 +146,17 @@ void specialize_kernels(Explanation& explanation) {
 
 } // namespace
 
+std::string work_of(const Explanation& explanation, const step::Launch& launch) {
+  const ir::Kernel& kernel = *explanation.lowered.kernels[launch.kernel].kernel;
+  std::vector<std::string> extents;
+  for (const Slot extent : launch.extents) {
+    const std::optional<Bits>& value = explanation.scalars[extent];
+    extents.push_back(value ? std::to_string(from_bits<std::int64_t>(*value)) : "?");
+  }
+  return describe_space(kernel, extents) + describe_halo(explanation.lowered.kernels[launch.kernel].halo) +
+         (kernel.traits.form == Form::stages ? tiles_of(explanation, launch) : "");
+}
+
 Report make_report(std::shared_ptr<EngineState> engine, const Listing& listing) {
   const Arguments arguments = listing.arguments();
   auto explanation = std::make_shared<Explanation>();
@@ -176,6 +164,7 @@ Report make_report(std::shared_ptr<EngineState> engine, const Listing& listing) 
   explanation->target =
       choose_target(engine->options.target, explanation->lowered.plan, arguments, &explanation->reason);
   explanation->engine = std::move(engine);
+  explanation->graph = UserGraph(listing);
   explanation->inputs = listing.input_count();
   explanation->scalars = known_scalars(explanation->lowered.plan, arguments.scalars);
   find_launches(*explanation);
@@ -242,33 +231,11 @@ std::string Report::text() const {
     }
     if (const auto* jump = std::get_if<step::Jump>(&steps[k]); jump != nullptr && !jump->unless) --depth;
   }
-  return text;
+  const std::vector<std::string> reasons = not_fused();
+  return reasons.empty() ? text : fmt::format("{}not fused:\n  {}\n", text, fmt::join(reasons, "\n  "));
 }
 
-std::string Report::dot() const {
-  const auto& names = explanation_->buffer_names;
-  std::string text = "digraph plan {\n";
-  const auto edge = [&](const std::string& from, const std::string& to, const char* style) {
-    text += fmt::format("  {} -> {}{};\n", from, to, style);
-  };
-  for (const detail::Step& any : explanation_->lowered.plan.steps) {
-    if (const auto* launch = std::get_if<step::Launch>(&any)) {
-      const std::string kernel = fmt::format("kernel{}", launch->kernel);
-      text += fmt::format("  {0} [shape=box, label=\"{0}: {1}\"];\n", kernel, detail::work_of(*explanation_, *launch));
-      for (const detail::Slot buffer : detail::reads_of(*launch)) edge(names.at(buffer), kernel, "");
-      for (const step::Output& output : launch->outputs) edge(kernel, names.at(output.buffer), "");
-    }
-    if (const auto* pick = std::get_if<step::Pick>(&any)) {
-      for (const detail::Slot side : {pick->if_true, pick->if_false})
-        edge(names.at(side), names.at(pick->result), " [style=dashed]");
-    }
-    if (const auto* window = std::get_if<step::Window>(&any))
-      edge(names.at(window->source), names.at(window->result), " [style=dashed]");
-    if (const auto* assign = std::get_if<step::Assign>(&any)) {
-      for (const auto& [to, from] : assign->buffers) edge(names.at(from), names.at(to), " [style=dashed]");
-    }
-  }
-  return text + "}\n";
-}
+std::string Report::dot() const { return detail::picture_of(*explanation_); }
+std::vector<std::string> Report::not_fused() const { return detail::separations_in(*explanation_); }
 
 } // namespace espalier

@@ -1,0 +1,131 @@
+#include "report/profiler.hpp"
+
+#include "describe_kernel.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace espalier {
+namespace detail {
+namespace {
+
+constexpr std::size_t most_operations_listed = 6;
+
+std::vector<std::int64_t> bytes_read_per_position(const ir::Kernel& kernel) {
+  std::vector<std::int64_t> bytes(to_bits(kernel.inputs));
+  if (kernel.traits.form != Form::members || kernel.traits.loops) return {};
+  for (ir::Id id = 0; id < kernel.program.size(); ++id) {
+    const ir::Instruction& instruction = kernel.program[id];
+    if (instruction.code != ir::Code::load) continue;
+    const ir::Instruction& array = kernel.program[instruction.operands[0]];
+    if (array.code == ir::Code::input) bytes[array.number] += size_of(instruction.type);
+  }
+  return bytes;
+}
+
+double bytes_moved(const Profiler::Row& row, const KernelCall& call, std::span<const Buffer> buffers) {
+  double positions = 1;
+  for (const std::int64_t extent : call.extents) positions *= static_cast<double>(extent);
+  if (call.kernel.traits.segmented) positions = static_cast<double>(call.extents[0] + call.extents[1]);
+  double bytes = 0;
+  for (std::size_t k = 0; k < call.launch.inputs.size(); ++k) {
+    const auto whole = static_cast<double>(buffers[call.launch.inputs[k]].bytes());
+    bytes += row.reads.empty() ? whole : std::min(whole, positions * static_cast<double>(row.reads[k]));
+  }
+  for (std::size_t k = 0; const step::Output& output : call.launch.outputs) {
+    const auto count = static_cast<double>(call.output_counts[k++]);
+    bytes += (call.kernel.traits.form == Form::members && output.size == step::Output::Size::source
+                  ? std::min(count, positions)
+                  : count) *
+             size_of(output.type) * output.parts;
+  }
+  return bytes;
+}
+
+std::string operations_of(const UserGraph& graph, const ir::Origins& origins) {
+  std::vector<std::string> texts;
+  for (const std::size_t call : graph.calls_of(origins)) {
+    std::string text = graph.calls()[call].text();
+    if (std::ranges::count(texts, text) == 0) texts.push_back(std::move(text));
+  }
+  if (texts.size() > most_operations_listed) {
+    texts.erase(texts.begin() + 1, texts.end() - (most_operations_listed - 2));
+    texts.insert(texts.begin() + 1, "...");
+  }
+  return fmt::format("{}", fmt::join(texts, ", "));
+}
+
+} // namespace
+
+Profiler::Row& Profiler::row_for(const KernelSource& source, const KernelCall& call, const std::string& operations) {
+  const std::scoped_lock lock(mutex_);
+  const auto [found, is_new] = rows_.try_emplace({source.digest, operations});
+  Row& row = found->second;
+  if (!is_new) return row;
+  const ir::Kernel kernel = kernel_from(source.bytes);
+  std::vector<std::string> extents;
+  for (const std::int64_t extent : call.extents) extents.push_back(std::to_string(extent));
+  row = {.totals = {.name = "KERNEL_NAME", .work = describe_space(kernel, extents), .operations = operations},
+         .reads = bytes_read_per_position(kernel)};
+  return row;
+}
+
+void Profiler::add(Row& row, const KernelCall& call, std::span<const Buffer> buffers, double seconds) {
+  const std::scoped_lock lock(mutex_);
+  ++row.totals.launches;
+  row.totals.seconds += seconds;
+  row.totals.bytes += static_cast<std::size_t>(bytes_moved(row, call, buffers));
+}
+
+RunProfile Profiler::totals() const {
+  const std::scoped_lock lock(mutex_);
+  RunProfile profile;
+  for (const auto& [key, row] : rows_) {
+    if (row.totals.launches > 0) profile.kernels.push_back(row.totals);
+  }
+  std::ranges::sort(profile.kernels, std::greater{}, &KernelProfile::seconds);
+  return profile;
+}
+
+// The rows stay, since a run may be adding to them.
+void Profiler::reset() {
+  const std::scoped_lock lock(mutex_);
+  for (auto& [key, row] : rows_) {
+    row.totals.launches = row.totals.bytes = 0;
+    row.totals.seconds = 0;
+  }
+}
+
+void RunWatcher::print(std::span<const Bits> words) {
+  const FailureSite& site = program_.sites.at(words[0]);
+  print_message(listing_.node(site.entry), words.subspan(1, site.details));
+}
+
+void RunWatcher::note_lost_lines(std::int64_t count) {
+  print_line(fmt::format("... and {} more lines from this launch", count));
+}
+
+void RunWatcher::note_launch(const KernelCall& call, std::span<const Buffer> buffers, double seconds) {
+  const std::size_t kernel = call.launch.kernel;
+  if (!graph_) graph_.emplace(listing_);
+  rows_.resize(program_.origins.size());
+  if (rows_[kernel] == nullptr)
+    rows_[kernel] =
+        &profiler_->row_for(program_.kernel(kernel).source(), call, operations_of(*graph_, program_.origins[kernel]));
+  profiler_->add(*rows_[kernel], call, buffers, seconds);
+}
+
+} // namespace detail
+
+std::string RunProfile::text() const {
+  std::string table = fmt::format("{:>10} {:>9} {:>11} {:>8}  kernel\n", "ms", "launches", "MB", "GB/s");
+  for (const KernelProfile& kernel : kernels) {
+    table += fmt::format("{:10.3f} {:9} {:11.3f} {:8.2f}  {}: {}\n{:43}{}\n", 1e3 * kernel.seconds, kernel.launches,
+                         static_cast<double>(kernel.bytes) / 1e6, kernel.bandwidth() / 1e9, kernel.name, kernel.work,
+                         "", kernel.operations);
+  }
+  return table;
+}
+
+} // namespace espalier

@@ -1,0 +1,66 @@
+// Says why the user's operations are in different kernels.
+#include "report/explanation.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace espalier::detail {
+namespace {
+
+const char* reason_for(ir::Obstacle obstacle) {
+  using enum ir::Obstacle;
+  switch (obstacle) {
+  case stored: return "the first is kept in memory, by materialize or for an update of a loop's state";
+  case whole_array: return "the first is needed whole, in memory";
+  case whole_fold: return "the fold's result is complete only when its pass ends";
+  case scattered: return "the scatter's result is complete only when its pass ends";
+  case filtered: return "the second needs the filter's length or its order, known only when its pass ends";
+  case routine: return "the first works on whole arrays in memory";
+  case reread: return "the second may read an element many times, so the first is cheaper stored than recomputed";
+  case shared: return "the first is read in several places, and is cheaper stored than recomputed";
+  case other_positions: return "the second reads other positions of the first than its own";
+  case after_scan: return "a scan or filter cannot take a scan's values in the same pass";
+  case too_large: return "one kernel for both would be too large";
+  case loop: return "a loop begins or ends between them";
+  case condition: return "they run under different conditions";
+  case in_place: return "an update in place runs by itself";
+  case shapes: return "their shapes are not known to be equal";
+  case forms: return "they combine along different axes, or in different directions";
+  case kernel_between: break;
+  }
+  return "another kernel must run between them";
+}
+
+} // namespace
+
+std::vector<std::string> separations_in(const Explanation& explanation) {
+  if (!explanation.engine->options.fuse && explanation.launches.size() > 1) return {"the option fuse is off"};
+  std::map<ir::Origin, std::vector<std::size_t>> kernels;
+  for (const step::Launch* launch : explanation.launches) {
+    for (const ir::Origin origin : explanation.lowered.kernels[launch->kernel].origins)
+      kernels[origin].push_back(launch->kernel);
+  }
+  const UserGraph& graph = explanation.graph;
+  std::map<std::array<std::size_t, 4>, ir::Obstacle> found;
+  for (const ir::Separation& separation : explanation.lowered.separations) {
+    const std::optional<std::size_t> first = graph.call_of(separation.first);
+    const std::optional<std::size_t> second = graph.call_of(separation.second);
+    const std::vector<std::size_t>& makers = kernels[separation.first];
+    const std::vector<std::size_t>& readers = kernels[separation.second];
+    // A later pass may have joined them after all.
+    if (!first || !second || first == second || makers.empty() || readers.empty() ||
+        std::ranges::find_first_of(readers, makers) != readers.end())
+      continue;
+    found.try_emplace({makers.front(), readers.back(), *first, *second}, separation.obstacle);
+  }
+  std::vector<std::string> sentences;
+  for (const auto& [pair, obstacle] : found) {
+    const auto [maker, reader, first, second] = pair;
+    sentences.push_back(fmt::format("{} (kernel{}) and {} (kernel{}): {}", graph.calls()[first].text(), maker,
+                                    graph.calls()[second].text(), reader, reason_for(obstacle)));
+  }
+  return sentences;
+}
+
+} // namespace espalier::detail
