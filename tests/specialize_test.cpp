@@ -218,3 +218,16 @@ TEST_CASE("an engine may be destroyed, and a process forked, while it compiles")
   engine.reset();
   CHECK(result[6] == wanted);
 }
+
+TEST_CASE("a forked child gets the versions that its parent had asked for, without waiting") {
+  const es::Engine engine(eager({.threads = 1}));
+  const auto total = engine.compile(scaled_total);
+  const auto call_with_eight_sizes = [&] {
+    for (std::int64_t n = 1; n <= 8; ++n) total(n, 2);
+  };
+  call_with_eight_sizes();
+  CHECK(status_of_child([&] {
+          for (; engine.stats().specializations < 8; usleep(1000)) call_with_eight_sizes();
+          return 0;
+        }) == 0);
+}

@@ -47,9 +47,14 @@ public:
     grow();
   }
 
+  void resume() {
+    const std::scoped_lock lock(mutex_);
+    grow();
+  }
+
   void wait(const void* owner, bool cancels) {
     std::unique_lock lock(mutex_);
-    if (!cancels) grow(); // A forked child has its parent's jobs, but none of its threads.
+    if (!cancels) grow();
     if (cancels || working_ == 0) std::erase_if(waiting_, [&](const CompileJob& job) { return job.owner == owner; });
     changed_.wait(lock, [&] {
       return std::ranges::count(running_, owner) + std::ranges::count(waiting_, owner, &CompileJob::owner) == 0;
@@ -160,6 +165,7 @@ private:
 } // namespace
 
 void compile_in_background(CompileJob job) { CompileThreads::instance().submit(std::move(job)); }
+void resume_jobs() { CompileThreads::instance().resume(); }
 void wait_for_jobs(const void* owner) { CompileThreads::instance().wait(owner, /*cancels=*/false); }
 void cancel_jobs(const void* owner) { CompileThreads::instance().wait(owner, /*cancels=*/true); }
 

@@ -19,6 +19,8 @@ struct CompileJob {
 
 /// The hottest job runs first. Threads start as jobs wait, up to one for each core, and end when none does.
 void compile_in_background(CompileJob job);
+/// A forked child has its parent's jobs, but no thread for them until it submits, waits, or calls this.
+void resume_jobs();
 /// Returns when `owner` has no job left.
 void wait_for_jobs(const void* owner);
 /// The same, but drops those that have not begun.

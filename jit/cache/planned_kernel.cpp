@@ -77,9 +77,14 @@ void PlannedKernel::record(const CodeRequest& request, const ChosenCode& chosen,
     std::optional<Profile::Finding> finding = profile_->record(request, chosen, seconds);
     if (!finding) return;
     Version& wanted = add(recipe_for(request, std::move(finding->pins)));
-    if (std::exchange(wanted.is_requested, true) || wanted.is_saved) return;
+    if (wanted.is_saved) return;
+    const bool was_requested = std::exchange(wanted.is_requested, true);
     const std::shared_ptr<MachineCode> code = wanted.code;
     lock.unlock();
+    if (was_requested) {
+      resume_jobs();
+      return;
+    }
     code->heat += finding->seconds;
     request_in_background(code, request.device);
   } catch (const std::bad_alloc&) { // NOLINT(bugprone-empty-catch): the code that ran is still right.
