@@ -1,7 +1,9 @@
-// The order in which the background serves requests, which no result shows.
+// The order in which the background serves requests and forks, which no result shows.
 #include "cache/compile_threads.hpp"
 
 #include <doctest/doctest.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include <latch>
 #include <semaphore>
@@ -35,4 +37,27 @@ TEST_CASE("a thread for each core starts, and a free one takes the hottest job t
   CHECK(order == std::vector<std::size_t>{2, 1, 3, 0});
   freed.release(cores - 1);
   espalier::detail::wait_for_jobs(&blocker);
+}
+
+TEST_CASE("compilations that overlap do not hold a fork off") {
+  constexpr int most_guards = 300;
+  std::atomic<int> guards = 0;
+  std::atomic<bool> has_forked = false;
+  // Each keeps its guard until the other thread has one, or cannot get one.
+  const auto take_turns = [&] {
+    while (!has_forked && guards < most_guards) {
+      const espalier::detail::ForkGuard guard;
+      usleep(5000);
+      const int mine = ++guards;
+      for (int wait = 0; wait < 200 && guards == mine; ++wait) usleep(1000);
+    }
+  };
+  const std::jthread first(take_turns);
+  const std::jthread second(take_turns);
+  while (guards < 4) usleep(1000);
+  const pid_t child = fork();
+  if (child == 0) _exit(0);
+  has_forked = true;
+  CHECK(guards < most_guards);
+  waitpid(child, nullptr, 0);
 }

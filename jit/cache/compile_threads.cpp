@@ -3,6 +3,7 @@
 #include <pthread.h>
 
 #include <algorithm>
+#include <chrono>
 #include <condition_variable>
 #include <csignal>
 #include <cstdlib>
@@ -62,9 +63,17 @@ public:
     join_ended();
   }
 
-  void change_guards(int by) {
+  // A fork goes first, or compilations that overlap would hold it off for good. But not for ever: the fork may be
+  // waiting for a guard whose thread waits for this one.
+  void add_guard() {
+    std::unique_lock lock(mutex_);
+    changed_.wait_for(lock, std::chrono::seconds(1), [&] { return forks_ == 0; });
+    ++guarded_threads_;
+  }
+
+  void remove_guard() {
     const std::scoped_lock lock(mutex_);
-    guarded_threads_ += by;
+    --guarded_threads_;
     changed_.notify_all();
   }
 
@@ -170,11 +179,11 @@ void wait_for_jobs(const void* owner) { CompileThreads::instance().wait(owner, /
 void cancel_jobs(const void* owner) { CompileThreads::instance().wait(owner, /*cancels=*/true); }
 
 ForkGuard::ForkGuard() {
-  if (guards_here++ == 0) CompileThreads::instance().change_guards(1);
+  if (guards_here++ == 0) CompileThreads::instance().add_guard();
 }
 
 ForkGuard::~ForkGuard() {
-  if (--guards_here == 0) CompileThreads::instance().change_guards(-1);
+  if (--guards_here == 0) CompileThreads::instance().remove_guard();
 }
 
 } // namespace espalier::detail
