@@ -161,6 +161,18 @@ TEST_CASE("equal requests are merged, and a scalar that keeps changing stays a p
   CHECK(total(20001, 2) == plain_total(20001, 2));
 }
 
+TEST_CASE("a kernel is still specialized after it has outlived many sizes") {
+  const es::Engine engine({.threads = 1, .disk_cache = false, .specialize_after = 1e-7});
+  const auto total = engine.compile([](es::Vector<int> v) { return es::sum(v); });
+  const Ints ones(200000, 1);
+  for (std::size_t fewer = 0; fewer < 40; ++fewer) {
+    const std::size_t before = engine.stats().specializations;
+    for (int call = 0; call < 200; ++call) total(std::span(ones).subspan(fewer));
+    engine.wait_idle();
+    REQUIRE(engine.stats().specializations > before);
+  }
+}
+
 TEST_CASE("a kernel keeps the eight versions that it used last") {
   const es::Engine engine(eager());
   const auto total = engine.compile(scaled_total);

@@ -13,6 +13,7 @@ constexpr std::size_t most_windows = 12;
 constexpr std::uint64_t stale_age = 256;
 constexpr double short_launch = 20e-6;
 constexpr int short_launches_per_sample = 61; // A prime, so that shapes that take turns are all seen.
+constexpr double waits_to_forget_a_finding = 100;
 constexpr Bits any_shape = 0;
 
 } // namespace
@@ -24,6 +25,8 @@ int Profile::next_weight() {
 
 std::optional<Profile::Finding> Profile::record(const CodeRequest& request, const ChosenCode& chosen, double seconds) {
   weight_ = seconds < short_launch && seconds_ > 0 ? short_launches_per_sample : 1;
+  if (seconds_ > 0)
+    findings_ = std::max(findings_ - (seconds * chosen.launches / waits_to_forget_a_finding / seconds_), 0.0);
   const Bits shape = digest_of({reinterpret_cast<const Bits*>(request.extents.data()), request.extents.size()})[0];
   std::optional<Finding> finding = add(window_for(request.variant, shape), request, chosen, seconds);
   std::optional<Finding> wider = add(window_for(request.variant, any_shape), request, chosen, seconds);
@@ -54,8 +57,8 @@ std::optional<Profile::Finding> Profile::add(Window& window, const CodeRequest& 
   }
   window.seconds += seconds * chosen.launches;
   // Each second finding doubles the wait, so that values which change now and then do not keep the compiler busy.
-  if (seconds_ > 0 && (window.launches < fewest_launches || window.seconds < std::ldexp(seconds_, findings_ / 2)))
-    return std::nullopt;
+  const double wait = seconds_ * std::exp2(std::floor(findings_ / 2));
+  if (seconds_ > 0 && (window.launches < fewest_launches || window.seconds < wait)) return std::nullopt;
   Finding finding{.pins = {}, .seconds = std::exchange(window.seconds, 0)};
   window.launches = 0;
   if (steady <= chosen.constants) return std::nullopt;

@@ -39,7 +39,7 @@ private:
   double seconds_;
   std::vector<Window> windows_;
   std::uint64_t clock_ = 0;
-  int findings_ = 0;
+  double findings_ = 0; ///< The recent ones: they fade as the kernel runs.
   int weight_ = 1, untimed_ = 0;
 };
 
