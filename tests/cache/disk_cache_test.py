@@ -78,6 +78,9 @@ class Sharing(Case):
             self.expect("clear eager programs exit", programs=3)
             self.assertEqual([file.suffix for file in self.files()], [".plan"] * 3)
 
+    def test_compile_threads_are_not_tied_to_the_core_of_a_bound_caller(self):
+        self.expect(f"eager compiling-on={len(os.sched_getaffinity(0))}", {"OMP_PROC_BIND": "true"})
+
     def test_the_folder_follows_the_environment(self):
         self.expect_cold(settings={"XDG_CACHE_HOME": "relative", "HOME": str(self.home)})
         self.assertEqual(len(list(self.home.glob(".cache/espalier/*.plan"))), 3)

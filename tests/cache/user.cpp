@@ -5,12 +5,15 @@
 #include <espalier/espalier.hpp>
 
 #include <linux/capability.h>
+#include <sched.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include <cerrno>
 #include <csignal>
+#include <filesystem>
+#include <fstream>
 #include <iostream>
 #include <map>
 
@@ -47,6 +50,22 @@ void run_numbered(const es::Engine& engine, int number) {
   require(engine.run(total) == 3);
 }
 
+/// Calls with new sizes until it sees a compile thread that may run on so many processors.
+void await_compile_thread(const es::Engine& engine, int processors) {
+  const auto total = engine.compile([](es::Index n) { return es::sum(es::iota(n)); });
+  for (int n = 1; n < 200; ++n) {
+    total(n);
+    for (const auto& task : std::filesystem::directory_iterator("/proc/self/task")) {
+      std::string name;
+      std::ifstream(task.path() / "comm") >> name;
+      cpu_set_t allowed{};
+      sched_getaffinity(std::stoi(task.path().filename()), sizeof allowed, &allowed);
+      if (name == "espalier-jit" && CPU_COUNT(&allowed) == processors) return;
+    }
+  }
+  require(false);
+}
+
 /// So that permissions bind root too.
 void drop_capabilities() {
   __user_cap_header_struct header{.version = _LINUX_CAPABILITY_VERSION_3, .pid = 0};
@@ -75,6 +94,7 @@ void obey(const std::vector<std::string>& words) {
       {"limit", [&] { options.cache_bytes = static_cast<std::size_t>(number), engine = es::Engine(options); }},
       {"eager", [&] { options.specialize_after = 0, engine = es::Engine(options); }},
       {"wait", [&] { engine.wait_idle(); }},
+      {"compiling-on", [&] { await_compile_thread(engine, number); }},
       {"clear", [&] { engine.clear_cache(); }},
       {"capability", [&] { simulator::controls().capability = number; }},
       {"unprivileged", drop_capabilities},
