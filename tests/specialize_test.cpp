@@ -161,6 +161,18 @@ TEST_CASE("equal requests are merged, and a scalar that keeps changing stays a p
   CHECK(total(20001, 2) == plain_total(20001, 2));
 }
 
+TEST_CASE("a kernel is still specialized after it has outlived many sizes") {
+  const es::Engine engine({.threads = 1, .disk_cache = false, .specialize_after = 1e-7});
+  const auto total = engine.compile([](es::Vector<int> v) { return es::sum(v); });
+  const Ints ones(200000, 1);
+  for (std::size_t fewer = 0; fewer < 40; ++fewer) {
+    const std::size_t before = engine.stats().specializations;
+    for (int call = 0; call < 200; ++call) total(std::span(ones).subspan(fewer));
+    engine.wait_idle();
+    REQUIRE(engine.stats().specializations > before);
+  }
+}
+
 TEST_CASE("a kernel keeps the eight versions that it used last") {
   const es::Engine engine(eager());
   const auto total = engine.compile(scaled_total);
@@ -217,4 +229,17 @@ TEST_CASE("an engine may be destroyed, and a process forked, while it compiles")
   chain.reset();
   engine.reset();
   CHECK(result[6] == wanted);
+}
+
+TEST_CASE("a forked child gets the versions that its parent had asked for, without waiting") {
+  const es::Engine engine(eager({.threads = 1}));
+  const auto total = engine.compile(scaled_total);
+  const auto call_with_eight_sizes = [&] {
+    for (std::int64_t n = 1; n <= 8; ++n) total(n, 2);
+  };
+  call_with_eight_sizes();
+  CHECK(status_of_child([&] {
+          for (; engine.stats().specializations < 8; usleep(1000)) call_with_eight_sizes();
+          return 0;
+        }) == 0);
 }

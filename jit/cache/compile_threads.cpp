@@ -1,8 +1,11 @@
 #include "cache/compile_threads.hpp"
 
+#include <omp.h>
 #include <pthread.h>
+#include <sched.h>
 
 #include <algorithm>
+#include <chrono>
 #include <condition_variable>
 #include <csignal>
 #include <cstdlib>
@@ -31,6 +34,17 @@ private:
   sigset_t before_{};
 };
 
+/// Empty unless OpenMP binds threads. Then a caller is tied to one core, which a thread that it starts would inherit.
+cpu_set_t processors_of_all_places() {
+  cpu_set_t allowed{};
+  for (int place = 0; place < omp_get_num_places(); ++place) {
+    std::vector<int> processors(static_cast<std::size_t>(omp_get_place_num_procs(place)));
+    omp_get_place_proc_ids(place, processors.data());
+    for (const int processor : processors) CPU_SET(static_cast<std::size_t>(processor), &allowed);
+  }
+  return allowed;
+}
+
 class CompileThreads {
 public:
   static CompileThreads& instance() {
@@ -47,9 +61,14 @@ public:
     grow();
   }
 
+  void resume() {
+    const std::scoped_lock lock(mutex_);
+    grow();
+  }
+
   void wait(const void* owner, bool cancels) {
     std::unique_lock lock(mutex_);
-    if (!cancels) grow(); // A forked child has its parent's jobs, but none of its threads.
+    if (!cancels) grow();
     if (cancels || working_ == 0) std::erase_if(waiting_, [&](const CompileJob& job) { return job.owner == owner; });
     changed_.wait(lock, [&] {
       return std::ranges::count(running_, owner) + std::ranges::count(waiting_, owner, &CompileJob::owner) == 0;
@@ -57,9 +76,17 @@ public:
     join_ended();
   }
 
-  void change_guards(int by) {
+  // A fork goes first, or compilations that overlap would hold it off for good. But not for ever: the fork may be
+  // waiting for a guard whose thread waits for this one.
+  void add_guard() {
+    std::unique_lock lock(mutex_);
+    changed_.wait_for(lock, std::chrono::seconds(1), [&] { return forks_ == 0; });
+    ++guarded_threads_;
+  }
+
+  void remove_guard() {
     const std::scoped_lock lock(mutex_);
-    guarded_threads_ += by;
+    --guarded_threads_;
     changed_.notify_all();
   }
 
@@ -71,11 +98,13 @@ private:
   void grow() {
     join_ended();
     const std::size_t cores = std::max(std::thread::hardware_concurrency(), 1U);
+    const cpu_set_t places = processors_of_all_places();
     const SignalsBlocked blocked;
     for (pthread_t thread{}; working_ < std::min(cores, waiting_.size() + running_.size()); ++working_) {
       const auto start = [](void*) -> void* { return instance().work(), nullptr; };
       if (pthread_create(&thread, nullptr, start, nullptr) != 0) return; // The generic code serves meanwhile.
       pthread_setname_np(thread, "espalier-jit");
+      if (CPU_COUNT(&places) > 0) pthread_setaffinity_np(thread, sizeof places, &places);
     }
   }
 
@@ -160,15 +189,16 @@ private:
 } // namespace
 
 void compile_in_background(CompileJob job) { CompileThreads::instance().submit(std::move(job)); }
+void resume_jobs() { CompileThreads::instance().resume(); }
 void wait_for_jobs(const void* owner) { CompileThreads::instance().wait(owner, /*cancels=*/false); }
 void cancel_jobs(const void* owner) { CompileThreads::instance().wait(owner, /*cancels=*/true); }
 
 ForkGuard::ForkGuard() {
-  if (guards_here++ == 0) CompileThreads::instance().change_guards(1);
+  if (guards_here++ == 0) CompileThreads::instance().add_guard();
 }
 
 ForkGuard::~ForkGuard() {
-  if (--guards_here == 0) CompileThreads::instance().change_guards(-1);
+  if (--guards_here == 0) CompileThreads::instance().remove_guard();
 }
 
 } // namespace espalier::detail
