@@ -7,6 +7,7 @@
 #include <atomic>
 #include <cstring>
 #include <exception>
+#include <vector>
 
 namespace espalier::detail {
 namespace {
@@ -20,6 +21,18 @@ std::atomic<bool> in_forked_child = false;
 int usable_threads(int requested) {
   if (in_forked_child || omp_in_parallel() != 0) return 1;
   return requested > 0 ? requested : omp_get_max_threads();
+}
+
+std::size_t processor_count() { return static_cast<std::size_t>(omp_get_num_procs()); }
+
+cpu_set_t processors_of_all_places() {
+  cpu_set_t allowed{};
+  for (int place = 0; place < omp_get_num_places(); ++place) {
+    std::vector<int> processors(static_cast<std::size_t>(omp_get_place_num_procs(place)));
+    omp_get_place_proc_ids(place, processors.data());
+    for (const int processor : processors) CPU_SET(static_cast<std::size_t>(processor), &allowed);
+  }
+  return allowed;
 }
 
 void on_threads(int threads, FunctionView<int> work) {

@@ -1,6 +1,8 @@
 // The only door to OpenMP.
 #pragma once
 
+#include <sched.h>
+
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
@@ -16,6 +18,11 @@ template <class... Parameters> struct FunctionView : std::function<void(Paramete
 
 /// How many threads a launch may use here and now. `requested` is 0 for OpenMP's choice.
 int usable_threads(int requested);
+
+/// That this process may run on.
+std::size_t processor_count();
+/// Empty unless OpenMP binds threads. Then a caller is tied to one core, which a thread that it starts would inherit.
+cpu_set_t processors_of_all_places();
 
 /// Calls `work` with a thread number on each of at most `threads` threads, and waits. `work` must not throw.
 void on_threads(int threads, FunctionView<int> work);

@@ -51,13 +51,19 @@ endif()
 # These are one program, compiled seven at a time. So the names that a file keeps to itself must be unique among them.
 espalier_test_program(suite)
 foreach(name scale arithmetic assembly compile_threads control data engine error flattening fold fusion gpu_data
-             gpu_kernel key math nearest nested ragged rank rearrange reducer scan_select scatter sort specialize stencil
-             sweep tiling tree tree_passes)
+             gpu_kernel key math nearest nested ragged print rank rearrange reducer report scan_select scatter sort specialize
+             stencil struct sweep tiling tree tree_passes view)
   target_sources(suite PRIVATE ${name}_test.cpp)
   espalier_test_run(${name} suite --source-file=*/${name}_test.cpp ${left_out})
 endforeach()
 set_target_properties(suite random_program_test PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 7)
 espalier_test(races)
+find_package(Eigen3 3.4 REQUIRED NO_MODULE)
+espalier_test_program(interop_test eigen_test.cpp dlpack_test.cpp)
+set_target_properties(interop_test PROPERTIES UNITY_BUILD ON)
+target_link_libraries(interop_test PRIVATE Eigen3::Eigen)
+espalier_test_run(interop interop_test)
+add_subdirectory(files)
 espalier_test(simulator)
 target_link_libraries(simulator_test PRIVATE simulator)
 if(CUDAToolkit_FOUND AND NOT ESPALIER_SANITIZED)

@@ -84,13 +84,34 @@ TEST_CASE("a tensor is indexed, iterated and printed") {
   CHECK(matrix(1, 2) == 5);
   CHECK(matrix[4] == 4);
   CHECK(std::accumulate(matrix.begin(), matrix.end(), 0) == 15);
-  CHECK(text(matrix) == "[[0, 1, 2], [3, 4, 5]]");
+  CHECK(text(matrix) == "[[0 1 2]\n [3 4 5]]");
   CHECK_THROWS_AS(matrix(0, 3), es::BoundsError);
   CHECK_THROWS_AS(matrix[6], es::BoundsError);
 
   const auto pairs =
       es::run(es::generate(2, [](es::Index i) { return std::tuple{i == 0, es::complex(es::cast<float>(i), 2)}; }));
-  CHECK(text(pairs) == "[(true, (0,2)), (false, (1,2))]");
+  CHECK(text(pairs) == "[( True, 0.+2.j) (False, 1.+2.j)]");
   CHECK(pairs.field<1>().data()[1] == std::complex<float>(1, 2));
   CHECK(es::Tensor<float, 1>().empty());
+}
+
+TEST_CASE("rows print on one line if they fit, and are shortened when they hold much") {
+  const auto text = [](const auto& array) { return (std::ostringstream() << es::run(array)).str(); };
+  CHECK(text(es::use(std::vector<Ints>{{1, 20}, {}, {3}})) == "[[ 1 20] [] [3]]");
+  CHECK(text(es::generate(3, [](es::Index i) { return es::iota(i * 1000); })) ==
+        "[[] [  0   1   2 ... 997 998 999] [   0    1    2 ... 1997 1998 1999]]");
+  CHECK(text(es::generate(2, [](es::Index i) { return es::fill(20, i); })) ==
+        "[[0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0]\n [1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1]]");
+}
+
+TEST_CASE("a result is a span and a range") {
+  const es::Tensor<int, 2> numbers = es::run(es::iota<int>({2, 3}));
+  const std::span<const int> all = numbers;
+  CHECK(all.data() == numbers.data());
+  CHECK(all.size() == 6);
+  CHECK(std::ranges::max(numbers) == 5);
+  const auto pairs = es::run(es::zip(es::iota<int>(5), es::iota<float>(5) * 2));
+  static_assert(std::ranges::random_access_range<decltype(pairs)>);
+  CHECK(std::ranges::lower_bound(pairs, std::tuple{3, 0.F}) - pairs.begin() == 3);
+  CHECK(*std::make_reverse_iterator(pairs.end()) == std::tuple{4, 8.F});
 }

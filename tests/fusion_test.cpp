@@ -116,13 +116,3 @@ TEST_CASE("without fusion, each node is a kernel, and a statement of operators i
   CHECK(unfused(es::sum(a), es::maximum(a)) == Counts{2, 0});
   CHECK(unfused(es::map(a, [](auto x) { return std::tuple{x + 1, x * 2}; })) == one_pass);
 }
-
-TEST_CASE("a report shows the plan as text and as a graph") {
-  const auto a = input();
-  const es::Report report = es::explain(a / es::maximum(a));
-  CHECK(report.text() == "2 kernels, 0 temporaries\n"
-                         "kernel0: fold over [1000]: input0 -> scalar0 (double); work O(n), depth O(log n)\n"
-                         "kernel1: map over [1000]: input0 -> result0 (double); work O(n), depth O(1)\n");
-  CHECK(report.dot().find("kernel1 -> result0;") != std::string::npos);
-  CHECK(report.llvm_ir().find("fdiv <") != std::string::npos);
-}

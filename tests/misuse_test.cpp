@@ -10,6 +10,7 @@ namespace {
 
 constexpr const char* prelude = R"(#include <espalier/espalier.hpp>
 #include <complex>
+#include <span>
 #include <vector>
 namespace es = espalier;
 void use(es::Exp<int> i, es::Exp<float> x, es::Vector<int> ints, es::Vector<float> v, es::Matrix<float> m,
@@ -110,6 +111,11 @@ constexpr Mistake mistakes[] = {
     {"es::compile([](es::Vector<double> a) { return a; })(data);", "another element type"},
     {"es::compile([](es::Matrix<float> a) { return a; })(data);", "es::borrow(data, {h, w})"},
     {"es::Exp<std::complex<float>> z; z < z;", "complex numbers have no order"},
+    {"struct Point { float x; }; es::borrow(std::span<Point>());", "ESPALIER_STRUCT"},
+    {"es::borrow(es::View(data.data(), {2}, {1}), {1, 2});", "has a shape of its own"},
+    {"es::save_npy(\"v.npy\", v);", "es::run(a)"},
+    {"es::save_png(\"m.png\", es::run(m));", "es::cast<std::uint8_t>"},
+    {"es::print(v);", "print shows scalars"},
 };
 
 } // namespace

@@ -1,6 +1,7 @@
 #include "cache/compile_threads.hpp"
 
-#include <omp.h>
+#include "threads.hpp"
+
 #include <pthread.h>
 #include <sched.h>
 
@@ -33,17 +34,6 @@ public:
 private:
   sigset_t before_{};
 };
-
-/// Empty unless OpenMP binds threads. Then a caller is tied to one core, which a thread that it starts would inherit.
-cpu_set_t processors_of_all_places() {
-  cpu_set_t allowed{};
-  for (int place = 0; place < omp_get_num_places(); ++place) {
-    std::vector<int> processors(static_cast<std::size_t>(omp_get_place_num_procs(place)));
-    omp_get_place_proc_ids(place, processors.data());
-    for (const int processor : processors) CPU_SET(static_cast<std::size_t>(processor), &allowed);
-  }
-  return allowed;
-}
 
 class CompileThreads {
 public:
@@ -97,7 +87,7 @@ private:
 
   void grow() {
     join_ended();
-    const std::size_t cores = std::max(std::thread::hardware_concurrency(), 1U);
+    const std::size_t cores = processor_count();
     const cpu_set_t places = processors_of_all_places();
     const SignalsBlocked blocked;
     for (pthread_t thread{}; working_ < std::min(cores, waiting_.size() + running_.size()); ++working_) {

@@ -13,6 +13,23 @@ static_assert(step_names.size() == static_cast<std::size_t>(Step::count));
 
 } // namespace
 
+es::Array<int> Generator::view(const Longs& shape) {
+  static const Ints memory = random_ints(1 << 20, -9, 40);
+  log_ += " view";
+  Longs strides(shape.size());
+  const auto first_axis = static_cast<std::size_t>(pick(static_cast<int>(shape.size())));
+  std::int64_t reach = pick(3) + 1;
+  for (std::size_t k = 0; k < shape.size(); ++k) {
+    const std::size_t axis = (first_axis + k) % shape.size();
+    const std::int64_t longest = std::ssize(memory) / 8 / std::max<std::int64_t>(shape[axis], 1);
+    strides[axis] = std::min(reach, longest) * std::array{1, 1, 1, -1, 0}.at(static_cast<std::size_t>(pick(5)));
+    reach = (reach * shape[axis]) + pick(2);
+  }
+  const auto* middle = reinterpret_cast<const char*>(&memory[memory.size() / 2]);
+  if (pick(4) != 3) return es::borrow(reinterpret_cast<const int*>(middle), shape, strides);
+  return es::borrow(reinterpret_cast<const int*>(middle + 1), shape, strides) % 41;
+}
+
 Sized Generator::source(const Environment& environment) {
   const std::int64_t room = most_work / environment.repeats;
   if (!environment.arrays.empty() && pick(3) != 2) {
@@ -26,7 +43,9 @@ Sized Generator::source(const Environment& environment) {
     size *= std::max<std::int64_t>(shape.back(), 1);
     log_ += (shape.size() == 1 ? " " : "x") + std::to_string(shape.back());
   }
-  if (pick(2) == 0)
+  const int form = pick(5);
+  if (form == 4) return {.array = view(shape), .bound = size};
+  if (form < 2)
     return {
         .array = es::use(
             random_ints(std::ranges::count(shape, 0) > 0 ? 0 : size, -9, 40, static_cast<unsigned>(pick(99))), shape),

@@ -89,6 +89,7 @@ private:
   std::function<Scalar(Scalar, Scalar)> associative(bool must_commute);
 
   // arrays.cpp
+  es::Array<int> view(const Longs& shape);
   Sized source(const Environment& environment);
   Sized array(const Environment& environment, int steps);
   Sized apply(Step step, const Environment& environment, const Sized& input);

@@ -1,6 +1,15 @@
 // Random scalar expressions. Whatever could fail is on a side of a `cond` that is then not chosen.
 #include "random/generator.hpp"
 
+namespace {
+
+struct Pair {
+  int first, second;
+};
+ESPALIER_STRUCT(Pair, first, second);
+
+} // namespace
+
 template <class T> Scalar Generator::arithmetic_in(const Scalar& a, const Scalar& b) {
   const es::Exp<T> x = es::cast<T>(a);
   const es::Exp<T> y = es::cast<T>(b);
@@ -19,7 +28,9 @@ template <class T> Scalar Generator::arithmetic_in(const Scalar& a, const Scalar
 }
 
 Scalar Generator::arithmetic(const Scalar& a, const Scalar& b) {
-  switch (pick(10)) {
+  switch (pick(12)) {
+  case 10: return es::print_if(a == 123456789, b, "{} and {}", a);
+  case 11: return es::cond(a < b, es::Exp<Pair>{a, b}, es::Exp<Pair>{b, 1}).second;
   case 0: return a + b;
   case 1: return a - b;
   case 2: return es::max(a, b) % 37;

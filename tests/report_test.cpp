@@ -1,0 +1,113 @@
+// What reports and profiles say.
+#include "configurations.hpp"
+
+#include <regex>
+
+namespace {
+
+std::string line_here(Here here = Here::current()) { return "report_test.cpp:" + std::to_string(here.line()); }
+
+template <class... X> std::string reasons_for(const X&... program) {
+  std::string all;
+  for (const std::string& reason : es::Engine().explain(program...).not_fused()) all += reason + '\n';
+  return std::regex_replace(all, std::regex(R"( (at|for) report_test.cpp:\d+| \(kernel\d+\))"), "");
+}
+
+es::Vector<double> thousand() { return es::use(std::vector<double>(1000, 1)); }
+
+es::Exp<double> in_oddly_named_file(const es::Vector<double>& v);
+
+} // namespace
+
+TEST_CASE("a report gives the plan, and why its kernels are apart, with their lines") {
+  const auto a = thousand();
+  const auto [top, first] = std::pair(es::maximum(a), line_here());
+  const auto [scaled, second] = std::pair(es::map(a, [&, t = top](auto x) { return x / t; }), line_here());
+  const es::Report report = es::Engine().explain(scaled);
+  CHECK(report.text() == "2 kernels, 0 temporaries\n"
+                         "kernel0: fold over [1000]: input0 -> scalar0 (double); work O(n), depth O(log n)\n"
+                         "kernel1: map over [1000]: input0 -> result0 (double); work O(n), depth O(1)\n"
+                         "not fused:\n  maximum at " +
+                             first + " (kernel0) and map at " + second +
+                             " (kernel1): the fold's result is complete only when its pass ends\n");
+  CHECK(report.llvm_ir().find("fdiv <") != std::string::npos);
+}
+
+TEST_CASE("each obstacle to fusion is named") {
+  const auto a = thousand();
+  const auto at = es::iota(1000);
+  const auto costly = es::map(a, [](auto x) { return es::sin(es::exp(x)); });
+  const auto sums = es::scan(a, std::plus{});
+  CHECK(reasons_for(es::sum(costly * a), es::maximum(sums)) == "");
+  CHECK(reasons_for(es::sum(es::reverse(es::materialize(costly))))
+            .starts_with("materialize and reverse: the first is kept"));
+  CHECK(
+      reasons_for(es::gather(costly, at / 2)).starts_with("map and gather: the second may read an element many times"));
+  CHECK(reasons_for(es::scan(sums, es::max)).starts_with("scan and scan: a scan or filter cannot take"));
+  CHECK(reasons_for(es::reverse(sums)).starts_with("scan and reverse: the second reads other positions"));
+  CHECK(reasons_for(es::sum(es::scatter(a, at, 1.0))).starts_with("scatter and sum: the scatter's result"));
+  CHECK(reasons_for(es::reverse(es::filter(a, es::isnan)))
+            .starts_with("filter and reverse: the second needs the filter's length"));
+  CHECK(reasons_for(es::sum(es::sort(es::iota<unsigned>(9)))).find("sort and sum: the first works on whole arrays") !=
+        std::string::npos);
+  CHECK(reasons_for(es::iterate(3, a, [&](auto v) {
+          return v + costly;
+        })).find("map and operator+: a loop begins or ends") != std::string::npos);
+  CHECK(reasons_for(es::sum(a), es::maximum(thousand())).ends_with("their shapes are not known to be equal\n"));
+  CHECK(reasons_for(sums, es::scan_right(a, std::plus{})).ends_with("in different directions\n"));
+  CHECK(es::Engine({.fuse = false}).explain(es::sum(costly)).not_fused() ==
+        std::vector<std::string>{"the option fuse is off"});
+}
+
+TEST_CASE("stencils that share tiles are not said to be apart") {
+  const auto blur = [](const es::Matrix<float>& m) {
+    return es::stencil(m, es::boundary::clamp, [](auto at) { return es::sin(at(0, 1) + at(1, 0) + at(-1, -1)); });
+  };
+  const es::Report report =
+      es::Engine().explain(es::stencil(blur(es::use(std::vector<float>(1 << 20), {1024, 1024})), es::boundary::clamp,
+                                       [](auto at) { return at(0, 1) + at(0, -1) + at(1, 0); }));
+  CHECK(report.kernels() == 1);
+  CHECK(report.not_fused().empty());
+}
+
+TEST_CASE("the picture has the operations in a cluster for each kernel") {
+  const auto squares = es::map(thousand(), [](auto x) { return x * x; });
+  const std::string dot = es::Engine().explain(squares / es::sum(squares)).dot();
+  const std::string node = R"(\s+call\w+ \[label=")";
+  CHECK(std::regex_search(dot, std::regex(R"(subgraph cluster_kernel0 \{\s+label="kernel0: fold[^}]*)" + node +
+                                          R"(map\\nreport_test.cpp:\d+"\];)" + node + "sum")));
+  CHECK(std::regex_search(dot, std::regex("cluster_kernel1[^}]*" + node + "map[^}]*" + node + "operator/")));
+  // The input, the map in both kernels, the sum and the division.
+  for (const char* edge : {"call0 -> call1_0;", "call0 -> call1_1;", "call1_0 -> call2_0;", "call1_1 -> call3_1;",
+                           "call2_0 -> call3_1 [style=bold];", "call3_1 -> result0"})
+    CHECK_MESSAGE(dot.find(edge) != std::string::npos, dot);
+  CHECK(es::explain(in_oddly_named_file(squares)).dot().find(R"(sum\na\"];&amp;\\N.cpp:1"])") != std::string::npos);
+}
+
+TEST_CASE("a profile has the launches, bytes and time of each kernel") {
+  for (const es::Target target : {es::Target::cpu, es::Target::cuda}) {
+    const es::Engine engine({.target = target, .profile = true});
+    const auto a = thousand();
+    const auto [part, line] = std::pair(es::sum(es::take(a, 10)), line_here());
+    for (int round = 0; round < 3; ++round) engine.run(es::cast<float>(a * part));
+    const es::RunProfile profile = engine.profile();
+    REQUIRE(profile.kernels.size() == 2);
+    CHECK(profile.kernels[0].seconds >= profile.kernels[1].seconds);
+    for (const es::KernelProfile& kernel : profile.kernels) {
+      const bool is_sum = kernel.work == "fold over [10]";
+      CHECK(kernel.launches == 3);
+      CHECK(kernel.bytes == (is_sum ? 3 * 88 : 3 * 12000));
+      CHECK(kernel.bandwidth() * kernel.seconds == doctest::Approx(static_cast<double>(kernel.bytes)));
+      CHECK((kernel.operations == "take at " + line + ", sum at " + line) == is_sum);
+      CHECK(profile.text().find(kernel.name + ": " + kernel.work) != std::string::npos);
+    }
+    engine.reset_profile();
+    CHECK(engine.profile().kernels.empty());
+  }
+  CHECK(problem_with_error<es::Error>([] { (void)es::Engine().profile(); }, "set the option profile") == "");
+}
+
+namespace {
+#line 1 "a\"];&\\N.cpp"
+es::Exp<double> in_oddly_named_file(const es::Vector<double>& v) { return es::sum(v); }
+} // namespace
