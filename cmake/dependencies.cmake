@@ -1,12 +1,4 @@
-# LLVM's package matches only its own major and minor version. Set LLVM_DIR to use a later one.
-if(LLVM_DIR)
-  find_package(LLVM REQUIRED CONFIG)
-else()
-  find_package(LLVM 19.1 REQUIRED CONFIG HINTS /usr/lib/llvm-19)
-endif()
-if(LLVM_VERSION_MAJOR VERSION_LESS 19)
-  message(FATAL_ERROR "Espalier needs LLVM 19 or later, but ${LLVM_DIR} has ${LLVM_PACKAGE_VERSION}")
-endif()
+include(${CMAKE_CURRENT_LIST_DIR}/llvm.cmake)
 
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 find_package(cereal REQUIRED)

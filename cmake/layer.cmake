@@ -1,4 +1,7 @@
-add_compile_options(-Wall -Wextra -Wpedantic -Wshadow $<$<BOOL:${ESPALIER_WARNINGS_AS_ERRORS}>:-Werror>)
+# A parent project has its own policy on warnings.
+if(PROJECT_IS_TOP_LEVEL OR ESPALIER_WARNINGS_AS_ERRORS)
+  add_compile_options(-Wall -Wextra -Wpedantic -Wshadow $<$<BOOL:${ESPALIER_WARNINGS_AS_ERRORS}>:-Werror>)
+endif()
 
 # A layer of the library. Its folder and its include/ are on the path of only the layers that link to it.
 #

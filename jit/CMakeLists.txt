@@ -115,6 +115,8 @@ espalier_layer(espalier_jit
   report/report.cpp
   report/separations.cpp
   report/user_graph.cpp
+  tools/debugger_entry.cpp
+  tools/perf_map.cpp
 )
 target_link_libraries(espalier_jit PUBLIC espalier_dsl PRIVATE cereal::cereal PkgConfig::XXHASH)
 
@@ -129,12 +131,8 @@ espalier_layer(espalier_llvm
   codegen/nvptx/compiler.cpp
   codegen/nvptx/nearest.cpp
   codegen/nvptx/primitives.cpp
+  codegen/object_file.cpp
   codegen/optimize_module.cpp
   codegen/streaming.cpp
 )
-llvm_map_components_to_libnames(llvm_libraries orcjit passes native NVPTX linker irreader)
-target_include_directories(espalier_llvm SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
-target_link_libraries(espalier_llvm PRIVATE espalier_dsl ${llvm_libraries})
-if(NOT LLVM_ENABLE_RTTI)
-  target_compile_options(espalier_llvm PRIVATE -fno-rtti)
-endif()
+target_link_libraries(espalier_llvm PRIVATE espalier_dsl espalier_static_llvm)

@@ -1,5 +1,7 @@
 #include "describe_kernel.hpp"
 
+#include "cache/archive.hpp"
+
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -20,11 +22,9 @@ bool searches(const ir::Kernel& kernel) {
   });
 }
 
-} // namespace
-
-std::string describe_space(const ir::Kernel& kernel, const std::vector<std::string>& extents) {
+/// What it does, such as "map" and "fold".
+std::vector<std::string> kinds_of_work(const ir::Kernel& kernel) {
   const KernelTraits& traits = kernel.traits;
-  if (kernel.sequence && extents.empty()) return "sequential loop";
   constexpr std::array forms{"", "sequential loops", "", "sweep", "sort", "nearest smaller", "classify"};
   constexpr std::array members{"map", "fold", "scan", "filter", "scatter"};
   std::vector<std::string> parts;
@@ -36,9 +36,30 @@ std::string describe_space(const ir::Kernel& kernel, const std::vector<std::stri
   if (traits.form == Form::stages && traits.folds) parts.emplace_back("fold");
   if (traits.form == Form::sweep) parts.clear();
   if (parts.empty()) parts.emplace_back(forms.at(static_cast<std::size_t>(traits.form)));
+  return parts;
+}
+
+} // namespace
+
+std::string kernel_name(const ir::Kernel& kernel) { return kernel_name(kernel, digest_of(bytes_of(kernel))); }
+
+std::string kernel_name(const ir::Kernel& kernel, const Digest& digest) {
+  std::vector<std::string> words;
+  for (std::string word : kinds_of_work(kernel)) {
+    if (word.starts_with("map then")) word = "stages";
+    if (kernel.sequence) word = "loop";
+    std::ranges::replace(word, ' ', '_');
+    if (std::ranges::count(words, word) == 0) words.push_back(std::move(word));
+  }
+  return fmt::format("espalier_{}_{:08x}", fmt::join(words, "_"), digest[0] >> 32U);
+}
+
+std::string describe_space(const ir::Kernel& kernel, const std::vector<std::string>& extents) {
+  const KernelTraits& traits = kernel.traits;
+  if (kernel.sequence && extents.empty()) return "sequential loop";
   const std::string space = traits.segmented ? fmt::format("{} rows of {} in all", extents[0], extents[1])
                                              : fmt::format("{}", fmt::join(extents, ", "));
-  return fmt::format("{} over [{}{}]", fmt::join(parts, " + "), space,
+  return fmt::format("{} over [{}{}]", fmt::join(kinds_of_work(kernel), " + "), space,
                      traits.keys.per_row || !kernel.segments.empty() ? " in rows" : "");
 }
 

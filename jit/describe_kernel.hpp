@@ -1,12 +1,18 @@
 // What `explain` says about one kernel.
 #pragma once
 
+#include "cache/digest.hpp"
 #include "ir/halo.hpp"
 #include "ir/kernel.hpp"
 
 #include <string>
 
 namespace espalier::detail {
+
+/// Its symbol in gdb and perf, such as `espalier_map_fold_1a2b3c4d`. Equal kernels have equal names.
+std::string kernel_name(const ir::Kernel& kernel);
+/// The same, given the digest of its bytes before any specialization.
+std::string kernel_name(const ir::Kernel& kernel, const Digest& digest);
 
 /// What it does and over which space, given each extent as text.
 std::string describe_space(const ir::Kernel& kernel, const std::vector<std::string>& extents);

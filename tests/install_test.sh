@@ -9,17 +9,18 @@ trap 'rm -rf "$work"' EXIT
 
 cmake --install "$build" --prefix "$work/first"
 mv "$work/first" "$work/moved"
-if grep -rlE '#include <(llvm|omp|cuda|fmt|sleef)' "$work/moved/include"; then
+if grep -rlE '#include <(llvm|omp|cuda|fmt|sleef|png)' "$work/moved/include"; then
   echo "These public headers include a private dependency." >&2
   exit 1
 fi
 
-cmake -S "$tests/consumer" -B "$work/cmake" -G Ninja -DCMAKE_PREFIX_PATH="$work/moved"
+cp -r "$tests/consumer" "$work/source"
+cmake -S "$work/source" -B "$work/cmake" -G Ninja -DCMAKE_PREFIX_PATH="$work/moved"
 cmake --build "$work/cmake"
 "$work/cmake/consumer" | grep -x 'x . y = 32'
 
 PKG_CONFIG_PATH=$(dirname "$(find "$work/moved" -name espalier.pc)")
 export PKG_CONFIG_PATH
 read -ra flags <<<"$(pkg-config --cflags --libs espalier)"
-"$CXX" -std=c++20 "$tests/../examples/dot_product.cpp" "${flags[@]}" -o "$work/program"
+"$CXX" -std=c++20 "$work/source/main.cpp" "${flags[@]}" -o "$work/program"
 "$work/program" | grep -x 'x . y = 32'

@@ -3,6 +3,7 @@
 #include "cache/archive.hpp"
 #include "codegen/nvptx/compiler.hpp"
 #include "codegen/skeletons.hpp"
+#include "describe_kernel.hpp"
 
 #include <espalier/error.hpp>
 
@@ -12,7 +13,7 @@
 namespace espalier::detail {
 namespace {
 
-constexpr const char* entry_name = "espalier";
+constexpr const char* gpu_entry_name = "espalier";
 
 int capability_of(const gpu::Device* device) { return device != nullptr ? device->capability() : 0; }
 
@@ -62,28 +63,28 @@ Binary MachineCode::compile() const {
   ir::Kernel kernel = kernel_from(source_->bytes);
   ir::specialize(kernel, recipe_.pins);
   if (const auto* variant = std::get_if<Variant>(&recipe_.variant)) {
-    return {.code = cache_.compiler().compile(kernel, *variant, entry_name),
+    const std::string name = kernel_name(kernel, source_->digest) + (recipe_.pins.empty() ? "" : "_specialized");
+    return {.code = cache_.compiler().compile(kernel, *variant, name),
             .llvm_ir = {},
             .has_finish = codegen::needs_finish(kernel, *variant)};
   }
   const codegen::nvptx::NamedKernel named{
-      .kernel = &kernel, .variant = std::get<gpu::Variant>(recipe_.variant), .name = entry_name};
+      .kernel = &kernel, .variant = std::get<gpu::Variant>(recipe_.variant), .name = gpu_entry_name};
   gpu::Image image = codegen::nvptx::compile({&named, 1}, recipe_.capability);
   return {
       .code = std::move(image.ptx), .llvm_ir = std::move(image.llvm_ir), .has_finish = named.variant.finish_team != 0};
 }
 
 MachineCode::Loaded MachineCode::load(const gpu::Device* device) const {
-  Loaded loaded{.device = device,
-                .entries = {},
-                .owner = device != nullptr ? device->load({.ptx = binary_.code, .llvm_ir = binary_.llvm_ir})
-                                           : cache_.compiler().load(binary_.code)};
-  const auto find = [&](const std::string& name) {
-    return device != nullptr ? device->function(loaded.owner.get(), name)
-                             : cache_.compiler().function(loaded.owner.get(), name);
-  };
-  loaded.entries.body = find(entry_name);
-  if (binary_.has_finish) loaded.entries.finish = find(std::string(entry_name) + codegen::finish_suffix);
+  if (device == nullptr) {
+    auto [entries, owner] = cache_.compiler().load(binary_.code);
+    return {.device = nullptr, .entries = entries, .owner = std::move(owner)};
+  }
+  Loaded loaded{
+      .device = device, .entries = {}, .owner = device->load({.ptx = binary_.code, .llvm_ir = binary_.llvm_ir})};
+  loaded.entries.body = device->function(loaded.owner.get(), gpu_entry_name);
+  if (binary_.has_finish)
+    loaded.entries.finish = device->function(loaded.owner.get(), std::string(gpu_entry_name) + codegen::finish_suffix);
   return loaded;
 }
 

@@ -1,9 +1,13 @@
 #include "codegen/cpu_compiler.hpp"
 
+#include "codegen/llvm_versions.hpp"
+#include "codegen/object_file.hpp"
 #include "codegen/optimize_module.hpp"
 #include "codegen/skeletons.hpp"
 #include "codegen/streaming.hpp"
 #include "math_library.hpp"
+#include "tools/debugger_entry.hpp"
+#include "tools/perf_map.hpp"
 
 #include <espalier/error.hpp>
 
@@ -82,6 +86,8 @@ orc::JITTargetMachineBuilder describe_processor(const std::string& cpu) {
   orc::JITTargetMachineBuilder description = require(orc::JITTargetMachineBuilder::detectHost());
   description.setRelocationModel(llvm::Reloc::PIC_).setCodeModel(llvm::CodeModel::Small);
   description.getOptions().AllowFPOpFusion = llvm::FPOpFusion::Strict;
+  // A debugger unwinds by this section. Unlike `.eh_frame` it is not loaded, so it does not slow exceptions.
+  description.getOptions().ForceDwarfFrameSection = true;
   if (cpu.empty()) return description;
   const std::unique_ptr<llvm::TargetMachine> host = require(description.createTargetMachine());
   const auto refuse = [&](const char* reason) {
@@ -133,7 +139,7 @@ struct CpuCompiler::State {
     llvm::LLVMContext context;
     llvm::Module module(name, context);
     module.setDataLayout(machine->createDataLayout());
-    module.setTargetTriple(machine->getTargetTriple().str());
+    module.setTargetTriple(triple_argument(machine->getTargetTriple()));
     Builder builder(module, target);
     emit_kernel(builder, kernel, variant, name);
     optimize_module(module, *machine, cpu_passes);
@@ -169,8 +175,14 @@ std::string CpuCompiler::compile(const ir::Kernel& kernel, Variant variant, cons
   });
 }
 
-// Each object has a library of its own, so that all may use the same names.
-std::shared_ptr<void> CpuCompiler::load(const std::string& object) const {
+// Each object has a library of its own, since the versions of a kernel share its name.
+LoadedKernel CpuCompiler::load(const std::string& object) const {
+  struct Owner {
+    std::shared_ptr<orc::JITDylib> library;
+    std::optional<DebuggerEntry> debugger_entry;
+    std::shared_ptr<void> itself;
+  };
+  std::vector<ObjectFunction> functions = functions_of(object);
   const std::scoped_lock lock(state_->link_mutex);
   orc::JITDylib& library = state_->jit->getExecutionSession().createBareJITDylib(std::to_string(state_->libraries++));
   library.addGenerator(std::make_unique<Imports>());
@@ -179,14 +191,20 @@ std::shared_ptr<void> CpuCompiler::load(const std::string& object) const {
     llvm::consumeError(state->jit->getExecutionSession().removeJITDylib(*loaded));
     state->jit->getExecutionSession().getSymbolStringPool()->clearDeadEntries();
   };
-  std::shared_ptr<void> owner(&library, unload);
+  const auto owner = std::make_shared<Owner>();
+  owner->library.reset(&library, unload);
   require(state_->jit->addObjectFile(library, llvm::MemoryBuffer::getMemBufferCopy(object)));
-  return owner;
-}
-
-void* CpuCompiler::function(void* loaded, const std::string& name) const {
-  const std::scoped_lock lock(state_->link_mutex);
-  return require(state_->jit->lookup(*static_cast<orc::JITDylib*>(loaded), name)).toPtr<void*>();
+  LoadedKernel loaded{.entries = {}, .owner = owner};
+  for (ObjectFunction& function : functions) {
+    function.address = require(state_->jit->lookup(library, function.name)).toPtr<void*>();
+    (function.name.ends_with(finish_suffix) ? loaded.entries.finish : loaded.entries.body) = function.address;
+  }
+  owner->debugger_entry.emplace(with_addresses(object, functions));
+  if (wants_perf_map()) {
+    for (const ObjectFunction& function : functions) add_to_perf_map(function.name, function.address, function.bytes);
+    owner->itself = owner; // perf's map has no notion of time, so no other kernel may ever get these addresses.
+  }
+  return loaded;
 }
 
 std::string CpuCompiler::llvm_ir(const ir::Kernel& kernel, Variant variant, const std::string& name) const {

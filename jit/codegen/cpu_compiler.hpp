@@ -2,6 +2,7 @@
 #pragma once
 
 #include "ir/kernel.hpp"
+#include "kernel_code.hpp"
 
 #include <memory>
 #include <string>
@@ -9,6 +10,11 @@
 namespace espalier::detail::codegen {
 
 const char* llvm_version();
+
+struct LoadedKernel {
+  EntryPoints entries;
+  std::shared_ptr<void> owner; ///< The code is freed with its last copy.
+};
 
 class CpuCompiler {
 public:
@@ -23,10 +29,8 @@ public:
   [[nodiscard]] std::string llvm_ir(const ir::Kernel& kernel, Variant variant, const std::string& name) const;
   [[nodiscard]] std::string assembly(const ir::Kernel& kernel, Variant variant, const std::string& name) const;
 
-  // These raise `DeviceError`.
-  /// The code is freed with the last copy of the result.
-  [[nodiscard]] std::shared_ptr<void> load(const std::string& object) const;
-  [[nodiscard]] void* function(void* loaded, const std::string& name) const;
+  /// Also shows its functions to gdb and perf, by the names that they were compiled with. Raises `DeviceError`.
+  [[nodiscard]] LoadedKernel load(const std::string& object) const;
 
 private:
   struct State;

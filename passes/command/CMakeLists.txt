@@ -25,7 +25,4 @@ target_link_libraries(espalier_tree_files PUBLIC espalier::espalier fmt::fmt PRI
 add_executable(espalier-tree main.cpp)
 target_link_libraries(espalier-tree PRIVATE espalier_tree_files CLI11::CLI11)
 set_source_files_properties(main.cpp scheme_language.cpp PROPERTIES COMPILE_OPTIONS -O0)
-file(RELATIVE_PATH libraries_from_programs ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
-set_target_properties(espalier-tree PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}
-                                               INSTALL_RPATH $ORIGIN/${libraries_from_programs})
-install(TARGETS espalier-tree)
+set_target_properties(espalier-tree PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

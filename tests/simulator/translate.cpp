@@ -1,6 +1,7 @@
 #include "translate.hpp"
 
 #include <llvm/AsmParser/Parser.h>
+#include <llvm/Config/llvm-config.h>
 #include <llvm/ExecutionEngine/Orc/LLJIT.h>
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InstIterator.h>
@@ -14,6 +15,11 @@ namespace {
 namespace orc = llvm::orc;
 
 constexpr unsigned shared_space = 3;
+#if LLVM_VERSION_MAJOR >= 21
+constexpr auto barrier_intrinsic = llvm::Intrinsic::nvvm_barrier_cta_sync_aligned_all;
+#else
+constexpr auto barrier_intrinsic = llvm::Intrinsic::nvvm_barrier0;
+#endif
 
 void require(llvm::Error error) {
   if (error) throw std::runtime_error(llvm::toString(std::move(error)));
@@ -107,7 +113,7 @@ private:
     switch (intrinsic.getIntrinsicID()) {
     case llvm::Intrinsic::nvvm_read_ptx_sreg_tid_x: replace(hook::thread_number, {}); break;
     case llvm::Intrinsic::nvvm_read_ptx_sreg_ctaid_x: replace(hook::block_number, {}); break;
-    case llvm::Intrinsic::nvvm_barrier0: replace(hook::barrier, with_site); break;
+    case barrier_intrinsic: replace(hook::barrier, {with_site.back()}); break;
     case llvm::Intrinsic::nvvm_shfl_sync_idx_i32: replace(hook::shuffle, with_site); break;
     case llvm::Intrinsic::nvvm_match_any_sync_i32: replace(hook::match, with_site); break;
     case llvm::Intrinsic::nvvm_nanosleep: replace(hook::pause, {}); break;
@@ -153,7 +159,11 @@ std::map<std::string, Kernel> translate(const std::string& llvm_ir) {
   llvm::SMDiagnostic problem;
   std::unique_ptr<llvm::Module> module = llvm::parseAssemblyString(llvm_ir, problem, *context);
   if (!module) throw std::runtime_error(problem.getMessage().str());
+#if LLVM_VERSION_MAJOR >= 21
+  module->setTargetTriple(host().getTargetTriple());
+#else
   module->setTargetTriple(host().getTargetTriple().str());
+#endif
   module->setDataLayout(host().getDataLayout());
   Translator translator(*module);
   const std::vector<SharedArray> shared = translator.place_shared_arrays();

@@ -1,5 +1,6 @@
 #include "codegen/nvptx/compiler.hpp"
 
+#include "codegen/llvm_versions.hpp"
 #include "codegen/nvptx/libdevice.hpp"
 #include "codegen/nvptx/skeletons.hpp"
 #include "codegen/optimize_module.hpp"
@@ -20,7 +21,7 @@
 namespace espalier::detail::codegen::nvptx {
 namespace {
 
-constexpr const char* triple = "nvptx64-nvidia-cuda";
+auto nvptx_triple() { return triple_argument(llvm::Triple("nvptx64-nvidia-cuda")); }
 
 // A thread's lanes become scalars first, since only its accesses are vectors in the hardware.
 constexpr const char* own_passes = "function(sroa,scalarizer,early-cse,simplifycfg,instcombine<no-verify-fixpoint>,"
@@ -37,13 +38,13 @@ const llvm::Target& nvptx_target() {
     LLVMInitializeNVPTXTargetMC();
     LLVMInitializeNVPTXAsmPrinter();
     std::string problem;
-    return llvm::TargetRegistry::lookupTarget(triple, problem);
+    return llvm::TargetRegistry::lookupTarget(nvptx_triple(), problem);
   }();
   return *target;
 }
 
 int newest_known(int capability) {
-  const std::unique_ptr<llvm::MCSubtargetInfo> known(nvptx_target().createMCSubtargetInfo(triple, "", ""));
+  const std::unique_ptr<llvm::MCSubtargetInfo> known(nvptx_target().createMCSubtargetInfo(nvptx_triple(), "", ""));
   while (capability > gpu::oldest_capability && !known->isCPUStringValid("sm_" + std::to_string(capability)))
     --capability;
   return capability;
@@ -54,7 +55,7 @@ void link_libdevice(llvm::Module& module) {
   llvm::SMDiagnostic unreadable;
   std::unique_ptr<llvm::Module> library = llvm::getLazyIRFileModule(path, unreadable, module.getContext());
   if (!library) throw DeviceError("cannot read " + path + " as libdevice: " + unreadable.getMessage().str());
-  library->setTargetTriple(triple);
+  library->setTargetTriple(nvptx_triple());
   library->setDataLayout(module.getDataLayout());
   // Without a handler, LLVM ends the process on an error.
   static thread_local std::string problem;
@@ -80,12 +81,12 @@ gpu::Image compile(std::span<const NamedKernel> kernels, int capability) {
   capability = newest_known(capability);
   llvm::TargetOptions options;
   options.AllowFPOpFusion = llvm::FPOpFusion::Strict;
-  const std::unique_ptr<llvm::TargetMachine> machine(
-      nvptx_target().createTargetMachine(triple, "sm_" + std::to_string(capability), "", options, std::nullopt));
+  const std::unique_ptr<llvm::TargetMachine> machine(nvptx_target().createTargetMachine(
+      nvptx_triple(), "sm_" + std::to_string(capability), "", options, std::nullopt));
   llvm::LLVMContext context;
   llvm::Module module("espalier", context);
   module.setDataLayout(machine->createDataLayout());
-  module.setTargetTriple(triple);
+  module.setTargetTriple(nvptx_triple());
   Builder builder(module, {.name = machine->getTargetCPU().str(), .capability = capability});
   bool needs_math = false;
   for (const NamedKernel& each : kernels) {

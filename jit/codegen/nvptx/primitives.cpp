@@ -3,6 +3,7 @@
 #include "codegen/builder_state.hpp"
 #include "gpu/interface.hpp"
 
+#include <llvm/Config/llvm-config.h>
 #include <llvm/IR/IntrinsicsNVPTX.h>
 #include <llvm/IR/MDBuilder.h>
 
@@ -15,15 +16,19 @@ using Atomic = llvm::AtomicRMWInst;
 constexpr unsigned shared_space = 3;
 constexpr auto relaxed = llvm::AtomicOrdering::Monotonic;
 
+llvm::CallInst* call_bare(Builder& builder, intrinsic::ID name) {
+  return builder.state().ir.CreateIntrinsic(name, llvm::ArrayRef<llvm::Type*>(), llvm::ArrayRef<llvm::Value*>());
+}
+
 Lanes special_register(Builder& builder, intrinsic::ID name, std::uint32_t limit) {
   auto& ir = builder.state().ir;
-  llvm::CallInst* value = ir.CreateIntrinsic(name, {}, {});
+  llvm::CallInst* value = call_bare(builder, name);
   value->setMetadata(llvm::LLVMContext::MD_range,
                      llvm::MDBuilder(ir.getContext()).createRange(llvm::APInt(32, 0), llvm::APInt(32, limit)));
   return builder.convert({.value = value, .type = Type::u32}, Type::i64);
 }
 
-void fence(Builder& builder) { builder.state().ir.CreateIntrinsic(intrinsic::nvvm_membar_gl, {}, {}); }
+void fence(Builder& builder) { call_bare(builder, intrinsic::nvvm_membar_gl); }
 
 Atomic::BinOp atomic_for(Op op, Type type) {
   switch (op) {
@@ -88,10 +93,14 @@ void device_function(Builder& builder, const std::string& name, int words,
   function->setCallingConv(llvm::CallingConv::PTX_Kernel);
   function->setDoesNotThrow();
   function->setConvergent();
+#if LLVM_VERSION_MAJOR >= 21
+  function->addFnAttr("nvvm.maxntid", std::to_string(gpu::block_threads));
+#else
   state.module.getOrInsertNamedMetadata("nvvm.annotations")
       ->addOperand(
           llvm::MDNode::get(context, {llvm::ValueAsMetadata::get(function), llvm::MDString::get(context, "maxntidx"),
                                       llvm::ConstantAsMetadata::get(state.ir.getInt32(gpu::block_threads))}));
+#endif
   state.ir.SetInsertPoint(llvm::BasicBlock::Create(context, "entry", function));
   const auto parameter = [&](int k) {
     return Lanes{.value = function->getArg(static_cast<unsigned>(k)), .type = Type::i64};
@@ -118,7 +127,14 @@ Lanes thread_block_number(Builder& builder) {
   return special_register(builder, intrinsic::nvvm_read_ptx_sreg_ctaid_x, INT32_MAX);
 }
 
-void barrier(Builder& builder) { builder.state().ir.CreateIntrinsic(intrinsic::nvvm_barrier0, {}, {}); }
+void barrier(Builder& builder) {
+#if LLVM_VERSION_MAJOR >= 21
+  auto& ir = builder.state().ir;
+  ir.CreateIntrinsic(intrinsic::nvvm_barrier_cta_sync_aligned_all, {}, {ir.getInt32(0)});
+#else
+  call_bare(builder, intrinsic::nvvm_barrier0);
+#endif
+}
 
 Lanes from_lane(Builder& builder, Lanes scalar, Lanes lane) {
   auto& ir = builder.state().ir;
