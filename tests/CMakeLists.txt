@@ -88,18 +88,7 @@ add_test(NAME disk_cache COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_
 add_test(NAME tree_command COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/tree_command_test.py
                                    $<TARGET_FILE:espalier-tree> ${largest_tree})
 
-foreach(page README docs/tutorial docs/trees docs/nested docs/grids docs/gpu)
-  get_filename_component(name ${page} NAME)
-  set(script ${CMAKE_CURRENT_SOURCE_DIR}/manual.py)
-  set(page ${PROJECT_SOURCE_DIR}/${page}.md)
-  add_custom_command(OUTPUT ${name}.cpp COMMAND Python3::Interpreter ${script} extract ${page} ${name}.cpp
-                     DEPENDS ${page} ${script})
-  add_executable(manual_${name} ${name}.cpp)
-  target_link_libraries(manual_${name} PRIVATE espalier::espalier)
-  target_compile_options(manual_${name} PRIVATE -O0 -Wno-shadow)
-  add_test(NAME manual_${name} COMMAND Python3::Interpreter ${script} check ${page} $<TARGET_FILE:manual_${name}>)
-  set_tests_properties(manual_${name} PROPERTIES ENVIRONMENT ESPALIER_CUDA_DRIVER=$<TARGET_FILE:simulator>)
-endforeach()
+include(manual.cmake)
 
 # These compare with other programs, test what a user's compiler sees, or count allocations.
 if(NOT ESPALIER_SANITIZED)
