@@ -319,10 +319,10 @@ Fields reshape(const Fields& array, const Fields& shape, Site site) {
   return reshaped;
 }
 
-Fields materialize(const Fields& array) {
+Fields materialize(const Fields& array, Site site) {
   Fields stored;
   for (const Value& field : array) {
-    stored.add(field.is_array() ? single(node(Kind::materialize, {field}), signature_of(field)) : field);
+    stored.add(field.is_array() ? single(node(Kind::materialize, {field}, site), signature_of(field)) : field);
   }
   return stored;
 }

@@ -63,7 +63,9 @@ void set_vector(Column& column, Type type, Buffer memory, std::int64_t size, std
   if ((element_bytes & (bytes - 1)) != 0 && size > 0) column.strides = {static_cast<std::int64_t>(element_bytes)};
 }
 
-std::vector<std::int64_t> row_major_strides(const std::vector<std::int64_t>& shape) { return row_major_strides(shape, 1); }
+std::vector<std::int64_t> row_major_strides(const std::vector<std::int64_t>& shape) {
+  return row_major_strides(shape, 1);
+}
 
 std::vector<std::int64_t> column_major_strides(const std::vector<std::int64_t>& shape) {
   std::vector<std::int64_t> strides = row_major_strides({shape.rbegin(), shape.rend()}, 1);

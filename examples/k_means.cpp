@@ -46,5 +46,5 @@ int main() {
   const auto truth = es::use(std::vector<double>{1, 2, 10, 3, 5, 9}, {3, 2});
   const auto points = es::select_rows(truth, es::iota(300000) % 3) + es::random_normal({300000, 2}, 7);
   const auto centers = k_means(points, es::take(points, 3), 1e-6);
-  std::cout << "centers: " << es::run(es::round(centers * 10) / 10) << '\n';
+  std::cout << "centers:\n" << es::run(es::round(centers * 10) / 10) << '\n';
 }

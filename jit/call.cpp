@@ -46,7 +46,8 @@ void copy_results(std::span<const Column> to, std::span<const Column> from, int 
     const bool is_alike = to[k].strides.empty() && to[k].step == from[k].step;
     for (std::size_t part = k; part < k + (is_alike ? 1 : parts); ++part) {
       if (is_alike && to[k].buffer.address() == from[k].buffer.address()) continue;
-      copy_elements(to[part], from[part], is_alike ? std::optional(from[k].size() * from[k].step) : std::nullopt, threads);
+      copy_elements(to[part], from[part], is_alike ? std::optional(from[k].size() * from[k].step) : std::nullopt,
+                    threads);
     }
     k += parts;
   }
@@ -167,9 +168,7 @@ void Call::add_table(const Table& table) {
 }
 
 void Call::add_array(const Fields& array) {
-  const auto is_data = [](const Value& field) {
-    return field.node().data && !field.node().is_parameter;
-  };
+  const auto is_data = [](const Value& field) { return field.node().data && !field.node().is_parameter; };
   if (!std::ranges::all_of(array, is_data)) {
     add_table(compute(array));
     return;
@@ -207,7 +206,8 @@ void Call::run_into_destination() {
   }
   const auto is_free = [&](const Column& column) {
     const auto overlaps = [&](const Buffer& other) { return overlap(column.buffer, other); };
-    return column.step == 1 && column.strides.empty() && is_aligned(column) && std::ranges::none_of(bound.buffers, overlaps) &&
+    return column.step == 1 && column.strides.empty() && is_aligned(column) &&
+           std::ranges::none_of(bound.buffers, overlaps) &&
            std::ranges::count_if(wanted, overlaps, &Column::buffer) <= 1;
   };
   if (std::ranges::all_of(wanted, is_free))

@@ -1,7 +1,5 @@
 #include "describe_kernel.hpp"
 
-#include "cache/archive.hpp"
-
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -40,8 +38,6 @@ std::vector<std::string> kinds_of_work(const ir::Kernel& kernel) {
 }
 
 } // namespace
-
-std::string kernel_name(const ir::Kernel& kernel) { return kernel_name(kernel, digest_of(bytes_of(kernel))); }
 
 std::string kernel_name(const ir::Kernel& kernel, const Digest& digest) {
   std::vector<std::string> words;

@@ -9,9 +9,8 @@
 
 namespace espalier::detail {
 
-/// Its symbol in gdb and perf, such as `espalier_map_fold_1a2b3c4d`. Equal kernels have equal names.
-std::string kernel_name(const ir::Kernel& kernel);
-/// The same, given the digest of its bytes before any specialization.
+/// Its symbol in gdb and perf, such as `espalier_map_fold_1a2b3c4d`. `digest` is of its bytes before any
+/// specialization, so equal kernels have equal names.
 std::string kernel_name(const ir::Kernel& kernel, const Digest& digest);
 
 /// What it does and over which space, given each extent as text.

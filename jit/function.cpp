@@ -37,7 +37,8 @@ Fields with_transposed(Fields outputs, const std::vector<std::size_t>& columns) 
   for (std::size_t k = 0, column = 0; k < outputs.size(); ++k) {
     const bool is_complex = outputs[k].node().kind == Kind::interleave;
     if (std::ranges::count(columns, std::exchange(column, column + (is_complex ? 2 : 1))) == 0) continue;
-    const Fields turned = derived::transpose(is_complex ? outputs[k].node().operands : Fields{outputs[k]}, {"into", {}});
+    const Fields turned =
+        derived::transpose(is_complex ? outputs[k].node().operands : Fields{outputs[k]}, {"into", {}});
     outputs[k] = is_complex ? graph::interleave(turned[0], turned[1]) : turned[0];
   }
   return outputs;

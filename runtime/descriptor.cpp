@@ -37,7 +37,8 @@ bool FileDescriptor::append(const void* from, std::size_t bytes) const {
     errno = EFBIG;
     return false;
   }
-  return move_all(bytes, [&](std::size_t done) { return write(number_, static_cast<const char*>(from) + done, bytes - done); });
+  return move_all(
+      bytes, [&](std::size_t done) { return write(number_, static_cast<const char*>(from) + done, bytes - done); });
 }
 
 } // namespace espalier::detail

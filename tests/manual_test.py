@@ -13,8 +13,6 @@ from manual import code_of
 ROOT = Path(__file__).resolve().parent.parent
 COMPILED = [Path(page).resolve() for page in sys.argv[1:]]
 PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")]
-# Public only because a template calls it.
-HELPERS = {"tree::aligned_folds"}
 NOT_CODE = re.compile(r"""//[^\n]*|/\*.*?\*/|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])'|^#(?:\\\n|[^\n])*""", re.S | re.M)
 
 
@@ -59,7 +57,7 @@ class Manual(unittest.TestCase):
         names = {name for header in headers for name in public_functions(header.read_text(encoding="utf-8"))}
         self.assertLessEqual({"es::map", "es::sum", "es::sort", "es::cast", "boundary::sides", "tree::lift"}, names)
         code = NOT_CODE.sub("", "".join(map(code_of, COMPILED)))
-        self.assertEqual(sorted(name for name in names - HELPERS if not re.search(rf"\b{name}\b", code)), [])
+        self.assertEqual(sorted(name for name in names if not re.search(rf"\b{name}\b", code)), [])
 
     def test_every_page_that_promises_output_is_compiled(self):
         promising = [page for page in PAGES if "// prints:" in code_of(page)]

@@ -59,6 +59,7 @@ TEST_CASE("only what is chosen prints") {
 TEST_CASE("a scalar of the whole program prints once, and one of a loop at each step") {
   const auto v = es::iota(100);
   expect_lines(v - es::print(es::sum(v), "total {}"), {"total 4950"});
+  expect_lines(es::print(es::print(es::sum(v), "inner {}"), "outer {}") * 0, {"inner 4950", "outer 4950"});
   expect_lines(es::iterate(3, v, [](auto a) { return a + es::print(es::maximum(a), "top {}"); }),
                {"top 99", "top 198", "top 396"});
   const auto halve = [](es::Index n) {

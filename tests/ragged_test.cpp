@@ -146,7 +146,7 @@ TEST_CASE("strings, tuples and complex numbers make rows too") {
 TEST_CASE("a nested tensor shows its rows, and goes back into programs") {
   on_each([](const es::Engine& engine) {
     const auto tensor = engine.run(es::use(std::vector<Rows>{{{1}, {}}, {{2, 3}, {4}}}));
-    CHECK(shown(tensor) == "unexpected result [[[1], []], [[2, 3], [4]]]");
+    CHECK(shown(tensor) == "unexpected result [[[1] []] [[2 3] [4]]]");
     CHECK(tensor[1].offsets().to_vector() == Longs{0, 2, 3});
     CHECK(tensor[1].values().to_vector() == Ints{2, 3, 4});
     const auto sums = engine.compile([](es::Vector<es::Vector<int>> vv) { return es::map(vv, es::sum); });

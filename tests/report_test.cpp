@@ -53,6 +53,8 @@ TEST_CASE("each obstacle to fusion is named") {
   CHECK(reasons_for(es::iterate(3, a, [&](auto v) {
           return v + costly;
         })).find("map and operator+: a loop begins or ends") != std::string::npos);
+  CHECK(reasons_for(es::sum(es::iterate(3, costly, [](auto v) { return v * 2; }))) ==
+        "map and iterate: a loop begins or ends between them\niterate and sum: a loop begins or ends between them\n");
   CHECK(reasons_for(es::sum(a), es::maximum(thousand())).ends_with("their shapes are not known to be equal\n"));
   CHECK(reasons_for(sums, es::scan_right(a, std::plus{})).ends_with("in different directions\n"));
   CHECK(es::Engine({.fuse = false}).explain(es::sum(costly)).not_fused() ==

@@ -48,7 +48,7 @@ std::filesystem::path past_links(std::filesystem::path path) {
 InputFile::InputFile(const Path& path, const char* operation)
     : path_(path.text), site_{.operation = operation, .location = path.location},
       file_(open(path_.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {
-  struct stat status {};
+  struct stat status{};
   if (!file_ || fstat(file_.get(), &status) != 0) fail(last_error());
   if (!S_ISREG(status.st_mode)) fail(S_ISDIR(status.st_mode) ? "it is a folder" : "it is not a regular file");
   size_ = static_cast<std::size_t>(status.st_size);
@@ -82,7 +82,7 @@ OutputFile::OutputFile(const Path& path, const char* operation)
     : path_(path.text), site_{.operation = operation, .location = path.location}, file_(open_target()) {}
 
 int OutputFile::open_target() {
-  struct stat old {};
+  struct stat old{};
   const bool exists = stat(path_.c_str(), &old) == 0;
   require(exists ? faccessat(AT_FDCWD, path_.c_str(), W_OK, AT_EACCESS) == 0 : errno == ENOENT && !path_.empty());
   if (exists && !S_ISREG(old.st_mode)) {

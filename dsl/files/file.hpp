@@ -31,8 +31,8 @@ private:
   std::size_t size_ = 0;
 };
 
-/// Writes beside the old file, and takes its place at `commit`. It follows links, and keeps the old permissions. A pipe or
-/// a device is written directly.
+/// Writes beside the old file, and takes its place at `commit`. It follows links, and keeps the old permissions. A pipe
+/// or a device is written directly.
 class OutputFile {
 public:
   OutputFile(const Path& path, const char* operation);

@@ -39,8 +39,8 @@ bool require_element(const InputFile& file, std::string_view descr, Domain eleme
     for (const Domain::Form form : {Domain::Form::real, Domain::Form::complex}) {
       const Domain other{.type = static_cast<Type>(type), .form = form};
       if (descr_of(other) != kind || (form == Domain::Form::complex && !is_floating(other.type))) continue;
-      file.refuse(fmt::format("holds {0} ('{1}'), not {2}; write es::cast<{2}>(es::load_npy<{0}>(path))", cpp_name(other),
-                              descr, cpp_name(element)));
+      file.refuse(fmt::format("holds {0} ('{1}'), not {2}; write es::cast<{2}>(es::load_npy<{0}>(path))",
+                              cpp_name(other), descr, cpp_name(element)));
     }
   }
   file.refuse(fmt::format("holds '{}', which is no element type; convert it with NumPy's astype", descr));
@@ -59,7 +59,8 @@ std::pair<NpyHeader, std::size_t> read_npy_header(const InputFile& file) {
   const std::size_t length_bytes = byte(0) == 1 ? 2 : 4;
   std::size_t length = 0;
   for (std::size_t k = 0; k < length_bytes; ++k) length |= byte(2 + k) << (8 * k);
-  if (length > longest_npy_header) file.refuse(fmt::format("has a header of {} bytes, and the limit is {}", length, longest_npy_header));
+  if (length > longest_npy_header)
+    file.refuse(fmt::format("has a header of {} bytes, and the limit is {}", length, longest_npy_header));
   const std::size_t begin = npy_magic.size() + 2 + length_bytes;
   if (begin + length > file.size()) file.refuse("ends within its header");
   try {
@@ -69,7 +70,8 @@ std::pair<NpyHeader, std::size_t> read_npy_header(const InputFile& file) {
   }
 }
 
-std::size_t bytes_of_elements(const InputFile& file, const std::vector<std::int64_t>& shape, std::int64_t element_bytes) {
+std::size_t bytes_of_elements(const InputFile& file, const std::vector<std::int64_t>& shape,
+                              std::int64_t element_bytes) {
   if (std::cmp_greater(shape.size(), largest_rank))
     file.refuse(fmt::format("has {} axes, and the limit is {}", shape.size(), largest_rank));
   std::int64_t bytes = element_bytes;
@@ -126,11 +128,13 @@ Fields load_npy(const Path& path, Domain element) {
 void save_npy(const Path& path, const Table& table, Domain element) {
   const Column& column = table.columns().at(0);
   const int element_bytes = parts_in(element) * size_of(element.type);
-  std::string text = text_of({.descr = (element_bytes == 1 ? '|' : native_order) + descr_of(element), .shape = table.shape()});
+  std::string text =
+      text_of({.descr = (element_bytes == 1 ? '|' : native_order) + descr_of(element), .shape = table.shape()});
   const std::size_t begin = npy_magic.size() + 4;
   text.append(npy_alignment - ((begin + text.size() + 1) % npy_alignment), ' ');
   text += '\n';
-  text.insert(0, std::string(npy_magic) + '\1' + '\0' + static_cast<char>(text.size()) + static_cast<char>(text.size() >> 8U));
+  text.insert(0, std::string(npy_magic) + '\1' + '\0' + static_cast<char>(text.size()) +
+                     static_cast<char>(text.size() >> 8U));
   OutputFile file(path, "save_npy");
   file.write(text.data(), text.size());
   file.write(column.buffer.data(), to_bits(column.size() * element_bytes));

@@ -21,7 +21,8 @@ public:
       const std::string key = quoted();
       if (missing.erase(key) == 0) throw BadNpyHeader(fmt::format("has a header with the extra key '{}'", key));
       expect(":");
-      if (key == "descr" && take("[")) throw BadNpyHeader("holds a structured array; save each of its fields by itself");
+      if (key == "descr" && take("["))
+        throw BadNpyHeader("holds a structured array; save each of its fields by itself");
       if (key == "descr") header.descr = quoted();
       if (key == "fortran_order") header.fortran_order = truth();
       if (key == "shape") header.shape = extents();
@@ -77,7 +78,8 @@ private:
     expect("(");
     while (!take(")")) {
       const std::string_view rest = text_.substr(next_);
-      const auto [end, error] = std::from_chars(std::to_address(rest.begin()), std::to_address(rest.end()), shape.emplace_back());
+      const auto [end, error] =
+          std::from_chars(std::to_address(rest.begin()), std::to_address(rest.end()), shape.emplace_back());
       if (error == std::errc::result_out_of_range) throw BadNpyHeader("has an extent that does not fit 64 bits");
       if (error != std::errc{}) complain("an extent");
       next_ += static_cast<std::size_t>(end - rest.data());

@@ -41,8 +41,8 @@ public:
     if (png_get_rowbytes(png_, info_) > file_.size() * highest_compression / height)
       file_.refuse(fmt::format("claims {} x {} pixels, which its {} bytes cannot hold", width, height, file_.size()));
     if (const Type stored = png_get_bit_depth(png_, info_) == 16 ? Type::u16 : Type::u8; stored != sample) {
-      file_.refuse(fmt::format("has samples of {} bits; write es::load_png<std::{}>(path)", png_get_bit_depth(png_, info_),
-                               name_of(stored)));
+      file_.refuse(fmt::format("has samples of {} bits; write es::load_png<std::{}>(path)",
+                               png_get_bit_depth(png_, info_), name_of(stored)));
     }
     png_set_expand(png_);
     use_native_order(png_);
@@ -64,12 +64,14 @@ public:
 
 private:
   [[noreturn]] static void fail(png_structp png, png_const_charp message) {
-    static_cast<PngReader*>(png_get_error_ptr(png))->file_.refuse(fmt::format("is not a valid PNG picture: {}", message));
+    static_cast<PngReader*>(png_get_error_ptr(png))
+        ->file_.refuse(fmt::format("is not a valid PNG picture: {}", message));
   }
 
   static void take(png_structp png, png_bytep to, std::size_t bytes) {
     PngReader& self = *static_cast<PngReader*>(png_get_io_ptr(png));
-    if (bytes > self.file_.size() - self.offset_) self.file_.refuse(self.file_.size() == 0 ? "is empty" : "is cut short");
+    if (bytes > self.file_.size() - self.offset_)
+      self.file_.refuse(self.file_.size() == 0 ? "is empty" : "is cut short");
     self.file_.read(std::exchange(self.offset_, self.offset_ + bytes), to, bytes);
   }
 
@@ -91,7 +93,8 @@ public:
   ~PngWriter() { png_destroy_write_struct(&png_, &info_); }
 
   void write(const Column& picture, std::size_t channels) {
-    constexpr std::array colors{PNG_COLOR_TYPE_GRAY, PNG_COLOR_TYPE_GRAY_ALPHA, PNG_COLOR_TYPE_RGB, PNG_COLOR_TYPE_RGBA};
+    constexpr std::array colors{PNG_COLOR_TYPE_GRAY, PNG_COLOR_TYPE_GRAY_ALPHA, PNG_COLOR_TYPE_RGB,
+                                PNG_COLOR_TYPE_RGBA};
     if (info_ == nullptr) throw std::bad_alloc();
     png_set_user_limits(png_, longest_png_side, longest_png_side);
     const auto height = static_cast<png_uint_32>(picture.shape[0]);
@@ -129,9 +132,11 @@ void save_png(const Path& path, const Table& table) {
   const std::int64_t channels = shape.size() == 2 ? 1 : shape.size() == 3 ? shape[2] : 0;
   const auto is_side = [](std::int64_t extent) { return extent >= 1 && extent <= longest_png_side; };
   if (channels < 1 || channels > 4 || !is_side(shape[0]) || !is_side(shape[1])) {
-    throw ShapeError(describe({.operation = "save_png", .location = path.location},
-                              fmt::format("the shape [{}] is no picture's: that has a height and a width from 1 to {}, and may "
-                                          "have 1 to 4 channels", fmt::join(shape, ", "), longest_png_side)));
+    throw ShapeError(
+        describe({.operation = "save_png", .location = path.location},
+                 fmt::format("the shape [{}] is no picture's: that has a height and a width from 1 to {}, and may "
+                             "have 1 to 4 channels",
+                             fmt::join(shape, ", "), longest_png_side)));
   }
   OutputFile file(path, "save_png");
   PngWriter(file).write(table.columns()[0], to_bits(channels));

@@ -53,6 +53,10 @@ std::string shortest_text(Type type, Bits value) {
   if (type == Type::boolean) return value != 0 ? "True" : "False";
   return with_type(type, [&]<class T>(T) {
     const T number = from_bits<T>(value);
+    // The nearest `float` to 0.0001 is below it.
+    if constexpr (std::is_same_v<T, float>) {
+      if (std::abs(number) == 1e-4F) return fmt::format("{:.0e}", number);
+    }
     return std::isnan(number) ? "nan" : fmt::format("{}", +number);
   });
 }

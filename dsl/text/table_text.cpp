@@ -45,7 +45,8 @@ public:
     if (has_rows()) return shape_.empty() ? element(0) : block(0, 0);
     if (shape_.empty() && layout_[0] != '(') {
       const Type type = table_.columns()[0].type;
-      return layout_[0] == '*' ? lone_complex(type, table_.get(0, 0), table_.get(1, 0)) : lone_number(type, table_.get(0, 0));
+      return layout_[0] == '*' ? lone_complex(type, table_.get(0, 0), table_.get(1, 0))
+                               : lone_number(type, table_.get(0, 0));
     }
     choose_formats();
     return shape_.empty() ? element(0) : block(0, 0);

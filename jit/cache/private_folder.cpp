@@ -71,8 +71,7 @@ std::optional<std::string> PrivateFolder::read(const std::string& name, std::siz
       std::cmp_greater(status.st_size, most_bytes))
     return std::nullopt;
   std::string bytes(static_cast<std::size_t>(status.st_size), '\0');
-  if (!file.read_at(0, bytes.data(), bytes.size()))
-    return std::nullopt;
+  if (!file.read_at(0, bytes.data(), bytes.size())) return std::nullopt;
   mark_as_used(file);
   return bytes;
 }

@@ -149,6 +149,7 @@ void Program::derive_facts(Id id) {
   const Code code = entry.instruction.code;
   entry.needs_work = code >= Code::generate;
   entry.raises_itself = code == Code::raise && !entry.instruction.marks.prints;
+  entry.prints_itself = code == Code::raise && entry.instruction.marks.prints;
   entry.may_raise = code == Code::raise || code == Code::kernel;
   entry.holds_sequence = code == Code::sequence || code == Code::segment;
   Ids members;
@@ -157,6 +158,7 @@ void Program::derive_facts(Id id) {
     entry.needs_work |= used.needs_work;
     entry.may_raise |= used.may_raise;
     entry.raises_itself |= used.raises_itself;
+    entry.prints_itself |= used.prints_itself;
     entry.holds_sequence |= used.holds_sequence;
     if (entry.free == 0) entry.free = used.free;
     if (used.free != entry.free) members = join(std::move(members), sets_[used.free].members);
@@ -168,7 +170,7 @@ void Program::derive_facts(Id id) {
     std::erase_if(members, [&](Id variable) { return std::ranges::find(bound, variable) != bound.end(); });
     entry.free = intern_set(std::move(members));
   }
-  if (code >= Code::generate && code != Code::partial && !varies(id)) entry.raises_itself = false;
+  if (code >= Code::generate && code != Code::partial && !varies(id)) entry.raises_itself = entry.prints_itself = false;
 }
 
 std::uint32_t Program::intern_set(Ids members) {

@@ -193,6 +193,8 @@ public:
   [[nodiscard]] bool may_raise(Id id) const { return entries_[id].may_raise; }
   /// The same, not counting what other kernels do, nor what only prints.
   [[nodiscard]] bool raises_itself(Id id) const { return entries_[id].raises_itself; }
+  /// Whether `id` is or depends on a `raise` that prints, not counting what other kernels do.
+  [[nodiscard]] bool prints_itself(Id id) const { return entries_[id].prints_itself; }
   /// Whether `id` is or depends on a `sequence` or a `segment` that is not yet part of a kernel.
   [[nodiscard]] bool holds_sequence(Id id) const { return entries_[id].holds_sequence; }
 
@@ -217,7 +219,7 @@ private:
     std::uint32_t free = 0;
     std::uint32_t hash = 0;
     Origin origin = no_origin;
-    bool needs_work = false, may_raise = false, raises_itself = false, holds_sequence = false;
+    bool needs_work = false, may_raise = false, raises_itself = false, prints_itself = false, holds_sequence = false;
   };
   struct Set {
     Ids members;

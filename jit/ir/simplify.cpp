@@ -110,7 +110,9 @@ std::optional<Id> simplify_apply(Builder& builder, Instruction& instruction) {
     return Program::yes;
   if (instruction.op == Op::select && operands[1] == Program::no && operands[2] == Program::no) return Program::no;
   const std::optional<Id> simpler = find_identity(builder, instruction);
-  // `x * 0` still depends on `x`, if that can fail.
+  // `x * 0` still depends on `x`, if that can fail or print.
+  if (std::ranges::any_of(operands, [&](Id id) { return id != simpler && program.prints_itself(id); }))
+    return std::nullopt;
   const auto may_raise = [&](Id id) { return program.may_raise(id); };
   return simpler && (may_raise(*simpler) || std::ranges::none_of(operands, may_raise)) ? simpler : std::nullopt;
 }

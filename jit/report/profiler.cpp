@@ -66,7 +66,9 @@ Profiler::Row& Profiler::row_for(const KernelSource& source, const KernelCall& c
   const ir::Kernel kernel = kernel_from(source.bytes);
   std::vector<std::string> extents;
   for (const std::int64_t extent : call.extents) extents.push_back(std::to_string(extent));
-  row = {.totals = {.name = kernel_name(kernel, source.digest), .work = describe_space(kernel, extents), .operations = operations},
+  row = {.totals = {.name = kernel_name(kernel, source.digest),
+                    .work = describe_space(kernel, extents),
+                    .operations = operations},
          .reads = bytes_read_per_position(kernel)};
   return row;
 }

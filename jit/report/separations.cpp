@@ -32,6 +32,13 @@ const char* reason_for(ir::Obstacle obstacle) {
   return "another kernel must run between them";
 }
 
+// A loop over arrays has no kernel of its own.
+constexpr std::size_t no_kernel = ~std::size_t{0};
+
+std::string in_kernel(const UserGraph::Call& call, std::size_t kernel) {
+  return kernel == no_kernel ? call.text() : fmt::format("{} (kernel{})", call.text(), kernel);
+}
+
 } // namespace
 
 std::vector<std::string> separations_in(const Explanation& explanation) {
@@ -49,16 +56,18 @@ std::vector<std::string> separations_in(const Explanation& explanation) {
     const std::vector<std::size_t>& makers = kernels[separation.first];
     const std::vector<std::size_t>& readers = kernels[separation.second];
     // A later pass may have joined them after all.
-    if (!first || !second || first == second || makers.empty() || readers.empty() ||
-        std::ranges::find_first_of(readers, makers) != readers.end())
-      continue;
-    found.try_emplace({makers.front(), readers.back(), *first, *second}, separation.obstacle);
+    if (!first || !second || first == second || std::ranges::find_first_of(readers, makers) != readers.end()) continue;
+    const bool has_loop = graph.calls()[makers.empty() ? *first : *second].is_loop && makers.empty() != readers.empty();
+    if (!has_loop && (makers.empty() || readers.empty())) continue;
+    found.try_emplace(
+        {makers.empty() ? no_kernel : makers.front(), readers.empty() ? no_kernel : readers.back(), *first, *second},
+        has_loop ? ir::Obstacle::loop : separation.obstacle);
   }
   std::vector<std::string> sentences;
   for (const auto& [pair, obstacle] : found) {
     const auto [maker, reader, first, second] = pair;
-    sentences.push_back(fmt::format("{} (kernel{}) and {} (kernel{}): {}", graph.calls()[first].text(), maker,
-                                    graph.calls()[second].text(), reader, reason_for(obstacle)));
+    sentences.push_back(fmt::format("{} and {}: {}", in_kernel(graph.calls()[first], maker),
+                                    in_kernel(graph.calls()[second], reader), reason_for(obstacle)));
   }
   return sentences;
 }

@@ -40,6 +40,7 @@ void UserGraph::find_calls(const Listing& listing) {
     if (is_new)
       calls_.push_back({.name = node.is_parameter ? "parameter" : node.site.operation, .place = place_of(node.site)});
     calls_[found->second].is_input |= node.kind == Kind::input;
+    calls_[found->second].is_loop |= node.kind == Kind::loop;
     by_entry_[entry] = found->second;
   }
 }

@@ -23,7 +23,9 @@ RANDOM = np.random.default_rng(1)
 
 def sample(dtype, shape):
     values = RANDOM.integers(-100, 100, shape) + RANDOM.random(shape) * 1j
-    return np.asarray(values if "complex" in dtype else values.real > 0 if dtype == "bool" else values.real.astype(int), dtype)
+    return np.asarray(
+        values if "complex" in dtype else values.real > 0 if dtype == "bool" else values.real.astype(int), dtype
+    )
 
 
 def npy_bytes(array, version=None):
@@ -64,13 +66,17 @@ class Case(unittest.TestCase):
         np.testing.assert_array_equal(np.load(self.target), wanted, strict=True)
 
     def assert_refused(self, kind, dtype, contents, cause):
-        self.assertRegex(self.ask(kind, dtype, contents), f'^FormatError: convert.cpp:\\d+: load_{kind}: ".*in é" .*{cause}')
+        self.assertRegex(
+            self.ask(kind, dtype, contents), f'^FormatError: convert.cpp:\\d+: load_{kind}: ".*in é" .*{cause}'
+        )
 
 
 class Npy(Case):
     def test_every_type_order_and_version(self):
         versions = itertools.cycle([(1, 0), (2, 0), (3, 0)])
-        for dtype, shape, byte_order, order in itertools.product(TYPES, [(), (0,), (3, 0, 2), (5,), (2, 3, 4)], "<>", "CF"):
+        for dtype, shape, byte_order, order in itertools.product(
+            TYPES, [(), (0,), (3, 0, 2), (5,), (2, 3, 4)], "<>", "CF"
+        ):
             with self.subTest((dtype, shape, byte_order, order)):
                 array = sample(dtype, shape)
                 stored = array.astype(array.dtype.newbyteorder(byte_order), order=order)
@@ -134,7 +140,9 @@ class Saving(Case):
         self.assertEqual(self.ask("npy", "uint8", contents), "")  # It may write its cache before the limit.
         resource.prlimit(self.process.pid, resource.RLIMIT_FSIZE, (5000, 5000))
         for name in ["old.npy", "old.png"]:
-            self.assertRegex(self.ask("npy", "uint8", None, self.folder / name), "^FileError: .*cannot write .*too large")
+            self.assertRegex(
+                self.ask("npy", "uint8", None, self.folder / name), "^FileError: .*cannot write .*too large"
+            )
             self.assertEqual((self.folder / name).read_text(), "old")
         self.assertEqual(sorted(os.listdir(self.folder)), ["in é", "old.npy", "old.png", "out.npy"])
         self.assertRegex(self.ask("npy", "uint8", None, self.folder / "none" / "a.npy"), "^FileError: .*No such file")
@@ -156,7 +164,9 @@ class Png(Case):
             stream = io.BytesIO()
             colors.convert(mode).save(stream, "png")
             self.assert_loads("png", stream.getvalue(), np.atleast_3d(Image.open(stream).convert(seen)))
-        interlaced = png_bytes(2, 2, 8, 0, b"\0\1\0\2\0\3\4", interlace=1, more=png_chunk(b"gAMA", struct.pack(">I", 10**5)))
+        interlaced = png_bytes(
+            2, 2, 8, 0, b"\0\1\0\2\0\3\4", interlace=1, more=png_chunk(b"gAMA", struct.pack(">I", 10**5))
+        )
         self.assert_loads("png", interlaced, np.array([[[1], [2]], [[3], [4]]], "uint8"))
         self.assert_loads("png", png_bytes(1, 1, 16, 2, b"\0\1\2\0\3\4\0"), np.array([[[258, 3, 1024]]], "uint16"))
 
@@ -168,7 +178,9 @@ class Png(Case):
             with Image.open(picture) as saved:
                 np.testing.assert_array_equal(np.asarray(saved), array)
         for shape in [(4,), (2, 2, 5), (0, 3)]:
-            self.assertRegex(self.ask("npy", "uint8", npy_bytes(sample("uint8", shape)), picture), "^ShapeError: .*no picture's")
+            self.assertRegex(
+                self.ask("npy", "uint8", npy_bytes(sample("uint8", shape)), picture), "^ShapeError: .*no picture's"
+            )
 
     def test_a_bad_picture_is_refused_with_its_cause(self):
         good = png_bytes(2, 1, 8, 0, b"\0\1\2")
@@ -192,7 +204,24 @@ class Printing(Case):
                 self.assert_prints(sample(dtype, shape))
 
     def test_floating_numbers(self):
-        pool = [0, -0.0, 1, -2.5, 0.1, 1 / 3, 999.125, 1e-4, 1e-5, 123456.789, 1e8, 1e16, 1e-30, np.nan, np.inf, -np.inf]
+        pool = [
+            0,
+            -0.0,
+            1,
+            -2.5,
+            0.1,
+            1 / 3,
+            999.125,
+            1e-4,
+            1e-5,
+            123456.789,
+            1e8,
+            1e16,
+            1e-30,
+            np.nan,
+            np.inf,
+            -np.inf,
+        ]
         for dtype, _ in itertools.product(["float32", "float64", "complex64", "complex128"], range(150)):
             shape = [(), (1,), (2,), (4,), (3, 9)][RANDOM.integers(5)]
             array = np.asarray(RANDOM.choice(RANDOM.choice(pool, 3), shape), dtype)

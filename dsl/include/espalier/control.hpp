@@ -121,8 +121,7 @@ detail::staged_t<X> check(const C& condition, const X& value, const Message& mes
 }
 
 /// Gives `value`, and writes a line to `std::cout` each time that is computed where `condition` holds. The message has
-/// a
-/// `{}` for each detail, and may have more for `value`.
+/// a `{}` for each detail, and may have more for `value`.
 template <class C, class X, class... Details>
 detail::staged_t<X> print_if(const C& condition, const X& value, const Message& message, const Details&... details) {
   return detail::print(detail::erase_condition(condition), value, message.text, detail::erase_details(details...),
@@ -138,8 +137,8 @@ template <class X> detail::staged_t<X> print(const X& value, detail::Location at
 }
 
 /// Stores `a`, so that nothing is fused across it.
-template <class X> detail::staged_t<X> materialize(const X& a) {
-  return detail::typed<detail::staged_t<X>>(detail::graph::materialize(detail::erase(a)));
+template <class X> detail::staged_t<X> materialize(const X& a, detail::Location at = detail::Location::current()) {
+  return detail::typed<detail::staged_t<X>>(detail::graph::materialize(detail::erase(a), {"materialize", at}));
 }
 
 } // namespace espalier

@@ -28,12 +28,15 @@ template <class T> constexpr DLDataType dlpack_type() {
                                 : std::is_floating_point_v<T> ? kDLFloat
                                 : std::is_signed_v<T>         ? kDLInt
                                                               : kDLUInt;
-  return {.code = std::is_same_v<T, bool> ? dlpack_bool : static_cast<std::uint8_t>(number), .bits = 8 * sizeof(T), .lanes = 1};
+  return {.code = std::is_same_v<T, bool> ? dlpack_bool : static_cast<std::uint8_t>(number),
+          .bits = 8 * sizeof(T),
+          .lanes = 1};
 }
 
 inline std::string dlpack_name(DLDataType type) {
   constexpr std::array kinds{"int", "uint", "float", "handle", "bfloat", "complex", "bool"};
-  const std::string kind = type.code < kinds.size() ? kinds.at(type.code) : "code " + std::to_string(type.code) + " of ";
+  const std::string kind =
+      type.code < kinds.size() ? kinds.at(type.code) : "code " + std::to_string(type.code) + " of ";
   return kind + std::to_string(type.bits) + (type.lanes == 1 ? "" : "x" + std::to_string(type.lanes));
 }
 
@@ -45,8 +48,9 @@ template <class T> bool dlpack_holds(const DLTensor& tensor) {
 inline bool dlpack_is_on_device(DLDevice device, Site site) {
   if (device.device_type == kDLCPU || device.device_type == kDLCUDAHost) return false;
   if ((device.device_type == kDLCUDA || device.device_type == kDLCUDAManaged) && device.device_id == 0) return true;
-  throw DeviceError(describe(site, "the tensor is on device " + std::to_string(device.device_id) + " of DLPack's type " +
-                                       std::to_string(device.device_type) + ", but must be on the host or CUDA's device 0"));
+  throw DeviceError(describe(site, "the tensor is on device " + std::to_string(device.device_id) +
+                                       " of DLPack's type " + std::to_string(device.device_type) +
+                                       ", but must be on the host or CUDA's device 0"));
 }
 
 template <class T> View<T> dlpack_view(const DLTensor& tensor, Site site) {
@@ -100,13 +104,13 @@ template <class T> Array<T> from_dlpack(DLManagedTensor* managed, detail::Locati
   if constexpr (std::is_same_v<T, bool>) {
     if (detail::dlpack_holds<std::uint8_t>(managed->dl_tensor)) return from_dlpack<std::uint8_t>(managed, at) != 0;
   }
-  const detail::Table table = detail::table_of(detail::erase_view(detail::dlpack_view<T>(managed->dl_tensor, site)), site,
-                                               [&] { return new detail::DlpackOwner(managed); });
+  const detail::Table table = detail::table_of(detail::erase_view(detail::dlpack_view<T>(managed->dl_tensor, site)),
+                                               site, [&] { return new detail::DlpackOwner(managed); });
   return {detail::Trusted{}, detail::inputs_of(table, site)};
 }
 
-/// Shares the tensor's memory, on the GPU if it is there, until the deleter is called. It must not be written to. With a
-/// header before 0.8, `bool` goes as `uint8`.
+/// Shares the tensor's memory, on the GPU if it is there, until the deleter is called. It must not be written to. With
+/// a header before 0.8, `bool` goes as `uint8`.
 template <class T, int R> DLManagedTensor* to_dlpack(const Tensor<T, R>& tensor) {
   using Sent = std::conditional_t<std::is_same_v<T, bool> && !detail::dlpack_has_bool, std::uint8_t, T>;
   auto made = std::make_unique<detail::DlpackExport>();

@@ -85,7 +85,9 @@ template <class Target, class X> Fields erase_as(const X& x) {
   } else if constexpr (is_array<X> && are_alike<T, U>) {
     return x.fields();
   } else if constexpr (Struct<T> || Struct<U>) {
-    static_assert(std::is_same_v<T, U>, "espalier: a struct does not convert; write es::Exp<Particle>{x, y} to make one, and p.x for its member");
+    static_assert(
+        std::is_same_v<T, U>,
+        "espalier: a struct does not convert; write es::Exp<Particle>{x, y} to make one, and p.x for its member");
     return staged_t<X>(x).fields();
   } else if constexpr (is_tuple<T> && is_tuple<U> && !is_array<X>) {
     static_assert(std::tuple_size_v<T> == std::tuple_size_v<U>,

@@ -25,8 +25,9 @@ Fields load_png(const Path& path, Type sample);
 void save_png(const Path& path, const Table& table);
 
 template <class T> constexpr void require_npy_element() {
-  static_assert(Number<T>, "espalier: a .npy file holds numbers; for tuples and structs, save each t.field<k>(), and for "
-                           "rows, t.values() and t.offsets()");
+  static_assert(Number<T>,
+                "espalier: a .npy file holds numbers; for tuples and structs, save each t.field<k>(), and for "
+                "rows, t.values() and t.offsets()");
 }
 
 template <class T> constexpr void require_png_sample() {

@@ -67,7 +67,9 @@ inline constexpr detail::Unary<detail::Takes::floating> asin{detail::Op::asin, "
 inline constexpr detail::Unary<detail::Takes::floating> acos{detail::Op::acos, "acos"};
 inline constexpr detail::Unary<detail::Takes::floating> atan{detail::Op::atan, "atan"};
 inline constexpr detail::Unary<detail::Takes::floating> tanh{detail::Op::tanh, "tanh"};
-inline constexpr detail::Unary<detail::Takes::floating> atanh{detail::Op::atanh, "atanh"};
+inline constexpr detail::Unary<detail::Takes::floating> sinh{detail::Op::sinh, "sinh"};
+inline constexpr detail::Unary<detail::Takes::floating> cosh{detail::Op::cosh, "cosh"};
+inline constexpr detail::Unary<detail::Takes::floating> acosh{detail::Op::acosh, "acosh"};
 inline constexpr detail::Unary<detail::Takes::floating> exp2{detail::Op::exp2, "exp2"};
 inline constexpr detail::Unary<detail::Takes::floating> exp10{detail::Op::exp10, "exp10"};
 inline constexpr detail::Unary<detail::Takes::floating> expm1{detail::Op::expm1, "expm1"};
@@ -81,11 +83,9 @@ inline constexpr detail::Unary<detail::Takes::floating> lgamma{detail::Op::lgamm
 inline constexpr detail::Binary<detail::Takes::floating> atan2{detail::Op::atan2, "atan2"};
 inline constexpr detail::Binary<detail::Takes::floating> hypot{detail::Op::hypot, "hypot"};
 
-// From <cmath>: within 3 ULP.
-inline constexpr detail::Unary<detail::Takes::floating> sinh{detail::Op::sinh, "sinh"};
-inline constexpr detail::Unary<detail::Takes::floating> cosh{detail::Op::cosh, "cosh"};
+// From <cmath>: within 2 ULP.
 inline constexpr detail::Unary<detail::Takes::floating> asinh{detail::Op::asinh, "asinh"};
-inline constexpr detail::Unary<detail::Takes::floating> acosh{detail::Op::acosh, "acosh"};
+inline constexpr detail::Unary<detail::Takes::floating> atanh{detail::Op::atanh, "atanh"};
 inline constexpr detail::Unary<detail::Takes::floating> erfc{detail::Op::erfc, "erfc"};
 
 // From <bit>, for signed integers too.

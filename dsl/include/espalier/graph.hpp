@@ -143,7 +143,7 @@ Fields check(const Value& condition, const Fields& value, std::string_view forma
 Fields print(const Value& condition, const Fields& value, std::optional<std::string_view> format, const Fields& details,
              Site site);
 Fields reshape(const Fields& array, const Fields& shape, Site site);
-Fields materialize(const Fields& array);
+Fields materialize(const Fields& array, Site site);
 /// The same elements, with more levels of rows beginning at the axes in `nesting`.
 Fields nest(const Fields& array, std::uint64_t nesting);
 /// Joins the first two levels into one array. Raises `ShapeError` if the rows' shapes differ.

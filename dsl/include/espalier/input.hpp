@@ -38,7 +38,8 @@ template <class T> struct Elements {
   /// `visit` gets a field's type and memory, the number of elements, and the bytes of one.
   template <class Visit> void visit_fields(const Visit& visit) const {
     const T element{};
-    for_each_field(element, element, [&](Type type, std::size_t offset) { visit(type, memory.from(offset), size, sizeof(T)); });
+    for_each_field(element, element,
+                   [&](Type type, std::size_t offset) { visit(type, memory.from(offset), size, sizeof(T)); });
   }
 
   Buffer memory;
@@ -101,8 +102,8 @@ template <class Range> void copy_into(const Table& table, Range& range, std::int
 
 template <class Range> Table copy_of(Range& range) {
   using T = range_element_t<Range>;
-  static_assert(is_literal<leaf_t<T>>,
-                "espalier: an element is bool, an integer, float, double, std::complex, a std::tuple of these, or a struct after ESPALIER_STRUCT(Name, members...)");
+  static_assert(is_literal<leaf_t<T>>, "espalier: an element is bool, an integer, float, double, std::complex, a "
+                                       "std::tuple of these, or a struct after ESPALIER_STRUCT(Name, members...)");
   Offsets offsets(depth_of<T>, {0});
   measure(range, offsets, 0);
   Table table = Table::allocate(layout_of<T>(), {is_array<T> ? offsets.back().back() : std::ranges::ssize(range)});
@@ -131,7 +132,7 @@ template <class Range> Table owned(Range&& range, Location at) {
 
 template <class Range>
 concept OutlivedByElements = std::ranges::borrowed_range<Range> || std::is_lvalue_reference_v<Range> ||
-                   is_device_span<std::remove_cvref_t<Range>> || viewer_t<Range>::is_handle;
+                             is_device_span<std::remove_cvref_t<Range>> || viewer_t<Range>::is_handle;
 
 template <class Range> Table borrowed(std::remove_reference_t<Range>& range, Location at) {
   static_assert(OutlivedByElements<Range>,
@@ -143,9 +144,8 @@ template <class Range> Table borrowed(std::remove_reference_t<Range>& range, Loc
   } else if constexpr (InPlace<Range> || is_device_span<std::remove_cvref_t<Range>>) {
     return view_of(elements_of(range));
   } else {
-    static_assert(
-        never<Range>,
-        "espalier: borrow needs numbers, tuples, or structs after ESPALIER_STRUCT(Name, members...), that are contiguous in memory; write es::use(data), which copies");
+    static_assert(never<Range>, "espalier: borrow needs numbers, tuples, or structs after ESPALIER_STRUCT(Name, "
+                                "members...), that are contiguous in memory; write es::use(data), which copies");
     return {};
   }
 }
@@ -174,13 +174,14 @@ Array<element_t<input_t<Range>>, R> shaped_input(const Table& table, const std::
 }
 
 template <class Range>
-concept Data = is_tensor<std::remove_cvref_t<Range>> || is_device_span<std::remove_cvref_t<Range>> ||
-               Viewable<Range> || std::ranges::sized_range<Range>;
+concept Data = is_tensor<std::remove_cvref_t<Range>> || is_device_span<std::remove_cvref_t<Range>> || Viewable<Range> ||
+               std::ranges::sized_range<Range>;
 
 } // namespace detail
 
 /// An array that owns its data: a copy of a range, a container that is moved in, or a shared `Tensor`.
-template <detail::Data Range> detail::input_t<Range> use(Range&& data, detail::Location at = detail::Location::current()) {
+template <detail::Data Range>
+detail::input_t<Range> use(Range&& data, detail::Location at = detail::Location::current()) {
   return {detail::Trusted{}, detail::inputs_of(detail::owned(std::forward<Range>(data), at), {"use", at})};
 }
 template <class T> auto use(std::initializer_list<T> data, detail::Location at = detail::Location::current()) {
@@ -188,7 +189,8 @@ template <class T> auto use(std::initializer_list<T> data, detail::Location at =
 }
 template <detail::Data Range, std::size_t R>
 auto use(Range&& data, const detail::Size (&shape)[R], detail::Location at = detail::Location::current()) {
-  return detail::shaped_input<Range, R>(detail::owned(std::forward<Range>(data), at), detail::sizes_of(shape), {"use", at});
+  return detail::shaped_input<Range, R>(detail::owned(std::forward<Range>(data), at), detail::sizes_of(shape),
+                                        {"use", at});
 }
 template <detail::Data Range, std::same_as<std::vector<std::int64_t>> S>
 auto use(Range&& data, const S& shape, detail::Location at = detail::Location::current()) {
@@ -196,7 +198,8 @@ auto use(Range&& data, const S& shape, detail::Location at = detail::Location::c
 }
 
 /// An array over the caller's memory, which is read when a program runs and must be there until then.
-template <detail::Data Range> detail::input_t<Range> borrow(Range&& data, detail::Location at = detail::Location::current()) {
+template <detail::Data Range>
+detail::input_t<Range> borrow(Range&& data, detail::Location at = detail::Location::current()) {
   return {detail::Trusted{}, detail::inputs_of(detail::borrowed<Range>(data, at), {"borrow", at})};
 }
 template <detail::Data Range, std::size_t R>

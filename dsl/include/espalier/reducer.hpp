@@ -67,7 +67,8 @@ namespace detail {
 /// Of integers it is unsigned, and so cannot overflow.
 inline constexpr auto distance = []<class T>(const Exp<T>& a, const Exp<T>& b) {
   if constexpr (is_tuple<T> || Struct<T>) {
-    static_assert(never<T>, "espalier: structs and tuples have no distance; write an es::reducer whose step takes them apart");
+    static_assert(never<T>,
+                  "espalier: structs and tuples have no distance; write an es::reducer whose step takes them apart");
     return Exp<int>();
   } else if constexpr (std::is_same_v<T, bool>) {
     return espalier::cast<int>(a != b);

@@ -58,14 +58,18 @@ template <class M, class Visit> void for_each_scalar(std::size_t offset, const V
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types and names.
 #define ESPALIER_DETAIL_CALL ()
 #define ESPALIER_DETAIL_RESCAN_4(...) __VA_ARGS__
-#define ESPALIER_DETAIL_RESCAN_3(...) ESPALIER_DETAIL_RESCAN_4(ESPALIER_DETAIL_RESCAN_4(ESPALIER_DETAIL_RESCAN_4(ESPALIER_DETAIL_RESCAN_4(__VA_ARGS__))))
-#define ESPALIER_DETAIL_RESCAN_2(...) ESPALIER_DETAIL_RESCAN_3(ESPALIER_DETAIL_RESCAN_3(ESPALIER_DETAIL_RESCAN_3(ESPALIER_DETAIL_RESCAN_3(__VA_ARGS__))))
-#define ESPALIER_DETAIL_RESCAN(...) ESPALIER_DETAIL_RESCAN_2(ESPALIER_DETAIL_RESCAN_2(ESPALIER_DETAIL_RESCAN_2(__VA_ARGS__)))
+#define ESPALIER_DETAIL_RESCAN_3(...)                                                                                  \
+  ESPALIER_DETAIL_RESCAN_4(ESPALIER_DETAIL_RESCAN_4(ESPALIER_DETAIL_RESCAN_4(ESPALIER_DETAIL_RESCAN_4(__VA_ARGS__))))
+#define ESPALIER_DETAIL_RESCAN_2(...)                                                                                  \
+  ESPALIER_DETAIL_RESCAN_3(ESPALIER_DETAIL_RESCAN_3(ESPALIER_DETAIL_RESCAN_3(ESPALIER_DETAIL_RESCAN_3(__VA_ARGS__))))
+#define ESPALIER_DETAIL_RESCAN(...)                                                                                    \
+  ESPALIER_DETAIL_RESCAN_2(ESPALIER_DETAIL_RESCAN_2(ESPALIER_DETAIL_RESCAN_2(__VA_ARGS__)))
 #define ESPALIER_DETAIL_AGAIN() ESPALIER_DETAIL_EACH
-#define ESPALIER_DETAIL_EACH(write, Type, name, ...) \
+#define ESPALIER_DETAIL_EACH(write, Type, name, ...)                                                                   \
   write(Type, name) __VA_OPT__(ESPALIER_DETAIL_AGAIN ESPALIER_DETAIL_CALL(write, Type, __VA_ARGS__))
 #define ESPALIER_DETAIL_NAMED(Type, name) ::espalier::detail::staged_member_t<decltype(Type::name)> name = {};
-#define ESPALIER_DETAIL_PLACED(Type, name) , ::espalier::detail::DeclaredMember<decltype(Type::name), offsetof(Type, name)>
+#define ESPALIER_DETAIL_PLACED(Type, name)                                                                             \
+  , ::espalier::detail::DeclaredMember<decltype(Type::name), offsetof(Type, name)>
 
 // clang-format off
 /// Makes a struct an element type, with up to 64 of its public members. Write it in the struct's namespace or the global

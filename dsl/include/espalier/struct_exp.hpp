@@ -55,7 +55,8 @@ public:
 private:
   static detail::Fields espalier_literals(const T& value) {
     detail::Fields all;
-    detail::read_struct(value, [&](detail::Type type, detail::Bits bits) { all.add(detail::graph::literal(type, type, bits)); });
+    detail::read_struct(
+        value, [&](detail::Type type, detail::Bits bits) { all.add(detail::graph::literal(type, type, bits)); });
     return all;
   }
 
@@ -69,7 +70,9 @@ private:
 template <detail::Struct T> Exp(T) -> Exp<T>;
 
 /// Declared member `K` of a struct.
-template <std::size_t K, detail::Struct T> auto get(const Exp<T>& whole) { return std::get<K>(whole.espalier_members()); }
+template <std::size_t K, detail::Struct T> auto get(const Exp<T>& whole) {
+  return std::get<K>(whole.espalier_members());
+}
 
 } // namespace espalier
 

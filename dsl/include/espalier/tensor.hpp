@@ -108,13 +108,14 @@ public:
     requires detail::is_tuple<detail::as_tuple_t<T>>
   [[nodiscard]] auto field() const {
     using Member = std::tuple_element_t<K, detail::as_tuple_t<T>>;
-    return Tensor<Member, R>{detail::FromTable{}, table_.fields(detail::field_offset<K, detail::as_tuple_t<T>>, detail::field_count<Member>)};
+    return Tensor<Member, R>{detail::FromTable{}, table_.fields(detail::field_offset<K, detail::as_tuple_t<T>>,
+                                                                detail::field_count<Member>)};
   }
 
   /// The same by name, as in `t.field(&Particle::mass)`. Raises `Error` for a member that was not declared.
   template <class M, class Whole>
     requires std::is_base_of_v<Whole, T>
-  [[nodiscard]] auto field(M Whole::*member) const {
+  [[nodiscard]] auto field(M Whole::* member) const {
     using Member = typename detail::MemberOf<M>::element;
     const T model{};
     const auto wanted = reinterpret_cast<const char*>(&(model.*member)) - reinterpret_cast<const char*>(&model);

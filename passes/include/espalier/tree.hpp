@@ -6,6 +6,22 @@
 #include <espalier/espalier.hpp>
 #include <espalier/tree_conversion.hpp>
 
+namespace espalier::detail {
+
+/// `op` over aligned runs of `values`: the run of `width`, a power of two, from `first` is at `2 * first + width - 1`.
+template <class T, class F> Vector<T> aligned_folds(const Vector<T>& values, F op) {
+  using Level = std::tuple<Vector<T>, Index>;
+  const auto join = [&](const Level& level) {
+    const auto& [folds, width] = level;
+    const auto at = iota(values.size() / (2 * width)) * (4 * width) + (2 * width - 1);
+    return Level{scatter(folds, at, zip_with(gather(folds, at - width), gather(folds, at + width), op)), 2 * width};
+  };
+  const auto has_pairs = [&](const Level& level) { return 2 * std::get<1>(level) <= values.size(); };
+  return std::get<0>(while_loop(Level{gather(values, iota(2 * values.size()) >> 1), 1}, has_pairs, join));
+}
+
+} // namespace espalier::detail
+
 namespace espalier::tree {
 
 /// Numbers of nodes, where -1 is none; also depths and counts.
@@ -85,18 +101,6 @@ Vector<T> rootfix(const Forest& forest, const Vector<T>& column, F op, Here at =
   }
 }
 
-/// `op` over aligned runs of `values`: the run of `width`, a power of two, from `first` is at `2 * first + width - 1`.
-template <class T, class F> Vector<T> aligned_folds(const Vector<T>& values, F op) {
-  using Level = std::tuple<Vector<T>, Index>;
-  const auto join = [&](const Level& level) {
-    const auto& [folds, width] = level;
-    const auto at = iota(values.size() / (2 * width)) * (4 * width) + (2 * width - 1);
-    return Level{scatter(folds, at, zip_with(gather(folds, at - width), gather(folds, at + width), op)), 2 * width};
-  };
-  const auto has_pairs = [&](const Level& level) { return 2 * std::get<1>(level) <= values.size(); };
-  return std::get<0>(while_loop(Level{gather(values, iota(2 * values.size()) >> 1), 1}, has_pairs, join));
-}
-
 /// For each node, `op` over its subtree in pre-order. A node costs the logarithm of its subtree's size, or O(1) for
 /// `std::plus` on integers.
 template <class T, class F>
@@ -107,7 +111,7 @@ Vector<T> leaffix(const Forest& forest, const Vector<T>& column, F op, Here at =
     return gather(sums, forest.end - 1) - sums + values;
   } else {
     using Prefix = std::tuple<Exp<T>, Index>; // A fold, and where it stops.
-    const Vector<T> folds = aligned_folds(values, op);
+    const Vector<T> folds = detail::aligned_folds(values, op);
     return zip_with(values, forest.node, forest.end, [&](const Exp<T>& own, const Node& node, const Node& end) {
       const auto extend = [&](const Prefix& prefix) {
         const auto& [total, next] = prefix;
