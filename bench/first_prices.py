@@ -1,12 +1,13 @@
 """A whole process that prices 1,000 options with Numba, and prints the sum of the prices."""
 
 import math
+from typing import TypeAlias
 
 import numba
 import numpy as np
 from numpy.typing import NDArray
 
-Doubles = NDArray[np.float64]
+Doubles: TypeAlias = NDArray[np.float64]
 RATE, VOLATILITY = 0.02, 0.03
 
 

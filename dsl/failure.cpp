@@ -1,5 +1,7 @@
 #include "failure.hpp"
 
+#include "listing.hpp"
+
 #include <espalier/error.hpp>
 
 #include <fmt/args.h>
@@ -36,11 +38,49 @@ std::string outside(std::span<const Bits> indices, std::span<const Bits> extents
                      extents[0] == 1 ? "" : "s");
 }
 
-[[noreturn]] void raise_check(const Node& node, std::span<const Bits> details) {
-  const std::string message = describe(node.site, fill_in(node.format, node.operands.from(2), details));
-  if (node.error == ErrorClass::shape) throw ShapeError(message);
-  if (node.error == ErrorClass::arithmetic) throw ArithmeticError(message);
-  throw CheckError(message);
+bool has_line(const Node& node) { return node.site.location.line() != 0; }
+
+/// The entries that `failed` reaches, in order and with itself first.
+std::vector<std::uint32_t> readers_of(const Listing& listing, std::uint32_t failed) {
+  std::vector<std::uint32_t> readers{failed};
+  const auto is_reached = [&](Reference value) { return std::ranges::binary_search(readers, value.entry); };
+  for (std::uint32_t entry = failed + 1; entry < listing.entries().size(); ++entry) {
+    if (std::ranges::any_of(listing.operands(entry), is_reached) ||
+        std::ranges::any_of(listing.body(entry), is_reached))
+      readers.push_back(entry);
+  }
+  return readers;
+}
+
+/// For each entry, itself if it has a line, and otherwise the nearest node among its operands' that has, or null.
+std::vector<const Node*> sources_with_lines(const Listing& listing) {
+  std::vector<const Node*> sources(listing.entries().size());
+  for (std::uint32_t entry = 0; entry < sources.size(); ++entry) {
+    if (has_line(listing.node(entry))) sources[entry] = &listing.node(entry);
+    for (const Reference operand : listing.operands(entry)) {
+      if (sources[entry] == nullptr) sources[entry] = sources[operand.entry];
+    }
+  }
+  return sources;
+}
+
+/// C++ does not tell an operator its line. So it is named with the operation that it is for, or else one that it uses.
+std::string operator_in_context(const Listing& listing, std::uint32_t failed) {
+  const std::vector<std::uint32_t> readers = readers_of(listing, failed);
+  std::string_view name;
+  const auto beside = [&](std::string_view relation, Site site) {
+    return fmt::format("{} {} {} at {}", name.empty() ? "a number" : name, relation, site.operation, place_of(site));
+  };
+  for (const std::uint32_t reader : readers) {
+    const Node& node = listing.node(reader);
+    if (has_line(node)) return beside("for", node.site);
+    if (name.empty()) name = node.site.operation;
+  }
+  const std::vector<const Node*> sources = sources_with_lines(listing);
+  for (const std::uint32_t reader : readers) {
+    if (sources[reader] != nullptr) return beside("of", sources[reader]->site);
+  }
+  return std::string(name.empty() ? "a number" : name);
 }
 
 } // namespace
@@ -56,10 +96,21 @@ std::string describe(Site site, std::string_view problem) {
   return fmt::format("{}{}{}: {}", place, place.empty() ? "" : ": ", site.operation, problem);
 }
 
-void raise_failure(const Node& node, Reason reason, std::span<const Bits> details, std::size_t split) {
+void raise_check(const Node& check, Site site, std::span<const Bits> details) {
+  const std::string message = describe(site, fill_in(check.format, check.operands.from(2), details));
+  if (check.error == ErrorClass::shape) throw ShapeError(message);
+  if (check.error == ErrorClass::arithmetic) throw ArithmeticError(message);
+  throw CheckError(message);
+}
+
+void raise_failure(const Listing& listing, std::uint32_t entry, Reason reason, std::span<const Bits> details,
+                   std::size_t split) {
+  const Node& node = listing.node(entry);
+  const std::string name = has_line(node) ? node.site.operation : operator_in_context(listing, entry);
+  const Site site{.operation = name.c_str(), .location = node.site.location};
   const auto first = details.first(split);
   const auto second = details.subspan(split);
-  const auto say = [&](const std::string& problem) { return describe(node.site, problem); };
+  const auto say = [&](const std::string& problem) { return describe(site, problem); };
   switch (reason) {
   case Reason::bad_shape: throw ShapeError(say(bad_shape(details)));
   case Reason::shapes_differ:
@@ -84,7 +135,7 @@ void raise_failure(const Node& node, Reason reason, std::span<const Bits> detail
     throw ArithmeticError(say(fill_in("integer division of {} by zero", node.operands.slice(0, 1), details)));
   case Reason::check: break;
   }
-  raise_check(node, details);
+  raise_check(node, site, details);
 }
 
 void print_message(const Node& check, std::span<const Bits> details) {

@@ -7,6 +7,8 @@
 
 namespace espalier::detail {
 
+class Listing;
+
 /// Why a node failed. The comments give the details that go with it.
 enum class Reason : std::uint8_t {
   bad_shape,     ///< The extents.
@@ -26,7 +28,10 @@ enum class Reason : std::uint8_t {
 std::string place_of(Site site);
 
 /// `split` is the number of details in the first of two lists.
-[[noreturn]] void raise_failure(const Node& node, Reason reason, std::span<const Bits> details, std::size_t split = 0);
+[[noreturn]] void raise_failure(const Listing& listing, std::uint32_t entry, Reason reason,
+                                std::span<const Bits> details, std::size_t split);
+/// For a check that is no part of a program.
+[[noreturn]] void raise_check(const Node& check, Site site, std::span<const Bits> details);
 
 /// Writes the message of a check that only prints, or any other, as one line of `std::cout`.
 void print_message(const Node& check, std::span<const Bits> details);

@@ -114,7 +114,7 @@ Value literal(Type to, Type from, Bits bits) {
     return number(Kind::literal, to, *converted);
   return require(constant(Type::boolean, 0), constant(to, 0), ErrorClass::arithmetic,
                  fmt::format("{{}} does not fit {}, the type of the expression that it meets", name_of(to)),
-                 {number(Kind::literal, from, bits)}, {.operation = "literal", .location = {}});
+                 {number(Kind::literal, from, bits)}, {});
 }
 
 Value input(Column column, Site site) {

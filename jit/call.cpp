@@ -83,11 +83,13 @@ const Trace& bind_arguments(FunctionState& function, CallLists& lists) {
   auto binding = trace.bindings.begin();
   auto next = adapted.begin();
   for (std::size_t k = 0; k < fields.size(); ++k) {
-    if (next != adapted.end() && next->first == k && next++->second.is_strided) {
+    const bool is_adapted = next != adapted.end() && next->first == k;
+    if (is_adapted && next->second.is_strided) {
       for (Column& part : derived::arranged_parts(fields[k])) bind_field(arguments, *binding++, part);
     } else {
       bind_field(arguments, *binding++, fields[k]);
     }
+    if (is_adapted) ++next;
   }
   return trace;
 }
@@ -134,7 +136,8 @@ Call::~Call() {
 void Call::add_scalar(Type to, Type from, Bits bits) {
   if (to != from) {
     const std::optional<Bits> converted = graph::convert_literal(to, from, bits);
-    if (!converted) raise_failure(graph::literal(to, from, bits).node(), Reason::check, {&bits, 1});
+    if (!converted)
+      raise_check(graph::literal(to, from, bits).node(), {.operation = "call", .location = {}}, {&bits, 1});
     bits = *converted;
   }
   lists_->fields.add().bits = bits;
@@ -186,8 +189,8 @@ void Call::add_destination(Type type, Buffer memory, std::int64_t size, std::siz
 void Call::add_destination(const Table& view) {
   for (const Column& column : view.columns()) {
     const std::size_t position = lists_->destination.all().size();
-    if (transpose_if_column_major(lists_->destination.add() = column))
-      lists_->adaptation.transposed_results.push_back(position);
+    Column& destination = lists_->destination.add() = column;
+    if (transpose_if_column_major(destination)) lists_->adaptation.transposed_results.push_back(position);
   }
 }
 

@@ -100,7 +100,7 @@ void EngineState::run(const Listing& listing, CompiledProgram* program, Workspac
   } catch (const Failure& failure) {
     program->save_new_code();
     const FailureSite& site = program->sites.at(failure.words[0]);
-    raise_failure(listing.node(site.entry), site.reason, std::span(failure.words).subspan(1, site.details), site.split);
+    raise_failure(listing, site.entry, site.reason, std::span(failure.words).subspan(1, site.details), site.split);
   }
 }
 

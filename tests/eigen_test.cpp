@@ -3,6 +3,10 @@
 
 #include <espalier/eigen.hpp>
 
+#include <unistd.h>
+
+#include <filesystem>
+
 namespace {
 
 template <class Dense> void expect_same(const Dense& dense, Here here = Here::current()) {
@@ -55,4 +59,24 @@ TEST_CASE("compiled functions take Eigen's matrices and write to them") {
     const auto sums = engine.run(es::sum(es::borrow(a), es::Axis{1}));
     CHECK((es::as_eigen(sums) == Eigen::Vector3i(6, 46, 86)));
   });
+}
+
+TEST_CASE("Eigen's vectors and matrices go to files, and come back") {
+  const std::filesystem::path path = std::filesystem::temp_directory_path() / ("eigen" + std::to_string(getpid()));
+  const auto reloaded = [&](const auto& data) {
+    es::save_npy(path, data);
+    return es::run(es::load_npy<int>(path));
+  };
+  const Eigen::MatrixXi m = numbered(3, 4);
+  const es::Tensor<int> matrix = reloaded(m);
+  CHECK((es::as_eigen(matrix) == m));
+  const es::Tensor<int> row = reloaded(m.row(1));
+  CHECK((Eigen::VectorXi(es::as_eigen(row)) == Eigen::Vector4i(10, 11, 12, 13)));
+  CHECK(reloaded(std::vector{7, 8}).to_vector() == Ints{7, 8});
+  const es::Tensor<int> cube = reloaded(es::View(m.data(), {2, 2, 2}, {4, 2, 1}));
+  CHECK(problem_with_error<es::ShapeError>([&] { es::as_eigen(cube); }, "as_eigen: an array has rank 3") == "");
+  const std::vector<std::uint8_t> samples{1, 2, 3, 4, 5, 6};
+  es::save_png(path, es::column_major(samples.data(), {2, 3}));
+  expect(es::flatten(es::load_png(path)), {1, 3, 5, 2, 4, 6});
+  std::filesystem::remove(path);
 }

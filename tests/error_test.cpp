@@ -123,3 +123,16 @@ TEST_CASE("a number that does not fit is reported where it was given") {
   expect_error<es::ArithmeticError>(es::fold(bytes, 300, std::plus{}), ": fold: 300 does not fit");
   expect_error<es::ArithmeticError>(es::take(bytes, std::string::npos), "18446744073709551615 does not fit");
 }
+
+TEST_CASE("an operator that fails names the operation that it is for, or else one that it uses") {
+  const auto here = [](Here at = Here::current()) { return " at error_test.cpp:" + std::to_string(at.line()) + ": "; };
+  const auto [bytes, made] = std::pair(es::use(std::vector<std::uint8_t>{1, 2}), here());
+  const auto longer = es::iota<std::uint8_t>(3);
+  expect_error<es::ArithmeticError>(bytes + 300, "operator+ of use" + made + "300 does not fit");
+  expect_error<es::ShapeError>(bytes * longer, "operator* of use" + made + "the shapes [2] and [3] differ");
+  expect_error<es::ArithmeticError>(es::sum((bytes + 300) * 2), "operator+ for sum" + here() + "300 does not fit");
+  expect_error<es::ShapeError>(es::sum(bytes - longer), "operator- for sum" + here() + "the shapes");
+  const auto divide = [](auto x) { return x / (x - 1); };
+  expect_error<es::ArithmeticError>(es::map(bytes, divide), "operator/ for map" + here() + "integer division");
+  expect_error<es::ArithmeticError>(es::Exp<std::uint8_t>(300), "a number: 300 does not fit");
+}

@@ -23,7 +23,7 @@ int allocations_of(const std::function<void()>& call) {
 
 /// Those of a copy of the result, which shares its elements.
 template <class Result> int allocations_to_hold(const Result& result) {
-  return allocations_of([&] { [[maybe_unused]] const Result copy = result; });
+  return allocations_of([&] { return result; });
 }
 
 struct Footprint {
@@ -123,8 +123,8 @@ TEST_CASE("10,000 shapes leave memory bounded") {
   check_bounded(engine, [&](int k) {
     const int height = 1 + (k / 100);
     const int width = 1 + (k % 100);
-    const auto sums =
-        row_sums(es::borrow(std::span(ones).first(static_cast<std::size_t>(height * width)), {height, width}));
+    const auto sums = row_sums(es::borrow(
+        std::span(ones).first(static_cast<std::size_t>(height) * static_cast<std::size_t>(width)), {height, width}));
     REQUIRE(sums.to_vector() == Ints(static_cast<std::size_t>(height), width));
     if (k % 100 == 0) engine.wait_idle();
   });

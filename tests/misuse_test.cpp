@@ -10,11 +10,14 @@ namespace {
 
 constexpr const char* prelude = R"(#include <espalier/espalier.hpp>
 #include <complex>
+#include <ostream>
 #include <span>
 #include <vector>
 namespace es = espalier;
+struct Pixel { float red; };
+ESPALIER_STRUCT(Pixel, red);
 void use(es::Exp<int> i, es::Exp<float> x, es::Vector<int> ints, es::Vector<float> v, es::Matrix<float> m,
-         std::vector<float>& data) {
+         std::vector<float>& data, std::ostream& out) {
 )";
 
 class Compiler {
@@ -115,6 +118,14 @@ constexpr Mistake mistakes[] = {
     {"es::borrow(es::View(data.data(), {2}, {1}), {1, 2});", "has a shape of its own"},
     {"es::save_npy(\"v.npy\", v);", "es::run(a)"},
     {"es::save_png(\"m.png\", es::run(m));", "es::cast<std::uint8_t>"},
+    {"v[0] = 1;", "es::update"},
+    {"m(0, 1) = x;", "es::update"},
+    {"es::rows(m)[0] = v;", "es::update"},
+    {"es::get<0>(es::zip(v, v)[0]) = x;", "a new tuple"},
+    {"es::Vector<Pixel>()[0] = Pixel{};", "es::update"},
+    {"es::Vector<Pixel>()[0].red = x;", "es::update"},
+    {"out << v;", "es::run(e)"},
+    {"out << x;", "es::print(x)"},
     {"es::print(v);", "print shows scalars"},
 };
 

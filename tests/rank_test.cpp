@@ -424,7 +424,7 @@ TEST_CASE("a wrong rank names the operation and the line") {
   expect_refusal([&] { es::scatter_if(a1, a1, 0, a2 > 5); }, "scatter_if" + not_vector);
   expect_refusal([&] { es::zip_with(a1, a2, first); }, "zip_with" + not_vector);
   expect_refusal([&] { es::cond(a0() > 0, a1, a2); }, "cond" + not_vector);
-  expect_refusal([&] { es::iterate(2, a1, [&](auto) { return a2; }); }, "iterate" + not_vector);
+  expect_refusal([&] { es::iterate(2, a1, [&](auto) -> const auto& { return a2; }); }, "iterate" + not_vector);
   expect_refusal([&] { a1(); }, "subscript: an array has rank 1 where rank 0 is needed");
   expect_refusal([&] { es::matmul(a2, a3); }, "matmul: an array has rank 3 where rank 1 or 2 is needed");
   expect_refusal([&] { es::inner_product(a0, a1, 0, first, first); }, "inner_product: an array has rank 0");
@@ -435,7 +435,7 @@ TEST_CASE("a wrong rank names the operation and the line") {
   expect_refusal([&] { es::concat(points, lines); }, "concat" + other_row);
   expect_refusal([&] { es::cond(a0() > 0, points, lines); }, "cond" + other_row);
   expect_refusal([&] { es::index_of(points, lines); }, "index_of" + other_row);
-  expect_refusal([&] { es::iterate(2, points, [&](auto) { return lines; }); }, "iterate" + other_row);
+  expect_refusal([&] { es::iterate(2, points, [&](auto) -> const auto& { return lines; }); }, "iterate" + other_row);
   expect_refusal([&] { es::gather_or(lines, a1, a0); }, "gather_or: an array has rank 0 where rank 1 is needed");
   expect_refusal([&] { es::update(lines, 0, a2); }, "update: an array has rank");
   expect_refusal([&] { es::update(lines, 0, a0); }, "update: an array has rank");

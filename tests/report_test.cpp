@@ -61,6 +61,15 @@ TEST_CASE("each obstacle to fusion is named") {
         std::vector<std::string>{"the option fuse is off"});
 }
 
+TEST_CASE("a report blames no fold that the user has not written, and says nothing twice") {
+  const auto kept = es::filter(es::iota(1000), [](auto i) { return i % 3 == 0; });
+  CHECK(reasons_for(es::unique(kept), es::histogram(kept, 1000)).find("fold") == std::string::npos);
+  const auto rows = es::unconcat(thousand(), es::use({400, 600}));
+  CHECK(reasons_for(es::sort(es::concat(es::gather(rows, es::use({1, 0}))))).find("fold") == std::string::npos);
+  const auto top = es::maximum(thousand());
+  CHECK(es::Engine().explain(es::fill(9, top), es::fill(9, top + 1)).not_fused().size() == 1);
+}
+
 TEST_CASE("stencils that share tiles are not said to be apart") {
   const auto blur = [](const es::Matrix<float>& m) {
     return es::stencil(m, es::boundary::clamp, [](auto at) { return es::sin(at(0, 1) + at(1, 0) + at(-1, -1)); });
@@ -91,6 +100,7 @@ TEST_CASE("a profile has the launches, bytes and time of each kernel") {
     const es::Engine engine({.target = target, .profile = true});
     const auto a = thousand();
     const auto [part, line] = std::pair(es::sum(es::take(a, 10)), line_here());
+    const std::string operations = std::string("take at ").append(line).append(", sum at ").append(line);
     for (int round = 0; round < 3; ++round) engine.run(es::cast<float>(a * part));
     const es::RunProfile profile = engine.profile();
     REQUIRE(profile.kernels.size() == 2);
@@ -100,7 +110,7 @@ TEST_CASE("a profile has the launches, bytes and time of each kernel") {
       CHECK(kernel.launches == 3);
       CHECK(kernel.bytes == (is_sum ? 3 * 88 : 3 * 12000));
       CHECK(kernel.bandwidth() * kernel.seconds == doctest::Approx(static_cast<double>(kernel.bytes)));
-      CHECK((kernel.operations == "take at " + line + ", sum at " + line) == is_sum);
+      CHECK((kernel.operations == operations) == is_sum);
       CHECK(profile.text().find(kernel.name + ": " + kernel.work) != std::string::npos);
     }
     engine.reset_profile();

@@ -108,7 +108,7 @@ void Machine::fail(std::uint32_t entry, Reason reason, const Extents& first, con
   std::vector<Bits> details(first.begin(), first.end());
   details.insert(details.end(), second.begin(), second.end());
   const Node& node = listing_.node(entry);
-  if (node.error != ErrorClass::none) raise_failure(node, reason, details, first.size());
+  if (node.error != ErrorClass::none) raise_failure(listing_, entry, reason, details, first.size());
   print_message(node, details);
 }
 

@@ -32,6 +32,13 @@ const char* reason_for(ir::Obstacle obstacle) {
   return "another kernel must run between them";
 }
 
+/// The compiler counts and checks by folds of its own, which the user has not written.
+const char* reason_after(const UserGraph::Call& first, ir::Obstacle obstacle) {
+  if (obstacle != ir::Obstacle::whole_fold || first.is_fold) return reason_for(obstacle);
+  return first.is_filter ? reason_for(ir::Obstacle::filtered)
+                         : "the first has sizes or checks that are complete only when its pass ends";
+}
+
 // A loop over arrays has no kernel of its own.
 constexpr std::size_t no_kernel = ~std::size_t{0};
 
@@ -64,10 +71,14 @@ std::vector<std::string> separations_in(const Explanation& explanation) {
         has_loop ? ir::Obstacle::loop : separation.obstacle);
   }
   std::vector<std::string> sentences;
+  std::set<std::string> said;
   for (const auto& [pair, obstacle] : found) {
     const auto [maker, reader, first, second] = pair;
-    sentences.push_back(fmt::format("{} and {}: {}", in_kernel(graph.calls()[first], maker),
-                                    in_kernel(graph.calls()[second], reader), reason_for(obstacle)));
+    std::string sentence =
+        fmt::format("{} and {}: {}", in_kernel(graph.calls()[first], maker), in_kernel(graph.calls()[second], reader),
+                    reason_after(graph.calls()[first], obstacle));
+    // Several calls on one line read alike.
+    if (said.insert(sentence).second) sentences.push_back(std::move(sentence));
   }
   return sentences;
 }

@@ -41,6 +41,8 @@ void UserGraph::find_calls(const Listing& listing) {
       calls_.push_back({.name = node.is_parameter ? "parameter" : node.site.operation, .place = place_of(node.site)});
     calls_[found->second].is_input |= node.kind == Kind::input;
     calls_[found->second].is_loop |= node.kind == Kind::loop;
+    calls_[found->second].is_filter |= node.kind == Kind::filter;
+    calls_[found->second].is_fold |= node.kind == Kind::fold;
     by_entry_[entry] = found->second;
   }
 }

@@ -13,7 +13,7 @@ public:
   struct Call {
     std::string name;
     std::string place; ///< Empty for an operator.
-    bool is_input = false, is_loop = false;
+    bool is_input = false, is_loop = false, is_filter = false, is_fold = false;
     std::set<std::size_t> reads = {};
     std::string place_of_reader = {}; ///< For an operator: the first place that what it gives reaches.
 

@@ -68,10 +68,19 @@ public:
       if (!fields_[0].is_array()) fields_ = detail::derived::fill({}, fields_, {});
     }
   }
+  Array(const Array&) = default;
+  Array(Array&&) noexcept = default;
+  ~Array() = default;
 
+  Array& operator=(const Array&) & = default;
+  Array& operator=(Array&&) & noexcept = default;
+  template <class X> Array& operator=(const X& /*value*/) && {
+    detail::refuse_assignment<X>();
+    return *this;
+  }
   template <class U>
     requires(!detail::admits<T, U>)
-  Array& operator=(const Array<U, R>& /*other*/) {
+  Array& operator=(const Array<U, R>& /*other*/) & {
     static_assert(detail::never<U>, "espalier: this array has another element type; write es::cast<T>(a)");
     return *this;
   }

@@ -40,6 +40,13 @@ template <detail::Number T> auto as_eigen(const Tensor<T, 2>& matrix) {
   using Rows = Eigen::Matrix<T, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
   return Eigen::Map<const Rows>(matrix.data(), matrix.extent(0), matrix.extent(1));
 }
+/// Of a rank that is known only at run time, and must be 1 or 2. A vector is one column.
+template <detail::Number T> auto as_eigen(const Tensor<T>& tensor, detail::Location at = detail::Location::current()) {
+  using Rows = Eigen::Matrix<T, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
+  if (tensor.rank() == 1) return Eigen::Map<const Rows>(tensor.data(), tensor.size(), 1);
+  detail::graph::require_rank(tensor.rank(), 2, {"as_eigen", at});
+  return Eigen::Map<const Rows>(tensor.data(), tensor.extent(0), tensor.extent(1));
+}
 template <class T, int R> void as_eigen(const Tensor<T, R>&& /*temporary*/) {
   static_assert(detail::never<T>, "espalier: the map would outlive this tensor; keep the tensor in a variable");
 }

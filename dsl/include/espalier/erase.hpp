@@ -124,9 +124,10 @@ template <class F, class... X> auto call(F& function, const X&... arguments) {
   } else if constexpr (std::is_invocable_v<F&, const X&...>) {
     return function(arguments...);
   } else {
-    static_assert(never<F>, "espalier: this function cannot take these arguments; give it one parameter per array or "
-                            "axis, each written as auto, es::Exp<T> or for an index es::Index, not as a plain number; "
-                            "an operator is std::plus{} or es::max, not es::sum or es::maximum");
+    static_assert(never<F>,
+                  "espalier: this function cannot take these arguments; give it one parameter per array or "
+                  "axis, each written as auto, es::Exp<T> or for an index es::Index, not as a plain number or struct; "
+                  "an operator is std::plus{} or es::max, not es::sum or es::maximum");
     return 0;
   }
 }

@@ -17,6 +17,12 @@ template <class T> Fields zeros() {
   }
 }
 
+/// Without this, `v[i] = x` would compile, and change only a temporary.
+template <class X> constexpr void refuse_assignment() {
+  static_assert(never<X>, "espalier: this assigns to a temporary, since arrays and tuples never change; write "
+                          "v = es::update(v, i, x) or es::scatter, or make a new tuple");
+}
+
 template <class X, class T>
 concept ConvertsTo = !std::is_same_v<X, Exp<T>> && is_scalar<X> && is_tuple<T> == is_tuple<element_t<X>> &&
                      (!is_exp<X> || is_tuple<T> || holds<T, element_t<X>>());
@@ -46,6 +52,16 @@ public:
     requires detail::is_complex<T>
       : fields_(real.fields() + imag.fields()) {}
   Exp(detail::Trusted /*tag*/, detail::Fields fields) : fields_(std::move(fields)) {}
+  Exp(const Exp&) = default;
+  Exp(Exp&&) noexcept = default;
+  ~Exp() = default;
+
+  Exp& operator=(const Exp&) & = default;
+  Exp& operator=(Exp&&) & noexcept = default;
+  template <class X> Exp& operator=(const X& /*value*/) && {
+    detail::refuse_assignment<X>();
+    return *this;
+  }
 
   template <std::size_t K>
     requires detail::is_tuple<T>

@@ -43,9 +43,11 @@ template <class T> Array<detail::element_t<T>> load_npy(const detail::Path& path
   return {detail::Trusted{}, detail::load_npy(path, detail::domain_of<detail::element_t<T>>())};
 }
 
-template <class T, int R> void save_npy(const detail::Path& path, const Tensor<T, R>& tensor) {
+/// Takes what `use` does. All but a `Tensor` is copied first.
+template <detail::Data Range> void save_npy(const detail::Path& path, const Range& data) {
+  using T = detail::element_t<detail::input_t<Range>>;
   detail::require_npy_element<T>();
-  detail::save_npy(path, tensor.table(), detail::domain_of<T>());
+  detail::save_npy(path, detail::owned(data, {"save_npy", path.location}), detail::domain_of<T>());
 }
 
 /// The samples as they are stored, in the shape {height, width, channels}: gray, gray and alpha, RGB or RGBA. A palette
@@ -56,9 +58,9 @@ template <class T = std::uint8_t> Array<T, 3> load_png(const detail::Path& path)
 }
 
 /// A matrix is gray. With a third axis, that has 1 to 4 channels.
-template <class T, int R> void save_png(const detail::Path& path, const Tensor<T, R>& tensor) {
-  detail::require_png_sample<T>();
-  detail::save_png(path, tensor.table());
+template <detail::Data Range> void save_png(const detail::Path& path, const Range& data) {
+  detail::require_png_sample<detail::element_t<detail::input_t<Range>>>();
+  detail::save_png(path, detail::owned(data, {"save_png", path.location}));
 }
 
 template <class T, int R> void save_npy(const detail::Path& /*path*/, const Array<T, R>& /*array*/) {

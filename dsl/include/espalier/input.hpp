@@ -112,12 +112,12 @@ template <class Range> Table copy_of(Range& range) {
   return is_array<T> ? Table::nested(table, offsets) : table;
 }
 
-template <class Range> Table owned(Range&& range, Location at) {
+template <class Range> Table owned(Range&& range, Site site) {
   using Plain = std::remove_cvref_t<Range>;
   if constexpr (is_tensor<Plain>) {
     return range.table();
   } else if constexpr (Viewable<Plain>) {
-    return packed_copy(viewed(range, {"use", at}), layout_of<range_element_t<Plain>>(), {"use", at});
+    return packed_copy(viewed(range, site), layout_of<range_element_t<Plain>>(), site);
   } else if constexpr (is_device_span<Plain>) {
     static_assert(never<Range>, "espalier: a DeviceSpan stays the caller's; write es::borrow(span)");
     return {};
@@ -182,19 +182,20 @@ concept Data = is_tensor<std::remove_cvref_t<Range>> || is_device_span<std::remo
 /// An array that owns its data: a copy of a range, a container that is moved in, or a shared `Tensor`.
 template <detail::Data Range>
 detail::input_t<Range> use(Range&& data, detail::Location at = detail::Location::current()) {
-  return {detail::Trusted{}, detail::inputs_of(detail::owned(std::forward<Range>(data), at), {"use", at})};
+  return {detail::Trusted{}, detail::inputs_of(detail::owned(std::forward<Range>(data), {"use", at}), {"use", at})};
 }
 template <class T> auto use(std::initializer_list<T> data, detail::Location at = detail::Location::current()) {
   return detail::typed<detail::input_t<decltype(data)>>(detail::inputs_of(detail::copy_of(data), {"use", at}));
 }
 template <detail::Data Range, std::size_t R>
 auto use(Range&& data, const detail::Size (&shape)[R], detail::Location at = detail::Location::current()) {
-  return detail::shaped_input<Range, R>(detail::owned(std::forward<Range>(data), at), detail::sizes_of(shape),
+  return detail::shaped_input<Range, R>(detail::owned(std::forward<Range>(data), {"use", at}), detail::sizes_of(shape),
                                         {"use", at});
 }
 template <detail::Data Range, std::same_as<std::vector<std::int64_t>> S>
 auto use(Range&& data, const S& shape, detail::Location at = detail::Location::current()) {
-  return detail::shaped_input<Range, dynamic_rank>(detail::owned(std::forward<Range>(data), at), shape, {"use", at});
+  return detail::shaped_input<Range, dynamic_rank>(detail::owned(std::forward<Range>(data), {"use", at}), shape,
+                                                   {"use", at});
 }
 
 /// An array over the caller's memory, which is read when a program runs and must be there until then.

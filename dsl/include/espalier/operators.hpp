@@ -3,6 +3,7 @@
 
 #include <espalier/builtin.hpp>
 
+#include <iosfwd>
 #include <utility>
 
 namespace espalier {
@@ -49,6 +50,12 @@ template <class A, class B>
   requires detail::OperandPair<A, B>
 auto operator>>(A a, B places) {
   return detail::apply_counted<detail::Takes::integer>(detail::Op::shift_right, {"operator>>", {}}, a, places);
+}
+
+template <detail::Expression A> std::ostream& operator<<(std::ostream& out, const A& /*expression*/) {
+  static_assert(detail::never<A>, "espalier: an expression is not yet computed; write std::cout << es::run(e), or "
+                                  "inside a function, es::print(x)");
+  return out;
 }
 
 template <detail::Expression A> auto operator-(A a) {

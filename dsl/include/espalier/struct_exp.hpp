@@ -45,6 +45,16 @@ public:
   Exp(const X&... members) : Named{members...} {}
   template <std::same_as<T> X> Exp(const X& value) : Exp(detail::Trusted{}, espalier_literals(value)) {}
   Exp(detail::Trusted /*tag*/, const detail::Fields& fields) : Named(espalier_named(fields)) {}
+  Exp(const Exp&) = default;
+  Exp(Exp&&) noexcept = default;
+  ~Exp() = default;
+
+  Exp& operator=(const Exp&) & = default;
+  Exp& operator=(Exp&&) & noexcept = default;
+  template <class X> Exp& operator=(const X& /*value*/) && {
+    detail::refuse_assignment<X>();
+    return *this;
+  }
 
   [[nodiscard]] detail::Fields fields() const {
     detail::Fields all;

@@ -85,6 +85,7 @@ template <class T, int R> struct Viewer<View<T, R>> {
   using value_type = std::remove_const_t<T>;
   static constexpr int rank = R;
   static constexpr bool is_handle = true;
+  // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): callers use it within the same expression.
   static const View<T, R>& view(const View<T, R>& x) { return x; }
 };
 
