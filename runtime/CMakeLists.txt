@@ -21,6 +21,19 @@ espalier_layer(espalier_runtime
   placement.cpp
   pool.cpp
   progress.cpp
+  ranks/backend.cpp
+  ranks/delivery.cpp
+  ranks/division.cpp
+  ranks/group.cpp
+  ranks/keys.cpp
+  ranks/launch.cpp
+  ranks/parts.cpp
+  ranks/preview.cpp
+  ranks/ranges.cpp
+  ranks/reach.cpp
+  ranks/routines.cpp
+  ranks/shuffle.cpp
+  ranks/totals.cpp
   routines.cpp
   scalar.cpp
   sort.cpp

@@ -23,6 +23,17 @@ struct Resources {
   std::atomic<std::size_t> launches = 0;
 };
 
+/// A part of a launch, and what running it leaves.
+struct Share {
+  std::int64_t begin = 0, end = 0;              ///< On the first axis.
+  std::int64_t first_element = 0, elements = 0; ///< Of a segmented kernel.
+  bool keeps_totals = false;                    ///< Its folds stay in `partials`, as the results of one block.
+
+  Variant variant = {};
+  Buffer partials = {};
+  std::vector<Bits> carry = {}; ///< What the last block passed on, such as a filter's count.
+};
+
 struct KernelCall {
   const step::Launch& launch;
   const PlanKernel& kernel;
@@ -31,6 +42,9 @@ struct KernelCall {
   std::span<Bits> frame;              ///< Holds the scalars and the addresses.
   Buffer* found = nullptr;            ///< Receives the output whose size is not known beforehand.
   double* seconds_for_code = nullptr; ///< If not null, it gains the time that getting machine code takes.
+  std::span<const Bits> scalars = {}; ///< The Plan's.
+  std::span<Buffer> buffers = {};     ///< The Plan's.
+  Share* share = nullptr;             ///< Null for all of the space.
 
   /// Where an output's address is in the frame. Its flag follows.
   [[nodiscard]] std::size_t output_word(std::size_t output) const {
@@ -47,6 +61,8 @@ public:
   virtual ~Backend() = default;
 
   [[nodiscard]] virtual Memory memory() const = 0;
+  /// Whether `launch` itself finds the inputs, and allocates the outputs, among the Plan's buffers.
+  [[nodiscard]] virtual bool places_arrays() const { return false; }
   virtual Buffer allocate(std::int64_t count, std::size_t element_bytes) = 0;
   /// `to` is in this back end's memory.
   virtual void copy(const Buffer& to, const Buffer& from, std::size_t bytes) = 0;
@@ -55,6 +71,8 @@ public:
   virtual Bits address_for_kernel(Buffer& buffer) = 0;
   /// Throws `Failure`.
   virtual void launch(const KernelCall& call) = 0;
+  /// Follows each step of a loop.
+  virtual void end_step() {}
   /// The first `bytes` of `buffer`, as a caller gets them.
   virtual Buffer as_result(Buffer buffer, std::size_t bytes) = 0;
   /// Returns when all results are complete.

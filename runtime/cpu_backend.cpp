@@ -10,6 +10,22 @@ namespace {
 // An output of this size would push its own start out of the cache, so it goes around it.
 constexpr std::int64_t smallest_streamed_output = std::int64_t{16} << 20;
 
+Geometry geometry_of_share(const KernelCall& call) {
+  const KernelTraits& traits = call.kernel.traits;
+  Share& share = *call.share;
+  std::vector<std::int64_t> extents(call.extents.begin(), call.extents.end());
+  extents[0] = 1;
+  const Space row = space_of(traits, extents);
+  extents[0] = share.end - share.begin;
+  if (traits.segmented) extents[1] = share.elements;
+  Geometry geometry = geometry_of(traits, extents);
+  const bool is_outer = (traits.outer_axes & 1U) != 0;
+  geometry.first_row = is_outer ? share.begin * row.rows : 0;
+  geometry.first = is_outer ? share.first_element : share.begin * row.length;
+  share.variant = geometry.variant;
+  return geometry;
+}
+
 } // namespace
 
 Buffer CpuBackend::allocate(std::int64_t count, std::size_t element_bytes) {
@@ -29,11 +45,13 @@ Bits CpuBackend::address_for_kernel(Buffer& buffer) {
   return reinterpret_cast<std::uintptr_t>(buffer.bytes() == 0 ? nothing.data() : buffer.data());
 }
 
-void CpuBackend::launch(const KernelCall& call) {
-  if (call.kernel.traits.form == Form::sort) sort_on_cpu(SortCall(call), *resources_.pool, resources_.threads);
-  if (call.kernel.traits.form == Form::nearest) nearest_on_cpu(NearestCall(call), *resources_.pool, resources_.threads);
+void CpuBackend::launch(const KernelCall& call) { launch_on_cpu(call, *resources_.pool, resources_.threads); }
+
+void launch_on_cpu(const KernelCall& call, Pool& pool, int threads) {
+  if (call.kernel.traits.form == Form::sort) sort_on_cpu(SortCall(call), pool, threads);
+  if (call.kernel.traits.form == Form::nearest) nearest_on_cpu(NearestCall(call), pool, threads);
   if (call.kernel.traits.form == Form::classify)
-    classify_on_cpu(ClassifyCall(call), *resources_.pool, resources_.threads);
+    classify_on_cpu(ClassifyCall::of(call), pool, threads);
   if (is_routine(call.kernel.traits)) return;
   for (std::size_t k = 0; const step::Output& output : call.launch.outputs) {
     const std::int64_t bytes = call.output_counts[k] * size_of(output.type) * output.parts;
@@ -41,12 +59,12 @@ void CpuBackend::launch(const KernelCall& call) {
         to_bits(output.size != step::Output::Size::source && bytes >= smallest_streamed_output);
   }
   if (call.kernel.traits.form == Form::stages) {
-    run_stages(call, *resources_.pool, resources_.threads);
+    run_stages(call, pool, threads);
   } else if (call.kernel.traits.form == Form::sweep) {
-    run_sweep(call, *resources_.pool, resources_.threads);
+    run_sweep(call, pool, threads);
   } else {
-    const Geometry geometry = geometry_of(call.kernel.traits, call.extents);
-    run_kernel(call, geometry, *resources_.pool, resources_.threads);
+    const Geometry geometry = call.share != nullptr ? geometry_of_share(call) : geometry_of(call.kernel.traits, call.extents);
+    run_kernel(call, geometry, pool, threads);
   }
 }
 

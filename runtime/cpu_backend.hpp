@@ -5,7 +5,7 @@
 
 namespace espalier::detail {
 
-class CpuBackend final : public Backend {
+class CpuBackend : public Backend {
 public:
   explicit CpuBackend(Resources& resources) : resources_(resources) {}
 
@@ -21,5 +21,8 @@ public:
 private:
   Resources& resources_;
 };
+
+/// The arrays must be in the call's frame.
+void launch_on_cpu(const KernelCall& call, Pool& pool, int threads);
 
 } // namespace espalier::detail

@@ -83,6 +83,7 @@ public:
   }
 
   void operator()(const step::Report& step) {
+    backend_.end_step();
     if (!resources_.progress) return;
     backend_.finish();
     report_progress(resources_.progress, {.steps = integer(step.steps),
@@ -101,12 +102,13 @@ public:
     words_.reserve(frame::first_argument + step.scalars.size() + step.inputs.size() + (2 * step.outputs.size()));
     words_.assign(frame::first_argument, 0);
     for (const Slot scalar : step.scalars) words_.push_back(scalars_[scalar]);
-    for (const Slot input : step.inputs) words_.push_back(backend_.address_for_kernel(buffers_[input]));
+    const bool places = !backend_.places_arrays();
+    for (const Slot input : step.inputs) words_.push_back(places ? backend_.address_for_kernel(buffers_[input]) : 0);
     counts_.clear();
     Buffer* found = nullptr;
     for (const step::Output& output : step.outputs) {
       counts_.push_back(count_of(output, space));
-      const Buffer& buffer = buffers_[output.buffer] = memory_for(output, counts_.back());
+      const Buffer& buffer = buffers_[output.buffer] = places ? memory_for(output, counts_.back()) : Buffer();
       words_.insert(words_.end(), {buffer.address(), 0});
       if (output.size == Size::found) found = &buffers_[output.buffer];
     }
@@ -116,7 +118,9 @@ public:
                     .extents = extents_,
                     .output_counts = counts_,
                     .frame = words_,
-                    .found = found};
+                    .found = found,
+ .scalars = scalars_,
+ .buffers = buffers_};
     kernel.traits.line_words > 0 ? launch_and_print(call) : launch(call);
   }
 
@@ -198,6 +202,7 @@ private:
     column.step = result.parts;
     column.bits = result.is_array ? 0 : scalars_[result.slot];
     column.shape.clear();
+    column.buffer = {};
     if (!result.is_array) return;
     for (const Slot extent : result.extents) column.shape.push_back(integer(extent));
     column.buffer = buffers_[result.slot];

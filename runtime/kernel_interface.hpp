@@ -27,7 +27,8 @@ inline constexpr int block_stride = 6;    ///< Positions from a row's partial re
 inline constexpr int blocks = 7;          ///< Blocks per row.
 inline constexpr int locks = 8;           ///< The address of `lock_count` bytes, for scatters of tuples.
 inline constexpr int lines = 9;           ///< The address of a count of printed lines, which their words follow.
-inline constexpr int first_argument = 10;
+inline constexpr int first_position = 10; ///< The inner position at which the launch begins.
+inline constexpr int first_argument = 11;
 
 // A segmented kernel has two partial results for each block: of the row that it ends, and of the one that it leaves.
 inline constexpr int block_number = partials_origin;
@@ -70,6 +71,10 @@ enum class Form : std::uint8_t {
   sort,
   nearest,
   classify,
+  // Routines that move elements between ranks.
+  fetch, ///< Of positions and an array. Gives the element at each, or any value outside the array.
+  route, ///< Of positions, values and a destination. Brings the first two to the ranks that have those positions.
+  turn,  ///< Of an array, as rows and columns of cells, which its scalars count. Gives the transpose.
 };
 
 /// What a routine works on.
@@ -87,6 +92,7 @@ struct KernelTraits {
   KeyTraits keys;
   TileTraits tiles;
   bool segmented = false;
+  bool is_shared = false; ///< Ranks may share it. See split.hpp.
   int rank = 0;
   std::uint64_t outer_axes = 0; ///< One bit per axis.
   bool folds = false;

@@ -58,18 +58,22 @@ public:
                  [this](Worker& worker, std::int64_t block) { run_block(code_.finish(), worker, block); });
     } else if (shares_partials()) {
       distribute(tiles_, [this](Worker& worker, std::int64_t tile) {
-        worker.frame[frame::partials_origin] = 0;
-        code_.finish()(worker.frame, first_row(tile), first_row(tile + 1), 0, 0);
+        worker.frame[frame::partials_origin] = to_bits(-geometry_.first_row);
+        code_.finish()(worker.frame, first_row(tile), first_row(tile + 1), keeps_totals() ? 1 : 0, 0);
       });
     }
     merge_private_copies();
+    if (call_.share == nullptr) return;
+    call_.share->partials = partials_;
+    call_.share->carry.assign(team_.carry.begin(), team_.carry.end());
   }
 
 private:
   [[nodiscard]] std::int64_t tasks() const { return tiles_ * geometry_.blocks; }
-  [[nodiscard]] bool shares_partials() const { return traits_.folds && geometry_.blocks > 1; }
+  [[nodiscard]] bool keeps_totals() const { return call_.share != nullptr && call_.share->keeps_totals; }
+  [[nodiscard]] bool shares_partials() const { return traits_.folds && (geometry_.blocks > 1 || keeps_totals()); }
   [[nodiscard]] std::int64_t first_row(std::int64_t tile) const {
-    return tile < tiles_ ? tile * geometry_.tile : geometry_.rows;
+    return geometry_.first_row + (tile < tiles_ ? tile * geometry_.tile : geometry_.rows);
   }
   Worker& worker(int thread) { return thread == 0 ? caller_ : others_[static_cast<std::size_t>(thread) - 1]; }
 
@@ -80,6 +84,7 @@ private:
     frame[frame::partials_stride] = to_bits(column_bytes(partials));
     frame[frame::block_stride] = to_bits(traits_.segmented ? geometry_.block : geometry_.rows);
     frame[frame::blocks] = to_bits(geometry_.blocks);
+    frame[frame::first_position] = to_bits(geometry_.first);
     const bool along = geometry_.variant.strategy == Strategy::along;
     frame[frame::scratch_stride] = to_bits(column_bytes(along ? std::min(geometry_.block, geometry_.length) : 0));
     if (shares_partials()) {
@@ -173,9 +178,9 @@ private:
     team_.failures.throw_if_failed();
   }
 
-  static void run_block(KernelFunction function, Worker& worker, std::int64_t block) {
+  void run_block(KernelFunction function, Worker& worker, std::int64_t block) const {
     worker.frame[frame::block_number] = to_bits(block);
-    function(worker.frame, 0, 0, 0, 0);
+    function(worker.frame, first_row(0), first_row(tiles_), geometry_.first, geometry_.first + geometry_.length);
   }
 
   void run_task(Worker& worker, std::int64_t task) {
@@ -187,9 +192,9 @@ private:
     const bool by_block = !chained_ && ends_outer(traits_);
     const std::int64_t tile = by_block ? task % tiles_ : task / geometry_.blocks;
     const std::int64_t block = by_block ? task / tiles_ : task % geometry_.blocks;
-    const std::int64_t begin = block * geometry_.block;
-    const std::int64_t end = begin + std::min(geometry_.block, geometry_.length - begin);
-    worker.frame[frame::partials_origin] = to_bits(shares_partials() ? block * geometry_.rows : -first_row(tile));
+    const std::int64_t begin = geometry_.first + (block * geometry_.block);
+    const std::int64_t end = begin + std::min(geometry_.block, geometry_.length - (block * geometry_.block));
+    worker.frame[frame::partials_origin] = to_bits(shares_partials() ? (block * geometry_.rows) - geometry_.first_row : -first_row(tile));
     code_.body()(worker.frame, first_row(tile), first_row(tile + 1), begin, end);
     if (code_.finish() != nullptr && !shares_partials() && !worker.must_stop()) {
       code_.finish()(worker.frame, first_row(tile), first_row(tile + 1), 0, 0);

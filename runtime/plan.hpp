@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernel_interface.hpp"
+#include "split.hpp"
 
 #include <array>
 #include <memory>
@@ -92,6 +93,7 @@ struct Launch {
   Slot guard = 0;
   std::vector<Slot> extents, scalars, inputs;
   std::vector<Output> outputs;
+  std::optional<Split> split = std::nullopt; ///< In a Plan for several ranks.
 };
 
 } // namespace step

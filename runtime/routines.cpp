@@ -33,9 +33,10 @@ std::int64_t NearestCall::start_of_level(int level) const {
   return start;
 }
 
-ClassifyCall::ClassifyCall(const KernelCall& call)
-    : type(call.kernel.traits.keys.type), count(call.extents[0]), keys(call.frame[frame::first_argument]),
-      numbers(call.frame[call.output_word(0)]), classes(call.frame[call.output_word(2)]), firsts(*call.found) {}
+ClassifyCall ClassifyCall::of(const KernelCall& call) {
+  return {.type = call.kernel.traits.keys.type, .count = call.extents[0], .keys = call.frame[frame::first_argument],
+          .numbers = call.frame[call.output_word(0)], .classes = call.frame[call.output_word(2)], .firsts = *call.found};
+}
 
 Bits hash_seed() {
   static const Bits seed = [] {

@@ -34,7 +34,7 @@ struct NearestCall {
 };
 
 struct ClassifyCall {
-  explicit ClassifyCall(const KernelCall& call);
+  static ClassifyCall of(const KernelCall& call);
 
   Type type;
   std::int64_t count;

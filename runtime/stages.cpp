@@ -18,8 +18,10 @@ struct TileLayout {
   TileLayout(const KernelCall& launched, Pool& pool, int threads)
       : call(launched), traits(launched.kernel.traits.tiles), rank(launched.extents.size()),
         words{.rank = rank, .buffers = traits.buffers.size()}, tile(rank, &pool), grid_strides(rank, &pool),
-        strides(rank, &pool), starts(1, 0, &pool) {
-    choose_cpu_tile(tile, traits, call.extents, threads);
+        strides(rank, &pool), starts(1, 0, &pool), covered(call.extents.begin(), call.extents.end(), &pool), first_row(call.share != nullptr ? call.share->begin : 0) {
+    if (call.share != nullptr) covered[0] = call.share->end - first_row;
+    choose_cpu_tile(tile, traits, covered, threads);
+    if (traits.is_cyclic(0) && covered[0] < call.extents[0]) tile[0] = std::min(tile[0], call.extents[0] - traits.widest(0).width());
     std::int64_t in_grid = 1;
     for (std::size_t axis = rank; axis-- > 0;) {
       std::int64_t length = std::min(tile[axis] + traits.widest(axis).width(), call.extents[axis]);
@@ -35,7 +37,7 @@ struct TileLayout {
   }
 
   [[nodiscard]] std::int64_t count(std::size_t axis) const {
-    return std::max<std::int64_t>(divide_up(call.extents[axis], tile[axis]), 1);
+    return std::max<std::int64_t>(divide_up(covered[axis], tile[axis]), 1);
   }
 
   const KernelCall& call;
@@ -44,6 +46,8 @@ struct TileLayout {
   TileWords words;
   Pooled<std::int64_t> tile, grid_strides, strides;
   Pooled<std::int64_t> starts; ///< Of each buffer in a thread's memory, and its end.
+  Pooled<std::int64_t> covered; ///< The extents of the launch's share.
+  std::int64_t first_row;
   std::int64_t points = 1;     ///< Of a buffer.
   std::int64_t tiles = 1;
 };
@@ -88,9 +92,10 @@ private:
     for (std::size_t axis = layout_.rank; axis-- > 0;) {
       const std::int64_t count = layout_.count(axis);
       Span& span = axes_[axis];
-      span.begin = tile % count * layout_.tile[axis];
-      span.end = std::min(span.begin + layout_.tile[axis], call_.extents[axis]);
-      span.is_clipped = !traits_.is_cyclic(axis) || count == 1;
+      const std::int64_t first = axis == 0 ? layout_.first_row : 0;
+      span.begin = first + (tile % count * layout_.tile[axis]);
+      span.end = std::min(span.begin + layout_.tile[axis], first + layout_.covered[axis]);
+      span.is_clipped = !traits_.is_cyclic(axis) || span.end - span.begin == call_.extents[axis];
       span.origin = span.begin - traits_.widest(axis).before;
       if (span.is_clipped) span.origin = std::max<std::int64_t>(span.origin, 0);
       tile /= count;
@@ -130,7 +135,7 @@ private:
     const Margin& margin = traits_.stages[stage][axis];
     const std::int64_t extent = call_.extents[axis];
     const std::int64_t begin = span.begin - margin.before - (steps_left * traits_.growth[axis].before);
-    const std::int64_t end = span.end + margin.after + (steps_left * traits_.growth[axis].after);
+    const std::int64_t end = span.begin == span.end ? begin : span.end + margin.after + (steps_left * traits_.growth[axis].after);
     for (const int turns : {1, 0, -1}) {
       const std::int64_t shift = turns * extent;
       const std::int64_t first = std::max<std::int64_t>(begin + shift, 0);
@@ -197,7 +202,9 @@ void run_stages(const KernelCall& call, Pool& pool, int requested_threads) {
   if (!traits.folds) return;
   RunningTask task{.log = &log};
   call.frame[frame::worker] = address_of(&task);
-  code.finish()(call.frame.data(), 0, 1, 0, 0);
+  call.frame[frame::partials_origin] = 0;
+  if (call.share != nullptr) call.share->partials = partials;
+  code.finish()(call.frame.data(), 0, 1, call.share != nullptr ? 1 : 0, 0);
   log.throw_if_failed();
 }
 

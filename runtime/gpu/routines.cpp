@@ -153,7 +153,7 @@ private:
 
 void run_routine(const KernelCall& call, const Device& device, Pool& ledger) {
   if (call.kernel.traits.form == Form::classify) {
-    Routine(call, device, ledger).classify(ClassifyCall(call));
+    Routine(call, device, ledger).classify(ClassifyCall::of(call));
   } else if (call.extents[0] > 0 && call.kernel.traits.form == Form::nearest) {
     Routine(call, device, ledger).nearest(NearestCall(call));
   } else if (call.extents[0] > 0) {

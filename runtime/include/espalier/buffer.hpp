@@ -7,7 +7,11 @@
 
 namespace espalier::detail {
 
-enum class Memory : std::uint8_t { host, device };
+enum class Memory : std::uint8_t {
+  host,
+  device,
+  ranks, ///< Each process of several has a part.
+};
 
 class Buffer {
 public:
@@ -52,9 +56,10 @@ public:
   [[nodiscard]] Buffer from(std::size_t offset) const;
 
   /// The contents on the host. Those of a GPU's buffer, which must not be borrowed, are copied there once.
-  [[nodiscard]] std::byte* data() const { return on_device() ? owner_->on_host(address()) : data_; }
+  [[nodiscard]] std::byte* data() const { return memory_ != Memory::host ? owner_->on_host(address()) : data_; }
   /// In the memory that the buffer is in.
   [[nodiscard]] std::uintptr_t address() const { return reinterpret_cast<std::uintptr_t>(data_); }
+  [[nodiscard]] const Owner* owner() const { return owner_; }
   [[nodiscard]] Memory memory() const { return memory_; }
   [[nodiscard]] bool on_device() const { return memory_ == Memory::device; }
   [[nodiscard]] std::size_t bytes() const { return bytes_; }

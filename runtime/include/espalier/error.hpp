@@ -59,6 +59,12 @@ public:
   using Error::Error;
 };
 
+/// Ranks that are not in step, an operation that they cannot share, or a read of a tensor that is split over them.
+class DistributionError : public Error {
+public:
+  using Error::Error;
+};
+
 /// Text or a file that is not in the expected format.
 class FormatError : public Error {
 public:

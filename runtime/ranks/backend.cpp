@@ -1,0 +1,108 @@
+#include "ranks/backend.hpp"
+
+#include "cpu_backend.hpp"
+#include "ranks/launch.hpp"
+#include "ranks/preview.hpp"
+#include "ranks/shuffle.hpp"
+
+#include <map>
+
+namespace espalier::detail::ranks {
+namespace {
+
+class RankBackend final : public CpuBackend {
+public:
+  RankBackend(const Context& context, Resources& resources, bool may_be_canceled)
+      : CpuBackend(resources), context_(context), may_be_canceled_(may_be_canceled) {}
+
+  [[nodiscard]] bool places_arrays() const override { return true; }
+
+  Bits element(const Buffer& buffer, Type type, std::int64_t position) override {
+    const Layout layout = layout_of(buffer);
+    if (!layout) return CpuBackend::element(buffer, type, position);
+    const std::int64_t place = position * detail::size_of(type);
+    const int owner = layout->owner_of(place);
+    Bits bits = 0;
+    if (owner == context_.group.rank()) bits = load_bits(type, own_part(buffer).data() + (place - (*layout)[owner].begin), 0);
+    context_.group.broadcast(std::as_writable_bytes(std::span(&bits, 1)), owner);
+    return bits;
+  }
+
+  void launch(const KernelCall& call) override {
+    const KernelTraits& traits = call.kernel.traits;
+    context_.group.pass_milestone();
+    Circumstances given = circumstances_of(
+        call.launch, traits, [&](Slot slot) { return from_bits<std::int64_t>(call.scalars[slot]); },
+        [&](Slot slot) { return layout_of(call.buffers[slot]); });
+    if (traits.segmented) given.elements = element_cuts(call);
+    const Division division(call.launch, traits, std::move(given), context_.group.setting());
+    (is_routine(traits) && !division.is_whole() ? run_routine : launch_share)(context_, call, division);
+    may_have_failed_ |= traits.failure_words > 0 && !division.is_whole();
+    context_.group.pass_milestone();
+  }
+
+  // Without this, the others could go on for ever in a loop that only one rank's failure ends.
+  void end_step() override {
+    if (std::exchange(may_have_failed_, false) || may_be_canceled_) context_.group.check_for_failure();
+  }
+
+private:
+  /// A segmented kernel's first input says where each rank's rows begin. Offsets that are out of order fail in it.
+  [[nodiscard]] Cuts element_cuts(const KernelCall& call) const {
+    const std::span starts = span_of<const std::int64_t>(call.buffers[call.launch.inputs[0]], context_.group.size() + 1);
+    std::vector<std::int64_t> places;
+    for (const std::int64_t start : starts) places.push_back(std::clamp(start, places.empty() ? 0 : places.back(), call.extents[1]));
+    return Cuts(std::move(places));
+  }
+
+  Context context_;
+  bool may_be_canceled_, may_have_failed_ = false;
+};
+
+/// The fields of one tensor get the same cuts.
+void settle_results(const Context& context, std::span<Column> results, bool may_borrow) {
+  std::map<std::vector<std::int64_t>, Cuts> cuts_by_shape;
+  // A result must not change with the memory that it was borrowed from, nor pin what a filter did not fill.
+  const auto own = [&](const Buffer& memory, std::int64_t bytes) {
+    const bool is_copied = !may_borrow && (memory.borrowed() || to_bits(bytes) < memory.bytes() / 8);
+    return is_copied ? copy_of(context, memory, bytes) : memory;
+  };
+  replace_buffers(results, [&](const Column& column) {
+    const Layout layout = layout_of(column.buffer);
+    const std::int64_t bytes = column.size() * column.step * detail::size_of(column.type);
+    if (!layout || column.size() <= context.group.setting().small_size) return own(whole_of(context, column.buffer, bytes), bytes);
+    const std::int64_t row_bytes = row_bytes_of(column);
+    const Cuts cuts = cuts_by_shape.try_emplace(column.shape, layout->in_rows(column.shape[0], row_bytes)).first->second.times(row_bytes);
+    return split_buffer(context.group, cuts, own(part_of(context, column.buffer, cuts), cuts[context.group.rank()].size()));
+  });
+}
+
+} // namespace
+
+std::int64_t row_bytes_of(const Column& column) {
+  std::int64_t bytes = std::int64_t{column.step} * detail::size_of(column.type);
+  for (std::size_t axis = 1; axis < column.shape.size(); ++axis) bytes *= column.shape[axis];
+  return bytes;
+}
+
+void replace_buffers(std::span<Column> columns, const std::function<Buffer(const Column&)>& replacement) {
+  for (std::size_t k = 0; k < columns.size(); k += to_bits(columns[k].step)) {
+    Column& column = columns[k];
+    if (column.shape.empty() && column.buffer.bytes() == 0) continue;
+    column.buffer = replacement(column);
+    if (column.step == 2) columns[k + 1].buffer = column.buffer.from(to_bits(detail::size_of(column.type)));
+  }
+}
+
+void execute_on_ranks(const Plan& plan, Workspace& workspace, Group& group, Resources& resources, Watcher& watcher,
+                      std::vector<Column>& results, bool any_rank_may_cancel) {
+  Arguments& arguments = workspace.arguments;
+  const bool may_borrow = std::exchange(arguments.may_borrow, true) || !arguments.destinations.empty();
+  preview(plan, arguments, group.setting());
+  const Context context{.group = group, .pool = *resources.pool, .threads = resources.threads};
+  RankBackend backend(context, resources, any_rank_may_cancel);
+  execute(plan, workspace, backend, resources, watcher, results);
+  settle_results(context, results, may_borrow);
+}
+
+} // namespace espalier::detail::ranks

@@ -1,0 +1,149 @@
+#include "ranks/division.hpp"
+
+namespace espalier::detail::ranks {
+namespace {
+
+using Size = step::Output::Size;
+
+// A position that runs a loop counts as this many.
+constexpr double positions_per_loop = 64;
+
+} // namespace
+
+Circumstances circumstances_of(const step::Launch& launch, const KernelTraits& traits,
+                               const std::function<std::int64_t(Slot)>& scalar, const std::function<Layout(Slot)>& layout) {
+  Circumstances given;
+  std::ranges::transform(launch.extents, std::back_inserter(given.extents), scalar);
+  std::ranges::transform(launch.split.value().measures, std::back_inserter(given.measures), scalar);
+  std::ranges::transform(launch.inputs, std::back_inserter(given.layouts), layout);
+  for (const step::Output& output : launch.outputs) {
+    if (output.size == Size::source) given.layouts.push_back(layout(output.source));
+  }
+  if (!traits.tiles.state.empty()) given.steps = scalar(launch.scalars[0]);
+  return given;
+}
+
+Division::Division(const step::Launch& launch, const KernelTraits& traits, Circumstances given, const Setting& setting)
+    : launch_(launch), split_(launch.split.value()), traits_(traits), given_(std::move(given)), setting_(setting),
+      space_(space_of(traits, given_.extents)) {
+  const auto rows = static_cast<double>(space_.rows);
+  const auto length = static_cast<double>(space_.length);
+  const double positions = (traits.segmented ? rows + length : rows * length) * (traits.loops ? positions_per_loop : 1);
+  const bool is_small = split_.roles.work == Roles::Work::either && positions < static_cast<double>(setting.smallest_split);
+  if (!can_divide()) {
+    if (const std::optional<Refusal> refusal = refusal_of_whole()) throw Refusal(*refusal);
+  } else if (!is_small || refusal_of_whole()) {
+    divide();
+  }
+}
+
+// A tile's margin must not meet itself around the grid.
+bool Division::can_divide() const {
+  const bool is_too_short = traits_.form == Form::stages && traits_.tiles.is_cyclic(0) && traits_.tiles.widest(0).width() >= extent();
+  return split_.roles.work != Roles::Work::whole && !is_too_short;
+}
+
+std::optional<Refusal> Division::refusal_of_whole() const {
+  std::int64_t most = 0;
+  const std::vector<Ranges> all = needs(box(0));
+  for (std::size_t array = 0; array < all.size(); ++array)
+    most = std::max(most, size_of(all[array]) / split_.arrays[array].element_bytes);
+  for (std::size_t output = 0; output < launch_.outputs.size(); ++output) most = std::max(most, count_of(output));
+  if (most <= setting_.small_size) return std::nullopt;
+  return Refusal{.kernel = launch_.kernel, .origin = std::nullopt, .elements = most, .is_whole = true};
+}
+
+void Division::divide() {
+  is_whole_ = false;
+  rows_ = Cuts::even(extent(), setting_.ranks);
+  const auto model = std::ranges::find_if(split_.models, [&](std::size_t array) { return layout(array).has_value(); });
+  if (model != split_.models.end())
+    rows_ = rows_of(layout(*model), extent(), row_length(*model) * split_.arrays[*model].element_bytes, setting_.ranks);
+  if (traits_.segmented && !given_.elements) given_.elements = Cuts::even(space_.length, setting_.ranks);
+  if (std::ranges::none_of(given_.layouts, &Layout::has_value)) return;
+  for (int rank = 0; rank < setting_.ranks; ++rank) refuse_wide_reads(rank);
+}
+
+void Division::refuse_wide_reads(int rank) const {
+  const Box own = box(rank);
+  const std::vector<Reach> reach = reach_of(split_.terms, given_.measures, with_margins(own.rows), own.elements);
+  for (const Need& need : split_.needs) {
+    const Layout& held = layout(need.array);
+    if (!held || (need.follows && reach[need.rows])) continue;
+    const std::int64_t elements =
+        size_of(without(bytes_for(need, reach[need.rows]), (*held)[rank])) / split_.arrays[need.array].element_bytes;
+    if (elements > setting_.small_size)
+      throw Refusal{.kernel = launch_.kernel, .origin = need.origin, .elements = elements, .is_whole = false};
+  }
+}
+
+Box Division::box(int rank) const {
+  if (is_whole_) return {.rows = {0, extent()}, .elements = {0, space_.length}};
+  return {.rows = rows_[rank], .elements = given_.elements ? (*given_.elements)[rank] : Range{}};
+}
+
+std::int64_t Division::row_length(std::size_t array) const { return given_.measures[split_.arrays[array].row_length]; }
+std::int64_t Division::length_of(std::size_t array) const { return given_.measures[split_.arrays[array].rows] * row_length(array); }
+std::int64_t Division::bytes_of(std::size_t array) const { return length_of(array) * split_.arrays[array].element_bytes; }
+
+Cuts Division::elements_of(std::size_t array) const {
+  const SplitArray& sizes = split_.arrays[array];
+  return rows_of(layout(array), given_.measures[sizes.rows], row_length(array) * sizes.element_bytes, setting_.ranks)
+      .times(row_length(array));
+}
+
+Ranges Division::with_margins(Range rows) const {
+  if (traits_.form != Form::stages || rows.empty()) return united({rows});
+  const TileTraits& tiles = traits_.tiles;
+  const std::int64_t steps_not_taken = tiles.depth - given_.steps;
+  const Range grown{rows.begin - tiles.widest(0).before + (steps_not_taken * tiles.growth[0].before),
+                    rows.end + tiles.widest(0).after - (steps_not_taken * tiles.growth[0].after)};
+  return tiles.is_cyclic(0) ? wrapped(grown, extent()) : united({grown.within({0, extent()})});
+}
+
+Ranges Division::bytes_for(const Need& need, const Reach& reach) const {
+  const SplitArray& array = split_.arrays[need.array];
+  const Range all{0, given_.measures[array.rows]};
+  const std::int64_t row_bytes = row_length(need.array) * array.element_bytes;
+  Ranges bytes;
+  for (const Range reached : reach.value_or(Ranges{all})) {
+    const Range rows = reached.within(all);
+    if (rows.empty()) continue;
+    const Range range{rows.begin * row_bytes, (rows.end * row_bytes) - (std::int64_t{need.unused_tail} * array.element_bytes)};
+    bytes.push_back(range.within({0, layout(need.array).value().total()}));
+  }
+  return united(std::move(bytes));
+}
+
+std::vector<Ranges> Division::needs(const Box& box) const {
+  std::vector<Ranges> all(split_.arrays.size());
+  if (std::ranges::none_of(given_.layouts, &Layout::has_value)) return all;
+  const std::vector<Reach> reach = reach_of(split_.terms, given_.measures, with_margins(box.rows), box.elements);
+  for (const Need& need : split_.needs) {
+    if (layout(need.array)) std::ranges::copy(bytes_for(need, reach[need.rows]), std::back_inserter(all[need.array]));
+  }
+  for (Ranges& ranges : all) ranges = united(std::move(ranges));
+  return all;
+}
+
+std::size_t Division::source_of(std::size_t output) const {
+  const auto earlier = std::span(launch_.outputs).first(output);
+  return launch_.inputs.size() + to_bits(std::ranges::count(earlier, Size::source, &step::Output::size));
+}
+
+std::int64_t Division::count_of(std::size_t output) const {
+  const Size size = launch_.outputs[output].size;
+  if (size == Size::found) return 0;
+  if (size == Size::source) return length_of(source_of(output));
+  return size == Size::rows ? space_.rows : space_.rows * space_.length;
+}
+
+std::optional<Cuts> Division::cuts_of(std::size_t output) const {
+  const Size size = launch_.outputs[output].size;
+  if (is_whole_ || (size == Size::rows && cuts_rows())) return std::nullopt;
+  if (size != Size::source) return rows_.times(extent() == 0 ? 0 : count_of(output) / extent());
+  if (split_.roles.scatters == Roles::Scatters::routed) return elements_of(source_of(0));
+  return Cuts::even(setting_.ranks, setting_.ranks).times(count_of(output));
+}
+
+} // namespace espalier::detail::ranks

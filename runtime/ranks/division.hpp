@@ -1,0 +1,83 @@
+// Which part of a launch each rank runs, and what it needs for that. All ranks work this out alike, without a message.
+#pragma once
+
+#include "geometry.hpp"
+#include "plan.hpp"
+#include "ranks/parts.hpp"
+#include "ranks/reach.hpp"
+
+namespace espalier::detail::ranks {
+
+/// Thrown for a launch that would need more than a small array on one rank.
+struct Refusal {
+  std::size_t kernel = 0;
+  std::optional<std::uint32_t> origin; ///< Of the read that is at fault.
+  std::int64_t elements = 0;
+  bool is_whole = false; ///< The kernel cannot be divided at all.
+};
+
+struct Box {
+  Range rows;
+  Range elements = {}; ///< Of a segmented kernel.
+};
+
+/// The values of a launch's scalars, and the layouts of its arrays.
+struct Circumstances {
+  std::vector<std::int64_t> extents, measures;
+  std::vector<Layout> layouts;
+  std::int64_t steps = 1;     ///< Of a tiled loop.
+  std::optional<Cuts> elements = std::nullopt; ///< Of a segmented kernel. Without them, they are taken to be even.
+};
+
+class Division {
+public:
+  /// Throws `Refusal`.
+  Division(const step::Launch& launch, const KernelTraits& traits, Circumstances given, const Setting& setting);
+
+  /// Whether each rank runs all of it.
+  [[nodiscard]] bool is_whole() const { return is_whole_; }
+  /// Whether the ranks' folds and scans run on into each other.
+  [[nodiscard]] bool cuts_rows() const { return !is_whole_ && (traits_.outer_axes & 1U) == 0; }
+  [[nodiscard]] std::int64_t extent() const { return given_.measures[0]; }
+  [[nodiscard]] const Space& space() const { return space_; }
+  [[nodiscard]] const Cuts& rows() const { return rows_; }
+  [[nodiscard]] Box box(int rank) const;
+
+  [[nodiscard]] const Layout& layout(std::size_t array) const { return given_.layouts[array]; }
+  [[nodiscard]] std::int64_t length_of(std::size_t array) const;
+  [[nodiscard]] std::int64_t bytes_of(std::size_t array) const;
+  /// In elements: those that each rank has the start of.
+  [[nodiscard]] Cuts elements_of(std::size_t array) const;
+  /// The bytes of each array that running `box` can read. Arrays that are whole have none.
+  [[nodiscard]] std::vector<Ranges> needs(const Box& box) const;
+
+  /// In elements. Empty if each rank has all of it.
+  [[nodiscard]] std::optional<Cuts> cuts_of(std::size_t output) const;
+  [[nodiscard]] std::int64_t count_of(std::size_t output) const;
+  /// The array that an output starts as.
+  [[nodiscard]] std::size_t source_of(std::size_t output) const;
+
+private:
+  [[nodiscard]] std::int64_t row_length(std::size_t array) const;
+  [[nodiscard]] Ranges with_margins(Range rows) const;
+  [[nodiscard]] Ranges bytes_for(const Need& need, const Reach& reach) const;
+  [[nodiscard]] std::optional<Refusal> refusal_of_whole() const;
+  [[nodiscard]] bool can_divide() const;
+  void divide();
+  void refuse_wide_reads(int rank) const;
+
+  const step::Launch& launch_;
+  const Split& split_;
+  const KernelTraits& traits_;
+  Circumstances given_;
+  Setting setting_;
+  Space space_;
+  bool is_whole_ = true;
+  Cuts rows_;
+};
+
+/// `scalar` gives the value of a slot, and `layout` that of a buffer.
+Circumstances circumstances_of(const step::Launch& launch, const KernelTraits& traits,
+                               const std::function<std::int64_t(Slot)>& scalar, const std::function<Layout(Slot)>& layout);
+
+} // namespace espalier::detail::ranks

@@ -1,0 +1,88 @@
+// The ranks that run a program together, and how they stay in step when one fails.
+//
+// Whatever communicates first asks all ranks whether one has failed. A rank that has leaves its work, and answers the
+// next such question. So each question meets an answer, and nothing waits for a message that will not come.
+#pragma once
+
+#include "ranks/ranges.hpp"
+#include "ranks/transport.hpp"
+#include "threads.hpp"
+
+#include <espalier/scalar.hpp>
+
+#include <exception>
+#include <memory>
+#include <mutex>
+#include <string_view>
+
+namespace espalier::detail::ranks {
+
+/// As `mpi::Splitting` has them.
+struct Setting {
+  int ranks = 1;
+  std::int64_t small_size = 0, smallest_split = 0;
+};
+
+struct Counters {
+  std::size_t bytes = 0, messages = 0, collectives = 0;
+};
+
+/// A hash of something that all ranks must have alike.
+struct Claim {
+  Bits hash = 0;
+  std::string_view difference; ///< Completes "ranks 0 and 1 ...". If it is empty, a difference is no error.
+};
+
+class Group : public std::enable_shared_from_this<Group> {
+public:
+  static constexpr std::size_t most_claims = 8;
+
+  Group(std::unique_ptr<Transport> transport, std::int64_t small_size, std::int64_t smallest_split);
+
+  [[nodiscard]] int rank() const { return rank_; }
+  [[nodiscard]] int size() const { return setting_.ranks; }
+  [[nodiscard]] const Setting& setting() const { return setting_; }
+  [[nodiscard]] const Counters& counters() const { return counters_; }
+
+  /// If `work` throws on any rank, this throws on all. The rest may be called only from within it.
+  void together(FunctionView<> work);
+  /// Of several failures, that with the fewest of these before it is the one that all throw.
+  void pass_milestone() { ++milestones_; }
+  void check_for_failure();
+
+  /// The first thing that `work` does. Raises `DistributionError` unless all ranks make the same `call` with the same
+  /// claims. Gives the claims of each rank.
+  std::vector<std::array<Bits, most_claims>> require_alike(std::string_view call, std::span<const Claim> claims);
+
+  template <class T> std::vector<T> gather(std::span<const T> own) {
+    std::vector<T> all(own.size() * to_bits(size()));
+    prepare_collective(own.size_bytes());
+    transport_->gather(std::as_bytes(own), std::as_writable_bytes(std::span(all)));
+    return all;
+  }
+  /// For parts of these sizes.
+  Cuts cuts_for(std::int64_t own_size) { return Cuts::from_sizes(gather<std::int64_t>({&own_size, 1})); }
+  std::vector<std::int64_t> trade(const std::vector<std::int64_t>& to);
+  void broadcast(std::span<std::byte> bytes, int root);
+
+  /// `meanwhile` runs while the messages are under way.
+  void exchange(std::span<const Message> sent, std::span<const Message> received, FunctionView<> meanwhile);
+  /// The same without a question, for when no rank can have left since the last.
+  void exchange_at_once(std::span<const Message> sent, std::span<const Message> received);
+
+private:
+  void prepare_collective(std::size_t bytes);
+  void start(std::span<const Message> sent, std::span<const Message> received);
+  /// Gives the failure that all are to throw, if there is one.
+  std::exception_ptr agree(const std::exception_ptr& own);
+
+  std::unique_ptr<Transport> transport_;
+  int rank_;
+  Setting setting_;
+  Counters counters_;
+  std::int64_t milestones_ = 0;
+  std::recursive_mutex mutex_;
+  bool is_busy_ = false;
+};
+
+} // namespace espalier::detail::ranks

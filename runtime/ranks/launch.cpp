@@ -1,0 +1,195 @@
+// A rank first runs the interior of its box, which reads only what it has, while the rest is under way. So only the
+// few rows that the edges read are ever copied.
+#include "ranks/launch.hpp"
+
+#include "cpu_backend.hpp"
+#include "merge.hpp"
+#include "ranks/totals.hpp"
+
+namespace espalier::detail::ranks {
+namespace {
+
+// Edges are a multiple of this many positions, so that the interior's stores stay aligned.
+constexpr std::int64_t edge_granule = 64;
+
+class SharedLaunch {
+  using Size = step::Output::Size;
+
+public:
+  SharedLaunch(const Context& context, const KernelCall& call, const Division& division)
+      : context_(context), call_(call), split_(call.launch.split.value()), traits_(call.kernel.traits), division_(division),
+        me_(context.group.rank()), delivery_(context), combiner_(context, call, division.space().rows),
+        combines_(traits_.folds && division.cuts_rows() && division.space().rows > 0), windows_(call.launch.inputs.size()) {}
+
+  void run() {
+    for (std::size_t k = 0; k < call_.launch.outputs.size(); ++k) place_output(k);
+    call_.output_counts = counts_;
+    const Box own = division_.box(me_);
+    const std::optional<Range> interior = interior_of(own.rows);
+    order_inputs(/*in_one_window=*/!interior);
+    Totals totals;
+    if (interior) {
+      totals = run_around(own.rows, *interior);
+    } else {
+      delivery_.run([] {});
+      totals = run_box(own);
+    }
+    if (combines_ && split_.roles.gives_prefix) {
+      combiner_.publish(combiner_.of_earlier_ranks(std::move(totals), run_box({.rows = {}})));
+    } else if (combines_) {
+      combiner_.publish(combiner_.of_all_ranks(std::move(totals)));
+    }
+    if (!division_.is_whole()) count_filters();
+  }
+
+private:
+  [[nodiscard]] static std::int64_t element_bytes(const step::Output& output) {
+    return std::int64_t{detail::size_of(output.type)} * output.parts;
+  }
+
+  Buffer memory_for(const step::Output& output, const std::optional<Cuts>& cuts, std::int64_t count) {
+    const std::int64_t size = element_bytes(output);
+    const bool is_table = cuts && split_.roles.scatters == Roles::Scatters::to_tables;
+    if (output.size != Size::source || is_table) {
+      Buffer memory = context_.pool.allocate(count, to_bits(size));
+      if (output.size == Size::source) fill_elements(output.type, memory.data(), count, output.identity);
+      return memory;
+    }
+    Buffer& source = call_.buffers[output.source];
+    Buffer memory = cuts ? part_of(context_, source, cuts->times(size)) : whole_of(context_, source, count * size);
+    if (output.last_use) source = {};
+    return memory.unique() ? memory : copy_of(context_, memory, count * size);
+  }
+
+  void place_output(std::size_t k) {
+    const step::Output& output = call_.launch.outputs[k];
+    const std::int64_t size = element_bytes(output);
+    checked_bytes(division_.count_of(k), to_bits(size));
+    const std::optional<Cuts> cuts = division_.cuts_of(k);
+    const Range own = cuts ? (*cuts)[me_] : Range{0, division_.count_of(k)};
+    const Buffer memory = memory_for(output, cuts, own.size());
+    const bool is_routed = output.size == Size::source && split_.roles.scatters == Roles::Scatters::routed;
+    const bool has_own_positions = output.size == Size::at_most || (output.size == Size::source && !is_routed);
+    call_.frame[call_.output_word(k)] = memory.address() - to_bits(has_own_positions ? 0 : own.begin * size);
+    // Threads cannot have private copies of a part.
+    counts_.push_back(is_routed ? std::int64_t{1} << 40 : own.size());
+    Buffer& buffer = call_.buffers[output.buffer];
+    buffer = cuts && output.size != Size::at_most ? split_buffer(context_.group, cuts->times(size), memory) : memory;
+    if (output.size == Size::found) call_.found = &buffer;
+  }
+
+  [[nodiscard]] bool has_all_for(Range rows) const {
+    const std::vector<Ranges> needs = division_.needs({.rows = rows});
+    for (std::size_t k = 0; k < windows_.size(); ++k) {
+      if (const Layout& held = division_.layout(k); held && !without(needs[k], (*held)[me_]).empty()) return false;
+    }
+    return true;
+  }
+
+  [[nodiscard]] std::optional<Range> interior_of(Range rows) const {
+    const bool is_one_piece = division_.is_whole() || traits_.segmented || (traits_.scans && division_.cuts_rows());
+    if (is_one_piece || rows.empty() || has_all_for(rows)) return std::nullopt;
+    const std::int64_t row_length = division_.space().rows * division_.space().length / division_.extent();
+    const std::int64_t thinnest = divide_up(edge_granule, std::max<std::int64_t>(row_length, 1));
+    const std::int64_t middle = rows.begin + (rows.size() / 2);
+    const auto edge = [&](const auto& half_without) {
+      std::int64_t width = 0;
+      while (!half_without(width).empty() && !has_all_for(half_without(width))) width = std::max(2 * width, thinnest);
+      return width;
+    };
+    const Range interior{std::min(middle, rows.begin + edge([&](std::int64_t width) { return Range{rows.begin + width, middle}; })),
+                         std::max(middle, rows.end - edge([&](std::int64_t width) { return Range{middle, rows.end - width}; }))};
+    return !interior.empty() && has_all_for(interior) ? std::optional(interior) : std::nullopt;
+  }
+
+  void order_inputs(bool in_one_window) {
+    std::vector<std::vector<Ranges>> needs;
+    for (std::size_t k = 0; k < windows_.size(); ++k) {
+      if (!division_.layout(k)) continue;
+      while (std::ssize(needs) < context_.group.size()) needs.push_back(division_.needs(division_.box(static_cast<int>(needs.size()))));
+      delivery_.add(call_.buffers[call_.launch.inputs[k]], [&](int rank) { return needs[to_bits(rank)][k]; }, in_one_window);
+    }
+  }
+
+  // A failure in the interior waits for the edge before it, which may have an earlier one.
+  Totals run_around(Range rows, Range interior) {
+    std::array edges{Range{rows.begin, interior.begin}, Range{interior.end, rows.end}};
+    if (split_.is_reversed) std::swap(edges[0], edges[1]);
+    Totals totals;
+    std::exception_ptr failure;
+    delivery_.run([&] {
+      try {
+        totals = run_box({.rows = interior});
+      } catch (const Failure&) {
+        failure = std::current_exception();
+      }
+    });
+    const Totals before = edges[0].empty() ? Totals{} : run_box({.rows = edges[0]});
+    if (failure) std::rethrow_exception(failure);
+    const Totals after = edges[1].empty() ? Totals{} : run_box({.rows = edges[1]});
+    if (!before.empty()) totals = combiner_.combine(before, totals);
+    return after.empty() ? totals : combiner_.combine(totals, after);
+  }
+
+  void place_inputs(const Box& box) {
+    const std::vector<Ranges> needs = division_.needs(box);
+    for (std::size_t k = 0, delivered = 0; k < windows_.size(); ++k) {
+      const Buffer& input = call_.buffers[call_.launch.inputs[k]];
+      windows_[k] = division_.layout(k) ? delivery_.window(delivered++, needs[k])
+                                        : Window{.memory = input.bytes() == 0 ? context_.pool.allocate(0, 1) : input};
+      call_.frame[frame::first_argument + call_.launch.scalars.size() + k] = windows_[k].origin();
+    }
+  }
+
+  Totals run_box(const Box& box) {
+    place_inputs(box);
+    if (division_.is_whole()) {
+      // Threads that scatter may finish in any order, and all ranks must get the same bits.
+      const bool scatters = traits_.form == Form::members && std::ranges::count(call_.launch.outputs, Size::source, &step::Output::size) > 0;
+      launch_on_cpu(call_, context_.pool, scatters ? 1 : context_.threads);
+      return {};
+    }
+    const std::int64_t extent = division_.extent();
+    const std::int64_t merged = extent == 0 ? 0 : call_.extents[0] / extent;
+    const Range rows = split_.is_reversed ? Range{extent - box.rows.end, extent - box.rows.begin} : box.rows;
+    share_ = {.begin = rows.begin * merged,
+              .end = rows.end * merged,
+              .first_element = box.elements.begin,
+              .elements = box.elements.size(),
+              .keeps_totals = combines_};
+    call_.share = &share_;
+    launch_on_cpu(call_, context_.pool, context_.threads);
+    return combines_ ? combiner_.take(share_) : Totals{};
+  }
+
+  void count_filters() {
+    share_.carry.resize(to_bits(traits_.scratch_columns));
+    for (std::size_t column = share_.carry.size() - split_.filters.size(); const std::size_t k : split_.filters) {
+      const step::Output& output = call_.launch.outputs[k];
+      const std::int64_t bytes = from_bits<std::int64_t>(share_.carry[column++]) * element_bytes(output);
+      Buffer& buffer = call_.buffers[output.buffer];
+      buffer = split_buffer(context_.group, context_.group.cuts_for(bytes), buffer);
+    }
+  }
+
+  Context context_;
+  KernelCall call_;
+  const Split& split_;
+  const KernelTraits& traits_;
+  const Division& division_;
+  int me_;
+  Delivery delivery_;
+  Combiner combiner_;
+  bool combines_;
+  std::vector<Window> windows_; ///< Of the last box.
+  std::vector<std::int64_t> counts_;
+  Share share_;
+};
+
+} // namespace
+
+void launch_share(const Context& context, const KernelCall& call, const Division& division) {
+  SharedLaunch(context, call, division).run();
+}
+
+} // namespace espalier::detail::ranks

@@ -1,0 +1,25 @@
+// Arrays of which each rank has a part. Their buffers are in `Memory::ranks`, and have the size of the whole.
+#pragma once
+
+#include "ranks/group.hpp"
+
+#include <espalier/buffer.hpp>
+
+#include <optional>
+
+namespace espalier::detail::ranks {
+
+/// Where each rank's bytes are. Empty for an array that every rank has whole.
+using Layout = std::optional<Cuts>;
+
+Buffer split_buffer(const Group& group, Cuts bytes, Buffer own);
+Layout layout_of(const Buffer& array);
+/// This rank's bytes of a split array.
+Buffer own_part(const Buffer& array);
+/// Raises `DistributionError` if `array` is split over other ranks than these.
+void require_group(const Buffer& array, const Group& group);
+
+/// The rows that each rank has the start of, or of a whole array an even share.
+Cuts rows_of(const Layout& layout, std::int64_t rows, std::int64_t row_bytes, int ranks);
+
+} // namespace espalier::detail::ranks

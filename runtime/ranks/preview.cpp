@@ -1,0 +1,166 @@
+#include "ranks/preview.hpp"
+
+#include <map>
+
+namespace espalier::detail::ranks {
+namespace {
+
+class Previewer {
+  using Kind = Exchange::Kind;
+
+public:
+  Previewer(const Plan& plan, const Arguments& arguments, const Setting& setting)
+      : plan_(plan), setting_(setting), scalars_(known_scalars(plan, arguments.scalars)) {
+    for (Slot slot = 0; const Buffer& input : arguments.buffers) note(slot++, layout_of(input));
+  }
+
+  // A loop's state may start whole and come back split, so the second walk is the one that counts.
+  std::vector<Exchange> run() {
+    const auto loops = [](const Step& any) { return std::holds_alternative<step::Jump>(any); };
+    for (int walks = std::ranges::any_of(plan_.steps, loops) ? 2 : 1; walks > 0; --walks) {
+      exchanges_.clear();
+      for (step_ = 0; step_ < plan_.steps.size(); ++step_) std::visit(*this, plan_.steps[step_]);
+    }
+    return std::move(exchanges_);
+  }
+
+  void operator()(const auto& /*step*/) {}
+  void operator()(const step::Load& load) {
+    if (split_.contains(load.buffer)) add(Kind::element, load.buffer, detail::size_of(load.type));
+  }
+  void operator()(const step::Pick& pick) {
+    if (scalars_[pick.condition] != Bits{0}) share(pick.result, pick.if_true);
+    if (scalars_[pick.condition] != Bits{1}) share(pick.result, pick.if_false);
+  }
+  void operator()(const step::Window& window) {
+    if (split_.contains(window.source)) split_[window.result].reset();
+  }
+  void operator()(const step::Assign& assign) {
+    for (const auto& [to, from] : assign.buffers) share(to, from);
+  }
+
+  void operator()(const step::Launch& launch) {
+    if (scalars_[launch.guard] == Bits{0}) return;
+    const KernelTraits& traits = plan_.kernels[launch.kernel].traits;
+    const auto is_known = [&](Slot slot) { return scalars_[slot].has_value(); };
+    if (std::ranges::all_of(launch.extents, is_known) && std::ranges::all_of(launch.split.value().measures, is_known)) {
+      measure(launch, traits);
+    } else {
+      guess(launch, traits);
+    }
+  }
+
+private:
+  void note(Slot slot, const Layout& layout) {
+    if (layout) split_[slot] = layout;
+  }
+  void share(Slot to, Slot from) {
+    if (const auto found = split_.find(from); found != split_.end()) split_[to] = found->second;
+  }
+  void add(Kind kind, std::optional<Slot> buffer, std::optional<std::int64_t> bytes) {
+    if (setting_.ranks > 1) exchanges_.push_back({.step = step_, .kind = kind, .buffer = buffer, .bytes = bytes});
+  }
+
+  /// Parts that data decides are taken to be even.
+  [[nodiscard]] Circumstances circumstances(const step::Launch& launch, const KernelTraits& traits) const {
+    const auto scalar = [&](Slot slot) { return from_bits<std::int64_t>(scalars_[slot].value_or(to_bits(traits.tiles.depth))); };
+    const auto layout = [&](Slot slot) { return split_.contains(slot) ? Layout(split_.at(slot).value_or(Cuts())) : std::nullopt; };
+    Circumstances given = circumstances_of(launch, traits, scalar, layout);
+    for (std::size_t k = 0; const SplitArray& array : launch.split.value().arrays) {
+      if (Layout& held = given.layouts[k++]; held == Cuts())
+        held = Cuts::even(given.measures[array.rows], setting_.ranks).times(given.measures[array.row_length] * array.element_bytes);
+    }
+    return given;
+  }
+
+  void measure(const step::Launch& launch, const KernelTraits& traits) {
+    const Division division(launch, traits, circumstances(launch, traits), setting_);
+    if (is_routine(traits) && !division.is_whole()) {
+      std::int64_t bytes = 0;
+      for (const step::Output& output : launch.outputs) {
+        if (output.size != step::Output::Size::rows) bytes += detail::size_of(output.type);
+      }
+      if (traits.form == Form::fetch) bytes += sizeof(std::int64_t);
+      const std::int64_t share = divide_up(division.extent(), setting_.ranks);
+      add_routine(launch, traits, traits.form == Form::classify ? std::nullopt : std::optional(bytes * (share - (share / setting_.ranks))));
+      return;
+    }
+    measure_reads(launch, division);
+    if (division.cuts_rows()) add_combines(launch, traits, division.space().rows);
+    for (std::size_t k = 0; const step::Output& output : launch.outputs) {
+      const std::int64_t size = std::int64_t{detail::size_of(output.type)} * output.parts;
+      if (division.count_of(k) > too_many_positions / size / setting_.ranks) return; // The run says that this is too large.
+      const std::optional<Cuts> cuts = division.cuts_of(k++);
+      if (cuts) split_[output.buffer] = output.size == step::Output::Size::at_most ? std::nullopt : Layout(cuts->times(size));
+    }
+  }
+
+  void measure_reads(const step::Launch& launch, const Division& division) {
+    std::vector<std::int64_t> most(launch.inputs.size());
+    std::vector<Kind> kinds(launch.inputs.size(), Kind::halo);
+    for (int rank = 0; rank < setting_.ranks; ++rank) {
+      const std::vector<Ranges> needs = division.needs(division.box(rank));
+      for (std::size_t k = 0; k < most.size(); ++k) {
+        const Layout& held = division.layout(k);
+        const std::int64_t foreign = held ? size_of(without(needs[k], (*held)[rank])) : 0;
+        most[k] = std::max(most[k], foreign);
+        if (foreign > 0 && size_of(needs[k]) - foreign < (*held)[rank].size()) kinds[k] = Kind::rows;
+        if (foreign > 0 && size_of(needs[k]) == division.bytes_of(k)) kinds[k] = Kind::whole;
+      }
+    }
+    for (std::size_t k = 0; k < most.size(); ++k) {
+      if (most[k] > 0) add(kinds[k], launch.inputs[k], most[k]);
+    }
+  }
+
+  void guess(const step::Launch& launch, const KernelTraits& traits) {
+    const Split& split = launch.split.value();
+    const bool is_whole = split.roles.work == Roles::Work::whole;
+    if (is_routine(traits) && !is_whole) {
+      add_routine(launch, traits, std::nullopt);
+      return;
+    }
+    for (std::size_t k = 0; k < launch.inputs.size(); ++k) {
+      const auto moves = [&](const Need& need) { return need.array == k && (is_whole || !need.is_own); };
+      if (split_.contains(launch.inputs[k]) && std::ranges::any_of(split.needs, moves)) add(Kind::rows, launch.inputs[k], std::nullopt);
+    }
+    if (is_whole) return;
+    const bool cuts_rows = (traits.outer_axes & 1U) == 0;
+    if (cuts_rows) add_combines(launch, traits, traits.outer_axes == 0 ? std::optional(1) : std::nullopt);
+    for (const step::Output& output : launch.outputs) {
+      if (!cuts_rows || output.size != step::Output::Size::rows) split_[output.buffer].reset();
+    }
+  }
+
+  void add_routine(const step::Launch& launch, const KernelTraits& traits, std::optional<std::int64_t> bytes) {
+    const Slot moved = launch.inputs[traits.form == Form::fetch || traits.form == Form::route ? 1 : 0];
+    if (split_.contains(moved) || (traits.form != Form::fetch && traits.form != Form::turn)) add(Kind::all_to_all, moved, bytes);
+    for (const step::Output& output : launch.outputs) {
+      if (output.size != step::Output::Size::rows) split_[output.buffer].reset();
+    }
+  }
+
+  void add_combines(const step::Launch& launch, const KernelTraits& traits, std::optional<std::int64_t> rows) {
+    const Split& split = launch.split.value();
+    std::int64_t bytes = 0;
+    for (const Type type : split.columns) bytes += detail::size_of(type);
+    if (traits.folds)
+      add(split.roles.gives_prefix ? Kind::prefix : Kind::totals, std::nullopt, rows ? std::optional(*rows * bytes) : std::nullopt);
+    for (const std::size_t output : split.filters) add(Kind::counts, launch.outputs[output].buffer, 8 * (setting_.ranks - 1));
+  }
+
+  const Plan& plan_;
+  Setting setting_;
+  std::vector<std::optional<Bits>> scalars_;
+  std::map<Slot, std::optional<Cuts>> split_; ///< The buffers that are split, and where, unless data decides.
+  std::vector<Exchange> exchanges_;
+  std::size_t step_ = 0;
+};
+
+} // namespace
+
+std::vector<Exchange> preview(const Plan& plan, const Arguments& arguments, const Setting& setting) {
+  return Previewer(plan, arguments, setting).run();
+}
+
+} // namespace espalier::detail::ranks

@@ -1,0 +1,60 @@
+// All-to-all exchanges.
+#pragma once
+
+#include "ranks/delivery.hpp"
+
+namespace espalier::detail::ranks {
+
+/// Each rank has a run of elements for each. It gets those that are for it, in the order of their senders.
+class Shuffle {
+public:
+  Shuffle(const Context& context, const std::vector<std::int64_t>& counts);
+
+  [[nodiscard]] std::int64_t received() const { return from_.total(); }
+  [[nodiscard]] const Cuts& senders() const { return from_; }
+  [[nodiscard]] Buffer forth(const Buffer& elements, int size) const { return move(elements, size, to_, from_); }
+  /// Returns an answer for each element to where that came from.
+  [[nodiscard]] Buffer back(const Buffer& answers, int size) const { return move(answers, size, from_, to_); }
+
+private:
+  [[nodiscard]] Buffer move(const Buffer& elements, int size, const Cuts& to, const Cuts& from) const;
+
+  Context context_;
+  Cuts to_, from_;
+};
+
+/// The same for elements in any order, which keep it among those for one rank.
+class Deal {
+public:
+  static constexpr std::int64_t nowhere = -1;
+
+  /// `receivers` holds an `int64_t` for each element: a rank, or `nowhere`. It is overwritten.
+  Deal(const Context& context, Buffer receivers, std::int64_t count);
+
+  [[nodiscard]] std::int64_t received() const { return shuffle_.received(); }
+  [[nodiscard]] Buffer forth(const Buffer& elements, int size) const;
+  /// An element that went nowhere gets 0.
+  [[nodiscard]] Buffer back(const Buffer& answers, int size) const;
+
+private:
+  Context context_;
+  Buffer memory_;
+  std::span<std::int64_t> places_; ///< Of each element, among those that are sent.
+  Shuffle shuffle_;
+};
+
+template <class T> std::span<T> span_of(const Buffer& memory, std::int64_t count) {
+  return {reinterpret_cast<T*>(memory.data()), to_bits(count)};
+}
+
+/// Calls `action` with an unsigned integer of `size` bytes.
+template <class Action> void with_word(int size, const Action& action) {
+  with_type(integer_type(size, false), [&]<class T>(T word) {
+    if constexpr (std::is_unsigned_v<T> && !std::is_same_v<T, bool>) action(word);
+  });
+}
+
+/// The element at each position, or 0 outside `held`, which are the positions that `elements` has.
+Buffer gathered(const Context& context, const Buffer& elements, int size, std::span<const std::int64_t> positions, Range held);
+
+} // namespace espalier::detail::ranks
