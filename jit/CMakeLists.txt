@@ -51,6 +51,11 @@ espalier_layer(espalier_jit
   choose_target.cpp
   compile_ahead.cpp
   describe_kernel.cpp
+  distribute/describe_split.cpp
+  distribute/distribute.cpp
+  distribute/draft.cpp
+  distribute/reads.cpp
+  distribute/scatters.cpp
   engine.cpp
   environment.cpp
   function.cpp
@@ -110,11 +115,13 @@ espalier_layer(espalier_jit
   optimize/sequential.cpp
   optimize/space.cpp
   optimize/tile_stencils.cpp
+  report/exchanges.cpp
   report/picture.cpp
   report/profiler.cpp
   report/report.cpp
   report/separations.cpp
   report/user_graph.cpp
+  run_on_ranks.cpp
   tools/debugger_entry.cpp
   tools/perf_map.cpp
 )

@@ -2,8 +2,10 @@
 
 #include "ir/print.hpp"
 #include "ir/verify.hpp"
+#include "distribute/distribute.hpp"
 #include "optimize/passes.hpp"
 #include "optimize/planner.hpp"
+#include "ranks/group.hpp"
 
 #include <fmt/format.h>
 
@@ -19,6 +21,11 @@ void inspect(const ir::Program& program, std::string_view stage) {
 
 } // namespace
 
+Purpose::Purpose(const Options& options)
+    : fuse(options.fuse), only_cpu(options.target == Target::cpu),
+      tiling{.tile = options.tile, .depth = options.time_depth, .may_use_gpu = !only_cpu},
+      sharing(options.ranks ? std::optional(options.ranks->sharing()) : std::nullopt) {}
+
 Lowered lower(const Listing& listing, const std::vector<std::optional<Bits>>& constants, const Purpose& purpose) {
   Lowered lowered;
   ir::Program program = ir::elaborate(listing, lowered.sites);
@@ -27,7 +34,7 @@ Lowered lower(const Listing& listing, const std::vector<std::optional<Bits>>& co
   inspect(program, "fuse_filters");
   if (purpose.fuse) ir::run_in_chunks(program);
   inspect(program, "run_in_chunks");
-  if (purpose.fuse) ir::fuse_groups(program, /*may_run_in_order=*/purpose.only_cpu);
+  if (purpose.fuse) ir::fuse_groups(program, /*may_run_in_order=*/purpose.only_cpu && !purpose.sharing);
   inspect(program, "fuse_groups");
   ir::lift_loops(program);
   inspect(program, "lift_loops");
@@ -41,11 +48,12 @@ Lowered lower(const Listing& listing, const std::vector<std::optional<Bits>>& co
   inspect(program, "isolate_updates");
   ir::bind_literals(program, constants);
   inspect(program, "bind_literals");
-  ir::Clusters clusters = purpose.fuse ? ir::fuse(program) : ir::one_kernel_per_node(program);
+  ir::Clusters clusters = purpose.fuse ? ir::fuse(program, /*for_ranks=*/purpose.sharing.has_value()) : ir::one_kernel_per_node(program);
   ir::form_clusters(program, clusters);
+  if (purpose.sharing) ir::distribute(program, clusters, *purpose.sharing);
   ir::parallelize_sweeps(program, clusters);
   if (purpose.fuse) ir::tile_stencils(program, clusters, purpose.tiling);
-  lowered.kernels = ir::make_kernels(program, clusters);
+  lowered.kernels = ir::make_kernels(program, clusters, purpose.sharing);
   lowered.separations = std::move(clusters.separations);
   inspect(program, "make_kernels");
   lowered.plan = ir::make_plan(program, lowered.kernels, listing.input_count());

@@ -19,13 +19,12 @@ struct Lowered {
 
 /// What a Plan is made for.
 struct Purpose {
-  explicit Purpose(const Options& options)
-      : fuse(options.fuse), only_cpu(options.target == Target::cpu),
-        tiling{.tile = options.tile, .depth = options.time_depth, .may_use_gpu = !only_cpu} {}
+  explicit Purpose(const Options& options);
 
   bool fuse;
   bool only_cpu; ///< Then a few long sequential loops are as good as a parallel kernel.
   ir::TilingOptions tiling;
+  std::optional<Sharing> sharing; ///< If ranks run it together.
 };
 
 /// `constants` has the value of each scalar slot that is compiled in. With `ESPALIER_VERIFY` set, each pass is

@@ -11,11 +11,18 @@
 
 namespace espalier::detail {
 
+/// How many ranks there are, and the sizes that `mpi::Splitting` has.
+struct Sharing {
+  int ranks = 1;
+  std::int64_t small_size = 0, largest_table = 0, smallest_split = 0;
+};
+
 /// What the optimizer has prepared a kernel for.
 struct Roles {
   enum class Work : std::uint8_t {
     either, ///< It is divided unless it is small.
     whole,  ///< Each rank does all of it.
+    paired, ///< A scan, or the fold that gives it its prefix. Their extents and models alone decide, so both are cut alike.
     divided,
   };
   enum class Scatters : std::uint8_t {
@@ -48,7 +55,7 @@ struct Term {
 struct Need {
   std::size_t array = 0;
   std::uint32_t rows = 0;   ///< A term.
-  bool follows = false;     ///< A share of the first axis reaches a like share of the array.
+  bool follows = false;     ///< The rows move with the first index, so a share of that may read a like share of the array.
   bool is_own = false;      ///< It reads the row of its own index, in an array that has as many.
   int unused_tail = 0;      ///< The last elements of a row, which belong to other fields.
   std::uint32_t origin = 0; ///< The entry of the listing that a refusal names.

@@ -24,9 +24,15 @@ ESPALIER_MEMBERS(Margin, before, after)
 ESPALIER_MEMBERS(TiledState, old_buffer, new_buffer, is_reread)
 ESPALIER_MEMBERS(TileTraits, stages, growth, depth, cyclic_axes, buffers, state, other_bytes, tile)
 ESPALIER_MEMBERS(KeyTraits, type, payload_bytes, positions, per_row, from_right, or_equal)
-ESPALIER_MEMBERS(KernelTraits, form, keys, tiles, segmented, rank, outer_axes, folds, scans, ordered, locks,
+ESPALIER_MEMBERS(KernelTraits, form, keys, tiles, segmented, is_shared, rank, outer_axes, folds, scans, ordered, locks,
                  partial_columns, scratch_columns, cost, line_words, math, loops, retries, fails_after_pass,
                  failure_words, widest_element, column_bytes, transposed_axis)
+
+ESPALIER_MEMBERS(Roles, work, scatters, gives_prefix)
+ESPALIER_MEMBERS(Term, kind, op, operands)
+ESPALIER_MEMBERS(Need, array, rows, follows, is_own, unused_tail, origin)
+ESPALIER_MEMBERS(SplitArray, rows, row_length, element_bytes)
+ESPALIER_MEMBERS(Split, roles, is_reversed, measures, terms, arrays, needs, models, columns, filters)
 
 ESPALIER_MEMBERS(step::Compute, result, op, type, operand_type, operands)
 ESPALIER_MEMBERS(step::Load, result, type, buffer, position)
@@ -38,14 +44,14 @@ ESPALIER_MEMBERS(step::Jump, target, unless)
 ESPALIER_MEMBERS(step::Report, steps, limit)
 ESPALIER_MEMBERS(step::Release, buffer)
 ESPALIER_MEMBERS(step::Output, buffer, type, size, parts, source, count, last_use, merge, identity)
-ESPALIER_MEMBERS(step::Launch, kernel, guard, extents, scalars, inputs, outputs)
+ESPALIER_MEMBERS(step::Launch, kernel, guard, extents, scalars, inputs, outputs, split)
 ESPALIER_MEMBERS(PlanResult, type, is_array, parts, slot, extents)
 ESPALIER_MEMBERS(Plan, scalars, parameters, buffers, steps, kernels, results)
 ESPALIER_MEMBERS(FailureSite, entry, reason, details, split)
 
 ESPALIER_MEMBERS(ir::Instruction, code, op, type, rank, marks, number, operands, groups)
 ESPALIER_MEMBERS(ir::Operation, code, marks, outer_axes, guard, keep, needed, indices, elements, init, left, right,
-                 combined, destination, target, bounds)
+                 combined, destination, target, bounds, prefix)
 ESPALIER_MEMBERS(ir::Member, operation, stage, outputs, tile_stage, buffer)
 ESPALIER_MEMBERS(ir::Interior, begin, end, forms)
 ESPALIER_MEMBERS(ir::Branch, condition, side, before, values, first_result)

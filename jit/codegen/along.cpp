@@ -125,12 +125,14 @@ private:
   }
 
   void take_turn() {
-    builder_.when(builder_.less(builder_.integer(1), frame_.header(frame::blocks)), [&] {
+    // The other ranks learn how much a filter kept from what its last block passes on.
+    const bool is_shared = kernel_.traits.is_shared;
+    builder_.when(is_shared && !filters_.empty() ? builder_.boolean(true) : builder_.less(builder_.integer(1), frame_.header(frame::blocks)), [&] {
       const Emitter::Scope scope(emitter_);
       const Lanes address = builder_.call("espalier_await_turn", {frame_.header(frame::worker)});
       builder_.rarely(builder_.equal(address, builder_.integer(0)), [&] { builder_.leave(); });
       const Pointer carry = builder_.pointer(address, Type::i64);
-      const Lanes continues = builder_.less(builder_.integer(0), range_.begin);
+      const Lanes continues = builder_.less(is_shared ? frame_.header(frame::first_position) : builder_.integer(0), range_.begin);
       for (const BlockScan& scan : scans_) pass_on(scan, carry, continues);
       for (const BlockFilter& filter : filters_) {
         const Lanes word = builder_.integer(filter.column);

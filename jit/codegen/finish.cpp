@@ -36,14 +36,20 @@ void combine_blocks(Emitter& emitter, const std::vector<Monoid>& folds, Lanes fi
 
 } // namespace
 
+// A shared kernel only combines, unless `range.begin` is 0.
 void emit_finish(Emitter& emitter, const Builder::Parameters& range) {
+  Builder& builder = emitter.builder();
   const std::vector<Monoid> folds = monoids_of(emitter, ir::Code::fold);
   sweep(emitter, outer_indices(emitter.frame().kernel()), range.row_begin, range.row_end, {}, [&](const Stride& rows) {
-    const Lanes first_block = emitter.builder().plus(emitter.frame().header(frame::partials_origin), rows.position);
+    const Lanes first_block = builder.plus(emitter.frame().header(frame::partials_origin), rows.position);
     combine_blocks(emitter, folds, first_block);
-    for (const Monoid& fold : folds)
-      fold.publish(fold.combine(fold.initial(), fold.load_partials(first_block, emitter.lanes())));
-    emit_writes(emitter, ir::Stage::final);
+    const bool is_shared = emitter.frame().kernel().traits.is_shared;
+    builder.when(is_shared ? builder.equal(range.begin, builder.integer(0)) : builder.boolean(true), [&] {
+      const Emitter::Scope scope(emitter);
+      for (const Monoid& fold : folds)
+        fold.publish(fold.combine(fold.initial(), fold.load_partials(first_block, emitter.lanes())));
+      emit_writes(emitter, ir::Stage::final);
+    });
   });
 }
 

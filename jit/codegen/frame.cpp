@@ -23,6 +23,7 @@ Pointer Frame::input(const ir::Instruction& array) const {
   Pointer start =
       builder_.pointer(header(frame::first_argument + kernel_.scalars + static_cast<int>(array.number)), array.type);
   start.is_read_only = builder_.target().is_gpu();
+  start.may_lack_start = kernel_.traits.is_shared;
   start.is_aligned = arrays_are_aligned_;
   return start;
 }

@@ -40,7 +40,10 @@ Total Monoid::element() const {
 }
 
 Total Monoid::initial() const {
-  return operation().init.empty() ? identity() : lift(emitter_(operation().init), builder_.boolean(true));
+  Total own = operation().init.empty() ? identity() : lift(emitter_(operation().init), builder_.boolean(true));
+  if (operation().prefix.empty()) return own;
+  return select(builder_, builder_.less(builder_.integer(0), emitter_.frame().header(frame::first_position)),
+                lift(emitter_(operation().prefix), builder_.boolean(true)), own);
 }
 
 Total Monoid::combine(const Total& left, const Total& right) const {

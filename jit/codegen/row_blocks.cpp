@@ -4,12 +4,16 @@
 
 namespace espalier::detail::codegen {
 
-RowBlock::RowBlock(Emitter& emitter, Lanes number, Lanes length)
-    : emitter_(emitter), builder_(emitter.builder()), kernel_(emitter.frame().kernel()), number_(number),
-      length_(length), rows_(emitter(kernel_.program[kernel_.indices[0]].operands[0])),
+RowBlock::RowBlock(Emitter& emitter, Lanes number, Lanes length, const Builder::Parameters* share)
+    : emitter_(emitter), builder_(emitter.builder()), kernel_(emitter.frame().kernel()), share_(share), number_(number),
+      length_(length), rows_(share != nullptr ? share->row_end : emitter(kernel_.program[kernel_.indices[0]].operands[0])),
       begin_(cut_at(builder_.times(number, length))), end_(cut_at(builder_.times(builder_.plus(number, 1), length))) {}
 
-Lanes RowBlock::bound(std::size_t which) const { return emitter_(kernel_.members.back().operation.bounds[which]); }
+// Offsets that are out of order may fail only on another rank.
+Lanes RowBlock::bound(std::size_t which) const {
+  const Lanes offset = emitter_(kernel_.members.back().operation.bounds[which]);
+  return share_ == nullptr ? offset : builder_.apply(Op::min, builder_.apply(Op::max, offset, share_->begin), share_->end);
+}
 
 // Even where offsets are out of order, later steps give later rows, so each row is reached by a block that checks it.
 RowBlock::Cut RowBlock::cut_at(Lanes step) const {
@@ -18,7 +22,8 @@ RowBlock::Cut RowBlock::cut_at(Lanes step) const {
     emitter_.bind(kernel_.indices[0], row);
     return builder_.plus(bound(which), row);
   };
-  const Variable low = builder_.variable(builder_.integer(0));
+  if (share_ != nullptr) step = builder_.plus(step, builder_.plus(share_->row_begin, share_->begin));
+  const Variable low = builder_.variable(share_ != nullptr ? share_->row_begin : builder_.integer(0));
   const Variable high = builder_.variable(rows_);
   builder_.loop([&] { return builder_.less(builder_.get(low), builder_.get(high)); },
                 [&] {

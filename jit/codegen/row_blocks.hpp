@@ -11,7 +11,8 @@ namespace espalier::detail::codegen {
 
 class RowBlock {
 public:
-  RowBlock(Emitter& emitter, Lanes number, Lanes length);
+  /// With a `share`, the path has only its rows and its positions.
+  RowBlock(Emitter& emitter, Lanes number, Lanes length, const Builder::Parameters* share = nullptr);
 
   /// The rows that it has a part of.
   [[nodiscard]] Lanes first_row() const { return begin_.row; }
@@ -44,6 +45,7 @@ private:
   Emitter& emitter_;
   Builder& builder_;
   const ir::Kernel& kernel_;
+  const Builder::Parameters* share_;
   Lanes number_, length_, rows_;
   Cut begin_, end_;
 };

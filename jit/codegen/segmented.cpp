@@ -87,8 +87,9 @@ void prefetch_gathered(Emitter& emitter, Lanes position) {
             [&](Pointer array, Lanes at) { builder.prefetch(array, at, 1, 0); });
 }
 
-RowBlock own_block(Emitter& emitter) {
-  return {emitter, emitter.frame().header(frame::block_number), emitter.frame().header(frame::block_length)};
+RowBlock own_block(Emitter& emitter, const Builder::Parameters& range) {
+  const Frame& frame = emitter.frame();
+  return {emitter, frame.header(frame::block_number), frame.header(frame::block_length), frame.kernel().traits.is_shared ? &range : nullptr};
 }
 
 std::vector<Total> fold_part(Emitter& emitter, const std::vector<Monoid>& folds, Lanes begin, Lanes end) {
@@ -98,7 +99,7 @@ std::vector<Total> fold_part(Emitter& emitter, const std::vector<Monoid>& folds,
   const auto one_by_one = [&] {
     if (mostly_gathers(kernel)) prefetch_in_order(emitter, begin);
     builder.for_range(begin, end, 1, [&](Lanes position) {
-      if (mostly_gathers(kernel)) prefetch_gathered(emitter, position);
+      if (mostly_gathers(kernel) && !kernel.traits.is_shared) prefetch_gathered(emitter, position);
       const Emitter::Scope scope(emitter);
       emitter.bind(kernel.indices[1], position);
       for (std::size_t k = 0; k < folds.size(); ++k) folds[k].advance(totals[k]);
@@ -122,16 +123,16 @@ std::vector<Total> fold_part(Emitter& emitter, const std::vector<Monoid>& folds,
 
 } // namespace
 
-void emit_segmented(Emitter& emitter) {
-  const RowBlock block = own_block(emitter);
+void emit_segmented(Emitter& emitter, const Builder::Parameters& range) {
+  const RowBlock block = own_block(emitter, range);
   const std::vector<Monoid> folds = monoids_of(emitter, ir::Code::fold);
   block.walk(
       [&](Lanes row, Lanes begin, Lanes end) { block.deliver(row, folds, fold_part(emitter, folds, begin, end)); });
 }
 
-void emit_segmented_finish(Emitter& emitter) {
+void emit_segmented_finish(Emitter& emitter, const Builder::Parameters& range) {
   Builder& builder = emitter.builder();
-  const RowBlock block = own_block(emitter);
+  const RowBlock block = own_block(emitter, range);
   const std::vector<Monoid> folds = monoids_of(emitter, ir::Code::fold);
   builder.when(block.ends_long_row(), [&] {
     const Emitter::Scope scope(emitter);

@@ -114,7 +114,7 @@ void emit_kernel(Builder& builder, const ir::Kernel& kernel, Variant variant, co
            } else if (kernel.traits.form == Form::sweep) {
              emit_band(emitter, range);
            } else if (kernel.traits.segmented) {
-             emit_segmented(emitter);
+             emit_segmented(emitter, range);
            } else if (variant.strategy == Strategy::along) {
              emit_along(emitter, range);
            } else if (variant.strategy == Strategy::interleaved) {
@@ -125,7 +125,7 @@ void emit_kernel(Builder& builder, const ir::Kernel& kernel, Variant variant, co
          });
   if (kernel.traits.segmented) {
     define(name + finish_suffix, 1,
-           [](Emitter& emitter, const Builder::Parameters&) { emit_segmented_finish(emitter); });
+           emit_segmented_finish);
   } else if (needs_finish(kernel, variant)) {
     define(name + finish_suffix, kernel.traits.outer_axes == 0 ? 1 : builder.target().lanes(), emit_finish);
   }

@@ -14,8 +14,8 @@ bool parks_totals(const ir::Kernel& kernel);
 /// Lanes in the order of memory: for commutative folds down `columns` columns, no more than there are lanes.
 void emit_interleaved(Emitter& emitter, const Builder::Parameters& range, int columns);
 /// For folds over rows of any lengths, and for the rows among them that span blocks.
-void emit_segmented(Emitter& emitter);
-void emit_segmented_finish(Emitter& emitter);
+void emit_segmented(Emitter& emitter, const Builder::Parameters& range);
+void emit_segmented_finish(Emitter& emitter, const Builder::Parameters& range);
 /// One stage of a tile, on one box.
 void emit_stages(Emitter& emitter, const Builder::Parameters& range);
 

@@ -4,6 +4,7 @@
 #include "ir/polynomial.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 namespace espalier::detail::ir {
 namespace {
@@ -12,6 +13,7 @@ namespace {
 constexpr std::int64_t largest_coefficient = std::int64_t{1} << 16;
 constexpr std::int64_t largest_constant = std::int64_t{1} << 40;
 constexpr int deepest_proof = 4;
+constexpr int deepest_motion = 12;
 
 bool non_negative_within(const Program& program, Id value, int depth) {
   const Instruction& instruction = program[value];
@@ -89,7 +91,47 @@ bool is_clamped(const Program& program, Id value, Id extent) {
           (is_last(sides[1]) && ir::is_non_negative(program, sides[0])));
 }
 
+Motion motion_within(const Program& program, Id value, Id index, int depth);
+
+Motion motion_of_factor(const Program& program, Id factor, Id index, int depth) {
+  const Instruction& instruction = program[factor];
+  if (instruction.code == Code::index) return factor == index ? Motion::follows : Motion::apart;
+  if (instruction.code != Code::apply || instruction.operands.size() < 2 || depth == 0) return Motion::far;
+  const Op op = instruction.op;
+  const auto sides = std::span(instruction.operands).last(2);
+  const auto of = [&](Id side) { return motion_within(program, side, index, depth - 1); };
+  if (op == Op::wrap || op == Op::mirror || op == Op::divide || op == Op::shift_right)
+    return program.varies(sides[1]) ? Motion::far : of(sides[0]);
+  if (op != Op::select && op != Op::min && op != Op::max) return Motion::far;
+  if (!program.varies(sides[0]) || !program.varies(sides[1])) return of(sides[program.varies(sides[0]) ? 0 : 1]);
+  const Motion first = of(sides[0]);
+  return first == of(sides[1]) ? first : Motion::far;
+}
+
+// A stride that is no constant counts as long. So `i * w + j` follows `i`, and `i + j * w` does not.
+Motion motion_within(const Program& program, Id value, Id index, int depth) {
+  constexpr double widest_window_step = 16;
+  constexpr double unknown_stride = 1e18;
+  std::optional<Id> leader;
+  double leading_stride = 0;
+  double other_stride = 0;
+  for (const auto& [factors, coefficient] : expand(program, value)) {
+    const auto varies = [&](Id factor) { return program.varies(factor); };
+    const auto factor = std::ranges::find_if(factors, varies);
+    if (factor == factors.end()) continue;
+    const Motion motion = std::ranges::count_if(factors, varies) > 1 ? Motion::far : motion_of_factor(program, *factor, index, depth);
+    if (motion == Motion::far || (motion == Motion::follows && leader.value_or(*factor) != *factor)) return Motion::far;
+    if (motion == Motion::follows) leader = *factor;
+    double& stride = motion == Motion::follows ? leading_stride : other_stride;
+    stride = std::max(stride, factors.size() > 1 ? unknown_stride : std::abs(static_cast<double>(from_bits<std::int64_t>(coefficient))));
+  }
+  if (!leader) return Motion::apart;
+  return other_stride > widest_window_step * leading_stride ? Motion::far : Motion::follows;
+}
+
 } // namespace
+
+Motion motion_of(const Program& program, Id value, Id index) { return motion_within(program, value, index, deepest_motion); }
 
 bool is_non_negative(const Program& program, Id value) { return non_negative_within(program, value, deepest_proof); }
 

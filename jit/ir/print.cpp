@@ -18,7 +18,7 @@ std::string print(const Instruction& instruction) {
   constexpr std::array names{"constant", "literal",  "parameter", "input",  "index",   "variable", "apply",   "read",
                              "load",     "raise",    "length",    "place",  "segment", "get",      "pick",    "reshape",
                              "window",   "generate", "fold",      "scan",   "filter",  "scatter",  "sort",    "nearest",
-                             "classify", "loop",     "sequence",  "lambda", "at",      "cluster",  "partial", "kernel"};
+                             "classify", "fetch", "route", "turn", "loop",     "sequence",  "lambda", "at",      "cluster",  "partial", "kernel"};
   static_assert(names.size() == static_cast<std::size_t>(Code::kernel) + 1);
   std::string text =
       instruction.code == Code::apply

@@ -53,7 +53,7 @@ Instruction encode(const Operation& operation) {
                           .number = operation.outer_axes,
                           .operands = {operation.guard, operation.keep, operation.needed}};
   pack(instruction, {&operation.indices, &operation.elements, &operation.init, &operation.left, &operation.right,
-                     &operation.combined, &operation.destination, &operation.target, &operation.bounds});
+                     &operation.combined, &operation.destination, &operation.target, &operation.bounds, &operation.prefix});
   return instruction;
 }
 
@@ -66,7 +66,7 @@ Operation operation_of(const Instruction& instruction) {
                       .needed = instruction.operands[2]};
   unpack(instruction, first_index,
          {&operation.indices, &operation.elements, &operation.init, &operation.left, &operation.right,
-          &operation.combined, &operation.destination, &operation.target, &operation.bounds});
+          &operation.combined, &operation.destination, &operation.target, &operation.bounds, &operation.prefix});
   return operation;
 }
 

@@ -53,6 +53,9 @@ enum class Code : std::uint8_t {
   nearest, ///< Of `destination`, whose count is `target`: where the nearest smaller key is.
   classify, ///< Of `destination`, whose count is `target`. Gives each key's number, each number's position, their
             ///< count.
+  fetch, ///< See `Form` for these three. Their arrays are `destination`; `target` has their count, then their scalars.
+  route,
+  turn,
   // See `Loop`.
   loop,     ///< Run by the Plan, so it may launch kernels.
   sequence, ///< Run inside one kernel.
@@ -122,6 +125,7 @@ struct Operation {
   Ids destination = {}, target = {};
   /// Of a fold over rows of any lengths, whose indices are a row and a `place`: where that row begins and ends.
   Ids bounds = {};
+  Ids prefix = {}; ///< Of a scan that ranks share: what a rank starts from, unless it has the first position.
 
   [[nodiscard]] bool is_outer(std::size_t axis) const { return ((outer_axes >> axis) & 1U) != 0; }
   [[nodiscard]] Ids outer_indices() const;
@@ -138,9 +142,9 @@ struct Loop {
   Ids indices = {}, extents = {};
 };
 
-constexpr bool is_operation(Code code) { return code >= Code::generate && code <= Code::classify; }
+constexpr bool is_operation(Code code) { return code >= Code::generate && code <= Code::turn; }
 /// Works on whole arrays, and is never fused.
-constexpr bool is_routine(Code code) { return code >= Code::sort && code <= Code::classify; }
+constexpr bool is_routine(Code code) { return code >= Code::sort && code <= Code::turn; }
 constexpr bool is_loop(Code code) { return code == Code::loop || code == Code::sequence; }
 
 Instruction encode(const Operation& operation);

@@ -4,6 +4,7 @@
 #include "ir/halo.hpp"
 #include "ir/kernel.hpp"
 #include "optimize/obstacle.hpp"
+#include "split.hpp"
 
 namespace espalier::detail::ir {
 
@@ -40,6 +41,7 @@ struct Cluster {
   bool folds = false, scans = false, filters = false, scatters = false, from_right = false;
   std::optional<GridForm> grid = std::nullopt;
   Origins origins = {}; ///< Of its members, and of what is inlined into them.
+  Roles roles = {};
 
   /// Whether `operation`, whose extents and place are the cluster's, can run beside its members.
   [[nodiscard]] bool admits(const Operation& operation) const;
@@ -62,7 +64,8 @@ struct Clusters {
 };
 
 /// Fuses producers into consumers, consumers into the scans and folds before them, and operations side by side.
-Clusters fuse(Program& program);
+/// With `for_ranks`, nothing joins the scan or fold that it reads.
+Clusters fuse(Program& program, bool for_ranks);
 /// Gives each array node of the user's graph a kernel.
 Clusters one_kernel_per_node(Program& program);
 

@@ -16,7 +16,7 @@ Ids always_needed(const Kernel& kernel) {
   for (const Member& member : kernel.members) {
     Operation operation = member.operation;
     if (operation.marks.finds_fault) operation.elements.resize(1);
-    roots = join(join(join(std::move(roots), body_of(operation)), operation.init), operation.combined);
+    roots = join(join(join(std::move(roots), body_of(operation)), join(operation.init, operation.prefix)), operation.combined);
   }
   const Interior& interior = kernel.interiors[0];
   for (Id& root : roots) root = interior.forms.contains(root) ? interior.forms.at(root) : root;
@@ -121,8 +121,9 @@ void describe_outputs(Extractor& extractor, const Member& member, const Ids& des
     if (operation.code == Code::fold || member.stage == Stage::final) output.size = Size::rows;
     if (operation.code != Code::scatter) continue;
     extractor.start_from(number, destination[field], builder);
-    if (member.outputs.size() == 1) output.merge = simple_operator(program, operation, 0);
-    if (output.merge) output.identity = identity_of(*output.merge, output.type);
+    const std::optional<Op> op = simple_operator(program, operation, field);
+    if (member.outputs.size() == 1) output.merge = op;
+    if (op) output.identity = identity_of(*op, output.type);
   }
 }
 
@@ -254,9 +255,17 @@ KernelUse describe_routine(const Program& program, const Operation& routine) {
   KernelTraits& traits = kernel->traits;
   traits.rank = 1;
   traits.cost = 32;
-  traits.form = routine.code == Code::sort      ? Form::sort
-                : routine.code == Code::nearest ? Form::nearest
-                                                : Form::classify;
+  traits.form = static_cast<Form>(static_cast<int>(Form::sort) + static_cast<int>(routine.code) - static_cast<int>(Code::sort));
+  if (routine.code >= Code::fetch) {
+    const bool routes = routine.code == Code::route;
+    const std::span arrays(routine.destination);
+    for (const Id array : routes ? arrays.first(arrays.size() - 1) : arrays.last(1)) add_output(program[array].type, Size::found);
+    use.is_array.assign(use.outputs.size(), true);
+    use.is_array.push_back(false);
+    if (routes) add_output(Type::i64, Size::rows);
+    use.arguments.scalars.assign(routine.target.begin() + 1, routine.target.end());
+    return use;
+  }
   traits.keys = {.type = program[routine.destination[0]].type,
                  .positions = routine.marks.positions,
                  .per_row = !routine.bounds.empty(),

@@ -70,7 +70,7 @@ struct Growth {
 
 class Fusion {
 public:
-  Fusion(Program& program, bool enabled) : program_(program), builder_(program), enabled_(enabled) {}
+  Fusion(Program& program, bool enabled, bool for_ranks) : program_(program), builder_(program), enabled_(enabled), for_ranks_(for_ranks) {}
 
   Clusters run() {
     const Ids roots = join(program_.faults, program_.results);
@@ -275,7 +275,7 @@ private:
   [[nodiscard]] bool is_forwardable(const Operation& operation, const Demand& demand) const {
     const Cluster& cluster = result_.clusters[demand.consumer.cluster];
     const bool is_final = demand.consumer.rank < cluster.indices.size();
-    if (!demand.read || demand.consumer.rank == 0 || operation.marks.stored ||
+    if (!demand.read || demand.consumer.rank == 0 || operation.marks.stored || (for_ranks_ && operation.code != Code::generate) ||
         classify(program_, *demand.read, is_final ? cluster.outer_indices() : cluster.indices) != Access::same_index) {
       return false;
     }
@@ -285,11 +285,12 @@ private:
   }
 
   /// Why a consumer cannot take the value from a register.
-  static Obstacle obstacle_to_forwarding(const Operation& operation, const Demand& demand) {
+  [[nodiscard]] Obstacle obstacle_to_forwarding(const Operation& operation, const Demand& demand) const {
     if (operation.code == Code::scatter) return Obstacle::scattered;
     if (operation.code == Code::filter) return Obstacle::filtered;
     if (operation.code == Code::fold) return Obstacle::whole_fold;
     if (!demand.read) return Obstacle::whole_array;
+    if (for_ranks_ && operation.code == Code::scan) return Obstacle::exchange;
     return demand.consumer.before_scan && operation.code == Code::scan ? Obstacle::after_scan
                                                                        : Obstacle::other_positions;
   }
@@ -313,6 +314,7 @@ private:
     if (program_.extents(cluster.indices) != program_.extents(follows ? operation.outer_indices() : operation.indices))
       return Obstacle::shapes;
     if (!follows && (cluster.offsets != offsets_of(operation) || !cluster.admits(operation))) return Obstacle::forms;
+    if (for_ranks_ && ((cluster.scans && operation.code == Code::scatter) || (cluster.scatters && operation.code == Code::scan))) return Obstacle::exchange;
     if (enabled_ && !growth.has_room()) return Obstacle::too_large;
     if (growth.closed && !consumes) return Obstacle::in_place;
     if (level > growth.level && growth.fed) return Obstacle::kernel_between;
@@ -443,7 +445,7 @@ private:
 
   Program& program_;
   Builder builder_;
-  bool enabled_;
+  bool enabled_, for_ranks_;
   Clusters result_; ///< The first cluster stands for the Plan itself, and has no members.
   std::deque<Growth> growth_;
   std::unordered_map<Id, Demands> demands_;
@@ -453,7 +455,7 @@ private:
 
 } // namespace
 
-Clusters fuse(Program& program) { return Fusion(program, true).run(); }
-Clusters one_kernel_per_node(Program& program) { return Fusion(program, false).run(); }
+Clusters fuse(Program& program, bool for_ranks) { return Fusion(program, true, for_ranks).run(); }
+Clusters one_kernel_per_node(Program& program) { return Fusion(program, false, false).run(); }
 
 } // namespace espalier::detail::ir

@@ -12,7 +12,7 @@ namespace {
 
 class KernelMaker {
 public:
-  KernelMaker(Program& program, const Clusters& clusters) : program_(program), builder_(program), clusters_(clusters) {}
+  KernelMaker(Program& program, const Clusters& clusters, const std::optional<Sharing>& sharing) : program_(program), builder_(program), clusters_(clusters), sharing_(sharing) {}
 
   std::vector<KernelUse> run() {
     Rewriter rewriter(program_, nullptr, [this](Id old, Instruction instruction) {
@@ -46,18 +46,14 @@ private:
 
   Id after(Instruction instruction) {
     const Ids& operands = instruction.operands;
+    if (is_routine(instruction.code)) return record(describe_routine(program_, operation_of(instruction)));
     switch (instruction.code) {
-    case Code::read:
-      return load(operands[0], operands[1],
-                  position({operands.begin() + 2, operands.end()}, program_.shape(operands[0])));
+    case Code::read: return load_for_read(operands);
     case Code::length: return builder_.at_least(builder_.minus(operands[1], operands[0]), 0);
     case Code::place: return builder_.plus(operands[0], operands[1]);
     case Code::segment:
       if (const Id segment = program_.intern(instruction); program_.varies(segment)) return segment;
       return search(instruction);
-    case Code::sort:
-    case Code::nearest:
-    case Code::classify: return record(describe_routine(program_, operation_of(instruction)));
     case Code::scatter: {
       Operation scatter = operation_of(instruction);
       scatter.target = {position(scatter.target, program_.shape(scatter.destination[0]))};
@@ -91,6 +87,13 @@ private:
     return builder_.add({.code = Code::load, .type = program_[array].type, .operands = {array, guard, at}});
   }
 
+  Id load_for_read(const Ids& operands) {
+    Ids indices(operands.begin() + 2, operands.end());
+    const Id loaded = load(operands[0], operands[1], position(indices, program_.shape(operands[0])));
+    if (sharing_) indices_of_loads_.emplace(loaded, std::move(indices));
+    return loaded;
+  }
+
   Id kernel_for(const Instruction& original, const Ids& operands) {
     const Cluster& cluster = clusters_.clusters[original.number];
     LoweredCluster lowered{.indices = {}, .outer_axes = cluster.outer_axes, .members = {}};
@@ -110,23 +113,25 @@ private:
                                  .buffer = member.buffer});
     }
     lowered.arguments.assign(operands.begin() + std::ssize(cluster.members), operands.end());
-    if (cluster.grid) {
-      lowered.grid = &*cluster.grid;
-    } else {
-      choose_iteration(builder_, lowered, cluster.from_right);
-    }
+    if (cluster.grid) lowered.grid = &*cluster.grid;
+    const LoweredCluster as_written = sharing_ ? lowered : LoweredCluster{};
+    if (!cluster.grid) choose_iteration(builder_, lowered, cluster.from_right);
     for (std::size_t stage = 0; stage <= lowered.members.back().tile_stage; ++stage)
       lowered.interiors.push_back(find_interior(builder_, lowered, stage));
     KernelUse use = extract_kernel(builder_, lowered, cluster.outputs);
     use.halo = std::move(halo);
-    return record(std::move(use));
+    return record(std::move(use), &as_written, &cluster);
   }
 
-  Id record(KernelUse use) {
+  Id record(KernelUse use, const LoweredCluster* as_written = nullptr, const Cluster* cluster = nullptr) {
+    if (sharing_) {
+      describe_split(builder_, use, {.sharing = *sharing_, .indices_of_loads = indices_of_loads_, .cluster = as_written,
+                                     .roles = cluster != nullptr ? cluster->roles : Roles{}, .from_right = cluster != nullptr && cluster->from_right});
+    }
     const KernelArguments& arguments = use.arguments;
     const Ids operands =
         join(join(join({arguments.guard}, arguments.extents), join(arguments.scalars, arguments.inputs)),
-             join(arguments.sources, arguments.counts));
+             join(join(arguments.sources, arguments.counts), arguments.measures));
     kernels_.push_back(std::move(use));
     return program_.intern({.code = Code::kernel, .number = kernels_.size() - 1, .operands = operands});
   }
@@ -134,6 +139,8 @@ private:
   Program& program_;
   Builder builder_;
   const Clusters& clusters_;
+  std::optional<Sharing> sharing_;
+  std::unordered_map<Id, Ids> indices_of_loads_;
   std::vector<KernelUse> kernels_;
 };
 
@@ -162,8 +169,8 @@ void form_clusters(Program& program, const Clusters& clusters) {
                           [&](Id, Instruction instruction) { return program.intern(std::move(instruction)); }});
 }
 
-std::vector<KernelUse> make_kernels(Program& program, const Clusters& clusters) {
-  return KernelMaker(program, clusters).run();
+std::vector<KernelUse> make_kernels(Program& program, const Clusters& clusters, const std::optional<Sharing>& sharing) {
+  return KernelMaker(program, clusters, sharing).run();
 }
 
 } // namespace espalier::detail::ir

@@ -13,21 +13,23 @@ struct KernelArguments {
   Id guard = Program::yes;
   Ids extents = {}, scalars = {}, inputs = {};
   Ids sources = {}, counts = {}; ///< For each output that starts as a copy.
+  Ids measures = {};             ///< Of its `Split`.
 };
 
 /// What the `number` of a `kernel` instruction stands for.
 struct KernelUse {
-  std::shared_ptr<const Kernel> kernel;
+  std::shared_ptr<Kernel> kernel;
   KernelArguments arguments;
   std::vector<step::Output> outputs; ///< Without their slots.
   std::vector<bool> is_array;        ///< For each output.
   Halo halo = {};                    ///< Of all its reads, for `explain`.
   Origins origins = {};              ///< Of all its work, in order.
+  std::optional<Split> split = std::nullopt; ///< Without its measures.
 };
 
 /// Makes the replacements that `clusters` lists. Afterward each operation is a member of a `cluster` instruction.
 void form_clusters(Program& program, const Clusters& clusters);
-std::vector<KernelUse> make_kernels(Program& program, const Clusters& clusters);
+std::vector<KernelUse> make_kernels(Program& program, const Clusters& clusters, const std::optional<Sharing>& sharing);
 
 /// Members whose reads have become loads, and whose `target` is a position in memory.
 struct LoweredCluster {
@@ -52,5 +54,15 @@ KernelUse extract_kernel(Builder builder, Loop sequence);
 KernelUse describe_routine(const Program& program, const Operation& routine);
 
 void describe_for_gpu(Kernel& kernel);
+
+/// What tells the ranks' needs apart. The members are those of a kernel before `choose_iteration`.
+struct SplitSource {
+  const Sharing& sharing;
+  const std::unordered_map<Id, Ids>& indices_of_loads;
+  const LoweredCluster* cluster = nullptr; ///< Null for a routine or a loop.
+  Roles roles = {};
+  bool from_right = false;
+};
+void describe_split(Builder builder, KernelUse& use, const SplitSource& source);
 
 } // namespace espalier::detail::ir

@@ -18,6 +18,7 @@ enum class Obstacle : std::uint8_t {
   other_positions,
   after_scan,
   // Of any two.
+  exchange,
   too_large,
   loop,
   condition,

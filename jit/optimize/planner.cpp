@@ -23,11 +23,9 @@ public:
     emit(roots);
     for (const Id id : program_.results) {
       const Instruction& result = program_[id];
-      const bool from_kernel = result.code == Code::get && program_[result.operands[0]].code == Code::kernel;
-      const int parts = from_kernel ? kernels_[program_[result.operands[0]].number].outputs[result.number].parts : 1;
       plan_.results.push_back({.type = result.type,
                                .is_array = result.rank != no_rank,
-                               .parts = parts,
+                               .parts = parts_of(id),
                                .slot = slots_.at(id),
                                .extents = slots(program_.shape(id))});
     }
@@ -35,6 +33,13 @@ public:
   }
 
 private:
+  [[nodiscard]] int parts_of(Id result) const {
+    while (program_[result].code == Code::pick) result = program_[result].operands[1];
+    const Instruction& get = program_[result];
+    const bool from_kernel = get.code == Code::get && program_[get.operands[0]].code == Code::kernel;
+    return from_kernel ? kernels_[program_[get.operands[0]].number].outputs[get.number].parts : 1;
+  }
+
   void emit(const Ids& roots) {
     const auto overwrites = [&](Id id) {
       return program_[id].code == Code::kernel ? kernels_[program_[id].number].arguments.sources : Ids{};
@@ -117,6 +122,8 @@ private:
                       .scalars = slots(arguments.scalars),
                       .inputs = slots(arguments.inputs),
                       .outputs = kernels_[kernel].outputs};
+    step.split = kernels_[kernel].split;
+    if (step.split) step.split->measures = slots(arguments.measures);
     std::vector<Slot> results;
     for (std::size_t source = 0; step::Output & output : step.outputs) {
       results.push_back(output.buffer = new_buffer());

@@ -137,7 +137,7 @@ void specialize_kernels(Explanation& explanation) {
     for (std::size_t k = 0; k < launch->scalars.size(); ++k) {
       if (const std::optional<Bits>& value = explanation.scalars[launch->scalars[k]]) pins.push_back({k, *value});
     }
-    std::shared_ptr<const ir::Kernel>& kernel = explanation.lowered.kernels[launch->kernel].kernel;
+    std::shared_ptr<ir::Kernel>& kernel = explanation.lowered.kernels[launch->kernel].kernel;
     ir::Kernel copy = kernel_from(bytes_of(*kernel));
     ir::specialize(copy, pins);
     kernel = std::make_shared<ir::Kernel>(std::move(copy));

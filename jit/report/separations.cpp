@@ -21,6 +21,7 @@ const char* reason_for(ir::Obstacle obstacle) {
   case shared: return "the first is read in several places, and is cheaper stored than recomputed";
   case other_positions: return "the second reads other positions of the first than its own";
   case after_scan: return "a scan or filter cannot take a scan's values in the same pass";
+  case exchange: return "ranks exchange what a fold, a scan or a scatter gives only between kernels";
   case too_large: return "one kernel for both would be too large";
   case loop: return "a loop begins or ends between them";
   case condition: return "they run under different conditions";

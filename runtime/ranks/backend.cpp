@@ -10,6 +10,8 @@
 namespace espalier::detail::ranks {
 namespace {
 
+constexpr std::int64_t offset_bytes = sizeof(std::int64_t);
+
 class RankBackend final : public CpuBackend {
 public:
   RankBackend(const Context& context, Resources& resources, bool may_be_canceled)
@@ -34,8 +36,8 @@ public:
     Circumstances given = circumstances_of(
         call.launch, traits, [&](Slot slot) { return from_bits<std::int64_t>(call.scalars[slot]); },
         [&](Slot slot) { return layout_of(call.buffers[slot]); });
-    if (traits.segmented) given.elements = element_cuts(call);
-    const Division division(call.launch, traits, std::move(given), context_.group.setting());
+    if (traits.segmented) given.find_elements = [&](const Cuts& rows) { return element_cuts(call, rows); };
+    const Division division(call.launch, traits, std::move(given), context_.group.sharing());
     (is_routine(traits) && !division.is_whole() ? run_routine : launch_share)(context_, call, division);
     may_have_failed_ |= traits.failure_words > 0 && !division.is_whole();
     context_.group.pass_milestone();
@@ -47,11 +49,14 @@ public:
   }
 
 private:
-  /// A segmented kernel's first input says where each rank's rows begin. Offsets that are out of order fail in it.
-  [[nodiscard]] Cuts element_cuts(const KernelCall& call) const {
-    const std::span starts = span_of<const std::int64_t>(call.buffers[call.launch.inputs[0]], context_.group.size() + 1);
-    std::vector<std::int64_t> places;
-    for (const std::int64_t start : starts) places.push_back(std::clamp(start, places.empty() ? 0 : places.back(), call.extents[1]));
+  /// A segmented kernel's first input has its offsets. Those that are out of order fail in the kernel.
+  [[nodiscard]] Cuts element_cuts(const KernelCall& call, const Cuts& rows) const {
+    const Buffer offset = deliver(context_, call.buffers[call.launch.inputs[0]], [&](int rank) {
+      return Range{rows[rank].end * offset_bytes, (rows[rank].end + 1) * offset_bytes};
+    });
+    const std::int64_t own = std::cmp_less(offset.bytes(), offset_bytes) ? 0 : span_of<const std::int64_t>(offset, 1)[0];
+    std::vector<std::int64_t> places{0};
+    for (const std::int64_t end : context_.group.gather<std::int64_t>({&own, 1})) places.push_back(std::clamp(end, places.back(), call.extents[1]));
     return Cuts(std::move(places));
   }
 
@@ -70,7 +75,7 @@ void settle_results(const Context& context, std::span<Column> results, bool may_
   replace_buffers(results, [&](const Column& column) {
     const Layout layout = layout_of(column.buffer);
     const std::int64_t bytes = column.size() * column.step * detail::size_of(column.type);
-    if (!layout || column.size() <= context.group.setting().small_size) return own(whole_of(context, column.buffer, bytes), bytes);
+    if (!layout || column.size() <= context.group.sharing().small_size) return own(whole_of(context, column.buffer, bytes), bytes);
     const std::int64_t row_bytes = row_bytes_of(column);
     const Cuts cuts = cuts_by_shape.try_emplace(column.shape, layout->in_rows(column.shape[0], row_bytes)).first->second.times(row_bytes);
     return split_buffer(context.group, cuts, own(part_of(context, column.buffer, cuts), cuts[context.group.rank()].size()));
@@ -98,7 +103,7 @@ void execute_on_ranks(const Plan& plan, Workspace& workspace, Group& group, Reso
                       std::vector<Column>& results, bool any_rank_may_cancel) {
   Arguments& arguments = workspace.arguments;
   const bool may_borrow = std::exchange(arguments.may_borrow, true) || !arguments.destinations.empty();
-  preview(plan, arguments, group.setting());
+  preview(plan, arguments, group.sharing());
   const Context context{.group = group, .pool = *resources.pool, .threads = resources.threads};
   RankBackend backend(context, resources, any_rank_may_cancel);
   execute(plan, workspace, backend, resources, watcher, results);

@@ -7,6 +7,8 @@ using Size = step::Output::Size;
 
 // A position that runs a loop counts as this many.
 constexpr double positions_per_loop = 64;
+// A share may begin and end within a row, and a boundary may add one at each end.
+constexpr double edge_rows = 4;
 
 } // namespace
 
@@ -23,14 +25,15 @@ Circumstances circumstances_of(const step::Launch& launch, const KernelTraits& t
   return given;
 }
 
-Division::Division(const step::Launch& launch, const KernelTraits& traits, Circumstances given, const Setting& setting)
-    : launch_(launch), split_(launch.split.value()), traits_(traits), given_(std::move(given)), setting_(setting),
+Division::Division(const step::Launch& launch, const KernelTraits& traits, Circumstances given, const Sharing& sharing)
+    : launch_(launch), split_(launch.split.value()), traits_(traits), given_(std::move(given)), sharing_(sharing),
       space_(space_of(traits, given_.extents)) {
   const auto rows = static_cast<double>(space_.rows);
   const auto length = static_cast<double>(space_.length);
-  const double positions = (traits.segmented ? rows + length : rows * length) * (traits.loops ? positions_per_loop : 1);
-  const bool is_small = split_.roles.work == Roles::Work::either && positions < static_cast<double>(setting.smallest_split);
-  if (!can_divide()) {
+  const bool is_paired = split_.roles.work == Roles::Work::paired;
+  const double positions = (traits.segmented ? rows + length : rows * length) * (traits.loops && !is_paired ? positions_per_loop : 1);
+  const bool is_small = split_.roles.work != Roles::Work::divided && positions < static_cast<double>(sharing.smallest_split);
+  if (!can_divide() || (is_small && is_paired)) {
     if (const std::optional<Refusal> refusal = refusal_of_whole()) throw Refusal(*refusal);
   } else if (!is_small || refusal_of_whole()) {
     divide();
@@ -49,37 +52,45 @@ std::optional<Refusal> Division::refusal_of_whole() const {
   for (std::size_t array = 0; array < all.size(); ++array)
     most = std::max(most, size_of(all[array]) / split_.arrays[array].element_bytes);
   for (std::size_t output = 0; output < launch_.outputs.size(); ++output) most = std::max(most, count_of(output));
-  if (most <= setting_.small_size) return std::nullopt;
+  if (most <= sharing_.small_size) return std::nullopt;
   return Refusal{.kernel = launch_.kernel, .origin = std::nullopt, .elements = most, .is_whole = true};
 }
 
 void Division::divide() {
   is_whole_ = false;
-  rows_ = Cuts::even(extent(), setting_.ranks);
+  rows_ = Cuts::even(extent(), sharing_.ranks);
   const auto model = std::ranges::find_if(split_.models, [&](std::size_t array) { return layout(array).has_value(); });
   if (model != split_.models.end())
-    rows_ = rows_of(layout(*model), extent(), row_length(*model) * split_.arrays[*model].element_bytes, setting_.ranks);
-  if (traits_.segmented && !given_.elements) given_.elements = Cuts::even(space_.length, setting_.ranks);
+    rows_ = rows_of(layout(*model), extent(), row_length(*model) * split_.arrays[*model].element_bytes, sharing_.ranks);
+  if (traits_.segmented) elements_ = given_.find_elements ? given_.find_elements(rows_) : Cuts::even(space_.length, sharing_.ranks);
   if (std::ranges::none_of(given_.layouts, &Layout::has_value)) return;
-  for (int rank = 0; rank < setting_.ranks; ++rank) refuse_wide_reads(rank);
+  for (int rank = 0; rank < sharing_.ranks; ++rank) refuse_wide_reads(rank);
 }
 
+// A rank may get a small array's worth beyond what it has, or beyond what its share of the work accounts for.
 void Division::refuse_wide_reads(int rank) const {
   const Box own = box(rank);
   const std::vector<Reach> reach = reach_of(split_.terms, given_.measures, with_margins(own.rows), own.elements);
+  const double share = static_cast<double>(own.rows.size()) / static_cast<double>(std::max<std::int64_t>(extent(), 1));
   for (const Need& need : split_.needs) {
     const Layout& held = layout(need.array);
-    if (!held || (need.follows && reach[need.rows])) continue;
-    const std::int64_t elements =
-        size_of(without(bytes_for(need, reach[need.rows]), (*held)[rank])) / split_.arrays[need.array].element_bytes;
-    if (elements > setting_.small_size)
+    if (!held) continue;
+    const Ranges bytes = bytes_for(need, reach[need.rows]);
+    const int size = split_.arrays[need.array].element_bytes;
+    const double rows = need.follows && reach[need.rows]
+                            ? std::max(static_cast<double>(size_of(with_margins(own.rows)) + own.elements.size()),
+                                       share * static_cast<double>(given_.measures[split_.arrays[need.array].rows])) + edge_rows
+                            : 0;
+    const std::int64_t elements = size_of(bytes) / size;
+    const double beyond_share = static_cast<double>(elements) - (rows * static_cast<double>(row_length(need.array)));
+    if (beyond_share > static_cast<double>(sharing_.small_size) && size_of(without(bytes, (*held)[rank])) / size > sharing_.small_size)
       throw Refusal{.kernel = launch_.kernel, .origin = need.origin, .elements = elements, .is_whole = false};
   }
 }
 
 Box Division::box(int rank) const {
   if (is_whole_) return {.rows = {0, extent()}, .elements = {0, space_.length}};
-  return {.rows = rows_[rank], .elements = given_.elements ? (*given_.elements)[rank] : Range{}};
+  return {.rows = rows_[rank], .elements = traits_.segmented ? elements_[rank] : Range{}};
 }
 
 std::int64_t Division::row_length(std::size_t array) const { return given_.measures[split_.arrays[array].row_length]; }
@@ -88,7 +99,7 @@ std::int64_t Division::bytes_of(std::size_t array) const { return length_of(arra
 
 Cuts Division::elements_of(std::size_t array) const {
   const SplitArray& sizes = split_.arrays[array];
-  return rows_of(layout(array), given_.measures[sizes.rows], row_length(array) * sizes.element_bytes, setting_.ranks)
+  return rows_of(layout(array), given_.measures[sizes.rows], row_length(array) * sizes.element_bytes, sharing_.ranks)
       .times(row_length(array));
 }
 
@@ -143,7 +154,7 @@ std::optional<Cuts> Division::cuts_of(std::size_t output) const {
   if (is_whole_ || (size == Size::rows && cuts_rows())) return std::nullopt;
   if (size != Size::source) return rows_.times(extent() == 0 ? 0 : count_of(output) / extent());
   if (split_.roles.scatters == Roles::Scatters::routed) return elements_of(source_of(0));
-  return Cuts::even(setting_.ranks, setting_.ranks).times(count_of(output));
+  return Cuts::even(sharing_.ranks, sharing_.ranks).times(count_of(output));
 }
 
 } // namespace espalier::detail::ranks

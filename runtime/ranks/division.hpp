@@ -6,6 +6,8 @@
 #include "ranks/parts.hpp"
 #include "ranks/reach.hpp"
 
+#include <functional>
+
 namespace espalier::detail::ranks {
 
 /// Thrown for a launch that would need more than a small array on one rank.
@@ -26,13 +28,14 @@ struct Circumstances {
   std::vector<std::int64_t> extents, measures;
   std::vector<Layout> layouts;
   std::int64_t steps = 1;     ///< Of a tiled loop.
-  std::optional<Cuts> elements = std::nullopt; ///< Of a segmented kernel. Without them, they are taken to be even.
+  /// Where the elements of a segmented kernel are cut, if its rows are cut there. Without it, they are taken to be even.
+  std::function<Cuts(const Cuts& rows)> find_elements = nullptr;
 };
 
 class Division {
 public:
   /// Throws `Refusal`.
-  Division(const step::Launch& launch, const KernelTraits& traits, Circumstances given, const Setting& setting);
+  Division(const step::Launch& launch, const KernelTraits& traits, Circumstances given, const Sharing& sharing);
 
   /// Whether each rank runs all of it.
   [[nodiscard]] bool is_whole() const { return is_whole_; }
@@ -70,10 +73,10 @@ private:
   const Split& split_;
   const KernelTraits& traits_;
   Circumstances given_;
-  Setting setting_;
+  Sharing sharing_;
   Space space_;
   bool is_whole_ = true;
-  Cuts rows_;
+  Cuts rows_, elements_;
 };
 
 /// `scalar` gives the value of a slot, and `layout` that of a buffer.

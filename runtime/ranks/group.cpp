@@ -46,9 +46,9 @@ std::string encoded(const std::exception_ptr& failure) {
 
 } // namespace
 
-Group::Group(std::unique_ptr<Transport> transport, std::int64_t small_size, std::int64_t smallest_split)
+Group::Group(std::unique_ptr<Transport> transport, const Sharing& sharing)
     : transport_(std::move(transport)), rank_(transport_->rank()),
-      setting_{.ranks = transport_->size(), .small_size = small_size, .smallest_split = smallest_split} {}
+      sharing_(sharing) {}
 
 void Group::together(FunctionView<> work) {
   const std::scoped_lock lock(mutex_);

@@ -6,6 +6,7 @@
 
 #include "ranks/ranges.hpp"
 #include "ranks/transport.hpp"
+#include "split.hpp"
 #include "threads.hpp"
 
 #include <espalier/scalar.hpp>
@@ -16,12 +17,6 @@
 #include <string_view>
 
 namespace espalier::detail::ranks {
-
-/// As `mpi::Splitting` has them.
-struct Setting {
-  int ranks = 1;
-  std::int64_t small_size = 0, smallest_split = 0;
-};
 
 struct Counters {
   std::size_t bytes = 0, messages = 0, collectives = 0;
@@ -37,11 +32,11 @@ class Group : public std::enable_shared_from_this<Group> {
 public:
   static constexpr std::size_t most_claims = 8;
 
-  Group(std::unique_ptr<Transport> transport, std::int64_t small_size, std::int64_t smallest_split);
+  Group(std::unique_ptr<Transport> transport, const Sharing& sharing);
 
   [[nodiscard]] int rank() const { return rank_; }
-  [[nodiscard]] int size() const { return setting_.ranks; }
-  [[nodiscard]] const Setting& setting() const { return setting_; }
+  [[nodiscard]] int size() const { return sharing_.ranks; }
+  [[nodiscard]] const Sharing& sharing() const { return sharing_; }
   [[nodiscard]] const Counters& counters() const { return counters_; }
 
   /// If `work` throws on any rank, this throws on all. The rest may be called only from within it.
@@ -78,7 +73,7 @@ private:
 
   std::unique_ptr<Transport> transport_;
   int rank_;
-  Setting setting_;
+  Sharing sharing_;
   Counters counters_;
   std::int64_t milestones_ = 0;
   std::recursive_mutex mutex_;

@@ -23,6 +23,7 @@ public:
 
   void run() {
     for (std::size_t k = 0; k < call_.launch.outputs.size(); ++k) place_output(k);
+    if (split_.roles.gives_prefix && division_.is_whole()) return;
     call_.output_counts = counts_;
     const Box own = division_.box(me_);
     const std::optional<Range> interior = interior_of(own.rows);

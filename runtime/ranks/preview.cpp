@@ -9,8 +9,8 @@ class Previewer {
   using Kind = Exchange::Kind;
 
 public:
-  Previewer(const Plan& plan, const Arguments& arguments, const Setting& setting)
-      : plan_(plan), setting_(setting), scalars_(known_scalars(plan, arguments.scalars)) {
+  Previewer(const Plan& plan, const Arguments& arguments, const Sharing& sharing)
+      : plan_(plan), sharing_(sharing), scalars_(known_scalars(plan, arguments.scalars)) {
     for (Slot slot = 0; const Buffer& input : arguments.buffers) note(slot++, layout_of(input));
   }
 
@@ -58,7 +58,7 @@ private:
     if (const auto found = split_.find(from); found != split_.end()) split_[to] = found->second;
   }
   void add(Kind kind, std::optional<Slot> buffer, std::optional<std::int64_t> bytes) {
-    if (setting_.ranks > 1) exchanges_.push_back({.step = step_, .kind = kind, .buffer = buffer, .bytes = bytes});
+    if (sharing_.ranks > 1) exchanges_.push_back({.step = step_, .kind = kind, .buffer = buffer, .bytes = bytes});
   }
 
   /// Parts that data decides are taken to be even.
@@ -68,28 +68,28 @@ private:
     Circumstances given = circumstances_of(launch, traits, scalar, layout);
     for (std::size_t k = 0; const SplitArray& array : launch.split.value().arrays) {
       if (Layout& held = given.layouts[k++]; held == Cuts())
-        held = Cuts::even(given.measures[array.rows], setting_.ranks).times(given.measures[array.row_length] * array.element_bytes);
+        held = Cuts::even(given.measures[array.rows], sharing_.ranks).times(given.measures[array.row_length] * array.element_bytes);
     }
     return given;
   }
 
   void measure(const step::Launch& launch, const KernelTraits& traits) {
-    const Division division(launch, traits, circumstances(launch, traits), setting_);
+    const Division division(launch, traits, circumstances(launch, traits), sharing_);
     if (is_routine(traits) && !division.is_whole()) {
       std::int64_t bytes = 0;
       for (const step::Output& output : launch.outputs) {
         if (output.size != step::Output::Size::rows) bytes += detail::size_of(output.type);
       }
       if (traits.form == Form::fetch) bytes += sizeof(std::int64_t);
-      const std::int64_t share = divide_up(division.extent(), setting_.ranks);
-      add_routine(launch, traits, traits.form == Form::classify ? std::nullopt : std::optional(bytes * (share - (share / setting_.ranks))));
+      const std::int64_t share = divide_up(division.extent(), sharing_.ranks);
+      add_routine(launch, traits, traits.form == Form::classify ? std::nullopt : std::optional(bytes * (share - (share / sharing_.ranks))));
       return;
     }
     measure_reads(launch, division);
     if (division.cuts_rows()) add_combines(launch, traits, division.space().rows);
     for (std::size_t k = 0; const step::Output& output : launch.outputs) {
       const std::int64_t size = std::int64_t{detail::size_of(output.type)} * output.parts;
-      if (division.count_of(k) > too_many_positions / size / setting_.ranks) return; // The run says that this is too large.
+      if (division.count_of(k) > too_many_positions / size / sharing_.ranks) return; // The run says that this is too large.
       const std::optional<Cuts> cuts = division.cuts_of(k++);
       if (cuts) split_[output.buffer] = output.size == step::Output::Size::at_most ? std::nullopt : Layout(cuts->times(size));
     }
@@ -98,7 +98,7 @@ private:
   void measure_reads(const step::Launch& launch, const Division& division) {
     std::vector<std::int64_t> most(launch.inputs.size());
     std::vector<Kind> kinds(launch.inputs.size(), Kind::halo);
-    for (int rank = 0; rank < setting_.ranks; ++rank) {
+    for (int rank = 0; rank < sharing_.ranks; ++rank) {
       const std::vector<Ranges> needs = division.needs(division.box(rank));
       for (std::size_t k = 0; k < most.size(); ++k) {
         const Layout& held = division.layout(k);
@@ -146,11 +146,11 @@ private:
     for (const Type type : split.columns) bytes += detail::size_of(type);
     if (traits.folds)
       add(split.roles.gives_prefix ? Kind::prefix : Kind::totals, std::nullopt, rows ? std::optional(*rows * bytes) : std::nullopt);
-    for (const std::size_t output : split.filters) add(Kind::counts, launch.outputs[output].buffer, 8 * (setting_.ranks - 1));
+    for (const std::size_t output : split.filters) add(Kind::counts, launch.outputs[output].buffer, 8 * (sharing_.ranks - 1));
   }
 
   const Plan& plan_;
-  Setting setting_;
+  Sharing sharing_;
   std::vector<std::optional<Bits>> scalars_;
   std::map<Slot, std::optional<Cuts>> split_; ///< The buffers that are split, and where, unless data decides.
   std::vector<Exchange> exchanges_;
@@ -159,8 +159,8 @@ private:
 
 } // namespace
 
-std::vector<Exchange> preview(const Plan& plan, const Arguments& arguments, const Setting& setting) {
-  return Previewer(plan, arguments, setting).run();
+std::vector<Exchange> preview(const Plan& plan, const Arguments& arguments, const Sharing& sharing) {
+  return Previewer(plan, arguments, sharing).run();
 }
 
 } // namespace espalier::detail::ranks

@@ -24,6 +24,6 @@ struct Exchange {
 };
 
 /// Throws `Refusal` for a launch that may run, and whose sizes are known to be too large.
-std::vector<Exchange> preview(const Plan& plan, const Arguments& arguments, const Setting& setting);
+std::vector<Exchange> preview(const Plan& plan, const Arguments& arguments, const Sharing& sharing);
 
 } // namespace espalier::detail::ranks

@@ -21,10 +21,10 @@ public:
   virtual ~Transport() = default;
 
   [[nodiscard]] virtual int rank() const = 0;
-  [[nodiscard]] virtual int size() const = 0;
   /// Raises `DistributionError` if this thread cannot communicate now.
   virtual void require_usable() const = 0;
 
+  /// Of numbers from 0 up. Raises `DistributionError` if some rank has left for good.
   virtual std::int64_t least(std::int64_t own) = 0;
   virtual void broadcast(std::span<std::byte> bytes, int root) = 0;
   /// Fills `all` with what each rank has, in their order.

@@ -1,0 +1,85 @@
+#include "distribute/draft.hpp"
+
+namespace espalier::detail::ir {
+
+Draft Draft::beside(Ids indices) const {
+  return {.cluster = {.place = cluster.place, .indices = std::move(indices), .origins = cluster.origins}, .guard = guard};
+}
+
+std::size_t Draft::add(Operation operation) {
+  const std::size_t first = to_bits(cluster.outputs);
+  ClusterMember& member = cluster.members.emplace_back();
+  while (member.outputs.size() < operation.elements.size()) member.outputs.push_back(cluster.outputs++);
+  operation.marks.member = true;
+  operation.indices = cluster.indices;
+  cluster.adapt_to(operation);
+  operations.push_back(std::move(operation));
+  return first;
+}
+
+std::size_t Draft::add_map(Id element) { return add({.keep = Program::yes, .elements = {element}}); }
+
+Ids Draft::work() const {
+  Ids all;
+  for (const Operation& operation : operations) all = join(join(std::move(all), body_of(operation)), operation.init);
+  return all;
+}
+
+Draft Distributor::open(const Instruction& cluster) const {
+  Draft draft{.cluster = clusters_.clusters[cluster.number]};
+  for (const Id member : cluster.operands) draft.operations.push_back(operation_of(program_[member]));
+  draft.cluster.indices = draft.operations[0].indices;
+  draft.guard = draft.operations[0].guard;
+  return draft;
+}
+
+// Later passes tell clusters apart by their indices.
+Id Distributor::close(Draft draft) {
+  const Ids own = builder_.indices(program_.extents(draft.cluster.indices));
+  Rewriter at = substitution(builder_, std::exchange(draft.cluster.indices, own), own);
+  Instruction whole{.code = Code::cluster, .number = clusters_.clusters.size()};
+  for (ClusterMember& member : draft.cluster.members) {
+    Operation operation = at.body_of(draft.operations[whole.operands.size()]);
+    operation.indices = own;
+    operation.guard = draft.guard;
+    whole.operands.push_back(member.operation = program_.intern(encode(operation)));
+  }
+  whole.operands = join(std::move(whole.operands), draft.arguments);
+  clusters_.clusters.push_back(std::move(draft.cluster));
+  return program_.intern(std::move(whole));
+}
+
+Id Distributor::stored(const Draft& draft, const Ids& indices, Id element, Id condition) {
+  Draft map = draft.beside(indices);
+  map.guard = builder_.both(map.guard, condition);
+  map.add_map(quiet(builder_)(element));
+  return builder_.array_result(close(std::move(map)), 0, program_[element].type, program_.extents(indices));
+}
+
+Id Distributor::is_larger(std::span<const Id> extents, std::int64_t size) {
+  return builder_.less(builder_.integer(size), builder_.product(extents));
+}
+
+Rewriter quiet(Builder builder, bool keeps_failures) {
+  const Program& program = builder.program();
+  const auto before = [builder, &program, keeps_failures](Id id) {
+    const Instruction& instruction = program[id];
+    if (!program.prints_itself(id) && (keeps_failures || !program.raises_itself(id))) return Verdict::replace(id);
+    if (instruction.code == Code::sequence && !keeps_failures) return Verdict::replace(quiet(builder, true)(id));
+    const bool is_dropped = instruction.code == Code::raise && (instruction.marks.prints || !keeps_failures);
+    return is_dropped ? Verdict::redirect(instruction.operands[1]) : Verdict{};
+  };
+  return {program, before, [builder](Id, Instruction instruction) mutable { return builder.add(std::move(instruction)); }};
+}
+
+Ids reads_in(const Program& program, const Ids& roots, const Ids& indices) {
+  Ids reads;
+  visit(program, roots, [&](Id id) {
+    if (!program.uses_any(id, indices)) return false;
+    if (program[id].code == Code::read && program[id].operands.size() > 2 && !program.varies(program[id].operands[0])) reads.push_back(id);
+    return true;
+  });
+  return reads;
+}
+
+} // namespace espalier::detail::ir
