@@ -115,6 +115,22 @@ Table Table::row(std::int64_t position) const {
   return part;
 }
 
+Table Table::without_rows() const {
+  Table none = *this;
+  if (shape().empty()) return none;
+  const auto clear = [](Column& column) {
+ column.buffer = {};
+ column.shape[0] = 0;
+ };
+  std::ranges::for_each(none.columns_, clear);
+  for (Level& level : none.levels_) {
+    std::ranges::for_each(level.extents, clear);
+    level.offsets = integers(1, [](std::int64_t) { return 0; });
+    none.outer_shape_[0] = 0;
+  }
+  return none;
+}
+
 // A whole table's offsets are not read, because they may be on a GPU.
 Table Table::values() const {
   const std::int64_t rows = size(static_cast<int>(shape().size()));

@@ -67,7 +67,7 @@ void bind_field(Arguments& arguments, const Entry* entry, Column& column) {
   arguments.buffers[entry->buffer_slot] = std::move(column.buffer);
 }
 
-const Trace& bind_arguments(FunctionState& function, CallLists& lists) {
+const Trace& find_trace_and_bind(FunctionState& function, CallLists& lists) {
   const Trace& plain = function.trace_for(lists.ranks);
   const std::span<Column> fields = lists.fields.all();
   auto& adapted = lists.adaptation.fields;
@@ -92,6 +92,10 @@ const Trace& bind_arguments(FunctionState& function, CallLists& lists) {
     if (is_adapted) ++next;
   }
   return trace;
+}
+
+const Trace& bind_arguments(FunctionState& function, CallLists& lists) {
+  return function.engine->before_run([&]() -> const Trace& { return find_trace_and_bind(function, lists); });
 }
 
 /// A vector takes any shape of its size.
@@ -136,8 +140,7 @@ Call::~Call() {
 void Call::add_scalar(Type to, Type from, Bits bits) {
   if (to != from) {
     const std::optional<Bits> converted = graph::convert_literal(to, from, bits);
-    if (!converted)
-      raise_check(graph::literal(to, from, bits).node(), {.operation = "call", .location = {}}, {&bits, 1});
+    if (!converted) function_.engine->before_run([&] { raise_check(graph::literal(to, from, bits).node(), {.operation = "call", .location = {}}, {&bits, 1}); });
     bits = *converted;
   }
   lists_->fields.add().bits = bits;
@@ -149,7 +152,7 @@ void Call::add_vector(Type type, Buffer memory, std::int64_t size, std::size_t e
 
 void Call::end_argument(int rank, Nesting nesting) {
   const int wanted = function_.parameters[lists_->ranks.size()].rank;
-  if (wanted >= 0 && rank != wanted) graph::require_rank(rank, wanted, {.operation = "call", .location = {}});
+  if (wanted >= 0 && rank != wanted) function_.engine->before_run([&] { graph::require_rank(rank, wanted, {.operation = "call", .location = {}}); });
   lists_->ranks.emplace_back(rank, nesting);
 }
 
@@ -213,7 +216,7 @@ void Call::run_into_destination() {
            std::ranges::none_of(bound.buffers, overlaps) &&
            std::ranges::count_if(wanted, overlaps, &Column::buffer) <= 1;
   };
-  if (std::ranges::all_of(wanted, is_free))
+  if (!function_.engine->options.ranks && std::ranges::all_of(wanted, is_free))
     std::ranges::transform(wanted, std::back_inserter(lists_->direct), &Column::buffer);
   bound.destinations = lists_->direct;
   std::vector<Column>& results = lists_->results.columns();

@@ -4,6 +4,7 @@
 #include "engine_state.hpp"
 #include "gpu/backend.hpp"
 #include "interpreter/interpreter.hpp"
+#include "run_on_ranks.hpp"
 
 #include <espalier/error.hpp>
 
@@ -58,6 +59,8 @@ EngineState::EngineState(const Options& chosen) : options(chosen), disk(options)
     throw Error(fmt::format("Options: specialize_after is {}, but must be a number of seconds, from 0 up",
                             options.specialize_after));
   }
+  if (options.ranks && options.target != Target::cpu)
+    throw DistributionError("Options: ranks share programs only on the CPU, so target must be Target::cpu");
   resources.progress = options.progress;
   resources.threads = options.threads;
 }
@@ -71,37 +74,57 @@ std::shared_ptr<CompiledProgram> EngineState::prepare(const Listing& listing, st
   return options.target == Target::interpreter ? nullptr : programs.find_or_compile(listing, scalars);
 }
 
+Buffer EngineState::copy_to_host(const Buffer& on_device) const {
+  if (on_device.borrowed()) gpu::require_known(gpu::Device::open(), on_device);
+  Buffer copy = resources.pool->allocate(static_cast<std::int64_t>(on_device.bytes()), 1);
+  gpu::transfer(gpu::Device::open(), copy, on_device, on_device.bytes());
+  return copy;
+}
+
+void EngineState::run_program(const Listing& listing, CompiledProgram& program, const Arguments& arguments, const gpu::Device* device,
+                              FunctionView<Watcher&> execute_plan) {
+  if (program.is_first_run()) compile_ahead(program, known_scalars(program.plan, arguments.scalars), device, options.threads);
+  RunWatcher watcher(listing, program, options.profile ? &profiler : nullptr);
+  try {
+    execute_plan(watcher);
+    program.save_new_code();
+  } catch (const Failure& failure) {
+    program.save_new_code();
+    const FailureSite& site = program.sites.at(failure.words[0]);
+    raise_failure(listing, site.entry, site.reason, std::span(failure.words).subspan(1, site.details), site.split);
+  }
+}
+
 void EngineState::run(const Listing& listing, CompiledProgram* program, Workspace& workspace,
                       std::vector<Column>& results) {
   Arguments& arguments = workspace.arguments;
+  if (options.ranks) {
+    run_on_ranks(*this, listing, *program, workspace, results);
+    return;
+  }
   const bool on_gpu = program != nullptr && choose_target(options.target, program->plan, arguments) == Target::cuda;
   for (Buffer& input : arguments.buffers) {
     if (!input.on_device() || !input.borrowed()) continue;
-    gpu::require_known(gpu::Device::open(), input);
-    if (on_gpu) continue;
-    const Buffer given = std::exchange(input, resources.pool->allocate(static_cast<std::int64_t>(input.bytes()), 1));
-    gpu::transfer(gpu::Device::open(), input, given, given.bytes());
+    if (on_gpu) {
+      gpu::require_known(gpu::Device::open(), input);
+    } else {
+      input = copy_to_host(input);
+    }
   }
   if (program == nullptr) {
     results = split_complex(interpret(listing, arguments, *resources.pool, resources.progress));
     return;
   }
-  if (program->is_first_run()) {
-    compile_ahead(*program, known_scalars(program->plan, arguments.scalars), on_gpu ? &gpu::Device::open() : nullptr,
-                  options.threads);
-  }
-  RunWatcher watcher(listing, *program, options.profile ? &profiler : nullptr);
-  const auto run_on = [&](Backend&& backend) {
-    execute(program->plan, workspace, backend, resources, watcher, results);
-  };
-  try {
+  run_program(listing, *program, arguments, on_gpu ? &gpu::Device::open() : nullptr, [&](Watcher& watcher) {
+    const auto run_on = [&](Backend&& backend) { execute(program->plan, workspace, backend, resources, watcher, results); };
     on_gpu ? run_on(gpu::GpuBackend(gpu::Device::open(), resources)) : run_on(CpuBackend(resources));
-    program->save_new_code();
-  } catch (const Failure& failure) {
-    program->save_new_code();
-    const FailureSite& site = program->sites.at(failure.words[0]);
-    raise_failure(listing, site.entry, site.reason, std::span(failure.words).subspan(1, site.details), site.split);
-  }
+  });
+}
+
+void EngineState::rethrow_on_all_ranks() const {
+  const std::exception_ptr failure = std::current_exception();
+  if (options.ranks) options.ranks->together([&] { std::rethrow_exception(failure); });
+  std::rethrow_exception(failure);
 }
 
 Table EngineState::run(const Fields& outputs, bool may_borrow) {
@@ -112,7 +135,7 @@ Table EngineState::run(const Fields& outputs, bool may_borrow) {
   workspace.arguments = listing.arguments();
   workspace.arguments.may_borrow = may_borrow;
   std::vector<Column> results;
-  run(listing, prepare(listing, workspace.arguments.scalars).get(), workspace, results);
+  run(listing, before_run([&] { return prepare(listing, workspace.arguments.scalars); }).get(), workspace, results);
   return Table(std::move(results));
 }
 

@@ -3,6 +3,7 @@
 
 #include "cache/program_cache.hpp"
 #include "report/profiler.hpp"
+#include "threads.hpp"
 
 #include <espalier/engine.hpp>
 
@@ -21,6 +22,20 @@ struct EngineState {
   /// Leaves a column per field, the two parts of a complex array too.
   void run(const Listing& listing, CompiledProgram* program, Workspace& workspace, std::vector<Column>& results);
   Table run(const Fields& outputs, bool may_borrow = false);
+  [[nodiscard]] Buffer copy_to_host(const Buffer& on_device) const;
+  /// Gives a `Failure` the name of its cause.
+  void run_program(const Listing& listing, CompiledProgram& program, const Arguments& arguments, const gpu::Device* device,
+                   FunctionView<Watcher&> execute_plan);
+
+  /// For work that leads to a run, at which other ranks may be waiting. They get its exception too.
+  template <class F> decltype(auto) before_run(const F& work) const {
+    try {
+      return work();
+    } catch (...) {
+      rethrow_on_all_ranks();
+    }
+  }
+  [[noreturn]] void rethrow_on_all_ranks() const;
 
   Options options;
   Resources resources;

@@ -2,6 +2,7 @@
 #include "derived/scalar.hpp"
 #include "files/file.hpp"
 #include "files/npy_header.hpp"
+#include "ranks/ranges.hpp"
 #include "strides.hpp"
 
 #include <fmt/format.h>
@@ -82,20 +83,41 @@ std::size_t bytes_of_elements(const InputFile& file, const std::vector<std::int6
   return std::ranges::count(shape, 0) > 0 ? 0 : to_bits(bytes);
 }
 
+void swap_bytes(const Buffer& memory, Type type) {
+  std::byte* const data = memory.data();
+  with_type(type, [&]<class T>(T) {
+    for (std::size_t at = 0; at < memory.bytes(); at += sizeof(T)) std::reverse(data + at, data + at + sizeof(T));
+  });
+}
+
 Buffer read_elements(const InputFile& file, std::size_t offset, std::size_t bytes, Type type, bool is_swapped) {
   if (bytes >= smallest_mapped && !is_swapped) return file.map(offset, bytes);
   Buffer memory = Buffer::allocate(static_cast<std::int64_t>(bytes), 1);
-  std::byte* const data = memory.data();
-  file.read(offset, data, bytes);
-  with_type(type, [&]<class T>(T) {
-    for (std::size_t at = 0; is_swapped && at < bytes; at += sizeof(T)) std::reverse(data + at, data + at + sizeof(T));
-  });
+  file.read(offset, memory.data(), bytes);
+  if (is_swapped) swap_bytes(memory, type);
+  return memory;
+}
+
+/// Only some rows. In Fortran's order, each column has a run of them.
+Buffer read_slab(const InputFile& file, const NpyHeader& header, std::size_t offset, std::size_t bytes, Type type, bool is_swapped,
+                 std::pair<std::size_t, std::size_t> rows) {
+  const std::size_t all_rows = to_bits(header.shape[0]);
+  const std::size_t row_bytes = bytes == 0 ? 0 : bytes / all_rows;
+  const auto [first, count] = rows;
+  if (!header.fortran_order) return read_elements(file, offset + (first * row_bytes), count * row_bytes, type, is_swapped);
+  Buffer memory = Buffer::allocate(static_cast<std::int64_t>(count), row_bytes);
+  const std::size_t columns = to_bits(Column{.shape = {header.shape.begin() + 1, header.shape.end()}}.size());
+  for (std::size_t column = 0; column < columns && memory.bytes() > 0; ++column) {
+    const std::size_t element = row_bytes / columns;
+    file.read(offset + (((column * all_rows) + first) * element), memory.data() + (column * count * element), count * element);
+  }
+  if (is_swapped) swap_bytes(memory, type);
   return memory;
 }
 
 } // namespace
 
-Fields load_npy(const Path& path, Domain element) {
+Fields load_npy(const Path& path, Domain element, Slab slab) {
   const InputFile file(path, "load_npy");
   const auto [header, offset] = read_npy_header(file);
   const bool is_swapped = require_element(file, header.descr, element);
@@ -106,12 +128,16 @@ Fields load_npy(const Path& path, Domain element) {
                             bytes, file.size() - offset));
   }
   const bool is_bool = element.type == Type::boolean;
-  std::vector<Column> columns{{.type = is_bool ? Type::u8 : element.type,
-                               .bits = 0,
-                               .buffer = read_elements(file, offset, bytes, element.type, is_swapped),
-                               .shape = header.shape,
-                               .step = parts_in(element)}};
-  if (header.fortran_order) columns[0].strides = column_major_strides(header.shape);
+  std::vector<Column> columns{{.type = is_bool ? Type::u8 : element.type, .shape = header.shape, .step = parts_in(element)}};
+  if (slab.count == 0) {
+    columns[0].buffer = read_elements(file, offset, bytes, element.type, is_swapped);
+  } else {
+    if (header.shape.empty()) file.refuse("holds one number, and has no axis to split");
+    const ranks::Range rows = ranks::Cuts::even(header.shape[0], slab.count)[slab.number];
+    columns[0].buffer = read_slab(file, header, offset, bytes, element.type, is_swapped, {rows.begin, rows.size()});
+    columns[0].shape[0] = rows.size();
+  }
+  if (header.fortran_order) columns[0].strides = column_major_strides(columns[0].shape);
   for (std::int64_t& stride : columns[0].strides) stride *= element_bytes;
   drop_plain_strides(columns[0]);
   if (parts_in(element) == 2) {

@@ -9,6 +9,7 @@ namespace espalier::detail {
 namespace {
 
 constexpr std::size_t most_programs = 256;
+constexpr int generations_with_constants = 2;
 constexpr std::int64_t largest_likely_offset = 16;
 
 bool fits(const CompiledProgram* program, const Listing& listing, std::span<const Bits> scalars) {
@@ -66,14 +67,26 @@ std::shared_ptr<CompiledProgram> ProgramCache::find_or_compile(const Listing& li
   return entry->program;
 }
 
+std::shared_ptr<CompiledProgram> ProgramCache::without_constants(const Listing& listing, std::span<const Bits> scalars) {
+  const std::shared_ptr<Entry> entry = entry_for(digest_of(listing.structure()));
+  const ForkGuard guard;
+  const std::scoped_lock lock(entry->mutex);
+  if (entry->generation <= generations_with_constants) {
+    entry->generation = generations_with_constants;
+    entry->program = next_program(*entry, listing, scalars);
+    ++entry->generation;
+  }
+  return entry->program;
+}
+
 // The first program takes every literal as a constant, the second those that have not varied, and the third none.
-// A literal that differs from the stored program's has varied too.
+// A literal that differs from the stored program's has varied too. Ranks ignore that, since their disks may differ.
 std::shared_ptr<CompiledProgram> ProgramCache::next_program(const Entry& entry, const Listing& listing,
                                                             std::span<const Bits> scalars) {
-  Constants constants = entry.generation < 2 ? literal_values(listing, scalars) : Constants(scalars.size());
+  Constants constants = entry.generation < generations_with_constants ? literal_values(listing, scalars) : Constants(scalars.size());
   if (entry.program) forget_those_that_differ(constants, entry.program->constants);
   const Digest key = home_.disk.is_on() ? disk_key(entry, listing, constants) : Digest{};
-  if (std::shared_ptr<CompiledProgram> stored = load(key); stored && stored->constants.size() == constants.size()) {
+  if (std::shared_ptr<CompiledProgram> stored = load(key); stored && stored->constants.size() == constants.size() && (!options_.ranks || stored->constants == constants)) {
     if (fits(stored.get(), listing, scalars)) return ++disk_hits, stored;
     forget_those_that_differ(constants, stored->constants);
   }

@@ -17,6 +17,8 @@ public:
 
   /// A program that is right for `listing` with these values in its scalar slots.
   std::shared_ptr<CompiledProgram> find_or_compile(const Listing& listing, std::span<const Bits> scalars);
+  /// The one that is right for any values, whatever came before.
+  std::shared_ptr<CompiledProgram> without_constants(const Listing& listing, std::span<const Bits> scalars);
 
   std::atomic<std::size_t> compilations = 0, disk_hits = 0;
 

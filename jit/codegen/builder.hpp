@@ -30,6 +30,7 @@ struct Lanes {
 struct Pointer {
   llvm::Value* value = nullptr;
   Type type = Type::u8;
+  bool may_lack_start = false; ///< Element 0 may not be there to load in place of another.
   // A GPU makes use of these.
   bool is_read_only = false;
   bool is_aligned = false; ///< To 16 bytes.

@@ -164,6 +164,8 @@ const char* llvm_version() { return "LLVM " LLVM_VERSION_STRING " for Espalier";
 
 CpuCompiler::CpuCompiler(const std::string& cpu) : state_(std::make_shared<State>(describe_processor(cpu))) {}
 
+int CpuCompiler::lanes() const { return state_->target.lanes(); }
+
 std::string CpuCompiler::processor() const {
   const orc::JITTargetMachineBuilder& description = state_->description;
   return description.getTargetTriple().str() + ' ' + description.getCPU() + ' ' + description.getFeatures().getString();

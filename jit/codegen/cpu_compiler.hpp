@@ -23,6 +23,8 @@ public:
 
   /// Its name and its features.
   [[nodiscard]] std::string processor() const;
+  /// Floating sums depend on this.
+  [[nodiscard]] int lanes() const;
 
   /// An object file.
   [[nodiscard]] std::string compile(const ir::Kernel& kernel, Variant variant, const std::string& name) const;

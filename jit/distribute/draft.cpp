@@ -9,7 +9,8 @@ Draft Draft::beside(Ids indices) const {
 std::size_t Draft::add(Operation operation) {
   const std::size_t first = to_bits(cluster.outputs);
   ClusterMember& member = cluster.members.emplace_back();
-  while (member.outputs.size() < operation.elements.size()) member.outputs.push_back(cluster.outputs++);
+  const std::size_t fields = operation.code == Code::generate ? 1 : operation.elements.size();
+  while (member.outputs.size() < fields) member.outputs.push_back(cluster.outputs++);
   operation.marks.member = true;
   operation.indices = cluster.indices;
   cluster.adapt_to(operation);

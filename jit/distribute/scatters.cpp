@@ -35,11 +35,10 @@ bool has_identities(const Program& program, const Operation& scatter) {
 Operation with_flag(Builder builder, const Operation& original) {
   Operation scatter = with_operator(builder, original);
   const Ids flags = builder.variables({Program::yes, Program::yes});
-  // A substitution leaves a variable as it is only by way of another.
-  const Ids left = builder.variables(scatter.left);
-  scatter.combined = builder.select(flags[0], substitution(builder, scatter.left, left, flags[0])(scatter.combined), scatter.right);
+  const Ids operands = join(scatter.left, scatter.right);
+  scatter.combined = builder.select(flags[0], substitution(builder, operands, operands, flags[0])(scatter.combined), scatter.right);
   scatter.combined.push_back(builder.either(flags[0], flags[1]));
-  scatter.left = join(left, Ids{flags[0]});
+  scatter.left.push_back(flags[0]);
   scatter.right.push_back(flags[1]);
   scatter.elements.push_back(Program::yes);
   scatter.destination.push_back(scatter.destination[0]);
@@ -125,9 +124,7 @@ Way Distributor::by_routing(const Draft& draft, Id condition) {
   for (const Operation& operation : draft.operations) {
     first_outputs.push_back(to_bits(maps.cluster.outputs));
     if (operation.code != Code::scatter) {
-      maps.add(operation);
-      if (operation.code == Code::generate) maps.cluster.members.back().outputs.resize(1);
-      maps.cluster.outputs = maps.cluster.members.back().outputs.back() + 1;
+      if (operation.code != Code::generate || draft.cluster.members[fields.size()].outputs[0] != not_stored) maps.add(operation);
       fields.emplace_back();
       continue;
     }

@@ -88,6 +88,14 @@ std::string launch_line(const Explanation& explanation, const step::Launch& laun
                      describe_cost(*explanation.lowered.kernels[launch.kernel].kernel));
 }
 
+std::string pick_line(const Explanation& explanation, const step::Pick& pick) {
+  const auto& names = explanation.buffer_names;
+  const std::optional<Bits>& condition = explanation.scalars[pick.condition];
+  if (condition && explanation.engine->options.ranks)
+    return fmt::format("{} = {}", names.at(pick.result), names.at(*condition != 0 ? pick.if_true : pick.if_false));
+  return fmt::format("{} = {} or {}", names.at(pick.result), names.at(pick.if_true), names.at(pick.if_false));
+}
+
 /// For the GPU that is there, or without one, for the oldest.
 gpu::Image gpu_image(const Explanation& explanation) {
   std::vector<codegen::nvptx::NamedKernel> kernels;
@@ -124,10 +132,16 @@ template <class Show> std::string each_kernel(const Explanation& explanation, co
   return text;
 }
 
+/// Ranks have several ways to run some kernels, of which the sizes choose one.
+bool is_shown(const Explanation& explanation, const step::Launch& launch) {
+  return !launch.split || explanation.scalars[launch.guard] != Bits{0};
+}
+
 void find_launches(Explanation& explanation) {
   explanation.launches.clear();
   for (const Step& any : explanation.lowered.plan.steps) {
-    if (const auto* launch = std::get_if<step::Launch>(&any)) explanation.launches.push_back(launch);
+    const auto* launch = std::get_if<step::Launch>(&any);
+    if (launch != nullptr && is_shown(explanation, *launch)) explanation.launches.push_back(launch);
   }
 }
 
@@ -169,6 +183,7 @@ Report make_report(std::shared_ptr<EngineState> engine, const Listing& listing) 
   explanation->scalars = known_scalars(explanation->lowered.plan, arguments.scalars);
   find_launches(*explanation);
   name_buffers(*explanation);
+  if (explanation->engine->options.ranks) explanation->exchanges = exchanges_in(*explanation, arguments);
   return Report(std::move(explanation));
 }
 
@@ -215,15 +230,21 @@ std::string Report::text() const {
   }
   std::size_t depth = 0;
   const auto say = [&](const std::string& line) { text += std::string(2 * depth, ' ') + line + '\n'; };
+  const auto say_exchanges = [&](std::size_t step, bool after_kernel) {
+    for (const detail::ranks::Exchange& exchange : explanation_->exchanges) {
+      if (exchange.step == step && exchange.follows_kernel() == after_kernel) say(describe(*explanation_, exchange));
+    }
+  };
   for (std::size_t k = 0; k < steps.size(); ++k) {
     if (loop_starts.contains(k)) {
       say("loop:");
       ++depth;
     }
-    if (const auto* launch = std::get_if<step::Launch>(&steps[k])) say(detail::launch_line(*explanation_, *launch));
-    if (const auto* pick = std::get_if<step::Pick>(&steps[k])) {
-      say(fmt::format("{} = {} or {}", names.at(pick->result), names.at(pick->if_true), names.at(pick->if_false)));
-    }
+    say_exchanges(k, /*after_kernel=*/false);
+    if (const auto* launch = std::get_if<step::Launch>(&steps[k]); launch != nullptr && detail::is_shown(*explanation_, *launch))
+      say(detail::launch_line(*explanation_, *launch));
+    say_exchanges(k, /*after_kernel=*/true);
+    if (const auto* pick = std::get_if<step::Pick>(&steps[k])) say(detail::pick_line(*explanation_, *pick));
     if (const auto* window = std::get_if<step::Window>(&steps[k]))
       say(fmt::format("{} = part of {}", names.at(window->result), names.at(window->source)));
     if (const auto* assign = std::get_if<step::Assign>(&steps[k])) {
@@ -233,6 +254,12 @@ std::string Report::text() const {
   }
   const std::vector<std::string> reasons = not_fused();
   return reasons.empty() ? text : fmt::format("{}not fused:\n  {}\n", text, fmt::join(reasons, "\n  "));
+}
+
+std::vector<std::string> Report::exchanges() const {
+  std::vector<std::string> sentences;
+  for (const detail::ranks::Exchange& exchange : explanation_->exchanges) sentences.push_back(describe(*explanation_, exchange));
+  return sentences;
 }
 
 std::string Report::dot() const { return detail::picture_of(*explanation_); }

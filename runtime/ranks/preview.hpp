@@ -21,6 +21,8 @@ struct Exchange {
   Kind kind = Kind::rows;
   std::optional<Slot> buffer = std::nullopt;
   std::optional<std::int64_t> bytes = std::nullopt; ///< The most that a rank receives. Empty if data decides.
+
+  [[nodiscard]] bool follows_kernel() const { return kind >= Kind::totals; }
 };
 
 /// Throws `Refusal` for a launch that may run, and whose sizes are known to be too large.

@@ -19,7 +19,12 @@ struct Path {
   Location location;
 };
 
-Fields load_npy(const Path& path, Domain element);
+/// One of `count` even parts of the first axis. With a count of 0, all.
+struct Slab {
+  int number = 0, count = 0;
+};
+
+Fields load_npy(const Path& path, Domain element, Slab slab = {});
 void save_npy(const Path& path, const Table& table, Domain element);
 Fields load_png(const Path& path, Type sample);
 void save_png(const Path& path, const Table& table);

@@ -55,10 +55,13 @@ public:
   static Table from_results(const Table& results, std::size_t& next, std::size_t fields, Nesting nesting);
 
   [[nodiscard]] const std::vector<Level>& levels() const { return levels_; }
+  [[nodiscard]] std::vector<Level>& levels() { return levels_; }
   /// That of one element or row.
   [[nodiscard]] Nesting nesting() const;
   /// The row at a row-major position. Without levels, that is an element, as a table of rank 0.
   [[nodiscard]] Table row(std::int64_t position) const;
+  /// Of the same types and ranks, with 0 as its first extent if it has one.
+  [[nodiscard]] Table without_rows() const;
   /// The vector of what the rows hold.
   [[nodiscard]] Table values() const;
   /// Where the rows lie in `values()`.

@@ -31,6 +31,8 @@ public:
   [[nodiscard]] std::string text() const;
   /// Why operations are in different kernels: a sentence for each pair, with their files and lines.
   [[nodiscard]] std::vector<std::string> not_fused() const;
+  /// For an engine over ranks: a sentence for each exchange between them, with its size.
+  [[nodiscard]] std::vector<std::string> exchanges() const;
   /// The operations for Graphviz, with a cluster for each kernel.
   [[nodiscard]] std::string dot() const;
   /// For the CPU, one optimized module per kernel. For a GPU, one for all, whose assembly is PTX.

@@ -12,8 +12,8 @@ namespace espalier::detail {
 struct Column {
   Type type = Type::boolean;
   Bits bits = 0;
-  Buffer buffer;
-  std::vector<std::int64_t> shape;
+  Buffer buffer = {};
+  std::vector<std::int64_t> shape = {};
   int step = 1; ///< Scalars from one element to the next.
   /// For a caller's array that is not row-major: the bytes to the next element on each axis. `buffer` then begins at
   /// the element that is lowest in memory.
