@@ -53,9 +53,11 @@ Group& group_of(const Engine& engine, std::string_view call) {
 
 } // namespace detail::ranks
 
+namespace mpi {
+
 namespace ranks = detail::ranks;
 
-Engine mpi::engine(MPI_Comm communicator, Options options, const Splitting& splitting) {
+Engine engine(MPI_Comm communicator, Options options, const Splitting& splitting) {
   ranks::start_mpi();
   int joins_two_groups = 0;
   if (communicator != MPI_COMM_NULL) MPI_Comm_test_inter(communicator, &joins_two_groups);
@@ -68,19 +70,20 @@ Engine mpi::engine(MPI_Comm communicator, Options options, const Splitting& spli
   return Engine(options);
 }
 
-int mpi::rank(const Engine& engine) { return ranks::group_of(engine, "mpi::rank").rank(); }
-int mpi::rank_count(const Engine& engine) { return ranks::group_of(engine, "mpi::rank_count").size(); }
+int rank(const Engine& engine) { return ranks::group_of(engine, "mpi::rank").rank(); }
+int rank_count(const Engine& engine) { return ranks::group_of(engine, "mpi::rank_count").size(); }
 
-mpi::Traffic mpi::traffic(const Engine& engine) {
+Traffic traffic(const Engine& engine) {
   const ranks::Counters& counters = ranks::group_of(engine, "mpi::traffic").counters();
   return {.bytes = counters.bytes, .messages = counters.messages, .collectives = counters.collectives};
 }
 
-mpi::Rows mpi::own_rows(const Engine& engine, std::int64_t count) {
+Rows own_rows(const Engine& engine, std::int64_t count) {
   const ranks::Group& group = ranks::group_of(engine, "mpi::own_rows");
   if (count < 0) throw ShapeError(fmt::format("mpi::own_rows: {} is not a possible number of rows", count));
   const ranks::Range rows = ranks::Cuts::even(count, group.size())[group.rank()];
   return {.begin = rows.begin, .end = rows.end};
 }
 
+} // namespace mpi
 } // namespace espalier

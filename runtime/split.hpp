@@ -52,7 +52,7 @@ struct Term {
 };
 
 /// One read, by the rows of its array that it can reach.
-struct Need {
+struct RowNeed {
   std::size_t array = 0;
   std::uint32_t rows = 0;   ///< A term.
   bool follows = false;     ///< The rows move with the first index, so a share of that may read a like share of the array.
@@ -72,7 +72,7 @@ struct Split {
   std::vector<std::uint32_t> measures; ///< Scalars of the Plan. The first is the extent of the first axis.
   std::vector<Term> terms;
   std::vector<SplitArray> arrays; ///< The inputs, then the source of each output that has one.
-  std::vector<Need> needs;
+  std::vector<RowNeed> needs;
   std::vector<std::size_t> models;  ///< The first of these arrays that is split decides where the axis is cut.
   std::vector<Type> columns;        ///< Of the partial results.
   std::vector<std::size_t> filters; ///< Their outputs, in the order of their scratch columns.

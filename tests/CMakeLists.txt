@@ -4,7 +4,7 @@ find_package(Python3 REQUIRED COMPONENTS Interpreter)
 add_subdirectory(simulator)
 find_package(CUDAToolkit QUIET)
 
-add_library(test_support OBJECT main.cpp configurations.cpp)
+add_library(test_support OBJECT main.cpp configurations.cpp ranks/support.cpp)
 target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(test_support PUBLIC espalier::espalier doctest::doctest)
 target_compile_definitions(test_support PUBLIC DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
@@ -89,6 +89,9 @@ add_test(NAME tree_command COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURC
                                    $<TARGET_FILE:espalier-tree> ${largest_tree})
 
 include(manual.cmake)
+if(ESPALIER_BUILD_MPI)
+  include(ranks/tests.cmake)
+endif()
 
 # These compare with other programs, test what a user's compiler sees, or count allocations.
 if(NOT ESPALIER_SANITIZED)

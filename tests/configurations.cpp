@@ -14,7 +14,7 @@ Gpu choose_gpu() noexcept {
 #ifdef NO_LIBDEVICE
   setenv("ESPALIER_LIBDEVICE", NO_LIBDEVICE, 0);
 #endif
-  return wanted == "none" ? Gpu::none : Gpu::simulated;
+  return wanted == "none" || tests_ranks() ? Gpu::none : Gpu::simulated;
 }
 
 /// Each process starts with an empty disk cache. Its engines share that, so most programs also run as read from there.
@@ -47,12 +47,12 @@ const es::Engine& gpu() {
 }
 
 es::Engine engine_for_cpu(const char* cpu, const es::Options& options) {
-  es::Engine engine(options);
+  es::Engine engine = tested_engine(options, Splits::without_tables);
   setenv("ESPALIER_CPU", cpu, 1);
   try {
     engine.run(es::iota(1)); // The first program fixes the engine's processor.
   } catch (const es::DeviceError&) {
-    engine = es::Engine(options);
+    engine = tested_engine(options, Splits::without_tables);
   }
   unsetenv("ESPALIER_CPU");
   return engine;
@@ -62,9 +62,9 @@ const std::vector<Configuration>& every_configuration() {
   static const auto configurations = [] {
     std::vector<Configuration> all{
         {"interpreter", es::Engine({.target = es::Target::interpreter})},
-        {"fused, 1 thread", es::Engine({.threads = 1})},
-        {"fused, 7 threads", es::Engine({.threads = 7})},
-        {"unfused, 2 threads", es::Engine({.threads = 2, .fuse = false})},
+        {"fused, 1 thread", tested_engine({.threads = 1})},
+        {"fused, 7 threads", tested_engine({.threads = 7})},
+        {"unfused, 2 threads", tested_engine({.threads = 2, .fuse = false}, Splits::some)},
         {"fused for AVX2, 3 threads", engine_for_cpu("x86-64-v3", {.threads = 3})},
     };
     if (tested_gpu != Gpu::none) all.push_back({"GPU", es::Engine({.target = es::Target::cuda})});
@@ -85,6 +85,10 @@ void on_each(const std::vector<Configuration>& configurations, const std::functi
 }
 
 void on_each(const std::function<void(const es::Engine&)>& test) {
+  if (tests_ranks()) {
+    on_each({every_configuration().begin() + 2, every_configuration().end()}, test);
+    return;
+  }
 #ifdef ESPALIER_SANITIZED
   std::vector<Configuration> chosen = every_configuration();
   chosen.erase(chosen.begin() + 4);

@@ -1,7 +1,7 @@
 // The engines that every behavior is tested on, and checks that run on them all.
 #pragma once
 
-#include <espalier/espalier.hpp>
+#include "ranks/support.hpp"
 
 #include <doctest/doctest.h>
 
@@ -9,8 +9,6 @@
 #include <sstream>
 #include <string>
 #include <vector>
-
-namespace es = espalier;
 
 using Ints = std::vector<std::int32_t>;
 using Longs = std::vector<std::int64_t>;

@@ -20,7 +20,7 @@ Floats noise(std::int64_t height, std::int64_t width) {
 std::vector<Configuration> tiling(const Longs& tile = {}, int depth = 0, int threads = 3) {
   const es::Options options{.threads = threads, .tile = tile, .time_depth = depth};
   std::vector<Configuration> all{
-      {"CPU", threads % 2 == 0 ? engine_for_cpu("x86-64-v3", options) : es::Engine(options)}};
+      {"CPU", threads % 2 == 0 ? engine_for_cpu("x86-64-v3", options) : tested_engine(options)}};
   if (tested_gpu != Gpu::none)
     all.push_back({"GPU", es::Engine({.target = es::Target::cuda, .tile = tile, .time_depth = depth})});
   return all;

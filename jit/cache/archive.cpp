@@ -30,7 +30,7 @@ ESPALIER_MEMBERS(KernelTraits, form, keys, tiles, segmented, is_shared, rank, ou
 
 ESPALIER_MEMBERS(Roles, work, scatters, gives_prefix)
 ESPALIER_MEMBERS(Term, kind, op, operands)
-ESPALIER_MEMBERS(Need, array, rows, follows, is_own, unused_tail, origin)
+ESPALIER_MEMBERS(RowNeed, array, rows, follows, is_own, unused_tail, origin)
 ESPALIER_MEMBERS(SplitArray, rows, row_length, element_bytes)
 ESPALIER_MEMBERS(Split, roles, is_reversed, measures, terms, arrays, needs, models, columns, filters)
 

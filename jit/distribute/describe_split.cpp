@@ -94,7 +94,7 @@ private:
     return rows;
   }
 
-  Need need_of(Id load, const Ids& at) {
+  RowNeed need_of(Id load, const Ids& at) {
     const Ids& operands = program_[load].operands;
     const Ids shape = program_.shape(operands[0]);
     const std::span cut = std::span(indices_).first(std::min<std::size_t>(indices_.size(), traits_.segmented ? 2 : 1));
@@ -102,7 +102,7 @@ private:
       return std::ranges::any_of(cut, [&](Id index) { return motion_of(program_, at[0], index) == motion; });
     };
     const Id table = builder_.integer(source_.sharing.largest_table);
-    Need need{.follows = moves(Motion::follows), .is_own = !cut.empty() && at[0] == cut[0] && shape[0] == extent_, .origin = program_.origin_of(load)};
+    RowNeed need{.follows = moves(Motion::follows), .is_own = !cut.empty() && at[0] == cut[0] && shape[0] == extent_, .origin = program_.origin_of(load)};
     const bool is_table = !need.follows && moves(Motion::far) && is_inside(program_, at[0], table);
     need.rows = guarded(is_table ? add_term({.kind = Term::Kind::below, .operands = {measure(table)}}) : term_for(at[0]), operands[1]);
     const std::optional<Bits> field = program_.constant_value(at.back());
@@ -111,7 +111,7 @@ private:
     return need;
   }
 
-  void add_need(Id array, Need need) {
+  void add_need(Id array, RowNeed need) {
     for (need.array = 0; need.array < is_described_.size(); ++need.array) {
       if (use_.arguments.inputs[need.array] != array) continue;
       is_described_[need.array] = true;
@@ -130,7 +130,7 @@ private:
       for (const Id operand : instruction.operands) {
         if (program_[operand].rank == no_rank || program_.varies(operand)) continue;
         const bool has_rows = read != source_.indices_of_loads.end() && !read->second.empty();
-        add_need(operand, has_rows ? need_of(id, read->second) : Need{.rows = unknown, .origin = program_.origin_of(id)});
+        add_need(operand, has_rows ? need_of(id, read->second) : RowNeed{.rows = unknown, .origin = program_.origin_of(id)});
       }
       return true;
     });

@@ -5,6 +5,7 @@
 #include "optimize/kernels.hpp"
 
 #include <algorithm>
+#include <set>
 
 namespace espalier::detail::ir {
 namespace {

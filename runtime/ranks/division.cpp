@@ -72,7 +72,7 @@ void Division::refuse_wide_reads(int rank) const {
   const Box own = box(rank);
   const std::vector<Reach> reach = reach_of(split_.terms, given_.measures, with_margins(own.rows), own.elements);
   const double share = static_cast<double>(own.rows.size()) / static_cast<double>(std::max<std::int64_t>(extent(), 1));
-  for (const Need& need : split_.needs) {
+  for (const RowNeed& need : split_.needs) {
     const Layout& held = layout(need.array);
     if (!held) continue;
     const Ranges bytes = bytes_for(need, reach[need.rows]);
@@ -112,7 +112,7 @@ Ranges Division::with_margins(Range rows) const {
   return tiles.is_cyclic(0) ? wrapped(grown, extent()) : united({grown.within({0, extent()})});
 }
 
-Ranges Division::bytes_for(const Need& need, const Reach& reach) const {
+Ranges Division::bytes_for(const RowNeed& need, const Reach& reach) const {
   const SplitArray& array = split_.arrays[need.array];
   const Range all{0, given_.measures[array.rows]};
   const std::int64_t row_bytes = row_length(need.array) * array.element_bytes;
@@ -130,7 +130,7 @@ std::vector<Ranges> Division::needs(const Box& box) const {
   std::vector<Ranges> all(split_.arrays.size());
   if (std::ranges::none_of(given_.layouts, &Layout::has_value)) return all;
   const std::vector<Reach> reach = reach_of(split_.terms, given_.measures, with_margins(box.rows), box.elements);
-  for (const Need& need : split_.needs) {
+  for (const RowNeed& need : split_.needs) {
     if (layout(need.array)) std::ranges::copy(bytes_for(need, reach[need.rows]), std::back_inserter(all[need.array]));
   }
   for (Ranges& ranges : all) ranges = united(std::move(ranges));

@@ -63,7 +63,7 @@ public:
 private:
   [[nodiscard]] std::int64_t row_length(std::size_t array) const;
   [[nodiscard]] Ranges with_margins(Range rows) const;
-  [[nodiscard]] Ranges bytes_for(const Need& need, const Reach& reach) const;
+  [[nodiscard]] Ranges bytes_for(const RowNeed& need, const Reach& reach) const;
   [[nodiscard]] std::optional<Refusal> refusal_of_whole() const;
   [[nodiscard]] bool can_divide() const;
   void divide();

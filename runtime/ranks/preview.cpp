@@ -96,20 +96,20 @@ private:
   }
 
   void measure_reads(const step::Launch& launch, const Division& division) {
-    std::vector<std::int64_t> most(launch.inputs.size());
-    std::vector<Kind> kinds(launch.inputs.size(), Kind::halo);
-    for (int rank = 0; rank < sharing_.ranks; ++rank) {
-      const std::vector<Ranges> needs = division.needs(division.box(rank));
-      for (std::size_t k = 0; k < most.size(); ++k) {
-        const Layout& held = division.layout(k);
-        const std::int64_t foreign = held ? size_of(without(needs[k], (*held)[rank])) : 0;
-        most[k] = std::max(most[k], foreign);
-        if (foreign > 0 && size_of(needs[k]) - foreign < (*held)[rank].size()) kinds[k] = Kind::rows;
-        if (foreign > 0 && size_of(needs[k]) == division.bytes_of(k)) kinds[k] = Kind::whole;
+    std::vector<std::vector<Ranges>> needs;
+    for (int rank = 0; rank < sharing_.ranks; ++rank) needs.push_back(division.needs(division.box(rank)));
+    for (std::size_t k = 0; k < launch.inputs.size(); ++k) {
+      const Layout& held = division.layout(k);
+      std::int64_t most = 0;
+      Kind kind = Kind::halo;
+      for (int rank = 0; held && rank < sharing_.ranks; ++rank) {
+        const Ranges& needed = needs[to_bits(rank)][k];
+        const std::int64_t foreign = size_of(without(needed, (*held)[rank]));
+        most = std::max(most, foreign);
+        if (foreign > 0 && size_of(needed) - foreign < (*held)[rank].size()) kind = Kind::rows;
+        if (foreign > 0 && size_of(needed) == division.bytes_of(k)) kind = Kind::whole;
       }
-    }
-    for (std::size_t k = 0; k < most.size(); ++k) {
-      if (most[k] > 0) add(kinds[k], launch.inputs[k], most[k]);
+      if (most > 0) add(kind, launch.inputs[k], most);
     }
   }
 
@@ -121,7 +121,7 @@ private:
       return;
     }
     for (std::size_t k = 0; k < launch.inputs.size(); ++k) {
-      const auto moves = [&](const Need& need) { return need.array == k && (is_whole || !need.is_own); };
+      const auto moves = [&](const RowNeed& need) { return need.array == k && (is_whole || !need.is_own); };
       if (split_.contains(launch.inputs[k]) && std::ranges::any_of(split.needs, moves)) add(Kind::rows, launch.inputs[k], std::nullopt);
     }
     if (is_whole) return;

@@ -2,7 +2,6 @@
 
 #include "failure_log.hpp"
 #include "kernel_code.hpp"
-#include "launch.hpp"
 
 namespace espalier::detail::ranks {
 
@@ -35,7 +34,7 @@ Totals Combiner::finish(std::initializer_list<const Totals*> blocks, bool publis
   FailureLog log;
   RunningTask task{.log = &log};
   const std::span<Bits> words = call_.frame;
-  words[frame::worker] = address_of(&task);
+  words[frame::worker] = reinterpret_cast<std::uintptr_t>(&task);
   words[frame::partials] = partials.address();
   words[frame::partials_stride] = stride;
   words[frame::partials_origin] = 0;

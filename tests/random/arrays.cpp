@@ -47,8 +47,8 @@ Sized Generator::source(const Environment& environment) {
   if (form == 4) return {.array = view(shape), .bound = size};
   if (form < 2)
     return {
-        .array = es::use(
-            random_ints(std::ranges::count(shape, 0) > 0 ? 0 : size, -9, 40, static_cast<unsigned>(pick(99))), shape),
+        .array = placed(es::use(
+            random_ints(std::ranges::count(shape, 0) > 0 ? 0 : size, -9, 40, static_cast<unsigned>(pick(99))), shape)),
         .bound = size};
   const auto element = [&](const std::vector<es::Index>& at) {
     return scalar(inside(environment, size, {es::cast<int>(at.back()), es::cast<int>(at.front())}), 2);

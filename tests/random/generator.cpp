@@ -19,7 +19,7 @@ std::vector<es::Array<int>> Generator::program() {
   // Rows of different lengths have so many forms that they get more than one step's share.
   if (pick(3) == 2) {
     const int size = pick(700);
-    const Sized values{.array = es::use(random_ints(size, -9, 40, static_cast<unsigned>(size))), .bound = size};
+    const Sized values{.array = placed(es::use(random_ints(size, -9, 40, static_cast<unsigned>(size)))), .bound = size};
     top.arrays.insert(top.arrays.begin(), apply(Step::ragged, top, values));
   }
   es::Array<int> first = top.arrays[0].array;

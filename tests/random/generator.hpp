@@ -58,7 +58,8 @@ enum class Step : std::uint8_t {
 
 class Generator {
 public:
-  explicit Generator(Tape tape) : tape_(std::move(tape)) {}
+  /// With an engine over ranks, most inputs are split.
+  explicit Generator(Tape tape, const es::Engine* engine = nullptr) : tape_(std::move(tape)), engine_(engine) {}
 
   /// Three arrays that share work. Now and then, the first depends on something that may fail.
   std::vector<es::Array<int>> program();
@@ -77,6 +78,8 @@ private:
     return choices[static_cast<std::size_t>(pick(static_cast<int>(choices.size())))];
   }
   static Environment inside(Environment outer, std::int64_t repeats, const std::vector<Scalar>& parameters);
+
+  [[nodiscard]] es::Array<int> placed(const es::Array<int>& input) const { return engine_ != nullptr ? placed_for(*engine_, input) : input; }
 
   // scalars.cpp
   Scalar scalar(const Environment& environment, int size);
@@ -114,6 +117,7 @@ private:
   es::Vector<int> row_loop(const Environment& environment, const es::Vector<int>& row);
 
   Tape tape_;
+  const es::Engine* engine_;
   std::size_t next_ = 0;
   std::string log_;
   std::set<std::pair<Step, bool>> steps_;

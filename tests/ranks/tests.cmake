@@ -1,0 +1,2 @@
+target_link_libraries(test_support PUBLIC espalier::mpi)
+target_compile_definitions(test_support PRIVATE ESPALIER_TEST_MPI)
