@@ -4,6 +4,7 @@
 #include "engine_state.hpp"
 #include "gpu/backend.hpp"
 #include "interpreter/interpreter.hpp"
+#include "routines.hpp"
 #include "run_on_ranks.hpp"
 
 #include <espalier/error.hpp>
@@ -70,7 +71,8 @@ EngineState::~EngineState() {
   resources.pool->close();
 }
 
-std::shared_ptr<CompiledProgram> EngineState::prepare(const Listing& listing, std::span<const Bits> scalars) {
+std::shared_ptr<CompiledProgram> EngineState::prepare(const Listing& listing, std::span<Bits> scalars) {
+  if (options.ranks) std::ranges::replace(scalars, hash_seed(), options.ranks->seed());
   return options.target == Target::interpreter ? nullptr : programs.find_or_compile(listing, scalars);
 }
 

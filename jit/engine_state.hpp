@@ -17,8 +17,8 @@ struct EngineState {
   EngineState& operator=(const EngineState&) = delete;
   ~EngineState();
 
-  /// Null for the interpreter.
-  std::shared_ptr<CompiledProgram> prepare(const Listing& listing, std::span<const Bits> scalars);
+  /// Null for the interpreter. Among the scalars, ranks get one `hash_seed`.
+  std::shared_ptr<CompiledProgram> prepare(const Listing& listing, std::span<Bits> scalars);
   /// Leaves a column per field, the two parts of a complex array too.
   void run(const Listing& listing, CompiledProgram* program, Workspace& workspace, std::vector<Column>& results);
   Table run(const Fields& outputs, bool may_borrow = false);

@@ -1,5 +1,7 @@
 #include "ranks/group.hpp"
 
+#include "routines.hpp"
+
 #include <espalier/error.hpp>
 
 #include <fmt/format.h>
@@ -48,7 +50,9 @@ std::string encoded(const std::exception_ptr& failure) {
 
 Group::Group(std::unique_ptr<Transport> transport, const Sharing& sharing)
     : transport_(std::move(transport)), rank_(transport_->rank()),
-      sharing_(sharing) {}
+      sharing_(sharing), seed_(hash_seed()) {
+  transport_->broadcast(std::as_writable_bytes(std::span(&seed_, 1)), 0);
+}
 
 void Group::together(FunctionView<> work) {
   const std::scoped_lock lock(mutex_);

@@ -38,6 +38,8 @@ public:
   [[nodiscard]] int size() const { return sharing_.ranks; }
   [[nodiscard]] const Sharing& sharing() const { return sharing_; }
   [[nodiscard]] const Counters& counters() const { return counters_; }
+  /// The `hash_seed` of rank 0.
+  [[nodiscard]] Bits seed() const { return seed_; }
 
   /// If `work` throws on any rank, this throws on all. The rest may be called only from within it.
   void together(FunctionView<> work);
@@ -74,6 +76,7 @@ private:
   std::unique_ptr<Transport> transport_;
   int rank_;
   Sharing sharing_;
+  Bits seed_;
   Counters counters_;
   std::int64_t milestones_ = 0;
   std::recursive_mutex mutex_;
