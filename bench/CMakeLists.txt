@@ -44,6 +44,14 @@ target_compile_definitions(bench PRIVATE
   FIRST_PRICES="$<TARGET_FILE:first_prices>" COMPILER="${CMAKE_CXX_COMPILER}")
 add_dependencies(bench first_prices first_run)
 
+if(ESPALIER_BUILD_MPI)
+  add_executable(on_ranks on_ranks.cpp)
+  target_link_libraries(on_ranks PRIVATE timing espalier::mpi)
+  target_compile_options(on_ranks PRIVATE -O0)
+  set_source_files_properties(startup.cpp PROPERTIES COMPILE_DEFINITIONS ON_RANKS="$<TARGET_FILE:on_ranks>")
+  add_dependencies(bench on_ranks)
+endif()
+
 if(ESPALIER_BUILD_TESTS)
   add_test(NAME benchmark_results COMMAND bench --check)
   find_package(CUDAToolkit QUIET)

@@ -32,8 +32,9 @@ void run(const Request& request) {
     }
   }
   if (request.check) return;
-  std::vector<SeparateRow> separate = startup_costs(request.peers);
-  separate.insert(separate.begin(), blur_against_halide(request.peers));
+  std::vector<SeparateRow> separate{blur_against_halide(request.peers)};
+  std::ranges::copy(ranks_against_threads(), std::back_inserter(separate));
+  std::ranges::copy(startup_costs(request.peers), std::back_inserter(separate));
   for (const SeparateRow& cost : separate) {
     if (request.wants(cost.heading)) results.startup.push_back(cost.measure(cost.heading));
   }

@@ -76,6 +76,19 @@ Comparison small_call(const Heading& heading, bool peers) {
 
 } // namespace
 
+std::vector<SeparateRow> ranks_against_threads() {
+  std::vector<SeparateRow> rows;
+#ifdef ON_RANKS
+  for (const auto& [workload, name] : {std::pair("jacobi", "32 Jacobi steps"), {"differences", "Sum of squared differences"}}) {
+    const std::string program = fmt::format("{} {}", for_shell(ON_RANKS), workload);
+    const std::string ranks = "OMP_NUM_THREADS=1 mpiexec --allow-run-as-root --use-hwthread-cpus --bind-to hwthread -n 2 " + program;
+    rows.push_back({{fmt::format("{}, on 2 MPI ranks of 1 thread", name), "ourselves, 1 process of 2 threads", 1.25, 1.05},
+                    [=](const Heading& heading) { return compare(heading, printed_by(ranks), printed_by("OMP_NUM_THREADS=2 " + program + " alone")); }});
+  }
+#endif
+  return rows;
+}
+
 std::vector<SeparateRow> startup_costs(bool peers) {
   const auto first_run = [=](const Heading& heading) {
     const std::string jax = "JAX_PLATFORMS=cpu " + python("first_run.py");

@@ -13,3 +13,5 @@ struct SeparateRow {
 /// What a user waits for besides the kernels: a build, a first result, and a call.
 std::vector<SeparateRow> startup_costs(bool peers);
 SeparateRow blur_against_halide(bool peers);
+/// Empty in a build without MPI.
+std::vector<SeparateRow> ranks_against_threads();

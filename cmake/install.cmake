@@ -2,6 +2,7 @@
 include(GNUInstallDirs)
 include(CMakePackageConfigHelpers)
 
+set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME core)
 foreach(layer IN LISTS layers)
   install(DIRECTORY ${layer}/include/espalier TYPE INCLUDE)
 endforeach()
@@ -15,7 +16,8 @@ endif()
 
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/espalier)
 install(TARGETS espalier EXPORT espalier INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
-install(EXPORT espalier FILE espalier-config.cmake NAMESPACE espalier:: DESTINATION ${package_folder})
+install(EXPORT espalier FILE espalier-targets.cmake NAMESPACE espalier:: DESTINATION ${package_folder})
+install(FILES cmake/espalier-config.cmake DESTINATION ${package_folder})
 write_basic_package_version_file(espalier-config-version.cmake COMPATIBILITY SameMinorVersion)
 install(FILES ${PROJECT_BINARY_DIR}/espalier-config-version.cmake DESTINATION ${package_folder})
 
@@ -23,3 +25,12 @@ install(FILES ${PROJECT_BINARY_DIR}/espalier-config-version.cmake DESTINATION ${
 file(RELATIVE_PATH includes_from_libraries ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
 configure_file(cmake/espalier.pc.in espalier.pc @ONLY)
 install(FILES ${PROJECT_BINARY_DIR}/espalier.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+
+if(ESPALIER_BUILD_MPI)
+  set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME mpi)
+  install(DIRECTORY mpi/include/espalier TYPE INCLUDE)
+  install(TARGETS espalier_mpi EXPORT espalier_mpi INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+  install(EXPORT espalier_mpi FILE espalier-mpi-targets.cmake NAMESPACE espalier:: DESTINATION ${package_folder})
+  configure_file(cmake/espalier-mpi.pc.in espalier-mpi.pc @ONLY)
+  install(FILES ${PROJECT_BINARY_DIR}/espalier-mpi.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+endif()

@@ -29,3 +29,18 @@ espalier_example(wave "agrees with plain C...wrote")
 
 # The real axis lies in the set from -2 to 1/4.
 espalier_example(mandelbrot "\n###########################################################[^#]")
+
+# The same sources, for `mpirun`.
+if(ESPALIER_BUILD_MPI)
+  foreach(name balancing k_means laplace)
+    add_executable(${name}_mpi ${name}.cpp)
+    target_link_libraries(${name}_mpi PRIVATE espalier::mpi OpenMP::OpenMP_CXX)
+    target_compile_options(${name}_mpi PRIVATE -O0)
+    target_compile_definitions(${name}_mpi PRIVATE ON_RANKS)
+    if(ESPALIER_BUILD_TESTS AND NOT ESPALIER_SANITIZED)
+      get_test_property(example_${name} PASS_REGULAR_EXPRESSION expected)
+      add_test(NAME example_${name}_mpi COMMAND ${PROJECT_SOURCE_DIR}/tests/ranks/launch.sh 3 $<TARGET_FILE:${name}_mpi>)
+      set_tests_properties(example_${name}_mpi PROPERTIES PASS_REGULAR_EXPRESSION "${expected}" PROCESSORS 2 TIMEOUT 300)
+    endif()
+  endforeach()
+endif()

@@ -1,11 +1,13 @@
 // Balances a dim image in four ways, which must all give the same one.
 #include "balancing.hpp"
 #include "balancing_by_hand.hpp"
+#include "set_up.hpp"
 
 #include <algorithm>
 #include <iostream>
 
 int main() {
+  set_up();
   for (const int brightest : {90, 0}) {
     const auto dim = es::run(es::cast<std::uint8_t>(es::pow(es::random_uniform({200, 300}, 1), 3) * brightest));
     std::vector<std::uint8_t> sequential(dim.begin(), dim.end());

@@ -1,4 +1,6 @@
 // Lloyd's k-means. The whole iteration, with its test for convergence, is one program.
+#include "set_up.hpp"
+
 #include <espalier/espalier.hpp>
 
 #include <iostream>
@@ -43,6 +45,7 @@ Points k_means(const Points& points, const Points& first_centers, double toleran
 } // namespace
 
 int main() {
+  set_up();
   const auto truth = es::use(std::vector<double>{1, 2, 10, 3, 5, 9}, {3, 2});
   const auto points = es::select_rows(truth, es::iota(300000) % 3) + es::random_normal({300000, 2}, 7);
   const auto centers = k_means(points, es::take(points, 3), 1e-6);

@@ -1,6 +1,7 @@
 // The temperature of a square plate whose top edge is heated, by three methods.
 #include "picture.hpp"
 #include "progress_bar.hpp"
+#include "set_up.hpp"
 
 #include <cmath>
 #include <numbers>
@@ -46,4 +47,7 @@ bool solve(const es::Engine& engine) {
 
 } // namespace
 
-int main() { return with_progress_bar(solve); }
+int main() {
+  set_up();
+  return with_progress_bar(solve);
+}

@@ -32,7 +32,7 @@ inline std::ostream& say() { return std::cout << (isatty(STDOUT_FILENO) != 0 ? "
 /// Gives the exit status. `example` takes an engine, and gives whether its results were right.
 template <class Example> int with_progress_bar(Example example) {
   std::signal(SIGINT, [](int) { is_interrupted = 1; });
-  es::Options options = es::options_from_environment();
+  es::Options options = es::default_engine().options();
   options.progress = show_progress;
   try {
     return example(es::Engine(options)) ? 0 : 1;

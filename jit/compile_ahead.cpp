@@ -43,6 +43,7 @@ std::optional<AnyVariant> variant_on_gpu(const KernelTraits& traits, const std::
 std::optional<AnyVariant> likely_variant(const KernelTraits& traits, const step::Launch& launch,
                                          const Constants& scalars, bool on_gpu) {
   if (is_routine(traits) || scalars[launch.guard] == Bits{0}) return std::nullopt;
+  if (launch.split && !scalars[launch.guard]) return std::nullopt; // Of several ways to share a kernel, one will run.
   const std::optional<Extents> extents = known_extents(scalars, launch.extents);
   if (extents && std::ranges::count(*extents, 0) > 0) return std::nullopt;
   try {

@@ -24,3 +24,15 @@ export PKG_CONFIG_PATH
 read -ra flags <<<"$(pkg-config --cflags --libs espalier)"
 "$CXX" -std=c++20 "$work/source/main.cpp" "${flags[@]}" -o "$work/program"
 "$work/program" | grep -x 'x . y = 32'
+
+if readelf --dynamic "$(find "$work/moved" -name libespalier.so)" | grep -i mpi; then
+  echo "The core library links MPI." >&2
+  exit 1
+fi
+[[ -d $build/mpi ]] || exit 0
+cmake -S "$tests/ranks/consumer" -B "$work/ranks" -G Ninja -DCMAKE_PREFIX_PATH="$work/moved"
+cmake --build "$work/ranks"
+"$tests/ranks/launch.sh" 2 "$work/ranks/consumer" | grep -x 'the ranks add up to 1'
+read -ra flags <<<"$(pkg-config --cflags --libs espalier-mpi)"
+mpicxx -std=c++20 "$tests/ranks/consumer/main.cpp" "${flags[@]}" -o "$work/program"
+"$tests/ranks/launch.sh" 3 "$work/program" | grep -x 'the ranks add up to 3'

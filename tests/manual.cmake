@@ -16,4 +16,16 @@ foreach(page README docs/tutorial docs/language docs/reference/elements docs/ref
 endforeach()
 target_link_libraries(manual_data PRIVATE Eigen3::Eigen)
 
+set(page ${PROJECT_SOURCE_DIR}/docs/distributed.md)
+list(APPEND compiled_pages ${page})
+if(ESPALIER_BUILD_MPI AND NOT ESPALIER_SANITIZED)
+  add_custom_command(OUTPUT distributed.cpp COMMAND Python3::Interpreter ${script} extract ${page} distributed.cpp
+                     DEPENDS ${page} ${script})
+  add_executable(manual_distributed distributed.cpp)
+  target_link_libraries(manual_distributed PRIVATE espalier::mpi)
+  target_compile_options(manual_distributed PRIVATE -O0 -Wno-shadow)
+  add_test(NAME manual_distributed COMMAND Python3::Interpreter ${script} check ${page}
+                                           ${CMAKE_CURRENT_SOURCE_DIR}/ranks/launch.sh 2 $<TARGET_FILE:manual_distributed>)
+endif()
+
 add_test(NAME manual COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/manual_test.py ${compiled_pages})

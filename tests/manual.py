@@ -37,18 +37,19 @@ def code_of(page):
     return f"{PRELUDE}{joined(declarations)}int main() {{\n{joined(statements)}}}\n"
 
 
-def check(page, program):
+def check(page, program, arguments):
     wanted = re.findall(r"// prints: (.*)", code_of(page))
     with tempfile.TemporaryDirectory() as folder:
-        done = subprocess.run([program.resolve()], check=True, stdout=subprocess.PIPE, encoding="utf-8", cwd=folder)
+        words = [program.resolve(), *arguments]
+        done = subprocess.run(words, check=True, stdout=subprocess.PIPE, encoding="utf-8", cwd=folder)
     found = done.stdout.splitlines()
     if not wanted or found != wanted:
         sys.exit("\n".join([f"{page} promises:", *wanted, "", "but prints:", *found]))
 
 
 if __name__ == "__main__":
-    command, page, path = sys.argv[1:]
+    command, page, path, *arguments = sys.argv[1:]
     if command == "extract":
         Path(path).write_text(code_of(Path(page)), encoding="utf-8")
     else:
-        check(Path(page), Path(path))
+        check(Path(page), Path(path), arguments)

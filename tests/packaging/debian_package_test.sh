@@ -28,7 +28,11 @@ echo "Depends: $depends"
 for name in libc6 libstdc++6 libgomp1 libsleef libfmt libxxhash libpng libsimdjson; do
   [[ $depends == *"$name"* ]] || fail "The package does not depend on $name."
 done
-[[ ! $depends =~ llvm|z3|xml|espalier|-dev ]] || fail "The package needs no ${BASH_REMATCH[0]}."
+[[ ! $depends =~ llvm|z3|xml|espalier|mpi|-dev ]] || fail "The package needs no ${BASH_REMATCH[0]}."
+if [[ -d $build/mpi ]]; then
+  [[ $(dpkg-deb --contents "$work"/espalier-mpi_*.deb) == *libespalier_mpi.so* ]] || fail "espalier-mpi lacks its library."
+  [[ $(dpkg-deb --field "$work"/espalier-mpi_*.deb Depends) == *libopenmpi-dev* ]] || fail "espalier-mpi needs MPI."
+fi
 [[ $action == install ]] || exit 0
 
 as_root=()

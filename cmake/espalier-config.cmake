@@ -1,0 +1,18 @@
+include(${CMAKE_CURRENT_LIST_DIR}/espalier-targets.cmake)
+
+foreach(espalier_component IN LISTS espalier_FIND_COMPONENTS)
+  set(espalier_${espalier_component}_FOUND FALSE)
+  if(espalier_component STREQUAL "mpi" AND EXISTS ${CMAKE_CURRENT_LIST_DIR}/espalier-mpi-targets.cmake)
+    find_package(MPI QUIET COMPONENTS CXX)
+    if(MPI_CXX_FOUND)
+      include(${CMAKE_CURRENT_LIST_DIR}/espalier-mpi-targets.cmake)
+      set(espalier_mpi_FOUND TRUE)
+    endif()
+  endif()
+  if(NOT espalier_${espalier_component}_FOUND AND espalier_FIND_REQUIRED_${espalier_component})
+    set(espalier_FOUND FALSE)
+    set(espalier_NOT_FOUND_MESSAGE "The component ${espalier_component} is missing. The only one is mpi, which needs MPI, \
+and a build of Espalier with ESPALIER_BUILD_MPI.")
+  endif()
+endforeach()
+unset(espalier_component)

@@ -1,0 +1,7 @@
+# A user's project, built against an installed Espalier with its component for MPI.
+cmake_minimum_required(VERSION 3.25)
+project(consumer LANGUAGES CXX)
+
+find_package(espalier 0.1 REQUIRED COMPONENTS mpi)
+add_executable(consumer main.cpp)
+target_link_libraries(consumer PRIVATE espalier::mpi)
