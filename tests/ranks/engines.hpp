@@ -26,7 +26,7 @@ template <class T, int R> auto all_of(const es::Array<T, R>& array, const es::En
 
 /// What `function` gives for each number below `count`.
 template <class F> auto listed(int count, const F& function) {
-  std::vector<decltype(function(0))> values;
+  std::vector<std::decay_t<decltype(function(0))>> values;
   for (int k = 0; k < count; ++k) values.push_back(function(k));
   return values;
 }

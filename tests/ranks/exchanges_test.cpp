@@ -55,14 +55,14 @@ TEST_CASE("folds and scans combine in order") {
   const auto array = split(es::use(lines));
   const Line start{3, 5};
   CHECK(tight().run(es::fold(array, start, then)) == std::accumulate(lines.begin(), lines.end(), start, then));
-  expect_exchanges(es::sum(numbers()), {"ordered combine, 9 bytes"});
+  expect_exchanges(es::sum(numbers()), {"ordered combine, 5 bytes"});
 
   std::vector<Line> wanted(count);
   std::partial_sum(lines.begin(), lines.end(), wanted.begin(), then);
   CHECK(all_of(es::scan(array, then)) == wanted);
   expect_exchanges(es::scan(array, then), {"prefix, 9 bytes"});
   std::exclusive_scan(lines.begin(), lines.end(), wanted.begin(), start, then);
-  CHECK(all_of(es::scan_exclusive(array, start, then)) == wanted);
+  CHECK(all_of(es::exclusive_scan(array, start, then)) == wanted);
   std::partial_sum(lines.rbegin(), lines.rend(), wanted.rbegin(), [](Line later, Line earlier) { return then(earlier, later); });
   CHECK(all_of(es::scan_right(array, then)) == wanted);
 }
@@ -70,9 +70,9 @@ TEST_CASE("folds and scans combine in order") {
 TEST_CASE("columns are folded and scanned across ranks, and rows within them") {
   const auto above = [](int rows, int x) { return std::ranges::max(listed(rows, [&](int y) { return cell(y, x); })); };
   const auto larger = [](auto a, auto b) { return es::max(a, b); };
-  CHECK(all_of(es::maximum(grid(), 0)) == listed(width, [&](int x) { return above(height, x); }));
-  CHECK(all_of(es::scan(grid(), larger, 0)) == listed(height * width, [&](int k) { return above((k / width) + 1, k % width); }));
-  expect_exchanges(es::maximum(grid(), 1), {});
+  CHECK(all_of(es::maximum(grid(), es::Axis{0})) == listed(width, [&](int x) { return above(height, x); }));
+  CHECK(all_of(es::scan(grid(), larger, es::Axis{0})) == listed(height * width, [&](int k) { return above((k / width) + 1, k % width); }));
+  expect_exchanges(es::maximum(grid(), es::Axis{1}), {});
 }
 
 TEST_CASE("a stencil gets its halo, around the ends too") {
@@ -131,7 +131,7 @@ TEST_CASE("a transpose and a sort go from all to all") {
 
   Longs order = listed(count, [](int k) { return std::int64_t{k}; });
   std::ranges::stable_sort(order, {}, [](std::int64_t k) { return number(static_cast<int>(k)) & 3; });
-  CHECK(all_of(es::argsort(numbers() & 3)) == order);
+  CHECK(all_of(es::grade(numbers() & 3)) == order);
   Ints sorted = listed(count, number);
   std::ranges::sort(sorted);
   CHECK(all_of(es::sort(numbers())) == sorted);
@@ -158,7 +158,7 @@ TEST_CASE("gathers and scatters reach any element of a large array") {
 }
 
 TEST_CASE("key sums groups that span the ranks") {
-  Longs sums(100);
+  Ints sums(100);
   for (int k = 0; k < count; ++k) sums[static_cast<std::size_t>(k % 100)] += number(k);
   const auto keys = split(es::iota(count) % 100 * 12345);
   CHECK(all_of(es::key(keys, numbers(), [](auto, auto group) { return es::sum(group); })) == sums);
@@ -168,7 +168,7 @@ TEST_CASE("a sparse matrix is split by rows") {
   constexpr int rows = 200;
   const Longs lengths = listed(rows, [](int row) { return std::int64_t{row < 100 ? row % 3 * 2 : 8}; });
   const auto total = static_cast<int>(std::reduce(lengths.begin(), lengths.end()));
-  Longs wanted(rows);
+  Ints wanted(rows);
   for (int row = 0, k = 0; row < rows; ++row) {
     for (const int end = k + static_cast<int>(lengths[row]); k < end; ++k) wanted[row] += number(k * 37 % count);
   }
@@ -192,11 +192,13 @@ TEST_CASE("a rank's memory falls with the number of ranks") {
     return es::stencil(old, es::boundary::wrap, [](auto at) { return (at(-1, 0) + at(1, 0) + at(0, -1) + at(0, 1)) / 4; });
   };
   const es::Vector<float> flat = es::materialize(es::flatten(start));
-  for (const es::Array<float>& program : std::vector<es::Array<float>>{es::iterate(8, start, jacobi), es::scan(flat, std::plus{}), es::sort(flat)}) {
+  // A sort also holds what it receives, and its parts are not quite even.
+  const std::vector<std::pair<es::Array<float>, double>> programs{{es::iterate(8, start, jacobi), 1.25}, {es::scan(flat, std::plus{}), 1.25}, {es::sort(flat), 1.75}};
+  for (const auto& [program, allowance] : programs) {
     const es::Engine together = es::mpi::engine(MPI_COMM_WORLD, {.threads = 1});
     const es::Engine alone({.threads = 1});
     together.run(program);
     alone.run(program);
-    CHECK(together.stats().peak_bytes <= 1.5 * static_cast<double>(alone.stats().peak_bytes) / (last_rank() + 1));
+    CHECK(together.stats().peak_bytes <= allowance * static_cast<double>(alone.stats().peak_bytes) / (last_rank() + 1));
   }
 }
