@@ -194,13 +194,17 @@ void Call::add_destination(const Table& view) {
   }
 }
 
+void Call::skip_results(std::size_t fields) {
+  for (std::size_t k = 0; k < fields; ++k) lists_->destination.add() = {};
+}
+
 Table& Call::run() {
   const Trace& trace = bind_arguments(function_, *lists_);
   function_.engine->run(trace.listing, trace.program.get(), lists_->workspace, lists_->results.columns());
   return lists_->results;
 }
 
-void Call::run_into_destination() {
+const Table& Call::run_into_destination() {
   const Trace& trace = bind_arguments(function_, *lists_);
   Arguments& bound = lists_->workspace.arguments;
   const std::span<const Column> wanted = lists_->destination.all();
@@ -221,6 +225,7 @@ void Call::run_into_destination() {
   for (std::size_t k = 0; k < results.size(); ++k)
     require_fit(results[k], wanted[k], std::ranges::count(lists_->adaptation.transposed_results, k) > 0);
   copy_results(wanted, results, function_.engine->options.threads);
+  return lists_->results;
 }
 
 } // namespace espalier::detail

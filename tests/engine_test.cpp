@@ -88,6 +88,29 @@ TEST_CASE("into writes to the caller's memory, which may also be an argument") {
   });
 }
 
+TEST_CASE("into writes the numbers among the results to variables") {
+  using Complex = std::complex<double>;
+  on_each([](const es::Engine& engine) {
+    const auto summarize = engine.compile([](es::Vector<int> v) {
+      const auto real = es::cast<double>(v);
+      return std::tuple{es::sum(v), es::complex(real, -real), es::complex(es::mean(real), 1), v * 2, v.size()};
+    });
+    Ints v{1, 2, 6};
+    Ints doubled(3);
+    std::vector<Complex> turned(3);
+    int total = 0;
+    Complex mean;
+    std::int64_t size = 0;
+    summarize.into(std::tie(total, turned, mean, doubled, size), v);
+    CHECK(std::tuple(total, mean, size) == std::tuple(9, Complex(3, 1), std::int64_t{3}));
+    CHECK(turned == std::vector<Complex>{{1, -1}, {2, -2}, {6, -6}});
+    CHECK(doubled == Ints{2, 4, 12});
+    summarize.into(std::tie(total, turned, mean, doubled, size), doubled);
+    CHECK(total == 18);
+    CHECK(doubled == Ints{4, 8, 24});
+  });
+}
+
 TEST_CASE("into allocates nothing for a result that overlaps no argument") {
   const es::Engine engine;
   const Floats x(1 << 20, 1);

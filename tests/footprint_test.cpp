@@ -89,6 +89,9 @@ TEST_CASE("a repeated call allocates only its result") {
     CHECK(allocations_of([&] { axpy(2, x, tensor); }) == allocations_to_hold(tensor));
     CHECK(allocations_of([&] { turn(z); }) == allocations_to_hold(turn(z)));
     CHECK(allocations_of([&] { axpy.into(out, 2, x, tensor); }) == 0);
+    std::vector<std::complex<double>> squares(size);
+    std::complex<double> total;
+    CHECK(allocations_of([&] { turn.into(std::tie(squares, total), z); }) == 0);
     CHECK(allocations_of([&] { norm(x), norm(matrix); }) == 0);
   }
 }

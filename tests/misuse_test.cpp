@@ -118,6 +118,7 @@ constexpr Mistake mistakes[] = {
     {"es::borrow(es::View(data.data(), {2}, {1}), {1, 2});", "has a shape of its own"},
     {"es::save_npy(\"v.npy\", v);", "es::run(a)"},
     {"es::save_png(\"m.png\", es::run(m));", "es::cast<std::uint8_t>"},
+    {"int n; es::compile([](es::Vector<float> a) { return a.size(); }).into(n, data);", "a variable of its type"},
     {"v[0] = 1;", "es::update"},
     {"m(0, 1) = x;", "es::update"},
     {"es::rows(m)[0] = v;", "es::update"},

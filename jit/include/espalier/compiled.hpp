@@ -55,10 +55,12 @@ public:
 
   void add_destination(Type type, Buffer memory, std::int64_t size, std::size_t element_bytes);
   void add_destination(const Table& view);
+  /// Passes over the fields of a scalar, which stay in the results.
+  void skip_results(std::size_t fields);
 
   /// The caller may take the results over.
   [[nodiscard]] Table& run();
-  void run_into_destination();
+  [[nodiscard]] const Table& run_into_destination();
 
 private:
   FunctionState& function_;
@@ -143,14 +145,15 @@ public:
   }
 
   /// Writes the result to `out`, which has its size and may also be an argument. For several results, `out` is a
-  /// `std::tuple` of ranges, as from `std::tie`.
+  /// `std::tuple`, as from `std::tie`, with a range for each array and a variable for each number.
   template <class Out, class... X> void into(Out&& out, const X&... arguments) const {
     static_assert(sizeof...(X) == sizeof...(Parameters),
                   "espalier: into takes the destination, then one argument per parameter");
     detail::Call call(function_);
     add_destination<Output>(call, out);
     (detail::add_argument<Parameters>(call, arguments), ...);
-    call.run_into_destination();
+    std::size_t next = 0;
+    assign_numbers<Output>(out, call.run_into_destination(), next);
   }
 
 private:
@@ -159,17 +162,34 @@ private:
       [&]<std::size_t... K>(std::index_sequence<K...>) {
         (add_destination<std::tuple_element_t<K, X>>(call, std::get<K>(out)), ...);
       }(std::make_index_sequence<std::tuple_size_v<X>>{});
+    } else if constexpr (detail::is_exp<X>) {
+      static_assert(detail::Number<Out> && std::is_same_v<Out, detail::element_t<X>>,
+                    "espalier: into writes a number to a variable of its type, such as std::int64_t for an es::Index; "
+                    "for any other scalar, call the function");
+      call.skip_results(detail::field_count<X>);
     } else {
       static_assert(detail::Writable<Out>,
                     "espalier: into writes to a contiguous range, a View or a DeviceSpan that is not const");
-      static_assert(detail::is_array<X> && std::is_same_v<detail::range_element_t<Out>, detail::element_t<X>>,
-                    "espalier: into needs an array as the result, and a destination of its element type; for rows, "
-                    "write es::concat(rows)");
+      static_assert(
+          std::is_same_v<detail::range_element_t<Out>, detail::element_t<X>>,
+          "espalier: into needs a destination of the result's element type; for rows, write es::concat(rows)");
       if constexpr (detail::Viewable<Out>) {
         call.add_destination(detail::viewed(out, {"into", {}}));
       } else {
         detail::elements_of(out).visit_fields([&](auto... field) { call.add_destination(std::move(field)...); });
       }
+    }
+  }
+
+  template <class X, class Out> static void assign_numbers(Out& out, const detail::Table& results, std::size_t& next) {
+    if constexpr (detail::is_tuple<X>) {
+      [&]<std::size_t... K>(std::index_sequence<K...>) {
+        (assign_numbers<std::tuple_element_t<K, X>>(std::get<K>(out), results, next), ...);
+      }(std::make_index_sequence<std::tuple_size_v<X>>{});
+    } else if constexpr (std::is_same_v<X, Exp<Out>>) {
+      out = detail::Result<X>::collect(results, next);
+    } else {
+      next += detail::field_count<X>;
     }
   }
 
