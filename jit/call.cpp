@@ -45,7 +45,7 @@ void copy_results(std::span<const Column> to, std::span<const Column> from, int 
     const auto parts = static_cast<std::size_t>(from[k].step);
     const bool is_alike = to[k].strides.empty() && to[k].step == from[k].step;
     for (std::size_t part = k; part < k + (is_alike ? 1 : parts); ++part) {
-      if (is_alike && to[k].buffer.address() == from[k].buffer.address()) continue;
+      if (to[k].buffer.bytes() == 0 || (is_alike && to[k].buffer.address() == from[k].buffer.address())) continue;
       copy_elements(to[part], from[part], is_alike ? std::optional(from[k].size() * from[k].step) : std::nullopt,
                     threads);
     }
