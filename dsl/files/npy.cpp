@@ -63,6 +63,9 @@ std::pair<NpyHeader, std::size_t> read_npy_header(const InputFile& file) {
     file.refuse(fmt::format("has a header of {} bytes, and the limit is {}", length, longest_npy_header));
   const std::size_t begin = npy_magic.size() + 2 + length_bytes;
   if (begin + length > file.size()) file.refuse("ends within its header");
+  // Its newline has moved into the elements, which would all be read from the wrong place.
+  if (file.text(begin + length - 1, 2) == "\r\n")
+    file.refuse("has had its line ends converted, as if it were text; copy it again as a binary file");
   try {
     return {parse_npy_header(file.text(begin, length)), begin + length};
   } catch (const BadNpyHeader& problem) {

@@ -110,6 +110,7 @@ class Npy(Case):
             (npy_bytes(np.zeros(2, "f2")), "'<f2', which is no element type"),
             (npy_bytes(np.array([None])), "no element type"),
             (npy_bytes(np.zeros(2, "f4,i4")), "structured"),
+            (npy_bytes(np.zeros(2, "f4")).replace(b"\n", b"\r\n"), "line ends converted"),
             (b"\x93NUMPY\4\0" + bytes(20), "version 4.0"),
             (b"\x93NUMPY\2\0\xff\xff\xff\xff", "header of 4294967295 bytes"),
             (shaped((2,)), "needs 8 bytes, and it has 4"),
