@@ -1,6 +1,7 @@
 // What reports and profiles say.
 #include "configurations.hpp"
 
+#include <algorithm>
 #include <regex>
 
 namespace {
@@ -93,6 +94,17 @@ TEST_CASE("the picture has the operations in a cluster for each kernel") {
                            "call2_0 -> call3_1 [style=bold];", "call3_1 -> result0"})
     CHECK_MESSAGE(dot.find(edge) != std::string::npos, dot);
   CHECK(es::explain(in_oddly_named_file(squares)).dot().find(R"(sum\na\"];&amp;\\N.cpp:1"])") != std::string::npos);
+}
+
+TEST_CASE("the picture keeps the uses of one line apart") {
+  const auto total = [](const auto& a) { return es::sum(a); };
+  const auto a = thousand();
+  const std::string dot = es::Engine().explain(total(a - total(a))).dot();
+  // The input, the sum in both kernels, and the subtraction between them.
+  for (const char* edge : {"call0 -> call1_0;", "call0 -> call2_1;", "call1_0 -> call2_1 [style=bold];",
+                           "call2_1 -> call1_1;", "call1_1 -> result0"})
+    CHECK_MESSAGE(dot.find(edge) != std::string::npos, dot);
+  CHECK_MESSAGE(std::ranges::count(dot, '>') == 5, dot);
 }
 
 TEST_CASE("a profile has the launches, bytes and time of each kernel") {

@@ -34,7 +34,7 @@ const char* reason_for(ir::Obstacle obstacle) {
 
 /// The compiler counts and checks by folds of its own, which the user has not written.
 const char* reason_after(const UserGraph::Call& first, ir::Obstacle obstacle) {
-  if (obstacle != ir::Obstacle::whole_fold || first.is_fold) return reason_for(obstacle);
+  if (obstacle != ir::Obstacle::whole_fold || (first.is_fold && !first.arranges)) return reason_for(obstacle);
   return first.is_filter ? reason_for(ir::Obstacle::filtered)
                          : "the first has sizes or checks that are complete only when its pass ends";
 }
@@ -66,6 +66,8 @@ std::vector<std::string> separations_in(const Explanation& explanation) {
     if (!first || !second || first == second || std::ranges::find_first_of(readers, makers) != readers.end()) continue;
     const bool has_loop = graph.calls()[makers.empty() ? *first : *second].is_loop && makers.empty() != readers.empty();
     if (!has_loop && (makers.empty() || readers.empty())) continue;
+    // A step is not apart from its own loop.
+    if (has_loop && graph.is_inside(separation.first, separation.second)) continue;
     found.try_emplace(
         {makers.empty() ? no_kernel : makers.front(), readers.empty() ? no_kernel : readers.back(), *first, *second},
         has_loop ? ir::Obstacle::loop : separation.obstacle);

@@ -1,7 +1,6 @@
 #include "report/user_graph.hpp"
 
 #include "failure.hpp"
-#include "scopes.hpp"
 
 #include <ranges>
 
@@ -17,7 +16,8 @@ std::string UserGraph::Call::text() const {
   return name + (!place.empty() ? " at " + place : place_of_reader.empty() ? "" : " for " + place_of_reader);
 }
 
-UserGraph::UserGraph(const Listing& listing) : by_entry_(listing.entries().size()) {
+UserGraph::UserGraph(const Listing& listing)
+    : scopes_(listing), reads_(listing.entries().size()), by_entry_(listing.entries().size()) {
   find_calls(listing);
   connect_calls(listing);
   for (const Call& call : calls_ | std::views::reverse) {
@@ -43,16 +43,16 @@ void UserGraph::find_calls(const Listing& listing) {
     calls_[found->second].is_loop |= node.kind == Kind::loop;
     calls_[found->second].is_filter |= node.kind == Kind::filter;
     calls_[found->second].is_fold |= node.kind == Kind::fold;
+    calls_[found->second].arranges |= node.kind >= Kind::split && node.kind <= Kind::group;
     by_entry_[entry] = found->second;
   }
 }
 
 void UserGraph::connect_calls(const Listing& listing) {
-  const Scopes scopes(listing);
-  std::vector<std::set<std::size_t>> sources(by_entry_.size());
+  std::vector<Entries> sources(by_entry_.size());
   for (std::uint32_t entry = 0; entry < by_entry_.size(); ++entry) {
     const Kind kind = listing.node(entry).kind;
-    std::set<std::size_t>& own = sources[entry];
+    Entries& own = sources[entry];
     const auto include = [&](std::span<const Reference> used) {
       for (const Reference value : used) {
         if (own.size() < most_sources || by_entry_[entry])
@@ -60,18 +60,18 @@ void UserGraph::connect_calls(const Listing& listing) {
       }
     };
     if (kind == Kind::extent) continue;
-    const std::uint32_t owner = kind == Kind::variable ? scopes[entry] : entry;
-    if (const std::optional<std::size_t> loop = by_entry_[owner];
-        owner != entry && loop && listing.node(owner).kind == Kind::loop) {
-      own = {*loop};
+    const std::uint32_t owner = kind == Kind::variable ? (*scopes_)[entry] : entry;
+    if (owner != entry && by_entry_[owner] && listing.node(owner).kind == Kind::loop) {
+      own = {owner};
       continue;
     }
     include(listing.operands(owner));
     include(listing.body(entry));
     if (const std::optional<std::size_t> call = by_entry_[entry]) {
-      own.erase(*call);
-      calls_[*call].reads.merge(own);
-      own = {*call};
+      for (const ir::Origin read : own) {
+        if (by_entry_[read] != call) calls_[*call].reads.insert(*by_entry_[read]);
+      }
+      reads_[entry] = std::exchange(own, {entry});
     }
   }
   for (const Reference result : listing.results()) results_.push_back(sources[result.entry]);
@@ -87,6 +87,10 @@ std::set<std::size_t> UserGraph::calls_of(const ir::Origins& origins) const {
     if (const std::optional<std::size_t> call = call_of(origin)) calls.insert(*call);
   }
   return calls;
+}
+
+bool UserGraph::is_inside(ir::Origin entry, ir::Origin owner) const {
+  return scopes_->encloses(owner, (*scopes_)[entry]);
 }
 
 } // namespace espalier::detail

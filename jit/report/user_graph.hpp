@@ -3,6 +3,7 @@
 
 #include "ir/program.hpp"
 #include "listing.hpp"
+#include "scopes.hpp"
 
 #include <set>
 
@@ -10,10 +11,13 @@ namespace espalier::detail {
 
 class UserGraph {
 public:
+  using Entries = std::set<ir::Origin>;
+
   struct Call {
     std::string name;
     std::string place; ///< Empty for an operator.
     bool is_input = false, is_loop = false, is_filter = false, is_fold = false;
+    bool arranges = false; ///< It makes rows, sorts or groups, so a fold in it only counts or checks.
     std::set<std::size_t> reads = {};
     std::string place_of_reader = {}; ///< For an operator: the first place that what it gives reaches.
 
@@ -25,17 +29,23 @@ public:
   explicit UserGraph(const Listing& listing);
 
   [[nodiscard]] const std::vector<Call>& calls() const { return calls_; }
-  /// The calls that each result comes from.
-  [[nodiscard]] const std::vector<std::set<std::size_t>>& results() const { return results_; }
+  /// For each entry that belongs to a call, the nearest such entries that it uses. A function of the user's that is
+  /// called several times has one call for all of them, which only these tell apart.
+  [[nodiscard]] const std::vector<Entries>& reads() const { return reads_; }
+  /// The same for each result.
+  [[nodiscard]] const std::vector<Entries>& results() const { return results_; }
   [[nodiscard]] std::optional<std::size_t> call_of(ir::Origin origin) const;
   [[nodiscard]] std::set<std::size_t> calls_of(const ir::Origins& origins) const;
+  /// Whether `entry` is part of a function or a step of `owner`.
+  [[nodiscard]] bool is_inside(ir::Origin entry, ir::Origin owner) const;
 
 private:
   void find_calls(const Listing& listing);
   void connect_calls(const Listing& listing);
 
+  std::optional<Scopes> scopes_;
   std::vector<Call> calls_;
-  std::vector<std::set<std::size_t>> results_;
+  std::vector<Entries> reads_, results_;
   std::vector<std::optional<std::size_t>> by_entry_;
 };
 
