@@ -45,7 +45,7 @@ void copy_results(std::span<const Column> to, std::span<const Column> from, int 
     const auto parts = static_cast<std::size_t>(from[k].step);
     const bool is_alike = to[k].strides.empty() && to[k].step == from[k].step;
     for (std::size_t part = k; part < k + (is_alike ? 1 : parts); ++part) {
-      if (is_alike && to[k].buffer.address() == from[k].buffer.address()) continue;
+      if (to[k].buffer.bytes() == 0 || (is_alike && to[k].buffer.address() == from[k].buffer.address())) continue;
       copy_elements(to[part], from[part], is_alike ? std::optional(from[k].size() * from[k].step) : std::nullopt,
                     threads);
     }
@@ -197,13 +197,17 @@ void Call::add_destination(const Table& view) {
   }
 }
 
+void Call::skip_results(std::size_t fields) {
+  for (std::size_t k = 0; k < fields; ++k) lists_->destination.add() = {};
+}
+
 Table& Call::run() {
   const Trace& trace = bind_arguments(function_, *lists_);
   function_.engine->run(trace.listing, trace.program.get(), lists_->workspace, lists_->results.columns());
   return lists_->results;
 }
 
-void Call::run_into_destination() {
+const Table& Call::run_into_destination() {
   const Trace& trace = bind_arguments(function_, *lists_);
   Arguments& bound = lists_->workspace.arguments;
   const std::span<const Column> wanted = lists_->destination.all();
@@ -224,6 +228,7 @@ void Call::run_into_destination() {
   for (std::size_t k = 0; k < results.size(); ++k)
     require_fit(results[k], wanted[k], std::ranges::count(lists_->adaptation.transposed_results, k) > 0);
   copy_results(wanted, results, function_.engine->options.threads);
+  return lists_->results;
 }
 
 } // namespace espalier::detail
