@@ -28,8 +28,8 @@ Bits hash_of_whole_inputs(const Listing& listing, const Arguments& arguments, st
   for (const Entry& entry : listing.entries()) {
     if (entry.node->kind != Kind::input) continue;
     const Buffer& input = arguments.buffers[entry.buffer_slot];
-    if (input.memory() == Memory::ranks) continue;
     const Column& model = *entry.node->data;
+    if (input.memory() == Memory::ranks || model.has_gaps) continue;
     const std::int64_t count = std::min(static_cast<std::int64_t>(input.bytes()) / size_of(model.type), small_size * model.step);
     if (model.step == 1) words.push_back(digest_of(std::string_view(reinterpret_cast<const char*>(input.data()), to_bits(count * size_of(model.type))))[0]);
     for (std::int64_t k = 0; model.step > 1 && k < count; k += model.step) words.push_back(load_bits(model.type, input.data(), k));

@@ -13,6 +13,7 @@ namespace espalier::detail {
 /// A failure of the running program: a site's number, then its details. The caller knows what the sites mean.
 struct Failure {
   std::vector<Bits> words;
+  std::int64_t turn = 0; ///< In a kernel with stages: how many of them, over all its steps, had begun.
 };
 
 /// What an engine lends to each run.

@@ -19,8 +19,10 @@ public:
   /// Whether a task below `end` has failed.
   [[nodiscard]] bool has_failed_before(std::int64_t end) const { return task_.load(std::memory_order_relaxed) < end; }
 
-  void throw_if_failed() {
-    if (has_failed_before(no_task)) throw std::move(failure_);
+  void throw_if_failed(std::int64_t tasks_per_turn = no_task) {
+    if (!has_failed_before(no_task)) return;
+    failure_.turn = task_ / tasks_per_turn;
+    throw std::move(failure_);
   }
 
 private:

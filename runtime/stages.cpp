@@ -198,7 +198,7 @@ void run_stages(const KernelCall& call, Pool& pool, int requested_threads) {
     workers.emplace_back(layout, code.body(), log, pool);
   for_each_task(usable, layout.tiles,
                 [&](int thread, std::int64_t tile) { workers[static_cast<std::size_t>(thread)].run(tile); });
-  log.throw_if_failed();
+  log.throw_if_failed(layout.tiles);
   if (!traits.folds) return;
   RunningTask task{.log = &log};
   call.frame[frame::worker] = address_of(&task);

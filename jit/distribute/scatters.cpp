@@ -1,6 +1,6 @@
 // A scatter runs in one of three ways, which its sizes choose. Each rank makes all of a few updates of a small
-// destination. For many, it has a blank table, and the tables are folded. Updates of a large destination go to the
-// ranks that have their places.
+// destination. For more updates than that has places, it has a blank table, and the tables are folded. Any other updates
+// go to the ranks that have their places.
 #include "distribute/draft.hpp"
 
 #include <algorithm>
@@ -55,7 +55,8 @@ std::vector<Way> Distributor::ways_to_scatter(const Draft& draft) {
   for (const Operation& scatter : draft.operations) {
     if (scatter.code != Code::scatter) continue;
     are_small = builder_.both(are_small, builder_.negation(is_larger(program_.shape(scatter.destination[0]), sharing_.largest_table)));
-    if (!indices_in_operator(program_, scatter).empty()) can_merge = Program::no;
+    const Id fills_table = builder_.apply(Op::less_equal, {builder_.product(program_.shape(scatter.destination[0])), builder_.product(extents)});
+    can_merge = builder_.both(can_merge, indices_in_operator(program_, scatter).empty() ? fills_table : Program::no);
   }
   std::vector<Way> ways;
   if (const Id condition = builder_.both(are_small, are_few); condition != Program::no) {

@@ -10,6 +10,7 @@
 namespace espalier::detail::ranks {
 namespace {
 
+constexpr std::int64_t most_turns = 1 << 14; // Of the deepest tile with the most stages.
 constexpr std::int64_t offset_bytes = sizeof(std::int64_t);
 
 class RankBackend final : public CpuBackend {
@@ -32,15 +33,20 @@ public:
 
   void launch(const KernelCall& call) override {
     const KernelTraits& traits = call.kernel.traits;
-    context_.group.pass_milestone();
+    context_.group.pass_milestones(1);
     Circumstances given = circumstances_of(
         call.launch, traits, [&](Slot slot) { return from_bits<std::int64_t>(call.scalars[slot]); },
         [&](Slot slot) { return layout_of(call.buffers[slot]); });
     if (traits.segmented) given.find_elements = [&](const Cuts& rows) { return element_cuts(call, rows); };
     const Division division(call.launch, traits, std::move(given), context_.group.sharing());
-    (is_routine(traits) && !division.is_whole() ? run_routine : launch_share)(context_, call, division);
+    try {
+      (is_routine(traits) && !division.is_whole() ? run_routine : launch_share)(context_, call, division);
+    } catch (const Failure& failure) {
+      context_.group.pass_milestones(failure.turn);
+      throw;
+    }
     may_have_failed_ |= traits.failure_words > 0 && !division.is_whole();
-    context_.group.pass_milestone();
+    context_.group.pass_milestones(most_turns);
   }
 
   // Without this, the others could go on for ever in a loop that only one rank's failure ends.

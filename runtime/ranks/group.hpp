@@ -44,7 +44,7 @@ public:
   /// If `work` throws on any rank, this throws on all. The rest may be called only from within it.
   void together(FunctionView<> work);
   /// Of several failures, that with the fewest of these before it is the one that all throw.
-  void pass_milestone() { ++milestones_; }
+  void pass_milestones(std::int64_t count) { milestones_ += count; }
   void check_for_failure();
 
   /// The first thing that `work` does. Raises `DistributionError` unless all ranks make the same `call` with the same

@@ -6,6 +6,8 @@
 #include "merge.hpp"
 #include "ranks/totals.hpp"
 
+#include <map>
+
 namespace espalier::detail::ranks {
 namespace {
 
@@ -112,24 +114,25 @@ private:
     }
   }
 
-  // A failure in the interior waits for the edge before it, which may have an earlier one.
+  // Of several failures, that of the earliest turn counts, and then that of the earliest part.
   Totals run_around(Range rows, Range interior) {
-    std::array edges{Range{rows.begin, interior.begin}, Range{interior.end, rows.end}};
-    if (split_.is_reversed) std::swap(edges[0], edges[1]);
-    Totals totals;
-    std::exception_ptr failure;
-    delivery_.run([&] {
+    std::array parts{Range{rows.begin, interior.begin}, interior, Range{interior.end, rows.end}};
+    if (split_.is_reversed) std::swap(parts[0], parts[2]);
+    std::array<Totals, 3> totals;
+    std::map<std::pair<std::int64_t, std::size_t>, Failure> failures;
+    const auto run_part = [&](std::size_t k) {
       try {
-        totals = run_box({.rows = interior});
-      } catch (const Failure&) {
-        failure = std::current_exception();
+        if (!parts.at(k).empty()) totals.at(k) = run_box({.rows = parts.at(k)});
+      } catch (const Failure& failure) {
+        failures.emplace(std::pair(failure.turn, k), failure);
       }
-    });
-    const Totals before = edges[0].empty() ? Totals{} : run_box({.rows = edges[0]});
-    if (failure) std::rethrow_exception(failure);
-    const Totals after = edges[1].empty() ? Totals{} : run_box({.rows = edges[1]});
-    if (!before.empty()) totals = combiner_.combine(before, totals);
-    return after.empty() ? totals : combiner_.combine(totals, after);
+    };
+    delivery_.run([&] { run_part(1); });
+    run_part(0);
+    run_part(2);
+    if (!failures.empty()) throw std::move(failures.begin()->second);
+    if (!totals[0].empty()) totals[1] = combiner_.combine(totals[0], totals[1]);
+    return totals[2].empty() ? totals[1] : combiner_.combine(totals[1], totals[2]);
   }
 
   void place_inputs(const Box& box) {

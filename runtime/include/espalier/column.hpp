@@ -18,6 +18,7 @@ struct Column {
   /// For a caller's array that is not row-major: the bytes to the next element on each axis. `buffer` then begins at
   /// the element that is lowest in memory.
   std::vector<std::int64_t> strides = {};
+  bool has_gaps = false; ///< It is the memory that such an array spans, so some of it may never have been written.
 
   [[nodiscard]] std::int64_t size() const {
     std::uint64_t count = 1;
