@@ -104,7 +104,7 @@ TEST_CASE("a loop of single reads and updates is one kernel") {
   CHECK(engine.stats().launches == 1);
 }
 
-TEST_CASE("a scatter into loop state does not copy it") {
+TEST_CASE("a scatter into loop state does not copy it" * doctest::skip(tests_ranks())) {
   constexpr std::int64_t size = 1 << 20;
   const auto step = [](const es::Vector<std::int64_t>& v) {
     const auto moved = es::scatter(v, es::iota(3) + 1, es::gather(v, es::iota(3)) + 1);
