@@ -97,7 +97,8 @@ private:
 } // namespace
 
 bool parks_totals(const ir::Kernel& kernel) {
-  if (kernel.traits.is_shared && kernel.traits.folds && (kernel.traits.outer_axes & 1U) == 0) return true;
+  // A rank has only a part of the inner positions, however few they are.
+  if (kernel.traits.is_shared && (kernel.traits.outer_axes & 1U) == 0) return true;
   return ends_outer(kernel.traits) && !constant_size(kernel.program, inner_indices(kernel), most_streams);
 }
 

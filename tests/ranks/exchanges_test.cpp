@@ -73,6 +73,8 @@ TEST_CASE("columns are folded and scanned across ranks, and rows within them") {
   CHECK(all_of(es::maximum(grid(), es::Axis{0})) == listed(width, [&](int x) { return above(height, x); }));
   CHECK(all_of(es::scan(grid(), larger, es::Axis{0})) == listed(height * width, [&](int k) { return above((k / width) + 1, k % width); }));
   expect_exchanges(es::maximum(grid(), es::Axis{1}), {});
+  const auto few_rows = es::generate({6, 20}, [](es::Index y, es::Index x) { return y + x; });
+  CHECK(all_of(es::scan(few_rows, std::plus{}, es::Axis{0})) == listed(120, [](int k) { return std::int64_t{((k / 20) + 1) * ((k / 20) + (k % 20 * 2)) / 2}; }));
 }
 
 TEST_CASE("a stencil gets its halo, around the ends too") {
