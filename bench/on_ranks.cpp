@@ -16,7 +16,8 @@ constexpr int timed_calls = 15;
 using Floats = es::Matrix<float>;
 
 Floats jacobi_step(const Floats& grid) {
-  return es::stencil(grid, es::boundary::clamp, [](auto at) { return 0.25f * (at(-1, 0) + at(1, 0) + at(0, -1) + at(0, 1)); });
+  return es::stencil(grid, es::boundary::clamp,
+                     [](auto at) { return 0.25f * (at(-1, 0) + at(1, 0) + at(0, -1) + at(0, 1)); });
 }
 
 Work prepared(const es::Engine& engine, const std::string& name) {
@@ -27,12 +28,19 @@ Work prepared(const es::Engine& engine, const std::string& name) {
   const auto doubles = [](int seed) { return es::random_uniform(side * side, seed); };
   const auto integers = es::cast<int>(doubles(1) * 2e9);
   if (name == "jacobi") return on([](Floats start) { return es::iterate(jacobi_steps, start, jacobi_step); }, grid);
-  if (name == "converging") return on([](Floats start) { return es::iterate_until(start, es::converged(0.f) || es::n_times(jacobi_steps), jacobi_step); }, grid);
+  if (name == "converging")
+    return on(
+        [](Floats start) {
+          return es::iterate_until(start, es::converged(0.f) || es::n_times(jacobi_steps), jacobi_step);
+        },
+        grid);
   if (name == "transpose") return on([](Floats matrix) { return es::transpose(matrix); }, grid);
   if (name == "scan") return on([](es::Vector<int> values) { return es::scan(values, std::plus{}); }, integers);
   if (name == "sort") return on([](es::Vector<int> values) { return es::sort(values); }, integers);
   if (name == "histogram") return on([](es::Vector<int> values) { return es::histogram(values & 255, 256); }, integers);
-  if (name == "differences") return on([](es::Vector<double> x, es::Vector<double> y) { return es::sum((x - y) * (x - y)); }, doubles(1), doubles(2));
+  if (name == "differences")
+    return on([](es::Vector<double> x, es::Vector<double> y) { return es::sum((x - y) * (x - y)); }, doubles(1),
+              doubles(2));
   throw std::runtime_error("the workloads are jacobi, converging, transpose, scan, sort, histogram and differences");
 }
 
@@ -53,9 +61,10 @@ void measure(const std::string& name, bool on_ranks) {
   rusage usage{};
   getrusage(RUSAGE_SELF, &usage);
   if (on_ranks && es::mpi::rank(engine) != es::mpi::rank_count(engine) / 2) return;
-  fmt::print("{:.6f} s, {} bytes in {} messages, {} collectives, arrays of {:.1f} MiB, a process of {} MiB\n", timing_of(seconds).median,
-             after.bytes - before.bytes, after.messages - before.messages, after.collectives - before.collectives,
-             static_cast<double>(engine.stats().peak_bytes) / (1 << 20), usage.ru_maxrss >> 10);
+  fmt::print("{:.6f} s, {} bytes in {} messages, {} collectives, arrays of {:.1f} MiB, a process of {} MiB\n",
+             timing_of(seconds).median, after.bytes - before.bytes, after.messages - before.messages,
+             after.collectives - before.collectives, static_cast<double>(engine.stats().peak_bytes) / (1 << 20),
+             usage.ru_maxrss >> 10);
 }
 
 } // namespace

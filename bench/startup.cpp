@@ -79,11 +79,16 @@ Comparison small_call(const Heading& heading, bool peers) {
 std::vector<SeparateRow> ranks_against_threads() {
   std::vector<SeparateRow> rows;
 #ifdef ON_RANKS
-  for (const auto& [workload, name] : {std::pair("jacobi", "32 Jacobi steps"), {"differences", "Sum of squared differences"}}) {
+  for (const auto& [workload, name] :
+       {std::pair("jacobi", "32 Jacobi steps"), {"differences", "Sum of squared differences"}}) {
     const std::string program = fmt::format("{} {}", for_shell(ON_RANKS), workload);
-    const std::string ranks = "OMP_NUM_THREADS=1 mpiexec --allow-run-as-root --use-hwthread-cpus --bind-to hwthread -n 2 " + program;
-    rows.push_back({{fmt::format("{}, on 2 MPI ranks of 1 thread", name), "ourselves, 1 process of 2 threads", 1.25, 1.05},
-                    [=](const Heading& heading) { return compare(heading, printed_by(ranks), printed_by("OMP_NUM_THREADS=2 " + program + " alone")); }});
+    const std::string ranks =
+        "OMP_NUM_THREADS=1 mpiexec --allow-run-as-root --use-hwthread-cpus --bind-to hwthread -n 2 " + program;
+    rows.push_back(
+        {{fmt::format("{}, on 2 MPI ranks of 1 thread", name), "ourselves, 1 process of 2 threads", 1.25, 1.05},
+         [=](const Heading& heading) {
+           return compare(heading, printed_by(ranks), printed_by("OMP_NUM_THREADS=2 " + program + " alone"));
+         }});
   }
 #endif
   return rows;

@@ -119,9 +119,9 @@ Table Table::without_rows() const {
   Table none = *this;
   if (shape().empty()) return none;
   const auto clear = [](Column& column) {
- column.buffer = {};
- column.shape[0] = 0;
- };
+    column.buffer = {};
+    column.shape[0] = 0;
+  };
   std::ranges::for_each(none.columns_, clear);
   for (Level& level : none.levels_) {
     std::ranges::for_each(level.extents, clear);

@@ -140,7 +140,10 @@ Call::~Call() {
 void Call::add_scalar(Type to, Type from, Bits bits) {
   if (to != from) {
     const std::optional<Bits> converted = graph::convert_literal(to, from, bits);
-    if (!converted) function_.engine->before_run([&] { raise_check(graph::literal(to, from, bits).node(), {.operation = "call", .location = {}}, {&bits, 1}); });
+    if (!converted)
+      function_.engine->before_run([&] {
+        raise_check(graph::literal(to, from, bits).node(), {.operation = "call", .location = {}}, {&bits, 1});
+      });
     bits = *converted;
   }
   lists_->fields.add().bits = bits;
@@ -152,7 +155,8 @@ void Call::add_vector(Type type, Buffer memory, std::int64_t size, std::size_t e
 
 void Call::end_argument(int rank, Nesting nesting) {
   const int wanted = function_.parameters[lists_->ranks.size()].rank;
-  if (wanted >= 0 && rank != wanted) function_.engine->before_run([&] { graph::require_rank(rank, wanted, {.operation = "call", .location = {}}); });
+  if (wanted >= 0 && rank != wanted)
+    function_.engine->before_run([&] { graph::require_rank(rank, wanted, {.operation = "call", .location = {}}); });
   lists_->ranks.emplace_back(rank, nesting);
 }
 

@@ -23,7 +23,8 @@ bool searches(const ir::Kernel& kernel) {
 /// What it does, such as "map" and "fold".
 std::vector<std::string> kinds_of_work(const ir::Kernel& kernel) {
   const KernelTraits& traits = kernel.traits;
-  constexpr std::array forms{"", "sequential loops", "", "sweep", "sort", "nearest smaller", "classify", "fetch", "route", "transpose"};
+  constexpr std::array forms{"",      "sequential loops", "", "sweep", "sort", "nearest smaller", "classify", "fetch",
+                             "route", "transpose"};
   constexpr std::array members{"map", "fold", "scan", "filter", "scatter"};
   std::vector<std::string> parts;
   for (const ir::Member& member : kernel.members | std::views::reverse)

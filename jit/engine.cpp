@@ -83,9 +83,10 @@ Buffer EngineState::copy_to_host(const Buffer& on_device) const {
   return copy;
 }
 
-void EngineState::run_program(const Listing& listing, CompiledProgram& program, const Arguments& arguments, const gpu::Device* device,
-                              FunctionView<Watcher&> execute_plan) {
-  if (program.is_first_run()) compile_ahead(program, known_scalars(program.plan, arguments.scalars), device, options.threads);
+void EngineState::run_program(const Listing& listing, CompiledProgram& program, const Arguments& arguments,
+                              const gpu::Device* device, FunctionView<Watcher&> execute_plan) {
+  if (program.is_first_run())
+    compile_ahead(program, known_scalars(program.plan, arguments.scalars), device, options.threads);
   RunWatcher watcher(listing, program, options.profile ? &profiler : nullptr);
   try {
     execute_plan(watcher);
@@ -118,7 +119,9 @@ void EngineState::run(const Listing& listing, CompiledProgram* program, Workspac
     return;
   }
   run_program(listing, *program, arguments, on_gpu ? &gpu::Device::open() : nullptr, [&](Watcher& watcher) {
-    const auto run_on = [&](Backend&& backend) { execute(program->plan, workspace, backend, resources, watcher, results); };
+    const auto run_on = [&](Backend&& backend) {
+      execute(program->plan, workspace, backend, resources, watcher, results);
+    };
     on_gpu ? run_on(gpu::GpuBackend(gpu::Device::open(), resources)) : run_on(CpuBackend(resources));
   });
 }

@@ -24,8 +24,8 @@ struct EngineState {
   Table run(const Fields& outputs, bool may_borrow = false);
   [[nodiscard]] Buffer copy_to_host(const Buffer& on_device) const;
   /// Gives a `Failure` the name of its cause.
-  void run_program(const Listing& listing, CompiledProgram& program, const Arguments& arguments, const gpu::Device* device,
-                   FunctionView<Watcher&> execute_plan);
+  void run_program(const Listing& listing, CompiledProgram& program, const Arguments& arguments,
+                   const gpu::Device* device, FunctionView<Watcher&> execute_plan);
 
   /// For work that leads to a run, at which other ranks may be waiting. They get its exception too.
   template <class F> decltype(auto) before_run(const F& work) const {

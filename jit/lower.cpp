@@ -1,8 +1,8 @@
 #include "lower.hpp"
 
+#include "distribute/distribute.hpp"
 #include "ir/print.hpp"
 #include "ir/verify.hpp"
-#include "distribute/distribute.hpp"
 #include "optimize/passes.hpp"
 #include "optimize/planner.hpp"
 #include "ranks/group.hpp"
@@ -48,7 +48,8 @@ Lowered lower(const Listing& listing, const std::vector<std::optional<Bits>>& co
   inspect(program, "isolate_updates");
   ir::bind_literals(program, constants);
   inspect(program, "bind_literals");
-  ir::Clusters clusters = purpose.fuse ? ir::fuse(program, /*for_ranks=*/purpose.sharing.has_value()) : ir::one_kernel_per_node(program);
+  ir::Clusters clusters =
+      purpose.fuse ? ir::fuse(program, /*for_ranks=*/purpose.sharing.has_value()) : ir::one_kernel_per_node(program);
   ir::form_clusters(program, clusters);
   if (purpose.sharing) ir::distribute(program, clusters, *purpose.sharing);
   ir::parallelize_sweeps(program, clusters);

@@ -1,5 +1,5 @@
-// A rank that drops its engine, or finalizes MPI, answers the others' next question with a farewell. It does not wait for
-// them until MPI ends. So a rank that has gone another way makes them raise an error, and not hang.
+// A rank that drops its engine, or finalizes MPI, answers the others' next question with a farewell. It does not wait
+// for them until MPI ends. So a rank that has gone another way makes them raise an error, and not hang.
 #include "communicator.hpp"
 
 #include <espalier/error.hpp>
@@ -113,7 +113,8 @@ public:
   void require_usable() const override {
     if (is_finalized()) throw DistributionError("MPI has been finalized");
     if (!may_call_from_this_thread())
-      throw DistributionError("only MPI's main thread can use this engine; ask MPI_Init_thread for MPI_THREAD_SERIALIZED");
+      throw DistributionError(
+          "only MPI's main thread can use this engine; ask MPI_Init_thread for MPI_THREAD_SERIALIZED");
     require_all_present();
   }
 
@@ -161,7 +162,8 @@ public:
 private:
   void require_all_present() const {
     if (channel_.gone)
-      throw DistributionError(fmt::format("rank {} has ended, or has dropped this engine; all ranks must run the same programs", *channel_.gone));
+      throw DistributionError(fmt::format(
+          "rank {} has ended, or has dropped this engine; all ranks must run the same programs", *channel_.gone));
   }
 
   Channel& channel_;
@@ -181,6 +183,8 @@ void start_mpi() {
   });
 }
 
-std::unique_ptr<Transport> transport_over(MPI_Comm communicator) { return std::make_unique<MpiTransport>(communicator); }
+std::unique_ptr<Transport> transport_over(MPI_Comm communicator) {
+  return std::make_unique<MpiTransport>(communicator);
+}
 
 } // namespace espalier::detail::ranks

@@ -32,8 +32,11 @@ int ranks_on_own_cores(MPI_Comm communicator) {
 
 Sharing sharing_for(MPI_Comm communicator, const mpi::Splitting& sizes) {
   constexpr std::int64_t largest_size = std::int64_t{1} << 40;
-  for (const auto& [name, size] : {std::pair("small_size", sizes.small_size), {"largest_table", sizes.largest_table}, {"smallest_split", sizes.smallest_split}}) {
-    if (size < 0 || size > largest_size) throw Error(fmt::format("Splitting: {} is {}, but must be from 0 to 2^40", name, size));
+  for (const auto& [name, size] : {std::pair("small_size", sizes.small_size),
+                                   {"largest_table", sizes.largest_table},
+                                   {"smallest_split", sizes.smallest_split}}) {
+    if (size < 0 || size > largest_size)
+      throw Error(fmt::format("Splitting: {} is {}, but must be from 0 to 2^40", name, size));
   }
   // A scalar passes between kernels as an array of one element.
   const std::int64_t small_size = std::max<std::int64_t>(sizes.small_size, 1);
@@ -47,7 +50,8 @@ Sharing sharing_for(MPI_Comm communicator, const mpi::Splitting& sizes) {
 } // namespace
 
 Group& group_of(const Engine& engine, std::string_view call) {
-  if (!engine.options().ranks) throw DistributionError(fmt::format("{}: this engine has no ranks; make one with es::mpi::engine", call));
+  if (!engine.options().ranks)
+    throw DistributionError(fmt::format("{}: this engine has no ranks; make one with es::mpi::engine", call));
   return *engine.options().ranks;
 }
 
@@ -64,7 +68,8 @@ Engine engine(MPI_Comm communicator, Options options, const Splitting& splitting
   if (communicator == MPI_COMM_NULL || joins_two_groups != 0)
     throw DistributionError("mpi::engine: the communicator is null, or is one between two groups");
   const int neighbors = ranks::ranks_on_own_cores(communicator);
-  if (options.threads == 0 && std::getenv("OMP_NUM_THREADS") == nullptr) options.threads = std::max(detail::usable_threads(0) / neighbors, 1);
+  if (options.threads == 0 && std::getenv("OMP_NUM_THREADS") == nullptr)
+    options.threads = std::max(detail::usable_threads(0) / neighbors, 1);
   std::unique_ptr<ranks::Transport> transport = ranks::transport_over(communicator);
   options.ranks = std::make_shared<ranks::Group>(std::move(transport), ranks::sharing_for(communicator, splitting));
   return Engine(options);

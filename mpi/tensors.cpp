@@ -17,7 +17,8 @@ Bits hash_of_form(const Table& table, std::size_t first_axis) {
   std::vector<Bits> words(table.shape().begin() + static_cast<std::ptrdiff_t>(first_axis), table.shape().end());
   for (const Column& column : table.columns()) {
     words.insert(words.end(), {static_cast<Bits>(column.type), to_bits(column.step)});
-    if (const Layout layout = layout_of(column.buffer)) words.insert(words.end(), layout->places().begin(), layout->places().end());
+    if (const Layout layout = layout_of(column.buffer))
+      words.insert(words.end(), layout->places().begin(), layout->places().end());
   }
   return digest_of(words)[0];
 }
@@ -43,7 +44,8 @@ std::optional<Table> as_it_lies(const Fields& array) {
     const Node& node = field.node();
     if (node.kind != Kind::input || node.is_parameter) return std::nullopt;
     const Column& column = columns.emplace_back(*node.data);
-    if (column.step != 1 || !column.strides.empty() || !is_aligned(column) || column.buffer.memory() != Memory::host) return std::nullopt;
+    if (column.step != 1 || !column.strides.empty() || !is_aligned(column) || column.buffer.memory() != Memory::host)
+      return std::nullopt;
   }
   return Table(std::move(columns));
 }
@@ -60,7 +62,9 @@ Table from_parts(const Engine& engine, const std::function<Table(const Engine& a
     const Claim form{hash_of_form(table, 1), "have parts whose types differ, or whose shapes do beyond the first axis"};
     group.require_alike(call, {&form, 1});
     const Cuts rows = group.cuts_for(table.shape()[0]);
-    replace_buffers(table.columns(), [&](const Column& column) { return split_buffer(group, rows.times(row_bytes_of(column)), column.buffer); });
+    replace_buffers(table.columns(), [&](const Column& column) {
+      return split_buffer(group, rows.times(row_bytes_of(column)), column.buffer);
+    });
     for (Column& column : table.columns()) column.shape[0] = rows.total();
   });
   return table;
@@ -69,10 +73,12 @@ Table from_parts(const Engine& engine, const std::function<Table(const Engine& a
 mpi::Rows held_rows(const Engine& engine, const Table& table) {
   const Group& group = group_of(engine, "mpi::local");
   require_axis(table, "mpi::local");
-  const auto split = std::ranges::find(table.columns(), Memory::ranks, [](const Column& column) { return column.buffer.memory(); });
+  const auto split =
+      std::ranges::find(table.columns(), Memory::ranks, [](const Column& column) { return column.buffer.memory(); });
   const Column& column = split != table.columns().end() ? *split : table.columns()[0];
   require_group(column.buffer, group);
-  const Range rows = rows_of(layout_of(column.buffer), column.shape[0], row_bytes_of(column), group.size())[group.rank()];
+  const Range rows =
+      rows_of(layout_of(column.buffer), column.shape[0], row_bytes_of(column), group.size())[group.rank()];
   return {.begin = rows.begin, .end = rows.end};
 }
 
@@ -80,7 +86,8 @@ Table local_part(const Engine& engine, const Table& table) {
   const mpi::Rows rows = held_rows(engine, table);
   Table part = table;
   replace_buffers(part.columns(), [&](const Column& column) {
-    return column.buffer.memory() == Memory::ranks ? own_part(column.buffer) : column.buffer.from(to_bits(rows.begin * row_bytes_of(column)));
+    return column.buffer.memory() == Memory::ranks ? own_part(column.buffer)
+                                                   : column.buffer.from(to_bits(rows.begin * row_bytes_of(column)));
   });
   for (Column& column : part.columns()) column.shape[0] = rows.end - rows.begin;
   return part;
@@ -100,8 +107,10 @@ Table collect(const Engine& engine, const Table& table, std::optional<int> root)
   Table whole = table;
   group.together([&] {
     if (root && (*root < 0 || *root >= group.size()))
-      throw DistributionError(fmt::format("{}: the root is {}, but the ranks are 0 to {}", call, *root, group.size() - 1));
-    const std::array<Claim, 2> claims{{{hash_of_form(table, 0), "pass different tensors"}, {to_bits(root.value_or(-1)), "name different roots"}}};
+      throw DistributionError(
+          fmt::format("{}: the root is {}, but the ranks are 0 to {}", call, *root, group.size() - 1));
+    const std::array<Claim, 2> claims{
+        {{hash_of_form(table, 0), "pass different tensors"}, {to_bits(root.value_or(-1)), "name different roots"}}};
     group.require_alike(call, claims);
     for_all_columns(whole, [&](std::span<Column> columns) { replace_buffers(columns, brought); });
   });

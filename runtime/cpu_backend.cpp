@@ -50,8 +50,7 @@ void CpuBackend::launch(const KernelCall& call) { launch_on_cpu(call, *resources
 void launch_on_cpu(const KernelCall& call, Pool& pool, int threads) {
   if (call.kernel.traits.form == Form::sort) sort_on_cpu(SortCall(call), pool, threads);
   if (call.kernel.traits.form == Form::nearest) nearest_on_cpu(NearestCall(call), pool, threads);
-  if (call.kernel.traits.form == Form::classify)
-    classify_on_cpu(ClassifyCall::of(call), pool, threads);
+  if (call.kernel.traits.form == Form::classify) classify_on_cpu(ClassifyCall::of(call), pool, threads);
   if (is_routine(call.kernel.traits)) return;
   for (std::size_t k = 0; const step::Output& output : call.launch.outputs) {
     const std::int64_t bytes = call.output_counts[k] * size_of(output.type) * output.parts;
@@ -63,7 +62,8 @@ void launch_on_cpu(const KernelCall& call, Pool& pool, int threads) {
   } else if (call.kernel.traits.form == Form::sweep) {
     run_sweep(call, pool, threads);
   } else {
-    const Geometry geometry = call.share != nullptr ? geometry_of_share(call) : geometry_of(call.kernel.traits, call.extents);
+    const Geometry geometry =
+        call.share != nullptr ? geometry_of_share(call) : geometry_of(call.kernel.traits, call.extents);
     run_kernel(call, geometry, pool, threads);
   }
 }

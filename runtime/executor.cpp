@@ -119,8 +119,8 @@ public:
                     .output_counts = counts_,
                     .frame = words_,
                     .found = found,
- .scalars = scalars_,
- .buffers = buffers_};
+                    .scalars = scalars_,
+                    .buffers = buffers_};
     kernel.traits.line_words > 0 ? launch_and_print(call) : launch(call);
   }
 

@@ -194,7 +194,8 @@ private:
     const std::int64_t block = by_block ? task / tiles_ : task % geometry_.blocks;
     const std::int64_t begin = geometry_.first + (block * geometry_.block);
     const std::int64_t end = begin + std::min(geometry_.block, geometry_.length - (block * geometry_.block));
-    worker.frame[frame::partials_origin] = to_bits(shares_partials() ? (block * geometry_.rows) - geometry_.first_row : -first_row(tile));
+    worker.frame[frame::partials_origin] =
+        to_bits(shares_partials() ? (block * geometry_.rows) - geometry_.first_row : -first_row(tile));
     code_.body()(worker.frame, first_row(tile), first_row(tile + 1), begin, end);
     if (code_.finish() != nullptr && !shares_partials() && !worker.must_stop()) {
       code_.finish()(worker.frame, first_row(tile), first_row(tile + 1), 0, 0);

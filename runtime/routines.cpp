@@ -34,8 +34,12 @@ std::int64_t NearestCall::start_of_level(int level) const {
 }
 
 ClassifyCall ClassifyCall::of(const KernelCall& call) {
-  return {.type = call.kernel.traits.keys.type, .count = call.extents[0], .keys = call.frame[frame::first_argument],
-          .numbers = call.frame[call.output_word(0)], .classes = call.frame[call.output_word(2)], .firsts = *call.found};
+  return {.type = call.kernel.traits.keys.type,
+          .count = call.extents[0],
+          .keys = call.frame[frame::first_argument],
+          .numbers = call.frame[call.output_word(0)],
+          .classes = call.frame[call.output_word(2)],
+          .firsts = *call.found};
 }
 
 Bits hash_seed() {

@@ -22,7 +22,8 @@ struct Roles {
   enum class Work : std::uint8_t {
     either, ///< It is divided unless it is small.
     whole,  ///< Each rank does all of it.
-    paired, ///< A scan, or the fold that gives it its prefix. Their extents and models alone decide, so both are cut alike.
+    paired, ///< A scan, or the fold that gives it its prefix. Their extents and models alone decide, so both are cut
+            ///< alike.
     divided,
   };
   enum class Scatters : std::uint8_t {
@@ -54,10 +55,10 @@ struct Term {
 /// One read, by the rows of its array that it can reach.
 struct RowNeed {
   std::size_t array = 0;
-  std::uint32_t rows = 0;   ///< A term.
-  bool follows = false;     ///< The rows move with the first index, so a share of that may read a like share of the array.
-  bool is_own = false;      ///< It reads the row of its own index, in an array that has as many.
-  int unused_tail = 0;      ///< The last elements of a row, which belong to other fields.
+  std::uint32_t rows = 0; ///< A term.
+  bool follows = false; ///< The rows move with the first index, so a share of that may read a like share of the array.
+  bool is_own = false;  ///< It reads the row of its own index, in an array that has as many.
+  int unused_tail = 0;  ///< The last elements of a row, which belong to other fields.
   std::uint32_t origin = 0; ///< The entry of the listing that a refusal names.
 };
 

@@ -18,10 +18,12 @@ struct TileLayout {
   TileLayout(const KernelCall& launched, Pool& pool, int threads)
       : call(launched), traits(launched.kernel.traits.tiles), rank(launched.extents.size()),
         words{.rank = rank, .buffers = traits.buffers.size()}, tile(rank, &pool), grid_strides(rank, &pool),
-        strides(rank, &pool), starts(1, 0, &pool), covered(call.extents.begin(), call.extents.end(), &pool), first_row(call.share != nullptr ? call.share->begin : 0) {
+        strides(rank, &pool), starts(1, 0, &pool), covered(call.extents.begin(), call.extents.end(), &pool),
+        first_row(call.share != nullptr ? call.share->begin : 0) {
     if (call.share != nullptr) covered[0] = call.share->end - first_row;
     choose_cpu_tile(tile, traits, covered, threads);
-    if (traits.is_cyclic(0) && covered[0] < call.extents[0]) tile[0] = std::min(tile[0], call.extents[0] - traits.widest(0).width());
+    if (traits.is_cyclic(0) && covered[0] < call.extents[0])
+      tile[0] = std::min(tile[0], call.extents[0] - traits.widest(0).width());
     std::int64_t in_grid = 1;
     for (std::size_t axis = rank; axis-- > 0;) {
       std::int64_t length = std::min(tile[axis] + traits.widest(axis).width(), call.extents[axis]);
@@ -45,10 +47,10 @@ struct TileLayout {
   std::size_t rank;
   TileWords words;
   Pooled<std::int64_t> tile, grid_strides, strides;
-  Pooled<std::int64_t> starts; ///< Of each buffer in a thread's memory, and its end.
+  Pooled<std::int64_t> starts;  ///< Of each buffer in a thread's memory, and its end.
   Pooled<std::int64_t> covered; ///< The extents of the launch's share.
   std::int64_t first_row;
-  std::int64_t points = 1;     ///< Of a buffer.
+  std::int64_t points = 1; ///< Of a buffer.
   std::int64_t tiles = 1;
 };
 
@@ -135,7 +137,8 @@ private:
     const Margin& margin = traits_.stages[stage][axis];
     const std::int64_t extent = call_.extents[axis];
     const std::int64_t begin = span.begin - margin.before - (steps_left * traits_.growth[axis].before);
-    const std::int64_t end = span.begin == span.end ? begin : span.end + margin.after + (steps_left * traits_.growth[axis].after);
+    const std::int64_t end =
+        span.begin == span.end ? begin : span.end + margin.after + (steps_left * traits_.growth[axis].after);
     for (const int turns : {1, 0, -1}) {
       const std::int64_t shift = turns * extent;
       const std::int64_t first = std::max<std::int64_t>(begin + shift, 0);

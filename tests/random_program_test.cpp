@@ -33,7 +33,8 @@ Outcome outcome_of(const es::Engine& engine, const std::vector<es::Array<int>>& 
   Outcome outcome;
   try {
     const auto [a, b, c] = engine.run(program[0], program[1], program[2]);
-    for (const es::Tensor<int>& result : {a, b, c}) outcome.results.emplace_back(result.shape(), collected(engine, result).to_vector());
+    for (const es::Tensor<int>& result : {a, b, c})
+      outcome.results.emplace_back(result.shape(), collected(engine, result).to_vector());
   } catch (const std::exception& error) {
     outcome.error = typeid(error).name();
     outcome.message = error.what();

@@ -61,7 +61,7 @@ std::vector<Column> arranged_parts(const Column& column) {
                              .bits = 0,
                              .buffer = column.buffer,
                              .shape = {static_cast<std::int64_t>(column.buffer.bytes()) / unit},
- .has_gaps = true}};
+                             .has_gaps = true}};
   const auto add = [&](std::int64_t value) {
     parts.push_back({.type = Type::i64, .bits = to_bits(value), .buffer = {}, .shape = {}});
   };

@@ -102,17 +102,19 @@ Buffer read_elements(const InputFile& file, std::size_t offset, std::size_t byte
 }
 
 /// Only some rows. In Fortran's order, each column has a run of them.
-Buffer read_slab(const InputFile& file, const NpyHeader& header, std::size_t offset, std::size_t bytes, Type type, bool is_swapped,
-                 std::pair<std::size_t, std::size_t> rows) {
+Buffer read_slab(const InputFile& file, const NpyHeader& header, std::size_t offset, std::size_t bytes, Type type,
+                 bool is_swapped, std::pair<std::size_t, std::size_t> rows) {
   const std::size_t all_rows = to_bits(header.shape[0]);
   const std::size_t row_bytes = bytes == 0 ? 0 : bytes / all_rows;
   const auto [first, count] = rows;
-  if (!header.fortran_order) return read_elements(file, offset + (first * row_bytes), count * row_bytes, type, is_swapped);
+  if (!header.fortran_order)
+    return read_elements(file, offset + (first * row_bytes), count * row_bytes, type, is_swapped);
   Buffer memory = Buffer::allocate(static_cast<std::int64_t>(count), row_bytes);
   const std::size_t columns = to_bits(Column{.shape = {header.shape.begin() + 1, header.shape.end()}}.size());
   for (std::size_t column = 0; column < columns && memory.bytes() > 0; ++column) {
     const std::size_t element = row_bytes / columns;
-    file.read(offset + (((column * all_rows) + first) * element), memory.data() + (column * count * element), count * element);
+    file.read(offset + (((column * all_rows) + first) * element), memory.data() + (column * count * element),
+              count * element);
   }
   if (is_swapped) swap_bytes(memory, type);
   return memory;
@@ -131,7 +133,8 @@ Fields load_npy(const Path& path, Domain element, Slab slab) {
                             bytes, file.size() - offset));
   }
   const bool is_bool = element.type == Type::boolean;
-  std::vector<Column> columns{{.type = is_bool ? Type::u8 : element.type, .shape = header.shape, .step = parts_in(element)}};
+  std::vector<Column> columns{
+      {.type = is_bool ? Type::u8 : element.type, .shape = header.shape, .step = parts_in(element)}};
   if (slab.count == 0) {
     columns[0].buffer = read_elements(file, offset, bytes, element.type, is_swapped);
   } else {

@@ -69,15 +69,16 @@ const std::string& build_id() {
 
 std::string options_for_plans(const Options& options) {
   const Sharing sharing = options.ranks ? options.ranks->sharing() : Sharing{.ranks = 0};
-  return fmt::format("{} {} [{}] {} {} {} {} {}", static_cast<int>(options.target), options.fuse, fmt::join(options.tile, " "), options.time_depth,
-                     sharing.ranks, sharing.small_size, sharing.largest_table, sharing.smallest_split);
+  return fmt::format("{} {} [{}] {} {} {} {} {}", static_cast<int>(options.target), options.fuse,
+                     fmt::join(options.tile, " "), options.time_depth, sharing.ranks, sharing.small_size,
+                     sharing.largest_table, sharing.smallest_split);
 }
 
 Digest platform_of(const Options& options, CodeCache& code) {
   return digest_of(fmt::format("{}\n{}\n{}\n{}\n{} {}", build_id(), codegen::llvm_version(),
                                options.target != Target::cuda ? code.compiler().processor() : "",
-                               options.target != Target::cpu ? describe_libdevice() : "",
-                               options.specialize, options_for_plans(options)));
+                               options.target != Target::cpu ? describe_libdevice() : "", options.specialize,
+                               options_for_plans(options)));
 }
 
 } // namespace espalier::detail

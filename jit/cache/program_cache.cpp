@@ -67,7 +67,8 @@ std::shared_ptr<CompiledProgram> ProgramCache::find_or_compile(const Listing& li
   return entry->program;
 }
 
-std::shared_ptr<CompiledProgram> ProgramCache::without_constants(const Listing& listing, std::span<const Bits> scalars) {
+std::shared_ptr<CompiledProgram> ProgramCache::without_constants(const Listing& listing,
+                                                                 std::span<const Bits> scalars) {
   const std::shared_ptr<Entry> entry = entry_for(digest_of(listing.structure()));
   const ForkGuard guard;
   const std::scoped_lock lock(entry->mutex);
@@ -83,10 +84,12 @@ std::shared_ptr<CompiledProgram> ProgramCache::without_constants(const Listing& 
 // A literal that differs from the stored program's has varied too. Ranks ignore that, since their disks may differ.
 std::shared_ptr<CompiledProgram> ProgramCache::next_program(const Entry& entry, const Listing& listing,
                                                             std::span<const Bits> scalars) {
-  Constants constants = entry.generation < generations_with_constants ? literal_values(listing, scalars) : Constants(scalars.size());
+  Constants constants =
+      entry.generation < generations_with_constants ? literal_values(listing, scalars) : Constants(scalars.size());
   if (entry.program) forget_those_that_differ(constants, entry.program->constants);
   const Digest key = home_.disk.is_on() ? disk_key(entry, listing, constants) : Digest{};
-  if (std::shared_ptr<CompiledProgram> stored = load(key); stored && stored->constants.size() == constants.size() && (!options_.ranks || stored->constants == constants)) {
+  if (std::shared_ptr<CompiledProgram> stored = load(key);
+      stored && stored->constants.size() == constants.size() && (!options_.ranks || stored->constants == constants)) {
     if (fits(stored.get(), listing, scalars)) return ++disk_hits, stored;
     forget_those_that_differ(constants, stored->constants);
   }

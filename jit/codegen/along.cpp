@@ -127,20 +127,24 @@ private:
   void take_turn() {
     // The other ranks learn how much a filter kept from what its last block passes on.
     const bool is_shared = kernel_.traits.is_shared;
-    builder_.when(is_shared && !filters_.empty() ? builder_.boolean(true) : builder_.less(builder_.integer(1), frame_.header(frame::blocks)), [&] {
-      const Emitter::Scope scope(emitter_);
-      const Lanes address = builder_.call("espalier_await_turn", {frame_.header(frame::worker)});
-      builder_.rarely(builder_.equal(address, builder_.integer(0)), [&] { builder_.leave(); });
-      const Pointer carry = builder_.pointer(address, Type::i64);
-      const Lanes continues = builder_.less(is_shared ? frame_.header(frame::first_position) : builder_.integer(0), range_.begin);
-      for (const BlockScan& scan : scans_) pass_on(scan, carry, continues);
-      for (const BlockFilter& filter : filters_) {
-        const Lanes word = builder_.integer(filter.column);
-        builder_.set(filter.offset, builder_.select(continues, builder_.load(carry, word), builder_.integer(0)));
-        builder_.store(carry, word, builder_.plus(builder_.get(filter.offset), builder_.get(filter.count)));
-      }
-      builder_.call("espalier_end_turn", {frame_.header(frame::worker)});
-    });
+    builder_.when(
+        is_shared && !filters_.empty() ? builder_.boolean(true)
+                                       : builder_.less(builder_.integer(1), frame_.header(frame::blocks)),
+        [&] {
+          const Emitter::Scope scope(emitter_);
+          const Lanes address = builder_.call("espalier_await_turn", {frame_.header(frame::worker)});
+          builder_.rarely(builder_.equal(address, builder_.integer(0)), [&] { builder_.leave(); });
+          const Pointer carry = builder_.pointer(address, Type::i64);
+          const Lanes continues =
+              builder_.less(is_shared ? frame_.header(frame::first_position) : builder_.integer(0), range_.begin);
+          for (const BlockScan& scan : scans_) pass_on(scan, carry, continues);
+          for (const BlockFilter& filter : filters_) {
+            const Lanes word = builder_.integer(filter.column);
+            builder_.set(filter.offset, builder_.select(continues, builder_.load(carry, word), builder_.integer(0)));
+            builder_.store(carry, word, builder_.plus(builder_.get(filter.offset), builder_.get(filter.count)));
+          }
+          builder_.call("espalier_end_turn", {frame_.header(frame::worker)});
+        });
   }
 
   void pass_on(const BlockScan& scan, Pointer carry, Lanes continues) {

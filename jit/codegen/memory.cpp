@@ -25,7 +25,9 @@ llvm::Value* safe_addresses(Builder& builder, Pointer array, Lanes positions, La
   const Pointer place = builder.scratch(array.type, 1);
   builder.store(place, builder.integer(0), builder.constant(array.type, 0));
   llvm::Value* spare = place.value;
-  return ir.CreateSelect(mask.value, addresses, positions.is_vector() ? ir.CreateVectorSplat(static_cast<unsigned>(positions.count), spare) : spare);
+  return ir.CreateSelect(mask.value, addresses,
+                         positions.is_vector() ? ir.CreateVectorSplat(static_cast<unsigned>(positions.count), spare)
+                                               : spare);
 }
 
 /// For each mask, the 32-bit lanes that hold its active elements, in order.
@@ -122,7 +124,8 @@ Lanes Builder::load(Pointer array, Lanes position, int count) {
 
 Lanes Builder::load(Pointer array, Lanes position, int count, Lanes mask) {
   if (is_true(mask)) return load(array, position, count);
-  if (count == 1 && array.may_lack_start) return load({.value = safe_addresses(*this, array, position, any(mask)), .type = array.type}, integer(0));
+  if (count == 1 && array.may_lack_start)
+    return load({.value = safe_addresses(*this, array, position, any(mask)), .type = array.type}, integer(0));
   if (count == 1) return load(array, select(any(mask), position, integer(0)));
   mask = broadcast(mask, count);
   if (target_.is_gpu()) return gather(array, plus(position, lane_numbers(count)), mask);
@@ -181,12 +184,14 @@ Lanes Builder::gather(Pointer array, Lanes positions, Lanes mask) {
   if (target_.is_gpu()) return nvptx::gather(*this, array, positions, mask);
   if (target_.avx512 && size_of(array.type) < 4) return gather_from_words(*this, array, positions, mask);
   const int count = positions.count;
-  if (!target_.avx512 && !array.may_lack_start) positions = select(std::exchange(mask, boolean(true)), positions, integer(0));
-  llvm::Value* addresses = safe_addresses(*this, array, positions, target_.avx512 ? boolean(true) : std::exchange(mask, boolean(true)));
+  if (!target_.avx512 && !array.may_lack_start)
+    positions = select(std::exchange(mask, boolean(true)), positions, integer(0));
+  llvm::Value* addresses =
+      safe_addresses(*this, array, positions, target_.avx512 ? boolean(true) : std::exchange(mask, boolean(true)));
   llvm::Type* type = state_->type_of(stored_type(array.type), count);
   return loaded(*this, array,
-                state_->ir.CreateMaskedGather(type, addresses, alignment_of(array.type),
-                                              broadcast(mask, count).value, llvm::Constant::getNullValue(type)),
+                state_->ir.CreateMaskedGather(type, addresses, alignment_of(array.type), broadcast(mask, count).value,
+                                              llvm::Constant::getNullValue(type)),
                 count);
 }
 
@@ -260,7 +265,8 @@ void Builder::scatter(Pointer array, Lanes positions, Lanes value, Lanes mask) {
   }
   const int count = positions.count;
   const bool has_masks = target_.avx512 && size_of(array.type) >= 4;
-  llvm::Value* addresses = safe_addresses(*this, array, positions, has_masks ? boolean(true) : std::exchange(mask, boolean(true)));
+  llvm::Value* addresses =
+      safe_addresses(*this, array, positions, has_masks ? boolean(true) : std::exchange(mask, boolean(true)));
   state_->ir.CreateMaskedScatter(convert(broadcast(value, count), stored_type(array.type)).value, addresses,
                                  alignment_of(array.type), broadcast(mask, count).value);
 }

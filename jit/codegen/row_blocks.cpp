@@ -6,13 +6,15 @@ namespace espalier::detail::codegen {
 
 RowBlock::RowBlock(Emitter& emitter, Lanes number, Lanes length, const Builder::Parameters* share)
     : emitter_(emitter), builder_(emitter.builder()), kernel_(emitter.frame().kernel()), share_(share), number_(number),
-      length_(length), rows_(share != nullptr ? share->row_end : emitter(kernel_.program[kernel_.indices[0]].operands[0])),
+      length_(length),
+      rows_(share != nullptr ? share->row_end : emitter(kernel_.program[kernel_.indices[0]].operands[0])),
       begin_(cut_at(builder_.times(number, length))), end_(cut_at(builder_.times(builder_.plus(number, 1), length))) {}
 
 // Offsets that are out of order may fail only on another rank.
 Lanes RowBlock::bound(std::size_t which) const {
   const Lanes offset = emitter_(kernel_.members.back().operation.bounds[which]);
-  return share_ == nullptr ? offset : builder_.apply(Op::min, builder_.apply(Op::max, offset, share_->begin), share_->end);
+  return share_ == nullptr ? offset
+                           : builder_.apply(Op::min, builder_.apply(Op::max, offset, share_->begin), share_->end);
 }
 
 // Even where offsets are out of order, later steps give later rows, so each row is reached by a block that checks it.

@@ -89,7 +89,8 @@ void prefetch_gathered(Emitter& emitter, Lanes position) {
 
 RowBlock own_block(Emitter& emitter, const Builder::Parameters& range) {
   const Frame& frame = emitter.frame();
-  return {emitter, frame.header(frame::block_number), frame.header(frame::block_length), frame.kernel().traits.is_shared ? &range : nullptr};
+  return {emitter, frame.header(frame::block_number), frame.header(frame::block_length),
+          frame.kernel().traits.is_shared ? &range : nullptr};
 }
 
 std::vector<Total> fold_part(Emitter& emitter, const std::vector<Monoid>& folds, Lanes begin, Lanes end) {

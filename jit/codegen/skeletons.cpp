@@ -124,8 +124,7 @@ void emit_kernel(Builder& builder, const ir::Kernel& kernel, Variant variant, co
            }
          });
   if (kernel.traits.segmented) {
-    define(name + finish_suffix, 1,
-           emit_segmented_finish);
+    define(name + finish_suffix, 1, emit_segmented_finish);
   } else if (needs_finish(kernel, variant)) {
     define(name + finish_suffix, kernel.traits.outer_axes == 0 ? 1 : builder.target().lanes(), emit_finish);
   }

@@ -65,22 +65,30 @@ private:
 
   std::uint32_t term_for(Id value, int depth = deepest_term) {
     if (const auto known = terms_.find(value); known != terms_.end()) return known->second;
-    const std::uint32_t term = depth == 0 ? unknown : new_term(program_[value].type == Type::i64 ? normalize(builder_, value) : value, depth);
+    const std::uint32_t term =
+        depth == 0 ? unknown : new_term(program_[value].type == Type::i64 ? normalize(builder_, value) : value, depth);
     return terms_[value] = term;
   }
 
   std::uint32_t new_term(Id value, int depth) {
     const Instruction& instruction = program_[value];
     if (!program_.varies(value))
-      return program_.holds_sequence(value) ? unknown : add_term({.kind = Term::Kind::measure, .operands = {measure(quiet_(value))}});
+      return program_.holds_sequence(value)
+                 ? unknown
+                 : add_term({.kind = Term::Kind::measure, .operands = {measure(quiet_(value))}});
     if (!indices_.empty() && value == indices_[0]) return first;
     if (traits_.segmented && value == indices_[1]) return add_term({.kind = Term::Kind::element});
-    if (instruction.code == Code::index) return add_term({.kind = Term::Kind::below, .operands = {measure(instruction.operands[0])}});
+    if (instruction.code == Code::index)
+      return add_term({.kind = Term::Kind::below, .operands = {measure(instruction.operands[0])}});
     if (instruction.code == Code::raise) return term_for(instruction.operands[1], depth - 1);
-    constexpr std::array followed{Op::add, Op::subtract, Op::multiply, Op::min, Op::max, Op::wrap, Op::mirror, Op::divide, Op::shift_right, Op::select};
-    if (instruction.code != Code::apply || instruction.type != Type::i64 || std::ranges::count(followed, instruction.op) == 0) return unknown;
+    constexpr std::array followed{Op::add,  Op::subtract, Op::multiply, Op::min,         Op::max,
+                                  Op::wrap, Op::mirror,   Op::divide,   Op::shift_right, Op::select};
+    if (instruction.code != Code::apply || instruction.type != Type::i64 ||
+        std::ranges::count(followed, instruction.op) == 0)
+      return unknown;
     Term term{.kind = Term::Kind::apply, .op = instruction.op};
-    std::ranges::transform(instruction.operands, term.operands.begin(), [&](Id operand) { return term_for(operand, depth - 1); });
+    std::ranges::transform(instruction.operands, term.operands.begin(),
+                           [&](Id operand) { return term_for(operand, depth - 1); });
     return add_term(term);
   }
 
@@ -88,7 +96,10 @@ private:
   std::uint32_t guarded(std::uint32_t rows, Id guard) {
     visit(program_, {guard}, [&](Id part) {
       if (program_.varies(part)) return is(program_[part], Op::bit_and);
-      if (part != Program::yes) rows = add_term({.kind = Term::Kind::apply, .op = Op::select, .operands = {term_for(part), rows, term_for(builder_.integer(-1))}});
+      if (part != Program::yes)
+        rows = add_term({.kind = Term::Kind::apply,
+                         .op = Op::select,
+                         .operands = {term_for(part), rows, term_for(builder_.integer(-1))}});
       return false;
     });
     return rows;
@@ -102,12 +113,16 @@ private:
       return std::ranges::any_of(cut, [&](Id index) { return motion_of(program_, at[0], index) == motion; });
     };
     const Id table = builder_.integer(source_.sharing.largest_table);
-    RowNeed need{.follows = moves(Motion::follows), .is_own = !cut.empty() && at[0] == cut[0] && shape[0] == extent_, .origin = program_.origin_of(load)};
+    RowNeed need{.follows = moves(Motion::follows),
+                 .is_own = !cut.empty() && at[0] == cut[0] && shape[0] == extent_,
+                 .origin = program_.origin_of(load)};
     const bool is_table = !need.follows && moves(Motion::far) && is_inside(program_, at[0], table);
-    need.rows = guarded(is_table ? add_term({.kind = Term::Kind::below, .operands = {measure(table)}}) : term_for(at[0]), operands[1]);
+    need.rows = guarded(
+        is_table ? add_term({.kind = Term::Kind::below, .operands = {measure(table)}}) : term_for(at[0]), operands[1]);
     const std::optional<Bits> field = program_.constant_value(at.back());
     const std::optional<Bits> fields = program_.constant_value(shape.back());
-    if (at.size() > 1 && field && fields && *field < *fields && *fields < INT32_MAX) need.unused_tail = static_cast<int>(*fields - 1 - *field);
+    if (at.size() > 1 && field && fields && *field < *fields && *fields < INT32_MAX)
+      need.unused_tail = static_cast<int>(*fields - 1 - *field);
     return need;
   }
 
@@ -125,12 +140,14 @@ private:
     visit(program_, work, [&](Id id) {
       const Instruction& instruction = program_[id];
       const bool is_array = instruction.rank != no_rank;
-      if (!program_.varies(id) && (is_array || (!program_.raises_itself(id) && !program_.holds_sequence(id)))) return false;
+      if (!program_.varies(id) && (is_array || (!program_.raises_itself(id) && !program_.holds_sequence(id))))
+        return false;
       const auto read = source_.indices_of_loads.find(id);
       for (const Id operand : instruction.operands) {
         if (program_[operand].rank == no_rank || program_.varies(operand)) continue;
         const bool has_rows = read != source_.indices_of_loads.end() && !read->second.empty();
-        add_need(operand, has_rows ? need_of(id, read->second) : RowNeed{.rows = unknown, .origin = program_.origin_of(id)});
+        add_need(operand,
+                 has_rows ? need_of(id, read->second) : RowNeed{.rows = unknown, .origin = program_.origin_of(id)});
       }
       return true;
     });
@@ -141,12 +158,14 @@ private:
     for (std::size_t array = 0; std::cmp_less(array, std::ranges::count_if(cluster.arguments, is_array)); ++array) {
       is_described_[array] = true;
       if (!traits_.segmented) split_.models.push_back(array);
-      if (traits_.form == Form::stages) split_.needs.push_back({.array = array, .rows = first, .follows = true, .origin = no_origin});
+      if (traits_.form == Form::stages)
+        split_.needs.push_back({.array = array, .rows = first, .follows = true, .origin = no_origin});
     }
     Ids work;
     for (const Member& member : cluster.members) {
       const Operation& operation = member.operation;
-      work = join(join(join(join(std::move(work), body_of(operation)), operation.init), operation.prefix), operation.combined);
+      work = join(join(join(join(std::move(work), body_of(operation)), operation.init), operation.prefix),
+                  operation.combined);
       if (operation.code == Code::filter) split_.filters.push_back(to_bits(member.outputs[0]));
       if (operation.code != Code::fold && operation.code != Code::scan) continue;
       for (const Id field : join(operation.elements, Ids{Program::yes})) split_.columns.push_back(program_[field].type);
@@ -159,7 +178,8 @@ private:
     if (split_.roles.work == Roles::Work::whole) return;
     for (std::size_t array = 0; array < is_described_.size(); ++array) {
       is_described_[array] = true;
-      if (traits_.form < Form::fetch) split_.needs.push_back({.array = array, .rows = first, .follows = true, .origin = no_origin});
+      if (traits_.form < Form::fetch)
+        split_.needs.push_back({.array = array, .rows = first, .follows = true, .origin = no_origin});
     }
   }
 

@@ -17,16 +17,20 @@ void Distributor::run() {
       own.operands[0] = way.outputs[get.number].source;
       own.number = way.outputs[get.number].number;
       const Id value = program_.intern(std::move(own));
-      result = !result                ? value
-               : get.rank == no_rank ? builder_.select(way.condition, value, *result)
-                                      : builder_.add({.code = Code::pick, .type = get.type, .rank = get.rank,
-                                                      .operands = join({way.condition, value, *result}, program_.shape(value))});
+      result = !result ? value
+               : get.rank == no_rank
+                   ? builder_.select(way.condition, value, *result)
+                   : builder_.add({.code = Code::pick,
+                                   .type = get.type,
+                                   .rank = get.rank,
+                                   .operands = join({way.condition, value, *result}, program_.shape(value))});
     }
     return result.value();
   };
   const auto before = [&](Id id) { return program_.needs_work(id) ? Verdict{} : Verdict::replace(id); };
   const auto after = [&](Id, Instruction instruction) {
-    if (instruction.code == Code::get && ways.contains(instruction.operands[0])) return chosen(ways.at(instruction.operands[0]), instruction);
+    if (instruction.code == Code::get && ways.contains(instruction.operands[0]))
+      return chosen(ways.at(instruction.operands[0]), instruction);
     const Id id = program_.intern(std::move(instruction));
     if (program_[id].code == Code::cluster && !ways.contains(id)) ways.emplace(id, ways_for(open(program_[id])));
     return id;
@@ -58,7 +62,8 @@ std::optional<std::pair<Draft, Id>> Distributor::along_inner_axis(const Draft& d
   const Ids& indices = draft.cluster.indices;
   const std::size_t axis = to_bits(std::countr_one(draft.cluster.outer_axes));
   const auto is_fold = [](const Operation& operation) { return operation.code == Code::fold; };
-  if (axis == 0 || axis == indices.size() || draft.is_segmented() || !std::ranges::all_of(draft.operations, is_fold)) return std::nullopt;
+  if (axis == 0 || axis == indices.size() || draft.is_segmented() || !std::ranges::all_of(draft.operations, is_fold))
+    return std::nullopt;
   bool follows_outer = false;
   Id any_follows = Program::no;
   Id large_follows = Program::no;
@@ -69,8 +74,9 @@ std::optional<std::pair<Draft, Id>> Distributor::along_inner_axis(const Draft& d
     any_follows = builder_.less(program_[indices[0]].operands[0], program_[indices[axis]].operands[0]);
     large_follows = builder_.either(large_follows, is_larger(program_.shape(operands[0]), sharing_.largest_table));
   }
-  const Id condition = builder_.both(follows_outer ? large_follows : builder_.either(any_follows, large_follows),
-                                     builder_.negation(is_larger(program_.extents(draft.cluster.outer_indices()), sharing_.small_size)));
+  const Id condition =
+      builder_.both(follows_outer ? large_follows : builder_.either(any_follows, large_follows),
+                    builder_.negation(is_larger(program_.extents(draft.cluster.outer_indices()), sharing_.small_size)));
   if (condition == Program::no) return std::nullopt;
   Draft other = draft;
   const auto place = other.cluster.indices.begin() + static_cast<std::ptrdiff_t>(axis);
@@ -85,7 +91,8 @@ void Distributor::add_prefixes(Draft& draft) {
   const Ids& indices = draft.cluster.indices;
   for (const Id read : reads_in(program_, draft.work(), indices)) {
     const Ids& operands = program_[read].operands;
-    if (operands[2] == indices[0] && program_.shape(operands[0])[0] == program_[indices[0]].operands[0]) draft.arguments.push_back(operands[0]);
+    if (operands[2] == indices[0] && program_.shape(operands[0])[0] == program_[indices[0]].operands[0])
+      draft.arguments.push_back(operands[0]);
   }
   draft.cluster.roles.work = Roles::Work::paired;
   Draft totals = draft.beside(indices);
@@ -102,7 +109,8 @@ void Distributor::add_prefixes(Draft& draft) {
   const Id cluster = close(std::move(totals));
   for (std::size_t output = 0; Operation & scan : draft.operations) {
     for (const Id field : scan.code == Code::scan ? scan.elements : Ids{})
-      scan.prefix.push_back(builder_.read(builder_.array_result(cluster, output++, program_[field].type, program_.extents(rows)), rows));
+      scan.prefix.push_back(
+          builder_.read(builder_.array_result(cluster, output++, program_[field].type, program_.extents(rows)), rows));
   }
 }
 
@@ -110,7 +118,8 @@ void Distributor::add_prefixes(Draft& draft) {
 void Distributor::add_offsets(Draft& draft) {
   const Id row = draft.cluster.indices[0];
   const Ids bounds = quiet(builder_)(draft.operations[0].bounds);
-  if (const Instruction& start = program_[bounds[0]]; start.code == Code::read && start.operands.size() == 3 && start.operands[2] == row) {
+  if (const Instruction& start = program_[bounds[0]];
+      start.code == Code::read && start.operands.size() == 3 && start.operands[2] == row) {
     draft.arguments = {start.operands[0]};
     return;
   }
@@ -121,6 +130,8 @@ void Distributor::add_offsets(Draft& draft) {
   draft.arguments = {stored(draft, {end}, builder_.select(has_row, offset, builder_.integer(0)))};
 }
 
-void distribute(Program& program, Clusters& clusters, const Sharing& sharing) { Distributor(program, clusters, sharing).run(); }
+void distribute(Program& program, Clusters& clusters, const Sharing& sharing) {
+  Distributor(program, clusters, sharing).run();
+}
 
 } // namespace espalier::detail::ir

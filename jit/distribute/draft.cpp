@@ -3,7 +3,8 @@
 namespace espalier::detail::ir {
 
 Draft Draft::beside(Ids indices) const {
-  return {.cluster = {.place = cluster.place, .indices = std::move(indices), .origins = cluster.origins}, .guard = guard};
+  return {.cluster = {.place = cluster.place, .indices = std::move(indices), .origins = cluster.origins},
+          .guard = guard};
 }
 
 std::size_t Draft::add(Operation operation) {
@@ -70,14 +71,16 @@ Rewriter quiet(Builder builder, bool keeps_failures) {
     const bool is_dropped = instruction.code == Code::raise && (instruction.marks.prints || !keeps_failures);
     return is_dropped ? Verdict::redirect(instruction.operands[1]) : Verdict{};
   };
-  return {program, before, [builder](Id, Instruction instruction) mutable { return builder.add(std::move(instruction)); }};
+  return {program, before,
+          [builder](Id, Instruction instruction) mutable { return builder.add(std::move(instruction)); }};
 }
 
 Ids reads_in(const Program& program, const Ids& roots, const Ids& indices) {
   Ids reads;
   visit(program, roots, [&](Id id) {
     if (!program.uses_any(id, indices)) return false;
-    if (program[id].code == Code::read && program[id].operands.size() > 2 && !program.varies(program[id].operands[0])) reads.push_back(id);
+    if (program[id].code == Code::read && program[id].operands.size() > 2 && !program.varies(program[id].operands[0]))
+      reads.push_back(id);
     return true;
   });
   return reads;

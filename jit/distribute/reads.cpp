@@ -8,9 +8,12 @@
 namespace espalier::detail::ir {
 
 void Distributor::exchange_reads(Draft& draft) {
-  const auto before = [&](Id id) { return program_.uses_any(id, draft.cluster.indices) ? Verdict{} : Verdict::replace(id); };
+  const auto before = [&](Id id) {
+    return program_.uses_any(id, draft.cluster.indices) ? Verdict{} : Verdict::replace(id);
+  };
   Rewriter rewriter(program_, before, [&](Id, Instruction instruction) {
-    const bool is_read = instruction.code == Code::read && instruction.operands.size() > 2 && !program_.varies(instruction.operands[0]);
+    const bool is_read =
+        instruction.code == Code::read && instruction.operands.size() > 2 && !program_.varies(instruction.operands[0]);
     const std::optional<Id> value = is_read ? exchanged(draft, instruction) : std::nullopt;
     return value ? *value : program_.intern(std::move(instruction));
   });
@@ -23,19 +26,27 @@ std::optional<Id> Distributor::exchanged(const Draft& draft, const Instruction& 
   const auto moves = [&](Id value, Motion motion) {
     return std::ranges::any_of(cut, [&](Id index) { return motion_of(program_, value, index) == motion; });
   };
-  if (moves(at[0], Motion::follows) || (at.size() == 1 && is_inside(program_, at[0], builder_.integer(sharing_.largest_table)))) return std::nullopt;
+  if (moves(at[0], Motion::follows) ||
+      (at.size() == 1 && is_inside(program_, at[0], builder_.integer(sharing_.largest_table))))
+    return std::nullopt;
   for (std::size_t axis = 1; axis < at.size() && program_.varies(at[0]); ++axis) {
     if (moves(at[axis], Motion::follows)) return turned(draft, read, axis);
   }
-  const bool is_alike_on_all = !moves(at[0], Motion::far) && std::ranges::none_of(at, [&](Id value) { return program_.uses_any(value, cut); });
+  const bool is_alike_on_all =
+      !moves(at[0], Motion::far) && std::ranges::none_of(at, [&](Id value) { return program_.uses_any(value, cut); });
   return is_alike_on_all ? std::nullopt : fetched(draft, read);
 }
 
 Id Distributor::turned(const Draft& draft, const Instruction& read, std::size_t axis) {
   Ids shape = program_.shape(read.operands[0]);
   Ids at(read.operands.begin() + 2, read.operands.end());
-  const Id turn = builder_.add(Operation{.code = Code::turn, .guard = draft.guard, .keep = Program::yes, .destination = {read.operands[0]},
-      .target = {builder_.product(shape), builder_.product(std::span(shape).first(axis)), shape[axis], builder_.product(std::span(shape).subspan(axis + 1))}});
+  const Id turn =
+      builder_.add(Operation{.code = Code::turn,
+                             .guard = draft.guard,
+                             .keep = Program::yes,
+                             .destination = {read.operands[0]},
+                             .target = {builder_.product(shape), builder_.product(std::span(shape).first(axis)),
+                                        shape[axis], builder_.product(std::span(shape).subspan(axis + 1))}});
   for (Ids* list : {&shape, &at}) {
     const auto place = list->begin() + static_cast<std::ptrdiff_t>(axis);
     std::rotate(list->begin(), place, place + 1);
@@ -51,20 +62,27 @@ std::optional<Id> Distributor::fetched(const Draft& draft, const Instruction& re
   const Ids shape = program_.shape(array);
   Id position = builder_.position(at, shape);
   Ids used;
-  std::ranges::copy_if(draft.cluster.indices, std::back_inserter(used), [&](Id index) { return program_.uses_any(position, {&index, 1}); });
+  std::ranges::copy_if(draft.cluster.indices, std::back_inserter(used),
+                       [&](Id index) { return program_.uses_any(position, {&index, 1}); });
   const auto needs_only_those = [&](Id value) {
-    return std::ranges::all_of(program_.free_variables(value), [&](Id variable) { return program_[variable].marks.host || std::ranges::count(used, variable) > 0; });
+    return std::ranges::all_of(program_.free_variables(value), [&](Id variable) {
+      return program_[variable].marks.host || std::ranges::count(used, variable) > 0;
+    });
   };
   if (used.empty() || !needs_only_those(position) || (draft.is_segmented() && used.size() > 1)) return std::nullopt;
   if (needs_only_those(guard)) position = builder_.select(guard, position, builder_.integer(-1));
   Id is_large = is_larger(std::span(shape).subspan(program_.varies(at[0]) ? 0 : 1), sharing_.largest_table);
-  if (program_.holds_sequence(position)) is_large = builder_.both(is_large, builder_.none_empty(program_.extents(draft.cluster.indices)));
+  if (program_.holds_sequence(position))
+    is_large = builder_.both(is_large, builder_.none_empty(program_.extents(draft.cluster.indices)));
   if (is_large == Program::no) return std::nullopt;
-  const Id fetch = builder_.add(Operation{.code = Code::fetch, .guard = builder_.both(draft.guard, is_large), .keep = Program::yes,
+  const Id fetch = builder_.add(Operation{.code = Code::fetch,
+                                          .guard = builder_.both(draft.guard, is_large),
+                                          .keep = Program::yes,
                                           .destination = {stored(draft, used, position, is_large), array},
                                           .target = {builder_.product(program_.extents(used))}});
-  return builder_.select(is_large, builder_.read(builder_.array_result(fetch, 0, read.type, program_.extents(used)), used, is_large),
-                         builder_.read(array, at, builder_.both(guard, builder_.negation(is_large))));
+  return builder_.select(
+      is_large, builder_.read(builder_.array_result(fetch, 0, read.type, program_.extents(used)), used, is_large),
+      builder_.read(array, at, builder_.both(guard, builder_.negation(is_large))));
 }
 
 } // namespace espalier::detail::ir

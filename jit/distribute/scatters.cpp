@@ -1,6 +1,6 @@
 // A scatter runs in one of three ways, which its sizes choose. Each rank makes all of a few updates of a small
-// destination. For more updates than that has places, it has a blank table, and the tables are folded. Any other updates
-// go to the ranks that have their places.
+// destination. For more updates than that has places, it has a blank table, and the tables are folded. Any other
+// updates go to the ranks that have their places.
 #include "distribute/draft.hpp"
 
 #include <algorithm>
@@ -36,7 +36,8 @@ Operation with_flag(Builder builder, const Operation& original) {
   Operation scatter = with_operator(builder, original);
   const Ids flags = builder.variables({Program::yes, Program::yes});
   const Ids operands = join(scatter.left, scatter.right);
-  scatter.combined = builder.select(flags[0], substitution(builder, operands, operands, flags[0])(scatter.combined), scatter.right);
+  scatter.combined =
+      builder.select(flags[0], substitution(builder, operands, operands, flags[0])(scatter.combined), scatter.right);
   scatter.combined.push_back(builder.either(flags[0], flags[1]));
   scatter.left.push_back(flags[0]);
   scatter.right.push_back(flags[1]);
@@ -49,13 +50,16 @@ Operation with_flag(Builder builder, const Operation& original) {
 
 std::vector<Way> Distributor::ways_to_scatter(const Draft& draft) {
   const Ids extents = program_.extents(draft.cluster.indices);
-  const Id are_few = extents.empty() ? Program::yes : builder_.negation(is_larger(extents, sharing_.smallest_split - 1));
+  const Id are_few =
+      extents.empty() ? Program::yes : builder_.negation(is_larger(extents, sharing_.smallest_split - 1));
   Id are_small = Program::yes;
   Id can_merge = Program::yes;
   for (const Operation& scatter : draft.operations) {
     if (scatter.code != Code::scatter) continue;
-    are_small = builder_.both(are_small, builder_.negation(is_larger(program_.shape(scatter.destination[0]), sharing_.largest_table)));
-    const Id fills_table = builder_.apply(Op::less_equal, {builder_.product(program_.shape(scatter.destination[0])), builder_.product(extents)});
+    are_small = builder_.both(
+        are_small, builder_.negation(is_larger(program_.shape(scatter.destination[0]), sharing_.largest_table)));
+    const Id fills_table = builder_.apply(
+        Op::less_equal, {builder_.product(program_.shape(scatter.destination[0])), builder_.product(extents)});
     can_merge = builder_.both(can_merge, indices_in_operator(program_, scatter).empty() ? fills_table : Program::no);
   }
   std::vector<Way> ways;
@@ -64,9 +68,11 @@ std::vector<Way> Distributor::ways_to_scatter(const Draft& draft) {
     whole.cluster.roles.work = Roles::Work::whole;
     ways.push_back(finish(std::move(whole), condition));
   }
-  if (const Id condition = builder_.both(are_small, builder_.both(can_merge, builder_.negation(are_few))); condition != Program::no)
+  if (const Id condition = builder_.both(are_small, builder_.both(can_merge, builder_.negation(are_few)));
+      condition != Program::no)
     ways.push_back(through_tables(draft, condition));
-  if (const Id condition = builder_.negation(builder_.both(are_small, builder_.either(are_few, can_merge))); condition != Program::no)
+  if (const Id condition = builder_.negation(builder_.both(are_small, builder_.either(are_few, can_merge)));
+      condition != Program::no)
     ways.push_back(by_routing(draft, condition));
   return ways;
 }
@@ -92,7 +98,8 @@ Way Distributor::through_tables(Draft draft, Id condition) {
       tables.push_back(builder_.array_result(table.source, table.number, program_[field].type, shape));
     }
     const Id merged = merge_tables(draft, originals[k], tables);
-    for (std::size_t field = 0; field < originals[k].elements.size(); ++field) way.outputs[to_bits(outputs[field])] = {.source = merged, .number = field};
+    for (std::size_t field = 0; field < originals[k].elements.size(); ++field)
+      way.outputs[to_bits(outputs[field])] = {.source = merged, .number = field};
   }
   return way;
 }
@@ -125,21 +132,25 @@ Way Distributor::by_routing(const Draft& draft, Id condition) {
   for (const Operation& operation : draft.operations) {
     first_outputs.push_back(to_bits(maps.cluster.outputs));
     if (operation.code != Code::scatter) {
-      if (operation.code != Code::generate || draft.cluster.members[fields.size()].outputs[0] != not_stored) maps.add(operation);
+      if (operation.code != Code::generate || draft.cluster.members[fields.size()].outputs[0] != not_stored)
+        maps.add(operation);
       fields.emplace_back();
       continue;
     }
     const Id position = builder_.position(operation.target, program_.shape(operation.destination[0]));
-    fields.push_back(join(join({builder_.select(operation.keep, position, builder_.integer(-1))}, operation.elements), indices_in_operator(program_, operation)));
+    fields.push_back(join(join({builder_.select(operation.keep, position, builder_.integer(-1))}, operation.elements),
+                          indices_in_operator(program_, operation)));
     for (const Id field : fields.back()) maps.add_map(field);
   }
   const Id cluster = finish(maps, Program::yes).outputs[0].source;
   for (std::size_t k = 0; k < draft.operations.size(); ++k) {
     Ids updates;
     for (const Id field : fields[k])
-      updates.push_back(builder_.array_result(cluster, first_outputs[k] + updates.size(), program_[field].type, program_.extents(draft.cluster.indices)));
+      updates.push_back(builder_.array_result(cluster, first_outputs[k] + updates.size(), program_[field].type,
+                                              program_.extents(draft.cluster.indices)));
     const Id source = updates.empty() ? cluster : scatter_routed(maps, draft.operations[k], updates);
-    for (std::size_t number = updates.empty() ? first_outputs[k] : 0; const int output : draft.cluster.members[k].outputs) {
+    for (std::size_t number = updates.empty() ? first_outputs[k] : 0;
+         const int output : draft.cluster.members[k].outputs) {
       if (output != not_stored) way.outputs[to_bits(output)] = {.source = source, .number = number};
       ++number;
     }
@@ -149,20 +160,25 @@ Way Distributor::by_routing(const Draft& draft, Id condition) {
 
 /// `updates` has the positions, the values, and the indices that the operator uses.
 Id Distributor::scatter_routed(const Draft& draft, const Operation& scatter, const Ids& updates) {
-  const Id route = builder_.add(Operation{.code = Code::route, .guard = draft.guard, .keep = Program::yes,
+  const Id route = builder_.add(Operation{.code = Code::route,
+                                          .guard = draft.guard,
+                                          .keep = Program::yes,
                                           .destination = join(updates, Ids{scatter.destination[0]}),
                                           .target = {builder_.product(program_.shape(updates[0]))}});
   const Id count = builder_.scalar_result(route, updates.size(), Type::i64);
   Draft own = draft.beside(builder_.indices({count}));
   own.cluster.roles = {.work = Roles::Work::divided, .scatters = Roles::Scatters::routed};
   Ids arrived;
-  for (const Id array : updates) arrived.push_back(builder_.read(builder_.array_result(route, arrived.size(), program_[array].type, {count}), own.cluster.indices));
+  for (const Id array : updates)
+    arrived.push_back(builder_.read(builder_.array_result(route, arrived.size(), program_[array].type, {count}),
+                                    own.cluster.indices));
   const auto indices = arrived.begin() + 1 + std::ssize(scatter.elements);
   Operation routed = scatter;
   routed.keep = Program::yes;
   routed.target = builder_.unravel(arrived[0], program_.shape(scatter.destination[0]));
   routed.elements.assign(arrived.begin() + 1, indices);
-  routed.combined = substitution(builder_, indices_in_operator(program_, scatter), {indices, arrived.end()})(scatter.combined);
+  routed.combined =
+      substitution(builder_, indices_in_operator(program_, scatter), {indices, arrived.end()})(scatter.combined);
   own.add(std::move(routed));
   return close(std::move(own));
 }

@@ -119,11 +119,13 @@ Motion motion_within(const Program& program, Id value, Id index, int depth) {
     const auto varies = [&](Id factor) { return program.varies(factor); };
     const auto factor = std::ranges::find_if(factors, varies);
     if (factor == factors.end()) continue;
-    const Motion motion = std::ranges::count_if(factors, varies) > 1 ? Motion::far : motion_of_factor(program, *factor, index, depth);
+    const Motion motion =
+        std::ranges::count_if(factors, varies) > 1 ? Motion::far : motion_of_factor(program, *factor, index, depth);
     if (motion == Motion::far || (motion == Motion::follows && leader.value_or(*factor) != *factor)) return Motion::far;
     if (motion == Motion::follows) leader = *factor;
     double& stride = motion == Motion::follows ? leading_stride : other_stride;
-    stride = std::max(stride, factors.size() > 1 ? unknown_stride : std::abs(static_cast<double>(from_bits<std::int64_t>(coefficient))));
+    stride = std::max(stride, factors.size() > 1 ? unknown_stride
+                                                 : std::abs(static_cast<double>(from_bits<std::int64_t>(coefficient))));
   }
   if (!leader) return Motion::apart;
   return other_stride > widest_window_step * leading_stride ? Motion::far : Motion::follows;
@@ -131,7 +133,9 @@ Motion motion_within(const Program& program, Id value, Id index, int depth) {
 
 } // namespace
 
-Motion motion_of(const Program& program, Id value, Id index) { return motion_within(program, value, index, deepest_motion); }
+Motion motion_of(const Program& program, Id value, Id index) {
+  return motion_within(program, value, index, deepest_motion);
+}
 
 bool is_non_negative(const Program& program, Id value) { return non_negative_within(program, value, deepest_proof); }
 

@@ -15,10 +15,11 @@ std::string list(std::span<const Id> ids) { return ids.empty() ? "" : fmt::forma
 } // namespace
 
 std::string print(const Instruction& instruction) {
-  constexpr std::array names{"constant", "literal",  "parameter", "input",  "index",   "variable", "apply",   "read",
-                             "load",     "raise",    "length",    "place",  "segment", "get",      "pick",    "reshape",
-                             "window",   "generate", "fold",      "scan",   "filter",  "scatter",  "sort",    "nearest",
-                             "classify", "fetch", "route", "turn", "loop",     "sequence",  "lambda", "at",      "cluster",  "partial", "kernel"};
+  constexpr std::array names{"constant", "literal",  "parameter", "input",    "index",   "variable", "apply",
+                             "read",     "load",     "raise",     "length",   "place",   "segment",  "get",
+                             "pick",     "reshape",  "window",    "generate", "fold",    "scan",     "filter",
+                             "scatter",  "sort",     "nearest",   "classify", "fetch",   "route",    "turn",
+                             "loop",     "sequence", "lambda",    "at",       "cluster", "partial",  "kernel"};
   static_assert(names.size() == static_cast<std::size_t>(Code::kernel) + 1);
   std::string text =
       instruction.code == Code::apply

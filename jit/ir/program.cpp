@@ -52,8 +52,9 @@ Instruction encode(const Operation& operation) {
                           .marks = operation.marks,
                           .number = operation.outer_axes,
                           .operands = {operation.guard, operation.keep, operation.needed}};
-  pack(instruction, {&operation.indices, &operation.elements, &operation.init, &operation.left, &operation.right,
-                     &operation.combined, &operation.destination, &operation.target, &operation.bounds, &operation.prefix});
+  pack(instruction,
+       {&operation.indices, &operation.elements, &operation.init, &operation.left, &operation.right,
+        &operation.combined, &operation.destination, &operation.target, &operation.bounds, &operation.prefix});
   return instruction;
 }
 

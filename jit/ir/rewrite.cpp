@@ -45,7 +45,8 @@ Ids Rewriter::operator()(Ids roots) {
 Operation Rewriter::body_of(Operation operation) {
   operation.keep = (*this)(operation.keep);
   operation.needed = (*this)(operation.needed);
-  for (Ids* list : {&operation.elements, &operation.init, &operation.combined, &operation.target, &operation.bounds, &operation.prefix})
+  for (Ids* list : {&operation.elements, &operation.init, &operation.combined, &operation.target, &operation.bounds,
+                    &operation.prefix})
     *list = (*this)(*list);
   return operation;
 }

@@ -16,7 +16,8 @@ Ids always_needed(const Kernel& kernel) {
   for (const Member& member : kernel.members) {
     Operation operation = member.operation;
     if (operation.marks.finds_fault) operation.elements.resize(1);
-    roots = join(join(join(std::move(roots), body_of(operation)), join(operation.init, operation.prefix)), operation.combined);
+    roots = join(join(join(std::move(roots), body_of(operation)), join(operation.init, operation.prefix)),
+                 operation.combined);
   }
   const Interior& interior = kernel.interiors[0];
   for (Id& root : roots) root = interior.forms.contains(root) ? interior.forms.at(root) : root;
@@ -255,11 +256,13 @@ KernelUse describe_routine(const Program& program, const Operation& routine) {
   KernelTraits& traits = kernel->traits;
   traits.rank = 1;
   traits.cost = 32;
-  traits.form = static_cast<Form>(static_cast<int>(Form::sort) + static_cast<int>(routine.code) - static_cast<int>(Code::sort));
+  traits.form =
+      static_cast<Form>(static_cast<int>(Form::sort) + static_cast<int>(routine.code) - static_cast<int>(Code::sort));
   if (routine.code >= Code::fetch) {
     const bool routes = routine.code == Code::route;
     const std::span arrays(routine.destination);
-    for (const Id array : routes ? arrays.first(arrays.size() - 1) : arrays.last(1)) add_output(program[array].type, Size::found);
+    for (const Id array : routes ? arrays.first(arrays.size() - 1) : arrays.last(1))
+      add_output(program[array].type, Size::found);
     use.is_array.assign(use.outputs.size(), true);
     use.is_array.push_back(false);
     if (routes) add_output(Type::i64, Size::rows);

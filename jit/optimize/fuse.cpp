@@ -70,7 +70,8 @@ struct Growth {
 
 class Fusion {
 public:
-  Fusion(Program& program, bool enabled, bool for_ranks) : program_(program), builder_(program), enabled_(enabled), for_ranks_(for_ranks) {}
+  Fusion(Program& program, bool enabled, bool for_ranks)
+      : program_(program), builder_(program), enabled_(enabled), for_ranks_(for_ranks) {}
 
   Clusters run() {
     const Ids roots = join(program_.faults, program_.results);
@@ -275,7 +276,8 @@ private:
   [[nodiscard]] bool is_forwardable(const Operation& operation, const Demand& demand) const {
     const Cluster& cluster = result_.clusters[demand.consumer.cluster];
     const bool is_final = demand.consumer.rank < cluster.indices.size();
-    if (!demand.read || demand.consumer.rank == 0 || operation.marks.stored || (for_ranks_ && operation.code != Code::generate) ||
+    if (!demand.read || demand.consumer.rank == 0 || operation.marks.stored ||
+        (for_ranks_ && operation.code != Code::generate) ||
         classify(program_, *demand.read, is_final ? cluster.outer_indices() : cluster.indices) != Access::same_index) {
       return false;
     }
@@ -314,7 +316,9 @@ private:
     if (program_.extents(cluster.indices) != program_.extents(follows ? operation.outer_indices() : operation.indices))
       return Obstacle::shapes;
     if (!follows && (cluster.offsets != offsets_of(operation) || !cluster.admits(operation))) return Obstacle::forms;
-    if (for_ranks_ && ((cluster.scans && operation.code == Code::scatter) || (cluster.scatters && operation.code == Code::scan))) return Obstacle::exchange;
+    if (for_ranks_ &&
+        ((cluster.scans && operation.code == Code::scatter) || (cluster.scatters && operation.code == Code::scan)))
+      return Obstacle::exchange;
     if (enabled_ && !growth.has_room()) return Obstacle::too_large;
     if (growth.closed && !consumes) return Obstacle::in_place;
     if (level > growth.level && growth.fed) return Obstacle::kernel_between;

@@ -12,7 +12,8 @@ namespace {
 
 class KernelMaker {
 public:
-  KernelMaker(Program& program, const Clusters& clusters, const std::optional<Sharing>& sharing) : program_(program), builder_(program), clusters_(clusters), sharing_(sharing) {}
+  KernelMaker(Program& program, const Clusters& clusters, const std::optional<Sharing>& sharing)
+      : program_(program), builder_(program), clusters_(clusters), sharing_(sharing) {}
 
   std::vector<KernelUse> run() {
     Rewriter rewriter(program_, nullptr, [this](Id old, Instruction instruction) {
@@ -125,8 +126,12 @@ private:
 
   Id record(KernelUse use, const LoweredCluster* as_written = nullptr, const Cluster* cluster = nullptr) {
     if (sharing_) {
-      describe_split(builder_, use, {.sharing = *sharing_, .indices_of_loads = indices_of_loads_, .cluster = as_written,
-                                     .roles = cluster != nullptr ? cluster->roles : Roles{}, .from_right = cluster != nullptr && cluster->from_right});
+      describe_split(builder_, use,
+                     {.sharing = *sharing_,
+                      .indices_of_loads = indices_of_loads_,
+                      .cluster = as_written,
+                      .roles = cluster != nullptr ? cluster->roles : Roles{},
+                      .from_right = cluster != nullptr && cluster->from_right});
     }
     const KernelArguments& arguments = use.arguments;
     const Ids operands =

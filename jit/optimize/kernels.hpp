@@ -20,10 +20,10 @@ struct KernelArguments {
 struct KernelUse {
   std::shared_ptr<Kernel> kernel;
   KernelArguments arguments;
-  std::vector<step::Output> outputs; ///< Without their slots.
-  std::vector<bool> is_array;        ///< For each output.
-  Halo halo = {};                    ///< Of all its reads, for `explain`.
-  Origins origins = {};              ///< Of all its work, in order.
+  std::vector<step::Output> outputs;         ///< Without their slots.
+  std::vector<bool> is_array;                ///< For each output.
+  Halo halo = {};                            ///< Of all its reads, for `explain`.
+  Origins origins = {};                      ///< Of all its work, in order.
   std::optional<Split> split = std::nullopt; ///< Without its measures.
 };
 

@@ -66,7 +66,8 @@ private:
 
   std::optional<Stage> as_stage(Id id) {
     const Cluster& cluster = clusters_.clusters[program_[id].number];
-    if (cluster.grid || cluster.outer_axes != 0 || cluster.scans || cluster.filters || cluster.scatters || cluster.roles != Roles{})
+    if (cluster.grid || cluster.outer_axes != 0 || cluster.scans || cluster.filters || cluster.scatters ||
+        cluster.roles != Roles{})
       return std::nullopt;
     Stage stage;
     Ids work;

@@ -19,9 +19,10 @@ std::vector<ranks::Exchange> exchanges_in(const Explanation& explanation, const 
 
 std::string describe(const Explanation& explanation, const ranks::Exchange& exchange) {
   constexpr std::array kinds{"halo", "rows", "all", "one element", "ordered combine", "prefix", "sizes", "all-to-all"};
-  return fmt::format("exchange: {}{}{}, {}", kinds.at(static_cast<std::size_t>(exchange.kind)), exchange.buffer ? " of " : "",
-                     exchange.buffer ? explanation.buffer_names.at(*exchange.buffer) : "",
-                     exchange.bytes ? fmt::format("{} bytes to a rank", *exchange.bytes) : "of a size that the data decides");
+  return fmt::format(
+      "exchange: {}{}{}, {}", kinds.at(static_cast<std::size_t>(exchange.kind)), exchange.buffer ? " of " : "",
+      exchange.buffer ? explanation.buffer_names.at(*exchange.buffer) : "",
+      exchange.bytes ? fmt::format("{} bytes to a rank", *exchange.bytes) : "of a size that the data decides");
 }
 
 } // namespace espalier::detail

@@ -241,7 +241,8 @@ std::string Report::text() const {
       ++depth;
     }
     say_exchanges(k, /*after_kernel=*/false);
-    if (const auto* launch = std::get_if<step::Launch>(&steps[k]); launch != nullptr && detail::is_shown(*explanation_, *launch))
+    if (const auto* launch = std::get_if<step::Launch>(&steps[k]);
+        launch != nullptr && detail::is_shown(*explanation_, *launch))
       say(detail::launch_line(*explanation_, *launch));
     say_exchanges(k, /*after_kernel=*/true);
     if (const auto* pick = std::get_if<step::Pick>(&steps[k])) say(detail::pick_line(*explanation_, *pick));
@@ -258,7 +259,8 @@ std::string Report::text() const {
 
 std::vector<std::string> Report::exchanges() const {
   std::vector<std::string> sentences;
-  for (const detail::ranks::Exchange& exchange : explanation_->exchanges) sentences.push_back(describe(*explanation_, exchange));
+  for (const detail::ranks::Exchange& exchange : explanation_->exchanges)
+    sentences.push_back(describe(*explanation_, exchange));
   return sentences;
 }
 

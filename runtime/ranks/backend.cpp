@@ -26,7 +26,8 @@ public:
     const std::int64_t place = position * detail::size_of(type);
     const int owner = layout->owner_of(place);
     Bits bits = 0;
-    if (owner == context_.group.rank()) bits = load_bits(type, own_part(buffer).data() + (place - (*layout)[owner].begin), 0);
+    if (owner == context_.group.rank())
+      bits = load_bits(type, own_part(buffer).data() + (place - (*layout)[owner].begin), 0);
     context_.group.broadcast(std::as_writable_bytes(std::span(&bits, 1)), owner);
     return bits;
   }
@@ -60,9 +61,11 @@ private:
     const Buffer offset = deliver(context_, call.buffers[call.launch.inputs[0]], [&](int rank) {
       return Range{rows[rank].end * offset_bytes, (rows[rank].end + 1) * offset_bytes};
     });
-    const std::int64_t own = std::cmp_less(offset.bytes(), offset_bytes) ? 0 : span_of<const std::int64_t>(offset, 1)[0];
+    const std::int64_t own =
+        std::cmp_less(offset.bytes(), offset_bytes) ? 0 : span_of<const std::int64_t>(offset, 1)[0];
     std::vector<std::int64_t> places{0};
-    for (const std::int64_t end : context_.group.gather<std::int64_t>({&own, 1})) places.push_back(std::clamp(end, places.back(), call.extents[1]));
+    for (const std::int64_t end : context_.group.gather<std::int64_t>({&own, 1}))
+      places.push_back(std::clamp(end, places.back(), call.extents[1]));
     return Cuts(std::move(places));
   }
 
@@ -81,10 +84,13 @@ void settle_results(const Context& context, std::span<Column> results, bool may_
   replace_buffers(results, [&](const Column& column) {
     const Layout layout = layout_of(column.buffer);
     const std::int64_t bytes = column.size() * column.step * detail::size_of(column.type);
-    if (!layout || column.size() <= context.group.sharing().small_size) return own(whole_of(context, column.buffer, bytes), bytes);
+    if (!layout || column.size() <= context.group.sharing().small_size)
+      return own(whole_of(context, column.buffer, bytes), bytes);
     const std::int64_t row_bytes = row_bytes_of(column);
-    const Cuts cuts = cuts_by_shape.try_emplace(column.shape, layout->in_rows(column.shape[0], row_bytes)).first->second.times(row_bytes);
-    return split_buffer(context.group, cuts, own(part_of(context, column.buffer, cuts), cuts[context.group.rank()].size()));
+    const Cuts cuts = cuts_by_shape.try_emplace(column.shape, layout->in_rows(column.shape[0], row_bytes))
+                          .first->second.times(row_bytes);
+    return split_buffer(context.group, cuts,
+                        own(part_of(context, column.buffer, cuts), cuts[context.group.rank()].size()));
   });
 }
 

@@ -33,16 +33,16 @@ Window blank_window(Pool& pool, const Ranges& ranges) {
   const std::int64_t page = sysconf(_SC_PAGESIZE);
   for (const Range range : ranges) {
     const Range pages{range.begin - ((range.begin - hull.begin) % page), range.end};
-    if (reserved->start == MAP_FAILED || mprotect(window[pages].data(), to_bits(pages.size()), PROT_READ | PROT_WRITE) != 0)
+    if (reserved->start == MAP_FAILED ||
+        mprotect(window[pages].data(), to_bits(pages.size()), PROT_READ | PROT_WRITE) != 0)
       throw MemoryError(fmt::format("cannot map {} bytes of an array that other ranks have", used));
   }
   return window;
 }
 
 bool holds_all(const Ranges& held, const Ranges& wanted) {
-  return std::ranges::all_of(wanted, [&](Range range) {
-    return std::ranges::any_of(held, [&](Range there) { return there.holds(range); });
-  });
+  return std::ranges::all_of(
+      wanted, [&](Range range) { return std::ranges::any_of(held, [&](Range there) { return there.holds(range); }); });
 }
 
 } // namespace
@@ -64,7 +64,8 @@ std::size_t Delivery::add(const Buffer& array, const Wanted& wanted, bool in_one
   for (const Range range : foreign) {
     if (!in_one_window) sources.push_back({.ranges = {range}, .window = blank_window(context_.pool, {range})});
     for (int rank = cuts.owner_of(range.begin); rank < cuts.ranks() && cuts[rank].begin < range.end; ++rank) {
-      if (!cuts[rank].empty()) received_.push_back({.peer = rank, .bytes = sources.back().window[range.within(cuts[rank])]});
+      if (!cuts[rank].empty())
+        received_.push_back({.peer = rank, .bytes = sources.back().window[range.within(cuts[rank])]});
     }
   }
   return sources_.size() - 1;
@@ -97,9 +98,12 @@ Window Delivery::window(std::size_t array, const Ranges& ranges) const {
 }
 
 Buffer deliver(const Context& context, const Buffer& array, const std::function<Range(int rank)>& wanted) {
-  const auto ranges_of = [&](int rank) { return united({wanted(rank).within({0, static_cast<std::int64_t>(array.bytes())})}); };
+  const auto ranges_of = [&](int rank) {
+    return united({wanted(rank).within({0, static_cast<std::int64_t>(array.bytes())})});
+  };
   const Ranges own = ranges_of(context.group.rank());
-  if (array.memory() != Memory::ranks) return own.empty() ? context.pool.allocate(0, 1) : array.from(to_bits(own[0].begin));
+  if (array.memory() != Memory::ranks)
+    return own.empty() ? context.pool.allocate(0, 1) : array.from(to_bits(own[0].begin));
   Delivery delivery(context);
   delivery.add(array, ranges_of, /*in_one_window=*/true);
   delivery.run([] {});

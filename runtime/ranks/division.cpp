@@ -13,7 +13,8 @@ constexpr double edge_rows = 4;
 } // namespace
 
 Circumstances circumstances_of(const step::Launch& launch, const KernelTraits& traits,
-                               const std::function<std::int64_t(Slot)>& scalar, const std::function<Layout(Slot)>& layout) {
+                               const std::function<std::int64_t(Slot)>& scalar,
+                               const std::function<Layout(Slot)>& layout) {
   Circumstances given;
   std::ranges::transform(launch.extents, std::back_inserter(given.extents), scalar);
   std::ranges::transform(launch.split.value().measures, std::back_inserter(given.measures), scalar);
@@ -31,8 +32,10 @@ Division::Division(const step::Launch& launch, const KernelTraits& traits, Circu
   const auto rows = static_cast<double>(space_.rows);
   const auto length = static_cast<double>(space_.length);
   const bool is_paired = split_.roles.work == Roles::Work::paired;
-  const double positions = (traits.segmented ? rows + length : rows * length) * (traits.loops && !is_paired ? positions_per_loop : 1);
-  const bool is_small = split_.roles.work != Roles::Work::divided && positions < static_cast<double>(sharing.smallest_split);
+  const double positions =
+      (traits.segmented ? rows + length : rows * length) * (traits.loops && !is_paired ? positions_per_loop : 1);
+  const bool is_small =
+      split_.roles.work != Roles::Work::divided && positions < static_cast<double>(sharing.smallest_split);
   if (!can_divide() || (is_small && is_paired)) {
     if (const std::optional<Refusal> refusal = refusal_of_whole()) throw Refusal(*refusal);
   } else if (!is_small || refusal_of_whole()) {
@@ -42,7 +45,8 @@ Division::Division(const step::Launch& launch, const KernelTraits& traits, Circu
 
 // A tile's margin must not meet itself around the grid.
 bool Division::can_divide() const {
-  const bool is_too_short = traits_.form == Form::stages && traits_.tiles.is_cyclic(0) && traits_.tiles.widest(0).width() >= extent();
+  const bool is_too_short =
+      traits_.form == Form::stages && traits_.tiles.is_cyclic(0) && traits_.tiles.widest(0).width() >= extent();
   return split_.roles.work != Roles::Work::whole && !is_too_short;
 }
 
@@ -62,7 +66,8 @@ void Division::divide() {
   const auto model = std::ranges::find_if(split_.models, [&](std::size_t array) { return layout(array).has_value(); });
   if (model != split_.models.end())
     rows_ = rows_of(layout(*model), extent(), row_length(*model) * split_.arrays[*model].element_bytes, sharing_.ranks);
-  if (traits_.segmented) elements_ = given_.find_elements ? given_.find_elements(rows_) : Cuts::even(space_.length, sharing_.ranks);
+  if (traits_.segmented)
+    elements_ = given_.find_elements ? given_.find_elements(rows_) : Cuts::even(space_.length, sharing_.ranks);
   if (std::ranges::none_of(given_.layouts, &Layout::has_value)) return;
   for (int rank = 0; rank < sharing_.ranks; ++rank) refuse_wide_reads(rank);
 }
@@ -79,11 +84,13 @@ void Division::refuse_wide_reads(int rank) const {
     const int size = split_.arrays[need.array].element_bytes;
     const double rows = need.follows && reach[need.rows]
                             ? std::max(static_cast<double>(size_of(with_margins(own.rows)) + own.elements.size()),
-                                       share * static_cast<double>(given_.measures[split_.arrays[need.array].rows])) + edge_rows
+                                       share * static_cast<double>(given_.measures[split_.arrays[need.array].rows])) +
+                                  edge_rows
                             : 0;
     const std::int64_t elements = size_of(bytes) / size;
     const double beyond_share = static_cast<double>(elements) - (rows * static_cast<double>(row_length(need.array)));
-    if (beyond_share > static_cast<double>(sharing_.small_size) && size_of(without(bytes, (*held)[rank])) / size > sharing_.small_size)
+    if (beyond_share > static_cast<double>(sharing_.small_size) &&
+        size_of(without(bytes, (*held)[rank])) / size > sharing_.small_size)
       throw Refusal{.kernel = launch_.kernel, .origin = need.origin, .elements = elements, .is_whole = false};
   }
 }
@@ -94,8 +101,12 @@ Box Division::box(int rank) const {
 }
 
 std::int64_t Division::row_length(std::size_t array) const { return given_.measures[split_.arrays[array].row_length]; }
-std::int64_t Division::length_of(std::size_t array) const { return given_.measures[split_.arrays[array].rows] * row_length(array); }
-std::int64_t Division::bytes_of(std::size_t array) const { return length_of(array) * split_.arrays[array].element_bytes; }
+std::int64_t Division::length_of(std::size_t array) const {
+  return given_.measures[split_.arrays[array].rows] * row_length(array);
+}
+std::int64_t Division::bytes_of(std::size_t array) const {
+  return length_of(array) * split_.arrays[array].element_bytes;
+}
 
 Cuts Division::elements_of(std::size_t array) const {
   const SplitArray& sizes = split_.arrays[array];
@@ -120,7 +131,8 @@ Ranges Division::bytes_for(const RowNeed& need, const Reach& reach) const {
   for (const Range reached : reach.value_or(Ranges{all})) {
     const Range rows = reached.within(all);
     if (rows.empty()) continue;
-    const Range range{rows.begin * row_bytes, (rows.end * row_bytes) - (std::int64_t{need.unused_tail} * array.element_bytes)};
+    const Range range{rows.begin * row_bytes,
+                      (rows.end * row_bytes) - (std::int64_t{need.unused_tail} * array.element_bytes)};
     bytes.push_back(range.within({0, layout(need.array).value().total()}));
   }
   return united(std::move(bytes));

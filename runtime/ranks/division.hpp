@@ -27,8 +27,9 @@ struct Box {
 struct Circumstances {
   std::vector<std::int64_t> extents, measures;
   std::vector<Layout> layouts;
-  std::int64_t steps = 1;     ///< Of a tiled loop.
-  /// Where the elements of a segmented kernel are cut, if its rows are cut there. Without it, they are taken to be even.
+  std::int64_t steps = 1; ///< Of a tiled loop.
+  /// Where the elements of a segmented kernel are cut, if its rows are cut there. Without it, they are taken to be
+  /// even.
   std::function<Cuts(const Cuts& rows)> find_elements = nullptr;
 };
 
@@ -81,6 +82,7 @@ private:
 
 /// `scalar` gives the value of a slot, and `layout` that of a buffer.
 Circumstances circumstances_of(const step::Launch& launch, const KernelTraits& traits,
-                               const std::function<std::int64_t(Slot)>& scalar, const std::function<Layout(Slot)>& layout);
+                               const std::function<std::int64_t(Slot)>& scalar,
+                               const std::function<Layout(Slot)>& layout);
 
 } // namespace espalier::detail::ranks

@@ -49,8 +49,7 @@ std::string encoded(const std::exception_ptr& failure) {
 } // namespace
 
 Group::Group(std::unique_ptr<Transport> transport, const Sharing& sharing)
-    : transport_(std::move(transport)), rank_(transport_->rank()),
-      sharing_(sharing), seed_(hash_seed()) {
+    : transport_(std::move(transport)), rank_(transport_->rank()), sharing_(sharing), seed_(hash_seed()) {
   transport_->broadcast(std::as_writable_bytes(std::span(&seed_, 1)), 0);
 }
 
@@ -92,7 +91,8 @@ void Group::check_for_failure() {
   if (std::exception_ptr failure = agree(nullptr)) throw Agreed{std::move(failure)};
 }
 
-std::vector<std::array<Bits, Group::most_claims>> Group::require_alike(std::string_view call, std::span<const Claim> claims) {
+std::vector<std::array<Bits, Group::most_claims>> Group::require_alike(std::string_view call,
+                                                                       std::span<const Claim> claims) {
   std::array<Bits, most_claims> own{};
   std::ranges::transform(claims, own.begin(), &Claim::hash);
   own.back() = std::hash<std::string_view>{}(call);

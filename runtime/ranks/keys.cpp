@@ -54,8 +54,10 @@ std::vector<std::int64_t> shares_of(Group& group, Type type, const Records& own,
   std::vector<std::int64_t> counts;
   auto splitter = samples.begin();
   for (std::int64_t passed = 0, dealt = 0; std::ssize(counts) < group.size(); dealt += counts.back()) {
-    while (splitter != samples.end() && passed < wanted[static_cast<int>(counts.size())].end) passed += splitter++->weight;
-    const auto end = splitter == samples.end() ? positions.end() : std::ranges::lower_bound(positions, *splitter, {}, sample_at);
+    while (splitter != samples.end() && passed < wanted[static_cast<int>(counts.size())].end)
+      passed += splitter++->weight;
+    const auto end =
+        splitter == samples.end() ? positions.end() : std::ranges::lower_bound(positions, *splitter, {}, sample_at);
     counts.push_back(end - positions.begin() - dealt);
   }
   return counts;
@@ -67,15 +69,21 @@ struct Classes {
 };
 
 Classes classified(const Context& context, Type type, const Buffer& keys, std::int64_t count) {
-  Classes classes{.numbers = context.pool.allocate(count, sizeof(std::uint32_t)), .firsts = context.pool.allocate(0, 1)};
-  classify_on_cpu({.type = type, .count = count, .keys = keys.address(), .numbers = classes.numbers.address(), .classes = reinterpret_cast<std::uintptr_t>(&classes.count), .firsts = classes.firsts},
+  Classes classes{.numbers = context.pool.allocate(count, sizeof(std::uint32_t)),
+                  .firsts = context.pool.allocate(0, 1)};
+  classify_on_cpu({.type = type,
+                   .count = count,
+                   .keys = keys.address(),
+                   .numbers = classes.numbers.address(),
+                   .classes = reinterpret_cast<std::uintptr_t>(&classes.count),
+                   .firsts = classes.firsts},
                   context.pool, context.threads);
   return classes;
 }
 
 Deal deal_by_hash(const Context& context, Type type, const Buffer& keys, std::int64_t count) {
   Buffer receivers = context.pool.allocate(count, sizeof(std::int64_t));
-  for (std::int64_t k = 0; std::int64_t & receiver : span_of<std::int64_t>(receivers, count)) {
+  for (std::int64_t k = 0; std::int64_t& receiver : span_of<std::int64_t>(receivers, count)) {
     const Bits key = load_bits(type, keys.data(), k++);
     receiver = static_cast<std::int64_t>((((key ^ (key >> 32U)) * hash_factor) >> 32U) % to_bits(context.group.size()));
   }
@@ -93,7 +101,8 @@ void sample_sort(const Routine& routine) {
   Records records{.keys = routine.part(0, cuts), .payload = {}, .count = own.size()};
   if (traits.payload_bytes != 0 && !traits.positions) records.payload = routine.part(1, cuts);
   records = sorted(context, call, records);
-  for (std::int64_t& position : span_of<std::int64_t>(records.payload, traits.positions ? own.size() : 0)) position += own.begin;
+  for (std::int64_t& position : span_of<std::int64_t>(records.payload, traits.positions ? own.size() : 0))
+    position += own.begin;
 
   const Shuffle shuffle(context, shares_of(context.group, traits.type, records, cuts));
   records.count = shuffle.received();
@@ -130,7 +139,8 @@ void classify_by_hash(const Routine& routine) {
   require_numberable(numbered.total());
   const Buffer proposed = context.pool.allocate(here.count, sizeof(std::uint32_t));
   for (std::size_t k = 0, kept = 0; k < firsts.size(); ++k) {
-    span_of<std::uint32_t>(proposed, here.count)[k] = static_cast<std::uint32_t>(to_bits(numbered[context.group.rank()].begin) + kept);
+    span_of<std::uint32_t>(proposed, here.count)[k] =
+        static_cast<std::uint32_t>(to_bits(numbered[context.group.rank()].begin) + kept);
     if (span_of<const bool>(leads, here.count)[k]) firsts[kept++] = own.begin + firsts[k];
   }
 

@@ -19,9 +19,11 @@ class SharedLaunch {
 
 public:
   SharedLaunch(const Context& context, const KernelCall& call, const Division& division)
-      : context_(context), call_(call), split_(call.launch.split.value()), traits_(call.kernel.traits), division_(division),
-        me_(context.group.rank()), delivery_(context), combiner_(context, call, division.space().rows),
-        combines_(traits_.folds && division.cuts_rows() && division.space().rows > 0), windows_(call.launch.inputs.size()) {}
+      : context_(context), call_(call), split_(call.launch.split.value()), traits_(call.kernel.traits),
+        division_(division), me_(context.group.rank()), delivery_(context),
+        combiner_(context, call, division.space().rows),
+        combines_(traits_.folds && division.cuts_rows() && division.space().rows > 0),
+        windows_(call.launch.inputs.size()) {}
 
   void run() {
     for (std::size_t k = 0; k < call_.launch.outputs.size(); ++k) place_output(k);
@@ -100,8 +102,9 @@ private:
       while (!half_without(width).empty() && !has_all_for(half_without(width))) width = std::max(2 * width, thinnest);
       return width;
     };
-    const Range interior{std::min(middle, rows.begin + edge([&](std::int64_t width) { return Range{rows.begin + width, middle}; })),
-                         std::max(middle, rows.end - edge([&](std::int64_t width) { return Range{middle, rows.end - width}; }))};
+    const Range interior{
+        std::min(middle, rows.begin + edge([&](std::int64_t width) { return Range{rows.begin + width, middle}; })),
+        std::max(middle, rows.end - edge([&](std::int64_t width) { return Range{middle, rows.end - width}; }))};
     return !interior.empty() && has_all_for(interior) ? std::optional(interior) : std::nullopt;
   }
 
@@ -109,8 +112,10 @@ private:
     std::vector<std::vector<Ranges>> needs;
     for (std::size_t k = 0; k < windows_.size(); ++k) {
       if (!division_.layout(k)) continue;
-      while (std::ssize(needs) < context_.group.size()) needs.push_back(division_.needs(division_.box(static_cast<int>(needs.size()))));
-      delivery_.add(call_.buffers[call_.launch.inputs[k]], [&](int rank) { return needs[to_bits(rank)][k]; }, in_one_window);
+      while (std::ssize(needs) < context_.group.size())
+        needs.push_back(division_.needs(division_.box(static_cast<int>(needs.size()))));
+      delivery_.add(
+          call_.buffers[call_.launch.inputs[k]], [&](int rank) { return needs[to_bits(rank)][k]; }, in_one_window);
     }
   }
 
@@ -149,7 +154,8 @@ private:
     place_inputs(box);
     if (division_.is_whole()) {
       // Threads that scatter may finish in any order, and all ranks must get the same bits.
-      const bool scatters = traits_.form == Form::members && std::ranges::count(call_.launch.outputs, Size::source, &step::Output::size) > 0;
+      const bool scatters = traits_.form == Form::members &&
+                            std::ranges::count(call_.launch.outputs, Size::source, &step::Output::size) > 0;
       launch_on_cpu(call_, context_.pool, scatters ? 1 : context_.threads);
       return {};
     }

@@ -10,7 +10,8 @@ constexpr std::uintptr_t nominal_start = std::uintptr_t{1} << 60;
 
 struct Parts final : Buffer::Owner {
   Parts(const Group& ranks, Cuts places, Buffer held)
-      : Owner(held.borrowed()), group(ranks.weak_from_this()), rank(ranks.rank()), cuts(std::move(places)), own(std::move(held)) {}
+      : Owner(held.borrowed()), group(ranks.weak_from_this()), rank(ranks.rank()), cuts(std::move(places)),
+        own(std::move(held)) {}
 
   std::byte* on_host(std::uintptr_t /*address*/) override {
     throw DistributionError("this tensor is split over ranks; write es::mpi::local(engine, t) for this rank's rows, or "
@@ -30,7 +31,8 @@ std::int64_t skipped_by(const Buffer& array) { return static_cast<std::int64_t>(
 
 Buffer split_buffer(const Group& group, Cuts bytes, Buffer own) {
   const std::size_t total = to_bits(bytes.total());
-  return {std::bit_cast<const void*>(nominal_start), total, new Parts(group, std::move(bytes), std::move(own)), Memory::ranks};
+  return {std::bit_cast<const void*>(nominal_start), total, new Parts(group, std::move(bytes), std::move(own)),
+          Memory::ranks};
 }
 
 Layout layout_of(const Buffer& array) {

@@ -63,12 +63,17 @@ private:
 
   /// Parts that data decides are taken to be even.
   [[nodiscard]] Circumstances circumstances(const step::Launch& launch, const KernelTraits& traits) const {
-    const auto scalar = [&](Slot slot) { return from_bits<std::int64_t>(scalars_[slot].value_or(to_bits(traits.tiles.depth))); };
-    const auto layout = [&](Slot slot) { return split_.contains(slot) ? Layout(split_.at(slot).value_or(Cuts())) : std::nullopt; };
+    const auto scalar = [&](Slot slot) {
+      return from_bits<std::int64_t>(scalars_[slot].value_or(to_bits(traits.tiles.depth)));
+    };
+    const auto layout = [&](Slot slot) {
+      return split_.contains(slot) ? Layout(split_.at(slot).value_or(Cuts())) : std::nullopt;
+    };
     Circumstances given = circumstances_of(launch, traits, scalar, layout);
     for (std::size_t k = 0; const SplitArray& array : launch.split.value().arrays) {
       if (Layout& held = given.layouts[k++]; held == Cuts())
-        held = Cuts::even(given.measures[array.rows], sharing_.ranks).times(given.measures[array.row_length] * array.element_bytes);
+        held = Cuts::even(given.measures[array.rows], sharing_.ranks)
+                   .times(given.measures[array.row_length] * array.element_bytes);
     }
     return given;
   }
@@ -82,16 +87,20 @@ private:
       }
       if (traits.form == Form::fetch) bytes += sizeof(std::int64_t);
       const std::int64_t share = divide_up(division.extent(), sharing_.ranks);
-      add_routine(launch, traits, traits.form == Form::classify ? std::nullopt : std::optional(bytes * (share - (share / sharing_.ranks))));
+      add_routine(launch, traits,
+                  traits.form == Form::classify ? std::nullopt
+                                                : std::optional(bytes * (share - (share / sharing_.ranks))));
       return;
     }
     measure_reads(launch, division);
     if (division.cuts_rows()) add_combines(launch, traits, division.space().rows);
     for (std::size_t k = 0; const step::Output& output : launch.outputs) {
       const std::int64_t size = std::int64_t{detail::size_of(output.type)} * output.parts;
-      if (division.count_of(k) > too_many_positions / size / sharing_.ranks) return; // The run says that this is too large.
+      if (division.count_of(k) > too_many_positions / size / sharing_.ranks)
+        return; // The run says that this is too large.
       const std::optional<Cuts> cuts = division.cuts_of(k++);
-      if (cuts) split_[output.buffer] = output.size == step::Output::Size::at_most ? std::nullopt : Layout(cuts->times(size));
+      if (cuts)
+        split_[output.buffer] = output.size == step::Output::Size::at_most ? std::nullopt : Layout(cuts->times(size));
     }
   }
 
@@ -122,7 +131,8 @@ private:
     }
     for (std::size_t k = 0; k < launch.inputs.size(); ++k) {
       const auto moves = [&](const RowNeed& need) { return need.array == k && (is_whole || !need.is_own); };
-      if (split_.contains(launch.inputs[k]) && std::ranges::any_of(split.needs, moves)) add(Kind::rows, launch.inputs[k], std::nullopt);
+      if (split_.contains(launch.inputs[k]) && std::ranges::any_of(split.needs, moves))
+        add(Kind::rows, launch.inputs[k], std::nullopt);
     }
     if (is_whole) return;
     const bool cuts_rows = (traits.outer_axes & 1U) == 0;
@@ -134,7 +144,8 @@ private:
 
   void add_routine(const step::Launch& launch, const KernelTraits& traits, std::optional<std::int64_t> bytes) {
     const Slot moved = launch.inputs[traits.form == Form::fetch || traits.form == Form::route ? 1 : 0];
-    if (split_.contains(moved) || (traits.form != Form::fetch && traits.form != Form::turn)) add(Kind::all_to_all, moved, bytes);
+    if (split_.contains(moved) || (traits.form != Form::fetch && traits.form != Form::turn))
+      add(Kind::all_to_all, moved, bytes);
     for (const step::Output& output : launch.outputs) {
       if (output.size != step::Output::Size::rows) split_[output.buffer].reset();
     }
@@ -145,8 +156,10 @@ private:
     std::int64_t bytes = 0;
     for (const Type type : split.columns) bytes += detail::size_of(type);
     if (traits.folds)
-      add(split.roles.gives_prefix ? Kind::prefix : Kind::totals, std::nullopt, rows ? std::optional(*rows * bytes) : std::nullopt);
-    for (const std::size_t output : split.filters) add(Kind::counts, launch.outputs[output].buffer, 8 * (sharing_.ranks - 1));
+      add(split.roles.gives_prefix ? Kind::prefix : Kind::totals, std::nullopt,
+          rows ? std::optional(*rows * bytes) : std::nullopt);
+    for (const std::size_t output : split.filters)
+      add(Kind::counts, launch.outputs[output].buffer, 8 * (sharing_.ranks - 1));
   }
 
   const Plan& plan_;

@@ -8,13 +8,13 @@ namespace espalier::detail::ranks {
 
 struct Exchange {
   enum class Kind : std::uint8_t {
-    halo,     ///< A few rows beyond a rank's own.
-    rows,     ///< Any other part of an array.
-    whole,    ///< All of a small array.
-    element,  ///< One that the Plan reads.
+    halo,    ///< A few rows beyond a rank's own.
+    rows,    ///< Any other part of an array.
+    whole,   ///< All of a small array.
+    element, ///< One that the Plan reads.
     totals,
     prefix,
-    counts,   ///< Of a filter's parts.
+    counts, ///< Of a filter's parts.
     all_to_all,
   };
   std::size_t step = 0;

@@ -21,7 +21,8 @@ Ranges without(const Ranges& ranges, Range hole) {
   if (hole.empty()) return ranges;
   Ranges rest;
   for (const Range range : ranges)
-    rest.insert(rest.end(), {{range.begin, std::min(range.end, hole.begin)}, {std::max(range.begin, hole.end), range.end}});
+    rest.insert(rest.end(),
+                {{range.begin, std::min(range.end, hole.begin)}, {std::max(range.begin, hole.end), range.end}});
   return united(std::move(rest));
 }
 
@@ -33,7 +34,8 @@ std::int64_t size_of(const Ranges& ranges) {
 
 Cuts Cuts::even(std::int64_t total, int ranks) {
   std::vector<std::int64_t> places;
-  for (std::int64_t rank = 0; rank <= ranks; ++rank) places.push_back((total / ranks * rank) + std::min(rank, total % ranks));
+  for (std::int64_t rank = 0; rank <= ranks; ++rank)
+    places.push_back((total / ranks * rank) + std::min(rank, total % ranks));
   return Cuts(std::move(places));
 }
 

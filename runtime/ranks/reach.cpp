@@ -80,7 +80,9 @@ std::vector<Reach> reach_of(std::span<const Term> terms, std::span<const std::in
   std::vector<Reach> all;
   all.reserve(terms.size());
   for (const Term& term : terms) {
-    const auto measure = [&] { return std::clamp(measures[term.operands[0]], -2 * farthest_value, 2 * farthest_value); };
+    const auto measure = [&] {
+      return std::clamp(measures[term.operands[0]], -2 * farthest_value, 2 * farthest_value);
+    };
     switch (term.kind) {
     case Term::Kind::unknown: all.emplace_back(); break;
     case Term::Kind::measure: all.push_back(limited({{measure(), measure() + 1}})); break;

@@ -12,11 +12,17 @@ struct Routine {
   const KernelCall& call;
   const Division& division;
 
-  [[nodiscard]] std::int64_t scalar(std::size_t k) const { return from_bits<std::int64_t>(call.frame[frame::first_argument + k]); }
-  [[nodiscard]] int element_bytes(std::size_t input) const { return call.launch.split.value().arrays[input].element_bytes; }
+  [[nodiscard]] std::int64_t scalar(std::size_t k) const {
+    return from_bits<std::int64_t>(call.frame[frame::first_argument + k]);
+  }
+  [[nodiscard]] int element_bytes(std::size_t input) const {
+    return call.launch.split.value().arrays[input].element_bytes;
+  }
   [[nodiscard]] const Buffer& input(std::size_t k) const { return call.buffers[call.launch.inputs[k]]; }
   /// This rank's elements of an input, if that is cut there.
-  [[nodiscard]] Buffer part(std::size_t k, const Cuts& elements) const { return part_of(context, input(k), elements.times(element_bytes(k))); }
+  [[nodiscard]] Buffer part(std::size_t k, const Cuts& elements) const {
+    return part_of(context, input(k), elements.times(element_bytes(k)));
+  }
 
   void give(std::size_t output, const Cuts& elements, Buffer own) const;
   void give_count(std::size_t output, std::int64_t count) const;

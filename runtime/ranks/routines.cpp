@@ -6,9 +6,10 @@ namespace {
 
 Deal deal_to_owners(const Context& context, std::span<const std::int64_t> positions, const Cuts& owners) {
   Buffer receivers = context.pool.allocate(std::ssize(positions), sizeof(std::int64_t));
-  std::ranges::transform(positions, span_of<std::int64_t>(receivers, std::ssize(positions)).begin(), [&](std::int64_t position) {
-    return position >= 0 && position < owners.total() ? owners.owner_of(position) : Deal::nowhere;
-  });
+  std::ranges::transform(
+      positions, span_of<std::int64_t>(receivers, std::ssize(positions)).begin(), [&](std::int64_t position) {
+        return position >= 0 && position < owners.total() ? owners.owner_of(position) : Deal::nowhere;
+      });
   return {context, std::move(receivers), std::ssize(positions)};
 }
 
@@ -29,7 +30,8 @@ void fetch(const Routine& routine) {
   const Cuts owners = layout->in_rows(length, size);
   const Deal deal = deal_to_owners(context, positions, owners);
   const Buffer asked = deal.forth(wanted, sizeof(std::int64_t));
-  const Buffer answers = gathered(context, own_part(array), size, span_of<const std::int64_t>(asked, deal.received()), owners[context.group.rank()]);
+  const Buffer answers = gathered(context, own_part(array), size, span_of<const std::int64_t>(asked, deal.received()),
+                                  owners[context.group.rank()]);
   routine.give(0, cuts, deal.back(answers, size));
 }
 
@@ -38,7 +40,8 @@ void route(const Routine& routine) {
   const std::size_t fields = routine.call.launch.inputs.size() - 1;
   const Cuts cuts = routine.division.elements_of(0);
   const Buffer targets = routine.part(0, cuts);
-  const Deal deal = deal_to_owners(context, span_of<const std::int64_t>(targets, cuts[context.group.rank()].size()), routine.division.elements_of(fields));
+  const Deal deal = deal_to_owners(context, span_of<const std::int64_t>(targets, cuts[context.group.rank()].size()),
+                                   routine.division.elements_of(fields));
   const Cuts arrived = context.group.cuts_for(deal.received());
   for (std::size_t k = 0; k < fields; ++k)
     routine.give(k, arrived, deal.forth(k == 0 ? targets : routine.part(k, cuts), routine.element_bytes(k)));
@@ -51,26 +54,30 @@ struct Cells {
 };
 
 /// Writes the transpose of some columns. It goes by squares, which stay in the cache.
-void transpose_cells(const Context& context, const Buffer& to, const Buffer& from, Cells shape, Range columns, int size) {
+void transpose_cells(const Context& context, const Buffer& to, const Buffer& from, Cells shape, Range columns,
+                     int size) {
   constexpr std::int64_t side = 32;
   with_word(size, [&]<class T>(T) {
     const auto* const in = reinterpret_cast<const T*>(from.data());
     auto* const out = reinterpret_cast<T*>(to.data());
     const std::int64_t length = static_cast<std::int64_t>(from.bytes()) / size;
     const std::int64_t across = divide_up(columns.size(), side);
-    for_each_task(usable_threads(context.threads), divide_up(shape.rows, 16 * side) * across, [&](int, std::int64_t task) {
-      const Range band = Range{columns.begin + (task % across * side), columns.begin + (task % across * side) + side}.within(columns);
-      const std::int64_t top = task / across * 16 * side;
-      for (std::int64_t first = top; first < std::min(top + (16 * side), shape.rows); first += side) {
-        for (std::int64_t column = band.begin; column < band.end; ++column) {
-          T* place = out + ((((column - columns.begin) * shape.rows) + first) * shape.cell);
-          for (std::int64_t row = first; row < std::min(first + side, shape.rows); ++row) {
-            const std::int64_t at = ((row * shape.columns) + column) * shape.cell;
-            for (std::int64_t k = at; k < at + shape.cell; ++k) *place++ = k < length ? in[k] : 0;
+    for_each_task(
+        usable_threads(context.threads), divide_up(shape.rows, 16 * side) * across, [&](int, std::int64_t task) {
+          const Range band =
+              Range{columns.begin + (task % across * side), columns.begin + (task % across * side) + side}.within(
+                  columns);
+          const std::int64_t top = task / across * 16 * side;
+          for (std::int64_t first = top; first < std::min(top + (16 * side), shape.rows); first += side) {
+            for (std::int64_t column = band.begin; column < band.end; ++column) {
+              T* place = out + ((((column - columns.begin) * shape.rows) + first) * shape.cell);
+              for (std::int64_t row = first; row < std::min(first + side, shape.rows); ++row) {
+                const std::int64_t at = ((row * shape.columns) + column) * shape.cell;
+                for (std::int64_t k = at; k < at + shape.cell; ++k) *place++ = k < length ? in[k] : 0;
+              }
+            }
           }
-        }
-      }
-    });
+        });
   });
 }
 
@@ -93,7 +100,8 @@ void turn(const Routine& routine) {
   transpose_cells(context, blocks, routine.part(0, rows.times(shape.columns * shape.cell)),
                   {.rows = rows[me].size(), .columns = shape.columns, .cell = shape.cell}, {0, shape.columns}, size);
   std::vector<std::int64_t> counts;
-  for (int rank = 0; rank < columns.ranks(); ++rank) counts.push_back(columns[rank].size() * rows[me].size() * shape.cell);
+  for (int rank = 0; rank < columns.ranks(); ++rank)
+    counts.push_back(columns[rank].size() * rows[me].size() * shape.cell);
   const Shuffle shuffle(context, counts);
   blocks = shuffle.forth(blocks, size);
   const Buffer result = context.pool.allocate(cuts[me].size(), to_bits(size));
@@ -111,7 +119,8 @@ void turn(const Routine& routine) {
 
 void Routine::give(std::size_t output, const Cuts& elements, Buffer own) const {
   const step::Output& wanted = call.launch.outputs[output];
-  call.buffers[wanted.buffer] = split_buffer(context.group, elements.times(detail::size_of(wanted.type)), std::move(own));
+  call.buffers[wanted.buffer] =
+      split_buffer(context.group, elements.times(detail::size_of(wanted.type)), std::move(own));
 }
 
 void Routine::give_count(std::size_t output, std::int64_t count) const {

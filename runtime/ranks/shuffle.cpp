@@ -71,7 +71,8 @@ Buffer Deal::back(const Buffer& answers, int size) const {
   return gathered(context_, shuffle_.back(answers, size), size, places_, {0, std::ssize(places_)});
 }
 
-Buffer gathered(const Context& context, const Buffer& elements, int size, std::span<const std::int64_t> positions, Range held) {
+Buffer gathered(const Context& context, const Buffer& elements, int size, std::span<const std::int64_t> positions,
+                Range held) {
   Buffer result = context.pool.allocate(std::ssize(positions), to_bits(size));
   with_word(size, [&]<class T>(T) {
     const std::span from = span_of<const T>(elements, held.size());

@@ -55,6 +55,7 @@ template <class Action> void with_word(int size, const Action& action) {
 }
 
 /// The element at each position, or 0 outside `held`, which are the positions that `elements` has.
-Buffer gathered(const Context& context, const Buffer& elements, int size, std::span<const std::int64_t> positions, Range held);
+Buffer gathered(const Context& context, const Buffer& elements, int size, std::span<const std::int64_t> positions,
+                Range held);
 
 } // namespace espalier::detail::ranks

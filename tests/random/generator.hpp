@@ -79,7 +79,9 @@ private:
   }
   static Environment inside(Environment outer, std::int64_t repeats, const std::vector<Scalar>& parameters);
 
-  [[nodiscard]] es::Array<int> placed(const es::Array<int>& input) const { return engine_ != nullptr ? placed_for(*engine_, input) : input; }
+  [[nodiscard]] es::Array<int> placed(const es::Array<int>& input) const {
+    return engine_ != nullptr ? placed_for(*engine_, input) : input;
+  }
 
   // scalars.cpp
   Scalar scalar(const Environment& environment, int size);

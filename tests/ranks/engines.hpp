@@ -7,7 +7,8 @@
 
 /// Only 16 elements are small, so a test that passes on it has collected no array.
 inline const es::Engine& tight() {
-  static const es::Engine engine = es::mpi::engine(MPI_COMM_WORLD, {}, {.small_size = 16, .largest_table = 16, .smallest_split = 0});
+  static const es::Engine engine =
+      es::mpi::engine(MPI_COMM_WORLD, {}, {.small_size = 16, .largest_table = 16, .smallest_split = 0});
   return engine;
 }
 
@@ -31,7 +32,8 @@ template <class F> auto listed(int count, const F& function) {
   return values;
 }
 
-template <class Error> void require_error(const std::function<void()>& action, const std::string& text, Here here = Here::current()) {
+template <class Error>
+void require_error(const std::function<void()>& action, const std::string& text, Here here = Here::current()) {
   INFO("line ", here.line());
   CHECK(problem_with_error<Error>(action, text) == "");
 }

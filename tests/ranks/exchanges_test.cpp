@@ -17,11 +17,13 @@ es::Vector<int> numbers() { return split(es::use(listed(count, number))); }
 es::Matrix<int> grid() { return split(es::use(listed(height * width, number), {height, width})); }
 
 /// With one rank there are none.
-template <class X> void expect_exchanges(const X& program, const std::vector<std::string>& wanted, const es::Engine& engine = tight()) {
+template <class X>
+void expect_exchanges(const X& program, const std::vector<std::string>& wanted, const es::Engine& engine = tight()) {
   const es::Report report = engine.explain(program);
   INFO(report.text());
   CHECK(report.exchanges().size() == (last_rank() == 0 ? 0 : wanted.size()));
-  for (std::size_t k = 0; k < std::min(wanted.size(), report.exchanges().size()); ++k) CHECK(report.exchanges()[k].starts_with("exchange: " + wanted[k]));
+  for (std::size_t k = 0; k < std::min(wanted.size(), report.exchanges().size()); ++k)
+    CHECK(report.exchanges()[k].starts_with("exchange: " + wanted[k]));
 }
 
 /// The messages that this rank sends.
@@ -63,7 +65,8 @@ TEST_CASE("folds and scans combine in order") {
   expect_exchanges(es::scan(array, then), {"prefix, 9 bytes"});
   std::exclusive_scan(lines.begin(), lines.end(), wanted.begin(), start, then);
   CHECK(all_of(es::exclusive_scan(array, start, then)) == wanted);
-  std::partial_sum(lines.rbegin(), lines.rend(), wanted.rbegin(), [](Line later, Line earlier) { return then(earlier, later); });
+  std::partial_sum(lines.rbegin(), lines.rend(), wanted.rbegin(),
+                   [](Line later, Line earlier) { return then(earlier, later); });
   CHECK(all_of(es::scan_right(array, then)) == wanted);
 }
 
@@ -71,15 +74,19 @@ TEST_CASE("columns are folded and scanned across ranks, and rows within them") {
   const auto above = [](int rows, int x) { return std::ranges::max(listed(rows, [&](int y) { return cell(y, x); })); };
   const auto larger = [](auto a, auto b) { return es::max(a, b); };
   CHECK(all_of(es::maximum(grid(), es::Axis{0})) == listed(width, [&](int x) { return above(height, x); }));
-  CHECK(all_of(es::scan(grid(), larger, es::Axis{0})) == listed(height * width, [&](int k) { return above((k / width) + 1, k % width); }));
+  CHECK(all_of(es::scan(grid(), larger, es::Axis{0})) ==
+        listed(height * width, [&](int k) { return above((k / width) + 1, k % width); }));
   expect_exchanges(es::maximum(grid(), es::Axis{1}), {});
   const auto few_rows = es::generate({6, 20}, [](es::Index y, es::Index x) { return y + x; });
-  CHECK(all_of(es::scan(few_rows, std::plus{}, es::Axis{0})) == listed(120, [](int k) { return std::int64_t{((k / 20) + 1) * ((k / 20) + (k % 20 * 2)) / 2}; }));
+  CHECK(all_of(es::scan(few_rows, std::plus{}, es::Axis{0})) ==
+        listed(120, [](int k) { return std::int64_t{((k / 20) + 1) * ((k / 20) + (k % 20 * 2)) / 2}; }));
 }
 
 TEST_CASE("a stencil gets its halo, around the ends too") {
   const auto lopsided = es::stencil(grid(), es::boundary::wrap, [](auto at) { return at(-2, 0) - at(1, 1); });
-  CHECK(all_of(lopsided) == listed(height * width, [](int k) { return cell((k / width) - 2, k % width) - cell((k / width) + 1, (k % width) + 1); }));
+  CHECK(all_of(lopsided) == listed(height * width, [](int k) {
+          return cell((k / width) - 2, k % width) - cell((k / width) + 1, (k % width) + 1);
+        }));
   expect_exchanges(lopsided, {"halo of input0, " + std::to_string(3 * width * 4) + " bytes"});
 }
 
@@ -91,11 +98,13 @@ TEST_CASE("several steps on a tile take one deeper halo") {
   const auto start = es::use(listed(height * width, number), {height, width});
   std::map<int, std::size_t> messages;
   for (const int depth : {1, 3}) {
-    const es::Engine engine = es::mpi::engine(MPI_COMM_WORLD, {.time_depth = depth}, {.small_size = 16, .smallest_split = 0});
+    const es::Engine engine =
+        es::mpi::engine(MPI_COMM_WORLD, {.time_depth = depth}, {.small_size = 16, .smallest_split = 0});
     es::Tensor<int, 2> result;
     const auto program = es::iterate(steps, split(start, engine), drift);
     messages[depth] = messages_for(engine, [&] { result = engine.run(program); });
-    CHECK(es::mpi::collect(engine, result).to_vector() == listed(height * width, [](int k) { return cell((k / width) - steps, k % width) + steps; }));
+    CHECK(es::mpi::collect(engine, result).to_vector() ==
+          listed(height * width, [](int k) { return cell((k / width) - steps, k % width) + steps; }));
   }
   CHECK(messages[1] == 3 * messages[3]);
   CHECK((messages[3] > 0) == (last_rank() > 0));
@@ -123,12 +132,16 @@ TEST_CASE("scatters into a small destination are merged") {
   CHECK(tight().run(es::histogram(values & 7, 8)).to_vector() == counts);
   CHECK(tight().explain(es::histogram(values & 7, 8)).text().find("all-to-all") == std::string::npos);
   const auto greater = [](auto a, auto b) { return es::cond(a < b, b, a); };
-  CHECK(tight().run(es::scatter(es::fill(8, std::tuple{-999, -1}), values & 7, es::zip(values, es::cast<int>(es::iota(count))), greater)).to_vector() == best);
+  CHECK(tight()
+            .run(es::scatter(es::fill(8, std::tuple{-999, -1}), values & 7,
+                             es::zip(values, es::cast<int>(es::iota(count))), greater))
+            .to_vector() == best);
 }
 
 TEST_CASE("a transpose and a sort go from all to all") {
   const auto square = split(es::use(listed(40 * 50, number), {40, 50}));
-  CHECK(all_of(es::transpose(square) + 1) == listed(40 * 50, [](int k) { return number((k % 40 * 50) + (k / 40)) + 1; }));
+  CHECK(all_of(es::transpose(square) + 1) ==
+        listed(40 * 50, [](int k) { return number((k % 40 * 50) + (k / 40)) + 1; }));
   expect_exchanges(es::transpose(square), {"all-to-all of input0"});
 
   Longs order = listed(count, [](int k) { return std::int64_t{k}; });
@@ -143,7 +156,8 @@ TEST_CASE("a transpose and a sort go from all to all") {
 
 TEST_CASE("all ranks leave a loop at the same step") {
   const auto start = split(es::cast<double>(es::iota(count) == count - 1) * 1024);
-  const auto [end, steps] = tight().run(es::iterate_until(start, es::converged(0.75), [](const es::Vector<double>& old) { return old / 2; }));
+  const auto [end, steps] =
+      tight().run(es::iterate_until(start, es::converged(0.75), [](const es::Vector<double>& old) { return old / 2; }));
   CHECK(steps == 11);
   CHECK(es::mpi::collect(tight(), end)[count - 1] == 0.5);
 }
@@ -191,11 +205,13 @@ TEST_CASE("a rank's memory falls with the number of ranks") {
   using Floats = es::Matrix<float>;
   const auto start = es::random_uniform<float>({2048, 2048}, 1);
   const auto jacobi = [](const Floats& old) {
-    return es::stencil(old, es::boundary::wrap, [](auto at) { return (at(-1, 0) + at(1, 0) + at(0, -1) + at(0, 1)) / 4; });
+    return es::stencil(old, es::boundary::wrap,
+                       [](auto at) { return (at(-1, 0) + at(1, 0) + at(0, -1) + at(0, 1)) / 4; });
   };
   const es::Vector<float> flat = es::materialize(es::flatten(start));
   // A sort also holds what it receives, and its parts are not quite even.
-  const std::vector<std::pair<es::Array<float>, double>> programs{{es::iterate(8, start, jacobi), 1.25}, {es::scan(flat, std::plus{}), 1.25}, {es::sort(flat), 1.75}};
+  const std::vector<std::pair<es::Array<float>, double>> programs{
+      {es::iterate(8, start, jacobi), 1.25}, {es::scan(flat, std::plus{}), 1.25}, {es::sort(flat), 1.75}};
   for (const auto& [program, allowance] : programs) {
     const es::Engine together = es::mpi::engine(MPI_COMM_WORLD, {.threads = 1});
     const es::Engine alone({.threads = 1});

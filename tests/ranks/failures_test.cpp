@@ -13,27 +13,38 @@ TEST_CASE("an error in one part is raised on all ranks") {
   require_error<es::ArithmeticError>([&] { tight().run(es::sum(7 / (a - 99))); }, "integer division of 7 by zero");
   require_error<es::BoundsError>([&] { tight().run(es::gather(a, a + 50)); }, "index 100 is outside an array of 100");
   require_error<es::BoundsError>([&] { tight().run(es::sort(es::scatter(a, a * 2, a))); }, "index 100 is outside");
-  const auto rows = es::from_offsets(a, split(es::generate(41, [](auto k) { return es::cond(k == 25, 3, k * 100 / 40); })));
+  const auto rows =
+      es::from_offsets(a, split(es::generate(41, [](auto k) { return es::cond(k == 25, 3, k * 100 / 40); })));
   require_error<es::ShapeError>([&] { tight().run(es::map(rows, es::sum)); }, "row 24");
   require_working();
 }
 
 TEST_CASE("a loop that only one rank's error ends does not go on for ever on the others") {
   const auto step = [](const es::Vector<std::int64_t>& old) { return old + es::cond(old < 105, 1, 1 / (old - old)); };
-  require_error<es::ArithmeticError>([&] { tight().run(es::iterate(std::int64_t{1} << 60, hundred() * es::cast<std::int64_t>(hundred() == 99) - es::cast<std::int64_t>(hundred() != 99) * (std::int64_t{1} << 60), step)); }, "by zero");
+  require_error<es::ArithmeticError>(
+      [&] {
+        tight().run(es::iterate(std::int64_t{1} << 60,
+                                hundred() * es::cast<std::int64_t>(hundred() == 99) -
+                                    es::cast<std::int64_t>(hundred() != 99) * (std::int64_t{1} << 60),
+                                step));
+      },
+      "by zero");
 }
 
 TEST_CASE("one rank's callback cancels all") {
   const auto stop_at_three = [](const es::Progress& progress) { return progress.steps < 3; };
-  const es::Engine engine = es::mpi::engine(MPI_COMM_WORLD, {.progress = my_rank() == last_rank() ? es::ProgressCallback(stop_at_three) : nullptr});
-  require_error<es::CanceledError>([&] { engine.run(es::iterate(std::int64_t{1} << 60, es::iota(100000), [](auto old) { return old + 1; })); }, "");
+  const es::Engine engine = es::mpi::engine(
+      MPI_COMM_WORLD, {.progress = my_rank() == last_rank() ? es::ProgressCallback(stop_at_three) : nullptr});
+  require_error<es::CanceledError>(
+      [&] { engine.run(es::iterate(std::int64_t{1} << 60, es::iota(100000), [](auto old) { return old + 1; })); }, "");
   require_working(engine);
 }
 
 TEST_CASE("one rank's bad argument, part or file is raised on all") {
   const auto add = tight().compile([](es::Exp<std::int8_t> x) { return x + 1; });
   require_error<es::Error>([&] { add(my_rank() == last_rank() ? 300 : 3); }, "300");
-  require_error<es::ArithmeticError>([] { es::mpi::from_parts(tight(), es::iota(3) / (last_rank() - my_rank())); }, "by zero");
+  require_error<es::ArithmeticError>([] { es::mpi::from_parts(tight(), es::iota(3) / (last_rank() - my_rank())); },
+                                     "by zero");
   require_error<es::FileError>([] { es::mpi::load_npy<int>(tight(), "/no/such/file.npy"); }, "file.npy");
   require_error<es::MemoryError>([] { tight().run(es::iota(std::int64_t{1} << 55)); }, "");
   require_working();
@@ -45,22 +56,28 @@ TEST_CASE("ranks that are not in step are told so") {
   const bool is_odd_one = my_rank() == last_rank();
   const std::string pair = "ranks 0 and " + std::to_string(last_rank());
   const auto a = hundred();
-  require_error<Error>([&] { tight().run(is_odd_one ? es::sum(a) : es::maximum(a)); }, pair + " run different programs");
+  require_error<Error>([&] { tight().run(is_odd_one ? es::sum(a) : es::maximum(a)); },
+                       pair + " run different programs");
   require_error<Error>([&] { tight().run(a + (is_odd_one ? 1 : 0)); }, pair + " run a program with different numbers");
   CHECK(tight().run(es::sum(a + 0)) == 4950);
   CHECK(all_of(a + 1) == listed(100, [](int k) { return std::int64_t{k + 1}; }));
-  require_error<Error>([&] { tight().run(es::sum(es::use({1, (is_odd_one ? 1 : 0)}))); }, pair + " have different elements");
-  require_error<Error>([&] { es::mpi::from_parts(tight(), es::fill({2, 3 + (is_odd_one ? 1 : 0)}, 0)); }, pair + " have parts whose types differ");
+  require_error<Error>([&] { tight().run(es::sum(es::use({1, (is_odd_one ? 1 : 0)}))); },
+                       pair + " have different elements");
+  require_error<Error>([&] { es::mpi::from_parts(tight(), es::fill({2, 3 + (is_odd_one ? 1 : 0)}, 0)); },
+                       pair + " have parts whose types differ");
   const auto tensor = tight().run(a);
-  require_error<Error>([&] { is_odd_one ? tight().run(a) : es::mpi::collect(tight(), tensor); }, "are in different calls");
-  require_error<Error>([&] { es::mpi::engine(MPI_COMM_WORLD, {.fuse = is_odd_one}).run(es::iota(5)); }, pair + " differ in their options");
+  require_error<Error>([&] { is_odd_one ? tight().run(a) : es::mpi::collect(tight(), tensor); },
+                       "are in different calls");
+  require_error<Error>([&] { es::mpi::engine(MPI_COMM_WORLD, {.fuse = is_odd_one}).run(es::iota(5)); },
+                       pair + " differ in their options");
   require_working();
 }
 
 TEST_CASE("a rank that drops its engine does not leave the others waiting") {
   const es::Engine engine = es::mpi::engine();
   for (int attempt = 0; attempt < 2 && my_rank() != last_rank(); ++attempt)
-    require_error<es::DistributionError>([&] { engine.run(es::iota(5)); }, "rank " + std::to_string(last_rank()) + " has ended");
+    require_error<es::DistributionError>([&] { engine.run(es::iota(5)); },
+                                         "rank " + std::to_string(last_rank()) + " has ended");
 }
 
 TEST_CASE("what ranks cannot share is refused by name, before anything runs") {
@@ -71,10 +88,13 @@ TEST_CASE("what ranks cannot share is refused by name, before anything runs") {
     require_error<es::DistributionError>([&] { tight().run(es::sum(a), program); }, text);
     require_error<es::DistributionError>([&] { std::ignore = tight().explain(program); }, text);
   };
-  refused(es::sweep(square, es::boundary::clamp, [](auto at) { return at(-1, 0) + at(0, -1); }), "sweep at failures_test.cpp");
+  refused(es::sweep(square, es::boundary::clamp, [](auto at) { return at(-1, 0) + at(0, -1); }),
+          "sweep at failures_test.cpp");
   refused(es::previous_smaller(a), "previous_smaller at failures_test.cpp");
   refused(es::map(es::rows(square), [](auto row) { return es::sort(row); }), "ranks cannot share a sort of each row");
-  if (last_rank() > 0) refused(es::map(a, [&](auto x) { return es::sum(es::abs(a - x)); }), "ranks cannot share these reads; one would need 100 elements");
+  if (last_rank() > 0)
+    refused(es::map(a, [&](auto x) { return es::sum(es::abs(a - x)); }),
+            "ranks cannot share these reads; one would need 100 elements");
   CHECK(tight().stats().launches == launches);
 }
 

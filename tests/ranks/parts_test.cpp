@@ -15,7 +15,8 @@ ESPALIER_STRUCT(Sample, weight, kind);
 
 /// A file of the 7 x 3 numbers `10 * row + column`. Each rank has its own copy.
 std::string npy_file(bool is_fortran, bool is_big_endian) {
-  std::string header = std::string("{'descr': '") + (is_big_endian ? '>' : '<') + "i2', 'fortran_order': " + (is_fortran ? "True" : "False") + ", 'shape': (7, 3), }";
+  std::string header = std::string("{'descr': '") + (is_big_endian ? '>' : '<') +
+                       "i2', 'fortran_order': " + (is_fortran ? "True" : "False") + ", 'shape': (7, 3), }";
   header.resize(117, ' ');
   const std::string path = std::filesystem::path(std::getenv("XDG_CACHE_HOME")) / "slabs.npy";
   std::ofstream file(path, std::ios::binary);
@@ -55,17 +56,21 @@ TEST_CASE("small results are whole, and large ones stay split") {
 TEST_CASE("structs, complex numbers and rows are split too") {
   const std::vector<Sample> own(30, {.weight = 0.5, .kind = static_cast<std::int8_t>(my_rank())});
   const auto samples = es::use(es::mpi::from_parts(tight(), es::borrow(own)));
-  CHECK(tight().run(es::sum(es::map(samples, [](auto sample) { return sample.weight * es::cast<double>(sample.kind); }))) == 7.5 * last_rank() * (last_rank() + 1));
+  CHECK(tight().run(es::sum(es::map(samples, [](auto sample) {
+    return sample.weight * es::cast<double>(sample.kind);
+  }))) == 7.5 * last_rank() * (last_rank() + 1));
 
   const auto wave = [](int k) { return std::complex<double>(k, -k); };
   const auto waves = split(es::use(listed(50, wave)));
-  CHECK(all_of(es::reverse(es::use(tight().run(waves * 2.0)))) == listed(50, [&](int k) { return 2.0 * wave(49 - k); }));
+  CHECK(all_of(es::reverse(es::use(tight().run(waves * 2.0)))) ==
+        listed(50, [&](int k) { return 2.0 * wave(49 - k); }));
 
   const auto rows = tight().run(es::unconcat(split(es::iota(60)), split(es::iota(40) % 4)));
   CHECK(es::mpi::is_split(rows));
   CHECK(es::mpi::collect(tight(), rows)[39].to_vector() == Longs{57, 58, 59});
   CHECK(es::mpi::collect(tight(), rows, 0).to_vector().size() == (my_rank() == 0 ? 40 : 0));
-  CHECK(all_of(es::map(es::use(rows), es::sum)) == listed(40, [](int row) { return std::int64_t{row % 4 * ((row / 4 * 12) + ((row % 4) * (row % 4)) - 1) / 2}; }));
+  CHECK(all_of(es::map(es::use(rows), es::sum)) ==
+        listed(40, [](int row) { return std::int64_t{row % 4 * ((row / 4 * 12) + ((row % 4) * (row % 4)) - 1) / 2}; }));
 }
 
 TEST_CASE("each rank loads its slab of a file") {
@@ -73,7 +78,8 @@ TEST_CASE("each rank loads its slab of a file") {
     const auto tensor = es::mpi::load_npy<std::int16_t>(tight(), npy_file(form % 2 == 1, form >= 2));
     CHECK(tensor.shape() == Longs{7, 3});
     CHECK(es::mpi::own_rows(tight(), tensor).end == es::mpi::own_rows(tight(), 7).end);
-    CHECK(es::mpi::collect(tight(), tensor).to_vector() == listed(21, [](int k) { return static_cast<std::int16_t>((k / 3 * 10) + (k % 3)); }));
+    CHECK(es::mpi::collect(tight(), tensor).to_vector() ==
+          listed(21, [](int k) { return static_cast<std::int16_t>((k / 3 * 10) + (k % 3)); }));
   }
 }
 

@@ -24,7 +24,8 @@ struct Options {
   std::size_t cache_bytes = std::size_t{128} << 20; ///< The most that `cache_dir` keeps.
   double specialize_after = 0.01; ///< The seconds that a kernel runs with the same values before it is specialized.
   bool profile = false;           ///< Whether each launch is timed, for `Engine::profile`.
-  std::shared_ptr<detail::ranks::Group> ranks = nullptr; ///< The processes that run each program together. See `mpi::engine`.
+  std::shared_ptr<detail::ranks::Group> ranks =
+      nullptr; ///< The processes that run each program together. See `mpi::engine`.
 };
 
 struct Stats {

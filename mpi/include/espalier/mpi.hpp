@@ -12,8 +12,10 @@ namespace mpi {
 
 /// In elements.
 struct Splitting {
-  std::int64_t small_size = 1 << 20;     ///< The most of one array that a rank may get beyond its share. Such results are whole.
-  std::int64_t largest_table = 1 << 20;  ///< Each rank has a copy of an array up to this size that it gathers from or scatters to.
+  std::int64_t small_size =
+      1 << 20; ///< The most of one array that a rank may get beyond its share. Such results are whole.
+  std::int64_t largest_table =
+      1 << 20; ///< Each rank has a copy of an array up to this size that it gathers from or scatters to.
   std::int64_t smallest_split = 1 << 14; ///< Each rank runs all of a kernel that has fewer positions.
 };
 
@@ -42,7 +44,8 @@ Table collect(const Engine& engine, const Table& table, std::optional<int> root)
 bool is_split(const Table& table);
 
 template <class T> constexpr void require_flat_parts() {
-  static_assert(!is_array<T>, "espalier: ranks hold rows as flat arrays; pass their values and their lengths, or t.values()");
+  static_assert(!is_array<T>,
+                "espalier: ranks hold rows as flat arrays; pass their values and their lengths, or t.values()");
 }
 
 template <class T, int R> Table table_of_part(const Array<T, R>& part, const Engine& alone) {
@@ -55,7 +58,8 @@ template <class T, int R> Table table_of_part(const Array<T, R>& part, const Eng
 namespace mpi {
 
 /// All ranks call this. If MPI is not initialized, that happens now, and it is finalized at exit.
-Engine engine(MPI_Comm communicator = MPI_COMM_WORLD, Options options = options_from_environment(), const Splitting& splitting = {});
+Engine engine(MPI_Comm communicator = MPI_COMM_WORLD, Options options = options_from_environment(),
+              const Splitting& splitting = {});
 
 int rank(const Engine& engine);
 int rank_count(const Engine& engine);
@@ -64,7 +68,9 @@ Traffic traffic(const Engine& engine);
 /// The tensor whose rows are those of each rank's `part`, in their order. Each rank computes its own, by itself.
 template <class T, int R> Tensor<T, R> from_parts(const Engine& engine, const Array<T, R>& part) {
   detail::ranks::require_flat_parts<T>();
-  return {detail::FromTable{}, detail::ranks::from_parts(engine, [&](const Engine& alone) { return detail::ranks::table_of_part(part, alone); })};
+  return {detail::FromTable{}, detail::ranks::from_parts(engine, [&](const Engine& alone) {
+            return detail::ranks::table_of_part(part, alone);
+          })};
 }
 
 /// Each rank reads an even share of the rows.
@@ -72,7 +78,8 @@ template <class T> Tensor<detail::element_t<T>> load_npy(const Engine& engine, c
   detail::require_npy_element<T>();
   const auto read = [&](const Engine& alone) {
     const detail::Slab slab{.number = rank(engine), .count = rank_count(engine)};
-    const Array<detail::element_t<T>> part{detail::Trusted{}, detail::load_npy(path, detail::domain_of<detail::element_t<T>>(), slab)};
+    const Array<detail::element_t<T>> part{detail::Trusted{},
+                                           detail::load_npy(path, detail::domain_of<detail::element_t<T>>(), slab)};
     return detail::ranks::table_of_part(part, alone);
   };
   return {detail::FromTable{}, detail::ranks::from_parts(engine, read)};
