@@ -17,8 +17,13 @@ public:
     for (std::size_t word = 0; const ir::Id variable : kernel_.members[0].operation.left) {
       const ir::Instruction& wanted = kernel_.program[variable];
       const Lanes value = values_[word++];
-      wanted.rank == ir::no_rank ? emitter.bind(variable, value)
-                                 : emitter.bind_array(variable, builder_.pointer(value, wanted.type));
+      if (wanted.rank == ir::no_rank) {
+        emitter.bind(variable, value);
+        continue;
+      }
+      Pointer buffer = builder_.pointer(value, wanted.type);
+      buffer.may_lack_start = kernel_.traits.is_shared; // In the first step, it is a rank's part of the grid.
+      emitter.bind_array(variable, buffer);
     }
   }
 

@@ -58,7 +58,7 @@ std::vector<std::int64_t> shares_of(Group& group, Type type, const Records& own,
       passed += splitter++->weight;
     const auto end =
         splitter == samples.end() ? positions.end() : std::ranges::lower_bound(positions, *splitter, {}, sample_at);
-    counts.push_back(end - positions.begin() - dealt);
+    counts.push_back(static_cast<std::int64_t>(end - positions.begin()) - dealt);
   }
   return counts;
 }

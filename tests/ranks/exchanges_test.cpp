@@ -110,6 +110,14 @@ TEST_CASE("several steps on a tile take one deeper halo") {
   CHECK((messages[3] > 0) == (last_rank() > 0));
 }
 
+TEST_CASE("idle lanes at a tile's edge touch no row that another rank has" * doctest::test_suite("large")) {
+  const es::Engine engine = engine_for_cpu("x86-64-v3", {}); // It has no masked gather.
+  const auto step = [](const es::Matrix<float>& old) {
+    return es::stencil(old, es::boundary::clamp, [](auto at) { return (at(-1, 0) + at(1, 0) + at(0, -1) + at(0, 1)) / 2; });
+  };
+  CHECK(engine.run(es::minimum(es::iterate(8, es::fill({4096, 4096}, 1.f), step))) == 256);
+}
+
 TEST_CASE("a filter leaves uneven parts, which later work follows") {
   const auto indices = split(es::cast<int>(es::iota(count)));
   const auto early = es::filter(indices, [](auto k) { return k < 150 && k % 3 == 0; });
@@ -145,7 +153,7 @@ TEST_CASE("a transpose and a sort go from all to all") {
   expect_exchanges(es::transpose(square), {"all-to-all of input0"});
 
   Longs order = listed(count, [](int k) { return std::int64_t{k}; });
-  std::ranges::stable_sort(order, {}, [](std::int64_t k) { return number(static_cast<int>(k)) & 3; });
+  std::ranges::sort(order, {}, [](std::int64_t k) { return std::pair(number(static_cast<int>(k)) & 3, k); });
   CHECK(all_of(es::grade(numbers() & 3)) == order);
   Ints sorted = listed(count, number);
   std::ranges::sort(sorted);
