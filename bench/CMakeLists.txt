@@ -28,6 +28,7 @@ foreach(program first_prices first_run)
 endforeach()
 
 add_library(timing STATIC command.cpp timing.cpp)
+set_target_properties(timing PROPERTIES UNITY_BUILD ON)
 target_link_libraries(timing PUBLIC espalier::espalier CLI11::CLI11 fmt::fmt)
 
 add_executable(gpu_bench gpu/main.cpp)
@@ -39,6 +40,7 @@ add_executable(bench main.cpp adaptive.cpp charts.cpp core.cpp grids.cpp measure
 target_link_libraries(bench PRIVATE timing baselines_timed baselines_exact parallel_sort tree_baselines
                                     espalier_tree_files espalier_libclang)
 target_compile_options(bench PRIVATE -O1)
+set_target_properties(bench PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 5)
 target_compile_definitions(bench PRIVATE
   SOURCE_FOLDER="${PROJECT_SOURCE_DIR}" FIRST_RUN="$<TARGET_FILE:first_run>"
   FIRST_PRICES="$<TARGET_FILE:first_prices>" COMPILER="${CMAKE_CXX_COMPILER}")
@@ -48,7 +50,7 @@ if(ESPALIER_BUILD_MPI)
   add_executable(on_ranks on_ranks.cpp)
   target_link_libraries(on_ranks PRIVATE timing espalier::mpi)
   target_compile_options(on_ranks PRIVATE -O0)
-  set_source_files_properties(startup.cpp PROPERTIES COMPILE_DEFINITIONS ON_RANKS="$<TARGET_FILE:on_ranks>")
+  target_compile_definitions(bench PRIVATE ON_RANKS="$<TARGET_FILE:on_ranks>")
   add_dependencies(bench on_ranks)
 endif()
 

@@ -5,6 +5,7 @@ add_subdirectory(simulator)
 find_package(CUDAToolkit QUIET)
 
 add_library(test_support OBJECT main.cpp configurations.cpp ranks/support.cpp)
+set_target_properties(test_support PROPERTIES UNITY_BUILD ON)
 target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(test_support PUBLIC espalier::espalier doctest::doctest)
 target_compile_definitions(test_support PUBLIC DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
@@ -88,7 +89,9 @@ add_test(NAME disk_cache COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_
 add_test(NAME tree_command COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/tree_command_test.py
                                    $<TARGET_FILE:espalier-tree> ${largest_tree})
 
-include(manual.cmake)
+if(NOT ESPALIER_SANITIZED)
+  include(manual.cmake)
+endif()
 if(ESPALIER_BUILD_MPI)
   include(ranks/tests.cmake)
 endif()

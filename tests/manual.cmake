@@ -18,7 +18,7 @@ target_link_libraries(manual_data PRIVATE Eigen3::Eigen)
 
 set(page ${PROJECT_SOURCE_DIR}/docs/distributed.md)
 list(APPEND compiled_pages ${page})
-if(ESPALIER_BUILD_MPI AND NOT ESPALIER_SANITIZED)
+if(ESPALIER_BUILD_MPI)
   add_custom_command(OUTPUT distributed.cpp COMMAND Python3::Interpreter ${script} extract ${page} distributed.cpp
                      DEPENDS ${page} ${script})
   add_executable(manual_distributed distributed.cpp)
