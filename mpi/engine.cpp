@@ -30,7 +30,7 @@ int ranks_on_own_cores(MPI_Comm communicator) {
   return std::max(static_cast<int>(std::ranges::count_if(all, overlaps)), 1);
 }
 
-Sharing sharing_for(MPI_Comm communicator, const mpi::Splitting& sizes) {
+void require_possible(const mpi::Splitting& sizes) {
   constexpr std::int64_t largest_size = std::int64_t{1} << 40;
   for (const auto& [name, size] : {std::pair("small_size", sizes.small_size),
                                    {"largest_table", sizes.largest_table},
@@ -38,6 +38,9 @@ Sharing sharing_for(MPI_Comm communicator, const mpi::Splitting& sizes) {
     if (size < 0 || size > largest_size)
       throw Error(fmt::format("Splitting: {} is {}, but must be from 0 to 2^40", name, size));
   }
+}
+
+Sharing sharing_for(MPI_Comm communicator, const mpi::Splitting& sizes) {
   // A scalar passes between kernels as an array of one element.
   const std::int64_t small_size = std::max<std::int64_t>(sizes.small_size, 1);
   Sharing sharing{.small_size = small_size,
@@ -70,9 +73,14 @@ Engine engine(MPI_Comm communicator, Options options, const Splitting& splitting
   const int neighbors = ranks::ranks_on_own_cores(communicator);
   if (options.threads == 0 && std::getenv("OMP_NUM_THREADS") == nullptr)
     options.threads = std::max(detail::usable_threads(0) / neighbors, 1);
-  std::unique_ptr<ranks::Transport> transport = ranks::transport_over(communicator);
-  options.ranks = std::make_shared<ranks::Group>(std::move(transport), ranks::sharing_for(communicator, splitting));
-  return Engine(options);
+  options.ranks =
+      std::make_shared<ranks::Group>(ranks::transport_over(communicator), ranks::sharing_for(communicator, splitting));
+  std::optional<Engine> made;
+  options.ranks->together([&] {
+    ranks::require_possible(splitting);
+    made.emplace(options);
+  });
+  return made.value();
 }
 
 int rank(const Engine& engine) { return ranks::group_of(engine, "mpi::rank").rank(); }

@@ -50,6 +50,12 @@ TEST_CASE("one rank's bad argument, part or file is raised on all") {
   require_working();
 }
 
+TEST_CASE("one rank's bad option or size is raised on all as the engine is made") {
+  const int number = my_rank() == 0 ? -1 : 1;
+  require_error<es::Error>([&] { es::mpi::engine(MPI_COMM_WORLD, {}, {.small_size = number}); }, "small_size is -1");
+  require_error<es::Error>([&] { es::mpi::engine(MPI_COMM_WORLD, {.threads = number}); }, "threads is -1");
+}
+
 TEST_CASE("ranks that are not in step are told so") {
   if (last_rank() == 0) return;
   using Error = es::DistributionError;
