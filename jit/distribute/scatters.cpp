@@ -31,6 +31,18 @@ bool has_identities(const Program& program, const Operation& scatter) {
   return true;
 }
 
+/// The scalars of a route: the `Op` that merges each field's updates of one place, or -1 if the later one stays. There
+/// are none for any other operator.
+Ids merging_operators(Builder builder, const Operation& scatter) {
+  Ids codes;
+  if (!scatter.combined.empty() && !has_identities(builder.program(), scatter)) return codes;
+  for (std::size_t field = 0; field < scatter.elements.size(); ++field) {
+    const std::optional<Op> op = simple_operator(builder.program(), scatter, field);
+    codes.push_back(builder.integer(op ? static_cast<std::int64_t>(*op) : -1));
+  }
+  return codes;
+}
+
 /// Adds a field that says whether a place of the table has had an update.
 Operation with_flag(Builder builder, const Operation& original) {
   Operation scatter = with_operator(builder, original);
@@ -160,11 +172,12 @@ Way Distributor::by_routing(const Draft& draft, Id condition) {
 
 /// `updates` has the positions, the values, and the indices that the operator uses.
 Id Distributor::scatter_routed(const Draft& draft, const Operation& scatter, const Ids& updates) {
-  const Id route = builder_.add(Operation{.code = Code::route,
-                                          .guard = draft.guard,
-                                          .keep = Program::yes,
-                                          .destination = join(updates, Ids{scatter.destination[0]}),
-                                          .target = {builder_.product(program_.shape(updates[0]))}});
+  const Id route = builder_.add(
+      Operation{.code = Code::route,
+                .guard = draft.guard,
+                .keep = Program::yes,
+                .destination = join(updates, Ids{scatter.destination[0]}),
+                .target = join({builder_.product(program_.shape(updates[0]))}, merging_operators(builder_, scatter))});
   const Id count = builder_.scalar_result(route, updates.size(), Type::i64);
   Draft own = draft.beside(builder_.indices({count}));
   own.cluster.roles = {.work = Roles::Work::divided, .scatters = Roles::Scatters::routed};

@@ -6,6 +6,7 @@
 #include "ranks/shuffle.hpp"
 
 #include <map>
+#include <numeric>
 
 namespace espalier::detail::ranks {
 namespace {
@@ -38,7 +39,10 @@ public:
     Circumstances given = circumstances_of(
         call.launch, traits, [&](Slot slot) { return from_bits<std::int64_t>(call.scalars[slot]); },
         [&](Slot slot) { return layout_of(call.buffers[slot]); });
-    if (traits.segmented) given.find_elements = [&](const Cuts& rows) { return element_cuts(call, rows); };
+    if (traits.segmented) {
+      given.find_elements = [&](const Cuts& rows) { return element_cuts(call, rows); };
+      given.balance_rows = [&] { return balanced_rows(call); };
+    }
     const Division division(call.launch, traits, std::move(given), context_.group.sharing());
     try {
       (is_routine(traits) && !division.is_whole() ? run_routine : launch_share)(context_, call, division);
@@ -67,6 +71,26 @@ private:
     for (const std::int64_t end : context_.group.gather<std::int64_t>({&own, 1}))
       places.push_back(std::clamp(end, places.back(), call.extents[1]));
     return Cuts(std::move(places));
+  }
+
+  /// A row goes to the rank whose even share of all rows and elements has its middle.
+  [[nodiscard]] Cuts balanced_rows(const KernelCall& call) const {
+    Group& group = context_.group;
+    const Cuts rows = Cuts::even(call.extents[0], group.size());
+    const Cuts shares = Cuts::even(call.extents[0] + call.extents[1], group.size());
+    const Range own = rows[group.rank()];
+    const Buffer part = deliver(context_, call.buffers[call.launch.inputs[0]], [&](int rank) {
+      return Range{rows[rank].begin * offset_bytes, (rows[rank].end + 1) * offset_bytes};
+    });
+    const std::span offsets = span_of<const std::int64_t>(part, own.size() + 1);
+    std::vector<std::int64_t> counts(to_bits(group.size()));
+    for (std::size_t k = 0; k + 1 < offsets.size(); ++k) {
+      const std::int64_t middle =
+          std::clamp<std::int64_t>(std::midpoint(offsets[k], offsets[k + 1]), 0, call.extents[1]);
+      ++counts[to_bits(shares.owner_of(own.begin + static_cast<std::int64_t>(k) + middle))];
+    }
+    counts = group.trade(counts);
+    return group.cuts_for(std::reduce(counts.begin(), counts.end()));
   }
 
   Context context_;

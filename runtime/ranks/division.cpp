@@ -10,7 +10,18 @@ constexpr double positions_per_loop = 64;
 // A share may begin and end within a row, and a boundary may add one at each end.
 constexpr double edge_rows = 4;
 
+std::int64_t longest_of(const Cuts& parts) {
+  std::int64_t longest = 0;
+  for (int rank = 0; rank < parts.ranks(); ++rank) longest = std::max(longest, parts[rank].size());
+  return longest;
+}
+
 } // namespace
+
+bool is_crowded(const Cuts& parts, const Sharing& sharing) {
+  const std::int64_t share = parts.total() / sharing.ranks;
+  return longest_of(parts) > share + (share / 4) + sharing.small_size;
+}
 
 Circumstances circumstances_of(const step::Launch& launch, const KernelTraits& traits,
                                const std::function<std::int64_t(Slot)>& scalar,
@@ -66,24 +77,34 @@ void Division::divide() {
   const auto model = std::ranges::find_if(split_.models, [&](std::size_t array) { return layout(array).has_value(); });
   if (model != split_.models.end())
     rows_ = rows_of(layout(*model), extent(), row_length(*model) * split_.arrays[*model].element_bytes, sharing_.ranks);
-  if (traits_.segmented)
-    elements_ = given_.find_elements ? given_.find_elements(rows_) : Cuts::even(space_.length, sharing_.ranks);
+  if (traits_.segmented) divide_elements();
   if (std::ranges::none_of(given_.layouts, &Layout::has_value)) return;
   for (int rank = 0; rank < sharing_.ranks; ++rank) refuse_wide_reads(rank);
+}
+
+void Division::divide_elements() {
+  elements_ = given_.find_elements ? given_.find_elements(rows_) : Cuts::even(space_.length, sharing_.ranks);
+  if (!given_.balance_rows || !is_crowded(elements_, sharing_)) return;
+  rows_ = given_.balance_rows();
+  elements_ = given_.find_elements(rows_);
 }
 
 // A rank may get a small array's worth beyond what it has, or beyond what its share of the work accounts for.
 void Division::refuse_wide_reads(int rank) const {
   const Box own = box(rank);
   const std::vector<Reach> reach = reach_of(split_.terms, given_.measures, with_margins(own.rows), own.elements);
-  const double share = static_cast<double>(own.rows.size()) / static_cast<double>(std::max<std::int64_t>(extent(), 1));
+  const double share = std::min(
+      static_cast<double>(own.rows.size()) / static_cast<double>(std::max<std::int64_t>(extent(), 1)), largest_share);
+  const double own_rows_and_elements =
+      static_cast<double>(size_of(with_margins(own.rows))) +
+      std::min(static_cast<double>(own.elements.size()), largest_share * static_cast<double>(space_.length));
   for (const RowNeed& need : split_.needs) {
     const Layout& held = layout(need.array);
     if (!held) continue;
     const Ranges bytes = bytes_for(need, reach[need.rows]);
     const int size = split_.arrays[need.array].element_bytes;
     const double rows = need.follows && reach[need.rows]
-                            ? std::max(static_cast<double>(size_of(with_margins(own.rows)) + own.elements.size()),
+                            ? std::max(own_rows_and_elements,
                                        share * static_cast<double>(given_.measures[split_.arrays[need.array].rows])) +
                                   edge_rows
                             : 0;

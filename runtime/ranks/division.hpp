@@ -10,6 +10,9 @@
 
 namespace espalier::detail::ranks {
 
+/// Of an array. A rank that would be sent more, as for one huge row, is taken to collect it.
+constexpr double largest_share = 0.75;
+
 /// Thrown for a launch that would need more than a small array on one rank.
 struct Refusal {
   std::size_t kernel = 0;
@@ -17,6 +20,9 @@ struct Refusal {
   std::int64_t elements = 0;
   bool is_whole = false; ///< The kernel cannot be divided at all.
 };
+
+/// Whether some rank has so much more than an even share that it is worth a pass to spread it.
+bool is_crowded(const Cuts& parts, const Sharing& sharing);
 
 struct Box {
   Range rows;
@@ -31,6 +37,8 @@ struct Circumstances {
   /// Where the elements of a segmented kernel are cut, if its rows are cut there. Without it, they are taken to be
   /// even.
   std::function<Cuts(const Cuts& rows)> find_elements = nullptr;
+  /// Where to cut its rows, so that each rank has about as many rows and elements together.
+  std::function<Cuts()> balance_rows = nullptr;
 };
 
 class Division {
@@ -68,6 +76,7 @@ private:
   [[nodiscard]] std::optional<Refusal> refusal_of_whole() const;
   [[nodiscard]] bool can_divide() const;
   void divide();
+  void divide_elements();
   void refuse_wide_reads(int rank) const;
 
   const step::Launch& launch_;

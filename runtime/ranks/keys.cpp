@@ -63,10 +63,16 @@ std::vector<std::int64_t> shares_of(Group& group, Type type, const Records& own,
   return counts;
 }
 
-struct Classes {
-  Buffer numbers, firsts;
-  std::int64_t count = 0;
-};
+Deal deal_by_hash(const Context& context, Type type, const Buffer& keys, std::int64_t count) {
+  Buffer receivers = context.pool.allocate(count, sizeof(std::int64_t));
+  for (std::int64_t k = 0; std::int64_t& receiver : span_of<std::int64_t>(receivers, count)) {
+    const Bits key = load_bits(type, keys.data(), k++);
+    receiver = static_cast<std::int64_t>((((key ^ (key >> 32U)) * hash_factor) >> 32U) % to_bits(context.group.size()));
+  }
+  return {context, std::move(receivers), count};
+}
+
+} // namespace
 
 Classes classified(const Context& context, Type type, const Buffer& keys, std::int64_t count) {
   Classes classes{.numbers = context.pool.allocate(count, sizeof(std::uint32_t)),
@@ -80,17 +86,6 @@ Classes classified(const Context& context, Type type, const Buffer& keys, std::i
                   context.pool, context.threads);
   return classes;
 }
-
-Deal deal_by_hash(const Context& context, Type type, const Buffer& keys, std::int64_t count) {
-  Buffer receivers = context.pool.allocate(count, sizeof(std::int64_t));
-  for (std::int64_t k = 0; std::int64_t& receiver : span_of<std::int64_t>(receivers, count)) {
-    const Bits key = load_bits(type, keys.data(), k++);
-    receiver = static_cast<std::int64_t>((((key ^ (key >> 32U)) * hash_factor) >> 32U) % to_bits(context.group.size()));
-  }
-  return {context, std::move(receivers), count};
-}
-
-} // namespace
 
 void sample_sort(const Routine& routine) {
   const Context& context = routine.context;

@@ -28,7 +28,16 @@ struct Routine {
   void give_count(std::size_t output, std::int64_t count) const;
 };
 
+/// Distinct keys, in the order of their first appearance.
+struct Classes {
+  Buffer numbers; ///< A `uint32_t` for each key.
+  Buffer firsts;  ///< An `int64_t` for each class.
+  std::int64_t count = 0;
+};
+
 // keys.cpp
+/// Of this rank's keys alone.
+Classes classified(const Context& context, Type type, const Buffer& keys, std::int64_t count);
 void sample_sort(const Routine& routine);
 void classify_by_hash(const Routine& routine);
 

@@ -113,7 +113,8 @@ TEST_CASE("several steps on a tile take one deeper halo") {
 TEST_CASE("idle lanes at a tile's edge touch no row that another rank has" * doctest::test_suite("large")) {
   const es::Engine engine = engine_for_cpu("x86-64-v3", {}); // It has no masked gather.
   const auto step = [](const es::Matrix<float>& old) {
-    return es::stencil(old, es::boundary::clamp, [](auto at) { return (at(-1, 0) + at(1, 0) + at(0, -1) + at(0, 1)) / 2; });
+    return es::stencil(old, es::boundary::clamp,
+                       [](auto at) { return (at(-1, 0) + at(1, 0) + at(0, -1) + at(0, 1)) / 2; });
   };
   CHECK(engine.run(es::minimum(es::iterate(8, es::fill({4096, 4096}, 1.f), step))) == 256);
 }
@@ -227,4 +228,43 @@ TEST_CASE("a rank's memory falls with the number of ranks") {
     alone.run(program);
     CHECK(together.stats().peak_bytes <= allowance * static_cast<double>(alone.stats().peak_bytes) / (last_rank() + 1));
   }
+}
+
+TEST_CASE("positions that crowd into one part go there once for each place") {
+  const auto places = split(es::iota(count) % 5);
+  const auto values = numbers();
+  // It costs 8 bytes to name a place.
+  const auto sends_little = [](const auto& program) {
+    const std::size_t before = es::mpi::traffic(tight()).bytes;
+    const auto result = tight().run(program);
+    CHECK(es::mpi::traffic(tight()).bytes - before < 8 * count / (last_rank() + 1));
+    return es::mpi::collect(tight(), result).to_vector();
+  };
+  CHECK(sends_little(es::gather(values, places)) == listed(count, [](int k) { return number(k % 5); }));
+  std::vector<std::tuple<int, double>> totals(count, {1, -999});
+  for (int k = 0; k < count; ++k) {
+    auto& [sum, most] = totals[static_cast<std::size_t>(k % 5)];
+    sum += number(k);
+    most = std::max<double>(most, number(k));
+  }
+  const auto sum_and_most = [](auto a, auto b) {
+    using std::get;
+    return std::tuple{get<0>(a) + get<0>(b), es::max(get<1>(a), get<1>(b))};
+  };
+  CHECK(sends_little(es::scatter(es::fill(count, std::tuple{1, -999.0}), places,
+                                 es::zip(values, es::cast<double>(values)), sum_and_most)) == totals);
+  CHECK(sends_little(es::scatter(es::fill(count, 0), places, es::cast<int>(places) + 1)) ==
+        listed(count, [](int k) { return k < 5 ? k + 1 : 0; }));
+}
+
+TEST_CASE("long rows that lie together are spread over the ranks") {
+  constexpr int rows = 120;
+  constexpr int long_rows = 20;
+  constexpr int length = count / long_rows;
+  const auto lengths = split(es::cast<std::int64_t>(es::iota(rows) < long_rows) * length);
+  const auto sums = tight().run(es::map(es::unconcat(split(es::iota(count)), lengths), es::sum));
+  CHECK(es::mpi::collect(tight(), sums).to_vector() == listed(rows, [](int row) {
+          return std::int64_t{row < long_rows ? (row * length * length) + (length * (length - 1) / 2) : 0};
+        }));
+  if (last_rank() > 0) CHECK(es::mpi::own_rows(tight(), sums).begin < long_rows);
 }

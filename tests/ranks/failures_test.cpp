@@ -98,10 +98,35 @@ TEST_CASE("what ranks cannot share is refused by name, before anything runs") {
           "sweep at failures_test.cpp");
   refused(es::previous_smaller(a), "previous_smaller at failures_test.cpp");
   refused(es::map(es::rows(square), [](auto row) { return es::sort(row); }), "ranks cannot share a sort of each row");
+  const auto roll = [](auto old) {
+    return es::stencil(old, es::boundary::wrap, [](auto at) { return at(-1, 0) + at(1, 0); });
+  };
+  refused(es::iterate(40, es::reshape(a, {2, 50}), roll), "ranks cannot share tiles whose halo wraps around all rows");
   if (last_rank() > 0)
     refused(es::map(a, [&](auto x) { return es::sum(es::abs(a - x)); }),
             "ranks cannot share these reads; one would need 100 elements");
   CHECK(tight().stats().launches == launches);
+}
+
+TEST_CASE("a row that holds nearly all elements is not brought to one rank") {
+  if (last_rank() == 0) return;
+  const auto values = split(es::iota(1000));
+  const auto refused = [](const auto& program) {
+    require_error<es::DistributionError>([&] { tight().run(program); }, "ranks cannot share these reads");
+  };
+  refused(es::map(es::unconcat(values, es::use(Longs{2, 995, 3})), es::sum));
+  refused(es::map(es::unconcat(values, es::use(Longs{1000})), es::sum));
+  refused(es::scan(es::reshape(values, {1, 1000}), std::plus{}, es::Axis{1}));
+}
+
+TEST_CASE("updates that cannot be merged are not all brought to one rank") {
+  if (last_rank() == 0) return;
+  const auto values = split(es::iota(1000));
+  const auto crowded = es::scatter(values, values % 3, values, [](auto a, auto b) { return es::cond(a < b, b, a); });
+  require_error<es::DistributionError>([&] { tight().run(crowded); },
+                                       "ranks cannot share these updates; one would need 1000");
+  require_error<es::DistributionError>([&] { tight().run(crowded); }, "scatter at failures_test.cpp");
+  require_working();
 }
 
 TEST_CASE("a split tensor is not mistaken for a whole one") {
