@@ -6,10 +6,13 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <condition_variable>
 #include <cstdlib>
 #include <list>
 #include <mutex>
 #include <optional>
+#include <thread>
 #include <vector>
 
 namespace espalier::detail::ranks {
@@ -17,6 +20,9 @@ namespace {
 
 // MPI counts in `int`.
 constexpr std::size_t longest_message = std::size_t{1} << 30;
+// Networks send about this much without waiting for the receiver.
+constexpr std::size_t longest_eager_message = std::size_t{1} << 16;
+constexpr std::chrono::microseconds polling_interval{200};
 
 bool is_finalized() {
   int answer = 0;
@@ -24,12 +30,16 @@ bool is_finalized() {
   return answer != 0;
 }
 
-bool may_call_from_this_thread() {
+int thread_level() {
   int level = 0;
-  int is_main = 0;
   MPI_Query_thread(&level);
+  return level;
+}
+
+bool may_call_from_this_thread() {
+  int is_main = 0;
   MPI_Is_thread_main(&is_main);
-  return level >= MPI_THREAD_SERIALIZED || is_main != 0;
+  return thread_level() >= MPI_THREAD_SERIALIZED || is_main != 0;
 }
 
 /// Calls `send` with the address and the length of each piece that one message can hold.
@@ -152,14 +162,38 @@ public:
         MPI_Isend(piece, length, MPI_BYTE, message.peer, 0, channel_.communicator, &requests_.emplace_back());
       });
     }
-    // Messages advance only within MPI's calls. This one lets large ones get past their handshake.
-    int are_done = 0;
-    MPI_Testall(static_cast<int>(requests_.size()), requests_.data(), &are_done, MPI_STATUSES_IGNORE);
+    const auto is_long = [](const Message& message) { return message.bytes.size() > longest_eager_message; };
+    const bool has_long = std::ranges::any_of(sent, is_long) || std::ranges::any_of(received, is_long);
+    if (!advance() && has_long && thread_level() >= MPI_THREAD_SERIALIZED) start_polling();
   }
 
-  void wait() override { MPI_Waitall(static_cast<int>(requests_.size()), requests_.data(), MPI_STATUSES_IGNORE); }
+  void wait() override {
+    poller_ = {};
+    MPI_Waitall(static_cast<int>(requests_.size()), requests_.data(), MPI_STATUSES_IGNORE);
+  }
 
 private:
+  /// Gives whether all messages have arrived.
+  bool advance() {
+    int are_done = 0;
+    MPI_Testall(static_cast<int>(requests_.size()), requests_.data(), &are_done, MPI_STATUSES_IGNORE);
+    return are_done != 0;
+  }
+
+  // Messages advance only within MPI's calls, so a thread makes one now and then while the run's own thread computes.
+  void start_polling() {
+    try {
+      poller_ = std::jthread([this](const std::stop_token& stop) {
+        std::mutex mutex;
+        std::unique_lock lock(mutex);
+        std::condition_variable_any pause;
+        while (!pause.wait_for(lock, stop, polling_interval, [&] { return stop.stop_requested(); }) && !advance()) {}
+      });
+    } catch (const std::system_error&) {
+      poller_ = {}; // They then advance in `wait`.
+    }
+  }
+
   void require_all_present() const {
     if (channel_.gone)
       throw DistributionError(fmt::format(
@@ -168,6 +202,7 @@ private:
 
   Channel& channel_;
   std::vector<MPI_Request> requests_;
+  std::jthread poller_;
 };
 
 } // namespace

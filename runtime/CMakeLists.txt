@@ -32,6 +32,7 @@ espalier_layer(espalier_runtime
   ranks/ranges.cpp
   ranks/reach.cpp
   ranks/routines.cpp
+  ranks/runs.cpp
   ranks/shuffle.cpp
   ranks/totals.cpp
   routines.cpp

@@ -16,6 +16,12 @@ Ids indices_in_operator(const Program& program, const Operation& scatter) {
   return used;
 }
 
+/// A place's first update skips the operator in a blank table, and the fold of the tables has none of the indices.
+bool suits_tables(const Program& program, const Operation& scatter) {
+  const auto has_effect = [&](Id field) { return program.raises_itself(field) || program.prints_itself(field); };
+  return indices_in_operator(program, scatter).empty() && std::ranges::none_of(scatter.combined, has_effect);
+}
+
 /// One without an operator keeps the later value.
 Operation with_operator(Builder builder, Operation scatter) {
   if (!scatter.combined.empty()) return scatter;
@@ -72,7 +78,7 @@ std::vector<Way> Distributor::ways_to_scatter(const Draft& draft) {
         are_small, builder_.negation(is_larger(program_.shape(scatter.destination[0]), sharing_.largest_table)));
     const Id fills_table = builder_.apply(
         Op::less_equal, {builder_.product(program_.shape(scatter.destination[0])), builder_.product(extents)});
-    can_merge = builder_.both(can_merge, indices_in_operator(program_, scatter).empty() ? fills_table : Program::no);
+    can_merge = builder_.both(can_merge, suits_tables(program_, scatter) ? fills_table : Program::no);
   }
   std::vector<Way> ways;
   if (const Id condition = builder_.both(are_small, are_few); condition != Program::no) {

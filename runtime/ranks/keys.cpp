@@ -1,5 +1,6 @@
-// Sorting and classifying across ranks, with the routines of one process at both ends of an exchange.
+// Sorting and classifying across ranks, with the routines of one process around an exchange.
 #include "ranks/routine.hpp"
+#include "ranks/runs.hpp"
 #include "routines.hpp"
 
 #include <ranges>
@@ -10,11 +11,6 @@ namespace {
 // Parts then differ from their mean by about a sixteenth, up to 128 ranks.
 constexpr std::int64_t samples_per_rank = 16;
 constexpr std::int64_t most_samples = 2048;
-
-struct Records {
-  Buffer keys, payload;
-  std::int64_t count = 0;
-};
 
 Records sorted(const Context& context, SortCall call, const Records& records) {
   Records result{.keys = context.pool.allocate(records.count, to_bits(detail::size_of(call.traits.type))),
@@ -89,7 +85,7 @@ Classes classified(const Context& context, Type type, const Buffer& keys, std::i
 
 void sample_sort(const Routine& routine) {
   const Context& context = routine.context;
-  SortCall call(routine.call);
+  const SortCall call(routine.call);
   const KeyTraits traits = call.traits;
   const Cuts cuts = routine.division.elements_of(0);
   const Range own = cuts[context.group.rank()];
@@ -103,8 +99,7 @@ void sample_sort(const Routine& routine) {
   records.count = shuffle.received();
   records.keys = shuffle.forth(records.keys, detail::size_of(traits.type));
   if (traits.payload_bytes != 0) records.payload = shuffle.forth(records.payload, traits.payload_bytes);
-  call.traits.positions = false;
-  if (context.group.size() > 1) records = sorted(context, call, records);
+  records = merged(context, traits, std::move(records), shuffle.senders());
   const Cuts arrived = context.group.cuts_for(records.count);
   routine.give(0, arrived, records.keys);
   if (traits.payload_bytes != 0) routine.give(1, arrived, records.payload);

@@ -90,6 +90,13 @@ TEST_CASE("a stencil gets its halo, around the ends too") {
   expect_exchanges(lopsided, {"halo of input0, " + std::to_string(3 * width * 4) + " bytes"});
 }
 
+TEST_CASE("a long halo arrives while the interior runs") {
+  const auto rows = es::materialize(es::generate({40, 50000}, [](es::Index y, es::Index x) { return (y * y) + x; }));
+  const auto bends =
+      es::stencil(rows, es::boundary::clamp, [](auto at) { return at(-1, 0) + at(1, 0) - (2 * at(0, 0)); });
+  CHECK(tight().run(es::count(bends == 2)) == 38 * 50000);
+}
+
 TEST_CASE("several steps on a tile take one deeper halo") {
   constexpr int steps = 9;
   const auto drift = [](const es::Matrix<int>& old) {
@@ -163,6 +170,15 @@ TEST_CASE("a transpose and a sort go from all to all") {
   CHECK(es::mpi::local(tight(), tight().run(es::sort(numbers() * 0))).size() <= 1.2 * count / (last_rank() + 1));
 }
 
+TEST_CASE("long sorted runs are merged stably") {
+  const Ints keys = random_ints(400003, -5000, 5000);
+  std::vector<std::pair<int, std::int64_t>> ranked;
+  for (const int key : keys) ranked.emplace_back(key, std::ssize(ranked));
+  std::ranges::sort(ranked);
+  CHECK(all_of(es::grade(split(es::use(keys)))) == listed(400003, [&](int k) { return ranked[k].second; }));
+  CHECK(all_of(es::sort(split(es::use(keys)))) == listed(400003, [&](int k) { return ranked[k].first; }));
+}
+
 TEST_CASE("all ranks leave a loop at the same step") {
   const auto start = split(es::cast<double>(es::iota(count) == count - 1) * 1024);
   const auto [end, steps] =
@@ -218,15 +234,13 @@ TEST_CASE("a rank's memory falls with the number of ranks") {
                        [](auto at) { return (at(-1, 0) + at(1, 0) + at(0, -1) + at(0, 1)) / 4; });
   };
   const es::Vector<float> flat = es::materialize(es::flatten(start));
-  // A sort also holds what it receives, and its parts are not quite even.
-  const std::vector<std::pair<es::Array<float>, double>> programs{
-      {es::iterate(8, start, jacobi), 1.25}, {es::scan(flat, std::plus{}), 1.25}, {es::sort(flat), 1.75}};
-  for (const auto& [program, allowance] : programs) {
+  for (const es::Array<float>& program :
+       std::vector<es::Array<float>>{es::iterate(8, start, jacobi), es::scan(flat, std::plus{}), es::sort(flat)}) {
     const es::Engine together = es::mpi::engine(MPI_COMM_WORLD, {.threads = 1});
     const es::Engine alone({.threads = 1});
     together.run(program);
     alone.run(program);
-    CHECK(together.stats().peak_bytes <= allowance * static_cast<double>(alone.stats().peak_bytes) / (last_rank() + 1));
+    CHECK(together.stats().peak_bytes <= 1.3 * static_cast<double>(alone.stats().peak_bytes) / (last_rank() + 1));
   }
 }
 

@@ -19,6 +19,13 @@ TEST_CASE("an error in one part is raised on all ranks") {
   require_working();
 }
 
+TEST_CASE("a scatter's operator sees the first update of each rank too") {
+  const std::int64_t first = last_rank() * (100 / (last_rank() + 1)) + std::min(last_rank(), 100 % (last_rank() + 1));
+  const auto add = [&](auto old, auto more) { return es::check(more != first, old + more, "seen"); };
+  const auto a = hundred();
+  require_error<es::CheckError>([&] { tight().run(es::scatter(es::fill(10, es::Index{0}), a % 10, a, add)); }, "seen");
+}
+
 TEST_CASE("a loop that only one rank's error ends does not go on for ever on the others") {
   const auto step = [](const es::Vector<std::int64_t>& old) { return old + es::cond(old < 105, 1, 1 / (old - old)); };
   require_error<es::ArithmeticError>(

@@ -1,0 +1,17 @@
+// Merges sorted runs, stably.
+#pragma once
+
+#include "kernel_interface.hpp"
+#include "ranks/delivery.hpp"
+
+namespace espalier::detail::ranks {
+
+struct Records {
+  Buffer keys, payload;
+  std::int64_t count = 0;
+};
+
+/// It overwrites `records`, and takes as much memory again.
+Records merged(const Context& context, const KeyTraits& traits, Records records, const Cuts& runs);
+
+} // namespace espalier::detail::ranks
