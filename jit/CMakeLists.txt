@@ -43,6 +43,7 @@ espalier_layer(espalier_jit
   codegen/segmented.cpp
   codegen/sequence.cpp
   codegen/skeletons.cpp
+  codegen/squares.cpp
   codegen/stages.cpp
   codegen/sweep.cpp
   codegen/wrapped_calls.cpp
@@ -89,6 +90,7 @@ espalier_layer(espalier_jit
   optimize/extract_kernel.cpp
   optimize/faults.cpp
   optimize/flatten.cpp
+  optimize/follow_layout.cpp
   optimize/frontier.cpp
   optimize/fuse.cpp
   optimize/fuse_filters.cpp
@@ -115,6 +117,7 @@ espalier_layer(espalier_jit
   optimize/sequential.cpp
   optimize/space.cpp
   optimize/tile_stencils.cpp
+  optimize/transposed_loads.cpp
   report/exchanges.cpp
   report/picture.cpp
   report/profiler.cpp

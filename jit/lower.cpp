@@ -46,6 +46,8 @@ Lowered lower(const Listing& listing, const std::vector<std::optional<Bits>>& co
   inspect(program, "sequence_loops");
   ir::isolate_updates(program);
   inspect(program, "isolate_updates");
+  if (purpose.fuse && !purpose.sharing) ir::follow_layout(program);
+  inspect(program, "follow_layout");
   ir::bind_literals(program, constants);
   inspect(program, "bind_literals");
   ir::Clusters clusters =

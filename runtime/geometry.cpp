@@ -15,6 +15,7 @@ constexpr std::int64_t longest_block = 8192; // A scan's block of 32-bit element
 constexpr std::int64_t most_blocks = std::int64_t{1} << 20;
 constexpr std::int64_t longest_sequential_sum = std::int64_t{1} << 14;
 constexpr std::int64_t widest_tile = 4096;
+constexpr std::int64_t fewest_turned = 1024;
 constexpr std::int64_t few_rows = most_interleaved_rows + 1;
 
 std::int64_t power_of_two(std::int64_t at_least) {
@@ -49,6 +50,22 @@ void cut_across(Geometry& geometry, const KernelTraits& traits) {
   geometry.tile = std::clamp<std::int64_t>(power_of_two(geometry.rows / tiles), 64, widest_tile);
 }
 
+bool goes_by_squares(const KernelTraits& traits, std::span<const std::int64_t> extents, std::int64_t total) {
+  return traits.turned_loads > 0 && !traits.is_shared && total >= fewest_turned &&
+         std::min(extents[to_bits(traits.transposed_axis)], extents.back()) >= traits.turned_lanes;
+}
+
+void cut_into_squares(Geometry& geometry, const KernelTraits& traits, std::span<const std::int64_t> extents) {
+  const std::int64_t lines = extents[to_bits(traits.transposed_axis)];
+  const std::int64_t total = geometry.length;
+  geometry.variant.strategy = Strategy::squares;
+  geometry.length =
+      total / lines / extents.back() * divide_up(lines, square::lines) * divide_up(extents.back(), square::columns);
+  geometry.area = divide_up(total, geometry.length);
+  geometry.block = std::max(divide_up(longest_block, geometry.area), geometry.length / most_blocks);
+  geometry.blocks = divide_up(geometry.length, geometry.block);
+}
+
 } // namespace
 
 Space space_of(const KernelTraits& traits, std::span<const std::int64_t> extents) {
@@ -79,6 +96,10 @@ Geometry geometry_of(const KernelTraits& traits, std::span<const std::int64_t> e
     return geometry;
   }
   const std::int64_t total = geometry.rows * geometry.length;
+  if (goes_by_squares(traits, extents, total)) {
+    cut_into_squares(geometry, traits, extents);
+    return geometry;
+  }
   if (traits.outer_axes != 0) {
     const bool across = geometry.length < short_row || (ends_outer(traits) && extents.back() >= few_rows);
     geometry.variant.strategy = across ? Strategy::across : Strategy::along;

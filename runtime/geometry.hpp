@@ -24,6 +24,7 @@ struct Geometry : Space {
   std::int64_t block = 1;                ///< Inner positions per block.
   std::int64_t blocks = 1;               ///< Blocks per row; at least one.
   std::int64_t tile = 1;                 ///< Rows per task.
+  std::int64_t area = 1;                 ///< Elements per inner position, on average.
   std::int64_t first_row = 0, first = 0; ///< Where a share of a launch begins.
 };
 

@@ -48,9 +48,19 @@ enum class Strategy : std::uint8_t {
   along,       ///< Lanes hold neighbors on the last inner axis.
   across,      ///< Lanes hold neighboring rows.
   interleaved, ///< Lanes hold all of a few rows, which are the last axis, at several inner positions.
+  squares,     ///< An inner position is a whole rectangle of the transposed axis and the last.
 };
 
 inline constexpr int most_interleaved_rows = 8;
+
+namespace square {
+inline constexpr std::int64_t lines = 64, columns = 128; ///< Along the transposed axis, and along the last.
+/// So many vectors of so many lanes are turned at a time.
+constexpr int lanes(Type type) { return size_of(type) < 4 ? 16 / size_of(type) : 4; }
+/// At the end of an axis, such a group may begin before its rectangle.
+inline constexpr std::int64_t margin = 16;
+inline constexpr std::int64_t scratch_elements = (lines + margin) * (columns + margin);
+} // namespace square
 
 /// One of the ways to compile a kernel. Extents alone choose it.
 struct Variant {
@@ -101,8 +111,11 @@ struct KernelTraits {
   bool locks = false;
   int partial_columns = 0;
   int scratch_columns = 0;
-  std::int64_t cost = 1; ///< Rough instructions per element.
-  int line_words = 0;    ///< That each printed line takes: a site's number, then its details. 0 if it prints none.
+  std::int64_t cost = 1;    ///< Rough instructions per element.
+  int line_words = 0;       ///< That each printed line takes: a site's number, then its details. 0 if it prints none.
+  int transposed_axis = -1; ///< One along which some input is contiguous, in place of the last.
+  int turned_loads = 0;     ///< How many such loads the CPU may read by `Strategy::squares`.
+  int turned_lanes = 0;     ///< The most that `square::lanes` gives for them. Neither axis may be shorter.
 
   // Only a GPU needs these.
   bool math = false, loops = false;
@@ -111,7 +124,6 @@ struct KernelTraits {
   int failure_words = 0;         ///< The most that a failure records, or 0 if there can be none.
   int widest_element = 0;        ///< In bytes, among those that are loaded or stored in order.
   int column_bytes = 0;          ///< Of all scratch columns, per position.
-  int transposed_axis = -1;      ///< One along which some input is contiguous, in place of the last.
 };
 
 constexpr bool is_routine(const KernelTraits& traits) { return traits.form >= Form::sort; }

@@ -43,7 +43,7 @@ public:
         pool_(pool), tiles_(divide_up(geometry_.rows, geometry_.tile)), others_(&pool), private_copies_(&pool),
         locks_(&pool), chained_(traits_.scans && geometry_.blocks > 1) {
     const auto rows = static_cast<double>(geometry_.rows);
-    const auto length = static_cast<double>(std::max<std::int64_t>(geometry_.length, 1));
+    const auto length = static_cast<double>(std::max<std::int64_t>(geometry_.length, 1) * geometry_.area);
     const double work = (traits_.segmented ? rows + length : rows * length) * static_cast<double>(traits_.cost);
     if (work >= smallest_parallel_work || traits_.form == Form::sequence) {
       threads_ = static_cast<int>(std::min<std::int64_t>(usable_threads(requested_threads), tasks()));
@@ -75,6 +75,11 @@ private:
   [[nodiscard]] std::int64_t first_row(std::int64_t tile) const {
     return geometry_.first_row + (tile < tiles_ ? tile * geometry_.tile : geometry_.rows);
   }
+  [[nodiscard]] bool turns() const { return geometry_.variant.strategy == Strategy::squares; }
+  [[nodiscard]] std::int64_t scratch_elements() const {
+    if (turns()) return square::scratch_elements;
+    return geometry_.variant.strategy == Strategy::along ? std::min(geometry_.block, geometry_.length) : 0;
+  }
   Worker& worker(int thread) { return thread == 0 ? caller_ : others_[static_cast<std::size_t>(thread) - 1]; }
 
   void prepare() {
@@ -85,8 +90,7 @@ private:
     frame[frame::block_stride] = to_bits(traits_.segmented ? geometry_.block : geometry_.rows);
     frame[frame::blocks] = to_bits(geometry_.blocks);
     frame[frame::first_position] = to_bits(geometry_.first);
-    const bool along = geometry_.variant.strategy == Strategy::along;
-    frame[frame::scratch_stride] = to_bits(column_bytes(along ? std::min(geometry_.block, geometry_.length) : 0));
+    frame[frame::scratch_stride] = to_bits(column_bytes(scratch_elements()));
     if (shares_partials()) {
       partials_ = pool_.allocate(traits_.partial_columns, frame[frame::partials_stride]);
       frame[frame::partials] = address_of(partials_.data());
@@ -105,7 +109,8 @@ private:
   /// Gives a worker its columns and, if `frame_bytes` is not 0, a frame of its own.
   void equip(Worker& worker, std::size_t frame_bytes) {
     const std::span<Bits> frame = call_.frame;
-    const Bits scratch = to_bits(traits_.scratch_columns) * frame[frame::scratch_stride];
+    const Bits scratch =
+        to_bits(turns() ? traits_.turned_loads : traits_.scratch_columns) * frame[frame::scratch_stride];
     const Bits partials = shares_partials() ? 0 : to_bits(traits_.partial_columns) * frame[frame::partials_stride];
     if (const Bits bytes = scratch + partials + frame_bytes; bytes != 0) {
       worker.memory = pool_.allocate(from_bits<std::int64_t>(bytes), 1);

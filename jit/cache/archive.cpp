@@ -1,6 +1,7 @@
 #include "cache/archive.hpp"
 
-#include <cereal/archives/binary.hpp>
+#include "cache/byte_reader.hpp"
+
 #include <cereal/types/array.hpp>
 #include <cereal/types/map.hpp>
 #include <cereal/types/optional.hpp>
@@ -25,8 +26,8 @@ ESPALIER_MEMBERS(TiledState, old_buffer, new_buffer, is_reread)
 ESPALIER_MEMBERS(TileTraits, stages, growth, depth, cyclic_axes, buffers, state, other_bytes, tile)
 ESPALIER_MEMBERS(KeyTraits, type, payload_bytes, positions, per_row, from_right, or_equal)
 ESPALIER_MEMBERS(KernelTraits, form, keys, tiles, segmented, is_shared, rank, outer_axes, folds, scans, ordered, locks,
-                 partial_columns, scratch_columns, cost, line_words, math, loops, retries, fails_after_pass,
-                 failure_words, widest_element, column_bytes, transposed_axis)
+                 partial_columns, scratch_columns, cost, line_words, transposed_axis, turned_loads, turned_lanes, math,
+                 loops, retries, fails_after_pass, failure_words, widest_element, column_bytes)
 
 ESPALIER_MEMBERS(Roles, work, scatters, gives_prefix)
 ESPALIER_MEMBERS(Term, kind, op, operands)
@@ -75,10 +76,15 @@ template <class Archive> void serialize(Archive& archive, espalier::detail::Plan
 
 /// Code generation reads only these marks. The rest would tell equal kernels apart.
 template <class Archive> void serialize(Archive& archive, espalier::detail::ir::Marks& marks) {
-  std::array<bool, 5> read{marks.host, marks.commutative, marks.lifted, marks.finds_fault, marks.prints};
+  std::array<std::uint8_t, 5> read{marks.host, marks.commutative, marks.lifted, marks.finds_fault, marks.prints};
   archive(read);
+  const auto is_set = [&](std::size_t k) { return read.at(k) != 0; };
   if constexpr (Archive::is_loading::value)
-    marks = {.host = read[0], .commutative = read[1], .lifted = read[2], .finds_fault = read[3], .prints = read[4]};
+    marks = {.host = is_set(0),
+             .commutative = is_set(1),
+             .lifted = is_set(2),
+             .finds_fault = is_set(3),
+             .prints = is_set(4)};
 }
 
 template <class Archive> void save(Archive& archive, const espalier::detail::ir::Program& program) {
@@ -91,6 +97,7 @@ template <class Archive> void load(Archive& archive, espalier::detail::ir::Progr
   for (archive(size); program.size() < size;) {
     espalier::detail::ir::Instruction instruction;
     archive(instruction);
+    espalier::detail::ByteReader::require(program.can_append(instruction));
     program.append(std::move(instruction));
   }
 }
@@ -107,9 +114,8 @@ std::string archived(const auto& value) {
 }
 
 template <class T> T restored(const std::string& bytes) {
-  std::istringstream stream(bytes);
   T value;
-  cereal::BinaryInputArchive{stream}(value);
+  ByteReader{bytes}(value);
   return value;
 }
 

@@ -34,7 +34,7 @@ std::string bytes_of(const ir::Kernel& kernel);
 std::string bytes_of(const Recipe& recipe);
 std::string bytes_of(const StoredProgram& program);
 
-// These throw if the bytes end early.
+// These throw if the bytes are not of that form. Whether they make sense is left to the checksum of their file.
 ir::Kernel kernel_from(const std::string& bytes);
 StoredProgram program_from(const std::string& bytes);
 

@@ -33,6 +33,7 @@ public:
     emitter_.stop_prefetching();
     // Zen 5 reads one stream faster than several. Its predecessors do the opposite.
     const std::int64_t positions_per_visit = builder_.target().name == "znver5" ? 1 : 8;
+    emitter_.stream_only_if(builder_.boolean(positions_per_visit == 1));
     // An empty block is visited too, to leave its totals.
     const Lanes limit = builder_.apply(Op::max, range_.end, builder_.plus(range_.begin, 1));
     builder_.for_range(range_.begin, limit, positions_per_visit, [&](Lanes first) {

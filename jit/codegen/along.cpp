@@ -83,8 +83,7 @@ private:
         }
       });
     };
-    const auto only_stores = [](const ir::Member& member) { return member.operation.code == Code::generate; };
-    if (std::ranges::all_of(kernel_.members, only_stores)) {
+    if (only_stores(kernel_)) {
       sweep_cells(emitter_, inner_indices(kernel_), range_.begin, range_.end, work, kernel_.traits.cost, visit);
     } else {
       sweep(emitter_, inner_indices(kernel_), range_.begin, range_.end, work, visit);

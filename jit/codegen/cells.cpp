@@ -1,38 +1,45 @@
 #include "codegen/cells.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 namespace espalier::detail::codegen {
 namespace {
 
 constexpr std::int64_t largest_cell = 64;
 constexpr std::int64_t costliest_cell = 1024;
+constexpr std::int64_t most_vectors_in_group = 16;
 
 class Cells {
 public:
-  Cells(Emitter& emitter, std::span<const ir::Id> indices, std::int64_t size,
+  Cells(Emitter& emitter, std::span<const ir::Id> indices, std::int64_t size, std::int64_t most_vectors,
         const std::function<void(const Stride&)>& body)
-      : emitter_(emitter), builder_(emitter.builder()), indices_(indices), size_(size),
-        per_group_(std::max<std::int64_t>(emitter.lanes() / size, 1)), body_(body) {}
+      : emitter_(emitter), builder_(emitter.builder()), indices_(indices), size_(size), most_vectors_(most_vectors),
+        body_(body) {}
 
-  /// The row counts cells.
+  /// The row counts cells. Where the code may be that long, a group has as many as fill their last vector.
   void sweep(const Row& row) {
-    const Lanes leftover = builder_.apply(Op::modulo, row.length, builder_.integer(per_group_));
+    const std::int64_t lanes = emitter_.lanes();
+    const std::int64_t few = std::max<std::int64_t>(lanes / size_, 1);
+    const std::int64_t many = std::lcm(size_, lanes) <= most_vectors_ * lanes ? lanes / std::gcd(size_, lanes) : few;
+    const Lanes leftover = builder_.apply(Op::modulo, row.length, builder_.integer(many));
     const Lanes whole = builder_.minus(row.length, leftover);
-    builder_.for_range(builder_.integer(0), whole, per_group_, [&](Lanes k) { visit_group(row, k, std::nullopt); });
-    if (per_group_ == 1) return;
-    builder_.when(builder_.less(builder_.integer(0), leftover),
-                  [&] { visit_group(row, whole, builder_.times(leftover, builder_.integer(size_))); });
+    emitter_.stream_only_if(builder_.boolean(many * size_ % lanes == 0));
+    builder_.for_range(builder_.integer(0), whole, many, [&](Lanes k) { visit_group(row, k, many, std::nullopt); });
+    if (many == 1) return;
+    builder_.for_range(whole, row.length, few, [&](Lanes k) {
+      const Lanes cells = builder_.apply(Op::min, builder_.minus(row.length, k), builder_.integer(few));
+      visit_group(row, k, few, builder_.times(cells, builder_.integer(size_)));
+    });
   }
 
 private:
-  void visit_group(const Row& row, Lanes cell, std::optional<Lanes> leftover) {
+  void visit_group(const Row& row, Lanes cell, std::int64_t cells, std::optional<Lanes> leftover) {
     const Lanes start = builder_.times(builder_.plus(row.position, cell), builder_.integer(size_));
-    for (std::int64_t first = 0; first < per_group_ * size_; first += emitter_.lanes()) {
+    for (std::int64_t first = 0; first < cells * size_; first += emitter_.lanes()) {
       // Lanes beyond the group go on counting, so that what is consecutive in memory stays so.
       Lanes rest = builder_.plus(builder_.lane_numbers(emitter_.lanes()), first);
-      const Emitter::Scope scope(emitter_,
-                                 builder_.less(rest, leftover.value_or(builder_.integer(per_group_ * size_))));
+      const Emitter::Scope scope(emitter_, builder_.less(rest, leftover.value_or(builder_.integer(cells * size_))));
       for (std::size_t axis = indices_.size(); axis-- > 0;) {
         const Lanes extent = emitter_(emitter_.frame().program()[indices_[axis]].operands[0]);
         bind(indices_[axis], builder_.integer(0), builder_.apply(Op::modulo, rest, extent));
@@ -55,7 +62,7 @@ private:
   Emitter& emitter_;
   Builder& builder_;
   std::span<const ir::Id> indices_;
-  std::int64_t size_, per_group_;
+  std::int64_t size_, most_vectors_;
   const std::function<void(const Stride&)>& body_;
 };
 
@@ -76,23 +83,27 @@ std::optional<std::int64_t> constant_size(const ir::Program& program, std::span<
 void sweep_cells(Emitter& emitter, const ir::Ids& indices, Lanes begin, Lanes end, const ir::Ids& work,
                  std::int64_t cost, const std::function<void(const Stride&)>& body) {
   const ir::Kernel& kernel = emitter.frame().kernel();
-  const std::int64_t limit = std::min(largest_cell, std::max<std::int64_t>(costliest_cell / cost, 1) * emitter.lanes());
+  const std::int64_t most_vectors = std::clamp<std::int64_t>(costliest_cell / cost, 1, most_vectors_in_group);
+  const std::int64_t limit = std::min(largest_cell, most_vectors * emitter.lanes());
   const auto size_of_last = [&](std::size_t axes) {
     return constant_size(kernel.program, std::span(indices).last(axes), limit);
   };
   std::size_t axes = 0;
   while (axes + 1 < indices.size() && size_of_last(axes + 1)) ++axes;
-  if (axes == 0 || kernel.interiors[0] || emitter.lanes() == 1) {
+  // A long row that leaves a vector partly empty does better with one that overlaps.
+  const std::int64_t size = axes > 0 ? size_of_last(axes).value() : 0;
+  const bool is_uneven_row = axes == 1 && size > emitter.lanes() && only_stores(kernel) &&
+                             std::lcm(size, std::int64_t{emitter.lanes()}) > most_vectors * emitter.lanes();
+  if (axes == 0 || is_uneven_row || kernel.interiors[0] || emitter.lanes() == 1) {
     sweep(emitter, indices, begin, end, work, body);
     return;
   }
   Builder& builder = emitter.builder();
-  const std::int64_t size = size_of_last(axes).value();
   const auto cell_from = [&](Lanes position) {
     return builder.apply(Op::divide, builder.plus(position, size - 1), builder.integer(size));
   };
   const auto first_of_cell = indices.end() - static_cast<std::ptrdiff_t>(axes);
-  Cells cells(emitter, {first_of_cell, indices.end()}, size, body);
+  Cells cells(emitter, {first_of_cell, indices.end()}, size, most_vectors, body);
   const Emitter::Scope whole(emitter);
   for_each_row(emitter, {indices.begin(), first_of_cell}, cell_from(begin), cell_from(end), [&](const Row& row) {
     emitter.hoist(work, {first_of_cell - 1, indices.end()});

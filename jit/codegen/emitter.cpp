@@ -19,21 +19,22 @@ constexpr std::int64_t farthest_offset = std::int64_t{1} << 48;
 } // namespace
 
 Emitter::Scope::Scope(Emitter& emitter)
-    : emitter_(emitter), height_(emitter.history_.size()), mask_(emitter.mask_), lanes_(emitter.lanes_),
-      interior_(emitter.interior_) {}
+    : emitter_(emitter), height_(emitter.history_.size()), mask_(emitter.mask_), streams_(emitter.streams_),
+      lanes_(emitter.lanes_), interior_(emitter.interior_) {}
 
 Emitter::Scope::~Scope() {
   for (; emitter_.history_.size() > height_; emitter_.history_.pop_back())
     emitter_.emitted_.erase(emitter_.history_.back());
   emitter_.mask_ = mask_;
+  emitter_.streams_ = streams_;
   emitter_.lanes_ = lanes_;
   emitter_.interior_ = interior_;
 }
 
 Emitter::Emitter(const Frame& frame, int lanes)
     : frame_(frame), builder_(frame.builder()), program_(frame.program()), lanes_(lanes), mask_(builder_.boolean(true)),
-      prefetches_(!builder_.target().is_gpu() && frame.kernel().traits.form == Form::members &&
-                  (frame.kernel().indices.size() < 2 || !frame.kernel().interiors[0])) {}
+      streams_(mask_), prefetches_(!builder_.target().is_gpu() && frame.kernel().traits.form == Form::members &&
+                                   (frame.kernel().indices.size() < 2 || !frame.kernel().interiors[0])) {}
 
 void Emitter::remember(Id id, Emitted value) {
   emitted_[id] = std::move(value);
@@ -284,7 +285,7 @@ void Emitter::store(Pointer array, const Position& at, Lanes value, Lanes stream
   const Lanes lowest = stride == 1 ? *at.first : builder_.plus(*at.first, 1 - lanes_);
   if (stride == -1) value = builder_.reverse(value);
   if (Builder::is_true(mask_)) {
-    builder_.store_streaming(array, lowest, value, streaming);
+    builder_.store_streaming(array, lowest, value, streams(streaming));
   } else {
     builder_.store(array, lowest, value, stride == 1 ? mask_ : builder_.reverse(mask_));
   }

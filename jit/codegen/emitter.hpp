@@ -22,7 +22,8 @@ struct Position {
 
 class Emitter {
 public:
-  /// What is emitted or bound while a scope lives is forgotten at its end, as is a change of mask, lanes or region.
+  /// What is emitted or bound while a scope lives is forgotten at its end, as is a change of mask, lanes, region or
+  /// streaming.
   class Scope {
   public:
     explicit Scope(Emitter& emitter);
@@ -34,7 +35,7 @@ public:
   private:
     Emitter& emitter_;
     std::size_t height_;
-    Lanes mask_;
+    Lanes mask_, streams_;
     int lanes_;
     const ir::Interior* interior_;
   };
@@ -49,6 +50,10 @@ public:
 
   /// For a walk that reads from many places at once, and would evict what it asked for.
   void stop_prefetching() { prefetches_ = false; }
+
+  /// A line of the cache that gets both streaming stores and others is written to memory many times over.
+  void stream_only_if(Lanes condition) { streams_ = builder_.both(streams_, condition); }
+  [[nodiscard]] Lanes streams(Lanes wanted) const { return builder_.both(streams_, wanted); }
 
   /// For a kernel that only stores.
   void narrow_to(int lanes) { lanes_ = std::min(lanes_, lanes); }
@@ -112,7 +117,7 @@ private:
   Builder& builder_;
   const ir::Program& program_;
   int lanes_;
-  Lanes mask_;
+  Lanes mask_, streams_;
   bool prefetches_;
   const ir::Interior* interior_ = nullptr;
   std::unordered_map<ir::Id, Emitted> emitted_;

@@ -9,26 +9,12 @@ namespace {
 
 constexpr int widest_scalar_edge = 4;
 
-/// Whether it changes nothing to visit a position twice.
-bool is_repeatable(const ir::Kernel& kernel) {
-  return std::ranges::all_of(kernel.members, [&](const ir::Member& member) {
-    const ir::Operation& operation = member.operation;
-    if (operation.code != ir::Code::fold) return operation.code == ir::Code::generate;
-    const std::optional<Op> op = ir::simple_operator(kernel.program, operation, 0);
-    return operation.marks.commutative && operation.elements.size() == 1 &&
-           (op == Op::min || op == Op::max || op == Op::bit_and || op == Op::bit_or);
-  });
-}
-
 class RowRegions {
 public:
   RowRegions(Emitter& emitter, const ir::Interior& interior, const Row& row, const ir::Ids& work,
              const std::function<void(const Stride&)>& body)
       : emitter_(emitter), builder_(emitter.builder()), interior_(interior), row_(row), work_(work), body_(body),
-        lanes_(emitter.lanes()), rank_(interior.begin.size()),
-        only_stores_(std::ranges::all_of(emitter.frame().kernel().members, [](const ir::Member& member) {
-          return member.operation.code == ir::Code::generate;
-        })) {}
+        lanes_(emitter.lanes()), rank_(interior.begin.size()), only_stores_(only_stores(emitter.frame().kernel())) {}
 
   void emit() {
     const Lanes end = builder_.plus(row_.first, row_.length);

@@ -14,9 +14,7 @@ using ir::Code;
 /// polynomials, whose steps wait on each other.
 int lanes_for(const ir::Kernel& kernel, const Processor& target) {
   if (kernel.indices.empty() || kernel.sequence || kernel.traits.form == Form::sweep) return 1;
-  if (std::ranges::any_of(kernel.members,
-                          [](const ir::Member& member) { return member.operation.code != Code::generate; }))
-    return target.lanes();
+  if (!only_stores(kernel)) return target.lanes();
   int widest = 1;
   bool waits = false;
   ir::Ids looked_up;
@@ -119,6 +117,8 @@ void emit_kernel(Builder& builder, const ir::Kernel& kernel, Variant variant, co
              emit_along(emitter, range);
            } else if (variant.strategy == Strategy::interleaved) {
              emit_interleaved(emitter, range, variant.last_extent);
+           } else if (variant.strategy == Strategy::squares) {
+             emit_squares(emitter, range);
            } else {
              emit_across(emitter, range);
            }

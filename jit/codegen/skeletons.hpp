@@ -13,6 +13,8 @@ void emit_across(Emitter& emitter, const Builder::Parameters& range);
 bool parks_totals(const ir::Kernel& kernel);
 /// Lanes in the order of memory: for commutative folds down `columns` columns, no more than there are lanes.
 void emit_interleaved(Emitter& emitter, const Builder::Parameters& range, int columns);
+/// For maps that read across memory.
+void emit_squares(Emitter& emitter, const Builder::Parameters& range);
 /// For folds over rows of any lengths, and for the rows among them that span blocks.
 void emit_segmented(Emitter& emitter, const Builder::Parameters& range);
 void emit_segmented_finish(Emitter& emitter, const Builder::Parameters& range);

@@ -5,6 +5,8 @@
 namespace espalier::detail::codegen {
 namespace {
 
+constexpr std::int64_t shortest_streamed_row = 500;
+
 Lanes extent_of(Emitter& emitter, ir::Id index) { return emitter(emitter.frame().program()[index].operands[0]); }
 
 std::vector<Lanes> unravel(Emitter& emitter, const ir::Ids& indices, Lanes position) {
@@ -18,21 +20,41 @@ std::vector<Lanes> unravel(Emitter& emitter, const ir::Ids& indices, Lanes posit
   return values;
 }
 
+/// Whether few of the cache lines that a row writes, or none, are shared with an edge or with a masked vector.
+Lanes has_whole_lines(Emitter& emitter, const Row& row, bool has_edges) {
+  Builder& builder = emitter.builder();
+  const Lanes extent = extent_of(emitter, row.index);
+  const Lanes is_long = builder.less(builder.integer(shortest_streamed_row), row.length);
+  const Lanes is_even =
+      builder.equal(builder.apply(Op::bit_and, extent, builder.integer(emitter.lanes() - 1)), builder.integer(0));
+  return has_edges ? is_long : builder.apply(Op::bit_or, is_long, is_even);
+}
+
 } // namespace
 
 void sweep_row(Emitter& emitter, const ir::Interior& interior, const Row& row, const ir::Ids& work,
                const std::function<void(const Stride&)>& body) {
   emitter.hoist(work, {row.index});
+  Builder& builder = emitter.builder();
+  const ir::Kernel& kernel = emitter.frame().kernel();
+  const int lanes = emitter.lanes();
+  const Emitter::Scope whole_row(emitter);
+  Lanes leftover = builder.apply(Op::bit_and, row.length, builder.integer(lanes - 1));
+  const bool has_rows = kernel.indices.size() > 1 && !builder.target().is_gpu();
+  if (has_rows) emitter.stream_only_if(has_whole_lines(emitter, row, static_cast<bool>(interior)));
   if (interior) {
     sweep_row_by_region(emitter, interior, row, work, body);
     return;
   }
-  Builder& builder = emitter.builder();
-  const int lanes = emitter.lanes();
-  const Lanes leftover = builder.apply(Op::bit_and, row.length, builder.integer(lanes - 1));
+  // Where masks are slow, the last vector overlaps the one before it instead.
+  const bool overlaps =
+      has_rows && lanes > 1 && !builder.target().avx512 && only_stores(kernel) && is_repeatable(kernel);
+  if (overlaps)
+    leftover = builder.select(builder.less(row.length, builder.integer(lanes)), leftover, builder.integer(0));
   const Lanes whole = builder.minus(row.length, leftover);
   builder.for_range(builder.integer(0), whole, lanes, [&](Lanes k) {
     const Emitter::Scope scope(emitter);
+    if (overlaps) k = builder.apply(Op::min, k, builder.plus(whole, -lanes));
     emitter.bind_consecutive(row.index, builder.plus(row.first, k));
     body({.position = builder.plus(row.position, k), .leftover = std::nullopt});
   });

@@ -28,7 +28,7 @@ void emit_store(Emitter& emitter, const ir::Member& member) {
     const Lanes pairs = builder.shuffle(builder.broadcast(parts[0], lanes), parts[1], 2 * lanes,
                                         [&](int k) { return (k / 2) + (k % 2 * lanes); });
     builder.store_streaming(array, builder.plus(*at.first, *at.first), pairs,
-                            emitter.frame().output_flag(member.outputs[0]));
+                            emitter.streams(emitter.frame().output_flag(member.outputs[0])));
     return;
   }
   for (std::int64_t offset = 0; const Lanes part : parts) {
@@ -53,9 +53,17 @@ public:
     }
   }
 
-  void emit() {
-    builder_.when(
-        emitter_.frame().output_flag(member_.outputs[0]), [&] { each_lane(true); }, [&] { each_lane(false); });
+  void emit(bool unrolls) {
+    const auto every_lane = [&] {
+      for (int lane = 0; lane < emitter_.lanes(); ++lane) one_lane(builder_.integer(lane), false);
+    };
+    const auto alone = [&] {
+      const bool is_short = values_.size() == 1 && Builder::is_true(emitter_.mask()) &&
+                            simple_operator(emitter_.frame().program(), operation_, 0);
+      builder_.when(is_short && unrolls ? builder_.all(active_) : builder_.boolean(false), every_lane,
+                    [&] { each_lane(false); });
+    };
+    builder_.when(emitter_.frame().output_flag(member_.outputs[0]), [&] { each_lane(true); }, alone);
   }
 
 private:
@@ -135,12 +143,12 @@ void emit_colliding_on_cpu(Emitter& emitter, const ir::Member& member, Lanes act
   Builder& builder = emitter.builder();
   const Frame& frame = emitter.frame();
   const ir::Operation& scatter = member.operation;
-  const auto by_lanes = [&] {
-    const Emitter::Scope scope(emitter);
-    LaneScatter(emitter, member, active).emit();
-  };
   const bool is_cheap = Builder::is_true(emitter.mask()) && is_cheap_in_scalars(frame.kernel(), scatter);
   const Position index = is_cheap ? emitter.position(frame.kernel().indices[0]) : Position{};
+  const auto by_lanes = [&] {
+    const Emitter::Scope scope(emitter);
+    LaneScatter(emitter, member, active).emit(/*unrolls=*/index.known_stride() != 1);
+  };
   if (index.known_stride() != 1) {
     by_lanes();
     return;

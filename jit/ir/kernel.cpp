@@ -39,6 +39,21 @@ Bits identity_of(Op op, Type type) {
   });
 }
 
+bool is_repeatable(const Kernel& kernel) {
+  return kernel.traits.line_words == 0 && std::ranges::all_of(kernel.members, [&](const Member& member) {
+           const Operation& operation = member.operation;
+           if (operation.code != Code::fold) return operation.code == Code::generate;
+           const std::optional<Op> op = simple_operator(kernel.program, operation, 0);
+           return operation.marks.commutative && operation.elements.size() == 1 &&
+                  (op == Op::min || op == Op::max || op == Op::bit_and || op == Op::bit_or);
+         });
+}
+
+bool only_stores(const Kernel& kernel) {
+  return std::ranges::all_of(kernel.members,
+                             [](const Member& member) { return member.operation.code == Code::generate; });
+}
+
 Ids body_of(const Operation& operation) {
   return join(join(join({operation.keep}, operation.elements), operation.target), operation.bounds);
 }

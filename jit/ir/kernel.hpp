@@ -70,6 +70,10 @@ void specialize(Kernel& kernel, const Pins& pins);
 std::optional<Op> simple_operator(const Program& program, const Operation& operation, std::size_t field);
 Bits identity_of(Op op, Type type);
 
+/// Whether it changes nothing to visit a position twice.
+bool is_repeatable(const Kernel& kernel);
+bool only_stores(const Kernel& kernel);
+
 /// What a member computes at each position, not counting its operator.
 Ids body_of(const Operation& operation);
 

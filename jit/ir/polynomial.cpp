@@ -55,6 +55,11 @@ Polynomial add_scaled(Polynomial sum, const Polynomial& term, std::int64_t facto
   return sum;
 }
 
+bool is_contiguous_in(const Polynomial& position, Id index) {
+  const auto term = position.find({index});
+  return term != position.end() && term->second + 2 <= 4;
+}
+
 Id normalize(Builder& builder, Id value) {
   const Program& program = builder.program();
   return program.raises_itself(value) ? value : value_of(builder, expand(program, value));

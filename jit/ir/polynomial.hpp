@@ -11,6 +11,9 @@ using Polynomial = std::map<Ids, Bits>;
 /// Expands an `int64_t` value. What is not a sum or a product, or is too large, stays one factor.
 Polynomial expand(const Program& program, Id value);
 
+/// Whether a position moves by an element, or by a complex one, as `index` does.
+bool is_contiguous_in(const Polynomial& position, Id index);
+
 /// `sum + factor * term`
 Polynomial add_scaled(Polynomial sum, const Polynomial& term, std::int64_t factor);
 

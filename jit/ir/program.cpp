@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <numeric>
 
 namespace espalier::detail::ir {
 namespace {
@@ -124,6 +125,16 @@ Id Program::intern(Instruction instruction) {
   derive_facts(id);
   if (2 * entries_.size() > table_.size()) grow_table();
   return id;
+}
+
+bool Program::can_append(const Instruction& instruction) const {
+  if (std::ranges::any_of(instruction.operands, [&](Id operand) { return operand >= size(); })) return false;
+  if (!is_loop(instruction.code) && !is_operation(instruction.code))
+    return instruction.code != Code::lambda || !instruction.operands.empty();
+  const Instruction model = is_loop(instruction.code) ? encode(Loop{}) : encode(Operation{});
+  return instruction.groups.size() == model.groups.size() &&
+         std::accumulate(instruction.groups.begin(), instruction.groups.end(), model.operands.size()) ==
+             instruction.operands.size();
 }
 
 void Program::append(Instruction instruction) {

@@ -184,6 +184,8 @@ public:
   Id intern(Instruction instruction);
   // For a finished kernel, whose numbers must stay as they are. Nothing may be interned afterward.
   void append(Instruction instruction);
+  /// Whether its operands exist, and are as many as its lists say.
+  [[nodiscard]] bool can_append(const Instruction& instruction) const;
   void make_constant(Id parameter, Bits value);
 
   /// The variables that `id` uses and does not bind, in order.

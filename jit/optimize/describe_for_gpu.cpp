@@ -9,37 +9,6 @@
 namespace espalier::detail::ir {
 namespace {
 
-constexpr std::size_t most_transposed_loads = 4;
-
-/// Whether a load's position moves by an element, or by a complex one, as `index` does.
-bool is_contiguous_in(const Program& program, Id load, Id index) {
-  const Polynomial position = expand(program, program[load].operands[2]);
-  const auto term = position.find({index});
-  return term != position.end() && term->second + 2 <= 4;
-}
-
-void find_transposed_loads(Kernel& kernel) {
-  const Program& program = kernel.program;
-  KernelTraits& traits = kernel.traits;
-  if (traits.rank < 2 || traits.folds || traits.scans) return;
-  const auto is_index = [&](Id variable) { return std::ranges::count(kernel.indices, variable) > 0; };
-  for (Id id = 0; id < program.size() && kernel.transposed_loads.size() < most_transposed_loads; ++id) {
-    if (program[id].code != Code::load || program.may_raise(id) || program.needs_work(id) ||
-        !std::ranges::all_of(program.free_variables(id), is_index) ||
-        !program.uses_any(program[id].operands[2], {&kernel.indices.back(), 1}) ||
-        is_contiguous_in(program, id, kernel.indices.back()))
-      continue;
-    for (int axis = 0; axis + 1 < traits.rank; ++axis) {
-      if ((traits.transposed_axis >= 0 && traits.transposed_axis != axis) ||
-          !is_contiguous_in(program, id, kernel.indices[to_bits(axis)]))
-        continue;
-      traits.transposed_axis = axis;
-      kernel.transposed_loads.push_back(id);
-      break;
-    }
-  }
-}
-
 void describe_member(const Program& program, const Member& member, KernelTraits& traits) {
   const Operation& operation = member.operation;
   const auto may_raise = [&](const Ids& ids) {
@@ -75,12 +44,11 @@ void describe_for_gpu(Kernel& kernel) {
       words = std::max(words, static_cast<int>(instruction.operands.size()) - 2);
     }
     if (instruction.code == Code::load && !kernel.indices.empty() &&
-        is_contiguous_in(program, id, kernel.indices.back()))
+        is_contiguous_in(expand(program, instruction.operands[2]), kernel.indices.back()))
       traits.widest_element = std::max(traits.widest_element, size_of(instruction.type));
   }
   for (const Member& member : kernel.members) describe_member(program, member, traits);
   for (const Id kept : kernel.kept_for_late) traits.column_bytes += size_of(program[kept].type);
-  find_transposed_loads(kernel);
 }
 
 } // namespace espalier::detail::ir

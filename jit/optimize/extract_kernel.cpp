@@ -59,6 +59,7 @@ public:
   KernelUse finish(const std::vector<Interior>& interiors = {}) {
     for (Id id = 0; id < kernel_->program.size(); ++id) kernel_->traits.cost += cost_of(kernel_->program, id);
     describe_for_gpu(*kernel_);
+    find_transposed_loads(*kernel_);
     kernel_->interiors.resize(std::max<std::size_t>(interiors.size(), 1));
     for (std::size_t stage = 0; const Interior& interior : interiors) {
       Interior& copy =

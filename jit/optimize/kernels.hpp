@@ -54,6 +54,7 @@ KernelUse extract_kernel(Builder builder, Loop sequence);
 KernelUse describe_routine(const Program& program, const Operation& routine);
 
 void describe_for_gpu(Kernel& kernel);
+void find_transposed_loads(Kernel& kernel);
 
 /// What tells the ranks' needs apart. The members are those of a kernel before `choose_iteration`.
 struct SplitSource {

@@ -34,6 +34,10 @@ void sequence_loops(Program& program);
 /// Stores whatever a scatter into loop state reads of that state, so that the scatter needs no copy of it.
 void isolate_updates(Program& program);
 
+/// Lets a fold of a transposed array walk in the order of memory, and stores such an array for any other reader but a
+/// map.
+void follow_layout(Program& program);
+
 /// Makes each literal the constant that `values` holds for its slot, or else a parameter.
 ///
 /// The passes before this one fix the order of every fold and scan. They cannot see a literal's value, so a result

@@ -11,7 +11,8 @@ namespace {
 const char* reason_for(ir::Obstacle obstacle) {
   using enum ir::Obstacle;
   switch (obstacle) {
-  case stored: return "the first is kept in memory, by materialize or for an update of a loop's state";
+  case stored:
+    return "the first is kept in memory, by materialize, to transpose it, or for an update of a loop's state";
   case whole_array: return "the first is needed whole, in memory";
   case whole_fold: return "the fold's result is complete only when its pass ends";
   case scattered: return "the scatter's result is complete only when its pass ends";

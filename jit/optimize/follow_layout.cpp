@@ -1,0 +1,172 @@
+// A transpose or a column-major view is cheap to read only along an axis other than its last. A map of it lies the same
+// way, and a kernel that only stores can turn it a square at a time. Any other kernel would take a cache line for each
+// element. So a fold walks in the order of memory instead, and for all else the array is stored first.
+#include "ir/access.hpp"
+#include "ir/kernel.hpp"
+#include "ir/polynomial.hpp"
+#include "ir/rewrite.hpp"
+#include "optimize/passes.hpp"
+
+#include <algorithm>
+#include <set>
+
+namespace espalier::detail::ir {
+namespace {
+
+constexpr std::int64_t cheapest_stored_map = 8;
+// Storing one map changes how its other readers lie. What is left after so many rounds is only slower.
+constexpr int most_layout_rounds = 4;
+
+/// How the reads of one operation lie in its space.
+struct Grain {
+  std::set<std::size_t> axes;     ///< Along which one is contiguous that spans the whole space.
+  std::map<Id, int> turned_reads; ///< Of each map that lies along another axis than the last.
+  std::set<Id> awkward;           ///< Such maps that lie along no axis of the space, or are read again and again.
+  std::int64_t cost = 0;
+  bool raises = false;
+};
+
+/// Whether moving the grain's axis to the end keeps the order of the results, and that of the operands if it matters.
+bool can_walk_along(const Operation& fold, const Grain& grain) {
+  if (fold.code != Code::fold || grain.axes.size() != 1 || grain.raises) return false;
+  const std::size_t axis = *grain.axes.begin();
+  if (fold.is_outer(axis)) return fold.outer_indices().back() == fold.indices[axis];
+  return fold.inner_indices().size() == 1 ||
+         (fold.marks.commutative && !fold.marks.finds_fault && !fold.is_outer(fold.indices.size() - 1));
+}
+
+void move_to_end(Operation& fold, std::size_t axis) {
+  const Ids outer = fold.outer_indices();
+  const auto moved = fold.indices.begin() + static_cast<std::ptrdiff_t>(axis);
+  std::rotate(moved, moved + 1, fold.indices.end());
+  fold.outer_axes = 0;
+  for (std::size_t k = 0; k < fold.indices.size(); ++k)
+    fold.outer_axes |= to_bits(std::ranges::count(outer, fold.indices[k])) << k;
+}
+
+class Layouts {
+public:
+  explicit Layouts(const Program& program) : program_(program) {
+    const Ids roots = join(program.faults, program.results);
+    needed_whole_.insert(roots.begin(), roots.end());
+    visit(program, roots, [&](Id id) {
+      const Instruction& instruction = program[id];
+      for (const Id operand : instruction.operands) {
+        if (program[operand].code != Code::generate) continue;
+        instruction.code == Code::read ? void(++reads_[operand]) : void(needed_whole_.insert(operand));
+      }
+      if (is_operation(instruction.code) && !is_routine(instruction.code) && !instruction.marks.lifted &&
+          !program.varies(id))
+        operations_.push_back(id);
+      return program.needs_work(id);
+    });
+    std::ranges::sort(operations_);
+    for (int round = 0; round < most_layout_rounds; ++round) {
+      const std::size_t known = stored.size();
+      axes_of_.clear();
+      walks.clear();
+      for (const Id id : operations_) decide(id);
+      if (stored.size() == known) break;
+    }
+  }
+
+  std::set<Id> stored;
+  std::map<Id, std::size_t> walks; ///< The axis that a fold moves to the end.
+
+private:
+  void decide(Id id) {
+    const Operation operation = operation_of(program_[id]);
+    if (!operation.bounds.empty() || operation.indices.empty() || (axes_of_.empty() && operation.indices.size() == 1))
+      return;
+    const Grain grain = grain_of(id, operation);
+    const bool is_map = operation.code == Code::generate;
+    const bool can_walk = can_walk_along(operation, grain);
+    const std::size_t known = stored.size();
+    stored.insert(grain.awkward.begin(), grain.awkward.end());
+    for (const auto& [array, reads] : grain.turned_reads) {
+      if (is_map ? reads > 1 : !can_walk) stored.insert(array);
+    }
+    if (stored.size() > known || grain.axes.size() == grain.axes.count(operation.indices.size() - 1)) return;
+    if (can_walk) walks[id] = *grain.axes.begin();
+    if (!is_map || operation.marks.stored) return;
+    // One that fusion may store anyway has to be known to lie as arrays in memory do.
+    const bool may_be_stored =
+        needed_whole_.contains(id) ? reads_[id] > 0 : reads_[id] > 1 && grain.cost >= cheapest_stored_map;
+    if (may_be_stored && !operation.marks.view) stored.insert(id);
+    axes_of_[id] = grain.axes;
+  }
+
+  [[nodiscard]] Grain grain_of(Id reader, const Operation& operation) const {
+    Grain grain;
+    visit(program_, body_of(operation), [&](Id id) {
+      if (!program_.uses_any(id, operation.indices) || program_[id].code == Code::index) return false;
+      grain.cost += cost_of(program_, id);
+      grain.raises |= program_[id].code == Code::raise;
+      if (program_[id].code == Code::read) add_read(grain, reader, operation.indices, id);
+      return program_[id].code != Code::sequence;
+    });
+    return grain;
+  }
+
+  void add_read(Grain& grain, Id reader, const Ids& indices, Id read) const {
+    const Id array = program_[read].operands[0];
+    const auto at = std::span(program_[read].operands).subspan(2);
+    const auto is_used = [&](Id index) { return program_.uses_any(read, {&index, 1}); };
+    if (at.empty() || !is_used(indices.back())) return;
+    const bool is_turned = axes_of_.contains(array) && !stored.contains(array);
+    const bool in_each_step = program_.free_variables(array).empty() && !program_.free_variables(reader).empty();
+    for (const std::size_t own : is_turned ? axes_of_.at(array) : std::set{at.size() - 1}) {
+      if (!program_.uses_any(at[own], indices)) continue;
+      const std::optional<std::size_t> axis = axis_of(indices, at, at[own]);
+      const bool crosses = is_turned && axis != indices.size() - 1;
+      if (axis && std::ranges::all_of(indices, is_used) && !(crosses && in_each_step)) {
+        grain.axes.insert(*axis);
+        if (crosses) ++grain.turned_reads[array];
+      } else if (crosses && (axis || classify(program_, read, indices) != Access::general)) {
+        grain.awkward.insert(array);
+      }
+    }
+  }
+
+  /// The axis of a space along which `index`, alone among those of a read, moves by single elements.
+  [[nodiscard]] std::optional<std::size_t> axis_of(const Ids& indices, std::span<const Id> read, Id index) const {
+    const auto moves = [&](Id value, Id variable) { return program_.uses_any(value, {&variable, 1}); };
+    const auto movers = std::ranges::count_if(indices, [&](Id variable) { return moves(index, variable); });
+    const Polynomial terms = movers > 1 ? expand(program_, index) : Polynomial{};
+    for (std::size_t axis = indices.size(); axis-- > 0;) {
+      const Id variable = indices[axis];
+      if (!moves(index, variable) || std::ranges::count_if(read, [&](Id each) { return moves(each, variable); }) > 1)
+        continue;
+      if (movers == 1 || is_contiguous_in(terms, variable)) return axis;
+    }
+    return std::nullopt;
+  }
+
+  const Program& program_;
+  Ids operations_;
+  std::set<Id> needed_whole_;
+  std::unordered_map<Id, int> reads_;
+  std::unordered_map<Id, std::set<std::size_t>> axes_of_; ///< Of the maps that are turned.
+};
+
+} // namespace
+
+void follow_layout(Program& program) {
+  const Layouts layouts(program);
+  if (layouts.stored.empty() && layouts.walks.empty()) return;
+  Builder builder(program);
+  const auto before = [&](Id id) { return program.needs_work(id) ? Verdict{} : Verdict::replace(id); };
+  const auto after = [&](Id old, Instruction instruction) {
+    if (layouts.stored.contains(old)) {
+      instruction.marks.stored = true;
+      instruction.marks.view = false;
+    }
+    if (!layouts.walks.contains(old)) return builder.add(std::move(instruction));
+    Operation fold = operation_of(instruction);
+    move_to_end(fold, layouts.walks.at(old));
+    return builder.add(fold);
+  };
+  rewrite_roots(program, {program, before, after});
+}
+
+} // namespace espalier::detail::ir
