@@ -50,10 +50,10 @@ if(ESPALIER_SANITIZED)
   set(left_out --test-suite-exclude=large)
 endif()
 # These are one program, compiled seven at a time. So the names that a file keeps to itself must be unique among them.
-espalier_test_program(suite)
-foreach(name scale arithmetic assembly compile_threads control data engine error flattening fold fusion gpu_data
-             gpu_kernel key math nearest nested ragged print rank rearrange reducer report scan_select scatter sort specialize
-             stencil struct sweep tiling tree tree_passes view)
+espalier_test_program(suite kernel_kinds.cpp)
+foreach(name scale arithmetic assembly compile_threads control data engine error exhaustion flattening fold fusion
+             gpu_data gpu_kernel key layout math nearest nested ragged print rank rearrange reducer report scan_select scatter sort
+             specialize stencil struct surroundings sweep tiling tree tree_passes view)
   target_sources(suite PRIVATE ${name}_test.cpp)
   espalier_test_run(${name} suite --source-file=*/${name}_test.cpp ${left_out})
 endforeach()
@@ -77,7 +77,7 @@ endif()
 target_compile_definitions(suite PRIVATE ESPALIER_LONGEST_CHAIN=$<IF:$<BOOL:${ESPALIER_SANITIZED}>,50000,1000000>)
 set(largest_tree $<IF:$<BOOL:${ESPALIER_SANITIZED}>,100000,10000000>)
 target_compile_definitions(suite PRIVATE ESPALIER_LARGEST_TREE=${largest_tree})
-target_link_libraries(suite PRIVATE espalier_tree_files)
+target_link_libraries(suite PRIVATE espalier_tree_files OpenMP::OpenMP_CXX)
 set_source_files_properties(compile_threads_test.cpp PROPERTIES INCLUDE_DIRECTORIES ${PROJECT_SOURCE_DIR}/jit)
 
 add_executable(cache_user cache/user.cpp)
@@ -85,6 +85,18 @@ target_link_libraries(cache_user PRIVATE espalier::espalier simulator)
 target_compile_options(cache_user PRIVATE -O0)
 add_test(NAME disk_cache COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/cache/disk_cache_test.py
                                  $<TARGET_FILE:cache_user> $<TARGET_SONAME_FILE:espalier> $<TARGET_FILE:simulator>)
+
+# These see the library from inside, and are built only for `./dev fuzz` and `./dev processors`.
+set(insides ${PROJECT_SOURCE_DIR}/runtime ${PROJECT_SOURCE_DIR}/dsl ${PROJECT_SOURCE_DIR}/jit)
+add_executable(fuzzer EXCLUDE_FROM_ALL fuzz/targets.cpp)
+target_include_directories(fuzzer PRIVATE ${insides})
+target_link_libraries(fuzzer PRIVATE espalier_tree_files)
+target_link_options(fuzzer PRIVATE -fsanitize=fuzzer)
+add_executable(retarget EXCLUDE_FROM_ALL retarget.cpp)
+espalier_ask_llvm(aarch64_archives --link-static --libfiles aarch64)
+separate_arguments(aarch64_archives)
+target_link_libraries(retarget PRIVATE ${aarch64_archives} espalier_runtime espalier_dsl espalier_jit espalier_llvm fmt::fmt)
+target_link_options(retarget PRIVATE LINKER:--wrap=arc4random LINKER:--wrap=__cxa_atexit)
 
 add_test(NAME tree_command COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/tree_command_test.py
                                    $<TARGET_FILE:espalier-tree> ${largest_tree})

@@ -28,7 +28,7 @@ public:
   OwnCacheFolder(const OwnCacheFolder&) = delete;
   ~OwnCacheFolder() {
     std::error_code ignored;
-    std::filesystem::remove_all(path_, ignored);
+    if (std::getenv("ESPALIER_TEST_KEEP_CACHE") == nullptr) std::filesystem::remove_all(path_, ignored);
   }
 
 private:
@@ -48,6 +48,7 @@ const es::Engine& gpu() {
 
 es::Engine engine_for_cpu(const char* cpu, const es::Options& options) {
   es::Engine engine = tested_engine(options, Splits::without_tables);
+  if (std::getenv("ESPALIER_CPU") != nullptr) return engine;
   setenv("ESPALIER_CPU", cpu, 1);
   try {
     engine.run(es::iota(1)); // The first program fixes the engine's processor.

@@ -25,7 +25,7 @@ extern const Gpu tested_gpu;
 /// For the tests that are about the GPU.
 const es::Engine& gpu();
 
-/// An engine for an older instruction set, or for this processor if it lacks that one.
+/// An engine for an older instruction set, or for this processor if it lacks that one. `ESPALIER_CPU` overrules it.
 es::Engine engine_for_cpu(const char* cpu, const es::Options& options);
 
 /// The interpreter, then `compiled_configurations`.

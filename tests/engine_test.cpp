@@ -1,9 +1,6 @@
 // Compiled functions, the caches, and what an engine promises to threads and processes.
 #include "configurations.hpp"
 
-#include <sys/wait.h>
-#include <unistd.h>
-
 #include <atomic>
 #include <complex>
 #include <numeric>
@@ -193,21 +190,6 @@ TEST_CASE("threads may share an engine and a compiled function") {
   }
   threads.clear();
   CHECK(right == 100);
-}
-
-TEST_CASE("a forked child can use its parent's engine") {
-  const es::Engine engine({.threads = 2});
-  const auto program = es::sum(es::iota(1 << 20));
-  const std::int64_t wanted = (std::int64_t{1} << 39) - (1 << 19);
-  REQUIRE(engine.run(program) == wanted);
-  const pid_t child = fork();
-  if (child == 0) {
-    alarm(60);
-    _exit(engine.run(program) == wanted ? 0 : 1);
-  }
-  int status = -1;
-  waitpid(child, &status, 0);
-  CHECK(status == 0);
 }
 
 TEST_CASE("the environment chooses the default options") {

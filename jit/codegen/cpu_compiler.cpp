@@ -80,14 +80,18 @@ bool start_llvm() {
          !llvm::InitializeNativeTargetAsmParser();
 }
 
-orc::JITTargetMachineBuilder describe_processor(const std::string& cpu) {
+orc::JITTargetMachineBuilder for_kernels(orc::JITTargetMachineBuilder description) {
   static const bool has_target = start_llvm();
   if (!has_target) throw DeviceError("this LLVM was built without support for this processor");
-  orc::JITTargetMachineBuilder description = require(orc::JITTargetMachineBuilder::detectHost());
   description.setRelocationModel(llvm::Reloc::PIC_).setCodeModel(llvm::CodeModel::Small);
   description.getOptions().AllowFPOpFusion = llvm::FPOpFusion::Strict;
   // A debugger unwinds by this section. Unlike `.eh_frame` it is not loaded, so it does not slow exceptions.
   description.getOptions().ForceDwarfFrameSection = true;
+  return description;
+}
+
+orc::JITTargetMachineBuilder describe_processor(const std::string& cpu) {
+  orc::JITTargetMachineBuilder description = for_kernels(require(orc::JITTargetMachineBuilder::detectHost()));
   if (cpu.empty()) return description;
   const std::unique_ptr<llvm::TargetMachine> host = require(description.createTargetMachine());
   const auto refuse = [&](const char* reason) {
@@ -163,6 +167,9 @@ struct CpuCompiler::State {
 const char* llvm_version() { return "LLVM " LLVM_VERSION_STRING " for Espalier"; }
 
 CpuCompiler::CpuCompiler(const std::string& cpu) : state_(std::make_shared<State>(describe_processor(cpu))) {}
+
+CpuCompiler::CpuCompiler(const std::string& triple, const std::string& cpu)
+    : state_(std::make_shared<State>(for_kernels(orc::JITTargetMachineBuilder(llvm::Triple(triple)).setCPU(cpu)))) {}
 
 int CpuCompiler::lanes() const { return state_->target.lanes(); }
 

@@ -20,6 +20,8 @@ class CpuCompiler {
 public:
   /// `cpu` is one of LLVM's names for a processor whose instructions this one has, or "" for this one itself.
   explicit CpuCompiler(const std::string& cpu);
+  /// For any processor whose target is registered with LLVM. Its code cannot be loaded.
+  CpuCompiler(const std::string& triple, const std::string& cpu);
 
   /// Its name and its features.
   [[nodiscard]] std::string processor() const;

@@ -1,0 +1,41 @@
+#!/usr/bin/env bash
+# usage: run.sh BUILD SECONDS [READER...]
+# Fuzzes each reader for that long. The inputs that it finds stay in BUILD/corpus for the next run, and one that fails
+# goes to BUILD/failures.
+set -euo pipefail
+here=$(cd "$(dirname "$0")" && pwd)
+build=$(realpath "$1")
+seconds=$2
+shift 2
+(($# > 0)) || set -- sexp json scheme npy cache
+
+seed() {
+  case $1 in
+    sexp | scheme) split -l 4 "$here/../scheme/programs.scm" program && split -l 4 "$here/../scheme/traps.scm" trap ;;
+    json) printf '%s\n' '// Settings' '{"a": [1, -2.5e3, true, null], /* and */ "b\u00e9": {"": "\n"}}' >settings ;;
+    npy)
+      python3 - <<'SCRIPT'
+import numpy
+for k, array in enumerate([numpy.eye(3, dtype=bool), numpy.arange(6, dtype=">i2").reshape(2, 3).T, numpy.array(1j)]):
+    with open(f"array{k}", "wb") as file:
+        numpy.lib.format.write_array(file, array, version=(k + 1, 0))
+SCRIPT
+      ;;
+    cache)
+      ESPALIER_CACHE_DIR=$PWD "$build/tests/cache_user" programs >/dev/null
+      for entry in *.plan; do tail -c +33 "$entry" >"${entry%.plan}" && rm "$entry"; done
+      ;;
+    *) echo "There is no reader named $1." >&2 && exit 2 ;;
+  esac
+}
+
+mkdir -p "$build/failures"
+for reader in "$@"; do
+  mkdir -p "$build/corpus/$reader"
+  (cd "$build/corpus/$reader" && seed "$reader")
+  words=()
+  [[ ! -f $here/$reader.words ]] || words=("-dict=$here/$reader.words")
+  echo "$reader:"
+  ESPALIER_FUZZ=$reader "$build/tests/fuzzer" -max_total_time="$seconds" -timeout=10 -verbosity=0 -print_funcs=0 \
+    -print_final_stats=1 -artifact_prefix="$build/failures/$reader-" "${words[@]}" "$build/corpus/$reader"
+done

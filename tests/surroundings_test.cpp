@@ -1,0 +1,50 @@
+// Every kind of kernel among the threads, processes and OpenMP settings of a caller.
+#include "kernel_kinds.hpp"
+
+#include <omp.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+namespace {
+
+/// The names of those that give a wrong result.
+std::string wrong_kinds(const es::Engine& engine) {
+  std::string names;
+  for (const KernelKind& kind : kernel_kinds())
+    names += engine.run(kind.program).to_vector() == kind.wanted ? "" : kind.name + "; ";
+  return names;
+}
+
+} // namespace
+
+TEST_CASE("every kind of kernel ends with far more threads than cores") {
+  CHECK(wrong_kinds(es::Engine({.threads = std::min(16 * omp_get_num_procs(), 256)})) == "");
+}
+
+TEST_CASE("every kind of kernel runs inside the caller's parallel region") {
+  const es::Engine engine({.threads = 4});
+  std::array<std::string, 3> wrong{"not run", "not run", "not run"};
+#pragma omp parallel for num_threads(3) default(none) shared(engine, wrong)
+  for (std::string& each : wrong) each = wrong_kinds(engine);
+  for (const std::string& each : wrong) CHECK(each == "");
+}
+
+TEST_CASE("every kind of kernel ends when OpenMP gives fewer threads than it was asked for") {
+  const int levels = omp_get_max_active_levels();
+  omp_set_max_active_levels(0);
+  CHECK(wrong_kinds(es::Engine({.threads = 7})) == "");
+  omp_set_max_active_levels(levels);
+}
+
+TEST_CASE("a forked child runs every kind of kernel, with its parent's engine and with a new one") {
+  const es::Engine engine({.threads = 2, .specialize_after = 0});
+  REQUIRE(wrong_kinds(engine) == "");
+  const pid_t child = fork();
+  if (child == 0) {
+    alarm(300);
+    _exit(wrong_kinds(engine).empty() && wrong_kinds(es::Engine({.threads = 2})).empty() ? 0 : 1);
+  }
+  int status = -1;
+  waitpid(child, &status, 0);
+  CHECK(status == 0);
+}
