@@ -35,15 +35,25 @@ add_executable(gpu_bench gpu/main.cpp)
 target_link_libraries(gpu_bench PRIVATE timing)
 target_compile_options(gpu_bench PRIVATE -O0)
 
-add_executable(bench main.cpp adaptive.cpp charts.cpp core.cpp grids.cpp measure.cpp nested.cpp publish.cpp startup.cpp
-                     trees.cpp)
+find_package(Eigen3 3.4 REQUIRED NO_MODULE)
+add_library(cpp_peers MODULE EXCLUDE_FROM_ALL peers/in_cpp.cpp)
+target_compile_options(cpp_peers PRIVATE -O3 -march=native -ffp-contract=fast -fno-math-errno -fno-trapping-math)
+target_link_libraries(cpp_peers PRIVATE Eigen3::Eigen TBB::tbb OpenMP::OpenMP_CXX)
+
+add_executable(cliffs EXCLUDE_FROM_ALL cliffs.cpp)
+target_link_libraries(cliffs PRIVATE timing)
+target_compile_options(cliffs PRIVATE -O1)
+
+add_executable(bench main.cpp adaptive.cpp charts.cpp core.cpp grids.cpp measure.cpp nested.cpp peers.cpp publish.cpp
+                     startup.cpp trees.cpp)
 target_link_libraries(bench PRIVATE timing baselines_timed baselines_exact parallel_sort tree_baselines
                                     espalier_tree_files espalier_libclang)
 target_compile_options(bench PRIVATE -O1)
-set_target_properties(bench PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 5)
+set_target_properties(bench PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 6)
 target_compile_definitions(bench PRIVATE
   SOURCE_FOLDER="${PROJECT_SOURCE_DIR}" FIRST_RUN="$<TARGET_FILE:first_run>"
-  FIRST_PRICES="$<TARGET_FILE:first_prices>" COMPILER="${CMAKE_CXX_COMPILER}")
+  FIRST_PRICES="$<TARGET_FILE:first_prices>" COMPILER="${CMAKE_CXX_COMPILER}"
+  CPP_PEERS="${CMAKE_CURRENT_BINARY_DIR}/libcpp_peers.so")
 add_dependencies(bench first_prices first_run)
 
 if(ESPALIER_BUILD_MPI)

@@ -53,14 +53,17 @@ std::vector<Workload> grid_workloads(std::size_t side) {
   const std::string square = std::to_string(side) + "²";
   return {
       {{"32 Jacobi steps, " + square + ", float", "OpenMP, two buffers", 0.75, 0.5},
-       [=] { return repeated(random_values<float>(side * side, 0, 1, 1), side, jacobi_step, &GridBaselines::jacobi); }},
+       [=] { return repeated(random_values<float>(side * side, 0, 1, 1), side, jacobi_step, &GridBaselines::jacobi); },
+       "jacobi"},
       {{"Game of Life, " + square + " bytes, 32 steps", "OpenMP SIMD", 1, 0.5},
        [=] {
          return repeated(random_values<std::uint8_t>(side * side, 0, 1.5, 1), side, next_generation,
                          &GridBaselines::life);
-       }},
+       },
+       "life"},
       {{"3×3 separable blur, " + square + ", float", "OpenMP, line buffers"},
-       [=] { return one_pass(side, blurred, &GridBaselines::blur); }},
+       [=] { return one_pass(side, blurred, &GridBaselines::blur); },
+       "blur"},
       {{"Gauss-Seidel sweep, " + square + ", float", "sequential C++"},
        [=] { return one_pass(side, gauss_seidel, &GridBaselines::gauss_seidel); }},
   };

@@ -28,7 +28,7 @@ void run(const Request& request) {
       .copy_bandwidth = copy_bandwidth(side * side, rounds), .rounds = rounds, .workloads = {}, .startup = {}};
   for (const auto group : {core_workloads, nested_workloads, tree_workloads, grid_workloads, adaptive_workloads}) {
     for (const Workload& workload : group(side)) {
-      if (request.wants(workload.heading)) results.workloads.push_back(measure(workload, rounds));
+      if (request.wants(workload.heading)) results.workloads.push_back(measure(workload, rounds, request.peers));
     }
   }
   if (request.check) return;
@@ -50,7 +50,7 @@ int main(int count, char** arguments) {
   CLI::App command("Measures Espalier beside hand-written baselines.");
   CLI::Option* words = command.add_option("words", request.words, "Only the workloads whose names hold one of these");
   command.add_option("--rounds", request.rounds, "Timed calls of each side")->check(CLI::PositiveNumber);
-  command.add_flag("--peers", request.peers, "Measure JAX, Halide, Numba and NumPy too");
+  command.add_flag("--peers", request.peers, "Measure other libraries too");
   command.add_flag("--write", request.write, "Put the figures in docs/performance.md")->excludes(words);
   command.add_flag("--check", request.check, "Only check the results, on small arrays");
   CLI11_PARSE(command, count, arguments);

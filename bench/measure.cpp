@@ -11,7 +11,7 @@ void settle(const Work& work, const es::Engine& engine) {
   }
 }
 
-Measurement measure(const Workload& workload, int rounds) {
+Measurement measure(const Workload& workload, int rounds, bool peers) {
   const Trial trial = workload.prepare();
   const es::Engine fusing({.specialize = workload.specialize, .disk_cache = false});
   const es::Engine plain({.fuse = false, .specialize = workload.specialize, .disk_cache = false});
@@ -38,6 +38,7 @@ Measurement measure(const Workload& workload, int rounds) {
   result.bytes_per_second = static_cast<double>(trial.bytes) / result.ours.median;
   result.peak_bytes = fusing.stats().peak_bytes;
   result.unfused_peak_bytes = plain.stats().peak_bytes;
+  if (peers && !workload.for_peers.empty()) result.peers = time_peers(workload.for_peers, fused);
   return result;
 }
 

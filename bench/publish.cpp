@@ -31,6 +31,24 @@ std::string detail_cells(const Measurement& row, double copy_bandwidth) {
                      row.cold_compile * 1e3, row.warm_compile * 1e3);
 }
 
+/// Empty if no peer has run.
+std::string peer_table(const std::vector<Measurement>& rows) {
+  std::string text;
+  for (const Measurement& row : rows) {
+    if (row.peers.empty()) continue;
+    text += "| " + row.heading.name + " |";
+    for (const char* peer : peer_names) {
+      const auto found = row.peers.find(peer);
+      const double ratio = found != row.peers.end() ? row.ours.median / found->second.median : 0;
+      text += ratio == 0 ? " |" : fmt::format(" {0}{1:.{2}f}{0} |", ratio > 1 ? "**" : "", ratio, ratio < 0.05 ? 3 : 2);
+    }
+    text += '\n';
+  }
+  if (text.empty()) return text;
+  return fmt::format("\n| Our time over the peer's; losses are bold | {} |\n|---|{}\n{}", fmt::join(peer_names, " | "),
+                     fmt::join(std::vector<std::string>(peer_names.size(), "--:|"), ""), text);
+}
+
 void write_file(const std::string& path, const std::string& text) {
   if (!(std::ofstream(path) << text << std::flush)) throw std::runtime_error("cannot write " + path);
 }
@@ -45,6 +63,7 @@ std::string markdown(const Results& results) {
   for (const Comparison& row : results.workloads) text += comparison_cells(row);
   for (const Comparison& row : results.startup) text += comparison_cells(row);
   if (results.workloads.empty()) return text;
+  text += peer_table(results.workloads);
   text += "\n| Workload | Unfused, ms | Share of copy bandwidth | Peak MiB | Unfused peak MiB | Cold compile, ms "
           "| Warm compile, ms |\n|---|--:|--:|--:|--:|--:|--:|\n";
   for (const Measurement& row : results.workloads) text += detail_cells(row, results.copy_bandwidth);
