@@ -1,10 +1,20 @@
 #include "scopes.hpp"
 
+#include "failure.hpp"
+
 #include <espalier/error.hpp>
+
+#include <fmt/format.h>
 
 #include <algorithm>
 
 namespace espalier::detail {
+namespace {
+
+// Compile time grows with the square of the depth.
+constexpr int deepest_nesting = 64;
+
+} // namespace
 
 void refuse_escaped_parameter() {
   throw Error("a function's parameter is used outside that function, where it has no value; return what you need from "
@@ -34,6 +44,15 @@ Scopes::Scopes(const Listing& listing) : innermost_(listing.entries().size(), to
   }
   for (const Reference result : listing.results()) {
     if (innermost_[result.entry] != top_scope) refuse_escaped_parameter();
+  }
+  std::vector<int> depths(count);
+  for (std::uint32_t entry = count; entry-- > 0;) {
+    if (innermost_[entry] == top_scope) continue;
+    depths[entry] = depths[innermost_[entry]] + 1;
+    if (depths[entry] > deepest_nesting)
+      throw Error(describe(
+          listing.node(innermost_[entry]).site,
+          fmt::format("functions and loops are nested more than {} deep, which is the limit", deepest_nesting)));
   }
 }
 

@@ -14,7 +14,7 @@ inline constexpr Scope top_scope = std::numeric_limits<Scope>::max();
 
 class Scopes {
 public:
-  /// Raises `Error` if a function's parameter is used outside that function.
+  /// Raises `Error` if a function's parameter is used outside that function, or if functions nest too deep.
   explicit Scopes(const Listing& listing);
 
   Scope operator[](std::uint32_t entry) const { return innermost_[entry]; }

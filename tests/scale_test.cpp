@@ -98,3 +98,11 @@ TEST_CASE("a long chain of arrays is cut into kernels that share their code") {
   for (int k = 1; k < ESPALIER_LONGEST_CHAIN / 50; ++k) x = x + step;
   CHECK(es::run(x).to_vector() == Ints{ESPALIER_LONGEST_CHAIN / 50, ESPALIER_LONGEST_CHAIN / 25});
 }
+
+TEST_CASE("functions nest 64 deep, and no deeper") {
+  const std::function<es::Exp<int>(es::Exp<int>, int)> nested = [&](es::Exp<int> x, int depth) {
+    return depth == 0 ? x + 1 : es::iterate(1, x, [&](es::Exp<int> inner) { return nested(inner, depth - 1); });
+  };
+  expect(nested(5, 64), 6);
+  expect_error<es::Error>(nested(5, 65), "nested more than 64 deep");
+}

@@ -195,6 +195,12 @@ class Files(Case):
 
 
 class Sizes(Case):
+    def test_a_file_beyond_the_limit_is_not_read(self):
+        with tempfile.NamedTemporaryFile() as file:
+            file.truncate(1 << 40)
+            done = subprocess.run([COMMAND, file.name], capture_output=True, encoding="utf-8", check=False, timeout=60)
+        self.assertIn("at most 2 GiB", done.stderr)
+
     def test_nothing_and_one_node(self):
         for text in ("", "a\n"):
             self.assertEqual(attempt(text, "--passes", "wrap:b,lift:b,splice:b,remove:b").stdout, text)

@@ -14,22 +14,27 @@ SOFTENING = 1e-3
 
 
 def option_prices(
-    library: Library, select: Callable[..., Array], price: Array, strike: Array, years: Array, one: Array = 1.0
+    library: Library,
+    select: Callable[..., Array],
+    price: Array,
+    strike: Array,
+    years: Array,
+    number: Callable[..., Array] = float,
 ) -> tuple[Array, Array]:
-    """`one` has the type that constants must have."""
+    """`number` makes a constant of double precision."""
 
     def distribution(d: Array) -> Array:
-        k = 1 / (1 + one * 0.2316419 * library.abs(d))
-        series = one * 1.330274429
+        k = 1 / (1 + number(0.2316419) * library.abs(d))
+        series = number(1.330274429)
         for coefficient in (-1.821255978, 1.781477937, -0.356563782, 0.31938153):
-            series = series * k + one * coefficient
-        tail = library.exp(-0.5 * d * d) * (one / math.sqrt(2 * math.pi)) * series * k
+            series = series * k + number(coefficient)
+        tail = library.exp(-0.5 * d * d) * number(1 / math.sqrt(2 * math.pi)) * series * k
         return select(d < 0, tail, 1 - tail)
 
-    spread = one * VOLATILITY * library.sqrt(years)
-    d1 = (library.log(price / strike) + one * (RATE + VOLATILITY**2 / 2) * years) / spread
+    spread = number(VOLATILITY) * library.sqrt(years)
+    d1 = (library.log(price / strike) + number(RATE + VOLATILITY**2 / 2) * years) / spread
     p1, p2 = distribution(d1), distribution(d1 - spread)
-    discounted = strike * library.exp(one * -RATE * years)
+    discounted = strike * library.exp(number(-RATE) * years)
     return price * p1 - discounted * p2, discounted * (1 - p2) - price * (1 - p1)
 
 

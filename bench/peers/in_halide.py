@@ -63,7 +63,7 @@ def extremes(u: Array) -> Call:
 
 def black_scholes(*arrays: Array) -> Call:
     price, strike, years = (hl.Buffer(array)[x] for array in arrays)
-    return _mapped(formulas.option_prices(hl, hl.select, price, strike, years, hl.f64(1)), arrays[0])
+    return _mapped(formulas.option_prices(hl, hl.select, price, strike, years, hl.f64), arrays[0])
 
 
 def positive_squares(u: Array) -> Call:

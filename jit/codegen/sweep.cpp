@@ -24,7 +24,9 @@ std::vector<Lanes> unravel(Emitter& emitter, const ir::Ids& indices, Lanes posit
 Lanes has_whole_lines(Emitter& emitter, const Row& row, bool has_edges) {
   Builder& builder = emitter.builder();
   const Lanes extent = extent_of(emitter, row.index);
-  const Lanes is_long = builder.less(builder.integer(shortest_streamed_row), row.length);
+  // A tile's part of a row goes on in its neighbor.
+  const bool is_tiled = emitter.frame().kernel().traits.form == Form::stages;
+  const Lanes is_long = builder.less(builder.integer(shortest_streamed_row), is_tiled ? extent : row.length);
   const Lanes is_even =
       builder.equal(builder.apply(Op::bit_and, extent, builder.integer(emitter.lanes() - 1)), builder.integer(0));
   return has_edges ? is_long : builder.apply(Op::bit_or, is_long, is_even);

@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 #include <iconv.h>
 #include <simdjson.h>
+#include <sys/stat.h>
 
 #include <cstring>
 #include <memory>
@@ -53,9 +54,16 @@ Source Source::load(const std::string& path) {
   const std::unique_ptr<std::FILE, int (*)(std::FILE*)> opened(is_input ? nullptr : std::fopen(path.c_str(), "rb"),
                                                                std::fclose);
   std::FILE* file = is_input ? stdin : opened.get();
+  const auto require_small = [&](std::uintmax_t size) {
+    if (size > most_bytes) throw FormatError(fmt::format("{}: a file can have at most 2 GiB", path));
+  };
+  if (struct stat status{}; file != nullptr && fstat(fileno(file), &status) == 0 && S_ISREG(status.st_mode))
+    require_small(static_cast<std::uintmax_t>(status.st_size));
   std::string bytes;
-  for (std::array<char, 1 << 16> chunk{}; file != nullptr && std::feof(file) == 0 && std::ferror(file) == 0;)
+  for (std::array<char, 1 << 16> chunk{}; file != nullptr && std::feof(file) == 0 && std::ferror(file) == 0;) {
     bytes.append(chunk.data(), std::fread(chunk.data(), 1, chunk.size(), file));
+    require_small(bytes.size());
+  }
   if (file == nullptr || std::ferror(file) != 0)
     throw FormatError(fmt::format("{}: cannot be read: {}", path, std::strerror(errno)));
   return {is_input ? "<stdin>" : path, std::move(bytes)};
