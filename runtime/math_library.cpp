@@ -60,7 +60,7 @@ long double precisely(Op op, long double a, long double b) {
 }
 
 template <class T> Bits call(Op op, Bits a, Bits b) {
-  if (const std::optional<Trusted> range = trusted_range(op, type_of<T>())) {
+  if (const std::optional<TrustedRange> range = trusted_range(op, type_of<T>())) {
     const T tested = op >= Op::atan2 ? from_bits<T>(a) / from_bits<T>(b) : from_bits<T>(a);
     if (tested < static_cast<T>(range->lowest) || tested > static_cast<T>(range->highest))
       return to_bits(static_cast<T>(precisely(op, from_bits<T>(a), from_bits<T>(b))));
@@ -94,9 +94,9 @@ void* find_math_symbol(const std::string& name) {
   return dlsym(library, name.c_str());
 }
 
-std::optional<Trusted> trusted_range(Op op, Type type) {
+std::optional<TrustedRange> trusted_range(Op op, Type type) {
   const bool is_float = type == Type::f32;
-  const auto magnitude = [](double most) { return Trusted{.lowest = -most, .highest = most}; };
+  const auto magnitude = [](double most) { return TrustedRange{.lowest = -most, .highest = most}; };
   switch (op) {
   case Op::sinh:
   case Op::cosh: return magnitude(is_float ? 88 : 709);
@@ -105,8 +105,8 @@ std::optional<Trusted> trusted_range(Op op, Type type) {
   case Op::log1p:
   case Op::fmod:
   case Op::remainder: return magnitude(is_float ? 1e37 : 1e299);
-  case Op::tgamma: return Trusted{.lowest = is_float ? -30.0 : -170.0, .highest = HUGE_VAL};
-  case Op::lgamma: return Trusted{.lowest = 0, .highest = HUGE_VAL};
+  case Op::tgamma: return TrustedRange{.lowest = is_float ? -30.0 : -170.0, .highest = HUGE_VAL};
+  case Op::lgamma: return TrustedRange{.lowest = 0, .highest = HUGE_VAL};
   default: return std::nullopt;
   }
 }

@@ -18,11 +18,11 @@ std::string math_symbol(Op op, Type type, int lanes, bool fma);
 void* find_math_symbol(const std::string& name);
 
 /// The arguments of a function of one on which SLEEF keeps its accuracy. Beyond them, it overflows early or cancels.
-struct Trusted {
+struct TrustedRange {
   double lowest, highest;
 };
 /// Nothing if it is right everywhere. For `fmod` and `remainder`, the range is that of the quotient.
-std::optional<Trusted> trusted_range(Op op, Type type);
+std::optional<TrustedRange> trusted_range(Op op, Type type);
 
 /// Computes one value, with the same bits as a kernel gives: by SLEEF, or outside its range by the C library.
 Bits call_math(Op op, Type type, Bits a, Bits b);

@@ -147,6 +147,9 @@ class Files(Case):
         ]:
             self.refuses(content, message)
 
+    def test_a_backslash_at_the_end_of_the_file_escapes_nothing(self):
+        self.refuses("a b\\", "1:4: nothing follows this \\")
+
     def test_malformed_json(self):
         for content, message in [
             ("", "1:1: the file holds no JSON value"),

@@ -12,7 +12,7 @@ using Constants = std::vector<std::optional<Bits>>;
 struct StoredProgram {
   struct Code {
     Recipe recipe;
-    Binary binary;
+    KernelBinary binary;
   };
   /// Of one kernel of the Plan: positions in `kernels` and in `codes`.
   struct Use {

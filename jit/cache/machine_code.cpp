@@ -47,19 +47,19 @@ EntryPoints MachineCode::entry_points(const gpu::Device* device, bool in_backgro
   return found->entries;
 }
 
-Binary MachineCode::binary() {
+KernelBinary MachineCode::binary() {
   const std::scoped_lock lock(mutex_);
   return binary_;
 }
 
-void MachineCode::adopt(const Binary& stored) {
+void MachineCode::adopt(const KernelBinary& stored) {
   const std::unique_lock lock(mutex_, std::try_to_lock);
   if (!lock || is_built_) return;
   binary_ = stored;
   is_built_ = true;
 }
 
-Binary MachineCode::compile() const {
+KernelBinary MachineCode::compile() const {
   ir::Kernel kernel = kernel_from(source_->bytes);
   ir::specialize(kernel, recipe_.pins);
   if (const auto* variant = std::get_if<Variant>(&recipe_.variant)) {

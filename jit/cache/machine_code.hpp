@@ -31,7 +31,7 @@ struct Recipe {
 
 Recipe recipe_for(const CodeRequest& request, ir::Pins pins = {});
 
-struct Binary {
+struct KernelBinary {
   std::string code;    ///< An object file, or PTX.
   std::string llvm_ir; ///< For a GPU: see `gpu::Image`.
   bool has_finish = false;
@@ -52,9 +52,9 @@ public:
   EntryPoints entry_points(const gpu::Device* device, bool in_background = false);
 
   /// Once it is built.
-  [[nodiscard]] Binary binary();
+  [[nodiscard]] KernelBinary binary();
   /// Takes code from the disk, unless it has some or is making it.
-  void adopt(const Binary& stored);
+  void adopt(const KernelBinary& stored);
 
   Heat heat = 0;
 
@@ -65,7 +65,7 @@ private:
     std::shared_ptr<void> owner;
   };
 
-  [[nodiscard]] Binary compile() const;
+  [[nodiscard]] KernelBinary compile() const;
   [[nodiscard]] Loaded load(const gpu::Device* device) const;
   [[nodiscard]] std::optional<Loaded> load_if_built(const gpu::Device* device) const;
 
@@ -73,7 +73,7 @@ private:
   std::shared_ptr<const KernelSource> source_;
   Recipe recipe_;
   std::mutex mutex_;
-  Binary binary_;
+  KernelBinary binary_;
   std::forward_list<Loaded> loaded_;
   std::atomic<const Loaded*> last_loaded_ = nullptr;
   std::atomic<bool> is_built_ = false;

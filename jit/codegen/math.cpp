@@ -46,7 +46,7 @@ llvm::Function* library_function(Builder& builder, Op op, Type type, int width, 
 }
 
 /// `result`, unless some lane is outside the library's range. Then the runtime computes each lane.
-Lanes corrected(Builder& builder, Op op, Lanes a, Lanes b, Lanes result, Trusted range) {
+Lanes corrected(Builder& builder, Op op, Lanes a, Lanes b, Lanes result, TrustedRange range) {
   const auto bound = [&](double value) { return builder.convert(builder.constant(Type::f64, to_bits(value)), a.type); };
   const Lanes tested = b.value != nullptr ? builder.apply(Op::divide, a, b) : a;
   const Lanes outside =
@@ -97,7 +97,7 @@ Lanes Builder::math(Op op, Lanes a, Lanes b) {
   }
   Lanes result = a;
   result.value = parts.size() == 1 ? parts[0] : llvm::concatenateVectors(state_->ir, parts);
-  const std::optional<Trusted> range = trusted_range(op, a.type);
+  const std::optional<TrustedRange> range = trusted_range(op, a.type);
   return range ? corrected(*this, op, a, b, result, *range) : result;
 }
 

@@ -175,6 +175,7 @@ private:
         end = std::min(text_.find_first_not_of("0123456789abcdefABCDEF", end + 2), text_.size());
         end += text_.substr(end, 1) == ";" ? 1 : 0;
       } else {
+        if (text_.substr(end) == "\\") source_.fail(end, "nothing follows this \\");
         end = text_[end] == '|' ? end_of_quoted(end) : end + (text_[end] == '\\' ? 2 : 1);
       }
     }

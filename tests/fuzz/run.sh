@@ -9,17 +9,17 @@ seconds=$2
 shift 2
 (($# > 0)) || set -- sexp json scheme npy cache
 
+# Of a version with the header's length, a type, an order and a shape.
+npy() { printf "\223NUMPY$1%-63s\n%016d" "{'descr': $2, 'fortran_order': $3, 'shape': ($4)}" 1; }
+
 seed() {
   case $1 in
     sexp | scheme) split -l 4 "$here/../scheme/programs.scm" program && split -l 4 "$here/../scheme/traps.scm" trap ;;
     json) printf '%s\n' '// Settings' '{"a": [1, -2.5e3, true, null], /* and */ "b\u00e9": {"": "\n"}}' >settings ;;
     npy)
-      python3 - <<'SCRIPT'
-import numpy
-for k, array in enumerate([numpy.eye(3, dtype=bool), numpy.arange(6, dtype=">i2").reshape(2, 3).T, numpy.array(1j)]):
-    with open(f"array{k}", "wb") as file:
-        numpy.lib.format.write_array(file, array, version=(k + 1, 0))
-SCRIPT
+      npy '\1\0\100\0' "'|b1'" False '3, 3' >flags
+      npy '\2\0\100\0\0\0' "'>i2'" True '2, 3' >swapped
+      npy '\3\0\100\0\0\0' '"<c16"' False '' >complex
       ;;
     cache)
       ESPALIER_CACHE_DIR=$PWD "$build/tests/cache_user" programs >/dev/null
