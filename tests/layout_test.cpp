@@ -74,8 +74,8 @@ TEST_CASE("a fold of a column-major matrix walks in the order of memory, and kee
          tabulated<int>(height, 1, [](int i, int) { return (i * 1000) + width - 1; }));
   expect(es::fold(m, second, es::Axis{0}),
          tabulated<int>(1, width, [](int, int j) { return ((height - 1) * 1000) + j; }));
-  const auto last_odd = [](auto left, auto right) { return es::cond((right / 1000 + right) % 2 == 1, right, left); };
-  expect(es::fold(es::take(m, 44, es::Axis{1}), last_odd), 69042);
+  const auto last_black = [](auto left, auto right) { return es::cond((right / 1000 + right) % 2 == 1, right, left); };
+  expect(es::fold(es::take(m, 44, es::Axis{1}), last_black), 69042);
   expect(es::argmax(m % 1000 == 7 || m / 1000 == 1), 7);
   for (const es::Axis axis : {es::Axis{0}, es::Axis{1}}) {
     CHECK(passes_and_copies(es::sum(m * m, axis)) == std::pair(1, 0));
