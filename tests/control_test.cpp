@@ -169,3 +169,34 @@ TEST_CASE("a costly side that few elements choose gives them its value, and a fa
   };
   expect_error<es::CheckError>(es::map(es::use({0, 1, 2}), checked), "found " + std::to_string(table[table[1]]));
 }
+
+TEST_CASE("a scalar on either side of a cond of arrays fills the other's shape") {
+  const auto v = es::use({1, 2});
+  expect(es::cond(v[0] == 1, 7, v), {7, 7});
+  expect(es::cond(v[0] == 2, 7, v), {1, 2});
+}
+
+TEST_CASE("a step of single updates reads what it has just written") {
+  using State = std::tuple<es::Vector<int>, es::Index>;
+  const auto step = [](const State& state) {
+    const auto [table, k] = state;
+    const es::Vector<int> once = es::update(table, k + 1, table[k] + table[k + 1]);
+    return State{es::update(once, k, once[k + 1] * 10 + once[0]), k + 1};
+  };
+  const auto run = [&](const es::Vector<int>& start) { return std::get<0>(es::iterate(2, State{start, 0}, step)); };
+  expect(run(es::use({1, 2, 3})), {31, 91, 6});
+  expect(es::concat(es::map(es::rows(es::reshape(es::use({1, 2, 3, 0, 1, 1}), {2, 3})), run)), {31, 91, 6, 10, 30, 2});
+}
+
+TEST_CASE("loops of single updates nest inside a function") {
+  using State = std::tuple<es::Vector<int>, es::Index>;
+  const auto add_to_next = [](const State& state) {
+    const auto [row, k] = state;
+    return State{es::update(row, k + 1, row[k] + row[k + 1]), k + 1};
+  };
+  const auto summed = [&](const es::Vector<int>& row) {
+    return std::get<0>(es::iterate(2, State{row, 0}, add_to_next));
+  };
+  const auto twice = [&](const es::Vector<int>& row) { return es::iterate(2, row, summed); };
+  expect(es::concat(es::map(es::rows(es::reshape(es::use({1, 2, 3, 1, 0, 0}), {2, 3})), twice)), {1, 4, 10, 1, 2, 3});
+}

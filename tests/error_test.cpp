@@ -136,3 +136,9 @@ TEST_CASE("an operator that fails names the operation that it is for, or else on
   expect_error<es::ArithmeticError>(es::map(bytes, divide), "operator/ for map" + here() + "integer division");
   expect_error<es::ArithmeticError>(es::Exp<std::uint8_t>(300), "a number: 300 does not fit");
 }
+
+TEST_CASE("a rank above the limit is refused where it arises") {
+  const es::Array<int> highest = es::fill(Longs(32, 1), 0);
+  CHECK(problem_with_error<es::ShapeError>([&] { es::replicate(highest, 1); }, "rank 33 is above the limit of 32") ==
+        "");
+}

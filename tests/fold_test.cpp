@@ -145,3 +145,21 @@ TEST_CASE("folds down a few long columns agree with plain loops") {
             [&](const es::Engine& engine) { CHECK(engine.run(program).to_vector() == wanted); });
   }
 }
+
+TEST_CASE("an operator may scan, filter and scatter arrays that depend on its operands") {
+  const auto v = es::use({3, 1, 4, 1, 5});
+  const auto adding_by = [&](auto add) {
+    return es::fold(v, 0, [=](es::Exp<int> a, es::Exp<int> b) { return add(es::vector_of(a, 1000, b)); });
+  };
+  expect(adding_by([](auto w) { return es::scan(w, std::plus{})[2] - 1000; }), 14);
+  expect(adding_by([](auto w) { return es::scan_right(w, std::plus{})[0] - 1000; }), 14);
+  expect(adding_by([](auto w) { return es::exclusive_scan(w, w[2], std::plus{})[1]; }), 14);
+  expect(adding_by([](auto w) { return es::exclusive_scan_right(w, w[0], std::plus{})[1]; }), 14);
+  expect(adding_by([](auto w) { return es::filter(w, [](auto x) { return x < 1000; })[1] + w[0]; }), 14);
+  expect(adding_by([](auto w) { return es::scatter(w, es::use({2, 1, 1}), w, std::plus{})[2]; }), 14);
+  expect(adding_by([](auto w) { return es::scatter(w, es::use({1, 2, 0}), w)[1] + w[2]; }), 14);
+  const auto rolled = [](auto w) {
+    return es::sum(es::iterate(2, w, [](es::Vector<int> now) { return es::rotate(now, 1); })) - 1000;
+  };
+  CHECK(problem_with_error<es::ShapeError>([&] { es::Engine().run(adding_by(rolled)); }, "keep only scalars") == "");
+}

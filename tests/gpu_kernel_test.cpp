@@ -179,3 +179,9 @@ TEST_CASE("a clamped index needs no check, and keeps its vectors") {
   CHECK_FALSE(ptx_has(ahead, "atom"));
   CHECK(ptx_has(ahead, "ld.global.nc.v4.f32"));
 }
+
+TEST_CASE("a report has the code of a sort, of a key and of a search for smaller neighbors") {
+  const es::Vector<int> v = es::use({3, 1, 2});
+  for (const es::Vector<int>& program : {es::sort(v), es::unique(v), es::cast<int>(es::previous_smaller(v))})
+    CHECK(ptx_has(program, ".entry kernel0_1"));
+}

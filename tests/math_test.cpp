@@ -137,3 +137,17 @@ TEST_CASE_TEMPLATE("the functions that take numbers apart are exact", T, float, 
     }
   });
 }
+
+TEST_CASE("the exponential, the logarithm and the negation of a complex number are the standard library's") {
+  using Complex = std::complex<double>;
+  const std::vector<Complex> values{{1, 2}, {-0.5, 0.25}, {-3, -4}, {0, 1}};
+  on_each([&](const es::Engine& engine) {
+    const auto z = es::use(values);
+    const auto [exponentials, logarithms, negated] = engine.run(es::exp(z), es::log(z), -z);
+    for (std::int64_t k = 0; const Complex value : values) {
+      CHECK(std::abs(exponentials[k] - std::exp(value)) < 1e-14);
+      CHECK(std::abs(logarithms[k] - std::log(value)) < 1e-14);
+      CHECK(negated[k++] == -value);
+    }
+  });
+}

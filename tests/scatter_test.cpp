@@ -58,3 +58,10 @@ TEST_CASE("a scan's positions feed a scatter") {
   expect(es::scatter_if(es::fill(3, es::Index{0}), es::exclusive_scan(keep, 0, std::plus{}), es::iota(5), keep == 1),
          {0, 2, 3});
 }
+
+TEST_CASE("a scatter by bitwise operators keeps every bit that collides") {
+  const auto at = es::use({0, 0, 1});
+  const auto bits = es::use({3, 6, 9});
+  expect(es::scatter(es::use({0, 16}), at, bits, std::bit_or{}), {7, 25});
+  expect(es::scatter(es::use({7, 12}), at, bits, std::bit_and{}), {2, 8});
+}

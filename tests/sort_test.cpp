@@ -108,3 +108,8 @@ TEST_CASE("an operator may sort") {
   const auto larger = [](auto a, auto b) { return es::unique(es::sort(es::vector_of(-a, -b, -a)))[0] * -1; };
   expect(es::fold(es::use({3, 9, 4}), larger), 9);
 }
+
+TEST_CASE("narrow elements follow their keys") {
+  const std::vector<std::int8_t> values{-7, 3, 100, -128};
+  expect(es::sort_by(es::use(values), [](auto x) { return -es::cast<int>(x); }), {100, 3, -7, -128});
+}

@@ -129,3 +129,9 @@ TEST_CASE("mistakes in a stencil name their cause") {
                                            [](auto a, auto b) { return a(0, 1) + b(1, 0); }),
                                "stencil: the shapes [2, 3] and [3, 2] differ");
 }
+
+TEST_CASE("one point of a mirrored stencil needs no kernel of its own") {
+  const auto far = es::stencil(es::use({10, 20, 30}), es::boundary::mirror, [](auto at) { return at(-2) + at(3); });
+  expect(far[0], 30 + 20);
+  expect(far[2], 10 + 20);
+}

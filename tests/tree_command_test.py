@@ -4,11 +4,13 @@ Usage: tree_command_test.py ESPALIER-TREE LARGEST-TREE
 """
 
 import json
+import os
 import resource
 import subprocess
 import sys
 import tempfile
 import unittest
+import unittest.mock
 from pathlib import Path
 
 COMMAND, LARGEST = sys.argv.pop(1), int(sys.argv.pop(1))
@@ -59,6 +61,16 @@ class Outputs(Case):
         self.assertEqual(
             table.splitlines()[3:], ["2\t1\toperation\t+\t0", "3\t2\tvariable\tx\t0", "4\t2\tinteger\t6\t0"]
         )
+
+    def test_table_shows_a_constant_whole(self):
+        table = self.output("'(a \\x41;b)", "--passes", "fold", "--output", "table", "--target", "interpreter")
+        self.assertIn("constant", table)
+        self.assertIn("(a \\\\x41;b)", table)
+
+    def test_each_pass_of_the_optimizer_can_be_printed(self):
+        with unittest.mock.patch.dict(os.environ, ESPALIER_PRINT="1", ESPALIER_DISK_CACHE="0"):
+            done = attempt("(a)", "--columns", "parent")
+        self.assertRegex(done.stderr, r"(?s)--- after elaborate\n%\d+ = .*--- after make_kernels\n.*results %\d+")
 
     def test_text_stays_text_in_graphviz(self):
         dot = self.output('("a\\"]; &lt;\n" b)', "--output", "dot", "--mark", "symbol")
@@ -155,6 +167,9 @@ class Files(Case):
             ("", "1:1: the file holds no JSON value"),
             ("[1,\n 2", "1:1: this [ is never closed"),
             ("[1,\n tru]", "2:2: this is not a number"),
+            ('["a\tb"]', "1:4: a string cannot hold this control character"),
+            ("[1}", "1:3: this } cannot close a ["),
+            ("[\\]", "1:2: a backslash can only be inside a string"),
             ("[01]", "1:2: this is not a number"),
             ("[1 2]", "1:4: a comma"),
             ("[1,]", "1:4: a value must come here"),

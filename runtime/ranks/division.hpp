@@ -52,7 +52,6 @@ public:
   [[nodiscard]] bool cuts_rows() const { return !is_whole_ && (traits_.outer_axes & 1U) == 0; }
   [[nodiscard]] std::int64_t extent() const { return given_.measures[0]; }
   [[nodiscard]] const Space& space() const { return space_; }
-  [[nodiscard]] const Cuts& rows() const { return rows_; }
   [[nodiscard]] Box box(int rank) const;
 
   [[nodiscard]] const Layout& layout(std::size_t array) const { return given_.layouts[array]; }

@@ -66,3 +66,4 @@
 (define twice 2)
 (show twice)
 (show '(#\( #\space "a\"b;" #(1 2) (a . b) 'c `(d ,e ,@f) |x y| #vu8(1) #\x41 #\λ #\nul "\x41;\t\101" |a#b|))
+(show (list (or) (and)))
