@@ -27,7 +27,6 @@ void Distributor::run() {
     }
     return result.value();
   };
-  const auto before = [&](Id id) { return program_.needs_work(id) ? Verdict{} : Verdict::replace(id); };
   const auto after = [&](Id, Instruction instruction) {
     if (instruction.code == Code::get && ways.contains(instruction.operands[0]))
       return chosen(ways.at(instruction.operands[0]), instruction);
@@ -35,7 +34,7 @@ void Distributor::run() {
     if (program_[id].code == Code::cluster && !ways.contains(id)) ways.emplace(id, ways_for(open(program_[id])));
     return id;
   };
-  rewrite_roots(program_, {program_, before, after});
+  rewrite_work(program_, after);
 }
 
 std::vector<Way> Distributor::ways_for(const Draft& draft) {

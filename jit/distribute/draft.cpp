@@ -71,8 +71,7 @@ Rewriter quiet(Builder builder, bool keeps_failures) {
     const bool is_dropped = instruction.code == Code::raise && (instruction.marks.prints || !keeps_failures);
     return is_dropped ? Verdict::redirect(instruction.operands[1]) : Verdict{};
   };
-  return {program, before,
-          [builder](Id, Instruction instruction) mutable { return builder.add(std::move(instruction)); }};
+  return {program, before, simplifying(builder)};
 }
 
 Ids reads_in(const Program& program, const Ids& roots, const Ids& indices) {

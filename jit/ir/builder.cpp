@@ -73,10 +73,7 @@ std::optional<Id> Builder::simplify(Instruction& instruction) {
     }
     break;
   case Code::read:
-    if ((*this)[operands[0]].marks.view && program_->varies(operands[0])) {
-      const Operation view = operation_of((*this)[operands[0]]);
-      return substitution(*this, view.indices, {operands.begin() + 2, operands.end()}, operands[1])(view.elements[0]);
-    }
+    if ((*this)[operands[0]].marks.view && program_->varies(operands[0])) return inlined(*this, instruction);
     if (const Instruction& window = (*this)[operands[0]]; window.code == Code::window)
       return read(window.operands[0], {plus(operands[2], window.operands[1])}, operands[1]);
     if ((*this)[operands[0]].code == Code::reshape) {

@@ -12,27 +12,28 @@ constexpr int deepest_index = 24;
 constexpr std::int64_t farthest_neighbor = INT32_MAX;
 
 /// An index, as the way from the point to another within the grid, and from there on.
-struct Way {
+struct Journey {
   Margin inside;
   std::int64_t lowest = 0, highest = 0;
   bool is_cyclic = false;
 
   /// Once an index is brought into the grid, it is no farther from where it left than it was.
-  [[nodiscard]] Way including_start() const {
+  [[nodiscard]] Journey including_start() const {
     return {inside, std::min<std::int64_t>(lowest, 0), std::max<std::int64_t>(highest, 0), is_cyclic};
   }
   [[nodiscard]] Margin whole() const {
-    const Way all = including_start();
+    const Journey all = including_start();
     return {.before = inside.before - all.lowest, .after = inside.after + all.highest};
   }
 };
 
-class WayFinder {
+class JourneyFinder {
 public:
-  WayFinder(const Program& program, Id index) : program_(program), index_(index), extent_(program[index].operands[0]) {}
+  JourneyFinder(const Program& program, Id index)
+      : program_(program), index_(index), extent_(program[index].operands[0]) {}
 
-  std::optional<Way> find(Id value) {
-    if (value == index_) return Way{};
+  std::optional<Journey> find(Id value) {
+    if (value == index_) return Journey{};
     const Instruction& instruction = program_[value];
     if (instruction.code != Code::apply || instruction.type != Type::i64 || instruction.operands.size() < 2 ||
         ++steps_ > deepest_index)
@@ -41,34 +42,34 @@ public:
     const bool is_first = program_.uses_any(instruction.operands[0], {&index_, 1});
     if (!is_first && instruction.op != Op::add && instruction.op != Op::min && instruction.op != Op::max)
       return std::nullopt;
-    const std::optional<Way> way = find(instruction.operands[is_first ? 0 : 1]);
-    return way ? continued(*way, instruction.op, instruction.operands[is_first ? 1 : 0]) : std::nullopt;
+    const std::optional<Journey> journey = find(instruction.operands[is_first ? 0 : 1]);
+    return journey ? continued(*journey, instruction.op, instruction.operands[is_first ? 1 : 0]) : std::nullopt;
   }
 
 private:
-  static std::optional<Way> either(const std::optional<Way>& a, const std::optional<Way>& b) {
+  static std::optional<Journey> either(const std::optional<Journey>& a, const std::optional<Journey>& b) {
     if (!a || !b || a->is_cyclic || b->is_cyclic) return std::nullopt;
-    return Way{.inside = {}, .lowest = std::min(a->lowest, b->lowest), .highest = std::max(a->highest, b->highest)};
+    return Journey{.inside = {}, .lowest = std::min(a->lowest, b->lowest), .highest = std::max(a->highest, b->highest)};
   }
 
-  [[nodiscard]] std::optional<Way> continued(Way way, Op op, Id other) const {
-    if (op == Op::wrap && other == extent_) return Way{.inside = way.whole(), .is_cyclic = true};
+  [[nodiscard]] std::optional<Journey> continued(Journey journey, Op op, Id other) const {
+    if (op == Op::wrap && other == extent_) return Journey{.inside = journey.whole(), .is_cyclic = true};
     if (op == Op::mirror && other == extent_) {
-      way.highest = std::max(-way.lowest, way.highest);
-      way.lowest = -way.highest;
-      return way;
+      journey.highest = std::max(-journey.lowest, journey.highest);
+      journey.lowest = -journey.highest;
+      return journey;
     }
     const auto is_last = [&] {
       return add_scaled(expand(program_, other), {{Ids{}, 1}}, 1) == expand(program_, extent_);
     };
     const std::optional<Bits> constant = program_.constant_value(other);
-    if ((op == Op::max && constant == Bits{0}) || (op == Op::min && is_last())) return way.including_start();
+    if ((op == Op::max && constant == Bits{0}) || (op == Op::min && is_last())) return journey.including_start();
     const auto offset = from_bits<std::int64_t>(constant.value_or(0));
     if (!constant || (op != Op::add && op != Op::subtract) || offset > farthest_neighbor || offset < -farthest_neighbor)
       return std::nullopt;
-    way.lowest += op == Op::add ? offset : -offset;
-    way.highest += op == Op::add ? offset : -offset;
-    return way;
+    journey.lowest += op == Op::add ? offset : -offset;
+    journey.highest += op == Op::add ? offset : -offset;
+    return journey;
   }
 
   const Program& program_;
@@ -107,10 +108,10 @@ std::optional<Halo> halo_of(const Program& program, Id read, const Ids& indices)
   if (at.size() != indices.size()) return std::nullopt;
   Halo halo;
   for (std::size_t axis = 0; axis < at.size(); ++axis) {
-    const std::optional<Way> way = WayFinder(program, indices[axis]).find(at[axis]);
-    if (!way) return std::nullopt;
-    halo.margins.push_back(way->whole());
-    halo.cyclic_axes |= to_bits(way->is_cyclic) << axis;
+    const std::optional<Journey> journey = JourneyFinder(program, indices[axis]).find(at[axis]);
+    if (!journey) return std::nullopt;
+    halo.margins.push_back(journey->whole());
+    halo.cyclic_axes |= to_bits(journey->is_cyclic) << axis;
   }
   return halo;
 }

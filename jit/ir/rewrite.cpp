@@ -51,19 +51,42 @@ Operation Rewriter::body_of(Operation operation) {
   return operation;
 }
 
+Rewriter::Before only_work(const Program& program) {
+  return [&program](Id id) { return program.needs_work(id) ? Verdict{} : Verdict::replace(id); };
+}
+
+Rewriter::Before replacing(const Program& program, const Ids& variables, const Ids& values) {
+  return [&program, variables, values](Id id) {
+    const auto found = std::ranges::find(variables, id);
+    if (found != variables.end()) return Verdict::replace(values[static_cast<std::size_t>(found - variables.begin())]);
+    return program.uses_any(id, variables) ? Verdict{} : Verdict::replace(id);
+  };
+}
+
+Rewriter::After simplifying(Builder builder) {
+  return [builder](Id, Instruction instruction) mutable { return builder.add(std::move(instruction)); };
+}
+
+Rewriter::After verbatim(Program& program) {
+  return [&program](Id, Instruction instruction) { return program.intern(std::move(instruction)); };
+}
+
 void rewrite_roots(Program& program, Rewriter rewriter) {
   program.faults = rewriter(program.faults);
   program.results = rewriter(program.results);
 }
 
-void replace_all(Program& program, const std::unordered_map<Id, Id>& replacements) {
+void rewrite_work(Program& program, Rewriter::After after) {
+  rewrite_roots(program, {program, only_work(program), std::move(after)});
+}
+
+void replace_all(Program& program, const std::unordered_map<Id, Id>& replacements, Rewriter::After after) {
   if (replacements.empty()) return;
   const auto before = [&](Id id) {
     if (const auto found = replacements.find(id); found != replacements.end()) return Verdict::redirect(found->second);
     return program.needs_work(id) ? Verdict{} : Verdict::replace(id);
   };
-  rewrite_roots(program,
-                {program, before, [&](Id, Instruction instruction) { return program.intern(std::move(instruction)); }});
+  rewrite_roots(program, {program, before, std::move(after)});
 }
 
 Id add_guarded(Builder& builder, Instruction instruction, Id guard) {
@@ -80,14 +103,18 @@ Id add_guarded(Builder& builder, Instruction instruction, Id guard) {
 
 Rewriter substitution(Builder builder, const Ids& variables, const Ids& values, Id guard) {
   const Program& program = builder.program();
-  const auto before = [&program, variables, values](Id id) {
-    const auto found = std::ranges::find(variables, id);
-    if (found != variables.end()) return Verdict::replace(values[static_cast<std::size_t>(found - variables.begin())]);
-    return program.uses_any(id, variables) ? Verdict{} : Verdict::replace(id);
-  };
-  return {program, before, [builder, guard](Id, Instruction instruction) mutable {
+  return {program, replacing(program, variables, values), [builder, guard](Id, Instruction instruction) mutable {
             return add_guarded(builder, std::move(instruction), guard);
           }};
+}
+
+Id inlined(Builder builder, const Instruction& use) {
+  const Instruction& function = builder[use.operands[0]];
+  const Ids values(use.operands.begin() + 2, use.operands.end());
+  const Id guard = use.operands[1];
+  if (use.code == Code::at) return substitution(builder, bound_by(function), values, guard)(function.operands[0]);
+  const Operation map = operation_of(function);
+  return substitution(builder, map.indices, values, guard)(map.elements[0]);
 }
 
 void visit(const Program& program, const Ids& roots, const std::function<bool(Id)>& enter) {

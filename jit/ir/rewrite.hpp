@@ -41,16 +41,30 @@ private:
   std::unordered_map<Id, Id> done_;
 };
 
+/// Leaves as it is whatever does not need work.
+Rewriter::Before only_work(const Program& program);
+/// Puts `values` in place of `variables`, and leaves as it is whatever uses none of them.
+Rewriter::Before replacing(const Program& program, const Ids& variables, const Ids& values);
+/// Adds each instruction through the builder.
+Rewriter::After simplifying(Builder builder);
+/// Adds each instruction as it is.
+Rewriter::After verbatim(Program& program);
+
 /// Replaces the faults and the results by their rewritten forms.
 void rewrite_roots(Program& program, Rewriter rewriter);
-/// Puts the values of `replacements` in place of its keys, which need work. Nothing is simplified.
-void replace_all(Program& program, const std::unordered_map<Id, Id>& replacements);
+/// The same, where `after` gets each instruction that needs work.
+void rewrite_work(Program& program, Rewriter::After after);
+/// Puts the values of `replacements` in place of its keys, which need work.
+void replace_all(Program& program, const std::unordered_map<Id, Id>& replacements, Rewriter::After after);
 
 /// Makes an instruction's reads, failures, loops and rows of work happen only where `guard` holds.
 Id add_guarded(Builder& builder, Instruction instruction, Id guard);
 
 /// Puts `values` in place of `variables`. Where `guard` is false, the values may be out of the variables' ranges.
 Rewriter substitution(Builder builder, const Ids& variables, const Ids& values, Id guard = Program::yes);
+
+/// What a `read` of a `generate`, or an `at`, gives, computed in its place.
+Id inlined(Builder builder, const Instruction& use);
 
 /// Calls `enter` once for each instruction that the roots reach, passing only through those for which it gives true.
 void visit(const Program& program, const Ids& roots, const std::function<bool(Id)>& enter);

@@ -146,18 +146,12 @@ void run_in_chunks(Program& program) {
     return program.needs_work(id);
   });
   Builder builder(program);
-  std::map<Id, Id> chunked;
+  std::unordered_map<Id, Id> chunked;
   for (auto& [index, each] : users) {
     std::ranges::sort(each);
     for (const auto& [user, reader] : Chunker(builder, index, each).run()) chunked[user] = builder.add(reader);
   }
-  if (chunked.empty()) return;
-  const auto before = [&](Id id) {
-    if (const auto found = chunked.find(id); found != chunked.end()) return Verdict::redirect(found->second);
-    return program.needs_work(id) ? Verdict{} : Verdict::replace(id);
-  };
-  rewrite_roots(program,
-                {program, before, [&](Id, Instruction instruction) { return builder.add(std::move(instruction)); }});
+  replace_all(program, chunked, simplifying(builder));
 }
 
 } // namespace espalier::detail::ir

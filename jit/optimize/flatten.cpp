@@ -24,7 +24,7 @@ public:
   Id after(Instruction instruction) {
     const Id id = builder_.add(std::move(instruction));
     const Instruction& added = program_[id];
-    if (added.code == Code::at) return resolve(added);
+    if (added.code == Code::at) return inlined(builder_, added);
     if (added.code == Code::sequence) return with_one_index(id);
     if (!program_.varies(id)) return id;
     switch (added.code) {
@@ -44,12 +44,6 @@ public:
   }
 
 private:
-  Id resolve(const Instruction& at) {
-    const Ids& function = program_[at.operands[0]].operands;
-    return substitution(builder_, {function.begin() + 1, function.end()}, {at.operands.begin() + 2, at.operands.end()},
-                        at.operands[1])(function[0]);
-  }
-
   Id with_one_index(Id id) {
     Loop loop = loop_of(program_[id]);
     if (loop.indices.size() <= 1) return id;
@@ -169,8 +163,7 @@ private:
 
 void flatten_nesting(Program& program) {
   Flattener flattener(program);
-  rewrite_roots(program, {program, [&](Id id) { return program.needs_work(id) ? Verdict{} : Verdict::replace(id); },
-                          [&](Id, Instruction instruction) { return flattener.after(std::move(instruction)); }});
+  rewrite_work(program, [&](Id, Instruction instruction) { return flattener.after(std::move(instruction)); });
 }
 
 } // namespace espalier::detail::ir

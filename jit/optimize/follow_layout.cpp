@@ -155,7 +155,6 @@ void follow_layout(Program& program) {
   const Layouts layouts(program);
   if (layouts.stored.empty() && layouts.walks.empty()) return;
   Builder builder(program);
-  const auto before = [&](Id id) { return program.needs_work(id) ? Verdict{} : Verdict::replace(id); };
   const auto after = [&](Id old, Instruction instruction) {
     if (layouts.stored.contains(old)) {
       instruction.marks.stored = true;
@@ -166,7 +165,7 @@ void follow_layout(Program& program) {
     move_to_end(fold, layouts.walks.at(old));
     return builder.add(fold);
   };
-  rewrite_roots(program, {program, before, after});
+  rewrite_work(program, after);
 }
 
 } // namespace espalier::detail::ir

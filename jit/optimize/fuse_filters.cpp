@@ -98,7 +98,6 @@ void fuse_filters(Program& program, bool only_nested) {
     const Ids extents = program.extents(operation_of(program[consumer]).indices);
     return extents.empty() ? Program::no : extents[0];
   };
-  const auto before = [&](Id id) { return program.needs_work(id) ? Verdict{} : Verdict::replace(id); };
   const auto after = [&](Id old, Instruction instruction) {
     const bool is_nested = program.varies(old);
     if (!is_operation(instruction.code) || instruction.code == Code::scan ||
@@ -107,11 +106,11 @@ void fuse_filters(Program& program, bool only_nested) {
     if (program[length_of(old)].code == Code::get) lengths.insert(length_of(old));
     return fuse_with_filter(builder, std::move(instruction), is_nested);
   };
-  Rewriter trial(program, before, after);
+  Rewriter trial(program, only_work(program), after);
   const std::unordered_set<Id> in_memory = lengths_in_memory(program, trial(join(program.faults, program.results)));
   std::ranges::copy_if(lengths, std::inserter(stored, stored.end()),
                        [&](Id length) { return in_memory.contains(trial(length)); });
-  rewrite_roots(program, stored.empty() ? std::move(trial) : Rewriter(program, before, after));
+  rewrite_roots(program, stored.empty() ? std::move(trial) : Rewriter(program, only_work(program), after));
 }
 
 } // namespace espalier::detail::ir

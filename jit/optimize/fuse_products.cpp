@@ -78,8 +78,7 @@ Operation with_columns_last(Builder builder, const Operation& product) {
     return Verdict::replace(builder.read(
         builder.generate(own, substitution(builder, axes, own)(id), product.guard, {.stored = true}), axes));
   };
-  return Rewriter(program, before, [&](Id, Instruction instruction) { return builder.add(std::move(instruction)); })
-      .body_of(product);
+  return Rewriter(program, before, simplifying(builder)).body_of(product);
 }
 
 /// The fold with the maps that it reads in place, which shows what its elements are made of.
@@ -89,9 +88,7 @@ Id with_maps_inlined(Builder builder, Operation fold) {
     const Instruction& read = program[element];
     if (read.code != Code::read || read.operands[1] != Program::yes) continue;
     const Instruction& array = program[read.operands[0]];
-    if (array.code != Code::generate || array.marks.stored) continue;
-    const Operation map = operation_of(array);
-    element = substitution(builder, map.indices, {read.operands.begin() + 2, read.operands.end()})(map.elements[0]);
+    if (array.code == Code::generate && !array.marks.stored) element = inlined(builder, read);
   }
   return builder.add(fold);
 }
@@ -100,17 +97,16 @@ Id with_maps_inlined(Builder builder, Operation fold) {
 
 void fuse_products(Program& program) {
   Builder builder(program);
-  const auto before = [&](Id id) { return program.needs_work(id) ? Verdict{} : Verdict::replace(id); };
   const Ids faults = program.faults;
   const Ids results = program.results;
   bool has_products = false;
-  rewrite_roots(program, {program, before, [&](Id, Instruction instruction) {
-                            const Id id = builder.add(std::move(instruction));
-                            if (program[id].code != Code::fold || std::popcount(program[id].number) < 2) return id;
-                            const Id plain = with_maps_inlined(builder, operation_of(program[id]));
-                            has_products |= is_product(program, plain);
-                            return is_product(program, plain) ? plain : id;
-                          }});
+  rewrite_work(program, [&](Id, Instruction instruction) {
+    const Id id = builder.add(std::move(instruction));
+    if (program[id].code != Code::fold || std::popcount(program[id].number) < 2) return id;
+    const Id plain = with_maps_inlined(builder, operation_of(program[id]));
+    has_products |= is_product(program, plain);
+    return is_product(program, plain) ? plain : id;
+  });
   const std::set<Id> products = has_products ? folded_products(program) : std::set<Id>{};
   if (products.empty()) {
     std::tie(program.faults, program.results) = std::tie(faults, results);
@@ -126,7 +122,7 @@ void fuse_products(Program& program) {
     const Operation view = operation_of(program[place->second[instruction.number]]);
     return builder.generate(view.indices, view.elements[0], product.guard);
   };
-  rewrite_roots(program, {program, before, after});
+  rewrite_work(program, after);
 }
 
 } // namespace espalier::detail::ir

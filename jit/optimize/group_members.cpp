@@ -88,11 +88,9 @@ private:
 
   /// Giving a function of groups and members this very group and member repeats no work.
   Verdict at(const Instruction& at) {
-    const Ids values(at.operands.begin() + 2, at.operands.end());
+    const auto values = std::span(at.operands).subspan(2);
     if (std::ranges::count(values, member_) == 0 || std::ranges::count(values, group_) == 0) return {};
-    const Ids& function = program_[at.operands[0]].operands;
-    return Verdict::redirect(
-        substitution(builder_, {function.begin() + 1, function.end()}, values, at.operands[1])(function[0]));
+    return Verdict::redirect(inlined(builder_, at));
   }
 
   Builder builder_;
@@ -114,16 +112,13 @@ std::optional<Id> sizes_of_groups(const Program& program, Id extent) {
 std::optional<Id> computed_alone(Builder builder, const Instruction& read) {
   const Program& program = builder.program();
   const Instruction& array = program[read.operands[0]];
-  const Ids indices(read.operands.begin() + 2, read.operands.end());
-  const Id guard = read.operands[1];
-  if (array.code == Code::generate && !array.marks.stored) {
-    const Operation map = operation_of(array);
-    return substitution(builder, map.indices, indices, guard)(map.elements[0]);
-  }
+  if (array.code == Code::generate && !array.marks.stored) return inlined(builder, read);
   const auto counts_members = [&](Id extent) { return sizes_of_groups(program, extent).has_value(); };
   if (array.code != Code::get || program[array.operands[0]].code != Code::fold ||
       std::ranges::none_of(program.shape(read.operands[0]), counts_members))
     return std::nullopt;
+  const Ids indices(read.operands.begin() + 2, read.operands.end());
+  const Id guard = read.operands[1];
   const Operation each = operation_of(program[array.operands[0]]);
   Operation one = substitution(builder, each.outer_indices(), indices, guard).body_of(each);
   one.indices = each.inner_indices();

@@ -72,9 +72,7 @@ private:
 void isolate_updates(Program& program) {
   Isolator isolator(program);
   if (!isolator.has_work()) return;
-  rewrite_roots(program,
-                {program, [&](Id id) { return program.needs_work(id) ? Verdict{} : Verdict::replace(id); },
-                 [&](Id old, Instruction instruction) { return isolator.after(old, std::move(instruction)); }});
+  rewrite_work(program, [&](Id old, Instruction instruction) { return isolator.after(old, std::move(instruction)); });
 }
 
 } // namespace espalier::detail::ir

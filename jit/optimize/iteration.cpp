@@ -11,12 +11,7 @@ namespace {
 /// The members with `values` for `variables`, and with their index arithmetic in normal form.
 std::vector<Member> reindexed(Builder builder, std::vector<Member> members, const Ids& variables, const Ids& values) {
   const Program& program = builder.program();
-  const auto before = [&](Id id) {
-    const auto found = std::ranges::find(variables, id);
-    if (found != variables.end()) return Verdict::replace(values[static_cast<std::size_t>(found - variables.begin())]);
-    return program.uses_any(id, variables) ? Verdict{} : Verdict::replace(id);
-  };
-  Rewriter rewriter(program, before, [&](Id, Instruction instruction) {
+  Rewriter rewriter(program, replacing(program, variables, values), [&](Id, Instruction instruction) {
     const bool is_sum = instruction.code == Code::apply && instruction.type == Type::i64 &&
                         (instruction.op == Op::add || instruction.op == Op::subtract);
     const Id id = builder.add(std::move(instruction));

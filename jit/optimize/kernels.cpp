@@ -170,8 +170,7 @@ Verdict replacement(Program& program, const Clusters& clusters, Id id) {
 } // namespace
 
 void form_clusters(Program& program, const Clusters& clusters) {
-  rewrite_roots(program, {program, [&](Id id) { return replacement(program, clusters, id); },
-                          [&](Id, Instruction instruction) { return program.intern(std::move(instruction)); }});
+  rewrite_roots(program, {program, [&](Id id) { return replacement(program, clusters, id); }, verbatim(program)});
 }
 
 std::vector<KernelUse> make_kernels(Program& program, const Clusters& clusters, const std::optional<Sharing>& sharing) {

@@ -196,8 +196,7 @@ private:
 
 void lift_loops(Program& program) {
   LoopLifter lifter(program);
-  rewrite_roots(program, {program, [&](Id id) { return lifter.before(id); },
-                          [&](Id, Instruction instruction) { return Builder(program).add(std::move(instruction)); }});
+  rewrite_roots(program, {program, [&](Id id) { return lifter.before(id); }, simplifying(Builder(program))});
 }
 
 } // namespace espalier::detail::ir

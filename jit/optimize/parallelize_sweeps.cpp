@@ -60,7 +60,7 @@ void parallelize_sweeps(Program& program, Clusters& clusters) {
       replacements.emplace(id, *cluster);
     return true;
   });
-  replace_all(program, replacements);
+  replace_all(program, replacements, verbatim(program));
 }
 
 } // namespace espalier::detail::ir

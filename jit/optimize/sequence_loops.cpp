@@ -118,8 +118,7 @@ void sequence_loops(Program& program) {
     }
     return builder.add(std::move(instruction));
   };
-  rewrite_roots(program,
-                {program, [&](Id id) { return program.needs_work(id) ? Verdict{} : Verdict::replace(id); }, after});
+  rewrite_work(program, after);
 }
 
 } // namespace espalier::detail::ir

@@ -196,8 +196,7 @@ Id inlined_read(Builder builder, Id array, const Ids& indices, Id guard) {
   const Ids& operands = program[id].operands;
   if (program[id].code != Code::read || program[operands[0]].code != Code::generate || !program.varies(operands[0]))
     return id;
-  const Operation source = operation_of(program[operands[0]]);
-  return substitution(builder, source.indices, {operands.begin() + 2, operands.end()}, operands[1])(source.elements[0]);
+  return inlined(builder, program[id]);
 }
 
 Id sequential_search(Builder builder, const Instruction& segment) {

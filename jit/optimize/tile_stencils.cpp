@@ -45,7 +45,7 @@ public:
     for (const Id stage : std::views::keys(stages_) | std::views::reverse) {
       if (!taken_.contains(stage)) tile_chain(stage);
     }
-    replace_all(program_, replacements_);
+    replace_all(program_, replacements_, verbatim(program_));
   }
 
 private:
