@@ -63,14 +63,10 @@ std::optional<Id> Distributor::fetched(const Draft& draft, const Instruction& re
   Id position = builder_.position(at, shape);
   Ids used;
   std::ranges::copy_if(draft.cluster.indices, std::back_inserter(used),
-                       [&](Id index) { return program_.uses_any(position, {&index, 1}); });
-  const auto needs_only_those = [&](Id value) {
-    return std::ranges::all_of(program_.free_variables(value), [&](Id variable) {
-      return program_[variable].marks.host || std::ranges::count(used, variable) > 0;
-    });
-  };
-  if (used.empty() || !needs_only_those(position) || (draft.is_segmented() && used.size() > 1)) return std::nullopt;
-  if (needs_only_those(guard)) position = builder_.select(guard, position, builder_.integer(-1));
+                       [&](Id index) { return program_.uses(position, index); });
+  if (used.empty() || !program_.varies_only_with(position, used) || (draft.is_segmented() && used.size() > 1))
+    return std::nullopt;
+  if (program_.varies_only_with(guard, used)) position = builder_.select(guard, position, builder_.integer(-1));
   Id is_large = is_larger(std::span(shape).subspan(program_.varies(at[0]) ? 0 : 1), sharing_.largest_table);
   if (program_.holds_sequence(position))
     is_large = builder_.both(is_large, builder_.none_empty(program_.extents(draft.cluster.indices)));

@@ -11,7 +11,7 @@ namespace {
 Ids indices_in_operator(const Program& program, const Operation& scatter) {
   Ids used;
   std::ranges::copy_if(scatter.indices, std::back_inserter(used), [&](Id index) {
-    return std::ranges::any_of(scatter.combined, [&](Id field) { return program.uses_any(field, {&index, 1}); });
+    return std::ranges::any_of(scatter.combined, [&](Id field) { return program.uses(field, index); });
   });
   return used;
 }

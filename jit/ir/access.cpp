@@ -81,14 +81,11 @@ bool keeps_indices_apart(const Program& program, Id value, const Ids& indices, i
 bool is_clamped(const Program& program, Id value, Id extent) {
   const Instruction& instruction = program[value];
   if (instruction.code != Code::apply || instruction.op != Op::min) return false;
-  const auto is_last = [&](Id id) {
-    return add_scaled(expand(program, id), {{Ids{}, 1}}, 1) == expand(program, extent);
-  };
   const auto spans_extent = [&](Id id) { return program[id].code == Code::index && program[id].operands[0] == extent; };
   const Ids& sides = instruction.operands;
   return std::ranges::any_of(program.free_variables(value), spans_extent) &&
-         ((is_last(sides[0]) && ir::is_non_negative(program, sides[1])) ||
-          (is_last(sides[1]) && ir::is_non_negative(program, sides[0])));
+         ((is_last_index(program, sides[0], extent) && ir::is_non_negative(program, sides[1])) ||
+          (is_last_index(program, sides[1], extent) && ir::is_non_negative(program, sides[0])));
 }
 
 Motion motion_within(const Program& program, Id value, Id index, int depth);
@@ -164,16 +161,10 @@ Access classify(const Program& program, Id read, const Ids& indices) {
   if (halo_of(program, read, indices)) return Access::offset;
   const auto is_used = [&](Id index) {
     return program.constant_value(program[index].operands[0]) == Bits{1} ||
-           std::ranges::any_of(at, [&](Id value) { return program.uses_any(value, {&index, 1}); });
+           std::ranges::any_of(at, [&](Id value) { return program.uses(value, index); });
   };
   const auto is_affine = [&](Id value) { return keeps_indices_apart(program, value, indices, deepest_proof); };
   if (!std::ranges::all_of(indices, is_used) || !std::ranges::all_of(at, is_affine)) return Access::general;
-  const auto is_offset = [&](Id value, Id index) {
-    return std::ranges::none_of(add_scaled(expand(program, value), {{Ids{index}, 1}}, -1), [&](const auto& term) {
-      return std::ranges::any_of(term.first, [&](Id factor) { return program.varies(factor); });
-    });
-  };
-  if (std::ranges::equal(at, indices, is_offset)) return Access::offset;
   // Fewer indices than axes, as in `v[i + j]`, is a window: only a position such as `i * w + j` keeps them apart.
   const auto is_scaled = [&](Id value) {
     return std::ranges::count_if(expand(program, value), [&](const auto& term) {

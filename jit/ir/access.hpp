@@ -7,8 +7,8 @@ namespace espalier::detail::ir {
 
 enum class Access : std::uint8_t {
   same_index,
-  offset,  ///< Each index is the space's own, plus an amount that does not vary, or that and a boundary rule.
-  affine,  ///< Any other way to read each element about once: transposed, reversed, strided, rotated or reshaped.
+  offset,  ///< Each index is the space's own plus a constant, under any boundary rule. See `halo_of`.
+  affine,  ///< Any other way to read each element about once: shifted, transposed, reversed, strided or reshaped.
   general, ///< May read an element many times.
 };
 

@@ -39,7 +39,7 @@ public:
         ++steps_ > deepest_index)
       return std::nullopt;
     if (instruction.op == Op::select) return either(find(instruction.operands[1]), find(instruction.operands[2]));
-    const bool is_first = program_.uses_any(instruction.operands[0], {&index_, 1});
+    const bool is_first = program_.uses(instruction.operands[0], index_);
     if (!is_first && instruction.op != Op::add && instruction.op != Op::min && instruction.op != Op::max)
       return std::nullopt;
     const std::optional<Journey> journey = find(instruction.operands[is_first ? 0 : 1]);
@@ -59,11 +59,9 @@ private:
       journey.lowest = -journey.highest;
       return journey;
     }
-    const auto is_last = [&] {
-      return add_scaled(expand(program_, other), {{Ids{}, 1}}, 1) == expand(program_, extent_);
-    };
     const std::optional<Bits> constant = program_.constant_value(other);
-    if ((op == Op::max && constant == Bits{0}) || (op == Op::min && is_last())) return journey.including_start();
+    if ((op == Op::max && constant == Bits{0}) || (op == Op::min && is_last_index(program_, other, extent_)))
+      return journey.including_start();
     const auto offset = from_bits<std::int64_t>(constant.value_or(0));
     if (!constant || (op != Op::add && op != Op::subtract) || offset > farthest_neighbor || offset < -farthest_neighbor)
       return std::nullopt;

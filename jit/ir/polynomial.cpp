@@ -55,6 +55,10 @@ Polynomial add_scaled(Polynomial sum, const Polynomial& term, std::int64_t facto
   return sum;
 }
 
+bool is_last_index(const Program& program, Id value, Id extent) {
+  return add_scaled(expand(program, value), {{Ids{}, 1}}, 1) == expand(program, extent);
+}
+
 bool is_contiguous_in(const Polynomial& position, Id index) {
   const auto term = position.find({index});
   return term != position.end() && term->second + 2 <= 4;

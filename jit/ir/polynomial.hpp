@@ -11,6 +11,9 @@ using Polynomial = std::map<Ids, Bits>;
 /// Expands an `int64_t` value. What is not a sum or a product, or is too large, stays one factor.
 Polynomial expand(const Program& program, Id value);
 
+/// Whether `value` is `extent - 1`.
+bool is_last_index(const Program& program, Id value, Id extent);
+
 /// Whether a position moves by an element, or by a complex one, as `index` does.
 bool is_contiguous_in(const Polynomial& position, Id index);
 

@@ -38,7 +38,7 @@ std::string print(const Instruction& instruction) {
 
 std::string print(const Program& program) {
   Ids reached;
-  visit(program, join(join(program.checks, program.faults), program.results), [&](Id id) {
+  visit(program, join(program.checks, program.roots()), [&](Id id) {
     reached.push_back(id);
     return true;
   });

@@ -196,10 +196,20 @@ std::uint32_t Program::intern_set(Ids members) {
   return found->second;
 }
 
+bool Program::uses(Id id, Id variable) const { return std::ranges::binary_search(free_variables(id), variable); }
+
 bool Program::uses_any(Id id, std::span<const Id> variables) const {
-  const Ids& free = free_variables(id);
-  return !free.empty() &&
-         std::ranges::any_of(variables, [&](Id variable) { return std::ranges::binary_search(free, variable); });
+  return !free_variables(id).empty() && std::ranges::any_of(variables, [&](Id variable) { return uses(id, variable); });
+}
+
+bool Program::uses_all(Id id, std::span<const Id> variables) const {
+  return std::ranges::all_of(variables, [&](Id variable) { return uses(id, variable); });
+}
+
+bool Program::varies_only_with(Id id, std::span<const Id> variables) const {
+  return std::ranges::all_of(free_variables(id), [&](Id variable) {
+    return (*this)[variable].marks.host || std::ranges::find(variables, variable) != variables.end();
+  });
 }
 
 std::optional<Bits> Program::constant_value(Id id) const {

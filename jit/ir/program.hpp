@@ -190,7 +190,11 @@ public:
 
   /// The variables that `id` uses and does not bind, in order.
   [[nodiscard]] const Ids& free_variables(Id id) const { return sets_[entries_[id].free].members; }
+  [[nodiscard]] bool uses(Id id, Id variable) const;
   [[nodiscard]] bool uses_any(Id id, std::span<const Id> variables) const;
+  [[nodiscard]] bool uses_all(Id id, std::span<const Id> variables) const;
+  /// Whether it uses none but these and the Plan's own.
+  [[nodiscard]] bool varies_only_with(Id id, std::span<const Id> variables) const;
   /// Whether `id` differs between the positions of some kernel, so that the Plan cannot compute it.
   [[nodiscard]] bool varies(Id id) const { return sets_[entries_[id].free].varies; }
   /// Whether `id` is or depends on an operation or a loop.
@@ -212,6 +216,9 @@ public:
   /// A number for the variables of one new region. An inner region gets a higher one than those around it.
   Bits new_region() { return ++regions_ << 32U; }
   [[nodiscard]] Bits region_of(Id variable) const { return (*this)[variable].number >> 32U; }
+
+  /// What passes start from: the faults, then the results.
+  [[nodiscard]] Ids roots() const { return join(faults, results); }
 
   Ids checks; ///< Raised before anything else. They need no kernel.
   Ids faults; ///< Raised if a result has failed.

@@ -25,7 +25,6 @@ std::optional<Id> cancelled(const Program& program, Id start, Id rest) {
 /// its work is the product of two sizes.
 bool walks_only_outer_arrays(const Program& program, Id operation) {
   if (!program.varies(operation)) return false;
-  const Ids& around = program.free_variables(operation);
   bool outer = false;
   bool own = false;
   const auto note = [&](Id array, bool is_walked, bool differs) {
@@ -41,7 +40,7 @@ bool walks_only_outer_arrays(const Program& program, Id operation) {
     for (const Id at : std::span(program[id].operands).subspan(2))
       variables = join(std::move(variables), program.free_variables(at));
     std::erase_if(variables, [&](Id variable) { return program[variable].marks.host; });
-    const auto is_around = [&](Id variable) { return std::ranges::binary_search(around, variable); };
+    const auto is_around = [&](Id variable) { return program.uses(operation, variable); };
     note(program[id].operands[0], !std::ranges::all_of(variables, is_around),
          std::ranges::any_of(variables, is_around));
     return true;
@@ -117,10 +116,8 @@ Operation needed_if(Builder& builder, Operation operation, Id condition) {
   if (condition == Program::yes || operation.marks.view) return operation;
   const Id id = program.intern(encode(operation));
   if (!is_uneven(program, operation) && !walks_only_outer_arrays(program, id)) return operation;
-  const Ids& known = program.free_variables(id);
-  const auto is_known = [&](Id variable) { return std::ranges::binary_search(known, variable); };
   visit(program, {condition}, [&](Id part) {
-    if (!std::ranges::all_of(program.free_variables(part), is_known)) return is(program[part], Op::bit_and);
+    if (!program.uses_all(id, program.free_variables(part))) return is(program[part], Op::bit_and);
     operation.needed = builder.both(operation.needed, part);
     return false;
   });

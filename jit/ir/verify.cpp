@@ -80,7 +80,7 @@ void verify(const Program& program, std::string_view stage) {
       throw std::logic_error(
           fmt::format("espalier: internal error: after {}, %{} {}\n{}", stage, id, problem, print(program)));
   };
-  const Ids roots = join(join(program.checks, program.faults), program.results);
+  const Ids roots = join(program.checks, program.roots());
   for (const Id root : roots) require(program.free_variables(root).empty(), root, "uses an unbound variable");
   visit(program, roots, [&](Id id) {
     require(Verifier(program).is_well_formed(program[id]), id, "is ill-typed");

@@ -66,7 +66,7 @@ private:
     Ids read;
     visit(program_, operation.elements, [&](Id id) {
       const Instruction& instruction = program_[id];
-      if (!program_.uses_any(id, {&index_, 1})) return false;
+      if (!program_.uses(id, index_)) return false;
       for (Ids& shape : shapes_made_by(instruction)) made.push_back(std::move(shape));
       if (instruction.code != Code::read || program_.varies(instruction.operands[0])) return true;
       for (const Id at : std::span(instruction.operands).subspan(2)) {
@@ -137,7 +137,7 @@ private:
 
 void run_in_chunks(Program& program) {
   std::map<Id, Ids> users; // By their first index.
-  visit(program, join(program.faults, program.results), [&](Id id) {
+  visit(program, program.roots(), [&](Id id) {
     const Instruction& instruction = program[id];
     const bool walks_a_function =
         instruction.code == Code::generate || (instruction.code == Code::fold && instruction.marks.finds_fault);

@@ -47,13 +47,17 @@ void move_to_end(Operation& fold, std::size_t axis) {
 class Layouts {
 public:
   explicit Layouts(const Program& program) : program_(program) {
-    const Ids roots = join(program.faults, program.results);
+    const Ids roots = program.roots();
     needed_whole_.insert(roots.begin(), roots.end());
     visit(program, roots, [&](Id id) {
       const Instruction& instruction = program[id];
       for (const Id operand : instruction.operands) {
         if (program[operand].code != Code::generate) continue;
-        instruction.code == Code::read ? void(++reads_[operand]) : void(needed_whole_.insert(operand));
+        if (instruction.code == Code::read) {
+          ++reads_[operand];
+        } else {
+          needed_whole_.insert(operand);
+        }
       }
       if (is_operation(instruction.code) && !is_routine(instruction.code) && !instruction.marks.lifted &&
           !program.varies(id))
@@ -111,15 +115,14 @@ private:
   void add_read(Grain& grain, Id reader, const Ids& indices, Id read) const {
     const Id array = program_[read].operands[0];
     const auto at = std::span(program_[read].operands).subspan(2);
-    const auto is_used = [&](Id index) { return program_.uses_any(read, {&index, 1}); };
-    if (at.empty() || !is_used(indices.back())) return;
+    if (at.empty() || !program_.uses(read, indices.back())) return;
     const bool is_turned = axes_of_.contains(array) && !stored.contains(array);
     const bool in_each_step = program_.free_variables(array).empty() && !program_.free_variables(reader).empty();
     for (const std::size_t own : is_turned ? axes_of_.at(array) : std::set{at.size() - 1}) {
       if (!program_.uses_any(at[own], indices)) continue;
       const std::optional<std::size_t> axis = axis_of(indices, at, at[own]);
       const bool crosses = is_turned && axis != indices.size() - 1;
-      if (axis && std::ranges::all_of(indices, is_used) && !(crosses && in_each_step)) {
+      if (axis && program_.uses_all(read, indices) && !(crosses && in_each_step)) {
         grain.axes.insert(*axis);
         if (crosses) ++grain.turned_reads[array];
       } else if (crosses && (axis || classify(program_, read, indices) != Access::general)) {
@@ -130,12 +133,12 @@ private:
 
   /// The axis of a space along which `index`, alone among those of a read, moves by single elements.
   [[nodiscard]] std::optional<std::size_t> axis_of(const Ids& indices, std::span<const Id> read, Id index) const {
-    const auto moves = [&](Id value, Id variable) { return program_.uses_any(value, {&variable, 1}); };
-    const auto movers = std::ranges::count_if(indices, [&](Id variable) { return moves(index, variable); });
+    const auto movers = std::ranges::count_if(indices, [&](Id variable) { return program_.uses(index, variable); });
     const Polynomial terms = movers > 1 ? expand(program_, index) : Polynomial{};
     for (std::size_t axis = indices.size(); axis-- > 0;) {
       const Id variable = indices[axis];
-      if (!moves(index, variable) || std::ranges::count_if(read, [&](Id each) { return moves(each, variable); }) > 1)
+      if (!program_.uses(index, variable) ||
+          std::ranges::count_if(read, [&](Id each) { return program_.uses(each, variable); }) > 1)
         continue;
       if (movers == 1 || is_contiguous_in(terms, variable)) return axis;
     }

@@ -74,7 +74,7 @@ public:
       : program_(program), builder_(program), enabled_(enabled), for_ranks_(for_ranks) {}
 
   Clusters run() {
-    const Ids roots = join(program_.faults, program_.results);
+    const Ids roots = program_.roots();
     const Ids operations = survey(roots);
     const InliningPolicy policy(program_, operations);
     demand_from({.cluster = open_cluster({}, {}, 0)}, roots, {}, no_origin);
@@ -228,12 +228,7 @@ private:
   [[nodiscard]] bool reads_one_per_row(Id id, const Demand& demand) const {
     const Cluster& cluster = result_.clusters[demand.consumer.cluster];
     const Ids rows = demand.consumer.rank < cluster.indices.size() ? cluster.outer_indices() : cluster.indices;
-    const auto is_row = [&](Id variable) {
-      return program_[variable].marks.host || std::ranges::count(rows, variable) > 0;
-    };
-    if (!program_[id].marks.lifted || rows.empty() ||
-        !std::ranges::all_of(program_.free_variables(*demand.read), is_row))
-      return false;
+    if (!program_[id].marks.lifted || rows.empty() || !program_.varies_only_with(*demand.read, rows)) return false;
     const auto at = std::span(program_[*demand.read].operands).subspan(2);
     if (at.size() > rows.size()) return std::ranges::equal(at.first(rows.size()), rows);
     const Instruction& place = program_[at[0]];

@@ -13,7 +13,7 @@ std::optional<Operation> filter_read_by(const Program& program, Id id, Id index)
   if (read.code != Code::read || read.operands.size() != 3 || read.operands[2] != index) return std::nullopt;
   const Instruction& array = program[read.operands[0]];
   if (array.code != Code::get || program[array.operands[0]].code != Code::filter ||
-      array.operands[1] != program[index].operands[0] || program.uses_any(read.operands[0], {&index, 1})) {
+      array.operands[1] != program[index].operands[0] || program.uses(read.operands[0], index)) {
     return std::nullopt;
   }
   return operation_of(program[array.operands[0]]);
@@ -107,7 +107,7 @@ void fuse_filters(Program& program, bool only_nested) {
     return fuse_with_filter(builder, std::move(instruction), is_nested);
   };
   Rewriter trial(program, only_work(program), after);
-  const std::unordered_set<Id> in_memory = lengths_in_memory(program, trial(join(program.faults, program.results)));
+  const std::unordered_set<Id> in_memory = lengths_in_memory(program, trial(program.roots()));
   std::ranges::copy_if(lengths, std::inserter(stored, stored.end()),
                        [&](Id length) { return in_memory.contains(trial(length)); });
   rewrite_roots(program, stored.empty() ? std::move(trial) : Rewriter(program, only_work(program), after));

@@ -108,7 +108,7 @@ std::unordered_set<Id> sorted_groups(const Program& program, const Ids& roots) {
 
 // Where groups are built anyway, most uses of them are cheaper as they are. A trial shows which those are.
 void fuse_groups(Program& program, bool may_run_in_order) {
-  const Ids roots = join(program.faults, program.results);
+  const Ids roots = program.roots();
   std::unordered_set<Id> built = sorted_groups(program, roots);
   GroupFuser hopeful(program, may_run_in_order, {});
   Rewriter trial = hopeful.rewriter();

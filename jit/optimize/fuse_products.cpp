@@ -6,7 +6,7 @@
 #include "optimize/passes.hpp"
 #include "optimize/sequential.hpp"
 
-#include <algorithm>
+#include <bit>
 #include <set>
 
 namespace espalier::detail::ir {
@@ -22,8 +22,7 @@ bool is_product(const Program& program, Id id) {
   visit(program, join(join(body_of(fold), fold.init), fold.combined), [&](Id part) {
     if (!is || !program.varies(part)) return false;
     const Instruction& instruction = program[part];
-    const auto is_used = [&](Id index) { return program.uses_any(part, {&index, 1}); };
-    is = instruction.code != Code::raise && (instruction.code != Code::read || !std::ranges::all_of(outer, is_used));
+    is = instruction.code != Code::raise && (instruction.code != Code::read || !program.uses_all(part, outer));
     return true;
   });
   return is;
@@ -40,7 +39,7 @@ std::set<Id> folded_products(const Program& program) {
   std::set<Id> folded;
   std::set<Id> stored;
   std::vector<Use> waiting;
-  for (const Id root : join(program.faults, program.results)) waiting.push_back({root, Program::no});
+  for (const Id root : program.roots()) waiting.push_back({root, Program::no});
   while (!waiting.empty()) {
     auto [id, reader] = waiting.back();
     waiting.pop_back();
@@ -65,14 +64,10 @@ std::set<Id> folded_products(const Program& program) {
 Operation with_columns_last(Builder builder, const Operation& product) {
   const Program& program = builder.program();
   const Ids axes = join(product.inner_indices(), Ids{product.outer_indices().back()});
-  const auto is_axis = [&](Id variable) {
-    return program[variable].marks.host || std::ranges::count(axes, variable) > 0;
-  };
   const auto before = [&](Id id) {
     if (!program.uses_any(id, product.indices) || program[id].code == Code::index) return Verdict::replace(id);
-    const auto is_used = [&](Id index) { return program.uses_any(id, {&index, 1}); };
-    if (program[id].code != Code::read || program[id].operands.back() == axes.back() ||
-        !std::ranges::all_of(axes, is_used) || !std::ranges::all_of(program.free_variables(id), is_axis))
+    if (program[id].code != Code::read || program[id].operands.back() == axes.back() || !program.uses_all(id, axes) ||
+        !program.varies_only_with(id, axes))
       return Verdict{};
     const Ids own = builder.indices(program.extents(axes));
     return Verdict::replace(builder.read(

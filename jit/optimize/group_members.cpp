@@ -27,8 +27,6 @@ public:
   }
 
 private:
-  [[nodiscard]] bool uses(Id id, Id variable) const { return program_.uses_any(id, {&variable, 1}); }
-
   Verdict refuse(Id id) {
     is_possible_ = false;
     return Verdict::replace(id);
@@ -37,7 +35,7 @@ private:
   Verdict before(Id id) {
     if (!is_possible_) return refuse(id);
     if (id == member_) return allowed_.position ? Verdict::replace(grouping_.position_in_group()) : refuse(id);
-    if (!uses(id, member_)) return same_for_members(id);
+    if (!program_.uses(id, member_)) return same_for_members(id);
     const Instruction& instruction = program_[id];
     if (instruction.code == Code::read) return read(instruction);
     if (instruction.code == Code::at) return at(instruction);
@@ -52,14 +50,14 @@ private:
     const Instruction& instruction = program_[id];
     if (instruction.rank != no_rank || instruction.code == Code::lambda ||
         (instruction.code == Code::index && id != group_))
-      return uses(id, group_) ? refuse(id) : Verdict::replace(id);
+      return program_.uses(id, group_) ? refuse(id) : Verdict::replace(id);
     Ids indices = program_.free_variables(id);
     std::erase_if(indices,
                   [&](Id variable) { return variable == grouping_.element() || grouping_.is_fixed(variable); });
     const auto is_even = [&](Id variable) {
       return program_[variable].code == Code::index && !program_.uses_any(program_[variable].operands[0], indices);
     };
-    if (program_.needs_work(id) && !uses(id, grouping_.element()) && indices != Ids{group_} &&
+    if (program_.needs_work(id) && !program_.uses(id, grouping_.element()) && indices != Ids{group_} &&
         std::ranges::all_of(indices, is_even)) {
       const Ids own = builder_.indices(program_.extents(indices));
       if (const Id each = value_at(builder_, id, indices, own); each != id && program_[each].code == Code::at) {
@@ -77,9 +75,9 @@ private:
         sorted->sort.destination[0] == grouping_.numbers())
       return Verdict::replace(sorted->value(builder_, grouping_.element(), Program::yes));
     const Id array = read.operands[0];
-    if (!uses(array, group_)) return {};
+    if (!program_.uses(array, group_)) return {};
     if (const std::optional<Id> element = computed_alone(builder_, read)) return Verdict::redirect(*element);
-    if (uses(array, member_)) return {};
+    if (program_.uses(array, member_)) return {};
     const Ids own = builder_.indices(program_.shape(array));
     return Verdict::redirect(value_at(builder_, builder_.read(array, own), join({group_}, own),
                                       join({grouping_.group()}, std::span(read.operands).subspan(2)),

@@ -39,9 +39,7 @@ Grouping::Grouping(Builder builder, Id sizes)
     : builder_(builder), program_(builder.program()), sizes_(sizes),
       counting_(operation_of(program_[program_[sizes].operands[0]])) {}
 
-bool Grouping::is_fixed(Id variable) const {
-  return program_[variable].marks.host || program_.uses_any(sizes_, {&variable, 1});
-}
+bool Grouping::is_fixed(Id variable) const { return program_[variable].marks.host || program_.uses(sizes_, variable); }
 
 bool Grouping::is_index(Id id) const {
   return program_[id].code == Code::index && program_[id].operands[0] == count() && !is_fixed(id);
@@ -119,7 +117,7 @@ std::optional<Id> Grouping::find_member(Id group, Id member, Id guard, bool may_
     return builder_.read(last_where(Program::yes), {group}, guard);
   // A member that changes with the steps of a loop would cost a pass for each.
   const auto is_settled = [&](Id variable) {
-    return (variable == group && is_index(group)) || program_.uses_any(sizes_, {&variable, 1});
+    return (variable == group && is_index(group)) || program_.uses(sizes_, variable);
   };
   if (!may_run_in_order || !std::ranges::all_of(program_.free_variables(member), is_settled)) return std::nullopt;
   const Id wanted = is_index(group) ? value_at(builder_, member, {group}, {this->group()}, exists()) : member;

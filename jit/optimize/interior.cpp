@@ -146,7 +146,7 @@ private:
     Polynomial shared = expand(program_, position);
     Polynomial own;
     for (const auto& [factors, coefficient] : shared) {
-      if (std::ranges::any_of(factors, [&](Id factor) { return program_.uses_any(factor, {&indices_.back(), 1}); }))
+      if (std::ranges::any_of(factors, [&](Id factor) { return program_.uses(factor, indices_.back()); }))
         own.emplace(factors, coefficient);
     }
     shared = add_scaled(shared, own, -1);

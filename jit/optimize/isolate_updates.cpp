@@ -11,7 +11,7 @@ namespace {
 class Isolator {
 public:
   explicit Isolator(Program& program) : program_(program), builder_(program) {
-    visit(program, join(program.faults, program.results), [&](Id id) {
+    visit(program, program.roots(), [&](Id id) {
       if (program[id].code != Code::scatter) return program.needs_work(id);
       const Operation scatter = operation_of(program[id]);
       for (const Id destination : scatter.destination) {

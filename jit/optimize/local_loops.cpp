@@ -56,11 +56,7 @@ public:
 
 private:
   /// Whether `id` can differ between the steps of one element's loop.
-  [[nodiscard]] bool is_inside(Id id) const {
-    return std::ranges::any_of(program_.free_variables(id), [&](Id variable) {
-      return !program_[variable].marks.host && std::ranges::count(batch_, variable) == 0;
-    });
-  }
+  [[nodiscard]] bool is_inside(Id id) const { return !program_.varies_only_with(id, batch_); }
 
   [[nodiscard]] bool is_state(Id array) const {
     const Instruction& instruction = program_[array];

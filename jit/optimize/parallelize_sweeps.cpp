@@ -52,7 +52,7 @@ std::optional<Id> as_cluster(Builder builder, Clusters& clusters, const Loop& lo
 
 void parallelize_sweeps(Program& program, Clusters& clusters) {
   std::unordered_map<Id, Id> replacements;
-  visit(program, join(program.faults, program.results), [&](Id id) {
+  visit(program, program.roots(), [&](Id id) {
     if (program[id].code != Code::sequence || program.varies(id)) return program.needs_work(id);
     const Loop loop = loop_of(program[id]);
     if (!program[loop.state[0]].marks.sweeps) return true;

@@ -19,8 +19,7 @@ public:
 
   Plan run() {
     emit(program_.checks);
-    Ids roots = join(program_.faults, program_.results);
-    emit(roots);
+    emit(program_.roots());
     for (const Id id : program_.results) {
       const Instruction& result = program_[id];
       plan_.results.push_back({.type = result.type,

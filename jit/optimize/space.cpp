@@ -29,7 +29,7 @@ Id value_at(Builder& builder, Id scalar, const Ids& indices, const Ids& values, 
   Ids used;
   Ids given;
   for (std::size_t k = 0; k < indices.size(); ++k) {
-    if (!program.uses_any(scalar, {&indices[k], 1})) continue;
+    if (!program.uses(scalar, indices[k])) continue;
     used.push_back(indices[k]);
     given.push_back(values[k]);
   }
@@ -59,9 +59,8 @@ std::optional<Id> Spaces::stored_offsets(const Space& outer, Id length) const {
   const Instruction& start = program[program[length].operands[0]];
   if (start.code != Code::read || start.operands[1] != Program::yes || start.operands[2] != outer.index)
     return std::nullopt;
-  const Polynomial spare =
-      add_scaled(expand(program, program.shape(start.operands[0])[0]), expand(program, outer.count), -1);
-  return spare == Polynomial{{Ids{}, 1}} ? std::optional(start.operands[0]) : std::nullopt;
+  const Id offsets = start.operands[0];
+  return is_last_index(program, outer.count, program.shape(offsets)[0]) ? std::optional(offsets) : std::nullopt;
 }
 
 // Shared variables belong to no region, so that equal lengths give one instruction, whoever asks.
@@ -74,10 +73,7 @@ Id Spaces::rows_and_end(const Space& outer, bool is_shared) {
 // The sum saturates, so that too many positions are an error of the kernel that meets them.
 Id Spaces::offsets_from(const Space& outer, Id length) {
   const Program& program = builder_.program();
-  const bool is_shared = std::ranges::all_of(program.free_variables(length), [&](Id variable) {
-    return variable == outer.index || program[variable].marks.host;
-  });
-  const Id row = rows_and_end(outer, is_shared);
+  const Id row = rows_and_end(outer, program.varies_only_with(length, Ids{outer.index}));
   const Id most = builder_.integer(too_many_positions);
   const Id zero = builder_.integer(0);
   const Id is_row = builder_.less(row, outer.count);

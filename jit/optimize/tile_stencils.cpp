@@ -93,7 +93,7 @@ private:
 
   void survey() {
     Ids all;
-    visit(program_, join(program_.faults, program_.results), [&](Id id) {
+    visit(program_, program_.roots(), [&](Id id) {
       all.push_back(id);
       if (program_[id].code == Code::loop) loops_.push_back(id);
       if (program_[id].code != Code::cluster) return true;

@@ -19,7 +19,7 @@ void find_transposed_loads(Kernel& kernel) {
   for (Id id = 0; id < program.size() && kernel.transposed_loads.size() < most_transposed_loads; ++id) {
     if (program[id].code != Code::load || program.may_raise(id) || program.needs_work(id) ||
         !std::ranges::all_of(program.free_variables(id), is_index) ||
-        !program.uses_any(program[id].operands[2], {&kernel.indices.back(), 1}))
+        !program.uses(program[id].operands[2], kernel.indices.back()))
       continue;
     const Polynomial position = expand(program, program[id].operands[2]);
     for (int axis = 0; axis + 1 < traits.rank && !is_contiguous_in(position, kernel.indices.back()); ++axis) {
