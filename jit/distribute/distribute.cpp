@@ -17,13 +17,9 @@ void Distributor::run() {
       own.operands[0] = way.outputs[get.number].source;
       own.number = way.outputs[get.number].number;
       const Id value = program_.intern(std::move(own));
-      result = !result ? value
-               : get.rank == no_rank
-                   ? builder_.select(way.condition, value, *result)
-                   : builder_.add({.code = Code::pick,
-                                   .type = get.type,
-                                   .rank = get.rank,
-                                   .operands = join({way.condition, value, *result}, program_.shape(value))});
+      result = !result               ? value
+               : get.rank == no_rank ? builder_.select(way.condition, value, *result)
+                                     : builder_.pick(way.condition, value, *result, program_.shape(value));
     }
     return result.value();
   };

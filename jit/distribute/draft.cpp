@@ -19,7 +19,7 @@ std::size_t Draft::add(Operation operation) {
   return first;
 }
 
-std::size_t Draft::add_map(Id element) { return add({.keep = Program::yes, .elements = {element}}); }
+std::size_t Draft::add_map(Id element) { return add({.elements = {element}}); }
 
 Ids Draft::work() const {
   Ids all;

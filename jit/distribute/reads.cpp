@@ -43,7 +43,6 @@ Id Distributor::turned(const Draft& draft, const Instruction& read, std::size_t 
   const Id turn =
       builder_.add(Operation{.code = Code::turn,
                              .guard = draft.guard,
-                             .keep = Program::yes,
                              .destination = {read.operands[0]},
                              .target = {builder_.product(shape), builder_.product(std::span(shape).first(axis)),
                                         shape[axis], builder_.product(std::span(shape).subspan(axis + 1))}});
@@ -73,7 +72,6 @@ std::optional<Id> Distributor::fetched(const Draft& draft, const Instruction& re
   if (is_large == Program::no) return std::nullopt;
   const Id fetch = builder_.add(Operation{.code = Code::fetch,
                                           .guard = builder_.both(draft.guard, is_large),
-                                          .keep = Program::yes,
                                           .destination = {stored(draft, used, position, is_large), array},
                                           .target = {builder_.product(program_.extents(used))}});
   return builder_.select(

@@ -181,7 +181,6 @@ Id Distributor::scatter_routed(const Draft& draft, const Operation& scatter, con
   const Id route = builder_.add(
       Operation{.code = Code::route,
                 .guard = draft.guard,
-                .keep = Program::yes,
                 .destination = join(updates, Ids{scatter.destination[0]}),
                 .target = join({builder_.product(program_.shape(updates[0]))}, merging_operators(builder_, scatter))});
   const Id count = builder_.scalar_result(route, updates.size(), Type::i64);

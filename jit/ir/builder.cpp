@@ -159,7 +159,9 @@ Ids Builder::indices(const Ids& extents) {
 Ids Builder::variables(const Ids& models) {
   Ids result;
   const Bits region = program_->new_region();
-  for (const Id model : models) result.push_back(variable(region + result.size(), (*this)[model].type));
+  for (const Id model : models)
+    result.push_back(
+        variable(region + result.size(), (*this)[model].type, false, (*this)[model].rank, program_->shape(model)));
   return result;
 }
 
@@ -177,8 +179,27 @@ Id Builder::read(Id array, const Ids& indices, Id guard) {
 }
 
 Id Builder::generate(const Ids& indices, Id element, Id guard, Marks marks) {
-  return add(
-      Operation{.marks = marks, .guard = guard, .keep = Program::yes, .indices = indices, .elements = {element}});
+  return add(Operation{.marks = marks, .guard = guard, .indices = indices, .elements = {element}});
+}
+
+Id Builder::reshape(Id array, const Ids& shape) {
+  return add({.code = Code::reshape,
+              .type = (*this)[array].type,
+              .rank = static_cast<int>(shape.size()),
+              .operands = join({array}, shape)});
+}
+
+Id Builder::pick(Id condition, Id if_true, Id if_false, const Ids& shape) {
+  return add({.code = Code::pick,
+              .type = (*this)[if_true].type,
+              .rank = (*this)[if_true].rank,
+              .operands = join({condition, if_true, if_false}, shape)});
+}
+
+void Builder::combine_by(Operation& operation, Op op) {
+  operation.left = variables(operation.elements);
+  operation.right = variables(operation.elements);
+  operation.combined = {apply(op, {operation.left[0], operation.right[0]})};
 }
 
 Id Builder::at_least(Id value, std::int64_t least) { return apply(Op::max, {value, integer(least)}); }
@@ -187,13 +208,10 @@ Id Builder::any(const Ids& indices, Id condition, Id guard) {
   Operation search{.code = Code::fold,
                    .marks = {.commutative = true},
                    .guard = guard,
-                   .keep = Program::yes,
                    .indices = indices,
                    .elements = {condition},
-                   .init = {Program::no},
-                   .left = variables({condition}),
-                   .right = variables({condition})};
-  search.combined = {either(search.left[0], search.right[0])};
+                   .init = {Program::no}};
+  combine_by(search, Op::bit_or);
   return scalar_result(add(search), 0, Type::boolean);
 }
 

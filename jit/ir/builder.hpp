@@ -46,12 +46,19 @@ public:
 
   /// The index variables of a new region.
   Ids indices(const Ids& extents);
-  /// Scalar variables of a new region, with the types of `models`.
+  /// Variables of a new region, with the types and shapes of `models`.
   Ids variables(const Ids& models);
   Id variable(Bits number, Type type, bool host = false, int rank = no_rank, Ids shape = {});
 
   Id read(Id array, const Ids& indices, Id guard = Program::yes);
   Id generate(const Ids& indices, Id element, Id guard, Marks marks = {});
+  /// An array that is computed wherever it is read.
+  Id view(const Ids& indices, Id element) { return generate(indices, element, Program::yes, {.view = true}); }
+  Id reshape(Id array, const Ids& shape);
+  /// One of two arrays, which the Plan chooses.
+  Id pick(Id condition, Id if_true, Id if_false, const Ids& shape);
+  /// Makes `op` the operator of an operation that has one element.
+  void combine_by(Operation& operation, Op op);
   /// Whether `condition` holds at some position.
   Id any(const Ids& indices, Id condition, Id guard);
   Id scalar_result(Id source, std::size_t number, Type type);

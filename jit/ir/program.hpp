@@ -117,7 +117,7 @@ struct Operation {
   Marks marks = {};
   std::uint64_t outer_axes = 0; ///< The axes that a fold keeps, or that a scan does not run along.
   Id guard = 0;                 ///< Where it is false, nothing needs the result. It is the same for all positions.
-  Id keep = 0;                  ///< Where it is false, a position takes no part.
+  Id keep = 1;                  ///< Where it is false, a position takes no part.
   Id needed = 1;                ///< Where it is false, the element of the function around it does not need the result.
   Ids indices = {}, elements = {};
   Ids init = {};                            ///< Makes a scan exclusive.

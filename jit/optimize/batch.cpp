@@ -47,7 +47,7 @@ Id Batch::part_of(Id array, bool is_scalar) {
   const Ids shape = builder_.program().shape(array);
   const Ids inner = builder_.indices({shape.begin() + std::ssize(axes_), shape.end()});
   const Id element = builder_.read(array, join(position_, inner));
-  return is_scalar ? element : builder_.generate(inner, element, Program::yes, {.view = true});
+  return is_scalar ? element : builder_.view(inner, element);
 }
 
 bool changes_shape(const Program& program, const Loop& loop) {

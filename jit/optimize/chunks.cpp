@@ -46,7 +46,6 @@ public:
             builder_.variable(numbers + loop.state.size(), type, true, static_cast<int>(shape.size()), shape));
         Operation store{.code = Code::scatter,
                         .guard = guard,
-                        .keep = Program::yes,
                         .indices = operation.indices,
                         .elements = {in_chunk(element)},
                         .destination = {loop.state.back()},

@@ -167,7 +167,7 @@ Translated Elaborator::input(std::uint32_t entry) {
   const Ids indices = builder_.indices(shape);
   const Id element =
       builder_.read(memory(join(shape, Ids{builder_.integer(column.step)})), join(indices, Ids{builder_.integer(0)}));
-  return {.id = builder_.generate(indices, element, Program::yes, {.view = true})};
+  return {.id = builder_.view(indices, element)};
 }
 
 Translated Elaborator::apply(std::uint32_t entry) {
@@ -246,17 +246,11 @@ Id Elaborator::choose(std::uint32_t entry, Id condition, Id if_true, Id if_false
       return *merged;
   }
   const Ids shape = builder_.select(condition, shape_of(if_true), shape_of(if_false));
-  const Instruction& model = program_[if_true];
-  if (is_host) {
-    return builder_.add({.code = Code::pick,
-                         .type = model.type,
-                         .rank = model.rank,
-                         .operands = join({condition, if_true, if_false}, shape)});
-  }
+  if (is_host) return builder_.pick(condition, if_true, if_false, shape);
   const Ids indices = builder_.indices(shape);
   const Id chosen = builder_.read(if_true, indices, condition);
   const Id element = builder_.select(condition, chosen, builder_.read(if_false, indices, builder_.negation(condition)));
-  return add(entry, {.guard = guard(entry), .keep = Program::yes, .indices = indices, .elements = {element}});
+  return add(entry, {.guard = guard(entry), .indices = indices, .elements = {element}});
 }
 
 Translated Elaborator::reshape(std::uint32_t entry) {
@@ -273,10 +267,7 @@ Translated Elaborator::reshape(std::uint32_t entry) {
   const Id reshaped =
       wanted.empty()
           ? builder_.generate({}, builder_.read(array.id, Ids(before.size(), builder_.integer(0)), fits), guard(entry))
-          : builder_.add({.code = Code::reshape,
-                          .type = program_[array.id].type,
-                          .rank = static_cast<int>(wanted.size()),
-                          .operands = join({array.id}, shape.extents)});
+          : builder_.reshape(array.id, shape.extents);
   return {.id = reshaped, .fault = faults_.first(shape.fault, array.fault), .shape_fault = shape.fault};
 }
 
@@ -289,10 +280,7 @@ Translated Elaborator::store(std::uint32_t entry) {
   }
   const CheckedShape shape =
       common_shape(entry, operands, static_cast<std::size_t>(listing_.signature(operands[0]).rank));
-  Operation copy{.marks = {.stored = true},
-                 .guard = guard(entry),
-                 .keep = Program::yes,
-                 .indices = builder_.indices(shape.extents)};
+  Operation copy{.marks = {.stored = true}, .guard = guard(entry), .indices = builder_.indices(shape.extents)};
   for (const Id array : ids(operands)) copy.elements.push_back(builder_.read(array, copy.indices));
   return {.id = add(entry, copy), .fault = fault_of(operands), .shape_fault = shape.fault};
 }

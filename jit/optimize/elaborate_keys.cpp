@@ -7,7 +7,7 @@
 namespace espalier::detail::ir {
 
 Operation Elaborator::routine(std::uint32_t entry, Code code, const Ids& arrays, Id count) {
-  return {.code = code, .guard = guard(entry), .keep = Program::yes, .destination = arrays, .target = {count}};
+  return {.code = code, .guard = guard(entry), .destination = arrays, .target = {count}};
 }
 
 Elaborator::Results Elaborator::sort(std::uint32_t entry) {
@@ -70,16 +70,13 @@ Elaborator::Results Elaborator::group(std::uint32_t entry) {
   const CheckedShape shape = common_shape(entry, operands.subspan(1), 1);
   const Ids one{builder_.integer(1)};
 
-  Operation counting{
-      .code = Code::scatter,
-      .marks = {.commutative = true, .groups = true},
-      .guard = guard(entry),
-      .indices = builder_.indices(shape.extents),
-      .elements = one,
-      .left = builder_.variables(one),
-      .right = builder_.variables(one),
-      .destination = {builder_.generate(builder_.indices({count.id}), builder_.integer(0), guard(entry))}};
-  counting.combined = {builder_.plus(counting.left[0], counting.right[0])};
+  Operation counting{.code = Code::scatter,
+                     .marks = {.commutative = true, .groups = true},
+                     .guard = guard(entry),
+                     .indices = builder_.indices(shape.extents),
+                     .elements = one};
+  builder_.combine_by(counting, Op::add);
+  counting.destination = {builder_.generate(builder_.indices({count.id}), builder_.integer(0), guard(entry))};
   counting.target = {builder_.cast(builder_.read(numbers, counting.indices), Type::i64)};
   const bool is_host = contexts_.is_host(scopes_[entry]);
   counting.keep = is_host ? Program::yes : builder_.all_inside(counting.target, {count.id});
@@ -104,7 +101,7 @@ Elaborator::Results Elaborator::group(std::uint32_t entry) {
   Results results;
   for (const Id vector : vectors) {
     const Id element = carries_values ? read(sorted, place) : read(vector, read(sorted, place));
-    results.push_back({.id = builder_.generate(member, element, Program::yes, {.view = true}),
+    results.push_back({.id = builder_.view(member, element),
                        .fault = faults_.first(shape.fault, fault_of(operands)),
                        .shape_fault = count.fault,
                        .outer = group,

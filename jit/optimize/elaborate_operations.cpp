@@ -135,7 +135,6 @@ Elaborator::Results Elaborator::combine(std::uint32_t entry) {
   Operation operation{.code = node.kind == Kind::fold ? Code::fold : Code::scan,
                       .marks = {.from_right = node.from_right},
                       .guard = guard(entry),
-                      .keep = Program::yes,
                       .indices = region.indices,
                       .init = ids(operands.subspan(node.outputs.size()))};
   if (node.axis != every_axis)
@@ -170,10 +169,8 @@ Elaborator::Results Elaborator::filter(std::uint32_t entry) {
                      .keep = keep,
                      .indices = index,
                      .elements = one,
-                     .init = {builder_.integer(0)},
-                     .left = builder_.variables(one),
-                     .right = builder_.variables(one)};
-  counting.combined = {builder_.plus(counting.left[0], counting.right[0])};
+                     .init = {builder_.integer(0)}};
+  builder_.combine_by(counting, Op::add);
   const Id count = builder_.add(
       {.code = Code::get, .type = Type::i64, .marks = {.non_negative = true}, .operands = {add(entry, counting)}});
   Results results;

@@ -26,7 +26,7 @@ Translated Elaborator::part_of(const Translated& array, const Ids& indices, Id g
                                          : value_at(builder_, builder_.read(array.id, inner), axes, values, guard);
   if (values.size() == indices.size()) return {.id = element};
   const auto first_inner = values.begin() + std::max(std::ssize(indices), std::ssize(array.outer));
-  return {.id = builder_.generate({first_inner, values.end()}, element, Program::yes, {.view = true}),
+  return {.id = builder_.view({first_inner, values.end()}, element),
           .outer = {values.begin() + std::ssize(indices), first_inner}};
 }
 
@@ -38,11 +38,8 @@ Translated Elaborator::stacked(std::uint32_t entry, const Ids& indices, const Tr
     return {.id = row.id, .outer = join(indices, row.outer)};
   const Id element = program_[row.id].rank == no_rank ? row.id : builder_.read(row.id, inner);
   marks.packs = marks.packs && inner.empty();
-  return {.id = add(entry, {.marks = marks,
-                            .guard = guard(entry),
-                            .keep = Program::yes,
-                            .indices = join(indices, inner),
-                            .elements = {element}})};
+  return {.id = add(entry,
+                    {.marks = marks, .guard = guard(entry), .indices = join(indices, inner), .elements = {element}})};
 }
 
 Ids Elaborator::axes_of(const Translated& array, std::size_t count) {
@@ -107,10 +104,7 @@ Translated Elaborator::concat(std::uint32_t entry) {
     Ids shape = shape_of(nested.id);
     const auto rest = shape.end() - (listing_.node(entry).outputs[0].rank - 1);
     shape = join({builder_.product({shape.begin(), rest})}, {rest, shape.end()});
-    joined.id = builder_.add({.code = Code::reshape,
-                              .type = program_[nested.id].type,
-                              .rank = static_cast<int>(shape.size()),
-                              .operands = join({nested.id}, shape)});
+    joined.id = builder_.reshape(nested.id, shape);
   } else {
     const Space space = space_of_rows(entry, shape_fault);
     joined = stacked(entry, {space.index}, part_of(nested, space.values), {.packs = true});
@@ -157,12 +151,8 @@ Translated Elaborator::even_rows(std::uint32_t entry) {
     const Space space = space_of_rows(entry, unused);
     const Id flat = stacked(entry, {space.index}, part_of(nested, space.values), {.packs = true}).id;
     // Rows that already lie end to end stay there.
-    if (program_[flat].code != Code::generate && !program_.varies(flat)) {
-      result.id = builder_.add({.code = Code::reshape,
-                                .type = signature.type,
-                                .rank = signature.rank,
-                                .operands = join({flat}, program_.extents(all))});
-    }
+    if (program_[flat].code != Code::generate && !program_.varies(flat))
+      result.id = builder_.reshape(flat, program_.extents(all));
   }
   result.fault = faults_.first(nested.fault, differs);
   result.shape_fault = faults_.first(nested.shape_fault, differs);

@@ -59,7 +59,6 @@ Fault Faults::first_in(const Ids& indices, const Fault& fault, Id guard, Id need
   Operation search{.code = Code::fold,
                    .marks = {.finds_fault = true},
                    .guard = guard,
-                   .keep = Program::yes,
                    .indices = indices,
                    .elements = fields,
                    .init = none_like(fault),

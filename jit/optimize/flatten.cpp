@@ -90,8 +90,7 @@ private:
   Id generate(Id id) {
     const Operation map = operation_of(program_[id]);
     const std::optional<Ids> indices = batch_for(id);
-    if (!indices || (is_uneven(program_, map) && is_cheap(map)))
-      return builder_.generate(map.indices, map.elements[0], Program::yes, {.view = true});
+    if (!indices || (is_uneven(program_, map) && is_cheap(map))) return builder_.view(map.indices, map.elements[0]);
     if (needs_segments(map, *indices)) return segmented_results(builder_, map, *indices, program_[id])[0];
     Batch batch(builder_, *indices, map.guard);
     return batch.part_of(builder_.add(with_batch(map, batch)), false);
@@ -137,7 +136,7 @@ private:
       const Id is_here = builder_.both(operation.keep, builder_.all_equal(operation.target, at));
       const Id element =
           builder_.select(is_here, operation.elements[0], inlined_read(builder_, operation.destination[0], at));
-      const Operation map{.guard = operation.guard, .keep = Program::yes, .indices = at, .elements = {element}};
+      const Operation map{.guard = operation.guard, .indices = at, .elements = {element}};
       return {after(encode(needed_if(builder_, map, operation.needed)))};
     }
     if (needs_segments(operation, *indices)) return segmented_results(builder_, operation, *indices, get);

@@ -113,7 +113,7 @@ private:
   Id result(Id table, Type type) {
     const Ids own = builder_.indices(program_.extents(fold_.outer_indices()));
     const Id cell = builder_.cast(builder_.read(table, join(join({group_}, around_), own)), type);
-    return own.empty() ? cell : builder_.generate(own, cell, Program::yes, {.view = true});
+    return own.empty() ? cell : builder_.view(own, cell);
   }
 
   Ids by_scatters() {

@@ -84,7 +84,6 @@ Id Grouping::position_in_group() {
                  .marks = {.commutative = true},
                  .outer_axes = 2,
                  .guard = guard,
-                 .keep = Program::yes,
                  .indices = at,
                  .elements = {read_table(builder_, run, 0, {at[1]})},
                  .init = {zero},
@@ -126,13 +125,8 @@ std::optional<Id> Grouping::find_member(Id group, Id member, Id guard, bool may_
 
 Loop run_in_order(Builder builder, Id guard, Id begin, Id end, const Ids& tables,
                   const std::function<Ids(Id, const Ids&)>& step) {
-  Program& program = builder.program();
   Loop loop{.guard = guard, .enter = guard, .init = join({begin}, tables)};
-  const Bits numbers = program.new_region();
-  for (const Id init : loop.init) {
-    loop.state.push_back(builder.variable(numbers + loop.state.size(), program[init].type, false, program[init].rank,
-                                          program.shape(init)));
-  }
+  loop.state = builder.variables(loop.init);
   loop.test = builder.less(loop.state[0], end);
   loop.next = join({builder.plus(loop.state[0], builder.integer(1))},
                    step(loop.state[0], {loop.state.begin() + 1, loop.state.end()}));

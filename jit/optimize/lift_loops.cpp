@@ -135,8 +135,7 @@ private:
       if (is_uneven(k)) continue;
       const Ids at = builder_.indices(builder_.program().shape(current[k]));
       const bool is_scalar = builder_[current[k]].rank == no_rank;
-      outer_.next[k] = batch_.collect(is_scalar ? chosen(k, at)
-                                                : builder_.generate(at, chosen(k, at), Program::yes, {.view = true}));
+      outer_.next[k] = batch_.collect(is_scalar ? chosen(k, at) : builder_.view(at, chosen(k, at)));
       after[k] = batch_.part_of(outer_.next[k], is_scalar);
     }
     for (std::size_t k = 0; k < next.size(); ++k) {

@@ -96,10 +96,7 @@ private:
     if (!std::ranges::all_of(scatter.destination, [&](Id array) { return is_state(array); })) return std::nullopt;
     Loop loop{
         .guard = scatter.guard, .enter = scatter.guard, .init = join(scatter.destination, Ids{builder_.integer(0)})};
-    const Bits numbers = program_.new_region();
-    for (const Id init : loop.init)
-      loop.state.push_back(builder_.variable(numbers + loop.state.size(), program_[init].type, false,
-                                             program_[init].rank, program_.shape(init)));
+    loop.state = builder_.variables(loop.init);
     const Ids extents = program_.extents(scatter.indices);
     const Operation one =
         substitution(builder_, scatter.indices, builder_.unravel(loop.state.back(), extents)).body_of(scatter);

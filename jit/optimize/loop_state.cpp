@@ -17,7 +17,7 @@ Id StateLayout::pack(const std::function<Id(const Ids&)>& element) { return spac
 Id StateLayout::view(Id vector) {
   const Ids indices = builder_.indices(shape_);
   const Id exists = space_.length ? Program::yes : enter_;
-  return builder_.generate(indices, builder_.read(vector, {position(indices)}, exists), Program::yes, {.view = true});
+  return builder_.view(indices, builder_.read(vector, {position(indices)}, exists));
 }
 
 } // namespace espalier::detail::ir

@@ -20,7 +20,7 @@ public:
   Ids generate() {
     const Space space = extended(operation_.indices);
     const Id vector = spaces_.pack(space, operation_.elements[0], {.stored = operation_.marks.stored, .lifted = true});
-    return {view(operation_.indices, spaces_.unpack(space, vector))};
+    return {builder_.view(operation_.indices, spaces_.unpack(space, vector))};
   }
 
   Ids fold(bool gives_scalars) {
@@ -35,7 +35,7 @@ public:
     Ids results = results_of(flat, rows_.count);
     for (Id& result : results) {
       result = spaces_.unpack(rows_, result);
-      if (!gives_scalars) result = view(operation_.outer_indices(), result);
+      if (!gives_scalars) result = builder_.view(operation_.outer_indices(), result);
     }
     return results;
   }
@@ -60,8 +60,8 @@ public:
     for (std::size_t field = 0; field < results.size(); ++field) {
       const Id scanned = spaces_.unpack(space, results[field]);
       results[field] =
-          view(operation_.indices,
-               operation_.init.empty() ? scanned : builder_.select(is_first, operation_.init[field], scanned));
+          builder_.view(operation_.indices,
+                        operation_.init.empty() ? scanned : builder_.select(is_first, operation_.init[field], scanned));
     }
     return results;
   }
@@ -71,7 +71,7 @@ public:
     const Space space = spaces_.extend(rows_, kept);
     const Ids all = builder_.indices({count});
     const Id element = spaces_.unpack(space, results_of(lifted, space.count)[0]);
-    return view(all, value_at(builder_, element, kept, all, operation_.needed));
+    return builder_.view(all, value_at(builder_, element, kept, all, operation_.needed));
   }
 
   Ids filter(Id count) {
@@ -91,7 +91,7 @@ public:
     flat.combined = values_at(builder_, operation_.combined, updates.indices, updates.values);
     flat.destination = packed(cells, own);
     Ids results = results_of(flat, cells.count);
-    for (Id& result : results) result = view(own, spaces_.unpack(cells, result));
+    for (Id& result : results) result = builder_.view(own, spaces_.unpack(cells, result));
     return results;
   }
 
@@ -108,8 +108,9 @@ public:
     const auto next = [&](Type type) {
       return spaces_.unpack(space, builder_.array_result(whole, results.size(), type, {space.count}));
     };
-    for (const Id array : flat.destination) results.push_back(view(own, next(program_[array].type)));
-    if (flat.marks.positions) results.push_back(view(own, builder_.minus(next(Type::i64), start_of(space, own))));
+    for (const Id array : flat.destination) results.push_back(builder_.view(own, next(program_[array].type)));
+    if (flat.marks.positions)
+      results.push_back(builder_.view(own, builder_.minus(next(Type::i64), start_of(space, own))));
     return results;
   }
 
@@ -119,7 +120,7 @@ public:
     const Space space = extended(own);
     const Id all = builder_.array_result(builder_.add(routine(packed(space, own), space)), 0, Type::i64, {space.count});
     const Id found = builder_.minus(spaces_.unpack(space, all), start_of(space, own));
-    return {view(own, builder_.lesser(builder_.at_least(found, -1), operation_.target[0]))};
+    return {builder_.view(own, builder_.lesser(builder_.at_least(found, -1), operation_.target[0]))};
   }
 
   // With its row as part of each key, a row's numbers are a run of those of the whole vector.
@@ -145,12 +146,11 @@ public:
     const Ids each = builder_.indices({count});
     const Id firsts = builder_.array_result(whole, 1, Type::i64, {builder_.scalar_result(whole, 2, Type::i64)});
     const Id first = builder_.read(firsts, {builder_.plus(builder_.cast(base, Type::i64), each[0])});
-    return {view(own, number), view(each, builder_.minus(first, start)), count};
+    return {builder_.view(own, number), builder_.view(each, builder_.minus(first, start)), count};
   }
 
 private:
   Space extended(const Ids& own) { return spaces_.extend(rows_, own, operation_.needed); }
-  Id view(const Ids& indices, Id element) { return builder_.generate(indices, element, Program::yes, {.view = true}); }
   Id start_of(const Space& space, const Ids& own) {
     return value_at(builder_, space.position, own, {builder_.integer(0)});
   }
@@ -173,7 +173,6 @@ private:
     return {.code = operation_.code,
             .marks = operation_.marks,
             .guard = operation_.guard,
-            .keep = Program::yes,
             .destination = arrays,
             .target = {space.count}};
   }
@@ -223,14 +222,11 @@ private:
     Operation fold{.code = Code::fold,
                    .marks = {.commutative = true},
                    .guard = operation_.guard,
-                   .keep = Program::yes,
                    .needed = operation_.needed,
                    .indices = own,
                    .elements = {value},
-                   .init = {builder_.integer(0)},
-                   .left = builder_.variables({value}),
-                   .right = builder_.variables({value})};
-    fold.combined = {builder_.apply(Op::max, {fold.left[0], fold.right[0]})};
+                   .init = {builder_.integer(0)}};
+    builder_.combine_by(fold, Op::max);
     return Segmenter(builder_, fold, batch_).fold(/*gives_scalars=*/true)[0];
   }
 

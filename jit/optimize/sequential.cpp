@@ -129,8 +129,9 @@ public:
     const Ids at = builder_.indices({routine_.target[0]});
     const Id source = first([&](Id i) { return builder_.equal(rank(i), at[0]); });
     Ids results;
-    for (const Id array : routine_.destination) results.push_back(view(at, inlined_read(builder_, array, {source})));
-    return join(results, Ids{view(at, source)});
+    for (const Id array : routine_.destination)
+      results.push_back(builder_.view(at, inlined_read(builder_, array, {source})));
+    return join(results, Ids{builder_.view(at, source)});
   }
 
   Ids nearest() {
@@ -140,8 +141,8 @@ public:
       return builder_.both(marks.from_right ? builder_.less(at[0], j) : builder_.less(j, at[0]),
                            builder_.apply(marks.or_equal ? Op::less_equal : Op::less, {key(j), key(at[0])}));
     };
-    return {view(at, marks.from_right ? fold(Op::min, routine_.target[0], will_do)
-                                      : fold(Op::max, builder_.integer(-1), will_do))};
+    return {builder_.view(at, marks.from_right ? fold(Op::min, routine_.target[0], will_do)
+                                               : fold(Op::max, builder_.integer(-1), will_do))};
   }
 
   Ids classify() {
@@ -151,23 +152,21 @@ public:
     const Id classes = count(leads);
     const Ids at = builder_.indices({routine_.target[0]});
     const Ids number = builder_.indices({classes});
-    return {view(at, builder_.cast(before(leader(at[0])), Type::u32)),
-            view(number, first([&](Id i) { return builder_.both(leads(i), builder_.equal(before(i), number[0])); })),
+    return {builder_.view(at, builder_.cast(before(leader(at[0])), Type::u32)),
+            builder_.view(number,
+                          first([&](Id i) { return builder_.both(leads(i), builder_.equal(before(i), number[0])); })),
             classes};
   }
 
 private:
   Id key(Id position) { return inlined_read(builder_, routine_.destination[0], {position}); }
-  Id view(const Ids& indices, Id element) { return builder_.generate(indices, element, Program::yes, {.view = true}); }
 
   Id fold(Op op, Id init, const Predicate& keep) {
     Operation fold{
         .code = Code::fold, .guard = routine_.guard, .indices = builder_.indices({routine_.target[0]}), .init = {init}};
     fold.keep = keep(fold.indices[0]);
     fold.elements = {op == Op::add ? builder_.integer(1) : fold.indices[0]};
-    fold.left = builder_.variables(fold.init);
-    fold.right = builder_.variables(fold.init);
-    fold.combined = {builder_.apply(op, {fold.left[0], fold.right[0]})};
+    builder_.combine_by(fold, op);
     return SequentialFold(builder_, fold).run(false)[0];
   }
   Id count(const Predicate& holds) { return fold(Op::add, builder_.integer(0), holds); }

@@ -81,7 +81,6 @@ Id Spaces::offsets_from(const Space& outer, Id length) {
   Operation sums{.code = Code::scan,
                  .marks = {.commutative = true},
                  .guard = guard_,
-                 .keep = Program::yes,
                  .indices = {row},
                  .elements = {builder_.select(is_row, own, zero)},
                  .init = {zero},
