@@ -65,6 +65,7 @@ espalier_layer(espalier_jit
   ir/builder.cpp
   ir/halo.cpp
   ir/kernel.cpp
+  ir/operators.cpp
   ir/polynomial.cpp
   ir/print.cpp
   ir/program.cpp
@@ -118,6 +119,7 @@ espalier_layer(espalier_jit
   optimize/space.cpp
   optimize/tile_stencils.cpp
   optimize/transposed_loads.cpp
+  optimize/updates.cpp
   report/exchanges.cpp
   report/picture.cpp
   report/profiler.cpp

@@ -2,6 +2,7 @@
 // destination. For more updates than that has places, it has a blank table, and the tables are folded. Any other
 // updates go to the ranks that have their places.
 #include "distribute/draft.hpp"
+#include "ir/operators.hpp"
 
 #include <algorithm>
 
@@ -20,21 +21,6 @@ Ids indices_in_operator(const Program& program, const Operation& scatter) {
 bool suits_tables(const Program& program, const Operation& scatter) {
   const auto has_effect = [&](Id field) { return program.raises_itself(field) || program.prints_itself(field); };
   return indices_in_operator(program, scatter).empty() && std::ranges::none_of(scatter.combined, has_effect);
-}
-
-/// One without an operator keeps the later value.
-Operation with_operator(Builder builder, Operation scatter) {
-  if (!scatter.combined.empty()) return scatter;
-  scatter.left = builder.variables(scatter.elements);
-  scatter.combined = scatter.right = builder.variables(scatter.elements);
-  return scatter;
-}
-
-bool has_identities(const Program& program, const Operation& scatter) {
-  for (std::size_t field = 0; field < scatter.elements.size(); ++field) {
-    if (!simple_operator(program, scatter, field)) return false;
-  }
-  return true;
 }
 
 /// The scalars of a route: the `Op` that merges each field's updates of one place, or -1 if the later one stays. There

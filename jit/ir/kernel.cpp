@@ -3,7 +3,6 @@
 #include "ir/rewrite.hpp"
 
 #include <algorithm>
-#include <limits>
 
 namespace espalier::detail::ir {
 
@@ -14,29 +13,6 @@ void specialize(Kernel& kernel, const Pins& pins) {
     const auto pin = std::ranges::find(pins, kernel.program[id].number, &Pin::scalar);
     if (pin != pins.end()) kernel.program.make_constant(id, pin->value);
   }
-}
-
-std::optional<Op> simple_operator(const Program& program, const Operation& operation, std::size_t field) {
-  if (operation.combined.empty()) return std::nullopt;
-  const Instruction& combined = program[operation.combined[field]];
-  constexpr std::array simple{Op::add, Op::multiply, Op::min, Op::max, Op::bit_and, Op::bit_or, Op::bit_xor};
-  const bool is_simple =
-      combined.code == Code::apply && std::ranges::count(simple, combined.op) == 1 &&
-      std::ranges::is_permutation(combined.operands, Ids{operation.left[field], operation.right[field]});
-  return is_simple ? std::optional(combined.op) : std::nullopt;
-}
-
-Bits identity_of(Op op, Type type) {
-  return with_type(type, [op]<class T>(T) {
-    using Limits = std::numeric_limits<T>;
-    if constexpr (std::is_floating_point_v<T>) {
-      if (op == Op::min || op == Op::max) return to_bits(op == Op::min ? Limits::infinity() : -Limits::infinity());
-      return to_bits(op == Op::add ? -T{0} : T{1});
-    } else {
-      if (op == Op::min || op == Op::max) return to_bits(op == Op::min ? Limits::max() : Limits::min());
-      return op == Op::bit_and ? to_bits(static_cast<T>(-1)) : to_bits(op == Op::multiply);
-    }
-  });
 }
 
 bool is_repeatable(const Kernel& kernel) {
@@ -52,10 +28,6 @@ bool is_repeatable(const Kernel& kernel) {
 bool only_stores(const Kernel& kernel) {
   return std::ranges::all_of(kernel.members,
                              [](const Member& member) { return member.operation.code == Code::generate; });
-}
-
-Ids body_of(const Operation& operation) {
-  return join(join(join({operation.keep}, operation.elements), operation.target), operation.bounds);
 }
 
 bool uses_partial(const Program& program, Id root) {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "ir/branches.hpp"
+#include "ir/operators.hpp"
 #include "kernel_interface.hpp"
 
 namespace espalier::detail::ir {
@@ -66,16 +67,9 @@ using Pins = std::vector<Pin>;
 /// Makes those scalars constants. The kernel still takes them all, and gives the same bits.
 void specialize(Kernel& kernel, const Pins& pins);
 
-/// The operation that a member's operator applies to one field, if it is one that has an identity.
-std::optional<Op> simple_operator(const Program& program, const Operation& operation, std::size_t field);
-Bits identity_of(Op op, Type type);
-
 /// Whether it changes nothing to visit a position twice.
 bool is_repeatable(const Kernel& kernel);
 bool only_stores(const Kernel& kernel);
-
-/// What a member computes at each position, not counting its operator.
-Ids body_of(const Operation& operation);
 
 /// Whether `root` needs the value of a scan or fold of the same kernel.
 bool uses_partial(const Program& program, Id root);

@@ -87,6 +87,10 @@ Loop loop_of(const Instruction& instruction) {
   return loop;
 }
 
+Ids body_of(const Operation& operation) {
+  return join(join(join({operation.keep}, operation.elements), operation.target), operation.bounds);
+}
+
 Ids bound_by(const Instruction& instruction) {
   if (instruction.code == Code::lambda) return {instruction.operands.begin() + 1, instruction.operands.end()};
   if (is_loop(instruction.code)) {

@@ -151,6 +151,8 @@ Instruction encode(const Operation& operation);
 Instruction encode(const Loop& loop);
 Operation operation_of(const Instruction& instruction);
 Loop loop_of(const Instruction& instruction);
+/// What an operation computes at each position, not counting its operator.
+Ids body_of(const Operation& operation);
 /// The variables that an instruction gives values to.
 Ids bound_by(const Instruction& instruction);
 

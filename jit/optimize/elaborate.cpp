@@ -1,6 +1,7 @@
 // The order of elaboration, and the translation of scalars and shapes.
 #include "ir/rewrite.hpp"
 #include "optimize/elaborator.hpp"
+#include "optimize/merge_scatters.hpp"
 #include "optimize/passes.hpp"
 
 #include <algorithm>

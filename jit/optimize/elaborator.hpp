@@ -150,7 +150,4 @@ private:
   std::set<Ids> valid_shapes_; ///< Sorted extents.
 };
 
-/// Writes a choice between scatters into one array as scatters that may do nothing, which need no copy of it.
-std::optional<Id> merge_scatters(Builder& builder, Id condition, Id if_true, Id if_false, Id guard, bool only_updates);
-
 } // namespace espalier::detail::ir

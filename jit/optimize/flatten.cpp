@@ -6,8 +6,8 @@
 #include "optimize/batch.hpp"
 #include "optimize/passes.hpp"
 #include "optimize/segmented.hpp"
-#include "optimize/sequence_loops.hpp"
 #include "optimize/sequential.hpp"
+#include "optimize/updates.hpp"
 
 #include <algorithm>
 

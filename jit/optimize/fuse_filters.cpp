@@ -45,9 +45,8 @@ std::optional<Operation> before_filter(Builder builder, const Operation& consume
   Operation moved = Rewriter(program, before, [&](Id, Instruction instruction) {
                       return add_guarded(builder, std::move(instruction), source.keep);
                     }).body_of(consumer);
-  const Ids body = join(join({moved.keep}, moved.elements), moved.target);
   if (source.indices.empty() ||
-      std::ranges::any_of(body, [&](Id id) { return program.uses_any(id, consumer.indices); }))
+      std::ranges::any_of(body_of(moved), [&](Id id) { return program.uses_any(id, consumer.indices); }))
     return std::nullopt;
   moved.indices = source.indices;
   moved.keep = builder.both(source.keep, moved.keep);

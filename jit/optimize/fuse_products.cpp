@@ -1,7 +1,6 @@
 // A product of matrices can be far larger than they are. If only folds read it, each element becomes a loop that
 // they can inline.
 #include "ir/access.hpp"
-#include "ir/kernel.hpp"
 #include "ir/rewrite.hpp"
 #include "optimize/passes.hpp"
 #include "optimize/sequential.hpp"

@@ -1,11 +1,13 @@
 #include "optimize/group_fold.hpp"
 
-#include "ir/kernel.hpp"
+#include "ir/operators.hpp"
 #include "ir/rewrite.hpp"
+#include "kernel_interface.hpp"
 #include "optimize/batch.hpp"
 #include "optimize/group_members.hpp"
 #include "optimize/loop_state.hpp"
 #include "optimize/space.hpp"
+#include "optimize/updates.hpp"
 
 #include <algorithm>
 
@@ -82,13 +84,6 @@ private:
     return true;
   }
 
-  [[nodiscard]] bool has_identities() const {
-    for (std::size_t k = 0; k < elements_.size(); ++k) {
-      if (!simple_operator(program_, fold_, k)) return false;
-    }
-    return true;
-  }
-
   Id identity(std::size_t field) {
     const Type type = program_[elements_[field]].type;
     const std::optional<Op> op = simple_operator(program_, fold_, field);
@@ -154,7 +149,7 @@ private:
     tables.needed = Program::yes;
     tables.indices = at;
     tables.outer_axes = ((std::uint64_t{2} << kept_) - 1) << (leading_ == 0 ? 1U : 0U);
-    tables.keep = has_identities() ? Program::yes : read_table(builder_, run, elements_.size(), cell);
+    tables.keep = has_identities(program_, fold_) ? Program::yes : read_table(builder_, run, elements_.size(), cell);
     for (std::size_t k = 0; k < elements_.size(); ++k) tables.elements[k] = read_table(builder_, run, k, cell);
     for (Id& init : tables.init) init = in_cell(init, cell);
     tables.combined =
@@ -177,7 +172,7 @@ private:
 
   /// A run can be long, so its `float` sums are kept as `double`s.
   void widen_sums() {
-    if (!has_identities()) return;
+    if (!has_identities(program_, fold_)) return;
     for (std::size_t k = 0; k < elements_.size(); ++k) {
       if (program_[elements_[k]].type != Type::f32 || simple_operator(program_, fold_, k) != Op::add) continue;
       elements_[k] = builder_.cast(elements_[k], Type::f64);
@@ -201,7 +196,7 @@ private:
                   .target = target(kept_ + leading_)};
     Ids tables;
     for (std::size_t k = 0; k < elements_.size(); ++k) tables.push_back(table_of(identity(k), kept_ + leading_));
-    if (!has_identities()) {
+    if (!has_identities(program_, fold_)) {
       const Id continues = builder_.variables({Program::yes})[0];
       const Ids operands = join(row.left, row.right);
       Rewriter guarded = substitution(builder_, operands, operands, continues);
@@ -220,20 +215,11 @@ private:
 
   /// The destinations of `scatter` after it. One that has no columns becomes an update of each.
   Ids taken_in(const Operation& scatter) {
+    if (scatter.indices.empty()) return as_updates(builder_, scatter);
+    const Id whole = builder_.add(scatter);
     Ids next;
-    if (!scatter.indices.empty()) {
-      const Id whole = builder_.add(scatter);
-      for (const Id table : scatter.destination)
-        next.push_back(builder_.array_result(whole, next.size(), program_[table].type, program_.shape(table)));
-      return next;
-    }
-    Ids old;
-    for (const Id table : scatter.destination) old.push_back(builder_.read(table, scatter.target, scatter.keep));
-    Rewriter apply =
-        substitution(builder_, join(scatter.left, scatter.right), join(old, scatter.elements), scatter.keep);
-    for (const Id value : apply(scatter.combined))
-      next.push_back(
-          updated(builder_, scatter.destination[next.size()], scatter.target, value, scatter.keep, scatter.guard));
+    for (const Id table : scatter.destination)
+      next.push_back(builder_.array_result(whole, next.size(), program_[table].type, program_.shape(table)));
     return next;
   }
 

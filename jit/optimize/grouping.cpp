@@ -2,6 +2,7 @@
 
 #include "ir/rewrite.hpp"
 #include "optimize/space.hpp"
+#include "optimize/updates.hpp"
 
 #include <algorithm>
 
@@ -137,16 +138,6 @@ Id read_table(Builder builder, const Loop& run, std::size_t table, const Ids& in
   const Id state = run.state[table + 1];
   return builder.read(
       builder.array_result(builder.add(run), table + 1, builder[state].type, builder.program().shape(state)), indices);
-}
-
-Id updated(Builder builder, Id table, const Ids& target, Id value, Id keep, Id guard) {
-  const Operation update{.code = Code::scatter,
-                         .guard = guard,
-                         .keep = keep,
-                         .elements = {value},
-                         .destination = {table},
-                         .target = target};
-  return builder.array_result(builder.add(update), 0, builder[table].type, builder.program().shape(table));
 }
 
 } // namespace espalier::detail::ir

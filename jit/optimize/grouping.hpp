@@ -66,6 +66,5 @@ Loop run_in_order(Builder builder, Id guard, Id begin, Id end, const Ids& tables
                   const std::function<Ids(Id, const Ids&)>& step);
 /// An element of a table at the end of such a loop.
 Id read_table(Builder builder, const Loop& run, std::size_t table, const Ids& indices);
-Id updated(Builder builder, Id table, const Ids& target, Id value, Id keep, Id guard);
 
 } // namespace espalier::detail::ir

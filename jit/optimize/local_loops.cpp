@@ -5,6 +5,7 @@
 #include "optimize/loop_state.hpp"
 #include "optimize/sequence_loops.hpp"
 #include "optimize/sequential.hpp"
+#include "optimize/updates.hpp"
 
 #include <algorithm>
 #include <map>
@@ -98,24 +99,10 @@ private:
         .guard = scatter.guard, .enter = scatter.guard, .init = join(scatter.destination, Ids{builder_.integer(0)})};
     loop.state = builder_.variables(loop.init);
     const Ids extents = program_.extents(scatter.indices);
-    const Operation one =
+    Operation one =
         substitution(builder_, scatter.indices, builder_.unravel(loop.state.back(), extents)).body_of(scatter);
-    Ids old;
-    for (std::size_t k = 0; k < one.left.size(); ++k) old.push_back(builder_.read(loop.state[k], one.target, one.keep));
-    const Ids values = old.empty() ? one.elements
-                                   : substitution(builder_, join(one.left, one.right), join(old, one.elements),
-                                                  one.keep)(one.combined);
-    for (std::size_t k = 0; k < values.size(); ++k) {
-      const Operation update{.code = Code::scatter,
-                             .marks = {.in_place = true},
-                             .guard = scatter.guard,
-                             .keep = one.keep,
-                             .elements = {values[k]},
-                             .destination = {loop.state[k]},
-                             .target = one.target};
-      loop.next.push_back(
-          builder_.array_result(builder_.add(update), 0, program_[values[k]].type, program_.shape(loop.state[k])));
-    }
+    one.destination.assign(loop.state.begin(), loop.state.end() - 1);
+    loop.next = as_updates(builder_, one, {.in_place = true});
     loop.next.push_back(builder_.plus(loop.state.back(), builder_.integer(1)));
     loop.test = builder_.less(loop.state.back(), builder_.product(extents));
     return in_one_kernel(builder_, loop);

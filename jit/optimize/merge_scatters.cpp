@@ -1,7 +1,7 @@
-// `cond(c, update(v, ...), v)` would keep `v` alive beside its update, and so copy it.
+#include "optimize/merge_scatters.hpp"
+
 #include "ir/rewrite.hpp"
-#include "optimize/elaborator.hpp"
-#include "optimize/sequence_loops.hpp"
+#include "optimize/updates.hpp"
 
 #include <algorithm>
 

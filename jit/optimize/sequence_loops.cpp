@@ -3,6 +3,7 @@
 #include "ir/rewrite.hpp"
 #include "ir/schedule.hpp"
 #include "optimize/passes.hpp"
+#include "optimize/updates.hpp"
 
 #include <algorithm>
 
@@ -97,12 +98,6 @@ bool runs_in_place(const Program& program, const Loop& loop) {
 }
 
 } // namespace
-
-bool is_update(const Instruction& instruction) {
-  if (instruction.code != Code::scatter) return false;
-  const Operation scatter = operation_of(instruction);
-  return scatter.indices.empty() && scatter.destination.size() == 1 && scatter.combined.empty();
-}
 
 std::optional<Loop> in_one_kernel(Builder builder, const Loop& loop) {
   const Loop sequence = as_sequence(builder, loop);

@@ -5,9 +5,6 @@
 
 namespace espalier::detail::ir {
 
-/// Whether this is a scatter that replaces one element.
-bool is_update(const Instruction& instruction);
-
 /// A loop that only reads and updates single elements, as a `sequence`, if each of its arrays can be updated in place.
 std::optional<Loop> in_one_kernel(Builder builder, const Loop& loop);
 

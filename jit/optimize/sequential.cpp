@@ -1,5 +1,6 @@
 #include "optimize/sequential.hpp"
 
+#include "ir/operators.hpp"
 #include "ir/rewrite.hpp"
 #include "ir/rows.hpp"
 
@@ -95,11 +96,7 @@ Ids scan_element(Builder builder, Operation scan, const Ids& indices) {
 
 Ids scatter_element(Builder builder, Operation scatter, const Ids& indices) {
   scatter.keep = builder.both(scatter.keep, builder.all_equal(scatter.target, indices));
-  if (scatter.combined.empty()) {
-    scatter.left = builder.variables(scatter.elements);
-    scatter.combined = scatter.right = builder.variables(scatter.elements);
-  }
-  return SequentialFold(builder, scatter).run(false);
+  return SequentialFold(builder, with_operator(builder, scatter)).run(false);
 }
 
 /// Counts the kept elements, and holds on to the one whose turn is `index`.

@@ -1,0 +1,46 @@
+#include "ir/operators.hpp"
+
+#include <algorithm>
+#include <array>
+#include <limits>
+
+namespace espalier::detail::ir {
+
+std::optional<Op> simple_operator(const Program& program, const Operation& operation, std::size_t field) {
+  if (operation.combined.empty()) return std::nullopt;
+  const Instruction& combined = program[operation.combined[field]];
+  constexpr std::array simple{Op::add, Op::multiply, Op::min, Op::max, Op::bit_and, Op::bit_or, Op::bit_xor};
+  const bool is_simple =
+      combined.code == Code::apply && std::ranges::count(simple, combined.op) == 1 &&
+      std::ranges::is_permutation(combined.operands, Ids{operation.left[field], operation.right[field]});
+  return is_simple ? std::optional(combined.op) : std::nullopt;
+}
+
+Bits identity_of(Op op, Type type) {
+  return with_type(type, [op]<class T>(T) {
+    using Limits = std::numeric_limits<T>;
+    if constexpr (std::is_floating_point_v<T>) {
+      if (op == Op::min || op == Op::max) return to_bits(op == Op::min ? Limits::infinity() : -Limits::infinity());
+      return to_bits(op == Op::add ? -T{0} : T{1});
+    } else {
+      if (op == Op::min || op == Op::max) return to_bits(op == Op::min ? Limits::max() : Limits::min());
+      return op == Op::bit_and ? to_bits(static_cast<T>(-1)) : to_bits(op == Op::multiply);
+    }
+  });
+}
+
+bool has_identities(const Program& program, const Operation& operation) {
+  for (std::size_t field = 0; field < operation.elements.size(); ++field) {
+    if (!simple_operator(program, operation, field)) return false;
+  }
+  return true;
+}
+
+Operation with_operator(Builder builder, Operation scatter) {
+  if (!scatter.combined.empty()) return scatter;
+  scatter.left = builder.variables(scatter.elements);
+  scatter.combined = scatter.right = builder.variables(scatter.elements);
+  return scatter;
+}
+
+} // namespace espalier::detail::ir

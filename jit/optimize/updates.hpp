@@ -1,0 +1,16 @@
+// Scatters that replace one element, which a loop inside a kernel can make in place.
+#pragma once
+
+#include "ir/builder.hpp"
+
+namespace espalier::detail::ir {
+
+bool is_update(const Instruction& instruction);
+
+/// `array` with `value` at `target`, if `keep` holds.
+Id updated(Builder builder, Id array, const Ids& target, Id value, Id keep, Id guard, Marks marks = {});
+
+/// The destinations of a scatter whose body uses none of its indices, after an update of each.
+Ids as_updates(Builder builder, const Operation& scatter, Marks marks = {});
+
+} // namespace espalier::detail::ir
