@@ -82,12 +82,14 @@ espalier_layer(espalier_jit
   optimize/contexts.cpp
   optimize/counted_loop.cpp
   optimize/describe_for_gpu.cpp
+  optimize/describe_routine.cpp
   optimize/elaborate.cpp
   optimize/elaborate_keys.cpp
   optimize/elaborate_loops.cpp
   optimize/elaborate_operations.cpp
   optimize/elaborate_reach.cpp
   optimize/elaborate_rows.cpp
+  optimize/elaborate_shapes.cpp
   optimize/extract_kernel.cpp
   optimize/faults.cpp
   optimize/flatten.cpp

@@ -135,15 +135,11 @@ private:
     }
   }
 
-  /// It goes as far as `extract_kernel` does.
   void add_needs(const Ids& work) {
     visit(program_, work, [&](Id id) {
-      const Instruction& instruction = program_[id];
-      const bool is_array = instruction.rank != no_rank;
-      if (!program_.varies(id) && (is_array || (!program_.raises_itself(id) && !program_.holds_sequence(id))))
-        return false;
+      if (!stays_in_kernel(program_, id)) return false;
       const auto read = source_.indices_of_loads.find(id);
-      for (const Id operand : instruction.operands) {
+      for (const Id operand : program_[id].operands) {
         if (program_[operand].rank == no_rank || program_.varies(operand)) continue;
         const bool has_rows = read != source_.indices_of_loads.end() && !read->second.empty();
         add_need(operand,

@@ -1,6 +1,6 @@
 #include "distribute/distribute.hpp"
 
-#include "distribute/draft.hpp"
+#include "distribute/distributor.hpp"
 #include "ir/access.hpp"
 
 #include <algorithm>

@@ -1,5 +1,7 @@
 #include "distribute/draft.hpp"
 
+#include "distribute/distributor.hpp"
+
 namespace espalier::detail::ir {
 
 Draft Draft::beside(Ids indices) const {

@@ -1,6 +1,6 @@
 // Reads whose rows do not follow the first axis. A transposed one gets the transpose of its array. For any other, the
 // ranks first compute the positions, and fetch the elements from where they are.
-#include "distribute/draft.hpp"
+#include "distribute/distributor.hpp"
 #include "ir/access.hpp"
 
 #include <algorithm>

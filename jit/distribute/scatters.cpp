@@ -1,7 +1,7 @@
 // A scatter runs in one of three ways, which its sizes choose. Each rank makes all of a few updates of a small
 // destination. For more updates than that has places, it has a blank table, and the tables are folded. Any other
 // updates go to the ranks that have their places.
-#include "distribute/draft.hpp"
+#include "distribute/distributor.hpp"
 #include "ir/operators.hpp"
 
 #include <algorithm>

@@ -50,10 +50,4 @@ Id Batch::part_of(Id array, bool is_scalar) {
   return is_scalar ? element : builder_.view(inner, element);
 }
 
-bool changes_shape(const Program& program, const Loop& loop) {
-  return std::ranges::any_of(loop.state, [&](Id field) {
-    return std::ranges::any_of(program.shape(field), [&](Id extent) { return program.uses_any(extent, loop.state); });
-  });
-}
-
 } // namespace espalier::detail::ir

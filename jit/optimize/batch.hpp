@@ -29,6 +29,4 @@ private:
   Ids values_, position_; ///< Each of the two lists above, as functions of the other.
 };
 
-bool changes_shape(const Program& program, const Loop& loop);
-
 } // namespace espalier::detail::ir

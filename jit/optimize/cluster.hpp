@@ -69,4 +69,7 @@ Clusters fuse(Program& program, bool for_ranks);
 /// Gives each array node of the user's graph a kernel.
 Clusters one_kernel_per_node(Program& program);
 
+/// Makes the replacements that `clusters` lists. Afterward each operation is a member of a `cluster` instruction.
+void form_clusters(Program& program, const Clusters& clusters);
+
 } // namespace espalier::detail::ir

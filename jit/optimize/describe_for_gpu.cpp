@@ -1,4 +1,4 @@
-// The traits of a kernel that only a GPU needs.
+// The traits of a kernel that serve only to run it on a GPU, or to decide whether to.
 #include "gpu/interface.hpp"
 #include "ir/polynomial.hpp"
 #include "ir/rewrite.hpp"
@@ -38,11 +38,6 @@ void describe_for_gpu(Kernel& kernel) {
   for (Id id = 0; id < program.size(); ++id) {
     const Instruction& instruction = program[id];
     traits.math |= instruction.code == Code::apply && is_math(instruction.op);
-    traits.loops |= instruction.code == Code::sequence;
-    if (instruction.code == Code::raise) {
-      int& words = instruction.marks.prints ? traits.line_words : traits.failure_words;
-      words = std::max(words, static_cast<int>(instruction.operands.size()) - 2);
-    }
     if (instruction.code == Code::load && !kernel.indices.empty() &&
         is_contiguous_in(expand(program, instruction.operands[2]), kernel.indices.back()))
       traits.widest_element = std::max(traits.widest_element, size_of(instruction.type));

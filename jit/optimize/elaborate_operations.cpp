@@ -69,7 +69,7 @@ Id Elaborator::settle(std::uint32_t entry, const Ids& indices, Id value, const F
   return value;
 }
 
-Elaborator::Results Elaborator::stack(std::uint32_t entry) {
+Elaborator::Results Elaborator::map(std::uint32_t entry) {
   const Region& region = regions_.at(entry);
   const Fault operand_fault = faults_.first(region.shape.fault, fault_of(listing_.operands(entry)));
   Results results;

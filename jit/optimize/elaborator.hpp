@@ -55,7 +55,7 @@ public:
 private:
   using Results = std::vector<Translated>;
 
-  // elaborate.cpp: order, scalars and shapes.
+  // elaborate.cpp: order, scalars, choices and plain arrays.
   [[nodiscard]] std::vector<std::uint32_t> dependencies(std::uint32_t entry) const;
   Results translate(std::uint32_t entry);
   Translated input(std::uint32_t entry);
@@ -63,10 +63,14 @@ private:
   Translated read(std::uint32_t entry);
   Translated check(std::uint32_t entry);
   Translated cond(std::uint32_t entry);
+  Id choose(std::uint32_t entry, Id condition, Id if_true, Id if_false, bool is_whole);
   Translated reshape(std::uint32_t entry);
   Translated store(std::uint32_t entry);
+  /// A kernel heeds the choices that skip whole arrays, its rows heed the others, and a loop heeds both.
   enum class Asking : std::uint8_t { kernel, rows, loop };
   Id condition_of(std::uint32_t entry, Asking asking);
+
+  // elaborate_shapes.cpp
   Fault require(std::uint32_t entry, Id holds, const Fault& earlier, Reason reason, const Ids& details,
                 const Ids& more = {});
   void learn_equalities(Id holds);
@@ -74,14 +78,13 @@ private:
   [[nodiscard]] Ids shape_of(Id array) const { return canonical(program_.shape(array)); }
   /// The first extents of an array that may be nested.
   [[nodiscard]] Ids shape_of(const Translated& array, std::size_t rank) const;
-  Id choose(std::uint32_t entry, Id condition, Id if_true, Id if_false, bool is_whole);
   CheckedShape checked_shape(std::uint32_t entry, const Ids& extents, Fault fault);
   CheckedShape sanitized(const Ids& extents, const Fault& fault);
   CheckedShape common_shape(std::uint32_t entry, std::span<const Reference> arrays, std::size_t rank);
 
   // elaborate_operations.cpp
   void open(std::uint32_t entry);
-  Results stack(std::uint32_t entry);
+  Results map(std::uint32_t entry);
   Results combine(std::uint32_t entry);
   Results filter(std::uint32_t entry);
   Results scatter(std::uint32_t entry);

@@ -24,6 +24,18 @@ Ids always_needed(const Kernel& kernel) {
   return roots;
 }
 
+void describe_instructions(const Program& program, KernelTraits& traits) {
+  for (Id id = 0; id < program.size(); ++id) {
+    const Instruction& instruction = program[id];
+    traits.cost += cost_of(program, id);
+    traits.loops |= instruction.code == Code::sequence;
+    if (instruction.code == Code::raise) {
+      int& words = instruction.marks.prints ? traits.line_words : traits.failure_words;
+      words = std::max(words, static_cast<int>(instruction.operands.size()) - 2);
+    }
+  }
+}
+
 class Extractor {
 public:
   explicit Extractor(const Program& source)
@@ -57,7 +69,7 @@ public:
   }
 
   KernelUse finish(const std::vector<Interior>& interiors = {}) {
-    for (Id id = 0; id < kernel_->program.size(); ++id) kernel_->traits.cost += cost_of(kernel_->program, id);
+    describe_instructions(kernel_->program, kernel_->traits);
     describe_for_gpu(*kernel_);
     find_transposed_loads(*kernel_);
     kernel_->interiors.resize(std::max<std::size_t>(interiors.size(), 1));
@@ -81,12 +93,10 @@ public:
   }
 
 private:
-  // A failure stays in the kernel even if it does not vary, because an empty space has none. So does a loop that
-  // stopped varying when an axis of extent 1 was merged away, because the Plan cannot run it.
   Verdict before(Id id) {
     const Instruction& instruction = source_[id];
-    if (instruction.code == Code::constant || instruction.code == Code::partial || source_.varies(id)) return {};
-    if (instruction.rank == no_rank && (source_.raises_itself(id) || source_.holds_sequence(id))) return {};
+    if (instruction.code == Code::constant || instruction.code == Code::partial || stays_in_kernel(source_, id))
+      return {};
     const bool is_array = instruction.rank != no_rank;
     Ids& arguments = is_array ? use_.arguments.inputs : use_.arguments.scalars;
     arguments.push_back(id);
@@ -184,6 +194,13 @@ void count_columns(Kernel& kernel) {
 
 } // namespace
 
+// A failure stays even if it does not vary, because an empty space has none. So does a loop that stopped varying when
+// an axis of extent 1 was merged away, because the Plan cannot run it.
+bool stays_in_kernel(const Program& program, Id id) {
+  return program.varies(id) ||
+         (program[id].rank == no_rank && (program.raises_itself(id) || program.holds_sequence(id)));
+}
+
 KernelUse extract_kernel(Builder builder, const LoweredCluster& cluster, int outputs) {
   Extractor extract(builder.program());
   Kernel& kernel = extract.kernel();
@@ -242,58 +259,6 @@ KernelUse extract_kernel(Builder builder, Loop sequence) {
                   .next = extract(sequence.next)};
   kernel.sequence = kernel.program.intern(encode(copy));
   return extract.finish();
-}
-
-KernelUse describe_routine(const Program& program, const Operation& routine) {
-  auto kernel = std::make_shared<Kernel>();
-  KernelUse use{.kernel = kernel,
-                .arguments = {.guard = routine.guard, .extents = {routine.target[0]}, .inputs = routine.destination},
-                .outputs = {},
-                .is_array = {true, true, false}};
-  const auto add_output = [&](Type type, Size size) {
-    use.outputs.emplace_back().type = type;
-    use.outputs.back().size = size;
-  };
-  KernelTraits& traits = kernel->traits;
-  traits.rank = 1;
-  traits.cost = 32;
-  traits.form =
-      static_cast<Form>(static_cast<int>(Form::sort) + static_cast<int>(routine.code) - static_cast<int>(Code::sort));
-  if (routine.code >= Code::fetch) {
-    const bool routes = routine.code == Code::route;
-    const std::span arrays(routine.destination);
-    for (const Id array : routes ? arrays.first(arrays.size() - 1) : arrays.last(1))
-      add_output(program[array].type, Size::found);
-    use.is_array.assign(use.outputs.size(), true);
-    use.is_array.push_back(false);
-    if (routes) add_output(Type::i64, Size::rows);
-    use.arguments.scalars.assign(routine.target.begin() + 1, routine.target.end());
-    return use;
-  }
-  traits.keys = {.type = program[routine.destination[0]].type,
-                 .positions = routine.marks.positions,
-                 .per_row = !routine.bounds.empty(),
-                 .from_right = routine.marks.from_right,
-                 .or_equal = routine.marks.or_equal};
-  if (routine.code == Code::nearest) {
-    add_output(routine.marks.narrow ? Type::i32 : Type::i64, Size::space);
-    traits.keys.payload_bytes = size_of(use.outputs[0].type);
-    return use;
-  }
-  if (routine.code == Code::classify) {
-    add_output(Type::u32, Size::space);
-    add_output(Type::i64, Size::found);
-    add_output(Type::i64, Size::rows);
-    return use;
-  }
-  for (const Id array : routine.destination) add_output(program[array].type, Size::space);
-  if (routine.marks.positions) add_output(Type::i64, Size::space);
-  if (use.outputs.size() > 1) traits.keys.payload_bytes = size_of(use.outputs[1].type);
-  use.arguments.scalars = {routine.target[1]};
-  if (!traits.keys.per_row) return use;
-  use.arguments.scalars.push_back(routine.bounds[0]);
-  use.arguments.inputs.push_back(routine.bounds[1]);
-  return use;
 }
 
 } // namespace espalier::detail::ir

@@ -5,7 +5,7 @@
 #include "kernel_interface.hpp"
 #include "optimize/batch.hpp"
 #include "optimize/group_members.hpp"
-#include "optimize/loop_state.hpp"
+#include "optimize/local_loops.hpp"
 #include "optimize/space.hpp"
 #include "optimize/updates.hpp"
 

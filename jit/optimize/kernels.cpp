@@ -149,29 +149,7 @@ private:
   std::vector<KernelUse> kernels_;
 };
 
-Verdict replacement(Program& program, const Clusters& clusters, Id id) {
-  if (const auto found = clusters.forwarded.find(id); found != clusters.forwarded.end())
-    return Verdict::redirect(found->second);
-  const Instruction& instruction = program[id];
-  const bool is_result = instruction.code == Code::get;
-  const auto home = clusters.homes.find(is_result ? instruction.operands[0] : id);
-  if (home == clusters.homes.end()) return {};
-  const std::vector<ClusterMember>& members = clusters.clusters[home->second.cluster].members;
-  Instruction cluster{.code = Code::cluster, .number = home->second.cluster};
-  for (const ClusterMember& member : members) cluster.operands.push_back(member.operation);
-  return Verdict::redirect(
-      program.intern({.code = Code::get,
-                      .type = instruction.type,
-                      .rank = instruction.rank,
-                      .number = to_bits(members[home->second.member].outputs[is_result ? instruction.number : 0]),
-                      .operands = join({program.intern(std::move(cluster))}, program.shape(id))}));
-}
-
 } // namespace
-
-void form_clusters(Program& program, const Clusters& clusters) {
-  rewrite_roots(program, {program, [&](Id id) { return replacement(program, clusters, id); }, verbatim(program)});
-}
 
 std::vector<KernelUse> make_kernels(Program& program, const Clusters& clusters, const std::optional<Sharing>& sharing) {
   return KernelMaker(program, clusters, sharing).run();

@@ -27,8 +27,6 @@ struct KernelUse {
   std::optional<Split> split = std::nullopt; ///< Without its measures.
 };
 
-/// Makes the replacements that `clusters` lists. Afterward each operation is a member of a `cluster` instruction.
-void form_clusters(Program& program, const Clusters& clusters);
 std::vector<KernelUse> make_kernels(Program& program, const Clusters& clusters, const std::optional<Sharing>& sharing);
 
 /// Members whose reads have become loads, and whose `target` is a position in memory.
@@ -48,7 +46,9 @@ Interior find_interior(Builder builder, const LoweredCluster& cluster, std::size
 /// Walks from the right if the cluster's scans do, and merges neighboring axes that nothing tells apart.
 void choose_iteration(Builder builder, LoweredCluster& cluster, bool from_right);
 
-/// Copy the work of a kernel into a Program of its own. What does not vary in it becomes an argument.
+/// Whether a kernel computes `id` itself, and does not get it as an argument.
+bool stays_in_kernel(const Program& program, Id id);
+/// Copy the work of a kernel into a Program of its own.
 KernelUse extract_kernel(Builder builder, const LoweredCluster& cluster, int outputs);
 KernelUse extract_kernel(Builder builder, Loop sequence);
 KernelUse describe_routine(const Program& program, const Operation& routine);

@@ -1,5 +1,6 @@
 #include "ir/rewrite.hpp"
 #include "optimize/batch.hpp"
+#include "optimize/local_loops.hpp"
 #include "optimize/loop_state.hpp"
 #include "optimize/passes.hpp"
 

@@ -1,7 +1,6 @@
-// A loop that keeps a stack or a table for each element of a function. The arrays of all elements lie in one vector,
-// which one kernel updates in place.
+#include "optimize/local_loops.hpp"
+
 #include "ir/rewrite.hpp"
-#include "optimize/batch.hpp"
 #include "optimize/loop_state.hpp"
 #include "optimize/sequence_loops.hpp"
 #include "optimize/sequential.hpp"
@@ -13,6 +12,12 @@
 
 namespace espalier::detail::ir {
 namespace {
+
+bool changes_shape(const Program& program, const Loop& loop) {
+  return std::ranges::any_of(loop.state, [&](Id field) {
+    return std::ranges::any_of(program.shape(field), [&](Id extent) { return program.uses_any(extent, loop.state); });
+  });
+}
 
 class Localizer {
 public:

@@ -28,10 +28,4 @@ private:
   Space space_;
 };
 
-/// Gives the value of each `get` of a loop that was turned into another.
-using LoopResults = std::function<Id(const Instruction& get)>;
-
-/// Runs the loop of each element of `batch` within one kernel, if it only reads and updates single elements.
-std::optional<LoopResults> localize(Builder builder, const Loop& loop, const Ids& batch);
-
 } // namespace espalier::detail::ir

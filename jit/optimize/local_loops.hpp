@@ -1,0 +1,17 @@
+// A loop that keeps a stack or a table for each element of a function. The arrays of all elements lie in one vector,
+// which one kernel updates in place.
+#pragma once
+
+#include "ir/builder.hpp"
+
+#include <functional>
+
+namespace espalier::detail::ir {
+
+/// Gives the value of each `get` of a loop that was turned into another.
+using LoopResults = std::function<Id(const Instruction& get)>;
+
+/// Runs the loop of each element of `batch` within one kernel, if it only reads and updates single elements.
+std::optional<LoopResults> localize(Builder builder, const Loop& loop, const Ids& batch);
+
+} // namespace espalier::detail::ir
