@@ -112,13 +112,13 @@ espalier_layer(espalier_jit
   optimize/loop_state.cpp
   optimize/merge_scatters.cpp
   optimize/parallelize_sweeps.cpp
-  optimize/pipeline.cpp
   optimize/plan_memory.cpp
   optimize/planner.cpp
   optimize/segmented.cpp
   optimize/sequence_loops.cpp
   optimize/sequential.cpp
   optimize/space.cpp
+  optimize/tile_pipeline.cpp
   optimize/tile_stencils.cpp
   optimize/transposed_loads.cpp
   optimize/updates.cpp

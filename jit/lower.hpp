@@ -27,8 +27,8 @@ struct Purpose {
   std::optional<Sharing> sharing; ///< If ranks run it together.
 };
 
-/// `constants` has the value of each scalar slot that is compiled in. With `ESPALIER_VERIFY` set, each pass is
-/// checked, and with `ESPALIER_PRINT`, its result goes to standard error.
+/// `constants` has the value of each scalar slot that is compiled in. With `ESPALIER_VERIFY` set, the Program is
+/// checked between passes, and with `ESPALIER_PRINT`, it goes to standard error.
 Lowered lower(const Listing& listing, const std::vector<std::optional<Bits>>& constants, const Purpose& purpose);
 
 } // namespace espalier::detail

@@ -21,8 +21,8 @@ std::vector<Member> reindexed(Builder builder, std::vector<Member> members, cons
   return members;
 }
 
-/// Succeeds if the two indices only ever appear as `i * extent + j`.
-bool try_to_merge(Builder builder, LoweredCluster& cluster, std::size_t axis) {
+/// Merges an axis with the next, if their indices only ever appear as `i * extent + j`.
+void try_to_merge(Builder builder, LoweredCluster& cluster, std::size_t axis) {
   const Program& program = builder.program();
   const Ids pair{cluster.indices[axis], cluster.indices[axis + 1]};
   const Ids extents = program.extents(pair);
@@ -36,11 +36,10 @@ bool try_to_merge(Builder builder, LoweredCluster& cluster, std::size_t axis) {
       return !divides && program.uses_any(id, merged);
     });
   }
-  if (divides) return false;
+  if (divides) return;
   cluster.members = std::move(members);
   cluster.indices[axis] = merged[0];
   cluster.indices.erase(cluster.indices.begin() + static_cast<std::ptrdiff_t>(axis) + 1);
-  return true;
 }
 
 } // namespace

@@ -65,7 +65,7 @@ Loop as_sequence(Builder builder, const Loop& loop) {
 }
 
 /// Follows an array back through what wrote to it, and counts those writes.
-Id origin_of(const Program& program, Id array, const Ids& state, std::size_t& writes) {
+Id before_writes(const Program& program, Id array, const Ids& state, std::size_t& writes) {
   while (program[array].code == Code::get && program.uses_any(array, state)) {
     const Instruction& writer = program[program[array].operands[0]];
     array = writer.code == Code::scatter ? operation_of(writer).destination[0]
@@ -89,7 +89,7 @@ bool runs_in_place(const Program& program, const Loop& loop) {
   std::size_t writes_to_state = 0;
   for (std::size_t k = 0; k < loop.state.size(); ++k) {
     if (program[loop.state[k]].rank != no_rank &&
-        origin_of(program, loop.next[k], loop.state, writes_to_state) != loop.state[k])
+        before_writes(program, loop.next[k], loop.state, writes_to_state) != loop.state[k])
       return false;
   }
   const Schedule step = schedule(program, loop.next, is_outside, written);

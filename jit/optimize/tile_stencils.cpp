@@ -2,7 +2,7 @@
 #include "ir/rewrite.hpp"
 #include "optimize/counted_loop.hpp"
 #include "optimize/grid_passes.hpp"
-#include "optimize/pipeline.hpp"
+#include "optimize/tile_pipeline.hpp"
 #include "tile_shape.hpp"
 
 #include <algorithm>

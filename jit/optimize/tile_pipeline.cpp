@@ -1,4 +1,4 @@
-#include "optimize/pipeline.hpp"
+#include "optimize/tile_pipeline.hpp"
 
 #include "ir/polynomial.hpp"
 #include "ir/rewrite.hpp"
