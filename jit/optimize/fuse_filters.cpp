@@ -28,7 +28,7 @@ Operation over(Builder builder, const Operation& filter, const Ids& indices) {
 
 /// `consumer` over the space before the filter, if it uses its index only to read that filter's results.
 std::optional<Operation> before_filter(Builder builder, const Operation& consumer, bool is_nested) {
-  Operation source;
+  Operation source; // Until a read of the filter is met, its `keep` guards nothing.
   const Program& program = builder.program();
   const Id index = consumer.indices[0];
   const auto before = [&](Id id) {

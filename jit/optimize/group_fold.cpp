@@ -2,7 +2,7 @@
 
 #include "ir/operators.hpp"
 #include "ir/rewrite.hpp"
-#include "kernel_interface.hpp"
+#include "node.hpp"
 #include "optimize/batch.hpp"
 #include "optimize/group_members.hpp"
 #include "optimize/local_loops.hpp"
