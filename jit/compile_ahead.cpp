@@ -22,8 +22,9 @@ std::optional<Extents> known_extents(const Constants& scalars, const std::vector
 }
 
 std::optional<AnyVariant> variant_on_cpu(const KernelTraits& traits, const std::optional<Extents>& extents) {
-  if (traits.outer_axes == 0 || traits.segmented || traits.form != Form::members) return Variant{};
-  return extents ? std::optional(geometry_of(traits, *extents).variant) : std::nullopt;
+  if (traits.segmented || traits.form != Form::members) return Variant{};
+  if (extents) return geometry_of(traits, *extents).variant;
+  return traits.outer_axes == 0 ? std::optional(Variant{}) : std::nullopt;
 }
 
 std::optional<AnyVariant> variant_on_gpu(const KernelTraits& traits, const std::optional<Extents>& extents,
