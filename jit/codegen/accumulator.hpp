@@ -2,7 +2,7 @@
 #pragma once
 
 #include "codegen/monoid.hpp"
-#include "codegen/sweep.hpp"
+#include "codegen/walk.hpp"
 
 namespace espalier::detail::codegen {
 

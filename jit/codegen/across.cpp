@@ -69,10 +69,10 @@ private:
       if (!down_columns_) emit_writes(emitter_, Stage::final);
     };
     if (down_columns_) {
-      sweep(emitter_, outer_indices(kernel_), range_.row_begin, range_.row_end, {}, visit);
+      walk(emitter_, outer_indices(kernel_), range_.row_begin, range_.row_end, {}, visit);
     } else {
-      sweep_cells(emitter_, outer_indices(kernel_), range_.row_begin, range_.row_end, {},
-                  kernel_.traits.cost * std::max<std::int64_t>(unrolled_, 1), visit);
+      walk_cells(emitter_, outer_indices(kernel_), range_.row_begin, range_.row_end, {},
+                 kernel_.traits.cost * std::max<std::int64_t>(unrolled_, 1), visit);
     }
   }
 

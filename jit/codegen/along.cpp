@@ -84,9 +84,9 @@ private:
       });
     };
     if (only_stores(kernel_)) {
-      sweep_cells(emitter_, inner_indices(kernel_), range_.begin, range_.end, work, kernel_.traits.cost, visit);
+      walk_cells(emitter_, inner_indices(kernel_), range_.begin, range_.end, work, kernel_.traits.cost, visit);
     } else {
-      sweep(emitter_, inner_indices(kernel_), range_.begin, range_.end, work, visit);
+      walk(emitter_, inner_indices(kernel_), range_.begin, range_.end, work, visit);
     }
   }
 

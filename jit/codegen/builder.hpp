@@ -2,7 +2,7 @@
 // Skeletons are written against this and never see LLVM.
 #pragma once
 
-#include "codegen/target.hpp"
+#include "codegen/processor.hpp"
 
 #include <espalier/scalar.hpp>
 
@@ -45,7 +45,7 @@ struct Variable {
 
 class Builder {
 public:
-  using Value = Lanes;
+  using Value = Lanes; ///< For `inline_math`.
   using Block = std::function<void()>;
 
   Builder(llvm::Module& module, Processor target);

@@ -18,7 +18,7 @@ public:
         body_(body) {}
 
   /// The row counts cells. Where the code may be that long, a group has as many as fill their last vector.
-  void sweep(const Row& row) {
+  void visit_row(const Row& row) {
     const std::int64_t lanes = emitter_.lanes();
     const std::int64_t few = std::max<std::int64_t>(lanes / size_, 1);
     const std::int64_t many = std::lcm(size_, lanes) <= most_vectors_ * lanes ? lanes / std::gcd(size_, lanes) : few;
@@ -80,8 +80,8 @@ std::optional<std::int64_t> constant_size(const ir::Program& program, std::span<
   return size;
 }
 
-void sweep_cells(Emitter& emitter, const ir::Ids& indices, Lanes begin, Lanes end, const ir::Ids& work,
-                 std::int64_t cost, const std::function<void(const Stride&)>& body) {
+void walk_cells(Emitter& emitter, const ir::Ids& indices, Lanes begin, Lanes end, const ir::Ids& work,
+                std::int64_t cost, const std::function<void(const Stride&)>& body) {
   const ir::Kernel& kernel = emitter.frame().kernel();
   const std::int64_t most_vectors = std::clamp<std::int64_t>(costliest_cell / cost, 1, most_vectors_in_group);
   const std::int64_t limit = std::min(largest_cell, most_vectors * emitter.lanes());
@@ -95,7 +95,7 @@ void sweep_cells(Emitter& emitter, const ir::Ids& indices, Lanes begin, Lanes en
   const bool is_uneven_row = axes == 1 && size > emitter.lanes() && only_stores(kernel) &&
                              std::lcm(size, std::int64_t{emitter.lanes()}) > most_vectors * emitter.lanes();
   if (axes == 0 || is_uneven_row || kernel.interiors[0] || emitter.lanes() == 1) {
-    sweep(emitter, indices, begin, end, work, body);
+    walk(emitter, indices, begin, end, work, body);
     return;
   }
   Builder& builder = emitter.builder();
@@ -107,7 +107,7 @@ void sweep_cells(Emitter& emitter, const ir::Ids& indices, Lanes begin, Lanes en
   const Emitter::Scope whole(emitter);
   for_each_row(emitter, {indices.begin(), first_of_cell}, cell_from(begin), cell_from(end), [&](const Row& row) {
     emitter.hoist(work, {first_of_cell - 1, indices.end()});
-    cells.sweep(row);
+    cells.visit_row(row);
   });
 }
 

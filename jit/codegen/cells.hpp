@@ -2,7 +2,7 @@
 // that hold whole cells are all busy, need no loop within one, and load by a constant pattern.
 #pragma once
 
-#include "codegen/sweep.hpp"
+#include "codegen/walk.hpp"
 
 namespace espalier::detail::codegen {
 
@@ -10,9 +10,9 @@ namespace espalier::detail::codegen {
 std::optional<std::int64_t> constant_size(const ir::Program& program, std::span<const ir::Id> indices,
                                           std::int64_t limit);
 
-/// As `sweep`, for a `body` of about `cost` instructions, to which it does not matter which lane has a position, nor
+/// As `walk`, for a `body` of about `cost` instructions, to which it does not matter which lane has a position, nor
 /// which call: a cell belongs to the range that holds its start.
-void sweep_cells(Emitter& emitter, const ir::Ids& indices, Lanes begin, Lanes end, const ir::Ids& work,
-                 std::int64_t cost, const std::function<void(const Stride&)>& body);
+void walk_cells(Emitter& emitter, const ir::Ids& indices, Lanes begin, Lanes end, const ir::Ids& work,
+                std::int64_t cost, const std::function<void(const Stride&)>& body);
 
 } // namespace espalier::detail::codegen

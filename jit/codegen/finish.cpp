@@ -1,7 +1,7 @@
 // The blocks of a row are combined pairwise, in an order that their number alone decides.
 #include "codegen/monoid.hpp"
 #include "codegen/skeletons.hpp"
-#include "codegen/sweep.hpp"
+#include "codegen/walk.hpp"
 
 namespace espalier::detail::codegen {
 namespace {
@@ -40,7 +40,7 @@ void combine_blocks(Emitter& emitter, const std::vector<Monoid>& folds, Lanes fi
 void emit_finish(Emitter& emitter, const Builder::Parameters& range) {
   Builder& builder = emitter.builder();
   const std::vector<Monoid> folds = monoids_of(emitter, ir::Code::fold);
-  sweep(emitter, outer_indices(emitter.frame().kernel()), range.row_begin, range.row_end, {}, [&](const Stride& rows) {
+  walk(emitter, outer_indices(emitter.frame().kernel()), range.row_begin, range.row_end, {}, [&](const Stride& rows) {
     const Lanes first_block = builder.plus(emitter.frame().header(frame::partials_origin), rows.position);
     combine_blocks(emitter, folds, first_block);
     const bool is_shared = emitter.frame().kernel().traits.is_shared;

@@ -161,8 +161,8 @@ void by_region(Emitter& emitter, const ir::Interior& interior, const Builder::Bl
       [&] { emit(false); });
 }
 
-void sweep_row_by_region(Emitter& emitter, const ir::Interior& interior, const Row& row, const ir::Ids& work,
-                         const std::function<void(const Stride&)>& body) {
+void walk_row_by_region(Emitter& emitter, const ir::Interior& interior, const Row& row, const ir::Ids& work,
+                        const std::function<void(const Stride&)>& body) {
   RowRegions(emitter, interior, row, work, body).emit();
 }
 

@@ -1,7 +1,7 @@
 // Finds the rows of a nested array in their offsets.
 #pragma once
 
-#include "codegen/sweep.hpp"
+#include "codegen/walk.hpp"
 
 namespace espalier::detail::codegen {
 

@@ -111,7 +111,7 @@ std::vector<Total> fold_part(Emitter& emitter, const std::vector<Monoid>& folds,
     std::vector<Accumulator> accumulators;
     accumulators.reserve(folds.size());
     for (const Monoid& fold : folds) accumulators.emplace_back(emitter, fold);
-    sweep(emitter, {kernel.indices[1]}, begin, end, work_of(kernel, ir::Stage::early), [&](const Stride& stride) {
+    walk(emitter, {kernel.indices[1]}, begin, end, work_of(kernel, ir::Stage::early), [&](const Stride& stride) {
       for (Accumulator& accumulator : accumulators) accumulator.add(stride);
     });
     for (std::size_t k = 0; k < folds.size(); ++k) set(builder, totals[k], accumulators[k].total());

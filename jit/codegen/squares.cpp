@@ -2,7 +2,7 @@
 // read in their own direction, turned in registers, and left in scratch memory, from which the map then takes them line
 // by line.
 #include "codegen/skeletons.hpp"
-#include "codegen/sweep.hpp"
+#include "codegen/walk.hpp"
 
 #include <algorithm>
 
@@ -108,7 +108,7 @@ private:
     emitter_.bind(kernel_.indices[turned_], line);
     const Row row{kernel_.indices[last_], corner_[last_], builder_.minus(end(last_), corner_[last_]),
                   cell(line, corner_[last_])};
-    sweep_row(emitter_, {}, row, work_of(kernel_, ir::Stage::early), [&](const Stride& stride) {
+    walk_row(emitter_, {}, row, work_of(kernel_, ir::Stage::early), [&](const Stride& stride) {
       for (int column = 0; const ir::Id load : kernel_.transposed_loads)
         emitter_.bind(load, builder_.load(scratch(column++), stride.position, emitter_.lanes()));
       emit_writes(emitter_, ir::Stage::early);

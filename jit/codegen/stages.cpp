@@ -1,7 +1,7 @@
 // The runtime walks the tiles and their steps, and calls this for each box of each stage.
 #include "codegen/accumulator.hpp"
 #include "codegen/skeletons.hpp"
-#include "codegen/sweep.hpp"
+#include "codegen/walk.hpp"
 
 namespace espalier::detail::codegen {
 namespace {
@@ -33,7 +33,7 @@ public:
     std::vector<Accumulator> folds;
     for (const Monoid& monoid : monoids) folds.emplace_back(emitter_, monoid);
     const Emitter::Scope scope(emitter_);
-    walk(stage, 0, [&](const Stride& stride) {
+    walk_box(stage, 0, [&](const Stride& stride) {
       emit_stage_stores(emitter_, stage);
       for (Accumulator& fold : folds) fold.add(stride);
     });
@@ -42,7 +42,7 @@ public:
   }
 
 private:
-  void walk(std::size_t stage, std::size_t axis, const std::function<void(const Stride&)>& body) {
+  void walk_box(std::size_t stage, std::size_t axis, const std::function<void(const Stride&)>& body) {
     const Lanes begin = values_[words_.begin(axis)];
     const Lanes end = values_[words_.end(axis)];
     const ir::Id index = kernel_.indices[axis];
@@ -50,7 +50,7 @@ private:
       builder_.for_range(begin, end, 1, [&](Lanes at) {
         const Emitter::Scope scope(emitter_);
         emitter_.bind(index, at);
-        walk(stage, axis + 1, body);
+        walk_box(stage, axis + 1, body);
       });
       return;
     }
@@ -63,7 +63,7 @@ private:
     }
     const Row row{.index = index, .first = begin, .length = builder_.minus(end, begin), .position = position};
     const Emitter::Scope scope(emitter_);
-    sweep_row(emitter_, kernel_.interiors[stage], row, work, body);
+    walk_row(emitter_, kernel_.interiors[stage], row, work, body);
   }
 
   Lanes stored_at(ir::Id target, Lanes last_index) {

@@ -112,14 +112,15 @@ private:
       emitter_.hoist(work_of(context_.kernel, stage), inner_indices(context_.kernel));
       narrow_rows(stage, step_length);
       const Lanes whole = builder_.apply(Op::min, divide(builder_, left, builder_.integer(step_length)).first, steps_);
-      const auto walk = [&](Lanes count, bool is_whole) {
+      const auto take_steps = [&](Lanes count, bool is_whole) {
         builder_.for_range(builder_.integer(0), count, 1, [&](Lanes k) { step(stage, k, is_whole, use_columns); });
       };
       if (variant_.steps != 0) {
-        builder_.when(builder_.equal(whole, steps_), [&] { walk(steps_, true); }, [&] { walk(steps_, false); });
+        builder_.when(
+            builder_.equal(whole, steps_), [&] { take_steps(steps_, true); }, [&] { take_steps(steps_, false); });
         return;
       }
-      walk(whole, true);
+      take_steps(whole, true);
       builder_.when(builder_.less(whole, steps_), [&] { step(stage, whole, /*is_whole=*/false, use_columns); });
     });
   }

@@ -5,6 +5,7 @@
 
 namespace espalier::detail::codegen {
 
+/// One vector of a walk.
 struct Stride {
   Lanes position;                ///< Of lane 0.
   std::optional<Lanes> leftover; ///< How many lanes are active, if not all.
@@ -17,16 +18,16 @@ struct Row {
 };
 
 /// The other indices are bound.
-void sweep_row(Emitter& emitter, const ir::Interior& interior, const Row& row, const ir::Ids& work,
-               const std::function<void(const Stride&)>& body);
+void walk_row(Emitter& emitter, const ir::Interior& interior, const Row& row, const ir::Ids& work,
+              const std::function<void(const Stride&)>& body);
 
 /// Binds all of `indices` but the last.
 void for_each_row(Emitter& emitter, const ir::Ids& indices, Lanes begin, Lanes end,
                   const std::function<void(const Row&)>& body);
 
 /// Binds `indices`, with the lanes along the last. The parts of `work` that only the others decide are done once a row.
-void sweep(Emitter& emitter, const ir::Ids& indices, Lanes begin, Lanes end, const ir::Ids& work,
-           const std::function<void(const Stride&)>& body);
+void walk(Emitter& emitter, const ir::Ids& indices, Lanes begin, Lanes end, const ir::Ids& work,
+          const std::function<void(const Stride&)>& body);
 
 /// Binds `indices` to one row-major position, the same in all lanes.
 void bind_position(Emitter& emitter, const ir::Ids& indices, Lanes position);

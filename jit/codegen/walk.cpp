@@ -1,4 +1,4 @@
-#include "codegen/sweep.hpp"
+#include "codegen/walk.hpp"
 
 #include "codegen/interior.hpp"
 
@@ -34,8 +34,8 @@ Lanes has_whole_lines(Emitter& emitter, const Row& row, bool has_edges) {
 
 } // namespace
 
-void sweep_row(Emitter& emitter, const ir::Interior& interior, const Row& row, const ir::Ids& work,
-               const std::function<void(const Stride&)>& body) {
+void walk_row(Emitter& emitter, const ir::Interior& interior, const Row& row, const ir::Ids& work,
+              const std::function<void(const Stride&)>& body) {
   emitter.hoist(work, {row.index});
   Builder& builder = emitter.builder();
   const ir::Kernel& kernel = emitter.frame().kernel();
@@ -45,7 +45,7 @@ void sweep_row(Emitter& emitter, const ir::Interior& interior, const Row& row, c
   const bool has_rows = kernel.indices.size() > 1 && !builder.target().is_gpu();
   if (has_rows) emitter.stream_only_if(has_whole_lines(emitter, row, static_cast<bool>(interior)));
   if (interior) {
-    sweep_row_by_region(emitter, interior, row, work, body);
+    walk_row_by_region(emitter, interior, row, work, body);
     return;
   }
   // Where masks are slow, the last vector overlaps the one before it instead.
@@ -110,15 +110,15 @@ void for_each_row(Emitter& emitter, const ir::Ids& indices, Lanes begin, Lanes e
                });
 }
 
-void sweep(Emitter& emitter, const ir::Ids& indices, Lanes begin, Lanes end, const ir::Ids& work,
-           const std::function<void(const Stride&)>& body) {
+void walk(Emitter& emitter, const ir::Ids& indices, Lanes begin, Lanes end, const ir::Ids& work,
+          const std::function<void(const Stride&)>& body) {
   const Emitter::Scope whole(emitter);
   if (indices.empty()) {
     body({.position = begin, .leftover = std::nullopt});
     return;
   }
   for_each_row(emitter, indices, begin, end,
-               [&](const Row& row) { sweep_row(emitter, emitter.frame().kernel().interiors[0], row, work, body); });
+               [&](const Row& row) { walk_row(emitter, emitter.frame().kernel().interiors[0], row, work, body); });
 }
 
 } // namespace espalier::detail::codegen
