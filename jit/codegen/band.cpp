@@ -13,7 +13,7 @@ void emit_band(Emitter& emitter, const Builder::Parameters& range) {
   const ir::Id row_index = kernel.indices[rank - 2];
   const Lanes skew = emitter.frame().header(frame::first_argument + static_cast<int>(SweepWords::skew(rank - 2)));
   const Lanes rows = builder.minus(range.row_end, range.row_begin);
-  const Lanes width = emitter(kernel.program[kernel.indices.back()].operands[0]);
+  const Lanes width = emitter.extent_of(kernel.indices.back());
   const auto top = [&] {
     const Emitter::Scope scope(emitter);
     bind_position(emitter, {kernel.indices.begin(), kernel.indices.end() - 1}, range.row_begin);

@@ -41,7 +41,7 @@ private:
       Lanes rest = builder_.plus(builder_.lane_numbers(emitter_.lanes()), first);
       const Emitter::Scope scope(emitter_, builder_.less(rest, leftover.value_or(builder_.integer(cells * size_))));
       for (std::size_t axis = indices_.size(); axis-- > 0;) {
-        const Lanes extent = emitter_(emitter_.frame().program()[indices_[axis]].operands[0]);
+        const Lanes extent = emitter_.extent_of(indices_[axis]);
         bind(indices_[axis], builder_.integer(0), builder_.apply(Op::modulo, rest, extent));
         rest = builder_.apply(Op::divide, rest, extent);
       }

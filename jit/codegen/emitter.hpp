@@ -71,6 +71,7 @@ public:
 
   Lanes operator()(ir::Id id) { return position(id).lanes; }
   std::vector<Lanes> operator()(const ir::Ids& ids);
+  Lanes extent_of(ir::Id index) { return (*this)(program_[index].operands[0]); }
   Position position(ir::Id id) { return emit(form_of(id)).position; }
   /// Emits the parts of `roots` that do not depend on `later`, so that a loop over those need not repeat them.
   void hoist(const ir::Ids& roots, const ir::Ids& later);

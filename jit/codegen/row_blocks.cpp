@@ -6,8 +6,7 @@ namespace espalier::detail::codegen {
 
 RowBlock::RowBlock(Emitter& emitter, Lanes number, Lanes length, const Builder::Parameters* share)
     : emitter_(emitter), builder_(emitter.builder()), kernel_(emitter.frame().kernel()), share_(share), number_(number),
-      length_(length),
-      rows_(share != nullptr ? share->row_end : emitter(kernel_.program[kernel_.indices[0]].operands[0])),
+      length_(length), rows_(share != nullptr ? share->row_end : emitter.extent_of(kernel_.indices[0])),
       begin_(cut_at(builder_.times(number, length))), end_(cut_at(builder_.times(builder_.plus(number, 1), length))) {}
 
 // Offsets that are out of order may fail only on another rank.

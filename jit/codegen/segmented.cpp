@@ -82,7 +82,7 @@ void prefetch_gathered(Emitter& emitter, Lanes position) {
     return program[program[id].operands[0]].code == ir::Code::input && loads_in_order(kernel, index) &&
            program[program[index].operands[1]].code <= ir::Code::parameter;
   };
-  const Lanes last = builder.plus(emitter(program[kernel.indices[1]].operands[0]), -1);
+  const Lanes last = builder.plus(emitter.extent_of(kernel.indices[1]), -1);
   for_loads(emitter, builder.apply(Op::min, builder.plus(position, ahead), last), gathers,
             [&](Pointer array, Lanes at) { builder.prefetch(array, at, 1, 0); });
 }

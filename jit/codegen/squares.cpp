@@ -50,7 +50,7 @@ public:
   }
 
 private:
-  Lanes extent(std::size_t axis) { return emitter_(kernel_.program[kernel_.indices[axis]].operands[0]); }
+  Lanes extent(std::size_t axis) { return emitter_.extent_of(kernel_.indices[axis]); }
   [[nodiscard]] std::int64_t side(std::size_t axis) const {
     return axis == turned_ ? square::lines : axis == last_ ? square::columns : 1;
   }

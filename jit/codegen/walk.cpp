@@ -7,13 +7,11 @@ namespace {
 
 constexpr std::int64_t shortest_streamed_row = 500;
 
-Lanes extent_of(Emitter& emitter, ir::Id index) { return emitter(emitter.frame().program()[index].operands[0]); }
-
 std::vector<Lanes> unravel(Emitter& emitter, const ir::Ids& indices, Lanes position) {
   Builder& builder = emitter.builder();
   std::vector<Lanes> values(indices.size(), position);
   for (std::size_t axis = indices.size(); axis-- > 1;) {
-    const Lanes extent = extent_of(emitter, indices[axis]);
+    const Lanes extent = emitter.extent_of(indices[axis]);
     values[axis - 1] = builder.apply(Op::divide, values[axis], extent);
     values[axis] = builder.minus(values[axis], builder.times(values[axis - 1], extent));
   }
@@ -23,7 +21,7 @@ std::vector<Lanes> unravel(Emitter& emitter, const ir::Ids& indices, Lanes posit
 /// Whether few of the cache lines that a row writes, or none, are shared with an edge or with a masked vector.
 Lanes has_whole_lines(Emitter& emitter, const Row& row, bool has_edges) {
   Builder& builder = emitter.builder();
-  const Lanes extent = extent_of(emitter, row.index);
+  const Lanes extent = emitter.extent_of(row.index);
   // A tile's part of a row goes on in its neighbor.
   const bool is_tiled = emitter.frame().kernel().traits.form == Form::stages;
   const Lanes is_long = builder.less(builder.integer(shortest_streamed_row), is_tiled ? extent : row.length);
@@ -96,7 +94,7 @@ void for_each_row(Emitter& emitter, const ir::Ids& indices, Lanes begin, Lanes e
                    emitter.bind(indices[axis], builder.get(counters[axis]));
                  const Lanes at = builder.get(position);
                  const Lanes first = builder.get(counters.back());
-                 const Lanes length = builder.apply(Op::min, builder.minus(extent_of(emitter, indices.back()), first),
+                 const Lanes length = builder.apply(Op::min, builder.minus(emitter.extent_of(indices.back()), first),
                                                     builder.minus(end, at));
                  body({indices.back(), first, length, at});
                  builder.set(position, builder.plus(at, length));
@@ -104,7 +102,7 @@ void for_each_row(Emitter& emitter, const ir::Ids& indices, Lanes begin, Lanes e
                  Lanes carry = builder.boolean(true);
                  for (std::size_t axis = indices.size() - 1; axis-- > 0;) {
                    const Lanes next = builder.plus(builder.get(counters[axis]), builder.convert(carry, Type::i64));
-                   carry = axis == 0 ? builder.boolean(false) : builder.equal(next, extent_of(emitter, indices[axis]));
+                   carry = axis == 0 ? builder.boolean(false) : builder.equal(next, emitter.extent_of(indices[axis]));
                    builder.set(counters[axis], builder.select(carry, builder.integer(0), next));
                  }
                });

@@ -14,9 +14,7 @@ std::pair<Lanes, Lanes> divide(Builder& builder, Lanes dividend, Lanes divisor) 
 void bind_indices(Emitter& emitter, const ir::Ids& indices, Lanes position, bool has_lanes) {
   for (std::size_t axis = indices.size(); axis-- > 0;) {
     Lanes index = position;
-    if (axis > 0)
-      std::tie(position, index) =
-          divide(emitter.builder(), position, emitter(emitter.frame().program()[indices[axis]].operands[0]));
+    if (axis > 0) std::tie(position, index) = divide(emitter.builder(), position, emitter.extent_of(indices[axis]));
     if (std::exchange(has_lanes, false)) {
       emitter.bind_consecutive(indices[axis], index);
     } else {

@@ -57,7 +57,7 @@ private:
       Span& span = axes_[axis];
       span.length = tile[axis] + traits_.widest(axis).width();
       span.stride = std::exchange(cells_, cells_ * span.length);
-      span.extent = emitter_(context_.kernel.program[context_.kernel.indices[axis]].operands[0]);
+      span.extent = emitter_.extent_of(context_.kernel.indices[axis]);
       const Lanes is_whole = builder_.apply(Op::less_equal, span.extent, builder_.integer(span.length));
       const Lanes side = builder_.select(is_whole, span.extent, builder_.integer(tile[axis]));
       const Lanes count = divide(builder_, builder_.plus(span.extent, builder_.plus(side, -1)), side).first;

@@ -38,7 +38,7 @@ public:
   }
 
 private:
-  Lanes extent(std::size_t axis) { return emitter_(context_.kernel.program[indices_[axis]].operands[0]); }
+  Lanes extent(std::size_t axis) { return emitter_.extent_of(indices_[axis]); }
   Lanes cell(Lanes line, Lanes column) {
     return builder_.plus(builder_.times(line, builder_.integer(line_length)), column);
   }

@@ -11,7 +11,7 @@ void emit_waves(const Context& context) {
   Emitter& emitter = context.emitter;
   const Frame& frame = context.frame;
   const ir::Ids& indices = context.kernel.indices;
-  const Lanes width = emitter(context.kernel.program[indices.back()].operands[0]);
+  const Lanes width = emitter.extent_of(indices.back());
   const Lanes row = Team(builder, 1).number();
   const Lanes row_start = builder.times(row, width);
   bind_indices(emitter, {indices.begin(), indices.end() - 1}, row);
