@@ -9,7 +9,8 @@
 
 namespace espalier::detail::codegen {
 
-Accumulator::Accumulator(Emitter& emitter, const Monoid& monoid) : emitter_(emitter), monoid_(monoid) {
+Accumulator::Accumulator(Emitter& emitter, const Monoid& monoid)
+    : emitter_(emitter), builder_(emitter.builder()), monoid_(monoid) {
   int bytes = 0;
   for (const ir::Id field : monoid.operation().elements) {
     const Type type = emitter.frame().program()[field].type;
@@ -24,7 +25,7 @@ Accumulator::Accumulator(Emitter& emitter, const Monoid& monoid) : emitter_(emit
                           ? std::max(1, ring_bytes / static_cast<int>(std::bit_ceil(static_cast<unsigned>(bytes))))
                           : 1;
   for (int k = 0; k < vectors; ++k)
-    ring_.push_back(variables_for(emitter_.builder(), monoid.identity(), commutative ? emitter.lanes() : 1));
+    ring_.push_back(variables_for(builder_, monoid.identity(), commutative ? emitter.lanes() : 1));
 }
 
 void Accumulator::add(const Stride& stride) {
@@ -32,57 +33,52 @@ void Accumulator::add(const Stride& stride) {
     add_fault();
     return;
   }
-  Builder& builder = emitter_.builder();
   Total element = monoid_.element();
-  const Emitter::Scope scope(emitter_, builder.boolean(true));
+  const Emitter::Scope scope(emitter_, builder_.boolean(true));
   if (!monoid_.operation().marks.commutative) {
     element = monoid_.scan_lanes(element);
-    set(emitter_.builder(), ring_[0],
-        monoid_.combine(get(emitter_.builder(), ring_[0]), lane_of(emitter_.builder(), element, emitter_.lanes() - 1)));
+    monoid_.add(ring_[0], lane_of(builder_, element, emitter_.lanes() - 1));
     return;
   }
-  const Total updated = monoid_.combine(get(emitter_.builder(), ring_[0]), element);
+  const Total updated = monoid_.combine(get(builder_, ring_[0]), element);
   if (stride.leftover) {
-    set(emitter_.builder(), ring_[0], updated);
+    set(builder_, ring_[0], updated);
     const ir::Kernel& kernel = emitter_.frame().kernel();
     if (rounds_ && (inner_indices(kernel).size() > 1 || kernel.interiors[0])) realign(*stride.leftover);
     return;
   }
-  for (std::size_t k = 1; k < ring_.size(); ++k)
-    set(emitter_.builder(), ring_[k - 1], get(emitter_.builder(), ring_[k]));
-  set(emitter_.builder(), ring_.back(), updated);
+  for (std::size_t k = 1; k < ring_.size(); ++k) set(builder_, ring_[k - 1], get(builder_, ring_[k]));
+  set(builder_, ring_.back(), updated);
 }
 
 /// Only the first fault counts, and its details are computed only if there is one.
 void Accumulator::add_fault() {
-  Builder& builder = emitter_.builder();
   const ir::Operation& search = monoid_.operation();
   const Lanes keep = emitter_(search.keep);
-  const Lanes failed = builder.both(builder.both(emitter_.mask(), keep), emitter_(search.elements[0]));
-  builder.rarely(builder.any(failed), [&] {
+  const Lanes failed = builder_.both(builder_.both(emitter_.mask(), keep), emitter_(search.elements[0]));
+  builder_.rarely(builder_.any(failed), [&] {
     const Emitter::Scope details(emitter_);
     Total first = emitter_(search.elements);
     for (Lanes& field : first)
-      field = builder.lane(field, builder.apply(Op::trailing_zeros, builder.mask_bits(failed)));
-    const Emitter::Scope scope(emitter_, builder.boolean(true));
-    set(builder, ring_[0], monoid_.combine(get(builder, ring_[0]), monoid_.lift(first, builder.boolean(true))));
+      field = builder_.lane(field, builder_.apply(Op::trailing_zeros, builder_.mask_bits(failed)));
+    const Emitter::Scope scope(emitter_, builder_.boolean(true));
+    monoid_.add(ring_[0], monoid_.lift(first, builder_.boolean(true)));
   });
 }
 
 /// Turns the ring by some lanes, through memory.
 void Accumulator::realign(Lanes by) {
-  Builder& builder = emitter_.builder();
   const int lanes = emitter_.lanes();
   const auto vectors = static_cast<int>(ring_.size());
   const auto variable = [&](int vector, std::size_t field) {
     return ring_[static_cast<std::size_t>(vector % vectors)][field];
   };
   for (std::size_t field = 0; field < ring_[0].size(); ++field) {
-    const Pointer memory = builder.scratch(ring_[0][field].type, (vectors + 1) * lanes);
+    const Pointer memory = builder_.scratch(ring_[0][field].type, (vectors + 1) * lanes);
     for (int k = 0; k <= vectors; ++k)
-      builder.store(memory, builder.integer(std::int64_t{k} * lanes), builder.get(variable(k, field)));
+      builder_.store(memory, builder_.integer(std::int64_t{k} * lanes), builder_.get(variable(k, field)));
     for (int k = 0; k < vectors; ++k)
-      builder.set(variable(k, field), builder.load(memory, builder.plus(by, std::int64_t{k} * lanes), lanes));
+      builder_.set(variable(k, field), builder_.load(memory, builder_.plus(by, std::int64_t{k} * lanes), lanes));
   }
 }
 
@@ -90,7 +86,7 @@ void Accumulator::realign(Lanes by) {
 Total Accumulator::lane_totals() {
   std::vector<Total> totals;
   totals.reserve(ring_.size());
-  for (const std::vector<Variable>& vector : ring_) totals.push_back(get(emitter_.builder(), vector));
+  for (const std::vector<Variable>& vector : ring_) totals.push_back(get(builder_, vector));
   for (std::size_t half = totals.size() / 2; half > 0; half /= 2) {
     for (std::size_t k = 0; k < half; ++k) totals[k] = monoid_.combine(totals[k], totals[k + half]);
   }
@@ -98,15 +94,22 @@ Total Accumulator::lane_totals() {
 }
 
 Total Accumulator::total() {
-  if (!monoid_.operation().marks.commutative) return get(emitter_.builder(), ring_[0]);
+  if (!monoid_.operation().marks.commutative) return get(builder_, ring_[0]);
   Total total = lane_totals();
   for (int half = emitter_.lanes() / 2; half > 0; half /= 2) {
     Total opposite = total;
     for (Lanes& field : opposite)
-      field = emitter_.builder().shuffle(field, field, emitter_.lanes(), [half](int lane) { return lane ^ half; });
+      field = builder_.shuffle(field, field, emitter_.lanes(), [half](int lane) { return lane ^ half; });
     total = monoid_.combine(total, opposite);
   }
-  return lane_of(emitter_.builder(), total, 0);
+  return lane_of(builder_, total, 0);
+}
+
+std::vector<Accumulator> accumulators_for(Emitter& emitter, const std::vector<Monoid>& folds) {
+  std::vector<Accumulator> accumulators;
+  accumulators.reserve(folds.size());
+  for (const Monoid& fold : folds) accumulators.emplace_back(emitter, fold);
+  return accumulators;
 }
 
 } // namespace espalier::detail::codegen

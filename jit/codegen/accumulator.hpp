@@ -23,10 +23,14 @@ private:
   void realign(Lanes by);
 
   Emitter& emitter_;
+  Builder& builder_;
   const Monoid& monoid_;
   /// For a commutative operator, a ring of vectors; otherwise one scalar.
   std::vector<std::vector<Variable>> ring_;
   bool rounds_ = false;
 };
+
+/// They refer to `folds`.
+std::vector<Accumulator> accumulators_for(Emitter& emitter, const std::vector<Monoid>& folds);
 
 } // namespace espalier::detail::codegen

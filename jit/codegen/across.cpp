@@ -63,7 +63,7 @@ private:
         if (down_columns_) {
           monoid.store_partials(parked, get(builder_, totals_[k]), lanes);
         } else if (kernel_.traits.folds) {
-          monoid.publish(monoid.combine(monoid.initial(), get(builder_, totals_[k])));
+          monoid.conclude(get(builder_, totals_[k]));
         }
       }
       if (!down_columns_) emit_writes(emitter_, Stage::final);
@@ -92,7 +92,7 @@ private:
   ir::Ids inner_;
   bool down_columns_;
   std::int64_t unrolled_ = 0;
-  std::vector<std::vector<Variable>> totals_;
+  Totals totals_;
 };
 
 } // namespace

@@ -54,7 +54,7 @@ public:
 private:
   void start_totals() {
     int column = static_cast<int>(kernel_.kept_for_late.size());
-    for (const Monoid& fold : fold_monoids_) folds_.emplace_back(emitter_, fold);
+    folds_ = accumulators_for(emitter_, fold_monoids_);
     for (const Monoid& scan : scan_monoids_) {
       scans_.push_back({.monoid = &scan,
                         .first_column = column,

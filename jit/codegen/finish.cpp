@@ -46,8 +46,7 @@ void emit_finish(Emitter& emitter, const Builder::Parameters& range) {
     const bool is_shared = emitter.frame().kernel().traits.is_shared;
     builder.when(is_shared ? builder.equal(range.begin, builder.integer(0)) : builder.boolean(true), [&] {
       const Emitter::Scope scope(emitter);
-      for (const Monoid& fold : folds)
-        fold.publish(fold.combine(fold.initial(), fold.load_partials(first_block, emitter.lanes())));
+      for (const Monoid& fold : folds) fold.conclude(fold.load_partials(first_block, emitter.lanes()));
       emit_writes(emitter, ir::Stage::final);
     });
   });

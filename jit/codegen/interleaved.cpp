@@ -28,9 +28,7 @@ void emit_interleaved(Emitter& emitter, const Builder::Parameters& range, int co
   const Lanes lane = builder.lane_numbers(emitter.lanes());
   const Lanes line = builder.apply(Op::divide, lane, builder.integer(columns));
   const std::vector<Monoid> monoids = monoids_of(emitter, ir::Code::fold);
-  std::vector<Accumulator> folds;
-  folds.reserve(monoids.size());
-  for (const Monoid& monoid : monoids) folds.emplace_back(emitter, monoid);
+  std::vector<Accumulator> folds = accumulators_for(emitter, monoids);
 
   emitter.bind_pattern(kernel.indices[1], builder.integer(0),
                        builder.apply(Op::modulo, lane, builder.integer(columns)));

@@ -88,6 +88,10 @@ void Monoid::store_partials(Lanes position, const Total& total, int lanes) const
   }
 }
 
+void Monoid::add(const std::vector<Variable>& running, const Total& later) const {
+  set(builder_, running, combine(get(builder_, running), later));
+}
+
 void Monoid::advance(const std::vector<Variable>& running) const {
   const Total before = get(builder_, running);
   const Total after = combine(before, element());

@@ -30,11 +30,15 @@ public:
   [[nodiscard]] Total load_partials(Lanes position, int lanes) const;
   void store_partials(Lanes position, const Total& total, int lanes) const;
 
+  /// Combines `later` into a running total.
+  void add(const std::vector<Variable>& running, const Total& later) const;
   /// Takes the current element into a row that is walked in order. A scan also publishes its value there.
   void advance(const std::vector<Variable>& running) const;
 
   /// Makes `total` the value that later members read, and stores the fields that are outputs.
   void publish(const Total& total) const;
+  /// Publishes the result of a fold, given the total of all elements of a row.
+  void conclude(const Total& total) const { publish(combine(initial(), total)); }
 
 private:
   Emitter& emitter_;

@@ -91,7 +91,7 @@ void RowBlock::deliver(Lanes row, const std::vector<Monoid>& folds, const std::v
 
 void RowBlock::publish(const std::vector<Monoid>& folds, const std::vector<Total>& totals) const {
   const Emitter::Scope scope(emitter_);
-  for (std::size_t k = 0; k < folds.size(); ++k) folds[k].publish(folds[k].combine(folds[k].initial(), totals[k]));
+  for (std::size_t k = 0; k < folds.size(); ++k) folds[k].conclude(totals[k]);
   emit_writes(emitter_, ir::Stage::final, nullptr);
 }
 

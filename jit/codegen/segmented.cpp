@@ -108,9 +108,7 @@ std::vector<Total> fold_part(Emitter& emitter, const std::vector<Monoid>& folds,
   };
   const auto in_vectors = [&] {
     const Emitter::Scope scope(emitter);
-    std::vector<Accumulator> accumulators;
-    accumulators.reserve(folds.size());
-    for (const Monoid& fold : folds) accumulators.emplace_back(emitter, fold);
+    std::vector<Accumulator> accumulators = accumulators_for(emitter, folds);
     walk(emitter, {kernel.indices[1]}, begin, end, work_of(kernel, ir::Stage::early), [&](const Stride& stride) {
       for (Accumulator& accumulator : accumulators) accumulator.add(stride);
     });
@@ -141,8 +139,7 @@ void emit_segmented_finish(Emitter& emitter, const Builder::Parameters& range) {
     const Totals totals = empty_totals(builder, folds);
     builder.for_range(builder.integer(0), block.parts(), 1, [&](Lanes part) {
       for (std::size_t k = 0; k < folds.size(); ++k)
-        set(builder, totals[k],
-            folds[k].combine(get(builder, totals[k]), folds[k].load_partials(block.place_of_part(part), 1)));
+        folds[k].add(totals[k], folds[k].load_partials(block.place_of_part(part), 1));
     });
     block.publish(folds, values_of(builder, totals));
   });

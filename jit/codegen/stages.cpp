@@ -30,8 +30,7 @@ public:
   void emit(std::size_t stage) {
     const bool is_last = stage + 1 == kernel_.interiors.size();
     const std::vector<Monoid> monoids = is_last ? monoids_of(emitter_, ir::Code::fold) : std::vector<Monoid>{};
-    std::vector<Accumulator> folds;
-    for (const Monoid& monoid : monoids) folds.emplace_back(emitter_, monoid);
+    std::vector<Accumulator> folds = accumulators_for(emitter_, monoids);
     const Emitter::Scope scope(emitter_);
     walk_box(stage, 0, [&](const Stride& stride) {
       emit_stage_stores(emitter_, stage);

@@ -20,7 +20,7 @@ void walk_block(const Context& context, Lanes row, Lanes block) {
   context.failures.at(Phase::elements, context.position_of(row, begin));
   const Writes writes(context);
   const std::vector<Monoid> monoids = monoids_of(context.emitter, traits.folds ? ir::Code::fold : ir::Code::scan);
-  std::vector<std::vector<Variable>> running;
+  Totals running;
   for (const Monoid& monoid : monoids)
     running.push_back(variables_for(builder, traits.folds ? monoid.identity() : monoid.initial()));
   builder.for_range(builder.integer(0), count, 1, [&](Lanes k) {
@@ -32,10 +32,7 @@ void walk_block(const Context& context, Lanes row, Lanes block) {
     writes.emit(ir::Stage::early);
     writes.emit(ir::Stage::late);
   });
-  if (!traits.folds) return;
-  std::vector<Total> totals;
-  for (const std::vector<Variable>& total : running) totals.push_back(get(builder, total));
-  deliver(context, monoids, totals, row, block);
+  if (traits.folds) deliver(context, monoids, values_of(builder, running), row, block);
 }
 
 } // namespace

@@ -19,7 +19,7 @@ public:
         team_(builder_, variant_.team), writes_(context), folds_(monoids_of(emitter_, ir::Code::fold)) {
     locate();
     bind_indices(emitter_, outer_indices(context.kernel), row_);
-    for (const Monoid& fold : folds_) totals_.push_back(variables_for(builder_, fold.identity()));
+    totals_ = empty_totals(builder_, folds_);
   }
 
   void emit() {
@@ -32,9 +32,7 @@ public:
     if (folds_.empty()) return;
     warn_loops();
     start_combining();
-    std::vector<Total> totals;
-    for (std::size_t k = 0; k < folds_.size(); ++k)
-      totals.push_back(team_.fold(operator_of(folds_[k]), get(builder_, totals_[k])));
+    const std::vector<Total> totals = team_.fold_each(folds_, totals_);
     builder_.when(builder_.both(team_.is_last(), has_row_), [&] { deliver(context_, folds_, totals, row_, block_); });
   }
 
@@ -191,7 +189,7 @@ private:
       piece = select(builder_, builder_.equal(team_.lane(), builder_.integer(warp_size - 1)),
                      team_.scan_warp(operator_of(fold), piece), fold.identity());
     }
-    set(builder_, totals_[number], fold.combine(get(builder_, totals_[number]), piece));
+    fold.add(totals_[number], piece);
   }
 
   const Context& context_;
@@ -201,7 +199,7 @@ private:
   Team team_;
   Writes writes_;
   std::vector<Monoid> folds_;
-  std::vector<std::vector<Variable>> totals_;
+  Totals totals_;
   std::vector<Search> searches_;
   Lanes row_, block_, has_row_, length_;
   Lanes steps_, first_step_; ///< Of this warp.

@@ -7,7 +7,7 @@ namespace {
 void publish(const Context& context, const std::vector<Monoid>& folds, const std::vector<Total>& totals, Lanes row) {
   const Emitter::Scope scope(context.emitter);
   context.failures.at(Phase::after_folds, row);
-  for (std::size_t k = 0; k < folds.size(); ++k) folds[k].publish(folds[k].combine(folds[k].initial(), totals[k]));
+  for (std::size_t k = 0; k < folds.size(); ++k) folds[k].conclude(totals[k]);
   emit_writes(context.emitter, ir::Stage::final, nullptr);
 }
 
@@ -42,9 +42,8 @@ void emit_finish(const Context& context) {
     std::vector<Total> totals;
     for (const Monoid& fold : folds) {
       const std::vector<Variable> total = variables_for(builder, fold.identity());
-      builder.for_range(begin, end, in_order ? 1 : size, [&](Lanes block) {
-        set(builder, total, fold.combine(get(builder, total), fold.load_partials(builder.plus(first, block), 1)));
-      });
+      builder.for_range(begin, end, in_order ? 1 : size,
+                        [&](Lanes block) { fold.add(total, fold.load_partials(builder.plus(first, block), 1)); });
       totals.push_back(team.fold(operator_of(fold), get(builder, total)));
     }
     builder.when(team.is_last(), [&] { publish(context, folds, totals, row); });

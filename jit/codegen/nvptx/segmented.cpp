@@ -31,7 +31,7 @@ public:
       const Totals totals = empty_totals(builder_, folds_);
       builder_.for_range(begin, builder_.apply(Op::min, builder_.plus(begin, run), block_.parts()), 1, [&](Lanes part) {
         for (std::size_t k = 0; k < folds_.size(); ++k)
-          add(totals[k], k, folds_[k].load_partials(block_.place_of_part(part), 1));
+          folds_[k].add(totals[k], folds_[k].load_partials(block_.place_of_part(part), 1));
       });
       std::vector<Total> whole;
       for (std::size_t k = 0; k < folds_.size(); ++k) whole.push_back(across_warp(k, get(builder_, totals[k])));
@@ -41,10 +41,6 @@ public:
   }
 
 private:
-  void add(const std::vector<Variable>& total, std::size_t fold, const Total& more) const {
-    set(builder_, total, folds_[fold].combine(get(builder_, total), more));
-  }
-
   /// The total of all threads, in each.
   [[nodiscard]] Total across_warp(std::size_t fold, const Total& own) const {
     if (context_.kernel.traits.loops) context_.failures.report();
@@ -113,7 +109,7 @@ private:
       builder_.when(builder_.less(position, end), [&] { take_element(row, position, own); });
       context_.failures.at(Phase::totals, row);
       for (std::size_t k = 0; k < folds_.size(); ++k) {
-        if (!commutes(k)) add(totals[k], k, across_warp(k, get(builder_, own[k])));
+        if (!commutes(k)) folds_[k].add(totals[k], across_warp(k, get(builder_, own[k])));
       }
     });
     context_.failures.at(Phase::totals, row);

@@ -17,7 +17,7 @@ public:
         words_{.rank = context.kernel.indices.size(), .buffers = traits_.buffers.size()}, axes_(words_.rank),
         buffers_(words_.buffers) {
     locate();
-    for (const Monoid& fold : folds_) totals_.push_back(variables_for(builder_, fold.identity()));
+    totals_ = empty_totals(builder_, folds_);
     // The two buffers of a field of the state are the halves of one array, and change places after each step.
     for (const TiledState& field : traits_.state)
       buffers_[field.old_buffer] = buffers_[field.new_buffer] =
@@ -147,9 +147,7 @@ private:
   void deliver_totals() {
     const Team team(builder_, gpu::block_threads);
     context_.failures.at(Phase::totals, team.number());
-    std::vector<Total> totals;
-    for (std::size_t k = 0; k < folds_.size(); ++k)
-      totals.push_back(team.fold(operator_of(folds_[k]), get(builder_, totals_[k])));
+    const std::vector<Total> totals = team.fold_each(folds_, totals_);
     builder_.when(team.is_last(), [&] { deliver(context_, folds_, totals, builder_.integer(0), team.number()); });
   }
 

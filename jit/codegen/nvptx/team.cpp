@@ -1,14 +1,10 @@
 #include "codegen/nvptx/team.hpp"
 
 #include "codegen/nvptx/primitives.hpp"
-#include "gpu/interface.hpp"
 
 namespace espalier::detail::codegen::nvptx {
-namespace {
 
 using gpu::warp_size;
-
-} // namespace
 
 Operator operator_of(const Monoid& monoid) {
   return {.identity = monoid.identity(),
@@ -77,6 +73,12 @@ Total Team::fold(const Operator& op, const Total& own) const {
   if (size_ == 1) return own;
   const Total scanned = scan_warp(op, own);
   return size_ == warp_size ? scanned : from(scan_warps(op, scanned), builder_.integer(warps - 1));
+}
+
+std::vector<Total> Team::fold_each(const std::vector<Monoid>& folds, const Totals& own) const {
+  std::vector<Total> totals;
+  for (std::size_t k = 0; k < folds.size(); ++k) totals.push_back(fold(operator_of(folds[k]), get(builder_, own[k])));
+  return totals;
 }
 
 Team::Scanned Team::scan(const Operator& op, const Total& own) const {

@@ -48,11 +48,12 @@ public:
   [[nodiscard]] Lanes warp() const;
   [[nodiscard]] Lanes is_last() const;
 
-  // Every thread of the warp, or for the others of the team, must reach these.
+  // Every thread of the warp must reach the first of these, and every thread of the team the others.
   /// Each lane's total, combined with those of the `width - 1` lanes before it.
-  [[nodiscard]] Total scan_warp(const Operator& op, const Total& own, int width = 32) const;
+  [[nodiscard]] Total scan_warp(const Operator& op, const Total& own, int width = gpu::warp_size) const;
   /// The total of all, in the last thread.
   [[nodiscard]] Total fold(const Operator& op, const Total& own) const;
+  [[nodiscard]] std::vector<Total> fold_each(const std::vector<Monoid>& folds, const Totals& own) const;
   struct Scanned {
     Total before, all;
   };
