@@ -65,7 +65,7 @@ ESPALIER_MEMBERS(Variant, strategy, last_extent)
 ESPALIER_MEMBERS(gpu::Variant, strategy, team, lanes, steps, finish_team, chained, aligned, private_outputs,
                  column_bytes)
 ESPALIER_MEMBERS(Recipe, variant, capability, pins)
-ESPALIER_MEMBERS(KernelBinary, code, llvm_ir, has_finish)
+ESPALIER_MEMBERS(KernelBinary, code, llvm_ir)
 ESPALIER_MEMBERS(StoredProgram::Code, recipe, binary)
 ESPALIER_MEMBERS(StoredProgram::Use, kernel, codes)
 ESPALIER_MEMBERS(StoredProgram, plan, sites, origins, constants, kernels, codes, uses)

@@ -64,15 +64,12 @@ KernelBinary MachineCode::compile() const {
   ir::specialize(kernel, recipe_.pins);
   if (const auto* variant = std::get_if<Variant>(&recipe_.variant)) {
     const std::string name = kernel_name(kernel, source_->digest) + (recipe_.pins.empty() ? "" : "_specialized");
-    return {.code = cache_.compiler().compile(kernel, *variant, name),
-            .llvm_ir = {},
-            .has_finish = codegen::needs_finish(kernel, *variant)};
+    return {.code = cache_.compiler().compile(kernel, *variant, name), .llvm_ir = {}};
   }
   const codegen::nvptx::NamedKernel named{
       .kernel = &kernel, .variant = std::get<gpu::Variant>(recipe_.variant), .name = gpu_entry_name};
   gpu::Image image = codegen::nvptx::compile({&named, 1}, recipe_.capability);
-  return {
-      .code = std::move(image.ptx), .llvm_ir = std::move(image.llvm_ir), .has_finish = named.variant.finish_team != 0};
+  return {.code = std::move(image.ptx), .llvm_ir = std::move(image.llvm_ir)};
 }
 
 MachineCode::Loaded MachineCode::load(const gpu::Device* device) const {
@@ -83,7 +80,7 @@ MachineCode::Loaded MachineCode::load(const gpu::Device* device) const {
   Loaded loaded{
       .device = device, .entries = {}, .owner = device->load({.ptx = binary_.code, .llvm_ir = binary_.llvm_ir})};
   loaded.entries.body = device->function(loaded.owner.get(), gpu_entry_name);
-  if (binary_.has_finish)
+  if (std::get<gpu::Variant>(recipe_.variant).finish_team != 0)
     loaded.entries.finish = device->function(loaded.owner.get(), std::string(gpu_entry_name) + codegen::finish_suffix);
   return loaded;
 }

@@ -34,7 +34,6 @@ Recipe recipe_for(const CodeRequest& request, ir::Pins pins = {});
 struct KernelBinary {
   std::string code;    ///< An object file, or PTX.
   std::string llvm_ir; ///< For a GPU: see `gpu::Image`.
-  bool has_finish = false;
 };
 
 class CodeCache;

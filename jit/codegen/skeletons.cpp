@@ -70,6 +70,11 @@ std::vector<Lanes> read_frame(Builder& builder, const ir::Kernel& kernel, Varian
   return words;
 }
 
+/// Whether a kernel leaves partial results. Short rows are folded in one go.
+bool needs_finish(const ir::Kernel& kernel, Variant variant) {
+  return kernel.traits.folds && (variant.strategy != Strategy::across || parks_totals(kernel));
+}
+
 } // namespace
 
 ir::Ids work_of(const ir::Kernel& kernel, ir::Stage stage) {
@@ -85,10 +90,6 @@ ir::Ids outer_indices(const ir::Kernel& kernel) {
 }
 ir::Ids inner_indices(const ir::Kernel& kernel) {
   return ir::Operation{.outer_axes = kernel.traits.outer_axes, .indices = kernel.indices}.inner_indices();
-}
-
-bool needs_finish(const ir::Kernel& kernel, Variant variant) {
-  return kernel.traits.folds && (variant.strategy != Strategy::across || parks_totals(kernel));
 }
 
 void emit_kernel(Builder& builder, const ir::Kernel& kernel, Variant variant, const std::string& name) {

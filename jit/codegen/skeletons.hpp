@@ -45,9 +45,7 @@ ir::Ids work_of(const ir::Kernel& kernel, ir::Stage stage);
 ir::Ids outer_indices(const ir::Kernel& kernel);
 ir::Ids inner_indices(const ir::Kernel& kernel);
 
-/// Whether a kernel leaves partial results. Short rows are folded in one go.
-bool needs_finish(const ir::Kernel& kernel, Variant variant);
-/// Defines the function `name`, and where `needs_finish` also `name` + `finish_suffix`.
+/// Defines the function `name`, and if that leaves partial results, also `name` + `finish_suffix`.
 void emit_kernel(Builder& builder, const ir::Kernel& kernel, Variant variant, const std::string& name);
 inline constexpr const char* finish_suffix = "_finish";
 
