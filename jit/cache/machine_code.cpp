@@ -1,8 +1,8 @@
 #include "cache/machine_code.hpp"
 
 #include "cache/archive.hpp"
+#include "codegen/kernel_parts.hpp"
 #include "codegen/nvptx/compiler.hpp"
-#include "codegen/skeletons.hpp"
 #include "describe_kernel.hpp"
 
 #include <espalier/error.hpp>

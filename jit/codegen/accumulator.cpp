@@ -3,7 +3,7 @@
 // of the ring, wherever rows end, so a floating sum has the same bits whether or not its axes were merged.
 #include "codegen/accumulator.hpp"
 
-#include "codegen/skeletons.hpp"
+#include "codegen/kernel_parts.hpp"
 
 #include <algorithm>
 

@@ -1,6 +1,7 @@
 // A tile of rows, one per lane, each walked in order. Down columns, the tile advances a few positions at a time and
 // parks its totals in between, so that memory is read in long runs.
 #include "codegen/cells.hpp"
+#include "codegen/cpu_writes.hpp"
 #include "codegen/monoid.hpp"
 #include "codegen/skeletons.hpp"
 #include "geometry.hpp"
@@ -66,7 +67,7 @@ private:
           monoid.conclude(get(builder_, totals_[k]));
         }
       }
-      if (!down_columns_) emit_writes(emitter_, Stage::final);
+      if (!down_columns_) emit_final_stores(emitter_);
     };
     if (down_columns_) {
       walk(emitter_, outer_indices(kernel_), range_.row_begin, range_.row_end, {}, visit);
@@ -80,8 +81,8 @@ private:
     const Emitter::Scope scope(emitter_);
     bind_position(emitter_, inner_, position);
     for (std::size_t k = 0; k < monoids_.size(); ++k) monoids_[k].advance(totals_[k]);
-    emit_writes(emitter_, Stage::early);
-    emit_writes(emitter_, Stage::late);
+    emit_cpu_writes(emitter_, Stage::early);
+    emit_cpu_writes(emitter_, Stage::late);
   }
 
   Emitter& emitter_;

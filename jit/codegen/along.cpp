@@ -5,6 +5,7 @@
 // on. The second pass finishes it from the cache.
 #include "codegen/accumulator.hpp"
 #include "codegen/cells.hpp"
+#include "codegen/cpu_writes.hpp"
 #include "codegen/rows.hpp"
 #include "codegen/skeletons.hpp"
 
@@ -77,7 +78,7 @@ private:
     const auto visit = [&](const Stride& stride) {
       rows.visit(stride, [&] {
         use_columns(builder_.plus(builder_.minus(stride.position, range_.begin), column_margin));
-        emit_writes(emitter_, stage);
+        emit_cpu_writes(emitter_, stage);
         for (Accumulator& fold : folds_) {
           if (fold.monoid().member().stage == stage) fold.add(stride);
         }

@@ -2,6 +2,7 @@
 // row, and meanwhile the processor works on those of the other rows.
 #include "codegen/interior.hpp"
 #include "codegen/skeletons.hpp"
+#include "codegen/writes.hpp"
 
 namespace espalier::detail::codegen {
 

@@ -1,5 +1,7 @@
 #include "codegen/cells.hpp"
 
+#include "codegen/kernel_parts.hpp"
+
 #include <algorithm>
 #include <numeric>
 
@@ -67,18 +69,6 @@ private:
 };
 
 } // namespace
-
-std::optional<std::int64_t> constant_size(const ir::Program& program, std::span<const ir::Id> indices,
-                                          std::int64_t limit) {
-  std::int64_t size = 1;
-  for (const ir::Id index : indices) {
-    const ir::Instruction& extent = program[program[index].operands[0]];
-    if (extent.code != ir::Code::constant || extent.number == 0 || extent.number > to_bits(limit / size))
-      return std::nullopt;
-    size *= from_bits<std::int64_t>(extent.number);
-  }
-  return size;
-}
 
 void walk_cells(Emitter& emitter, const ir::Ids& indices, Lanes begin, Lanes end, const ir::Ids& work,
                 std::int64_t cost, const std::function<void(const Stride&)>& body) {

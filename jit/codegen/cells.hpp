@@ -6,10 +6,6 @@
 
 namespace espalier::detail::codegen {
 
-/// The product of the extents of `indices`, if they are constants and it is from 1 to `limit`.
-std::optional<std::int64_t> constant_size(const ir::Program& program, std::span<const ir::Id> indices,
-                                          std::int64_t limit);
-
 /// As `walk`, for a `body` of about `cost` instructions, to which it does not matter which lane has a position, nor
 /// which call: a cell belongs to the range that holds its start.
 void walk_cells(Emitter& emitter, const ir::Ids& indices, Lanes begin, Lanes end, const ir::Ids& work,

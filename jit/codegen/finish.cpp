@@ -2,6 +2,7 @@
 #include "codegen/monoid.hpp"
 #include "codegen/skeletons.hpp"
 #include "codegen/walk.hpp"
+#include "codegen/writes.hpp"
 
 namespace espalier::detail::codegen {
 namespace {
@@ -47,7 +48,7 @@ void emit_finish(Emitter& emitter, const Builder::Parameters& range) {
     builder.when(is_shared ? builder.equal(range.begin, builder.integer(0)) : builder.boolean(true), [&] {
       const Emitter::Scope scope(emitter);
       for (const Monoid& fold : folds) fold.conclude(fold.load_partials(first_block, emitter.lanes()));
-      emit_writes(emitter, ir::Stage::final);
+      emit_final_stores(emitter);
     });
   });
 }

@@ -1,6 +1,7 @@
 // Folds down a few columns, in the order of memory: each vector holds as many whole lines of the matrix as fit, so a
 // lane always belongs to one column. The operators are commutative.
 #include "codegen/accumulator.hpp"
+#include "codegen/cpu_writes.hpp"
 #include "codegen/skeletons.hpp"
 
 namespace espalier::detail::codegen {
@@ -35,7 +36,7 @@ void emit_interleaved(Emitter& emitter, const Builder::Parameters& range, int co
   const auto step = [&](Lanes first, Lanes count) {
     const Emitter::Scope scope(emitter, builder.less(line, count));
     emitter.bind_pattern(kernel.indices[0], first, line);
-    emit_writes(emitter, ir::Stage::early);
+    emit_cpu_writes(emitter, ir::Stage::early);
     for (Accumulator& fold : folds) fold.add({.position = first, .leftover = std::nullopt});
   };
   const Lanes leftover = builder.apply(Op::modulo, builder.minus(range.end, range.begin), builder.integer(lines));

@@ -1,6 +1,6 @@
 #include "codegen/row_blocks.hpp"
 
-#include "codegen/skeletons.hpp"
+#include "codegen/writes.hpp"
 
 namespace espalier::detail::codegen {
 
@@ -92,7 +92,7 @@ void RowBlock::deliver(Lanes row, const std::vector<Monoid>& folds, const std::v
 void RowBlock::publish(const std::vector<Monoid>& folds, const std::vector<Total>& totals) const {
   const Emitter::Scope scope(emitter_);
   for (std::size_t k = 0; k < folds.size(); ++k) folds[k].conclude(totals[k]);
-  emit_writes(emitter_, ir::Stage::final, nullptr);
+  emit_final_stores(emitter_);
 }
 
 Lanes RowBlock::ends_long_row() const {

@@ -77,21 +77,6 @@ bool needs_finish(const ir::Kernel& kernel, Variant variant) {
 
 } // namespace
 
-ir::Ids work_of(const ir::Kernel& kernel, ir::Stage stage) {
-  ir::Ids work;
-  for (const ir::Member& member : kernel.members) {
-    if (member.stage == stage) work = ir::join(std::move(work), body_of(member.operation));
-  }
-  return work;
-}
-
-ir::Ids outer_indices(const ir::Kernel& kernel) {
-  return ir::Operation{.outer_axes = kernel.traits.outer_axes, .indices = kernel.indices}.outer_indices();
-}
-ir::Ids inner_indices(const ir::Kernel& kernel) {
-  return ir::Operation{.outer_axes = kernel.traits.outer_axes, .indices = kernel.indices}.inner_indices();
-}
-
 void emit_kernel(Builder& builder, const ir::Kernel& kernel, Variant variant, const std::string& name) {
   const auto define = [&](const std::string& symbol, int lanes, const auto& emit) {
     builder.kernel_function(symbol, [&](const Builder::Parameters& range) {

@@ -1,7 +1,8 @@
-// The forms that a kernel's functions take. Each is written against the structured builder.
+// The forms that a kernel takes on a CPU. Each is written against the structured builder.
 #pragma once
 
 #include "codegen/emitter.hpp"
+#include "codegen/kernel_parts.hpp"
 
 namespace espalier::detail::codegen {
 
@@ -27,26 +28,7 @@ void emit_band(Emitter& emitter, const Builder::Parameters& range);
 /// Combines the partial results of each row's blocks, and runs what follows the folds.
 void emit_finish(Emitter& emitter, const Builder::Parameters& range);
 
-/// Emits the stores and scatters of one stage at the current position.
-void emit_writes(Emitter& emitter, ir::Stage stage);
-/// The same, with another way to emit the scatters that have an operator or tuples, given their active lanes.
-void emit_writes(Emitter& emitter, ir::Stage stage,
-                 const std::function<void(const ir::Member&, Lanes)>& emit_colliding);
-/// The same for one stage of a tile, and for the current point of a sweep.
-void emit_stage_stores(Emitter& emitter, std::size_t stage);
-void emit_update_in_place(Emitter& emitter);
-/// What one update makes of the `old` fields. `index` gives the value of one of the kernel's indices there.
-std::vector<Lanes> scattered(const Frame& frame, const ir::Operation& scatter,
-                             const std::function<Lanes(ir::Id)>& index, const std::vector<Lanes>& old,
-                             std::vector<Lanes> values);
-
-/// What the members of one stage compute at each position.
-ir::Ids work_of(const ir::Kernel& kernel, ir::Stage stage);
-ir::Ids outer_indices(const ir::Kernel& kernel);
-ir::Ids inner_indices(const ir::Kernel& kernel);
-
 /// Defines the function `name`, and if that leaves partial results, also `name` + `finish_suffix`.
 void emit_kernel(Builder& builder, const ir::Kernel& kernel, Variant variant, const std::string& name);
-inline constexpr const char* finish_suffix = "_finish";
 
 } // namespace espalier::detail::codegen

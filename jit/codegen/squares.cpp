@@ -1,6 +1,7 @@
 // A rectangle of two axes: the last, along which a map writes, and one along which some of its inputs lie. Those are
 // read in their own direction, turned in registers, and left in scratch memory, from which the map then takes them line
 // by line.
+#include "codegen/cpu_writes.hpp"
 #include "codegen/skeletons.hpp"
 #include "codegen/walk.hpp"
 
@@ -111,7 +112,7 @@ private:
     walk_row(emitter_, {}, row, work_of(kernel_, ir::Stage::early), [&](const Stride& stride) {
       for (int column = 0; const ir::Id load : kernel_.transposed_loads)
         emitter_.bind(load, builder_.load(scratch(column++), stride.position, emitter_.lanes()));
-      emit_writes(emitter_, ir::Stage::early);
+      emit_cpu_writes(emitter_, ir::Stage::early);
     });
   }
 

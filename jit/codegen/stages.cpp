@@ -2,6 +2,7 @@
 #include "codegen/accumulator.hpp"
 #include "codegen/skeletons.hpp"
 #include "codegen/walk.hpp"
+#include "codegen/writes.hpp"
 
 namespace espalier::detail::codegen {
 namespace {

@@ -1,6 +1,4 @@
-// Stores and scatters.
-#include "codegen/skeletons.hpp"
-#include "ir/rewrite.hpp"
+#include "codegen/writes.hpp"
 
 #include <algorithm>
 
@@ -37,139 +35,7 @@ void emit_store(Emitter& emitter, const ir::Member& member) {
   }
 }
 
-bool operator_uses(const ir::Program& program, const ir::Operation& scatter, ir::Id index) {
-  return std::ranges::any_of(scatter.combined, [&](ir::Id id) { return program.uses_any(id, {&index, 1}); });
-}
-
-/// Lanes may collide, so a scatter with an operator, or of tuples, takes them one at a time.
-class LaneScatter {
-public:
-  LaneScatter(Emitter& emitter, const ir::Member& member, Lanes active)
-      : emitter_(emitter), builder_(emitter.builder()), member_(member), operation_(member.operation), active_(active),
-        target_(spill(emitter(operation_.target[0]))) {
-    for (const Lanes value : emitter(operation_.elements)) values_.push_back(spill(value));
-    for (const ir::Id index : emitter.frame().kernel().indices) {
-      if (operator_uses(emitter.frame().program(), operation_, index)) indices_.emplace(index, spill(emitter(index)));
-    }
-  }
-
-  void emit(bool unrolls) {
-    const auto every_lane = [&] {
-      for (int lane = 0; lane < emitter_.lanes(); ++lane) one_lane(builder_.integer(lane), false);
-    };
-    const auto alone = [&] {
-      const bool is_short = values_.size() == 1 && Builder::is_true(emitter_.mask()) &&
-                            simple_operator(emitter_.frame().program(), operation_, 0);
-      builder_.when(is_short && unrolls ? builder_.all(active_) : builder_.boolean(false), every_lane,
-                    [&] { each_lane(false); });
-    };
-    builder_.when(emitter_.frame().output_flag(member_.outputs[0]), [&] { each_lane(true); }, alone);
-  }
-
-private:
-  Pointer spill(Lanes value) {
-    const Pointer memory = builder_.scratch(value.type, emitter_.lanes());
-    builder_.store(memory, builder_.integer(0), builder_.broadcast(value, emitter_.lanes()));
-    return memory;
-  }
-
-  void each_lane(bool is_shared) {
-    const Variable left = builder_.variable(builder_.mask_bits(builder_.broadcast(active_, emitter_.lanes())));
-    builder_.loop([&] { return builder_.convert(builder_.get(left), Type::boolean); },
-                  [&] {
-                    const Lanes bits = builder_.get(left);
-                    builder_.set(left, builder_.apply(Op::bit_and, bits, builder_.plus(bits, -1)));
-                    one_lane(builder_.apply(Op::trailing_zeros, bits), is_shared);
-                  });
-  }
-
-  [[nodiscard]] Pointer destination(std::size_t field) const {
-    return emitter_.frame().output(member_.outputs[field], values_[field].type);
-  }
-
-  std::vector<Lanes> combine(Lanes lane, const std::vector<Lanes>& old) {
-    std::vector<Lanes> values;
-    for (const Pointer field : values_) values.push_back(builder_.load(field, lane));
-    const auto index = [&](ir::Id id) { return builder_.load(indices_.at(id), lane); };
-    return scattered(emitter_.frame(), operation_, index, old, std::move(values));
-  }
-
-  void one_lane(Lanes lane, bool is_shared) {
-    const Lanes at = builder_.load(target_, lane);
-    const auto update = [&] {
-      std::vector<Lanes> old;
-      for (std::size_t field = 0; field < values_.size(); ++field) old.push_back(builder_.load(destination(field), at));
-      const std::vector<Lanes> values = combine(lane, old);
-      for (std::size_t field = 0; field < values.size(); ++field) builder_.store(destination(field), at, values[field]);
-    };
-    if (!is_shared) {
-      update();
-    } else if (values_.size() == 1) {
-      builder_.update_atomically(destination(0), at, simple_operator(emitter_.frame().program(), operation_, 0),
-                                 builder_.load(values_[0], lane), [&](Lanes old) { return combine(lane, {old})[0]; });
-    } else {
-      const Lanes stripe = builder_.apply(Op::bit_and, at, builder_.integer(lock_count - 1));
-      builder_.with_lock(builder_.pointer(emitter_.frame().header(frame::locks), Type::u8), stripe, update);
-    }
-  }
-
-  Emitter& emitter_;
-  Builder& builder_;
-  const ir::Member& member_;
-  const ir::Operation& operation_;
-  Lanes active_;
-  Pointer target_;
-  std::vector<Pointer> values_;
-  std::map<ir::Id, Pointer> indices_;
-};
-
-/// Whether a scatter's places and values take less to compute again, one at a time, than to take out of vectors.
-bool is_cheap_in_scalars(const ir::Kernel& kernel, const ir::Operation& scatter) {
-  const ir::Program& program = kernel.program;
-  std::int64_t cost = 0;
-  ir::visit(program, ir::join(scatter.target, scatter.elements), [&](ir::Id id) {
-    if (!program.varies(id) || program[id].code == ir::Code::index) return false;
-    cost += program[id].code == ir::Code::load ? 1 : ir::cost_of(program, id);
-    return true;
-  });
-  const auto is_plain = [&](ir::Id id) { return !program.needs_work(id) && !program.may_raise(id); };
-  return cost <= 5 && kernel.indices.size() == 1 && scatter.elements.size() == 1 &&
-         simple_operator(program, scatter, 0) &&
-         std::ranges::all_of(ir::join(scatter.target, scatter.elements), is_plain);
-}
-
-/// A whole vector of updates to memory that no other thread has, as in a histogram, runs as straight scalar code.
-void emit_colliding_on_cpu(Emitter& emitter, const ir::Member& member, Lanes active) {
-  Builder& builder = emitter.builder();
-  const Frame& frame = emitter.frame();
-  const ir::Operation& scatter = member.operation;
-  const bool is_cheap = Builder::is_true(emitter.mask()) && is_cheap_in_scalars(frame.kernel(), scatter);
-  const Position index = is_cheap ? emitter.position(frame.kernel().indices[0]) : Position{};
-  const auto by_lanes = [&] {
-    const Emitter::Scope scope(emitter);
-    LaneScatter(emitter, member, active).emit(/*unrolls=*/index.known_stride() != 1);
-  };
-  if (index.known_stride() != 1) {
-    by_lanes();
-    return;
-  }
-  const auto straight = [&] {
-    for (int lane = 0; lane < emitter.lanes(); ++lane) {
-      Emitter scalar(frame, 1);
-      scalar.bind(frame.kernel().indices[0], builder.plus(*index.first, lane));
-      const Lanes value = scalar(scatter.elements[0]);
-      const Lanes at = scalar(scatter.target[0]);
-      const Pointer cells = frame.output(member.outputs[0], value.type);
-      builder.store(cells, at,
-                    builder.apply(*simple_operator(frame.program(), scatter, 0), builder.load(cells, at), value));
-    }
-  };
-  builder.when(builder.both(builder.apply(Op::bit_not, frame.output_flag(member.outputs[0])), builder.all(active)),
-               straight, by_lanes);
-}
-
-void emit_scatter(Emitter& emitter, const ir::Member& member,
-                  const std::function<void(const ir::Member&, Lanes)>& emit_colliding) {
+void emit_scatter(Emitter& emitter, const ir::Member& member, const EmitColliding& emit_colliding) {
   Builder& builder = emitter.builder();
   const ir::Operation& scatter = member.operation;
   const Lanes keep = emitter(scatter.keep);
@@ -200,6 +66,10 @@ void emit_scatter(Emitter& emitter, const ir::Member& member,
 }
 
 } // namespace
+
+bool operator_uses(const ir::Program& program, const ir::Operation& scatter, ir::Id index) {
+  return std::ranges::any_of(scatter.combined, [&](ir::Id id) { return program.uses_any(id, {&index, 1}); });
+}
 
 std::vector<Lanes> scattered(const Frame& frame, const ir::Operation& scatter,
                              const std::function<Lanes(ir::Id)>& index, const std::vector<Lanes>& old,
@@ -238,18 +108,14 @@ void emit_update_in_place(Emitter& emitter) {
   });
 }
 
-void emit_writes(Emitter& emitter, ir::Stage stage) {
-  emit_writes(emitter, stage,
-              [&](const ir::Member& member, Lanes active) { emit_colliding_on_cpu(emitter, member, active); });
-}
-
-void emit_writes(Emitter& emitter, ir::Stage stage,
-                 const std::function<void(const ir::Member&, Lanes)>& emit_colliding) {
+void emit_writes(Emitter& emitter, ir::Stage stage, const EmitColliding& emit_colliding) {
   for (const ir::Member& member : emitter.frame().kernel().members) {
     if (member.stage != stage) continue;
     if (member.operation.code == ir::Code::generate && member.outputs[0] != ir::not_stored) emit_store(emitter, member);
     if (member.operation.code == ir::Code::scatter) emit_scatter(emitter, member, emit_colliding);
   }
 }
+
+void emit_final_stores(Emitter& emitter) { emit_writes(emitter, ir::Stage::final, nullptr); }
 
 } // namespace espalier::detail::codegen

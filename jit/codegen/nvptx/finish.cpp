@@ -8,7 +8,7 @@ void publish(const Context& context, const std::vector<Monoid>& folds, const std
   const Emitter::Scope scope(context.emitter);
   context.failures.at(Phase::after_folds, row);
   for (std::size_t k = 0; k < folds.size(); ++k) folds[k].conclude(totals[k]);
-  emit_writes(context.emitter, ir::Stage::final, nullptr);
+  emit_final_stores(context.emitter);
 }
 
 } // namespace

@@ -1,9 +1,10 @@
 // The forms that a kernel takes on a GPU. Each is written against the structured builder.
 #pragma once
 
+#include "codegen/kernel_parts.hpp"
 #include "codegen/nvptx/failures.hpp"
 #include "codegen/nvptx/team.hpp"
-#include "codegen/skeletons.hpp"
+#include "codegen/writes.hpp"
 #include "gpu/interface.hpp"
 
 namespace espalier::detail::codegen::nvptx {

@@ -1,0 +1,32 @@
+#include "codegen/kernel_parts.hpp"
+
+namespace espalier::detail::codegen {
+
+ir::Ids work_of(const ir::Kernel& kernel, ir::Stage stage) {
+  ir::Ids work;
+  for (const ir::Member& member : kernel.members) {
+    if (member.stage == stage) work = ir::join(std::move(work), body_of(member.operation));
+  }
+  return work;
+}
+
+ir::Ids outer_indices(const ir::Kernel& kernel) {
+  return ir::Operation{.outer_axes = kernel.traits.outer_axes, .indices = kernel.indices}.outer_indices();
+}
+ir::Ids inner_indices(const ir::Kernel& kernel) {
+  return ir::Operation{.outer_axes = kernel.traits.outer_axes, .indices = kernel.indices}.inner_indices();
+}
+
+std::optional<std::int64_t> constant_size(const ir::Program& program, std::span<const ir::Id> indices,
+                                          std::int64_t limit) {
+  std::int64_t size = 1;
+  for (const ir::Id index : indices) {
+    const ir::Instruction& extent = program[program[index].operands[0]];
+    if (extent.code != ir::Code::constant || extent.number == 0 || extent.number > to_bits(limit / size))
+      return std::nullopt;
+    size *= from_bits<std::int64_t>(extent.number);
+  }
+  return size;
+}
+
+} // namespace espalier::detail::codegen
