@@ -75,6 +75,24 @@ bool needs_finish(const ir::Kernel& kernel, Variant variant) {
   return kernel.traits.folds && (variant.strategy != Strategy::across || parks_totals(kernel));
 }
 
+void emit_body(Emitter& emitter, const Builder::Parameters& range, Variant variant) {
+  const ir::Kernel& kernel = emitter.frame().kernel();
+  if (kernel.sequence) {
+    emitter.builder().for_range(range.row_begin, range.row_end, 1,
+                                [&](Lanes row) { emitter.run_outermost_sequence(*kernel.sequence, row); });
+    return;
+  }
+  if (kernel.traits.form == Form::stages) return emit_stages(emitter, range);
+  if (kernel.traits.form == Form::sweep) return emit_band(emitter, range);
+  if (kernel.traits.segmented) return emit_segmented(emitter, range);
+  switch (variant.strategy) {
+  case Strategy::along: return emit_along(emitter, range);
+  case Strategy::across: return emit_across(emitter, range);
+  case Strategy::interleaved: return emit_interleaved(emitter, range, variant.last_extent);
+  case Strategy::squares: return emit_squares(emitter, range);
+  }
+}
+
 } // namespace
 
 void emit_kernel(Builder& builder, const ir::Kernel& kernel, Variant variant, const std::string& name) {
@@ -89,26 +107,7 @@ void emit_kernel(Builder& builder, const ir::Kernel& kernel, Variant variant, co
   };
   const int fewest_lanes = variant.strategy == Strategy::interleaved ? most_interleaved_rows : 1;
   define(name, std::max(fewest_lanes, lanes_for(kernel, builder.target())),
-         [&](Emitter& emitter, const Builder::Parameters& range) {
-           if (kernel.sequence) {
-             builder.for_range(range.row_begin, range.row_end, 1,
-                               [&](Lanes row) { emitter.run_outermost_sequence(*kernel.sequence, row); });
-           } else if (kernel.traits.form == Form::stages) {
-             emit_stages(emitter, range);
-           } else if (kernel.traits.form == Form::sweep) {
-             emit_band(emitter, range);
-           } else if (kernel.traits.segmented) {
-             emit_segmented(emitter, range);
-           } else if (variant.strategy == Strategy::along) {
-             emit_along(emitter, range);
-           } else if (variant.strategy == Strategy::interleaved) {
-             emit_interleaved(emitter, range, variant.last_extent);
-           } else if (variant.strategy == Strategy::squares) {
-             emit_squares(emitter, range);
-           } else {
-             emit_across(emitter, range);
-           }
-         });
+         [&](Emitter& emitter, const Builder::Parameters& range) { emit_body(emitter, range, variant); });
   if (kernel.traits.segmented) {
     define(name + finish_suffix, 1, emit_segmented_finish);
   } else if (needs_finish(kernel, variant)) {

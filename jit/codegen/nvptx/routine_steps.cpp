@@ -2,6 +2,8 @@
 
 #include "codegen/nvptx/primitives.hpp"
 
+#include <stdexcept>
+
 namespace espalier::detail::codegen::nvptx {
 namespace {
 
@@ -27,6 +29,22 @@ void emit_sum_counts(const RoutineStep& step) {
   builder.store(step.array(routine::totals), value, builder.get(before), step.team.is_last());
 }
 
+void emit_step(const RoutineStep& step) {
+  switch (step.variant.strategy) {
+  case gpu::Strategy::label: return emit_label(step);
+  case gpu::Strategy::count_digits: return emit_count_digits(step);
+  case gpu::Strategy::sum_counts: return emit_sum_counts(step);
+  case gpu::Strategy::move: return emit_move(step);
+  case gpu::Strategy::insert: return emit_insert(step);
+  case gpu::Strategy::count_leaders: return emit_count_leaders(step);
+  case gpu::Strategy::number_leaders: return emit_number_leaders(step);
+  case gpu::Strategy::number_rest: return emit_number_rest(step);
+  case gpu::Strategy::minima: return emit_minima(step);
+  case gpu::Strategy::search: return emit_search(step);
+  default: throw std::logic_error("espalier: internal error: a routine has the strategy of a kernel");
+  }
+}
+
 } // namespace
 
 RoutineStep::RoutineStep(Builder& target, const gpu::Variant& step, std::vector<Lanes> parameters)
@@ -43,11 +61,8 @@ void RoutineStep::each_position(const std::function<void(Lanes)>& body) const {
 }
 
 void emit_routine_step(Builder& builder, const gpu::Variant& variant, const std::string& name) {
-  constexpr std::array emitters{emit_label,         emit_count_digits,   emit_sum_counts,  emit_move,   emit_insert,
-                                emit_count_leaders, emit_number_leaders, emit_number_rest, emit_minima, emit_search};
-  const auto emit = emitters.at(to_bits(static_cast<int>(variant.strategy) - static_cast<int>(gpu::Strategy::label)));
   device_function(builder, name, routine::words,
-                  [&](std::vector<Lanes> words) { emit(RoutineStep(builder, variant, std::move(words))); });
+                  [&](std::vector<Lanes> words) { emit_step(RoutineStep(builder, variant, std::move(words))); });
 }
 
 } // namespace espalier::detail::codegen::nvptx

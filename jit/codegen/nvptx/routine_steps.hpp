@@ -36,6 +36,7 @@ void emit_insert(const RoutineStep& step);
 void emit_count_leaders(const RoutineStep& step);
 void emit_number_leaders(const RoutineStep& step);
 void emit_number_rest(const RoutineStep& step);
+
 void emit_minima(const RoutineStep& step);
 void emit_search(const RoutineStep& step);
 

@@ -3,7 +3,24 @@
 #include "codegen/nvptx/primitives.hpp"
 #include "codegen/nvptx/routine_steps.hpp"
 
+#include <stdexcept>
+
 namespace espalier::detail::codegen::nvptx {
+namespace {
+
+void emit_strategy(const Context& context) {
+  switch (context.variant.strategy) {
+  case gpu::Strategy::along: return emit_along(context);
+  case gpu::Strategy::across: return emit_across(context);
+  case gpu::Strategy::tiles: return emit_tiles(context);
+  case gpu::Strategy::segments: return emit_segmented(context);
+  case gpu::Strategy::stages: return emit_stages(context);
+  case gpu::Strategy::sweep: return emit_waves(context);
+  default: throw std::logic_error("espalier: internal error: a kernel has the strategy of a routine");
+  }
+}
+
+} // namespace
 
 std::pair<Lanes, Lanes> divide(Builder& builder, Lanes dividend, Lanes divisor) {
   const Lanes quotient = builder.convert(
@@ -42,16 +59,9 @@ void emit_kernel(Builder& builder, const ir::Kernel& kernel, const gpu::Variant&
       failures.report();
     });
   };
-  using enum gpu::Strategy;
-  define(name, variant.lanes,
-         variant.strategy == stages                 ? emit_stages
-         : variant.strategy == gpu::Strategy::sweep ? emit_waves
-         : variant.strategy == along                ? emit_along
-         : variant.strategy == segments             ? emit_segmented
-         : variant.strategy == across               ? emit_across
-                                                    : emit_tiles);
+  define(name, variant.lanes, emit_strategy);
   if (variant.finish_team != 0)
-    define(name + finish_suffix, 1, variant.strategy == segments ? emit_segmented_finish : emit_finish);
+    define(name + finish_suffix, 1, variant.strategy == gpu::Strategy::segments ? emit_segmented_finish : emit_finish);
 }
 
 } // namespace espalier::detail::codegen::nvptx
