@@ -96,14 +96,16 @@ private:
   void remember(ir::Id id, Emitted value);
   Emitted compute(ir::Id id);
   Position apply(const ir::Instruction& instruction);
+  Lanes search(const ir::Instruction& segment);
+  void raise(const ir::Instruction& instruction);
+  void print(const ir::Instruction& instruction);
+
+  // positions.cpp
   [[nodiscard]] bool stays_in_order(const ir::Instruction& instruction) const;
   void follow_stride(const ir::Instruction& instruction, Position& result);
   void follow_pattern(Op op, const Position& a, const Position& b, Position& result);
   Lanes load(const ir::Instruction& instruction);
   Lanes load_by_pattern(Pointer array, const Position& at, Lanes guard);
-  Lanes search(const ir::Instruction& segment);
-  void raise(const ir::Instruction& instruction);
-  void print(const ir::Instruction& instruction);
 
   // sequence.cpp
   Emitted update(const ir::Operation& scatter);
