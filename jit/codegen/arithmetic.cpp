@@ -17,6 +17,17 @@ Lanes number_like(Builder& builder, Lanes model, std::int64_t value) {
   return builder.broadcast(builder.constant(model.type, to_bits(value)), model.count);
 }
 
+/// In a loop, so that a rare path has one copy of a long operation on scalars.
+Lanes lane_by_lane(Builder& builder, Lanes a, Lanes b, const std::function<Lanes(Lanes, Lanes)>& operation) {
+  const Pointer left = builder.scratch(a.type, a.count);
+  const Pointer right = builder.scratch(a.type, a.count);
+  builder.store(left, builder.integer(0), a);
+  builder.store(right, builder.integer(0), b);
+  builder.for_range(builder.integer(0), builder.integer(a.count), 1,
+                    [&](Lanes k) { builder.store(left, k, operation(builder.load(left, k), builder.load(right, k))); });
+  return builder.load(left, builder.integer(0), a.count);
+}
+
 /// For a divisor that is not zero. A signed divisor of -1 is handled apart, because x86 traps where it overflows.
 Lanes native_quotient(Builder& builder, Lanes a, Lanes b) {
   auto& ir = builder.state().ir;
@@ -50,17 +61,10 @@ Lanes wide_quotient(Builder& builder, Lanes a, Lanes b) {
   const Lanes large =
       builder.less(builder.constant(Type::u64, Bits{1} << 50U), builder.apply(Op::bit_or, magnitude(a), magnitude(b)));
   const Variable result = builder.variable(a);
-  const auto lane_by_lane = [&] {
-    const Pointer dividends = builder.scratch(a.type, a.count);
-    const Pointer divisors = builder.scratch(a.type, a.count);
-    builder.store(dividends, builder.integer(0), a);
-    builder.store(divisors, builder.integer(0), b);
-    builder.for_range(builder.integer(0), builder.integer(a.count), 1, [&](Lanes k) {
-      builder.store(dividends, k, native_quotient(builder, builder.load(dividends, k), builder.load(divisors, k)));
-    });
-    builder.set(result, builder.load(dividends, builder.integer(0), a.count));
-  };
-  builder.rarely(builder.any(large), lane_by_lane, [&] { builder.set(result, floating_quotient(builder, a, b)); });
+  const auto native = [&](Lanes dividend, Lanes divisor) { return native_quotient(builder, dividend, divisor); };
+  builder.rarely(
+      builder.any(large), [&] { builder.set(result, lane_by_lane(builder, a, b, native)); },
+      [&] { builder.set(result, floating_quotient(builder, a, b)); });
   return builder.get(result);
 }
 
@@ -155,18 +159,8 @@ Lanes wrapped(Builder& builder, Lanes index, Lanes period) {
       const Lanes rest = like(at, builder.state().ir.CreateSRem(at.value, own.value));
       return builder.select(builder.less(rest, builder.integer(0)), builder.plus(rest, own), rest);
     };
-    if (!index.is_vector() || builder.target().is_gpu()) {
-      builder.set(result, remainder(index, period));
-      return;
-    }
-    const Pointer lanes = builder.scratch(index.type, index.count);
-    const Pointer periods = builder.scratch(index.type, index.count);
-    builder.store(lanes, builder.integer(0), index);
-    builder.store(periods, builder.integer(0), period);
-    builder.for_range(builder.integer(0), builder.integer(index.count), 1, [&](Lanes k) {
-      builder.store(lanes, k, remainder(builder.load(lanes, k), builder.load(periods, k)));
-    });
-    builder.set(result, builder.load(lanes, builder.integer(0), index.count));
+    const bool is_native = !index.is_vector() || builder.target().is_gpu();
+    builder.set(result, is_native ? remainder(index, period) : lane_by_lane(builder, index, period, remainder));
   });
   return builder.get(result);
 }
