@@ -141,11 +141,13 @@ public:
   /// Asks for the memory that a walk in `direction` (1 or -1) over `count` elements a step reaches soon, or with 0, for
   /// that at `position`.
   void prefetch(Pointer array, Lanes position, int count, int direction);
-  /// Replaces an element by `update` of it, atomically. `op` is what `update` does, where that is known.
+
+  // Atomic updates: atomics.cpp.
+  /// Gives the old value. The hardware must have `op` for the array's type.
+  Lanes fetch_and(Op op, Pointer array, Lanes position, Lanes operand);
+  /// Replaces an element by `update` of it. `op` is what `update` does, where that is known.
   void update_atomically(Pointer array, Lanes position, std::optional<Op> op, Lanes operand,
                          const std::function<Lanes(Lanes)>& update);
-  /// Adds 1 to the first element, atomically, and gives what it was.
-  Lanes count_up(Pointer counter);
   void with_lock(Pointer locks, Lanes position, const Block& body);
 
   struct State;

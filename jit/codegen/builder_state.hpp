@@ -46,6 +46,8 @@ struct Builder::State {
   int inlined_math = 0;
 };
 
+inline constexpr auto relaxed_order = llvm::AtomicOrdering::Monotonic;
+
 inline Type stored_type(Type type) { return type == Type::boolean ? Type::u8 : type; }
 inline llvm::Align alignment_of(Type type) { return llvm::Align(static_cast<std::uint64_t>(size_of(type))); }
 

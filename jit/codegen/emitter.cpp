@@ -182,7 +182,7 @@ void Emitter::print(const ir::Instruction& instruction) {
     const Pointer lines = builder_.pointer(frame_.header(frame::lines), Type::i64);
     builder_.for_range(builder_.integer(0), builder_.integer(varies ? lanes_ : 1), 1, [&](Lanes lane) {
       builder_.when(varies ? builder_.lane(prints, lane) : builder_.boolean(true), [&] {
-        const Lanes line = builder_.count_up(lines);
+        const Lanes line = builder_.fetch_and(Op::add, lines, builder_.integer(0), builder_.integer(1));
         builder_.when(builder_.less(line, builder_.integer(most_lines)), [&] {
           const Lanes start = builder_.times(line, builder_.integer(frame_.kernel().traits.line_words));
           for (int k = 0; const Lanes word : words)

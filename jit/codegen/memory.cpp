@@ -83,15 +83,6 @@ Lanes gather_from_words(Builder& builder, Pointer array, Lanes positions, Lanes 
                          array.type);
 }
 
-std::optional<llvm::AtomicRMWInst::BinOp> native_atomic(std::optional<Op> op, Type type) {
-  using Atomic = llvm::AtomicRMWInst;
-  if (!op || is_floating(type)) return std::nullopt;
-  if (op == Op::add) return Atomic::Add;
-  if (op == Op::bit_and) return Atomic::And;
-  if (op == Op::bit_or) return Atomic::Or;
-  return op == Op::bit_xor ? std::optional(Atomic::Xor) : std::nullopt;
-}
-
 } // namespace
 
 Pointer Builder::pointer(Lanes address, Type type) {
@@ -295,56 +286,6 @@ void Builder::prefetch(Pointer array, Lanes position, int count, int direction) 
     ir.CreateIntrinsic(llvm::Intrinsic::prefetch, {ir.getPtrTy()},
                        {ahead, ir.getInt32(0), ir.getInt32(locality), ir.getInt32(1)});
   }
-}
-
-Lanes Builder::count_up(Pointer counter) {
-  return {.value = state_->ir.CreateAtomicRMW(llvm::AtomicRMWInst::Add, counter.value, constant(counter.type, 1).value,
-                                              alignment_of(counter.type), llvm::AtomicOrdering::Monotonic),
-          .type = counter.type};
-}
-
-void Builder::update_atomically(Pointer array, Lanes position, std::optional<Op> op, Lanes operand,
-                                const std::function<Lanes(Lanes)>& update) {
-  auto& ir = state_->ir;
-  constexpr auto relaxed = llvm::AtomicOrdering::Monotonic;
-  const Type bits = integer_type(size_of(array.type), false);
-  const auto as_bits = [&](Lanes value) { return reinterpret(convert(value, stored_type(array.type)), bits); };
-  llvm::Value* place = element_address(*this, array, position);
-  if (const auto native = native_atomic(op, array.type)) {
-    ir.CreateAtomicRMW(*native, place, as_bits(operand).value, alignment_of(bits), relaxed);
-    return;
-  }
-  llvm::LoadInst* first = ir.CreateAlignedLoad(state_->type_of(bits), place, alignment_of(bits));
-  first->setAtomic(relaxed);
-  const Variable seen = variable({.value = first, .type = bits});
-  const auto attempt = [&] {
-    const Lanes old = get(seen);
-    const Lanes wanted = as_bits(update(convert(reinterpret(old, stored_type(array.type)), array.type)));
-    const Variable failed = variable(boolean(false));
-    when(apply(Op::not_equal, wanted, old), [&] {
-      llvm::Value* outcome =
-          ir.CreateAtomicCmpXchg(place, old.value, wanted.value, alignment_of(bits), relaxed, relaxed);
-      set(seen, {.value = ir.CreateExtractValue(outcome, 0), .type = bits});
-      set(failed, {.value = ir.CreateNot(ir.CreateExtractValue(outcome, 1)), .type = Type::boolean});
-    });
-    return get(failed);
-  };
-  loop(attempt, [] {});
-}
-
-void Builder::with_lock(Pointer locks, Lanes position, const Block& body) {
-  auto& ir = state_->ir;
-  llvm::Value* lock = element_address(*this, locks, position);
-  const auto is_taken = [&] {
-    llvm::Value* old = ir.CreateAtomicRMW(llvm::AtomicRMWInst::Xchg, lock, ir.getInt8(1), llvm::Align(1),
-                                          llvm::AtomicOrdering::Acquire);
-    return convert({.value = old, .type = Type::u8}, Type::boolean);
-  };
-  loop(is_taken, [&] { call("sched_yield", {}); });
-  state_->held_lock = lock;
-  body();
-  state_->release_lock();
-  state_->held_lock = nullptr;
 }
 
 } // namespace espalier::detail::codegen

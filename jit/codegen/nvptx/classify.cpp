@@ -51,7 +51,7 @@ void emit_insert(const RoutineStep& step) {
       builder.set(slot, builder.apply(Op::bit_and, builder.plus(builder.get(slot), 1), builder.plus(capacity, -1)));
     });
     builder.when(builder.less(own, builder.get(holder)),
-                 [&] { fetch_and(builder, Op::min, table_of(step), builder.get(slot), own); });
+                 [&] { builder.fetch_and(Op::min, table_of(step), builder.get(slot), own); });
     builder.store(slots_of(step), position, builder.get(slot));
   });
 }

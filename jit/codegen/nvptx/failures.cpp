@@ -53,7 +53,7 @@ void EarliestFailure::report() {
     });
   };
   builder_.rarely(builder_.convert(rank, Type::boolean), [&] {
-    builder_.when(builder_.less(fetch_and(builder_, Op::max, control_, place, rank), rank), [&] {
+    builder_.when(builder_.less(builder_.fetch_and(Op::max, control_, place, rank), rank), [&] {
       with_lock(builder_, {.value = control_.value, .type = Type::u32},
                 builder_.integer(std::int64_t{2} * gpu::control::failure_lock), write);
     });

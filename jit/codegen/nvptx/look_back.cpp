@@ -30,7 +30,7 @@ Lanes take_ticket(const Context& context) {
     const Pointer control = builder.pointer(context.frame.header(gpu::word::control), Type::u64);
     builder.store(
         ticket, zero,
-        fetch_and(builder, Op::add, control, builder.integer(gpu::control::ticket), builder.constant(Type::u64, 1)));
+        builder.fetch_and(Op::add, control, builder.integer(gpu::control::ticket), builder.constant(Type::u64, 1)));
   });
   barrier(builder);
   return builder.convert(builder.load(ticket, zero), Type::i64);

@@ -11,10 +11,8 @@ namespace espalier::detail::codegen::nvptx {
 namespace {
 
 namespace intrinsic = llvm::Intrinsic;
-using Atomic = llvm::AtomicRMWInst;
 
 constexpr unsigned shared_space = 3;
-constexpr auto relaxed = llvm::AtomicOrdering::Monotonic;
 
 llvm::CallInst* call_bare(Builder& builder, intrinsic::ID name) {
   return builder.state().ir.CreateIntrinsic(name, llvm::ArrayRef<llvm::Type*>(), llvm::ArrayRef<llvm::Value*>());
@@ -29,17 +27,6 @@ Lanes special_register(Builder& builder, intrinsic::ID name, std::uint32_t limit
 }
 
 void fence(Builder& builder) { call_bare(builder, intrinsic::nvvm_membar_gl); }
-
-Atomic::BinOp atomic_for(Op op, Type type) {
-  switch (op) {
-  case Op::add: return is_floating(type) ? Atomic::FAdd : Atomic::Add;
-  case Op::bit_and: return Atomic::And;
-  case Op::bit_or: return Atomic::Or;
-  case Op::bit_xor: return Atomic::Xor;
-  case Op::min: return is_signed(type) ? Atomic::Min : Atomic::UMin;
-  default: return is_signed(type) ? Atomic::Max : Atomic::UMax;
-  }
-}
 
 /// Repeats `has_failed` until it gives false. The pauses double, or a crowd on one cell would take quadratic work.
 void retry(Builder& builder, const std::function<Lanes()>& has_failed) {
@@ -186,17 +173,10 @@ void store_relaxed(Builder& builder, Pointer array, Lanes position, Lanes value)
                                         /*isVolatile=*/true);
 }
 
-Lanes fetch_and(Builder& builder, Op op, Pointer array, Lanes position, Lanes operand) {
-  return {.value =
-              builder.state().ir.CreateAtomicRMW(atomic_for(op, array.type), element_address(builder, array, position),
-                                                 operand.value, alignment_of(array.type), relaxed),
-          .type = array.type};
-}
-
 Lanes compare_and_swap(Builder& builder, Pointer array, Lanes position, Lanes expected, Lanes wanted) {
   auto& ir = builder.state().ir;
   llvm::Value* outcome = ir.CreateAtomicCmpXchg(element_address(builder, array, position), expected.value, wanted.value,
-                                                alignment_of(array.type), relaxed, relaxed);
+                                                alignment_of(array.type), relaxed_order, relaxed_order);
   return {.value = ir.CreateExtractValue(outcome, 0), .type = array.type};
 }
 
@@ -208,7 +188,7 @@ void update_atomically(Builder& builder, Pointer array, Lanes position, std::opt
       array.value->getType()->getPointerAddressSpace() != shared_space)
     is_native = builder.less(builder.constant(Type::f32, to_bits(0x1p-100F)), builder.apply(Op::abs, operand));
   builder.when(
-      is_native, [&] { fetch_and(builder, op.value(), array, position, operand); },
+      is_native, [&] { builder.fetch_and(op.value(), array, position, operand); },
       [&] { update_by_swapping(builder, array, position, update); });
 }
 

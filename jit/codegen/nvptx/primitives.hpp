@@ -30,8 +30,6 @@ Pointer shared_array(Builder& builder, Type type, int elements);
 
 Lanes load_relaxed(Builder& builder, Pointer array, Lanes position);
 void store_relaxed(Builder& builder, Pointer array, Lanes position, Lanes value);
-/// Gives the old value. The hardware must have `op` for the array's type.
-Lanes fetch_and(Builder& builder, Op op, Pointer array, Lanes position, Lanes operand);
 /// Gives the old value.
 Lanes compare_and_swap(Builder& builder, Pointer array, Lanes position, Lanes expected, Lanes wanted);
 /// As `Builder::update_atomically`. The array starts on a multiple of 4 bytes, and is padded to one.

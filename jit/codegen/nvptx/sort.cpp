@@ -121,7 +121,7 @@ private:
     const Lanes earlier = builder_.apply(Op::popcount, builder_.apply(Op::bit_and, peers, lower));
     const Variable before = builder_.variable(earlier);
     builder_.when(builder_.less(earlier, one), [&] {
-      builder_.set(before, fetch_and(builder_, Op::add, counters_, own_counter, builder_.apply(Op::popcount, peers)));
+      builder_.set(before, builder_.fetch_and(Op::add, counters_, own_counter, builder_.apply(Op::popcount, peers)));
     });
     return builder_.plus(from_lane(builder_, builder_.get(before), builder_.apply(Op::trailing_zeros, peers)), earlier);
   }
@@ -180,8 +180,8 @@ void emit_count_digits(const RoutineStep& step) {
       keys.push_back(
           builder.load(source(step, 0), builder.apply(Op::min, position(keys.size()), builder.plus(step.end, -1))));
     for (std::size_t item = 0; item < keys.size(); ++item)
-      fetch_and(builder, Op::add, counters, digit_of(step, keys[item]),
-                builder.convert(builder.less(position(item), step.end), Type::u32));
+      builder.fetch_and(Op::add, counters, digit_of(step, keys[item]),
+                        builder.convert(builder.less(position(item), step.end), Type::u32));
   });
   barrier(builder);
   builder.store(step.array(routine::counts), step.count_place(step.team.number(), thread),
