@@ -50,14 +50,15 @@ FunctionState::~FunctionState() {
   for (CallLists* lists : spare_lists) delete lists;
 }
 
-const Trace* FunctionState::find(const Ranks& ranks, const Adaptation& adaptation) const {
+const Trace* FunctionState::find(const ParameterRanks& ranks, const Adaptation& adaptation) const {
   const Trace* trace = newest_;
   while (trace != nullptr && (trace->ranks != ranks || trace->adaptation != adaptation)) trace = trace->older;
   return trace;
 }
 
 template <class F>
-const Trace& FunctionState::find_or_add(const Ranks& ranks, const Adaptation& adaptation, const F& trace_outputs) {
+const Trace& FunctionState::find_or_add(const ParameterRanks& ranks, const Adaptation& adaptation,
+                                        const F& trace_outputs) {
   if (const Trace* found = find(ranks, adaptation)) return *found;
   const ForkGuard guard;
   const std::scoped_lock lock(tracing_);
@@ -73,7 +74,7 @@ const Trace& FunctionState::find_or_add(const Ranks& ranks, const Adaptation& ad
   return *(newest_ = traces_.emplace_back(std::move(made)).get());
 }
 
-const Trace& FunctionState::trace_for(const Ranks& ranks) {
+const Trace& FunctionState::trace_for(const ParameterRanks& ranks) {
   return find_or_add(ranks, {}, [&](Fields& given) {
     Fields seen;
     for (std::size_t k = 0; k < parameters.size(); ++k) seen.append(placeholders(parameters[k], ranks[k], given));
@@ -109,7 +110,7 @@ Function::Function(const std::shared_ptr<EngineState>& engine, std::initializer_
   state_->engine = engine;
   state_->parameters = parameters;
   state_->function = std::move(trace);
-  Ranks ranks;
+  ParameterRanks ranks;
   for (const Parameter& parameter : parameters) {
     if (parameter.rank == dynamic_rank || parameter.nesting == 0) return;
     ranks.emplace_back(parameter.rank, parameter.nesting);

@@ -7,7 +7,7 @@
 namespace espalier::detail {
 
 /// The rank and the nesting of each parameter: what one trace is good for.
-using Ranks = std::vector<std::pair<int, Nesting>>;
+using ParameterRanks = std::vector<std::pair<int, Nesting>>;
 
 /// How the memory of a call differs from the row-major arrays, one for each field, that a function is traced for.
 struct Adaptation {
@@ -23,7 +23,7 @@ struct Trace {
 
   Listing listing;
   Arguments arguments;
-  Ranks ranks;
+  ParameterRanks ranks;
   Adaptation adaptation;
   Fields parameters;                  ///< Each field, or each part of an adapted one.
   std::vector<const Entry*> bindings; ///< Where each of those is in the listing. Null if it is not used.
@@ -50,7 +50,7 @@ private:
 };
 
 struct CallLists {
-  Ranks ranks;
+  ParameterRanks ranks;
   Adaptation adaptation;
   ReusedColumns fields, destination;
   std::vector<Buffer> direct; ///< The destination's memory, if kernels may write to it.
@@ -65,7 +65,7 @@ struct FunctionState {
   ~FunctionState();
 
   /// Traces for parameters of these ranks, if that has not been done.
-  const Trace& trace_for(const Ranks& ranks);
+  const Trace& trace_for(const ParameterRanks& ranks);
   /// The graph of `plain` over memory that is arranged as `fields` are. The user's function is not called again.
   const Trace& adapted(const Trace& plain, const Adaptation& adaptation, std::span<const Column> fields);
 
@@ -75,9 +75,10 @@ struct FunctionState {
   std::array<std::atomic<CallLists*>, 64> spare_lists{}; ///< Owned.
 
 private:
-  [[nodiscard]] const Trace* find(const Ranks& ranks, const Adaptation& adaptation) const;
+  [[nodiscard]] const Trace* find(const ParameterRanks& ranks, const Adaptation& adaptation) const;
   /// `trace_outputs` adds the fields that a call gives values to.
-  template <class F> const Trace& find_or_add(const Ranks& ranks, const Adaptation& adaptation, const F& trace_outputs);
+  template <class F>
+  const Trace& find_or_add(const ParameterRanks& ranks, const Adaptation& adaptation, const F& trace_outputs);
 
   std::recursive_mutex tracing_; ///< The function may call itself, at another rank, while it is traced.
   std::vector<std::unique_ptr<Trace>> traces_;

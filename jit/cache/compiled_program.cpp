@@ -22,7 +22,7 @@ CompiledProgram::CompiledProgram(const ProgramHome& home, const Digest& key, Sto
       const auto& [recipe, binary] = stored.codes.at(number);
       kernel(k).version(recipe)->adopt(binary);
     }
-    kernel(k).to_save();
+    kernel(k).mark_as_saved();
   }
 }
 
@@ -40,7 +40,7 @@ StoredProgram CompiledProgram::stored() const {
     const auto [source, is_new_kernel] = kernels.try_emplace(kernel(k).source().digest, kernels.size());
     if (is_new_kernel) whole.kernels.push_back(kernel(k).source().bytes);
     whole.uses.emplace_back().kernel = source->second;
-    for (const std::shared_ptr<MachineCode>& code : kernel(k).to_save()) {
+    for (const std::shared_ptr<MachineCode>& code : kernel(k).mark_as_saved()) {
       const auto [place, is_new_code] = codes.try_emplace(code, codes.size());
       if (is_new_code) whole.codes.push_back({.recipe = code->recipe(), .binary = code->binary()});
       whole.uses.back().codes.push_back(place->second);
@@ -57,7 +57,7 @@ void CompiledProgram::save() {
     if (home_.disk.is_on()) {
       home_.disk.write(key_, bytes_of(stored()));
     } else {
-      for (std::size_t k = 0; k < plan.kernels.size(); ++k) kernel(k).to_save();
+      for (std::size_t k = 0; k < plan.kernels.size(); ++k) kernel(k).mark_as_saved();
     }
   } catch (const std::exception&) { // NOLINT(bugprone-empty-catch): the next process compiles it again.
   }

@@ -14,7 +14,7 @@ constexpr std::ptrdiff_t most_specialized = 8;
 
 PlannedKernel::PlannedKernel(CompiledProgram& program, CodeCache& cache, std::shared_ptr<const KernelSource> source,
                              std::optional<double> specialize_after)
-    : program_(program), cache_(cache), source_(std::move(source)), profile_(specialize_after) {}
+    : program_(program), cache_(cache), source_(std::move(source)), steady_(specialize_after) {}
 
 ChosenCode PlannedKernel::choose(const CodeRequest& request) {
   std::unique_lock lock(mutex_);
@@ -24,7 +24,7 @@ ChosenCode PlannedKernel::choose(const CodeRequest& request) {
   MachineCode& code = *best->code;
   ChosenCode chosen{.entries = {}, .owner = nullptr, .constants = code.recipe().pins.size()};
   if (chosen.constants > 0) chosen.owner = best->code;
-  if (profile_) chosen.launches = profile_->next_weight();
+  if (steady_) chosen.launches = steady_->next_weight();
   const bool is_new = !best->is_saved && chosen.constants == 0; // The background saves its own.
   lock.unlock();
   chosen.entries = code.entry_points(request.device);
@@ -58,7 +58,7 @@ std::shared_ptr<MachineCode> PlannedKernel::version(const Recipe& recipe) {
   return add(recipe).code;
 }
 
-std::vector<std::shared_ptr<MachineCode>> PlannedKernel::to_save() {
+std::vector<std::shared_ptr<MachineCode>> PlannedKernel::mark_as_saved() {
   const std::scoped_lock lock(mutex_);
   std::vector<std::shared_ptr<MachineCode>> built;
   for (Version& each : versions_) {
@@ -74,7 +74,7 @@ void PlannedKernel::record(const CodeRequest& request, const ChosenCode& chosen,
     for (const Version& each : versions_) {
       if (!each.code->is_built() && each.code->recipe().serves(request)) each.code->heat += seconds * chosen.launches;
     }
-    std::optional<Profile::Finding> finding = profile_->record(request, chosen, seconds);
+    std::optional<SteadyScalars::Finding> finding = steady_->record(request, chosen, seconds);
     if (!finding) return;
     Version& wanted = add(recipe_for(request, std::move(finding->pins)));
     if (wanted.is_saved) return;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cache/machine_code.hpp"
-#include "cache/profile.hpp"
+#include "cache/steady_scalars.hpp"
 
 namespace espalier::detail {
 
@@ -19,8 +19,8 @@ public:
 
   /// Adds that version, if it is new. It is not compiled yet.
   std::shared_ptr<MachineCode> version(const Recipe& recipe);
-  /// The versions that are built. From now on they count as saved.
-  std::vector<std::shared_ptr<MachineCode>> to_save();
+  /// Marks the versions that are built, and gives them.
+  std::vector<std::shared_ptr<MachineCode>> mark_as_saved();
   [[nodiscard]] const KernelSource& source() const { return *source_; }
 
 private:
@@ -39,7 +39,7 @@ private:
   std::shared_ptr<const KernelSource> source_;
   std::mutex mutex_; ///< Never held while compiling.
   std::vector<Version> versions_;
-  std::optional<Profile> profile_;
+  std::optional<SteadyScalars> steady_;
   std::uint64_t clock_ = 0;
 };
 

@@ -14,7 +14,7 @@ const std::string& build_id();
 /// architecture is in each `Recipe`.
 Digest platform_of(const Options& options, CodeCache& code);
 
-/// Those that a Plan depends on.
+/// The options that a Plan depends on.
 std::string options_for_plans(const Options& options);
 
 } // namespace espalier::detail

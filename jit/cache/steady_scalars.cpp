@@ -1,4 +1,4 @@
-#include "cache/profile.hpp"
+#include "cache/steady_scalars.hpp"
 
 #include "cache/digest.hpp"
 
@@ -18,12 +18,13 @@ constexpr Bits any_shape = 0;
 
 } // namespace
 
-int Profile::next_weight() {
+int SteadyScalars::next_weight() {
   if (++untimed_ < weight_) return 0;
   return std::exchange(untimed_, 0);
 }
 
-std::optional<Profile::Finding> Profile::record(const CodeRequest& request, const ChosenCode& chosen, double seconds) {
+std::optional<SteadyScalars::Finding> SteadyScalars::record(const CodeRequest& request, const ChosenCode& chosen,
+                                                            double seconds) {
   weight_ = seconds < short_launch && seconds_ > 0 ? short_launches_per_sample : 1;
   if (seconds_ > 0)
     findings_ = std::max(findings_ - (seconds * chosen.launches / waits_to_forget_a_finding / seconds_), 0.0);
@@ -34,7 +35,7 @@ std::optional<Profile::Finding> Profile::record(const CodeRequest& request, cons
   return finding ? std::move(finding) : std::move(wider);
 }
 
-Profile::Window& Profile::window_for(const AnyVariant& variant, Bits shape) {
+SteadyScalars::Window& SteadyScalars::window_for(const AnyVariant& variant, Bits shape) {
   auto found = std::ranges::find_if(
       windows_, [&](const Window& window) { return window.shape == shape && window.variant == variant; });
   if (found == windows_.end()) {
@@ -47,8 +48,8 @@ Profile::Window& Profile::window_for(const AnyVariant& variant, Bits shape) {
   return *found;
 }
 
-std::optional<Profile::Finding> Profile::add(Window& window, const CodeRequest& request, const ChosenCode& chosen,
-                                             double seconds) const {
+std::optional<SteadyScalars::Finding> SteadyScalars::add(Window& window, const CodeRequest& request,
+                                                         const ChosenCode& chosen, double seconds) const {
   if (window.launches++ == 0) window.steady.assign(request.scalars.begin(), request.scalars.end());
   std::size_t steady = 0;
   for (std::size_t k = 0; k < window.steady.size(); ++k) {

@@ -6,7 +6,7 @@
 
 namespace espalier::detail {
 
-class Profile {
+class SteadyScalars {
 public:
   struct Finding {
     ir::Pins pins;
@@ -14,7 +14,7 @@ public:
   };
 
   /// With 0 `seconds`, the first launch is enough.
-  explicit Profile(double seconds) : seconds_(seconds) {}
+  explicit SteadyScalars(double seconds) : seconds_(seconds) {}
 
   /// For `ChosenCode::launches`. Reading the clock costs as much as a short launch, so few of those are timed.
   int next_weight();
