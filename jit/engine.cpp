@@ -4,6 +4,7 @@
 #include "engine_state.hpp"
 #include "gpu/backend.hpp"
 #include "interpreter/interpreter.hpp"
+#include "report/explanation.hpp"
 #include "routines.hpp"
 #include "run_on_ranks.hpp"
 
@@ -155,7 +156,7 @@ Engine::~Engine() = default;
 const Options& Engine::options() const { return state_->options; }
 detail::Table Engine::run_outputs(const detail::Fields& outputs) const { return state_->run(outputs); }
 Report Engine::explain_outputs(const detail::Fields& outputs) const {
-  return detail::make_report(state_, detail::Listing(outputs));
+  return Report(detail::explanation_of(state_, detail::Listing(outputs)));
 }
 
 Stats Engine::stats() const {

@@ -45,6 +45,4 @@ struct EngineState {
   Profiler profiler;
 };
 
-Report make_report(std::shared_ptr<EngineState> engine, const Listing& listing);
-
 } // namespace espalier::detail

@@ -15,12 +15,30 @@ struct Explanation {
   std::string reason;
   std::size_t inputs = 0;
   std::vector<std::optional<Bits>> scalars;
-  std::vector<const step::Launch*> launches;
+  std::vector<const step::Launch*> launches; ///< Those that are shown. They point into `lowered`.
   std::map<Slot, std::string> buffer_names;
   int temporaries = 0;
   std::vector<ranks::Exchange> exchanges;
+
+  [[nodiscard]] const ir::Kernel& kernel_of(const step::Launch& launch) const {
+    return *lowered.kernels[launch.kernel].kernel;
+  }
 };
 
+std::shared_ptr<const Explanation> explanation_of(std::shared_ptr<EngineState> engine, const Listing& listing);
+/// A copy whose kernels have each scalar that is known as a constant.
+std::shared_ptr<const Explanation> with_specialized_kernels(const Explanation& explanation);
+
+/// Ranks have several ways to run some kernels, of which the sizes choose one.
+bool is_shown(const Explanation& explanation, const step::Launch& launch);
+/// An extent that only a run can tell is taken to be large.
+std::int64_t likely_value(const Explanation& explanation, Slot extent);
+std::vector<std::int64_t> likely_extents(const Explanation& explanation, const step::Launch& launch);
+
+/// A line for each launch, and for each other step that moves an array.
+std::string text_of(const Explanation& explanation);
+std::string llvm_ir_of(const Explanation& explanation);
+std::string assembly_of(const Explanation& explanation);
 /// As in "fold over [1000]".
 std::string work_of(const Explanation& explanation, const step::Launch& launch);
 /// For an engine over ranks. Raises `DistributionError` for a program that they would refuse.

@@ -1,0 +1,61 @@
+// Compiles the kernels of a report, each in the variant that its launch is likely to take.
+#include "codegen/nvptx/compiler.hpp"
+#include "geometry.hpp"
+#include "gpu/geometry.hpp"
+#include "gpu/routines.hpp"
+#include "report/explanation.hpp"
+
+#include <fmt/format.h>
+
+namespace espalier::detail {
+namespace {
+
+/// For the GPU that is there, or without one, for the oldest.
+gpu::Image gpu_image(const Explanation& explanation) {
+  std::vector<codegen::nvptx::NamedKernel> kernels;
+  for (const step::Launch* launch : explanation.launches) {
+    const ir::Kernel& kernel = explanation.kernel_of(*launch);
+    if (is_routine(kernel.traits)) {
+      for (int number = 0; const gpu::Variant& variant : gpu::steps_of(kernel.traits))
+        kernels.push_back(
+            {.kernel = &kernel, .variant = variant, .name = fmt::format("kernel{}_{}", launch->kernel, number++)});
+      continue;
+    }
+    std::vector<std::int64_t> counts;
+    for (const step::Output& output : launch->outputs) counts.push_back(likely_value(explanation, output.count));
+    kernels.push_back(
+        {.kernel = &kernel,
+         .variant =
+             gpu::geometry_of(kernel.traits, likely_extents(explanation, *launch), launch->outputs, counts).variant,
+         .name = fmt::format("kernel{}", launch->kernel)});
+  }
+  const gpu::Device* device = gpu::Device::try_open();
+  return codegen::nvptx::compile(kernels, device != nullptr ? device->capability() : gpu::oldest_capability);
+}
+
+template <class Show> std::string each_kernel(const Explanation& explanation, const Show& show) {
+  std::string text;
+  for (const step::Launch* launch : explanation.launches) {
+    const ir::Kernel& kernel = explanation.kernel_of(*launch);
+    if (is_routine(kernel.traits)) continue;
+    const std::vector<std::int64_t> extents = likely_extents(explanation, *launch);
+    const Variant variant = geometry_of(kernel.traits, extents).variant;
+    text += std::invoke(show, explanation.engine->code.compiler(), kernel, variant,
+                        fmt::format("kernel{}", launch->kernel));
+  }
+  return text;
+}
+
+} // namespace
+
+std::string llvm_ir_of(const Explanation& explanation) {
+  if (explanation.target == Target::cuda) return gpu_image(explanation).llvm_ir;
+  return each_kernel(explanation, &codegen::CpuCompiler::llvm_ir);
+}
+
+std::string assembly_of(const Explanation& explanation) {
+  if (explanation.target == Target::cuda) return gpu_image(explanation).ptx;
+  return each_kernel(explanation, &codegen::CpuCompiler::assembly);
+}
+
+} // namespace espalier::detail

@@ -1,0 +1,111 @@
+// Tells a Plan in words.
+#include "describe_kernel.hpp"
+#include "report/explanation.hpp"
+#include "threads.hpp"
+#include "tile_shape.hpp"
+
+#include <fmt/format.h>
+
+#include <set>
+
+namespace espalier::detail {
+namespace {
+
+std::string counted(std::int64_t count, const char* one, const char* many) {
+  return fmt::format("{} {}", count, count == 1 ? one : many);
+}
+
+std::string tiles_of(const Explanation& explanation, const step::Launch& launch) {
+  const TileTraits& traits = explanation.kernel_of(launch).traits.tiles;
+  const std::vector<std::int64_t> extents = likely_extents(explanation, launch);
+  std::vector<std::int64_t> tile(extents.size());
+  if (explanation.target == Target::cuda) {
+    tile = gpu_tile(traits).value();
+  } else {
+    choose_cpu_tile(tile, traits, extents, usable_threads(explanation.engine->options.threads));
+  }
+  return fmt::format(", in tiles of [{}]{}", fmt::join(tile, ", "),
+                     traits.state.empty() ? "" : fmt::format(" and {} steps", traits.depth));
+}
+
+std::vector<Slot> reads_of(const step::Launch& launch) {
+  std::set<Slot> reads(launch.inputs.begin(), launch.inputs.end());
+  for (const step::Output& output : launch.outputs) {
+    if (output.size == step::Output::Size::source) reads.insert(output.source);
+  }
+  return {reads.begin(), reads.end()};
+}
+
+std::string launch_line(const Explanation& explanation, const step::Launch& launch) {
+  std::vector<std::string> reads;
+  std::vector<std::string> writes;
+  for (const Slot buffer : reads_of(launch)) reads.push_back(explanation.buffer_names.at(buffer));
+  for (const step::Output& output : launch.outputs)
+    writes.push_back(fmt::format("{} ({})", explanation.buffer_names.at(output.buffer), name_of(output.type)));
+  return fmt::format("kernel{}: {}{}{}{} -> {}; {}", launch.kernel, work_of(explanation, launch),
+                     explanation.scalars[launch.guard] == Bits{1} ? "" : ", if needed", reads.empty() ? "" : ": ",
+                     fmt::join(reads, ", "), fmt::join(writes, ", "), describe_cost(explanation.kernel_of(launch)));
+}
+
+std::string pick_line(const Explanation& explanation, const step::Pick& pick) {
+  const auto& names = explanation.buffer_names;
+  const std::optional<Bits>& condition = explanation.scalars[pick.condition];
+  if (condition && explanation.engine->options.ranks)
+    return fmt::format("{} = {}", names.at(pick.result), names.at(*condition != 0 ? pick.if_true : pick.if_false));
+  return fmt::format("{} = {} or {}", names.at(pick.result), names.at(pick.if_true), names.at(pick.if_false));
+}
+
+} // namespace
+
+std::string work_of(const Explanation& explanation, const step::Launch& launch) {
+  const ir::Kernel& kernel = explanation.kernel_of(launch);
+  std::vector<std::string> extents;
+  for (const Slot extent : launch.extents) {
+    const std::optional<Bits>& value = explanation.scalars[extent];
+    extents.push_back(value ? std::to_string(from_bits<std::int64_t>(*value)) : "?");
+  }
+  return describe_space(kernel, extents) + describe_halo(explanation.lowered.kernels[launch.kernel].halo) +
+         (kernel.traits.form == Form::stages ? tiles_of(explanation, launch) : "");
+}
+
+std::string text_of(const Explanation& explanation) {
+  const std::vector<Step>& steps = explanation.lowered.plan.steps;
+  const auto& names = explanation.buffer_names;
+  std::string text = fmt::format("{}, {}\n", counted(std::ssize(explanation.launches), "kernel", "kernels"),
+                                 counted(explanation.temporaries, "temporary", "temporaries"));
+  if (explanation.engine->options.target == Target::automatic)
+    text += fmt::format("on the {}: {}\n", explanation.target == Target::cuda ? "GPU" : "CPU", explanation.reason);
+  std::set<std::size_t> loop_starts;
+  for (const Step& any : steps) {
+    if (const auto* jump = std::get_if<step::Jump>(&any); jump != nullptr && !jump->unless)
+      loop_starts.insert(jump->target);
+  }
+  std::size_t depth = 0;
+  const auto say = [&](const std::string& line) { text += std::string(2 * depth, ' ') + line + '\n'; };
+  const auto say_exchanges = [&](std::size_t step, bool after_kernel) {
+    for (const ranks::Exchange& exchange : explanation.exchanges) {
+      if (exchange.step == step && exchange.follows_kernel() == after_kernel) say(describe(explanation, exchange));
+    }
+  };
+  for (std::size_t k = 0; k < steps.size(); ++k) {
+    if (loop_starts.contains(k)) {
+      say("loop:");
+      ++depth;
+    }
+    say_exchanges(k, /*after_kernel=*/false);
+    if (const auto* launch = std::get_if<step::Launch>(&steps[k]); launch != nullptr && is_shown(explanation, *launch))
+      say(launch_line(explanation, *launch));
+    say_exchanges(k, /*after_kernel=*/true);
+    if (const auto* pick = std::get_if<step::Pick>(&steps[k])) say(pick_line(explanation, *pick));
+    if (const auto* window = std::get_if<step::Window>(&steps[k]))
+      say(fmt::format("{} = part of {}", names.at(window->result), names.at(window->source)));
+    if (const auto* assign = std::get_if<step::Assign>(&steps[k])) {
+      for (const auto& [to, from] : assign->buffers) say(fmt::format("{} = {}", names.at(to), names.at(from)));
+    }
+    if (const auto* jump = std::get_if<step::Jump>(&steps[k]); jump != nullptr && !jump->unless) --depth;
+  }
+  const std::vector<std::string> reasons = separations_in(explanation);
+  return reasons.empty() ? text : fmt::format("{}not fused:\n  {}\n", text, fmt::join(reasons, "\n  "));
+}
+
+} // namespace espalier::detail
