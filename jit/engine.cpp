@@ -5,6 +5,7 @@
 #include "gpu/backend.hpp"
 #include "interpreter/interpreter.hpp"
 #include "report/explanation.hpp"
+#include "report/run_watcher.hpp"
 #include "routines.hpp"
 #include "run_on_ranks.hpp"
 

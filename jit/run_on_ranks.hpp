@@ -3,6 +3,7 @@
 
 #include "engine_state.hpp"
 #include "ranks/division.hpp"
+#include "report/user_graph.hpp"
 
 namespace espalier::detail {
 

@@ -1,5 +1,6 @@
 #include "report/profiler.hpp"
 
+#include "cache/archive.hpp"
 #include "describe_kernel.hpp"
 
 #include <fmt/format.h>
@@ -9,8 +10,6 @@
 namespace espalier {
 namespace detail {
 namespace {
-
-constexpr std::size_t most_operations_listed = 6;
 
 std::vector<std::int64_t> bytes_read_per_position(const ir::Kernel& kernel) {
   std::vector<std::int64_t> bytes(to_bits(kernel.inputs));
@@ -41,19 +40,6 @@ double bytes_moved(const Profiler::Row& row, const KernelCall& call, std::span<c
              size_of(output.type) * output.parts;
   }
   return bytes;
-}
-
-std::string operations_of(const UserGraph& graph, const ir::Origins& origins) {
-  std::vector<std::string> texts;
-  for (const std::size_t call : graph.calls_of(origins)) {
-    std::string text = graph.calls()[call].text();
-    if (std::ranges::count(texts, text) == 0) texts.push_back(std::move(text));
-  }
-  if (texts.size() > most_operations_listed) {
-    texts.erase(texts.begin() + 1, texts.end() - (most_operations_listed - 2));
-    texts.insert(texts.begin() + 1, "...");
-  }
-  return fmt::format("{}", fmt::join(texts, ", "));
 }
 
 } // namespace
@@ -97,25 +83,6 @@ void Profiler::reset() {
     row.totals.launches = row.totals.bytes = 0;
     row.totals.seconds = 0;
   }
-}
-
-void RunWatcher::print(std::span<const Bits> words) {
-  const FailureSite& site = program_.sites.at(words[0]);
-  print_message(listing_.node(site.entry), words.subspan(1, site.details));
-}
-
-void RunWatcher::note_lost_lines(std::int64_t count) {
-  print_line(fmt::format("... and {} more lines from this launch", count));
-}
-
-void RunWatcher::note_launch(const KernelCall& call, std::span<const Buffer> buffers, double seconds) {
-  const std::size_t kernel = call.launch.kernel;
-  if (!graph_) graph_.emplace(listing_);
-  rows_.resize(program_.origins.size());
-  if (rows_[kernel] == nullptr)
-    rows_[kernel] =
-        &profiler_->row_for(program_.kernel(kernel).source(), call, operations_of(*graph_, program_.origins[kernel]));
-  profiler_->add(*rows_[kernel], call, buffers, seconds);
 }
 
 } // namespace detail

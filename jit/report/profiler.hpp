@@ -1,8 +1,7 @@
-// Adds up the launches of each kernel, and passes on what a run prints.
+// Adds up the launches of each kernel.
 #pragma once
 
-#include "cache/compiled_program.hpp"
-#include "report/user_graph.hpp"
+#include "cache/machine_code.hpp"
 
 #include <espalier/profile.hpp>
 
@@ -25,24 +24,6 @@ public:
 private:
   mutable std::mutex mutex_;
   std::map<std::pair<Digest, std::string>, Row> rows_;
-};
-
-/// Of one run. Without a profiler, it only prints.
-class RunWatcher final : public Watcher {
-public:
-  RunWatcher(const Listing& listing, const CompiledProgram& program, Profiler* profiler)
-      : Watcher(profiler != nullptr), listing_(listing), program_(program), profiler_(profiler) {}
-
-  void print(std::span<const Bits> words) override;
-  void note_lost_lines(std::int64_t count) override;
-  void note_launch(const KernelCall& call, std::span<const Buffer> buffers, double seconds) override;
-
-private:
-  const Listing& listing_;
-  const CompiledProgram& program_;
-  Profiler* profiler_;
-  std::optional<UserGraph> graph_;
-  std::vector<Profiler::Row*> rows_;
 };
 
 } // namespace espalier::detail
