@@ -1,9 +1,9 @@
 // How the data of a call reaches the slots of a trace, and its results their destination.
+#include "copy_results.hpp"
 #include "failure.hpp"
 #include "function_state.hpp"
 #include "gpu/memory.hpp"
 #include "strides.hpp"
-#include "threads.hpp"
 
 #include <espalier/error.hpp>
 
@@ -13,45 +13,6 @@
 
 namespace espalier::detail {
 namespace {
-
-/// Leaves what lies between the elements as it was.
-void copy_strided_to_device(const Column& to, const Column& from) {
-  Column staged = to;
-  staged.buffer = Buffer::allocate(static_cast<std::int64_t>(to.buffer.bytes()), 1);
-  gpu::transfer(gpu::Device::open(), staged.buffer, to.buffer, to.buffer.bytes());
-  copy_strided(staged, from);
-  gpu::transfer(gpu::Device::open(), to.buffer, staged.buffer, to.buffer.bytes());
-  gpu::Device::open().synchronize();
-}
-
-/// With `scalars`, that many lie side by side in both.
-void copy_elements(const Column& to, const Column& from, std::optional<std::int64_t> scalars, int threads) {
-  if (!scalars) {
-    to.buffer.on_device() ? copy_strided_to_device(to, from) : copy_strided(to, from);
-    return;
-  }
-  const auto bytes = static_cast<std::size_t>(*scalars * size_of(from.type));
-  if (to.buffer.on_device() || from.buffer.on_device()) {
-    gpu::transfer(gpu::Device::open(), to.buffer, from.buffer, bytes);
-    gpu::Device::open().synchronize();
-  } else {
-    copy_bytes(to.buffer.data(), from.buffer.data(), bytes, threads);
-  }
-}
-
-/// The two parts of a complex result are copied as one.
-void copy_results(std::span<const Column> to, std::span<const Column> from, int threads) {
-  for (std::size_t k = 0; k < from.size();) {
-    const auto parts = static_cast<std::size_t>(from[k].step);
-    const bool is_alike = to[k].strides.empty() && to[k].step == from[k].step;
-    for (std::size_t part = k; part < k + (is_alike ? 1 : parts); ++part) {
-      if (to[k].buffer.bytes() == 0 || (is_alike && to[k].buffer.address() == from[k].buffer.address())) continue;
-      copy_elements(to[part], from[part], is_alike ? std::optional(from[k].size() * from[k].step) : std::nullopt,
-                    threads);
-    }
-    k += parts;
-  }
-}
 
 bool overlap(const Buffer& a, const Buffer& b) {
   return a.address() < b.address() + b.bytes() && b.address() < a.address() + a.bytes();
