@@ -1,5 +1,7 @@
 #include "tools/perf_map.hpp"
 
+#include "descriptor.hpp"
+
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <sys/stat.h>
@@ -16,14 +18,12 @@ namespace {
 // Anyone may have put a link, a pipe or a file of their own at a name so easy to guess. Other JITs of this process
 // write to the same file, so it is never truncated, and a line is one write.
 bool append_to_own_file(const std::string& path, const std::string& line) {
-  const int file = open(path.c_str(), O_WRONLY | O_APPEND | O_CREAT | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC, 0600);
-  if (file < 0) return false;
+  const FileDescriptor file(
+      open(path.c_str(), O_WRONLY | O_APPEND | O_CREAT | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC, 0600));
   struct stat status{};
-  const bool is_ours =
-      fstat(file, &status) == 0 && S_ISREG(status.st_mode) && status.st_uid == geteuid() && status.st_nlink == 1;
-  const bool is_written = is_ours && write(file, line.data(), line.size()) == std::ssize(line);
-  close(file);
-  return is_written;
+  const bool is_ours = file && fstat(file.get(), &status) == 0 && S_ISREG(status.st_mode) &&
+                       status.st_uid == geteuid() && status.st_nlink == 1;
+  return is_ours && write(file.get(), line.data(), line.size()) == std::ssize(line);
 }
 
 } // namespace
