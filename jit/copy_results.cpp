@@ -3,6 +3,8 @@
 #include "gpu/memory.hpp"
 #include "threads.hpp"
 
+#include <optional>
+
 namespace espalier::detail {
 namespace {
 
