@@ -2,14 +2,14 @@
 #pragma once
 
 #include <cstddef>
-#include <utility>
 
 namespace espalier::detail {
 
 class FileDescriptor {
 public:
   explicit FileDescriptor(int number = -1) : number_(number) {}
-  FileDescriptor(FileDescriptor&& other) noexcept : number_(std::exchange(other.number_, -1)) {}
+  FileDescriptor(const FileDescriptor&) = delete;
+  FileDescriptor& operator=(const FileDescriptor&) = delete;
   ~FileDescriptor();
 
   [[nodiscard]] int get() const { return number_; }

@@ -71,11 +71,10 @@ Device::Device(const std::string& library) : driver_(library) {
   };
   std::array<char, 256> name{};
   driver_.require(driver_.cuDeviceGetName(name.data(), name.size(), device), "cannot query the GPU");
-  name_ = name.data();
   capability_ = (10 * attribute(cu::capability_major)) + attribute(cu::capability_minor);
   if (capability_ < oldest_capability) {
-    throw DeviceError(
-        fmt::format("the GPU, {}, is sm_{}, but sm_{} or later is needed", name_, capability_, oldest_capability));
+    throw DeviceError(fmt::format("the GPU, {}, is sm_{}, but sm_{} or later is needed", name.data(), capability_,
+                                  oldest_capability));
   }
   driver_.require(driver_.cuDevicePrimaryCtxRetain(&context_, device), "cannot open the GPU's primary context");
   const Current current(*this);

@@ -24,7 +24,6 @@ public:
   /// Null in place of the error.
   static const Device* try_open();
 
-  [[nodiscard]] const std::string& name() const { return name_; }
   /// Ten times the major version, plus the minor.
   [[nodiscard]] int capability() const { return capability_; }
 
@@ -55,7 +54,6 @@ private:
   void create_pool(int device);
 
   Driver driver_;
-  std::string name_;
   int capability_ = 0;
   Handle context_ = nullptr, stream_ = nullptr;
   Handle pool_ = nullptr; ///< Null on the few devices that have no pools.
