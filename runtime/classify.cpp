@@ -201,10 +201,12 @@ private:
     });
     for_each_task(threads_, std::int64_t{threads_ - 1} * threads_, [this](int, std::int64_t task) {
       const std::int64_t share = 1 + (task / threads_);
-      const std::int64_t length = divide_up(start_of(share + 1) - start_of(share), threads_);
-      const std::int64_t begin = start_of(share) + (task % threads_ * length);
+      const std::int64_t end = start_of(share + 1);
+      const std::int64_t length = divide_up(end - start_of(share), threads_);
+      // With very many threads, the rounding leaves nothing for the last few.
+      const std::int64_t begin = std::min(start_of(share) + (task % threads_ * length), end);
       const Number* const final_numbers = leaders_.data() + shares_[to_bits(share)].first_entry;
-      for (Number& number : std::span(numbers_ + begin, numbers_ + std::min(begin + length, start_of(share + 1))))
+      for (Number& number : std::span(numbers_ + begin, numbers_ + std::min(begin + length, end)))
         number = final_numbers[number];
     });
   }
