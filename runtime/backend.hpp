@@ -47,10 +47,19 @@ struct KernelCall {
   std::span<Buffer> buffers = {};     ///< The Plan's.
   Share* share = nullptr;             ///< Null for all of the space.
 
-  /// Where an output's address is in the frame. Its flag follows.
+  /// Of the kernel's own scalars.
+  [[nodiscard]] std::int64_t integer(std::size_t scalar) const {
+    return from_bits<std::int64_t>(frame[frame::first_argument + scalar]);
+  }
+
+  // Where the frame has the address of an input, that of an output, and the output's flag.
+  [[nodiscard]] std::size_t input_word(std::size_t input) const {
+    return frame::first_argument + launch.scalars.size() + input;
+  }
   [[nodiscard]] std::size_t output_word(std::size_t output) const {
     return frame.size() - (2 * (launch.outputs.size() - output));
   }
+  [[nodiscard]] std::size_t flag_word(std::size_t output) const { return output_word(output) + 1; }
 };
 
 /// Serves one run.

@@ -99,9 +99,8 @@ private:
 template <class Key> class Classifier {
 public:
   Classifier(const ClassifyCall& call, Pool& pool, int threads)
-      : call_(call), pool_(pool),
-        keys_(std::bit_cast<const Key*>(static_cast<std::uintptr_t>(call.keys)), to_bits(call.count)),
-        numbers_(std::bit_cast<Number*>(static_cast<std::uintptr_t>(call.numbers))),
+      : call_(call), pool_(pool), keys_(std::bit_cast<const Key*>(call.keys), to_bits(call.count)),
+        numbers_(std::bit_cast<Number*>(call.numbers)),
         threads_(static_cast<int>(std::clamp<std::int64_t>(call.count / shortest_share, 1, threads))), shares_(&pool),
         leaders_(&pool), final_numbers_(&pool) {
     while (std::ssize(shares_) < threads_) shares_.emplace_back(pool);
@@ -180,7 +179,7 @@ private:
     each_share([this](Share& share) { each_leader(share, [&](std::size_t, std::int64_t) { ++share.first_number; }); });
     std::int64_t classes = 0;
     for (Share& share : shares_) classes += std::exchange(share.first_number, classes);
-    *std::bit_cast<std::int64_t*>(static_cast<std::uintptr_t>(call_.classes)) = classes;
+    *std::bit_cast<std::int64_t*>(call_.classes) = classes;
     call_.firsts = pool_.allocate(classes, sizeof(std::int64_t));
     auto* const firsts = reinterpret_cast<std::int64_t*>(call_.firsts.data());
     final_numbers_.resize(leaders_.size());

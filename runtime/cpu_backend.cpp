@@ -19,7 +19,7 @@ Geometry geometry_of_share(const KernelCall& call) {
   extents[0] = share.end - share.begin;
   if (traits.segmented) extents[1] = share.elements;
   Geometry geometry = geometry_of(traits, extents);
-  const bool is_outer = (traits.outer_axes & 1U) != 0;
+  const bool is_outer = begins_outer(traits);
   geometry.first_row = is_outer ? share.begin * row.rows : 0;
   geometry.first = is_outer ? share.first_element : share.begin * row.length;
   share.variant = geometry.variant;
@@ -53,8 +53,8 @@ void launch_on_cpu(const KernelCall& call, Pool& pool, int threads) {
   if (call.kernel.traits.form == Form::classify) classify_on_cpu(ClassifyCall::of(call), pool, threads);
   if (is_routine(call.kernel.traits)) return;
   for (std::size_t k = 0; const step::Output& output : call.launch.outputs) {
-    const std::int64_t bytes = call.output_counts[k] * size_of(output.type) * output.parts;
-    call.frame[call.output_word(k++) + 1] =
+    const std::int64_t bytes = call.output_counts[k] * output.element_bytes();
+    call.frame[call.flag_word(k++)] =
         to_bits(output.size != step::Output::Size::source && bytes >= smallest_streamed_output);
   }
   if (call.kernel.traits.form == Form::stages) {

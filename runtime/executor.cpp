@@ -24,8 +24,8 @@ public:
   Executor(const Plan& plan, Workspace& workspace, Backend& backend, Resources& resources, Watcher& watcher)
       : plan_(plan), backend_(backend), resources_(resources), watcher_(watcher), scalars_(workspace.scalars),
         buffers_(workspace.arguments.buffers), destinations_(workspace.arguments.destinations),
-        may_borrow_(workspace.arguments.may_borrow || !destinations_.empty()), words_(workspace.words),
-        extents_(workspace.extents), counts_(workspace.counts), in_transit_(workspace.in_transit) {
+        may_borrow_(workspace.arguments.results_may_borrow()), words_(workspace.words), extents_(workspace.extents),
+        counts_(workspace.counts), in_transit_(workspace.in_transit) {
     set_first_scalars(scalars_, plan, workspace.arguments.scalars);
     buffers_.resize(plan.buffers);
   }
@@ -102,13 +102,14 @@ public:
     words_.reserve(frame::first_argument + step.scalars.size() + step.inputs.size() + (2 * step.outputs.size()));
     words_.assign(frame::first_argument, 0);
     for (const Slot scalar : step.scalars) words_.push_back(scalars_[scalar]);
-    const bool places = !backend_.places_arrays();
-    for (const Slot input : step.inputs) words_.push_back(places ? backend_.address_for_kernel(buffers_[input]) : 0);
+    const bool is_placed_here = !backend_.places_arrays();
+    for (const Slot input : step.inputs)
+      words_.push_back(is_placed_here ? backend_.address_for_kernel(buffers_[input]) : 0);
     counts_.clear();
     Buffer* found = nullptr;
     for (const step::Output& output : step.outputs) {
       counts_.push_back(count_of(output, space));
-      const Buffer& buffer = buffers_[output.buffer] = places ? memory_for(output, counts_.back()) : Buffer();
+      const Buffer& buffer = buffers_[output.buffer] = is_placed_here ? memory_for(output, counts_.back()) : Buffer();
       words_.insert(words_.end(), {buffer.address(), 0});
       if (output.size == Size::found) found = &buffers_[output.buffer];
     }
@@ -172,7 +173,7 @@ private:
   }
 
   Buffer memory_for(const step::Output& output, std::int64_t count) {
-    const auto element = static_cast<std::size_t>(size_of(output.type)) * static_cast<std::size_t>(output.parts);
+    const auto element = static_cast<std::size_t>(output.element_bytes());
     if (output.size == Size::source) {
       Buffer& source = buffers_[output.source];
       const bool is_whole = source.address() % 16 == 0; // A GPU updates small elements by their words.
@@ -207,11 +208,9 @@ private:
     for (const Slot extent : result.extents) column.shape.push_back(integer(extent));
     column.buffer = buffers_[result.slot];
     const auto element = static_cast<std::size_t>(size_of(result.type)) * static_cast<std::size_t>(result.parts);
-    // A result must not change with the memory that it was borrowed from, nor pin what a filter did not fill.
     const std::size_t bytes = static_cast<std::size_t>(column.size()) * element;
     if (may_borrow_) return;
-    if (column.buffer.borrowed() || bytes < column.buffer.bytes() / 8)
-      column.buffer = copy_of(column.buffer, column.size(), element);
+    if (needs_copy_as_result(column.buffer, bytes)) column.buffer = copy_of(column.buffer, column.size(), element);
     column.buffer = backend_.as_result(std::move(column.buffer), bytes);
   }
 

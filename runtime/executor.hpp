@@ -13,7 +13,15 @@ struct Arguments {
   /// Memory for each result, which a kernel writes directly where the size matches. None of it overlaps an input.
   std::span<const Buffer> destinations;
   bool may_borrow = false; ///< A result may be the memory that an input was borrowed from.
+
+  /// A result that missed its destination is copied there, so it needs no memory of its own either.
+  [[nodiscard]] bool results_may_borrow() const { return may_borrow || !destinations.empty(); }
 };
+
+/// A result of `bytes` must not change with the memory that it was borrowed from, nor pin what a filter did not fill.
+inline bool needs_copy_as_result(const Buffer& memory, std::size_t bytes) {
+  return memory.borrowed() || bytes < memory.bytes() / 8;
+}
 
 /// The lists of one run. A run that reuses them allocates none.
 struct Workspace {

@@ -94,6 +94,9 @@ struct KeyTraits {
   bool positions = false; ///< The payload is no input, but where each key was.
   bool per_row = false;
   bool from_right = false, or_equal = false;
+
+  /// Flipping these bits puts the keys in unsigned order.
+  [[nodiscard]] constexpr Bits bias() const { return is_signed(type) ? Bits{1} << (width_of(type) - 1) : 0; }
 };
 
 /// What the runtime must know to divide a kernel's work.
@@ -127,6 +130,9 @@ struct KernelTraits {
 };
 
 constexpr bool is_routine(const KernelTraits& traits) { return traits.form >= Form::sort; }
+
+/// Whether cutting the first axis leaves rows whole.
+constexpr bool begins_outer(const KernelTraits& traits) { return (traits.outer_axes & 1U) != 0; }
 
 /// Whether neighbors in memory are different rows.
 constexpr bool ends_outer(const KernelTraits& traits) {

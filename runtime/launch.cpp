@@ -133,7 +133,7 @@ private:
     if (output.size != step::Output::Size::source) return;
     const std::int64_t count = call_.output_counts[k];
     if (!output.merge || count > largest_private_copy || count * threads_ * 4 > geometry_.rows * geometry_.length) {
-      for (int thread = 0; thread < threads_; ++thread) worker(thread).frame[call_.output_word(k) + 1] = 1;
+      for (int thread = 0; thread < threads_; ++thread) worker(thread).frame[call_.flag_word(k)] = 1;
       return;
     }
     for (Worker& other : others_) {

@@ -25,7 +25,7 @@ public:
   Search(const NearestCall& call, Pool& pool)
       : call_(call), origin_(Step > 0 ? 0 : call.count - 1), keys_(std::bit_cast<const Key*>(call.keys) + origin_),
         results_(std::bit_cast<Position*>(call.positions) + origin_),
-        flip_(static_cast<Key>(call.bias()) ^ std::numeric_limits<Key>::min()),
+        flip_(static_cast<Key>(call.traits.bias()) ^ std::numeric_limits<Key>::min()),
         memory_(pool.allocate(call.start_of_level(call.levels), sizeof(Key))), levels_(&pool) {
     for (int level = 0; level < call.levels; ++level)
       levels_.push_back(reinterpret_cast<Key*>(memory_.data()) + call.start_of_level(level));

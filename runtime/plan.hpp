@@ -85,6 +85,8 @@ struct Output {
   bool last_use = false;   ///< No later step needs `source`, so its memory may be reused.
   std::optional<Op> merge; ///< Set if threads may scatter into private copies that start as `identity`.
   Bits identity = 0;
+
+  [[nodiscard]] std::int64_t element_bytes() const { return std::int64_t{size_of(type)} * parts; }
 };
 
 /// Allocates the outputs and runs a kernel, if `guard` is set.

@@ -8,17 +8,13 @@
 namespace espalier::detail {
 
 SortCall::SortCall(const KernelCall& call)
-    : traits(call.kernel.traits.keys), count(call.extents[0]),
-      bits(static_cast<int>(call.frame[frame::first_argument])),
-      keys(call.frame[frame::first_argument + call.launch.scalars.size()]),
-      sorted_keys(call.frame[call.output_word(0)]) {
-  const std::span<const Bits> inputs =
-      call.frame.subspan(frame::first_argument + call.launch.scalars.size(), call.launch.inputs.size());
+    : traits(call.kernel.traits.keys), count(call.extents[0]), bits(static_cast<int>(call.integer(0))),
+      keys(call.frame[call.input_word(0)]), sorted_keys(call.frame[call.output_word(0)]) {
   if (traits.payload_bytes != 0) sorted_payload = call.frame[call.output_word(1)];
-  if (traits.payload_bytes != 0 && !traits.positions) payload = inputs[1];
+  if (traits.payload_bytes != 0 && !traits.positions) payload = call.frame[call.input_word(1)];
   if (!traits.per_row) return;
-  rows = from_bits<std::int64_t>(call.frame[frame::first_argument + 1]);
-  offsets = inputs.back();
+  rows = call.integer(1);
+  offsets = call.frame[call.input_word(call.launch.inputs.size() - 1)];
 }
 
 NearestCall::NearestCall(const KernelCall& call)

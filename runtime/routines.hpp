@@ -24,8 +24,6 @@ struct NearestCall {
   [[nodiscard]] std::int64_t size_of_level(int level) const { return ((count - 1) >> (fan_out_bits * level)) + 1; }
   /// Where a level starts, among those above the keys.
   [[nodiscard]] std::int64_t start_of_level(int level) const;
-  /// Flipping these bits puts the keys in unsigned order.
-  [[nodiscard]] Bits bias() const { return is_signed(traits.type) ? Bits{1} << (width_of(traits.type) - 1) : 0; }
 
   KeyTraits traits;
   std::int64_t count;

@@ -22,18 +22,15 @@ template <class Key, class Carried, class Stored = Carried> class Sorter {
 public:
   Sorter(const SortCall& call, Pool& pool, int threads)
       : call_(call), pool_(pool), threads_(threads), scratch_(to_bits(threads), &pool),
-        flip_(is_signed(call.traits.type) ? Key{1} << (width_of(call.traits.type) - 1) : 0),
-        input_{std::bit_cast<Key*>(static_cast<std::uintptr_t>(call.keys)),
-               std::bit_cast<Stored*>(static_cast<std::uintptr_t>(call.payload))},
-        output_{std::bit_cast<Key*>(static_cast<std::uintptr_t>(call.sorted_keys)),
-                std::bit_cast<Stored*>(static_cast<std::uintptr_t>(call.sorted_payload))} {}
+        flip_(static_cast<Key>(call.traits.bias())),
+        input_{std::bit_cast<Key*>(call.keys), std::bit_cast<Stored*>(call.payload)},
+        output_{std::bit_cast<Key*>(call.sorted_keys), std::bit_cast<Stored*>(call.sorted_payload)} {}
 
   // A task takes the rows that start in its part of the rows and elements.
   void run() {
     const std::array<std::int64_t, 2> one_row{0, call_.count};
-    const std::int64_t* offsets = call_.traits.per_row
-                                      ? std::bit_cast<const std::int64_t*>(static_cast<std::uintptr_t>(call_.offsets))
-                                      : one_row.data();
+    const std::int64_t* offsets =
+        call_.traits.per_row ? std::bit_cast<const std::int64_t*>(call_.offsets) : one_row.data();
     const auto first_row = [&](std::int64_t task) {
       const auto rows = std::views::iota(std::int64_t{0}, call_.rows);
       return std::ranges::partition_point(rows,

@@ -68,7 +68,7 @@ public:
     frame_[frame::partials_origin] = to_bits(task_.task = tile);
     locate(tile);
     std::iota(places_.begin(), places_.end(), 0);
-    const auto steps = traits_.state.empty() ? 1 : from_bits<std::int64_t>(frame_[frame::first_argument]);
+    const auto steps = traits_.state.empty() ? 1 : call_.integer(0);
     for (std::int64_t step = 0; step < steps; ++step) {
       place_buffers(step, step + 1 == steps);
       for (std::size_t stage = 0; stage < traits_.stages.size(); ++stage) {
@@ -121,9 +121,10 @@ private:
     words_[TileWords::step] = to_bits(step);
     for (std::size_t buffer = 0; buffer < places_.size(); ++buffer) place(buffer, address_of(memory_of(buffer)), false);
     for (std::size_t k = 0; const TiledState& field : traits_.state) {
-      if (step == 0) place(field.old_buffer, frame_[frame::first_argument + call_.launch.scalars.size() + k], true);
-      const std::size_t output = call_.output_word(k++);
-      if (is_last && !field.is_reread) place(field.new_buffer, frame_[output], true, frame_[output + 1]);
+      if (step == 0) place(field.old_buffer, frame_[call_.input_word(k)], true);
+      if (is_last && !field.is_reread)
+        place(field.new_buffer, frame_[call_.output_word(k)], true, frame_[call_.flag_word(k)]);
+      ++k;
     }
   }
 
@@ -162,10 +163,9 @@ private:
     }
     const std::size_t buffer = traits_.state[field].old_buffer;
     const int size = size_of(traits_.buffers[buffer]);
-    const std::size_t output = call_.output_word(field);
-    espalier_copy(std::bit_cast<std::byte*>(frame_[output]) + ((to + span.begin) * size),
+    espalier_copy(std::bit_cast<std::byte*>(frame_[call_.output_word(field)]) + ((to + span.begin) * size),
                   memory_of(buffer) + ((from + span.begin - span.origin) * size), (span.end - span.begin) * size,
-                  frame_[output + 1]);
+                  frame_[call_.flag_word(field)]);
   }
 
   const TileLayout& layout_;

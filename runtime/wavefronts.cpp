@@ -19,8 +19,8 @@ constexpr std::int64_t skew_of_long_rows = 16;
 class Wavefronts {
 public:
   Wavefronts(const KernelCall& call, Pool& pool, int requested_threads)
-      : call_(call), rank_(call.extents.size()), width_(call.extents.back()), skew_(word(SweepWords::skew(rank_ - 2))),
-        lead_(word(SweepWords{rank_}.lead())), done_(&pool) {
+      : call_(call), rank_(call.extents.size()), width_(call.extents.back()),
+        skew_(call.integer(SweepWords::skew(rank_ - 2))), lead_(call.integer(SweepWords{rank_}.lead())), done_(&pool) {
     if (width_ >= 128 * skew_of_long_rows) skew_ = std::max(skew_, skew_of_long_rows);
     rows_ = skew_ * rows_per_band > width_ ? 1 : rows_per_band;
     call.frame[frame::first_argument + SweepWords::skew(rank_ - 2)] = to_bits(skew_);
@@ -54,10 +54,6 @@ private:
   struct alignas(64) Mark {
     mutable std::int64_t end = 0; ///< Accessed atomically.
   };
-
-  [[nodiscard]] std::int64_t word(std::size_t number) const {
-    return from_bits<std::int64_t>(call_.frame[frame::first_argument + number]);
-  }
 
   /// Waits until the task may work up to `end` on axis 1. Gives false if it must stop instead.
   [[nodiscard]] bool await(const RunningTask& task, std::int64_t end) const {
@@ -113,7 +109,7 @@ private:
 } // namespace
 
 void run_sweep(const KernelCall& call, Pool& pool, int requested_threads) {
-  if (call.frame[frame::first_argument + SweepWords::runs] == 0 || std::ranges::count(call.extents, 0) > 0) return;
+  if (call.integer(SweepWords::runs) == 0 || std::ranges::count(call.extents, 0) > 0) return;
   Wavefronts(call, pool, requested_threads).run();
 }
 

@@ -16,17 +16,15 @@ constexpr double operations_per_second = 5e12;
 
 bool has_aligned_arrays(const KernelCall& call) {
   Bits addresses = 0;
-  for (const Bits address : call.frame.subspan(frame::first_argument + call.launch.scalars.size()))
-    addresses |= address;
+  for (const Bits address : call.frame.subspan(call.input_word(0))) addresses |= address;
   return addresses % 16 == 0;
 }
 
 Bits sweep_launches(const KernelCall& call, const Geometry& geometry) {
-  const std::span<const Bits> words = call.frame.subspan(frame::first_argument);
-  if (words[SweepWords::runs] == 0) return 0;
+  if (call.integer(SweepWords::runs) == 0) return 0;
   std::int64_t waves = call.extents.back();
   for (std::size_t axis = 0; axis + 1 < call.extents.size(); ++axis)
-    waves += from_bits<std::int64_t>(words[SweepWords::skew(axis)]) * (call.extents[axis] - 1);
+    waves += call.integer(SweepWords::skew(axis)) * (call.extents[axis] - 1);
   return to_bits(divide_up(waves, geometry.steps) + ((geometry.grid - 1) * geometry.blocks));
 }
 
@@ -128,7 +126,7 @@ void GpuBackend::launch(const KernelCall& call) {
                 static_cast<double>(traits.cost) / operations_per_second);
   const EntryPoints functions = code.chosen().entries;
   for (std::size_t k = 0; k < call.output_counts.size(); ++k)
-    call.frame[call.output_word(k) + 1] = to_bits(call.output_counts[k]);
+    call.frame[call.flag_word(k)] = to_bits(call.output_counts[k]);
   std::vector<Buffer> memory = equip(call, geometry);
   const auto start = [&](Handle function, std::int64_t grid) {
     std::span<Bits> parameters = call.frame;

@@ -55,7 +55,7 @@ public:
       launch({.strategy = Strategy::label, .column_bytes = {row_bytes}}, grid_);
 
     if (grid_ > widest_unsummed_grid) words_[routine::totals] = temporary(block_threads, 8);
-    words_[routine::mix] = is_signed(sort.traits.type) ? Bits{1} << (width_of(sort.traits.type) - 1) : 0;
+    words_[routine::mix] = sort.traits.bias();
     for (int pass = 0; pass < key_passes; ++pass) deal(columns, pass);
     words_[routine::mix] = 0;
     std::swap(columns.front(), columns.back());
@@ -67,7 +67,7 @@ public:
     words_[routine::from] = call.keys;
     words_[routine::pyramid] = temporary(call.start_of_level(call.levels), key);
     words_[routine::key_count] = to_bits(call.count);
-    words_[routine::mix] = call.bias();
+    words_[routine::mix] = call.traits.bias();
     words_[routine::from_right] = to_bits(call.traits.from_right);
     words_[routine::or_equal] = to_bits(call.traits.or_equal);
     const auto launch_over = [&](const Variant& step, std::int64_t count) {

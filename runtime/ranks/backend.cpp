@@ -100,10 +100,8 @@ private:
 /// The fields of one tensor get the same cuts.
 void settle_results(const Context& context, std::span<Column> results, bool may_borrow) {
   std::map<std::vector<std::int64_t>, Cuts> cuts_by_shape;
-  // A result must not change with the memory that it was borrowed from, nor pin what a filter did not fill.
   const auto own = [&](const Buffer& memory, std::int64_t bytes) {
-    const bool is_copied = !may_borrow && (memory.borrowed() || to_bits(bytes) < memory.bytes() / 8);
-    return is_copied ? copy_of(context, memory, bytes) : memory;
+    return !may_borrow && needs_copy_as_result(memory, to_bits(bytes)) ? copy_of(context, memory, bytes) : memory;
   };
   replace_buffers(results, [&](const Column& column) {
     const Layout layout = layout_of(column.buffer);
@@ -138,7 +136,8 @@ void replace_buffers(std::span<Column> columns, const std::function<Buffer(const
 void execute_on_ranks(const Plan& plan, Workspace& workspace, Group& group, Resources& resources, Watcher& watcher,
                       std::vector<Column>& results, bool any_rank_may_cancel) {
   Arguments& arguments = workspace.arguments;
-  const bool may_borrow = std::exchange(arguments.may_borrow, true) || !arguments.destinations.empty();
+  const bool may_borrow = arguments.results_may_borrow();
+  arguments.may_borrow = true; // Only `settle_results` knows which part of a result this rank keeps.
   preview(plan, arguments, group.sharing());
   const Context context{.group = group, .pool = *resources.pool, .threads = resources.threads};
   RankBackend backend(context, resources, any_rank_may_cancel);

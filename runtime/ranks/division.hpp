@@ -49,7 +49,7 @@ public:
   /// Whether each rank runs all of it.
   [[nodiscard]] bool is_whole() const { return is_whole_; }
   /// Whether the ranks' folds and scans run on into each other.
-  [[nodiscard]] bool cuts_rows() const { return !is_whole_ && (traits_.outer_axes & 1U) == 0; }
+  [[nodiscard]] bool cuts_rows() const { return !is_whole_ && !begins_outer(traits_); }
   [[nodiscard]] std::int64_t extent() const { return given_.measures[0]; }
   [[nodiscard]] const Space& space() const { return space_; }
   [[nodiscard]] Box box(int rank) const;

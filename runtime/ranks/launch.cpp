@@ -48,12 +48,8 @@ public:
   }
 
 private:
-  [[nodiscard]] static std::int64_t element_bytes(const step::Output& output) {
-    return std::int64_t{detail::size_of(output.type)} * output.parts;
-  }
-
   Buffer memory_for(const step::Output& output, const std::optional<Cuts>& cuts, std::int64_t count) {
-    const std::int64_t size = element_bytes(output);
+    const std::int64_t size = output.element_bytes();
     const bool is_table = cuts && split_.roles.scatters == Roles::Scatters::to_tables;
     if (output.size != Size::source || is_table) {
       Buffer memory = context_.pool.allocate(count, to_bits(size));
@@ -68,7 +64,7 @@ private:
 
   void place_output(std::size_t k) {
     const step::Output& output = call_.launch.outputs[k];
-    const std::int64_t size = element_bytes(output);
+    const std::int64_t size = output.element_bytes();
     checked_bytes(division_.count_of(k), to_bits(size));
     const std::optional<Cuts> cuts = division_.cuts_of(k);
     const Range own = cuts ? (*cuts)[me_] : Range{0, division_.count_of(k)};
@@ -146,7 +142,7 @@ private:
       const Buffer& input = call_.buffers[call_.launch.inputs[k]];
       windows_[k] = division_.layout(k) ? delivery_.window(delivered++, needs[k])
                                         : Window{.memory = input.bytes() == 0 ? context_.pool.allocate(0, 1) : input};
-      call_.frame[frame::first_argument + call_.launch.scalars.size() + k] = windows_[k].origin();
+      call_.frame[call_.input_word(k)] = windows_[k].origin();
     }
   }
 
@@ -176,7 +172,7 @@ private:
     share_.carry.resize(to_bits(traits_.scratch_columns));
     for (std::size_t column = share_.carry.size() - split_.filters.size(); const std::size_t k : split_.filters) {
       const step::Output& output = call_.launch.outputs[k];
-      const std::int64_t bytes = from_bits<std::int64_t>(share_.carry[column++]) * element_bytes(output);
+      const std::int64_t bytes = from_bits<std::int64_t>(share_.carry[column++]) * output.element_bytes();
       Buffer& buffer = call_.buffers[output.buffer];
       buffer = split_buffer(context_.group, context_.group.cuts_for(bytes), buffer);
     }

@@ -95,7 +95,7 @@ private:
     measure_reads(launch, division);
     if (division.cuts_rows()) add_combines(launch, traits, division.space().rows);
     for (std::size_t k = 0; const step::Output& output : launch.outputs) {
-      const std::int64_t size = std::int64_t{detail::size_of(output.type)} * output.parts;
+      const std::int64_t size = output.element_bytes();
       if (division.count_of(k) > too_many_positions / size / sharing_.ranks)
         return; // The run says that this is too large.
       const std::optional<Cuts> cuts = division.cuts_of(k++);
@@ -135,7 +135,7 @@ private:
         add(Kind::rows, launch.inputs[k], std::nullopt);
     }
     if (is_whole) return;
-    const bool cuts_rows = (traits.outer_axes & 1U) == 0;
+    const bool cuts_rows = !begins_outer(traits);
     if (cuts_rows) add_combines(launch, traits, traits.outer_axes == 0 ? std::optional(1) : std::nullopt);
     for (const step::Output& output : launch.outputs) {
       if (!cuts_rows || output.size != step::Output::Size::rows) split_[output.buffer].reset();

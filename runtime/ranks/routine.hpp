@@ -12,9 +12,6 @@ struct Routine {
   const KernelCall& call;
   const Division& division;
 
-  [[nodiscard]] std::int64_t scalar(std::size_t k) const {
-    return from_bits<std::int64_t>(call.frame[frame::first_argument + k]);
-  }
   [[nodiscard]] int element_bytes(std::size_t input) const {
     return call.launch.split.value().arrays[input].element_bytes;
   }

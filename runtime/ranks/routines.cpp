@@ -107,7 +107,7 @@ void route(const Routine& routine) {
   for (std::size_t k = 1; k < fields; ++k) {
     Buffer values = routine.part(k, cuts);
     if (classes) {
-      const std::int64_t op = routine.scalar(k - 1);
+      const std::int64_t op = routine.call.integer(k - 1);
       values = merged(context, values, launch.outputs[k].type,
                       op < 0 ? std::nullopt : std::optional(static_cast<Op>(op)), *classes, count);
     }
@@ -153,7 +153,8 @@ void turn(const Routine& routine) {
   const Context& context = routine.context;
   const int me = context.group.rank();
   const int size = routine.element_bytes(0);
-  const Cells shape{.rows = routine.scalar(0), .columns = routine.scalar(1), .cell = routine.scalar(2)};
+  const Cells shape{
+      .rows = routine.call.integer(0), .columns = routine.call.integer(1), .cell = routine.call.integer(2)};
   const Cuts columns = Cuts::even(shape.columns, context.group.size());
   const Cuts cuts = columns.times(shape.rows * shape.cell);
   const Layout& layout = routine.division.layout(0);

@@ -74,7 +74,7 @@ Records merged(const Context& context, const KeyTraits& traits, Records records,
   for (int width = 1; width < runs.ranks(); width *= 2, std::swap(records, other)) {
     for (int run = 0; run < runs.ranks(); run += 2 * width) {
       with_word(detail::size_of(traits.type), [&]<class Key>(Key) {
-        const auto sign = static_cast<Key>(is_signed(traits.type) ? Bits{1} << (width_of(traits.type) - 1) : 0);
+        const auto sign = static_cast<Key>(traits.bias());
         const auto merge = [&]<class Payload>(Payload*) {
           merge_pair<Key, Payload>(
               context, {records, other, sign, start_of(run), start_of(run + width), start_of(run + (2 * width))});
