@@ -1,11 +1,19 @@
 espalier_layer(espalier_runtime
   buffer.cpp
-  classify.cpp
-  cpu_backend.cpp
+  cpu/backend.cpp
+  cpu/classify.cpp
+  cpu/geometry.cpp
+  cpu/launch.cpp
+  cpu/nearest.cpp
+  cpu/nearest_lanes.cpp
+  cpu/private_copies.cpp
+  cpu/sort.cpp
+  cpu/stages.cpp
+  cpu/streaming.cpp
+  cpu/wavefronts.cpp
   descriptor.cpp
   evaluate.cpp
   executor.cpp
-  geometry.cpp
   gpu/backend.cpp
   gpu/device.cpp
   gpu/driver.cpp
@@ -13,11 +21,8 @@ espalier_layer(espalier_runtime
   gpu/memory.cpp
   gpu/routines.cpp
   kernel_code.cpp
-  launch.cpp
+  kernel_space.cpp
   math_library.cpp
-  merge.cpp
-  nearest.cpp
-  nearest_lanes.cpp
   placement.cpp
   pool.cpp
   progress.cpp
@@ -37,12 +42,9 @@ espalier_layer(espalier_runtime
   ranks/totals.cpp
   routines.cpp
   scalar.cpp
-  sort.cpp
-  stages.cpp
   strides.cpp
   threads.cpp
   tile_shape.cpp
-  wavefronts.cpp
 )
 target_link_libraries(espalier_runtime PRIVATE OpenMP::OpenMP_CXX PkgConfig::SLEEF ${CMAKE_DL_LIBS})
 target_compile_definitions(espalier_runtime PRIVATE $<$<BOOL:${ESPALIER_SANITIZED}>:ESPALIER_SANITIZED>)

@@ -1,7 +1,7 @@
 #include "executor.hpp"
 
 #include "evaluate.hpp"
-#include "geometry.hpp"
+#include "kernel_space.hpp"
 
 #include <algorithm>
 #include <chrono>

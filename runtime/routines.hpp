@@ -47,8 +47,4 @@ inline constexpr Bits hash_factor = 0x9e3779b97f4a7c15U;
 /// Raises `MemoryError` if there are more distinct keys than a `uint32_t` can number.
 void require_numberable(std::int64_t classes);
 
-void sort_on_cpu(const SortCall& call, Pool& pool, int requested_threads);
-void nearest_on_cpu(const NearestCall& call, Pool& pool, int requested_threads);
-void classify_on_cpu(const ClassifyCall& call, Pool& pool, int requested_threads);
-
 } // namespace espalier::detail

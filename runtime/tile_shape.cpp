@@ -1,6 +1,6 @@
 #include "tile_shape.hpp"
 
-#include "geometry.hpp"
+#include "kernel_space.hpp"
 
 #include <unistd.h>
 

@@ -1,8 +1,8 @@
 // How a launch is spread over a GPU. It never depends on the device, so all of them give the same bits.
 #pragma once
 
-#include "../geometry.hpp"
 #include "gpu/interface.hpp"
+#include "kernel_space.hpp"
 #include "plan.hpp"
 
 namespace espalier::detail::gpu {

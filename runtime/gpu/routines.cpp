@@ -1,9 +1,9 @@
 #include "gpu/routines.hpp"
 
-#include "../geometry.hpp"
 #include "gpu/memory.hpp"
 #include "gpu/routine_words.hpp"
 #include "kernel_code.hpp"
+#include "kernel_space.hpp"
 
 #include <algorithm>
 #include <utility>

@@ -1,4 +1,4 @@
-// Sorting and classifying on a GPU, each as a series of launches.
+// Sorting, searching and classifying on a GPU, each as a series of launches.
 #pragma once
 
 #include "../routines.hpp"

@@ -1,6 +1,6 @@
 #include "ranks/backend.hpp"
 
-#include "cpu_backend.hpp"
+#include "cpu/backend.hpp"
 #include "ranks/launch.hpp"
 #include "ranks/preview.hpp"
 #include "ranks/shuffle.hpp"

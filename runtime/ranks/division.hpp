@@ -1,7 +1,7 @@
 // Which part of a launch each rank runs, and what it needs for that. All ranks work this out alike, without a message.
 #pragma once
 
-#include "geometry.hpp"
+#include "kernel_space.hpp"
 #include "plan.hpp"
 #include "ranks/parts.hpp"
 #include "ranks/reach.hpp"

@@ -1,7 +1,7 @@
 // Sorting and classifying across ranks, with the routines of one process around an exchange.
+#include "cpu/routines.hpp"
 #include "ranks/routine.hpp"
 #include "ranks/runs.hpp"
-#include "routines.hpp"
 
 #include <ranges>
 

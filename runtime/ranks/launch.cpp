@@ -2,8 +2,8 @@
 // few rows that the edges read are ever copied.
 #include "ranks/launch.hpp"
 
-#include "cpu_backend.hpp"
-#include "merge.hpp"
+#include "cpu/backend.hpp"
+#include "cpu/private_copies.hpp"
 #include "ranks/totals.hpp"
 
 #include <map>

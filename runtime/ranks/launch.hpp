@@ -1,7 +1,7 @@
 // Runs this rank's share of a launch, and leaves the outputs in the Plan's buffers.
 #pragma once
 
-#include "backend.hpp"
+#include "../backend.hpp"
 #include "ranks/delivery.hpp"
 #include "ranks/division.hpp"
 

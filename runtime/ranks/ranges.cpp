@@ -1,6 +1,6 @@
 #include "ranks/ranges.hpp"
 
-#include "geometry.hpp"
+#include "kernel_space.hpp"
 
 #include <numeric>
 

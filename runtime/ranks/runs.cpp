@@ -1,6 +1,6 @@
 #include "ranks/runs.hpp"
 
-#include "geometry.hpp"
+#include "kernel_space.hpp"
 #include "ranks/shuffle.hpp"
 
 namespace espalier::detail::ranks {

@@ -1,6 +1,6 @@
 #include "ranks/shuffle.hpp"
 
-#include "geometry.hpp"
+#include "kernel_space.hpp"
 
 namespace espalier::detail::ranks {
 namespace {

@@ -1,6 +1,6 @@
 #include "ranks/totals.hpp"
 
-#include "failure_log.hpp"
+#include "cpu/failure_log.hpp"
 #include "kernel_code.hpp"
 
 namespace espalier::detail::ranks {

@@ -2,7 +2,7 @@
 // code combines them, always in the order of the axis.
 #pragma once
 
-#include "backend.hpp"
+#include "../backend.hpp"
 #include "ranks/delivery.hpp"
 
 namespace espalier::detail::ranks {

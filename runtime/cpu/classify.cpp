@@ -1,7 +1,7 @@
 // Numbers distinct keys in order of first appearance. Each thread numbers its share of the keys with a hash table of
 // its own, and then the shares' distinct keys are matched up.
-#include "geometry.hpp"
-#include "routines.hpp"
+#include "cpu/routines.hpp"
+#include "kernel_space.hpp"
 #include "threads.hpp"
 
 #include <algorithm>
@@ -16,7 +16,7 @@ namespace {
 using Number = std::uint32_t;
 
 constexpr std::int64_t shortest_share = std::int64_t{1} << 15;
-constexpr std::int64_t prefetch_distance = 32;
+constexpr std::int64_t prefetched_keys = 32;
 
 Bits hash_of(Bits key, Bits seed) {
   const Bits mixed = (key ^ seed) * hash_factor;
@@ -60,8 +60,8 @@ private:
     const Bits seed = hash_seed();
     const int shift = 64 - bits_;
     for (; k < keys.size(); ++k) {
-      if (IsLarge && k + prefetch_distance < keys.size())
-        __builtin_prefetch(&table[hash_of(keys[k + prefetch_distance], seed) >> shift]);
+      if (IsLarge && k + prefetched_keys < keys.size())
+        __builtin_prefetch(&table[hash_of(keys[k + prefetched_keys], seed) >> shift]);
       const Key key = keys[k];
       std::size_t place = hash_of(key, seed) >> shift;
       while (table[place].key != key && table[place].taken != 0) place = (place + 1) & (table.size() - 1);

@@ -1,8 +1,4 @@
-#include "geometry.hpp"
-
-#include <espalier/error.hpp>
-
-#include <fmt/format.h>
+#include "cpu/geometry.hpp"
 
 #include <algorithm>
 
@@ -20,15 +16,6 @@ constexpr std::int64_t few_rows = most_interleaved_rows + 1;
 
 std::int64_t power_of_two(std::int64_t at_least) {
   return static_cast<std::int64_t>(std::bit_ceil(static_cast<std::uint64_t>(at_least)));
-}
-
-std::int64_t product(std::int64_t a, std::int64_t b, std::span<const std::int64_t> extents) {
-  std::int64_t result = 0;
-  if (__builtin_mul_overflow(a, b, &result)) {
-    throw ShapeError(fmt::format("a nested operation spans the shape [{}], which has too many elements to count",
-                                 fmt::join(extents, ", ")));
-  }
-  return result;
 }
 
 void cut_along(Geometry& geometry, const KernelTraits& traits, std::int64_t total) {
@@ -67,18 +54,6 @@ void cut_into_squares(Geometry& geometry, const KernelTraits& traits, std::span<
 }
 
 } // namespace
-
-Space space_of(const KernelTraits& traits, std::span<const std::int64_t> extents) {
-  Space space;
-  for (std::size_t axis = 0; axis < extents.size(); ++axis) {
-    std::int64_t& count = ((traits.outer_axes >> axis) & 1U) != 0 ? space.rows : space.length;
-    count = product(count, extents[axis], extents);
-    if (extents[axis] == too_many_positions)
-      throw ShapeError("the rows of a nested operation have too many elements to count");
-  }
-  if (!traits.segmented) product(space.rows, space.length, extents);
-  return space;
-}
 
 Geometry geometry_of(const KernelTraits& traits, std::span<const std::int64_t> extents) {
   Geometry geometry;

@@ -2,14 +2,15 @@
 //
 // A block answers from its own keys where it can. The keys that it cannot answer only fall, so their answers only
 // recede, and one cursor finds them all in the pyramid of minima.
-#include "nearest_lanes.hpp"
-#include "routines.hpp"
+#include "cpu/nearest_lanes.hpp"
+#include "cpu/routines.hpp"
+#include "kernel_space.hpp"
 #include "threads.hpp"
 
 #include <algorithm>
 #include <array>
 #include <bit>
-#include <cstring>
+#include <limits>
 
 namespace espalier::detail {
 namespace {

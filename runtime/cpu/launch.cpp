@@ -1,16 +1,11 @@
-#include "launch.hpp"
+#include "cpu/launch.hpp"
 
-#include "failure_log.hpp"
+#include "cpu/failure_log.hpp"
+#include "cpu/private_copies.hpp"
 #include "kernel_code.hpp"
-#include "merge.hpp"
 #include "threads.hpp"
 
-#if defined(__SSE2__)
-#include <emmintrin.h>
-#endif
-
 #include <algorithm>
-#include <cstring>
 
 namespace espalier::detail {
 namespace {
@@ -246,31 +241,6 @@ Bits* espalier_await_turn(void* worker) {
 void espalier_end_turn(void* worker) {
   const Worker& me = static_cast<Worker&>(*static_cast<RunningTask*>(worker));
   me.team->turn.store(me.task + 1, std::memory_order_release);
-}
-
-void finish_streaming() {
-#if defined(__SSE2__)
-  _mm_sfence();
-#endif
-}
-
-void espalier_copy(void* to, const void* from, std::int64_t bytes, [[maybe_unused]] Bits streaming) {
-  auto* out = static_cast<std::byte*>(to);
-  const auto* in = static_cast<const std::byte*>(from);
-  auto rest = static_cast<std::size_t>(bytes);
-#if defined(__SSE2__)
-  if (streaming != 0 && rest >= 256) {
-    const std::size_t head = (0 - address_of(out)) % 64;
-    std::memcpy(out, in, head);
-    for (out += head, in += head, rest -= head; rest >= 64; out += 64, in += 64, rest -= 64) {
-      for (int part = 0; part < 4; ++part) {
-        _mm_stream_si128(reinterpret_cast<__m128i*>(out) + part,
-                         _mm_loadu_si128(reinterpret_cast<const __m128i*>(in) + part));
-      }
-    }
-  }
-#endif
-  std::memcpy(out, in, rest);
 }
 
 } // namespace espalier::detail

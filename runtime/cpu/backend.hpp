@@ -1,7 +1,7 @@
 // Runs a Plan's kernels on this processor.
 #pragma once
 
-#include "backend.hpp"
+#include "../backend.hpp"
 
 namespace espalier::detail {
 

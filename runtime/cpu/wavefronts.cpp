@@ -1,9 +1,9 @@
 // Runs a sweep on the CPU. Within a band of rows, a core overlaps the points of one wave, each of which waits for its
 // own predecessor. A task is one band of a matrix, or one index of axis 0 in a higher rank, and it follows the task
 // before it along axis 1.
-#include "failure_log.hpp"
+#include "cpu/failure_log.hpp"
+#include "cpu/launch.hpp"
 #include "kernel_code.hpp"
-#include "launch.hpp"
 #include "threads.hpp"
 
 #include <algorithm>

@@ -1,23 +1,13 @@
-// How a launch is cut into blocks. Everything here follows from the extents and never from the number of threads,
-// which is why results have the same bits on any number of them.
+// How a launch on the CPU is cut into blocks. Everything here follows from the extents and never from the number of
+// threads, which is why results have the same bits on any number of them.
 #pragma once
 
-#include "kernel_interface.hpp"
-
-#include <span>
+#include "kernel_space.hpp"
 
 namespace espalier::detail {
 
 /// Rows below this length go across the lanes, in one block.
 inline constexpr std::int64_t short_row = 32;
-
-struct Space {
-  std::int64_t rows = 1;
-  std::int64_t length = 1; ///< Inner positions per row.
-};
-
-/// Raises `ShapeError` if the space has more positions than `int64_t` can count.
-Space space_of(const KernelTraits& traits, std::span<const std::int64_t> extents);
 
 struct Geometry : Space {
   Variant variant;
@@ -29,7 +19,5 @@ struct Geometry : Space {
 };
 
 Geometry geometry_of(const KernelTraits& traits, std::span<const std::int64_t> extents);
-
-constexpr std::int64_t divide_up(std::int64_t a, std::int64_t b) { return (a / b) + (a % b != 0 ? 1 : 0); }
 
 } // namespace espalier::detail

@@ -1,8 +1,8 @@
 // Runs one kernel on the CPU: hands its blocks to threads, and combines what they leave.
 #pragma once
 
-#include "backend.hpp"
-#include "geometry.hpp"
+#include "../backend.hpp"
+#include "cpu/geometry.hpp"
 
 namespace espalier::detail {
 

@@ -1,7 +1,7 @@
 // Where the threads of one launch on the CPU leave the failure of the earliest task.
 #pragma once
 
-#include "backend.hpp"
+#include "../backend.hpp"
 
 #include <limits>
 

@@ -1,8 +1,8 @@
 // Runs the stages of a kernel on the CPU, a tile at a time. The first step of a loop reads the grid itself, and the
 // last writes it, so that those overlap their arithmetic with the wait for memory.
-#include "failure_log.hpp"
+#include "cpu/failure_log.hpp"
+#include "cpu/launch.hpp"
 #include "kernel_code.hpp"
-#include "launch.hpp"
 #include "threads.hpp"
 #include "tile_shape.hpp"
 

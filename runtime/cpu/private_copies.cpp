@@ -1,4 +1,4 @@
-#include "merge.hpp"
+#include "cpu/private_copies.hpp"
 
 #include "evaluate.hpp"
 

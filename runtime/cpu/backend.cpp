@@ -1,7 +1,7 @@
-#include "cpu_backend.hpp"
+#include "cpu/backend.hpp"
 
-#include "launch.hpp"
-#include "routines.hpp"
+#include "cpu/launch.hpp"
+#include "cpu/routines.hpp"
 #include "threads.hpp"
 
 namespace espalier::detail {
@@ -10,8 +10,18 @@ namespace {
 // An output of this size would push its own start out of the cache, so it goes around it.
 constexpr std::int64_t smallest_streamed_output = std::int64_t{16} << 20;
 
-Geometry geometry_of_share(const KernelCall& call) {
+void flag_streamed_outputs(const KernelCall& call) {
+  for (std::size_t k = 0; const step::Output& output : call.launch.outputs) {
+    const std::int64_t bytes = call.output_counts[k] * output.element_bytes();
+    call.frame[call.flag_word(k++)] =
+        to_bits(output.size != step::Output::Size::source && bytes >= smallest_streamed_output);
+  }
+}
+
+/// A share keeps the variant, because the same code must later combine its totals.
+Geometry geometry_of_call(const KernelCall& call) {
   const KernelTraits& traits = call.kernel.traits;
+  if (call.share == nullptr) return geometry_of(traits, call.extents);
   Share& share = *call.share;
   std::vector<std::int64_t> extents(call.extents.begin(), call.extents.end());
   extents[0] = 1;
@@ -48,23 +58,18 @@ Bits CpuBackend::address_for_kernel(Buffer& buffer) {
 void CpuBackend::launch(const KernelCall& call) { launch_on_cpu(call, *resources_.pool, resources_.threads); }
 
 void launch_on_cpu(const KernelCall& call, Pool& pool, int threads) {
-  if (call.kernel.traits.form == Form::sort) sort_on_cpu(SortCall(call), pool, threads);
-  if (call.kernel.traits.form == Form::nearest) nearest_on_cpu(NearestCall(call), pool, threads);
-  if (call.kernel.traits.form == Form::classify) classify_on_cpu(ClassifyCall::of(call), pool, threads);
-  if (is_routine(call.kernel.traits)) return;
-  for (std::size_t k = 0; const step::Output& output : call.launch.outputs) {
-    const std::int64_t bytes = call.output_counts[k] * output.element_bytes();
-    call.frame[call.flag_word(k++)] =
-        to_bits(output.size != step::Output::Size::source && bytes >= smallest_streamed_output);
-  }
-  if (call.kernel.traits.form == Form::stages) {
-    run_stages(call, pool, threads);
-  } else if (call.kernel.traits.form == Form::sweep) {
-    run_sweep(call, pool, threads);
-  } else {
-    const Geometry geometry =
-        call.share != nullptr ? geometry_of_share(call) : geometry_of(call.kernel.traits, call.extents);
-    run_kernel(call, geometry, pool, threads);
+  if (!is_routine(call.kernel.traits)) flag_streamed_outputs(call);
+  switch (call.kernel.traits.form) {
+  case Form::members:
+  case Form::sequence: run_kernel(call, geometry_of_call(call), pool, threads); break;
+  case Form::stages: run_stages(call, pool, threads); break;
+  case Form::sweep: run_sweep(call, pool, threads); break;
+  case Form::sort: sort_on_cpu(SortCall(call), pool, threads); break;
+  case Form::nearest: nearest_on_cpu(NearestCall(call), pool, threads); break;
+  case Form::classify: classify_on_cpu(ClassifyCall::of(call), pool, threads); break;
+  case Form::fetch:
+  case Form::route:
+  case Form::turn: break; // Only ranks run these.
   }
 }
 

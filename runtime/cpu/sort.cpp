@@ -1,8 +1,8 @@
 // A stable parallel radix sort. One pass over memory deals the records into buckets by the top bits of their keys, and
 // each bucket is finished in the cache.
-#include "geometry.hpp"
-#include "routines.hpp"
-#include "sort_in_cache.hpp"
+#include "cpu/routines.hpp"
+#include "cpu/sort_in_cache.hpp"
+#include "kernel_space.hpp"
 #include "threads.hpp"
 
 #include <limits>

@@ -1,0 +1,20 @@
+// The size of a launch, which each back end cuts up in its own way.
+#pragma once
+
+#include "kernel_interface.hpp"
+
+#include <span>
+
+namespace espalier::detail {
+
+struct Space {
+  std::int64_t rows = 1;
+  std::int64_t length = 1; ///< Inner positions per row.
+};
+
+/// Raises `ShapeError` if the space has more positions than `int64_t` can count.
+Space space_of(const KernelTraits& traits, std::span<const std::int64_t> extents);
+
+constexpr std::int64_t divide_up(std::int64_t a, std::int64_t b) { return (a / b) + (a % b != 0 ? 1 : 0); }
+
+} // namespace espalier::detail
