@@ -1,3 +1,4 @@
+// From a public engine to its ranks.
 #pragma once
 
 #include "ranks/group.hpp"

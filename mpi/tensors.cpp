@@ -2,7 +2,7 @@
 #include "cache/digest.hpp"
 #include "group_of.hpp"
 #include "node.hpp"
-#include "ranks/backend.hpp"
+#include "ranks/delivery.hpp"
 #include "strides.hpp"
 
 #include <espalier/mpi.hpp>
@@ -101,7 +101,7 @@ Table collect(const Engine& engine, const Table& table, std::optional<int> root)
   const auto receives = [&](int rank) { return root.value_or(rank) == rank; };
   const auto brought = [&](const Column& column) {
     require_group(column.buffer, group);
-    const Range all{0, column.size() * column.step * detail::size_of(column.type)};
+    const Range all{0, bytes_of(column)};
     return deliver(context, column.buffer, [&](int rank) { return receives(rank) ? all : Range{}; });
   };
   Table whole = table;

@@ -27,19 +27,23 @@ espalier_layer(espalier_runtime
   pool.cpp
   progress.cpp
   ranks/backend.cpp
+  ranks/classify.cpp
   ranks/delivery.cpp
   ranks/division.cpp
+  ranks/elements.cpp
+  ranks/errands.cpp
   ranks/group.cpp
-  ranks/keys.cpp
   ranks/launch.cpp
   ranks/parts.cpp
   ranks/preview.cpp
   ranks/ranges.cpp
   ranks/reach.cpp
-  ranks/routines.cpp
+  ranks/routine.cpp
   ranks/runs.cpp
   ranks/shuffle.cpp
+  ranks/sort.cpp
   ranks/totals.cpp
+  ranks/turn.cpp
   routines.cpp
   scalar.cpp
   strides.cpp

@@ -1,9 +1,9 @@
 #include "ranks/backend.hpp"
 
 #include "cpu/backend.hpp"
+#include "ranks/elements.hpp"
 #include "ranks/launch.hpp"
 #include "ranks/preview.hpp"
-#include "ranks/shuffle.hpp"
 
 #include <map>
 #include <numeric>
@@ -105,7 +105,7 @@ void settle_results(const Context& context, std::span<Column> results, bool may_
   };
   replace_buffers(results, [&](const Column& column) {
     const Layout layout = layout_of(column.buffer);
-    const std::int64_t bytes = column.size() * column.step * detail::size_of(column.type);
+    const std::int64_t bytes = bytes_of(column);
     if (!layout || column.size() <= context.group.sharing().small_size)
       return own(whole_of(context, column.buffer, bytes), bytes);
     const std::int64_t row_bytes = row_bytes_of(column);
@@ -117,21 +117,6 @@ void settle_results(const Context& context, std::span<Column> results, bool may_
 }
 
 } // namespace
-
-std::int64_t row_bytes_of(const Column& column) {
-  std::int64_t bytes = std::int64_t{column.step} * detail::size_of(column.type);
-  for (std::size_t axis = 1; axis < column.shape.size(); ++axis) bytes *= column.shape[axis];
-  return bytes;
-}
-
-void replace_buffers(std::span<Column> columns, const std::function<Buffer(const Column&)>& replacement) {
-  for (std::size_t k = 0; k < columns.size(); k += to_bits(columns[k].step)) {
-    Column& column = columns[k];
-    if (column.shape.empty() && column.buffer.bytes() == 0) continue;
-    column.buffer = replacement(column);
-    if (column.step == 2) columns[k + 1].buffer = column.buffer.from(to_bits(detail::size_of(column.type)));
-  }
-}
 
 void execute_on_ranks(const Plan& plan, Workspace& workspace, Group& group, Resources& resources, Watcher& watcher,
                       std::vector<Column>& results, bool any_rank_may_cancel) {

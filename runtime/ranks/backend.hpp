@@ -2,7 +2,7 @@
 #pragma once
 
 #include "executor.hpp"
-#include "ranks/delivery.hpp"
+#include "ranks/parts.hpp"
 
 namespace espalier::detail::ranks {
 
@@ -10,9 +10,5 @@ namespace espalier::detail::ranks {
 /// `Refusal`.
 void execute_on_ranks(const Plan& plan, Workspace& workspace, Group& group, Resources& resources, Watcher& watcher,
                       std::vector<Column>& results, bool any_rank_may_cancel);
-
-/// Replaces the buffer of each array among `columns`. That of the imaginary parts follows that of the real ones.
-void replace_buffers(std::span<Column> columns, const std::function<Buffer(const Column&)>& replacement);
-std::int64_t row_bytes_of(const Column& column);
 
 } // namespace espalier::detail::ranks

@@ -9,7 +9,7 @@ namespace espalier::detail::ranks {
 
 /// For a kernel, or a routine that each rank runs whole: launch.cpp.
 void launch_share(const Context& context, const KernelCall& call, const Division& division);
-/// For a routine that is divided: routines.cpp.
+/// For a routine that is divided: routine.cpp.
 void run_routine(const Context& context, const KernelCall& call, const Division& division);
 
 } // namespace espalier::detail::ranks

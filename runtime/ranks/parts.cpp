@@ -56,4 +56,21 @@ Cuts rows_of(const Layout& layout, std::int64_t rows, std::int64_t row_bytes, in
   return layout ? layout->in_rows(rows, row_bytes) : Cuts::even(rows, ranks);
 }
 
+std::int64_t bytes_of(const Column& column) { return column.size() * column.step * detail::size_of(column.type); }
+
+std::int64_t row_bytes_of(const Column& column) {
+  std::int64_t bytes = std::int64_t{column.step} * detail::size_of(column.type);
+  for (std::size_t axis = 1; axis < column.shape.size(); ++axis) bytes *= column.shape[axis];
+  return bytes;
+}
+
+void replace_buffers(std::span<Column> columns, const std::function<Buffer(const Column&)>& replacement) {
+  for (std::size_t k = 0; k < columns.size(); k += to_bits(columns[k].step)) {
+    Column& column = columns[k];
+    if (column.shape.empty() && column.buffer.bytes() == 0) continue;
+    column.buffer = replacement(column);
+    if (column.step == 2) columns[k + 1].buffer = column.buffer.from(to_bits(detail::size_of(column.type)));
+  }
+}
+
 } // namespace espalier::detail::ranks

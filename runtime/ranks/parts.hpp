@@ -3,8 +3,9 @@
 
 #include "ranks/group.hpp"
 
-#include <espalier/buffer.hpp>
+#include <espalier/column.hpp>
 
+#include <functional>
 #include <optional>
 
 namespace espalier::detail::ranks {
@@ -21,5 +22,10 @@ void require_group(const Buffer& array, const Group& group);
 
 /// The rows that each rank has the start of, or of a whole array an even share.
 Cuts rows_of(const Layout& layout, std::int64_t rows, std::int64_t row_bytes, int ranks);
+
+/// Replaces the buffer of each array among `columns`. That of the imaginary parts follows that of the real ones.
+void replace_buffers(std::span<Column> columns, const std::function<Buffer(const Column&)>& replacement);
+std::int64_t row_bytes_of(const Column& column);
+std::int64_t bytes_of(const Column& column);
 
 } // namespace espalier::detail::ranks

@@ -1,6 +1,7 @@
 // The routines that move elements between all ranks.
 #pragma once
 
+#include "ranks/elements.hpp"
 #include "ranks/launch.hpp"
 #include "ranks/shuffle.hpp"
 
@@ -32,10 +33,13 @@ struct Classes {
   std::int64_t count = 0;
 };
 
-// keys.cpp
 /// Of this rank's keys alone.
 Classes classified(const Context& context, Type type, const Buffer& keys, std::int64_t count);
+
 void sample_sort(const Routine& routine);
 void classify_by_hash(const Routine& routine);
+void fetch(const Routine& routine);
+void route(const Routine& routine);
+void turn(const Routine& routine);
 
 } // namespace espalier::detail::ranks

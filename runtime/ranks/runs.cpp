@@ -1,12 +1,9 @@
 #include "ranks/runs.hpp"
 
-#include "kernel_space.hpp"
-#include "ranks/shuffle.hpp"
+#include "ranks/elements.hpp"
 
 namespace espalier::detail::ranks {
 namespace {
-
-constexpr std::int64_t merged_per_task = 1 << 16;
 
 /// Two runs that lie end to end. `Payload` is `void` if there is none.
 template <class Key, class Payload> struct RunPair {
@@ -55,29 +52,26 @@ template <class Key, class Payload> struct RunPair {
   }
 };
 
-template <class Key, class Payload> void merge_pair(const Context& context, const RunPair<Key, Payload>& pair) {
-  for_each_task(usable_threads(context.threads), divide_up(pair.end - pair.begin, merged_per_task),
-                [&](int, std::int64_t task) {
-                  const std::int64_t first = pair.begin + (task * merged_per_task);
-                  pair.merge({first, std::min(first + merged_per_task, pair.end)});
-                });
-}
-
 } // namespace
+
+Records Records::blank(Pool& pool, const KeyTraits& traits, std::int64_t count) {
+  return {.keys = pool.allocate(count, to_bits(detail::size_of(traits.type))),
+          .payload = pool.allocate(count, to_bits(traits.payload_bytes)),
+          .count = count};
+}
 
 Records merged(const Context& context, const KeyTraits& traits, Records records, const Cuts& runs) {
   if (runs.ranks() == 1) return records;
-  Records other{.keys = context.pool.allocate(records.count, to_bits(detail::size_of(traits.type))),
-                .payload = context.pool.allocate(records.count, to_bits(traits.payload_bytes)),
-                .count = records.count};
+  Records other = Records::blank(context.pool, traits, records.count);
   const auto start_of = [&](int run) { return runs.places()[to_bits(std::min(run, runs.ranks()))]; };
   for (int width = 1; width < runs.ranks(); width *= 2, std::swap(records, other)) {
     for (int run = 0; run < runs.ranks(); run += 2 * width) {
       with_word(detail::size_of(traits.type), [&]<class Key>(Key) {
         const auto sign = static_cast<Key>(traits.bias());
         const auto merge = [&]<class Payload>(Payload*) {
-          merge_pair<Key, Payload>(
-              context, {records, other, sign, start_of(run), start_of(run + width), start_of(run + (2 * width))});
+          const RunPair<Key, Payload> pair{
+              records, other, sign, start_of(run), start_of(run + width), start_of(run + (2 * width))};
+          in_parts(context, {pair.begin, pair.end}, [&](Range places) { pair.merge(places); });
         };
         if (traits.payload_bytes == 0) return merge(static_cast<void*>(nullptr));
         with_word(traits.payload_bytes, [&](auto word) { merge(&word); });

@@ -7,6 +7,8 @@
 namespace espalier::detail::ranks {
 
 struct Records {
+  static Records blank(Pool& pool, const KeyTraits& traits, std::int64_t count);
+
   Buffer keys, payload;
   std::int64_t count = 0;
 };

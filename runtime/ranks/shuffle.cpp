@@ -1,6 +1,6 @@
 #include "ranks/shuffle.hpp"
 
-#include "kernel_space.hpp"
+#include "ranks/elements.hpp"
 
 namespace espalier::detail::ranks {
 namespace {
@@ -16,13 +16,6 @@ std::vector<std::int64_t> number_by_receiver(std::span<std::int64_t> receivers, 
     if (receiver != Deal::nowhere) receiver = next[to_bits(receiver)]++;
   }
   return counts;
-}
-
-/// Calls `work` on parts of [0, `count`), on all threads.
-void in_parts(const Context& context, std::int64_t count, FunctionView<std::size_t, std::size_t> work) {
-  constexpr std::int64_t part = 1 << 16;
-  for_each_task(usable_threads(context.threads), divide_up(count, part),
-                [&](int, std::int64_t k) { work(to_bits(k * part), to_bits(std::min(count, (k + 1) * part))); });
 }
 
 } // namespace
@@ -58,8 +51,8 @@ Buffer Deal::forth(const Buffer& elements, int size) const {
   with_word(size, [&]<class T>(T) {
     const std::span from = span_of<const T>(elements, std::ssize(places_));
     const std::span to = span_of<T>(ordered, std::ssize(places_));
-    in_parts(context_, std::ssize(places_), [&](std::size_t begin, std::size_t end) {
-      for (std::size_t k = begin; k < end; ++k) {
+    in_parts(context_, {0, std::ssize(places_)}, [&](Range part) {
+      for (std::size_t k = to_bits(part.begin); k < to_bits(part.end); ++k) {
         if (places_[k] != nowhere) to[to_bits(places_[k])] = from[k];
       }
     });
@@ -69,22 +62,6 @@ Buffer Deal::forth(const Buffer& elements, int size) const {
 
 Buffer Deal::back(const Buffer& answers, int size) const {
   return gathered(context_, shuffle_.back(answers, size), size, places_, {0, std::ssize(places_)});
-}
-
-Buffer gathered(const Context& context, const Buffer& elements, int size, std::span<const std::int64_t> positions,
-                Range held) {
-  Buffer result = context.pool.allocate(std::ssize(positions), to_bits(size));
-  with_word(size, [&]<class T>(T) {
-    const std::span from = span_of<const T>(elements, held.size());
-    const std::span to = span_of<T>(result, std::ssize(positions));
-    in_parts(context, std::ssize(positions), [&](std::size_t begin, std::size_t end) {
-      for (std::size_t k = begin; k < end; ++k) {
-        const Bits at = to_bits(positions[k]) - to_bits(held.begin);
-        to[k] = at < from.size() ? from[at] : 0;
-      }
-    });
-  });
-  return result;
 }
 
 } // namespace espalier::detail::ranks

@@ -43,19 +43,4 @@ private:
   Shuffle shuffle_;
 };
 
-template <class T> std::span<T> span_of(const Buffer& memory, std::int64_t count) {
-  return {reinterpret_cast<T*>(memory.data()), to_bits(count)};
-}
-
-/// Calls `action` with an unsigned integer of `size` bytes.
-template <class Action> void with_word(int size, const Action& action) {
-  with_type(integer_type(size, false), [&]<class T>(T word) {
-    if constexpr (std::is_unsigned_v<T> && !std::is_same_v<T, bool>) action(word);
-  });
-}
-
-/// The element at each position, or 0 outside `held`, which are the positions that `elements` has.
-Buffer gathered(const Context& context, const Buffer& elements, int size, std::span<const std::int64_t> positions,
-                Range held);
-
 } // namespace espalier::detail::ranks

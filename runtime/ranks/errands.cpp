@@ -1,4 +1,4 @@
-// Gathers, scatters and transposes between ranks. See `Form`.
+// Gathers and scatters between ranks. Both send each position to the rank that has it. See `Form`.
 #include "evaluate.hpp"
 #include "ranks/routine.hpp"
 
@@ -57,8 +57,8 @@ Buffer repeated(const Context& context, const Buffer& elements, int size, const 
 }
 
 /// The total of each class's values. Without an operator, that is the last.
-Buffer merged(const Context& context, const Buffer& values, Type type, std::optional<Op> op, const Classes& classes,
-              std::int64_t count) {
+Buffer totals_by_class(const Context& context, const Buffer& values, Type type, std::optional<Op> op,
+                       const Classes& classes, std::int64_t count) {
   const std::span firsts = span_of<const std::int64_t>(classes.firsts, classes.count);
   const std::span numbers = span_of<const std::uint32_t>(classes.numbers, count);
   Buffer totals = context.pool.allocate(classes.count, to_bits(detail::size_of(type)));
@@ -69,6 +69,8 @@ Buffer merged(const Context& context, const Buffer& values, Type type, std::opti
   }
   return totals;
 }
+
+} // namespace
 
 void fetch(const Routine& routine) {
   const Context& context = routine.context;
@@ -108,104 +110,12 @@ void route(const Routine& routine) {
     Buffer values = routine.part(k, cuts);
     if (classes) {
       const std::int64_t op = routine.call.integer(k - 1);
-      values = merged(context, values, launch.outputs[k].type,
-                      op < 0 ? std::nullopt : std::optional(static_cast<Op>(op)), *classes, count);
+      values = totals_by_class(context, values, launch.outputs[k].type,
+                               op < 0 ? std::nullopt : std::optional(static_cast<Op>(op)), *classes, count);
     }
     routine.give(k, arrived, deal.forth(values, routine.element_bytes(k)));
   }
   routine.give_count(fields, arrived.total());
-}
-
-/// An array as a matrix of cells.
-struct Cells {
-  std::int64_t rows, columns, cell;
-};
-
-/// Writes the transpose of some columns. It goes by squares, which stay in the cache.
-void transpose_cells(const Context& context, const Buffer& to, const Buffer& from, Cells shape, Range columns,
-                     int size) {
-  constexpr std::int64_t side = 32;
-  with_word(size, [&]<class T>(T) {
-    const auto* const in = reinterpret_cast<const T*>(from.data());
-    auto* const out = reinterpret_cast<T*>(to.data());
-    const std::int64_t length = static_cast<std::int64_t>(from.bytes()) / size;
-    const std::int64_t across = divide_up(columns.size(), side);
-    for_each_task(
-        usable_threads(context.threads), divide_up(shape.rows, 16 * side) * across, [&](int, std::int64_t task) {
-          const Range band =
-              Range{columns.begin + (task % across * side), columns.begin + (task % across * side) + side}.within(
-                  columns);
-          const std::int64_t top = task / across * 16 * side;
-          for (std::int64_t first = top; first < std::min(top + (16 * side), shape.rows); first += side) {
-            for (std::int64_t column = band.begin; column < band.end; ++column) {
-              T* place = out + ((((column - columns.begin) * shape.rows) + first) * shape.cell);
-              for (std::int64_t row = first; row < std::min(first + side, shape.rows); ++row) {
-                const std::int64_t at = ((row * shape.columns) + column) * shape.cell;
-                for (std::int64_t k = at; k < at + shape.cell; ++k) *place++ = k < length ? in[k] : 0;
-              }
-            }
-          }
-        });
-  });
-}
-
-void turn(const Routine& routine) {
-  const Context& context = routine.context;
-  const int me = context.group.rank();
-  const int size = routine.element_bytes(0);
-  const Cells shape{
-      .rows = routine.call.integer(0), .columns = routine.call.integer(1), .cell = routine.call.integer(2)};
-  const Cuts columns = Cuts::even(shape.columns, context.group.size());
-  const Cuts cuts = columns.times(shape.rows * shape.cell);
-  const Layout& layout = routine.division.layout(0);
-  if (!layout) {
-    const Buffer result = context.pool.allocate(cuts[me].size(), to_bits(size));
-    transpose_cells(context, result, routine.input(0), shape, columns[me], size);
-    routine.give(0, cuts, result);
-    return;
-  }
-  const Cuts rows = layout->in_rows(shape.rows, shape.columns * shape.cell * size);
-  Buffer blocks = context.pool.allocate(rows[me].size() * shape.columns * shape.cell, to_bits(size));
-  transpose_cells(context, blocks, routine.part(0, rows.times(shape.columns * shape.cell)),
-                  {.rows = rows[me].size(), .columns = shape.columns, .cell = shape.cell}, {0, shape.columns}, size);
-  std::vector<std::int64_t> counts;
-  for (int rank = 0; rank < columns.ranks(); ++rank)
-    counts.push_back(columns[rank].size() * rows[me].size() * shape.cell);
-  const Shuffle shuffle(context, counts);
-  blocks = shuffle.forth(blocks, size);
-  const Buffer result = context.pool.allocate(cuts[me].size(), to_bits(size));
-  const std::int64_t cell_bytes = shape.cell * size;
-  for_each_task(usable_threads(context.threads), rows.ranks(), [&](int, std::int64_t task) {
-    const Range sent = rows[static_cast<int>(task)];
-    const std::byte* from = blocks.data() + (shuffle.senders()[static_cast<int>(task)].begin * size);
-    for (std::int64_t column = 0; column < columns[me].size(); ++column, from += sent.size() * cell_bytes)
-      std::copy_n(from, sent.size() * cell_bytes, result.data() + (((column * shape.rows) + sent.begin) * cell_bytes));
-  });
-  routine.give(0, cuts, result);
-}
-
-} // namespace
-
-void Routine::give(std::size_t output, const Cuts& elements, Buffer own) const {
-  const step::Output& wanted = call.launch.outputs[output];
-  call.buffers[wanted.buffer] =
-      split_buffer(context.group, elements.times(detail::size_of(wanted.type)), std::move(own));
-}
-
-void Routine::give_count(std::size_t output, std::int64_t count) const {
-  const Buffer& cell = call.buffers[call.launch.outputs[output].buffer] = context.pool.allocate(1, sizeof count);
-  span_of<std::int64_t>(cell, 1)[0] = count;
-}
-
-void run_routine(const Context& context, const KernelCall& call, const Division& division) {
-  const Routine routine{.context = context, .call = call, .division = division};
-  switch (call.kernel.traits.form) {
-  case Form::sort: sample_sort(routine); break;
-  case Form::classify: classify_by_hash(routine); break;
-  case Form::fetch: fetch(routine); break;
-  case Form::route: route(routine); break;
-  default: turn(routine);
-  }
 }
 
 } // namespace espalier::detail::ranks
