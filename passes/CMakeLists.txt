@@ -3,9 +3,12 @@ add_library(espalier_passes OBJECT
   analysis.cpp
   captures.cpp
   conversion.cpp
+  coordinates.cpp
+  edits.cpp
   evaluate.cpp
   flatten_expressions.cpp
   fold_constants.cpp
+  functions.cpp
   lift_functions.cpp
   prune_bindings.cpp
   reach.cpp
@@ -13,7 +16,7 @@ add_library(espalier_passes OBJECT
   structure.cpp
 )
 set_target_properties(espalier_passes PROPERTIES POSITION_INDEPENDENT_CODE ON VISIBILITY_INLINES_HIDDEN ON
-                                                 UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 5)
+                                                 UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 7)
 target_include_directories(espalier_passes PRIVATE include ../runtime/include ../dsl/include ../jit/include)
 target_compile_options(espalier_passes PRIVATE -O0)
 if(NOT ESPALIER_SANITIZED)

@@ -4,7 +4,7 @@ namespace espalier::tree {
 
 Analysis::Analysis(const Program& program)
     : Forest(unchecked(program.depth)), parent_role(gather_or(program.role, parent, role::other)),
-      variable(cond(is_use(program.role) | (program.role == role::binder), as_nodes(program.value), -1)) {
+      variable(cond(has_name(program.role), as_nodes(program.value), -1)) {
   const Index count = program.names.size();
   const Marks binds = program.role == role::binder;
   binder = scatter_if(fill(count, -1), variable, node, binds);

@@ -12,8 +12,10 @@ using Role = Exp<std::uint8_t>;
 inline constexpr auto as_nodes = cast<std::int32_t>;
 
 template <class X, class... More> auto is_any(const X& roles, More... wanted) { return ((roles == wanted) | ...); }
+template <class X> auto is_atom(const X& roles) { return (roles >= role::integer) & (roles <= role::variable); }
 template <class X> auto is_block(const X& roles) { return roles >= role::block; }
 template <class X> auto is_use(const X& roles) { return is_any(roles, role::variable, role::assignment); }
+template <class X> auto has_name(const X& roles) { return is_use(roles) | (roles == role::binder); }
 
 /// A program's shape, and tables by the numbers of its variables.
 struct Analysis : Forest {

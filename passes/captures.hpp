@@ -1,7 +1,7 @@
 // Which variables each inner function captures, where they must be passed to it, and which of them need a box.
 #pragma once
 
-#include "reach.hpp"
+#include "functions.hpp"
 
 namespace espalier::tree {
 

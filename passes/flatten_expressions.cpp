@@ -17,12 +17,12 @@ public:
         takes_operands_(is_any(program.role, role::call, role::operation, role::assignment)) {
     const Marks is_first = tree_.node == tree_.parent + 1;
     const Marks is_argument = is_any(tree_.parent_role, role::call, role::operation, role::assignment);
-    const Marks is_atom = (program.role >= role::integer) & (program.role <= role::variable);
+    const Marks atoms = is_atom(program.role);
     // A later operand may assign a variable after an earlier one has read it.
     const Marks may_change = gather_or(tree_.is_assigned, tree_.variable, false) & is_argument &
-                             (as_nodes(next_smaller(as_nodes(is_atom))) < gather_or(tree_.end, tree_.parent, 0));
+                             (as_nodes(next_smaller(as_nodes(atoms))) < gather_or(tree_.end, tree_.parent, 0));
     is_operand_ = materialize(is_argument | ((tree_.parent_role == role::condition) & is_first));
-    is_named_ = materialize(is_operand_ & (may_change | !is_atom));
+    is_named_ = materialize(is_operand_ & (may_change | !atoms));
     needs_block_ = !is_operand_ && scatter_if(fill(tree_.node.size(), false), tree_.parent, true, is_named_);
   }
 

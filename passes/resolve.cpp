@@ -17,7 +17,7 @@ Marks is_well_formed(const Forest& forest, const Roles& roles) {
                     const Node second = after(node + 1);
                     const auto is_parameter = (own == role::binder) & (above == role::function);
                     const auto takes_one = (own == role::assignment) | ((own == role::binder) & !is_parameter);
-                    const auto takes_none = is_parameter | ((own >= role::integer) & (own <= role::variable));
+                    const auto takes_none = is_parameter | is_atom(own);
                     const auto has_place = (own != role::binder) | is_parameter |
                                            (is_block(above) & (end != gather_or(forest.end, parent, 0)));
                     const auto precedes_binder =
@@ -37,7 +37,7 @@ Syntax checked(const Syntax& syntax, const std::string& operation, Here at) {
     return fold(cond(is_wrong, forest.node, INT32_MAX), INT32_MAX, min);
   };
   const Node misfit = first(!is_well_formed(forest, roles));
-  const Node misnamed = first((is_use(roles) | (roles == role::binder)) & ((value < 0) | (value >= most_nodes)));
+  const Node misnamed = first(has_name(roles) & ((value < 0) | (value >= most_nodes)));
   Roles valid =
       check(roles.size() <= most_nodes, roles, {operation + ": {} nodes are more than 2^28", at}, roles.size());
   valid =
@@ -52,7 +52,7 @@ Syntax checked(const Syntax& syntax, const std::string& operation, Here at) {
 struct Names {
   explicit Names(const Syntax& syntax)
       : forest(Forest::unchecked(syntax.depth)), roles(syntax.role),
-        name(cond(is_use(roles) | (roles == role::binder), as_nodes(syntax.value), -1)), count(fold(name, -1, max) + 1),
+        name(cond(has_name(roles), as_nodes(syntax.value), -1)), count(fold(name, -1, max) + 1),
         binds_locally((roles == role::binder) & (forest.depth > 0)) {}
 
   /// Where the name of each of these nodes is looked up, or for a binder, from where on it is known.

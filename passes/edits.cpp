@@ -1,0 +1,48 @@
+// Edits of a forest's shape.
+#include "analysis.hpp"
+
+namespace espalier::tree {
+namespace {
+
+Edit keeping(const Forest& forest, const Nodes& depth, const Vector<bool>& keep) {
+  const auto [kept_depth, source] = unzip(compact(zip(depth, forest.node), keep));
+  return {.depth = kept_depth, .source = source, .added = source < 0};
+}
+
+} // namespace
+
+Edit remove(const Nodes& depth, const Vector<bool>& marked, Here at) {
+  const Forest forest(depth, "remove", at);
+  return keeping(forest, forest.depth, !(forest.fitted(marked, at) | is_below(forest, marked)));
+}
+
+Edit splice(const Nodes& depth, const Vector<bool>& marked, Here at) {
+  const Forest forest(depth, "splice", at);
+  return keeping(forest, forest.depth - marks_on_path(forest, forest.fitted(marked, at)), !marked);
+}
+
+Edit wrap(const Nodes& depth, const Vector<bool>& marked, Here at) {
+  const Forest forest(depth, "wrap", at);
+  const Nodes wrappers = scan(as_nodes(forest.fitted(marked, at)), std::plus{});
+  const Nodes placed = scatter(fill(depth.size() + count(marked), -1), forest.node + wrappers, forest.node);
+  const Vector<bool> added = placed < 0;
+  const Nodes source = cond(added, rotate(placed, -1), placed);
+  return {.depth = gather(forest.depth + marks_on_path(forest, marked), source) - as_nodes(added),
+          .source = source,
+          .added = added};
+}
+
+// The new roots are listed before all old nodes, so a stable sort puts each at the head of its tree.
+Edit lift(const Nodes& depth, const Vector<bool>& marked, Here at) {
+  const Forest forest(depth, "lift", at);
+  const Vector<bool> is_root = forest.depth == 0;
+  const Vector<bool> moves = forest.fitted(marked, at) & !is_root;
+  const Nodes roots = compact(forest.node, moves);
+  const Nodes owners = concat(roots, cond(is_root, forest.node, closest_ancestor(forest, moves | is_root)));
+  const auto order = grade(owners);
+  const Nodes source = gather(concat(roots, forest.node), order);
+  const Nodes new_depth = gather(forest.depth, source) - gather(forest.depth, gather(owners, order));
+  return {.depth = new_depth, .source = source, .added = gather(moves, source) & (new_depth > 0)};
+}
+
+} // namespace espalier::tree
