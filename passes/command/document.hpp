@@ -50,13 +50,11 @@ void append_subtree(Document& to, std::int32_t depth, const Document& from, std:
 /// `'x` is read as the list `(quote x)`, and written back short.
 Document read_sexp(const Source& source);
 std::string write_sexp(const Document& document);
-/// What a word without quotes or brackets is: a number or a symbol.
+/// Whether a word without quotes or brackets is a number, and so no symbol.
 bool is_number(std::string_view word);
 
 /// Allows comments, as editors' settings have them.
 Document read_json(const Source& source);
-/// After a splice: a member without a name gets its position, and a name that is taken gets a suffix.
-void name_members(Document& document);
 /// A forest of other than one tree is written as an array of them.
 std::string write_json(const Document& document);
 

@@ -73,7 +73,6 @@ std::string prepared(const Source& source) {
 bool is_huge_number(std::string_view token) {
   std::string shortened;
   for (const char letter : token) {
-    const auto is_digit = [](char each) { return each >= '0' && each <= '9'; };
     const bool is_third =
         shortened.size() > 1 && is_digit(letter) && is_digit(shortened.back()) && is_digit(shortened.end()[-2]);
     if (!is_third && shortened.size() < 20) shortened += letter;

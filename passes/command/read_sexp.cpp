@@ -23,7 +23,6 @@ constexpr std::array<std::string_view, 20> wide_spaces{
     "\u2007", "\u2008", "\u2009", "\u200a", "\u2028", "\u2029", "\u202f", "\u205f", "\u3000", "\ufeff"};
 
 bool is_space(char letter) { return letter == ' ' || (letter >= '\t' && letter <= '\r'); }
-bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }
 
 class Reader {
 public:

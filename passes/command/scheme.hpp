@@ -35,8 +35,8 @@ const Language& scheme_language();
 struct Expanded {
   Code code;
   Symbols symbols = scheme_symbols();
-  std::vector<std::int32_t>
-      form_starts; ///< The first node of each of the file's forms, of which a `begin` has several roots.
+  /// The first node of each of the file's forms, of which a `begin` has several roots.
+  std::vector<std::int32_t> form_starts;
 };
 
 /// Refuses the strings, characters, bytevectors and names that Scheme cannot read, or reads otherwise than we do.

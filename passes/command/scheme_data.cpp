@@ -22,8 +22,7 @@ bool is_code_point(std::string_view digits) { return is_number_below(digits, 16,
 bool is_octal_byte(std::string_view digits) { return digits.size() == 3 && is_number_below(digits, 8, 256); }
 
 bool is_character(std::string_view name) {
-  const auto continues = [](char byte) { return (static_cast<unsigned char>(byte) & 0xc0U) == 0x80U; };
-  return std::ranges::all_of(name.substr(1), continues) || std::ranges::count(character_names, name) > 0 ||
+  return std::ranges::all_of(name.substr(1), continues_character) || std::ranges::count(character_names, name) > 0 ||
          (name[0] == 'x' && is_code_point(name.substr(1))) || is_octal_byte(name);
 }
 

@@ -14,8 +14,6 @@ namespace {
 
 constexpr std::size_t most_bytes = (std::size_t{1} << 31) - 3;
 
-bool continues_character(char byte) { return (static_cast<unsigned char>(byte) & 0xc0U) == 0x80U; }
-
 std::size_t first_invalid_character(std::string_view text) {
   for (std::size_t start = 0, end = 1;; start = end++) {
     while (end < text.size() && continues_character(text[end]) &&

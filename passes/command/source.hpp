@@ -6,6 +6,10 @@
 
 namespace espalier::tree::command {
 
+constexpr bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }
+/// In UTF-8.
+constexpr bool continues_character(char byte) { return (static_cast<unsigned char>(byte) & 0xc0U) == 0x80U; }
+
 class Source {
 public:
   /// Takes UTF-8, or UTF-16 with a byte-order mark. Raises `FormatError` for anything else.

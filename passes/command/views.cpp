@@ -1,5 +1,7 @@
 #include "views.hpp"
 
+#include "source.hpp"
+
 #include <fmt/format.h>
 
 namespace espalier::tree::command {
@@ -26,7 +28,7 @@ std::string as_label(std::string_view text) {
   std::string result;
   for (const char letter : text) {
     const auto byte = static_cast<unsigned char>(letter);
-    if (result.size() > longest && (byte & 0xc0U) != 0x80U) return result + "...";
+    if (result.size() > longest && !continues_character(letter)) return result + "...";
     if (letter == '"' || letter == '\\') result += '\\';
     result += letter == '&' ? "&amp;" : letter == '\n' ? "\\n" : std::string(1, byte < ' ' ? ' ' : letter);
   }
@@ -62,7 +64,7 @@ std::string write_dot(std::span<const std::int32_t> parent, const Labels& labels
     const Label label = labels(node);
     fmt::format_to(std::back_inserter(text), "  n{} [label=\"{}{}{}{}\"{}];\n", node,
                    label.key ? as_label(*label.key) + ": " : "", label.kind, label.text.empty() ? "" : "\\n",
-                   as_label(label.text), !marked.empty() && marked[node] != 0 ? ", style=filled" : "");
+                   as_label(label.text), marked[node] != 0 ? ", style=filled" : "");
     if (parent[node] >= 0) fmt::format_to(std::back_inserter(text), "  n{} -> n{};\n", parent[node], node);
   }
   return text + "}\n";

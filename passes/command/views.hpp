@@ -26,7 +26,7 @@ using Labels = std::function<Label(std::size_t node)>;
 /// Separated by tabs, with backslashes before `t`, `n`, `r` and themselves.
 std::string write_table(std::span<const std::int32_t> depth, const Labels& labels, bool has_keys,
                         const std::vector<Column>& columns);
-/// Nodes whose `marked` is not 0 are shaded. It may be empty.
+/// Nodes whose `marked` is not 0 are shaded.
 std::string write_dot(std::span<const std::int32_t> parent, const Labels& labels, std::span<const std::int32_t> marked);
 
 } // namespace espalier::tree::command

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <unordered_map>
 
 namespace espalier::tree::command {
 namespace {
@@ -67,25 +66,6 @@ private:
 };
 
 } // namespace
-
-void name_members(Document& document) {
-  const std::vector<std::int32_t> end = subtree_ends(document.depth);
-  for (std::int32_t object = 0; object < document.size(); ++object) {
-    if (document.data[object].kind != Kind::object) continue;
-    std::unordered_map<std::string_view, int> uses;
-    std::vector<std::pair<std::int32_t, std::string>> unnamed;
-    for (std::int32_t member = object + 1, position = 0; member < end[object]; member = end[member], ++position) {
-      const std::optional<std::string_view> key = document.keys[member];
-      if (!key || !uses.emplace(*key, 1).second)
-        unnamed.emplace_back(member, key ? std::string(*key) : std::to_string(position));
-    }
-    for (const auto& [member, wanted] : unnamed) {
-      std::string name = wanted;
-      while (uses.contains(name)) name = fmt::format("{}_{}", wanted, ++uses.at(wanted));
-      document.keys[member] = uses.emplace(document.keep(std::move(name)), 1).first->first;
-    }
-  }
-}
 
 std::string write_json(const Document& document) { return JsonWriter().write(document); }
 

@@ -1,0 +1,57 @@
+// One run of the command: the array program with the columns that are asked for, its times, and the views of it.
+#pragma once
+
+#include "pipeline.hpp"
+#include "views.hpp"
+
+#include <chrono>
+
+namespace espalier::tree::command {
+
+class Run {
+public:
+  Run(const Request& request, const Engine& engine, bool explains);
+
+  /// Runs the passes and the columns that are asked for as one program. Gives the results as `std::vector`s.
+  template <class... X> auto compute(const Nodes& depth, const Vector<bool>& marked, const X&... more) {
+    const std::tuple program{columns_of(depth, marked), depth, more...};
+    outcome_.times.read = lap();
+    if (explains_) outcome_.plan = engine_.explain(program).text();
+    lap();
+    const double before = engine_.stats().compile_seconds;
+    const auto results = engine_.run(program);
+    outcome_.times.compile = engine_.stats().compile_seconds - before;
+    outcome_.times.run = lap() - outcome_.times.compile;
+    columns_ = std::get<0>(results);
+    return std::apply([](const auto& /*columns*/, const auto&... each) { return std::tuple{each.to_vector()...}; },
+                      results);
+  }
+
+  /// The table or the picture of the forest that `compute` gave.
+  [[nodiscard]] std::string view(const std::vector<std::int32_t>& depth, const Labels& labels) const;
+
+  [[nodiscard]] const Request& request() const { return request_; }
+  void note_missing(std::string_view kind) { outcome_.missing_kinds.emplace(kind); }
+  Outcome finish(std::string text);
+
+private:
+  [[nodiscard]] Nodes columns_of(const Nodes& depth, const Vector<bool>& marked) const;
+  double lap();
+
+  const Request& request_;
+  const Engine& engine_;
+  bool explains_;
+  std::vector<std::string> column_names_;
+  std::chrono::steady_clock::time_point lap_start_ = std::chrono::steady_clock::now();
+  Tensor<std::int32_t, 1> columns_; ///< One after the other.
+  Outcome outcome_;
+};
+
+// These give the command's output.
+std::string compile_scheme(Run& run, const Document& document, const Source& source);
+std::string edit_document(Run& run, const Document& document);
+
+/// Whether `edit_document` has an edit of this name.
+bool is_edit(const std::string& name);
+
+} // namespace espalier::tree::command
