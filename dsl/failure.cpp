@@ -149,6 +149,10 @@ void print_line(const std::string& text) {
   std::cout << text + '\n' << std::flush;
 }
 
+std::string list_format(std::size_t count, std::string_view brackets) {
+  return fmt::format("{}{}{}", brackets[0], fmt::join(std::vector<std::string_view>(count, "{}"), ", "), brackets[1]);
+}
+
 void validate_format(std::string_view format, const Fields& details, Site site) {
   try {
     fill_in(format, details, std::vector<Bits>(details.size()));
@@ -156,6 +160,11 @@ void validate_format(std::string_view format, const Fields& details, Site site) 
     throw FormatError(describe(
         site, fmt::format("the message \"{}\" cannot show {} values: {}", format, details.size(), error.what())));
   }
+}
+
+void validate_rank(std::int64_t rank, Site site) {
+  if (rank > largest_rank)
+    throw ShapeError(describe(site, fmt::format("rank {} is above the limit of {}", rank, largest_rank)));
 }
 
 std::int64_t checked_size(const std::vector<std::int64_t>& shape, Site site) {
@@ -166,8 +175,7 @@ std::int64_t checked_size(const std::vector<std::int64_t>& shape, Site site) {
       throw ShapeError(describe(site, bad_shape(extents)));
     }
   }
-  if (std::cmp_greater(shape.size(), largest_rank))
-    throw ShapeError(describe(site, fmt::format("rank {} is above the limit of {}", shape.size(), largest_rank)));
+  validate_rank(std::ssize(shape), site);
   return std::ranges::count(shape, 0) > 0 ? 0 : bound;
 }
 

@@ -37,9 +37,13 @@ std::string place_of(Site site);
 void print_message(const Node& check, std::span<const Bits> details);
 void print_line(const std::string& text);
 
+/// The format for a list of `count` details, as in `[{}, {}]`.
+std::string list_format(std::size_t count, std::string_view brackets = "[]");
 /// Raises `FormatError` if `format` cannot show `details`.
 void validate_format(std::string_view format, const Fields& details, Site site);
 
+/// Raises `ShapeError` above `largest_rank`.
+void validate_rank(std::int64_t rank, Site site);
 /// The number of elements. Raises `ShapeError` unless `shape` is possible.
 std::int64_t checked_size(const std::vector<std::int64_t>& shape, Site site);
 /// Raises `ShapeError` unless `shape` is possible and has `size` elements.

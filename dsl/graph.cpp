@@ -56,10 +56,6 @@ std::unique_ptr<Node> combining(Kind kind, const Fields& array, const Fields& in
   return made;
 }
 
-std::string placeholders(std::size_t count, std::string_view brackets = "[]") {
-  return fmt::format("{}{}{}", brackets[0], fmt::join(std::vector<std::string_view>(count, "{}"), ", "), brackets[1]);
-}
-
 } // namespace
 
 Signature signature_of(const Value& value) { return value.node().outputs[value.output()]; }
@@ -85,12 +81,7 @@ std::unique_ptr<Node> node(Kind kind, Fields operands, Site site) {
 }
 
 Fields outputs_of(std::unique_ptr<Node> node) {
-  for (const Signature& output : node->outputs) {
-    if (output.rank > largest_rank) {
-      throw ShapeError(
-          describe(node->site, fmt::format("rank {} is above the limit of {}", output.rank, largest_rank)));
-    }
-  }
+  for (const Signature& output : node->outputs) validate_rank(output.rank, node->site);
   if (node->outputs.empty()) throw Error(describe(node->site, "an operand was moved from, or a tuple is empty"));
   Fields outputs;
   Node* shared = node.release();
@@ -285,7 +276,7 @@ Fields check(const Value& condition, const Fields& value, std::string_view forma
 // The value is among the details, so that the line belongs to the function that computes it.
 Fields print(const Value& condition, const Fields& value, std::optional<std::string_view> format, const Fields& details,
              Site site) {
-  const std::string text = format ? std::string(*format) : value.size() == 1 ? "{}" : placeholders(value.size(), "()");
+  const std::string text = format ? std::string(*format) : value.size() == 1 ? "{}" : list_format(value.size(), "()");
   validate_format(text, details + value, site);
   auto made =
       node(Kind::check, Fields{apply(Op::bit_not, {condition}), constant(Type::boolean, 1)} + details + value, site);
@@ -299,7 +290,7 @@ Fields print(const Value& condition, const Fields& value, std::optional<std::str
 }
 
 Fields same_shape(const Fields& a, const Fields& b, Site site) {
-  const std::string format = fmt::format("the shapes {} and {} differ", placeholders(a.size()), placeholders(b.size()));
+  const std::string format = fmt::format("the shapes {} and {} differ", list_format(a.size()), list_format(b.size()));
   Value equal = constant(Type::boolean, to_bits(a.size() == b.size()));
   for (std::size_t k = 0; k < std::min(a.size(), b.size()); ++k) {
     equal = apply(Op::bit_and, {equal, apply(Op::equal, {a[k], b[k]})});
@@ -337,6 +328,8 @@ int resolve_axis(int axis, int rank, Site site) {
   }
   return axis < 0 ? axis + rank : axis;
 }
+
+void require_first_axis(const Value& array, Site site) { resolve_axis(0, array.outer_rank(), site); }
 
 void require_rank(int actual, int wanted, Site site) {
   if (actual != wanted) {

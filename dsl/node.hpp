@@ -146,6 +146,8 @@ Fields classify(const Value& keys, Site site);
 Value interleave(const Value& real, const Value& imaginary);
 Value require(const Value& condition, const Value& value, ErrorClass error, std::string format, const Fields& details,
               Site site);
+/// Raises `ShapeError` for an array of rank 0.
+void require_first_axis(const Value& array, Site site);
 /// Gives `a`, or fails with a message that names both shapes.
 Fields same_shape(const Fields& a, const Fields& b, Site site);
 

@@ -49,7 +49,7 @@ Fields iterate_until(const Fields& limit, const Fields& state, Widths widths, Tr
     return Fields{Scalar(counted[0]) + 1} + step(Fields{counted[0]} + counted.from(2));
   };
   widths.insert(widths.begin(), {1, 1});
-  const Fields first{index_constant(0), graph::constant(Type::boolean, 0)};
+  const Fields first{index_constant(0), truth_constant(false)};
   const Fields last = while_loop(first + state, std::move(widths), test, next, site);
   return Fields{last[0]} + last.from(2);
 }

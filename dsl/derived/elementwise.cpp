@@ -70,11 +70,8 @@ Fields nominal_shape(Value array) {
   while (true) {
     const Node& node = array.node();
     const bool flat = node.kind == Kind::zip_with && node.axis == array.rank() && node.operands[0].rank() == node.axis;
-    if (node.kind == Kind::generate && std::cmp_equal(node.operands.size(), array.rank())) {
-      Fields extents;
-      for (const Value& extent : node.operands) extents.add(Scalar(extent).max(0));
-      return extents;
-    }
+    if (node.kind == Kind::generate && std::cmp_equal(node.operands.size(), array.rank()))
+      return with_each(node.operands, [](const Scalar& extent) { return extent.max(0); });
     if (flat || node.kind == Kind::scan || node.kind == Kind::scatter || node.kind == Kind::materialize) {
       array = node.operands[0];
     } else if (node.kind == Kind::check) {
@@ -93,6 +90,12 @@ Fields convert_to(Domain domain, const Fields& scalar) {
   for (const Value& field : scalar) converted.add(graph::convert(field, domain.type));
   if (domain.form == Domain::Form::complex && scalar.size() == 1) converted.add(graph::constant(domain.type, 0));
   return converted;
+}
+
+Fields convert_each_to(Domain domain, const Fields& array, Site site) {
+  if (domain.form == Domain::Form::tuple || array[0].type() == domain.type) return array;
+  return graph::zip_with(
+      array, array[0].rank(), [&](const Fields& element) { return convert_to(domain, element); }, site);
 }
 
 Fields apply_to_scalars(Builtin function, Domain domain, std::vector<Fields> operands, Site site) {

@@ -9,12 +9,6 @@
 namespace espalier::detail::derived {
 namespace {
 
-Fields converted(const Fields& array, Domain domain, Site site) {
-  if (domain.form == Domain::Form::tuple || array[0].type() == domain.type) return array;
-  return graph::zip_with(
-      array, array[0].rank(), [&](const Fields& element) { return convert_to(domain, element); }, site);
-}
-
 Fields fold_with(const Fields& array, const Fields& init, Op op, Domain domain, int axis, Site site) {
   const auto combine = [&](const Fields& both) {
     return apply_to_scalars(op, domain, {both.slice(0, array.size()), both.from(array.size())}, site);
@@ -24,7 +18,7 @@ Fields fold_with(const Fields& array, const Fields& init, Op op, Domain domain, 
 
 Fields neutral(Op op, Domain domain) {
   if (op == Op::min || op == Op::max) return {};
-  return convert_to(domain, {graph::constant(Type::boolean, to_bits(op == Op::multiply || op == Op::bit_and))});
+  return convert_to(domain, {truth_constant(op == Op::multiply || op == Op::bit_and)});
 }
 
 void require_factors(const Fields& a, const Fields& b, Site site) {
@@ -36,25 +30,25 @@ void require_factors(const Fields& a, const Fields& b, Site site) {
 
 Value shared_extent(const Fields& a, int a_axis, const Fields& b, int b_axis, Site site) {
   const Scalar extent = graph::extent(a[0], a_axis);
-  const std::string format = std::string("the shapes ") + (a[0].rank() == 1 ? "[{}]" : "[{}, {}]") + " and " +
-                             (b[0].rank() == 1 ? "[{}]" : "[{}, {}]") + " differ on the axis that they share";
+  const Fields a_shape = graph::shape(a[0]);
+  const Fields b_shape = graph::shape(b[0]);
+  const std::string format = fmt::format("the shapes {} and {} differ on the axis that they share",
+                                         list_format(a_shape.size()), list_format(b_shape.size()));
   return graph::require(extent.equals(graph::extent(b[0], b_axis)), extent, ErrorClass::shape, format,
-                        graph::shape(a[0]) + graph::shape(b[0]), site);
+                        a_shape + b_shape, site);
 }
 
 } // namespace
 
 Fields reduce(const Fields& array, Op op, Domain domain, int axis, Site site) {
-  return fold_with(converted(array, domain, site), neutral(op, domain), op, domain, axis, site);
+  return fold_with(convert_each_to(domain, array, site), neutral(op, domain), op, domain, axis, site);
 }
 
 Fields mean(const Fields& array, Domain domain, int axis, Site site) {
-  const Fields total = fold_with(converted(array, domain, site), {}, Op::add, domain, axis, site);
+  const Fields total = fold_with(convert_each_to(domain, array, site), {}, Op::add, domain, axis, site);
   const Scalar count = axis == every_axis ? size(array, array[0].rank()) : graph::extent(array[0], axis);
   const auto divide = [&](const Fields& parts) {
-    Fields result;
-    for (const Value& part : parts) result.add(Scalar(part) / count.as(domain.type));
-    return result;
+    return with_each(parts, [&](const Scalar& part) { return part / count.as(domain.type); });
   };
   return total[0].is_array() ? graph::zip_with(total, total[0].rank(), divide, site) : divide(total);
 }
@@ -63,9 +57,9 @@ Fields mean(const Fields& array, Domain domain, int axis, Site site) {
 Fields position_of_extreme(const Value& array, Op op, int axis, Site site) {
   const Fields shape = graph::shape(array);
   const auto with_position = [&](const Fields& at_and_element) {
-    Scalar position = axis == every_axis ? index_constant(0) : Scalar(at_and_element[static_cast<std::size_t>(axis)]);
-    for (std::size_t k = 0; k < shape.size() && axis == every_axis; ++k)
-      position = (position * shape[k]) + at_and_element[k];
+    const Fields at = at_and_element.slice(0, shape.size());
+    const Scalar position =
+        axis == every_axis ? row_major_position(at, shape) : Scalar(at[static_cast<std::size_t>(axis)]);
     return Fields{at_and_element[shape.size()], position};
   };
   const auto better = [&](const Fields& both) {

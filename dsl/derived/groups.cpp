@@ -1,4 +1,5 @@
 // Operations that bring equal keys together. Keys lie on axis 0.
+#include "derived/rearrange.hpp"
 #include "derived/scalar.hpp"
 #include "derived/words.hpp"
 
@@ -29,7 +30,7 @@ Fields group(const Fields& vector, Site site) {
 }
 
 Fields group_by(const Fields& keys, const Fields& values, Site site) {
-  graph::resolve_axis(0, values[0].outer_rank(), site);
+  graph::require_first_axis(values[0], site);
   const Fields classes = classes_of(keys, site);
   const Fields distinct = at_positions(keys, classes[1], site);
   const Value count = graph::extent(classes[1], 0);

@@ -13,7 +13,7 @@ Scalar mixed(const Scalar& word) {
   return twice ^ (twice >> 32);
 }
 
-Fields element_at(const Fields& array, const Value& position) {
+Fields read_leniently(const Fields& array, const Value& position) {
   return graph::read(array, {position}, Bounds::lenient);
 }
 
@@ -25,14 +25,14 @@ Scalar hash_of(const Fields& key, const Scalar& seed, Site site) {
     return hash;
   }
   const auto each = [&](const Fields& at) {
-    return Fields{hash_of(element_at(key, at[0]), mixed(seed + Scalar(at[0]).as(Type::u64)), site)};
+    return Fields{hash_of(read_leniently(key, at[0]), mixed(seed + Scalar(at[0]).as(Type::u64)), site)};
   };
   return mixed(
       reduce(graph::generate({graph::extent(key[0], 0)}, each, site), Op::add, {.type = Type::u64}, 0, site)[0]);
 }
 
 Scalar are_equal(const Fields& a, const Fields& b, Site site) {
-  Scalar equal = graph::constant(Type::boolean, 1);
+  Scalar equal = truth_constant(true);
   if (!a[0].is_array()) {
     for (std::size_t k = 0; k < a.size(); ++k) equal = equal & unsigned_form(a[k]).equals(unsigned_form(b[k]));
     return equal;
@@ -40,7 +40,7 @@ Scalar are_equal(const Fields& a, const Fields& b, Site site) {
   const Scalar size = graph::extent(a[0], 0);
   const Scalar same_size = size.equals(graph::extent(b[0], 0));
   const auto each = [&](const Fields& at) {
-    return Fields{are_equal(element_at(a, at[0]), element_at(b, at[0]), site)};
+    return Fields{are_equal(read_leniently(a, at[0]), read_leniently(b, at[0]), site)};
   };
   return same_size &
          reduce(graph::generate({select(same_size, size, size.like(0))}, each, site), Op::bit_and, {}, 0, site)[0];
@@ -49,7 +49,7 @@ Scalar are_equal(const Fields& a, const Fields& b, Site site) {
 } // namespace
 
 Fields index_of(const Fields& table, const Fields& keys, Site site) {
-  graph::resolve_axis(0, table[0].outer_rank(), site);
+  graph::require_first_axis(table[0], site);
   const bool are_scalars = table[0].rank() == 1;
   if (!are_scalars) graph::require_rank(keys[0].rank(), table[0].rank(), site);
   const Fields firsts = graph::classify(identifying_word(table, site).vector, site).from(1);
@@ -58,19 +58,21 @@ Fields index_of(const Fields& table, const Fields& keys, Site site) {
   const auto bucket_of = [&](const Fields& key) {
     return ((hash_of(key, seed, site) >> 32) * buckets.as(Type::u64)) >> 32;
   };
-  const auto home = [&](const Fields& first) { return Fields{bucket_of(element_at(table, first[0])).as(Type::u32)}; };
+  const auto home = [&](const Fields& first) {
+    return Fields{bucket_of(read_leniently(table, first[0])).as(Type::u32)};
+  };
   const Fields candidates = graph::group(firsts, graph::zip_with(firsts, 1, home, site)[0], buckets, site);
 
   const auto position = [&](const Fields& at) {
     const Fields key = graph::read(keys, at, Bounds::trusted);
-    const Fields row = element_at(candidates, bucket_of(key).as(Type::i64));
+    const Fields row = read_leniently(candidates, bucket_of(key).as(Type::i64));
     // The state is the next candidate and the position that was found.
     const auto test = [&](const Fields& state) {
       return Fields{(Scalar(state[0]) < graph::extent(row[0], 0)) & (Scalar(state[1]) < 0)};
     };
     const auto step = [&](const Fields& state) {
-      const Scalar first = element_at(row, state[0])[0];
-      return Fields{Scalar(state[0]) + 1, select(are_equal(element_at(table, first), key, site), first, state[1])};
+      const Scalar first = read_leniently(row, state[0])[0];
+      return Fields{Scalar(state[0]) + 1, select(are_equal(read_leniently(table, first), key, site), first, state[1])};
     };
     return graph::loop({index_constant(0), index_constant(-1)}, test, step, site).from(1);
   };

@@ -1,5 +1,10 @@
 // Operations that only choose where each element comes from. When fused, they move no data of their own.
+#include "derived/rearrange.hpp"
+
 #include "derived/scalar.hpp"
+#include "failure.hpp"
+
+#include <fmt/format.h>
 
 #include <algorithm>
 
@@ -27,7 +32,7 @@ Fields reindex(const Fields& array, int axis, const Value& extent, const Source&
 template <class Element>
 Fields at_indices(const Fields& array, const Value& indices, const Element& element, Site site) {
   const auto rank = static_cast<std::size_t>(indices.rank());
-  graph::resolve_axis(0, array[0].outer_rank(), site);
+  graph::require_first_axis(array[0], site);
   const auto body = [&](const Fields& at) {
     return element(Scalar(graph::read({indices}, at.slice(0, rank), Bounds::trusted)[0]).as(Type::i64), at.from(rank));
   };
@@ -83,24 +88,20 @@ Fields concat(const Fields& first, const Fields& second, int axis, Site site) {
   const Scalar split = on(shape, axis);
   Scalar total = split + on(other, axis);
   if (shape.size() > 1) {
-    Scalar fits = graph::constant(Type::boolean, 1);
-    std::string list = "[";
+    Scalar fits = truth_constant(true);
     for (int k = 0; std::cmp_less(k, shape.size()); ++k) {
       if (k != axis) fits = fits & Scalar(on(shape, k)).equals(on(other, k));
-      list += k == 0 ? "{}" : ", {}";
     }
     const std::string format =
-        "the shapes " + list + "] and " + list + "] differ on an axis other than " + std::to_string(axis);
+        fmt::format("the shapes {0} and {0} differ on an axis other than {1}", list_format(shape.size()), axis);
     total = graph::require(fits, total, ErrorClass::shape, format, shape + other, site);
   }
   const auto element = [&](const Fields& at) {
     const Scalar k = on(at, axis);
-    if (first[0].is_nested()) {
-      return graph::cond(k < split, graph::read(first, at, Bounds::lenient),
-                         graph::read(second, with(at, axis, k - split), Bounds::lenient), site);
-    }
-    return select_fields(k < split, graph::read(first, at, Bounds::lenient),
-                         graph::read(second, with(at, axis, k - split), Bounds::lenient));
+    const Fields of_first = graph::read(first, at, Bounds::lenient);
+    const Fields of_second = graph::read(second, with(at, axis, k - split), Bounds::lenient);
+    return first[0].is_nested() ? graph::cond(k < split, of_first, of_second, site)
+                                : select_fields(k < split, of_first, of_second);
   };
   return graph::generate(with(shape, axis, total), element, site);
 }
@@ -110,6 +111,14 @@ Fields gather(const Fields& array, const Value& indices, Site site) {
     return graph::read(array, Fields{index} + rest, Bounds::checked, site);
   };
   return at_indices(array, indices, element, site);
+}
+
+// Where nothing needs them, the positions may mean nothing, so they are not trusted.
+Fields at_positions(const Fields& array, const Value& positions, Site site) {
+  const auto element = [&](const Scalar& position, const Fields& rest) {
+    return graph::read(array, Fields{position} + rest, Bounds::lenient);
+  };
+  return at_indices(array, positions, element, site);
 }
 
 Fields gather_or(const Fields& array, const Value& indices, const Fields& fallback, Site site) {

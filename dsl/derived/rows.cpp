@@ -7,16 +7,12 @@
 namespace espalier::detail::derived {
 namespace {
 
-Value as_indices(const Value& integers, Site site) {
-  if (integers.type() == Type::i64) return integers;
-  const auto convert = [](const Fields& element) { return Fields{graph::convert(element[0], Type::i64)}; };
-  return graph::zip_with({integers}, 1, convert, site)[0];
-}
+Value as_indices(const Value& integers, Site site) { return convert_each_to({.type = Type::i64}, {integers}, site)[0]; }
 
 } // namespace
 
 Fields rows(const Fields& array, Site site) {
-  graph::resolve_axis(0, array[0].outer_rank(), site);
+  graph::require_first_axis(array[0], site);
   if (array[0].outer_rank() > 1) return graph::nest(array, 2);
   if (!array[0].is_nested()) return array;
   throw ShapeError(describe(site, "a row of rank 0 cannot hold rows; this array is a vector of rows already"));
@@ -35,9 +31,8 @@ Fields unconcat(const Fields& vector, const Value& lengths, Site site) {
     return select(row < rows, graph::read({given}, {row}, Bounds::lenient)[0], row.like(0));
   };
   const auto clamped = [&](const Fields& at) { return Fields{length_at(at[0]).max(0).min(size)}; };
-  const auto add = [](const Fields& both) { return Fields{Scalar(both[0]) + both[1]}; };
-  const Fields starts = graph::scan(graph::generate({rows + 1}, clamped, site), {index_constant(0)},
-                                    {.function = add, .commutative = true}, 0, false, site);
+  const Fields starts =
+      graph::scan(graph::generate({rows + 1}, clamped, site), {index_constant(0)}, integer_addition(), 0, false, site);
   // The first row that is wrong: a negative one, one that ends too late, or a last one that ends too soon.
   const auto culprit = [&](const Fields& at) {
     const Scalar row = at[0];

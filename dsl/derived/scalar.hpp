@@ -51,6 +51,7 @@ private:
 };
 
 inline Scalar index_constant(std::int64_t value) { return graph::constant(Type::i64, to_bits(value)); }
+inline Scalar truth_constant(bool value) { return graph::constant(Type::boolean, to_bits(value)); }
 
 /// Unlike `cond`, this depends on both sides, which keeps the failures of the arrays that they read cheap to track.
 inline Scalar select(const Scalar& condition, const Scalar& if_true, const Scalar& if_false) {
@@ -88,8 +89,16 @@ inline Fields unraveled(Scalar position, const Fields& shape) {
   return indices;
 }
 
+/// The operator `+` on elements that are one integer.
+inline Combiner integer_addition() {
+  static constexpr auto add = [](const Fields& both) { return Fields{Scalar(both[0]) + both[1]}; };
+  return {.function = add, .commutative = true};
+}
+
 /// The fields of a real or complex scalar, in the domain's type.
 Fields convert_to(Domain domain, const Fields& scalar);
+/// The same for each element of an array.
+Fields convert_each_to(Domain domain, const Fields& array, Site site);
 /// Applies a function to scalars.
 Fields apply_to_scalars(Builtin function, Domain domain, std::vector<Fields> operands, Site site);
 Fields apply_to_reals(Builtin function, const Fields& operands, Site site);

@@ -78,7 +78,7 @@ Fields scatter_rows(const Fields& destination, Value indices, Fields values, con
   }
   const Value checked = graph::generate(shape, [&](const Fields& at) { return element_at({indices}, at); }, site)[0];
   if (op == nullptr && values[0].is_array()) return replace_rows(destination, checked, values, mask, site);
-  const Value keep = mask.empty() ? graph::constant(Type::boolean, 1) : mask[0];
+  const Value keep = mask.empty() ? truth_constant(true) : Scalar(mask[0]);
   return scatter_within_rows(destination, checked, values, keep, op, site);
 }
 
@@ -99,7 +99,7 @@ Fields compact(const Fields& vector, const Value& mask, Site site) {
 
 Fields scatter(const Fields& destination, const Value& indices, const Fields& values, const Fields& mask,
                const Combiner* op, Site site) {
-  graph::resolve_axis(0, destination[0].outer_rank(), site);
+  graph::require_first_axis(destination[0], site);
   if (!mask.empty() && mask[0].is_array()) graph::require_rank(mask[0].rank(), indices.rank(), site);
   if (destination[0].is_nested()) return scatter_rows(destination, indices, values, mask, op, site);
   if (values[0].is_nested()) return scatter(destination, indices, graph::stack(values, site), mask, op, site);
@@ -113,7 +113,7 @@ Fields scatter(const Fields& destination, const Value& indices, const Fields& va
   }
   const auto update = [&](const Fields& at) {
     const Fields position = at.slice(0, rank);
-    const Fields keep = mask.empty() ? Fields{graph::constant(Type::boolean, 1)} : element_at(mask, position);
+    const Fields keep = mask.empty() ? Fields{truth_constant(true)} : element_at(mask, position);
     return keep + Fields{graph::convert(element_at({indices}, position)[0], Type::i64)} + at.from(rank) +
            element_at(values, at);
   };
@@ -121,8 +121,7 @@ Fields scatter(const Fields& destination, const Value& indices, const Fields& va
 }
 
 Fields histogram(const Value& keys, const Value& bins, Site site) {
-  const auto add = [](const Fields& both) { return Fields{Scalar(both[0]) + both[1]}; };
-  const Combiner op{.function = add, .commutative = true};
+  const Combiner op = integer_addition();
   return scatter(fill({bins}, {index_constant(0)}, site), keys, {index_constant(1)}, {}, &op, site);
 }
 

@@ -1,14 +1,10 @@
 // Operations on the order of keys. Work O(n) for each word of the keys.
+#include "derived/rearrange.hpp"
 #include "derived/scalar.hpp"
 #include "derived/words.hpp"
 
 namespace espalier::detail::derived {
 namespace {
-
-Fields converted(const Value& vector, Type type, Site site) {
-  if (vector.type() == type) return {vector};
-  return graph::zip_with({vector}, 1, [&](const Fields& x) { return Fields{graph::convert(x[0], type)}; }, site);
-}
 
 bool is_one_scalar(const Fields& vector) { return vector.size() == 1 && vector[0].rank() == 1; }
 
@@ -38,8 +34,9 @@ Fields sort_by(const Fields& vector, const Fields& keys, Site site) {
   const std::vector<Words> words = words_for(keys, site);
   if (words.size() > 1 || !is_one_scalar(vector)) return at_positions(vector, order_of(words, site)[0], site);
   const Type type = vector[0].type();
-  const Fields payload = converted(vector[0], size_of(type) < 4 ? Type::i32 : type, site);
-  return converted(graph::sort(words[0].vector, words[0].bits, payload, /*carries=*/true, site)[1], type, site);
+  const Fields payload = convert_each_to({.type = size_of(type) < 4 ? Type::i32 : type}, vector, site);
+  const Fields sorted = graph::sort(words[0].vector, words[0].bits, payload, /*carries=*/true, site);
+  return convert_each_to({.type = type}, sorted.from(1), site);
 }
 
 // An integer can be told from its word, so it needs no payload.

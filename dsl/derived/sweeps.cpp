@@ -9,8 +9,6 @@ namespace {
 
 using Mask = std::function<Scalar(const Fields&)>;
 
-Scalar truth(bool value) { return graph::constant(Type::boolean, to_bits(value)); }
-
 bool wraps(const Grid& grid, std::size_t axis, std::int64_t offset) {
   const Side& side = side_toward(grid, axis, offset);
   return offset != 0 && !side.value && side.rule == boundary::wrap;
@@ -44,7 +42,7 @@ Fields wave_form(const Neighborhood& around) {
 
 /// The indices of the next point in row-major order.
 Fields advanced(Fields at, const Fields& shape) {
-  Scalar carry = truth(true);
+  Scalar carry = truth_constant(true);
   for (std::size_t axis = at.size(); axis-- > 0;) {
     const Scalar moved = Scalar(at[axis]) + carry.as(Type::i64);
     carry = moved.equals(shape[axis]);
@@ -115,7 +113,7 @@ Fields sweep(const std::vector<Grid>& grids, const Fields& mask, const PointFunc
     shape = graph::same_shape(shape, graph::shape(mask[0]), site);
   }
   const auto is_chosen = [&](const Fields& at) {
-    return mask.empty() ? truth(true) : Scalar(graph::read(mask, at, Bounds::trusted)[0]);
+    return mask.empty() ? truth_constant(true) : Scalar(graph::read(mask, at, Bounds::trusted)[0]);
   };
   return sweep_in_order(grids, shape, is_chosen, function, site);
 }

@@ -41,12 +41,10 @@ Value numbered(const Words& words, Keep keep, Site site) {
     const Scalar before = graph::read({sorted[0]}, {(Scalar(at[0]) - 1).max(0)}, Bounds::trusted)[0];
     return Fields{(before < at[1]).as(Type::u32)};
   };
-  const auto add = [](const Fields& both) { return Fields{Scalar(both[0]) + both[1]}; };
-  const Fields ranks =
-      graph::scan(imap({sorted[0]}, 1, rises, site), {}, {.function = add, .commutative = true}, 0, false, site);
+  const Fields ranks = graph::scan(imap({sorted[0]}, 1, rises, site), {}, integer_addition(), 0, false, site);
   const Fields shape = graph::shape(sorted[0]);
   const auto place = [&](const Fields& at) {
-    return Fields{graph::constant(Type::boolean, 1)} + graph::read({sorted[1], ranks[0]}, at, Bounds::trusted);
+    return Fields{truth_constant(true)} + graph::read({sorted[1], ranks[0]}, at, Bounds::trusted);
   };
   return graph::scatter(fill(shape, {graph::constant(Type::u32, 0)}, site), shape, place, nullptr, site)[0];
 }
@@ -130,16 +128,8 @@ Words ordering_word(const Fields& keys, Site site) {
 }
 
 Words identifying_word(const Fields& keys, Site site) {
-  graph::resolve_axis(0, keys[0].outer_rank(), site);
+  graph::require_first_axis(keys[0], site);
   return is_word(keys) ? ordering_word(keys, site) : one_word(keys, Keep::equality, site);
-}
-
-// Where nothing needs them, the positions may mean nothing, so they are not trusted.
-Fields at_positions(const Fields& array, const Value& positions, Site site) {
-  const auto element = [&](const Fields& at) {
-    return graph::read(array, graph::read({positions}, {at[0]}, Bounds::trusted) + at.from(1), Bounds::lenient);
-  };
-  return graph::generate(graph::shape(positions) + graph::shape(array[0]).from(1), element, site);
 }
 
 } // namespace espalier::detail::derived

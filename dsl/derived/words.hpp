@@ -26,7 +26,4 @@ Words identifying_word(const Fields& keys, Site site);
 /// Whether the keys are integers that are wide enough to be used as they are.
 bool is_word(const Fields& keys);
 
-/// The elements or rows at positions that the library computed.
-Fields at_positions(const Fields& array, const Value& positions, Site site);
-
 } // namespace espalier::detail::derived

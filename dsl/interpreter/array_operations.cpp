@@ -10,12 +10,6 @@ namespace {
 /// The fields of one element.
 using Element = std::vector<Bits>;
 
-std::int64_t product(std::span<const std::int64_t> extents) {
-  std::int64_t count = 1;
-  for (const std::int64_t extent : extents) count *= extent;
-  return count;
-}
-
 class Operation {
 public:
   Operation(Machine& machine, std::uint32_t entry)
@@ -38,7 +32,7 @@ public:
       machine_.fail(entry_, Reason::shapes_differ, shape, outer(k));
       std::ranges::fill(shape, 0);
     }
-    const bool empty = product(shape) == 0;
+    const bool empty = count_elements(shape) == 0;
     return stack(shape, [&](std::int64_t position) {
       for (std::size_t k = 0; k < operands_.size(); ++k) bind_element(k, position, empty);
     });
@@ -94,7 +88,7 @@ public:
     // A sweep has a copy of its own.
     Values results;
     for (std::size_t k = 0; k < fields_; ++k) results.push_back(node_.sweeps ? operand(k) : copy_of(operand(k)));
-    for (std::int64_t update = 0; update < product(space); ++update) {
+    for (std::int64_t update = 0; update < count_elements(space); ++update) {
       bind_indices(space, update);
       if (scalar(body_[0]) == 0) continue;
       const std::optional<std::int64_t> target = locate(scalars(body_.subspan(1, parts.first_value - 1)));
@@ -209,9 +203,9 @@ private:
   /// The positions before the axis, on it, and after it.
   [[nodiscard]] std::array<std::int64_t, 3> around_axis() const {
     const std::span<const std::int64_t> shape = operand(0).shape;
-    if (node_.axis == every_axis) return {1, product(shape), 1};
+    if (node_.axis == every_axis) return {1, count_elements(shape), 1};
     const auto axis = static_cast<std::size_t>(node_.axis);
-    return {product(shape.first(axis)), shape[axis], product(shape.subspan(axis + 1))};
+    return {count_elements(shape.first(axis)), shape[axis], count_elements(shape.subspan(axis + 1))};
   }
 
   void bind_indices(const Extents& shape, std::int64_t position) {
@@ -240,11 +234,11 @@ private:
     for (std::size_t k = 0; k < fields_; ++k) {
       if (!gives_rows(k)) results[k] = machine_.allocate(node_.outputs[k].type, shape);
     }
-    if (product(shape) == 0) {
+    if (count_elements(shape) == 0) {
       bind(0);
       for (std::size_t k = 0; const Datum& model : machine_.rehearse(entry_)) rows[k++] = {model};
     }
-    for (std::int64_t position = 0; position < product(shape); ++position) {
+    for (std::int64_t position = 0; position < count_elements(shape); ++position) {
       bind(position);
       for (std::size_t k = 0; k < fields_; ++k) {
         const Datum& value = machine_.evaluate(body_[k], entry_);

@@ -24,6 +24,12 @@ using Values = std::vector<Datum>;
 
 using Extents = std::vector<std::int64_t>;
 
+inline std::int64_t count_elements(std::span<const std::int64_t> extents) {
+  std::int64_t count = 1;
+  for (const std::int64_t extent : extents) count *= extent;
+  return count;
+}
+
 class Machine {
 public:
   Machine(const Listing& listing, const Arguments& arguments, Pool& pool, const ProgressCallback& callback);

@@ -16,6 +16,11 @@ Positions range(std::int64_t begin, std::int64_t end) {
   return positions;
 }
 
+/// An integer as an unsigned one that has the same place in the order.
+Bits unsigned_key(const Datum& keys, std::int64_t position) {
+  return keys.get(position) + (is_signed(keys.type) ? Bits{1} << 63U : 0);
+}
+
 class NestedOperation {
 public:
   NestedOperation(Machine& machine, std::uint32_t entry)
@@ -27,8 +32,8 @@ public:
     const int outer = std::countr_zero(nesting);
     const Extents shape(array.shape.begin(), array.shape.begin() + outer);
     const Extents rest(array.shape.begin() + outer, array.shape.end());
-    const std::int64_t count = size_of_shape(shape);
-    const std::int64_t width = size_of_shape(rest);
+    const std::int64_t count = count_elements(shape);
+    const std::int64_t width = count_elements(rest);
     Values rows;
     for (std::int64_t k = 0; k < std::max<std::int64_t>(count, 1); ++k) {
       const Datum row =
@@ -49,7 +54,7 @@ public:
       first.insert(first.begin(), k++);
       if (row.shape == rows[0].shape) continue;
       machine_.fail(entry_, Reason::rows_differ, first, row.shape);
-      return chosen(rows[0], Positions(to_bits(size_of_shape(shape)), -1), shape);
+      return chosen(rows[0], Positions(to_bits(count_elements(shape)), -1), shape);
     }
     Datum joined = concat();
     joined.shape = shape;
@@ -111,8 +116,7 @@ public:
   Values sort() {
     const Datum& keys = operand(0);
     Positions order = range(0, keys.size());
-    const Bits bias = is_signed(keys.type) ? Bits{1} << 63U : 0;
-    std::ranges::sort(order, {}, [&](std::int64_t k) { return std::pair(keys.get(k) + bias, k); });
+    std::ranges::sort(order, {}, [&](std::int64_t k) { return std::pair(unsigned_key(keys, k), k); });
     Values results{chosen(keys, order)};
     if (node_.outputs.size() > 1)
       results.push_back(node_.operands.size() > 1 ? chosen(operand(1), order) : integers(Type::i64, order));
@@ -121,9 +125,8 @@ public:
 
   Datum nearest() {
     const Datum& keys = operand(0);
-    const Bits bias = is_signed(keys.type) ? Bits{1} << 63U : 0;
     const auto is_smaller = [&](std::int64_t a, std::int64_t b) {
-      return keys.get(a) == keys.get(b) ? node_.op == Op::less_equal : keys.get(a) + bias < keys.get(b) + bias;
+      return keys.get(a) == keys.get(b) ? node_.op == Op::less_equal : unsigned_key(keys, a) < unsigned_key(keys, b);
     };
     const std::int64_t step = node_.from_right ? -1 : 1;
     const std::int64_t none = node_.from_right ? keys.size() : -1;
@@ -151,10 +154,6 @@ public:
   [[nodiscard]] const Datum& operand(std::size_t k) const { return machine_[machine_.listing().operands(entry_)[k]]; }
 
 private:
-  static std::int64_t size_of_shape(const Extents& shape) {
-    return std::accumulate(shape.begin(), shape.end(), std::int64_t{1}, std::multiplies{});
-  }
-
   [[nodiscard]] std::span<const Datum> existing_rows() const {
     return std::span(*operand(0).rows).first(to_bits(operand(0).size()));
   }
