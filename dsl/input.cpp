@@ -109,7 +109,7 @@ Fields inputs_of(const Table& table, Site site) {
 }
 
 Fields inputs_of(const Table& table, const std::vector<std::int64_t>& shape, Site site) {
-  validate_shape(shape, table.size(static_cast<int>(table.shape().size())), site);
+  validate_shape(shape, table.size(), site);
   std::vector<Column> columns = table.columns();
   for (Column& column : columns) {
     column.shape = shape;

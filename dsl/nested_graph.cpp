@@ -50,7 +50,7 @@ Fields concat(const Fields& nested, Bounds bounds, Site site) {
 // Rows of rank 0 have no level: each is one scalar.
 Fields concat(const Fields& nested, Site site) {
   if (nested[0].is_nested()) return concat(nested, Bounds::checked, site);
-  return reshape(nested, {derived::size(nested, nested[0].rank())}, site);
+  return reshape(nested, {derived::size(nested[0])}, site);
 }
 
 Value offsets(const Value& nested, Bounds bounds, Site site) {
@@ -61,7 +61,7 @@ Value offsets(const Value& nested, Bounds bounds, Site site) {
 
 Value offsets(const Value& nested, Site site) {
   if (nested.is_nested()) return offsets(nested, Bounds::checked, site);
-  return derived::iota({Scalar(derived::size({nested}, nested.rank())) + 1}, Type::i64, site)[0];
+  return derived::iota({Scalar(derived::size(nested)) + 1}, Type::i64, site)[0];
 }
 
 Fields split(const Fields& vector, const Value& offsets, Bounds bounds, Site site) {

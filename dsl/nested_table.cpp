@@ -133,7 +133,7 @@ Table Table::without_rows() const {
 
 // A whole table's offsets are not read, because they may be on a GPU.
 Table Table::values() const {
-  const std::int64_t rows = size(static_cast<int>(shape().size()));
+  const std::int64_t rows = size();
   if (levels_.empty()) return inner(0, rows);
   const bool is_last = levels_.size() == 1;
   const bool is_known = !is_part_ && (is_last || !is_even(levels_[1]));
@@ -146,7 +146,7 @@ Table Table::values() const {
 Column Table::offsets() const {
   if (!levels_.empty() && !is_even(levels_[0]) && (!is_part_ || start(0) == 0)) return levels_[0].offsets;
   const std::int64_t first = start(0);
-  return integers(size(static_cast<int>(shape().size())) + 1, [&](std::int64_t row) { return start(row) - first; });
+  return integers(size() + 1, [&](std::int64_t row) { return start(row) - first; });
 }
 
 bool Table::is_whole() const { return levels_.empty() || (!is_part_ && std::ranges::none_of(levels_, is_even)); }

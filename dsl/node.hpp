@@ -101,11 +101,10 @@ struct Node : NodeAttributes {
 /// what the operator gives, if there is one.
 struct ScatterParts {
   explicit ScatterParts(const Node& node)
-      : fields(node.outputs.size()), space_rank(node.operands.size() - fields),
-        first_value(1 + static_cast<std::size_t>(node.outputs[0].rank)), first_combined(first_value + fields),
-        combines(node.body.size() > first_combined) {}
+      : fields(node.outputs.size()), first_value(1 + static_cast<std::size_t>(node.outputs[0].rank)),
+        combines(node.body.size() > first_value + fields) {}
 
-  std::size_t fields, space_rank, first_value, first_combined;
+  std::size_t fields, first_value;
   bool combines;
 };
 

@@ -54,9 +54,9 @@ Table Table::fields(std::size_t first, std::size_t count) const {
   return Table({part.begin(), part.end()});
 }
 
-std::int64_t Table::size(int rank) const {
+std::int64_t Table::size() const {
   std::int64_t count = 1;
-  for (const std::int64_t extent : std::span(shape()).first(static_cast<std::size_t>(rank))) count *= extent;
+  for (const std::int64_t extent : shape()) count *= extent;
   return count;
 }
 
@@ -74,9 +74,9 @@ std::int64_t Table::position(std::span<const std::int64_t> indices, Site site) c
   return result;
 }
 
-std::int64_t Table::checked(int rank, std::int64_t position) const {
-  if (position < 0 || position >= size(rank)) {
-    throw BoundsError(fmt::format("Tensor: index {} is outside an array of {} elements", position, size(rank)));
+std::int64_t Table::checked(std::int64_t position) const {
+  if (position < 0 || position >= size()) {
+    throw BoundsError(fmt::format("Tensor: index {} is outside an array of {} elements", position, size()));
   }
   return position;
 }

@@ -152,8 +152,7 @@ Fields choose(const Value& condition, const Fields& if_true, const Fields& if_fa
 Fields at_rank(const Fields& result, int rank, Site site) {
   if (result[0].rank() == rank) return result;
   Fields shape;
-  for (int axis = 0; axis < rank; ++axis)
-    shape.add(axis == 0 ? Scalar(size(result, result[0].rank())) : index_constant(1));
+  for (int axis = 0; axis < rank; ++axis) shape.add(axis == 0 ? Scalar(size(result[0])) : index_constant(1));
   return graph::reshape(result, shape, site);
 }
 

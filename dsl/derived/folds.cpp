@@ -46,7 +46,7 @@ Fields reduce(const Fields& array, Op op, Domain domain, int axis, Site site) {
 
 Fields mean(const Fields& array, Domain domain, int axis, Site site) {
   const Fields total = fold_with(convert_each_to(domain, array, site), {}, Op::add, domain, axis, site);
-  const Scalar count = axis == every_axis ? size(array, array[0].rank()) : graph::extent(array[0], axis);
+  const Scalar count = axis == every_axis ? size(array[0]) : graph::extent(array[0], axis);
   const auto divide = [&](const Fields& parts) {
     return with_each(parts, [&](const Scalar& part) { return part / count.as(domain.type); });
   };
@@ -70,8 +70,7 @@ Fields position_of_extreme(const Value& array, Op op, int axis, Site site) {
     return select_fields(is_floating(x.type()) ? select(x.is_nan(), earlier | ~y.is_nan(), wins) : wins,
                          both.slice(0, 2), both.from(2));
   };
-  return graph::fold(imap({array}, array.rank(), with_position, site), {}, {.function = better, .commutative = true},
-                     axis, site)
+  return graph::fold(imap({array}, with_position, site), {}, {.function = better, .commutative = true}, axis, site)
       .from(1);
 }
 

@@ -9,7 +9,7 @@ Fields extents_of_rows(const Value& nested, Site site) {
   if (graph::signature_of(nested).inner().outer_rank() == 1) return {};
   const auto shape = [](const Fields& row) { return graph::shape(row[0]); };
   const Fields extents = graph::zip_with({nested}, nested.outer_rank(), shape, site);
-  return graph::reshape(extents, {size({nested}, nested.outer_rank())}, site);
+  return graph::reshape(extents, {size(nested)}, site);
 }
 
 /// Rows that have several axes come from a vector of `rows` and another of `extents`.

@@ -30,9 +30,10 @@ Scalar uniform(const Scalar& seed, const Scalar& position, Type type) {
 
 } // namespace
 
-Value size(const Fields& array, int rank) {
-  Scalar count = rank == 0 ? index_constant(1) : Scalar(graph::extent(array[0], 0));
-  for (int axis = 1; axis < rank; ++axis) count = count * graph::extent(array[0], axis);
+Value size(const Value& array) {
+  const int rank = array.outer_rank();
+  Scalar count = rank == 0 ? index_constant(1) : Scalar(graph::extent(array, 0));
+  for (int axis = 1; axis < rank; ++axis) count = count * graph::extent(array, axis);
   return count;
 }
 
@@ -78,9 +79,9 @@ Fields random_normal(const Fields& shape, const Value& seed, Type type, Site sit
   return graph::generate(shape, element, site);
 }
 
-Fields imap(const Fields& array, int rank, Tracer function, Site site) {
+Fields imap(const Fields& array, Tracer function, Site site) {
   return graph::generate(
-      graph::shape(array[0]).slice(0, static_cast<std::size_t>(rank)),
+      graph::shape(array[0]),
       [&](const Fields& at) { return function(at + graph::read(array, at, Bounds::trusted, site)); }, site);
 }
 

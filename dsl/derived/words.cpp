@@ -41,7 +41,7 @@ Value numbered(const Words& words, Keep keep, Site site) {
     const Scalar before = graph::read({sorted[0]}, {(Scalar(at[0]) - 1).max(0)}, Bounds::trusted)[0];
     return Fields{(before < at[1]).as(Type::u32)};
   };
-  const Fields ranks = graph::scan(imap({sorted[0]}, 1, rises, site), {}, integer_addition(), 0, false, site);
+  const Fields ranks = graph::scan(imap({sorted[0]}, rises, site), {}, integer_addition(), 0, false, site);
   const Fields shape = graph::shape(sorted[0]);
   const auto place = [&](const Fields& at) {
     return Fields{truth_constant(true)} + graph::read({sorted[1], ranks[0]}, at, Bounds::trusted);

@@ -37,8 +37,7 @@ std::string indented(std::string text, std::size_t spaces) {
 class TableText {
 public:
   TableText(const Table& table, std::string_view layout, bool is_shortened)
-      : table_(table), layout_(layout), shape_(table.shape()), size_(table.size(static_cast<int>(shape_.size()))),
-        is_shortened_(is_shortened) {}
+      : table_(table), layout_(layout), shape_(table.shape()), size_(table.size()), is_shortened_(is_shortened) {}
 
   std::string text() {
     if (size_ == 0) return "[]";
@@ -150,9 +149,8 @@ private:
 } // namespace
 
 void Table::print(std::ostream& out, const char* layout) const {
-  const auto rank = static_cast<int>(shape().size());
-  std::int64_t most = size(rank);
-  for (Table level = *this; !level.levels().empty(); most = std::max(most, level.size(1))) level = level.values();
+  std::int64_t most = size();
+  for (Table level = *this; !level.levels().empty(); most = std::max(most, level.size())) level = level.values();
   out << TableText(*this, layout, most > most_shown_whole).text();
 }
 

@@ -86,7 +86,7 @@ public:
   }
 
   [[nodiscard]] int rank() const { return fields_[0].outer_rank(); }
-  [[nodiscard]] Index size() const { return {detail::Trusted{}, {detail::derived::size(fields_, rank())}}; }
+  [[nodiscard]] Index size() const { return {detail::Trusted{}, {detail::derived::size(fields_[0])}}; }
 
   [[nodiscard]] Index extent(int axis, detail::Location location = detail::Location::current()) const {
     return {detail::Trusted{},

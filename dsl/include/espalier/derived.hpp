@@ -86,7 +86,8 @@ Fields choose(const Value& condition, const Fields& if_true, const Fields& if_fa
 /// The result of an elementwise operation, at the rank of its C++ type. If it has another, it fails when it runs.
 Fields at_rank(const Fields& result, int rank, Site site);
 
-Value size(const Fields& array, int rank);
+/// The number of its elements or rows.
+Value size(const Value& array);
 Fields fill(const Fields& shape, const Fields& value, Site site);
 Fields iota(const Fields& shape, Type type, Site site);
 /// `values` holds `count` elements, one after the other.
@@ -95,7 +96,7 @@ Fields linspace(const Value& first, const Value& last, const Value& count, Site 
 Fields random_uniform(const Fields& shape, const Value& seed, Type type, Site site);
 Fields random_normal(const Fields& shape, const Value& seed, Type type, Site site);
 /// `function` takes the indices, then the element.
-Fields imap(const Fields& array, int rank, Tracer function, Site site);
+Fields imap(const Fields& array, Tracer function, Site site);
 
 Fields replicate(const Fields& array, const Value& count, int axis, Site site);
 Fields transpose(const Fields& array, Site site);

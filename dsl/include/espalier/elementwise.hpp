@@ -54,8 +54,7 @@ auto imap(const Array<T, R>& a, F function, detail::Location at = detail::Locati
     return detail::call_at<R, detail::handle_t<T>>(function, fields, static_cast<std::size_t>(a.rank()));
   };
   const auto body = [&](const detail::Fields& fields) { return detail::erase(call(fields)); };
-  return detail::typed<detail::stacked_t<decltype(call({})), R>>(
-      detail::derived::imap(a.fields(), a.rank(), body, {"imap", at}));
+  return detail::typed<detail::stacked_t<decltype(call({})), R>>(detail::derived::imap(a.fields(), body, {"imap", at}));
 }
 
 // One overload per number of arrays, because a parameter pack cannot be followed by the caller's location.

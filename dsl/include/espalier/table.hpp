@@ -33,10 +33,11 @@ public:
   /// Of the outer axes.
   [[nodiscard]] const std::vector<std::int64_t>& shape() const;
   [[nodiscard]] Table fields(std::size_t first, std::size_t count) const;
-  [[nodiscard]] std::int64_t size(int rank) const;
+  [[nodiscard]] std::int64_t size() const;
   /// Raises `BoundsError`, or `ShapeError` unless there is an index for each axis.
   [[nodiscard]] std::int64_t position(std::span<const std::int64_t> indices, Site site) const;
-  [[nodiscard]] std::int64_t checked(int rank, std::int64_t position) const;
+  /// Raises `BoundsError` unless there is an element or row at this row-major position.
+  [[nodiscard]] std::int64_t checked(std::int64_t position) const;
   [[nodiscard]] bool on_device() const { return !columns_.empty() && columns_[0].buffer.on_device(); }
   /// Raises `DeviceError` for a table on the host.
   [[nodiscard]] std::uintptr_t device_address() const;

@@ -74,7 +74,7 @@ public:
   Tensor(detail::FromTable /*tag*/, detail::Table table) : table_(std::move(table)) {}
 
   [[nodiscard]] int rank() const { return static_cast<int>(table_.shape().size()); }
-  [[nodiscard]] std::int64_t size() const { return table_.size(rank()); }
+  [[nodiscard]] std::int64_t size() const { return table_.size(); }
   [[nodiscard]] bool empty() const { return size() == 0; }
   [[nodiscard]] std::vector<std::int64_t> shape() const { return table_.shape(); }
   [[nodiscard]] std::int64_t extent(int axis, detail::Location at = detail::Location::current()) const {
@@ -143,7 +143,7 @@ public:
   }
 
   /// The element at a row-major position. Raises `BoundsError`.
-  value_type operator[](std::int64_t position) const { return at(table_.checked(rank(), position)); }
+  value_type operator[](std::int64_t position) const { return at(table_.checked(position)); }
 
   template <detail::Integer... I> value_type operator()(I... indices) const {
     static_assert(R == dynamic_rank || R == sizeof...(I),

@@ -1,4 +1,4 @@
-// Computed data without its C++ type.
+// One machine scalar, or one array of them, without its C++ type.
 #pragma once
 
 #include <espalier/buffer.hpp>
