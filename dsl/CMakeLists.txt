@@ -11,7 +11,9 @@ espalier_layer(espalier_dsl
   derived/real_functions.cpp
   derived/rearrange.cpp
   derived/rows.cpp
+  derived/scalar_functions.cpp
   derived/scatters.cpp
+  derived/select.cpp
   derived/sorts.cpp
   derived/stencils.cpp
   derived/sweeps.cpp

@@ -43,7 +43,7 @@ Fields stacked(std::unique_ptr<Node> made, int rank) {
     const std::uint64_t nesting = field.rank() > 0 && rank <= largest_rank ? (field.nesting() | 1U) << rank : 0;
     made->outputs.push_back({.type = field.type(), .rank = rank + std::max(field.rank(), 0), .nesting = nesting});
   }
-  return outputs_of(std::move(made));
+  return finish(std::move(made));
 }
 
 std::unique_ptr<Node> combining(Kind kind, const Fields& array, const Fields& init, Combiner op, int axis, Site site) {
@@ -62,7 +62,7 @@ Signature signature_of(const Value& value) { return value.node().outputs[value.o
 
 Value single(std::unique_ptr<Node> made, Signature signature) {
   made->outputs = {signature};
-  return outputs_of(std::move(made))[0];
+  return finish(std::move(made))[0];
 }
 
 std::unique_ptr<Node> node(Kind kind, Fields operands, Site site) {
@@ -80,7 +80,7 @@ std::unique_ptr<Node> node(Kind kind, Fields operands, Site site) {
   return made;
 }
 
-Fields outputs_of(std::unique_ptr<Node> node) {
+Fields finish(std::unique_ptr<Node> node) {
   for (const Signature& output : node->outputs) validate_rank(output.rank, node->site);
   if (node->outputs.empty()) throw Error(describe(node->site, "an operand was moved from, or a tuple is empty"));
   Fields outputs;
@@ -207,19 +207,19 @@ Fields zip_with(const Fields& arrays, int rank, Tracer body, Site site) {
 Fields fold(const Fields& array, const Fields& init, Combiner op, int axis, Site site) {
   auto made = combining(Kind::fold, array, init, op, array[0].rank() == 1 ? every_axis : axis, site);
   for (Signature& output : made->outputs) output.rank = made->axis == every_axis ? scalar_rank : output.rank - 1;
-  return outputs_of(std::move(made));
+  return finish(std::move(made));
 }
 
 Fields scan(const Fields& array, const Fields& init, Combiner op, int axis, bool from_right, Site site) {
   auto made = combining(Kind::scan, array, init, op, axis, site);
   made->from_right = from_right;
-  return outputs_of(std::move(made));
+  return finish(std::move(made));
 }
 
 Fields filter(const Fields& vector, const Value& mask, Site site) {
   auto made = node(Kind::filter, Fields{mask} + vector, site);
   for (const Value& field : vector) made->outputs.push_back(signature_of(field));
-  return outputs_of(std::move(made));
+  return finish(std::move(made));
 }
 
 Fields scatter(const Fields& destination, const Fields& space, Tracer update, const Combiner* op, Site site) {
@@ -232,7 +232,7 @@ Fields scatter(const Fields& destination, const Fields& space, Tracer update, co
     made->body.append(op->function(operands));
   }
   for (const Value& field : destination) made->outputs.push_back(signature_of(field));
-  return outputs_of(std::move(made));
+  return finish(std::move(made));
 }
 
 Fields cond(const Value& condition, const Fields& if_true, const Fields& if_false, Site site) {
@@ -253,7 +253,7 @@ Fields loop(const Fields& state, Tracer test, Tracer step, Site site) {
   made->body = test(made->variables);
   made->body.append(step(made->variables));
   for (std::size_t k = 0; k < state.size(); ++k) require_rank(made->body[k + 1].rank(), state[k].rank(), site);
-  return outputs_of(std::move(made));
+  return finish(std::move(made));
 }
 
 Value require(const Value& condition, const Value& value, ErrorClass error, std::string format, const Fields& details,

@@ -110,7 +110,7 @@ Fields Listing::with_replaced(const std::map<const Node*, Value>& replacements) 
     copy->operands = updated(original.operands, operands(entry));
     copy->variables = original.variables;
     copy->body = updated(original.body, body(entry));
-    changed[entry] = graph::outputs_of(std::move(copy));
+    changed[entry] = graph::finish(std::move(copy));
   }
   return updated(roots_, results_);
 }

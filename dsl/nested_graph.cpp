@@ -8,7 +8,7 @@ namespace {
 Fields rows_of(std::unique_ptr<Node> made, const Fields& vector) {
   for (const Value& field : vector)
     made->outputs.push_back({.type = field.type(), .rank = field.rank() + 1, .nesting = (field.nesting() | 1U) << 1U});
-  return outputs_of(std::move(made));
+  return finish(std::move(made));
 }
 
 } // namespace
@@ -79,7 +79,7 @@ Fields sort(const Value& keys, int bits, const Fields& payload, bool carries, Si
   made->axis = bits;
   made->outputs = {signature_of(keys)};
   if (carries) made->outputs.push_back({.type = payload.empty() ? Type::i64 : payload[0].type(), .rank = 1});
-  return outputs_of(std::move(made));
+  return finish(std::move(made));
 }
 
 Value nearest(const Value& keys, Op op, bool from_right, Site site) {
@@ -92,7 +92,7 @@ Value nearest(const Value& keys, Op op, bool from_right, Site site) {
 Fields classify(const Value& keys, Site site) {
   auto made = node(Kind::classify, {keys}, site);
   made->outputs = {{.type = Type::u32, .rank = 1}, {.type = Type::i64, .rank = 1}};
-  return outputs_of(std::move(made));
+  return finish(std::move(made));
 }
 
 } // namespace espalier::detail::graph

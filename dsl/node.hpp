@@ -9,6 +9,7 @@
 
 namespace espalier::detail {
 
+/// The interpreter, the optimizer and the reports test ranges of these, so their order matters.
 enum class Kind : std::uint8_t {
   constant,
   literal,
@@ -82,7 +83,7 @@ struct NodeAttributes {
   bool from_operator = false; ///< A `zip_with` that the rest of its C++ statement may extend.
   bool is_parameter = false;  ///< Of a compiled function.
   bool prints_site = false;
-  int axis = 0;
+  int axis = 0;  ///< Or the rank of a `zip_with`, or the bits of a `sort`.
   Bits bits = 0; ///< A number's value, or the size of the expression in a `zip_with` from operators.
   std::vector<Signature> outputs;
   Site site;
@@ -114,11 +115,11 @@ inline constexpr int largest_rank = 32;
 namespace graph {
 
 Signature signature_of(const Value& value);
+std::unique_ptr<Node> node(Kind kind, Fields operands, Site site = {});
+/// Hands a node over to its outputs, which it gives.
+Fields finish(std::unique_ptr<Node> node);
 /// Finishes a node that has one output.
 Value single(std::unique_ptr<Node> made, Signature signature);
-std::unique_ptr<Node> node(Kind kind, Fields operands, Site site = {});
-/// Hands a finished node to its outputs.
-Fields outputs_of(std::unique_ptr<Node> node);
 
 Value variable(Signature signature);
 /// A parameter of a compiled function, of the type and layout of `model`.

@@ -1,6 +1,4 @@
 // Tensors without their C++ types.
-#include "failure.hpp"
-
 #include <espalier/error.hpp>
 #include <espalier/table.hpp>
 

@@ -72,7 +72,7 @@ std::vector<Column> arranged_parts(const Column& column) {
 }
 
 Value arranged(const Column& column, const Fields& parts, Site site) {
-  return parts.size() == 1 ? parts[0] : graph::outputs_of(strided_node(column, parts, site))[0];
+  return parts.size() == 1 ? parts[0] : graph::finish(strided_node(column, parts, site))[0];
 }
 
 Value arranged_input(const Column& column, Site site) {
@@ -82,7 +82,7 @@ Value arranged_input(const Column& column, Site site) {
     parts.add(parts.empty() ? graph::input(part, site) : graph::literal(part.type, part.type, part.bits));
   auto made = strided_node(column, parts, site);
   made->data = std::make_unique<Column>(column);
-  return graph::outputs_of(std::move(made))[0];
+  return graph::finish(std::move(made))[0];
 }
 
 } // namespace espalier::detail::derived

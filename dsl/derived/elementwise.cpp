@@ -1,4 +1,4 @@
-// Applies scalar functions to scalars and to whole arrays.
+// Applies functions to whole arrays, element by element. The operators of one C++ statement become one node.
 #include "derived/scalar.hpp"
 
 #include <algorithm>
@@ -51,18 +51,7 @@ template <class Function> Fields over_elements(Operands operands, Site site, con
   }
   made->body = function(elements);
   for (const Value& field : made->body) made->outputs.push_back({.type = field.type(), .rank = made->axis});
-  return graph::outputs_of(std::move(made));
-}
-
-/// Compares in dictionary order.
-Scalar compare(Op op, const Fields& a, const Fields& b) {
-  const std::size_t last = a.size() - 1;
-  Scalar result = Scalar(a[last]).apply(op, b[last]);
-  for (std::size_t k = last; k-- > 0;) {
-    result = select(Scalar(a[k]).equals(b[k]), result,
-                    op == Op::equal || op == Op::not_equal ? result.like(op == Op::not_equal) : Scalar(a[k]) < b[k]);
-  }
-  return result;
+  return graph::finish(std::move(made));
 }
 
 /// The extents that `array` has if it does not fail, found without making it.
@@ -84,36 +73,10 @@ Fields nominal_shape(Value array) {
 
 } // namespace
 
-Fields convert_to(Domain domain, const Fields& scalar) {
-  if (domain.form == Domain::Form::tuple) return scalar;
-  Fields converted;
-  for (const Value& field : scalar) converted.add(graph::convert(field, domain.type));
-  if (domain.form == Domain::Form::complex && scalar.size() == 1) converted.add(graph::constant(domain.type, 0));
-  return converted;
-}
-
 Fields convert_each_to(Domain domain, const Fields& array, Site site) {
   if (domain.form == Domain::Form::tuple || array[0].type() == domain.type) return array;
   return graph::zip_with(
       array, array[0].rank(), [&](const Fields& element) { return convert_to(domain, element); }, site);
-}
-
-Fields apply_to_scalars(Builtin function, Domain domain, std::vector<Fields> operands, Site site) {
-  for (std::size_t k = 0; k < operands.size(); ++k) {
-    if (k == 0 || !function.takes_count()) operands[k] = convert_to(domain, operands[k]);
-  }
-  if (function.composite == Composite::identity) return operands[0];
-  if (function.composite == Composite::greater) return {compare(Op::less, operands[1], operands[0])};
-  if (function.composite == Composite::greater_equal) return {compare(Op::less_equal, operands[1], operands[0])};
-  if (is_predicate(function.op)) return {compare(function.op, operands[0], operands[1])};
-  if (domain.form == Domain::Form::complex) return apply_to_complex(function, operands);
-  if (domain.form == Domain::Form::tuple) {
-    const std::size_t first = function.op == Op::min ? 1 : 0;
-    return select_fields(compare(Op::less, operands[first], operands[1 - first]), operands[1], operands[0]);
-  }
-  Fields reals;
-  for (const Fields& operand : operands) reals.append(operand);
-  return apply_to_reals(function, reals, site);
 }
 
 namespace derived {
@@ -147,6 +110,12 @@ Fields choose(const Value& condition, const Fields& if_true, const Fields& if_fa
   if (if_true[0].is_array())
     return graph::cond(condition, if_true, fill(nominal_shape(if_true[0]), if_false, site), site);
   return graph::cond(condition, fill(nominal_shape(if_false[0]), if_true, site), if_false, site);
+}
+
+Fields imap(const Fields& array, Tracer function, Site site) {
+  return graph::generate(
+      graph::shape(array[0]),
+      [&](const Fields& at) { return function(at + graph::read(array, at, Bounds::trusted, site)); }, site);
 }
 
 Fields at_rank(const Fields& result, int rank, Site site) {

@@ -79,10 +79,4 @@ Fields random_normal(const Fields& shape, const Value& seed, Type type, Site sit
   return graph::generate(shape, element, site);
 }
 
-Fields imap(const Fields& array, Tracer function, Site site) {
-  return graph::generate(
-      graph::shape(array[0]),
-      [&](const Fields& at) { return function(at + graph::read(array, at, Bounds::trusted, site)); }, site);
-}
-
 } // namespace espalier::detail::derived

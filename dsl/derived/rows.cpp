@@ -1,6 +1,5 @@
 // Cuts vectors into rows. The values stay where they are.
 #include "derived/scalar.hpp"
-#include "failure.hpp"
 
 #include <espalier/error.hpp>
 

@@ -2,8 +2,6 @@
 // optimizer finds the halo and the interior in that form, however it was written.
 #include "derived/stencils.hpp"
 
-#include "failure.hpp"
-
 #include <espalier/error.hpp>
 
 #include <fmt/format.h>

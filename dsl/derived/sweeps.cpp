@@ -90,8 +90,8 @@ Fields sweep_in_order(std::vector<Grid> grids, const Fields& shape, const Mask& 
   update->sweeps = true;
   update->body = Fields{mask(at)} + at + values;
   for (const Value& field : grid) update->outputs.push_back(graph::signature_of(field));
-  loop->body = Fields{goes_on} + graph::outputs_of(std::move(update)) + advanced(at, extents) + new_variables(form);
-  return graph::outputs_of(std::move(loop)).slice(0, grid.size());
+  loop->body = Fields{goes_on} + graph::finish(std::move(update)) + advanced(at, extents) + new_variables(form);
+  return graph::finish(std::move(loop)).slice(0, grid.size());
 }
 
 /// Whether a read is of the point itself, or of one that has the other color.

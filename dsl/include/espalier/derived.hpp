@@ -83,6 +83,8 @@ Fields bit_cast(const Fields& operand, Type type, Site site);
 /// `cond` where the condition or a side may be an array.
 Fields choose(const Value& condition, const Fields& if_true, const Fields& if_false, Site site);
 
+/// `function` takes the indices, then the element.
+Fields imap(const Fields& array, Tracer function, Site site);
 /// The result of an elementwise operation, at the rank of its C++ type. If it has another, it fails when it runs.
 Fields at_rank(const Fields& result, int rank, Site site);
 
@@ -95,8 +97,6 @@ Fields vector_of(const Fields& values, std::size_t count, Site site);
 Fields linspace(const Value& first, const Value& last, const Value& count, Site site);
 Fields random_uniform(const Fields& shape, const Value& seed, Type type, Site site);
 Fields random_normal(const Fields& shape, const Value& seed, Type type, Site site);
-/// `function` takes the indices, then the element.
-Fields imap(const Fields& array, Tracer function, Site site);
 
 Fields replicate(const Fields& array, const Value& count, int axis, Site site);
 Fields transpose(const Fields& array, Site site);
