@@ -128,6 +128,7 @@ concept Operand = is_scalar<X> || is_array<X>;
 
 // Scalar functions are objects, so that they can be passed to `map` and `fold`.
 template <Takes In, Gives Out = Gives::same> struct Unary {
+  using takes_location = void;
   Builtin function;
   const char* name;
   template <Operand A> auto operator()(A a, Location location = Location::current()) const {
@@ -145,6 +146,7 @@ template <Takes In, Gives Out = Gives::same> struct Binary {
 };
 
 template <Takes In> struct Ternary {
+  using takes_location = void;
   Builtin function;
   const char* name;
   template <Operand A, Operand B, Operand C>
@@ -154,6 +156,7 @@ template <Takes In> struct Ternary {
 };
 
 template <Takes In> struct Counted {
+  using takes_location = void;
   Builtin function;
   const char* name;
   template <Operand A, Operand B> auto operator()(A a, B count, Location location = Location::current()) const {
@@ -162,6 +165,7 @@ template <Takes In> struct Counted {
 };
 
 template <class T> struct Cast {
+  using takes_location = void;
   template <Operand A> auto operator()(A a, Location location = Location::current()) const {
     static_assert(Number<T> && Number<element_t<A>>,
                   "espalier: cast converts numbers; take a tuple apart first, and map over rows");
@@ -174,6 +178,7 @@ template <class T> struct Cast {
 };
 
 template <class T> struct BitCast {
+  using takes_location = void;
   template <Operand A> auto operator()(A a, Location location = Location::current()) const {
     using U = element_t<A>;
     static_assert(std::is_arithmetic_v<T> && std::is_arithmetic_v<U> && sizeof(T) == sizeof(U) &&

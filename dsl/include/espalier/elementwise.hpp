@@ -21,7 +21,7 @@ template <class... A> int shared_rank(Site site, const A&... arrays) {
 template <class F, class... A> auto zip_with(Site site, F& function, const A&... arrays) {
   if constexpr ((is_array<A> && ...)) {
     const auto body = [&](const Fields& elements) {
-      if constexpr (Located<F>) {
+      if constexpr (Located<F> && std::is_invocable_v<F&, const typename A::Element&...>) {
         const auto located = [&](const auto&... each) { return function(each..., site.location); };
         return erase(call_on<typename A::Element...>(located, elements));
       } else {

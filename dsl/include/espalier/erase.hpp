@@ -10,7 +10,7 @@ namespace espalier::detail {
 /// Marks the constructors that trust their fields to have the right types.
 struct Trusted {};
 
-/// Whether `F` is one of our function objects that can fail. Passed to `map`, it reports the place of that call.
+/// Whether `F` is one of our function objects. Passed to `map`, it reports the place of that call.
 template <class F>
 concept Located = requires { typename F::takes_location; };
 

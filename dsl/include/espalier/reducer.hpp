@@ -185,7 +185,7 @@ auto iterate_until(const State& state, const Reducer<Stop, X>& stop, const Reduc
   };
   const auto [steps, ended] = detail::count_steps(stop.limit, std::tuple<State, Log>{state, Log()}, next, at);
   const auto& entries = std::get<1>(ended);
-  return std::tuple<State, Log>{std::get<0>(ended), take(entries, steps)};
+  return std::tuple<State, Log>{std::get<0>(ended), take(entries, Extent(steps, at))};
 }
 
 /// Makes `step(now, before, ...)`, which gives the next grid, a step on the `std::tuple` of those grids, newest first.

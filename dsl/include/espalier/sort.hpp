@@ -27,6 +27,7 @@ std::tuple<Array<K, R>, groups_t<T, Q>> group_by(const Array<K, R>& keys, const 
 // These are objects, so that they can be passed to `map`.
 
 struct Sort {
+  using takes_location = void;
   template <class T, int R> Vector<T> operator()(const Array<T, R>& v, Location at = Location::current()) const {
     require_sortable(v, {"sort", at});
     return {Trusted{}, derived::sort(v.fields(), {"sort", at})};
@@ -34,6 +35,7 @@ struct Sort {
 };
 
 struct Grade {
+  using takes_location = void;
   template <class T, int R>
   Vector<std::int64_t> operator()(const Array<T, R>& v, Location at = Location::current()) const {
     require_sortable(v, {"grade", at});
@@ -55,6 +57,7 @@ struct Nearest {
 };
 
 struct Group {
+  using takes_location = void;
   template <class T, int R>
   Vector<Vector<T>> operator()(const Array<T, R>& v, Location at = Location::current()) const {
     require_vector(v, {"group", at});
@@ -63,6 +66,7 @@ struct Group {
 };
 
 struct Unique {
+  using takes_location = void;
   template <class K, int R> Array<K, R> operator()(const Array<K, R>& keys, Location at = Location::current()) const {
     return {Trusted{}, derived::unique(keys.fields(), {"unique", at})};
   }
