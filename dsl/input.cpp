@@ -73,7 +73,7 @@ std::vector<std::int64_t> column_major_strides(const std::vector<std::int64_t>& 
   return strides;
 }
 
-Table table_of(const Strided& view, Site site, const std::function<Buffer::Owner*()>& make_owner) {
+Table strided_table(const Strided& view, Site site, const std::function<Buffer::Owner*()>& make_owner) {
   const auto [strides, span] = measure_view(view, site);
   Column model{.type = Type::u8, .bits = 0, .buffer = {}, .shape = view.shape, .strides = strides};
   const Buffer memory(static_cast<const std::byte*>(view.data) - origin_of(model), to_bits(span),

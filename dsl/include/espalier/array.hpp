@@ -44,10 +44,11 @@ template <Shape S> Fields shape_of(const S& shape) {
 
 /// A row-major array that is computed when a program runs. Copies share one node of the graph.
 template <class T, int R> class Array {
-public:
-  using value_type = T;
   /// An `Exp<T>`, or a row of a nested array.
   using Element = detail::handle_t<T>;
+
+public:
+  using value_type = T;
 
   /// An empty array.
   Array() {
@@ -61,7 +62,7 @@ public:
   /// Leaves the rank, or that of the rows, to run time.
   template <class U, int Q>
     requires detail::admits<Array, Array<U, Q>>
-  Array(const Array<U, Q>& other) : fields_(other.fields()) {}
+  Array(const Array<U, Q>& other) : fields_(detail::fields_of(other)) {}
   /// Where the graph has a scalar, as from the fold of a vector or for a row without axes, this has rank 0.
   Array(detail::Trusted /*tag*/, detail::Fields fields) : fields_(std::move(fields)) {
     if constexpr (R <= 0) {
@@ -139,9 +140,9 @@ public:
     return {};
   }
 
-  [[nodiscard]] const detail::Fields& fields() const { return fields_; }
-
 private:
+  template <class X> friend const detail::Fields& detail::fields_of(const X& x);
+
   [[nodiscard]] Element at(const detail::Fields& indices, detail::Location location) const {
     const detail::Site site{"subscript", location};
     detail::graph::require_rank(rank(), static_cast<int>(indices.size()), site);

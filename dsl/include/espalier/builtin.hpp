@@ -69,7 +69,7 @@ template <class T> struct Given<Gives::pair, T> {
 /// An operand's fields. A C++ number takes the type `T`; an expression keeps its own until the function converts it.
 template <class T, class X> decltype(auto) operand_fields(const X& x) {
   if constexpr (Expression<X> && (!is_tuple<T> || std::is_same_v<T, element_t<X>>)) {
-    return x.fields();
+    return fields_of(x);
   } else if constexpr (Number<X> && Number<T>) {
     return literal_as<std::conditional_t<is_complex<X>, T, real_t<T>>>(x);
   } else {

@@ -17,11 +17,11 @@ template <class C, class A, class B> auto cond(const C& condition, const A& if_t
     static_assert(
         !is_array<C> && are_alike<A, B>,
         "espalier: cond chooses between nested arrays of one type by a scalar; for each row, write es::zip_with");
-    return A{Trusted{}, graph::cond(condition.fields()[0], if_true.fields(), if_false.fields(), site)};
+    return A{Trusted{}, graph::cond(fields_of(condition)[0], fields_of(if_true), fields_of(if_false), site)};
   } else {
     require_one_rank<C, A, B>();
     using T = meet_t<A, B>;
-    return elementwise_result<T, C, A, B>(derived::choose(condition.fields()[0],
+    return elementwise_result<T, C, A, B>(derived::choose(fields_of(condition)[0],
                                                           erase_as<shaped_t<T, rank_of<A>>>(if_true),
                                                           erase_as<shaped_t<T, rank_of<B>>>(if_false), site),
                                           site);

@@ -104,8 +104,9 @@ template <class T> Array<T> from_dlpack(DLManagedTensor* managed, detail::Locati
   if constexpr (std::is_same_v<T, bool>) {
     if (detail::dlpack_holds<std::uint8_t>(managed->dl_tensor)) return from_dlpack<std::uint8_t>(managed, at) != 0;
   }
-  const detail::Table table = detail::table_of(detail::erase_view(detail::dlpack_view<T>(managed->dl_tensor, site)),
-                                               site, [&] { return new detail::DlpackOwner(managed); });
+  const detail::Table table =
+      detail::strided_table(detail::erase_view(detail::dlpack_view<T>(managed->dl_tensor, site)), site,
+                            [&] { return new detail::DlpackOwner(managed); });
   return {detail::Trusted{}, detail::inputs_of(table, site)};
 }
 
@@ -114,7 +115,7 @@ template <class T> Array<T> from_dlpack(DLManagedTensor* managed, detail::Locati
 template <class T, int R> DLManagedTensor* to_dlpack(const Tensor<T, R>& tensor) {
   using Sent = std::conditional_t<std::is_same_v<T, bool> && !detail::dlpack_has_bool, std::uint8_t, T>;
   auto made = std::make_unique<detail::DlpackExport>();
-  made->table = tensor.table();
+  made->table = detail::table_of(tensor);
   made->shape = tensor.shape();
   made->strides = detail::row_major_strides(made->shape);
   made->managed.dl_tensor = {.data = std::bit_cast<void*>(made->table.columns()[0].buffer.address()),

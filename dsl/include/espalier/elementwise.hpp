@@ -21,15 +21,15 @@ template <class... A> int shared_rank(Site site, const A&... arrays) {
 template <class F, class... A> auto zip_with(Site site, F& function, const A&... arrays) {
   if constexpr ((is_array<A> && ...)) {
     const auto body = [&](const Fields& elements) {
-      if constexpr (Located<F> && std::is_invocable_v<F&, const typename A::Element&...>) {
+      if constexpr (Located<F> && std::is_invocable_v<F&, const handle_in_t<A>&...>) {
         const auto located = [&](const auto&... each) { return function(each..., site.location); };
-        return erase(call_on<typename A::Element...>(located, elements));
+        return erase(call_on<handle_in_t<A>...>(located, elements));
       } else {
-        return erase(call_on<typename A::Element...>(function, elements));
+        return erase(call_on<handle_in_t<A>...>(function, elements));
       }
     };
-    return typed<stacked_t<result_t<F, typename A::Element...>, common_rank<A...>()>>(
-        graph::zip_with((arrays.fields() + ...), shared_rank(site, arrays...), body, site));
+    return typed<stacked_t<result_t<F, handle_in_t<A>...>, common_rank<A...>()>>(
+        graph::zip_with((fields_of(arrays) + ...), shared_rank(site, arrays...), body, site));
   } else {
     static_assert(
         never<F>,
@@ -54,7 +54,8 @@ auto imap(const Array<T, R>& a, F function, detail::Location at = detail::Locati
     return detail::call_at<R, detail::handle_t<T>>(function, fields, static_cast<std::size_t>(a.rank()));
   };
   const auto body = [&](const detail::Fields& fields) { return detail::erase(call(fields)); };
-  return detail::typed<detail::stacked_t<decltype(call({})), R>>(detail::derived::imap(a.fields(), body, {"imap", at}));
+  return detail::typed<detail::stacked_t<decltype(call({})), R>>(
+      detail::derived::imap(detail::fields_of(a), body, {"imap", at}));
 }
 
 // One overload per number of arrays, because a parameter pack cannot be followed by the caller's location.
@@ -112,11 +113,11 @@ auto zip(const A&... arrays) {
 
 /// A `std::tuple` with one array per member.
 template <class... T, int R> std::tuple<Array<T, R>...> unzip(const Array<std::tuple<T...>, R>& a) {
-  return detail::typed<std::tuple<Array<T, R>...>>(a.fields());
+  return detail::typed<std::tuple<Array<T, R>...>>(detail::fields_of(a));
 }
 
 template <detail::Struct T, int R> auto unzip(const Array<T, R>& a) {
-  return unzip(detail::typed<Array<detail::as_tuple_t<T>, R>>(a.fields()));
+  return unzip(detail::typed<Array<detail::as_tuple_t<T>, R>>(detail::fields_of(a)));
 }
 
 } // namespace espalier

@@ -10,6 +10,10 @@ namespace espalier::detail {
 /// Marks the constructors that trust their fields to have the right types.
 struct Trusted {};
 
+/// Of an `Exp` or an `Array`. It is no member, so that it neither is public nor hides a member of a user's struct.
+template <class X> const Fields& fields_of(const X& x) { return x.fields_; }
+template <Struct T> Fields fields_of(const Exp<T>& whole);
+
 /// Whether `F` is one of our function objects. Passed to `map`, it reports the place of that call.
 template <class F>
 concept Located = requires { typename F::takes_location; };
@@ -73,7 +77,7 @@ template <class Target, class X> Fields erase_as(const X& x) {
   using T = element_t<Target>;
   using U = element_t<X>;
   if constexpr (std::is_same_v<Target, X> && Expression<X>) {
-    return x.fields();
+    return fields_of(x);
   } else if constexpr (!is_stageable<X>) {
     static_assert(never<X>, "espalier: this is not a number, an expression or a std::tuple of them; a function must "
                             "return its value, and plain data needs es::use(data) or es::borrow(data)");
@@ -83,12 +87,12 @@ template <class Target, class X> Fields erase_as(const X& x) {
                             "operator takes and gives scalars");
     return {};
   } else if constexpr (is_array<X> && are_alike<T, U>) {
-    return x.fields();
+    return fields_of(x);
   } else if constexpr (Struct<T> || Struct<U>) {
     static_assert(
         std::is_same_v<T, U>,
         "espalier: a struct does not convert; write es::Exp<Particle>{x, y} to make one, and p.x for its member");
-    return staged_t<X>(x).fields();
+    return fields_of(staged_t<X>(x));
   } else if constexpr (is_tuple<T> && is_tuple<U> && !is_array<X>) {
     static_assert(std::tuple_size_v<T> == std::tuple_size_v<U>,
                   "espalier: these tuples have different numbers of members");
@@ -100,7 +104,7 @@ template <class Target, class X> Fields erase_as(const X& x) {
     static_assert(holds<T, U>(),
                   "espalier: this value's element type does not fit the one that is needed here; write es::cast<T>(x)");
     // NOLINTNEXTLINE(performance-*): a second handle keeps the caller's expression from being absorbed.
-    const Fields shared = x.fields();
+    const Fields shared = fields_of(x);
     return derived::apply(Composite::identity, domain_of<T>(), {&shared}, {.operation = "cast", .location = {}});
   }
 }

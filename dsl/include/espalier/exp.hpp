@@ -50,7 +50,7 @@ public:
   }
   Exp(const Exp<detail::real_t<T>>& real, const Exp<detail::real_t<T>>& imag)
     requires detail::is_complex<T>
-      : fields_(real.fields() + imag.fields()) {}
+      : fields_(detail::fields_of(real) + detail::fields_of(imag)) {}
   Exp(detail::Trusted /*tag*/, detail::Fields fields) : fields_(std::move(fields)) {}
   Exp(const Exp&) = default;
   Exp(Exp&&) noexcept = default;
@@ -94,9 +94,9 @@ public:
     return {};
   }
 
-  [[nodiscard]] const detail::Fields& fields() const { return fields_; }
-
 private:
+  template <class X> friend const detail::Fields& detail::fields_of(const X& x);
+
   detail::Fields fields_;
 };
 
@@ -116,7 +116,7 @@ public:
       static_assert(detail::never<X>,
                     "espalier: an extent or index must be an integer; write es::cast<std::int64_t>(x)");
     } else if constexpr (detail::is_exp<X>) {
-      value_ = detail::graph::convert(x.fields()[0], detail::Type::i64);
+      value_ = detail::graph::convert(detail::fields_of(x)[0], detail::Type::i64);
     } else {
       value_ = detail::graph::literal(detail::Type::i64, detail::type_of<X>(), detail::to_bits(x));
     }

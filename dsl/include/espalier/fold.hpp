@@ -89,17 +89,17 @@ private:
     require_flat<T>();
     if constexpr (Kind == Summary::position) {
       require_elements<Takes::real, std::conditional_t<std::is_same_v<T, bool>, int, T>>();
-      return folded<std::int64_t, Along>(derived::position_of_extreme(a.fields()[0], op, axis, site));
+      return folded<std::int64_t, Along>(derived::position_of_extreme(fields_of(a)[0], op, axis, site));
     } else if constexpr (Kind == Summary::mean) {
       using U = std::conditional_t<std::is_integral_v<T>, double, T>;
       require_elements<Takes::number, U>();
-      return folded<U, Along>(derived::mean(a.fields(), domain_of<U>(), axis, site));
+      return folded<U, Along>(derived::mean(fields_of(a), domain_of<U>(), axis, site));
     } else {
       using U = std::conditional_t<Kind == Summary::total || Kind == Summary::count, widened_t<T>, T>;
       if constexpr (Kind == Summary::total) require_elements<Takes::number, U>();
       if constexpr (Kind == Summary::extreme) require_elements<Takes::ordered, T>();
       if constexpr (Kind == Summary::logical || Kind == Summary::count) require_elements<Takes::boolean, T>();
-      return folded<U, Along>(derived::reduce(a.fields(), op, domain_of<U>(), axis, site));
+      return folded<U, Along>(derived::reduce(fields_of(a), op, domain_of<U>(), axis, site));
     }
   }
 };
@@ -152,7 +152,7 @@ auto inner_product(const Array<T, R>& a, const Array<U, Q>& b, const I& init, Pl
   };
   return detail::folded_t<V, detail::rank_of_products(R, Q)>{
       detail::Trusted{},
-      detail::derived::inner_product(a.fields(), b.fields(), detail::erase_as<Exp<V>>(init),
+      detail::derived::inner_product(detail::fields_of(a), detail::fields_of(b), detail::erase_as<Exp<V>>(init),
                                      detail::Combine<V, Plus>{plus}, multiply, {"inner_product", at})};
 }
 
@@ -164,7 +164,8 @@ auto matmul(const Array<T, R>& a, const Array<U, Q>& b, detail::Location at = de
   using V = detail::widened_t<detail::meet_t<Exp<T>, Exp<U>>>;
   detail::require_elements<detail::Takes::number, V>();
   return detail::folded_t<V, detail::rank_of_products(R, Q)>{
-      detail::Trusted{}, detail::derived::matmul(a.fields(), b.fields(), detail::domain_of<V>(), {"matmul", at})};
+      detail::Trusted{},
+      detail::derived::matmul(detail::fields_of(a), detail::fields_of(b), detail::domain_of<V>(), {"matmul", at})};
 }
 
 } // namespace espalier

@@ -115,7 +115,7 @@ template <class Range> Table copy_of(Range& range) {
 template <class Range> Table owned(Range&& range, Site site) {
   using Plain = std::remove_cvref_t<Range>;
   if constexpr (is_tensor<Plain>) {
-    return range.table();
+    return table_of(range);
   } else if constexpr (Viewable<Plain>) {
     return packed_copy(viewed(range, site), layout_of<range_element_t<Plain>>(), site);
   } else if constexpr (is_device_span<Plain>) {
@@ -138,7 +138,7 @@ template <class Range> Table borrowed(std::remove_reference_t<Range>& range, Loc
   static_assert(OutlivedByElements<Range>,
                 "espalier: borrow would outlive this temporary; write es::use(data), which takes it over");
   if constexpr (is_tensor<std::remove_cvref_t<Range>>) {
-    return range.table();
+    return table_of(range);
   } else if constexpr (Viewable<Range>) {
     return viewed(range, {"borrow", at});
   } else if constexpr (InPlace<Range> || is_device_span<std::remove_cvref_t<Range>>) {

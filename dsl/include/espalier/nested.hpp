@@ -14,7 +14,7 @@ template <class T, int R, class I, int Q> void require_cuts(const Array<T, R>& v
 }
 
 template <class T, int R> Vector<T> concat_each(const Array<Vector<T>, R>& nested, Location at) {
-  return {Trusted{}, graph::concat(nested.fields(), {"expand", at})};
+  return {Trusted{}, graph::concat(fields_of(nested), {"expand", at})};
 }
 
 template <class... X> auto concat_each(const std::tuple<X...>& members, Location at) {
@@ -29,7 +29,7 @@ struct EndOf {
 
   template <class T, int R> handle_t<T> operator()(const Array<T, R>& v, Location at = Location::current()) const {
     require_vector(v, {name, at});
-    return {Trusted{}, derived::end_of(v.fields(), is_last, {name, at})};
+    return {Trusted{}, derived::end_of(fields_of(v), is_last, {name, at})};
   }
 };
 
@@ -41,20 +41,20 @@ Vector<Array<T, detail::without_axis(R)>> rows(const Array<T, R>& a,
                                                detail::Location at = detail::Location::current()) {
   static_assert(R >= 2 || R == dynamic_rank, "espalier: rows takes a matrix or an array of a higher rank; to cut a "
                                              "vector into rows, write es::unconcat(v, lengths)");
-  return {detail::Trusted{}, detail::derived::rows(a.fields(), {"rows", at})};
+  return {detail::Trusted{}, detail::derived::rows(detail::fields_of(a), {"rows", at})};
 }
 
 /// The array whose rows are the elements of `nested`. Raises `ShapeError` if their shapes differ.
 template <class T, int Q, int R>
 Array<T, detail::add_ranks(R, Q)> stack(const Array<Array<T, Q>, R>& nested,
                                         detail::Location at = detail::Location::current()) {
-  return {detail::Trusted{}, detail::graph::stack(nested.fields(), {"stack", at})};
+  return {detail::Trusted{}, detail::graph::stack(detail::fields_of(nested), {"stack", at})};
 }
 
 /// What the rows hold, end to end.
 template <class T, int Q, int R>
 Vector<T> concat(const Array<Array<T, Q>, R>& nested, detail::Location at = detail::Location::current()) {
-  return {detail::Trusted{}, detail::graph::concat(nested.fields(), {"concat", at})};
+  return {detail::Trusted{}, detail::graph::concat(detail::fields_of(nested), {"concat", at})};
 }
 
 /// Cuts `v` into rows of these lengths. Raises `ShapeError` unless they use it up exactly.
@@ -62,7 +62,8 @@ template <class T, int R, class I, int Q>
 Vector<Vector<T>> unconcat(const Array<T, R>& v, const Array<I, Q>& lengths,
                            detail::Location at = detail::Location::current()) {
   detail::require_cuts(v, lengths, {"unconcat", at});
-  return {detail::Trusted{}, detail::derived::unconcat(v.fields(), lengths.fields()[0], {"unconcat", at})};
+  return {detail::Trusted{},
+          detail::derived::unconcat(detail::fields_of(v), detail::fields_of(lengths)[0], {"unconcat", at})};
 }
 
 /// Row `k` is `v` from `offsets[k]` up to `offsets[k + 1]`, as in an Arrow list. Raises `ShapeError` if that is no
@@ -71,13 +72,14 @@ template <class T, int R, class I, int Q>
 Vector<Vector<T>> from_offsets(const Array<T, R>& v, const Array<I, Q>& offsets,
                                detail::Location at = detail::Location::current()) {
   detail::require_cuts(v, offsets, {"from_offsets", at});
-  return {detail::Trusted{}, detail::derived::from_offsets(v.fields(), offsets.fields()[0], {"from_offsets", at})};
+  return {detail::Trusted{},
+          detail::derived::from_offsets(detail::fields_of(v), detail::fields_of(offsets)[0], {"from_offsets", at})};
 }
 
 /// Where each row starts in `concat(nested)`, and then where the last ends.
 template <class T, int Q, int R>
 Vector<std::int64_t> offsets(const Array<Array<T, Q>, R>& nested, detail::Location at = detail::Location::current()) {
-  return {detail::Trusted{}, {detail::graph::offsets(nested.fields()[0], {"offsets", at})}};
+  return {detail::Trusted{}, {detail::graph::offsets(detail::fields_of(nested)[0], {"offsets", at})}};
 }
 
 /// The size of each row.

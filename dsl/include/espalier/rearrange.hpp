@@ -8,12 +8,12 @@ namespace detail {
 
 template <class T, int R>
 Array<T, R> slice(const Array<T, R>& a, const Value& begin, const Value& end, Axis axis, Site site) {
-  return {Trusted{}, derived::slice(a.fields(), begin, end, axis_in(a, axis, site), site)};
+  return {Trusted{}, derived::slice(fields_of(a), begin, end, axis_in(a, axis, site), site)};
 }
 
 template <int Q, class T, int R> Array<T, Q> reshape(const Array<T, R>& a, const Fields& shape, Site site) {
   require_flat<T>();
-  return {Trusted{}, graph::reshape(a.fields(), shape, site)};
+  return {Trusted{}, graph::reshape(fields_of(a), shape, site)};
 }
 
 template <int Q, class T, int R, class F>
@@ -32,7 +32,7 @@ Array<T, Q> backpermute(const Array<T, R>& a, const Fields& shape, F& source, Si
       return erase(index);
     }
   };
-  return {Trusted{}, derived::backpermute(a.fields(), shape, indices, site)};
+  return {Trusted{}, derived::backpermute(fields_of(a), shape, indices, site)};
 }
 
 } // namespace detail
@@ -42,8 +42,8 @@ template <class T, int R>
 Array<T, detail::add_ranks(R, 1)> replicate(const Array<T, R>& a, const Extent& n, Axis axis = {}) {
   const detail::Site site{"replicate", n.location()};
   return {detail::Trusted{},
-          detail::derived::replicate(a.fields(), n.value(), detail::graph::resolve_axis(axis.index, a.rank() + 1, site),
-                                     site)};
+          detail::derived::replicate(detail::fields_of(a), n.value(),
+                                     detail::graph::resolve_axis(axis.index, a.rank() + 1, site), site)};
 }
 
 /// The vector of `n` copies of a scalar.
@@ -64,7 +64,7 @@ auto reshape(const Array<T, R>& a, const Extent (&shape)[Q], detail::Location at
 }
 
 template <class T, int R> Vector<T> flatten(const Array<T, R>& a, detail::Location at = detail::Location::current()) {
-  return detail::reshape<1>(a, a.size().fields(), {"flatten", at});
+  return detail::reshape<1>(a, detail::fields_of(a.size()), {"flatten", at});
 }
 
 /// Reverses the order of the axes.
@@ -72,19 +72,20 @@ template <class T, int R>
 Array<T, R> transpose(const Array<T, R>& a, detail::Location at = detail::Location::current()) {
   detail::require_flat<T>();
   static_assert(R != 1, "espalier: transpose takes a matrix; for a column, write es::replicate(v, 1, es::Axis{1})");
-  return {detail::Trusted{}, detail::derived::transpose(a.fields(), {"transpose", at})};
+  return {detail::Trusted{}, detail::derived::transpose(detail::fields_of(a), {"transpose", at})};
 }
 
 template <class T, int R>
 Array<T, R> reverse(const Array<T, R>& a, Axis axis = {}, detail::Location at = detail::Location::current()) {
   const detail::Site site{"reverse", at};
-  return {detail::Trusted{}, detail::derived::reverse(a.fields(), detail::axis_in(a, axis, site), site)};
+  return {detail::Trusted{}, detail::derived::reverse(detail::fields_of(a), detail::axis_in(a, axis, site), site)};
 }
 
 /// Moves each element `shift` places toward higher indices, wrapping around.
 template <class T, int R> Array<T, R> rotate(const Array<T, R>& a, const Extent& shift, Axis axis = {}) {
   const detail::Site site{"rotate", shift.location()};
-  return {detail::Trusted{}, detail::derived::rotate(a.fields(), shift.value(), detail::axis_in(a, axis, site), site)};
+  return {detail::Trusted{},
+          detail::derived::rotate(detail::fields_of(a), shift.value(), detail::axis_in(a, axis, site), site)};
 }
 
 // These three clamp their bounds to the extent.
@@ -93,11 +94,12 @@ Array<T, R> slice(const Array<T, R>& a, const Extent& begin, const Extent& end, 
   return detail::slice(a, begin.value(), end.value(), axis, {"slice", begin.location()});
 }
 template <class T, int R> Array<T, R> take(const Array<T, R>& a, const Extent& n, Axis axis = {}) {
-  return detail::slice(a, Index().fields()[0], n.value(), axis, {"take", n.location()});
+  return detail::slice(a, detail::zeros<std::int64_t>()[0], n.value(), axis, {"take", n.location()});
 }
 template <class T, int R> Array<T, R> drop(const Array<T, R>& a, const Extent& n, Axis axis = {}) {
   const detail::Site site{"drop", n.location()};
-  return detail::slice(a, n.value(), a.extent(detail::axis_in(a, axis, site)).fields()[0], axis, site);
+  return detail::slice(a, n.value(), detail::graph::extent(detail::fields_of(a)[0], detail::axis_in(a, axis, site)),
+                       axis, site);
 }
 
 template <class T, int R, class U, int Q>
@@ -114,7 +116,7 @@ template <class T, int R, class I, int Q>
 auto gather(const Array<T, R>& a, const Array<I, Q>& indices, detail::Location at = detail::Location::current()) {
   detail::require_indices<I>();
   return Array<T, detail::add_ranks(detail::without_axis(R), Q)>{
-      detail::Trusted{}, detail::derived::gather(a.fields(), indices.fields()[0], {"gather", at})};
+      detail::Trusted{}, detail::derived::gather(detail::fields_of(a), detail::fields_of(indices)[0], {"gather", at})};
 }
 
 /// As `gather`, with `fallback` where an index is outside.
@@ -125,7 +127,8 @@ auto gather_or(const Array<T, R>& a, const Array<I, Q>& indices, const X& fallba
   const detail::Site site{"gather_or", at};
   const detail::Fields outside = detail::graph::as_row(detail::erase_as<detail::handle_t<T>>(fallback), site);
   return Array<T, detail::add_ranks(detail::without_axis(R), Q)>{
-      detail::Trusted{}, detail::derived::gather_or(a.fields(), indices.fields()[0], outside, site)};
+      detail::Trusted{},
+      detail::derived::gather_or(detail::fields_of(a), detail::fields_of(indices)[0], outside, site)};
 }
 
 /// One element of a vector, or `fallback` if the index is outside.
@@ -135,7 +138,7 @@ Exp<T> gather_or(const Array<T, R>& a, const Exp<I>& index, const X& fallback,
                  detail::Location at = detail::Location::current()) {
   detail::require_indices<I>();
   detail::require_vector(a, {"gather_or", at});
-  return {detail::Trusted{}, detail::derived::gather_or(a.fields(), index.fields()[0],
+  return {detail::Trusted{}, detail::derived::gather_or(detail::fields_of(a), detail::fields_of(index)[0],
                                                         detail::erase_as<Exp<T>>(fallback), {"gather_or", at})};
 }
 
@@ -144,7 +147,8 @@ Array<T, R> select_rows(const Array<T, R>& a, const Array<I, Q>& indices,
                         detail::Location at = detail::Location::current()) {
   detail::require_indices<I>();
   detail::require_vector(indices, {"select_rows", at});
-  return {detail::Trusted{}, detail::derived::gather(a.fields(), indices.fields()[0], {"select_rows", at})};
+  return {detail::Trusted{},
+          detail::derived::gather(detail::fields_of(a), detail::fields_of(indices)[0], {"select_rows", at})};
 }
 
 /// The array of `a` at `source(i, j, ...)`, which gives an index or a `std::tuple` of them.

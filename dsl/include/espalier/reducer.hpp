@@ -113,7 +113,7 @@ std::tuple<Index, State> count_steps(const std::optional<Index>& limit, const St
     const auto both = call_on<Index, State>(step, fields);
     return Fields{erase_condition(std::get<0>(both))} + erase(std::get<1>(both));
   };
-  return typed<std::tuple<Index, State>>(derived::iterate_until(limit ? limit->fields() : Fields{}, erase(state),
+  return typed<std::tuple<Index, State>>(derived::iterate_until(limit ? fields_of(*limit) : Fields{}, erase(state),
                                                                 widths_of<State>(), erased, {"iterate_until", at}));
 }
 
@@ -179,8 +179,9 @@ auto iterate_until(const State& state, const Reducer<Stop, X>& stop, const Reduc
     const auto measured = [&, &old = before](const auto& which) {
       return which.measure(detail::watched(old), detail::watched(after), steps + 1);
     };
-    const auto longer = detail::typed<Log>(detail::derived::logged(
-        entries.fields(), steps.fields()[0], detail::erase(measured(record)), {"iterate_until", at}));
+    const auto longer =
+        detail::typed<Log>(detail::derived::logged(detail::fields_of(entries), detail::fields_of(steps)[0],
+                                                   detail::erase(measured(record)), {"iterate_until", at}));
     return std::tuple{measured(stop), std::tuple<State, Log>{after, longer}};
   };
   const auto [steps, ended] = detail::count_steps(stop.limit, std::tuple<State, Log>{state, Log()}, next, at);

@@ -18,16 +18,16 @@ Array<T, R> scatter(const Array<T, R>& destination, const Value& indices, const 
   if constexpr (is_array<X> && is_array<element_t<X>>) {
     static_assert(std::is_same_v<leaf_t<element_t<X>>, U>,
                   "espalier: these rows have another element type than the destination; write es::cast<T>(x)");
-    fields = values.fields();
+    fields = fields_of(values);
   } else {
     fields = erase_as<shaped_t<U, rank_of<X>>>(values);
   }
   if constexpr (std::is_same_v<F, Overwrite>) {
-    return {Trusted{}, derived::scatter(destination.fields(), indices, fields, mask, nullptr, site)};
+    return {Trusted{}, derived::scatter(fields_of(destination), indices, fields, mask, nullptr, site)};
   } else {
     const Combine<U, F> combine{op};
     const Combiner combiner = combine;
-    return {Trusted{}, derived::scatter(destination.fields(), indices, fields, mask, &combiner, site)};
+    return {Trusted{}, derived::scatter(fields_of(destination), indices, fields, mask, &combiner, site)};
   }
 }
 
@@ -38,7 +38,7 @@ template <class T, int R, class I, int Q, class X, class F = detail::Overwrite>
 Array<T, R> scatter(const Array<T, R>& destination, const Array<I, Q>& indices, const X& values, F op = {},
                     detail::Location at = detail::Location::current()) {
   detail::require_indices<I>();
-  return detail::scatter(destination, indices.fields()[0], values, {}, op, {"scatter", at});
+  return detail::scatter(destination, detail::fields_of(indices)[0], values, {}, op, {"scatter", at});
 }
 
 /// Skips the positions where `mask` is false. Their indices may be outside.
@@ -48,7 +48,8 @@ Array<T, R> scatter_if(const Array<T, R>& destination, const Array<I, Q>& indice
   detail::require_indices<I>();
   detail::require_elements<detail::Takes::boolean, detail::element_t<M>>();
   detail::require_one_rank<Array<I, Q>, M>();
-  return detail::scatter(destination, indices.fields()[0], values, detail::erase(mask), op, {"scatter_if", at});
+  return detail::scatter(destination, detail::fields_of(indices)[0], values, detail::erase(mask), op,
+                         {"scatter_if", at});
 }
 
 /// `a` with one element or row replaced.
@@ -63,14 +64,14 @@ auto sparse_to_dense(const Extent& n, const Z& zero, const Array<I, Q>& indices,
   using T = detail::meet_t<X, Z>;
   const detail::Site site{"sparse_to_dense", n.location()};
   const Vector<T> zeros{detail::Trusted{}, detail::derived::fill({n.value()}, detail::erase_as<Exp<T>>(zero), site)};
-  return detail::scatter(zeros, indices.fields()[0], values, {}, detail::Overwrite{}, site);
+  return detail::scatter(zeros, detail::fields_of(indices)[0], values, {}, detail::Overwrite{}, site);
 }
 
 /// How often each integer in [0, `bins`) occurs in `keys`.
 template <class I, int R> Vector<std::int64_t> histogram(const Array<I, R>& keys, const Extent& bins) {
   detail::require_indices<I>();
   return {detail::Trusted{},
-          detail::derived::histogram(keys.fields()[0], bins.value(), {"histogram", bins.location()})};
+          detail::derived::histogram(detail::fields_of(keys)[0], bins.value(), {"histogram", bins.location()})};
 }
 
 } // namespace espalier

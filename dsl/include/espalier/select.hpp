@@ -24,7 +24,7 @@ selected_t<T, R, Q> compact(const Array<T, R>& v, const Array<M, Q>& mask, Site 
     if constexpr (R == dynamic_rank && Q == dynamic_rank) derived::require_selectable(v.rank(), site);
     require_vector(v, site);
     require_vector(mask, site);
-    return {Trusted{}, derived::compact(v.fields(), mask.fields()[0], site)};
+    return {Trusted{}, derived::compact(fields_of(v), fields_of(mask)[0], site)};
   }
 }
 

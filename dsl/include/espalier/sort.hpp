@@ -21,7 +21,7 @@ template <class T, int Q> using groups_t = Vector<Array<T, Q>>;
 
 template <class K, int R, class T, int Q>
 std::tuple<Array<K, R>, groups_t<T, Q>> group_by(const Array<K, R>& keys, const Array<T, Q>& values, Site site) {
-  return typed<std::tuple<Array<K, R>, groups_t<T, Q>>>(derived::group_by(keys.fields(), values.fields(), site));
+  return typed<std::tuple<Array<K, R>, groups_t<T, Q>>>(derived::group_by(fields_of(keys), fields_of(values), site));
 }
 
 // These are objects, so that they can be passed to `map`.
@@ -30,7 +30,7 @@ struct Sort {
   using takes_location = void;
   template <class T, int R> Vector<T> operator()(const Array<T, R>& v, Location at = Location::current()) const {
     require_sortable(v, {"sort", at});
-    return {Trusted{}, derived::sort(v.fields(), {"sort", at})};
+    return {Trusted{}, derived::sort(fields_of(v), {"sort", at})};
   }
 };
 
@@ -39,7 +39,7 @@ struct Grade {
   template <class T, int R>
   Vector<std::int64_t> operator()(const Array<T, R>& v, Location at = Location::current()) const {
     require_sortable(v, {"grade", at});
-    return {Trusted{}, derived::grade(v.fields(), {"grade", at})};
+    return {Trusted{}, derived::grade(fields_of(v), {"grade", at})};
   }
 };
 
@@ -52,7 +52,7 @@ struct Nearest {
   template <class T, int R>
   Vector<std::int64_t> operator()(const Array<T, R>& v, Location at = Location::current()) const {
     require_sortable(v, {name, at});
-    return {Trusted{}, derived::nearest(v.fields(), op, from_right, {name, at})};
+    return {Trusted{}, derived::nearest(fields_of(v), op, from_right, {name, at})};
   }
 };
 
@@ -61,14 +61,14 @@ struct Group {
   template <class T, int R>
   Vector<Vector<T>> operator()(const Array<T, R>& v, Location at = Location::current()) const {
     require_vector(v, {"group", at});
-    return {Trusted{}, derived::group(v.fields(), {"group", at})};
+    return {Trusted{}, derived::group(fields_of(v), {"group", at})};
   }
 };
 
 struct Unique {
   using takes_location = void;
   template <class K, int R> Array<K, R> operator()(const Array<K, R>& keys, Location at = Location::current()) const {
-    return {Trusted{}, derived::unique(keys.fields(), {"unique", at})};
+    return {Trusted{}, derived::unique(fields_of(keys), {"unique", at})};
   }
 };
 
@@ -85,7 +85,7 @@ Vector<T> sort_by(const Array<T, R>& v, F key, detail::Location at = detail::Loc
                 "espalier: a key is a row or a tuple of scalars; for a tuple that holds rows, sort by each member in "
                 "turn, from the last");
   detail::require_sortable(keys, site);
-  return {detail::Trusted{}, detail::derived::sort_by(v.fields(), keys.fields(), site)};
+  return {detail::Trusted{}, detail::derived::sort_by(detail::fields_of(v), detail::fields_of(keys), site)};
 }
 
 /// The positions that put `v` in order: `gather(v, grade(v))` is `sort(v)`.
@@ -125,7 +125,8 @@ auto key(const Array<K, R>& keys, const Array<T, Q>& values, F function,
       if (keys.rank() == 1) return detail::zip_with(site, function, rows(std::get<0>(both), at), std::get<1>(both));
     }
     const auto each = [&](const Index& k, const auto& members) {
-      const detail::Fields cell = detail::derived::major_cell(std::get<0>(both).fields(), k.fields()[0], site);
+      const detail::Fields cell =
+          detail::derived::major_cell(detail::fields_of(std::get<0>(both)), detail::fields_of(k)[0], site);
       return detail::call(function, Array<K, detail::without_axis(R)>{detail::Trusted{}, cell}, members);
     };
     return detail::zip_with(site, each, iota(std::get<1>(both).size(), at), std::get<1>(both));
@@ -139,7 +140,8 @@ auto index_of(const Array<T, R>& table, const Array<K, Q>& keys, detail::Locatio
   static_assert(!are_rows || detail::ranks_agree(R, Q),
                 "espalier: the keys must have the rank of the table, whose rows they are compared with");
   using U = detail::meet_t<Array<T, R>, Array<K, Q>>;
-  if constexpr (are_rows) detail::graph::require_ranks(keys.fields()[0], table.fields()[0], {"index_of", at});
+  if constexpr (are_rows)
+    detail::graph::require_ranks(detail::fields_of(keys)[0], detail::fields_of(table)[0], {"index_of", at});
   return Array<std::int64_t, are_rows ? 1
                              : R == 1 ? Q
                                       : dynamic_rank>{

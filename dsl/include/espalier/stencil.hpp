@@ -97,8 +97,8 @@ template <class B, class... A> std::vector<Grid> grids_of(Site site, const B& bo
   (require_flat<typename A::value_type>(), ...);
   const int rank = shared_rank(site, grids...);
   return [&]<std::size_t... K>(std::index_sequence<K...>) {
-    return std::vector<Grid>{{grids.fields(), sides_of<typename A::value_type, rank_of<A>>(
-                                                  boundary_of_grid<K, sizeof...(A)>(boundary), rank, site)}...};
+    return std::vector<Grid>{{fields_of(grids), sides_of<typename A::value_type, rank_of<A>>(
+                                                    boundary_of_grid<K, sizeof...(A)>(boundary), rank, site)}...};
   }(std::index_sequence_for<A...>{});
 }
 
@@ -122,7 +122,7 @@ template <class B, class F, class... A> auto stencil(Location at, const B& bound
 template <class M, class B, class F, class A, class... More>
 A sweep(Site site, const M& mask, const B& boundary, F& function, const A& first, const More&... more) {
   const std::vector<Grid> erased = grids_of(site, boundary, first, more...);
-  return {Trusted{}, derived::sweep(erased, mask, at_point<typename A::Element, A, More...>(function), site)};
+  return {Trusted{}, derived::sweep(erased, mask, at_point<handle_in_t<A>, A, More...>(function), site)};
 }
 
 inline Checkerboard erase_mask(Checkerboard color) { return color; }

@@ -10,10 +10,16 @@ namespace detail {
 
 template <class X> void append_member(Fields& fields, const X& member) {
   if constexpr (is_exp<X>) {
-    fields.append(member.fields());
+    fields.append(fields_of(member));
   } else {
     for (const auto& item : member) append_member(fields, item);
   }
+}
+
+template <Struct T> Fields fields_of(const Exp<T>& whole) {
+  Fields all;
+  std::apply([&](const auto&... members) { (append_member(all, members), ...); }, whole.espalier_members());
+  return all;
 }
 
 /// Calls `put` with the type and the bits of each field of a struct, which may be packed.
@@ -54,12 +60,6 @@ public:
   template <class X> Exp& operator=(const X& /*value*/) && {
     detail::refuse_assignment<X>();
     return *this;
-  }
-
-  [[nodiscard]] detail::Fields fields() const {
-    detail::Fields all;
-    std::apply([&](const auto&... members) { (detail::append_member(all, members), ...); }, this->espalier_members());
-    return all;
   }
 
 private:

@@ -58,6 +58,8 @@ template <class T, int R> struct Stored<Array<T, R>> {
 
 struct FromTable {};
 
+template <class T, int R> const Table& table_of(const Tensor<T, R>& tensor) { return tensor.table_; }
+
 } // namespace detail
 
 /// An immutable, row-major result. Copies share its memory. One on a GPU is copied to the host when first read there.
@@ -70,7 +72,7 @@ public:
   /// Leaves the rank, or that of the rows, to run time.
   template <class U, int Q>
     requires detail::admits<Array<T, R>, Array<U, Q>>
-  Tensor(const Tensor<U, Q>& other) : table_(other.table()) {}
+  Tensor(const Tensor<U, Q>& other) : table_(detail::table_of(other)) {}
   Tensor(detail::FromTable /*tag*/, detail::Table table) : table_(std::move(table)) {}
 
   [[nodiscard]] int rank() const { return static_cast<int>(table_.shape().size()); }
@@ -177,9 +179,9 @@ public:
     return out;
   }
 
-  [[nodiscard]] const detail::Table& table() const { return table_; }
-
 private:
+  template <class U, int Q> friend const detail::Table& detail::table_of(const Tensor<U, Q>& tensor);
+
   [[nodiscard]] value_type at(std::int64_t position) const {
     if constexpr (detail::is_array<T>) {
       return {detail::FromTable{}, table_.row(position)};

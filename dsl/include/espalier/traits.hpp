@@ -168,6 +168,8 @@ template <class T> using leaf_t = typename LeafOf<T>::type;
 
 /// What a function receives for one element.
 template <class T> using handle_t = std::conditional_t<is_array<T>, T, Exp<T>>;
+/// The same, given the array.
+template <class A> using handle_in_t = handle_t<typename A::value_type>;
 
 inline constexpr int no_rank = -2;
 template <class X> inline constexpr int rank_of = no_rank;

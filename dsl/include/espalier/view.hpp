@@ -116,7 +116,7 @@ struct Strided {
 };
 
 /// Raises `ShapeError` if no memory can have that shape and those strides. Only afterward does it call `make_owner`.
-Table table_of(const Strided& view, Site site, const std::function<Buffer::Owner*()>& make_owner = nullptr);
+Table strided_table(const Strided& view, Site site, const std::function<Buffer::Owner*()>& make_owner = nullptr);
 /// A row-major copy. Raises `DeviceError` unless the table is on the host.
 Table packed_copy(const Table& table, const char* layout, Site site);
 
@@ -132,7 +132,7 @@ template <class T, int R> Strided erase_view(const View<T, R>& view) {
   return erased;
 }
 
-template <Viewable X> Table viewed(X& x, Site site) { return table_of(erase_view(viewer_t<X>::view(x)), site); }
+template <Viewable X> Table viewed(X& x, Site site) { return strided_table(erase_view(viewer_t<X>::view(x)), site); }
 
 } // namespace detail
 } // namespace espalier

@@ -104,12 +104,12 @@ template <class P, class X> void add_argument(Call& call, const X& x) {
     static_assert(ranks_agree(rank_of<Given>, rank_of<P>),
                   "espalier: this argument has another rank than the parameter; write es::borrow(data, {h, w})");
     if constexpr (is_array<X> && !is_array<T>) {
-      call.add_array(x.fields());
+      call.add_array(fields_of(x));
     } else if constexpr (is_array<X>) {
       Table results = call.compute(outputs_of(x));
-      call.add_table(collect<X>(results).table());
+      call.add_table(table_of(collect<X>(results)));
     } else if constexpr (is_tensor<X>) {
-      call.add_table(x.table());
+      call.add_table(table_of(x));
     } else if constexpr (Viewable<X>) {
       call.add_table(viewed(x, {"call", {}}));
     } else if constexpr (InPlace<const X&> || is_device_span<X>) {

@@ -49,8 +49,8 @@ template <class T> constexpr void require_flat_parts() {
 }
 
 template <class T, int R> Table table_of_part(const Array<T, R>& part, const Engine& alone) {
-  const std::optional<Table> table = as_it_lies(part.fields());
-  return table ? *table : alone.run(part).table();
+  const std::optional<Table> table = as_it_lies(fields_of(part));
+  return table ? *table : table_of(alone.run(part));
 }
 
 } // namespace detail::ranks
@@ -86,29 +86,31 @@ template <class T> Tensor<detail::element_t<T>> load_npy(const Engine& engine, c
 }
 
 /// Otherwise each rank has all of it, and may read it.
-template <class T, int R> bool is_split(const Tensor<T, R>& tensor) { return detail::ranks::is_split(tensor.table()); }
+template <class T, int R> bool is_split(const Tensor<T, R>& tensor) {
+  return detail::ranks::is_split(detail::table_of(tensor));
+}
 
 /// This rank's even share of `count` rows.
 Rows own_rows(const Engine& engine, std::int64_t count);
 /// Those that `local` gives.
 template <class T, int R> Rows own_rows(const Engine& engine, const Tensor<T, R>& tensor) {
   detail::ranks::require_flat_parts<T>();
-  return detail::ranks::held_rows(engine, tensor.table());
+  return detail::ranks::held_rows(engine, detail::table_of(tensor));
 }
 
 /// This rank's rows, without a copy. Of a tensor that is not split, that is an even share.
 template <class T, int R> Tensor<T, R> local(const Engine& engine, const Tensor<T, R>& tensor) {
   detail::ranks::require_flat_parts<T>();
-  return {detail::FromTable{}, detail::ranks::local_part(engine, tensor.table())};
+  return {detail::FromTable{}, detail::ranks::local_part(engine, detail::table_of(tensor))};
 }
 
 /// All of it, on every rank.
 template <class T, int R> Tensor<T, R> collect(const Engine& engine, const Tensor<T, R>& tensor) {
-  return {detail::FromTable{}, detail::ranks::collect(engine, tensor.table(), std::nullopt)};
+  return {detail::FromTable{}, detail::ranks::collect(engine, detail::table_of(tensor), std::nullopt)};
 }
 /// All of it on `root`, and no row on the others.
 template <class T, int R> Tensor<T, R> collect(const Engine& engine, const Tensor<T, R>& tensor, int root) {
-  return {detail::FromTable{}, detail::ranks::collect(engine, tensor.table(), root)};
+  return {detail::FromTable{}, detail::ranks::collect(engine, detail::table_of(tensor), root)};
 }
 
 } // namespace mpi
