@@ -6,6 +6,18 @@
 #include <functional>
 
 namespace espalier {
+namespace detail {
+
+template <class X> struct ConstantBoundary {
+  X value;
+};
+
+template <class... B> struct PerGrid {
+  std::tuple<B...> each;
+};
+
+} // namespace detail
+
 namespace boundary {
 
 enum class Rule : std::uint8_t { clamp, wrap, mirror };
@@ -14,10 +26,7 @@ inline constexpr Rule clamp = Rule::clamp;   ///< `a a | a b c`
 inline constexpr Rule wrap = Rule::wrap;     ///< `b c | a b c`
 inline constexpr Rule mirror = Rule::mirror; ///< `c b | a b c`
 
-template <class X> struct Constant {
-  X value;
-};
-template <class X> Constant<X> constant(X value) { return {std::move(value)}; }
+template <class X> detail::ConstantBoundary<X> constant(X value) { return {std::move(value)}; }
 
 /// One boundary before index 0, and another after the last index.
 template <class Low, class High> std::pair<Low, High> sides(Low low, High high) {
@@ -27,11 +36,8 @@ template <class Low, class High> std::pair<Low, High> sides(Low low, High high) 
 /// A boundary, or `sides`, for each axis. A `std::vector` of them does the same.
 template <class... B> std::tuple<B...> per_axis(B... each) { return {std::move(each)...}; }
 
-template <class... B> struct PerGrid {
-  std::tuple<B...> each;
-};
 /// A whole boundary for each grid of a stencil.
-template <class... B> PerGrid<B...> per_grid(B... each) { return {{std::move(each)...}}; }
+template <class... B> detail::PerGrid<B...> per_grid(B... each) { return {{std::move(each)...}}; }
 
 } // namespace boundary
 
@@ -42,6 +48,9 @@ struct Side {
   std::function<Fields(const Fields&)> value = nullptr; ///< In place of the rule: the element at some indices.
   bool is_constant = false;
 };
+
+/// Of a `boundary::Any`.
+template <class B> Side side_of(const B& any) { return any.side_; }
 
 /// The low and the high side of each axis.
 using Sides = std::vector<Side>;
@@ -56,10 +65,11 @@ void require_sides(const Sides& sides, int rank, Site site);
 namespace boundary {
 
 /// A rule, a constant or a function of the index, for a choice that is made when the program is built.
-template <class T, int R = dynamic_rank> struct Any {
-  Any(Rule rule) : side{.rule = rule} {}
-  template <class X> Any(const Constant<X>& constant) : side{.is_constant = true} {
-    side.value = [fields = detail::erase_as<Exp<T>>(constant.value)](const detail::Fields&) { return fields; };
+template <class T, int R = dynamic_rank> class Any {
+public:
+  Any(Rule rule) : side_{.rule = rule} {}
+  template <class X> Any(const detail::ConstantBoundary<X>& constant) : side_{.is_constant = true} {
+    side_.value = [fields = detail::erase_as<Exp<T>>(constant.value)](const detail::Fields&) { return fields; };
   }
   template <class F>
     requires(!std::is_same_v<F, Any>)
@@ -67,13 +77,16 @@ template <class T, int R = dynamic_rank> struct Any {
     if constexpr (detail::is_scalar<F>) {
       static_assert(detail::never<F>, "espalier: a value is not a boundary; write es::boundary::constant(v)");
     } else {
-      side.value = [function](const detail::Fields& at) mutable {
+      side_.value = [function](const detail::Fields& at) mutable {
         return detail::erase_as<Exp<T>>(detail::call_at<R>(function, at, at.size()));
       };
     }
   }
 
-  detail::Side side;
+private:
+  template <class B> friend detail::Side detail::side_of(const B& any);
+
+  detail::Side side_;
 };
 
 } // namespace boundary
@@ -81,10 +94,10 @@ template <class T, int R = dynamic_rank> struct Any {
 namespace detail {
 
 template <class T, int R, class B> void add_axis(Sides& sides, const B& both) {
-  sides.insert(sides.end(), 2, boundary::Any<T, R>(both).side);
+  sides.insert(sides.end(), 2, side_of(boundary::Any<T, R>(both)));
 }
 template <class T, int R, class Low, class High> void add_axis(Sides& sides, const std::pair<Low, High>& each) {
-  sides.insert(sides.end(), {boundary::Any<T, R>(each.first).side, boundary::Any<T, R>(each.second).side});
+  sides.insert(sides.end(), {side_of(boundary::Any<T, R>(each.first)), side_of(boundary::Any<T, R>(each.second))});
 }
 
 template <class T, int R, class B> Sides sides_of(const B& given, int rank, Site site) {
@@ -102,7 +115,7 @@ template <class T, int R, class B> Sides sides_of(const B& given, int rank, Site
 }
 
 template <std::size_t K, std::size_t Grids, class B> B boundary_of_grid(const B& shared) { return shared; }
-template <std::size_t K, std::size_t Grids, class... B> auto boundary_of_grid(const boundary::PerGrid<B...>& all) {
+template <std::size_t K, std::size_t Grids, class... B> auto boundary_of_grid(const PerGrid<B...>& all) {
   static_assert(sizeof...(B) == Grids, "espalier: per_grid takes one boundary for each grid");
   return std::get<K>(all.each);
 }

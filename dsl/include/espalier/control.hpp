@@ -56,6 +56,29 @@ template <class X> Value erase_condition(const X& condition) {
   return erase(condition)[0];
 }
 
+/// The text of a `check` or a `print`, with a `{}` for each detail. It remembers where it was written.
+struct FormatString {
+  template <class Text>
+    requires std::is_convertible_v<const Text&, std::string_view>
+  FormatString(const Text& format, Location at = Location::current()) : text(format), location(at) {}
+
+  std::string_view text;
+  Location location;
+};
+
+template <class X>
+staged_t<X> print(const Value& condition, const X& value, std::optional<std::string_view> format, const Fields& details,
+                  Site site) {
+  static_assert(is_scalar<X>, "espalier: print shows scalars; write es::map(a, [](auto x) { return es::print(x); }), "
+                              "or std::cout << es::run(a)");
+  return typed<staged_t<X>>(graph::print(condition, erase(value), format, details, site));
+}
+
+template <class... Details> Fields erase_details(const Details&... details) {
+  static_assert((is_scalar<Details> && ...), "espalier: the details of a message are scalars");
+  return (Fields{} + ... + erase(details));
+}
+
 } // namespace detail
 
 /// Chooses by a scalar, and then the other side never fails; or element by element, if `condition` is an array.
@@ -85,36 +108,10 @@ auto while_loop(const State& state, Test test, F step, detail::Location at = det
                                                            detail::stepper<Staged>(step), {"while_loop", at}));
 }
 
-/// The text of a `check` or a `print`, with a `{}` for each detail. It remembers where it was written.
-struct Message {
-  template <class Text>
-    requires std::is_convertible_v<const Text&, std::string_view>
-  Message(const Text& format, detail::Location at = detail::Location::current()) : text(format), location(at) {}
-
-  std::string_view text;
-  detail::Location location;
-};
-
-namespace detail {
-
-template <class X>
-staged_t<X> print(const Value& condition, const X& value, std::optional<std::string_view> format, const Fields& details,
-                  Site site) {
-  static_assert(is_scalar<X>, "espalier: print shows scalars; write es::map(a, [](auto x) { return es::print(x); }), "
-                              "or std::cout << es::run(a)");
-  return typed<staged_t<X>>(graph::print(condition, erase(value), format, details, site));
-}
-
-template <class... Details> Fields erase_details(const Details&... details) {
-  static_assert((is_scalar<Details> && ...), "espalier: the details of a message are scalars");
-  return (Fields{} + ... + erase(details));
-}
-
-} // namespace detail
-
 /// Gives `value` where `condition` holds, and otherwise raises `CheckError`.
 template <class C, class X, class... Details>
-detail::staged_t<X> check(const C& condition, const X& value, const Message& message, const Details&... details) {
+detail::staged_t<X> check(const C& condition, const X& value, const detail::FormatString& message,
+                          const Details&... details) {
   return detail::typed<detail::staged_t<X>>(
       detail::graph::check(detail::erase_condition(condition), detail::erase(value), message.text,
                            detail::erase_details(details...), {"check", message.location}));
@@ -123,12 +120,13 @@ detail::staged_t<X> check(const C& condition, const X& value, const Message& mes
 /// Gives `value`, and writes a line to `std::cout` each time that is computed where `condition` holds. The message has
 /// a `{}` for each detail, and may have more for `value`.
 template <class C, class X, class... Details>
-detail::staged_t<X> print_if(const C& condition, const X& value, const Message& message, const Details&... details) {
+detail::staged_t<X> print_if(const C& condition, const X& value, const detail::FormatString& message,
+                             const Details&... details) {
   return detail::print(detail::erase_condition(condition), value, message.text, detail::erase_details(details...),
                        {"print", message.location});
 }
 template <class X, class... Details>
-detail::staged_t<X> print(const X& value, const Message& message, const Details&... details) {
+detail::staged_t<X> print(const X& value, const detail::FormatString& message, const Details&... details) {
   return espalier::print_if(true, value, message, details...);
 }
 /// The line has the caller's file and line, and the value.

@@ -4,16 +4,12 @@
 #include <espalier/builtin.hpp>
 
 namespace espalier {
+namespace detail {
 
-/// An operator that is promised to be commutative, so that its operands may arrive in any order.
 template <class F> struct Commutative {
   F function;
   template <class A, class B> auto operator()(const A& a, const B& b) const { return detail::call(function, a, b); }
 };
-
-template <class F> constexpr Commutative<F> commutative(F function) { return {std::move(function)}; }
-
-namespace detail {
 
 template <class F> inline constexpr bool is_commutative = false;
 template <class F> inline constexpr bool is_commutative<Commutative<F>> = true;
@@ -105,6 +101,9 @@ private:
 };
 
 } // namespace detail
+
+/// Promises that an operator is commutative, so that its operands may arrive in any order.
+template <class F> constexpr detail::Commutative<F> commutative(F function) { return {std::move(function)}; }
 
 /// Combines the elements in order with `op`, which must be associative. `init` is applied once, on the left.
 template <class T, int R, class I, detail::NotAxis F>

@@ -12,11 +12,12 @@ namespace mpi {
 
 /// In elements.
 struct Splitting {
-  std::int64_t small_size =
-      1 << 20; ///< The most of one array that a rank may get beyond its share. Such results are whole.
-  std::int64_t largest_table =
-      1 << 20; ///< Each rank has a copy of an array up to this size that it gathers from or scatters to.
-  std::int64_t smallest_split = 1 << 14; ///< Each rank runs all of a kernel that has fewer positions.
+  /// The most of one array that a rank may get beyond its share. Such results are whole.
+  std::int64_t small_size = 1 << 20;
+  /// Each rank has a copy of an array up to this size that it gathers from or scatters to.
+  std::int64_t largest_table = 1 << 20;
+  /// Each rank runs all of a kernel that has fewer positions.
+  std::int64_t smallest_split = 1 << 14;
 };
 
 /// A range of the first axis.
@@ -85,7 +86,7 @@ template <class T> Tensor<detail::element_t<T>> load_npy(const Engine& engine, c
   return {detail::FromTable{}, detail::ranks::from_parts(engine, read)};
 }
 
-/// Otherwise each rank has all of it, and may read it.
+/// Whether each rank has only a part. Otherwise each has all of it, and may read it.
 template <class T, int R> bool is_split(const Tensor<T, R>& tensor) {
   return detail::ranks::is_split(detail::table_of(tensor));
 }

@@ -8,6 +8,10 @@
 
 namespace espalier::detail {
 
+/// Subtraction undoes these sums exactly.
+template <class T, class F>
+concept IntegerSum = Integer<T> && (std::is_same_v<F, std::plus<>> || std::is_same_v<F, std::plus<T>>);
+
 /// `op` over aligned runs of `values`: the run of `width`, a power of two, from `first` is at `2 * first + width - 1`.
 template <class T, class F> Vector<T> aligned_folds(const Vector<T>& values, F op) {
   using Level = std::tuple<Vector<T>, Index>;
@@ -27,17 +31,19 @@ namespace espalier::tree {
 /// Numbers of nodes, where -1 is none; also depths and counts.
 using Nodes = Vector<std::int32_t>;
 using Node = Exp<std::int32_t>;
-using Here = std::source_location;
 
 /// The columns that recipes start from. Those that a program does not use cost nothing.
 struct Forest {
-  /// Checks `depths` first.
-  explicit Forest(const Nodes& depths, const char* operation = "Forest", Here at = Here::current());
+  /// Checks `depths` first. Its error names `operation`.
+  explicit Forest(const Nodes& depths, const char* operation = "Forest",
+                  std::source_location at = std::source_location::current());
   /// For depths that are right by construction.
   static Forest unchecked(const Nodes& depths);
 
   /// `column`, or a `ShapeError` unless it has an element for each node.
-  template <class T> [[nodiscard]] Vector<T> fitted(const Vector<T>& column, Here at = Here::current()) const {
+  template <class T>
+  [[nodiscard]] Vector<T> fitted(const Vector<T>& column,
+                                 std::source_location at = std::source_location::current()) const {
     return zip_with(depth, column, [](const Node& /*depth*/, const Exp<T>& element) { return element; }, at);
   }
 
@@ -51,16 +57,19 @@ private:
   Forest() = default;
 };
 
-Nodes parents(const Nodes& depth, Here at = Here::current());
-Nodes subtree_sizes(const Nodes& depth, Here at = Here::current());
+Nodes parents(const Nodes& depth, std::source_location at = std::source_location::current());
+Nodes subtree_sizes(const Nodes& depth, std::source_location at = std::source_location::current());
 /// Roots count as siblings of each other.
-Nodes sibling_index(const Nodes& depth, Here at = Here::current());
+Nodes sibling_index(const Nodes& depth, std::source_location at = std::source_location::current());
 /// The nearest marked proper ancestor.
-Nodes closest_ancestor(const Nodes& depth, const Vector<bool>& marked, Here at = Here::current());
+Nodes closest_ancestor(const Nodes& depth, const Vector<bool>& marked,
+                       std::source_location at = std::source_location::current());
 /// For each pair, whether the first is a proper ancestor of the second. False if either is -1.
-Vector<bool> is_ancestor(const Nodes& depth, const Nodes& above, const Nodes& below, Here at = Here::current());
+Vector<bool> is_ancestor(const Nodes& depth, const Nodes& above, const Nodes& below,
+                         std::source_location at = std::source_location::current());
 /// The nodes grouped by `closest_ancestor`, where a root counts as its own, in order of first appearance.
-Vector<Nodes> group_by_ancestor(const Nodes& depth, const Vector<bool>& marked, Here at = Here::current());
+Vector<Nodes> group_by_ancestor(const Nodes& depth, const Vector<bool>& marked,
+                                std::source_location at = std::source_location::current());
 
 // The same on a `Forest`, whose work they share.
 Nodes child_counts(const Forest& forest);
@@ -71,23 +80,19 @@ Nodes marks_on_path(const Forest& forest, const Vector<bool>& marked);
 /// Whether a proper ancestor is marked.
 Vector<bool> is_below(const Forest& forest, const Vector<bool>& marked);
 
-/// Subtraction undoes these sums exactly.
-template <class T, class F>
-concept IntegerSum = std::is_integral_v<T> && !std::is_same_v<T, bool> &&
-                     (std::is_same_v<F, std::plus<>> || std::is_same_v<F, std::plus<T>>);
-
 /// For each node, `op` over the path from its root down to itself. Work O(n log height), or O(n) for `std::plus` on
 /// integers.
 template <class T, class F>
-Vector<T> rootfix(const Forest& forest, const Vector<T>& column, F op, Here at = Here::current()) {
+Vector<T> rootfix(const Forest& forest, const Vector<T>& column, F op,
+                  std::source_location at = std::source_location::current()) {
   const Vector<T> values = forest.fitted(column, at);
-  if constexpr (IntegerSum<T, F>) {
+  if constexpr (detail::IntegerSum<T, F>) {
     // Before a node opens, all earlier ones have closed, except its ancestors.
     const Vector<T> closed = exclusive_scan(scatter(fill(values.size(), Exp<T>()), forest.postorder, values), 0, op);
     return scan(values, op) - gather(closed, forest.node - forest.depth);
   } else {
-    using Paths =
-        std::tuple<Vector<T>, Nodes>; // The fold of a path that ends at each node, and the node above that path.
+    // The fold of a path that ends at each node, and the node above that path.
+    using Paths = std::tuple<Vector<T>, Nodes>;
     const auto doubled = [&](const Paths& paths) {
       const Vector<T>& totals = std::get<0>(paths);
       const Nodes& above = std::get<1>(paths);
@@ -104,9 +109,10 @@ Vector<T> rootfix(const Forest& forest, const Vector<T>& column, F op, Here at =
 /// For each node, `op` over its subtree in pre-order. A node costs the logarithm of its subtree's size, or O(1) for
 /// `std::plus` on integers.
 template <class T, class F>
-Vector<T> leaffix(const Forest& forest, const Vector<T>& column, F op, Here at = Here::current()) {
+Vector<T> leaffix(const Forest& forest, const Vector<T>& column, F op,
+                  std::source_location at = std::source_location::current()) {
   const Vector<T> values = forest.fitted(column, at);
-  if constexpr (IntegerSum<T, F>) {
+  if constexpr (detail::IntegerSum<T, F>) {
     const Vector<T> sums = scan(values, op);
     return gather(sums, forest.end - 1) - sums + values;
   } else {
@@ -125,12 +131,14 @@ Vector<T> leaffix(const Forest& forest, const Vector<T>& column, F op, Here at =
 }
 
 template <class T, class F>
-Vector<T> rootfix(const Nodes& depth, const Vector<T>& values, F op, Here at = Here::current()) {
+Vector<T> rootfix(const Nodes& depth, const Vector<T>& values, F op,
+                  std::source_location at = std::source_location::current()) {
   return rootfix(Forest(depth, "rootfix", at), values, op, at);
 }
 
 template <class T, class F>
-Vector<T> leaffix(const Nodes& depth, const Vector<T>& values, F op, Here at = Here::current()) {
+Vector<T> leaffix(const Nodes& depth, const Vector<T>& values, F op,
+                  std::source_location at = std::source_location::current()) {
   return leaffix(Forest(depth, "leaffix", at), values, op, at);
 }
 
@@ -142,20 +150,20 @@ struct Edit {
 };
 
 /// Without the marked subtrees.
-Edit remove(const Nodes& depth, const Vector<bool>& marked, Here at = Here::current());
+Edit remove(const Nodes& depth, const Vector<bool>& marked, std::source_location at = std::source_location::current());
 /// A marked node's children take its place.
-Edit splice(const Nodes& depth, const Vector<bool>& marked, Here at = Here::current());
+Edit splice(const Nodes& depth, const Vector<bool>& marked, std::source_location at = std::source_location::current());
 /// A new parent above each marked node, with that node as its source.
-Edit wrap(const Nodes& depth, const Vector<bool>& marked, Here at = Here::current());
+Edit wrap(const Nodes& depth, const Vector<bool>& marked, std::source_location at = std::source_location::current());
 /// Each marked node that is not a root becomes one, and leaves a leaf behind. Trees are in the old order of their
 /// roots.
-Edit lift(const Nodes& depth, const Vector<bool>& marked, Here at = Here::current());
+Edit lift(const Nodes& depth, const Vector<bool>& marked, std::source_location at = std::source_location::current());
 
 /// A row for each node and a column for each depth. A node's row, zeros aside, starts those of its descendants.
-Matrix<std::int32_t> coordinates(const Nodes& depth, Here at = Here::current());
+Matrix<std::int32_t> coordinates(const Nodes& depth, std::source_location at = std::source_location::current());
 Matrix<std::int32_t> parent_coordinates(const Matrix<std::int32_t>& coordinates);
 /// Work O(nodes × marked × height).
 Nodes closest_ancestor_by_coordinates(const Matrix<std::int32_t>& coordinates, const Vector<bool>& marked,
-                                      Here at = Here::current());
+                                      std::source_location at = std::source_location::current());
 
 } // namespace espalier::tree

@@ -59,11 +59,12 @@ struct Language {
 
 /// For each variable and assignment, the binder that it refers to, or for a global name the first. Otherwise -1.
 /// Raises `CheckError` for a node whose place, children or name do not suit its role.
-Nodes binders(const Syntax& syntax, Here at = Here::current());
+Nodes binders(const Syntax& syntax, std::source_location at = std::source_location::current());
 
 /// Numbers the variables. A call of an operator's name becomes an operation, unless the name is bound there, or the
 /// program defines or assigns it. Raises as `binders` does.
-Program resolve(const Syntax& syntax, const Language& language, Here at = Here::current());
+Program resolve(const Syntax& syntax, const Language& language,
+                std::source_location at = std::source_location::current());
 
 /// For each function in order, the numbers of the variables that it uses but does not bind, rising.
 Vector<Nodes> free_variables(const Program& program);
