@@ -1,7 +1,7 @@
 // Tables of rows. A row shares its table's memory.
 #include "derived/levels.hpp"
 
-#include <espalier/table.hpp>
+#include <espalier/detail/table.hpp>
 
 #include <algorithm>
 

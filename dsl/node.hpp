@@ -1,7 +1,7 @@
 // The nodes of the graph, and the ways to make them that only the library itself uses.
 #pragma once
 
-#include <espalier/graph.hpp>
+#include <espalier/detail/graph.hpp>
 
 #include <atomic>
 #include <memory>

@@ -1,6 +1,6 @@
 // Tensors without their C++ types.
+#include <espalier/detail/table.hpp>
 #include <espalier/error.hpp>
-#include <espalier/table.hpp>
 
 #include <fmt/format.h>
 

@@ -6,7 +6,7 @@
 
 #include "node.hpp"
 
-#include <espalier/derived.hpp>
+#include <espalier/detail/derived.hpp>
 
 #include <span>
 

@@ -4,7 +4,7 @@
 
 #include "node.hpp"
 
-#include <espalier/derived.hpp>
+#include <espalier/detail/derived.hpp>
 
 namespace espalier::detail {
 

@@ -2,7 +2,7 @@
 // compiled targets, so that it can judge them.
 #pragma once
 
-#include <espalier/scalar.hpp>
+#include <espalier/detail/scalar.hpp>
 
 namespace espalier::detail {
 

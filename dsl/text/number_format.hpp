@@ -1,7 +1,7 @@
 // Numbers as NumPy shows them: those of one array share a notation and a width, so that they line up.
 #pragma once
 
-#include <espalier/scalar.hpp>
+#include <espalier/detail/scalar.hpp>
 
 #include <span>
 #include <string>

@@ -1,7 +1,7 @@
 // Tensors as NumPy's `print` lays them out.
 #include "text/number_format.hpp"
 
-#include <espalier/table.hpp>
+#include <espalier/detail/table.hpp>
 
 #include <algorithm>
 #include <ostream>

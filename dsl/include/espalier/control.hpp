@@ -1,7 +1,7 @@
 // Conditions, loops and checks, on scalars, arrays and `std::tuple`s of both.
 #pragma once
 
-#include <espalier/builtin.hpp>
+#include <espalier/detail/builtin.hpp>
 
 namespace espalier {
 namespace detail {

@@ -1,7 +1,7 @@
 // Operations that apply a function to each element.
 #pragma once
 
-#include <espalier/builtin.hpp>
+#include <espalier/detail/builtin.hpp>
 #include <espalier/make.hpp>
 
 namespace espalier {

@@ -1,7 +1,7 @@
 // `Exp<T>`, a scalar of the program.
 #pragma once
 
-#include <espalier/erase.hpp>
+#include <espalier/detail/erase.hpp>
 
 namespace espalier {
 namespace detail {

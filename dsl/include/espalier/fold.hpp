@@ -1,7 +1,7 @@
 // Folds: over everything, which gives a scalar, or along an axis, which removes it.
 #pragma once
 
-#include <espalier/builtin.hpp>
+#include <espalier/detail/builtin.hpp>
 
 namespace espalier {
 namespace detail {

@@ -1,7 +1,7 @@
 // Scalar functions. Each applies to scalars and to whole arrays, and can be passed to `map`, `fold` and the like.
 #pragma once
 
-#include <espalier/builtin.hpp>
+#include <espalier/detail/builtin.hpp>
 
 namespace espalier {
 

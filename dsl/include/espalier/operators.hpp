@@ -1,7 +1,7 @@
 // C++ operators on scalars and whole arrays. They take their operands by value, so `auto` is always safe.
 #pragma once
 
-#include <espalier/builtin.hpp>
+#include <espalier/detail/builtin.hpp>
 
 #include <iosfwd>
 #include <utility>

@@ -1,9 +1,9 @@
 // `Tensor<T, R>`, computed data.
 #pragma once
 
-#include <espalier/element_iterator.hpp>
+#include <espalier/detail/element_iterator.hpp>
+#include <espalier/detail/table.hpp>
 #include <espalier/struct_exp.hpp>
-#include <espalier/table.hpp>
 
 #include <array>
 

@@ -1,7 +1,7 @@
 // Memory that the caller owns: spans on a GPU, and arrays with any strides.
 #pragma once
 
-#include <espalier/table.hpp>
+#include <espalier/detail/table.hpp>
 
 #include <functional>
 

@@ -2,31 +2,11 @@
 #pragma once
 
 #include <espalier/compiled.hpp>
+#include <espalier/options.hpp>
 #include <espalier/profile.hpp>
-#include <espalier/progress.hpp>
 #include <espalier/report.hpp>
 
 namespace espalier {
-namespace detail::ranks {
-class Group;
-} // namespace detail::ranks
-
-struct Options {
-  Target target = Target::cpu;
-  int threads = 0;            ///< 0 leaves the choice to OpenMP.
-  bool fuse = true;           ///< Otherwise each array node is one kernel and one array.
-  bool specialize = true;     ///< Whether kernels are compiled again, in the background, for values that keep coming.
-  bool disk_cache = true;     ///< Whether compiled programs are shared with other processes, through `cache_dir`.
-  std::string cache_dir = {}; ///< Empty for `espalier` in the user's cache folder.
-  std::vector<std::int64_t> tile = {}; ///< The extents of a stencil's tiles, on its last axes. The rest are chosen.
-  int time_depth = 0;                  ///< The steps of a loop that run on one tile. 0 lets the engine choose.
-  ProgressCallback progress = nullptr; ///< Called between the steps of loops over arrays, on the thread of the run.
-  std::size_t cache_bytes = std::size_t{128} << 20; ///< The most that `cache_dir` keeps.
-  double specialize_after = 0.01; ///< The seconds that a kernel runs with the same values before it is specialized.
-  bool profile = false;           ///< Whether each launch is timed, for `Engine::profile`.
-  std::shared_ptr<detail::ranks::Group> ranks =
-      nullptr; ///< The processes that run each program together. See `mpi::engine`.
-};
 
 struct Stats {
   std::size_t compilations = 0;    ///< Programs that a caller waited for.
@@ -98,11 +78,6 @@ private:
 
   std::shared_ptr<detail::EngineState> state_;
 };
-
-/// The options that `ESPALIER_TARGET`, `ESPALIER_THREADS`, `ESPALIER_FUSE`, `ESPALIER_SPECIALIZE`,
-/// `ESPALIER_DISK_CACHE`, `ESPALIER_CACHE_DIR` and `ESPALIER_PROFILE` give. Raises `FormatError` for a value that means
-/// nothing.
-Options options_from_environment();
 
 /// The engine of the free functions. It reads the environment on first use.
 Engine& default_engine();

@@ -1,7 +1,8 @@
 // What `explain` tells about a program.
 #pragma once
 
-#include <cstdint>
+#include <espalier/options.hpp>
+
 #include <memory>
 #include <string>
 #include <vector>
@@ -10,8 +11,6 @@ namespace espalier {
 namespace detail {
 struct Explanation;
 } // namespace detail
-
-enum class Target : std::uint8_t { cpu, cuda, automatic, interpreter };
 
 class Report {
 public:

@@ -2,7 +2,7 @@
 // each value is one machine scalar or one array of them.
 #pragma once
 
-#include <espalier/column.hpp>
+#include <espalier/detail/column.hpp>
 
 #include <optional>
 #include <source_location>

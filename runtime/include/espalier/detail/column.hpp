@@ -1,8 +1,8 @@
 // One machine scalar, or one array of them, without its C++ type.
 #pragma once
 
-#include <espalier/buffer.hpp>
-#include <espalier/scalar.hpp>
+#include <espalier/detail/buffer.hpp>
+#include <espalier/detail/scalar.hpp>
 
 #include <vector>
 

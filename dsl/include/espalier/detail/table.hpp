@@ -1,7 +1,7 @@
 // Computed data without its C++ type.
 #pragma once
 
-#include <espalier/traits.hpp>
+#include <espalier/detail/traits.hpp>
 
 #include <iosfwd>
 #include <span>

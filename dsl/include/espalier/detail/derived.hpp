@@ -1,7 +1,7 @@
 // The derived operations without their C++ types. They are compiled into the library, not into each user's file.
 #pragma once
 
-#include <espalier/graph.hpp>
+#include <espalier/detail/graph.hpp>
 
 namespace espalier::detail {
 

@@ -1,7 +1,7 @@
 // Moves values between their C++ types and the graph's fields.
 #pragma once
 
-#include <espalier/traits.hpp>
+#include <espalier/detail/traits.hpp>
 
 #include <functional>
 

@@ -1,27 +1,16 @@
 // What the front end knows about C++ types: which are elements, and in which type two of them meet.
 #pragma once
 
-#include <espalier/derived.hpp>
+#include <espalier/detail/derived.hpp>
 #include <espalier/struct.hpp>
+#include <espalier/types.hpp>
 
 #include <complex>
 #include <limits>
 #include <tuple>
 #include <type_traits>
 
-namespace espalier {
-
-/// The rank of an `Array` or `Tensor` whose rank is known only at run time.
-inline constexpr int dynamic_rank = -1;
-
-template <class T> class Exp;
-template <class T, int R = dynamic_rank> class Array;
-template <class T, int R = dynamic_rank> class Tensor;
-template <class T> using Vector = Array<T, 1>;
-template <class T> using Matrix = Array<T, 2>;
-using Index = Exp<std::int64_t>;
-
-namespace detail {
+namespace espalier::detail {
 
 using Location = std::source_location;
 
@@ -273,5 +262,4 @@ template <class T> constexpr Domain domain_of() {
   }
 }
 
-} // namespace detail
-} // namespace espalier
+} // namespace espalier::detail
