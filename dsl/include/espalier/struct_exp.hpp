@@ -50,7 +50,7 @@ public:
              ((!std::is_base_of_v<Named, X> && !std::is_same_v<X, T> && !std::is_same_v<X, detail::Trusted>) && ...))
   Exp(const X&... members) : Named{members...} {}
   template <std::same_as<T> X> Exp(const X& value) : Exp(detail::Trusted{}, espalier_literals(value)) {}
-  Exp(detail::Trusted /*tag*/, const detail::Fields& fields) : Named(espalier_named(fields)) {}
+  Exp(detail::Trusted /*tag*/, const detail::Fields& espalier_fields) : Named(espalier_named(espalier_fields)) {}
   Exp(const Exp&) = default;
   Exp(Exp&&) noexcept = default;
   ~Exp() = default;
