@@ -8,18 +8,22 @@ espalier_layer(espalier_jit
   cache/planned_kernel.cpp
   cache/platform.cpp
   cache/private_folder.cpp
-  cache/profile.cpp
   cache/program_cache.cpp
+  cache/steady_scalars.cpp
+  call.cpp
+  choose_target.cpp
   codegen/accumulator.cpp
   codegen/across.cpp
   codegen/along.cpp
   codegen/band.cpp
   codegen/cells.cpp
+  codegen/cpu_writes.cpp
   codegen/emitter.cpp
   codegen/finish.cpp
   codegen/frame.cpp
   codegen/interior.cpp
   codegen/interleaved.cpp
+  codegen/kernel_parts.cpp
   codegen/monoid.cpp
   codegen/nvptx/across.cpp
   codegen/nvptx/along.cpp
@@ -29,6 +33,7 @@ espalier_layer(espalier_jit
   codegen/nvptx/finish.cpp
   codegen/nvptx/libdevice.cpp
   codegen/nvptx/look_back.cpp
+  codegen/nvptx/nearest.cpp
   codegen/nvptx/routine_steps.cpp
   codegen/nvptx/segmented.cpp
   codegen/nvptx/skeletons.cpp
@@ -38,6 +43,7 @@ espalier_layer(espalier_jit
   codegen/nvptx/tiles.cpp
   codegen/nvptx/waves.cpp
   codegen/nvptx/writes.cpp
+  codegen/positions.cpp
   codegen/row_blocks.cpp
   codegen/rows.cpp
   codegen/segmented.cpp
@@ -45,12 +51,11 @@ espalier_layer(espalier_jit
   codegen/skeletons.cpp
   codegen/squares.cpp
   codegen/stages.cpp
-  codegen/sweep.cpp
+  codegen/walk.cpp
   codegen/wrapped_calls.cpp
   codegen/writes.cpp
-  call.cpp
-  choose_target.cpp
   compile_ahead.cpp
+  copy_results.cpp
   describe_kernel.cpp
   distribute/describe_split.cpp
   distribute/distribute.cpp
@@ -75,58 +80,62 @@ espalier_layer(espalier_jit
   ir/simplify.cpp
   ir/verify.cpp
   lower.cpp
-  optimize/batch.cpp
   optimize/bind_literals.cpp
-  optimize/chunks.cpp
-  optimize/cluster.cpp
-  optimize/contexts.cpp
   optimize/counted_loop.cpp
-  optimize/describe_for_gpu.cpp
-  optimize/describe_routine.cpp
-  optimize/elaborate.cpp
-  optimize/elaborate_keys.cpp
-  optimize/elaborate_loops.cpp
-  optimize/elaborate_operations.cpp
-  optimize/elaborate_reach.cpp
-  optimize/elaborate_rows.cpp
-  optimize/elaborate_shapes.cpp
-  optimize/extract_kernel.cpp
-  optimize/faults.cpp
-  optimize/flatten.cpp
+  optimize/elaborate/contexts.cpp
+  optimize/elaborate/elaborate.cpp
+  optimize/elaborate/elaborate_keys.cpp
+  optimize/elaborate/elaborate_loops.cpp
+  optimize/elaborate/elaborate_operations.cpp
+  optimize/elaborate/elaborate_reach.cpp
+  optimize/elaborate/elaborate_rows.cpp
+  optimize/elaborate/elaborate_shapes.cpp
+  optimize/elaborate/faults.cpp
   optimize/follow_layout.cpp
-  optimize/frontier.cpp
-  optimize/fuse.cpp
   optimize/fuse_filters.cpp
-  optimize/fuse_groups.cpp
   optimize/fuse_products.cpp
-  optimize/group_fold.cpp
-  optimize/group_members.cpp
-  optimize/grouping.cpp
-  optimize/inlining.cpp
-  optimize/interior.cpp
+  optimize/fusion/cluster.cpp
+  optimize/fusion/frontier.cpp
+  optimize/fusion/fuse.cpp
+  optimize/fusion/inlining.cpp
+  optimize/fusion/merge_scatters.cpp
+  optimize/grids/interior.cpp
+  optimize/grids/parallelize_sweeps.cpp
+  optimize/grids/tile_pipeline.cpp
+  optimize/grids/tile_stencils.cpp
+  optimize/groups/fuse_groups.cpp
+  optimize/groups/group_fold.cpp
+  optimize/groups/group_members.cpp
+  optimize/groups/grouping.cpp
   optimize/isolate_updates.cpp
-  optimize/iteration.cpp
-  optimize/kernels.cpp
-  optimize/lift_loops.cpp
-  optimize/local_loops.cpp
   optimize/loop_state.cpp
-  optimize/merge_scatters.cpp
-  optimize/parallelize_sweeps.cpp
-  optimize/plan_memory.cpp
-  optimize/planner.cpp
-  optimize/segmented.cpp
-  optimize/sequence_loops.cpp
-  optimize/sequential.cpp
-  optimize/space.cpp
-  optimize/tile_pipeline.cpp
-  optimize/tile_stencils.cpp
-  optimize/transposed_loads.cpp
+  optimize/nesting/batch.cpp
+  optimize/nesting/chunks.cpp
+  optimize/nesting/flatten.cpp
+  optimize/nesting/lift_loops.cpp
+  optimize/nesting/local_loops.cpp
+  optimize/nesting/segmented.cpp
+  optimize/nesting/sequence_loops.cpp
+  optimize/nesting/sequential.cpp
+  optimize/nesting/space.cpp
+  optimize/plan/describe_for_gpu.cpp
+  optimize/plan/describe_routine.cpp
+  optimize/plan/extract_kernel.cpp
+  optimize/plan/iteration.cpp
+  optimize/plan/kernels.cpp
+  optimize/plan/plan_memory.cpp
+  optimize/plan/planner.cpp
+  optimize/plan/transposed_loads.cpp
   optimize/updates.cpp
+  report/code.cpp
   report/exchanges.cpp
+  report/explanation.cpp
   report/picture.cpp
   report/profiler.cpp
   report/report.cpp
+  report/run_watcher.cpp
   report/separations.cpp
+  report/text.cpp
   report/user_graph.cpp
   run_on_ranks.cpp
   tools/debugger_entry.cpp
@@ -137,13 +146,13 @@ target_link_libraries(espalier_jit PUBLIC espalier_dsl PRIVATE cereal::cereal Pk
 # Only these files can include LLVM.
 espalier_layer(espalier_llvm
   codegen/arithmetic.cpp
+  codegen/atomics.cpp
   codegen/builder.cpp
   codegen/cpu_compiler.cpp
   codegen/math.cpp
   codegen/memory.cpp
   codegen/nvptx/accesses.cpp
   codegen/nvptx/compiler.cpp
-  codegen/nvptx/nearest.cpp
   codegen/nvptx/primitives.cpp
   codegen/object_file.cpp
   codegen/optimize_module.cpp

@@ -1,5 +1,6 @@
 #include "compile_ahead.hpp"
 
+#include "cpu/geometry.hpp"
 #include "gpu/geometry.hpp"
 #include "threads.hpp"
 

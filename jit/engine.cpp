@@ -1,6 +1,6 @@
 #include "choose_target.hpp"
 #include "compile_ahead.hpp"
-#include "cpu_backend.hpp"
+#include "cpu/backend.hpp"
 #include "engine_state.hpp"
 #include "gpu/backend.hpp"
 #include "interpreter/interpreter.hpp"

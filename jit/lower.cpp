@@ -4,7 +4,7 @@
 #include "ir/print.hpp"
 #include "ir/verify.hpp"
 #include "optimize/passes.hpp"
-#include "optimize/planner.hpp"
+#include "optimize/plan/planner.hpp"
 #include "ranks/group.hpp"
 
 #include <fmt/format.h>
@@ -53,9 +53,13 @@ Lowered lower(const Listing& listing, const std::vector<std::optional<Bits>>& co
   ir::Clusters clusters =
       purpose.fuse ? ir::fuse(program, /*for_ranks=*/purpose.sharing.has_value()) : ir::one_kernel_per_node(program);
   ir::form_clusters(program, clusters);
+  inspect(program, "form_clusters");
   if (purpose.sharing) ir::distribute(program, clusters, *purpose.sharing);
+  inspect(program, "distribute");
   ir::parallelize_sweeps(program, clusters);
+  inspect(program, "parallelize_sweeps");
   if (purpose.fuse) ir::tile_stencils(program, clusters, purpose.tiling);
+  inspect(program, "tile_stencils");
   lowered.kernels = ir::make_kernels(program, clusters, purpose.sharing);
   lowered.separations = std::move(clusters.separations);
   inspect(program, "make_kernels");

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "listing.hpp"
-#include "optimize/faults.hpp"
-#include "optimize/grid_passes.hpp"
-#include "optimize/kernels.hpp"
+#include "optimize/elaborate/faults.hpp"
+#include "optimize/grids/grid_passes.hpp"
+#include "optimize/plan/kernels.hpp"
 
 #include <espalier/engine.hpp>
 

@@ -3,7 +3,7 @@
 
 namespace espalier::tree {
 
-Matrix<std::int32_t> coordinates(const Nodes& depth, Here at) {
+Matrix<std::int32_t> coordinates(const Nodes& depth, std::source_location at) {
   const Nodes valid = Forest(depth, "coordinates", at).depth;
   const auto ones = generate({valid.size(), fold(valid, -1, max) + 1},
                              [&](const Index& node, const Index& level) { return as_nodes(valid[node] == level); });
@@ -18,7 +18,8 @@ Matrix<std::int32_t> parent_coordinates(const Matrix<std::int32_t>& coordinates)
   });
 }
 
-Nodes closest_ancestor_by_coordinates(const Matrix<std::int32_t>& coordinates, const Vector<bool>& marked, Here at) {
+Nodes closest_ancestor_by_coordinates(const Matrix<std::int32_t>& coordinates, const Vector<bool>& marked,
+                                      std::source_location at) {
   const Nodes candidates = compact(iota<std::int32_t>(coordinates.extent(0)), marked, at);
   const auto agrees = [](const Node& own, const Node& other) { return (other == 0) | (other == own); };
   const auto is_above = inner_product(parent_coordinates(coordinates), select_rows(coordinates, candidates), true,

@@ -11,17 +11,17 @@ Edit keeping(const Forest& forest, const Nodes& depth, const Vector<bool>& keep)
 
 } // namespace
 
-Edit remove(const Nodes& depth, const Vector<bool>& marked, Here at) {
+Edit remove(const Nodes& depth, const Vector<bool>& marked, std::source_location at) {
   const Forest forest(depth, "remove", at);
   return keeping(forest, forest.depth, !(forest.fitted(marked, at) | is_below(forest, marked)));
 }
 
-Edit splice(const Nodes& depth, const Vector<bool>& marked, Here at) {
+Edit splice(const Nodes& depth, const Vector<bool>& marked, std::source_location at) {
   const Forest forest(depth, "splice", at);
   return keeping(forest, forest.depth - marks_on_path(forest, forest.fitted(marked, at)), !marked);
 }
 
-Edit wrap(const Nodes& depth, const Vector<bool>& marked, Here at) {
+Edit wrap(const Nodes& depth, const Vector<bool>& marked, std::source_location at) {
   const Forest forest(depth, "wrap", at);
   const Nodes wrappers = scan(as_nodes(forest.fitted(marked, at)), std::plus{});
   const Nodes placed = scatter(fill(depth.size() + count(marked), -1), forest.node + wrappers, forest.node);
@@ -33,7 +33,7 @@ Edit wrap(const Nodes& depth, const Vector<bool>& marked, Here at) {
 }
 
 // The new roots are listed before all old nodes, so a stable sort puts each at the head of its tree.
-Edit lift(const Nodes& depth, const Vector<bool>& marked, Here at) {
+Edit lift(const Nodes& depth, const Vector<bool>& marked, std::source_location at) {
   const Forest forest(depth, "lift", at);
   const Vector<bool> is_root = forest.depth == 0;
   const Vector<bool> moves = forest.fitted(marked, at) & !is_root;

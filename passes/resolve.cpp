@@ -29,7 +29,7 @@ Marks is_well_formed(const Forest& forest, const Roles& roles) {
                   });
 }
 
-Syntax checked(const Syntax& syntax, const std::string& operation, Here at) {
+Syntax checked(const Syntax& syntax, const std::string& operation, std::source_location at) {
   const Forest forest(syntax.depth, operation.c_str(), at);
   const Roles roles = forest.fitted(syntax.role, at);
   const Values value = forest.fitted(syntax.value, at);
@@ -94,7 +94,7 @@ struct Names {
 
 } // namespace
 
-Nodes binders(const Syntax& syntax, Here at) {
+Nodes binders(const Syntax& syntax, std::source_location at) {
   const Names names(checked(syntax, "binders", at));
   const Marks defines = (names.roles == role::binder) & !names.binds_locally;
   const Nodes first = scatter_if(fill(names.count, INT32_MAX), names.name, names.forest.node, defines, min);
@@ -103,7 +103,7 @@ Nodes binders(const Syntax& syntax, Here at) {
   return cond((local >= 0) | (global == INT32_MAX), local, global);
 }
 
-Program resolve(const Syntax& syntax, const Language& language, Here at) {
+Program resolve(const Syntax& syntax, const Language& language, std::source_location at) {
   const Names names(checked(syntax, "resolve", at));
   const Roles& roles = names.roles;
   const Nodes binder = cond(names.binds_locally, names.forest.node, names.local_binders());

@@ -4,7 +4,7 @@
 namespace espalier::tree {
 namespace {
 
-Nodes checked(const Nodes& depth, const std::string& operation, Here at) {
+Nodes checked(const Nodes& depth, const std::string& operation, std::source_location at) {
   const Index size = check(depth.size() <= INT32_MAX, depth.size(),
                            {operation + ": {} nodes are too many to number in 32 bits", at}, depth.size());
   const auto deepest = [&](const Index& node) { return cond(node > 0, depth[node - 1] + 1, 0); };
@@ -18,7 +18,7 @@ Nodes checked(const Nodes& depth, const std::string& operation, Here at) {
 
 } // namespace
 
-Forest::Forest(const Nodes& depths, const char* operation, Here at)
+Forest::Forest(const Nodes& depths, const char* operation, std::source_location at)
     : Forest(unchecked(checked(depths, operation, at))) {}
 
 Forest Forest::unchecked(const Nodes& depths) {
@@ -56,31 +56,31 @@ Vector<bool> is_below(const Forest& forest, const Vector<bool>& marked) {
   return exclusive_scan(cond(marked, forest.end, 0), 0, max) > forest.node;
 }
 
-Nodes parents(const Nodes& depth, Here at) { return Forest(depth, "parents", at).parent; }
+Nodes parents(const Nodes& depth, std::source_location at) { return Forest(depth, "parents", at).parent; }
 
-Nodes subtree_sizes(const Nodes& depth, Here at) {
+Nodes subtree_sizes(const Nodes& depth, std::source_location at) {
   const Forest forest(depth, "subtree_sizes", at);
   return forest.end - forest.node;
 }
 
-Nodes sibling_index(const Nodes& depth, Here at) {
+Nodes sibling_index(const Nodes& depth, std::source_location at) {
   const Forest forest(depth, "sibling_index", at);
   return sibling_index(forest, child_counts(forest));
 }
 
-Nodes closest_ancestor(const Nodes& depth, const Vector<bool>& marked, Here at) {
+Nodes closest_ancestor(const Nodes& depth, const Vector<bool>& marked, std::source_location at) {
   const Forest forest(depth, "closest_ancestor", at);
   return closest_ancestor(forest, forest.fitted(marked, at));
 }
 
-Vector<bool> is_ancestor(const Nodes& depth, const Nodes& above, const Nodes& below, Here at) {
+Vector<bool> is_ancestor(const Nodes& depth, const Nodes& above, const Nodes& below, std::source_location at) {
   const Forest forest(depth, "is_ancestor", at);
   const auto end_of = [&](const Node& node) { return cond(node == -1, 0, forest.end[Extent(node, at)]); };
   const auto is_above = [&](const Node& a, const Node& b) { return (a < b) & (end_of(b) <= end_of(a)); };
   return zip_with(above, below, is_above, at);
 }
 
-Vector<Nodes> group_by_ancestor(const Nodes& depth, const Vector<bool>& marked, Here at) {
+Vector<Nodes> group_by_ancestor(const Nodes& depth, const Vector<bool>& marked, std::source_location at) {
   const Forest forest(depth, "group_by_ancestor", at);
   const Nodes ancestor = closest_ancestor(forest, forest.fitted(marked, at));
   return std::get<1>(group_by(cond(forest.depth == 0, forest.node, ancestor), forest.node));

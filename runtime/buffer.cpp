@@ -1,4 +1,4 @@
-#include <espalier/buffer.hpp>
+#include <espalier/detail/buffer.hpp>
 
 #include <atomic>
 

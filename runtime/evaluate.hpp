@@ -2,7 +2,7 @@
 // gives, and never fails: an integer division by zero is 0.
 #pragma once
 
-#include <espalier/scalar.hpp>
+#include <espalier/detail/scalar.hpp>
 
 namespace espalier::detail {
 

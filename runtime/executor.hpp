@@ -3,7 +3,7 @@
 
 #include "backend.hpp"
 
-#include <espalier/column.hpp>
+#include <espalier/detail/column.hpp>
 
 namespace espalier::detail {
 

@@ -1,7 +1,7 @@
 // The contract between the runtime and the kernels that work on grids: tiled stages, and sweeps.
 #pragma once
 
-#include <espalier/scalar.hpp>
+#include <espalier/detail/scalar.hpp>
 
 #include <vector>
 

@@ -4,7 +4,7 @@
 // A `Machine` has a type `Value`, and `constant`, `apply`, `select` and `reinterpret` as the kernel builder has them.
 #pragma once
 
-#include <espalier/scalar.hpp>
+#include <espalier/detail/scalar.hpp>
 
 #include <limits>
 #include <numbers>

@@ -119,12 +119,13 @@ struct KernelTraits {
   int transposed_axis = -1; ///< One along which some input is contiguous, in place of the last.
   int turned_loads = 0;     ///< How many such loads the CPU may read by `Strategy::squares`.
   int turned_lanes = 0;     ///< The most that `square::lanes` gives for them. Neither axis may be shorter.
+  bool loops = false;
+  int failure_words = 0; ///< The most that a failure records, or 0 if there can be none.
 
   // Only a GPU needs these.
-  bool math = false, loops = false;
+  bool math = false;
   bool retries = false; ///< Some scatter has no atomic instruction, so updates of one element wait for each other.
   bool fails_after_pass = false; ///< A fold's operator can fail, or what follows it can.
-  int failure_words = 0;         ///< The most that a failure records, or 0 if there can be none.
   int widest_element = 0;        ///< In bytes, among those that are loaded or stored in order.
   int column_bytes = 0;          ///< Of all scratch columns, per position.
 };

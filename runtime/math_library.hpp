@@ -1,7 +1,7 @@
 // Finds SLEEF's deterministic entry points, which give the same bits at every vector width.
 #pragma once
 
-#include <espalier/scalar.hpp>
+#include <espalier/detail/scalar.hpp>
 
 #include <optional>
 #include <string>

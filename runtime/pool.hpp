@@ -2,7 +2,7 @@
 // reused ones, and `malloc` as much as a small kernel, so blocks return to a bounded pool.
 #pragma once
 
-#include <espalier/buffer.hpp>
+#include <espalier/detail/buffer.hpp>
 
 #include <array>
 #include <atomic>

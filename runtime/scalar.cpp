@@ -1,4 +1,4 @@
-#include <espalier/scalar.hpp>
+#include <espalier/detail/scalar.hpp>
 
 #include <array>
 #include <cstring>

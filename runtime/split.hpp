@@ -4,7 +4,7 @@
 // array as the address that element 0 would have, of which only the part that it needs is there.
 #pragma once
 
-#include <espalier/scalar.hpp>
+#include <espalier/detail/scalar.hpp>
 
 #include <array>
 #include <vector>

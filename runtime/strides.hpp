@@ -1,7 +1,7 @@
 // Arrays that lie in a caller's memory in any order.
 #pragma once
 
-#include <espalier/column.hpp>
+#include <espalier/detail/column.hpp>
 
 namespace espalier::detail {
 

@@ -1,6 +1,7 @@
 // Inputs, generated arrays and tensors.
 #include "configurations.hpp"
 
+#include <algorithm>
 #include <list>
 #include <numeric>
 #include <span>

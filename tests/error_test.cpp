@@ -142,3 +142,8 @@ TEST_CASE("a rank above the limit is refused where it arises") {
   CHECK(problem_with_error<es::ShapeError>([&] { es::replicate(highest, 1); }, "rank 33 is above the limit of 32") ==
         "");
 }
+
+TEST_CASE("an operation that is passed to map names the line of the map") {
+  const es::Array<float> cube = es::iota<float>({2, 2, 2});
+  CHECK(problem_with_error<es::ShapeError>([&] { es::map(es::rows(cube), es::sort); }, here()) == "");
+}

@@ -110,3 +110,10 @@ TEST_CASE("short rows of any width are mapped whole") {
                            tabulated<float>(height, width, [&](int i, int j) { return label_of(i, width - 1 - j); }));
   }
 }
+
+TEST_CASE("a transposed map compiles one kernel" * doctest::skip(tests_ranks())) {
+  const es::Engine engine({.specialize = false, .disk_cache = false});
+  const std::vector<float> ones(std::size_t{256} * 256, 1);
+  engine.run(es::transpose(es::borrow(ones, {256, 256})) + 1.F);
+  CHECK(engine.stats().kernel_compilations == 1);
+}

@@ -81,3 +81,9 @@ TEST_CASE("a launch counts the lines beyond its limit") {
   CHECK(lines.size() == 65537);
   CHECK(lines.contains("... and 4464 more lines from this launch"));
 }
+
+TEST_CASE("a line that comes before the first read of a filter is printed") {
+  const auto kept = es::filter(es::iota(6), [](auto x) { return x % 2 == 1; });
+  const auto announce = [](es::Index i, auto x) { return es::print(es::Index{1}, "{} at {}", i) + x; };
+  expect_lines(es::sum(es::imap(kept, announce)), {"0 at 1", "1 at 1", "2 at 1"});
+}

@@ -135,3 +135,9 @@ namespace {
 #line 1 "a\"];&\\N.cpp"
 es::Exp<double> in_oddly_named_file(const es::Vector<double>& v) { return es::sum(v); }
 } // namespace
+
+TEST_CASE("the steps that record a history belong to the user's call") {
+  const auto twice = [](auto v) { return v * 2; };
+  const auto [last, log] = es::iterate_until(es::use({1.F}), es::n_times(3), es::largest_change(), twice);
+  CHECK(es::Engine({.fuse = false}).explain(log).dot().find("reducer.hpp") == std::string::npos);
+}

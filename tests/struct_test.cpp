@@ -147,3 +147,16 @@ TEST_CASE("structs print as tuples") {
   CHECK((std::ostringstream() << es::run(es::use(three_particles()))).str() ==
         "[(3., 1., -1) (1., 2.,  1) (2., 4., -1)]");
 }
+
+namespace records {
+struct Record {
+  int fields = 0;
+  int table = 0;
+};
+ESPALIER_STRUCT(Record, fields, table);
+} // namespace records
+
+TEST_CASE("members may have names that the library uses") {
+  const std::vector<records::Record> all{{.fields = 1, .table = 20}, {.fields = 3, .table = 40}};
+  expect(es::map(es::use(all), [](auto record) { return record.fields + record.table; }), {21, 43});
+}

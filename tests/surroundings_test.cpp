@@ -48,3 +48,10 @@ TEST_CASE("a forked child runs every kind of kernel, with its parent's engine an
   waitpid(child, &status, 0);
   CHECK(status == 0);
 }
+
+TEST_CASE("keys are numbered by hundreds of threads whose shares do not come out even" * doctest::test_suite("large")) {
+  Longs keys(std::size_t{256} * 32769);
+  for (std::size_t k = 0; k < keys.size(); ++k) keys[k] = static_cast<std::int64_t>(k % 3) << 40U;
+  CHECK(es::Engine({.threads = 256}).run(es::unique(es::borrow(keys))).to_vector() ==
+        Longs{0, std::int64_t{1} << 40U, std::int64_t{2} << 40U});
+}

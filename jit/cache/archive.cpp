@@ -26,8 +26,8 @@ ESPALIER_MEMBERS(TiledState, old_buffer, new_buffer, is_reread)
 ESPALIER_MEMBERS(TileTraits, stages, growth, depth, cyclic_axes, buffers, state, other_bytes, tile)
 ESPALIER_MEMBERS(KeyTraits, type, payload_bytes, positions, per_row, from_right, or_equal)
 ESPALIER_MEMBERS(KernelTraits, form, keys, tiles, segmented, is_shared, rank, outer_axes, folds, scans, ordered, locks,
-                 partial_columns, scratch_columns, cost, line_words, transposed_axis, turned_loads, turned_lanes, math,
-                 loops, retries, fails_after_pass, failure_words, widest_element, column_bytes)
+                 partial_columns, scratch_columns, cost, line_words, transposed_axis, turned_loads, turned_lanes, loops,
+                 failure_words, math, retries, fails_after_pass, widest_element, column_bytes)
 
 ESPALIER_MEMBERS(Roles, work, scatters, gives_prefix)
 ESPALIER_MEMBERS(Term, kind, op, operands)

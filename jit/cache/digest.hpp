@@ -1,7 +1,7 @@
 // Names things by their content.
 #pragma once
 
-#include <espalier/scalar.hpp>
+#include <espalier/detail/scalar.hpp>
 
 #include <array>
 #include <span>

@@ -4,7 +4,7 @@
 #include "codegen/cpu_writes.hpp"
 #include "codegen/monoid.hpp"
 #include "codegen/skeletons.hpp"
-#include "geometry.hpp"
+#include "cpu/geometry.hpp"
 
 namespace espalier::detail::codegen {
 namespace {
@@ -32,8 +32,7 @@ public:
       return;
     }
     emitter_.stop_prefetching();
-    // Zen 5 reads one stream faster than several. Its predecessors do the opposite.
-    const std::int64_t positions_per_visit = builder_.target().name == "znver5" ? 1 : 8;
+    const std::int64_t positions_per_visit = builder_.target().prefers_one_stream ? 1 : 8;
     emitter_.stream_only_if(builder_.boolean(positions_per_visit == 1));
     // An empty block is visited too, to leave its totals.
     const Lanes limit = builder_.apply(Op::max, range_.end, builder_.plus(range_.begin, 1));
@@ -100,7 +99,7 @@ private:
 
 bool parks_totals(const ir::Kernel& kernel) {
   // A rank has only a part of the inner positions, however few they are.
-  if (kernel.traits.is_shared && (kernel.traits.outer_axes & 1U) == 0) return true;
+  if (kernel.traits.is_shared && !begins_outer(kernel.traits)) return true;
   return ends_outer(kernel.traits) && !constant_size(kernel.program, inner_indices(kernel), most_streams);
 }
 

@@ -4,7 +4,7 @@
 
 #include "codegen/processor.hpp"
 
-#include <espalier/scalar.hpp>
+#include <espalier/detail/scalar.hpp>
 
 #include <functional>
 #include <memory>

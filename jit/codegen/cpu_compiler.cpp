@@ -112,6 +112,13 @@ Processor target_of(const llvm::TargetMachine& machine) {
   target.avx2 = machine.getMCSubtargetInfo()->checkFeatures("+avx2,+fma");
   target.avx512 = machine.getMCSubtargetInfo()->checkFeatures("+avx512vl,+avx512bw,+avx512dq");
   target.vector_bits = target.avx512 ? 512 : target.avx2 ? 256 : 128;
+  target.prefers_one_stream = target.name == "znver5";
+  target.gathers_stall_streaming = target.avx512 && !target.name.starts_with("znver");
+  // The best of those measured on Zen 5. The defaults are from Zen 3.
+  if (target.avx512) {
+    target.prefetch_bytes = 4096;
+    target.prefetches_to_first_level = false;
+  }
   return target;
 }
 
@@ -148,7 +155,7 @@ struct CpuCompiler::State {
     emit_kernel(builder, kernel, variant, name);
     optimize_module(module, *machine, cpu_passes);
     if (kernel.is_specialized) optimize_module(module, *machine, unrolling_passes);
-    if (target.avx512 && !target.name.starts_with("znver")) stop_streaming_beside_gathers(module);
+    if (target.gathers_stall_streaming) stop_streaming_beside_gathers(module);
     auto result = use(module, *machine);
     const std::scoped_lock lock(mutex);
     idle_machines.push_back(std::move(machine));

@@ -277,12 +277,11 @@ void Builder::store_compressed(Pointer array, Lanes position, Lanes value, Lanes
 }
 
 void Builder::prefetch(Pointer array, Lanes position, int count, int direction) {
-  // The best of those measured on Zen 5, into the second-level cache, and on Zen 3, into the first.
-  const auto [distance, locality] = target_.avx512 ? std::pair(4096, 2U) : std::pair(1536, 3U);
+  const unsigned locality = target_.prefetches_to_first_level ? 3 : 2;
   auto& ir = state_->ir;
   for (int line = 0; line < count * size_of(array.type); line += 64) {
     llvm::Value* ahead = ir.CreateGEP(ir.getInt8Ty(), element_address(*this, array, position),
-                                      integer(line + (direction * distance)).value);
+                                      integer(line + (direction * target_.prefetch_bytes)).value);
     ir.CreateIntrinsic(llvm::Intrinsic::prefetch, {ir.getPtrTy()},
                        {ahead, ir.getInt32(0), ir.getInt32(locality), ir.getInt32(1)});
   }

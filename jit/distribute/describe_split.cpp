@@ -2,7 +2,7 @@
 #include "distribute/draft.hpp"
 #include "ir/access.hpp"
 #include "ir/polynomial.hpp"
-#include "optimize/kernels.hpp"
+#include "optimize/plan/kernels.hpp"
 
 #include <algorithm>
 
@@ -23,7 +23,7 @@ public:
     extent_ = extents.empty() ? builder_.integer(1) : extents[0];
     measure(extent_);
     split_.roles = roles();
-    split_.is_reversed = source_.from_right && (traits_.outer_axes & 1U) == 0;
+    split_.is_reversed = source_.from_right && !begins_outer(traits_);
     split_.terms = {{.kind = Term::Kind::unknown}, {.kind = Term::Kind::first}};
     for (const Id array : join(use_.arguments.inputs, use_.arguments.sources)) add_array(array);
     if (source_.cluster != nullptr) describe_cluster(*source_.cluster);

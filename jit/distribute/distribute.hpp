@@ -4,7 +4,7 @@
 // totals. This pass adds what takes a kernel or a routine of its own.
 #pragma once
 
-#include "optimize/cluster.hpp"
+#include "optimize/fusion/cluster.hpp"
 
 namespace espalier::detail::ir {
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "ir/rewrite.hpp"
-#include "optimize/cluster.hpp"
+#include "optimize/fusion/cluster.hpp"
 
 namespace espalier::detail::ir {
 

@@ -5,7 +5,7 @@
 // instruction but `raise` is total.
 #pragma once
 
-#include <espalier/scalar.hpp>
+#include <espalier/detail/scalar.hpp>
 
 #include <deque>
 #include <map>
@@ -120,8 +120,9 @@ struct Operation {
   Id keep = 1;                  ///< Where it is false, a position takes no part.
   Id needed = 1;                ///< Where it is false, the element of the function around it does not need the result.
   Ids indices = {}, elements = {};
-  Ids init = {};                            ///< Makes a scan exclusive.
-  Ids left = {}, right = {}, combined = {}; ///< The operator.
+  Ids init = {}; ///< Makes a scan exclusive.
+  /// The operator. A stage of a tile or a sweep has none, and its `left` stands for the arrays that the kernel writes.
+  Ids left = {}, right = {}, combined = {};
   Ids destination = {}, target = {};
   /// Of a fold over rows of any lengths, whose indices are a row and a `place`: where that row begins and ends.
   Ids bounds = {};

@@ -60,8 +60,8 @@ private:
     return are(Ids{operation.guard, operation.keep, operation.needed}, Type::boolean) &&
            !program_.varies(operation.guard) &&
            std::ranges::all_of(operation.indices, [&](Id index) { return program_[index].code == Code::index; }) &&
-           are(operation.target, Type::i64) && fits(operation.init) && fits(operation.left) && fits(operation.right) &&
-           fits(operation.combined);
+           are(operation.target, Type::i64) && fits(operation.init) &&
+           (operation.combined.empty() || fits(operation.left)) && fits(operation.right) && fits(operation.combined);
   }
 
   [[nodiscard]] bool is_well_formed(const Loop& loop) const {

@@ -2,8 +2,8 @@
 // they can inline.
 #include "ir/access.hpp"
 #include "ir/rewrite.hpp"
+#include "optimize/nesting/sequential.hpp"
 #include "optimize/passes.hpp"
-#include "optimize/sequential.hpp"
 
 #include <bit>
 #include <set>

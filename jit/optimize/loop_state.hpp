@@ -1,7 +1,7 @@
 // Where the arrays of a loop inside an element function lie, when those of all elements share one vector.
 #pragma once
 
-#include "optimize/space.hpp"
+#include "optimize/nesting/space.hpp"
 
 #include <functional>
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "listing.hpp"
-#include "optimize/faults.hpp"
+#include "optimize/elaborate/faults.hpp"
 
 namespace espalier::detail::ir {
 

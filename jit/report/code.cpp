@@ -1,6 +1,6 @@
 // Compiles the kernels of a report, each in the variant that its launch is likely to take.
 #include "codegen/nvptx/compiler.hpp"
-#include "geometry.hpp"
+#include "cpu/geometry.hpp"
 #include "gpu/geometry.hpp"
 #include "gpu/routines.hpp"
 #include "report/explanation.hpp"

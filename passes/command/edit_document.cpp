@@ -9,7 +9,7 @@
 namespace espalier::tree::command {
 namespace {
 
-const std::map<std::string, Edit (*)(const Nodes&, const Vector<bool>&, Here)> edits{
+const std::map<std::string, Edit (*)(const Nodes&, const Vector<bool>&, std::source_location)> edits{
     {"remove", remove}, {"splice", splice}, {"wrap", wrap}, {"lift", lift}};
 
 /// What an edit made of a node.
@@ -89,7 +89,7 @@ std::string edit_document(Run& run, const Document& document) {
   };
   for (const std::string& pass : request.passes) {
     const std::string name = pass.substr(0, pass.find(':'));
-    const Edit edit = edits.at(name)(depth, marked(pass.substr(name.size() + 1)), Here::current());
+    const Edit edit = edits.at(name)(depth, marked(pass.substr(name.size() + 1)), std::source_location::current());
     depth = edit.depth;
     source = gather(source, edit.source);
     origin = cond(edit.added, std::uint8_t{name == "wrap" ? wrapper : left_behind}, gather(origin, edit.source));

@@ -63,7 +63,7 @@ Source Source::load(const std::string& path) {
     require_small(bytes.size());
   }
   if (file == nullptr || std::ferror(file) != 0)
-    throw FormatError(fmt::format("{}: cannot be read: {}", path, std::strerror(errno)));
+    throw FileError(fmt::format("{}: cannot be read: {}", path, std::strerror(errno)));
   return {is_input ? "<stdin>" : path, std::move(bytes)};
 }
 

@@ -1,7 +1,7 @@
 // The private copies that threads scatter into.
 #pragma once
 
-#include <espalier/scalar.hpp>
+#include <espalier/detail/scalar.hpp>
 
 #include <cstddef>
 

@@ -9,7 +9,7 @@
 #include "split.hpp"
 #include "threads.hpp"
 
-#include <espalier/scalar.hpp>
+#include <espalier/detail/scalar.hpp>
 
 #include <exception>
 #include <memory>

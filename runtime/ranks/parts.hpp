@@ -3,7 +3,7 @@
 
 #include "ranks/group.hpp"
 
-#include <espalier/column.hpp>
+#include <espalier/detail/column.hpp>
 
 #include <functional>
 #include <optional>

@@ -1,0 +1,287 @@
+// The order of elaboration, and the translation of scalars, choices and plain arrays.
+#include "optimize/elaborate/elaborator.hpp"
+#include "optimize/fusion/merge_scatters.hpp"
+#include "optimize/passes.hpp"
+
+#include <algorithm>
+
+namespace espalier::detail::ir {
+
+Program elaborate(const Listing& listing, std::vector<FailureSite>& sites) {
+  const Scopes scopes(listing);
+  const Contexts contexts(listing, scopes);
+  for (std::set<StateAxis> changing;;) {
+    const std::size_t known = changing.size();
+    Program program;
+    sites.clear();
+    Elaborator(listing, scopes, contexts, program, sites, changing).run();
+    if (changing.size() == known) return program;
+  }
+}
+
+Elaborator::Elaborator(const Listing& listing, const Scopes& scopes, const Contexts& contexts, Program& program,
+                       std::vector<FailureSite>& sites, std::set<StateAxis>& changing)
+    : listing_(listing), scopes_(scopes), contexts_(contexts), program_(program), builder_(program),
+      faults_(builder_, sites), changing_(changing), values_(listing.entries().size()) {}
+
+std::vector<std::uint32_t> Elaborator::dependencies(std::uint32_t entry) const {
+  std::vector<std::uint32_t> entries;
+  const bool is_variable = listing_.node(entry).kind == Kind::variable;
+  const std::uint32_t owner = is_variable ? scopes_[entry] : entry;
+  for (const Reference operand : listing_.operands(owner)) entries.push_back(operand.entry);
+  if (is_variable) return entries;
+  for (const Reference variable : listing_.variables(entry)) entries.push_back(variable.entry);
+  for (const Reference result : listing_.body(entry)) entries.push_back(result.entry);
+  for (const auto& choices : contexts_.need(entry)) {
+    for (const Choice& choice : choices) entries.push_back(choice.entry);
+  }
+  if (listing_.node(entry).kind != Kind::loop) return entries;
+  for (const auto& choices : contexts_.reach(entry)) {
+    for (const Choice& choice : choices) {
+      entries.push_back(choice.enters ? listing_.variables(choice.entry)[0].entry : choice.entry);
+      if (choice.enters && listing_.node(choice.entry).kind == Kind::loop)
+        entries.push_back(listing_.body(choice.entry)[0].entry);
+    }
+  }
+  return entries;
+}
+
+// In the listing's order, except that a guard may need a condition that comes later.
+void Elaborator::run() {
+  std::vector<std::uint32_t> pending;
+  for (std::uint32_t next = 0; next < values_.size(); ++next) {
+    for (pending.push_back(next); !pending.empty();) {
+      const std::uint32_t entry = pending.back();
+      const std::size_t height = pending.size();
+      if (!values_[entry].empty()) {
+        pending.pop_back();
+        continue;
+      }
+      std::ranges::copy_if(dependencies(entry), std::back_inserter(pending),
+                           [&](std::uint32_t other) { return values_[other].empty(); });
+      if (pending.size() > height) continue;
+      const Program::Attribution attribution(program_,
+                                             listing_.node(entry).kind >= Kind::generate ? entry : scopes_[entry]);
+      if (listing_.node(entry).kind == Kind::variable) {
+        open(scopes_[entry]);
+      } else {
+        values_[entry] = translate(entry);
+      }
+    }
+  }
+  for (const Reference result : listing_.results()) {
+    program_.faults.push_back(faults_.raise((*this)[result].fault, Program::no));
+    program_.results.push_back((*this)[result].id);
+  }
+}
+
+Elaborator::Results Elaborator::translate(std::uint32_t entry) {
+  const Node& node = listing_.node(entry);
+  const Type type = node.outputs[0].type;
+  const Bits slot = listing_.entries()[entry].scalar_slot;
+  if (!node.body.empty() && !regions_.contains(entry)) open(entry);
+  switch (node.kind) {
+  case Kind::constant: return {{.id = builder_.constant(type, node.bits)}};
+  case Kind::literal: return {{.id = builder_.add({.code = Code::literal, .type = type, .number = slot})}};
+  case Kind::argument: return {{.id = builder_.add({.code = Code::parameter, .type = type, .number = slot})}};
+  case Kind::input: return {input(entry)};
+  case Kind::apply: return {apply(entry)};
+  case Kind::cond: return {cond(entry)};
+  case Kind::check: return {check(entry)};
+  case Kind::read: return {read(entry)};
+  case Kind::extent: {
+    const Translated& array = (*this)[listing_.operands(entry)[0]];
+    const Id extent = shape_of(array, to_bits(node.axis) + 1).back();
+    valid_shapes_.insert({extent});
+    return {{.id = extent, .fault = array.shape_fault}};
+  }
+  case Kind::generate:
+  case Kind::zip_with: return map(entry);
+  case Kind::fold:
+  case Kind::scan: return combine(entry);
+  case Kind::filter: return filter(entry);
+  case Kind::scatter: return scatter(entry);
+  case Kind::loop: return loop(entry);
+  case Kind::reshape: return {reshape(entry)};
+  case Kind::row: return {row(entry)};
+  case Kind::nest: return {(*this)[listing_.operands(entry)[0]]};
+  case Kind::stack: return {even_rows(entry)};
+  case Kind::concat: return {concat(entry)};
+  case Kind::offsets: return {offsets(entry)};
+  case Kind::split: return split(entry);
+  case Kind::sort: return sort(entry);
+  case Kind::nearest: return {nearest(entry)};
+  case Kind::classify: return classify(entry);
+  case Kind::group: return group(entry);
+  default: return {store(entry)};
+  }
+}
+
+Ids Elaborator::ids(std::span<const Reference> values) const {
+  Ids result;
+  for (const Reference value : values) result.push_back((*this)[value].id);
+  return result;
+}
+
+Fault Elaborator::fault_of(std::span<const Reference> values) {
+  Fault fault;
+  for (const Reference value : values) fault = faults_.first(fault, (*this)[value].fault);
+  return fault;
+}
+
+Id Elaborator::condition_of(std::uint32_t entry, Asking asking) {
+  Id any = Program::no;
+  for (const auto& choices : contexts_.need(entry)) {
+    Id all = Program::yes;
+    for (const Choice& choice : choices) {
+      const Translated& condition = values_[choice.entry][choice.output];
+      if (asking != Asking::loop && choice.skips != (asking == Asking::kernel)) continue;
+      all = builder_.both(all, choice.side ? condition.id : builder_.negation(condition.id));
+      if (asking != Asking::kernel) all = builder_.both(all, builder_.negation(condition.fault.flag));
+    }
+    any = builder_.either(any, all);
+  }
+  return any;
+}
+
+Translated Elaborator::input(std::uint32_t entry) {
+  const Entry& listed = listing_.entries()[entry];
+  const Column& column = *listed.node->data;
+  Ids shape;
+  for (std::size_t axis = 0; axis < column.shape.size(); ++axis) {
+    shape.push_back(builder_.add({.code = Code::parameter,
+                                  .type = Type::i64,
+                                  .marks = {.non_negative = true},
+                                  .number = listed.scalar_slot + axis}));
+  }
+  valid_shapes_.insert(shape);
+  const auto memory = [&](const Ids& extents) {
+    return builder_.add({.code = Code::input,
+                         .type = column.type,
+                         .rank = static_cast<int>(extents.size()),
+                         .number = listed.buffer_slot,
+                         .operands = extents});
+  };
+  if (column.step == 1) return {.id = memory(shape)};
+  const Ids indices = builder_.indices(shape);
+  const Id element =
+      builder_.read(memory(join(shape, Ids{builder_.integer(column.step)})), join(indices, Ids{builder_.integer(0)}));
+  return {.id = builder_.view(indices, element)};
+}
+
+Translated Elaborator::apply(std::uint32_t entry) {
+  const Node& node = listing_.node(entry);
+  const Type type = node.outputs[0].type;
+  const Ids operands = ids(listing_.operands(entry));
+  Fault fault = fault_of(listing_.operands(entry));
+  if (node.op == Op::cast && type == Type::i32) {
+    if (const std::optional<Id> stored = narrowed(operands[0])) return {.id = *stored, .fault = fault};
+  }
+  if ((node.op == Op::divide || node.op == Op::modulo) && is_integer(type)) {
+    fault = faults_.first(fault, faults_.when(builder_.equal(operands[1], builder_.constant(type, 0)), entry,
+                                              Reason::zero_divisor, {operands[0]}));
+  }
+  return {.id = builder_.add({.code = Code::apply, .op = node.op, .type = type, .operands = operands}), .fault = fault};
+}
+
+Translated Elaborator::read(std::uint32_t entry) {
+  const Bounds bounds = listing_.node(entry).bounds;
+  const auto operands = listing_.operands(entry);
+  const Id array = (*this)[operands[0]].id;
+  const Ids indices = ids(operands.subspan(1));
+  const Id inside = bounds == Bounds::trusted ? Program::yes : builder_.all_inside(indices, shape_of(array));
+  Fault fault = fault_of(operands);
+  if (bounds == Bounds::checked) {
+    fault =
+        faults_.first(fault, faults_.when(builder_.negation(inside), entry, Reason::outside, indices, shape_of(array)));
+  }
+  return {.id = builder_.read(array, indices, inside), .fault = fault};
+}
+
+Translated Elaborator::check(std::uint32_t entry) {
+  const auto operands = listing_.operands(entry);
+  const Translated& condition = (*this)[operands[0]];
+  const Ids details = ids(operands.subspan(2));
+  const Fault earlier =
+      faults_.first(condition.fault, faults_.only_if(builder_.negation(condition.id), fault_of(operands.subspan(2))));
+  if (listing_.node(entry).error == ErrorClass::none) {
+    const Id prints = builder_.both(builder_.negation(builder_.either(condition.id, earlier.flag)),
+                                    condition_of(entry, Asking::loop));
+    return {.id = faults_.print(faults_.when(prints, entry, Reason::check, details), (*this)[operands[1]].id),
+            .fault = earlier};
+  }
+  const Fault own = listing_.node(entry).error != ErrorClass::arithmetic
+                        ? require(entry, condition.id, earlier, Reason::check, details)
+                        : faults_.when(builder_.negation(condition.id), entry, Reason::check, details);
+  Translated checked = (*this)[operands[1]];
+  checked.fault = faults_.first(own, checked.fault);
+  return checked;
+}
+
+Translated Elaborator::cond(std::uint32_t entry) {
+  const auto operands = listing_.operands(entry);
+  const Translated& condition = (*this)[operands[0]];
+  const Translated& a = (*this)[operands[1]];
+  const Translated& b = (*this)[operands[2]];
+  const Fault fault = faults_.first(condition.fault, faults_.select(condition.id, a.fault, b.fault));
+  if (program_[a.id].rank == no_rank) return {.id = builder_.select(condition.id, a.id, b.id), .fault = fault};
+
+  const bool is_even = a.outer.empty() && b.outer.empty();
+  Translated chosen = is_even ? Translated{.id = choose(entry, condition.id, a.id, b.id, true)}
+                              : choose_rows(entry, condition.id, a, b);
+  chosen.fault = fault;
+  chosen.shape_fault = faults_.select(condition.id, a.shape_fault, b.shape_fault);
+  if (!is_even || shape_of(a.id) != shape_of(b.id))
+    chosen.shape_fault = faults_.first(condition.fault, chosen.shape_fault);
+  chosen.rows_fault = faults_.select(condition.id, a.rows_fault, b.rows_fault);
+  return chosen;
+}
+
+/// Between two arrays, which are the `cond`'s whole operands or else rows of them.
+Id Elaborator::choose(std::uint32_t entry, Id condition, Id if_true, Id if_false, bool is_whole) {
+  const bool is_host = is_whole && contexts_.is_host(scopes_[entry]);
+  if (is_host || (is_whole && program_.varies(if_true) && program_.varies(if_false))) {
+    if (const std::optional<Id> merged = merge_scatters(builder_, condition, if_true, if_false, guard(entry), !is_host))
+      return *merged;
+  }
+  const Ids shape = builder_.select(condition, shape_of(if_true), shape_of(if_false));
+  if (is_host) return builder_.pick(condition, if_true, if_false, shape);
+  const Ids indices = builder_.indices(shape);
+  const Id chosen = builder_.read(if_true, indices, condition);
+  const Id element = builder_.select(condition, chosen, builder_.read(if_false, indices, builder_.negation(condition)));
+  return add(entry, {.guard = guard(entry), .indices = indices, .elements = {element}});
+}
+
+Translated Elaborator::reshape(std::uint32_t entry) {
+  const auto operands = listing_.operands(entry);
+  const Translated& array = (*this)[operands[0]];
+  const Ids before = shape_of(array.id);
+  const Ids wanted = ids(operands.subspan(1));
+  const Id size = builder_.product(before);
+  valid_shapes_.insert({size});
+  const Fault earlier =
+      checked_shape(entry, wanted, faults_.first(array.shape_fault, fault_of(operands.subspan(1)))).fault;
+  const Id fits = builder_.equal(size, builder_.product(wanted));
+  const CheckedShape shape = sanitized(wanted, require(entry, fits, earlier, Reason::sizes_differ, before, wanted));
+  const Id reshaped =
+      wanted.empty()
+          ? builder_.generate({}, builder_.read(array.id, Ids(before.size(), builder_.integer(0)), fits), guard(entry))
+          : builder_.reshape(array.id, shape.extents);
+  return {.id = reshaped, .fault = faults_.first(shape.fault, array.fault), .shape_fault = shape.fault};
+}
+
+Translated Elaborator::store(std::uint32_t entry) {
+  const auto operands = listing_.operands(entry);
+  if (Translated rows = (*this)[operands[0]]; !rows.outer.empty()) {
+    const Ids inner = builder_.indices(shape_of(rows.id));
+    rows.id = builder_.generate(inner, builder_.read(rows.id, inner), guard(entry), {.stored = true});
+    return rows;
+  }
+  const CheckedShape shape =
+      common_shape(entry, operands, static_cast<std::size_t>(listing_.signature(operands[0]).rank));
+  Operation copy{.marks = {.stored = true}, .guard = guard(entry), .indices = builder_.indices(shape.extents)};
+  for (const Id array : ids(operands)) copy.elements.push_back(builder_.read(array, copy.indices));
+  return {.id = add(entry, copy), .fault = fault_of(operands), .shape_fault = shape.fault};
+}
+
+} // namespace espalier::detail::ir

@@ -1,0 +1,99 @@
+// The translation of loops. The state gains the extents that change, and a fault that ends the loop.
+#include "optimize/elaborate/elaborator.hpp"
+
+#include <algorithm>
+
+namespace espalier::detail::ir {
+
+void Elaborator::open_loop(std::uint32_t entry) {
+  const auto operands = listing_.operands(entry);
+  const bool host = contexts_.is_host(entry);
+  const Bits numbers = program_.new_region();
+  Ids& state = regions_[entry].state;
+  state.resize(operands.size());
+  regions_[entry].first = ids(operands);
+  for (std::size_t field = 0; field < operands.size(); ++field) {
+    const Id init = (*this)[operands[field]].id;
+    Ids shape = shape_of(init);
+    for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+      if (!changing_.contains({entry, field, axis})) continue;
+      regions_[entry].first.push_back(shape[axis]);
+      shape[axis] = builder_.add({.code = Code::variable,
+                                  .type = Type::i64,
+                                  .marks = {.host = host, .non_negative = true},
+                                  .number = numbers + state.size()});
+      state.push_back(shape[axis]);
+    }
+    state[field] = builder_.add({.code = Code::variable,
+                                 .type = program_[init].type,
+                                 .rank = program_[init].rank,
+                                 .marks = {.host = host, .sweeps = listing_.node(entry).sweeps},
+                                 .number = numbers + field,
+                                 .operands = shape});
+    values_[listing_.variables(entry)[field].entry].push_back({.id = state[field]});
+  }
+}
+
+/// Adds to `loop` the extents of an array in its state that change.
+void Elaborator::add_extents(std::uint32_t entry, std::size_t field, Loop& loop) {
+  const Ids first = shape_of(loop.init[field]);
+  const Ids now = shape_of(loop.state[field]);
+  const Ids then = shape_of(loop.next[field]);
+  for (std::size_t axis = 0; axis < now.size(); ++axis) {
+    if (now[axis] != first[axis]) {
+      loop.init.push_back(first[axis]);
+      loop.next.push_back(then[axis]);
+    } else if (then[axis] != now[axis]) {
+      changing_.insert({entry, field, axis});
+    }
+  }
+}
+
+Elaborator::Results Elaborator::loop(std::uint32_t entry) {
+  const auto operands = listing_.operands(entry);
+  const auto body = listing_.body(entry);
+  const Fault before = fault_of(operands);
+  const Translated& test = (*this)[body[0]];
+  Loop loop{.guard = guard(entry),
+            .enter = builder_.both(builder_.both(condition_of(entry, Asking::loop), is_reached(entry)),
+                                   builder_.negation(before.flag)),
+            .test = builder_.either(test.id, test.fault.flag),
+            .init = ids(operands),
+            .state = regions_.at(entry).state,
+            .next = ids(body.subspan(1))};
+  const Fault inside = fault_of(body);
+  for (std::size_t field = 0; field < operands.size(); ++field) add_extents(entry, field, loop);
+  const std::size_t first_fault_field = loop.state.size();
+  if (inside) {
+    const Bits numbers = program_[loop.state[0]].number;
+    for (const Id field : inside.fields())
+      loop.state.push_back(builder_.add({.code = Code::variable,
+                                         .type = program_[field].type,
+                                         .marks = {.host = contexts_.is_host(entry), .finds_fault = true},
+                                         .number = numbers + loop.state.size()}));
+    loop.init = join(loop.init, faults_.none_like(inside));
+    loop.next = join(loop.next, inside.fields());
+    loop.test = builder_.both(builder_.negation(loop.state[first_fault_field]), loop.test);
+  }
+  const Id whole = builder_.add(loop);
+  Ids last = loop.state;
+  for (std::size_t k = 0; k < last.size(); ++k) {
+    if (program_[last[k]].rank == no_rank) last[k] = builder_.scalar_result(whole, k, program_[last[k]].type);
+  }
+  const Fault fault = inside ? faults_.first(before, Fault::from(std::span(last).subspan(first_fault_field))) : before;
+  Results results;
+  for (std::size_t field = 0, next_extent = operands.size(); field < operands.size(); ++field) {
+    Translated& result = results.emplace_back(last[field], fault, (*this)[operands[field]].shape_fault);
+    if (program_[last[field]].rank == no_rank) continue;
+    Ids shape = program_.shape(last[field]);
+    for (Id& extent : shape) {
+      if (next_extent == first_fault_field || extent != loop.state[next_extent]) continue;
+      extent = last[next_extent++];
+      result.shape_fault = fault;
+    }
+    result.id = builder_.array_result(whole, field, program_[last[field]].type, shape);
+  }
+  return results;
+}
+
+} // namespace espalier::detail::ir

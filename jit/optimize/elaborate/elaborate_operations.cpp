@@ -1,0 +1,227 @@
+// The translation of operations over a space.
+#include "ir/rewrite.hpp"
+#include "optimize/elaborate/elaborator.hpp"
+
+#include <algorithm>
+
+namespace espalier::detail::ir {
+namespace {
+
+bool commutes(Builder builder, const Operation& operation) {
+  return substitution(builder, join(operation.left, operation.right),
+                      join(operation.right, operation.left))(operation.combined) == operation.combined;
+}
+
+} // namespace
+
+void Elaborator::open(std::uint32_t entry) {
+  const Node& node = listing_.node(entry);
+  if (node.kind == Kind::loop) {
+    open_loop(entry);
+    return;
+  }
+  const auto operands = listing_.operands(entry);
+  const auto variables = listing_.variables(entry);
+  Region& region = regions_[entry];
+  if (node.kind == Kind::generate || node.kind == Kind::scatter) {
+    const auto extents = operands.subspan(node.kind == Kind::scatter ? node.outputs.size() : 0);
+    // Another vector's length is safe even if that vector has failed. Kept as it is, it shows that the two are alike.
+    const bool is_length = extents.size() == 1 && listing_.node(extents[0].entry).kind == Kind::extent;
+    region.shape = is_length ? CheckedShape{.extents = ids(extents), .fault = fault_of(extents)}
+                             : checked_shape(entry, ids(extents), fault_of(extents));
+  } else if (node.kind == Kind::zip_with) {
+    region.shape = common_shape(entry, operands, static_cast<std::size_t>(node.axis));
+  } else {
+    region.shape =
+        common_shape(entry, operands.first(node.outputs.size()), static_cast<std::size_t>(node.operands[0].rank()));
+  }
+  region.indices = builder_.indices(region.shape.extents);
+  // With the indices that rows are already functions of, a chain of maps over them is as one map. Inside a function,
+  // those may be in use.
+  for (std::size_t k = operands.size(); k-- > 0 && node.kind == Kind::zip_with && contexts_.is_host(scopes_[entry]);) {
+    Ids own = (*this)[operands[k]].outer;
+    own.resize(std::min(own.size(), region.indices.size()));
+    if (program_.extents(own) == region.shape.extents) region.indices = own;
+  }
+  const Bits numbers = program_.new_region();
+  for (std::size_t k = 0; k < variables.size(); ++k) {
+    Translated& variable = values_[variables[k].entry].emplace_back();
+    if (node.kind != Kind::zip_with) {
+      const bool is_index = node.kind != Kind::fold && node.kind != Kind::scan && k < region.indices.size();
+      variable.id = is_index ? region.indices[k] : builder_.variable(numbers + k, node.variables[k].type());
+      continue;
+    }
+    const Translated& array = (*this)[operands[k]];
+    variable = part_of(array, region.indices, k == 0 ? Program::yes : region.shape.agrees);
+    variable.fault = array.fault;
+  }
+}
+
+// A fault that differs between positions is raised inside the kernel if it is certain to matter. Otherwise a fold looks
+// for it, and it becomes the fault of the whole array.
+Id Elaborator::settle(std::uint32_t entry, const Ids& indices, Id value, const Fault& element_fault,
+                      Fault& array_fault) {
+  if (!element_fault || element_fault.flag == array_fault.flag) return value;
+  const auto varies = [&](Id field) { return program_.uses_any(field, indices); };
+  if (contexts_.is_unconditional(entry) && std::ranges::any_of(element_fault.fields(), varies))
+    return faults_.raise(element_fault, value);
+  array_fault = faults_.first(array_fault, first_in(entry, indices, element_fault));
+  return value;
+}
+
+Elaborator::Results Elaborator::map(std::uint32_t entry) {
+  const Region& region = regions_.at(entry);
+  const Fault operand_fault = faults_.first(region.shape.fault, fault_of(listing_.operands(entry)));
+  Results results;
+  for (const Reference field : listing_.body(entry)) {
+    const Translated& row = (*this)[field];
+    Fault fault = operand_fault;
+    const bool is_array = program_[row.id].rank != no_rank;
+    // Rows without elements have no position at which to raise.
+    if (is_array) fault = faults_.first(fault, first_in(entry, region.indices, row.fault));
+    Translated& result = results.emplace_back(
+        stacked(entry, region.indices,
+                is_array ? row : Translated{.id = settle(entry, region.indices, row.id, row.fault, fault)}));
+    result.fault = fault;
+    result.shape_fault = region.shape.fault;
+    if (!is_array) continue;
+    result.rows_fault = first_in(entry, region.indices, faults_.first(row.shape_fault, row.rows_fault));
+    for (const Reference operand : listing_.operands(entry))
+      result.rows_fault = faults_.first(result.rows_fault, (*this)[operand].rows_fault);
+  }
+  return results;
+}
+
+/// Adds the operator, then gives a result per field: arrays of `shape`, or scalars without one.
+Elaborator::Results Elaborator::finish(std::uint32_t entry, Operation operation, const std::optional<Ids>& shape,
+                                       Fault fault, const Fault& shape_fault) {
+  const Node& node = listing_.node(entry);
+  const std::size_t fields = operation.elements.size();
+  if (node.kind != Kind::scatter || ScatterParts(node).combines) {
+    operation.left = ids(listing_.variables(entry).last(2 * fields).first(fields));
+    operation.right = ids(listing_.variables(entry).last(fields));
+    operation.combined = ids(listing_.body(entry).last(fields));
+    operation.marks.commutative = node.commutative || commutes(builder_, operation);
+    if (node.from_right) std::swap(operation.left, operation.right);
+    const Fault own = fault_of(listing_.body(entry).last(fields));
+    const Ids variables = join(operation.left, operation.right);
+    if (std::ranges::none_of(own.fields(), [&](Id field) { return program_.uses_any(field, variables); })) {
+      fault = faults_.first(fault, first_in(entry, operation.indices, own));
+    } else if (contexts_.is_unconditional(entry)) {
+      for (Id& combined : operation.combined) combined = faults_.raise(own, combined);
+    } else {
+      faults_.carry_through(operation, own);
+    }
+  }
+  const Id whole = add(entry, operation);
+  const Ids indices = builder_.indices(shape.value_or(Ids{}));
+  Results results;
+  Ids carried;
+  for (std::size_t k = 0; k < operation.elements.size(); ++k) {
+    const Type type = program_[operation.elements[k]].type;
+    const Id result = shape ? builder_.array_result(whole, k, type, *shape) : builder_.scalar_result(whole, k, type);
+    if (k < fields) results.push_back({.id = result, .shape_fault = shape_fault});
+    if (k >= fields) carried.push_back(shape ? builder_.read(result, indices) : result);
+  }
+  if (!carried.empty()) fault = faults_.first(fault, first_in(entry, indices, Fault::from(carried)));
+  for (Translated& result : results) result.fault = fault;
+  return results;
+}
+
+Elaborator::Results Elaborator::combine(std::uint32_t entry) {
+  const Node& node = listing_.node(entry);
+  const Region& region = regions_.at(entry);
+  const auto operands = listing_.operands(entry);
+  Operation operation{.code = node.kind == Kind::fold ? Code::fold : Code::scan,
+                      .marks = {.from_right = node.from_right},
+                      .guard = guard(entry),
+                      .indices = region.indices,
+                      .init = ids(operands.subspan(node.outputs.size()))};
+  if (node.axis != every_axis)
+    operation.outer_axes = ((std::uint64_t{1} << region.indices.size()) - 1) ^ (std::uint64_t{1} << node.axis);
+  for (const Id array : ids(operands.first(node.outputs.size())))
+    operation.elements.push_back(builder_.read(array, region.indices));
+  Fault fault = faults_.first(region.shape.fault, fault_of(operands));
+  if (node.kind == Kind::scan) return finish(entry, operation, region.shape.extents, fault, region.shape.fault);
+  const Ids kept = program_.extents(operation.outer_indices());
+  if (operation.init.empty()) {
+    const Id empty = builder_.both(builder_.none_empty(kept),
+                                   builder_.negation(builder_.none_empty(program_.extents(operation.inner_indices()))));
+    fault = faults_.first(fault, faults_.when(empty, entry, Reason::empty, region.shape.extents));
+  }
+  return finish(entry, operation, node.axis == every_axis ? std::nullopt : std::optional(kept), fault,
+                region.shape.fault);
+}
+
+// The count is a fold of its own, so that it survives when the filter is fused away.
+Elaborator::Results Elaborator::filter(std::uint32_t entry) {
+  const auto operands = listing_.operands(entry);
+  std::vector<Reference> vectors_first(operands.begin() + 1, operands.end());
+  vectors_first.push_back(operands[0]);
+  const CheckedShape shape = common_shape(entry, vectors_first, 1);
+  const Fault fault = faults_.first(shape.fault, fault_of(operands));
+  const Ids index = builder_.indices(shape.extents);
+  const Id keep = builder_.read((*this)[operands[0]].id, index);
+  const Ids one{builder_.integer(1)};
+  Operation counting{.code = Code::fold,
+                     .marks = {.commutative = true},
+                     .guard = guard(entry),
+                     .keep = keep,
+                     .indices = index,
+                     .elements = one,
+                     .init = {builder_.integer(0)}};
+  builder_.combine_by(counting, Op::add);
+  const Id count = builder_.add(
+      {.code = Code::get, .type = Type::i64, .marks = {.non_negative = true}, .operands = {add(entry, counting)}});
+  Results results;
+  for (const Id vector : ids(operands.subspan(1))) {
+    const Id kept = add(entry, {.code = Code::filter,
+                                .guard = guard(entry),
+                                .keep = keep,
+                                .indices = index,
+                                .elements = {builder_.read(vector, index)}});
+    results.push_back(
+        {.id = builder_.array_result(kept, 0, program_[vector].type, {count}), .fault = fault, .shape_fault = fault});
+  }
+  return results;
+}
+
+Elaborator::Results Elaborator::scatter(std::uint32_t entry) {
+  const ScatterParts parts(listing_.node(entry));
+  const Region& region = regions_.at(entry);
+  const auto destinations = listing_.operands(entry).first(parts.fields);
+  const auto body = listing_.body(entry);
+  const auto target = body.subspan(1, parts.first_value - 1);
+  const auto values = body.subspan(parts.first_value, parts.fields);
+  const CheckedShape shape = common_shape(entry, destinations, target.size());
+  const Translated& mask = (*this)[body[0]];
+  const bool sweeps = listing_.node(entry).sweeps;
+  const Id inside = sweeps ? Program::yes : builder_.all_inside(ids(target), shape.extents);
+  const Fault outside = faults_.when(builder_.negation(inside), entry, Reason::outside, ids(target), shape.extents);
+  const Fault own = faults_.first(
+      mask.fault, faults_.only_if(mask.id, faults_.first(faults_.first(fault_of(target), outside), fault_of(values))));
+  Fault fault = faults_.first(faults_.first(shape.fault, fault_of(destinations)), region.shape.fault);
+  // A fault in the state of a sweep would make each point wait for the one before it.
+  const Id keep = sweeps && contexts_.is_unconditional(entry)
+                      ? faults_.raise(own, mask.id)
+                      : settle(entry, region.indices, builder_.both(mask.id, inside), own, fault);
+  Operation operation{.code = Code::scatter,
+                      .guard = guard(entry),
+                      .keep = keep,
+                      .indices = region.indices,
+                      .elements = ids(values),
+                      .destination = ids(destinations),
+                      .target = ids(target)};
+  if (!region.indices.empty() || parts.combines) return finish(entry, operation, shape.extents, fault, shape.fault);
+  // One update cannot collide with another, so the fields are independent.
+  Results results;
+  for (std::size_t k = 0; k < parts.fields; ++k) {
+    Operation single = operation;
+    single.elements = {operation.elements[k]};
+    single.destination = {operation.destination[k]};
+    results.push_back(finish(entry, single, shape.extents, fault, shape.fault)[0]);
+  }
+  return results;
+}
+
+} // namespace espalier::detail::ir

@@ -1,0 +1,247 @@
+// The translation of nested arrays. One whose rows have the same shape is a plain array with more axes. Any other is a
+// row as a function of indices, so rearranging rows moves no data until something lays them end to end.
+#include "optimize/elaborate/elaborator.hpp"
+
+#include <algorithm>
+
+namespace espalier::detail::ir {
+
+/// The element or row at some first indices, without any fault. Where `guard` is false, uneven extents are 0.
+Translated Elaborator::part_of(const Translated& array, const Ids& indices, Id guard) {
+  const auto same = std::min(array.outer.size(), indices.size());
+  const bool is_renamed = !std::ranges::equal(std::span(array.outer).first(same), std::span(indices).first(same));
+  if (!is_renamed && !array.outer.empty() && indices.size() <= array.outer.size())
+    return {.id = array.id, .outer = {array.outer.begin() + std::ssize(indices), array.outer.end()}};
+
+  const Ids inner = builder_.indices(shape_of(array.id));
+  const Ids axes = join(array.outer, inner);
+  Ids values = indices;
+  for (const Id axis : std::span(axes).subspan(indices.size())) {
+    const Ids before(axes.begin(), axes.begin() + std::ssize(values));
+    const Id own = program_[axis].operands[0];
+    const Id extent = value_at(builder_, own, before, values, guard);
+    values.push_back(builder_.indices({extent == own ? own : builder_.select(guard, extent, builder_.integer(0))})[0]);
+  }
+  const Id element = array.outer.empty() ? builder_.read(array.id, values, guard)
+                                         : value_at(builder_, builder_.read(array.id, inner), axes, values, guard);
+  if (values.size() == indices.size()) return {.id = element};
+  const auto first_inner = values.begin() + std::max(std::ssize(indices), std::ssize(array.outer));
+  return {.id = builder_.view({first_inner, values.end()}, element),
+          .outer = {values.begin() + std::ssize(indices), first_inner}};
+}
+
+/// The array that has `row`, or an element, at each position of `indices`.
+Translated Elaborator::stacked(std::uint32_t entry, const Ids& indices, const Translated& row, Marks marks) {
+  const Ids inner = builder_.indices(shape_of(row.id));
+  const auto is_uneven = [&](Id extent) { return program_.uses_any(extent, indices); };
+  if (!row.outer.empty() || std::ranges::any_of(program_.extents(join(indices, inner)), is_uneven))
+    return {.id = row.id, .outer = join(indices, row.outer)};
+  const Id element = program_[row.id].rank == no_rank ? row.id : builder_.read(row.id, inner);
+  marks.packs = marks.packs && inner.empty();
+  return {.id = add(entry,
+                    {.marks = marks, .guard = guard(entry), .indices = join(indices, inner), .elements = {element}})};
+}
+
+Ids Elaborator::axes_of(const Translated& array, std::size_t count) {
+  Ids axes = join(array.outer, builder_.indices(shape_of(array.id)));
+  axes.resize(count);
+  return axes;
+}
+
+Translated Elaborator::row(std::uint32_t entry) {
+  const Bounds bounds = listing_.node(entry).bounds;
+  const auto operands = listing_.operands(entry);
+  const Translated& array = (*this)[operands[0]];
+  const Ids indices = ids(operands.subspan(1));
+  const Ids shape = shape_of(array, indices.size());
+  const Id inside = bounds == Bounds::trusted ? Program::yes : builder_.all_inside(indices, shape);
+  Fault own = fault_of(operands.subspan(1));
+  if (bounds == Bounds::checked)
+    own = faults_.first(own, faults_.when(builder_.negation(inside), entry, Reason::outside, indices, shape));
+
+  Translated part = part_of(array, indices, inside);
+  part.fault = faults_.first(array.fault, own);
+  part.shape_fault = faults_.first(array.shape_fault, array.rows_fault);
+  if (!array.outer.empty()) part.shape_fault = faults_.first(part.shape_fault, own);
+  return part;
+}
+
+Translated Elaborator::choose_rows(std::uint32_t entry, Id condition, Translated a, Translated b) {
+  Ids indices;
+  while (!a.outer.empty() || !b.outer.empty()) {
+    const Ids index = builder_.indices(builder_.select(condition, shape_of(a, 1), shape_of(b, 1)));
+    a = part_of(a, index, condition);
+    b = part_of(b, index, builder_.negation(condition));
+    indices.push_back(index[0]);
+  }
+  return stacked(entry, indices, {.id = choose(entry, condition, a.id, b.id, false)});
+}
+
+/// The positions of the first two levels of the operand. Offsets that check themselves are all read, for `fault`.
+Space Elaborator::space_of_rows(std::uint32_t entry, Fault& fault) {
+  const Reference nested = listing_.operands(entry)[0];
+  const int outer = listing_.signature(nested).outer_rank();
+  const Ids axes = axes_of((*this)[nested], to_bits(outer + listing_.signature(nested).inner().outer_rank()));
+  Spaces spaces(builder_, guard(entry));
+  const Space rows = spaces.extend(spaces.over({}), {axes.begin(), axes.begin() + outer});
+  Space space = spaces.extend(rows, {axes.begin() + outer, axes.end()}, needed(entry));
+  const Node& node = listing_.node(entry);
+  if (program_[space.offsets].marks.checks && node.kind != Kind::offsets && node.bounds == Bounds::checked) {
+    const Ids each = builder_.indices(program_.shape(space.offsets));
+    const Id never =
+        builder_.any(each, builder_.less(builder_.read(space.offsets, each), builder_.integer(0)), guard(entry));
+    fault = faults_.first(fault, faults_.when(never, entry, Reason::no_offsets, {}));
+  }
+  return space;
+}
+
+Translated Elaborator::concat(std::uint32_t entry) {
+  const Reference operand = listing_.operands(entry)[0];
+  const Translated& nested = (*this)[operand];
+  Fault shape_fault = faults_.first(nested.shape_fault, nested.rows_fault);
+  Translated joined;
+  if (nested.outer.empty()) {
+    Ids shape = shape_of(nested.id);
+    const auto rest = shape.end() - (listing_.node(entry).outputs[0].rank - 1);
+    shape = join({builder_.product({shape.begin(), rest})}, {rest, shape.end()});
+    joined.id = builder_.reshape(nested.id, shape);
+  } else {
+    const Space space = space_of_rows(entry, shape_fault);
+    joined = stacked(entry, {space.index}, part_of(nested, space.values), {.packs = true});
+  }
+  joined.fault = faults_.first(nested.fault, shape_fault);
+  joined.shape_fault = shape_fault;
+  return joined;
+}
+
+Translated Elaborator::offsets(std::uint32_t entry) {
+  const Translated& nested = (*this)[listing_.operands(entry)[0]];
+  Fault fault = nested.fault;
+  const Space space = space_of_rows(entry, fault);
+  const bool is_abbreviated = listing_.node(entry).bounds == Bounds::lenient && space.length;
+  return {.id = is_abbreviated ? *space.length : space.offsets, .fault = fault, .shape_fault = nested.shape_fault};
+}
+
+/// Every row must have the shape of the first.
+Translated Elaborator::even_rows(std::uint32_t entry) {
+  const Signature signature = listing_.signature(listing_.operands(entry)[0]);
+  Translated nested = (*this)[listing_.operands(entry)[0]];
+  nested.shape_fault = faults_.first(nested.shape_fault, std::exchange(nested.rows_fault, {}));
+  const Ids axes = axes_of(nested, to_bits(signature.outer_rank() + signature.inner().outer_rank()));
+  const Ids outer(axes.begin(), axes.begin() + signature.outer_rank());
+  const Ids shape = program_.extents(outer);
+  const Ids own = program_.extents(std::span(axes).subspan(outer.size()));
+  if (std::ranges::none_of(own, [&](Id extent) { return program_.uses_any(extent, outer); })) return nested;
+
+  const Id has_rows = builder_.none_empty(shape);
+  const Ids zeros(own.size(), builder_.integer(0));
+  const Ids first =
+      builder_.select(has_rows, values_at(builder_, own, outer, Ids(outer.size(), zeros[0]), has_rows), zeros);
+  const Ids indices = builder_.indices(shape);
+  const Ids found = values_at(builder_, own, outer, indices);
+  const Fault each = faults_.when(builder_.negation(builder_.all_equal(first, found)), entry, Reason::rows_differ,
+                                  join({builder_.position(indices, shape)}, first), found);
+  const Fault differs = first_in(entry, indices, each);
+  const Id is_even = builder_.negation(differs.flag);
+  const Ids all = join(indices, builder_.indices(builder_.select(is_even, first, zeros)));
+
+  Translated result = stacked(entry, all, part_of(nested, all));
+  if (signature.inner().nesting == 0) {
+    Fault unused;
+    const Space space = space_of_rows(entry, unused);
+    const Id flat = stacked(entry, {space.index}, part_of(nested, space.values), {.packs = true}).id;
+    // Rows that already lie end to end stay there.
+    if (program_[flat].code != Code::generate && !program_.varies(flat))
+      result.id = builder_.reshape(flat, program_.extents(all));
+  }
+  result.fault = faults_.first(nested.fault, differs);
+  result.shape_fault = faults_.first(nested.shape_fault, differs);
+  return result;
+}
+
+// Each offset checks the row that it ends, so a kernel that walks the rows needs no pass before it.
+Cuts Elaborator::checked_cuts(std::uint32_t entry, Id size, Fault& fault) {
+  const Id given = (*this)[listing_.operands(entry)[0]].id;
+  const Id zero = builder_.integer(0);
+  const Id one = builder_.integer(1);
+  const Id exists = builder_.less(zero, shape_of(given)[0]);
+  const Fault missing = require(entry, exists, {}, Reason::no_offsets, {});
+  const auto offset = [&](Id k) { return builder_.read(given, {k}, missing ? exists : Program::yes); };
+  const auto clamped = [&](Id value, Id low, Id high) {
+    return builder_.lesser(builder_.apply(Op::max, {value, low}), high);
+  };
+
+  Cuts cuts{.rows = builder_.at_least(builder_.minus(shape_of(given)[0], one), 0),
+            .first = clamped(offset(zero), zero, size)};
+  const Id last = clamped(offset(cuts.rows), cuts.first, size);
+  cuts.total = builder_.at_least(builder_.minus(last, cuts.first), 0);
+
+  const Ids each = builder_.indices({builder_.plus(cuts.rows, one)});
+  const Id row = builder_.at_least(builder_.minus(each[0], one), 0);
+  const Id begin = offset(row);
+  const Id end = offset(each[0]);
+  const auto is_above = [&](Id a, Id b) {
+    return builder_.less(builder_.cast(b, Type::u64), builder_.cast(a, Type::u64));
+  };
+  const Id is_wrong =
+      builder_.both(builder_.either(is_above(begin, end), is_above(end, size)), builder_.less(zero, cuts.rows));
+  const Id shown_end = offset(builder_.lesser(builder_.plus(row, one), cuts.rows));
+  const Fault wrong = faults_.when(is_wrong, entry, Reason::bad_row, {row, begin, shown_end, size});
+  Fault found;
+  const Id value = settle(entry, each, builder_.minus(clamped(end, cuts.first, last), cuts.first), wrong, found);
+  cuts.offsets = builder_.generate(each, value, guard(entry), {.view = true, .checks = true});
+  cuts.is_certain = !found;
+  fault = faults_.first(faults_.first(fault, missing), found);
+  return cuts;
+}
+
+Cuts Elaborator::trusted_cuts(std::uint32_t entry, Id size, Fault& shape_fault) {
+  const Id zero = builder_.integer(0);
+  Cuts cuts{
+      .offsets = (*this)[listing_.operands(entry)[0]].id, .first = zero, .total = size, .is_certain = !shape_fault};
+  cuts.rows = builder_.minus(shape_of(cuts.offsets)[0], builder_.integer(1));
+  if (shape_fault || program_.varies(cuts.rows)) cuts.rows = builder_.at_least(cuts.rows, 0);
+  if (listing_.node(entry).bounds == Bounds::lenient) {
+    const Fault homeless = require(entry, builder_.either(builder_.less(zero, cuts.rows), builder_.equal(size, zero)),
+                                   {}, Reason::no_rows, {size});
+    cuts.total = builder_.select(homeless.flag, zero, size);
+    shape_fault = faults_.first(shape_fault, homeless);
+  }
+  return cuts;
+}
+
+Elaborator::Results Elaborator::split(std::uint32_t entry) {
+  const auto operands = listing_.operands(entry);
+  const Id size = shape_of((*this)[operands[1]], 1)[0];
+  Fault shape_fault = faults_.first((*this)[operands[0]].shape_fault, (*this)[operands[1]].shape_fault);
+  const Cuts cuts = listing_.node(entry).bounds == Bounds::checked ? checked_cuts(entry, size, shape_fault)
+                                                                   : trusted_cuts(entry, size, shape_fault);
+
+  // Inside a function, offsets that an element does not need may mean nothing.
+  const bool is_certain = cuts.is_certain && contexts_.is_host(scopes_[entry]);
+  const Id row = builder_.indices({cuts.rows})[0];
+  const Id start = builder_.read(cuts.offsets, {row});
+  const Id end = builder_.read(cuts.offsets, {builder_.plus(row, builder_.integer(1))});
+  const Id length = is_certain ? row_length(builder_, cuts.offsets, row, cuts.total)
+                               : builder_.at_least(builder_.lesser(builder_.minus(end, start), cuts.total), 0);
+  const Id k = builder_.indices({length})[0];
+  const Id position =
+      builder_.plus(is_certain ? place_in(builder_, cuts.offsets, row, k) : builder_.plus(start, k), cuts.first);
+
+  Results results;
+  for (const Reference operand : operands.subspan(1)) {
+    const Translated& vector = (*this)[operand];
+    const bool is_sound = is_certain && !vector.shape_fault;
+    Translated& result = results.emplace_back(stacked(
+        entry, {k},
+        part_of(vector, {position}, is_sound ? Program::yes : builder_.all_inside({position}, shape_of(vector, 1))),
+        {.view = true}));
+    result.outer.insert(result.outer.begin(), row);
+    result.fault = faults_.first(faults_.first(shape_fault, vector.fault), (*this)[operands[0]].fault);
+    result.shape_fault = shape_fault;
+    result.rows_fault = faults_.first((*this)[operands[0]].fault, vector.rows_fault);
+  }
+  return results;
+}
+
+} // namespace espalier::detail::ir

@@ -1,0 +1,103 @@
+// The checks of shapes, and the extents that they prove equal.
+#include "ir/rewrite.hpp"
+#include "optimize/elaborate/elaborator.hpp"
+
+#include <algorithm>
+
+namespace espalier::detail::ir {
+
+// A requirement that needs no kernel, and that no `cond` can hide, is checked before the run. Then nothing else needs
+// to track it, and the extents that it compares are one.
+Fault Elaborator::require(std::uint32_t entry, Id holds, const Fault& earlier, Reason reason, const Ids& details,
+                          const Ids& more) {
+  const Fault own = faults_.when(builder_.negation(holds), entry, reason, details, more);
+  const auto is_early = [&](Id id) { return !program_.needs_work(id) && program_.free_variables(id).empty(); };
+  if (!own || earlier || !contexts_.is_unconditional(entry) || !std::ranges::all_of(own.fields(), is_early)) {
+    return faults_.first(earlier, own);
+  }
+  program_.checks.push_back(faults_.raise(own, Program::no));
+  learn_equalities(holds);
+  return {};
+}
+
+void Elaborator::learn_equalities(Id holds) {
+  visit(program_, {holds}, [&](Id id) {
+    const Instruction& instruction = program_[id];
+    if (instruction.code != Code::apply) return false;
+    if (instruction.op == Op::equal && program_[instruction.operands[0]].type == Type::i64) {
+      // The older one stands for both, since it cannot be made of the newer.
+      Ids pair = canonical(instruction.operands);
+      std::ranges::sort(pair, {},
+                        [&](Id extent) { return std::pair(program_[extent].code != Code::constant, extent); });
+      if (pair[0] != pair[1] && program_[pair[1]].code != Code::constant)
+        program_.equal_extents.emplace(pair[1], pair[0]);
+    }
+    return instruction.op == Op::bit_and;
+  });
+}
+
+Ids Elaborator::shape_of(const Translated& array, std::size_t rank) const {
+  Ids shape = join(program_.extents(array.outer), program_.shape(array.id));
+  shape.resize(rank);
+  return canonical(shape);
+}
+
+Ids Elaborator::canonical(Ids extents) const {
+  for (Id& extent : extents) {
+    for (auto found = program_.equal_extents.find(extent); found != program_.equal_extents.end();
+         found = program_.equal_extents.find(extent)) {
+      extent = found->second;
+    }
+  }
+  return extents;
+}
+
+CheckedShape Elaborator::sanitized(const Ids& extents, const Fault& fault) {
+  return {.extents = builder_.select(fault.flag, Ids(extents.size(), builder_.integer(0)), canonical(extents)),
+          .fault = fault};
+}
+
+CheckedShape Elaborator::checked_shape(std::uint32_t entry, const Ids& extents, Fault fault) {
+  const Ids bounds = for_all_groups(extents);
+  Ids sorted = canonical(bounds);
+  std::ranges::sort(sorted);
+  if (!valid_shapes_.contains(sorted)) {
+    Id is_negative = Program::no;
+    Id overflows = Program::no;
+    Id count = builder_.integer(1);
+    for (std::size_t axis = 0; axis < bounds.size(); ++axis) {
+      const Id factor = builder_.apply(Op::max, {bounds[axis], builder_.integer(1)});
+      if (!valid_shapes_.contains({bounds[axis]}))
+        is_negative = builder_.either(is_negative, builder_.less(bounds[axis], builder_.integer(0)));
+      if (axis > 0) overflows = builder_.either(overflows, builder_.apply(Op::product_overflows, {count, factor}));
+      count = builder_.times(count, factor);
+    }
+    fault = require(entry, builder_.negation(builder_.either(is_negative, overflows)), fault, Reason::bad_shape,
+                    builder_.select(is_negative, extents, bounds));
+    if (!fault) valid_shapes_.insert(sorted);
+  }
+  CheckedShape shape = sanitized(bounds, fault);
+  for (std::size_t axis = 0; axis < bounds.size(); ++axis) {
+    if (bounds[axis] != extents[axis]) shape.extents[axis] = extents[axis];
+  }
+  return shape;
+}
+
+CheckedShape Elaborator::common_shape(std::uint32_t entry, std::span<const Reference> arrays, std::size_t rank) {
+  const auto outer = [&](Reference array) { return shape_of((*this)[array], rank); };
+  Fault fault;
+  bool alike = true;
+  for (const Reference array : arrays) fault = faults_.first(fault, (*this)[array].shape_fault);
+  for (const Reference array : arrays.subspan(1)) {
+    const Ids first = outer(arrays[0]);
+    const Ids other = outer(array);
+    alike = alike && first == other;
+    fault = require(entry, builder_.all_equal(first, other), fault, Reason::shapes_differ, first, other);
+  }
+  // Rows that keep their lengths keep their offsets too.
+  if (!alike && listing_.node(entry).kind == Kind::zip_with && program_.varies(fault.flag))
+    return {.extents = outer(arrays[0]), .fault = fault, .agrees = builder_.negation(fault.flag)};
+  return alike ? CheckedShape{.extents = outer(arrays[0]), .fault = fault} : sanitized(outer(arrays[0]), fault);
+}
+
+} // namespace espalier::detail::ir

@@ -1,0 +1,89 @@
+#include "optimize/elaborate/faults.hpp"
+
+#include "ir/rows.hpp"
+
+#include <algorithm>
+
+namespace espalier::detail::ir {
+
+Id Faults::word_of(Id detail) {
+  const Type type = builder_[detail].type;
+  if (is_floating(type)) detail = builder_.cast(detail, integer_type(size_of(type), false), Op::bit_cast);
+  return builder_.cast(detail, Type::i64);
+}
+
+Fault Faults::when(Id failed, std::uint32_t entry, Reason reason, const Ids& details, const Ids& more) {
+  if (failed == Program::no) return {};
+  Fault fault{.flag = failed, .words = {builder_.integer(std::ssize(*sites_))}};
+  sites_->push_back(
+      {.entry = entry, .reason = reason, .details = details.size() + more.size(), .split = details.size()});
+  for (const Id detail : join(details, more)) fault.words.push_back(word_of(detail));
+  return fault;
+}
+
+Fault Faults::select(Id condition, const Fault& a, const Fault& b) {
+  Fault chosen{.flag = builder_.select(condition, a.flag, b.flag),
+               .words = a.words.size() > b.words.size() ? a.words : b.words};
+  for (std::size_t k = 0; k < std::min(a.words.size(), b.words.size()); ++k)
+    chosen.words[k] = builder_.select(condition, a.words[k], b.words[k]);
+  return chosen ? chosen : Fault{};
+}
+
+Fault Faults::first(const Fault& a, const Fault& b) {
+  if (!a) return b;
+  const Id flag = builder_.either(a.flag, b.flag);
+  if (flag == a.flag) return a;
+  return {.flag = flag, .words = select(a.flag, a, b).words};
+}
+
+Fault Faults::only_if(Id condition, Fault fault) {
+  if (fault) fault.flag = builder_.both(condition, fault.flag);
+  return fault ? fault : Fault{};
+}
+
+Id Faults::raise(const Fault& fault, Id value, Marks marks) {
+  return builder_.add({.code = Code::raise,
+                       .type = builder_[value].type,
+                       .marks = marks,
+                       .operands = join({fault.flag, value}, fault.words)});
+}
+
+Ids Faults::none_like(const Fault& model) { return join({Program::no}, Ids(model.words.size(), builder_.integer(0))); }
+
+Fault Faults::first_in(const Ids& indices, const Fault& fault, Id guard, Id needed) {
+  const Program& program = builder_.program();
+  Ids fields = fault.fields();
+  if (std::ranges::none_of(fields, [&](Id field) { return program.uses_any(field, indices); })) {
+    return only_if(builder_.none_empty(program.extents(indices)), fault);
+  }
+  Operation search{.code = Code::fold,
+                   .marks = {.finds_fault = true},
+                   .guard = guard,
+                   .indices = indices,
+                   .elements = fields,
+                   .init = none_like(fault),
+                   .left = builder_.variables(fields),
+                   .right = builder_.variables(fields)};
+  search.combined = first(Fault::from(search.left), Fault::from(search.right)).fields();
+  const Id found = builder_.add(needed_if(builder_, search, needed));
+  for (std::size_t k = 0; k < fields.size(); ++k)
+    fields[k] = builder_.scalar_result(found, k, builder_[fields[k]].type);
+  return Fault::from(fields);
+}
+
+void Faults::carry_through(Operation& operation, const Fault& fault) {
+  const Ids none = none_like(fault);
+  const Ids left = builder_.variables(none);
+  const Ids right = builder_.variables(none);
+  operation.left = join(operation.left, left);
+  operation.right = join(operation.right, right);
+  operation.combined = join(operation.combined, first(first(Fault::from(left), Fault::from(right)), fault).fields());
+  operation.elements = join(operation.elements, none);
+  if (!operation.init.empty()) operation.init = join(operation.init, none);
+  for (std::size_t k = 0; k < none.size() && operation.code == Code::scatter; ++k) {
+    const Ids indices = builder_.indices(builder_.program().shape(operation.destination[0]));
+    operation.destination.push_back(builder_.generate(indices, none[k], operation.guard));
+  }
+}
+
+} // namespace espalier::detail::ir

@@ -1,0 +1,75 @@
+// Operations that share one pass over memory, and the rules for sharing it.
+#pragma once
+
+#include "ir/halo.hpp"
+#include "ir/kernel.hpp"
+#include "optimize/fusion/obstacle.hpp"
+#include "split.hpp"
+
+namespace espalier::detail::ir {
+
+/// Where in the Plan something runs. Operations in different places never share a kernel.
+struct Place {
+  Id guard = Program::yes;
+  Bits loop = 0;        ///< The region of the innermost loop that it depends on.
+  bool in_test = false; ///< A loop's test runs once more than its step.
+  auto operator<=>(const Place&) const = default;
+};
+
+struct ClusterMember {
+  Id operation = 0; ///< Over the cluster's indices.
+  bool final = false;
+  std::vector<int> outputs;
+  std::size_t tile_stage = 0;
+  std::optional<std::size_t> buffer = std::nullopt; ///< As a kernel's member has them.
+};
+
+/// Of a cluster that has stages or sweeps. Its instruction has the kernel's first arguments after its members.
+struct GridForm {
+  Form form = Form::stages;
+  TileTraits tiles = {};
+  Halo halo = {};
+};
+
+struct Cluster {
+  Place place;
+  Ids indices;
+  std::uint64_t outer_axes = 0;
+  std::optional<Id> offsets = std::nullopt; ///< Of the rows that its folds run over, if those have any lengths.
+  std::vector<ClusterMember> members = {};
+  int outputs = 0;
+  bool folds = false, scans = false, filters = false, scatters = false, from_right = false;
+  std::optional<GridForm> grid = std::nullopt;
+  Origins origins = {}; ///< Of its members, and of what is inlined into them.
+  Roles roles = {};
+
+  /// Whether `operation`, whose extents and place are the cluster's, can run beside its members.
+  [[nodiscard]] bool admits(const Operation& operation) const;
+  /// Whether the members can run once per row after `fold`, if their extents are those that it keeps.
+  [[nodiscard]] bool can_follow(const Operation& fold) const;
+  /// Takes on what `operation` demands of the kernel's form.
+  void adapt_to(const Operation& operation);
+  [[nodiscard]] Ids outer_indices() const;
+};
+
+/// The outcome of fusion. It is a set of replacements, which `form_clusters` applies.
+struct Clusters {
+  struct Home {
+    std::size_t cluster = 0, member = 0;
+  };
+  std::deque<Cluster> clusters;
+  std::unordered_map<Id, Home> homes;   ///< Of each operation that is not inlined.
+  std::unordered_map<Id, Id> forwarded; ///< The value of each read that does not go through memory.
+  std::vector<Separation> separations;
+};
+
+/// Fuses producers into consumers, consumers into the scans and folds before them, and operations side by side.
+/// With `for_ranks`, nothing joins the scan or fold that it reads.
+Clusters fuse(Program& program, bool for_ranks);
+/// Gives each array node of the user's graph a kernel.
+Clusters one_kernel_per_node(Program& program);
+
+/// Makes the replacements that `clusters` lists. Afterward each operation is a member of a `cluster` instruction.
+void form_clusters(Program& program, const Clusters& clusters);
+
+} // namespace espalier::detail::ir

@@ -1,0 +1,460 @@
+// Decides which operations share a kernel.
+//
+// Operations are placed from the results backward, so that when one's turn comes, all of its reads are known, each in
+// terms of the indices of the kernel that makes it. Each kernel has a level, and feeds only kernels of lower levels,
+// so no choice can close a cycle.
+#include "ir/access.hpp"
+#include "ir/rewrite.hpp"
+#include "optimize/fusion/cluster.hpp"
+#include "optimize/fusion/frontier.hpp"
+#include "optimize/fusion/inlining.hpp"
+
+#include <algorithm>
+#include <set>
+#include <unordered_set>
+
+namespace espalier::detail::ir {
+namespace {
+
+// A longer chain is cut into several kernels, because compile time and register pressure grow faster than the chain.
+constexpr std::size_t most_instructions = 1200;
+constexpr std::size_t most_arrays = 48;
+constexpr std::size_t most_neighbors_tried = 8;
+
+/// A part of one kernel that needs something.
+struct Consumer {
+  std::size_t cluster = 0;
+  bool before_scan = false; ///< Computes the elements of a scan or filter.
+  std::size_t rank = 0;     ///< Of the space that it runs over, which is less than the cluster's after a fold.
+  Id loop = Program::no;    ///< A `sequence` that has a kernel of its own, if the cluster has the need through that.
+
+  /// Parts of a kernel that run at different times each make their own demand for a value that they share.
+  [[nodiscard]] Bits key_for(Id id) const { return (Bits{id} << 32U) | (rank << 1U) | to_bits(before_scan); }
+};
+
+/// That a consumer needs one result of an operation: an element by `read`, or else all of it.
+struct Demand {
+  Consumer consumer;
+  std::size_t field = 0;
+  std::optional<Id> read;
+  bool once = false; ///< It reads each element about once.
+  Origin reader = no_origin;
+};
+
+/// Something that a consumer needs, and the operation that it needs it for.
+struct Root {
+  Id id = 0;
+  Origin reader = no_origin;
+};
+
+/// Empty if there is none.
+using Hindrance = std::optional<Obstacle>;
+
+struct KernelSize {
+  std::size_t instructions = 0;
+  std::unordered_set<Id> arrays = {};
+};
+
+/// What is known of a cluster while it can still grow.
+struct Growth {
+  int level = 0;
+  bool fed = false;                                     ///< A producer has been placed above it, so its level is fixed.
+  bool closed = false;                                  ///< Takes no neighbors.
+  std::map<Id, KernelSize> sizes = {{Program::no, {}}}; ///< By a consumer's `loop`.
+  std::unordered_set<Bits> visited = {};
+
+  [[nodiscard]] bool has_room(Id loop = Program::no) const {
+    return sizes.at(loop).instructions < most_instructions && sizes.at(loop).arrays.size() < most_arrays;
+  }
+};
+
+class Fusion {
+public:
+  Fusion(Program& program, bool enabled, bool for_ranks)
+      : program_(program), builder_(program), enabled_(enabled), for_ranks_(for_ranks) {}
+
+  Clusters run() {
+    const Ids roots = program_.roots();
+    const Ids operations = survey(roots);
+    const InliningPolicy policy(program_, operations);
+    demand_from({.cluster = open_cluster({}, {}, 0)}, roots, {}, no_origin);
+    // Level by level, so that an operation meets its neighbors before anything above them fixes their levels.
+    Frontier frontier(program_, roots, operations, [&](Id id) { return level_above(demands_[id]); });
+    while (const std::optional<Id> id = frontier.next()) {
+      auto demands = demands_.extract(*id);
+      if (demands.mapped().empty()) continue;
+      const Program::Attribution attribution(program_, program_.origin_of(*id));
+      const bool is_map = program_[*id].code == Code::generate;
+      const Hindrance not_inlined = is_map ? obstacle_to_inlining(*id, demands.mapped(), policy) : std::nullopt;
+      if (is_map && !not_inlined) {
+        inline_into(*id, demands.mapped());
+      } else {
+        place(*id, demands.mapped(), not_inlined);
+      }
+    }
+    return std::move(result_);
+  }
+
+private:
+  using Demands = std::vector<Demand>;
+  using Refusals = std::map<std::size_t, Obstacle>;
+
+  /// An update inside a `sequence` is part of that loop's kernel.
+  [[nodiscard]] bool needs_kernel(Id id) const {
+    return is_operation(program_[id].code) && !is_routine(program_[id].code) && !program_.varies(id);
+  }
+
+  [[nodiscard]] std::optional<Id> offsets_of(const Operation& operation) const {
+    return operation.bounds.empty() ? std::nullopt : std::optional(program_[operation.bounds[0]].operands[0]);
+  }
+
+  /// A kernel that walks rows knows which one it is in.
+  bool forward_row(const Cluster& cluster, Id id) {
+    const Instruction& segment = program_[id];
+    if (segment.code != Code::segment || segment.operands[0] != cluster.offsets ||
+        segment.operands[3] != cluster.indices[1])
+      return false;
+    result_.forwarded[id] = cluster.indices[0];
+    return true;
+  }
+
+  Ids survey(const Ids& roots) {
+    Ids operations;
+    visit(program_, roots, [&](Id id) {
+      if (needs_kernel(id)) operations.push_back(id);
+      if (program_[id].code != Code::loop) return program_.needs_work(id);
+      const Loop loop = loop_of(program_[id]);
+      visit(program_, {loop.test}, [&](Id part) {
+        if (loop_around(part) == program_.region_of(loop.state[0])) in_tests_.insert(part);
+        return program_.needs_work(part) && !program_.free_variables(part).empty();
+      });
+      return true;
+    });
+    std::ranges::sort(operations);
+    return operations;
+  }
+
+  [[nodiscard]] Bits loop_around(Id id) const {
+    Bits region = 0;
+    for (const Id variable : program_.free_variables(id)) {
+      if (program_[variable].marks.host) region = std::max(region, program_.region_of(variable));
+    }
+    return region;
+  }
+
+  std::size_t open_cluster(const Place& place, const Ids& extents, int level) {
+    result_.clusters.push_back({.place = place, .indices = builder_.indices(extents)});
+    growth_.push_back({.level = level});
+    return growth_.size() - 1;
+  }
+
+  /// Records what `roots` need of the operations that are not yet placed.
+  void demand_from(Consumer consumer, const Ids& roots, const std::unordered_set<Id>& read_once, Origin reader) {
+    Ids loops;
+    demand_within_kernel(consumer, roots, read_once, reader, loops);
+    while (!loops.empty()) {
+      consumer.loop = loops.back();
+      loops.pop_back();
+      demand_within_kernel(consumer, program_[consumer.loop].operands, {}, program_.origin_of(consumer.loop), loops);
+    }
+  }
+
+  /// Adds to `loops` those that it meets which have kernels of their own.
+  void demand_within_kernel(Consumer consumer, const Ids& first, const std::unordered_set<Id>& read_once, Origin reader,
+                            Ids& loops) {
+    Growth& growth = growth_[consumer.cluster];
+    KernelSize& size = growth.sizes[consumer.loop];
+    std::vector<Root> roots;
+    const auto need = [&](std::span<const Id> ids) {
+      for (const Id id : ids) roots.push_back({.id = id, .reader = reader});
+    };
+    const auto note = [&](Id array, std::optional<Id> read) {
+      const Instruction& instruction = program_[array];
+      const bool is_result = instruction.code == Code::get && needs_kernel(instruction.operands[0]);
+      if (!is_result && instruction.code != Code::generate) return false;
+      demands_[is_result ? instruction.operands[0] : array].push_back({.consumer = consumer,
+                                                                       .field = is_result ? instruction.number : 0,
+                                                                       .read = read,
+                                                                       .once = read && read_once.contains(*read),
+                                                                       .reader = reader});
+      if (is_result) need(std::span(instruction.operands).subspan(1));
+      return true;
+    };
+    for (need(first); !roots.empty();) {
+      const Id id = roots.back().id;
+      reader = roots.back().reader;
+      roots.pop_back();
+      const Instruction& instruction = program_[id];
+      if (instruction.code == Code::index || (!program_.needs_work(id) && !program_.varies(id)) ||
+          !growth.visited.insert(consumer.key_for(id)).second || note(id, std::nullopt) ||
+          forward_row(result_.clusters[consumer.cluster], id)) {
+        continue;
+      }
+      const bool is_apart = (is_loop(instruction.code) || is_routine(instruction.code)) && !program_.varies(id);
+      if (is_apart) separate(id, reader, is_loop(instruction.code) ? Obstacle::loop : Obstacle::routine);
+      if (instruction.code == Code::sequence && is_apart) {
+        loops.push_back(id);
+        continue;
+      }
+      const bool is_read = instruction.code == Code::read;
+      if ((is_apart || (is_read && program_.varies(id))) && program_.origin_of(id) != no_origin)
+        reader = program_.origin_of(id);
+      if (program_.varies(id)) ++size.instructions;
+      if (is_read && program_.varies(id) && program_[instruction.operands[0]].code != Code::generate)
+        size.arrays.insert(instruction.operands[0]);
+      const bool is_noted = is_read && note(instruction.operands[0], id);
+      need(std::span(instruction.operands).subspan(is_noted ? 1 : 0));
+    }
+  }
+
+  void separate(Id first, Origin second, Obstacle obstacle) {
+    if (enabled_)
+      result_.separations.push_back({.first = program_.origin_of(first), .second = second, .obstacle = obstacle});
+  }
+
+  /// The forms that `at` gives to those reads of `operation` that take each element about once.
+  std::unordered_set<Id> reads_made_once(const Operation& operation, Rewriter& at) const {
+    std::unordered_set<Id> reads;
+    const Ids walked = operation.bounds.empty() ? operation.indices : operation.inner_indices();
+    visit(program_, body_of(operation), [&](Id id) {
+      if (!program_.uses_any(id, operation.indices) || program_[id].code == Code::index) return false;
+      if (program_[id].code == Code::read && classify(program_, id, walked) != Access::general) reads.insert(at(id));
+      return true;
+    });
+    return reads;
+  }
+
+  /// Whether each element of a function reads one element of its own inner array, most of which then is never needed.
+  [[nodiscard]] bool reads_one_per_row(Id id, const Demand& demand) const {
+    const Cluster& cluster = result_.clusters[demand.consumer.cluster];
+    const Ids rows = demand.consumer.rank < cluster.indices.size() ? cluster.outer_indices() : cluster.indices;
+    if (!program_[id].marks.lifted || rows.empty() || !program_.varies_only_with(*demand.read, rows)) return false;
+    const auto at = std::span(program_[*demand.read].operands).subspan(2);
+    if (at.size() > rows.size()) return std::ranges::equal(at.first(rows.size()), rows);
+    const Instruction& place = program_[at[0]];
+    return place.code == Code::place && Ids{program_[place.operands[0]].operands.back()} == rows;
+  }
+
+  [[nodiscard]] Hindrance obstacle_to_inlining(Id id, const Demands& demands, const InliningPolicy& policy) const {
+    const Marks marks = program_[id].marks;
+    if (marks.stored || (!enabled_ && !marks.view)) return Obstacle::stored;
+    Reading reading;
+    bool crosses_loop = false;
+    std::unordered_set<Id> counted;
+    for (const Demand& demand : demands) {
+      if (!demand.read) return Obstacle::whole_array;
+      const bool is_single = !program_.varies(*demand.read);
+      if (counted.insert(*demand.read).second) ++(is_single ? reading.singly : reading.in_kernels);
+      if (is_single) continue;
+      if (!marks.view && !growth_[demand.consumer.cluster].has_room(demand.consumer.loop)) return Obstacle::too_large;
+      crosses_loop |= result_.clusters[demand.consumer.cluster].place.loop != loop_around(id);
+      reading.repeatedly |= !(demand.once || reads_one_per_row(id, demand)) || crosses_loop;
+    }
+    if (marks.view || policy.inlines(id, reading)) return std::nullopt;
+    return crosses_loop ? Obstacle::loop : reading.repeatedly ? Obstacle::reread : Obstacle::shared;
+  }
+
+  void inline_into(Id id, const Demands& demands) {
+    const Operation producer = operation_of(program_[id]);
+    for (const Demand& demand : demands) {
+      const Id read = demand.read.value_or(0);
+      const Ids& operands = program_[read].operands;
+      Rewriter at = substitution(builder_, producer.indices, {operands.begin() + 2, operands.end()}, operands[1]);
+      const Id element = result_.forwarded[read] = at(producer.elements[0]);
+      if (program_.varies(read)) result_.clusters[demand.consumer.cluster].origins.push_back(program_.origin_of(id));
+      demand_from(demand.consumer, {element}, demand.once ? reads_made_once(producer, at) : std::unordered_set<Id>{},
+                  program_.origin_of(id));
+    }
+  }
+
+  /// Whether the consumer can take the value from a register, if `operation` joins its cluster.
+  [[nodiscard]] bool is_forwardable(const Operation& operation, const Demand& demand) const {
+    const Cluster& cluster = result_.clusters[demand.consumer.cluster];
+    const bool is_final = demand.consumer.rank < cluster.indices.size();
+    if (!demand.read || demand.consumer.rank == 0 || operation.marks.stored ||
+        (for_ranks_ && operation.code != Code::generate) ||
+        classify(program_, *demand.read, is_final ? cluster.outer_indices() : cluster.indices) != Access::same_index) {
+      return false;
+    }
+    if (operation.code == Code::fold) return is_final || cluster.can_follow(operation);
+    return !is_final &&
+           (operation.code == Code::generate || (operation.code == Code::scan && !demand.consumer.before_scan));
+  }
+
+  /// Why a consumer cannot take the value from a register.
+  [[nodiscard]] Obstacle obstacle_to_forwarding(const Operation& operation, const Demand& demand) const {
+    if (operation.code == Code::scatter) return Obstacle::scattered;
+    if (operation.code == Code::filter) return Obstacle::filtered;
+    if (operation.code == Code::fold) return Obstacle::whole_fold;
+    if (!demand.read) return Obstacle::whole_array;
+    if (for_ranks_ && operation.code == Code::scan) return Obstacle::exchange;
+    return demand.consumer.before_scan && operation.code == Code::scan ? Obstacle::after_scan
+                                                                       : Obstacle::other_positions;
+  }
+
+  /// Lets `operation` join a cluster, which may then have to rise above the operation's other consumers, or says why
+  /// not.
+  Hindrance try_join(std::size_t number, const Operation& operation, const Place& place, const Demands& demands) {
+    const Cluster& cluster = result_.clusters[number];
+    Growth& growth = growth_[number];
+    int level = growth.level;
+    bool consumes = false;
+    for (const Demand& demand : demands) {
+      consumes |= demand.consumer.cluster == number;
+      if (demand.consumer.cluster != number) level = std::max(level, growth_[demand.consumer.cluster].level + 1);
+      if (demand.consumer.cluster == number && !is_forwardable(operation, demand))
+        return obstacle_to_forwarding(operation, demand);
+    }
+    const bool follows = consumes && cluster.can_follow(operation);
+    if (number == 0) return Obstacle::whole_array;
+    if (cluster.place != place) return cluster.place.guard == place.guard ? Obstacle::loop : Obstacle::condition;
+    if (program_.extents(cluster.indices) != program_.extents(follows ? operation.outer_indices() : operation.indices))
+      return Obstacle::shapes;
+    if (!follows && (cluster.offsets != offsets_of(operation) || !cluster.admits(operation))) return Obstacle::forms;
+    if (for_ranks_ &&
+        ((cluster.scans && operation.code == Code::scatter) || (cluster.scatters && operation.code == Code::scan)))
+      return Obstacle::exchange;
+    if (enabled_ && !growth.has_room()) return Obstacle::too_large;
+    if (growth.closed && !consumes) return Obstacle::in_place;
+    if (level > growth.level && growth.fed) return Obstacle::kernel_between;
+    growth.level = level;
+    if (follows) extend_for_fold(number, operation);
+    return std::nullopt;
+  }
+
+  /// Makes the members so far run once per row, and gives the cluster the fold's inner axes.
+  void extend_for_fold(std::size_t number, const Operation& fold) {
+    Cluster& cluster = result_.clusters[number];
+    Ids indices = builder_.indices(program_.extents(fold.indices));
+    for (std::size_t axis = 0, outer = 0; axis < indices.size(); ++axis) {
+      if (fold.is_outer(axis)) indices[axis] = cluster.indices[outer++];
+    }
+    cluster.indices = std::move(indices);
+    for (ClusterMember& member : cluster.members) member.final = true;
+    neighbors_[{cluster.place, program_.extents(cluster.indices)}].push_back(number);
+  }
+
+  [[nodiscard]] int level_above(const Demands& demands) const {
+    int level = 0;
+    for (const Demand& demand : demands) level = std::max(level, growth_[demand.consumer.cluster].level + 1);
+    return level;
+  }
+
+  /// `refusals` gets why each cluster that was tried did not take the operation.
+  std::size_t choose_cluster(const Operation& operation, const Place& place, const Demands& demands,
+                             Refusals& refusals) {
+    std::set<std::size_t> consumers;
+    for (const Demand& demand : demands) consumers.insert(demand.consumer.cluster);
+    // Without fusion, only the fields of one node go together, and they share their indices.
+    std::vector<std::size_t>& neighbors =
+        neighbors_[{place, enabled_ ? program_.extents(operation.indices) : operation.indices}];
+    const bool alone = operation.marks.in_place || operation.indices.empty();
+    const auto joins = [&](std::size_t number) {
+      const Hindrance obstacle = alone ? Obstacle::in_place : try_join(number, operation, place, demands);
+      if (obstacle) refusals.emplace(number, *obstacle);
+      return !obstacle;
+    };
+    for (const std::size_t consumer : consumers) {
+      if (enabled_ && joins(consumer)) return consumer;
+    }
+    for (std::size_t k = 0; k < std::min(neighbors.size(), most_neighbors_tried) && !alone; ++k) {
+      const std::size_t neighbor = neighbors[neighbors.size() - 1 - k];
+      if (!consumers.contains(neighbor) && joins(neighbor)) return neighbor;
+    }
+    const std::size_t last = growth_.size() - 1;
+    if (last > 0 && !alone && growth_[last].level == level_above(demands) && result_.clusters[last].place == place)
+      refusals.emplace(last, Obstacle::shapes);
+    neighbors.push_back(open_cluster(place, program_.extents(operation.indices), level_above(demands)));
+    growth_.back().closed = alone;
+    return neighbors.back();
+  }
+
+  /// Records why an operation that went to cluster `number` is apart from its consumers, and from its neighbors.
+  void explain_place(Id id, std::size_t number, const Demands& demands, Hindrance not_inlined, Refusals refusals) {
+    const Operation operation = operation_of(program_[id]);
+    for (const Demand& demand : demands) {
+      if (demand.consumer.cluster == number) continue;
+      const auto refusal = refusals.find(demand.consumer.cluster);
+      separate(id, demand.reader,
+               not_inlined                          ? *not_inlined
+               : !is_forwardable(operation, demand) ? obstacle_to_forwarding(operation, demand)
+               : refusal != refusals.end()          ? refusal->second
+                                                    : Obstacle::kernel_between);
+    }
+    for (const Demand& demand : demands) refusals.erase(demand.consumer.cluster);
+    for (const auto& [neighbor, obstacle] : refusals) {
+      if (result_.clusters[number].members.empty() && growth_[neighbor].level == growth_[number].level)
+        separate(id, result_.clusters[neighbor].origins.front(), obstacle);
+    }
+  }
+
+  void place(Id id, const Demands& demands, Hindrance not_inlined) {
+    const Operation original = operation_of(program_[id]);
+    const Place where{.guard = original.guard, .loop = loop_around(id), .in_test = in_tests_.contains(id)};
+    Refusals refusals;
+    const std::size_t number = choose_cluster(original, where, demands, refusals);
+    explain_place(id, number, demands, not_inlined, std::move(refusals));
+    Cluster& cluster = result_.clusters[number];
+    cluster.origins.push_back(program_.origin_of(id));
+    cluster.adapt_to(original);
+    cluster.offsets = offsets_of(original);
+    Rewriter at = substitution(builder_, original.indices, cluster.indices);
+    Operation operation = at.body_of(original);
+    operation.indices = cluster.indices;
+    operation.marks.member = true;
+
+    const std::size_t fields = operation.code == Code::generate ? 1 : operation.elements.size();
+    ClusterMember member{
+        .operation = builder_.add(operation), .final = false, .outputs = std::vector(fields, not_stored)};
+    Consumer self{.cluster = number,
+                  .before_scan = operation.code == Code::scan || operation.code == Code::filter,
+                  .rank = cluster.indices.size()};
+    for (const Demand& demand : demands) {
+      if (demand.consumer.cluster == number && demand.read) {
+        result_.forwarded[*demand.read] = forwarded_value(operation, cluster.members.size(), demand.field);
+        self.before_scan |= demand.consumer.before_scan && operation.code == Code::generate;
+      } else {
+        growth_[demand.consumer.cluster].fed = true;
+        if (member.outputs[demand.field] == not_stored) member.outputs[demand.field] = cluster.outputs++;
+      }
+    }
+    for (int& output : member.outputs) {
+      if (output == not_stored && operation.code == Code::scatter) output = cluster.outputs++;
+    }
+    result_.homes[id] = {.cluster = number, .member = cluster.members.size()};
+    cluster.members.push_back(std::move(member));
+    growth_[number].sizes[Program::no].arrays.insert(id);
+    demand_from(self,
+                join(join(body_of(operation), operation.destination),
+                     join(program_.extents(operation.indices), Ids{operation.guard})),
+                reads_made_once(original, at), program_.origin_of(id));
+    // The operator also runs after the pass, so nothing that it reads can come from a register of the pass.
+    demand_from({.cluster = number, .before_scan = true, .rank = 0}, join(operation.init, operation.combined), {},
+                program_.origin_of(id));
+  }
+
+  Id forwarded_value(const Operation& member, std::size_t number, std::size_t field) {
+    if (member.code == Code::generate) return member.elements[0];
+    const Ids indices = member.code == Code::fold ? member.outer_indices() : member.indices;
+    return builder_.add({.code = Code::partial,
+                         .type = program_[member.elements[field]].type,
+                         .number = partial_number(number, field),
+                         .operands = {builder_.position(indices, program_.extents(indices))}});
+  }
+
+  Program& program_;
+  Builder builder_;
+  bool enabled_, for_ranks_;
+  Clusters result_; ///< The first cluster stands for the Plan itself, and has no members.
+  std::deque<Growth> growth_;
+  std::unordered_map<Id, Demands> demands_;
+  std::map<std::pair<Place, Ids>, std::vector<std::size_t>> neighbors_;
+  std::unordered_set<Id> in_tests_;
+};
+
+} // namespace
+
+Clusters fuse(Program& program, bool for_ranks) { return Fusion(program, true, for_ranks).run(); }
+Clusters one_kernel_per_node(Program& program) { return Fusion(program, false, false).run(); }
+
+} // namespace espalier::detail::ir

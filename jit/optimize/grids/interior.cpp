@@ -1,0 +1,211 @@
+// Finds the box in which every test of an index against an edge has its usual outcome: boundary rules, bounds checks
+// and the user's own comparisons. Each test narrows the box, and is replaced by that outcome.
+#include "ir/polynomial.hpp"
+#include "ir/rewrite.hpp"
+#include "optimize/plan/kernels.hpp"
+
+#include <algorithm>
+#include <set>
+
+namespace espalier::detail::ir {
+namespace {
+
+constexpr std::int64_t largest_scale = 1024;
+constexpr std::int64_t largest_shift = INT32_MAX;
+// A comparison with anything farther from both ends is about a place inside, such as a source, and so it stays.
+constexpr std::int64_t widest_edge = 16;
+
+class InteriorFinder {
+public:
+  InteriorFinder(Builder builder, const Ids& indices)
+      : builder_(builder), program_(builder.program()), indices_(indices),
+        interior_{.begin = Ids(indices.size(), builder.integer(0)), .end = program_.extents(indices), .forms = {}} {}
+
+  Interior run(const Ids& roots, const Ids& positions) {
+    const auto before = [this](Id id) {
+      const bool moves = program_.uses_any(id, indices_) && program_[id].code != Code::index;
+      return moves ? Verdict{} : Verdict::replace(id);
+    };
+    Rewriter rewriter(program_, before, [this](Id, Instruction instruction) { return after(std::move(instruction)); });
+    for (const Id root : roots) interior_.forms[root] = rewriter(root);
+    for (const Id position : positions) interior_.forms[position] = by_rows(rewriter(position));
+    return reads_neighbors_ ? interior_ : Interior{};
+  }
+
+private:
+  /// `scale * index + shift`
+  struct Line {
+    Id value = 0;
+    std::size_t axis = 0;
+    std::int64_t scale = 1;
+    std::optional<std::int64_t> shift; ///< If it is a constant.
+  };
+
+  [[nodiscard]] std::optional<Line> line_of(Id value) const {
+    std::optional<Line> line;
+    std::optional<std::int64_t> shift = 0;
+    for (const auto& [factors, number] : expand(program_, value)) {
+      const auto coefficient = from_bits<std::int64_t>(number);
+      if (std::ranges::none_of(factors, [&](Id factor) { return program_.uses_any(factor, indices_); })) {
+        const bool is_small = factors.empty() && coefficient <= largest_shift && coefficient >= -largest_shift;
+        shift = is_small && shift ? std::optional(coefficient) : std::nullopt;
+        continue;
+      }
+      const auto index = std::ranges::find(indices_, factors[0]);
+      if (line || factors.size() > 1 || index == indices_.end() || coefficient < 1 || coefficient > largest_scale)
+        return std::nullopt;
+      line = {.value = value, .axis = to_bits(index - indices_.begin()), .scale = coefficient, .shift = {}};
+    }
+    if (line) line->shift = shift;
+    return line;
+  }
+
+  /// The first index at which the line reaches `bound`. If that overflows it is negative, which leaves no interior.
+  Id reaching(const Line& line, Id bound) {
+    const Id shift = builder_.integer(*line.shift);
+    const Id distance = builder_.minus(builder_.apply(Op::max, {bound, shift}), shift);
+    return builder_.apply(Op::divide,
+                          {builder_.plus(distance, builder_.integer(line.scale - 1)), builder_.integer(line.scale)});
+  }
+
+  void begin_at(std::size_t axis, Id index) {
+    interior_.begin[axis] = builder_.apply(Op::max, {interior_.begin[axis], index});
+  }
+  void end_at(std::size_t axis, Id index) {
+    if (ends_.emplace(axis, index).second) interior_.end[axis] = builder_.lesser(interior_.end[axis], index);
+  }
+
+  [[nodiscard]] bool is_low_edge(const Line& line, Id bound) const {
+    const std::optional<Bits> constant = program_.constant_value(bound);
+    const std::optional<Bits> extent = program_.constant_value(program_[indices_[line.axis]].operands[0]);
+    const std::int64_t widest = extent ? std::min(from_bits<std::int64_t>(*extent) / 2, widest_edge) : widest_edge;
+    return constant && from_bits<std::int64_t>(*constant) <= widest;
+  }
+
+  [[nodiscard]] bool is_high_edge(const Line& line, Id bound) const {
+    Polynomial gap =
+        add_scaled(expand(program_, bound), expand(program_, program_[indices_[line.axis]].operands[0]), -line.scale);
+    const auto constant = gap.extract(Ids{});
+    return gap.empty() && (!constant || from_bits<std::int64_t>(constant.mapped()) >= -widest_edge);
+  }
+
+  /// Narrows the box to the usual side of `bound`, and gives whether the line is below it there. It stays at least
+  /// `above` over a low edge, and under a high one plus `below`.
+  bool settle(const Line& line, Id bound, std::int64_t above, std::int64_t below) {
+    const bool is_low = is_low_edge(line, bound);
+    const Id edge = reaching(line, builder_.plus(bound, builder_.integer(is_low ? above : below)));
+    is_low ? begin_at(line.axis, edge) : end_at(line.axis, edge);
+    return !is_low;
+  }
+
+  void keep_within(const Line& line, Id extent) {
+    if (line.shift) {
+      begin_at(line.axis, reaching(line, builder_.integer(0)));
+      end_at(line.axis, reaching(line, extent));
+      return;
+    }
+    const Id shift = normalize(builder_, builder_.minus(line.value, indices_[line.axis]));
+    begin_at(line.axis, builder_.apply(Op::negate, {shift}));
+    end_at(line.axis, builder_.minus(extent, shift));
+  }
+
+  std::optional<Id> usual_outcome(Op op, const Line& line, Id bound, bool is_left) {
+    const auto truth = [](bool holds) { return holds ? Program::yes : Program::no; };
+    if (op == Op::wrap || op == Op::mirror) {
+      if (!is_left || (!line.shift && line.scale != 1)) return std::nullopt;
+      keep_within(line, bound);
+      return line.value;
+    }
+    const bool compares = op >= Op::equal && op <= Op::less_equal;
+    if (!line.shift || (compares && !is_low_edge(line, bound) && !is_high_edge(line, bound))) return std::nullopt;
+    switch (op) {
+    case Op::inside:
+      if (!is_left) return std::nullopt;
+      if (is_low_edge(line, bound)) return truth(settle(line, bound, 0, 0));
+      keep_within(line, bound);
+      return Program::yes;
+    case Op::less:
+    case Op::less_equal: {
+      const int past = (op == Op::less) == is_left ? 0 : 1;
+      return truth(settle(line, bound, past, past) == is_left);
+    }
+    case Op::equal:
+    case Op::not_equal: settle(line, bound, 1, 0); return truth(op == Op::not_equal);
+    case Op::min: return settle(line, bound, 0, 1) ? line.value : bound;
+    case Op::max:
+      if (!is_low_edge(line, bound)) return std::nullopt;
+      settle(line, bound, 0, 0);
+      return line.value;
+    default: return std::nullopt;
+    }
+  }
+
+  /// The part that a row shares, plus the rest, so that neighbors in a row share a register.
+  Id by_rows(Id position) {
+    if (program_.raises_itself(position)) return position;
+    Polynomial shared = expand(program_, position);
+    Polynomial own;
+    for (const auto& [factors, coefficient] : shared) {
+      if (std::ranges::any_of(factors, [&](Id factor) { return program_.uses(factor, indices_.back()); }))
+        own.emplace(factors, coefficient);
+    }
+    shared = add_scaled(shared, own, -1);
+    const auto constant = shared.extract(Ids{});
+    return builder_.plus(builder_.plus(value_of(builder_, shared), value_of(builder_, own)),
+                         builder_.constant(Type::i64, constant ? constant.mapped() : 0));
+  }
+
+  Id after(Instruction instruction) {
+    Ids& operands = instruction.operands;
+    if (instruction.code == Code::load) operands[2] = by_rows(operands[2]);
+    const bool is_test = instruction.code == Code::apply && operands.size() == 2 && instruction.op >= Op::min &&
+                         program_[operands[0]].type == Type::i64;
+    for (std::size_t side = 0; side < 2 && is_test; ++side) {
+      const Id bound = operands[1 - side];
+      if (program_.uses_any(bound, indices_) || program_.raises_itself(bound) || program_.raises_itself(operands[side]))
+        continue;
+      const std::optional<Line> line = line_of(operands[side]);
+      if (const std::optional<Id> outcome =
+              line ? usual_outcome(instruction.op, *line, bound, side == 0) : std::nullopt) {
+        reads_neighbors_ |= line->shift != 0 && (instruction.op < Op::equal || instruction.op == Op::inside);
+        return *outcome;
+      }
+    }
+    return builder_.add(std::move(instruction));
+  }
+
+  Builder builder_;
+  const Program& program_;
+  const Ids& indices_;
+  Interior interior_;
+  std::set<std::pair<std::size_t, Id>> ends_;
+  bool reads_neighbors_ = false;
+};
+
+/// Whether a row may be cut anywhere, without changing how floating results are grouped.
+bool can_be_cut(const Program& program, const Member& member) {
+  const Operation& operation = member.operation;
+  bool loops = false;
+  visit(program, body_of(operation), [&](Id id) {
+    loops |= program[id].code == Code::sequence || program[id].code == Code::segment;
+    return !loops && program.holds_sequence(id);
+  });
+  return !loops && operation.code != Code::scan && operation.code != Code::filter && !depends_on_rows(program, member);
+}
+
+} // namespace
+
+Interior find_interior(Builder builder, const LoweredCluster& cluster, std::size_t stage) {
+  if (cluster.indices.empty() || cluster.outer_axes != 0) return {};
+  Ids roots;
+  Ids positions;
+  for (const Member& member : cluster.members) {
+    if (member.tile_stage != stage) continue;
+    if (!can_be_cut(builder.program(), member)) return {};
+    roots = join(std::move(roots), body_of(member.operation));
+    positions = join(std::move(positions), member.operation.target);
+  }
+  return InteriorFinder(builder, cluster.indices).run(roots, positions);
+}
+
+} // namespace espalier::detail::ir

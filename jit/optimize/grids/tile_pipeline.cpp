@@ -1,0 +1,185 @@
+#include "optimize/grids/tile_pipeline.hpp"
+
+#include "ir/polynomial.hpp"
+#include "ir/rewrite.hpp"
+
+#include <algorithm>
+
+namespace espalier::detail::ir {
+namespace {
+
+/// Numbers the buffers. An array that no later stage reads leaves its own to another.
+std::map<Id, std::size_t> assign_buffers(const Program& program, const Pipeline& pipeline, std::vector<Type>& types) {
+  std::vector<TiledArray> arrays = pipeline.arrays;
+  const auto is_state = [&](Id array) { return std::ranges::count(join(pipeline.state, pipeline.next), array) > 0; };
+  const auto stage_of = [&](const TiledArray& tiled) {
+    if (is_state(tiled.array)) return std::size_t{0};
+    return to_bits(std::ranges::find(pipeline.stages, program[tiled.array].operands[0]) - pipeline.stages.begin());
+  };
+  std::ranges::sort(arrays, {}, [&](const TiledArray& tiled) { return std::pair(stage_of(tiled), tiled.array); });
+  std::map<Id, std::size_t> buffers;
+  std::vector<std::size_t> busy_through;
+  for (const TiledArray& tiled : arrays) {
+    std::size_t buffer = 0;
+    while (buffer < types.size() &&
+           (types[buffer] != program[tiled.array].type || busy_through[buffer] >= stage_of(tiled)))
+      ++buffer;
+    if (buffer == types.size()) types.push_back(program[tiled.array].type);
+    busy_through.resize(types.size());
+    busy_through[buffer] = is_state(tiled.array) ? pipeline.stages.size() : tiled.last_reader;
+    buffers.emplace(tiled.array, buffer);
+  }
+  return buffers;
+}
+
+int bytes_only_read(const Program& program, const Pipeline& pipeline, const std::map<Id, std::size_t>& buffers) {
+  int bytes = 0;
+  Ids members;
+  for (const Id stage : pipeline.stages) {
+    for (const Id member : program[stage].operands)
+      members = join(std::move(members), operation_of(program[member]).elements);
+  }
+  visit(program, members, [&](Id id) {
+    if (program[id].rank > 0 && !buffers.contains(id)) bytes += size_of(program[id].type);
+    return program.varies(id);
+  });
+  return bytes;
+}
+
+class PipelineMaker {
+public:
+  PipelineMaker(Builder builder, const Pipeline& pipeline)
+      : builder_(builder), program_(builder.program()), pipeline_(pipeline),
+        indices_(operation_of(program_[program_[pipeline.stages.back()].operands[0]]).indices) {
+    std::vector<Type> types;
+    buffers_ = assign_buffers(program_, pipeline, types);
+    words_ = {.rank = indices_.size(), .buffers = types.size()};
+    const Bits numbers = program_.new_region();
+    for (std::size_t word = 0; word < words_.begin(0); ++word)
+      variables_.push_back(builder_.variable(numbers + word, Type::i64));
+    for (std::size_t buffer = 0; buffer < types.size(); ++buffer)
+      variables_[words_.address(buffer)] = builder_.variable(numbers + words_.address(buffer), types[buffer], false, 0);
+  }
+
+  void add_stage(std::size_t stage, const Cluster& original, Cluster& whole) {
+    const Id instruction = pipeline_.stages[stage];
+    whole.origins = join(std::move(whole.origins), original.origins);
+    for (std::size_t k = 0; k < original.members.size(); ++k) {
+      Operation operation = operation_of(program_[program_[instruction].operands[k]]);
+      ClusterMember member{.outputs = original.members[k].outputs, .tile_stage = stage};
+      const bool is_map = operation.code == Code::generate;
+      if (is_map && member.outputs[0] == not_stored) continue;
+      operation = in_tile(operation.indices).body_of(operation);
+      operation.indices = indices_;
+      if (is_map) operation.left = variables_;
+      for (const auto& [array, buffer] : buffers_) {
+        const Instruction& get = program_[array];
+        if (get.code == Code::get && get.operands[0] == instruction && std::cmp_equal(get.number, member.outputs[0]))
+          member.buffer = buffer;
+      }
+      if (member.buffer) {
+        member.outputs = {not_stored};
+        operation.target = {place_of(*member.buffer, indices_, 0)};
+      }
+      member.operation = program_.intern(encode(operation));
+      whole.members.push_back(std::move(member));
+    }
+    for (const Id member : program_[instruction].operands) {
+      const Operation operation = operation_of(program_[member]);
+      whole.grid->halo.include(
+          pipeline_.needs[stage].beyond(halo_of_all(program_, operation.elements, operation.indices)));
+    }
+  }
+
+private:
+  Id place_of(std::size_t buffer, const Ids& at, std::uint64_t cyclic_axes) {
+    Id position = builder_.integer(0);
+    for (std::size_t axis = 0; axis < at.size(); ++axis) {
+      Id index = builder_.minus(at[axis], variables_[words_.origin(buffer, axis)]);
+      if (((cyclic_axes >> axis) & 1U) != 0)
+        index = builder_.apply(Op::wrap, {index, program_[indices_[axis]].operands[0]});
+      position = builder_.plus(
+          position, axis + 1 == at.size() ? index : builder_.times(index, variables_[words_.stride(buffer, axis)]));
+    }
+    return normalize(builder_, position);
+  }
+
+  /// Moves a stage's work to the kernel's indices and to the step of the tile, and its reads to the buffers.
+  Rewriter in_tile(const Ids& own) {
+    const auto before = [this, own](Id id) {
+      if (const auto index = std::ranges::find(own, id); index != own.end())
+        return Verdict::replace(indices_[to_bits(index - own.begin())]);
+      if (const auto counter = std::ranges::find(pipeline_.counters, id); counter != pipeline_.counters.end()) {
+        const Id step = builder_.cast(variables_[TileWords::step], program_[id].type);
+        return Verdict::replace(builder_.plus(
+            id, builder_.times(step, pipeline_.increments[to_bits(counter - pipeline_.counters.begin())])));
+      }
+      const bool moves =
+          program_[id].rank == no_rank && (program_.varies(id) || program_.uses_any(id, pipeline_.counters));
+      return moves ? Verdict{} : Verdict::replace(id);
+    };
+    const auto after = [this, own](Id old, Instruction instruction) {
+      const Ids& operands = instruction.operands;
+      const auto tiled = instruction.code == Code::read ? buffers_.find(operands[0]) : buffers_.end();
+      if (tiled == buffers_.end()) return builder_.add(std::move(instruction));
+      const Id position = place_of(tiled->second, {operands.begin() + 2, operands.end()},
+                                   halo_of(program_, old, own).value().cyclic_axes);
+      return builder_.add({.code = Code::load,
+                           .type = instruction.type,
+                           .operands = {variables_[words_.address(tiled->second)], operands[1], position}});
+    };
+    return {program_, before, after};
+  }
+
+  Builder builder_;
+  Program& program_;
+  const Pipeline& pipeline_;
+  Ids indices_;
+  std::map<Id, std::size_t> buffers_;
+  TileWords words_;
+  Ids variables_; ///< One for each word.
+};
+
+} // namespace
+
+TileTraits tile_traits(const Program& program, const Pipeline& pipeline) {
+  TileTraits traits;
+  const std::map<Id, std::size_t> buffers = assign_buffers(program, pipeline, traits.buffers);
+  traits.growth = pipeline.growth.margins;
+  traits.growth.resize(pipeline.needs[0].margins.size());
+  traits.cyclic_axes = pipeline.growth.cyclic_axes;
+  for (const Halo& need : pipeline.needs) {
+    traits.stages.push_back(need.margins);
+    traits.cyclic_axes |= need.cyclic_axes;
+  }
+  for (std::size_t k = 0; k < pipeline.state.size(); ++k) {
+    const auto stage =
+        to_bits(std::ranges::find(pipeline.stages, program[pipeline.next[k]].operands[0]) - pipeline.stages.begin());
+    const bool is_read = std::ranges::find(pipeline.arrays, pipeline.next[k], &TiledArray::array)->last_reader > stage;
+    traits.state.push_back({.old_buffer = buffers.at(pipeline.state[k]),
+                            .new_buffer = buffers.at(pipeline.next[k]),
+                            .is_reread = is_read || pipeline.needs[stage].widest() > 0});
+  }
+  traits.other_bytes = bytes_only_read(program, pipeline, buffers);
+  return traits;
+}
+
+Id add_pipeline(Builder builder, Clusters& clusters, const Pipeline& pipeline, const TileTraits& traits,
+                std::optional<Id> steps) {
+  Program& program = builder.program();
+  const auto cluster_of = [&](Id stage) -> const Cluster& { return clusters.clusters[program[stage].number]; };
+  Cluster whole{.place = {},
+                .indices = {},
+                .outputs = steps ? static_cast<int>(pipeline.state.size()) : cluster_of(pipeline.stages.back()).outputs,
+                .grid = GridForm{.tiles = traits}};
+  PipelineMaker maker(builder, pipeline);
+  for (std::size_t stage = 0; stage < pipeline.stages.size(); ++stage)
+    maker.add_stage(stage, cluster_of(pipeline.stages[stage]), whole);
+  Instruction instruction{.code = Code::cluster, .number = clusters.clusters.size()};
+  for (const ClusterMember& member : whole.members) instruction.operands.push_back(member.operation);
+  if (steps) instruction.operands = join(join(std::move(instruction.operands), Ids{*steps}), pipeline.state);
+  clusters.clusters.push_back(std::move(whole));
+  return program.intern(std::move(instruction));
+}
+
+} // namespace espalier::detail::ir

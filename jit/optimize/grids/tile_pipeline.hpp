@@ -1,0 +1,33 @@
+// Clusters of maps over one grid that run one after the other on each tile, as one kernel.
+#pragma once
+
+#include "ir/builder.hpp"
+#include "optimize/fusion/cluster.hpp"
+
+namespace espalier::detail::ir {
+
+/// An array that stays in a tile's buffer: an output of a stage, or the state of a loop.
+struct TiledArray {
+  Id array = 0;
+  std::size_t last_reader = 0; ///< A stage.
+};
+
+struct Pipeline {
+  Ids stages;              ///< `cluster` instructions, each after those that it reads.
+  std::vector<Halo> needs; ///< Where each stage's values are needed, around a tile.
+  std::vector<TiledArray> arrays;
+
+  // Of a loop.
+  Ids state, next; ///< Its arrays that change, which are among `arrays`.
+  Ids counters, increments;
+  Halo growth;
+};
+
+/// With one step, and a tile of any size.
+TileTraits tile_traits(const Program& program, const Pipeline& pipeline);
+
+/// Adds the cluster, and gives its instruction. A loop's takes `steps` steps.
+Id add_pipeline(Builder builder, Clusters& clusters, const Pipeline& pipeline, const TileTraits& traits,
+                std::optional<Id> steps);
+
+} // namespace espalier::detail::ir

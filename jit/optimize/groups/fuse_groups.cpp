@@ -1,0 +1,124 @@
+// Replaces the folds of each group, and the reads of single members, by passes over the elements. If that is all that
+// a program does with its groups, nothing needs their sort.
+#include "ir/rewrite.hpp"
+#include "optimize/groups/group_fold.hpp"
+#include "optimize/groups/group_members.hpp"
+#include "optimize/passes.hpp"
+
+#include <algorithm>
+#include <unordered_set>
+
+namespace espalier::detail::ir {
+namespace {
+
+class GroupFuser {
+public:
+  /// `built` has the `numbers` of the groups that are sorted whatever this does.
+  GroupFuser(Program& program, bool may_run_in_order, std::unordered_set<Id> built)
+      : program_(program), builder_(program), may_run_in_order_(may_run_in_order), built_(std::move(built)) {}
+
+  Rewriter rewriter() {
+    return {program_, [this](Id id) { return before(id); },
+            [this](Id old, Instruction instruction) {
+              const Id id = after(std::move(instruction));
+              if (built_.contains(old)) built_.insert(id);
+              return id;
+            }};
+  }
+
+private:
+  Grouping& grouping_of(Id sizes) { return groupings_.try_emplace(sizes, builder_, sizes).first->second; }
+
+  /// A map of a group of which one member is read need not be stored.
+  Verdict before(Id id) {
+    if (!program_.needs_work(id)) return Verdict::replace(id);
+    const Instruction& read = program_[id];
+    if (read.code != Code::read || !program_.varies(read.operands[0])) return {};
+    for (std::size_t axis = 0; const Id extent : program_.shape(read.operands[0])) {
+      const Id member = read.operands[2 + axis++];
+      const std::optional<Id> sizes = sizes_of_groups(program_, extent);
+      if (!sizes || built_.contains(grouping_of(*sizes).numbers()) ||
+          !std::ranges::includes(program_.free_variables(extent), program_.free_variables(member)))
+        continue;
+      if (const std::optional<Id> element = computed_alone(builder_, read)) return Verdict::redirect(*element);
+    }
+    return {};
+  }
+
+  Id after(Instruction instruction) {
+    if (instruction.code == Code::get && program_[instruction.operands[0]].code == Code::fold &&
+        program_.varies(instruction.operands[0])) {
+      const auto [place, added] = fused_.try_emplace(instruction.operands[0]);
+      if (added) place->second = fused_results(place->first);
+      if (!place->second.empty()) return place->second[instruction.number];
+    }
+    if (const std::optional<Id> value = single_member(instruction)) return *value;
+    return builder_.add(std::move(instruction));
+  }
+
+  Ids fused_results(Id fold) {
+    for (const Id index : operation_of(program_[fold]).inner_indices()) {
+      const std::optional<Id> sizes = sizes_of_groups(program_, program_[index].operands[0]);
+      if (!sizes) continue;
+      Grouping& grouping = grouping_of(*sizes);
+      return fold_by_table(builder_, grouping, fold, index,
+                           {.may_run_in_order = may_run_in_order_, .are_built = built_.contains(grouping.numbers())});
+    }
+    return {};
+  }
+
+  std::optional<Id> single_member(const Instruction& read) {
+    const std::optional<SortedRead> sorted = SortedRead::match(program_, read);
+    if (!sorted || built_.contains(sorted->sort.destination[0])) return std::nullopt;
+    Grouping* grouping = nullptr;
+    visit(program_, {sorted->offsets}, [&](Id id) {
+      if (grouping == nullptr && grouping_step(program_, id, Code::scatter) &&
+          grouping_of(id).numbers() == sorted->sort.destination[0])
+        grouping = &grouping_of(id);
+      return grouping == nullptr && program_.needs_work(id);
+    });
+    if (grouping == nullptr) return std::nullopt;
+    const Id guard = builder_.both(read.operands[1], builder_.all_inside({sorted->group}, {grouping->count()}));
+    const std::optional<Id> position = grouping->find_member(sorted->group, sorted->member, guard, may_run_in_order_);
+    if (!position) return std::nullopt;
+    return sorted->value(builder_, *position,
+                         builder_.both(guard, builder_.all_inside({*position}, {grouping->size()})));
+  }
+
+  Program& program_;
+  Builder builder_;
+  bool may_run_in_order_;
+  std::unordered_set<Id> built_;
+  std::unordered_map<Id, Grouping> groupings_; ///< By their sizes.
+  std::unordered_map<Id, Ids> fused_;
+};
+
+/// The `numbers` of the groups that `roots` sort.
+std::unordered_set<Id> sorted_groups(const Program& program, const Ids& roots) {
+  std::unordered_set<Id> numbers;
+  visit(program, roots, [&](Id id) {
+    if (const std::optional<Operation> sort = grouping_step(program, id, Code::sort))
+      numbers.insert(sort->destination[0]);
+    return program.needs_work(id);
+  });
+  return numbers;
+}
+
+} // namespace
+
+// Where groups are built anyway, most uses of them are cheaper as they are. A trial shows which those are.
+void fuse_groups(Program& program, bool may_run_in_order) {
+  const Ids roots = program.roots();
+  std::unordered_set<Id> built = sorted_groups(program, roots);
+  GroupFuser hopeful(program, may_run_in_order, {});
+  Rewriter trial = hopeful.rewriter();
+  const Ids fused = trial(roots);
+  if (!built.empty()) {
+    const std::unordered_set<Id> left = sorted_groups(program, fused);
+    std::erase_if(built, [&](Id numbers) { return !left.contains(trial(numbers)); });
+  }
+  GroupFuser modest(program, may_run_in_order, built);
+  rewrite_roots(program, built.empty() ? std::move(trial) : modest.rewriter());
+}
+
+} // namespace espalier::detail::ir

@@ -1,0 +1,246 @@
+#include "optimize/groups/group_fold.hpp"
+
+#include "ir/operators.hpp"
+#include "ir/rewrite.hpp"
+#include "node.hpp"
+#include "optimize/groups/group_members.hpp"
+#include "optimize/nesting/batch.hpp"
+#include "optimize/nesting/local_loops.hpp"
+#include "optimize/nesting/space.hpp"
+#include "optimize/updates.hpp"
+
+#include <algorithm>
+
+namespace espalier::detail::ir {
+namespace {
+
+/// A fold's columns are its other indices, and those of any function around it that walks the members' rows.
+class GroupFold {
+public:
+  GroupFold(Builder builder, Grouping& grouping, Id fold, Id member)
+      : builder_(builder), program_(builder.program()), grouping_(grouping), fold_(operation_of(program_[fold])),
+        member_(member), group_(program_[program_[member].operands[0]].operands[2]),
+        around_(program_.free_variables(fold)) {
+    std::erase_if(around_, [&](Id variable) { return variable == group_ || grouping.is_fixed(variable); });
+    Ids inner = fold_.inner_indices();
+    const auto own = inner.erase(std::ranges::find(inner, member_));
+    leading_ = fold_.marks.commutative ? 0 : to_bits(own - inner.begin());
+    columns_ = join(around_, fold_.outer_indices());
+    kept_ = columns_.size();
+    columns_ = join(columns_, inner);
+  }
+
+  Ids run(GroupFoldOptions options) {
+    if (!has_table() || (options.are_built && !columns_.empty()) || (!is_exact() && !options.may_run_in_order))
+      return {};
+    const Allowed allowed{.position = options.may_run_in_order && !options.are_built, .work = !options.are_built};
+    const std::optional<Ids> body =
+        at_elements(builder_, grouping_, member_, join({fold_.keep}, fold_.elements), allowed);
+    if (!body || !walks_rows(*body)) return {};
+    const Ids own = builder_.indices(program_.extents(columns_));
+    const Ids renamed = substitution(builder_, columns_, own)(*body);
+    keep_ = builder_.both(grouping_.exists(), renamed[0]);
+    elements_.assign(renamed.begin() + 1, renamed.end());
+    fold_.combined = values_at(builder_, fold_.combined, columns_, own);
+    columns_ = own;
+
+    const Ids tables = is_exact() ? by_scatters() : by_runs();
+    Ids results;
+    for (const Id table : tables) results.push_back(result(table, program_[fold_.elements[results.size()]].type));
+    return results;
+  }
+
+private:
+  /// Whether all groups have the same columns.
+  [[nodiscard]] bool has_table() const {
+    const auto is_even = [&](Id column) {
+      return program_[column].code == Code::index &&
+             std::ranges::all_of(program_.free_variables(program_[column].operands[0]),
+                                 [&](Id variable) { return grouping_.is_fixed(variable); });
+    };
+    return grouping_.is_index(group_) && columns_.size() + 2 <= largest_rank && std::ranges::all_of(columns_, is_even);
+  }
+
+  /// Whether the functions around the fold run along the data. Any others could make the table far larger than that.
+  [[nodiscard]] bool walks_rows(const Ids& body) const {
+    const Ids element{grouping_.element()};
+    Ids widths;
+    visit(program_, body, [&](Id id) {
+      if (around_.empty() || !program_.uses_any(id, element)) return false;
+      if (program_[id].code == Code::read)
+        widths = join(std::move(widths), std::span<const Id>(program_.shape(program_[id].operands[0])).subspan(1));
+      return true;
+    });
+    return std::ranges::all_of(program_.extents(around_),
+                               [&](Id extent) { return std::ranges::count(widths, extent) > 0; });
+  }
+
+  /// Whether any order of the elements gives the same bits.
+  [[nodiscard]] bool is_exact() const {
+    for (std::size_t k = 0; k < fold_.elements.size(); ++k) {
+      const std::optional<Op> op = simple_operator(program_, fold_, k);
+      if (!op || (is_floating(program_[fold_.elements[k]].type) && op != Op::min && op != Op::max)) return false;
+    }
+    return true;
+  }
+
+  Id identity(std::size_t field) {
+    const Type type = program_[elements_[field]].type;
+    const std::optional<Op> op = simple_operator(program_, fold_, field);
+    return builder_.constant(type, op ? identity_of(*op, type) : 0);
+  }
+
+  /// An element's place in a table that has an axis for each of the first `columns`.
+  [[nodiscard]] Ids target(std::size_t columns) const {
+    return join({grouping_.group()}, std::span(columns_).first(columns));
+  }
+  [[nodiscard]] Ids table_shape(std::size_t columns) const {
+    return join({grouping_.count()}, program_.extents(std::span(columns_).first(columns)));
+  }
+  /// A scalar from outside the fold, at a place in a table.
+  Id in_cell(Id scalar, const Ids& cell) { return value_at(builder_, scalar, join({group_}, around_), cell); }
+
+  Id table_of(Id first, std::size_t columns) {
+    const Ids at = builder_.indices(table_shape(columns));
+    return builder_.generate(at, in_cell(first, at), fold_.guard);
+  }
+
+  Id result(Id table, Type type) {
+    const Ids own = builder_.indices(program_.extents(fold_.outer_indices()));
+    const Id cell = builder_.cast(builder_.read(table, join(join({group_}, around_), own)), type);
+    return own.empty() ? cell : builder_.view(own, cell);
+  }
+
+  Ids by_scatters() {
+    Ids tables;
+    for (std::size_t k = 0; k < elements_.size(); ++k) {
+      const Operation scatter{.code = Code::scatter,
+                              .marks = {.commutative = true},
+                              .guard = fold_.guard,
+                              .keep = keep_,
+                              .indices = join({grouping_.element()}, columns_),
+                              .elements = {elements_[k]},
+                              .left = {fold_.left[k]},
+                              .right = {fold_.right[k]},
+                              .combined = {fold_.combined[k]},
+                              .destination = {table_of(fold_.init.empty() ? identity(k) : fold_.init[k], kept_)},
+                              .target = target(kept_)};
+      tables.push_back(
+          builder_.array_result(builder_.add(scatter), 0, program_[elements_[k]].type, table_shape(kept_)));
+    }
+    return tables;
+  }
+
+  /// Each run is folded in order into its own table, and then the tables are.
+  Ids by_runs() {
+    widen_sums();
+    const Ids shape = table_shape(kept_ + leading_);
+    const Id runs = grouping_.run_count(run_length(shape));
+    const Id length = builder_.plus(builder_.apply(Op::divide, {grouping_.size(), runs}), builder_.integer(1));
+    const Ids at = builder_.indices(leading_ == 0 ? join({runs}, shape) : join(shape, Ids{runs}));
+    const Ids cell = leading_ == 0 ? Ids(at.begin() + 1, at.end()) : Ids(at.begin(), at.end() - 1);
+    const Id begin = builder_.times(leading_ == 0 ? at.front() : at.back(), length);
+    const Loop run = fold_run(begin, builder_.lesser(builder_.plus(begin, length), grouping_.size()));
+    // Any other loop would copy its tables at each step.
+    const std::optional<Ids> batch = batch_of(program_, builder_.add(run));
+    if (!batch || !localize(builder_, run, *batch)) return {};
+
+    Operation tables = fold_;
+    tables.needed = Program::yes;
+    tables.indices = at;
+    tables.outer_axes = ((std::uint64_t{2} << kept_) - 1) << (leading_ == 0 ? 1U : 0U);
+    tables.keep = has_identities(program_, fold_) ? Program::yes : read_table(builder_, run, elements_.size(), cell);
+    for (std::size_t k = 0; k < elements_.size(); ++k) tables.elements[k] = read_table(builder_, run, k, cell);
+    for (Id& init : tables.init) init = in_cell(init, cell);
+    tables.combined =
+        values_at(builder_, fold_.combined, join({group_}, std::span(columns_).first(around_.size())), cell);
+    const Id whole = builder_.add(tables);
+    Ids results;
+    for (const Id element : elements_)
+      results.push_back(builder_.array_result(whole, results.size(), program_[element].type, table_shape(kept_)));
+    return results;
+  }
+
+  /// The elements are taken to be as wide as the widest column, although a group's table may have several.
+  Id run_length(const Ids& shape) {
+    const auto columns = std::span(shape).subspan(1);
+    Id widest = builder_.integer(1);
+    for (const Id extent : columns) widest = builder_.apply(Op::max, {widest, extent});
+    return grouping_.run_length(builder_.apply(Op::divide, {builder_.product(columns), widest}),
+                                builder_.product(program_.extents(columns_)));
+  }
+
+  /// A run can be long, so its `float` sums are kept as `double`s.
+  void widen_sums() {
+    if (!has_identities(program_, fold_)) return;
+    for (std::size_t k = 0; k < elements_.size(); ++k) {
+      if (program_[elements_[k]].type != Type::f32 || simple_operator(program_, fold_, k) != Op::add) continue;
+      elements_[k] = builder_.cast(elements_[k], Type::f64);
+      if (!fold_.init.empty()) fold_.init[k] = builder_.cast(fold_.init[k], Type::f64);
+      fold_.left[k] = builder_.variables({elements_[k]})[0];
+      fold_.right[k] = builder_.variables({elements_[k]})[0];
+      fold_.combined[k] = builder_.plus(fold_.left[k], fold_.right[k]);
+    }
+  }
+
+  /// Without identities, one more table says whether a cell holds anything.
+  Loop fold_run(Id begin, Id end) {
+    Operation row{.code = Code::scatter,
+                  .guard = fold_.guard,
+                  .keep = keep_,
+                  .indices = columns_,
+                  .elements = elements_,
+                  .left = fold_.left,
+                  .right = fold_.right,
+                  .combined = values_at(builder_, fold_.combined, {group_}, {grouping_.group()}, grouping_.exists()),
+                  .target = target(kept_ + leading_)};
+    Ids tables;
+    for (std::size_t k = 0; k < elements_.size(); ++k) tables.push_back(table_of(identity(k), kept_ + leading_));
+    if (!has_identities(program_, fold_)) {
+      const Id continues = builder_.variables({Program::yes})[0];
+      const Ids operands = join(row.left, row.right);
+      Rewriter guarded = substitution(builder_, operands, operands, continues);
+      row.combined = join(builder_.select(continues, guarded(row.combined), row.right), Ids{Program::yes});
+      row.elements.push_back(Program::yes);
+      row.left.push_back(continues);
+      row.right.push_back(builder_.variables({Program::yes})[0]);
+      tables.push_back(table_of(Program::no, kept_ + leading_));
+    }
+    return run_in_order(builder_, fold_.guard, begin, end, tables, [&](Id position, const Ids& state) {
+      Operation here = substitution(builder_, {grouping_.element()}, {position}).body_of(row);
+      here.destination = state;
+      return taken_in(here);
+    });
+  }
+
+  /// The destinations of `scatter` after it. One that has no columns becomes an update of each.
+  Ids taken_in(const Operation& scatter) {
+    if (scatter.indices.empty()) return as_updates(builder_, scatter);
+    const Id whole = builder_.add(scatter);
+    Ids next;
+    for (const Id table : scatter.destination)
+      next.push_back(builder_.array_result(whole, next.size(), program_[table].type, program_.shape(table)));
+    return next;
+  }
+
+  Builder builder_;
+  Program& program_;
+  Grouping& grouping_;
+  Operation fold_;
+  Id member_, group_;
+  Ids around_;
+  Ids columns_;          ///< `around_`, the outer indices, the inner ones.
+  std::size_t kept_ = 0; ///< How many are of the first two kinds.
+  /// How many inner ones come before the member, if order matters. Runs have cells for these too.
+  std::size_t leading_ = 0;
+  Id keep_ = Program::yes;
+  Ids elements_;
+};
+
+} // namespace
+
+Ids fold_by_table(Builder builder, Grouping& grouping, Id fold, Id member, GroupFoldOptions options) {
+  return GroupFold(builder, grouping, fold, member).run(options);
+}
+
+} // namespace espalier::detail::ir

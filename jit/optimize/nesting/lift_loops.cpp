@@ -1,0 +1,202 @@
+#include "ir/rewrite.hpp"
+#include "optimize/loop_state.hpp"
+#include "optimize/nesting/batch.hpp"
+#include "optimize/nesting/local_loops.hpp"
+#include "optimize/passes.hpp"
+
+#include <espalier/error.hpp>
+
+#include <algorithm>
+
+namespace espalier::detail::ir {
+namespace {
+
+bool has_array_state(const Program& program, const Loop& loop) {
+  return std::ranges::any_of(loop.state, [&](Id variable) { return program[variable].rank != no_rank; });
+}
+
+/// Whether the loop holds or makes arrays that cannot be computed an element at a time.
+bool needs_memory(const Program& program, const Loop& loop) {
+  bool found = has_array_state(program, loop);
+  visit(program, join({loop.test}, loop.next), [&](Id id) {
+    if (!program.needs_work(id) || !program.varies(id)) return false;
+    const Code code = program[id].code;
+    const bool stores = (is_operation(code) && code > Code::fold) ||
+                        (code == Code::loop && has_array_state(program, loop_of(program[id])));
+    found = found || (stores && program.uses_any(id, loop.state));
+    return !found;
+  });
+  return found;
+}
+
+/// An array that a step passes on as it is needs no room in the state. A scalar keeps its field's place.
+std::optional<LoopResults> without_constant_arrays(Builder builder, const Loop& loop) {
+  Loop smaller = loop;
+  Ids constants;
+  Ids values;
+  for (std::size_t k = 0; k < loop.state.size(); ++k) {
+    if (builder[loop.state[k]].rank == no_rank || loop.next[k] != loop.state[k]) continue;
+    constants.push_back(loop.state[k]);
+    values.push_back(loop.init[k]);
+    smaller.init[k] = smaller.next[k] = Program::no;
+    smaller.state[k] = builder.variable(builder[loop.state[k]].number, Type::boolean);
+  }
+  if (constants.empty()) return std::nullopt;
+  Rewriter fixed = substitution(builder, constants, values);
+  smaller.test = fixed(smaller.test);
+  smaller.next = fixed(smaller.next);
+  if (!builder.program().varies(builder.add(smaller))) return std::nullopt; // Its variables are not those of the Plan.
+  return [builder, loop, constants, whole = builder.add(smaller)](Instruction get) mutable {
+    if (std::ranges::count(constants, loop.state[get.number]) > 0) return loop.init[get.number];
+    get.operands[0] = whole;
+    return builder.add(std::move(get));
+  };
+}
+
+/// One loop over the states of all elements, which runs until each has finished. The fields keep their positions.
+/// After them come the elements that are still running, and the length of each vector of rows that changes.
+class LiftedLoop {
+public:
+  LiftedLoop(Builder builder, const Loop& inner, const Ids& indices)
+      : builder_(builder), inner_(inner), indices_(indices), batch_(builder, indices, inner.guard),
+        numbers_(builder.program().new_region()), outer_{.guard = inner.guard, .enter = inner.guard} {
+    const std::size_t fields = inner.state.size();
+    outer_.init = outer_.state = outer_.next = Ids(fields + 1);
+    Ids current = inner.state;
+    for (std::size_t k = 0; k < fields; ++k) {
+      if (!is_uneven(k)) current[k] = open(k, inner.init[k]);
+    }
+    const Id was_running = open(fields, inner.enter);
+    for (std::size_t k = 0; k < fields; ++k) {
+      if (is_uneven(k)) current[k] = open_rows(k, shape_of(k, current));
+    }
+
+    const Id test = builder_.both(was_running, substitution(builder_, inner.state, current, was_running)(inner.test));
+    outer_.next[fields] = batch_.collect(test);
+    const Id runs = batch_.part_of(outer_.next[fields], true);
+    outer_.test = builder_.any(batch_.axes(), batch_.on_axes(runs), inner.guard);
+    step(current, substitution(builder_, inner.state, current, runs)(inner.next), runs);
+    whole_ = builder_.add(outer_);
+  }
+
+  Id operator()(const Instruction& get) {
+    Ids shape = builder_.program().shape(outer_.state[get.number]);
+    if (const auto found = totals_.find(get.number); found != totals_.end())
+      shape = {builder_.scalar_result(whole_, found->second, Type::i64)};
+    const Id array = builder_.array_result(whole_, get.number, get.type, shape);
+    if (!is_uneven(get.number)) return batch_.part_of(array, get.rank == no_rank);
+    return layout({get.operands.begin() + 1, get.operands.end()}).view(array);
+  }
+
+private:
+  [[nodiscard]] bool is_uneven(std::size_t field) const {
+    const Program& program = builder_.program();
+    return std::ranges::any_of(program.shape(inner_.state[field]), [&](Id extent) { return program.varies(extent); });
+  }
+
+  Ids shape_of(std::size_t field, const Ids& state) {
+    return substitution(builder_, inner_.state, state)(builder_.program().shape(inner_.state[field]));
+  }
+
+  StateLayout layout(const Ids& shape) { return {builder_, indices_, shape, inner_.enter, inner_.guard}; }
+
+  Id variable(std::size_t field, const Ids& shape) {
+    const Instruction& init = builder_[outer_.init[field]];
+    return outer_.state[field] = builder_.variable(numbers_ + field, init.type, true, init.rank, shape);
+  }
+
+  Id open(std::size_t field, Id init) {
+    outer_.init[field] = batch_.collect(init);
+    return batch_.part_of(variable(field, builder_.program().shape(outer_.init[field])),
+                          builder_[init].rank == no_rank);
+  }
+
+  Id open_rows(std::size_t field, const Ids& shape) {
+    StateLayout first = layout(shape_of(field, inner_.init));
+    outer_.init[field] = first.pack([&](const Ids& at) { return builder_.read(inner_.init[field], at); });
+    Id total = first.count();
+    if (shape != builder_.program().shape(inner_.state[field])) {
+      totals_[field] = outer_.state.size();
+      for (Ids* list : {&outer_.init, &outer_.state, &outer_.next}) list->push_back(total);
+      total = variable(totals_[field], {});
+    }
+    return layout(shape).view(variable(field, {total}));
+  }
+
+  void step(const Ids& current, const Ids& next, Id runs) {
+    const auto chosen = [&](std::size_t field, const Ids& at) {
+      if (builder_[next[field]].rank == no_rank) return builder_.select(runs, next[field], current[field]);
+      const bool changes = totals_.contains(field);
+      const Id stepped = builder_.read(next[field], at, changes ? runs : Program::yes);
+      return builder_.select(runs, stepped,
+                             builder_.read(current[field], at, changes ? builder_.negation(runs) : Program::yes));
+    };
+    Ids after = current;
+    for (std::size_t k = 0; k < next.size(); ++k) {
+      if (is_uneven(k)) continue;
+      const Ids at = builder_.indices(builder_.program().shape(current[k]));
+      const bool is_scalar = builder_[current[k]].rank == no_rank;
+      outer_.next[k] = batch_.collect(is_scalar ? chosen(k, at) : builder_.view(at, chosen(k, at)));
+      after[k] = batch_.part_of(outer_.next[k], is_scalar);
+    }
+    for (std::size_t k = 0; k < next.size(); ++k) {
+      if (!is_uneven(k)) continue;
+      StateLayout then = layout(shape_of(k, after));
+      outer_.next[k] = then.pack([&](const Ids& at) { return chosen(k, at); });
+      if (totals_.contains(k)) outer_.next[totals_[k]] = then.count();
+    }
+  }
+
+  Builder builder_;
+  Loop inner_;
+  Ids indices_;
+  Batch batch_;
+  Bits numbers_;
+  Loop outer_;
+  std::unordered_map<std::size_t, std::size_t> totals_; ///< By field.
+  Id whole_ = 0;
+};
+
+class LoopLifter {
+public:
+  explicit LoopLifter(Program& program) : program_(program), builder_(program) {}
+
+  // From the outside in: once a loop's state is arrays, the loops inside it depend on indices alone.
+  Verdict before(Id id) {
+    if (!program_.needs_work(id)) return Verdict::replace(id);
+    const Instruction& result = program_[id];
+    if (result.code != Code::get || program_[result.operands[0]].code != Code::loop ||
+        !program_.varies(result.operands[0]))
+      return {};
+    const auto [place, added] = lifted_.try_emplace(result.operands[0]);
+    if (added) place->second = try_to_lift(result.operands[0]);
+    return place->second ? Verdict::redirect((*place->second)(result)) : Verdict{};
+  }
+
+private:
+  std::optional<LoopResults> try_to_lift(Id id) {
+    const Loop loop = loop_of(program_[id]);
+    const std::optional<Ids> batch = batch_of(program_, id);
+    if (std::optional<LoopResults> smaller = without_constant_arrays(builder_, loop)) return smaller;
+    if (!batch && has_array_state(program_, loop)) {
+      throw ShapeError("a loop has an array in its state and depends on the operands of a fold's, scan's or scatter's "
+                       "operator; keep only scalars in its state");
+    }
+    if (!batch || !needs_memory(program_, loop)) return std::nullopt;
+    if (std::optional<LoopResults> local = localize(builder_, loop, *batch)) return local;
+    return LiftedLoop(builder_, loop, *batch);
+  }
+
+  Program& program_;
+  Builder builder_;
+  std::unordered_map<Id, std::optional<LoopResults>> lifted_;
+};
+
+} // namespace
+
+void lift_loops(Program& program) {
+  LoopLifter lifter(program);
+  rewrite_roots(program, {program, [&](Id id) { return lifter.before(id); }, simplifying(Builder(program))});
+}
+
+} // namespace espalier::detail::ir

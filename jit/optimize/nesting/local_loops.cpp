@@ -1,0 +1,175 @@
+#include "optimize/nesting/local_loops.hpp"
+
+#include "ir/rewrite.hpp"
+#include "optimize/loop_state.hpp"
+#include "optimize/nesting/sequence_loops.hpp"
+#include "optimize/nesting/sequential.hpp"
+#include "optimize/updates.hpp"
+
+#include <algorithm>
+#include <map>
+#include <memory>
+
+namespace espalier::detail::ir {
+namespace {
+
+bool changes_shape(const Program& program, const Loop& loop) {
+  return std::ranges::any_of(loop.state, [&](Id field) {
+    return std::ranges::any_of(program.shape(field), [&](Id extent) { return program.uses_any(extent, loop.state); });
+  });
+}
+
+class Localizer {
+public:
+  Localizer(Builder builder, const Ids& batch) : builder_(builder), program_(builder.program()), batch_(batch) {}
+
+  /// The loop as a `sequence` whose folds and maps are sequential too.
+  std::optional<Loop> sequential(const Loop& loop) {
+    Rewriter rewriter(
+        program_, [this](Id id) { return is_inside(id) ? Verdict{} : Verdict::replace(id); },
+        [this](Id, Instruction instruction) { return sequential(std::move(instruction)); });
+    Loop inner = loop;
+    inner.test = rewriter(loop.test);
+    inner.next = rewriter(loop.next);
+    return is_possible_ ? in_one_kernel(builder_, inner) : std::nullopt;
+  }
+
+  LoopResults over_batch(Loop loop) {
+    for (std::size_t k = 0; k < loop.state.size(); ++k) {
+      if (program_[loop.state[k]].rank == no_rank) continue;
+      const auto layout = layouts_[loop.state[k]] =
+          std::make_shared<StateLayout>(builder_, batch_, program_.shape(loop.state[k]), loop.enter, loop.guard);
+      loop.init[k] = layout->pack([&](const Ids& at) { return builder_.read(loop.init[k], at); });
+    }
+    const Ids state = loop.state;
+    Rewriter rewriter(
+        program_, [this](Id id) { return before_layout(id); },
+        [this](Id old, Instruction instruction) { return laid_out(old, std::move(instruction)); });
+    loop.state = rewriter(loop.state);
+    loop.test = rewriter(loop.test);
+    loop.next = rewriter(loop.next);
+    const Space space = Spaces(builder_, loop.guard).over(batch_);
+    loop.indices = batch_;
+    loop.extents = {space.count};
+    return [builder = builder_, whole = builder_.add(loop), layouts = layouts_, state,
+            space](const Instruction& get) mutable {
+      if (get.rank == no_rank)
+        return builder.read(builder.array_result(whole, get.number, get.type, {space.count}), {space.position});
+      StateLayout& layout = *layouts.at(state[get.number]);
+      return layout.view(builder.array_result(whole, get.number, get.type, {layout.count()}));
+    };
+  }
+
+private:
+  /// Whether `id` can differ between the steps of one element's loop.
+  [[nodiscard]] bool is_inside(Id id) const { return !program_.varies_only_with(id, batch_); }
+
+  [[nodiscard]] bool is_state(Id array) const {
+    const Instruction& instruction = program_[array];
+    return is_inside(array) && (instruction.code == Code::variable || instruction.code == Code::get);
+  }
+
+  Id sequential(Instruction instruction) {
+    const Ids operands = instruction.operands;
+    if (!is_possible_) return program_.intern(std::move(instruction));
+    if (is_update(instruction)) {
+      instruction.marks.in_place = is_state(operation_of(instruction).destination[0]);
+    } else if (instruction.code == Code::scatter) {
+      const std::optional<Loop> updates = one_by_one(operation_of(instruction));
+      is_possible_ = updates.has_value();
+      if (updates) return builder_.add(*updates);
+    } else if (instruction.code == Code::generate) {
+      is_possible_ = !std::exchange(instruction.marks, {.view = true}).stored;
+    } else if (instruction.code == Code::loop) {
+      const std::optional<Loop> inner = in_one_kernel(builder_, loop_of(instruction));
+      const auto is_own = [&](Id init) { return program_[init].rank != no_rank && !is_state(init); };
+      is_possible_ = inner && std::ranges::none_of(inner->init, is_own);
+      if (inner) return builder_.add(*inner);
+    } else if (instruction.code == Code::read && is_inside(operands[0])) {
+      return inlined_read(builder_, operands[0], {operands.begin() + 2, operands.end()}, operands[1]);
+    } else if (instruction.code == Code::get && is_operation(program_[operands[0]].code)) {
+      if (!program_[operands[0]].marks.in_place && is_inside(operands[0])) return result_of(instruction);
+    } else {
+      const bool needs_memory = is_operation(instruction.code) && instruction.code != Code::fold;
+      is_possible_ = !needs_memory && instruction.code != Code::lambda &&
+                     (instruction.code != Code::segment || !is_inside(operands[0]));
+    }
+    return builder_.add(std::move(instruction));
+  }
+
+  /// A scatter into the state, as a loop of updates whose first results are the scatter's.
+  std::optional<Loop> one_by_one(const Operation& scatter) {
+    if (!std::ranges::all_of(scatter.destination, [&](Id array) { return is_state(array); })) return std::nullopt;
+    Loop loop{
+        .guard = scatter.guard, .enter = scatter.guard, .init = join(scatter.destination, Ids{builder_.integer(0)})};
+    loop.state = builder_.variables(loop.init);
+    const Ids extents = program_.extents(scatter.indices);
+    Operation one =
+        substitution(builder_, scatter.indices, builder_.unravel(loop.state.back(), extents)).body_of(scatter);
+    one.destination.assign(loop.state.begin(), loop.state.end() - 1);
+    loop.next = as_updates(builder_, one, {.in_place = true});
+    loop.next.push_back(builder_.plus(loop.state.back(), builder_.integer(1)));
+    loop.test = builder_.less(loop.state.back(), builder_.product(extents));
+    return in_one_kernel(builder_, loop);
+  }
+
+  Id result_of(const Instruction& get) {
+    const auto [place, added] = results_.try_emplace(get.operands[0]);
+    if (added) place->second = sequential_results(builder_, operation_of(program_[get.operands[0]]), get);
+    return place->second[get.number];
+  }
+
+  /// That of the state which `array` is a version of.
+  std::shared_ptr<StateLayout> layout_of(Id array) {
+    while (program_[array].code == Code::get) {
+      const Instruction& writer = program_[program_[array].operands[0]];
+      array = is_loop(writer.code) ? loop_of(writer).init[program_[array].number] : operation_of(writer).destination[0];
+    }
+    return layouts_.at(array);
+  }
+
+  Verdict before_layout(Id id) {
+    if (!is_inside(id)) return Verdict::replace(id);
+    if (program_[id].code != Code::sequence) return {};
+    const Loop inner = loop_of(program_[id]);
+    for (std::size_t k = 0; k < inner.state.size(); ++k) {
+      if (program_[inner.state[k]].rank != no_rank) layouts_[inner.state[k]] = layout_of(inner.init[k]);
+    }
+    return {};
+  }
+
+  Id laid_out(Id old, Instruction instruction) {
+    const Ids& operands = instruction.operands;
+    if (instruction.rank != no_rank) {
+      instruction.operands.resize(instruction.code == Code::get ? 1 : 0);
+      instruction.operands.push_back(layout_of(old)->count());
+      instruction.rank = 1;
+    } else if (instruction.code == Code::read && is_state(program_[old].operands[0])) {
+      const Id position = layout_of(program_[old].operands[0])->position({operands.begin() + 2, operands.end()});
+      return builder_.read(operands[0], {position}, operands[1]);
+    } else if (instruction.code == Code::scatter) {
+      Operation update = operation_of(instruction);
+      update.target = {layout_of(operation_of(program_[old]).destination[0])->position(update.target)};
+      return builder_.add(update);
+    }
+    return builder_.add(std::move(instruction));
+  }
+
+  Builder builder_;
+  Program& program_;
+  const Ids& batch_;
+  bool is_possible_ = true;
+  std::unordered_map<Id, Ids> results_;
+  std::map<Id, std::shared_ptr<StateLayout>> layouts_; ///< By variable.
+};
+
+} // namespace
+
+std::optional<LoopResults> localize(Builder builder, const Loop& loop, const Ids& batch) {
+  if (changes_shape(builder.program(), loop)) return std::nullopt;
+  Localizer localizer(builder, batch);
+  const std::optional<Loop> sequence = localizer.sequential(loop);
+  return sequence ? std::optional(localizer.over_batch(*sequence)) : std::nullopt;
+}
+
+} // namespace espalier::detail::ir

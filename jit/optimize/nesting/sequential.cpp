@@ -1,0 +1,214 @@
+#include "optimize/nesting/sequential.hpp"
+
+#include "ir/operators.hpp"
+#include "ir/rewrite.hpp"
+#include "ir/rows.hpp"
+
+#include <algorithm>
+
+namespace espalier::detail::ir {
+namespace {
+
+constexpr std::int64_t floating_block = 4096;
+
+/// Fields that mean something only where `valid` holds.
+struct Partial {
+  Id valid = Program::no;
+  Ids fields;
+};
+
+class SequentialFold {
+public:
+  SequentialFold(Builder builder, Operation fold)
+      : builder_(builder), program_(builder.program()), fold_(std::move(fold)) {}
+
+  /// Folds over the inner axes. Floating sums go block by block if the operator is `associative`.
+  Ids run(bool associative) {
+    const Id zero = builder_.integer(0);
+    const Id length = builder_.product(program_.extents(fold_.inner_indices()));
+    const Partial start = fold_.init.empty() ? nothing() : Partial{.valid = Program::yes, .fields = fold_.init};
+    const auto element = [&](Id position) { return element_at(position); };
+    if (!associative ||
+        std::ranges::none_of(fold_.elements, [&](Id field) { return is_floating(program_[field].type); })) {
+      return accumulate(start, zero, length, 1, element).fields;
+    }
+    const auto block = [&](Id first) {
+      const Id end = builder_.apply(Op::min, {builder_.plus(first, builder_.integer(floating_block)), length});
+      return accumulate(nothing(), first, end, 1, element);
+    };
+    return accumulate(start, zero, length, floating_block, block).fields;
+  }
+
+private:
+  Partial nothing() {
+    Partial none;
+    for (const Id field : fold_.elements) none.fields.push_back(builder_.constant(program_[field].type, 0));
+    return none;
+  }
+
+  Partial element_at(Id position) {
+    const Ids inner = fold_.inner_indices();
+    const Ids extents = program_.extents(inner);
+    if (fold_.marks.from_right)
+      position = builder_.minus(builder_.minus(builder_.product(extents), builder_.integer(1)), position);
+    Rewriter at = substitution(builder_, inner, builder_.unravel(position, extents));
+    return {.valid = at(fold_.keep), .fields = at(fold_.elements)};
+  }
+
+  Partial accumulate(const Partial& start, Id begin, Id end, std::int64_t step,
+                     const std::function<Partial(Id)>& next) {
+    Loop loop{.code = Code::sequence,
+              .guard = fold_.guard,
+              .enter = builder_.both(fold_.guard, fold_.needed),
+              .init = join({begin, start.valid}, start.fields)};
+    loop.state = builder_.variables(loop.init);
+    const Id valid = start.valid == Program::yes ? Program::yes : loop.state[1];
+    const Ids total(loop.state.begin() + 2, loop.state.end());
+    const Partial more = next(loop.state[0]);
+    const Ids combined = substitution(builder_, join(fold_.left, fold_.right), join(total, more.fields),
+                                      builder_.both(valid, more.valid))(fold_.combined);
+    loop.test = builder_.less(loop.state[0], end);
+    loop.next = join({builder_.plus(loop.state[0], builder_.integer(step)), builder_.either(valid, more.valid)},
+                     builder_.select(more.valid, builder_.select(valid, combined, more.fields), total));
+    const Id whole = builder_.add(loop);
+    Partial result{.valid = builder_.scalar_result(whole, 1, Type::boolean), .fields = {}};
+    for (std::size_t k = 2; k < loop.state.size(); ++k)
+      result.fields.push_back(builder_.scalar_result(whole, k, program_[loop.state[k]].type));
+    return result;
+  }
+
+  Builder builder_;
+  Program& program_;
+  Operation fold_;
+};
+
+Ids scan_element(Builder builder, Operation scan, const Ids& indices) {
+  const auto axis = static_cast<std::size_t>(std::countr_one(scan.outer_axes));
+  const Id k = scan.indices[axis];
+  const Op comparison = scan.init.empty() ? Op::less_equal : Op::less;
+  scan.keep = scan.marks.from_right ? builder.apply(comparison, {indices[axis], k})
+                                    : builder.apply(comparison, {k, indices[axis]});
+  Operation at_result = scan;
+  at_result.indices = indices;
+  return substitution(builder, scan.outer_indices(),
+                      at_result.outer_indices())(SequentialFold(builder, scan).run(true));
+}
+
+Ids scatter_element(Builder builder, Operation scatter, const Ids& indices) {
+  scatter.keep = builder.both(scatter.keep, builder.all_equal(scatter.target, indices));
+  return SequentialFold(builder, with_operator(builder, scatter)).run(false);
+}
+
+/// Counts the kept elements, and holds on to the one whose turn is `index`.
+Ids filter_element(Builder builder, Operation filter, Id index) {
+  filter.elements.push_back(builder.integer(1));
+  filter.init = {builder.constant(builder[filter.elements[0]].type, 0), builder.integer(0)};
+  filter.left = builder.variables(filter.elements);
+  filter.right = builder.variables(filter.elements);
+  filter.combined = {builder.select(builder.equal(filter.left[1], index), filter.right[0], filter.left[0]),
+                     builder.plus(filter.left[1], filter.right[1])};
+  return SequentialFold(builder, filter).run(false);
+}
+
+using Predicate = std::function<Id(Id)>;
+
+/// The routines, by counting.
+class Counting {
+public:
+  Counting(Builder builder, const Operation& routine) : builder_(builder), routine_(routine) {}
+
+  Ids sort() {
+    const auto rank = [&](Id i) {
+      return count([&](Id j) {
+        return builder_.select(builder_.equal(key(j), key(i)), builder_.less(j, i), builder_.less(key(j), key(i)));
+      });
+    };
+    const Ids at = builder_.indices({routine_.target[0]});
+    const Id source = first([&](Id i) { return builder_.equal(rank(i), at[0]); });
+    Ids results;
+    for (const Id array : routine_.destination)
+      results.push_back(builder_.view(at, inlined_read(builder_, array, {source})));
+    return join(results, Ids{builder_.view(at, source)});
+  }
+
+  Ids nearest() {
+    const Marks marks = routine_.marks;
+    const Ids at = builder_.indices({routine_.target[0]});
+    const auto will_do = [&](Id j) {
+      return builder_.both(marks.from_right ? builder_.less(at[0], j) : builder_.less(j, at[0]),
+                           builder_.apply(marks.or_equal ? Op::less_equal : Op::less, {key(j), key(at[0])}));
+    };
+    return {builder_.view(at, marks.from_right ? fold(Op::min, routine_.target[0], will_do)
+                                               : fold(Op::max, builder_.integer(-1), will_do))};
+  }
+
+  Ids classify() {
+    const auto leader = [&](Id i) { return first([&](Id j) { return builder_.equal(key(j), key(i)); }); };
+    const auto leads = [&](Id i) { return builder_.equal(leader(i), i); };
+    const auto before = [&](Id i) { return count([&](Id j) { return builder_.both(builder_.less(j, i), leads(j)); }); };
+    const Id classes = count(leads);
+    const Ids at = builder_.indices({routine_.target[0]});
+    const Ids number = builder_.indices({classes});
+    return {builder_.view(at, builder_.cast(before(leader(at[0])), Type::u32)),
+            builder_.view(number,
+                          first([&](Id i) { return builder_.both(leads(i), builder_.equal(before(i), number[0])); })),
+            classes};
+  }
+
+private:
+  Id key(Id position) { return inlined_read(builder_, routine_.destination[0], {position}); }
+
+  Id fold(Op op, Id init, const Predicate& keep) {
+    Operation fold{
+        .code = Code::fold, .guard = routine_.guard, .indices = builder_.indices({routine_.target[0]}), .init = {init}};
+    fold.keep = keep(fold.indices[0]);
+    fold.elements = {op == Op::add ? builder_.integer(1) : fold.indices[0]};
+    builder_.combine_by(fold, op);
+    return SequentialFold(builder_, fold).run(false)[0];
+  }
+  Id count(const Predicate& holds) { return fold(Op::add, builder_.integer(0), holds); }
+  Id first(const Predicate& holds) {
+    return fold(Op::min, builder_.at_least(builder_.minus(routine_.target[0], builder_.integer(1)), 0), holds);
+  }
+
+  Builder builder_;
+  const Operation& routine_;
+};
+
+Ids sequential_elements(Builder builder, Operation operation, const Ids& indices) {
+  for (const Id destination : operation.destination)
+    operation.init.push_back(inlined_read(builder, destination, indices));
+  if (operation.code == Code::scan) return scan_element(builder, operation, indices);
+  if (operation.code == Code::scatter) return scatter_element(builder, operation, indices);
+  if (operation.code == Code::filter) return filter_element(builder, operation, indices[0]);
+  return substitution(builder, operation.outer_indices(), indices)(SequentialFold(builder, operation).run(true));
+}
+
+} // namespace
+
+Id inlined_read(Builder builder, Id array, const Ids& indices, Id guard) {
+  const Program& program = builder.program();
+  const Id id = builder.read(array, indices, guard);
+  const Ids& operands = program[id].operands;
+  if (program[id].code != Code::read || program[operands[0]].code != Code::generate || !program.varies(operands[0]))
+    return id;
+  return inlined(builder, program[id]);
+}
+
+Id sequential_search(Builder builder, const Instruction& segment) {
+  const auto offset = [&](Id row) { return inlined_read(builder, segment.operands[0], {row}); };
+  return builder.scalar_result(builder.add(search_for_row(builder, segment, offset)), 0, Type::i64);
+}
+
+Ids sequential_results(Builder builder, const Operation& operation, const Instruction& get) {
+  if (operation.code == Code::sort) return Counting(builder, operation).sort();
+  if (operation.code == Code::nearest) return Counting(builder, operation).nearest();
+  if (operation.code == Code::classify) return Counting(builder, operation).classify();
+  const Ids indices = builder.indices({get.operands.begin() + 1, get.operands.end()});
+  Ids results = sequential_elements(builder, operation, indices);
+  if (get.rank == no_rank) return results;
+  for (Id& result : results) result = builder.generate(indices, result, operation.guard, {.view = true});
+  return results;
+}
+
+} // namespace espalier::detail::ir

@@ -1,0 +1,264 @@
+#include "ir/rewrite.hpp"
+#include "optimize/plan/kernels.hpp"
+
+#include <algorithm>
+#include <unordered_set>
+
+namespace espalier::detail::ir {
+namespace {
+
+constexpr std::int64_t cheapest_kept_value = 8;
+
+using Size = step::Output::Size;
+
+Ids always_needed(const Kernel& kernel) {
+  Ids roots;
+  for (const Member& member : kernel.members) {
+    Operation operation = member.operation;
+    if (operation.marks.finds_fault) operation.elements.resize(1);
+    roots = join(join(join(std::move(roots), body_of(operation)), join(operation.init, operation.prefix)),
+                 operation.combined);
+  }
+  const Interior& interior = kernel.interiors[0];
+  for (Id& root : roots) root = interior.forms.contains(root) ? interior.forms.at(root) : root;
+  return roots;
+}
+
+void describe_instructions(const Program& program, KernelTraits& traits) {
+  for (Id id = 0; id < program.size(); ++id) {
+    const Instruction& instruction = program[id];
+    traits.cost += cost_of(program, id);
+    traits.loops |= instruction.code == Code::sequence;
+    if (instruction.code == Code::raise) {
+      int& words = instruction.marks.prints ? traits.line_words : traits.failure_words;
+      words = std::max(words, static_cast<int>(instruction.operands.size()) - 2);
+    }
+  }
+}
+
+class Extractor {
+public:
+  explicit Extractor(const Program& source)
+      : source_(source), copy_(
+                             source, [this](Id id) { return before(id); },
+                             [this](Id, Instruction instruction) { return after(std::move(instruction)); }) {}
+
+  Id operator()(Id id) { return copy_(id); }
+  Ids operator()(const Ids& ids) { return copy_(ids); }
+  Operation operator()(const Operation& operation) {
+    Operation copy = copy_.body_of(operation);
+    copy.left = copy_(copy.left);
+    copy.right = copy_(copy.right);
+    copy.guard = Program::yes;
+    copy.destination.clear();
+    copy.indices.clear();
+    return copy;
+  }
+
+  Kernel& kernel() { return *kernel_; }
+  KernelUse& use() { return use_; }
+
+  /// Sources are listed in the order of their outputs.
+  void start_from(std::size_t output, Id source, Builder builder) {
+    use_.outputs[output].size = Size::source;
+    sources_[output] = {source, builder.product(source_.shape(source))};
+  }
+
+  void pass(Id argument) {
+    (source_[argument].rank == no_rank ? use_.arguments.scalars : use_.arguments.inputs).push_back(argument);
+  }
+
+  KernelUse finish(const std::vector<Interior>& interiors = {}) {
+    describe_instructions(kernel_->program, kernel_->traits);
+    describe_for_gpu(*kernel_);
+    find_transposed_loads(*kernel_);
+    kernel_->interiors.resize(std::max<std::size_t>(interiors.size(), 1));
+    for (std::size_t stage = 0; const Interior& interior : interiors) {
+      Interior& copy =
+          kernel_->interiors[stage++] = {.begin = copy_(interior.begin), .end = copy_(interior.end), .forms = {}};
+      for (const auto& [general, form] : interior.forms) copy.forms.emplace(copy_(general), copy_(form));
+    }
+    for (const auto& [output, source] : sources_) {
+      use_.arguments.sources.push_back(source.first);
+      use_.arguments.counts.push_back(source.second);
+    }
+    kernel_->scalars = static_cast<int>(use_.arguments.scalars.size());
+    kernel_->inputs = static_cast<int>(use_.arguments.inputs.size());
+    kernel_->outputs = static_cast<int>(use_.outputs.size());
+    // The stages of a tile run at different times, so they could not share a branch.
+    if (kernel_->traits.form != Form::stages)
+      kernel_->branches = find_branches(kernel_->program, always_needed(*kernel_), kernel_->sequence.has_value());
+    use_.kernel = kernel_;
+    return std::move(use_);
+  }
+
+private:
+  Verdict before(Id id) {
+    const Instruction& instruction = source_[id];
+    if (instruction.code == Code::constant || instruction.code == Code::partial || stays_in_kernel(source_, id))
+      return {};
+    const bool is_array = instruction.rank != no_rank;
+    Ids& arguments = is_array ? use_.arguments.inputs : use_.arguments.scalars;
+    arguments.push_back(id);
+    return Verdict::replace(kernel_->program.intern({.code = is_array ? Code::input : Code::parameter,
+                                                     .type = instruction.type,
+                                                     .rank = is_array ? 0 : no_rank,
+                                                     .number = arguments.size() - 1}));
+  }
+
+  Id after(Instruction instruction) {
+    if (instruction.code == Code::index || instruction.code == Code::variable) instruction.number = variables_++;
+    return kernel_->program.intern(std::move(instruction));
+  }
+
+  const Program& source_;
+  std::shared_ptr<Kernel> kernel_ = std::make_shared<Kernel>();
+  KernelUse use_;
+  Rewriter copy_;
+  std::map<std::size_t, std::pair<Id, Id>> sources_;
+  Bits variables_ = 0;
+};
+
+void describe_outputs(Extractor& extractor, const Member& member, const Ids& destination, Builder builder) {
+  const Program& program = extractor.kernel().program;
+  const Operation& operation = member.operation;
+  for (std::size_t field = 0; field < member.outputs.size(); ++field) {
+    if (member.outputs[field] == not_stored) continue;
+    const auto number = static_cast<std::size_t>(member.outputs[field]);
+    step::Output& output = extractor.use().outputs[number];
+    output.type = program[operation.elements[field]].type;
+    extractor.use().is_array[number] = operation.code != Code::fold || operation.outer_axes != 0;
+    if (operation.code == Code::generate) output.parts = static_cast<int>(operation.elements.size());
+    if (operation.code == Code::filter) output.size = Size::at_most;
+    if (operation.code == Code::fold || member.stage == Stage::final) output.size = Size::rows;
+    if (operation.code != Code::scatter) continue;
+    extractor.start_from(number, destination[field], builder);
+    const std::optional<Op> op = simple_operator(program, operation, field);
+    if (member.outputs.size() == 1) output.merge = op;
+    if (op) output.identity = identity_of(*op, output.type);
+  }
+}
+
+bool needs_partial(const Program& program, const Operation& operation) {
+  return std::ranges::any_of(body_of(operation), [&](Id id) { return uses_partial(program, id); });
+}
+
+Ids values_worth_keeping(const Kernel& kernel) {
+  const Program& program = kernel.program;
+  Ids early;
+  Ids late;
+  for (const Member& member : kernel.members) {
+    Ids& roots = member.stage == Stage::late ? late : early;
+    roots = join(std::move(roots), body_of(member.operation));
+  }
+  std::unordered_set<Id> known;
+  visit(program, early, [&](Id id) { return known.insert(id).second && program[id].code != Code::sequence; });
+  Ids kept;
+  visit(program, late, [&](Id id) {
+    if (!known.contains(id) || !program.uses_any(id, kernel.indices)) return program.uses_any(id, kernel.indices);
+    std::int64_t cost = 0;
+    visit(program, {id}, [&](Id part) { return (cost += cost_of(program, part)) < cheapest_kept_value; });
+    if (cost >= cheapest_kept_value && program[id].code != Code::sequence) kept.push_back(id);
+    return false;
+  });
+  return kept;
+}
+
+void find_segments(Kernel& kernel) {
+  const Program& program = kernel.program;
+  for (Id id = 0; id < program.size() && kernel.indices.size() == 1; ++id) {
+    const Ids& operands = program[id].operands;
+    if (program[id].code == Code::segment && operands[3] == kernel.indices[0] && operands[1] == Program::yes &&
+        !program.varies(operands[2]) && kernel.traits.outer_axes == 0)
+      kernel.segments.push_back(id);
+  }
+}
+
+// A fold or a scan has a column per field, and one that says whether it has seen an element.
+void count_columns(Kernel& kernel) {
+  KernelTraits& traits = kernel.traits;
+  for (const Member& member : kernel.members) {
+    const Code code = member.operation.code;
+    const auto fields = static_cast<int>(member.operation.elements.size());
+    traits.folds |= code == Code::fold;
+    traits.segmented |= !member.operation.bounds.empty();
+    traits.scans |= code == Code::scan || code == Code::filter;
+    traits.ordered |= code == Code::fold && !member.operation.marks.commutative;
+    traits.locks |= code == Code::scatter && fields > 1;
+    traits.cost += code == Code::generate || code == Code::fold ? 1 : 8;
+    if (code == Code::fold || code == Code::scan) traits.partial_columns += fields + 1;
+    if (code == Code::scan || code == Code::filter) traits.scratch_columns += fields;
+  }
+  traits.scratch_columns += static_cast<int>(kernel.kept_for_late.size());
+}
+
+} // namespace
+
+// A failure stays even if it does not vary, because an empty space has none. So does a loop that stopped varying when
+// an axis of extent 1 was merged away, because the Plan cannot run it.
+bool stays_in_kernel(const Program& program, Id id) {
+  return program.varies(id) ||
+         (program[id].rank == no_rank && (program.raises_itself(id) || program.holds_sequence(id)));
+}
+
+KernelUse extract_kernel(Builder builder, const LoweredCluster& cluster, int outputs) {
+  Extractor extract(builder.program());
+  Kernel& kernel = extract.kernel();
+  KernelUse& use = extract.use();
+  use.arguments.guard = cluster.members[0].operation.guard;
+  use.arguments.extents = builder.program().extents(cluster.indices);
+  use.outputs.resize(static_cast<std::size_t>(outputs));
+  use.is_array.resize(use.outputs.size());
+  for (const Id argument : cluster.arguments) extract.pass(argument);
+  if (cluster.grid != nullptr) {
+    kernel.traits.form = cluster.grid->form;
+    const TileTraits& tiles = kernel.traits.tiles = cluster.grid->tiles;
+    for (std::size_t k = 0; k < tiles.state.size(); ++k) {
+      use.outputs[k].type = tiles.buffers[tiles.state[k].new_buffer];
+      use.is_array[k] = true;
+    }
+  }
+  kernel.indices = extract(cluster.indices);
+  kernel.traits.rank = static_cast<int>(cluster.indices.size());
+  kernel.traits.outer_axes = cluster.outer_axes;
+  for (const Member& original : cluster.members) {
+    Member& member = kernel.members.emplace_back(original);
+    member.operation = extract(original.operation);
+    if (member.stage == Stage::early && needs_partial(kernel.program, member.operation)) member.stage = Stage::late;
+    describe_outputs(extract, member, original.operation.destination, builder);
+  }
+  kernel.kept_for_late = values_worth_keeping(kernel);
+  count_columns(kernel);
+  find_segments(kernel);
+  return extract.finish(cluster.interiors);
+}
+
+KernelUse extract_kernel(Builder builder, Loop sequence) {
+  const Program& program = builder.program();
+  Extractor extract(program);
+  KernelUse& use = extract.use();
+  use.arguments.guard = std::exchange(sequence.guard, Program::yes);
+  use.arguments.extents = sequence.extents;
+  Kernel& kernel = extract.kernel();
+  kernel.indices = extract(sequence.indices);
+  kernel.traits.rank = static_cast<int>(kernel.indices.size());
+  kernel.traits.outer_axes = kernel.indices.size();
+  kernel.traits.form = Form::sequence;
+  for (Id& init : sequence.init) {
+    use.outputs.emplace_back().type = program[init].type;
+    use.is_array.push_back(program[init].rank != no_rank || !kernel.indices.empty());
+    if (program[init].rank != no_rank)
+      extract.start_from(use.outputs.size() - 1, std::exchange(init, Program::no), builder);
+  }
+  const Loop copy{.code = Code::sequence,
+                  .guard = Program::yes,
+                  .enter = extract(sequence.enter),
+                  .test = extract(sequence.test),
+                  .init = extract(sequence.init),
+                  .state = extract(sequence.state),
+                  .next = extract(sequence.next)};
+  kernel.sequence = kernel.program.intern(encode(copy));
+  return extract.finish();
+}
+
+} // namespace espalier::detail::ir
