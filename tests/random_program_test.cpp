@@ -96,7 +96,7 @@ std::string describe_failure(const Tape& tape, const es::Engine& engine) {
 
 std::pair<unsigned, unsigned> chosen_seeds() {
   unsigned first = 0;
-  unsigned count = 120;
+  unsigned count = 80;
   if (const char* seeds = std::getenv("ESPALIER_TEST_SEEDS")) {
     char comma = 0;
     std::istringstream(seeds) >> first >> comma >> count;

@@ -39,7 +39,11 @@ def scan(x: Array) -> Call:
 
 
 def positives(x: Array) -> Call:
-    return _evaluated(lambda x: dr.gather(Int32, x, dr.compress(x > 0)), Int32(x))
+    def run(x: Array) -> Array:
+        kept: Array = dr.compress(x > 0)
+        return dr.gather(Int32, x, kept)
+
+    return _evaluated(run, Int32(x))
 
 
 def positive_squares(x: Array) -> Call:
@@ -94,7 +98,7 @@ def n_body(*arrays: Array) -> Call:
             scale = dr.gather(Float, mass, k) / (square * dr.sqrt(square))
             return k + 1, *(total + part * scale for total, part in zip(force, d, strict=True))
 
-        start = (UInt32(0), *(dr.zeros(Float, len(x)) for _ in range(3)))
+        start: tuple[Array, ...] = (UInt32(0), *(dr.zeros(Float, len(x)) for _ in range(3)))
         return dr.while_loop(start, lambda k, *_: k < len(x), step)[1:]
 
     return _evaluated(run, *map(Float, arrays))

@@ -149,7 +149,7 @@ def _repeated(point: Callable[[hl.Func], hl.Expr], start: Array, boundary: Calla
     """Eight steps run on one band of rows at a time."""
     depth, lanes, side = 8, 64 // start.itemsize, len(start)
     image = hl.ImageParam(hl.Buffer(start).type(), 2)
-    stages = []
+    stages: list[hl.Func] = []
     for _ in range(depth):
         step = hl.Func()
         step[x, y] = point(boundary(stages[-1] if stages else image, [hl.Range(0, side)] * 2, bool(stages)))

@@ -151,7 +151,7 @@ def sparse(offsets: Array, columns: Array, values: Array, x: Array) -> Call:
 
 def balance(image: Array) -> Call:
     def run(image: Array, out: Array) -> Array:
-        counts = np.zeros((64, 256), np.int64)
+        counts: Array = np.zeros((64, 256), np.int64)
         for part in prange(64):
             for tone in image[len(image) * part // 64 : len(image) * (part + 1) // 64]:
                 counts[part, tone] += 1

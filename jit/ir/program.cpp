@@ -43,6 +43,14 @@ Ids select_indices(const Operation& operation, bool outer) {
   return selected;
 }
 
+/// A tile's maps bind its words, and the folds beside them read its buffers through the same ones.
+Ids tile_words_of(const Program& program, const Instruction& cluster) {
+  for (const Id member : cluster.operands) {
+    if (program[member].code == Code::generate) return operation_of(program[member]).left;
+  }
+  return {};
+}
+
 } // namespace
 
 Ids Operation::outer_indices() const { return select_indices(*this, true); }
@@ -180,7 +188,7 @@ void Program::derive_facts(Id id) {
     if (used.free != entry.free) members = join(std::move(members), sets_[used.free].members);
   }
   if (code == Code::index || code == Code::variable) members.push_back(id);
-  const Ids bound = bound_by(entry.instruction);
+  const Ids bound = code == Code::cluster ? tile_words_of(*this, entry.instruction) : bound_by(entry.instruction);
   if (!members.empty() || !bound.empty()) {
     members = join(std::move(members), sets_[entry.free].members);
     std::erase_if(members, [&](Id variable) { return std::ranges::find(bound, variable) != bound.end(); });
