@@ -92,7 +92,8 @@ def sort(x: Array) -> Call:
 
 def n_body(*arrays: Array) -> Call:
     def run(x: Array, y: Array, z: Array, mass: Array) -> Array:
-        def step(k: Array, *force: Array) -> tuple[Array, ...]:
+        def step(*state: Array) -> tuple[Array, ...]:
+            k, *force = state
             d = [dr.gather(Float, axis, k) - axis for axis in (x, y, z)]
             square = d[0] * d[0] + d[1] * d[1] + d[2] * d[2] + formulas.SOFTENING
             scale = dr.gather(Float, mass, k) / (square * dr.sqrt(square))
