@@ -38,6 +38,8 @@ target_compile_options(gpu_bench PRIVATE -O0)
 find_package(Eigen3 3.4 REQUIRED NO_MODULE)
 add_library(cpp_peers MODULE EXCLUDE_FROM_ALL peers/in_cpp.cpp)
 target_compile_options(cpp_peers PRIVATE -O3 -march=native -ffp-contract=fast -fno-math-errno -fno-trapping-math)
+# GCC 12 warns of its own AVX-512 headers, wherever Eigen uses them.
+target_compile_options(cpp_peers PRIVATE "$<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized;-Wno-uninitialized>")
 target_link_libraries(cpp_peers PRIVATE Eigen3::Eigen TBB::tbb OpenMP::OpenMP_CXX)
 
 add_executable(cliffs EXCLUDE_FROM_ALL cliffs.cpp)
