@@ -19,10 +19,13 @@ constexpr int tiles_per_thread = 4;
 constexpr double shared_bytes = 44 << 10;
 constexpr double most_points_per_thread_block = 8192;
 
-/// Most of the second-level cache. Where that is under 1 MiB, the next level costs less than small tiles would.
-double cache_bytes() {
-  static const long bytes = std::clamp(sysconf(_SC_LEVEL2_CACHE_SIZE), 1L << 20, 2L << 20);
-  return 0.8 * static_cast<double>(bytes);
+/// Most of the second-level cache. Where that is under 1 MiB, the next level costs less than small tiles would, above
+/// all with the wide margins of a loop.
+double cache_bytes(bool is_loop) {
+  constexpr long mebibyte = 1L << 20;
+  static const long second_level = sysconf(_SC_LEVEL2_CACHE_SIZE);
+  const long least = is_loop && second_level > 0 && second_level < mebibyte ? 3 * mebibyte : mebibyte;
+  return 0.8 * static_cast<double>(std::max(least, std::min(second_level, 2 * mebibyte)));
 }
 
 double covered(const TileTraits& traits, std::span<const std::int64_t> tile,
@@ -81,8 +84,8 @@ void choose_cpu_tile(std::span<std::int64_t> tile, const TileTraits& traits, std
                                                                           std::int64_t{tiles_per_thread} * threads);
   const double bytes = traits.buffer_bytes() + (traits.state.empty() ? 0 : traits.other_bytes);
   const double row_start = bytes_per_row_start / size_of(traits.buffers[0]);
-  for (std::int64_t tiles = 1; tiles < wanted_tiles || covered(traits, tile, extents) * bytes > cache_bytes();
-       tiles *= 2) {
+  const double room = cache_bytes(!traits.state.empty());
+  for (std::int64_t tiles = 1; tiles < wanted_tiles || covered(traits, tile, extents) * bytes > room; tiles *= 2) {
     std::optional<std::size_t> best;
     for (std::size_t axis = 0; axis < tile.size(); ++axis) {
       const std::int64_t half = divide_up(tile[axis], 2);
