@@ -9,12 +9,27 @@
 
 namespace {
 
+using Program = std::vector<es::Array<int>>;
+using Length = Program (Generator::*)();
+
 Tape tape_for(unsigned seed) {
   std::mt19937 random(seed);
   Tape tape(600);
   std::ranges::generate(tape, random);
   return tape;
 }
+
+/// A program, as each engine gets it anew.
+struct Case {
+  Tape tape;
+  Length length = &Generator::program;
+
+  Program write(Generator& generator) const { return (generator.*length)(); }
+  [[nodiscard]] Program program(const es::Engine* engine = nullptr) const {
+    Generator generator(tape, engine);
+    return write(generator);
+  }
+};
 
 struct Outcome {
   std::string error;
@@ -29,11 +44,16 @@ struct Outcome {
   }
 };
 
-Outcome outcome_of(const es::Engine& engine, const std::vector<es::Array<int>>& program) {
+std::vector<es::Tensor<int>> results_of(const es::Engine& engine, const Program& program) {
+  if (program.size() == 1) return {engine.run(program[0])};
+  const auto [a, b, c] = engine.run(program[0], program[1], program[2]);
+  return {a, b, c};
+}
+
+Outcome outcome_of(const es::Engine& engine, const Program& program) {
   Outcome outcome;
   try {
-    const auto [a, b, c] = engine.run(program[0], program[1], program[2]);
-    for (const es::Tensor<int>& result : {a, b, c})
+    for (const es::Tensor<int>& result : results_of(engine, program))
       outcome.results.emplace_back(result.shape(), collected(engine, result).to_vector());
   } catch (const std::exception& error) {
     outcome.error = typeid(error).name();
@@ -42,11 +62,11 @@ Outcome outcome_of(const es::Engine& engine, const std::vector<es::Array<int>>& 
   return outcome;
 }
 
-const es::Engine& interpreter() { return every_configuration()[0].engine; }
+Outcome interpreted(const Program& program) { return outcome_of(every_configuration()[0].engine, program); }
 
 /// An engine that specializes at once runs the program again, with that code.
-bool agrees(const es::Engine& engine, const Tape& tape, const Outcome& wanted, unsigned* refusals = nullptr) {
-  const std::vector<es::Array<int>> program = Generator(tape, &engine).program();
+bool agrees(const es::Engine& engine, const Case& tested, const Outcome& wanted, unsigned* refusals = nullptr) {
+  const Program program = tested.program(&engine);
   const Outcome outcome = outcome_of(engine, program);
   if (outcome.message.ends_with("and small_size allows 64")) return refusals == nullptr || ++*refusals > 0;
   if (outcome != wanted) return false;
@@ -55,14 +75,15 @@ bool agrees(const es::Engine& engine, const Tape& tape, const Outcome& wanted, u
   return outcome_of(engine, program) == wanted;
 }
 
-Tape shrink(Tape tape, const es::Engine& engine) {
-  const auto still_fails = [&](const Tape& candidate) {
-    const std::vector<es::Array<int>> program = Generator(candidate).program();
-    return !agrees(engine, candidate, outcome_of(interpreter(), program));
+Case shrink(Case failing, const es::Engine& engine) {
+  const auto still_fails = [&](const Tape& tape) {
+    const Case candidate{.tape = tape, .length = failing.length};
+    return !agrees(engine, candidate, interpreted(candidate.program()));
   };
+  Tape& tape = failing.tape;
   for (std::size_t span = 32; span > 0; span /= 2) {
     Generator generator(tape);
-    generator.program();
+    failing.write(generator);
     tape.resize(std::min(tape.size(), generator.used()));
     for (std::size_t first = 0; first + span <= tape.size(); first += span) {
       Tape cut = tape;
@@ -77,21 +98,37 @@ Tape shrink(Tape tape, const es::Engine& engine) {
       }
     }
   }
-  return tape;
+  return failing;
 }
 
-std::string describe_failure(const Tape& tape, const es::Engine& engine) {
-  const Tape shrunk = shrink(tape, engine);
-  Generator generator(shrunk, &engine);
-  const std::vector<es::Array<int>> program = generator.program();
+std::string describe_failure(const Case& failing, const es::Engine& engine) {
+  const Case shrunk = shrink(failing, engine);
+  Generator generator(shrunk.tape, &engine);
+  const Program program = shrunk.write(generator);
   std::ostringstream text;
   text << "shrinks to" << generator.log();
-  for (const Outcome& outcome : {outcome_of(interpreter(), Generator(shrunk).program()), outcome_of(engine, program)}) {
+  for (const Outcome& outcome : {interpreted(shrunk.program()), outcome_of(engine, program)}) {
     text << '\n' << outcome.message.substr(0, 200);
     for (const auto& [shape, values] : outcome.results) text << es::run(es::take(es::use(values), 20)) << ' ';
   }
-  text << '\n' << engine.explain(program[0], program[1], program[2]).text();
+  text
+      << '\n'
+      << (program.size() == 1 ? engine.explain(program[0]) : engine.explain(program[0], program[1], program[2])).text();
   return text.str();
+}
+
+/// Three with other options, seven with 1 to 7 threads, and three for a GPU if one is tested.
+std::vector<Configuration> many_configurations() {
+  std::vector<Configuration> all{
+      {"fused for SSE2", engine_for_cpu("x86-64", {.threads = 2})}, every_configuration()[3], every_configuration()[4]};
+  for (int threads = 1; threads <= 7; ++threads)
+    all.push_back({"fused, threads: " + std::to_string(threads),
+                   es::Engine({.threads = threads, .specialize_after = threads % 2 == 0 ? 0.0 : 1.0})});
+  if (tested_gpu == Gpu::none) return all;
+  all.push_back({"GPU", es::Engine({.target = es::Target::cuda})});
+  all.push_back({"GPU, specialized", es::Engine({.target = es::Target::cuda, .specialize_after = 0})});
+  all.push_back({"GPU, unfused", es::Engine({.target = es::Target::cuda, .fuse = false})});
+  return all;
 }
 
 std::pair<unsigned, unsigned> chosen_seeds() {
@@ -103,6 +140,9 @@ std::pair<unsigned, unsigned> chosen_seeds() {
   }
   return {first, count};
 }
+
+/// A program that raises shows little else, so those must be few. A handful of programs may be unlucky.
+unsigned most_raising(unsigned count) { return std::max(count / 5, 3U); }
 
 } // namespace
 
@@ -117,43 +157,51 @@ TEST_CASE("ranks agree with the interpreter" * doctest::skip(!tests_ranks())) {
   unsigned refusals = 0;
   for (unsigned seed = first; seed < first + count; ++seed) {
     INFO("seed ", seed);
-    const Outcome wanted = outcome_of(interpreter(), Generator(tape_for(seed)).program());
+    const Outcome wanted = interpreted(Generator(tape_for(seed)).program());
     on_each({configurations[seed % 4], configurations.back()}, [&](const es::Engine& engine) {
-      CHECK_MESSAGE(agrees(engine, tape_for(seed), wanted, &refusals), describe_failure(tape_for(seed), engine));
+      CHECK_MESSAGE(agrees(engine, {tape_for(seed)}, wanted, &refusals), describe_failure({tape_for(seed)}, engine));
     });
   }
   MESSAGE(refusals, " of ", count, " programs are refused when next to nothing is small");
   CHECK(refusals * 4 <= count * 3);
 }
 
-TEST_CASE("every configuration agrees with the interpreter" * doctest::skip(tests_ranks())) {
+TEST_CASE("long programs agree with the interpreter in three configurations each" * doctest::skip(tests_ranks())) {
   const auto [first, count] = chosen_seeds();
-  std::vector<Configuration> configurations{
-      {"fused for SSE2", engine_for_cpu("x86-64", {.threads = 2})}, every_configuration()[3], every_configuration()[4]};
-  for (int threads = 1; threads <= 7; ++threads)
-    configurations.push_back({"fused, threads: " + std::to_string(threads),
-                              es::Engine({.threads = threads, .specialize_after = threads % 2 == 0 ? 0.0 : 1.0})});
-  const std::vector<Configuration> gpus{
-      {"GPU", es::Engine({.target = es::Target::cuda})},
-      {"GPU, specialized", es::Engine({.target = es::Target::cuda, .specialize_after = 0})},
-      {"GPU, unfused", es::Engine({.target = es::Target::cuda, .fuse = false})}};
+  const std::vector<Configuration> configurations = many_configurations();
   std::set<std::pair<Step, bool>> steps;
   unsigned raising = 0;
   for (unsigned seed = first; seed < first + count; ++seed) {
     INFO("seed ", seed);
     Generator generator(tape_for(seed));
-    const std::vector<es::Array<int>> program = generator.program();
+    const Program program = generator.program();
     steps.insert(generator.steps().begin(), generator.steps().end());
-    const Outcome wanted = outcome_of(interpreter(), program);
+    const Outcome wanted = interpreted(program);
     raising += wanted.error.empty() ? 0 : 1;
     std::vector chosen{configurations[seed % 3], configurations[3 + (seed % 7)]};
-    if (tested_gpu != Gpu::none) chosen.push_back(gpus[seed % 8 < 3 ? seed % 8 : 0]);
+    if (tested_gpu != Gpu::none) chosen.push_back(configurations[10 + (seed % 8 < 3 ? seed % 8 : 0)]);
     on_each(chosen, [&](const es::Engine& engine) {
-      CHECK_MESSAGE(agrees(engine, tape_for(seed), wanted), describe_failure(tape_for(seed), engine));
+      CHECK_MESSAGE(agrees(engine, {tape_for(seed)}, wanted), describe_failure({tape_for(seed)}, engine));
     });
   }
-  CHECK(raising * 5 <= count);
+  CHECK(raising <= most_raising(count));
   if (count >= 80) CHECK(steps.size() == 2 * static_cast<std::size_t>(Step::count));
+}
+
+TEST_CASE("short programs agree with the interpreter in each configuration by turns" * doctest::skip(tests_ranks())) {
+  const auto [first, count] = chosen_seeds();
+  const std::vector<Configuration> configurations = many_configurations();
+  unsigned raising = 0;
+  for (unsigned seed = first; seed < first + count; ++seed) {
+    INFO("seed ", seed);
+    const Case tested{.tape = tape_for(seed), .length = &Generator::short_program};
+    const Outcome wanted = interpreted(tested.program());
+    raising += wanted.error.empty() ? 0 : 1;
+    on_each({configurations[seed % configurations.size()]}, [&](const es::Engine& engine) {
+      CHECK_MESSAGE(agrees(engine, tested, wanted), describe_failure(tested, engine));
+    });
+  }
+  CHECK(raising <= most_raising(count));
 }
 
 TEST_CASE("every fusible pair of operations fuses" * doctest::skip(tests_ranks())) {

@@ -63,6 +63,8 @@ public:
 
   /// Three arrays that share work. Now and then, the first depends on something that may fail.
   std::vector<es::Array<int>> program();
+  /// One array of a few steps, which compiles in a fraction of the time.
+  std::vector<es::Array<int>> short_program() { return {array({}, 1 + pick(3)).array}; }
   /// One step applied to the result of another, on a vector.
   es::Array<int> pair(Step producer, Step consumer);
 
