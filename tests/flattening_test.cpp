@@ -241,6 +241,26 @@ TEST_CASE("an array from outside is not copied for an element that only looks at
   CHECK(engine.stats().peak_bytes < 400 * n);
 }
 
+TEST_CASE("a loop in a function only seems to depend on the element") {
+  const auto outer = es::use(Ints{1, 2, 3});
+  const auto for_each_element = [&](const auto& function) {
+    return es::map(es::use(Ints{5, 6}), [&](const es::Exp<int>& x) { return x + function(outer + (x - x)); });
+  };
+  const auto mixed = [](Row now) { return now + es::reverse(now); };
+  const auto scanned = [](Row now) { return es::drop(es::scan(now, std::plus{}), 1); };
+  expect(for_each_element([&](Row r) { return es::sum(es::iterate(2, r, mixed)); }), {29, 30});
+  expect(for_each_element([&](Row r) { return es::sum(es::iterate(2, r, scanned)); }), {14, 15});
+  const auto twice_mixed = [&](Row now) { return es::iterate(2, now, mixed); };
+  expect(for_each_element([&](Row r) { return es::sum(es::iterate(2, r, twice_mixed)); }), {101, 102});
+  const auto last_of_scan = [&](const es::Exp<int>& k) { return es::last(es::scan(outer * k, std::plus{})); };
+  expect(for_each_element([&](Row r) { return es::iterate(2, r[0], last_of_scan); }), {41, 42});
+  const auto total = [&](const es::Exp<int>& k) { return es::sum(outer * k); };
+  expect(for_each_element([&](Row r) { return es::iterate(2, r[0], total); }), {41, 42});
+  const auto shorter = [](Row now) { return es::drop(now, 1) + now[2]; };
+  expect_error<es::BoundsError>(for_each_element([&](Row r) { return es::sum(es::iterate(2, r, shorter)); }),
+                                "index 2");
+}
+
 TEST_CASE("a row's loop scatters into its own array within one kernel") {
   const auto reversed = [](Row first) {
     const auto swap = [](auto state) {

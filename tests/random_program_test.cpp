@@ -111,9 +111,13 @@ std::string describe_failure(const Case& failing, const es::Engine& engine) {
     text << '\n' << outcome.message.substr(0, 200);
     for (const auto& [shape, values] : outcome.results) text << es::run(es::take(es::use(values), 20)) << ' ';
   }
-  text
-      << '\n'
-      << (program.size() == 1 ? engine.explain(program[0]) : engine.explain(program[0], program[1], program[2])).text();
+  try {
+    const es::Report report =
+        program.size() == 1 ? engine.explain(program[0]) : engine.explain(program[0], program[1], program[2]);
+    text << '\n' << report.text();
+  } catch (const std::exception& error) {
+    text << "\nit has no plan: " << error.what();
+  }
   return text.str();
 }
 

@@ -28,7 +28,8 @@ template <class T> Scalar Generator::arithmetic_in(const Scalar& a, const Scalar
 }
 
 Scalar Generator::arithmetic(const Scalar& a, const Scalar& b) {
-  switch (pick(12)) {
+  switch (pick(13)) {
+  case 12: return a - a + b; // It only seems to depend on `a`.
   case 10: return es::print_if(a == 123456789, b, "{} and {}", a);
   case 11: return es::cond(a < b, es::Exp<Pair>{a, b}, es::Exp<Pair>{b, 1}).second;
   case 0: return a + b;

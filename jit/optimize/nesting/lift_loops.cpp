@@ -53,6 +53,25 @@ std::optional<LoopResults> without_constant_arrays(Builder builder, const Loop& 
   };
 }
 
+/// For a loop that is written in a function, but turns out to be the same for all of its elements.
+LoopResults run_by_plan(Builder builder, Loop loop) {
+  const Program& program = builder.program();
+  const Ids state = loop.state;
+  Rewriter rewriter(
+      program, [&](Id id) { return program.uses_any(id, state) ? Verdict{} : Verdict::replace(id); },
+      [&](Id old, Instruction instruction) {
+        if (std::ranges::find(state, old) != state.end()) instruction.marks.host = true;
+        return builder.add(std::move(instruction));
+      });
+  loop.state = rewriter(loop.state);
+  loop.test = rewriter(loop.test);
+  loop.next = rewriter(loop.next);
+  return [builder, whole = builder.add(loop)](Instruction get) mutable {
+    get.operands[0] = whole;
+    return builder.add(std::move(get));
+  };
+}
+
 /// One loop over the states of all elements, which runs until each has finished. The fields keep their positions.
 /// After them come the elements that are still running, and the length of each vector of rows that changes.
 class LiftedLoop {
@@ -165,9 +184,7 @@ public:
   Verdict before(Id id) {
     if (!program_.needs_work(id)) return Verdict::replace(id);
     const Instruction& result = program_[id];
-    if (result.code != Code::get || program_[result.operands[0]].code != Code::loop ||
-        !program_.varies(result.operands[0]))
-      return {};
+    if (result.code != Code::get || program_[result.operands[0]].code != Code::loop) return {};
     const auto [place, added] = lifted_.try_emplace(result.operands[0]);
     if (added) place->second = try_to_lift(result.operands[0]);
     return place->second ? Verdict::redirect((*place->second)(result)) : Verdict{};
@@ -176,6 +193,10 @@ public:
 private:
   std::optional<LoopResults> try_to_lift(Id id) {
     const Loop loop = loop_of(program_[id]);
+    if (!program_.varies(id)) {
+      if (program_[loop.state[0]].marks.host || !needs_memory(program_, loop)) return std::nullopt;
+      return run_by_plan(builder_, loop);
+    }
     const std::optional<Ids> batch = batch_of(program_, id);
     if (std::optional<LoopResults> smaller = without_constant_arrays(builder_, loop)) return smaller;
     if (!batch && has_array_state(program_, loop)) {
