@@ -101,6 +101,7 @@ espalier_layer(espalier_jit
   optimize/fusion/merge_scatters.cpp
   optimize/grids/interior.cpp
   optimize/grids/parallelize_sweeps.cpp
+  optimize/grids/row_forms.cpp
   optimize/grids/tile_pipeline.cpp
   optimize/grids/tile_stencils.cpp
   optimize/groups/fuse_groups.cpp

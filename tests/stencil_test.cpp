@@ -135,3 +135,27 @@ TEST_CASE("one point of a mirrored stencil needs no kernel of its own") {
   expect(far[0], 30 + 20);
   expect(far[2], 10 + 20);
 }
+
+TEST_CASE_TEMPLATE("rows of a box that are computed together each get their own points", T, std::uint8_t, int) {
+  const auto box = [](const auto& at) {
+    auto total = at(0, 0);
+    for (int k = 0; k < 12; ++k) total = static_cast<decltype(total)>(total + (at((k / 3) - 1, (k % 3) - 1) * (k % 5)));
+    return total;
+  };
+  for (const auto& [height, width] : {std::pair{5, 32}, {6, 33}, {8, 64}, {35, 288}}) {
+    const Ints numbers = random_ints(std::int64_t{height} * width, 0, 3);
+    std::vector<T> wanted(numbers.begin(), numbers.end());
+    const es::Matrix<T> start = es::use(wanted, {height, width});
+    const auto step = [&](const es::Matrix<T>& grid) { return es::stencil(grid, es::boundary::wrap, box); };
+    for (int steps = 1; steps <= 3; ++steps) {
+      const std::vector<T> old = wanted;
+      for (int k = 0; k < height * width; ++k) {
+        wanted[static_cast<std::size_t>(k)] = box([&, h = height, w = width](int down, int right) {
+          return old[static_cast<std::size_t>((((k / w) + down + h) % h * w) + (((k % w) + right + w) % w))];
+        });
+      }
+      if (steps == 1) expect(step(start), wanted);
+    }
+    expect(es::iterate(3, start, step), wanted);
+  }
+}

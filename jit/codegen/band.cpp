@@ -32,7 +32,7 @@ void emit_band(Emitter& emitter, const Builder::Parameters& range) {
     builder.for_range(builder.integer(0), rows, 1, [&](Lanes row) { at_point(wave, row, body); });
   };
   const auto inside = [&] {
-    emitter.enter(interior);
+    emitter.enter(interior.forms);
     emit_update_in_place(emitter);
   };
   const auto anywhere = [&] {

@@ -14,7 +14,7 @@ using ir::Id;
 
 Emitter::Scope::Scope(Emitter& emitter)
     : emitter_(emitter), height_(emitter.history_.size()), mask_(emitter.mask_), streams_(emitter.streams_),
-      lanes_(emitter.lanes_), interior_(emitter.interior_) {}
+      lanes_(emitter.lanes_), forms_(emitter.forms_) {}
 
 Emitter::Scope::~Scope() {
   for (; emitter_.history_.size() > height_; emitter_.history_.pop_back())
@@ -22,7 +22,7 @@ Emitter::Scope::~Scope() {
   emitter_.mask_ = mask_;
   emitter_.streams_ = streams_;
   emitter_.lanes_ = lanes_;
-  emitter_.interior_ = interior_;
+  emitter_.forms_ = forms_;
 }
 
 Emitter::Emitter(const Frame& frame, int lanes)
@@ -60,14 +60,14 @@ void Emitter::hoist(const ir::Ids& roots, const ir::Ids& later) {
 }
 
 Id Emitter::form_of(Id id) const {
-  if (interior_ == nullptr) return id;
-  const auto found = interior_->forms.find(id);
-  return found == interior_->forms.end() ? id : found->second;
+  if (forms_ == nullptr) return id;
+  const auto found = forms_->find(id);
+  return found == forms_->end() ? id : found->second;
 }
 
 const ir::Instruction& Emitter::with_branches(Id id) const {
   const auto& choices = frame_.kernel().branches.choices;
-  const auto found = builder_.target().is_gpu() || (frame_.kernel().interiors[0] && interior_ == nullptr)
+  const auto found = builder_.target().is_gpu() || (frame_.kernel().interiors[0] && forms_ == nullptr)
                          ? choices.end()
                          : choices.find(id);
   return found == choices.end() ? program_[id] : found->second;

@@ -37,7 +37,7 @@ public:
     std::size_t height_;
     Lanes mask_, streams_;
     int lanes_;
-    const ir::Interior* interior_;
+    const ir::Forms* forms_;
   };
 
   Emitter(const Frame& frame, int lanes);
@@ -57,8 +57,8 @@ public:
 
   /// For a kernel that only stores.
   void narrow_to(int lanes) { lanes_ = std::min(lanes_, lanes); }
-  /// Says that all active lanes are there, so that what members compute is emitted in the form that it has there.
-  void enter(const ir::Interior& interior) { interior_ = &interior; }
+  /// Says that all active lanes are in an interior, so that what members compute is emitted in those forms.
+  void enter(const ir::Forms& forms) { forms_ = &forms; }
 
   void bind_array(ir::Id id, Pointer start) { remember(id, {.array = start}); }
   [[nodiscard]] Pointer array(ir::Id id) const { return known(id).array; }
@@ -122,7 +122,7 @@ private:
   int lanes_;
   Lanes mask_, streams_;
   bool prefetches_;
-  const ir::Interior* interior_ = nullptr;
+  const ir::Forms* forms_ = nullptr;
   std::unordered_map<ir::Id, Emitted> emitted_;
   ir::Ids history_;
   std::unordered_map<Bits, Lanes> partials_;

@@ -33,7 +33,7 @@ public:
                     const Lanes at = builder_.get(next);
                     const Lanes left = builder_.minus(builder_.select(builder_.less(at, from), from, end), at);
                     const auto run = [&] {
-                      emit_run(from, to);
+                      emit_runs(from, to);
                       builder_.set(next, to);
                     };
                     builder_.when(builder_.equal(at, from), run,
@@ -45,11 +45,20 @@ private:
   Lanes position_of(Lanes index) { return builder_.plus(row_.position, builder_.minus(index, row_.first)); }
   Lanes low_bits(Lanes value) { return builder_.apply(Op::bit_and, value, builder_.integer(lanes_ - 1)); }
 
+  void visit(const Stride& stride) {
+    body_(stride);
+    if (!takes_rows_below_) return;
+    for (const ir::Forms& forms : interior_.rows_below) {
+      emitter_.enter(forms);
+      body_(stride);
+    }
+  }
+
   void emit_part(Lanes at, Lanes count, bool is_scalar = false) {
     const Lanes lanes = builder_.convert(builder_.lane_numbers(emitter_.lanes()), Type::i32);
     const Emitter::Scope scope(emitter_, builder_.less(lanes, builder_.convert(count, Type::i32)));
     is_scalar ? emitter_.bind(row_.index, at) : emitter_.bind_consecutive(row_.index, at);
-    body_({.position = position_of(at), .leftover = count});
+    visit({.position = position_of(at), .leftover = count});
   }
 
   /// Gives how many of the points that are `left` it took.
@@ -69,7 +78,7 @@ private:
     builder_.for_range(from, to, lanes_, [&](Lanes at) {
       const Emitter::Scope scope(emitter_);
       emitter_.bind_consecutive(row_.index, at);
-      body_({.position = position_of(at), .leftover = std::nullopt});
+      visit({.position = position_of(at), .leftover = std::nullopt});
     });
   }
 
@@ -109,9 +118,37 @@ private:
     });
   }
 
+  /// The run of this row alone, or also those of the rows below it, or nothing if a row above has taken it along.
+  void emit_runs(Lanes from, Lanes to) {
+    // With AVX-512 a row takes half as many loads, and keeps its streaming stores.
+    if (!row_.group || builder_.target().avx512 || !emitter_.frame().kernel().branches.choices.empty())
+      return emit_run(from, to);
+    const Variable done = row_.group->done;
+    const std::int64_t below = std::ssize(interior_.rows_below);
+    const Lanes last = builder_.plus(emitter_(emitter_.frame().kernel().indices[rank_ - 2]), below);
+    const Lanes fits = builder_.both(row_.group->is_possible, builder_.less(last, emitter_(interior_.end[rank_ - 2])));
+    const auto together = [&] {
+      const Emitter::Scope scope(emitter_);
+      // Streaming stores that alternate between rows leave lines half written, and take ten times as long.
+      emitter_.stream_only_if(builder_.boolean(false));
+      takes_rows_below_ = true;
+      emit_run(from, to);
+      takes_rows_below_ = false;
+      builder_.set(done, builder_.integer(below));
+    };
+    builder_.when(
+        builder_.equal(builder_.get(done), builder_.integer(0)),
+        [&] { builder_.when(fits, together, [&] { emit_run(from, to); }); },
+        [&] { builder_.set(done, builder_.plus(builder_.get(done), -1)); });
+  }
+
   void emit_run(Lanes from, Lanes to) {
     const Emitter::Scope scope(emitter_);
-    emitter_.enter(interior_);
+    for (std::size_t k = 0; takes_rows_below_ && k < interior_.rows_below.size(); ++k) {
+      emitter_.enter(interior_.rows_below[k]);
+      emitter_.hoist(work_, {row_.index});
+    }
+    emitter_.enter(interior_.forms);
     emitter_.hoist(work_, {row_.index});
     if (rank_ == 1) {
       emit_whole(from, to);
@@ -133,6 +170,7 @@ private:
   int lanes_;
   std::size_t rank_;
   bool only_stores_;
+  bool takes_rows_below_ = false; ///< Of the run that is being emitted.
 };
 
 } // namespace
@@ -152,7 +190,7 @@ Lanes is_in_interior(Emitter& emitter, const ir::Interior& interior, std::size_t
 void by_region(Emitter& emitter, const ir::Interior& interior, const Builder::Block& body) {
   const auto emit = [&](bool is_inside) {
     const Emitter::Scope scope(emitter);
-    if (is_inside) emitter.enter(interior);
+    if (is_inside) emitter.enter(interior.forms);
     body();
   };
   Builder& builder = emitter.builder();

@@ -33,7 +33,7 @@ public:
     const std::vector<Monoid> monoids = is_last ? monoids_of(emitter_, ir::Code::fold) : std::vector<Monoid>{};
     std::vector<Accumulator> folds = accumulators_for(emitter_, monoids);
     const Emitter::Scope scope(emitter_);
-    walk_box(stage, 0, [&](const Stride& stride) {
+    walk_box(stage, 0, builder_.variable(builder_.integer(0)), [&](const Stride& stride) {
       emit_stage_stores(emitter_, stage);
       for (Accumulator& fold : folds) fold.add(stride);
     });
@@ -42,7 +42,8 @@ public:
   }
 
 private:
-  void walk_box(std::size_t stage, std::size_t axis, const std::function<void(const Stride&)>& body) {
+  void walk_box(std::size_t stage, std::size_t axis, Variable rows_done,
+                const std::function<void(const Stride&)>& body) {
     const Lanes begin = values_[words_.begin(axis)];
     const Lanes end = values_[words_.end(axis)];
     const ir::Id index = kernel_.indices[axis];
@@ -50,7 +51,7 @@ private:
       builder_.for_range(begin, end, 1, [&](Lanes at) {
         const Emitter::Scope scope(emitter_);
         emitter_.bind(index, at);
-        walk_box(stage, axis + 1, body);
+        walk_box(stage, axis + 1, rows_done, body);
       });
       return;
     }
@@ -61,7 +62,11 @@ private:
       work = ir::join(std::move(work), body_of(member.operation));
       if (member.operation.code == ir::Code::generate) position = stored_at(member.operation.target[0], begin);
     }
-    const Row row{.index = index, .first = begin, .length = builder_.minus(end, begin), .position = position};
+    Row row{.index = index, .first = begin, .length = builder_.minus(end, begin), .position = position};
+    if (const std::int64_t below = std::ssize(kernel_.interiors[stage].rows_below); below > 0) {
+      const Lanes last = builder_.plus(emitter_(kernel_.indices[axis - 1]), below);
+      row.group = {.is_possible = builder_.less(last, values_[words_.end(axis - 1)]), .done = rows_done};
+    }
     const Emitter::Scope scope(emitter_);
     walk_row(emitter_, kernel_.interiors[stage], row, work, body);
   }

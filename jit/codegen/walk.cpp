@@ -30,6 +30,16 @@ Lanes has_whole_lines(Emitter& emitter, const Row& row, bool has_edges) {
   return has_edges ? is_long : builder.apply(Op::bit_or, is_long, is_even);
 }
 
+/// Whether `row` and `count` more before `end` are whole, and aligned alike, which streaming stores need.
+Lanes has_rows_alike(Emitter& emitter, const Row& row, std::int64_t count, Lanes end) {
+  Builder& builder = emitter.builder();
+  const Lanes extent = emitter.extent_of(row.index);
+  const Lanes odd = builder.apply(Op::bit_and, extent, builder.integer(emitter.lanes() - 1));
+  const Lanes last = builder.plus(row.position, builder.times(extent, builder.integer(count + 1)));
+  return builder.both(builder.equal(builder.apply(Op::bit_or, row.first, odd), builder.integer(0)),
+                      builder.apply(Op::less_equal, last, end));
+}
+
 } // namespace
 
 void walk_row(Emitter& emitter, const ir::Interior& interior, const Row& row, const ir::Ids& work,
@@ -115,8 +125,14 @@ void walk(Emitter& emitter, const ir::Ids& indices, Lanes begin, Lanes end, cons
     body({.position = begin, .leftover = std::nullopt});
     return;
   }
-  for_each_row(emitter, indices, begin, end,
-               [&](const Row& row) { walk_row(emitter, emitter.frame().kernel().interiors[0], row, work, body); });
+  Builder& builder = emitter.builder();
+  const ir::Interior& interior = emitter.frame().kernel().interiors[0];
+  const Variable done = builder.variable(builder.integer(0));
+  for_each_row(emitter, indices, begin, end, [&](Row row) {
+    if (!interior.rows_below.empty())
+      row.group = {.is_possible = has_rows_alike(emitter, row, std::ssize(interior.rows_below), end), .done = done};
+    walk_row(emitter, interior, row, work, body);
+  });
 }
 
 } // namespace espalier::detail::codegen

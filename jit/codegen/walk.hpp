@@ -11,10 +11,17 @@ struct Stride {
   std::optional<Lanes> leftover; ///< How many lanes are active, if not all.
 };
 
+/// Lets a row take the interior's `rows_below` along.
+struct RowGroup {
+  Lanes is_possible; ///< The walk goes on to those rows, and to the same part of each.
+  Variable done;     ///< How many of the coming rows have been taken along. It lasts through the walk, from 0.
+};
+
 /// `length` values of `index` from `first` on, of which the first is at `position`.
 struct Row {
   ir::Id index = 0;
   Lanes first, length, position;
+  std::optional<RowGroup> group = std::nullopt;
 };
 
 /// The other indices are bound.

@@ -25,10 +25,15 @@ struct Member {
   std::optional<std::size_t> buffer = std::nullopt; ///< Where it is stored, in place of an output.
 };
 
+/// Another form for each value and position that the members compute.
+using Forms = std::map<Id, Id>;
+
 /// A box of a kernel's space in which no test for an edge is needed.
 struct Interior {
-  Ids begin, end;         ///< Empty if there is none.
-  std::map<Id, Id> forms; ///< What the members compute, as it is there.
+  Ids begin, end; ///< Empty if there is none.
+  Forms forms;    ///< As they are there.
+  /// Those of the next few rows, by this row's indices, if computing them all together saves many loads.
+  std::vector<Forms> rows_below = {};
 
   explicit operator bool() const { return !begin.empty(); }
 };

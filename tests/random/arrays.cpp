@@ -194,7 +194,13 @@ Sized Generator::stencil(const Environment& environment, const Sized& input) {
   const int rule = pick(4);
   const es::boundary::Any<int> boundary = rule < 3 ? es::boundary::Any<int>(static_cast<es::boundary::Rule>(rule))
                                                    : es::boundary::constant(scalar(environment, 0));
+  const bool is_box = pick(4) == 3 && input.array.rank() == 2;
   const auto point = [&](const es::Neighbors<int>& at) {
+    if (is_box) {
+      Scalar total = arithmetic(at(0, 0), scalar(environment, 0));
+      for (int k = 0; k < 9; ++k) total = total + at((k / 3) - 1, (k % 3) - 1) * (k + 1);
+      return total;
+    }
     const Scalar far = at.along(es::Axis{pick(at.rank())}, pick(7) - 3);
     return arithmetic(far, at.along(es::Axis{-1}, -1)) + at.along(es::Axis{0}, 1) - scalar(environment, 0);
   };

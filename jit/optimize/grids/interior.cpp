@@ -2,6 +2,7 @@
 // and the user's own comparisons. Each test narrows the box, and is replaced by that outcome.
 #include "ir/polynomial.hpp"
 #include "ir/rewrite.hpp"
+#include "optimize/grids/row_forms.hpp"
 #include "optimize/plan/kernels.hpp"
 
 #include <algorithm>
@@ -28,7 +29,7 @@ public:
     };
     Rewriter rewriter(program_, before, [this](Id, Instruction instruction) { return after(std::move(instruction)); });
     for (const Id root : roots) interior_.forms[root] = rewriter(root);
-    for (const Id position : positions) interior_.forms[position] = by_rows(rewriter(position));
+    for (const Id position : positions) interior_.forms[position] = by_rows(builder_, rewriter(position), indices_);
     return reads_neighbors_ ? interior_ : Interior{};
   }
 
@@ -140,24 +141,9 @@ private:
     }
   }
 
-  /// The part that a row shares, plus the rest, so that neighbors in a row share a register.
-  Id by_rows(Id position) {
-    if (program_.raises_itself(position)) return position;
-    Polynomial shared = expand(program_, position);
-    Polynomial own;
-    for (const auto& [factors, coefficient] : shared) {
-      if (std::ranges::any_of(factors, [&](Id factor) { return program_.uses(factor, indices_.back()); }))
-        own.emplace(factors, coefficient);
-    }
-    shared = add_scaled(shared, own, -1);
-    const auto constant = shared.extract(Ids{});
-    return builder_.plus(builder_.plus(value_of(builder_, shared), value_of(builder_, own)),
-                         builder_.constant(Type::i64, constant ? constant.mapped() : 0));
-  }
-
   Id after(Instruction instruction) {
     Ids& operands = instruction.operands;
-    if (instruction.code == Code::load) operands[2] = by_rows(operands[2]);
+    if (instruction.code == Code::load) operands[2] = by_rows(builder_, operands[2], indices_);
     const bool is_test = instruction.code == Code::apply && operands.size() == 2 && instruction.op >= Op::min &&
                          program_[operands[0]].type == Type::i64;
     for (std::size_t side = 0; side < 2 && is_test; ++side) {
@@ -199,13 +185,17 @@ Interior find_interior(Builder builder, const LoweredCluster& cluster, std::size
   if (cluster.indices.empty() || cluster.outer_axes != 0) return {};
   Ids roots;
   Ids positions;
+  bool only_maps = true;
   for (const Member& member : cluster.members) {
     if (member.tile_stage != stage) continue;
     if (!can_be_cut(builder.program(), member)) return {};
+    only_maps = only_maps && member.operation.code == Code::generate;
     roots = join(std::move(roots), body_of(member.operation));
     positions = join(std::move(positions), member.operation.target);
   }
-  return InteriorFinder(builder, cluster.indices).run(roots, positions);
+  Interior interior = InteriorFinder(builder, cluster.indices).run(roots, positions);
+  if (interior && only_maps) interior.rows_below = forms_below(builder, interior.forms, positions, cluster.indices);
+  return interior;
 }
 
 } // namespace espalier::detail::ir

@@ -74,9 +74,9 @@ public:
     find_transposed_loads(*kernel_);
     kernel_->interiors.resize(std::max<std::size_t>(interiors.size(), 1));
     for (std::size_t stage = 0; const Interior& interior : interiors) {
-      Interior& copy =
-          kernel_->interiors[stage++] = {.begin = copy_(interior.begin), .end = copy_(interior.end), .forms = {}};
-      for (const auto& [general, form] : interior.forms) copy.forms.emplace(copy_(general), copy_(form));
+      Interior& copy = kernel_->interiors[stage++] = {
+          .begin = copy_(interior.begin), .end = copy_(interior.end), .forms = copy_of(interior.forms)};
+      for (const Forms& forms : interior.rows_below) copy.rows_below.push_back(copy_of(forms));
     }
     for (const auto& [output, source] : sources_) {
       use_.arguments.sources.push_back(source.first);
@@ -93,6 +93,15 @@ public:
   }
 
 private:
+  Forms copy_of(const Forms& forms) {
+    Forms copy;
+    for (const auto& [general, form] : forms) {
+      const Id key = copy_(general);
+      copy.emplace(key, copy_(form));
+    }
+    return copy;
+  }
+
   Verdict before(Id id) {
     const Instruction& instruction = source_[id];
     if (instruction.code == Code::constant || instruction.code == Code::partial || stays_in_kernel(source_, id))
