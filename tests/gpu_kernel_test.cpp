@@ -20,6 +20,12 @@ template <class X> bool ptx_has(const X& program, const char* text) {
   return gpu().explain(program).assembly().find(text) != std::string::npos;
 }
 
+/// LLVM 19 gives the words of an access their type, and LLVM 22 only their size.
+template <class X> bool has_four_words(const X& program, const std::string& access) {
+  return std::ranges::any_of(std::array{".f32", ".u32", ".b32"},
+                             [&](const char* word) { return ptx_has(program, (access + word).c_str()); });
+}
+
 /// They need 12 GB on a GPU, and would take the simulator far too long.
 bool wants_large_arrays() {
   const char* setting = std::getenv("ESPALIER_TEST_LARGE");
@@ -45,9 +51,9 @@ TEST_CASE_TEMPLATE("vectors of every element size are read and written at any of
 
 TEST_CASE("plain accesses are 128 bits wide, and go through the read-only cache") {
   const auto v = random_vector<float>(9999, 0, 9);
-  CHECK(ptx_has(2 * v + v, "ld.global.nc.v4.f32"));
-  CHECK(ptx_has(2 * v + v, "st.global.v4.f32"));
-  CHECK(ptx_has(es::sum(random_vector<std::uint8_t>(9999, 0, 9)), "ld.global.nc.v4.u32"));
+  CHECK(has_four_words(2 * v + v, "ld.global.nc.v4"));
+  CHECK(has_four_words(2 * v + v, "st.global.v4"));
+  CHECK(has_four_words(es::sum(random_vector<std::uint8_t>(9999, 0, 9)), "ld.global.nc.v4"));
   CHECK(ptx_has(es::sum(v), "shfl.sync"));
   CHECK_FALSE(ptx_has(2 * v + v, "fma"));
 }
@@ -177,7 +183,7 @@ TEST_CASE("a clamped index needs no check, and keeps its vectors") {
   const auto v = random_vector<float>(4096, 0, 9);
   const auto ahead = es::generate(v.size(), [&](es::Index i) { return v[es::clamp(i + 4, 0, v.size() - 1)]; });
   CHECK_FALSE(ptx_has(ahead, "atom"));
-  CHECK(ptx_has(ahead, "ld.global.nc.v4.f32"));
+  CHECK(has_four_words(ahead, "ld.global.nc.v4"));
 }
 
 TEST_CASE("a report has the code of a sort, of a key and of a search for smaller neighbors") {
