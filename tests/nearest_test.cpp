@@ -1,4 +1,5 @@
 // Nearest smaller values, against a plain search.
+#include "../runtime/cpu/nearest_groups.hpp"
 #include "rows.hpp"
 
 #include <cmath>
@@ -36,6 +37,32 @@ template <class T> void expect_all(const std::vector<T>& keys) {
   }
 }
 
+/// A run takes the widest vectors that the processor has, so the others are reached only from inside.
+template <int Bytes, std::size_t Form, class T> void expect_in_groups(const std::vector<T>& keys) {
+  constexpr int step = Form < 2 ? 1 : -1;
+  constexpr std::int64_t skipped = 100;
+  const Longs wanted = nearest(keys, Form);
+  const std::int64_t start = step > 0 ? skipped : std::ssize(keys) - 1 - skipped;
+  Longs found = wanted;
+  std::fill_n(found.begin() + (step > 0 ? skipped : 0), std::ssize(keys) - skipped, -2);
+  es::detail::GroupSearch<Bytes, Form % 2 == 1, T, std::int64_t, step> groups;
+  groups.run({keys.data() + start, found.data() + start, 0, std::ssize(keys) - skipped, start}, [&](T own) {
+    for (std::int64_t place = -1; place >= -skipped; --place) {
+      const T other = keys[start + (step * place)];
+      if (other < own || (Form % 2 == 1 && other == own)) return es::detail::EarlierKey<T>{other, place};
+    }
+    return es::detail::EarlierKey<T>{std::numeric_limits<T>::min(), -1 - skipped};
+  });
+  CHECK(found == wanted);
+}
+
+template <class T> void expect_in_groups_of_each_width(const std::vector<T>& keys) {
+  [&]<std::size_t... Form>(std::index_sequence<Form...>) {
+    (expect_in_groups<16, Form>(keys), ...);
+    (expect_in_groups<32, Form>(keys), ...);
+  }(std::make_index_sequence<searches.size()>());
+}
+
 Ints shaped(int count, const std::function<int(int)>& key) {
   Ints keys;
   for (int k = 0; k < count; ++k) keys.push_back(key(k));
@@ -55,7 +82,9 @@ TEST_CASE("the four searches on a small vector") {
 TEST_CASE("sizes around each group and block, with close and distant keys") {
   for (const int size : {0, 1, 2, 15, 16, 17, 256, 257, 4095, 4096, 4097, 70001}) expect_all(random_ints(size, -5, 30));
   expect_all(random_ints(40000, INT32_MIN, INT32_MAX));
-  expect_all(random_ints(9001, 0, 8000));
+  const Ints keys = random_ints(9001, 0, 8000);
+  expect_all(keys);
+  expect_all(Longs(keys.begin(), keys.end()));
 }
 
 TEST_CASE("runs of the least and the greatest key, and falls of every length") {
@@ -70,6 +99,17 @@ TEST_CASE("answers that lie in other blocks") {
   expect_all(shaped(size + 1, [](int k) { return std::min(k, size - k); }));
   expect_all(shaped(size, [](int k) { return 3 * std::abs(k - (size / 2)); }));
   expect_all(shaped(size + 1, [](int k) { return k % 5000 == 17 ? -k : k % 61; }));
+}
+
+TEST_CASE("a block is searched alike in vectors of every width") {
+  constexpr int size = 100 + es::detail::nearest_block_size;
+  for (const Ints& keys : {random_ints(size, 0, 3), random_ints(size, INT32_MIN, INT32_MAX),
+                           shaped(size, [](int k) { return k % (1 + (k / 50)); }),
+                           shaped(size, [](int k) { return std::abs(k - (size / 2)) / 11; }),
+                           shaped(size, [](int k) { return k / 30 % 5 == 0 ? INT32_MIN : INT32_MAX; })}) {
+    expect_in_groups_of_each_width(keys);
+    expect_in_groups_of_each_width(Longs(keys.begin(), keys.end()));
+  }
 }
 
 TEST_CASE("keys of other types are in the order of a sort") {

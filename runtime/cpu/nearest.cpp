@@ -2,6 +2,7 @@
 //
 // A block answers from its own keys where it can. The keys that it cannot answer only fall, so their answers only
 // recede, and one cursor finds them all in the pyramid of minima.
+#include "cpu/nearest_groups.hpp"
 #include "cpu/nearest_lanes.hpp"
 #include "cpu/routines.hpp"
 #include "kernel_space.hpp"
@@ -18,6 +19,7 @@ namespace {
 constexpr int fan_out = NearestCall::fan_out;
 constexpr int block_levels = 3;
 constexpr std::int64_t block_size = std::int64_t{1} << (block_levels * NearestCall::fan_out_bits);
+static_assert(block_size == nearest_block_size);
 constexpr std::int64_t smallest_parallel_count = 8 * block_size;
 
 /// `Step` is 1 or -1. Places count in that direction, and `position` turns one into a position in memory.
@@ -52,11 +54,13 @@ public:
     };
     each_block([&](std::int64_t begin, std::int64_t end) { summarize(begin, end, 1, block_levels + 1); });
     summarize(0, blocks, block_levels + 1, call_.levels);
-    each_block([&](std::int64_t begin, std::int64_t end) { search_block(begin, end); });
+    each_block([&](std::int64_t begin, std::int64_t end) {
+ call_.traits.or_equal ? search_block<true>(begin, end) : search_block<false>(begin, end); });
   }
 
 private:
   [[nodiscard]] Key key(std::int64_t place) const { return keys_[Step * place] ^ flip_; }
+  [[nodiscard]] Key key_or_least(std::int64_t place) const { return place < 0 ? std::numeric_limits<Key>::min() : key(place); }
   [[nodiscard]] Key entry(int level, std::int64_t place) const {
     return level == 0 ? key(place) : levels_[to_bits(level)][place];
   }
@@ -111,56 +115,20 @@ private:
     return cursor;
   }
 
-  /// Keeps the answer for every key from the lowest so far to a little above the last. That takes no branch where keys
-  /// rise slowly, as a tree's depths do. Gives up on keys that are far apart.
-  bool by_table(std::int64_t begin, std::int64_t end) {
-    constexpr Bits reach = 32 / sizeof(Position);
-    constexpr Bits values = 2 * block_size;
-    std::array<Position, values + reach + 1> table;
-    const int top = std::min(block_levels, call_.levels - 1);
-    const auto least = static_cast<Bits>(entry(top, begin / block_size));
-    const auto value_at = [&, keys = keys_, flip = flip_](std::int64_t place) {
-      return static_cast<Bits>(keys[Step * place] ^ flip) - least;
-    };
-    Position* const results = results_;
-    Position* const above = table.data() + (call_.traits.or_equal ? 0 : 1);
-    Position here = position(begin);
-    Bits lowest = values;
-    Bits last = 0;
-    Bits effort = 0;
-    for (std::int64_t place = begin, cursor = begin - 1; place < end; ++place) {
-      const Bits value = value_at(place);
-      if (value >= values) [[unlikely]]
-        return false;
-      if (value < lowest) [[unlikely]] {
-        cursor = recede(cursor, key(place));
-        table[lowest = value] = position(cursor);
-      } else if (value >= last + reach) [[unlikely]] {
-        effort += value - last;
-        if (effort > 16 * block_size) return false;
-        std::fill(&table[last + reach], &table[value + 1], position(place - 1));
-      }
-      results[Step * place] = table[value];
-      for (Bits k = 0; k < reach; ++k) above[value + k] = here;
-      here = static_cast<Position>(static_cast<Bits>(here) + static_cast<Bits>(Step));
-      last = value;
-    }
-    return true;
-  }
-
-  /// `in_lanes(place, open)` may answer some keys from `place` on, and gives their number.
-  template <class Open, class InLanes> void by_stack(std::int64_t begin, std::int64_t end, InLanes in_lanes) {
-    constexpr std::size_t margin = OpenKeys<Key, Open>::margin;
+  /// Keys are taken one by one where the search in lanes stops.
+  void by_stack(std::int64_t begin, std::int64_t end) {
+    constexpr std::size_t margin = OpenKeys::margin;
     constexpr std::size_t room = block_size + 1 + (2 * margin);
-    std::array<Key, room> keys;
-    std::array<Open, room> positions;
+    std::array<std::int32_t, room> keys;
+    std::array<std::int32_t, room> positions;
     std::fill_n(keys.begin(), margin, std::numeric_limits<Key>::min());
-    OpenKeys<Key, Open> open{.keys = &keys[margin], .positions = &positions[margin]};
+    OpenKeys open{.keys = &keys[margin], .positions = &positions[margin]};
     const auto push = [&](std::int64_t place) {
-      open.keys[open.height] = place < 0 ? std::numeric_limits<Key>::min() : key(place);
-      open.positions[open.height++] = static_cast<Open>(position(place));
+      open.keys[open.height] = key_or_least(place);
+      open.positions[open.height++] = static_cast<std::int32_t>(position(place));
     };
-    for (std::int64_t place = begin, cursor = begin - 1; place < end; place += in_lanes(place, open)) {
+    for (std::int64_t place = begin, cursor = begin - 1; place < end;
+         place += search_in_lanes(*lanes_, position(place), end - place, open)) {
       for (const std::int64_t stop = std::min(place + search_lanes, end); place < stop; ++place) {
         const Key own = key(place);
         while (open.height > 0 && !will_do(open.keys[open.height - 1], own)) --open.height;
@@ -171,16 +139,33 @@ private:
     }
   }
 
-  void search_block(std::int64_t begin, std::int64_t end) {
+  template <int Bytes, bool OrEqual> [[gnu::always_inline]] void by_groups(std::int64_t begin, std::int64_t end) {
+    GroupSearch<Bytes, OrEqual, Key, Position, Step> groups;
+    const std::int64_t rest = end - ((end - begin) % groups.width);
+    std::int64_t cursor = begin - 1;
+    groups.run({keys_ + (Step * begin), results_ + (Step * begin), flip_, rest - begin, origin_ + (Step * begin)},
+               [&](Key own) {
+                 cursor = recede(cursor, own);
+                 return EarlierKey<Key>{key_or_least(cursor), cursor - begin};
+               });
+    for (std::int64_t place = rest; place < end; ++place)
+      results_[Step * place] = position(recede(place - 1, key(place)));
+  }
+
+#if defined(__x86_64__)
+  template <bool OrEqual> [[gnu::target("avx2")]] void by_wide_groups(std::int64_t begin, std::int64_t end) {
+    by_groups<32, OrEqual>(begin, end);
+  }
+#endif
+
+  template <bool OrEqual> void search_block(std::int64_t begin, std::int64_t end) {
     if constexpr (suits_lanes) {
-      if (lanes_) {
-        by_stack<std::int32_t>(begin, end, [&](std::int64_t place, auto& open) {
-          return search_in_lanes(*lanes_, position(place), end - place, open);
-        });
-        return;
-      }
+      if (lanes_) return by_stack(begin, end);
     }
-    if (!by_table(begin, end)) by_stack<Position>(begin, end, [](std::int64_t, auto&) { return 0; });
+#if defined(__x86_64__)
+    if (__builtin_cpu_supports("avx2")) return by_wide_groups<OrEqual>(begin, end);
+#endif
+    by_groups<16, OrEqual>(begin, end);
   }
 
   static constexpr bool suits_lanes = is_built_with_lanes && sizeof(Key) == 4;

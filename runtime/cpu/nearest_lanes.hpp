@@ -10,11 +10,11 @@ inline constexpr int search_lanes = 16;
 
 /// The keys that a later one may still find, rising. The `margin` entries before them hold the least key, and there
 /// is room for as many after them.
-template <class Key, class Position> struct OpenKeys {
+struct OpenKeys {
   static constexpr std::size_t margin = std::size_t{2} * search_lanes;
 
-  Key* keys;
-  Position* positions;
+  std::int32_t* keys;
+  std::int32_t* positions;
   std::ptrdiff_t height = 0;
 };
 
@@ -38,7 +38,7 @@ bool can_search_in_lanes();
 /// Answers up to `count` keys, from `position` on in the search's direction, and gives their number. Stops at a vector
 /// that needs more than the top of `open`.
 std::int64_t search_in_lanes(const LaneSearch& search, std::int64_t position, std::int64_t count,
-                             OpenKeys<std::int32_t, std::int32_t>& open);
+                             OpenKeys& open);
 
 /// The least key of each of `count` vectors.
 void minima_in_lanes(const LaneSearch& search, std::int64_t position, std::int64_t count, std::int32_t* minima);
