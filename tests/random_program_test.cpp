@@ -175,10 +175,13 @@ TEST_CASE("long programs agree with the interpreter in three configurations each
   const std::vector<Configuration> configurations = many_configurations();
   std::set<std::pair<Step, bool>> steps;
   unsigned raising = 0;
-  for (unsigned seed = first; seed < first + count; ++seed) {
+  // A full run goes on with the programs that have a step which it has not seen.
+  const std::size_t wanted_steps = count >= 80 ? 2 * static_cast<std::size_t>(Step::count) : 0;
+  for (unsigned seed = first; seed < first + (steps.size() < wanted_steps ? 10 * count : count); ++seed) {
     INFO("seed ", seed);
     Generator generator(tape_for(seed));
     const Program program = generator.program();
+    if (seed >= first + count && std::ranges::includes(steps, generator.steps())) continue;
     steps.insert(generator.steps().begin(), generator.steps().end());
     const Outcome wanted = interpreted(program);
     raising += wanted.error.empty() ? 0 : 1;
@@ -189,7 +192,7 @@ TEST_CASE("long programs agree with the interpreter in three configurations each
     });
   }
   CHECK(raising <= most_raising(count));
-  if (count >= 80) CHECK(steps.size() == 2 * static_cast<std::size_t>(Step::count));
+  CHECK(steps.size() >= wanted_steps);
 }
 
 TEST_CASE("short programs agree with the interpreter in each configuration by turns" * doctest::skip(tests_ranks())) {
