@@ -48,6 +48,7 @@ espalier_layer(espalier_jit
   codegen/rows.cpp
   codegen/segmented.cpp
   codegen/sequence.cpp
+  codegen/short_rows.cpp
   codegen/skeletons.cpp
   codegen/squares.cpp
   codegen/stages.cpp

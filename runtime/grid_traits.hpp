@@ -15,6 +15,9 @@ struct Margin {
 };
 using Margins = std::vector<Margin>;
 
+/// Rows up to this length are too short for vectors of their own, so a specialized stencil takes several in one.
+inline constexpr std::int64_t longest_short_row = 32;
+
 /// An array that passes from one step of a tiled loop to the next.
 struct TiledState {
   std::size_t old_buffer = 0, new_buffer = 0;
@@ -45,6 +48,10 @@ struct TileTraits {
   [[nodiscard]] Margin widest(std::size_t axis) const;
   /// Of `tile`, or 0.
   [[nodiscard]] std::int64_t fixed_extent(std::size_t axis) const;
+  /// Whether a CPU's tiles surely take all of a last axis this long, so that their rows follow each other in memory.
+  [[nodiscard]] bool has_whole_rows(std::int64_t extent) const {
+    return growth.size() > 1 && tile.empty() && extent <= longest_short_row;
+  }
 };
 
 /// The words that tell the stages of a tile where to work. A kernel's program has a variable for each, up to the box.

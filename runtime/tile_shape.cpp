@@ -90,7 +90,7 @@ void choose_cpu_tile(std::span<std::int64_t> tile, const TileTraits& traits, std
     for (std::size_t axis = 0; axis < tile.size(); ++axis) {
       const std::int64_t half = divide_up(tile[axis], 2);
       if (traits.fixed_extent(axis) != 0 || half == tile[axis] || half < traits.widest(axis).width() ||
-          overlaps_itself(axis, half))
+          overlaps_itself(axis, half) || (axis + 1 == tile.size() && traits.has_whole_rows(extents[axis])))
         continue;
       if (!best || waste(traits, tile, axis, row_start) < waste(traits, tile, *best, row_start)) best = axis;
     }

@@ -154,6 +154,16 @@ TEST_CASE("the specialized product of 4x4 matrices has no inner loop") {
   }
 }
 
+TEST_CASE("a specialized stencil takes several short rows in one vector") {
+  const auto pixels = es::use(std::vector<std::uint8_t>(300000, 1), {100, 1000, 3});
+  const auto mixed = es::stencil(pixels, es::boundary::clamp, [](auto at) { return at(0, -1, 1) + at(1, 0, -1); });
+  on_each(wide_configurations(), [&](const es::Engine& engine) {
+    const std::string assembly = engine.explain(mixed).specialized().assembly();
+    CHECK(std::regex_search(assembly, std::regex(R"(vpshufb.*%[yz]mm|vperm\w*b)")));
+    CHECK(std::regex_search(assembly, std::regex(R"(vpaddb.*%[yz]mm)")));
+  });
+}
+
 TEST_CASE("a loop that gathers does not stream its stores" * doctest::skip(lacks_avx512)) {
   const es::Engine engine = engine_for_cpu("x86-64-v4", {});
   const auto streams = [&](const es::Vector<float>& program) {

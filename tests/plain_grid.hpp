@@ -29,24 +29,27 @@ struct WeightedSum {
     return made;
   }
 
-  [[nodiscard]] auto boundary() const {
-    const auto any = [](Edge edge) -> es::boundary::Any<Value> {
-      if (edge == Edge::constant) return es::boundary::constant(outside);
+  // A narrower `T` gives the low bits of the same results.
+  template <class T = Value> [[nodiscard]] auto boundary() const {
+    const auto any = [](Edge edge) -> es::boundary::Any<T> {
+      if (edge == Edge::constant) return es::boundary::constant(T{outside});
       if (edge != Edge::function) return static_cast<es::boundary::Rule>(edge);
-      return [](const std::vector<es::Index>& at) { return es::cast<Value>(at.front() * 100 + at.back()); };
+      return [](const std::vector<es::Index>& at) { return es::cast<T>(at.front() * 100 + at.back()); };
     };
-    std::vector<std::pair<es::boundary::Any<Value>, es::boundary::Any<Value>>> each;
+    std::vector<std::pair<es::boundary::Any<T>, es::boundary::Any<T>>> each;
     for (const auto& [low, high] : edges) each.emplace_back(any(low), any(high));
     return each;
   }
 
-  es::Exp<Value> operator()(const es::Neighbors<Value>& at) const {
-    es::Exp<Value> total = es::cast<Value>(at.index(es::Axis{0}));
-    for (const Longs& read : offsets) total = total * 3U + at(read);
+  template <class T> es::Exp<T> operator()(const es::Neighbors<T>& at) const {
+    es::Exp<T> total = es::cast<T>(at.index(es::Axis{0}));
+    for (const Longs& read : offsets) total = total * T{3} + at(read);
     return total;
   }
 
-  [[nodiscard]] Grid stencil(const Grid& grid) const { return es::stencil(grid, boundary(), *this); }
+  template <class T, int R> [[nodiscard]] es::Array<T> stencil(const es::Array<T, R>& grid) const {
+    return es::stencil(es::Array<T>(grid), boundary<T>(), *this);
+  }
 
   /// `in_place` makes it a sweep, which leaves out the points that `mask` has as false.
   [[nodiscard]] Values plain(const Values& grid, const Longs& shape, bool in_place = false,

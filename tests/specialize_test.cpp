@@ -1,5 +1,5 @@
 // Kernels that are compiled again in the background, for the values that keep coming.
-#include "configurations.hpp"
+#include "plain_grid.hpp"
 
 #include "../bench/small_matrices.hpp"
 
@@ -33,6 +33,31 @@ Ints plain_products(const Ints& a, const Ints& b, std::size_t count, std::size_t
       out[at] += a[(at / m * inner) + k] * b[(((at / (n * m) * inner) + k) * m) + (at % m)];
   }
   return out;
+}
+
+/// Up to three stencils, for up to three steps, on a grid with short rows.
+template <class T> void expect_stencils_on_short_rows(const es::Engine& engine, unsigned seed) {
+  std::mt19937 random(seed);
+  const auto below = [&](int limit) { return static_cast<int>(random() % static_cast<unsigned>(limit)); };
+  Longs shape{1 + below(150), 1 + below(below(2) == 0 ? 4 : 33)};
+  if (below(2) == 0) shape.insert(shape.begin(), 1 + below(9));
+  if (below(8) == 0) shape[0] *= 100;
+  std::vector<WeightedSum> sums(below(2) == 0 ? 1 : 1 + below(3));
+  for (WeightedSum& sum : sums) sum = WeightedSum::random(random, shape.size(), 1 + below(2));
+  const int steps = 1 + (below(2) * below(3));
+  WeightedSum::Values wanted = random_grid(shape, seed);
+  const es::Array<T> start = es::use(std::vector<T>(wanted.begin(), wanted.end()), shape);
+  for (std::size_t k = 0; k < sums.size() * steps; ++k) wanted = sums[k % sums.size()].plain(wanted, shape);
+  const auto step = [&](es::Array<T> grid) {
+    for (const WeightedSum& sum : sums) grid = sum.stencil(grid);
+    return grid;
+  };
+  const auto compiled =
+      engine.compile([&](es::Array<T> grid) { return steps == 1 ? step(grid) : es::iterate(steps, grid, step); });
+  for (int call = 0; call < 2; ++call) {
+    engine.wait_idle();
+    CHECK(compiled(start).to_vector() == std::vector<T>(wanted.begin(), wanted.end()));
+  }
 }
 
 const auto scaled_total = [](es::Index n, es::Index factor) { return es::sum(es::iota(n) * factor); };
@@ -86,6 +111,20 @@ TEST_CASE("small matrices multiply alike before and after they are specialized")
       CHECK(engine.stats().specializations > before);
     }
   });
+}
+
+TEST_CASE("stencils on short rows give the results of plain loops, before and after they are specialized") {
+  const auto [first, count] = grid_seeds(12);
+  const std::vector<Configuration> configurations{{"this processor", es::Engine(eager({.threads = 3}))},
+                                                  {"AVX2", engine_for_cpu("x86-64-v3", eager({.threads = 1}))}};
+  for (unsigned seed = first; seed < first + count; ++seed) {
+    INFO("seed ", seed);
+    const es::Engine& engine = configurations[seed / 2 % 2].engine;
+    const std::size_t before = engine.stats().specializations;
+    (seed % 2 == 0 ? expect_stencils_on_short_rows<std::uint8_t> : expect_stencils_on_short_rows<std::uint32_t>)(engine,
+                                                                                                                 seed);
+    CHECK(engine.stats().specializations > before);
+  }
 }
 
 TEST_CASE("a specialized kernel still checks its bounds") {

@@ -54,7 +54,7 @@ ESPALIER_MEMBERS(ir::Instruction, code, op, type, rank, marks, number, operands,
 ESPALIER_MEMBERS(ir::Operation, code, marks, outer_axes, guard, keep, needed, indices, elements, init, left, right,
                  combined, destination, target, bounds, prefix)
 ESPALIER_MEMBERS(ir::Member, operation, stage, outputs, tile_stage, buffer)
-ESPALIER_MEMBERS(ir::Interior, begin, end, forms, rows_below)
+ESPALIER_MEMBERS(ir::Interior, begin, end, forms, rows_below, whole_rows)
 ESPALIER_MEMBERS(ir::Branch, condition, side, before, values, first_result)
 ESPALIER_MEMBERS(ir::Branches, all, choices)
 ESPALIER_MEMBERS(ir::Kernel, program, indices, members, sequence, kept_for_late, segments, transposed_loads, interiors,

@@ -1,6 +1,7 @@
 #include "codegen/cells.hpp"
 
 #include "codegen/kernel_parts.hpp"
+#include "codegen/short_rows.hpp"
 
 #include <algorithm>
 #include <numeric>
@@ -40,24 +41,10 @@ private:
     const Lanes start = builder_.times(builder_.plus(row.position, cell), builder_.integer(size_));
     for (std::int64_t first = 0; first < cells * size_; first += emitter_.lanes()) {
       // Lanes beyond the group go on counting, so that what is consecutive in memory stays so.
-      Lanes rest = builder_.plus(builder_.lane_numbers(emitter_.lanes()), first);
-      const Emitter::Scope scope(emitter_, builder_.less(rest, leftover.value_or(builder_.integer(cells * size_))));
-      for (std::size_t axis = indices_.size(); axis-- > 0;) {
-        const Lanes extent = emitter_.extent_of(indices_[axis]);
-        bind(indices_[axis], builder_.integer(0), builder_.apply(Op::modulo, rest, extent));
-        rest = builder_.apply(Op::divide, rest, extent);
-      }
-      bind(row.index, builder_.plus(row.first, cell), rest);
+      const Lanes offsets = builder_.plus(builder_.lane_numbers(emitter_.lanes()), first);
+      const Emitter::Scope scope(emitter_, builder_.less(offsets, leftover.value_or(builder_.integer(cells * size_))));
+      bind_cells(emitter_, row.index, builder_.plus(row.first, cell), indices_, first);
       body_({.position = builder_.plus(start, first), .leftover = leftover});
-    }
-  }
-
-  void bind(ir::Id index, Lanes origin, Lanes offsets) {
-    const Lanes lowest = builder_.lane(offsets, builder_.integer(0));
-    if (Builder::known(offsets)) {
-      emitter_.bind(index, builder_.plus(origin, lowest));
-    } else {
-      emitter_.bind_pattern(index, builder_.plus(origin, lowest), builder_.minus(offsets, lowest));
     }
   }
 
@@ -68,11 +55,53 @@ private:
   const std::function<void(const Stride&)>& body_;
 };
 
+/// Of the cells that start from `begin` to `end`.
+void for_each_row_of_cells(Emitter& emitter, const ir::Ids& outer, std::int64_t size, Lanes begin, Lanes end,
+                           const std::function<void(const Row&)>& body) {
+  Builder& builder = emitter.builder();
+  const auto cell_from = [&](Lanes position) {
+    return builder.apply(Op::divide, builder.plus(position, size - 1), builder.integer(size));
+  };
+  const Emitter::Scope whole(emitter);
+  for_each_row(emitter, outer, cell_from(begin), cell_from(end), body);
+}
+
 } // namespace
+
+void bind_cells(Emitter& emitter, ir::Id outer, Lanes first, std::span<const ir::Id> indices, std::int64_t offset) {
+  Builder& builder = emitter.builder();
+  const auto bind = [&](ir::Id index, Lanes origin, Lanes offsets) {
+    const Lanes lowest = builder.lane(offsets, builder.integer(0));
+    if (Builder::known(offsets)) {
+      emitter.bind(index, builder.plus(origin, lowest));
+    } else {
+      emitter.bind_pattern(index, builder.plus(origin, lowest), builder.minus(offsets, lowest));
+    }
+  };
+  Lanes rest = builder.plus(builder.lane_numbers(emitter.lanes()), offset);
+  for (std::size_t axis = indices.size(); axis-- > 0;) {
+    const Lanes extent = emitter.extent_of(indices[axis]);
+    bind(indices[axis], builder.integer(0), builder.apply(Op::modulo, rest, extent));
+    rest = builder.apply(Op::divide, rest, extent);
+  }
+  bind(outer, first, rest);
+}
 
 void walk_cells(Emitter& emitter, const ir::Ids& indices, Lanes begin, Lanes end, const ir::Ids& work,
                 std::int64_t cost, const std::function<void(const Stride&)>& body) {
   const ir::Kernel& kernel = emitter.frame().kernel();
+  Builder& builder = emitter.builder();
+  const ir::Interior& interior = kernel.interiors[0];
+  if (const std::optional<std::int64_t> length = short_row_length(emitter, interior)) {
+    for_each_row_of_cells(emitter, {indices.begin(), indices.end() - 1}, *length, begin, end, [&](const Row& rows) {
+      walk_short_rows(emitter, interior, rows, work, body, [&](Lanes at) {
+        const Lanes cell = builder.plus(rows.position, builder.minus(at, rows.first));
+        const Lanes size = builder.integer(*length);
+        walk_row(emitter, interior, {indices.back(), builder.integer(0), size, builder.times(cell, size)}, work, body);
+      });
+    });
+    return;
+  }
   const std::int64_t most_vectors = std::clamp<std::int64_t>(costliest_cell / cost, 1, most_vectors_in_group);
   const std::int64_t limit = std::min(largest_cell, most_vectors * emitter.lanes());
   const auto size_of_last = [&](std::size_t axes) {
@@ -84,18 +113,13 @@ void walk_cells(Emitter& emitter, const ir::Ids& indices, Lanes begin, Lanes end
   const std::int64_t size = axes > 0 ? size_of_last(axes).value() : 0;
   const bool is_uneven_row = axes == 1 && size > emitter.lanes() && only_stores(kernel) &&
                              std::lcm(size, std::int64_t{emitter.lanes()}) > most_vectors * emitter.lanes();
-  if (axes == 0 || is_uneven_row || kernel.interiors[0] || emitter.lanes() == 1) {
+  if (axes == 0 || is_uneven_row || interior || emitter.lanes() == 1) {
     walk(emitter, indices, begin, end, work, body);
     return;
   }
-  Builder& builder = emitter.builder();
-  const auto cell_from = [&](Lanes position) {
-    return builder.apply(Op::divide, builder.plus(position, size - 1), builder.integer(size));
-  };
   const auto first_of_cell = indices.end() - static_cast<std::ptrdiff_t>(axes);
   Cells cells(emitter, {first_of_cell, indices.end()}, size, most_vectors, body);
-  const Emitter::Scope whole(emitter);
-  for_each_row(emitter, {indices.begin(), first_of_cell}, cell_from(begin), cell_from(end), [&](const Row& row) {
+  for_each_row_of_cells(emitter, {indices.begin(), first_of_cell}, size, begin, end, [&](const Row& row) {
     emitter.hoist(work, {first_of_cell - 1, indices.end()});
     cells.visit_row(row);
   });

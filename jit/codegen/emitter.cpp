@@ -142,6 +142,7 @@ Position Emitter::apply(const ir::Instruction& instruction) {
   std::array<Lanes, 3> operands{};
   for (std::size_t k = 0; k < instruction.operands.size(); ++k)
     operands.at(k) = known(instruction.operands[k]).position.lanes;
+  if (const std::optional<Position> fixed = constant_lanes(instruction)) return *fixed;
   if (instruction.op == Op::cast)
     return {.lanes = builder_.convert(operands[0], instruction.type), .wraps = stays_in_order(instruction)};
   if (instruction.op == Op::bit_cast) return {.lanes = builder_.reinterpret(operands[0], instruction.type)};

@@ -102,6 +102,7 @@ private:
 
   // positions.cpp
   [[nodiscard]] bool stays_in_order(const ir::Instruction& instruction) const;
+  std::optional<Position> constant_lanes(const ir::Instruction& instruction);
   void follow_stride(const ir::Instruction& instruction, Position& result);
   void follow_pattern(Op op, const Position& a, const Position& b, Position& result);
   Lanes load(const ir::Instruction& instruction);

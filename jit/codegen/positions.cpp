@@ -2,6 +2,8 @@
 // known is a gather or a scatter.
 #include "codegen/emitter.hpp"
 
+#include "evaluate.hpp"
+
 #include <algorithm>
 
 namespace espalier::detail::codegen {
@@ -33,6 +35,39 @@ bool Emitter::stays_in_order(const ir::Instruction& instruction) const {
   const bool moves = instruction.op == Op::add || instruction.op == Op::subtract;
   return (moves && first.wraps && !last.lanes.is_vector()) ||
          (instruction.op == Op::add && last.wraps && !first.lanes.is_vector());
+}
+
+/// Computes now with indices that are a constant in each lane, as within a cell, so that their loads are shuffles.
+std::optional<Position> Emitter::constant_lanes(const ir::Instruction& instruction) {
+  if (instruction.type != Type::i64 && instruction.type != Type::boolean) return std::nullopt;
+  std::array<std::vector<std::int64_t>, 3> operands;
+  bool is_vector = false;
+  for (std::size_t k = 0; k < instruction.operands.size(); ++k) {
+    const Lanes operand = known(instruction.operands[k]).position.lanes;
+    if (operand.type != Type::i64 && operand.type != Type::boolean) return std::nullopt;
+    const std::optional<std::int64_t> everywhere = Builder::known(operand);
+    operands.at(k) = everywhere ? std::vector(to_bits(lanes_), *everywhere) : Builder::known_lanes(operand);
+    if (std::ssize(operands.at(k)) != lanes_) return std::nullopt;
+    is_vector = is_vector || operand.is_vector();
+  }
+  if (!is_vector) return std::nullopt;
+  const auto bits = [&](std::size_t k, std::size_t lane) -> Bits {
+    if (k >= instruction.operands.size()) return 0;
+    return to_bits(operands.at(k)[lane]) & (program_[instruction.operands[k]].type == Type::i64 ? ~Bits{0} : 1U);
+  };
+  std::vector<Lanes> each;
+  for (std::size_t lane = 0; lane < to_bits(lanes_); ++lane)
+    each.push_back(builder_.constant(instruction.type,
+                                     evaluate(instruction.op, instruction.type, program_[instruction.operands[0]].type,
+                                              bits(0, lane), bits(1, lane), bits(2, lane))));
+  Position result{.lanes = builder_.vector_of(each)};
+  if (instruction.type == Type::boolean) return result;
+  result.first = each[0];
+  result.pattern = builder_.minus(result.lanes, each[0]);
+  if (const std::int64_t step = Builder::known_lanes(*result.pattern)[1];
+      Builder::same(*result.pattern, builder_.times(builder_.lane_numbers(lanes_), builder_.integer(step))))
+    result.stride = builder_.integer(step);
+  return result;
 }
 
 void Emitter::follow_stride(const ir::Instruction& instruction, Position& result) {
@@ -87,6 +122,8 @@ Lanes Emitter::load(const ir::Instruction& instruction) {
   if (prefetches_ && gains && at.first && stride != 0 && std::abs(stride) <= widest_shuffled_stride &&
       !Builder::known(*at.first))
     builder_.prefetch(array, *at.first, lanes_ * static_cast<int>(std::abs(stride)), stride > 0 ? 1 : -1);
+  const bool lacks_masks = size_of(array.type) < 4 && !builder_.target().avx512;
+  if (at.pattern && lacks_masks && !Builder::known_lanes(active).empty()) return load_by_pattern(array, at, guard);
   if (at.first && stride == 1) return builder_.load(array, *at.first, lanes_, active);
   if (at.first && stride == -1)
     return builder_.reverse(
@@ -107,17 +144,25 @@ Lanes Emitter::load(const ir::Instruction& instruction) {
                         [&] { return builder_.load(array, first, lanes_, active); });
 }
 
-// Lanes that are known to be idle repeat the first. If any other is idle, its element may not exist.
+// Lanes that are known to be idle stay between the others. If any other is idle, its element may not exist.
 Lanes Emitter::load_by_pattern(Pointer array, const Position& at, Lanes guard) {
-  const Lanes active = builder_.both(mask_, guard);
+  const Lanes active = builder_.broadcast(builder_.both(mask_, guard), lanes_);
+  const Lanes expected = !Builder::known_lanes(active).empty()  ? active
+                         : !Builder::known_lanes(mask_).empty() ? mask_
+                                                                : builder_.broadcast(builder_.boolean(true), lanes_);
+  const std::vector<std::int64_t> is_used = Builder::known_lanes(expected);
   std::vector<std::int64_t> offsets = Builder::known_lanes(at.pattern.value());
+  std::vector<std::int64_t> used;
+  for (std::size_t k = 0; k < offsets.size(); ++k) {
+    if (is_used[k] != 0) used.push_back(offsets[k]);
+  }
   const auto is_far = [](std::int64_t offset) { return offset > farthest_offset || offset < -farthest_offset; };
-  if (offsets.empty() || std::ranges::any_of(offsets, is_far)) return builder_.gather(array, at.lanes, active);
-  const std::vector<std::int64_t> is_used = Builder::known_lanes(mask_);
-  const bool knows_mask = !is_used.empty() && is_used[0] != 0;
-  for (std::size_t k = 0; knows_mask && k < offsets.size(); ++k) offsets[k] = is_used[k] != 0 ? offsets[k] : offsets[0];
-  const Lanes is_short =
-      builder_.any(builder_.apply(Op::not_equal, active, knows_mask ? mask_ : builder_.boolean(true)));
+  if (used.empty() || std::ranges::any_of(used, is_far)) return builder_.gather(array, at.lanes, active);
+  const auto [lowest, highest] = std::ranges::minmax(used);
+  for (std::size_t k = 0; k < offsets.size(); ++k) {
+    if (is_used[k] == 0) offsets[k] = at.known_stride() == 1 ? std::clamp(offsets[k], lowest, highest) : used[0];
+  }
+  const Lanes is_short = builder_.any(builder_.apply(Op::not_equal, active, expected));
   return load_or_gather(builder_, is_short, array, at.lanes, active,
                         [&] { return builder_.load_pattern(array, at.first.value(), offsets); });
 }

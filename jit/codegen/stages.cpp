@@ -1,5 +1,7 @@
 // The runtime walks the tiles and their steps, and calls this for each box of each stage.
 #include "codegen/accumulator.hpp"
+#include "codegen/kernel_parts.hpp"
+#include "codegen/short_rows.hpp"
 #include "codegen/skeletons.hpp"
 #include "codegen/walk.hpp"
 #include "codegen/writes.hpp"
@@ -15,6 +17,7 @@ public:
     const Pointer memory = builder_.pointer(emitter.frame().header(frame::scratch), Type::i64);
     while (values_.size() < words_.size())
       values_.push_back(builder_.load(memory, builder_.integer(std::ssize(values_))));
+    fix_whole_rows();
     for (std::size_t word = 0; const ir::Id variable : kernel_.members[0].operation.left) {
       const ir::Instruction& wanted = kernel_.program[variable];
       const Lanes value = values_[word++];
@@ -42,11 +45,44 @@ public:
   }
 
 private:
+  void fix_whole_rows() {
+    const std::optional<std::int64_t> length =
+        constant_size(kernel_.program, std::span(kernel_.indices).last(1), longest_short_row);
+    has_whole_rows_ = length && kernel_.traits.tiles.has_whole_rows(*length);
+    if (!has_whole_rows_) return;
+    const std::size_t last = words_.rank - 1;
+    values_[words_.begin(last)] = builder_.integer(0);
+    values_[words_.end(last)] = builder_.integer(*length);
+    for (std::size_t buffer = 0; buffer < words_.buffers; ++buffer) {
+      values_[words_.origin(buffer, last)] = builder_.integer(0);
+      values_[words_.stride(buffer, last)] = builder_.integer(1);
+      values_[words_.stride(buffer, last - 1)] = builder_.integer(*length);
+    }
+  }
+
+  [[nodiscard]] bool takes_short_rows(std::size_t stage) const {
+    return has_whole_rows_ && short_row_length(emitter_, kernel_.interiors[stage]);
+  }
+
+  [[nodiscard]] ir::Ids work_of(std::size_t stage) const {
+    ir::Ids work;
+    for (const ir::Member& member : kernel_.members) {
+      if (member.tile_stage == stage) work = ir::join(std::move(work), body_of(member.operation));
+    }
+    return work;
+  }
+
   void walk_box(std::size_t stage, std::size_t axis, Variable rows_done,
                 const std::function<void(const Stride&)>& body) {
     const Lanes begin = values_[words_.begin(axis)];
     const Lanes end = values_[words_.end(axis)];
     const ir::Id index = kernel_.indices[axis];
+    if (axis + 2 == words_.rank && takes_short_rows(stage)) {
+      const Row rows{.index = index, .first = begin, .length = builder_.minus(end, begin), .position = begin};
+      walk_short_rows(emitter_, kernel_.interiors[stage], rows, work_of(stage), body,
+                      [&](Lanes /*at*/) { walk_box(stage, axis + 1, rows_done, body); });
+      return;
+    }
     if (axis + 1 < words_.rank) {
       builder_.for_range(begin, end, 1, [&](Lanes at) {
         const Emitter::Scope scope(emitter_);
@@ -55,20 +91,19 @@ private:
       });
       return;
     }
-    ir::Ids work;
     Lanes position = begin;
     for (const ir::Member& member : kernel_.members) {
-      if (member.tile_stage != stage) continue;
-      work = ir::join(std::move(work), body_of(member.operation));
-      if (member.operation.code == ir::Code::generate) position = stored_at(member.operation.target[0], begin);
+      if (member.tile_stage == stage && member.operation.code == ir::Code::generate)
+        position = stored_at(member.operation.target[0], begin);
     }
     Row row{.index = index, .first = begin, .length = builder_.minus(end, begin), .position = position};
-    if (const std::int64_t below = std::ssize(kernel_.interiors[stage].rows_below); below > 0) {
+    if (const std::int64_t below = std::ssize(kernel_.interiors[stage].rows_below);
+        below > 0 && !takes_short_rows(stage)) {
       const Lanes last = builder_.plus(emitter_(kernel_.indices[axis - 1]), below);
       row.group = {.is_possible = builder_.less(last, values_[words_.end(axis - 1)]), .done = rows_done};
     }
     const Emitter::Scope scope(emitter_);
-    walk_row(emitter_, kernel_.interiors[stage], row, work, body);
+    walk_row(emitter_, kernel_.interiors[stage], row, work_of(stage), body);
   }
 
   Lanes stored_at(ir::Id target, Lanes last_index) {
@@ -82,6 +117,7 @@ private:
   const ir::Kernel& kernel_;
   TileWords words_;
   std::vector<Lanes> values_;
+  bool has_whole_rows_ = false;
 };
 
 } // namespace

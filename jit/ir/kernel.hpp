@@ -34,6 +34,8 @@ struct Interior {
   Forms forms;    ///< As they are there.
   /// Those of the next few rows, by this row's indices, if computing them all together saves many loads.
   std::vector<Forms> rows_below = {};
+  /// Forms that keep their tests on the last axis, and so hold for all of it. Empty unless the members are maps.
+  Forms whole_rows = {};
 
   explicit operator bool() const { return !begin.empty(); }
 };

@@ -55,12 +55,15 @@ public:
     each_block([&](std::int64_t begin, std::int64_t end) { summarize(begin, end, 1, block_levels + 1); });
     summarize(0, blocks, block_levels + 1, call_.levels);
     each_block([&](std::int64_t begin, std::int64_t end) {
- call_.traits.or_equal ? search_block<true>(begin, end) : search_block<false>(begin, end); });
+      call_.traits.or_equal ? search_block<true>(begin, end) : search_block<false>(begin, end);
+    });
   }
 
 private:
   [[nodiscard]] Key key(std::int64_t place) const { return keys_[Step * place] ^ flip_; }
-  [[nodiscard]] Key key_or_least(std::int64_t place) const { return place < 0 ? std::numeric_limits<Key>::min() : key(place); }
+  [[nodiscard]] Key key_or_least(std::int64_t place) const {
+    return place < 0 ? std::numeric_limits<Key>::min() : key(place);
+  }
   [[nodiscard]] Key entry(int level, std::int64_t place) const {
     return level == 0 ? key(place) : levels_[to_bits(level)][place];
   }

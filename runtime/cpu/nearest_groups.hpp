@@ -49,12 +49,12 @@ private:
   [[gnu::always_inline]] void run(const NearestBlock<Key, Position, Step>& block, Earlier& earlier,
                                   std::integer_sequence<int, Lane...> lanes) {
     read(block, lanes);
-    EarlierKey<Key> outer{.key = 0, .offset = 0};
+    EarlierKey<Key> outer{.key = 0, .offset = INT64_MIN};
     for (std::int64_t first = 0; first < block.count; first += width) {
       Lanes found = Lanes{Lane...} + static_cast<Key>(first - 1);
       const bool is_answered = search_group(first, found);
-      const bool shares_outer = !is_answered && outer.offset < 0 && outer.offset > INT32_MIN &&
-                                will_do(outer.key, least_from_[static_cast<std::size_t>(first)]);
+      const bool shares_outer =
+          !is_answered && outer.offset > INT32_MIN && will_do(outer.key, least_from_[static_cast<std::size_t>(first)]);
       if (shares_outer) found = found < 0 ? static_cast<Key>(outer.offset) : found;
       write(block, first, found, lanes);
       if (is_answered || shares_outer) continue;
@@ -67,7 +67,8 @@ private:
   }
 
   template <int... Lane>
-  [[gnu::always_inline]] void read(const NearestBlock<Key, Position, Step>& block, std::integer_sequence<int, Lane...>) {
+  [[gnu::always_inline]] void read(const NearestBlock<Key, Position, Step>& block,
+                                   std::integer_sequence<int, Lane...>) {
     std::fill_n(keys_.begin(), width, std::numeric_limits<Key>::max());
     for (std::int64_t first = 0; first < block.count; first += width) {
       Lanes own;

@@ -108,8 +108,7 @@ struct Stage {
 // Each search is a long chain of steps. In loops of their own, the chains of several vectors overlap.
 template <int Step, bool OrEqual>
 [[gnu::target("avx512f"), gnu::flatten]] std::int64_t search_vectors(const LaneSearch search, std::int64_t position,
-                                                                     std::int64_t count,
-                                                                     OpenKeys& shared) {
+                                                                     std::int64_t count, OpenKeys& shared) {
   const auto start = [position](std::int64_t vector) { return position + (vector * Step * search_lanes); };
   std::array<Stage, vectors_at_once> stages;
   OpenKeys open = shared;
@@ -151,8 +150,7 @@ template <int Step>
 
 bool can_search_in_lanes() { return __builtin_cpu_supports("avx512f"); }
 
-std::int64_t search_in_lanes(const LaneSearch& search, std::int64_t position, std::int64_t count,
-                             OpenKeys& open) {
+std::int64_t search_in_lanes(const LaneSearch& search, std::int64_t position, std::int64_t count, OpenKeys& open) {
   constexpr std::array forms{search_vectors<1, false>, search_vectors<1, true>, search_vectors<-1, false>,
                              search_vectors<-1, true>};
   const auto form = forms.at((search.from_right ? 2 : 0) + (search.or_equal ? 1 : 0));

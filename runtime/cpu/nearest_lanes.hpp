@@ -37,8 +37,7 @@ bool can_search_in_lanes();
 
 /// Answers up to `count` keys, from `position` on in the search's direction, and gives their number. Stops at a vector
 /// that needs more than the top of `open`.
-std::int64_t search_in_lanes(const LaneSearch& search, std::int64_t position, std::int64_t count,
-                             OpenKeys& open);
+std::int64_t search_in_lanes(const LaneSearch& search, std::int64_t position, std::int64_t count, OpenKeys& open);
 
 /// The least key of each of `count` vectors.
 void minima_in_lanes(const LaneSearch& search, std::int64_t position, std::int64_t count, std::int32_t* minima);

@@ -18,8 +18,9 @@ constexpr std::int64_t widest_edge = 16;
 
 class InteriorFinder {
 public:
-  InteriorFinder(Builder builder, const Ids& indices)
-      : builder_(builder), program_(builder.program()), indices_(indices),
+  /// Only tests on the first `axes` axes are replaced.
+  InteriorFinder(Builder builder, const Ids& indices, std::size_t axes)
+      : builder_(builder), program_(builder.program()), indices_(indices), axes_(axes),
         interior_{.begin = Ids(indices.size(), builder.integer(0)), .end = program_.extents(indices), .forms = {}} {}
 
   Interior run(const Ids& roots, const Ids& positions) {
@@ -30,8 +31,10 @@ public:
     Rewriter rewriter(program_, before, [this](Id, Instruction instruction) { return after(std::move(instruction)); });
     for (const Id root : roots) interior_.forms[root] = rewriter(root);
     for (const Id position : positions) interior_.forms[position] = by_rows(builder_, rewriter(position), indices_);
-    return reads_neighbors_ ? interior_ : Interior{};
+    return interior_;
   }
+
+  [[nodiscard]] bool reads_neighbors() const { return reads_neighbors_; }
 
 private:
   /// `scale * index + shift`
@@ -152,7 +155,7 @@ private:
         continue;
       const std::optional<Line> line = line_of(operands[side]);
       if (const std::optional<Id> outcome =
-              line ? usual_outcome(instruction.op, *line, bound, side == 0) : std::nullopt) {
+              line && line->axis < axes_ ? usual_outcome(instruction.op, *line, bound, side == 0) : std::nullopt) {
         reads_neighbors_ |= line->shift != 0 && (instruction.op < Op::equal || instruction.op == Op::inside);
         return *outcome;
       }
@@ -163,6 +166,7 @@ private:
   Builder builder_;
   const Program& program_;
   const Ids& indices_;
+  std::size_t axes_;
   Interior interior_;
   std::set<std::pair<std::size_t, Id>> ends_;
   bool reads_neighbors_ = false;
@@ -193,8 +197,14 @@ Interior find_interior(Builder builder, const LoweredCluster& cluster, std::size
     roots = join(std::move(roots), body_of(member.operation));
     positions = join(std::move(positions), member.operation.target);
   }
-  Interior interior = InteriorFinder(builder, cluster.indices).run(roots, positions);
-  if (interior && only_maps) interior.rows_below = forms_below(builder, interior.forms, positions, cluster.indices);
+  const std::size_t rank = cluster.indices.size();
+  InteriorFinder finder(builder, cluster.indices, rank);
+  Interior interior = finder.run(roots, positions);
+  if (!finder.reads_neighbors()) return {};
+  if (!only_maps || rank == 1) return interior;
+  interior.rows_below = forms_below(builder, interior.forms, positions, cluster.indices);
+  // A test that stays can hide another, so these forms may need less of a box, and never more.
+  interior.whole_rows = InteriorFinder(builder, cluster.indices, rank - 1).run(roots, positions).forms;
   return interior;
 }
 

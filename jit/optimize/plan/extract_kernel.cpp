@@ -77,6 +77,7 @@ public:
       Interior& copy = kernel_->interiors[stage++] = {
           .begin = copy_(interior.begin), .end = copy_(interior.end), .forms = copy_of(interior.forms)};
       for (const Forms& forms : interior.rows_below) copy.rows_below.push_back(copy_of(forms));
+      copy.whole_rows = copy_of(interior.whole_rows);
     }
     for (const auto& [output, source] : sources_) {
       use_.arguments.sources.push_back(source.first);
