@@ -22,6 +22,18 @@ constexpr std::int64_t block_size = std::int64_t{1} << (block_levels * NearestCa
 static_assert(block_size == nearest_block_size);
 constexpr std::int64_t smallest_parallel_count = 8 * block_size;
 
+#if defined(__x86_64__)
+template <class Work> [[gnu::target("avx2")]] void with_avx2(const Work& work) { work.template operator()<32>(); }
+#endif
+
+/// `work` takes the bytes of a vector as its template argument, and must be inlined.
+template <class Work> void with_widest_vectors(const Work& work) {
+#if defined(__x86_64__)
+  if (__builtin_cpu_supports("avx2")) return with_avx2(work);
+#endif
+  work.template operator()<16>();
+}
+
 /// `Step` is 1 or -1. Places count in that direction, and `position` turns one into a position in memory.
 template <class Key, class Position, int Step> class Search {
 public:
@@ -72,12 +84,13 @@ private:
     return other < own || (other == own && call_.traits.or_equal);
   }
 
-  [[nodiscard]] Key least_key_from(std::int64_t first) const {
-    const Key* group = keys_ + (Step > 0 ? first : 1 - fan_out - first);
-    Key least = std::numeric_limits<Key>::max();
-#pragma omp simd reduction(min : least)
-    for (int k = 0; k < fan_out; ++k) least = std::min<Key>(least, group[k] ^ flip_);
-    return least;
+  void summarize_keys(std::int64_t begin, std::int64_t count, Key* minima) const {
+    if constexpr (suits_lanes) {
+      if (lanes_) return minima_in_lanes(*lanes_, position(begin), count, minima);
+    }
+    with_widest_vectors([&]<int Bytes>() __attribute__((always_inline)) {
+      minima_of_runs<Bytes, fan_out, Step>(keys_ + (Step * begin), flip_, count, minima);
+    });
   }
 
   /// Fills the levels from `first` up to `last`, above a range of the level below them.
@@ -86,13 +99,10 @@ private:
          ++level, begin /= fan_out, end = divide_up(end, fan_out)) {
       Key* above = levels_[to_bits(level)];
       std::int64_t place = begin;
-      if constexpr (suits_lanes) {
-        if (level == 1 && lanes_) {
-          minima_in_lanes(*lanes_, position(begin), (end - begin) / fan_out, above + (begin / fan_out));
-          place = end - ((end - begin) % fan_out);
-        }
+      if (level == 1) {
+        place = end - ((end - begin) % fan_out);
+        summarize_keys(begin, (end - begin) / fan_out, above + (begin / fan_out));
       }
-      for (; level == 1 && place + fan_out <= end; place += fan_out) above[place / fan_out] = least_key_from(place);
       for (; place < end; place += fan_out) {
         Key least = entry(level - 1, place);
         for (std::int64_t k = place + 1; k < std::min(place + fan_out, end); ++k)
@@ -155,20 +165,11 @@ private:
       results_[Step * place] = position(recede(place - 1, key(place)));
   }
 
-#if defined(__x86_64__)
-  template <bool OrEqual> [[gnu::target("avx2")]] void by_wide_groups(std::int64_t begin, std::int64_t end) {
-    by_groups<32, OrEqual>(begin, end);
-  }
-#endif
-
   template <bool OrEqual> void search_block(std::int64_t begin, std::int64_t end) {
     if constexpr (suits_lanes) {
       if (lanes_) return by_stack(begin, end);
     }
-#if defined(__x86_64__)
-    if (__builtin_cpu_supports("avx2")) return by_wide_groups<OrEqual>(begin, end);
-#endif
-    by_groups<16, OrEqual>(begin, end);
+    with_widest_vectors([&]<int Bytes>() __attribute__((always_inline)) { by_groups<Bytes, OrEqual>(begin, end); });
   }
 
   static constexpr bool suits_lanes = is_built_with_lanes && sizeof(Key) == 4;

@@ -2,10 +2,13 @@
 //
 // Keys first look at those just before them. The rest visit earlier groups, each with a lower minimum than the last,
 // until the lowest key is answered. No later group visits those that were passed, so there are two visits for a group.
+//
+// All is inlined, and no vector is passed by value, so that the caller's target chooses the instructions.
 #pragma once
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cstdint>
 #include <cstring>
 #include <limits>
@@ -14,6 +17,7 @@
 namespace espalier::detail {
 
 inline constexpr int nearest_block_size = 4096;
+inline constexpr std::int64_t prefetched_elements = 512;
 
 /// `Step` is 1 or -1. Places count in that direction, from the start of the block.
 template <class Key, class Position, int Step> struct NearestBlock {
@@ -30,7 +34,41 @@ template <class Key> struct EarlierKey {
   std::int64_t offset;
 };
 
-// All is inlined, and no vector is passed by value, so that the caller's target chooses the instructions.
+/// The element need not exist.
+template <class T> [[gnu::always_inline]] inline void prefetch_element(const T* start, std::int64_t offset) {
+  __builtin_prefetch(
+      std::bit_cast<const void*>(std::bit_cast<std::intptr_t>(start) + (offset * std::intptr_t{sizeof(T)})));
+}
+
+/// Gives each lane the least from it on. In each run of twice `By` lanes, the first half takes in the second.
+template <int By, class Lanes, int... Lane>
+[[gnu::always_inline]] inline void lower_to_later(Lanes& least, std::integer_sequence<int, Lane...> lanes) {
+  const Lanes later = __builtin_shufflevector(least, least, (Lane & By ? Lane : (Lane | By) & -By)...);
+  least = later < least ? later : least;
+  if constexpr (2 * By < int{sizeof...(Lane)}) lower_to_later<2 * By>(least, lanes);
+}
+
+/// The least of each of `count` runs of `Length` keys.
+template <int Bytes, int Length, int Step, class Key>
+[[gnu::always_inline]] inline void minima_of_runs(const Key* keys, Key flip, std::int64_t count, Key* minima) {
+  using Lanes [[gnu::vector_size(Bytes)]] = Key;
+  constexpr int width = Bytes / sizeof(Key);
+  for (std::int64_t run = 0; run < count; ++run) {
+    const Key* const lowest = keys + (Step > 0 ? run * Length : 1 - ((run + 1) * Length));
+    prefetch_element(lowest, Step * prefetched_elements);
+    Lanes least = Lanes{} + std::numeric_limits<Key>::max();
+#pragma GCC unroll 16
+    for (int first = 0; first < Length; first += width) {
+      Lanes own;
+      std::memcpy(&own, lowest + first, Bytes);
+      own ^= flip;
+      least = own < least ? own : least;
+    }
+    lower_to_later<1>(least, std::make_integer_sequence<int, width>());
+    minima[run] = least[0];
+  }
+}
+
 template <int Bytes, bool OrEqual, class Key, class Position, int Step> class GroupSearch {
 public:
   static constexpr int width = Bytes / sizeof(Key);
@@ -51,6 +89,8 @@ private:
     read(block, lanes);
     EarlierKey<Key> outer{.key = 0, .offset = INT64_MIN};
     for (std::int64_t first = 0; first < block.count; first += width) {
+      prefetch_element(block.keys, Step * (first + nearest_block_size));
+      prefetch_element(block.results, Step * (first + prefetched_elements));
       Lanes found = Lanes{Lane...} + static_cast<Key>(first - 1);
       const bool is_answered = search_group(first, found);
       const bool shares_outer =
@@ -68,23 +108,16 @@ private:
 
   template <int... Lane>
   [[gnu::always_inline]] void read(const NearestBlock<Key, Position, Step>& block,
-                                   std::integer_sequence<int, Lane...>) {
+                                   std::integer_sequence<int, Lane...> lanes) {
     std::fill_n(keys_.begin(), width, std::numeric_limits<Key>::max());
     for (std::int64_t first = 0; first < block.count; first += width) {
       Lanes own;
       std::memcpy(&own, block.keys + (Step > 0 ? first : 1 - width - first), Bytes);
       Lanes least = __builtin_shufflevector(own, own, (Step > 0 ? Lane : width - 1 - Lane)...) ^ block.flip;
       std::memcpy(key_at(first), &least, Bytes);
-      lower_to_later<1, Lane...>(least);
+      lower_to_later<1>(least, lanes);
       std::memcpy(least_from_.data() + first, &least, Bytes);
     }
-  }
-
-  /// In each run of twice `By` lanes, the first half takes in the least of the second.
-  template <int By, int... Lane> [[gnu::always_inline]] static void lower_to_later(Lanes& least) {
-    const Lanes later = __builtin_shufflevector(least, least, (Lane & By ? Lane : (Lane | By) & -By)...);
-    least = later < least ? later : least;
-    if constexpr (2 * By < width) lower_to_later<2 * By, Lane...>(least);
   }
 
   /// Moves each place of `found`, which is just before its key, back to the answer. False if one may be negative.
