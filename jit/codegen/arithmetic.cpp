@@ -206,17 +206,20 @@ Lanes saturate(Builder& builder, Lanes value, Type type) {
   const Lanes high = builder.constant(type, highest);
   const Lanes floor = builder.convert(low, value.type);
   const Lanes ceiling = builder.convert(high, value.type);
-  const Lanes safe = builder.select(builder.both(builder.less(floor, value), builder.less(value, ceiling)), value,
-                                    builder.constant(value.type, 0));
+  const Lanes fits = builder.both(builder.less(floor, value), builder.less(value, ceiling));
   const Type wide = size_of(type) < 4 ? Type::i32 : type;
   const auto opcode = is_signed(wide) ? llvm::Instruction::FPToSI : llvm::Instruction::FPToUI;
   const Lanes whole{.value =
-                        builder.state().ir.CreateCast(opcode, safe.value, builder.state().type_of(wide, value.count)),
+                        builder.state().ir.CreateCast(opcode, value.value, builder.state().type_of(wide, value.count)),
                     .type = wide,
                     .count = value.count};
-  return builder.select(
-      builder.apply(Op::less_equal, value, floor), low,
-      builder.select(builder.apply(Op::less_equal, ceiling, value), high, builder.convert(whole, type)));
+  // At most one of the three is not 0. Given a choice among them, LLVM would widen each where the result is an index.
+  const auto only_if = [&](Lanes holds, Lanes limit) {
+    return builder.select(holds, limit, builder.constant(type, 0));
+  };
+  const Lanes limit = builder.apply(Op::bit_or, only_if(builder.apply(Op::less_equal, value, floor), low),
+                                    only_if(builder.apply(Op::less_equal, ceiling, value), high));
+  return builder.apply(Op::bit_or, only_if(fits, builder.convert(whole, type)), limit);
 }
 
 } // namespace
