@@ -149,10 +149,10 @@ TEST_CASE("a view may be of a GPU's memory") {
   on_each([](const es::Engine& engine) {
     const auto owner = gpu().run(es::iota<int>(6));
     auto* const memory = const_cast<int*>(owner.device_data());
-    const auto columns = es::column_major(memory, {2, 3}).on_device();
+    const auto columns = es::column_major(memory, {2, 3}).in_device_memory();
     CHECK(engine.run(es::borrow(columns)).to_vector() == Ints{0, 2, 4, 1, 3, 5});
     engine.compile([](es::Matrix<int> m) { return es::sum(m, es::Axis{0}); })
-        .into(es::View(memory + 1, {3}, {2}).on_device(), columns);
+        .into(es::View(memory + 1, {3}, {2}).in_device_memory(), columns);
     CHECK(engine.run(es::borrow(es::DeviceSpan(memory, 6))).to_vector() == Ints{0, 1, 2, 5, 4, 9});
   });
 }

@@ -56,7 +56,7 @@ template <class T, int R = dynamic_rank> struct View {
   View(T* first, S extents, S steps) : data(first), shape(std::move(extents)), strides(std::move(steps)) {}
 
   /// The same view, of a pointer into a GPU's memory.
-  [[nodiscard]] View on_device() const {
+  [[nodiscard]] View in_device_memory() const {
     View there = *this;
     there.is_on_device = true;
     return there;
