@@ -108,6 +108,10 @@ Value literal(Type to, Type from, Bits bits) {
                  {number(Kind::literal, from, bits)}, {});
 }
 
+Value wide_literal(Type from, Bits bits) {
+  return literal(convert_literal(Type::i64, from, bits) ? Type::i64 : Type::u64, from, bits);
+}
+
 Value input(Column column, Site site) {
   auto made = node(Kind::input, {}, site);
   const Signature signature{.type = column.type, .rank = static_cast<int>(column.shape.size())};
@@ -135,6 +139,13 @@ Value convert(const Value& scalar, Type type) {
   auto made = node(Kind::apply, {scalar});
   made->op = Op::cast;
   return single(std::move(made), {.type = type});
+}
+
+Value to_count(const Value& integer) {
+  Value count = convert(integer, Type::i64);
+  if (integer.type() != Type::u64) return count;
+  return require(apply(Op::less_equal, {constant(Type::i64, 0), count}), count, ErrorClass::arithmetic,
+                 "{} does not fit int64_t, the type of extents and counts", {integer}, {});
 }
 
 Value bit_cast(const Value& scalar, Type type) {

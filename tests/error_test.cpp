@@ -124,6 +124,24 @@ TEST_CASE("a number that does not fit is reported where it was given") {
   expect_error<es::ArithmeticError>(es::take(bytes, std::string::npos), "18446744073709551615 does not fit");
 }
 
+TEST_CASE("an unsigned number that no index holds is refused as a count, and is outside as an index") {
+  const auto v = es::iota<int>(3);
+  const es::Exp<std::uint64_t> huge = es::use({UINT64_MAX})[0];
+  const char* const refusal = "18446744073709551615 does not fit int64_t";
+  expect_error<es::ArithmeticError>(es::take(v, huge), refusal);
+  expect_error<es::ArithmeticError>(es::drop(v, huge), refusal);
+  expect_error<es::ArithmeticError>(es::rotate(v, huge), refusal);
+  expect_error<es::ArithmeticError>(es::fill(huge, 1), refusal);
+  expect_error<es::ArithmeticError>(es::iterate(huge, v, [](const auto& x) { return x + 1; }), refusal);
+  expect_error<es::ArithmeticError>(es::map(es::use({UINT64_MAX}), [&](auto n) { return es::sum(es::take(v, n)); }),
+                                    refusal);
+  expect_error<es::BoundsError>(v[huge], "outside");
+  expect_error<es::BoundsError>(v[SIZE_MAX], "outside");
+  expect_error<es::BoundsError>(es::update(v, huge, 0), "outside");
+  expect(es::take(v, huge >> 1U), {0, 1, 2});
+  expect(es::all(es::random_uniform<float>(9, UINT64_MAX) == es::random_uniform<float>(9, -1)), true);
+}
+
 TEST_CASE("an operator that fails names the operation that it is for, or else one that it uses") {
   const auto here = [](Here at = Here::current()) { return " at error_test.cpp:" + std::to_string(at.line()) + ": "; };
   const auto [bytes, made] = std::pair(es::use(std::vector<std::uint8_t>{1, 2}), here());

@@ -17,9 +17,9 @@ template <int R> auto indices_of(const Fields& fields, std::size_t count) {
   return indices;
 }
 
-template <class Range> Fields extents_of(const Range& range) {
+template <class Range> Fields extents_of(const Range& range, Value (*convert)(const Extent&) = count_of) {
   Fields extents;
-  for (const auto& extent : range) extents.add(Extent(extent).value());
+  for (const auto& extent : range) extents.add(convert(extent));
   return extents;
 }
 
@@ -34,7 +34,7 @@ concept Shape = shape_rank<S> != no_rank;
 
 template <Shape S> Fields shape_of(const S& shape) {
   if constexpr (Number<S> || is_exp<S>) {
-    return {Extent(shape).value()};
+    return {count_of(shape)};
   } else {
     return extents_of(shape);
   }
@@ -114,7 +114,7 @@ public:
   template <class... More> Element operator()(const Extent& first, const More&... more) const {
     static_assert(R == dynamic_rank || R == 1 + sizeof...(More),
                   "espalier: an array takes one index per axis, as in m(i, j); for a row, write es::rows(m)[i]");
-    return at({first.value(), Extent(more).value()...}, first.location());
+    return at({detail::wrapped(first), detail::wrapped(more)...}, detail::location_of(first));
   }
 
   /// The one element of an array of rank 0.
@@ -128,7 +128,7 @@ public:
   template <detail::Shape S>
     requires(!std::is_convertible_v<S, Extent>)
   Element operator()(const S& indices, detail::Location location = detail::Location::current()) const {
-    return at(detail::extents_of(indices), location);
+    return at(detail::extents_of(indices, detail::wrapped), location);
   }
 
   template <class U>

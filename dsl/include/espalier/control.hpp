@@ -92,8 +92,9 @@ auto cond(const C& condition, const A& if_true, const B& if_false, detail::Locat
 template <class State, class F> auto iterate(const Extent& n, const State& state, F step) {
   detail::require_typed_state<State>();
   using Staged = detail::staged_t<State>;
-  return detail::typed<Staged>(detail::derived::iterate(n.value(), detail::erase(state), detail::widths_of<Staged>(),
-                                                        detail::stepper<Staged>(step), {"iterate", n.location()}));
+  return detail::typed<Staged>(detail::derived::iterate(detail::count_of(n), detail::erase(state),
+                                                        detail::widths_of<Staged>(), detail::stepper<Staged>(step),
+                                                        {"iterate", detail::location_of(n)}));
 }
 
 /// Applies `step` to the state while `test` holds. `step` keeps element types and ranks; extents may change.

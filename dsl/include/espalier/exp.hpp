@@ -4,7 +4,16 @@
 #include <espalier/detail/erase.hpp>
 
 namespace espalier {
+
+class Extent;
+
 namespace detail {
+
+/// Fails for an unsigned number from 2^63 on.
+inline Value count_of(const Extent& extent);
+/// For an index or a seed. Such a number becomes negative, and so is outside every array.
+inline Value wrapped(const Extent& extent);
+inline Location location_of(const Extent& extent);
 
 /// A zero of each field of `T`.
 template <class T> Fields zeros() {
@@ -116,19 +125,24 @@ public:
       static_assert(detail::never<X>,
                     "espalier: an extent or index must be an integer; write es::cast<std::int64_t>(x)");
     } else if constexpr (detail::is_exp<X>) {
-      value_ = detail::graph::convert(detail::fields_of(x)[0], detail::Type::i64);
+      value_ = detail::fields_of(x)[0];
     } else {
-      value_ = detail::graph::literal(detail::Type::i64, detail::type_of<X>(), detail::to_bits(x));
+      value_ = detail::graph::wide_literal(detail::type_of<X>(), detail::to_bits(x));
     }
   }
 
-  [[nodiscard]] const detail::Value& value() const { return value_; }
-  [[nodiscard]] detail::Location location() const { return location_; }
-
 private:
+  friend detail::Value detail::count_of(const Extent& extent);
+  friend detail::Value detail::wrapped(const Extent& extent);
+  friend detail::Location detail::location_of(const Extent& extent);
+
   detail::Value value_;
   detail::Location location_;
 };
+
+inline detail::Value detail::count_of(const Extent& extent) { return graph::to_count(extent.value_); }
+inline detail::Value detail::wrapped(const Extent& extent) { return graph::convert(extent.value_, Type::i64); }
+inline detail::Location detail::location_of(const Extent& extent) { return extent.location_; }
 
 /// Names a dimension. A negative one counts from the end.
 struct Axis {

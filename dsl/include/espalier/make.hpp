@@ -28,7 +28,7 @@ template <class T, int R> Array<T, R> random(bool normal, const Fields& shape, c
   static_assert(std::is_floating_point_v<T>,
                 "espalier: random numbers are float or double; scale them, then write es::cast<T>(x)");
   return {Trusted{},
-          (normal ? derived::random_normal : derived::random_uniform)(shape, seed.value(), type_of<T>(), site)};
+          (normal ? derived::random_normal : derived::random_uniform)(shape, wrapped(seed), type_of<T>(), site)};
 }
 
 } // namespace detail
@@ -79,25 +79,25 @@ template <class A, class B> auto linspace(const A& first, const B& last, const E
                 "espalier: linspace takes floating ends; write es::cast<double>(x), or es::iota(n)");
   return Vector<T>{detail::Trusted{},
                    detail::derived::linspace(detail::erase_as<Exp<T>>(first)[0], detail::erase_as<Exp<T>>(last)[0],
-                                             n.value(), {"linspace", n.location()})};
+                                             detail::count_of(n), {"linspace", detail::location_of(n)})};
 }
 
 /// Numbers in [0, 1). Each depends only on the seed and its position.
 template <class T = double, detail::Shape S> auto random_uniform(const S& shape, const Extent& seed) {
   return detail::random<T, detail::shape_rank<S>>(false, detail::shape_of(shape), seed,
-                                                  {"random_uniform", seed.location()});
+                                                  {"random_uniform", detail::location_of(seed)});
 }
 template <class T = double, std::size_t R> auto random_uniform(const Extent (&shape)[R], const Extent& seed) {
-  return detail::random<T, R>(false, detail::extents_of(shape), seed, {"random_uniform", seed.location()});
+  return detail::random<T, R>(false, detail::extents_of(shape), seed, {"random_uniform", detail::location_of(seed)});
 }
 
 /// Normally distributed numbers with mean 0 and variance 1.
 template <class T = double, detail::Shape S> auto random_normal(const S& shape, const Extent& seed) {
   return detail::random<T, detail::shape_rank<S>>(true, detail::shape_of(shape), seed,
-                                                  {"random_normal", seed.location()});
+                                                  {"random_normal", detail::location_of(seed)});
 }
 template <class T = double, std::size_t R> auto random_normal(const Extent (&shape)[R], const Extent& seed) {
-  return detail::random<T, R>(true, detail::extents_of(shape), seed, {"random_normal", seed.location()});
+  return detail::random<T, R>(true, detail::extents_of(shape), seed, {"random_normal", detail::location_of(seed)});
 }
 
 } // namespace espalier

@@ -95,7 +95,7 @@ auto expand(const Array<T, R>& a, Size size, F function, detail::Location at = d
   const detail::Site site{"expand", at};
   const auto row = [&](const detail::handle_t<T>& x) {
     const auto element = [&](const Index& k) { return detail::call(function, x, k); };
-    return detail::generate<1>({Extent(detail::call(size, x)).value()}, element, site);
+    return detail::generate<1>({detail::count_of(detail::call(size, x))}, element, site);
   };
   return detail::concat_each(detail::zip_with(site, row, a), at);
 }

@@ -40,9 +40,9 @@ Array<T, Q> backpermute(const Array<T, R>& a, const Fields& shape, F& source, Si
 /// Adds an axis of `n` copies.
 template <class T, int R>
 Array<T, detail::add_ranks(R, 1)> replicate(const Array<T, R>& a, const Extent& n, Axis axis = {}) {
-  const detail::Site site{"replicate", n.location()};
+  const detail::Site site{"replicate", detail::location_of(n)};
   return {detail::Trusted{},
-          detail::derived::replicate(detail::fields_of(a), n.value(),
+          detail::derived::replicate(detail::fields_of(a), detail::count_of(n),
                                      detail::graph::resolve_axis(axis.index, a.rank() + 1, site), site)};
 }
 
@@ -50,7 +50,8 @@ Array<T, detail::add_ranks(R, 1)> replicate(const Array<T, R>& a, const Extent& 
 template <class X>
   requires detail::is_scalar<X>
 Vector<detail::element_t<X>> replicate(const X& value, const Extent& n) {
-  return {detail::Trusted{}, detail::derived::fill({n.value()}, detail::erase(value), {"replicate", n.location()})};
+  return {detail::Trusted{},
+          detail::derived::fill({detail::count_of(n)}, detail::erase(value), {"replicate", detail::location_of(n)})};
 }
 
 /// The same elements in another shape of the same size.
@@ -83,23 +84,24 @@ Array<T, R> reverse(const Array<T, R>& a, Axis axis = {}, detail::Location at = 
 
 /// Moves each element `shift` places toward higher indices, wrapping around.
 template <class T, int R> Array<T, R> rotate(const Array<T, R>& a, const Extent& shift, Axis axis = {}) {
-  const detail::Site site{"rotate", shift.location()};
+  const detail::Site site{"rotate", detail::location_of(shift)};
   return {detail::Trusted{},
-          detail::derived::rotate(detail::fields_of(a), shift.value(), detail::axis_in(a, axis, site), site)};
+          detail::derived::rotate(detail::fields_of(a), detail::count_of(shift), detail::axis_in(a, axis, site), site)};
 }
 
 // These three clamp their bounds to the extent.
 template <class T, int R>
 Array<T, R> slice(const Array<T, R>& a, const Extent& begin, const Extent& end, Axis axis = {}) {
-  return detail::slice(a, begin.value(), end.value(), axis, {"slice", begin.location()});
+  return detail::slice(a, detail::count_of(begin), detail::count_of(end), axis, {"slice", detail::location_of(begin)});
 }
 template <class T, int R> Array<T, R> take(const Array<T, R>& a, const Extent& n, Axis axis = {}) {
-  return detail::slice(a, detail::zeros<std::int64_t>()[0], n.value(), axis, {"take", n.location()});
+  return detail::slice(a, detail::zeros<std::int64_t>()[0], detail::count_of(n), axis,
+                       {"take", detail::location_of(n)});
 }
 template <class T, int R> Array<T, R> drop(const Array<T, R>& a, const Extent& n, Axis axis = {}) {
-  const detail::Site site{"drop", n.location()};
-  return detail::slice(a, n.value(), detail::graph::extent(detail::fields_of(a)[0], detail::axis_in(a, axis, site)),
-                       axis, site);
+  const detail::Site site{"drop", detail::location_of(n)};
+  return detail::slice(a, detail::count_of(n),
+                       detail::graph::extent(detail::fields_of(a)[0], detail::axis_in(a, axis, site)), axis, site);
 }
 
 template <class T, int R, class U, int Q>

@@ -11,10 +11,16 @@
 #include <optional>
 
 namespace espalier {
+namespace detail {
+
+/// A reducer that stops by its limit alone always has one.
+enum class Stopping : bool { by_measure, by_limit };
+
+} // namespace detail
 
 /// Makes a scalar of a step of a loop. `measure` takes the grid before the step, the grid after it, and the number of
 /// steps so far.
-template <class Measure, bool ReadsGrid = true> struct Reducer {
+template <class Measure, detail::Stopping Stops = detail::Stopping::by_measure> struct Reducer {
   Measure measure;
   std::optional<Index> limit = std::nullopt; ///< The number of steps from which it is certain to be true.
 
@@ -57,9 +63,9 @@ auto reducer(Start start, Step step, Combine combine, Finish finish,
 
 /// True once there have been `n` steps.
 inline auto n_times(const Extent& n) {
-  const auto limit = detail::typed<Index>({n.value()});
+  const auto limit = detail::typed<Index>({detail::count_of(n)});
   const auto measure = [limit](const auto&, const auto&, const Index& steps) { return steps >= limit; };
-  return Reducer<decltype(measure), false>{measure, limit};
+  return Reducer<decltype(measure), detail::Stopping::by_limit>{measure, limit};
 }
 
 namespace detail {
@@ -79,7 +85,7 @@ inline constexpr auto distance = []<class T>(const Exp<T>& a, const Exp<T>& b) {
   }
 };
 
-template <bool Both, class A, bool X, class B, bool Y> auto joined(const Reducer<A, X>& a, const Reducer<B, Y>& b) {
+template <bool Both, class A, auto X, class B, auto Y> auto joined(const Reducer<A, X>& a, const Reducer<B, Y>& b) {
   // Both sides are always computed, so that they share one pass over the grid.
   const auto measure = [first = a.measure, second = b.measure](const auto& before, const auto& after,
                                                                const Index& steps) {
@@ -87,7 +93,7 @@ template <bool Both, class A, bool X, class B, bool Y> auto joined(const Reducer
     const Exp<bool> other = typed<Exp<bool>>({erase_condition(second(before, after, steps))});
     return Both ? one & other : one | other;
   };
-  Reducer<decltype(measure), X || Y> result{measure};
+  Reducer<decltype(measure), X == Y ? X : Stopping::by_measure> result{measure};
   if (a.limit && b.limit) {
     result.limit = Both ? espalier::max(*a.limit, *b.limit) : espalier::min(*a.limit, *b.limit);
   } else if (!Both) {
@@ -135,20 +141,20 @@ template <class X> auto converged(X tolerance, detail::Location at = detail::Loc
   return Reducer<decltype(measure)>{measure};
 }
 
-template <class A, bool X, class B, bool Y> auto operator&&(const Reducer<A, X>& a, const Reducer<B, Y>& b) {
+template <class A, auto X, class B, auto Y> auto operator&&(const Reducer<A, X>& a, const Reducer<B, Y>& b) {
   return detail::joined<true>(a, b);
 }
-template <class A, bool X, class B, bool Y> auto operator||(const Reducer<A, X>& a, const Reducer<B, Y>& b) {
+template <class A, auto X, class B, auto Y> auto operator||(const Reducer<A, X>& a, const Reducer<B, Y>& b) {
   return detail::joined<false>(a, b);
 }
 
 /// Applies `step` until `stop` is true after one. Gives the last state and the number of steps. Of a state that is a
 /// `std::tuple`, reducers see the first member.
-template <class State, class Stop, bool ReadsGrid, class F>
-auto iterate_until(const State& state, const Reducer<Stop, ReadsGrid>& stop, F step,
+template <class State, class Stop, auto Stops, class F>
+auto iterate_until(const State& state, const Reducer<Stop, Stops>& stop, F step,
                    detail::Location at = detail::Location::current()) {
   detail::require_typed_state<State>();
-  if constexpr (ReadsGrid) {
+  if constexpr (Stops == detail::Stopping::by_measure) {
     const auto next = [&](const Index& steps, const State& before) {
       const auto after = detail::typed<State>(detail::erase_as<State>(detail::call(step, before)));
       return std::tuple{stop.measure(detail::watched(before), detail::watched(after), steps + 1), after};
@@ -168,7 +174,7 @@ void iterate_until(const State& /*state*/, const Stop& /*stop*/, F /*step*/) {
 }
 
 /// Gives the last state, and the vector of what `record` made of each step.
-template <class State, class Stop, bool X, class Record, bool Y, class F>
+template <class State, class Stop, auto X, class Record, auto Y, class F>
 auto iterate_until(const State& state, const Reducer<Stop, X>& stop, const Reducer<Record, Y>& record, F step,
                    detail::Location at = detail::Location::current()) {
   detail::require_typed_state<State>();

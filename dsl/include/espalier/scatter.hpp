@@ -54,7 +54,8 @@ Array<T, R> scatter_if(const Array<T, R>& destination, const Array<I, Q>& indice
 
 /// `a` with one element or row replaced.
 template <class T, int R, class X> Array<T, R> update(const Array<T, R>& a, const Extent& index, const X& value) {
-  return detail::scatter(a, index.value(), value, {}, detail::Overwrite{}, {"update", index.location()});
+  return detail::scatter(a, detail::wrapped(index), value, {}, detail::Overwrite{},
+                         {"update", detail::location_of(index)});
 }
 
 /// The vector of `n` elements that has `values` at `indices`, and `zero` elsewhere.
@@ -62,16 +63,17 @@ template <class Z, class I, int Q, class X>
 auto sparse_to_dense(const Extent& n, const Z& zero, const Array<I, Q>& indices, const X& values) {
   detail::require_indices<I>();
   using T = detail::meet_t<X, Z>;
-  const detail::Site site{"sparse_to_dense", n.location()};
-  const Vector<T> zeros{detail::Trusted{}, detail::derived::fill({n.value()}, detail::erase_as<Exp<T>>(zero), site)};
+  const detail::Site site{"sparse_to_dense", detail::location_of(n)};
+  const Vector<T> zeros{detail::Trusted{},
+                        detail::derived::fill({detail::count_of(n)}, detail::erase_as<Exp<T>>(zero), site)};
   return detail::scatter(zeros, detail::fields_of(indices)[0], values, {}, detail::Overwrite{}, site);
 }
 
 /// How often each integer in [0, `bins`) occurs in `keys`.
 template <class I, int R> Vector<std::int64_t> histogram(const Array<I, R>& keys, const Extent& bins) {
   detail::require_indices<I>();
-  return {detail::Trusted{},
-          detail::derived::histogram(detail::fields_of(keys)[0], bins.value(), {"histogram", bins.location()})};
+  return {detail::Trusted{}, detail::derived::histogram(detail::fields_of(keys)[0], detail::count_of(bins),
+                                                        {"histogram", detail::location_of(bins)})};
 }
 
 } // namespace espalier

@@ -8,7 +8,7 @@
 #include <type_traits>
 
 /// Finds a declaration in the namespace of `T` or, being global itself, in the global one.
-template <class T> struct EspalierStruct {};
+template <class T> struct EspalierDetailStruct {};
 
 namespace espalier::detail {
 
@@ -24,8 +24,8 @@ template <class Named, class... Members> struct Declaration {
 };
 
 template <class T>
-concept Struct = std::is_class_v<T> && requires { espalier_declaration(EspalierStruct<T>{}); };
-template <Struct T> using declaration_t = decltype(espalier_declaration(EspalierStruct<T>{}));
+concept Struct = std::is_class_v<T> && requires { espalier_declaration(EspalierDetailStruct<T>{}); };
+template <Struct T> using declaration_t = decltype(espalier_declaration(EspalierDetailStruct<T>{}));
 
 /// A member that is a built-in array or a `std::array`.
 template <class M> struct Repeated : std::false_type {};
@@ -77,7 +77,7 @@ template <class M, class Visit> void for_each_scalar(std::size_t offset, const V
 #define ESPALIER_STRUCT(Type, ...)                                                                                     \
   _Pragma("GCC diagnostic push")                                                                                       \
   _Pragma("GCC diagnostic ignored \"-Winvalid-offsetof\"")                                                             \
-  [[maybe_unused]] inline auto espalier_declaration(::EspalierStruct<Type>) {                                          \
+  [[maybe_unused]] inline auto espalier_declaration(::EspalierDetailStruct<Type>) {                                          \
     struct Members {                                                                                                   \
       ESPALIER_DETAIL_RESCAN(ESPALIER_DETAIL_EACH(ESPALIER_DETAIL_NAMED, Type, __VA_ARGS__))                           \
       [[nodiscard]] auto espalier_members() const { return std::tie(__VA_ARGS__); }                                    \

@@ -115,9 +115,13 @@ Value constant(Type type, Bits bits);
 Value literal(Type to, Type from, Bits bits);
 /// Its bits, if it fits.
 std::optional<Bits> convert_literal(Type to, Type from, Bits bits);
+/// A user's integer as `i64`, or as `u64` if it needs that.
+Value wide_literal(Type from, Bits bits);
 /// Of a row-major column whose elements are aligned.
 Value input(Column column, Site site);
 Value convert(const Value& scalar, Type type);
+/// An integer as `i64`. One that does not fit fails when it is used.
+Value to_count(const Value& integer);
 
 Value extent(const Value& array, int axis);
 /// Of the outer axes.
