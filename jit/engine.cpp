@@ -1,6 +1,7 @@
 #include "choose_target.hpp"
 #include "compile_ahead.hpp"
 #include "cpu/backend.hpp"
+#include "cpu/vectors.hpp"
 #include "engine_state.hpp"
 #include "gpu/backend.hpp"
 #include "interpreter/interpreter.hpp"
@@ -47,7 +48,8 @@ void add_array_outputs(Fields& outputs, const Fields& fields, const char* layout
   }
 }
 
-EngineState::EngineState(const Options& chosen) : options(chosen), disk(options), programs(options, code, disk) {
+EngineState::EngineState(const Options& chosen)
+    : options(chosen), code(chosen_instruction_set()), disk(options), programs(options, code, disk) {
   if (options.threads < 0 || options.threads > most_threads) {
     throw Error(fmt::format("Options: threads is {}, but must be from 1 to {}, or 0 for OpenMP's choice",
                             options.threads, most_threads));
@@ -66,6 +68,7 @@ EngineState::EngineState(const Options& chosen) : options(chosen), disk(options)
     throw DistributionError("Options: ranks share programs only on the CPU, so target must be Target::cpu");
   resources.progress = options.progress;
   resources.threads = options.threads;
+  resources.vector_bytes = usable_vector_bytes(chosen_instruction_set());
 }
 
 EngineState::~EngineState() {

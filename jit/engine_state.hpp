@@ -11,6 +11,9 @@ namespace espalier::detail {
 
 inline constexpr int most_threads = 4096;
 
+/// `ESPALIER_CPU`, which every engine follows.
+std::string chosen_instruction_set();
+
 struct EngineState {
   explicit EngineState(const Options& chosen);
   EngineState(const EngineState&) = delete;

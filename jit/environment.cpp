@@ -51,6 +51,9 @@ Engine* make_default_engine() {
 }
 
 } // namespace
+
+std::string chosen_instruction_set() { return std::string(setting("ESPALIER_CPU").value_or("")); }
+
 } // namespace detail
 
 Options options_from_environment() {

@@ -20,6 +20,7 @@ struct Failure {
 struct Resources {
   std::shared_ptr<Pool> pool = std::make_shared<Pool>();
   int threads = 0;
+  int vector_bytes = 0; ///< That routines may use.
   ProgressCallback progress;
   std::atomic<std::size_t> launches = 0;
 };
@@ -46,6 +47,7 @@ struct KernelCall {
   std::span<const Bits> scalars = {}; ///< The Plan's.
   std::span<Buffer> buffers = {};     ///< The Plan's.
   Share* share = nullptr;             ///< Null for all of the space.
+  int vector_bytes = 0;               ///< As in `Resources`.
 
   /// Of the kernel's own scalars.
   [[nodiscard]] std::int64_t integer(std::size_t scalar) const {

@@ -121,7 +121,8 @@ public:
                     .frame = words_,
                     .found = found,
                     .scalars = scalars_,
-                    .buffers = buffers_};
+                    .buffers = buffers_,
+                    .vector_bytes = resources_.vector_bytes};
     kernel.traits.line_words > 0 ? launch_and_print(call) : launch(call);
   }
 

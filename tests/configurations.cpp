@@ -47,15 +47,15 @@ const es::Engine& gpu() {
 }
 
 es::Engine engine_for_cpu(const char* cpu, const es::Options& options) {
-  es::Engine engine = tested_engine(options, Splits::without_tables);
-  if (std::getenv("ESPALIER_CPU") != nullptr) return engine;
+  if (std::getenv("ESPALIER_CPU") != nullptr) return tested_engine(options, Splits::without_tables);
   setenv("ESPALIER_CPU", cpu, 1);
+  es::Engine engine = tested_engine(options, Splits::without_tables);
+  unsetenv("ESPALIER_CPU");
   try {
-    engine.run(es::iota(1)); // The first program fixes the engine's processor.
+    engine.run(es::iota(1));
   } catch (const es::DeviceError&) {
     engine = tested_engine(options, Splits::without_tables);
   }
-  unsetenv("ESPALIER_CPU");
   return engine;
 }
 

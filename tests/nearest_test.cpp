@@ -1,5 +1,4 @@
 // Nearest smaller values, against a plain search.
-#include "../runtime/cpu/nearest_groups.hpp"
 #include "rows.hpp"
 
 #include <cmath>
@@ -35,32 +34,6 @@ template <class T> void expect_all(const std::vector<T>& keys) {
       expect(es::cast<int>(searches.at(form)(es::use(keys))), Ints(wanted.begin(), wanted.end()));
     }
   }
-}
-
-/// A run takes the widest vectors that the processor has, so the others are reached only from inside.
-template <int Bytes, std::size_t Form, class T> void expect_in_groups(const std::vector<T>& keys) {
-  constexpr int step = Form < 2 ? 1 : -1;
-  constexpr std::int64_t skipped = 100;
-  const Longs wanted = nearest(keys, Form);
-  const std::int64_t start = step > 0 ? skipped : std::ssize(keys) - 1 - skipped;
-  Longs found = wanted;
-  std::fill_n(found.begin() + (step > 0 ? skipped : 0), std::ssize(keys) - skipped, -2);
-  es::detail::GroupSearch<Bytes, Form % 2 == 1, T, std::int64_t, step> groups;
-  groups.run({keys.data() + start, found.data() + start, 0, std::ssize(keys) - skipped, start}, [&](T own) {
-    for (std::int64_t place = -1; place >= -skipped; --place) {
-      const T other = keys[start + (step * place)];
-      if (other < own || (Form % 2 == 1 && other == own)) return es::detail::EarlierKey<T>{other, place};
-    }
-    return es::detail::EarlierKey<T>{std::numeric_limits<T>::min(), -1 - skipped};
-  });
-  CHECK(found == wanted);
-}
-
-template <class T> void expect_in_groups_of_each_width(const std::vector<T>& keys) {
-  [&]<std::size_t... Form>(std::index_sequence<Form...>) {
-    (expect_in_groups<16, Form>(keys), ...);
-    (expect_in_groups<32, Form>(keys), ...);
-  }(std::make_index_sequence<searches.size()>());
 }
 
 Ints shaped(int count, const std::function<int(int)>& key) {
@@ -101,14 +74,23 @@ TEST_CASE("answers that lie in other blocks") {
   expect_all(shaped(size + 1, [](int k) { return k % 5000 == 17 ? -k : k % 61; }));
 }
 
-TEST_CASE("a block is searched alike in vectors of every width") {
-  constexpr int size = 100 + es::detail::nearest_block_size;
-  for (const Ints& keys : {random_ints(size, 0, 3), random_ints(size, INT32_MIN, INT32_MAX),
-                           shaped(size, [](int k) { return k % (1 + (k / 50)); }),
-                           shaped(size, [](int k) { return std::abs(k - (size / 2)) / 11; }),
-                           shaped(size, [](int k) { return k / 30 % 5 == 0 ? INT32_MIN : INT32_MAX; })}) {
-    expect_in_groups_of_each_width(keys);
-    expect_in_groups_of_each_width(Longs(keys.begin(), keys.end()));
+TEST_CASE("keys are searched alike in vectors of every width" * doctest::skip(tests_ranks())) {
+  constexpr int size = 8300;
+  for (const char* cpu : {"x86-64", "x86-64-v3", "x86-64-v4"}) {
+    const es::Engine engine = engine_for_cpu(cpu, {});
+    for (const Ints& keys : {random_ints(size, 0, 3), random_ints(size, INT32_MIN, INT32_MAX),
+                             shaped(size, [](int k) { return k % (1 + (k / 50)); }),
+                             shaped(size, [](int k) { return std::abs(k - (size / 2)) / 11; }),
+                             shaped(size, [](int k) { return k / 30 % 5 == 0 ? INT32_MIN : INT32_MAX; })}) {
+      for (std::size_t form = 0; form < searches.size(); ++form) {
+        INFO(cpu, ", form ", form);
+        const auto search = [&](const auto& values) {
+          return engine.run(searches.at(form)(es::use(values))).to_vector();
+        };
+        CHECK(search(keys) == nearest(keys, form));
+        CHECK(search(Longs(keys.begin(), keys.end())) == nearest(keys, form));
+      }
+    }
   }
 }
 

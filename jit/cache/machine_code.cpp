@@ -8,7 +8,6 @@
 #include <espalier/error.hpp>
 
 #include <algorithm>
-#include <cstdlib>
 
 namespace espalier::detail {
 namespace {
@@ -112,8 +111,7 @@ const codegen::CpuCompiler& CodeCache::compiler() {
   const ForkGuard guard;
   const std::scoped_lock lock(compiler_mutex_);
   if (compiler_) return *compiler_;
-  const char* cpu = std::getenv("ESPALIER_CPU");
-  return compiler_.emplace(cpu != nullptr ? cpu : "");
+  return compiler_.emplace(instruction_set_);
 }
 
 } // namespace espalier::detail

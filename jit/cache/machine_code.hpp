@@ -81,6 +81,9 @@ private:
 /// It must outlive the code that it gives out.
 class CodeCache {
 public:
+  /// An empty `instruction_set` is the host's.
+  explicit CodeCache(std::string instruction_set) : instruction_set_(std::move(instruction_set)) {}
+
   /// Nothing is compiled yet.
   std::shared_ptr<MachineCode> code_for(const std::shared_ptr<const KernelSource>& source, const Recipe& recipe);
 
@@ -91,6 +94,7 @@ public:
   std::atomic<std::size_t> kernel_compilations = 0, specializations = 0;
 
 private:
+  std::string instruction_set_;
   std::mutex mutex_;
   std::map<std::pair<Digest, Digest>, std::weak_ptr<MachineCode>> known_;
   std::size_t sweep_at_ = 0;

@@ -65,7 +65,7 @@ void launch_on_cpu(const KernelCall& call, Pool& pool, int threads) {
   case Form::stages: run_stages(call, pool, threads); break;
   case Form::sweep: run_sweep(call, pool, threads); break;
   case Form::sort: sort_on_cpu(SortCall(call), pool, threads); break;
-  case Form::nearest: nearest_on_cpu(NearestCall(call), pool, threads); break;
+  case Form::nearest: nearest_on_cpu(NearestCall(call), pool, threads, call.vector_bytes); break;
   case Form::classify: classify_on_cpu(ClassifyCall::of(call), pool, threads); break;
   case Form::fetch:
   case Form::route:

@@ -18,34 +18,23 @@ namespace {
 
 constexpr int fan_out = NearestCall::fan_out;
 constexpr int block_levels = 3;
-constexpr std::int64_t block_size = std::int64_t{1} << (block_levels * NearestCall::fan_out_bits);
-static_assert(block_size == nearest_block_size);
+constexpr std::int64_t block_size = nearest_block_size;
+static_assert(block_size == 1 << (block_levels * NearestCall::fan_out_bits));
 constexpr std::int64_t smallest_parallel_count = 8 * block_size;
-
-#if defined(__x86_64__)
-template <class Work> [[gnu::target("avx2")]] void with_avx2(const Work& work) { work.template operator()<32>(); }
-#endif
-
-/// `work` takes the bytes of a vector as its template argument, and must be inlined.
-template <class Work> void with_widest_vectors(const Work& work) {
-#if defined(__x86_64__)
-  if (__builtin_cpu_supports("avx2")) return with_avx2(work);
-#endif
-  work.template operator()<16>();
-}
 
 /// `Step` is 1 or -1. Places count in that direction, and `position` turns one into a position in memory.
 template <class Key, class Position, int Step> class Search {
 public:
-  Search(const NearestCall& call, Pool& pool)
-      : call_(call), origin_(Step > 0 ? 0 : call.count - 1), keys_(std::bit_cast<const Key*>(call.keys) + origin_),
+  Search(const NearestCall& call, Pool& pool, int vector_bytes)
+      : call_(call), vector_bytes_(vector_bytes), origin_(Step > 0 ? 0 : call.count - 1),
+        keys_(std::bit_cast<const Key*>(call.keys) + origin_),
         results_(std::bit_cast<Position*>(call.positions) + origin_),
         flip_(static_cast<Key>(call.traits.bias()) ^ std::numeric_limits<Key>::min()),
         memory_(pool.allocate(call.start_of_level(call.levels), sizeof(Key))), levels_(&pool) {
     for (int level = 0; level < call.levels; ++level)
       levels_.push_back(reinterpret_cast<Key*>(memory_.data()) + call.start_of_level(level));
     if constexpr (suits_lanes) {
-      if (call.count > INT32_MAX - search_lanes || !can_search_in_lanes()) return;
+      if (call.count > INT32_MAX - search_lanes || vector_bytes < lane_search_bytes) return;
       lanes_ = {.keys = keys_ - origin_,
                 .results = results_ - origin_,
                 .has_wide_results = sizeof(Position) == 8,
@@ -85,10 +74,7 @@ private:
   }
 
   void summarize_keys(std::int64_t begin, std::int64_t count, Key* minima) const {
-    if constexpr (suits_lanes) {
-      if (lanes_) return minima_in_lanes(*lanes_, position(begin), count, minima);
-    }
-    with_widest_vectors([&]<int Bytes>() __attribute__((always_inline)) {
+    with_vectors(vector_bytes_, [&]<int Bytes>() __attribute__((always_inline)) {
       minima_of_runs<Bytes, fan_out, Step>(keys_ + (Step * begin), flip_, count, minima);
     });
   }
@@ -169,7 +155,8 @@ private:
     if constexpr (suits_lanes) {
       if (lanes_) return by_stack(begin, end);
     }
-    with_widest_vectors([&]<int Bytes>() __attribute__((always_inline)) { by_groups<Bytes, OrEqual>(begin, end); });
+    with_vectors(vector_bytes_,
+                 [&]<int Bytes>() __attribute__((always_inline)) { by_groups<Bytes, OrEqual>(begin, end); });
   }
 
   static constexpr bool suits_lanes = is_built_with_lanes && sizeof(Key) == 4;
@@ -177,6 +164,7 @@ private:
 
   std::optional<LaneSearch> lanes_;
   const NearestCall& call_;
+  int vector_bytes_;
   std::int64_t origin_;
   const Key* keys_;
   Position* results_;
@@ -185,11 +173,11 @@ private:
   Pooled<Key*> levels_;
 };
 
-template <class Key, class Position> void search(const NearestCall& call, Pool& pool, int threads) {
+template <class Key, class Position> void search(const NearestCall& call, Pool& pool, int threads, int vector_bytes) {
   if (call.traits.from_right) {
-    Search<Key, Position, -1>(call, pool).run(threads);
+    Search<Key, Position, -1>(call, pool, vector_bytes).run(threads);
   } else {
-    Search<Key, Position, 1>(call, pool).run(threads);
+    Search<Key, Position, 1>(call, pool, vector_bytes).run(threads);
   }
 }
 
@@ -197,11 +185,11 @@ template <class Key> constexpr std::array searches{search<Key, std::int32_t>, se
 
 } // namespace
 
-void nearest_on_cpu(const NearestCall& call, Pool& pool, int requested_threads) {
+void nearest_on_cpu(const NearestCall& call, Pool& pool, int requested_threads, int vector_bytes) {
   if (call.count == 0) return;
   const auto& by_position = size_of(call.traits.type) == 4 ? searches<std::int32_t> : searches<std::int64_t>;
   by_position[call.traits.payload_bytes == 4 ? 0 : 1](
-      call, pool, call.count < smallest_parallel_count ? 1 : usable_threads(requested_threads));
+      call, pool, call.count < smallest_parallel_count ? 1 : usable_threads(requested_threads), vector_bytes);
 }
 
 } // namespace espalier::detail

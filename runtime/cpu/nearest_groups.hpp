@@ -6,6 +6,8 @@
 // All is inlined, and no vector is passed by value, so that the caller's target chooses the instructions.
 #pragma once
 
+#include "cpu/vectors.hpp"
+
 #include <algorithm>
 #include <array>
 #include <bit>
@@ -17,7 +19,6 @@
 namespace espalier::detail {
 
 inline constexpr int nearest_block_size = 4096;
-inline constexpr std::int64_t prefetched_elements = 512;
 
 /// `Step` is 1 or -1. Places count in that direction, from the start of the block.
 template <class Key, class Position, int Step> struct NearestBlock {
@@ -33,12 +34,6 @@ template <class Key> struct EarlierKey {
   Key key;
   std::int64_t offset;
 };
-
-/// The element need not exist.
-template <class T> [[gnu::always_inline]] inline void prefetch_element(const T* start, std::int64_t offset) {
-  __builtin_prefetch(
-      std::bit_cast<const void*>(std::bit_cast<std::intptr_t>(start) + (offset * std::intptr_t{sizeof(T)})));
-}
 
 /// Gives each lane the least from it on. In each run of twice `By` lanes, the first half takes in the second.
 template <int By, class Lanes, int... Lane>

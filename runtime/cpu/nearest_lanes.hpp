@@ -1,4 +1,4 @@
-// The search for nearest smaller keys, 16 at a time. It needs AVX-512, and keys and positions of 32 bits.
+// The search for nearest smaller keys, 16 at a time. It needs AVX-512, keys of 32 bits, and fewer than 2^31 of them.
 #pragma once
 
 #include <cstddef>
@@ -7,6 +7,7 @@
 namespace espalier::detail {
 
 inline constexpr int search_lanes = 16;
+inline constexpr int lane_search_bytes = search_lanes * sizeof(std::int32_t);
 
 /// The keys that a later one may still find, rising. The `margin` entries before them hold the least key, and there
 /// is room for as many after them.
@@ -32,14 +33,8 @@ inline constexpr bool is_built_with_lanes = true;
 inline constexpr bool is_built_with_lanes = false;
 #endif
 
-/// Whether this processor has the instructions.
-bool can_search_in_lanes();
-
 /// Answers up to `count` keys, from `position` on in the search's direction, and gives their number. Stops at a vector
 /// that needs more than the top of `open`.
 std::int64_t search_in_lanes(const LaneSearch& search, std::int64_t position, std::int64_t count, OpenKeys& open);
-
-/// The least key of each of `count` vectors.
-void minima_in_lanes(const LaneSearch& search, std::int64_t position, std::int64_t count, std::int32_t* minima);
 
 } // namespace espalier::detail
