@@ -7,15 +7,41 @@
 namespace espalier::detail::codegen {
 namespace {
 
+/// A value whose lanes are taken one at a time. They wait in memory, unless all are the same.
+class Spilled {
+public:
+  Spilled(Builder& builder, Lanes value) : builder_(&builder), value_(value) {
+    if (!value.is_vector()) return;
+    memory_ = builder.scratch(value.type, value.count);
+    builder.store(memory_, builder.integer(0), value);
+  }
+
+  [[nodiscard]] Type type() const { return value_.type; }
+  Lanes operator[](Lanes lane) const { return value_.is_vector() ? builder_->load(memory_, lane) : value_; }
+
+private:
+  Builder* builder_;
+  Lanes value_;
+  Pointer memory_ = {};
+};
+
+/// The integer that a position was cast from, or else itself.
+ir::Id narrow_form(const ir::Program& program, ir::Id position) {
+  const ir::Instruction& last = program[position];
+  const bool widens = last.code == ir::Code::apply && last.op == Op::cast && is_integer(program[last.operands[0]].type);
+  return widens ? last.operands[0] : position;
+}
+
 /// Lanes may collide, so a scatter with an operator, or of tuples, takes them one at a time.
 class LaneScatter {
 public:
   LaneScatter(Emitter& emitter, const ir::Member& member, Lanes active)
       : emitter_(emitter), builder_(emitter.builder()), member_(member), operation_(member.operation), active_(active),
-        target_(spill(emitter(operation_.target[0]))) {
-    for (const Lanes value : emitter(operation_.elements)) values_.push_back(spill(value));
+        target_(builder_, emitter(narrow_form(emitter.frame().program(), operation_.target[0]))) {
+    for (const Lanes value : emitter(operation_.elements)) values_.emplace_back(builder_, value);
     for (const ir::Id index : emitter.frame().kernel().indices) {
-      if (operator_uses(emitter.frame().program(), operation_, index)) indices_.emplace(index, spill(emitter(index)));
+      if (operator_uses(emitter.frame().program(), operation_, index))
+        indices_.try_emplace(index, builder_, emitter(index));
     }
   }
 
@@ -33,12 +59,6 @@ public:
   }
 
 private:
-  Pointer spill(Lanes value) {
-    const Pointer memory = builder_.scratch(value.type, emitter_.lanes());
-    builder_.store(memory, builder_.integer(0), builder_.broadcast(value, emitter_.lanes()));
-    return memory;
-  }
-
   void each_lane(bool is_shared) {
     const Variable left = builder_.variable(builder_.mask_bits(builder_.broadcast(active_, emitter_.lanes())));
     builder_.loop([&] { return builder_.convert(builder_.get(left), Type::boolean); },
@@ -50,18 +70,18 @@ private:
   }
 
   [[nodiscard]] Pointer destination(std::size_t field) const {
-    return emitter_.frame().output(member_.outputs[field], values_[field].type);
+    return emitter_.frame().output(member_.outputs[field], values_[field].type());
   }
 
   std::vector<Lanes> combine(Lanes lane, const std::vector<Lanes>& old) {
     std::vector<Lanes> values;
-    for (const Pointer field : values_) values.push_back(builder_.load(field, lane));
-    const auto index = [&](ir::Id id) { return builder_.load(indices_.at(id), lane); };
+    for (const Spilled& field : values_) values.push_back(field[lane]);
+    const auto index = [&](ir::Id id) { return indices_.at(id)[lane]; };
     return scattered(emitter_.frame(), operation_, index, old, std::move(values));
   }
 
   void one_lane(Lanes lane, bool is_shared) {
-    const Lanes at = builder_.load(target_, lane);
+    const Lanes at = builder_.convert(target_[lane], Type::i64);
     const auto update = [&] {
       std::vector<Lanes> old;
       for (std::size_t field = 0; field < values_.size(); ++field) old.push_back(builder_.load(destination(field), at));
@@ -72,7 +92,7 @@ private:
       update();
     } else if (values_.size() == 1) {
       builder_.update_atomically(destination(0), at, simple_operator(emitter_.frame().program(), operation_, 0),
-                                 builder_.load(values_[0], lane), [&](Lanes old) { return combine(lane, {old})[0]; });
+                                 values_[0][lane], [&](Lanes old) { return combine(lane, {old})[0]; });
     } else {
       const Lanes stripe = builder_.apply(Op::bit_and, at, builder_.integer(lock_count - 1));
       builder_.with_lock(builder_.pointer(emitter_.frame().header(frame::locks), Type::u8), stripe, update);
@@ -84,9 +104,9 @@ private:
   const ir::Member& member_;
   const ir::Operation& operation_;
   Lanes active_;
-  Pointer target_;
-  std::vector<Pointer> values_;
-  std::map<ir::Id, Pointer> indices_;
+  Spilled target_;
+  std::vector<Spilled> values_;
+  std::map<ir::Id, Spilled> indices_;
 };
 
 /// Whether a scatter's places and values take less to compute again, one at a time, than to take out of vectors.
