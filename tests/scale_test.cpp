@@ -99,6 +99,20 @@ TEST_CASE("a long chain of arrays is cut into kernels that share their code") {
   CHECK(es::run(x).to_vector() == Ints{ESPALIER_LONGEST_CHAIN / 50, ESPALIER_LONGEST_CHAIN / 25});
 }
 
+TEST_CASE("a long chain of filters stores a few vectors, and no mask for each filter") {
+  constexpr int filters = 100;
+  es::Vector<int> rest = es::iota<int>(2 * filters);
+  Ints odd;
+  for (int k = 0; k < filters; ++k) {
+    rest = es::filter(rest + 1, [k](auto x) { return x != (3 * k) + 1; });
+    odd.push_back((2 * k) + 1 + filters);
+  }
+  expect(rest, odd);
+  const es::Report report = es::explain(rest);
+  CHECK(report.kernels() < filters / 8);
+  CHECK(report.temporaries() < filters / 8);
+}
+
 TEST_CASE("functions nest 64 deep, and no deeper") {
   const std::function<es::Exp<int>(es::Exp<int>, int)> nested = [&](es::Exp<int> x, int depth) {
     return depth == 0 ? x + 1 : es::iterate(1, x, [&](es::Exp<int> inner) { return nested(inner, depth - 1); });

@@ -7,6 +7,20 @@
 namespace espalier::detail::ir {
 namespace {
 
+/// Each brings a mask, and fusion stores those that do not fit one kernel.
+constexpr int most_joined_filters = 32;
+
+/// How many filters have been joined to make `keep`.
+int filters_in(const Program& program, Id keep) {
+  int count = 1;
+  visit(program, {keep}, [&](Id id) {
+    const bool joins = program[id].code == Code::apply && program[id].op == Op::bit_and;
+    count += joins ? 1 : 0;
+    return joins;
+  });
+  return count;
+}
+
 /// The filter that `id` reads at `index`, over all of its length.
 std::optional<Operation> filter_read_by(const Program& program, Id id, Id index) {
   const Instruction& read = program[id];
@@ -47,6 +61,8 @@ std::optional<Operation> before_filter(Builder builder, const Operation& consume
                     }).body_of(consumer);
   if (source.indices.empty() ||
       std::ranges::any_of(body_of(moved), [&](Id id) { return program.uses_any(id, consumer.indices); }))
+    return std::nullopt;
+  if (!is_nested && moved.keep != Program::yes && filters_in(program, source.keep) >= most_joined_filters)
     return std::nullopt;
   moved.indices = source.indices;
   moved.keep = builder.both(source.keep, moved.keep);
