@@ -2,6 +2,7 @@
 #include "configurations.hpp"
 
 #include <cmath>
+#include <numeric>
 
 namespace {
 
@@ -130,4 +131,31 @@ TEST_CASE("integers divide exactly on both sides of each power of two") {
              tabulated<std::int64_t>(42, [&](std::int64_t k) { return dividend(k) / divisor(k); }));
     }
   }
+}
+
+TEST_CASE("a specialized stencil on short rows counts each point once in a sum beside it") {
+  constexpr std::int64_t rows = 2003;
+  const auto point = [](std::int64_t k) { return k * 7 % 31; };
+  const Ints wanted = tabulated<int>(
+      rows * 3, [&](std::int64_t k) { return point(k < 3 ? k : k - 3) + point(k % 3 == 2 ? k : k + 1); });
+  const auto mixed = es::stencil(es::use(tabulated<int>(rows * 3, point), {rows, 3}), es::boundary::clamp,
+                                 [](auto at) { return at(-1, 0) + at(0, 1); });
+  const es::Engine engine({.specialize_after = 0});
+  for (int call = 0; call < 2; ++call) {
+    const auto [points, total] = engine.run(mixed, es::sum(mixed));
+    CHECK(points.to_vector() == wanted);
+    CHECK(total == std::accumulate(wanted.begin(), wanted.end(), 0));
+    engine.wait_idle();
+  }
+  CHECK(engine.stats().specializations > 0);
+}
+
+TEST_CASE("a float that no integer holds saturates before it is used as an index") {
+  const std::array<float, 8> positions{2.9F, NAN, INFINITY, -INFINITY, 4294967296.F, -4294967296.F, -0.9F, -1.F};
+  const Ints found{30, 10, -1, -1, -1, -1, 10, -1};
+  const auto indices =
+      es::cast<int>(es::use(tabulated<float>(72, [&](std::int64_t k) { return positions.at(k % 8); })));
+  expect(es::gather_or(es::use({10, 20, 30}), indices, -1),
+         tabulated<int>(72, [&](std::int64_t k) { return found.at(k % 8); }));
+  expect_error<es::BoundsError>(es::histogram(es::max(indices, 0), 3), "index 2147483647 is outside");
 }

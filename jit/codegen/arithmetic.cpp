@@ -209,6 +209,7 @@ Lanes saturate(Builder& builder, Lanes value, Type type) {
   const Lanes fits = builder.both(builder.less(floor, value), builder.less(value, ceiling));
   const Type wide = size_of(type) < 4 ? Type::i32 : type;
   const auto opcode = is_signed(wide) ? llvm::Instruction::FPToSI : llvm::Instruction::FPToUI;
+  // Poison where it does not fit, so it may only pass through a `select` on `fits`.
   const Lanes whole{.value =
                         builder.state().ir.CreateCast(opcode, value.value, builder.state().type_of(wide, value.count)),
                     .type = wide,

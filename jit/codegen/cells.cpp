@@ -55,51 +55,14 @@ private:
   const std::function<void(const Stride&)>& body_;
 };
 
-/// Of the cells that start from `begin` to `end`.
-void for_each_row_of_cells(Emitter& emitter, const ir::Ids& outer, std::int64_t size, Lanes begin, Lanes end,
-                           const std::function<void(const Row&)>& body) {
-  Builder& builder = emitter.builder();
-  const auto cell_from = [&](Lanes position) {
-    return builder.apply(Op::divide, builder.plus(position, size - 1), builder.integer(size));
-  };
-  const Emitter::Scope whole(emitter);
-  for_each_row(emitter, outer, cell_from(begin), cell_from(end), body);
-}
-
 } // namespace
-
-void bind_cells(Emitter& emitter, ir::Id outer, Lanes first, std::span<const ir::Id> indices, std::int64_t offset) {
-  Builder& builder = emitter.builder();
-  const auto bind = [&](ir::Id index, Lanes origin, Lanes offsets) {
-    const Lanes lowest = builder.lane(offsets, builder.integer(0));
-    if (Builder::known(offsets)) {
-      emitter.bind(index, builder.plus(origin, lowest));
-    } else {
-      emitter.bind_pattern(index, builder.plus(origin, lowest), builder.minus(offsets, lowest));
-    }
-  };
-  Lanes rest = builder.plus(builder.lane_numbers(emitter.lanes()), offset);
-  for (std::size_t axis = indices.size(); axis-- > 0;) {
-    const Lanes extent = emitter.extent_of(indices[axis]);
-    bind(indices[axis], builder.integer(0), builder.apply(Op::modulo, rest, extent));
-    rest = builder.apply(Op::divide, rest, extent);
-  }
-  bind(outer, first, rest);
-}
 
 void walk_cells(Emitter& emitter, const ir::Ids& indices, Lanes begin, Lanes end, const ir::Ids& work,
                 std::int64_t cost, const std::function<void(const Stride&)>& body) {
   const ir::Kernel& kernel = emitter.frame().kernel();
-  Builder& builder = emitter.builder();
   const ir::Interior& interior = kernel.interiors[0];
-  if (const std::optional<std::int64_t> length = short_row_length(emitter, interior)) {
-    for_each_row_of_cells(emitter, {indices.begin(), indices.end() - 1}, *length, begin, end, [&](const Row& rows) {
-      walk_short_rows(emitter, interior, rows, work, body, [&](Lanes at) {
-        const Lanes cell = builder.plus(rows.position, builder.minus(at, rows.first));
-        const Lanes size = builder.integer(*length);
-        walk_row(emitter, interior, {indices.back(), builder.integer(0), size, builder.times(cell, size)}, work, body);
-      });
-    });
+  if (short_row_length(emitter, interior)) {
+    walk_by_short_rows(emitter, begin, end, work, body);
     return;
   }
   const std::int64_t most_vectors = std::clamp<std::int64_t>(costliest_cell / cost, 1, most_vectors_in_group);

@@ -11,7 +11,4 @@ namespace espalier::detail::codegen {
 void walk_cells(Emitter& emitter, const ir::Ids& indices, Lanes begin, Lanes end, const ir::Ids& work,
                 std::int64_t cost, const std::function<void(const Stride&)>& body);
 
-/// Binds the indices of a cell, and `outer`, which counts cells, for lanes that start `offset` into the cell `first`.
-void bind_cells(Emitter& emitter, ir::Id outer, Lanes first, std::span<const ir::Id> indices, std::int64_t offset);
-
 } // namespace espalier::detail::codegen

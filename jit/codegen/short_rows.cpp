@@ -1,6 +1,5 @@
 #include "codegen/short_rows.hpp"
 
-#include "codegen/cells.hpp"
 #include "codegen/interior.hpp"
 #include "codegen/kernel_parts.hpp"
 #include "kernel_space.hpp"
@@ -12,7 +11,7 @@ namespace espalier::detail::codegen {
 std::optional<std::int64_t> short_row_length(const Emitter& emitter, const ir::Interior& interior) {
   const ir::Kernel& kernel = emitter.frame().kernel();
   // Branches are chosen for the other forms.
-  if (interior.whole_rows.empty() || kernel.traits.line_words > 0 || !kernel.branches.choices.empty())
+  if (interior.whole_rows.empty() || !may_repeat_stores(kernel) || !kernel.branches.choices.empty())
     return std::nullopt;
   return constant_size(kernel.program, std::span(kernel.indices).last(1),
                        std::min<std::int64_t>(longest_short_row, std::int64_t{2} * emitter.lanes()));
@@ -61,6 +60,21 @@ void walk_short_rows(Emitter& emitter, const ir::Interior& interior, const Row& 
                    one_row(at);
                  });
                });
+}
+
+void walk_by_short_rows(Emitter& emitter, Lanes begin, Lanes end, const ir::Ids& work,
+                        const std::function<void(const Stride&)>& body) {
+  Builder& builder = emitter.builder();
+  const ir::Ids& indices = emitter.frame().kernel().indices;
+  const ir::Interior& interior = emitter.frame().kernel().interiors[0];
+  const std::int64_t length = short_row_length(emitter, interior).value();
+  for_each_row_of_cells(emitter, {indices.begin(), indices.end() - 1}, length, begin, end, [&](const Row& rows) {
+    walk_short_rows(emitter, interior, rows, work, body, [&](Lanes at) {
+      const Lanes cell = builder.plus(rows.position, builder.minus(at, rows.first));
+      const Lanes size = builder.integer(length);
+      walk_row(emitter, interior, {indices.back(), builder.integer(0), size, builder.times(cell, size)}, work, body);
+    });
+  });
 }
 
 } // namespace espalier::detail::codegen

@@ -14,4 +14,8 @@ std::optional<std::int64_t> short_row_length(const Emitter& emitter, const ir::I
 void walk_short_rows(Emitter& emitter, const ir::Interior& interior, const Row& rows, const ir::Ids& work,
                      const std::function<void(const Stride&)>& body, const std::function<void(Lanes)>& one_row);
 
+/// As `walk`, over all the indices of a kernel with one stage. A row belongs to the range that holds its start.
+void walk_by_short_rows(Emitter& emitter, Lanes begin, Lanes end, const ir::Ids& work,
+                        const std::function<void(const Stride&)>& body);
+
 } // namespace espalier::detail::codegen

@@ -64,7 +64,7 @@ private:
     return has_whole_rows_ && short_row_length(emitter_, kernel_.interiors[stage]);
   }
 
-  [[nodiscard]] ir::Ids work_of(std::size_t stage) const {
+  [[nodiscard]] ir::Ids bodies_in(std::size_t stage) const {
     ir::Ids work;
     for (const ir::Member& member : kernel_.members) {
       if (member.tile_stage == stage) work = ir::join(std::move(work), body_of(member.operation));
@@ -79,7 +79,7 @@ private:
     const ir::Id index = kernel_.indices[axis];
     if (axis + 2 == words_.rank && takes_short_rows(stage)) {
       const Row rows{.index = index, .first = begin, .length = builder_.minus(end, begin), .position = begin};
-      walk_short_rows(emitter_, kernel_.interiors[stage], rows, work_of(stage), body,
+      walk_short_rows(emitter_, kernel_.interiors[stage], rows, bodies_in(stage), body,
                       [&](Lanes /*at*/) { walk_box(stage, axis + 1, rows_done, body); });
       return;
     }
@@ -103,7 +103,7 @@ private:
       row.group = {.is_possible = builder_.less(last, values_[words_.end(axis - 1)]), .done = rows_done};
     }
     const Emitter::Scope scope(emitter_);
-    walk_row(emitter_, kernel_.interiors[stage], row, work_of(stage), body);
+    walk_row(emitter_, kernel_.interiors[stage], row, bodies_in(stage), body);
   }
 
   Lanes stored_at(ir::Id target, Lanes last_index) {

@@ -135,4 +135,33 @@ void walk(Emitter& emitter, const ir::Ids& indices, Lanes begin, Lanes end, cons
   });
 }
 
+void for_each_row_of_cells(Emitter& emitter, const ir::Ids& outer, std::int64_t size, Lanes begin, Lanes end,
+                           const std::function<void(const Row&)>& body) {
+  Builder& builder = emitter.builder();
+  const auto cell_from = [&](Lanes position) {
+    return builder.apply(Op::divide, builder.plus(position, size - 1), builder.integer(size));
+  };
+  const Emitter::Scope whole(emitter);
+  for_each_row(emitter, outer, cell_from(begin), cell_from(end), body);
+}
+
+void bind_cells(Emitter& emitter, ir::Id outer, Lanes first, std::span<const ir::Id> indices, std::int64_t offset) {
+  Builder& builder = emitter.builder();
+  const auto bind = [&](ir::Id index, Lanes origin, Lanes offsets) {
+    const Lanes lowest = builder.lane(offsets, builder.integer(0));
+    if (Builder::known(offsets)) {
+      emitter.bind(index, builder.plus(origin, lowest));
+    } else {
+      emitter.bind_pattern(index, builder.plus(origin, lowest), builder.minus(offsets, lowest));
+    }
+  };
+  Lanes rest = builder.plus(builder.lane_numbers(emitter.lanes()), offset);
+  for (std::size_t axis = indices.size(); axis-- > 0;) {
+    const Lanes extent = emitter.extent_of(indices[axis]);
+    bind(indices[axis], builder.integer(0), builder.apply(Op::modulo, rest, extent));
+    rest = builder.apply(Op::divide, rest, extent);
+  }
+  bind(outer, first, rest);
+}
+
 } // namespace espalier::detail::codegen

@@ -15,8 +15,10 @@ void specialize(Kernel& kernel, const Pins& pins) {
   }
 }
 
+bool may_repeat_stores(const Kernel& kernel) { return kernel.traits.line_words == 0; }
+
 bool is_repeatable(const Kernel& kernel) {
-  return kernel.traits.line_words == 0 && std::ranges::all_of(kernel.members, [&](const Member& member) {
+  return may_repeat_stores(kernel) && std::ranges::all_of(kernel.members, [&](const Member& member) {
            const Operation& operation = member.operation;
            if (operation.code != Code::fold) return operation.code == Code::generate;
            const std::optional<Op> op = simple_operator(kernel.program, operation, 0);

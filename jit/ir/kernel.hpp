@@ -74,7 +74,9 @@ using Pins = std::vector<Pin>;
 /// Makes those scalars constants. The kernel still takes them all, and gives the same bits.
 void specialize(Kernel& kernel, const Pins& pins);
 
-/// Whether it changes nothing to visit a position twice.
+/// Whether it changes nothing to visit a position twice, for the members that only store.
+bool may_repeat_stores(const Kernel& kernel);
+/// The same, for all members.
 bool is_repeatable(const Kernel& kernel);
 bool only_stores(const Kernel& kernel);
 
