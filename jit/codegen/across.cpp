@@ -31,8 +31,8 @@ public:
       visit_tile(range_.begin, range_.end, builder_.boolean(true));
       return;
     }
-    emitter_.stop_prefetching();
     const std::int64_t positions_per_visit = builder_.target().prefers_one_stream ? 1 : 8;
+    if (positions_per_visit > 1) emitter_.stop_prefetching();
     emitter_.stream_only_if(builder_.boolean(positions_per_visit == 1));
     // An empty block is visited too, to leave its totals.
     const Lanes limit = builder_.apply(Op::max, range_.end, builder_.plus(range_.begin, 1));

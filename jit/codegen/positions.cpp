@@ -117,8 +117,11 @@ Lanes Emitter::load(const ir::Instruction& instruction) {
     return builder_.look_up(array, known(*index).position.lanes);
   const Lanes active = builder_.both(mask_, guard);
   const std::int64_t stride = at.known_stride().value_or(0);
-  // Asking ahead gains a plain walk a tenth on Zen 3, and costs it more on Zen 5. A scan, which pauses, always gains.
-  const bool gains = !builder_.target().avx512 || frame_.kernel().traits.scans || std::abs(stride) > 1;
+  // Asking ahead gains a map or a stencil a tenth on Zen 3, and costs it more on Zen 5. A scan or a fold pauses after
+  // each block, and always gains.
+  const ir::Kernel& kernel = frame_.kernel();
+  const bool pauses = kernel.traits.scans || (kernel.traits.folds && !kernel.interiors[0]);
+  const bool gains = !builder_.target().avx512 || pauses || std::abs(stride) > 1;
   if (prefetches_ && gains && at.first && stride != 0 && std::abs(stride) <= widest_shuffled_stride &&
       !Builder::known(*at.first))
     builder_.prefetch(array, *at.first, lanes_ * static_cast<int>(std::abs(stride)), stride > 0 ? 1 : -1);
