@@ -151,7 +151,8 @@ TEST_CASE_TEMPLATE("rows of a box that are computed together each get their own 
       const std::vector<T> old = wanted;
       for (int k = 0; k < height * width; ++k) {
         wanted[static_cast<std::size_t>(k)] = box([&, h = height, w = width](int down, int right) {
-          return old[static_cast<std::size_t>((((k / w) + down + h) % h * w) + (((k % w) + right + w) % w))];
+          const int neighbor = (((k / w) + down + h) % h * w) + (((k % w) + right + w) % w);
+          return old[static_cast<std::size_t>(neighbor)];
         });
       }
       if (steps == 1) expect(step(start), wanted);
