@@ -14,6 +14,8 @@ namespace espalier::detail {
 struct Reference {
   std::uint32_t entry = 0;
   std::uint32_t output = 0;
+
+  bool operator==(const Reference&) const = default;
 };
 
 /// A node's place in a listing. It comes after everything that it refers to.

@@ -115,6 +115,22 @@ TEST_CASE("each row's loop takes its own number of steps, and may change its len
   expect(es::generate(3, doubling), {{0}, {1, 2}, {2, 3, 3, 4}});
 }
 
+TEST_CASE("arrays that start at one size and change it stay apart when some elements skip their loop") {
+  const auto unless_even = [](const auto& function) {
+    return es::map(es::use(Ints{2, 1, 4, 6, 3, 5}),
+                   [&](const es::Exp<int>& x) { return es::cond(x % 2 != 0, function(x), -1); });
+  };
+  const auto doubled = [](Row now) { return es::concat(now, now); };
+  const auto shorter = [](Row now) { return es::drop(now, 1) * 10; };
+  const auto restarted = [](Row now) { return es::fill(2, es::sum(now) + 1); };
+  const auto total_after = [&](const auto& step) {
+    return unless_even([&](const es::Exp<int>& x) { return es::sum(es::iterate(2, es::fill(3, x), step)); });
+  };
+  expect(total_after(doubled), {-1, 12, -1, -1, 36, 60});
+  expect(total_after(shorter), {-1, 100, -1, -1, 300, 500});
+  expect(total_after(restarted), {-1, 18, -1, -1, 42, 66});
+}
+
 TEST_CASE("a loop with a stack of its own runs inside one kernel") {
   // Leaves the elements that are greater than all after them.
   const auto peaks = [](Row r) {

@@ -201,7 +201,8 @@ TEST_CASE("short programs agree with the interpreter in each configuration by tu
   unsigned raising = 0;
   for (unsigned seed = first; seed < first + count; ++seed) {
     INFO("seed ", seed);
-    const Case tested{.tape = tape_for(seed), .length = &Generator::short_program};
+    const Case tested{.tape = tape_for(seed),
+                      .length = seed % 4 == 0 ? &Generator::inner_program : &Generator::short_program};
     const Outcome wanted = interpreted(tested.program());
     raising += wanted.error.empty() ? 0 : 1;
     on_each({configurations[seed % configurations.size()]}, [&](const es::Engine& engine) {

@@ -2,10 +2,10 @@
 
 namespace espalier::detail::ir {
 
-StateLayout::StateLayout(Builder builder, const Ids& batch, const Ids& shape, Id enter, Id guard)
-    : builder_(builder), spaces_(builder, guard), shape_(shape), enter_(enter) {
+StateLayout::StateLayout(Builder builder, const Ids& batch, const Ids& shape, Id has_room, Id guard)
+    : builder_(builder), spaces_(builder, guard), shape_(shape), has_room_(has_room) {
   Ids room = shape;
-  if (builder.program().varies(builder.product(shape))) room[0] = builder.select(enter, shape[0], builder.integer(0));
+  if (!room.empty()) room[0] = builder.select(has_room, shape[0], builder.integer(0));
   own_ = builder.indices(room);
   space_ = spaces_.extend(spaces_.over(batch), own_);
 }
@@ -16,8 +16,7 @@ Id StateLayout::pack(const std::function<Id(const Ids&)>& element) { return spac
 
 Id StateLayout::view(Id vector) {
   const Ids indices = builder_.indices(shape_);
-  const Id exists = space_.length ? Program::yes : enter_;
-  return builder_.view(indices, builder_.read(vector, {position(indices)}, exists));
+  return builder_.view(indices, builder_.read(vector, {position(indices)}, has_room_));
 }
 
 } // namespace espalier::detail::ir

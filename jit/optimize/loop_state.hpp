@@ -9,8 +9,8 @@ namespace espalier::detail::ir {
 
 class StateLayout {
 public:
-  /// An element whose loop does not `enter` has no room.
-  StateLayout(Builder builder, const Ids& batch, const Ids& shape, Id enter, Id guard);
+  /// Only an element that `has_room` takes any. All layouts of one vector must agree on that, whatever their shapes.
+  StateLayout(Builder builder, const Ids& batch, const Ids& shape, Id has_room, Id guard);
 
   [[nodiscard]] Id count() const { return space_.count; }
   /// Of the element at these indices of one array.
@@ -24,7 +24,7 @@ private:
   Builder builder_;
   Spaces spaces_;
   Ids shape_, own_;
-  Id enter_;
+  Id has_room_;
   Space space_;
 };
 

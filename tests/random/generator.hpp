@@ -65,6 +65,8 @@ public:
   std::vector<es::Array<int>> program();
   /// One array of a few steps, which compiles in a fraction of the time.
   std::vector<es::Array<int>> short_program() { return {array({}, 1 + pick(3)).array}; }
+  /// The same inside a function, where some elements may skip the steps.
+  std::vector<es::Array<int>> inner_program();
   /// One step applied to the result of another, on a vector.
   es::Array<int> pair(Step producer, Step consumer);
 

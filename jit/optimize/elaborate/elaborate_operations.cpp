@@ -12,6 +12,16 @@ bool commutes(Builder builder, const Operation& operation) {
                       join(operation.right, operation.left))(operation.combined) == operation.combined;
 }
 
+/// Whether each is the extent of another axis of the same array.
+bool are_of_one_array(const Listing& listing, std::span<const Reference> extents) {
+  std::set<int> axes;
+  return std::ranges::all_of(extents, [&](Reference extent) {
+    const Node& node = listing.node(extent.entry);
+    return node.kind == Kind::extent && axes.insert(node.axis).second &&
+           listing.operands(extent.entry)[0] == listing.operands(extents[0].entry)[0];
+  });
+}
+
 } // namespace
 
 void Elaborator::open(std::uint32_t entry) {
@@ -25,10 +35,11 @@ void Elaborator::open(std::uint32_t entry) {
   Region& region = regions_[entry];
   if (node.kind == Kind::generate || node.kind == Kind::scatter) {
     const auto extents = operands.subspan(node.kind == Kind::scatter ? node.outputs.size() : 0);
-    // Another vector's length is safe even if that vector has failed. Kept as it is, it shows that the two are alike.
-    const bool is_length = extents.size() == 1 && listing_.node(extents[0].entry).kind == Kind::extent;
-    region.shape = is_length ? CheckedShape{.extents = ids(extents), .fault = fault_of(extents)}
-                             : checked_shape(entry, ids(extents), fault_of(extents));
+    // Another array's extents are safe even if that array has failed. Kept as they are, they show that the two are
+    // alike.
+    region.shape = are_of_one_array(listing_, extents)
+                       ? CheckedShape{.extents = ids(extents), .fault = fault_of(extents)}
+                       : checked_shape(entry, ids(extents), fault_of(extents));
   } else if (node.kind == Kind::zip_with) {
     region.shape = common_shape(entry, operands, static_cast<std::size_t>(node.axis));
   } else {
