@@ -129,6 +129,12 @@ TEST_CASE("arrays that start at one size and change it stay apart when some elem
   expect(total_after(doubled), {-1, 12, -1, -1, 36, 60});
   expect(total_after(shorter), {-1, 100, -1, -1, 300, 500});
   expect(total_after(restarted), {-1, 18, -1, -1, 42, 66});
+  const auto tripled = [](const es::Array<int, 3>& grid) {
+    return es::stencil(grid, es::boundary::clamp, [](auto at) { return at(-3, 0, 0) + at(0, 0, -1) + at(1, 0, 0); });
+  };
+  const auto cube = [](const es::Exp<int>& x) { return es::fill({1, 1, 1}, x); };
+  expect(unless_even([&](const es::Exp<int>& x) { return es::sum(es::iterate(3, cube(x), tripled)); }),
+         {-1, 27, -1, -1, 81, 135});
 }
 
 TEST_CASE("a loop with a stack of its own runs inside one kernel") {

@@ -227,6 +227,12 @@ TEST_CASE("the engine's own tiles keep the bits of floating steps") {
   expect_as_untiled(es::iterate(5, noise(2051, 2063), jacobi), only_cpu);
 }
 
+TEST_CASE("a grid whose shape is known only after a kernel keeps it through a loop, and so is tiled") {
+  const es::Vector<float> kept = es::filter(es::flatten(noise(90, 80)), [](auto x) { return x > 0.25F; });
+  const Floats grid = es::reshape(es::take(kept, kept.size() / 70 * 70), {kept.size() / 70, 70});
+  expect_as_untiled(es::iterate(9, grid, jacobi), tiling());
+}
+
 TEST_CASE("fields that read each other, a grid that is only read, and a counter") {
   const Floats source = noise(45, 83);
   using State = std::tuple<Floats, Floats, es::Exp<int>, Floats>;
