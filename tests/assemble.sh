@@ -40,7 +40,7 @@ case $action in
   prepare) prepare ;;
   check)
     join_modules
-    if_empty=77 assemble "$3" --opt-level=1 # Higher levels accept the same, more slowly.
+    if_empty=77 assemble "$3" --opt-level=0 # Higher levels accept the same, more slowly.
     ;;
   no-spills)
     prepare
