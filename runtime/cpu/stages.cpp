@@ -13,6 +13,9 @@
 namespace espalier::detail {
 namespace {
 
+constexpr std::int64_t padded_row = 64;
+static_assert(padded_row > longest_short_row, "kernels assume that whole rows follow each other without a gap");
+
 /// What all tiles of a launch share.
 struct TileLayout {
   TileLayout(const KernelCall& launched, Pool& pool, int threads)
@@ -28,7 +31,7 @@ struct TileLayout {
     for (std::size_t axis = rank; axis-- > 0;) {
       std::int64_t length = std::min(tile[axis] + traits.widest(axis).width(), call.extents[axis]);
       // All rows start alike within a cache line, and in different sets of the cache.
-      if (axis + 1 == rank && length >= 64) length = (divide_up(length, 64) | 1) * 64;
+      if (axis + 1 == rank && length >= padded_row) length = (divide_up(length, padded_row) | 1) * padded_row;
       strides[axis] = std::exchange(points, points * length);
       grid_strides[axis] = std::exchange(in_grid, in_grid * call.extents[axis]);
       tiles *= count(axis);

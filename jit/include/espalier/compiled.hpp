@@ -4,12 +4,14 @@
 #include <espalier/detail/call.hpp>
 
 namespace espalier {
+namespace detail {
+template <class F, class Out, class... P>
+auto compile_as(const std::shared_ptr<EngineState>& engine, F function, std::function<Out(P...)>* signature);
+} // namespace detail
 
 /// Any number of threads may call it at once. It keeps its engine's resources alive.
 template <class Output, class... Parameters> class Compiled {
 public:
-  explicit Compiled(const detail::Function& function) : function_(function) {}
-
   /// Takes C++ scalars, ranges, views, `Tensor`s and arrays. Contiguous ranges and views are not copied.
   template <class... X> detail::value_t<Output> operator()(const X&... arguments) const {
     static_assert(sizeof...(X) == sizeof...(Parameters),
@@ -32,6 +34,10 @@ public:
   }
 
 private:
+  template <class F, class Out, class... P>
+  friend auto detail::compile_as(const std::shared_ptr<detail::EngineState>&, F, std::function<Out(P...)>*);
+  explicit Compiled(const detail::Function& function) : function_(function) {}
+
   detail::Function function_;
 };
 

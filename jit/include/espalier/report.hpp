@@ -14,7 +14,6 @@ struct Explanation;
 
 class Report {
 public:
-  explicit Report(std::shared_ptr<const detail::Explanation> explanation);
   Report(const Report& other);
   Report& operator=(const Report& other);
   ~Report();
@@ -41,6 +40,9 @@ public:
   [[nodiscard]] Report specialized() const;
 
 private:
+  friend class Engine;
+  explicit Report(std::shared_ptr<const detail::Explanation> explanation);
+
   std::shared_ptr<const detail::Explanation> explanation_;
 };
 
