@@ -111,6 +111,18 @@ TEST_CASE("folds and scans of tuples are vector code") {
   check_vectorized(es::argmin(input<float>()));
 }
 
+TEST_CASE("a floating fold moves no totals between registers, and asks for each line once") {
+  const auto v = input<float>();
+  const es::Report report = every_configuration()[4].engine.explain(es::sum(v), es::minimum(v), es::maximum(v));
+  const std::vector<std::string> loop = main_loop(report.assembly(), 1);
+  const auto count = [&](const char* start) {
+    return std::ranges::count_if(loop, [&](const std::string& line) { return line.starts_with(start); });
+  };
+  CHECK(count("vaddps") == 4);
+  CHECK(count("prefetch") == 2);
+  CHECK(count("vmovaps\t%ymm") < 4);
+}
+
 TEST_CASE("inner loops and math are vector code") {
   check_vectorized(mandelbrot(500, 500, 100), 2);
   check_vectorized(black_scholes(input<double>(), input<double>(), input<double>()));

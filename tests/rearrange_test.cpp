@@ -1,9 +1,10 @@
 #include "configurations.hpp"
 
-#include <numeric>
-#include <utility>
+#include <sys/mman.h>
 
 #include <algorithm>
+#include <numeric>
+#include <utility>
 
 namespace {
 
@@ -97,14 +98,24 @@ TEST_CASE("gathers take any integer type, and elements or rows") {
   expect(es::head(v) + es::last(v), 40);
 }
 
-TEST_CASE("strided reads stay inside their array") {
+TEST_CASE_TEMPLATE("strided reads stay inside their array", T, int, double) {
+  // Each array ends where memory that cannot be read begins.
+  constexpr std::size_t half = 1 << 16;
+  void* memory = mmap(nullptr, 2 * half, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  REQUIRE(memory != MAP_FAILED);
+  const std::span readable(static_cast<T*>(memory), half / sizeof(T));
+  REQUIRE(mprotect(readable.data() + readable.size(), half, PROT_NONE) == 0);
+  std::iota(readable.begin(), readable.end(), 0);
   for (const int stride : {2, 3, 4, 7, 8, 9}) {
-    const Ints values = random_ints((63 * stride) + 1, 0, 99);
-    Ints wanted;
+    const std::span<const T> values = readable.last(static_cast<std::size_t>(63 * stride) + 1);
+    std::vector<T> wanted;
     for (std::size_t k = 0; k < values.size(); k += static_cast<std::size_t>(stride)) wanted.push_back(values[k]);
     const auto v = es::borrow(values);
-    CHECK(es::Engine().run(es::generate(64, [&](es::Index i) { return v[i * stride]; })).to_vector() == wanted);
+    const auto every = es::generate(64, [&](es::Index i) { return v[i * stride]; });
+    for (const es::Engine& engine : {es::Engine(), engine_for_cpu("x86-64-v3", {})})
+      CHECK(engine.run(every).to_vector() == wanted);
   }
+  munmap(memory, 2 * half);
 }
 
 TEST_CASE("a clamped index repeats the edge, and is outside only an empty array") {

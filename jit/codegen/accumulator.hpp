@@ -11,6 +11,7 @@ public:
   Accumulator(Emitter& emitter, const Monoid& monoid);
 
   [[nodiscard]] const Monoid& monoid() const { return monoid_; }
+  [[nodiscard]] int ring_size() const { return static_cast<int>(ring_.size()); }
   /// Takes in the elements at the current position.
   void add(const Stride& stride);
   /// Each lane's own total. The operator is commutative.

@@ -54,7 +54,12 @@ private:
                       [&] { set(builder_, totals_.back(), monoid.load_partials(parked, lanes)); });
       }
       if (unrolled_ > 0 && !rows.leftover) {
-        for (std::int64_t k = 0; k < unrolled_; ++k) step(builder_.integer(k));
+        for (std::int64_t k = 0; k < unrolled_; ++k) {
+          // A short row's first element brings the rest along.
+          const Emitter::Scope scope(emitter_);
+          if (k > 0 && !ends_outer(kernel_.traits)) emitter_.stop_prefetching();
+          step(builder_.integer(k));
+        }
       } else {
         builder_.for_range(begin, end, 1, [&](Lanes position) { step(position); });
       }

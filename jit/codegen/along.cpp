@@ -19,6 +19,7 @@ using ir::Stage;
 
 // An exclusive scan reads its column one element early.
 constexpr int column_margin = 64;
+constexpr std::int64_t costliest_unrolled_step = 128;
 
 struct BlockScan {
   const Monoid* monoid;
@@ -87,8 +88,17 @@ private:
     if (only_stores(kernel_)) {
       walk_cells(emitter_, inner_indices(kernel_), range_.begin, range_.end, work, kernel_.traits.cost, visit);
     } else {
-      walk(emitter_, inner_indices(kernel_), range_.begin, range_.end, work, visit);
+      walk(emitter_, inner_indices(kernel_), range_.begin, range_.end, work, visit, unrolled_in(stage));
     }
+  }
+
+  /// A ring that turns in each step costs a move for each of its vectors. After a whole turn, none has moved.
+  [[nodiscard]] int unrolled_in(Stage stage) const {
+    int vectors = 1;
+    for (const Accumulator& fold : folds_) {
+      if (fold.monoid().member().stage == stage) vectors = std::max(vectors, fold.ring_size());
+    }
+    return kernel_.traits.cost * vectors <= costliest_unrolled_step && kernel_.segments.empty() ? vectors : 1;
   }
 
   void store_column(int column, Lanes offset, Lanes value) {

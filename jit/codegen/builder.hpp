@@ -141,6 +141,8 @@ public:
   /// Asks for the memory that a walk in `direction` (1 or -1) over `count` elements a step reaches soon, or with 0, for
   /// that at `position`.
   void prefetch(Pointer array, Lanes position, int count, int direction);
+  /// The same integer, of which LLVM knows nothing.
+  Lanes opaque(Lanes scalar);
 
   // Atomic updates: atomics.cpp.
   /// Gives the old value. The hardware must have `op` for the array's type.

@@ -117,7 +117,8 @@ Processor target_of(const llvm::TargetMachine& machine) {
   target.vector_bits = target.avx512 ? 512 : target.avx2 ? 256 : 128;
   target.prefers_one_stream = target.name == "znver5";
   target.gathers_stall_streaming = target.avx512 && !target.name.starts_with("znver");
-  // The best of those measured on Zen 5. The defaults are from Zen 3.
+  // The best of those measured on Zen 1 and Zen 5. The defaults are from Zen 3.
+  if (target.name == "znver1") target.prefetch_bytes = 512;
   if (target.avx512) {
     target.prefetch_bytes = 4096;
     target.prefetches_to_first_level = false;

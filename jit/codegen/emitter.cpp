@@ -14,7 +14,7 @@ using ir::Id;
 
 Emitter::Scope::Scope(Emitter& emitter)
     : emitter_(emitter), height_(emitter.history_.size()), mask_(emitter.mask_), streams_(emitter.streams_),
-      lanes_(emitter.lanes_), forms_(emitter.forms_) {}
+      lanes_(emitter.lanes_), prefetched_vectors_(emitter.prefetched_vectors_), forms_(emitter.forms_) {}
 
 Emitter::Scope::~Scope() {
   for (; emitter_.history_.size() > height_; emitter_.history_.pop_back())
@@ -22,13 +22,16 @@ Emitter::Scope::~Scope() {
   emitter_.mask_ = mask_;
   emitter_.streams_ = streams_;
   emitter_.lanes_ = lanes_;
+  emitter_.prefetched_vectors_ = prefetched_vectors_;
   emitter_.forms_ = forms_;
 }
 
 Emitter::Emitter(const Frame& frame, int lanes)
     : frame_(frame), builder_(frame.builder()), program_(frame.program()), lanes_(lanes), mask_(builder_.boolean(true)),
-      streams_(mask_), prefetches_(!builder_.target().is_gpu() && frame.kernel().traits.form == Form::members &&
-                                   (frame.kernel().indices.size() < 2 || !frame.kernel().interiors[0])) {}
+      streams_(mask_), prefetched_vectors_(!builder_.target().is_gpu() && frame.kernel().traits.form == Form::members &&
+                                                   (frame.kernel().indices.size() < 2 || !frame.kernel().interiors[0])
+                                               ? 1
+                                               : 0) {}
 
 void Emitter::remember(Id id, Emitted value) {
   emitted_[id] = std::move(value);

@@ -22,8 +22,8 @@ struct Position {
 
 class Emitter {
 public:
-  /// What is emitted or bound while a scope lives is forgotten at its end, as is a change of mask, lanes, region or
-  /// streaming.
+  /// What is emitted or bound while a scope lives is forgotten at its end, as is a change of mask, lanes, region,
+  /// streaming or prefetching.
   class Scope {
   public:
     explicit Scope(Emitter& emitter);
@@ -36,7 +36,7 @@ public:
     Emitter& emitter_;
     std::size_t height_;
     Lanes mask_, streams_;
-    int lanes_;
+    int lanes_, prefetched_vectors_;
     const ir::Forms* forms_;
   };
 
@@ -48,8 +48,10 @@ public:
   /// The lanes that are active. The others neither touch memory nor fail.
   [[nodiscard]] Lanes mask() const { return mask_; }
 
-  /// For a walk that reads from many places at once, and would evict what it asked for.
-  void stop_prefetching() { prefetches_ = false; }
+  /// For a walk that would evict what it asked for, as it reads from many places at once, or that has asked already.
+  void stop_prefetching() { prefetched_vectors_ = 0; }
+  /// A load also asks ahead for those that take the next vectors, so that no line is asked for twice.
+  void prefetch_for(int vectors) { prefetched_vectors_ *= vectors; }
 
   /// A line of the cache that gets both streaming stores and others is written to memory many times over.
   void stream_only_if(Lanes condition) { streams_ = builder_.both(streams_, condition); }
@@ -122,7 +124,7 @@ private:
   const ir::Program& program_;
   int lanes_;
   Lanes mask_, streams_;
-  bool prefetches_;
+  int prefetched_vectors_;
   const ir::Forms* forms_ = nullptr;
   std::unordered_map<ir::Id, Emitted> emitted_;
   ir::Ids history_;

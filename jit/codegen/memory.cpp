@@ -137,6 +137,14 @@ Lanes Builder::load(Pointer array, Lanes position, int count, Lanes mask) {
 // The last load ends at the last wanted element, so that none reaches beyond the array.
 Lanes Builder::load_strided(Pointer array, Lanes position, int count, int stride) {
   Lanes result = load(array, position, count);
+  // Before AVX-512, a shuffle across a register is slow, and has one input. Loads that overlap by an element have the
+  // wanted ones in different lanes, so blends collect them, and one shuffle puts them in order.
+  if (target_.avx2 && !target_.avx512 && size_of(array.type) >= 4 && stride > 2 && count % stride == 0) {
+    for (int part = 1; part < stride; ++part)
+      result = shuffle(result, load(array, plus(position, std::int64_t{part} * (count - 1)), count), count,
+                       [&](int k) { return k % stride == part ? count + k : k; });
+    return shuffle(result, result, count, [&](int k) { return (k * stride % count) + (k * stride / count); });
+  }
   for (int part = 1, span = ((count - 1) * stride) + 1; part * count < span; ++part) {
     const int first = std::min(part * count, span - count);
     result = shuffle(result, load(array, plus(position, first), count), count, [&](int k) {
@@ -285,6 +293,16 @@ void Builder::prefetch(Pointer array, Lanes position, int count, int direction) 
     ir.CreateIntrinsic(llvm::Intrinsic::prefetch, {ir.getPtrTy()},
                        {ahead, ir.getInt32(0), ir.getInt32(locality), ir.getInt32(1)});
   }
+}
+
+Lanes Builder::opaque(Lanes scalar) {
+  llvm::Type* type = scalar.value->getType();
+  llvm::CallInst* copy = state_->ir.CreateCall(
+      llvm::InlineAsm::get(llvm::FunctionType::get(type, {type}, false), "", "=r,0", false), {scalar.value});
+  copy->setDoesNotAccessMemory();
+  copy->setDoesNotThrow();
+  scalar.value = copy;
+  return scalar;
 }
 
 } // namespace espalier::detail::codegen

@@ -122,9 +122,10 @@ Lanes Emitter::load(const ir::Instruction& instruction) {
   const ir::Kernel& kernel = frame_.kernel();
   const bool pauses = kernel.traits.scans || (kernel.traits.folds && !kernel.interiors[0]);
   const bool gains = !builder_.target().avx512 || pauses || std::abs(stride) > 1;
-  if (prefetches_ && gains && at.first && stride != 0 && std::abs(stride) <= widest_shuffled_stride &&
+  if (prefetched_vectors_ > 0 && gains && at.first && stride != 0 && std::abs(stride) <= widest_shuffled_stride &&
       !Builder::known(*at.first))
-    builder_.prefetch(array, *at.first, lanes_ * static_cast<int>(std::abs(stride)), stride > 0 ? 1 : -1);
+    builder_.prefetch(array, *at.first, prefetched_vectors_ * lanes_ * static_cast<int>(std::abs(stride)),
+                      stride > 0 ? 1 : -1);
   const bool lacks_masks = size_of(array.type) < 4 && !builder_.target().avx512;
   if (at.pattern && lacks_masks && !Builder::known_lanes(active).empty()) return load_by_pattern(array, at, guard);
   if (at.first && stride == 1) return builder_.load(array, *at.first, lanes_, active);

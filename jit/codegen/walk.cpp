@@ -62,12 +62,26 @@ void walk_row(Emitter& emitter, const ir::Interior& interior, const Row& row, co
   if (overlaps)
     leftover = builder.select(builder.less(row.length, builder.integer(lanes)), leftover, builder.integer(0));
   const Lanes whole = builder.minus(row.length, leftover);
-  builder.for_range(builder.integer(0), whole, lanes, [&](Lanes k) {
+  const auto visit = [&](Lanes k) {
     const Emitter::Scope scope(emitter);
     if (overlaps) k = builder.apply(Op::min, k, builder.plus(whole, -lanes));
     emitter.bind_consecutive(row.index, builder.plus(row.first, k));
     body({.position = builder.plus(row.position, k), .leftover = std::nullopt});
-  });
+  };
+  Lanes done = builder.integer(0);
+  if (const std::int64_t step = std::int64_t{row.unrolled} * lanes; row.unrolled > 1) {
+    done = builder.apply(Op::bit_and, whole, builder.integer(-step));
+    builder.for_range(builder.integer(0), done, step, [&](Lanes k) {
+      for (std::int64_t offset = 0; offset < step; offset += lanes) {
+        const Emitter::Scope scope(emitter);
+        emitter.prefetch_for(offset == 0 ? row.unrolled : 0);
+        // LLVM would move a load up to that of its neighbor, and then run out of registers.
+        visit(offset == 0 ? k : builder.opaque(builder.plus(k, offset)));
+      }
+    });
+    emitter.stop_prefetching();
+  }
+  builder.for_range(done, whole, lanes, visit);
   if (lanes == 1) return;
   builder.when(builder.less(builder.integer(0), leftover), [&] {
     const Lanes active =
@@ -119,7 +133,7 @@ void for_each_row(Emitter& emitter, const ir::Ids& indices, Lanes begin, Lanes e
 }
 
 void walk(Emitter& emitter, const ir::Ids& indices, Lanes begin, Lanes end, const ir::Ids& work,
-          const std::function<void(const Stride&)>& body) {
+          const std::function<void(const Stride&)>& body, int unrolled) {
   const Emitter::Scope whole(emitter);
   if (indices.empty()) {
     body({.position = begin, .leftover = std::nullopt});
@@ -131,6 +145,7 @@ void walk(Emitter& emitter, const ir::Ids& indices, Lanes begin, Lanes end, cons
   for_each_row(emitter, indices, begin, end, [&](Row row) {
     if (!interior.rows_below.empty())
       row.group = {.is_possible = has_rows_alike(emitter, row, std::ssize(interior.rows_below), end), .done = done};
+    row.unrolled = unrolled;
     walk_row(emitter, interior, row, work, body);
   });
 }

@@ -22,6 +22,7 @@ struct Row {
   ir::Id index = 0;
   Lanes first, length, position;
   std::optional<RowGroup> group = std::nullopt;
+  int unrolled = 1; ///< Vectors for each step of the main loop. A power of two.
 };
 
 /// The other indices are bound.
@@ -34,7 +35,7 @@ void for_each_row(Emitter& emitter, const ir::Ids& indices, Lanes begin, Lanes e
 
 /// Binds `indices`, with the lanes along the last. The parts of `work` that only the others decide are done once a row.
 void walk(Emitter& emitter, const ir::Ids& indices, Lanes begin, Lanes end, const ir::Ids& work,
-          const std::function<void(const Stride&)>& body);
+          const std::function<void(const Stride&)>& body, int unrolled = 1);
 
 /// Binds `indices` to one row-major position, the same in all lanes.
 void bind_position(Emitter& emitter, const ir::Ids& indices, Lanes position);
