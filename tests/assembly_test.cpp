@@ -101,6 +101,19 @@ TEST_CASE("bounds checks and gathers are vector code") {
   check_vectorized(es::map(input<int>(), [&](auto i) { return es::cond(i < v.size(), v[i], 0); }));
 }
 
+TEST_CASE("a checked read at a small stride loads whole vectors") {
+  const auto v = input<float>();
+  on_each(wide_configurations(), [&](const es::Engine& engine) {
+    const es::Report report = engine.explain(es::generate(20000, [&](es::Index i) { return v[i * 4]; }));
+    const std::vector<std::string> loop = main_loop(report.assembly(), 1);
+    const auto mentions_any = [&](const char* pattern) {
+      return std::ranges::any_of(loop, [&](const auto& line) { return std::regex_search(line, std::regex(pattern)); });
+    };
+    CHECK(mentions_any("vperm"));
+    CHECK(!mentions_any("gather|insertps"));
+  });
+}
+
 TEST_CASE("folds and scans of tuples are vector code") {
   const auto compose = [](auto f, auto g) {
     return std::tuple{es::get<0>(f) * es::get<0>(g), es::get<1>(f) * es::get<0>(g) + es::get<1>(g)};

@@ -112,8 +112,13 @@ TEST_CASE_TEMPLATE("strided reads stay inside their array", T, int, double) {
     for (std::size_t k = 0; k < values.size(); k += static_cast<std::size_t>(stride)) wanted.push_back(values[k]);
     const auto v = es::borrow(values);
     const auto every = es::generate(64, [&](es::Index i) { return v[i * stride]; });
-    for (const es::Engine& engine : {es::Engine(), engine_for_cpu("x86-64-v3", {})})
+    const auto beyond =
+        es::generate(80, [&](es::Index i) { return es::cond(i * stride < v.size(), v[i * stride], T{-1}); });
+    for (const es::Engine& engine : {es::Engine(), engine_for_cpu("x86-64-v3", {})}) {
       CHECK(engine.run(every).to_vector() == wanted);
+      CHECK(engine.run(es::take(es::drop(beyond, 3), 61)).to_vector() == std::vector(wanted.begin() + 3, wanted.end()));
+      CHECK(engine.run(es::sum(es::cast<int>(es::drop(beyond, 3) < 0))) == 16);
+    }
   }
   munmap(memory, 2 * half);
 }

@@ -133,8 +133,11 @@ Lanes Emitter::load(const ir::Instruction& instruction) {
     return builder_.reverse(
         builder_.load(array, builder_.plus(*at.first, 1 - lanes_), lanes_, builder_.reverse(active)));
   if (at.first && stride > 1 && stride <= std::min<std::int64_t>(widest_shuffled_stride, lanes_) &&
-      Builder::is_true(active) && !builder_.target().is_gpu()) {
-    return builder_.load_strided(array, *at.first, lanes_, static_cast<int>(stride));
+      Builder::is_true(mask_) && !builder_.target().is_gpu()) {
+    const auto strided = [&] { return builder_.load_strided(array, *at.first, lanes_, static_cast<int>(stride)); };
+    if (Builder::is_true(guard)) return strided();
+    // A checked read has all of its lanes, unless it is about to fail.
+    return load_or_gather(builder_, builder_.any(builder_.apply(Op::bit_not, guard)), array, at.lanes, guard, strided);
   }
   if (at.pattern) return load_by_pattern(array, at, guard);
   if (!at.wraps) return builder_.gather(array, at.lanes, active);

@@ -74,7 +74,7 @@ void walk_row(Emitter& emitter, const ir::Interior& interior, const Row& row, co
     builder.for_range(builder.integer(0), done, step, [&](Lanes k) {
       for (std::int64_t offset = 0; offset < step; offset += lanes) {
         const Emitter::Scope scope(emitter);
-        emitter.prefetch_for(offset == 0 ? row.unrolled : 0);
+        offset == 0 ? emitter.prefetch_for(row.unrolled) : emitter.stop_prefetching();
         // LLVM would move a load up to that of its neighbor, and then run out of registers.
         visit(offset == 0 ? k : builder.opaque(builder.plus(k, offset)));
       }

@@ -44,7 +44,7 @@ Fields sweep(const std::vector<Grid>& grids, Checkerboard color, const PointFunc
 /// What the function of a stencil gets for each grid.
 template <class T, int R = dynamic_rank> class Neighbors {
 public:
-  explicit Neighbors(std::shared_ptr<detail::Neighborhood> around) : around_(std::move(around)) {}
+  Neighbors(detail::Trusted /*tag*/, std::shared_ptr<detail::Neighborhood> around) : around_(std::move(around)) {}
 
   /// The element at an offset on each axis.
   template <class... Offset> Exp<T> operator()(const Offset&... offsets) const {
@@ -106,7 +106,7 @@ template <class B, class... A> std::vector<Grid> grids_of(Site site, const B& bo
 template <class Result, class... A, class F> PointFunction at_point(F& function) {
   return [&function](const Neighborhoods& around) {
     return [&]<std::size_t... K>(std::index_sequence<K...>) {
-      return erase_as<Result>(call(function, neighbors_t<A>(around[K])...));
+      return erase_as<Result>(call(function, neighbors_t<A>(Trusted{}, around[K])...));
     }(std::index_sequence_for<A...>{});
   };
 }
