@@ -11,9 +11,11 @@ espalier_layer(espalier_runtime
   cpu/stages.cpp
   cpu/streaming.cpp
   cpu/wavefronts.cpp
+  cpu_quota.cpp
   descriptor.cpp
   evaluate.cpp
   executor.cpp
+  floating_mode.cpp
   gpu/backend.cpp
   gpu/device.cpp
   gpu/driver.cpp
@@ -47,6 +49,7 @@ espalier_layer(espalier_runtime
   routines.cpp
   scalar.cpp
   strides.cpp
+  team.cpp
   threads.cpp
   tile_shape.cpp
 )

@@ -2,6 +2,7 @@
 
 #include "evaluate.hpp"
 #include "kernel_space.hpp"
+#include "threads.hpp"
 
 #include <algorithm>
 #include <chrono>
@@ -31,7 +32,7 @@ public:
   }
 
   void run(std::vector<Column>& results) {
-    while (next_ < plan_.steps.size()) std::visit(*this, plan_.steps[next_++]);
+    run_steps();
     std::size_t next = 0;
     for (const PlanResult& result : plan_.results) {
       results.resize(std::max<std::size_t>(results.size(), next + to_bits(result.parts)));
@@ -130,6 +131,36 @@ private:
   using Size = step::Output::Size;
 
   [[nodiscard]] std::int64_t integer(Slot slot) const { return from_bits<std::int64_t>(scalars_[slot]); }
+
+  template <class Kind> [[nodiscard]] bool is_next() const { return std::holds_alternative<Kind>(plan_.steps[next_]); }
+  void take_step() { std::visit(*this, plan_.steps[next_++]); }
+
+  /// After a launch that had work for several threads, the rest keep one team, unless only one is left.
+  void run_steps() {
+    std::optional<std::uint64_t> shared_jobs;
+    const auto has_just_shared_work = [&] {
+      const std::optional<std::uint64_t> before = std::exchange(shared_jobs, shared_job_count());
+      return before && before != shared_jobs;
+    };
+    while (next_ < plan_.steps.size()) {
+      if (is_next<step::Launch>() && may_launch_after_next() && has_just_shared_work() && would_gather_team()) {
+        with_team(usable_threads(resources_.threads), [this] { run_until_callback(); });
+      } else {
+        take_step();
+      }
+    }
+  }
+
+  [[nodiscard]] bool may_launch_after_next() const {
+    return std::ranges::any_of(std::span(plan_.steps).subspan(next_ + 1), [](const Step& later) {
+      return std::holds_alternative<step::Launch>(later) || std::holds_alternative<step::Jump>(later);
+    });
+  }
+
+  /// The user's callback may have OpenMP regions of its own, or fork, so it must run outside the team's region.
+  void run_until_callback() {
+    while (next_ < plan_.steps.size() && !(resources_.progress && is_next<step::Report>())) take_step();
+  }
 
   void launch(KernelCall& call) {
     if (!watcher_.times_launches) {

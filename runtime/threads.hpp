@@ -1,13 +1,15 @@
-// The only door to OpenMP.
+// Shares work among OpenMP's threads. This is the only door to OpenMP.
+//
+// The end of an OpenMP region waits for every thread, and on a shared machine one of them may not be running. So a
+// series of jobs stays in one region, where each waits only for the threads that have taken part in it. A caller whose
+// regions cost more time than they save works alone for a while.
 #pragma once
 
 #include <sched.h>
 
-#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
-#include <thread>
 
 namespace espalier::detail {
 
@@ -16,29 +18,35 @@ template <class... Parameters> struct FunctionView : std::function<void(Paramete
   template <class F> FunctionView(const F& borrowed) : std::function<void(Parameters...)>(std::cref(borrowed)) {}
 };
 
-/// How many threads a launch may use here and now. `requested` is 0 for OpenMP's choice.
+/// Takes a thread's number, claims a piece of a job and does it. It gives false once that thread has nothing left to
+/// claim, and must not throw. Any thread but 0, the caller, may come late or never, so 0 must be able to claim every
+/// piece, and a piece may wait only for those that were claimed before it.
+struct Job : std::function<bool(int)> {
+  template <class F> Job(const F& borrowed) : std::function<bool(int)>(std::cref(borrowed)) {}
+};
+
+/// How many threads a launch may use here and now. `requested` is 0 for OpenMP's choice, within the CPU quota.
 int usable_threads(int requested);
 
-/// That this process may run on.
+/// That this process may run on, within its CPU quota.
 std::size_t processor_count();
 /// Empty unless OpenMP binds threads. Then a caller is tied to one core, which a thread that it starts would inherit.
 cpu_set_t processors_of_all_places();
 
-/// Calls `work` with a thread number on each of at most `threads` threads, and waits. `work` must not throw.
-void on_threads(int threads, FunctionView<int> work);
+/// Does a job on at most `threads` threads, and returns when each piece is complete.
+void share_job(int threads, const Job& job);
 
 /// Hands the tasks below `count` to at most `threads` threads, as they become free, and waits. Passes on an exception.
 /// `work` takes a thread's number and a task.
 void for_each_task(int threads, std::int64_t count, FunctionView<int, std::int64_t> work);
 
-/// Waits for another thread of the team.
-template <class Condition> void wait_until(const Condition& holds) {
-  constexpr int spins_before_yield = 1 << 9;
-  for (int spins = 0; !holds(); spins = std::min(spins + 1, spins_before_yield)) {
-    // With more threads than cores, the other thread may need this core.
-    if (spins == spins_before_yield) std::this_thread::yield();
-  }
-}
+/// Calls `series` on this thread, and keeps a team of `threads` ready for the jobs that it shares. Passes on an
+/// exception. It runs inside an OpenMP region, so it must not call the user's code.
+void with_team(int threads, FunctionView<> series);
+/// Whether `with_team` would gather a team now, as it does unless this thread is working alone for a while.
+bool would_gather_team();
+/// How many jobs this thread has had for more than one thread.
+std::uint64_t shared_job_count();
 
 /// Copies memory that does not overlap, on several threads if there is much of it.
 void copy_bytes(std::byte* to, const std::byte* from, std::size_t bytes, int requested_threads);

@@ -1,4 +1,5 @@
 // The order in which the background serves requests and forks, which no result shows.
+#include "../runtime/threads.hpp"
 #include "cache/compile_threads.hpp"
 
 #include <doctest/doctest.h>
@@ -13,7 +14,7 @@
 using espalier::detail::Heat;
 
 TEST_CASE("a thread for each core starts, and a free one takes the hottest job that is still wanted") {
-  const auto cores = static_cast<std::ptrdiff_t>(std::thread::hardware_concurrency());
+  const auto cores = static_cast<std::ptrdiff_t>(espalier::detail::processor_count());
   const int blocker = 0;
   const int owner = 0;
   const auto idle = std::make_shared<Heat>(0);

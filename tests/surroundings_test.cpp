@@ -5,6 +5,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <thread>
+
 namespace {
 
 /// The names of those that give a wrong result.
@@ -34,6 +36,37 @@ TEST_CASE("every kind of kernel ends when OpenMP gives fewer threads than it was
   omp_set_max_active_levels(0);
   CHECK(wrong_kinds(es::Engine({.threads = 7})) == "");
   omp_set_max_active_levels(levels);
+}
+
+TEST_CASE("every kind of kernel runs in a team that an earlier launch has gathered, for several callers and engines") {
+  const es::Engine shared({.threads = 3});
+  const auto large = es::materialize(es::iota<int>(1 << 20));
+  const es::Exp<int> zero = es::minimum(es::reverse(large));
+  std::array<std::string, 3> wrong;
+  const auto run_all = [&](const es::Engine& engine, std::string& names) {
+    for (const KernelKind& kind : kernel_kinds()) {
+      const es::Vector<int> later = es::cond(zero == 0, kind.program, es::use({0}));
+      names += engine.run(later).to_vector() == kind.wanted ? "" : kind.name + "; ";
+    }
+  };
+  {
+    const std::jthread first([&] { run_all(shared, wrong[0]); });
+    const std::jthread second([&] { run_all(shared, wrong[1]); });
+    run_all(es::Engine({.threads = 2}), wrong[2]);
+  }
+  for (const std::string& each : wrong) CHECK(each == "");
+}
+
+TEST_CASE("a progress callback runs outside the engine's parallel region, and may use an engine itself") {
+  std::vector<int> levels;
+  const auto callback = [&](const es::Progress&) {
+    levels.push_back(omp_get_level());
+    return es::Engine({.threads = 2}).run(es::sum(es::iota(1 << 20))) == (std::int64_t{1} << 19) * ((1 << 20) - 1);
+  };
+  const auto step = [](const es::Vector<int>& v) -> es::Vector<int> { return v + es::maximum(v); };
+  const auto program = es::minimum(es::iterate(3, es::fill(1 << 20, 1), step));
+  CHECK(es::Engine({.threads = 3, .progress = callback}).run(program) == 8);
+  CHECK(levels == std::vector{0, 0, 0});
 }
 
 TEST_CASE("a forked child runs every kind of kernel, with its parent's engine and with a new one") {

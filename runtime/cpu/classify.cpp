@@ -107,16 +107,18 @@ public:
   }
 
   void run() {
-    each_share([this](Share& share) { number_share(share); });
-    for (std::int64_t before = 0; Share & share : shares_) {
-      share.first_entry = std::exchange(before, before + std::ssize(share.firsts));
-      require_numberable(before);
-    }
-    leaders_.resize(to_bits(shares_.back().first_entry) + shares_.back().firsts.size());
-    std::iota(leaders_.begin(), leaders_.end(), 0);
-    if (threads_ > 1) for_each_task(threads_, threads_, [this](int, std::int64_t part) { match(part); });
-    number_leaders();
-    renumber();
+    with_team(threads_, [this] {
+      each_share([this](Share& share) { number_share(share); });
+      for (std::int64_t before = 0; Share & share : shares_) {
+        share.first_entry = std::exchange(before, before + std::ssize(share.firsts));
+        require_numberable(before);
+      }
+      leaders_.resize(to_bits(shares_.back().first_entry) + shares_.back().firsts.size());
+      std::iota(leaders_.begin(), leaders_.end(), 0);
+      if (threads_ > 1) for_each_task(threads_, threads_, [this](int, std::int64_t part) { match(part); });
+      number_leaders();
+      renumber();
+    });
   }
 
 private:

@@ -3,7 +3,7 @@
 #include "cpu/failure_log.hpp"
 #include "cpu/private_copies.hpp"
 #include "kernel_code.hpp"
-#include "threads.hpp"
+#include "team.hpp"
 
 #include <algorithm>
 
@@ -11,12 +11,13 @@ namespace espalier::detail {
 namespace {
 
 constexpr std::int64_t largest_private_copy = std::int64_t{1} << 22;
+constexpr std::int64_t most_claims = 64, work_per_claim = std::int64_t{1} << 15;
 
 std::int64_t column_bytes(std::int64_t elements) { return divide_up(elements + scratch_padding, 8) * 64; }
 
 /// What the threads of one launch share.
-struct Team {
-  explicit Team(Pool& pool) : carry(&pool) {}
+struct LaunchState {
+  explicit LaunchState(Pool& pool) : carry(&pool) {}
 
   alignas(64) std::atomic<std::int64_t> turn = 0;
   FailureLog failures;
@@ -24,9 +25,10 @@ struct Team {
 };
 
 struct alignas(64) Worker : RunningTask {
-  Team* team = nullptr;
+  LaunchState* launch = nullptr;
   Bits* frame = nullptr;
   Buffer memory;
+  int spent_shares = 0;                   ///< Those in which it has found nothing left, from its own on.
   alignas(64) std::int64_t unclaimed = 0; ///< The first such task of this worker's share. Accessed atomically.
   std::int64_t share_end = 0;
 };
@@ -34,7 +36,7 @@ struct alignas(64) Worker : RunningTask {
 class Launcher {
 public:
   Launcher(const KernelCall& call, const Geometry& geometry, Pool& pool, int requested_threads)
-      : team_(pool), call_(call), traits_(call.kernel.traits), code_(call, geometry.variant), geometry_(geometry),
+      : state_(pool), call_(call), traits_(call.kernel.traits), code_(call, geometry.variant), geometry_(geometry),
         pool_(pool), tiles_(divide_up(geometry_.rows, geometry_.tile)), others_(&pool), private_copies_(&pool),
         locks_(&pool), chained_(traits_.scans && geometry_.blocks > 1) {
     const auto rows = static_cast<double>(geometry_.rows);
@@ -43,6 +45,10 @@ public:
     if (work >= smallest_parallel_work || traits_.form == Form::sequence) {
       threads_ = static_cast<int>(std::min<std::int64_t>(usable_threads(requested_threads), tasks()));
     }
+    // A claim is an atomic operation, which a small launch would notice. The work of a loop is not known.
+    if (threads_ > 1 && !traits_.loops && traits_.form != Form::sequence)
+      claims_per_thread_ =
+          static_cast<std::int64_t>(std::clamp<double>(work / threads_ / work_per_claim, 8, most_claims));
   }
 
   void run() {
@@ -60,7 +66,7 @@ public:
     merge_private_copies();
     if (call_.share == nullptr) return;
     call_.share->partials = partials_;
-    call_.share->carry.assign(team_.carry.begin(), team_.carry.end());
+    call_.share->carry.assign(state_.carry.begin(), state_.carry.end());
   }
 
 private:
@@ -94,7 +100,7 @@ private:
       locks_.resize(lock_count);
       frame[frame::locks] = address_of(locks_.data());
     }
-    if (traits_.scans) team_.carry.resize(static_cast<std::size_t>(traits_.scratch_columns) * 2);
+    if (traits_.scans) state_.carry.resize(static_cast<std::size_t>(traits_.scratch_columns) * 2);
     others_.resize(static_cast<std::size_t>(threads_) - 1);
     for (Worker& other : others_) equip(other, frame.size_bytes());
     equip(caller_, 0);
@@ -110,8 +116,8 @@ private:
     if (const Bits bytes = scratch + partials + frame_bytes; bytes != 0) {
       worker.memory = pool_.allocate(from_bits<std::int64_t>(bytes), 1);
     }
-    worker.team = &team_;
-    worker.log = &team_.failures;
+    worker.launch = &state_;
+    worker.log = &state_.failures;
     worker.frame = frame.data();
     if (frame_bytes != 0) {
       worker.frame = reinterpret_cast<Bits*>(worker.memory.data() + scratch + partials);
@@ -152,30 +158,29 @@ private:
     const int threads = static_cast<int>(std::min<std::int64_t>(threads_, count));
     if (threads == 1) {
       for (caller_.task = 0; caller_.task < count && !caller_.must_stop(); ++caller_.task) run(caller_, caller_.task);
-      team_.failures.throw_if_failed();
+      state_.failures.throw_if_failed();
       return;
     }
     const int shares = chained_ ? 1 : threads;
-    const std::int64_t claim = chained_ ? 1 : divide_up(count, std::int64_t{64} * threads);
+    const std::int64_t claim = chained_ ? 1 : divide_up(count, claims_per_thread_ * threads);
     for (int share = 0; share < shares; ++share) {
       worker(share).unclaimed = share * divide_up(count, shares);
       worker(share).share_end = std::min(count, (share + 1) * divide_up(count, shares));
     }
-    const auto work_on = [&](Worker& me, Worker& owner) {
-      const std::atomic_ref unclaimed(owner.unclaimed);
-      for (std::int64_t first = 0; (first = unclaimed.fetch_add(claim, std::memory_order_relaxed)) < owner.share_end;) {
-        for (me.task = first; me.task < std::min(first + claim, owner.share_end); ++me.task) {
-          if (me.must_stop()) return;
-          run(me, me.task);
-        }
+    for (int thread = 0; thread < threads; ++thread) worker(thread).spent_shares = 0;
+    const auto run_next_claim = [&](int thread) {
+      for (Worker& me = worker(thread); me.spent_shares < shares; ++me.spent_shares) {
+        Worker& owner = worker((thread + me.spent_shares) % shares);
+        const std::int64_t first = std::atomic_ref(owner.unclaimed).fetch_add(claim, std::memory_order_relaxed);
+        const std::int64_t end = std::min(first + claim, owner.share_end);
+        for (me.task = first; me.task < end && !me.must_stop(); ++me.task) run(me, me.task);
+        if (me.task == first + claim) return true;
       }
-    };
-    const auto work = [&](int thread) {
-      for (int k = 0; k < shares; ++k) work_on(worker(thread), worker((thread + k) % shares));
       finish_streaming();
+      return false;
     };
-    on_threads(threads, work);
-    team_.failures.throw_if_failed();
+    share_job(threads, run_next_claim);
+    state_.failures.throw_if_failed();
   }
 
   void run_block(KernelFunction function, Worker& worker, std::int64_t block) const {
@@ -202,7 +207,7 @@ private:
     }
   }
 
-  Team team_;
+  LaunchState state_;
   Worker caller_;
   const KernelCall& call_;
   const KernelTraits& traits_;
@@ -215,6 +220,7 @@ private:
   Buffer partials_;
   Pooled<std::uint8_t> locks_;
   int threads_ = 1;
+  std::int64_t claims_per_thread_ = most_claims;
   bool chained_;
 };
 
@@ -232,15 +238,15 @@ void espalier_raise(void* worker, const Bits* words, std::int64_t count) {
 
 Bits* espalier_await_turn(void* worker) {
   const Worker& me = static_cast<Worker&>(*static_cast<RunningTask*>(worker));
-  if (me.frame[frame::blocks] == 1) return me.team->carry.data();
-  const auto has_turn = [&] { return me.team->turn.load(std::memory_order_acquire) == me.task; };
+  if (me.frame[frame::blocks] == 1) return me.launch->carry.data();
+  const auto has_turn = [&] { return me.launch->turn.load(std::memory_order_acquire) == me.task; };
   wait_until([&] { return has_turn() || me.must_stop(); });
-  return has_turn() ? me.team->carry.data() : nullptr;
+  return has_turn() ? me.launch->carry.data() : nullptr;
 }
 
 void espalier_end_turn(void* worker) {
   const Worker& me = static_cast<Worker&>(*static_cast<RunningTask*>(worker));
-  me.team->turn.store(me.task + 1, std::memory_order_release);
+  me.launch->turn.store(me.task + 1, std::memory_order_release);
 }
 
 } // namespace espalier::detail

@@ -10,7 +10,7 @@ inline constexpr std::int64_t smallest_parallel_work = std::int64_t{1} << 17; //
 
 inline Bits address_of(const void* pointer) { return reinterpret_cast<std::uintptr_t>(pointer); }
 
-/// A thread's last act in a launch, because streaming stores are not ordered with the team's barrier.
+/// A thread's last act in a launch, because streaming stores are not ordered with the signal that it is done.
 void finish_streaming();
 
 // These throw the `Failure` of the earliest task that has one.

@@ -53,10 +53,12 @@ public:
           work(block * block_size, std::min(call_.count, (block + 1) * block_size));
       });
     };
-    each_block([&](std::int64_t begin, std::int64_t end) { summarize(begin, end, 1, block_levels + 1); });
-    summarize(0, blocks, block_levels + 1, call_.levels);
-    each_block([&](std::int64_t begin, std::int64_t end) {
-      call_.traits.or_equal ? search_block<true>(begin, end) : search_block<false>(begin, end);
+    with_team(threads, [&] {
+      each_block([&](std::int64_t begin, std::int64_t end) { summarize(begin, end, 1, block_levels + 1); });
+      summarize(0, blocks, block_levels + 1, call_.levels);
+      each_block([&](std::int64_t begin, std::int64_t end) {
+        call_.traits.or_equal ? search_block<true>(begin, end) : search_block<false>(begin, end);
+      });
     });
   }
 

@@ -52,10 +52,13 @@ public:
       }
     });
     const std::int64_t longest = std::ranges::max(long_rows, {}, &Part::size).size();
-    if (longest > 0) buckets_ = pool_.allocate(longest, sizeof(Record));
-    for (const Part& part : long_rows) {
-      if (part.size() > 0) sort_long(input_, part);
-    }
+    if (longest == 0) return;
+    buckets_ = pool_.allocate(longest, sizeof(Record));
+    with_team(threads_, [&] {
+      for (const Part& part : long_rows) {
+        if (part.size() > 0) sort_long(input_, part);
+      }
+    });
   }
 
 private:

@@ -4,7 +4,7 @@
 #include "cpu/failure_log.hpp"
 #include "cpu/launch.hpp"
 #include "kernel_code.hpp"
-#include "threads.hpp"
+#include "team.hpp"
 
 #include <algorithm>
 
