@@ -1,6 +1,7 @@
 #include "listing.hpp"
 
 #include <algorithm>
+#include <cstring>
 #include <unordered_map>
 
 namespace espalier::detail {
@@ -12,6 +13,32 @@ const Value& child(const Node& node, std::size_t k) {
   if (k < node.operands.size()) return node.operands[k];
   k -= node.operands.size();
   return k < node.variables.size() ? node.variables[k] : node.body[k - node.variables.size()];
+}
+
+template <class... Part> Bits packed_word(const Part&... parts) {
+  static_assert((sizeof(Part) + ...) <= sizeof(Bits), "these do not fit one word; put some in another");
+  static_assert((std::has_unique_object_representations_v<Part> && ...));
+  Bits word = 0;
+  auto* place = reinterpret_cast<std::byte*>(&word);
+  ((std::memcpy(place, &parts, sizeof parts), place += sizeof parts), ...);
+  return word;
+}
+
+// A structured binding must name every member, so a new one does not compile until it is named here. It goes into the
+// words if the optimizer reads it. Those left out serve only tracing and messages, or are the values of slots.
+void add_structure_of(const Node& node, std::vector<Bits>& words) {
+  const auto& [kind, op, bounds, error, commutative, from_right, sweeps, from_operator, is_parameter, prints_site, axis,
+               bits, outputs, site, format] = static_cast<const NodeAttributes&>(node);
+  const auto count = [](const auto& list) { return static_cast<std::uint32_t>(list.size()); };
+  words.insert(words.end(), {packed_word(kind, op, bounds, error, commutative, from_right, sweeps),
+                             packed_word(axis, count(outputs)),
+                             packed_word(count(node.operands), count(node.variables)), count(node.body)});
+  for (const auto& [type, rank, nesting] : outputs) words.insert(words.end(), {packed_word(type, rank), nesting});
+  if (kind == Kind::constant) words.push_back(bits);
+  if (kind != Kind::input) return;
+  // An input is always row-major: a strided array enters as a `generate` over the memory that it spans.
+  const auto& [type, scalar, buffer, shape, step, strides, has_gaps] = *node.data;
+  words.push_back(packed_word(type, step));
 }
 
 } // namespace
@@ -117,27 +144,10 @@ Fields Listing::with_replaced(const std::map<const Node*, Value>& replacements) 
 
 std::vector<Bits> Listing::structure() const {
   std::vector<Bits> words{entries_.size(), references_.size()};
-  words.reserve((5 * entries_.size()) + references_.size());
-  const auto pair = [](auto high, auto low) {
-    return (static_cast<Bits>(high) << 32U) | static_cast<std::uint32_t>(low);
-  };
-  for (const Entry& entry : entries_) {
-    const Node& node = *entry.node;
-    Bits attributes = 0;
-    for (const int attribute : {static_cast<int>(node.kind), static_cast<int>(node.op), static_cast<int>(node.bounds),
-                                static_cast<int>(node.error), static_cast<int>(node.commutative),
-                                static_cast<int>(node.from_right), static_cast<int>(node.sweeps), node.axis + 1}) {
-      attributes = (attributes << 8U) | static_cast<Bits>(attribute);
-    }
-    words.insert(words.end(), {attributes, pair(node.operands.size(), node.variables.size()),
-                               pair(node.body.size(), node.outputs.size())});
-    for (const Signature& output : node.outputs)
-      words.push_back((output.nesting << 16U) | to_bits((static_cast<int>(output.type) << 8) + output.rank + 1));
-    if (node.kind == Kind::constant) words.push_back(node.bits);
-    if (node.kind == Kind::input) words.push_back(to_bits(node.data->step));
-  }
+  words.reserve((6 * entries_.size()) + references_.size());
+  for (const Entry& entry : entries_) add_structure_of(*entry.node, words);
   for (const auto* references : {&references_, &results_}) {
-    for (const Reference& reference : *references) words.push_back(pair(reference.entry, reference.output));
+    for (const auto& [entry, output] : *references) words.push_back(packed_word(entry, output));
   }
   return words;
 }

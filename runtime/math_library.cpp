@@ -94,6 +94,11 @@ void* find_math_symbol(const std::string& name) {
   return dlsym(library, name.c_str());
 }
 
+void* find_c_math_symbol(const std::string& name) {
+  static void* const library = dlopen("libm.so.6", RTLD_LAZY);
+  return dlsym(library, name.c_str());
+}
+
 std::optional<TrustedRange> trusted_range(Op op, Type type) {
   const bool is_float = type == Type::f32;
   const auto magnitude = [](double most) { return TrustedRange{.lowest = -most, .highest = most}; };

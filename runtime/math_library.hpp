@@ -16,6 +16,8 @@ std::string math_symbol(Op op, Type type, int lanes, bool fma);
 
 /// The address of a symbol of SLEEF, or null.
 void* find_math_symbol(const std::string& name);
+/// The same for the C library's math.
+void* find_c_math_symbol(const std::string& name);
 
 /// The arguments of a function of one on which SLEEF keeps its accuracy. Beyond them, it overflows early or cancels.
 struct TrustedRange {

@@ -71,20 +71,27 @@ ESPALIER_MEMBERS(StoredProgram::Use, kernel, codes)
 ESPALIER_MEMBERS(StoredProgram, plan, sites, origins, constants, kernels, codes, uses)
 
 template <class Archive> void serialize(Archive& archive, espalier::detail::PlanKernel& kernel) {
-  archive(kernel.traits);
+  auto& [traits, code] = kernel; // The code is stored apart, since kernels share it.
+  archive(traits);
 }
 
-/// Code generation reads only these marks. The rest would tell equal kernels apart.
+/// Keeps the marks that code generation reads. The rest would tell equal kernels apart. A new mark does not compile
+/// until the binding names it, and then it must be kept if a kernel's code can depend on it.
 template <class Archive> void serialize(Archive& archive, espalier::detail::ir::Marks& marks) {
-  std::array<std::uint8_t, 5> read{marks.host, marks.commutative, marks.lifted, marks.finds_fault, marks.prints};
-  archive(read);
-  const auto is_set = [&](std::size_t k) { return read.at(k) != 0; };
-  if constexpr (Archive::is_loading::value)
-    marks = {.host = is_set(0),
-             .commutative = is_set(1),
-             .lifted = is_set(2),
-             .finds_fault = is_set(3),
-             .prints = is_set(4)};
+  auto& [host, non_negative, commutative, from_right, stored, view, lifted, finds_fault, in_place, member, unravels,
+         packs, checks, positions, or_equal, narrow, groups, prints, sweeps] = marks;
+  // A bit-field cannot be passed by reference.
+  const auto keep = [&](bool is_set) {
+    std::uint8_t byte = is_set ? 1 : 0;
+    archive(byte);
+    return byte != 0;
+  };
+  const espalier::detail::ir::Marks kept{.host = keep(host),
+                                         .commutative = keep(commutative),
+                                         .lifted = keep(lifted),
+                                         .finds_fault = keep(finds_fault),
+                                         .prints = keep(prints)};
+  if constexpr (Archive::is_loading::value) marks = kept;
 }
 
 template <class Archive> void save(Archive& archive, const espalier::detail::ir::Program& program) {

@@ -1,6 +1,7 @@
 #include "cache/platform.hpp"
 
 #include "codegen/nvptx/libdevice.hpp"
+#include "math_library.hpp"
 #include "ranks/group.hpp"
 
 #include <espalier/error.hpp>
@@ -28,54 +29,79 @@ std::string build_id_among(std::string_view notes, std::size_t alignment) {
   return "";
 }
 
-int read_own_build_id(dl_phdr_info* object, std::size_t /*size*/, void* found) {
+/// A search for the loaded library that holds an address.
+struct LibrarySearch {
+  std::uintptr_t address = 0;
+  std::string path = {}, build_id = {};
+};
+
+int describe_if_wanted(dl_phdr_info* object, std::size_t /*size*/, void* data) {
+  LibrarySearch& search = *static_cast<LibrarySearch*>(data);
   const std::span segments(object->dlpi_phdr, object->dlpi_phnum);
-  const auto holds_this_function = [&](const Segment& segment) {
-    return std::bit_cast<std::uintptr_t>(&read_own_build_id) - object->dlpi_addr - segment.p_vaddr < segment.p_memsz;
+  const auto holds_address = [&](const Segment& segment) {
+    return search.address - object->dlpi_addr - segment.p_vaddr < segment.p_memsz;
   };
-  if (std::ranges::none_of(segments, holds_this_function)) return 0;
+  if (std::ranges::none_of(segments, holds_address)) return 0;
+  search.path = object->dlpi_name;
   for (const Segment& segment : segments) {
     if (segment.p_type != PT_NOTE) continue;
-    *static_cast<std::string*>(found) +=
+    search.build_id +=
         build_id_among({std::bit_cast<const char*>(object->dlpi_addr + segment.p_vaddr), segment.p_memsz},
                        std::max<std::size_t>(segment.p_align, 4));
   }
   return 1;
 }
 
+LibrarySearch library_at(const void* address) {
+  LibrarySearch search{.address = std::bit_cast<std::uintptr_t>(address)};
+  dl_iterate_phdr(describe_if_wanted, &search);
+  return search;
+}
+
+std::string describe_file(const std::string& path) {
+  struct stat status{};
+  stat(path.c_str(), &status);
+  return fmt::format("{} {} {}", path, status.st_size, status.st_mtime);
+}
+
+std::string describe_library_at(const void* address) {
+  const LibrarySearch library = library_at(address);
+  return library.build_id.empty() ? describe_file(library.path) : library.build_id;
+}
+
 std::string describe_libdevice() {
   try {
-    const std::string path = codegen::nvptx::find_libdevice();
-    struct stat status{};
-    stat(path.c_str(), &status);
-    return fmt::format("{} {} {}", path, status.st_size, status.st_mtime);
+    return describe_file(codegen::nvptx::find_libdevice());
   } catch (const DeviceError&) {
     return "";
   }
 }
 
-std::string find_build_id() {
-  std::string found;
-  dl_iterate_phdr(read_own_build_id, &found);
-  return found;
+/// Kernels call the routines that the host calls, so that both get the same bits. Which those are follows from the
+/// host and not from `ESPALIER_CPU`. Even a program for a GPU holds constants that they have folded.
+std::string describe_host_math() {
+  return fmt::format("{} {} {}", host_has_fma(), describe_library_at(find_math_symbol("Sleef_sin_u10")),
+                     describe_library_at(find_c_math_symbol("sinhl")));
 }
 
 } // namespace
 
 const std::string& build_id() {
-  static const std::string id = find_build_id();
+  static const std::string id = library_at(reinterpret_cast<const void*>(&describe_if_wanted)).build_id;
   return id;
 }
 
+// A structured binding must name every member, so a new option does not compile until it is considered here.
 std::string options_for_plans(const Options& options) {
-  const Sharing sharing = options.ranks ? options.ranks->sharing() : Sharing{.ranks = 0};
-  return fmt::format("{} {} [{}] {} {} {} {} {}", static_cast<int>(options.target), options.fuse,
-                     fmt::join(options.tile, " "), options.time_depth, sharing.ranks, sharing.small_size,
-                     sharing.largest_table, sharing.smallest_split);
+  const auto& [target, threads, fuse, specialize, disk_cache, cache_dir, tile, time_depth, progress, cache_bytes,
+               specialize_after, profile, ranks] = options;
+  const auto [rank_count, small_size, largest_table, smallest_split] = ranks ? ranks->sharing() : Sharing{.ranks = 0};
+  return fmt::format("{} {} [{}] {} {} {} {} {}", static_cast<int>(target), fuse, fmt::join(tile, " "), time_depth,
+                     rank_count, small_size, largest_table, smallest_split);
 }
 
 Digest platform_of(const Options& options, CodeCache& code) {
-  return digest_of(fmt::format("{}\n{}\n{}\n{}\n{} {}", build_id(), codegen::llvm_version(),
+  return digest_of(fmt::format("{}\n{}\n{}\n{}\n{}\n{} {}", build_id(), codegen::llvm_version(), describe_host_math(),
                                options.target != Target::cuda ? code.compiler().processor() : "",
                                options.target != Target::cpu ? describe_libdevice() : "", options.specialize,
                                options_for_plans(options)));

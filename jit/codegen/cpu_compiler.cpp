@@ -11,7 +11,6 @@
 
 #include <espalier/error.hpp>
 
-#include <dlfcn.h>
 #include <llvm/Config/llvm-config.h>
 #include <llvm/ExecutionEngine/Orc/CompileUtils.h>
 #include <llvm/ExecutionEngine/Orc/LLJIT.h>
@@ -65,8 +64,7 @@ private:
     if (name == "espalier_math") return reinterpret_cast<void*>(&espalier_math);
     // Without SSE4.1 or FMA, LLVM calls libm for `floor`, `fma` and the like.
     if (void* address = find_math_symbol(name)) return address;
-    static void* const c_math = dlopen("libm.so.6", RTLD_LAZY);
-    return dlsym(c_math, name.c_str());
+    return find_c_math_symbol(name);
   }
 };
 
