@@ -3,6 +3,7 @@
 #include "cpu/backend.hpp"
 #include "cpu/vectors.hpp"
 #include "engine_state.hpp"
+#include "floating_mode.hpp"
 #include "gpu/backend.hpp"
 #include "interpreter/interpreter.hpp"
 #include "report/explanation.hpp"
@@ -50,6 +51,7 @@ void add_array_outputs(Fields& outputs, const Fields& fields, const char* layout
 
 EngineState::EngineState(const Options& chosen)
     : options(chosen), code(chosen_instruction_set()), disk(options), programs(options, code, disk) {
+  const DefaultFloatingMode mode;
   if (options.threads < 0 || options.threads > most_threads) {
     throw Error(fmt::format("Options: threads is {}, but must be from 1 to {}, or 0 for OpenMP's choice",
                             options.threads, most_threads));
@@ -76,8 +78,13 @@ EngineState::~EngineState() {
   resources.pool->close();
 }
 
-std::shared_ptr<CompiledProgram> EngineState::prepare(const Listing& listing, std::span<Bits> scalars) {
+void EngineState::share_hash_seed(std::span<Bits> scalars) const {
   if (options.ranks) std::ranges::replace(scalars, hash_seed(), options.ranks->seed());
+}
+
+std::shared_ptr<CompiledProgram> EngineState::prepare(const Listing& listing, std::span<Bits> scalars) {
+  const DefaultFloatingMode mode;
+  share_hash_seed(scalars);
   return options.target == Target::interpreter ? nullptr : programs.find_or_compile(listing, scalars);
 }
 
@@ -105,6 +112,7 @@ void EngineState::run_program(const Listing& listing, CompiledProgram& program, 
 
 void EngineState::run(const Listing& listing, CompiledProgram* program, Workspace& workspace,
                       std::vector<Column>& results) {
+  const DefaultFloatingMode mode;
   Arguments& arguments = workspace.arguments;
   if (options.ranks) {
     run_on_ranks(*this, listing, *program, workspace, results);
@@ -138,6 +146,7 @@ void EngineState::rethrow_on_all_ranks() const {
 }
 
 Table EngineState::run(const Fields& outputs, bool may_borrow) {
+  const DefaultFloatingMode mode;
   const Listing listing(outputs);
   if (std::ranges::any_of(listing.entries(), [](const Entry& entry) { return entry.node->is_parameter; }))
     refuse_escaped_parameter();
@@ -160,10 +169,16 @@ Engine::~Engine() = default;
 const Options& Engine::options() const { return state_->options; }
 detail::Table Engine::run_outputs(const detail::Fields& outputs) const { return state_->run(outputs); }
 Report Engine::explain_outputs(const detail::Fields& outputs) const {
-  return Report(detail::explanation_of(state_, detail::Listing(outputs)));
+  const detail::DefaultFloatingMode mode;
+  const detail::Listing listing(outputs);
+  detail::Arguments arguments = listing.arguments();
+  state_->share_hash_seed(arguments.scalars);
+  const detail::Constants constants = state_->programs.constants_of_next_run(listing, arguments.scalars);
+  return Report(detail::explanation_of(state_, listing, arguments, constants));
 }
 
 Stats Engine::stats() const {
+  const detail::DefaultFloatingMode mode;
   return {.compilations = state_->programs.compilations,
           .specializations = state_->code.specializations,
           .disk_hits = state_->programs.disk_hits,
@@ -174,6 +189,7 @@ Stats Engine::stats() const {
 }
 
 RunProfile Engine::profile() const {
+  const detail::DefaultFloatingMode mode;
   if (!state_->options.profile)
     throw Error("profile: this engine keeps none; set the option profile, or ESPALIER_PROFILE=1");
   return state_->profiler.totals();

@@ -20,7 +20,9 @@ struct EngineState {
   EngineState& operator=(const EngineState&) = delete;
   ~EngineState();
 
-  /// Null for the interpreter. Among the scalars, ranks get one `hash_seed`.
+  /// Gives all ranks one `hash_seed` among the scalars.
+  void share_hash_seed(std::span<Bits> scalars) const;
+  /// Null for the interpreter. It calls `share_hash_seed`.
   std::shared_ptr<CompiledProgram> prepare(const Listing& listing, std::span<Bits> scalars);
   /// Leaves a column per field, the two parts of a complex array too.
   void run(const Listing& listing, CompiledProgram* program, Workspace& workspace, std::vector<Column>& results);

@@ -24,13 +24,13 @@ void forget_those_that_differ(Constants& constants, const Constants& other) {
   }
 }
 
-} // namespace
-
 Constants literal_values(const Listing& listing, std::span<const Bits> scalars) {
   Constants values(scalars.size());
   for (const Slot slot : listing.literal_slots()) values[slot] = scalars[slot];
   return values;
 }
+
+} // namespace
 
 ProgramCache::ProgramCache(const Options& options, CodeCache& code, DiskCache& disk)
     : options_(options),
@@ -55,6 +55,12 @@ std::shared_ptr<ProgramCache::Entry> ProgramCache::entry_for(const Digest& diges
   return by_last_use_.front();
 }
 
+std::shared_ptr<ProgramCache::Entry> ProgramCache::known_entry(const Digest& digest) {
+  const std::scoped_lock lock(mutex_);
+  const auto found = by_digest_.find(digest);
+  return found != by_digest_.end() ? *found->second : nullptr;
+}
+
 std::shared_ptr<CompiledProgram> ProgramCache::find_or_compile(const Listing& listing, std::span<const Bits> scalars) {
   const std::shared_ptr<Entry> entry = entry_for(digest_of(listing.structure()));
   if (const std::scoped_lock lock(entry->mutex); fits(entry->program.get(), listing, scalars)) return entry->program;
@@ -65,6 +71,19 @@ std::shared_ptr<CompiledProgram> ProgramCache::find_or_compile(const Listing& li
     ++entry->generation;
   }
   return entry->program;
+}
+
+Constants ProgramCache::constants_of_next_run(const Listing& listing, std::span<const Bits> scalars) {
+  const Digest digest = digest_of(listing.structure());
+  std::shared_ptr<Entry> entry = known_entry(digest);
+  if (!entry) {
+    entry = std::make_shared<Entry>();
+    entry->digest = digest;
+  }
+  const ForkGuard guard;
+  const std::scoped_lock lock(entry->mutex);
+  return fits(entry->program.get(), listing, scalars) ? entry->program->constants
+                                                      : successor_of(*entry, listing, scalars).constants;
 }
 
 std::shared_ptr<CompiledProgram> ProgramCache::without_constants(const Listing& listing,
@@ -82,20 +101,27 @@ std::shared_ptr<CompiledProgram> ProgramCache::without_constants(const Listing& 
 
 // The first program takes every literal as a constant, the second those that have not varied, and the third none.
 // A literal that differs from the stored program's has varied too. Ranks ignore that, since their disks may differ.
-std::shared_ptr<CompiledProgram> ProgramCache::next_program(const Entry& entry, const Listing& listing,
-                                                            std::span<const Bits> scalars) {
+ProgramCache::Successor ProgramCache::successor_of(const Entry& entry, const Listing& listing,
+                                                   std::span<const Bits> scalars) {
   Constants constants =
       entry.generation < generations_with_constants ? literal_values(listing, scalars) : Constants(scalars.size());
   if (entry.program) forget_those_that_differ(constants, entry.program->constants);
   const Digest key = home_.disk.is_on() ? disk_key(entry, listing, constants) : Digest{};
   if (std::shared_ptr<CompiledProgram> stored = load(key);
       stored && stored->constants.size() == constants.size() && (!options_.ranks || stored->constants == constants)) {
-    if (fits(stored.get(), listing, scalars)) return ++disk_hits, stored;
+    if (fits(stored.get(), listing, scalars)) return {.constants = stored->constants, .key = key, .stored = stored};
     forget_those_that_differ(constants, stored->constants);
   }
-  Lowered lowered = home_.code.stopwatch.time([&] { return lower(listing, constants, Purpose(options_)); });
+  return {.constants = std::move(constants), .key = key, .stored = nullptr};
+}
+
+std::shared_ptr<CompiledProgram> ProgramCache::next_program(const Entry& entry, const Listing& listing,
+                                                            std::span<const Bits> scalars) {
+  Successor next = successor_of(entry, listing, scalars);
+  if (next.stored) return ++disk_hits, next.stored;
+  Lowered lowered = home_.code.stopwatch.time([&] { return lower(listing, next.constants, Purpose(options_)); });
   ++compilations;
-  return std::make_shared<CompiledProgram>(home_, key, std::move(lowered), std::move(constants));
+  return std::make_shared<CompiledProgram>(home_, next.key, std::move(lowered), std::move(next.constants));
 }
 
 // A small integer is part of the key. It may be a stencil's offset, which as a parameter would cost every later process

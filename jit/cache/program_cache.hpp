@@ -8,16 +8,15 @@
 
 namespace espalier::detail {
 
-/// The value of each literal.
-Constants literal_values(const Listing& listing, std::span<const Bits> scalars);
-
 class ProgramCache {
 public:
   ProgramCache(const Options& options, CodeCache& code, DiskCache& disk);
 
   /// A program that is right for `listing` with these values in its scalar slots.
   std::shared_ptr<CompiledProgram> find_or_compile(const Listing& listing, std::span<const Bits> scalars);
-  /// The one that is right for any values, whatever came before.
+  /// The constants of the program that `find_or_compile` would give now. It compiles nothing and learns nothing.
+  Constants constants_of_next_run(const Listing& listing, std::span<const Bits> scalars);
+  /// The program that is right for any values, whatever came before.
   std::shared_ptr<CompiledProgram> without_constants(const Listing& listing, std::span<const Bits> scalars);
 
   std::atomic<std::size_t> compilations = 0, disk_hits = 0;
@@ -30,9 +29,18 @@ private:
     std::shared_ptr<CompiledProgram> program;
     int generation = 0; ///< How many programs it has had.
   };
+  /// What an entry's next program is made from, and that program if the disk has it.
+  struct Successor {
+    Constants constants;
+    Digest key;
+    std::shared_ptr<CompiledProgram> stored;
+  };
   using Entries = std::list<std::shared_ptr<Entry>>;
 
   std::shared_ptr<Entry> entry_for(const Digest& digest);
+  /// Null if there is none. This does not count as a use.
+  std::shared_ptr<Entry> known_entry(const Digest& digest);
+  Successor successor_of(const Entry& entry, const Listing& listing, std::span<const Bits> scalars);
   Digest disk_key(const Entry& entry, const Listing& listing, const Constants& constants);
   std::shared_ptr<CompiledProgram> load(const Digest& key);
   std::shared_ptr<CompiledProgram> next_program(const Entry& entry, const Listing& listing,

@@ -55,10 +55,10 @@ void specialize_kernels(Explanation& explanation) {
 
 } // namespace
 
-std::shared_ptr<const Explanation> explanation_of(std::shared_ptr<EngineState> engine, const Listing& listing) {
-  const Arguments arguments = listing.arguments();
+std::shared_ptr<const Explanation> explanation_of(std::shared_ptr<EngineState> engine, const Listing& listing,
+                                                  const Arguments& arguments, const Constants& constants) {
   auto explanation = std::make_shared<Explanation>();
-  explanation->lowered = lower(listing, literal_values(listing, arguments.scalars), Purpose(engine->options));
+  explanation->lowered = lower(listing, constants, Purpose(engine->options));
   explanation->target =
       choose_target(engine->options.target, explanation->lowered.plan, arguments, &explanation->reason);
   explanation->engine = std::move(engine);

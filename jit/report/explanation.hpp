@@ -25,7 +25,10 @@ struct Explanation {
   }
 };
 
-std::shared_ptr<const Explanation> explanation_of(std::shared_ptr<EngineState> engine, const Listing& listing);
+/// `constants` are those of the program that runs. The caches keep too little of that program to explain it, but the
+/// optimizer makes the same one again from them.
+std::shared_ptr<const Explanation> explanation_of(std::shared_ptr<EngineState> engine, const Listing& listing,
+                                                  const Arguments& arguments, const Constants& constants);
 /// A copy whose kernels have each scalar that is known as a constant.
 std::shared_ptr<const Explanation> with_specialized_kernels(const Explanation& explanation);
 
