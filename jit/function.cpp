@@ -1,6 +1,7 @@
 // Compiled functions, and their traces.
 #include "compile_ahead.hpp"
 #include "derived/levels.hpp"
+#include "floating_mode.hpp"
 #include "function_state.hpp"
 #include "scopes.hpp"
 
@@ -64,7 +65,9 @@ const Trace& FunctionState::find_or_add(const ParameterRanks& ranks, const Adapt
   const std::scoped_lock lock(tracing_);
   if (const Trace* found = find(ranks, adaptation)) return *found;
   Fields given;
-  auto made = std::make_unique<Trace>(trace_outputs(given));
+  const Fields outputs = trace_outputs(given);
+  const DefaultFloatingMode mode;
+  auto made = std::make_unique<Trace>(outputs);
   made->bindings = bindings_in(made->listing, given);
   made->parameters = std::move(given);
   made->program = engine->prepare(made->listing, made->arguments.scalars);
@@ -118,6 +121,7 @@ Function::Function(const std::shared_ptr<EngineState>& engine, std::initializer_
   const std::shared_ptr<CompiledProgram>& program = state_->trace_for(ranks).program;
   state_->function = nullptr;
   if (engine->options.target != Target::cpu) return;
+  const DefaultFloatingMode mode;
   compile_ahead(*program, Constants(program->plan.scalars.size()), nullptr, engine->options.threads);
   program->save_new_code();
 }

@@ -1,3 +1,5 @@
+#include "floating_mode.hpp"
+
 #include <espalier/error.hpp>
 #include <espalier/progress.hpp>
 
@@ -6,7 +8,7 @@
 namespace espalier::detail {
 
 void report_progress(const ProgressCallback& callback, const Progress& progress) {
-  if (callback(progress)) return;
+  if (const CallersFloatingMode mode; callback(progress)) return;
   throw CanceledError(fmt::format("the progress callback canceled the run after {} step{}", progress.steps,
                                   progress.steps == 1 ? "" : "s"));
 }

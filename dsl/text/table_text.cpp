@@ -1,4 +1,5 @@
 // Tensors as NumPy's `print` lays them out.
+#include "floating_mode.hpp"
 #include "text/number_format.hpp"
 
 #include <espalier/detail/table.hpp>
@@ -146,12 +147,15 @@ private:
   std::vector<NumberFormat> formats_;
 };
 
+std::string text_of_table(const Table& table, const char* layout) {
+  const DefaultFloatingMode mode;
+  std::int64_t most = table.size();
+  for (Table level = table; !level.levels().empty(); most = std::max(most, level.size())) level = level.values();
+  return TableText(table, layout, most > most_shown_whole).text();
+}
+
 } // namespace
 
-void Table::print(std::ostream& out, const char* layout) const {
-  std::int64_t most = size();
-  for (Table level = *this; !level.levels().empty(); most = std::max(most, level.size())) level = level.values();
-  out << TableText(*this, layout, most > most_shown_whole).text();
-}
+void Table::print(std::ostream& out, const char* layout) const { out << text_of_table(*this, layout); }
 
 } // namespace espalier::detail

@@ -1,5 +1,6 @@
 #include "cache/compile_threads.hpp"
 
+#include "floating_mode.hpp"
 #include "threads.hpp"
 
 #include <pthread.h>
@@ -114,6 +115,7 @@ private:
   }
 
   void work() {
+    const DefaultFloatingMode mode;
     guards_here = 1;
     std::unique_lock lock(mutex_);
     for (;;) {

@@ -2,6 +2,7 @@
 
 #include "cache/archive.hpp"
 #include "describe_kernel.hpp"
+#include "floating_mode.hpp"
 
 #include <fmt/format.h>
 
@@ -88,6 +89,7 @@ void Profiler::reset() {
 } // namespace detail
 
 std::string RunProfile::text() const {
+  const detail::DefaultFloatingMode mode;
   std::string table = fmt::format("{:>10} {:>9} {:>11} {:>8}  kernel\n", "ms", "launches", "MB", "GB/s");
   for (const KernelProfile& kernel : kernels) {
     table += fmt::format("{:10.3f} {:9} {:11.3f} {:8.2f}  {}: {}\n{:43}{}\n", 1e3 * kernel.seconds, kernel.launches,
