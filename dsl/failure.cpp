@@ -1,5 +1,6 @@
 #include "failure.hpp"
 
+#include "floating_mode.hpp"
 #include "listing.hpp"
 
 #include <espalier/error.hpp>
@@ -18,6 +19,7 @@ std::vector<std::int64_t> integers(std::span<const Bits> words) { return {words.
 std::string list(std::span<const Bits> words) { return fmt::format("[{}]", fmt::join(integers(words), ", ")); }
 
 std::string fill_in(std::string_view format, const Fields& details, std::span<const Bits> values) {
+  const DefaultFloatingMode mode;
   fmt::dynamic_format_arg_store<fmt::format_context> arguments;
   for (std::size_t k = 0; k < details.size(); ++k) {
     with_type(details[k].type(), [&]<class T>(T) { arguments.push_back(from_bits<T>(values[k])); });

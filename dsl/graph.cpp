@@ -1,5 +1,7 @@
 // Makes the nodes of the graph.
+#include "evaluate.hpp"
 #include "failure.hpp"
+#include "floating_mode.hpp"
 #include "node.hpp"
 
 #include <espalier/error.hpp>
@@ -94,10 +96,9 @@ Value variable(Signature signature) { return single(node(Kind::variable, {}), si
 
 std::optional<Bits> convert_literal(Type to, Type from, Bits bits) {
   if (!is_floating(to)) return fits(to, from, bits) ? std::optional(bits) : std::nullopt;
-  return with_type(from, [&]<class T>(T) {
-    const T value = from_bits<T>(bits);
-    return to == Type::f32 ? to_bits(static_cast<float>(value)) : to_bits(static_cast<double>(value));
-  });
+  if (to == from) return bits;
+  const DefaultFloatingMode mode;
+  return evaluate(Op::cast, to, from, bits);
 }
 
 Value literal(Type to, Type from, Bits bits) {
