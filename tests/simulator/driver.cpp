@@ -7,6 +7,7 @@
 
 #include <fmt/format.h>
 
+#include <cfenv>
 #include <cstring>
 #include <fstream>
 #include <mutex>
@@ -43,7 +44,23 @@ int failing(int status, std::string_view problem) {
   return status;
 }
 
+/// A GPU knows nothing of the host's floating-point mode, and queued work may be done during any later call.
+class DeviceArithmetic {
+public:
+  DeviceArithmetic() {
+    std::fegetenv(&hosts_);
+    std::fesetenv(FE_DFL_ENV);
+  }
+  DeviceArithmetic(const DeviceArithmetic&) = delete;
+  DeviceArithmetic& operator=(const DeviceArithmetic&) = delete;
+  ~DeviceArithmetic() { std::fesetenv(&hosts_); }
+
+private:
+  std::fenv_t hosts_{};
+};
+
 template <class Action> int in_context(const Action& action) {
+  const DeviceArithmetic arithmetic;
   const std::scoped_lock lock(state().mutex);
   return contexts > 0 ? action() : failing(invalid_context, "no context is current");
 }
