@@ -1,8 +1,10 @@
 // How the data of a call reaches the slots of a trace, and its results their destination.
 #include "copy_results.hpp"
 #include "failure.hpp"
+#include "floating_mode.hpp"
 #include "function_state.hpp"
 #include "gpu/memory.hpp"
+#include "report/explanation.hpp"
 #include "strides.hpp"
 
 #include <espalier/error.hpp>
@@ -164,6 +166,16 @@ void Call::add_destination(const Table& view) {
 
 void Call::skip_results(std::size_t fields) {
   for (std::size_t k = 0; k < fields; ++k) lists_->destination.add() = {};
+}
+
+Report Call::explain() {
+  const Trace& trace = find_trace_and_bind(function_, *lists_);
+  const Arguments& arguments = lists_->workspace.arguments;
+  const DefaultFloatingMode mode;
+  const Constants constants = trace.program
+                                  ? trace.program->constants
+                                  : function_.engine->programs.constants_of_next_run(trace.listing, arguments.scalars);
+  return Report(explanation_of(function_.engine, trace.listing, arguments, constants));
 }
 
 Table& Call::run() {

@@ -33,6 +33,14 @@ public:
     detail::assign_numbers<Output>(out, call.run_into_destination(), next);
   }
 
+  /// Describes what a call with these arguments runs.
+  template <class... X> [[nodiscard]] Report explain(const X&... arguments) const {
+    static_assert(sizeof...(X) == sizeof...(Parameters), "espalier: explain takes one argument per parameter");
+    detail::Call call(function_);
+    (detail::add_argument<Parameters>(call, arguments), ...);
+    return call.explain();
+  }
+
 private:
   template <class F, class Out, class... P>
   friend auto detail::compile_as(const std::shared_ptr<detail::EngineState>&, F, std::function<Out(P...)>*);

@@ -9,6 +9,7 @@
 
 namespace espalier {
 namespace detail {
+class Call;
 struct Explanation;
 } // namespace detail
 
@@ -41,6 +42,7 @@ public:
 
 private:
   friend class Engine;
+  friend class detail::Call;
   explicit Report(std::shared_ptr<const detail::Explanation> explanation);
 
   std::shared_ptr<const detail::Explanation> explanation_;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <espalier/detail/results.hpp>
+#include <espalier/report.hpp>
 
 #include <memory>
 
@@ -57,6 +58,7 @@ public:
   /// Passes over the fields of a scalar, which stay in the results.
   void skip_results(std::size_t fields);
 
+  [[nodiscard]] Report explain();
   /// The caller may take the results over.
   [[nodiscard]] Table& run();
   [[nodiscard]] const Table& run_into_destination();
