@@ -82,6 +82,57 @@ TEST_CASE("stencils that share tiles are not said to be apart") {
   CHECK(report.not_fused().empty());
 }
 
+TEST_CASE("a report shows the tiles that the next run has, and changes nothing about that run") {
+  const auto grid = es::use(std::vector<float>(1 << 16), {256, 256});
+  const auto shifts = [&](int by) {
+    return es::iterate(9, grid, [&](const es::Matrix<float>& m) { return m + es::rotate(m, by); });
+  };
+  const auto is_shown_in_tiles = [&](const es::Engine& engine, int by) {
+    return engine.explain(shifts(by)).text().find("in tiles") != std::string::npos;
+  };
+  // Tiles take several steps in one launch.
+  const auto runs_in_tiles = [&](const es::Engine& engine, int by) {
+    const std::size_t before = engine.stats().launches;
+    engine.run(shifts(by));
+    return engine.stats().launches - before < 9;
+  };
+  const es::Engine engine({.disk_cache = false, .time_depth = 3});
+  CHECK(is_shown_in_tiles(engine, 1));
+  CHECK(is_shown_in_tiles(engine, 2));
+  CHECK(runs_in_tiles(engine, 1));
+  CHECK_FALSE(is_shown_in_tiles(engine, 2));
+  CHECK(is_shown_in_tiles(engine, 1));
+  CHECK_FALSE(runs_in_tiles(engine, 2));
+  CHECK_FALSE(is_shown_in_tiles(engine, 1));
+  CHECK_FALSE(runs_in_tiles(engine, 1));
+  CHECK(engine.stats().compilations == 2);
+
+  // A number may also have varied between the processes that share a disk cache.
+  const auto another = [] { return es::Engine({.time_depth = 2}); };
+  CHECK(runs_in_tiles(another(), 17));
+  CHECK(is_shown_in_tiles(another(), 17));
+  CHECK_FALSE(is_shown_in_tiles(another(), 18));
+  CHECK_FALSE(runs_in_tiles(another(), 18));
+  CHECK_FALSE(is_shown_in_tiles(another(), 17));
+  CHECK_FALSE(runs_in_tiles(another(), 17));
+}
+
+TEST_CASE("a compiled function explains its own program, in which an argument is no constant") {
+  const auto grid = es::use(std::vector<float>(1 << 16), {256, 256});
+  const auto shifts = [](es::Matrix<float> start, es::Index by) {
+    return es::iterate(9, start, [&](const es::Matrix<float>& m) { return m + es::rotate(m, by); });
+  };
+  for (const es::Target target : {es::Target::cpu, es::Target::interpreter}) {
+    const es::Engine engine({.target = target, .disk_cache = false});
+    const std::string general = engine.compile(shifts).explain(grid, 1).text();
+    CHECK(general.find("map over [256, 256]") != std::string::npos);
+    CHECK(general.find("in tiles") == std::string::npos);
+    const auto by_one = engine.compile([&](es::Matrix<float> start) { return shifts(start, 1); });
+    CHECK(by_one.explain(grid).text().find("in tiles") != std::string::npos);
+    CHECK(engine.stats().launches == 0);
+  }
+}
+
 TEST_CASE("the picture has the operations in a cluster for each kernel") {
   const auto squares = es::map(thousand(), [](auto x) { return x * x; });
   const std::string dot = es::Engine().explain(squares / es::sum(squares)).dot();

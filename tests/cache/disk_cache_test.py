@@ -6,6 +6,7 @@ Usage: disk_cache_test.py CACHE-USER LIBRARY SIMULATOR
 import json
 import os
 import re
+import shutil
 import signal
 import subprocess
 import sys
@@ -15,6 +16,7 @@ from pathlib import Path
 
 USER, LIBRARY, SIMULATOR = sys.argv.pop(1), Path(sys.argv.pop(1)), sys.argv.pop(1)
 ON_GPU = {"ESPALIER_TARGET": "cuda", "ESPALIER_CUDA_DRIVER": SIMULATOR}
+BUILD_ID = rb"\x04\0\0\0\x14\0\0\0\x03\0\0\0GNU\0"
 
 
 class Case(unittest.TestCase):
@@ -23,11 +25,12 @@ class Case(unittest.TestCase):
         self.addCleanup(home.cleanup)
         self.home = Path(home.name)
         self.folder = self.home / "espalier"
+        self.emulator = []
 
     def start(self, *words, **settings):
         inherited = {name: value for name, value in os.environ.items() if not name.startswith("ESPALIER_CACHE")}
         environment = inherited | {"XDG_CACHE_HOME": str(self.home)} | settings
-        return subprocess.Popen([USER, *words], env=environment, stdout=subprocess.PIPE, text=True)
+        return subprocess.Popen([*self.emulator, USER, *words], env=environment, stdout=subprocess.PIPE, text=True)
 
     def finish(self, process):
         counts, _, problem = process.communicate(timeout=300)[0].partition("\n")
@@ -66,6 +69,10 @@ class Sharing(Case):
         self.expect("literal=1", programs=1)
         self.expect("literal=2", programs=1)
         self.expect("literal=3", programs=0, hits=1, entries=1)
+
+    def test_a_process_that_flushes_to_zero_stores_true_constants(self):
+        self.expect("flush-to-zero tiny-product", programs=1)
+        self.expect("tiny-product", hits=1)
 
     def test_eight_writers_leave_one_whole_entry_for_each_program(self):
         for process in [self.start("programs") for _ in range(8)]:
@@ -191,24 +198,43 @@ class Privacy(Case):
 
 
 class Staleness(Case):
-    def with_changed_library(self, pattern):
-        """Settings that load a copy of the library, in which the byte after `pattern` is another."""
-        content = bytearray(LIBRARY.read_bytes())
+    def with_changed_library(self, pattern, library=LIBRARY):
+        """Settings that load a copy of a library, in which the byte after `pattern` is another."""
+        content = bytearray(library.read_bytes())
         if pattern:
             content[re.search(pattern, content).end()] ^= 1
-        (self.home / LIBRARY.name).write_bytes(content)
+        (self.home / library.name).write_bytes(content)
         return {"LD_LIBRARY_PATH": str(self.home)}
 
     def test_entries_of_another_build_or_llvm_are_not_used(self):
         self.expect_cold()
         self.expect_warm(settings=self.with_changed_library(None))
-        self.expect_cold(settings=self.with_changed_library(rb"\x04\0\0\0\x14\0\0\0\x03\0\0\0GNU\0"))
+        self.expect_cold(settings=self.with_changed_library(BUILD_ID))
         self.expect_cold(settings=self.with_changed_library(rb"LLVM (?=[\d.]+\w* for Espalier)"))
 
     @unittest.skipUnless(os.uname().machine == "x86_64", "ESPALIER_CPU names x86 processors")
     def test_entries_for_another_processor_are_not_used(self):
         self.expect_cold()
         self.expect_cold(settings={"ESPALIER_CPU": "x86-64"})
+
+    def test_entries_for_other_math_libraries_are_not_used(self):
+        linked = subprocess.check_output(["ldd", LIBRARY], text=True)
+        self.expect("math", programs=1)
+        for name in ("libsleef", "libm"):
+            library = Path(re.search(rf"{name}\.so\S* => (\S+)", linked)[1])
+            self.expect("math", self.with_changed_library(None, library), hits=1)
+            self.expect("math", self.with_changed_library(BUILD_ID, library), hits=0)
+            (self.home / library.name).unlink()
+
+    @unittest.skipUnless(os.uname().machine == "x86_64" and shutil.which("qemu-x86_64"), "QEMU plays an old processor")
+    def test_a_processor_without_fma_runs_no_entry_that_needs_it(self):
+        if b"__asan_init" in Path(USER).read_bytes():
+            self.skipTest("QEMU cannot map the sanitizer's shadow memory")
+        settings = {"ESPALIER_CPU": "x86-64-v2"}
+        self.expect("math", settings, programs=1)
+        self.emulator = ["qemu-x86_64", "-cpu", "Nehalem"]
+        self.expect("math", settings)
+        self.expect("math", settings, hits=1)
 
     def test_code_for_another_gpu_is_not_used(self):
         kernels = self.expect_cold(settings=ON_GPU)["kernels"]

@@ -1,5 +1,6 @@
 // A program that uses the default engine, for disk_cache_test.py. Its arguments are what it does, in order. It fails if
 // a result is wrong, and otherwise prints its engine's counts as JSON.
+#include "../floating_modes.hpp"
 #include "../simulator/controls.hpp"
 
 #include <espalier/espalier.hpp>
@@ -11,6 +12,7 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <cmath>
 #include <csignal>
 #include <filesystem>
 #include <fstream>
@@ -48,6 +50,16 @@ void run_numbered(const es::Engine& engine, int number) {
   es::Exp<int> total = es::sum(es::use({1, 2}));
   for (int bit = 0; bit < 8; ++bit) total = ((number >> bit) & 1) != 0 ? total + 0 : total - 0;
   require(engine.run(total) == 3);
+}
+
+/// The optimizer folds the product into a constant, which is subnormal.
+void run_tiny_product(const es::Engine& engine) {
+  constexpr auto wanted = std::bit_cast<std::uint32_t>(1e-30F * 1e-10F);
+  require(std::bit_cast<std::uint32_t>(engine.run(es::Exp<float>(1e-30F) * 1e-10F)) == wanted);
+}
+
+void run_math(const es::Engine& engine) {
+  require(std::abs(engine.run(es::sum(es::sin(es::use(std::vector(20, 1.0))))) - (20 * std::sin(1.0))) < 1e-12);
 }
 
 /// Calls with new sizes until it sees a compile thread that may run on so many processors.
@@ -91,6 +103,9 @@ void obey(const std::vector<std::string>& words) {
       {"programs", [&] { run_programs(engine); }},
       {"program", [&] { run_numbered(engine, number); }},
       {"literal", [&] { require(engine.run(es::use({2.0}) * (number + 0.5))[0] == (2 * number) + 1); }},
+      {"flush-to-zero", flush_subnormals_to_zero},
+      {"tiny-product", [&] { run_tiny_product(engine); }},
+      {"math", [&] { run_math(engine); }},
       {"limit", [&] { options.cache_bytes = static_cast<std::size_t>(number), engine = es::Engine(options); }},
       {"eager", [&] { options.specialize_after = 0, engine = es::Engine(options); }},
       {"wait", [&] { engine.wait_idle(); }},
