@@ -46,6 +46,10 @@ add_executable(cliffs EXCLUDE_FROM_ALL cliffs.cpp)
 target_link_libraries(cliffs PRIVATE timing)
 target_compile_options(cliffs PRIVATE -O1)
 
+add_executable(shared_machine EXCLUDE_FROM_ALL shared_machine.cpp)
+target_link_libraries(shared_machine PRIVATE espalier::espalier fmt::fmt)
+target_compile_options(shared_machine PRIVATE -O1)
+
 add_executable(bench main.cpp adaptive.cpp charts.cpp core.cpp grids.cpp measure.cpp nested.cpp peers.cpp publish.cpp
                      startup.cpp trees.cpp)
 target_link_libraries(bench PRIVATE timing baselines_timed baselines_exact parallel_sort tree_baselines
