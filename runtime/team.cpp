@@ -50,7 +50,7 @@ void Team::run(int threads, const Job& job) {
   door_ += open;
   post();
   while (job(0)) {}
-  if ((door_ -= open) == 0) return;
+  door_ -= open;
   Spinner spinner;
   while (door_ != 0) spinner.pause();
   waited_ += spinner.waited();

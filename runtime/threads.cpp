@@ -34,7 +34,8 @@ public:
   /// For a helper. It reports in batches, because a shared counter would slow the end of each small region.
   void add_help(TeamClock::duration time) {
     constinit static thread_local TeamClock::duration unreported{};
-    if ((unreported += time) >= smallest_report) reported_ += std::exchange(unreported, {}).count();
+    unreported += time;
+    if (unreported >= smallest_report) reported_ += std::exchange(unreported, {}).count();
   }
 
   /// For the caller, after a region.

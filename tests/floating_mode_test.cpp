@@ -11,7 +11,7 @@ namespace {
 
 // The compiler works these out, in the default mode.
 constexpr float tiny_product = 1e-30F * 1e-10F;
-constexpr float third = 1.F / 3.F;
+constexpr float one_third = 1.F / 3.F;
 constexpr double two_thirds = 2. / 3.;
 
 /// Gives what `work` does in `mode`, and checks that the mode is still set afterward.
@@ -54,8 +54,8 @@ TEST_CASE("kernels keep subnormal numbers, round to nearest and never trap, what
       const auto counted = [](auto values, float wanted) {
         return es::count(es::bit_cast<int>(values) == std::bit_cast<int>(wanted));
       };
-      return std::tuple{counted(a * k, tiny_product), es::count(a * k > 0), counted(a / a / three, third),
-                        counted(-a / a / three, -third), es::count(es::isnan((a - a) / (a - a)))};
+      return std::tuple{counted(a * k, tiny_product), es::count(a * k > 0), counted(a / a / three, one_third),
+                        counted(-a / a / three, -one_third), es::count(es::isnan((a - a) / (a - a)))};
     };
     const auto all = static_cast<std::int64_t>(size);
     CHECK(in_mode(mode, [&] { return engine.compile(function)(small, 1e-10F, 3.F); }) ==
@@ -168,7 +168,7 @@ TEST_CASE("a mode that a callback sets is the caller's, and does not reach the r
   const int rounding = std::fegetround();
   std::fesetround(FE_TONEAREST);
   CHECK(rounding == FE_DOWNWARD);
-  CHECK(result.to_vector() == std::vector{third, third});
+  CHECK(result.to_vector() == std::vector{one_third, one_third});
 }
 
 TEST_CASE("OpenMP's threads have the caller's mode in its own regions, whoever started them") {
