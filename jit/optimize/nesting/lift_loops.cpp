@@ -15,15 +15,17 @@ bool has_array_state(const Program& program, const Loop& loop) {
   return std::ranges::any_of(loop.state, [&](Id variable) { return program[variable].rank != no_rank; });
 }
 
-/// Whether the loop holds or makes arrays that cannot be computed an element at a time.
+/// Whether the loop holds or makes arrays that cannot be computed an element at a time. Those that depend only on the
+/// state of a loop inside it count too, because that loop can be lifted only after this one.
 bool needs_memory(const Program& program, const Loop& loop) {
   bool found = has_array_state(program, loop);
+  Ids changing = loop.state;
   visit(program, join({loop.test}, loop.next), [&](Id id) {
-    if (!program.needs_work(id) || !program.varies(id)) return false;
+    if (found || !program.needs_work(id) || !program.varies(id) || !program.uses_any(id, changing)) return false;
     const Code code = program[id].code;
-    const bool stores = (is_operation(code) && code > Code::fold) ||
-                        (code == Code::loop && has_array_state(program, loop_of(program[id])));
-    found = found || (stores && program.uses_any(id, loop.state));
+    if (code == Code::loop) changing = join(std::move(changing), loop_of(program[id]).state);
+    found = (is_operation(code) && code > Code::fold) ||
+            (code == Code::loop && has_array_state(program, loop_of(program[id])));
     return !found;
   });
   return found;
