@@ -49,6 +49,18 @@ bool is_non_negative(const Program& program, const Polynomial& polynomial) {
   });
 }
 
+/// The extent of an index, without the choices that may make it 0 instead. Where the index has a value, none has.
+Id bound_of(const Program& program, Id index) {
+  Id extent = program[index].operands[0];
+  while (is(program[extent], Op::select)) {
+    const Ids& sides = program[extent].operands;
+    const bool first_is_zero = program.constant_value(sides[1]) == Bits{0};
+    if (!first_is_zero && program.constant_value(sides[2]) != Bits{0}) break;
+    extent = sides[first_is_zero ? 2 : 1];
+  }
+  return extent;
+}
+
 /// The largest value of a factor that runs from 0 up, as far as its form shows.
 std::optional<Polynomial> largest_value(const Program& program, Id factor) {
   const Instruction& instruction = program[factor];
@@ -138,7 +150,9 @@ bool is_non_negative(const Program& program, Id value) { return non_negative_wit
 
 bool is_inside(const Program& program, Id value, Id extent) {
   if (program[value].type != Type::i64) return false;
-  if (program[value].code == Code::index && program[value].operands[0] == extent) return true;
+  if (program[value].code == Code::index &&
+      (program[value].operands[0] == extent || bound_of(program, value) == extent))
+    return true;
   if (is_clamped(program, value, extent)) return true;
   const Polynomial terms = expand(program, value);
   Polynomial lowest;
