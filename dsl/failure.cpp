@@ -1,6 +1,7 @@
 #include "failure.hpp"
 
 #include "listing.hpp"
+#include "speculation_failed.hpp"
 
 #include <espalier/error.hpp>
 
@@ -133,6 +134,7 @@ void raise_failure(const Listing& listing, std::uint32_t entry, Reason reason, s
     throw ShapeError(say(fmt::format("there is no element to return from the empty shape {}", list(details))));
   case Reason::zero_divisor:
     throw ArithmeticError(say(fill_in("integer division of {} by zero", node.operands.slice(0, 1), details)));
+  case Reason::speculation: throw SpeculationFailed();
   case Reason::check: break;
   }
   raise_check(node, site, details);

@@ -22,6 +22,7 @@ enum class Reason : std::uint8_t {
   empty,        ///< The extents.
   zero_divisor, ///< The dividend.
   check,        ///< The user's.
+  speculation,  ///< Work failed that the result may not need. The engine finds out, so no user sees this.
 };
 
 /// The user's file and line, as in `prices.cpp:41`. Empty for an operator.

@@ -85,6 +85,8 @@ espalier_layer(espalier_jit
   optimize/counted_loop.cpp
   optimize/elaborate/contexts.cpp
   optimize/elaborate/elaborate.cpp
+  optimize/elaborate/elaborate_cutoffs.cpp
+  optimize/elaborate/elaborate_failures.cpp
   optimize/elaborate/elaborate_keys.cpp
   optimize/elaborate/elaborate_loops.cpp
   optimize/elaborate/elaborate_operations.cpp
@@ -109,6 +111,7 @@ espalier_layer(espalier_jit
   optimize/groups/group_fold.cpp
   optimize/groups/group_members.cpp
   optimize/groups/grouping.cpp
+  optimize/inline_sparse_reads.cpp
   optimize/isolate_updates.cpp
   optimize/loop_state.cpp
   optimize/nesting/batch.cpp
@@ -128,6 +131,7 @@ espalier_layer(espalier_jit
   optimize/plan/plan_memory.cpp
   optimize/plan/planner.cpp
   optimize/plan/transposed_loads.cpp
+  optimize/skip_unread.cpp
   optimize/updates.cpp
   report/code.cpp
   report/exchanges.cpp

@@ -9,6 +9,7 @@
 #include "report/run_watcher.hpp"
 #include "routines.hpp"
 #include "run_on_ranks.hpp"
+#include "speculation_failed.hpp"
 
 #include <espalier/error.hpp>
 
@@ -21,6 +22,18 @@ namespace detail {
 namespace {
 
 constexpr int deepest_tile = 1024;
+
+/// Holds a second reference to each input of a run.
+class KeptInputs {
+public:
+  explicit KeptInputs(Workspace& workspace) : kept_(workspace.kept_inputs) { kept_ = workspace.arguments.buffers; }
+  KeptInputs(const KeptInputs&) = delete;
+  KeptInputs& operator=(const KeptInputs&) = delete;
+  ~KeptInputs() { kept_.clear(); }
+
+private:
+  std::vector<Buffer>& kept_;
+};
 
 std::vector<Column> split_complex(std::vector<Column> columns) {
   for (std::size_t k = 0; k < columns.size(); ++k) {
@@ -49,7 +62,8 @@ void add_array_outputs(Fields& outputs, const Fields& fields, const char* layout
 }
 
 EngineState::EngineState(const Options& chosen)
-    : options(chosen), code(chosen_instruction_set()), disk(options), programs(options, code, disk) {
+    : options(chosen), code(chosen_instruction_set()), disk(options), programs(options, code, disk, Speculation::on),
+      exact_programs(options, code, disk, Speculation::off) {
   if (options.threads < 0 || options.threads > most_threads) {
     throw Error(fmt::format("Options: threads is {}, but must be from 1 to {}, or 0 for OpenMP's choice",
                             options.threads, most_threads));
@@ -105,9 +119,26 @@ void EngineState::run_program(const Listing& listing, CompiledProgram& program, 
 
 void EngineState::run(const Listing& listing, CompiledProgram* program, Workspace& workspace,
                       std::vector<Column>& results) {
+  if (program == nullptr || !program->speculates()) {
+    run_once(listing, programs, program, workspace, results);
+    return;
+  }
+  // A run lets go of its inputs, and may write over one that nothing else holds.
+  const KeptInputs kept(workspace);
+  try {
+    run_once(listing, programs, program, workspace, results);
+  } catch (const SpeculationFailed&) {
+    workspace.arguments.buffers = workspace.kept_inputs;
+    const auto exact = before_run([&] { return exact_programs.find_or_compile(listing, workspace.arguments.scalars); });
+    run_once(listing, exact_programs, exact.get(), workspace, results);
+  }
+}
+
+void EngineState::run_once(const Listing& listing, ProgramCache& cache, CompiledProgram* program, Workspace& workspace,
+                           std::vector<Column>& results) {
   Arguments& arguments = workspace.arguments;
   if (options.ranks) {
-    run_on_ranks(*this, listing, *program, workspace, results);
+    run_on_ranks(*this, listing, cache, *program, workspace, results);
     return;
   }
   const bool on_gpu = program != nullptr && choose_target(options.target, program->plan, arguments) == Target::cuda;
@@ -164,9 +195,9 @@ Report Engine::explain_outputs(const detail::Fields& outputs) const {
 }
 
 Stats Engine::stats() const {
-  return {.compilations = state_->programs.compilations,
+  return {.compilations = state_->programs.compilations + state_->exact_programs.compilations,
           .specializations = state_->code.specializations,
-          .disk_hits = state_->programs.disk_hits,
+          .disk_hits = state_->programs.disk_hits + state_->exact_programs.disk_hits,
           .launches = state_->resources.launches,
           .peak_bytes = state_->resources.pool->peak_bytes(),
           .compile_seconds = state_->code.stopwatch.seconds(),

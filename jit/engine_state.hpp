@@ -45,7 +45,13 @@ struct EngineState {
   CodeCache code;
   DiskCache disk;
   ProgramCache programs;
+  ProgramCache exact_programs; ///< Those that run where a speculation has failed.
   Profiler profiler;
+
+private:
+  /// `cache` is where `program` comes from.
+  void run_once(const Listing& listing, ProgramCache& cache, CompiledProgram* program, Workspace& workspace,
+                std::vector<Column>& results);
 };
 
 } // namespace espalier::detail

@@ -21,14 +21,14 @@ void inspect(const ir::Program& program, std::string_view stage) {
 
 } // namespace
 
-Purpose::Purpose(const Options& options)
+Purpose::Purpose(const Options& options, Speculation chosen)
     : fuse(options.fuse), only_cpu(options.target == Target::cpu),
       tiling{.tile = options.tile, .depth = options.time_depth, .may_use_gpu = !only_cpu},
-      sharing(options.ranks ? std::optional(options.ranks->sharing()) : std::nullopt) {}
+      sharing(options.ranks ? std::optional(options.ranks->sharing()) : std::nullopt), speculation(chosen) {}
 
 Lowered lower(const Listing& listing, const std::vector<std::optional<Bits>>& constants, const Purpose& purpose) {
   Lowered lowered;
-  ir::Program program = ir::elaborate(listing, lowered.sites);
+  ir::Program program = ir::elaborate(listing, lowered.sites, purpose.speculation);
   inspect(program, "elaborate");
   ir::fuse_filters(program, /*only_nested=*/!purpose.fuse);
   inspect(program, "fuse_filters");
@@ -50,6 +50,8 @@ Lowered lower(const Listing& listing, const std::vector<std::optional<Bits>>& co
   inspect(program, "follow_layout");
   ir::bind_literals(program, constants);
   inspect(program, "bind_literals");
+  if (purpose.fuse) ir::inline_sparse_reads(program);
+  inspect(program, "inline_sparse_reads");
   ir::Clusters clusters =
       purpose.fuse ? ir::fuse(program, /*for_ranks=*/purpose.sharing.has_value()) : ir::one_kernel_per_node(program);
   ir::form_clusters(program, clusters);
@@ -60,6 +62,8 @@ Lowered lower(const Listing& listing, const std::vector<std::optional<Bits>>& co
   inspect(program, "parallelize_sweeps");
   if (purpose.fuse) ir::tile_stencils(program, clusters, purpose.tiling);
   inspect(program, "tile_stencils");
+  ir::skip_unread(program);
+  inspect(program, "skip_unread");
   lowered.kernels = ir::make_kernels(program, clusters, purpose.sharing);
   lowered.separations = std::move(clusters.separations);
   inspect(program, "make_kernels");

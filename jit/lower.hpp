@@ -19,12 +19,13 @@ struct Lowered {
 
 /// What a Plan is made for.
 struct Purpose {
-  explicit Purpose(const Options& options);
+  explicit Purpose(const Options& options, Speculation chosen = Speculation::on);
 
   bool fuse;
   bool only_cpu; ///< Then a few long sequential loops are as good as a parallel kernel.
   ir::TilingOptions tiling;
   std::optional<Sharing> sharing; ///< If ranks run it together.
+  Speculation speculation;
 };
 
 /// `constants` has the value of each scalar slot that is compiled in. With `ESPALIER_VERIFY` set, the Program is

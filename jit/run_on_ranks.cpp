@@ -100,8 +100,8 @@ void raise_refusal(const ranks::Refusal& refusal, const UserGraph& graph, const 
       names.empty() ? "run" : fmt::to_string(fmt::join(names, ", ")), cause, refusal.elements, sharing.small_size));
 }
 
-void run_on_ranks(EngineState& engine, const Listing& listing, CompiledProgram& program, Workspace& workspace,
-                  std::vector<Column>& results) {
+void run_on_ranks(EngineState& engine, const Listing& listing, ProgramCache& cache, CompiledProgram& program,
+                  Workspace& workspace, std::vector<Column>& results) {
   ranks::Group& group = *engine.options.ranks;
   Arguments& arguments = workspace.arguments;
   group.together([&] {
@@ -112,7 +112,7 @@ void run_on_ranks(EngineState& engine, const Listing& listing, CompiledProgram& 
     const Agreement agreement = require_same_run(engine, listing, program, arguments);
     // Which literals are compiled in depends on what a rank has tried to run before.
     const std::shared_ptr<CompiledProgram> plain =
-        agreement.plans_differ ? engine.programs.without_constants(listing, arguments.scalars) : nullptr;
+        agreement.plans_differ ? cache.without_constants(listing, arguments.scalars) : nullptr;
     CompiledProgram& chosen = plain ? *plain : program;
     try {
       engine.run_program(listing, chosen, arguments, nullptr, [&](Watcher& watcher) {

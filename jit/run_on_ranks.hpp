@@ -7,8 +7,8 @@
 
 namespace espalier::detail {
 
-void run_on_ranks(EngineState& engine, const Listing& listing, CompiledProgram& program, Workspace& workspace,
-                  std::vector<Column>& results);
+void run_on_ranks(EngineState& engine, const Listing& listing, ProgramCache& cache, CompiledProgram& program,
+                  Workspace& workspace, std::vector<Column>& results);
 
 /// Raises `DistributionError`. `kernel` has the origins of the refused kernel's work.
 [[noreturn]] void raise_refusal(const ranks::Refusal& refusal, const UserGraph& graph, const ir::Origins& kernel,

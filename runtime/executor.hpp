@@ -29,6 +29,7 @@ struct Workspace {
   std::vector<Bits> scalars, words;
   std::vector<std::int64_t> extents, counts;
   std::vector<Buffer> in_transit;
+  std::vector<Buffer> kept_inputs; ///< For a run that may have to be repeated.
 };
 
 /// Hears what a run prints, and how long its launches take.

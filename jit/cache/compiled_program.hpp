@@ -6,6 +6,8 @@
 #include "cache/planned_kernel.hpp"
 #include "lower.hpp"
 
+#include <algorithm>
+
 namespace espalier::detail {
 
 /// What an engine's programs share. It outlives them.
@@ -26,6 +28,8 @@ public:
     return static_cast<PlannedKernel&>(*plan.kernels[number].code);
   }
   [[nodiscard]] bool is_from_disk() const { return is_from_disk_; }
+  /// Whether a run may end with `SpeculationFailed`.
+  [[nodiscard]] bool speculates() const { return speculates_; }
   /// True once.
   bool is_first_run() { return !has_run_ && !has_run_.exchange(true); }
 
@@ -48,6 +52,7 @@ private:
   ProgramHome home_;
   Digest key_;
   bool is_from_disk_;
+  bool speculates_ = std::ranges::count(sites, Reason::speculation, &FailureSite::reason) > 0;
   std::mutex saving_;
   std::atomic<bool> has_new_code_, has_run_ = false;
 };

@@ -32,8 +32,8 @@ Constants literal_values(const Listing& listing, std::span<const Bits> scalars) 
   return values;
 }
 
-ProgramCache::ProgramCache(const Options& options, CodeCache& code, DiskCache& disk)
-    : options_(options),
+ProgramCache::ProgramCache(const Options& options, CodeCache& code, DiskCache& disk, Speculation speculation)
+    : options_(options), speculation_(speculation),
       home_{.code = code,
             .disk = disk,
             .specialize_after = options.specialize ? std::optional(options.specialize_after) : std::nullopt} {}
@@ -93,7 +93,8 @@ std::shared_ptr<CompiledProgram> ProgramCache::next_program(const Entry& entry, 
     if (fits(stored.get(), listing, scalars)) return ++disk_hits, stored;
     forget_those_that_differ(constants, stored->constants);
   }
-  Lowered lowered = home_.code.stopwatch.time([&] { return lower(listing, constants, Purpose(options_)); });
+  Lowered lowered =
+      home_.code.stopwatch.time([&] { return lower(listing, constants, Purpose(options_, speculation_)); });
   ++compilations;
   return std::make_shared<CompiledProgram>(home_, key, std::move(lowered), std::move(constants));
 }
@@ -103,8 +104,8 @@ std::shared_ptr<CompiledProgram> ProgramCache::next_program(const Entry& entry, 
 Digest ProgramCache::disk_key(const Entry& entry, const Listing& listing, const Constants& constants) {
   const std::scoped_lock lock(platform_mutex_);
   if (!platform_) platform_ = platform_of(options_, home_.code);
-  std::vector<Bits> words{(*platform_)[0], (*platform_)[1], entry.digest[0], entry.digest[1],
-                          to_bits(entry.generation)};
+  std::vector<Bits> words{(*platform_)[0], (*platform_)[1],           entry.digest[0],
+                          entry.digest[1], to_bits(entry.generation), to_bits(speculation_ == Speculation::on)};
   for (const detail::Entry& each : listing.entries()) {
     if (each.node->kind != Kind::literal || !is_integer(each.node->outputs[0].type)) continue;
     const std::optional<Bits>& value = constants[each.scalar_slot];

@@ -13,7 +13,7 @@ Constants literal_values(const Listing& listing, std::span<const Bits> scalars);
 
 class ProgramCache {
 public:
-  ProgramCache(const Options& options, CodeCache& code, DiskCache& disk);
+  ProgramCache(const Options& options, CodeCache& code, DiskCache& disk, Speculation speculation);
 
   /// A program that is right for `listing` with these values in its scalar slots.
   std::shared_ptr<CompiledProgram> find_or_compile(const Listing& listing, std::span<const Bits> scalars);
@@ -39,6 +39,7 @@ private:
                                                 std::span<const Bits> scalars);
 
   const Options& options_;
+  Speculation speculation_;
   ProgramHome home_;
   std::mutex mutex_;
   Entries by_last_use_;

@@ -50,6 +50,11 @@ private:
     return std::ranges::all_of(ids, [&](Id id) { return program_[id].type == type && program_[id].rank == no_rank; });
   }
 
+  static bool are_distinct(Ids variables) {
+    std::ranges::sort(variables);
+    return std::ranges::adjacent_find(variables) == variables.end();
+  }
+
   [[nodiscard]] bool match(const Ids& a, const Ids& b) const {
     return std::ranges::equal(
         a, b, [&](Id x, Id y) { return program_[x].type == program_[y].type && program_[x].rank == program_[y].rank; });
@@ -57,7 +62,8 @@ private:
 
   [[nodiscard]] bool is_well_formed(const Operation& operation) const {
     const auto fits = [&](const Ids& list) { return list.empty() || match(list, operation.elements); };
-    return are(Ids{operation.guard, operation.keep, operation.needed}, Type::boolean) &&
+    return are_distinct(join(join(operation.indices, operation.left), operation.right)) &&
+           are(Ids{operation.guard, operation.keep, operation.needed}, Type::boolean) &&
            !program_.varies(operation.guard) &&
            std::ranges::all_of(operation.indices, [&](Id index) { return program_[index].code == Code::index; }) &&
            are(operation.target, Type::i64) && fits(operation.init) &&

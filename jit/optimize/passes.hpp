@@ -7,7 +7,7 @@
 namespace espalier::detail::ir {
 
 /// Makes every check explicit. Adds to `sites` the meaning of each failure's number.
-Program elaborate(const Listing& listing, std::vector<FailureSite>& sites);
+Program elaborate(const Listing& listing, std::vector<FailureSite>& sites, Speculation speculation);
 
 /// Moves the maps, folds, scatters and filters of a filtered vector to the space before the filter.
 void fuse_filters(Program& program, bool only_nested);
@@ -43,5 +43,11 @@ void follow_layout(Program& program);
 /// The passes before this one fix the order of every fold and scan. They cannot see a literal's value, so a result
 /// has the same bits whether or not the literal has become a parameter.
 void bind_literals(Program& program, const std::vector<std::optional<Bits>>& values);
+
+/// Computes where it is read an array that no data is as large as, if storing it would cost more than those reads.
+void inline_sparse_reads(Program& program);
+
+/// Skips each kernel and loop whose results only empty kernels, skipped ones or loops of no steps would read.
+void skip_unread(Program& program);
 
 } // namespace espalier::detail::ir

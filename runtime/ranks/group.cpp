@@ -1,6 +1,7 @@
 #include "ranks/group.hpp"
 
 #include "routines.hpp"
+#include "speculation_failed.hpp"
 
 #include <espalier/error.hpp>
 
@@ -30,8 +31,9 @@ template <class... E> constexpr std::array<ErrorKind, sizeof...(E)> kinds_of() {
 }
 
 // The last stands for all others.
-constexpr auto error_kinds = kinds_of<ShapeError, BoundsError, ArithmeticError, CheckError, MemoryError, DeviceError,
-                                      CanceledError, FileError, FormatError, DistributionError, Error>();
+constexpr auto error_kinds =
+    kinds_of<ShapeError, BoundsError, ArithmeticError, CheckError, MemoryError, DeviceError, CanceledError, FileError,
+             FormatError, DistributionError, SpeculationFailed, Error>();
 
 /// The number of its kind, then its message.
 std::string encoded(const std::exception_ptr& failure) {

@@ -50,118 +50,156 @@ void extend(Need& need, const Need& from, const std::optional<Choice>& choice) {
 
 } // namespace
 
+bool has_guard(const Node& node) {
+  return node.kind >= Kind::generate || node.error == ErrorClass::none ||
+         (node.kind == Kind::cond && node.outputs[0].rank != scalar_rank);
+}
+
 Contexts::Contexts(const Listing& listing, const Scopes& scopes)
-    : host_(listing.entries().size()), unconditional_(host_.size()), works_(host_.size()), loops_(host_.size()),
-      needs_(host_.size()), reaches_(host_.size()) {
+    : listing_(listing), scopes_(scopes), host_(listing.entries().size()), unconditional_(host_.size()),
+      strict_(host_.size()), captures_rows_(host_.size()), costly_(host_.size()), loops_(host_.size()),
+      filters_(host_.size()), guarded_until_(host_.size()), needs_(host_.size()), reaches_(host_.size()) {
   const auto count = static_cast<std::uint32_t>(host_.size());
-  for (std::uint32_t entry = 0; entry < count; ++entry) {
-    works_[entry] =
-        listing.node(entry).kind >= Kind::generate || listing.node(entry).error == ErrorClass::none ||
-        std::ranges::any_of(listing.operands(entry), [&](Reference operand) { return works_[operand.entry]; });
-    const auto loops = [&](Reference used) { return loops_[used.entry]; };
-    loops_[entry] = listing.node(entry).kind == Kind::loop || std::ranges::any_of(listing.operands(entry), loops) ||
-                    std::ranges::any_of(listing.body(entry), loops);
-  }
+  for (std::uint32_t entry = 0; entry < count; ++entry) survey(entry);
   for (const Reference result : listing.results()) {
-    unconditional_[result.entry] = true;
+    unconditional_[result.entry] = strict_[result.entry] = true;
     add_alternative(needs_[result.entry], {});
     add_alternative(reaches_[result.entry], {});
   }
   for (std::uint32_t entry = count; entry-- > 0;) {
     host_[entry] = listing.node(entry).kind == Kind::loop && is_host(scopes[entry]);
-    if (loops_[entry]) trace_reach(entry, listing);
+    narrow_to_scope(entry);
+    pass_on(entry);
   }
-  const std::vector<bool> doubtful = after_skipped_loops(listing, scopes);
   for (std::uint32_t entry = count; entry-- > 0;) {
-    narrow_to_scope(entry, scopes);
-    pass_on(entry, listing, scopes);
-    // If a hoisted loop is not run, what is computed from its results means nothing, and so must not raise.
-    if (doubtful[entry] && listing.node(entry).kind != Kind::loop && is_hoisted(entry, scopes))
-      unconditional_[entry] = false;
+    if (costly_[entry]) trace_reach(entry);
   }
 }
 
-/// Whether only functions and steps that `entry` is outside of reach it.
-bool Contexts::is_hoisted(std::uint32_t entry, const Scopes& scopes) const {
-  const auto is_inner = [&](const Choice& choice) {
-    return !scopes.encloses(choice.enters ? choice.entry : scopes[choice.entry], scopes[entry]);
+void Contexts::survey(std::uint32_t entry) {
+  const Node& node = listing_.node(entry);
+  costly_[entry] = is_costly(node.kind);
+  loops_[entry] = node.kind == Kind::loop;
+  filters_[entry] = node.kind == Kind::filter;
+  const auto use = [&](Reference used, Scope from) {
+    if (filters_[used.entry]) filters_[entry] = true;
+    if (costly_[used.entry]) costly_[entry] = true;
+    if (loops_[used.entry]) loops_[entry] = true;
+    guarded_until_[entry] = std::max(guarded_until_[entry], guarded_until_[used.entry]);
+    if (listing_.signature(used).nesting == 0) return;
+    for (Scope scope = from; scope < scopes_[used.entry]; scope = scopes_[scope]) captures_rows_[scope] = true;
   };
-  return std::ranges::all_of(reaches_[entry],
-                             [&](const Choices& choices) { return std::ranges::any_of(choices, is_inner); });
+  for (const Reference operand : listing_.operands(entry)) use(operand, scopes_[entry]);
+  for (const Reference result : listing_.body(entry)) use(result, entry);
+  if (has_guard(node)) guarded_until_[entry] = entry + 1;
+  if (node.kind != Kind::variable) return;
+  if (is_costly(listing_.node(scopes_[entry]).kind)) guarded_until_[entry] = entry + 1;
+  for (const Reference operand : listing_.operands(scopes_[entry]))
+    guarded_until_[entry] = std::max(guarded_until_[entry], guarded_until_[operand.entry]);
 }
 
-/// For each entry, whether it depends on a loop that may be skipped because it was hoisted.
-std::vector<bool> Contexts::after_skipped_loops(const Listing& listing, const Scopes& scopes) const {
-  std::vector<bool> depends(host_.size());
-  const auto is_after = [&](Reference used) { return bool{depends[used.entry]}; };
-  for (std::uint32_t entry = 0; entry < depends.size(); ++entry) {
-    depends[entry] = loops_[entry] && ((listing.node(entry).kind == Kind::loop && is_hoisted(entry, scopes)) ||
-                                       std::ranges::any_of(listing.operands(entry), is_after) ||
-                                       std::ranges::any_of(listing.body(entry), is_after));
-  }
-  return depends;
+// A guard waits for its conditions, so a condition that depends on the same or a later guard might close a cycle.
+bool Contexts::may_depend_on(std::uint32_t condition, std::uint32_t entry) const {
+  return guarded_until_[condition] > entry;
 }
 
-// A condition that needs work and comes later in the listing might depend on this very entry.
-void Contexts::narrow_to_scope(std::uint32_t entry, const Scopes& scopes) {
+Scope Contexts::host_scope(std::uint32_t entry) const {
+  Scope scope = scopes_[entry];
+  while (!is_host(scope)) scope = scopes_[scope];
+  return scope;
+}
+
+void Contexts::narrow_to_scope(std::uint32_t entry) {
   Need narrowed;
   for (Choices& choices : needs_[entry]) {
     std::erase_if(choices, [&](const Choice& choice) {
-      return (works_[choice.entry] && choice.entry >= entry) || !scopes.encloses(scopes[choice.entry], scopes[entry]);
+      return may_depend_on(choice.entry, entry) || !scopes_.encloses(scopes_[choice.entry], scopes_[entry]);
     });
-    for (Choice& choice : choices) choice.skips = choice.skips && scopes.encloses(choice.scope, scopes[entry]);
+    for (Choice& choice : choices) choice.skips = choice.skips && scopes_.encloses(choice.scope, scopes_[entry]);
     std::ranges::sort(choices);
     add_alternative(narrowed, std::move(choices));
   }
   needs_[entry] = std::move(narrowed);
 }
 
-void Contexts::pass_on(std::uint32_t entry, const Listing& listing, const Scopes& scopes) {
-  const auto use = [&](Reference used, bool certain, const std::optional<Choice>& choice) {
+void Contexts::pass_on(std::uint32_t entry) {
+  const auto use = [&](Reference used, Scope from, bool certain, const std::optional<Choice>& choice) {
     if (certain && unconditional_[entry]) unconditional_[used.entry] = true;
-    if (works_[used.entry]) extend(needs_[used.entry], needs_[entry], choice);
+    if (certain && strict_[entry] && scopes_[used.entry] == from) strict_[used.entry] = true;
+    if (guarded_until_[used.entry] > 0) extend(needs_[used.entry], needs_[entry], choice);
   };
-  const Kind kind = listing.node(entry).kind;
-  const auto operands = listing.operands(entry);
+  const Kind kind = listing_.node(entry).kind;
+  const auto operands = listing_.operands(entry);
   for (std::size_t k = 0; k < operands.size(); ++k) {
     if (kind != Kind::cond || k == 0) {
-      use(operands[k], true, std::nullopt);
+      use(operands[k], scopes_[entry], true, std::nullopt);
       continue;
     }
-    use(operands[k], false,
+    use(operands[k], scopes_[entry], false,
         Choice{.entry = operands[0].entry,
                .output = operands[0].output,
                .side = k == 1,
-               .scope = scopes[entry],
-               .skips = is_host(scopes[entry])});
+               .scope = scopes_[entry],
+               .skips = is_host(scopes_[entry])});
   }
   // The body of a loop inside an element function also runs for elements that have finished.
-  for (const Reference result : listing.body(entry)) use(result, kind != Kind::loop || host_[entry], std::nullopt);
+  for (const Reference result : listing_.body(entry))
+    use(result, entry, kind != Kind::loop || host_[entry], std::nullopt);
 }
 
-void Contexts::trace_reach(std::uint32_t entry, const Listing& listing) {
-  // What comes later in the listing might depend on this very entry.
-  const auto comes_later = [&](const Choice& choice) {
-    if (!choice.enters) return choice.entry >= entry;
-    const bool is_loop = listing.node(choice.entry).kind == Kind::loop;
-    return (is_loop ? listing.body(choice.entry)[0] : listing.variables(choice.entry)[0]).entry >= entry;
+std::vector<std::uint32_t> Contexts::prerequisites(const Choice& choice, std::uint32_t entry) const {
+  std::vector<std::uint32_t> entries;
+  const auto add_guard_of = [&](std::uint32_t guarded) {
+    for (const Choices& choices : needs_[guarded]) {
+      for (const Choice& each : choices) entries.push_back(each.entry);
+    }
+  };
+  if (!choice.enters) {
+    entries.push_back(choice.entry);
+  } else if (listing_.node(choice.entry).kind == Kind::loop) {
+    entries.push_back(listing_.body(choice.entry)[0].entry);
+  }
+  const Scope first = choice.enters ? choice.entry : scopes_[choice.entry];
+  for (Scope scope = first; !scopes_.encloses(scope, host_scope(entry)); scope = scopes_[scope]) {
+    if (scope == first && !choice.enters) add_guard_of(choice.entry);
+    entries.push_back(listing_.variables(scope)[0].entry);
+    add_guard_of(scope);
+  }
+  return entries;
+}
+
+void Contexts::trace_reach(std::uint32_t entry) {
+  // The reach of a costly entry decides its extents, and so the variables of its function wait for it too.
+  const bool opens_early = is_costly(listing_.node(entry).kind) && !listing_.variables(entry).empty();
+  const std::uint32_t first = opens_early ? listing_.variables(entry)[0].entry : entry;
+  const auto is_circular = [&](const Choice& choice) {
+    return std::ranges::any_of(prerequisites(choice, entry),
+                               [&](std::uint32_t other) { return may_depend_on(other, first); });
   };
   Need& reach = reaches_[entry];
   for (Choices& choices : std::exchange(reach, {})) {
-    std::erase_if(choices, comes_later);
+    std::erase_if(choices, is_circular);
     add_alternative(reach, std::move(choices));
   }
-  const Kind kind = listing.node(entry).kind;
+  const Kind kind = listing_.node(entry).kind;
   const auto use = [&](Reference used, bool is_certain, const Choice& choice) {
-    if (loops_[used.entry]) extend(reaches_[used.entry], reach, is_certain ? std::nullopt : std::optional(choice));
+    if (costly_[used.entry]) extend(reaches_[used.entry], reach, is_certain ? std::nullopt : std::optional(choice));
   };
-  const auto operands = listing.operands(entry);
+  const auto operands = listing_.operands(entry);
   for (std::size_t k = 0; k < operands.size(); ++k) {
     use(operands[k], kind != Kind::cond || k == 0,
-        {.entry = operands[0].entry, .output = operands[0].output, .side = k == 1});
+        {.entry = operands[0].entry, .output = operands[0].output, .side = k == 1, .scope = scopes_[entry]});
   }
-  for (std::size_t k = 0; const Reference result : listing.body(entry))
-    use(result, listing.variables(entry).empty() || (kind == Kind::loop && k++ == 0), {.entry = entry, .enters = true});
+  // `skip_unread` sees to the kernels of an empty map or of a Plan's loop. That leaves the loops that must not start,
+  // and the steps and the filtered vectors of which only a kernel learns that there are none.
+  const bool is_hidden_from_plan =
+      kind == Kind::loop
+          ? !host_[entry]
+          : std::ranges::any_of(operands, [&](Reference operand) { return bool{filters_[operand.entry]}; });
+  for (std::size_t k = 0; const Reference result : listing_.body(entry)) {
+    const bool always_runs = listing_.variables(entry).empty() || (kind == Kind::loop && k++ == 0);
+    use(result, always_runs || !(is_hidden_from_plan || loops_[result.entry]), {.entry = entry, .enters = true});
+  }
 }
 
 } // namespace espalier::detail

@@ -1,47 +1,49 @@
 // The order of elaboration, and the translation of scalars, choices and plain arrays.
+#include "ir/rewrite.hpp"
 #include "optimize/elaborate/elaborator.hpp"
-#include "optimize/fusion/merge_scatters.hpp"
 #include "optimize/passes.hpp"
 
 #include <algorithm>
+#include <stdexcept>
 
 namespace espalier::detail::ir {
 
-Program elaborate(const Listing& listing, std::vector<FailureSite>& sites) {
+Program elaborate(const Listing& listing, std::vector<FailureSite>& sites, Speculation speculation) {
   const Scopes scopes(listing);
   const Contexts contexts(listing, scopes);
   for (std::set<StateAxis> changing;;) {
     const std::size_t known = changing.size();
     Program program;
     sites.clear();
-    Elaborator(listing, scopes, contexts, program, sites, changing).run();
+    Elaborator(listing, scopes, contexts, program, sites, changing, speculation).run();
     if (changing.size() == known) return program;
   }
 }
 
 Elaborator::Elaborator(const Listing& listing, const Scopes& scopes, const Contexts& contexts, Program& program,
-                       std::vector<FailureSite>& sites, std::set<StateAxis>& changing)
+                       std::vector<FailureSite>& sites, std::set<StateAxis>& changing, Speculation speculation)
     : listing_(listing), scopes_(scopes), contexts_(contexts), program_(program), builder_(program),
-      faults_(builder_, sites), changing_(changing), values_(listing.entries().size()) {}
+      faults_(builder_, sites), changing_(changing), speculation_(speculation),
+      prints_(std::ranges::any_of(listing.entries(),
+                                  [](const Entry& entry) { return entry.node->error == ErrorClass::none; })),
+      values_(listing.entries().size()) {}
 
 std::vector<std::uint32_t> Elaborator::dependencies(std::uint32_t entry) const {
   std::vector<std::uint32_t> entries;
   const bool is_variable = listing_.node(entry).kind == Kind::variable;
   const std::uint32_t owner = is_variable ? scopes_[entry] : entry;
   for (const Reference operand : listing_.operands(owner)) entries.push_back(operand.entry);
-  if (is_variable) return entries;
+  if (is_costly(listing_.node(owner).kind)) {
+    for (const auto& choices : contexts_.reach(owner)) {
+      for (const Choice& choice : choices)
+        std::ranges::copy(contexts_.prerequisites(choice, owner), std::back_inserter(entries));
+    }
+  }
+  if (!has_guard(listing_.node(entry))) return entries;
   for (const Reference variable : listing_.variables(entry)) entries.push_back(variable.entry);
   for (const Reference result : listing_.body(entry)) entries.push_back(result.entry);
   for (const auto& choices : contexts_.need(entry)) {
     for (const Choice& choice : choices) entries.push_back(choice.entry);
-  }
-  if (listing_.node(entry).kind != Kind::loop) return entries;
-  for (const auto& choices : contexts_.reach(entry)) {
-    for (const Choice& choice : choices) {
-      entries.push_back(choice.enters ? listing_.variables(choice.entry)[0].entry : choice.entry);
-      if (choice.enters && listing_.node(choice.entry).kind == Kind::loop)
-        entries.push_back(listing_.body(choice.entry)[0].entry);
-    }
   }
   return entries;
 }
@@ -59,20 +61,31 @@ void Elaborator::run() {
       }
       std::ranges::copy_if(dependencies(entry), std::back_inserter(pending),
                            [&](std::uint32_t other) { return values_[other].empty(); });
-      if (pending.size() > height) continue;
-      const Program::Attribution attribution(program_,
-                                             listing_.node(entry).kind >= Kind::generate ? entry : scopes_[entry]);
-      if (listing_.node(entry).kind == Kind::variable) {
-        open(scopes_[entry]);
-      } else {
-        values_[entry] = translate(entry);
-      }
+      if (pending.size() == height) elaborate(entry);
     }
   }
   for (const Reference result : listing_.results()) {
     program_.faults.push_back(faults_.raise((*this)[result].fault, Program::no));
     program_.results.push_back((*this)[result].id);
   }
+  replace_all(program_, merged_loops_, simplifying(builder_));
+}
+
+void Elaborator::elaborate(std::uint32_t entry) {
+  const Kind kind = listing_.node(entry).kind;
+  const Program::Attribution attribution(program_, kind >= Kind::generate ? entry : scopes_[entry]);
+  const std::uint32_t owner = kind == Kind::variable ? scopes_[entry] : entry;
+  Cutoff whole;
+  Cutoff& cutoff = is_costly(listing_.node(owner).kind) ? cutoff_of(owner) : whole;
+  swap_operands(cutoff);
+  if (kind == Kind::variable) {
+    open(owner);
+  } else {
+    values_[entry] = translate(entry);
+    restore_extents(entry, cutoff);
+    for (Translated& result : values_[entry]) store_long_extents(entry, result);
+  }
+  swap_operands(cutoff);
 }
 
 Elaborator::Results Elaborator::translate(std::uint32_t entry) {
@@ -130,6 +143,7 @@ Fault Elaborator::fault_of(std::span<const Reference> values) {
 }
 
 Id Elaborator::condition_of(std::uint32_t entry, Asking asking) {
+  if (contexts_.need(entry).empty()) throw std::logic_error("espalier: internal error: an entry has no known need");
   Id any = Program::no;
   for (const auto& choices : contexts_.need(entry)) {
     Id all = Program::yes;
@@ -241,7 +255,13 @@ Translated Elaborator::cond(std::uint32_t entry) {
 Id Elaborator::choose(std::uint32_t entry, Id condition, Id if_true, Id if_false, bool is_whole) {
   const bool is_host = is_whole && contexts_.is_host(scopes_[entry]);
   if (is_host || (is_whole && program_.varies(if_true) && program_.varies(if_false))) {
-    if (const std::optional<Id> merged = merge_scatters(builder_, condition, if_true, if_false, guard(entry), !is_host))
+    if (const std::optional<Id> merged = merge_scatters(builder_,
+                                                        {.condition = condition,
+                                                         .if_true = if_true,
+                                                         .if_false = if_false,
+                                                         .guard = guard(entry),
+                                                         .only_updates = !is_host},
+                                                        merged_loops_))
       return *merged;
   }
   const Ids shape = builder_.select(condition, shape_of(if_true), shape_of(if_false));

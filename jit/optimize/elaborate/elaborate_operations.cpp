@@ -47,9 +47,11 @@ void Elaborator::open(std::uint32_t entry) {
         common_shape(entry, operands.first(node.outputs.size()), static_cast<std::size_t>(node.operands[0].rank()));
   }
   region.indices = builder_.indices(region.shape.extents);
-  // With the indices that rows are already functions of, a chain of maps over them is as one map. Inside a function,
-  // those may be in use.
-  for (std::size_t k = operands.size(); k-- > 0 && node.kind == Kind::zip_with && contexts_.is_host(scopes_[entry]);) {
+  // With the indices that rows are already functions of, a chain of maps over them is as one map. They are in use
+  // inside another function, and if this one brings in a nested array, that may have the same indices.
+  const bool may_share =
+      node.kind == Kind::zip_with && contexts_.is_host(scopes_[entry]) && !contexts_.captures_rows(entry);
+  for (std::size_t k = operands.size(); k-- > 0 && may_share;) {
     Ids own = (*this)[operands[k]].outer;
     own.resize(std::min(own.size(), region.indices.size()));
     if (program_.extents(own) == region.shape.extents) region.indices = own;
@@ -66,18 +68,6 @@ void Elaborator::open(std::uint32_t entry) {
     variable = part_of(array, region.indices, k == 0 ? Program::yes : region.shape.agrees);
     variable.fault = array.fault;
   }
-}
-
-// A fault that differs between positions is raised inside the kernel if it is certain to matter. Otherwise a fold looks
-// for it, and it becomes the fault of the whole array.
-Id Elaborator::settle(std::uint32_t entry, const Ids& indices, Id value, const Fault& element_fault,
-                      Fault& array_fault) {
-  if (!element_fault || element_fault.flag == array_fault.flag) return value;
-  const auto varies = [&](Id field) { return program_.uses_any(field, indices); };
-  if (contexts_.is_unconditional(entry) && std::ranges::any_of(element_fault.fields(), varies))
-    return faults_.raise(element_fault, value);
-  array_fault = faults_.first(array_fault, first_in(entry, indices, element_fault));
-  return value;
 }
 
 Elaborator::Results Elaborator::map(std::uint32_t entry) {
@@ -118,8 +108,9 @@ Elaborator::Results Elaborator::finish(std::uint32_t entry, Operation operation,
     const Ids variables = join(operation.left, operation.right);
     if (std::ranges::none_of(own.fields(), [&](Id field) { return program_.uses_any(field, variables); })) {
       fault = faults_.first(fault, first_in(entry, operation.indices, own));
-    } else if (contexts_.is_unconditional(entry)) {
-      for (Id& combined : operation.combined) combined = faults_.raise(own, combined);
+    } else if (const std::optional<Fault> raised =
+                   raised_in_kernel(entry, own, join(operation.indices, operation.elements))) {
+      for (Id& combined : operation.combined) combined = faults_.raise(*raised, combined);
     } else {
       faults_.carry_through(operation, own);
     }
@@ -213,9 +204,9 @@ Elaborator::Results Elaborator::scatter(std::uint32_t entry) {
       mask.fault, faults_.only_if(mask.id, faults_.first(faults_.first(fault_of(target), outside), fault_of(values))));
   Fault fault = faults_.first(faults_.first(shape.fault, fault_of(destinations)), region.shape.fault);
   // A fault in the state of a sweep would make each point wait for the one before it.
-  const Id keep = sweeps && contexts_.is_unconditional(entry)
-                      ? faults_.raise(own, mask.id)
-                      : settle(entry, region.indices, builder_.both(mask.id, inside), own, fault);
+  const std::optional<Fault> raised = sweeps ? raised_in_kernel(entry, own, ids(destinations)) : std::nullopt;
+  const Id keep = raised ? faults_.raise(*raised, mask.id)
+                         : settle(entry, region.indices, builder_.both(mask.id, inside), own, fault);
   Operation operation{.code = Code::scatter,
                       .guard = guard(entry),
                       .keep = keep,

@@ -1,5 +1,5 @@
-// Whether anything reaches a loop that was hoisted out of a function or out of another loop's step. Such a loop runs
-// once for all elements, but where none of them needs it, it might never end.
+// Whether anything reaches work that was hoisted out of a function or out of a loop's step. Such work runs once for all
+// elements. Where none of them needs it, a loop might never end, and an array might not fit in memory.
 #include "ir/rewrite.hpp"
 #include "optimize/elaborate/elaborator.hpp"
 
@@ -7,49 +7,81 @@
 
 namespace espalier::detail::ir {
 
-Id Elaborator::is_reached(std::uint32_t loop) {
-  if (std::ranges::any_of(contexts_.reach(loop), &std::vector<Choice>::empty)) return Program::yes;
+Id Elaborator::is_reached(std::uint32_t entry, const Search& search) {
+  if (std::ranges::any_of(contexts_.reach(entry), &std::vector<Choice>::empty)) return Program::yes;
   Id any = Program::no;
-  for (const auto& choices : contexts_.reach(loop)) any = builder_.either(any, is_reached(loop, choices));
+  for (const auto& choices : contexts_.reach(entry)) any = builder_.either(any, is_reached(choices, search));
   return any;
 }
 
 // The inner scopes are left from the innermost out. Each turns a condition on its variables into one without them.
-Id Elaborator::is_reached(std::uint32_t loop, const std::vector<Choice>& choices) {
+Id Elaborator::is_reached(const std::vector<Choice>& choices, const Search& search) {
+  const auto holds = [&](const Choice& choice) {
+    const Id condition = values_[choice.entry][choice.output].id;
+    return choice.side ? condition : builder_.negation(condition);
+  };
   std::set<Scope> inner;
+  Id outside = Program::yes; // The conditions that need no search.
   for (const Choice& choice : choices) {
-    for (Scope scope = choice.enters ? choice.entry : scopes_[choice.entry]; !scopes_.encloses(scope, scopes_[loop]);
-         scope = scopes_[scope])
-      inner.insert(scope);
+    Scope scope = choice.enters ? choice.entry : scopes_[choice.entry];
+    if (!choice.enters && scopes_.encloses(scope, search.target)) outside = builder_.both(outside, holds(choice));
+    for (; !scopes_.encloses(scope, search.target); scope = scopes_[scope]) inner.insert(scope);
   }
   Id reached = Program::yes;
-  Id exists = Program::yes; // The arrays that the conditions read.
+  Id exists = search.guard; // The arrays that the conditions read.
   for (const Scope scope : inner) {
-    if (!regions_.contains(scope)) continue;
     const bool is_loop = listing_.node(scope).kind == Kind::loop;
     for (const Choice& choice : choices) {
       if (choice.enters || scopes_[choice.entry] != scope || is_loop) continue;
-      const Id condition = values_[choice.entry][choice.output].id;
-      reached = builder_.both(reached, choice.side ? condition : builder_.negation(condition));
+      reached = builder_.both(reached, holds(choice));
       if (!contexts_.need(choice.entry).empty()) exists = builder_.both(exists, guard(choice.entry));
     }
     const bool is_entered = std::ranges::count(choices, Choice{.entry = scope, .enters = true}) > 0;
     if (!is_loop && !is_entered && reached == Program::yes) continue;
-    const Ids& state = regions_.at(scope).state;
-    if (!is_loop) reached = in_some_call(scope, reached, builder_.both(exists, guard(scope)));
-    if (program_.uses_any(reached, state)) reached = Program::yes;
+    const Id may_search = builder_.both(exists, guard(scope));
+    if (!is_loop)
+      reached = in_some_call(scope, reached, may_search, scope == *inner.rbegin() ? search.size : std::nullopt);
+    if (program_.uses_any(reached, regions_.at(scope).state)) reached = Program::yes;
     if (is_loop && is_entered) reached = builder_.both(reached, takes_a_step(scope));
   }
-  return reached;
+  return builder_.both(outside, reached);
 }
 
-Id Elaborator::in_some_call(Scope scope, Id condition, Id guard) {
-  const Ids& indices = regions_.at(scope).indices;
+/// The fold that counts the elements of the function of `scope`, if that runs over a filtered vector.
+std::optional<Operation> Elaborator::count_of_filter(Scope scope) const {
+  const Ids extents = program_.extents(regions_.at(scope).indices);
+  if (extents.size() != 1 || program_[extents[0]].code != Code::get) return std::nullopt;
+  const Instruction& source = program_[program_[extents[0]].operands[0]];
+  if (source.code != Code::fold || operation_of(source).keep == Program::yes) return std::nullopt;
+  return operation_of(source);
+}
+
+Id Elaborator::in_some_call(Scope scope, Id condition, Id guard, std::optional<Id> size) {
+  Ids indices = regions_.at(scope).indices;
   Ids operands = ids(listing_.variables(scope));
   std::erase_if(operands, [&](Id id) { return program_[id].code != Code::variable; });
-  if (listing_.node(scope).kind != Kind::zip_with && program_.uses_any(condition, operands)) condition = Program::yes;
-  if (program_.uses_any(condition, indices)) return builder_.any(indices, condition, guard);
-  return builder_.both(condition, builder_.none_empty(program_.extents(indices)));
+  if (program_.prints_itself(condition) ||
+      (listing_.node(scope).kind != Kind::zip_with && program_.uses_any(condition, operands)))
+    condition = Program::yes;
+  // The count of a filter takes a pass too.
+  if (const std::optional<Operation> counting = count_of_filter(scope); counting && size) {
+    const Id unfiltered = canonical(program_.extents(counting->indices))[0];
+    if (*size == unfiltered) return Program::yes;
+    if (!program_.uses_any(condition, indices) && !program_.prints_itself(counting->keep)) {
+      indices = counting->indices;
+      condition = builder_.both(condition, counting->keep);
+    }
+  }
+  const Ids extents = program_.extents(indices);
+  if (!program_.uses_any(condition, indices)) return builder_.both(condition, builder_.none_empty(extents));
+
+  const Id count = builder_.product(canonical(extents));
+  const Id is_cheaper = size && !program_.varies(count) ? builder_.apply(Op::less_equal, {*size, count}) : Program::no;
+  if (is_cheaper == Program::yes) return Program::yes;
+  guard = builder_.both(guard, builder_.negation(is_cheaper));
+  const auto [place, added] = searches_.try_emplace({scope, condition, guard});
+  if (added) place->second = builder_.any(indices, condition, guard);
+  return builder_.either(is_cheaper, place->second);
 }
 
 Id Elaborator::takes_a_step(std::uint32_t loop) {

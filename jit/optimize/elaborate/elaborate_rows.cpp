@@ -1,10 +1,30 @@
 // The translation of nested arrays. One whose rows have the same shape is a plain array with more axes. Any other is a
 // row as a function of indices, so rearranging rows moves no data until something lays them end to end.
+#include "ir/rewrite.hpp"
 #include "optimize/elaborate/elaborator.hpp"
 
 #include <algorithm>
+#include <stdexcept>
 
 namespace espalier::detail::ir {
+namespace {
+
+constexpr int longest_extent = 200; // In instructions.
+
+/// Takes from `budget` the instructions that `scalars` come to once each `at` is inlined, until none is left.
+void spend_on(const Program& program, const Ids& scalars, int& budget) {
+  visit(program, scalars, [&](Id id) {
+    const Instruction& instruction = program[id];
+    if (budget <= 0 || !program.varies(id) || instruction.code == Code::index || instruction.code == Code::lambda ||
+        is_operation(instruction.code) || is_loop(instruction.code))
+      return false;
+    --budget;
+    if (instruction.code == Code::at) spend_on(program, {program[instruction.operands[0]].operands[0]}, budget);
+    return true;
+  });
+}
+
+} // namespace
 
 /// The element or row at some first indices, without any fault. Where `guard` is false, uneven extents are 0.
 Translated Elaborator::part_of(const Translated& array, const Ids& indices, Id guard) {
@@ -32,6 +52,8 @@ Translated Elaborator::part_of(const Translated& array, const Ids& indices, Id g
 
 /// The array that has `row`, or an element, at each position of `indices`.
 Translated Elaborator::stacked(std::uint32_t entry, const Ids& indices, const Translated& row, Marks marks) {
+  if (std::ranges::find_first_of(indices, row.outer) != indices.end())
+    throw std::logic_error("espalier: internal error: two axes of a nested array share an index");
   const Ids inner = builder_.indices(shape_of(row.id));
   const auto is_uneven = [&](Id extent) { return program_.uses_any(extent, indices); };
   if (!row.outer.empty() || std::ranges::any_of(program_.extents(join(indices, inner)), is_uneven))
@@ -64,6 +86,35 @@ Translated Elaborator::row(std::uint32_t entry) {
   part.shape_fault = faults_.first(array.shape_fault, array.rows_fault);
   if (!array.outer.empty()) part.shape_fault = faults_.first(part.shape_fault, own);
   return part;
+}
+
+// Each rearrangement that reads a nested array twice, as `concat` does, doubles the formulas for the rows' extents. So
+// long ones are stored, and a chain of such operations compiles in linear time.
+void Elaborator::store_long_extents(std::uint32_t entry, Translated& rows) {
+  if (rows.outer.empty() || !has_guard(listing_.node(entry))) return;
+  const Ids inner = builder_.indices(shape_of(rows.id));
+  const Ids axes = join(rows.outer, inner);
+  int budget = longest_extent;
+  spend_on(program_, program_.extents(axes), budget);
+  if (budget > 0) return;
+
+  Spaces spaces(builder_, guard(entry));
+  Space space = spaces.over({});
+  Ids stored;
+  for (const Id axis : axes) {
+    const Ids before(axes.begin(), axes.begin() + std::ssize(stored));
+    Id extent = program_[axis].operands[0];
+    if (program_.uses_any(extent, before)) {
+      const Id all = spaces.pack(space, value_at(builder_, extent, before, stored), {.stored = true});
+      extent = builder_.at_least(builder_.select(space.exists, spaces.unpack(space, all), builder_.integer(0)), 0);
+    }
+    stored.push_back(builder_.indices({extent})[0]);
+    if (stored.size() < axes.size()) space = spaces.extend(space, {stored.back()}, needed(entry));
+  }
+  const Id element = value_at(builder_, builder_.read(rows.id, inner), axes, stored);
+  const auto first_inner = stored.begin() + std::ssize(rows.outer);
+  rows.id = builder_.view({first_inner, stored.end()}, element);
+  rows.outer = {stored.begin(), first_inner};
 }
 
 Translated Elaborator::choose_rows(std::uint32_t entry, Id condition, Translated a, Translated b) {

@@ -11,11 +11,7 @@ namespace espalier::detail::ir {
 Fault Elaborator::require(std::uint32_t entry, Id holds, const Fault& earlier, Reason reason, const Ids& details,
                           const Ids& more) {
   const Fault own = faults_.when(builder_.negation(holds), entry, reason, details, more);
-  const auto is_early = [&](Id id) { return !program_.needs_work(id) && program_.free_variables(id).empty(); };
-  if (!own || earlier || !contexts_.is_unconditional(entry) || !std::ranges::all_of(own.fields(), is_early)) {
-    return faults_.first(earlier, own);
-  }
-  program_.checks.push_back(faults_.raise(own, Program::no));
+  if (!own || earlier || !raise_before_run(entry, own)) return faults_.first(earlier, own);
   learn_equalities(holds);
   return {};
 }

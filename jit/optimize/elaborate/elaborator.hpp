@@ -4,8 +4,10 @@
 #include "ir/rows.hpp"
 #include "optimize/elaborate/contexts.hpp"
 #include "optimize/elaborate/faults.hpp"
+#include "optimize/fusion/merge_scatters.hpp"
 #include "optimize/nesting/space.hpp"
 
+#include <map>
 #include <set>
 
 namespace espalier::detail::ir {
@@ -42,6 +44,13 @@ struct Cuts {
   bool is_certain = true;  ///< They rise from 0 to `total`, or else reading them raises.
 };
 
+/// The operands of a costly entry, emptied if no element chooses it.
+struct Cutoff {
+  Id is_kept = Program::yes;
+  std::vector<std::pair<Reference, Translated>> operands = {};
+  std::map<Id, Id> whole_extents = {}; ///< By the extents that stand in their places.
+};
+
 /// A loop's entry, a field of its state, and an axis.
 using StateAxis = std::tuple<std::uint32_t, std::size_t, std::size_t>;
 
@@ -49,7 +58,7 @@ class Elaborator {
 public:
   /// Loops are assumed to keep their extents, except those in `changing`, to which this adds any that it finds.
   Elaborator(const Listing& listing, const Scopes& scopes, const Contexts& contexts, Program& program,
-             std::vector<FailureSite>& sites, std::set<StateAxis>& changing);
+             std::vector<FailureSite>& sites, std::set<StateAxis>& changing, Speculation speculation);
   void run();
 
 private:
@@ -57,6 +66,7 @@ private:
 
   // elaborate.cpp: order, scalars, choices and plain arrays.
   [[nodiscard]] std::vector<std::uint32_t> dependencies(std::uint32_t entry) const;
+  void elaborate(std::uint32_t entry);
   Results translate(std::uint32_t entry);
   Translated input(std::uint32_t entry);
   Translated apply(std::uint32_t entry);
@@ -69,6 +79,12 @@ private:
   /// A kernel heeds the choices that skip whole arrays, its rows heed the others, and a loop heeds both.
   enum class Asking : std::uint8_t { kernel, rows, loop };
   Id condition_of(std::uint32_t entry, Asking asking);
+
+  // elaborate_failures.cpp
+  [[nodiscard]] bool runs_only_when_needed(std::uint32_t entry, const Ids& parts) const;
+  std::optional<Fault> raised_in_kernel(std::uint32_t entry, const Fault& fault, const Ids& parts);
+  bool raise_before_run(std::uint32_t entry, const Fault& fault);
+  Id settle(std::uint32_t entry, const Ids& indices, Id value, const Fault& element_fault, Fault& array_fault);
 
   // elaborate_shapes.cpp
   Fault require(std::uint32_t entry, Id holds, const Fault& earlier, Reason reason, const Ids& details,
@@ -90,7 +106,6 @@ private:
   Results scatter(std::uint32_t entry);
   Results finish(std::uint32_t entry, Operation operation, const std::optional<Ids>& shape, Fault fault,
                  const Fault& shape_fault);
-  Id settle(std::uint32_t entry, const Ids& indices, Id value, const Fault& element_fault, Fault& array_fault);
 
   // elaborate_rows.cpp
   Translated part_of(const Translated& array, const Ids& indices, Id guard = Program::yes);
@@ -98,6 +113,7 @@ private:
   Ids axes_of(const Translated& array, std::size_t count);
   Space space_of_rows(std::uint32_t entry, Fault& fault);
   Translated row(std::uint32_t entry);
+  void store_long_extents(std::uint32_t entry, Translated& rows);
   Translated choose_rows(std::uint32_t entry, Id condition, Translated a, Translated b);
   Translated even_rows(std::uint32_t entry);
   Translated concat(std::uint32_t entry);
@@ -121,10 +137,25 @@ private:
   void add_extents(std::uint32_t entry, std::size_t field, Loop& loop);
 
   // elaborate_reach.cpp
-  Id is_reached(std::uint32_t loop);
-  Id is_reached(std::uint32_t loop, const std::vector<Choice>& choices);
-  Id in_some_call(Scope scope, Id condition, Id guard);
+  /// What is asked of the functions and steps around some choices, and inside `target`.
+  struct Search {
+    Scope target = top_scope;
+    Id guard = Program::yes;               ///< Where it is false, the answer does not matter.
+    std::optional<Id> size = std::nullopt; ///< A function with at least so many elements is taken to reach the entry.
+  };
+  Id is_reached(std::uint32_t entry, const Search& search);
+  Id is_reached(const std::vector<Choice>& choices, const Search& search);
+  Id in_some_call(Scope scope, Id condition, Id guard, std::optional<Id> size);
+  [[nodiscard]] std::optional<Operation> count_of_filter(Scope scope) const;
   Id takes_a_step(std::uint32_t loop);
+
+  // elaborate_cutoffs.cpp
+  [[nodiscard]] bool is_only_chosen_inside(std::uint32_t entry) const;
+  [[nodiscard]] bool is_worth_cutting(std::uint32_t entry, std::span<const Reference> arrays) const;
+  Cutoff& cutoff_of(std::uint32_t entry);
+  Translated emptied(std::uint32_t entry, Translated array, Cutoff& cutoff);
+  void swap_operands(Cutoff& cutoff);
+  void restore_extents(std::uint32_t entry, const Cutoff& cutoff);
 
   const Translated& operator[](Reference value) const { return values_[value.entry][value.output]; }
   [[nodiscard]] Ids ids(std::span<const Reference> values) const;
@@ -148,9 +179,15 @@ private:
   Builder builder_;
   Faults faults_;
   std::set<StateAxis>& changing_;
+  Speculation speculation_;
+  bool prints_; ///< Then a run cannot be repeated once a kernel has started.
   std::vector<Results> values_;
   std::unordered_map<std::uint32_t, Region> regions_;
   std::set<Ids> valid_shapes_; ///< Sorted extents.
+  std::unordered_map<std::uint32_t, Cutoff> cutoffs_;
+  std::map<Id, Need> cut_extents_;                   ///< The reach that emptied each.
+  std::map<std::tuple<Scope, Id, Id>, Id> searches_; ///< By the function, the condition and the guard.
+  LoopReplacements merged_loops_;
 };
 
 } // namespace espalier::detail::ir

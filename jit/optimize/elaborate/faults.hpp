@@ -15,6 +15,13 @@ struct FailureSite {
   std::size_t split = 0;
 };
 
+/// Work that is hoisted out of a function or a step runs even if there are no elements or no steps, and then its
+/// failures must not count. Carrying them as values until that is known would cost kernels and proofs about shapes.
+enum class Speculation : bool {
+  off, ///< They are carried as values.
+  on,  ///< They end the run with `Reason::speculation`, and the engine runs the program again without speculation.
+};
+
 namespace ir {
 
 struct Fault {

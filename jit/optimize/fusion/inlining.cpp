@@ -20,6 +20,11 @@ constexpr std::size_t most_copies_of_lifted = 4;
 
 } // namespace
 
+bool is_cheaper_than_memory(std::int64_t cost, const Reading& reading) {
+  if (reading.repeatedly) return cost <= cost_of_cached_load;
+  return (static_cast<std::int64_t>(reading.in_kernels) - 1) * cost <= cost_of_memory;
+}
+
 InliningPolicy::InliningPolicy(const Program& program, const Ids& operations) : program_(program) {
   visit(program, operations, [&](Id id) {
     if (program[id].code == Code::read) ++reads_[program[id].operands[0]];
@@ -60,11 +65,11 @@ bool InliningPolicy::inlines(Id generate, const Reading& reading) const {
   const Cost& cost = costs_.at(generate);
   if (reading.in_kernels > most_copies || reading.singly > most_copies) return false;
   if (cost.own == 0 || reading.in_kernels == 0) return true;
-  if (reading.repeatedly) return cost.with_producers <= cost_of_cached_load;
   // A lifted array has the outer axes too, and may be too large to store.
-  if (program_[generate].marks.lifted && reading.in_kernels <= most_copies_of_lifted && cost.own <= cost_of_memory)
+  if (!reading.repeatedly && program_[generate].marks.lifted && reading.in_kernels <= most_copies_of_lifted &&
+      cost.own <= cost_of_memory)
     return true;
-  return static_cast<std::int64_t>(reading.in_kernels - 1) * cost.with_producers <= cost_of_memory;
+  return is_cheaper_than_memory(cost.with_producers, reading);
 }
 
 } // namespace espalier::detail::ir

@@ -12,6 +12,9 @@ struct Reading {
   bool repeatedly = false;    ///< Some element may be read many times by one of them.
 };
 
+/// Whether to compute an element of this cost at each read takes no longer than to store it and load it.
+bool is_cheaper_than_memory(std::int64_t cost, const Reading& reading);
+
 class InliningPolicy {
 public:
   /// `operations` holds every operation of the program, in order.

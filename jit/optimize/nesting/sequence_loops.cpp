@@ -53,6 +53,9 @@ Loop as_sequence(Builder builder, const Loop& loop) {
       program, [&](Id id) { return program.uses_any(id, loop.state) ? Verdict{} : Verdict::replace(id); },
       [&](Id old, Instruction instruction) {
         if (std::ranges::find(loop.state, old) != loop.state.end()) instruction.marks.host = false;
+        // An update in a loop that a `cond` chooses has that choice as its guard, but the loop heeds it already.
+        if (instruction.code == Code::scatter && program.varies(instruction.operands[0]))
+          instruction.operands[0] = Program::yes;
         const bool reads_state =
             instruction.code == Code::read && program.uses_any(program[old].operands[0], loop.state);
         return reads_state ? read_through_updates(builder, instruction, sequence.state)

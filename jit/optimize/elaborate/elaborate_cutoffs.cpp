@@ -1,0 +1,129 @@
+// Costly work on one side of a `cond` inside a function, when no element chooses that side. The same goes for work in a
+// loop inside a function, and in a function that is fused with a filter.
+//
+// A kernel computes both sides of such a `cond`, so the work cannot be skipped by a guard: the kernel would read an
+// array that does not exist. Its operands are emptied instead. Then it takes no memory and no time, and each read of
+// its results is outside them, which is as harmless as after any failure of a shape.
+#include "optimize/elaborate/elaborator.hpp"
+#include "optimize/nesting/batch.hpp"
+
+#include <algorithm>
+
+namespace espalier::detail::ir {
+namespace {
+
+// Smaller arrays are always computed. That is cheaper than asking, and constant extents stay constants.
+constexpr std::int64_t largest_uncut_size = 4096;
+
+/// Whether an extent comes from data, and not from a number that the user gave or computed.
+bool is_extent_of_data(const Instruction& extent) { return extent.marks.non_negative; }
+
+} // namespace
+
+/// Whether each way to the entry leads through a choice, and some way through one that no guard can make.
+bool Elaborator::is_only_chosen_inside(std::uint32_t entry) const {
+  const auto is_beyond_guards = [&](const Choice& choice) {
+    if (choice.enters) {
+      if (scopes_.encloses(choice.entry, scopes_[entry])) return false;
+      return listing_.node(choice.entry).kind == Kind::loop ? !contexts_.is_host(choice.entry)
+                                                            : count_of_filter(choice.entry).has_value();
+    }
+    return !contexts_.is_host(choice.scope) || !scopes_.encloses(choice.scope, scopes_[entry]);
+  };
+  bool some = false;
+  for (const auto& choices : contexts_.reach(entry)) {
+    const bool is_beyond = std::ranges::any_of(choices, is_beyond_guards);
+    if (!is_beyond && std::ranges::all_of(choices, &Choice::enters)) return false;
+    some = some || is_beyond;
+  }
+  return some;
+}
+
+// Inside a function, work of uneven sizes and work along the data has `needed` to leave elements out. A fold to a
+// scalar and a single update take no array there, and a loop's state exists already.
+bool Elaborator::is_worth_cutting(std::uint32_t entry, std::span<const Reference> arrays) const {
+  if (arrays.empty() || !is_only_chosen_inside(entry)) return false;
+  if (std::ranges::any_of(arrays, [&](Reference array) { return !(*this)[array].outer.empty(); })) return false;
+  if (contexts_.is_host(scopes_[entry])) return true;
+  const Node& node = listing_.node(entry);
+  if ((node.kind == Kind::fold && node.axis == every_axis) ||
+      (node.kind == Kind::scatter && node.operands.size() == node.outputs.size()))
+    return false;
+  bool is_made_up = false;
+  for (const Id array : ids(arrays)) {
+    if (!batch_of(program_, array)) return false;
+    for (const Id extent : shape_of(array)) {
+      if (program_.varies(extent)) return false;
+      is_made_up = is_made_up || !is_extent_of_data(program_[extent]);
+    }
+  }
+  return is_made_up;
+}
+
+Cutoff& Elaborator::cutoff_of(std::uint32_t entry) {
+  const auto [place, added] = cutoffs_.try_emplace(entry);
+  Cutoff& cutoff = place->second;
+  if (!added) return cutoff;
+  std::vector<Reference> arrays;
+  for (const Reference operand : listing_.operands(entry)) {
+    if (listing_.signature(operand).rank > 0 && std::ranges::count(arrays, operand) == 0) arrays.push_back(operand);
+  }
+  if (!is_worth_cutting(entry, arrays)) return cutoff;
+
+  Id size = builder_.integer(0);
+  bool is_cut_already = true;
+  for (const Id array : ids(arrays)) {
+    const Id own = builder_.product(shape_of(array));
+    size = size == builder_.integer(0) ? own : builder_.apply(Op::max, {size, own});
+    const auto earlier = cut_extents_.find(shape_of(array)[0]);
+    is_cut_already = is_cut_already && earlier != cut_extents_.end() && earlier->second == contexts_.reach(entry);
+  }
+  if (is_cut_already) return cutoff;
+  // To ask each element takes a pass, which does not pay if it can save only a shorter one.
+  const Kind kind = listing_.node(entry).kind;
+  const bool is_one_pass = kind != Kind::loop && kind < Kind::sort && contexts_.is_host(scopes_[entry]);
+  const Id is_small = builder_.apply(Op::less_equal, {size, builder_.integer(largest_uncut_size)});
+  const Search search{.target = contexts_.host_scope(entry),
+                      .guard = kind == Kind::loop ? Program::yes : builder_.negation(is_small),
+                      .size = is_one_pass ? std::optional(size) : std::nullopt};
+  cutoff.is_kept = builder_.either(is_small, is_reached(entry, search));
+  if (cutoff.is_kept == Program::yes) return cutoff;
+  for (const Reference array : arrays) cutoff.operands.emplace_back(array, emptied(entry, (*this)[array], cutoff));
+  return cutoff;
+}
+
+Translated Elaborator::emptied(std::uint32_t entry, Translated array, Cutoff& cutoff) {
+  const Ids whole = shape_of(array.id);
+  const Ids extents = builder_.select(cutoff.is_kept, whole, Ids(whole.size(), builder_.integer(0)));
+  for (std::size_t axis = 0; axis < whole.size(); ++axis) cutoff.whole_extents.emplace(extents[axis], whole[axis]);
+  const Ids indices = builder_.indices(extents);
+  array.id = builder_.view(indices, builder_.read(array.id, indices));
+  if (!contexts_.is_host(scopes_[entry])) return array;
+  cut_extents_.emplace(extents[0], contexts_.reach(entry));
+  const Fault unreached = faults_.when(builder_.negation(cutoff.is_kept), entry, Reason::speculation, {});
+  array.shape_fault = faults_.first(array.shape_fault, unreached);
+  array.fault = faults_.first(array.fault, unreached);
+  return array;
+}
+
+void Elaborator::swap_operands(Cutoff& cutoff) {
+  for (auto& [operand, other] : cutoff.operands) std::swap(values_[operand.entry][operand.output], other);
+}
+
+// Inside a function, other extents would make the rows of a `cond` uneven. Work there already allows for arrays that
+// mean nothing where an element does not need them, so the results get their shapes back.
+void Elaborator::restore_extents(std::uint32_t entry, const Cutoff& cutoff) {
+  if (cutoff.operands.empty() || contexts_.is_host(scopes_[entry])) return;
+  for (Translated& result : values_[entry]) {
+    Ids extents = shape_of(result.id);
+    for (Id& extent : extents) {
+      if (const auto whole = cutoff.whole_extents.find(extent); whole != cutoff.whole_extents.end())
+        extent = whole->second;
+    }
+    if (extents == shape_of(result.id)) continue;
+    const Ids indices = builder_.indices(extents);
+    result.id = builder_.view(indices, builder_.read(result.id, indices, cutoff.is_kept));
+  }
+}
+
+} // namespace espalier::detail::ir

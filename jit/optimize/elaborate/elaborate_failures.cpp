@@ -1,0 +1,58 @@
+// Where a failure is raised: before the run, inside the kernel that meets it, or, having traveled as a value, at the
+// end.
+#include "optimize/elaborate/elaborator.hpp"
+
+#include <algorithm>
+
+namespace espalier::detail::ir {
+
+/// Whether work that consists of `parts` runs only if the result needs `entry`. It would not if it were hoisted, and an
+/// instruction is hoisted out of each function and step whose variables it does not use.
+bool Elaborator::runs_only_when_needed(std::uint32_t entry, const Ids& parts) const {
+  if (!contexts_.is_strict(entry)) return false;
+  const auto is_used = [&](Id variable) {
+    return std::ranges::any_of(parts, [&](Id part) { return program_.uses(part, variable); });
+  };
+  for (Scope scope = scopes_[entry]; scope != top_scope; scope = scopes_[scope]) {
+    const Region& region = regions_.at(scope);
+    const bool is_inside = listing_.node(scope).kind == Kind::loop ? std::ranges::any_of(region.state, is_used)
+                                                                   : std::ranges::all_of(region.indices, is_used);
+    if (!is_inside) return false;
+  }
+  return true;
+}
+
+/// What a kernel that computes `parts` may raise as soon as it meets `fault`, if anything.
+std::optional<Fault> Elaborator::raised_in_kernel(std::uint32_t entry, const Fault& fault, const Ids& parts) {
+  if (!contexts_.is_unconditional(entry)) return std::nullopt;
+  if (!fault || runs_only_when_needed(entry, join({fault.flag}, parts))) return fault;
+  if (speculation_ == Speculation::off || prints_) return std::nullopt;
+  return faults_.when(fault.flag, entry, Reason::speculation, {});
+}
+
+/// Checks `fault` before anything else, if it needs no kernel and no `cond` can hide it. Says whether it does.
+bool Elaborator::raise_before_run(std::uint32_t entry, const Fault& fault) {
+  const auto is_early = [&](Id id) { return !program_.needs_work(id) && program_.free_variables(id).empty(); };
+  if (!contexts_.is_unconditional(entry) || !std::ranges::all_of(fault.fields(), is_early)) return false;
+  const bool is_certain = runs_only_when_needed(entry, {});
+  if (!is_certain && speculation_ == Speculation::off) return false;
+  program_.checks.push_back(
+      faults_.raise(is_certain ? fault : faults_.when(fault.flag, entry, Reason::speculation, {}), Program::no));
+  return true;
+}
+
+// A fault that differs between positions is raised inside the kernel where that is allowed. Otherwise a fold looks for
+// it, and it becomes the fault of the whole array.
+Id Elaborator::settle(std::uint32_t entry, const Ids& indices, Id value, const Fault& element_fault,
+                      Fault& array_fault) {
+  if (!element_fault || element_fault.flag == array_fault.flag) return value;
+  const auto varies = [&](Id field) { return program_.uses_any(field, indices); };
+  if (std::ranges::any_of(element_fault.fields(), varies)) {
+    if (const std::optional<Fault> raised = raised_in_kernel(entry, element_fault, join({value}, indices)))
+      return faults_.raise(*raised, value);
+  }
+  array_fault = faults_.first(array_fault, first_in(entry, indices, element_fault));
+  return value;
+}
+
+} // namespace espalier::detail::ir

@@ -1,0 +1,209 @@
+// An array that is computed from its position, such as random numbers or an outer product, can be far larger than any
+// data and than the number of its reads. Fusion would store it if it is costly and read more than once or out of order.
+// Here the Plan compares its size with those reads, and where it is larger, each read computes its own element.
+#include "ir/access.hpp"
+#include "ir/kernel.hpp"
+#include "ir/rewrite.hpp"
+#include "optimize/counted_loop.hpp"
+#include "optimize/fusion/inlining.hpp"
+#include "optimize/passes.hpp"
+
+#include <algorithm>
+#include <map>
+#include <ranges>
+#include <set>
+
+namespace espalier::detail::ir {
+namespace {
+
+constexpr std::int64_t longest_formula = 4000; // In instructions, with all that it reads inlined, and at all its reads.
+constexpr std::int64_t largest_table = 1 << 20; // The elements that are stored for reads whose number is not known.
+
+/// A `generate` that is computed from its position.
+struct Formula {
+  std::int64_t length = 0, cost = 0;
+};
+
+/// How a formula is read.
+struct Reads {
+  Ids instructions = {};
+  std::vector<Ids> counts = {}; ///< For each, the known factors of the number of times that it runs.
+  Ids covering = {};            ///< The readers that have all of its extents.
+  bool is_whole = false;        ///< Something takes all of it from memory.
+  bool is_uncounted = false;
+  bool is_repeated = false; ///< As `Reading::repeatedly`.
+};
+
+class SparseReads {
+public:
+  explicit SparseReads(Program& program) : program_(program), builder_(program) {}
+
+  void run() {
+    Ids all;
+    visit(program_, program_.roots(), [&](Id id) {
+      all.push_back(id);
+      return program_.needs_work(id);
+    });
+    std::ranges::sort(all);
+    for (const Id id : all) {
+      if (program_[id].code == Code::generate) find_formula(id);
+      if (is_loop(program_[id].code)) note_steps(loop_of(program_[id]));
+    }
+    if (formulas_.empty()) return;
+    for (const Id result : program_.results) note_whole(result);
+    for (const Id id : all) note_uses(id);
+    forget_dense_arrays();
+    if (!reads_.empty())
+      rewrite_work(program_, [&](Id old, Instruction instruction) { return after(old, std::move(instruction)); });
+  }
+
+private:
+  /// A read that uses all indices shows that some data is as large.
+  void find_formula(Id id) {
+    const Operation map = operation_of(program_[id]);
+    if (map.marks.stored || map.indices.empty() || map.elements.size() != 1 || program_.varies(id) ||
+        program_.prints_itself(map.elements[0]))
+      return;
+    Formula formula;
+    bool is_formula = true;
+    visit(program_, map.elements, [&](Id part) {
+      const Instruction& instruction = program_[part];
+      if (!is_formula || !program_.varies(part) || instruction.code == Code::index) return false;
+      formula.length += 1;
+      formula.cost += cost_of(program_, part);
+      if (instruction.code != Code::read) return true;
+      if (const auto source = formulas_.find(instruction.operands[0]); source != formulas_.end()) {
+        formula.length += source->second.length;
+        formula.cost += source->second.cost;
+      } else {
+        is_formula = !program_.uses_all(part, map.indices);
+      }
+      return true;
+    });
+    if (is_formula && formula.length <= longest_formula) formulas_.emplace(id, formula);
+  }
+
+  [[nodiscard]] bool is_early(Id id) const { return !program_.needs_work(id) && program_.free_variables(id).empty(); }
+
+  void note_steps(const Loop& loop) {
+    const std::optional<Count> count = count_of(program_, loop);
+    if (count && is_early(count->limit)) steps_.emplace(program_.region_of(loop.state[0]), count->limit);
+  }
+
+  void note_whole(Id array) {
+    if (formulas_.contains(array)) reads_[array].is_whole = true;
+  }
+
+  void note_uses(Id id) {
+    const Instruction& instruction = program_[id];
+    for (const Id operand : std::span(instruction.operands).subspan(instruction.code == Code::read ? 1 : 0))
+      note_whole(operand);
+    if (program_.varies(id)) return;
+    if (instruction.code == Code::read) note_read(id, id, {});
+    if (!is_operation(instruction.code) && instruction.code != Code::sequence) return;
+    const Ids indices =
+        instruction.code == Code::sequence ? loop_of(instruction).indices : operation_of(instruction).indices;
+    visit(program_, instruction.operands, [&](Id part) {
+      if (program_[part].code == Code::read && program_.varies(part)) note_read(part, id, indices);
+      return program_.varies(part) && program_.needs_work(part) && program_[part].code != Code::index;
+    });
+  }
+
+  void note_read(Id read, Id reader, const Ids& indices) {
+    const Id array = program_[read].operands[0];
+    if (!formulas_.contains(array)) return;
+    Reads& reads = reads_[array];
+    Ids factors = program_.extents(indices);
+    Ids sorted = factors;
+    Ids shape = program_.shape(array);
+    std::ranges::sort(sorted);
+    std::ranges::sort(shape);
+    if (std::ranges::includes(sorted, shape)) reads.covering.push_back(reader);
+
+    reads.is_repeated |= program_.varies(read) && classify(program_, read, indices) == Access::general;
+    for (const Bits loop : loops_between(array, read, reader)) {
+      reads.is_repeated |= program_.varies(read);
+      const auto steps = steps_.find(loop);
+      reads.is_uncounted |= steps == steps_.end();
+      if (steps != steps_.end()) factors.push_back(steps->second);
+    }
+    reads.is_uncounted |= std::erase_if(factors, [&](Id factor) { return !is_early(factor); }) > 0;
+    if (program_.varies(read)) reads.instructions.push_back(read);
+    reads.counts.push_back(std::move(factors));
+  }
+
+  /// The regions of the loops that repeat a read, but not the making of its array.
+  [[nodiscard]] std::set<Bits> loops_between(Id array, Id read, Id reader) const {
+    std::set<Bits> loops;
+    for (const Id variable : join(program_.free_variables(read), program_.free_variables(reader))) {
+      if (program_[variable].code == Code::variable) loops.insert(program_.region_of(variable));
+    }
+    for (const Id variable : program_.free_variables(array)) loops.erase(program_.region_of(variable));
+    return loops;
+  }
+
+  /// Leaves to fusion each array for which a kernel that is certain to run has as many positions.
+  void forget_dense_arrays() {
+    for (const Id array : std::views::keys(formulas_) | std::views::reverse) {
+      const auto found = reads_.find(array);
+      if (found == reads_.end()) continue;
+      const Reads& reads = found->second;
+      const auto is_certain = [&](Id reader) { return !reads_.contains(reader); };
+      if (reads.is_whole || std::ranges::any_of(reads.covering, is_certain) ||
+          std::ssize(reads.instructions) * formulas_.at(array).length > longest_formula)
+        reads_.erase(found);
+    }
+  }
+
+  /// In floating arithmetic, which does not overflow.
+  Id size_of_space(const Ids& extents) {
+    Id size = builder_.constant(Type::f64, to_bits(1.0));
+    for (const Id extent : extents) size = builder_.times(size, builder_.cast(extent, Type::f64));
+    return size;
+  }
+
+  Id is_worth_storing(Id old, Id array) {
+    const Reads& reads = reads_.at(old);
+    const Reading reading{.in_kernels = reads.instructions.size(), .repeatedly = reads.is_repeated};
+    if (is_cheaper_than_memory(formulas_.at(old).cost, reading)) return Program::no;
+    Id count = builder_.constant(Type::f64, to_bits(reads.is_uncounted ? double{largest_table} : 0.0));
+    for (const Ids& factors : reads.counts) count = builder_.plus(count, size_of_space(factors));
+    return builder_.less(size_of_space(program_.shape(array)), count);
+  }
+
+  Id after(Id old, Instruction read) {
+    if (read.code != Code::read || !reads_.contains(program_[old].operands[0]) ||
+        program_[read.operands[0]].code != Code::generate)
+      return builder_.add(std::move(read));
+    const Id array = read.operands[0];
+    const Id guard = read.operands[1];
+    const auto [place, added] = is_stored_.try_emplace(array);
+    if (added) place->second = is_worth_storing(program_[old].operands[0], array);
+    const Id is_stored = place->second;
+    if (is_stored == Program::yes) return builder_.add(std::move(read));
+
+    read.operands[1] = builder_.both(guard, builder_.negation(is_stored));
+    const Id computed = inlined(builder_, read);
+    if (is_stored == Program::no) return computed;
+    const Program::Attribution attribution(program_, program_.origin_of(array));
+    Operation table = operation_of(program_[array]);
+    table.marks = {.stored = true, .lifted = table.marks.lifted};
+    table.guard = builder_.both(table.guard, is_stored);
+    const Id found = builder_.read(builder_.add(table), {read.operands.begin() + 2, read.operands.end()},
+                                   builder_.both(guard, is_stored));
+    return builder_.select(is_stored, found, computed);
+  }
+
+  Program& program_;
+  Builder builder_;
+  std::map<Id, Formula> formulas_;
+  std::unordered_map<Bits, Id> steps_; ///< The most that each counted loop takes, by its region.
+  std::unordered_map<Id, Reads> reads_;
+  std::unordered_map<Id, Id> is_stored_;
+};
+
+} // namespace
+
+void inline_sparse_reads(Program& program) { SparseReads(program).run(); }
+
+} // namespace espalier::detail::ir

@@ -1,0 +1,263 @@
+// Work that is hoisted out of a function or a step has a kernel of its own, which need not run if there are no elements
+// or no steps. This comes after fusion, since kernels with different guards do not fuse.
+//
+// A kernel is skipped only where each kernel that reads its arrays is skipped or does not get to that read. The Plan
+// itself may read an array that does not exist, and gets 0.
+#include "ir/rewrite.hpp"
+#include "optimize/passes.hpp"
+
+#include <algorithm>
+#include <map>
+
+namespace espalier::detail::ir {
+namespace {
+
+constexpr std::size_t most_demands = 4;
+constexpr std::size_t most_premises = 8;
+
+/// What must all hold for one reader to run, in order. A loop stands for its taking a step, an extent for its not being
+/// 0, and a guard for itself.
+using Premises = Ids;
+/// A value is read only where the premises of one of these hold.
+using Readers = std::vector<Premises>;
+
+Premises with_premises(Premises premises, const Ids& more) {
+  for (const Id premise : more) {
+    const auto place = std::ranges::lower_bound(premises, premise);
+    if (premises.size() < most_premises && (place == premises.end() || *place != premise))
+      premises.insert(place, premise);
+  }
+  return premises;
+}
+
+void add_reader(Readers& readers, Premises premises) {
+  if (std::ranges::any_of(readers, [&](const Premises& known) { return std::ranges::includes(premises, known); }))
+    return;
+  if (readers.size() == most_demands) {
+    std::erase_if(premises, [&](Id premise) { return !std::ranges::binary_search(readers.back(), premise); });
+  }
+  std::erase_if(readers, [&](const Premises& known) { return std::ranges::includes(known, premises); });
+  readers.push_back(std::move(premises));
+}
+
+class UnreadSkipper {
+public:
+  explicit UnreadSkipper(Program& program) : program_(program), builder_(program) {}
+
+  void run() {
+    for (const Id root : program_.roots()) need(root, {{}});
+    // Each instruction comes after its operands, so all of its readers are known when its turn comes.
+    while (!pending_.empty()) {
+      auto [id, readers] = std::move(*std::prev(pending_.end()));
+      pending_.erase(id);
+      const Code code = program_[id].code;
+      if (code == Code::cluster || is_routine(code) || is_loop(code)) {
+        launch(id, readers);
+      } else {
+        // The Plan cannot search for a row, so a `segment` gets a kernel, which has no guard.
+        for (const Id operand : program_[id].operands) need(operand, code == Code::segment ? Readers{{}} : readers);
+      }
+    }
+    replace_all(program_, replacements_, verbatim(program_));
+  }
+
+private:
+  void need(Id id, const Readers& readers, const Ids& more = {}) {
+    if (!program_.needs_work(id)) return;
+    for (const Premises& premises : readers) add_reader(pending_[id], with_premises(premises, more));
+  }
+
+  /// Records what a kernel reads for `roots`. Whatever uses an index runs only if its extent is not 0.
+  void need_in_kernel(const Ids& roots, const Readers& readers, const Ids& premises) {
+    const auto is_inside = [&](Id id) {
+      return program_.varies(id) || (program_[id].rank == no_rank && program_.raises_itself(id));
+    };
+    for (const Id root : roots) {
+      if (!is_inside(root)) need(root, readers, premises);
+    }
+    visit(program_, roots, [&](Id id) {
+      if (!is_inside(id) || !program_.needs_work(id) || program_[id].code == Code::index) return false;
+      Ids own = program_.varies(id) ? premises : Ids{};
+      for (const Id variable : program_.free_variables(id)) {
+        if (program_[variable].code == Code::index && !program_.varies(program_[variable].operands[0]))
+          own.push_back(program_[variable].operands[0]);
+      }
+      for (const Id operand : program_[id].operands) {
+        if (!is_inside(operand)) need(operand, readers, own);
+      }
+      return true;
+    });
+  }
+
+  [[nodiscard]] bool is_member(Id id) const {
+    return is_operation(program_[id].code) && !is_routine(program_[id].code);
+  }
+
+  /// The extents of which none may be 0 if a member is to do any work. A fold has work for each row, even an empty one.
+  [[nodiscard]] Ids extents_of_work(const Operation& member) const {
+    return program_.extents(member.outer_axes == 0 ? member.indices : member.outer_indices());
+  }
+
+  void read_by_cluster(Id id, const Readers& readers) {
+    for (const Id operand : program_[id].operands) {
+      if (!is_member(operand)) {
+        need(operand, readers);
+        continue;
+      }
+      const Operation member = operation_of(program_[operand]);
+      need_in_kernel(join(join({member.keep}, member.elements), member.target), readers, extents_of_work(member));
+      need_in_kernel(join(join(join(member.init, member.combined), member.prefix), member.bounds), readers, {});
+      for (const Id whole : join(program_.extents(member.indices), member.destination)) need(whole, readers);
+    }
+  }
+
+  /// The work that the test of a loop does on its state, if the test can be made again before the loop.
+  [[nodiscard]] std::optional<Ids> work_in_test(const Loop& loop) const {
+    Ids work;
+    bool prints = false;
+    visit(program_, {loop.test}, [&](Id id) {
+      if (!program_.uses_any(id, loop.state)) return false;
+      const Code code = program_[id].code;
+      if (code == Code::cluster || is_routine(code) || is_loop(code) || code == Code::segment) work.push_back(id);
+      prints = prints || program_[id].marks.prints;
+      return true;
+    });
+    return prints || program_.raises_itself(loop.test) ? std::nullopt : std::optional(work);
+  }
+
+  /// Whether it can be known beforehand that the loop takes a step. A test that needs kernels is repeated with no guard
+  /// but their own, so all that those read must exist.
+  bool offers_first_test(Id id, const Loop& loop, const Readers& readers) {
+    const std::optional<Ids> work = loop.indices.empty() ? work_in_test(loop) : std::nullopt;
+    if (!work || work->empty()) return work.has_value();
+    const auto always_runs = [&](const Premises& premises) {
+      return std::ranges::all_of(premises, [&](Id premise) { return is_inside_of(id, premise); });
+    };
+    if (program_[id].code != Code::loop || std::ranges::none_of(readers, always_runs)) return false;
+    for (const Id part : *work) need(part, readers);
+    return true;
+  }
+
+  void read_by_loop(Id id, const Readers& readers) {
+    const Loop loop = loop_of(program_[id]);
+    const Ids steps = offers_first_test(id, loop, readers) ? Ids{id} : Ids{};
+    for (const Id extent : loop.extents) need(extent, readers);
+    need_in_kernel(join({loop.enter, loop.test}, loop.init), readers, {});
+    need_in_kernel(loop.next, readers, steps);
+  }
+
+  [[nodiscard]] bool is_inside_of(Id id, Id premise) const {
+    return is_loop(program_[premise].code) && program_.uses_any(id, loop_of(program_[premise]).state);
+  }
+
+  /// Whether the Plan can evaluate `premise` before `id` and in the same loop. What has a lower number cannot depend on
+  /// it.
+  [[nodiscard]] bool is_known_before(Id id, Id premise) const {
+    Ids parts{premise};
+    Ids own;
+    if (is_loop(program_[premise].code)) {
+      const Loop loop = loop_of(program_[premise]);
+      parts = {loop.enter, loop.test};
+      own = loop.state;
+      for (std::size_t k = 0; k < own.size(); ++k) {
+        if (program_.uses(loop.test, own[k])) parts.push_back(loop.init[k]);
+      }
+    }
+    const auto is_visible = [&](Id variable) {
+      const auto is_beside = [&](Id used) { return program_.region_of(used) == program_.region_of(variable); };
+      return std::ranges::count(own, variable) > 0 || std::ranges::any_of(program_.free_variables(id), is_beside);
+    };
+    return std::ranges::all_of(parts, [&](Id part) {
+      return (part < id || !program_.needs_work(part)) &&
+             std::ranges::all_of(program_.free_variables(part), is_visible);
+    });
+  }
+
+  Id value_of(Id premise) {
+    if (!is_loop(program_[premise].code))
+      return program_[premise].type == Type::boolean ? premise : builder_.none_empty({premise});
+    const auto [place, added] = first_tests_.try_emplace(premise);
+    if (!added) return place->second;
+    const Loop loop = loop_of(program_[premise]);
+    const auto after = [&](Id, Instruction instruction) {
+      return instruction.code == Code::apply ? builder_.add(std::move(instruction))
+                                             : program_.intern(std::move(instruction));
+    };
+    return place->second = builder_.both(
+               loop.enter, Rewriter(program_, replacing(program_, loop.state, loop.init), after)(loop.test));
+  }
+
+  /// What is left to skip anyway where one of these fails.
+  [[nodiscard]] Ids own_premises(Id id) const {
+    const Instruction& instruction = program_[id];
+    if (is_loop(instruction.code)) return {loop_of(instruction).guard};
+    const bool is_cluster = instruction.code == Code::cluster;
+    const Operation first = operation_of(is_cluster ? program_[instruction.operands[0]] : instruction);
+    const auto only_fills_space = [&](Id operand) {
+      return !is_member(operand) || (program_[operand].code != Code::fold && program_[operand].code != Code::scatter);
+    };
+    return is_cluster && std::ranges::all_of(instruction.operands, only_fills_space)
+               ? join({first.guard}, program_.extents(first.indices))
+               : Ids{first.guard};
+  }
+
+  void add_guard(Id id, Id condition) {
+    const auto guarded = [&](Instruction instruction) {
+      Id& guard = instruction.operands[instruction.code == Code::loop ? 1 : 0];
+      guard = builder_.both(guard, condition);
+      return program_.intern(std::move(instruction));
+    };
+    Instruction cluster = program_[id];
+    for (Id& operand : cluster.operands) {
+      if (cluster.code == Code::cluster && is_member(operand)) operand = guarded(program_[operand]);
+    }
+    const Id replacement = cluster.code == Code::cluster ? program_.intern(std::move(cluster)) : guarded(program_[id]);
+    if (replacement != id) replacements_.emplace(id, replacement);
+  }
+
+  void launch(Id id, const Readers& given) {
+    const Ids own = own_premises(id);
+    Readers readers;
+    Readers to_test;
+    for (Premises premises : given) {
+      std::erase_if(premises, [&](Id premise) {
+        return std::ranges::count(own, premise) > 0 || !(is_inside_of(id, premise) || is_known_before(id, premise));
+      });
+      add_reader(readers, premises);
+      std::erase_if(premises, [&](Id premise) { return is_inside_of(id, premise); });
+      add_reader(to_test, std::move(premises));
+    }
+    Id is_read = Program::no;
+    for (const Premises& premises : to_test) {
+      Id all = Program::yes;
+      for (const Id premise : premises) all = builder_.both(all, value_of(premise));
+      is_read = builder_.either(is_read, all);
+    }
+    if (is_read != Program::yes) add_guard(id, is_read);
+
+    const Id guard = own[0];
+    need(guard, readers);
+    // A Plan's loop heeds only `enter`.
+    for (Premises& premises : readers) {
+      if (guard != Program::yes && program_[id].code != Code::loop) premises = with_premises(premises, {guard});
+    }
+    if (program_[id].code == Code::cluster) {
+      read_by_cluster(id, readers);
+    } else if (is_loop(program_[id].code)) {
+      read_by_loop(id, readers);
+    } else {
+      for (const Id operand : program_[id].operands) need(operand, readers);
+    }
+  }
+
+  Program& program_;
+  Builder builder_;
+  std::map<Id, Readers> pending_;
+  std::unordered_map<Id, Id> first_tests_, replacements_;
+};
+
+} // namespace
+
+void skip_unread(Program& program) { UnreadSkipper(program).run(); }
+
+} // namespace espalier::detail::ir
