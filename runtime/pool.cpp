@@ -7,6 +7,7 @@
 
 #include <bit>
 #include <cstdlib>
+#include <cstring>
 #include <utility>
 
 namespace espalier::detail {
@@ -46,6 +47,15 @@ void* fresh_memory(std::size_t bytes) {
   void* data = std::aligned_alloc(alignment_for(bytes), bytes);
   if (data != nullptr && alignment_for(bytes) == huge_page) madvise(data, bytes, MADV_HUGEPAGE);
   return data;
+}
+
+/// Fresh pages hold zeros, and a reused block often holds the right answer of the last run. Both would hide a read of
+/// memory that nothing has written, so under `ESPALIER_VERIFY` every block is handed out full of one unlikely byte.
+void poison(void* data, std::size_t bytes) {
+  static const bool is_wanted = std::getenv("ESPALIER_VERIFY") != nullptr;
+  // A filter reserves room that it may never touch, and writing to all of a huge block would commit its pages.
+  constexpr std::size_t most_poisoned = std::size_t{64} << 20;
+  if (is_wanted) std::memset(data, 0xA5, std::min(bytes, most_poisoned));
 }
 
 } // namespace
@@ -93,6 +103,7 @@ Buffer Pool::allocate(std::int64_t count, std::size_t element_bytes) {
     give_back(block);
     refuse(count, element_bytes);
   }
+  poison(block.data, block.bytes);
   add_live(block.bytes);
   return {block.data, bytes, ::new (line) Loan(shared_from_this(), block)};
 }
@@ -100,6 +111,7 @@ Buffer Pool::allocate(std::int64_t count, std::size_t element_bytes) {
 void* Pool::do_allocate(std::size_t bytes, std::size_t /*alignment*/) {
   void* const data = take(padded_bytes(bytes)).data;
   if (data == nullptr) throw MemoryError(fmt::format("cannot allocate {} bytes for a kernel to work in", bytes));
+  poison(data, bytes);
   return data;
 }
 

@@ -30,7 +30,7 @@ public:
   Pool& operator=(const Pool&) = delete;
   ~Pool() override;
 
-  /// Uninitialized memory, aligned to 64 bytes. Raises `MemoryError`.
+  /// Uninitialized memory, aligned to 64 bytes, which is poisoned if `ESPALIER_VERIFY` is set. Raises `MemoryError`.
   Buffer allocate(std::int64_t count, std::size_t element_bytes);
   /// Frees the idle blocks, and keeps none from now on.
   void close();
