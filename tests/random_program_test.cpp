@@ -1,143 +1,22 @@
 // Compares the compiled configurations with the interpreter on random programs. ESPALIER_TEST_SEEDS="first,count"
 // chooses other programs than the usual ones.
-#include "random/generator.hpp"
+#include "configurations.hpp"
+#include "random/soak.hpp"
+#include "random/trial.hpp"
 
 #include <algorithm>
 #include <cstdlib>
-#include <random>
-#include <typeinfo>
+#include <set>
+
+using namespace random_programs;
 
 namespace {
 
-using Program = std::vector<es::Array<int>>;
-using Length = Program (Generator::*)();
-
-Tape tape_for(unsigned seed) {
-  std::mt19937 random(seed);
-  Tape tape(600);
-  std::ranges::generate(tape, random);
-  return tape;
-}
-
-/// A program, as each engine gets it anew.
-struct Case {
-  Tape tape;
-  Length length = &Generator::program;
-
-  Program write(Generator& generator) const { return (generator.*length)(); }
-  [[nodiscard]] Program program(const es::Engine* engine = nullptr) const {
-    Generator generator(tape, engine);
-    return write(generator);
-  }
-};
-
-struct Outcome {
-  std::string error;
-  std::string message;
-  std::vector<std::pair<Longs, Ints>> results;
-
-  /// An empty result's other extents can depend on elements that do not exist.
-  bool operator==(const Outcome& other) const {
-    return error == other.error && std::ranges::equal(results, other.results, [](const auto& a, const auto& b) {
-             return a.second == b.second && (a.first == b.first || a.second.empty());
-           });
-  }
-};
-
-std::vector<es::Tensor<int>> results_of(const es::Engine& engine, const Program& program) {
-  if (program.size() == 1) return {engine.run(program[0])};
-  const auto [a, b, c] = engine.run(program[0], program[1], program[2]);
-  return {a, b, c};
-}
-
-Outcome outcome_of(const es::Engine& engine, const Program& program) {
-  Outcome outcome;
-  try {
-    for (const es::Tensor<int>& result : results_of(engine, program))
-      outcome.results.emplace_back(result.shape(), collected(engine, result).to_vector());
-  } catch (const std::exception& error) {
-    outcome.error = typeid(error).name();
-    outcome.message = error.what();
-  }
-  return outcome;
-}
-
-Outcome interpreted(const Program& program) { return outcome_of(every_configuration()[0].engine, program); }
-
-/// An engine that specializes at once runs the program again, with that code.
-bool agrees(const es::Engine& engine, const Case& tested, const Outcome& wanted, unsigned* refusals = nullptr) {
-  const Program program = tested.program(&engine);
-  const Outcome outcome = outcome_of(engine, program);
-  if (outcome.message.ends_with("and small_size allows 64")) return refusals == nullptr || ++*refusals > 0;
-  if (outcome != wanted) return false;
-  if (engine.options().specialize_after > 0) return true;
-  engine.wait_idle();
-  return outcome_of(engine, program) == wanted;
-}
-
-Case shrink(Case failing, const es::Engine& engine) {
-  const auto still_fails = [&](const Tape& tape) {
-    const Case candidate{.tape = tape, .length = failing.length};
-    return !agrees(engine, candidate, interpreted(candidate.program()));
-  };
-  Tape& tape = failing.tape;
-  for (std::size_t span = 32; span > 0; span /= 2) {
-    Generator generator(tape);
-    failing.write(generator);
-    tape.resize(std::min(tape.size(), generator.used()));
-    for (std::size_t first = 0; first + span <= tape.size(); first += span) {
-      Tape cut = tape;
-      cut.erase(cut.begin() + static_cast<std::ptrdiff_t>(first),
-                cut.begin() + static_cast<std::ptrdiff_t>(first + span));
-      Tape zeroed = tape;
-      std::fill_n(zeroed.begin() + static_cast<std::ptrdiff_t>(first), span, 0);
-      if (still_fails(cut)) {
-        tape = cut;
-      } else if (zeroed != tape && still_fails(zeroed)) {
-        tape = zeroed;
-      }
-    }
-  }
-  return failing;
-}
-
-std::string describe_failure(const Case& failing, const es::Engine& engine) {
-  const Case shrunk = shrink(failing, engine);
-  Generator generator(shrunk.tape, &engine);
-  const Program program = shrunk.write(generator);
-  std::ostringstream text;
-  text << "shrinks to" << generator.log();
-  for (const Outcome& outcome : {interpreted(shrunk.program()), outcome_of(engine, program)}) {
-    text << '\n' << outcome.message.substr(0, 200);
-    for (const auto& [shape, values] : outcome.results) text << es::run(es::take(es::use(values), 20)) << ' ';
-  }
-  try {
-    const es::Report report =
-        program.size() == 1 ? engine.explain(program[0]) : engine.explain(program[0], program[1], program[2]);
-    text << '\n' << report.text();
-  } catch (const std::exception& error) {
-    text << "\nit has no plan: " << error.what();
-  }
-  return text.str();
-}
-
-/// Three with other options, seven with 1 to 7 threads, and three for a GPU if one is tested.
-std::vector<Configuration> many_configurations() {
-  std::vector<Configuration> all{
-      {"fused for SSE2", engine_for_cpu("x86-64", {.threads = 2})}, every_configuration()[3], every_configuration()[4]};
-  for (int threads = 1; threads <= 7; ++threads)
-    all.push_back({"fused, threads: " + std::to_string(threads),
-                   es::Engine({.threads = threads, .specialize_after = threads % 2 == 0 ? 0.0 : 1.0})});
-  if (tested_gpu == Gpu::none) return all;
-  all.push_back({"GPU", es::Engine({.target = es::Target::cuda})});
-  all.push_back({"GPU, specialized", es::Engine({.target = es::Target::cuda, .specialize_after = 0})});
-  all.push_back({"GPU, unfused", es::Engine({.target = es::Target::cuda, .fuse = false})});
-  return all;
-}
+constexpr unsigned usual_count = 70;
 
 std::pair<unsigned, unsigned> chosen_seeds() {
   unsigned first = 0;
-  unsigned count = 80;
+  unsigned count = usual_count;
   if (const char* seeds = std::getenv("ESPALIER_TEST_SEEDS")) {
     char comma = 0;
     std::istringstream(seeds) >> first >> comma >> count;
@@ -145,86 +24,159 @@ std::pair<unsigned, unsigned> chosen_seeds() {
   return {first, count};
 }
 
-/// A program that raises shows little else, so those must be few. A handful of programs may be unlucky.
-unsigned most_raising(unsigned count) { return std::max(count / 5, 3U); }
+using Productions = std::set<const Production*>;
+
+Productions productions_below(const Program& program, Id root) {
+  Productions found;
+  for (const Id id : reached_from(program, root)) found.insert(program[id].production);
+  found.erase(nullptr);
+  return found;
+}
+
+/// Those that use a parameter, and so run inside its function.
+Productions productions_inside(const Program& program) {
+  Productions found;
+  std::set<Id> inner;
+  for (const Id id : reached_from(program, program.result)) {
+    const Node& node = program[id];
+    const bool is_parameter = node.kind == Node::Kind::variable && id >= grammar().inputs.size();
+    const auto is_inner = [&](Id operand) { return inner.contains(operand); };
+    if (node.kind != Node::Kind::function && (is_parameter || std::ranges::any_of(node.operands, is_inner)))
+      inner.insert(id);
+    if (inner.contains(id) && node.production != nullptr) found.insert(node.production);
+  }
+  return found;
+}
+
+/// Adds the counts of a case to `totals`.
+void check_case(const Case& tested, Verdict& totals) {
+  INFO("seed ", tested.seed, " in ", setups()[tested.setup].name);
+  const Verdict verdict = judge(tested);
+  CHECK_MESSAGE(verdict.failure.empty(), "\n", shrunk_report(tested, verdict, judge));
+  totals.comparisons += verdict.comparisons;
+  totals.raising += verdict.raising;
+  totals.refusals += verdict.refusals;
+}
+
+/// Few seeds from `first` on whose programs have all the productions that are `missing`.
+std::vector<unsigned> seeds_with(Productions missing, unsigned first) {
+  std::map<unsigned, Productions> candidates;
+  for (unsigned seed = first; seed < first + 1500; ++seed) {
+    const Program program = generate(seed);
+    candidates[seed] = productions_below(program, program.result);
+  }
+  std::vector<unsigned> seeds;
+  for (;;) {
+    for (auto& [seed, has] : candidates)
+      std::erase_if(has, [&](const Production* each) { return !missing.contains(each); });
+    const auto best = std::ranges::max_element(candidates, {}, [](const auto& each) { return each.second.size(); });
+    if (best->second.empty()) return seeds;
+    seeds.push_back(best->first);
+    for (const Production* each : best->second) missing.erase(each);
+  }
+}
 
 } // namespace
 
+TEST_CASE("random programs agree with the interpreter in each configuration by turns" * doctest::skip(tests_ranks())) {
+  const auto [first, count] = chosen_seeds();
+  Productions missing;
+  for (const Production& each : grammar().productions) missing.insert(&each);
+  Verdict totals;
+  const auto check_seed = [&](unsigned seed) {
+    const Case tested = case_for(seed);
+    check_case(tested, totals);
+    for (const Production* each : productions_below(tested.program, tested.program.result)) missing.erase(each);
+  };
+  for (unsigned seed = first; seed < first + count; ++seed) check_seed(seed);
+  // A program that raises shows little else, so those must be few.
+  CHECK(totals.raising <= std::max(totals.comparisons / 5, 8));
+  if (count < usual_count) return;
+  // A full run goes on with programs that have the productions which it has not seen.
+  for (const unsigned seed : seeds_with(missing, first + count)) check_seed(seed);
+  for (const Production* each : missing) FAIL_CHECK("no program has ", each->text);
+}
+
 TEST_CASE("ranks agree with the interpreter" * doctest::skip(!tests_ranks())) {
   const auto [first, count] = chosen_seeds();
-  const std::vector<Configuration> configurations{
-      {"with tables", tested_engine({.threads = 1}, Splits::with_tables)},
-      {"without tables, for AVX2", every_configuration()[4].engine},
-      {"unfused", every_configuration()[3].engine},
-      {"specialized", tested_engine({.threads = 2, .specialize_after = 0}, Splits::some)},
-      {"tightly", tested_engine({.threads = 1}, Splits::tightly)}};
-  unsigned refusals = 0;
+  Verdict roomy;
+  Verdict tight;
   for (unsigned seed = first; seed < first + count; ++seed) {
-    INFO("seed ", seed);
-    const Outcome wanted = interpreted(Generator(tape_for(seed)).program());
-    on_each({configurations[seed % 4], configurations.back()}, [&](const es::Engine& engine) {
-      CHECK_MESSAGE(agrees(engine, {tape_for(seed)}, wanted, &refusals), describe_failure({tape_for(seed)}, engine));
-    });
+    Case tested = case_for(seed);
+    tested.setup = seed % (setups().size() - 1);
+    check_case(tested, roomy);
+    tested.setup = setups().size() - 1;
+    check_case(tested, tight);
   }
-  MESSAGE(refusals, " of ", count, " programs are refused when next to nothing is small");
-  CHECK(refusals * 4 <= count * 3);
+  MESSAGE(tight.refusals, " of ", tight.refusals + tight.comparisons,
+          " runs are refused when next to nothing is small");
+  CHECK(roomy.refusals == 0);
+  CHECK(tight.refusals <= 3 * tight.comparisons);
 }
 
-TEST_CASE("long programs agree with the interpreter in three configurations each" * doctest::skip(tests_ranks())) {
-  const auto [first, count] = chosen_seeds();
-  const std::vector<Configuration> configurations = many_configurations();
-  std::set<std::pair<Step, bool>> steps;
-  unsigned raising = 0;
-  // A full run goes on with the programs that have a step which it has not seen.
-  const std::size_t wanted_steps = count >= 80 ? 2 * static_cast<std::size_t>(Step::count) : 0;
-  for (unsigned seed = first; seed < first + (steps.size() < wanted_steps ? 10 * count : count); ++seed) {
-    INFO("seed ", seed);
-    Generator generator(tape_for(seed));
-    const Program program = generator.program();
-    if (seed >= first + count && std::ranges::includes(steps, generator.steps())) continue;
-    steps.insert(generator.steps().begin(), generator.steps().end());
-    const Outcome wanted = interpreted(program);
-    raising += wanted.error.empty() ? 0 : 1;
-    std::vector chosen{configurations[seed % 3], configurations[3 + (seed % 7)]};
-    if (tested_gpu != Gpu::none) chosen.push_back(configurations[10 + (seed % 8 < 3 ? seed % 8 : 0)]);
-    on_each(chosen, [&](const es::Engine& engine) {
-      CHECK_MESSAGE(agrees(engine, {tape_for(seed)}, wanted), describe_failure({tape_for(seed)}, engine));
-    });
+TEST_CASE("random programs have the stated sizes and depths, and every operation inside a function" *
+          doctest::skip(tests_ranks())) {
+  std::set<int> sizes;
+  std::set<int> depths;
+  Productions inside;
+  for (unsigned seed = 0; seed < 4000; ++seed) {
+    const Program program = generate(seed);
+    REQUIRE(is_well_scoped(program));
+    sizes.insert({count_live_operations(program), count_operations(program)});
+    depths.insert(depth_of(program));
+    inside.merge(productions_inside(program));
   }
-  CHECK(raising <= most_raising(count));
-  CHECK(steps.size() >= wanted_steps);
+  CHECK(*sizes.begin() == 8);
+  CHECK(*sizes.rbegin() == 30);
+  CHECK(depths == std::set{2, 3, 4});
+  for (const Production& each : grammar().productions) {
+    if (each.is_operation() && !each.traits.may_raise)
+      CHECK_MESSAGE(inside.contains(&each), std::string(each.type->name), ": ", each.text);
+  }
 }
 
-TEST_CASE("short programs agree with the interpreter in each configuration by turns" * doctest::skip(tests_ranks())) {
-  const auto [first, count] = chosen_seeds();
-  const std::vector<Configuration> configurations = many_configurations();
-  unsigned raising = 0;
-  for (unsigned seed = first; seed < first + count; ++seed) {
-    INFO("seed ", seed);
-    const Case tested{.tape = tape_for(seed),
-                      .length = seed % 4 == 0 ? &Generator::inner_program : &Generator::short_program};
-    const Outcome wanted = interpreted(tested.program());
-    raising += wanted.error.empty() ? 0 : 1;
-    on_each({configurations[seed % configurations.size()]}, [&](const es::Engine& engine) {
-      CHECK_MESSAGE(agrees(engine, tested, wanted), describe_failure(tested, engine));
-    });
-  }
-  CHECK(raising <= most_raising(count));
+TEST_CASE("a failing program shrinks to the operation that fails" * doctest::skip(tests_ranks())) {
+  // This judge stands in for a library whose `es::sort` of a vector is wrong.
+  const Judge dislikes_sorts = [](const Case& tested) {
+    const auto is_sort = [](const Production* each) {
+      return each->text == "es::sort(a)" && each->type == &type_of<Vec>;
+    };
+    const bool fails = std::ranges::any_of(productions_below(tested.program, tested.program.result), is_sort);
+    return Verdict{.failure = fails ? "wrong" : "", .details = ""};
+  };
+  Case failing;
+  for (unsigned seed = 0; seed < 1000 && (failing.data.empty() || dislikes_sorts(failing).failure.empty()); ++seed)
+    failing = case_for(seed);
+  const std::string report = shrunk_report(failing, dislikes_sorts(failing), dislikes_sorts);
+  CHECK_MESSAGE(report.find("{\n  const Vec t1 = es::sort(u);\n  return t1;\n}") != std::string::npos, report);
 }
 
 TEST_CASE("every fusible pair of operations fuses" * doctest::skip(tests_ranks())) {
-  for (const Step producer : {Step::map, Step::zip_with, Step::reverse, Step::rotate, Step::slice, Step::reshape,
-                              Step::gather, Step::scan, Step::filter}) {
-    for (const Step consumer : {Step::map, Step::fold, Step::scan, Step::filter, Step::scatter}) {
-      // A block learns only one prefix.
-      if (producer >= Step::scan && (consumer == Step::scan || (producer == Step::scan && consumer == Step::filter)))
-        continue;
-      bool fused = false;
-      for (unsigned seed = 0; seed < 40 && !fused; ++seed) {
-        const es::Array<int> result = Generator(tape_for(seed)).pair(producer, consumer);
-        fused = (consumer == Step::fold ? es::explain(result[0]) : es::explain(result)).kernels() == 1;
-      }
-      CHECK_MESSAGE(fused, static_cast<int>(producer), " into ", static_cast<int>(consumer));
-    }
+  const Vec v = es::use(random_ints(100, -9, 9));
+  const auto is_even = [](const Int& x) { return x % 2 == 0; };
+  const std::map<std::string, Vec> producers{{"map", es::map(v, [](const Int& x) { return x * x; })},
+                                             {"zip_with", es::zip_with(v, es::reverse(v), std::minus{})},
+                                             {"reverse", es::reverse(v)},
+                                             {"rotate", es::rotate(v, 3)},
+                                             {"slice", es::slice(v, 2, 90)},
+                                             {"reshape", es::flatten(es::reshape(v, {50, 2}))},
+                                             {"gather", es::gather_or(v, v + 1, 1)},
+                                             {"scan", es::scan(v, std::plus{})},
+                                             {"filter", es::filter(v, is_even)}};
+  for (const auto& producer : producers) {
+    const auto& [name, a] = producer;
+    INFO(producer.first);
+    CHECK(es::explain(a + 1).kernels() == 1);
+    CHECK(es::explain(es::fold(a, 3, std::plus{})).kernels() == 1);
+    CHECK(es::explain(es::scatter_if(es::use(Ints(7, 1)), a, a + 1, a >= 0 && a < 7, std::plus{})).kernels() == 1);
+    // A block learns only one prefix.
+    if (name != "scan" && name != "filter") CHECK(es::explain(es::scan(a, std::plus{})).kernels() == 1);
+    if (name != "scan") CHECK(es::explain(es::filter(a, is_even)).kernels() == 1);
   }
+}
+
+// `tests/soak.sh` runs this.
+TEST_CASE("soak" * doctest::skip()) {
+  const auto [first, count] = chosen_seeds();
+  CHECK(soak(first, count) == 0);
 }
