@@ -36,14 +36,8 @@ Productions productions_below(const Program& program, Id root) {
 /// Those that use a parameter, and so run inside its function.
 Productions productions_inside(const Program& program) {
   Productions found;
-  std::set<Id> inner;
-  for (const Id id : reached_from(program, program.result)) {
-    const Node& node = program[id];
-    const bool is_parameter = node.kind == Node::Kind::variable && id >= grammar().inputs.size();
-    const auto is_inner = [&](Id operand) { return inner.contains(operand); };
-    if (node.kind != Node::Kind::function && (is_parameter || std::ranges::any_of(node.operands, is_inner)))
-      inner.insert(id);
-    if (inner.contains(id) && node.production != nullptr) found.insert(node.production);
+  for (const auto& [id, parameters] : free_parameters(program)) {
+    if (!parameters.empty()) found.insert(program[id].production);
   }
   return found;
 }
@@ -118,21 +112,24 @@ TEST_CASE("random programs have the stated sizes and depths, and every operation
           doctest::skip(tests_ranks())) {
   std::set<int> sizes;
   std::set<int> depths;
-  Productions inside;
-  for (unsigned seed = 0; seed < 4000; ++seed) {
+  Productions missing;
+  for (const Production& each : grammar().productions) {
+    if (each.is_operation() && !each.traits.may_raise) missing.insert(&each);
+  }
+  // A short run, as under the sanitizers, has no time to wait for the rare ones.
+  if (chosen_seeds().second < usual_count) missing.clear();
+  for (unsigned seed = 0; seed < 300 || (!missing.empty() && seed < 20'000); ++seed) {
     const Program program = generate(seed);
     REQUIRE(is_well_scoped(program));
     sizes.insert({count_live_operations(program), count_operations(program)});
     depths.insert(depth_of(program));
-    inside.merge(productions_inside(program));
+    for (const Production* each : productions_inside(program)) missing.erase(each);
   }
   CHECK(*sizes.begin() == 8);
   CHECK(*sizes.rbegin() == 30);
   CHECK(depths == std::set{2, 3, 4});
-  for (const Production& each : grammar().productions) {
-    if (each.is_operation() && !each.traits.may_raise)
-      CHECK_MESSAGE(inside.contains(&each), std::string(each.type->name), ": ", each.text);
-  }
+  for (const Production* each : missing)
+    FAIL_CHECK("no function has ", each->text, " of the type ", std::string(each->type->name));
 }
 
 TEST_CASE("a failing program shrinks to the operation that fails" * doctest::skip(tests_ranks())) {

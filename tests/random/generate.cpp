@@ -27,7 +27,7 @@ const std::vector<const Production*>& weighted(const Type* type, bool may_raise)
 
 class Generator {
 public:
-  explicit Generator(unsigned seed) : dice_(seed) {}
+  explicit Generator(unsigned seed) : dice_(seed), favors_rare_types_(seed % 4 == 3) {}
 
   Program program() {
     // Compile time grows with size, and faults need few operations, so most programs are small.
@@ -58,11 +58,25 @@ private:
     return program_.nodes.size() - 1;
   }
 
+  /// Some programs now and then choose the type of the first operand, evenly, and then a production that takes it.
+  /// Without that, types such as rows of structs would seldom be met inside a function.
+  const Production& choose(const Type* type) {
+    const std::vector<const Production*>& all = weighted(type, false);
+    if (!favors_rare_types_ || dice_.percent(50)) return *dice_.among(all);
+    const Type* first = dice_.among(grammar().types);
+    std::vector<const Production*> fitting;
+    for (const Production* each : all) {
+      if (!each->holes.empty() && each->holes[0].type == first && (fitting.empty() || fitting.back() != each))
+        fitting.push_back(each);
+    }
+    return *dice_.among(fitting.empty() ? all : fitting);
+  }
+
   /// An expression of about `size` operations.
   Id expression(const Type* type, int size, Scope& scope) {
     if (size <= 0) return leaf(type, scope);
     for (;;) {
-      const Production& chosen = *dice_.among(weighted(type, false));
+      const Production& chosen = choose(type);
       if (scope.depth < greatest_depth || std::ranges::none_of(chosen.holes, &Hole::is_deeper))
         return apply(chosen, size, scope);
     }
@@ -142,6 +156,7 @@ private:
   }
 
   Dice dice_;
+  bool favors_rare_types_;
   Program program_;
 };
 

@@ -21,7 +21,10 @@ const Grammar& grammar() {
     add_row_rules(rules);
     add_tuple_rules(rules);
     add_control_rules(rules);
-    Grammar made{.productions = std::move(rules.productions), .inputs = {}, .results = {}};
+    Grammar made{.productions = std::move(rules.productions), .types = {}, .inputs = {}, .results = {}};
+    for (const Production& each : made.productions) {
+      if (std::ranges::count(made.types, each.type) == 0) made.types.push_back(each.type);
+    }
     made.inputs = {{"n", &type_of<Int>},  {"u", &type_of<Vec>},  {"v", &type_of<Vec>}, {"m", &type_of<Mat>},
                    {"r", &type_of<Rows>}, {"s", &type_of<Rows>}, {"p", &type_of<Dots>}};
     for_each_result_type([&]<class T>(std::type_identity<T>, std::size_t weight) {

@@ -71,6 +71,7 @@ struct Variable {
 
 struct Grammar {
   std::vector<Production> productions;
+  std::vector<const Type*> types;   ///< Those of the productions, each once.
   std::vector<Variable> inputs;     ///< The parameters of every program.
   std::vector<const Type*> results; ///< The types that a program may give, each as often as it is to be chosen.
 };

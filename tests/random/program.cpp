@@ -2,7 +2,7 @@
 #include "random/program.hpp"
 
 #include <algorithm>
-#include <set>
+
 #include <span>
 
 namespace random_programs {
@@ -102,7 +102,7 @@ int depth_of(const Program& program) {
   return depth_below(program, program.result, seen);
 }
 
-bool is_well_scoped(const Program& program) {
+std::map<Id, std::set<Id>> free_parameters(const Program& program) {
   std::map<Id, std::set<Id>> unbound;
   for (const Id id : reached_from(program, program.result)) {
     const Node& node = program[id];
@@ -115,8 +115,10 @@ bool is_well_scoped(const Program& program) {
     if (node.kind == Node::Kind::variable && id >= grammar().inputs.size()) own.insert(id);
     for (const Id operand : node.operands) own.insert(unbound[operand].begin(), unbound[operand].end());
   }
-  return unbound[program.result].empty();
+  return unbound;
 }
+
+bool is_well_scoped(const Program& program) { return free_parameters(program)[program.result].empty(); }
 
 std::any build(const Program& program, const Values& inputs) {
   Built built;

@@ -5,6 +5,7 @@
 
 #include <map>
 #include <random>
+#include <set>
 
 namespace random_programs {
 
@@ -55,6 +56,8 @@ int count_operations(const Program& program);
 int count_live_operations(const Program& program);
 /// How deep functions, steps of loops and sides of conditions lie inside each other.
 int depth_of(const Program& program);
+/// For each node that the result reaches, the parameters of the functions around it that it uses.
+std::map<Id, std::set<Id>> free_parameters(const Program& program);
 /// Whether each variable is used only inside its function.
 bool is_well_scoped(const Program& program);
 

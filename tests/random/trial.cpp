@@ -10,7 +10,7 @@ namespace {
 /// Keeps the interpreter's share of a program's time small. The simulated GPU is slower still.
 constexpr double work_on_cpu = 1'000'000, work_on_gpu = 100'000;
 
-// A program blows up if it passes one of these, each of which is several times what good programs need.
+// A program blows up if it passes one of these. Unlike time, they do not depend on what else the machine does.
 int most_kernels(const Program& program) { return 40 + (25 * count_operations(program)); }
 double most_bytes(double work) { return 16e6 + (400 * work); }
 double most_launches(double work) { return 5000 + (10 * work); }

@@ -41,9 +41,10 @@ void add_rows_of_structs(Rules& rules) {
                                         {.size = EXTENTS(a[0] / b[0], b[0])});
   rules.add<Tracks, Rows, Each<Dots(Vec)>>(5, CODE(es::map(a, b)));
   rules.add<Tracks, Tracks, Each<Dots(Dots)>>(3, CODE(es::map(a, b)));
-  rules.add<Tracks, Tracks, Each<Bool(Dots)>>(1, CODE(es::filter(a, b)));
+  rules.add<Tracks, Tracks, Each<Bool(Dots)>>(4, CODE(es::filter(a, b)));
   rules.add<Rows, Tracks, Each<Vec(Dots)>>(2, CODE(es::map(a, b)));
-  rules.add<Dots, Tracks>(2, CODE(es::concat(a)), {.size = EXTENTS(a[0] * a[1])});
+  rules.add<Vec, Tracks, Each<Int(Dots)>>(1, CODE(es::map(a, b)));
+  rules.add<Dots, Tracks>(4, CODE(es::concat(a)), {.size = EXTENTS(a[0] * a[1])});
 }
 
 void add_tuples_of_arrays(Rules& rules) {
