@@ -1,7 +1,11 @@
 // Inputs, generated arrays and tensors.
 #include "configurations.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
+#include <filesystem>
+#include <fstream>
 #include <list>
 #include <numeric>
 #include <span>
@@ -115,4 +119,28 @@ TEST_CASE("a result is a span and a range") {
   static_assert(std::ranges::random_access_range<decltype(pairs)>);
   CHECK(std::ranges::lower_bound(pairs, std::tuple{3, 0.F}) - pairs.begin() == 3);
   CHECK(*std::make_reverse_iterator(pairs.end()) == std::tuple{4, 8.F});
+}
+
+TEST_CASE("no later write to a file reaches the array that load_npy gave, but one reaches that of map_npy") {
+  const std::filesystem::path path =
+      std::filesystem::temp_directory_path() / ("espalier-ones-" + std::to_string(getpid()) + ".npy");
+  for (const std::size_t count : {std::size_t{10}, std::size_t{1'000'000}}) {
+    es::save_npy(path, std::vector(count, 1.0));
+    const auto loaded = es::sum(es::load_npy<double>(path));
+    {
+      const auto mapped = es::sum(es::map_npy<double>(path));
+      const es::Tensor<double> kept = es::run(es::map_npy<double>(path));
+      const double last = 5;
+      std::fstream(path, std::ios::in | std::ios::out | std::ios::binary)
+          .seekp(-8, std::ios::end)
+          .write(reinterpret_cast<const char*>(&last), sizeof last);
+      CHECK(es::run(mapped) == count + 4);
+      CHECK(kept.to_vector().back() == 1);
+    }
+    CHECK(es::run(loaded) == count);
+    std::ofstream(path) << "another program has begun to write this file again";
+    CHECK(es::run(loaded) == count);
+    std::filesystem::remove(path);
+    CHECK(es::run(loaded) == count);
+  }
 }

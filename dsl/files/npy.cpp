@@ -15,7 +15,6 @@ namespace {
 constexpr std::string_view npy_magic = "\x93NUMPY";
 constexpr std::size_t npy_alignment = 64;
 constexpr std::size_t longest_npy_header = 1 << 20;
-constexpr std::size_t smallest_mapped = 1 << 20;
 constexpr char native_order = std::endian::native == std::endian::little ? '<' : '>';
 
 int parts_in(Domain element) { return element.form == Domain::Form::complex ? 2 : 1; }
@@ -40,8 +39,8 @@ bool require_element(const InputFile& file, std::string_view descr, Domain eleme
     for (const Domain::Form form : {Domain::Form::real, Domain::Form::complex}) {
       const Domain other{.type = static_cast<Type>(type), .form = form};
       if (descr_of(other) != kind || (form == Domain::Form::complex && !is_floating(other.type))) continue;
-      file.refuse(fmt::format("holds {0} ('{1}'), not {2}; write es::cast<{2}>(es::load_npy<{0}>(path))",
-                              cpp_name(other), descr, cpp_name(element)));
+      file.refuse(fmt::format("holds {0} ('{1}'), not {2}; write es::cast<{2}>(es::{3}<{0}>(path))", cpp_name(other),
+                              descr, cpp_name(element), file.site().operation));
     }
   }
   file.refuse(fmt::format("holds '{}', which is no element type; convert it with NumPy's astype", descr));
@@ -94,7 +93,6 @@ void swap_bytes(const Buffer& memory, Type type) {
 }
 
 Buffer read_elements(const InputFile& file, std::size_t offset, std::size_t bytes, Type type, bool is_swapped) {
-  if (bytes >= smallest_mapped && !is_swapped) return file.map(offset, bytes);
   Buffer memory = Buffer::allocate(static_cast<std::int64_t>(bytes), 1);
   file.read(offset, memory.data(), bytes);
   if (is_swapped) swap_bytes(memory, type);
@@ -120,10 +118,9 @@ Buffer read_slab(const InputFile& file, const NpyHeader& header, std::size_t off
   return memory;
 }
 
-} // namespace
-
-Fields load_npy(const Path& path, Domain element, Slab slab) {
-  const InputFile file(path, "load_npy");
+/// Without a slab, the array is mapped. Numbers in the other byte order cannot be used where they lie, so they are
+/// read.
+Fields npy_array(const InputFile& file, Domain element, std::optional<Slab> slab) {
   const auto [header, offset] = read_npy_header(file);
   const bool is_swapped = require_element(file, header.descr, element);
   const std::int64_t element_bytes = std::int64_t{parts_in(element)} * size_of(element.type);
@@ -135,11 +132,13 @@ Fields load_npy(const Path& path, Domain element, Slab slab) {
   const bool is_bool = element.type == Type::boolean;
   std::vector<Column> columns{
       {.type = is_bool ? Type::u8 : element.type, .shape = header.shape, .step = parts_in(element)}};
-  if (slab.count == 0) {
+  if (!slab && !is_swapped) {
+    columns[0].buffer = file.map(offset, bytes);
+  } else if (!slab || slab->count == 0) {
     columns[0].buffer = read_elements(file, offset, bytes, element.type, is_swapped);
   } else {
     if (header.shape.empty()) file.refuse("holds one number, and has no axis to split");
-    const ranks::Range rows = ranks::Cuts::even(header.shape[0], slab.count)[slab.number];
+    const ranks::Range rows = ranks::Cuts::even(header.shape[0], slab->count)[slab->number];
     columns[0].buffer = read_slab(file, header, offset, bytes, element.type, is_swapped, {rows.begin, rows.size()});
     columns[0].shape[0] = rows.size();
   }
@@ -155,6 +154,16 @@ Fields load_npy(const Path& path, Domain element, Slab slab) {
   // NumPy takes any byte but 0 as true.
   const auto is_true = [](const Fields& byte) { return Fields{~Scalar(byte[0]).equals(0)}; };
   return graph::zip_with(array, array[0].rank(), is_true, file.site());
+}
+
+} // namespace
+
+Fields load_npy(const Path& path, Domain element, Slab slab) {
+  return npy_array(InputFile(path, "load_npy"), element, slab);
+}
+
+Fields map_npy(const Path& path, Domain element) {
+  return npy_array(InputFile(path, "map_npy"), element, std::nullopt);
 }
 
 void save_npy(const Path& path, const Table& table, Domain element) {

@@ -1,6 +1,7 @@
 // Loads and saves files for `files_test.py`. Each line of input is a command, with tabs between its words:
 //
-//   npy|png TYPE FROM TO    loads FROM, and saves it as TO, in the format of its ending, or for "-" prints it
+//   npy|map|png TYPE FROM TO    loads or maps FROM, and saves it as TO, in the format of its ending, or for "-" prints
+//   it
 //
 // Each answer ends with a zero byte.
 #include <espalier/espalier.hpp>
@@ -31,6 +32,7 @@ template <class T> void convert(const Words& words) {
     if (words[0] == "png") array = es::load_png<T>(from);
   }
   if (words[0] == "npy") array = es::load_npy<T>(from);
+  if (words[0] == "map") array = es::map_npy<T>(from);
   const es::Tensor<T> tensor = es::run(array);
   if (to == "-") {
     std::cout << tensor;

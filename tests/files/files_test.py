@@ -66,9 +66,8 @@ class Case(unittest.TestCase):
         np.testing.assert_array_equal(np.load(self.target), wanted, strict=True)
 
     def assert_refused(self, kind, dtype, contents, cause):
-        self.assertRegex(
-            self.ask(kind, dtype, contents), f'^FormatError: convert.cpp:\\d+: load_{kind}: ".*in é" .*{cause}'
-        )
+        call = "map_npy" if kind == "map" else f"load_{kind}"
+        self.assertRegex(self.ask(kind, dtype, contents), f'^FormatError: convert.cpp:\\d+: {call}: ".*in é" .*{cause}')
 
 
 class Npy(Case):
@@ -80,16 +79,20 @@ class Npy(Case):
             with self.subTest((dtype, shape, byte_order, order)):
                 array = sample(dtype, shape)
                 stored = array.astype(array.dtype.newbyteorder(byte_order), order=order)
-                self.assert_loads("npy", npy_bytes(stored, next(versions)), array)
+                contents = npy_bytes(stored, next(versions))
+                self.assert_loads("npy", contents, array)
+                self.assert_loads("map", contents, array, "mapped" if stored.dtype.isnative else "")
 
-    def test_a_large_file_is_mapped(self):
+    def test_only_map_npy_maps_a_large_file(self):
         array = sample("float64", (500, 300))
-        self.assert_loads("npy", npy_bytes(array), array, "mapped")
-        self.assert_loads("npy", npy_bytes(np.asfortranarray(array)), array, "mapped")
-        self.assert_loads("npy", npy_bytes(array.astype(">f8")), array)
+        self.assert_loads("npy", npy_bytes(array), array)
+        self.assert_loads("map", npy_bytes(array), array, "mapped")
+        self.assert_loads("map", npy_bytes(np.asfortranarray(array)), array, "mapped")
+        self.assert_loads("map", npy_bytes(array.astype(">f8")), array)
         unaligned = with_header("{'descr':'<f8','fortran_order':False,'shape':(500,300)}", array.tobytes())
-        self.assert_loads("npy", unaligned, array, "mapped")
-        self.assertEqual(self.ask("npy", "float64", None, self.source), "mapped")
+        self.assert_loads("npy", unaligned, array)
+        self.assert_loads("map", unaligned, array, "mapped")
+        self.assertEqual(self.ask("map", "float64", None, self.source), "mapped")
         np.testing.assert_array_equal(np.load(self.source), array)
 
     def test_headers_of_other_writers(self):
@@ -124,6 +127,7 @@ class Npy(Case):
         ]:
             with self.subTest(cause):
                 self.assert_refused("npy", "float32", contents, cause)
+                self.assert_refused("map", "float32", contents, cause)
         whole = npy_bytes(np.zeros(3, "f4"))
         for length in range(len(whole)):
             self.assert_refused("npy", "float32", whole[:length], "")

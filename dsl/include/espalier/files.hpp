@@ -25,6 +25,7 @@ struct Slab {
 };
 
 Fields load_npy(const Path& path, Domain element, Slab slab = {});
+Fields map_npy(const Path& path, Domain element);
 void save_npy(const Path& path, const Table& table, Domain element);
 Fields load_png(const Path& path, Type sample);
 void save_png(const Path& path, const Table& table);
@@ -42,10 +43,17 @@ template <class T> constexpr void require_png_sample() {
 
 } // namespace detail
 
-/// The file must hold `T`. One of 1 MiB or more is mapped into memory, and must not change while the array lives.
+/// The file must hold `T`. It is read at once, so nothing that happens to it later affects the array.
 template <class T> Array<detail::element_t<T>> load_npy(const detail::Path& path) {
   detail::require_npy_element<T>();
   return {detail::Trusted{}, detail::load_npy(path, detail::domain_of<detail::element_t<T>>())};
+}
+
+/// The same array, but the file is mapped into memory, and read only as programs use it. While the array lives, a write
+/// to the file changes the array, and reading a part that has been cut off the file kills the process with `SIGBUS`.
+template <class T> Array<detail::element_t<T>> map_npy(const detail::Path& path) {
+  detail::require_npy_element<T>();
+  return {detail::Trusted{}, detail::map_npy(path, detail::domain_of<detail::element_t<T>>())};
 }
 
 /// Takes what `use` does. All but a `Tensor` is copied first.
