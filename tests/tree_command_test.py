@@ -134,6 +134,36 @@ class Files(Case):
             )
         self.assertEqual(self.output('\ufeff// a\r\n{"a//":\t/* b */ 1}\r\n', name="a.json"), '{\n  "a//": 1\n}\n')
 
+    def test_json_is_recognized_under_any_name_and_in_a_pipe(self):
+        for value in [{"type": "Point", "at": [1.5, 2], "name": "a;b (c"}, [1, [2, 3]], [{"a": None}], [], "\\", True]:
+            for text in (json.dumps(value), json.dumps(value, separators=(",", ":")), json.dumps(value, indent=2)):
+                for content in (text.encode(), f"\ufeff\r\n// (a\r\n{text}\r\n".encode(), text.encode("utf-16")):
+                    with self.subTest(content):
+                        self.assertEqual(json.loads(self.output(content, name="map.geojson")), value)
+                        piped = subprocess.run([COMMAND, "-"], input=content, capture_output=True, check=True)
+                        self.assertEqual(json.loads(piped.stdout), value)
+        edited = self.output('{"a": 1, "b": 2}', "--passes", "remove:a", "--target", "interpreter", name="data")
+        self.assertEqual(json.loads(edited), {"b": 2})
+
+    def test_what_only_looks_like_json_is_refused(self):
+        for content in [
+            '{"a": 1}\n{"a": 2}\n',
+            '\x1e{"a": 1}\n',
+            "[1, 2]\n[3, 4]\n",
+            "[[1, NaN]]",
+            '{"a": 1,}',
+            "{'a': 1}",
+            '{"a": [1, 2',
+            'HTTP/1.1 200 OK\n\n{"a": 1}',
+        ]:
+            self.refuses(content, "--read json", name="map.geojson")
+        self.refuses('{"a": 1}', "--read json", "--passes", "fold", name="map.geojson")
+
+    def test_s_expressions_are_not_taken_for_json(self):
+        for text in ["[a [b 1]]\n", "(match x [(if ,a ,b) 1] [,c {2}])\n", "`[a ,b]\n", "|{|\n", "1\n2\n"]:
+            self.assertEqual(self.output(text), text)
+        self.assertEqual(self.output("[1 ,2]", "--read", "sexp"), "[1 ,2]\n")
+
     def test_numbers_and_symbols(self):
         numbers = "1 -2 +3 .5 1. 1/2 1e3 -1.5E-3 +inf.0 #xfF #e1.5 #b101 1+2i +i"
         symbols = "+ - ... 1+ -1+ 1- ->x 1/ e1 inf.0 1e"

@@ -8,6 +8,7 @@ add_library(espalier_tree_files STATIC
   expander.cpp
   forms.cpp
   pipeline.cpp
+  read_document.cpp
   read_json.cpp
   read_sexp.cpp
   run.cpp

@@ -33,7 +33,8 @@ void describe(CLI::App& command, Arguments& arguments) {
       ->delimiter(',')
       ->allow_extra_args(false);
   command
-      .add_option("--read", arguments.read, "By default scheme for its passes, json for a .json file, and else sexp")
+      .add_option("--read", arguments.read,
+                  "By default scheme for its passes, json for a .json file or any other that holds JSON, and else sexp")
       ->check(CLI::IsMember(formats));
   command.add_option("--output", arguments.output, "By default source, or table with --columns")
       ->check(CLI::IsMember(outputs));
@@ -60,6 +61,7 @@ void complete(Arguments& arguments, bool has_output) {
                    : is_json               ? Format::json
                    : for_scheme > 0        ? Format::scheme
                                            : Format::sexp;
+  request.may_be_json = arguments.read.empty() && !is_json;
   if (for_scheme != (request.format == Format::scheme ? request.passes.size() : 0))
     throw es::Error("fold, prune, flatten and lift are for Scheme, and the passes that take a KIND are for sexp and "
                     "json; they cannot be mixed");

@@ -1,5 +1,6 @@
 #include "pipeline.hpp"
 
+#include "read_document.hpp"
 #include "run.hpp"
 
 #include <map>
@@ -31,9 +32,9 @@ Program apply_passes(Program program, const std::vector<std::string>& passes) {
   return program;
 }
 
-Outcome transform(const Source& source, const Request& request, const Engine& engine, bool explains) {
+Outcome transform(const Source& source, Request request, const Engine& engine, bool explains) {
   Run run(request, engine, explains);
-  const Document document = request.format == Format::json ? read_json(source) : read_sexp(source);
+  const Document document = read_document(source, request);
   return run.finish(request.format == Format::scheme ? compile_scheme(run, document, source)
                                                      : edit_document(run, document));
 }

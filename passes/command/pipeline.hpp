@@ -25,6 +25,6 @@ struct Outcome {
 bool is_scheme_pass(const std::string& name);
 Program apply_passes(Program program, const std::vector<std::string>& passes);
 
-Outcome transform(const Source& source, const Request& request, const Engine& engine, bool explains = false);
+Outcome transform(const Source& source, Request request, const Engine& engine, bool explains = false);
 
 } // namespace espalier::tree::command

@@ -1,0 +1,13 @@
+// Chooses the reader for a file.
+#pragma once
+
+#include "document.hpp"
+#include "request.hpp"
+
+namespace espalier::tree::command {
+
+/// Reads the source in the request's format. If the request leaves that open, it sets the format to JSON for a source
+/// that is JSON, and raises `FormatError` for one that only looks like it.
+Document read_document(const Source& source, Request& request);
+
+} // namespace espalier::tree::command
