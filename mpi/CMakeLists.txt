@@ -1,5 +1,5 @@
 # A library of its own, so that the core links no MPI.
-add_library(espalier_mpi SHARED communicator.cpp engine.cpp tensors.cpp)
+add_library(espalier_mpi SHARED calls.cpp communicator.cpp engine.cpp tensors.cpp)
 add_library(espalier::mpi ALIAS espalier_mpi)
 target_include_directories(espalier_mpi PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
                                         PRIVATE ../runtime ../dsl ../jit)

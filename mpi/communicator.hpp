@@ -9,9 +9,6 @@
 
 namespace espalier::detail::ranks {
 
-/// Initializes MPI if the user has not. Raises `DistributionError` once it is finalized.
-void start_mpi();
-
 /// It has a duplicate of `communicator`, so that its messages never meet the user's.
 std::unique_ptr<Transport> transport_over(MPI_Comm communicator);
 

@@ -1,4 +1,5 @@
 // Makes engines over communicators.
+#include "calls.hpp"
 #include "communicator.hpp"
 #include "group_of.hpp"
 
@@ -12,22 +13,40 @@ namespace espalier {
 namespace detail::ranks {
 namespace {
 
-/// The ranks on this machine that may run on a core of this one's, itself included.
-int ranks_on_own_cores(MPI_Comm communicator) {
-  cpu_set_t own = processors_of_all_places();
-  if (CPU_COUNT(&own) == 0) sched_getaffinity(0, sizeof own, &own);
-  MPI_Comm machine = MPI_COMM_NULL;
-  MPI_Comm_split_type(communicator, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &machine);
-  int count = 0;
-  MPI_Comm_size(machine, &count);
-  std::vector<cpu_set_t> all(to_bits(count));
-  MPI_Allgather(&own, sizeof own, MPI_BYTE, all.data(), sizeof own, MPI_BYTE, machine);
-  MPI_Comm_free(&machine);
-  const auto overlaps = [&](cpu_set_t other) {
-    CPU_AND(&other, &other, &own);
-    return CPU_COUNT(&other) > 0;
+/// Where a rank runs.
+struct Seat {
+  std::array<char, MPI_MAX_PROCESSOR_NAME> machine{};
+  cpu_set_t cores{};
+};
+
+/// The ranks on this machine that may run on a core of this one's, itself included. Machines are told apart by name,
+/// because `MPI_Comm_split_type` has no nonblocking form.
+int ranks_on_own_cores(Transport& transport, int ranks) {
+  Seat own{.cores = processors_of_all_places()};
+  if (CPU_COUNT(&own.cores) == 0) sched_getaffinity(0, sizeof own.cores, &own.cores);
+  {
+    const std::unique_lock turn = checked_mpi_turn();
+    int length = 0;
+    MPI_Get_processor_name(own.machine.data(), &length);
+  }
+  std::vector<Seat> all(to_bits(ranks));
+  transport.gather(std::as_bytes(std::span(&own, 1)), std::as_writable_bytes(std::span(all)));
+  const auto overlaps = [&](Seat other) {
+    CPU_AND(&other.cores, &other.cores, &own.cores);
+    return other.machine == own.machine && CPU_COUNT(&other.cores) > 0;
   };
   return std::max(static_cast<int>(std::ranges::count_if(all, overlaps)), 1);
+}
+
+int size_of_communicator(MPI_Comm communicator) {
+  const std::unique_lock turn = checked_mpi_turn();
+  int joins_two_groups = 0;
+  if (communicator != MPI_COMM_NULL) MPI_Comm_test_inter(communicator, &joins_two_groups);
+  if (communicator == MPI_COMM_NULL || joins_two_groups != 0)
+    throw DistributionError("mpi::engine: the communicator is null, or is one between two groups");
+  int ranks = 0;
+  MPI_Comm_size(communicator, &ranks);
+  return ranks;
 }
 
 void require_possible(const mpi::Splitting& sizes) {
@@ -40,13 +59,13 @@ void require_possible(const mpi::Splitting& sizes) {
   }
 }
 
-Sharing sharing_for(MPI_Comm communicator, const mpi::Splitting& sizes) {
+Sharing sharing_for(int ranks, const mpi::Splitting& sizes) {
   // A scalar passes between kernels as an array of one element.
   const std::int64_t small_size = std::max<std::int64_t>(sizes.small_size, 1);
   Sharing sharing{.small_size = small_size,
                   .largest_table = std::min(sizes.largest_table, small_size),
                   .smallest_split = std::min(sizes.smallest_split, small_size)};
-  MPI_Comm_size(communicator, &sharing.ranks);
+  sharing.ranks = ranks;
   return sharing;
 }
 
@@ -66,15 +85,12 @@ namespace ranks = detail::ranks;
 
 Engine engine(MPI_Comm communicator, Options options, const Splitting& splitting) {
   ranks::start_mpi();
-  int joins_two_groups = 0;
-  if (communicator != MPI_COMM_NULL) MPI_Comm_test_inter(communicator, &joins_two_groups);
-  if (communicator == MPI_COMM_NULL || joins_two_groups != 0)
-    throw DistributionError("mpi::engine: the communicator is null, or is one between two groups");
-  const int neighbors = ranks::ranks_on_own_cores(communicator);
+  const int count = ranks::size_of_communicator(communicator);
+  std::unique_ptr<ranks::Transport> transport = ranks::transport_over(communicator);
+  const int neighbors = ranks::ranks_on_own_cores(*transport, count);
   if (options.threads == 0 && std::getenv("OMP_NUM_THREADS") == nullptr)
     options.threads = std::max(detail::usable_threads(0) / neighbors, 1);
-  options.ranks =
-      std::make_shared<ranks::Group>(ranks::transport_over(communicator), ranks::sharing_for(communicator, splitting));
+  options.ranks = std::make_shared<ranks::Group>(std::move(transport), ranks::sharing_for(count, splitting));
   std::optional<Engine> made;
   options.ranks->together([&] {
     ranks::require_possible(splitting);

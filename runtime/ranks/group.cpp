@@ -54,9 +54,11 @@ Group::Group(std::unique_ptr<Transport> transport, const Sharing& sharing)
 }
 
 void Group::together(FunctionView<> work) {
+  // This comes before the lock, which a forked child may have inherited from a thread that it does not have.
+  transport_->require_callable();
   const std::scoped_lock lock(mutex_);
   if (is_busy_) throw DistributionError("a progress callback cannot use the ranks of the run that calls it");
-  transport_->require_usable();
+  transport_->require_all_present();
   is_busy_ = true;
   milestones_ = 0;
   std::exception_ptr failure;

@@ -22,7 +22,9 @@ public:
 
   [[nodiscard]] virtual int rank() const = 0;
   /// Raises `DistributionError` if this thread cannot communicate now.
-  virtual void require_usable() const = 0;
+  virtual void require_callable() const = 0;
+  /// Raises `DistributionError` if some rank is known to have left for good.
+  virtual void require_all_present() const = 0;
 
   /// Of numbers from 0 up. Raises `DistributionError` if some rank has left for good.
   virtual std::int64_t least(std::int64_t own) = 0;

@@ -1,7 +1,8 @@
 # Tests that run under `mpiexec`. Those of the configuration `ranks` take too long for each change; `./dev ranks` runs them.
 target_link_libraries(test_support PUBLIC espalier::mpi)
 target_compile_definitions(test_support PRIVATE ESPALIER_TEST_MPI)
-espalier_test_program(ranks_test ranks/exchanges_test.cpp ranks/failures_test.cpp ranks/parts_test.cpp)
+espalier_test_program(ranks_test ranks/exchanges_test.cpp ranks/failures_test.cpp ranks/parts_test.cpp
+                      ranks/threads_test.cpp)
 set_target_properties(ranks_test PROPERTIES UNITY_BUILD ON)
 
 function(espalier_test_on_ranks name ranks program)

@@ -1,0 +1,99 @@
+#include "calls.hpp"
+
+#include <espalier/error.hpp>
+
+#include <pthread.h>
+
+#include <atomic>
+#include <cstdlib>
+#include <string>
+#include <tuple>
+
+namespace espalier::detail::ranks {
+namespace {
+
+constinit std::atomic<bool> is_forked_child = false;
+constinit std::mutex mpi_mutex;
+constinit std::mutex next_turn_mutex;
+
+// MPI allows these queries on any thread, at any time.
+bool is_finalized() {
+  int answer = 0;
+  MPI_Finalized(&answer);
+  return answer != 0;
+}
+
+bool is_initialized() {
+  int answer = 0;
+  MPI_Initialized(&answer);
+  return answer != 0;
+}
+
+bool is_main_thread() {
+  int answer = 0;
+  MPI_Is_thread_main(&answer);
+  return answer != 0;
+}
+
+void finalize_at_exit() {
+  if (is_forked_child) return;
+  const std::unique_lock turn = mpi_turn();
+  if (!is_finalized()) MPI_Finalize();
+}
+
+} // namespace
+
+void start_mpi() {
+  static std::once_flag once;
+  std::call_once(once, [] {
+    pthread_atfork(nullptr, nullptr, [] { is_forked_child = true; });
+    if (is_initialized()) return;
+    int level = 0;
+    MPI_Init_thread(nullptr, nullptr, MPI_THREAD_SERIALIZED, &level);
+    std::ignore = std::atexit(finalize_at_exit);
+  });
+  if (const char* obstacle = obstacle_to_mpi()) throw DistributionError(std::string("mpi::engine: ") + obstacle);
+}
+
+const char* obstacle_to_mpi() {
+  if (is_forked_child) return "a forked child cannot use its parent's ranks; give it an es::Engine of its own";
+  if (is_finalized()) return "MPI has been finalized";
+  if (mpi_allows_threads() || is_main_thread()) return nullptr;
+  return "only MPI's main thread can use this engine; ask MPI_Init_thread for MPI_THREAD_SERIALIZED";
+}
+
+bool is_forked_from_rank() { return is_forked_child; }
+
+bool mpi_allows_threads() {
+  int level = 0;
+  MPI_Query_thread(&level);
+  return level >= MPI_THREAD_SERIALIZED;
+}
+
+// A thread that polls would take a lone mutex again before a waiting one had woken. The second one makes it queue.
+std::unique_lock<std::mutex> mpi_turn() {
+  const std::scoped_lock next(next_turn_mutex);
+  return std::unique_lock(mpi_mutex);
+}
+
+std::unique_lock<std::mutex> checked_mpi_turn() {
+  // A forked child may have inherited the lock from a thread that it does not have.
+  std::unique_lock turn = is_forked_child ? std::unique_lock<std::mutex>() : mpi_turn();
+  if (const char* obstacle = obstacle_to_mpi()) throw DistributionError(obstacle);
+  return turn;
+}
+
+bool have_finished(std::span<MPI_Request> requests) {
+  int are_done = 0;
+  MPI_Testall(static_cast<int>(requests.size()), requests.data(), &are_done, MPI_STATUSES_IGNORE);
+  return are_done != 0;
+}
+
+void wait_in_turns(std::span<MPI_Request> requests) {
+  while (true) {
+    const std::unique_lock turn = checked_mpi_turn();
+    if (have_finished(requests)) return;
+  }
+}
+
+} // namespace espalier::detail::ranks
