@@ -3,19 +3,39 @@
 #include "gpu/memory.hpp"
 #include "threads.hpp"
 
+#include <espalier/error.hpp>
+
+#include <algorithm>
 #include <optional>
 
 namespace espalier::detail {
 namespace {
 
-/// Leaves what lies between the elements as it was.
+/// Writes only the elements, since another thread may be writing between them. They are laid out on the host first,
+/// because the driver takes any pitch only in a copy from there.
 void copy_strided_to_device(const Column& to, const Column& from) {
+  const gpu::Device& device = gpu::Device::open();
   Column staged = to;
   staged.buffer = Buffer::allocate(static_cast<std::int64_t>(to.buffer.bytes()), 1);
-  gpu::transfer(gpu::Device::open(), staged.buffer, to.buffer, to.buffer.bytes());
   copy_strided(staged, from);
-  gpu::transfer(gpu::Device::open(), to.buffer, staged.buffer, to.buffer.bytes());
-  gpu::Device::open().synchronize();
+  ByteRuns runs = byte_runs_of(to);
+  // One call of the driver copies along one axis, so the longest needs the fewest calls.
+  std::int64_t rows = 1;
+  std::int64_t pitch = runs.length;
+  if (const auto longest = std::ranges::max_element(runs.counts); longest != runs.counts.end()) {
+    rows = std::exchange(*longest, 1);
+    pitch = runs.strides[to_bits(longest - runs.counts.begin())];
+  }
+  try {
+    runs.for_each_start([&](std::int64_t start) {
+      device.upload_rows(to.buffer.address() + to_bits(start), staged.buffer.data() + start, to_bits(runs.length),
+                         to_bits(rows), to_bits(pitch));
+    });
+  } catch (const Error&) {
+    device.synchronize(); // The copies that are queued still read `staged`.
+    throw;
+  }
+  device.synchronize();
 }
 
 /// With `scalars`, that many lie side by side in both.

@@ -36,6 +36,10 @@ struct StridedCopy {
 
 } // namespace
 
+bool overlap(const Buffer& a, const Buffer& b) {
+  return a.address() < b.address() + b.bytes() && b.address() < a.address() + a.bytes();
+}
+
 bool is_aligned(const Column& column) {
   Bits places = column.buffer.address();
   for (const std::int64_t stride : column.strides) places |= to_bits(stride);
@@ -74,6 +78,39 @@ bool transpose_if_column_major(Column& column) {
   if (!turned.strides.empty()) return false;
   column = std::move(turned);
   return true;
+}
+
+void ByteRuns::for_each_start(const std::function<void(std::int64_t)>& visit) const {
+  std::vector<std::int64_t> position(counts.size());
+  for (std::int64_t start = 0;;) {
+    visit(start);
+    std::size_t axis = 0;
+    for (; axis < counts.size() && position[axis] + 1 == counts[axis]; ++axis)
+      start -= std::exchange(position[axis], 0) * strides[axis];
+    if (axis == counts.size()) return;
+    ++position[axis];
+    start += strides[axis];
+  }
+}
+
+ByteRuns byte_runs_of(const Column& column) {
+  std::vector<std::pair<std::int64_t, std::int64_t>> axes;
+  for (std::size_t axis = 0; const std::int64_t stride : strides_of(column))
+    axes.emplace_back(std::abs(stride), column.shape[axis++]);
+  std::ranges::sort(axes);
+  ByteRuns runs{.length = size_of(column.type)};
+  for (const auto& [stride, count] : axes) {
+    if (count == 1) continue;
+    if (stride <= runs.length) {
+      runs.length += stride * (count - 1);
+    } else if (!runs.counts.empty() && stride == runs.counts.back() * runs.strides.back()) {
+      runs.counts.back() *= count;
+    } else {
+      runs.counts.push_back(count);
+      runs.strides.push_back(stride);
+    }
+  }
+  return runs;
 }
 
 void copy_strided(const Column& to, const Column& from) {

@@ -3,8 +3,12 @@
 
 #include <espalier/detail/column.hpp>
 
+#include <functional>
+
 namespace espalier::detail {
 
+/// Whether the two share an address.
+bool overlap(const Buffer& a, const Buffer& b);
 /// Whether each element's address is a multiple of its size.
 bool is_aligned(const Column& column);
 /// Those of a row-major array.
@@ -18,6 +22,18 @@ std::int64_t origin_of(const Column& column);
 void drop_plain_strides(Column& column);
 /// Reverses the axes if that makes a strided array row-major, and says whether it did.
 bool transpose_if_column_major(Column& column);
+
+/// The bytes of an array's elements, and no others, as runs of one length. A run starts at each position of a grid
+/// whose strides are positive, and ascend.
+struct ByteRuns {
+  std::int64_t length = 0;
+  std::vector<std::int64_t> counts = {}, strides = {};
+
+  /// Calls `visit` with the distance of each run from the start of the array's buffer.
+  void for_each_start(const std::function<void(std::int64_t)>& visit) const;
+};
+/// The array must not be empty. Elements that touch or overlap share a run where their strides allow it.
+ByteRuns byte_runs_of(const Column& column);
 
 /// Copies between arrays of one size on the host, in row-major order. At most one of them has strides.
 void copy_strided(const Column& to, const Column& from);

@@ -105,3 +105,35 @@ TEST_CASE("a report is one PTX module") {
   CHECK(ptx.find(".entry kernel0(") != std::string::npos);
   CHECK(ptx.find(".entry kernel1(") != std::string::npos);
 }
+
+TEST_CASE("two threads write into the interleaved elements of one array on the GPU") {
+  constexpr int count = 2000;
+  constexpr int rounds = 50;
+  const auto owner = gpu().run(es::fill(2 * count, 0));
+  const auto next = es::compile([](es::Vector<int> v) { return v + 1; });
+  {
+    std::vector<std::jthread> threads;
+    for (int first = 0; first < 2; ++first) {
+      threads.emplace_back([&, first] {
+        const auto half = es::View(span_of(owner).data + first, {count}, {2}).in_device_memory();
+        for (int round = 0; round < rounds; ++round) next.into(half, half);
+      });
+    }
+  }
+  CHECK(es::run(es::borrow(span_of(owner))).to_vector() == Ints(std::size_t{2} * count, rounds));
+}
+
+TEST_CASE("a view on the GPU is written as plain loops would write it, whatever its strides") {
+  const auto copy = es::compile([](es::Array<int, 3> a) { return a + 1; });
+  const auto values = es::run(es::iota<int>({2, 3, 4}));
+  for (const Longs& strides :
+       {Longs{40, 10, 2}, {24, 8, 2}, {40, 5, 1}, {-40, 1, -9}, {1, 30, 7}, {0, 9, 2}, {5, 2, 1}, {6, 4, 10}}) {
+    const auto owner = gpu().run(es::fill(200, -1));
+    copy.into(es::View(span_of(owner).data + 100, Longs{2, 3, 4}, strides).in_device_memory(), values);
+    Ints wanted(200, -1);
+    for (int k = 0; k < 24; ++k)
+      wanted[static_cast<std::size_t>(100 + (k / 12 * strides[0]) + (k / 4 % 3 * strides[1]) + (k % 4 * strides[2]))] =
+          k + 1;
+    CHECK(es::run(es::borrow(span_of(owner))).to_vector() == wanted);
+  }
+}

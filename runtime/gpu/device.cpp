@@ -76,6 +76,7 @@ Device::Device(const std::string& library) : driver_(library) {
     throw DeviceError(fmt::format("the GPU, {}, is sm_{}, but sm_{} or later is needed", name.data(), capability_,
                                   oldest_capability));
   }
+  largest_pitch_ = static_cast<std::size_t>(attribute(cu::max_pitch));
   driver_.require(driver_.cuDevicePrimaryCtxRetain(&context_, device), "cannot open the GPU's primary context");
   const Current current(*this);
   driver_.require(driver_.cuStreamCreate(&stream_, cu::blocking_stream), "cannot create a stream on the GPU");
@@ -134,6 +135,20 @@ void Device::clear(Address address, std::size_t bytes) const {
 void Device::upload(Address to, const void* from, std::size_t bytes) const {
   const Current current(*this);
   driver_.require(driver_.cuMemcpyHtoDAsync_v2(to, from, bytes, stream_), "cannot copy to the GPU");
+}
+
+void Device::upload_rows(Address to, const std::byte* from, std::size_t row_bytes, std::size_t rows,
+                         std::size_t pitch) const {
+  if (pitch > largest_pitch_) {
+    for (std::size_t row = 0; row < rows; ++row) upload(to + (row * pitch), from + (row * pitch), row_bytes);
+    return;
+  }
+  const cu::RowCopy copy{.from = {.memory_type = cu::host_memory, .host = from, .pitch = pitch},
+                         .to = {.memory_type = cu::unified_memory, .device = to, .pitch = pitch},
+                         .row_bytes = row_bytes,
+                         .rows = rows};
+  const Current current(*this);
+  driver_.require(driver_.cuMemcpy2DAsync_v2(&copy, stream_), "cannot copy to the GPU");
 }
 
 void Device::copy(Address to, Address from, std::size_t bytes) const {

@@ -32,6 +32,8 @@ public:
   void free(Address address) const noexcept;
   void clear(Address address, std::size_t bytes) const;
   void upload(Address to, const void* from, std::size_t bytes) const;
+  /// The rows start `pitch` bytes apart on both sides, and must not overlap. What lies between them is not touched.
+  void upload_rows(Address to, const std::byte* from, std::size_t row_bytes, std::size_t rows, std::size_t pitch) const;
   void copy(Address to, Address from, std::size_t bytes) const;
   void launch(Handle function, std::int64_t blocks, int threads, std::span<std::uint64_t> words) const;
 
@@ -55,6 +57,7 @@ private:
 
   Driver driver_;
   int capability_ = 0;
+  std::size_t largest_pitch_ = 0;
   Handle context_ = nullptr, stream_ = nullptr;
   Handle pool_ = nullptr; ///< Null on the few devices that have no pools.
 };

@@ -15,7 +15,7 @@ using Handle = void*;
 namespace cu {
 
 inline constexpr int success = 0, invalid_value = 1, out_of_memory = 2, no_device = 100;
-inline constexpr int capability_major = 75, capability_minor = 76, memory_pools_supported = 115;
+inline constexpr int max_pitch = 11, capability_major = 75, capability_minor = 76, memory_pools_supported = 115;
 inline constexpr int jit_error_log = 5, jit_error_log_size = 6;
 inline constexpr int pool_release_threshold = 4;
 inline constexpr int pointer_memory_type = 2;
@@ -28,6 +28,23 @@ struct PoolProperties {
   int location_type = 1; ///< A device.
   int device = 0;
   std::uint64_t zeros[9] = {};
+};
+
+/// One side of a copy of rows. It uses the address that its `memory_type` names.
+struct CopySide {
+  std::size_t first_byte = 0, first_row = 0;
+  int memory_type = 0;
+  const void* host = nullptr;
+  Address device = 0;
+  Handle array = nullptr;
+  std::size_t pitch = 0;
+};
+/// A unified address may be in any memory that CUDA has allocated or registered.
+inline constexpr int host_memory = 1, unified_memory = 4;
+
+struct RowCopy {
+  CopySide from, to;
+  std::size_t row_bytes = 0, rows = 0;
 };
 
 } // namespace cu
@@ -57,6 +74,7 @@ struct PoolProperties {
   X(cuMemcpyHtoDAsync_v2, Address, const void*, std::size_t, Handle)                                                   \
   X(cuMemcpyDtoHAsync_v2, void*, Address, std::size_t, Handle)                                                         \
   X(cuMemcpyDtoDAsync_v2, Address, Address, std::size_t, Handle)                                                       \
+  X(cuMemcpy2DAsync_v2, const cu::RowCopy*, Handle)                                                                    \
   X(cuMemsetD8Async, Address, unsigned char, std::size_t, Handle)                                                      \
   X(cuPointerGetAttribute, void*, int, Address)                                                                        \
   X(cuModuleLoadDataEx, Handle*, const void*, unsigned, int*, void**)                                                  \

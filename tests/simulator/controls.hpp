@@ -14,6 +14,7 @@ struct Controls {
   int devices = 1;
   int capability = 80;
   bool has_pools = true;
+  int largest_pitch = 0x7fffffff;
 
   std::size_t memory_bytes = std::size_t{12} << 30;
   /// Decides the order of thread blocks and of threads. `ESPALIER_SIMULATOR_SEED` gives the first value.

@@ -148,6 +148,7 @@ int cuDeviceGetName(char* name, int size, int /*device*/) {
 }
 
 int cuDeviceGetAttribute(int* value, int attribute, int /*device*/) {
+  if (attribute == cu::max_pitch) return giving(value, controls().largest_pitch);
   if (attribute == cu::capability_major) return giving(value, controls().capability / 10);
   if (attribute == cu::capability_minor) return giving(value, controls().capability % 10);
   return attribute == cu::memory_pools_supported ? giving(value, controls().has_pools) : cu::invalid_value;
@@ -197,6 +198,22 @@ int cuMemcpyDtoDAsync_v2(Address to, Address from, std::size_t size, Handle /*st
   const std::scoped_lock lock(state().mutex);
   if (memory().find(from, size) == nullptr) return failing(cu::invalid_value, "a copy leaves its allocation");
   return with_bytes(to, size, [=](std::byte* bytes) { std::memcpy(bytes, memory().translate(from, size), size); });
+}
+
+int cuMemcpy2DAsync_v2(const cu::RowCopy* copy, Handle /*stream*/) {
+  const auto is_possible = [&](const cu::CopySide& side, int memory_type) {
+    return side.memory_type == memory_type && side.first_byte == 0 && side.first_row == 0 &&
+           side.pitch >= copy->row_bytes && std::cmp_less_equal(side.pitch, controls().largest_pitch);
+  };
+  if (copy->rows == 0 || !is_possible(copy->from, cu::host_memory) || !is_possible(copy->to, cu::unified_memory))
+    return failing(cu::invalid_value, "an impossible copy of rows");
+  const std::size_t span = ((copy->rows - 1) * copy->to.pitch) + copy->row_bytes;
+  return with_bytes(copy->to.device, span, [wanted = *copy](std::byte* bytes) {
+    const auto* from = static_cast<const std::byte*>(wanted.from.host);
+    for (std::size_t row = 0; row < wanted.rows; ++row)
+      std::memcpy(bytes + (row * wanted.to.pitch), from + (row * wanted.from.pitch), wanted.row_bytes);
+    controls().uploaded_bytes += wanted.rows * wanted.row_bytes;
+  });
 }
 
 int cuMemsetD8Async(Address to, unsigned char value, std::size_t size, Handle /*stream*/) {
