@@ -53,6 +53,21 @@ TEST_CASE("each number is the header's") {
   CHECK(properties.location.id == 3);
 }
 
+TEST_CASE("a copy of rows is described as the header describes it") {
+  const char host = 0;
+  const auto copy =
+      std::bit_cast<CUDA_MEMCPY2D>(cu::RowCopy{.from = {.memory_type = cu::host_memory, .host = &host, .pitch = 1},
+                                               .to = {.memory_type = cu::unified_memory, .device = 2, .pitch = 3},
+                                               .row_bytes = 4,
+                                               .rows = 5});
+  CHECK(copy.srcMemoryType == CU_MEMORYTYPE_HOST);
+  CHECK(copy.dstMemoryType == CU_MEMORYTYPE_UNIFIED);
+  CHECK(copy.srcHost == static_cast<const void*>(&host));
+  CHECK(std::vector<std::uint64_t>{copy.srcPitch, copy.dstDevice, copy.dstPitch, copy.WidthInBytes, copy.Height} ==
+        std::vector<std::uint64_t>{1, 2, 3, 4, 5});
+  CHECK(cu::max_pitch == int{CU_DEVICE_ATTRIBUTE_MAX_PITCH});
+}
+
 TEST_CASE("the toolkit's stub has every function, and refuses to start") {
   setenv("ESPALIER_CUDA_DRIVER", DRIVER_STUB, 1);
   const es::Engine engine({.target = es::Target::cuda});

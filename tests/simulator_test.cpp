@@ -39,6 +39,7 @@ void on_other_device(const std::function<void(simulator::Controls&)>& change, co
   controls().devices = usual.devices;
   controls().capability = usual.capability;
   controls().has_pools = usual.has_pools;
+  controls().largest_pitch = usual.largest_pitch;
 }
 
 /// The text of the error that `program` raises, or its result.
@@ -210,6 +211,21 @@ TEST_CASE("a GPU gets PTX for its architecture, or the newest that LLVM knows") 
 
 TEST_CASE("a device without memory pools works") {
   on_other_device([](auto& device) { device.has_pools = false; }, [] { CHECK(outcome_of(long_scan()) == "200000"); });
+}
+
+TEST_CASE("a strided destination gets only its elements, also where its stride exceeds the driver's largest pitch") {
+  const auto write_every_fifth = [] {
+    const auto owner = new_engine().run(es::fill(11, 0));
+    auto* const memory = const_cast<int*>(owner.device_data());
+    const std::size_t moved = controls().uploaded_bytes + controls().downloaded_bytes;
+    es::compile([](es::Vector<int> v) {
+      return v + 1;
+    }).into(es::View(memory, {3}, {5}).in_device_memory(), Ints{1, 2, 3});
+    CHECK(controls().uploaded_bytes + controls().downloaded_bytes - moved == 3 * sizeof(int));
+    CHECK(owner.to_vector() == Ints{2, 0, 0, 0, 0, 3, 0, 0, 0, 0, 4});
+  };
+  write_every_fifth();
+  on_other_device([](auto& device) { device.largest_pitch = 16; }, write_every_fifth);
 }
 
 TEST_CASE("only math needs libdevice") {
