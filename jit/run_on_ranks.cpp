@@ -2,12 +2,14 @@
 
 #include "cache/platform.hpp"
 #include "ranks/backend.hpp"
+#include "strides.hpp"
 
 #include <espalier/error.hpp>
 
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cstring>
 
 namespace espalier::detail {
 namespace {
@@ -22,21 +24,61 @@ Bits hash_of_layouts(const Arguments& arguments) {
   return digest_of(words)[0];
 }
 
-/// Of an array that is not small, only the start counts. What lies between the fields of structs never does.
-Bits hash_of_whole_inputs(const Listing& listing, const Arguments& arguments, std::int64_t small_size) {
+/// Hashes the bytes of all elements. It skips the bytes between them, which may differ or may never have been written.
+Bits hash_of_elements(const Column& array, int threads) {
+  constexpr std::int64_t block_bytes = 1 << 16;
+  constexpr std::int64_t blocks_per_thread = 16;
+  if (array.size() == 0) return 0;
+  ByteRuns runs = byte_runs_of(array);
+  // A line is the runs along the first axis. Threads share the blocks of one, and pack a block's runs before hashing.
+  const std::int64_t stride = runs.counts.empty() ? 0 : runs.strides[0];
+  const std::int64_t line_bytes = runs.length * (runs.counts.empty() ? 1 : std::exchange(runs.counts[0], 1));
+  const std::int64_t blocks = (line_bytes + block_bytes - 1) / block_bytes;
+  threads = static_cast<int>(std::clamp<std::int64_t>(blocks / blocks_per_thread, 1, usable_threads(threads)));
+  std::vector<std::string> packed(to_bits(threads));
+  std::vector<Bits> hashes(to_bits(blocks) + 1);
+  const auto hash_block = [&](const char* line, std::int64_t block, std::string& bytes) {
+    const std::int64_t begin = block * block_bytes;
+    const std::int64_t size = std::min(block_bytes, line_bytes - begin);
+    const char* run = line + (begin / runs.length * stride);
+    std::int64_t skipped = begin % runs.length;
+    if (skipped + size <= runs.length) return digest_of(std::string_view(run + skipped, to_bits(size)))[0];
+    bytes.resize(to_bits(size));
+    for (std::int64_t done = 0, number = 0; done < size; skipped = 0) {
+      const std::int64_t piece = std::min(runs.length - skipped, size - done);
+      std::memcpy(bytes.data() + done, run + (number++ * stride) + skipped, to_bits(piece));
+      done += piece;
+    }
+    return digest_of(bytes)[0];
+  };
+  runs.for_each_start([&](std::int64_t start) {
+    const char* line = reinterpret_cast<const char*>(array.buffer.data()) + start;
+    for_each_task(threads, blocks, [&](int thread, std::int64_t block) {
+      hashes[to_bits(block)] = hash_block(line, block, packed[to_bits(thread)]);
+    });
+    hashes.back() = digest_of(hashes)[0];
+  });
+  return hashes.back();
+}
+
+Bits hash_of_whole_inputs(const EngineState& engine, const Listing& listing, const Arguments& arguments,
+                          std::span<const Column> views) {
   std::vector<Bits> words;
+  const auto add = [&](Column array) {
+    if (array.buffer.on_device()) array.buffer = engine.copy_to_host(array.buffer);
+    if (array.buffer.memory() != Memory::ranks) words.push_back(hash_of_elements(array, engine.options.threads));
+  };
+  std::ranges::for_each(views, add);
   for (const Entry& entry : listing.entries()) {
-    if (entry.node->kind != Kind::input) continue;
-    const Buffer& input = arguments.buffers[entry.buffer_slot];
-    const Column& model = *entry.node->data;
-    if (input.memory() == Memory::ranks || model.has_gaps) continue;
-    const std::int64_t count =
-        std::min(static_cast<std::int64_t>(input.bytes()) / size_of(model.type), small_size * model.step);
-    if (model.step == 1)
-      words.push_back(digest_of(
-          std::string_view(reinterpret_cast<const char*>(input.data()), to_bits(count * size_of(model.type))))[0]);
-    for (std::int64_t k = 0; model.step > 1 && k < count; k += model.step)
-      words.push_back(load_bits(model.type, input.data(), k));
+    const Node& node = *entry.node;
+    // A strided view is a `generate` that holds the view as its data, over an input with gaps.
+    if (node.kind == Kind::generate && node.data) add(*node.data);
+    if (node.kind != Kind::input || node.data->has_gaps) continue;
+    const std::span shape = std::span(arguments.scalars).subspan(entry.scalar_slot, node.data->shape.size());
+    add({.type = node.data->type,
+         .buffer = arguments.buffers[entry.buffer_slot],
+         .shape = {shape.begin(), shape.end()},
+         .step = node.data->step});
   }
   return digest_of(words)[0];
 }
@@ -52,7 +94,7 @@ struct Agreement {
 };
 
 Agreement require_same_run(EngineState& engine, const Listing& listing, const CompiledProgram& program,
-                           const Arguments& arguments) {
+                           const Arguments& arguments, std::span<const Column> views) {
   ranks::Group& group = *engine.options.ranks;
   const std::string platform =
       fmt::format("{} {} {}", build_id(), engine.code.compiler().lanes(), options_for_plans(engine.options));
@@ -65,7 +107,7 @@ Agreement require_same_run(EngineState& engine, const Listing& listing, const Co
       {digest_of(arguments.scalars)[0],
        "run a program with different numbers or shapes; to give each rank its own data, write es::mpi::from_parts"},
       {hash_of_layouts(arguments), "pass different tensors"},
-      {hash_of_whole_inputs(listing, arguments, group.sharing().small_size),
+      {hash_of_whole_inputs(engine, listing, arguments, views),
        "have different elements in an array that is not split; to give each rank its own, write es::mpi::from_parts"},
   }};
   Agreement agreement;
@@ -101,7 +143,7 @@ void raise_refusal(const ranks::Refusal& refusal, const UserGraph& graph, const 
 }
 
 void run_on_ranks(EngineState& engine, const Listing& listing, CompiledProgram& program, Workspace& workspace,
-                  std::vector<Column>& results) {
+                  std::vector<Column>& results, std::span<const Column> views) {
   ranks::Group& group = *engine.options.ranks;
   Arguments& arguments = workspace.arguments;
   group.together([&] {
@@ -109,7 +151,7 @@ void run_on_ranks(EngineState& engine, const Listing& listing, CompiledProgram& 
       ranks::require_group(input, group);
       if (input.on_device()) input = engine.copy_to_host(input);
     }
-    const Agreement agreement = require_same_run(engine, listing, program, arguments);
+    const Agreement agreement = require_same_run(engine, listing, program, arguments, views);
     // Which literals are compiled in depends on what a rank has tried to run before.
     const std::shared_ptr<CompiledProgram> plain =
         agreement.plans_differ ? engine.programs.without_constants(listing, arguments.scalars) : nullptr;

@@ -86,6 +86,39 @@ TEST_CASE("ranks that are not in step are told so") {
   require_working();
 }
 
+TEST_CASE("whole arrays that differ in any one element are refused") {
+  if (last_rank() == 0) return;
+  constexpr std::size_t count = 3'000'000;
+  Ints numbers(count, 1);
+  std::vector<std::tuple<std::int8_t, int>> pairs(count, {1, 1});
+  const auto total = tight().compile([](es::Vector<int> v) { return es::maximum(v); });
+  const auto refused = [](const std::function<void()>& action) {
+    require_error<es::DistributionError>(action, "have different elements");
+  };
+  const es::View backward(&numbers.back(), {count / 2}, {-2});
+  const es::View corner(&numbers[1], {1500, 1999}, {2000, 1});
+  for (const std::size_t odd : {std::size_t{1}, (count / 2) + 1, count - 1}) {
+    numbers[odd] = std::get<1>(pairs[odd]) = my_rank() == last_rank() ? 2 : 1;
+    refused([&] { tight().run(es::maximum(es::borrow(numbers))); });
+    refused([&] { tight().run(es::maximum(std::get<1>(es::unzip(es::borrow(pairs))))); });
+    refused([&] { tight().run(es::maximum(es::borrow(backward))); });
+    refused([&] { tight().run(es::maximum(es::borrow(corner))); });
+    refused([&] { total(numbers); });
+    refused([&] { total(backward); });
+    numbers[odd] = std::get<1>(pairs[odd]) = 1;
+  }
+  CHECK(total(numbers) == 1);
+}
+
+TEST_CASE("what lies between the elements of a whole array may differ") {
+  Ints numbers(200, my_rank());
+  for (std::size_t k = 0; k < 100; ++k) numbers[2 * k] = 3;
+  const es::View even(numbers.data(), {100}, {2});
+  CHECK(tight().run(es::sum(es::borrow(even))) == 300);
+  CHECK(tight().compile([](es::Vector<int> v) { return es::sum(v); })(even) == 300);
+  CHECK(tight().run(es::sum(es::borrow(numbers.data(), {5, 10, 2}, {40, 0, 2}))) == 300);
+}
+
 TEST_CASE("a rank that drops its engine does not leave the others waiting") {
   const es::Engine engine = es::mpi::engine();
   for (int attempt = 0; attempt < 2 && my_rank() != last_rank(); ++attempt)
