@@ -3,6 +3,7 @@
 #include "failure.hpp"
 #include "function_state.hpp"
 #include "gpu/memory.hpp"
+#include "run_on_ranks.hpp"
 #include "strides.hpp"
 
 #include <espalier/error.hpp>
@@ -13,10 +14,6 @@
 
 namespace espalier::detail {
 namespace {
-
-bool overlap(const Buffer& a, const Buffer& b) {
-  return a.address() < b.address() + b.bytes() && b.address() < a.address() + a.bytes();
-}
 
 void bind_field(Arguments& arguments, const Entry* entry, Column& column) {
   if (entry == nullptr) return;
@@ -59,6 +56,29 @@ const Trace& bind_arguments(FunctionState& function, CallLists& lists) {
   return function.engine->before_run([&]() -> const Trace& { return find_trace_and_bind(function, lists); });
 }
 
+void run_trace(EngineState& engine, const Trace& trace, CallLists& lists) {
+  if (!engine.options.ranks) {
+    engine.run(trace.listing, trace.program.get(), lists.workspace, lists.results.columns());
+    return;
+  }
+  std::vector<Column> views;
+  for (const auto& [field, arrangement] : lists.adaptation.fields) {
+    if (arrangement.is_strided) views.push_back(lists.fields.all()[field]);
+  }
+  run_on_ranks(engine, trace.listing, *trace.program, lists.workspace, lists.results.columns(), views);
+}
+
+void plan_undeclared_members(FunctionState& function, CallLists& lists) {
+  function.engine->before_run([&] {
+    const Trace& plain = function.trace_for(lists.ranks);
+    lists.undeclared.plan({.listing = plain.listing,
+                           .bindings = plain.bindings,
+                           .arguments = lists.fields.all(),
+                           .destination = lists.destination.all(),
+                           .transposed = lists.adaptation.transposed_results});
+  });
+}
+
 /// A vector takes any shape of its size.
 void require_fit(const Column& result, const Column& destination, bool are_transposed) {
   if (destination.shape.size() == 1 ? result.size() == destination.size() : result.shape == destination.shape) return;
@@ -90,6 +110,7 @@ Call::~Call() {
   lists_->fields.clear();
   lists_->destination.clear();
   lists_->direct.clear();
+  lists_->undeclared.clear();
   lists_->workspace.arguments.buffers.clear();
   for (Column& column : lists_->results.columns()) column.buffer = {};
   for (std::atomic<CallLists*>& spare : function_.spare_lists) {
@@ -141,6 +162,7 @@ void Call::add_table(const Table& table) {
 void Call::add_array(const Fields& array) {
   const auto is_data = [](const Value& field) { return field.node().data && !field.node().is_parameter; };
   if (!std::ranges::all_of(array, is_data)) {
+    lists_->undeclared.add_computed(array, lists_->fields.all().size());
     add_table(compute(array));
     return;
   }
@@ -166,13 +188,22 @@ void Call::skip_results(std::size_t fields) {
   for (std::size_t k = 0; k < fields; ++k) lists_->destination.add() = {};
 }
 
+void Call::mark_argument(const PartialType& type, std::size_t fields_from_end) {
+  lists_->undeclared.add_argument(type, lists_->fields.all().size() - fields_from_end);
+}
+
+void Call::mark_destination(const PartialType& type, std::size_t fields_from_end, AssignStruct assign) {
+  lists_->undeclared.add_destination(type, lists_->destination.all().size() - fields_from_end, assign);
+}
+
 Table& Call::run() {
-  const Trace& trace = bind_arguments(function_, *lists_);
-  function_.engine->run(trace.listing, trace.program.get(), lists_->workspace, lists_->results.columns());
+  run_trace(*function_.engine, bind_arguments(function_, *lists_), *lists_);
   return lists_->results;
 }
 
 const Table& Call::run_into_destination() {
+  const bool has_undeclared = !lists_->undeclared.empty();
+  if (has_undeclared) plan_undeclared_members(function_, *lists_);
   const Trace& trace = bind_arguments(function_, *lists_);
   Arguments& bound = lists_->workspace.arguments;
   const std::span<const Column> wanted = lists_->destination.all();
@@ -185,13 +216,14 @@ const Table& Call::run_into_destination() {
            std::ranges::none_of(bound.buffers, overlaps) &&
            std::ranges::count_if(wanted, overlaps, &Column::buffer) <= 1;
   };
-  if (!function_.engine->options.ranks && std::ranges::all_of(wanted, is_free))
+  if (!function_.engine->options.ranks && !has_undeclared && std::ranges::all_of(wanted, is_free))
     std::ranges::transform(wanted, std::back_inserter(lists_->direct), &Column::buffer);
   bound.destinations = lists_->direct;
-  std::vector<Column>& results = lists_->results.columns();
-  function_.engine->run(trace.listing, trace.program.get(), lists_->workspace, results);
+  run_trace(*function_.engine, trace, *lists_);
+  const std::vector<Column>& results = lists_->results.columns();
   for (std::size_t k = 0; k < results.size(); ++k)
     require_fit(results[k], wanted[k], std::ranges::count(lists_->adaptation.transposed_results, k) > 0);
+  if (has_undeclared) lists_->undeclared.settle();
   copy_results(wanted, results, function_.engine->options.threads);
   return lists_->results;
 }

@@ -1,6 +1,7 @@
 // A call of a compiled function: how its arguments and destinations lose their C++ types.
 #pragma once
 
+#include <espalier/detail/partial_structs.hpp>
 #include <espalier/detail/results.hpp>
 
 #include <memory>
@@ -56,6 +57,11 @@ public:
   void add_destination(const Table& view);
   /// Passes over the fields of a scalar, which stay in the results.
   void skip_results(std::size_t fields);
+
+  // These say that the last argument or destination has a struct with undeclared members, which starts that many fields
+  // before its end.
+  void mark_argument(const PartialType& type, std::size_t fields_from_end);
+  void mark_destination(const PartialType& type, std::size_t fields_from_end, AssignStruct assign);
 
   /// The caller may take the results over.
   [[nodiscard]] Table& run();
@@ -120,6 +126,9 @@ template <class P, class X> void add_argument(Call& call, const X& x) {
   } else {
     static_assert(never<X>, "espalier: this parameter takes a range, a View, a Tensor or an Array");
   }
+  for_each_partial_struct<leaf_t<T>>([&]<class S>(std::type_identity<S>, std::size_t first) {
+    call.mark_argument(partial_type<S>(), field_count<T> - first);
+  });
 }
 
 template <class Out>
@@ -147,6 +156,9 @@ template <class X, class Out> void add_destination(Call& call, Out& out) {
     } else {
       elements_of(out).visit_fields([&](auto... field) { call.add_destination(std::move(field)...); });
     }
+    for_each_partial_struct<element_t<X>>([&]<class S>(std::type_identity<S>, std::size_t first) {
+      call.mark_destination(partial_type<S>(), field_count<X> - first, assignment_of<S>());
+    });
   }
 }
 
