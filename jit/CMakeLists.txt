@@ -142,6 +142,8 @@ espalier_layer(espalier_jit
   run_on_ranks.cpp
   tools/debugger_entry.cpp
   tools/perf_map.cpp
+  trace_elements.cpp
+  undeclared_members.cpp
 )
 target_link_libraries(espalier_jit PUBLIC espalier_dsl PRIVATE cereal::cereal PkgConfig::XXHASH)
 

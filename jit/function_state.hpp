@@ -3,6 +3,7 @@
 
 #include "derived/arrangement.hpp"
 #include "engine_state.hpp"
+#include "undeclared_members.hpp"
 
 namespace espalier::detail {
 
@@ -54,6 +55,7 @@ struct CallLists {
   Adaptation adaptation;
   ReusedColumns fields, destination;
   std::vector<Buffer> direct; ///< The destination's memory, if kernels may write to it.
+  UndeclaredMembers undeclared;
   Workspace workspace;
   Table results;
 };
