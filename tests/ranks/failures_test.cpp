@@ -88,16 +88,16 @@ TEST_CASE("ranks that are not in step are told so") {
 
 TEST_CASE("whole arrays that differ in any one element are refused") {
   if (last_rank() == 0) return;
-  constexpr std::size_t count = 3'000'000;
-  Ints numbers(count, 1);
-  std::vector<std::tuple<std::int8_t, int>> pairs(count, {1, 1});
+  constexpr std::size_t length = 3'000'000;
+  Ints numbers(length, 1);
+  std::vector<std::tuple<std::int8_t, int>> pairs(length, {1, 1});
   const auto total = tight().compile([](es::Vector<int> v) { return es::maximum(v); });
   const auto refused = [](const std::function<void()>& action) {
     require_error<es::DistributionError>(action, "have different elements");
   };
-  const es::View backward(&numbers.back(), {count / 2}, {-2});
+  const es::View backward(&numbers.back(), {length / 2}, {-2});
   const es::View corner(&numbers[1], {1500, 1999}, {2000, 1});
-  for (const std::size_t odd : {std::size_t{1}, (count / 2) + 1, count - 1}) {
+  for (const std::size_t odd : {std::size_t{1}, (length / 2) + 1, length - 1}) {
     numbers[odd] = std::get<1>(pairs[odd]) = my_rank() == last_rank() ? 2 : 1;
     refused([&] { tight().run(es::maximum(es::borrow(numbers))); });
     refused([&] { tight().run(es::maximum(std::get<1>(es::unzip(es::borrow(pairs))))); });

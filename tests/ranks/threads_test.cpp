@@ -41,15 +41,16 @@ int status_of_child(const std::function<int()>& work) {
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): each MPI has its own names.
 int MPI_Finalize() { return watched(PMPI_Finalize); }
 int MPI_Wait(MPI_Request* request, MPI_Status* status) { return watched(PMPI_Wait, request, status); }
-int MPI_Testall(int count, MPI_Request* requests, int* flag, MPI_Status* statuses) {
-  return watched(PMPI_Testall, count, requests, flag, statuses);
+int MPI_Testall(int length, MPI_Request* requests, int* flag, MPI_Status* statuses) {
+  return watched(PMPI_Testall, length, requests, flag, statuses);
 }
-int MPI_Iallreduce(const void* from, void* to, int count, MPI_Datatype type, MPI_Op op, MPI_Comm ranks,
+int MPI_Iallreduce(const void* from, void* to, int length, MPI_Datatype type, MPI_Op op, MPI_Comm ranks,
                    MPI_Request* request) {
-  return watched(PMPI_Iallreduce, from, to, count, type, op, ranks, request);
+  return watched(PMPI_Iallreduce, from, to, length, type, op, ranks, request);
 }
-int MPI_Isend(const void* from, int count, MPI_Datatype type, int peer, int tag, MPI_Comm ranks, MPI_Request* request) {
-  return watched(PMPI_Isend, from, count, type, peer, tag, ranks, request);
+int MPI_Isend(const void* from, int length, MPI_Datatype type, int peer, int tag, MPI_Comm ranks,
+              MPI_Request* request) {
+  return watched(PMPI_Isend, from, length, type, peer, tag, ranks, request);
 }
 int MPI_Comm_idup(MPI_Comm ranks, MPI_Comm* copy, MPI_Request* request) {
   return watched(PMPI_Comm_idup, ranks, copy, request);
@@ -75,7 +76,7 @@ TEST_CASE("a forked child is told that it cannot use the ranks") {
 }
 
 TEST_CASE("two engines on two threads call MPI one at a time, whichever starts first on each rank") {
-  constexpr std::int64_t count = 100000;
+  constexpr std::int64_t length = 100000;
   constexpr int rounds = 20;
   const int rank = my_rank();
   std::array<MPI_Comm, 2> communicators{};
@@ -85,7 +86,7 @@ TEST_CASE("two engines on two threads call MPI one at a time, whichever starts f
   const auto work = [&](std::size_t k) {
     if (std::cmp_equal(k, rank % 2)) std::this_thread::sleep_for(std::chrono::milliseconds(50));
     const es::Engine engine = es::mpi::engine(communicators.at(k), {.threads = 1}, {.small_size = 16});
-    const auto numbers = split(es::iota(count), engine);
+    const auto numbers = split(es::iota(length), engine);
     for (int round = 0; round < rounds; ++round)
       sums.at(k).push_back(engine.run(es::sum(numbers + es::reverse(numbers))));
   };
@@ -94,7 +95,7 @@ TEST_CASE("two engines on two threads call MPI one at a time, whichever starts f
     const std::jthread second(work, 1);
   }
   for (MPI_Comm& communicator : communicators) MPI_Comm_free(&communicator);
-  for (const Longs& each : sums) CHECK(each == Longs(rounds, count * (count - 1)));
+  for (const Longs& each : sums) CHECK(each == Longs(rounds, length * (length - 1)));
   CHECK(watched_mpi_calls > calls_before);
   CHECK(overlapping_mpi_calls == 0);
 }
