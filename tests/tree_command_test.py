@@ -154,6 +154,7 @@ class Files(Case):
             '{"a": 1,}',
             "{'a': 1}",
             '{"a": [1, 2',
+            '```json\n{"a": 1}\n```\n',
             'HTTP/1.1 200 OK\n\n{"a": 1}',
         ]:
             self.refuses(content, "--read json", name="map.geojson")

@@ -40,7 +40,7 @@ Document read_document(const Source& source, Request& request) {
   try {
     document = read_sexp(source);
   } catch (const FormatError& error) {
-    if (first.find_first_of("{[/") != 0) throw;
+    if (text.find_first_of("{[") >= text.find('(')) throw;
     throw FormatError(fmt::format("{}; if this is meant to be JSON, write --read json to see its fault", error.what()));
   }
   const Datum* sign = first_sign_of_json(document);
