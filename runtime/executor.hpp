@@ -29,6 +29,9 @@ struct Workspace {
   std::vector<Bits> scalars, words;
   std::vector<std::int64_t> extents, counts;
   std::vector<Buffer> in_transit;
+  std::vector<Buffer> kept_inputs; ///< For a run that may have to be repeated.
+  /// For ranks to compare: the strided arguments of a call, of which `arguments` has only the memory that they span.
+  std::vector<Column> views;
 };
 
 /// Hears what a run prints, and how long its launches take.

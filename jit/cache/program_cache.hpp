@@ -10,7 +10,7 @@ namespace espalier::detail {
 
 class ProgramCache {
 public:
-  ProgramCache(const Options& options, CodeCache& code, DiskCache& disk);
+  ProgramCache(const Options& options, CodeCache& code, DiskCache& disk, Speculation speculation);
 
   /// A program that is right for `listing` with these values in its scalar slots.
   std::shared_ptr<CompiledProgram> find_or_compile(const Listing& listing, std::span<const Bits> scalars);
@@ -47,6 +47,7 @@ private:
                                                 std::span<const Bits> scalars);
 
   const Options& options_;
+  Speculation speculation_;
   ProgramHome home_;
   std::mutex mutex_;
   Entries by_last_use_;

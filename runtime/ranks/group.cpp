@@ -1,6 +1,7 @@
 #include "ranks/group.hpp"
 
 #include "routines.hpp"
+#include "speculation_failed.hpp"
 
 #include <espalier/error.hpp>
 
@@ -30,8 +31,9 @@ template <class... E> constexpr std::array<ErrorKind, sizeof...(E)> kinds_of() {
 }
 
 // The last stands for all others.
-constexpr auto error_kinds = kinds_of<ShapeError, BoundsError, ArithmeticError, CheckError, MemoryError, DeviceError,
-                                      CanceledError, FileError, FormatError, DistributionError, Error>();
+constexpr auto error_kinds =
+    kinds_of<ShapeError, BoundsError, ArithmeticError, CheckError, MemoryError, DeviceError, CanceledError, FileError,
+             FormatError, DistributionError, SpeculationFailed, Error>();
 
 /// The number of its kind, then its message.
 std::string encoded(const std::exception_ptr& failure) {
@@ -54,9 +56,11 @@ Group::Group(std::unique_ptr<Transport> transport, const Sharing& sharing)
 }
 
 void Group::together(FunctionView<> work) {
+  // This comes before the lock, which a forked child may have inherited from a thread that it does not have.
+  transport_->require_callable();
   const std::scoped_lock lock(mutex_);
   if (is_busy_) throw DistributionError("a progress callback cannot use the ranks of the run that calls it");
-  transport_->require_usable();
+  transport_->require_all_present();
   is_busy_ = true;
   milestones_ = 0;
   std::exception_ptr failure;
