@@ -210,8 +210,15 @@ Fields generate(const Fields& shape, Tracer body, Site site) {
 Fields zip_with(const Fields& arrays, int rank, Tracer body, Site site) {
   auto made = node(Kind::zip_with, arrays, site);
   made->axis = rank;
-  for (const Value& array : arrays) made->variables.add(variable(signature_of(array).inner()));
+  // While the body is traced, a variable for a group has the grouped vector as its operand, which bounds its length.
+  std::vector<Node*> groups;
+  for (const Value& array : arrays) {
+    auto row = node(Kind::variable, {});
+    if (array.node().kind == Kind::group) groups.emplace_back(row.get())->operands = {array.node().operands[1]};
+    made->variables.add(single(std::move(row), signature_of(array).inner()));
+  }
   made->body = body(made->variables);
+  for (Node* group : groups) group->operands = {};
   return stacked(std::move(made), rank);
 }
 

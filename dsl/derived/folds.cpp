@@ -21,6 +21,55 @@ Fields neutral(Op op, Domain domain) {
   return convert_to(domain, {truth_constant(op == Op::multiply || op == Op::bit_and)});
 }
 
+Fields wrapping_fold(const Fields& array, Op op, Domain domain, int axis, Site site) {
+  return fold_with(convert_each_to(domain, array, site), neutral(op, domain), op, domain, axis, site);
+}
+
+/// The number of elements that go into each result.
+Scalar folded_count(const Value& array, int axis) {
+  return axis == every_axis ? size(array) : graph::extent(array, axis);
+}
+
+/// Applies `function` to the one result of a fold, or to each.
+Fields with_each_total(const Fields& total, Tracer function, Site site) {
+  return total[0].is_array() ? graph::zip_with(total, total[0].rank(), function, site) : function(total);
+}
+
+/// At least as many elements as go into each result. For a filtered vector or a group it is the length of the
+/// vector that it came from, because counting its elements would take about as long as the sum itself.
+Scalar most_folded(const Value& array, int axis) {
+  if (array.rank() != 1) return folded_count(array, axis);
+  // The limit keeps a long chain of maps, with a sum at each step, from taking quadratic time to build.
+  constexpr int deepest_search = 32;
+  const Value* source = &array;
+  const Value* longest = &array;
+  for (int depth = 0; depth < deepest_search; ++depth) {
+    const Node& node = source->node();
+    // `graph::zip_with` gives the variable for a group this operand.
+    if (node.kind == Kind::variable && !node.operands.empty()) return graph::extent(node.operands[0], 0);
+    if (node.kind != Kind::filter && node.kind != Kind::zip_with) break;
+    source = node.operands.begin();
+    if (node.kind == Kind::filter) longest = source;
+  }
+  return graph::extent(*longest, 0);
+}
+
+// The fold stays a plain `+` in 64 bits, so it vectorizes and fuses as any other, and only its results are checked. The
+// order of the elements then cannot decide whether it fails. Up to 2^32 elements cannot overflow those 64 bits.
+Fields exact_sum(const Fields& array, Type type, int axis, Site site) {
+  const Type wide = integer_type(8, is_signed(type));
+  const std::string cure = std::string(name_of(type)) + "; write es::sum(es::cast<std::" + name_of(wide) + ">(a))";
+  const Scalar count = most_folded(array[0], axis);
+  const auto narrowed = [&](const Fields& total) {
+    const Scalar narrow = Scalar(total[0]).as(type);
+    const Value fitted = graph::require(narrow.as(wide).equals(total[0]), narrow, ErrorClass::arithmetic,
+                                        "the total {} does not fit " + cure, total, site);
+    return Fields{graph::require(count.apply(Op::less_equal, std::int64_t{1} << 32), fitted, ErrorClass::arithmetic,
+                                 "{} elements are too many for an exact total of " + cure, {count}, site)};
+  };
+  return with_each_total(wrapping_fold(array, Op::add, {.type = wide}, axis, site), narrowed, site);
+}
+
 void require_factors(const Fields& a, const Fields& b, Site site) {
   for (const int rank : {a[0].rank(), b[0].rank()}) {
     if (rank != 1 && rank != 2)
@@ -41,16 +90,18 @@ Value shared_extent(const Fields& a, int a_axis, const Fields& b, int b_axis, Si
 } // namespace
 
 Fields reduce(const Fields& array, Op op, Domain domain, int axis, Site site) {
-  return fold_with(convert_each_to(domain, array, site), neutral(op, domain), op, domain, axis, site);
+  if (op == Op::add && is_integer(domain.type) && size_of(domain.type) == 4)
+    return exact_sum(array, domain.type, axis, site);
+  return wrapping_fold(array, op, domain, axis, site);
 }
 
 Fields mean(const Fields& array, Domain domain, int axis, Site site) {
   const Fields total = fold_with(convert_each_to(domain, array, site), {}, Op::add, domain, axis, site);
-  const Scalar count = axis == every_axis ? size(array[0]) : graph::extent(array[0], axis);
+  const Scalar count = folded_count(array[0], axis);
   const auto divide = [&](const Fields& parts) {
     return with_each(parts, [&](const Scalar& part) { return part / count.as(domain.type); });
   };
-  return total[0].is_array() ? graph::zip_with(total, total[0].rank(), divide, site) : divide(total);
+  return with_each_total(total, divide, site);
 }
 
 // Ties go to the lower position whichever side it comes from, which makes the operator commutative.
@@ -100,7 +151,7 @@ Fields matmul(const Fields& a, const Fields& b, Domain domain, Site site) {
         {graph::read(a, at.slice(0, split + 1), Bounds::trusted), graph::read(b, at.from(split), Bounds::trusted)},
         site);
   };
-  return reduce(graph::generate(shape, product, site), Op::add, domain, a_rows, site);
+  return wrapping_fold(graph::generate(shape, product, site), Op::add, domain, a_rows, site);
 }
 
 } // namespace espalier::detail::derived
