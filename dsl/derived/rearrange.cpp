@@ -81,6 +81,15 @@ Fields slice(const Fields& array, const Value& begin, const Value& end, int axis
   return reindex(array, axis, count, [&](const Scalar& k) { return k + first; }, site);
 }
 
+Value negative_bound(const Fields& array, const Value& bound, int axis, Site site) {
+  const Scalar extent = graph::extent(array[0], axis);
+  const std::string format =
+      fmt::format("{{}} is negative, and does not count from the end of this axis of extent {{}}; "
+                  "subtract from a.extent({}) for that, or write std::max(n, 0) for none",
+                  axis);
+  return graph::require(extent.equals(0), bound, ErrorClass::shape, format, {bound, extent}, site);
+}
+
 Fields concat(const Fields& first, const Fields& second, int axis, Site site) {
   graph::require_ranks(second[0], first[0], site);
   const Fields shape = graph::shape(first[0]);

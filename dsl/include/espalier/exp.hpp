@@ -14,6 +14,8 @@ inline Value count_of(const Extent& extent);
 /// For an index or a seed. Such a number becomes negative, and so is outside every array.
 inline Value wrapped(const Extent& extent);
 inline Location location_of(const Extent& extent);
+/// Whether it is a C++ number below zero, and so not computed by the program.
+inline bool is_negative_number(const Extent& extent);
 
 /// A zero of each field of `T`.
 template <class T> Fields zeros() {
@@ -128,6 +130,7 @@ public:
       value_ = detail::fields_of(x)[0];
     } else {
       value_ = detail::graph::wide_literal(detail::type_of<X>(), detail::to_bits(x));
+      if constexpr (std::is_signed_v<detail::element_t<X>>) is_negative_number_ = x < 0;
     }
   }
 
@@ -135,14 +138,17 @@ private:
   friend detail::Value detail::count_of(const Extent& extent);
   friend detail::Value detail::wrapped(const Extent& extent);
   friend detail::Location detail::location_of(const Extent& extent);
+  friend bool detail::is_negative_number(const Extent& extent);
 
   detail::Value value_;
   detail::Location location_;
+  bool is_negative_number_ = false;
 };
 
 inline detail::Value detail::count_of(const Extent& extent) { return graph::to_count(extent.value_); }
 inline detail::Value detail::wrapped(const Extent& extent) { return graph::convert(extent.value_, Type::i64); }
 inline detail::Location detail::location_of(const Extent& extent) { return extent.location_; }
+inline bool detail::is_negative_number(const Extent& extent) { return extent.is_negative_number_; }
 
 /// Names a dimension. A negative one counts from the end.
 struct Axis {

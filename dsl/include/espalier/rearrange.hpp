@@ -6,9 +6,15 @@
 namespace espalier {
 namespace detail {
 
+/// The end of a slice, or a count. Whoever writes a negative number there means Python's count from the end.
+inline Value bound_of(const Fields& array, const Extent& bound, int axis, Site site) {
+  return is_negative_number(bound) ? derived::negative_bound(array, count_of(bound), axis, site) : count_of(bound);
+}
+
 template <class T, int R>
-Array<T, R> slice(const Array<T, R>& a, const Value& begin, const Value& end, Axis axis, Site site) {
-  return {Trusted{}, derived::slice(fields_of(a), begin, end, axis_in(a, axis, site), site)};
+Array<T, R> slice(const Array<T, R>& a, const Value& begin, const Extent& end, Axis axis, Site site) {
+  const int along = axis_in(a, axis, site);
+  return {Trusted{}, derived::slice(fields_of(a), begin, bound_of(fields_of(a), end, along, site), along, site)};
 }
 
 template <int Q, class T, int R> Array<T, Q> reshape(const Array<T, R>& a, const Fields& shape, Site site) {
@@ -89,19 +95,19 @@ template <class T, int R> Array<T, R> rotate(const Array<T, R>& a, const Extent&
           detail::derived::rotate(detail::fields_of(a), detail::count_of(shift), detail::axis_in(a, axis, site), site)};
 }
 
-// These three clamp their bounds to the extent.
+// These three clamp their bounds to the extent. But a negative C++ number as `end` or `n` raises `ShapeError`, unless
+// the axis is empty.
 template <class T, int R>
 Array<T, R> slice(const Array<T, R>& a, const Extent& begin, const Extent& end, Axis axis = {}) {
-  return detail::slice(a, detail::count_of(begin), detail::count_of(end), axis, {"slice", detail::location_of(begin)});
+  return detail::slice(a, detail::count_of(begin), end, axis, {"slice", detail::location_of(begin)});
 }
 template <class T, int R> Array<T, R> take(const Array<T, R>& a, const Extent& n, Axis axis = {}) {
-  return detail::slice(a, detail::zeros<std::int64_t>()[0], detail::count_of(n), axis,
-                       {"take", detail::location_of(n)});
+  return detail::slice(a, detail::zeros<std::int64_t>()[0], n, axis, {"take", detail::location_of(n)});
 }
 template <class T, int R> Array<T, R> drop(const Array<T, R>& a, const Extent& n, Axis axis = {}) {
   const detail::Site site{"drop", detail::location_of(n)};
-  return detail::slice(a, detail::count_of(n),
-                       detail::graph::extent(detail::fields_of(a)[0], detail::axis_in(a, axis, site)), axis, site);
+  const int along = detail::axis_in(a, axis, site);
+  return detail::slice(a, detail::bound_of(detail::fields_of(a), n, along, site), a.extent(along), axis, site);
 }
 
 template <class T, int R, class U, int Q>
@@ -114,18 +120,18 @@ auto concat(const Array<T, R>& a, const Array<U, Q>& b, Axis axis = {},
 }
 
 /// The elements or rows of `a` at `indices`, in the shape of `indices`.
-template <class T, int R, class I, int Q>
-auto gather(const Array<T, R>& a, const Array<I, Q>& indices, detail::Location at = detail::Location::current()) {
-  detail::require_indices<I>();
+template <class T, int R, class K, int Q>
+auto gather(const Array<T, R>& a, const Array<K, Q>& indices, detail::Location at = detail::Location::current()) {
+  detail::require_indices<K>();
   return Array<T, detail::add_ranks(detail::without_axis(R), Q)>{
       detail::Trusted{}, detail::derived::gather(detail::fields_of(a), detail::fields_of(indices)[0], {"gather", at})};
 }
 
 /// As `gather`, with `fallback` where an index is outside.
-template <class T, int R, class I, int Q, class X>
-auto gather_or(const Array<T, R>& a, const Array<I, Q>& indices, const X& fallback,
+template <class T, int R, class K, int Q, class X>
+auto gather_or(const Array<T, R>& a, const Array<K, Q>& indices, const X& fallback,
                detail::Location at = detail::Location::current()) {
-  detail::require_indices<I>();
+  detail::require_indices<K>();
   const detail::Site site{"gather_or", at};
   const detail::Fields outside = detail::graph::as_row(detail::erase_as<detail::handle_t<T>>(fallback), site);
   return Array<T, detail::add_ranks(detail::without_axis(R), Q)>{
@@ -134,20 +140,20 @@ auto gather_or(const Array<T, R>& a, const Array<I, Q>& indices, const X& fallba
 }
 
 /// One element of a vector, or `fallback` if the index is outside.
-template <class T, int R, class I, class X>
+template <class T, int R, class K, class X>
   requires std::is_same_v<detail::handle_t<T>, Exp<T>>
-Exp<T> gather_or(const Array<T, R>& a, const Exp<I>& index, const X& fallback,
+Exp<T> gather_or(const Array<T, R>& a, const Exp<K>& index, const X& fallback,
                  detail::Location at = detail::Location::current()) {
-  detail::require_indices<I>();
+  detail::require_indices<K>();
   detail::require_vector(a, {"gather_or", at});
   return {detail::Trusted{}, detail::derived::gather_or(detail::fields_of(a), detail::fields_of(index)[0],
                                                         detail::erase_as<Exp<T>>(fallback), {"gather_or", at})};
 }
 
-template <class T, int R, class I, int Q>
-Array<T, R> select_rows(const Array<T, R>& a, const Array<I, Q>& indices,
+template <class T, int R, class K, int Q>
+Array<T, R> select_rows(const Array<T, R>& a, const Array<K, Q>& indices,
                         detail::Location at = detail::Location::current()) {
-  detail::require_indices<I>();
+  detail::require_indices<K>();
   detail::require_vector(indices, {"select_rows", at});
   return {detail::Trusted{},
           detail::derived::gather(detail::fields_of(a), detail::fields_of(indices)[0], {"select_rows", at})};

@@ -103,6 +103,8 @@ Fields transpose(const Fields& array, Site site);
 Fields reverse(const Fields& array, int axis, Site site);
 Fields rotate(const Fields& array, const Value& shift, int axis, Site site);
 Fields slice(const Fields& array, const Value& begin, const Value& end, int axis, Site site);
+/// Gives `bound`, a negative number, or fails if the axis has elements.
+Value negative_bound(const Fields& array, const Value& bound, int axis, Site site);
 Fields concat(const Fields& first, const Fields& second, int axis, Site site);
 Fields gather(const Fields& array, const Value& indices, Site site);
 Fields gather_or(const Fields& array, const Value& indices, const Fields& fallback, Site site);
@@ -110,7 +112,11 @@ Fields backpermute(const Fields& array, const Fields& shape, Tracer source, Site
 /// The first or the last element or row.
 Fields end_of(const Fields& array, bool last, Site site);
 
-/// Folds with `+`, `*`, `min`, `max`, `&` or `|`, after converting to the domain.
+/// Raises `Error` if the operator that made `result` of `operands`, the left fields and then the right ones, is proved
+/// not to be associative.
+void require_associative(const Fields& operands, const Fields& result, Domain domain, Site site);
+/// Folds with `+`, `*`, `min`, `max`, `&` or `|`, after converting to the domain. A sum of 32-bit integers that does
+/// not fit them fails.
 Fields reduce(const Fields& array, Op op, Domain domain, int axis, Site site);
 Fields mean(const Fields& array, Domain domain, int axis, Site site);
 Fields position_of_extreme(const Value& array, Op op, int axis, Site site);
