@@ -62,7 +62,7 @@ template <class T> std::vector<Pattern<T>> vector_patterns() {
   static constexpr auto is_large = [](es::Exp<T> x) { return x > 3; };
   return {
       {"map", [](A a) -> A { return a * a + a; }},
-      {"sum of squares", [](A a) -> A { return es::vector_of(es::fold(a * a, 0, std::plus{})); }},
+      {"sum of squares", [](A a) -> A { return es::vector_of(es::fold(a * a, T{0}, std::plus{})); }},
       {"extremes", [](A a) -> A { return es::vector_of(es::maximum(a) - es::minimum(a)); }},
       {"argmin", [](A a) -> A { return es::vector_of(es::cast<T>(es::argmin(a))); }},
       {"scan", [](A a) -> A { return es::scan(a - es::reverse(a), es::max); }},

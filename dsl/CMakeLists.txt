@@ -1,5 +1,6 @@
 espalier_layer(espalier_dsl
   derived/arrangement.cpp
+  derived/associativity.cpp
   derived/complex_functions.cpp
   derived/control.cpp
   derived/elementwise.cpp

@@ -120,7 +120,7 @@ TEST_CASE("a parameter that escapes its function is refused") {
 TEST_CASE("a number that does not fit is reported where it was given") {
   const auto bytes = es::use(std::vector<std::uint8_t>{1});
   expect_error<es::ArithmeticError>(es::min(bytes, 300), ": min: 300 does not fit");
-  expect_error<es::ArithmeticError>(es::fold(bytes, 300, std::plus{}), ": fold: 300 does not fit");
+  expect_error<es::ArithmeticError>(es::fold(es::use({1U}), -1, std::plus{}), ": fold: -1 does not fit");
   expect_error<es::ArithmeticError>(es::take(bytes, std::string::npos), "18446744073709551615 does not fit");
 }
 

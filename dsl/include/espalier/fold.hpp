@@ -20,23 +20,53 @@ concept NotAxis = !std::is_same_v<F, Axis>;
 /// A user's operator on elements of the type `T`, for the graph.
 template <class T, class F> struct Combine {
   F& op;
-  Fields operator()(const Fields& both) const { return erase_as<Exp<T>>(call_on<Exp<T>, Exp<T>>(op, both)); }
+  Site site;
+
+  Fields operator()(const Fields& both) const {
+    Fields result = erase_as<Exp<T>>(call_on<Exp<T>, Exp<T>>(op, both));
+    derived::require_associative(both, result, domain_of<T>(), site);
+    return result;
+  }
   operator Combiner() const { return {.function = *this, .commutative = is_commutative<F>}; }
 };
 
 /// In place of an initial value.
 struct NoInit {};
 
-/// The type in which the elements of `A` meet the initial value.
-template <class A, class I> struct Accumulator {
-  using type = meet_t<A, I>;
+/// Whether `Init` is a C++ integer with more bits than the integers or bools `T`.
+template <class Init, class T>
+concept WiderInteger = Integer<Init> && std::is_integral_v<T> && (sizeof(Init) > sizeof(T) || std::is_same_v<T, bool>);
+
+/// The type of a total of elements `T` that starts from `Init`. A wider C++ integer sets it; all else meets as usual.
+template <class T, class Init> struct Accumulator {
+  using type = meet_t<Exp<T>, Init>;
 };
-template <class A> struct Accumulator<A, NoInit> {
-  using type = element_t<A>;
+template <class T, class Init> using total_t = typename Accumulator<T, std::decay_t<Init>>::type;
+template <class T> struct Accumulator<T, NoInit> {
+  using type = T;
+};
+// Signed elements keep their sign, also from a start such as `std::size_t{0}`.
+template <class T, WiderInteger<T> Init> struct Accumulator<T, Init> {
+  using type = element_t<std::conditional_t<std::is_signed_v<T>, std::make_signed_t<Init>, Init>>;
+};
+template <class... T, class... Init>
+  requires(sizeof...(T) == sizeof...(Init))
+struct Accumulator<std::tuple<T...>, std::tuple<Init...>> {
+  using type = std::tuple<total_t<T, Init>...>;
 };
 
-template <class T, class I> Fields erase_init(const I& init) {
-  if constexpr (std::is_same_v<I, NoInit>) {
+/// The elements of `a` as totals of the type `U`.
+template <class U, class T, int R> Fields erase_elements(const Array<T, R>& a, Site site) {
+  if constexpr (is_tuple<T> && !std::is_same_v<T, U>) {
+    const auto widen = [](const Fields& element) { return erase_as<Exp<U>>(typed<Exp<T>>(element)); };
+    return graph::zip_with(fields_of(a), a.rank(), widen, site);
+  } else {
+    return erase_as<Array<U, R>>(a);
+  }
+}
+
+template <class T, class Init> Fields erase_init(const Init& init) {
+  if constexpr (std::is_same_v<Init, NoInit>) {
     return {};
   } else {
     return erase_as<Exp<T>>(init);
@@ -51,11 +81,12 @@ constexpr bool can_be_factor(int rank) { return rank == 1 || rank == 2 || rank =
 /// The rank of the products that a product of arrays folds, in which their shared axis counts once.
 constexpr int rank_of_products(int a, int b) { return without_axis(add_ranks(a, b)); }
 
-template <int Along, class T, int R, class I, class F>
-auto fold(const Array<T, R>& a, const I& init, F& op, int axis, Site site) {
+template <int Along, class T, int R, class Init, class F>
+auto fold(const Array<T, R>& a, const Init& init, F& op, int axis, Site site) {
   require_flat<T>();
-  using U = typename Accumulator<Array<T, R>, I>::type;
-  return folded<U, Along>(graph::fold(erase_as<Array<U, R>>(a), erase_init<U>(init), Combine<U, F>{op}, axis, site));
+  using U = total_t<T, Init>;
+  return folded<U, Along>(
+      graph::fold(erase_elements<U>(a, site), erase_init<U>(init), Combine<U, F>{op, site}, axis, site));
 }
 
 template <class T>
@@ -105,13 +136,14 @@ private:
 /// Promises that an operator is commutative, so that its operands may arrive in any order.
 template <class F> constexpr detail::Commutative<F> commutative(F function) { return {std::move(function)}; }
 
-/// Combines the elements in order with `op`, which must be associative. `init` is applied once, on the left.
-template <class T, int R, class I, detail::NotAxis F>
-auto fold(const Array<T, R>& a, const I& init, F op, detail::Location at = detail::Location::current()) {
+/// Combines the elements in order with `op`, which must be associative. `init` is applied once, on the left. If it is a
+/// C++ integer that is wider than the elements, the total has its type.
+template <class T, int R, class Init, detail::NotAxis F>
+auto fold(const Array<T, R>& a, const Init& init, F op, detail::Location at = detail::Location::current()) {
   return detail::fold<1>(a, init, op, detail::every_axis, {"fold", at});
 }
-template <class T, int R, class I, class F>
-auto fold(const Array<T, R>& a, const I& init, F op, Axis axis, detail::Location at = detail::Location::current()) {
+template <class T, int R, class Init, class F>
+auto fold(const Array<T, R>& a, const Init& init, F op, Axis axis, detail::Location at = detail::Location::current()) {
   return detail::fold<R>(a, init, op, detail::axis_in(a, axis, {"fold", at}), {"fold", at});
 }
 
@@ -125,7 +157,7 @@ auto fold(const Array<T, R>& a, F op, Axis axis, detail::Location at = detail::L
   return fold(a, detail::NoInit{}, op, axis, at);
 }
 
-// Integers under 32 bits add and multiply in 64.
+// Integers under 32 bits add and multiply in 64. A sum of 32-bit integers is exact, or raises `ArithmeticError`.
 inline constexpr detail::NamedFold<detail::Summary::total> sum{detail::Op::add, "sum"};
 inline constexpr detail::NamedFold<detail::Summary::total> product{detail::Op::multiply, "product"};
 inline constexpr detail::NamedFold<detail::Summary::extreme> minimum{detail::Op::min, "minimum"};
@@ -140,19 +172,20 @@ inline constexpr detail::NamedFold<detail::Summary::logical> any{detail::Op::bit
 inline constexpr detail::NamedFold<detail::Summary::count> count{detail::Op::add, "count"};
 
 /// Combines each row of `a` with each row of `b`: m×k and n×k give m×n. A vector is one row, and adds no axis.
-template <class T, int R, class U, int Q, class I, class Plus, class Times>
-auto inner_product(const Array<T, R>& a, const Array<U, Q>& b, const I& init, Plus plus, Times times,
+template <class T, int R, class U, int Q, class Init, class Plus, class Times>
+auto inner_product(const Array<T, R>& a, const Array<U, Q>& b, const Init& init, Plus plus, Times times,
                    detail::Location at = detail::Location::current()) {
   static_assert(detail::can_be_factor(R) && detail::can_be_factor(Q),
                 "espalier: inner_product takes vectors and matrices; write es::reshape(a, {m, k})");
-  using V = detail::meet_t<detail::staged_t<detail::result_t<Times, Exp<T>, Exp<U>>>, I>;
+  using V = detail::total_t<detail::element_t<detail::result_t<Times, Exp<T>, Exp<U>>>, Init>;
+  const detail::Site site{"inner_product", at};
   const auto multiply = [&](const detail::Fields& both) {
     return detail::erase_as<Exp<V>>(detail::call_on<Exp<T>, Exp<U>>(times, both));
   };
   return detail::folded_t<V, detail::rank_of_products(R, Q)>{
       detail::Trusted{},
       detail::derived::inner_product(detail::fields_of(a), detail::fields_of(b), detail::erase_as<Exp<V>>(init),
-                                     detail::Combine<V, Plus>{plus}, multiply, {"inner_product", at})};
+                                     detail::Combine<V, Plus>{plus, site}, multiply, site)};
 }
 
 /// m×k times k×n gives m×n. Either side may be a vector.

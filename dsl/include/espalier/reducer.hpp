@@ -16,6 +16,16 @@ namespace detail {
 /// A reducer that stops by its limit alone always has one.
 enum class Stopping : bool { by_measure, by_limit };
 
+/// What a reducer's step gets as its total, beside elements `T`. A C++ number that stays one takes the type it meets.
+template <class Start, class T> struct FirstTotal {
+  using type = std::conditional_t<Number<Start> && holds<element_t<Start>, T>(), staged_t<Start>, Start>;
+};
+template <class Start, class T>
+  requires WiderInteger<Start, T>
+struct FirstTotal<Start, T> {
+  using type = Exp<total_t<T, Start>>;
+};
+
 } // namespace detail
 
 /// Makes a scalar of a step of a loop. `measure` takes the grid before the step, the grid after it, and the number of
@@ -42,9 +52,7 @@ template <class Start, class Step, class Combine>
 auto reducer(Start start, Step step, Combine combine, detail::Location at = detail::Location::current()) {
   const auto measure = [=](const auto& before, const auto& after, const Index&) {
     const auto point = [&]<class X>(const X& old, const X& x) {
-      using Total =
-          std::conditional_t<detail::Number<Start> && detail::holds<detail::element_t<Start>, detail::element_t<X>>(),
-                             detail::staged_t<Start>, Start>;
+      using Total = typename detail::FirstTotal<Start, detail::element_t<X>>::type;
       if constexpr (std::is_invocable_v<const Step&, const Total&, const X&, const X&>) {
         return step(Total(start), old, x);
       } else {
@@ -128,7 +136,8 @@ std::tuple<Index, State> count_steps(const std::optional<Index>& limit, const St
 /// The largest distance between a point's values before and after a step.
 inline auto largest_change(detail::Location at = detail::Location::current()) {
   const auto measure = [at](const auto& before, const auto& after, const Index&) {
-    return fold(zip_with(before, after, detail::distance, at), 0, max, at);
+    const auto distances = zip_with(before, after, detail::distance, at);
+    return fold(distances, detail::handle_in_t<decltype(distances)>(), max, at);
   };
   return Reducer<decltype(measure)>{measure};
 }
@@ -198,8 +207,8 @@ auto iterate_until(const State& state, const Reducer<Stop, X>& stop, const Reduc
 /// Makes `step(now, before, ...)`, which gives the next grid, a step on the `std::tuple` of those grids, newest first.
 template <class F> auto with_history(F step) {
   return [step]<class... A>(const std::tuple<A...>& grids) {
+    const auto newest = std::apply([&](const auto&... each) { return detail::call(step, each...); }, grids);
     return [&]<std::size_t... K>(std::index_sequence<K...>) {
-      const auto newest = std::apply([&](const A&... each) { return detail::call(step, each...); }, grids);
       return std::make_tuple(newest, std::get<K>(grids)...);
     }(std::make_index_sequence<sizeof...(A) - 1>{});
   };

@@ -7,11 +7,11 @@
 namespace espalier {
 namespace detail {
 
-template <class T, int R, class I, class F>
-auto scan(const Array<T, R>& a, const I& init, F& op, Axis axis, bool from_right, Site site) {
+template <class T, int R, class Init, class F>
+auto scan(const Array<T, R>& a, const Init& init, F& op, Axis axis, bool from_right, Site site) {
   require_flat<T>();
-  using U = typename Accumulator<Array<T, R>, I>::type;
-  return Array<U, R>{Trusted{}, graph::scan(erase_as<Array<U, R>>(a), erase_init<U>(init), Combine<U, F>{op},
+  using U = total_t<T, Init>;
+  return Array<U, R>{Trusted{}, graph::scan(erase_elements<U>(a, site), erase_init<U>(init), Combine<U, F>{op, site},
                                             axis_in(a, axis, site), from_right, site)};
 }
 
@@ -24,8 +24,8 @@ auto scan(const Array<T, R>& a, F op, Axis axis = {-1}, detail::Location at = de
 }
 
 /// `init` combined with all before each element. The result has the length of `a`.
-template <class T, int R, class I, class F>
-auto exclusive_scan(const Array<T, R>& a, const I& init, F op, Axis axis = {-1},
+template <class T, int R, class Init, class F>
+auto exclusive_scan(const Array<T, R>& a, const Init& init, F op, Axis axis = {-1},
                     detail::Location at = detail::Location::current()) {
   return detail::scan(a, init, op, axis, false, {"exclusive_scan", at});
 }
@@ -37,8 +37,8 @@ auto scan_right(const Array<T, R>& a, F op, Axis axis = {-1}, detail::Location a
 }
 
 /// All after each element, combined with `init` on the right.
-template <class T, int R, class I, class F>
-auto exclusive_scan_right(const Array<T, R>& a, const I& init, F op, Axis axis = {-1},
+template <class T, int R, class Init, class F>
+auto exclusive_scan_right(const Array<T, R>& a, const Init& init, F op, Axis axis = {-1},
                           detail::Location at = detail::Location::current()) {
   return detail::scan(a, init, op, axis, true, {"exclusive_scan_right", at});
 }

@@ -25,7 +25,7 @@ Array<T, R> scatter(const Array<T, R>& destination, const Value& indices, const 
   if constexpr (std::is_same_v<F, Overwrite>) {
     return {Trusted{}, derived::scatter(fields_of(destination), indices, fields, mask, nullptr, site)};
   } else {
-    const Combine<U, F> combine{op};
+    const Combine<U, F> combine{op, site};
     const Combiner combiner = combine;
     return {Trusted{}, derived::scatter(fields_of(destination), indices, fields, mask, &combiner, site)};
   }
@@ -34,20 +34,20 @@ Array<T, R> scatter(const Array<T, R>& destination, const Value& indices, const 
 } // namespace detail
 
 /// `op(old, new)` must be associative and commutative. Without it, one of the colliding values wins, whole.
-template <class T, int R, class I, int Q, class X, class F = detail::Overwrite>
-Array<T, R> scatter(const Array<T, R>& destination, const Array<I, Q>& indices, const X& values, F op = {},
+template <class T, int R, class K, int Q, class X, class F = detail::Overwrite>
+Array<T, R> scatter(const Array<T, R>& destination, const Array<K, Q>& indices, const X& values, F op = {},
                     detail::Location at = detail::Location::current()) {
-  detail::require_indices<I>();
+  detail::require_indices<K>();
   return detail::scatter(destination, detail::fields_of(indices)[0], values, {}, op, {"scatter", at});
 }
 
 /// Skips the positions where `mask` is false. Their indices may be outside.
-template <class T, int R, class I, int Q, class X, class M, class F = detail::Overwrite>
-Array<T, R> scatter_if(const Array<T, R>& destination, const Array<I, Q>& indices, const X& values, const M& mask,
+template <class T, int R, class K, int Q, class X, class M, class F = detail::Overwrite>
+Array<T, R> scatter_if(const Array<T, R>& destination, const Array<K, Q>& indices, const X& values, const M& mask,
                        F op = {}, detail::Location at = detail::Location::current()) {
-  detail::require_indices<I>();
+  detail::require_indices<K>();
   detail::require_elements<detail::Takes::boolean, detail::element_t<M>>();
-  detail::require_one_rank<Array<I, Q>, M>();
+  detail::require_one_rank<Array<K, Q>, M>();
   return detail::scatter(destination, detail::fields_of(indices)[0], values, detail::erase(mask), op,
                          {"scatter_if", at});
 }
@@ -59,9 +59,9 @@ template <class T, int R, class X> Array<T, R> update(const Array<T, R>& a, cons
 }
 
 /// The vector of `n` elements that has `values` at `indices`, and `zero` elsewhere.
-template <class Z, class I, int Q, class X>
-auto sparse_to_dense(const Extent& n, const Z& zero, const Array<I, Q>& indices, const X& values) {
-  detail::require_indices<I>();
+template <class Z, class K, int Q, class X>
+auto sparse_to_dense(const Extent& n, const Z& zero, const Array<K, Q>& indices, const X& values) {
+  detail::require_indices<K>();
   using T = detail::meet_t<X, Z>;
   const detail::Site site{"sparse_to_dense", detail::location_of(n)};
   const Vector<T> zeros{detail::Trusted{},
@@ -70,8 +70,8 @@ auto sparse_to_dense(const Extent& n, const Z& zero, const Array<I, Q>& indices,
 }
 
 /// How often each integer in [0, `bins`) occurs in `keys`.
-template <class I, int R> Vector<std::int64_t> histogram(const Array<I, R>& keys, const Extent& bins) {
-  detail::require_indices<I>();
+template <class K, int R> Vector<std::int64_t> histogram(const Array<K, R>& keys, const Extent& bins) {
+  detail::require_indices<K>();
   return {detail::Trusted{}, detail::derived::histogram(detail::fields_of(keys)[0], detail::count_of(bins),
                                                         {"histogram", detail::location_of(bins)})};
 }

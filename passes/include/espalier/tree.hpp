@@ -12,6 +12,11 @@ namespace espalier::detail {
 template <class T, class F>
 concept IntegerSum = Integer<T> && (std::is_same_v<F, std::plus<>> || std::is_same_v<F, std::plus<T>>);
 
+/// Traces `op` once, since the folds over a tree apply it by themselves and so no `fold` checks it.
+template <class T, class F> void require_associative(F& op, Site site) {
+  graph::fold(fields_of(Vector<T>()), {}, Combine<T, F>{op, site}, every_axis, site);
+}
+
 /// `op` over aligned runs of `values`: the run of `width`, a power of two, from `first` is at `2 * first + width - 1`.
 template <class T, class F> Vector<T> aligned_folds(const Vector<T>& values, F op) {
   using Level = std::tuple<Vector<T>, Index>;
@@ -88,9 +93,11 @@ Vector<T> rootfix(const Forest& forest, const Vector<T>& column, F op,
   const Vector<T> values = forest.fitted(column, at);
   if constexpr (detail::IntegerSum<T, F>) {
     // Before a node opens, all earlier ones have closed, except its ancestors.
-    const Vector<T> closed = exclusive_scan(scatter(fill(values.size(), Exp<T>()), forest.postorder, values), 0, op);
+    const Vector<T> closed =
+        exclusive_scan(scatter(fill(values.size(), Exp<T>()), forest.postorder, values), Exp<T>(), op);
     return scan(values, op) - gather(closed, forest.node - forest.depth);
   } else {
+    detail::require_associative<T>(op, {"rootfix", at});
     // The fold of a path that ends at each node, and the node above that path.
     using Paths = std::tuple<Vector<T>, Nodes>;
     const auto doubled = [&](const Paths& paths) {
@@ -116,6 +123,7 @@ Vector<T> leaffix(const Forest& forest, const Vector<T>& column, F op,
     const Vector<T> sums = scan(values, op);
     return gather(sums, forest.end - 1) - sums + values;
   } else {
+    detail::require_associative<T>(op, {"leaffix", at});
     using Prefix = std::tuple<Exp<T>, Index>; // A fold, and where it stops.
     const Vector<T> folds = detail::aligned_folds(values, op);
     return zip_with(values, forest.node, forest.end, [&](const Exp<T>& own, const Node& node, const Node& end) {
