@@ -40,11 +40,47 @@ TEST_CASE("reverse and rotate agree with the standard algorithms") {
 TEST_CASE("take, drop and slice clamp their bounds") {
   const auto v = es::use({1, 2, 3, 4});
   expect(es::take(v, 9), {1, 2, 3, 4});
-  expect(es::take(v, -1), {});
+  expect(es::take(v, v.size() - 5), {});
   expect(es::drop(v, 3), {4});
-  expect(es::drop(v, -3), {1, 2, 3, 4});
+  expect(es::drop(v, es::Index{-3}), {1, 2, 3, 4});
+  expect(es::slice(v, -2, 2), {1, 2});
+  expect(es::slice(v, 0, -v[0]), {});
   expect(es::slice(v, 3, 1), {});
   expect(es::slice(two_by_three(), 1, 7, across), {2, 3, 5, 6}, {2, 2});
+}
+
+TEST_CASE("a negative C++ number as an end or a count raises, unless the axis is empty") {
+  const auto v = es::iota(5);
+  expect_error<es::ShapeError>(es::slice(v, 1, -1),
+                               "slice: -1 is negative, and does not count from the end of this axis of extent 5");
+  expect_error<es::ShapeError>(es::take(v, std::int8_t{-2}).size(), "take: -2 is negative");
+  expect_error<es::ShapeError>(es::sum(es::drop(v, INT64_MIN)), "drop: -9223372036854775808 is negative");
+  expect_error<es::ShapeError>(es::take(es::iota({0, 3}), -1, across), "subtract from a.extent(1)");
+  expect(es::take(es::iota(0), -1), {});
+  expect(es::drop(es::iota({3, 0}), -1, across), {}, {3, 0});
+  expect(es::cond(v[0] > 0, es::take(v, -1), v), {0, 1, 2, 3, 4});
+
+  const auto but_last = [](auto row) { return es::take(row, -1); };
+  expect(es::map(es::use(std::vector<Ints>{{}, {}}), but_last), {{}, {}});
+  expect_error<es::ShapeError>(es::map(es::use(std::vector<Ints>{{}, {1, 2}}), but_last), "of extent 2");
+  expect_error<es::ShapeError>(es::drop(es::use(std::vector<Ints>{{}, {1, 2}, {3}}), -1), "of extent 3");
+  expect_error<es::ShapeError>(es::iterate(2, v, but_last), "of extent 5");
+}
+
+TEST_CASE("a std::array or a std::vector of any integers is the shape of data") {
+  const Ints values{1, 2, 3, 4, 5, 6};
+  const es::Matrix<int> used = es::use(values, std::array{2, 3});
+  const es::Matrix<int> borrowed = es::borrow(values, std::array<std::size_t, 2>{3, 2});
+  const es::Matrix<int> strided = es::borrow(values.data(), std::array<std::size_t, 2>{2, 3}, std::array{1, 2});
+  const es::Matrix<int> viewed = es::borrow(es::View(values.data(), std::array{2, 1}, std::array{3, 1}));
+  const es::Matrix<int> by_columns = es::borrow(es::column_major(values.data(), std::array{3, 2}));
+  expect(used, values, {2, 3});
+  expect(borrowed, values, {3, 2});
+  expect(strided, {1, 3, 5, 2, 4, 6}, {2, 3});
+  expect(viewed, {1, 4}, {2, 1});
+  expect(by_columns, {1, 4, 2, 5, 3, 6}, {3, 2});
+  expect(es::use(values, std::vector<std::size_t>{1, 2, 3}), values, {1, 2, 3});
+  CHECK(problem_with_error<es::ShapeError>([&] { es::use(values, std::array{2, 2}); }, "needs 4 elements") == "");
 }
 
 TEST_CASE("concat joins on any axis, and either side may be empty") {

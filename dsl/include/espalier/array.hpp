@@ -11,7 +11,8 @@ namespace detail {
 
 /// One `Index` per axis: a `std::array`, or a `std::vector` where the rank is known only at run time.
 template <int R> auto indices_of(const Fields& fields, std::size_t count) {
-  std::conditional_t<R == dynamic_rank, std::vector<Index>, std::array<Index, R == dynamic_rank ? 0 : R>> indices;
+  constexpr auto fixed_rank = static_cast<std::size_t>(R == dynamic_rank ? 0 : R);
+  std::conditional_t<R == dynamic_rank, std::vector<Index>, std::array<Index, fixed_rank>> indices;
   if constexpr (R == dynamic_rank) indices.resize(count);
   for (std::size_t axis = 0; axis < count; ++axis) indices[axis] = typed<Index>(fields, axis);
   return indices;
@@ -112,7 +113,7 @@ public:
   Element operator[](const Extent& index) const { return (*this)(index); }
 
   template <class... More> Element operator()(const Extent& first, const More&... more) const {
-    static_assert(R == dynamic_rank || R == 1 + sizeof...(More),
+    static_assert(R == dynamic_rank || R == 1 + static_cast<int>(sizeof...(More)),
                   "espalier: an array takes one index per axis, as in m(i, j); for a row, write es::rows(m)[i]");
     return at({detail::wrapped(first), detail::wrapped(more)...}, detail::location_of(first));
   }
@@ -169,8 +170,8 @@ template <class T, int R> void require_vector(const Array<T, R>& array, Site sit
   graph::require_rank(array.rank(), 1, site);
 }
 
-template <class I> constexpr void require_indices() {
-  static_assert(Integer<I>, "espalier: indices must be integers; write es::cast<std::int64_t>(indices)");
+template <class K> constexpr void require_indices() {
+  static_assert(Integer<K>, "espalier: indices must be integers; write es::cast<std::int64_t>(indices)");
 }
 
 } // namespace detail

@@ -90,10 +90,10 @@ auto zip_with(const A& a, const B& b, const C& c, const D& d, const E& e, const 
               detail::Location at = detail::Location::current()) {
   return detail::zip_with({"zip_with", at}, function, a, b, c, d, e, g, h);
 }
-template <class A, class B, class C, class D, class E, class G, class H, class I, class F>
-auto zip_with(const A& a, const B& b, const C& c, const D& d, const E& e, const G& g, const H& h, const I& i,
+template <class A, class B, class C, class D, class E, class G, class H, class J, class F>
+auto zip_with(const A& a, const B& b, const C& c, const D& d, const E& e, const G& g, const H& h, const J& j,
               F function, detail::Location at = detail::Location::current()) {
-  return detail::zip_with({"zip_with", at}, function, a, b, c, d, e, g, h, i);
+  return detail::zip_with({"zip_with", at}, function, a, b, c, d, e, g, h, j);
 }
 
 /// The array of tuples. It moves no data.

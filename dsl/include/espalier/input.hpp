@@ -18,10 +18,10 @@ auto use(Range&& data, const detail::Size (&shape)[R], detail::Location at = det
   return detail::shaped_input<Range, R>(detail::owned(std::forward<Range>(data), {"use", at}), detail::sizes_of(shape),
                                         {"use", at});
 }
-template <detail::Data Range, std::same_as<std::vector<std::int64_t>> S>
+template <detail::Data Range, detail::Sizes S>
 auto use(Range&& data, const S& shape, detail::Location at = detail::Location::current()) {
-  return detail::shaped_input<Range, dynamic_rank>(detail::owned(std::forward<Range>(data), {"use", at}), shape,
-                                                   {"use", at});
+  return detail::shaped_input<Range, detail::sizes_rank<S>>(detail::owned(std::forward<Range>(data), {"use", at}),
+                                                            detail::sizes_of(shape), {"use", at});
 }
 
 /// An array over the caller's memory, which is read when a program runs and must be there until then.
@@ -33,9 +33,10 @@ template <detail::Data Range, std::size_t R>
 auto borrow(Range&& data, const detail::Size (&shape)[R], detail::Location at = detail::Location::current()) {
   return detail::shaped_input<Range, R>(detail::borrowed<Range>(data, at), detail::sizes_of(shape), {"borrow", at});
 }
-template <detail::Data Range, std::same_as<std::vector<std::int64_t>> S>
+template <detail::Data Range, detail::Sizes S>
 auto borrow(Range&& data, const S& shape, detail::Location at = detail::Location::current()) {
-  return detail::shaped_input<Range, dynamic_rank>(detail::borrowed<Range>(data, at), shape, {"borrow", at});
+  return detail::shaped_input<Range, detail::sizes_rank<S>>(detail::borrowed<Range>(data, at), detail::sizes_of(shape),
+                                                            {"borrow", at});
 }
 /// The same for a `View` of these.
 template <class T, std::size_t R>
@@ -43,9 +44,9 @@ auto borrow(T* data, const detail::Size (&shape)[R], const detail::Size (&stride
             detail::Location at = detail::Location::current()) {
   return borrow(View<T, R>(data, shape, strides), at);
 }
-template <class T, std::same_as<std::vector<std::int64_t>> S>
-auto borrow(T* data, const S& shape, const S& strides, detail::Location at = detail::Location::current()) {
-  return borrow(View<T>(data, shape, strides), at);
+template <class T, detail::Sizes S, detail::Sizes Steps>
+auto borrow(T* data, const S& shape, const Steps& strides, detail::Location at = detail::Location::current()) {
+  return borrow(View<T, detail::sizes_rank<S>>(data, shape, strides), at);
 }
 
 } // namespace espalier

@@ -6,7 +6,10 @@
 namespace espalier {
 namespace detail {
 
-template <std::size_t, class X> using repeat_t = X;
+/// An `Index` for each member of a pack. With an alias in its place, nvcc drops the pack before it is expanded.
+template <std::size_t> struct IndexOn {
+  using type = Index;
+};
 
 /// Calls `function` with `rank` indices, then with one argument of each type `More`.
 template <int R, class... More, class F> auto call_at(F& function, const Fields& fields, std::size_t rank) {
@@ -14,8 +17,8 @@ template <int R, class... More, class F> auto call_at(F& function, const Fields&
     return call(function, indices_of<R>(fields, rank), typed<More>(fields, rank)...);
   } else {
     return [&]<std::size_t... K>(std::index_sequence<K...>) {
-      return call_on<repeat_t<K, Index>..., More...>(function, fields);
-    }(std::make_index_sequence<R>{});
+      return call_on<typename IndexOn<K>::type..., More...>(function, fields);
+    }(std::make_index_sequence<static_cast<std::size_t>(R)>{});
   }
 }
 

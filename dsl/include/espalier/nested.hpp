@@ -7,8 +7,8 @@
 namespace espalier {
 namespace detail {
 
-template <class T, int R, class I, int Q> void require_cuts(const Array<T, R>& v, const Array<I, Q>& cuts, Site site) {
-  static_assert(Integer<I>, "espalier: lengths and offsets must be integers; write es::cast<std::int64_t>(x)");
+template <class T, int R, class K, int Q> void require_cuts(const Array<T, R>& v, const Array<K, Q>& cuts, Site site) {
+  static_assert(Integer<K>, "espalier: lengths and offsets must be integers; write es::cast<std::int64_t>(x)");
   require_vector(v, site);
   require_vector(cuts, site);
 }
@@ -58,8 +58,8 @@ Vector<T> concat(const Array<Array<T, Q>, R>& nested, detail::Location at = deta
 }
 
 /// Cuts `v` into rows of these lengths. Raises `ShapeError` unless they use it up exactly.
-template <class T, int R, class I, int Q>
-Vector<Vector<T>> unconcat(const Array<T, R>& v, const Array<I, Q>& lengths,
+template <class T, int R, class K, int Q>
+Vector<Vector<T>> unconcat(const Array<T, R>& v, const Array<K, Q>& lengths,
                            detail::Location at = detail::Location::current()) {
   detail::require_cuts(v, lengths, {"unconcat", at});
   return {detail::Trusted{},
@@ -68,8 +68,8 @@ Vector<Vector<T>> unconcat(const Array<T, R>& v, const Array<I, Q>& lengths,
 
 /// Row `k` is `v` from `offsets[k]` up to `offsets[k + 1]`, as in an Arrow list. Raises `ShapeError` if that is no
 /// range.
-template <class T, int R, class I, int Q>
-Vector<Vector<T>> from_offsets(const Array<T, R>& v, const Array<I, Q>& offsets,
+template <class T, int R, class K, int Q>
+Vector<Vector<T>> from_offsets(const Array<T, R>& v, const Array<K, Q>& offsets,
                                detail::Location at = detail::Location::current()) {
   detail::require_cuts(v, offsets, {"from_offsets", at});
   return {detail::Trusted{},

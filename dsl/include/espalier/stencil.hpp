@@ -48,7 +48,7 @@ public:
 
   /// The element at an offset on each axis.
   template <class... Offset> Exp<T> operator()(const Offset&... offsets) const {
-    static_assert(R == dynamic_rank || R == sizeof...(Offset),
+    static_assert(R == dynamic_rank || R == static_cast<int>(sizeof...(Offset)),
                   "espalier: at takes one offset per axis, as in at(-1, 0)");
     if constexpr ((std::is_integral_v<Offset> && ...)) {
       return read({static_cast<std::int64_t>(offsets)...});

@@ -147,10 +147,10 @@ public:
   /// The element at a row-major position. Raises `BoundsError`.
   value_type operator[](std::int64_t position) const { return at(table_.checked(position)); }
 
-  template <detail::Integer... I> value_type operator()(I... indices) const {
-    static_assert(R == dynamic_rank || R == sizeof...(I),
+  template <detail::Integer... K> value_type operator()(K... indices) const {
+    static_assert(R == dynamic_rank || R == static_cast<int>(sizeof...(K)),
                   "espalier: a tensor takes one index per axis, as in t(i, j); t[k] takes a row-major position");
-    const std::array<std::int64_t, sizeof...(I)> all{static_cast<std::int64_t>(indices)...};
+    const std::array<std::int64_t, sizeof...(K)> all{static_cast<std::int64_t>(indices)...};
     return at(table_.position(all, {"Tensor", {}}));
   }
 

@@ -1,6 +1,8 @@
 // The names of the language's types.
 #pragma once
 
+#include <espalier/detail/standard.hpp>
+
 #include <cstdint>
 
 namespace espalier {

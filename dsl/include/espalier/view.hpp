@@ -12,7 +12,7 @@ template <class T> struct DeviceSpan {
   static_assert(detail::Number<std::remove_const_t<T>>, "espalier: a DeviceSpan holds numbers; zip several for tuples");
   using value_type = std::remove_const_t<T>;
 
-  template <detail::Integer I> DeviceSpan(T* first, I count) : data(first), size(static_cast<std::int64_t>(count)) {}
+  template <detail::Integer N> DeviceSpan(T* first, N count) : data(first), size(static_cast<std::int64_t>(count)) {}
 
   T* data;
   std::int64_t size;
@@ -25,13 +25,21 @@ template <class T> inline constexpr bool is_device_span<DeviceSpan<T>> = true;
 
 /// An extent or a stride of data that is already there: any C++ integer.
 struct Size {
-  template <Integer I> Size(I extent) : value(static_cast<std::int64_t>(extent)) {}
+  template <Integer N> Size(N extent) : value(static_cast<std::int64_t>(extent)) {}
   std::int64_t value;
 };
 
-template <std::size_t R> std::vector<std::int64_t> sizes_of(const Size (&shape)[R]) {
+/// The rank that a `std::array` or a `std::vector` of such integers describes, or `no_rank`.
+template <class S> inline constexpr int sizes_rank = no_rank;
+template <Integer N, std::size_t R> inline constexpr int sizes_rank<std::array<N, R>> = static_cast<int>(R);
+template <Integer N> inline constexpr int sizes_rank<std::vector<N>> = dynamic_rank;
+
+template <class S>
+concept Sizes = sizes_rank<S> != no_rank;
+
+template <class Range> std::vector<std::int64_t> sizes_of(const Range& shape) {
   std::vector<std::int64_t> sizes;
-  for (const Size& size : shape) sizes.push_back(size.value);
+  for (const Size size : shape) sizes.push_back(size.value);
   return sizes;
 }
 
@@ -49,11 +57,13 @@ template <class T, int R = dynamic_rank> struct View {
                 "espalier: a View holds numbers, tuples of them, or structs after ESPALIER_STRUCT(Name, members...)");
 
   template <std::size_t N>
-    requires(R == dynamic_rank || R == N)
+    requires(R == dynamic_rank || R == static_cast<int>(N))
   View(T* first, const detail::Size (&extents)[N], const detail::Size (&steps)[N])
       : data(first), shape(detail::sizes_of(extents)), strides(detail::sizes_of(steps)) {}
-  template <std::same_as<std::vector<std::int64_t>> S>
-  View(T* first, S extents, S steps) : data(first), shape(std::move(extents)), strides(std::move(steps)) {}
+  template <detail::Sizes S, detail::Sizes Steps>
+    requires(detail::ranks_agree(R, detail::sizes_rank<S>))
+  View(T* first, const S& extents, const Steps& steps)
+      : data(first), shape(detail::sizes_of(extents)), strides(detail::sizes_of(steps)) {}
 
   /// The same view, of a pointer into a GPU's memory.
   [[nodiscard]] View in_device_memory() const {
@@ -68,13 +78,15 @@ template <class T, int R = dynamic_rank> struct View {
 };
 
 template <class T, std::size_t N> View(T*, const detail::Size (&)[N], const detail::Size (&)[N]) -> View<T, N>;
+template <class T, detail::Sizes S, detail::Sizes Steps>
+View(T*, const S&, const Steps&) -> View<T, detail::sizes_rank<S>>;
 
 /// An array whose first axis is contiguous, as Fortran and the BLAS keep them.
 template <class T, std::size_t N> View<T, N> column_major(T* data, const detail::Size (&shape)[N]) {
   return {data, detail::sizes_of(shape), detail::column_major_strides(detail::sizes_of(shape))};
 }
-template <class T, std::same_as<std::vector<std::int64_t>> S> View<T> column_major(T* data, const S& shape) {
-  return {data, shape, detail::column_major_strides(shape)};
+template <class T, detail::Sizes S> View<T, detail::sizes_rank<S>> column_major(T* data, const S& shape) {
+  return {data, shape, detail::column_major_strides(detail::sizes_of(shape))};
 }
 
 namespace detail {

@@ -1,6 +1,7 @@
 // Converts between recursive trees and columns, on the host and without recursion.
 #pragma once
 
+#include <espalier/detail/standard.hpp>
 #include <espalier/error.hpp>
 
 #include <algorithm>

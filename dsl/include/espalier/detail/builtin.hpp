@@ -86,10 +86,10 @@ template <class... X> constexpr void require_one_rank() {
 }
 
 /// The result of an elementwise operation on operands of the types `X`.
-template <class T, class... X> shaped_t<T, common_rank<X...>()> elementwise_result(Fields fields, Site site) {
+template <class T, class... X> auto elementwise_result(Fields fields, Site site) {
   if constexpr (common_rank<X...>() >= 0 && ((rank_of<X> == dynamic_rank) || ...))
     fields = derived::at_rank(fields, common_rank<X...>(), site);
-  return {Trusted{}, std::move(fields)};
+  return shaped_t<T, common_rank<X...>()>{Trusted{}, std::move(fields)};
 }
 
 /// The operands are the caller's own copies, so an expression that only they hold is a temporary.

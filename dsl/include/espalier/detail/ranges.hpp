@@ -105,7 +105,9 @@ template <class Range> Table copy_of(Range& range) {
                                        "std::tuple of these, or a struct after ESPALIER_STRUCT(Name, members...)");
   Offsets offsets(depth_of<T>, {0});
   measure(range, offsets, 0);
-  Table table = Table::allocate(layout_of<T>(), {is_array<T> ? offsets.back().back() : std::ranges::ssize(range)});
+  // nvcc drops the braces around a conditional expression in an argument, so the size has a name.
+  const std::int64_t size = is_array<T> ? offsets.back().back() : std::ranges::ssize(range);
+  Table table = Table::allocate(layout_of<T>(), {size});
   std::int64_t position = 0;
   copy_into(table, range, position);
   return is_array<T> ? Table::nested(table, offsets) : table;

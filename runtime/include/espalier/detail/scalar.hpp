@@ -1,6 +1,8 @@
 // The machine scalars and the primitive operations on them: the vocabulary that every layer shares.
 #pragma once
 
+#include <espalier/detail/standard.hpp>
+
 #include <bit>
 #include <cstddef>
 #include <cstdint>
