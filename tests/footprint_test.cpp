@@ -113,7 +113,7 @@ TEST_CASE("no kind of kernel allocates when it runs again") {
   const Ints v = random_ints(1 << 18, 0, 999);
   const auto check = [&](auto function, Here here = Here::current()) {
     INFO("line ", here.line());
-    const auto compiled = engine.compile([&](es::Vector<int> a) { return es::sum(function(a)); });
+    const auto compiled = engine.compile([&](es::Vector<int> a) { return es::fold(function(a), 0, std::plus{}); });
     CHECK(allocations_of([&] { compiled(v); }) == 0);
   };
   const auto beside = [](auto at) { return at(-1, 0) + at(0, 1); };
@@ -123,7 +123,7 @@ TEST_CASE("no kind of kernel allocates when it runs again") {
   check([](auto a) { return es::previous_smaller(a); });
   check([&](auto a) { return es::iterate(5, es::reshape(a, {512, 512}), smooth); });
   check([&](auto a) { return es::sweep(es::reshape(a, {512, 512}), es::boundary::clamp, beside); });
-  const auto in_order = engine.compile([](es::Vector<int> a) { return es::sum(es::sort(a) * a); });
+  const auto in_order = engine.compile([](es::Vector<int> a) { return es::sum(es::sort(a) & a); });
   CHECK(stops_allocating([&] { in_order(v); }));
   const auto by_key = engine.compile(
       [](es::Vector<int> a) { return es::sum(es::key(a, a, [](auto, auto group) { return es::sum(group); })); });

@@ -64,7 +64,7 @@ void check_says(const std::string& outcome, const std::string& text) {
   CHECK_MESSAGE(outcome.find(text) != std::string::npos, outcome);
 }
 
-es::Exp<int> sum_of_ones() { return es::sum(es::use(Ints(1024, 1))); }
+es::Exp<int> sum_of_ones() { return es::fold(es::use(Ints(1024, 1)), 0, std::plus{}); }
 es::Exp<int> long_scan() { return es::last(es::materialize(es::scan(es::use(Ints(200000, 1)), std::plus{}))); }
 
 } // namespace
@@ -100,7 +100,7 @@ TEST_CASE("a misaligned vector is caught") {
 
 TEST_CASE("a wrong shuffle lane gives a wrong result") {
   const std::string outcome =
-      outcome_with_fault(es::sum(es::iota<int>(1024)),
+      outcome_with_fault(es::fold(es::iota<int>(1024), 0, std::plus{}),
                          R"((call i32 @llvm.nvvm.shfl.sync.idx.i32\(i32 -1, i32 [^,]+), i32 [^,]+)", "$1, i32 5");
   CHECK(std::stoi(outcome) != 1023 * 512);
 }

@@ -78,7 +78,7 @@ TEST_CASE("random stencils agree with plain loops, alone and under a fold") {
     const WeightedSum::Values wanted = sum.plain(random_grid(shape), shape);
     const auto result = sum.stencil(es::use(random_grid(shape), shape));
     seed % 2 == 0 ? expect(result, wanted, shape)
-                  : expect(es::concat(es::flatten(result), es::vector_of(es::sum(result))), [&] {
+                  : expect(es::concat(es::flatten(result), es::vector_of(es::fold(result, 0, std::plus{}))), [&] {
                       WeightedSum::Values with_total = wanted;
                       with_total.push_back(std::reduce(wanted.begin(), wanted.end()));
                       return with_total;

@@ -57,7 +57,7 @@ TEST_CASE("folds and scans combine in order") {
   const auto array = split(es::use(lines));
   const Line start{3, 5};
   CHECK(tight().run(es::fold(array, start, then)) == std::accumulate(lines.begin(), lines.end(), start, then));
-  expect_exchanges(es::sum(numbers()), {"ordered combine, 5 bytes"});
+  expect_exchanges(es::sum(numbers()), {"ordered combine, 9 bytes"});
 
   std::vector<Line> wanted(count);
   std::partial_sum(lines.begin(), lines.end(), wanted.begin(), then);
