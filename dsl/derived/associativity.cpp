@@ -8,6 +8,7 @@
 // A member of a tuple is tried only if it reads no other member. Members that read each other can rely on an invariant,
 // such as that one interval ends where the next begins.
 #include "derived/scalar.hpp"
+#include "floating_mode.hpp"
 #include "interpreter/arithmetic.hpp"
 
 #include <espalier/error.hpp>
@@ -16,28 +17,12 @@
 
 #include <algorithm>
 #include <array>
-#include <cfenv>
 #include <cmath>
 #include <limits>
 #include <span>
 
 namespace espalier::detail::derived {
 namespace {
-
-/// The caller's traps and rounding mode must not reach the trials, which may well divide by zero.
-class TrialEnvironment {
-public:
-  TrialEnvironment() {
-    std::fegetenv(&callers_);
-    std::fesetenv(FE_DFL_ENV);
-  }
-  TrialEnvironment(const TrialEnvironment&) = delete;
-  TrialEnvironment& operator=(const TrialEnvironment&) = delete;
-  ~TrialEnvironment() { std::fesetenv(&callers_); }
-
-private:
-  std::fenv_t callers_{};
-};
 
 /// An integer, or a floating number as a `double` with a bound on the rounding error that its own type would have.
 struct Estimate {
@@ -330,7 +315,7 @@ void require_associative(const Fields& operands, const Fields& result, Domain do
   for (std::size_t first = 0; first < result.size(); first += width) {
     const std::size_t right = result.size() + first;
     if (is_sum_or_product(operands[first], operands[right], result[first].node()) && width == 1) continue;
-    const TrialEnvironment environment;
+    const DefaultFloatingMode mode; // The trials may well divide by zero.
     std::optional<Formula> formula =
         Formula::of(operands.slice(first, width), operands.slice(right, width), result.slice(first, width));
     const std::optional<Trial> trial = formula ? counterexample(*formula) : std::nullopt;

@@ -12,7 +12,7 @@
 namespace espalier::detail::ir {
 namespace {
 
-constexpr std::size_t most_demands = 4;
+constexpr std::size_t most_readers = 4;
 constexpr std::size_t most_premises = 8;
 
 /// What must all hold for one reader to run, in order. A loop stands for its taking a step, an extent for its not being
@@ -33,12 +33,14 @@ Premises with_premises(Premises premises, const Ids& more) {
 void add_reader(Readers& readers, Premises premises) {
   if (std::ranges::any_of(readers, [&](const Premises& known) { return std::ranges::includes(premises, known); }))
     return;
-  if (readers.size() == most_demands) {
+  if (readers.size() == most_readers) {
     std::erase_if(premises, [&](Id premise) { return !std::ranges::binary_search(readers.back(), premise); });
   }
   std::erase_if(readers, [&](const Premises& known) { return std::ranges::includes(known, premises); });
   readers.push_back(std::move(premises));
 }
+
+bool is_launch(Code code) { return code == Code::cluster || is_routine(code) || is_loop(code); }
 
 class UnreadSkipper {
 public:
@@ -51,7 +53,7 @@ public:
       auto [id, readers] = std::move(*std::prev(pending_.end()));
       pending_.erase(id);
       const Code code = program_[id].code;
-      if (code == Code::cluster || is_routine(code) || is_loop(code)) {
+      if (is_launch(code)) {
         launch(id, readers);
       } else {
         // The Plan cannot search for a row, so a `segment` gets a kernel, which has no guard.
@@ -114,27 +116,26 @@ private:
   /// The work that the test of a loop does on its state, if the test can be made again before the loop.
   [[nodiscard]] std::optional<Ids> work_in_test(const Loop& loop) const {
     Ids work;
-    bool prints = false;
+    bool is_repeatable = !program_.raises_itself(loop.test);
     visit(program_, {loop.test}, [&](Id id) {
       if (!program_.uses_any(id, loop.state)) return false;
       const Code code = program_[id].code;
-      if (code == Code::cluster || is_routine(code) || is_loop(code) || code == Code::segment) work.push_back(id);
-      prints = prints || program_[id].marks.prints;
+      if (is_launch(code)) work.push_back(id);
+      is_repeatable = is_repeatable && !program_[id].marks.prints && (code != Code::segment || program_.varies(id));
       return true;
     });
-    return prints || program_.raises_itself(loop.test) ? std::nullopt : std::optional(work);
+    return is_repeatable ? std::optional(work) : std::nullopt;
   }
 
-  /// Whether it can be known beforehand that the loop takes a step. A test that needs kernels is repeated with no guard
-  /// but their own, so all that those read must exist.
-  bool offers_first_test(Id id, const Loop& loop, const Readers& readers) {
+  /// Whether it can be known beforehand that the loop takes a step. For that, the kernels of its test run once more, on
+  /// the first state, wherever they and that state are not skipped.
+  bool offers_first_test(Id id, const Loop& loop, Readers readers) {
     const std::optional<Ids> work = loop.indices.empty() ? work_in_test(loop) : std::nullopt;
     if (!work || work->empty()) return work.has_value();
-    const auto always_runs = [&](const Premises& premises) {
-      return std::ranges::all_of(premises, [&](Id premise) { return is_inside_of(id, premise); });
-    };
-    if (program_[id].code != Code::loop || std::ranges::none_of(readers, always_runs)) return false;
-    for (const Id part : *work) need(part, readers);
+    if (program_[id].code != Code::loop) return false;
+    for (const Id part : *work) readers = known_to(part, readers);
+    for (const Id part : join(*work, loop.init)) need(part, readers);
+    readers_of_tests_.emplace(id, std::move(readers));
     return true;
   }
 
@@ -173,21 +174,50 @@ private:
     });
   }
 
-  Id value_of(Id premise) {
-    if (!is_loop(program_[premise].code))
-      return program_[premise].type == Type::boolean ? premise : builder_.none_empty({premise});
-    const auto [place, added] = first_tests_.try_emplace(premise);
-    if (!added) return place->second;
-    const Loop loop = loop_of(program_[premise]);
-    const auto after = [&](Id, Instruction instruction) {
-      return instruction.code == Code::apply ? builder_.add(std::move(instruction))
-                                             : program_.intern(std::move(instruction));
-    };
-    return place->second = builder_.both(
-               loop.enter, Rewriter(program_, replacing(program_, loop.state, loop.init), after)(loop.test));
+  /// Leaves out the premises that `id` can neither test nor take for granted.
+  [[nodiscard]] Readers known_to(Id id, const Readers& readers, const Ids& ignored = {}) const {
+    Readers known;
+    for (Premises premises : readers) {
+      std::erase_if(premises, [&](Id premise) {
+        return std::ranges::count(ignored, premise) > 0 || !(is_inside_of(id, premise) || is_known_before(id, premise));
+      });
+      add_reader(known, std::move(premises));
+    }
+    return known;
   }
 
-  /// What is left to skip anyway where one of these fails.
+  Id takes_a_step(Id id) {
+    if (const auto found = first_tests_.find(id); found != first_tests_.end()) return found->second;
+    const Loop loop = loop_of(program_[id]);
+    const auto after = [&](Id old, Instruction instruction) {
+      if (instruction.code == Code::apply) return builder_.add(std::move(instruction));
+      const Id copy = program_.intern(std::move(instruction));
+      return is_launch(program_[old].code) ? with_guard(copy, is_read(old, readers_of_tests_.at(id))) : copy;
+    };
+    const Id test = Rewriter(program_, replacing(program_, loop.state, loop.init), after)(loop.test);
+    return first_tests_[id] = builder_.both(loop.enter, test);
+  }
+
+  /// Whether one of the readers runs, as `id` has to test that.
+  Id is_read(Id id, const Readers& readers) {
+    const auto is_granted = [&](Id premise) { return is_inside_of(id, premise); };
+    if (std::ranges::any_of(readers, [&](const Premises& premises) { return std::ranges::all_of(premises, is_granted); }))
+      return Program::yes;
+    Id any = Program::no;
+    for (const Premises& premises : readers) {
+      Id all = Program::yes;
+      for (const Id premise : premises) {
+        if (is_granted(premise)) continue;
+        all = builder_.both(all, is_loop(program_[premise].code)           ? takes_a_step(premise)
+                                 : program_[premise].type == Type::boolean ? premise
+                                                                           : builder_.none_empty({premise}));
+      }
+      any = builder_.either(any, all);
+    }
+    return any;
+  }
+
+  /// The launch's guard, then any extents without which it does nothing anyway.
   [[nodiscard]] Ids own_premises(Id id) const {
     const Instruction& instruction = program_[id];
     if (is_loop(instruction.code)) return {loop_of(instruction).guard};
@@ -201,39 +231,25 @@ private:
                : Ids{first.guard};
   }
 
-  void add_guard(Id id, Id condition) {
+  Id with_guard(Id id, Id condition) {
     const auto guarded = [&](Instruction instruction) {
       Id& guard = instruction.operands[instruction.code == Code::loop ? 1 : 0];
       guard = builder_.both(guard, condition);
       return program_.intern(std::move(instruction));
     };
+    if (condition == Program::yes) return id;
+    if (program_[id].code != Code::cluster) return guarded(program_[id]);
     Instruction cluster = program_[id];
     for (Id& operand : cluster.operands) {
-      if (cluster.code == Code::cluster && is_member(operand)) operand = guarded(program_[operand]);
+      if (is_member(operand)) operand = guarded(program_[operand]);
     }
-    const Id replacement = cluster.code == Code::cluster ? program_.intern(std::move(cluster)) : guarded(program_[id]);
-    if (replacement != id) replacements_.emplace(id, replacement);
+    return program_.intern(std::move(cluster));
   }
 
   void launch(Id id, const Readers& given) {
     const Ids own = own_premises(id);
-    Readers readers;
-    Readers to_test;
-    for (Premises premises : given) {
-      std::erase_if(premises, [&](Id premise) {
-        return std::ranges::count(own, premise) > 0 || !(is_inside_of(id, premise) || is_known_before(id, premise));
-      });
-      add_reader(readers, premises);
-      std::erase_if(premises, [&](Id premise) { return is_inside_of(id, premise); });
-      add_reader(to_test, std::move(premises));
-    }
-    Id is_read = Program::no;
-    for (const Premises& premises : to_test) {
-      Id all = Program::yes;
-      for (const Id premise : premises) all = builder_.both(all, value_of(premise));
-      is_read = builder_.either(is_read, all);
-    }
-    if (is_read != Program::yes) add_guard(id, is_read);
+    Readers readers = known_to(id, given, own);
+    if (const Id guarded = with_guard(id, is_read(id, readers)); guarded != id) replacements_.emplace(id, guarded);
 
     const Id guard = own[0];
     need(guard, readers);
@@ -254,6 +270,7 @@ private:
   Builder builder_;
   std::map<Id, Readers> pending_;
   std::unordered_map<Id, Id> first_tests_, replacements_;
+  std::unordered_map<Id, Readers> readers_of_tests_; ///< By the loop.
 };
 
 } // namespace

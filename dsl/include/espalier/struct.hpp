@@ -1,6 +1,8 @@
 // Users' structs as element types: how one is declared, and where its scalars lie.
 #pragma once
 
+#include <espalier/detail/standard.hpp>
+
 #include <array>
 #include <complex>
 #include <cstddef>

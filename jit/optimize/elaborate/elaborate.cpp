@@ -226,7 +226,7 @@ Translated Elaborator::check(std::uint32_t entry) {
   }
   const Fault own = listing_.node(entry).error != ErrorClass::arithmetic
                         ? require(entry, condition.id, earlier, Reason::check, details)
-                        : faults_.when(builder_.negation(condition.id), entry, Reason::check, details);
+                        : faults_.first(earlier, faults_.when(builder_.negation(condition.id), entry, Reason::check, details));
   Translated checked = (*this)[operands[1]];
   checked.fault = faults_.first(own, checked.fault);
   return checked;
