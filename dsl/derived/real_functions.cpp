@@ -1,32 +1,19 @@
 // The functions of real scalars that are not primitive.
-#include "derived/scalar.hpp"
+#include "derived/float_format.hpp"
 
 #include <limits>
 
 namespace espalier::detail {
 namespace {
 
-constexpr double infinity = std::numeric_limits<double>::infinity();
-
-/// The layout of a floating type.
-struct Format {
-  explicit Format(Type type)
-      : bits(integer_type(size_of(type), true)), fraction(type == Type::f32 ? 23 : 52),
-        bias(type == Type::f32 ? 127 : 1023) {}
-  Type bits;
-  int fraction, bias;
-};
-
-Scalar is_finite(const Scalar& x) { return x.apply(Op::abs) < infinity; }
-
 Scalar power_of_two(Type type, const Scalar& exponent) {
-  const Format format(type);
+  const FloatFormat format(type);
   return ((exponent.as(format.bits) + format.bias) << format.fraction).bits_as(type);
 }
 
 /// A fraction in [0.5, 1) and an exponent. Zeros, infinities and NaN give themselves and 0.
 std::pair<Scalar, Scalar> split(const Scalar& x) {
-  const Format format(x.type());
+  const FloatFormat format(x.type());
   const std::int64_t exponent_bits = std::int64_t{(2 * format.bias) + 1} << format.fraction;
   const Scalar subnormal = (x.bits_as(format.bits) & exponent_bits).equals(0);
   const Scalar bits = select(subnormal, x * 0x1p60, x).bits_as(format.bits);
@@ -39,7 +26,7 @@ std::pair<Scalar, Scalar> split(const Scalar& x) {
 
 /// Scales in three steps, of which only the last can round.
 Scalar scale(const Scalar& x, const Scalar& count) {
-  const int bias = Format(x.type()).bias;
+  const int bias = FloatFormat(x.type()).bias;
   const auto [fraction, exponent] = split(x);
   const Scalar wanted = count.as(Type::f64).max(-4 * bias).min(4 * bias).as(Type::i32);
   const Scalar total = (exponent + wanted).max(-2 * (bias - 2)).min(2 * (bias - 2));
@@ -50,8 +37,7 @@ Scalar scale(const Scalar& x, const Scalar& count) {
 Scalar exponent_of(const Scalar& x) {
   using Limits = std::numeric_limits<std::int32_t>;
   const Scalar exponent = split(x).second - 1;
-  const Scalar special =
-      select(x.apply(Op::abs).equals(infinity), exponent.like(Limits::max()), exponent.like(Limits::min()));
+  const Scalar special = select(is_infinite(x), exponent.like(Limits::max()), exponent.like(Limits::min()));
   return select(is_finite(x) & ~x.equals(0), exponent, special);
 }
 
@@ -74,11 +60,44 @@ Scalar rotate_left(const Scalar& x, const Scalar& count) {
 
 Scalar bit_width(const Scalar& x) { return x.like(width_of(x.type())) - x.apply(Op::leading_zeros); }
 
-Scalar floor_quotient(const Scalar& a, const Scalar& b, Site site) {
+/// A quotient that is rounded down, and what that leaves.
+struct FloorDivision {
+  Scalar quotient, remainder;
+};
+
+/// Whether a quotient that leaves `rest` is too high, because `rest` does not have the divisor's sign.
+Scalar overshoots(const Scalar& rest, const Scalar& divisor) { return ~rest.equals(0) & ((rest < 0) ^ (divisor < 0)); }
+
+FloorDivision divide_integers(const Scalar& a, const Scalar& b, Site site) {
   const Scalar quotient = a.apply(Op::divide, b, site);
-  if (is_floating(a.type())) return quotient.apply(Op::floor);
-  const Scalar rest = a - (quotient * b);
-  return quotient - (~rest.equals(0) & ((rest < 0) ^ (b < 0))).as(a.type());
+  const Scalar rest = a.apply(Op::modulo, b, site);
+  return {.quotient = quotient - overshoots(a - (quotient * b), b).as(a.type()),
+          .remainder = select(overshoots(rest, b), rest + b, rest)};
+}
+
+/// NumPy's definition, by the exact remainder. The quotient of what is left is whole but for its rounding.
+FloorDivision divide_by_fmod(const Scalar& a, const Scalar& b) {
+  const Scalar rest = a.apply(Op::fmod, b);
+  const Scalar nearly = ((a - rest) / b) - overshoots(rest, b).as(a.type());
+  const Scalar below = nearly.apply(Op::floor);
+  const Scalar whole = select(nearly - below > 0.5, below + 1, below);
+  return {.quotient = select(b.equals(0), a / b, whole), .remainder = select(overshoots(rest, b), rest + b, rest)};
+}
+
+/// A quotient well within the type's precision needs no `fmod`. Its floor is too high only if the division rounded up
+/// to a whole number, as 1 / 0.1 does, and the sign of a fused remainder shows that.
+FloorDivision divide_floating(const Scalar& a, const Scalar& b) {
+  const Scalar ratio = a / b;
+  const Scalar guess = ratio.apply(Op::floor);
+  const Scalar quotient = select(overshoots(fused(-guess, b, a), b), guess - 1, guess);
+  const Scalar is_small = (ratio.apply(Op::abs) < std::ldexp(1, FloatFormat(a.type()).fraction - 2)) & is_finite(b);
+  const FloorDivision general = divide_by_fmod(a, b);
+  return {.quotient = select(is_small, quotient, general.quotient).apply(Op::copysign, ratio),
+          .remainder = select(is_small, fused(-quotient, b, a), general.remainder).apply(Op::copysign, b)};
+}
+
+FloorDivision floor_division(const Scalar& a, const Scalar& b, Site site) {
+  return is_floating(a.type()) ? divide_floating(a, b) : divide_integers(a, b, site);
 }
 
 Scalar primitive(Op op, const Fields& operands, Site site) {
@@ -90,9 +109,9 @@ Scalar unary(Composite function, const Scalar& x) {
   switch (function) {
   case Composite::round: return round_half_away(x);
   case Composite::isnan: return x.is_nan();
-  case Composite::isinf: return x.apply(Op::abs).equals(infinity);
+  case Composite::isinf: return is_infinite(x);
   case Composite::isfinite: return is_finite(x);
-  case Composite::signbit: return x.bits_as(Format(x.type()).bits) < 0;
+  case Composite::signbit: return x.bits_as(FloatFormat(x.type()).bits) < 0;
   case Composite::ilogb: return exponent_of(x);
   case Composite::countl_zero: return x.apply(Op::leading_zeros).as(Type::i32);
   case Composite::countr_zero: return x.apply(Op::trailing_zeros).as(Type::i32);
@@ -111,8 +130,8 @@ Scalar binary(Composite function, const Scalar& x, const Scalar& y, Site site) {
   switch (function) {
   case Composite::logical_and: return graph::cond(x, {y}, {x.like(false)}, site)[0];
   case Composite::logical_or: return graph::cond(x, {x.like(true)}, {y}, site)[0];
-  case Composite::floor_div: return floor_quotient(x, y, site);
-  case Composite::mod: return floor_remainder(x, y, site);
+  case Composite::floor_div: return floor_division(x, y, site).quotient;
+  case Composite::mod: return floor_division(x, y, site).remainder;
   case Composite::fmin: return select(x.is_nan(), y, select(y.is_nan(), x, x.min(y)));
   case Composite::fmax: return select(x.is_nan(), y, select(y.is_nan(), x, x.max(y)));
   case Composite::fdim: return select(x.apply(Op::less_equal, y), x.like(0), x - y);
@@ -123,11 +142,6 @@ Scalar binary(Composite function, const Scalar& x, const Scalar& y, Site site) {
 }
 
 } // namespace
-
-Scalar floor_remainder(const Scalar& a, const Scalar& b, Site site) {
-  const Scalar rest = a.apply(is_floating(a.type()) ? Op::fmod : Op::modulo, b, site);
-  return select(~rest.equals(0) & ((rest < 0) ^ (b < 0)), rest + b, rest);
-}
 
 Fields apply_to_reals(Builtin function, const Fields& operands, Site site) {
   const Scalar x = operands[0];

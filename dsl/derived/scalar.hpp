@@ -102,8 +102,7 @@ Fields convert_each_to(Domain domain, const Fields& array, Site site);
 /// Applies a function to scalars.
 Fields apply_to_scalars(Builtin function, Domain domain, std::vector<Fields> operands, Site site);
 Fields apply_to_reals(Builtin function, const Fields& operands, Site site);
+/// An operand that is real has one field.
 Fields apply_to_complex(Builtin function, const std::vector<Fields>& operands);
-/// The remainder that has the sign of the divisor.
-Scalar floor_remainder(const Scalar& a, const Scalar& b, Site site);
 
 } // namespace espalier::detail

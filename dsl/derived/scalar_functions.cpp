@@ -26,6 +26,11 @@ Fields convert_to(Domain domain, const Fields& scalar) {
 }
 
 Fields apply_to_scalars(Builtin function, Domain domain, std::vector<Fields> operands, Site site) {
+  if (domain.form == Domain::Form::complex && !is_predicate(function.op)) {
+    for (Fields& operand : operands)
+      operand = with_each(operand, [&](const Scalar& part) { return part.as(domain.type); });
+    return apply_to_complex(function, operands);
+  }
   for (std::size_t k = 0; k < operands.size(); ++k) {
     if (k == 0 || !function.takes_count()) operands[k] = convert_to(domain, operands[k]);
   }
@@ -33,7 +38,6 @@ Fields apply_to_scalars(Builtin function, Domain domain, std::vector<Fields> ope
   if (function.composite == Composite::greater) return {compare(Op::less, operands[1], operands[0])};
   if (function.composite == Composite::greater_equal) return {compare(Op::less_equal, operands[1], operands[0])};
   if (is_predicate(function.op)) return {compare(function.op, operands[0], operands[1])};
-  if (domain.form == Domain::Form::complex) return apply_to_complex(function, operands);
   if (domain.form == Domain::Form::tuple) {
     const std::size_t first = function.op == Op::min ? 1 : 0;
     return select_fields(compare(Op::less, operands[first], operands[1 - first]), operands[1], operands[0]);
