@@ -29,6 +29,10 @@ Bits identity_of(Op op, Type type) {
   });
 }
 
+bool adds_floats_plainly(const Program& program, const Operation& operation, std::size_t field) {
+  return is_floating(program[operation.elements[field]].type) && simple_operator(program, operation, field) == Op::add;
+}
+
 bool has_identities(const Program& program, const Operation& operation) {
   for (std::size_t field = 0; field < operation.elements.size(); ++field) {
     if (!simple_operator(program, operation, field)) return false;

@@ -144,7 +144,7 @@ void describe_outputs(Extractor& extractor, const Member& member, const Ids& des
     if (operation.code != Code::scatter) continue;
     extractor.start_from(number, destination[field], builder);
     const std::optional<Op> op = simple_operator(program, operation, field);
-    if (member.outputs.size() == 1) output.merge = op;
+    if (has_identities(program, operation)) output.merge = op;
     if (op) output.identity = identity_of(*op, output.type);
   }
 }
@@ -194,12 +194,14 @@ void count_columns(Kernel& kernel) {
     traits.segmented |= !member.operation.bounds.empty();
     traits.scans |= code == Code::scan || code == Code::filter;
     traits.ordered |= code == Code::fold && !member.operation.marks.commutative;
-    traits.locks |= code == Code::scatter && fields > 1;
+    traits.locks |= code == Code::scatter && fields > 1 && !has_identities(kernel.program, member.operation);
     traits.cost += code == Code::generate || code == Code::fold ? 1 : 8;
     if (code == Code::fold || code == Code::scan) traits.partial_columns += fields + 1;
     if (code == Code::scan || code == Code::filter) traits.scratch_columns += fields;
   }
   traits.scratch_columns += static_cast<int>(kernel.kept_for_late.size());
+  // A scan keeps a floating sum in two parts.
+  if (traits.scans) traits.partial_columns *= 2;
 }
 
 } // namespace
