@@ -7,6 +7,7 @@ espalier_layer(espalier_runtime
   cpu/nearest.cpp
   cpu/nearest_lanes.cpp
   cpu/private_copies.cpp
+  cpu/scattered_sums.cpp
   cpu/sort.cpp
   cpu/stages.cpp
   cpu/streaming.cpp

@@ -28,7 +28,9 @@ inline constexpr int blocks = 7;          ///< Blocks per row.
 inline constexpr int locks = 8;           ///< The address of `lock_count` bytes, for scatters of tuples.
 inline constexpr int lines = 9;           ///< The address of a count of printed lines, which their words follow.
 inline constexpr int first_position = 10; ///< The inner position at which the launch begins.
-inline constexpr int first_argument = 11;
+inline constexpr int wide_sums = 11;      ///< A bit for each output that is a table of sums at twice their precision.
+inline constexpr int roundings = 12;      ///< The address of a `RoundingSink`, or 0 if scatters need none.
+inline constexpr int first_argument = 13;
 
 // A segmented kernel has two partial results for each block: of the row that it ends, and of the one that it leaves.
 inline constexpr int block_number = partials_origin;
@@ -40,6 +42,15 @@ inline constexpr std::int64_t most_lines = 1 << 16;
 inline constexpr int lock_count = 1 << 14;
 /// A kernel may touch this many elements beyond the end of a scratch column.
 inline constexpr int scratch_padding = 128;
+
+/// Adding so many floating numbers one after another loses about as much as a fold of any size does.
+inline constexpr std::int64_t longest_plain_sum = 1024;
+inline constexpr int most_wide_sums = 64;
+
+/// Takes the rounding errors of a scatter's floating sums, each as the bits of a `double`.
+struct RoundingSink {
+  void (*report)(RoundingSink* sink, Bits output, Bits position, Bits error);
+};
 
 using KernelFunction = void (*)(Bits* frame, std::int64_t row_begin, std::int64_t row_end, std::int64_t begin,
                                 std::int64_t end);

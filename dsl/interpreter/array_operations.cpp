@@ -2,13 +2,40 @@
 #include "interpreter/machine.hpp"
 
 #include <algorithm>
+#include <functional>
 #include <limits>
+#include <map>
 
 namespace espalier::detail {
 namespace {
 
 /// The fields of one element.
 using Element = std::vector<Bits>;
+
+/// Scans and scatters combine no more floating elements than this one after another.
+constexpr std::int64_t longest_chain = 1024;
+
+/// Combines elements as they arrive, in a balanced tree, which keeps them in order and floating sums accurate.
+class Cascade {
+public:
+  using Combine = std::function<Element(const Element&, const Element&)>;
+
+  void add(Element element, const Combine& combine) {
+    for (std::uint64_t carries = count_++; carries % 2 == 1; carries /= 2) {
+      element = combine(subtrees_.back(), element);
+      subtrees_.pop_back();
+    }
+    totals_.resize(subtrees_.size());
+    totals_.push_back(totals_.empty() ? element : combine(totals_.back(), element));
+    subtrees_.push_back(std::move(element));
+  }
+  [[nodiscard]] const Element& total() const { return totals_.back(); }
+
+private:
+  std::uint64_t count_ = 0;
+  std::vector<Element> subtrees_; ///< The total of a run of elements for each set bit of the count.
+  std::vector<Element> totals_;   ///< Of the subtrees up to each.
+};
 
 class Operation {
 public:
@@ -88,19 +115,27 @@ public:
     // A sweep has a copy of its own.
     Values results;
     for (std::size_t k = 0; k < fields_; ++k) results.push_back(node_.sweeps ? operand(k) : copy_of(operand(k)));
+    const auto apply = [&](std::int64_t target, const Element& value) {
+      Element old;
+      for (const Datum& result : results) old.push_back(result.get(target));
+      store(results, target, parts.combines ? combine(old, value) : value);
+    };
+    const Cascade::Combine in_order = [&](const Element& left, const Element& right) { return combine(left, right); };
+    const bool gathers_first = parts.combines && rounds() && count_elements(space) > longest_chain;
+    std::map<std::int64_t, Cascade> gathered;
     for (std::int64_t update = 0; update < count_elements(space); ++update) {
       bind_indices(space, update);
       if (scalar(body_[0]) == 0) continue;
       const std::optional<std::int64_t> target = locate(scalars(body_.subspan(1, parts.first_value - 1)));
       if (!target) continue;
-      Element value = scalars(body_.subspan(parts.first_value, fields_));
-      if (parts.combines) {
-        Element old;
-        for (const Datum& result : results) old.push_back(result.get(*target));
-        value = combine(old, value);
+      const Element value = scalars(body_.subspan(parts.first_value, fields_));
+      if (gathers_first) {
+        gathered[*target].add(value, in_order);
+      } else {
+        apply(*target, value);
       }
-      store(results, *target, value);
     }
+    for (const auto& [target, updates] : gathered) apply(target, updates.total());
     return results;
   }
 
@@ -139,6 +174,9 @@ public:
 private:
   [[nodiscard]] const Datum& operand(std::size_t k) const { return machine_[operands_[k]]; }
   [[nodiscard]] bool has_init() const { return operands_.size() > fields_; }
+  [[nodiscard]] bool rounds() const {
+    return std::ranges::any_of(node_.outputs, [](const Signature& output) { return is_floating(output.type); });
+  }
   Bits scalar(Reference value) { return machine_.evaluate(value, entry_).bits; }
   Element init() { return scalars(operands_.subspan(fields_)); }
 
@@ -274,18 +312,17 @@ private:
 
   /// Blocked, for the sake of floating sums.
   void scan_row(const Values& results, std::int64_t first, std::int64_t stride, std::int64_t length) {
-    constexpr std::int64_t block = 4096;
-    const auto extend = [&](const Element& earlier, const Element& later) {
+    const Cascade::Combine extend = [&](const Element& earlier, const Element& later) {
       if (earlier.empty() || later.empty()) return earlier.empty() ? later : earlier;
       return node_.from_right ? combine(later, earlier) : combine(earlier, later);
     };
-    Element before_block = init();
-    Element in_block;
+    Cascade before_block;
+    Element in_block = init();
     const std::int64_t lag = has_init() ? 1 : 0;
     for (std::int64_t k = 0; k < length; ++k) {
-      if (k % block == 0) before_block = extend(before_block, std::exchange(in_block, {}));
+      if (k % longest_chain == 0) before_block.add(std::exchange(in_block, {}), extend);
       if (k >= lag) in_block = extend(in_block, element(first + ((k - lag) * stride)));
-      store(results, first + (k * stride), extend(before_block, in_block));
+      store(results, first + (k * stride), extend(before_block.total(), in_block));
     }
   }
 

@@ -48,10 +48,12 @@ private:
     const auto visit = [&](const Stride& rows) {
       const Lanes parked = builder_.plus(emitter_.frame().header(frame::partials_origin), rows.position);
       totals_.clear();
+      earlier_.clear();
       for (const Monoid& monoid : monoids_) {
         totals_.push_back(variables_for(builder_, kernel_.traits.folds ? monoid.identity() : monoid.initial(), lanes));
         builder_.when(builder_.apply(Op::bit_not, is_first),
                       [&] { set(builder_, totals_.back(), monoid.load_partials(parked, lanes)); });
+        earlier_.push_back(earlier_part(monoid, totals_.back(), parked, begin, is_first));
       }
       if (unrolled_ > 0 && !rows.leftover) {
         for (std::int64_t k = 0; k < unrolled_; ++k) {
@@ -81,10 +83,26 @@ private:
     }
   }
 
+  /// A scan walks a whole column, so a floating sum needs two parts. A fold's blocks are short enough for one.
+  std::vector<Variable> earlier_part(const Monoid& monoid, const std::vector<Variable>& recent, Lanes parked,
+                                     Lanes begin, Lanes is_first) {
+    if (!down_columns_ || kernel_.traits.folds || !monoid.adds_floats()) return {};
+    const int lanes = emitter_.lanes();
+    const Monoid columns = monoid.for_earlier_parts();
+    std::vector<Variable> earlier = variables_for(builder_, monoid.identity(), lanes);
+    const auto park = [&] { columns.store_partials(parked, get(builder_, earlier), lanes); };
+    builder_.when(is_first, park, [&] { set(builder_, earlier, columns.load_partials(parked, lanes)); });
+    builder_.rarely(is_time_to_settle(builder_, builder_.minus(begin, range_.begin)), [&] {
+      monoid.settle(earlier, recent);
+      park();
+    });
+    return earlier;
+  }
+
   void step(Lanes position) {
     const Emitter::Scope scope(emitter_);
     bind_position(emitter_, inner_, position);
-    for (std::size_t k = 0; k < monoids_.size(); ++k) monoids_[k].advance(totals_[k]);
+    for (std::size_t k = 0; k < monoids_.size(); ++k) monoids_[k].advance(totals_[k], earlier_[k]);
     emit_cpu_writes(emitter_, Stage::early);
     emit_cpu_writes(emitter_, Stage::late);
   }
@@ -97,7 +115,7 @@ private:
   ir::Ids inner_;
   bool down_columns_;
   std::int64_t unrolled_ = 0;
-  Totals totals_;
+  Totals totals_, earlier_;
 };
 
 } // namespace

@@ -20,6 +20,8 @@ using ir::Stage;
 // An exclusive scan reads its column one element early.
 constexpr int column_margin = 64;
 constexpr std::int64_t costliest_unrolled_step = 128;
+// The elements of `longest_plain_sum` blocks of a long scan.
+constexpr std::int64_t elements_between_settling = std::int64_t{1} << 23;
 
 struct BlockScan {
   const Monoid* monoid;
@@ -145,9 +147,10 @@ private:
           const Lanes address = builder_.call("espalier_await_turn", {frame_.header(frame::worker)});
           builder_.rarely(builder_.equal(address, builder_.integer(0)), [&] { builder_.leave(); });
           const Pointer carry = builder_.pointer(address, Type::i64);
-          const Lanes continues =
-              builder_.less(is_shared ? frame_.header(frame::first_position) : builder_.integer(0), range_.begin);
-          for (const BlockScan& scan : scans_) pass_on(scan, carry, continues);
+          const Lanes offset =
+              builder_.minus(range_.begin, is_shared ? frame_.header(frame::first_position) : builder_.integer(0));
+          const Lanes continues = builder_.less(builder_.integer(0), offset);
+          for (const BlockScan& scan : scans_) pass_on(scan, carry, offset);
           for (const BlockFilter& filter : filters_) {
             const Lanes word = builder_.integer(filter.column);
             builder_.set(filter.offset, builder_.select(continues, builder_.load(carry, word), builder_.integer(0)));
@@ -157,21 +160,36 @@ private:
         });
   }
 
-  void pass_on(const BlockScan& scan, Pointer carry, Lanes continues) {
+  /// The words of the carry have room for two totals of each scan. A floating sum keeps its earlier part in the second.
+  void pass_on(const BlockScan& scan, Pointer carry, Lanes offset) {
     const Monoid& monoid = *scan.monoid;
-    const auto word = [&](std::size_t field) {
-      return builder_.integer(scan.first_column + static_cast<std::int64_t>(field));
+    const ir::Ids& fields = monoid.operation().elements;
+    const auto load = [&](int word, Lanes is_valid) {
+      std::vector<Lanes> total;
+      for (const ir::Id field : fields)
+        total.push_back(
+            builder_.from_word(builder_.load(carry, builder_.integer(word++)), kernel_.program[field].type));
+      return monoid.lift(total, is_valid);
     };
-    std::vector<Lanes> earlier;
-    for (const ir::Id field : monoid.operation().elements) {
-      earlier.push_back(builder_.from_word(builder_.load(carry, word(earlier.size())), kernel_.program[field].type));
+    const auto store = [&](int word, const Total& total) {
+      for (std::size_t k = 0; k < fields.size(); ++k)
+        builder_.store(carry, builder_.integer(word++), builder_.to_word(total[k]));
+    };
+    const std::vector<Variable> recent =
+        variables_for(builder_, select(builder_, builder_.less(builder_.integer(0), offset),
+                                       load(scan.first_column, builder_.boolean(true)), get(builder_, scan.prefix)));
+    set(builder_, scan.prefix, get(builder_, recent));
+    if (monoid.adds_floats()) {
+      const int word = scan.first_column + kernel_.traits.scratch_columns;
+      const std::vector<Variable> earlier =
+          variables_for(builder_, load(word, builder_.less(builder_.integer(elements_between_settling), offset)));
+      builder_.rarely(is_time_to_settle(builder_, offset, elements_between_settling), [&] {
+        monoid.settle(earlier, recent);
+        store(word, get(builder_, earlier));
+      });
+      set(builder_, scan.prefix, monoid.combine(get(builder_, earlier), get(builder_, recent)));
     }
-    const Total prefix =
-        select(builder_, continues, monoid.lift(earlier, builder_.boolean(true)), get(builder_, scan.prefix));
-    set(builder_, scan.prefix, prefix);
-    const Total through = monoid.combine(prefix, lane_of(builder_, get(builder_, scan.running), 0));
-    for (std::size_t field = 0; field < earlier.size(); ++field)
-      builder_.store(carry, word(field), builder_.to_word(through[field]));
+    store(scan.first_column, monoid.combine(get(builder_, recent), lane_of(builder_, get(builder_, scan.running), 0)));
   }
 
   void copy_kept(const BlockFilter& filter) {

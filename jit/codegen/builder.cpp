@@ -40,12 +40,28 @@ void Builder::leave() {
   state_->ir.SetInsertPoint(state_->new_block("unreached"));
 }
 
-Lanes Builder::call(const char* name, const std::vector<Lanes>& words) {
-  auto& ir = state_->ir;
+namespace {
+
+llvm::FunctionType* function_of_words(Builder::State& state, std::size_t count) {
+  llvm::Type* word = state.ir.getInt64Ty();
+  return llvm::FunctionType::get(word, std::vector(count, word), false);
+}
+
+Lanes call_with_words(Builder::State& state, llvm::FunctionCallee function, const std::vector<Lanes>& words) {
   std::vector<llvm::Value*> arguments(words.size());
   std::ranges::transform(words, arguments.begin(), &Lanes::value);
-  auto* type = llvm::FunctionType::get(ir.getInt64Ty(), std::vector<llvm::Type*>(words.size(), ir.getInt64Ty()), false);
-  return {.value = ir.CreateCall(state_->module.getOrInsertFunction(name, type), arguments), .type = Type::i64};
+  return {.value = state.ir.CreateCall(function, arguments), .type = Type::i64};
+}
+
+} // namespace
+
+Lanes Builder::call(const char* name, const std::vector<Lanes>& words) {
+  return call_with_words(*state_, state_->module.getOrInsertFunction(name, function_of_words(*state_, words.size())),
+                         words);
+}
+
+Lanes Builder::call(Lanes address, const std::vector<Lanes>& words) {
+  return call_with_words(*state_, {function_of_words(*state_, words.size()), pointer(address, Type::u8).value}, words);
 }
 
 void Builder::branch(Lanes condition, const Block& then, const Block& otherwise, bool is_rare) {

@@ -66,6 +66,8 @@ public:
   void leave();
   /// Calls a function of the runtime whose parameters and result are all words.
   Lanes call(const char* name, const std::vector<Lanes>& words);
+  /// The same, for the function at `address`.
+  Lanes call(Lanes address, const std::vector<Lanes>& words);
   void when(Lanes condition, const Block& then, const Block& otherwise = nullptr);
   /// As `when`, and keeps `then` out of the way of the usual path.
   void rarely(Lanes condition, const Block& then, const Block& otherwise = nullptr);

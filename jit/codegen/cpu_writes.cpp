@@ -1,5 +1,6 @@
 #include "codegen/cpu_writes.hpp"
 
+#include "codegen/floating_sums.hpp"
 #include "ir/rewrite.hpp"
 
 #include <algorithm>
@@ -32,6 +33,67 @@ ir::Id narrow_form(const ir::Program& program, ir::Id position) {
   return widens ? last.operands[0] : position;
 }
 
+/// Hands the runtime the rounding error of `old + value`, if it matters.
+void report_rounding(const Frame& frame, int output, Lanes at, Lanes old, Lanes value) {
+  Builder& builder = frame.builder();
+  const Lanes sink = frame.header(frame::roundings);
+  keep_large_error(builder, old, value, builder.convert(sink, Type::boolean), [&](Lanes error) {
+    builder.call(builder.load(builder.pointer(sink, Type::i64), builder.integer(0)),
+                 {sink, builder.integer(output), at, builder.to_word(error)});
+  });
+}
+
+/// One field of a scatter whose operators are all simple. Such fields do not depend on each other.
+class SimpleField {
+public:
+  SimpleField(const Frame& frame, const ir::Member& member, std::size_t field)
+      : frame_(frame), builder_(frame.builder()), output_(member.outputs[field]),
+        op_(simple_operator(frame.program(), member.operation, field).value()),
+        is_sum_(adds_floats_plainly(frame.program(), member.operation, field)) {}
+
+  [[nodiscard]] Lanes is_shared() const { return frame_.output_flag(output_); }
+
+  /// Emits `updates` for each kind of array that the runtime may give as the output. It is told if that is a wide
+  /// table.
+  void for_each_width(const std::function<void(bool)>& updates) const {
+    Lanes is_wide = builder_.boolean(false);
+    if (is_sum_ && output_ < most_wide_sums) {
+      const Lanes bit = builder_.constant(Type::i64, Bits{1} << output_);
+      is_wide = builder_.convert(builder_.apply(Op::bit_and, frame_.header(frame::wide_sums), bit), Type::boolean);
+    }
+    builder_.when(is_wide, [&] { updates(true); }, [&] { updates(false); });
+  }
+
+  void update(Lanes at, Lanes value, bool is_wide, bool is_shared) const {
+    const auto apply = [&](Pointer array, Lanes place, Lanes operand) {
+      const Variable old = builder_.variable(operand);
+      const auto updated = [&](Lanes seen) {
+        builder_.set(old, seen);
+        return builder_.apply(op_, seen, operand);
+      };
+      if (is_shared) {
+        builder_.update_atomically(array, place, op_, operand, updated);
+      } else {
+        builder_.store(array, place, updated(builder_.load(array, place)));
+      }
+      return builder_.get(old);
+    };
+    if (is_wide) {
+      add_to_wide_cell(builder_, frame_.output(output_, Type::f64), at, value, apply);
+      return;
+    }
+    const Lanes old = apply(frame_.output(output_, value.type), at, value);
+    if (is_sum_) report_rounding(frame_, output_, at, old, value);
+  }
+
+private:
+  const Frame& frame_;
+  Builder& builder_;
+  int output_;
+  Op op_;
+  bool is_sum_;
+};
+
 /// Lanes may collide, so a scatter with an operator, or of tuples, takes them one at a time.
 class LaneScatter {
 public:
@@ -46,26 +108,40 @@ public:
   }
 
   void emit(bool unrolls) {
-    const auto every_lane = [&] {
-      for (int lane = 0; lane < emitter_.lanes(); ++lane) one_lane(builder_.integer(lane), false);
-    };
-    const auto alone = [&] {
-      const bool is_short = values_.size() == 1 && Builder::is_true(emitter_.mask()) &&
-                            simple_operator(emitter_.frame().program(), operation_, 0);
-      builder_.when(is_short && unrolls ? builder_.all(active_) : builder_.boolean(false), every_lane,
-                    [&] { each_lane(false); });
-    };
-    builder_.when(emitter_.frame().output_flag(member_.outputs[0]), [&] { each_lane(true); }, alone);
+    if (has_identities(emitter_.frame().program(), operation_)) {
+      for (std::size_t field = 0; field < values_.size(); ++field)
+        emit_field(field, unrolls && values_.size() == 1 && Builder::is_true(emitter_.mask()));
+      return;
+    }
+    const auto walk = [&](bool is_shared) { each_lane([&](Lanes lane) { one_lane(lane, is_shared); }); };
+    builder_.when(emitter_.frame().output_flag(member_.outputs[0]), [&] { walk(true); }, [&] { walk(false); });
   }
 
 private:
-  void each_lane(bool is_shared) {
+  void emit_field(std::size_t number, bool unrolls) {
+    const SimpleField field(emitter_.frame(), member_, number);
+    field.for_each_width([&](bool is_wide) {
+      const auto update = [&](Lanes lane, bool is_shared) {
+        field.update(builder_.convert(target_[lane], Type::i64), values_[number][lane], is_wide, is_shared);
+      };
+      const auto walk = [&](bool is_shared) { each_lane([&](Lanes lane) { update(lane, is_shared); }); };
+      const auto every_lane = [&] {
+        for (int lane = 0; lane < emitter_.lanes(); ++lane) update(builder_.integer(lane), false);
+      };
+      const auto alone = [&] {
+        builder_.when(unrolls ? builder_.all(active_) : builder_.boolean(false), every_lane, [&] { walk(false); });
+      };
+      builder_.when(field.is_shared(), [&] { walk(true); }, alone);
+    });
+  }
+
+  void each_lane(const std::function<void(Lanes)>& update) {
     const Variable left = builder_.variable(builder_.mask_bits(builder_.broadcast(active_, emitter_.lanes())));
     builder_.loop([&] { return builder_.convert(builder_.get(left), Type::boolean); },
                   [&] {
                     const Lanes bits = builder_.get(left);
                     builder_.set(left, builder_.apply(Op::bit_and, bits, builder_.plus(bits, -1)));
-                    one_lane(builder_.apply(Op::trailing_zeros, bits), is_shared);
+                    update(builder_.apply(Op::trailing_zeros, bits));
                   });
   }
 
@@ -86,13 +162,17 @@ private:
       std::vector<Lanes> old;
       for (std::size_t field = 0; field < values_.size(); ++field) old.push_back(builder_.load(destination(field), at));
       const std::vector<Lanes> values = combine(lane, old);
-      for (std::size_t field = 0; field < values.size(); ++field) builder_.store(destination(field), at, values[field]);
+      for (std::size_t field = 0; field < values.size(); ++field) {
+        builder_.store(destination(field), at, values[field]);
+        if (adds_floats_plainly(emitter_.frame().program(), operation_, field))
+          report_rounding(emitter_.frame(), member_.outputs[field], at, old[field], values_[field][lane]);
+      }
     };
     if (!is_shared) {
       update();
     } else if (values_.size() == 1) {
-      builder_.update_atomically(destination(0), at, simple_operator(emitter_.frame().program(), operation_, 0),
-                                 values_[0][lane], [&](Lanes old) { return combine(lane, {old})[0]; });
+      builder_.update_atomically(destination(0), at, std::nullopt, values_[0][lane],
+                                 [&](Lanes old) { return combine(lane, {old})[0]; });
     } else {
       const Lanes stripe = builder_.apply(Op::bit_and, at, builder_.integer(lock_count - 1));
       builder_.with_lock(builder_.pointer(emitter_.frame().header(frame::locks), Type::u8), stripe, update);
@@ -139,19 +219,18 @@ void emit_colliding_on_cpu(Emitter& emitter, const ir::Member& member, Lanes act
     by_lanes();
     return;
   }
-  const auto straight = [&] {
+  const SimpleField field(frame, member, 0);
+  const auto straight = [&](bool is_wide) {
     for (int lane = 0; lane < emitter.lanes(); ++lane) {
       Emitter scalar(frame, 1);
       scalar.bind(frame.kernel().indices[0], builder.plus(*index.first, lane));
       const Lanes value = scalar(scatter.elements[0]);
-      const Lanes at = scalar(scatter.target[0]);
-      const Pointer cells = frame.output(member.outputs[0], value.type);
-      builder.store(cells, at,
-                    builder.apply(*simple_operator(frame.program(), scatter, 0), builder.load(cells, at), value));
+      field.update(scalar(scatter.target[0]), value, is_wide, /*is_shared=*/false);
     }
   };
-  builder.when(builder.both(builder.apply(Op::bit_not, frame.output_flag(member.outputs[0])), builder.all(active)),
-               straight, by_lanes);
+  builder.when(
+      builder.both(builder.apply(Op::bit_not, field.is_shared()), builder.all(active)),
+      [&] { field.for_each_width(straight); }, by_lanes);
 }
 
 } // namespace

@@ -1,5 +1,10 @@
 #include "codegen/monoid.hpp"
 
+#include "codegen/floating_sums.hpp"
+#include "ir/rewrite.hpp"
+
+#include <algorithm>
+
 namespace espalier::detail::codegen {
 
 Monoid::Monoid(Emitter& emitter, std::size_t member)
@@ -92,11 +97,46 @@ void Monoid::add(const std::vector<Variable>& running, const Total& later) const
   set(builder_, running, combine(get(builder_, running), later));
 }
 
-void Monoid::advance(const std::vector<Variable>& running) const {
+void Monoid::advance(const std::vector<Variable>& running, const std::vector<Variable>& earlier) const {
   const Total before = get(builder_, running);
   const Total after = combine(before, element());
   set(builder_, running, after);
-  if (operation().code == ir::Code::scan) publish(operation().init.empty() ? after : before);
+  if (operation().code != ir::Code::scan) return;
+  const Total& recent = operation().init.empty() ? after : before;
+  publish(earlier.empty() ? recent : combine(get(builder_, earlier), recent));
+}
+
+// A scan of rows of any lengths has its sum on one side of a choice.
+bool Monoid::adds_floats() const {
+  const ir::Program& program = emitter_.frame().program();
+  bool found = false;
+  for (std::size_t field = 0; field < operation().combined.size(); ++field) {
+    const ir::Ids operands{operation().left[field], operation().right[field]};
+    ir::visit(program, {operation().combined[field]}, [&](ir::Id id) {
+      const ir::Instruction& step = program[id];
+      found |= is_floating(step.type) && is(step, Op::add) && std::ranges::is_permutation(step.operands, operands);
+      return is(step, Op::select) || step.code == ir::Code::raise;
+    });
+  }
+  return found;
+}
+
+void Monoid::settle(const std::vector<Variable>& earlier, const std::vector<Variable>& recent) const {
+  const Total first = get(builder_, earlier);
+  const Total second = get(builder_, recent);
+  Total rest = identity();
+  for (std::size_t field = 0; field < identities_.size(); ++field) {
+    if (adds_floats_plainly(emitter_.frame().program(), operation(), field))
+      rest[field] = rounding_error(builder_, first[field], second[field]);
+  }
+  set(builder_, earlier, combine(first, second));
+  set(builder_, recent, rest);
+}
+
+Monoid Monoid::for_earlier_parts() const {
+  Monoid other = *this;
+  other.first_column_ += emitter_.frame().kernel().traits.partial_columns / 2;
+  return other;
 }
 
 void Monoid::publish(const Total& total) const {
@@ -120,6 +160,12 @@ std::vector<Total> values_of(Builder& builder, const Totals& totals) {
   std::vector<Total> values;
   for (const std::vector<Variable>& total : totals) values.push_back(get(builder, total));
   return values;
+}
+
+Lanes is_time_to_settle(Builder& builder, Lanes offset, std::int64_t period) {
+  const Lanes zero = builder.integer(0);
+  return builder.both(builder.less(zero, offset),
+                      builder.equal(builder.apply(Op::bit_and, offset, builder.integer(period - 1)), zero));
 }
 
 std::vector<Monoid> monoids_of(Emitter& emitter, ir::Code code) {

@@ -30,10 +30,19 @@ public:
   [[nodiscard]] Total load_partials(Lanes position, int lanes) const;
   void store_partials(Lanes position, const Total& total, int lanes) const;
 
+  /// Whether the operator adds floating numbers. A long walk then keeps its total in two parts, an earlier and a recent
+  /// one, so that no element is added to a total that is far larger than itself.
+  [[nodiscard]] bool adds_floats() const;
+  /// Moves the recent part into the earlier one. Of a plain sum, it keeps what that rounds away.
+  void settle(const std::vector<Variable>& earlier, const std::vector<Variable>& recent) const;
+  /// The same scan, with the columns of partial results that hold its earlier parts.
+  [[nodiscard]] Monoid for_earlier_parts() const;
+
   /// Combines `later` into a running total.
   void add(const std::vector<Variable>& running, const Total& later) const;
-  /// Takes the current element into a row that is walked in order. A scan also publishes its value there.
-  void advance(const std::vector<Variable>& running) const;
+  /// Takes the current element into a row that is walked in order. A scan also publishes its value there, of
+  /// which `earlier` may hold a part.
+  void advance(const std::vector<Variable>& running, const std::vector<Variable>& earlier = {}) const;
 
   /// Makes `total` the value that later members read, and stores the fields that are outputs.
   void publish(const Total& total) const;
@@ -53,6 +62,9 @@ private:
 using Totals = std::vector<std::vector<Variable>>;
 Totals empty_totals(Builder& builder, const std::vector<Monoid>& folds);
 std::vector<Total> values_of(Builder& builder, const Totals& totals);
+
+/// Whether a walk settles its totals before the step at `offset`, if it does so every `period` steps, a power of two.
+Lanes is_time_to_settle(Builder& builder, Lanes offset, std::int64_t period = longest_plain_sum);
 
 /// One for each member with this code.
 std::vector<Monoid> monoids_of(Emitter& emitter, ir::Code code);

@@ -137,11 +137,19 @@ void emit_segmented_finish(Emitter& emitter, const Builder::Parameters& range) {
     const Emitter::Scope scope(emitter);
     emitter.bind(emitter.frame().kernel().indices[0], block.first_row());
     const Totals totals = empty_totals(builder, folds);
+    const Totals earlier = empty_totals(builder, folds);
     builder.for_range(builder.integer(0), block.parts(), 1, [&](Lanes part) {
-      for (std::size_t k = 0; k < folds.size(); ++k)
+      for (std::size_t k = 0; k < folds.size(); ++k) {
+        if (folds[k].adds_floats())
+          builder.rarely(is_time_to_settle(builder, part), [&] { folds[k].settle(earlier[k], totals[k]); });
         folds[k].add(totals[k], folds[k].load_partials(block.place_of_part(part), 1));
+      }
     });
-    block.publish(folds, values_of(builder, totals));
+    std::vector<Total> whole = values_of(builder, totals);
+    for (std::size_t k = 0; k < folds.size(); ++k) {
+      if (folds[k].adds_floats()) whole[k] = folds[k].combine(get(builder, earlier[k]), whole[k]);
+    }
+    block.publish(folds, whole);
   });
 }
 

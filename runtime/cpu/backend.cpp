@@ -2,6 +2,7 @@
 
 #include "cpu/launch.hpp"
 #include "cpu/routines.hpp"
+#include "cpu/scattered_sums.hpp"
 #include "threads.hpp"
 
 namespace espalier::detail {
@@ -60,7 +61,7 @@ void CpuBackend::launch(const KernelCall& call) { launch_on_cpu(call, *resources
 void launch_on_cpu(const KernelCall& call, Pool& pool, int threads) {
   if (!is_routine(call.kernel.traits)) flag_streamed_outputs(call);
   switch (call.kernel.traits.form) {
-  case Form::members:
+  case Form::members: run_with_accurate_sums(call, geometry_of_call(call), pool, threads); break;
   case Form::sequence: run_kernel(call, geometry_of_call(call), pool, threads); break;
   case Form::stages: run_stages(call, pool, threads); break;
   case Form::sweep: run_sweep(call, pool, threads); break;

@@ -17,6 +17,8 @@ void merge_elements(Op op, Type type, std::byte* into, const std::byte* from, st
     const auto merge = [&](const auto& combine) { std::transform(cells, cells + count, more, cells, combine); };
     if (op == Op::add && std::is_integral_v<T>) {
       merge([](T a, T b) { return from_bits<T>(to_bits(a) + to_bits(b)); });
+    } else if (op == Op::add) {
+      merge([](T a, T b) { return static_cast<T>(a + b); });
     } else {
       merge([&](T a, T b) { return from_bits<T>(evaluate(op, type, type, to_bits(a), to_bits(b))); });
     }

@@ -1,5 +1,6 @@
 #include "gpu/backend.hpp"
 
+#include "floating_sum.hpp"
 #include "gpu/routines.hpp"
 #include "kernel_code.hpp"
 
@@ -26,6 +27,25 @@ Bits sweep_launches(const KernelCall& call, const Geometry& geometry) {
   for (std::size_t axis = 0; axis + 1 < call.extents.size(); ++axis)
     waves += call.integer(SweepWords::skew(axis)) * (call.extents[axis] - 1);
   return to_bits(divide_up(waves, geometry.steps) + ((geometry.grid - 1) * geometry.blocks));
+}
+
+/// The tables of rounding errors that a launch needs.
+struct RoundingTables {
+  std::int64_t slots = 0; ///< Of each.
+  std::int64_t words = 0; ///< Of all.
+};
+
+// A hashed table has at least two slots for each update, so it never fills, and it costs no more than the indices.
+RoundingTables rounding_tables(const KernelCall& call, std::int64_t updates) {
+  std::int64_t tables = 0;
+  std::int64_t largest = 0;
+  for (std::size_t k = 0; k < call.launch.outputs.size() && updates > longest_plain_sum; ++k) {
+    if (!is_floating_sum(call.launch.outputs[k])) continue;
+    ++tables;
+    largest = std::max(largest, call.output_counts[k]);
+  }
+  const std::int64_t slots = from_bits<std::int64_t>(std::min(to_bits(largest), 2 * std::bit_ceil(to_bits(updates))));
+  return {.slots = slots, .words = tables * slots * (slots < largest ? 2 : 1)};
 }
 
 } // namespace
@@ -100,6 +120,10 @@ std::vector<Buffer> GpuBackend::equip(const KernelCall& call, const Geometry& ge
     provide(word::control, control::failure + traits.failure_words + (records * 3 * traits.scratch_columns), 8, true);
   }
   if (traits.locks) provide(frame::locks, lock_count, 4, true);
+  if (const RoundingTables tables = rounding_tables(call, geometry.rows * geometry.length); tables.slots > 0) {
+    call.frame[word::rounding_slots] = to_bits(tables.slots);
+    provide(word::roundings, tables.words, 8, true);
+  }
   if (variant.finish_team != 0) {
     const std::int64_t partials = (traits.segmented ? 2 : geometry.rows) * geometry.blocks;
     call.frame[frame::partials_stride] = to_bits(8 * partials);
@@ -128,7 +152,7 @@ void GpuBackend::launch(const KernelCall& call) {
   for (std::size_t k = 0; k < call.output_counts.size(); ++k)
     call.frame[call.flag_word(k)] = to_bits(call.output_counts[k]);
   std::vector<Buffer> memory = equip(call, geometry);
-  const auto start = [&](Handle function, std::int64_t grid) {
+  const auto start = [&](const CodeInUse& from, Handle function, std::int64_t grid) {
     std::span<Bits> parameters = call.frame;
     Bits frame_address = 0;
     if (parameters.size() > most_parameters) {
@@ -138,19 +162,23 @@ void GpuBackend::launch(const KernelCall& call) {
       parameters = {&frame_address, 1};
     }
     is_busy_ = true;
-    if (code.chosen().owner) running_code_.insert(code.chosen().owner);
+    if (from.chosen().owner) running_code_.insert(from.chosen().owner);
     device_.launch(function, grid, block_threads, parameters);
   };
   if (traits.form == Form::sweep) {
     for (const Bits launches = sweep_launches(call, geometry); call.frame[word::launch] < launches;
          ++call.frame[word::launch])
-      start(functions.body, geometry.grid);
+      start(code, functions.body, geometry.grid);
   } else {
-    start(functions.body, geometry.grid);
+    start(code, functions.body, geometry.grid);
   }
   if (traits.failure_words > 0) raise_any_failure(call);
+  if (const auto slots = from_bits<std::int64_t>(call.frame[word::rounding_slots]); slots > 0) {
+    const CodeInUse settling(call, Variant{.strategy = Strategy::roundings, .team = 1, .aligned = false}, &device_);
+    start(settling, settling.chosen().entries.body, divide_up(slots, block_threads));
+  }
   if (functions.finish == nullptr) return;
-  start(functions.finish, geometry.finish_grid);
+  start(code, functions.finish, geometry.finish_grid);
   if (traits.fails_after_pass && traits.failure_words > 0) raise_any_failure(call);
 }
 

@@ -1,5 +1,6 @@
 #include "gpu/geometry.hpp"
 
+#include "floating_sum.hpp"
 #include "tile_shape.hpp"
 
 #include <algorithm>
@@ -113,7 +114,8 @@ std::uint64_t private_outputs(const Space& space, std::span<const step::Output> 
                               std::span<const std::int64_t> counts) {
   std::uint64_t chosen = 0;
   for (std::size_t k = 0; k < std::min<std::size_t>(outputs.size(), 64) && std::popcount(chosen) < 2; ++k) {
-    const bool fits = size_of(outputs[k].type) >= 4 && counts[k] <= private_copy_bytes / size_of(outputs[k].type);
+    const int cell_bytes = size_of(outputs[k].type) * (is_floating_sum(outputs[k]) ? 2 : 1);
+    const bool fits = cell_bytes >= 4 && counts[k] <= private_copy_bytes / cell_bytes;
     if (outputs[k].merge && fits && space.length >= 8 * counts[k] + block_threads) chosen |= Bits{1} << k;
   }
   return chosen;

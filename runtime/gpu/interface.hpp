@@ -26,6 +26,10 @@ inline constexpr int steps = 2;   ///< Vectors per thread.
 inline constexpr int launch = 4;  ///< Its number, among those of one sweep.
 inline constexpr int rows = 5;
 inline constexpr int length = 6;
+/// Each floating sum of a scatter has a table of rounding errors with this many slots. An output that has more elements
+/// than that is hashed, and the keys of all tables follow the errors of all.
+inline constexpr int rounding_slots = 11;
+inline constexpr int roundings = 12; ///< The address of those tables, or 0 if scatters need none.
 } // namespace word
 
 /// Positions among the control words. After the failure come the look-back records.
@@ -44,6 +48,7 @@ enum class Strategy : std::uint8_t {
   stages,   ///< A thread block per tile, whose buffers are in shared memory.
   sweep,    ///< A thread per row. Each launch takes `steps` waves, and a thread block runs `blocks` launches behind the
             ///< last.
+  roundings, ///< Follows a kernel that scatters floating sums. A thread adds one slot's rounding errors to its element.
   // The steps of routines, which `routine_words.hpp` describes.
   label,
   count_digits,

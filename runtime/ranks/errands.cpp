@@ -1,5 +1,6 @@
 // Gathers and scatters between ranks. Both send each position to the rank that has it. See `Form`.
 #include "evaluate.hpp"
+#include "floating_sum.hpp"
 #include "ranks/routine.hpp"
 
 namespace espalier::detail::ranks {
@@ -56,9 +57,26 @@ Buffer repeated(const Context& context, const Buffer& elements, int size, const 
   return result;
 }
 
+/// The sum of each class's floating values. A class may hold any number of them, so it is added at twice the precision.
+Buffer sums_by_class(const Context& context, const Buffer& values, Type type, const Classes& classes,
+                     std::int64_t count) {
+  Pooled<WideSum> sums(to_bits(classes.count), &context.pool);
+  for (std::int64_t k = 0; const std::uint32_t number : span_of<const std::uint32_t>(classes.numbers, count)) {
+    const Bits value = load_bits(type, values.data(), k++);
+    sums[number].add(type == Type::f32 ? from_bits<float>(value) : from_bits<double>(value));
+  }
+  Buffer totals = context.pool.allocate(classes.count, to_bits(detail::size_of(type)));
+  for (std::int64_t number = 0; const WideSum& sum : sums) {
+    store_bits(type, totals.data(), number, type == Type::f32 ? to_bits(-0.F) : to_bits(-0.));
+    sum.add_to(type, totals.data(), number++);
+  }
+  return totals;
+}
+
 /// The total of each class's values. Without an operator, that is the last.
 Buffer totals_by_class(const Context& context, const Buffer& values, Type type, std::optional<Op> op,
                        const Classes& classes, std::int64_t count) {
+  if (op == Op::add && is_floating(type)) return sums_by_class(context, values, type, classes, count);
   const std::span firsts = span_of<const std::int64_t>(classes.firsts, classes.count);
   const std::span numbers = span_of<const std::uint32_t>(classes.numbers, count);
   Buffer totals = context.pool.allocate(classes.count, to_bits(detail::size_of(type)));

@@ -21,14 +21,22 @@ void walk_block(const Context& context, Lanes row, Lanes block) {
   const Writes writes(context);
   const std::vector<Monoid> monoids = monoids_of(context.emitter, traits.folds ? ir::Code::fold : ir::Code::scan);
   Totals running;
-  for (const Monoid& monoid : monoids)
+  Totals earlier;
+  for (const Monoid& monoid : monoids) {
     running.push_back(variables_for(builder, traits.folds ? monoid.identity() : monoid.initial()));
+    // A scan walks a whole column, so a floating sum needs two parts. A fold's blocks are short enough for one.
+    earlier.push_back(variables_for(builder, !traits.folds && monoid.adds_floats() ? monoid.identity() : Total{}));
+  }
   builder.for_range(builder.integer(0), count, 1, [&](Lanes k) {
     const Emitter::Scope scope(context.emitter);
     const Lanes position = builder.plus(begin, builder.times(k, stride));
     context.failures.at(Phase::elements, context.position_of(row, position));
     bind_indices(context.emitter, inner_indices(context.kernel), position);
-    for (std::size_t n = 0; n < monoids.size(); ++n) monoids[n].advance(running[n]);
+    for (std::size_t n = 0; n < monoids.size(); ++n) {
+      if (!earlier[n].empty())
+        builder.rarely(is_time_to_settle(builder, k), [&] { monoids[n].settle(earlier[n], running[n]); });
+      monoids[n].advance(running[n], earlier[n]);
+    }
     writes.emit(ir::Stage::early);
     writes.emit(ir::Stage::late);
   });

@@ -180,16 +180,22 @@ Lanes compare_and_swap(Builder& builder, Pointer array, Lanes position, Lanes ex
   return {.value = ir.CreateExtractValue(outcome, 0), .type = array.type};
 }
 
-void update_atomically(Builder& builder, Pointer array, Lanes position, std::optional<Op> op, Lanes operand,
-                       const std::function<Lanes(Lanes)>& update) {
+Lanes update_atomically(Builder& builder, Pointer array, Lanes position, std::optional<Op> op, Lanes operand,
+                        const std::function<Lanes(Lanes)>& update) {
   Lanes is_native = builder.boolean(op && gpu::has_atomic(*op, array.type));
   // In global memory, adding a `float` flushes subnormals to zero. Beside an operand this large, none can matter.
   if (Builder::is_true(is_native) && array.type == Type::f32 &&
       array.value->getType()->getPointerAddressSpace() != shared_space)
     is_native = builder.less(builder.constant(Type::f32, to_bits(0x1p-100F)), builder.apply(Op::abs, operand));
+  const Variable old = builder.variable(operand);
+  const auto noting = [&](Lanes seen) {
+    builder.set(old, seen);
+    return update(seen);
+  };
   builder.when(
-      is_native, [&] { builder.fetch_and(op.value(), array, position, operand); },
-      [&] { update_by_swapping(builder, array, position, update); });
+      is_native, [&] { builder.set(old, builder.fetch_and(op.value(), array, position, operand)); },
+      [&] { update_by_swapping(builder, array, position, noting); });
+  return builder.get(old);
 }
 
 // The holder releases the lock inside the loop, so it never waits for the rest of its warp to leave that.

@@ -32,9 +32,10 @@ Lanes load_relaxed(Builder& builder, Pointer array, Lanes position);
 void store_relaxed(Builder& builder, Pointer array, Lanes position, Lanes value);
 /// Gives the old value.
 Lanes compare_and_swap(Builder& builder, Pointer array, Lanes position, Lanes expected, Lanes wanted);
-/// As `Builder::update_atomically`. The array starts on a multiple of 4 bytes, and is padded to one.
-void update_atomically(Builder& builder, Pointer array, Lanes position, std::optional<Op> op, Lanes operand,
-                       const std::function<Lanes(Lanes)>& update);
+/// As `Builder::update_atomically`, and gives the old value. The array starts on a multiple of 4 bytes, and is padded
+/// to one.
+Lanes update_atomically(Builder& builder, Pointer array, Lanes position, std::optional<Op> op, Lanes operand,
+                        const std::function<Lanes(Lanes)>& update);
 /// A lock is 32 bits that start as zeros.
 void with_lock(Builder& builder, Pointer locks, Lanes position, const Builder::Block& body);
 

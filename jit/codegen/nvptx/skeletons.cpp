@@ -1,6 +1,7 @@
 #include "codegen/nvptx/skeletons.hpp"
 
 #include "codegen/nvptx/primitives.hpp"
+#include "codegen/nvptx/roundings.hpp"
 #include "codegen/nvptx/routine_steps.hpp"
 
 #include <stdexcept>
@@ -16,6 +17,7 @@ void emit_strategy(const Context& context) {
   case gpu::Strategy::segments: return emit_segmented(context);
   case gpu::Strategy::stages: return emit_stages(context);
   case gpu::Strategy::sweep: return emit_waves(context);
+  case gpu::Strategy::roundings: return emit_roundings(context);
   default: throw std::logic_error("espalier: internal error: a kernel has the strategy of a routine");
   }
 }

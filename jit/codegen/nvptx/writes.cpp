@@ -1,47 +1,104 @@
 #include "codegen/nvptx/writes.hpp"
 
+#include "codegen/floating_sums.hpp"
 #include "codegen/nvptx/primitives.hpp"
+#include "codegen/nvptx/roundings.hpp"
+#include "floating_sum.hpp"
 
 namespace espalier::detail::codegen::nvptx {
 
 Writes::Writes(const Context& context) : context_(context), builder_(context.builder) {
-  const ir::Program& program = context.kernel.program;
   for (const ir::Member& member : context.kernel.members) {
-    const int output = member.outputs[0];
-    if (output < 0 || output >= 64 || ((context.variant.private_outputs >> output) & 1U) == 0) continue;
-    const ir::Id element = member.operation.elements[0];
-    const Type type = program[element].type;
-    const Op op = simple_operator(program, member.operation, 0).value();
-    // Shared memory adds only 32 bits natively, and one thread block never counts beyond those.
-    const bool counts = op == Op::add && is_integer(type) && program.constant_value(element) == Bits{1};
-    const Type cell = counts ? Type::u32 : type;
-    const Copy copy{.cells = shared_array(builder_, cell, gpu::private_copy_bytes / size_of(type)),
-                    .op = op,
-                    .identity = builder_.constant(cell, ir::identity_of(op, cell)),
-                    .destination = context.frame.output(output, type)};
-    each_cell(output, [&](Lanes k) { builder_.store(copy.cells, k, copy.identity); });
-    copies_.emplace(output, copy);
+    for (std::size_t field = 0; field < member.outputs.size(); ++field) {
+      const int output = member.outputs[field];
+      if (output >= 0 && output < 64 && ((context.variant.private_outputs >> output) & 1U) != 0)
+        make_copy(member, field);
+    }
   }
   if (!copies_.empty()) barrier(builder_);
+}
+
+void Writes::make_copy(const ir::Member& member, std::size_t field) {
+  const ir::Program& program = context_.kernel.program;
+  const int output = member.outputs[field];
+  const ir::Id element = member.operation.elements[field];
+  const Type type = program[element].type;
+  const Op op = simple_operator(program, member.operation, field).value();
+  const bool is_sum = adds_floats_plainly(program, member.operation, field);
+  // Shared memory adds only 32 bits natively, and one thread block never counts beyond those.
+  const bool counts = op == Op::add && is_integer(type) && program.constant_value(element) == Bits{1};
+  const Type cell = counts ? Type::u32 : is_sum ? Type::f64 : type;
+  const Copy copy{.cells = shared_array(builder_, cell, gpu::private_copy_bytes / size_of(is_sum ? cell : type)),
+                  .op = op,
+                  .identity = builder_.constant(cell, ir::identity_of(op, cell)),
+                  .destination = context_.frame.output(output, type),
+                  .wide_parts = is_sum ? wide_parts(type) : 0};
+  const Lanes size = builder_.times(context_.frame.output_size(output), builder_.integer(std::max(copy.wide_parts, 1)));
+  builder_.for_range(thread_number(builder_), size, gpu::block_threads,
+                     [&](Lanes k) { builder_.store(copy.cells, k, copy.identity); });
+  copies_.emplace(output, copy);
 }
 
 void Writes::each_cell(int output, const std::function<void(Lanes)>& body) const {
   builder_.for_range(thread_number(builder_), context_.frame.output_size(output), gpu::block_threads, body);
 }
 
-void Writes::update(Op op, Pointer array, Lanes at, Lanes value) const {
+Lanes Writes::update(Op op, Pointer array, Lanes at, Lanes value) const {
   const Lanes operand = builder_.convert(value, array.type);
-  update_atomically(builder_, array, at, op, operand, [&](Lanes old) { return builder_.apply(op, old, operand); });
+  return update_atomically(builder_, array, at, op, operand,
+                           [&](Lanes old) { return builder_.apply(op, old, operand); });
 }
 
 void Writes::merge_copies() const {
   if (!copies_.empty()) barrier(builder_);
   for (const auto& [output, copy] : copies_) {
-    each_cell(output, [&, &own = copy](Lanes k) {
-      const Lanes value = builder_.load(own.cells, k);
-      builder_.when(builder_.apply(Op::not_equal, builder_.to_word(value), builder_.to_word(own.identity)),
-                    [&] { update(own.op, own.destination, k, value); });
+    each_cell(output, [&, number = output, &own = copy](Lanes k) {
+      const Lanes value = builder_.load(own.cells, builder_.times(k, builder_.integer(std::max(own.wide_parts, 1))));
+      builder_.when(builder_.apply(Op::not_equal, builder_.to_word(value), builder_.to_word(own.identity)), [&] {
+        if (own.wide_parts > 0) {
+          merge_sum(number, own, k);
+        } else {
+          update(own.op, own.destination, k, value);
+        }
+      });
     });
+  }
+}
+
+/// Whatever the destination's own precision loses of a cell counts as a rounding error.
+void Writes::merge_sum(int output, const Copy& copy, Lanes at) const {
+  const Lanes first = builder_.times(at, builder_.integer(copy.wide_parts));
+  const Lanes total = builder_.load(copy.cells, first);
+  const Lanes head = builder_.convert(total, copy.destination.type);
+  const Lanes rest = copy.wide_parts > 1 ? builder_.load(copy.cells, builder_.plus(first, 1))
+                                         : builder_.minus(total, builder_.convert(head, Type::f64));
+  const Lanes old = update(Op::add, copy.destination, at, head);
+  const Lanes error = builder_.plus(rest, builder_.convert(rounding_error(builder_, old, head), Type::f64));
+  const Lanes is_finite =
+      builder_.less(builder_.apply(Op::abs, error), builder_.constant(Type::f64, to_bits(HUGE_VAL)));
+  builder_.when(builder_.both(keeps_roundings(context_), is_finite),
+                [&] { keep_rounding(context_, output, at, error); });
+}
+
+void Writes::keep_error(int output, Lanes at, Lanes old, Lanes value) const {
+  keep_large_error(builder_, old, value, keeps_roundings(context_),
+                   [&](Lanes error) { keep_rounding(context_, output, at, error); });
+}
+
+/// For a scatter whose operators are all simple, so that its fields do not depend on each other.
+void Writes::update_field(const ir::Member& member, std::size_t field, Lanes at, Lanes value) const {
+  const int output = member.outputs[field];
+  const Op op = simple_operator(context_.kernel.program, member.operation, field).value();
+  const bool is_sum = adds_floats_plainly(context_.kernel.program, member.operation, field);
+  const auto copy = copies_.find(output);
+  if (copy == copies_.end()) {
+    const Lanes old = update(op, context_.frame.output(output, value.type), at, value);
+    if (is_sum) keep_error(output, at, old, value);
+  } else if (is_sum) {
+    add_to_wide_cell(builder_, copy->second.cells, at, value,
+                     [&](Pointer cells, Lanes place, Lanes part) { return update(op, cells, place, part); });
+  } else {
+    update(op, copy->second.cells, at, value);
   }
 }
 
@@ -66,16 +123,21 @@ void Writes::scatter_lane(const ir::Member& member, int lane) const {
   const auto updated = [&](const std::vector<Lanes>& old) {
     return scattered(context_.frame, scatter, own, old, values);
   };
-  if (const auto copy = copies_.find(member.outputs[0]); copy != copies_.end()) {
-    update(copy->second.op, copy->second.cells, at, values[0]);
+  if (has_identities(context_.kernel.program, scatter)) {
+    for (std::size_t field = 0; field < values.size(); ++field) update_field(member, field, at, values[field]);
   } else if (values.size() == 1) {
-    update_atomically(builder_, destination[0], at, simple_operator(context_.kernel.program, scatter, 0), values[0],
+    update_atomically(builder_, destination[0], at, std::nullopt, values[0],
                       [&](Lanes old) { return updated({old})[0]; });
   } else {
     const Lanes stripe = builder_.apply(Op::bit_and, at, builder_.integer(lock_count - 1));
     with_lock(builder_, builder_.pointer(context_.frame.header(frame::locks), Type::u32), stripe, [&] {
       const TotalArray cells(builder_, destination);
-      cells.store(at, updated(cells.load(at)));
+      const Total old = cells.load(at);
+      cells.store(at, updated(old));
+      for (std::size_t field = 0; field < values.size(); ++field) {
+        if (adds_floats_plainly(context_.kernel.program, scatter, field))
+          keep_error(member.outputs[field], at, old[field], values[field]);
+      }
     });
   }
 }

@@ -1,5 +1,6 @@
 // Stores and scatters on a GPU. Updates that may collide take, in order of preference: a thread block's own copy of a
-// small destination in shared memory, a native atomic, compare-and-swap, and for tuples a lock.
+// small destination in shared memory, a native atomic, compare-and-swap, and for tuples whose fields depend on
+// each other, a lock. A copy holds floating sums at twice their precision.
 #pragma once
 
 #include "codegen/nvptx/skeletons.hpp"
@@ -23,10 +24,16 @@ private:
     Op op;
     Lanes identity;
     Pointer destination;
+    int wide_parts; ///< 0 unless it holds floating sums.
   };
 
+  void make_copy(const ir::Member& member, std::size_t field);
+  void merge_sum(int output, const Copy& copy, Lanes at) const;
   void each_cell(int output, const std::function<void(Lanes)>& body) const;
-  void update(Op op, Pointer array, Lanes at, Lanes value) const;
+  /// Gives the old value.
+  Lanes update(Op op, Pointer array, Lanes at, Lanes value) const;
+  void update_field(const ir::Member& member, std::size_t field, Lanes at, Lanes value) const;
+  void keep_error(int output, Lanes at, Lanes old, Lanes value) const;
   void scatter_lane(const ir::Member& member, int lane) const;
 
   const Context& context_;
