@@ -20,6 +20,7 @@ espalier_layer(espalier_jit
   codegen/cpu_writes.cpp
   codegen/emitter.cpp
   codegen/finish.cpp
+  codegen/floating_sums.cpp
   codegen/frame.cpp
   codegen/interior.cpp
   codegen/interleaved.cpp
@@ -34,6 +35,7 @@ espalier_layer(espalier_jit
   codegen/nvptx/libdevice.cpp
   codegen/nvptx/look_back.cpp
   codegen/nvptx/nearest.cpp
+  codegen/nvptx/roundings.cpp
   codegen/nvptx/routine_steps.cpp
   codegen/nvptx/segmented.cpp
   codegen/nvptx/skeletons.cpp
@@ -82,6 +84,7 @@ espalier_layer(espalier_jit
   ir/verify.cpp
   lower.cpp
   optimize/bind_literals.cpp
+  optimize/compensate_sums.cpp
   optimize/counted_loop.cpp
   optimize/elaborate/contexts.cpp
   optimize/elaborate/elaborate.cpp
