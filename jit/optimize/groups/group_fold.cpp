@@ -3,6 +3,7 @@
 #include "ir/operators.hpp"
 #include "ir/rewrite.hpp"
 #include "node.hpp"
+#include "optimize/compensate_sums.hpp"
 #include "optimize/groups/group_members.hpp"
 #include "optimize/nesting/batch.hpp"
 #include "optimize/nesting/local_loops.hpp"
@@ -133,14 +134,14 @@ private:
 
   /// Each run is folded in order into its own table, and then the tables are.
   Ids by_runs() {
-    widen_sums();
+    const FieldNumbers sums = widen_sums();
     const Ids shape = table_shape(kept_ + leading_);
     const Id runs = grouping_.run_count(run_length(shape));
     const Id length = builder_.plus(builder_.apply(Op::divide, {grouping_.size(), runs}), builder_.integer(1));
     const Ids at = builder_.indices(leading_ == 0 ? join({runs}, shape) : join(shape, Ids{runs}));
     const Ids cell = leading_ == 0 ? Ids(at.begin() + 1, at.end()) : Ids(at.begin(), at.end() - 1);
     const Id begin = builder_.times(leading_ == 0 ? at.front() : at.back(), length);
-    const Loop run = fold_run(begin, builder_.lesser(builder_.plus(begin, length), grouping_.size()));
+    const Loop run = fold_run(begin, builder_.lesser(builder_.plus(begin, length), grouping_.size()), sums);
     // Any other loop would copy its tables at each step.
     const std::optional<Ids> batch = batch_of(program_, builder_.add(run));
     if (!batch || !localize(builder_, run, *batch)) return {};
@@ -149,8 +150,11 @@ private:
     tables.needed = Program::yes;
     tables.indices = at;
     tables.outer_axes = ((std::uint64_t{2} << kept_) - 1) << (leading_ == 0 ? 1U : 0U);
-    tables.keep = has_identities(program_, fold_) ? Program::yes : read_table(builder_, run, elements_.size(), cell);
-    for (std::size_t k = 0; k < elements_.size(); ++k) tables.elements[k] = read_table(builder_, run, k, cell);
+    std::size_t table = 0;
+    for (Id& element : tables.elements) element = read_table(builder_, run, table++, cell);
+    for (const std::size_t k : sums)
+      tables.elements[k] = compensated(builder_, tables.elements[k], read_table(builder_, run, table++, cell));
+    tables.keep = has_identities(program_, fold_) ? Program::yes : read_table(builder_, run, table, cell);
     for (Id& init : tables.init) init = in_cell(init, cell);
     tables.combined =
         values_at(builder_, fold_.combined, join({group_}, std::span(columns_).first(around_.size())), cell);
@@ -170,21 +174,24 @@ private:
                                 builder_.product(program_.extents(columns_)));
   }
 
-  /// A run can be long, so its `float` sums are kept as `double`s.
-  void widen_sums() {
-    if (!has_identities(program_, fold_)) return;
+  /// A run can be long, so its `float` sums are kept as `double`s. Gives the sums that this cannot help.
+  FieldNumbers widen_sums() {
+    FieldNumbers others = floating_sums(program_, fold_);
+    if (!has_identities(program_, fold_)) return others;
     for (std::size_t k = 0; k < elements_.size(); ++k) {
       if (program_[elements_[k]].type != Type::f32 || simple_operator(program_, fold_, k) != Op::add) continue;
+      std::erase(others, k);
       elements_[k] = builder_.cast(elements_[k], Type::f64);
       if (!fold_.init.empty()) fold_.init[k] = builder_.cast(fold_.init[k], Type::f64);
       fold_.left[k] = builder_.variables({elements_[k]})[0];
       fold_.right[k] = builder_.variables({elements_[k]})[0];
       fold_.combined[k] = builder_.plus(fold_.left[k], fold_.right[k]);
     }
+    return others;
   }
 
-  /// Without identities, one more table says whether a cell holds anything.
-  Loop fold_run(Id begin, Id end) {
+  /// Each of `sums` has a table of rounding errors. Without identities, one more says whether a cell holds anything.
+  Loop fold_run(Id begin, Id end, const FieldNumbers& sums) {
     Operation row{.code = Code::scatter,
                   .guard = fold_.guard,
                   .keep = keep_,
@@ -196,6 +203,9 @@ private:
                   .target = target(kept_ + leading_)};
     Ids tables;
     for (std::size_t k = 0; k < elements_.size(); ++k) tables.push_back(table_of(identity(k), kept_ + leading_));
+    row = with_error_fields(builder_, row, sums);
+    while (tables.size() < row.elements.size())
+      tables.push_back(table_of(builder_.constant(Type::f64, 0), kept_ + leading_));
     if (!has_identities(program_, fold_)) {
       const Id continues = builder_.variables({Program::yes})[0];
       const Ids operands = join(row.left, row.right);

@@ -1,6 +1,7 @@
 #include "optimize/nesting/local_loops.hpp"
 
 #include "ir/rewrite.hpp"
+#include "optimize/compensate_sums.hpp"
 #include "optimize/loop_state.hpp"
 #include "optimize/nesting/sequence_loops.hpp"
 #include "optimize/nesting/sequential.hpp"
@@ -170,9 +171,13 @@ private:
 
 std::optional<LoopResults> localize(Builder builder, const Loop& loop, const Ids& batch) {
   if (changes_shape(builder.program(), loop)) return std::nullopt;
-  Localizer localizer(builder, batch);
-  const std::optional<Loop> sequence = localizer.sequential(loop);
-  return sequence ? std::optional(localizer.over_batch(*sequence)) : std::nullopt;
+  // Compensation reads a scatter's indices again, and they may come from an array that is overwritten by then.
+  for (const Loop& form : {with_compensated_scatters(builder, loop), loop}) {
+    Localizer localizer(builder, batch);
+    if (const std::optional<Loop> sequence = localizer.sequential(form)) return localizer.over_batch(*sequence);
+    if (form.state == loop.state) break;
+  }
+  return std::nullopt;
 }
 
 } // namespace espalier::detail::ir

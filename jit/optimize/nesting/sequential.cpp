@@ -3,6 +3,7 @@
 #include "ir/operators.hpp"
 #include "ir/rewrite.hpp"
 #include "ir/rows.hpp"
+#include "optimize/compensate_sums.hpp"
 
 #include <algorithm>
 
@@ -32,11 +33,22 @@ public:
         std::ranges::none_of(fold_.elements, [&](Id field) { return is_floating(program_[field].type); })) {
       return accumulate(start, zero, length, 1, element).fields;
     }
+    const FieldNumbers sums = floating_sums(program_, fold_);
+    const auto with_errors = [&](Partial partial) {
+      partial.fields.resize(partial.fields.size() + sums.size(), builder_.constant(Type::f64, 0));
+      return partial;
+    };
     const auto block = [&](Id first) {
       const Id end = builder_.apply(Op::min, {builder_.plus(first, builder_.integer(floating_block)), length});
-      return accumulate(nothing(), first, end, 1, element);
+      return with_errors(accumulate(nothing(), first, end, 1, element));
     };
-    return accumulate(start, zero, length, floating_block, block).fields;
+    SequentialFold blocks(builder_, with_error_fields(builder_, fold_, sums));
+    Ids totals = blocks.accumulate(with_errors(start), zero, length, floating_block, block).fields;
+    const Id is_long = builder_.less(builder_.integer(floating_block), length);
+    for (std::size_t errors = fold_.elements.size(); const std::size_t sum : sums)
+      totals[sum] = builder_.select(is_long, compensated(builder_, totals[sum], totals[errors++]), totals[sum]);
+    totals.resize(fold_.elements.size());
+    return totals;
   }
 
 private:
@@ -96,7 +108,8 @@ Ids scan_element(Builder builder, Operation scan, const Ids& indices) {
 
 Ids scatter_element(Builder builder, Operation scatter, const Ids& indices) {
   scatter.keep = builder.both(scatter.keep, builder.all_equal(scatter.target, indices));
-  return SequentialFold(builder, with_operator(builder, scatter)).run(false);
+  return SequentialFold(builder, with_operator(builder, scatter))
+      .run(/*associative=*/!floating_sums(builder.program(), scatter).empty());
 }
 
 /// Counts the kept elements, and holds on to the one whose turn is `index`.
