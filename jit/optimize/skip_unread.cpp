@@ -120,7 +120,8 @@ private:
     visit(program_, {loop.test}, [&](Id id) {
       if (!program_.uses_any(id, loop.state)) return false;
       const Code code = program_[id].code;
-      if (is_launch(code)) work.push_back(id);
+      // Before the loop, a loop inside a `sequence` would become a kernel.
+      if (is_launch(code) && (loop.code == Code::sequence || !program_.varies(id))) work.push_back(id);
       is_repeatable = is_repeatable && !program_[id].marks.prints && (code != Code::segment || program_.varies(id));
       return true;
     });
@@ -192,7 +193,8 @@ private:
     const auto after = [&](Id old, Instruction instruction) {
       if (instruction.code == Code::apply) return builder_.add(std::move(instruction));
       const Id copy = program_.intern(std::move(instruction));
-      return is_launch(program_[old].code) ? with_guard(copy, is_read(old, readers_of_tests_.at(id))) : copy;
+      const bool is_kernel = is_launch(program_[old].code) && !program_.varies(old);
+      return is_kernel ? with_guard(copy, is_read(old, readers_of_tests_.at(id))) : copy;
     };
     const Id test = Rewriter(program_, replacing(program_, loop.state, loop.init), after)(loop.test);
     return first_tests_[id] = builder_.both(loop.enter, test);
@@ -201,7 +203,8 @@ private:
   /// Whether one of the readers runs, as `id` has to test that.
   Id is_read(Id id, const Readers& readers) {
     const auto is_granted = [&](Id premise) { return is_inside_of(id, premise); };
-    if (std::ranges::any_of(readers, [&](const Premises& premises) { return std::ranges::all_of(premises, is_granted); }))
+    if (std::ranges::any_of(readers,
+                            [&](const Premises& premises) { return std::ranges::all_of(premises, is_granted); }))
       return Program::yes;
     Id any = Program::no;
     for (const Premises& premises : readers) {

@@ -224,9 +224,10 @@ Translated Elaborator::check(std::uint32_t entry) {
     return {.id = faults_.print(faults_.when(prints, entry, Reason::check, details), (*this)[operands[1]].id),
             .fault = earlier};
   }
-  const Fault own = listing_.node(entry).error != ErrorClass::arithmetic
-                        ? require(entry, condition.id, earlier, Reason::check, details)
-                        : faults_.first(earlier, faults_.when(builder_.negation(condition.id), entry, Reason::check, details));
+  const Fault own =
+      listing_.node(entry).error != ErrorClass::arithmetic
+          ? require(entry, condition.id, earlier, Reason::check, details)
+          : faults_.first(earlier, faults_.when(builder_.negation(condition.id), entry, Reason::check, details));
   Translated checked = (*this)[operands[1]];
   checked.fault = faults_.first(own, checked.fault);
   return checked;
