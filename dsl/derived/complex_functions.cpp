@@ -164,8 +164,9 @@ Complex root(const Complex& z) {
   const Scalar factor = moderating_factor(z);
   const Complex moderate = z.scaled(factor);
   const double unboost = std::ldexp(1, -(FloatFormat(factor.type()).fraction + 1));
+  const Scalar mean = (magnitude(moderate) + moderate.real.apply(Op::abs)) * 0.5;
   const Scalar larger =
-      ((magnitude(moderate) + moderate.real.apply(Op::abs)) * 0.5).apply(Op::sqrt) * by_range(factor, 1, 2, 1, unboost);
+      select(is_infinite(z.imag), z.imag.apply(Op::abs), mean.apply(Op::sqrt) * by_range(factor, 1, 2, 1, unboost));
   const Scalar smaller = select(larger.equals(0) | is_infinite(z.imag), larger, z.imag.apply(Op::abs) / (larger * 2));
   const Scalar left = z.real < 0;
   return {select(left, smaller, larger), select(left, larger, smaller).apply(Op::copysign, z.imag)};

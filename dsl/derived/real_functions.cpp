@@ -75,13 +75,13 @@ FloorDivision divide_integers(const Scalar& a, const Scalar& b, Site site) {
           .remainder = select(overshoots(rest, b), rest + b, rest)};
 }
 
-/// NumPy's definition, by the exact remainder. The quotient of what is left is whole but for its rounding.
+/// NumPy's definition, for a divisor that is not zero. The quotient of what is left is whole but for its rounding.
 FloorDivision divide_by_fmod(const Scalar& a, const Scalar& b) {
   const Scalar rest = a.apply(Op::fmod, b);
   const Scalar nearly = ((a - rest) / b) - overshoots(rest, b).as(a.type());
   const Scalar below = nearly.apply(Op::floor);
   const Scalar whole = select(nearly - below > 0.5, below + 1, below);
-  return {.quotient = select(b.equals(0), a / b, whole), .remainder = select(overshoots(rest, b), rest + b, rest)};
+  return {.quotient = whole, .remainder = select(overshoots(rest, b), rest + b, rest)};
 }
 
 /// A quotient well within the type's precision needs no `fmod`. Its floor is too high only if the division rounded up
@@ -91,9 +91,10 @@ FloorDivision divide_floating(const Scalar& a, const Scalar& b) {
   const Scalar guess = ratio.apply(Op::floor);
   const Scalar quotient = select(overshoots(fused(-guess, b, a), b), guess - 1, guess);
   const Scalar is_small = (ratio.apply(Op::abs) < std::ldexp(1, FloatFormat(a.type()).fraction - 2)) & is_finite(b);
+  const Scalar is_direct = is_small | b.equals(0);
   const FloorDivision general = divide_by_fmod(a, b);
-  return {.quotient = select(is_small, quotient, general.quotient).apply(Op::copysign, ratio),
-          .remainder = select(is_small, fused(-quotient, b, a), general.remainder).apply(Op::copysign, b)};
+  return {.quotient = select(is_direct, quotient, general.quotient).apply(Op::copysign, ratio),
+          .remainder = select(is_direct, fused(-quotient, b, a), general.remainder).apply(Op::copysign, b)};
 }
 
 FloorDivision floor_division(const Scalar& a, const Scalar& b, Site site) {
