@@ -7,6 +7,8 @@
 
 #include <llvm/Analysis/VectorUtils.h>
 
+#include <cmath>
+
 namespace espalier::detail::codegen {
 namespace {
 
@@ -45,14 +47,17 @@ llvm::Function* library_function(Builder& builder, Op op, Type type, int width, 
   return declare(builder.state(), name, builder.state().type_of(type, width), arity);
 }
 
-/// `result`, unless some lane is outside the library's range. Then the runtime computes each lane.
-Lanes corrected(Builder& builder, Op op, Lanes a, Lanes b, Lanes result, TrustedRange range) {
+Lanes is_outside(Builder& builder, Lanes a, Lanes b, TrustedRange range) {
   const auto bound = [&](double value) { return builder.convert(builder.constant(Type::f64, to_bits(value)), a.type); };
   const Lanes tested = b.value != nullptr ? builder.apply(Op::divide, a, b) : a;
-  const Lanes outside =
-      builder.apply(Op::bit_or, builder.less(tested, bound(range.lowest)), builder.less(bound(range.highest), tested));
+  return builder.apply(Op::bit_or, builder.less(tested, bound(range.lowest)),
+                       builder.less(bound(range.highest), tested));
+}
+
+/// `result`, unless the library may have some lane wrong. Then the runtime computes each lane.
+Lanes corrected(Builder& builder, Op op, Lanes a, Lanes b, Lanes result, Lanes is_doubtful) {
   const Variable chosen = builder.variable(result);
-  builder.rarely(builder.any(outside), [&] {
+  builder.rarely(builder.any(is_doubtful), [&] {
     const Pointer results = builder.scratch(a.type, a.count);
     builder.for_range(builder.integer(0), builder.integer(a.count), 1, [&](Lanes k) {
       const auto word = [&](Lanes operand) { return builder.to_word(builder.lane(operand, k)); };
@@ -97,8 +102,11 @@ Lanes Builder::math(Op op, Lanes a, Lanes b) {
   }
   Lanes result = a;
   result.value = parts.size() == 1 ? parts[0] : llvm::concatenateVectors(state_->ir, parts);
+  // SLEEF's `pow` gives infinity for results within two millionths of the largest `double`.
+  if (op == Op::pow && a.type == Type::f64)
+    return corrected(*this, op, a, b, result, equal(apply(Op::abs, result), constant(a.type, to_bits(HUGE_VAL))));
   const std::optional<TrustedRange> range = trusted_range(op, a.type);
-  return range ? corrected(*this, op, a, b, result, *range) : result;
+  return range ? corrected(*this, op, a, b, result, is_outside(*this, a, b, *range)) : result;
 }
 
 } // namespace espalier::detail::codegen
