@@ -33,38 +33,85 @@ ir::Id narrow_form(const ir::Program& program, ir::Id position) {
   return widens ? last.operands[0] : position;
 }
 
-/// Hands the runtime the rounding error of `old + value`, if it matters.
-void report_rounding(const Frame& frame, int output, Lanes at, Lanes old, Lanes value) {
-  Builder& builder = frame.builder();
-  const Lanes sink = frame.header(frame::roundings);
-  keep_large_error(builder, old, value, builder.convert(sink, Type::boolean), [&](Lanes error) {
-    builder.call(builder.load(builder.pointer(sink, Type::i64), builder.integer(0)),
-                 {sink, builder.integer(output), at, builder.to_word(error)});
-  });
+/// Calls `visit` with the number of each lane in which a vector of `bool` holds.
+void for_each_lane(Builder& builder, Lanes mask, const std::function<void(Lanes)>& visit) {
+  const Variable left = builder.variable(builder.mask_bits(mask));
+  builder.loop([&] { return builder.convert(builder.get(left), Type::boolean); },
+               [&] {
+                 const Lanes bits = builder.get(left);
+                 builder.set(left, builder.apply(Op::bit_and, bits, builder.plus(bits, -1)));
+                 visit(builder.apply(Op::trailing_zeros, bits));
+               });
 }
+
+/// Hands the runtime the rounding errors that matter of one vector of updates to a floating sum. It looks for them
+/// after the last update, so that no branch comes between the updates' cache misses.
+class RoundingCheck {
+public:
+  RoundingCheck(Emitter& emitter, const ir::Member& member, std::size_t field)
+      : emitter_(emitter), builder_(emitter.builder()), member_(member), field_(field) {
+    const ir::Program& program = emitter.frame().program();
+    if (adds_floats_plainly(program, member.operation, field))
+      old_values_ = builder_.scratch(program[member.operation.elements[field]].type, emitter.lanes());
+  }
+
+  void note(Lanes lane, Lanes old) const {
+    if (old_values_) builder_.store(*old_values_, lane, old);
+  }
+
+  void report(Lanes active) const {
+    if (!old_values_) return;
+    const Emitter::Scope scope(emitter_);
+    const int lanes = emitter_.lanes();
+    const Lanes sink = emitter_.frame().header(frame::roundings);
+    const RoundingError error = error_of_update(builder_, builder_.load(*old_values_, builder_.integer(0), lanes),
+                                                emitter_(member_.operation.elements[field_]));
+    const Lanes reported = builder_.broadcast(builder_.both(active, error.matters), lanes);
+    builder_.rarely(builder_.both(builder_.convert(sink, Type::boolean), builder_.any(reported)), [&] {
+      const Spilled errors(builder_, builder_.convert(error.size, Type::f64));
+      const Spilled targets(builder_, emitter_(member_.operation.target[0]));
+      const Lanes function = builder_.load(builder_.pointer(sink, Type::i64), builder_.integer(0));
+      for_each_lane(builder_, reported, [&](Lanes lane) {
+        builder_.call(function,
+                      {sink, builder_.integer(member_.outputs[field_]), targets[lane], builder_.to_word(errors[lane])});
+      });
+    });
+  }
+
+private:
+  Emitter& emitter_;
+  Builder& builder_;
+  const ir::Member& member_;
+  std::size_t field_;
+  std::optional<Pointer> old_values_;
+};
 
 /// One field of a scatter whose operators are all simple. Such fields do not depend on each other.
 class SimpleField {
 public:
-  SimpleField(const Frame& frame, const ir::Member& member, std::size_t field)
-      : frame_(frame), builder_(frame.builder()), output_(member.outputs[field]),
-        op_(simple_operator(frame.program(), member.operation, field).value()),
-        is_sum_(adds_floats_plainly(frame.program(), member.operation, field)) {}
+  SimpleField(Emitter& emitter, const ir::Member& member, std::size_t field)
+      : frame_(emitter.frame()), builder_(emitter.builder()), check_(emitter, member, field),
+        output_(member.outputs[field]), op_(simple_operator(frame_.program(), member.operation, field).value()),
+        is_sum_(adds_floats_plainly(frame_.program(), member.operation, field)) {}
 
   [[nodiscard]] Lanes is_shared() const { return frame_.output_flag(output_); }
 
   /// Emits `updates` for each kind of array that the runtime may give as the output. It is told if that is a wide
   /// table.
-  void for_each_width(const std::function<void(bool)>& updates) const {
+  void for_each_width(Lanes active, const std::function<void(bool)>& updates) const {
     Lanes is_wide = builder_.boolean(false);
     if (is_sum_ && output_ < most_wide_sums) {
       const Lanes bit = builder_.constant(Type::i64, Bits{1} << output_);
       is_wide = builder_.convert(builder_.apply(Op::bit_and, frame_.header(frame::wide_sums), bit), Type::boolean);
     }
-    builder_.when(is_wide, [&] { updates(true); }, [&] { updates(false); });
+    const auto in_place = [&] {
+      updates(false);
+      check_.report(active);
+    };
+    builder_.when(is_wide, [&] { updates(true); }, in_place);
   }
 
-  void update(Lanes at, Lanes value, bool is_wide, bool is_shared) const {
+  void update(Lanes lane, Lanes at, Lanes value, bool is_wide, bool is_shared) const {
     const auto apply = [&](Pointer array, Lanes place, Lanes operand) {
       const Variable old = builder_.variable(operand);
       const auto updated = [&](Lanes seen) {
@@ -80,15 +127,15 @@ public:
     };
     if (is_wide) {
       add_to_wide_cell(builder_, frame_.output(output_, Type::f64), at, value, apply);
-      return;
+    } else {
+      check_.note(lane, apply(frame_.output(output_, value.type), at, value));
     }
-    const Lanes old = apply(frame_.output(output_, value.type), at, value);
-    if (is_sum_) report_rounding(frame_, output_, at, old, value);
   }
 
 private:
   const Frame& frame_;
   Builder& builder_;
+  RoundingCheck check_;
   int output_;
   Op op_;
   bool is_sum_;
@@ -113,16 +160,18 @@ public:
         emit_field(field, unrolls && values_.size() == 1 && Builder::is_true(emitter_.mask()));
       return;
     }
+    for (std::size_t field = 0; field < values_.size(); ++field) checks_.emplace_back(emitter_, member_, field);
     const auto walk = [&](bool is_shared) { each_lane([&](Lanes lane) { one_lane(lane, is_shared); }); };
     builder_.when(emitter_.frame().output_flag(member_.outputs[0]), [&] { walk(true); }, [&] { walk(false); });
+    for (const RoundingCheck& check : checks_) check.report(active_);
   }
 
 private:
   void emit_field(std::size_t number, bool unrolls) {
-    const SimpleField field(emitter_.frame(), member_, number);
-    field.for_each_width([&](bool is_wide) {
+    const SimpleField field(emitter_, member_, number);
+    field.for_each_width(active_, [&](bool is_wide) {
       const auto update = [&](Lanes lane, bool is_shared) {
-        field.update(builder_.convert(target_[lane], Type::i64), values_[number][lane], is_wide, is_shared);
+        field.update(lane, builder_.convert(target_[lane], Type::i64), values_[number][lane], is_wide, is_shared);
       };
       const auto walk = [&](bool is_shared) { each_lane([&](Lanes lane) { update(lane, is_shared); }); };
       const auto every_lane = [&] {
@@ -136,13 +185,7 @@ private:
   }
 
   void each_lane(const std::function<void(Lanes)>& update) {
-    const Variable left = builder_.variable(builder_.mask_bits(builder_.broadcast(active_, emitter_.lanes())));
-    builder_.loop([&] { return builder_.convert(builder_.get(left), Type::boolean); },
-                  [&] {
-                    const Lanes bits = builder_.get(left);
-                    builder_.set(left, builder_.apply(Op::bit_and, bits, builder_.plus(bits, -1)));
-                    update(builder_.apply(Op::trailing_zeros, bits));
-                  });
+    for_each_lane(builder_, builder_.broadcast(active_, emitter_.lanes()), update);
   }
 
   [[nodiscard]] Pointer destination(std::size_t field) const {
@@ -164,8 +207,7 @@ private:
       const std::vector<Lanes> values = combine(lane, old);
       for (std::size_t field = 0; field < values.size(); ++field) {
         builder_.store(destination(field), at, values[field]);
-        if (adds_floats_plainly(emitter_.frame().program(), operation_, field))
-          report_rounding(emitter_.frame(), member_.outputs[field], at, old[field], values_[field][lane]);
+        checks_[field].note(lane, old[field]);
       }
     };
     if (!is_shared) {
@@ -186,6 +228,7 @@ private:
   Lanes active_;
   Spilled target_;
   std::vector<Spilled> values_;
+  std::vector<RoundingCheck> checks_;
   std::map<ir::Id, Spilled> indices_;
 };
 
@@ -219,18 +262,18 @@ void emit_colliding_on_cpu(Emitter& emitter, const ir::Member& member, Lanes act
     by_lanes();
     return;
   }
-  const SimpleField field(frame, member, 0);
+  const SimpleField field(emitter, member, 0);
   const auto straight = [&](bool is_wide) {
     for (int lane = 0; lane < emitter.lanes(); ++lane) {
       Emitter scalar(frame, 1);
       scalar.bind(frame.kernel().indices[0], builder.plus(*index.first, lane));
       const Lanes value = scalar(scatter.elements[0]);
-      field.update(scalar(scatter.target[0]), value, is_wide, /*is_shared=*/false);
+      field.update(builder.integer(lane), scalar(scatter.target[0]), value, is_wide, /*is_shared=*/false);
     }
   };
   builder.when(
       builder.both(builder.apply(Op::bit_not, field.is_shared()), builder.all(active)),
-      [&] { field.for_each_width(straight); }, by_lanes);
+      [&] { field.for_each_width(active, straight); }, by_lanes);
 }
 
 } // namespace

@@ -37,20 +37,16 @@ void add_to_wide_cell(Builder& builder, Pointer cells, Lanes at, Lanes value, co
   add(cells, builder.plus(first, 1), error);
 }
 
-void keep_large_error(Builder& builder, Lanes total, Lanes value, Lanes is_wanted,
-                      const std::function<void(Lanes)>& keep) {
+// Scaling the error up, and not the value down, makes no subnormal numbers, which are slow.
+RoundingError error_of_update(Builder& builder, Lanes total, Lanes value) {
   const double epsilon =
       value.type == Type::f32 ? std::numeric_limits<float>::epsilon() : std::numeric_limits<double>::epsilon();
-  // Scaling the error up, and not the value down, makes no subnormal numbers, which are slow.
-  const Lanes gain =
-      builder.select(is_wanted, floating_constant(builder, value.type, 2 / (epsilon * longest_plain_sum)),
-                     floating_constant(builder, value.type, 0));
+  const Lanes gain = floating_constant(builder, value.type, 2 / (epsilon * longest_plain_sum));
   const Lanes error = error_of_smaller(builder, total, value);
   const Lanes size = builder.apply(Op::abs, error);
-  builder.rarely(builder.less(builder.apply(Op::abs, value), builder.times(size, gain)), [&] {
-    builder.when(builder.less(size, floating_constant(builder, value.type, HUGE_VAL)),
-                 [&] { keep(builder.convert(error, Type::f64)); });
-  });
+  return {.size = error,
+          .matters = builder.both(builder.less(builder.apply(Op::abs, value), builder.times(size, gain)),
+                                  builder.less(size, floating_constant(builder, value.type, HUGE_VAL)))};
 }
 
 } // namespace espalier::detail::codegen

@@ -15,9 +15,14 @@ using AddToElement = std::function<Lanes(Pointer, Lanes, Lanes)>;
 /// Adds `value` to cell `at` of a table whose cells each have `wide_parts` of the `double`s in `cells`.
 void add_to_wide_cell(Builder& builder, Pointer cells, Lanes at, Lanes value, const AddToElement& add);
 
-/// If `is_wanted`, calls `keep` with the rounding error of `total + value`, as a `double`, unless that is small beside
-/// `value`. The errors that it leaves out come to no more than those of `longest_plain_sum` additions.
-void keep_large_error(Builder& builder, Lanes total, Lanes value, Lanes is_wanted,
-                      const std::function<void(Lanes)>& keep);
+struct RoundingError {
+  Lanes size;
+  /// False where it is small beside the value that was added. All such errors of a sum come to no more than those of
+  /// `longest_plain_sum` additions.
+  Lanes matters;
+};
+
+/// That of `total + value`, in each lane.
+RoundingError error_of_update(Builder& builder, Lanes total, Lanes value);
 
 } // namespace espalier::detail::codegen

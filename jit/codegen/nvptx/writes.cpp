@@ -81,8 +81,9 @@ void Writes::merge_sum(int output, const Copy& copy, Lanes at) const {
 }
 
 void Writes::keep_error(int output, Lanes at, Lanes old, Lanes value) const {
-  keep_large_error(builder_, old, value, keeps_roundings(context_),
-                   [&](Lanes error) { keep_rounding(context_, output, at, error); });
+  const RoundingError error = error_of_update(builder_, old, value);
+  builder_.rarely(builder_.both(keeps_roundings(context_), error.matters),
+                  [&] { keep_rounding(context_, output, at, builder_.convert(error.size, Type::f64)); });
 }
 
 /// For a scatter whose operators are all simple, so that its fields do not depend on each other.
