@@ -3,14 +3,13 @@
 #include "ir/operators.hpp"
 #include "ir/rewrite.hpp"
 #include "ir/rows.hpp"
+#include "kernel_interface.hpp"
 #include "optimize/compensate_sums.hpp"
 
 #include <algorithm>
 
 namespace espalier::detail::ir {
 namespace {
-
-constexpr std::int64_t floating_block = 4096;
 
 /// Fields that mean something only where `valid` holds.
 struct Partial {
@@ -39,12 +38,12 @@ public:
       return partial;
     };
     const auto block = [&](Id first) {
-      const Id end = builder_.apply(Op::min, {builder_.plus(first, builder_.integer(floating_block)), length});
+      const Id end = builder_.apply(Op::min, {builder_.plus(first, builder_.integer(longest_plain_sum)), length});
       return with_errors(accumulate(nothing(), first, end, 1, element));
     };
     SequentialFold blocks(builder_, with_error_fields(builder_, fold_, sums));
-    Ids totals = blocks.accumulate(with_errors(start), zero, length, floating_block, block).fields;
-    const Id is_long = builder_.less(builder_.integer(floating_block), length);
+    Ids totals = blocks.accumulate(with_errors(start), zero, length, longest_plain_sum, block).fields;
+    const Id is_long = builder_.less(builder_.integer(longest_plain_sum), length);
     for (std::size_t errors = fold_.elements.size(); const std::size_t sum : sums)
       totals[sum] = builder_.select(is_long, compensated(builder_, totals[sum], totals[errors++]), totals[sum]);
     totals.resize(fold_.elements.size());
