@@ -42,6 +42,10 @@ Operation with_flag(Builder builder, const Operation& original) {
   const Ids operands = join(scatter.left, scatter.right);
   scatter.combined =
       builder.select(flags[0], substitution(builder, operands, operands, flags[0])(scatter.combined), scatter.right);
+  // A floating sum starts from its identity instead, so that the kernel still knows it as one and keeps it accurate.
+  for (std::size_t field = 0; field < original.elements.size(); ++field) {
+    if (adds_floats_plainly(builder.program(), original, field)) scatter.combined[field] = original.combined[field];
+  }
   scatter.combined.push_back(builder.either(flags[0], flags[1]));
   scatter.left.push_back(flags[0]);
   scatter.right.push_back(flags[1]);
