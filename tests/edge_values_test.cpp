@@ -284,7 +284,7 @@ TEST_CASE("floor_div and mod of floating numbers give what NumPy 1.24 prints") {
   const double huge = HUGE_VAL;
   const auto a = es::use({1.0, -4.0, 4.0, -1.0, 1.0, 1e17, -1e-300, 0.3});
   const auto b = es::use({0.1, 2.0, -2.0, huge, huge, 3.0, 1e300, -0.1});
-  expect(es::floor_div(a, b), {9, -2, -2, -1, 0, 33333333333333332, -1, -3});
+  expect(es::floor_div(a, b), {9, -2, -2, -1, 0, 3.3333333333333332e16, -1, -3});
   expect(es::mod(a, b), {0.09999999999999995, 0, 0, huge, 1, 1, 1e300, -2.7755575615628914e-17});
   expect(es::signbit(es::mod(a, b)), {false, false, true, false, false, false, false, true});
   const es::Exp<double> one = 1;
