@@ -69,8 +69,11 @@ template <class T> Bits call(Op op, Bits a, Bits b) {
   auto& address = addresses.at(static_cast<std::size_t>(op));
   if (address == nullptr) address = find_math_symbol(math_symbol(op, type_of<T>(), 1, host_has_fma()));
   if (address == nullptr) throw Error(fmt::format("the installed SLEEF lacks a deterministic {}", name_of(op)));
-  if (op >= Op::atan2) return to_bits(reinterpret_cast<T (*)(T, T)>(address.load())(from_bits<T>(a), from_bits<T>(b)));
-  return to_bits(reinterpret_cast<T (*)(T)>(address.load())(from_bits<T>(a)));
+  if (op < Op::atan2) return to_bits(reinterpret_cast<T (*)(T)>(address.load())(from_bits<T>(a)));
+  const T result = reinterpret_cast<T (*)(T, T)>(address.load())(from_bits<T>(a), from_bits<T>(b));
+  // SLEEF's `pow` overflows a little early.
+  const bool may_be_finite = op == Op::pow && std::is_same_v<T, double> && std::isinf(result);
+  return to_bits(may_be_finite ? std::pow(from_bits<T>(a), from_bits<T>(b)) : result);
 }
 
 } // namespace

@@ -58,7 +58,7 @@ espalier_test_program(suite kernel_kinds.cpp)
 foreach(name scale arithmetic assembly compile_threads composition control data engine error exhaustion flattening fold fusion
              gpu_data gpu_kernel key layout math near_miss nearest nested ragged print rank rearrange reducer report scan_select scatter sort
              specialize stencil struct surroundings sweep tiling tree tree_passes unneeded_work view
-             floating_mode threads total associativity)
+             floating_mode threads total associativity edge_values floating_sum)
   target_sources(suite PRIVATE ${name}_test.cpp)
   espalier_test_run(${name} suite --source-file=*/${name}_test.cpp ${left_out})
 endforeach()

@@ -4,6 +4,7 @@
 // Where a `select` has a costly side for extreme arguments, a kernel skips that side unless some lane needs it.
 #include "derived/float_format.hpp"
 
+#include <limits>
 #include <numbers>
 
 namespace espalier::detail {
@@ -126,7 +127,12 @@ Complex logarithm(const Complex& z) {
 }
 
 /// Beyond this, e^x alone may overflow although its product with a sine or a cosine does not.
-double largest_exponent(Type type) { return FloatFormat(type).bias * std::numbers::ln2; }
+double largest_exponent(Type type) {
+  // These are constants so that the caller's rounding mode cannot reach them.
+  constexpr double of_float = (std::numeric_limits<float>::max_exponent - 1) * std::numbers::ln2;
+  constexpr double of_double = (std::numeric_limits<double>::max_exponent - 1) * std::numbers::ln2;
+  return type == Type::f32 ? of_float : of_double;
+}
 
 /// The cosine and the sine of an angle. Infinite `growth` gives an infinite result even where the angle is undefined.
 Complex on_circle(const Scalar& angle, const Scalar& growth) {
