@@ -61,7 +61,7 @@ foreach(name scale arithmetic assembly compile_threads control data engine error
   target_sources(suite PRIVATE ${name}_test.cpp)
   espalier_test_run(${name} suite --source-file=*/${name}_test.cpp ${left_out})
 endforeach()
-set_target_properties(suite PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 7)
+set_target_properties(suite random_program_test PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 7)
 espalier_test(races)
 find_package(Eigen3 3.4 REQUIRED NO_MODULE)
 espalier_test_program(interop_test eigen_test.cpp dlpack_test.cpp)

@@ -50,7 +50,12 @@ private:
         count_operations(program_) > std::min(size + 2, most_operations))
       return false;
     const int depth = depth_of(program_);
-    return depth >= least_depth && depth <= greatest_depth;
+    if (depth < least_depth || depth > greatest_depth) return false;
+    // A state that doubles at each step of loops inside loops is too large for any data.
+    std::vector<Extents> smallest;
+    for (const Variable& input : grammar().inputs)
+      smallest.emplace_back(static_cast<std::size_t>(input.type->rank), 1.0);
+    return estimate(program_, smallest).work <= most_work_on_one_element;
   }
 
   Id add(Node node) {

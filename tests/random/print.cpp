@@ -48,7 +48,7 @@ private:
           operands[k] = name_of(node.operands[k], names, indent);
       }
     }
-    const std::string code = filled(node.production->text, operands);
+    std::string code = filled(node.production->text, operands);
     if (node.production->is_constant() && code.size() < 20) return code;
     const std::string name = fresh("t");
     text += indent + "const " + node.type->name + " " + name + " = " + code + ";\n";

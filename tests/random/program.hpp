@@ -46,6 +46,7 @@ private:
 
 inline constexpr int fewest_operations = 8, most_operations = 30;
 inline constexpr int least_depth = 2, greatest_depth = 4;
+inline constexpr double most_work_on_one_element = 100'000;
 
 Program generate(unsigned seed);
 

@@ -8,7 +8,7 @@ namespace random_programs {
 namespace {
 
 /// Keeps the interpreter's share of a program's time small. The simulated GPU is slower still.
-constexpr double work_on_cpu = 1'000'000, work_on_gpu = 100'000;
+constexpr double work_on_cpu = 1'000'000, work_on_gpu = most_work_on_one_element;
 
 // A program blows up if it passes one of these. Unlike time, they do not depend on what else the machine does.
 int most_kernels(const Program& program) { return 40 + (25 * count_operations(program)); }
