@@ -63,8 +63,10 @@ void add_array_outputs(Fields& outputs, const Fields& fields, const char* layout
 }
 
 EngineState::EngineState(const Options& chosen)
-    : options(chosen), code(chosen_instruction_set()), disk(options), programs(options, code, disk, Speculation::on),
-      exact_programs(options, code, disk, Speculation::off) {
+    : options(chosen), code(chosen_instruction_set()), disk(options),
+      programs(options, code, disk, Speculation::hoisted_work_succeeds),
+      exact_programs(options, code, disk, Speculation::none),
+      frugal_programs(options, code, disk, Speculation::vast_work_is_unneeded) {
   const DefaultFloatingMode mode;
   if (options.threads < 0 || options.threads > most_threads) {
     throw Error(fmt::format("Options: threads is {}, but must be from 1 to {}, or 0 for OpenMP's choice",
@@ -134,12 +136,25 @@ void EngineState::run(const Listing& listing, CompiledProgram* program, Workspac
   // A run lets go of its inputs, and may write over one that nothing else holds.
   const KeptInputs kept(workspace);
   try {
-    run_once(listing, programs, program, workspace, results);
-  } catch (const SpeculationFailed&) {
-    workspace.arguments.buffers = workspace.kept_inputs;
-    const auto exact = before_run([&] { return exact_programs.find_or_compile(listing, workspace.arguments.scalars); });
-    run_once(listing, exact_programs, exact.get(), workspace, results);
+    try {
+      run_once(listing, programs, program, workspace, results);
+    } catch (const SpeculationFailed&) {
+      run_again(listing, exact_programs, workspace, results);
+    }
+  } catch (const MemoryError& error) {
+    try {
+      run_again(listing, frugal_programs, workspace, results);
+    } catch (const SpeculationFailed&) {
+      throw MemoryError(error.what());
+    }
   }
+}
+
+void EngineState::run_again(const Listing& listing, ProgramCache& cache, Workspace& workspace,
+                            std::vector<Column>& results) {
+  workspace.arguments.buffers = workspace.kept_inputs;
+  const auto program = before_run([&] { return cache.find_or_compile(listing, workspace.arguments.scalars); });
+  run_once(listing, cache, program.get(), workspace, results);
 }
 
 void EngineState::run_once(const Listing& listing, ProgramCache& cache, CompiledProgram* program, Workspace& workspace,
@@ -210,9 +225,11 @@ Report Engine::explain_outputs(const detail::Fields& outputs) const {
 
 Stats Engine::stats() const {
   const detail::DefaultFloatingMode mode;
-  return {.compilations = state_->programs.compilations + state_->exact_programs.compilations,
+  return {.compilations = state_->programs.compilations + state_->exact_programs.compilations +
+                          state_->frugal_programs.compilations,
           .specializations = state_->code.specializations,
-          .disk_hits = state_->programs.disk_hits + state_->exact_programs.disk_hits,
+          .disk_hits =
+              state_->programs.disk_hits + state_->exact_programs.disk_hits + state_->frugal_programs.disk_hits,
           .launches = state_->resources.launches,
           .peak_bytes = state_->resources.pool->peak_bytes(),
           .compile_seconds = state_->code.stopwatch.seconds(),

@@ -47,10 +47,11 @@ struct EngineState {
   CodeCache code;
   DiskCache disk;
   ProgramCache programs;
-  ProgramCache exact_programs; ///< Those that run where a speculation has failed.
+  ProgramCache exact_programs, frugal_programs; ///< The forms that run after a failure. See `Speculation`.
   Profiler profiler;
 
 private:
+  void run_again(const Listing& listing, ProgramCache& cache, Workspace& workspace, std::vector<Column>& results);
   /// `cache` is where `program` comes from.
   void run_once(const Listing& listing, ProgramCache& cache, CompiledProgram* program, Workspace& workspace,
                 std::vector<Column>& results);

@@ -19,7 +19,7 @@ struct Lowered {
 
 /// What a Plan is made for.
 struct Purpose {
-  explicit Purpose(const Options& options, Speculation chosen = Speculation::on);
+  explicit Purpose(const Options& options, Speculation chosen = Speculation::hoisted_work_succeeds);
 
   bool fuse;
   bool only_cpu; ///< Then a few long sequential loops are as good as a parallel kernel.

@@ -43,7 +43,7 @@ inline constexpr int lock_count = 1 << 14;
 /// A kernel may touch this many elements beyond the end of a scratch column.
 inline constexpr int scratch_padding = 128;
 
-/// Adding so many floating numbers one after another loses about as much as a fold of any size does.
+/// Adding so many floating numbers one after another loses about as much as a long fold does, of any size.
 inline constexpr std::int64_t longest_plain_sum = 1024;
 inline constexpr int most_wide_sums = 64;
 

@@ -30,6 +30,8 @@ TEST_CASE("a refusal shows three operands that group differently") {
   const auto add_square = [](auto total, auto x) { return total + x * x; };
   expect_unassociative([&] { es::fold(es::iota(1000), 0, add_square); },
                        "fold: the operator is not associative: op(op(0, 1), 1) is 2, but op(0, op(1, 1)) is 4.");
+  const auto add_power = [](auto total, auto x) { return total + es::pow(x, 2); };
+  expect_unassociative([&] { es::fold(es::iota<double>(1000), 0, add_power); }, "fold: the operator is not");
   expect_unassociative([] { es::scan(es::iota<float>(9), [](auto y, auto x) { return 0.5 * y + x; }); },
                        "scan: the operator is not associative: op(op(1, 0), 0) is 0.25, but op(1, op(0, 0)) is 0.5.");
 }

@@ -92,6 +92,40 @@ TEST_CASE("a map of no elements and a loop of no steps take no memory for their 
   expect(es::iterate(3, v, [&](auto a) { return es::cond(at_run_time(0) > 0, a + sorted[0], a + 1); }), {4, 5});
 }
 
+TEST_CASE("work that two conditions share is skipped if neither chooses it") {
+  const auto v = es::use({1, 2});
+  const auto sorted = es::sort(-es::iota<int>(at_run_time(1'000'000)));
+  const auto both = [&](auto x) {
+    return es::cond(es::sum(v) > 9, sorted[x], x) + es::cond(es::maximum(v) > 9, sorted[x + 1], x);
+  };
+  expect_without_memory(es::map(v, both), {2, 4});
+  expect_without_memory(es::fill(1, both(es::Exp<int>(3))), {6});
+}
+
+TEST_CASE("vast work raises only if the state of a loop comes to need it") {
+  const auto v = es::use({1, 2});
+  const auto sorted = es::sort(-es::iota<int>(at_run_time(vast)));
+  const auto counts_to = [&](int limit) {
+    return [&, limit](auto s) { return es::cond(s > limit, sorted[s], s + 1); };
+  };
+  expect(es::iterate(3, es::Exp<int>(1), counts_to(100)), 4);
+  expect_error<es::MemoryError>(es::iterate(3, es::Exp<int>(1), counts_to(2)), "cannot allocate");
+  expect(es::map(v, [&](auto x) { return es::iterate(3, x, counts_to(100)); }), {4, 5});
+  expect(es::iterate(3, v, [&](auto a) { return es::map(a, counts_to(100)); }), {4, 5});
+  expect(es::fold(es::use(Ints{}), 7, [&](auto a, auto b) { return a + b + sorted[0]; }), 7);
+}
+
+TEST_CASE("a failure that all elements of a vast array share takes no search") {
+  const auto v = es::use({1, 2});
+  const auto halves = [&](std::int64_t divisor) {
+    const auto table = es::generate(vast, [&](auto i) { return es::cast<int>((i + 8) / at_run_time(divisor)); });
+    return es::map(v, [&](auto x) { return es::iterate(2, x, [&](auto s) { return table[s]; }); });
+  };
+  CHECK(tested_engine({}).run(halves(2)).to_vector() == Ints{6, 6});
+  CHECK_THROWS_WITH_AS(tested_engine({}).run(halves(0)), doctest::Contains("division of 8 by zero"),
+                       es::ArithmeticError);
+}
+
 TEST_CASE("a map of no elements and a loop of no steps hide the failures of their hoisted work") {
   const auto none = es::use(Ints{});
   const auto v = es::use({1, 2});
@@ -158,6 +192,21 @@ TEST_CASE("an array that is computed from its position is not stored for a few r
   const auto x = es::use(std::vector<double>(100'000, 3.0));
   const auto outer = es::generate({x.size(), x.size()}, [&](auto i, auto j) { return es::sqrt(x[i] * x[j]) / 3; });
   for (const auto& program : reads(outer)) CHECK(fused.run(program).to_vector() == std::vector(4, 3.0));
+  CHECK(fused.stats().peak_bytes < 100'000);
+}
+
+TEST_CASE("such an array is not stored for the arrays that are made from it either") {
+  const es::Engine fused = tested_engine({});
+  const auto roots = es::generate(at_run_time(vast), [](auto i) { return es::sqrt(es::cast<double>(i * i)); });
+  const auto v = es::use({1, 2, 3});
+  const auto gives = [&](const auto& f, const std::vector<double>& wanted) {
+    return fused.run(es::map(v, f)).to_vector() == wanted;
+  };
+  const auto doubled = roots * 2;
+  CHECK(gives([&](auto x) { return doubled[x] + roots[x + 1]; }, {4, 7, 10}));
+  CHECK(gives([&](auto x) { return (roots * es::cast<double>(x))[x]; }, {1, 4, 9}));
+  CHECK(gives([&](auto x) { return es::replicate(roots, 4)(x, x); }, {1, 2, 3}));
+  CHECK(gives([&](auto x) { return (es::drop(roots, 1) - es::take(roots, vast - 1))[x]; }, {1, 1, 1}));
   CHECK(fused.stats().peak_bytes < 100'000);
 }
 

@@ -43,6 +43,11 @@ Estimate rounded(Type type, double value, double earlier_error = 0) {
   return {.bits = to_bits(value), .error = earlier_error + (epsilon * std::abs(value))};
 }
 
+/// A number in the user's formula. A whole one is exact, which matters for the power of a negative number.
+Estimate written(Type type, double value) {
+  return value == std::trunc(value) ? Estimate{.bits = to_bits(value)} : rounded(type, value);
+}
+
 /// A floating result's error is the most that it moves when the operands move by theirs.
 Estimate estimate(const Node& node, const std::array<Estimate, 3>& operands) {
   const Type type = node.outputs[0].type;
@@ -203,8 +208,8 @@ private:
     if (step.varies) {
       if (!is_smooth(node, type_) || (node.op == Op::shift_left && steps_[step.operands[1]].varies)) return false;
     } else if (node.operands.empty()) {
-      step.value = type == Type::f32   ? rounded(type, double{from_bits<float>(node.bits)})
-                   : type == Type::f64 ? rounded(type, from_bits<double>(node.bits))
+      step.value = type == Type::f32   ? written(type, double{from_bits<float>(node.bits)})
+                   : type == Type::f64 ? written(type, from_bits<double>(node.bits))
                                        : Estimate{.bits = node.bits};
     } else {
       // A step from floating numbers to integers or to a choice could go the other way in their own precision.

@@ -131,7 +131,7 @@ Digest ProgramCache::disk_key(const Entry& entry, const Listing& listing, const 
   const std::scoped_lock lock(platform_mutex_);
   if (!platform_) platform_ = platform_of(options_, home_.code);
   std::vector<Bits> words{(*platform_)[0], (*platform_)[1],           entry.digest[0],
-                          entry.digest[1], to_bits(entry.generation), to_bits(speculation_ == Speculation::on)};
+                          entry.digest[1], to_bits(entry.generation), static_cast<Bits>(speculation_)};
   for (const detail::Entry& each : listing.entries()) {
     if (each.node->kind != Kind::literal || !is_integer(each.node->outputs[0].type)) continue;
     const std::optional<Bits>& value = constants[each.scalar_slot];

@@ -49,7 +49,7 @@ bool is_non_negative(const Program& program, const Polynomial& polynomial) {
   });
 }
 
-/// The extent of an index, without the choices that may make it 0 instead. Where the index has a value, none has.
+/// The extent of an index, with each `select` between it and 0 left out. An index over an extent of 0 takes no values.
 Id bound_of(const Program& program, Id index) {
   Id extent = program[index].operands[0];
   while (is(program[extent], Op::select)) {

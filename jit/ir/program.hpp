@@ -202,6 +202,8 @@ public:
   [[nodiscard]] bool varies(Id id) const { return sets_[entries_[id].free].varies; }
   /// Whether `id` is or depends on an operation or a loop.
   [[nodiscard]] bool needs_work(Id id) const { return entries_[id].needs_work; }
+  /// Whether the Plan can compute `id` before it runs any kernel or loop.
+  [[nodiscard]] bool is_early(Id id) const { return !needs_work(id) && free_variables(id).empty(); }
   /// Whether `id` is or depends on a `raise`.
   [[nodiscard]] bool may_raise(Id id) const { return entries_[id].may_raise; }
   /// The same, not counting what other kernels do, nor what only prints.

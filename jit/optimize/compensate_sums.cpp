@@ -3,6 +3,7 @@
 #include "ir/operators.hpp"
 #include "ir/rewrite.hpp"
 #include "kernel_interface.hpp"
+#include "optimize/updates.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -66,16 +67,6 @@ private:
            is_long(scatter) != Program::no && std::ranges::none_of(join({scatter.keep}, scatter.target), prints);
   }
 
-  /// The scatter with no updates unless `condition` holds.
-  Operation only_if(Id condition, Operation scatter) {
-    Ids extents = program_.extents(scatter.indices);
-    extents[0] = builder_.select(condition, extents[0], builder_.integer(0));
-    const Ids indices = builder_.indices(extents);
-    scatter = substitution(builder_, scatter.indices, indices).body_of(scatter);
-    scatter.indices = indices;
-    return scatter;
-  }
-
   Ids results_of(const Operation& scatter) {
     const Id whole = builder_.add(scatter);
     Ids arrays;
@@ -93,18 +84,18 @@ private:
     if (!program_.varies(are_many)) shape[0] = builder_.select(are_many, shape[0], builder_.integer(0));
 
     Operation adding = with_error_fields(builder_, plain, sums);
-    adding.destination = results_of(only_if(builder_.negation(are_many), plain));
+    adding.destination = results_of(scatter_only_if(builder_, builder_.negation(are_many), plain));
     for (std::size_t k = 0; k < sums.size(); ++k) adding.destination.push_back(new_array(shape));
 
     Operation clearing = adding;
-    clearing.destination = results_of(only_if(are_many, adding));
+    clearing.destination = results_of(scatter_only_if(builder_, are_many, adding));
     clearing.combined = clearing.left;
     for (Id& element : clearing.elements) element = builder_.constant(program_[element].type, 0);
     for (std::size_t errors = fields; const std::size_t sum : sums) {
       clearing.combined[sum] = compensated(builder_, clearing.left[sum], clearing.left[errors]);
       clearing.combined[errors++] = builder_.constant(Type::f64, 0);
     }
-    const Ids results = results_of(only_if(are_many, clearing));
+    const Ids results = results_of(scatter_only_if(builder_, are_many, clearing));
     cleared_ = join(std::move(cleared_), std::span(results).subspan(fields));
     return program_[results[0]].operands[0];
   }

@@ -17,21 +17,28 @@ namespace espalier::detail::ir {
 namespace {
 
 constexpr std::int64_t longest_formula = 4000; // In instructions, with all that it reads inlined, and at all its reads.
-constexpr std::int64_t largest_table = 1 << 20; // The elements that are stored for reads whose number is not known.
+constexpr std::int64_t largest_table = 1 << 23; // The elements that are stored for reads whose number is not known.
 
 /// A `generate` that is computed from its position.
 struct Formula {
   std::int64_t length = 0, cost = 0;
+  bool loops = false; ///< Then one element may cost as much as all the others.
+};
+
+/// One instruction that reads a formula.
+struct Use {
+  Id reader = 0;
+  Ids factors = {};       ///< Those that are known of the number of times that it runs.
+  bool is_counted = true; ///< All of them are known.
+  bool covers = false;    ///< The reader has all extents of the formula.
 };
 
 /// How a formula is read.
 struct Reads {
-  Ids instructions = {};
-  std::vector<Ids> counts = {}; ///< For each, the known factors of the number of times that it runs.
-  Ids covering = {};            ///< The readers that have all of its extents.
-  bool is_whole = false;        ///< Something takes all of it from memory.
-  bool is_uncounted = false;
-  bool is_repeated = false; ///< As `Reading::repeatedly`.
+  std::vector<Use> uses = {};
+  Reading reading = {};
+  bool is_whole = false; ///< Something takes all of it from memory.
+  Id count = 0;          ///< Of all reads, as a floating number.
 };
 
 class SparseReads {
@@ -52,13 +59,14 @@ public:
     if (formulas_.empty()) return;
     for (const Id result : program_.results) note_whole(result);
     for (const Id id : all) note_uses(id);
-    forget_dense_arrays();
+    count_reads();
     if (!reads_.empty())
       rewrite_work(program_, [&](Id old, Instruction instruction) { return after(old, std::move(instruction)); });
   }
 
 private:
-  /// A read that uses all indices shows that some data is as large.
+  /// A map is no formula if one of its reads of memory uses all of its indices, since it is then only as large as that
+  /// data. Nor is one that reads memory in a loop.
   void find_formula(Id id) {
     const Operation map = operation_of(program_[id]);
     if (map.marks.stored || map.indices.empty() || map.elements.size() != 1 || program_.varies(id) ||
@@ -70,24 +78,24 @@ private:
       const Instruction& instruction = program_[part];
       if (!is_formula || !program_.varies(part) || instruction.code == Code::index) return false;
       formula.length += 1;
+      formula.loops |= instruction.code == Code::sequence;
       formula.cost += cost_of(program_, part);
       if (instruction.code != Code::read) return true;
       if (const auto source = formulas_.find(instruction.operands[0]); source != formulas_.end()) {
         formula.length += source->second.length;
         formula.cost += source->second.cost;
+        formula.loops |= source->second.loops;
       } else {
-        is_formula = !program_.uses_all(part, map.indices);
+        is_formula = !program_.uses_all(part, map.indices) && program_.varies_only_with(part, map.indices);
       }
       return true;
     });
     if (is_formula && formula.length <= longest_formula) formulas_.emplace(id, formula);
   }
 
-  [[nodiscard]] bool is_early(Id id) const { return !program_.needs_work(id) && program_.free_variables(id).empty(); }
-
   void note_steps(const Loop& loop) {
     const std::optional<Count> count = count_of(program_, loop);
-    if (count && is_early(count->limit)) steps_.emplace(program_.region_of(loop.state[0]), count->limit);
+    if (count && program_.is_early(count->limit)) steps_.emplace(program_.region_of(loop.state[0]), count->limit);
   }
 
   void note_whole(Id array) {
@@ -113,23 +121,24 @@ private:
     const Id array = program_[read].operands[0];
     if (!formulas_.contains(array)) return;
     Reads& reads = reads_[array];
-    Ids factors = program_.extents(indices);
-    Ids sorted = factors;
+    Use use{.reader = reader, .factors = program_.extents(indices)};
+    Ids sorted = use.factors;
     Ids shape = program_.shape(array);
     std::ranges::sort(sorted);
     std::ranges::sort(shape);
-    if (std::ranges::includes(sorted, shape)) reads.covering.push_back(reader);
+    use.covers = std::ranges::includes(sorted, shape);
 
-    reads.is_repeated |= program_.varies(read) && classify(program_, read, indices) == Access::general;
-    for (const Bits loop : loops_between(array, read, reader)) {
-      reads.is_repeated |= program_.varies(read);
+    const std::set<Bits> loops = loops_between(array, read, reader);
+    for (const Bits loop : loops) {
       const auto steps = steps_.find(loop);
-      reads.is_uncounted |= steps == steps_.end();
-      if (steps != steps_.end()) factors.push_back(steps->second);
+      if (steps == steps_.end()) use.is_counted = false;
+      if (steps != steps_.end()) use.factors.push_back(steps->second);
     }
-    reads.is_uncounted |= std::erase_if(factors, [&](Id factor) { return !is_early(factor); }) > 0;
-    if (program_.varies(read)) reads.instructions.push_back(read);
-    reads.counts.push_back(std::move(factors));
+    if (std::erase_if(use.factors, [&](Id factor) { return !program_.is_early(factor); }) > 0) use.is_counted = false;
+    reads.uses.push_back(std::move(use));
+    if (!program_.varies(read)) return;
+    ++reads.reading.in_kernels;
+    if (!loops.empty() || classify(program_, read, indices) == Access::general) reads.reading.repeatedly = true;
   }
 
   /// The regions of the loops that repeat a read, but not the making of its array.
@@ -142,17 +151,33 @@ private:
     return loops;
   }
 
-  /// Leaves to fusion each array for which a kernel that is certain to run has as many positions.
-  void forget_dense_arrays() {
+  /// Counts the reads of each array, its readers' first. One is left to fusion if a kernel that is certain to run has a
+  /// position for each of its elements.
+  void count_reads() {
     for (const Id array : std::views::keys(formulas_) | std::views::reverse) {
       const auto found = reads_.find(array);
       if (found == reads_.end()) continue;
-      const Reads& reads = found->second;
-      const auto is_certain = [&](Id reader) { return !reads_.contains(reader); };
-      if (reads.is_whole || std::ranges::any_of(reads.covering, is_certain) ||
-          std::ssize(reads.instructions) * formulas_.at(array).length > longest_formula)
+      Reads& reads = found->second;
+      const auto is_dense = [&](const Use& use) { return use.covers && !reads_.contains(use.reader); };
+      if (reads.is_whole || std::ranges::any_of(reads.uses, is_dense) ||
+          std::cmp_greater(reads.reading.in_kernels * to_bits(formulas_.at(array).length), longest_formula)) {
         reads_.erase(found);
+        continue;
+      }
+      reads.count = builder_.constant(Type::f64, to_bits(0.0));
+      for (const Use& use : reads.uses) reads.count = builder_.plus(reads.count, count_of_use(use));
     }
+  }
+
+  // A reader that is a formula itself computes no more elements than it is asked for.
+  Id count_of_use(const Use& use) {
+    const Id count = use.is_counted ? size_of_space(use.factors) : at_least_a_table(size_of_space(use.factors));
+    const auto reader = reads_.find(use.reader);
+    return reader == reads_.end() ? count : builder_.lesser(count, reader->second.count);
+  }
+
+  Id at_least_a_table(Id count) {
+    return builder_.apply(Op::max, {count, builder_.constant(Type::f64, to_bits(double{largest_table}))});
   }
 
   /// In floating arithmetic, which does not overflow.
@@ -164,10 +189,8 @@ private:
 
   Id is_worth_storing(Id old, Id array) {
     const Reads& reads = reads_.at(old);
-    const Reading reading{.in_kernels = reads.instructions.size(), .repeatedly = reads.is_repeated};
-    if (is_cheaper_than_memory(formulas_.at(old).cost, reading)) return Program::no;
-    Id count = builder_.constant(Type::f64, to_bits(reads.is_uncounted ? double{largest_table} : 0.0));
-    for (const Ids& factors : reads.counts) count = builder_.plus(count, size_of_space(factors));
+    if (is_cheaper_than_memory(formulas_.at(old).cost, reads.reading)) return Program::no;
+    const Id count = formulas_.at(old).loops ? at_least_a_table(reads.count) : reads.count;
     return builder_.less(size_of_space(program_.shape(array)), count);
   }
 
@@ -175,12 +198,17 @@ private:
     if (read.code != Code::read || !reads_.contains(program_[old].operands[0]) ||
         program_[read.operands[0]].code != Code::generate)
       return builder_.add(std::move(read));
+    const Reads& reads = reads_.at(program_[old].operands[0]);
+    // Fusion inlines such a read too, and then still knows which of the formula's own reads repeat.
+    if (reads.uses.size() == 1 && !reads.reading.repeatedly && !reads_.contains(reads.uses[0].reader))
+      return builder_.add(std::move(read));
     const Id array = read.operands[0];
     const Id guard = read.operands[1];
     const auto [place, added] = is_stored_.try_emplace(array);
     if (added) place->second = is_worth_storing(program_[old].operands[0], array);
     const Id is_stored = place->second;
-    if (is_stored == Program::yes) return builder_.add(std::move(read));
+    // Fusion would not see that reads repeat, once their reader is inlined.
+    if (is_stored == Program::yes && !reads.reading.repeatedly) return builder_.add(std::move(read));
 
     read.operands[1] = builder_.both(guard, builder_.negation(is_stored));
     const Id computed = inlined(builder_, read);

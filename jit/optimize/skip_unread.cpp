@@ -15,8 +15,8 @@ namespace {
 constexpr std::size_t most_readers = 4;
 constexpr std::size_t most_premises = 8;
 
-/// What must all hold for one reader to run, in order. A loop stands for its taking a step, an extent for its not being
-/// 0, and a guard for itself.
+/// What must all hold for one reader to run, sorted by number. A loop stands for its taking a step, an extent for its
+/// not being 0, and a guard for itself.
 using Premises = Ids;
 /// A value is read only where the premises of one of these hold.
 using Readers = std::vector<Premises>;

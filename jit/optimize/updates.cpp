@@ -21,6 +21,19 @@ Id updated(Builder builder, Id array, const Ids& target, Id value, Id keep, Id g
   return builder.array_result(builder.add(update), 0, builder[array].type, builder.program().shape(array));
 }
 
+Operation scatter_only_if(Builder builder, Id condition, Operation scatter) {
+  if (scatter.indices.empty()) {
+    scatter.keep = builder.both(scatter.keep, condition);
+    return scatter;
+  }
+  Ids extents = builder.program().extents(scatter.indices);
+  extents[0] = builder.select(condition, extents[0], builder.integer(0));
+  const Ids indices = builder.indices(extents);
+  scatter = substitution(builder, scatter.indices, indices).body_of(scatter);
+  scatter.indices = indices;
+  return scatter;
+}
+
 Ids as_updates(Builder builder, const Operation& scatter, Marks marks) {
   Ids values = scatter.elements;
   if (!scatter.combined.empty()) {

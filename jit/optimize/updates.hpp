@@ -10,6 +10,9 @@ bool is_update(const Instruction& instruction);
 /// `array` with `value` at `target`, if `keep` holds.
 Id updated(Builder builder, Id array, const Ids& target, Id value, Id keep, Id guard, Marks marks = {});
 
+/// The same scatter, with no updates unless `condition` holds.
+Operation scatter_only_if(Builder builder, Id condition, Operation scatter);
+
 /// The destinations of a scatter whose body uses none of its indices, after an update of each.
 Ids as_updates(Builder builder, const Operation& scatter, Marks marks = {});
 

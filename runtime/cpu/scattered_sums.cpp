@@ -19,6 +19,8 @@ constexpr std::int64_t fewest_updates_per_wide_cell = 64;
 constexpr std::int64_t fewest_updates_per_wide_copy = 8;
 
 constexpr std::int64_t updates_per_counter = 64;
+constexpr Bits allowance_per_average_load = 3;
+constexpr int fewest_counted = 4;
 constexpr std::int64_t most_counters = std::int64_t{1} << 22;
 
 /// The rounding errors of one launch.
@@ -30,7 +32,7 @@ public:
   RoundingLedger(Pool& pool, std::int64_t updates, int threads)
       : RoundingSink{.report = &report_to}, pool_(pool), pages_(&pool),
         counters_(std::bit_ceil(to_bits(std::min(updates / updates_per_counter, most_counters)))),
-        full_count_(static_cast<std::uint8_t>(UINT8_MAX / threads)) {}
+        least_allowance_(to_bits(std::max(UINT8_MAX / threads, fewest_counted))) {}
 
   /// Adds the errors that were kept to the outputs.
   void settle(const KernelCall& call) const {
@@ -62,6 +64,7 @@ private:
   struct Page {
     Pooled<std::uint8_t> counts;
     Errors errors;
+    Bits reports = 0;
   };
 
   // An exception cannot pass through a kernel, so it waits for `settle`.
@@ -78,7 +81,11 @@ private:
   void take(Place place, double error) {
     Page& page = own_page();
     std::uint8_t& count = page.counts[Hash{}(place) & (counters_ - 1)];
-    if (count < full_count_) {
+    // A thread that does more than its share of the work may fill its counters further. The sum of all threads'
+    // allowances stays bounded, since their average loads add up to `updates_per_counter`.
+    const Bits allowance =
+        least_allowance_ + ((++page.reports * allowance_per_average_load) >> std::countr_zero(counters_));
+    if (count < std::min<Bits>(allowance, UINT8_MAX)) {
       ++count;
     } else {
       page.errors[place] += error;
@@ -102,7 +109,7 @@ private:
   std::pmr::forward_list<Page> pages_;
   std::exception_ptr failure_;
   Bits counters_;
-  std::uint8_t full_count_;
+  Bits least_allowance_;
 };
 
 /// While it lives, the kernel of a call adds to wide tables, or reports to a ledger.

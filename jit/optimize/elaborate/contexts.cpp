@@ -57,17 +57,22 @@ bool has_guard(const Node& node) {
 
 Contexts::Contexts(const Listing& listing, const Scopes& scopes)
     : listing_(listing), scopes_(scopes), host_(listing.entries().size()), unconditional_(host_.size()),
-      strict_(host_.size()), captures_rows_(host_.size()), costly_(host_.size()), loops_(host_.size()),
-      filters_(host_.size()), guarded_until_(host_.size()), needs_(host_.size()), reaches_(host_.size()) {
+      strict_(host_.size()), captures_rows_(host_.size()), plain_(host_.size()), works_(host_.size()),
+      costly_(host_.size()), loops_(host_.size()), filters_(host_.size()), guarded_until_(host_.size()),
+      needs_(host_.size()), reaches_(host_.size()) {
   const auto count = static_cast<std::uint32_t>(host_.size());
   for (std::uint32_t entry = 0; entry < count; ++entry) survey(entry);
   for (const Reference result : listing.results()) {
-    unconditional_[result.entry] = strict_[result.entry] = true;
+    unconditional_[result.entry] = plain_[result.entry] = strict_[result.entry] = true;
     add_alternative(needs_[result.entry], {});
     add_alternative(reaches_[result.entry], {});
   }
   for (std::uint32_t entry = count; entry-- > 0;) {
     host_[entry] = listing.node(entry).kind == Kind::loop && is_host(scopes[entry]);
+    if (unconditional_[entry]) pass_on_certainty(entry);
+  }
+  for (std::uint32_t entry = 0; entry < count; ++entry) find_last_guard(entry);
+  for (std::uint32_t entry = count; entry-- > 0;) {
     narrow_to_scope(entry);
     pass_on(entry);
   }
@@ -78,24 +83,58 @@ Contexts::Contexts(const Listing& listing, const Scopes& scopes)
 
 void Contexts::survey(std::uint32_t entry) {
   const Node& node = listing_.node(entry);
+  works_[entry] = has_guard(node);
   costly_[entry] = is_costly(node.kind);
   loops_[entry] = node.kind == Kind::loop;
   filters_[entry] = node.kind == Kind::filter;
   const auto use = [&](Reference used, Scope from) {
     if (filters_[used.entry]) filters_[entry] = true;
+    if (works_[used.entry]) works_[entry] = true;
     if (costly_[used.entry]) costly_[entry] = true;
     if (loops_[used.entry]) loops_[entry] = true;
-    guarded_until_[entry] = std::max(guarded_until_[entry], guarded_until_[used.entry]);
     if (listing_.signature(used).nesting == 0) return;
     for (Scope scope = from; scope < scopes_[used.entry]; scope = scopes_[scope]) captures_rows_[scope] = true;
   };
   for (const Reference operand : listing_.operands(entry)) use(operand, scopes_[entry]);
   for (const Reference result : listing_.body(entry)) use(result, entry);
-  if (has_guard(node)) guarded_until_[entry] = entry + 1;
-  if (node.kind != Kind::variable) return;
-  if (is_costly(listing_.node(scopes_[entry]).kind)) guarded_until_[entry] = entry + 1;
-  for (const Reference operand : listing_.operands(scopes_[entry]))
-    guarded_until_[entry] = std::max(guarded_until_[entry], guarded_until_[operand.entry]);
+}
+
+void Contexts::pass_on_certainty(std::uint32_t entry) {
+  const auto use = [&](Reference used, Scope from, bool is_plain) {
+    unconditional_[used.entry] = true;
+    if (is_plain) plain_[used.entry] = true;
+    if (strict_[entry] && scopes_[used.entry] == from) strict_[used.entry] = true;
+  };
+  const Kind kind = listing_.node(entry).kind;
+  const auto operands = listing_.operands(entry);
+  for (const Reference operand : kind == Kind::cond ? operands.first(1) : operands)
+    use(operand, scopes_[entry], plain_[entry]);
+  // The body of a loop inside an element function also runs for elements that have finished.
+  if (kind == Kind::loop && !host_[entry]) return;
+  for (const Reference result : listing_.body(entry)) use(result, entry, plain_[entry] && !is_hidden_from_plan(entry));
+}
+
+/// Whether only a kernel learns that a loop takes no step or that a map has no element. That is so for a loop inside a
+/// function, and for a map that may fuse with a filter. For any other, `skip_unread` skips the hoisted kernels.
+bool Contexts::is_hidden_from_plan(Scope scope) const {
+  if (listing_.node(scope).kind == Kind::loop) return !host_[scope];
+  return std::ranges::any_of(listing_.operands(scope),
+                             [&](Reference operand) { return bool{filters_[operand.entry]}; });
+}
+
+/// Whether the guard of an entry may depend on a condition. A hoisted loop waits even to learn that a map is empty.
+bool Contexts::may_wait(std::uint32_t entry) const {
+  return !strict_[entry] && (!plain_[entry] || listing_.node(entry).kind == Kind::loop);
+}
+
+void Contexts::find_last_guard(std::uint32_t entry) {
+  const Node& node = listing_.node(entry);
+  const bool is_variable = node.kind == Kind::variable;
+  std::uint32_t& until = guarded_until_[entry];
+  for (const auto references : {listing_.operands(is_variable ? scopes_[entry] : entry), listing_.body(entry)}) {
+    for (const Reference used : references) until = std::max(until, guarded_until_[used.entry]);
+  }
+  if (is_variable ? waits_for_reach(scopes_[entry]) : has_guard(node) && may_wait(entry)) until = entry + 1;
 }
 
 // A guard waits for its conditions, so a condition that depends on the same or a later guard might close a cycle.
@@ -123,28 +162,19 @@ void Contexts::narrow_to_scope(std::uint32_t entry) {
 }
 
 void Contexts::pass_on(std::uint32_t entry) {
-  const auto use = [&](Reference used, Scope from, bool certain, const std::optional<Choice>& choice) {
-    if (certain && unconditional_[entry]) unconditional_[used.entry] = true;
-    if (certain && strict_[entry] && scopes_[used.entry] == from) strict_[used.entry] = true;
-    if (guarded_until_[used.entry] > 0) extend(needs_[used.entry], needs_[entry], choice);
+  const auto use = [&](Reference used, const std::optional<Choice>& choice) {
+    if (works_[used.entry]) extend(needs_[used.entry], needs_[entry], choice);
   };
-  const Kind kind = listing_.node(entry).kind;
   const auto operands = listing_.operands(entry);
   for (std::size_t k = 0; k < operands.size(); ++k) {
-    if (kind != Kind::cond || k == 0) {
-      use(operands[k], scopes_[entry], true, std::nullopt);
-      continue;
-    }
-    use(operands[k], scopes_[entry], false,
-        Choice{.entry = operands[0].entry,
-               .output = operands[0].output,
-               .side = k == 1,
-               .scope = scopes_[entry],
-               .skips = is_host(scopes_[entry])});
+    const Choice choice{.entry = operands[0].entry,
+                        .output = operands[0].output,
+                        .side = k == 1,
+                        .scope = scopes_[entry],
+                        .skips = is_host(scopes_[entry])};
+    use(operands[k], listing_.node(entry).kind == Kind::cond && k > 0 ? std::optional(choice) : std::nullopt);
   }
-  // The body of a loop inside an element function also runs for elements that have finished.
-  for (const Reference result : listing_.body(entry))
-    use(result, entry, kind != Kind::loop || host_[entry], std::nullopt);
+  for (const Reference result : listing_.body(entry)) use(result, std::nullopt);
 }
 
 std::vector<std::uint32_t> Contexts::prerequisites(const Choice& choice, std::uint32_t entry) const {
@@ -170,7 +200,7 @@ std::vector<std::uint32_t> Contexts::prerequisites(const Choice& choice, std::ui
 
 void Contexts::trace_reach(std::uint32_t entry) {
   // The reach of a costly entry decides its extents, and so the variables of its function wait for it too.
-  const bool opens_early = is_costly(listing_.node(entry).kind) && !listing_.variables(entry).empty();
+  const bool opens_early = waits_for_reach(entry) && !listing_.variables(entry).empty();
   const std::uint32_t first = opens_early ? listing_.variables(entry)[0].entry : entry;
   const auto is_circular = [&](const Choice& choice) {
     return std::ranges::any_of(prerequisites(choice, entry),
@@ -190,15 +220,9 @@ void Contexts::trace_reach(std::uint32_t entry) {
     use(operands[k], kind != Kind::cond || k == 0,
         {.entry = operands[0].entry, .output = operands[0].output, .side = k == 1, .scope = scopes_[entry]});
   }
-  // `skip_unread` sees to the kernels of an empty map or of a Plan's loop. That leaves the loops that must not start,
-  // and the steps and the filtered vectors of which only a kernel learns that there are none.
-  const bool is_hidden_from_plan =
-      kind == Kind::loop
-          ? !host_[entry]
-          : std::ranges::any_of(operands, [&](Reference operand) { return bool{filters_[operand.entry]}; });
   for (std::size_t k = 0; const Reference result : listing_.body(entry)) {
     const bool always_runs = listing_.variables(entry).empty() || (kind == Kind::loop && k++ == 0);
-    use(result, always_runs || !(is_hidden_from_plan || loops_[result.entry]), {.entry = entry, .enters = true});
+    use(result, always_runs || !(is_hidden_from_plan(entry) || loops_[result.entry]), {.entry = entry, .enters = true});
   }
 }
 

@@ -60,6 +60,10 @@ public:
   /// For an entry that is or depends on a costly one: its need, with the choices of the functions and steps that it was
   /// hoisted out of.
   [[nodiscard]] const Need& reach(std::uint32_t entry) const { return reaches_[entry]; }
+  /// Whether the translation of this entry depends on its reach.
+  [[nodiscard]] bool waits_for_reach(std::uint32_t entry) const {
+    return is_costly(listing_.node(entry).kind) && may_wait(entry);
+  }
   /// The entries that must be translated before a choice in the reach of `entry` can be evaluated.
   [[nodiscard]] std::vector<std::uint32_t> prerequisites(const Choice& choice, std::uint32_t entry) const;
   /// The innermost scope around `entry` whose variables the Plan gives values to.
@@ -67,6 +71,10 @@ public:
 
 private:
   void survey(std::uint32_t entry);
+  void pass_on_certainty(std::uint32_t entry);
+  [[nodiscard]] bool is_hidden_from_plan(Scope scope) const;
+  [[nodiscard]] bool may_wait(std::uint32_t entry) const;
+  void find_last_guard(std::uint32_t entry);
   [[nodiscard]] bool may_depend_on(std::uint32_t condition, std::uint32_t entry) const;
   void narrow_to_scope(std::uint32_t entry);
   void pass_on(std::uint32_t entry);
@@ -75,8 +83,10 @@ private:
   const Listing& listing_;
   const Scopes& scopes_;
   std::vector<bool> host_, unconditional_, strict_, captures_rows_;
-  std::vector<bool> costly_, loops_, filters_; ///< Whether an entry is or depends on one of that kind.
-  /// One more than the last entry with a guard that an entry is or depends on, or 0 if there is none.
+  std::vector<bool> plain_; ///< Unconditional, on a way that enters no scope that is hidden from the Plan.
+  /// Whether an entry is or depends on one that has a guard, is costly, is a loop, or is a filter.
+  std::vector<bool> works_, costly_, loops_, filters_;
+  /// One more than the last entry that an entry is or depends on and whose guard may wait for a condition, or else 0.
   std::vector<std::uint32_t> guarded_until_;
   std::vector<Need> needs_, reaches_;
 };

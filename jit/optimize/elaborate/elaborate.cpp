@@ -33,7 +33,7 @@ std::vector<std::uint32_t> Elaborator::dependencies(std::uint32_t entry) const {
   const bool is_variable = listing_.node(entry).kind == Kind::variable;
   const std::uint32_t owner = is_variable ? scopes_[entry] : entry;
   for (const Reference operand : listing_.operands(owner)) entries.push_back(operand.entry);
-  if (is_costly(listing_.node(owner).kind)) {
+  if (contexts_.waits_for_reach(owner)) {
     for (const auto& choices : contexts_.reach(owner)) {
       for (const Choice& choice : choices)
         std::ranges::copy(contexts_.prerequisites(choice, owner), std::back_inserter(entries));
@@ -76,7 +76,7 @@ void Elaborator::elaborate(std::uint32_t entry) {
   const Program::Attribution attribution(program_, kind >= Kind::generate ? entry : scopes_[entry]);
   const std::uint32_t owner = kind == Kind::variable ? scopes_[entry] : entry;
   Cutoff whole;
-  Cutoff& cutoff = is_costly(listing_.node(owner).kind) ? cutoff_of(owner) : whole;
+  Cutoff& cutoff = is_costly(listing_.node(owner).kind) && !contexts_.is_strict(owner) ? cutoff_of(owner) : whole;
   swap_operands(cutoff);
   if (kind == Kind::variable) {
     open(owner);

@@ -14,6 +14,8 @@ namespace {
 
 // Smaller arrays are always computed. That is cheaper than asking, and constant extents stay constants.
 constexpr std::int64_t largest_uncut_size = 4096;
+// After an allocation has failed, larger work is taken to be unneeded until a result depends on it.
+constexpr std::int64_t largest_expected_size = std::int64_t{1} << 30;
 
 /// Whether an extent comes from data, and not from a number that the user gave or computed.
 bool is_extent_of_data(const Instruction& extent) { return extent.marks.non_negative; }
@@ -22,7 +24,10 @@ bool is_extent_of_data(const Instruction& extent) { return extent.marks.non_nega
 
 /// Whether each way to the entry leads through a choice, and some way through one that no guard can make.
 bool Elaborator::is_only_chosen_inside(std::uint32_t entry) const {
+  if (!contexts_.waits_for_reach(entry)) return false;
   const auto is_beyond_guards = [&](const Choice& choice) {
+    // A choice outside the Plan's loop around the entry empties that loop as a whole.
+    if (!scopes_.encloses(contexts_.host_scope(entry), choice.enters ? choice.entry : choice.scope)) return false;
     if (choice.enters) {
       if (scopes_.encloses(choice.entry, scopes_[entry])) return false;
       return listing_.node(choice.entry).kind == Kind::loop ? !contexts_.is_host(choice.entry)
@@ -39,10 +44,11 @@ bool Elaborator::is_only_chosen_inside(std::uint32_t entry) const {
   return some;
 }
 
-// Inside a function, work of uneven sizes and work along the data has `needed` to leave elements out. A fold to a
-// scalar and a single update take no array there, and a loop's state exists already.
+// Work that depends on an element is left alone in three cases. If its extents vary or are those of data, `needed`
+// leaves out the elements that do not choose it. A fold to a scalar and a single update make no array. And the state of
+// a loop around it exists already.
 bool Elaborator::is_worth_cutting(std::uint32_t entry, std::span<const Reference> arrays) const {
-  if (arrays.empty() || !is_only_chosen_inside(entry)) return false;
+  if (arrays.empty()) return false;
   if (std::ranges::any_of(arrays, [&](Reference array) { return !(*this)[array].outer.empty(); })) return false;
   if (contexts_.is_host(scopes_[entry])) return true;
   const Node& node = listing_.node(entry);
@@ -71,25 +77,41 @@ Cutoff& Elaborator::cutoff_of(std::uint32_t entry) {
   if (!is_worth_cutting(entry, arrays)) return cutoff;
 
   Id size = builder_.integer(0);
-  bool is_cut_already = true;
+  bool is_data = true;
   for (const Id array : ids(arrays)) {
-    const Id own = builder_.product(shape_of(array));
-    size = size == builder_.integer(0) ? own : builder_.apply(Op::max, {size, own});
-    const auto earlier = cut_extents_.find(shape_of(array)[0]);
-    is_cut_already = is_cut_already && earlier != cut_extents_.end() && earlier->second == contexts_.reach(entry);
+    const Ids shape = shape_of(array);
+    size = size == builder_.integer(0) ? builder_.product(shape)
+                                       : builder_.apply(Op::max, {size, builder_.product(shape)});
+    is_data = is_data &&
+              (program_[array].code == Code::variable || (shape.size() == 1 && is_extent_of_data(program_[shape[0]])));
   }
-  if (is_cut_already) return cutoff;
-  // To ask each element takes a pass, which does not pay if it can save only a shorter one.
+  if (!is_data && !prints_) {
+    // The site tells the engine that another form of the program may need less memory.
+    const Fault vast =
+        faults_.when(builder_.less(builder_.integer(largest_expected_size), size), entry, Reason::speculation, {});
+    if (speculation_ == Speculation::vast_work_is_unneeded) cutoff.deferral = vast;
+  }
+  cutoff.is_kept = builder_.both(is_chosen(entry, arrays, size), builder_.negation(cutoff.deferral.flag));
+  if (cutoff.is_kept == Program::yes) return cutoff;
+  for (const Reference array : arrays) cutoff.operands.emplace_back(array, emptied(entry, (*this)[array], cutoff));
+  return cutoff;
+}
+
+/// False only if no element chooses the entry, the largest of whose operands has `size` elements.
+Id Elaborator::is_chosen(std::uint32_t entry, std::span<const Reference> arrays, Id size) {
+  const auto is_cut_already = [&](Id array) {
+    const auto earlier = cut_extents_.find(shape_of(array)[0]);
+    return earlier != cut_extents_.end() && earlier->second == contexts_.reach(entry);
+  };
+  if (!is_only_chosen_inside(entry) || std::ranges::all_of(ids(arrays), is_cut_already)) return Program::yes;
+  // Searching the elements takes a pass over them. Work that is itself one pass is simply done if it is the shorter.
   const Kind kind = listing_.node(entry).kind;
   const bool is_one_pass = kind != Kind::loop && kind < Kind::sort && contexts_.is_host(scopes_[entry]);
   const Id is_small = builder_.apply(Op::less_equal, {size, builder_.integer(largest_uncut_size)});
   const Search search{.target = contexts_.host_scope(entry),
                       .guard = kind == Kind::loop ? Program::yes : builder_.negation(is_small),
                       .size = is_one_pass ? std::optional(size) : std::nullopt};
-  cutoff.is_kept = builder_.either(is_small, is_reached(entry, search));
-  if (cutoff.is_kept == Program::yes) return cutoff;
-  for (const Reference array : arrays) cutoff.operands.emplace_back(array, emptied(entry, (*this)[array], cutoff));
-  return cutoff;
+  return builder_.either(is_small, is_reached(entry, search));
 }
 
 Translated Elaborator::emptied(std::uint32_t entry, Translated array, Cutoff& cutoff) {
@@ -98,6 +120,7 @@ Translated Elaborator::emptied(std::uint32_t entry, Translated array, Cutoff& cu
   for (std::size_t axis = 0; axis < whole.size(); ++axis) cutoff.whole_extents.emplace(extents[axis], whole[axis]);
   const Ids indices = builder_.indices(extents);
   array.id = builder_.view(indices, builder_.read(array.id, indices));
+  array.fault = faults_.first(array.fault, cutoff.deferral);
   if (!contexts_.is_host(scopes_[entry])) return array;
   cut_extents_.emplace(extents[0], contexts_.reach(entry));
   const Fault unreached = faults_.when(builder_.negation(cutoff.is_kept), entry, Reason::speculation, {});

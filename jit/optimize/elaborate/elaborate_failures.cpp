@@ -26,16 +26,16 @@ bool Elaborator::runs_only_when_needed(std::uint32_t entry, const Ids& parts) co
 std::optional<Fault> Elaborator::raised_in_kernel(std::uint32_t entry, const Fault& fault, const Ids& parts) {
   if (!contexts_.is_unconditional(entry)) return std::nullopt;
   if (!fault || runs_only_when_needed(entry, join({fault.flag}, parts))) return fault;
-  if (speculation_ == Speculation::off || prints_) return std::nullopt;
+  if (speculation_ != Speculation::hoisted_work_succeeds || prints_) return std::nullopt;
   return faults_.when(fault.flag, entry, Reason::speculation, {});
 }
 
 /// Checks `fault` before anything else, if it needs no kernel and no `cond` can hide it. Says whether it does.
 bool Elaborator::raise_before_run(std::uint32_t entry, const Fault& fault) {
-  const auto is_early = [&](Id id) { return !program_.needs_work(id) && program_.free_variables(id).empty(); };
+  const auto is_early = [&](Id id) { return program_.is_early(id); };
   if (!contexts_.is_unconditional(entry) || !std::ranges::all_of(fault.fields(), is_early)) return false;
   const bool is_certain = runs_only_when_needed(entry, {});
-  if (!is_certain && speculation_ == Speculation::off) return false;
+  if (!is_certain && speculation_ != Speculation::hoisted_work_succeeds) return false;
   program_.checks.push_back(
       faults_.raise(is_certain ? fault : faults_.when(fault.flag, entry, Reason::speculation, {}), Program::no));
   return true;

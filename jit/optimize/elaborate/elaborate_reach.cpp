@@ -8,7 +8,8 @@
 namespace espalier::detail::ir {
 
 Id Elaborator::is_reached(std::uint32_t entry, const Search& search) {
-  if (std::ranges::any_of(contexts_.reach(entry), &std::vector<Choice>::empty)) return Program::yes;
+  if (contexts_.is_strict(entry) || std::ranges::any_of(contexts_.reach(entry), &std::vector<Choice>::empty))
+    return Program::yes;
   Id any = Program::no;
   for (const auto& choices : contexts_.reach(entry)) any = builder_.either(any, is_reached(choices, search));
   return any;

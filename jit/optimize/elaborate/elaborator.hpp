@@ -47,6 +47,7 @@ struct Cuts {
 /// The operands of a costly entry, emptied if no element chooses it.
 struct Cutoff {
   Id is_kept = Program::yes;
+  Fault deferral = {}; ///< Holds where the work is left out only on speculation.
   std::vector<std::pair<Reference, Translated>> operands = {};
   std::map<Id, Id> whole_extents = {}; ///< By the extents that stand in their places.
 };
@@ -153,6 +154,7 @@ private:
   [[nodiscard]] bool is_only_chosen_inside(std::uint32_t entry) const;
   [[nodiscard]] bool is_worth_cutting(std::uint32_t entry, std::span<const Reference> arrays) const;
   Cutoff& cutoff_of(std::uint32_t entry);
+  Id is_chosen(std::uint32_t entry, std::span<const Reference> arrays, Id size);
   Translated emptied(std::uint32_t entry, Translated array, Cutoff& cutoff);
   void swap_operands(Cutoff& cutoff);
   void restore_extents(std::uint32_t entry, const Cutoff& cutoff);

@@ -1,6 +1,7 @@
 #include "optimize/elaborate/faults.hpp"
 
 #include "ir/rows.hpp"
+#include "optimize/nesting/space.hpp"
 
 #include <algorithm>
 
@@ -53,8 +54,11 @@ Ids Faults::none_like(const Fault& model) { return join({Program::no}, Ids(model
 Fault Faults::first_in(const Ids& indices, const Fault& fault, Id guard, Id needed) {
   const Program& program = builder_.program();
   Ids fields = fault.fields();
-  if (std::ranges::none_of(fields, [&](Id field) { return program.uses_any(field, indices); })) {
-    return only_if(builder_.none_empty(program.extents(indices)), fault);
+  // If all positions fail alike, the first one has the details.
+  if (!program.uses_any(fault.flag, indices)) {
+    const Id has_first = builder_.none_empty(program.extents(indices));
+    const Ids words = values_at(builder_, fault.words, indices, Ids(indices.size(), builder_.integer(0)), has_first);
+    return only_if(has_first, {.flag = fault.flag, .words = words});
   }
   Operation search{.code = Code::fold,
                    .marks = {.finds_fault = true},

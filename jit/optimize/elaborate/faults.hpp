@@ -15,11 +15,16 @@ struct FailureSite {
   std::size_t split = 0;
 };
 
-/// Work that is hoisted out of a function or a step runs even if there are no elements or no steps, and then its
-/// failures must not count. Carrying them as values until that is known would cost kernels and proofs about shapes.
-enum class Speculation : bool {
-  off, ///< They are carried as values.
-  on,  ///< They end the run with `Reason::speculation`, and the engine runs the program again without speculation.
+/// What a form of a program takes for granted. If that proves false, its run ends with `Reason::speculation`.
+enum class Speculation : std::uint8_t {
+  /// The usual form. Work that is hoisted out of a function or a step must not fail the program if there are no
+  /// elements
+  /// or no steps, but to carry its failures as values until that is known would cost kernels and proofs about shapes.
+  hoisted_work_succeeds,
+  /// Carries those failures as values.
+  none,
+  /// Does that too, and leaves out vast work whose need cannot be known beforehand. It runs after a `MemoryError`.
+  vast_work_is_unneeded,
 };
 
 namespace ir {

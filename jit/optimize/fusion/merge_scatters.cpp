@@ -71,15 +71,7 @@ Lineage lineage_of(const Program& program, Id array, Id condition, const ArrayCh
 }
 
 Id scatter_again(Builder& builder, Operation scatter, Id array, Id condition, Id guard) {
-  if (scatter.indices.empty()) {
-    scatter.keep = builder.both(scatter.keep, condition);
-  } else {
-    Ids extents = builder.program().extents(scatter.indices);
-    extents[0] = builder.select(condition, extents[0], builder.integer(0));
-    const Ids indices = builder.indices(extents);
-    scatter = substitution(builder, scatter.indices, indices).body_of(scatter);
-    scatter.indices = indices;
-  }
+  scatter = scatter_only_if(builder, condition, std::move(scatter));
   scatter.guard = guard;
   scatter.needed = Program::yes;
   scatter.destination = {array};
