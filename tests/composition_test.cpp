@@ -66,9 +66,9 @@ TEST_CASE("a cond chooses between arrays that are plain variables") {
 }
 
 TEST_CASE("a function may use the nested array that it is mapped over") {
-  const auto n = es::use(IntRows{{1, 2}, {3}});
+  auto n = es::use(IntRows{{1, 2}, {3}});
   expect(es::concat(es::map(n, [&](auto) { return n; })), {{1, 2}, {3}, {1, 2}, {3}});
-  const auto doubled = es::map(n, [](auto row) { return row * 2; });
+  auto doubled = es::map(n, [](auto row) { return row * 2; });
   expect(es::map(n, [&](auto) { return doubled; }), {{{2, 4}, {6}}, {{2, 4}, {6}}});
   expect(es::concat(es::map(n, [&](auto row) { return es::map(row, [&](auto) { return n; }); })),
          {{{1, 2}, {3}}, {{1, 2}, {3}}, {{1, 2}, {3}}});
