@@ -118,7 +118,7 @@ TEST_CASE("random programs have the stated sizes and depths, and every operation
   }
   // A short run, as under the sanitizers, has no time to wait for the rare ones.
   if (chosen_seeds().second < usual_count) missing.clear();
-  for (unsigned seed = 0; seed < 300 || (!missing.empty() && seed < 20'000); ++seed) {
+  for (unsigned seed = 0; seed < 300 || ((!missing.empty() || !sizes.contains(30)) && seed < 20'000); ++seed) {
     const Program program = generate(seed);
     REQUIRE(is_well_scoped(program));
     sizes.insert({count_live_operations(program), count_operations(program)});

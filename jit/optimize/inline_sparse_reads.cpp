@@ -29,6 +29,7 @@ struct Formula {
 struct Use {
   Id reader = 0;
   Ids factors = {};       ///< Those that are known of the number of times that it runs.
+  Ids canceled = {};      ///< The factors that are extents of the formula too, and are left out of both.
   bool is_counted = true; ///< All of them are known.
   bool covers = false;    ///< The reader has all extents of the formula.
 };
@@ -38,6 +39,7 @@ struct Reads {
   std::vector<Use> uses = {};
   Reading reading = {};
   bool is_whole = false; ///< Something takes all of it from memory.
+  Ids canceled = {};     ///< The extents that all uses cancel.
   Id count = 0;          ///< Of all reads, as a floating number.
 };
 
@@ -134,7 +136,17 @@ private:
       if (steps == steps_.end()) use.is_counted = false;
       if (steps != steps_.end()) use.factors.push_back(steps->second);
     }
-    if (std::erase_if(use.factors, [&](Id factor) { return !program_.is_early(factor); }) > 0) use.is_counted = false;
+    // An extent that only the run will know cancels out if the formula has it too.
+    std::erase_if(use.factors, [&](Id factor) {
+      if (program_.is_early(factor)) return false;
+      if (const auto own = std::ranges::find(shape, factor); own != shape.end()) {
+        shape.erase(own);
+        use.canceled.push_back(factor);
+      } else {
+        use.is_counted = false;
+      }
+      return true;
+    });
     reads.uses.push_back(std::move(use));
     if (!program_.varies(read)) return;
     ++reads.reading.in_kernels;
@@ -165,6 +177,9 @@ private:
         continue;
       }
       reads.count = builder_.constant(Type::f64, to_bits(0.0));
+      const auto cancels_alike = [&](const Use& use) { return use.canceled == reads.uses[0].canceled; };
+      if (!reads.uses.empty() && std::ranges::all_of(reads.uses, cancels_alike))
+        reads.canceled = reads.uses[0].canceled;
       for (const Use& use : reads.uses) reads.count = builder_.plus(reads.count, count_of_use(use));
     }
   }
@@ -173,7 +188,10 @@ private:
   Id count_of_use(const Use& use) {
     const Id count = use.is_counted ? size_of_space(use.factors) : at_least_a_table(size_of_space(use.factors));
     const auto reader = reads_.find(use.reader);
-    return reader == reads_.end() ? count : builder_.lesser(count, reader->second.count);
+    if (reader == reads_.end()) return count;
+    const Reads& asked = reader->second;
+    const bool is_comparable = asked.canceled == use.canceled;
+    return builder_.lesser(count, is_comparable ? asked.count : at_least_a_table(asked.count));
   }
 
   Id at_least_a_table(Id count) {
@@ -191,7 +209,14 @@ private:
     const Reads& reads = reads_.at(old);
     if (is_cheaper_than_memory(formulas_.at(old).cost, reads.reading)) return Program::no;
     const Id count = formulas_.at(old).loops ? at_least_a_table(reads.count) : reads.count;
-    return builder_.less(size_of_space(program_.shape(array)), count);
+    Ids extents = program_.shape(array);
+    Ids old_extents = program_.shape(old);
+    for (const Id extent : reads.canceled) {
+      const auto axis = std::ranges::find(old_extents, extent);
+      extents.erase(extents.begin() + (axis - old_extents.begin()));
+      old_extents.erase(axis);
+    }
+    return builder_.less(size_of_space(extents), count);
   }
 
   Id after(Id old, Instruction read) {

@@ -20,7 +20,7 @@ constexpr std::int64_t fewest_updates_per_wide_copy = 8;
 
 constexpr std::int64_t updates_per_counter = 64;
 constexpr Bits allowance_per_average_load = 3;
-constexpr int fewest_counted = 4;
+constexpr int first_allowance = 63; // Of all threads together.
 constexpr std::int64_t most_counters = std::int64_t{1} << 22;
 
 /// The rounding errors of one launch.
@@ -32,7 +32,7 @@ public:
   RoundingLedger(Pool& pool, std::int64_t updates, int threads)
       : RoundingSink{.report = &report_to}, pool_(pool), pages_(&pool),
         counters_(std::bit_ceil(to_bits(std::min(updates / updates_per_counter, most_counters)))),
-        least_allowance_(to_bits(std::max(UINT8_MAX / threads, fewest_counted))) {}
+        least_allowance_(to_bits(std::max(first_allowance / threads, 1))) {}
 
   /// Adds the errors that were kept to the outputs.
   void settle(const KernelCall& call) const {
@@ -81,8 +81,8 @@ private:
   void take(Place place, double error) {
     Page& page = own_page();
     std::uint8_t& count = page.counts[Hash{}(place) & (counters_ - 1)];
-    // A thread that does more than its share of the work may fill its counters further. The sum of all threads'
-    // allowances stays bounded, since their average loads add up to `updates_per_counter`.
+    // A thread that does more than its share of the work may fill its counters further. The allowances of all
+    // threads still come to about 255, since their average loads add up to `updates_per_counter`.
     const Bits allowance =
         least_allowance_ + ((++page.reports * allowance_per_average_load) >> std::countr_zero(counters_));
     if (count < std::min<Bits>(allowance, UINT8_MAX)) {
