@@ -140,3 +140,20 @@ TEST_CASE("a loop on one side of a cond still gives its result to other uses") {
     expect(es::concat(chosen, changed), {0, flag ? 10 : 1, 2, flag ? 11 : 3, 0, 10, 2, 11});
   }
 }
+
+TEST_CASE("an element whose loop has ended does not shift the filtered rows of the others") {
+  const auto u = es::use({40});
+  const auto none = es::use(Ints{});
+  const auto rows = es::use(IntRows{{}});
+  const auto each = [&](const es::Exp<int>& steps) {
+    const auto step = [&](const es::Vector<int>& state) {
+      const auto test = [&](auto now) { return std::get<1>(now) < 3 && es::any(state > 100 / steps); };
+      const auto next = [&](auto now) { return std::tuple{rows, std::get<1>(now) + 1}; };
+      const auto last = std::get<0>(es::while_loop(std::tuple{rows, es::Exp<int>(0)}, test, next));
+      const auto one = es::fold(es::concat(last), es::cast<int>(last.size()), std::plus{});
+      return es::filter(u, [&](auto) { return one != 0 && 100 / steps / one > 0; });
+    };
+    return es::iterate(steps, none, step);
+  };
+  expect(es::map(es::use({1, 3}), each), {{40}, {40}});
+}

@@ -48,6 +48,17 @@ bool walks_only_outer_arrays(const Program& program, Id operation) {
   return outer && !own;
 }
 
+/// `first`, and those terms of the conjunction `condition` that use no variable which `user` lacks.
+Id with_terms_for(Builder& builder, Id first, Id condition, Id user) {
+  const Program& program = builder.program();
+  visit(program, {condition}, [&](Id part) {
+    if (!program.uses_all(user, program.free_variables(part))) return is(program[part], Op::bit_and);
+    first = builder.both(first, part);
+    return false;
+  });
+  return first;
+}
+
 } // namespace
 
 Id row_length(Builder& builder, Id offsets, Id row, Id total) {
@@ -114,13 +125,13 @@ bool is_uneven(const Program& program, const Operation& operation) {
 Operation needed_if(Builder& builder, Operation operation, Id condition) {
   Program& program = builder.program();
   if (condition == Program::yes || operation.marks.view) return operation;
+  // The mask of an element that does not need its filter may be any value, and another one in each kernel. The filter
+  // and its count must still agree, since the counts of all elements before a row say where that row begins.
+  if (operation.keep != Program::yes && (operation.code == Code::filter || operation.code == Code::fold))
+    operation.keep = with_terms_for(builder, operation.keep, condition, operation.keep);
   const Id id = program.intern(encode(operation));
   if (!is_uneven(program, operation) && !walks_only_outer_arrays(program, id)) return operation;
-  visit(program, {condition}, [&](Id part) {
-    if (!program.uses_all(id, program.free_variables(part))) return is(program[part], Op::bit_and);
-    operation.needed = builder.both(operation.needed, part);
-    return false;
-  });
+  operation.needed = with_terms_for(builder, operation.needed, condition, id);
   return operation;
 }
 

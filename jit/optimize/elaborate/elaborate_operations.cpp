@@ -163,7 +163,11 @@ Elaborator::Results Elaborator::filter(std::uint32_t entry) {
   const CheckedShape shape = common_shape(entry, vectors_first, 1);
   const Fault fault = faults_.first(shape.fault, fault_of(operands));
   const Ids index = builder_.indices(shape.extents);
-  const Id keep = builder_.read((*this)[operands[0]].id, index);
+  const Translated& mask = (*this)[operands[0]];
+  Id keep = builder_.read(mask.id, index);
+  // A mask that has failed may be any value, on which the filter and its count need not agree. That would shift the
+  // rows of other elements, whose results may still matter.
+  if (program_.varies(mask.fault.flag)) keep = builder_.both(keep, builder_.negation(mask.fault.flag));
   const Ids one{builder_.integer(1)};
   Operation counting{.code = Code::fold,
                      .marks = {.commutative = true},
