@@ -157,3 +157,13 @@ TEST_CASE("an element whose loop has ended does not shift the filtered rows of t
   };
   expect(es::map(es::use({1, 3}), each), {{40}, {40}});
 }
+
+TEST_CASE("a loop whose test sorts its state may have a hoisted loop in its step") {
+  const auto v = es::use({0, 1});
+  const auto rows = es::use(IntRows{{2, 1}, {1}, {}});
+  const auto test = [](auto state) {
+    return std::get<1>(state) < 3 && es::fold(es::sort(std::get<0>(state)), 1, std::plus{}) > 0;
+  };
+  const auto step = [&](auto state) { return std::tuple{es::map(es::sort(rows), es::sum), std::get<1>(state) + 1}; };
+  expect(std::get<0>(es::while_loop(std::tuple{es::gather_or(v, v, 9), es::Exp<int>(0)}, test, step)), {0, 1, 3});
+}

@@ -113,36 +113,21 @@ private:
     }
   }
 
-  /// The work that the test of a loop does on its state, if the test can be made again before the loop.
-  [[nodiscard]] std::optional<Ids> work_in_test(const Loop& loop) const {
-    Ids work;
-    bool is_repeatable = !program_.raises_itself(loop.test);
+  /// Whether the Plan can make the loop's first test beforehand, with no kernel and no effect.
+  [[nodiscard]] bool has_plain_test(const Loop& loop) const {
+    bool is_plain = loop.indices.empty();
     visit(program_, {loop.test}, [&](Id id) {
       if (!program_.uses_any(id, loop.state)) return false;
       const Code code = program_[id].code;
-      // Before the loop, a loop inside a `sequence` would become a kernel.
-      if (is_launch(code) && (loop.code == Code::sequence || !program_.varies(id))) work.push_back(id);
-      is_repeatable = is_repeatable && !program_[id].marks.prints && (code != Code::segment || program_.varies(id));
-      return true;
+      is_plain = is_plain && !is_launch(code) && code != Code::segment && code != Code::raise;
+      return is_plain;
     });
-    return is_repeatable ? std::optional(work) : std::nullopt;
-  }
-
-  /// Whether it can be known beforehand that the loop takes a step. For that, the kernels of its test run once more, on
-  /// the first state, wherever they and that state are not skipped.
-  bool offers_first_test(Id id, const Loop& loop, Readers readers) {
-    const std::optional<Ids> work = loop.indices.empty() ? work_in_test(loop) : std::nullopt;
-    if (!work || work->empty()) return work.has_value();
-    if (program_[id].code != Code::loop) return false;
-    for (const Id part : *work) readers = known_to(part, readers);
-    for (const Id part : join(*work, loop.init)) need(part, readers);
-    readers_of_tests_.emplace(id, std::move(readers));
-    return true;
+    return is_plain;
   }
 
   void read_by_loop(Id id, const Readers& readers) {
     const Loop loop = loop_of(program_[id]);
-    const Ids steps = offers_first_test(id, loop, readers) ? Ids{id} : Ids{};
+    const Ids steps = has_plain_test(loop) ? Ids{id} : Ids{};
     for (const Id extent : loop.extents) need(extent, readers);
     need_in_kernel(join({loop.enter, loop.test}, loop.init), readers, {});
     need_in_kernel(loop.next, readers, steps);
@@ -176,7 +161,7 @@ private:
   }
 
   /// Leaves out the premises that `id` can neither test nor take for granted.
-  [[nodiscard]] Readers known_to(Id id, const Readers& readers, const Ids& ignored = {}) const {
+  [[nodiscard]] Readers known_to(Id id, const Readers& readers, const Ids& ignored) const {
     Readers known;
     for (Premises premises : readers) {
       std::erase_if(premises, [&](Id premise) {
@@ -190,11 +175,9 @@ private:
   Id takes_a_step(Id id) {
     if (const auto found = first_tests_.find(id); found != first_tests_.end()) return found->second;
     const Loop loop = loop_of(program_[id]);
-    const auto after = [&](Id old, Instruction instruction) {
-      if (instruction.code == Code::apply) return builder_.add(std::move(instruction));
-      const Id copy = program_.intern(std::move(instruction));
-      const bool is_kernel = is_launch(program_[old].code) && !program_.varies(old);
-      return is_kernel ? with_guard(copy, is_read(old, readers_of_tests_.at(id))) : copy;
+    const auto after = [&](Id, Instruction instruction) {
+      return instruction.code == Code::apply ? builder_.add(std::move(instruction))
+                                             : program_.intern(std::move(instruction));
     };
     const Id test = Rewriter(program_, replacing(program_, loop.state, loop.init), after)(loop.test);
     return first_tests_[id] = builder_.both(loop.enter, test);
@@ -273,7 +256,6 @@ private:
   Builder builder_;
   std::map<Id, Readers> pending_;
   std::unordered_map<Id, Id> first_tests_, replacements_;
-  std::unordered_map<Id, Readers> readers_of_tests_; ///< By the loop.
 };
 
 } // namespace
