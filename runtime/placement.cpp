@@ -16,6 +16,9 @@ std::vector<double> repetitions(const Plan& plan) {
   std::vector<double> times(plan.steps.size(), 1);
   for (std::size_t k = 0; k < plan.steps.size(); ++k) {
     const auto* jump = std::get_if<step::Jump>(&plan.steps[k]);
+    if (jump != nullptr && jump->skips_first_step_work) {
+      for (std::size_t inside = k; inside < jump->target; ++inside) times[inside] /= assumed_rounds;
+    }
     if (jump == nullptr || jump->unless) continue;
     for (std::size_t inside = jump->target; inside < k; ++inside) times[inside] *= assumed_rounds;
   }

@@ -57,6 +57,7 @@ struct Assign {
 struct Jump {
   std::size_t target;
   std::optional<Slot> unless;
+  bool skips_first_step_work = false; ///< It jumps over work that a loop does in its first step only.
 };
 
 /// Ends a step of a loop. The slots are those of the outermost loop.

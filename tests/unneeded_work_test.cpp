@@ -92,6 +92,27 @@ TEST_CASE("a map of no elements and a loop of no steps take no memory for their 
   expect(es::iterate(3, v, [&](auto a) { return es::cond(at_run_time(0) > 0, a + sorted[0], a + 1); }), {4, 5});
 }
 
+TEST_CASE("a while_loop does its hoisted work in its first step, and only then") {
+  const auto until = [](int limit, const es::Vector<int>& hoisted) {
+    return es::while_loop(
+        es::use({1, 2}), [&](auto a) { return es::sum(a) < limit; },
+        [&](auto a) { return a - hoisted[1] * hoisted[1] + 100; });
+  };
+  for (const es::Vector<int>& hoisted : costly_vectors(at_run_time(1'000'000)))
+    expect_without_memory(until(0, hoisted), {1, 2});
+  const auto scanned = es::scan(es::use({1, 2, 3}), std::plus{});
+  expect(until(400, scanned), {274, 275});
+  expect(es::iterate(2, es::use({0, 0}), [&](auto a) { return a + until(200, es::scan(a / 100, std::plus{})); }),
+         {294, 296});
+  const auto launches = [&](int limit) {
+    const es::Engine engine;
+    (void)engine.run(until(limit, scanned));
+    return engine.stats().launches;
+  };
+  CHECK(launches(100) - launches(0) == launches(200) - launches(100) + 1);
+  CHECK(es::explain(until(400, scanned)).text().find("in the first step only:") != std::string::npos);
+}
+
 TEST_CASE("work that two conditions share is skipped if neither chooses it") {
   const auto v = es::use({1, 2});
   const auto sorted = es::sort(-es::iota<int>(at_run_time(1'000'000)));

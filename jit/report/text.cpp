@@ -87,7 +87,9 @@ std::string text_of(const Explanation& explanation) {
       if (exchange.step == step && exchange.follows_kernel() == after_kernel) say(describe(explanation, exchange));
     }
   };
+  std::set<std::size_t> first_step_ends;
   for (std::size_t k = 0; k < steps.size(); ++k) {
+    depth -= first_step_ends.count(k);
     if (loop_starts.contains(k)) {
       say("loop:");
       ++depth;
@@ -102,7 +104,13 @@ std::string text_of(const Explanation& explanation) {
     if (const auto* assign = std::get_if<step::Assign>(&steps[k])) {
       for (const auto& [to, from] : assign->buffers) say(fmt::format("{} = {}", names.at(to), names.at(from)));
     }
-    if (const auto* jump = std::get_if<step::Jump>(&steps[k]); jump != nullptr && !jump->unless) --depth;
+    const auto* jump = std::get_if<step::Jump>(&steps[k]);
+    if (jump != nullptr && !jump->unless) --depth;
+    if (jump != nullptr && jump->skips_first_step_work) {
+      say("in the first step only:");
+      ++depth;
+      first_step_ends.insert(jump->target);
+    }
   }
   const std::vector<std::string> reasons = separations_in(explanation);
   return reasons.empty() ? text : fmt::format("{}not fused:\n  {}\n", text, fmt::join(reasons, "\n  "));

@@ -1,8 +1,10 @@
 #include "optimize/plan/planner.hpp"
 
+#include "ir/rewrite.hpp"
 #include "ir/schedule.hpp"
 #include "optimize/counted_loop.hpp"
 
+#include <ranges>
 #include <stdexcept>
 
 namespace espalier::detail::ir {
@@ -43,8 +45,33 @@ private:
     const auto overwrites = [&](Id id) {
       return program_[id].code == Code::kernel ? kernels_[program_[id].number].arguments.sources : Ids{};
     };
-    for (const Id id : schedule(program_, roots, [&](Id other) { return slots_.contains(other); }, overwrites).order)
-      define(id, slot_for(id));
+    const Ids order = schedule(program_, roots, [&](Id other) { return slots_.contains(other); }, overwrites).order;
+    const std::unordered_map<Id, Id> loops = only_stepping_loops(roots, order);
+    for (const Id id : order) {
+      if (loops.at(id) == Program::no || !program_.needs_work(id)) define(id, slot_for(id));
+    }
+  }
+
+  /// Maps each of `order` to the `while_loop` whose step alone needs it, or else to `Program::no`. Such work waits for
+  /// the first step. A counted loop needs none of this, because `skip_unread` can tell whether it takes a step.
+  [[nodiscard]] std::unordered_map<Id, Id> only_stepping_loops(const Ids& roots, const Ids& order) const {
+    std::unordered_map<Id, Id> loops;
+    const auto need = [&](const Ids& values, Id loop) {
+      for (const Id value : values) {
+        if (Id& known = loops.try_emplace(value, loop).first->second; known != loop) known = Program::no;
+      }
+    };
+    need(roots, Program::no);
+    for (const Id id : order | std::views::reverse) {
+      if (loops.at(id) != Program::no || program_[id].code != Code::loop || count_of(program_, loop_of(program_[id]))) {
+        need(prerequisites(program_, id), loops.at(id));
+        continue;
+      }
+      const Loop loop = loop_of(program_[id]);
+      need(join(join({loop.guard, loop.enter}, loop.init), invariants(program_, {loop.test}, loop.state)), Program::no);
+      need(invariants(program_, loop.next, loop.state), id);
+    }
+    return loops;
   }
 
   void define(Id id, Slot slot) {
@@ -148,14 +175,32 @@ private:
     return plan_.steps.size() - 1;
   }
 
+  void set_flag(Slot flag, bool value) {
+    plan_.steps.emplace_back(step::Assign{.scalars = {{flag, new_scalar(value ? 1 : 0)}}, .buffers = {}});
+  }
+
+  /// Emits `roots` so that they run only while `flag` is set, and clears it.
+  void emit_once(const Ids& roots, Slot flag) {
+    const std::size_t jump = plan_.steps.size();
+    plan_.steps.emplace_back(step::Jump{.target = 0, .unless = flag, .skips_first_step_work = true});
+    emit(roots);
+    set_flag(flag, false);
+    std::get<step::Jump>(plan_.steps[jump]).target = plan_.steps.size();
+  }
+
   Slot loop(const Loop& loop) {
     const std::size_t outside = defined_.size();
     for (const Id variable : loop.state)
       define(variable, program_[variable].rank == no_rank ? new_scalar() : new_buffer());
     assign(loop.state, loop.init);
+    Ids hoisted = invariants(program_, loop.next, loop.state);
+    std::erase_if(hoisted, [&](Id id) { return slots_.contains(id); });
+    const Slot is_first_step = hoisted.empty() ? 0 : new_scalar();
+    if (!hoisted.empty()) set_flag(is_first_step, true);
     const std::size_t skip = jump_unless(loop.enter);
     emit({loop.test});
     const std::size_t exit = jump_unless(loop.test);
+    if (!hoisted.empty()) emit_once(hoisted, is_first_step);
     const bool is_outermost = !report_;
     const std::optional<Count> count = count_of(program_, loop);
     if (is_outermost) {
