@@ -37,7 +37,7 @@ void add_structure_of(const Node& node, std::vector<Bits>& words) {
   if (kind == Kind::constant) words.push_back(bits);
   if (kind != Kind::input) return;
   // An input is always row-major: a strided array enters as a `generate` over the memory that it spans.
-  const auto& [type, scalar, buffer, shape, step, strides, has_gaps] = *node.data;
+  const auto& [type, scalar, buffer, shape, step, strides, has_gaps, struct_order] = *node.data;
   words.push_back(packed_word(type, step));
 }
 

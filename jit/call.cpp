@@ -208,6 +208,21 @@ Table& Call::run() {
   return lists_->results;
 }
 
+Table& Call::run_and_note_struct_order(std::vector<StructColumns> (*find_structs)(const Table&)) {
+  // The run takes the arguments over, so they are traced first.
+  const std::vector<Provenance>& columns = function_.engine->before_run([&]() -> const std::vector<Provenance>& {
+    const Trace& plain = function_.trace_for(lists_->ranks);
+    return lists_->undeclared.trace_results({.listing = plain.listing,
+                                             .bindings = plain.bindings,
+                                             .arguments = lists_->fields.all(),
+                                             .destination = {},
+                                             .transposed = {}});
+  });
+  Table& results = run();
+  set_struct_order(results, find_structs(results), columns);
+  return results;
+}
+
 const Table& Call::run_into_destination() {
   const bool has_undeclared = !lists_->undeclared.empty();
   if (has_undeclared) plan_undeclared_members(function_, *lists_);

@@ -41,6 +41,7 @@ public:
     for (Column& column : all()) {
       column.buffer = {};
       column.strides.clear();
+      column.struct_order = StructOrder::none;
     }
     count_ = 0;
   }

@@ -50,25 +50,38 @@ std::vector<Provenance> trace_columns(const Listing& listing, std::span<const Tr
   return columns;
 }
 
-/// The data that a graph holds itself, whose C++ types are not known.
+bool is_moved(const Column& column) { return column.struct_order == StructOrder::moved; }
+
+bool is_captured(const Node& node) { return node.data && !node.is_parameter && !node.data->has_gaps; }
+
+/// The structs with undeclared members that a graph holds itself.
+std::vector<TracedInput> captured_structs(const Listing& listing) {
+  std::vector<TracedInput> inputs;
+  for (std::uint32_t entry = 0; entry < listing.entries().size(); ++entry) {
+    const Node& node = listing.node(entry);
+    if (is_captured(node) && node.data->struct_order != StructOrder::none)
+      inputs.push_back({.entry = entry, .source = is_moved(*node.data) ? std::nullopt : std::optional(bare_values)});
+  }
+  return inputs;
+}
+
+/// The data that a graph holds itself.
 struct CapturedInputs {
-  CapturedInputs(const Listing& listing, const Column& to, const PartialType& type) {
+  CapturedInputs(const Listing& listing, const Column& to, const PartialType& type)
+      : elsewhere(captured_structs(listing)) {
     for (std::uint32_t entry = 0; entry < listing.entries().size(); ++entry) {
       const Node& node = listing.node(entry);
-      if (!node.data || node.is_parameter || node.data->has_gaps) continue;
+      if (!is_captured(node)) continue;
       if (lies_in_structs(*node.data, to, type)) {
         in_destination.push_back({.entry = entry, .source = own_structs});
       } else if (overlap(node.data->buffer, to.buffer)) {
         in_destination.push_back({.entry = entry, .source = std::nullopt});
-      } else {
-        elsewhere.push_back({.entry = entry, .source = bare_values});
       }
     }
   }
 
   std::vector<TracedInput> in_destination;
-  /// These may be copies of structs, or plain tables. They are traced only if a result comes from nothing else.
-  std::vector<TracedInput> elsewhere;
+  std::vector<TracedInput> elsewhere; ///< These are traced only if a result comes from nothing else.
 };
 
 bool is_any_traced(std::span<const Provenance> fields) { return std::ranges::any_of(fields, &Provenance::is_traced); }
@@ -91,6 +104,17 @@ std::vector<std::size_t> updated_sources(std::span<const Provenance> fields) {
   std::ranges::sort(sources);
   sources.erase(std::ranges::unique(sources).begin(), sources.end());
   return sources;
+}
+
+bool moves_structs(std::span<const Provenance> fields) {
+  return is_any_traced(fields) && updated_sources(fields).empty();
+}
+
+void add_argument_inputs(std::vector<TracedInput>& inputs, const UndeclaredMembers::CallData& call, std::size_t first,
+                         const PartialType& type, std::optional<std::size_t> source) {
+  for (const Entry* entry : call.bindings.subspan(first, type.fields)) {
+    if (entry != nullptr) inputs.push_back({static_cast<std::uint32_t>(entry - call.listing.entries().data()), source});
+  }
 }
 
 /// The source that a computed argument stands for. It is empty if the computation moves structs.
@@ -117,6 +141,19 @@ auto struct_addresses(const Column& column, const PartialType& type) {
 
 } // namespace
 
+void set_struct_order(Table& results, std::span<const StructColumns> structs, std::span<const Provenance> columns) {
+  // An inner struct comes after the one around it, and has the last word on its own fields.
+  for (const auto& [first, count] : structs) {
+    const StructOrder order = moves_structs(columns.subspan(first, count)) ? StructOrder::moved : StructOrder::kept;
+    for (Column& column : std::span(results.columns()).subspan(first, count)) column.struct_order = order;
+  }
+}
+
+void note_struct_order(Table& results, std::span<const StructColumns> structs, const Fields& outputs) {
+  const Listing listing(outputs);
+  set_struct_order(results, structs, trace_columns(listing, captured_structs(listing)));
+}
+
 /// The arguments that hold structs of one destination's type.
 struct UndeclaredMembers::Sources {
   std::vector<TracedInput> inputs;
@@ -129,11 +166,11 @@ void UndeclaredMembers::add_destination(const PartialType& type, std::size_t fir
 }
 
 void UndeclaredMembers::add_argument(const PartialType& type, std::size_t first_field) {
-  if (!empty()) arguments_.push_back({.type = &type, .first_field = first_field});
+  arguments_.push_back({.type = &type, .first_field = first_field});
 }
 
 void UndeclaredMembers::add_computed(const Fields& array, std::size_t first_field) {
-  if (!empty()) computed_.emplace_back(array, first_field);
+  computed_.emplace_back(array, first_field);
 }
 
 void UndeclaredMembers::clear() {
@@ -154,15 +191,34 @@ const std::vector<Provenance>& UndeclaredMembers::analyze(const Listing& listing
   return analyses_.back().columns;
 }
 
+std::optional<Fields> UndeclaredMembers::computed_struct(std::size_t first_field, const PartialType& type) const {
+  for (const auto& [array, start] : computed_) {
+    if (first_field - start < array.size()) return array.slice(first_field - start, type.fields);
+  }
+  return std::nullopt;
+}
+
+const std::vector<Provenance>& UndeclaredMembers::trace_results(const CallData& call) {
+  std::vector<TracedInput> inputs = captured_structs(call.listing);
+  for (const auto& [type, first, assign] : arguments_) {
+    bool has_moved = std::ranges::all_of(call.arguments.subspan(first, type->fields), is_moved);
+    if (const std::optional<Fields> fields = computed_struct(first, *type)) {
+      const Listing listing(*fields);
+      has_moved = moves_structs(trace_elements(listing, captured_structs(listing)));
+    }
+    add_argument_inputs(inputs, call, first, *type, has_moved ? std::nullopt : std::optional(bare_values));
+  }
+  return analyze(call.listing, inputs);
+}
+
 UndeclaredMembers::Sources UndeclaredMembers::sources_of(const CallData& call, const Part& part,
                                                          const Column& to) const {
   const PartialType& type = *part.type;
   Sources sources;
   const auto source_of = [&](std::size_t first) -> std::optional<std::size_t> {
-    for (const auto& [array, start] : computed_) {
-      if (first - start < array.size()) return source_of_computed(array.slice(first - start, type.fields), to, type);
-    }
+    if (const std::optional<Fields> array = computed_struct(first, type)) return source_of_computed(*array, to, type);
     const std::span fields = call.arguments.subspan(first, type.fields);
+    if (std::ranges::all_of(fields, is_moved)) return std::nullopt;
     const bool is_scalar = fields[0].buffer.bytes() == 0;
     if (is_scalar || !are_struct_members(fields, call.destination.subspan(part.first_field, type.fields), type))
       return bare_values;
@@ -177,10 +233,7 @@ UndeclaredMembers::Sources UndeclaredMembers::sources_of(const CallData& call, c
     if (argument.type != &type) continue;
     const std::optional<std::size_t> source = source_of(argument.first_field);
     sources.has_destination |= source == own_structs;
-    for (const Entry* entry : call.bindings.subspan(argument.first_field, type.fields)) {
-      if (entry != nullptr)
-        sources.inputs.push_back({static_cast<std::uint32_t>(entry - call.listing.entries().data()), source});
-    }
+    add_argument_inputs(sources.inputs, call, argument.first_field, type, source);
   }
   return sources;
 }
@@ -204,7 +257,7 @@ void UndeclaredMembers::plan_struct(const CallData& call, const Part& part) {
   if (!is_any_traced(fields)) fields = fields_from(captured.elsewhere);
   const std::vector<std::size_t> updated = updated_sources(fields);
   const auto others = std::ranges::count_if(updated, [](std::size_t source) { return source >= first_other_structs; });
-  if (updated.empty() && is_any_traced(fields)) {
+  if (moves_structs(fields)) {
     problem_ = structs_move;
   } else if (!updated.empty() && updated[0] == own_structs) {
     kept_.push_back(std::move(to));

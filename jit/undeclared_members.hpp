@@ -2,15 +2,19 @@
 //
 // A program sees only the declared members. If each result stays at the position of the struct that it comes from, the
 // undeclared ones are already in the destination, or are copied there from the argument. Any other result is refused.
+// A `Tensor` remembers whether the programs that made it have moved its structs, so that `into` can refuse it later.
 #pragma once
 
 #include "trace_elements.hpp"
 
-#include <espalier/detail/partial_structs.hpp>
+#include <espalier/detail/results.hpp>
 
 namespace espalier::detail {
 
-/// The structs with undeclared members in one call of `into`. It remembers its analyses for the next call.
+/// Marks the columns of each of `structs` as kept in order or moved, as the provenance of each column says.
+void set_struct_order(Table& results, std::span<const StructColumns> structs, std::span<const Provenance> columns);
+
+/// The structs with undeclared members in one call. It remembers its analyses for the next call.
 class UndeclaredMembers {
 public:
   /// What a call has. `bindings` has the entry in `listing` of each argument's field, or null.
@@ -27,6 +31,9 @@ public:
   void add_computed(const Fields& array, std::size_t first_field);
   [[nodiscard]] bool empty() const { return destinations_.empty(); }
   void clear();
+
+  /// For a call without a destination: how each column of the results depends on such structs.
+  const std::vector<Provenance>& trace_results(const CallData& call);
 
   /// Decides what `settle` does. It needs the arguments before the run takes them over.
   void plan(const CallData& call);
@@ -52,6 +59,7 @@ private:
   };
   struct Sources;
 
+  [[nodiscard]] std::optional<Fields> computed_struct(std::size_t first_field, const PartialType& type) const;
   void plan_struct(const CallData& call, const Part& part);
   [[nodiscard]] Sources sources_of(const CallData& call, const Part& part, const Column& to) const;
   const std::vector<Provenance>& analyze(const Listing& listing, const std::vector<TracedInput>& inputs);

@@ -342,6 +342,30 @@ TEST_CASE("into refuses such a move in its arguments, in captured data and withi
         "");
 }
 
+TEST_CASE("into refuses a tensor whose structs an earlier run has moved, and takes one that kept their order") {
+  using namespace shop;
+  Items items = three_items();
+  const auto twice = es::compile([](ItemVector v) { return doubled(v); });
+  const auto sorted = es::compile([](ItemVector v) { return es::sort(v); });
+  const auto refused = [&](const auto& argument) {
+    return problem_with_refusal([&] { twice.into(items, argument); }).empty() && items == three_items();
+  };
+  CHECK(refused(es::run(es::sort(es::borrow(items)))));
+  CHECK(refused(es::run(es::gather(es::use(items), es::use({2, 0, 1})))));
+  CHECK(refused(es::gather(es::use(items), es::use({2, 0, 1}))));
+  CHECK(refused(sorted(items)));
+  CHECK(refused(twice(sorted(items))));
+  CHECK(refused(twice(es::reverse(es::borrow(items)))));
+  CHECK(refused(es::use(sorted(items))));
+  CHECK(refused(doubled(es::use(sorted(items)))));
+  CHECK(refused(es::run(doubled(es::use(sorted(items))))));
+  const auto [rows, count, reversed, same] = es::run(es::use(std::vector<Ints>{{1}, {2, 3}}), es::borrow(items).size(),
+                                                     es::reverse(es::borrow(items)), doubled(es::borrow(items)));
+  CHECK(refused(reversed));
+  twice.into(items, twice(same));
+  CHECK(items == Items{{72, "nine"}, {8, "one"}, {32, "four"}});
+}
+
 TEST_CASE("into finds undeclared members that lie where padding could, and takes no padding for them") {
   using namespace shop;
   CHECK(problem_with_reversal<Tagged>() == "");

@@ -8,10 +8,11 @@ namespace espalier {
 /// An array that owns its data: a copy of a range, a container that is moved in, or a shared `Tensor`.
 template <detail::Data Range>
 detail::input_t<Range> use(Range&& data, detail::Location at = detail::Location::current()) {
-  return {detail::Trusted{}, detail::inputs_of(detail::owned(std::forward<Range>(data), {"use", at}), {"use", at})};
+  const detail::Site site{"use", at};
+  return detail::typed_inputs<detail::input_t<Range>>(detail::owned(std::forward<Range>(data), site), site);
 }
 template <class T> auto use(std::initializer_list<T> data, detail::Location at = detail::Location::current()) {
-  return detail::typed<detail::input_t<decltype(data)>>(detail::inputs_of(detail::copy_of(data), {"use", at}));
+  return detail::typed_inputs<detail::input_t<decltype(data)>>(detail::copy_of(data), detail::Site{"use", at});
 }
 template <detail::Data Range, std::size_t R>
 auto use(Range&& data, const detail::Size (&shape)[R], detail::Location at = detail::Location::current()) {
@@ -27,7 +28,7 @@ auto use(Range&& data, const S& shape, detail::Location at = detail::Location::c
 /// An array over the caller's memory, which is read when a program runs and must be there until then.
 template <detail::Data Range>
 detail::input_t<Range> borrow(Range&& data, detail::Location at = detail::Location::current()) {
-  return {detail::Trusted{}, detail::inputs_of(detail::borrowed<Range>(data, at), {"borrow", at})};
+  return detail::typed_inputs<detail::input_t<Range>>(detail::borrowed<Range>(data, at), detail::Site{"borrow", at});
 }
 template <detail::Data Range, std::size_t R>
 auto borrow(Range&& data, const detail::Size (&shape)[R], detail::Location at = detail::Location::current()) {

@@ -18,7 +18,11 @@ public:
                   "espalier: a compiled function takes one argument per parameter");
     detail::Call call(function_);
     (detail::add_argument<Parameters>(call, arguments), ...);
-    return detail::collect<Output>(call.run());
+    if constexpr (detail::holds_partial_struct<Output>()) {
+      return detail::collect<Output>(call.run_and_note_struct_order(detail::struct_columns<Output>));
+    } else {
+      return detail::collect<Output>(call.run());
+    }
   }
 
   /// Writes the result to `out`, which has its size and may also be an argument. For several results, `out` is a

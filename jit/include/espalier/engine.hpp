@@ -37,7 +37,10 @@ public:
 
   /// Gives a `T` for an `Exp<T>`, a `Tensor` for an array, and a `std::tuple` for several.
   template <class X> auto run(const X& x) const {
-    detail::Table results = run_outputs(detail::outputs_of(x));
+    const detail::Fields outputs = detail::outputs_of(x);
+    detail::Table results = run_outputs(outputs);
+    if constexpr (detail::holds_partial_struct<detail::staged_t<X>>())
+      detail::note_struct_order(results, detail::struct_columns<X>(results), outputs);
     return detail::collect<X>(results);
   }
   template <class X, class Y, class... More> auto run(const X& x, const Y& y, const More&... more) const {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <espalier/array.hpp>
+#include <espalier/detail/partial_structs.hpp>
 #include <espalier/tensor.hpp>
 #include <espalier/view.hpp>
 
@@ -155,6 +156,17 @@ Fields inputs_of(const Table& table, Site site);
 /// Raises `ShapeError` unless `shape` has as many elements as `table`.
 Fields inputs_of(const Table& table, const std::vector<std::int64_t>& shape, Site site);
 
+/// The inputs of an array of the type `A`. Those that are fields of structs with undeclared members say so.
+template <class A, class... Where> A typed_inputs(const Table& table, const Where&... where) {
+  if constexpr (holds_partial_struct<A>()) {
+    Table marked = table;
+    for (Column& column : marked.columns()) column.struct_order = std::max(column.struct_order, StructOrder::kept);
+    return {Trusted{}, inputs_of(marked, where...)};
+  } else {
+    return {Trusted{}, inputs_of(table, where...)};
+  }
+}
+
 template <class Range> struct InputOf {
   using type = Vector<range_element_t<Range>>;
 };
@@ -171,7 +183,7 @@ Array<element_t<input_t<Range>>, R> shaped_input(const Table& table, const std::
                                                  Site site) {
   static_assert(!Viewable<Range>, "espalier: this has a shape of its own; write es::reshape(es::borrow(view), shape)");
   require_flat<element_t<input_t<Range>>>();
-  return {Trusted{}, inputs_of(table, shape, site)};
+  return typed_inputs<Array<element_t<input_t<Range>>, R>>(table, shape, site);
 }
 
 template <class Range>

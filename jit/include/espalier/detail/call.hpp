@@ -67,6 +67,8 @@ public:
   [[nodiscard]] Report explain();
   /// The caller may take the results over.
   [[nodiscard]] Table& run();
+  /// The same for results that hold structs with undeclared members, whose columns `find_structs` gives.
+  [[nodiscard]] Table& run_and_note_struct_order(std::vector<StructColumns> (*find_structs)(const Table&));
   [[nodiscard]] const Table& run_into_destination();
 
 private:
@@ -113,7 +115,9 @@ template <class P, class X> void add_argument(Call& call, const X& x) {
     if constexpr (is_array<X> && !is_array<T>) {
       call.add_array(fields_of(x));
     } else if constexpr (is_array<X>) {
-      Table results = call.compute(outputs_of(x));
+      const Fields outputs = outputs_of(x);
+      Table results = call.compute(outputs);
+      if constexpr (holds_partial_struct<X>()) note_struct_order(results, struct_columns<X>(results), outputs);
       call.add_table(table_of(collect<X>(results)));
     } else if constexpr (is_tensor<X>) {
       call.add_table(table_of(x));

@@ -53,6 +53,36 @@ template <class X> value_t<X> collect(Table& columns) {
   }
 }
 
+/// The columns of a result that hold one struct with undeclared members.
+struct StructColumns {
+  std::size_t first = 0, count = 0;
+};
+
+template <class X> void add_struct_columns(std::vector<StructColumns>& found, const Table& columns, std::size_t& next) {
+  if constexpr (is_tuple<X>) {
+    [&]<class... Y>(std::tuple<Y...>*) {
+      (add_struct_columns<Y>(found, columns, next), ...);
+    }(static_cast<X*>(nullptr));
+  } else {
+    (void)Result<X>::collect(columns, next);
+    if constexpr (is_array<X>) {
+      for_each_partial_struct<leaf_t<element_t<X>>>([&]<class S>(std::type_identity<S>, std::size_t first) {
+        found.push_back({.first = next - field_count<X> + first, .count = field_count<S>});
+      });
+    }
+  }
+}
+
+template <class X> std::vector<StructColumns> struct_columns(const Table& columns) {
+  std::vector<StructColumns> found;
+  std::size_t next = 0;
+  add_struct_columns<staged_t<X>>(found, columns, next);
+  return found;
+}
+
+/// Sets the `struct_order` of those columns of the results of `outputs`.
+void note_struct_order(Table& results, std::span<const StructColumns> structs, const Fields& outputs);
+
 template <class X> Fields outputs_of(const X& x) {
   Fields outputs;
   Result<staged_t<X>>::add_outputs(outputs, erase(x));

@@ -8,6 +8,13 @@
 
 namespace espalier::detail {
 
+/// What `into` must know about a field of structs that have members which `ESPALIER_STRUCT` leaves out.
+enum class StructOrder : std::uint8_t {
+  none,  ///< The column is no such field.
+  kept,  ///< Each struct is at the position that it had in the caller's data.
+  moved, ///< A program may have put them at other positions.
+};
+
 /// One field of a result or of an input: a scalar in `bits`, or a row-major array in `buffer`.
 struct Column {
   Type type = Type::boolean;
@@ -19,6 +26,7 @@ struct Column {
   /// the element that is lowest in memory.
   std::vector<std::int64_t> strides = {};
   bool has_gaps = false; ///< It is the memory that such an array spans, so some of it may never have been written.
+  StructOrder struct_order = StructOrder::none;
 
   [[nodiscard]] std::int64_t size() const {
     std::uint64_t count = 1;

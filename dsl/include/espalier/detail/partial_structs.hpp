@@ -119,6 +119,19 @@ template <Struct T> const PartialType& partial_type() {
   return only;
 }
 
+/// Whether an element, an array or a tuple of those holds such a struct.
+template <class T> constexpr bool holds_partial_struct() {
+  if constexpr (is_array<T>) {
+    return holds_partial_struct<element_t<T>>();
+  } else if constexpr (Struct<T>) {
+    return has_undeclared_members<T>() || holds_partial_struct<as_tuple_t<T>>();
+  } else if constexpr (is_tuple<T>) {
+    return []<class... X>(std::tuple<X...>*) { return (holds_partial_struct<X>() || ...); }(static_cast<T*>(nullptr));
+  } else {
+    return false;
+  }
+}
+
 /// Calls `visit` with the type of each such struct in an element `T`, outer ones first, and the field at which it
 /// starts.
 template <class T, class Visit> void for_each_partial_struct(const Visit& visit, std::size_t first = 0) {
