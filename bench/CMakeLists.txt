@@ -74,7 +74,7 @@ if(ESPALIER_BUILD_TESTS)
   add_test(NAME benchmark_results COMMAND bench --check)
   find_package(CUDAToolkit QUIET)
   if(CUDAToolkit_FOUND)
-    add_test(NAME gpu_benchmark_kernels COMMAND ${PROJECT_SOURCE_DIR}/tests/assemble.sh no-spills
+    add_test(NAME gpu_benchmark_kernels COMMAND ${PROJECT_SOURCE_DIR}/tests/gpu/assemble.sh no-spills
              ${CMAKE_CURRENT_BINARY_DIR}/ptx ${CUDAToolkit_BIN_DIR}/ptxas $<TARGET_FILE:gpu_bench> --check)
     set_tests_properties(gpu_benchmark_kernels PROPERTIES ENVIRONMENT ESPALIER_CUDA_DRIVER=$<TARGET_FILE:simulator>)
   endif()

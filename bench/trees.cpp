@@ -1,5 +1,5 @@
 // Questions about trees, and compiler passes.
-#include "../tests/clang_tree.hpp"
+#include "../tests/trees/clang_tree.hpp"
 #include "data.hpp"
 #include "pipeline.hpp"
 #include "tree_baselines.hpp"
@@ -97,7 +97,7 @@ ListedProgram renumbered(ListedProgram program) {
 
 /// Copies of the test suite's Scheme programs, each with global names of its own.
 ListedProgram repeated_programs(std::size_t size, std::vector<std::string>& names) {
-  const auto source = tree::command::Source::load(SOURCE_FOLDER "/tests/scheme/programs.scm");
+  const auto source = tree::command::Source::load(SOURCE_FOLDER "/tests/trees/scheme/programs.scm");
   const tree::command::Expanded one = expand_scheme(read_sexp(source), source);
   for (std::int32_t name = 0; name < one.symbols.size(); ++name) names.push_back(one.symbols[name]);
   ListedProgram all;

@@ -43,6 +43,22 @@ enum class Kind : std::uint8_t {
   interleave, ///< Lays two arrays out as one complex result.
 };
 
+/// Whether a node works on a whole array or runs a loop, as opposed to naming data or computing one scalar.
+constexpr bool is_array_operation(Kind kind) {
+  return !is_one_of(kind, Kind::constant, Kind::literal, Kind::argument, Kind::input, Kind::variable, Kind::apply,
+                    Kind::cond, Kind::check, Kind::extent, Kind::read);
+}
+
+/// Whether a node runs as a precompiled library kernel, which takes several passes over its keys.
+constexpr bool works_on_keys(Kind kind) {
+  return is_one_of(kind, Kind::sort, Kind::nearest, Kind::classify, Kind::group);
+}
+
+/// Whether a node converts between a nested array and flat ones.
+constexpr bool changes_nesting(Kind kind) {
+  return is_one_of(kind, Kind::nest, Kind::stack, Kind::concat, Kind::offsets, Kind::split);
+}
+
 enum class Bounds : std::uint8_t {
   checked,
   trusted, ///< In range by construction.

@@ -10,21 +10,25 @@ espalier_layer(espalier_jit
   cache/private_folder.cpp
   cache/program_cache.cpp
   cache/steady_scalars.cpp
-  call.cpp
-  choose_target.cpp
-  codegen/accumulator.cpp
-  codegen/across.cpp
-  codegen/along.cpp
-  codegen/band.cpp
-  codegen/cells.cpp
-  codegen/cpu_writes.cpp
+  codegen/cpu/accumulator.cpp
+  codegen/cpu/across.cpp
+  codegen/cpu/along.cpp
+  codegen/cpu/cells.cpp
+  codegen/cpu/finish.cpp
+  codegen/cpu/interleaved.cpp
+  codegen/cpu/segmented.cpp
+  codegen/cpu/short_rows.cpp
+  codegen/cpu/skeletons.cpp
+  codegen/cpu/stages.cpp
+  codegen/cpu/transpose.cpp
+  codegen/cpu/wavefront.cpp
+  codegen/cpu/writes.cpp
   codegen/emitter.cpp
-  codegen/finish.cpp
   codegen/floating_sums.cpp
   codegen/frame.cpp
   codegen/interior.cpp
-  codegen/interleaved.cpp
   codegen/kernel_parts.cpp
+  codegen/llvm/wrapped_calls.cpp
   codegen/monoid.cpp
   codegen/nvptx/across.cpp
   codegen/nvptx/along.cpp
@@ -48,26 +52,24 @@ espalier_layer(espalier_jit
   codegen/positions.cpp
   codegen/row_blocks.cpp
   codegen/rows.cpp
-  codegen/segmented.cpp
   codegen/sequence.cpp
-  codegen/short_rows.cpp
-  codegen/skeletons.cpp
-  codegen/squares.cpp
-  codegen/stages.cpp
   codegen/walk.cpp
-  codegen/wrapped_calls.cpp
   codegen/writes.cpp
-  compile_ahead.cpp
-  copy_results.cpp
-  describe_kernel.cpp
   distribute/describe_split.cpp
   distribute/distribute.cpp
   distribute/draft.cpp
   distribute/reads.cpp
   distribute/scatters.cpp
-  engine.cpp
-  environment.cpp
-  function.cpp
+  engine/call.cpp
+  engine/choose_target.cpp
+  engine/compile_ahead.cpp
+  engine/copy_results.cpp
+  engine/engine.cpp
+  engine/environment.cpp
+  engine/function.cpp
+  engine/run_on_ranks.cpp
+  engine/trace_elements.cpp
+  engine/undeclared_members.cpp
   ir/access.cpp
   ir/branches.cpp
   ir/builder.cpp
@@ -82,7 +84,6 @@ espalier_layer(espalier_jit
   ir/schedule.cpp
   ir/simplify.cpp
   ir/verify.cpp
-  lower.cpp
   optimize/bind_literals.cpp
   optimize/compensate_sums.cpp
   optimize/counted_loop.cpp
@@ -117,6 +118,7 @@ espalier_layer(espalier_jit
   optimize/inline_sparse_reads.cpp
   optimize/isolate_updates.cpp
   optimize/loop_state.cpp
+  optimize/lower.cpp
   optimize/nesting/batch.cpp
   optimize/nesting/chunks.cpp
   optimize/nesting/flatten.cpp
@@ -137,6 +139,7 @@ espalier_layer(espalier_jit
   optimize/skip_unread.cpp
   optimize/updates.cpp
   report/code.cpp
+  report/describe_kernel.cpp
   report/exchanges.cpp
   report/explanation.cpp
   report/picture.cpp
@@ -146,27 +149,24 @@ espalier_layer(espalier_jit
   report/separations.cpp
   report/text.cpp
   report/user_graph.cpp
-  run_on_ranks.cpp
   tools/debugger_entry.cpp
   tools/perf_map.cpp
-  trace_elements.cpp
-  undeclared_members.cpp
 )
 target_link_libraries(espalier_jit PUBLIC espalier_dsl PRIVATE cereal::cereal PkgConfig::XXHASH)
 
 # Only these files can include LLVM.
 espalier_layer(espalier_llvm
-  codegen/arithmetic.cpp
-  codegen/atomics.cpp
-  codegen/builder.cpp
-  codegen/cpu_compiler.cpp
-  codegen/math.cpp
-  codegen/memory.cpp
+  codegen/cpu/compiler.cpp
+  codegen/cpu/streaming.cpp
+  codegen/llvm/arithmetic.cpp
+  codegen/llvm/atomics.cpp
+  codegen/llvm/builder.cpp
+  codegen/llvm/math.cpp
+  codegen/llvm/memory.cpp
+  codegen/llvm/object_file.cpp
+  codegen/llvm/optimize_module.cpp
   codegen/nvptx/accesses.cpp
   codegen/nvptx/compiler.cpp
   codegen/nvptx/primitives.cpp
-  codegen/object_file.cpp
-  codegen/optimize_module.cpp
-  codegen/streaming.cpp
 )
 target_link_libraries(espalier_llvm PRIVATE espalier_dsl espalier_static_llvm)

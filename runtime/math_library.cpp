@@ -61,7 +61,7 @@ long double precisely(Op op, long double a, long double b) {
 
 template <class T> Bits call(Op op, Bits a, Bits b) {
   if (const std::optional<TrustedRange> range = trusted_range(op, type_of<T>())) {
-    const T tested = op >= Op::atan2 ? from_bits<T>(a) / from_bits<T>(b) : from_bits<T>(a);
+    const T tested = properties_of(op).operands == 2 ? from_bits<T>(a) / from_bits<T>(b) : from_bits<T>(a);
     if (tested < static_cast<T>(range->lowest) || tested > static_cast<T>(range->highest))
       return to_bits(static_cast<T>(precisely(op, from_bits<T>(a), from_bits<T>(b))));
   }
@@ -69,7 +69,7 @@ template <class T> Bits call(Op op, Bits a, Bits b) {
   auto& address = addresses.at(static_cast<std::size_t>(op));
   if (address == nullptr) address = find_math_symbol(math_symbol(op, type_of<T>(), 1, host_has_fma()));
   if (address == nullptr) throw Error(fmt::format("the installed SLEEF lacks a deterministic {}", name_of(op)));
-  if (op < Op::atan2) return to_bits(reinterpret_cast<T (*)(T)>(address.load())(from_bits<T>(a)));
+  if (properties_of(op).operands == 1) return to_bits(reinterpret_cast<T (*)(T)>(address.load())(from_bits<T>(a)));
   const T result = reinterpret_cast<T (*)(T, T)>(address.load())(from_bits<T>(a), from_bits<T>(b));
   // SLEEF's `pow` overflows a little early.
   const bool may_be_finite = op == Op::pow && std::is_same_v<T, double> && std::isinf(result);

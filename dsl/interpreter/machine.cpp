@@ -209,8 +209,8 @@ void Machine::compute(std::uint32_t entry) {
     result = (*this)[operands[1]];
     break;
   default:
-    values_[entry] = node.kind >= Kind::nest && node.kind <= Kind::group ? run_nested_operation(*this, entry)
-                                                                         : run_array_operation(*this, entry);
+    values_[entry] = changes_nesting(node.kind) || works_on_keys(node.kind) ? run_nested_operation(*this, entry)
+                                                                            : run_array_operation(*this, entry);
   }
 }
 

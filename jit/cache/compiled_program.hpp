@@ -4,7 +4,7 @@
 #include "cache/archive.hpp"
 #include "cache/disk_cache.hpp"
 #include "cache/planned_kernel.hpp"
-#include "lower.hpp"
+#include "optimize/lower.hpp"
 
 #include <algorithm>
 

@@ -3,7 +3,7 @@
 #include "cache/archive.hpp"
 #include "codegen/kernel_parts.hpp"
 #include "codegen/nvptx/compiler.hpp"
-#include "describe_kernel.hpp"
+#include "report/describe_kernel.hpp"
 
 #include <espalier/error.hpp>
 

@@ -5,7 +5,7 @@
 #include "cache/compile_threads.hpp"
 #include "cache/digest.hpp"
 #include "cache/stopwatch.hpp"
-#include "codegen/cpu_compiler.hpp"
+#include "codegen/cpu/compiler.hpp"
 #include "kernel_code.hpp"
 
 #include <forward_list>

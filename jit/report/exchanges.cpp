@@ -1,6 +1,6 @@
 // Says what ranks send each other.
+#include "engine/run_on_ranks.hpp"
 #include "report/explanation.hpp"
-#include "run_on_ranks.hpp"
 
 #include <fmt/format.h>
 

@@ -1,6 +1,6 @@
 #include "report/explanation.hpp"
 
-#include "choose_target.hpp"
+#include "engine/choose_target.hpp"
 
 #include <fmt/format.h>
 

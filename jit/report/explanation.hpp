@@ -1,7 +1,7 @@
 // What a report knows.
 #pragma once
 
-#include "engine_state.hpp"
+#include "engine/engine_state.hpp"
 #include "ranks/preview.hpp"
 #include "report/user_graph.hpp"
 

@@ -1,8 +1,8 @@
 #include "report/profiler.hpp"
 
 #include "cache/archive.hpp"
-#include "describe_kernel.hpp"
 #include "floating_mode.hpp"
+#include "report/describe_kernel.hpp"
 
 #include <fmt/format.h>
 

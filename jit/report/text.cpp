@@ -1,5 +1,5 @@
 // Tells a Plan in words.
-#include "describe_kernel.hpp"
+#include "report/describe_kernel.hpp"
 #include "report/explanation.hpp"
 #include "threads.hpp"
 #include "tile_shape.hpp"

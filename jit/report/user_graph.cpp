@@ -33,7 +33,7 @@ void UserGraph::find_calls(const Listing& listing) {
   for (std::uint32_t entry = 0; entry < by_entry_.size(); ++entry) {
     const Node& node = listing.node(entry);
     const bool is_array = node.outputs[0].rank != scalar_rank && node.kind != Kind::variable;
-    if ((node.kind < Kind::generate && !is_array) || *node.site.operation == '\0') continue;
+    if ((!is_array_operation(node.kind) && !is_array) || *node.site.operation == '\0') continue;
     const std::source_location at = node.site.location;
     const auto [found, is_new] = known.try_emplace(
         {node.site.operation, at.file_name(), at.line(), at.line() == 0 ? entry : at.column()}, calls_.size());
@@ -43,7 +43,7 @@ void UserGraph::find_calls(const Listing& listing) {
     calls_[found->second].is_loop |= node.kind == Kind::loop;
     calls_[found->second].is_filter |= node.kind == Kind::filter;
     calls_[found->second].is_fold |= node.kind == Kind::fold;
-    calls_[found->second].arranges |= node.kind >= Kind::split && node.kind <= Kind::group;
+    calls_[found->second].arranges |= node.kind == Kind::split || works_on_keys(node.kind);
     by_entry_[entry] = found->second;
   }
 }

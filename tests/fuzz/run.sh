@@ -14,7 +14,7 @@ npy() { printf "\223NUMPY$1%-63s\n%016d" "{'descr': $2, 'fortran_order': $3, 'sh
 
 seed() {
   case $1 in
-    sexp | scheme) split -l 4 "$here/../scheme/programs.scm" program && split -l 4 "$here/../scheme/traps.scm" trap ;;
+    sexp | scheme) split -l 4 "$here/../trees/scheme/programs.scm" program && split -l 4 "$here/../trees/scheme/traps.scm" trap ;;
     json) printf '%s\n' '// Settings' '{"a": [1, -2.5e3, true, null], /* and */ "b\u00e9": {"": "\n"}}' >settings ;;
     npy)
       npy '\1\0\100\0' "'|b1'" False '3, 3' >flags

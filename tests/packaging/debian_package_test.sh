@@ -45,7 +45,7 @@ cmake -S "$root/tests/consumer" -B "$work/cmake" -G Ninja
 cmake --build "$work/cmake"
 "$work/cmake/consumer" | grep -x 'x . y = 32'
 read -ra flags <<<"$(pkg-config --cflags --libs espalier)"
-g++ -std=c++20 "$root/tests/consumer/main.cpp" "${flags[@]}" -o "$work/program"
+g++ -std=c++20 "$root/tests/packaging/consumer/main.cpp" "${flags[@]}" -o "$work/program"
 "$work/program" | grep -x 'x . y = 32'
 /usr/bin/espalier-tree --help >/dev/null
 # The packaged library is stripped.

@@ -3,7 +3,7 @@
 
 namespace random_programs {
 
-/// Prints a line for each seed, which `tests/soak.sh` adds up, and a report of each failure. Gives their number.
+/// Prints a line for each seed, which `tests/random/soak.sh` adds up, and a report of each failure. Gives their number.
 unsigned soak(unsigned first, unsigned count);
 
 } // namespace random_programs

@@ -1,6 +1,6 @@
 #include "random/trial.hpp"
 
-#include "configurations.hpp"
+#include "support/configurations.hpp"
 
 #include <numeric>
 

@@ -1,7 +1,7 @@
 // For the tests that are about ranks.
 #pragma once
 
-#include "configurations.hpp"
+#include "support/configurations.hpp"
 
 #include <espalier/mpi.hpp>
 

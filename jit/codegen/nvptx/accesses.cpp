@@ -1,6 +1,6 @@
 // A thread's vector is one access of up to 128 bits where its address allows, and otherwise one per lane. Narrow
 // elements travel inside 32-bit words, which are all that the hardware's vectors hold.
-#include "codegen/builder_state.hpp"
+#include "codegen/llvm/builder_state.hpp"
 #include "codegen/nvptx/primitives.hpp"
 
 #include <llvm/Analysis/ValueTracking.h>

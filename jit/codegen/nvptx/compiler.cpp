@@ -1,9 +1,9 @@
 #include "codegen/nvptx/compiler.hpp"
 
-#include "codegen/llvm_versions.hpp"
+#include "codegen/llvm/optimize_module.hpp"
+#include "codegen/llvm/versions.hpp"
 #include "codegen/nvptx/libdevice.hpp"
 #include "codegen/nvptx/skeletons.hpp"
-#include "codegen/optimize_module.hpp"
 
 #include <espalier/error.hpp>
 

@@ -1,6 +1,6 @@
 #include "codegen/nvptx/primitives.hpp"
 
-#include "codegen/builder_state.hpp"
+#include "codegen/llvm/builder_state.hpp"
 #include "gpu/interface.hpp"
 
 #include <llvm/Config/llvm-config.h>

@@ -51,7 +51,7 @@ void extend(Need& need, const Need& from, const std::optional<Choice>& choice) {
 } // namespace
 
 bool has_guard(const Node& node) {
-  return node.kind >= Kind::generate || node.error == ErrorClass::none ||
+  return is_array_operation(node.kind) || node.error == ErrorClass::none ||
          (node.kind == Kind::cond && node.outputs[0].rank != scalar_rank);
 }
 

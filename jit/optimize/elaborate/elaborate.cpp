@@ -73,7 +73,7 @@ void Elaborator::run() {
 
 void Elaborator::elaborate(std::uint32_t entry) {
   const Kind kind = listing_.node(entry).kind;
-  const Program::Attribution attribution(program_, kind >= Kind::generate ? entry : scopes_[entry]);
+  const Program::Attribution attribution(program_, is_array_operation(kind) ? entry : scopes_[entry]);
   const std::uint32_t owner = kind == Kind::variable ? scopes_[entry] : entry;
   Cutoff whole;
   Cutoff& cutoff = is_costly(listing_.node(owner).kind) && !contexts_.is_strict(owner) ? cutoff_of(owner) : whole;

@@ -106,7 +106,7 @@ Id Elaborator::is_chosen(std::uint32_t entry, std::span<const Reference> arrays,
   if (!is_only_chosen_inside(entry) || std::ranges::all_of(ids(arrays), is_cut_already)) return Program::yes;
   // Searching the elements takes a pass over them. Work that is itself one pass is simply done if it is the shorter.
   const Kind kind = listing_.node(entry).kind;
-  const bool is_one_pass = kind != Kind::loop && kind < Kind::sort && contexts_.is_host(scopes_[entry]);
+  const bool is_one_pass = kind != Kind::loop && !works_on_keys(kind) && contexts_.is_host(scopes_[entry]);
   const Id is_small = builder_.apply(Op::less_equal, {size, builder_.integer(largest_uncut_size)});
   const Search search{.target = contexts_.host_scope(entry),
                       .guard = kind == Kind::loop ? Program::yes : builder_.negation(is_small),

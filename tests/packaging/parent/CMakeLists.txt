@@ -60,5 +60,5 @@ if(NOT before STREQUAL after)
 endif()
 check_folder(${espalier_SOURCE_DIR})
 
-add_executable(consumer ../../consumer/main.cpp)
+add_executable(consumer ../consumer/main.cpp)
 target_link_libraries(consumer PRIVATE espalier::espalier)

@@ -36,11 +36,37 @@ enum class Op : std::uint8_t {
 };
 // clang-format on
 
-constexpr bool is_floating(Type type) { return type >= Type::f32; }
-constexpr bool is_signed(Type type) { return type >= Type::i8 && type <= Type::i64; }
-constexpr bool is_integer(Type type) { return type >= Type::i8 && type <= Type::u64; }
-constexpr bool is_math(Op op) { return op >= Op::sin; }
-constexpr bool is_predicate(Op op) { return op >= Op::equal && op <= Op::product_overflows; }
+template <class T, class... Choices> constexpr bool is_one_of(T value, Choices... choices) {
+  return ((value == choices) || ...);
+}
+
+constexpr bool is_floating(Type type) { return type == Type::f32 || type == Type::f64; }
+constexpr bool is_signed(Type type) {
+  return type == Type::i8 || type == Type::i16 || type == Type::i32 || type == Type::i64;
+}
+constexpr bool is_integer(Type type) { return type != Type::boolean && !is_floating(type); }
+
+enum class OpFamily : std::uint8_t {
+  arithmetic, ///< The operands and the result have one type.
+  comparison,
+  range_test, ///< Like a comparison, it gives a `bool`.
+  conversion, ///< The result has a type of its own.
+  math,       ///< A function of the math library.
+};
+
+struct OpProperties {
+  Op op;
+  const char* name;
+  int operands;
+  OpFamily family;
+  bool commutes = false;
+};
+
+const OpProperties& properties_of(Op op);
+inline const char* name_of(Op op) { return properties_of(op).name; }
+inline bool is_math(Op op) { return properties_of(op).family == OpFamily::math; }
+inline bool is_comparison(Op op) { return properties_of(op).family == OpFamily::comparison; }
+inline bool is_predicate(Op op) { return is_comparison(op) || properties_of(op).family == OpFamily::range_test; }
 
 /// The bytes that one value takes in an array.
 constexpr int size_of(Type type) {
@@ -51,12 +77,12 @@ constexpr int size_of(Type type) {
 constexpr int width_of(Type type) { return 8 * size_of(type); }
 
 constexpr Type integer_type(int bytes, bool with_sign) {
-  const int first = static_cast<int>(with_sign ? Type::i8 : Type::u8);
-  return static_cast<Type>(first + std::countr_zero(static_cast<unsigned>(bytes)));
+  constexpr Type with[] = {Type::i8, Type::i16, Type::i32, Type::i64};
+  constexpr Type without[] = {Type::u8, Type::u16, Type::u32, Type::u64};
+  return (with_sign ? with : without)[std::countr_zero(static_cast<unsigned>(bytes))];
 }
 
 const char* name_of(Type type);
-const char* name_of(Op op);
 
 template <class T> constexpr Type type_of() {
   if constexpr (std::is_same_v<T, bool>) {

@@ -1,0 +1,115 @@
+// With a commutative operator, each lane of a ring of vectors keeps a total of its own, and the ring turns by a vector
+// at each step, so that a step does not wait for the one before it. An element's lane is its position modulo the size
+// of the ring, wherever rows end, so a floating sum has the same bits whether or not its axes were merged.
+#include "codegen/cpu/accumulator.hpp"
+
+#include "codegen/kernel_parts.hpp"
+
+#include <algorithm>
+
+namespace espalier::detail::codegen {
+
+Accumulator::Accumulator(Emitter& emitter, const Monoid& monoid)
+    : emitter_(emitter), builder_(emitter.builder()), monoid_(monoid) {
+  int bytes = 0;
+  for (const ir::Id field : monoid.operation().elements) {
+    const Type type = emitter.frame().program()[field].type;
+    rounds_ |= is_floating(type);
+    bytes += size_of(type);
+  }
+  const bool commutative = monoid.operation().marks.commutative;
+  const std::optional<Op> op = simple_operator(emitter.frame().program(), monoid.operation(), 0);
+  // Per lane. Extremes have quicker steps, and the folds of a function share the registers with its other work.
+  const int ring_bytes = op == Op::min || op == Op::max || monoid.operation().marks.lifted ? 8 : 16;
+  const int vectors = commutative && rounds_ && emitter.lanes() > 1
+                          ? std::max(1, ring_bytes / static_cast<int>(std::bit_ceil(static_cast<unsigned>(bytes))))
+                          : 1;
+  for (int k = 0; k < vectors; ++k)
+    ring_.push_back(variables_for(builder_, monoid.identity(), commutative ? emitter.lanes() : 1));
+}
+
+void Accumulator::add(const Stride& stride) {
+  if (monoid_.operation().marks.finds_fault) {
+    add_fault();
+    return;
+  }
+  Total element = monoid_.element();
+  const Emitter::Scope scope(emitter_, builder_.boolean(true));
+  if (!monoid_.operation().marks.commutative) {
+    element = monoid_.scan_lanes(element);
+    monoid_.add(ring_[0], lane_of(builder_, element, emitter_.lanes() - 1));
+    return;
+  }
+  const Total updated = monoid_.combine(get(builder_, ring_[0]), element);
+  if (stride.leftover) {
+    set(builder_, ring_[0], updated);
+    const ir::Kernel& kernel = emitter_.frame().kernel();
+    if (rounds_ && (inner_indices(kernel).size() > 1 || kernel.interiors[0])) realign(*stride.leftover);
+    return;
+  }
+  for (std::size_t k = 1; k < ring_.size(); ++k) set(builder_, ring_[k - 1], get(builder_, ring_[k]));
+  set(builder_, ring_.back(), updated);
+}
+
+/// Only the first fault counts, and its details are computed only if there is one.
+void Accumulator::add_fault() {
+  const ir::Operation& search = monoid_.operation();
+  const Lanes keep = emitter_(search.keep);
+  const Lanes failed = builder_.both(builder_.both(emitter_.mask(), keep), emitter_(search.elements[0]));
+  builder_.rarely(builder_.any(failed), [&] {
+    const Emitter::Scope details(emitter_);
+    Total first = emitter_(search.elements);
+    for (Lanes& field : first)
+      field = builder_.lane(field, builder_.apply(Op::trailing_zeros, builder_.mask_bits(failed)));
+    const Emitter::Scope scope(emitter_, builder_.boolean(true));
+    monoid_.add(ring_[0], monoid_.lift(first, builder_.boolean(true)));
+  });
+}
+
+/// Turns the ring by some lanes, through memory.
+void Accumulator::realign(Lanes by) {
+  const int lanes = emitter_.lanes();
+  const auto vectors = static_cast<int>(ring_.size());
+  const auto variable = [&](int vector, std::size_t field) {
+    return ring_[static_cast<std::size_t>(vector % vectors)][field];
+  };
+  for (std::size_t field = 0; field < ring_[0].size(); ++field) {
+    const Pointer memory = builder_.scratch(ring_[0][field].type, (vectors + 1) * lanes);
+    for (int k = 0; k <= vectors; ++k)
+      builder_.store(memory, builder_.integer(std::int64_t{k} * lanes), builder_.get(variable(k, field)));
+    for (int k = 0; k < vectors; ++k)
+      builder_.set(variable(k, field), builder_.load(memory, builder_.plus(by, std::int64_t{k} * lanes), lanes));
+  }
+}
+
+// Opposite lanes are combined first, so it does not matter how far the ring has turned.
+Total Accumulator::lane_totals() {
+  std::vector<Total> totals;
+  totals.reserve(ring_.size());
+  for (const std::vector<Variable>& vector : ring_) totals.push_back(get(builder_, vector));
+  for (std::size_t half = totals.size() / 2; half > 0; half /= 2) {
+    for (std::size_t k = 0; k < half; ++k) totals[k] = monoid_.combine(totals[k], totals[k + half]);
+  }
+  return totals[0];
+}
+
+Total Accumulator::total() {
+  if (!monoid_.operation().marks.commutative) return get(builder_, ring_[0]);
+  Total total = lane_totals();
+  for (int half = emitter_.lanes() / 2; half > 0; half /= 2) {
+    Total opposite = total;
+    for (Lanes& field : opposite)
+      field = builder_.shuffle(field, field, emitter_.lanes(), [half](int lane) { return lane ^ half; });
+    total = monoid_.combine(total, opposite);
+  }
+  return lane_of(builder_, total, 0);
+}
+
+std::vector<Accumulator> accumulators_for(Emitter& emitter, const std::vector<Monoid>& folds) {
+  std::vector<Accumulator> accumulators;
+  accumulators.reserve(folds.size());
+  for (const Monoid& fold : folds) accumulators.emplace_back(emitter, fold);
+  return accumulators;
+}
+
+} // namespace espalier::detail::codegen

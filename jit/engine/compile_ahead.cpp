@@ -1,0 +1,82 @@
+#include "engine/compile_ahead.hpp"
+
+#include "cpu/geometry.hpp"
+#include "gpu/geometry.hpp"
+#include "threads.hpp"
+
+#include <espalier/error.hpp>
+
+#include <algorithm>
+
+namespace espalier::detail {
+namespace {
+
+using Extents = std::vector<std::int64_t>;
+
+std::optional<Extents> known_extents(const Constants& scalars, const std::vector<Slot>& slots) {
+  Extents extents;
+  for (const Slot slot : slots) {
+    if (!scalars[slot] || from_bits<std::int64_t>(*scalars[slot]) < 0) return std::nullopt;
+    extents.push_back(from_bits<std::int64_t>(*scalars[slot]));
+  }
+  return extents;
+}
+
+std::optional<AnyVariant> variant_on_cpu(const KernelTraits& traits, const std::optional<Extents>& extents) {
+  if (traits.segmented || traits.form != Form::members) return Variant{};
+  if (extents) return geometry_of(traits, *extents).variant;
+  return traits.outer_axes == 0 ? std::optional(Variant{}) : std::nullopt;
+}
+
+std::optional<AnyVariant> variant_on_gpu(const KernelTraits& traits, const std::optional<Extents>& extents,
+                                         const step::Launch& launch, const Constants& scalars) {
+  Extents counts;
+  for (const step::Output& output : launch.outputs) {
+    const std::optional<Bits> count = output.size == step::Output::Size::source ? scalars[output.count] : 0;
+    if (!count) return std::nullopt;
+    counts.push_back(from_bits<std::int64_t>(*count));
+  }
+  if (!extents) return std::nullopt;
+  gpu::Variant variant = gpu::geometry_of(traits, *extents, launch.outputs, counts).variant;
+  variant.aligned = true; // As all arrays are that the engine allocates.
+  return variant;
+}
+
+std::optional<AnyVariant> likely_variant(const KernelTraits& traits, const step::Launch& launch,
+                                         const Constants& scalars, bool on_gpu) {
+  if (is_routine(traits) || scalars[launch.guard] == Bits{0}) return std::nullopt;
+  if (launch.split && !scalars[launch.guard]) return std::nullopt; // Of several ways to share a kernel, one will run.
+  const std::optional<Extents> extents = known_extents(scalars, launch.extents);
+  if (extents && std::ranges::count(*extents, 0) > 0) return std::nullopt;
+  try {
+    return on_gpu ? variant_on_gpu(traits, extents, launch, scalars) : variant_on_cpu(traits, extents);
+  } catch (const ShapeError&) {
+    return std::nullopt; // The run raises it, if it comes that far.
+  }
+}
+
+} // namespace
+
+void compile_ahead(CompiledProgram& program, const Constants& scalars, const gpu::Device* device,
+                   int requested_threads) {
+  if (program.is_from_disk()) return;
+  std::vector<std::shared_ptr<MachineCode>> wanted;
+  for (const Step& any : program.plan.steps) {
+    const auto* launch = std::get_if<step::Launch>(&any);
+    if (launch == nullptr) continue;
+    const std::optional<AnyVariant> variant =
+        likely_variant(program.plan.kernels[launch->kernel].traits, *launch, scalars, device != nullptr);
+    if (!variant) continue;
+    std::shared_ptr<MachineCode> code =
+        program.kernel(launch->kernel).version(recipe_for({.variant = *variant, .device = device}));
+    if (!code->is_built()) wanted.push_back(std::move(code));
+  }
+  // The largest go first, so that the threads end together.
+  std::ranges::sort(wanted, std::greater{},
+                    [](const auto& code) { return std::pair(code->source_bytes(), code.get()); });
+  wanted.erase(std::ranges::unique(wanted).begin(), wanted.end());
+  for_each_task(usable_threads(requested_threads), std::ssize(wanted),
+                [&](int, std::int64_t k) { wanted[to_bits(k)]->entry_points(device); });
+}
+
+} // namespace espalier::detail

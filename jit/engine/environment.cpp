@@ -1,0 +1,89 @@
+// The default engine, and the variables that set its options.
+#include "engine/engine_state.hpp"
+
+#include <espalier/error.hpp>
+
+#include <fmt/format.h>
+
+#include <charconv>
+#include <cstdio>
+#include <cstdlib>
+
+namespace espalier {
+namespace detail {
+namespace {
+
+std::optional<std::string_view> setting(const char* name) {
+  const char* value = std::getenv(name);
+  return value != nullptr && *value != '\0' ? std::optional<std::string_view>(value) : std::nullopt;
+}
+
+template <class T>
+void read_choice(const char* name, std::initializer_list<std::pair<std::string_view, T>> choices, T& chosen) {
+  const std::optional<std::string_view> text = setting(name);
+  if (!text) return;
+  std::vector<std::string_view> words;
+  for (const auto& [word, value] : choices) {
+    if (word == *text) {
+      chosen = value;
+      return;
+    }
+    words.push_back(word);
+  }
+  throw FormatError(fmt::format("{} is \"{}\", but must be one of: {}", name, *text, fmt::join(words, ", ")));
+}
+
+void read_switch(const char* name, bool& chosen) {
+  read_choice<bool>(name, {{"1", true}, {"0", false}, {"true", true}, {"false", false}, {"on", true}, {"off", false}},
+                    chosen);
+}
+
+std::atomic<const Engine*> profiled_default = nullptr;
+
+[[gnu::destructor]] void show_default_profile() {
+  if (const Engine* engine = profiled_default) std::fputs(engine->profile().text().c_str(), stderr);
+}
+
+Engine* make_default_engine() {
+  auto* engine = new Engine(options_from_environment());
+  if (engine->options().profile) profiled_default = engine;
+  return engine;
+}
+
+} // namespace
+
+std::string chosen_instruction_set() { return std::string(setting("ESPALIER_CPU").value_or("")); }
+
+} // namespace detail
+
+Options options_from_environment() {
+  Options options;
+  detail::read_choice<Target>("ESPALIER_TARGET",
+                              {{"cpu", Target::cpu},
+                               {"cuda", Target::cuda},
+                               {"automatic", Target::automatic},
+                               {"interpreter", Target::interpreter}},
+                              options.target);
+  detail::read_switch("ESPALIER_FUSE", options.fuse);
+  detail::read_switch("ESPALIER_SPECIALIZE", options.specialize);
+  detail::read_switch("ESPALIER_DISK_CACHE", options.disk_cache);
+  detail::read_switch("ESPALIER_PROFILE", options.profile);
+  options.cache_dir = detail::setting("ESPALIER_CACHE_DIR").value_or("");
+  if (const std::optional<std::string_view> text = detail::setting("ESPALIER_THREADS")) {
+    const char* end = std::to_address(text->end());
+    const auto [stop, error] = std::from_chars(std::to_address(text->begin()), end, options.threads);
+    if (error != std::errc{} || stop != end || options.threads < 0 || options.threads > detail::most_threads) {
+      throw FormatError(
+          fmt::format("ESPALIER_THREADS is \"{}\", but must be a number from 0 to {}", *text, detail::most_threads));
+    }
+  }
+  return options;
+}
+
+// It is never destroyed, so that it still works in the destructors of other static objects.
+Engine& default_engine() {
+  static auto* const engine = detail::make_default_engine();
+  return *engine;
+}
+
+} // namespace espalier

@@ -1,0 +1,133 @@
+// Compiled functions, and their traces.
+#include "derived/levels.hpp"
+#include "engine/compile_ahead.hpp"
+#include "engine/function_state.hpp"
+#include "floating_mode.hpp"
+#include "scopes.hpp"
+
+#include <algorithm>
+
+namespace espalier::detail {
+namespace {
+
+/// Adds the fields that a call gives values to, and gives those that the function sees.
+Fields placeholders(const Parameter& parameter, std::pair<int, Nesting> ranks, Fields& given) {
+  const auto [rank, nesting] = ranks;
+  const Table model = Table::empty(parameter.layout, std::max(rank, 0), nesting);
+  const bool is_nested = nesting != 1;
+  Fields fields;
+  for (const Column& column : model.parts())
+    fields.add(graph::argument(column, is_nested ? !column.shape.empty() : rank != no_rank));
+  given.append(fields);
+  return is_nested ? derived::from_parts(fields, derived::level_ranks(rank, nesting)) : fields;
+}
+
+std::vector<const Entry*> bindings_in(const Listing& listing, const Fields& parameters) {
+  std::vector<const Entry*> bindings(parameters.size());
+  for (const Entry& entry : listing.entries()) {
+    if (!entry.node->is_parameter) continue;
+    const auto* field = std::ranges::find(parameters, entry.node, [](const Value& value) { return &value.node(); });
+    if (field == parameters.end()) refuse_escaped_parameter();
+    bindings[static_cast<std::size_t>(field - parameters.begin())] = &entry;
+  }
+  return bindings;
+}
+
+/// A complex output has two columns.
+Fields with_transposed(Fields outputs, const std::vector<std::size_t>& columns) {
+  for (std::size_t k = 0, column = 0; k < outputs.size(); ++k) {
+    const bool is_complex = outputs[k].node().kind == Kind::interleave;
+    if (std::ranges::count(columns, std::exchange(column, column + (is_complex ? 2 : 1))) == 0) continue;
+    const Fields turned =
+        derived::transpose(is_complex ? outputs[k].node().operands : Fields{outputs[k]}, {"into", {}});
+    outputs[k] = is_complex ? graph::interleave(turned[0], turned[1]) : turned[0];
+  }
+  return outputs;
+}
+
+} // namespace
+
+FunctionState::~FunctionState() {
+  for (CallLists* lists : spare_lists) delete lists;
+}
+
+const Trace* FunctionState::find(const ParameterRanks& ranks, const Adaptation& adaptation) const {
+  const Trace* trace = newest_;
+  while (trace != nullptr && (trace->ranks != ranks || trace->adaptation != adaptation)) trace = trace->older;
+  return trace;
+}
+
+template <class F>
+const Trace& FunctionState::find_or_add(const ParameterRanks& ranks, const Adaptation& adaptation,
+                                        const F& trace_outputs) {
+  if (const Trace* found = find(ranks, adaptation)) return *found;
+  const ForkGuard guard;
+  const std::scoped_lock lock(tracing_);
+  if (const Trace* found = find(ranks, adaptation)) return *found;
+  Fields given;
+  const Fields outputs = trace_outputs(given);
+  const DefaultFloatingMode mode;
+  auto made = std::make_unique<Trace>(outputs);
+  made->bindings = bindings_in(made->listing, given);
+  made->parameters = std::move(given);
+  made->program = engine->prepare(made->listing, made->arguments.scalars);
+  made->ranks = ranks;
+  made->adaptation = adaptation;
+  made->older = newest_;
+  return *(newest_ = traces_.emplace_back(std::move(made)).get());
+}
+
+const Trace& FunctionState::trace_for(const ParameterRanks& ranks) {
+  return find_or_add(ranks, {}, [&](Fields& given) {
+    Fields seen;
+    for (std::size_t k = 0; k < parameters.size(); ++k) seen.append(placeholders(parameters[k], ranks[k], given));
+    return function(seen);
+  });
+}
+
+const Trace& FunctionState::adapted(const Trace& plain, const Adaptation& adaptation, std::span<const Column> fields) {
+  return find_or_add(plain.ranks, adaptation, [&](Fields& given) {
+    std::map<const Node*, Value> replacements;
+    auto next = adaptation.fields.begin();
+    for (std::size_t k = 0; k < fields.size(); ++k) {
+      if (next == adaptation.fields.end() || next->first != k) {
+        given.add(plain.parameters[k]);
+        continue;
+      }
+      ++next;
+      Fields parts;
+      for (Column& part : derived::arranged_parts(fields[k])) {
+        part.buffer = {};
+        parts.add(graph::argument(part, /*is_array=*/parts.empty()));
+      }
+      given.append(parts);
+      replacements.emplace(&plain.parameters[k].node(), derived::arranged(fields[k], parts, {"call", {}}));
+    }
+    return with_transposed(plain.listing.with_replaced(replacements), adaptation.transposed_results);
+  });
+}
+
+Function::Function(const std::shared_ptr<EngineState>& engine, std::initializer_list<Parameter> parameters,
+                   std::function<Fields(const Fields&)> trace)
+    : state_(std::make_shared<FunctionState>()) {
+  state_->engine = engine;
+  state_->parameters = parameters;
+  state_->function = std::move(trace);
+  ParameterRanks ranks;
+  for (const Parameter& parameter : parameters) {
+    if (parameter.rank == dynamic_rank || parameter.nesting == 0) return;
+    ranks.emplace_back(parameter.rank, parameter.nesting);
+  }
+  const std::shared_ptr<CompiledProgram>& program = state_->trace_for(ranks).program;
+  state_->function = nullptr;
+  if (engine->options.target != Target::cpu) return;
+  const DefaultFloatingMode mode;
+  compile_ahead(*program, Constants(program->plan.scalars.size()), nullptr, engine->options.threads);
+  program->save_new_code();
+}
+
+Function::Function(const Function& other) = default;
+Function& Function::operator=(const Function& other) = default;
+Function::~Function() = default;
+
+} // namespace espalier::detail

@@ -1,0 +1,241 @@
+// That the simulator catches planted faults, and what the runtime does with a driver that is missing or fails.
+#include "gpu/simulator/controls.hpp"
+#include "support/configurations.hpp"
+
+#include <cstdlib>
+#include <regex>
+#include <set>
+
+namespace {
+
+using simulator::controls;
+
+es::Engine new_engine() { return es::Engine({.target = es::Target::cuda}); }
+
+/// Sets a variable of the environment while it lives.
+class Setting {
+public:
+  Setting(const char* name, const std::string& value)
+      : name_(name), old_(std::getenv(name) != nullptr ? std::getenv(name) : "") {
+    setenv(name, value.c_str(), 1);
+  }
+  Setting(const Setting&) = delete;
+  Setting& operator=(const Setting&) = delete;
+  ~Setting() { setenv(name_, old_.c_str(), 1); }
+
+private:
+  const char* name_;
+  std::string old_;
+};
+
+/// Runs `test` on a device that is opened with other controls. The library keeps one device for each spelling of a
+/// path.
+void on_other_device(const std::function<void(simulator::Controls&)>& change, const std::function<void()>& test) {
+  static std::string slashes;
+  const Setting driver("ESPALIER_CUDA_DRIVER", (slashes += '/') + SIMULATOR);
+  const simulator::Controls usual = controls();
+  change(controls());
+  test();
+  controls().devices = usual.devices;
+  controls().capability = usual.capability;
+  controls().has_pools = usual.has_pools;
+  controls().largest_pitch = usual.largest_pitch;
+}
+
+/// The text of the error that `program` raises, or its result.
+template <class X> std::string outcome_of(const X& program, const es::Engine& engine = new_engine()) {
+  try {
+    return std::to_string(engine.run(program));
+  } catch (const es::DeviceError& error) {
+    return error.what();
+  }
+}
+
+/// The same, with the first match of `pattern` in each kernel's IR replaced.
+template <class X> std::string outcome_with_fault(const X& program, const char* pattern, const char* replacement) {
+  controls().tamper = [&](const std::string& text) {
+    return std::regex_replace(text, std::regex(pattern), replacement, std::regex_constants::format_first_only);
+  };
+  std::string outcome = outcome_of(program);
+  controls().tamper = nullptr;
+  return outcome;
+}
+
+void check_says(const std::string& outcome, const std::string& text) {
+  CHECK_MESSAGE(outcome.find(text) != std::string::npos, outcome);
+}
+
+es::Exp<int> sum_of_ones() { return es::fold(es::use(Ints(1024, 1)), 0, std::plus{}); }
+es::Exp<int> long_scan() { return es::last(es::materialize(es::scan(es::use(Ints(200000, 1)), std::plus{}))); }
+
+} // namespace
+
+TEST_CASE("the programs below are right without a planted fault") {
+  CHECK(outcome_of(sum_of_ones()) == "1024");
+  CHECK(outcome_of(long_scan()) == "200000");
+}
+
+TEST_CASE("a missing barrier is caught") {
+  check_says(outcome_with_fault(sum_of_ones(), R"(call void @llvm.nvvm.barrier0\(\))", ""), "a race in shared memory");
+}
+
+TEST_CASE("a divergent barrier or shuffle is caught") {
+  const char* half_leave = "first: %who = call i32 @llvm.nvvm.read.ptx.sreg.tid.x()\n %odd = trunc i32 %who to i1\n"
+                           "br i1 %odd, label %quit, label %entry\n quit: ret void\n entry:";
+  const auto turned = es::materialize(es::transpose(es::use(Ints(1024, 1), {32, 32})));
+  check_says(outcome_with_fault(turned(0, 0), "entry:", half_leave), "divergent barrier");
+  check_says(outcome_with_fault(sum_of_ones(), "entry:", half_leave), "divergent shuffle");
+}
+
+TEST_CASE("a read past the end is caught") {
+  check_says(outcome_with_fault(sum_of_ones(), R"(getelementptr i32, ptr addrspace\(1\))",
+                                "getelementptr i64, ptr addrspace(1)"),
+             "is outside global memory");
+}
+
+TEST_CASE("a misaligned vector is caught") {
+  check_says(outcome_with_fault(sum_of_ones(), R"(getelementptr i32, ptr addrspace\(1\))",
+                                "getelementptr i16, ptr addrspace(1)"),
+             "is misaligned in global memory");
+}
+
+TEST_CASE("a wrong shuffle lane gives a wrong result") {
+  const std::string outcome =
+      outcome_with_fault(es::fold(es::iota<int>(1024), 0, std::plus{}),
+                         R"((call i32 @llvm.nvvm.shfl.sync.idx.i32\(i32 -1, i32 [^,]+), i32 [^,]+)", "$1, i32 5");
+  CHECK(std::stoi(outcome) != 1023 * 512);
+}
+
+TEST_CASE("a result that is never written is poison") {
+  CHECK(outcome_with_fault(sum_of_ones(), R"(store i32 [^,]+, ptr addrspace\(1\)[^\n]*)", "") ==
+        std::to_string(static_cast<int>(0xfafafafa)));
+}
+
+TEST_CASE("a block that publishes nothing is a deadlock") {
+  check_says(outcome_with_fault(long_scan(), R"(store volatile[^\n]*)", ""), "deadlock");
+}
+
+TEST_CASE("numbering blocks without a ticket is a deadlock") {
+  controls().tamper = [](const std::string& text) {
+    const std::string block = "%block = call i32 @llvm.nvvm.read.ptx.sreg.ctaid.x()\n$1 = zext i32 %block to i64";
+    const bool is_declared = text.find("sreg.ctaid.x") != std::string::npos;
+    return std::regex_replace(text, std::regex(R"((%\w+) = atomicrmw add[^\n]*)"), block) +
+           (is_declared ? "" : "declare i32 @llvm.nvvm.read.ptx.sreg.ctaid.x()\n");
+  };
+  controls().seed = 1;
+  check_says(outcome_of(long_scan()), "deadlock");
+  controls().tamper = nullptr;
+}
+
+TEST_CASE("the seed decides the order of threads") {
+  const es::Engine engine = new_engine();
+  const auto winner = [&](std::uint64_t seed) {
+    controls().seed = seed;
+    return engine.run(es::scatter(es::use({0}), es::fill(5000, 0), es::iota<int>(5000)))[0];
+  };
+  CHECK(winner(1) == winner(1));
+  CHECK(std::set{winner(1), winner(2), winner(3), winner(4)}.size() > 1);
+}
+
+TEST_CASE("data crosses the bus only when the other side reads it") {
+  const es::Engine engine = new_engine();
+  const auto step = engine.compile([](es::Vector<int> v) { return v + 1; });
+  const simulator::Controls before = controls();
+  es::Tensor<int, 1> t = step(Ints(1000));
+  for (int round = 0; round < 9; ++round) t = step(t);
+  CHECK(controls().uploaded_bytes - before.uploaded_bytes == 4000);
+  CHECK(controls().downloaded_bytes == before.downloaded_bytes);
+  CHECK(t[0] + t[999] == 20);
+  CHECK(controls().downloaded_bytes - before.downloaded_bytes == 4000);
+  CHECK(engine.stats().peak_bytes == 8000);
+}
+
+TEST_CASE("a counted loop does not wait between its kernels") {
+  const std::size_t before = controls().waits;
+  new_engine().run(es::iterate(50, es::iota(9), [](auto v) { return es::reverse(v); }));
+  CHECK(controls().waits - before == 1);
+}
+
+TEST_CASE("memory, modules and the context are given back, after a failure too") {
+  const simulator::Controls before = controls();
+  CHECK(outcome_of(long_scan()) == "200000");
+  CHECK_THROWS_AS(new_engine().run(es::gather(es::use({1}), es::iota(9))), es::BoundsError);
+  CHECK(controls().live_bytes == before.live_bytes);
+  CHECK(controls().live_modules == before.live_modules);
+  CHECK(simulator::context_depth() == 0);
+}
+
+TEST_CASE("a lack of memory, a refused module and a failed launch each say which") {
+  const es::Engine engine = new_engine();
+  CHECK(problem_with_error<es::MemoryError>([&] { engine.run(es::iota(1L << 32)); },
+                                            "cannot allocate 34359738368 bytes on the GPU") == "");
+  controls().load_status = 218;
+  check_says(outcome_of(sum_of_ones(), engine), "the CUDA driver cannot load a kernel");
+  controls().load_status = 0;
+  controls().launch_status = 701;
+  check_says(outcome_of(sum_of_ones(), engine), "cannot launch a kernel on the GPU: too many resources");
+  controls().launch_status = 0;
+  CHECK(outcome_of(sum_of_ones(), engine) == "1024");
+}
+
+TEST_CASE("without a driver, cuda raises, automatic is the CPU, and explain still works") {
+  const Setting driver("ESPALIER_CUDA_DRIVER", "libno_such_driver.so");
+  check_says(outcome_of(sum_of_ones()), "no CUDA driver was found: libno_such_driver.so");
+  check_says(new_engine().explain(sum_of_ones()).assembly(), ".target sm_75");
+  const es::Engine automatic({.target = es::Target::automatic});
+  const auto heavy = es::sum(es::iota(1 << 25) & 1);
+  check_says(automatic.explain(heavy).text(), "on the CPU: no CUDA driver");
+  CHECK(automatic.run(heavy) == 1 << 24);
+  const Setting other("ESPALIER_CUDA_DRIVER", "libm.so.6");
+  check_says(outcome_of(sum_of_ones()), "lacks cuInit");
+}
+
+TEST_CASE("a missing or old GPU is named") {
+  on_other_device([](auto& device) { device.devices = 0; },
+                  [] { check_says(outcome_of(sum_of_ones()), "finds no GPU"); });
+  on_other_device([](auto& device) { device.capability = 70; },
+                  [] { check_says(outcome_of(sum_of_ones()), "is sm_70, but sm_75"); });
+}
+
+TEST_CASE("a GPU gets PTX for its architecture, or the newest that LLVM knows") {
+  const auto extremes = es::maximum(es::use({1.F, 3.F})) + es::minimum(es::use({4.F, 2.F}));
+  for (const auto& [capability, target] :
+       {std::pair(75, "sm_75"), {86, "sm_86"}, {88, "sm_87"}, {99, "sm_90"}, {120, "sm_90"}}) {
+    on_other_device([own = capability](auto& device) { device.capability = own; },
+                    [&, wanted = target] {
+                      check_says(new_engine().explain(extremes).assembly(), std::string(".target ") + wanted + "\n");
+                      CHECK(new_engine().run(extremes) == 5);
+                    });
+  }
+}
+
+TEST_CASE("a device without memory pools works") {
+  on_other_device([](auto& device) { device.has_pools = false; }, [] { CHECK(outcome_of(long_scan()) == "200000"); });
+}
+
+TEST_CASE("a strided destination gets only its elements, also where its stride exceeds the driver's largest pitch") {
+  const auto write_every_fifth = [] {
+    const auto owner = new_engine().run(es::fill(11, 0));
+    auto* const memory = const_cast<int*>(owner.device_data());
+    const std::size_t moved = controls().uploaded_bytes + controls().downloaded_bytes;
+    es::compile([](es::Vector<int> v) {
+      return v + 1;
+    }).into(es::View(memory, {3}, {5}).in_device_memory(), Ints{1, 2, 3});
+    CHECK(controls().uploaded_bytes + controls().downloaded_bytes - moved == 3 * sizeof(int));
+    CHECK(owner.to_vector() == Ints{2, 0, 0, 0, 0, 3, 0, 0, 0, 0, 4});
+  };
+  write_every_fifth();
+  on_other_device([](auto& device) { device.largest_pitch = 16; }, write_every_fifth);
+}
+
+TEST_CASE("only math needs libdevice") {
+  const auto sines = es::sum(es::sin(es::iota<float>(1 << 20)));
+  {
+    const Setting missing("ESPALIER_LIBDEVICE", "no_such_file.bc");
+    CHECK(outcome_of(sum_of_ones()) == "1024");
+    check_says(outcome_of(sines), "ESPALIER_LIBDEVICE is \"no_such_file.bc\", which is not a file");
+    check_says(es::Engine({.target = es::Target::automatic}).explain(sines).text(), "on the CPU: ESPALIER_LIBDEVICE");
+  }
+  const Setting wrong("ESPALIER_LIBDEVICE", SIMULATOR);
+  check_says(outcome_of(sines), "as libdevice");
+}

@@ -1,0 +1,135 @@
+// The passes through the library. `tree_command_test.py` compares their results' behavior with Chez Scheme.
+#include "pipeline.hpp"
+#include "support/configurations.hpp"
+
+namespace tree = es::tree;
+namespace role = tree::role;
+using namespace tree::command;
+
+namespace {
+
+tree::Syntax syntax_of(const Code& code) { return {es::use(code.depth), es::use(code.role), es::use(code.value)}; }
+
+Expanded expanded(const std::string& text) {
+  const Source source("test", text);
+  return expand_scheme(read_sexp(source), source);
+}
+
+std::string on_one_line(const std::string& text) {
+  std::istringstream words(text);
+  std::string line;
+  for (std::string word; words >> word;) line += (line.empty() ? "" : " ") + word;
+  return line;
+}
+
+/// Each pair is a program and what it becomes.
+void expect_pass(const std::string& pass, const std::vector<std::pair<std::string, std::string>>& cases) {
+  on_each([&](const es::Engine& engine) {
+    // Compiled once, as a user's compiler would.
+    const auto compiled =
+        engine.compile([&](tree::Nodes depth, es::Vector<std::uint8_t> roles, es::Vector<std::int64_t> value) {
+          const tree::Program program = apply_passes(tree::resolve({depth, roles, value}, scheme_language()), {pass});
+          return std::tuple{program.depth, program.role, program.value, program.source, program.names};
+        });
+    for (const auto& [before, after] : cases) {
+      const Source source("test", before);
+      const Document document = read_sexp(source);
+      const Expanded input = expand_scheme(document, source);
+      const Code output = std::apply([](const auto&... column) { return Code{column.to_vector()...}; },
+                                     compiled(input.code.depth, input.code.role, input.code.value));
+      CHECK(on_one_line(write_sexp(unparse_scheme(output, input, document))) == after);
+    }
+  });
+}
+
+} // namespace
+
+TEST_CASE("a name refers to the closest binder whose scope holds it") {
+  const auto code = expanded("(define x 1) (let ((x x) (y x)) (let* ((y y) (x y)) (set! z x)))").code;
+  expect(tree::binders(syntax_of(code)), {-1, -1, -1, -1, 0, -1, 0, -1, -1, 5, -1, 8, -1, 10});
+  expect(tree::binders(syntax_of(expanded("(letrec ((f g) (g (lambda (g) g))) f)").code)),
+         {-1, -1, 3, -1, -1, -1, 5, 1});
+}
+
+TEST_CASE("free variables pass up through the functions around them") {
+  const Expanded input = expanded("(lambda (a b) (lambda (c) (lambda () (f b c a b))) (lambda (a) a))");
+  const tree::Program program = tree::resolve(syntax_of(input.code), scheme_language());
+  const auto name = [&](const char* text) { return input.symbols.find(text).value(); };
+  expect(es::map(tree::free_variables(program), [&](const tree::Nodes& row) { return es::gather(program.names, row); }),
+         {{name("f")}, {name("f"), name("a"), name("b")}, {name("f"), name("a"), name("b"), name("c")}, {}});
+}
+
+TEST_CASE("constants fold") {
+  expect_pass("fold",
+              {{"", ""},
+               {"(f (* (+ 1 2 3) (- 4)) (< 1 2 2) (not 0) (*))", "(f -24 #f #f 1)"},
+               {"(define k 6) (let* ((a (* k 7)) (b (g a))) (if (> a k) (h b a) (launch)))",
+                "(define k 6) (let* ((a 42) (b (g 42))) (h b 42))"},
+               {"(let ((x 1)) (set! x 2) (+ x 1))", "(let ((x 1)) (set! x 2) (+ x 1))"},
+               {"(lambda (+) (+ 1 (- 3 1)))", "(lambda (+) (+ 1 2))"},
+               {"(* 2 3) (set! * +)", "(* 2 3) (set! * +)"},
+               {"(f (quotient 1 0) (/ 7 2) (/ 8 2) (modulo -7 2) (+ 1 #t) (quotient 8 2 2))",
+                "(f (quotient 1 0) (/ 7 2) 4 1 (+ 1 #t) (quotient 8 2 2))"},
+               {"(+ 9223372036854775807 1) (* 4294967296 2147483648) (* -4294967296 2147483648)",
+                "(+ 9223372036854775807 1) (* 4294967296 2147483648) -9223372036854775808"},
+               {"(if (begin (f) #t) 1 2) (if \"\" 'a 'b) (when #f 1)", "(if (begin (f) #t) 1 2) 'a (if #f #f)"}});
+}
+
+TEST_CASE("dead bindings go, unless their values can fail or have effects") {
+  expect_pass("prune", {{"", ""},
+                        {"(let* ((a 1) (b (cons a a)) (c b) (d 2)) d)", "(let* ((d 2)) d)"},
+                        {"(letrec ((e (lambda () (o))) (o (lambda () (e)))) 1)", "1"},
+                        {"(lambda (n) (let ((a (f)) (b (/ 1 0)) (c (+ n 1)) (d (+ 1 (* 2 3))) (e missing)) n))",
+                         "(lambda (n) (let ((a (f)) (b (/ 1 0)) (c (+ n 1)) (e missing)) n))"},
+                        {"(define unused 1)", "(define unused 1)"}});
+}
+
+TEST_CASE("operands are named from left to right, within their branch and function") {
+  expect_pass(
+      "flatten",
+      {{"", ""},
+       {"(f (g (h 1)) x (k))", "(let* ((t_1 (h 1)) (t_2 (g t_1)) (t_3 (k))) (f t_2 x t_3))"},
+       {"(f (if (p) (g (h)) 2))", "(let* ((t_1 (p)) (t_2 (if t_1 (let* ((t_3 (h))) (g t_3)) 2))) (f t_2))"},
+       {"(f (lambda (t_1) (g (h t_1))))", "(let* ((t_2 (lambda (t_1) (let* ((t_3 (h t_1))) (g t_3))))) (f t_2))"},
+       {"(f x (set! x 1) x)", "(let* ((t_1 x) (t_2 (set! x 1))) (f t_1 t_2 x))"}});
+}
+
+TEST_CASE("functions move to the top level, and take what they captured") {
+  const std::string partial = "(define (%partial f . given) (lambda more (apply f (append given more)))) ";
+  expect_pass("lift",
+              {{"", ""},
+               {"(define (f n) (let loop ((i 0)) (if (< i n) (loop (+ i 1)) i)))",
+                "(define (f n) (loop_1 n 0)) (define (loop_1 n i) (if (< i n) (loop_1 n (+ i 1)) i))"},
+               {"(define (f a b) (define (e) (o a)) (define (o x) (g b (e))) (e))",
+                "(define (f a b) (e_1 a b)) (define (e_1 a b) (o_1 a b a)) (define (o_1 a b x) (g b (e_1 a b)))"},
+               {"(map (lambda (x) x) y)", "(define (lambda_1 x) x) (map lambda_1 y)"},
+               {"(define (f n) (lambda () (set! n (+ n 1))))",
+                partial + "(define (f n) (set! n (box n)) (%partial lambda_1 n)) (define (lambda_1 n) (set-box! n (+ "
+                          "(unbox n) 1)))"}});
+}
+
+TEST_CASE("lifting says when the language lacks the operations that it must write") {
+  const auto lifted = [](const char* text) {
+    return tree::lift_functions(tree::resolve(syntax_of(expanded(text).code), {}), {}).role;
+  };
+  const es::Engine& engine = every_configuration()[0].engine;
+  CHECK(engine.run(lifted("(f (lambda (x) x))")).size() == 7);
+  CHECK(problem_with_error<es::CheckError>([&] { engine.run(lifted("(lambda (x) (lambda () x))")); },
+                                           "must name partial") == "");
+}
+
+TEST_CASE("a node that does not suit its role raises") {
+  const auto resolved = [](const Code& code) { return tree::resolve(syntax_of(code), {}).depth; };
+  const es::Engine& engine = es::default_engine();
+  const auto problem = [&](const Code& code, const char* text) {
+    return problem_with_error<es::CheckError>([&] { engine.run(resolved(code)); }, text);
+  };
+  CHECK(problem({{0, 1, 1}, {role::condition, role::integer, role::integer}, {0, 0, 0}},
+                "node 0 do not suit its role, 8") == "");
+  CHECK(problem({{0, 1}, {role::other, role::binder}, {0, 0}}, "node 1") == "");
+  CHECK(problem({{0, 1, 1}, {role::function, role::integer, role::binder}, {0, 0, 0}}, "node 1") == "");
+  CHECK(problem({{0, 1, 2}, {role::block, role::binder, role::integer}, {0, 0, 0}}, "node 1") == "");
+  CHECK(problem({{0}, {99}, {0}}, "node 0") == "");
+  CHECK(problem({{0}, {role::variable}, {-1}}, "has the name -1") == "");
+  CHECK(problem({{0, 2}, {0, 0}, {0, 0}}, "position 1 is 2") == "");
+}
