@@ -58,6 +58,7 @@ espalier_layer(espalier_jit
   distribute/describe_split.cpp
   distribute/distribute.cpp
   distribute/draft.cpp
+  distribute/motion.cpp
   distribute/reads.cpp
   distribute/scatters.cpp
   engine/call.cpp
@@ -70,20 +71,25 @@ espalier_layer(espalier_jit
   engine/run_on_ranks.cpp
   engine/trace_elements.cpp
   engine/undeclared_members.cpp
-  ir/access.cpp
+  ir/access_map.cpp
+  ir/bounds.cpp
   ir/branches.cpp
   ir/builder.cpp
   ir/halo.cpp
+  ir/instruction.cpp
   ir/kernel.cpp
+  ir/operations.cpp
   ir/operators.cpp
   ir/polynomial.cpp
   ir/print.cpp
   ir/program.cpp
+  ir/reuse.cpp
   ir/rewrite.cpp
   ir/rows.cpp
   ir/schedule.cpp
   ir/simplify.cpp
   ir/verify.cpp
+  ir/verify_guards.cpp
   optimize/bind_literals.cpp
   optimize/compensate_sums.cpp
   optimize/counted_loop.cpp
@@ -119,12 +125,14 @@ espalier_layer(espalier_jit
   optimize/isolate_updates.cpp
   optimize/loop_state.cpp
   optimize/lower.cpp
+  optimize/narrow_positions.cpp
   optimize/nesting/batch.cpp
   optimize/nesting/chunks.cpp
   optimize/nesting/flatten.cpp
   optimize/nesting/lift_loops.cpp
   optimize/nesting/local_loops.cpp
   optimize/nesting/segmented.cpp
+  optimize/nesting/segmented_calls.cpp
   optimize/nesting/sequence_loops.cpp
   optimize/nesting/sequential.cpp
   optimize/nesting/space.cpp

@@ -50,15 +50,13 @@ ESPALIER_MEMBERS(PlanResult, type, is_array, parts, slot, extents)
 ESPALIER_MEMBERS(Plan, scalars, parameters, buffers, steps, kernels, results)
 ESPALIER_MEMBERS(FailureSite, entry, reason, details, split)
 
-ESPALIER_MEMBERS(ir::Instruction, code, op, type, rank, marks, number, operands, groups)
-ESPALIER_MEMBERS(ir::Operation, code, marks, outer_axes, guard, keep, needed, indices, elements, init, left, right,
-                 combined, destination, target, bounds, prefix)
+ESPALIER_MEMBERS(ir::Instruction, code, type, rank, operands, attributes)
 ESPALIER_MEMBERS(ir::Member, operation, stage, outputs, tile_stage, buffer)
 ESPALIER_MEMBERS(ir::Interior, begin, end, forms, rows_below, whole_rows)
 ESPALIER_MEMBERS(ir::Branch, condition, side, before, values, first_result)
 ESPALIER_MEMBERS(ir::Branches, all, choices)
-ESPALIER_MEMBERS(ir::Kernel, program, indices, members, sequence, kept_for_late, segments, transposed_loads, interiors,
-                 branches, scalars, inputs, outputs, traits, is_specialized)
+ESPALIER_MEMBERS(ir::Kernel, program, indices, variables, members, sequence, kept_for_late, segments, transposed_loads,
+                 interiors, branches, scalars, inputs, outputs, traits, is_specialized)
 ESPALIER_MEMBERS(ir::Pin, scalar, value)
 
 ESPALIER_MEMBERS(Variant, strategy, last_extent)
@@ -75,23 +73,15 @@ template <class Archive> void serialize(Archive& archive, espalier::detail::Plan
   archive(traits);
 }
 
-/// Keeps the marks that code generation reads. The rest would tell equal kernels apart. A new mark does not compile
-/// until the binding names it, and then it must be kept if a kernel's code can depend on it.
-template <class Archive> void serialize(Archive& archive, espalier::detail::ir::Marks& marks) {
-  auto& [host, non_negative, commutative, from_right, stored, view, lifted, finds_fault, in_place, member, unravels,
-         packs, checks, positions, or_equal, narrow, groups, prints, sweeps] = marks;
-  // A bit-field cannot be passed by reference.
-  const auto keep = [&](bool is_set) {
-    std::uint8_t byte = is_set ? 1 : 0;
-    archive(byte);
-    return byte != 0;
-  };
-  const espalier::detail::ir::Marks kept{.host = keep(host),
-                                         .commutative = keep(commutative),
-                                         .lifted = keep(lifted),
-                                         .finds_fault = keep(finds_fault),
-                                         .prints = keep(prints)};
-  if constexpr (Archive::is_loading::value) marks = kept;
+template <class Archive> void save(Archive& archive, const espalier::detail::ir::Operation& operation) {
+  archive(encode(operation));
+}
+
+template <class Archive> void load(Archive& archive, espalier::detail::ir::Operation& operation) {
+  espalier::detail::ir::Instruction instruction;
+  archive(instruction);
+  espalier::detail::ByteReader::require(is_well_encoded(instruction) && is_operation(instruction.code));
+  operation = instruction.as<espalier::detail::ir::Operation>();
 }
 
 template <class Archive> void save(Archive& archive, const espalier::detail::ir::Program& program) {

@@ -48,6 +48,11 @@ void Emitter::bind_pattern(Id index, Lanes first, Lanes pattern) {
   remember(index, {.position = {.lanes = builder_.plus(first, pattern), .first = first, .pattern = pattern}});
 }
 
+Position Emitter::position(Id id) {
+  emit(form_of(id));
+  return located(form_of(id));
+}
+
 std::vector<Lanes> Emitter::operator()(const ir::Ids& ids) {
   std::vector<Lanes> values;
   for (const Id id : ids) values.push_back((*this)(id));
@@ -77,11 +82,12 @@ const ir::Instruction& Emitter::with_branches(Id id) const {
 }
 
 // A loop emits its own operands, and a failure's details are computed only when it happens.
-std::span<const Id> Emitter::needed_before(Id id) const {
+ir::Ids Emitter::needed_before(Id id) const {
   if (id >= program_.size()) return frame_.kernel().branches.giving(id).before;
   const ir::Instruction& instruction = with_branches(id);
-  if (instruction.code >= Code::generate) return {};
-  return std::span(instruction.operands).first(instruction.code == Code::raise ? 2 : instruction.operands.size());
+  if (is_work(instruction.code)) return {};
+  const auto failure = instruction.match<ir::Raise>();
+  return failure ? ir::Ids{failure->flag, failure->value} : instruction.operands;
 }
 
 const Emitter::Emitted& Emitter::emit(Id root) {
@@ -90,7 +96,7 @@ const Emitter::Emitted& Emitter::emit(Id root) {
     const auto [id, next] = stack.back();
     if (emitted_.contains(id)) {
       stack.pop_back();
-    } else if (const std::span<const Id> needed = needed_before(id); next < needed.size()) {
+    } else if (const ir::Ids needed = needed_before(id); next < needed.size()) {
       ++stack.back().second;
       stack.emplace_back(needed[next], 0);
     } else if (id >= program_.size()) {
@@ -119,20 +125,28 @@ Emitter::Emitted Emitter::compute(Id id) {
   const ir::Instruction& instruction = program_[id];
   const auto scalar = [](Lanes value) { return Emitted{.position = {.lanes = value}}; };
   switch (instruction.code) {
-  case Code::constant: return scalar(builder_.constant(instruction.type, instruction.number));
+  case Code::constant: return scalar(builder_.constant(instruction.type, instruction.as<ir::Constant>().bits));
   case Code::parameter: return scalar(frame_.scalar(instruction));
   case Code::input: return {.array = frame_.input(instruction)};
-  case Code::apply: return {.position = apply(with_branches(id))};
+  case Code::apply: return apply(with_branches(id));
   case Code::load: return scalar(load(instruction));
-  case Code::segment: return scalar(search(instruction));
-  case Code::partial: return scalar(partials_.at(instruction.number));
-  case Code::get: return known(instruction.operands[0]).results[instruction.number];
-  case Code::raise:
-    instruction.marks.prints ? print(instruction) : raise(instruction);
-    return known(instruction.operands[1]);
-  case Code::scatter: return update(ir::operation_of(instruction));
-  case Code::sequence: {
-    const ir::Loop loop = ir::loop_of(instruction);
+  case Code::row_of: return scalar(search(instruction.as<ir::RowOf>()));
+  case Code::member_value: {
+    const auto value = instruction.as<ir::MemberValue>();
+    return scalar(partials_.at({value.member, value.field}));
+  }
+  case Code::result: {
+    const auto result = instruction.as<ir::Result>();
+    return known(result.source).results[result.number];
+  }
+  case Code::raise: {
+    const auto failure = instruction.as<ir::Raise>();
+    failure.only_prints ? print(failure) : raise(failure);
+    return {.position = located(failure.value)};
+  }
+  case Code::scatter: return update(instruction.as<ir::Operation>());
+  case Code::kernel_loop: {
+    const ir::Loop loop = instruction.as<ir::Loop>();
     std::vector<Emitted> first;
     for (const Id init : loop.init) first.push_back(emit(init));
     return sequence(loop, std::move(first));
@@ -141,47 +155,47 @@ Emitter::Emitted Emitter::compute(Id id) {
   }
 }
 
-Position Emitter::apply(const ir::Instruction& instruction) {
-  std::array<Lanes, 3> operands{};
-  for (std::size_t k = 0; k < instruction.operands.size(); ++k)
-    operands.at(k) = known(instruction.operands[k]).position.lanes;
-  if (const std::optional<Position> fixed = constant_lanes(instruction)) return *fixed;
-  if (instruction.op == Op::cast)
-    return {.lanes = builder_.convert(operands[0], instruction.type), .wraps = stays_in_order(instruction)};
-  if (instruction.op == Op::bit_cast) return {.lanes = builder_.reinterpret(operands[0], instruction.type)};
-  Position result{.lanes = builder_.apply(instruction.op, operands[0], operands[1], operands[2])};
-  if (instruction.type == Type::i64 && result.lanes.is_vector() && instruction.operands.size() == 2)
-    follow_stride(instruction, result);
-  if (instruction.type == Type::i32) result.wraps = stays_in_order(instruction);
+Emitter::Emitted Emitter::apply(const ir::Instruction& instruction) {
+  const auto step = instruction.as<ir::Apply>();
+  if (const std::optional<Position> fixed = constant_lanes(step, instruction.type)) return {.position = *fixed};
+  std::array<Lanes, 3> values{};
+  std::ranges::transform(step.operands, values.begin(), [&](Id operand) { return known(operand).position.lanes; });
+  const auto [a, b, c] = values;
+  if (step.op == Op::cast)
+    return {.position = {.lanes = builder_.convert(a, instruction.type), .wraps = stays_in_order(instruction)}};
+  if (step.op == Op::bit_cast) return {.position = {.lanes = builder_.reinterpret(a, instruction.type)}};
+  Emitted result{.position = {.lanes = builder_.apply(step.op, a, b, c)}};
+  if (instruction.type == Type::i64 && result.position.lanes.is_vector() && instruction.binary())
+    follow_lanes(*instruction.binary(), result);
+  if (instruction.type == Type::i32) result.position.wraps = stays_in_order(instruction);
   return result;
 }
 
-Lanes Emitter::search(const ir::Instruction& segment) {
-  const auto operand = [&](std::size_t k) { return known(segment.operands[k]).position.lanes; };
-  const Lanes rows = builder_.lane(operand(2), builder_.integer(0));
-  return find_row(builder_, known(segment.operands[0]).array, builder_.integer(0),
-                  builder_.select(builder_.any(operand(1)), rows, builder_.integer(0)), operand(3));
+Lanes Emitter::search(const ir::RowOf& row) {
+  const auto value = [&](Id id) { return known(id).position.lanes; };
+  const Lanes rows = builder_.lane(value(row.rows), builder_.integer(0));
+  return find_row(builder_, known(row.offsets).array, builder_.integer(0),
+                  builder_.select(builder_.any(value(row.guard)), rows, builder_.integer(0)), value(row.position));
 }
 
-void Emitter::raise(const ir::Instruction& instruction) {
-  const Lanes failed = builder_.both(mask_, known(instruction.operands[0]).position.lanes);
+void Emitter::raise(const ir::Raise& failure) {
+  const Lanes failed = builder_.both(mask_, known(failure.flag).position.lanes);
   builder_.rarely(builder_.any(failed), [&] {
     const Scope scope(*this);
     const Lanes lowest = builder_.apply(Op::trailing_zeros, builder_.mask_bits(failed));
     std::vector<Lanes> words;
-    for (const Id word : std::span(instruction.operands).subspan(2))
-      words.push_back(builder_.lane((*this)(word), lowest));
+    for (const Id word : failure.words) words.push_back(builder_.lane((*this)(word), lowest));
     frame_.failures().record(words, lowest);
   });
 }
 
 // A line that is the same in all lanes is printed once.
-void Emitter::print(const ir::Instruction& instruction) {
-  const Lanes flag = known(instruction.operands[0]).position.lanes;
+void Emitter::print(const ir::Raise& message) {
+  const Lanes flag = known(message.flag).position.lanes;
   const Lanes prints = builder_.both(mask_, flag);
   builder_.rarely(builder_.any(prints), [&] {
     const Scope scope(*this);
-    const std::vector<Lanes> words = (*this)(ir::Ids(instruction.operands.begin() + 2, instruction.operands.end()));
+    const std::vector<Lanes> words = (*this)(message.words);
     const bool varies = flag.is_vector() || std::ranges::any_of(words, &Lanes::is_vector);
     const Pointer lines = builder_.pointer(frame_.header(frame::lines), Type::i64);
     builder_.for_range(builder_.integer(0), builder_.integer(varies ? lanes_ : 1), 1, [&](Lanes lane) {

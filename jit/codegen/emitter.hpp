@@ -69,12 +69,12 @@ public:
   void bind_consecutive(ir::Id index, Lanes first);
   /// Gives an index the values `first + pattern`, for a constant `pattern` whose lane 0 is 0.
   void bind_pattern(ir::Id index, Lanes first, Lanes pattern);
-  void bind_partial(Bits number, Lanes value) { partials_[number] = value; }
+  void bind_partial(std::size_t member, std::size_t field, Lanes value) { partials_[{member, field}] = value; }
 
-  Lanes operator()(ir::Id id) { return position(id).lanes; }
+  Lanes operator()(ir::Id id) { return emit(form_of(id)).position.lanes; }
   std::vector<Lanes> operator()(const ir::Ids& ids);
-  Lanes extent_of(ir::Id index) { return (*this)(program_[index].operands[0]); }
-  Position position(ir::Id id) { return emit(form_of(id)).position; }
+  Lanes extent_of(ir::Id index) { return (*this)(program_.extent_of(index)); }
+  Position position(ir::Id id);
   /// Emits the parts of `roots` that do not depend on `later`, so that a loop over those need not repeat them.
   void hoist(const ir::Ids& roots, const ir::Ids& later);
 
@@ -85,28 +85,29 @@ public:
 private:
   struct Emitted {
     Position position = {};
+    bool is_sum = false; ///< It is a sum or a product of positions, whose strides `located` works out.
     Pointer array = {};
     std::vector<Emitted> results = {};
   };
 
   [[nodiscard]] ir::Id form_of(ir::Id id) const;
   [[nodiscard]] const ir::Instruction& with_branches(ir::Id id) const;
-  [[nodiscard]] std::span<const ir::Id> needed_before(ir::Id id) const;
+  [[nodiscard]] ir::Ids needed_before(ir::Id id) const;
   const Emitted& emit(ir::Id root);
   void take(const ir::Branch& branch);
   [[nodiscard]] const Emitted& known(ir::Id id) const { return emitted_.at(id); }
   void remember(ir::Id id, Emitted value);
   Emitted compute(ir::Id id);
-  Position apply(const ir::Instruction& instruction);
-  Lanes search(const ir::Instruction& segment);
-  void raise(const ir::Instruction& instruction);
-  void print(const ir::Instruction& instruction);
+  Emitted apply(const ir::Instruction& instruction);
+  Lanes search(const ir::RowOf& row);
+  void raise(const ir::Raise& failure);
+  void print(const ir::Raise& message);
 
   // positions.cpp
-  [[nodiscard]] bool stays_in_order(const ir::Instruction& instruction) const;
-  std::optional<Position> constant_lanes(const ir::Instruction& instruction);
-  void follow_stride(const ir::Instruction& instruction, Position& result);
-  void follow_pattern(Op op, const Position& a, const Position& b, Position& result);
+  bool stays_in_order(const ir::Instruction& instruction);
+  std::optional<Position> constant_lanes(const ir::Apply& apply, Type type);
+  void follow_lanes(ir::Binary step, Emitted& result);
+  Position located(ir::Id id);
   Lanes load(const ir::Instruction& instruction);
   Lanes load_by_pattern(Pointer array, const Position& at, Lanes guard);
 
@@ -128,7 +129,7 @@ private:
   const ir::Forms* forms_ = nullptr;
   std::unordered_map<ir::Id, Emitted> emitted_;
   ir::Ids history_;
-  std::unordered_map<Bits, Lanes> partials_;
+  std::map<std::pair<std::size_t, std::size_t>, Lanes> partials_;
 };
 
 } // namespace espalier::detail::codegen

@@ -16,12 +16,13 @@ int Frame::output_word(int number) const {
 }
 
 Lanes Frame::scalar(const ir::Instruction& parameter) const {
-  return builder_.from_word(header(frame::first_argument + static_cast<int>(parameter.number)), parameter.type);
+  return builder_.from_word(header(frame::first_argument + static_cast<int>(parameter.as<ir::Parameter>().slot)),
+                            parameter.type);
 }
 
 Pointer Frame::input(const ir::Instruction& array) const {
-  Pointer start =
-      builder_.pointer(header(frame::first_argument + kernel_.scalars + static_cast<int>(array.number)), array.type);
+  Pointer start = builder_.pointer(
+      header(frame::first_argument + kernel_.scalars + static_cast<int>(array.as<ir::Input>().slot)), array.type);
   start.is_read_only = builder_.target().is_gpu();
   start.may_lack_start = kernel_.traits.is_shared;
   start.is_aligned = arrays_are_aligned_;

@@ -10,21 +10,16 @@ ir::Ids work_of(const ir::Kernel& kernel, ir::Stage stage) {
   return work;
 }
 
-ir::Ids outer_indices(const ir::Kernel& kernel) {
-  return ir::Operation{.outer_axes = kernel.traits.outer_axes, .indices = kernel.indices}.outer_indices();
-}
-ir::Ids inner_indices(const ir::Kernel& kernel) {
-  return ir::Operation{.outer_axes = kernel.traits.outer_axes, .indices = kernel.indices}.inner_indices();
-}
+ir::Ids outer_indices(const ir::Kernel& kernel) { return ir::indices_on(kernel.indices, kernel.traits.outer_axes); }
+ir::Ids inner_indices(const ir::Kernel& kernel) { return ir::indices_on(kernel.indices, ~kernel.traits.outer_axes); }
 
 std::optional<std::int64_t> constant_size(const ir::Program& program, std::span<const ir::Id> indices,
                                           std::int64_t limit) {
   std::int64_t size = 1;
   for (const ir::Id index : indices) {
-    const ir::Instruction& extent = program[program[index].operands[0]];
-    if (extent.code != ir::Code::constant || extent.number == 0 || extent.number > to_bits(limit / size))
-      return std::nullopt;
-    size *= from_bits<std::int64_t>(extent.number);
+    const Bits extent = program.constant_value(program.extent_of(index)).value_or(0);
+    if (extent == 0 || extent > to_bits(limit / size)) return std::nullopt;
+    size *= from_bits<std::int64_t>(extent);
   }
   return size;
 }

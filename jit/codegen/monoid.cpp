@@ -18,7 +18,7 @@ Monoid::Monoid(Emitter& emitter, std::size_t member)
   }
   if (identities_.size() < operation().elements.size()) identities_.clear();
   for (const ir::Member& earlier : std::span(emitter.frame().kernel().members).first(member)) {
-    const ir::Code code = earlier.operation.code;
+    const ir::Code code = earlier.operation.code();
     if (code == ir::Code::fold || code == ir::Code::scan)
       first_column_ += static_cast<int>(earlier.operation.elements.size()) + 1;
   }
@@ -45,21 +45,21 @@ Total Monoid::element() const {
 }
 
 Total Monoid::initial() const {
-  Total own = operation().init.empty() ? identity() : lift(emitter_(operation().init), builder_.boolean(true));
-  if (operation().prefix.empty()) return own;
+  Total own = operation().init().empty() ? identity() : lift(emitter_(operation().init()), builder_.boolean(true));
+  if (!operation().is<ir::Scan>() || operation().as<ir::Scan>().prefix.empty()) return own;
   return select(builder_, builder_.less(builder_.integer(0), emitter_.frame().header(frame::first_position)),
-                lift(emitter_(operation().prefix), builder_.boolean(true)), own);
+                lift(emitter_(operation().as<ir::Scan>().prefix), builder_.boolean(true)), own);
 }
 
 Total Monoid::combine(const Total& left, const Total& right) const {
   const bool flagged = identities_.empty();
   const Lanes both = flagged ? builder_.both(left.back(), right.back()) : builder_.boolean(true);
   const Emitter::Scope scope(emitter_, builder_.both(emitter_.mask(), both));
-  for (std::size_t field = 0; field < operation().left.size(); ++field) {
-    emitter_.bind(operation().left[field], left[field]);
-    emitter_.bind(operation().right[field], right[field]);
+  for (std::size_t field = 0; field < operation().combiner().left.size(); ++field) {
+    emitter_.bind(operation().combiner().left[field], left[field]);
+    emitter_.bind(operation().combiner().right[field], right[field]);
   }
-  Total combined = emitter_(operation().combined);
+  Total combined = emitter_(operation().combiner().combined);
   if (!flagged) return combined;
   combined.push_back(builder_.boolean(true));
   return select(builder_, right.back(), select(builder_, left.back(), combined, right), left);
@@ -101,8 +101,8 @@ void Monoid::advance(const std::vector<Variable>& running, const std::vector<Var
   const Total before = get(builder_, running);
   const Total after = combine(before, element());
   set(builder_, running, after);
-  if (operation().code != ir::Code::scan) return;
-  const Total& recent = operation().init.empty() ? after : before;
+  if (operation().code() != ir::Code::scan) return;
+  const Total& recent = operation().init().empty() ? after : before;
   publish(earlier.empty() ? recent : combine(get(builder_, earlier), recent));
 }
 
@@ -110,12 +110,12 @@ void Monoid::advance(const std::vector<Variable>& running, const std::vector<Var
 bool Monoid::adds_floats() const {
   const ir::Program& program = emitter_.frame().program();
   bool found = false;
-  for (std::size_t field = 0; field < operation().combined.size(); ++field) {
-    const ir::Ids operands{operation().left[field], operation().right[field]};
-    ir::visit(program, {operation().combined[field]}, [&](ir::Id id) {
+  for (std::size_t field = 0; field < operation().combiner().combined.size(); ++field) {
+    const ir::Ids operands{operation().combiner().left[field], operation().combiner().right[field]};
+    ir::visit(program, {operation().combiner().combined[field]}, [&](ir::Id id) {
       const ir::Instruction& step = program[id];
-      found |= is_floating(step.type) && is(step, Op::add) && std::ranges::is_permutation(step.operands, operands);
-      return is(step, Op::select) || step.code == ir::Code::raise;
+      found |= is_floating(step.type) && step.is(Op::add) && std::ranges::is_permutation(step.operands, operands);
+      return step.is(Op::select) || step.code == ir::Code::raise;
     });
   }
   return found;
@@ -142,11 +142,11 @@ Monoid Monoid::for_earlier_parts() const {
 void Monoid::publish(const Total& total) const {
   const Frame& frame = emitter_.frame();
   for (std::size_t field = 0; field < member_.outputs.size(); ++field) {
-    emitter_.bind_partial(ir::partial_number(number_, field), total[field]);
+    emitter_.bind_partial(number_, field, total[field]);
     const int output = member_.outputs[field];
     if (output == ir::not_stored) continue;
-    emitter_.store(frame.output(output, total[field].type), emitter_.position(operation().target[0]), total[field],
-                   frame.output_flag(output));
+    emitter_.store(frame.output(output, total[field].type), emitter_.position(operation().output_position.value()),
+                   total[field], frame.output_flag(output));
   }
 }
 
@@ -172,7 +172,7 @@ std::vector<Monoid> monoids_of(Emitter& emitter, ir::Code code) {
   std::vector<Monoid> monoids;
   const std::vector<ir::Member>& members = emitter.frame().kernel().members;
   for (std::size_t member = 0; member < members.size(); ++member) {
-    if (members[member].operation.code == code) monoids.emplace_back(emitter, member);
+    if (members[member].operation.code() == code) monoids.emplace_back(emitter, member);
   }
   return monoids;
 }

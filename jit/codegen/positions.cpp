@@ -3,6 +3,7 @@
 #include "codegen/emitter.hpp"
 
 #include "evaluate.hpp"
+#include "ir/access_map.hpp"
 
 #include <algorithm>
 
@@ -25,25 +26,26 @@ Lanes load_or_gather(Builder& builder, Lanes is_irregular, Pointer array, Lanes 
 } // namespace
 
 /// Whether an index that is cut to 32 bits, moved, or widened again still rises by 1 unless it overflows.
-bool Emitter::stays_in_order(const ir::Instruction& instruction) const {
-  const Position& first = known(instruction.operands[0]).position;
-  const Position& last = known(instruction.operands.back()).position;
-  if (instruction.op == Op::cast) {
-    if (instruction.type == Type::i32) return first.lanes.type == Type::i64 && first.known_stride() == 1;
-    return instruction.type == Type::i64 && first.lanes.type == Type::i32 && first.wraps;
+bool Emitter::stays_in_order(const ir::Instruction& instruction) {
+  if (const std::optional<ir::Id> operand = instruction.unary(Op::cast)) {
+    const Position& from = known(*operand).position;
+    if (instruction.type == Type::i32) return from.lanes.type == Type::i64 && located(*operand).known_stride() == 1;
+    return instruction.type == Type::i64 && from.lanes.type == Type::i32 && from.wraps;
   }
-  const bool moves = instruction.op == Op::add || instruction.op == Op::subtract;
-  return (moves && first.wraps && !last.lanes.is_vector()) ||
-         (instruction.op == Op::add && last.wraps && !first.lanes.is_vector());
+  const std::optional<ir::Binary> step = instruction.binary();
+  if (!step || !is_one_of(step->op, Op::add, Op::subtract)) return false;
+  const Position& left = known(step->left).position;
+  const Position& right = known(step->right).position;
+  return (left.wraps && !right.lanes.is_vector()) || (step->op == Op::add && right.wraps && !left.lanes.is_vector());
 }
 
 /// Computes now with indices that are a constant in each lane, as within a cell, so that their loads are shuffles.
-std::optional<Position> Emitter::constant_lanes(const ir::Instruction& instruction) {
-  if (instruction.type != Type::i64 && instruction.type != Type::boolean) return std::nullopt;
+std::optional<Position> Emitter::constant_lanes(const ir::Apply& apply, Type type) {
+  if (type != Type::i64 && type != Type::boolean) return std::nullopt;
   std::array<std::vector<std::int64_t>, 3> operands;
   bool is_vector = false;
-  for (std::size_t k = 0; k < instruction.operands.size(); ++k) {
-    const Lanes operand = known(instruction.operands[k]).position.lanes;
+  for (std::size_t k = 0; k < apply.operands.size(); ++k) {
+    const Lanes operand = known(apply.operands[k]).position.lanes;
     if (operand.type != Type::i64 && operand.type != Type::boolean) return std::nullopt;
     const std::optional<std::int64_t> everywhere = Builder::known(operand);
     operands.at(k) = everywhere ? std::vector(to_bits(lanes_), *everywhere) : Builder::known_lanes(operand);
@@ -52,16 +54,15 @@ std::optional<Position> Emitter::constant_lanes(const ir::Instruction& instructi
   }
   if (!is_vector) return std::nullopt;
   const auto bits = [&](std::size_t k, std::size_t lane) -> Bits {
-    if (k >= instruction.operands.size()) return 0;
-    return to_bits(operands.at(k)[lane]) & (program_[instruction.operands[k]].type == Type::i64 ? ~Bits{0} : 1U);
+    if (k >= apply.operands.size()) return 0;
+    return to_bits(operands.at(k)[lane]) & (program_[apply.operands[k]].type == Type::i64 ? ~Bits{0} : 1U);
   };
   std::vector<Lanes> each;
   for (std::size_t lane = 0; lane < to_bits(lanes_); ++lane)
-    each.push_back(builder_.constant(instruction.type,
-                                     evaluate(instruction.op, instruction.type, program_[instruction.operands[0]].type,
-                                              bits(0, lane), bits(1, lane), bits(2, lane))));
+    each.push_back(builder_.constant(type, evaluate(apply.op, type, program_[apply.operands.front()].type,
+                                                    bits(0, lane), bits(1, lane), bits(2, lane))));
   Position result{.lanes = builder_.vector_of(each)};
-  if (instruction.type == Type::boolean) return result;
+  if (type == Type::boolean) return result;
   result.first = each[0];
   result.pattern = builder_.minus(result.lanes, each[0]);
   if (const std::int64_t step = Builder::known_lanes(*result.pattern)[1];
@@ -70,47 +71,60 @@ std::optional<Position> Emitter::constant_lanes(const ir::Instruction& instructi
   return result;
 }
 
-void Emitter::follow_stride(const ir::Instruction& instruction, Position& result) {
-  const Op op = instruction.op;
-  Position a = known(instruction.operands[0]).position;
-  Position b = known(instruction.operands[1]).position;
+/// Works out lane 0 of a sum or a product, and whether a clamped or wrapped position mostly rises by 1.
+void Emitter::follow_lanes(ir::Binary step, Emitted& result) {
+  const Op op = step.op;
   const bool clamps = op == Op::min || op == Op::max;
-  if (!a.lanes.is_vector() && (op == Op::add || op == Op::multiply || clamps)) std::swap(a, b);
-  const bool turns = op == Op::wrap || op == Op::mirror;
+  const bool folds_back = op == Op::wrap || op == Op::mirror;
+  if (!known(step.left).position.lanes.is_vector() && (op == Op::add || op == Op::multiply || clamps))
+    std::swap(step.left, step.right);
+  const Position& a = known(step.left).position;
+  const Position& b = known(step.right).position;
+  const bool adds = op == Op::add || op == Op::subtract;
   if (!b.lanes.is_vector() &&
-      (turns || clamps ? a.wraps || a.known_stride() == 1 : a.wraps && (op == Op::add || op == Op::subtract))) {
-    result.wraps = true;
-    result.leaps = a.leaps || (turns && a.wraps);
+      (folds_back || clamps ? a.wraps || located(step.left).known_stride() == 1 : a.wraps && adds)) {
+    result.position.wraps = true;
+    result.position.leaps = a.leaps || (folds_back && a.wraps);
     return;
   }
-  if (a.pattern || b.pattern) {
-    follow_pattern(op, a, b, result);
-    return;
-  }
-  if (op == Op::multiply && a.first && a.stride && !b.lanes.is_vector()) {
-    result.first = builder_.times(*a.first, b.lanes);
-    result.stride = builder_.times(*a.stride, b.lanes);
-  }
-  if ((op == Op::add || op == Op::subtract) && (a.first || !a.lanes.is_vector()) && (b.first || !b.lanes.is_vector())) {
-    result.first = builder_.apply(op, a.first.value_or(a.lanes), b.first.value_or(b.lanes));
-    result.stride = builder_.apply(op, a.stride.value_or(builder_.integer(0)), b.stride.value_or(builder_.integer(0)));
-  }
+  const auto has_first = [](const Position& at) { return at.first || !at.lanes.is_vector(); };
+  result.is_sum = has_first(a) && has_first(b) && (adds || (op == Op::multiply && !b.lanes.is_vector()));
+  if (result.is_sum) result.position.first = builder_.apply(op, a.first.value_or(a.lanes), b.first.value_or(b.lanes));
 }
 
-void Emitter::follow_pattern(Op op, const Position& a, const Position& b, Position& result) {
-  const auto follows = [](const Position& at) { return at.pattern || !at.lanes.is_vector(); };
-  const bool scales = op == Op::multiply && !b.lanes.is_vector();
-  if (!follows(a) || !follows(b) || (op != Op::add && op != Op::subtract && !scales)) return;
-  result.first = builder_.apply(op, a.first.value_or(a.lanes), b.first.value_or(b.lanes));
-  result.pattern = builder_.apply(op, a.pattern.value_or(builder_.integer(0)),
-                                  scales ? b.lanes : b.pattern.value_or(builder_.integer(0)));
-  if (Builder::same(*result.pattern, builder_.lane_numbers(lanes_))) result.stride = builder_.integer(1);
+// The axes of the access map are the vectors whose lanes are known, such as the indices that the skeleton has bound.
+Position Emitter::located(ir::Id id) {
+  Position at = known(id).position;
+  if (!known(id).is_sum) return at;
+  const ir::Polynomial terms = ir::expand(program_, id, [&](ir::Id part) { return known(part).is_sum; });
+  const ir::Ids axes = ir::factors_of(terms, [&](ir::Id factor) { return known(factor).position.lanes.is_vector(); });
+  const auto all_have = [&](std::optional<Lanes> Position::* field) {
+    return std::ranges::all_of(axes, [&](ir::Id axis) { return (known(axis).position.*field).has_value(); });
+  };
+  const bool by_pattern =
+      std::ranges::any_of(axes, [&](ir::Id axis) { return known(axis).position.pattern.has_value(); });
+  const auto spacing = by_pattern ? &Position::pattern : &Position::stride;
+  if (axes.size() > ir::most_affine_axes || !all_have(spacing)) return {.lanes = at.lanes};
+  const ir::AffineIndex index =
+      ir::affine_index(terms, axes, [&](ir::Id factor, std::size_t axis) { return factor == axes[axis]; });
+  Lanes sum = builder_.integer(0);
+  for (std::size_t axis = 0; axis < axes.size(); ++axis) {
+    for (const auto& [factors, coefficient] : index.strides[axis]) {
+      Lanes stride = builder_.constant(Type::i64, coefficient);
+      for (const ir::Id factor : factors) stride = builder_.times(stride, known(factor).position.lanes);
+      sum = builder_.plus(sum, builder_.times(*(known(axes[axis]).position.*spacing), stride));
+    }
+  }
+  at.*spacing = sum;
+  if (by_pattern && Builder::same(sum, builder_.lane_numbers(lanes_))) at.stride = builder_.integer(1);
+  return at;
 }
 
 Lanes Emitter::load(const ir::Instruction& instruction) {
-  const Pointer array = known(instruction.operands[0]).array;
-  const Lanes guard = known(instruction.operands[1]).position.lanes;
-  const Position& at = known(instruction.operands[2]).position;
+  const auto element = instruction.as<ir::Load>();
+  const Pointer array = known(element.array).array;
+  const Lanes guard = known(element.guard).position.lanes;
+  const Position at = located(element.position);
   if (!at.lanes.is_vector()) return builder_.load(array, at.lanes, 1, guard);
   if (const std::optional<ir::Id> index = ir::byte_table_index(program_, instruction);
       index && builder_.target().avx2 && lanes_ >= 16)

@@ -11,7 +11,8 @@ RowBlock::RowBlock(Emitter& emitter, Lanes number, Lanes length, const Builder::
 
 // Offsets that are out of order may fail only on another rank.
 Lanes RowBlock::bound(std::size_t which) const {
-  const Lanes offset = emitter_(kernel_.members.back().operation.bounds[which]);
+  const ir::RowBounds bounds = kernel_.members.back().operation.as<ir::Fold>().row.value();
+  const Lanes offset = emitter_(which == 0 ? bounds.begin : bounds.end);
   return share_ == nullptr ? offset
                            : builder_.apply(Op::min, builder_.apply(Op::max, offset, share_->begin), share_->end);
 }
@@ -68,7 +69,7 @@ void RowBlock::walk(const std::function<void(Lanes, Lanes, Lanes)>& body) const 
     builder_.for_range(first_row(), end_row(), 1, [&](Lanes row) {
       const Emitter::Scope scope(emitter_);
       emitter_.bind(kernel_.indices[0], row);
-      emitter_.bind(kernel_.members.back().operation.bounds[0], builder_.get(start));
+      emitter_.bind(kernel_.members.back().operation.as<ir::Fold>().row->begin, builder_.get(start));
       const Variable end = builder_.variable(bound(1));
       builder_.rarely(builder_.equal(row, end_.row), [&] { builder_.set(end, builder_.plus(bound(0), end_.skipped)); });
       body(row, builder_.get(begin), builder_.get(end));

@@ -39,9 +39,9 @@ RowCursors::RowCursors(Emitter& emitter, const ir::Ids& work, Lanes begin)
     : emitter_(emitter), builder_(emitter.builder()) {
   const ir::Program& program = emitter.frame().program();
   for (const ir::Id segment : segments_in(emitter.frame().kernel(), work)) {
-    const ir::Ids& operands = program[segment].operands;
-    const Pointer offsets = emitter.frame().input(program[operands[0]]);
-    const Lanes rows = emitter(operands[2]);
+    const auto search = program[segment].as<ir::RowOf>();
+    const Pointer offsets = emitter.frame().input(program[search.offsets]);
+    const Lanes rows = emitter(search.rows);
     const Lanes row = find_row(builder_, offsets, builder_.integer(0), rows, begin);
     cursors_.push_back(
         {.segment = segment,
@@ -52,7 +52,7 @@ RowCursors::RowCursors(Emitter& emitter, const ir::Ids& work, Lanes begin)
          .start = builder_.variable(builder_.load(offsets, row)),
          .end = builder_.variable(builder_.load(offsets, builder_.apply(Op::min, builder_.plus(row, 1), rows)))});
     for (ir::Id id = segment; id < program.size(); ++id) {
-      if (program[id].code == ir::Code::load && program[id].operands == ir::Ids{operands[0], ir::Program::yes, segment})
+      if (program[id] == encode(ir::Load{.array = search.offsets, .position = segment}, Type::i64))
         cursors_.back().start_load = id;
     }
   }

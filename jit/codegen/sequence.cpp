@@ -10,9 +10,9 @@ namespace espalier::detail::codegen {
 using ir::Id;
 
 Emitter::Emitted Emitter::update(const ir::Operation& scatter) {
-  const Emitted array = emit(scatter.destination[0]);
+  const Emitted array = emit(arrays_of(scatter)[0]);
   const Lanes keep = (*this)(scatter.keep);
-  const Lanes at = (*this)(scatter.target[0]);
+  const Lanes at = (*this)(positions_of(scatter)[0]);
   builder_.store(array.array, at, (*this)(scatter.elements[0]), keep);
   return {.results = {array}};
 }
@@ -93,7 +93,8 @@ void Emitter::advance(const ir::Loop& loop, const std::vector<Variable>& scalars
     }
   };
   assign(false);
-  const auto flag = std::ranges::find_if(loop.state, [&](Id field) { return program_[field].marks.finds_fault; });
+  const auto flag =
+      std::ranges::find_if(loop.state, [&](Id field) { return has_role(program_[field], ir::VariableRole::fault); });
   if (flag == loop.state.end()) return;
   builder_.rarely(builder_.any((*this)(loop.next[to_bits(flag - loop.state.begin())])), [&] {
     const Scope scope(*this);
@@ -104,7 +105,7 @@ void Emitter::advance(const ir::Loop& loop, const std::vector<Variable>& scalars
 void Emitter::run_outermost_sequence(Id sequence_id, Lanes row) {
   const Scope scope(*this);
   for (const Id index : frame_.kernel().indices) bind(index, row);
-  const ir::Loop loop = ir::loop_of(program_[sequence_id]);
+  const ir::Loop loop = program_[sequence_id].as<ir::Loop>();
   const auto output = [&](std::size_t k) { return frame_.output(static_cast<int>(k), program_[loop.state[k]].type); };
   const auto is_array = [&](std::size_t k) { return program_[loop.state[k]].rank != ir::no_rank; };
   std::vector<Emitted> first;

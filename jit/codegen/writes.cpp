@@ -8,9 +8,9 @@ namespace {
 void emit_store(Emitter& emitter, const ir::Member& member) {
   Builder& builder = emitter.builder();
   const std::vector<Lanes> parts = emitter(member.operation.elements);
-  const Position at = emitter.position(member.operation.target[0]);
+  const Position at = emitter.position(member.operation.output_position.value());
   if (member.buffer) {
-    const ir::Ids& variables = member.operation.left;
+    const ir::Ids& variables = emitter.frame().kernel().variables;
     const TileWords words{.rank = emitter.frame().kernel().indices.size()};
     emitter.store(emitter.array(variables[words.address(*member.buffer)]), at, parts[0],
                   builder.convert(emitter(variables[words.streams(*member.buffer)]), Type::boolean));
@@ -40,13 +40,13 @@ void emit_scatter(Emitter& emitter, const ir::Member& member, const EmitCollidin
   const ir::Operation& scatter = member.operation;
   const Lanes keep = emitter(scatter.keep);
   const Lanes active = builder.both(emitter.mask(), keep);
-  if (!scatter.combined.empty() || scatter.elements.size() > 1) {
+  if (!scatter.combiner().combined.empty() || scatter.elements.size() > 1) {
     emit_colliding(member, active);
     return;
   }
   const auto write = [&] {
     const Lanes value = emitter(scatter.elements[0]);
-    const Position at = emitter.position(scatter.target[0]);
+    const Position at = emitter.position(positions_of(scatter)[0]);
     const Pointer array = emitter.frame().output(member.outputs[0], value.type);
     if (emitter.lanes() == 1 || (at.first && at.known_stride() == 1)) {
       builder.store(array, at.first.value_or(at.lanes), builder.broadcast(value, emitter.lanes()), active);
@@ -55,7 +55,8 @@ void emit_scatter(Emitter& emitter, const ir::Member& member, const EmitCollidin
     }
   };
   const ir::Program& program = emitter.frame().program();
-  if (builder.target().is_gpu() || program.may_raise(scatter.elements[0]) || program.may_raise(scatter.target[0])) {
+  if (builder.target().is_gpu() || program.may_raise(scatter.elements[0]) ||
+      program.may_raise(positions_of(scatter)[0])) {
     write();
     return;
   }
@@ -68,27 +69,27 @@ void emit_scatter(Emitter& emitter, const ir::Member& member, const EmitCollidin
 } // namespace
 
 bool operator_uses(const ir::Program& program, const ir::Operation& scatter, ir::Id index) {
-  return std::ranges::any_of(scatter.combined, [&](ir::Id id) { return program.uses_any(id, {&index, 1}); });
+  return std::ranges::any_of(scatter.combiner().combined, [&](ir::Id id) { return program.uses_any(id, {&index, 1}); });
 }
 
 std::vector<Lanes> scattered(const Frame& frame, const ir::Operation& scatter,
                              const std::function<Lanes(ir::Id)>& index, const std::vector<Lanes>& old,
                              std::vector<Lanes> values) {
-  if (scatter.combined.empty()) return values;
+  if (scatter.combiner().combined.empty()) return values;
   Emitter scalar(frame, 1);
   for (const ir::Id id : frame.kernel().indices) {
     if (operator_uses(frame.program(), scatter, id)) scalar.bind(id, index(id));
   }
   for (std::size_t field = 0; field < values.size(); ++field) {
-    scalar.bind(scatter.left[field], old[field]);
-    scalar.bind(scatter.right[field], values[field]);
+    scalar.bind(scatter.combiner().left[field], old[field]);
+    scalar.bind(scatter.combiner().right[field], values[field]);
   }
-  return scalar(scatter.combined);
+  return scalar(scatter.combiner().combined);
 }
 
 void emit_stage_stores(Emitter& emitter, std::size_t stage) {
   for (const ir::Member& member : emitter.frame().kernel().members) {
-    if (member.tile_stage == stage && member.operation.code == ir::Code::generate) emit_store(emitter, member);
+    if (member.tile_stage == stage && member.operation.code() == ir::Code::generate) emit_store(emitter, member);
   }
 }
 
@@ -96,13 +97,13 @@ void emit_stage_stores(Emitter& emitter, std::size_t stage) {
 void emit_update_in_place(Emitter& emitter) {
   const ir::Kernel& kernel = emitter.frame().kernel();
   for (const ir::Member& member : kernel.members)
-    emitter.bind_array(member.operation.left[to_bits(member.outputs[0])],
+    emitter.bind_array(kernel.variables[to_bits(member.outputs[0])],
                        emitter.frame().output(member.outputs[0], kernel.program[member.operation.elements[0]].type));
   emitter.builder().when(emitter(kernel.members[0].operation.keep), [&] {
     const Emitter::Scope scope(emitter);
     std::vector<Lanes> values;
     for (const ir::Member& member : kernel.members) values.push_back(emitter(member.operation.elements[0]));
-    const Lanes at = emitter(kernel.members[0].operation.target[0]);
+    const Lanes at = emitter(positions_of(kernel.members[0].operation)[0]);
     for (int field = 0; const Lanes value : values)
       emitter.builder().store(emitter.frame().output(field++, value.type), at, value);
   });
@@ -111,8 +112,9 @@ void emit_update_in_place(Emitter& emitter) {
 void emit_writes(Emitter& emitter, ir::Stage stage, const EmitColliding& emit_colliding) {
   for (const ir::Member& member : emitter.frame().kernel().members) {
     if (member.stage != stage) continue;
-    if (member.operation.code == ir::Code::generate && member.outputs[0] != ir::not_stored) emit_store(emitter, member);
-    if (member.operation.code == ir::Code::scatter) emit_scatter(emitter, member, emit_colliding);
+    if (member.operation.code() == ir::Code::generate && member.outputs[0] != ir::not_stored)
+      emit_store(emitter, member);
+    if (member.operation.code() == ir::Code::scatter) emit_scatter(emitter, member, emit_colliding);
   }
 }
 

@@ -1,6 +1,8 @@
 // Tells the runtime which rows of its arrays a kernel reads, as a function of the part of its first axis that it runs.
+#include "distribute/distribute.hpp"
 #include "distribute/draft.hpp"
-#include "ir/access.hpp"
+#include "distribute/motion.hpp"
+#include "ir/bounds.hpp"
 #include "ir/polynomial.hpp"
 #include "optimize/plan/kernels.hpp"
 
@@ -13,20 +15,20 @@ constexpr int deepest_term = 48;
 
 class SplitDescriber {
 public:
-  SplitDescriber(Builder builder, KernelUse& use, const SplitSource& source)
+  SplitDescriber(Builder builder, KernelUse& use, const KernelSource& source, const Sharing& sharing)
       : builder_(builder), program_(builder.program()), use_(use), traits_(use.kernel->traits), source_(source),
-        indices_(source.cluster != nullptr ? source.cluster->indices : Ids{}), quiet_(quiet(builder)),
-        is_described_(use.arguments.inputs.size()) {}
+        sharing_(sharing), indices_(source.lowered != nullptr ? source.lowered->indices : Ids{}),
+        quiet_(quiet(builder)), is_described_(use.arguments.inputs.size()) {}
 
   Split run() {
-    const Ids extents = source_.cluster != nullptr ? program_.extents(indices_) : use_.arguments.extents;
+    const Ids extents = source_.lowered != nullptr ? program_.extents(indices_) : use_.arguments.extents;
     extent_ = extents.empty() ? builder_.integer(1) : extents[0];
     measure(extent_);
     split_.roles = roles();
-    split_.is_reversed = source_.from_right && !begins_outer(traits_);
+    split_.is_reversed = source_.cluster != nullptr && source_.cluster->from_right && !begins_outer(traits_);
     split_.terms = {{.kind = Term::Kind::unknown}, {.kind = Term::Kind::first}};
     for (const Id array : join(use_.arguments.inputs, use_.arguments.sources)) add_array(array);
-    if (source_.cluster != nullptr) describe_cluster(*source_.cluster);
+    if (source_.lowered != nullptr) describe_cluster(*source_.lowered);
     if (is_routine(traits_)) describe_routine();
     for (std::size_t array = 0; array < is_described_.size(); ++array) {
       if (!is_described_[array]) split_.needs.push_back({.array = array, .rows = unknown, .origin = no_origin});
@@ -41,7 +43,8 @@ private:
     if (traits_.form >= Form::fetch) return {.work = Roles::Work::divided};
     const bool is_whole = traits_.rank == 0 || traits_.form == Form::sequence || traits_.form == Form::sweep ||
                           traits_.form == Form::nearest || traits_.keys.per_row;
-    return is_whole ? Roles{.work = Roles::Work::whole} : source_.roles;
+    if (is_whole) return {.work = Roles::Work::whole};
+    return source_.cluster != nullptr ? source_.cluster->roles : Roles{};
   }
 
   std::uint32_t measure(Id scalar) {
@@ -79,14 +82,14 @@ private:
     if (!indices_.empty() && value == indices_[0]) return first;
     if (traits_.segmented && value == indices_[1]) return add_term({.kind = Term::Kind::element});
     if (instruction.code == Code::index)
-      return add_term({.kind = Term::Kind::below, .operands = {measure(instruction.operands[0])}});
-    if (instruction.code == Code::raise) return term_for(instruction.operands[1], depth - 1);
+      return add_term({.kind = Term::Kind::below, .operands = {measure(program_.extent_of(value))}});
+    if (const auto raise = instruction.match<Raise>()) return term_for(raise->value, depth - 1);
     constexpr std::array followed{Op::add,  Op::subtract, Op::multiply, Op::min,         Op::max,
                                   Op::wrap, Op::mirror,   Op::divide,   Op::shift_right, Op::select};
     if (instruction.code != Code::apply || instruction.type != Type::i64 ||
-        std::ranges::count(followed, instruction.op) == 0)
+        std::ranges::count(followed, instruction.op()) == 0)
       return unknown;
-    Term term{.kind = Term::Kind::apply, .op = instruction.op};
+    Term term{.kind = Term::Kind::apply, .op = *instruction.op()};
     std::ranges::transform(instruction.operands, term.operands.begin(),
                            [&](Id operand) { return term_for(operand, depth - 1); });
     return add_term(term);
@@ -95,7 +98,7 @@ private:
   /// No row, if some part of the guard that does not vary is false.
   std::uint32_t guarded(std::uint32_t rows, Id guard) {
     visit(program_, {guard}, [&](Id part) {
-      if (program_.varies(part)) return is(program_[part], Op::bit_and);
+      if (program_.varies(part)) return program_[part].is(Op::bit_and);
       if (part != Program::yes)
         rows = add_term({.kind = Term::Kind::apply,
                          .op = Op::select,
@@ -106,19 +109,19 @@ private:
   }
 
   RowNeed need_of(Id load, const Ids& at) {
-    const Ids& operands = program_[load].operands;
-    const Ids shape = program_.shape(operands[0]);
+    const auto [array, guard, position] = program_[load].as<Load>();
+    const Ids shape = program_.shape(array);
     const std::span cut = std::span(indices_).first(std::min<std::size_t>(indices_.size(), traits_.segmented ? 2 : 1));
     const auto moves = [&](Motion motion) {
       return std::ranges::any_of(cut, [&](Id index) { return motion_of(program_, at[0], index) == motion; });
     };
-    const Id table = builder_.integer(source_.sharing.largest_table);
+    const Id table = builder_.integer(sharing_.largest_table);
     RowNeed need{.follows = moves(Motion::follows),
                  .is_own = !cut.empty() && at[0] == cut[0] && shape[0] == extent_,
                  .origin = program_.origin_of(load)};
     const bool is_table = !need.follows && moves(Motion::far) && is_inside(program_, at[0], table);
     need.rows = guarded(
-        is_table ? add_term({.kind = Term::Kind::below, .operands = {measure(table)}}) : term_for(at[0]), operands[1]);
+        is_table ? add_term({.kind = Term::Kind::below, .operands = {measure(table)}}) : term_for(at[0]), guard);
     const std::optional<Bits> field = program_.constant_value(at.back());
     const std::optional<Bits> fields = program_.constant_value(shape.back());
     if (at.size() > 1 && field && fields && *field < *fields && *fields < INT32_MAX)
@@ -160,10 +163,9 @@ private:
     Ids work;
     for (const Member& member : cluster.members) {
       const Operation& operation = member.operation;
-      work = join(join(join(join(std::move(work), body_of(operation)), operation.init), operation.prefix),
-                  operation.combined);
-      if (operation.code == Code::filter) split_.filters.push_back(to_bits(member.outputs[0]));
-      if (operation.code != Code::fold && operation.code != Code::scan) continue;
+      work = join(join(std::move(work), body_of(operation)), totals_of(operation));
+      if (operation.code() == Code::filter) split_.filters.push_back(to_bits(member.outputs[0]));
+      if (operation.code() != Code::fold && operation.code() != Code::scan) continue;
       for (const Id field : join(operation.elements, Ids{Program::yes})) split_.columns.push_back(program_[field].type);
     }
     add_needs(work);
@@ -183,7 +185,8 @@ private:
   const Program& program_;
   KernelUse& use_;
   const KernelTraits& traits_;
-  const SplitSource& source_;
+  const KernelSource& source_;
+  const Sharing& sharing_;
   Ids indices_;
   Id extent_ = 0;
   Rewriter quiet_;
@@ -194,9 +197,11 @@ private:
 
 } // namespace
 
-void describe_split(Builder builder, KernelUse& use, const SplitSource& source) {
-  use.kernel->traits.is_shared = true;
-  use.split = SplitDescriber(builder, use, source).run();
+KernelAnnotator split_describer(const Sharing& sharing) {
+  return [sharing](Builder builder, KernelUse& use, const KernelSource& source) {
+    use.kernel->traits.is_shared = true;
+    use.split = SplitDescriber(builder, use, source, sharing).run();
+  };
 }
 
 } // namespace espalier::detail::ir

@@ -1,7 +1,7 @@
 #include "distribute/distribute.hpp"
 
 #include "distribute/distributor.hpp"
-#include "ir/access.hpp"
+#include "distribute/motion.hpp"
 
 #include <algorithm>
 #include <ranges>
@@ -13,21 +13,23 @@ void Distributor::run() {
   const auto chosen = [&](const std::vector<Way>& all, const Instruction& get) {
     std::optional<Id> result;
     for (const Way& way : all | std::views::reverse) {
-      Instruction own = get;
-      own.operands[0] = way.outputs[get.number].source;
-      own.number = way.outputs[get.number].number;
-      const Id value = program_.intern(std::move(own));
+      auto own = get.as<Result>();
+      const Way::Output& output = way.outputs[own.number];
+      own.source = output.source;
+      own.number = output.number;
+      const Id value = program_.intern(get.with(own));
       result = !result               ? value
                : get.rank == no_rank ? builder_.select(way.condition, value, *result)
-                                     : builder_.pick(way.condition, value, *result, program_.shape(value));
+                                     : builder_.select_array(way.condition, value, *result, program_.shape(value));
     }
     return result.value();
   };
   const auto after = [&](Id, Instruction instruction) {
-    if (instruction.code == Code::get && ways.contains(instruction.operands[0]))
-      return chosen(ways.at(instruction.operands[0]), instruction);
+    if (const auto result = instruction.match<Result>(); result && ways.contains(result->source))
+      return chosen(ways.at(result->source), instruction);
     const Id id = program_.intern(std::move(instruction));
-    if (program_[id].code == Code::cluster && !ways.contains(id)) ways.emplace(id, ways_for(open(program_[id])));
+    if (program_[id].code == Code::cluster && !ways.contains(id))
+      ways.emplace(id, ways_for(open(program_[id].as<ClusterLaunch>())));
     return id;
   };
   rewrite_work(program_, after);
@@ -56,18 +58,18 @@ Way Distributor::finish(Draft draft, Id condition) {
 std::optional<std::pair<Draft, Id>> Distributor::along_inner_axis(const Draft& draft) {
   const Ids& indices = draft.cluster.indices;
   const std::size_t axis = to_bits(std::countr_one(draft.cluster.outer_axes));
-  const auto is_fold = [](const Operation& operation) { return operation.code == Code::fold; };
+  const auto is_fold = [](const Operation& operation) { return operation.code() == Code::fold; };
   if (axis == 0 || axis == indices.size() || draft.is_segmented() || !std::ranges::all_of(draft.operations, is_fold))
     return std::nullopt;
   bool follows_outer = false;
   Id any_follows = Program::no;
   Id large_follows = Program::no;
   for (const Id read : reads_in(program_, draft.work(), indices)) {
-    const Ids& operands = program_[read].operands;
-    follows_outer |= motion_of(program_, operands[2], indices[0]) == Motion::follows;
-    if (motion_of(program_, operands[2], indices[axis]) != Motion::follows) continue;
-    any_follows = builder_.less(program_[indices[0]].operands[0], program_[indices[axis]].operands[0]);
-    large_follows = builder_.either(large_follows, is_larger(program_.shape(operands[0]), sharing_.largest_table));
+    const auto [array, guard, at] = program_[read].as<Read>();
+    follows_outer |= motion_of(program_, at[0], indices[0]) == Motion::follows;
+    if (motion_of(program_, at[0], indices[axis]) != Motion::follows) continue;
+    any_follows = builder_.less(program_.extent_of(indices[0]), program_.extent_of(indices[axis]));
+    large_follows = builder_.either(large_follows, is_larger(program_.shape(array), sharing_.largest_table));
   }
   const Id condition =
       builder_.both(follows_outer ? large_follows : builder_.either(any_follows, large_follows),
@@ -77,7 +79,7 @@ std::optional<std::pair<Draft, Id>> Distributor::along_inner_axis(const Draft& d
   const auto place = other.cluster.indices.begin() + static_cast<std::ptrdiff_t>(axis);
   std::rotate(other.cluster.indices.begin(), place, place + 1);
   other.cluster.outer_axes += (Bits{1} << axis) - 1;
-  for (Operation& fold : other.operations) fold.outer_axes = other.cluster.outer_axes;
+  for (Operation& fold : other.operations) fold.set_outer_axes(other.cluster.outer_axes);
   return std::pair(std::move(other), condition);
 }
 
@@ -85,26 +87,27 @@ std::optional<std::pair<Draft, Id>> Distributor::along_inner_axis(const Draft& d
 void Distributor::add_prefixes(Draft& draft) {
   const Ids& indices = draft.cluster.indices;
   for (const Id read : reads_in(program_, draft.work(), indices)) {
-    const Ids& operands = program_[read].operands;
-    if (operands[2] == indices[0] && program_.shape(operands[0])[0] == program_[indices[0]].operands[0])
-      draft.arguments.push_back(operands[0]);
+    const auto [array, guard, at] = program_[read].as<Read>();
+    if (at[0] == indices[0] && program_.shape(array)[0] == program_.extent_of(indices[0]))
+      draft.arguments.push_back(array);
   }
   draft.cluster.roles.work = Roles::Work::paired;
   Draft totals = draft.beside(indices);
   totals.arguments = draft.arguments;
+  totals.cluster.from_right = draft.cluster.from_right;
   totals.cluster.roles = {.work = Roles::Work::paired, .gives_prefix = true};
   Rewriter silent = quiet(builder_, /*keeps_failures=*/true);
   for (const Operation& scan : draft.operations) {
-    if (scan.code != Code::scan) continue;
+    if (scan.code() != Code::scan) continue;
     Operation fold = silent.body_of(scan);
-    fold.code = Code::fold;
+    fold.kind = Fold{.init = fold.init(), .combiner = fold.combiner(), .outer_axes = fold.outer_axes()};
     totals.add(std::move(fold));
   }
   const Ids rows = draft.cluster.outer_indices();
   const Id cluster = close(std::move(totals));
   for (std::size_t output = 0; Operation & scan : draft.operations) {
-    for (const Id field : scan.code == Code::scan ? scan.elements : Ids{})
-      scan.prefix.push_back(
+    for (const Id field : scan.code() == Code::scan ? scan.elements : Ids{})
+      scan.as<Scan>().prefix.push_back(
           builder_.read(builder_.array_result(cluster, output++, program_[field].type, program_.extents(rows)), rows));
   }
 }
@@ -112,14 +115,14 @@ void Distributor::add_prefixes(Draft& draft) {
 // The runtime looks up where each rank's rows end.
 void Distributor::add_offsets(Draft& draft) {
   const Id row = draft.cluster.indices[0];
-  const Ids bounds = quiet(builder_)(draft.operations[0].bounds);
-  if (const Instruction& start = program_[bounds[0]];
-      start.code == Code::read && start.operands.size() == 3 && start.operands[2] == row) {
-    draft.arguments = {start.operands[0]};
+  const RowBounds own = draft.operations[0].as<Fold>().row.value();
+  const Ids bounds = quiet(builder_)(Ids{own.begin, own.end});
+  if (const auto start = program_[bounds[0]].match<Read>(); start && start->indices == Ids{row}) {
+    draft.arguments = {start->array};
     return;
   }
   const Id one = builder_.integer(1);
-  const Id end = builder_.indices({builder_.plus(program_[row].operands[0], one)})[0];
+  const Id end = builder_.indices({builder_.plus(program_.extent_of(row), one)})[0];
   const Id has_row = builder_.less(builder_.integer(0), end);
   const Id offset = substitution(builder_, {row}, {builder_.minus(end, one)}, has_row)(bounds[1]);
   draft.arguments = {stored(draft, {end}, builder_.select(has_row, offset, builder_.integer(0)))};

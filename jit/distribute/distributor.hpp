@@ -32,7 +32,7 @@ private:
   void add_offsets(Draft& draft);
 
   // draft.cpp
-  [[nodiscard]] Draft open(const Instruction& cluster) const;
+  [[nodiscard]] Draft open(const ClusterLaunch& cluster) const;
   Id close(Draft draft);
   /// The array of `element`, over some of a draft's indices.
   Id stored(const Draft& draft, const Ids& indices, Id element, Id condition = Program::yes);
@@ -40,9 +40,9 @@ private:
 
   // reads.cpp
   void exchange_reads(Draft& draft);
-  std::optional<Id> exchanged(const Draft& draft, const Instruction& read);
-  Id turned(const Draft& draft, const Instruction& read, std::size_t axis);
-  std::optional<Id> fetched(const Draft& draft, const Instruction& read);
+  std::optional<Id> exchanged(const Draft& draft, const Read& read);
+  Id turned(const Draft& draft, const Read& read, std::size_t axis);
+  std::optional<Id> fetched(const Draft& draft, const Read& read);
 
   // scatters.cpp
   std::vector<Way> ways_to_scatter(const Draft& draft);

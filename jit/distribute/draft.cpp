@@ -12,9 +12,9 @@ Draft Draft::beside(Ids indices) const {
 std::size_t Draft::add(Operation operation) {
   const std::size_t first = to_bits(cluster.outputs);
   ClusterMember& member = cluster.members.emplace_back();
-  const std::size_t fields = operation.code == Code::generate ? 1 : operation.elements.size();
+  const std::size_t fields = operation.code() == Code::generate ? 1 : operation.elements.size();
   while (member.outputs.size() < fields) member.outputs.push_back(cluster.outputs++);
-  operation.marks.member = true;
+  operation.is_member = true;
   operation.indices = cluster.indices;
   cluster.adapt_to(operation);
   operations.push_back(std::move(operation));
@@ -25,13 +25,13 @@ std::size_t Draft::add_map(Id element) { return add({.elements = {element}}); }
 
 Ids Draft::work() const {
   Ids all;
-  for (const Operation& operation : operations) all = join(join(std::move(all), body_of(operation)), operation.init);
+  for (const Operation& operation : operations) all = join(join(std::move(all), body_of(operation)), operation.init());
   return all;
 }
 
-Draft Distributor::open(const Instruction& cluster) const {
-  Draft draft{.cluster = clusters_.clusters[cluster.number]};
-  for (const Id member : cluster.operands) draft.operations.push_back(operation_of(program_[member]));
+Draft Distributor::open(const ClusterLaunch& cluster) const {
+  Draft draft{.cluster = clusters_.clusters[cluster.cluster]};
+  for (const Id member : cluster.members) draft.operations.push_back(program_[member].as<Operation>());
   draft.cluster.indices = draft.operations[0].indices;
   draft.guard = draft.operations[0].guard;
   return draft;
@@ -41,16 +41,16 @@ Draft Distributor::open(const Instruction& cluster) const {
 Id Distributor::close(Draft draft) {
   const Ids own = builder_.indices(program_.extents(draft.cluster.indices));
   Rewriter at = substitution(builder_, std::exchange(draft.cluster.indices, own), own);
-  Instruction whole{.code = Code::cluster, .number = clusters_.clusters.size()};
+  ClusterLaunch whole{.cluster = clusters_.clusters.size(), .arguments = draft.arguments};
   for (ClusterMember& member : draft.cluster.members) {
-    Operation operation = at.body_of(draft.operations[whole.operands.size()]);
+    Operation operation = at.body_of(draft.operations[whole.members.size()]);
     operation.indices = own;
     operation.guard = draft.guard;
-    whole.operands.push_back(member.operation = program_.intern(encode(operation)));
+    whole.members.push_back(member.operation = program_.intern(encode(operation)));
   }
-  whole.operands = join(std::move(whole.operands), draft.arguments);
+
   clusters_.clusters.push_back(std::move(draft.cluster));
-  return program_.intern(std::move(whole));
+  return program_.intern(encode(whole));
 }
 
 Id Distributor::stored(const Draft& draft, const Ids& indices, Id element, Id condition) {
@@ -69,9 +69,9 @@ Rewriter quiet(Builder builder, bool keeps_failures) {
   const auto before = [builder, &program, keeps_failures](Id id) {
     const Instruction& instruction = program[id];
     if (!program.prints_itself(id) && (keeps_failures || !program.raises_itself(id))) return Verdict::replace(id);
-    if (instruction.code == Code::sequence && !keeps_failures) return Verdict::replace(quiet(builder, true)(id));
-    const bool is_dropped = instruction.code == Code::raise && (instruction.marks.prints || !keeps_failures);
-    return is_dropped ? Verdict::redirect(instruction.operands[1]) : Verdict{};
+    if (instruction.code == Code::kernel_loop && !keeps_failures) return Verdict::replace(quiet(builder, true)(id));
+    const auto raise = instruction.match<Raise>();
+    return raise && (raise->only_prints || !keeps_failures) ? Verdict::redirect(raise->value) : Verdict{};
   };
   return {program, before, simplifying(builder)};
 }
@@ -80,7 +80,7 @@ Ids reads_in(const Program& program, const Ids& roots, const Ids& indices) {
   Ids reads;
   visit(program, roots, [&](Id id) {
     if (!program.uses_any(id, indices)) return false;
-    if (program[id].code == Code::read && program[id].operands.size() > 2 && !program.varies(program[id].operands[0]))
+    if (const auto read = program[id].match<Read>(); read && !read->indices.empty() && !program.varies(read->array))
       reads.push_back(id);
     return true;
   });

@@ -17,7 +17,7 @@ struct Draft {
   /// Stores all its fields, and gives the output of the first.
   std::size_t add(Operation operation);
   std::size_t add_map(Id element);
-  [[nodiscard]] bool is_segmented() const { return !operations.empty() && !operations[0].bounds.empty(); }
+  [[nodiscard]] bool is_segmented() const { return !operations.empty() && operations[0].is_segmented(); }
   /// All that its members compute.
   [[nodiscard]] Ids work() const;
 };

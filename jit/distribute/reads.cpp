@@ -1,7 +1,8 @@
 // Reads whose rows do not follow the first axis. A transposed one gets the transpose of its array. For any other, the
 // ranks first compute the positions, and fetch the elements from where they are.
 #include "distribute/distributor.hpp"
-#include "ir/access.hpp"
+#include "distribute/motion.hpp"
+#include "ir/bounds.hpp"
 
 #include <algorithm>
 
@@ -12,16 +13,16 @@ void Distributor::exchange_reads(Draft& draft) {
     return program_.uses_any(id, draft.cluster.indices) ? Verdict{} : Verdict::replace(id);
   };
   Rewriter rewriter(program_, before, [&](Id, Instruction instruction) {
-    const bool is_read =
-        instruction.code == Code::read && instruction.operands.size() > 2 && !program_.varies(instruction.operands[0]);
-    const std::optional<Id> value = is_read ? exchanged(draft, instruction) : std::nullopt;
+    const auto read = instruction.match<Read>();
+    const bool may_be_remote = read && !read->indices.empty() && !program_.varies(read->array);
+    const std::optional<Id> value = may_be_remote ? exchanged(draft, *read) : std::nullopt;
     return value ? *value : program_.intern(std::move(instruction));
   });
   for (Operation& operation : draft.operations) operation = rewriter.body_of(operation);
 }
 
-std::optional<Id> Distributor::exchanged(const Draft& draft, const Instruction& read) {
-  const std::span at = std::span(read.operands).subspan(2);
+std::optional<Id> Distributor::exchanged(const Draft& draft, const Read& read) {
+  const Ids& at = read.indices;
   const std::span cut = std::span(draft.cluster.indices).first(draft.is_segmented() ? 2 : 1);
   const auto moves = [&](Id value, Motion motion) {
     return std::ranges::any_of(cut, [&](Id index) { return motion_of(program_, value, index) == motion; });
@@ -37,27 +38,28 @@ std::optional<Id> Distributor::exchanged(const Draft& draft, const Instruction& 
   return is_alike_on_all ? std::nullopt : fetched(draft, read);
 }
 
-Id Distributor::turned(const Draft& draft, const Instruction& read, std::size_t axis) {
-  Ids shape = program_.shape(read.operands[0]);
-  Ids at(read.operands.begin() + 2, read.operands.end());
+Id Distributor::turned(const Draft& draft, const Read& read, std::size_t axis) {
+  Ids shape = program_.shape(read.array);
+  Ids at = read.indices;
   const Id turn =
-      builder_.add(Operation{.code = Code::turn,
-                             .guard = draft.guard,
-                             .destination = {read.operands[0]},
-                             .target = {builder_.product(shape), builder_.product(std::span(shape).first(axis)),
-                                        shape[axis], builder_.product(std::span(shape).subspan(axis + 1))}});
+      builder_.add(LibraryCall{.guard = draft.guard,
+                               .kind = RemoteTranspose{.array = read.array,
+                                                       .rows = builder_.product(std::span(shape).first(axis)),
+                                                       .columns = shape[axis],
+                                                       .block = builder_.product(std::span(shape).subspan(axis + 1))},
+                               .count = builder_.product(shape)});
   for (Ids* list : {&shape, &at}) {
     const auto place = list->begin() + static_cast<std::ptrdiff_t>(axis);
     std::rotate(list->begin(), place, place + 1);
   }
-  return builder_.read(builder_.array_result(turn, 0, read.type, shape), at, read.operands[1]);
+  return builder_.read(builder_.array_result(turn, 0, program_[read.array].type, shape), at, read.guard);
 }
 
 // A table that is small enough is read as it is, so each rank gets a copy.
-std::optional<Id> Distributor::fetched(const Draft& draft, const Instruction& read) {
-  const Id array = read.operands[0];
-  const Id guard = read.operands[1];
-  const Ids at(read.operands.begin() + 2, read.operands.end());
+std::optional<Id> Distributor::fetched(const Draft& draft, const Read& read) {
+  const Id array = read.array;
+  const Id guard = read.guard;
+  const Ids& at = read.indices;
   const Ids shape = program_.shape(array);
   Id position = builder_.position(at, shape);
   Ids used;
@@ -70,12 +72,13 @@ std::optional<Id> Distributor::fetched(const Draft& draft, const Instruction& re
   if (program_.holds_sequence(position))
     is_large = builder_.both(is_large, builder_.none_empty(program_.extents(draft.cluster.indices)));
   if (is_large == Program::no) return std::nullopt;
-  const Id fetch = builder_.add(Operation{.code = Code::fetch,
-                                          .guard = builder_.both(draft.guard, is_large),
-                                          .destination = {stored(draft, used, position, is_large), array},
-                                          .target = {builder_.product(program_.extents(used))}});
+  const Id fetch = builder_.add(
+      LibraryCall{.guard = builder_.both(draft.guard, is_large),
+                  .kind = RemoteGather{.positions = stored(draft, used, position, is_large), .array = array},
+                  .count = builder_.product(program_.extents(used))});
   return builder_.select(
-      is_large, builder_.read(builder_.array_result(fetch, 0, read.type, program_.extents(used)), used, is_large),
+      is_large,
+      builder_.read(builder_.array_result(fetch, 0, program_[read.array].type, program_.extents(used)), used, is_large),
       builder_.read(array, at, builder_.both(guard, builder_.negation(is_large))));
 }
 

@@ -24,9 +24,10 @@ public:
         is_late_(program.size()) {
     for (Id id = 0; id < program.size(); ++id) {
       const Instruction& instruction = program[id];
-      if (is(instruction, Op::select)) conditions_.insert(instruction.operands[0]);
-      is_indirect_[id] = program.varies(id) && instruction.code > Code::apply;
-      is_late_[id] = instruction.code == Code::partial;
+      if (const std::optional<Select> choice = instruction.select()) conditions_.insert(choice->condition);
+      is_indirect_[id] =
+          program.varies(id) && !instruction.is<Apply>() && category_of(instruction.code) != Category::name;
+      is_late_[id] = instruction.code == Code::member_value;
       for (const Id operand : instruction.operands) {
         if (is_indirect_[operand]) is_indirect_[id] = true;
         if (is_late_[operand]) is_late_[id] = true;
@@ -65,21 +66,21 @@ private:
   }
 
   /// The condition under which `user` needs an operand, and the value that it must have.
-  [[nodiscard]] std::optional<std::pair<Id, bool>> guard_of(const Instruction& user, std::size_t operand) const {
-    if (is(user, Op::select))
-      return operand == 0 ? std::nullopt : std::optional(std::pair(user.operands[0], operand == 1));
-    if (user.type != Type::boolean || (!is(user, Op::bit_and) && !is(user, Op::bit_or))) return std::nullopt;
-    const auto plain = [&](Id id) { return is(program_[id], Op::bit_not) ? program_[id].operands[0] : id; };
+  [[nodiscard]] std::optional<std::pair<Id, bool>> condition_for(const Instruction& user, std::size_t operand) const {
+    if (const std::optional<Select> choice = user.select())
+      return operand == 0 ? std::nullopt : std::optional(std::pair(choice->condition, operand == 1));
+    if (user.type != Type::boolean || (!user.is(Op::bit_and) && !user.is(Op::bit_or))) return std::nullopt;
+    const auto plain = [&](Id id) { return program_[id].unary(Op::bit_not).value_or(id); };
     const Id other = user.operands[1 - operand];
     if (!conditions_.contains(plain(other)) || (conditions_.contains(plain(user.operands[operand])) && operand == 0))
       return std::nullopt;
-    return std::pair(plain(other), (user.op == Op::bit_and) == (plain(other) == other));
+    return std::pair(plain(other), user.is(Op::bit_and) == (plain(other) == other));
   }
 
   // Choices share a side only if they run at the same stage, in the same loop.
   std::size_t side_of(Id user, std::size_t operand) {
     const std::size_t home = homes_[user];
-    const auto guard = guard_of(program_[user], operand);
+    const auto guard = condition_for(program_[user], operand);
     if (!guard || sides_[home].depth == deepest_side) return home;
     const auto key = std::tuple(home, *guard, program_.free_variables(user), bool{is_late_[user]});
     const auto [place, added] = side_numbers_.try_emplace(key, sides_.size());
@@ -91,9 +92,9 @@ private:
   }
 
   [[nodiscard]] Ids eager_operands(const Instruction& instruction) const {
-    if (instruction.code == Code::raise) return {instruction.operands[0], instruction.operands[1]};
-    if (instruction.code != Code::sequence) return instruction.operands;
-    Loop loop = loop_of(instruction);
+    if (const auto raise = instruction.match<Raise>()) return {raise->flag, raise->value};
+    if (instruction.code != Code::kernel_loop) return instruction.operands;
+    Loop loop = instruction.as<Loop>();
     for (std::size_t k = 0; k < loop.state.size(); ++k) {
       if (is_fault_detail(program_[loop.state[k]])) loop.next[k] = Program::no;
     }
@@ -104,7 +105,7 @@ private:
     if (!is_pure(program_, id)) homes_[id] = 0;
     if (homes_[id] == unused) return;
     const Instruction& instruction = program_[id];
-    const bool gathers = instruction.code == Code::load && is_indirect_[instruction.operands[2]] && !is_scalar_;
+    const bool gathers = instruction.is<Load>() && is_indirect_[instruction.as<Load>().position] && !is_scalar_;
     if (program_.varies(id)) sides_[homes_[id]].cost += gathers ? cheapest_vector_branch : cost_of(program_, id);
     const Ids operands = eager_operands(instruction);
     for (std::size_t k = 0; k < operands.size(); ++k)
@@ -167,10 +168,12 @@ const Branch& Branches::giving(Id result) const {
 bool is_pure(const Program& program, Id id) {
   const Instruction& instruction = program[id];
   return instruction.code == Code::apply ||
-         (instruction.code == Code::load && program[instruction.operands[0]].code == Code::input);
+         (instruction.code == Code::load && program[instruction.as<Load>().array].is<Input>());
 }
 
-bool is_fault_detail(const Instruction& field) { return field.marks.finds_fault && field.type != Type::boolean; }
+bool is_fault_detail(const Instruction& field) {
+  return has_role(field, VariableRole::fault) && field.type != Type::boolean;
+}
 
 Branches find_branches(const Program& program, const Ids& roots, bool is_scalar) {
   return BranchFinder(program, is_scalar).run(roots);

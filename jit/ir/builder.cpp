@@ -10,32 +10,46 @@ namespace espalier::detail::ir {
 namespace {
 
 /// The array that a `generate` merely copies.
-std::optional<Id> copied_array(const Program& program, const Instruction& instruction) {
-  const Operation operation = operation_of(instruction);
-  const Instruction& element = program[operation.elements[0]];
-  if (operation.marks.member || operation.elements.size() != 1 || element.code != Code::read) return std::nullopt;
-  const Id array = element.operands[0];
-  const bool copies = element.operands[1] == Program::yes &&
-                      std::ranges::equal(std::span(element.operands).subspan(2), operation.indices) &&
-                      program.shape(array) == program.extents(operation.indices) &&
-                      !program.uses_any(array, operation.indices);
-  return copies && (!operation.marks.stored || program[array].code == Code::input) ? std::optional(array)
-                                                                                   : std::nullopt;
+std::optional<Id> copied_array(const Program& program, const Operation& map) {
+  const auto read = program[map.elements[0]].match<Read>();
+  if (map.elements.size() != 1 || !read) return std::nullopt;
+  const bool copies = read->guard == Program::yes && read->indices == map.indices &&
+                      program.shape(read->array) == program.extents(map.indices) &&
+                      !program.uses_any(read->array, map.indices);
+  return copies && (!map.is_stored() || program[read->array].is<Input>()) ? std::optional(read->array) : std::nullopt;
 }
 
-/// The part of a vector that packed rows already are.
-std::optional<Id> packed_window(Builder& builder, const Operation& packing) {
+/// The slice of a vector that a packing `generate` gives, if its rows already lie end to end there.
+std::optional<Id> packed_slice(Builder& builder, const Operation& packing) {
   const Program& program = builder.program();
-  const Instruction& element = program[packing.elements[0]];
-  if (element.code != Code::read || element.operands.size() != 3 || element.operands[1] != Program::yes ||
-      program.varies(element.operands[0]) || program.varies(program.extents(packing.indices)[0]))
+  const auto read = program[packing.elements[0]].match<Read>();
+  if (!read || read->indices.size() != 1 || read->guard != Program::yes || program.varies(read->array))
     return std::nullopt;
-  const Id first = normalize(builder, builder.minus(element.operands[2], packing.indices[0]));
-  if (program.varies(first)) return std::nullopt;
-  return builder.add({.code = Code::window,
-                      .type = element.type,
-                      .rank = 1,
-                      .operands = {element.operands[0], first, program.extents(packing.indices)[0]}});
+  const Id length = program.extent_of(packing.indices[0]);
+  if (program.varies(length)) return std::nullopt;
+  const Id start = normalize(builder, builder.minus(read->indices[0], packing.indices[0]));
+  if (program.varies(start)) return std::nullopt;
+  return builder.add(program[read->array].type, Slice{.vector = read->array, .start = start, .length = length});
+}
+
+std::optional<Id> simplify_generate(Builder& builder, const Operation& map) {
+  if (map.is_member) return std::nullopt;
+  if (const std::optional<Id> same = copied_array(builder.program(), map)) return same;
+  return map.as<Generate>().packs_rows ? packed_slice(builder, map) : std::nullopt;
+}
+
+/// Only ragged work can leave out the elements that do not need it, so any other forgets which those are.
+template <class Work> void forget_need_unless_ragged(const Program& program, Instruction& instruction) {
+  const std::optional<Work> work = instruction.match<Work>();
+  if (work && work->needed != Program::yes && !is_uneven(program, *work))
+    instruction = instruction.with(&Work::needed, Program::yes);
+}
+
+/// Whether this is a scalar result of a search for a fault that no position can have.
+bool is_impossible_fault(const Program& program, const Result& result) {
+  if (result.is_array || !program[result.source].is<Fold>()) return false;
+  const auto search = program[result.source].as<Operation>();
+  return search.finds_fault() && search.elements[0] == Program::no;
 }
 
 } // namespace
@@ -46,50 +60,49 @@ Id Builder::add(Instruction instruction) {
 }
 
 std::optional<Id> Builder::simplify(Instruction& instruction) {
-  const Ids& operands = instruction.operands;
-  if (is_operation(instruction.code) && operands[2] != Program::yes && !is_uneven(*program_, operation_of(instruction)))
-    instruction.operands[2] = Program::yes;
+  forget_need_unless_ragged<Operation>(*program_, instruction);
+  forget_need_unless_ragged<LibraryCall>(*program_, instruction);
+  const auto when = [](bool holds, Id simpler) { return holds ? std::optional(simpler) : std::nullopt; };
   switch (instruction.code) {
   case Code::apply:
     if (const std::optional<Id> simpler = simplify_rows(*program_, instruction)) return simpler;
     return simplify_apply(*this, instruction);
-  case Code::place:
-  case Code::segment: return simplify_rows(*program_, instruction);
-  case Code::generate:
-    if (const std::optional<Id> same = copied_array(*program_, instruction)) return same;
-    return instruction.marks.packs && !instruction.marks.member ? packed_window(*this, operation_of(instruction))
-                                                                : std::nullopt;
-  case Code::raise: return operands[0] == Program::no ? std::optional(operands[1]) : std::nullopt;
-  case Code::pick:
-    if (operands[0] <= Program::yes || operands[1] == operands[2]) return operands[operands[0] == Program::yes ? 1 : 2];
-    break;
-  case Code::reshape:
-    if (std::ranges::equal(program_->shape(operands[0]), std::span(operands).subspan(1))) return operands[0];
-    break;
-  case Code::get:
-    if ((*this)[operands[0]].marks.finds_fault && instruction.rank == no_rank &&
-        operation_of((*this)[operands[0]]).elements[0] == Program::no) {
-      return constant(instruction.type, 0);
-    }
-    break;
-  case Code::read:
-    if ((*this)[operands[0]].marks.view && program_->varies(operands[0])) return inlined(*this, instruction);
-    if (const Instruction& window = (*this)[operands[0]]; window.code == Code::window)
-      return read(window.operands[0], {plus(operands[2], window.operands[1])}, operands[1]);
-    if ((*this)[operands[0]].code == Code::reshape) {
-      const Id source = (*this)[operands[0]].operands[0];
-      const Id at = position({operands.begin() + 2, operands.end()}, program_->shape(operands[0]));
-      return read(source, unravel(at, program_->shape(source)), operands[1]);
-    }
-    break;
-  default: break;
+  case Code::flat_position:
+  case Code::row_of: return simplify_rows(*program_, instruction);
+  case Code::generate: return simplify_generate(*this, instruction.as<Operation>());
+  case Code::read: return simplify_read(instruction);
+  case Code::raise: {
+    const auto raise = instruction.as<Raise>();
+    return when(raise.flag == Program::no, raise.value);
   }
-  return std::nullopt;
+  case Code::select_array: {
+    const auto choice = instruction.as<SelectArray>();
+    if (choice.condition == Program::no) return choice.if_false;
+    return when(choice.condition == Program::yes || choice.if_true == choice.if_false, choice.if_true);
+  }
+  case Code::reshape: {
+    const auto reshaped = instruction.as<Reshape>();
+    return when(program_->shape(reshaped.array) == reshaped.shape, reshaped.array);
+  }
+  case Code::result:
+    if (!is_impossible_fault(*program_, instruction.as<Result>())) return std::nullopt;
+    return constant(instruction.type, 0);
+  default: return std::nullopt;
+  }
+}
+
+std::optional<Id> Builder::simplify_read(const Instruction& instruction) {
+  const auto [array, guard, at] = instruction.as<Read>();
+  if (program_->varies(array) && is_view((*this)[array])) return inlined(*this, instruction);
+  if (const auto slice = (*this)[array].match<Slice>()) return read(slice->vector, {plus(at[0], slice->start)}, guard);
+  const auto reshaped = (*this)[array].match<Reshape>();
+  if (!reshaped) return std::nullopt;
+  return read(reshaped->array, unravel(position(at, reshaped->shape), program_->shape(reshaped->array)), guard);
 }
 
 Id Builder::apply(Op op, Ids operands) {
-  const Type type = is_predicate(op) ? Type::boolean : (*this)[operands[op == Op::select ? 1 : 0]].type;
-  return add({.code = Code::apply, .op = op, .type = type, .operands = std::move(operands)});
+  const Type type = is_predicate(op) ? Type::boolean : (*this)[operands.back()].type;
+  return add(type, Apply{.op = op, .operands = std::move(operands)});
 }
 
 Ids Builder::select(Id condition, const Ids& a, const Ids& b) {
@@ -135,11 +148,7 @@ Id Builder::position(const Ids& indices, const Ids& extents) {
 Ids Builder::unravel(Id position, const Ids& extents) {
   Ids result(extents.size(), position);
   for (std::size_t k = extents.size(); k-- > 1;) {
-    const Id rest = add({.code = Code::apply,
-                         .op = Op::divide,
-                         .type = Type::i64,
-                         .marks = {.unravels = true},
-                         .operands = {result[k], extents[k]}});
+    const Id rest = add(Type::i64, Apply{.op = Op::divide, .unravels = true, .operands = {result[k], extents[k]}});
     result[k] = minus(result[k], times(rest, extents[k]));
     result[k - 1] = rest;
   }
@@ -149,82 +158,68 @@ Ids Builder::unravel(Id position, const Ids& extents) {
 Ids Builder::indices(const Ids& extents) {
   Ids result;
   const Bits region = program_->new_region();
-  for (const Id extent : extents) {
-    result.push_back(program_->intern(
-        {.code = Code::index, .type = Type::i64, .number = region + result.size(), .operands = {extent}}));
-  }
+  for (const Id extent : extents)
+    result.push_back(add(Type::i64, Index{.number = region + result.size(), .extent = extent}));
   return result;
 }
 
 Ids Builder::variables(const Ids& models) {
   Ids result;
   const Bits region = program_->new_region();
-  for (const Id model : models)
-    result.push_back(
-        variable(region + result.size(), (*this)[model].type, false, (*this)[model].rank, program_->shape(model)));
+  for (const Id model : models) result.push_back(variable_like(model, region + result.size()));
   return result;
 }
 
-Id Builder::variable(Bits number, Type type, bool host, int rank, Ids shape) {
-  return program_->intern({.code = Code::variable,
-                           .type = type,
-                           .rank = rank,
-                           .marks = {.host = host},
-                           .number = number,
-                           .operands = std::move(shape)});
+Id Builder::variable_like(Id model, Bits number, bool is_host) {
+  return add((*this)[model].type, Variable{.number = number,
+                                           .is_host = is_host,
+                                           .is_array = (*this)[model].rank != no_rank,
+                                           .shape = program_->shape(model)});
 }
 
 Id Builder::read(Id array, const Ids& indices, Id guard) {
-  return add({.code = Code::read, .type = (*this)[array].type, .operands = join({array, guard}, indices)});
+  return add((*this)[array].type, Read{.array = array, .guard = guard, .indices = indices});
 }
 
-Id Builder::generate(const Ids& indices, Id element, Id guard, Marks marks) {
-  return add(Operation{.marks = marks, .guard = guard, .indices = indices, .elements = {element}});
+Id Builder::generate(const Ids& indices, Id element, Id guard, Generate options) {
+  return add(Operation{.guard = guard, .indices = indices, .elements = {element}, .kind = options});
 }
 
 Id Builder::reshape(Id array, const Ids& shape) {
-  return add({.code = Code::reshape,
-              .type = (*this)[array].type,
-              .rank = static_cast<int>(shape.size()),
-              .operands = join({array}, shape)});
+  return add((*this)[array].type, Reshape{.array = array, .shape = shape});
 }
 
-Id Builder::pick(Id condition, Id if_true, Id if_false, const Ids& shape) {
-  return add({.code = Code::pick,
-              .type = (*this)[if_true].type,
-              .rank = (*this)[if_true].rank,
-              .operands = join({condition, if_true, if_false}, shape)});
+Id Builder::select_array(Id condition, Id if_true, Id if_false, const Ids& shape) {
+  return add((*this)[if_true].type,
+             SelectArray{.condition = condition, .if_true = if_true, .if_false = if_false, .shape = shape});
 }
 
-void Builder::combine_by(Operation& operation, Op op) {
-  operation.left = variables(operation.elements);
-  operation.right = variables(operation.elements);
-  operation.combined = {apply(op, {operation.left[0], operation.right[0]})};
+Combiner Builder::combiner(Op op, Type type) {
+  const Id left = add(type, Variable{.number = program_->new_region()});
+  const Id right = add(type, Variable{.number = program_->new_region()});
+  return {.left = {left}, .right = {right}, .combined = {apply(op, {left, right})}, .is_commutative = true};
 }
 
 Id Builder::at_least(Id value, std::int64_t least) { return apply(Op::max, {value, integer(least)}); }
 
 Id Builder::any(const Ids& indices, Id condition, Id guard) {
-  Operation search{.code = Code::fold,
-                   .marks = {.commutative = true},
-                   .guard = guard,
-                   .indices = indices,
-                   .elements = {condition},
-                   .init = {Program::no}};
-  combine_by(search, Op::bit_or);
+  const Operation search{.guard = guard,
+                         .indices = indices,
+                         .elements = {condition},
+                         .kind = Fold{.init = {Program::no}, .combiner = combiner(Op::bit_or, Type::boolean)}};
   return scalar_result(add(search), 0, Type::boolean);
 }
 
 Id Builder::scalar_result(Id source, std::size_t number, Type type) {
-  return add({.code = Code::get, .type = type, .number = number, .operands = {source}});
+  return add(type, Result{.source = source, .number = number});
 }
 
 Id Builder::array_result(Id source, std::size_t number, Type type, const Ids& shape) {
-  return add({.code = Code::get,
-              .type = type,
-              .rank = static_cast<int>(shape.size()),
-              .number = number,
-              .operands = join({source}, shape)});
+  return add(type, Result{.source = source, .number = number, .is_array = true, .shape = shape});
+}
+
+Id Builder::count_result(Id source, std::size_t number) {
+  return add(Type::i64, Result{.source = source, .number = number, .is_count = true});
 }
 
 } // namespace espalier::detail::ir

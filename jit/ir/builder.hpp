@@ -14,14 +14,14 @@ public:
 
   Id add(Instruction instruction);
   Id add(const Operation& operation) { return add(encode(operation)); }
+  Id add(const LibraryCall& call) { return add(encode(call)); }
   Id add(const Loop& loop) { return add(encode(loop)); }
+  template <class Kind> Id add(Type type, const Kind& fields) { return add(encode(fields, type)); }
 
-  Id constant(Type type, Bits bits) { return program_->intern({.type = type, .number = bits}); }
+  Id constant(Type type, Bits bits) { return program_->intern(encode(Constant{.bits = bits}, type)); }
   Id integer(std::int64_t value) { return constant(Type::i64, to_bits(value)); }
   Id apply(Op op, Ids operands);
-  Id cast(Id value, Type type, Op op = Op::cast) {
-    return add({.code = Code::apply, .op = op, .type = type, .operands = {value}});
-  }
+  Id cast(Id value, Type type, Op op = Op::cast) { return add(type, Apply{.op = op, .operands = {value}}); }
   Id plus(Id a, Id b) { return apply(Op::add, {a, b}); }
   Id minus(Id a, Id b) { return apply(Op::subtract, {a, b}); }
   Id times(Id a, Id b) { return apply(Op::multiply, {a, b}); }
@@ -48,24 +48,29 @@ public:
   Ids indices(const Ids& extents);
   /// Variables of a new region, with the types and shapes of `models`.
   Ids variables(const Ids& models);
-  Id variable(Bits number, Type type, bool host = false, int rank = no_rank, Ids shape = {});
+  /// A variable with the type and the shape of `model`.
+  Id variable_like(Id model, Bits number, bool is_host = false);
 
   Id read(Id array, const Ids& indices, Id guard = Program::yes);
-  Id generate(const Ids& indices, Id element, Id guard, Marks marks = {});
+  Id generate(const Ids& indices, Id element, Id guard, Generate options = {});
   /// An array that is computed wherever it is read.
-  Id view(const Ids& indices, Id element) { return generate(indices, element, Program::yes, {.view = true}); }
+  Id view(const Ids& indices, Id element) {
+    return generate(indices, element, Program::yes, {.storage = Storage::view});
+  }
   Id reshape(Id array, const Ids& shape);
-  /// One of two arrays, which the Plan chooses.
-  Id pick(Id condition, Id if_true, Id if_false, const Ids& shape);
-  /// Makes `op` the operator of an operation that has one element.
-  void combine_by(Operation& operation, Op op);
+  Id select_array(Id condition, Id if_true, Id if_false, const Ids& shape);
+  /// The operator that applies the commutative `op` to one field of this type.
+  Combiner combiner(Op op, Type type);
   /// Whether `condition` holds at some position.
   Id any(const Ids& indices, Id condition, Id guard);
   Id scalar_result(Id source, std::size_t number, Type type);
   Id array_result(Id source, std::size_t number, Type type, const Ids& shape);
+  /// A result that is the number of elements in some array.
+  Id count_result(Id source, std::size_t number);
 
 private:
   std::optional<Id> simplify(Instruction& instruction);
+  std::optional<Id> simplify_read(const Instruction& instruction);
 
   Program* program_;
 };

@@ -30,20 +30,19 @@ struct Journey {
 class JourneyFinder {
 public:
   JourneyFinder(const Program& program, Id index)
-      : program_(program), index_(index), extent_(program[index].operands[0]) {}
+      : program_(program), index_(index), extent_(program.extent_of(index)) {}
 
   std::optional<Journey> find(Id value) {
     if (value == index_) return Journey{};
     const Instruction& instruction = program_[value];
-    if (instruction.code != Code::apply || instruction.type != Type::i64 || instruction.operands.size() < 2 ||
-        ++steps_ > deepest_index)
-      return std::nullopt;
-    if (instruction.op == Op::select) return either(find(instruction.operands[1]), find(instruction.operands[2]));
-    const bool is_first = program_.uses(instruction.operands[0], index_);
-    if (!is_first && instruction.op != Op::add && instruction.op != Op::min && instruction.op != Op::max)
-      return std::nullopt;
-    const std::optional<Journey> journey = find(instruction.operands[is_first ? 0 : 1]);
-    return journey ? continued(*journey, instruction.op, instruction.operands[is_first ? 1 : 0]) : std::nullopt;
+    const std::optional<Select> choice = instruction.select();
+    const std::optional<Binary> step = instruction.binary();
+    if ((!choice && !step) || instruction.type != Type::i64 || ++steps_ > deepest_index) return std::nullopt;
+    if (choice) return either(find(choice->if_true), find(choice->if_false));
+    const bool is_first = program_.uses(step->left, index_);
+    if (!is_first && !is_one_of(step->op, Op::add, Op::min, Op::max)) return std::nullopt;
+    const std::optional<Journey> journey = find(is_first ? step->left : step->right);
+    return journey ? continued(*journey, step->op, is_first ? step->right : step->left) : std::nullopt;
   }
 
 private:
@@ -102,7 +101,7 @@ std::int64_t Halo::widest() const {
 }
 
 std::optional<Halo> halo_of(const Program& program, Id read, const Ids& indices) {
-  const auto at = std::span(program[read].operands).subspan(2);
+  const Ids at = program[read].as<Read>().indices;
   if (at.size() != indices.size()) return std::nullopt;
   Halo halo;
   for (std::size_t axis = 0; axis < at.size(); ++axis) {

@@ -10,7 +10,7 @@ void specialize(Kernel& kernel, const Pins& pins) {
   kernel.is_specialized = !pins.empty();
   for (Id id = 0; id < kernel.program.size(); ++id) {
     if (kernel.program[id].code != Code::parameter) continue;
-    const auto pin = std::ranges::find(pins, kernel.program[id].number, &Pin::scalar);
+    const auto pin = std::ranges::find(pins, kernel.program[id].as<Parameter>().slot, &Pin::scalar);
     if (pin != pins.end()) kernel.program.make_constant(id, pin->value);
   }
 }
@@ -20,45 +20,45 @@ bool may_repeat_stores(const Kernel& kernel) { return kernel.traits.line_words =
 bool is_repeatable(const Kernel& kernel) {
   return may_repeat_stores(kernel) && std::ranges::all_of(kernel.members, [&](const Member& member) {
            const Operation& operation = member.operation;
-           if (operation.code != Code::fold) return operation.code == Code::generate;
+           if (operation.code() != Code::fold) return operation.code() == Code::generate;
            const std::optional<Op> op = simple_operator(kernel.program, operation, 0);
-           return operation.marks.commutative && operation.elements.size() == 1 &&
+           return operation.combiner().is_commutative && operation.elements.size() == 1 &&
                   (op == Op::min || op == Op::max || op == Op::bit_and || op == Op::bit_or);
          });
 }
 
 bool only_stores(const Kernel& kernel) {
   return std::ranges::all_of(kernel.members,
-                             [](const Member& member) { return member.operation.code == Code::generate; });
+                             [](const Member& member) { return member.operation.code() == Code::generate; });
 }
 
 bool uses_partial(const Program& program, Id root) {
   bool found = false;
   visit(program, {root}, [&](Id id) {
-    found = found || program[id].code == Code::partial;
+    found = found || program[id].code == Code::member_value;
     return !found && program.needs_work(id);
   });
   return found;
 }
 
 std::optional<Id> byte_table_index(const Program& program, const Instruction& load) {
-  if (load.code != Code::load || size_of(load.type) != 1 || load.operands[1] != Program::yes) return std::nullopt;
-  const Instruction& position = program[load.operands[2]];
-  const bool is_byte =
-      position.code == Code::apply && position.op == Op::cast && program[position.operands[0]].type == Type::u8;
-  return is_byte ? std::optional(position.operands[0]) : std::nullopt;
+  if (!load.is<Load>() || size_of(load.type) != 1 || load.as<Load>().guard != Program::yes) return std::nullopt;
+  const std::optional<Id> index = program[load.as<Load>().position].unary(Op::cast);
+  return index && program[*index].type == Type::u8 ? index : std::nullopt;
 }
 
 std::int64_t cost_of(const Program& program, Id id) {
   const Instruction& instruction = program[id];
-  if (instruction.code == Code::sequence) return 256;
-  if (instruction.code == Code::segment) return 8;
-  if (instruction.code != Code::apply) return 0;
-  if (is_math(instruction.op)) return 32;
-  if (instruction.op == Op::cast && is_integer(instruction.type) && is_floating(program[instruction.operands[0]].type))
-    return 6; // It saturates.
-  const bool divides = instruction.op == Op::divide || instruction.op == Op::modulo || instruction.op == Op::sqrt;
-  return divides ? 8 : 1;
+  if (instruction.code == Code::kernel_loop) return 256;
+  if (instruction.code == Code::row_of) return 8;
+  const std::optional<Op> op = instruction.op();
+  if (!op) return 0;
+  if (is_math(*op)) return 32;
+  // A cast from floating to integer saturates.
+  if (const std::optional<Id> from = instruction.unary(Op::cast);
+      from && is_integer(instruction.type) && is_floating(program[*from].type))
+    return 6;
+  return is_one_of(*op, Op::divide, Op::modulo, Op::sqrt) ? 8 : 1;
 }
 
 } // namespace espalier::detail::ir

@@ -17,10 +17,10 @@ enum class Stage : std::uint8_t {
 inline constexpr int not_stored = -1;
 
 struct Member {
-  Operation operation; ///< Its `target` is one position in memory. Its destination is its output.
+  Operation operation; ///< The destination of a scatter is its output.
   Stage stage = Stage::early;
   std::vector<int> outputs; ///< For each field.
-  // In a kernel with stages, whose variables are the `left` of each map. See `TileWords`.
+  // These two are set in a tiled pipeline.
   std::size_t tile_stage = 0;
   std::optional<std::size_t> buffer = std::nullopt; ///< Where it is stored, in place of an output.
 };
@@ -40,12 +40,10 @@ struct Interior {
   explicit operator bool() const { return !begin.empty(); }
 };
 
-/// The `number` of the `partial` instruction for one field of one member.
-constexpr Bits partial_number(std::size_t member, std::size_t field) { return (Bits{member} << 32U) | field; }
-
 struct Kernel {
   Program program; ///< `parameter` and `input` instructions number the kernel's own arguments.
   Ids indices;
+  Ids variables; ///< Those that the kernel itself binds. See `ClusterLaunch`.
   std::vector<Member> members;
   /// In place of members: one loop, at each position, with an output for each field of its state.
   std::optional<Id> sequence;

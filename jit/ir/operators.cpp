@@ -1,19 +1,20 @@
 #include "ir/operators.hpp"
 
 #include <algorithm>
-#include <array>
+
 #include <limits>
 
 namespace espalier::detail::ir {
 
 std::optional<Op> simple_operator(const Program& program, const Operation& operation, std::size_t field) {
-  if (operation.combined.empty()) return std::nullopt;
-  const Instruction& combined = program[operation.combined[field]];
-  constexpr std::array simple{Op::add, Op::multiply, Op::min, Op::max, Op::bit_and, Op::bit_or, Op::bit_xor};
+  const Combiner& combiner = operation.combiner();
+  if (combiner.combined.empty()) return std::nullopt;
+  const std::optional<Binary> combined = program[combiner.combined[field]].binary();
   const bool is_simple =
-      combined.code == Code::apply && std::ranges::count(simple, combined.op) == 1 &&
-      std::ranges::is_permutation(combined.operands, Ids{operation.left[field], operation.right[field]});
-  return is_simple ? std::optional(combined.op) : std::nullopt;
+      combined &&
+      is_one_of(combined->op, Op::add, Op::multiply, Op::min, Op::max, Op::bit_and, Op::bit_or, Op::bit_xor) &&
+      std::minmax(combined->left, combined->right) == std::minmax(combiner.left[field], combiner.right[field]);
+  return is_simple ? std::optional(combined->op) : std::nullopt;
 }
 
 Bits identity_of(Op op, Type type) {
@@ -41,9 +42,10 @@ bool has_identities(const Program& program, const Operation& operation) {
 }
 
 Operation with_operator(Builder builder, Operation scatter) {
-  if (!scatter.combined.empty()) return scatter;
-  scatter.left = builder.variables(scatter.elements);
-  scatter.combined = scatter.right = builder.variables(scatter.elements);
+  Combiner& combiner = scatter.as<Scatter>().combiner;
+  if (!combiner.combined.empty()) return scatter;
+  combiner.left = builder.variables(scatter.elements);
+  combiner.combined = combiner.right = builder.variables(scatter.elements);
   return scatter;
 }
 

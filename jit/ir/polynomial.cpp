@@ -14,6 +14,49 @@ void add_term(Polynomial& sum, const Ids& factors, Bits coefficient) {
   if (total == 0) sum.erase(factors);
 }
 
+Polynomial expand_within(const Program& program, Id value, const std::function<bool(Id)>& is_opened, int& steps) {
+  if (const std::optional<Bits> constant = program.constant_value(value))
+    return add_scaled({}, {{Ids{}, *constant}}, 1);
+  const std::optional<Op> op = program[value].op();
+  if (op && is_one_of(*op, Op::add, Op::subtract, Op::multiply, Op::negate) && is_opened(value) && --steps > 0) {
+    if (const std::optional<Id> negated = program[value].unary(Op::negate))
+      return add_scaled({}, expand_within(program, *negated, is_opened, steps), -1);
+    const Binary binary = *program[value].binary();
+    const Polynomial a = expand_within(program, binary.left, is_opened, steps);
+    const Polynomial b = expand_within(program, binary.right, is_opened, steps);
+    if (op != Op::multiply) return add_scaled(a, b, op == Op::add ? 1 : -1);
+    if (std::optional<Polynomial> product = multiply(a, b)) return *std::move(product);
+  }
+  return {{Ids{value}, 1}};
+}
+
+} // namespace
+
+Polynomial expand(const Program& program, Id value) {
+  return expand(program, value, [](Id) { return true; });
+}
+
+Polynomial expand(const Program& program, Id value, const std::function<bool(Id)>& is_opened) {
+  int steps = most_steps;
+  return expand_within(program, value, is_opened, steps);
+}
+
+std::optional<std::int64_t> constant_of(const Polynomial& polynomial) {
+  if (polynomial.empty()) return 0;
+  if (polynomial.size() > 1 || !polynomial.begin()->first.empty()) return std::nullopt;
+  return from_bits<std::int64_t>(polynomial.begin()->second);
+}
+
+Ids factors_of(const Polynomial& polynomial, const std::function<bool(Id)>& is_wanted) {
+  Ids found;
+  for (const auto& [factors, coefficient] : polynomial) {
+    for (const Id factor : factors) {
+      if (is_wanted(factor) && std::ranges::count(found, factor) == 0) found.push_back(factor);
+    }
+  }
+  return found;
+}
+
 std::optional<Polynomial> multiply(const Polynomial& a, const Polynomial& b) {
   if (a.size() * b.size() > most_terms) return std::nullopt;
   Polynomial product;
@@ -28,28 +71,6 @@ std::optional<Polynomial> multiply(const Polynomial& a, const Polynomial& b) {
   return product;
 }
 
-Polynomial expand_within(const Program& program, Id value, int& steps) {
-  const Instruction& instruction = program[value];
-  if (instruction.code == Code::constant) return add_scaled({}, {{Ids{}, instruction.number}}, 1);
-  const Op op = instruction.op;
-  if (instruction.code == Code::apply &&
-      (op == Op::add || op == Op::subtract || op == Op::multiply || op == Op::negate) && --steps > 0) {
-    const Polynomial a = expand_within(program, instruction.operands[0], steps);
-    if (op == Op::negate) return add_scaled({}, a, -1);
-    const Polynomial b = expand_within(program, instruction.operands[1], steps);
-    if (op != Op::multiply) return add_scaled(a, b, op == Op::add ? 1 : -1);
-    if (std::optional<Polynomial> product = multiply(a, b)) return *std::move(product);
-  }
-  return {{Ids{value}, 1}};
-}
-
-} // namespace
-
-Polynomial expand(const Program& program, Id value) {
-  int steps = most_steps;
-  return expand_within(program, value, steps);
-}
-
 Polynomial add_scaled(Polynomial sum, const Polynomial& term, std::int64_t factor) {
   for (const auto& [factors, coefficient] : term) add_term(sum, factors, coefficient * to_bits(factor));
   return sum;
@@ -57,11 +78,6 @@ Polynomial add_scaled(Polynomial sum, const Polynomial& term, std::int64_t facto
 
 bool is_last_index(const Program& program, Id value, Id extent) {
   return add_scaled(expand(program, value), {{Ids{}, 1}}, 1) == expand(program, extent);
-}
-
-bool is_contiguous_in(const Polynomial& position, Id index) {
-  const auto term = position.find({index});
-  return term != position.end() && term->second + 2 <= 4;
 }
 
 Id normalize(Builder& builder, Id value) {

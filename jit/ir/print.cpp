@@ -1,3 +1,5 @@
+// The printer finds the fields through `ESPALIER_IR_FIELDS`, so it shows every one. It leaves out only flags that are
+// false, and lists and optional fields that are empty.
 #include "ir/print.hpp"
 
 #include "ir/rewrite.hpp"
@@ -5,35 +7,84 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 
 namespace espalier::detail::ir {
 namespace {
 
 std::string list(std::span<const Id> ids) { return ids.empty() ? "" : fmt::format("%{}", fmt::join(ids, " %")); }
 
+const char* word_for(Op op) { return name_of(op); }
+const char* word_for(Type type) { return name_of(type); }
+
+const char* word_for(Storage storage) {
+  switch (storage) {
+  case Storage::fusible: return "fusible";
+  case Storage::stored: return "stored";
+  case Storage::view: break;
+  }
+  return "view";
+}
+
+const char* word_for(VariableRole role) {
+  switch (role) {
+  case VariableRole::value: return "value";
+  case VariableRole::extent: return "extent";
+  case VariableRole::fault: return "fault";
+  case VariableRole::swept_grid: break;
+  }
+  return "swept_grid";
+}
+
+class FieldPrinter {
+public:
+  template <HasFields T> void add_fields(const T& whole) {
+    std::string_view names = T::field_names;
+    [[maybe_unused]] const auto next_name = [&] {
+      const std::string_view name = names.substr(0, names.find(','));
+      names.remove_prefix(std::min(names.size(), name.size() + 2));
+      return name;
+    };
+    std::apply([&](const auto&... field) { (add(next_name(), field), ...); }, T::fields_of(whole));
+  }
+
+  std::string text;
+
+private:
+  void add(std::string_view name, Id operand) { text += fmt::format(" {}=%{}", name, operand); }
+  void add(std::string_view name, const Ids& ids) {
+    text += ids.empty() ? "" : fmt::format(" {}=[{}]", name, list(ids));
+  }
+  void add(std::string_view name, bool flag) { text += flag ? fmt::format(" {}", name) : ""; }
+  void add(std::string_view name, Bits number) {
+    text += number > 0xffff ? fmt::format(" {}={:#x}", name, number) : fmt::format(" {}={}", name, number);
+  }
+  template <class T> void add(std::string_view name, const std::optional<T>& field) {
+    if (field) add(name, *field);
+  }
+  template <class... T> void add(std::string_view /*name*/, const std::variant<T...>& kind) {
+    std::visit([&](const auto& own) { add_fields(own); }, kind);
+  }
+  template <class T> void add(std::string_view name, const T& field) {
+    if constexpr (HasFields<T>) {
+      FieldPrinter inner;
+      inner.add_fields(field);
+      if (!inner.text.empty()) text += fmt::format(" {}={{{}}}", name, inner.text.substr(1));
+    } else {
+      text += fmt::format(" {}={}", name, word_for(field));
+    }
+  }
+};
+
 } // namespace
 
 std::string print(const Instruction& instruction) {
-  constexpr std::array names{"constant", "literal",  "parameter", "input",    "index",   "variable", "apply",
-                             "read",     "load",     "raise",     "length",   "place",   "segment",  "get",
-                             "pick",     "reshape",  "window",    "generate", "fold",    "scan",     "filter",
-                             "scatter",  "sort",     "nearest",   "classify", "fetch",   "route",    "turn",
-                             "loop",     "sequence", "lambda",    "at",       "cluster", "partial",  "kernel"};
-  static_assert(names.size() == static_cast<std::size_t>(Code::kernel) + 1);
-  std::string text =
-      instruction.code == Code::apply
-          ? name_of(instruction.op)
-          : fmt::format("{}<{:#x}>", names.at(static_cast<std::size_t>(instruction.code)), instruction.number);
-  std::span<const Id> rest = instruction.operands;
-  std::string groups;
-  for (std::size_t k = instruction.groups.size(); k-- > 0;) {
-    groups.insert(0, fmt::format(" ({})", list(rest.last(instruction.groups[k]))));
-    rest = rest.first(rest.size() - instruction.groups[k]);
-  }
-  text += fmt::format(" {}{}", list(rest), groups);
-  if (instruction.code <= Code::generate) text += fmt::format(" : {}", name_of(instruction.type));
-  return instruction.rank == no_rank ? text : fmt::format("{}, rank {}", text, instruction.rank);
+  FieldPrinter fields;
+  with_kind(instruction.code, [&]<class Kind>(std::type_identity<Kind>) { fields.add_fields(instruction.as<Kind>()); });
+  const std::string text = properties_of(instruction.code).name + fields.text;
+  if (instruction.rank != no_rank)
+    return fmt::format("{} : {}, rank {}", text, name_of(instruction.type), instruction.rank);
+  const bool has_value = !is_work(instruction.code) || instruction.is<Call>() || instruction.is<MemberValue>();
+  return has_value ? fmt::format("{} : {}", text, name_of(instruction.type)) : text;
 }
 
 std::string print(const Program& program) {
@@ -45,7 +96,7 @@ std::string print(const Program& program) {
   std::ranges::sort(reached);
   std::string text;
   for (const Id id : reached) text += fmt::format("%{} = {}\n", id, print(program[id]));
-  return text + fmt::format("checks {}\nfaults {}\nresults {}\n", list(program.checks), list(program.faults),
+  return text + fmt::format("checks [{}]\nfaults [{}]\nresults [{}]\n", list(program.checks), list(program.faults),
                             list(program.results));
 }
 

@@ -43,11 +43,15 @@ Ids Rewriter::operator()(Ids roots) {
 }
 
 Operation Rewriter::body_of(Operation operation) {
-  operation.keep = (*this)(operation.keep);
-  operation.needed = (*this)(operation.needed);
-  for (Ids* list : {&operation.elements, &operation.init, &operation.combined, &operation.target, &operation.bounds,
-                    &operation.prefix})
-    *list = (*this)(*list);
+  const auto rewrite = [&](auto&... fields) { ((fields = (*this)(fields)), ...); };
+  rewrite(operation.keep, operation.needed, operation.elements);
+  if (auto* fold = std::get_if<Fold>(&operation.kind)) {
+    rewrite(fold->init, fold->combiner.combined);
+    if (fold->row) rewrite(fold->row->begin, fold->row->end);
+  }
+  if (auto* scan = std::get_if<Scan>(&operation.kind)) rewrite(scan->init, scan->combiner.combined, scan->prefix);
+  if (auto* scatter = std::get_if<Scatter>(&operation.kind)) rewrite(scatter->combiner.combined, scatter->target);
+  if (operation.output_position) rewrite(*operation.output_position);
   return operation;
 }
 
@@ -90,14 +94,19 @@ void replace_all(Program& program, const std::unordered_map<Id, Id>& replacement
 }
 
 Id add_guarded(Builder& builder, Instruction instruction, Id guard) {
-  const Code code = instruction.code;
   if (guard == Program::yes) return builder.add(std::move(instruction));
-  if (is_operation(code)) return builder.add(needed_if(builder, operation_of(instruction), guard));
-  if (code == Code::read || code == Code::load || code == Code::raise || code == Code::segment || code == Code::at ||
-      is_loop(code)) {
-    Id& own = instruction.operands[code == Code::raise ? 0 : 1];
-    own = builder.both(own, guard);
-  }
+  if (const auto operation = instruction.match<Operation>()) return builder.add(needed_if(builder, *operation, guard));
+  if (const auto call = instruction.match<LibraryCall>()) return builder.add(needed_if(builder, *call, guard));
+  const auto narrow = [&]<class Kind>(Id Kind::* condition) {
+    if (const std::optional<Kind> fields = instruction.match<Kind>())
+      instruction = instruction.with(condition, builder.both(*fields.*condition, guard));
+  };
+  narrow(&Read::guard);
+  narrow(&Load::guard);
+  narrow(&RowOf::guard);
+  narrow(&Call::guard);
+  narrow(&Raise::flag);
+  narrow(&Loop::enter);
   return builder.add(std::move(instruction));
 }
 
@@ -109,12 +118,13 @@ Rewriter substitution(Builder builder, const Ids& variables, const Ids& values, 
 }
 
 Id inlined(Builder builder, const Instruction& use) {
-  const Instruction& function = builder[use.operands[0]];
-  const Ids values(use.operands.begin() + 2, use.operands.end());
-  const Id guard = use.operands[1];
-  if (use.code == Code::at) return substitution(builder, bound_by(function), values, guard)(function.operands[0]);
-  const Operation map = operation_of(function);
-  return substitution(builder, map.indices, values, guard)(map.elements[0]);
+  if (const auto call = use.match<Call>()) {
+    const auto function = builder[call->lambda].as<Lambda>();
+    return substitution(builder, function.indices, call->arguments, call->guard)(function.body);
+  }
+  const auto read = use.as<Read>();
+  const auto map = builder[read.array].as<Operation>();
+  return substitution(builder, map.indices, read.indices, read.guard)(map.elements[0]);
 }
 
 void visit(const Program& program, const Ids& roots, const std::function<bool(Id)>& enter) {

@@ -31,7 +31,8 @@ public:
 
   Id operator()(Id root);
   Ids operator()(Ids roots);
-  /// Rewrites all but the indices and the operator's variables.
+  /// Rewrites what depends on the position. It leaves the guard, the indices, the operator's variables and the
+  /// destination of a scatter.
   Operation body_of(Operation operation);
 
 private:
@@ -63,7 +64,7 @@ Id add_guarded(Builder& builder, Instruction instruction, Id guard);
 /// Puts `values` in place of `variables`. Where `guard` is false, the values may be out of the variables' ranges.
 Rewriter substitution(Builder builder, const Ids& variables, const Ids& values, Id guard = Program::yes);
 
-/// What a `read` of a `generate`, or an `at`, gives, computed in its place.
+/// Computes in its place the value of a `Read` of a `generate`, or of a `Call`.
 Id inlined(Builder builder, const Instruction& use);
 
 /// Calls `enter` once for each instruction that the roots reach, passing only through those for which it gives true.

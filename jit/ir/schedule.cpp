@@ -51,7 +51,7 @@ std::vector<Task> gather_tasks(const Program& program, const Ids& roots, const s
 Ids prerequisites(const Program& program, Id id) {
   const Instruction& instruction = program[id];
   if (!is_loop(instruction.code)) return instruction.operands;
-  const Loop loop = loop_of(instruction);
+  const Loop loop = instruction.as<Loop>();
   return join(join({loop.guard, loop.enter}, loop.init), invariants(program, join({loop.test}, loop.next), loop.state));
 }
 
@@ -97,8 +97,8 @@ Schedule schedule(const Program& program, const Ids& roots, const std::function<
 }
 
 Ids written_in_sequence(const Program& program, Id id) {
-  if (program[id].code == Code::scatter) return operation_of(program[id]).destination;
-  Ids arrays = program[id].code == Code::sequence ? loop_of(program[id]).init : Ids{};
+  if (program[id].code == Code::scatter) return arrays_of(program[id].as<Operation>());
+  Ids arrays = program[id].code == Code::kernel_loop ? program[id].as<Loop>().init : Ids{};
   std::erase_if(arrays, [&](Id init) { return program[init].rank == no_rank; });
   return arrays;
 }

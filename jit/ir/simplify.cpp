@@ -1,6 +1,6 @@
 // Identities of scalar operations. None holds for floating numbers unless it keeps every bit.
 #include "evaluate.hpp"
-#include "ir/access.hpp"
+#include "ir/bounds.hpp"
 #include "ir/builder.hpp"
 
 #include <algorithm>
@@ -8,42 +8,37 @@
 namespace espalier::detail::ir {
 namespace {
 
-bool commutes(Op op) {
-  return op == Op::add || op == Op::multiply || op == Op::min || op == Op::max || op == Op::bit_and ||
-         op == Op::bit_or || op == Op::bit_xor || op == Op::equal || op == Op::not_equal;
-}
-
 bool has_operand(const Instruction& instruction, Op op, Id operand) {
-  return is(instruction, op) && std::ranges::find(instruction.operands, operand) != instruction.operands.end();
+  return instruction.is(op) && std::ranges::find(instruction.operands, operand) != instruction.operands.end();
 }
 
 std::optional<Id> fold_constants(Builder& builder, const Instruction& instruction) {
   std::array<Bits, 3> values{};
-  for (std::size_t k = 0; k < instruction.operands.size(); ++k) {
-    const std::optional<Bits> value = builder.program().constant_value(instruction.operands[k]);
+  for (std::size_t k = 0; const Id operand : instruction.operands) {
+    const std::optional<Bits> value = builder.program().constant_value(operand);
     if (!value) return std::nullopt;
-    values.at(k) = *value;
+    values.at(k++) = *value;
   }
+  const Type operand_type = builder[instruction.operands.front()].type;
   return builder.constant(instruction.type,
-                          evaluate(instruction.op, instruction.type, builder[instruction.operands[0]].type, values[0],
-                                   values[1], values[2]));
+                          evaluate(*instruction.op(), instruction.type, operand_type, values[0], values[1], values[2]));
 }
 
 std::optional<Id> simplify_select(Builder& builder, Id condition, Id a, Id b) {
   if (a == b) return a;
   if (b == Program::no) return builder.both(condition, a);
   if (a == Program::yes) return builder.either(condition, b);
-  if (is(builder[condition], Op::bit_not)) return builder.select(builder[condition].operands[0], b, a);
-  if (is(builder[a], Op::select) && builder[a].operands[0] == condition)
-    return builder.select(condition, builder[a].operands[1], b);
-  if (is(builder[b], Op::select) && builder[b].operands[0] == condition)
-    return builder.select(condition, a, builder[b].operands[2]);
+  if (const std::optional<Id> opposite = builder[condition].unary(Op::bit_not)) return builder.select(*opposite, b, a);
+  if (const std::optional<Select> inner = builder[a].select(); inner && inner->condition == condition)
+    return builder.select(condition, inner->if_true, b);
+  if (const std::optional<Select> inner = builder[b].select(); inner && inner->condition == condition)
+    return builder.select(condition, a, inner->if_false);
   return std::nullopt;
 }
 
 std::optional<Id> simplify_logic(const Builder& builder, Op op, Id a, Id b) {
   const Id decisive = op == Op::bit_and ? Program::no : Program::yes;
-  if (b <= Program::yes) return b == decisive ? decisive : a;
+  if (b == Program::no || b == Program::yes) return b == decisive ? decisive : a;
   if (has_operand(builder[a], Op::bit_not, b) || has_operand(builder[b], Op::bit_not, a)) return decisive;
   if (a == b || has_operand(builder[a], op, b)) return a;
   return has_operand(builder[b], op, a) ? std::optional(b) : std::nullopt;
@@ -67,7 +62,8 @@ std::optional<Id> simplify_integers(Builder& builder, Op op, Id a, Id b) {
   case Op::max: return when(a == b || (zero && is_non_negative(program, a)), a);
   case Op::equal:
     // A divisor that was made safe cannot fail.
-    if (zero && is(builder[a], Op::max) && program.constant_value(builder[a].operands[1]) == Bits{1})
+    if (const std::optional<Binary> safe = builder[a].binary(Op::max);
+        zero && safe && program.constant_value(safe->right) == Bits{1})
       return Program::no;
     [[fallthrough]];
   case Op::less_equal: return when(a == b, Program::yes);
@@ -82,17 +78,18 @@ std::optional<Id> simplify_integers(Builder& builder, Op op, Id a, Id b) {
 }
 
 std::optional<Id> find_identity(Builder& builder, const Instruction& instruction) {
-  const Ids& operands = instruction.operands;
-  const Instruction& first = builder[operands[0]];
-  if (instruction.op == Op::select) return simplify_select(builder, operands[0], operands[1], operands[2]);
-  if ((instruction.op == Op::cast || instruction.op == Op::bit_cast) && first.type == instruction.type)
-    return operands[0];
-  if (instruction.op == Op::bit_not && is(first, Op::bit_not)) return first.operands[0];
-  if (operands.size() != 2 || is_floating(first.type)) return std::nullopt;
-  if (first.type == Type::boolean && (instruction.op == Op::bit_and || instruction.op == Op::bit_or)) {
-    return simplify_logic(builder, instruction.op, operands[0], operands[1]);
+  if (const std::optional<Select> choice = instruction.select())
+    return simplify_select(builder, choice->condition, choice->if_true, choice->if_false);
+  for (const Op conversion : {Op::cast, Op::bit_cast}) {
+    const std::optional<Id> value = instruction.unary(conversion);
+    if (value && builder[*value].type == instruction.type) return value;
   }
-  return simplify_integers(builder, instruction.op, operands[0], operands[1]);
+  if (const std::optional<Id> negated = instruction.unary(Op::bit_not)) return builder[*negated].unary(Op::bit_not);
+  const std::optional<Binary> binary = instruction.binary();
+  if (!binary || is_floating(builder[binary->left].type)) return std::nullopt;
+  const auto [op, left, right] = *binary;
+  const bool is_logic = builder[left].type == Type::boolean && is_one_of(op, Op::bit_and, Op::bit_or);
+  return is_logic ? simplify_logic(builder, op, left, right) : simplify_integers(builder, op, left, right);
 }
 
 } // namespace
@@ -100,15 +97,17 @@ std::optional<Id> find_identity(Builder& builder, const Instruction& instruction
 std::optional<Id> simplify_apply(Builder& builder, Instruction& instruction) {
   const Program& program = builder.program();
   Ids& operands = instruction.operands;
-  if (instruction.op == Op::select && operands[0] <= Program::yes) return operands[operands[0] == Program::yes ? 1 : 2];
+  const std::optional<Select> choice = instruction.select();
+  if (choice && choice->condition == Program::yes) return choice->if_true;
+  if (choice && choice->condition == Program::no) return choice->if_false;
   if (const std::optional<Id> folded = fold_constants(builder, instruction)) return folded;
-  if (commutes(instruction.op)) {
+  if (properties_of(*instruction.op()).commutes) {
     std::ranges::sort(operands, {}, [&](Id id) { return std::pair(program[id].code == Code::constant, id); });
   }
   // These arise from shapes and from failure flags, and the arrays that they are about keep their own failures.
-  if (instruction.op == Op::equal && operands[0] == operands[1] && program[operands[0]].marks.non_negative)
-    return Program::yes;
-  if (instruction.op == Op::select && operands[1] == Program::no && operands[2] == Program::no) return Program::no;
+  const std::optional<Binary> equal = instruction.binary(Op::equal);
+  if (equal && equal->left == equal->right && is_size(program[equal->left])) return Program::yes;
+  if (choice && choice->if_true == Program::no && choice->if_false == Program::no) return Program::no;
   const std::optional<Id> simpler = find_identity(builder, instruction);
   // `x * 0` still depends on `x`, if that can fail or print.
   if (std::ranges::any_of(operands, [&](Id id) { return id != simpler && program.prints_itself(id); }))

@@ -1,4 +1,4 @@
-// Checks what every pass relies on. A violation is a fault of the compiler, never of the user.
+// Checks a Program's invariants between passes.
 #pragma once
 
 #include "ir/program.hpp"
@@ -7,7 +7,8 @@
 
 namespace espalier::detail::ir {
 
-/// Throws `std::logic_error`, which names `stage` and shows the program.
-void verify(const Program& program, std::string_view stage);
+/// Throws `std::logic_error`, naming the pass, unless the program is well typed and well scoped, holds only what
+/// `level` allows, and has guards that let no kernel read an array that was skipped.
+void verify(const Program& program, Level level, std::string_view pass);
 
 } // namespace espalier::detail::ir

@@ -6,10 +6,9 @@ namespace espalier::detail::ir {
 void bind_literals(Program& program, const std::vector<std::optional<Bits>>& values) {
   Builder builder(program);
   const auto bind = [&](Id, Instruction instruction) {
-    if (instruction.code == Code::literal) {
-      if (const std::optional<Bits>& value = values[instruction.number])
-        return builder.constant(instruction.type, *value);
-      instruction.code = Code::parameter;
+    if (const auto literal = instruction.match<Literal>()) {
+      if (const std::optional<Bits>& value = values[literal->slot]) return builder.constant(instruction.type, *value);
+      return builder.add(instruction.type, Parameter{.slot = literal->slot});
     }
     return builder.add(std::move(instruction));
   };

@@ -34,17 +34,18 @@ public:
 private:
   Id after(Id old, Instruction instruction) {
     const bool is_in_step = program_.varies_only_with(old, in_scope_);
-    if (is_in_step && instruction.code == Code::loop) return inner_loop(loop_of(instruction));
-    if (is_in_step && instruction.code == Code::scatter && may_add_many(operation_of(instruction)))
-      return scatter(operation_of(instruction));
+    if (is_in_step && instruction.code == Code::host_loop) return inner_loop(instruction.as<Loop>());
+    if (is_in_step && instruction.code == Code::scatter && may_add_many(instruction.as<Operation>()))
+      return scatter(instruction.as<Operation>());
     return builder_.add(std::move(instruction));
   }
 
   Id new_array(const Ids& shape) {
     Bits number = 0;
-    for (const Id field : loop_.state) number = std::max(number, program_[field].number + 1);
+    for (const Id field : loop_.state) number = std::max(number, program_.number_of(field) + 1);
     loop_.init.push_back(start_(shape));
-    return loop_.state.emplace_back(builder_.variable(number, Type::f64, false, static_cast<int>(shape.size()), shape));
+    return loop_.state.emplace_back(
+        builder_.add(Type::f64, Variable{.number = number, .is_array = true, .shape = shape}));
   }
 
   Id inner_loop(const Loop& plain) {
@@ -61,18 +62,11 @@ private:
 
   /// A scatter that prints is left alone, because a second walk over its indices would print again.
   bool may_add_many(const Operation& scatter) {
-    const auto is_in_target = [&](Id index) { return std::ranges::count(scatter.target, index) > 0; };
+    const Ids& target = scatter.as<Scatter>().target;
+    const auto is_in_target = [&](Id index) { return std::ranges::count(target, index) > 0; };
     const auto prints = [&](Id id) { return program_.prints_itself(id); };
     return !floating_sums(program_, scatter).empty() && !std::ranges::all_of(scatter.indices, is_in_target) &&
-           is_long(scatter) != Program::no && std::ranges::none_of(join({scatter.keep}, scatter.target), prints);
-  }
-
-  Ids results_of(const Operation& scatter) {
-    const Id whole = builder_.add(scatter);
-    Ids arrays;
-    for (const Id array : scatter.destination)
-      arrays.push_back(builder_.array_result(whole, arrays.size(), program_[array].type, program_.shape(array)));
-    return arrays;
+           is_long(scatter) != Program::no && std::ranges::none_of(join({scatter.keep}, target), prints);
   }
 
   /// Few updates are made as they are. Many take two walks: one adds them, and one moves the errors into the sums.
@@ -80,24 +74,26 @@ private:
     const FieldNumbers sums = floating_sums(program_, plain);
     const std::size_t fields = plain.elements.size();
     const Id are_many = is_long(plain);
-    Ids shape = program_.shape(plain.destination[0]);
+    Ids shape = program_.shape(arrays_of(plain)[0]);
     if (!program_.varies(are_many)) shape[0] = builder_.select(are_many, shape[0], builder_.integer(0));
 
     Operation adding = with_error_fields(builder_, plain, sums);
-    adding.destination = results_of(scatter_only_if(builder_, builder_.negation(are_many), plain));
-    for (std::size_t k = 0; k < sums.size(); ++k) adding.destination.push_back(new_array(shape));
+    Ids& destination = adding.as<Scatter>().destination;
+    destination = scatter_results(builder_, scatter_only_if(builder_, builder_.negation(are_many), plain));
+    for (std::size_t k = 0; k < sums.size(); ++k) destination.push_back(new_array(shape));
 
     Operation clearing = adding;
-    clearing.destination = results_of(scatter_only_if(builder_, are_many, adding));
-    clearing.combined = clearing.left;
+    clearing.as<Scatter>().destination = scatter_results(builder_, scatter_only_if(builder_, are_many, adding));
+    Combiner& combiner = clearing.as<Scatter>().combiner;
+    combiner.combined = combiner.left;
     for (Id& element : clearing.elements) element = builder_.constant(program_[element].type, 0);
     for (std::size_t errors = fields; const std::size_t sum : sums) {
-      clearing.combined[sum] = compensated(builder_, clearing.left[sum], clearing.left[errors]);
-      clearing.combined[errors++] = builder_.constant(Type::f64, 0);
+      combiner.combined[sum] = compensated(builder_, combiner.left[sum], combiner.left[errors]);
+      combiner.combined[errors++] = builder_.constant(Type::f64, 0);
     }
-    const Ids results = results_of(scatter_only_if(builder_, are_many, clearing));
+    const Ids results = scatter_results(builder_, scatter_only_if(builder_, are_many, clearing));
     cleared_ = join(std::move(cleared_), std::span(results).subspan(fields));
-    return program_[results[0]].operands[0];
+    return program_.source_of(results[0]).value();
   }
 
   Builder builder_;
@@ -121,18 +117,20 @@ FieldNumbers floating_sums(const Program& program, const Operation& operation) {
 // The error of each addition comes from Knuth's two-sum.
 Operation with_error_fields(Builder builder, Operation operation, const FieldNumbers& sums) {
   const Id zero = builder.constant(Type::f64, 0);
+  Combiner combiner = operation.combiner();
   for (const std::size_t field : sums) {
-    const Id total = operation.left[field];
-    const Id term = operation.right[field];
-    const Id sum = operation.combined[field];
+    const Id total = combiner.left[field];
+    const Id term = combiner.right[field];
+    const Id sum = combiner.combined[field];
     const Id from_term = builder.minus(sum, total);
     const Id error = builder.plus(builder.minus(total, builder.minus(sum, from_term)), builder.minus(term, from_term));
-    const Ids operands = builder.variables({zero, zero});
+    const Ids errors = builder.variables({zero, zero});
     operation.elements.push_back(zero);
-    operation.left.push_back(operands[0]);
-    operation.right.push_back(operands[1]);
-    operation.combined.push_back(builder.plus(operands[0], builder.cast(error, Type::f64)));
+    combiner.left.push_back(errors[0]);
+    combiner.right.push_back(errors[1]);
+    combiner.combined.push_back(builder.plus(errors[0], builder.cast(error, Type::f64)));
   }
+  operation.set_combiner(std::move(combiner));
   return operation;
 }
 

@@ -1,9 +1,9 @@
 // A transpose or a column-major view is cheap to read only along an axis other than its last. A map of it lies the same
 // way, and a kernel that only stores can turn it a square at a time. Any other kernel would take a cache line for each
 // element. So a fold walks in the order of memory instead, and for all else the array is stored first.
-#include "ir/access.hpp"
+#include "ir/access_map.hpp"
 #include "ir/kernel.hpp"
-#include "ir/polynomial.hpp"
+#include "ir/reuse.hpp"
 #include "ir/rewrite.hpp"
 #include "optimize/passes.hpp"
 
@@ -28,20 +28,20 @@ struct Grain {
 
 /// Whether moving the grain's axis to the end keeps the order of the results, and that of the operands if it matters.
 bool can_walk_along(const Operation& fold, const Grain& grain) {
-  if (fold.code != Code::fold || grain.axes.size() != 1 || grain.raises) return false;
+  if (fold.code() != Code::fold || grain.axes.size() != 1 || grain.raises) return false;
   const std::size_t axis = *grain.axes.begin();
   if (fold.is_outer(axis)) return fold.outer_indices().back() == fold.indices[axis];
   return fold.inner_indices().size() == 1 ||
-         (fold.marks.commutative && !fold.marks.finds_fault && !fold.is_outer(fold.indices.size() - 1));
+         (fold.combiner().is_commutative && !fold.finds_fault() && !fold.is_outer(fold.indices.size() - 1));
 }
 
 void move_to_end(Operation& fold, std::size_t axis) {
   const Ids outer = fold.outer_indices();
   const auto moved = fold.indices.begin() + static_cast<std::ptrdiff_t>(axis);
   std::rotate(moved, moved + 1, fold.indices.end());
-  fold.outer_axes = 0;
+  std::uint64_t& outer_axes = fold.as<Fold>().outer_axes = 0;
   for (std::size_t k = 0; k < fold.indices.size(); ++k)
-    fold.outer_axes |= to_bits(std::ranges::count(outer, fold.indices[k])) << k;
+    outer_axes |= to_bits(std::ranges::count(outer, fold.indices[k])) << k;
 }
 
 class Layouts {
@@ -59,8 +59,7 @@ public:
           needed_whole_.insert(operand);
         }
       }
-      if (is_operation(instruction.code) && !is_routine(instruction.code) && !instruction.marks.lifted &&
-          !program.varies(id))
+      if (instruction.is<Operation>() && !program.varies(id) && !instruction.as<Operation>().is_lifted)
         operations_.push_back(id);
       return program.needs_work(id);
     });
@@ -79,11 +78,11 @@ public:
 
 private:
   void decide(Id id) {
-    const Operation operation = operation_of(program_[id]);
-    if (!operation.bounds.empty() || operation.indices.empty() || (axes_of_.empty() && operation.indices.size() == 1))
+    const Operation operation = program_[id].as<Operation>();
+    if (operation.is_segmented() || operation.indices.empty() || (axes_of_.empty() && operation.indices.size() == 1))
       return;
     const Grain grain = grain_of(id, operation);
-    const bool is_map = operation.code == Code::generate;
+    const bool is_map = operation.code() == Code::generate;
     const bool can_walk = can_walk_along(operation, grain);
     const std::size_t known = stored.size();
     stored.insert(grain.awkward.begin(), grain.awkward.end());
@@ -92,11 +91,11 @@ private:
     }
     if (stored.size() > known || grain.axes.size() == grain.axes.count(operation.indices.size() - 1)) return;
     if (can_walk) walks[id] = *grain.axes.begin();
-    if (!is_map || operation.marks.stored) return;
+    if (!is_map || operation.is_stored()) return;
     // One that fusion may store anyway has to be known to lie as arrays in memory do.
     const bool may_be_stored =
         needed_whole_.contains(id) ? reads_[id] > 0 : reads_[id] > 1 && grain.cost >= cheapest_stored_map;
-    if (may_be_stored && !operation.marks.view) stored.insert(id);
+    if (may_be_stored && !operation.is_view()) stored.insert(id);
     axes_of_[id] = grain.axes;
   }
 
@@ -107,42 +106,28 @@ private:
       grain.cost += cost_of(program_, id);
       grain.raises |= program_[id].code == Code::raise;
       if (program_[id].code == Code::read) add_read(grain, reader, operation.indices, id);
-      return program_[id].code != Code::sequence;
+      return program_[id].code != Code::kernel_loop;
     });
     return grain;
   }
 
   void add_read(Grain& grain, Id reader, const Ids& indices, Id read) const {
-    const Id array = program_[read].operands[0];
-    const auto at = std::span(program_[read].operands).subspan(2);
+    const auto [array, guard, at] = program_[read].as<Read>();
     if (at.empty() || !program_.uses(read, indices.back())) return;
+    const AccessMap map = access_map(program_, at, indices);
     const bool is_turned = axes_of_.contains(array) && !stored.contains(array);
     const bool in_each_step = program_.free_variables(array).empty() && !program_.free_variables(reader).empty();
     for (const std::size_t own : is_turned ? axes_of_.at(array) : std::set{at.size() - 1}) {
       if (!program_.uses_any(at[own], indices)) continue;
-      const std::optional<std::size_t> axis = axis_of(indices, at, at[own]);
+      const std::optional<std::size_t> axis = contiguous_axis(map, own);
       const bool crosses = is_turned && axis != indices.size() - 1;
       if (axis && program_.uses_all(read, indices) && !(crosses && in_each_step)) {
         grain.axes.insert(*axis);
         if (crosses) ++grain.turned_reads[array];
-      } else if (crosses && (axis || classify(program_, read, indices) != Access::general)) {
+      } else if (crosses && (axis || reads_each_once(program_, read, indices))) {
         grain.awkward.insert(array);
       }
     }
-  }
-
-  /// The axis of a space along which `index`, alone among those of a read, moves by single elements.
-  [[nodiscard]] std::optional<std::size_t> axis_of(const Ids& indices, std::span<const Id> read, Id index) const {
-    const auto movers = std::ranges::count_if(indices, [&](Id variable) { return program_.uses(index, variable); });
-    const Polynomial terms = movers > 1 ? expand(program_, index) : Polynomial{};
-    for (std::size_t axis = indices.size(); axis-- > 0;) {
-      const Id variable = indices[axis];
-      if (!program_.uses(index, variable) ||
-          std::ranges::count_if(read, [&](Id each) { return program_.uses(each, variable); }) > 1)
-        continue;
-      if (movers == 1 || is_contiguous_in(terms, variable)) return axis;
-    }
-    return std::nullopt;
   }
 
   const Program& program_;
@@ -159,14 +144,14 @@ void follow_layout(Program& program) {
   if (layouts.stored.empty() && layouts.walks.empty()) return;
   Builder builder(program);
   const auto after = [&](Id old, Instruction instruction) {
-    if (layouts.stored.contains(old)) {
-      instruction.marks.stored = true;
-      instruction.marks.view = false;
+    if (!layouts.stored.contains(old) && !layouts.walks.contains(old)) return builder.add(std::move(instruction));
+    auto operation = instruction.as<Operation>();
+    if (operation.is<Generate>()) {
+      operation.as<Generate>().storage = Storage::stored;
+    } else {
+      move_to_end(operation, layouts.walks.at(old));
     }
-    if (!layouts.walks.contains(old)) return builder.add(std::move(instruction));
-    Operation fold = operation_of(instruction);
-    move_to_end(fold, layouts.walks.at(old));
-    return builder.add(fold);
+    return builder.add(operation);
   };
   rewrite_work(program, after);
 }

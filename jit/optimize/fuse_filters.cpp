@@ -14,7 +14,7 @@ constexpr int most_joined_filters = 32;
 int filters_in(const Program& program, Id keep) {
   int count = 1;
   visit(program, {keep}, [&](Id id) {
-    const bool joins = program[id].code == Code::apply && program[id].op == Op::bit_and;
+    const bool joins = program[id].is(Op::bit_and);
     count += joins ? 1 : 0;
     return joins;
   });
@@ -23,14 +23,12 @@ int filters_in(const Program& program, Id keep) {
 
 /// The filter that `id` reads at `index`, over all of its length.
 std::optional<Operation> filter_read_by(const Program& program, Id id, Id index) {
-  const Instruction& read = program[id];
-  if (read.code != Code::read || read.operands.size() != 3 || read.operands[2] != index) return std::nullopt;
-  const Instruction& array = program[read.operands[0]];
-  if (array.code != Code::get || program[array.operands[0]].code != Code::filter ||
-      array.operands[1] != program[index].operands[0] || program.uses(read.operands[0], index)) {
+  const auto read = program[id].match<Read>();
+  if (!read || read->indices != Ids{index}) return std::nullopt;
+  const std::optional<Id> filter = program.source_of(read->array, Code::filter);
+  if (!filter || program.shape(read->array)[0] != program.extent_of(index) || program.uses(read->array, index))
     return std::nullopt;
-  }
-  return operation_of(program[array.operands[0]]);
+  return program[*filter].as<Operation>();
 }
 
 /// `filter` with another index.
@@ -70,19 +68,18 @@ std::optional<Operation> before_filter(Builder builder, const Operation& consume
 }
 
 Id fuse_with_filter(Builder builder, Instruction instruction, bool is_nested) {
-  const Operation consumer = operation_of(instruction);
+  const Operation consumer = instruction.as<Operation>();
   const bool follows_filter =
-      consumer.indices.size() == 1 && builder[builder[consumer.indices[0]].operands[0]].code == Code::get;
+      consumer.indices.size() == 1 && builder[builder.program().extent_of(consumer.indices[0])].is<Result>();
   std::optional<Operation> moved =
-      follows_filter && !consumer.marks.stored ? before_filter(builder, consumer, is_nested) : std::nullopt;
+      follows_filter && !consumer.is_stored() ? before_filter(builder, consumer, is_nested) : std::nullopt;
   if (!moved) return builder.add(std::move(instruction));
   // The new elements are an array of their own, so that fusion can share them and a chain stays linear.
   const auto as_array = [&](Id value) {
     return builder.read(builder.generate(moved->indices, value, moved->guard), moved->indices);
   };
-  if (consumer.code != Code::generate) return builder.add(*moved);
-  moved->code = Code::filter;
-  moved->marks = {};
+  if (consumer.code() != Code::generate) return builder.add(*moved);
+  moved->kind = Filter{};
   moved->elements = {as_array(moved->elements[0])};
   return builder.array_result(builder.add(*moved), 0, builder[moved->elements[0]].type,
                               builder.program().extents(consumer.indices));
@@ -93,8 +90,7 @@ std::unordered_set<Id> lengths_in_memory(const Program& program, const Ids& root
   std::unordered_set<Id> lengths;
   visit(program, roots, [&](Id id) {
     for (const Id operand : program[id].operands) {
-      const Instruction& array = program[operand];
-      if (array.code == Code::get && program[array.operands[0]].code == Code::filter) lengths.insert(array.operands[1]);
+      if (program.source_of(operand, Code::filter)) lengths.insert(program.shape(operand)[0]);
     }
     return program.needs_work(id);
   });
@@ -110,7 +106,7 @@ void fuse_filters(Program& program, bool only_nested) {
   std::unordered_set<Id> lengths; // Of the filters that consumers follow.
   std::unordered_set<Id> stored;
   const auto length_of = [&](Id consumer) {
-    const Ids extents = program.extents(operation_of(program[consumer]).indices);
+    const Ids extents = program.extents(program[consumer].as<Operation>().indices);
     return extents.empty() ? Program::no : extents[0];
   };
   const auto after = [&](Id old, Instruction instruction) {
@@ -118,7 +114,7 @@ void fuse_filters(Program& program, bool only_nested) {
     if (!is_operation(instruction.code) || instruction.code == Code::scan ||
         (!is_nested && (only_nested || stored.contains(length_of(old)))))
       return builder.add(std::move(instruction));
-    if (program[length_of(old)].code == Code::get) lengths.insert(length_of(old));
+    if (program[length_of(old)].code == Code::result) lengths.insert(length_of(old));
     return fuse_with_filter(builder, std::move(instruction), is_nested);
   };
   Rewriter trial(program, only_work(program), after);

@@ -1,6 +1,6 @@
 // A product of matrices can be far larger than they are. If only folds read it, each element becomes a loop that
 // they can inline.
-#include "ir/access.hpp"
+#include "ir/reuse.hpp"
 #include "ir/rewrite.hpp"
 #include "optimize/nesting/sequential.hpp"
 #include "optimize/passes.hpp"
@@ -15,10 +15,10 @@ namespace {
 /// Whether `id` is a fold with more results than anything that it reads has rows.
 bool is_product(const Program& program, Id id) {
   if (program[id].code != Code::fold || program.varies(id)) return false;
-  const Operation fold = operation_of(program[id]);
+  const Operation fold = program[id].as<Operation>();
   const Ids outer = fold.outer_indices();
-  bool is = outer.size() > 1 && fold.bounds.empty() && !fold.marks.finds_fault;
-  visit(program, join(join(body_of(fold), fold.init), fold.combined), [&](Id part) {
+  bool is = outer.size() > 1 && !fold.is_segmented() && !fold.finds_fault();
+  visit(program, join(body_of(fold), totals_of(fold)), [&](Id part) {
     if (!is || !program.varies(part)) return false;
     const Instruction& instruction = program[part];
     is = instruction.code != Code::raise && (instruction.code != Code::read || !program.uses_all(part, outer));
@@ -49,9 +49,9 @@ std::set<Id> folded_products(const Program& program) {
     } else if (instruction.code == Code::fold) {
       reader = id;
     } else if (reader != Program::no && instruction.code == Code::read) {
-      if (classify(program, id, operation_of(program[reader]).indices) == Access::general) reader = Program::no;
-    } else if (reader != Program::no && instruction.code > Code::get) {
-      reader = instruction.code == Code::generate && !instruction.marks.stored ? id : Program::no;
+      if (!reads_each_once(program, id, program[reader].as<Operation>().indices)) reader = Program::no;
+    } else if (reader != Program::no && !is_scalar_code(instruction.code) && !instruction.is<Result>()) {
+      reader = instruction.code == Code::generate && !is_stored(instruction) ? id : Program::no;
     }
     for (const Id operand : instruction.operands) waiting.push_back({operand, reader});
   }
@@ -59,18 +59,21 @@ std::set<Id> folded_products(const Program& program) {
   return folded;
 }
 
+bool ends_with(const Ids& indices, Id last) { return !indices.empty() && indices.back() == last; }
+
 /// Neighboring lanes will hold neighboring columns of the product, so its factors are stored with that axis last.
 Operation with_columns_last(Builder builder, const Operation& product) {
   const Program& program = builder.program();
   const Ids axes = join(product.inner_indices(), Ids{product.outer_indices().back()});
   const auto before = [&](Id id) {
     if (!program.uses_any(id, product.indices) || program[id].code == Code::index) return Verdict::replace(id);
-    if (program[id].code != Code::read || program[id].operands.back() == axes.back() || !program.uses_all(id, axes) ||
-        !program.varies_only_with(id, axes))
+    if (!program[id].is<Read>() || !program.uses_all(id, axes) || !program.varies_only_with(id, axes) ||
+        ends_with(program[id].as<Read>().indices, axes.back()))
       return Verdict{};
     const Ids own = builder.indices(program.extents(axes));
     return Verdict::replace(builder.read(
-        builder.generate(own, substitution(builder, axes, own)(id), product.guard, {.stored = true}), axes));
+        builder.generate(own, substitution(builder, axes, own)(id), product.guard, {.storage = Storage::stored}),
+        axes));
   };
   return Rewriter(program, before, simplifying(builder)).body_of(product);
 }
@@ -79,10 +82,9 @@ Operation with_columns_last(Builder builder, const Operation& product) {
 Id with_maps_inlined(Builder builder, Operation fold) {
   const Program& program = builder.program();
   for (Id& element : fold.elements) {
-    const Instruction& read = program[element];
-    if (read.code != Code::read || read.operands[1] != Program::yes) continue;
-    const Instruction& array = program[read.operands[0]];
-    if (array.code == Code::generate && !array.marks.stored) element = inlined(builder, read);
+    const auto read = program[element].match<Read>();
+    if (read && read->guard == Program::yes && program[read->array].is<Generate>() && !is_stored(program[read->array]))
+      element = inlined(builder, program[element]);
   }
   return builder.add(fold);
 }
@@ -96,8 +98,8 @@ void fuse_products(Program& program) {
   bool has_products = false;
   rewrite_work(program, [&](Id, Instruction instruction) {
     const Id id = builder.add(std::move(instruction));
-    if (program[id].code != Code::fold || std::popcount(program[id].number) < 2) return id;
-    const Id plain = with_maps_inlined(builder, operation_of(program[id]));
+    if (program[id].code != Code::fold || std::popcount(program[id].as<Operation>().outer_axes()) < 2) return id;
+    const Id plain = with_maps_inlined(builder, program[id].as<Operation>());
     has_products |= is_product(program, plain);
     return is_product(program, plain) ? plain : id;
   });
@@ -108,12 +110,13 @@ void fuse_products(Program& program) {
   }
   std::unordered_map<Id, Ids> loops;
   const auto after = [&](Id old, Instruction instruction) {
-    if (instruction.code != Code::get || !products.contains(program[old].operands[0]))
-      return builder.add(std::move(instruction));
-    const Operation product = operation_of(program[instruction.operands[0]]);
-    const auto [place, added] = loops.try_emplace(instruction.operands[0]);
-    if (added) place->second = sequential_results(builder, with_columns_last(builder, product), instruction);
-    const Operation view = operation_of(program[place->second[instruction.number]]);
+    const std::optional<Id> source = program.source_of(old);
+    if (!source || !products.contains(*source)) return builder.add(std::move(instruction));
+    const auto result = instruction.as<Result>();
+    const auto product = program[result.source].as<Operation>();
+    const auto [place, added] = loops.try_emplace(result.source);
+    if (added) place->second = sequential_results(builder, with_columns_last(builder, product), result);
+    const auto view = program[place->second[result.number]].as<Operation>();
     return builder.generate(view.indices, view.elements[0], product.guard);
   };
   rewrite_work(program, after);

@@ -1,8 +1,8 @@
 // An array that is computed from its position, such as random numbers or an outer product, can be far larger than any
 // data and than the number of its reads. Fusion would store it if it is costly and read more than once or out of order.
 // Here the Plan compares its size with those reads, and where it is larger, each read computes its own element.
-#include "ir/access.hpp"
 #include "ir/kernel.hpp"
+#include "ir/reuse.hpp"
 #include "ir/rewrite.hpp"
 #include "optimize/counted_loop.hpp"
 #include "optimize/fusion/inlining.hpp"
@@ -56,7 +56,7 @@ public:
     std::ranges::sort(all);
     for (const Id id : all) {
       if (program_[id].code == Code::generate) find_formula(id);
-      if (is_loop(program_[id].code)) note_steps(loop_of(program_[id]));
+      if (is_loop(program_[id].code)) note_steps(program_[id].as<Loop>());
     }
     if (formulas_.empty()) return;
     for (const Id result : program_.results) note_whole(result);
@@ -70,8 +70,8 @@ private:
   /// A map is no formula if one of its reads of memory uses all of its indices, since it is then only as large as that
   /// data. Nor is one that reads memory in a loop.
   void find_formula(Id id) {
-    const Operation map = operation_of(program_[id]);
-    if (map.marks.stored || map.indices.empty() || map.elements.size() != 1 || program_.varies(id) ||
+    const Operation map = program_[id].as<Operation>();
+    if (map.is_stored() || map.indices.empty() || map.elements.size() != 1 || program_.varies(id) ||
         program_.prints_itself(map.elements[0]))
       return;
     Formula formula;
@@ -80,10 +80,10 @@ private:
       const Instruction& instruction = program_[part];
       if (!is_formula || !program_.varies(part) || instruction.code == Code::index) return false;
       formula.length += 1;
-      formula.loops |= instruction.code == Code::sequence;
+      formula.loops |= instruction.code == Code::kernel_loop;
       formula.cost += cost_of(program_, part);
       if (instruction.code != Code::read) return true;
-      if (const auto source = formulas_.find(instruction.operands[0]); source != formulas_.end()) {
+      if (const auto source = formulas_.find(instruction.as<Read>().array); source != formulas_.end()) {
         formula.length += source->second.length;
         formula.cost += source->second.cost;
         formula.loops |= source->second.loops;
@@ -106,13 +106,12 @@ private:
 
   void note_uses(Id id) {
     const Instruction& instruction = program_[id];
-    for (const Id operand : std::span(instruction.operands).subspan(instruction.code == Code::read ? 1 : 0))
-      note_whole(operand);
+    for (const Id operand : instruction.is<Read>() ? Ids{} : instruction.operands) note_whole(operand);
     if (program_.varies(id)) return;
     if (instruction.code == Code::read) note_read(id, id, {});
-    if (!is_operation(instruction.code) && instruction.code != Code::sequence) return;
+    if (!is_operation(instruction.code) && instruction.code != Code::kernel_loop) return;
     const Ids indices =
-        instruction.code == Code::sequence ? loop_of(instruction).indices : operation_of(instruction).indices;
+        instruction.code == Code::kernel_loop ? instruction.as<Loop>().indices : instruction.as<Operation>().indices;
     visit(program_, instruction.operands, [&](Id part) {
       if (program_[part].code == Code::read && program_.varies(part)) note_read(part, id, indices);
       return program_.varies(part) && program_.needs_work(part) && program_[part].code != Code::index;
@@ -120,7 +119,7 @@ private:
   }
 
   void note_read(Id read, Id reader, const Ids& indices) {
-    const Id array = program_[read].operands[0];
+    const Id array = program_[read].as<Read>().array;
     if (!formulas_.contains(array)) return;
     Reads& reads = reads_[array];
     Use use{.reader = reader, .factors = program_.extents(indices)};
@@ -150,7 +149,7 @@ private:
     reads.uses.push_back(std::move(use));
     if (!program_.varies(read)) return;
     ++reads.reading.in_kernels;
-    if (!loops.empty() || classify(program_, read, indices) == Access::general) reads.reading.repeatedly = true;
+    if (!loops.empty() || !reads_each_once(program_, read, indices)) reads.reading.repeatedly = true;
   }
 
   /// The regions of the loops that repeat a read, but not the making of its array.
@@ -219,31 +218,29 @@ private:
     return builder_.less(size_of_space(extents), count);
   }
 
-  Id after(Id old, Instruction read) {
-    if (read.code != Code::read || !reads_.contains(program_[old].operands[0]) ||
-        program_[read.operands[0]].code != Code::generate)
-      return builder_.add(std::move(read));
-    const Reads& reads = reads_.at(program_[old].operands[0]);
+  Id after(Id old, Instruction instruction) {
+    const auto read = instruction.match<Read>();
+    const Id old_array = read ? program_[old].as<Read>().array : Program::no;
+    if (!reads_.contains(old_array) || !program_[read->array].is<Generate>())
+      return builder_.add(std::move(instruction));
+    const Reads& reads = reads_.at(old_array);
     // Fusion inlines such a read too, and then still knows which of the formula's own reads repeat.
     if (reads.uses.size() == 1 && !reads.reading.repeatedly && !reads_.contains(reads.uses[0].reader))
-      return builder_.add(std::move(read));
-    const Id array = read.operands[0];
-    const Id guard = read.operands[1];
-    const auto [place, added] = is_stored_.try_emplace(array);
-    if (added) place->second = is_worth_storing(program_[old].operands[0], array);
+      return builder_.add(std::move(instruction));
+    const auto [place, added] = is_stored_.try_emplace(read->array);
+    if (added) place->second = is_worth_storing(old_array, read->array);
     const Id is_stored = place->second;
     // Fusion would not see that reads repeat, once their reader is inlined.
-    if (is_stored == Program::yes && !reads.reading.repeatedly) return builder_.add(std::move(read));
+    if (is_stored == Program::yes && !reads.reading.repeatedly) return builder_.add(std::move(instruction));
 
-    read.operands[1] = builder_.both(guard, builder_.negation(is_stored));
-    const Id computed = inlined(builder_, read);
+    const Id computed =
+        inlined(builder_, instruction.with(&Read::guard, builder_.both(read->guard, builder_.negation(is_stored))));
     if (is_stored == Program::no) return computed;
-    const Program::Attribution attribution(program_, program_.origin_of(array));
-    Operation table = operation_of(program_[array]);
-    table.marks = {.stored = true, .lifted = table.marks.lifted};
+    const Program::Attribution attribution(program_, program_.origin_of(read->array));
+    auto table = program_[read->array].as<Operation>();
+    table.kind = Generate{.storage = Storage::stored};
     table.guard = builder_.both(table.guard, is_stored);
-    const Id found = builder_.read(builder_.add(table), {read.operands.begin() + 2, read.operands.end()},
-                                   builder_.both(guard, is_stored));
+    const Id found = builder_.read(builder_.add(table), read->indices, builder_.both(read->guard, is_stored));
     return builder_.select(is_stored, found, computed);
   }
 

@@ -13,8 +13,7 @@ public:
   explicit Isolator(Program& program) : program_(program), builder_(program) {
     visit(program, program.roots(), [&](Id id) {
       if (program[id].code != Code::scatter) return program.needs_work(id);
-      const Operation scatter = operation_of(program[id]);
-      for (const Id destination : scatter.destination) {
+      for (const Id destination : arrays_of(program[id].as<Operation>())) {
         if (!program.varies(destination) && !program.free_variables(destination).empty())
           overwritten_.insert(destination);
       }
@@ -27,20 +26,23 @@ public:
   Id after(Id old, Instruction instruction) {
     if (instruction.code != Code::generate && instruction.code != Code::scatter)
       return builder_.add(std::move(instruction));
-    const Operation original = operation_of(program_[old]);
-    Operation operation = operation_of(instruction);
-    if (operation.code == Code::generate) {
-      if (reads_overwritten(original, original.elements[0], true)) operation.marks.stored = true;
-    } else if (overwritten_.contains(original.destination[0])) {
-      operation.marks.in_place = true;
+    const Operation original = program_[old].as<Operation>();
+    Operation operation = instruction.as<Operation>();
+    if (operation.code() == Code::generate) {
+      if (reads_overwritten(original, original.elements[0], true)) operation.as<Generate>().storage = Storage::stored;
+    } else if (overwritten_.contains(arrays_of(original)[0])) {
+      Scatter& scatter = operation.as<Scatter>();
+      scatter.in_place = true;
       const auto isolate = [&](Id before, Id& value) {
         if (!reads_overwritten(original, before, false)) return;
-        value = builder_.read(builder_.generate(operation.indices, value, operation.guard, {.stored = true}),
-                              operation.indices);
+        value =
+            builder_.read(builder_.generate(operation.indices, value, operation.guard, {.storage = Storage::stored}),
+                          operation.indices);
       };
       isolate(original.keep, operation.keep);
       for (std::size_t k = 0; k < operation.elements.size(); ++k) isolate(original.elements[k], operation.elements[k]);
-      for (std::size_t k = 0; k < operation.target.size(); ++k) isolate(original.target[k], operation.target[k]);
+      for (std::size_t k = 0; k < scatter.target.size(); ++k)
+        isolate(original.as<Scatter>().target[k], scatter.target[k]);
     }
     return builder_.add(operation);
   }
@@ -52,11 +54,8 @@ private:
     visit(program_, {value}, [&](Id id) {
       if (!program_.uses_any(id, operation.indices) && (!program_.varies(id) || operation.indices.empty()))
         return false;
-      const Instruction& instruction = program_[id];
-      if (instruction.code == Code::read && overwritten_.contains(instruction.operands[0])) {
-        found =
-            found || !unless_as_large || program_.shape(instruction.operands[0]) != program_.extents(operation.indices);
-      }
+      if (const auto read = program_[id].match<Read>(); read && overwritten_.contains(read->array))
+        found = found || !unless_as_large || program_.shape(read->array) != program_.extents(operation.indices);
       return true;
     });
     return found;

@@ -9,67 +9,118 @@
 
 #include <fmt/format.h>
 
+#include <chrono>
 #include <cstdlib>
 
 namespace espalier::detail {
 namespace {
 
-void inspect(const ir::Program& program, std::string_view stage) {
-  if (std::getenv("ESPALIER_PRINT") != nullptr) fmt::print(stderr, "--- after {}\n{}", stage, ir::print(program));
-  if (std::getenv("ESPALIER_VERIFY") != nullptr) ir::verify(program, stage);
+using ir::Level;
+
+/// What the passes work on.
+struct Lowering {
+  const Listing& listing;
+  const std::vector<std::optional<Bits>>& constants;
+  const Purpose& purpose;
+  ir::Program program = {};
+  ir::Clusters clusters = {};
+  Lowered lowered = {};
+};
+
+/// A pass that only saves time or memory runs when fusing, so that the unfused program stays a check on it.
+enum class When : std::uint8_t { always, fusing, on_ranks };
+
+struct Pass {
+  const char* name;
+  Level level; ///< That of the program after the pass.
+  void (*run)(Lowering&);
+  When when = When::always;
+};
+
+/// Adapts a pass that needs nothing but the program.
+template <void (*Run)(ir::Program&)> void plain(Lowering& work) { Run(work.program); }
+
+void elaborate(Lowering& work) {
+  work.program = ir::elaborate(work.listing, work.lowered.sites, work.purpose.speculation);
+}
+void fuse_filters(Lowering& work) { ir::fuse_filters(work.program, /*only_nested=*/!work.purpose.fusion.fuses); }
+void fuse_groups(Lowering& work) { ir::fuse_groups(work.program, /*may_run_in_order=*/work.purpose.favors_long_loops); }
+void bind_literals(Lowering& work) { ir::bind_literals(work.program, work.constants); }
+void distribute(Lowering& work) { ir::distribute(work.program, work.clusters, work.purpose.sharing.value()); }
+void parallelize_sweeps(Lowering& work) { ir::parallelize_sweeps(work.program, work.clusters); }
+void tile_stencils(Lowering& work) { ir::tile_stencils(work.program, work.clusters, work.purpose.tiling); }
+
+void fuse(Lowering& work) {
+  work.clusters = ir::fuse(work.program, work.purpose.fusion);
+  ir::form_clusters(work.program, work.clusters);
+  work.lowered.separations = std::move(work.clusters.separations);
+}
+
+void make_kernels(Lowering& work) {
+  work.lowered.kernels = ir::make_kernels(work.program, work.clusters, work.purpose.annotate);
+}
+
+void make_plan(Lowering& work) {
+  work.lowered.plan = ir::make_plan(work.program, work.lowered.kernels, work.listing.input_count());
+  ir::plan_memory(work.lowered.plan);
+}
+
+constexpr Pass pipeline[] = {
+    {"elaborate", Level::nested, elaborate},
+    {"narrow_positions", Level::nested, plain<ir::narrow_positions>, When::fusing},
+    {"fuse_filters", Level::nested, fuse_filters},
+    {"run_in_chunks", Level::nested, plain<ir::run_in_chunks>, When::fusing},
+    {"fuse_groups", Level::nested, fuse_groups, When::fusing},
+    {"lift_loops", Level::nested, plain<ir::lift_loops>},
+    {"flatten_nesting", Level::flat, plain<ir::flatten_nesting>},
+    {"fuse_products", Level::flat, plain<ir::fuse_products>, When::fusing},
+    {"sequence_loops", Level::flat, plain<ir::sequence_loops>},
+    {"isolate_updates", Level::flat, plain<ir::isolate_updates>},
+    {"follow_layout", Level::flat, plain<ir::follow_layout>, When::fusing},
+    {"bind_literals", Level::bound, bind_literals},
+    {"inline_sparse_reads", Level::bound, plain<ir::inline_sparse_reads>, When::fusing},
+    {"fuse", Level::clustered, fuse},
+    {"distribute", Level::clustered, distribute, When::on_ranks},
+    {"parallelize_sweeps", Level::clustered, parallelize_sweeps},
+    {"tile_stencils", Level::clustered, tile_stencils, When::fusing},
+    {"skip_unread", Level::pruned, plain<ir::skip_unread>},
+    {"make_kernels", Level::planned, make_kernels},
+    {"make_plan", Level::planned, make_plan},
+};
+
+bool applies(When when, const Purpose& purpose) {
+  return when == When::always || (when == When::fusing ? purpose.fusion.fuses : purpose.sharing.has_value());
+}
+
+void run_pass(const Pass& pass, Lowering& work) {
+  const auto start = std::chrono::steady_clock::now();
+  pass.run(work);
+  const std::chrono::duration<double, std::milli> time = std::chrono::steady_clock::now() - start;
+  if (std::getenv("ESPALIER_PRINT") != nullptr)
+    fmt::print(stderr, "--- after {}, which took {:.3f} ms\n{}", pass.name, time.count(), ir::print(work.program));
+  if (std::getenv("ESPALIER_VERIFY") != nullptr) ir::verify(work.program, pass.level, pass.name);
 }
 
 } // namespace
 
 Purpose::Purpose(const Options& options, Speculation chosen)
-    : fuse(options.fuse), only_cpu(options.target == Target::cpu),
-      tiling{.tile = options.tile, .depth = options.time_depth, .may_use_gpu = !only_cpu},
-      sharing(options.ranks ? std::optional(options.ranks->sharing()) : std::nullopt), speculation(chosen) {}
+    : favors_long_loops(options.target == Target::cpu && !options.ranks),
+      tiling{.tile = options.tile, .depth = options.time_depth, .may_use_gpu = options.target != Target::cpu},
+      speculation(chosen) {
+  if (options.ranks) {
+    sharing = options.ranks->sharing();
+    fusion = ir::fusion_on_ranks;
+    annotate = ir::split_describer(*sharing);
+  }
+  if (!options.fuse) fusion = {.fuses = false};
+}
 
 Lowered lower(const Listing& listing, const std::vector<std::optional<Bits>>& constants, const Purpose& purpose) {
-  Lowered lowered;
-  ir::Program program = ir::elaborate(listing, lowered.sites, purpose.speculation);
-  inspect(program, "elaborate");
-  ir::fuse_filters(program, /*only_nested=*/!purpose.fuse);
-  inspect(program, "fuse_filters");
-  if (purpose.fuse) ir::run_in_chunks(program);
-  inspect(program, "run_in_chunks");
-  if (purpose.fuse) ir::fuse_groups(program, /*may_run_in_order=*/purpose.only_cpu && !purpose.sharing);
-  inspect(program, "fuse_groups");
-  ir::lift_loops(program);
-  inspect(program, "lift_loops");
-  ir::flatten_nesting(program);
-  inspect(program, "flatten_nesting");
-  if (purpose.fuse) ir::fuse_products(program);
-  inspect(program, "fuse_products");
-  ir::sequence_loops(program);
-  inspect(program, "sequence_loops");
-  ir::isolate_updates(program);
-  inspect(program, "isolate_updates");
-  if (purpose.fuse && !purpose.sharing) ir::follow_layout(program);
-  inspect(program, "follow_layout");
-  ir::bind_literals(program, constants);
-  inspect(program, "bind_literals");
-  if (purpose.fuse) ir::inline_sparse_reads(program);
-  inspect(program, "inline_sparse_reads");
-  ir::Clusters clusters =
-      purpose.fuse ? ir::fuse(program, /*for_ranks=*/purpose.sharing.has_value()) : ir::one_kernel_per_node(program);
-  ir::form_clusters(program, clusters);
-  inspect(program, "form_clusters");
-  if (purpose.sharing) ir::distribute(program, clusters, *purpose.sharing);
-  inspect(program, "distribute");
-  ir::parallelize_sweeps(program, clusters);
-  inspect(program, "parallelize_sweeps");
-  if (purpose.fuse) ir::tile_stencils(program, clusters, purpose.tiling);
-  inspect(program, "tile_stencils");
-  ir::skip_unread(program);
-  inspect(program, "skip_unread");
-  lowered.kernels = ir::make_kernels(program, clusters, purpose.sharing);
-  lowered.separations = std::move(clusters.separations);
-  inspect(program, "make_kernels");
-  lowered.plan = ir::make_plan(program, lowered.kernels, listing.input_count());
-  ir::plan_memory(lowered.plan);
-  return lowered;
+  Lowering work{.listing = listing, .constants = constants, .purpose = purpose};
+  for (const Pass& pass : pipeline) {
+    if (applies(pass.when, purpose)) run_pass(pass, work);
+  }
+  return std::move(work.lowered);
 }
 
 } // namespace espalier::detail

@@ -21,15 +21,17 @@ struct Lowered {
 struct Purpose {
   explicit Purpose(const Options& options, Speculation chosen = Speculation::hoisted_work_succeeds);
 
-  bool fuse;
-  bool only_cpu; ///< Then a few long sequential loops are as good as a parallel kernel.
+  ir::FusionPolicy fusion;
+  bool favors_long_loops; ///< A few long sequential loops are as good as a parallel kernel, as on the CPU of one
+                          ///< process.
   ir::TilingOptions tiling;
-  std::optional<Sharing> sharing; ///< If ranks run it together.
+  std::optional<Sharing> sharing; ///< Set if ranks run the Plan together.
+  ir::KernelAnnotator annotate;
   Speculation speculation;
 };
 
 /// `constants` has the value of each scalar slot that is compiled in. With `ESPALIER_VERIFY` set, the Program is
-/// checked between passes, and with `ESPALIER_PRINT`, it goes to standard error.
+/// checked between passes, and with `ESPALIER_PRINT`, it goes to standard error with the time of each pass.
 Lowered lower(const Listing& listing, const std::vector<std::optional<Bits>>& constants, const Purpose& purpose);
 
 } // namespace espalier::detail

@@ -9,6 +9,9 @@ namespace espalier::detail::ir {
 /// Makes every check explicit. Adds to `sites` the meaning of each failure's number.
 Program elaborate(const Listing& listing, std::vector<FailureSite>& sites, Speculation speculation);
 
+/// Lets a search for nearest smaller values store 32-bit positions if nothing needs more.
+void narrow_positions(Program& program);
+
 /// Moves the maps, folds, scatters and filters of a filtered vector to the space before the filter.
 void fuse_filters(Program& program, bool only_nested);
 

@@ -40,7 +40,7 @@ void add_reader(Readers& readers, Premises premises) {
   readers.push_back(std::move(premises));
 }
 
-bool is_launch(Code code) { return code == Code::cluster || is_routine(code) || is_loop(code); }
+bool is_launch(Code code) { return code == Code::cluster || is_library_call(code) || is_loop(code); }
 
 class UnreadSkipper {
 public:
@@ -57,7 +57,7 @@ public:
         launch(id, readers);
       } else {
         // The Plan cannot search for a row, so a `segment` gets a kernel, which has no guard.
-        for (const Id operand : program_[id].operands) need(operand, code == Code::segment ? Readers{{}} : readers);
+        for (const Id operand : program_[id].operands) need(operand, code == Code::row_of ? Readers{{}} : readers);
       }
     }
     replace_all(program_, replacements_, verbatim(program_));
@@ -81,8 +81,8 @@ private:
       if (!is_inside(id) || !program_.needs_work(id) || program_[id].code == Code::index) return false;
       Ids own = program_.varies(id) ? premises : Ids{};
       for (const Id variable : program_.free_variables(id)) {
-        if (program_[variable].code == Code::index && !program_.varies(program_[variable].operands[0]))
-          own.push_back(program_[variable].operands[0]);
+        if (program_[variable].is<Index>() && !program_.varies(program_.extent_of(variable)))
+          own.push_back(program_.extent_of(variable));
       }
       for (const Id operand : program_[id].operands) {
         if (!is_inside(operand)) need(operand, readers, own);
@@ -91,26 +91,23 @@ private:
     });
   }
 
-  [[nodiscard]] bool is_member(Id id) const {
-    return is_operation(program_[id].code) && !is_routine(program_[id].code);
-  }
-
   /// The extents of which none may be 0 if a member is to do any work. A fold has work for each row, even an empty one.
   [[nodiscard]] Ids extents_of_work(const Operation& member) const {
-    return program_.extents(member.outer_axes == 0 ? member.indices : member.outer_indices());
+    return program_.extents(member.outer_axes() == 0 ? member.indices : member.outer_indices());
   }
 
   void read_by_cluster(Id id, const Readers& readers) {
-    for (const Id operand : program_[id].operands) {
-      if (!is_member(operand)) {
-        need(operand, readers);
-        continue;
-      }
-      const Operation member = operation_of(program_[operand]);
-      need_in_kernel(join(join({member.keep}, member.elements), member.target), readers, extents_of_work(member));
-      need_in_kernel(join(join(join(member.init, member.combined), member.prefix), member.bounds), readers, {});
-      for (const Id whole : join(program_.extents(member.indices), member.destination)) need(whole, readers);
+    const auto cluster = program_[id].as<ClusterLaunch>();
+    for (const Id each : cluster.members) {
+      const auto member = program_[each].as<Operation>();
+      need_in_kernel(join(join({member.keep}, member.elements), positions_of(member)), readers,
+                     extents_of_work(member));
+      need_in_kernel(totals_of(member), readers, {});
+      if (member.is_segmented())
+        need_in_kernel({member.as<Fold>().row->begin, member.as<Fold>().row->end}, readers, {});
+      for (const Id whole : join(program_.extents(member.indices), arrays_of(member))) need(whole, readers);
     }
+    for (const Id argument : cluster.arguments) need(argument, readers);
   }
 
   /// Whether the Plan can make the loop's first test beforehand, with no kernel and no effect.
@@ -119,14 +116,14 @@ private:
     visit(program_, {loop.test}, [&](Id id) {
       if (!program_.uses_any(id, loop.state)) return false;
       const Code code = program_[id].code;
-      is_plain = is_plain && !is_launch(code) && code != Code::segment && code != Code::raise;
+      is_plain = is_plain && !is_launch(code) && code != Code::row_of && code != Code::raise;
       return is_plain;
     });
     return is_plain;
   }
 
   void read_by_loop(Id id, const Readers& readers) {
-    const Loop loop = loop_of(program_[id]);
+    const Loop loop = program_[id].as<Loop>();
     const Ids steps = has_plain_test(loop) ? Ids{id} : Ids{};
     for (const Id extent : loop.extents) need(extent, readers);
     need_in_kernel(join({loop.enter, loop.test}, loop.init), readers, {});
@@ -134,7 +131,7 @@ private:
   }
 
   [[nodiscard]] bool is_inside_of(Id id, Id premise) const {
-    return is_loop(program_[premise].code) && program_.uses_any(id, loop_of(program_[premise]).state);
+    return is_loop(program_[premise].code) && program_.uses_any(id, program_[premise].as<Loop>().state);
   }
 
   /// Whether the Plan can evaluate `premise` before `id` and in the same loop. What has a lower number cannot depend on
@@ -143,7 +140,7 @@ private:
     Ids parts{premise};
     Ids own;
     if (is_loop(program_[premise].code)) {
-      const Loop loop = loop_of(program_[premise]);
+      const Loop loop = program_[premise].as<Loop>();
       parts = {loop.enter, loop.test};
       own = loop.state;
       for (std::size_t k = 0; k < own.size(); ++k) {
@@ -174,7 +171,7 @@ private:
 
   Id takes_a_step(Id id) {
     if (const auto found = first_tests_.find(id); found != first_tests_.end()) return found->second;
-    const Loop loop = loop_of(program_[id]);
+    const Loop loop = program_[id].as<Loop>();
     const auto after = [&](Id, Instruction instruction) {
       return instruction.code == Code::apply ? builder_.add(std::move(instruction))
                                              : program_.intern(std::move(instruction));
@@ -205,31 +202,30 @@ private:
 
   /// The launch's guard, then any extents without which it does nothing anyway.
   [[nodiscard]] Ids own_premises(Id id) const {
-    const Instruction& instruction = program_[id];
-    if (is_loop(instruction.code)) return {loop_of(instruction).guard};
-    const bool is_cluster = instruction.code == Code::cluster;
-    const Operation first = operation_of(is_cluster ? program_[instruction.operands[0]] : instruction);
-    const auto only_fills_space = [&](Id operand) {
-      return !is_member(operand) || (program_[operand].code != Code::fold && program_[operand].code != Code::scatter);
+    const auto cluster = program_[id].match<ClusterLaunch>();
+    if (!cluster) return {guard_of(program_[id])};
+    const auto first = program_[cluster->members[0]].as<Operation>();
+    const auto only_fills_space = [&](Id member) {
+      return !program_[member].is<Fold>() && !program_[member].is<Scatter>();
     };
-    return is_cluster && std::ranges::all_of(instruction.operands, only_fills_space)
+    return std::ranges::all_of(cluster->members, only_fills_space)
                ? join({first.guard}, program_.extents(first.indices))
                : Ids{first.guard};
   }
 
+  template <class Kind> Id narrowed(Id id, Id Kind::* guard, Id condition) {
+    return program_.intern(program_[id].with(guard, builder_.both(program_[id].as<Kind>().*guard, condition)));
+  }
+
   Id with_guard(Id id, Id condition) {
-    const auto guarded = [&](Instruction instruction) {
-      Id& guard = instruction.operands[instruction.code == Code::loop ? 1 : 0];
-      guard = builder_.both(guard, condition);
-      return program_.intern(std::move(instruction));
-    };
+    const Instruction& instruction = program_[id];
     if (condition == Program::yes) return id;
-    if (program_[id].code != Code::cluster) return guarded(program_[id]);
-    Instruction cluster = program_[id];
-    for (Id& operand : cluster.operands) {
-      if (is_member(operand)) operand = guarded(program_[operand]);
-    }
-    return program_.intern(std::move(cluster));
+    if (instruction.is<LibraryCall>()) return narrowed(id, &LibraryCall::guard, condition);
+    if (instruction.is<Loop>())
+      return narrowed(id, instruction.code == Code::host_loop ? &Loop::enter : &Loop::guard, condition);
+    Ids members = instruction.as<ClusterLaunch>().members;
+    for (Id& member : members) member = narrowed(member, &Operation::guard, condition);
+    return program_.intern(instruction.with(&ClusterLaunch::members, members));
   }
 
   void launch(Id id, const Readers& given) {
@@ -241,7 +237,7 @@ private:
     need(guard, readers);
     // A Plan's loop heeds only `enter`.
     for (Premises& premises : readers) {
-      if (guard != Program::yes && program_[id].code != Code::loop) premises = with_premises(premises, {guard});
+      if (guard != Program::yes && program_[id].code != Code::host_loop) premises = with_premises(premises, {guard});
     }
     if (program_[id].code == Code::cluster) {
       read_by_cluster(id, readers);

@@ -6,19 +6,29 @@ namespace espalier::detail::ir {
 
 bool is_update(const Instruction& instruction) {
   if (instruction.code != Code::scatter) return false;
-  const Operation scatter = operation_of(instruction);
-  return scatter.indices.empty() && scatter.destination.size() == 1 && scatter.combined.empty();
+  const Operation scatter = instruction.as<Operation>();
+  return scatter.indices.empty() && scatter.elements.size() == 1 && scatter.combiner().combined.empty();
 }
 
-Id updated(Builder builder, Id array, const Ids& target, Id value, Id keep, Id guard, Marks marks) {
-  const Operation update{.code = Code::scatter,
-                         .marks = marks,
-                         .guard = guard,
-                         .keep = keep,
-                         .elements = {value},
-                         .destination = {array},
-                         .target = target};
-  return builder.array_result(builder.add(update), 0, builder[array].type, builder.program().shape(array));
+Id updated(Builder builder, Id array, const Ids& target, Id value, Id keep, Id guard, bool in_place) {
+  return scatter_results(builder, {.guard = guard,
+                                   .keep = keep,
+                                   .elements = {value},
+                                   .kind = Scatter{.destination = {array}, .target = target, .in_place = in_place}})[0];
+}
+
+Ids scatter_results(Builder builder, const Operation& scatter) {
+  const Id whole = builder.add(scatter);
+  Ids arrays;
+  for (const Id array : arrays_of(scatter))
+    arrays.push_back(builder.array_result(whole, arrays.size(), builder[array].type, builder.program().shape(array)));
+  return arrays;
+}
+
+Id before_write(const Program& program, Id array) {
+  const auto result = program[array].as<Result>();
+  const Instruction& writer = program[result.source];
+  return (writer.is<Loop>() ? writer.as<Loop>().init : arrays_of(writer.as<Operation>()))[result.number];
 }
 
 Operation scatter_only_if(Builder builder, Id condition, Operation scatter) {
@@ -34,18 +44,20 @@ Operation scatter_only_if(Builder builder, Id condition, Operation scatter) {
   return scatter;
 }
 
-Ids as_updates(Builder builder, const Operation& scatter, Marks marks) {
+Ids as_updates(Builder builder, const Operation& scatter, bool in_place) {
+  const Ids destination = arrays_of(scatter);
+  const Ids target = positions_of(scatter);
+  const Combiner& combiner = scatter.combiner();
   Ids values = scatter.elements;
-  if (!scatter.combined.empty()) {
+  if (!combiner.combined.empty()) {
     Ids old;
-    for (const Id array : scatter.destination) old.push_back(builder.read(array, scatter.target, scatter.keep));
+    for (const Id array : destination) old.push_back(builder.read(array, target, scatter.keep));
     values =
-        substitution(builder, join(scatter.left, scatter.right), join(old, values), scatter.keep)(scatter.combined);
+        substitution(builder, join(combiner.left, combiner.right), join(old, values), scatter.keep)(combiner.combined);
   }
   Ids arrays;
-  for (const Id array : scatter.destination)
-    arrays.push_back(
-        updated(builder, array, scatter.target, values[arrays.size()], scatter.keep, scatter.guard, marks));
+  for (const Id array : destination)
+    arrays.push_back(updated(builder, array, target, values[arrays.size()], scatter.keep, scatter.guard, in_place));
   return arrays;
 }
 

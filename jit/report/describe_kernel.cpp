@@ -16,7 +16,7 @@ bool holds(const ir::Kernel& kernel, ir::Code code) {
 /// Whether some row is found by binary search, and not by walking the offsets.
 bool searches(const ir::Kernel& kernel) {
   return std::ranges::any_of(std::views::iota(ir::Id{0}, kernel.program.size()), [&](ir::Id id) {
-    return kernel.program[id].code == ir::Code::segment && std::ranges::count(kernel.segments, id) == 0;
+    return kernel.program[id].code == ir::Code::row_of && std::ranges::count(kernel.segments, id) == 0;
   });
 }
 
@@ -25,11 +25,10 @@ std::vector<std::string> kinds_of_work(const ir::Kernel& kernel) {
   const KernelTraits& traits = kernel.traits;
   constexpr std::array forms{"",      "sequential loops", "", "sweep", "sort", "nearest smaller", "classify", "fetch",
                              "route", "transpose"};
-  constexpr std::array members{"map", "fold", "scan", "filter", "scatter"};
+
   std::vector<std::string> parts;
   for (const ir::Member& member : kernel.members | std::views::reverse)
-    parts.emplace_back(
-        members.at(static_cast<std::size_t>(member.operation.code) - static_cast<std::size_t>(ir::Code::generate)));
+    parts.emplace_back(member.operation.is<ir::Generate>() ? "map" : properties_of(member.operation.code()).name);
   if (traits.form == Form::stages)
     parts = {fmt::format("{}", fmt::join(std::vector<std::string>(traits.tiles.stages.size(), "map"), " then "))};
   if (traits.form == Form::stages && traits.folds) parts.emplace_back("fold");
@@ -71,11 +70,11 @@ std::string describe_cost(const ir::Kernel& kernel) {
   if (traits.form == Form::sweep) return "work O(n), depth O(waves)";
   if (!traits.tiles.state.empty()) return "work O(n * steps), depth O(steps)";
   if (kernel.sequence && kernel.indices.empty()) return "work O(steps), depth O(steps)";
-  const auto combines = [](const ir::Member& member) { return !member.operation.combined.empty(); };
+  const auto combines = [](const ir::Member& member) { return !member.operation.combiner().combined.empty(); };
   const bool has_rows = traits.segmented || traits.keys.per_row || !kernel.segments.empty();
   const bool is_deep = is_routine(traits) || traits.scans || std::ranges::any_of(kernel.members, combines) ||
-                       holds(kernel, ir::Code::segment);
-  const bool loops = holds(kernel, ir::Code::sequence);
+                       holds(kernel, ir::Code::row_of);
+  const bool loops = holds(kernel, ir::Code::kernel_loop);
   return fmt::format("work O(n{}{}{}), depth O({})", searches(kernel) ? " log n" : "", loops ? " * steps" : "",
                      has_rows ? " + rows" : "",
                      loops     ? (is_deep ? "steps + log n" : "steps")

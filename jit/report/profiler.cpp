@@ -18,8 +18,8 @@ std::vector<std::int64_t> bytes_read_per_position(const ir::Kernel& kernel) {
   for (ir::Id id = 0; id < kernel.program.size(); ++id) {
     const ir::Instruction& instruction = kernel.program[id];
     if (instruction.code != ir::Code::load) continue;
-    const ir::Instruction& array = kernel.program[instruction.operands[0]];
-    if (array.code == ir::Code::input) bytes[array.number] += size_of(instruction.type);
+    const ir::Instruction& array = kernel.program[instruction.as<ir::Load>().array];
+    if (array.code == ir::Code::input) bytes[array.as<ir::Input>().slot] += size_of(instruction.type);
   }
   return bytes;
 }

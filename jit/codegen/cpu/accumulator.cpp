@@ -17,10 +17,10 @@ Accumulator::Accumulator(Emitter& emitter, const Monoid& monoid)
     rounds_ |= is_floating(type);
     bytes += size_of(type);
   }
-  const bool commutative = monoid.operation().marks.commutative;
+  const bool commutative = monoid.operation().combiner().is_commutative;
   const std::optional<Op> op = simple_operator(emitter.frame().program(), monoid.operation(), 0);
   // Per lane. Extremes have quicker steps, and the folds of a function share the registers with its other work.
-  const int ring_bytes = op == Op::min || op == Op::max || monoid.operation().marks.lifted ? 8 : 16;
+  const int ring_bytes = op == Op::min || op == Op::max || monoid.operation().is_lifted ? 8 : 16;
   const int vectors = commutative && rounds_ && emitter.lanes() > 1
                           ? std::max(1, ring_bytes / static_cast<int>(std::bit_ceil(static_cast<unsigned>(bytes))))
                           : 1;
@@ -29,13 +29,13 @@ Accumulator::Accumulator(Emitter& emitter, const Monoid& monoid)
 }
 
 void Accumulator::add(const Stride& stride) {
-  if (monoid_.operation().marks.finds_fault) {
+  if (monoid_.operation().finds_fault()) {
     add_fault();
     return;
   }
   Total element = monoid_.element();
   const Emitter::Scope scope(emitter_, builder_.boolean(true));
-  if (!monoid_.operation().marks.commutative) {
+  if (!monoid_.operation().combiner().is_commutative) {
     element = monoid_.scan_lanes(element);
     monoid_.add(ring_[0], lane_of(builder_, element, emitter_.lanes() - 1));
     return;
@@ -94,7 +94,7 @@ Total Accumulator::lane_totals() {
 }
 
 Total Accumulator::total() {
-  if (!monoid_.operation().marks.commutative) return get(builder_, ring_[0]);
+  if (!monoid_.operation().combiner().is_commutative) return get(builder_, ring_[0]);
   Total total = lane_totals();
   for (int half = emitter_.lanes() / 2; half > 0; half /= 2) {
     Total opposite = total;

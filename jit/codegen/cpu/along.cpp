@@ -67,7 +67,7 @@ private:
       column += static_cast<int>(scan.operation().elements.size());
     }
     for (const ir::Member& member : kernel_.members) {
-      if (member.operation.code != Code::filter) continue;
+      if (member.operation.code() != Code::filter) continue;
       filters_.push_back({.member = &member,
                           .column = column++,
                           .count = builder_.variable(builder_.integer(0)),
@@ -206,7 +206,7 @@ private:
       emitter_.bind(kept, load_column(column++, offset, kept));
     for (const BlockScan& scan : scans_) {
       const Monoid& monoid = *scan.monoid;
-      const bool is_exclusive = !monoid.operation().init.empty();
+      const bool is_exclusive = !monoid.operation().init().empty();
       std::vector<Lanes> own;
       for (int column = scan.first_column; const ir::Id field : monoid.operation().elements) {
         own.push_back(load_column(column++, builder_.plus(offset, is_exclusive ? -1 : 0), field));

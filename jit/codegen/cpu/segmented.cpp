@@ -3,6 +3,7 @@
 #include "codegen/cpu/accumulator.hpp"
 #include "codegen/cpu/skeletons.hpp"
 #include "codegen/row_blocks.hpp"
+#include "ir/access_map.hpp"
 #include "ir/rewrite.hpp"
 
 #include <algorithm>
@@ -23,7 +24,7 @@ bool mostly_gathers(const ir::Kernel& kernel) {
   ir::visit(program, work_of(kernel, ir::Stage::early), [&](ir::Id id) {
     if (!varies(id)) return false;
     cost += ir::cost_of(program, id);
-    if (program[id].code == ir::Code::load) positions.push_back(program[id].operands[2]);
+    if (program[id].code == ir::Code::load) positions.push_back(program[id].as<ir::Load>().position);
     return true;
   });
   ir::visit(program, positions, [&](ir::Id id) {
@@ -36,15 +37,11 @@ bool mostly_gathers(const ir::Kernel& kernel) {
 /// Whether `id` loads from an input at the kernel's position, or at a fixed distance from that.
 bool loads_in_order(const ir::Kernel& kernel, ir::Id id) {
   const ir::Program& program = kernel.program;
-  const ir::Ids& operands = program[id].operands;
-  if (program[id].code != ir::Code::load || program[operands[0]].code != ir::Code::input) return false;
-  const ir::Instruction& at = program[operands[2]];
-  const auto is_plain = [&](ir::Id term) {
-    return term == kernel.indices[1] || program[term].code <= ir::Code::parameter;
-  };
-  return operands[2] == kernel.indices[1] ||
-         (at.code == ir::Code::apply && at.op == Op::add && std::ranges::count(at.operands, kernel.indices[1]) == 1 &&
-          std::ranges::all_of(at.operands, is_plain));
+  const auto load = program[id].match<ir::Load>();
+  if (!load || !program[load->array].is<ir::Input>()) return false;
+  const ir::AffineIndex at = ir::affine_index(program, load->position, {kernel.indices[1]});
+  return at.is_affine() && at.constant_stride(0) == 1 &&
+         ir::factors_of(at.offset, [&](ir::Id factor) { return !is_uniform(program[factor].code); }).empty();
 }
 
 /// Calls `ask` with the array and the position of each load that `is_wanted`, as they are at `position`.
@@ -55,8 +52,8 @@ void for_loads(Emitter& emitter, Lanes position, const std::function<bool(ir::Id
   const Emitter::Scope scope(emitter);
   emitter.bind(kernel.indices[1], position);
   ir::visit(program, work_of(kernel, ir::Stage::early), [&](ir::Id id) {
-    if (program[id].code == ir::Code::load && is_wanted(id))
-      ask(emitter.frame().input(program[program[id].operands[0]]), emitter(program[id].operands[2]));
+    if (const auto load = program[id].match<ir::Load>(); load && is_wanted(id))
+      ask(emitter.frame().input(program[load->array]), emitter(load->position));
     return program.uses_any(id, {&kernel.indices[1], 1});
   });
 }
@@ -77,10 +74,10 @@ void prefetch_gathered(Emitter& emitter, Lanes position) {
   const ir::Kernel& kernel = emitter.frame().kernel();
   const ir::Program& program = kernel.program;
   const auto gathers = [&](ir::Id id) {
-    ir::Id index = program[id].operands[2];
-    if (program[index].code == ir::Code::apply && program[index].op == Op::cast) index = program[index].operands[0];
-    return program[program[id].operands[0]].code == ir::Code::input && loads_in_order(kernel, index) &&
-           program[program[index].operands[1]].code <= ir::Code::parameter;
+    const auto load = program[id].as<ir::Load>();
+    const ir::Id index = program[load.position].unary(Op::cast).value_or(load.position);
+    return program[load.array].is<ir::Input>() && loads_in_order(kernel, index) &&
+           is_uniform(program[program[index].as<ir::Load>().guard].code);
   };
   const Lanes last = builder.plus(emitter.extent_of(kernel.indices[1]), -1);
   for_loads(emitter, builder.apply(Op::min, builder.plus(position, ahead), last), gathers,

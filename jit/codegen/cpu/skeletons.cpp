@@ -19,7 +19,8 @@ int lanes_for(const ir::Kernel& kernel, const Processor& target) {
   bool waits = false;
   ir::Ids looked_up;
   for (ir::Id id = 0; id < kernel.program.size() && target.avx2; ++id) {
-    if (byte_table_index(kernel.program, kernel.program[id])) looked_up.push_back(kernel.program[id].operands[2]);
+    if (byte_table_index(kernel.program, kernel.program[id]))
+      looked_up.push_back(kernel.program[id].as<ir::Load>().position);
   }
   ir::Ids work;
   for (const ir::Member& member : kernel.members) {
@@ -29,10 +30,11 @@ int lanes_for(const ir::Kernel& kernel, const Processor& target) {
   }
   ir::visit(kernel.program, work, [&](ir::Id id) {
     const ir::Instruction& instruction = kernel.program[id];
-    waits |= instruction.code == Code::sequence || (instruction.code == Code::apply && has_inline_form(instruction.op));
+    waits |= instruction.code == Code::kernel_loop ||
+             (instruction.code == Code::apply && has_inline_form(*instruction.op()));
     const bool is_position =
         instruction.type == Type::i64 && instruction.code == Code::apply &&
-        (is_one_of(instruction.op, Op::add, Op::subtract, Op::multiply) || std::ranges::count(looked_up, id) > 0);
+        (is_one_of(instruction.op(), Op::add, Op::subtract, Op::multiply) || std::ranges::count(looked_up, id) > 0);
     if ((instruction.code == Code::apply && !is_position) || instruction.code == Code::load)
       widest = std::max(widest, size_of(instruction.type));
     return instruction.code != Code::index;
@@ -65,9 +67,9 @@ std::vector<Lanes> read_frame(Builder& builder, const ir::Kernel& kernel, Varian
   std::vector<Lanes> words;
   for (int k = 0; k < Frame::word_count(kernel); ++k) words.push_back(builder.load(memory, builder.integer(k)));
   if (variant.last_extent == 0) return words;
-  const ir::Instruction& extent = kernel.program[kernel.program[kernel.indices.back()].operands[0]];
+  const ir::Instruction& extent = kernel.program[kernel.program.extent_of(kernel.indices.back())];
   if (extent.code == Code::parameter)
-    words[frame::first_argument + extent.number] = builder.integer(variant.last_extent);
+    words[frame::first_argument + extent.as<ir::Parameter>().slot] = builder.integer(variant.last_extent);
   return words;
 }
 

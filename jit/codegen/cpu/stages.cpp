@@ -18,7 +18,7 @@ public:
     while (values_.size() < words_.size())
       values_.push_back(builder_.load(memory, builder_.integer(std::ssize(values_))));
     fix_whole_rows();
-    for (std::size_t word = 0; const ir::Id variable : kernel_.members[0].operation.left) {
+    for (std::size_t word = 0; const ir::Id variable : kernel_.variables) {
       const ir::Instruction& wanted = kernel_.program[variable];
       const Lanes value = values_[word++];
       if (wanted.rank == ir::no_rank) {
@@ -93,8 +93,8 @@ private:
     }
     Lanes position = begin;
     for (const ir::Member& member : kernel_.members) {
-      if (member.tile_stage == stage && member.operation.code == ir::Code::generate)
-        position = stored_at(member.operation.target[0], begin);
+      if (member.tile_stage == stage && member.operation.code() == ir::Code::generate)
+        position = stored_at(member.operation.output_position.value(), begin);
     }
     Row row{.index = index, .first = begin, .length = builder_.minus(end, begin), .position = position};
     if (const std::int64_t below = std::ssize(kernel_.interiors[stage].rows_below);

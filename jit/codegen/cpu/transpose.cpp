@@ -94,8 +94,9 @@ private:
           reader.bind(kernel_.indices[last_], builder_.plus(first_column, k));
           reader.bind_consecutive(kernel_.indices[turned_], first_line);
           vectors.push_back(builder_.broadcast(reader(load), count));
-          if (const std::optional<Lanes> first = reader.position(instruction.operands[2]).first)
-            builder_.prefetch(reader.array(instruction.operands[0]), builder_.plus(*first, square::lines), 1, 0);
+          if (const std::optional<Lanes> first = reader.position(instruction.as<ir::Load>().position).first)
+            builder_.prefetch(reader.array(instruction.as<ir::Load>().array), builder_.plus(*first, square::lines), 1,
+                              0);
         }
         for (int k = 0; const Lanes vector : turned(builder_, vectors))
           builder_.store(scratch(column), cell(builder_.plus(first_line, k++), first_column), vector);

@@ -28,9 +28,8 @@ private:
 
 /// The integer that a position was cast from, or else itself.
 ir::Id narrow_form(const ir::Program& program, ir::Id position) {
-  const ir::Instruction& last = program[position];
-  const bool widens = last.code == ir::Code::apply && last.op == Op::cast && is_integer(program[last.operands[0]].type);
-  return widens ? last.operands[0] : position;
+  const std::optional<ir::Id> narrow = program[position].unary(Op::cast);
+  return narrow && is_integer(program[*narrow].type) ? *narrow : position;
 }
 
 /// Calls `visit` with the number of each lane in which a vector of `bool` holds.
@@ -69,7 +68,7 @@ public:
     const Lanes reported = builder_.broadcast(builder_.both(active, error.matters), lanes);
     builder_.rarely(builder_.both(builder_.convert(sink, Type::boolean), builder_.any(reported)), [&] {
       const Spilled errors(builder_, builder_.convert(error.size, Type::f64));
-      const Spilled targets(builder_, emitter_(member_.operation.target[0]));
+      const Spilled targets(builder_, emitter_(positions_of(member_.operation)[0]));
       const Lanes function = builder_.load(builder_.pointer(sink, Type::i64), builder_.integer(0));
       for_each_lane(builder_, reported, [&](Lanes lane) {
         builder_.call(function,
@@ -146,7 +145,7 @@ class LaneScatter {
 public:
   LaneScatter(Emitter& emitter, const ir::Member& member, Lanes active)
       : emitter_(emitter), builder_(emitter.builder()), member_(member), operation_(member.operation), active_(active),
-        target_(builder_, emitter(narrow_form(emitter.frame().program(), operation_.target[0]))) {
+        target_(builder_, emitter(narrow_form(emitter.frame().program(), positions_of(operation_)[0]))) {
     for (const Lanes value : emitter(operation_.elements)) values_.emplace_back(builder_, value);
     for (const ir::Id index : emitter.frame().kernel().indices) {
       if (operator_uses(emitter.frame().program(), operation_, index))
@@ -236,7 +235,7 @@ private:
 bool is_cheap_in_scalars(const ir::Kernel& kernel, const ir::Operation& scatter) {
   const ir::Program& program = kernel.program;
   std::int64_t cost = 0;
-  ir::visit(program, ir::join(scatter.target, scatter.elements), [&](ir::Id id) {
+  ir::visit(program, ir::join(positions_of(scatter), scatter.elements), [&](ir::Id id) {
     if (!program.varies(id) || program[id].code == ir::Code::index) return false;
     cost += program[id].code == ir::Code::load ? 1 : ir::cost_of(program, id);
     return true;
@@ -244,7 +243,7 @@ bool is_cheap_in_scalars(const ir::Kernel& kernel, const ir::Operation& scatter)
   const auto is_plain = [&](ir::Id id) { return !program.needs_work(id) && !program.may_raise(id); };
   return cost <= 5 && kernel.indices.size() == 1 && scatter.elements.size() == 1 &&
          simple_operator(program, scatter, 0) &&
-         std::ranges::all_of(ir::join(scatter.target, scatter.elements), is_plain);
+         std::ranges::all_of(ir::join(positions_of(scatter), scatter.elements), is_plain);
 }
 
 /// A whole vector of updates to memory that no other thread has, as in a histogram, runs as straight scalar code.
@@ -268,7 +267,7 @@ void emit_colliding_on_cpu(Emitter& emitter, const ir::Member& member, Lanes act
       Emitter scalar(frame, 1);
       scalar.bind(frame.kernel().indices[0], builder.plus(*index.first, lane));
       const Lanes value = scalar(scatter.elements[0]);
-      field.update(builder.integer(lane), scalar(scatter.target[0]), value, is_wide, /*is_shared=*/false);
+      field.update(builder.integer(lane), scalar(positions_of(scatter)[0]), value, is_wide, /*is_shared=*/false);
     }
   };
   builder.when(

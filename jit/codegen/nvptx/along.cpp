@@ -127,12 +127,12 @@ private:
   void narrow_rows(Stage stage, int step_length) {
     searches_.clear();
     for (const ir::Id segment : segments_in(context_.kernel, work_of(context_.kernel, stage))) {
-      const ir::Ids& operands = context_.kernel.program[segment].operands;
-      const Pointer offsets = context_.frame.input(context_.kernel.program[operands[0]]);
+      const auto search = context_.kernel.program[segment].as<ir::RowOf>();
+      const Pointer offsets = context_.frame.input(context_.kernel.program[search.offsets]);
       const Lanes end = builder_.apply(Op::min, scaled(builder_.plus(first_step_, steps_), step_length), length_);
       const Lanes position = builder_.select(builder_.equal(team_.lane(), builder_.integer(0)),
                                              scaled(first_step_, step_length), builder_.plus(end, -1));
-      const Lanes row = find_row(builder_, offsets, builder_.integer(0), emitter_(operands[2]), position);
+      const Lanes row = find_row(builder_, offsets, builder_.integer(0), emitter_(search.rows), position);
       const Lanes first = from_lane(builder_, row, builder_.integer(0));
       const Lanes last = from_lane(builder_, row, builder_.integer(1));
       searches_.push_back({.segment = segment,
@@ -184,7 +184,7 @@ private:
   /// Where order matters, the warp combines each step, and only its last thread keeps a total.
   void accumulate(std::size_t number, Total piece) {
     const Monoid& fold = folds_[number];
-    if (!fold.operation().marks.commutative) {
+    if (!fold.operation().combiner().is_commutative) {
       start_combining();
       piece = select(builder_, builder_.equal(team_.lane(), builder_.integer(warp_size - 1)),
                      team_.scan_warp(operator_of(fold), piece), fold.identity());

@@ -17,7 +17,7 @@ Columns::Columns(const Context& context, const Team& team)
     scans_.push_back({.monoid = &monoid, .items = items, .prefixes = {builder_, prefixes}});
   }
   for (const ir::Member& member : context.kernel.members) {
-    if (member.operation.code != ir::Code::filter) continue;
+    if (member.operation.code() != ir::Code::filter) continue;
     filters_.push_back({.member = &member,
                         .elements = column_for(member.operation.elements[0]),
                         .ranks = column(Type::u8, run_),
@@ -78,7 +78,7 @@ void Columns::scan_runs(const Scan& scan, Lanes count, LookBack* look_back) cons
     const Total before = get(builder_, running);
     const Total after = monoid.combine(before, monoid.lift(fields, exists));
     set(builder_, running, after);
-    return monoid.operation().init.empty() ? after : before;
+    return monoid.operation().init().empty() ? after : before;
   });
   const Team::Scanned runs = team_.scan(op, get(builder_, running));
   Total prefix = monoid.initial();
@@ -135,7 +135,7 @@ void Columns::publish(Lanes slot) const {
     const Monoid& monoid = *scan.monoid;
     std::vector<Lanes> own;
     for (const Pointer column : scan.items) own.push_back(builder_.load(column, slot, lanes));
-    const Lanes has_own = monoid.operation().init.empty()
+    const Lanes has_own = monoid.operation().init().empty()
                               ? builder_.boolean(true)
                               : builder_.less(builder_.integer(0), builder_.plus(place, builder_.lane_numbers(lanes)));
     monoid.publish(monoid.combine(scan.prefixes.load(owner), monoid.lift(own, has_own)));

@@ -19,7 +19,7 @@ std::map<int, RoundingTable> rounding_tables(const Context& context) {
   std::map<int, Type> sums;
   for (const ir::Member& member : context.kernel.members) {
     const ir::Operation& scatter = member.operation;
-    for (std::size_t field = 0; field < member.outputs.size() && scatter.code == ir::Code::scatter; ++field) {
+    for (std::size_t field = 0; field < member.outputs.size() && scatter.code() == ir::Code::scatter; ++field) {
       if (adds_floats_plainly(program, scatter, field))
         sums.emplace(member.outputs[field], program[scatter.elements[field]].type);
     }

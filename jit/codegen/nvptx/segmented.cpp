@@ -100,7 +100,7 @@ private:
   void fold_together(Lanes row, Lanes begin, Lanes end, Lanes is_owner, const Totals& results) const {
     const Emitter::Scope scope(emitter_);
     emitter_.bind(context_.kernel.indices[0], row);
-    const auto commutes = [&](std::size_t k) { return folds_[k].operation().marks.commutative; };
+    const auto commutes = [&](std::size_t k) { return folds_[k].operation().combiner().is_commutative; };
     const Totals totals = empty_totals(builder_, folds_);
     builder_.for_range(begin, end, warp_size, [&](Lanes first) {
       const Lanes position = builder_.plus(first, warp_.lane());

@@ -13,7 +13,7 @@ class TileStages {
 public:
   explicit TileStages(const Context& context)
       : context_(context), builder_(context.builder), emitter_(context.emitter), traits_(context.kernel.traits.tiles),
-        variables_(context.kernel.members[0].operation.left),
+        variables_(context.kernel.variables),
         words_{.rank = context.kernel.indices.size(), .buffers = traits_.buffers.size()}, axes_(words_.rank),
         buffers_(words_.buffers) {
     locate();
@@ -133,7 +133,7 @@ private:
 
   void load_state(Lanes cell, Lanes position) {
     for (Bits input = 0; const TiledState& field : traits_.state) {
-      const Pointer grid = context_.frame.input({.type = traits_.buffers[field.old_buffer], .number = input++});
+      const Pointer grid = context_.frame.input(encode(ir::Input{.slot = input++}, traits_.buffers[field.old_buffer]));
       builder_.store(buffers_[field.old_buffer], cell, builder_.load(grid, position));
     }
   }

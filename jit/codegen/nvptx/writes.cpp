@@ -114,7 +114,7 @@ void Writes::emit(ir::Stage stage) const {
 void Writes::scatter_lane(const ir::Member& member, int lane) const {
   const ir::Operation& scatter = member.operation;
   const auto own = [&](ir::Id id) { return builder_.lane(context_.emitter(id), builder_.integer(lane)); };
-  const Lanes at = own(scatter.target[0]);
+  const Lanes at = own(positions_of(scatter)[0]);
   std::vector<Lanes> values;
   std::vector<Pointer> destination;
   for (std::size_t field = 0; field < scatter.elements.size(); ++field) {

@@ -95,8 +95,8 @@ Elaborator::Results Elaborator::translate(std::uint32_t entry) {
   if (!node.body.empty() && !regions_.contains(entry)) open(entry);
   switch (node.kind) {
   case Kind::constant: return {{.id = builder_.constant(type, node.bits)}};
-  case Kind::literal: return {{.id = builder_.add({.code = Code::literal, .type = type, .number = slot})}};
-  case Kind::argument: return {{.id = builder_.add({.code = Code::parameter, .type = type, .number = slot})}};
+  case Kind::literal: return {{.id = builder_.add(type, Literal{.slot = slot})}};
+  case Kind::argument: return {{.id = builder_.add(type, Parameter{.slot = slot})}};
   case Kind::input: return {input(entry)};
   case Kind::apply: return {apply(entry)};
   case Kind::cond: return {cond(entry)};
@@ -162,19 +162,11 @@ Translated Elaborator::input(std::uint32_t entry) {
   const Entry& listed = listing_.entries()[entry];
   const Column& column = *listed.node->data;
   Ids shape;
-  for (std::size_t axis = 0; axis < column.shape.size(); ++axis) {
-    shape.push_back(builder_.add({.code = Code::parameter,
-                                  .type = Type::i64,
-                                  .marks = {.non_negative = true},
-                                  .number = listed.scalar_slot + axis}));
-  }
+  for (std::size_t axis = 0; axis < column.shape.size(); ++axis)
+    shape.push_back(builder_.add(Type::i64, Parameter{.slot = listed.scalar_slot + axis, .is_extent = true}));
   valid_shapes_.insert(shape);
   const auto memory = [&](const Ids& extents) {
-    return builder_.add({.code = Code::input,
-                         .type = column.type,
-                         .rank = static_cast<int>(extents.size()),
-                         .number = listed.buffer_slot,
-                         .operands = extents});
+    return builder_.add(column.type, Input{.slot = listed.buffer_slot, .shape = extents});
   };
   if (column.step == 1) return {.id = memory(shape)};
   const Ids indices = builder_.indices(shape);
@@ -188,14 +180,12 @@ Translated Elaborator::apply(std::uint32_t entry) {
   const Type type = node.outputs[0].type;
   const Ids operands = ids(listing_.operands(entry));
   Fault fault = fault_of(listing_.operands(entry));
-  if (node.op == Op::cast && type == Type::i32) {
-    if (const std::optional<Id> stored = narrowed(operands[0])) return {.id = *stored, .fault = fault};
-  }
+
   if ((node.op == Op::divide || node.op == Op::modulo) && is_integer(type)) {
     fault = faults_.first(fault, faults_.when(builder_.equal(operands[1], builder_.constant(type, 0)), entry,
                                               Reason::zero_divisor, {operands[0]}));
   }
-  return {.id = builder_.add({.code = Code::apply, .op = node.op, .type = type, .operands = operands}), .fault = fault};
+  return {.id = builder_.add(type, Apply{.op = node.op, .operands = operands}), .fault = fault};
 }
 
 Translated Elaborator::read(std::uint32_t entry) {
@@ -266,7 +256,7 @@ Id Elaborator::choose(std::uint32_t entry, Id condition, Id if_true, Id if_false
       return *merged;
   }
   const Ids shape = builder_.select(condition, shape_of(if_true), shape_of(if_false));
-  if (is_host) return builder_.pick(condition, if_true, if_false, shape);
+  if (is_host) return builder_.select_array(condition, if_true, if_false, shape);
   const Ids indices = builder_.indices(shape);
   const Id chosen = builder_.read(if_true, indices, condition);
   const Id element = builder_.select(condition, chosen, builder_.read(if_false, indices, builder_.negation(condition)));
@@ -295,12 +285,13 @@ Translated Elaborator::store(std::uint32_t entry) {
   const auto operands = listing_.operands(entry);
   if (Translated rows = (*this)[operands[0]]; !rows.outer.empty()) {
     const Ids inner = builder_.indices(shape_of(rows.id));
-    rows.id = builder_.generate(inner, builder_.read(rows.id, inner), guard(entry), {.stored = true});
+    rows.id = builder_.generate(inner, builder_.read(rows.id, inner), guard(entry), {.storage = Storage::stored});
     return rows;
   }
   const CheckedShape shape =
       common_shape(entry, operands, static_cast<std::size_t>(listing_.signature(operands[0]).rank));
-  Operation copy{.marks = {.stored = true}, .guard = guard(entry), .indices = builder_.indices(shape.extents)};
+  Operation copy{
+      .guard = guard(entry), .indices = builder_.indices(shape.extents), .kind = Generate{.storage = Storage::stored}};
   for (const Id array : ids(operands)) copy.elements.push_back(builder_.read(array, copy.indices));
   return {.id = add(entry, copy), .fault = fault_of(operands), .shape_fault = shape.fault};
 }

@@ -17,9 +17,6 @@ constexpr std::int64_t largest_uncut_size = 4096;
 // After an allocation has failed, larger work is taken to be unneeded until a result depends on it.
 constexpr std::int64_t largest_expected_size = std::int64_t{1} << 30;
 
-/// Whether an extent comes from data, and not from a number that the user gave or computed.
-bool is_extent_of_data(const Instruction& extent) { return extent.marks.non_negative; }
-
 } // namespace
 
 /// Whether each way to the entry leads through a choice, and some way through one that no guard can make.
@@ -60,7 +57,7 @@ bool Elaborator::is_worth_cutting(std::uint32_t entry, std::span<const Reference
     if (!batch_of(program_, array)) return false;
     for (const Id extent : shape_of(array)) {
       if (program_.varies(extent)) return false;
-      is_made_up = is_made_up || !is_extent_of_data(program_[extent]);
+      is_made_up = is_made_up || !is_size(program_[extent]);
     }
   }
   return is_made_up;
@@ -82,8 +79,7 @@ Cutoff& Elaborator::cutoff_of(std::uint32_t entry) {
     const Ids shape = shape_of(array);
     size = size == builder_.integer(0) ? builder_.product(shape)
                                        : builder_.apply(Op::max, {size, builder_.product(shape)});
-    is_data = is_data &&
-              (program_[array].code == Code::variable || (shape.size() == 1 && is_extent_of_data(program_[shape[0]])));
+    is_data = is_data && (program_[array].code == Code::variable || (shape.size() == 1 && is_size(program_[shape[0]])));
   }
   if (!is_data && !prints_) {
     // The site tells the engine that another form of the program may need less memory.

@@ -6,18 +6,20 @@
 
 namespace espalier::detail::ir {
 
-Operation Elaborator::routine(std::uint32_t entry, Code code, const Ids& arrays, Id count) {
-  return {.code = code, .guard = guard(entry), .destination = arrays, .target = {count}};
+Id Elaborator::add_call(std::uint32_t entry, decltype(LibraryCall::kind) kind, Id count) {
+  const LibraryCall call{.guard = guard(entry), .kind = std::move(kind), .count = count};
+  return builder_.add(needed_if(builder_, call, needed(entry)));
 }
 
 Elaborator::Results Elaborator::sort(std::uint32_t entry) {
   const Node& node = listing_.node(entry);
   const auto operands = listing_.operands(entry);
   const CheckedShape shape = common_shape(entry, operands, 1);
-  Operation sort = routine(entry, Code::sort, ids(operands), shape.extents[0]);
-  sort.marks.positions = node.outputs.size() > operands.size();
-  sort.target.push_back(builder_.integer(node.axis));
-  const Id whole = add(entry, sort);
+  const Sort sort{.keys = (*this)[operands[0]].id,
+                  .payload = ids(operands.subspan(1)),
+                  .key_bits = builder_.integer(node.axis),
+                  .gives_positions = node.outputs.size() > operands.size()};
+  const Id whole = add_call(entry, sort, shape.extents[0]);
   Results results;
   for (const Signature& output : node.outputs) {
     results.push_back({.id = builder_.array_result(whole, results.size(), output.type, shape.extents),
@@ -31,31 +33,17 @@ Translated Elaborator::nearest(std::uint32_t entry) {
   const Node& node = listing_.node(entry);
   const Translated& keys = (*this)[listing_.operands(entry)[0]];
   const Ids shape = shape_of(keys.id);
-  Operation search = routine(entry, Code::nearest, {keys.id}, shape[0]);
-  search.marks = {.from_right = node.from_right, .or_equal = node.op == Op::less_equal};
-  return {.id = builder_.array_result(add(entry, search), 0, Type::i64, shape),
+  const Nearest search{.keys = keys.id, .from_right = node.from_right, .or_equal = node.op == Op::less_equal};
+  return {.id = builder_.array_result(add_call(entry, search, shape[0]), 0, Type::i64, shape),
           .fault = keys.fault,
           .shape_fault = keys.shape_fault};
-}
-
-/// The low 32 bits of `position`, if that is read from a `nearest`. Nothing fuses with a routine, so it does the cast.
-std::optional<Id> Elaborator::narrowed(Id position) {
-  const Instruction& read = program_[position];
-  if (read.code != Code::read || program_[read.operands[0]].code != Code::get) return std::nullopt;
-  const Id source = program_[read.operands[0]].operands[0];
-  if (program_[source].code != Code::nearest || program_.varies(source)) return std::nullopt;
-  Operation search = operation_of(program_[source]);
-  search.marks.narrow = true;
-  return builder_.read(builder_.array_result(builder_.add(search), 0, Type::i32, search.target), {read.operands[2]},
-                       read.operands[1]);
 }
 
 Elaborator::Results Elaborator::classify(std::uint32_t entry) {
   const Translated& keys = (*this)[listing_.operands(entry)[0]];
   const Ids shape = shape_of(keys.id);
-  const Id whole = add(entry, routine(entry, Code::classify, {keys.id}, shape[0]));
-  const Id count = builder_.add(
-      {.code = Code::get, .type = Type::i64, .marks = {.non_negative = true}, .number = 2, .operands = {whole}});
+  const Id whole = add_call(entry, DictionaryEncode{.keys = keys.id}, shape[0]);
+  const Id count = builder_.count_result(whole, 2);
   return {
       {.id = builder_.array_result(whole, 0, Type::u32, shape), .fault = keys.fault, .shape_fault = keys.shape_fault},
       {.id = builder_.array_result(whole, 1, Type::i64, {count}), .fault = keys.fault, .shape_fault = keys.fault}};
@@ -68,26 +56,28 @@ Elaborator::Results Elaborator::group(std::uint32_t entry) {
   const Id numbers = (*this)[operands[1]].id;
   const Ids vectors = ids(operands.subspan(2));
   const CheckedShape shape = common_shape(entry, operands.subspan(1), 1);
-  const Ids one{builder_.integer(1)};
 
-  Operation counting{.code = Code::scatter,
-                     .marks = {.commutative = true, .groups = true},
-                     .guard = guard(entry),
-                     .indices = builder_.indices(shape.extents),
-                     .elements = one};
-  builder_.combine_by(counting, Op::add);
-  counting.destination = {builder_.generate(builder_.indices({count.id}), builder_.integer(0), guard(entry))};
-  counting.target = {builder_.cast(builder_.read(numbers, counting.indices), Type::i64)};
+  const Ids each = builder_.indices(shape.extents);
+  const Combiner sum = builder_.combiner(Op::add, Type::i64);
+  const Id zeros = builder_.generate(builder_.indices({count.id}), builder_.integer(0), guard(entry));
+  const Ids target{builder_.cast(builder_.read(numbers, each), Type::i64)};
   const bool is_host = contexts_.is_host(scopes_[entry]);
-  counting.keep = is_host ? Program::yes : builder_.all_inside(counting.target, {count.id});
+  const Operation counting{
+      .guard = guard(entry),
+      .keep = is_host ? Program::yes : builder_.all_inside(target, {count.id}),
+      .indices = each,
+      .elements = {builder_.integer(1)},
+      .kind = Scatter{.combiner = sum, .destination = {zeros}, .target = target, .counts_groups = true}};
   const Id sizes = builder_.array_result(add(entry, counting), 0, Type::i64, {count.id});
 
   const bool carries_values = vectors.size() == 1 && size_of(program_[vectors[0]].type) >= 4;
-  Operation sort = routine(entry, Code::sort, join({numbers}, carries_values ? vectors : Ids{}), shape.extents[0]);
-  sort.marks = {.positions = !carries_values, .groups = true};
-  sort.target.push_back(builder_.minus(builder_.integer(64), builder_.apply(Op::leading_zeros, {count.id})));
-  const Id sorted =
-      builder_.array_result(add(entry, sort), 1, carries_values ? program_[vectors[0]].type : Type::i64, shape.extents);
+  const Sort sort{.keys = numbers,
+                  .payload = carries_values ? vectors : Ids{},
+                  .key_bits = builder_.minus(builder_.integer(64), builder_.apply(Op::leading_zeros, {count.id})),
+                  .gives_positions = !carries_values,
+                  .builds_groups = true};
+  const Id sorted = builder_.array_result(add_call(entry, sort, shape.extents[0]), 1,
+                                          carries_values ? program_[vectors[0]].type : Type::i64, shape.extents);
 
   const Ids group = builder_.indices({count.id});
   const Ids member = builder_.indices({builder_.read(sizes, group)});
@@ -117,7 +107,7 @@ Ids Elaborator::for_all_groups(const Ids& extents) {
   if (extents.size() < 2 || std::ranges::count_if(extents, counts_members) != 1) return extents;
   Ids bounds = extents;
   Id& size = *std::ranges::find_if(bounds, counts_members);
-  const Ids group{program_[size].operands[2]};
+  const Ids group = program_[size].as<Read>().indices;
   size = Grouping(builder_, *sizes_of_groups(program_, size)).size();
   return std::ranges::any_of(bounds, [&](Id extent) { return program_.uses_any(extent, group); }) ? extents : bounds;
 }

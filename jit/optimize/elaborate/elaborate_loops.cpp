@@ -18,18 +18,17 @@ void Elaborator::open_loop(std::uint32_t entry) {
     for (std::size_t axis = 0; axis < shape.size(); ++axis) {
       if (!changing_.contains({entry, field, axis})) continue;
       regions_[entry].first.push_back(shape[axis]);
-      shape[axis] = builder_.add({.code = Code::variable,
-                                  .type = Type::i64,
-                                  .marks = {.host = host, .non_negative = true},
-                                  .number = numbers + state.size()});
+      shape[axis] = builder_.add(
+          Type::i64, Variable{.number = numbers + state.size(), .is_host = host, .role = VariableRole::extent});
       state.push_back(shape[axis]);
     }
-    state[field] = builder_.add({.code = Code::variable,
-                                 .type = program_[init].type,
-                                 .rank = program_[init].rank,
-                                 .marks = {.host = host, .sweeps = listing_.node(entry).sweeps},
-                                 .number = numbers + field,
-                                 .operands = shape});
+    state[field] =
+        builder_.add(program_[init].type,
+                     Variable{.number = numbers + field,
+                              .is_host = host,
+                              .role = listing_.node(entry).sweeps ? VariableRole::swept_grid : VariableRole::value,
+                              .is_array = program_[init].rank != no_rank,
+                              .shape = shape});
     values_[listing_.variables(entry)[field].entry].push_back({.id = state[field]});
   }
 }
@@ -66,12 +65,11 @@ Elaborator::Results Elaborator::loop(std::uint32_t entry) {
   for (std::size_t field = 0; field < operands.size(); ++field) add_extents(entry, field, loop);
   const std::size_t first_fault_field = loop.state.size();
   if (inside) {
-    const Bits numbers = program_[loop.state[0]].number;
+    const Bits numbers = program_.number_of(loop.state[0]);
     for (const Id field : inside.fields())
-      loop.state.push_back(builder_.add({.code = Code::variable,
-                                         .type = program_[field].type,
-                                         .marks = {.host = contexts_.is_host(entry), .finds_fault = true},
-                                         .number = numbers + loop.state.size()}));
+      loop.state.push_back(builder_.add(program_[field].type, Variable{.number = numbers + loop.state.size(),
+                                                                       .is_host = contexts_.is_host(entry),
+                                                                       .role = VariableRole::fault}));
     loop.init = join(loop.init, faults_.none_like(inside));
     loop.next = join(loop.next, inside.fields());
     loop.test = builder_.both(builder_.negation(loop.state[first_fault_field]), loop.test);

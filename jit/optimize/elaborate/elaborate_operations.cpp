@@ -7,9 +7,9 @@
 namespace espalier::detail::ir {
 namespace {
 
-bool commutes(Builder builder, const Operation& operation) {
-  return substitution(builder, join(operation.left, operation.right),
-                      join(operation.right, operation.left))(operation.combined) == operation.combined;
+bool commutes(Builder builder, const Combiner& combiner) {
+  Rewriter swapped = substitution(builder, join(combiner.left, combiner.right), join(combiner.right, combiner.left));
+  return swapped(combiner.combined) == combiner.combined;
 }
 
 /// Whether each is the extent of another axis of the same array.
@@ -61,7 +61,8 @@ void Elaborator::open(std::uint32_t entry) {
     Translated& variable = values_[variables[k].entry].emplace_back();
     if (node.kind != Kind::zip_with) {
       const bool is_index = node.kind != Kind::fold && node.kind != Kind::scan && k < region.indices.size();
-      variable.id = is_index ? region.indices[k] : builder_.variable(numbers + k, node.variables[k].type());
+      variable.id =
+          is_index ? region.indices[k] : builder_.add(node.variables[k].type(), Variable{.number = numbers + k});
       continue;
     }
     const Translated& array = (*this)[operands[k]];
@@ -99,18 +100,20 @@ Elaborator::Results Elaborator::finish(std::uint32_t entry, Operation operation,
   const Node& node = listing_.node(entry);
   const std::size_t fields = operation.elements.size();
   if (node.kind != Kind::scatter || ScatterParts(node).combines) {
-    operation.left = ids(listing_.variables(entry).last(2 * fields).first(fields));
-    operation.right = ids(listing_.variables(entry).last(fields));
-    operation.combined = ids(listing_.body(entry).last(fields));
-    operation.marks.commutative = node.commutative || commutes(builder_, operation);
-    if (node.from_right) std::swap(operation.left, operation.right);
+    Combiner combiner{.left = ids(listing_.variables(entry).last(2 * fields).first(fields)),
+                      .right = ids(listing_.variables(entry).last(fields)),
+                      .combined = ids(listing_.body(entry).last(fields))};
+    combiner.is_commutative = node.commutative || commutes(builder_, combiner);
+    if (node.from_right) std::swap(combiner.left, combiner.right);
+    operation.set_combiner(combiner);
     const Fault own = fault_of(listing_.body(entry).last(fields));
-    const Ids variables = join(operation.left, operation.right);
+    const Ids variables = join(combiner.left, combiner.right);
     if (std::ranges::none_of(own.fields(), [&](Id field) { return program_.uses_any(field, variables); })) {
       fault = faults_.first(fault, first_in(entry, operation.indices, own));
     } else if (const std::optional<Fault> raised =
                    raised_in_kernel(entry, own, join(operation.indices, operation.elements))) {
-      for (Id& combined : operation.combined) combined = faults_.raise(*raised, combined);
+      for (Id& combined : combiner.combined) combined = faults_.raise(*raised, combined);
+      operation.set_combiner(std::move(combiner));
     } else {
       faults_.carry_through(operation, own);
     }
@@ -134,19 +137,17 @@ Elaborator::Results Elaborator::combine(std::uint32_t entry) {
   const Node& node = listing_.node(entry);
   const Region& region = regions_.at(entry);
   const auto operands = listing_.operands(entry);
-  Operation operation{.code = node.kind == Kind::fold ? Code::fold : Code::scan,
-                      .marks = {.from_right = node.from_right},
-                      .guard = guard(entry),
-                      .indices = region.indices,
-                      .init = ids(operands.subspan(node.outputs.size()))};
+  Operation operation{.guard = guard(entry), .indices = region.indices, .kind = Fold{}};
+  if (node.kind == Kind::scan) operation.kind = Scan{.from_right = node.from_right};
+  operation.set_init(ids(operands.subspan(node.outputs.size())));
   if (node.axis != every_axis)
-    operation.outer_axes = ((std::uint64_t{1} << region.indices.size()) - 1) ^ (std::uint64_t{1} << node.axis);
+    operation.set_outer_axes(((std::uint64_t{1} << region.indices.size()) - 1) ^ (std::uint64_t{1} << node.axis));
   for (const Id array : ids(operands.first(node.outputs.size())))
     operation.elements.push_back(builder_.read(array, region.indices));
   Fault fault = faults_.first(region.shape.fault, fault_of(operands));
   if (node.kind == Kind::scan) return finish(entry, operation, region.shape.extents, fault, region.shape.fault);
   const Ids kept = program_.extents(operation.outer_indices());
-  if (operation.init.empty()) {
+  if (operation.init().empty()) {
     const Id empty = builder_.both(builder_.none_empty(kept),
                                    builder_.negation(builder_.none_empty(program_.extents(operation.inner_indices()))));
     fault = faults_.first(fault, faults_.when(empty, entry, Reason::empty, region.shape.extents));
@@ -168,24 +169,20 @@ Elaborator::Results Elaborator::filter(std::uint32_t entry) {
   // A mask that has failed may be any value, on which the filter and its count need not agree. That would shift the
   // rows of other elements, whose results may still matter.
   if (program_.varies(mask.fault.flag)) keep = builder_.both(keep, builder_.negation(mask.fault.flag));
-  const Ids one{builder_.integer(1)};
-  Operation counting{.code = Code::fold,
-                     .marks = {.commutative = true},
-                     .guard = guard(entry),
-                     .keep = keep,
-                     .indices = index,
-                     .elements = one,
-                     .init = {builder_.integer(0)}};
-  builder_.combine_by(counting, Op::add);
-  const Id count = builder_.add(
-      {.code = Code::get, .type = Type::i64, .marks = {.non_negative = true}, .operands = {add(entry, counting)}});
+  const Operation counting{.guard = guard(entry),
+                           .keep = keep,
+                           .indices = index,
+                           .elements = {builder_.integer(1)},
+                           .kind =
+                               Fold{.init = {builder_.integer(0)}, .combiner = builder_.combiner(Op::add, Type::i64)}};
+  const Id count = builder_.count_result(add(entry, counting), 0);
   Results results;
   for (const Id vector : ids(operands.subspan(1))) {
-    const Id kept = add(entry, {.code = Code::filter,
-                                .guard = guard(entry),
+    const Id kept = add(entry, {.guard = guard(entry),
                                 .keep = keep,
                                 .indices = index,
-                                .elements = {builder_.read(vector, index)}});
+                                .elements = {builder_.read(vector, index)},
+                                .kind = Filter{}});
     results.push_back(
         {.id = builder_.array_result(kept, 0, program_[vector].type, {count}), .fault = fault, .shape_fault = fault});
   }
@@ -211,20 +208,18 @@ Elaborator::Results Elaborator::scatter(std::uint32_t entry) {
   const std::optional<Fault> raised = sweeps ? raised_in_kernel(entry, own, ids(destinations)) : std::nullopt;
   const Id keep = raised ? faults_.raise(*raised, mask.id)
                          : settle(entry, region.indices, builder_.both(mask.id, inside), own, fault);
-  Operation operation{.code = Code::scatter,
-                      .guard = guard(entry),
-                      .keep = keep,
-                      .indices = region.indices,
-                      .elements = ids(values),
-                      .destination = ids(destinations),
-                      .target = ids(target)};
+  const Operation operation{.guard = guard(entry),
+                            .keep = keep,
+                            .indices = region.indices,
+                            .elements = ids(values),
+                            .kind = Scatter{.destination = ids(destinations), .target = ids(target)}};
   if (!region.indices.empty() || parts.combines) return finish(entry, operation, shape.extents, fault, shape.fault);
   // One update cannot collide with another, so the fields are independent.
   Results results;
   for (std::size_t k = 0; k < parts.fields; ++k) {
     Operation single = operation;
     single.elements = {operation.elements[k]};
-    single.destination = {operation.destination[k]};
+    single.as<Scatter>().destination = {arrays_of(operation)[k]};
     results.push_back(finish(entry, single, shape.extents, fault, shape.fault)[0]);
   }
   return results;

@@ -51,10 +51,10 @@ Id Elaborator::is_reached(const std::vector<Choice>& choices, const Search& sear
 /// The fold that counts the elements of the function of `scope`, if that runs over a filtered vector.
 std::optional<Operation> Elaborator::count_of_filter(Scope scope) const {
   const Ids extents = program_.extents(regions_.at(scope).indices);
-  if (extents.size() != 1 || program_[extents[0]].code != Code::get) return std::nullopt;
-  const Instruction& source = program_[program_[extents[0]].operands[0]];
-  if (source.code != Code::fold || operation_of(source).keep == Program::yes) return std::nullopt;
-  return operation_of(source);
+  const std::optional<Id> fold = extents.size() == 1 ? program_.source_of(extents[0], Code::fold) : std::nullopt;
+  if (!fold) return std::nullopt;
+  const auto counting = program_[*fold].as<Operation>();
+  return counting.keep == Program::yes ? std::nullopt : std::optional(counting);
 }
 
 Id Elaborator::in_some_call(Scope scope, Id condition, Id guard, std::optional<Id> size) {

@@ -16,10 +16,11 @@ void spend_on(const Program& program, const Ids& scalars, int& budget) {
   visit(program, scalars, [&](Id id) {
     const Instruction& instruction = program[id];
     if (budget <= 0 || !program.varies(id) || instruction.code == Code::index || instruction.code == Code::lambda ||
-        is_operation(instruction.code) || is_loop(instruction.code))
+        is_array_work(instruction.code) || is_loop(instruction.code))
       return false;
     --budget;
-    if (instruction.code == Code::at) spend_on(program, {program[instruction.operands[0]].operands[0]}, budget);
+    if (const auto call = instruction.match<Call>())
+      spend_on(program, {program[call->lambda].as<Lambda>().body}, budget);
     return true;
   });
 }
@@ -38,7 +39,7 @@ Translated Elaborator::part_of(const Translated& array, const Ids& indices, Id g
   Ids values = indices;
   for (const Id axis : std::span(axes).subspan(indices.size())) {
     const Ids before(axes.begin(), axes.begin() + std::ssize(values));
-    const Id own = program_[axis].operands[0];
+    const Id own = program_.extent_of(axis);
     const Id extent = value_at(builder_, own, before, values, guard);
     values.push_back(builder_.indices({extent == own ? own : builder_.select(guard, extent, builder_.integer(0))})[0]);
   }
@@ -51,7 +52,7 @@ Translated Elaborator::part_of(const Translated& array, const Ids& indices, Id g
 }
 
 /// The array that has `row`, or an element, at each position of `indices`.
-Translated Elaborator::stacked(std::uint32_t entry, const Ids& indices, const Translated& row, Marks marks) {
+Translated Elaborator::stacked(std::uint32_t entry, const Ids& indices, const Translated& row, Generate options) {
   if (std::ranges::find_first_of(indices, row.outer) != indices.end())
     throw std::logic_error("espalier: internal error: two axes of a nested array share an index");
   const Ids inner = builder_.indices(shape_of(row.id));
@@ -59,9 +60,9 @@ Translated Elaborator::stacked(std::uint32_t entry, const Ids& indices, const Tr
   if (!row.outer.empty() || std::ranges::any_of(program_.extents(join(indices, inner)), is_uneven))
     return {.id = row.id, .outer = join(indices, row.outer)};
   const Id element = program_[row.id].rank == no_rank ? row.id : builder_.read(row.id, inner);
-  marks.packs = marks.packs && inner.empty();
+  options.packs_rows = options.packs_rows && inner.empty();
   return {.id = add(entry,
-                    {.marks = marks, .guard = guard(entry), .indices = join(indices, inner), .elements = {element}})};
+                    {.guard = guard(entry), .indices = join(indices, inner), .elements = {element}, .kind = options})};
 }
 
 Ids Elaborator::axes_of(const Translated& array, std::size_t count) {
@@ -103,9 +104,9 @@ void Elaborator::store_long_extents(std::uint32_t entry, Translated& rows) {
   Ids stored;
   for (const Id axis : axes) {
     const Ids before(axes.begin(), axes.begin() + std::ssize(stored));
-    Id extent = program_[axis].operands[0];
+    Id extent = program_.extent_of(axis);
     if (program_.uses_any(extent, before)) {
-      const Id all = spaces.pack(space, value_at(builder_, extent, before, stored), {.stored = true});
+      const Id all = spaces.pack(space, value_at(builder_, extent, before, stored), {.storage = Storage::stored});
       extent = builder_.at_least(builder_.select(space.exists, spaces.unpack(space, all), builder_.integer(0)), 0);
     }
     stored.push_back(builder_.indices({extent})[0]);
@@ -137,7 +138,9 @@ Space Elaborator::space_of_rows(std::uint32_t entry, Fault& fault) {
   const Space rows = spaces.extend(spaces.over({}), {axes.begin(), axes.begin() + outer});
   Space space = spaces.extend(rows, {axes.begin() + outer, axes.end()}, needed(entry));
   const Node& node = listing_.node(entry);
-  if (program_[space.offsets].marks.checks && node.kind != Kind::offsets && node.bounds == Bounds::checked) {
+  const bool are_checked =
+      program_[space.offsets].is<Generate>() && program_[space.offsets].as<Operation>().as<Generate>().checks_offsets;
+  if (are_checked && node.kind != Kind::offsets && node.bounds == Bounds::checked) {
     const Ids each = builder_.indices(program_.shape(space.offsets));
     const Id never =
         builder_.any(each, builder_.less(builder_.read(space.offsets, each), builder_.integer(0)), guard(entry));
@@ -158,7 +161,7 @@ Translated Elaborator::concat(std::uint32_t entry) {
     joined.id = builder_.reshape(nested.id, shape);
   } else {
     const Space space = space_of_rows(entry, shape_fault);
-    joined = stacked(entry, {space.index}, part_of(nested, space.values), {.packs = true});
+    joined = stacked(entry, {space.index}, part_of(nested, space.values), {.packs_rows = true});
   }
   joined.fault = faults_.first(nested.fault, shape_fault);
   joined.shape_fault = shape_fault;
@@ -200,7 +203,7 @@ Translated Elaborator::even_rows(std::uint32_t entry) {
   if (signature.inner().nesting == 0) {
     Fault unused;
     const Space space = space_of_rows(entry, unused);
-    const Id flat = stacked(entry, {space.index}, part_of(nested, space.values), {.packs = true}).id;
+    const Id flat = stacked(entry, {space.index}, part_of(nested, space.values), {.packs_rows = true}).id;
     // Rows that already lie end to end stay there.
     if (program_[flat].code != Code::generate && !program_.varies(flat))
       result.id = builder_.reshape(flat, program_.extents(all));
@@ -240,7 +243,7 @@ Cuts Elaborator::checked_cuts(std::uint32_t entry, Id size, Fault& fault) {
   const Fault wrong = faults_.when(is_wrong, entry, Reason::bad_row, {row, begin, shown_end, size});
   Fault found;
   const Id value = settle(entry, each, builder_.minus(clamped(end, cuts.first, last), cuts.first), wrong, found);
-  cuts.offsets = builder_.generate(each, value, guard(entry), {.view = true, .checks = true});
+  cuts.offsets = builder_.generate(each, value, guard(entry), {.storage = Storage::view, .checks_offsets = true});
   cuts.is_certain = !found;
   fault = faults_.first(faults_.first(fault, missing), found);
   return cuts;
@@ -286,7 +289,7 @@ Elaborator::Results Elaborator::split(std::uint32_t entry) {
     Translated& result = results.emplace_back(stacked(
         entry, {k},
         part_of(vector, {position}, is_sound ? Program::yes : builder_.all_inside({position}, shape_of(vector, 1))),
-        {.view = true}));
+        {.storage = Storage::view}));
     result.outer.insert(result.outer.begin(), row);
     result.fault = faults_.first(faults_.first(shape_fault, vector.fault), (*this)[operands[0]].fault);
     result.shape_fault = shape_fault;

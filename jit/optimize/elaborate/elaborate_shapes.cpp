@@ -19,16 +19,16 @@ Fault Elaborator::require(std::uint32_t entry, Id holds, const Fault& earlier, R
 void Elaborator::learn_equalities(Id holds) {
   visit(program_, {holds}, [&](Id id) {
     const Instruction& instruction = program_[id];
-    if (instruction.code != Code::apply) return false;
-    if (instruction.op == Op::equal && program_[instruction.operands[0]].type == Type::i64) {
+    if (const std::optional<Binary> equal = instruction.binary(Op::equal);
+        equal && program_[equal->left].type == Type::i64) {
       // The older one stands for both, since it cannot be made of the newer.
-      Ids pair = canonical(instruction.operands);
+      Ids pair = canonical({equal->left, equal->right});
       std::ranges::sort(pair, {},
                         [&](Id extent) { return std::pair(program_[extent].code != Code::constant, extent); });
       if (pair[0] != pair[1] && program_[pair[1]].code != Code::constant)
         program_.equal_extents.emplace(pair[1], pair[0]);
     }
-    return instruction.op == Op::bit_and;
+    return instruction.is(Op::bit_and);
   });
 }
 

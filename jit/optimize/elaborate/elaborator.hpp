@@ -110,7 +110,7 @@ private:
 
   // elaborate_rows.cpp
   Translated part_of(const Translated& array, const Ids& indices, Id guard = Program::yes);
-  Translated stacked(std::uint32_t entry, const Ids& indices, const Translated& row, Marks marks = {});
+  Translated stacked(std::uint32_t entry, const Ids& indices, const Translated& row, Generate options = {});
   Ids axes_of(const Translated& array, std::size_t count);
   Space space_of_rows(std::uint32_t entry, Fault& fault);
   Translated row(std::uint32_t entry);
@@ -124,10 +124,10 @@ private:
   Results split(std::uint32_t entry);
 
   // elaborate_keys.cpp
-  Operation routine(std::uint32_t entry, Code code, const Ids& arrays, Id count);
+  Id add_call(std::uint32_t entry, decltype(LibraryCall::kind) kind, Id count);
   Results sort(std::uint32_t entry);
   Translated nearest(std::uint32_t entry);
-  std::optional<Id> narrowed(Id position);
+
   Results classify(std::uint32_t entry);
   Results group(std::uint32_t entry);
   Ids for_all_groups(const Ids& extents);

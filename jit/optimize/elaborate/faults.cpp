@@ -42,11 +42,13 @@ Fault Faults::only_if(Id condition, Fault fault) {
   return fault ? fault : Fault{};
 }
 
-Id Faults::raise(const Fault& fault, Id value, Marks marks) {
-  return builder_.add({.code = Code::raise,
-                       .type = builder_[value].type,
-                       .marks = marks,
-                       .operands = join({fault.flag, value}, fault.words)});
+Id Faults::raise(const Fault& fault, Id value) {
+  return builder_.add(builder_[value].type, Raise{.flag = fault.flag, .value = value, .words = fault.words});
+}
+
+Id Faults::print(const Fault& line, Id value) {
+  return builder_.add(builder_[value].type,
+                      Raise{.flag = line.flag, .value = value, .words = line.words, .only_prints = true});
 }
 
 Ids Faults::none_like(const Fault& model) { return join({Program::no}, Ids(model.words.size(), builder_.integer(0))); }
@@ -60,15 +62,12 @@ Fault Faults::first_in(const Ids& indices, const Fault& fault, Id guard, Id need
     const Ids words = values_at(builder_, fault.words, indices, Ids(indices.size(), builder_.integer(0)), has_first);
     return only_if(has_first, {.flag = fault.flag, .words = words});
   }
-  Operation search{.code = Code::fold,
-                   .marks = {.finds_fault = true},
-                   .guard = guard,
-                   .indices = indices,
-                   .elements = fields,
-                   .init = none_like(fault),
-                   .left = builder_.variables(fields),
-                   .right = builder_.variables(fields)};
-  search.combined = first(Fault::from(search.left), Fault::from(search.right)).fields();
+  Combiner earliest{.left = builder_.variables(fields), .right = builder_.variables(fields)};
+  earliest.combined = first(Fault::from(earliest.left), Fault::from(earliest.right)).fields();
+  const Operation search{.guard = guard,
+                         .indices = indices,
+                         .elements = fields,
+                         .kind = Fold{.init = none_like(fault), .combiner = earliest, .finds_fault = true}};
   const Id found = builder_.add(needed_if(builder_, search, needed));
   for (std::size_t k = 0; k < fields.size(); ++k)
     fields[k] = builder_.scalar_result(found, k, builder_[fields[k]].type);
@@ -79,15 +78,18 @@ void Faults::carry_through(Operation& operation, const Fault& fault) {
   const Ids none = none_like(fault);
   const Ids left = builder_.variables(none);
   const Ids right = builder_.variables(none);
-  operation.left = join(operation.left, left);
-  operation.right = join(operation.right, right);
-  operation.combined = join(operation.combined, first(first(Fault::from(left), Fault::from(right)), fault).fields());
+  Combiner combiner = operation.combiner();
+  combiner.left = join(combiner.left, left);
+  combiner.right = join(combiner.right, right);
+  combiner.combined = join(combiner.combined, first(first(Fault::from(left), Fault::from(right)), fault).fields());
+  operation.set_combiner(std::move(combiner));
   operation.elements = join(operation.elements, none);
-  if (!operation.init.empty()) operation.init = join(operation.init, none);
-  for (std::size_t k = 0; k < none.size() && operation.code == Code::scatter; ++k) {
-    const Ids indices = builder_.indices(builder_.program().shape(operation.destination[0]));
-    operation.destination.push_back(builder_.generate(indices, none[k], operation.guard));
-  }
+  if (!operation.init().empty()) operation.set_init(join(operation.init(), none));
+  if (!operation.is<Scatter>()) return;
+  Ids& destination = operation.as<Scatter>().destination;
+  for (const Id field : none)
+    destination.push_back(
+        builder_.generate(builder_.indices(builder_.program().shape(destination[0])), field, operation.guard));
 }
 
 } // namespace espalier::detail::ir

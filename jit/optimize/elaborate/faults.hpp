@@ -51,9 +51,9 @@ public:
   Fault select(Id condition, const Fault& a, const Fault& b);
   Fault only_if(Id condition, Fault fault);
   /// Gives `value`, or ends the run.
-  Id raise(const Fault& fault, Id value, Marks marks = {});
+  Id raise(const Fault& fault, Id value);
   /// Gives `value`, and prints the message where `line` holds.
-  Id print(const Fault& line, Id value) { return raise(line, value, {.prints = true}); }
+  Id print(const Fault& line, Id value);
   /// The fault of the first position of a space that has one.
   Fault first_in(const Ids& indices, const Fault& fault, Id guard, Id needed);
   /// Adds fields to a fold, scan or scatter that carry its operator's fault along with its results.

@@ -63,11 +63,15 @@ struct Clusters {
   std::vector<Separation> separations;
 };
 
+/// What fusion may do. Each member allows something that some way to run kernels cannot support.
+struct FusionPolicy {
+  bool fuses = true;           ///< Otherwise each array node of the user's graph gets a kernel.
+  bool forwards_totals = true; ///< A consumer may take the value of a scan or a fold from the same kernel.
+  bool mixes_scans_and_scatters = true;
+};
+
 /// Fuses producers into consumers, consumers into the scans and folds before them, and operations side by side.
-/// With `for_ranks`, nothing joins the scan or fold that it reads.
-Clusters fuse(Program& program, bool for_ranks);
-/// Gives each array node of the user's graph a kernel.
-Clusters one_kernel_per_node(Program& program);
+Clusters fuse(Program& program, const FusionPolicy& policy);
 
 /// Makes the replacements that `clusters` lists. Afterward each operation is a member of a `cluster` instruction.
 void form_clusters(Program& program, const Clusters& clusters);

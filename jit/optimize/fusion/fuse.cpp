@@ -3,7 +3,7 @@
 // Operations are placed from the results backward, so that when one's turn comes, all of its reads are known, each in
 // terms of the indices of the kernel that makes it. Each kernel has a level, and feeds only kernels of lower levels,
 // so no choice can close a cycle.
-#include "ir/access.hpp"
+#include "ir/reuse.hpp"
 #include "ir/rewrite.hpp"
 #include "optimize/fusion/cluster.hpp"
 #include "optimize/fusion/frontier.hpp"
@@ -70,8 +70,7 @@ struct Growth {
 
 class Fusion {
 public:
-  Fusion(Program& program, bool enabled, bool for_ranks)
-      : program_(program), builder_(program), enabled_(enabled), for_ranks_(for_ranks) {}
+  Fusion(Program& program, const FusionPolicy& policy) : program_(program), builder_(program), policy_(policy) {}
 
   Clusters run() {
     const Ids roots = program_.roots();
@@ -100,20 +99,20 @@ private:
   using Refusals = std::map<std::size_t, Obstacle>;
 
   /// An update inside a `sequence` is part of that loop's kernel.
-  [[nodiscard]] bool needs_kernel(Id id) const {
-    return is_operation(program_[id].code) && !is_routine(program_[id].code) && !program_.varies(id);
-  }
+  [[nodiscard]] bool needs_kernel(Id id) const { return program_[id].is<Operation>() && !program_.varies(id); }
 
   [[nodiscard]] std::optional<Id> offsets_of(const Operation& operation) const {
-    return operation.bounds.empty() ? std::nullopt : std::optional(program_[operation.bounds[0]].operands[0]);
+    if (!operation.is_segmented()) return std::nullopt;
+    // If the read of the offsets has been inlined, the row's start itself tells these rows from others.
+    const Id begin = operation.as<Fold>().row->begin;
+    const auto read = program_[begin].match<Read>();
+    return read ? read->array : begin;
   }
 
   /// A kernel that walks rows knows which one it is in.
   bool forward_row(const Cluster& cluster, Id id) {
-    const Instruction& segment = program_[id];
-    if (segment.code != Code::segment || segment.operands[0] != cluster.offsets ||
-        segment.operands[3] != cluster.indices[1])
-      return false;
+    const auto search = program_[id].match<RowOf>();
+    if (!search || search->offsets != cluster.offsets || search->position != cluster.indices[1]) return false;
     result_.forwarded[id] = cluster.indices[0];
     return true;
   }
@@ -122,8 +121,8 @@ private:
     Ids operations;
     visit(program_, roots, [&](Id id) {
       if (needs_kernel(id)) operations.push_back(id);
-      if (program_[id].code != Code::loop) return program_.needs_work(id);
-      const Loop loop = loop_of(program_[id]);
+      if (program_[id].code != Code::host_loop) return program_.needs_work(id);
+      const Loop loop = program_[id].as<Loop>();
       visit(program_, {loop.test}, [&](Id part) {
         if (loop_around(part) == program_.region_of(loop.state[0])) in_tests_.insert(part);
         return program_.needs_work(part) && !program_.free_variables(part).empty();
@@ -137,7 +136,7 @@ private:
   [[nodiscard]] Bits loop_around(Id id) const {
     Bits region = 0;
     for (const Id variable : program_.free_variables(id)) {
-      if (program_[variable].marks.host) region = std::max(region, program_.region_of(variable));
+      if (program_.is_host(variable)) region = std::max(region, program_.region_of(variable));
     }
     return region;
   }
@@ -169,15 +168,14 @@ private:
       for (const Id id : ids) roots.push_back({.id = id, .reader = reader});
     };
     const auto note = [&](Id array, std::optional<Id> read) {
-      const Instruction& instruction = program_[array];
-      const bool is_result = instruction.code == Code::get && needs_kernel(instruction.operands[0]);
-      if (!is_result && instruction.code != Code::generate) return false;
-      demands_[is_result ? instruction.operands[0] : array].push_back({.consumer = consumer,
-                                                                       .field = is_result ? instruction.number : 0,
-                                                                       .read = read,
-                                                                       .once = read && read_once.contains(*read),
-                                                                       .reader = reader});
-      if (is_result) need(std::span(instruction.operands).subspan(1));
+      const auto result = program_[array].match<Result>();
+      if (result ? !needs_kernel(result->source) : !program_[array].is<Generate>()) return false;
+      demands_[result ? result->source : array].push_back({.consumer = consumer,
+                                                           .field = result ? result->number : 0,
+                                                           .read = read,
+                                                           .once = read && read_once.contains(*read),
+                                                           .reader = reader});
+      if (result) need(result->shape);
       return true;
     };
     for (need(first); !roots.empty();) {
@@ -190,35 +188,33 @@ private:
           forward_row(result_.clusters[consumer.cluster], id)) {
         continue;
       }
-      const bool is_apart = (is_loop(instruction.code) || is_routine(instruction.code)) && !program_.varies(id);
+      const bool is_apart = (is_loop(instruction.code) || is_library_call(instruction.code)) && !program_.varies(id);
       if (is_apart) separate(id, reader, is_loop(instruction.code) ? Obstacle::loop : Obstacle::routine);
-      if (instruction.code == Code::sequence && is_apart) {
+      if (instruction.code == Code::kernel_loop && is_apart) {
         loops.push_back(id);
         continue;
       }
-      const bool is_read = instruction.code == Code::read;
-      if ((is_apart || (is_read && program_.varies(id))) && program_.origin_of(id) != no_origin)
+      const auto read = instruction.match<Read>();
+      if ((is_apart || (read && program_.varies(id))) && program_.origin_of(id) != no_origin)
         reader = program_.origin_of(id);
       if (program_.varies(id)) ++size.instructions;
-      if (is_read && program_.varies(id) && program_[instruction.operands[0]].code != Code::generate)
-        size.arrays.insert(instruction.operands[0]);
-      const bool is_noted = is_read && note(instruction.operands[0], id);
-      need(std::span(instruction.operands).subspan(is_noted ? 1 : 0));
+      if (read && program_.varies(id) && !program_[read->array].is<Generate>()) size.arrays.insert(read->array);
+      need(read && note(read->array, id) ? join({read->guard}, read->indices) : instruction.operands);
     }
   }
 
   void separate(Id first, Origin second, Obstacle obstacle) {
-    if (enabled_)
+    if (policy_.fuses)
       result_.separations.push_back({.first = program_.origin_of(first), .second = second, .obstacle = obstacle});
   }
 
   /// The forms that `at` gives to those reads of `operation` that take each element about once.
   std::unordered_set<Id> reads_made_once(const Operation& operation, Rewriter& at) const {
     std::unordered_set<Id> reads;
-    const Ids walked = operation.bounds.empty() ? operation.indices : operation.inner_indices();
+    const Ids walked = operation.is_segmented() ? operation.inner_indices() : operation.indices;
     visit(program_, body_of(operation), [&](Id id) {
       if (!program_.uses_any(id, operation.indices) || program_[id].code == Code::index) return false;
-      if (program_[id].code == Code::read && classify(program_, id, walked) != Access::general) reads.insert(at(id));
+      if (program_[id].code == Code::read && reads_each_once(program_, id, walked)) reads.insert(at(id));
       return true;
     });
     return reads;
@@ -228,16 +224,18 @@ private:
   [[nodiscard]] bool reads_one_per_row(Id id, const Demand& demand) const {
     const Cluster& cluster = result_.clusters[demand.consumer.cluster];
     const Ids rows = demand.consumer.rank < cluster.indices.size() ? cluster.outer_indices() : cluster.indices;
-    if (!program_[id].marks.lifted || rows.empty() || !program_.varies_only_with(*demand.read, rows)) return false;
-    const auto at = std::span(program_[*demand.read].operands).subspan(2);
-    if (at.size() > rows.size()) return std::ranges::equal(at.first(rows.size()), rows);
-    const Instruction& place = program_[at[0]];
-    return place.code == Code::place && Ids{program_[place.operands[0]].operands.back()} == rows;
+    if (!program_[id].as<Operation>().is_lifted || rows.empty() || !program_.varies_only_with(*demand.read, rows))
+      return false;
+    const Ids at = program_[*demand.read].as<Read>().indices;
+    if (at.size() > rows.size()) return std::ranges::equal(std::span(at).first(rows.size()), rows);
+    const auto place = at.empty() ? std::nullopt : program_[at[0]].match<FlatPosition>();
+    const auto start = place ? program_[place->start].match<Read>() : std::nullopt;
+    return start && start->indices == rows;
   }
 
   [[nodiscard]] Hindrance obstacle_to_inlining(Id id, const Demands& demands, const InliningPolicy& policy) const {
-    const Marks marks = program_[id].marks;
-    if (marks.stored || (!enabled_ && !marks.view)) return Obstacle::stored;
+    const auto map = program_[id].as<Operation>();
+    if (map.is_stored() || (!policy_.fuses && !map.is_view())) return Obstacle::stored;
     Reading reading;
     bool crosses_loop = false;
     std::unordered_set<Id> counted;
@@ -246,20 +244,21 @@ private:
       const bool is_single = !program_.varies(*demand.read);
       if (counted.insert(*demand.read).second) ++(is_single ? reading.singly : reading.in_kernels);
       if (is_single) continue;
-      if (!marks.view && !growth_[demand.consumer.cluster].has_room(demand.consumer.loop)) return Obstacle::too_large;
+      if (!map.is_view() && !growth_[demand.consumer.cluster].has_room(demand.consumer.loop))
+        return Obstacle::too_large;
       crosses_loop |= result_.clusters[demand.consumer.cluster].place.loop != loop_around(id);
       reading.repeatedly |= !(demand.once || reads_one_per_row(id, demand)) || crosses_loop;
     }
-    if (marks.view || policy.inlines(id, reading)) return std::nullopt;
+    if (map.is_view() || policy.inlines(id, reading)) return std::nullopt;
     return crosses_loop ? Obstacle::loop : reading.repeatedly ? Obstacle::reread : Obstacle::shared;
   }
 
   void inline_into(Id id, const Demands& demands) {
-    const Operation producer = operation_of(program_[id]);
+    const Operation producer = program_[id].as<Operation>();
     for (const Demand& demand : demands) {
       const Id read = demand.read.value_or(0);
-      const Ids& operands = program_[read].operands;
-      Rewriter at = substitution(builder_, producer.indices, {operands.begin() + 2, operands.end()}, operands[1]);
+      const auto where = program_[read].as<Read>();
+      Rewriter at = substitution(builder_, producer.indices, where.indices, where.guard);
       const Id element = result_.forwarded[read] = at(producer.elements[0]);
       if (program_.varies(read)) result_.clusters[demand.consumer.cluster].origins.push_back(program_.origin_of(id));
       demand_from(demand.consumer, {element}, demand.once ? reads_made_once(producer, at) : std::unordered_set<Id>{},
@@ -271,25 +270,25 @@ private:
   [[nodiscard]] bool is_forwardable(const Operation& operation, const Demand& demand) const {
     const Cluster& cluster = result_.clusters[demand.consumer.cluster];
     const bool is_final = demand.consumer.rank < cluster.indices.size();
-    if (!demand.read || demand.consumer.rank == 0 || operation.marks.stored ||
-        (for_ranks_ && operation.code != Code::generate) ||
-        classify(program_, *demand.read, is_final ? cluster.outer_indices() : cluster.indices) != Access::same_index) {
+    if (!demand.read || demand.consumer.rank == 0 || operation.is_stored() ||
+        (!policy_.forwards_totals && !operation.is<Generate>()) ||
+        program_[*demand.read].as<Read>().indices != (is_final ? cluster.outer_indices() : cluster.indices)) {
       return false;
     }
-    if (operation.code == Code::fold) return is_final || cluster.can_follow(operation);
+    if (operation.code() == Code::fold) return is_final || cluster.can_follow(operation);
     return !is_final &&
-           (operation.code == Code::generate || (operation.code == Code::scan && !demand.consumer.before_scan));
+           (operation.code() == Code::generate || (operation.code() == Code::scan && !demand.consumer.before_scan));
   }
 
   /// Why a consumer cannot take the value from a register.
   [[nodiscard]] Obstacle obstacle_to_forwarding(const Operation& operation, const Demand& demand) const {
-    if (operation.code == Code::scatter) return Obstacle::scattered;
-    if (operation.code == Code::filter) return Obstacle::filtered;
-    if (operation.code == Code::fold) return Obstacle::whole_fold;
+    if (operation.code() == Code::scatter) return Obstacle::scattered;
+    if (operation.code() == Code::filter) return Obstacle::filtered;
+    if (operation.code() == Code::fold) return Obstacle::whole_fold;
     if (!demand.read) return Obstacle::whole_array;
-    if (for_ranks_ && operation.code == Code::scan) return Obstacle::exchange;
-    return demand.consumer.before_scan && operation.code == Code::scan ? Obstacle::after_scan
-                                                                       : Obstacle::other_positions;
+    if (!policy_.forwards_totals && operation.code() == Code::scan) return Obstacle::exchange;
+    return demand.consumer.before_scan && operation.code() == Code::scan ? Obstacle::after_scan
+                                                                         : Obstacle::other_positions;
   }
 
   /// Lets `operation` join a cluster, which may then have to rise above the operation's other consumers, or says why
@@ -311,10 +310,10 @@ private:
     if (program_.extents(cluster.indices) != program_.extents(follows ? operation.outer_indices() : operation.indices))
       return Obstacle::shapes;
     if (!follows && (cluster.offsets != offsets_of(operation) || !cluster.admits(operation))) return Obstacle::forms;
-    if (for_ranks_ &&
-        ((cluster.scans && operation.code == Code::scatter) || (cluster.scatters && operation.code == Code::scan)))
+    if (!policy_.mixes_scans_and_scatters &&
+        ((cluster.scans && operation.code() == Code::scatter) || (cluster.scatters && operation.code() == Code::scan)))
       return Obstacle::exchange;
-    if (enabled_ && !growth.has_room()) return Obstacle::too_large;
+    if (policy_.fuses && !growth.has_room()) return Obstacle::too_large;
     if (growth.closed && !consumes) return Obstacle::in_place;
     if (level > growth.level && growth.fed) return Obstacle::kernel_between;
     growth.level = level;
@@ -347,15 +346,15 @@ private:
     for (const Demand& demand : demands) consumers.insert(demand.consumer.cluster);
     // Without fusion, only the fields of one node go together, and they share their indices.
     std::vector<std::size_t>& neighbors =
-        neighbors_[{place, enabled_ ? program_.extents(operation.indices) : operation.indices}];
-    const bool alone = operation.marks.in_place || operation.indices.empty();
+        neighbors_[{place, policy_.fuses ? program_.extents(operation.indices) : operation.indices}];
+    const bool alone = operation.is_in_place() || operation.indices.empty();
     const auto joins = [&](std::size_t number) {
       const Hindrance obstacle = alone ? Obstacle::in_place : try_join(number, operation, place, demands);
       if (obstacle) refusals.emplace(number, *obstacle);
       return !obstacle;
     };
     for (const std::size_t consumer : consumers) {
-      if (enabled_ && joins(consumer)) return consumer;
+      if (policy_.fuses && joins(consumer)) return consumer;
     }
     for (std::size_t k = 0; k < std::min(neighbors.size(), most_neighbors_tried) && !alone; ++k) {
       const std::size_t neighbor = neighbors[neighbors.size() - 1 - k];
@@ -371,7 +370,7 @@ private:
 
   /// Records why an operation that went to cluster `number` is apart from its consumers, and from its neighbors.
   void explain_place(Id id, std::size_t number, const Demands& demands, Hindrance not_inlined, Refusals refusals) {
-    const Operation operation = operation_of(program_[id]);
+    const Operation operation = program_[id].as<Operation>();
     for (const Demand& demand : demands) {
       if (demand.consumer.cluster == number) continue;
       const auto refusal = refusals.find(demand.consumer.cluster);
@@ -389,7 +388,7 @@ private:
   }
 
   void place(Id id, const Demands& demands, Hindrance not_inlined) {
-    const Operation original = operation_of(program_[id]);
+    const Operation original = program_[id].as<Operation>();
     const Place where{.guard = original.guard, .loop = loop_around(id), .in_test = in_tests_.contains(id)};
     Refusals refusals;
     const std::size_t number = choose_cluster(original, where, demands, refusals);
@@ -401,50 +400,49 @@ private:
     Rewriter at = substitution(builder_, original.indices, cluster.indices);
     Operation operation = at.body_of(original);
     operation.indices = cluster.indices;
-    operation.marks.member = true;
+    operation.is_member = true;
 
-    const std::size_t fields = operation.code == Code::generate ? 1 : operation.elements.size();
+    const std::size_t fields = operation.code() == Code::generate ? 1 : operation.elements.size();
     ClusterMember member{
         .operation = builder_.add(operation), .final = false, .outputs = std::vector(fields, not_stored)};
     Consumer self{.cluster = number,
-                  .before_scan = operation.code == Code::scan || operation.code == Code::filter,
+                  .before_scan = operation.code() == Code::scan || operation.code() == Code::filter,
                   .rank = cluster.indices.size()};
     for (const Demand& demand : demands) {
       if (demand.consumer.cluster == number && demand.read) {
         result_.forwarded[*demand.read] = forwarded_value(operation, cluster.members.size(), demand.field);
-        self.before_scan |= demand.consumer.before_scan && operation.code == Code::generate;
+        self.before_scan |= demand.consumer.before_scan && operation.code() == Code::generate;
       } else {
         growth_[demand.consumer.cluster].fed = true;
         if (member.outputs[demand.field] == not_stored) member.outputs[demand.field] = cluster.outputs++;
       }
     }
     for (int& output : member.outputs) {
-      if (output == not_stored && operation.code == Code::scatter) output = cluster.outputs++;
+      if (output == not_stored && operation.code() == Code::scatter) output = cluster.outputs++;
     }
     result_.homes[id] = {.cluster = number, .member = cluster.members.size()};
     cluster.members.push_back(std::move(member));
     growth_[number].sizes[Program::no].arrays.insert(id);
     demand_from(self,
-                join(join(body_of(operation), operation.destination),
+                join(join(body_of(operation), arrays_of(operation)),
                      join(program_.extents(operation.indices), Ids{operation.guard})),
                 reads_made_once(original, at), program_.origin_of(id));
     // The operator also runs after the pass, so nothing that it reads can come from a register of the pass.
-    demand_from({.cluster = number, .before_scan = true, .rank = 0}, join(operation.init, operation.combined), {},
-                program_.origin_of(id));
+    demand_from({.cluster = number, .before_scan = true, .rank = 0}, totals_of(operation), {}, program_.origin_of(id));
   }
 
   Id forwarded_value(const Operation& member, std::size_t number, std::size_t field) {
-    if (member.code == Code::generate) return member.elements[0];
-    const Ids indices = member.code == Code::fold ? member.outer_indices() : member.indices;
-    return builder_.add({.code = Code::partial,
-                         .type = program_[member.elements[field]].type,
-                         .number = partial_number(number, field),
-                         .operands = {builder_.position(indices, program_.extents(indices))}});
+    if (member.code() == Code::generate) return member.elements[0];
+    const Ids indices = member.code() == Code::fold ? member.outer_indices() : member.indices;
+    return builder_.add(program_[member.elements[field]].type,
+                        MemberValue{.member = number,
+                                    .field = field,
+                                    .position = builder_.position(indices, program_.extents(indices))});
   }
 
   Program& program_;
   Builder builder_;
-  bool enabled_, for_ranks_;
+  FusionPolicy policy_;
   Clusters result_; ///< The first cluster stands for the Plan itself, and has no members.
   std::deque<Growth> growth_;
   std::unordered_map<Id, Demands> demands_;
@@ -454,7 +452,6 @@ private:
 
 } // namespace
 
-Clusters fuse(Program& program, bool for_ranks) { return Fusion(program, true, for_ranks).run(); }
-Clusters one_kernel_per_node(Program& program) { return Fusion(program, false, false).run(); }
+Clusters fuse(Program& program, const FusionPolicy& policy) { return Fusion(program, policy).run(); }
 
 } // namespace espalier::detail::ir

@@ -1,6 +1,5 @@
 #include "optimize/fusion/inlining.hpp"
 
-#include "ir/access.hpp"
 #include "ir/kernel.hpp"
 #include "ir/rewrite.hpp"
 
@@ -27,7 +26,7 @@ bool is_cheaper_than_memory(std::int64_t cost, const Reading& reading) {
 
 InliningPolicy::InliningPolicy(const Program& program, const Ids& operations) : program_(program) {
   visit(program, operations, [&](Id id) {
-    if (program[id].code == Code::read) ++reads_[program[id].operands[0]];
+    if (const auto read = program[id].match<Read>()) ++reads_[read->array];
     return program.needs_work(id);
   });
   for (const Id id : operations) {
@@ -37,7 +36,7 @@ InliningPolicy::InliningPolicy(const Program& program, const Ids& operations) : 
 
 // Arithmetic on indices and the details of failures cost next to nothing, and are left out.
 InliningPolicy::Cost InliningPolicy::measure(Id generate) const {
-  const Operation operation = operation_of(program_[generate]);
+  const Operation operation = program_[generate].as<Operation>();
   Cost cost;
   std::int64_t producers = 0;
   Ids values = operation.elements;
@@ -47,17 +46,18 @@ InliningPolicy::Cost InliningPolicy::measure(Id generate) const {
       const Instruction& instruction = program_[id];
       if (!program_.varies(id) || instruction.code == Code::index) return false;
       const std::int64_t own = cost_of(program_, id);
-      if (!in_index || (own > 1 && !instruction.marks.unravels)) cost.own += own;
-      if (instruction.code != Code::read) return true;
+      if (!in_index || (own > 1 && !unravels(instruction))) cost.own += own;
+      const auto read = instruction.match<Read>();
+      if (!read) return true;
       if (in_index) cost.own += cost_of_gather;
-      if (const auto found = costs_.find(instruction.operands[0]); found != costs_.end())
+      if (const auto found = costs_.find(read->array); found != costs_.end())
         producers +=
             std::min(found->second.with_producers, reads_.at(found->first) > 1 ? cost_of_cached_load : largest_cost);
-      if (!in_index) indices.insert(indices.end(), instruction.operands.begin() + 1, instruction.operands.end());
+      if (!in_index) indices = join(std::move(indices), join({read->guard}, read->indices));
       return in_index;
     });
   }
-  cost.with_producers = operation.marks.stored ? 0 : std::min(cost.own + producers, largest_cost);
+  cost.with_producers = operation.is_stored() ? 0 : std::min(cost.own + producers, largest_cost);
   return cost;
 }
 
@@ -66,8 +66,8 @@ bool InliningPolicy::inlines(Id generate, const Reading& reading) const {
   if (reading.in_kernels > most_copies || reading.singly > most_copies) return false;
   if (cost.own == 0 || reading.in_kernels == 0) return true;
   // A lifted array has the outer axes too, and may be too large to store.
-  if (!reading.repeatedly && program_[generate].marks.lifted && reading.in_kernels <= most_copies_of_lifted &&
-      cost.own <= cost_of_memory)
+  if (!reading.repeatedly && program_[generate].as<Operation>().is_lifted &&
+      reading.in_kernels <= most_copies_of_lifted && cost.own <= cost_of_memory)
     return true;
   return is_cheaper_than_memory(cost.with_producers, reading);
 }

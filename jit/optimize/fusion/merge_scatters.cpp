@@ -19,8 +19,8 @@ struct Lineage {
 Ids conjuncts_of(const Program& program, Id condition) {
   Ids conjuncts;
   visit(program, {condition}, [&](Id id) {
-    if (!is(program[id], Op::bit_and) && id != Program::yes) conjuncts.push_back(id);
-    return is(program[id], Op::bit_and);
+    if (!program[id].is(Op::bit_and) && id != Program::yes) conjuncts.push_back(id);
+    return program[id].is(Op::bit_and);
   });
   std::ranges::sort(conjuncts);
   return conjuncts;
@@ -31,33 +31,32 @@ bool implies(const Program& program, Id premise, Id conclusion) {
 }
 
 /// Whether a field of a loop is its first state wherever `condition` is false, because the loop does not start there.
-bool keeps_first_state(const Program& program, const Instruction& result, Id condition, Id guard) {
-  const Loop loop = loop_of(program[result.operands[0]]);
+bool keeps_first_state(const Program& program, const Result& result, Id condition, Id guard) {
+  const Loop loop = program[result.source].as<Loop>();
   const Id first = loop.init[result.number];
   const Ids shape = program.shape(first);
   // An element that skips a loop gets no room for an array of its own length.
   const auto varies = [&](Id extent) { return program.varies(extent); };
   const auto exists_anyway = [&](Id init) {
-    const Id maker = program[init].code == Code::get ? program[init].operands[0] : init;
+    const Id maker = program.source_of(init).value_or(init);
     const Code code = program[maker].code;
     return init == first || program[init].rank == no_rank || code == Code::variable || code == Code::input ||
-           (is_operation(code) && implies(program, guard, operation_of(program[maker]).guard));
+           (is_array_work(code) && implies(program, guard, guard_of(program[maker])));
   };
-  return implies(program, loop.enter, condition) && implies(program, loop.enter, guard) &&
-         std::ranges::equal(shape, std::span(result.operands).subspan(1)) && std::ranges::none_of(shape, varies) &&
-         std::ranges::all_of(loop.init, exists_anyway);
+  return implies(program, loop.enter, condition) && implies(program, loop.enter, guard) && shape == result.shape &&
+         std::ranges::none_of(shape, varies) && std::ranges::all_of(loop.init, exists_anyway);
 }
 
 /// The array that a scatter or a loop changed into `array`.
 std::optional<Id> earlier_version(const Program& program, Id array, Id condition, const ArrayChoice& choice) {
-  if (program[array].code != Code::get) return std::nullopt;
-  const Instruction& source = program[program[array].operands[0]];
-  if (source.code == Code::loop && keeps_first_state(program, program[array], condition, choice.guard))
-    return loop_of(source).init[program[array].number];
-  if (source.code != Code::scatter || operation_of(source).destination.size() != 1 ||
-      (choice.only_updates && !is_update(source)))
-    return std::nullopt;
-  return operation_of(source).destination[0];
+  const auto result = program[array].match<Result>();
+  if (!result) return std::nullopt;
+  const Instruction& source = program[result->source];
+  if (source.code == Code::host_loop && keeps_first_state(program, *result, condition, choice.guard))
+    return source.as<Loop>().init[result->number];
+  if (!source.is<Scatter>() || (choice.only_updates && !is_update(source))) return std::nullopt;
+  const Ids destination = arrays_of(source.as<Operation>());
+  return destination.size() == 1 ? std::optional(destination[0]) : std::nullopt;
 }
 
 Lineage lineage_of(const Program& program, Id array, Id condition, const ArrayChoice& choice) {
@@ -74,7 +73,7 @@ Id scatter_again(Builder& builder, Operation scatter, Id array, Id condition, Id
   scatter = scatter_only_if(builder, condition, std::move(scatter));
   scatter.guard = guard;
   scatter.needed = Program::yes;
-  scatter.destination = {array};
+  scatter.as<Scatter>().destination = {array};
   return builder.add(scatter);
 }
 
@@ -92,16 +91,15 @@ bool comes_after(const Program& program, Id id, Id loop, const LoopReplacements&
   return found;
 }
 
-std::optional<Id> loop_again(Builder& builder, const Instruction& result, Id array, Id guard,
+std::optional<Id> loop_again(Builder& builder, const Result& result, Id array, Id guard,
                              LoopReplacements& replacements) {
-  Id latest = result.operands[0];
+  Id latest = result.source;
   while (replacements.contains(latest)) latest = replacements.at(latest);
-  Loop loop = loop_of(builder[latest]);
+  Loop loop = builder[latest].as<Loop>();
   // Another `cond` may have given it a guard or a first state that this one cannot replace.
-  const Loop original = loop_of(builder[result.operands[0]]);
+  const Loop original = builder[result.source].as<Loop>();
   const Id init = loop.init[result.number];
-  if ((latest != result.operands[0] && loop.guard != guard) ||
-      (init != array && init != original.init[result.number]) ||
+  if ((latest != result.source && loop.guard != guard) || (init != array && init != original.init[result.number]) ||
       (init != array && comes_after(builder.program(), array, latest, replacements)))
     return std::nullopt;
   loop.guard = guard;
@@ -117,13 +115,13 @@ std::optional<Id> replay(Builder& builder, Id array, const Lineage& side, Id ori
   const Program& program = builder.program();
   for (auto version = std::make_reverse_iterator(std::ranges::find(side.versions, origin));
        version != side.versions.rend(); ++version) {
-    const Instruction& result = program[*version];
-    const Instruction& source = program[result.operands[0]];
-    const std::optional<Id> again = source.code == Code::loop
+    const auto result = program[*version].as<Result>();
+    const Instruction& source = program[result.source];
+    const std::optional<Id> again = source.code == Code::host_loop
                                         ? loop_again(builder, result, array, guard, replacements)
-                                        : scatter_again(builder, operation_of(source), array, side.condition, guard);
+                                        : scatter_again(builder, source.as<Operation>(), array, side.condition, guard);
     if (!again) return std::nullopt;
-    array = builder.array_result(*again, result.number, result.type, program.shape(*version));
+    array = builder.array_result(*again, result.number, program[*version].type, result.shape);
   }
   return array;
 }

@@ -1,6 +1,6 @@
 // Finds the box in which every test of an index against an edge has its usual outcome: boundary rules, bounds checks
 // and the user's own comparisons. Each test narrows the box, and is replaced by that outcome.
-#include "ir/polynomial.hpp"
+#include "ir/access_map.hpp"
 #include "ir/rewrite.hpp"
 #include "optimize/grids/row_forms.hpp"
 #include "optimize/plan/kernels.hpp"
@@ -15,6 +15,10 @@ constexpr std::int64_t largest_scale = 1024;
 constexpr std::int64_t largest_shift = INT32_MAX;
 // A comparison with anything farther from both ends is about a place inside, such as a source, and so it stays.
 constexpr std::int64_t widest_edge = 16;
+
+bool may_test_edge(Op op) {
+  return is_comparison(op) || is_one_of(op, Op::inside, Op::min, Op::max, Op::wrap, Op::mirror);
+}
 
 class InteriorFinder {
 public:
@@ -46,22 +50,13 @@ private:
   };
 
   [[nodiscard]] std::optional<Line> line_of(Id value) const {
-    std::optional<Line> line;
-    std::optional<std::int64_t> shift = 0;
-    for (const auto& [factors, number] : expand(program_, value)) {
-      const auto coefficient = from_bits<std::int64_t>(number);
-      if (std::ranges::none_of(factors, [&](Id factor) { return program_.uses_any(factor, indices_); })) {
-        const bool is_small = factors.empty() && coefficient <= largest_shift && coefficient >= -largest_shift;
-        shift = is_small && shift ? std::optional(coefficient) : std::nullopt;
-        continue;
-      }
-      const auto index = std::ranges::find(indices_, factors[0]);
-      if (line || factors.size() > 1 || index == indices_.end() || coefficient < 1 || coefficient > largest_scale)
-        return std::nullopt;
-      line = {.value = value, .axis = to_bits(index - indices_.begin()), .scale = coefficient, .shift = {}};
-    }
-    if (line) line->shift = shift;
-    return line;
+    const AffineIndex index = affine_index(program_, value, indices_);
+    const std::optional<std::size_t> axis = index.is_affine() ? index.only_axis() : std::nullopt;
+    const std::int64_t scale = axis ? index.constant_stride(*axis).value_or(0) : 0;
+    if (scale < 1 || scale > largest_scale) return std::nullopt;
+    std::optional<std::int64_t> shift = constant_of(index.offset);
+    if (shift && (*shift > largest_shift || *shift < -largest_shift)) shift.reset();
+    return Line{.value = value, .axis = *axis, .scale = scale, .shift = shift};
   }
 
   /// The first index at which the line reaches `bound`. If that overflows it is negative, which leaves no interior.
@@ -81,14 +76,14 @@ private:
 
   [[nodiscard]] bool is_low_edge(const Line& line, Id bound) const {
     const std::optional<Bits> constant = program_.constant_value(bound);
-    const std::optional<Bits> extent = program_.constant_value(program_[indices_[line.axis]].operands[0]);
+    const std::optional<Bits> extent = program_.constant_value(program_.extent_of(indices_[line.axis]));
     const std::int64_t widest = extent ? std::min(from_bits<std::int64_t>(*extent) / 2, widest_edge) : widest_edge;
     return constant && from_bits<std::int64_t>(*constant) <= widest;
   }
 
   [[nodiscard]] bool is_high_edge(const Line& line, Id bound) const {
     Polynomial gap =
-        add_scaled(expand(program_, bound), expand(program_, program_[indices_[line.axis]].operands[0]), -line.scale);
+        add_scaled(expand(program_, bound), expand(program_, program_.extent_of(indices_[line.axis])), -line.scale);
     const auto constant = gap.extract(Ids{});
     return gap.empty() && (!constant || from_bits<std::int64_t>(constant.mapped()) >= -widest_edge);
   }
@@ -120,8 +115,8 @@ private:
       keep_within(line, bound);
       return line.value;
     }
-    const bool compares = op >= Op::equal && op <= Op::less_equal;
-    if (!line.shift || (compares && !is_low_edge(line, bound) && !is_high_edge(line, bound))) return std::nullopt;
+    if (!line.shift || (is_comparison(op) && !is_low_edge(line, bound) && !is_high_edge(line, bound)))
+      return std::nullopt;
     switch (op) {
     case Op::inside:
       if (!is_left) return std::nullopt;
@@ -145,18 +140,19 @@ private:
   }
 
   Id after(Instruction instruction) {
-    Ids& operands = instruction.operands;
-    if (instruction.code == Code::load) operands[2] = by_rows(builder_, operands[2], indices_);
-    const bool is_test = instruction.code == Code::apply && operands.size() == 2 && instruction.op >= Op::min &&
-                         program_[operands[0]].type == Type::i64;
-    for (std::size_t side = 0; side < 2 && is_test; ++side) {
-      const Id bound = operands[1 - side];
-      if (program_.uses_any(bound, indices_) || program_.raises_itself(bound) || program_.raises_itself(operands[side]))
+    if (const auto load = instruction.match<Load>())
+      return builder_.add(instruction.with(&Load::position, by_rows(builder_, load->position, indices_)));
+    const std::optional<Binary> test = instruction.binary();
+    if (!test || program_[test->left].type != Type::i64) return builder_.add(std::move(instruction));
+    for (const bool is_left : {true, false}) {
+      const auto [value, bound] = is_left ? std::pair(test->left, test->right) : std::pair(test->right, test->left);
+      if (!may_test_edge(test->op) || program_.uses_any(bound, indices_) || program_.raises_itself(bound) ||
+          program_.raises_itself(value))
         continue;
-      const std::optional<Line> line = line_of(operands[side]);
+      const std::optional<Line> line = line_of(value);
       if (const std::optional<Id> outcome =
-              line && line->axis < axes_ ? usual_outcome(instruction.op, *line, bound, side == 0) : std::nullopt) {
-        reads_neighbors_ |= line->shift != 0 && (instruction.op < Op::equal || instruction.op == Op::inside);
+              line && line->axis < axes_ ? usual_outcome(test->op, *line, bound, is_left) : std::nullopt) {
+        reads_neighbors_ |= line->shift != 0 && !is_comparison(test->op);
         return *outcome;
       }
     }
@@ -177,10 +173,11 @@ bool can_be_cut(const Program& program, const Member& member) {
   const Operation& operation = member.operation;
   bool loops = false;
   visit(program, body_of(operation), [&](Id id) {
-    loops |= program[id].code == Code::sequence || program[id].code == Code::segment;
+    loops |= program[id].code == Code::kernel_loop || program[id].code == Code::row_of;
     return !loops && program.holds_sequence(id);
   });
-  return !loops && operation.code != Code::scan && operation.code != Code::filter && !depends_on_rows(program, member);
+  return !loops && operation.code() != Code::scan && operation.code() != Code::filter &&
+         !depends_on_rows(program, member);
 }
 
 } // namespace
@@ -193,9 +190,9 @@ Interior find_interior(Builder builder, const LoweredCluster& cluster, std::size
   for (const Member& member : cluster.members) {
     if (member.tile_stage != stage) continue;
     if (!can_be_cut(builder.program(), member)) return {};
-    only_maps = only_maps && member.operation.code == Code::generate;
+    only_maps = only_maps && member.operation.code() == Code::generate;
     roots = join(std::move(roots), body_of(member.operation));
-    positions = join(std::move(positions), member.operation.target);
+    positions = join(std::move(positions), positions_of(member.operation));
   }
   const std::size_t rank = cluster.indices.size();
   InteriorFinder finder(builder, cluster.indices, rank);

@@ -12,7 +12,7 @@ bool loops_and_fails(const Program& program, const Ids& work) {
   bool loops = false;
   bool fails = false;
   visit(program, work, [&](Id id) {
-    loops |= program[id].code == Code::sequence && program.varies(id);
+    loops |= program[id].code == Code::kernel_loop && program.varies(id);
     fails |= program[id].code == Code::raise;
     return program.varies(id);
   });
@@ -23,29 +23,28 @@ std::optional<Id> as_cluster(Builder builder, Clusters& clusters, const Loop& lo
   Program& program = builder.program();
   const Ids extents = program.shape(loop.state[0]);
   const auto fields = std::ranges::count_if(loop.state, [&](Id field) { return program[field].rank != no_rank; });
-  const auto is_fault = [&](Id field) { return program[field].marks.finds_fault; };
+  const auto is_fault = [&](Id field) { return has_role(program[field], VariableRole::fault); };
   if (extents.size() < 2 || !loop.indices.empty() || std::ranges::any_of(loop.state, is_fault)) return std::nullopt;
   const Ids arrays(loop.state.begin(), loop.state.begin() + fields);
   const Ids point(loop.state.begin() + fields, loop.state.end() - std::ssize(extents));
   Cluster cluster{.place = {}, .indices = builder.indices(extents), .grid = GridForm{.form = Form::sweep}};
   Rewriter at = substitution(builder, point, cluster.indices);
-  Instruction whole{.code = Code::cluster, .number = clusters.clusters.size()};
+  ClusterLaunch whole{.cluster = clusters.clusters.size(), .variables = arrays};
   for (std::size_t k = 0; k < arrays.size(); ++k) {
-    Operation update = at.body_of(operation_of(program[program[loop.next[k]].operands[0]]));
+    Operation update = at.body_of(program[program.source_of(loop.next[k]).value()].as<Operation>());
     if (loops_and_fails(program, body_of(update))) return std::nullopt;
-    update.marks = {.member = true};
+    update.is_member = true;
     update.guard = loop.guard;
     update.indices = cluster.indices;
-    update.left = arrays;
-    update.destination = {loop.init[k]};
+    update.kind = Scatter{.destination = {loop.init[k]}, .target = positions_of(update)};
     cluster.grid->halo.include(halo_of_all(program, body_of(update), cluster.indices));
-    whole.operands.push_back(program.intern(encode(update)));
-    cluster.members.push_back({.operation = whole.operands.back(), .outputs = {cluster.outputs++}});
+    whole.members.push_back(program.intern(encode(update)));
+    cluster.members.push_back({.operation = whole.members.back(), .outputs = {cluster.outputs++}});
   }
-  whole.operands.push_back(builder.cast(loop.enter, Type::i64));
-  whole.operands.insert(whole.operands.end(), loop.init.end() - std::ssize(extents), loop.init.end());
+  whole.arguments.push_back(builder.cast(loop.enter, Type::i64));
+  whole.arguments.insert(whole.arguments.end(), loop.init.end() - std::ssize(extents), loop.init.end());
   clusters.clusters.push_back(std::move(cluster));
-  return program.intern(std::move(whole));
+  return program.intern(encode(whole));
 }
 
 } // namespace
@@ -53,9 +52,9 @@ std::optional<Id> as_cluster(Builder builder, Clusters& clusters, const Loop& lo
 void parallelize_sweeps(Program& program, Clusters& clusters) {
   std::unordered_map<Id, Id> replacements;
   visit(program, program.roots(), [&](Id id) {
-    if (program[id].code != Code::sequence || program.varies(id)) return program.needs_work(id);
-    const Loop loop = loop_of(program[id]);
-    if (!program[loop.state[0]].marks.sweeps) return true;
+    if (program[id].code != Code::kernel_loop || program.varies(id)) return program.needs_work(id);
+    const Loop loop = program[id].as<Loop>();
+    if (!has_role(program[loop.state[0]], VariableRole::swept_grid)) return true;
     if (const std::optional<Id> cluster = as_cluster(Builder(program), clusters, loop))
       replacements.emplace(id, *cluster);
     return true;

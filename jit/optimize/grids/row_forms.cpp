@@ -56,7 +56,8 @@ std::vector<Forms> forms_below(Builder builder, const Forms& forms, const Ids& p
   if (alone < fewest_loads_of_a_row || alone > most_loads_of_a_row) return {};
   const Id row = indices[indices.size() - 2];
   const auto after = [&](Id, Instruction instruction) {
-    if (instruction.code == Code::load) instruction.operands[2] = by_rows(builder, instruction.operands[2], indices);
+    if (const auto load = instruction.match<Load>())
+      instruction = instruction.with(&Load::position, by_rows(builder, load->position, indices));
     return builder.add(std::move(instruction));
   };
   while (rows.size() < rows_together) {

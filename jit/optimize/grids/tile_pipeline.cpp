@@ -14,7 +14,7 @@ std::map<Id, std::size_t> assign_buffers(const Program& program, const Pipeline&
   const auto is_state = [&](Id array) { return std::ranges::count(join(pipeline.state, pipeline.next), array) > 0; };
   const auto stage_of = [&](const TiledArray& tiled) {
     if (is_state(tiled.array)) return std::size_t{0};
-    return to_bits(std::ranges::find(pipeline.stages, program[tiled.array].operands[0]) - pipeline.stages.begin());
+    return to_bits(std::ranges::find(pipeline.stages, program.source_of(tiled.array)) - pipeline.stages.begin());
   };
   std::ranges::sort(arrays, {}, [&](const TiledArray& tiled) { return std::pair(stage_of(tiled), tiled.array); });
   std::map<Id, std::size_t> buffers;
@@ -36,8 +36,8 @@ int bytes_only_read(const Program& program, const Pipeline& pipeline, const std:
   int bytes = 0;
   Ids members;
   for (const Id stage : pipeline.stages) {
-    for (const Id member : program[stage].operands)
-      members = join(std::move(members), operation_of(program[member]).elements);
+    for (const Id member : program[stage].as<ClusterLaunch>().members)
+      members = join(std::move(members), program[member].as<Operation>().elements);
   }
   visit(program, members, [&](Id id) {
     if (program[id].rank > 0 && !buffers.contains(id)) bytes += size_of(program[id].type);
@@ -50,42 +50,46 @@ class PipelineMaker {
 public:
   PipelineMaker(Builder builder, const Pipeline& pipeline)
       : builder_(builder), program_(builder.program()), pipeline_(pipeline),
-        indices_(operation_of(program_[program_[pipeline.stages.back()].operands[0]]).indices) {
+        indices_(program_[program_[pipeline.stages.back()].as<ClusterLaunch>().members[0]].as<Operation>().indices) {
     std::vector<Type> types;
     buffers_ = assign_buffers(program_, pipeline, types);
     words_ = {.rank = indices_.size(), .buffers = types.size()};
     const Bits numbers = program_.new_region();
     for (std::size_t word = 0; word < words_.begin(0); ++word)
-      variables_.push_back(builder_.variable(numbers + word, Type::i64));
+      variables_.push_back(builder_.add(Type::i64, Variable{.number = numbers + word}));
     for (std::size_t buffer = 0; buffer < types.size(); ++buffer)
-      variables_[words_.address(buffer)] = builder_.variable(numbers + words_.address(buffer), types[buffer], false, 0);
+      variables_[words_.address(buffer)] =
+          builder_.add(types[buffer], Variable{.number = numbers + words_.address(buffer), .is_array = true});
   }
+
+  [[nodiscard]] const Ids& variables() const { return variables_; }
 
   void add_stage(std::size_t stage, const Cluster& original, Cluster& whole) {
     const Id instruction = pipeline_.stages[stage];
+    const Ids members = program_[instruction].as<ClusterLaunch>().members;
     whole.origins = join(std::move(whole.origins), original.origins);
     for (std::size_t k = 0; k < original.members.size(); ++k) {
-      Operation operation = operation_of(program_[program_[instruction].operands[k]]);
+      Operation operation = program_[members[k]].as<Operation>();
       ClusterMember member{.outputs = original.members[k].outputs, .tile_stage = stage};
-      const bool is_map = operation.code == Code::generate;
+      const bool is_map = operation.code() == Code::generate;
       if (is_map && member.outputs[0] == not_stored) continue;
       operation = in_tile(operation.indices).body_of(operation);
       operation.indices = indices_;
-      if (is_map) operation.left = variables_;
+
       for (const auto& [array, buffer] : buffers_) {
-        const Instruction& get = program_[array];
-        if (get.code == Code::get && get.operands[0] == instruction && std::cmp_equal(get.number, member.outputs[0]))
+        const auto result = program_[array].match<Result>();
+        if (result && result->source == instruction && std::cmp_equal(result->number, member.outputs[0]))
           member.buffer = buffer;
       }
       if (member.buffer) {
         member.outputs = {not_stored};
-        operation.target = {place_of(*member.buffer, indices_, 0)};
+        operation.output_position = place_of(*member.buffer, indices_, 0);
       }
       member.operation = program_.intern(encode(operation));
       whole.members.push_back(std::move(member));
     }
-    for (const Id member : program_[instruction].operands) {
-      const Operation operation = operation_of(program_[member]);
+    for (const Id member : members) {
+      const Operation operation = program_[member].as<Operation>();
       whole.grid->halo.include(
           pipeline_.needs[stage].beyond(halo_of_all(program_, operation.elements, operation.indices)));
     }
@@ -97,7 +101,7 @@ private:
     for (std::size_t axis = 0; axis < at.size(); ++axis) {
       Id index = builder_.minus(at[axis], variables_[words_.origin(buffer, axis)]);
       if (((cyclic_axes >> axis) & 1U) != 0)
-        index = builder_.apply(Op::wrap, {index, program_[indices_[axis]].operands[0]});
+        index = builder_.apply(Op::wrap, {index, program_.extent_of(indices_[axis])});
       position = builder_.plus(
           position, axis + 1 == at.size() ? index : builder_.times(index, variables_[words_.stride(buffer, axis)]));
     }
@@ -119,14 +123,13 @@ private:
       return moves ? Verdict{} : Verdict::replace(id);
     };
     const auto after = [this, own](Id old, Instruction instruction) {
-      const Ids& operands = instruction.operands;
-      const auto tiled = instruction.code == Code::read ? buffers_.find(operands[0]) : buffers_.end();
+      const auto read = instruction.match<Read>();
+      const auto tiled = read ? buffers_.find(read->array) : buffers_.end();
       if (tiled == buffers_.end()) return builder_.add(std::move(instruction));
-      const Id position = place_of(tiled->second, {operands.begin() + 2, operands.end()},
-                                   halo_of(program_, old, own).value().cyclic_axes);
-      return builder_.add({.code = Code::load,
-                           .type = instruction.type,
-                           .operands = {variables_[words_.address(tiled->second)], operands[1], position}});
+      const Id position = place_of(tiled->second, read->indices, halo_of(program_, old, own).value().cyclic_axes);
+      return builder_.add(
+          instruction.type,
+          Load{.array = variables_[words_.address(tiled->second)], .guard = read->guard, .position = position});
     };
     return {program_, before, after};
   }
@@ -154,7 +157,7 @@ TileTraits tile_traits(const Program& program, const Pipeline& pipeline) {
   }
   for (std::size_t k = 0; k < pipeline.state.size(); ++k) {
     const auto stage =
-        to_bits(std::ranges::find(pipeline.stages, program[pipeline.next[k]].operands[0]) - pipeline.stages.begin());
+        to_bits(std::ranges::find(pipeline.stages, program.source_of(pipeline.next[k])) - pipeline.stages.begin());
     const bool is_read = std::ranges::find(pipeline.arrays, pipeline.next[k], &TiledArray::array)->last_reader > stage;
     traits.state.push_back({.old_buffer = buffers.at(pipeline.state[k]),
                             .new_buffer = buffers.at(pipeline.next[k]),
@@ -167,7 +170,9 @@ TileTraits tile_traits(const Program& program, const Pipeline& pipeline) {
 Id add_pipeline(Builder builder, Clusters& clusters, const Pipeline& pipeline, const TileTraits& traits,
                 std::optional<Id> steps) {
   Program& program = builder.program();
-  const auto cluster_of = [&](Id stage) -> const Cluster& { return clusters.clusters[program[stage].number]; };
+  const auto cluster_of = [&](Id stage) -> const Cluster& {
+    return clusters.clusters[program[stage].as<ClusterLaunch>().cluster];
+  };
   Cluster whole{.place = {},
                 .indices = {},
                 .outputs = steps ? static_cast<int>(pipeline.state.size()) : cluster_of(pipeline.stages.back()).outputs,
@@ -175,11 +180,11 @@ Id add_pipeline(Builder builder, Clusters& clusters, const Pipeline& pipeline, c
   PipelineMaker maker(builder, pipeline);
   for (std::size_t stage = 0; stage < pipeline.stages.size(); ++stage)
     maker.add_stage(stage, cluster_of(pipeline.stages[stage]), whole);
-  Instruction instruction{.code = Code::cluster, .number = clusters.clusters.size()};
-  for (const ClusterMember& member : whole.members) instruction.operands.push_back(member.operation);
-  if (steps) instruction.operands = join(join(std::move(instruction.operands), Ids{*steps}), pipeline.state);
+  ClusterLaunch launch{.cluster = clusters.clusters.size(), .variables = maker.variables()};
+  for (const ClusterMember& member : whole.members) launch.members.push_back(member.operation);
+  if (steps) launch.arguments = join({*steps}, pipeline.state);
   clusters.clusters.push_back(std::move(whole));
-  return program.intern(std::move(instruction));
+  return program.intern(encode(launch));
 }
 
 } // namespace espalier::detail::ir

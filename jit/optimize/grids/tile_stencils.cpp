@@ -26,13 +26,16 @@ std::int64_t widest_margin(std::size_t rank) {
 
 /// Whether a fold has the same bits in any order, and so with any tiles.
 bool is_unordered(const Program& program, const Operation& fold) {
-  bool is = fold.marks.commutative && fold.bounds.empty();
+  bool is = fold.combiner().is_commutative && !fold.is_segmented();
   for (std::size_t field = 0; field < fold.elements.size(); ++field) {
     const std::optional<Op> op = simple_operator(program, fold, field);
     is = is && (!is_floating(program[fold.elements[field]].type) || op == Op::min || op == Op::max);
   }
   return is;
 }
+
+/// Whether a stage of a tile may hold the instruction. It can neither loop nor search for rows.
+bool is_pointwise(Code code) { return is_one_of(code, Code::apply, Code::read, Code::load, Code::raise); }
 
 class StencilTiler {
 public:
@@ -65,26 +68,27 @@ private:
   };
 
   std::optional<Stage> as_stage(Id id) {
-    const Cluster& cluster = clusters_.clusters[program_[id].number];
+    const auto launch = program_[id].as<ClusterLaunch>();
+    const Cluster& cluster = clusters_.clusters[launch.cluster];
     if (cluster.grid || cluster.outer_axes != 0 || cluster.scans || cluster.filters || cluster.scatters ||
         cluster.roles != Roles{})
       return std::nullopt;
     Stage stage;
     Ids work;
-    for (const Id member : program_[id].operands) {
-      const Operation operation = operation_of(program_[member]);
+    for (const Id member : launch.members) {
+      const Operation operation = program_[member].as<Operation>();
       stage.indices = operation.indices;
       stage.guard = operation.guard;
-      if (operation.code == Code::fold && !is_unordered(program_, operation)) return std::nullopt;
-      stage.must_be_last |= operation.marks.stored || operation.code == Code::fold;
+      if (operation.code() == Code::fold && !is_unordered(program_, operation)) return std::nullopt;
+      stage.must_be_last |= operation.is_stored() || operation.code() == Code::fold;
       work = join(std::move(work), body_of(operation));
     }
     bool is_plain = !stage.indices.empty();
     visit(program_, work, [&](Id part) {
       if (!program_.varies(part) || program_[part].code == Code::index) return false;
-      is_plain = is_plain && program_[part].code >= Code::apply && program_[part].code <= Code::raise;
+      is_plain = is_plain && is_pointwise(program_[part].code);
       if (program_[part].code == Code::read) readers_[part] = id;
-      if (program_[part].code == Code::apply && program_[program_[part].operands[0]].type != Type::i64)
+      if (program_[part].code == Code::apply && program_[program_[part].as<Apply>().operands.front()].type != Type::i64)
         stage.cost += cost_of(program_, part);
       return is_plain;
     });
@@ -95,15 +99,15 @@ private:
     Ids all;
     visit(program_, program_.roots(), [&](Id id) {
       all.push_back(id);
-      if (program_[id].code == Code::loop) loops_.push_back(id);
+      if (program_[id].code == Code::host_loop) loops_.push_back(id);
       if (program_[id].code != Code::cluster) return true;
       if (const std::optional<Stage> stage = as_stage(id)) stages_.emplace(id, *stage);
       return true;
     });
     for (const Id id : stages_.empty() ? Ids{} : all) {
       const Instruction& instruction = program_[id];
-      if (instruction.code == Code::get && stages_.contains(instruction.operands[0]))
-        stages_.at(instruction.operands[0]).outputs.push_back(id);
+      if (const std::optional<Id> source = program_.source_of(id); source && stages_.contains(*source))
+        stages_.at(*source).outputs.push_back(id);
       for (const Id operand : instruction.operands) {
         if (program_[operand].rank != no_rank && program_[operand].code != Code::generate) note_use(operand, id);
       }
@@ -119,8 +123,8 @@ private:
       return;
     }
     uses_[array].push_back({.user = stage->first, .halo = halo_of(program_, user, stage->second.indices)});
-    if (program_[array].code == Code::get && stages_.contains(program_[array].operands[0]))
-      stage->second.producers.push_back(program_[array].operands[0]);
+    if (const std::optional<Id> source = program_.source_of(array); source && stages_.contains(*source))
+      stage->second.producers.push_back(*source);
   }
 
   /// Adds to `need` where the stages so far read `array`. Fails if anything else but `loop` uses it.
@@ -170,7 +174,9 @@ private:
   }
 
   void tile_chain(Id last) {
-    const auto place_of = [&](Id stage) { return clusters_.clusters[program_[stage].number].place; };
+    const auto place_of = [&](Id stage) {
+      return clusters_.clusters[program_[stage].as<ClusterLaunch>().cluster].place;
+    };
     Pipeline pipeline;
     pipeline.stages = {last};
     pipeline.needs = {{.margins = Margins(stages_.at(last).indices.size())}};
@@ -201,7 +207,8 @@ private:
       } else if (increment && !program_.uses_any(*increment, loop.state)) {
         pipeline.counters.push_back(loop.state[k]);
         pipeline.increments.push_back(*increment);
-      } else if (!program_[loop.state[k]].marks.finds_fault || program_.uses_any(loop.next[k], loop.state)) {
+      } else if (!has_role(program_[loop.state[k]], VariableRole::fault) ||
+                 program_.uses_any(loop.next[k], loop.state)) {
         return false;
       }
     }
@@ -218,10 +225,10 @@ private:
       if (!program_.uses_any(id, loop.state)) return false;
       const Code code = program_[id].code;
       if (code == Code::cluster) found.push_back(id);
-      is_plain = is_plain &&
-                 (code == Code::cluster
-                      ? stages_.contains(id) && !program_.uses_any(stages_.at(id).guard, loop.state)
-                      : code == Code::get || code == Code::generate || (code >= Code::variable && code <= Code::raise));
+      is_plain =
+          is_plain &&
+          (code == Code::cluster ? stages_.contains(id) && !program_.uses_any(stages_.at(id).guard, loop.state)
+                                 : is_one_of(code, Code::result, Code::generate, Code::variable) || is_pointwise(code));
       return is_plain;
     });
     std::ranges::sort(found, std::greater{});
@@ -233,7 +240,7 @@ private:
     const std::optional<Ids> stages = stages_in(loop);
     if (!stages || stages->size() > most_stages || !add_state(pipeline, loop, count)) return std::nullopt;
     const auto is_made_once = [&](Id next) {
-      return program_[next].code == Code::get && std::ranges::count(*stages, program_[next].operands[0]) == 1 &&
+      return std::ranges::count(*stages, program_.source_of(next).value_or(Program::no)) == 1 &&
              std::ranges::count(pipeline.next, next) == 1;
     };
     const bool is_closed =
@@ -244,7 +251,7 @@ private:
   }
 
   void tile_in_time(Id id) {
-    Loop loop = loop_of(program_[id]);
+    Loop loop = program_[id].as<Loop>();
     const std::optional<Count> count = count_of(program_, loop);
     const std::optional<Pipeline> pipeline = count ? pipeline_of(id, loop, *count) : std::nullopt;
     if (!pipeline) return;

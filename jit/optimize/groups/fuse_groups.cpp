@@ -32,33 +32,33 @@ private:
   /// A map of a group of which one member is read need not be stored.
   Verdict before(Id id) {
     if (!program_.needs_work(id)) return Verdict::replace(id);
-    const Instruction& read = program_[id];
-    if (read.code != Code::read || !program_.varies(read.operands[0])) return {};
-    for (std::size_t axis = 0; const Id extent : program_.shape(read.operands[0])) {
-      const Id member = read.operands[2 + axis++];
+    const auto read = program_[id].match<Read>();
+    if (!read || !program_.varies(read->array)) return {};
+    for (std::size_t axis = 0; const Id extent : program_.shape(read->array)) {
+      const Id member = read->indices[axis++];
       const std::optional<Id> sizes = sizes_of_groups(program_, extent);
       if (!sizes || built_.contains(grouping_of(*sizes).numbers()) ||
           !std::ranges::includes(program_.free_variables(extent), program_.free_variables(member)))
         continue;
-      if (const std::optional<Id> element = computed_alone(builder_, read)) return Verdict::redirect(*element);
+      if (const std::optional<Id> element = computed_alone(builder_, program_[id])) return Verdict::redirect(*element);
     }
     return {};
   }
 
   Id after(Instruction instruction) {
-    if (instruction.code == Code::get && program_[instruction.operands[0]].code == Code::fold &&
-        program_.varies(instruction.operands[0])) {
-      const auto [place, added] = fused_.try_emplace(instruction.operands[0]);
+    if (const auto result = instruction.match<Result>();
+        result && program_[result->source].is<Fold>() && program_.varies(result->source)) {
+      const auto [place, added] = fused_.try_emplace(result->source);
       if (added) place->second = fused_results(place->first);
-      if (!place->second.empty()) return place->second[instruction.number];
+      if (!place->second.empty()) return place->second[result->number];
     }
     if (const std::optional<Id> value = single_member(instruction)) return *value;
     return builder_.add(std::move(instruction));
   }
 
   Ids fused_results(Id fold) {
-    for (const Id index : operation_of(program_[fold]).inner_indices()) {
-      const std::optional<Id> sizes = sizes_of_groups(program_, program_[index].operands[0]);
+    for (const Id index : program_[fold].as<Operation>().inner_indices()) {
+      const std::optional<Id> sizes = sizes_of_groups(program_, program_.extent_of(index));
       if (!sizes) continue;
       Grouping& grouping = grouping_of(*sizes);
       return fold_by_table(builder_, grouping, fold, index,
@@ -69,16 +69,15 @@ private:
 
   std::optional<Id> single_member(const Instruction& read) {
     const std::optional<SortedRead> sorted = SortedRead::match(program_, read);
-    if (!sorted || built_.contains(sorted->sort.destination[0])) return std::nullopt;
+    if (!sorted || built_.contains(sorted->sort.keys)) return std::nullopt;
     Grouping* grouping = nullptr;
     visit(program_, {sorted->offsets}, [&](Id id) {
-      if (grouping == nullptr && grouping_step(program_, id, Code::scatter) &&
-          grouping_of(id).numbers() == sorted->sort.destination[0])
+      if (grouping == nullptr && is_group_sizes(program_, id) && grouping_of(id).numbers() == sorted->sort.keys)
         grouping = &grouping_of(id);
       return grouping == nullptr && program_.needs_work(id);
     });
     if (grouping == nullptr) return std::nullopt;
-    const Id guard = builder_.both(read.operands[1], builder_.all_inside({sorted->group}, {grouping->count()}));
+    const Id guard = builder_.both(read.as<Read>().guard, builder_.all_inside({sorted->group}, {grouping->count()}));
     const std::optional<Id> position = grouping->find_member(sorted->group, sorted->member, guard, may_run_in_order_);
     if (!position) return std::nullopt;
     return sorted->value(builder_, *position,
@@ -97,8 +96,7 @@ private:
 std::unordered_set<Id> sorted_groups(const Program& program, const Ids& roots) {
   std::unordered_set<Id> numbers;
   visit(program, roots, [&](Id id) {
-    if (const std::optional<Operation> sort = grouping_step(program, id, Code::sort))
-      numbers.insert(sort->destination[0]);
+    if (const std::optional<Sort> sort = group_sort_of(program, id)) numbers.insert(sort->keys);
     return program.needs_work(id);
   });
   return numbers;

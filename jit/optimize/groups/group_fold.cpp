@@ -19,13 +19,13 @@ namespace {
 class GroupFold {
 public:
   GroupFold(Builder builder, Grouping& grouping, Id fold, Id member)
-      : builder_(builder), program_(builder.program()), grouping_(grouping), fold_(operation_of(program_[fold])),
-        member_(member), group_(program_[program_[member].operands[0]].operands[2]),
-        around_(program_.free_variables(fold)) {
+      : builder_(builder), program_(builder.program()), grouping_(grouping), fold_(program_[fold].as<Operation>()),
+        init_(fold_.as<Fold>().init), combiner_(fold_.as<Fold>().combiner), member_(member),
+        group_(group_of(program_, member)), around_(program_.free_variables(fold)) {
     std::erase_if(around_, [&](Id variable) { return variable == group_ || grouping.is_fixed(variable); });
     Ids inner = fold_.inner_indices();
     const auto own = inner.erase(std::ranges::find(inner, member_));
-    leading_ = fold_.marks.commutative ? 0 : to_bits(own - inner.begin());
+    leading_ = combiner_.is_commutative ? 0 : to_bits(own - inner.begin());
     columns_ = join(around_, fold_.outer_indices());
     kept_ = columns_.size();
     columns_ = join(columns_, inner);
@@ -42,7 +42,7 @@ public:
     const Ids renamed = substitution(builder_, columns_, own)(*body);
     keep_ = builder_.both(grouping_.exists(), renamed[0]);
     elements_.assign(renamed.begin() + 1, renamed.end());
-    fold_.combined = values_at(builder_, fold_.combined, columns_, own);
+    combiner_.combined = values_at(builder_, combiner_.combined, columns_, own);
     columns_ = own;
 
     const Ids tables = is_exact() ? by_scatters() : by_runs();
@@ -56,7 +56,7 @@ private:
   [[nodiscard]] bool has_table() const {
     const auto is_even = [&](Id column) {
       return program_[column].code == Code::index &&
-             std::ranges::all_of(program_.free_variables(program_[column].operands[0]),
+             std::ranges::all_of(program_.free_variables(program_.extent_of(column)),
                                  [&](Id variable) { return grouping_.is_fixed(variable); });
     };
     return grouping_.is_index(group_) && columns_.size() + 2 <= largest_rank && std::ranges::all_of(columns_, is_even);
@@ -69,7 +69,7 @@ private:
     visit(program_, body, [&](Id id) {
       if (around_.empty() || !program_.uses_any(id, element)) return false;
       if (program_[id].code == Code::read)
-        widths = join(std::move(widths), std::span<const Id>(program_.shape(program_[id].operands[0])).subspan(1));
+        widths = join(std::move(widths), std::span<const Id>(program_.shape(program_[id].as<Read>().array)).subspan(1));
       return true;
     });
     return std::ranges::all_of(program_.extents(around_),
@@ -115,17 +115,16 @@ private:
   Ids by_scatters() {
     Ids tables;
     for (std::size_t k = 0; k < elements_.size(); ++k) {
-      const Operation scatter{.code = Code::scatter,
-                              .marks = {.commutative = true},
-                              .guard = fold_.guard,
+      const Combiner own{.left = {combiner_.left[k]},
+                         .right = {combiner_.right[k]},
+                         .combined = {combiner_.combined[k]},
+                         .is_commutative = true};
+      const Id table = table_of(init_.empty() ? identity(k) : init_[k], kept_);
+      const Operation scatter{.guard = fold_.guard,
                               .keep = keep_,
                               .indices = join({grouping_.element()}, columns_),
                               .elements = {elements_[k]},
-                              .left = {fold_.left[k]},
-                              .right = {fold_.right[k]},
-                              .combined = {fold_.combined[k]},
-                              .destination = {table_of(fold_.init.empty() ? identity(k) : fold_.init[k], kept_)},
-                              .target = target(kept_)};
+                              .kind = Scatter{.combiner = own, .destination = {table}, .target = target(kept_)}};
       tables.push_back(
           builder_.array_result(builder_.add(scatter), 0, program_[elements_[k]].type, table_shape(kept_)));
     }
@@ -149,15 +148,16 @@ private:
     Operation tables = fold_;
     tables.needed = Program::yes;
     tables.indices = at;
-    tables.outer_axes = ((std::uint64_t{2} << kept_) - 1) << (leading_ == 0 ? 1U : 0U);
+    Fold& merge = tables.as<Fold>();
+    merge.outer_axes = ((std::uint64_t{2} << kept_) - 1) << (leading_ == 0 ? 1U : 0U);
     std::size_t table = 0;
     for (Id& element : tables.elements) element = read_table(builder_, run, table++, cell);
     for (const std::size_t k : sums)
       tables.elements[k] = compensated(builder_, tables.elements[k], read_table(builder_, run, table++, cell));
     tables.keep = has_identities(program_, fold_) ? Program::yes : read_table(builder_, run, table, cell);
-    for (Id& init : tables.init) init = in_cell(init, cell);
-    tables.combined =
-        values_at(builder_, fold_.combined, join({group_}, std::span(columns_).first(around_.size())), cell);
+    for (Id& init : merge.init) init = in_cell(init, cell);
+    merge.combiner.combined =
+        values_at(builder_, combiner_.combined, join({group_}, std::span(columns_).first(around_.size())), cell);
     const Id whole = builder_.add(tables);
     Ids results;
     for (const Id element : elements_)
@@ -182,61 +182,52 @@ private:
       if (program_[elements_[k]].type != Type::f32 || simple_operator(program_, fold_, k) != Op::add) continue;
       std::erase(others, k);
       elements_[k] = builder_.cast(elements_[k], Type::f64);
-      if (!fold_.init.empty()) fold_.init[k] = builder_.cast(fold_.init[k], Type::f64);
-      fold_.left[k] = builder_.variables({elements_[k]})[0];
-      fold_.right[k] = builder_.variables({elements_[k]})[0];
-      fold_.combined[k] = builder_.plus(fold_.left[k], fold_.right[k]);
+      if (!init_.empty()) init_[k] = builder_.cast(init_[k], Type::f64);
+      combiner_.left[k] = builder_.variables({elements_[k]})[0];
+      combiner_.right[k] = builder_.variables({elements_[k]})[0];
+      combiner_.combined[k] = builder_.plus(combiner_.left[k], combiner_.right[k]);
     }
     return others;
   }
 
   /// Each of `sums` has a table of rounding errors. Without identities, one more says whether a cell holds anything.
   Loop fold_run(Id begin, Id end, const FieldNumbers& sums) {
-    Operation row{.code = Code::scatter,
-                  .guard = fold_.guard,
+    const Ids combined = values_at(builder_, combiner_.combined, {group_}, {grouping_.group()}, grouping_.exists());
+    Operation row{.guard = fold_.guard,
                   .keep = keep_,
                   .indices = columns_,
                   .elements = elements_,
-                  .left = fold_.left,
-                  .right = fold_.right,
-                  .combined = values_at(builder_, fold_.combined, {group_}, {grouping_.group()}, grouping_.exists()),
-                  .target = target(kept_ + leading_)};
+                  .kind = Scatter{.combiner = {.left = combiner_.left, .right = combiner_.right, .combined = combined},
+                                  .target = target(kept_ + leading_)}};
     Ids tables;
     for (std::size_t k = 0; k < elements_.size(); ++k) tables.push_back(table_of(identity(k), kept_ + leading_));
     row = with_error_fields(builder_, row, sums);
     while (tables.size() < row.elements.size())
       tables.push_back(table_of(builder_.constant(Type::f64, 0), kept_ + leading_));
     if (!has_identities(program_, fold_)) {
+      Combiner& update = row.as<Scatter>().combiner;
       const Id continues = builder_.variables({Program::yes})[0];
-      const Ids operands = join(row.left, row.right);
+      const Ids operands = join(update.left, update.right);
       Rewriter guarded = substitution(builder_, operands, operands, continues);
-      row.combined = join(builder_.select(continues, guarded(row.combined), row.right), Ids{Program::yes});
+      update.combined = join(builder_.select(continues, guarded(update.combined), update.right), Ids{Program::yes});
       row.elements.push_back(Program::yes);
-      row.left.push_back(continues);
-      row.right.push_back(builder_.variables({Program::yes})[0]);
+      update.left.push_back(continues);
+      update.right.push_back(builder_.variables({Program::yes})[0]);
       tables.push_back(table_of(Program::no, kept_ + leading_));
     }
     return run_in_order(builder_, fold_.guard, begin, end, tables, [&](Id position, const Ids& state) {
       Operation here = substitution(builder_, {grouping_.element()}, {position}).body_of(row);
-      here.destination = state;
-      return taken_in(here);
+      here.as<Scatter>().destination = state;
+      return here.indices.empty() ? as_updates(builder_, here) : scatter_results(builder_, here);
     });
-  }
-
-  /// The destinations of `scatter` after it. One that has no columns becomes an update of each.
-  Ids taken_in(const Operation& scatter) {
-    if (scatter.indices.empty()) return as_updates(builder_, scatter);
-    const Id whole = builder_.add(scatter);
-    Ids next;
-    for (const Id table : scatter.destination)
-      next.push_back(builder_.array_result(whole, next.size(), program_[table].type, program_.shape(table)));
-    return next;
   }
 
   Builder builder_;
   Program& program_;
   Grouping& grouping_;
   Operation fold_;
+  Ids& init_; ///< This and the next are those of `fold_`.
+  Combiner& combiner_;
   Id member_, group_;
   Ids around_;
   Ids columns_;          ///< `around_`, the outer indices, the inner ones.

@@ -13,7 +13,7 @@ class MemberMover {
 public:
   MemberMover(Builder builder, Grouping& grouping, Id member, Allowed allowed)
       : builder_(builder), program_(builder.program()), grouping_(grouping), allowed_(allowed), member_(member),
-        group_(program_[program_[member].operands[0]].operands[2]) {}
+        group_(group_of(program_, member)) {}
 
   std::optional<Ids> operator()(const Ids& scalars) {
     Rewriter rewriter(
@@ -38,11 +38,12 @@ private:
     if (!program_.uses(id, member_)) return same_for_members(id);
     const Instruction& instruction = program_[id];
     if (instruction.code == Code::read) return read(instruction);
-    if (instruction.code == Code::at) return at(instruction);
-    if (instruction.code < Code::get) return {};
+    if (instruction.code == Code::call) return at(instruction);
+    if (is_scalar_code(instruction.code)) return {};
     // Any other operation would be stored for all elements at once.
-    const bool is_small = instruction.code <= Code::fold || instruction.code == Code::loop;
-    return allowed_.work && is_small && !instruction.marks.stored ? Verdict{} : refuse(id);
+    const bool is_small =
+        !is_work(instruction.code) || is_one_of(instruction.code, Code::generate, Code::fold, Code::host_loop);
+    return allowed_.work && is_small && !is_stored(instruction) ? Verdict{} : refuse(id);
   }
 
   /// Work that the members share is still done once for each group.
@@ -55,12 +56,12 @@ private:
     std::erase_if(indices,
                   [&](Id variable) { return variable == grouping_.element() || grouping_.is_fixed(variable); });
     const auto is_even = [&](Id variable) {
-      return program_[variable].code == Code::index && !program_.uses_any(program_[variable].operands[0], indices);
+      return program_[variable].code == Code::index && !program_.uses_any(program_.extent_of(variable), indices);
     };
     if (program_.needs_work(id) && !program_.uses(id, grouping_.element()) && indices != Ids{group_} &&
         std::ranges::all_of(indices, is_even)) {
       const Ids own = builder_.indices(program_.extents(indices));
-      if (const Id each = value_at(builder_, id, indices, own); each != id && program_[each].code == Code::at) {
+      if (const Id each = value_at(builder_, id, indices, own); each != id && program_[each].code == Code::call) {
         std::ranges::replace(indices, group_, grouping_.group());
         return Verdict::replace(
             builder_.read(builder_.generate(own, each, grouping_.guard()), indices, grouping_.exists()));
@@ -71,22 +72,20 @@ private:
 
   Verdict read(const Instruction& read) {
     const std::optional<SortedRead> sorted = SortedRead::match(program_, read);
-    if (sorted && sorted->member == member_ && sorted->group == group_ &&
-        sorted->sort.destination[0] == grouping_.numbers())
+    if (sorted && sorted->member == member_ && sorted->group == group_ && sorted->sort.keys == grouping_.numbers())
       return Verdict::replace(sorted->value(builder_, grouping_.element(), Program::yes));
-    const Id array = read.operands[0];
+    const auto [array, guard, at] = read.as<Read>();
     if (!program_.uses(array, group_)) return {};
     if (const std::optional<Id> element = computed_alone(builder_, read)) return Verdict::redirect(*element);
     if (program_.uses(array, member_)) return {};
     const Ids own = builder_.indices(program_.shape(array));
     return Verdict::redirect(value_at(builder_, builder_.read(array, own), join({group_}, own),
-                                      join({grouping_.group()}, std::span(read.operands).subspan(2)),
-                                      builder_.both(read.operands[1], grouping_.exists())));
+                                      join({grouping_.group()}, at), builder_.both(guard, grouping_.exists())));
   }
 
   /// Giving a function of groups and members this very group and member repeats no work.
   Verdict at(const Instruction& at) {
-    const auto values = std::span(at.operands).subspan(2);
+    const Ids values = at.as<Call>().arguments;
     if (std::ranges::count(values, member_) == 0 || std::ranges::count(values, group_) == 0) return {};
     return Verdict::redirect(inlined(builder_, at));
   }
@@ -102,26 +101,25 @@ private:
 } // namespace
 
 std::optional<Id> sizes_of_groups(const Program& program, Id extent) {
-  const Instruction& size = program[extent];
-  if (size.code != Code::read || !grouping_step(program, size.operands[0], Code::scatter)) return std::nullopt;
-  return size.operands[0];
+  const auto size = program[extent].match<Read>();
+  return size && is_group_sizes(program, size->array) ? std::optional(size->array) : std::nullopt;
 }
+
+Id group_of(const Program& program, Id member) { return program[program.extent_of(member)].as<Read>().indices[0]; }
 
 std::optional<Id> computed_alone(Builder builder, const Instruction& read) {
   const Program& program = builder.program();
-  const Instruction& array = program[read.operands[0]];
-  if (array.code == Code::generate && !array.marks.stored) return inlined(builder, read);
+  const auto [array, guard, indices] = read.as<Read>();
+  if (program[array].is<Generate>() && !is_stored(program[array])) return inlined(builder, read);
   const auto counts_members = [&](Id extent) { return sizes_of_groups(program, extent).has_value(); };
-  if (array.code != Code::get || program[array.operands[0]].code != Code::fold ||
-      std::ranges::none_of(program.shape(read.operands[0]), counts_members))
-    return std::nullopt;
-  const Ids indices(read.operands.begin() + 2, read.operands.end());
-  const Id guard = read.operands[1];
-  const Operation each = operation_of(program[array.operands[0]]);
+  const std::optional<Id> fold = program.source_of(array, Code::fold);
+  if (!fold || std::ranges::none_of(program.shape(array), counts_members)) return std::nullopt;
+  const auto each = program[*fold].as<Operation>();
   Operation one = substitution(builder, each.outer_indices(), indices, guard).body_of(each);
   one.indices = each.inner_indices();
-  one.outer_axes = 0;
-  return builder.scalar_result(builder.add(needed_if(builder, one, guard)), array.number, array.type);
+  one.set_outer_axes(0);
+  return builder.scalar_result(builder.add(needed_if(builder, one, guard)), program[array].as<Result>().number,
+                               read.type);
 }
 
 std::optional<Ids> at_elements(Builder builder, Grouping& grouping, Id member, const Ids& scalars, Allowed allowed) {

@@ -8,6 +8,9 @@ namespace espalier::detail::ir {
 /// The sizes of all groups, if `extent` is that of one.
 std::optional<Id> sizes_of_groups(const Program& program, Id extent);
 
+/// The group whose size is the extent of the index `member`.
+Id group_of(const Program& program, Id member);
+
 /// What `read` gives, computed on its own, if its array is a map or has a fold for each member of a group.
 std::optional<Id> computed_alone(Builder builder, const Instruction& read);
 

@@ -16,34 +16,39 @@ constexpr std::int64_t most_runs = 256;
 
 } // namespace
 
-std::optional<Operation> grouping_step(const Program& program, Id array, Code code) {
-  const Instruction& get = program[array];
-  if (get.code != Code::get) return std::nullopt;
-  const Instruction& source = program[get.operands[0]];
-  return source.code == code && source.marks.groups ? std::optional(operation_of(source)) : std::nullopt;
+std::optional<Sort> group_sort_of(const Program& program, Id array) {
+  const std::optional<Id> source = program.source_of(array, Code::sort);
+  if (!source) return std::nullopt;
+  const Sort sort = program[*source].as<LibraryCall>().as<Sort>();
+  return sort.builds_groups ? std::optional(sort) : std::nullopt;
+}
+
+bool is_group_sizes(const Program& program, Id array) {
+  const std::optional<Id> source = program.source_of(array, Code::scatter);
+  return source && program[*source].as<Operation>().as<Scatter>().counts_groups;
 }
 
 std::optional<SortedRead> SortedRead::match(const Program& program, const Instruction& read) {
-  if (read.code != Code::read || program[read.operands.back()].code != Code::place) return std::nullopt;
-  const std::optional<Operation> sort = grouping_step(program, read.operands[0], Code::sort);
-  const Ids& place = program[read.operands.back()].operands;
-  const Instruction& start = program[place[0]];
-  if (!sort || start.code != Code::read) return std::nullopt;
-  return SortedRead{.sort = *sort, .offsets = start.operands[0], .group = start.operands[2], .member = place[1]};
+  const auto element = read.match<Read>();
+  const std::optional<Sort> sort = element ? group_sort_of(program, element->array) : std::nullopt;
+  const auto place = sort ? program[element->indices[0]].match<FlatPosition>() : std::nullopt;
+  const auto start = place ? program[place->start].match<Read>() : std::nullopt;
+  if (!start) return std::nullopt;
+  return SortedRead{.sort = *sort, .offsets = start->array, .group = start->indices[0], .member = place->within};
 }
 
 Id SortedRead::value(Builder builder, Id position, Id guard) const {
-  return sort.marks.positions ? position : builder.read(sort.destination[1], {position}, guard);
+  return sort.gives_positions ? position : builder.read(sort.payload[0], {position}, guard);
 }
 
 Grouping::Grouping(Builder builder, Id sizes)
     : builder_(builder), program_(builder.program()), sizes_(sizes),
-      counting_(operation_of(program_[program_[sizes].operands[0]])) {}
+      counting_(program_[program_.source_of(sizes).value()].as<Operation>()) {}
 
-bool Grouping::is_fixed(Id variable) const { return program_[variable].marks.host || program_.uses(sizes_, variable); }
+bool Grouping::is_fixed(Id variable) const { return program_.is_host(variable) || program_.uses(sizes_, variable); }
 
 bool Grouping::is_index(Id id) const {
-  return program_[id].code == Code::index && program_[id].operands[0] == count() && !is_fixed(id);
+  return program_[id].code == Code::index && program_.extent_of(id) == count() && !is_fixed(id);
 }
 
 Id Grouping::run_length(Id cells, Id width) {
@@ -81,16 +86,10 @@ Id Grouping::position_in_group() {
   const Loop run = run_in_order(builder_, guard, begin, builder_.lesser(builder_.plus(begin, length), size()),
                                 {zeros(count()), zeros(length)}, step);
 
-  Operation sums{.code = Code::scan,
-                 .marks = {.commutative = true},
-                 .outer_axes = 2,
-                 .guard = guard,
-                 .indices = at,
-                 .elements = {read_table(builder_, run, 0, {at[1]})},
-                 .init = {zero},
-                 .left = counting_.left,
-                 .right = counting_.right,
-                 .combined = counting_.combined};
+  const Operation sums{.guard = guard,
+                       .indices = at,
+                       .elements = {read_table(builder_, run, 0, {at[1]})},
+                       .kind = Scan{.init = {zero}, .combiner = counting_.combiner(), .outer_axes = 2}};
   const Id earlier = builder_.array_result(builder_.add(sums), 0, Type::i64, program_.extents(at));
   const Id own = builder_.apply(Op::shift_right, {element(), bits});
   const Ids within = builder_.indices({length});
@@ -102,17 +101,18 @@ Id Grouping::position_in_group() {
 /// The array that has, for each group, the last element for which `condition` holds.
 Id Grouping::last_where(Id condition) {
   Operation search = counting_;
-  search.marks.groups = false;
+  Scatter& scatter = search.as<Scatter>();
+  scatter.counts_groups = false;
   search.keep = builder_.both(exists(), condition);
   search.elements = {element()};
-  search.combined = {builder_.apply(Op::max, {search.left[0], search.right[0]})};
+  scatter.combiner.combined = {builder_.apply(Op::max, join(scatter.combiner.left, scatter.combiner.right))};
   return builder_.array_result(builder_.add(search), 0, Type::i64, {count()});
 }
 
 std::optional<Id> Grouping::find_member(Id group, Id member, Id guard, bool may_run_in_order) {
-  const Instruction& source = program_[numbers()];
-  if (member == builder_.integer(0) && source.code == Code::get && program_[source.operands[0]].code == Code::classify)
-    return builder_.read(builder_.array_result(source.operands[0], 1, Type::i64, {count()}), {group}, guard);
+  const std::optional<Id> encoding = program_.source_of(numbers(), Code::dictionary_encode);
+  if (member == builder_.integer(0) && encoding)
+    return builder_.read(builder_.array_result(*encoding, 1, Type::i64, {count()}), {group}, guard);
   if (member == builder_.minus(builder_.read(sizes_, {group}), builder_.integer(1)))
     return builder_.read(last_where(Program::yes), {group}, guard);
   // A member that changes with the steps of a loop would cost a pass for each.

@@ -7,12 +7,14 @@
 
 namespace espalier::detail::ir {
 
-/// The operation that `array` is a result of, if it has this code, and builds or counts groups.
-std::optional<Operation> grouping_step(const Program& program, Id array, Code code);
+/// The sort that `array` is a result of, if that builds groups.
+std::optional<Sort> group_sort_of(const Program& program, Id array);
+/// Whether `array` has the number of members of each group.
+bool is_group_sizes(const Program& program, Id array);
 
 /// A read of the sorted elements.
 struct SortedRead {
-  Operation sort;
+  Sort sort;
   Id offsets, group, member;
 
   static std::optional<SortedRead> match(const Program& program, const Instruction& read);
@@ -28,16 +30,16 @@ public:
 
   /// The index of the elements, of which the next three are functions.
   [[nodiscard]] Id element() const { return counting_.indices[0]; }
-  [[nodiscard]] Id group() const { return counting_.target[0]; }
+  [[nodiscard]] Id group() const { return counting_.as<Scatter>().target[0]; }
   [[nodiscard]] Id exists() const { return counting_.keep; }
   /// The number of elements before this one in its group. It takes sequential runs.
   Id position_in_group();
 
-  [[nodiscard]] Id size() const { return program_[element()].operands[0]; }
+  [[nodiscard]] Id size() const { return program_.extent_of(element()); }
   [[nodiscard]] Id count() const { return program_.shape(sizes_)[0]; }
   [[nodiscard]] Id guard() const { return counting_.guard; }
   /// The vector of each element's group.
-  [[nodiscard]] Id numbers() const { return program_[program_[group()].operands[0]].operands[0]; }
+  [[nodiscard]] Id numbers() const { return program_[program_[group()].unary(Op::cast).value()].as<Read>().array; }
   /// Whether `variable` is the same for all groups.
   [[nodiscard]] bool is_fixed(Id variable) const;
   /// Whether `id` is an index of all groups.

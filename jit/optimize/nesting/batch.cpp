@@ -7,7 +7,7 @@ namespace espalier::detail::ir {
 std::optional<Ids> batch_of(const Program& program, Id id) {
   Ids batch;
   for (const Id variable : program.free_variables(id)) {
-    if (program[variable].marks.host) continue;
+    if (program.is_host(variable)) continue;
     if (program[variable].code != Code::index) return std::nullopt;
     batch.push_back(variable);
   }
@@ -15,8 +15,8 @@ std::optional<Ids> batch_of(const Program& program, Id id) {
   const auto place = [&](Id index) {
     Bits newest = 0;
     for (const Id used : program.free_variables(index))
-      newest = std::max(newest, program[used].marks.host ? 0 : program[used].number);
-    return std::tuple(newest, program.free_variables(index).size(), program[index].number);
+      newest = std::max(newest, program.is_host(used) ? 0 : program.number_of(used));
+    return std::tuple(newest, program.free_variables(index).size(), program.number_of(index));
   };
   std::ranges::sort(batch, {}, place);
   return batch;

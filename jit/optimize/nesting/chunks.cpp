@@ -20,10 +20,10 @@ public:
   std::map<Id, Operation> run() {
     std::erase_if(users_, [&](Id user) { return !survey(user); });
     if (users_.empty() || !are_side_by_side()) return {};
-    const Id guard = operation_of(program_[users_[0]]).guard;
-    const Id rows = program_[index_].operands[0];
+    const Id guard = program_[users_[0]].as<Operation>().guard;
+    const Id rows = program_.extent_of(index_);
     const Bits numbers = program_.new_region();
-    const Id begin = builder_.variable(numbers, Type::i64, true);
+    const Id begin = builder_.add(Type::i64, Variable{.number = numbers, .is_host = true});
     const Id step = builder_.at_least(builder_.apply(Op::divide, {builder_.integer(chunk_elements), size_}), 1);
     const Id count = builder_.lesser(step, builder_.minus(rows, begin));
     const Id own = builder_.indices({count})[0];
@@ -37,19 +37,16 @@ public:
     // One substitution serves all, so that the work that they share stays shared.
     Rewriter in_chunk = substitution(builder_, {index_}, {builder_.plus(begin, own)});
     for (const Id user : users_) {
-      const Operation operation = operation_of(program_[user]);
+      const Operation operation = program_[user].as<Operation>();
       for (const Id element : operation.elements) {
         const Ids shape = program_.extents(operation.indices);
         const Type type = program_[element].type;
         loop.init.push_back(builder_.generate(builder_.indices(shape), builder_.constant(type, 0), guard));
-        loop.state.push_back(
-            builder_.variable(numbers + loop.state.size(), type, true, static_cast<int>(shape.size()), shape));
-        Operation store{.code = Code::scatter,
-                        .guard = guard,
+        loop.state.push_back(builder_.variable_like(loop.init.back(), numbers + loop.state.size(), /*is_host=*/true));
+        Operation store{.guard = guard,
                         .indices = operation.indices,
                         .elements = {in_chunk(element)},
-                        .destination = {loop.state.back()},
-                        .target = in_chunk(operation.indices)};
+                        .kind = Scatter{.destination = {loop.state.back()}, .target = in_chunk(operation.indices)}};
         store.indices[0] = own;
         loop.next.push_back(builder_.array_result(builder_.add(store), 0, type, shape));
       }
@@ -60,18 +57,19 @@ public:
 private:
   /// Whether a user's function makes arrays that are larger, taken together, than any that it reads.
   bool survey(Id user) {
-    const Operation operation = operation_of(program_[user]);
+    const Operation operation = program_[user].as<Operation>();
     std::vector<Ids> made;
     Ids read;
     visit(program_, operation.elements, [&](Id id) {
       const Instruction& instruction = program_[id];
       if (!program_.uses(id, index_)) return false;
       for (Ids& shape : shapes_made_by(instruction)) made.push_back(std::move(shape));
-      if (instruction.code != Code::read || program_.varies(instruction.operands[0])) return true;
-      for (const Id at : std::span(instruction.operands).subspan(2)) {
+      const auto element = instruction.match<Read>();
+      if (!element || program_.varies(element->array)) return true;
+      for (const Id at : element->indices) {
         for (const Id variable : program_.free_variables(at)) {
           if (variable != index_ && program_[variable].code == Code::index)
-            read.push_back(program_[variable].operands[0]);
+            read.push_back(program_.extent_of(variable));
         }
       }
       return true;
@@ -90,12 +88,14 @@ private:
 
   [[nodiscard]] std::vector<Ids> shapes_made_by(const Instruction& instruction) const {
     std::vector<Ids> shapes;
-    if (instruction.code == Code::loop) {
-      for (const Id init : loop_of(instruction).init) shapes.push_back(program_.shape(init));
-    } else if (is_operation(instruction.code) && (instruction.code > Code::fold || instruction.marks.stored)) {
-      const Operation operation = operation_of(instruction);
-      shapes.push_back(operation.destination.empty() ? program_.extents(operation.indices)
-                                                     : program_.shape(operation.destination[0]));
+    if (instruction.code == Code::host_loop) {
+      for (const Id init : instruction.as<Loop>().init) shapes.push_back(program_.shape(init));
+    } else if (const auto call = instruction.match<LibraryCall>()) {
+      shapes.push_back(program_.shape(arrays_of(*call)[0]));
+    } else if (properties_of(instruction.code).needs_memory || is_stored(instruction)) {
+      const auto operation = instruction.as<Operation>();
+      shapes.push_back(operation.is<Scatter>() ? program_.shape(arrays_of(operation)[0])
+                                               : program_.extents(operation.indices));
     }
     return shapes;
   }
@@ -104,7 +104,7 @@ private:
   [[nodiscard]] bool are_side_by_side() const {
     bool are = true;
     for (const Id user : users_) {
-      are = are && program_[user].operands[0] == program_[users_[0]].operands[0];
+      are = are && guard_of(program_[user]) == guard_of(program_[users_[0]]);
       visit(program_, program_[user].operands, [&](Id id) {
         are = are && std::ranges::count(users_, id) == 0;
         return are && id >= users_[0];
@@ -116,7 +116,7 @@ private:
   std::map<Id, Operation> reading(Id loop) {
     std::map<Id, Operation> readers;
     for (std::size_t field = 1; const Id user : users_) {
-      Operation& reader = readers[user] = operation_of(program_[user]);
+      Operation& reader = readers[user] = program_[user].as<Operation>();
       for (Id& element : reader.elements)
         element = builder_.read(
             builder_.array_result(loop, field++, program_[element].type, program_.extents(reader.indices)),
@@ -138,10 +138,10 @@ void run_in_chunks(Program& program) {
   std::map<Id, Ids> users; // By their first index.
   visit(program, program.roots(), [&](Id id) {
     const Instruction& instruction = program[id];
-    const bool walks_a_function =
-        instruction.code == Code::generate || (instruction.code == Code::fold && instruction.marks.finds_fault);
-    if (walks_a_function && !program.varies(id) && !operation_of(instruction).indices.empty())
-      users[operation_of(instruction).indices[0]].push_back(id);
+    const bool walks_a_function = instruction.code == Code::generate ||
+                                  (instruction.code == Code::fold && instruction.as<Operation>().finds_fault());
+    if (walks_a_function && !program.varies(id) && !instruction.as<Operation>().indices.empty())
+      users[instruction.as<Operation>().indices[0]].push_back(id);
     return program.needs_work(id);
   });
   Builder builder(program);

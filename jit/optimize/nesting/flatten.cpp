@@ -24,28 +24,25 @@ public:
   Id after(Instruction instruction) {
     const Id id = builder_.add(std::move(instruction));
     const Instruction& added = program_[id];
-    if (added.code == Code::at) return inlined(builder_, added);
-    if (added.code == Code::sequence) return with_one_index(id);
+    if (added.code == Code::call) return inlined(builder_, added);
+    if (added.code == Code::kernel_loop) return with_one_index(id);
     if (!program_.varies(id)) return id;
     switch (added.code) {
-    case Code::read:
-      return inlined_read(builder_, added.operands[0], {added.operands.begin() + 2, added.operands.end()},
-                          added.operands[1]);
-    case Code::segment: return program_.varies(added.operands[0]) ? sequential_search(builder_, added) : id;
-    case Code::generate: return generate(id);
-    case Code::get: return is_operation(program_[added.operands[0]].code) ? result(id) : id;
-    case Code::loop: {
-      Loop loop = loop_of(added);
-      loop.code = Code::sequence;
-      return builder_.add(loop);
+    case Code::read: return inlined_read(builder_, added.as<Read>());
+    case Code::row_of: {
+      const auto search = added.as<RowOf>();
+      return program_.varies(search.offsets) ? sequential_search(builder_, search) : id;
     }
+    case Code::generate: return generate(id);
+    case Code::result: return result(id);
+    case Code::host_loop: return builder_.add(added.with(&Loop::in_kernel, true));
     default: return id;
     }
   }
 
 private:
   Id with_one_index(Id id) {
-    Loop loop = loop_of(program_[id]);
+    Loop loop = program_[id].as<Loop>();
     if (loop.indices.size() <= 1) return id;
     const Space space = Spaces(builder_, loop.guard).over(loop.indices);
     Rewriter flat = substitution(builder_, space.indices, space.values);
@@ -60,20 +57,20 @@ private:
   /// A fold or a map that is two functions deep would need an array with the axes of both, which can be far larger
   /// than any of the user's. There, the outer functions give enough parallelism, unless they walk rows within rows.
   [[nodiscard]] std::optional<Ids> batch_for(Id id) const {
-    const Operation operation = operation_of(program_[id]);
+    const Operation operation = program_[id].as<Operation>();
     std::optional<Ids> batch = batch_of(program_, id);
-    if (!batch || operation.marks.view) return std::nullopt;
-    if ((operation.code != Code::generate && operation.code != Code::fold) || operation.marks.stored) return batch;
+    if (!batch || operation.is_view()) return std::nullopt;
+    if ((operation.code() != Code::generate && operation.code() != Code::fold) || operation.is_stored()) return batch;
     const auto is_inner = [&](Id index) { return program_.region_of(index) != program_.region_of(batch->front()); };
-    const auto multiplies = [&](Id index) { return is_inner(index) && !program_.varies(program_[index].operands[0]); };
+    const auto multiplies = [&](Id index) { return is_inner(index) && !program_.varies(program_.extent_of(index)); };
     const bool is_too_large = is_uneven(program_, operation) ? std::ranges::any_of(*batch, multiplies)
                                                              : std::ranges::any_of(*batch, is_inner);
     return is_too_large ? std::nullopt : batch;
   }
 
   [[nodiscard]] bool needs_segments(const Operation& operation, const Ids& batch) const {
-    const std::size_t rank = std::max(operation.indices.size(), operation.target.size());
-    return is_routine(operation.code) || is_uneven(program_, operation) || batch.size() + rank > largest_rank;
+    const std::size_t rank = std::max(operation.indices.size(), positions_of(operation).size());
+    return is_uneven(program_, operation) || batch.size() + rank > largest_rank;
   }
 
   [[nodiscard]] bool is_cheap(const Operation& map) const {
@@ -84,14 +81,14 @@ private:
       cost += program_[id].code == Code::read ? 1 : cost_of(program_, id);
       return true;
     });
-    return cost <= cheapest_uneven_map && !map.marks.stored;
+    return cost <= cheapest_uneven_map && !map.is_stored();
   }
 
   Id generate(Id id) {
-    const Operation map = operation_of(program_[id]);
+    const Operation map = program_[id].as<Operation>();
     const std::optional<Ids> indices = batch_for(id);
     if (!indices || (is_uneven(program_, map) && is_cheap(map))) return builder_.view(map.indices, map.elements[0]);
-    if (needs_segments(map, *indices)) return segmented_results(builder_, map, *indices, program_[id])[0];
+    if (needs_segments(map, *indices)) return segmented_results(builder_, map, *indices, {})[0];
     Batch batch(builder_, *indices, map.guard);
     return batch.part_of(builder_.add(with_batch(map, batch)), false);
   }
@@ -99,16 +96,25 @@ private:
   Operation with_batch(Operation operation, Batch& batch) {
     const auto on_axes = [&](Id scalar) { return batch.on_axes(scalar); };
     operation.keep = on_axes(operation.keep);
-    for (Ids* list : {&operation.elements, &operation.init, &operation.combined, &operation.target})
-      std::ranges::transform(*list, list->begin(), on_axes);
-    operation.marks.lifted = true;
-    operation.marks.packs = false;
+    const auto all_on_axes = [&](Ids scalars) {
+      std::ranges::transform(scalars, scalars.begin(), on_axes);
+      return scalars;
+    };
+    operation.elements = all_on_axes(operation.elements);
+    operation.is_lifted = true;
     operation.indices = join(batch.axes(), operation.indices);
-    if (operation.code == Code::fold || operation.code == Code::scan) {
-      operation.outer_axes = ((operation.outer_axes + 1) << batch.axes().size()) - 1;
-    } else if (operation.code == Code::scatter) {
-      operation.target = join(batch.axes(), operation.target);
-      for (Id& destination : operation.destination) {
+    if (operation.is<Generate>()) operation.as<Generate>().packs_rows = false;
+    if (operation.is<Generate>() || operation.is<Filter>()) return operation;
+    if (!operation.is<Scatter>()) {
+      operation.set_init(all_on_axes(operation.init()));
+      operation.set_outer_axes(((operation.outer_axes() + 1) << batch.axes().size()) - 1);
+    }
+    Combiner combiner = operation.combiner();
+    combiner.combined = all_on_axes(combiner.combined);
+    operation.set_combiner(std::move(combiner));
+    if (auto* scatter = std::get_if<Scatter>(&operation.kind)) {
+      scatter->target = join(batch.axes(), all_on_axes(scatter->target));
+      for (Id& destination : scatter->destination) {
         const Ids inner = builder_.indices(program_.shape(destination));
         destination = builder_.generate(join(batch.axes(), inner), on_axes(inlined_read(builder_, destination, inner)),
                                         operation.guard);
@@ -118,37 +124,43 @@ private:
   }
 
   Id result(Id id) {
-    const Instruction& get = program_[id];
-    const Id source = get.operands[0];
-    if (!program_.varies(source) || program_[source].marks.in_place) return id;
-    const auto [place, added] = results_.try_emplace(source);
-    if (added) place->second = results_of(source, get);
+    const auto get = program_[id].as<Result>();
+    const Instruction& source = program_[get.source];
+    if (!is_array_work(source.code) || !program_.varies(get.source) || is_in_place(source)) return id;
+    const auto [place, added] = results_.try_emplace(get.source);
+    if (added) place->second = source.is<LibraryCall>() ? results_of_call(get.source) : results_of(get.source, get);
     return place->second[get.number];
   }
 
-  Ids results_of(Id source, const Instruction& get) {
-    const Operation operation = operation_of(program_[source]);
+  Ids results_of_call(Id source) {
+    const auto call = program_[source].as<LibraryCall>();
+    const std::optional<Ids> indices = batch_of(program_, source);
+    return indices ? segmented_results(builder_, call, *indices) : sequential_results(builder_, call);
+  }
+
+  Ids results_of(Id source, const Result& get) {
+    const Operation operation = program_[source].as<Operation>();
     const std::optional<Ids> indices = batch_for(source);
     if (!indices) return sequential_results(builder_, operation, get);
     if (is_update(program_[source])) {
       // As a map, it copies the destination only if that is worth it.
-      const Ids at = builder_.indices(program_.shape(operation.destination[0]));
-      const Id is_here = builder_.both(operation.keep, builder_.all_equal(operation.target, at));
+      const Ids at = builder_.indices(program_.shape(arrays_of(operation)[0]));
+      const Id is_here = builder_.both(operation.keep, builder_.all_equal(positions_of(operation), at));
       const Id element =
-          builder_.select(is_here, operation.elements[0], inlined_read(builder_, operation.destination[0], at));
+          builder_.select(is_here, operation.elements[0], inlined_read(builder_, arrays_of(operation)[0], at));
       const Operation map{.guard = operation.guard, .indices = at, .elements = {element}};
       return {after(encode(needed_if(builder_, map, operation.needed)))};
     }
     if (needs_segments(operation, *indices)) return segmented_results(builder_, operation, *indices, get);
     Batch batch(builder_, *indices, operation.guard);
     const Operation lifted = with_batch(operation, batch);
-    if (operation.code == Code::filter) return {filtered_row(builder_, lifted, *indices, get.operands[1])};
+    if (operation.code() == Code::filter) return {filtered_row(builder_, lifted, *indices, get.shape[0])};
     const Id whole = builder_.add(lifted);
-    const Ids shape = join(program_.extents(batch.axes()), std::span(get.operands).subspan(1));
+    const Ids shape = join(program_.extents(batch.axes()), get.shape);
     Ids results;
     for (const Id element : operation.elements) {
       const Id array = builder_.array_result(whole, results.size(), program_[element].type, shape);
-      results.push_back(batch.part_of(array, get.rank == no_rank));
+      results.push_back(batch.part_of(array, !get.is_array));
     }
     return results;
   }

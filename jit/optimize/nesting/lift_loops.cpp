@@ -23,9 +23,9 @@ bool needs_memory(const Program& program, const Loop& loop) {
   visit(program, join({loop.test}, loop.next), [&](Id id) {
     if (found || !program.needs_work(id) || !program.varies(id) || !program.uses_any(id, changing)) return false;
     const Code code = program[id].code;
-    if (code == Code::loop) changing = join(std::move(changing), loop_of(program[id]).state);
-    found = (is_operation(code) && code > Code::fold) ||
-            (code == Code::loop && has_array_state(program, loop_of(program[id])));
+    if (code == Code::host_loop) changing = join(std::move(changing), program[id].as<Loop>().state);
+    found = properties_of(code).needs_memory ||
+            (code == Code::host_loop && has_array_state(program, program[id].as<Loop>()));
     return !found;
   });
   return found;
@@ -41,17 +41,17 @@ std::optional<LoopResults> without_constant_arrays(Builder builder, const Loop& 
     constants.push_back(loop.state[k]);
     values.push_back(loop.init[k]);
     smaller.init[k] = smaller.next[k] = Program::no;
-    smaller.state[k] = builder.variable(builder[loop.state[k]].number, Type::boolean);
+    smaller.state[k] = builder.add(Type::boolean, Variable{.number = builder.program().number_of(loop.state[k])});
   }
   if (constants.empty()) return std::nullopt;
   Rewriter fixed = substitution(builder, constants, values);
   smaller.test = fixed(smaller.test);
   smaller.next = fixed(smaller.next);
   if (!builder.program().varies(builder.add(smaller))) return std::nullopt; // Its variables are not those of the Plan.
-  return [builder, loop, constants, whole = builder.add(smaller)](Instruction get) mutable {
+  return [builder, loop, constants, whole = builder.add(smaller)](Type type, Result get) mutable {
     if (std::ranges::count(constants, loop.state[get.number]) > 0) return loop.init[get.number];
-    get.operands[0] = whole;
-    return builder.add(std::move(get));
+    get.source = whole;
+    return builder.add(type, get);
   };
 }
 
@@ -62,15 +62,15 @@ LoopResults run_by_plan(Builder builder, Loop loop) {
   Rewriter rewriter(
       program, [&](Id id) { return program.uses_any(id, state) ? Verdict{} : Verdict::replace(id); },
       [&](Id old, Instruction instruction) {
-        if (std::ranges::find(state, old) != state.end()) instruction.marks.host = true;
+        if (std::ranges::find(state, old) != state.end()) instruction = instruction.with(&Variable::is_host, true);
         return builder.add(std::move(instruction));
       });
   loop.state = rewriter(loop.state);
   loop.test = rewriter(loop.test);
   loop.next = rewriter(loop.next);
-  return [builder, whole = builder.add(loop)](Instruction get) mutable {
-    get.operands[0] = whole;
-    return builder.add(std::move(get));
+  return [builder, whole = builder.add(loop)](Type type, Result get) mutable {
+    get.source = whole;
+    return builder.add(type, get);
   };
 }
 
@@ -100,13 +100,13 @@ public:
     whole_ = builder_.add(outer_);
   }
 
-  Id operator()(const Instruction& get) {
+  Id operator()(Type type, const Result& get) {
     Ids shape = builder_.program().shape(outer_.state[get.number]);
     if (const auto found = totals_.find(get.number); found != totals_.end())
       shape = {builder_.scalar_result(whole_, found->second, Type::i64)};
-    const Id array = builder_.array_result(whole_, get.number, get.type, shape);
-    if (!is_uneven(get.number)) return batch_.part_of(array, get.rank == no_rank);
-    return layout({get.operands.begin() + 1, get.operands.end()}).view(array);
+    const Id array = builder_.array_result(whole_, get.number, type, shape);
+    if (!is_uneven(get.number)) return batch_.part_of(array, !get.is_array);
+    return layout(get.shape).view(array);
   }
 
 private:
@@ -123,7 +123,9 @@ private:
 
   Id variable(std::size_t field, const Ids& shape) {
     const Instruction& init = builder_[outer_.init[field]];
-    return outer_.state[field] = builder_.variable(numbers_ + field, init.type, true, init.rank, shape);
+    return outer_.state[field] = builder_.add(
+               init.type,
+               Variable{.number = numbers_ + field, .is_host = true, .is_array = init.rank != no_rank, .shape = shape});
   }
 
   Id open(std::size_t field, Id init) {
@@ -185,18 +187,19 @@ public:
   // From the outside in: once a loop's state is arrays, the loops inside it depend on indices alone.
   Verdict before(Id id) {
     if (!program_.needs_work(id)) return Verdict::replace(id);
-    const Instruction& result = program_[id];
-    if (result.code != Code::get || program_[result.operands[0]].code != Code::loop) return {};
-    const auto [place, added] = lifted_.try_emplace(result.operands[0]);
-    if (added) place->second = try_to_lift(result.operands[0]);
-    return place->second ? Verdict::redirect((*place->second)(result)) : Verdict{};
+    const std::optional<Id> loop = program_.source_of(id, Code::host_loop);
+    if (!loop) return {};
+    const auto [place, added] = lifted_.try_emplace(*loop);
+    if (added) place->second = try_to_lift(*loop);
+    return place->second ? Verdict::redirect((*place->second)(program_[id].type, program_[id].as<Result>()))
+                         : Verdict{};
   }
 
 private:
   std::optional<LoopResults> try_to_lift(Id id) {
-    const Loop loop = loop_of(program_[id]);
+    const Loop loop = program_[id].as<Loop>();
     if (!program_.varies(id)) {
-      if (program_[loop.state[0]].marks.host || !needs_memory(program_, loop)) return std::nullopt;
+      if (program_.is_host(loop.state[0]) || !needs_memory(program_, loop)) return std::nullopt;
       return run_by_plan(builder_, loop);
     }
     const std::optional<Ids> batch = batch_of(program_, id);

@@ -56,11 +56,11 @@ public:
     loop.indices = batch_;
     loop.extents = {space.count};
     return [builder = builder_, whole = builder_.add(loop), layouts = layouts_, state,
-            space](const Instruction& get) mutable {
-      if (get.rank == no_rank)
-        return builder.read(builder.array_result(whole, get.number, get.type, {space.count}), {space.position});
+            space](Type type, const Result& get) mutable {
+      if (!get.is_array)
+        return builder.read(builder.array_result(whole, get.number, type, {space.count}), {space.position});
       StateLayout& layout = *layouts.at(state[get.number]);
-      return layout.view(builder.array_result(whole, get.number, get.type, {layout.count()}));
+      return layout.view(builder.array_result(whole, get.number, type, {layout.count()}));
     };
   }
 
@@ -70,72 +70,71 @@ private:
 
   [[nodiscard]] bool is_state(Id array) const {
     const Instruction& instruction = program_[array];
-    return is_inside(array) && (instruction.code == Code::variable || instruction.code == Code::get);
+    return is_inside(array) && (instruction.code == Code::variable || instruction.code == Code::result);
   }
 
   Id sequential(Instruction instruction) {
-    const Ids operands = instruction.operands;
     if (!is_possible_) return program_.intern(std::move(instruction));
     if (is_update(instruction)) {
-      instruction.marks.in_place = is_state(operation_of(instruction).destination[0]);
-    } else if (instruction.code == Code::scatter) {
-      const std::optional<Loop> updates = one_by_one(operation_of(instruction));
-      is_possible_ = updates.has_value();
-      if (updates) return builder_.add(*updates);
-    } else if (instruction.code == Code::generate) {
-      is_possible_ = !std::exchange(instruction.marks, {.view = true}).stored;
-    } else if (instruction.code == Code::loop) {
-      const std::optional<Loop> inner = in_one_kernel(builder_, loop_of(instruction));
+      auto update = instruction.as<Operation>();
+      update.as<Scatter>().in_place = is_state(arrays_of(update)[0]);
+      return builder_.add(update);
+    }
+    if (instruction.is<Generate>()) {
+      is_possible_ = !is_stored(instruction);
+      return builder_.add(instruction.with(&Operation::kind, Generate{.storage = Storage::view}));
+    }
+    if (instruction.is<Scatter>() || instruction.code == Code::host_loop) {
+      const std::optional<Loop> inner = instruction.is<Scatter>() ? one_by_one(instruction.as<Operation>())
+                                                                  : in_one_kernel(builder_, instruction.as<Loop>());
       const auto is_own = [&](Id init) { return program_[init].rank != no_rank && !is_state(init); };
       is_possible_ = inner && std::ranges::none_of(inner->init, is_own);
-      if (inner) return builder_.add(*inner);
-    } else if (instruction.code == Code::read && is_inside(operands[0])) {
-      return inlined_read(builder_, operands[0], {operands.begin() + 2, operands.end()}, operands[1]);
-    } else if (instruction.code == Code::get && is_operation(program_[operands[0]].code)) {
-      if (!program_[operands[0]].marks.in_place && is_inside(operands[0])) return result_of(instruction);
-    } else {
-      const bool needs_memory = is_operation(instruction.code) && instruction.code != Code::fold;
-      is_possible_ = !needs_memory && instruction.code != Code::lambda &&
-                     (instruction.code != Code::segment || !is_inside(operands[0]));
+      return inner ? builder_.add(*inner) : builder_.add(std::move(instruction));
     }
+    if (const auto read = instruction.match<Read>(); read && is_inside(read->array))
+      return inlined_read(builder_, *read);
+    if (const auto result = instruction.match<Result>(); result && program_[result->source].is<Operation>() &&
+                                                         !is_in_place(program_[result->source]) &&
+                                                         is_inside(result->source))
+      return result_of(*result);
+    const auto search = instruction.match<RowOf>();
+    is_possible_ = !properties_of(instruction.code).needs_memory && !instruction.is<Lambda>() &&
+                   !(search && is_inside(search->offsets));
     return builder_.add(std::move(instruction));
   }
 
   /// A scatter into the state, as a loop of updates whose first results are the scatter's.
   std::optional<Loop> one_by_one(const Operation& scatter) {
-    if (!std::ranges::all_of(scatter.destination, [&](Id array) { return is_state(array); })) return std::nullopt;
+    if (!std::ranges::all_of(arrays_of(scatter), [&](Id array) { return is_state(array); })) return std::nullopt;
     Loop loop{
-        .guard = scatter.guard, .enter = scatter.guard, .init = join(scatter.destination, Ids{builder_.integer(0)})};
+        .guard = scatter.guard, .enter = scatter.guard, .init = join(arrays_of(scatter), Ids{builder_.integer(0)})};
     loop.state = builder_.variables(loop.init);
     const Ids extents = program_.extents(scatter.indices);
     Operation one =
         substitution(builder_, scatter.indices, builder_.unravel(loop.state.back(), extents)).body_of(scatter);
-    one.destination.assign(loop.state.begin(), loop.state.end() - 1);
-    loop.next = as_updates(builder_, one, {.in_place = true});
+    one.as<Scatter>().destination.assign(loop.state.begin(), loop.state.end() - 1);
+    loop.next = as_updates(builder_, one, /*in_place=*/true);
     loop.next.push_back(builder_.plus(loop.state.back(), builder_.integer(1)));
     loop.test = builder_.less(loop.state.back(), builder_.product(extents));
     return in_one_kernel(builder_, loop);
   }
 
-  Id result_of(const Instruction& get) {
-    const auto [place, added] = results_.try_emplace(get.operands[0]);
-    if (added) place->second = sequential_results(builder_, operation_of(program_[get.operands[0]]), get);
+  Id result_of(const Result& get) {
+    const auto [place, added] = results_.try_emplace(get.source);
+    if (added) place->second = sequential_results(builder_, program_[get.source].as<Operation>(), get);
     return place->second[get.number];
   }
 
   /// That of the state which `array` is a version of.
   std::shared_ptr<StateLayout> layout_of(Id array) {
-    while (program_[array].code == Code::get) {
-      const Instruction& writer = program_[program_[array].operands[0]];
-      array = is_loop(writer.code) ? loop_of(writer).init[program_[array].number] : operation_of(writer).destination[0];
-    }
+    while (program_[array].is<Result>()) array = before_write(program_, array);
     return layouts_.at(array);
   }
 
   Verdict before_layout(Id id) {
     if (!is_inside(id)) return Verdict::replace(id);
-    if (program_[id].code != Code::sequence) return {};
-    const Loop inner = loop_of(program_[id]);
+    if (program_[id].code != Code::kernel_loop) return {};
+    const Loop inner = program_[id].as<Loop>();
     for (std::size_t k = 0; k < inner.state.size(); ++k) {
       if (program_[inner.state[k]].rank != no_rank) layouts_[inner.state[k]] = layout_of(inner.init[k]);
     }
@@ -143,20 +142,19 @@ private:
   }
 
   Id laid_out(Id old, Instruction instruction) {
-    const Ids& operands = instruction.operands;
     if (instruction.rank != no_rank) {
-      instruction.operands.resize(instruction.code == Code::get ? 1 : 0);
-      instruction.operands.push_back(layout_of(old)->count());
-      instruction.rank = 1;
-    } else if (instruction.code == Code::read && is_state(program_[old].operands[0])) {
-      const Id position = layout_of(program_[old].operands[0])->position({operands.begin() + 2, operands.end()});
-      return builder_.read(operands[0], {position}, operands[1]);
-    } else if (instruction.code == Code::scatter) {
-      Operation update = operation_of(instruction);
-      update.target = {layout_of(operation_of(program_[old]).destination[0])->position(update.target)};
-      return builder_.add(update);
+      const Ids shape{layout_of(old)->count()};
+      return builder_.add(instruction.is<Result>() ? instruction.with(&Result::shape, shape)
+                                                   : instruction.with(&Variable::shape, shape));
     }
-    return builder_.add(std::move(instruction));
+    if (const auto read = instruction.match<Read>(); read && is_state(program_[old].as<Read>().array))
+      return builder_.read(read->array, {layout_of(program_[old].as<Read>().array)->position(read->indices)},
+                           read->guard);
+    if (!instruction.is<Scatter>()) return builder_.add(std::move(instruction));
+    auto update = instruction.as<Operation>();
+    Ids& target = update.as<Scatter>().target;
+    target = {layout_of(arrays_of(program_[old].as<Operation>())[0])->position(target)};
+    return builder_.add(update);
   }
 
   Builder builder_;

@@ -8,8 +8,8 @@
 
 namespace espalier::detail::ir {
 
-/// Gives the value of each `get` of a loop that was turned into another.
-using LoopResults = std::function<Id(const Instruction& get)>;
+/// Gives the value of each result of a loop that was turned into another.
+using LoopResults = std::function<Id(Type type, const Result& result)>;
 
 /// Runs the loop of each element of `batch` within one kernel, if it only reads and updates single elements.
 std::optional<LoopResults> localize(Builder builder, const Loop& loop, const Ids& batch);

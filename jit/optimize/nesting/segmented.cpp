@@ -14,12 +14,16 @@ public:
   Segmenter(Builder builder, const Operation& operation, const Ids& batch)
       : builder_(builder), program_(builder.program()), operation_(operation), batch_(batch),
         spaces_(builder, operation.guard), rows_(spaces_.over(batch)) {
-    if (operation.outer_axes != 0) rows_ = spaces_.extend(rows_, operation.outer_indices(), operation.needed);
+    if (operation.outer_axes() != 0) rows_ = spaces_.extend(rows_, operation.outer_indices(), operation.needed);
   }
 
   Ids generate() {
     const Space space = extended(operation_.indices);
-    const Id vector = spaces_.pack(space, operation_.elements[0], {.stored = operation_.marks.stored, .lifted = true});
+    const Id vector = builder_.add(Operation{.guard = operation_.guard,
+                                             .indices = {space.index},
+                                             .elements = {spaces_.flat(space, operation_.elements[0])},
+                                             .kind = Generate{.storage = operation_.as<Generate>().storage},
+                                             .is_lifted = true});
     return {builder_.view(operation_.indices, spaces_.unpack(space, vector))};
   }
 
@@ -27,11 +31,12 @@ public:
     const Space space = spaces_.extend(rows_, operation_.inner_indices(), operation_.needed, EvenRows::search);
     Operation flat = over(space);
     flat.indices = {rows_.index, space.index};
-    flat.outer_axes = 1;
-    flat.init = values_at(builder_, operation_.init, rows_.indices, rows_.values);
-    flat.combined = values_at(builder_, operation_.combined, rows_.indices, rows_.values);
-    flat.bounds = {builder_.read(space.offsets, {rows_.index}),
-                   builder_.read(space.offsets, {builder_.plus(rows_.index, builder_.integer(1))})};
+    Fold& fold = flat.as<Fold>();
+    fold.outer_axes = 1;
+    fold.init = values_at(builder_, fold.init, rows_.indices, rows_.values);
+    fold.combiner.combined = values_at(builder_, fold.combiner.combined, rows_.indices, rows_.values);
+    fold.row = {.begin = builder_.read(space.offsets, {rows_.index}),
+                .end = builder_.read(space.offsets, {builder_.plus(rows_.index, builder_.integer(1))})};
     Ids results = results_of(flat, rows_.count);
     for (Id& result : results) {
       result = spaces_.unpack(rows_, result);
@@ -44,13 +49,14 @@ public:
   Ids scan() {
     const Id k = operation_.inner_indices()[0];
     const Space space = extended({k});
-    const Id last = builder_.minus(program_[k].operands[0], builder_.integer(1));
-    const Id is_first = builder_.equal(k, operation_.marks.from_right ? last : builder_.integer(0));
+    const Id last = builder_.minus(program_.extent_of(k), builder_.integer(1));
+    const Id is_first = builder_.equal(k, operation_.from_right() ? last : builder_.integer(0));
+    const Combiner& combiner = operation_.combiner();
     Ids elements = operation_.elements;
-    if (!operation_.init.empty()) {
+    if (!operation_.init().empty()) {
       Rewriter apply =
-          substitution(builder_, join(operation_.left, operation_.right), join(operation_.init, elements), is_first);
-      elements = builder_.select(is_first, apply(operation_.combined), elements);
+          substitution(builder_, join(combiner.left, combiner.right), join(operation_.init(), elements), is_first);
+      elements = builder_.select(is_first, apply(combiner.combined), elements);
     }
     Operation flat = over(space);
     flat.elements = values_at(builder_, elements, space.indices, space.values);
@@ -59,9 +65,9 @@ public:
     results.pop_back();
     for (std::size_t field = 0; field < results.size(); ++field) {
       const Id scanned = spaces_.unpack(space, results[field]);
-      results[field] =
-          builder_.view(operation_.indices,
-                        operation_.init.empty() ? scanned : builder_.select(is_first, operation_.init[field], scanned));
+      results[field] = builder_.view(
+          operation_.indices,
+          operation_.init().empty() ? scanned : builder_.select(is_first, operation_.init()[field], scanned));
     }
     return results;
   }
@@ -82,106 +88,31 @@ public:
   }
 
   Ids scatter() {
-    const Ids own = builder_.indices(program_.shape(operation_.destination[0]));
+    const Ids own = builder_.indices(program_.shape(arrays_of(operation_)[0]));
     const Space cells = extended(own);
     const Space updates = extended(operation_.indices);
     Operation flat = over(updates);
     flat.keep = builder_.both(flat.keep, spaces_.flat(updates, cells.exists));
-    flat.target = {spaces_.flat(updates, value_at(builder_, cells.position, own, operation_.target))};
-    flat.combined = values_at(builder_, operation_.combined, updates.indices, updates.values);
-    flat.destination = packed(cells, own);
+    Scatter& scatter = flat.as<Scatter>();
+    scatter.target = {spaces_.flat(updates, value_at(builder_, cells.position, own, scatter.target))};
+    scatter.combiner.combined = values_at(builder_, scatter.combiner.combined, updates.indices, updates.values);
+    for (Id& array : scatter.destination) array = spaces_.pack(cells, inlined_read(builder_, array, own));
     Ids results = results_of(flat, cells.count);
     for (Id& result : results) result = builder_.view(own, spaces_.unpack(cells, result));
     return results;
   }
 
-  Ids sort() {
-    const Ids own = builder_.indices({operation_.target[0]});
-    const Space space = extended(own);
-    Operation flat = routine(packed(space, own), space);
-    const Id bits = operation_.target[1];
-    flat.target.push_back(program_.varies(bits) ? builder_.integer(width_of(program_[flat.destination[0]].type))
-                                                : bits);
-    flat.bounds = {rows_.count, space.offsets};
-    const Id whole = builder_.add(flat);
-    Ids results;
-    const auto next = [&](Type type) {
-      return spaces_.unpack(space, builder_.array_result(whole, results.size(), type, {space.count}));
-    };
-    for (const Id array : flat.destination) results.push_back(builder_.view(own, next(program_[array].type)));
-    if (flat.marks.positions)
-      results.push_back(builder_.view(own, builder_.minus(next(Type::i64), start_of(space, own))));
-    return results;
-  }
-
-  // What the whole vector's search finds outside a row is nothing to that row.
-  Ids nearest() {
-    const Ids own = builder_.indices({operation_.target[0]});
-    const Space space = extended(own);
-    const Id all = builder_.array_result(builder_.add(routine(packed(space, own), space)), 0, Type::i64, {space.count});
-    const Id found = builder_.minus(spaces_.unpack(space, all), start_of(space, own));
-    return {builder_.view(own, builder_.lesser(builder_.at_least(found, -1), operation_.target[0]))};
-  }
-
-  // With its row as part of each key, a row's numbers are a run of those of the whole vector.
-  Ids classify() {
-    const Ids own = builder_.indices({operation_.target[0]});
-    const Space space = extended(own);
-    const auto numbers_of = [&](Id whole) { return builder_.array_result(whole, 0, Type::u32, {space.count}); };
-    Id keys = packed(space, own)[0];
-    if (size_of(program_[keys].type) > 4) keys = numbers_of(builder_.add(routine({keys}, space)));
-    const Id row =
-        builder_.apply(Op::shift_left, {builder_.cast(space.row, Type::u64), builder_.constant(Type::u64, 32)});
-    const Id key = builder_.cast(builder_.cast(builder_.read(keys, {space.index}), Type::u32), Type::u64);
-    const Id whole =
-        builder_.add(routine({builder_.generate({space.index}, builder_.either(row, key), operation_.guard)}, space));
-
-    const Id start = start_of(space, own);
-    const Id has_keys = builder_.both(space.exists, builder_.less(builder_.integer(0), operation_.target[0]));
-    const Id base = builder_.read(numbers_of(whole), {start}, has_keys);
-    const Id number = builder_.minus(spaces_.unpack(space, numbers_of(whole)), base);
-    const Id count = builder_.select(space.exists,
-                                     largest(own, builder_.plus(builder_.cast(number, Type::i64), builder_.integer(1))),
-                                     builder_.integer(0));
-    const Ids each = builder_.indices({count});
-    const Id firsts = builder_.array_result(whole, 1, Type::i64, {builder_.scalar_result(whole, 2, Type::i64)});
-    const Id first = builder_.read(firsts, {builder_.plus(builder_.cast(base, Type::i64), each[0])});
-    return {builder_.view(own, number), builder_.view(each, builder_.minus(first, start)), count};
-  }
-
 private:
   Space extended(const Ids& own) { return spaces_.extend(rows_, own, operation_.needed); }
-  Id start_of(const Space& space, const Ids& own) {
-    return value_at(builder_, space.position, own, {builder_.integer(0)});
-  }
 
   /// The operation at each position of `space`, still without what depends on its rows.
   Operation over(const Space& space) {
-    Operation flat{.code = operation_.code,
-                   .marks = operation_.marks,
-                   .guard = operation_.guard,
-                   .keep = spaces_.flat(space, operation_.keep),
-                   .indices = {space.index},
-                   .elements = values_at(builder_, operation_.elements, space.indices, space.values),
-                   .left = operation_.left,
-                   .right = operation_.right};
-    flat.marks.lifted = true;
-    return flat;
-  }
-
-  Operation routine(const Ids& arrays, const Space& space) {
-    return {.code = operation_.code,
-            .marks = operation_.marks,
-            .guard = operation_.guard,
-            .destination = arrays,
-            .target = {space.count}};
-  }
-
-  Ids packed(const Space& space, const Ids& own) {
-    Ids vectors;
-    for (const Id array : operation_.destination)
-      vectors.push_back(spaces_.pack(space, inlined_read(builder_, array, own)));
-    return vectors;
+    return {.guard = operation_.guard,
+            .keep = spaces_.flat(space, operation_.keep),
+            .indices = {space.index},
+            .elements = values_at(builder_, operation_.elements, space.indices, space.values),
+            .kind = operation_.kind,
+            .is_lifted = true};
   }
 
   Ids results_of(const Operation& flat, Id extent) {
@@ -194,40 +125,32 @@ private:
 
   /// Adds a field to a scan, which says that a row has begun, or for an operator that depends on the row, which.
   void restart_at_rows(Operation& flat, const Space& space, Id is_first) {
+    Scan& scan = flat.as<Scan>();
+    Combiner& combiner = scan.combiner;
     const bool by_row =
-        std::ranges::any_of(operation_.combined, [&](Id id) { return program_.uses_any(id, rows_.indices); });
+        std::ranges::any_of(combiner.combined, [&](Id id) { return program_.uses_any(id, rows_.indices); });
     Id mark = by_row ? space.row : spaces_.flat(space, is_first);
     // Only a walk from the left follows the rows without searching.
-    if (flat.marks.from_right)
-      mark = builder_.read(builder_.generate(flat.indices, mark, flat.guard, {.stored = true}), flat.indices);
+    if (flat.from_right())
+      mark =
+          builder_.read(builder_.generate(flat.indices, mark, flat.guard, {.storage = Storage::stored}), flat.indices);
     const Id earlier = builder_.variables({mark})[0];
     const Id later = builder_.variables({mark})[0];
     const Id continues = by_row ? builder_.equal(earlier, later) : builder_.negation(later);
     const Ids values = values_at(builder_, rows_.values, {rows_.index}, {by_row ? later : rows_.index}, continues);
-    const Ids operands = join(flat.left, flat.right);
+    const Ids operands = join(combiner.left, combiner.right);
     Rewriter guarded =
         substitution(builder_, join(operands, by_row ? rows_.indices : Ids{}), join(operands, values), continues);
-    flat.combined = builder_.select(continues, guarded(operation_.combined), flat.right);
-    flat.combined.push_back(by_row ? later : builder_.either(earlier, later));
-    flat.left.push_back(earlier);
-    flat.right.push_back(later);
+    combiner.combined = builder_.select(continues, guarded(combiner.combined), combiner.right);
+    combiner.combined.push_back(by_row ? later : builder_.either(earlier, later));
+    combiner.left.push_back(earlier);
+    combiner.right.push_back(later);
     flat.elements.push_back(mark);
-    flat.marks.commutative = false;
-    if (operation_.init.empty()) return;
-    for (const Id element : flat.elements) flat.init.push_back(builder_.constant(program_[element].type, 0));
-    if (by_row) flat.init.back() = builder_.integer(-1);
-  }
-
-  Id largest(const Ids& own, Id value) {
-    Operation fold{.code = Code::fold,
-                   .marks = {.commutative = true},
-                   .guard = operation_.guard,
-                   .needed = operation_.needed,
-                   .indices = own,
-                   .elements = {value},
-                   .init = {builder_.integer(0)}};
-    builder_.combine_by(fold, Op::max);
-    return Segmenter(builder_, fold, batch_).fold(/*gives_scalars=*/true)[0];
+    combiner.is_commutative = false;
+    scan.outer_axes = 0;
+    if (std::exchange(scan.init, {}).empty()) return;
+    for (const Id element : flat.elements) scan.init.push_back(builder_.constant(program_[element].type, 0));
+    if (by_row) scan.init.back() = builder_.integer(-1);
   }
 
   Builder builder_;
@@ -240,17 +163,14 @@ private:
 
 } // namespace
 
-Ids segmented_results(Builder builder, const Operation& operation, const Ids& batch, const Instruction& get) {
+Ids segmented_results(Builder builder, const Operation& operation, const Ids& batch, const Result& get) {
   Segmenter segmenter(builder, operation, batch);
-  switch (operation.code) {
+  switch (operation.code()) {
   case Code::generate: return segmenter.generate();
-  case Code::fold: return segmenter.fold(get.rank == no_rank);
+  case Code::fold: return segmenter.fold(!get.is_array);
   case Code::scan: return segmenter.scan();
-  case Code::filter: return segmenter.filter(get.operands[1]);
-  case Code::scatter: return segmenter.scatter();
-  case Code::sort: return segmenter.sort();
-  case Code::nearest: return segmenter.nearest();
-  default: return segmenter.classify();
+  case Code::filter: return segmenter.filter(get.shape[0]);
+  default: return segmenter.scatter();
   }
 }
 

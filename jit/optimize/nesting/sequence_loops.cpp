@@ -13,7 +13,7 @@ namespace {
 /// A sweep over more than one axis will run by wavefronts.
 bool is_sequential(const Program& program, const Loop& inner) {
   const Instruction& first = program[inner.state[0]];
-  return inner.indices.empty() && !(first.marks.sweeps && first.rank > 1);
+  return inner.indices.empty() && !(has_role(first, VariableRole::swept_grid) && first.rank > 1);
 }
 
 bool only_touches_elements(const Program& program, const Loop& loop) {
@@ -21,26 +21,26 @@ bool only_touches_elements(const Program& program, const Loop& loop) {
   visit(program, join({loop.test}, loop.next), [&](Id id) {
     if (!only || !program.uses_any(id, loop.state)) return false;
     const Code code = program[id].code;
-    only = code <= Code::get || (code == Code::sequence && is_sequential(program, loop_of(program[id]))) ||
-           is_update(program[id]);
+    only = is_scalar_code(code) || code == Code::result ||
+           (code == Code::kernel_loop && is_sequential(program, program[id].as<Loop>())) || is_update(program[id]);
     return only;
   });
   return only;
 }
 
 /// Reads an updated array without needing the update to happen, which it may not if it is on one side of a `cond`.
-Id read_through_updates(Builder& builder, const Instruction& read, const Ids& state) {
-  const Ids indices(read.operands.begin() + 2, read.operands.end());
+Id read_through_updates(Builder& builder, const Read& read, const Ids& state) {
+  const Program& program = builder.program();
   std::vector<Operation> updates;
-  Id array = read.operands[0];
-  while (builder[array].code == Code::get && is_update(builder[builder[array].operands[0]]) &&
-         builder.program().uses_any(array, state)) {
-    array = updates.emplace_back(operation_of(builder[builder[array].operands[0]])).destination[0];
+  Id array = read.array;
+  while (program.source_of(array) && is_update(program[*program.source_of(array)]) && program.uses_any(array, state)) {
+    updates.push_back(program[*program.source_of(array)].as<Operation>());
+    array = before_write(program, array);
   }
-  Id value = builder.read(array, indices, read.operands[1]);
+  Id value = builder.read(array, read.indices, read.guard);
   for (auto update = updates.rbegin(); update != updates.rend(); ++update) {
-    value = builder.select(builder.both(update->keep, builder.all_equal(update->target, indices)), update->elements[0],
-                           value);
+    value = builder.select(builder.both(update->keep, builder.all_equal(positions_of(*update), read.indices)),
+                           update->elements[0], value);
   }
   return value;
 }
@@ -48,17 +48,18 @@ Id read_through_updates(Builder& builder, const Instruction& read, const Ids& st
 Loop as_sequence(Builder builder, const Loop& loop) {
   const Program& program = builder.program();
   Loop sequence = loop;
-  sequence.code = Code::sequence;
+  sequence.in_kernel = true;
   Rewriter rewriter(
       program, [&](Id id) { return program.uses_any(id, loop.state) ? Verdict{} : Verdict::replace(id); },
       [&](Id old, Instruction instruction) {
-        if (std::ranges::find(loop.state, old) != loop.state.end()) instruction.marks.host = false;
+        if (std::ranges::find(loop.state, old) != loop.state.end())
+          instruction = instruction.with(&Variable::is_host, false);
         // An update in a loop that a `cond` chooses has that choice as its guard, but the loop heeds it already.
-        if (instruction.code == Code::scatter && program.varies(instruction.operands[0]))
-          instruction.operands[0] = Program::yes;
+        if (instruction.code == Code::scatter && program.varies(guard_of(instruction)))
+          instruction = instruction.with(&Operation::guard, Program::yes);
         const bool reads_state =
-            instruction.code == Code::read && program.uses_any(program[old].operands[0], loop.state);
-        return reads_state ? read_through_updates(builder, instruction, sequence.state)
+            instruction.code == Code::read && program.uses_any(program[old].as<Read>().array, loop.state);
+        return reads_state ? read_through_updates(builder, instruction.as<Read>(), sequence.state)
                            : builder.add(std::move(instruction));
       });
   sequence.state = rewriter(loop.state);
@@ -69,10 +70,8 @@ Loop as_sequence(Builder builder, const Loop& loop) {
 
 /// Follows an array back through what wrote to it, and counts those writes.
 Id before_writes(const Program& program, Id array, const Ids& state, std::size_t& writes) {
-  while (program[array].code == Code::get && program.uses_any(array, state)) {
-    const Instruction& writer = program[program[array].operands[0]];
-    array = writer.code == Code::scatter ? operation_of(writer).destination[0]
-                                         : loop_of(writer).init[program[array].number];
+  while (program[array].code == Code::result && program.uses_any(array, state)) {
+    array = before_write(program, array);
     ++writes;
   }
   return array;
@@ -110,8 +109,8 @@ std::optional<Loop> in_one_kernel(Builder builder, const Loop& loop) {
 void sequence_loops(Program& program) {
   Builder builder(program);
   const auto after = [&](Id, Instruction instruction) {
-    if (instruction.code == Code::loop && only_touches_elements(program, loop_of(instruction))) {
-      if (const std::optional<Loop> sequence = in_one_kernel(builder, loop_of(instruction)))
+    if (instruction.code == Code::host_loop && only_touches_elements(program, instruction.as<Loop>())) {
+      if (const std::optional<Loop> sequence = in_one_kernel(builder, instruction.as<Loop>()))
         return builder.add(*sequence);
     }
     return builder.add(std::move(instruction));

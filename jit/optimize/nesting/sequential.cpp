@@ -19,6 +19,7 @@ struct Partial {
 
 class SequentialFold {
 public:
+  /// It takes a fold or a scan, and gives the total of either.
   SequentialFold(Builder builder, Operation fold)
       : builder_(builder), program_(builder.program()), fold_(std::move(fold)) {}
 
@@ -26,7 +27,7 @@ public:
   Ids run(bool associative) {
     const Id zero = builder_.integer(0);
     const Id length = builder_.product(program_.extents(fold_.inner_indices()));
-    const Partial start = fold_.init.empty() ? nothing() : Partial{.valid = Program::yes, .fields = fold_.init};
+    const Partial start = fold_.init().empty() ? nothing() : Partial{.valid = Program::yes, .fields = fold_.init()};
     const auto element = [&](Id position) { return element_at(position); };
     if (!associative ||
         std::ranges::none_of(fold_.elements, [&](Id field) { return is_floating(program_[field].type); })) {
@@ -60,7 +61,7 @@ private:
   Partial element_at(Id position) {
     const Ids inner = fold_.inner_indices();
     const Ids extents = program_.extents(inner);
-    if (fold_.marks.from_right)
+    if (fold_.from_right())
       position = builder_.minus(builder_.minus(builder_.product(extents), builder_.integer(1)), position);
     Rewriter at = substitution(builder_, inner, builder_.unravel(position, extents));
     return {.valid = at(fold_.keep), .fields = at(fold_.elements)};
@@ -68,7 +69,7 @@ private:
 
   Partial accumulate(const Partial& start, Id begin, Id end, std::int64_t step,
                      const std::function<Partial(Id)>& next) {
-    Loop loop{.code = Code::sequence,
+    Loop loop{.in_kernel = true,
               .guard = fold_.guard,
               .enter = builder_.both(fold_.guard, fold_.needed),
               .init = join({begin, start.valid}, start.fields)};
@@ -76,8 +77,9 @@ private:
     const Id valid = start.valid == Program::yes ? Program::yes : loop.state[1];
     const Ids total(loop.state.begin() + 2, loop.state.end());
     const Partial more = next(loop.state[0]);
-    const Ids combined = substitution(builder_, join(fold_.left, fold_.right), join(total, more.fields),
-                                      builder_.both(valid, more.valid))(fold_.combined);
+    const Combiner& combiner = fold_.combiner();
+    const Ids combined = substitution(builder_, join(combiner.left, combiner.right), join(total, more.fields),
+                                      builder_.both(valid, more.valid))(combiner.combined);
     loop.test = builder_.less(loop.state[0], end);
     loop.next = join({builder_.plus(loop.state[0], builder_.integer(step)), builder_.either(valid, more.valid)},
                      builder_.select(more.valid, builder_.select(valid, combined, more.fields), total));
@@ -94,31 +96,34 @@ private:
 };
 
 Ids scan_element(Builder builder, Operation scan, const Ids& indices) {
-  const auto axis = static_cast<std::size_t>(std::countr_one(scan.outer_axes));
+  const auto axis = static_cast<std::size_t>(std::countr_one(scan.outer_axes()));
   const Id k = scan.indices[axis];
-  const Op comparison = scan.init.empty() ? Op::less_equal : Op::less;
-  scan.keep = scan.marks.from_right ? builder.apply(comparison, {indices[axis], k})
-                                    : builder.apply(comparison, {k, indices[axis]});
+  const Op comparison = scan.init().empty() ? Op::less_equal : Op::less;
+  scan.keep =
+      scan.from_right() ? builder.apply(comparison, {indices[axis], k}) : builder.apply(comparison, {k, indices[axis]});
   Operation at_result = scan;
   at_result.indices = indices;
   return substitution(builder, scan.outer_indices(),
                       at_result.outer_indices())(SequentialFold(builder, scan).run(true));
 }
 
-Ids scatter_element(Builder builder, Operation scatter, const Ids& indices) {
-  scatter.keep = builder.both(scatter.keep, builder.all_equal(scatter.target, indices));
-  return SequentialFold(builder, with_operator(builder, scatter))
-      .run(/*associative=*/!floating_sums(builder.program(), scatter).empty());
+Ids scatter_element(Builder builder, const Operation& scatter, const Ids& indices) {
+  Ids old;
+  for (const Id array : arrays_of(scatter)) old.push_back(inlined_read(builder, array, indices));
+  Operation fold = scatter;
+  fold.keep = builder.both(scatter.keep, builder.all_equal(positions_of(scatter), indices));
+  fold.kind = Fold{.init = old, .combiner = with_operator(builder, scatter).combiner()};
+  return SequentialFold(builder, fold).run(/*associative=*/!floating_sums(builder.program(), scatter).empty());
 }
 
 /// Counts the kept elements, and holds on to the one whose turn is `index`.
 Ids filter_element(Builder builder, Operation filter, Id index) {
   filter.elements.push_back(builder.integer(1));
-  filter.init = {builder.constant(builder[filter.elements[0]].type, 0), builder.integer(0)};
-  filter.left = builder.variables(filter.elements);
-  filter.right = builder.variables(filter.elements);
-  filter.combined = {builder.select(builder.equal(filter.left[1], index), filter.right[0], filter.left[0]),
-                     builder.plus(filter.left[1], filter.right[1])};
+  const Ids left = builder.variables(filter.elements);
+  const Ids right = builder.variables(filter.elements);
+  const Ids combined{builder.select(builder.equal(left[1], index), right[0], left[0]), builder.plus(left[1], right[1])};
+  filter.kind = Fold{.init = {builder.constant(builder[filter.elements[0]].type, 0), builder.integer(0)},
+                     .combiner = {.left = left, .right = right, .combined = combined}};
   return SequentialFold(builder, filter).run(false);
 }
 
@@ -127,7 +132,7 @@ using Predicate = std::function<Id(Id)>;
 /// The routines, by counting.
 class Counting {
 public:
-  Counting(Builder builder, const Operation& routine) : builder_(builder), routine_(routine) {}
+  Counting(Builder builder, const LibraryCall& call) : builder_(builder), call_(call) {}
 
   Ids sort() {
     const auto rank = [&](Id i) {
@@ -135,23 +140,23 @@ public:
         return builder_.select(builder_.equal(key(j), key(i)), builder_.less(j, i), builder_.less(key(j), key(i)));
       });
     };
-    const Ids at = builder_.indices({routine_.target[0]});
+    const Ids at = builder_.indices({call_.count});
     const Id source = first([&](Id i) { return builder_.equal(rank(i), at[0]); });
     Ids results;
-    for (const Id array : routine_.destination)
+    for (const Id array : arrays_of(call_))
       results.push_back(builder_.view(at, inlined_read(builder_, array, {source})));
     return join(results, Ids{builder_.view(at, source)});
   }
 
   Ids nearest() {
-    const Marks marks = routine_.marks;
-    const Ids at = builder_.indices({routine_.target[0]});
+    const Nearest& search = call_.as<Nearest>();
+    const Ids at = builder_.indices({call_.count});
     const auto will_do = [&](Id j) {
-      return builder_.both(marks.from_right ? builder_.less(at[0], j) : builder_.less(j, at[0]),
-                           builder_.apply(marks.or_equal ? Op::less_equal : Op::less, {key(j), key(at[0])}));
+      return builder_.both(search.from_right ? builder_.less(at[0], j) : builder_.less(j, at[0]),
+                           builder_.apply(search.or_equal ? Op::less_equal : Op::less, {key(j), key(at[0])}));
     };
-    return {builder_.view(at, marks.from_right ? fold(Op::min, routine_.target[0], will_do)
-                                               : fold(Op::max, builder_.integer(-1), will_do))};
+    return {builder_.view(at, search.from_right ? fold(Op::min, call_.count, will_do)
+                                                : fold(Op::max, builder_.integer(-1), will_do))};
   }
 
   Ids classify() {
@@ -159,7 +164,7 @@ public:
     const auto leads = [&](Id i) { return builder_.equal(leader(i), i); };
     const auto before = [&](Id i) { return count([&](Id j) { return builder_.both(builder_.less(j, i), leads(j)); }); };
     const Id classes = count(leads);
-    const Ids at = builder_.indices({routine_.target[0]});
+    const Ids at = builder_.indices({call_.count});
     const Ids number = builder_.indices({classes});
     return {builder_.view(at, builder_.cast(before(leader(at[0])), Type::u32)),
             builder_.view(number,
@@ -168,31 +173,28 @@ public:
   }
 
 private:
-  Id key(Id position) { return inlined_read(builder_, routine_.destination[0], {position}); }
+  Id key(Id position) { return inlined_read(builder_, arrays_of(call_)[0], {position}); }
 
   Id fold(Op op, Id init, const Predicate& keep) {
-    Operation fold{
-        .code = Code::fold, .guard = routine_.guard, .indices = builder_.indices({routine_.target[0]}), .init = {init}};
+    Operation fold{.guard = call_.guard, .indices = builder_.indices({call_.count})};
     fold.keep = keep(fold.indices[0]);
     fold.elements = {op == Op::add ? builder_.integer(1) : fold.indices[0]};
-    builder_.combine_by(fold, op);
+    fold.kind = Fold{.init = {init}, .combiner = builder_.combiner(op, Type::i64)};
     return SequentialFold(builder_, fold).run(false)[0];
   }
   Id count(const Predicate& holds) { return fold(Op::add, builder_.integer(0), holds); }
   Id first(const Predicate& holds) {
-    return fold(Op::min, builder_.at_least(builder_.minus(routine_.target[0], builder_.integer(1)), 0), holds);
+    return fold(Op::min, builder_.at_least(builder_.minus(call_.count, builder_.integer(1)), 0), holds);
   }
 
   Builder builder_;
-  const Operation& routine_;
+  const LibraryCall& call_;
 };
 
-Ids sequential_elements(Builder builder, Operation operation, const Ids& indices) {
-  for (const Id destination : operation.destination)
-    operation.init.push_back(inlined_read(builder, destination, indices));
-  if (operation.code == Code::scan) return scan_element(builder, operation, indices);
-  if (operation.code == Code::scatter) return scatter_element(builder, operation, indices);
-  if (operation.code == Code::filter) return filter_element(builder, operation, indices[0]);
+Ids sequential_elements(Builder builder, const Operation& operation, const Ids& indices) {
+  if (operation.code() == Code::scan) return scan_element(builder, operation, indices);
+  if (operation.code() == Code::scatter) return scatter_element(builder, operation, indices);
+  if (operation.code() == Code::filter) return filter_element(builder, operation, indices[0]);
   return substitution(builder, operation.outer_indices(), indices)(SequentialFold(builder, operation).run(true));
 }
 
@@ -201,25 +203,27 @@ Ids sequential_elements(Builder builder, Operation operation, const Ids& indices
 Id inlined_read(Builder builder, Id array, const Ids& indices, Id guard) {
   const Program& program = builder.program();
   const Id id = builder.read(array, indices, guard);
-  const Ids& operands = program[id].operands;
-  if (program[id].code != Code::read || program[operands[0]].code != Code::generate || !program.varies(operands[0]))
-    return id;
+  const auto read = program[id].match<Read>();
+  if (!read || !program[read->array].is<Generate>() || !program.varies(read->array)) return id;
   return inlined(builder, program[id]);
 }
 
-Id sequential_search(Builder builder, const Instruction& segment) {
-  const auto offset = [&](Id row) { return inlined_read(builder, segment.operands[0], {row}); };
-  return builder.scalar_result(builder.add(search_for_row(builder, segment, offset)), 0, Type::i64);
+Id sequential_search(Builder builder, const RowOf& search) {
+  const auto offset = [&](Id row) { return inlined_read(builder, search.offsets, {row}); };
+  return builder.scalar_result(builder.add(search_for_row(builder, search, offset)), 0, Type::i64);
 }
 
-Ids sequential_results(Builder builder, const Operation& operation, const Instruction& get) {
-  if (operation.code == Code::sort) return Counting(builder, operation).sort();
-  if (operation.code == Code::nearest) return Counting(builder, operation).nearest();
-  if (operation.code == Code::classify) return Counting(builder, operation).classify();
-  const Ids indices = builder.indices({get.operands.begin() + 1, get.operands.end()});
+Ids sequential_results(Builder builder, const LibraryCall& call) {
+  Counting counting(builder, call);
+  if (call.code() == Code::sort) return counting.sort();
+  return call.code() == Code::nearest ? counting.nearest() : counting.classify();
+}
+
+Ids sequential_results(Builder builder, const Operation& operation, const Result& get) {
+  const Ids indices = builder.indices(get.shape);
   Ids results = sequential_elements(builder, operation, indices);
-  if (get.rank == no_rank) return results;
-  for (Id& result : results) result = builder.generate(indices, result, operation.guard, {.view = true});
+  if (!get.is_array) return results;
+  for (Id& result : results) result = builder.generate(indices, result, operation.guard, {.storage = Storage::view});
   return results;
 }
 

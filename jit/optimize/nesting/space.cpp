@@ -15,8 +15,8 @@ bool works_for_each(const Program& program, Id scalar, const Ids& indices) {
   visit(program, {scalar}, [&](Id id) {
     if (works || !program.needs_work(id) || !program.uses_any(id, indices)) return false;
     const Instruction& instruction = program[id];
-    works = instruction.code == Code::loop || instruction.code == Code::lambda ||
-            (is_operation(instruction.code) && !instruction.marks.view && !instruction.marks.in_place);
+    works = instruction.code == Code::host_loop || instruction.code == Code::lambda ||
+            (is_array_work(instruction.code) && !is_view(instruction) && !is_in_place(instruction));
     return true;
   });
   return works;
@@ -36,8 +36,8 @@ Id value_at(Builder& builder, Id scalar, const Ids& indices, const Ids& values, 
   if (used == given) return scalar;
   if (!works_for_each(program, scalar, used)) return substitution(builder, used, given, guard)(scalar);
   const Type type = program[scalar].type;
-  const Id function = builder.add({.code = Code::lambda, .type = type, .operands = join({scalar}, used)});
-  return builder.add({.code = Code::at, .type = type, .operands = join({function, guard}, given)});
+  const Id function = builder.add(type, Lambda{.body = scalar, .indices = used});
+  return builder.add(type, Call{.lambda = function, .guard = guard, .arguments = given});
 }
 
 Ids values_at(Builder& builder, Ids scalars, const Ids& indices, const Ids& values, Id guard) {
@@ -55,19 +55,17 @@ Space Spaces::over(const Ids& indices) {
 
 std::optional<Id> Spaces::stored_offsets(const Space& outer, Id length) const {
   const Program& program = builder_.program();
-  if (program[length].code != Code::length) return std::nullopt;
-  const Instruction& start = program[program[length].operands[0]];
-  if (start.code != Code::read || start.operands[1] != Program::yes || start.operands[2] != outer.index)
-    return std::nullopt;
-  const Id offsets = start.operands[0];
-  return is_last_index(program, outer.count, program.shape(offsets)[0]) ? std::optional(offsets) : std::nullopt;
+  const auto row = program[length].match<RowLength>();
+  const auto start = row ? program[row->start].match<Read>() : std::nullopt;
+  if (!start || start->guard != Program::yes || start->indices != Ids{outer.index}) return std::nullopt;
+  return is_last_index(program, outer.count, program.shape(start->array)[0]) ? std::optional(start->array)
+                                                                             : std::nullopt;
 }
 
-// Shared variables belong to no region, so that equal lengths give one instruction, whoever asks.
-Id Spaces::rows_and_end(const Space& outer, bool is_shared) {
+// A canonical variable belongs to no region, so that equal lengths give one instruction, whoever asks.
+Id Spaces::rows_and_end(const Space& outer, bool is_canonical) {
   const Id extent = builder_.plus(outer.count, builder_.integer(1));
-  return is_shared ? builder_.add({.code = Code::index, .type = Type::i64, .operands = {extent}})
-                   : builder_.indices({extent})[0];
+  return is_canonical ? builder_.add(Type::i64, Index{.extent = extent}) : builder_.indices({extent})[0];
 }
 
 // The sum saturates, so that too many positions are an error of the kernel that meets them.
@@ -78,15 +76,16 @@ Id Spaces::offsets_from(const Space& outer, Id length) {
   const Id zero = builder_.integer(0);
   const Id is_row = builder_.less(row, outer.count);
   const Id own = builder_.lesser(value_at(builder_, length, {outer.index}, {row}, is_row), most);
-  Operation sums{.code = Code::scan,
-                 .marks = {.commutative = true},
-                 .guard = guard_,
-                 .indices = {row},
-                 .elements = {builder_.select(is_row, own, zero)},
-                 .init = {zero},
-                 .left = {builder_.variable(1, Type::i64)},
-                 .right = {builder_.variable(2, Type::i64)}};
-  sums.combined = {builder_.lesser(builder_.plus(sums.left[0], sums.right[0]), most)};
+  const Id left = builder_.add(Type::i64, Variable{.number = 1});
+  const Id right = builder_.add(Type::i64, Variable{.number = 2});
+  const Combiner sum{.left = {left},
+                     .right = {right},
+                     .combined = {builder_.lesser(builder_.plus(left, right), most)},
+                     .is_commutative = true};
+  const Operation sums{.guard = guard_,
+                       .indices = {row},
+                       .elements = {builder_.select(is_row, own, zero)},
+                       .kind = Scan{.init = {zero}, .combiner = sum}};
   return builder_.array_result(builder_.add(sums), 0, Type::i64, program.extents(sums.indices));
 }
 
@@ -100,14 +99,14 @@ Space Spaces::extend(const Space& outer, const Ids& own, Id needed, EvenRows eve
   if (!program.uses_any(size, outer.indices) && (own.empty() || !program.varies(needed))) {
     const Id row = rows_and_end(outer, !program.varies(outer.count) && !program.varies(size));
     space.length = size;
-    space.offsets = builder_.generate({row}, builder_.times(row, size), guard_, {.view = true});
+    space.offsets = builder_.generate({row}, builder_.times(row, size), guard_, {.storage = Storage::view});
     space.count = outer.indices.empty()
                       ? size
                       : builder_.select(builder_.apply(Op::product_overflows, {outer.count, size}),
                                         builder_.integer(too_many_positions), builder_.times(outer.count, size));
   } else if (const std::optional<Id> stored = stored_offsets(outer, flat(outer, size))) {
     space.offsets = *stored;
-    space.count = program[flat(outer, size)].operands[2];
+    space.count = program[flat(outer, size)].as<RowLength>().total;
   } else {
     space.exists = builder_.both(outer.exists, needed);
     space.offsets = offsets_from(outer, flat(outer, builder_.select(needed, size, builder_.integer(0))));
@@ -125,9 +124,9 @@ Space Spaces::extend(const Space& outer, const Ids& own, Id needed, EvenRows eve
     space.row = both[0];
     rest = both[1];
   } else {
-    space.position = builder_.add({.code = Code::place,
-                                   .type = Type::i64,
-                                   .operands = {builder_.read(space.offsets, {outer.position}, outer.exists), within}});
+    space.position =
+        builder_.add(Type::i64, FlatPosition{.start = builder_.read(space.offsets, {outer.position}, outer.exists),
+                                             .within = within});
     space.row = row_at(builder_, space.offsets, outer.count, space.index);
     rest = builder_.minus(space.index, builder_.read(space.offsets, {space.row}));
   }
@@ -136,8 +135,8 @@ Space Spaces::extend(const Space& outer, const Ids& own, Id needed, EvenRows eve
   return space;
 }
 
-Id Spaces::pack(const Space& space, Id scalar, Marks marks) {
-  return builder_.generate({space.index}, flat(space, scalar), guard_, marks);
+Id Spaces::pack(const Space& space, Id scalar, Generate options) {
+  return builder_.generate({space.index}, flat(space, scalar), guard_, options);
 }
 
 } // namespace espalier::detail::ir

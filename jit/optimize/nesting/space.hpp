@@ -41,14 +41,14 @@ public:
   /// A function of the space's indices, as one of its position.
   Id flat(const Space& space, Id scalar) { return value_at(builder_, scalar, space.indices, space.values); }
   /// The vector of that function's values.
-  Id pack(const Space& space, Id scalar, Marks marks = {.packs = true});
+  Id pack(const Space& space, Id scalar, Generate options = {.packs_rows = true});
   /// The element of such a vector, as a function of the indices.
   Id unpack(const Space& space, Id vector) { return builder_.read(vector, {space.position}, space.exists); }
 
 private:
   [[nodiscard]] std::optional<Id> stored_offsets(const Space& outer, Id length) const;
   Id offsets_from(const Space& outer, Id length);
-  Id rows_and_end(const Space& outer, bool is_shared);
+  Id rows_and_end(const Space& outer, bool is_canonical);
 
   Builder builder_;
   Id guard_;

@@ -1,6 +1,6 @@
 // The traits of a kernel that serve only to run it on a GPU, or to decide whether to.
 #include "gpu/interface.hpp"
-#include "ir/polynomial.hpp"
+#include "ir/access_map.hpp"
 #include "ir/rewrite.hpp"
 #include "optimize/plan/kernels.hpp"
 
@@ -14,18 +14,17 @@ void describe_member(const Program& program, const Member& member, KernelTraits&
   const auto may_raise = [&](const Ids& ids) {
     return std::ranges::any_of(ids, [&](Id id) { return program.may_raise(id); });
   };
-  if (operation.code == Code::fold)
-    traits.fails_after_pass |= may_raise(operation.combined) || may_raise(operation.init);
-  if (operation.code == Code::scatter && !operation.combined.empty()) {
+  if (operation.code() == Code::fold) traits.fails_after_pass |= may_raise(totals_of(operation));
+  if (operation.code() == Code::scatter && !operation.combiner().combined.empty()) {
     const std::optional<Op> op = simple_operator(program, operation, 0);
     traits.retries |= !op || !gpu::has_atomic(*op, program[operation.elements[0]].type);
   }
   if (member.stage == Stage::final) traits.fails_after_pass |= may_raise(operation.elements);
-  if (operation.code == Code::fold || operation.code == Code::scatter || member.stage == Stage::final) return;
+  if (operation.code() == Code::fold || operation.code() == Code::scatter || member.stage == Stage::final) return;
   for (const Id field : operation.elements) {
     const int size = size_of(program[field].type);
-    if (operation.code != Code::generate) traits.column_bytes += size + (operation.code == Code::filter ? 1 : 0);
-    if (operation.code != Code::generate || member.outputs[0] != not_stored)
+    if (operation.code() != Code::generate) traits.column_bytes += size + (operation.code() == Code::filter ? 1 : 0);
+    if (operation.code() != Code::generate || member.outputs[0] != not_stored)
       traits.widest_element = std::max(traits.widest_element, size);
   }
 }
@@ -37,9 +36,9 @@ void describe_for_gpu(Kernel& kernel) {
   KernelTraits& traits = kernel.traits;
   for (Id id = 0; id < program.size(); ++id) {
     const Instruction& instruction = program[id];
-    traits.math |= instruction.code == Code::apply && is_math(instruction.op);
+    traits.math |= instruction.op() && is_math(*instruction.op());
     if (instruction.code == Code::load && !kernel.indices.empty() &&
-        is_contiguous_in(expand(program, instruction.operands[2]), kernel.indices.back()))
+        affine_index(program, instruction.as<Load>().position, {kernel.indices.back()}).is_contiguous_along(0))
       traits.widest_element = std::max(traits.widest_element, size_of(instruction.type));
   }
   for (const Member& member : kernel.members) describe_member(program, member, traits);

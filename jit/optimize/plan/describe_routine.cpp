@@ -1,68 +1,96 @@
-// The arguments and outputs of a routine, whose kernel holds none of the user's code.
+// The arguments and outputs of a library call, whose kernel holds none of the user's code.
 #include "optimize/plan/kernels.hpp"
 
 namespace espalier::detail::ir {
 namespace {
 
-constexpr Form form_of(Code routine) {
-  return static_cast<Form>(static_cast<int>(Form::sort) + static_cast<int>(routine) - static_cast<int>(Code::sort));
-}
-static_assert(form_of(Code::nearest) == Form::nearest && form_of(Code::classify) == Form::classify &&
-              form_of(Code::fetch) == Form::fetch && form_of(Code::route) == Form::route &&
-              form_of(Code::turn) == Form::turn);
+constexpr std::int64_t cost_per_key = 32;
+
+class CallDescriber {
+public:
+  CallDescriber(const Program& program, const LibraryCall& call)
+      : program_(program), use_{.kernel = std::make_shared<Kernel>(),
+                                .arguments = {.guard = call.guard, .extents = {call.count}, .inputs = arrays_of(call)},
+                                .outputs = {},
+                                .is_array = {}},
+        traits_(use_.kernel->traits) {
+    traits_.rank = 1;
+    traits_.cost = cost_per_key;
+    std::visit(*this, call.kind);
+  }
+
+  void operator()(const Sort& sort) {
+    for (const Id array : join({sort.keys}, sort.payload)) add_array(program_[array].type, Size::space);
+    if (sort.gives_positions) add_array(Type::i64, Size::space);
+    traits_.form = Form::sort;
+    traits_.keys = {.type = program_[sort.keys].type,
+                    .payload_bytes = use_.outputs.size() > 1 ? size_of(use_.outputs[1].type) : 0,
+                    .positions = sort.gives_positions,
+                    .per_row = sort.rows.has_value()};
+    use_.arguments.scalars = {sort.key_bits};
+    if (sort.rows) use_.arguments.scalars.push_back(sort.rows->count);
+  }
+
+  void operator()(const Nearest& search) {
+    add_array(search.position_type, Size::space);
+    traits_.form = Form::nearest;
+    traits_.keys = {.type = program_[search.keys].type,
+                    .payload_bytes = size_of(search.position_type),
+                    .from_right = search.from_right,
+                    .or_equal = search.or_equal};
+  }
+
+  void operator()(const DictionaryEncode& encoding) {
+    add_array(Type::u32, Size::space);
+    add_array(Type::i64, Size::found);
+    add_count();
+    traits_.form = Form::classify;
+    traits_.keys = {.type = program_[encoding.keys].type};
+  }
+
+  void operator()(const RemoteGather& gather) {
+    add_array(program_[gather.array].type, Size::found);
+    traits_.form = Form::fetch;
+  }
+
+  void operator()(const RemoteScatter& scatter) {
+    for (const Id array : scatter.updates) add_array(program_[array].type, Size::found);
+    add_count();
+    traits_.form = Form::route;
+    use_.arguments.scalars = scatter.merging_ops;
+  }
+
+  void operator()(const RemoteTranspose& transpose) {
+    add_array(program_[transpose.array].type, Size::found);
+    traits_.form = Form::turn;
+    use_.arguments.scalars = {transpose.rows, transpose.columns, transpose.block};
+  }
+
+  KernelUse take() { return std::move(use_); }
+
+private:
+  using Size = step::Output::Size;
+
+  void add_array(Type type, Size size) {
+    use_.outputs.emplace_back().type = type;
+    use_.outputs.back().size = size;
+    use_.is_array.push_back(true);
+  }
+
+  void add_count() {
+    add_array(Type::i64, Size::rows);
+    use_.is_array.back() = false;
+  }
+
+  const Program& program_;
+  KernelUse use_;
+  KernelTraits& traits_;
+};
 
 } // namespace
 
-KernelUse describe_routine(const Program& program, const Operation& routine) {
-  using Size = step::Output::Size;
-  auto kernel = std::make_shared<Kernel>();
-  KernelUse use{.kernel = kernel,
-                .arguments = {.guard = routine.guard, .extents = {routine.target[0]}, .inputs = routine.destination},
-                .outputs = {},
-                .is_array = {true, true, false}};
-  const auto add_output = [&](Type type, Size size) {
-    use.outputs.emplace_back().type = type;
-    use.outputs.back().size = size;
-  };
-  KernelTraits& traits = kernel->traits;
-  traits.rank = 1;
-  traits.cost = 32;
-  traits.form = form_of(routine.code);
-  if (routine.code >= Code::fetch) {
-    const bool routes = routine.code == Code::route;
-    const std::span arrays(routine.destination);
-    for (const Id array : routes ? arrays.first(arrays.size() - 1) : arrays.last(1))
-      add_output(program[array].type, Size::found);
-    use.is_array.assign(use.outputs.size(), true);
-    use.is_array.push_back(false);
-    if (routes) add_output(Type::i64, Size::rows);
-    use.arguments.scalars.assign(routine.target.begin() + 1, routine.target.end());
-    return use;
-  }
-  traits.keys = {.type = program[routine.destination[0]].type,
-                 .positions = routine.marks.positions,
-                 .per_row = !routine.bounds.empty(),
-                 .from_right = routine.marks.from_right,
-                 .or_equal = routine.marks.or_equal};
-  if (routine.code == Code::nearest) {
-    add_output(routine.marks.narrow ? Type::i32 : Type::i64, Size::space);
-    traits.keys.payload_bytes = size_of(use.outputs[0].type);
-    return use;
-  }
-  if (routine.code == Code::classify) {
-    add_output(Type::u32, Size::space);
-    add_output(Type::i64, Size::found);
-    add_output(Type::i64, Size::rows);
-    return use;
-  }
-  for (const Id array : routine.destination) add_output(program[array].type, Size::space);
-  if (routine.marks.positions) add_output(Type::i64, Size::space);
-  if (use.outputs.size() > 1) traits.keys.payload_bytes = size_of(use.outputs[1].type);
-  use.arguments.scalars = {routine.target[1]};
-  if (!traits.keys.per_row) return use;
-  use.arguments.scalars.push_back(routine.bounds[0]);
-  use.arguments.inputs.push_back(routine.bounds[1]);
-  return use;
+KernelUse describe_routine(const Program& program, const LibraryCall& call) {
+  return CallDescriber(program, call).take();
 }
 
 } // namespace espalier::detail::ir

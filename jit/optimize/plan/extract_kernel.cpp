@@ -15,9 +15,8 @@ Ids always_needed(const Kernel& kernel) {
   Ids roots;
   for (const Member& member : kernel.members) {
     Operation operation = member.operation;
-    if (operation.marks.finds_fault) operation.elements.resize(1);
-    roots = join(join(join(std::move(roots), body_of(operation)), join(operation.init, operation.prefix)),
-                 operation.combined);
+    if (operation.finds_fault()) operation.elements.resize(1);
+    roots = join(join(std::move(roots), body_of(operation)), totals_of(operation));
   }
   const Interior& interior = kernel.interiors[0];
   for (Id& root : roots) root = interior.forms.contains(root) ? interior.forms.at(root) : root;
@@ -28,10 +27,10 @@ void describe_instructions(const Program& program, KernelTraits& traits) {
   for (Id id = 0; id < program.size(); ++id) {
     const Instruction& instruction = program[id];
     traits.cost += cost_of(program, id);
-    traits.loops |= instruction.code == Code::sequence;
-    if (instruction.code == Code::raise) {
-      int& words = instruction.marks.prints ? traits.line_words : traits.failure_words;
-      words = std::max(words, static_cast<int>(instruction.operands.size()) - 2);
+    traits.loops |= instruction.code == Code::kernel_loop;
+    if (const auto raise = instruction.match<Raise>()) {
+      int& words = raise->only_prints ? traits.line_words : traits.failure_words;
+      words = std::max(words, static_cast<int>(raise->words.size()));
     }
   }
 }
@@ -47,11 +46,16 @@ public:
   Ids operator()(const Ids& ids) { return copy_(ids); }
   Operation operator()(const Operation& operation) {
     Operation copy = copy_.body_of(operation);
-    copy.left = copy_(copy.left);
-    copy.right = copy_(copy.right);
+    if (Combiner combiner = copy.combiner(); !combiner.combined.empty()) {
+      combiner.left = copy_(combiner.left);
+      combiner.right = copy_(combiner.right);
+      copy.set_combiner(std::move(combiner));
+    }
+    // The rest belongs to the launch or to earlier passes, and would only tell equal kernels apart.
     copy.guard = Program::yes;
-    copy.destination.clear();
     copy.indices.clear();
+    if (copy.is<Generate>()) copy.kind = Generate{};
+    if (copy.is<Scatter>()) copy.kind = Scatter{.combiner = copy.combiner(), .target = positions_of(copy)};
     return copy;
   }
 
@@ -105,19 +109,19 @@ private:
 
   Verdict before(Id id) {
     const Instruction& instruction = source_[id];
-    if (instruction.code == Code::constant || instruction.code == Code::partial || stays_in_kernel(source_, id))
+    if (instruction.code == Code::constant || instruction.code == Code::member_value || stays_in_kernel(source_, id))
       return {};
     const bool is_array = instruction.rank != no_rank;
     Ids& arguments = is_array ? use_.arguments.inputs : use_.arguments.scalars;
     arguments.push_back(id);
-    return Verdict::replace(kernel_->program.intern({.code = is_array ? Code::input : Code::parameter,
-                                                     .type = instruction.type,
-                                                     .rank = is_array ? 0 : no_rank,
-                                                     .number = arguments.size() - 1}));
+    const std::size_t slot = arguments.size() - 1;
+    return Verdict::replace(kernel_->program.intern(is_array ? instruction.with(Input{.slot = slot})
+                                                             : instruction.with(Parameter{.slot = slot})));
   }
 
   Id after(Instruction instruction) {
-    if (instruction.code == Code::index || instruction.code == Code::variable) instruction.number = variables_++;
+    if (instruction.is<Index>()) instruction = instruction.with(&Index::number, variables_++);
+    if (instruction.is<Variable>()) instruction = instruction.with(&Variable::number, variables_++);
     return kernel_->program.intern(std::move(instruction));
   }
 
@@ -137,11 +141,11 @@ void describe_outputs(Extractor& extractor, const Member& member, const Ids& des
     const auto number = static_cast<std::size_t>(member.outputs[field]);
     step::Output& output = extractor.use().outputs[number];
     output.type = program[operation.elements[field]].type;
-    extractor.use().is_array[number] = operation.code != Code::fold || operation.outer_axes != 0;
-    if (operation.code == Code::generate) output.parts = static_cast<int>(operation.elements.size());
-    if (operation.code == Code::filter) output.size = Size::at_most;
-    if (operation.code == Code::fold || member.stage == Stage::final) output.size = Size::rows;
-    if (operation.code != Code::scatter) continue;
+    extractor.use().is_array[number] = operation.code() != Code::fold || operation.outer_axes() != 0;
+    if (operation.code() == Code::generate) output.parts = static_cast<int>(operation.elements.size());
+    if (operation.code() == Code::filter) output.size = Size::at_most;
+    if (operation.code() == Code::fold || member.stage == Stage::final) output.size = Size::rows;
+    if (operation.code() != Code::scatter) continue;
     extractor.start_from(number, destination[field], builder);
     const std::optional<Op> op = simple_operator(program, operation, field);
     if (has_identities(program, operation)) output.merge = op;
@@ -162,13 +166,13 @@ Ids values_worth_keeping(const Kernel& kernel) {
     roots = join(std::move(roots), body_of(member.operation));
   }
   std::unordered_set<Id> known;
-  visit(program, early, [&](Id id) { return known.insert(id).second && program[id].code != Code::sequence; });
+  visit(program, early, [&](Id id) { return known.insert(id).second && program[id].code != Code::kernel_loop; });
   Ids kept;
   visit(program, late, [&](Id id) {
     if (!known.contains(id) || !program.uses_any(id, kernel.indices)) return program.uses_any(id, kernel.indices);
     std::int64_t cost = 0;
     visit(program, {id}, [&](Id part) { return (cost += cost_of(program, part)) < cheapest_kept_value; });
-    if (cost >= cheapest_kept_value && program[id].code != Code::sequence) kept.push_back(id);
+    if (cost >= cheapest_kept_value && program[id].code != Code::kernel_loop) kept.push_back(id);
     return false;
   });
   return kept;
@@ -177,9 +181,9 @@ Ids values_worth_keeping(const Kernel& kernel) {
 void find_segments(Kernel& kernel) {
   const Program& program = kernel.program;
   for (Id id = 0; id < program.size() && kernel.indices.size() == 1; ++id) {
-    const Ids& operands = program[id].operands;
-    if (program[id].code == Code::segment && operands[3] == kernel.indices[0] && operands[1] == Program::yes &&
-        !program.varies(operands[2]) && kernel.traits.outer_axes == 0)
+    const auto search = program[id].match<RowOf>();
+    if (search && search->position == kernel.indices[0] && search->guard == Program::yes &&
+        !program.varies(search->rows) && kernel.traits.outer_axes == 0)
       kernel.segments.push_back(id);
   }
 }
@@ -188,12 +192,12 @@ void find_segments(Kernel& kernel) {
 void count_columns(Kernel& kernel) {
   KernelTraits& traits = kernel.traits;
   for (const Member& member : kernel.members) {
-    const Code code = member.operation.code;
+    const Code code = member.operation.code();
     const auto fields = static_cast<int>(member.operation.elements.size());
     traits.folds |= code == Code::fold;
-    traits.segmented |= !member.operation.bounds.empty();
+    traits.segmented |= member.operation.is_segmented();
     traits.scans |= code == Code::scan || code == Code::filter;
-    traits.ordered |= code == Code::fold && !member.operation.marks.commutative;
+    traits.ordered |= code == Code::fold && !member.operation.combiner().is_commutative;
     traits.locks |= code == Code::scatter && fields > 1 && !has_identities(kernel.program, member.operation);
     traits.cost += code == Code::generate || code == Code::fold ? 1 : 8;
     if (code == Code::fold || code == Code::scan) traits.partial_columns += fields + 1;
@@ -231,13 +235,14 @@ KernelUse extract_kernel(Builder builder, const LoweredCluster& cluster, int out
     }
   }
   kernel.indices = extract(cluster.indices);
+  kernel.variables = extract(cluster.variables);
   kernel.traits.rank = static_cast<int>(cluster.indices.size());
   kernel.traits.outer_axes = cluster.outer_axes;
   for (const Member& original : cluster.members) {
     Member& member = kernel.members.emplace_back(original);
     member.operation = extract(original.operation);
     if (member.stage == Stage::early && needs_partial(kernel.program, member.operation)) member.stage = Stage::late;
-    describe_outputs(extract, member, original.operation.destination, builder);
+    describe_outputs(extract, member, arrays_of(original.operation), builder);
   }
   kernel.kept_for_late = values_worth_keeping(kernel);
   count_columns(kernel);
@@ -262,8 +267,7 @@ KernelUse extract_kernel(Builder builder, Loop sequence) {
     if (program[init].rank != no_rank)
       extract.start_from(use.outputs.size() - 1, std::exchange(init, Program::no), builder);
   }
-  const Loop copy{.code = Code::sequence,
-                  .guard = Program::yes,
+  const Loop copy{.in_kernel = true,
                   .enter = extract(sequence.enter),
                   .test = extract(sequence.test),
                   .init = extract(sequence.init),

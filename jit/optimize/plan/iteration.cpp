@@ -12,8 +12,7 @@ namespace {
 std::vector<Member> reindexed(Builder builder, std::vector<Member> members, const Ids& variables, const Ids& values) {
   const Program& program = builder.program();
   Rewriter rewriter(program, replacing(program, variables, values), [&](Id, Instruction instruction) {
-    const bool is_sum = instruction.code == Code::apply && instruction.type == Type::i64 &&
-                        (instruction.op == Op::add || instruction.op == Op::subtract);
+    const bool is_sum = instruction.type == Type::i64 && (instruction.is(Op::add) || instruction.is(Op::subtract));
     const Id id = builder.add(std::move(instruction));
     return is_sum ? normalize(builder, id) : id;
   });
@@ -45,7 +44,7 @@ void try_to_merge(Builder builder, LoweredCluster& cluster, std::size_t axis) {
 } // namespace
 
 bool depends_on_rows(const Program& program, const Member& member) {
-  return member.operation.code == Code::fold && !member.operation.marks.commutative &&
+  return member.operation.code() == Code::fold && !member.operation.combiner().is_commutative &&
          std::ranges::any_of(member.operation.elements, [&](Id field) { return is_floating(program[field].type); });
 }
 
@@ -53,7 +52,7 @@ void choose_iteration(Builder builder, LoweredCluster& cluster, bool from_right)
   const Program& program = builder.program();
   if (from_right) {
     const Id index = cluster.indices[static_cast<std::size_t>(std::countr_one(cluster.outer_axes))];
-    const Id mirrored = builder.minus(builder.minus(program[index].operands[0], builder.integer(1)), index);
+    const Id mirrored = builder.minus(builder.minus(program.extent_of(index), builder.integer(1)), index);
     cluster.members = reindexed(builder, cluster.members, {index}, {mirrored});
   }
   if (cluster.outer_axes != 0 ||

@@ -8,18 +8,10 @@
 
 namespace espalier::detail::ir {
 
-/// The operands of a `kernel` instruction.
-struct KernelArguments {
-  Id guard = Program::yes;
-  Ids extents = {}, scalars = {}, inputs = {};
-  Ids sources = {}, counts = {}; ///< For each output that starts as a copy.
-  Ids measures = {};             ///< Of its `Split`.
-};
-
-/// What the `number` of a `kernel` instruction stands for.
+/// A kernel, and what one `Launch` of it takes and gives.
 struct KernelUse {
   std::shared_ptr<Kernel> kernel;
-  KernelArguments arguments;
+  Launch arguments;
   std::vector<step::Output> outputs;         ///< Without their slots.
   std::vector<bool> is_array;                ///< For each output.
   Halo halo = {};                            ///< Of all its reads, for `explain`.
@@ -27,15 +19,13 @@ struct KernelUse {
   std::optional<Split> split = std::nullopt; ///< Without its measures.
 };
 
-std::vector<KernelUse> make_kernels(Program& program, const Clusters& clusters, const std::optional<Sharing>& sharing);
-
-/// Members whose reads have become loads, and whose `target` is a position in memory.
+/// A cluster whose reads have become loads, and whose members write to positions in memory.
 struct LoweredCluster {
   Ids indices;
   std::uint64_t outer_axes = 0;
   std::vector<Member> members;
   const GridForm* grid = nullptr;
-  Ids arguments = {}; ///< Scalars and arrays that the runtime needs too. They come first among the kernel's.
+  Ids arguments = {}, variables = {}; ///< Those of its `ClusterLaunch`.
   std::vector<Interior> interiors = {};
 };
 
@@ -51,19 +41,22 @@ bool stays_in_kernel(const Program& program, Id id);
 /// Copy the work of a kernel into a Program of its own.
 KernelUse extract_kernel(Builder builder, const LoweredCluster& cluster, int outputs);
 KernelUse extract_kernel(Builder builder, Loop sequence);
-KernelUse describe_routine(const Program& program, const Operation& routine);
+KernelUse describe_routine(const Program& program, const LibraryCall& call);
 
 void describe_for_gpu(Kernel& kernel);
 void find_transposed_loads(Kernel& kernel);
 
-/// What tells the ranks' needs apart. The members are those of a kernel before `choose_iteration`.
-struct SplitSource {
-  const Sharing& sharing;
-  const std::unordered_map<Id, Ids>& indices_of_loads;
-  const LoweredCluster* cluster = nullptr; ///< Null for a routine or a loop.
-  Roles roles = {};
-  bool from_right = false;
+/// What a kernel was made from, before it chose how to walk its space.
+struct KernelSource {
+  const std::unordered_map<Id, Ids>& indices_of_loads; ///< The indices of the read that each load stands for.
+  const Cluster* cluster = nullptr;                    ///< This and the next are null for a library call or a loop.
+  const LoweredCluster* lowered = nullptr;
 };
-void describe_split(Builder builder, KernelUse& use, const SplitSource& source);
+
+/// Adds to a kernel what some way of running it needs to know.
+using KernelAnnotator = std::function<void(Builder, KernelUse&, const KernelSource&)>;
+
+/// `annotate` may be empty.
+std::vector<KernelUse> make_kernels(Program& program, const Clusters& clusters, const KernelAnnotator& annotate);
 
 } // namespace espalier::detail::ir

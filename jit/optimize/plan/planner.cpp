@@ -4,6 +4,7 @@
 #include "ir/schedule.hpp"
 #include "optimize/counted_loop.hpp"
 
+#include <algorithm>
 #include <ranges>
 #include <stdexcept>
 
@@ -35,15 +36,15 @@ public:
 
 private:
   [[nodiscard]] int parts_of(Id result) const {
-    while (program_[result].code == Code::pick) result = program_[result].operands[1];
-    const Instruction& get = program_[result];
-    const bool from_kernel = get.code == Code::get && program_[get.operands[0]].code == Code::kernel;
-    return from_kernel ? kernels_[program_[get.operands[0]].number].outputs[get.number].parts : 1;
+    while (const auto choice = program_[result].match<SelectArray>()) result = choice->if_true;
+    const std::optional<Id> launch = program_.source_of(result, Code::launch);
+    return launch ? kernels_[program_[*launch].as<Launch>().kernel].outputs[program_[result].as<Result>().number].parts
+                  : 1;
   }
 
   void emit(const Ids& roots) {
     const auto overwrites = [&](Id id) {
-      return program_[id].code == Code::kernel ? kernels_[program_[id].number].arguments.sources : Ids{};
+      return program_[id].code == Code::launch ? program_[id].as<Launch>().sources : Ids{};
     };
     const Ids order = schedule(program_, roots, [&](Id other) { return slots_.contains(other); }, overwrites).order;
     const std::unordered_map<Id, Id> loops = only_stepping_loops(roots, order);
@@ -63,11 +64,12 @@ private:
     };
     need(roots, Program::no);
     for (const Id id : order | std::views::reverse) {
-      if (loops.at(id) != Program::no || program_[id].code != Code::loop || count_of(program_, loop_of(program_[id]))) {
+      if (loops.at(id) != Program::no || program_[id].code != Code::host_loop ||
+          count_of(program_, program_[id].as<Loop>())) {
         need(prerequisites(program_, id), loops.at(id));
         continue;
       }
-      const Loop loop = loop_of(program_[id]);
+      const Loop loop = program_[id].as<Loop>();
       need(join(join({loop.guard, loop.enter}, loop.init), invariants(program_, {loop.test}, loop.state)), Program::no);
       need(invariants(program_, loop.next, loop.state), id);
     }
@@ -94,37 +96,52 @@ private:
   /// Adds the step that computes `id`, if it needs one.
   Slot slot_for(Id id) {
     const Instruction& instruction = program_[id];
-    if (instruction.code == Code::loop) return loop(loop_of(instruction));
-    if (instruction.code == Code::kernel) return launch(instruction.number);
-    std::vector<Slot> operands = slots(instruction.operands);
+    const Type type = instruction.type;
     switch (instruction.code) {
-    case Code::constant: return new_scalar(instruction.number);
+    case Code::host_loop: return loop(instruction.as<Loop>());
+    case Code::launch: return launch(instruction.as<Launch>());
+    case Code::constant: return new_scalar(instruction.as<Constant>().bits);
     case Code::parameter:
-      return plan_.parameters.emplace_back(new_scalar(), static_cast<Slot>(instruction.number)).first;
-    case Code::input: return static_cast<Slot>(instruction.number);
-    case Code::reshape: return operands[0];
-    case Code::window:
-      return add(
-          step::Window{.result = new_buffer(), .source = operands[0], .first = operands[1], .type = instruction.type});
-    case Code::get: return results_[operands[0]][instruction.number];
-    case Code::apply:
-      operands.resize(3);
-      return add(step::Compute{.result = new_scalar(),
-                               .op = instruction.op,
-                               .type = instruction.type,
-                               .operand_type = program_[instruction.operands[0]].type,
-                               .operands = {operands[0], operands[1], operands[2]}});
-    case Code::load:
-      return add(
-          step::Load{.result = new_scalar(), .type = instruction.type, .buffer = operands[0], .position = operands[2]});
-    case Code::pick:
-      return add(step::Pick{
-          .result = new_buffer(), .condition = operands[0], .if_true = operands[1], .if_false = operands[2]});
-    case Code::raise:
-      plan_.steps.emplace_back(step::Raise{.flag = operands[0],
-                                           .words = {operands.begin() + 2, operands.end()},
-                                           .only_prints = instruction.marks.prints});
-      return operands[1];
+      return plan_.parameters.emplace_back(new_scalar(), static_cast<Slot>(instruction.as<Parameter>().slot)).first;
+    case Code::input: return static_cast<Slot>(instruction.as<Input>().slot);
+    case Code::reshape: return slots_.at(instruction.as<Reshape>().array);
+    case Code::slice: {
+      const auto slice = instruction.as<Slice>();
+      return add(step::Window{
+          .result = new_buffer(), .source = slots_.at(slice.vector), .first = slots_.at(slice.start), .type = type});
+    }
+    case Code::result: {
+      const auto result = instruction.as<Result>();
+      return results_[slots_.at(result.source)][result.number];
+    }
+    case Code::apply: {
+      const auto apply = instruction.as<Apply>();
+      step::Compute step{.result = new_scalar(),
+                         .op = apply.op,
+                         .type = type,
+                         .operand_type = program_[apply.operands.front()].type,
+                         .operands = {}};
+      std::ranges::copy(slots(apply.operands), step.operands.begin());
+      return add(step);
+    }
+    case Code::load: {
+      const auto load = instruction.as<Load>();
+      return add(step::Load{
+          .result = new_scalar(), .type = type, .buffer = slots_.at(load.array), .position = slots_.at(load.position)});
+    }
+    case Code::select_array: {
+      const auto choice = instruction.as<SelectArray>();
+      return add(step::Pick{.result = new_buffer(),
+                            .condition = slots_.at(choice.condition),
+                            .if_true = slots_.at(choice.if_true),
+                            .if_false = slots_.at(choice.if_false)});
+    }
+    case Code::raise: {
+      const auto raise = instruction.as<Raise>();
+      plan_.steps.emplace_back(
+          step::Raise{.flag = slots_.at(raise.flag), .words = slots(raise.words), .only_prints = raise.only_prints});
+      return slots_.at(raise.value);
+    }
     default: throw std::logic_error("espalier: internal error: an operation has no kernel");
     }
   }
@@ -140,8 +157,8 @@ private:
     return static_cast<Slot>(results_.size() - 1);
   }
 
-  Slot launch(std::size_t kernel) {
-    const KernelArguments& arguments = kernels_[kernel].arguments;
+  Slot launch(const Launch& arguments) {
+    const std::size_t kernel = arguments.kernel;
     step::Launch step{.kernel = kernel,
                       .guard = slots_.at(arguments.guard),
                       .extents = slots(arguments.extents),

@@ -1,5 +1,5 @@
 // Finds the loads of a kernel that run across memory, which both targets read a square at a time.
-#include "ir/polynomial.hpp"
+#include "ir/access_map.hpp"
 #include "optimize/plan/kernels.hpp"
 
 #include <algorithm>
@@ -18,13 +18,14 @@ void find_transposed_loads(Kernel& kernel) {
   const auto is_index = [&](Id variable) { return std::ranges::count(kernel.indices, variable) > 0; };
   for (Id id = 0; id < program.size() && kernel.transposed_loads.size() < most_transposed_loads; ++id) {
     if (program[id].code != Code::load || program.may_raise(id) || program.needs_work(id) ||
-        !std::ranges::all_of(program.free_variables(id), is_index) ||
-        !program.uses(program[id].operands[2], kernel.indices.back()))
+        !std::ranges::all_of(program.free_variables(id), is_index))
       continue;
-    const Polynomial position = expand(program, program[id].operands[2]);
-    for (int axis = 0; axis + 1 < traits.rank && !is_contiguous_in(position, kernel.indices.back()); ++axis) {
+    const AffineIndex position = affine_index(program, program[id].as<Load>().position, kernel.indices);
+    const std::size_t last = kernel.indices.size() - 1;
+    if (!position.moves_with(last) || position.is_contiguous_along(last)) continue;
+    for (int axis = 0; axis + 1 < traits.rank; ++axis) {
       if ((traits.transposed_axis >= 0 && traits.transposed_axis != axis) ||
-          !is_contiguous_in(position, kernel.indices[to_bits(axis)]))
+          !position.is_contiguous_along(to_bits(axis)))
         continue;
       traits.transposed_axis = axis;
       kernel.transposed_loads.push_back(id);

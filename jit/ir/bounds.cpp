@@ -1,0 +1,120 @@
+#include "ir/bounds.hpp"
+
+#include "ir/polynomial.hpp"
+
+#include <algorithm>
+
+namespace espalier::detail::ir {
+namespace {
+
+// Bounds are summed in wrapping arithmetic, which is exact while coefficients and constants stay below these.
+constexpr std::int64_t largest_coefficient = std::int64_t{1} << 16;
+constexpr std::int64_t largest_constant = std::int64_t{1} << 40;
+constexpr int deepest_proof = 4;
+
+bool non_negative_within(const Program& program, Id value, int depth) {
+  const Instruction& instruction = program[value];
+  if (!is_signed(instruction.type) || instruction.is<Index>() || is_size(instruction)) return true;
+  if (const std::optional<Bits> constant = program.constant_value(value))
+    return from_bits<std::int64_t>(*constant) >= 0;
+  if (depth == 0) return false;
+  const auto holds = [&](Id operand) { return non_negative_within(program, operand, depth - 1); };
+  if (const std::optional<Select> choice = instruction.select())
+    return holds(choice->if_true) && holds(choice->if_false);
+  if (const std::optional<Id> narrow = instruction.unary(Op::cast)) {
+    const Type from = program[*narrow].type;
+    return !is_floating(from) && size_of(from) < size_of(instruction.type) && holds(*narrow);
+  }
+  const std::optional<Binary> binary = instruction.binary();
+  if (!binary) return false;
+  switch (binary->op) {
+  case Op::max:
+  case Op::bit_and: return holds(binary->left) || holds(binary->right);
+  case Op::min:
+  case Op::divide: return holds(binary->left) && holds(binary->right);
+  case Op::modulo:
+  case Op::shift_right: return holds(binary->left);
+  default: return false;
+  }
+}
+
+bool is_small(const Polynomial& polynomial) {
+  return std::ranges::all_of(polynomial, [](const auto& term) {
+    const std::int64_t limit = term.first.empty() ? largest_constant : largest_coefficient;
+    return from_bits<std::int64_t>(term.second) < limit && from_bits<std::int64_t>(term.second) > -limit;
+  });
+}
+
+bool has_no_negative_term(const Program& program, const Polynomial& polynomial) {
+  return std::ranges::all_of(polynomial, [&](const auto& term) {
+    return from_bits<std::int64_t>(term.second) > 0 && term.first.size() <= 1 &&
+           std::ranges::all_of(term.first, [&](Id factor) { return is_non_negative(program, factor); });
+  });
+}
+
+/// The extent of an index, with each `select` between it and 0 left out. An index over an extent of 0 takes no values.
+Id bound_of(const Program& program, Id index) {
+  Id extent = program.extent_of(index);
+  while (const std::optional<Select> choice = program[extent].select()) {
+    const bool first_is_zero = program.constant_value(choice->if_true) == Bits{0};
+    if (!first_is_zero && program.constant_value(choice->if_false) != Bits{0}) break;
+    extent = first_is_zero ? choice->if_false : choice->if_true;
+  }
+  return extent;
+}
+
+/// The largest value of a factor that runs from 0 up, as far as its form shows.
+std::optional<Polynomial> largest_value(const Program& program, Id factor) {
+  const Instruction& instruction = program[factor];
+  if (instruction.is<Index>()) return add_scaled(expand(program, program.extent_of(factor)), {{Ids{}, 1}}, -1);
+  if (const std::optional<Id> narrow = instruction.unary(Op::cast)) {
+    const Type from = program[*narrow].type;
+    if (is_signed(from) || size_of(from) >= 4) return std::nullopt;
+    return Polynomial{{Ids{}, from == Type::boolean ? 1 : (Bits{1} << width_of(from)) - 1}};
+  }
+  const std::optional<Binary> binary = instruction.binary();
+  const Bits limit = binary ? program.constant_value(binary->right).value_or(0) : 0;
+  if (from_bits<std::int64_t>(limit) <= 1) return std::nullopt;
+  if (instruction.is(Op::bit_and)) return Polynomial{{Ids{}, limit}};
+  if (instruction.is(Op::modulo) && is_non_negative(program, factor)) return Polynomial{{Ids{}, limit - 1}};
+  return std::nullopt;
+}
+
+/// Whether `value` is `min(x, extent - 1)` for an `x` that is not negative. It must use an index over that extent,
+/// which shows that the extent is not 0.
+bool is_clamped(const Program& program, Id value, Id extent) {
+  const std::optional<Binary> least = program[value].binary(Op::min);
+  const auto spans_extent = [&](Id id) { return program[id].is<Index>() && program.extent_of(id) == extent; };
+  const auto clamps = [&](Id last, Id other) {
+    return is_last_index(program, last, extent) && is_non_negative(program, other);
+  };
+  return least && std::ranges::any_of(program.free_variables(value), spans_extent) &&
+         (clamps(least->left, least->right) || clamps(least->right, least->left));
+}
+
+} // namespace
+
+bool is_non_negative(const Program& program, Id value) { return non_negative_within(program, value, deepest_proof); }
+
+// Each term takes its smallest value in `lowest`, and its largest in `room`, which is what is left below the extent.
+bool is_inside(const Program& program, Id value, Id extent) {
+  if (program[value].type != Type::i64) return false;
+  if (program[value].is<Index>() && (program.extent_of(value) == extent || bound_of(program, value) == extent))
+    return true;
+  if (is_clamped(program, value, extent)) return true;
+  const Polynomial terms = expand(program, value);
+  Polynomial lowest;
+  Polynomial room = add_scaled(expand(program, extent), {{Ids{}, 1}}, -1);
+  if (!is_small(terms) || !is_small(room)) return false;
+  for (const auto& [factors, number] : terms) {
+    const auto coefficient = from_bits<std::int64_t>(number);
+    const std::optional<Polynomial> largest = factors.size() == 1 ? largest_value(program, factors[0]) : std::nullopt;
+    if (largest && !is_small(*largest)) return false;
+    const Polynomial term = largest.value_or(Polynomial{{factors, 1}});
+    if (!largest || coefficient < 0) lowest = add_scaled(lowest, term, coefficient);
+    if (!largest || coefficient > 0) room = add_scaled(room, term, -coefficient);
+  }
+  return has_no_negative_term(program, lowest) && has_no_negative_term(program, room);
+}
+
+} // namespace espalier::detail::ir
