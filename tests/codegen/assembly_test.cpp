@@ -144,13 +144,13 @@ TEST_CASE("inner loops and math are vector code") {
 
 TEST_CASE("the interior of a grid has no test for an edge") {
   const auto grid = es::reshape(input<float>(), {200, 500});
-  const auto average = [](auto at) { return 0.25F * (at(-1, 0) + at(1, 0) + at(0, -1) + at(0, 1)); };
+  const auto neighbors = [](auto at) { return 0.25F * (at(-1, 0) + at(1, 0) + at(0, -1) + at(0, 1)); };
   const auto stored = es::use(es::run(grid));
   const auto by_subscripts = es::generate({200, 500}, [&](es::Index i, es::Index j) {
     return es::cond(i > 0 && j < 499, stored(i - 1, j) + stored(i, j + 1), 0);
   });
   for (const es::Matrix<float>& program :
-       {es::stencil(stored, es::boundary::mirror, average), es::stencil(stored, es::boundary::constant(1), average),
+       {es::stencil(stored, es::boundary::mirror, neighbors), es::stencil(stored, es::boundary::constant(1), average),
         es::rotate(stored, 1) + es::rotate(stored, -3, es::Axis{1}), by_subscripts}) {
     on_each(wide_configurations(), [&](const es::Engine& engine) {
       // Rows, their regions, the parts of a run, and its vectors.

@@ -44,7 +44,7 @@ void retry(Builder& builder, const std::function<Lanes()>& has_failed) {
 /// An element of one or two bytes is swapped as part of its 32-bit word.
 void update_by_swapping(Builder& builder, Pointer array, Lanes position, const std::function<Lanes(Lanes)>& update) {
   const int size = size_of(array.type);
-  const Type bits = integer_type(size, false);
+  const Type bits = integer_type(std::max(size, 1), false);
   const Pointer words{.value = array.value, .type = size < 4 ? Type::u32 : bits};
   const int per_word = size_of(words.type) / size;
   const Lanes word = builder.apply(Op::shift_right, position, builder.integer(std::countr_zero(to_bits(per_word))));
