@@ -90,14 +90,14 @@ Way Distributor::through_tables(Draft draft, Id condition) {
   draft.guard = builder_.both(draft.guard, condition);
   draft.cluster.roles = {.work = Roles::Work::divided, .scatters = Roles::Scatters::to_tables};
   for (std::size_t k = 0; k < originals.size(); ++k) {
-    if (originals[k].code != Code::scatter || has_identities(program_, originals[k])) continue;
+    if (originals[k].code() != Code::scatter || has_identities(program_, originals[k])) continue;
     draft.operations[k] = with_flag(builder_, originals[k]);
     draft.cluster.members[k].outputs.push_back(draft.cluster.outputs++);
   }
   Way way = finish(draft, Program::yes);
   way.condition = condition;
   for (std::size_t k = 0; k < originals.size(); ++k) {
-    if (originals[k].code != Code::scatter) continue;
+    if (originals[k].code() != Code::scatter) continue;
     const std::vector<int>& outputs = draft.cluster.members[k].outputs;
     const Ids shape = join({builder_.integer(sharing_.ranks)}, program_.shape(arrays_of(originals[k])[0]));
     Ids tables;
