@@ -104,6 +104,7 @@ espalier_layer(espalier_jit
   optimize/elaborate/elaborate_rows.cpp
   optimize/elaborate/elaborate_shapes.cpp
   optimize/elaborate/faults.cpp
+  optimize/elaborate/merge_scatters.cpp
   optimize/follow_layout.cpp
   optimize/fuse_filters.cpp
   optimize/fuse_products.cpp
@@ -111,7 +112,6 @@ espalier_layer(espalier_jit
   optimize/fusion/frontier.cpp
   optimize/fusion/fuse.cpp
   optimize/fusion/inlining.cpp
-  optimize/fusion/merge_scatters.cpp
   optimize/grids/interior.cpp
   optimize/grids/parallelize_sweeps.cpp
   optimize/grids/row_forms.cpp
@@ -123,7 +123,6 @@ espalier_layer(espalier_jit
   optimize/groups/grouping.cpp
   optimize/inline_sparse_reads.cpp
   optimize/isolate_updates.cpp
-  optimize/loop_state.cpp
   optimize/lower.cpp
   optimize/narrow_positions.cpp
   optimize/nesting/batch.cpp
@@ -131,6 +130,7 @@ espalier_layer(espalier_jit
   optimize/nesting/flatten.cpp
   optimize/nesting/lift_loops.cpp
   optimize/nesting/local_loops.cpp
+  optimize/nesting/loop_state.cpp
   optimize/nesting/segmented.cpp
   optimize/nesting/segmented_calls.cpp
   optimize/nesting/sequence_loops.cpp

@@ -4,7 +4,7 @@
 #include "ir/rows.hpp"
 #include "optimize/elaborate/contexts.hpp"
 #include "optimize/elaborate/faults.hpp"
-#include "optimize/fusion/merge_scatters.hpp"
+#include "optimize/elaborate/merge_scatters.hpp"
 #include "optimize/nesting/space.hpp"
 
 #include <map>

@@ -1,7 +1,7 @@
 #include "ir/rewrite.hpp"
-#include "optimize/loop_state.hpp"
 #include "optimize/nesting/batch.hpp"
 #include "optimize/nesting/local_loops.hpp"
+#include "optimize/nesting/loop_state.hpp"
 #include "optimize/passes.hpp"
 
 #include <espalier/error.hpp>
@@ -106,20 +106,17 @@ public:
       shape = {builder_.scalar_result(whole_, found->second, Type::i64)};
     const Id array = builder_.array_result(whole_, get.number, type, shape);
     if (!is_uneven(get.number)) return batch_.part_of(array, !get.is_array);
-    return layout(get.shape).view(array);
+    return layout(get.number, get.shape).view(array);
   }
 
 private:
-  [[nodiscard]] bool is_uneven(std::size_t field) const {
-    const Program& program = builder_.program();
-    return std::ranges::any_of(program.shape(inner_.state[field]), [&](Id extent) { return program.varies(extent); });
-  }
+  [[nodiscard]] bool is_uneven(std::size_t field) const { return has_ragged_shape(builder_.program(), inner_, field); }
 
   Ids shape_of(std::size_t field, const Ids& state) {
     return substitution(builder_, inner_.state, state)(builder_.program().shape(inner_.state[field]));
   }
 
-  StateLayout layout(const Ids& shape) { return {builder_, indices_, shape, inner_.enter, inner_.guard}; }
+  StateLayout layout(std::size_t field, const Ids& shape) { return {builder_, indices_, inner_, field, shape}; }
 
   Id variable(std::size_t field, const Ids& shape) {
     const Instruction& init = builder_[outer_.init[field]];
@@ -135,7 +132,7 @@ private:
   }
 
   Id open_rows(std::size_t field, const Ids& shape) {
-    StateLayout first = layout(shape_of(field, inner_.init));
+    StateLayout first = layout(field, shape_of(field, inner_.init));
     outer_.init[field] = first.pack([&](const Ids& at) { return builder_.read(inner_.init[field], at); });
     Id total = first.count();
     if (shape != builder_.program().shape(inner_.state[field])) {
@@ -143,7 +140,7 @@ private:
       for (Ids* list : {&outer_.init, &outer_.state, &outer_.next}) list->push_back(total);
       total = variable(totals_[field], {});
     }
-    return layout(shape).view(variable(field, {total}));
+    return layout(field, shape).view(variable(field, {total}));
   }
 
   void step(const Ids& current, const Ids& next, Id runs) {
@@ -164,7 +161,7 @@ private:
     }
     for (std::size_t k = 0; k < next.size(); ++k) {
       if (!is_uneven(k)) continue;
-      StateLayout then = layout(shape_of(k, after));
+      StateLayout then = layout(k, shape_of(k, after));
       outer_.next[k] = then.pack([&](const Ids& at) { return chosen(k, at); });
       if (totals_.contains(k)) outer_.next[totals_[k]] = then.count();
     }

@@ -2,7 +2,7 @@
 
 #include "ir/rewrite.hpp"
 #include "optimize/compensate_sums.hpp"
-#include "optimize/loop_state.hpp"
+#include "optimize/nesting/loop_state.hpp"
 #include "optimize/nesting/sequence_loops.hpp"
 #include "optimize/nesting/sequential.hpp"
 #include "optimize/updates.hpp"
@@ -38,11 +38,8 @@ public:
   LoopResults over_batch(Loop loop) {
     for (std::size_t k = 0; k < loop.state.size(); ++k) {
       if (program_[loop.state[k]].rank == no_rank) continue;
-      const Ids shape = program_.shape(loop.state[k]);
-      // Arrays of one size need no offsets, as long as none is left out.
-      const Id has_room = program_.varies(builder_.product(shape)) ? loop.enter : Program::yes;
       const auto layout = layouts_[loop.state[k]] =
-          std::make_shared<StateLayout>(builder_, batch_, shape, has_room, loop.guard);
+          std::make_shared<StateLayout>(builder_, batch_, loop, k, program_.shape(loop.state[k]));
       loop.init[k] = layout->pack([&](const Ids& at) { return builder_.read(loop.init[k], at); });
     }
     const Ids state = loop.state;

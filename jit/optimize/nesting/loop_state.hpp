@@ -7,10 +7,13 @@
 
 namespace espalier::detail::ir {
 
+/// Whether the shape of a field of the state differs between elements or between steps.
+bool has_ragged_shape(const Program& program, const Loop& loop, std::size_t field);
+
 class StateLayout {
 public:
-  /// Only an element that `has_room` takes any. All layouts of one vector must agree on that, whatever their shapes.
-  StateLayout(Builder builder, const Ids& batch, const Ids& shape, Id has_room, Id guard);
+  /// Lays out the array in one field of the loop's state, at a moment when it has this shape.
+  StateLayout(Builder builder, const Ids& batch, const Loop& loop, std::size_t field, const Ids& shape);
 
   [[nodiscard]] Id count() const { return space_.count; }
   /// Of the element at these indices of one array.
@@ -24,7 +27,7 @@ private:
   Builder builder_;
   Spaces spaces_;
   Ids shape_, own_;
-  Id has_room_;
+  Id has_room_; ///< Where it is false, the element takes no part of the vector.
   Space space_;
 };
 

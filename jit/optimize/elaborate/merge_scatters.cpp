@@ -1,4 +1,4 @@
-#include "optimize/fusion/merge_scatters.hpp"
+#include "optimize/elaborate/merge_scatters.hpp"
 
 #include "ir/rewrite.hpp"
 #include "optimize/updates.hpp"
