@@ -1,3 +1,4 @@
+// Replaces each cluster by its distributed alternatives, and adds what folds and scans need to run on ranks.
 #include "distribute/distribute.hpp"
 
 #include "distribute/distributor.hpp"
@@ -53,8 +54,9 @@ Way Distributor::finish(Draft draft, Id condition) {
   return way;
 }
 
-// Folds that give a few results from the rows of large arrays, as the product of a tall matrix's transpose and itself
-// does, are cut along the axis that walks those rows. Gives that form, and when to choose it.
+// Some folds give a few results from the rows of large arrays, such as the product of a tall matrix's transpose with
+// that matrix. They are better divided along the axis that walks those rows. This gives that form, and the condition
+// under which to choose it.
 std::optional<std::pair<Draft, Id>> Distributor::along_inner_axis(const Draft& draft) {
   const Ids& indices = draft.cluster.indices;
   const std::size_t axis = to_bits(std::countr_one(draft.cluster.outer_axes));
@@ -83,7 +85,8 @@ std::optional<std::pair<Draft, Id>> Distributor::along_inner_axis(const Draft& d
   return std::pair(std::move(other), condition);
 }
 
-// A first pass folds what the scans take, and each rank gets the total of those before it.
+// Makes a scan distributed: a first kernel folds the scan's elements, and each rank gets the total of the ranks before
+// it.
 void Distributor::add_prefixes(Draft& draft) {
   const Ids& indices = draft.cluster.indices;
   for (const Id read : reads_in(program_, draft.work(), indices)) {
@@ -112,7 +115,7 @@ void Distributor::add_prefixes(Draft& draft) {
   }
 }
 
-// The runtime looks up where each rank's rows end.
+// Passes the offsets of a segmented fold to the runtime, which looks up where the rows of each rank end.
 void Distributor::add_offsets(Draft& draft) {
   const Id row = draft.cluster.indices[0];
   const RowBounds own = draft.operations[0].as<Fold>().row.value();

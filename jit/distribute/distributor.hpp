@@ -1,11 +1,11 @@
-// Rewrites each cluster as the ways in which ranks can share it.
+// The class that rewrites each cluster into the alternative ways in which ranks can run it.
 #pragma once
 
 #include "distribute/draft.hpp"
 
 namespace espalier::detail::ir {
 
-/// One way to compute a cluster's outputs. The conditions of its ways exclude each other, and one holds.
+/// One way to compute a cluster's outputs. Exactly one of a cluster's alternatives has a true condition.
 struct Way {
   struct Output {
     Id source = 0;
@@ -25,7 +25,7 @@ public:
 private:
   // distribute.cpp
   std::vector<Way> ways_for(const Draft& draft);
-  /// Adds what the draft needs to be shared, and runs it under `condition`.
+  /// Adds the exchanges and the kernels that the cluster needs on ranks, and makes it run only under `condition`.
   Way finish(Draft draft, Id condition);
   std::optional<std::pair<Draft, Id>> along_inner_axis(const Draft& draft);
   void add_prefixes(Draft& draft);
@@ -34,7 +34,7 @@ private:
   // draft.cpp
   [[nodiscard]] Draft open(const ClusterLaunch& cluster) const;
   Id close(Draft draft);
-  /// The array of `element`, over some of a draft's indices.
+  /// Adds a kernel that stores `element` over some of the cluster's indices, and gives the array.
   Id stored(const Draft& draft, const Ids& indices, Id element, Id condition = Program::yes);
   Id is_larger(std::span<const Id> extents, std::int64_t size);
 

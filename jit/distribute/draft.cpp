@@ -37,7 +37,7 @@ Draft Distributor::open(const ClusterLaunch& cluster) const {
   return draft;
 }
 
-// Later passes tell clusters apart by their indices.
+// The cluster gets new indices, because later passes tell clusters apart by their indices.
 Id Distributor::close(Draft draft) {
   const Ids own = builder_.indices(program_.extents(draft.cluster.indices));
   Rewriter at = substitution(builder_, std::exchange(draft.cluster.indices, own), own);

@@ -14,7 +14,7 @@ constexpr double unknown_stride = 1e18;
 
 Motion motion_within(const Program& program, Id value, Id index, int depth);
 
-/// Clamping, wrapping and dividing by something fixed keep a range together.
+/// Clamping, wrapping and dividing by an invariant all map a range of values to a range.
 Motion motion_of_factor(const Program& program, Id factor, Id index, int depth) {
   const Instruction& instruction = program[factor];
   if (instruction.is<Index>()) return factor == index ? Motion::follows : Motion::apart;
@@ -32,7 +32,7 @@ Motion motion_of_factor(const Program& program, Id factor, Id index, int depth) 
   return scales && !program.varies(binary->right) ? of(binary->left) : Motion::far;
 }
 
-// Each varying factor counts as an axis of its own. A stride that is no constant counts as long, so `i * w + j`
+// Each varying factor counts as an axis of its own. A stride that is not a constant counts as long, so `i * w + j`
 // follows `i`, and `i + j * w` does not.
 Motion motion_within(const Program& program, Id value, Id index, int depth) {
   const Polynomial terms = expand(program, value);

@@ -1,4 +1,4 @@
-// Where a read lands while one rank walks its range of an axis, which decides what ranks must exchange.
+// Works out where a read lands while one rank walks its range of an axis. That decides what the ranks must exchange.
 #pragma once
 
 #include "ir/program.hpp"

@@ -1,5 +1,5 @@
-// Reads whose rows do not follow the first axis. A transposed one gets the transpose of its array. For any other, the
-// ranks first compute the positions, and fetch the elements from where they are.
+// Handles reads whose first index does not follow the distributed axis. A transposed read takes its elements from a
+// remote transpose of the array. For any other, the ranks first compute the positions, and then do a remote gather.
 #include "distribute/distributor.hpp"
 #include "distribute/motion.hpp"
 #include "ir/bounds.hpp"
@@ -55,7 +55,7 @@ Id Distributor::turned(const Draft& draft, const Read& read, std::size_t axis) {
   return builder_.read(builder_.array_result(turn, 0, program_[read.array].type, shape), at, read.guard);
 }
 
-// A table that is small enough is read as it is, so each rank gets a copy.
+// A table that is small enough is read directly, and each rank gets a copy of it.
 std::optional<Id> Distributor::fetched(const Draft& draft, const Read& read) {
   const Id array = read.array;
   const Id guard = read.guard;

@@ -1,6 +1,9 @@
-// A scatter runs in one of three ways, which its sizes choose. Each rank makes all of a few updates of a small
-// destination. For more updates than that has places, it has a blank table, and the tables are folded. Any other
-// updates go to the ranks that have their places.
+// Distributes scatters. The sizes at run time choose one of three alternatives:
+//
+//   - If the destination is small and there are few updates, every rank makes all of them.
+//   - If it is small and has no more elements than there are updates, each rank scatters into a blank table, and
+//     the tables are then folded.
+//   - Otherwise, a remote scatter sends each update to the rank that holds its position.
 #include "distribute/distributor.hpp"
 #include "ir/operators.hpp"
 
@@ -17,14 +20,15 @@ Ids indices_in_operator(const Program& program, const Operation& scatter) {
   return used;
 }
 
-/// A place's first update skips the operator in a blank table, and the fold of the tables has none of the indices.
+/// Whether a scatter can go through tables. Its operator must have no effects, because the first update of a cell in a
+/// blank table skips it. It must not use the scatter's indices either, because the fold of the tables lacks them.
 bool suits_tables(const Program& program, const Operation& scatter) {
   const auto has_effect = [&](Id field) { return program.raises_itself(field) || program.prints_itself(field); };
   return indices_in_operator(program, scatter).empty() && std::ranges::none_of(scatter.combiner().combined, has_effect);
 }
 
-/// The scalars of a route: the `Op` that merges each field's updates of one place, or -1 if the later one stays. There
-/// are none for any other operator.
+/// Gives `RemoteScatter::merging_ops`: for each field, the `Op` that merges updates of one position, or -1 if the later
+/// update wins. The list is empty for any other operator.
 Ids merging_operators(Builder builder, const Operation& scatter) {
   Ids codes;
   if (!scatter.combiner().combined.empty() && !has_identities(builder.program(), scatter)) return codes;
@@ -35,14 +39,15 @@ Ids merging_operators(Builder builder, const Operation& scatter) {
   return codes;
 }
 
-/// Adds a field that says whether a place of the table has had an update.
+/// Adds a field that says whether a cell of the table has had an update.
 Operation with_flag(Builder builder, const Operation& original) {
   Operation scatter = with_operator(builder, original);
   auto& [left, right, combined, is_commutative] = scatter.as<Scatter>().combiner;
   const Ids flags = builder.variables({Program::yes, Program::yes});
   const Ids operands = join(left, right);
   combined = builder.select(flags[0], substitution(builder, operands, operands, flags[0])(combined), right);
-  // A floating sum starts from its identity instead, so that the kernel still knows it as one and keeps it accurate.
+  // A floating-point sum starts from its identity instead, so that the kernel still recognizes it and keeps it
+  // accurate.
   for (std::size_t field = 0; field < original.elements.size(); ++field) {
     if (adds_floats_plainly(builder.program(), original, field)) combined[field] = original.combiner().combined[field];
   }
@@ -164,7 +169,8 @@ Way Distributor::by_routing(const Draft& draft, Id condition) {
   return way;
 }
 
-/// `updates` has the positions, the values, and the indices that the operator uses.
+/// Sends the updates to their ranks, and scatters those that arrive. `updates` has the arrays of the positions, of the
+/// values, and of the indices that the operator uses.
 Id Distributor::scatter_routed(const Draft& draft, const Operation& scatter, const Ids& updates) {
   const Id route = builder_.add(LibraryCall{.guard = draft.guard,
                                             .kind = RemoteScatter{.updates = updates,

@@ -26,7 +26,7 @@ struct AffineIndex {
   }
   /// Whether a step along the axis moves by one element, or by one complex element, in either direction.
   [[nodiscard]] bool is_contiguous_along(std::size_t axis) const;
-  /// The axis that it moves with, if there is exactly one.
+  /// The axis that the index moves with, if there is exactly one.
   [[nodiscard]] std::optional<std::size_t> only_axis() const;
 };
 

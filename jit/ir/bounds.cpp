@@ -7,7 +7,7 @@
 namespace espalier::detail::ir {
 namespace {
 
-// Bounds are summed in wrapping arithmetic, which is exact while coefficients and constants stay below these.
+// Bounds are summed in wrapping arithmetic, which is exact while coefficients and constants stay below these limits.
 constexpr std::int64_t largest_coefficient = std::int64_t{1} << 16;
 constexpr std::int64_t largest_constant = std::int64_t{1} << 40;
 constexpr int deepest_proof = 4;
@@ -52,7 +52,8 @@ bool has_no_negative_term(const Program& program, const Polynomial& polynomial) 
   });
 }
 
-/// The extent of an index, with each `select` between it and 0 left out. An index over an extent of 0 takes no values.
+/// The extent of an index, ignoring each `select` between that extent and 0. This is still an upper bound, because an
+/// index over an extent of 0 takes no values.
 Id bound_of(const Program& program, Id index) {
   Id extent = program.extent_of(index);
   while (const std::optional<Select> choice = program[extent].select()) {
@@ -63,7 +64,7 @@ Id bound_of(const Program& program, Id index) {
   return extent;
 }
 
-/// The largest value of a factor that runs from 0 up, as far as its form shows.
+/// The largest value of a factor that is known not to be negative, if its instruction shows one.
 std::optional<Polynomial> largest_value(const Program& program, Id factor) {
   const Instruction& instruction = program[factor];
   if (instruction.is<Index>()) return add_scaled(expand(program, program.extent_of(factor)), {{Ids{}, 1}}, -1);
@@ -96,7 +97,8 @@ bool is_clamped(const Program& program, Id value, Id extent) {
 
 bool is_non_negative(const Program& program, Id value) { return non_negative_within(program, value, deepest_proof); }
 
-// Each term takes its smallest value in `lowest`, and its largest in `room`, which is what is left below the extent.
+// Interval arithmetic on the polynomial: `lowest` is a lower bound of the value, and `room` is a lower bound of `extent
+// - 1 - value`. The value is inside if neither can be negative.
 bool is_inside(const Program& program, Id value, Id extent) {
   if (program[value].type != Type::i64) return false;
   if (program[value].is<Index>() && (program.extent_of(value) == extent || bound_of(program, value) == extent))

@@ -1,4 +1,4 @@
-// Proofs about the range of an integer, which let bounds checks go.
+// Range analysis of integers. Its proofs let the simplifier remove bounds checks.
 #pragma once
 
 #include "ir/program.hpp"

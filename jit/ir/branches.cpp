@@ -54,7 +54,8 @@ private:
     Id condition = 0;
     bool holds = true;
     std::int64_t cost = 0;
-    std::vector<std::pair<Id, std::size_t>> uses = {}; ///< An instruction that chooses, and one of its operands.
+    /// Each is an instruction that chooses, and its operand on this side.
+    std::vector<std::pair<Id, std::size_t>> uses = {};
   };
 
   [[nodiscard]] std::size_t common_side(std::size_t a, std::size_t b) const {
@@ -65,7 +66,7 @@ private:
     return b;
   }
 
-  /// The condition under which `user` needs an operand, and the value that it must have.
+  /// The condition that decides whether `user` needs an operand, and the value of that condition for which it does.
   [[nodiscard]] std::optional<std::pair<Id, bool>> condition_for(const Instruction& user, std::size_t operand) const {
     if (const std::optional<Select> choice = user.select())
       return operand == 0 ? std::nullopt : std::optional(std::pair(choice->condition, operand == 1));
@@ -77,7 +78,7 @@ private:
     return std::pair(plain(other), user.is(Op::bit_and) == (plain(other) == other));
   }
 
-  // Choices share a side only if they run at the same stage, in the same loop.
+  // Two choices share a side only if they run in the same loop and at the same stage of the kernel.
   std::size_t side_of(Id user, std::size_t operand) {
     const std::size_t home = homes_[user];
     const auto guard = condition_for(program_[user], operand);
@@ -149,9 +150,11 @@ private:
 
   const Program& program_;
   bool is_scalar_;
+  /// For each instruction, the deepest side that holds all of its uses.
   std::vector<std::size_t> homes_;
-  std::vector<bool> is_indirect_; ///< Depends on something other than the indices.
-  std::vector<bool> is_late_;     ///< Depends on a `partial`.
+  /// Whether an instruction depends on a load, or on anything else but arithmetic on variables.
+  std::vector<bool> is_indirect_;
+  std::vector<bool> is_late_; ///< Whether an instruction depends on a `MemberValue`.
   std::set<Id> conditions_;
   std::vector<Side> sides_{1};
   std::map<std::tuple<std::size_t, std::pair<Id, bool>, Ids, bool>, std::size_t> side_numbers_;

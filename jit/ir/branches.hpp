@@ -1,21 +1,25 @@
-// The costly work in a kernel that only one side of a condition needs, and that a branch can therefore skip.
+// Finds the costly work in a kernel that only one side of a condition needs, so that a branch can skip it. For example,
+// `select(c, exp(x), 0)` need not compute `exp(x)` for a vector in which no lane has `c` set.
 #pragma once
 
 #include "ir/program.hpp"
 
 namespace espalier::detail::ir {
 
+/// Work that has to run only where `condition` equals `side`.
 struct Branch {
   Id condition = 0;
   bool side = true;
-  Ids before; ///< The condition, and what the work uses that is needed elsewhere too.
+  /// What must be computed before the branch: its condition, and the values that it shares with other code.
+  Ids before;
   Ids values;
-  Id first_result = 0; ///< Numbers from here on, beyond the program's, stand for `values` where the branch was taken.
+  /// The ids from this one on, which are beyond those of the program, stand for `values` as the branch leaves them.
+  Id first_result = 0;
 };
 
 struct Branches {
-  std::vector<Branch> all; ///< By `first_result`.
-  /// The instructions that choose, with results of branches as operands.
+  std::vector<Branch> all; ///< Sorted by `first_result`.
+  /// Replacements for the instructions that choose between sides. Their operands include the results of branches.
   std::map<Id, Instruction> choices;
 
   [[nodiscard]] const Branch& giving(Id result) const;
@@ -27,7 +31,7 @@ bool is_pure(const Program& program, Id id);
 /// Whether a field of a loop's state is a detail of its fault, which matters only once the flag is set.
 bool is_fault_detail(const Instruction& field);
 
-/// For a kernel's own program. `roots` are always needed.
+/// Takes the program of an extracted kernel. `roots` are needed whatever the conditions are.
 Branches find_branches(const Program& program, const Ids& roots, bool is_scalar);
 
 } // namespace espalier::detail::ir

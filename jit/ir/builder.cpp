@@ -9,7 +9,7 @@
 namespace espalier::detail::ir {
 namespace {
 
-/// The array that a `generate` merely copies.
+/// If a `Generate` only copies an array, gives that array.
 std::optional<Id> copied_array(const Program& program, const Operation& map) {
   const auto read = program[map.elements[0]].match<Read>();
   if (map.elements.size() != 1 || !read) return std::nullopt;
@@ -19,7 +19,7 @@ std::optional<Id> copied_array(const Program& program, const Operation& map) {
   return copies && (!map.is_stored() || program[read->array].is<Input>()) ? std::optional(read->array) : std::nullopt;
 }
 
-/// The slice of a vector that a packing `generate` gives, if its rows already lie end to end there.
+/// If the rows that a `Generate` packs already lie end to end in some vector, gives that slice of the vector.
 std::optional<Id> packed_slice(Builder& builder, const Operation& packing) {
   const Program& program = builder.program();
   const auto read = program[packing.elements[0]].match<Read>();
@@ -38,7 +38,7 @@ std::optional<Id> simplify_generate(Builder& builder, const Operation& map) {
   return map.as<Generate>().packs_rows ? packed_slice(builder, map) : std::nullopt;
 }
 
-/// Only ragged work can leave out the elements that do not need it, so any other forgets which those are.
+/// Only ragged work can leave out the elements that do not need it, so any other work drops its `needed` condition.
 template <class Work> void forget_need_unless_ragged(const Program& program, Instruction& instruction) {
   const std::optional<Work> work = instruction.match<Work>();
   if (work && work->needed != Program::yes && !is_uneven(program, *work))

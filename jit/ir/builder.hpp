@@ -53,7 +53,7 @@ public:
 
   Id read(Id array, const Ids& indices, Id guard = Program::yes);
   Id generate(const Ids& indices, Id element, Id guard, Generate options = {});
-  /// An array that is computed wherever it is read.
+  /// An array that is never stored. Its elements are computed wherever they are read.
   Id view(const Ids& indices, Id element) {
     return generate(indices, element, Program::yes, {.storage = Storage::view});
   }
@@ -75,7 +75,7 @@ private:
   Program* program_;
 };
 
-/// A simpler instruction that equals an `apply`, if there is one. May reorder commutative operands.
+/// Gives a simpler instruction with the same value as an `Apply`, if there is one. It may reorder commutative operands.
 std::optional<Id> simplify_apply(Builder& builder, Instruction& instruction);
 
 } // namespace espalier::detail::ir

@@ -11,13 +11,14 @@ namespace {
 constexpr int deepest_index = 24;
 constexpr std::int64_t farthest_neighbor = INT32_MAX;
 
-/// An index, as the way from the point to another within the grid, and from there on.
+/// How far an index is from the current point. It has two parts: `inside` leads to some point within the grid, and an
+/// offset between `lowest` and `highest` leads on from there, possibly out of the grid.
 struct Journey {
   Margin inside;
   std::int64_t lowest = 0, highest = 0;
   bool is_cyclic = false;
 
-  /// Once an index is brought into the grid, it is no farther from where it left than it was.
+  /// Widens the offset to include 0. Clamping an index into the grid can shorten its offset, but never lengthens it.
   [[nodiscard]] Journey including_start() const {
     return {inside, std::min<std::int64_t>(lowest, 0), std::max<std::int64_t>(highest, 0), is_cyclic};
   }

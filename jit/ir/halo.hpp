@@ -1,4 +1,4 @@
-// How far from its own point a read can land.
+// Finds the halo of a stencil: how far a read can land from the point that is being computed.
 #pragma once
 
 #include "grid_traits.hpp"
@@ -8,19 +8,20 @@ namespace espalier::detail::ir {
 
 struct Halo {
   Margins margins;
-  std::uint64_t cyclic_axes = 0; ///< On these, distances are counted around the ends.
+  std::uint64_t cyclic_axes = 0; ///< A bit for each axis on which distances wrap around the ends.
 
-  /// Grows to hold `other` too.
+  /// Grows this halo so that it contains `other`.
   void include(const Halo& other);
-  /// Of reads that reach `further` from anywhere in this one.
+  /// The halo of reads that reach as far as `further` from any point of this halo.
   [[nodiscard]] Halo beyond(const Halo& further) const;
   [[nodiscard]] std::int64_t widest() const;
 };
 
-/// If each index of `read` is the same one of `indices` plus a constant, clamped, wrapped or mirrored in any way.
+/// The halo of a read, if each of its indices is the matching one of `indices` plus a constant. The indices may also be
+/// clamped, wrapped or mirrored.
 std::optional<Halo> halo_of(const Program& program, Id read, const Ids& indices);
 
-/// Holds that of each read in `roots` that has one.
+/// The smallest halo that contains those of all reads in `roots`. Reads that have no halo are ignored.
 Halo halo_of_all(const Program& program, const Ids& roots, const Ids& indices);
 
 } // namespace espalier::detail::ir

@@ -1,3 +1,4 @@
+// Converts between the named fields of an instruction and its stored form.
 #include "ir/instruction.hpp"
 
 #include <cstring>
@@ -38,7 +39,8 @@ private:
   Instruction& instruction_;
 };
 
-/// Where the instruction has too few operands or attributes, it leaves the fields empty, and is no longer `is_exact`.
+/// Decodes the fields of an instruction. If there are too few operands or attributes, it leaves the remaining fields
+/// empty, and `is_exact` becomes false.
 class FieldReader {
 public:
   explicit FieldReader(const Instruction& instruction)

@@ -210,8 +210,8 @@ Ids arrays_of(const LibraryCall& call);
 /// While `test` holds, replaces `state` by `next`. Its results are the fields of the last state.
 struct Loop {
   static constexpr Category category = Category::loop;
-  bool in_kernel =
-      false;         ///< A kernel loop runs inside one kernel. A host loop is run by the Plan, and may launch them.
+  /// A kernel loop runs inside one kernel. A host loop is run by the Plan, and its steps may launch kernels.
+  bool in_kernel = false;
   Id guard = always; ///< This means what it does for an `Operation`.
   Id enter = always; ///< Where it is false, the loop might never end, and does not start.
   Id test = 0;

@@ -17,7 +17,7 @@
 
 namespace espalier::detail::ir {
 
-/// The entry of the listing whose array or function an instruction was made for. It serves only to explain.
+/// The entry of the listing whose array or function an instruction was made for. Only `explain` needs it.
 using Origin = std::uint32_t;
 using Origins = std::vector<Origin>;
 inline constexpr Origin no_origin = ~Origin{0};
@@ -48,13 +48,13 @@ public:
   [[nodiscard]] Id size() const { return static_cast<Id>(entries_.size()); }
   /// Adds an instruction as it is, or finds its equal.
   Id intern(Instruction instruction);
-  // The next three serve a finished kernel, whose numbers must stay as they are. Nothing may be interned afterward.
+  // The next three are for a finished kernel, whose ids must not change. Nothing may be interned after they are used.
   void append(Instruction instruction);
   /// Whether the instruction has the fields of its kind, and its operands exist.
   [[nodiscard]] bool can_append(const Instruction& instruction) const;
   void make_constant(Id parameter, Bits value);
 
-  /// The variables that `id` uses and does not bind, in order.
+  /// The variables that `id` uses and does not bind, sorted by id.
   [[nodiscard]] const Ids& free_variables(Id id) const { return sets_[entries_[id].free].members; }
   [[nodiscard]] bool uses(Id id, Id variable) const;
   [[nodiscard]] bool uses_any(Id id, std::span<const Id> variables) const;
@@ -69,7 +69,7 @@ public:
   [[nodiscard]] bool is_early(Id id) const { return !needs_work(id) && free_variables(id).empty(); }
   /// Whether `id` is or depends on a `raise`.
   [[nodiscard]] bool may_raise(Id id) const { return entries_[id].may_raise; }
-  /// Like `may_raise`, but it does not count what other kernels do, nor what only prints.
+  /// Like `may_raise`, but it ignores what other kernels do, and each `Raise` that only prints.
   [[nodiscard]] bool raises_itself(Id id) const { return entries_[id].raises_itself; }
   /// Whether `id` is or depends on a `raise` that prints, not counting what other kernels do.
   [[nodiscard]] bool prints_itself(Id id) const { return entries_[id].prints_itself; }
@@ -84,7 +84,7 @@ public:
   [[nodiscard]] Ids extents(std::span<const Id> indices) const;
   /// The instruction that `id` is a result of, if it is one.
   [[nodiscard]] std::optional<Id> source_of(Id id) const;
-  /// The same, if that instruction has this code.
+  /// Like the above, but only if that instruction has this code.
   [[nodiscard]] std::optional<Id> source_of(Id id, Code code) const;
 
   /// A number for the variables of one new region. An inner region gets a higher one than those around it.
@@ -94,11 +94,11 @@ public:
   [[nodiscard]] Bits region_of(Id variable) const { return number_of(variable) >> 32U; }
   [[nodiscard]] bool is_host(Id variable) const;
 
-  /// What passes start from: the faults, then the results.
+  /// The values that passes start from: the faults, then the results.
   [[nodiscard]] Ids roots() const { return join(faults, results); }
 
-  Ids checks; ///< Raised before anything else. They need no kernel.
-  Ids faults; ///< Raised if a result has failed.
+  Ids checks; ///< The checks that need no kernel. They run before anything else.
+  Ids faults; ///< For each result, a value that raises its fault if it has one.
   Ids results;
   /// Maps an extent to another that `checks` prove equal.
   std::unordered_map<Id, Id> equal_extents;
@@ -121,7 +121,7 @@ private:
   void grow_table();
 
   std::deque<Entry> entries_;
-  std::vector<Id> table_; ///< Open addressing, by `hash`.
+  std::vector<Id> table_; ///< A hash table of the entries, with open addressing.
   std::deque<Set> sets_;
   std::map<Ids, std::uint32_t> set_numbers_;
   Bits regions_ = 0;

@@ -1,4 +1,4 @@
-// Walks and rebuilds programs without recursion, because a chain may be millions of instructions long.
+// Walks and rebuilds programs. It uses no recursion, because a chain may be millions of instructions long.
 #pragma once
 
 #include "ir/builder.hpp"
@@ -13,7 +13,7 @@ struct Verdict {
   Action action = Action::rebuild;
   Id id = 0;
 
-  /// The result is `id`, as it is.
+  /// The result is `id` itself, which is not rewritten further.
   static Verdict replace(Id id) { return {.action = Action::replace, .id = id}; }
   /// The result is whatever `id` is rewritten to.
   static Verdict redirect(Id id) { return {.action = Action::redirect, .id = id}; }
@@ -23,7 +23,7 @@ struct Verdict {
 class Rewriter {
 public:
   using Before = std::function<Verdict(Id)>;
-  /// Takes the old number, and the instruction with its new operands.
+  /// Gets the old id of an instruction, and the instruction with its operands already rewritten. Gives the new id.
   using After = std::function<Id(Id, Instruction)>;
 
   Rewriter(const Program& source, Before before, After after)
@@ -31,8 +31,8 @@ public:
 
   Id operator()(Id root);
   Ids operator()(Ids roots);
-  /// Rewrites what depends on the position. It leaves the guard, the indices, the operator's variables and the
-  /// destination of a scatter.
+  /// Rewrites the parts of an operation that depend on the position. It leaves the guard, the indices, the operator's
+  /// variables and the destination of a scatter unchanged.
   Operation body_of(Operation operation);
 
 private:
@@ -42,35 +42,36 @@ private:
   std::unordered_map<Id, Id> done_;
 };
 
-/// Leaves as it is whatever does not need work.
+/// Leaves every instruction unchanged that does not depend on an operation or a loop.
 Rewriter::Before only_work(const Program& program);
-/// Puts `values` in place of `variables`, and leaves as it is whatever uses none of them.
+/// Puts `values` in place of `variables`, and leaves every instruction unchanged that uses none of them.
 Rewriter::Before replacing(const Program& program, const Ids& variables, const Ids& values);
-/// Adds each instruction through the builder.
+/// Adds each instruction through the builder, which simplifies it.
 Rewriter::After simplifying(Builder builder);
-/// Adds each instruction as it is.
+/// Adds each instruction without simplifying it.
 Rewriter::After verbatim(Program& program);
 
 /// Replaces the faults and the results by their rewritten forms.
 void rewrite_roots(Program& program, Rewriter rewriter);
-/// The same, where `after` gets each instruction that needs work.
+/// Rewrites the roots, calling `after` on each instruction that is or depends on an operation or a loop.
 void rewrite_work(Program& program, Rewriter::After after);
-/// Puts the values of `replacements` in place of its keys, which need work.
+/// Replaces each key of `replacements` by its value. `Program::needs_work` must hold for each key.
 void replace_all(Program& program, const std::unordered_map<Id, Id>& replacements, Rewriter::After after);
 
-/// Makes an instruction's reads, failures, loops and rows of work happen only where `guard` holds.
+/// Adds an instruction so that it reads, fails, loops or works on a ragged row only where `guard` holds.
 Id add_guarded(Builder& builder, Instruction instruction, Id guard);
 
 /// Puts `values` in place of `variables`. Where `guard` is false, the values may be out of the variables' ranges.
 Rewriter substitution(Builder builder, const Ids& variables, const Ids& values, Id guard = Program::yes);
 
-/// Computes in its place the value of a `Read` of a `generate`, or of a `Call`.
+/// Inlines a `Read` of a `Generate`, or a `Call`: gives the element or the body with the indices substituted.
 Id inlined(Builder builder, const Instruction& use);
 
-/// Calls `enter` once for each instruction that the roots reach, passing only through those for which it gives true.
+/// Calls `enter` once for each instruction that the roots reach. It visits the operands only if `enter` gives true.
 void visit(const Program& program, const Ids& roots, const std::function<bool(Id)>& enter);
 
-/// The outermost instructions beneath `roots` that use none of `variables`, and nothing that is bound on the way.
+/// The loop-invariant parts of `roots`: the outermost instructions beneath them that use neither `variables` nor any
+/// variable that is bound in between.
 Ids invariants(const Program& program, const Ids& roots, const Ids& variables);
 
 } // namespace espalier::detail::ir

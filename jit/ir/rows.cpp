@@ -7,7 +7,7 @@
 namespace espalier::detail::ir {
 namespace {
 
-/// Where either guard is false, any value will do.
+/// Whether two reads take the same element. Their guards may differ, since any value will do where one is false.
 bool read_alike(const Program& program, Id a, Id b) {
   if (a == b || !program[a].is<Read>() || !program[b].is<Read>()) return a == b;
   const auto x = program[a].as<Read>();
@@ -15,14 +15,14 @@ bool read_alike(const Program& program, Id a, Id b) {
   return x.array == y.array && x.indices.size() == 1 && x.indices == y.indices;
 }
 
-/// `p`, if the sum is `start + (p - start)`.
+/// If `start + rest` is `start + (p - start)`, gives `p`.
 std::optional<Id> cancelled(const Program& program, Id start, Id rest) {
   const std::optional<Binary> difference = program[rest].binary(Op::subtract);
   return difference && read_alike(program, start, difference->right) ? std::optional(difference->left) : std::nullopt;
 }
 
-/// Whether an operation in an element function runs along arrays from outside, and none of the element's own. Then
-/// its work is the product of two sizes.
+/// Whether an operation in an element function runs only along arrays that are the same for all elements. Its total
+/// work is then the product of two sizes, so it is worth skipping for the elements that do not need it.
 bool walks_only_outer_arrays(const Program& program, Id operation, const Ids& whole_arrays) {
   if (!program.varies(operation)) return false;
   bool outer = false;
@@ -31,7 +31,7 @@ bool walks_only_outer_arrays(const Program& program, Id operation, const Ids& wh
     if (!program.varies(array) && is_walked) (differs ? own : outer) = true;
   };
   for (const Id array : whole_arrays) note(array, true, false);
-  int budget = 200; // Each of a long chain of operations asks.
+  int budget = 200; // Bounds the search, because it runs for each operation of a long chain.
   visit(program, {operation}, [&](Id id) {
     if (budget == 0 || !program.varies(id)) return false;
     --budget;
@@ -47,7 +47,7 @@ bool walks_only_outer_arrays(const Program& program, Id operation, const Ids& wh
   return outer && !own;
 }
 
-/// `first`, and those terms of the conjunction `condition` that use no variable which `user` lacks.
+/// The conjunction of `first` with those terms of `condition` that use only variables which `user` uses too.
 Id with_terms_for(Builder& builder, Id first, Id condition, Id user) {
   const Program& program = builder.program();
   visit(program, {condition}, [&](Id part) {
@@ -98,7 +98,7 @@ std::optional<Id> simplify_rows(const Program& program, const Instruction& instr
     const auto place = program[difference->left].match<FlatPosition>();
     if (place && read_alike(program, place->start, difference->right)) return place->within;
   }
-  // Rows of one length cancel in the same way. There, the start of a row is a multiple of a quotient.
+  // Rows of equal length cancel in the same way. There, the start of a row is a quotient times that length.
   const std::optional<Binary> sum = instruction.binary(Op::add);
   if (!sum) return std::nullopt;
   for (const auto& [start, rest] : {std::pair(sum->left, sum->right), std::pair(sum->right, sum->left)}) {
@@ -135,8 +135,8 @@ bool is_uneven(const Program& program, const LibraryCall& call) {
 
 Operation needed_if(Builder& builder, Operation operation, Id condition) {
   if (condition == Program::yes || operation.is_view()) return operation;
-  // The mask of an element that does not need its filter may be any value, and another one in each kernel. The filter
-  // and its count must still agree, since the counts of all elements before a row say where that row begins.
+  // For an element that does not need its filter, the mask may have any value, and a different one in each kernel. The
+  // filter and its count must still agree, because the counts of all earlier elements say where a row begins.
   if (operation.keep != Program::yes && (operation.code() == Code::filter || operation.code() == Code::fold))
     operation.keep = with_terms_for(builder, operation.keep, condition, operation.keep);
   return with_need(builder, std::move(operation), condition);

@@ -1,4 +1,4 @@
-// The instructions that relate rows of any lengths to the one vector that holds them all.
+// Builds and simplifies the instructions that relate ragged rows to the one vector that holds all their elements.
 #pragma once
 
 #include "ir/builder.hpp"
@@ -7,22 +7,23 @@
 
 namespace espalier::detail::ir {
 
-/// `offsets` has an entry for each row, and a last one that is `total`. They rise from 0.
+/// `offsets` has the start of each row, and then a last entry that is `total`. Its entries rise from 0.
 Id row_length(Builder& builder, Id offsets, Id row, Id total);
 Id place_in(Builder& builder, Id offsets, Id row, Id index);
 Id row_at(Builder& builder, Id offsets, Id rows, Id position);
 
-/// Cancels a `place` against the `segment` of it, and the reverse.
+/// Cancels a `RowOf` against the `FlatPosition` that it searches for, and a `FlatPosition` against the subtraction of
+/// its row's start.
 std::optional<Id> simplify_rows(const Program& program, const Instruction& instruction);
 
-/// A `segment` as a binary search, whose first result is the row. `offset` reads one.
+/// Turns a `RowOf` into a binary search, whose first result is the row. `offset` reads the offset of a given row.
 Loop search_for_row(Builder& builder, const RowOf& search, const std::function<Id(Id)>& offset);
 
-/// Whether the work of an operation differs between the elements of the functions around it.
+/// Whether the amount of work in an operation differs between the elements of the functions around it.
 bool is_uneven(const Program& program, const Operation& operation);
 bool is_uneven(const Program& program, const LibraryCall& call);
-/// Lets uneven work, or work along an array from outside, be skipped where `condition` is false, as far as that needs
-/// no variable that the work lacks.
+/// Lets the elements for which `condition` is false skip the work, if that is ragged or runs along an array from
+/// outside the function. Terms of `condition` that use a variable which the work does not use are ignored.
 Operation needed_if(Builder& builder, Operation operation, Id condition);
 LibraryCall needed_if(Builder& builder, LibraryCall call, Id condition);
 

@@ -16,7 +16,7 @@ struct Task {
   std::size_t waiting_for = 0;
 };
 
-/// Depth first, which keeps few arrays alive at once.
+/// Lists the tasks in depth-first order, which keeps few arrays alive at once.
 std::vector<Task> gather_tasks(const Program& program, const Ids& roots, const std::function<bool(Id)>& available) {
   std::vector<Task> tasks;
   std::unordered_map<Id, std::size_t> places;

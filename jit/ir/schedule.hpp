@@ -12,15 +12,15 @@ struct Schedule {
   bool in_place = true; ///< False if some array is still needed after an instruction that could overwrite it.
 };
 
-/// What `id` needs before it can start. For a loop, that includes the invariant parts of its body.
+/// The values that must exist before `id` can start. For a loop, they include the invariant parts of its body.
 Ids prerequisites(const Program& program, Id id);
 
-/// Schedules what `roots` need and is not `available`. `overwrites` gives the arrays whose memory an instruction
-/// reuses.
+/// Schedules the instructions that `roots` need and that are not yet `available`. `overwrites` gives the arrays whose
+/// memory an instruction reuses.
 Schedule schedule(const Program& program, const Ids& roots, const std::function<bool(Id)>& available,
                   const std::function<Ids(Id)>& overwrites);
 
-/// The arrays that a single-element scatter or an inner loop of a `sequence` writes to.
+/// The arrays that `id` writes to, if it is a single-element scatter or an inner loop within a kernel loop.
 Ids written_in_sequence(const Program& program, Id id);
 
 } // namespace espalier::detail::ir

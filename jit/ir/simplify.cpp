@@ -1,4 +1,4 @@
-// Identities of scalar operations. None holds for floating numbers unless it keeps every bit.
+// Simplifies scalar operations by algebraic identities. A floating-point identity is used only if it keeps every bit.
 #include "evaluate.hpp"
 #include "ir/bounds.hpp"
 #include "ir/builder.hpp"
@@ -61,7 +61,7 @@ std::optional<Id> simplify_integers(Builder& builder, Op op, Id a, Id b) {
   case Op::min: return zero && is_non_negative(program, a) ? b : when(a == b, a);
   case Op::max: return when(a == b || (zero && is_non_negative(program, a)), a);
   case Op::equal:
-    // A divisor that was made safe cannot fail.
+    // A divisor that is `max(x, 1)` is never 0, so its check can go.
     if (const std::optional<Binary> safe = builder[a].binary(Op::max);
         zero && safe && program.constant_value(safe->right) == Bits{1})
       return Program::no;
@@ -104,12 +104,13 @@ std::optional<Id> simplify_apply(Builder& builder, Instruction& instruction) {
   if (properties_of(*instruction.op()).commutes) {
     std::ranges::sort(operands, {}, [&](Id id) { return std::pair(program[id].code == Code::constant, id); });
   }
-  // These arise from shapes and from failure flags, and the arrays that they are about keep their own failures.
+  // These two patterns come from shapes and from fault flags. They can go even if an operand may raise, because the
+  // arrays that they describe keep their own faults.
   const std::optional<Binary> equal = instruction.binary(Op::equal);
   if (equal && equal->left == equal->right && is_size(program[equal->left])) return Program::yes;
   if (choice && choice->if_true == Program::no && choice->if_false == Program::no) return Program::no;
   const std::optional<Id> simpler = find_identity(builder, instruction);
-  // `x * 0` still depends on `x`, if that can fail or print.
+  // `x * 0` must keep its dependence on `x` if computing `x` can fail or print.
   if (std::ranges::any_of(operands, [&](Id id) { return id != simpler && program.prints_itself(id); }))
     return std::nullopt;
   const auto may_raise = [&](Id id) { return program.may_raise(id); };

@@ -1,3 +1,4 @@
+// Replaces each literal by a constant or a parameter, and each extent by the one that the checks prove equal to it.
 #include "ir/rewrite.hpp"
 #include "optimize/passes.hpp"
 
@@ -16,7 +17,7 @@ void bind_literals(Program& program, const std::vector<std::optional<Bits>>& val
     const auto found = program.equal_extents.find(id);
     return found == program.equal_extents.end() ? Verdict{} : Verdict::redirect(found->second);
   };
-  // The checks are what proves the extents equal, so they must go on comparing them.
+  // The checks are what proves the extents equal, so they must keep comparing the original ones.
   program.checks = Rewriter(program, nullptr, bind)(program.checks);
   rewrite_roots(program, {program, unify, bind});
 }

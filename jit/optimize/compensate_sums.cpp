@@ -11,10 +11,11 @@
 namespace espalier::detail::ir {
 namespace {
 
-/// Adds the arrays of rounding errors to one loop. A loop around it has them too, so that they are cleared only once.
+/// Adds the arrays of rounding errors to one loop. Any loop around it carries them too, so that they are filled with
+/// zeros only once.
 class ErrorArrays {
 public:
-  /// Gives the value, of some shape, that a new field of the state starts from.
+  /// Gives the initial value of a new field of the state, which has the given shape.
   using Start = std::function<Id(const Ids&)>;
 
   ErrorArrays(Builder builder, Loop loop, Start start)
@@ -69,7 +70,8 @@ private:
            is_long(scatter) != Program::no && std::ranges::none_of(join({scatter.keep}, target), prints);
   }
 
-  /// Few updates are made as they are. Many take two walks: one adds them, and one moves the errors into the sums.
+  /// A short scatter stays as it is. A long one takes two passes: the first adds the terms and collects their errors,
+  /// and the second moves the errors into the sums.
   Id scatter(const Operation& plain) {
     const FieldNumbers sums = floating_sums(program_, plain);
     const std::size_t fields = plain.elements.size();
@@ -101,7 +103,7 @@ private:
   Loop loop_;
   Start start_;
   Ids in_scope_;
-  Ids cleared_; ///< The arrays of errors at the end of a step.
+  Ids cleared_; ///< The arrays of errors at the end of a step, when they hold zeros again.
 };
 
 } // namespace
@@ -134,7 +136,8 @@ Operation with_error_fields(Builder builder, Operation operation, const FieldNum
   return operation;
 }
 
-// The errors of an infinite sum are NaN, and adding 0 would change a sum of -0.
+// The errors are added only if they are finite and not 0. Those of an infinite sum are NaN, and adding 0 would change a
+// sum of -0.
 Id compensated(Builder builder, Id sum, Id errors) {
   const Id size = builder.apply(Op::abs, {errors});
   const Id counts = builder.both(builder.less(builder.constant(Type::f64, 0), size),

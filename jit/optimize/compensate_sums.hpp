@@ -1,5 +1,5 @@
-// Keeps a floating sum accurate where a loop inside a kernel adds its terms one after another. The loop collects the
-// rounding errors beside the sum, and they are added at the end.
+// Compensated summation, for floating-point sums whose terms a kernel loop adds one after another. The loop collects
+// the rounding errors beside the sum, and adds them to it at the end.
 #pragma once
 
 #include "ir/builder.hpp"
@@ -8,18 +8,19 @@ namespace espalier::detail::ir {
 
 using FieldNumbers = std::vector<std::size_t>;
 
-/// The fields whose operator is the `+` of floating numbers.
+/// The fields whose operator is floating-point addition.
 FieldNumbers floating_sums(const Program& program, const Operation& operation);
 
-/// Appends a `double` field for the rounding errors of each of `sums`. Its total must start as 0. The new operator must
-/// get the elements one at a time, on its right.
+/// Appends a `double` field for the rounding errors of each of `sums`. The total of that field must start as 0, and the
+/// new operator must get the elements one at a time, as its right operand.
 Operation with_error_fields(Builder builder, Operation operation, const FieldNumbers& sums);
 
-/// A sum with its rounding errors added.
+/// Adds the rounding errors to a sum.
 Id compensated(Builder builder, Id sum, Id errors);
 
-/// Gives each floating sum that a step of the loop scatters an array of rounding errors, in new fields of the state.
-/// The scatters must then run in order. They still cost only their indices, since each leaves its array as zeros.
+/// Compensates each floating-point sum that the loop's step makes with a scatter. Each gets an array of rounding errors
+/// as a new field of the state, and the scatters must then run in order. Each scatter resets the errors that it touched
+/// to 0, so its cost still depends on its number of updates and not on the size of the array.
 Loop with_compensated_scatters(Builder builder, const Loop& loop);
 
 } // namespace espalier::detail::ir

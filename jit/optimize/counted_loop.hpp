@@ -1,4 +1,4 @@
-// Loops that count from 0 toward a limit.
+// Recognizes loops that count from 0 toward a limit.
 #pragma once
 
 #include "ir/program.hpp"
@@ -8,12 +8,12 @@ namespace espalier::detail::ir {
 struct Count {
   std::size_t field = 0;
   Id limit = 0;
-  Ids other_tests; ///< What must hold besides `counter < limit`.
+  Ids other_tests; ///< The other conditions that the loop tests besides `counter < limit`.
 };
 
 std::optional<Count> count_of(const Program& program, const Loop& loop);
 
-/// What each step adds to a field of the state, if that is all that it does to it.
+/// The amount that each step adds to a field of the state, if the step changes that field in no other way.
 std::optional<Id> increment_of(const Program& program, const Loop& loop, std::size_t field);
 
 } // namespace espalier::detail::ir

@@ -1,6 +1,10 @@
-// A transpose or a column-major view is cheap to read only along an axis other than its last. A map of it lies the same
-// way, and a kernel that only stores can turn it a square at a time. Any other kernel would take a cache line for each
-// element. So a fold walks in the order of memory instead, and for all else the array is stored first.
+// Makes operations read transposed arrays in the order of memory.
+//
+// A transpose or a column-major view is contiguous along an axis other than its last, and so is a map of it. A kernel
+// that only stores maps can read it in transpose tiles, but any other would load a cache line for each element. So a
+// fold interchanges its loops where it can, and for every other reader the array is stored first.
+//
+//   fold over (i, j) of a[j, i]   becomes   fold over (j, i) of a[j, i]
 #include "ir/access_map.hpp"
 #include "ir/kernel.hpp"
 #include "ir/reuse.hpp"
@@ -14,19 +18,22 @@ namespace espalier::detail::ir {
 namespace {
 
 constexpr std::int64_t cheapest_stored_map = 8;
-// Storing one map changes how its other readers lie. What is left after so many rounds is only slower.
+// Storing one map changes the layout that its other readers see, so the analysis repeats. Stopping early only costs
+// speed.
 constexpr int most_layout_rounds = 4;
 
-/// How the reads of one operation lie in its space.
+/// How the reads of one operation are laid out in its space.
 struct Grain {
-  std::set<std::size_t> axes;     ///< Along which one is contiguous that spans the whole space.
-  std::map<Id, int> turned_reads; ///< Of each map that lies along another axis than the last.
-  std::set<Id> awkward;           ///< Such maps that lie along no axis of the space, or are read again and again.
+  std::set<std::size_t> axes;     ///< The axes along which some read that uses all indices is contiguous.
+  std::map<Id, int> turned_reads; ///< Counts the reads of each map that is contiguous along another axis than the last.
+  /// The transposed maps that are contiguous along no axis of the space, or that are read repeatedly.
+  std::set<Id> awkward;
   std::int64_t cost = 0;
   bool raises = false;
 };
 
-/// Whether moving the grain's axis to the end keeps the order of the results, and that of the operands if it matters.
+/// Whether a fold can move its contiguous axis to the end. That must keep the order of the results, and also the order
+/// of the operands if the operator depends on it.
 bool can_walk_along(const Operation& fold, const Grain& grain) {
   if (fold.code() != Code::fold || grain.axes.size() != 1 || grain.raises) return false;
   const std::size_t axis = *grain.axes.begin();
@@ -74,7 +81,7 @@ public:
   }
 
   std::set<Id> stored;
-  std::map<Id, std::size_t> walks; ///< The axis that a fold moves to the end.
+  std::map<Id, std::size_t> walks; ///< For each fold that changes its order, the axis that it moves to the end.
 
 private:
   void decide(Id id) {
@@ -92,7 +99,7 @@ private:
     if (stored.size() > known || grain.axes.size() == grain.axes.count(operation.indices.size() - 1)) return;
     if (can_walk) walks[id] = *grain.axes.begin();
     if (!is_map || operation.is_stored()) return;
-    // One that fusion may store anyway has to be known to lie as arrays in memory do.
+    // If fusion might store this map anyway, store it now, so that its readers know that it is row-major.
     const bool may_be_stored =
         needed_whole_.contains(id) ? reads_[id] > 0 : reads_[id] > 1 && grain.cost >= cheapest_stored_map;
     if (may_be_stored && !operation.is_view()) stored.insert(id);
@@ -134,7 +141,7 @@ private:
   Ids operations_;
   std::set<Id> needed_whole_;
   std::unordered_map<Id, int> reads_;
-  std::unordered_map<Id, std::set<std::size_t>> axes_of_; ///< Of the maps that are turned.
+  std::unordered_map<Id, std::set<std::size_t>> axes_of_; ///< The contiguous axes of each map that is transposed.
 };
 
 } // namespace

@@ -1,3 +1,8 @@
+// Fuses a filter with its consumers, by running them over the space before the filter, under its mask.
+//
+//   sum(map(filter(v, mask), f))   becomes   a fold of f(v[i]) over the i for which mask[i] holds
+//
+// A map of a filter becomes a filter of a map.
 #include "ir/rewrite.hpp"
 #include "optimize/passes.hpp"
 
@@ -7,7 +12,7 @@
 namespace espalier::detail::ir {
 namespace {
 
-/// Each brings a mask, and fusion stores those that do not fit one kernel.
+/// Each joined filter adds a mask, and fusion has to store the masks that do not fit in one kernel.
 constexpr int most_joined_filters = 32;
 
 /// How many filters have been joined to make `keep`.
@@ -21,7 +26,7 @@ int filters_in(const Program& program, Id keep) {
   return count;
 }
 
-/// The filter that `id` reads at `index`, over all of its length.
+/// If `id` reads a filter's result at `index`, and `index` runs over all of that result, gives the filter.
 std::optional<Operation> filter_read_by(const Program& program, Id id, Id index) {
   const auto read = program[id].match<Read>();
   if (!read || read->indices != Ids{index}) return std::nullopt;
@@ -31,21 +36,21 @@ std::optional<Operation> filter_read_by(const Program& program, Id id, Id index)
   return program[*filter].as<Operation>();
 }
 
-/// `filter` with another index.
+/// Restates `filter` over other indices.
 Operation over(Builder builder, const Operation& filter, const Ids& indices) {
   Operation renamed = substitution(builder, filter.indices, indices).body_of(filter);
   renamed.indices = indices;
   return renamed;
 }
 
-/// `consumer` over the space before the filter, if it uses its index only to read that filter's results.
+/// Restates `consumer` over the space before the filter, if it uses its index only to read that filter's results.
 std::optional<Operation> before_filter(Builder builder, const Operation& consumer, bool is_nested) {
-  Operation source; // Until a read of the filter is met, its `keep` guards nothing.
+  Operation source; // Until a read of the filter is found, `source.keep` is true and guards nothing.
   const Program& program = builder.program();
   const Id index = consumer.indices[0];
   const auto before = [&](Id id) {
     const std::optional<Operation> filter = filter_read_by(program, id, index);
-    // A function around a nested consumer may run over the same filter, and then takes the filter's own index.
+    // The function around a nested consumer may run over the same filter and take its index, so this needs a new one.
     if (filter && source.indices.empty())
       source = is_nested ? over(builder, *filter, builder.indices(program.extents(filter->indices))) : *filter;
     if (filter && program.extents(filter->indices) == program.extents(source.indices)) {
@@ -85,7 +90,7 @@ Id fuse_with_filter(Builder builder, Instruction instruction, bool is_nested) {
                               builder.program().extents(consumer.indices));
 }
 
-/// The lengths of the filtered vectors that something takes from memory.
+/// The lengths of the filtered vectors that still have to be stored, because something uses them.
 std::unordered_set<Id> lengths_in_memory(const Program& program, const Ids& roots) {
   std::unordered_set<Id> lengths;
   visit(program, roots, [&](Id id) {
@@ -99,11 +104,11 @@ std::unordered_set<Id> lengths_in_memory(const Program& program, const Ids& root
 
 } // namespace
 
-// Where a filter is stored anyway, its consumers stay after it, where there is less to do. A trial shows which those
-// are.
+// If a filter has to be stored anyway, its consumers stay after it, where they have fewer elements. A trial rewrite
+// shows which filters those are.
 void fuse_filters(Program& program, bool only_nested) {
   Builder builder(program);
-  std::unordered_set<Id> lengths; // Of the filters that consumers follow.
+  std::unordered_set<Id> lengths; // The lengths of the filters that have consumers.
   std::unordered_set<Id> stored;
   const auto length_of = [&](Id consumer) {
     const Ids extents = program.extents(program[consumer].as<Operation>().indices);

@@ -1,5 +1,7 @@
-// A product of matrices can be far larger than they are. If only folds read it, each element becomes a loop that
-// they can inline.
+// Avoids storing a matrix product that only folds read, since it can be far larger than its factors. Each element of
+// the product becomes a kernel loop, which those folds can inline.
+//
+//   c = fold over k of a[i, k] * b[k, j];  max(c)   becomes   fold over (i, j) of (loop over k of a[i, k] * b[k, j])
 #include "ir/reuse.hpp"
 #include "ir/rewrite.hpp"
 #include "optimize/nesting/sequential.hpp"
@@ -12,7 +14,8 @@ namespace espalier::detail::ir {
 
 namespace {
 
-/// Whether `id` is a fold with more results than anything that it reads has rows.
+/// Whether `id` is a fold that keeps several axes, and none of whose reads uses them all. Its result can then be larger
+/// than any of its inputs.
 bool is_product(const Program& program, Id id) {
   if (program[id].code != Code::fold || program.varies(id)) return false;
   const Operation fold = program[id].as<Operation>();
@@ -27,11 +30,12 @@ bool is_product(const Program& program, Id id) {
   return is;
 }
 
-/// The products whose elements only go, once each and through any maps, into folds.
+/// The products whose elements are only read by folds, once each, either directly or through maps.
 std::set<Id> folded_products(const Program& program) {
   struct Use {
     Id id;
-    Id reader; ///< The map or fold that `id` is a part of, if its elements end in a fold. Otherwise `no`.
+    /// The map or fold that `id` is a part of, if its elements end up in a fold. Otherwise it is `Program::no`.
+    Id reader;
     auto operator<=>(const Use&) const = default;
   };
   std::set<Use> seen;
@@ -78,7 +82,7 @@ Operation with_columns_last(Builder builder, const Operation& product) {
   return Rewriter(program, before, simplifying(builder)).body_of(product);
 }
 
-/// The fold with the maps that it reads in place, which shows what its elements are made of.
+/// Inlines the maps that a fold reads, so that `is_product` can see what its elements are made of.
 Id with_maps_inlined(Builder builder, Operation fold) {
   const Program& program = builder.program();
   for (Id& element : fold.elements) {

@@ -1,6 +1,10 @@
-// An array that is computed from its position, such as random numbers or an outer product, can be far larger than any
-// data and than the number of its reads. Fusion would store it if it is costly and read more than once or out of order.
-// Here the Plan compares its size with those reads, and where it is larger, each read computes its own element.
+// Avoids storing a large array of which few elements are read.
+//
+// A formula is an array that is computed from its position, such as random numbers or an outer product. It can be far
+// larger than any input, and than the number of its reads. Fusion would store it if it is costly and is read more than
+// once or out of order. After this pass, the Plan compares the size of the array with the number of reads:
+//
+//   formula[p]   becomes   select(size < reads, stored[p], the element computed at p)
 #include "ir/kernel.hpp"
 #include "ir/reuse.hpp"
 #include "ir/rewrite.hpp"
@@ -16,31 +20,33 @@
 namespace espalier::detail::ir {
 namespace {
 
-constexpr std::int64_t longest_formula = 4000; // In instructions, with all that it reads inlined, and at all its reads.
-constexpr std::int64_t largest_table = 1 << 23; // The elements that are stored for reads whose number is not known.
+// The limit on a formula's instructions, with everything that it reads inlined, summed over all its reads.
+constexpr std::int64_t longest_formula = 4000;
+// If the number of reads is not known, a formula is stored only if it has fewer elements than this.
+constexpr std::int64_t largest_table = 1 << 23;
 
-/// A `generate` that is computed from its position.
+/// A `Generate` whose elements are computed from their position.
 struct Formula {
   std::int64_t length = 0, cost = 0;
-  bool loops = false; ///< Then one element may cost as much as all the others.
+  bool loops = false; ///< It contains a loop, so one element may cost as much as all the others.
 };
 
 /// One instruction that reads a formula.
 struct Use {
   Id reader = 0;
-  Ids factors = {};       ///< Those that are known of the number of times that it runs.
-  Ids canceled = {};      ///< The factors that are extents of the formula too, and are left out of both.
-  bool is_counted = true; ///< All of them are known.
-  bool covers = false;    ///< The reader has all extents of the formula.
+  Ids factors = {};  ///< The known factors of the number of times that the read runs.
+  Ids canceled = {}; ///< The factors that are also extents of the formula. Both sides of the comparison leave them out.
+  bool is_counted = true; ///< Whether all factors are known.
+  bool covers = false;    ///< Whether the reader's space has every extent of the formula.
 };
 
 /// How a formula is read.
 struct Reads {
   std::vector<Use> uses = {};
   Reading reading = {};
-  bool is_whole = false; ///< Something takes all of it from memory.
+  bool is_whole = false; ///< Whether something needs the whole array in memory.
   Ids canceled = {};     ///< The extents that all uses cancel.
-  Id count = 0;          ///< Of all reads, as a floating number.
+  Id count = 0;          ///< The number of reads over all uses, as a floating-point value.
 };
 
 class SparseReads {
@@ -67,8 +73,8 @@ public:
   }
 
 private:
-  /// A map is no formula if one of its reads of memory uses all of its indices, since it is then only as large as that
-  /// data. Nor is one that reads memory in a loop.
+  /// A map is not a formula if it reads memory with all of its indices, since it is then no larger than that data. A
+  /// map that reads memory in a loop is not one either.
   void find_formula(Id id) {
     const Operation map = program_[id].as<Operation>();
     if (map.is_stored() || map.indices.empty() || map.elements.size() != 1 || program_.varies(id) ||
@@ -135,7 +141,7 @@ private:
       if (steps == steps_.end()) use.is_counted = false;
       if (steps != steps_.end()) use.factors.push_back(steps->second);
     }
-    // An extent that only the run will know cancels out if the formula has it too.
+    // An extent that is known only after some kernel has run cancels out if the formula has it too.
     std::erase_if(use.factors, [&](Id factor) {
       if (program_.is_early(factor)) return false;
       if (const auto own = std::ranges::find(shape, factor); own != shape.end()) {
@@ -152,7 +158,7 @@ private:
     if (!loops.empty() || !reads_each_once(program_, read, indices)) reads.reading.repeatedly = true;
   }
 
-  /// The regions of the loops that repeat a read, but not the making of its array.
+  /// The regions of the loops that contain a read, but not the computation of its array.
   [[nodiscard]] std::set<Bits> loops_between(Id array, Id read, Id reader) const {
     std::set<Bits> loops;
     for (const Id variable : join(program_.free_variables(read), program_.free_variables(reader))) {
@@ -162,8 +168,8 @@ private:
     return loops;
   }
 
-  /// Counts the reads of each array, its readers' first. One is left to fusion if a kernel that is certain to run has a
-  /// position for each of its elements.
+  /// Counts the reads of each formula, starting with the last, since a formula may read earlier ones. A formula is left
+  /// to fusion if a kernel that is certain to run has a position for each of its elements.
   void count_reads() {
     for (const Id array : std::views::keys(formulas_) | std::views::reverse) {
       const auto found = reads_.find(array);
@@ -183,7 +189,7 @@ private:
     }
   }
 
-  // A reader that is a formula itself computes no more elements than it is asked for.
+  // A reader that is itself a formula computes no more elements than are read from it.
   Id count_of_use(const Use& use) {
     const Id count = use.is_counted ? size_of_space(use.factors) : at_least_a_table(size_of_space(use.factors));
     const auto reader = reads_.find(use.reader);
@@ -197,7 +203,7 @@ private:
     return builder_.apply(Op::max, {count, builder_.constant(Type::f64, to_bits(double{largest_table}))});
   }
 
-  /// In floating arithmetic, which does not overflow.
+  /// Multiplies the extents in floating-point arithmetic, which does not overflow.
   Id size_of_space(const Ids& extents) {
     Id size = builder_.constant(Type::f64, to_bits(1.0));
     for (const Id extent : extents) size = builder_.times(size, builder_.cast(extent, Type::f64));
@@ -224,13 +230,14 @@ private:
     if (!reads_.contains(old_array) || !program_[read->array].is<Generate>())
       return builder_.add(std::move(instruction));
     const Reads& reads = reads_.at(old_array);
-    // Fusion inlines such a read too, and then still knows which of the formula's own reads repeat.
+    // Fusion inlines a single read like this one too, and then still knows which of the formula's own reads repeat.
     if (reads.uses.size() == 1 && !reads.reading.repeatedly && !reads_.contains(reads.uses[0].reader))
       return builder_.add(std::move(instruction));
     const auto [place, added] = is_stored_.try_emplace(read->array);
     if (added) place->second = is_worth_storing(old_array, read->array);
     const Id is_stored = place->second;
-    // Fusion would not see that reads repeat, once their reader is inlined.
+    // Repeated reads get an explicitly stored array below, because fusion would not see that they repeat once their
+    // reader is inlined.
     if (is_stored == Program::yes && !reads.reading.repeatedly) return builder_.add(std::move(instruction));
 
     const Id computed =
@@ -247,7 +254,7 @@ private:
   Program& program_;
   Builder builder_;
   std::map<Id, Formula> formulas_;
-  std::unordered_map<Bits, Id> steps_; ///< The most that each counted loop takes, by its region.
+  std::unordered_map<Bits, Id> steps_; ///< The largest number of steps of each counted loop, by its region.
   std::unordered_map<Id, Reads> reads_;
   std::unordered_map<Id, Id> is_stored_;
 };

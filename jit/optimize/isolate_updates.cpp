@@ -1,5 +1,8 @@
-// A scatter reuses its destination only if nothing reads that during or after it. Fusion would undo this, by moving
-// reads of the old state into the scatter's own kernel or into later ones.
+// Keeps scatters into a loop's state in place. A scatter can reuse the memory of its destination only if nothing reads
+// the old array during or after it. Fusion would break that by inlining reads of the old state into the scatter's
+// kernel or a later one, so this pass stores those reads first.
+//
+//   v[p[i]] = v[q[i]]   becomes   t[i] = v[q[i]] (stored);  v[p[i]] = t[i] (in place)
 #include "ir/rewrite.hpp"
 #include "optimize/passes.hpp"
 
@@ -48,7 +51,8 @@ public:
   }
 
 private:
-  /// A `generate` as large as the state costs as much as a copy of it, so that one may be left to fusion.
+  /// Whether `value` reads an array that a scatter overwrites. Storing a `Generate` that is as large as the state costs
+  /// as much as copying the state, so `unless_as_large` leaves that case to fusion.
   [[nodiscard]] bool reads_overwritten(const Operation& operation, Id value, bool unless_as_large) const {
     bool found = false;
     visit(program_, {value}, [&](Id id) {

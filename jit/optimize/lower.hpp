@@ -22,8 +22,8 @@ struct Purpose {
   explicit Purpose(const Options& options, Speculation chosen = Speculation::hoisted_work_succeeds);
 
   ir::FusionPolicy fusion;
-  bool favors_long_loops; ///< A few long sequential loops are as good as a parallel kernel, as on the CPU of one
-                          ///< process.
+  /// Whether a few long sequential loops are as good as a parallel kernel, as they are on the CPU of one process.
+  bool favors_long_loops;
   ir::TilingOptions tiling;
   std::optional<Sharing> sharing; ///< Set if ranks run the Plan together.
   ir::KernelAnnotator annotate;

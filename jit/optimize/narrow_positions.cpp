@@ -1,4 +1,4 @@
-// Nothing fuses with a library call, so a cast of its result would take a pass of its own over twice the memory. Where
+// Nothing fuses with a library call, so a cast of its result would take a pass of its own over twice the memory. If
 // every reader of nearest smaller values narrows them to 32 bits, the search stores them that way instead.
 #include "ir/rewrite.hpp"
 #include "optimize/passes.hpp"
@@ -8,7 +8,7 @@
 namespace espalier::detail::ir {
 namespace {
 
-/// The search whose array `id` is, or is an element of.
+/// If `id` is the result of a search for nearest smaller values, or an element of it, gives that search.
 std::optional<Id> search_behind(const Program& program, Id id) {
   const std::optional<Id> search =
       program.source_of(program[id].is<Read>() ? program[id].as<Read>().array : id, Code::nearest);
@@ -17,7 +17,7 @@ std::optional<Id> search_behind(const Program& program, Id id) {
 
 bool narrows(const Instruction& instruction) { return instruction.is(Op::cast) && instruction.type == Type::i32; }
 
-/// The searches of which something needs all 64 bits.
+/// The searches whose results something uses without narrowing them.
 std::unordered_set<Id> wide_searches(const Program& program) {
   std::unordered_set<Id> wide;
   const auto use_whole = [&](const Ids& values) {

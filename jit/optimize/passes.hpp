@@ -6,7 +6,8 @@
 
 namespace espalier::detail::ir {
 
-/// Makes every check explicit. Adds to `sites` the meaning of each failure's number.
+/// Translates the listing into a Program in which every check is explicit. Appends to `sites` what the number of each
+/// failure means.
 Program elaborate(const Listing& listing, std::vector<FailureSite>& sites, Speculation speculation);
 
 /// Lets a search for nearest smaller values store 32-bit positions if nothing needs more.
@@ -15,30 +16,30 @@ void narrow_positions(Program& program);
 /// Moves the maps, folds, scatters and filters of a filtered vector to the space before the filter.
 void fuse_filters(Program& program, bool only_nested);
 
-/// Bounds the memory of element functions whose inner arrays would multiply to more than the data.
+/// Limits the memory of element functions whose inner arrays, taken over all elements, would be larger than the data.
 void run_in_chunks(Program& program);
 
 /// Turns a fold of each group into updates of a table. An operator that is sensitive to order needs long sequential
-/// runs, and without those gets its groups.
+/// runs for that. Unless `may_run_in_order` allows those, its groups are built by sorting.
 void fuse_groups(Program& program, bool may_run_in_order);
 
-/// Turns a loop with arrays inside an element function into one kernel, or one loop over the states of all elements.
+/// Turns a loop that has arrays and is inside an element function into a kernel loop, or else into one host loop over
+/// the states of all elements.
 void lift_loops(Program& program);
 
-/// Gives each operation inside an element function the outer axes too, or makes it a sequential loop.
+/// Gives each operation inside an element function the outer axes too, or else turns it into a kernel loop.
 void flatten_nesting(Program& program);
 
 /// Turns a product of matrices that only folds read into a map, so that it is never stored.
 void fuse_products(Program& program);
 
-/// Moves into one kernel each loop that only reads and updates single elements.
+/// Turns each host loop that only reads and updates single elements into a kernel loop.
 void sequence_loops(Program& program);
 
-/// Stores whatever a scatter into loop state reads of that state, so that the scatter needs no copy of it.
+/// Stores the values that a scatter into a loop's state reads from that state, so that the scatter can run in place.
 void isolate_updates(Program& program);
 
-/// Lets a fold of a transposed array walk in the order of memory, and stores such an array for any other reader but a
-/// map.
+/// Lets a fold of a transposed array walk in the order of memory. For any other reader but a map, it stores the array.
 void follow_layout(Program& program);
 
 /// Makes each literal the constant that `values` holds for its slot, or else a parameter.
@@ -47,10 +48,11 @@ void follow_layout(Program& program);
 /// has the same bits whether or not the literal has become a parameter.
 void bind_literals(Program& program, const std::vector<std::optional<Bits>>& values);
 
-/// Computes where it is read an array that no data is as large as, if storing it would cost more than those reads.
+/// Computes the elements of an array where they are read, if the array is larger than any data and storing it would
+/// cost more than those reads.
 void inline_sparse_reads(Program& program);
 
-/// Skips each kernel and loop whose results only empty kernels, skipped ones or loops of no steps would read.
+/// Skips each kernel and loop whose results would only be read by empty or skipped kernels, or by loops of no steps.
 void skip_unread(Program& program);
 
 } // namespace espalier::detail::ir

@@ -1,8 +1,11 @@
-// Work that is hoisted out of a function or a step has a kernel of its own, which need not run if there are no elements
-// or no steps. This comes after fusion, since kernels with different guards do not fuse.
+// Skips work that nothing will read. Work that is hoisted out of an element function or a loop's step has a kernel of
+// its own, which need not run if there are no elements or no steps. This pass adds that condition to its guard:
 //
-// A kernel is skipped only where each kernel that reads its arrays is skipped or does not get to that read. The Plan
-// itself may read an array that does not exist, and gets 0.
+//   s = sum(b);  map(a, x + s)   becomes   s = sum(b) if size(a) > 0;  map(a, x + s)
+//
+// It runs after fusion, because kernels with different guards do not fuse. A kernel is skipped only where each kernel
+// that reads its arrays is skipped too, or does not reach that read. The Plan itself may read an array that does not
+// exist, and then gets 0.
 #include "ir/rewrite.hpp"
 #include "optimize/passes.hpp"
 
@@ -15,10 +18,10 @@ namespace {
 constexpr std::size_t most_readers = 4;
 constexpr std::size_t most_premises = 8;
 
-/// What must all hold for one reader to run, sorted by number. A loop stands for its taking a step, an extent for its
-/// not being 0, and a guard for itself.
+/// The conditions that must all hold for one reader to run, sorted by id. A loop means that it takes a step, an extent
+/// means that it is not 0, and a guard means that it is true.
 using Premises = Ids;
-/// A value is read only where the premises of one of these hold.
+/// A value is read only if all premises of at least one of these readers hold.
 using Readers = std::vector<Premises>;
 
 Premises with_premises(Premises premises, const Ids& more) {
@@ -48,7 +51,7 @@ public:
 
   void run() {
     for (const Id root : program_.roots()) need(root, {{}});
-    // Each instruction comes after its operands, so all of its readers are known when its turn comes.
+    // Each instruction comes after its operands, so going backward finds all of its readers before it.
     while (!pending_.empty()) {
       auto [id, readers] = std::move(*std::prev(pending_.end()));
       pending_.erase(id);
@@ -56,7 +59,8 @@ public:
       if (is_launch(code)) {
         launch(id, readers);
       } else {
-        // The Plan cannot search for a row, so a `segment` gets a kernel, which has no guard.
+        // The Plan cannot search for a row, so a `RowOf` gets a kernel. That has no guard, and always needs its
+        // operands.
         for (const Id operand : program_[id].operands) need(operand, code == Code::row_of ? Readers{{}} : readers);
       }
     }
@@ -69,7 +73,8 @@ private:
     for (const Premises& premises : readers) add_reader(pending_[id], with_premises(premises, more));
   }
 
-  /// Records what a kernel reads for `roots`. Whatever uses an index runs only if its extent is not 0.
+  /// Records what a kernel reads to compute `roots`. An instruction that uses an index runs only if the extent of that
+  /// index is not 0.
   void need_in_kernel(const Ids& roots, const Readers& readers, const Ids& premises) {
     const auto is_inside = [&](Id id) {
       return program_.varies(id) || (program_[id].rank == no_rank && program_.raises_itself(id));
@@ -91,7 +96,7 @@ private:
     });
   }
 
-  /// The extents of which none may be 0 if a member is to do any work. A fold has work for each row, even an empty one.
+  /// The extents that must all be above 0 for a member to do any work. A fold has work for each row, even an empty one.
   [[nodiscard]] Ids extents_of_work(const Operation& member) const {
     return program_.extents(member.outer_axes() == 0 ? member.indices : member.outer_indices());
   }
@@ -110,7 +115,7 @@ private:
     for (const Id argument : cluster.arguments) need(argument, readers);
   }
 
-  /// Whether the Plan can make the loop's first test beforehand, with no kernel and no effect.
+  /// Whether the Plan can evaluate the loop's first test in advance, without a kernel and without any effect.
   [[nodiscard]] bool has_plain_test(const Loop& loop) const {
     bool is_plain = loop.indices.empty();
     visit(program_, {loop.test}, [&](Id id) {
@@ -134,8 +139,8 @@ private:
     return is_loop(program_[premise].code) && program_.uses_any(id, program_[premise].as<Loop>().state);
   }
 
-  /// Whether the Plan can evaluate `premise` before `id` and in the same loop. What has a lower number cannot depend on
-  /// it.
+  /// Whether the Plan can evaluate `premise` before `id` and in the same loop. An instruction with a lower id cannot
+  /// depend on `id`.
   [[nodiscard]] bool is_known_before(Id id, Id premise) const {
     Ids parts{premise};
     Ids own;
@@ -157,7 +162,7 @@ private:
     });
   }
 
-  /// Leaves out the premises that `id` can neither test nor take for granted.
+  /// Drops the premises that can neither be tested before `id` nor be assumed, as the step of a loop around it can.
   [[nodiscard]] Readers known_to(Id id, const Readers& readers, const Ids& ignored) const {
     Readers known;
     for (Premises premises : readers) {
@@ -180,7 +185,7 @@ private:
     return first_tests_[id] = builder_.both(loop.enter, test);
   }
 
-  /// Whether one of the readers runs, as `id` has to test that.
+  /// Builds the condition that one of the readers runs, in a form that can be tested before `id`.
   Id is_read(Id id, const Readers& readers) {
     const auto is_granted = [&](Id premise) { return is_inside_of(id, premise); };
     if (std::ranges::any_of(readers,
@@ -200,7 +205,7 @@ private:
     return any;
   }
 
-  /// The launch's guard, then any extents without which it does nothing anyway.
+  /// Gives the launch's guard, followed by the extents that make it do nothing anyway if they are 0.
   [[nodiscard]] Ids own_premises(Id id) const {
     const auto cluster = program_[id].match<ClusterLaunch>();
     if (!cluster) return {guard_of(program_[id])};
@@ -235,7 +240,7 @@ private:
 
     const Id guard = own[0];
     need(guard, readers);
-    // A Plan's loop heeds only `enter`.
+    // A host loop tests only `enter`, so its guard is no premise of what it reads.
     for (Premises& premises : readers) {
       if (guard != Program::yes && program_[id].code != Code::host_loop) premises = with_premises(premises, {guard});
     }

@@ -1,4 +1,4 @@
-// Scatters that replace one element, which a loop inside a kernel can make in place.
+// Builds and recognizes updates. An update is a scatter that replaces one element, which a kernel loop can do in place.
 #pragma once
 
 #include "ir/builder.hpp"
@@ -7,19 +7,19 @@ namespace espalier::detail::ir {
 
 bool is_update(const Instruction& instruction);
 
-/// `array` with `value` at `target`, if `keep` holds.
+/// Gives `array` with `value` at `target` if `keep` holds, and unchanged otherwise.
 Id updated(Builder builder, Id array, const Ids& target, Id value, Id keep, Id guard, bool in_place = false);
 
-/// The array that a scatter or a loop started from, given its result.
+/// Given a result of a scatter or a loop, gives the array that it started from.
 Id before_write(const Program& program, Id array);
 
-/// The same scatter, with no updates unless `condition` holds.
+/// Changes a scatter so that it does nothing unless `condition` holds.
 Operation scatter_only_if(Builder builder, Id condition, Operation scatter);
 
-/// Adds a scatter, and gives its destinations after it.
+/// Adds a scatter to the program, and gives its result arrays.
 Ids scatter_results(Builder builder, const Operation& scatter);
 
-/// The destinations of a scatter whose body uses none of its indices, after an update of each.
+/// Turns a scatter whose body uses none of its indices into one update of each destination, and gives their results.
 Ids as_updates(Builder builder, const Operation& scatter, bool in_place = false);
 
 } // namespace espalier::detail::ir

@@ -114,15 +114,17 @@ void Contexts::pass_on_certainty(std::uint32_t entry) {
   for (const Reference result : listing_.body(entry)) use(result, entry, plain_[entry] && !is_hidden_from_plan(entry));
 }
 
-/// Whether only a kernel learns that a loop takes no step or that a map has no element. That is so for a loop inside a
-/// function, and for a map that may fuse with a filter. For any other, `skip_unread` skips the hoisted kernels.
+/// Whether only a kernel, and not the Plan, can tell that a loop takes no step or that a map has no element. That is so
+/// for a loop inside a function, and for a map that may fuse with a filter. In all other cases, `skip_unread` skips the
+/// hoisted kernels.
 bool Contexts::is_hidden_from_plan(Scope scope) const {
   if (listing_.node(scope).kind == Kind::loop) return !host_[scope];
   return std::ranges::any_of(listing_.operands(scope),
                              [&](Reference operand) { return bool{filters_[operand.entry]}; });
 }
 
-/// Whether the guard of an entry may depend on a condition. A hoisted loop waits even to learn that a map is empty.
+/// Whether the guard of an entry may depend on a condition. The guard of a hoisted loop even depends on whether the map
+/// that it came from is empty.
 bool Contexts::may_wait(std::uint32_t entry) const {
   return !strict_[entry] && (!plain_[entry] || listing_.node(entry).kind == Kind::loop);
 }
@@ -137,7 +139,8 @@ void Contexts::find_last_guard(std::uint32_t entry) {
   if (is_variable ? waits_for_reach(scopes_[entry]) : has_guard(node) && may_wait(entry)) until = entry + 1;
 }
 
-// A guard waits for its conditions, so a condition that depends on the same or a later guard might close a cycle.
+// A guard is translated after its conditions, so a condition that depends on the same or a later guard might close a
+// cycle.
 bool Contexts::may_depend_on(std::uint32_t condition, std::uint32_t entry) const {
   return guarded_until_[condition] > entry;
 }
@@ -199,7 +202,7 @@ std::vector<std::uint32_t> Contexts::prerequisites(const Choice& choice, std::ui
 }
 
 void Contexts::trace_reach(std::uint32_t entry) {
-  // The reach of a costly entry decides its extents, and so the variables of its function wait for it too.
+  // The reach of a costly entry decides its extents, so the variables of its function depend on that reach too.
   const bool opens_early = waits_for_reach(entry) && !listing_.variables(entry).empty();
   const std::uint32_t first = opens_early ? listing_.variables(entry)[0].entry : entry;
   const auto is_circular = [&](const Choice& choice) {

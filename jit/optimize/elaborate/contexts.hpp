@@ -1,8 +1,8 @@
-// Under which conditions the result needs each entry of a listing.
+// Works out the conditions under which the result needs each entry of a listing.
 //
-// `cond` gets its sides ready-made, and they may be shared, so a side is not a region. This analysis recovers what
-// laziness would give: which arrays can be skipped, which loops must not start, and which failures are certain to
-// matter.
+// The sides of a `cond` are built before it, and other nodes may share them, so a side is not a region of the graph.
+// This analysis recovers what lazy evaluation would give: which arrays can be skipped, which loops must not start, and
+// which failures are certain to matter.
 #pragma once
 
 #include "scopes.hpp"
@@ -11,17 +11,19 @@
 
 namespace espalier::detail {
 
-/// That a `cond` chooses one side.
+/// The condition that a `cond` chooses one of its sides.
 struct Choice {
-  std::uint32_t entry = 0, output = 0; ///< The condition.
+  std::uint32_t entry = 0, output = 0; ///< These refer to the condition of the `cond`.
   bool side = true;
-  Scope scope = top_scope; ///< Of the `cond`.
-  bool skips = false;      ///< Nothing reads the other side, so its arrays need not exist.
-  bool enters = false;     ///< In place of a condition: that the function or the step of `entry` runs at all.
+  Scope scope = top_scope; ///< The scope of the `cond`.
+  bool skips = false;      ///< Whether nothing reads the side that is not chosen, so that its arrays need not exist.
+  /// If set, the choice is not about a `cond`. It says that the function or the step of `entry` runs at least once.
+  bool enters = false;
   auto operator<=>(const Choice&) const = default;
 };
 
-/// Holds if all choices of some alternative do. It may hold where the entry is not needed, but never the reverse.
+/// A condition in disjunctive normal form: it holds if all choices of some alternative do. It is conservative, so it
+/// always holds where the entry is needed, and may hold elsewhere too.
 using Need = std::vector<std::vector<Choice>>;
 
 /// Whether a node of this kind takes a pass or an array of its own, however few of its elements are read.
@@ -49,16 +51,17 @@ public:
 
   /// Whether the Plan, rather than a kernel, gives values to the variables of `scope`.
   [[nodiscard]] bool is_host(Scope scope) const { return scope == top_scope || host_[scope]; }
-  /// Whether no `cond` can hide a failure of this entry. A map of no elements or a loop of no steps still can.
+  /// Whether no `cond` can hide a failure of this entry. A map of no elements or a loop of no steps may still hide it.
   [[nodiscard]] bool is_unconditional(std::uint32_t entry) const { return unconditional_[entry]; }
   /// Whether the result needs this entry each time that its own function or step runs.
   [[nodiscard]] bool is_strict(std::uint32_t entry) const { return strict_[entry]; }
   /// Whether the function of `scope` uses a nested array from outside it.
   [[nodiscard]] bool captures_rows(Scope scope) const { return captures_rows_[scope]; }
-  /// Known for entries that make or choose arrays, run loops or print, and for all that depend on one.
+  /// When the result needs an entry. It is known for the entries that make or choose arrays, run loops or print, and
+  /// for all that depend on those.
   [[nodiscard]] const Need& need(std::uint32_t entry) const { return needs_[entry]; }
-  /// For an entry that is or depends on a costly one: its need, with the choices of the functions and steps that it was
-  /// hoisted out of.
+  /// The reach of an entry is its need, extended by the choices inside the functions and steps that it was hoisted out
+  /// of. It is known for each entry that is costly or depends on a costly one.
   [[nodiscard]] const Need& reach(std::uint32_t entry) const { return reaches_[entry]; }
   /// Whether the translation of this entry depends on its reach.
   [[nodiscard]] bool waits_for_reach(std::uint32_t entry) const {
@@ -66,7 +69,7 @@ public:
   }
   /// The entries that must be translated before a choice in the reach of `entry` can be evaluated.
   [[nodiscard]] std::vector<std::uint32_t> prerequisites(const Choice& choice, std::uint32_t entry) const;
-  /// The innermost scope around `entry` whose variables the Plan gives values to.
+  /// The innermost scope around `entry` for which `is_host` holds.
   [[nodiscard]] Scope host_scope(std::uint32_t entry) const;
 
 private:
@@ -83,10 +86,12 @@ private:
   const Listing& listing_;
   const Scopes& scopes_;
   std::vector<bool> host_, unconditional_, strict_, captures_rows_;
-  std::vector<bool> plain_; ///< Unconditional, on a way that enters no scope that is hidden from the Plan.
-  /// Whether an entry is or depends on one that has a guard, is costly, is a loop, or is a filter.
+  /// Whether an entry is unconditional through a path that enters no scope for which `is_hidden_from_plan` holds.
+  std::vector<bool> plain_;
+  /// These say whether an entry is or depends on, in turn: one that has a guard, a costly one, a loop, and a filter.
   std::vector<bool> works_, costly_, loops_, filters_;
-  /// One more than the last entry that an entry is or depends on and whose guard may wait for a condition, or else 0.
+  /// Among an entry and all that it depends on, take the last one whose guard may wait for a condition. This holds its
+  /// number plus 1, or 0 if there is none.
   std::vector<std::uint32_t> guarded_until_;
   std::vector<Need> needs_, reaches_;
 };

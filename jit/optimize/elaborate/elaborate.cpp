@@ -1,4 +1,4 @@
-// The order of elaboration, and the translation of scalars, choices and plain arrays.
+// Decides the order in which entries are translated, and translates scalars, conditionals and plain arrays.
 #include "ir/rewrite.hpp"
 #include "optimize/elaborate/elaborator.hpp"
 #include "optimize/passes.hpp"
@@ -48,7 +48,7 @@ std::vector<std::uint32_t> Elaborator::dependencies(std::uint32_t entry) const {
   return entries;
 }
 
-// In the listing's order, except that a guard may need a condition that comes later.
+// Entries are translated in the listing's order, except that a guard may need a condition that comes later.
 void Elaborator::run() {
   std::vector<std::uint32_t> pending;
   for (std::uint32_t next = 0; next < values_.size(); ++next) {
@@ -242,7 +242,7 @@ Translated Elaborator::cond(std::uint32_t entry) {
   return chosen;
 }
 
-/// Between two arrays, which are the `cond`'s whole operands or else rows of them.
+/// Chooses between two arrays, which are the whole sides of the `cond` if `is_whole`, and otherwise rows of them.
 Id Elaborator::choose(std::uint32_t entry, Id condition, Id if_true, Id if_false, bool is_whole) {
   const bool is_host = is_whole && contexts_.is_host(scopes_[entry]);
   if (is_host || (is_whole && program_.varies(if_true) && program_.varies(if_false))) {

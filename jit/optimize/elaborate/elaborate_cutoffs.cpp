@@ -1,9 +1,9 @@
-// Costly work on one side of a `cond` inside a function, when no element chooses that side. The same goes for work in a
-// loop inside a function, and in a function that is fused with a filter.
+// Skips costly work on one side of a `cond` inside a function, when no element chooses that side. It does the same for
+// work in a loop inside a function, and for work in a function that is fused with a filter.
 //
-// A kernel computes both sides of such a `cond`, so the work cannot be skipped by a guard: the kernel would read an
-// array that does not exist. Its operands are emptied instead. Then it takes no memory and no time, and each read of
-// its results is outside them, which is as harmless as after any failure of a shape.
+// A kernel computes both sides of such a `cond`, so a guard cannot skip the work: the kernel would read an array that
+// does not exist. Instead, the work is cut off by making its operands empty. It then takes no memory and no time. Every
+// read of its results is out of bounds, which is harmless, just as it is after a shape check has failed.
 #include "optimize/elaborate/elaborator.hpp"
 #include "optimize/nesting/batch.hpp"
 
@@ -12,18 +12,20 @@
 namespace espalier::detail::ir {
 namespace {
 
-// Smaller arrays are always computed. That is cheaper than asking, and constant extents stay constants.
+// Work on smaller arrays always runs. That is cheaper than finding out whether it is needed, and constant extents stay
+// constants.
 constexpr std::int64_t largest_uncut_size = 4096;
-// After an allocation has failed, larger work is taken to be unneeded until a result depends on it.
+// After an allocation has failed, larger work is assumed to be unneeded until a result turns out to depend on it.
 constexpr std::int64_t largest_expected_size = std::int64_t{1} << 30;
 
 } // namespace
 
-/// Whether each way to the entry leads through a choice, and some way through one that no guard can make.
+/// Whether every path from the result to the entry passes through a choice, and some path passes through one that a
+/// guard cannot express.
 bool Elaborator::is_only_chosen_inside(std::uint32_t entry) const {
   if (!contexts_.waits_for_reach(entry)) return false;
   const auto is_beyond_guards = [&](const Choice& choice) {
-    // A choice outside the Plan's loop around the entry empties that loop as a whole.
+    // A choice outside the host loop around the entry cuts off that loop as a whole.
     if (!scopes_.encloses(contexts_.host_scope(entry), choice.enters ? choice.entry : choice.scope)) return false;
     if (choice.enters) {
       if (scopes_.encloses(choice.entry, scopes_[entry])) return false;
@@ -41,9 +43,9 @@ bool Elaborator::is_only_chosen_inside(std::uint32_t entry) const {
   return some;
 }
 
-// Work that depends on an element is left alone in three cases. If its extents vary or are those of data, `needed`
-// leaves out the elements that do not choose it. A fold to a scalar and a single update make no array. And the state of
-// a loop around it exists already.
+// Work that depends on an element is not cut off in three cases. If its extents vary or are those of data, `needed`
+// already leaves out the elements that do not choose it. A fold to a scalar and a single update make no array. And the
+// state of a loop around it exists already.
 bool Elaborator::is_worth_cutting(std::uint32_t entry, std::span<const Reference> arrays) const {
   if (arrays.empty()) return false;
   if (std::ranges::any_of(arrays, [&](Reference array) { return !(*this)[array].outer.empty(); })) return false;
@@ -93,14 +95,14 @@ Cutoff& Elaborator::cutoff_of(std::uint32_t entry) {
   return cutoff;
 }
 
-/// False only if no element chooses the entry, the largest of whose operands has `size` elements.
+/// Builds a condition that is false only if no element chooses the entry. `size` is that of its largest operand.
 Id Elaborator::is_chosen(std::uint32_t entry, std::span<const Reference> arrays, Id size) {
   const auto is_cut_already = [&](Id array) {
     const auto earlier = cut_extents_.find(shape_of(array)[0]);
     return earlier != cut_extents_.end() && earlier->second == contexts_.reach(entry);
   };
   if (!is_only_chosen_inside(entry) || std::ranges::all_of(ids(arrays), is_cut_already)) return Program::yes;
-  // Searching the elements takes a pass over them. Work that is itself one pass is simply done if it is the shorter.
+  // Searching the elements takes a pass over them. If the work is itself a single, shorter pass, it simply runs.
   const Kind kind = listing_.node(entry).kind;
   const bool is_one_pass = kind != Kind::loop && !works_on_keys(kind) && contexts_.is_host(scopes_[entry]);
   const Id is_small = builder_.apply(Op::less_equal, {size, builder_.integer(largest_uncut_size)});
@@ -129,8 +131,8 @@ void Elaborator::swap_operands(Cutoff& cutoff) {
   for (auto& [operand, other] : cutoff.operands) std::swap(values_[operand.entry][operand.output], other);
 }
 
-// Inside a function, other extents would make the rows of a `cond` uneven. Work there already allows for arrays that
-// mean nothing where an element does not need them, so the results get their shapes back.
+// Inside a function, emptied extents would make the rows of a `cond` ragged. Work there already allows for arrays that
+// hold garbage where an element does not need them, so the results get their original shapes back.
 void Elaborator::restore_extents(std::uint32_t entry, const Cutoff& cutoff) {
   if (cutoff.operands.empty() || contexts_.is_host(scopes_[entry])) return;
   for (Translated& result : values_[entry]) {

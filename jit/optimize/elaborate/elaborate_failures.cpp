@@ -1,13 +1,13 @@
-// Where a failure is raised: before the run, inside the kernel that meets it, or, having traveled as a value, at the
-// end.
+// Decides where a failure is raised: before the run, inside the kernel that finds it, or at the end of the run, after
+// it has been carried there as a fault.
 #include "optimize/elaborate/elaborator.hpp"
 
 #include <algorithm>
 
 namespace espalier::detail::ir {
 
-/// Whether work that consists of `parts` runs only if the result needs `entry`. It would not if it were hoisted, and an
-/// instruction is hoisted out of each function and step whose variables it does not use.
+/// Whether work that consists of `parts` runs only if the result needs `entry`. That is not so if the work is hoisted,
+/// and an instruction is hoisted out of each function and step whose variables it does not use.
 bool Elaborator::runs_only_when_needed(std::uint32_t entry, const Ids& parts) const {
   if (!contexts_.is_strict(entry)) return false;
   const auto is_used = [&](Id variable) {
@@ -22,7 +22,8 @@ bool Elaborator::runs_only_when_needed(std::uint32_t entry, const Ids& parts) co
   return true;
 }
 
-/// What a kernel that computes `parts` may raise as soon as it meets `fault`, if anything.
+/// The fault that a kernel which computes `parts` may raise as soon as it finds `fault`. Gives nothing if the fault has
+/// to be carried as a value.
 std::optional<Fault> Elaborator::raised_in_kernel(std::uint32_t entry, const Fault& fault, const Ids& parts) {
   if (!contexts_.is_unconditional(entry)) return std::nullopt;
   if (!fault || runs_only_when_needed(entry, join({fault.flag}, parts))) return fault;
@@ -30,7 +31,7 @@ std::optional<Fault> Elaborator::raised_in_kernel(std::uint32_t entry, const Fau
   return faults_.when(fault.flag, entry, Reason::speculation, {});
 }
 
-/// Checks `fault` before anything else, if it needs no kernel and no `cond` can hide it. Says whether it does.
+/// Checks `fault` before anything else runs, if it needs no kernel and no `cond` can hide it. Returns whether it did.
 bool Elaborator::raise_before_run(std::uint32_t entry, const Fault& fault) {
   const auto is_early = [&](Id id) { return program_.is_early(id); };
   if (!contexts_.is_unconditional(entry) || !std::ranges::all_of(fault.fields(), is_early)) return false;
@@ -41,8 +42,8 @@ bool Elaborator::raise_before_run(std::uint32_t entry, const Fault& fault) {
   return true;
 }
 
-// A fault that differs between positions is raised inside the kernel where that is allowed. Otherwise a fold looks for
-// it, and it becomes the fault of the whole array.
+// A fault that differs between positions is raised inside the kernel if that is allowed. Otherwise a fold searches for
+// its first occurrence, which becomes the fault of the whole array.
 Id Elaborator::settle(std::uint32_t entry, const Ids& indices, Id value, const Fault& element_fault,
                       Fault& array_fault) {
   if (!element_fault || element_fault.flag == array_fault.flag) return value;

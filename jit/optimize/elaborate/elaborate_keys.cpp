@@ -1,4 +1,4 @@
-// The translation of sorting, searching, classifying and grouping.
+// Translates the nodes that work on keys: sorts, nearest smaller values, dictionary encoding and grouping.
 #include "optimize/elaborate/elaborator.hpp"
 #include "optimize/groups/group_members.hpp"
 
@@ -49,7 +49,7 @@ Elaborator::Results Elaborator::classify(std::uint32_t entry) {
       {.id = builder_.array_result(whole, 1, Type::i64, {count}), .fault = keys.fault, .shape_fault = keys.fault}};
 }
 
-// A stable sort by the groups' numbers brings their members together. `fuse_groups` knows this form.
+// A stable sort by group number brings the members of each group together. `fuse_groups` recognizes this exact form.
 Elaborator::Results Elaborator::group(std::uint32_t entry) {
   const auto operands = listing_.operands(entry);
   const Translated& count = (*this)[operands[0]];
@@ -83,7 +83,7 @@ Elaborator::Results Elaborator::group(std::uint32_t entry) {
   const Ids member = builder_.indices({builder_.read(sizes, group)});
   Spaces spaces(builder_, guard(entry));
   const Id place = spaces.extend(spaces.over(group), member).position;
-  // Inside a function, arrays that an element does not need may mean nothing.
+  // Inside a function, the arrays that an element does not need may hold garbage, so reads need bounds checks.
   const auto read = [&](Id vector, Id position) {
     return builder_.read(vector, {position},
                          is_host || vector == sorted ? Program::yes : builder_.all_inside({position}, shape.extents));
@@ -100,8 +100,9 @@ Elaborator::Results Elaborator::group(std::uint32_t entry) {
   return results;
 }
 
-/// A shape in which one extent is the size of a group is checked once, with the number of all elements in its place.
-/// So the other extents stay the same for all groups, and that one stays as `fuse_groups` knows it.
+/// If one extent of a shape is the size of a group, gives the shape with the number of all elements in its place. That
+/// shape is checked once for all groups. So the other extents stay the same for all groups, and the group's size keeps
+/// the form that `fuse_groups` recognizes.
 Ids Elaborator::for_all_groups(const Ids& extents) {
   const auto counts_members = [&](Id extent) { return sizes_of_groups(program_, extent).has_value(); };
   if (extents.size() < 2 || std::ranges::count_if(extents, counts_members) != 1) return extents;

@@ -1,4 +1,4 @@
-// The translation of loops. The state gains the extents that change, and a fault that ends the loop.
+// Translates loops. The state gets extra fields for the extents that change, and for a fault that ends the loop.
 #include "optimize/elaborate/elaborator.hpp"
 
 #include <algorithm>
@@ -33,7 +33,7 @@ void Elaborator::open_loop(std::uint32_t entry) {
   }
 }
 
-/// Adds to `loop` the extents of an array in its state that change.
+/// Gives `loop` the initial and next values of those extents of one array in its state that change between steps.
 void Elaborator::add_extents(std::uint32_t entry, std::size_t field, Loop& loop) {
   const Ids first = shape_of(loop.init[field]);
   const Ids now = shape_of(loop.state[field]);

@@ -1,4 +1,4 @@
-// The translation of operations over a space.
+// Translates the operations over a space: maps, folds, scans, filters and scatters.
 #include "ir/rewrite.hpp"
 #include "optimize/elaborate/elaborator.hpp"
 
@@ -12,7 +12,7 @@ bool commutes(Builder builder, const Combiner& combiner) {
   return swapped(combiner.combined) == combiner.combined;
 }
 
-/// Whether each is the extent of another axis of the same array.
+/// Whether the extents belong to different axes of one array.
 bool are_of_one_array(const Listing& listing, std::span<const Reference> extents) {
   std::set<int> axes;
   return std::ranges::all_of(extents, [&](Reference extent) {
@@ -35,8 +35,8 @@ void Elaborator::open(std::uint32_t entry) {
   Region& region = regions_[entry];
   if (node.kind == Kind::generate || node.kind == Kind::scatter) {
     const auto extents = operands.subspan(node.kind == Kind::scatter ? node.outputs.size() : 0);
-    // Another array's extents are safe even if that array has failed. Kept as they are, they show that the two are
-    // alike.
+    // The extents of another array are safe even if that array has failed. Leaving them unchanged lets later passes see
+    // that the two arrays have the same shape.
     region.shape = are_of_one_array(listing_, extents)
                        ? CheckedShape{.extents = ids(extents), .fault = fault_of(extents)}
                        : checked_shape(entry, ids(extents), fault_of(extents));
@@ -47,8 +47,9 @@ void Elaborator::open(std::uint32_t entry) {
         common_shape(entry, operands.first(node.outputs.size()), static_cast<std::size_t>(node.operands[0].rank()));
   }
   region.indices = builder_.indices(region.shape.extents);
-  // With the indices that rows are already functions of, a chain of maps over them is as one map. They are in use
-  // inside another function, and if this one brings in a nested array, that may have the same indices.
+  // Ragged rows are already functions of some indices. Reusing those makes a chain of maps over them act as one map.
+  // That is not possible inside another function, where they are in use, nor if this function captures a nested array,
+  // which may have the same indices.
   const bool may_share =
       node.kind == Kind::zip_with && contexts_.is_host(scopes_[entry]) && !contexts_.captures_rows(entry);
   for (std::size_t k = operands.size(); k-- > 0 && may_share;) {
@@ -79,7 +80,7 @@ Elaborator::Results Elaborator::map(std::uint32_t entry) {
     const Translated& row = (*this)[field];
     Fault fault = operand_fault;
     const bool is_array = program_[row.id].rank != no_rank;
-    // Rows without elements have no position at which to raise.
+    // A row may be empty, and then has no position at which to raise its fault.
     if (is_array) fault = faults_.first(fault, first_in(entry, region.indices, row.fault));
     Translated& result = results.emplace_back(
         stacked(entry, region.indices,
@@ -94,7 +95,8 @@ Elaborator::Results Elaborator::map(std::uint32_t entry) {
   return results;
 }
 
-/// Adds the operator, then gives a result per field: arrays of `shape`, or scalars without one.
+/// Gives the operation its operator, adds it to the program, and returns a result for each field. The results are
+/// arrays of `shape`, or scalars if there is no shape.
 Elaborator::Results Elaborator::finish(std::uint32_t entry, Operation operation, const std::optional<Ids>& shape,
                                        Fault fault, const Fault& shape_fault) {
   const Node& node = listing_.node(entry);
@@ -166,8 +168,8 @@ Elaborator::Results Elaborator::filter(std::uint32_t entry) {
   const Ids index = builder_.indices(shape.extents);
   const Translated& mask = (*this)[operands[0]];
   Id keep = builder_.read(mask.id, index);
-  // A mask that has failed may be any value, on which the filter and its count need not agree. That would shift the
-  // rows of other elements, whose results may still matter.
+  // A mask that has failed may have any value, so the filter and its count might disagree. That would shift the rows of
+  // other elements, whose results may still matter.
   if (program_.varies(mask.fault.flag)) keep = builder_.both(keep, builder_.negation(mask.fault.flag));
   const Operation counting{.guard = guard(entry),
                            .keep = keep,

@@ -1,5 +1,6 @@
-// Whether anything reaches work that was hoisted out of a function or out of a loop's step. Such work runs once for all
-// elements. Where none of them needs it, a loop might never end, and an array might not fit in memory.
+// Builds the condition that some element or step needs work that was hoisted out of a function or a loop's step. Such
+// work runs once for all elements. It must not run if none needs it, because a loop might never end, and an array might
+// not fit in memory.
 #include "ir/rewrite.hpp"
 #include "optimize/elaborate/elaborator.hpp"
 
@@ -15,7 +16,8 @@ Id Elaborator::is_reached(std::uint32_t entry, const Search& search) {
   return any;
 }
 
-// The inner scopes are left from the innermost out. Each turns a condition on its variables into one without them.
+// This goes through the inner scopes from the innermost outward. At each, it turns a condition on that scope's
+// variables into one that does not use them.
 Id Elaborator::is_reached(const std::vector<Choice>& choices, const Search& search) {
   const auto holds = [&](const Choice& choice) {
     const Id condition = values_[choice.entry][choice.output].id;
@@ -29,7 +31,7 @@ Id Elaborator::is_reached(const std::vector<Choice>& choices, const Search& sear
     for (; !scopes_.encloses(scope, search.target); scope = scopes_[scope]) inner.insert(scope);
   }
   Id reached = Program::yes;
-  Id exists = search.guard; // The arrays that the conditions read.
+  Id exists = search.guard; // Whether the arrays that the conditions read exist.
   for (const Scope scope : inner) {
     const bool is_loop = listing_.node(scope).kind == Kind::loop;
     for (const Choice& choice : choices) {
@@ -57,6 +59,7 @@ std::optional<Operation> Elaborator::count_of_filter(Scope scope) const {
   return counting.keep == Program::yes ? std::nullopt : std::optional(counting);
 }
 
+/// Whether `condition` holds for some element of the function of `scope`. The answer may err toward true.
 Id Elaborator::in_some_call(Scope scope, Id condition, Id guard, std::optional<Id> size) {
   Ids indices = regions_.at(scope).indices;
   Ids operands = ids(listing_.variables(scope));

@@ -1,5 +1,6 @@
-// The translation of nested arrays. One whose rows have the same shape is a plain array with more axes. Any other is a
-// row as a function of indices, so rearranging rows moves no data until something lays them end to end.
+// Translates nested arrays. If all rows have the same shape, the array is a plain one with more axes. A ragged array is
+// represented by one row, as a function of the outer indices. So rearranging rows moves no data until something lays
+// them end to end.
 #include "ir/rewrite.hpp"
 #include "optimize/elaborate/elaborator.hpp"
 
@@ -11,7 +12,7 @@ namespace {
 
 constexpr int longest_extent = 200; // In instructions.
 
-/// Takes from `budget` the instructions that `scalars` come to once each `at` is inlined, until none is left.
+/// Subtracts from `budget` the number of instructions in `scalars`, with each `Call` inlined. It stops at 0.
 void spend_on(const Program& program, const Ids& scalars, int& budget) {
   visit(program, scalars, [&](Id id) {
     const Instruction& instruction = program[id];
@@ -27,7 +28,7 @@ void spend_on(const Program& program, const Ids& scalars, int& budget) {
 
 } // namespace
 
-/// The element or row at some first indices, without any fault. Where `guard` is false, uneven extents are 0.
+/// The element or row at the given leading indices, without any fault. Where `guard` is false, ragged extents are 0.
 Translated Elaborator::part_of(const Translated& array, const Ids& indices, Id guard) {
   const auto same = std::min(array.outer.size(), indices.size());
   const bool is_renamed = !std::ranges::equal(std::span(array.outer).first(same), std::span(indices).first(same));
@@ -51,7 +52,7 @@ Translated Elaborator::part_of(const Translated& array, const Ids& indices, Id g
           .outer = {values.begin() + std::ssize(indices), first_inner}};
 }
 
-/// The array that has `row`, or an element, at each position of `indices`.
+/// The array that has `row`, which may also be a scalar, at each position of `indices`.
 Translated Elaborator::stacked(std::uint32_t entry, const Ids& indices, const Translated& row, Generate options) {
   if (std::ranges::find_first_of(indices, row.outer) != indices.end())
     throw std::logic_error("espalier: internal error: two axes of a nested array share an index");
@@ -89,8 +90,8 @@ Translated Elaborator::row(std::uint32_t entry) {
   return part;
 }
 
-// Each rearrangement that reads a nested array twice, as `concat` does, doubles the formulas for the rows' extents. So
-// long ones are stored, and a chain of such operations compiles in linear time.
+// Each rearrangement that reads a nested array twice, as `concat` does, doubles the size of the expressions for the
+// rows' extents. Storing the long ones lets a chain of such operations compile in linear time.
 void Elaborator::store_long_extents(std::uint32_t entry, Translated& rows) {
   if (rows.outer.empty() || !has_guard(listing_.node(entry))) return;
   const Ids inner = builder_.indices(shape_of(rows.id));
@@ -129,7 +130,8 @@ Translated Elaborator::choose_rows(std::uint32_t entry, Id condition, Translated
   return stacked(entry, indices, {.id = choose(entry, condition, a.id, b.id, false)});
 }
 
-/// The positions of the first two levels of the operand. Offsets that check themselves are all read, for `fault`.
+/// Numbers the positions of the first two levels of the operand. If the offsets check themselves as they are read, this
+/// reads them all, and adds the outcome to `fault`.
 Space Elaborator::space_of_rows(std::uint32_t entry, Fault& fault) {
   const Reference nested = listing_.operands(entry)[0];
   const int outer = listing_.signature(nested).outer_rank();
@@ -176,7 +178,7 @@ Translated Elaborator::offsets(std::uint32_t entry) {
   return {.id = is_abbreviated ? *space.length : space.offsets, .fault = fault, .shape_fault = nested.shape_fault};
 }
 
-/// Every row must have the shape of the first.
+/// Translates `stack`, which fails unless every row has the shape of the first.
 Translated Elaborator::even_rows(std::uint32_t entry) {
   const Signature signature = listing_.signature(listing_.operands(entry)[0]);
   Translated nested = (*this)[listing_.operands(entry)[0]];
@@ -204,7 +206,7 @@ Translated Elaborator::even_rows(std::uint32_t entry) {
     Fault unused;
     const Space space = space_of_rows(entry, unused);
     const Id flat = stacked(entry, {space.index}, part_of(nested, space.values), {.packs_rows = true}).id;
-    // Rows that already lie end to end stay there.
+    // If the rows already lie end to end, the result is a reshape of their vector.
     if (program_[flat].code != Code::generate && !program_.varies(flat))
       result.id = builder_.reshape(flat, program_.extents(all));
   }
@@ -213,7 +215,7 @@ Translated Elaborator::even_rows(std::uint32_t entry) {
   return result;
 }
 
-// Each offset checks the row that it ends, so a kernel that walks the rows needs no pass before it.
+// Reading an offset checks the row that it ends, so a kernel that walks the rows needs no checking pass before it.
 Cuts Elaborator::checked_cuts(std::uint32_t entry, Id size, Fault& fault) {
   const Id given = (*this)[listing_.operands(entry)[0]].id;
   const Id zero = builder_.integer(0);
@@ -271,7 +273,7 @@ Elaborator::Results Elaborator::split(std::uint32_t entry) {
   const Cuts cuts = listing_.node(entry).bounds == Bounds::checked ? checked_cuts(entry, size, shape_fault)
                                                                    : trusted_cuts(entry, size, shape_fault);
 
-  // Inside a function, offsets that an element does not need may mean nothing.
+  // Inside a function, the offsets that an element does not need may hold garbage.
   const bool is_certain = cuts.is_certain && contexts_.is_host(scopes_[entry]);
   const Id row = builder_.indices({cuts.rows})[0];
   const Id start = builder_.read(cuts.offsets, {row});

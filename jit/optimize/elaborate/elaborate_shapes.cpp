@@ -1,4 +1,4 @@
-// The checks of shapes, and the extents that they prove equal.
+// Checks shapes, and records which extents the checks prove equal.
 #include "ir/rewrite.hpp"
 #include "optimize/elaborate/elaborator.hpp"
 
@@ -6,8 +6,8 @@
 
 namespace espalier::detail::ir {
 
-// A requirement that needs no kernel, and that no `cond` can hide, is checked before the run. Then nothing else needs
-// to track it, and the extents that it compares are one.
+// If a requirement needs no kernel and no `cond` can hide it, it is checked before the run. Then no fault has to be
+// carried for it, and the extents that it compares can be treated as the same.
 Fault Elaborator::require(std::uint32_t entry, Id holds, const Fault& earlier, Reason reason, const Ids& details,
                           const Ids& more) {
   const Fault own = faults_.when(builder_.negation(holds), entry, reason, details, more);
@@ -21,7 +21,7 @@ void Elaborator::learn_equalities(Id holds) {
     const Instruction& instruction = program_[id];
     if (const std::optional<Binary> equal = instruction.binary(Op::equal);
         equal && program_[equal->left].type == Type::i64) {
-      // The older one stands for both, since it cannot be made of the newer.
+      // The older extent stands for both, since it cannot depend on the newer one.
       Ids pair = canonical({equal->left, equal->right});
       std::ranges::sort(pair, {},
                         [&](Id extent) { return std::pair(program_[extent].code != Code::constant, extent); });
@@ -90,7 +90,7 @@ CheckedShape Elaborator::common_shape(std::uint32_t entry, std::span<const Refer
     alike = alike && first == other;
     fault = require(entry, builder_.all_equal(first, other), fault, Reason::shapes_differ, first, other);
   }
-  // Rows that keep their lengths keep their offsets too.
+  // Keeping the first operand's extents, even where the check fails, lets the rows keep their offsets.
   if (!alike && listing_.node(entry).kind == Kind::zip_with && program_.varies(fault.flag))
     return {.extents = outer(arrays[0]), .fault = fault, .agrees = builder_.negation(fault.flag)};
   return alike ? CheckedShape{.extents = outer(arrays[0]), .fault = fault} : sanitized(outer(arrays[0]), fault);

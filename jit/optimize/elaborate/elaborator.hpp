@@ -1,4 +1,6 @@
-// Translates a listing into a Program in which every check is explicit and every other instruction is total.
+// Translates a listing into a Program in which every check is explicit, and no other instruction can fail.
+//
+//   a[i]   becomes   the value `read(a, i, guard = inside(i, size))`, with a fault that is set where the guard is false
 #pragma once
 
 #include "ir/rows.hpp"
@@ -16,8 +18,8 @@ namespace espalier::detail::ir {
 struct Translated {
   Id id = Program::no;
   Fault fault = {};
-  Fault shape_fault = {}; ///< The part of an array's fault that its extents depend on. It makes them all 0.
-  /// For rows of different shapes: the indices of the outer axes. `id` is then the row there, as a function of them.
+  Fault shape_fault = {}; ///< The part of an array's fault that its extents depend on. Where it is set, they are all 0.
+  /// For a ragged array, these are the indices of the outer axes, and `id` is the row at those indices.
   Ids outer = {};
   Fault rows_fault = {}; ///< The part of the fault that the rows' extents depend on.
 };
@@ -26,38 +28,41 @@ struct Translated {
 struct CheckedShape {
   Ids extents;
   Fault fault;
-  Id agrees = Program::yes; ///< Where it is false, they are safe only for the first of the arrays that they came from.
+  /// Where this is false, the extents are safe only for the first of the arrays that they came from.
+  Id agrees = Program::yes;
 };
 
 /// The variables of a function, made before its body is translated.
 struct Region {
   CheckedShape shape;
   Ids indices;
-  Ids state; ///< Of a loop: its fields, then the extents that change.
-  Ids first; ///< The values that those start with.
+  Ids state; ///< For a loop, the fields of its state, followed by the extents that change.
+  Ids first; ///< The initial values of `state`.
 };
 
-/// Where a vector is cut into rows.
+/// How a vector is split into rows.
 struct Cuts {
   Id offsets = 0, rows = 0;
-  Id first = 0, total = 0; ///< The part of the vector that the offsets count in.
-  bool is_certain = true;  ///< They rise from 0 to `total`, or else reading them raises.
+  Id first = 0, total = 0; ///< The start and the length of the part of the vector that the rows cover.
+  /// Whether the offsets are known to rise from 0 to `total`, or to raise a failure when they are read.
+  bool is_certain = true;
 };
 
-/// The operands of a costly entry, emptied if no element chooses it.
+/// The operands of a costly entry, in a form that is empty if no element chooses it. See `elaborate_cutoffs.cpp`.
 struct Cutoff {
   Id is_kept = Program::yes;
-  Fault deferral = {}; ///< Holds where the work is left out only on speculation.
+  Fault deferral = {}; ///< This fault is set where the work is left out only on speculation.
   std::vector<std::pair<Reference, Translated>> operands = {};
-  std::map<Id, Id> whole_extents = {}; ///< By the extents that stand in their places.
+  std::map<Id, Id> whole_extents = {}; ///< Maps each extent that may be emptied to the original one.
 };
 
-/// A loop's entry, a field of its state, and an axis.
+/// Names one extent of a loop's state by the loop's entry, the field and the axis.
 using StateAxis = std::tuple<std::uint32_t, std::size_t, std::size_t>;
 
 class Elaborator {
 public:
-  /// Loops are assumed to keep their extents, except those in `changing`, to which this adds any that it finds.
+  /// Loops are assumed to keep their extents, except those in `changing`. If `run` finds others that change, it adds
+  /// them there, and the translation must be repeated.
   Elaborator(const Listing& listing, const Scopes& scopes, const Contexts& contexts, Program& program,
              std::vector<FailureSite>& sites, std::set<StateAxis>& changing, Speculation speculation);
   void run();
@@ -65,7 +70,7 @@ public:
 private:
   using Results = std::vector<Translated>;
 
-  // elaborate.cpp: order, scalars, choices and plain arrays.
+  // elaborate.cpp
   [[nodiscard]] std::vector<std::uint32_t> dependencies(std::uint32_t entry) const;
   void elaborate(std::uint32_t entry);
   Results translate(std::uint32_t entry);
@@ -77,7 +82,8 @@ private:
   Id choose(std::uint32_t entry, Id condition, Id if_true, Id if_false, bool is_whole);
   Translated reshape(std::uint32_t entry);
   Translated store(std::uint32_t entry);
-  /// A kernel heeds the choices that skip whole arrays, its rows heed the others, and a loop heeds both.
+  /// What a condition is for. The guard of a kernel takes the choices that skip whole arrays, `needed` for its rows
+  /// takes the other choices, and a loop takes both kinds.
   enum class Asking : std::uint8_t { kernel, rows, loop };
   Id condition_of(std::uint32_t entry, Asking asking);
 
@@ -93,7 +99,7 @@ private:
   void learn_equalities(Id holds);
   [[nodiscard]] Ids canonical(Ids extents) const;
   [[nodiscard]] Ids shape_of(Id array) const { return canonical(program_.shape(array)); }
-  /// The first extents of an array that may be nested.
+  /// The first `rank` extents of an array that may be nested.
   [[nodiscard]] Ids shape_of(const Translated& array, std::size_t rank) const;
   CheckedShape checked_shape(std::uint32_t entry, const Ids& extents, Fault fault);
   CheckedShape sanitized(const Ids& extents, const Fault& fault);
@@ -138,11 +144,12 @@ private:
   void add_extents(std::uint32_t entry, std::size_t field, Loop& loop);
 
   // elaborate_reach.cpp
-  /// What is asked of the functions and steps around some choices, and inside `target`.
+  /// The parameters of a search for an element that needs an entry. It covers the functions and steps inside `target`.
   struct Search {
     Scope target = top_scope;
-    Id guard = Program::yes;               ///< Where it is false, the answer does not matter.
-    std::optional<Id> size = std::nullopt; ///< A function with at least so many elements is taken to reach the entry.
+    Id guard = Program::yes; ///< Where it is false, the answer does not matter.
+    /// A function with at least this many elements is assumed to need the entry, without a search.
+    std::optional<Id> size = std::nullopt;
   };
   Id is_reached(std::uint32_t entry, const Search& search);
   Id is_reached(const std::vector<Choice>& choices, const Search& search);
@@ -163,7 +170,7 @@ private:
   [[nodiscard]] Ids ids(std::span<const Reference> values) const;
   Fault fault_of(std::span<const Reference> values);
   Id guard(std::uint32_t entry) { return condition_of(entry, Asking::kernel); }
-  /// Which elements of the functions around `entry` need it.
+  /// The condition that an element of the functions around `entry` needs it.
   Id needed(std::uint32_t entry) {
     return contexts_.is_host(scopes_[entry]) ? Program::yes : condition_of(entry, Asking::rows);
   }
@@ -182,13 +189,13 @@ private:
   Faults faults_;
   std::set<StateAxis>& changing_;
   Speculation speculation_;
-  bool prints_; ///< Then a run cannot be repeated once a kernel has started.
+  bool prints_; ///< Whether the program prints. If so, a run cannot be repeated once a kernel has started.
   std::vector<Results> values_;
   std::unordered_map<std::uint32_t, Region> regions_;
-  std::set<Ids> valid_shapes_; ///< Sorted extents.
+  std::set<Ids> valid_shapes_; ///< The shapes that are known to be valid, with their extents sorted.
   std::unordered_map<std::uint32_t, Cutoff> cutoffs_;
-  std::map<Id, Need> cut_extents_;                   ///< The reach that emptied each.
-  std::map<std::tuple<Scope, Id, Id>, Id> searches_; ///< By the function, the condition and the guard.
+  std::map<Id, Need> cut_extents_; ///< For each extent that may be emptied, the reach that decides it.
+  std::map<std::tuple<Scope, Id, Id>, Id> searches_; ///< Caches searches by their function, condition and guard.
   LoopReplacements merged_loops_;
 };
 

@@ -56,7 +56,7 @@ Ids Faults::none_like(const Fault& model) { return join({Program::no}, Ids(model
 Fault Faults::first_in(const Ids& indices, const Fault& fault, Id guard, Id needed) {
   const Program& program = builder_.program();
   Ids fields = fault.fields();
-  // If all positions fail alike, the first one has the details.
+  // If the flag is the same at all positions, no search is needed: the details are those of the first position.
   if (!program.uses_any(fault.flag, indices)) {
     const Id has_first = builder_.none_empty(program.extents(indices));
     const Ids words = values_at(builder_, fault.words, indices, Ids(indices.size(), builder_.integer(0)), has_first);

@@ -1,5 +1,5 @@
-// Failures as values. An operation that fails gives a harmless result, and a fault that travels beside it until it is
-// certain to matter.
+// Faults, which are failures carried as values. An operation that fails gives a harmless result, and its fault travels
+// beside that result until it is certain to matter.
 #pragma once
 
 #include "failure.hpp"
@@ -7,7 +7,8 @@
 
 namespace espalier::detail {
 
-/// What a site's number means. It names an entry, so that each call can report its own source position.
+/// The place and the kind of a failure. It names an entry and not a source position, so that each call that shares the
+/// compiled program can report its own position.
 struct FailureSite {
   std::uint32_t entry = 0;
   Reason reason = Reason::check;
@@ -15,15 +16,16 @@ struct FailureSite {
   std::size_t split = 0;
 };
 
-/// What a form of a program takes for granted. If that proves false, its run ends with `Reason::speculation`.
+/// What a compiled form of a program assumes. If that proves false, its run ends with `Reason::speculation`.
 enum class Speculation : std::uint8_t {
-  /// The usual form. Work that is hoisted out of a function or a step must not fail the program if there are no
-  /// elements
-  /// or no steps, but to carry its failures as values until that is known would cost kernels and proofs about shapes.
+  /// This is the usual form. Work that is hoisted out of a function or a step must not fail the program if there are no
+  /// elements or no steps. Carrying its faults until that is known would cost kernels and proofs about shapes, so this
+  /// form assumes that such work succeeds.
   hoisted_work_succeeds,
-  /// Carries those failures as values.
+  /// Assumes nothing, and carries the failures of hoisted work as faults.
   none,
-  /// Does that too, and leaves out vast work whose need cannot be known beforehand. It runs after a `MemoryError`.
+  /// Carries them too, and also leaves out very large work if it cannot tell in advance that this is needed. This form
+  /// runs after a `MemoryError`.
   vast_work_is_unneeded,
 };
 
@@ -44,21 +46,21 @@ class Faults {
 public:
   Faults(Builder builder, std::vector<FailureSite>& sites) : builder_(builder), sites_(&sites) {}
 
-  /// A fault where `failed` holds. Its details are two lists of scalars of any type.
+  /// A fault that is set where `failed` holds. Its details are two lists of scalars of any type.
   Fault when(Id failed, std::uint32_t entry, Reason reason, const Ids& details, const Ids& more = {});
-  /// `a` where it has failed, and otherwise `b`.
+  /// Gives `a` where that is set, and `b` elsewhere.
   Fault first(const Fault& a, const Fault& b);
   Fault select(Id condition, const Fault& a, const Fault& b);
   Fault only_if(Id condition, Fault fault);
-  /// Gives `value`, or ends the run.
+  /// Gives `value`, but ends the run if the fault is set.
   Id raise(const Fault& fault, Id value);
-  /// Gives `value`, and prints the message where `line` holds.
+  /// Gives `value`, and prints the message of `line` where that is set.
   Id print(const Fault& line, Id value);
-  /// The fault of the first position of a space that has one.
+  /// The fault at the first position of a space where it is set.
   Fault first_in(const Ids& indices, const Fault& fault, Id guard, Id needed);
   /// Adds fields to a fold, scan or scatter that carry its operator's fault along with its results.
   void carry_through(Operation& operation, const Fault& fault);
-  /// The fields of a fault that has not happened, as many as `model` has.
+  /// The fields of a fault that is not set, with as many words as `model` has.
   Ids none_like(const Fault& model);
 
 private:

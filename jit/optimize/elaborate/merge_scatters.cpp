@@ -10,7 +10,7 @@ namespace {
 
 constexpr std::size_t longest_history = 64;
 
-/// One side of the choice.
+/// The history of one side of the choice.
 struct Lineage {
   Id condition = 0;
   Ids versions; ///< The side's array, then the one that it was made from, and so on.
@@ -30,12 +30,12 @@ bool implies(const Program& program, Id premise, Id conclusion) {
   return std::ranges::includes(conjuncts_of(program, premise), conjuncts_of(program, conclusion));
 }
 
-/// Whether a field of a loop is its first state wherever `condition` is false, because the loop does not start there.
+/// Whether a loop's result is its initial state wherever `condition` is false, because the loop does not start there.
 bool keeps_first_state(const Program& program, const Result& result, Id condition, Id guard) {
   const Loop loop = program[result.source].as<Loop>();
   const Id first = loop.init[result.number];
   const Ids shape = program.shape(first);
-  // An element that skips a loop gets no room for an array of its own length.
+  // An element that skips a loop gets no room for a ragged array. See `StateLayout`.
   const auto varies = [&](Id extent) { return program.varies(extent); };
   const auto exists_anyway = [&](Id init) {
     const Id maker = program.source_of(init).value_or(init);
@@ -96,7 +96,7 @@ std::optional<Id> loop_again(Builder& builder, const Result& result, Id array, I
   Id latest = result.source;
   while (replacements.contains(latest)) latest = replacements.at(latest);
   Loop loop = builder[latest].as<Loop>();
-  // Another `cond` may have given it a guard or a first state that this one cannot replace.
+  // Another `cond` may have given the loop a guard or an initial state that this one must not replace.
   const Loop original = builder[result.source].as<Loop>();
   const Id init = loop.init[result.number];
   if ((latest != result.source && loop.guard != guard) || (init != array && init != original.init[result.number]) ||

@@ -1,5 +1,7 @@
-// `cond(c, update(v, ...), v)` would keep `v` alive beside its update, and so copy it. So would a loop in the update's
-// place.
+// Moves a `cond` between arrays into the scatters and loops that made them. Otherwise the old array would stay alive
+// beside the new one, and so would have to be copied.
+//
+//   cond(c, update(v, i, x), v)   becomes   update(v, i, x), done only if c
 #pragma once
 
 #include "ir/builder.hpp"
@@ -9,14 +11,14 @@ namespace espalier::detail::ir {
 struct ArrayChoice {
   Id condition = 0, if_true = 0, if_false = 0;
   Id guard = Program::yes;
-  bool only_updates = false; ///< Of single elements, and no other scatters.
+  bool only_updates = false; ///< Whether only updates of single elements may be merged, and no other scatters.
 };
 
-/// Loops that have become part of such a chain. Their other results must come from there too, or both would run.
+/// Maps each loop that has been merged to its new form. All of its results must come from there, or both would run.
 using LoopReplacements = std::unordered_map<Id, Id>;
 
-/// The chosen array, if scatters and loops made both sides from the same one. Each of those then does nothing where its
-/// side is not chosen.
+/// Gives the chosen array, if scatters and loops made both sides from one array. They are chained one after another,
+/// and each does nothing unless its side is chosen.
 std::optional<Id> merge_scatters(Builder& builder, ArrayChoice choice, LoopReplacements& replacements);
 
 } // namespace espalier::detail::ir

@@ -28,7 +28,7 @@ bool Cluster::admits(const Operation& operation) const {
   if (operation.code() == Code::generate || operation.code() == Code::scatter) return true;
   if (!folds && !scans && !filters) return true;
   if (operation.outer_axes() != outer_axes || operation.from_right() != from_right) return false;
-  // With rows, a fold may cut its axis into blocks that a scan cannot follow.
+  // Along rows, a fold may split its axis into blocks, which a scan in the same kernel could not follow.
   return outer_axes == 0 || (operation.code() == Code::fold ? !scans : !folds);
 }
 

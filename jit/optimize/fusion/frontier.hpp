@@ -1,4 +1,4 @@
-// Hands out a program's operations from the results backward, each after all that use it.
+// A worklist that yields a program's operations from the results backward, each after all of its users.
 #pragma once
 
 #include "ir/program.hpp"
@@ -10,10 +10,10 @@ namespace espalier::detail::ir {
 
 class Frontier {
 public:
-  /// `operations` are sorted. Among those that are ready, the one with the lowest `distance` comes first.
+  /// `operations` must be sorted. Among those that are ready, the one with the lowest `distance` comes first.
   Frontier(const Program& program, const Ids& roots, const Ids& operations, std::function<int(Id)> distance);
 
-  /// The one before it must have been dealt with.
+  /// The caller must have finished with the operation that the previous call gave.
   std::optional<Id> next();
 
 private:
@@ -21,7 +21,7 @@ private:
   const Ids& operations_;
   std::function<int(Id)> distance_;
   std::unordered_map<Id, std::size_t> users_left_;
-  Ids released_; ///< Once for each use that has been dealt with.
+  Ids released_; ///< Has an instruction once for each of its uses that is finished.
   std::priority_queue<std::pair<int, Id>> ready_;
 };
 

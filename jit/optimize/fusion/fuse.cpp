@@ -1,8 +1,11 @@
-// Decides which operations share a kernel.
+// Decides which operations share a kernel. A map is either inlined into its readers or placed in a cluster, and every
+// other operation is placed in a cluster.
 //
-// Operations are placed from the results backward, so that when one's turn comes, all of its reads are known, each in
-// terms of the indices of the kernel that makes it. Each kernel has a level, and feeds only kernels of lower levels,
-// so no choice can close a cycle.
+//   b = map(a, f);  sum(b);  max(b)   becomes   one cluster with two folds of f(a[i])
+//
+// Operations are placed from the results backward. So by the time that one is placed, all of its reads are known, each
+// in terms of the indices of the kernel that makes that read. Each kernel has a level, and feeds only kernels of lower
+// levels, so no choice can close a cycle.
 #include "ir/reuse.hpp"
 #include "ir/rewrite.hpp"
 #include "optimize/fusion/cluster.hpp"
@@ -21,33 +24,34 @@ constexpr std::size_t most_instructions = 1200;
 constexpr std::size_t most_arrays = 48;
 constexpr std::size_t most_neighbors_tried = 8;
 
-/// A part of one kernel that needs something.
+/// A part of one kernel that needs the result of an operation.
 struct Consumer {
   std::size_t cluster = 0;
-  bool before_scan = false; ///< Computes the elements of a scan or filter.
-  std::size_t rank = 0;     ///< Of the space that it runs over, which is less than the cluster's after a fold.
-  Id loop = Program::no;    ///< A `sequence` that has a kernel of its own, if the cluster has the need through that.
+  bool before_scan = false; ///< Whether it computes the elements of a scan or a filter.
+  std::size_t rank = 0;     ///< The rank of the space that it runs over. After a fold, that is less than the cluster's.
+  /// If the cluster needs the result through a kernel loop that has a kernel of its own, this is that loop.
+  Id loop = Program::no;
 
   /// Parts of a kernel that run at different times each make their own demand for a value that they share.
   [[nodiscard]] Bits key_for(Id id) const { return (Bits{id} << 32U) | (rank << 1U) | to_bits(before_scan); }
 };
 
-/// That a consumer needs one result of an operation: an element by `read`, or else all of it.
+/// A consumer's need for one result of an operation: for one element if `read` is set, and otherwise for all of it.
 struct Demand {
   Consumer consumer;
   std::size_t field = 0;
   std::optional<Id> read;
-  bool once = false; ///< It reads each element about once.
+  bool once = false; ///< Whether the consumer reads each element about once.
   Origin reader = no_origin;
 };
 
-/// Something that a consumer needs, and the operation that it needs it for.
+/// A value that a consumer needs, and the origin of the operation that needs it.
 struct Root {
   Id id = 0;
   Origin reader = no_origin;
 };
 
-/// Empty if there is none.
+/// Why something cannot be fused. It is empty if nothing is in the way.
 using Hindrance = std::optional<Obstacle>;
 
 struct KernelSize {
@@ -58,9 +62,9 @@ struct KernelSize {
 /// What is known of a cluster while it can still grow.
 struct Growth {
   int level = 0;
-  bool fed = false;                                     ///< A producer has been placed above it, so its level is fixed.
-  bool closed = false;                                  ///< Takes no neighbors.
-  std::map<Id, KernelSize> sizes = {{Program::no, {}}}; ///< By a consumer's `loop`.
+  bool fed = false;    ///< Whether a producer has been placed above it, which fixes its level.
+  bool closed = false; ///< Whether it refuses horizontal fusion, with operations that it does not consume.
+  std::map<Id, KernelSize> sizes = {{Program::no, {}}}; ///< The size of the kernel for each `Consumer::loop`.
   std::unordered_set<Bits> visited = {};
 
   [[nodiscard]] bool has_room(Id loop = Program::no) const {
@@ -77,7 +81,7 @@ public:
     const Ids operations = survey(roots);
     const InliningPolicy policy(program_, operations);
     demand_from({.cluster = open_cluster({}, {}, 0)}, roots, {}, no_origin);
-    // Level by level, so that an operation meets its neighbors before anything above them fixes their levels.
+    // Going level by level lets an operation fuse with its neighbors before a producer fixes their levels.
     Frontier frontier(program_, roots, operations, [&](Id id) { return level_above(demands_[id]); });
     while (const std::optional<Id> id = frontier.next()) {
       auto demands = demands_.extract(*id);
@@ -98,18 +102,18 @@ private:
   using Demands = std::vector<Demand>;
   using Refusals = std::map<std::size_t, Obstacle>;
 
-  /// An update inside a `sequence` is part of that loop's kernel.
+  /// An update inside a kernel loop is part of that loop's kernel, and needs none of its own.
   [[nodiscard]] bool needs_kernel(Id id) const { return program_[id].is<Operation>() && !program_.varies(id); }
 
   [[nodiscard]] std::optional<Id> offsets_of(const Operation& operation) const {
     if (!operation.is_segmented()) return std::nullopt;
-    // If the read of the offsets has been inlined, the row's start itself tells these rows from others.
+    // If the read of the offsets has been inlined, the expression for the row's start identifies these rows instead.
     const Id begin = operation.as<Fold>().row->begin;
     const auto read = program_[begin].match<Read>();
     return read ? read->array : begin;
   }
 
-  /// A kernel that walks rows knows which one it is in.
+  /// A kernel that walks ragged rows knows which row it is in, so this replaces a `RowOf` by that row.
   bool forward_row(const Cluster& cluster, Id id) {
     const auto search = program_[id].match<RowOf>();
     if (!search || search->offsets != cluster.offsets || search->position != cluster.indices[1]) return false;
@@ -158,7 +162,8 @@ private:
     }
   }
 
-  /// Adds to `loops` those that it meets which have kernels of their own.
+  /// Records the demands of one kernel. If it meets kernel loops that have kernels of their own, it adds them to
+  /// `loops`.
   void demand_within_kernel(Consumer consumer, const Ids& first, const std::unordered_set<Id>& read_once, Origin reader,
                             Ids& loops) {
     Growth& growth = growth_[consumer.cluster];
@@ -208,7 +213,7 @@ private:
       result_.separations.push_back({.first = program_.origin_of(first), .second = second, .obstacle = obstacle});
   }
 
-  /// The forms that `at` gives to those reads of `operation` that take each element about once.
+  /// The reads of `operation` that take each element about once, as `at` rewrites them.
   std::unordered_set<Id> reads_made_once(const Operation& operation, Rewriter& at) const {
     std::unordered_set<Id> reads;
     const Ids walked = operation.is_segmented() ? operation.inner_indices() : operation.indices;
@@ -220,7 +225,8 @@ private:
     return reads;
   }
 
-  /// Whether each element of a function reads one element of its own inner array, most of which then is never needed.
+  /// Whether each element of a function reads just one element of its own inner array, so that most of that array is
+  /// never needed.
   [[nodiscard]] bool reads_one_per_row(Id id, const Demand& demand) const {
     const Cluster& cluster = result_.clusters[demand.consumer.cluster];
     const Ids rows = demand.consumer.rank < cluster.indices.size() ? cluster.outer_indices() : cluster.indices;
@@ -291,8 +297,8 @@ private:
                                                                          : Obstacle::other_positions;
   }
 
-  /// Lets `operation` join a cluster, which may then have to rise above the operation's other consumers, or says why
-  /// not.
+  /// Lets `operation` join a cluster, or says why it cannot. The cluster's level may have to rise above those of the
+  /// operation's other consumers.
   Hindrance try_join(std::size_t number, const Operation& operation, const Place& place, const Demands& demands) {
     const Cluster& cluster = result_.clusters[number];
     Growth& growth = growth_[number];
@@ -339,7 +345,7 @@ private:
     return level;
   }
 
-  /// `refusals` gets why each cluster that was tried did not take the operation.
+  /// Finds or opens a cluster for the operation. `refusals` gets the reason of each cluster that did not take it.
   std::size_t choose_cluster(const Operation& operation, const Place& place, const Demands& demands,
                              Refusals& refusals) {
     std::set<std::size_t> consumers;
@@ -368,7 +374,7 @@ private:
     return neighbors.back();
   }
 
-  /// Records why an operation that went to cluster `number` is apart from its consumers, and from its neighbors.
+  /// Records, for `explain`, why an operation in cluster `number` is not with its consumers or its neighbors.
   void explain_place(Id id, std::size_t number, const Demands& demands, Hindrance not_inlined, Refusals refusals) {
     const Operation operation = program_[id].as<Operation>();
     for (const Demand& demand : demands) {
@@ -427,7 +433,7 @@ private:
                 join(join(body_of(operation), arrays_of(operation)),
                      join(program_.extents(operation.indices), Ids{operation.guard})),
                 reads_made_once(original, at), program_.origin_of(id));
-    // The operator also runs after the pass, so nothing that it reads can come from a register of the pass.
+    // The operator also runs after the kernel's main pass, so nothing that it reads can be forwarded in a register.
     demand_from({.cluster = number, .before_scan = true, .rank = 0}, totals_of(operation), {}, program_.origin_of(id));
   }
 

@@ -34,7 +34,7 @@ InliningPolicy::InliningPolicy(const Program& program, const Ids& operations) : 
   }
 }
 
-// Arithmetic on indices and the details of failures cost next to nothing, and are left out.
+// Index arithmetic and the details of failures cost next to nothing, so they are left out.
 InliningPolicy::Cost InliningPolicy::measure(Id generate) const {
   const Operation operation = program_[generate].as<Operation>();
   Cost cost;

@@ -1,4 +1,4 @@
-// Whether to compute an array where it is read, or once into memory.
+// The cost model that decides whether to compute an array where it is read, or to store it once.
 #pragma once
 
 #include "ir/program.hpp"
@@ -7,12 +7,12 @@ namespace espalier::detail::ir {
 
 /// How an array is read.
 struct Reading {
-  std::size_t in_kernels = 0; ///< Distinct reads at each position of some kernel.
-  std::size_t singly = 0;     ///< Reads of one element.
-  bool repeatedly = false;    ///< Some element may be read many times by one of them.
+  std::size_t in_kernels = 0; ///< The number of distinct reads that run at every position of some kernel.
+  std::size_t singly = 0;     ///< The number of reads that take one fixed element.
+  bool repeatedly = false;    ///< Whether one of the reads may take the same element many times.
 };
 
-/// Whether to compute an element of this cost at each read takes no longer than to store it and load it.
+/// Whether computing an element of this cost at each read takes no longer than storing it and loading it.
 bool is_cheaper_than_memory(std::int64_t cost, const Reading& reading);
 
 class InliningPolicy {
@@ -25,7 +25,8 @@ public:
 private:
   struct Cost {
     std::int64_t own = 0;
-    std::int64_t with_producers = 0; ///< If they were inlined too, except costly ones that others share.
+    /// The cost with its producers inlined too, except the costly ones that have other readers.
+    std::int64_t with_producers = 0;
   };
 
   [[nodiscard]] Cost measure(Id generate) const;

@@ -1,4 +1,4 @@
-// Why two operations are in different kernels.
+// The reasons why two operations are in different kernels, which `explain` reports.
 #pragma once
 
 #include "ir/program.hpp"
@@ -6,7 +6,7 @@
 namespace espalier::detail::ir {
 
 enum class Obstacle : std::uint8_t {
-  // Of a first operation whose result the second reads.
+  // These apply when the second operation reads the result of the first.
   stored,
   whole_array,
   whole_fold,
@@ -17,7 +17,7 @@ enum class Obstacle : std::uint8_t {
   shared,
   other_positions,
   after_scan,
-  // Of any two.
+  // These apply to any two operations.
   exchange,
   too_large,
   loop,

@@ -1,5 +1,5 @@
-// The passes that turn clusters and loops over one grid into kernels of their own forms. They run on a Program whose
-// clusters are formed, and change no result.
+// The passes that turn clusters and loops over one grid into tiled pipelines and wavefronts. They run on a Program
+// whose clusters are formed, and change no result.
 #pragma once
 
 #include "optimize/fusion/cluster.hpp"
@@ -12,10 +12,10 @@ struct TilingOptions {
   bool may_use_gpu = false;
 };
 
-/// Runs chains of stencils, and several steps of loops over them, a tile at a time.
+/// Turns chains of stencils, and several steps of a loop over them, into tiled pipelines (overlapped tiling).
 void tile_stencils(Program& program, Clusters& clusters, const TilingOptions& options);
 
-/// Runs sweeps by wavefronts.
+/// Runs the points of a sweep in parallel, by wavefronts.
 void parallelize_sweeps(Program& program, Clusters& clusters);
 
 } // namespace espalier::detail::ir

@@ -1,5 +1,8 @@
-// Finds the box in which every test of an index against an edge has its usual outcome: boundary rules, bounds checks
-// and the user's own comparisons. Each test narrows the box, and is replaced by that outcome.
+// Finds the interior of a grid: the box in which every test of an index against an edge has a known outcome. The tests
+// are boundary rules, bounds checks and the user's own comparisons. Each one narrows the box, and is replaced inside it
+// by its outcome, so the kernel's main loop has none.
+//
+//   a[max(i - 1, 0)] + a[min(i + 1, n - 1)]   becomes   a[i - 1] + a[i + 1] for 1 <= i < n - 1
 #include "ir/access_map.hpp"
 #include "ir/rewrite.hpp"
 #include "optimize/grids/row_forms.hpp"
@@ -13,7 +16,8 @@ namespace {
 
 constexpr std::int64_t largest_scale = 1024;
 constexpr std::int64_t largest_shift = INT32_MAX;
-// A comparison with anything farther from both ends is about a place inside, such as a source, and so it stays.
+// A comparison with a position farther than this from both ends is about a place inside the grid, such as a source, so
+// it stays.
 constexpr std::int64_t widest_edge = 16;
 
 bool may_test_edge(Op op) {
@@ -41,12 +45,12 @@ public:
   [[nodiscard]] bool reads_neighbors() const { return reads_neighbors_; }
 
 private:
-  /// `scale * index + shift`
+  /// A value of the form `scale * index + shift`.
   struct Line {
     Id value = 0;
     std::size_t axis = 0;
     std::int64_t scale = 1;
-    std::optional<std::int64_t> shift; ///< If it is a constant.
+    std::optional<std::int64_t> shift; ///< It is set only if the shift is a constant.
   };
 
   [[nodiscard]] std::optional<Line> line_of(Id value) const {
@@ -59,7 +63,7 @@ private:
     return Line{.value = value, .axis = *axis, .scale = scale, .shift = shift};
   }
 
-  /// The first index at which the line reaches `bound`. If that overflows it is negative, which leaves no interior.
+  /// The first index at which the line reaches `bound`. An overflow makes it negative, which leaves no interior.
   Id reaching(const Line& line, Id bound) {
     const Id shift = builder_.integer(*line.shift);
     const Id distance = builder_.minus(builder_.apply(Op::max, {bound, shift}), shift);
@@ -88,8 +92,8 @@ private:
     return gap.empty() && (!constant || from_bits<std::int64_t>(constant.mapped()) >= -widest_edge);
   }
 
-  /// Narrows the box to the usual side of `bound`, and gives whether the line is below it there. It stays at least
-  /// `above` over a low edge, and under a high one plus `below`.
+  /// Narrows the box to the inner side of `bound`, and returns whether the line is below `bound` there. For a low edge,
+  /// the line stays at or above `bound + above`. For a high edge, it stays below `bound + below`.
   bool settle(const Line& line, Id bound, std::int64_t above, std::int64_t below) {
     const bool is_low = is_low_edge(line, bound);
     const Id edge = reaching(line, builder_.plus(bound, builder_.integer(is_low ? above : below)));
@@ -168,7 +172,7 @@ private:
   bool reads_neighbors_ = false;
 };
 
-/// Whether a row may be cut anywhere, without changing how floating results are grouped.
+/// Whether a member's rows can be split anywhere without changing how floating-point results are associated.
 bool can_be_cut(const Program& program, const Member& member) {
   const Operation& operation = member.operation;
   bool loops = false;
@@ -200,7 +204,7 @@ Interior find_interior(Builder builder, const LoweredCluster& cluster, std::size
   if (!finder.reads_neighbors()) return {};
   if (!only_maps || rank == 1) return interior;
   interior.rows_below = forms_below(builder, interior.forms, positions, cluster.indices);
-  // A test that stays can hide another, so these forms may need less of a box, and never more.
+  // A test that stays can hide another one, so these forms are valid in at least the box that was found above.
   interior.whole_rows = InteriorFinder(builder, cluster.indices, rank - 1).run(roots, positions).forms;
   return interior;
 }

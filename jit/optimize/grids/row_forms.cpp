@@ -1,4 +1,5 @@
-// Equal instructions are one, so rows whose positions have one form share their loads and what is computed from those.
+// This is unroll-and-jam. Equal instructions are one instruction, so once the positions of neighboring rows are in the
+// same normal form, the rows share their loads and whatever is computed from those.
 #include "optimize/grids/row_forms.hpp"
 
 #include "ir/polynomial.hpp"
@@ -10,11 +11,12 @@ namespace espalier::detail::ir {
 namespace {
 
 constexpr std::size_t rows_together = 2;
-// With fewer, memory is the limit. With more, too many values wait for the later row.
+// With fewer loads, memory bandwidth is the limit anyway. With more, too many values must stay live for the later row.
 constexpr std::size_t fewest_loads_of_a_row = 8;
 constexpr std::size_t most_loads_of_a_row = 32;
 
-/// Empty if anything can fail or print, which must happen in the order of the rows.
+/// The loads that move along a row. Gives none if anything can fail or print, since that must happen in the order of
+/// the rows.
 Ids vector_loads(const Program& program, const std::vector<Forms>& rows, Id last_index) {
   Ids roots;
   for (const Forms& forms : rows) {

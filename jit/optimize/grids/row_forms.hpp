@@ -1,4 +1,4 @@
-// Lets the points of a grid's interior share work with their neighbors, in their own row and in the next few.
+// Lets the points of a grid's interior share work with their neighbors in the same row and in the rows below.
 #pragma once
 
 #include "ir/builder.hpp"
@@ -6,7 +6,8 @@
 
 namespace espalier::detail::ir {
 
-/// A position as the part that a row shares, plus the rest, so that neighbors in a row share a register.
+/// Rewrites a position as `(the part that is fixed in a row + the part that moves) + constant`, so that neighbors in a
+/// row share an address register.
 Id by_rows(Builder builder, Id position, const Ids& indices);
 
 /// Gives `Interior::rows_below` for maps that are stored at `positions`.

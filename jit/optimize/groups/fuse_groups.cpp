@@ -1,5 +1,7 @@
-// Replaces the folds of each group, and the reads of single members, by passes over the elements. If that is all that
-// a program does with its groups, nothing needs their sort.
+// Replaces the folds of each group, and the reads of single members, by passes over the ungrouped elements. If a
+// program does nothing else with its groups, the sort that builds them is no longer needed.
+//
+//   map(group(values, keys), sum)   becomes   table[keys[i]] += values[i] for each i
 #include "ir/rewrite.hpp"
 #include "optimize/groups/group_fold.hpp"
 #include "optimize/groups/group_members.hpp"
@@ -13,7 +15,7 @@ namespace {
 
 class GroupFuser {
 public:
-  /// `built` has the `numbers` of the groups that are sorted whatever this does.
+  /// `built` identifies, by `Grouping::numbers`, the groups that are sorted whatever this pass does.
   GroupFuser(Program& program, bool may_run_in_order, std::unordered_set<Id> built)
       : program_(program), builder_(program), may_run_in_order_(may_run_in_order), built_(std::move(built)) {}
 
@@ -29,7 +31,7 @@ public:
 private:
   Grouping& grouping_of(Id sizes) { return groupings_.try_emplace(sizes, builder_, sizes).first->second; }
 
-  /// A map of a group of which one member is read need not be stored.
+  /// If only one member of a group is read from a map of that group, the map need not be stored.
   Verdict before(Id id) {
     if (!program_.needs_work(id)) return Verdict::replace(id);
     const auto read = program_[id].match<Read>();
@@ -88,11 +90,11 @@ private:
   Builder builder_;
   bool may_run_in_order_;
   std::unordered_set<Id> built_;
-  std::unordered_map<Id, Grouping> groupings_; ///< By their sizes.
+  std::unordered_map<Id, Grouping> groupings_; ///< The key is the array of the groups' sizes.
   std::unordered_map<Id, Ids> fused_;
 };
 
-/// The `numbers` of the groups that `roots` sort.
+/// The groupings that `roots` sort, each identified by `Grouping::numbers`.
 std::unordered_set<Id> sorted_groups(const Program& program, const Ids& roots) {
   std::unordered_set<Id> numbers;
   visit(program, roots, [&](Id id) {
@@ -104,7 +106,8 @@ std::unordered_set<Id> sorted_groups(const Program& program, const Ids& roots) {
 
 } // namespace
 
-// Where groups are built anyway, most uses of them are cheaper as they are. A trial shows which those are.
+// If the groups have to be built anyway, most uses of them are cheaper as they are. A trial rewrite shows which groups
+// those are.
 void fuse_groups(Program& program, bool may_run_in_order) {
   const Ids roots = program.roots();
   std::unordered_set<Id> built = sorted_groups(program, roots);

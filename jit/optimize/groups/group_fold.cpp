@@ -15,7 +15,8 @@
 namespace espalier::detail::ir {
 namespace {
 
-/// A fold's columns are its other indices, and those of any function around it that walks the members' rows.
+/// The table has an axis for the groups, and one for each column. The columns are the fold's other indices, and the
+/// indices of any function around it that walks the rows of the members.
 class GroupFold {
 public:
   GroupFold(Builder builder, Grouping& grouping, Id fold, Id member)
@@ -62,7 +63,8 @@ private:
     return grouping_.is_index(group_) && columns_.size() + 2 <= largest_rank && std::ranges::all_of(columns_, is_even);
   }
 
-  /// Whether the functions around the fold run along the data. Any others could make the table far larger than that.
+  /// Whether the functions around the fold run along axes of the data. Any others could make the table far larger than
+  /// the data.
   [[nodiscard]] bool walks_rows(const Ids& body) const {
     const Ids element{grouping_.element()};
     Ids widths;
@@ -91,14 +93,14 @@ private:
     return builder_.constant(type, op ? identity_of(*op, type) : 0);
   }
 
-  /// An element's place in a table that has an axis for each of the first `columns`.
+  /// The indices of an element's cell, in a table that has an axis for each of the first `columns` columns.
   [[nodiscard]] Ids target(std::size_t columns) const {
     return join({grouping_.group()}, std::span(columns_).first(columns));
   }
   [[nodiscard]] Ids table_shape(std::size_t columns) const {
     return join({grouping_.count()}, program_.extents(std::span(columns_).first(columns)));
   }
-  /// A scalar from outside the fold, at a place in a table.
+  /// Evaluates a scalar from outside the fold for one cell of a table.
   Id in_cell(Id scalar, const Ids& cell) { return value_at(builder_, scalar, join({group_}, around_), cell); }
 
   Id table_of(Id first, std::size_t columns) {
@@ -131,7 +133,7 @@ private:
     return tables;
   }
 
-  /// Each run is folded in order into its own table, and then the tables are.
+  /// Splits the elements into runs, folds each run in order into a table of its own, and then folds those tables.
   Ids by_runs() {
     const FieldNumbers sums = widen_sums();
     const Ids shape = table_shape(kept_ + leading_);
@@ -141,7 +143,7 @@ private:
     const Ids cell = leading_ == 0 ? Ids(at.begin() + 1, at.end()) : Ids(at.begin(), at.end() - 1);
     const Id begin = builder_.times(leading_ == 0 ? at.front() : at.back(), length);
     const Loop run = fold_run(begin, builder_.lesser(builder_.plus(begin, length), grouping_.size()), sums);
-    // Any other loop would copy its tables at each step.
+    // Unless the loop can run as a kernel loop, it would copy its tables at each step.
     const std::optional<Ids> batch = batch_of(program_, builder_.add(run));
     if (!batch || !localize(builder_, run, *batch)) return {};
 
@@ -165,7 +167,7 @@ private:
     return results;
   }
 
-  /// The elements are taken to be as wide as the widest column, although a group's table may have several.
+  /// This assumes that an element is as wide as the widest column, although a group's table may have several columns.
   Id run_length(const Ids& shape) {
     const auto columns = std::span(shape).subspan(1);
     Id widest = builder_.integer(1);
@@ -174,7 +176,8 @@ private:
                                 builder_.product(program_.extents(columns_)));
   }
 
-  /// A run can be long, so its `float` sums are kept as `double`s. Gives the sums that this cannot help.
+  /// A run can be long, so its `float` sums are accumulated as `double`s. Returns the sums that cannot be widened,
+  /// which need compensation instead.
   FieldNumbers widen_sums() {
     FieldNumbers others = floating_sums(program_, fold_);
     if (!has_identities(program_, fold_)) return others;
@@ -190,7 +193,8 @@ private:
     return others;
   }
 
-  /// Each of `sums` has a table of rounding errors. Without identities, one more says whether a cell holds anything.
+  /// Builds the loop over one run. Each of `sums` gets a table of rounding errors. If the operator has no identities,
+  /// one more table says whether a cell has had an element yet.
   Loop fold_run(Id begin, Id end, const FieldNumbers& sums) {
     const Ids combined = values_at(builder_, combiner_.combined, {group_}, {grouping_.group()}, grouping_.exists());
     Operation row{.guard = fold_.guard,
@@ -226,13 +230,15 @@ private:
   Program& program_;
   Grouping& grouping_;
   Operation fold_;
-  Ids& init_; ///< This and the next are those of `fold_`.
+  Ids& init_; ///< This and the next refer to fields of `fold_`.
   Combiner& combiner_;
   Id member_, group_;
+  /// The indices of the functions around the fold, apart from the group.
   Ids around_;
-  Ids columns_;          ///< `around_`, the outer indices, the inner ones.
-  std::size_t kept_ = 0; ///< How many are of the first two kinds.
-  /// How many inner ones come before the member, if order matters. Runs have cells for these too.
+  Ids columns_;          ///< Holds `around_`, then the fold's outer indices, then its other inner indices.
+  std::size_t kept_ = 0; ///< The number of columns that the result keeps, which are the first two kinds.
+  /// If order matters, the number of inner indices that come before the member. The table of a run has axes for them
+  /// too.
   std::size_t leading_ = 0;
   Id keep_ = Program::yes;
   Ids elements_;

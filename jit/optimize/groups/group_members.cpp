@@ -83,7 +83,7 @@ private:
                                       join({grouping_.group()}, at), builder_.both(guard, grouping_.exists())));
   }
 
-  /// Giving a function of groups and members this very group and member repeats no work.
+  /// A `Call` whose arguments are this very group and member can be inlined without repeating any work.
   Verdict at(const Instruction& at) {
     const Ids values = at.as<Call>().arguments;
     if (std::ranges::count(values, member_) == 0 || std::ranges::count(values, group_) == 0) return {};

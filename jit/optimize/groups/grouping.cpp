@@ -9,7 +9,7 @@
 namespace espalier::detail::ir {
 namespace {
 
-// The elements are cut into runs that each have a table. Together, the tables are this many times smaller.
+// The elements are split into runs that each have a table. There are at least this many elements for each cell.
 constexpr std::int64_t elements_per_cell = 8;
 constexpr std::int64_t shortest_run = 4096;
 constexpr std::int64_t most_runs = 256;
@@ -62,8 +62,8 @@ Id Grouping::run_count(Id length) {
                          builder_.integer(most_runs));
 }
 
-// Each run numbers its own members of each group, and a scan counts those of the runs before it. Their length is a
-// power of two, so that an element finds its run without a division.
+// Each run numbers its own members of each group, and a scan adds the counts of the runs before it. The length of a run
+// is a power of two, so that an element can find its run without a division.
 Id Grouping::position_in_group() {
   if (position_) return *position_;
   const Id zero = builder_.integer(0);
@@ -98,7 +98,7 @@ Id Grouping::position_in_group() {
   return *(position_ = builder_.plus(builder_.read(earlier, {own, group()}, exists()), in_run));
 }
 
-/// The array that has, for each group, the last element for which `condition` holds.
+/// Builds the array that has, for each group, the position of the last element for which `condition` holds.
 Id Grouping::last_where(Id condition) {
   Operation search = counting_;
   Scatter& scatter = search.as<Scatter>();
@@ -115,7 +115,7 @@ std::optional<Id> Grouping::find_member(Id group, Id member, Id guard, bool may_
     return builder_.read(builder_.array_result(*encoding, 1, Type::i64, {count()}), {group}, guard);
   if (member == builder_.minus(builder_.read(sizes_, {group}), builder_.integer(1)))
     return builder_.read(last_where(Program::yes), {group}, guard);
-  // A member that changes with the steps of a loop would cost a pass for each.
+  // If the member changed with the steps of a loop, each step would need a pass of its own.
   const auto is_settled = [&](Id variable) {
     return (variable == group && is_index(group)) || program_.uses(sizes_, variable);
   };

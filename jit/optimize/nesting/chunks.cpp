@@ -1,5 +1,8 @@
-// An element function that scans, sorts or updates an array of its own needs room for those of all elements. Where no
-// array of the user's is that large, the elements are taken a chunk at a time.
+// Limits the memory of nested work. An element function that scans, sorts or updates an array of its own needs room for
+// the arrays of all elements at once. If that is more than any of the user's arrays holds, a host loop takes the
+// elements a chunk at a time.
+//
+//   r[i] = f(i) for all i   becomes   for each chunk: r[begin + k] = f(begin + k) for all k in the chunk
 #include "ir/rewrite.hpp"
 #include "optimize/passes.hpp"
 
@@ -16,7 +19,8 @@ public:
   Chunker(Builder builder, Id index, Ids users)
       : builder_(builder), program_(builder.program()), index_(index), users_(std::move(users)) {}
 
-  /// Each user of the index that has such work, as one that reads its elements from memory.
+  /// Builds the loop over chunks. For each user of the index that needs it, gives a replacement that reads the loop's
+  /// results.
   std::map<Id, Operation> run() {
     std::erase_if(users_, [&](Id user) { return !survey(user); });
     if (users_.empty() || !are_side_by_side()) return {};
@@ -34,7 +38,7 @@ public:
               .state = {begin},
               .next = {builder_.plus(begin, count)}};
 
-    // One substitution serves all, so that the work that they share stays shared.
+    // All users go through one substitution, so that the work that they share stays shared.
     Rewriter in_chunk = substitution(builder_, {index_}, {builder_.plus(begin, own)});
     for (const Id user : users_) {
       const Operation operation = program_[user].as<Operation>();
@@ -55,7 +59,8 @@ public:
   }
 
 private:
-  /// Whether a user's function makes arrays that are larger, taken together, than any that it reads.
+  /// Whether the function of `user` makes inner arrays that, over all elements, are larger than any array that it
+  /// reads.
   bool survey(Id user) {
     const Operation operation = program_[user].as<Operation>();
     std::vector<Ids> made;
@@ -79,7 +84,8 @@ private:
       const auto is_given = [&](Id extent) { return program_.varies(extent) || std::ranges::count(read, extent) > 0; };
       if (shape.empty() || std::ranges::any_of(shape, is_given)) continue;
       const Ids others = program_.extents(std::span(operation.indices).subspan(1));
-      if (!std::ranges::search(others, shape).empty()) continue; // The result is as large.
+      // The result is just as large, so chunks would save nothing.
+      if (!std::ranges::search(others, shape).empty()) continue;
       size_ = builder_.apply(Op::max, {size_, builder_.product(join(others, shape))});
       is_large = true;
     }
@@ -100,7 +106,7 @@ private:
     return shapes;
   }
 
-  /// Whether one loop can serve all users.
+  /// Whether one loop can serve all users: they have the same guard, and none depends on another.
   [[nodiscard]] bool are_side_by_side() const {
     bool are = true;
     for (const Id user : users_) {
@@ -129,7 +135,7 @@ private:
   Program& program_;
   Id index_;
   Ids users_;
-  Id size_ = builder_.integer(1); ///< Of the largest inner array, for one position of the index.
+  Id size_ = builder_.integer(1); ///< The size of the largest inner array, for one position of the index.
 };
 
 } // namespace

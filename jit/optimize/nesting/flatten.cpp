@@ -1,5 +1,10 @@
-// Each array inside an element function becomes a `generate`: a view of a lifted array, or a sequential loop per
-// element. Each read of one is replaced by its element, so that none is left.
+// Flattens nested parallelism. An operation inside an element function is lifted, which gives it the axes of that
+// function too, or else becomes a kernel loop for each element.
+//
+//   generate i: (fold over j of a[i, j])   becomes   s = fold over (i, j) of a[i, j], keeping i;  generate i: s[i]
+//
+// Each array inside a function becomes a `Generate`, which reads the lifted array or runs the loop. Each read of it is
+// then replaced by its element, so that no such array is left.
 #include "ir/kernel.hpp"
 #include "ir/rewrite.hpp"
 #include "ir/rows.hpp"
@@ -14,7 +19,7 @@
 namespace espalier::detail::ir {
 namespace {
 
-// Finding an element's row would cost more than computing it again.
+// A ragged map that costs no more than this is recomputed, because finding an element's row would cost more.
 constexpr std::int64_t cheapest_uneven_map = 6;
 
 class Flattener {
@@ -54,8 +59,9 @@ private:
     return builder_.add(loop);
   }
 
-  /// A fold or a map that is two functions deep would need an array with the axes of both, which can be far larger
-  /// than any of the user's. There, the outer functions give enough parallelism, unless they walk rows within rows.
+  /// Gives the batch to lift an operation over, or nothing if it should run sequentially. A fold or a map that is two
+  /// functions deep would need an array with the axes of both, which can be far larger than any of the user's. The
+  /// outer functions give enough parallelism there, unless they walk ragged rows within rows.
   [[nodiscard]] std::optional<Ids> batch_for(Id id) const {
     const Operation operation = program_[id].as<Operation>();
     std::optional<Ids> batch = batch_of(program_, id);
@@ -143,7 +149,7 @@ private:
     const std::optional<Ids> indices = batch_for(source);
     if (!indices) return sequential_results(builder_, operation, get);
     if (is_update(program_[source])) {
-      // As a map, it copies the destination only if that is worth it.
+      // The update becomes a map, so that the destination is copied only if fusion finds that worthwhile.
       const Ids at = builder_.indices(program_.shape(arrays_of(operation)[0]));
       const Id is_here = builder_.both(operation.keep, builder_.all_equal(positions_of(operation), at));
       const Id element =

@@ -1,3 +1,7 @@
+// Handles loops that need arrays and are inside an element function. If possible, `localize` runs such a loop for each
+// element within one kernel. Otherwise the loop and the function are interchanged:
+//
+//   for each i: while test(s): s = step(s)   becomes   while any running[i]: s[i] = running[i] ? step(s[i]) : s[i]
 #include "ir/rewrite.hpp"
 #include "optimize/nesting/batch.hpp"
 #include "optimize/nesting/local_loops.hpp"
@@ -15,8 +19,8 @@ bool has_array_state(const Program& program, const Loop& loop) {
   return std::ranges::any_of(loop.state, [&](Id variable) { return program[variable].rank != no_rank; });
 }
 
-/// Whether the loop holds or makes arrays that cannot be computed an element at a time. Those that depend only on the
-/// state of a loop inside it count too, because that loop can be lifted only after this one.
+/// Whether the loop holds or makes arrays that cannot be computed an element at a time. Arrays that depend only on the
+/// state of an inner loop count too, because that loop can be lifted only after this one.
 bool needs_memory(const Program& program, const Loop& loop) {
   bool found = has_array_state(program, loop);
   Ids changing = loop.state;
@@ -31,7 +35,8 @@ bool needs_memory(const Program& program, const Loop& loop) {
   return found;
 }
 
-/// An array that a step passes on as it is needs no room in the state. A scalar keeps its field's place.
+/// Removes from the state each array that the step leaves unchanged. A dummy scalar takes its place, so that the other
+/// fields keep their numbers.
 std::optional<LoopResults> without_constant_arrays(Builder builder, const Loop& loop) {
   Loop smaller = loop;
   Ids constants;
@@ -47,7 +52,8 @@ std::optional<LoopResults> without_constant_arrays(Builder builder, const Loop& 
   Rewriter fixed = substitution(builder, constants, values);
   smaller.test = fixed(smaller.test);
   smaller.next = fixed(smaller.next);
-  if (!builder.program().varies(builder.add(smaller))) return std::nullopt; // Its variables are not those of the Plan.
+  // The Plan cannot run the loop with these variables.
+  if (!builder.program().varies(builder.add(smaller))) return std::nullopt;
   return [builder, loop, constants, whole = builder.add(smaller)](Type type, Result get) mutable {
     if (std::ranges::count(constants, loop.state[get.number]) > 0) return loop.init[get.number];
     get.source = whole;
@@ -55,7 +61,7 @@ std::optional<LoopResults> without_constant_arrays(Builder builder, const Loop& 
   };
 }
 
-/// For a loop that is written in a function, but turns out to be the same for all of its elements.
+/// Makes a host loop of a loop that is written inside a function, but turns out to be the same for all its elements.
 LoopResults run_by_plan(Builder builder, Loop loop) {
   const Program& program = builder.program();
   const Ids state = loop.state;
@@ -74,8 +80,9 @@ LoopResults run_by_plan(Builder builder, Loop loop) {
   };
 }
 
-/// One loop over the states of all elements, which runs until each has finished. The fields keep their positions.
-/// After them come the elements that are still running, and the length of each vector of rows that changes.
+/// One host loop over the states of all elements, which runs until every element has finished. The fields keep their
+/// numbers. They are followed by a flag for each element that is still running, and by the total length of each ragged
+/// field whose shape changes.
 class LiftedLoop {
 public:
   LiftedLoop(Builder builder, const Loop& inner, const Ids& indices)
@@ -173,7 +180,8 @@ private:
   Batch batch_;
   Bits numbers_;
   Loop outer_;
-  std::unordered_map<std::size_t, std::size_t> totals_; ///< By field.
+  /// Maps a ragged field to the field that holds its total length.
+  std::unordered_map<std::size_t, std::size_t> totals_;
   Id whole_ = 0;
 };
 
@@ -181,7 +189,8 @@ class LoopLifter {
 public:
   explicit LoopLifter(Program& program) : program_(program), builder_(program) {}
 
-  // From the outside in: once a loop's state is arrays, the loops inside it depend on indices alone.
+  // Loops are lifted from the outside in. Once a loop's state has become arrays, its inner loops depend only on
+  // indices.
   Verdict before(Id id) {
     if (!program_.needs_work(id)) return Verdict::replace(id);
     const std::optional<Id> loop = program_.source_of(id, Code::host_loop);

@@ -24,7 +24,7 @@ class Localizer {
 public:
   Localizer(Builder builder, const Ids& batch) : builder_(builder), program_(builder.program()), batch_(batch) {}
 
-  /// The loop as a `sequence` whose folds and maps are sequential too.
+  /// Turns the loop into a kernel loop, with its folds and maps made sequential too.
   std::optional<Loop> sequential(const Loop& loop) {
     Rewriter rewriter(
         program_, [this](Id id) { return is_inside(id) ? Verdict{} : Verdict::replace(id); },
@@ -100,7 +100,7 @@ private:
     return builder_.add(std::move(instruction));
   }
 
-  /// A scatter into the state, as a loop of updates whose first results are the scatter's.
+  /// Turns a scatter into the state into a loop of single updates. The first results of the loop are the scatter's.
   std::optional<Loop> one_by_one(const Operation& scatter) {
     if (!std::ranges::all_of(arrays_of(scatter), [&](Id array) { return is_state(array); })) return std::nullopt;
     Loop loop{
@@ -122,7 +122,7 @@ private:
     return place->second[get.number];
   }
 
-  /// That of the state which `array` is a version of.
+  /// The layout of the field of the state that `array` is a version of.
   std::shared_ptr<StateLayout> layout_of(Id array) {
     while (program_[array].is<Result>()) array = before_write(program_, array);
     return layouts_.at(array);
@@ -159,14 +159,15 @@ private:
   const Ids& batch_;
   bool is_possible_ = true;
   std::unordered_map<Id, Ids> results_;
-  std::map<Id, std::shared_ptr<StateLayout>> layouts_; ///< By variable.
+  std::map<Id, std::shared_ptr<StateLayout>> layouts_; ///< The key is the variable of the state.
 };
 
 } // namespace
 
 std::optional<LoopResults> localize(Builder builder, const Loop& loop, const Ids& batch) {
   if (changes_shape(builder.program(), loop)) return std::nullopt;
-  // Compensation reads a scatter's indices again, and they may come from an array that is overwritten by then.
+  // Compensation reads a scatter's indices a second time, and they may come from an array that is overwritten by then.
+  // In that case, the loop runs without compensation.
   for (const Loop& form : {with_compensated_scatters(builder, loop), loop}) {
     Localizer localizer(builder, batch);
     if (const std::optional<Loop> sequence = localizer.sequential(form)) return localizer.over_batch(*sequence);

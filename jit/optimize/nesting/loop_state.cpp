@@ -8,9 +8,9 @@ bool has_ragged_shape(const Program& program, const Loop& loop, std::size_t fiel
   return std::ranges::any_of(program.shape(loop.state[field]), [&](Id extent) { return program.varies(extent); });
 }
 
-// The extents of an element that never enters the loop may mean nothing, so a ragged array leaves that element out.
-// Arrays of one size leave none out, because then they need no offsets. The rule looks at the state and not at `shape`,
-// so that all layouts of one vector agree.
+// The extents of an element that never enters the loop may be garbage, so a ragged array leaves that element out.
+// Arrays of equal size leave none out, because then they need no offsets. The rule looks at the state and not at
+// `shape`, so that all layouts of one vector agree.
 StateLayout::StateLayout(Builder builder, const Ids& batch, const Loop& loop, std::size_t field, const Ids& shape)
     : builder_(builder), spaces_(builder, loop.guard), shape_(shape),
       has_room_(has_ragged_shape(builder.program(), loop, field) ? loop.enter : Program::yes) {

@@ -1,4 +1,4 @@
-// Where the arrays of a loop inside an element function lie, when those of all elements share one vector.
+// Lays out the array state of a loop inside an element function, so that the arrays of all elements share one vector.
 #pragma once
 
 #include "optimize/nesting/space.hpp"
@@ -16,18 +16,18 @@ public:
   StateLayout(Builder builder, const Ids& batch, const Loop& loop, std::size_t field, const Ids& shape);
 
   [[nodiscard]] Id count() const { return space_.count; }
-  /// Of the element at these indices of one array.
+  /// The position in the vector of the entry at `indices` in the current element's array.
   Id position(const Ids& indices);
-  /// The vector of all arrays, which have `element` at given indices.
+  /// Builds the vector of all arrays. `element` gives the entry of an array at given indices.
   Id pack(const std::function<Id(const Ids&)>& element);
-  /// One array.
+  /// The current element's array, as a view of the vector.
   Id view(Id vector);
 
 private:
   Builder builder_;
   Spaces spaces_;
   Ids shape_, own_;
-  Id has_room_; ///< Where it is false, the element takes no part of the vector.
+  Id has_room_; ///< Where this is false, the element gets no part of the vector.
   Space space_;
 };
 

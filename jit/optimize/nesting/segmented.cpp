@@ -45,7 +45,8 @@ public:
     return results;
   }
 
-  // An exclusive scan takes its initial value into the first element, and gives it there instead of what came before.
+  // An exclusive scan combines its initial value with the first element of each row. At that element, its result is the
+  // initial value instead of the total of the row before.
   Ids scan() {
     const Id k = operation_.inner_indices()[0];
     const Space space = extended({k});
@@ -105,7 +106,7 @@ public:
 private:
   Space extended(const Ids& own) { return spaces_.extend(rows_, own, operation_.needed); }
 
-  /// The operation at each position of `space`, still without what depends on its rows.
+  /// Restates the operation over the positions of `space`. The caller still has to restate the fields of its kind.
   Operation over(const Space& space) {
     return {.guard = operation_.guard,
             .keep = spaces_.flat(space, operation_.keep),
@@ -123,14 +124,15 @@ private:
     return results;
   }
 
-  /// Adds a field to a scan, which says that a row has begun, or for an operator that depends on the row, which.
+  /// Makes a scan segmented by adding a field. That is a flag which marks the start of a row, or the number of the row
+  /// if the operator depends on it.
   void restart_at_rows(Operation& flat, const Space& space, Id is_first) {
     Scan& scan = flat.as<Scan>();
     Combiner& combiner = scan.combiner;
     const bool by_row =
         std::ranges::any_of(combiner.combined, [&](Id id) { return program_.uses_any(id, rows_.indices); });
     Id mark = by_row ? space.row : spaces_.flat(space, is_first);
-    // Only a walk from the left follows the rows without searching.
+    // Only a walk from the left can track the rows without searching, so a scan from the right reads stored marks.
     if (flat.from_right())
       mark =
           builder_.read(builder_.generate(flat.indices, mark, flat.guard, {.storage = Storage::stored}), flat.indices);
@@ -158,7 +160,7 @@ private:
   const Operation& operation_;
   const Ids& batch_;
   Spaces spaces_;
-  Space rows_; ///< The batch, and the axes that a fold keeps or that a scan does not run along.
+  Space rows_; ///< The space of the batch, extended by the axes that a fold keeps or that a scan does not run along.
 };
 
 } // namespace

@@ -1,16 +1,16 @@
-// Operations on rows of different lengths, as operations on the one vector that holds them all.
+// Turns operations on ragged rows into segmented operations on the one vector that holds all rows.
 #pragma once
 
 #include "ir/builder.hpp"
 
 namespace espalier::detail::ir {
 
-/// The results of `operation` for one position of `batch`, as views of its results for all. `get` is one of them.
-/// Whatever it uses is already flat.
+/// Gives the results of `operation` for one position of `batch`, as views of its results for all positions. `result` is
+/// any one of its results, and supplies their shape. The operands must already be flattened.
 Ids segmented_results(Builder builder, const Operation& operation, const Ids& batch, const Result& get);
 Ids segmented_results(Builder builder, const LibraryCall& call, const Ids& batch);
 
-/// The same for a filter that has been `lifted` as it is, because its rows have one length.
+/// Gives one position's row of a filter that was `lifted` without segments, because its input rows have equal lengths.
 Id filtered_row(Builder builder, const Operation& lifted, const Ids& batch, Id count);
 
 } // namespace espalier::detail::ir

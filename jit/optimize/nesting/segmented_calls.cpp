@@ -1,4 +1,4 @@
-// A library call on each row, as one call on the vector of all rows.
+// Turns a library call on each row into one call on the vector of all rows.
 #include "optimize/nesting/segmented.hpp"
 #include "optimize/nesting/sequential.hpp"
 #include "optimize/nesting/space.hpp"
@@ -27,15 +27,15 @@ public:
     return results;
   }
 
-  // A position that the search of the whole vector finds outside the row means that the row has none.
+  // The search runs over the whole vector. If it finds a position outside the row, the row has no smaller value.
   Ids nearest(Nearest flat) {
     flat.keys = packed(flat.keys);
     const Id found = builder_.minus(spaces_.unpack(space_, vector_of(on_all_rows(flat), 0, Type::i64)), row_start());
     return {builder_.view(own_, builder_.lesser(builder_.at_least(found, -1), call_.count))};
   }
 
-  // The row becomes the high half of each key. Then the codes of a row are a consecutive run of those of the whole
-  // vector. A key that is too wide for the low half is encoded first.
+  // The number of the row becomes the high half of each key. The codes of a row are then a consecutive range of the
+  // codes of the whole vector. A key that is too wide for the low half is encoded first.
   Ids encode(const DictionaryEncode& encoding) {
     Id keys = packed(encoding.keys);
     if (size_of(program_[keys].type) > 4) keys = vector_of(on_all_rows(DictionaryEncode{.keys = keys}), 0, Type::u32);

@@ -10,7 +10,7 @@
 namespace espalier::detail::ir {
 namespace {
 
-/// A sweep over more than one axis will run by wavefronts.
+/// A sweep over more than one axis does not count as sequential, because it will run by wavefronts.
 bool is_sequential(const Program& program, const Loop& inner) {
   const Instruction& first = program[inner.state[0]];
   return inner.indices.empty() && !(has_role(first, VariableRole::swept_grid) && first.rank > 1);
@@ -28,7 +28,8 @@ bool only_touches_elements(const Program& program, const Loop& loop) {
   return only;
 }
 
-/// Reads an updated array without needing the update to happen, which it may not if it is on one side of a `cond`.
+/// Forwards updated values to a read, so that it does not depend on the updates being made. They may not be, if they
+/// are on one side of a `cond`.
 Id read_through_updates(Builder& builder, const Read& read, const Ids& state) {
   const Program& program = builder.program();
   std::vector<Operation> updates;
@@ -54,7 +55,7 @@ Loop as_sequence(Builder builder, const Loop& loop) {
       [&](Id old, Instruction instruction) {
         if (std::ranges::find(loop.state, old) != loop.state.end())
           instruction = instruction.with(&Variable::is_host, false);
-        // An update in a loop that a `cond` chooses has that choice as its guard, but the loop heeds it already.
+        // An update in a loop that a `cond` chooses has that choice as its guard, but the loop already tests it.
         if (instruction.code == Code::scatter && program.varies(guard_of(instruction)))
           instruction = instruction.with(&Operation::guard, Program::yes);
         const bool reads_state =
@@ -68,7 +69,7 @@ Loop as_sequence(Builder builder, const Loop& loop) {
   return sequence;
 }
 
-/// Follows an array back through what wrote to it, and counts those writes.
+/// Follows an array back through the scatters and loops that wrote to it, and adds their number to `writes`.
 Id before_writes(const Program& program, Id array, const Ids& state, std::size_t& writes) {
   while (program[array].code == Code::result && program.uses_any(array, state)) {
     array = before_write(program, array);

@@ -1,11 +1,15 @@
-// Which loops can run inside one kernel.
+// Turns a host loop that only reads and updates single elements into a kernel loop. The whole loop then takes one
+// launch, instead of one for each update.
+//
+//   host_loop { v = update(v, i, v[i - 1] + 1) }   becomes   kernel_loop { v[i] = v[i - 1] + 1 }
 #pragma once
 
 #include "ir/builder.hpp"
 
 namespace espalier::detail::ir {
 
-/// A loop that only reads and updates single elements, as a `sequence`, if each of its arrays can be updated in place.
+/// Takes a loop that only reads and updates single elements. Gives it as a kernel loop, if each of its arrays can be
+/// updated in place.
 std::optional<Loop> in_one_kernel(Builder builder, const Loop& loop);
 
 } // namespace espalier::detail::ir

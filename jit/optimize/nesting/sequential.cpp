@@ -11,7 +11,7 @@
 namespace espalier::detail::ir {
 namespace {
 
-/// Fields that mean something only where `valid` holds.
+/// A total or an element that may be absent. Its fields have meaning only where `valid` holds.
 struct Partial {
   Id valid = Program::no;
   Ids fields;
@@ -19,11 +19,11 @@ struct Partial {
 
 class SequentialFold {
 public:
-  /// It takes a fold or a scan, and gives the total of either.
+  /// Takes a fold or a scan. For a scan, it computes the total.
   SequentialFold(Builder builder, Operation fold)
       : builder_(builder), program_(builder.program()), fold_(std::move(fold)) {}
 
-  /// Folds over the inner axes. Floating sums go block by block if the operator is `associative`.
+  /// Folds over the inner axes. If the operator is `associative`, floating-point sums go block by block, for accuracy.
   Ids run(bool associative) {
     const Id zero = builder_.integer(0);
     const Id length = builder_.product(program_.extents(fold_.inner_indices()));
@@ -116,7 +116,7 @@ Ids scatter_element(Builder builder, const Operation& scatter, const Ids& indice
   return SequentialFold(builder, fold).run(/*associative=*/!floating_sums(builder.program(), scatter).empty());
 }
 
-/// Counts the kept elements, and holds on to the one whose turn is `index`.
+/// Counts the kept elements, and remembers the one whose number is `index`.
 Ids filter_element(Builder builder, Operation filter, Id index) {
   filter.elements.push_back(builder.integer(1));
   const Ids left = builder.variables(filter.elements);
@@ -129,7 +129,7 @@ Ids filter_element(Builder builder, Operation filter, Id index) {
 
 using Predicate = std::function<Id(Id)>;
 
-/// The routines, by counting.
+/// Computes one element of a library call's result by counting and searching the keys, without any memory.
 class Counting {
 public:
   Counting(Builder builder, const LibraryCall& call) : builder_(builder), call_(call) {}

@@ -1,19 +1,20 @@
-// Operations as sequential loops within one element of a kernel. They need no memory, and work for any extents.
+// Turns operations into kernel loops that run within one element of a kernel. These need no memory, and work for any
+// extents.
 #pragma once
 
 #include "ir/builder.hpp"
 
 namespace espalier::detail::ir {
 
-/// The results of an operation, of which `get` is one. A fold costs what it always does. Each element of the others
-/// walks the whole space, so they are a last resort.
+/// Gives the results of an operation. `result` is any one of them, and supplies their shape. A fold costs no more than
+/// usual. For the other kinds, each element of the result walks the whole space, so they are a last resort.
 Ids sequential_results(Builder builder, const Operation& operation, const Result& get);
 Ids sequential_results(Builder builder, const LibraryCall& call);
 
-/// A `segment` whose offsets are not in memory.
+/// Computes a `RowOf` whose offsets are not in memory.
 Id sequential_search(Builder builder, const RowOf& search);
 
-/// The element of an array that may be a `generate` inside an element function, and so will never exist.
+/// Reads an element. If the array is a `Generate` inside an element function, which is never stored, it is inlined.
 Id inlined_read(Builder builder, Id array, const Ids& indices, Id guard = Program::yes);
 inline Id inlined_read(Builder builder, const Read& read) {
   return inlined_read(builder, read.array, read.indices, read.guard);

@@ -62,13 +62,13 @@ std::optional<Id> Spaces::stored_offsets(const Space& outer, Id length) const {
                                                                              : std::nullopt;
 }
 
-// A canonical variable belongs to no region, so that equal lengths give one instruction, whoever asks.
+// A canonical index belongs to no region, so all callers with equal lengths get the same instruction for the offsets.
 Id Spaces::rows_and_end(const Space& outer, bool is_canonical) {
   const Id extent = builder_.plus(outer.count, builder_.integer(1));
   return is_canonical ? builder_.add(Type::i64, Index{.extent = extent}) : builder_.indices({extent})[0];
 }
 
-// The sum saturates, so that too many positions are an error of the kernel that meets them.
+// The sum saturates, so that an overflow becomes an error in the kernel that would have too many positions.
 Id Spaces::offsets_from(const Space& outer, Id length) {
   const Program& program = builder_.program();
   const Id row = rows_and_end(outer, program.varies_only_with(length, Ids{outer.index}));

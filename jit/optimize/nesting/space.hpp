@@ -1,12 +1,13 @@
-// Numbers the positions of indices whose extents depend on each other, so that work over them is work over one index.
+// Flattens indices whose extents may depend on each other: it numbers their positions, so that work over all of them
+// becomes work over one index.
 #pragma once
 
 #include "ir/builder.hpp"
 
 namespace espalier::detail::ir {
 
-/// `scalar` with `values` for `indices`, which may be out of range where `guard` is false. Work that it does for each
-/// position of the indices is still done once for each, however often the result is asked for.
+/// Substitutes `values` for `indices` in `scalar`. The values may be out of range where `guard` is false. If `scalar`
+/// does array work for each position, the result is a `Call`, so that this work is not repeated for each use.
 Id value_at(Builder& builder, Id scalar, const Ids& indices, const Ids& values, Id guard = Program::yes);
 Ids values_at(Builder& builder, Ids scalars, const Ids& indices, const Ids& values, Id guard = Program::yes);
 
@@ -14,23 +15,23 @@ Ids values_at(Builder& builder, Ids scalars, const Ids& indices, const Ids& valu
 struct Space {
   Ids indices;
   Id count = 0;
-  Id position = 0;          ///< As a function of `indices`.
-  Id exists = Program::yes; ///< The same. Where it is false, the positions were left out.
-  Id index = 0;             ///< Runs over the positions.
-  Ids values;               ///< Those of `indices`, as functions of `index`.
+  Id position = 0;          ///< The number of the current position, as a function of `indices`.
+  Id exists = Program::yes; ///< This is also a function of `indices`. Where it is false, the positions were left out.
+  Id index = 0;             ///< The index that runs over all positions.
+  Ids values;               ///< The values of `indices`, as functions of `index`.
 
   // The rows are the positions of the space that this one extends.
   Id offsets = 0;
-  Id row = 0;               ///< As a function of `index`.
-  std::optional<Id> length; ///< If all rows have one.
+  Id row = 0;               ///< The row, as a function of `index`.
+  std::optional<Id> length; ///< It is set if all rows have the same length.
 };
 
-/// Whether rows of one length are found as others are, in their offsets.
+/// How a position finds its row if all rows have the same length: by division, or by searching the offsets.
 enum class EvenRows : bool { divide, search };
 
 class Spaces {
 public:
-  /// The kernels that find offsets run where `guard` holds.
+  /// The kernels that compute offsets run only where `guard` holds.
   Spaces(Builder builder, Id guard) : builder_(builder), guard_(guard) {}
 
   /// Each extent may depend on the indices before it.
@@ -38,11 +39,11 @@ public:
   /// Adds indices whose extents depend only on `outer`. Rows that are not `needed` may be left out.
   Space extend(const Space& outer, const Ids& own, Id needed = Program::yes, EvenRows even = EvenRows::divide);
 
-  /// A function of the space's indices, as one of its position.
+  /// Restates a function of the space's indices as a function of `space.index`.
   Id flat(const Space& space, Id scalar) { return value_at(builder_, scalar, space.indices, space.values); }
-  /// The vector of that function's values.
+  /// Builds the vector of the values of such a function at all positions.
   Id pack(const Space& space, Id scalar, Generate options = {.packs_rows = true});
-  /// The element of such a vector, as a function of the indices.
+  /// Reads such a vector at the position that the space's indices give.
   Id unpack(const Space& space, Id vector) { return builder_.read(vector, {space.position}, space.exists); }
 
 private:

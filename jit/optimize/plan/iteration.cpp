@@ -8,7 +8,7 @@
 namespace espalier::detail::ir {
 namespace {
 
-/// The members with `values` for `variables`, and with their index arithmetic in normal form.
+/// Substitutes `values` for `variables` in the members, and puts their index arithmetic in normal form.
 std::vector<Member> reindexed(Builder builder, std::vector<Member> members, const Ids& variables, const Ids& values) {
   const Program& program = builder.program();
   Rewriter rewriter(program, replacing(program, variables, values), [&](Id, Instruction instruction) {

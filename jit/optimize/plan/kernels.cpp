@@ -76,7 +76,7 @@ private:
     return builder_.add(std::move(instruction));
   }
 
-  /// The Plan cannot search, so this takes a kernel.
+  /// The Plan cannot run a binary search, so this makes a kernel for it.
   Id search(const RowOf& row) {
     const auto offset = [&](Id each) { return load(row.offsets, Program::yes, each); };
     return after(encode(Result{.source = after(encode(search_for_row(builder_, row, offset)))}, Type::i64));

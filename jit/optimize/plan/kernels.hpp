@@ -12,11 +12,11 @@ namespace espalier::detail::ir {
 struct KernelUse {
   std::shared_ptr<Kernel> kernel;
   Launch arguments;
-  std::vector<step::Output> outputs;         ///< Without their slots.
-  std::vector<bool> is_array;                ///< For each output.
-  Halo halo = {};                            ///< Of all its reads, for `explain`.
-  Origins origins = {};                      ///< Of all its work, in order.
-  std::optional<Split> split = std::nullopt; ///< Without its measures.
+  std::vector<step::Output> outputs;         ///< Their slots are not assigned yet.
+  std::vector<bool> is_array;                ///< Says for each output whether it is an array.
+  Halo halo = {};                            ///< The halo of all its reads, for `explain`.
+  Origins origins = {};                      ///< The sorted origins of all its work.
+  std::optional<Split> split = std::nullopt; ///< How ranks divide it. The slots of its measures are not assigned yet.
 };
 
 /// A cluster whose reads have become loads, and whose members write to positions in memory.
@@ -25,20 +25,21 @@ struct LoweredCluster {
   std::uint64_t outer_axes = 0;
   std::vector<Member> members;
   const GridForm* grid = nullptr;
-  Ids arguments = {}, variables = {}; ///< Those of its `ClusterLaunch`.
+  Ids arguments = {}, variables = {}; ///< These are copied from its `ClusterLaunch`.
   std::vector<Interior> interiors = {};
 };
 
-/// How a fold that is not commutative groups its operands depends on where rows end, and so does its rounding.
+/// Whether a member's rounding depends on where rows end. That is so for a floating-point fold that is not commutative,
+/// which associates its operands by rows.
 bool depends_on_rows(const Program& program, const Member& member);
 Interior find_interior(Builder builder, const LoweredCluster& cluster, std::size_t stage);
 
-/// Walks from the right if the cluster's scans do, and merges neighboring axes that nothing tells apart.
+/// Reverses the walk if the cluster scans from the right, and merges neighboring axes that are only used together.
 void choose_iteration(Builder builder, LoweredCluster& cluster, bool from_right);
 
-/// Whether a kernel computes `id` itself, and does not get it as an argument.
+/// Whether a kernel computes `id` itself, rather than getting it as an argument.
 bool stays_in_kernel(const Program& program, Id id);
-/// Copy the work of a kernel into a Program of its own.
+/// These copy the work of a kernel into a Program of its own.
 KernelUse extract_kernel(Builder builder, const LoweredCluster& cluster, int outputs);
 KernelUse extract_kernel(Builder builder, Loop sequence);
 KernelUse describe_routine(const Program& program, const LibraryCall& call);
@@ -46,14 +47,14 @@ KernelUse describe_routine(const Program& program, const LibraryCall& call);
 void describe_for_gpu(Kernel& kernel);
 void find_transposed_loads(Kernel& kernel);
 
-/// What a kernel was made from, before it chose how to walk its space.
+/// What a kernel was made from, as it was before `choose_iteration`.
 struct KernelSource {
   const std::unordered_map<Id, Ids>& indices_of_loads; ///< The indices of the read that each load stands for.
   const Cluster* cluster = nullptr;                    ///< This and the next are null for a library call or a loop.
   const LoweredCluster* lowered = nullptr;
 };
 
-/// Adds to a kernel what some way of running it needs to know.
+/// Adds to a kernel the facts that some way of running it needs, such as how ranks divide it.
 using KernelAnnotator = std::function<void(Builder, KernelUse&, const KernelSource&)>;
 
 /// `annotate` may be empty.

@@ -1,4 +1,5 @@
-// The lifetimes of buffers, by a backward walk over the steps.
+// Works out the lifetimes of buffers by a backward liveness analysis of the Plan's steps, and releases each buffer as
+// soon as it is dead.
 #include "optimize/plan/planner.hpp"
 
 #include <algorithm>
@@ -45,7 +46,8 @@ public:
     while (walk_back()) {}
   }
 
-  /// A release at the target of a jump comes after the jump arrives, and one after a step comes before that.
+  /// Where both fall between the same two steps, the releases that follow the earlier step come first. A jump lands
+  /// after those, on the releases that belong to its target.
   void insert_releases() {
     std::vector<Step> steps;
     std::map<std::size_t, std::size_t> moved;
@@ -68,7 +70,8 @@ public:
   }
 
 private:
-  /// Gives true if it found that more is alive at some jump's target than was known.
+  /// Makes one backward pass. Returns true if the live set at some jump's target has changed, so that another is
+  /// needed.
   bool walk_back() {
     bool changed = false;
     dead_after_.clear();

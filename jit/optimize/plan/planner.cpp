@@ -16,7 +16,7 @@ public:
   Planner(const Program& program, const std::vector<KernelUse>& kernels, std::size_t inputs)
       : program_(program), kernels_(kernels) {
     plan_.buffers = inputs;
-    plan_.scalars = {0}; // The operand that an operation does not have.
+    plan_.scalars = {0}; // Slot 0 stands for the operands that an operation does not have.
     for (const KernelUse& use : kernels) plan_.kernels.push_back({.traits = use.kernel->traits, .code = nullptr});
   }
 
@@ -53,8 +53,9 @@ private:
     }
   }
 
-  /// Maps each of `order` to the `while_loop` whose step alone needs it, or else to `Program::no`. Such work waits for
-  /// the first step. A counted loop needs none of this, because `skip_unread` can tell whether it takes a step.
+  /// Maps each instruction of `order` to the host loop whose step alone needs it, or else to `Program::no`. Such work
+  /// is put off until the first step. A counted loop does not need this, because `skip_unread` can tell whether it
+  /// takes a step.
   [[nodiscard]] std::unordered_map<Id, Id> only_stepping_loops(const Ids& roots, const Ids& order) const {
     std::unordered_map<Id, Id> loops;
     const auto need = [&](const Ids& values, Id loop) {
@@ -151,7 +152,7 @@ private:
     return step.result;
   }
 
-  /// The number under which `get` finds the slots of a kernel's or a loop's results.
+  /// Remembers the slots of a kernel's or a loop's results, and gives the number under which a `Result` finds them.
   Slot record(std::vector<Slot> results) {
     results_.push_back(std::move(results));
     return static_cast<Slot>(results_.size() - 1);
@@ -247,7 +248,7 @@ private:
   Plan plan_;
   std::unordered_map<Id, Slot> slots_;
   Ids defined_;
-  std::optional<step::Report> report_; ///< Within a loop.
+  std::optional<step::Report> report_; ///< It is set while the steps of a loop are emitted.
   std::vector<std::vector<Slot>> results_;
 };
 

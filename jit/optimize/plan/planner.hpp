@@ -1,4 +1,4 @@
-// From a Program of kernels and scalars to a Plan.
+// Turns a Program of launches, host loops and scalars into a Plan.
 #pragma once
 
 #include "optimize/plan/kernels.hpp"
