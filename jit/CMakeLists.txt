@@ -128,12 +128,12 @@ espalier_layer(espalier_jit
   optimize/nesting/batch.cpp
   optimize/nesting/chunks.cpp
   optimize/nesting/flatten.cpp
+  optimize/nesting/kernel_loops.cpp
   optimize/nesting/lift_loops.cpp
   optimize/nesting/local_loops.cpp
   optimize/nesting/loop_state.cpp
   optimize/nesting/segmented.cpp
   optimize/nesting/segmented_calls.cpp
-  optimize/nesting/sequence_loops.cpp
   optimize/nesting/sequential.cpp
   optimize/nesting/space.cpp
   optimize/plan/describe_for_gpu.cpp

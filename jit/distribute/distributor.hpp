@@ -6,7 +6,7 @@
 namespace espalier::detail::ir {
 
 /// One way to compute a cluster's outputs. Exactly one of a cluster's alternatives has a true condition.
-struct Way {
+struct Alternative {
   struct Output {
     Id source = 0;
     std::size_t number = 0;
@@ -24,32 +24,32 @@ public:
 
 private:
   // distribute.cpp
-  std::vector<Way> ways_for(const Draft& draft);
+  std::vector<Alternative> alternatives_for(const EditableCluster& editable);
   /// Adds the exchanges and the kernels that the cluster needs on ranks, and makes it run only under `condition`.
-  Way finish(Draft draft, Id condition);
-  std::optional<std::pair<Draft, Id>> along_inner_axis(const Draft& draft);
-  void add_prefixes(Draft& draft);
-  void add_offsets(Draft& draft);
+  Alternative finish(EditableCluster editable, Id condition);
+  std::optional<std::pair<EditableCluster, Id>> along_inner_axis(const EditableCluster& editable);
+  void add_prefixes(EditableCluster& editable);
+  void add_offsets(EditableCluster& editable);
 
   // draft.cpp
-  [[nodiscard]] Draft open(const ClusterLaunch& cluster) const;
-  Id close(Draft draft);
+  [[nodiscard]] EditableCluster open(const ClusterLaunch& cluster) const;
+  Id close(EditableCluster editable);
   /// Adds a kernel that stores `element` over some of the cluster's indices, and gives the array.
-  Id stored(const Draft& draft, const Ids& indices, Id element, Id condition = Program::yes);
+  Id stored(const EditableCluster& editable, const Ids& indices, Id element, Id condition = Program::yes);
   Id is_larger(std::span<const Id> extents, std::int64_t size);
 
   // reads.cpp
-  void exchange_reads(Draft& draft);
-  std::optional<Id> exchanged(const Draft& draft, const Read& read);
-  Id turned(const Draft& draft, const Read& read, std::size_t axis);
-  std::optional<Id> fetched(const Draft& draft, const Read& read);
+  void exchange_reads(EditableCluster& editable);
+  std::optional<Id> exchanged(const EditableCluster& editable, const Read& read);
+  Id through_remote_transpose(const EditableCluster& editable, const Read& read, std::size_t axis);
+  std::optional<Id> through_remote_gather(const EditableCluster& editable, const Read& read);
 
   // scatters.cpp
-  std::vector<Way> ways_to_scatter(const Draft& draft);
-  Way through_tables(Draft draft, Id condition);
-  Id merge_tables(const Draft& draft, const Operation& scatter, const Ids& tables);
-  Way by_routing(const Draft& draft, Id condition);
-  Id scatter_routed(const Draft& draft, const Operation& scatter, const Ids& updates);
+  std::vector<Alternative> scatter_alternatives(const EditableCluster& editable);
+  Alternative through_tables(EditableCluster editable, Id condition);
+  Id merge_tables(const EditableCluster& editable, const Operation& scatter, const Ids& tables);
+  Alternative through_remote_scatter(const EditableCluster& editable, Id condition);
+  Id scatter_received(const EditableCluster& editable, const Operation& scatter, const Ids& updates);
 
   Program& program_;
   Builder builder_;

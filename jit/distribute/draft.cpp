@@ -4,12 +4,12 @@
 
 namespace espalier::detail::ir {
 
-Draft Draft::beside(Ids indices) const {
+EditableCluster EditableCluster::beside(Ids indices) const {
   return {.cluster = {.place = cluster.place, .indices = std::move(indices), .origins = cluster.origins},
           .guard = guard};
 }
 
-std::size_t Draft::add(Operation operation) {
+std::size_t EditableCluster::add(Operation operation) {
   const std::size_t first = to_bits(cluster.outputs);
   ClusterMember& member = cluster.members.emplace_back();
   const std::size_t fields = operation.code() == Code::generate ? 1 : operation.elements.size();
@@ -21,40 +21,40 @@ std::size_t Draft::add(Operation operation) {
   return first;
 }
 
-std::size_t Draft::add_map(Id element) { return add({.elements = {element}}); }
+std::size_t EditableCluster::add_map(Id element) { return add({.elements = {element}}); }
 
-Ids Draft::work() const {
+Ids EditableCluster::work() const {
   Ids all;
   for (const Operation& operation : operations) all = join(join(std::move(all), body_of(operation)), operation.init());
   return all;
 }
 
-Draft Distributor::open(const ClusterLaunch& cluster) const {
-  Draft draft{.cluster = clusters_.clusters[cluster.cluster]};
-  for (const Id member : cluster.members) draft.operations.push_back(program_[member].as<Operation>());
-  draft.cluster.indices = draft.operations[0].indices;
-  draft.guard = draft.operations[0].guard;
-  return draft;
+EditableCluster Distributor::open(const ClusterLaunch& cluster) const {
+  EditableCluster editable{.cluster = clusters_.clusters[cluster.cluster]};
+  for (const Id member : cluster.members) editable.operations.push_back(program_[member].as<Operation>());
+  editable.cluster.indices = editable.operations[0].indices;
+  editable.guard = editable.operations[0].guard;
+  return editable;
 }
 
 // The cluster gets new indices, because later passes tell clusters apart by their indices.
-Id Distributor::close(Draft draft) {
-  const Ids own = builder_.indices(program_.extents(draft.cluster.indices));
-  Rewriter at = substitution(builder_, std::exchange(draft.cluster.indices, own), own);
-  ClusterLaunch whole{.cluster = clusters_.clusters.size(), .arguments = draft.arguments};
-  for (ClusterMember& member : draft.cluster.members) {
-    Operation operation = at.body_of(draft.operations[whole.members.size()]);
+Id Distributor::close(EditableCluster editable) {
+  const Ids own = builder_.indices(program_.extents(editable.cluster.indices));
+  Rewriter at = substitution(builder_, std::exchange(editable.cluster.indices, own), own);
+  ClusterLaunch whole{.cluster = clusters_.clusters.size(), .arguments = editable.arguments};
+  for (ClusterMember& member : editable.cluster.members) {
+    Operation operation = at.body_of(editable.operations[whole.members.size()]);
     operation.indices = own;
-    operation.guard = draft.guard;
+    operation.guard = editable.guard;
     whole.members.push_back(member.operation = program_.intern(encode(operation)));
   }
 
-  clusters_.clusters.push_back(std::move(draft.cluster));
+  clusters_.clusters.push_back(std::move(editable.cluster));
   return program_.intern(encode(whole));
 }
 
-Id Distributor::stored(const Draft& draft, const Ids& indices, Id element, Id condition) {
-  Draft map = draft.beside(indices);
+Id Distributor::stored(const EditableCluster& editable, const Ids& indices, Id element, Id condition) {
+  EditableCluster map = editable.beside(indices);
   map.guard = builder_.both(map.guard, condition);
   map.add_map(quiet(builder_)(element));
   return builder_.array_result(close(std::move(map)), 0, program_[element].type, program_.extents(indices));

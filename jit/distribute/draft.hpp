@@ -6,14 +6,14 @@
 
 namespace espalier::detail::ir {
 
-struct Draft {
+struct EditableCluster {
   Cluster cluster; ///< Its indices are those of `operations`.
   Id guard = Program::yes;
   std::vector<Operation> operations = {}; ///< One for each member.
   Ids arguments = {};                     ///< The arrays that the runtime itself has to look at.
 
   /// A new cluster without members, which runs in the same place and under the same guard as this one.
-  [[nodiscard]] Draft beside(Ids indices) const;
+  [[nodiscard]] EditableCluster beside(Ids indices) const;
   /// Adds a member that stores all its fields, and gives the number of the first field's output.
   std::size_t add(Operation operation);
   std::size_t add_map(Id element);

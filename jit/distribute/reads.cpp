@@ -8,22 +8,22 @@
 
 namespace espalier::detail::ir {
 
-void Distributor::exchange_reads(Draft& draft) {
+void Distributor::exchange_reads(EditableCluster& editable) {
   const auto before = [&](Id id) {
-    return program_.uses_any(id, draft.cluster.indices) ? Verdict{} : Verdict::replace(id);
+    return program_.uses_any(id, editable.cluster.indices) ? Verdict{} : Verdict::replace(id);
   };
   Rewriter rewriter(program_, before, [&](Id, Instruction instruction) {
     const auto read = instruction.match<Read>();
     const bool may_be_remote = read && !read->indices.empty() && !program_.varies(read->array);
-    const std::optional<Id> value = may_be_remote ? exchanged(draft, *read) : std::nullopt;
+    const std::optional<Id> value = may_be_remote ? exchanged(editable, *read) : std::nullopt;
     return value ? *value : program_.intern(std::move(instruction));
   });
-  for (Operation& operation : draft.operations) operation = rewriter.body_of(operation);
+  for (Operation& operation : editable.operations) operation = rewriter.body_of(operation);
 }
 
-std::optional<Id> Distributor::exchanged(const Draft& draft, const Read& read) {
+std::optional<Id> Distributor::exchanged(const EditableCluster& editable, const Read& read) {
   const Ids& at = read.indices;
-  const std::span cut = std::span(draft.cluster.indices).first(draft.is_segmented() ? 2 : 1);
+  const std::span cut = std::span(editable.cluster.indices).first(editable.is_segmented() ? 2 : 1);
   const auto moves = [&](Id value, Motion motion) {
     return std::ranges::any_of(cut, [&](Id index) { return motion_of(program_, value, index) == motion; });
   };
@@ -31,18 +31,18 @@ std::optional<Id> Distributor::exchanged(const Draft& draft, const Read& read) {
       (at.size() == 1 && is_inside(program_, at[0], builder_.integer(sharing_.largest_table))))
     return std::nullopt;
   for (std::size_t axis = 1; axis < at.size() && program_.varies(at[0]); ++axis) {
-    if (moves(at[axis], Motion::follows)) return turned(draft, read, axis);
+    if (moves(at[axis], Motion::follows)) return through_remote_transpose(editable, read, axis);
   }
   const bool is_alike_on_all =
       !moves(at[0], Motion::far) && std::ranges::none_of(at, [&](Id value) { return program_.uses_any(value, cut); });
-  return is_alike_on_all ? std::nullopt : fetched(draft, read);
+  return is_alike_on_all ? std::nullopt : through_remote_gather(editable, read);
 }
 
-Id Distributor::turned(const Draft& draft, const Read& read, std::size_t axis) {
+Id Distributor::through_remote_transpose(const EditableCluster& editable, const Read& read, std::size_t axis) {
   Ids shape = program_.shape(read.array);
   Ids at = read.indices;
-  const Id turn =
-      builder_.add(LibraryCall{.guard = draft.guard,
+  const Id transpose =
+      builder_.add(LibraryCall{.guard = editable.guard,
                                .kind = RemoteTranspose{.array = read.array,
                                                        .rows = builder_.product(std::span(shape).first(axis)),
                                                        .columns = shape[axis],
@@ -52,33 +52,34 @@ Id Distributor::turned(const Draft& draft, const Read& read, std::size_t axis) {
     const auto place = list->begin() + static_cast<std::ptrdiff_t>(axis);
     std::rotate(list->begin(), place, place + 1);
   }
-  return builder_.read(builder_.array_result(turn, 0, program_[read.array].type, shape), at, read.guard);
+  return builder_.read(builder_.array_result(transpose, 0, program_[read.array].type, shape), at, read.guard);
 }
 
 // A table that is small enough is read directly, and each rank gets a copy of it.
-std::optional<Id> Distributor::fetched(const Draft& draft, const Read& read) {
+std::optional<Id> Distributor::through_remote_gather(const EditableCluster& editable, const Read& read) {
   const Id array = read.array;
   const Id guard = read.guard;
   const Ids& at = read.indices;
   const Ids shape = program_.shape(array);
   Id position = builder_.position(at, shape);
   Ids used;
-  std::ranges::copy_if(draft.cluster.indices, std::back_inserter(used),
+  std::ranges::copy_if(editable.cluster.indices, std::back_inserter(used),
                        [&](Id index) { return program_.uses(position, index); });
-  if (used.empty() || !program_.varies_only_with(position, used) || (draft.is_segmented() && used.size() > 1))
+  if (used.empty() || !program_.varies_only_with(position, used) || (editable.is_segmented() && used.size() > 1))
     return std::nullopt;
   if (program_.varies_only_with(guard, used)) position = builder_.select(guard, position, builder_.integer(-1));
   Id is_large = is_larger(std::span(shape).subspan(program_.varies(at[0]) ? 0 : 1), sharing_.largest_table);
   if (program_.holds_sequence(position))
-    is_large = builder_.both(is_large, builder_.none_empty(program_.extents(draft.cluster.indices)));
+    is_large = builder_.both(is_large, builder_.none_empty(program_.extents(editable.cluster.indices)));
   if (is_large == Program::no) return std::nullopt;
-  const Id fetch = builder_.add(
-      LibraryCall{.guard = builder_.both(draft.guard, is_large),
-                  .kind = RemoteGather{.positions = stored(draft, used, position, is_large), .array = array},
+  const Id gather = builder_.add(
+      LibraryCall{.guard = builder_.both(editable.guard, is_large),
+                  .kind = RemoteGather{.positions = stored(editable, used, position, is_large), .array = array},
                   .count = builder_.product(program_.extents(used))});
   return builder_.select(
       is_large,
-      builder_.read(builder_.array_result(fetch, 0, program_[read.array].type, program_.extents(used)), used, is_large),
+      builder_.read(builder_.array_result(gather, 0, program_[read.array].type, program_.extents(used)), used,
+                    is_large),
       builder_.read(array, at, builder_.both(guard, builder_.negation(is_large))));
 }
 

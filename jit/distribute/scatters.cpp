@@ -61,13 +61,13 @@ Operation with_flag(Builder builder, const Operation& original) {
 
 } // namespace
 
-std::vector<Way> Distributor::ways_to_scatter(const Draft& draft) {
-  const Ids extents = program_.extents(draft.cluster.indices);
+std::vector<Alternative> Distributor::scatter_alternatives(const EditableCluster& editable) {
+  const Ids extents = program_.extents(editable.cluster.indices);
   const Id are_few =
       extents.empty() ? Program::yes : builder_.negation(is_larger(extents, sharing_.smallest_split - 1));
   Id are_small = Program::yes;
   Id can_merge = Program::yes;
-  for (const Operation& scatter : draft.operations) {
+  for (const Operation& scatter : editable.operations) {
     if (scatter.code() != Code::scatter) continue;
     are_small = builder_.both(
         are_small, builder_.negation(is_larger(program_.shape(arrays_of(scatter)[0]), sharing_.largest_table)));
@@ -75,50 +75,50 @@ std::vector<Way> Distributor::ways_to_scatter(const Draft& draft) {
         Op::less_equal, {builder_.product(program_.shape(arrays_of(scatter)[0])), builder_.product(extents)});
     can_merge = builder_.both(can_merge, suits_tables(program_, scatter) ? fills_table : Program::no);
   }
-  std::vector<Way> ways;
+  std::vector<Alternative> alternatives;
   if (const Id condition = builder_.both(are_small, are_few); condition != Program::no) {
-    Draft whole = draft;
+    EditableCluster whole = editable;
     whole.cluster.roles.work = Roles::Work::whole;
-    ways.push_back(finish(std::move(whole), condition));
+    alternatives.push_back(finish(std::move(whole), condition));
   }
   if (const Id condition = builder_.both(are_small, builder_.both(can_merge, builder_.negation(are_few)));
       condition != Program::no)
-    ways.push_back(through_tables(draft, condition));
+    alternatives.push_back(through_tables(editable, condition));
   if (const Id condition = builder_.negation(builder_.both(are_small, builder_.either(are_few, can_merge)));
       condition != Program::no)
-    ways.push_back(by_routing(draft, condition));
-  return ways;
+    alternatives.push_back(through_remote_scatter(editable, condition));
+  return alternatives;
 }
 
-Way Distributor::through_tables(Draft draft, Id condition) {
-  const std::vector<Operation> originals = draft.operations;
-  draft.guard = builder_.both(draft.guard, condition);
-  draft.cluster.roles = {.work = Roles::Work::divided, .scatters = Roles::Scatters::to_tables};
+Alternative Distributor::through_tables(EditableCluster editable, Id condition) {
+  const std::vector<Operation> originals = editable.operations;
+  editable.guard = builder_.both(editable.guard, condition);
+  editable.cluster.roles = {.work = Roles::Work::divided, .scatters = Roles::Scatters::to_tables};
   for (std::size_t k = 0; k < originals.size(); ++k) {
     if (originals[k].code() != Code::scatter || has_identities(program_, originals[k])) continue;
-    draft.operations[k] = with_flag(builder_, originals[k]);
-    draft.cluster.members[k].outputs.push_back(draft.cluster.outputs++);
+    editable.operations[k] = with_flag(builder_, originals[k]);
+    editable.cluster.members[k].outputs.push_back(editable.cluster.outputs++);
   }
-  Way way = finish(draft, Program::yes);
-  way.condition = condition;
+  Alternative alternative = finish(editable, Program::yes);
+  alternative.condition = condition;
   for (std::size_t k = 0; k < originals.size(); ++k) {
     if (originals[k].code() != Code::scatter) continue;
-    const std::vector<int>& outputs = draft.cluster.members[k].outputs;
+    const std::vector<int>& outputs = editable.cluster.members[k].outputs;
     const Ids shape = join({builder_.integer(sharing_.ranks)}, program_.shape(arrays_of(originals[k])[0]));
     Ids tables;
-    for (const Id field : draft.operations[k].elements) {
-      const Way::Output& table = way.outputs[to_bits(outputs[tables.size()])];
+    for (const Id field : editable.operations[k].elements) {
+      const Alternative::Output& table = alternative.outputs[to_bits(outputs[tables.size()])];
       tables.push_back(builder_.array_result(table.source, table.number, program_[field].type, shape));
     }
-    const Id merged = merge_tables(draft, originals[k], tables);
+    const Id merged = merge_tables(editable, originals[k], tables);
     for (std::size_t field = 0; field < originals[k].elements.size(); ++field)
-      way.outputs[to_bits(outputs[field])] = {.source = merged, .number = field};
+      alternative.outputs[to_bits(outputs[field])] = {.source = merged, .number = field};
   }
-  return way;
+  return alternative;
 }
 
-Id Distributor::merge_tables(const Draft& draft, const Operation& scatter, const Ids& tables) {
-  Draft merge = draft.beside(builder_.indices(program_.shape(tables[0])));
+Id Distributor::merge_tables(const EditableCluster& editable, const Operation& scatter, const Ids& tables) {
+  EditableCluster merge = editable.beside(builder_.indices(program_.shape(tables[0])));
   merge.cluster.roles.work = Roles::Work::divided;
   const Ids& indices = merge.cluster.indices;
   Fold totals{.combiner = with_operator(builder_, scatter).combiner(), .outer_axes = (Bits{1} << indices.size()) - 2};
@@ -134,16 +134,17 @@ Id Distributor::merge_tables(const Draft& draft, const Operation& scatter, const
   return close(std::move(merge));
 }
 
-Way Distributor::by_routing(const Draft& draft, Id condition) {
-  Draft maps = draft.beside(draft.cluster.indices);
+Alternative Distributor::through_remote_scatter(const EditableCluster& editable, Id condition) {
+  EditableCluster maps = editable.beside(editable.cluster.indices);
   maps.guard = builder_.both(maps.guard, condition);
-  Way way{.condition = condition, .outputs = std::vector<Way::Output>(to_bits(draft.cluster.outputs))};
+  Alternative alternative{.condition = condition,
+                          .outputs = std::vector<Alternative::Output>(to_bits(editable.cluster.outputs))};
   std::vector<std::size_t> first_outputs;
   std::vector<Ids> fields;
-  for (const Operation& operation : draft.operations) {
+  for (const Operation& operation : editable.operations) {
     first_outputs.push_back(to_bits(maps.cluster.outputs));
     if (operation.code() != Code::scatter) {
-      if (operation.code() != Code::generate || draft.cluster.members[fields.size()].outputs[0] != not_stored)
+      if (operation.code() != Code::generate || editable.cluster.members[fields.size()].outputs[0] != not_stored)
         maps.add(operation);
       fields.emplace_back();
       continue;
@@ -154,44 +155,45 @@ Way Distributor::by_routing(const Draft& draft, Id condition) {
     for (const Id field : fields.back()) maps.add_map(field);
   }
   const Id cluster = finish(maps, Program::yes).outputs[0].source;
-  for (std::size_t k = 0; k < draft.operations.size(); ++k) {
+  for (std::size_t k = 0; k < editable.operations.size(); ++k) {
     Ids updates;
     for (const Id field : fields[k])
       updates.push_back(builder_.array_result(cluster, first_outputs[k] + updates.size(), program_[field].type,
-                                              program_.extents(draft.cluster.indices)));
-    const Id source = updates.empty() ? cluster : scatter_routed(maps, draft.operations[k], updates);
+                                              program_.extents(editable.cluster.indices)));
+    const Id source = updates.empty() ? cluster : scatter_received(maps, editable.operations[k], updates);
     for (std::size_t number = updates.empty() ? first_outputs[k] : 0;
-         const int output : draft.cluster.members[k].outputs) {
-      if (output != not_stored) way.outputs[to_bits(output)] = {.source = source, .number = number};
+         const int output : editable.cluster.members[k].outputs) {
+      if (output != not_stored) alternative.outputs[to_bits(output)] = {.source = source, .number = number};
       ++number;
     }
   }
-  return way;
+  return alternative;
 }
 
 /// Sends the updates to their ranks, and scatters those that arrive. `updates` has the arrays of the positions, of the
 /// values, and of the indices that the operator uses.
-Id Distributor::scatter_routed(const Draft& draft, const Operation& scatter, const Ids& updates) {
-  const Id route = builder_.add(LibraryCall{.guard = draft.guard,
-                                            .kind = RemoteScatter{.updates = updates,
-                                                                  .destination = arrays_of(scatter)[0],
-                                                                  .merging_ops = merging_operators(builder_, scatter)},
-                                            .count = builder_.product(program_.shape(updates[0]))});
-  const Id count = builder_.scalar_result(route, updates.size(), Type::i64);
-  Draft own = draft.beside(builder_.indices({count}));
+Id Distributor::scatter_received(const EditableCluster& editable, const Operation& scatter, const Ids& updates) {
+  const Id exchange =
+      builder_.add(LibraryCall{.guard = editable.guard,
+                               .kind = RemoteScatter{.updates = updates,
+                                                     .destination = arrays_of(scatter)[0],
+                                                     .merging_ops = merging_operators(builder_, scatter)},
+                               .count = builder_.product(program_.shape(updates[0]))});
+  const Id count = builder_.scalar_result(exchange, updates.size(), Type::i64);
+  EditableCluster own = editable.beside(builder_.indices({count}));
   own.cluster.roles = {.work = Roles::Work::divided, .scatters = Roles::Scatters::routed};
   Ids arrived;
   for (const Id array : updates)
-    arrived.push_back(builder_.read(builder_.array_result(route, arrived.size(), program_[array].type, {count}),
+    arrived.push_back(builder_.read(builder_.array_result(exchange, arrived.size(), program_[array].type, {count}),
                                     own.cluster.indices));
   const auto indices = arrived.begin() + 1 + std::ssize(scatter.elements);
-  Operation routed = scatter;
-  routed.keep = Program::yes;
-  routed.as<Scatter>().target = builder_.unravel(arrived[0], program_.shape(arrays_of(scatter)[0]));
-  routed.elements.assign(arrived.begin() + 1, indices);
-  routed.as<Scatter>().combiner.combined = substitution(builder_, indices_in_operator(program_, scatter),
-                                                        {indices, arrived.end()})(scatter.combiner().combined);
-  own.add(std::move(routed));
+  Operation received = scatter;
+  received.keep = Program::yes;
+  received.as<Scatter>().target = builder_.unravel(arrived[0], program_.shape(arrays_of(scatter)[0]));
+  received.elements.assign(arrived.begin() + 1, indices);
+  received.as<Scatter>().combiner.combined = substitution(builder_, indices_in_operator(program_, scatter),
+                                                          {indices, arrived.end()})(scatter.combiner().combined);
+  own.add(std::move(received));
   return close(std::move(own));
 }
 

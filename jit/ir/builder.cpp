@@ -41,7 +41,7 @@ std::optional<Id> simplify_generate(Builder& builder, const Operation& map) {
 /// Only ragged work can leave out the elements that do not need it, so any other work drops its `needed` condition.
 template <class Work> void forget_need_unless_ragged(const Program& program, Instruction& instruction) {
   const std::optional<Work> work = instruction.match<Work>();
-  if (work && work->needed != Program::yes && !is_uneven(program, *work))
+  if (work && work->needed != Program::yes && !is_ragged(program, *work))
     instruction = instruction.with(&Work::needed, Program::yes);
 }
 

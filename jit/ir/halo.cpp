@@ -13,28 +13,28 @@ constexpr std::int64_t farthest_neighbor = INT32_MAX;
 
 /// How far an index is from the current point. It has two parts: `inside` leads to some point within the grid, and an
 /// offset between `lowest` and `highest` leads on from there, possibly out of the grid.
-struct Journey {
+struct Displacement {
   Margin inside;
   std::int64_t lowest = 0, highest = 0;
   bool is_cyclic = false;
 
   /// Widens the offset to include 0. Clamping an index into the grid can shorten its offset, but never lengthens it.
-  [[nodiscard]] Journey including_start() const {
+  [[nodiscard]] Displacement including_start() const {
     return {inside, std::min<std::int64_t>(lowest, 0), std::max<std::int64_t>(highest, 0), is_cyclic};
   }
   [[nodiscard]] Margin whole() const {
-    const Journey all = including_start();
+    const Displacement all = including_start();
     return {.before = inside.before - all.lowest, .after = inside.after + all.highest};
   }
 };
 
-class JourneyFinder {
+class DisplacementFinder {
 public:
-  JourneyFinder(const Program& program, Id index)
+  DisplacementFinder(const Program& program, Id index)
       : program_(program), index_(index), extent_(program.extent_of(index)) {}
 
-  std::optional<Journey> find(Id value) {
-    if (value == index_) return Journey{};
+  std::optional<Displacement> find(Id value) {
+    if (value == index_) return Displacement{};
     const Instruction& instruction = program_[value];
     const std::optional<Select> choice = instruction.select();
     const std::optional<Binary> step = instruction.binary();
@@ -42,32 +42,34 @@ public:
     if (choice) return either(find(choice->if_true), find(choice->if_false));
     const bool is_first = program_.uses(step->left, index_);
     if (!is_first && !is_one_of(step->op, Op::add, Op::min, Op::max)) return std::nullopt;
-    const std::optional<Journey> journey = find(is_first ? step->left : step->right);
-    return journey ? continued(*journey, step->op, is_first ? step->right : step->left) : std::nullopt;
+    const std::optional<Displacement> displacement = find(is_first ? step->left : step->right);
+    return displacement ? continued(*displacement, step->op, is_first ? step->right : step->left) : std::nullopt;
   }
 
 private:
-  static std::optional<Journey> either(const std::optional<Journey>& a, const std::optional<Journey>& b) {
+  static std::optional<Displacement> either(const std::optional<Displacement>& a,
+                                            const std::optional<Displacement>& b) {
     if (!a || !b || a->is_cyclic || b->is_cyclic) return std::nullopt;
-    return Journey{.inside = {}, .lowest = std::min(a->lowest, b->lowest), .highest = std::max(a->highest, b->highest)};
+    return Displacement{
+        .inside = {}, .lowest = std::min(a->lowest, b->lowest), .highest = std::max(a->highest, b->highest)};
   }
 
-  [[nodiscard]] std::optional<Journey> continued(Journey journey, Op op, Id other) const {
-    if (op == Op::wrap && other == extent_) return Journey{.inside = journey.whole(), .is_cyclic = true};
+  [[nodiscard]] std::optional<Displacement> continued(Displacement displacement, Op op, Id other) const {
+    if (op == Op::wrap && other == extent_) return Displacement{.inside = displacement.whole(), .is_cyclic = true};
     if (op == Op::mirror && other == extent_) {
-      journey.highest = std::max(-journey.lowest, journey.highest);
-      journey.lowest = -journey.highest;
-      return journey;
+      displacement.highest = std::max(-displacement.lowest, displacement.highest);
+      displacement.lowest = -displacement.highest;
+      return displacement;
     }
     const std::optional<Bits> constant = program_.constant_value(other);
     if ((op == Op::max && constant == Bits{0}) || (op == Op::min && is_last_index(program_, other, extent_)))
-      return journey.including_start();
+      return displacement.including_start();
     const auto offset = from_bits<std::int64_t>(constant.value_or(0));
     if (!constant || (op != Op::add && op != Op::subtract) || offset > farthest_neighbor || offset < -farthest_neighbor)
       return std::nullopt;
-    journey.lowest += op == Op::add ? offset : -offset;
-    journey.highest += op == Op::add ? offset : -offset;
-    return journey;
+    displacement.lowest += op == Op::add ? offset : -offset;
+    displacement.highest += op == Op::add ? offset : -offset;
+    return displacement;
   }
 
   const Program& program_;
@@ -106,10 +108,10 @@ std::optional<Halo> halo_of(const Program& program, Id read, const Ids& indices)
   if (at.size() != indices.size()) return std::nullopt;
   Halo halo;
   for (std::size_t axis = 0; axis < at.size(); ++axis) {
-    const std::optional<Journey> journey = JourneyFinder(program, indices[axis]).find(at[axis]);
-    if (!journey) return std::nullopt;
-    halo.margins.push_back(journey->whole());
-    halo.cyclic_axes |= to_bits(journey->is_cyclic) << axis;
+    const std::optional<Displacement> displacement = DisplacementFinder(program, indices[axis]).find(at[axis]);
+    if (!displacement) return std::nullopt;
+    halo.margins.push_back(displacement->whole());
+    halo.cyclic_axes |= to_bits(displacement->is_cyclic) << axis;
   }
   return halo;
 }

@@ -61,7 +61,7 @@ Id with_terms_for(Builder& builder, Id first, Id condition, Id user) {
 template <class Work> Work with_need(Builder& builder, Work work, Id condition) {
   Program& program = builder.program();
   const Id id = program.intern(encode(work));
-  if (is_uneven(program, work) || walks_only_outer_arrays(program, id, arrays_of(work)))
+  if (is_ragged(program, work) || walks_only_outer_arrays(program, id, arrays_of(work)))
     work.needed = with_terms_for(builder, work.needed, condition, id);
   return work;
 }
@@ -78,7 +78,7 @@ Id row_length(Builder& builder, Id offsets, Id row, Id total) {
   return builder.add(Type::i64, RowLength{.start = start, .end = end, .total = total});
 }
 
-Id place_in(Builder& builder, Id offsets, Id row, Id index) {
+Id flat_position(Builder& builder, Id offsets, Id row, Id index) {
   return builder.add(Type::i64, FlatPosition{.start = builder.read(offsets, {row}), .within = index});
 }
 
@@ -87,16 +87,16 @@ Id row_at(Builder& builder, Id offsets, Id rows, Id position) {
 }
 
 std::optional<Id> simplify_rows(const Program& program, const Instruction& instruction) {
-  if (const auto place = instruction.match<FlatPosition>()) return cancelled(program, place->start, place->within);
+  if (const auto flat = instruction.match<FlatPosition>()) return cancelled(program, flat->start, flat->within);
   if (const auto search = instruction.match<RowOf>()) {
-    const auto place = program[search->position].match<FlatPosition>();
-    const auto start = place ? program[place->start].match<Read>() : std::nullopt;
+    const auto flat = program[search->position].match<FlatPosition>();
+    const auto start = flat ? program[flat->start].match<Read>() : std::nullopt;
     return start && start->array == search->offsets ? std::optional(start->indices[0]) : std::nullopt;
   }
   if (instruction.type != Type::i64) return std::nullopt;
   if (const std::optional<Binary> difference = instruction.binary(Op::subtract)) {
-    const auto place = program[difference->left].match<FlatPosition>();
-    if (place && read_alike(program, place->start, difference->right)) return place->within;
+    const auto flat = program[difference->left].match<FlatPosition>();
+    if (flat && read_alike(program, flat->start, difference->right)) return flat->within;
   }
   // Rows of equal length cancel in the same way. There, the start of a row is a quotient times that length.
   const std::optional<Binary> sum = instruction.binary(Op::add);
@@ -123,13 +123,13 @@ Loop search_for_row(Builder& builder, const RowOf& search, const std::function<I
   return loop;
 }
 
-bool is_uneven(const Program& program, const Operation& operation) {
+bool is_ragged(const Program& program, const Operation& operation) {
   const Ids written = operation.is<Scatter>() ? program.shape(operation.as<Scatter>().destination[0]) : Ids{};
   return program.varies(operation.needed) || any_varies(program, program.extents(operation.indices)) ||
          any_varies(program, written);
 }
 
-bool is_uneven(const Program& program, const LibraryCall& call) {
+bool is_ragged(const Program& program, const LibraryCall& call) {
   return program.varies(call.needed) || any_varies(program, program.shape(arrays_of(call)[0]));
 }
 

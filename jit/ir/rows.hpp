@@ -9,7 +9,7 @@ namespace espalier::detail::ir {
 
 /// `offsets` has the start of each row, and then a last entry that is `total`. Its entries rise from 0.
 Id row_length(Builder& builder, Id offsets, Id row, Id total);
-Id place_in(Builder& builder, Id offsets, Id row, Id index);
+Id flat_position(Builder& builder, Id offsets, Id row, Id index);
 Id row_at(Builder& builder, Id offsets, Id rows, Id position);
 
 /// Cancels a `RowOf` against the `FlatPosition` that it searches for, and a `FlatPosition` against the subtraction of
@@ -20,8 +20,8 @@ std::optional<Id> simplify_rows(const Program& program, const Instruction& instr
 Loop search_for_row(Builder& builder, const RowOf& search, const std::function<Id(Id)>& offset);
 
 /// Whether the amount of work in an operation differs between the elements of the functions around it.
-bool is_uneven(const Program& program, const Operation& operation);
-bool is_uneven(const Program& program, const LibraryCall& call);
+bool is_ragged(const Program& program, const Operation& operation);
+bool is_ragged(const Program& program, const LibraryCall& call);
 /// Lets the elements for which `condition` is false skip the work, if that is ragged or runs along an array from
 /// outside the function. Terms of `condition` that use a variable which the work does not use are ignored.
 Operation needed_if(Builder& builder, Operation operation, Id condition);

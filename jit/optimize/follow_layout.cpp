@@ -23,20 +23,21 @@ constexpr std::int64_t cheapest_stored_map = 8;
 constexpr int most_layout_rounds = 4;
 
 /// How the reads of one operation are laid out in its space.
-struct Grain {
-  std::set<std::size_t> axes;     ///< The axes along which some read that uses all indices is contiguous.
-  std::map<Id, int> turned_reads; ///< Counts the reads of each map that is contiguous along another axis than the last.
+struct ReadLayout {
+  std::set<std::size_t> axes; ///< The axes along which some read that uses all indices is contiguous.
+  std::map<Id, int>
+      transposed_reads; ///< Counts the reads of each map that is contiguous along another axis than the last.
   /// The transposed maps that are contiguous along no axis of the space, or that are read repeatedly.
-  std::set<Id> awkward;
+  std::set<Id> must_store;
   std::int64_t cost = 0;
   bool raises = false;
 };
 
 /// Whether a fold can move its contiguous axis to the end. That must keep the order of the results, and also the order
 /// of the operands if the operator depends on it.
-bool can_walk_along(const Operation& fold, const Grain& grain) {
-  if (fold.code() != Code::fold || grain.axes.size() != 1 || grain.raises) return false;
-  const std::size_t axis = *grain.axes.begin();
+bool can_walk_along(const Operation& fold, const ReadLayout& layout) {
+  if (fold.code() != Code::fold || layout.axes.size() != 1 || layout.raises) return false;
+  const std::size_t axis = *layout.axes.begin();
   if (fold.is_outer(axis)) return fold.outer_indices().back() == fold.indices[axis];
   return fold.inner_indices().size() == 1 ||
          (fold.combiner().is_commutative && !fold.finds_fault() && !fold.is_outer(fold.indices.size() - 1));
@@ -88,51 +89,51 @@ private:
     const Operation operation = program_[id].as<Operation>();
     if (operation.is_segmented() || operation.indices.empty() || (axes_of_.empty() && operation.indices.size() == 1))
       return;
-    const Grain grain = grain_of(id, operation);
+    const ReadLayout layout = read_layout_of(id, operation);
     const bool is_map = operation.code() == Code::generate;
-    const bool can_walk = can_walk_along(operation, grain);
+    const bool can_walk = can_walk_along(operation, layout);
     const std::size_t known = stored.size();
-    stored.insert(grain.awkward.begin(), grain.awkward.end());
-    for (const auto& [array, reads] : grain.turned_reads) {
+    stored.insert(layout.must_store.begin(), layout.must_store.end());
+    for (const auto& [array, reads] : layout.transposed_reads) {
       if (is_map ? reads > 1 : !can_walk) stored.insert(array);
     }
-    if (stored.size() > known || grain.axes.size() == grain.axes.count(operation.indices.size() - 1)) return;
-    if (can_walk) walks[id] = *grain.axes.begin();
+    if (stored.size() > known || layout.axes.size() == layout.axes.count(operation.indices.size() - 1)) return;
+    if (can_walk) walks[id] = *layout.axes.begin();
     if (!is_map || operation.is_stored()) return;
     // If fusion might store this map anyway, store it now, so that its readers know that it is row-major.
     const bool may_be_stored =
-        needed_whole_.contains(id) ? reads_[id] > 0 : reads_[id] > 1 && grain.cost >= cheapest_stored_map;
+        needed_whole_.contains(id) ? reads_[id] > 0 : reads_[id] > 1 && layout.cost >= cheapest_stored_map;
     if (may_be_stored && !operation.is_view()) stored.insert(id);
-    axes_of_[id] = grain.axes;
+    axes_of_[id] = layout.axes;
   }
 
-  [[nodiscard]] Grain grain_of(Id reader, const Operation& operation) const {
-    Grain grain;
+  [[nodiscard]] ReadLayout read_layout_of(Id reader, const Operation& operation) const {
+    ReadLayout layout;
     visit(program_, body_of(operation), [&](Id id) {
       if (!program_.uses_any(id, operation.indices) || program_[id].code == Code::index) return false;
-      grain.cost += cost_of(program_, id);
-      grain.raises |= program_[id].code == Code::raise;
-      if (program_[id].code == Code::read) add_read(grain, reader, operation.indices, id);
+      layout.cost += cost_of(program_, id);
+      layout.raises |= program_[id].code == Code::raise;
+      if (program_[id].code == Code::read) add_read(layout, reader, operation.indices, id);
       return program_[id].code != Code::kernel_loop;
     });
-    return grain;
+    return layout;
   }
 
-  void add_read(Grain& grain, Id reader, const Ids& indices, Id read) const {
+  void add_read(ReadLayout& layout, Id reader, const Ids& indices, Id read) const {
     const auto [array, guard, at] = program_[read].as<Read>();
     if (at.empty() || !program_.uses(read, indices.back())) return;
     const AccessMap map = access_map(program_, at, indices);
-    const bool is_turned = axes_of_.contains(array) && !stored.contains(array);
+    const bool is_transposed = axes_of_.contains(array) && !stored.contains(array);
     const bool in_each_step = program_.free_variables(array).empty() && !program_.free_variables(reader).empty();
-    for (const std::size_t own : is_turned ? axes_of_.at(array) : std::set{at.size() - 1}) {
+    for (const std::size_t own : is_transposed ? axes_of_.at(array) : std::set{at.size() - 1}) {
       if (!program_.uses_any(at[own], indices)) continue;
       const std::optional<std::size_t> axis = contiguous_axis(map, own);
-      const bool crosses = is_turned && axis != indices.size() - 1;
+      const bool crosses = is_transposed && axis != indices.size() - 1;
       if (axis && program_.uses_all(read, indices) && !(crosses && in_each_step)) {
-        grain.axes.insert(*axis);
-        if (crosses) ++grain.turned_reads[array];
+        layout.axes.insert(*axis);
+        if (crosses) ++layout.transposed_reads[array];
       } else if (crosses && (axis || reads_each_once(program_, read, indices))) {
-        grain.awkward.insert(array);
+        layout.must_store.insert(array);
       }
     }
   }

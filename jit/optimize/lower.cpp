@@ -74,7 +74,7 @@ constexpr Pass pipeline[] = {
     {"lift_loops", Level::nested, plain<ir::lift_loops>},
     {"flatten_nesting", Level::flat, plain<ir::flatten_nesting>},
     {"fuse_products", Level::flat, plain<ir::fuse_products>, When::fusing},
-    {"sequence_loops", Level::flat, plain<ir::sequence_loops>},
+    {"make_kernel_loops", Level::flat, plain<ir::make_kernel_loops>},
     {"isolate_updates", Level::flat, plain<ir::isolate_updates>},
     {"follow_layout", Level::flat, plain<ir::follow_layout>, When::fusing},
     {"bind_literals", Level::bound, bind_literals},

@@ -34,7 +34,7 @@ void flatten_nesting(Program& program);
 void fuse_products(Program& program);
 
 /// Turns each host loop that only reads and updates single elements into a kernel loop.
-void sequence_loops(Program& program);
+void make_kernel_loops(Program& program);
 
 /// Stores the values that a scatter into a loop's state reads from that state, so that the scatter can run in place.
 void isolate_updates(Program& program);

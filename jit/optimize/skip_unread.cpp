@@ -187,15 +187,15 @@ private:
 
   /// Builds the condition that one of the readers runs, in a form that can be tested before `id`.
   Id is_read(Id id, const Readers& readers) {
-    const auto is_granted = [&](Id premise) { return is_inside_of(id, premise); };
+    const auto is_assumed = [&](Id premise) { return is_inside_of(id, premise); };
     if (std::ranges::any_of(readers,
-                            [&](const Premises& premises) { return std::ranges::all_of(premises, is_granted); }))
+                            [&](const Premises& premises) { return std::ranges::all_of(premises, is_assumed); }))
       return Program::yes;
     Id any = Program::no;
     for (const Premises& premises : readers) {
       Id all = Program::yes;
       for (const Id premise : premises) {
-        if (is_granted(premise)) continue;
+        if (is_assumed(premise)) continue;
         all = builder_.both(all, is_loop(program_[premise].code)           ? takes_a_step(premise)
                                  : program_[premise].type == Type::boolean ? premise
                                                                            : builder_.none_empty({premise}));

@@ -118,13 +118,13 @@ Elaborator::Results Elaborator::translate(std::uint32_t entry) {
   case Kind::reshape: return {reshape(entry)};
   case Kind::row: return {row(entry)};
   case Kind::nest: return {(*this)[listing_.operands(entry)[0]]};
-  case Kind::stack: return {even_rows(entry)};
+  case Kind::stack: return {stack(entry)};
   case Kind::concat: return {concat(entry)};
   case Kind::offsets: return {offsets(entry)};
   case Kind::split: return split(entry);
   case Kind::sort: return sort(entry);
   case Kind::nearest: return {nearest(entry)};
-  case Kind::classify: return classify(entry);
+  case Kind::classify: return dictionary_encode(entry);
   case Kind::group: return group(entry);
   default: return {store(entry)};
   }
@@ -142,16 +142,16 @@ Fault Elaborator::fault_of(std::span<const Reference> values) {
   return fault;
 }
 
-Id Elaborator::condition_of(std::uint32_t entry, Asking asking) {
+Id Elaborator::condition_of(std::uint32_t entry, ConditionFor purpose) {
   if (contexts_.need(entry).empty()) throw std::logic_error("espalier: internal error: an entry has no known need");
   Id any = Program::no;
   for (const auto& choices : contexts_.need(entry)) {
     Id all = Program::yes;
     for (const Choice& choice : choices) {
       const Translated& condition = values_[choice.entry][choice.output];
-      if (asking != Asking::loop && choice.skips != (asking == Asking::kernel)) continue;
+      if (purpose != ConditionFor::loop && choice.skips != (purpose == ConditionFor::kernel)) continue;
       all = builder_.both(all, choice.side ? condition.id : builder_.negation(condition.id));
-      if (asking != Asking::kernel) all = builder_.both(all, builder_.negation(condition.fault.flag));
+      if (purpose != ConditionFor::kernel) all = builder_.both(all, builder_.negation(condition.fault.flag));
     }
     any = builder_.either(any, all);
   }
@@ -210,7 +210,7 @@ Translated Elaborator::check(std::uint32_t entry) {
       faults_.first(condition.fault, faults_.only_if(builder_.negation(condition.id), fault_of(operands.subspan(2))));
   if (listing_.node(entry).error == ErrorClass::none) {
     const Id prints = builder_.both(builder_.negation(builder_.either(condition.id, earlier.flag)),
-                                    condition_of(entry, Asking::loop));
+                                    condition_of(entry, ConditionFor::loop));
     return {.id = faults_.print(faults_.when(prints, entry, Reason::check, details), (*this)[operands[1]].id),
             .fault = earlier};
   }
@@ -231,12 +231,12 @@ Translated Elaborator::cond(std::uint32_t entry) {
   const Fault fault = faults_.first(condition.fault, faults_.select(condition.id, a.fault, b.fault));
   if (program_[a.id].rank == no_rank) return {.id = builder_.select(condition.id, a.id, b.id), .fault = fault};
 
-  const bool is_even = a.outer.empty() && b.outer.empty();
-  Translated chosen = is_even ? Translated{.id = choose(entry, condition.id, a.id, b.id, true)}
-                              : choose_rows(entry, condition.id, a, b);
+  const bool is_regular = a.outer.empty() && b.outer.empty();
+  Translated chosen = is_regular ? Translated{.id = choose(entry, condition.id, a.id, b.id, true)}
+                                 : choose_rows(entry, condition.id, a, b);
   chosen.fault = fault;
   chosen.shape_fault = faults_.select(condition.id, a.shape_fault, b.shape_fault);
-  if (!is_even || shape_of(a.id) != shape_of(b.id))
+  if (!is_regular || shape_of(a.id) != shape_of(b.id))
     chosen.shape_fault = faults_.first(condition.fault, chosen.shape_fault);
   chosen.rows_fault = faults_.select(condition.id, a.rows_fault, b.rows_fault);
   return chosen;

@@ -54,15 +54,15 @@ bool Elaborator::is_worth_cutting(std::uint32_t entry, std::span<const Reference
   if ((node.kind == Kind::fold && node.axis == every_axis) ||
       (node.kind == Kind::scatter && node.operands.size() == node.outputs.size()))
     return false;
-  bool is_made_up = false;
+  bool has_computed_extent = false;
   for (const Id array : ids(arrays)) {
     if (!batch_of(program_, array)) return false;
     for (const Id extent : shape_of(array)) {
       if (program_.varies(extent)) return false;
-      is_made_up = is_made_up || !is_size(program_[extent]);
+      has_computed_extent = has_computed_extent || !is_size(program_[extent]);
     }
   }
-  return is_made_up;
+  return has_computed_extent;
 }
 
 Cutoff& Elaborator::cutoff_of(std::uint32_t entry) {
@@ -85,9 +85,9 @@ Cutoff& Elaborator::cutoff_of(std::uint32_t entry) {
   }
   if (!is_data && !prints_) {
     // The site tells the engine that another form of the program may need less memory.
-    const Fault vast =
+    const Fault too_large =
         faults_.when(builder_.less(builder_.integer(largest_expected_size), size), entry, Reason::speculation, {});
-    if (speculation_ == Speculation::vast_work_is_unneeded) cutoff.deferral = vast;
+    if (speculation_ == Speculation::vast_work_is_unneeded) cutoff.deferral = too_large;
   }
   cutoff.is_kept = builder_.both(is_chosen(entry, arrays, size), builder_.negation(cutoff.deferral.flag));
   if (cutoff.is_kept == Program::yes) return cutoff;

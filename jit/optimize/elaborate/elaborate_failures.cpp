@@ -44,8 +44,8 @@ bool Elaborator::raise_before_run(std::uint32_t entry, const Fault& fault) {
 
 // A fault that differs between positions is raised inside the kernel if that is allowed. Otherwise a fold searches for
 // its first occurrence, which becomes the fault of the whole array.
-Id Elaborator::settle(std::uint32_t entry, const Ids& indices, Id value, const Fault& element_fault,
-                      Fault& array_fault) {
+Id Elaborator::raise_or_carry(std::uint32_t entry, const Ids& indices, Id value, const Fault& element_fault,
+                              Fault& array_fault) {
   if (!element_fault || element_fault.flag == array_fault.flag) return value;
   const auto varies = [&](Id field) { return program_.uses_any(field, indices); };
   if (std::ranges::any_of(element_fault.fields(), varies)) {

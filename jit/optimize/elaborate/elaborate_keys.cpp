@@ -39,7 +39,7 @@ Translated Elaborator::nearest(std::uint32_t entry) {
           .shape_fault = keys.shape_fault};
 }
 
-Elaborator::Results Elaborator::classify(std::uint32_t entry) {
+Elaborator::Results Elaborator::dictionary_encode(std::uint32_t entry) {
   const Translated& keys = (*this)[listing_.operands(entry)[0]];
   const Ids shape = shape_of(keys.id);
   const Id whole = add_call(entry, DictionaryEncode{.keys = keys.id}, shape[0]);

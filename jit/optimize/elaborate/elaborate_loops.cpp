@@ -55,7 +55,7 @@ Elaborator::Results Elaborator::loop(std::uint32_t entry) {
   const Translated& test = (*this)[body[0]];
   Loop loop{.guard = guard(entry),
             .enter = builder_.both(
-                builder_.both(condition_of(entry, Asking::loop), is_reached(entry, {.target = scopes_[entry]})),
+                builder_.both(condition_of(entry, ConditionFor::loop), is_reached(entry, {.target = scopes_[entry]})),
                 builder_.negation(before.flag)),
             .test = builder_.either(test.id, test.fault.flag),
             .init = ids(operands),

@@ -84,7 +84,7 @@ Elaborator::Results Elaborator::map(std::uint32_t entry) {
     if (is_array) fault = faults_.first(fault, first_in(entry, region.indices, row.fault));
     Translated& result = results.emplace_back(
         stacked(entry, region.indices,
-                is_array ? row : Translated{.id = settle(entry, region.indices, row.id, row.fault, fault)}));
+                is_array ? row : Translated{.id = raise_or_carry(entry, region.indices, row.id, row.fault, fault)}));
     result.fault = fault;
     result.shape_fault = region.shape.fault;
     if (!is_array) continue;
@@ -209,7 +209,7 @@ Elaborator::Results Elaborator::scatter(std::uint32_t entry) {
   // A fault in the state of a sweep would make each point wait for the one before it.
   const std::optional<Fault> raised = sweeps ? raised_in_kernel(entry, own, ids(destinations)) : std::nullopt;
   const Id keep = raised ? faults_.raise(*raised, mask.id)
-                         : settle(entry, region.indices, builder_.both(mask.id, inside), own, fault);
+                         : raise_or_carry(entry, region.indices, builder_.both(mask.id, inside), own, fault);
   const Operation operation{.guard = guard(entry),
                             .keep = keep,
                             .indices = region.indices,

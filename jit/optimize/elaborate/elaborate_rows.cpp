@@ -57,8 +57,8 @@ Translated Elaborator::stacked(std::uint32_t entry, const Ids& indices, const Tr
   if (std::ranges::find_first_of(indices, row.outer) != indices.end())
     throw std::logic_error("espalier: internal error: two axes of a nested array share an index");
   const Ids inner = builder_.indices(shape_of(row.id));
-  const auto is_uneven = [&](Id extent) { return program_.uses_any(extent, indices); };
-  if (!row.outer.empty() || std::ranges::any_of(program_.extents(join(indices, inner)), is_uneven))
+  const auto is_ragged = [&](Id extent) { return program_.uses_any(extent, indices); };
+  if (!row.outer.empty() || std::ranges::any_of(program_.extents(join(indices, inner)), is_ragged))
     return {.id = row.id, .outer = join(indices, row.outer)};
   const Id element = program_[row.id].rank == no_rank ? row.id : builder_.read(row.id, inner);
   options.packs_rows = options.packs_rows && inner.empty();
@@ -179,7 +179,7 @@ Translated Elaborator::offsets(std::uint32_t entry) {
 }
 
 /// Translates `stack`, which fails unless every row has the shape of the first.
-Translated Elaborator::even_rows(std::uint32_t entry) {
+Translated Elaborator::stack(std::uint32_t entry) {
   const Signature signature = listing_.signature(listing_.operands(entry)[0]);
   Translated nested = (*this)[listing_.operands(entry)[0]];
   nested.shape_fault = faults_.first(nested.shape_fault, std::exchange(nested.rows_fault, {}));
@@ -198,8 +198,8 @@ Translated Elaborator::even_rows(std::uint32_t entry) {
   const Fault each = faults_.when(builder_.negation(builder_.all_equal(first, found)), entry, Reason::rows_differ,
                                   join({builder_.position(indices, shape)}, first), found);
   const Fault differs = first_in(entry, indices, each);
-  const Id is_even = builder_.negation(differs.flag);
-  const Ids all = join(indices, builder_.indices(builder_.select(is_even, first, zeros)));
+  const Id is_regular = builder_.negation(differs.flag);
+  const Ids all = join(indices, builder_.indices(builder_.select(is_regular, first, zeros)));
 
   Translated result = stacked(entry, all, part_of(nested, all));
   if (signature.inner().nesting == 0) {
@@ -216,7 +216,7 @@ Translated Elaborator::even_rows(std::uint32_t entry) {
 }
 
 // Reading an offset checks the row that it ends, so a kernel that walks the rows needs no checking pass before it.
-Cuts Elaborator::checked_cuts(std::uint32_t entry, Id size, Fault& fault) {
+RowOffsets Elaborator::checked_offsets(std::uint32_t entry, Id size, Fault& fault) {
   const Id given = (*this)[listing_.operands(entry)[0]].id;
   const Id zero = builder_.integer(0);
   const Id one = builder_.integer(1);
@@ -227,12 +227,12 @@ Cuts Elaborator::checked_cuts(std::uint32_t entry, Id size, Fault& fault) {
     return builder_.lesser(builder_.apply(Op::max, {value, low}), high);
   };
 
-  Cuts cuts{.rows = builder_.at_least(builder_.minus(shape_of(given)[0], one), 0),
-            .first = clamped(offset(zero), zero, size)};
-  const Id last = clamped(offset(cuts.rows), cuts.first, size);
-  cuts.total = builder_.at_least(builder_.minus(last, cuts.first), 0);
+  RowOffsets layout{.rows = builder_.at_least(builder_.minus(shape_of(given)[0], one), 0),
+                    .first = clamped(offset(zero), zero, size)};
+  const Id last = clamped(offset(layout.rows), layout.first, size);
+  layout.total = builder_.at_least(builder_.minus(last, layout.first), 0);
 
-  const Ids each = builder_.indices({builder_.plus(cuts.rows, one)});
+  const Ids each = builder_.indices({builder_.plus(layout.rows, one)});
   const Id row = builder_.at_least(builder_.minus(each[0], one), 0);
   const Id begin = offset(row);
   const Id end = offset(each[0]);
@@ -240,49 +240,50 @@ Cuts Elaborator::checked_cuts(std::uint32_t entry, Id size, Fault& fault) {
     return builder_.less(builder_.cast(b, Type::u64), builder_.cast(a, Type::u64));
   };
   const Id is_wrong =
-      builder_.both(builder_.either(is_above(begin, end), is_above(end, size)), builder_.less(zero, cuts.rows));
-  const Id shown_end = offset(builder_.lesser(builder_.plus(row, one), cuts.rows));
+      builder_.both(builder_.either(is_above(begin, end), is_above(end, size)), builder_.less(zero, layout.rows));
+  const Id shown_end = offset(builder_.lesser(builder_.plus(row, one), layout.rows));
   const Fault wrong = faults_.when(is_wrong, entry, Reason::bad_row, {row, begin, shown_end, size});
   Fault found;
-  const Id value = settle(entry, each, builder_.minus(clamped(end, cuts.first, last), cuts.first), wrong, found);
-  cuts.offsets = builder_.generate(each, value, guard(entry), {.storage = Storage::view, .checks_offsets = true});
-  cuts.is_certain = !found;
+  const Id value =
+      raise_or_carry(entry, each, builder_.minus(clamped(end, layout.first, last), layout.first), wrong, found);
+  layout.offsets = builder_.generate(each, value, guard(entry), {.storage = Storage::view, .checks_offsets = true});
+  layout.is_certain = !found;
   fault = faults_.first(faults_.first(fault, missing), found);
-  return cuts;
+  return layout;
 }
 
-Cuts Elaborator::trusted_cuts(std::uint32_t entry, Id size, Fault& shape_fault) {
+RowOffsets Elaborator::trusted_offsets(std::uint32_t entry, Id size, Fault& shape_fault) {
   const Id zero = builder_.integer(0);
-  Cuts cuts{
+  RowOffsets layout{
       .offsets = (*this)[listing_.operands(entry)[0]].id, .first = zero, .total = size, .is_certain = !shape_fault};
-  cuts.rows = builder_.minus(shape_of(cuts.offsets)[0], builder_.integer(1));
-  if (shape_fault || program_.varies(cuts.rows)) cuts.rows = builder_.at_least(cuts.rows, 0);
+  layout.rows = builder_.minus(shape_of(layout.offsets)[0], builder_.integer(1));
+  if (shape_fault || program_.varies(layout.rows)) layout.rows = builder_.at_least(layout.rows, 0);
   if (listing_.node(entry).bounds == Bounds::lenient) {
-    const Fault homeless = require(entry, builder_.either(builder_.less(zero, cuts.rows), builder_.equal(size, zero)),
-                                   {}, Reason::no_rows, {size});
-    cuts.total = builder_.select(homeless.flag, zero, size);
-    shape_fault = faults_.first(shape_fault, homeless);
+    const Fault no_rows = require(entry, builder_.either(builder_.less(zero, layout.rows), builder_.equal(size, zero)),
+                                  {}, Reason::no_rows, {size});
+    layout.total = builder_.select(no_rows.flag, zero, size);
+    shape_fault = faults_.first(shape_fault, no_rows);
   }
-  return cuts;
+  return layout;
 }
 
 Elaborator::Results Elaborator::split(std::uint32_t entry) {
   const auto operands = listing_.operands(entry);
   const Id size = shape_of((*this)[operands[1]], 1)[0];
   Fault shape_fault = faults_.first((*this)[operands[0]].shape_fault, (*this)[operands[1]].shape_fault);
-  const Cuts cuts = listing_.node(entry).bounds == Bounds::checked ? checked_cuts(entry, size, shape_fault)
-                                                                   : trusted_cuts(entry, size, shape_fault);
+  const RowOffsets layout = listing_.node(entry).bounds == Bounds::checked ? checked_offsets(entry, size, shape_fault)
+                                                                           : trusted_offsets(entry, size, shape_fault);
 
   // Inside a function, the offsets that an element does not need may hold garbage.
-  const bool is_certain = cuts.is_certain && contexts_.is_host(scopes_[entry]);
-  const Id row = builder_.indices({cuts.rows})[0];
-  const Id start = builder_.read(cuts.offsets, {row});
-  const Id end = builder_.read(cuts.offsets, {builder_.plus(row, builder_.integer(1))});
-  const Id length = is_certain ? row_length(builder_, cuts.offsets, row, cuts.total)
-                               : builder_.at_least(builder_.lesser(builder_.minus(end, start), cuts.total), 0);
+  const bool is_certain = layout.is_certain && contexts_.is_host(scopes_[entry]);
+  const Id row = builder_.indices({layout.rows})[0];
+  const Id start = builder_.read(layout.offsets, {row});
+  const Id end = builder_.read(layout.offsets, {builder_.plus(row, builder_.integer(1))});
+  const Id length = is_certain ? row_length(builder_, layout.offsets, row, layout.total)
+                               : builder_.at_least(builder_.lesser(builder_.minus(end, start), layout.total), 0);
   const Id k = builder_.indices({length})[0];
-  const Id position =
-      builder_.plus(is_certain ? place_in(builder_, cuts.offsets, row, k) : builder_.plus(start, k), cuts.first);
+  const Id position = builder_.plus(
+      is_certain ? flat_position(builder_, layout.offsets, row, k) : builder_.plus(start, k), layout.first);
 
   Results results;
   for (const Reference operand : operands.subspan(1)) {

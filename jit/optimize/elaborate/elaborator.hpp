@@ -41,7 +41,7 @@ struct Region {
 };
 
 /// How a vector is split into rows.
-struct Cuts {
+struct RowOffsets {
   Id offsets = 0, rows = 0;
   Id first = 0, total = 0; ///< The start and the length of the part of the vector that the rows cover.
   /// Whether the offsets are known to rise from 0 to `total`, or to raise a failure when they are read.
@@ -84,14 +84,14 @@ private:
   Translated store(std::uint32_t entry);
   /// What a condition is for. The guard of a kernel takes the choices that skip whole arrays, `needed` for its rows
   /// takes the other choices, and a loop takes both kinds.
-  enum class Asking : std::uint8_t { kernel, rows, loop };
-  Id condition_of(std::uint32_t entry, Asking asking);
+  enum class ConditionFor : std::uint8_t { kernel, rows, loop };
+  Id condition_of(std::uint32_t entry, ConditionFor purpose);
 
   // elaborate_failures.cpp
   [[nodiscard]] bool runs_only_when_needed(std::uint32_t entry, const Ids& parts) const;
   std::optional<Fault> raised_in_kernel(std::uint32_t entry, const Fault& fault, const Ids& parts);
   bool raise_before_run(std::uint32_t entry, const Fault& fault);
-  Id settle(std::uint32_t entry, const Ids& indices, Id value, const Fault& element_fault, Fault& array_fault);
+  Id raise_or_carry(std::uint32_t entry, const Ids& indices, Id value, const Fault& element_fault, Fault& array_fault);
 
   // elaborate_shapes.cpp
   Fault require(std::uint32_t entry, Id holds, const Fault& earlier, Reason reason, const Ids& details,
@@ -122,11 +122,11 @@ private:
   Translated row(std::uint32_t entry);
   void store_long_extents(std::uint32_t entry, Translated& rows);
   Translated choose_rows(std::uint32_t entry, Id condition, Translated a, Translated b);
-  Translated even_rows(std::uint32_t entry);
+  Translated stack(std::uint32_t entry);
   Translated concat(std::uint32_t entry);
   Translated offsets(std::uint32_t entry);
-  Cuts checked_cuts(std::uint32_t entry, Id size, Fault& fault);
-  Cuts trusted_cuts(std::uint32_t entry, Id size, Fault& shape_fault);
+  RowOffsets checked_offsets(std::uint32_t entry, Id size, Fault& fault);
+  RowOffsets trusted_offsets(std::uint32_t entry, Id size, Fault& shape_fault);
   Results split(std::uint32_t entry);
 
   // elaborate_keys.cpp
@@ -134,7 +134,7 @@ private:
   Results sort(std::uint32_t entry);
   Translated nearest(std::uint32_t entry);
 
-  Results classify(std::uint32_t entry);
+  Results dictionary_encode(std::uint32_t entry);
   Results group(std::uint32_t entry);
   Ids for_all_groups(const Ids& extents);
 
@@ -169,10 +169,10 @@ private:
   const Translated& operator[](Reference value) const { return values_[value.entry][value.output]; }
   [[nodiscard]] Ids ids(std::span<const Reference> values) const;
   Fault fault_of(std::span<const Reference> values);
-  Id guard(std::uint32_t entry) { return condition_of(entry, Asking::kernel); }
+  Id guard(std::uint32_t entry) { return condition_of(entry, ConditionFor::kernel); }
   /// The condition that an element of the functions around `entry` needs it.
   Id needed(std::uint32_t entry) {
-    return contexts_.is_host(scopes_[entry]) ? Program::yes : condition_of(entry, Asking::rows);
+    return contexts_.is_host(scopes_[entry]) ? Program::yes : condition_of(entry, ConditionFor::rows);
   }
   Id add(std::uint32_t entry, const Operation& operation) {
     return builder_.add(needed_if(builder_, operation, needed(entry)));

@@ -52,7 +52,7 @@ struct Root {
 };
 
 /// Why something cannot be fused. It is empty if nothing is in the way.
-using Hindrance = std::optional<Obstacle>;
+using OptionalObstacle = std::optional<Obstacle>;
 
 struct KernelSize {
   std::size_t instructions = 0;
@@ -60,10 +60,10 @@ struct KernelSize {
 };
 
 /// What is known of a cluster while it can still grow.
-struct Growth {
+struct OpenCluster {
   int level = 0;
-  bool fed = false;    ///< Whether a producer has been placed above it, which fixes its level.
-  bool closed = false; ///< Whether it refuses horizontal fusion, with operations that it does not consume.
+  bool has_producer = false; ///< Whether a producer has been placed above it, which fixes its level.
+  bool closed = false;       ///< Whether it refuses horizontal fusion, with operations that it does not consume.
   std::map<Id, KernelSize> sizes = {{Program::no, {}}}; ///< The size of the kernel for each `Consumer::loop`.
   std::unordered_set<Bits> visited = {};
 
@@ -88,7 +88,7 @@ public:
       if (demands.mapped().empty()) continue;
       const Program::Attribution attribution(program_, program_.origin_of(*id));
       const bool is_map = program_[*id].code == Code::generate;
-      const Hindrance not_inlined = is_map ? obstacle_to_inlining(*id, demands.mapped(), policy) : std::nullopt;
+      const OptionalObstacle not_inlined = is_map ? obstacle_to_inlining(*id, demands.mapped(), policy) : std::nullopt;
       if (is_map && !not_inlined) {
         inline_into(*id, demands.mapped());
       } else {
@@ -147,8 +147,8 @@ private:
 
   std::size_t open_cluster(const Place& place, const Ids& extents, int level) {
     result_.clusters.push_back({.place = place, .indices = builder_.indices(extents)});
-    growth_.push_back({.level = level});
-    return growth_.size() - 1;
+    open_clusters_.push_back({.level = level});
+    return open_clusters_.size() - 1;
   }
 
   /// Records what `roots` need of the operations that are not yet placed.
@@ -166,8 +166,8 @@ private:
   /// `loops`.
   void demand_within_kernel(Consumer consumer, const Ids& first, const std::unordered_set<Id>& read_once, Origin reader,
                             Ids& loops) {
-    Growth& growth = growth_[consumer.cluster];
-    KernelSize& size = growth.sizes[consumer.loop];
+    OpenCluster& state = open_clusters_[consumer.cluster];
+    KernelSize& size = state.sizes[consumer.loop];
     std::vector<Root> roots;
     const auto need = [&](std::span<const Id> ids) {
       for (const Id id : ids) roots.push_back({.id = id, .reader = reader});
@@ -189,7 +189,7 @@ private:
       roots.pop_back();
       const Instruction& instruction = program_[id];
       if (instruction.code == Code::index || (!program_.needs_work(id) && !program_.varies(id)) ||
-          !growth.visited.insert(consumer.key_for(id)).second || note(id, std::nullopt) ||
+          !state.visited.insert(consumer.key_for(id)).second || note(id, std::nullopt) ||
           forward_row(result_.clusters[consumer.cluster], id)) {
         continue;
       }
@@ -239,7 +239,8 @@ private:
     return start && start->indices == rows;
   }
 
-  [[nodiscard]] Hindrance obstacle_to_inlining(Id id, const Demands& demands, const InliningPolicy& policy) const {
+  [[nodiscard]] OptionalObstacle obstacle_to_inlining(Id id, const Demands& demands,
+                                                      const InliningPolicy& policy) const {
     const auto map = program_[id].as<Operation>();
     if (map.is_stored() || (!policy_.fuses && !map.is_view())) return Obstacle::stored;
     Reading reading;
@@ -250,7 +251,7 @@ private:
       const bool is_single = !program_.varies(*demand.read);
       if (counted.insert(*demand.read).second) ++(is_single ? reading.singly : reading.in_kernels);
       if (is_single) continue;
-      if (!map.is_view() && !growth_[demand.consumer.cluster].has_room(demand.consumer.loop))
+      if (!map.is_view() && !open_clusters_[demand.consumer.cluster].has_room(demand.consumer.loop))
         return Obstacle::too_large;
       crosses_loop |= result_.clusters[demand.consumer.cluster].place.loop != loop_around(id);
       reading.repeatedly |= !(demand.once || reads_one_per_row(id, demand)) || crosses_loop;
@@ -299,14 +300,15 @@ private:
 
   /// Lets `operation` join a cluster, or says why it cannot. The cluster's level may have to rise above those of the
   /// operation's other consumers.
-  Hindrance try_join(std::size_t number, const Operation& operation, const Place& place, const Demands& demands) {
+  OptionalObstacle try_join(std::size_t number, const Operation& operation, const Place& place,
+                            const Demands& demands) {
     const Cluster& cluster = result_.clusters[number];
-    Growth& growth = growth_[number];
-    int level = growth.level;
+    OpenCluster& state = open_clusters_[number];
+    int level = state.level;
     bool consumes = false;
     for (const Demand& demand : demands) {
       consumes |= demand.consumer.cluster == number;
-      if (demand.consumer.cluster != number) level = std::max(level, growth_[demand.consumer.cluster].level + 1);
+      if (demand.consumer.cluster != number) level = std::max(level, open_clusters_[demand.consumer.cluster].level + 1);
       if (demand.consumer.cluster == number && !is_forwardable(operation, demand))
         return obstacle_to_forwarding(operation, demand);
     }
@@ -319,10 +321,10 @@ private:
     if (!policy_.mixes_scans_and_scatters &&
         ((cluster.scans && operation.code() == Code::scatter) || (cluster.scatters && operation.code() == Code::scan)))
       return Obstacle::exchange;
-    if (policy_.fuses && !growth.has_room()) return Obstacle::too_large;
-    if (growth.closed && !consumes) return Obstacle::in_place;
-    if (level > growth.level && growth.fed) return Obstacle::kernel_between;
-    growth.level = level;
+    if (policy_.fuses && !state.has_room()) return Obstacle::too_large;
+    if (state.closed && !consumes) return Obstacle::in_place;
+    if (level > state.level && state.has_producer) return Obstacle::kernel_between;
+    state.level = level;
     if (follows) extend_for_fold(number, operation);
     return std::nullopt;
   }
@@ -341,7 +343,7 @@ private:
 
   [[nodiscard]] int level_above(const Demands& demands) const {
     int level = 0;
-    for (const Demand& demand : demands) level = std::max(level, growth_[demand.consumer.cluster].level + 1);
+    for (const Demand& demand : demands) level = std::max(level, open_clusters_[demand.consumer.cluster].level + 1);
     return level;
   }
 
@@ -355,7 +357,7 @@ private:
         neighbors_[{place, policy_.fuses ? program_.extents(operation.indices) : operation.indices}];
     const bool alone = operation.is_in_place() || operation.indices.empty();
     const auto joins = [&](std::size_t number) {
-      const Hindrance obstacle = alone ? Obstacle::in_place : try_join(number, operation, place, demands);
+      const OptionalObstacle obstacle = alone ? Obstacle::in_place : try_join(number, operation, place, demands);
       if (obstacle) refusals.emplace(number, *obstacle);
       return !obstacle;
     };
@@ -366,16 +368,18 @@ private:
       const std::size_t neighbor = neighbors[neighbors.size() - 1 - k];
       if (!consumers.contains(neighbor) && joins(neighbor)) return neighbor;
     }
-    const std::size_t last = growth_.size() - 1;
-    if (last > 0 && !alone && growth_[last].level == level_above(demands) && result_.clusters[last].place == place)
+    const std::size_t last = open_clusters_.size() - 1;
+    if (last > 0 && !alone && open_clusters_[last].level == level_above(demands) &&
+        result_.clusters[last].place == place)
       refusals.emplace(last, Obstacle::shapes);
     neighbors.push_back(open_cluster(place, program_.extents(operation.indices), level_above(demands)));
-    growth_.back().closed = alone;
+    open_clusters_.back().closed = alone;
     return neighbors.back();
   }
 
   /// Records, for `explain`, why an operation in cluster `number` is not with its consumers or its neighbors.
-  void explain_place(Id id, std::size_t number, const Demands& demands, Hindrance not_inlined, Refusals refusals) {
+  void explain_place(Id id, std::size_t number, const Demands& demands, OptionalObstacle not_inlined,
+                     Refusals refusals) {
     const Operation operation = program_[id].as<Operation>();
     for (const Demand& demand : demands) {
       if (demand.consumer.cluster == number) continue;
@@ -388,12 +392,12 @@ private:
     }
     for (const Demand& demand : demands) refusals.erase(demand.consumer.cluster);
     for (const auto& [neighbor, obstacle] : refusals) {
-      if (result_.clusters[number].members.empty() && growth_[neighbor].level == growth_[number].level)
+      if (result_.clusters[number].members.empty() && open_clusters_[neighbor].level == open_clusters_[number].level)
         separate(id, result_.clusters[neighbor].origins.front(), obstacle);
     }
   }
 
-  void place(Id id, const Demands& demands, Hindrance not_inlined) {
+  void place(Id id, const Demands& demands, OptionalObstacle not_inlined) {
     const Operation original = program_[id].as<Operation>();
     const Place where{.guard = original.guard, .loop = loop_around(id), .in_test = in_tests_.contains(id)};
     Refusals refusals;
@@ -419,7 +423,7 @@ private:
         result_.forwarded[*demand.read] = forwarded_value(operation, cluster.members.size(), demand.field);
         self.before_scan |= demand.consumer.before_scan && operation.code() == Code::generate;
       } else {
-        growth_[demand.consumer.cluster].fed = true;
+        open_clusters_[demand.consumer.cluster].has_producer = true;
         if (member.outputs[demand.field] == not_stored) member.outputs[demand.field] = cluster.outputs++;
       }
     }
@@ -428,7 +432,7 @@ private:
     }
     result_.homes[id] = {.cluster = number, .member = cluster.members.size()};
     cluster.members.push_back(std::move(member));
-    growth_[number].sizes[Program::no].arrays.insert(id);
+    open_clusters_[number].sizes[Program::no].arrays.insert(id);
     demand_from(self,
                 join(join(body_of(operation), arrays_of(operation)),
                      join(program_.extents(operation.indices), Ids{operation.guard})),
@@ -450,7 +454,7 @@ private:
   Builder builder_;
   FusionPolicy policy_;
   Clusters result_; ///< The first cluster stands for the Plan itself, and has no members.
-  std::deque<Growth> growth_;
+  std::deque<OpenCluster> open_clusters_;
   std::unordered_map<Id, Demands> demands_;
   std::map<std::pair<Place, Ids>, std::vector<std::size_t>> neighbors_;
   std::unordered_set<Id> in_tests_;

@@ -94,7 +94,7 @@ private:
 
   /// Narrows the box to the inner side of `bound`, and returns whether the line is below `bound` there. For a low edge,
   /// the line stays at or above `bound + above`. For a high edge, it stays below `bound + below`.
-  bool settle(const Line& line, Id bound, std::int64_t above, std::int64_t below) {
+  bool narrow_to_edge(const Line& line, Id bound, std::int64_t above, std::int64_t below) {
     const bool is_low = is_low_edge(line, bound);
     const Id edge = reaching(line, builder_.plus(bound, builder_.integer(is_low ? above : below)));
     is_low ? begin_at(line.axis, edge) : end_at(line.axis, edge);
@@ -112,7 +112,7 @@ private:
     end_at(line.axis, builder_.minus(extent, shift));
   }
 
-  std::optional<Id> usual_outcome(Op op, const Line& line, Id bound, bool is_left) {
+  std::optional<Id> outcome_in_interior(Op op, const Line& line, Id bound, bool is_left) {
     const auto truth = [](bool holds) { return holds ? Program::yes : Program::no; };
     if (op == Op::wrap || op == Op::mirror) {
       if (!is_left || (!line.shift && line.scale != 1)) return std::nullopt;
@@ -124,20 +124,20 @@ private:
     switch (op) {
     case Op::inside:
       if (!is_left) return std::nullopt;
-      if (is_low_edge(line, bound)) return truth(settle(line, bound, 0, 0));
+      if (is_low_edge(line, bound)) return truth(narrow_to_edge(line, bound, 0, 0));
       keep_within(line, bound);
       return Program::yes;
     case Op::less:
     case Op::less_equal: {
       const int past = (op == Op::less) == is_left ? 0 : 1;
-      return truth(settle(line, bound, past, past) == is_left);
+      return truth(narrow_to_edge(line, bound, past, past) == is_left);
     }
     case Op::equal:
-    case Op::not_equal: settle(line, bound, 1, 0); return truth(op == Op::not_equal);
-    case Op::min: return settle(line, bound, 0, 1) ? line.value : bound;
+    case Op::not_equal: narrow_to_edge(line, bound, 1, 0); return truth(op == Op::not_equal);
+    case Op::min: return narrow_to_edge(line, bound, 0, 1) ? line.value : bound;
     case Op::max:
       if (!is_low_edge(line, bound)) return std::nullopt;
-      settle(line, bound, 0, 0);
+      narrow_to_edge(line, bound, 0, 0);
       return line.value;
     default: return std::nullopt;
     }
@@ -155,7 +155,7 @@ private:
         continue;
       const std::optional<Line> line = line_of(value);
       if (const std::optional<Id> outcome =
-              line && line->axis < axes_ ? usual_outcome(test->op, *line, bound, is_left) : std::nullopt) {
+              line && line->axis < axes_ ? outcome_in_interior(test->op, *line, bound, is_left) : std::nullopt) {
         reads_neighbors_ |= line->shift != 0 && !is_comparison(test->op);
         return *outcome;
       }

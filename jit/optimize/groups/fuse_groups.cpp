@@ -111,15 +111,15 @@ std::unordered_set<Id> sorted_groups(const Program& program, const Ids& roots) {
 void fuse_groups(Program& program, bool may_run_in_order) {
   const Ids roots = program.roots();
   std::unordered_set<Id> built = sorted_groups(program, roots);
-  GroupFuser hopeful(program, may_run_in_order, {});
-  Rewriter trial = hopeful.rewriter();
+  GroupFuser trial_fuser(program, may_run_in_order, {});
+  Rewriter trial = trial_fuser.rewriter();
   const Ids fused = trial(roots);
   if (!built.empty()) {
     const std::unordered_set<Id> left = sorted_groups(program, fused);
     std::erase_if(built, [&](Id numbers) { return !left.contains(trial(numbers)); });
   }
-  GroupFuser modest(program, may_run_in_order, built);
-  rewrite_roots(program, built.empty() ? std::move(trial) : modest.rewriter());
+  GroupFuser final_fuser(program, may_run_in_order, built);
+  rewrite_roots(program, built.empty() ? std::move(trial) : final_fuser.rewriter());
 }
 
 } // namespace espalier::detail::ir

@@ -55,12 +55,13 @@ public:
 private:
   /// Whether all groups have the same columns.
   [[nodiscard]] bool has_table() const {
-    const auto is_even = [&](Id column) {
+    const auto is_regular = [&](Id column) {
       return program_[column].code == Code::index &&
              std::ranges::all_of(program_.free_variables(program_.extent_of(column)),
                                  [&](Id variable) { return grouping_.is_fixed(variable); });
     };
-    return grouping_.is_index(group_) && columns_.size() + 2 <= largest_rank && std::ranges::all_of(columns_, is_even);
+    return grouping_.is_index(group_) && columns_.size() + 2 <= largest_rank &&
+           std::ranges::all_of(columns_, is_regular);
   }
 
   /// Whether the functions around the fold run along axes of the data. Any others could make the table far larger than

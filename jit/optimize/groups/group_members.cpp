@@ -38,7 +38,7 @@ private:
     if (!program_.uses(id, member_)) return same_for_members(id);
     const Instruction& instruction = program_[id];
     if (instruction.code == Code::read) return read(instruction);
-    if (instruction.code == Code::call) return at(instruction);
+    if (instruction.code == Code::call) return call(instruction);
     if (is_scalar_code(instruction.code)) return {};
     // Any other operation would be stored for all elements at once.
     const bool is_small =
@@ -55,11 +55,11 @@ private:
     Ids indices = program_.free_variables(id);
     std::erase_if(indices,
                   [&](Id variable) { return variable == grouping_.element() || grouping_.is_fixed(variable); });
-    const auto is_even = [&](Id variable) {
+    const auto is_regular = [&](Id variable) {
       return program_[variable].code == Code::index && !program_.uses_any(program_.extent_of(variable), indices);
     };
     if (program_.needs_work(id) && !program_.uses(id, grouping_.element()) && indices != Ids{group_} &&
-        std::ranges::all_of(indices, is_even)) {
+        std::ranges::all_of(indices, is_regular)) {
       const Ids own = builder_.indices(program_.extents(indices));
       if (const Id each = value_at(builder_, id, indices, own); each != id && program_[each].code == Code::call) {
         std::ranges::replace(indices, group_, grouping_.group());
@@ -84,10 +84,10 @@ private:
   }
 
   /// A `Call` whose arguments are this very group and member can be inlined without repeating any work.
-  Verdict at(const Instruction& at) {
-    const Ids values = at.as<Call>().arguments;
+  Verdict call(const Instruction& instruction) {
+    const Ids values = instruction.as<Call>().arguments;
     if (std::ranges::count(values, member_) == 0 || std::ranges::count(values, group_) == 0) return {};
-    return Verdict::redirect(inlined(builder_, at));
+    return Verdict::redirect(inlined(builder_, instruction));
   }
 
   Builder builder_;

@@ -20,7 +20,7 @@ namespace espalier::detail::ir {
 namespace {
 
 // A ragged map that costs no more than this is recomputed, because finding an element's row would cost more.
-constexpr std::int64_t cheapest_uneven_map = 6;
+constexpr std::int64_t cheapest_ragged_map = 6;
 
 class Flattener {
 public:
@@ -39,7 +39,7 @@ public:
       return program_.varies(search.offsets) ? sequential_search(builder_, search) : id;
     }
     case Code::generate: return generate(id);
-    case Code::result: return result(id);
+    case Code::result: return flattened_result(id);
     case Code::host_loop: return builder_.add(added.with(&Loop::in_kernel, true));
     default: return id;
     }
@@ -69,31 +69,31 @@ private:
     if ((operation.code() != Code::generate && operation.code() != Code::fold) || operation.is_stored()) return batch;
     const auto is_inner = [&](Id index) { return program_.region_of(index) != program_.region_of(batch->front()); };
     const auto multiplies = [&](Id index) { return is_inner(index) && !program_.varies(program_.extent_of(index)); };
-    const bool is_too_large = is_uneven(program_, operation) ? std::ranges::any_of(*batch, multiplies)
+    const bool is_too_large = is_ragged(program_, operation) ? std::ranges::any_of(*batch, multiplies)
                                                              : std::ranges::any_of(*batch, is_inner);
     return is_too_large ? std::nullopt : batch;
   }
 
   [[nodiscard]] bool needs_segments(const Operation& operation, const Ids& batch) const {
     const std::size_t rank = std::max(operation.indices.size(), positions_of(operation).size());
-    return is_uneven(program_, operation) || batch.size() + rank > largest_rank;
+    return is_ragged(program_, operation) || batch.size() + rank > largest_rank;
   }
 
   [[nodiscard]] bool is_cheap(const Operation& map) const {
     std::int64_t cost = 0;
     visit(program_, map.elements, [&](Id id) {
-      if (cost > cheapest_uneven_map || !program_.uses_any(id, map.indices) || program_[id].code == Code::index)
+      if (cost > cheapest_ragged_map || !program_.uses_any(id, map.indices) || program_[id].code == Code::index)
         return false;
       cost += program_[id].code == Code::read ? 1 : cost_of(program_, id);
       return true;
     });
-    return cost <= cheapest_uneven_map && !map.is_stored();
+    return cost <= cheapest_ragged_map && !map.is_stored();
   }
 
   Id generate(Id id) {
     const Operation map = program_[id].as<Operation>();
     const std::optional<Ids> indices = batch_for(id);
-    if (!indices || (is_uneven(program_, map) && is_cheap(map))) return builder_.view(map.indices, map.elements[0]);
+    if (!indices || (is_ragged(program_, map) && is_cheap(map))) return builder_.view(map.indices, map.elements[0]);
     if (needs_segments(map, *indices)) return segmented_results(builder_, map, *indices, {})[0];
     Batch batch(builder_, *indices, map.guard);
     return batch.part_of(builder_.add(with_batch(map, batch)), false);
@@ -129,13 +129,14 @@ private:
     return operation;
   }
 
-  Id result(Id id) {
-    const auto get = program_[id].as<Result>();
-    const Instruction& source = program_[get.source];
-    if (!is_array_work(source.code) || !program_.varies(get.source) || is_in_place(source)) return id;
-    const auto [place, added] = results_.try_emplace(get.source);
-    if (added) place->second = source.is<LibraryCall>() ? results_of_call(get.source) : results_of(get.source, get);
-    return place->second[get.number];
+  Id flattened_result(Id id) {
+    const auto result = program_[id].as<Result>();
+    const Instruction& source = program_[result.source];
+    if (!is_array_work(source.code) || !program_.varies(result.source) || is_in_place(source)) return id;
+    const auto [place, added] = results_.try_emplace(result.source);
+    if (added)
+      place->second = source.is<LibraryCall>() ? results_of_call(result.source) : results_of(result.source, result);
+    return place->second[result.number];
   }
 
   Ids results_of_call(Id source) {
@@ -144,10 +145,10 @@ private:
     return indices ? segmented_results(builder_, call, *indices) : sequential_results(builder_, call);
   }
 
-  Ids results_of(Id source, const Result& get) {
+  Ids results_of(Id source, const Result& result) {
     const Operation operation = program_[source].as<Operation>();
     const std::optional<Ids> indices = batch_for(source);
-    if (!indices) return sequential_results(builder_, operation, get);
+    if (!indices) return sequential_results(builder_, operation, result);
     if (is_update(program_[source])) {
       // The update becomes a map, so that the destination is copied only if fusion finds that worthwhile.
       const Ids at = builder_.indices(program_.shape(arrays_of(operation)[0]));
@@ -157,16 +158,16 @@ private:
       const Operation map{.guard = operation.guard, .indices = at, .elements = {element}};
       return {after(encode(needed_if(builder_, map, operation.needed)))};
     }
-    if (needs_segments(operation, *indices)) return segmented_results(builder_, operation, *indices, get);
+    if (needs_segments(operation, *indices)) return segmented_results(builder_, operation, *indices, result);
     Batch batch(builder_, *indices, operation.guard);
     const Operation lifted = with_batch(operation, batch);
-    if (operation.code() == Code::filter) return {filtered_row(builder_, lifted, *indices, get.shape[0])};
+    if (operation.code() == Code::filter) return {filtered_row(builder_, lifted, *indices, result.shape[0])};
     const Id whole = builder_.add(lifted);
-    const Ids shape = join(program_.extents(batch.axes()), get.shape);
+    const Ids shape = join(program_.extents(batch.axes()), result.shape);
     Ids results;
     for (const Id element : operation.elements) {
       const Id array = builder_.array_result(whole, results.size(), program_[element].type, shape);
-      results.push_back(batch.part_of(array, !get.is_array));
+      results.push_back(batch.part_of(array, !result.is_array));
     }
     return results;
   }

@@ -54,10 +54,10 @@ std::optional<LoopResults> without_constant_arrays(Builder builder, const Loop& 
   smaller.next = fixed(smaller.next);
   // The Plan cannot run the loop with these variables.
   if (!builder.program().varies(builder.add(smaller))) return std::nullopt;
-  return [builder, loop, constants, whole = builder.add(smaller)](Type type, Result get) mutable {
-    if (std::ranges::count(constants, loop.state[get.number]) > 0) return loop.init[get.number];
-    get.source = whole;
-    return builder.add(type, get);
+  return [builder, loop, constants, whole = builder.add(smaller)](Type type, Result result) mutable {
+    if (std::ranges::count(constants, loop.state[result.number]) > 0) return loop.init[result.number];
+    result.source = whole;
+    return builder.add(type, result);
   };
 }
 
@@ -74,9 +74,9 @@ LoopResults run_by_plan(Builder builder, Loop loop) {
   loop.state = rewriter(loop.state);
   loop.test = rewriter(loop.test);
   loop.next = rewriter(loop.next);
-  return [builder, whole = builder.add(loop)](Type type, Result get) mutable {
-    get.source = whole;
-    return builder.add(type, get);
+  return [builder, whole = builder.add(loop)](Type type, Result result) mutable {
+    result.source = whole;
+    return builder.add(type, result);
   };
 }
 
@@ -92,11 +92,11 @@ public:
     outer_.init = outer_.state = outer_.next = Ids(fields + 1);
     Ids current = inner.state;
     for (std::size_t k = 0; k < fields; ++k) {
-      if (!is_uneven(k)) current[k] = open(k, inner.init[k]);
+      if (!is_ragged(k)) current[k] = open(k, inner.init[k]);
     }
     const Id was_running = open(fields, inner.enter);
     for (std::size_t k = 0; k < fields; ++k) {
-      if (is_uneven(k)) current[k] = open_rows(k, shape_of(k, current));
+      if (is_ragged(k)) current[k] = open_rows(k, shape_of(k, current));
     }
 
     const Id test = builder_.both(was_running, substitution(builder_, inner.state, current, was_running)(inner.test));
@@ -107,17 +107,17 @@ public:
     whole_ = builder_.add(outer_);
   }
 
-  Id operator()(Type type, const Result& get) {
-    Ids shape = builder_.program().shape(outer_.state[get.number]);
-    if (const auto found = totals_.find(get.number); found != totals_.end())
+  Id operator()(Type type, const Result& result) {
+    Ids shape = builder_.program().shape(outer_.state[result.number]);
+    if (const auto found = totals_.find(result.number); found != totals_.end())
       shape = {builder_.scalar_result(whole_, found->second, Type::i64)};
-    const Id array = builder_.array_result(whole_, get.number, type, shape);
-    if (!is_uneven(get.number)) return batch_.part_of(array, !get.is_array);
-    return layout(get.number, get.shape).view(array);
+    const Id array = builder_.array_result(whole_, result.number, type, shape);
+    if (!is_ragged(result.number)) return batch_.part_of(array, !result.is_array);
+    return layout(result.number, result.shape).view(array);
   }
 
 private:
-  [[nodiscard]] bool is_uneven(std::size_t field) const { return has_ragged_shape(builder_.program(), inner_, field); }
+  [[nodiscard]] bool is_ragged(std::size_t field) const { return has_ragged_shape(builder_.program(), inner_, field); }
 
   Ids shape_of(std::size_t field, const Ids& state) {
     return substitution(builder_, inner_.state, state)(builder_.program().shape(inner_.state[field]));
@@ -160,14 +160,14 @@ private:
     };
     Ids after = current;
     for (std::size_t k = 0; k < next.size(); ++k) {
-      if (is_uneven(k)) continue;
+      if (is_ragged(k)) continue;
       const Ids at = builder_.indices(builder_.program().shape(current[k]));
       const bool is_scalar = builder_[current[k]].rank == no_rank;
       outer_.next[k] = batch_.collect(is_scalar ? chosen(k, at) : builder_.view(at, chosen(k, at)));
       after[k] = batch_.part_of(outer_.next[k], is_scalar);
     }
     for (std::size_t k = 0; k < next.size(); ++k) {
-      if (!is_uneven(k)) continue;
+      if (!is_ragged(k)) continue;
       StateLayout then = layout(k, shape_of(k, after));
       outer_.next[k] = then.pack([&](const Ids& at) { return chosen(k, at); });
       if (totals_.contains(k)) outer_.next[totals_[k]] = then.count();

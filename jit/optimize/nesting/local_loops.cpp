@@ -2,8 +2,8 @@
 
 #include "ir/rewrite.hpp"
 #include "optimize/compensate_sums.hpp"
+#include "optimize/nesting/kernel_loops.hpp"
 #include "optimize/nesting/loop_state.hpp"
-#include "optimize/nesting/sequence_loops.hpp"
 #include "optimize/nesting/sequential.hpp"
 #include "optimize/updates.hpp"
 
@@ -32,7 +32,7 @@ public:
     Loop inner = loop;
     inner.test = rewriter(loop.test);
     inner.next = rewriter(loop.next);
-    return is_possible_ ? in_one_kernel(builder_, inner) : std::nullopt;
+    return is_possible_ ? as_kernel_loop(builder_, inner) : std::nullopt;
   }
 
   LoopResults over_batch(Loop loop) {
@@ -53,11 +53,11 @@ public:
     loop.indices = batch_;
     loop.extents = {space.count};
     return [builder = builder_, whole = builder_.add(loop), layouts = layouts_, state,
-            space](Type type, const Result& get) mutable {
-      if (!get.is_array)
-        return builder.read(builder.array_result(whole, get.number, type, {space.count}), {space.position});
-      StateLayout& layout = *layouts.at(state[get.number]);
-      return layout.view(builder.array_result(whole, get.number, type, {layout.count()}));
+            space](Type type, const Result& result) mutable {
+      if (!result.is_array)
+        return builder.read(builder.array_result(whole, result.number, type, {space.count}), {space.position});
+      StateLayout& layout = *layouts.at(state[result.number]);
+      return layout.view(builder.array_result(whole, result.number, type, {layout.count()}));
     };
   }
 
@@ -83,7 +83,7 @@ private:
     }
     if (instruction.is<Scatter>() || instruction.code == Code::host_loop) {
       const std::optional<Loop> inner = instruction.is<Scatter>() ? one_by_one(instruction.as<Operation>())
-                                                                  : in_one_kernel(builder_, instruction.as<Loop>());
+                                                                  : as_kernel_loop(builder_, instruction.as<Loop>());
       const auto is_own = [&](Id init) { return program_[init].rank != no_rank && !is_state(init); };
       is_possible_ = inner && std::ranges::none_of(inner->init, is_own);
       return inner ? builder_.add(*inner) : builder_.add(std::move(instruction));
@@ -113,13 +113,13 @@ private:
     loop.next = as_updates(builder_, one, /*in_place=*/true);
     loop.next.push_back(builder_.plus(loop.state.back(), builder_.integer(1)));
     loop.test = builder_.less(loop.state.back(), builder_.product(extents));
-    return in_one_kernel(builder_, loop);
+    return as_kernel_loop(builder_, loop);
   }
 
-  Id result_of(const Result& get) {
-    const auto [place, added] = results_.try_emplace(get.source);
-    if (added) place->second = sequential_results(builder_, program_[get.source].as<Operation>(), get);
-    return place->second[get.number];
+  Id result_of(const Result& result) {
+    const auto [place, added] = results_.try_emplace(result.source);
+    if (added) place->second = sequential_results(builder_, program_[result.source].as<Operation>(), result);
+    return place->second[result.number];
   }
 
   /// The layout of the field of the state that `array` is a version of.
@@ -170,7 +170,7 @@ std::optional<LoopResults> localize(Builder builder, const Loop& loop, const Ids
   // In that case, the loop runs without compensation.
   for (const Loop& form : {with_compensated_scatters(builder, loop), loop}) {
     Localizer localizer(builder, batch);
-    if (const std::optional<Loop> sequence = localizer.sequential(form)) return localizer.over_batch(*sequence);
+    if (const std::optional<Loop> in_kernel = localizer.sequential(form)) return localizer.over_batch(*in_kernel);
     if (form.state == loop.state) break;
   }
   return std::nullopt;

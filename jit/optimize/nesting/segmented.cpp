@@ -28,7 +28,7 @@ public:
   }
 
   Ids fold(bool gives_scalars) {
-    const Space space = spaces_.extend(rows_, operation_.inner_indices(), operation_.needed, EvenRows::search);
+    const Space space = spaces_.extend(rows_, operation_.inner_indices(), operation_.needed, RegularRows::search);
     Operation flat = over(space);
     flat.indices = {rows_.index, space.index};
     Fold& fold = flat.as<Fold>();
@@ -165,13 +165,13 @@ private:
 
 } // namespace
 
-Ids segmented_results(Builder builder, const Operation& operation, const Ids& batch, const Result& get) {
+Ids segmented_results(Builder builder, const Operation& operation, const Ids& batch, const Result& result) {
   Segmenter segmenter(builder, operation, batch);
   switch (operation.code()) {
   case Code::generate: return segmenter.generate();
-  case Code::fold: return segmenter.fold(!get.is_array);
+  case Code::fold: return segmenter.fold(!result.is_array);
   case Code::scan: return segmenter.scan();
-  case Code::filter: return segmenter.filter(get.shape[0]);
+  case Code::filter: return segmenter.filter(result.shape[0]);
   default: return segmenter.scatter();
   }
 }

@@ -12,7 +12,7 @@ namespace espalier::detail::ir {
 namespace {
 
 /// A total or an element that may be absent. Its fields have meaning only where `valid` holds.
-struct Partial {
+struct OptionalFields {
   Id valid = Program::no;
   Ids fields;
 };
@@ -27,16 +27,17 @@ public:
   Ids run(bool associative) {
     const Id zero = builder_.integer(0);
     const Id length = builder_.product(program_.extents(fold_.inner_indices()));
-    const Partial start = fold_.init().empty() ? nothing() : Partial{.valid = Program::yes, .fields = fold_.init()};
+    const OptionalFields start =
+        fold_.init().empty() ? nothing() : OptionalFields{.valid = Program::yes, .fields = fold_.init()};
     const auto element = [&](Id position) { return element_at(position); };
     if (!associative ||
         std::ranges::none_of(fold_.elements, [&](Id field) { return is_floating(program_[field].type); })) {
       return accumulate(start, zero, length, 1, element).fields;
     }
     const FieldNumbers sums = floating_sums(program_, fold_);
-    const auto with_errors = [&](Partial partial) {
-      partial.fields.resize(partial.fields.size() + sums.size(), builder_.constant(Type::f64, 0));
-      return partial;
+    const auto with_errors = [&](OptionalFields total) {
+      total.fields.resize(total.fields.size() + sums.size(), builder_.constant(Type::f64, 0));
+      return total;
     };
     const auto block = [&](Id first) {
       const Id end = builder_.apply(Op::min, {builder_.plus(first, builder_.integer(longest_plain_sum)), length});
@@ -52,13 +53,13 @@ public:
   }
 
 private:
-  Partial nothing() {
-    Partial none;
+  OptionalFields nothing() {
+    OptionalFields none;
     for (const Id field : fold_.elements) none.fields.push_back(builder_.constant(program_[field].type, 0));
     return none;
   }
 
-  Partial element_at(Id position) {
+  OptionalFields element_at(Id position) {
     const Ids inner = fold_.inner_indices();
     const Ids extents = program_.extents(inner);
     if (fold_.from_right())
@@ -67,8 +68,8 @@ private:
     return {.valid = at(fold_.keep), .fields = at(fold_.elements)};
   }
 
-  Partial accumulate(const Partial& start, Id begin, Id end, std::int64_t step,
-                     const std::function<Partial(Id)>& next) {
+  OptionalFields accumulate(const OptionalFields& start, Id begin, Id end, std::int64_t step,
+                            const std::function<OptionalFields(Id)>& next) {
     Loop loop{.in_kernel = true,
               .guard = fold_.guard,
               .enter = builder_.both(fold_.guard, fold_.needed),
@@ -76,7 +77,7 @@ private:
     loop.state = builder_.variables(loop.init);
     const Id valid = start.valid == Program::yes ? Program::yes : loop.state[1];
     const Ids total(loop.state.begin() + 2, loop.state.end());
-    const Partial more = next(loop.state[0]);
+    const OptionalFields more = next(loop.state[0]);
     const Combiner& combiner = fold_.combiner();
     const Ids combined = substitution(builder_, join(combiner.left, combiner.right), join(total, more.fields),
                                       builder_.both(valid, more.valid))(combiner.combined);
@@ -84,7 +85,7 @@ private:
     loop.next = join({builder_.plus(loop.state[0], builder_.integer(step)), builder_.either(valid, more.valid)},
                      builder_.select(more.valid, builder_.select(valid, combined, more.fields), total));
     const Id whole = builder_.add(loop);
-    Partial result{.valid = builder_.scalar_result(whole, 1, Type::boolean), .fields = {}};
+    OptionalFields result{.valid = builder_.scalar_result(whole, 1, Type::boolean), .fields = {}};
     for (std::size_t k = 2; k < loop.state.size(); ++k)
       result.fields.push_back(builder_.scalar_result(whole, k, program_[loop.state[k]].type));
     return result;
@@ -130,9 +131,9 @@ Ids filter_element(Builder builder, Operation filter, Id index) {
 using Predicate = std::function<Id(Id)>;
 
 /// Computes one element of a library call's result by counting and searching the keys, without any memory.
-class Counting {
+class SequentialCall {
 public:
-  Counting(Builder builder, const LibraryCall& call) : builder_(builder), call_(call) {}
+  SequentialCall(Builder builder, const LibraryCall& call) : builder_(builder), call_(call) {}
 
   Ids sort() {
     const auto rank = [&](Id i) {
@@ -151,25 +152,27 @@ public:
   Ids nearest() {
     const Nearest& search = call_.as<Nearest>();
     const Ids at = builder_.indices({call_.count});
-    const auto will_do = [&](Id j) {
+    const auto qualifies = [&](Id j) {
       return builder_.both(search.from_right ? builder_.less(at[0], j) : builder_.less(j, at[0]),
                            builder_.apply(search.or_equal ? Op::less_equal : Op::less, {key(j), key(at[0])}));
     };
-    return {builder_.view(at, search.from_right ? fold(Op::min, call_.count, will_do)
-                                                : fold(Op::max, builder_.integer(-1), will_do))};
+    return {builder_.view(at, search.from_right ? fold(Op::min, call_.count, qualifies)
+                                                : fold(Op::max, builder_.integer(-1), qualifies))};
   }
 
-  Ids classify() {
-    const auto leader = [&](Id i) { return first([&](Id j) { return builder_.equal(key(j), key(i)); }); };
-    const auto leads = [&](Id i) { return builder_.equal(leader(i), i); };
-    const auto before = [&](Id i) { return count([&](Id j) { return builder_.both(builder_.less(j, i), leads(j)); }); };
-    const Id classes = count(leads);
+  Ids dictionary_encode() {
+    const auto first_equal = [&](Id i) { return first([&](Id j) { return builder_.equal(key(j), key(i)); }); };
+    const auto is_first = [&](Id i) { return builder_.equal(first_equal(i), i); };
+    const auto before = [&](Id i) {
+      return count([&](Id j) { return builder_.both(builder_.less(j, i), is_first(j)); });
+    };
+    const Id distinct = count(is_first);
     const Ids at = builder_.indices({call_.count});
-    const Ids number = builder_.indices({classes});
-    return {builder_.view(at, builder_.cast(before(leader(at[0])), Type::u32)),
-            builder_.view(number,
-                          first([&](Id i) { return builder_.both(leads(i), builder_.equal(before(i), number[0])); })),
-            classes};
+    const Ids number = builder_.indices({distinct});
+    return {builder_.view(at, builder_.cast(before(first_equal(at[0])), Type::u32)),
+            builder_.view(
+                number, first([&](Id i) { return builder_.both(is_first(i), builder_.equal(before(i), number[0])); })),
+            distinct};
   }
 
 private:
@@ -214,16 +217,16 @@ Id sequential_search(Builder builder, const RowOf& search) {
 }
 
 Ids sequential_results(Builder builder, const LibraryCall& call) {
-  Counting counting(builder, call);
-  if (call.code() == Code::sort) return counting.sort();
-  return call.code() == Code::nearest ? counting.nearest() : counting.classify();
+  SequentialCall sequential(builder, call);
+  if (call.code() == Code::sort) return sequential.sort();
+  return call.code() == Code::nearest ? sequential.nearest() : sequential.dictionary_encode();
 }
 
-Ids sequential_results(Builder builder, const Operation& operation, const Result& get) {
-  const Ids indices = builder.indices(get.shape);
+Ids sequential_results(Builder builder, const Operation& operation, const Result& result) {
+  const Ids indices = builder.indices(result.shape);
   Ids results = sequential_elements(builder, operation, indices);
-  if (!get.is_array) return results;
-  for (Id& result : results) result = builder.generate(indices, result, operation.guard, {.storage = Storage::view});
+  if (!result.is_array) return results;
+  for (Id& field : results) field = builder.generate(indices, field, operation.guard, {.storage = Storage::view});
   return results;
 }
 

@@ -8,7 +8,7 @@ namespace espalier::detail::ir {
 
 /// Gives the results of an operation. `result` is any one of them, and supplies their shape. A fold costs no more than
 /// usual. For the other kinds, each element of the result walks the whole space, so they are a last resort.
-Ids sequential_results(Builder builder, const Operation& operation, const Result& get);
+Ids sequential_results(Builder builder, const Operation& operation, const Result& result);
 Ids sequential_results(Builder builder, const LibraryCall& call);
 
 /// Computes a `RowOf` whose offsets are not in memory.

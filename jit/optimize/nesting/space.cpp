@@ -89,7 +89,7 @@ Id Spaces::offsets_from(const Space& outer, Id length) {
   return builder_.array_result(builder_.add(sums), 0, Type::i64, program.extents(sums.indices));
 }
 
-Space Spaces::extend(const Space& outer, const Ids& own, Id needed, EvenRows even) {
+Space Spaces::extend(const Space& outer, const Ids& own, Id needed, RegularRows regular) {
   const Program& program = builder_.program();
   const Ids extents = program.extents(own);
   const Id size = builder_.product(extents);
@@ -115,10 +115,10 @@ Space Spaces::extend(const Space& outer, const Ids& own, Id needed, EvenRows eve
 
   space.index = builder_.indices({space.count})[0];
   Id rest = space.index;
-  if (outer.indices.empty() && even == EvenRows::divide) {
+  if (outer.indices.empty() && regular == RegularRows::divide) {
     space.position = within;
     space.row = outer.position;
-  } else if (space.length && even == EvenRows::divide) {
+  } else if (space.length && regular == RegularRows::divide) {
     const Ids both = builder_.unravel(space.index, {outer.count, size});
     space.position = builder_.plus(builder_.times(outer.position, size), within);
     space.row = both[0];

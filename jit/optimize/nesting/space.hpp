@@ -27,7 +27,7 @@ struct Space {
 };
 
 /// How a position finds its row if all rows have the same length: by division, or by searching the offsets.
-enum class EvenRows : bool { divide, search };
+enum class RegularRows : bool { divide, search };
 
 class Spaces {
 public:
@@ -37,7 +37,7 @@ public:
   /// Each extent may depend on the indices before it.
   Space over(const Ids& indices);
   /// Adds indices whose extents depend only on `outer`. Rows that are not `needed` may be left out.
-  Space extend(const Space& outer, const Ids& own, Id needed = Program::yes, EvenRows even = EvenRows::divide);
+  Space extend(const Space& outer, const Ids& own, Id needed = Program::yes, RegularRows regular = RegularRows::divide);
 
   /// Restates a function of the space's indices as a function of `space.index`.
   Id flat(const Space& space, Id scalar) { return value_at(builder_, scalar, space.indices, space.values); }

@@ -41,7 +41,7 @@ void choose_iteration(Builder builder, LoweredCluster& cluster, bool from_right)
 bool stays_in_kernel(const Program& program, Id id);
 /// These copy the work of a kernel into a Program of its own.
 KernelUse extract_kernel(Builder builder, const LoweredCluster& cluster, int outputs);
-KernelUse extract_kernel(Builder builder, Loop sequence);
+KernelUse extract_kernel(Builder builder, Loop loop);
 KernelUse describe_routine(const Program& program, const LibraryCall& call);
 
 void describe_for_gpu(Kernel& kernel);

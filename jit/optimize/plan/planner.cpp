@@ -47,7 +47,7 @@ private:
       return program_[id].code == Code::launch ? program_[id].as<Launch>().sources : Ids{};
     };
     const Ids order = schedule(program_, roots, [&](Id other) { return slots_.contains(other); }, overwrites).order;
-    const std::unordered_map<Id, Id> loops = only_stepping_loops(roots, order);
+    const std::unordered_map<Id, Id> loops = loops_that_alone_need(roots, order);
     for (const Id id : order) {
       if (loops.at(id) == Program::no || !program_.needs_work(id)) define(id, slot_for(id));
     }
@@ -56,7 +56,7 @@ private:
   /// Maps each instruction of `order` to the host loop whose step alone needs it, or else to `Program::no`. Such work
   /// is put off until the first step. A counted loop does not need this, because `skip_unread` can tell whether it
   /// takes a step.
-  [[nodiscard]] std::unordered_map<Id, Id> only_stepping_loops(const Ids& roots, const Ids& order) const {
+  [[nodiscard]] std::unordered_map<Id, Id> loops_that_alone_need(const Ids& roots, const Ids& order) const {
     std::unordered_map<Id, Id> loops;
     const auto need = [&](const Ids& values, Id loop) {
       for (const Id value : values) {

@@ -1,4 +1,4 @@
-#include "optimize/nesting/sequence_loops.hpp"
+#include "optimize/nesting/kernel_loops.hpp"
 
 #include "ir/rewrite.hpp"
 #include "ir/schedule.hpp"
@@ -46,10 +46,10 @@ Id read_through_updates(Builder& builder, const Read& read, const Ids& state) {
   return value;
 }
 
-Loop as_sequence(Builder builder, const Loop& loop) {
+Loop with_kernel_state(Builder builder, const Loop& loop) {
   const Program& program = builder.program();
-  Loop sequence = loop;
-  sequence.in_kernel = true;
+  Loop in_kernel = loop;
+  in_kernel.in_kernel = true;
   Rewriter rewriter(
       program, [&](Id id) { return program.uses_any(id, loop.state) ? Verdict{} : Verdict::replace(id); },
       [&](Id old, Instruction instruction) {
@@ -60,13 +60,13 @@ Loop as_sequence(Builder builder, const Loop& loop) {
           instruction = instruction.with(&Operation::guard, Program::yes);
         const bool reads_state =
             instruction.code == Code::read && program.uses_any(program[old].as<Read>().array, loop.state);
-        return reads_state ? read_through_updates(builder, instruction.as<Read>(), sequence.state)
+        return reads_state ? read_through_updates(builder, instruction.as<Read>(), in_kernel.state)
                            : builder.add(std::move(instruction));
       });
-  sequence.state = rewriter(loop.state);
-  sequence.test = rewriter(loop.test);
-  sequence.next = rewriter(loop.next);
-  return sequence;
+  in_kernel.state = rewriter(loop.state);
+  in_kernel.test = rewriter(loop.test);
+  in_kernel.next = rewriter(loop.next);
+  return in_kernel;
 }
 
 /// Follows an array back through the scatters and loops that wrote to it, and adds their number to `writes`.
@@ -102,17 +102,17 @@ bool runs_in_place(const Program& program, const Loop& loop) {
 
 } // namespace
 
-std::optional<Loop> in_one_kernel(Builder builder, const Loop& loop) {
-  const Loop sequence = as_sequence(builder, loop);
-  return runs_in_place(builder.program(), sequence) ? std::optional(sequence) : std::nullopt;
+std::optional<Loop> as_kernel_loop(Builder builder, const Loop& loop) {
+  const Loop in_kernel = with_kernel_state(builder, loop);
+  return runs_in_place(builder.program(), in_kernel) ? std::optional(in_kernel) : std::nullopt;
 }
 
-void sequence_loops(Program& program) {
+void make_kernel_loops(Program& program) {
   Builder builder(program);
   const auto after = [&](Id, Instruction instruction) {
     if (instruction.code == Code::host_loop && only_touches_elements(program, instruction.as<Loop>())) {
-      if (const std::optional<Loop> sequence = in_one_kernel(builder, instruction.as<Loop>()))
-        return builder.add(*sequence);
+      if (const std::optional<Loop> in_kernel = as_kernel_loop(builder, instruction.as<Loop>()))
+        return builder.add(*in_kernel);
     }
     return builder.add(std::move(instruction));
   };

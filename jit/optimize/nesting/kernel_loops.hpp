@@ -10,6 +10,6 @@ namespace espalier::detail::ir {
 
 /// Takes a loop that only reads and updates single elements. Gives it as a kernel loop, if each of its arrays can be
 /// updated in place.
-std::optional<Loop> in_one_kernel(Builder builder, const Loop& loop);
+std::optional<Loop> as_kernel_loop(Builder builder, const Loop& loop);
 
 } // namespace espalier::detail::ir
