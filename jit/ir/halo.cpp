@@ -13,28 +13,28 @@ constexpr std::int64_t farthest_neighbor = INT32_MAX;
 
 /// How far an index is from the current point. It has two parts: `inside` leads to some point within the grid, and an
 /// offset between `lowest` and `highest` leads on from there, possibly out of the grid.
-struct Displacement {
+struct Distance {
   Margin inside;
   std::int64_t lowest = 0, highest = 0;
   bool is_cyclic = false;
 
   /// Widens the offset to include 0. Clamping an index into the grid can shorten its offset, but never lengthens it.
-  [[nodiscard]] Displacement including_start() const {
+  [[nodiscard]] Distance including_start() const {
     return {inside, std::min<std::int64_t>(lowest, 0), std::max<std::int64_t>(highest, 0), is_cyclic};
   }
   [[nodiscard]] Margin whole() const {
-    const Displacement all = including_start();
+    const Distance all = including_start();
     return {.before = inside.before - all.lowest, .after = inside.after + all.highest};
   }
 };
 
-class DisplacementFinder {
+class DistanceFinder {
 public:
-  DisplacementFinder(const Program& program, Id index)
+  DistanceFinder(const Program& program, Id index)
       : program_(program), index_(index), extent_(program.extent_of(index)) {}
 
-  std::optional<Displacement> find(Id value) {
-    if (value == index_) return Displacement{};
+  std::optional<Distance> find(Id value) {
+    if (value == index_) return Distance{};
     const Instruction& instruction = program_[value];
     const std::optional<Select> choice = instruction.select();
     const std::optional<Binary> step = instruction.binary();
@@ -42,34 +42,33 @@ public:
     if (choice) return either(find(choice->if_true), find(choice->if_false));
     const bool is_first = program_.uses(step->left, index_);
     if (!is_first && !is_one_of(step->op, Op::add, Op::min, Op::max)) return std::nullopt;
-    const std::optional<Displacement> displacement = find(is_first ? step->left : step->right);
-    return displacement ? continued(*displacement, step->op, is_first ? step->right : step->left) : std::nullopt;
+    const std::optional<Distance> distance = find(is_first ? step->left : step->right);
+    return distance ? continued(*distance, step->op, is_first ? step->right : step->left) : std::nullopt;
   }
 
 private:
-  static std::optional<Displacement> either(const std::optional<Displacement>& a,
-                                            const std::optional<Displacement>& b) {
+  static std::optional<Distance> either(const std::optional<Distance>& a, const std::optional<Distance>& b) {
     if (!a || !b || a->is_cyclic || b->is_cyclic) return std::nullopt;
-    return Displacement{
+    return Distance{
         .inside = {}, .lowest = std::min(a->lowest, b->lowest), .highest = std::max(a->highest, b->highest)};
   }
 
-  [[nodiscard]] std::optional<Displacement> continued(Displacement displacement, Op op, Id other) const {
-    if (op == Op::wrap && other == extent_) return Displacement{.inside = displacement.whole(), .is_cyclic = true};
+  [[nodiscard]] std::optional<Distance> continued(Distance distance, Op op, Id other) const {
+    if (op == Op::wrap && other == extent_) return Distance{.inside = distance.whole(), .is_cyclic = true};
     if (op == Op::mirror && other == extent_) {
-      displacement.highest = std::max(-displacement.lowest, displacement.highest);
-      displacement.lowest = -displacement.highest;
-      return displacement;
+      distance.highest = std::max(-distance.lowest, distance.highest);
+      distance.lowest = -distance.highest;
+      return distance;
     }
     const std::optional<Bits> constant = program_.constant_value(other);
     if ((op == Op::max && constant == Bits{0}) || (op == Op::min && is_last_index(program_, other, extent_)))
-      return displacement.including_start();
+      return distance.including_start();
     const auto offset = from_bits<std::int64_t>(constant.value_or(0));
     if (!constant || (op != Op::add && op != Op::subtract) || offset > farthest_neighbor || offset < -farthest_neighbor)
       return std::nullopt;
-    displacement.lowest += op == Op::add ? offset : -offset;
-    displacement.highest += op == Op::add ? offset : -offset;
-    return displacement;
+    distance.lowest += op == Op::add ? offset : -offset;
+    distance.highest += op == Op::add ? offset : -offset;
+    return distance;
   }
 
   const Program& program_;
@@ -108,10 +107,10 @@ std::optional<Halo> halo_of(const Program& program, Id read, const Ids& indices)
   if (at.size() != indices.size()) return std::nullopt;
   Halo halo;
   for (std::size_t axis = 0; axis < at.size(); ++axis) {
-    const std::optional<Displacement> displacement = DisplacementFinder(program, indices[axis]).find(at[axis]);
-    if (!displacement) return std::nullopt;
-    halo.margins.push_back(displacement->whole());
-    halo.cyclic_axes |= to_bits(displacement->is_cyclic) << axis;
+    const std::optional<Distance> distance = DistanceFinder(program, indices[axis]).find(at[axis]);
+    if (!distance) return std::nullopt;
+    halo.margins.push_back(distance->whole());
+    halo.cyclic_axes |= to_bits(distance->is_cyclic) << axis;
   }
   return halo;
 }

@@ -2,7 +2,7 @@
 //
 // Equal instructions are one instruction, and each comes after its operands. An instruction has no fixed place: it
 // lives in the innermost region whose variables it uses, so invariant work is outside loops by construction. Every
-// instruction but `raise` is total.
+// instruction but `Raise` is total.
 #pragma once
 
 #include "ir/instruction.hpp"
@@ -46,7 +46,7 @@ public:
 
   const Instruction& operator[](Id id) const { return entries_[id].instruction; }
   [[nodiscard]] Id size() const { return static_cast<Id>(entries_.size()); }
-  /// Adds an instruction as it is, or finds its equal.
+  /// Adds an instruction without simplifying it, or finds an equal one.
   Id intern(Instruction instruction);
   // The next three are for a finished kernel, whose ids must not change. Nothing may be interned after they are used.
   void append(Instruction instruction);
@@ -67,11 +67,11 @@ public:
   [[nodiscard]] bool needs_work(Id id) const { return entries_[id].needs_work; }
   /// Whether the Plan can compute `id` before it runs any kernel or loop.
   [[nodiscard]] bool is_early(Id id) const { return !needs_work(id) && free_variables(id).empty(); }
-  /// Whether `id` is or depends on a `raise`.
+  /// Whether `id` is or depends on a `Raise`.
   [[nodiscard]] bool may_raise(Id id) const { return entries_[id].may_raise; }
   /// Like `may_raise`, but it ignores what other kernels do, and each `Raise` that only prints.
   [[nodiscard]] bool raises_itself(Id id) const { return entries_[id].raises_itself; }
-  /// Whether `id` is or depends on a `raise` that prints, not counting what other kernels do.
+  /// Whether `id` is or depends on a `Raise` that prints, not counting what other kernels do.
   [[nodiscard]] bool prints_itself(Id id) const { return entries_[id].prints_itself; }
   /// Whether `id` is or depends on a kernel loop, or on a `RowOf`, which is a search, outside any extracted kernel.
   [[nodiscard]] bool holds_sequence(Id id) const { return entries_[id].holds_sequence; }

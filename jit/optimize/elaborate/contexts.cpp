@@ -1,5 +1,7 @@
 #include "optimize/elaborate/contexts.hpp"
 
+#include "optimize/elaborate/node_parts.hpp"
+
 #include <algorithm>
 #include <utility>
 
@@ -46,6 +48,10 @@ void extend(Need& need, const Need& from, const std::optional<Choice>& choice) {
       choices.insert(std::ranges::lower_bound(choices, *choice), *choice);
     add_alternative(need, std::move(choices));
   }
+}
+
+Choice choice_of(const CondParts& cond, bool side, Scope scope, bool skips) {
+  return {.entry = cond.condition.entry, .output = cond.condition.output, .side = side, .scope = scope, .skips = skips};
 }
 
 } // namespace
@@ -106,9 +112,11 @@ void Contexts::pass_on_certainty(std::uint32_t entry) {
     if (strict_[entry] && scopes_[used.entry] == from) strict_[used.entry] = true;
   };
   const Kind kind = listing_.node(entry).kind;
-  const auto operands = listing_.operands(entry);
-  for (const Reference operand : kind == Kind::cond ? operands.first(1) : operands)
-    use(operand, scopes_[entry], plain_[entry]);
+  if (kind == Kind::cond) {
+    use(CondParts(listing_, entry).condition, scopes_[entry], plain_[entry]);
+  } else {
+    for (const Reference operand : listing_.operands(entry)) use(operand, scopes_[entry], plain_[entry]);
+  }
   // The body of a loop inside an element function also runs for elements that have finished.
   if (kind == Kind::loop && !host_[entry]) return;
   for (const Reference result : listing_.body(entry)) use(result, entry, plain_[entry] && !is_hidden_from_plan(entry));
@@ -168,14 +176,14 @@ void Contexts::pass_on(std::uint32_t entry) {
   const auto use = [&](Reference used, const std::optional<Choice>& choice) {
     if (works_[used.entry]) extend(needs_[used.entry], needs_[entry], choice);
   };
-  const auto operands = listing_.operands(entry);
-  for (std::size_t k = 0; k < operands.size(); ++k) {
-    const Choice choice{.entry = operands[0].entry,
-                        .output = operands[0].output,
-                        .side = k == 1,
-                        .scope = scopes_[entry],
-                        .skips = is_host(scopes_[entry])};
-    use(operands[k], listing_.node(entry).kind == Kind::cond && k > 0 ? std::optional(choice) : std::nullopt);
+  if (listing_.node(entry).kind == Kind::cond) {
+    const CondParts parts(listing_, entry);
+    const bool skips = is_host(scopes_[entry]);
+    use(parts.condition, std::nullopt);
+    use(parts.if_true, choice_of(parts, true, scopes_[entry], skips));
+    use(parts.if_false, choice_of(parts, false, scopes_[entry], skips));
+  } else {
+    for (const Reference operand : listing_.operands(entry)) use(operand, std::nullopt);
   }
   for (const Reference result : listing_.body(entry)) use(result, std::nullopt);
 }
@@ -190,7 +198,7 @@ std::vector<std::uint32_t> Contexts::prerequisites(const Choice& choice, std::ui
   if (!choice.enters) {
     entries.push_back(choice.entry);
   } else if (listing_.node(choice.entry).kind == Kind::loop) {
-    entries.push_back(listing_.body(choice.entry)[0].entry);
+    entries.push_back(LoopParts(listing_, choice.entry).test.entry);
   }
   const Scope first = choice.enters ? choice.entry : scopes_[choice.entry];
   for (Scope scope = first; !scopes_.encloses(scope, host_scope(entry)); scope = scopes_[scope]) {
@@ -215,17 +223,21 @@ void Contexts::trace_reach(std::uint32_t entry) {
     add_alternative(reach, std::move(choices));
   }
   const Kind kind = listing_.node(entry).kind;
-  const auto use = [&](Reference used, bool is_certain, const Choice& choice) {
-    if (costly_[used.entry]) extend(reaches_[used.entry], reach, is_certain ? std::nullopt : std::optional(choice));
+  const auto use = [&](Reference used, const std::optional<Choice>& choice) {
+    if (costly_[used.entry]) extend(reaches_[used.entry], reach, choice);
   };
-  const auto operands = listing_.operands(entry);
-  for (std::size_t k = 0; k < operands.size(); ++k) {
-    use(operands[k], kind != Kind::cond || k == 0,
-        {.entry = operands[0].entry, .output = operands[0].output, .side = k == 1, .scope = scopes_[entry]});
+  if (kind == Kind::cond) {
+    const CondParts parts(listing_, entry);
+    use(parts.condition, std::nullopt);
+    use(parts.if_true, choice_of(parts, true, scopes_[entry], /*skips=*/false));
+    use(parts.if_false, choice_of(parts, false, scopes_[entry], /*skips=*/false));
+  } else {
+    for (const Reference operand : listing_.operands(entry)) use(operand, std::nullopt);
   }
   for (std::size_t k = 0; const Reference result : listing_.body(entry)) {
     const bool always_runs = listing_.variables(entry).empty() || (kind == Kind::loop && k++ == 0);
-    use(result, always_runs || !(is_hidden_from_plan(entry) || loops_[result.entry]), {.entry = entry, .enters = true});
+    const bool is_certain = always_runs || !(is_hidden_from_plan(entry) || loops_[result.entry]);
+    use(result, is_certain ? std::nullopt : std::optional(Choice{.entry = entry, .enters = true}));
   }
 }
 

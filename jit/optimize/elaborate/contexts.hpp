@@ -88,7 +88,7 @@ private:
   std::vector<bool> host_, unconditional_, strict_, captures_rows_;
   /// Whether an entry is unconditional through a path that enters no scope for which `is_hidden_from_plan` holds.
   std::vector<bool> plain_;
-  /// These say whether an entry is or depends on, in turn: one that has a guard, a costly one, a loop, and a filter.
+  /// These four say whether an entry is or depends on a guarded entry, a costly entry, a loop and a filter.
   std::vector<bool> works_, costly_, loops_, filters_;
   /// Among an entry and all that it depends on, take the last one whose guard may wait for a condition. This holds its
   /// number plus 1, or 0 if there is none.

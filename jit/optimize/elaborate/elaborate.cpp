@@ -103,7 +103,7 @@ Elaborator::Results Elaborator::translate(std::uint32_t entry) {
   case Kind::check: return {check(entry)};
   case Kind::read: return {read(entry)};
   case Kind::extent: {
-    const Translated& array = (*this)[listing_.operands(entry)[0]];
+    const Translated& array = (*this)[only_operand(listing_, entry)];
     const Id extent = shape_of(array, to_bits(node.axis) + 1).back();
     valid_shapes_.insert({extent});
     return {{.id = extent, .fault = array.shape_fault}};
@@ -117,7 +117,7 @@ Elaborator::Results Elaborator::translate(std::uint32_t entry) {
   case Kind::loop: return loop(entry);
   case Kind::reshape: return {reshape(entry)};
   case Kind::row: return {row(entry)};
-  case Kind::nest: return {(*this)[listing_.operands(entry)[0]]};
+  case Kind::nest: return {(*this)[only_operand(listing_, entry)]};
   case Kind::stack: return {stack(entry)};
   case Kind::concat: return {concat(entry)};
   case Kind::offsets: return {offsets(entry)};
@@ -130,13 +130,13 @@ Elaborator::Results Elaborator::translate(std::uint32_t entry) {
   }
 }
 
-Ids Elaborator::ids(std::span<const Reference> values) const {
+Ids Elaborator::ids(References values) const {
   Ids result;
   for (const Reference value : values) result.push_back((*this)[value].id);
   return result;
 }
 
-Fault Elaborator::fault_of(std::span<const Reference> values) {
+Fault Elaborator::fault_of(References values) {
   Fault fault;
   for (const Reference value : values) fault = faults_.first(fault, (*this)[value].fault);
   return fault;
@@ -182,19 +182,21 @@ Translated Elaborator::apply(std::uint32_t entry) {
   Fault fault = fault_of(listing_.operands(entry));
 
   if ((node.op == Op::divide || node.op == Op::modulo) && is_integer(type)) {
-    fault = faults_.first(fault, faults_.when(builder_.equal(operands[1], builder_.constant(type, 0)), entry,
-                                              Reason::zero_divisor, {operands[0]}));
+    const Id dividend = operands.front();
+    const Id divisor = operands.back();
+    fault = faults_.first(fault, faults_.when(builder_.equal(divisor, builder_.constant(type, 0)), entry,
+                                              Reason::zero_divisor, {dividend}));
   }
   return {.id = builder_.add(type, Apply{.op = node.op, .operands = operands}), .fault = fault};
 }
 
 Translated Elaborator::read(std::uint32_t entry) {
   const Bounds bounds = listing_.node(entry).bounds;
-  const auto operands = listing_.operands(entry);
-  const Id array = (*this)[operands[0]].id;
-  const Ids indices = ids(operands.subspan(1));
+  const SubscriptParts parts(listing_, entry);
+  const Id array = (*this)[parts.array].id;
+  const Ids indices = ids(parts.indices);
   const Id inside = bounds == Bounds::trusted ? Program::yes : builder_.all_inside(indices, shape_of(array));
-  Fault fault = fault_of(operands);
+  Fault fault = fault_of(listing_.operands(entry));
   if (bounds == Bounds::checked) {
     fault =
         faults_.first(fault, faults_.when(builder_.negation(inside), entry, Reason::outside, indices, shape_of(array)));
@@ -203,31 +205,31 @@ Translated Elaborator::read(std::uint32_t entry) {
 }
 
 Translated Elaborator::check(std::uint32_t entry) {
-  const auto operands = listing_.operands(entry);
-  const Translated& condition = (*this)[operands[0]];
-  const Ids details = ids(operands.subspan(2));
+  const CheckParts parts(listing_, entry);
+  const Translated& condition = (*this)[parts.condition];
+  const Ids details = ids(parts.details);
   const Fault earlier =
-      faults_.first(condition.fault, faults_.only_if(builder_.negation(condition.id), fault_of(operands.subspan(2))));
+      faults_.first(condition.fault, faults_.only_if(builder_.negation(condition.id), fault_of(parts.details)));
   if (listing_.node(entry).error == ErrorClass::none) {
     const Id prints = builder_.both(builder_.negation(builder_.either(condition.id, earlier.flag)),
                                     condition_of(entry, ConditionFor::loop));
-    return {.id = faults_.print(faults_.when(prints, entry, Reason::check, details), (*this)[operands[1]].id),
+    return {.id = faults_.print(faults_.when(prints, entry, Reason::check, details), (*this)[parts.value].id),
             .fault = earlier};
   }
   const Fault own =
       listing_.node(entry).error != ErrorClass::arithmetic
           ? require(entry, condition.id, earlier, Reason::check, details)
           : faults_.first(earlier, faults_.when(builder_.negation(condition.id), entry, Reason::check, details));
-  Translated checked = (*this)[operands[1]];
+  Translated checked = (*this)[parts.value];
   checked.fault = faults_.first(own, checked.fault);
   return checked;
 }
 
 Translated Elaborator::cond(std::uint32_t entry) {
-  const auto operands = listing_.operands(entry);
-  const Translated& condition = (*this)[operands[0]];
-  const Translated& a = (*this)[operands[1]];
-  const Translated& b = (*this)[operands[2]];
+  const CondParts parts(listing_, entry);
+  const Translated& condition = (*this)[parts.condition];
+  const Translated& a = (*this)[parts.if_true];
+  const Translated& b = (*this)[parts.if_false];
   const Fault fault = faults_.first(condition.fault, faults_.select(condition.id, a.fault, b.fault));
   if (program_[a.id].rank == no_rank) return {.id = builder_.select(condition.id, a.id, b.id), .fault = fault};
 
@@ -264,14 +266,13 @@ Id Elaborator::choose(std::uint32_t entry, Id condition, Id if_true, Id if_false
 }
 
 Translated Elaborator::reshape(std::uint32_t entry) {
-  const auto operands = listing_.operands(entry);
-  const Translated& array = (*this)[operands[0]];
+  const ReshapeParts parts(listing_, entry);
+  const Translated& array = (*this)[parts.array];
   const Ids before = shape_of(array.id);
-  const Ids wanted = ids(operands.subspan(1));
+  const Ids wanted = ids(parts.extents);
   const Id size = builder_.product(before);
   valid_shapes_.insert({size});
-  const Fault earlier =
-      checked_shape(entry, wanted, faults_.first(array.shape_fault, fault_of(operands.subspan(1)))).fault;
+  const Fault earlier = checked_shape(entry, wanted, faults_.first(array.shape_fault, fault_of(parts.extents))).fault;
   const Id fits = builder_.equal(size, builder_.product(wanted));
   const CheckedShape shape = sanitized(wanted, require(entry, fits, earlier, Reason::sizes_differ, before, wanted));
   const Id reshaped =
@@ -282,18 +283,18 @@ Translated Elaborator::reshape(std::uint32_t entry) {
 }
 
 Translated Elaborator::store(std::uint32_t entry) {
-  const auto operands = listing_.operands(entry);
-  if (Translated rows = (*this)[operands[0]]; !rows.outer.empty()) {
+  const References arrays = listing_.operands(entry);
+  if (Translated rows = (*this)[arrays.front()]; !rows.outer.empty()) {
     const Ids inner = builder_.indices(shape_of(rows.id));
     rows.id = builder_.generate(inner, builder_.read(rows.id, inner), guard(entry), {.storage = Storage::stored});
     return rows;
   }
   const CheckedShape shape =
-      common_shape(entry, operands, static_cast<std::size_t>(listing_.signature(operands[0]).rank));
+      common_shape(entry, arrays, static_cast<std::size_t>(listing_.signature(arrays.front()).rank));
   Operation copy{
       .guard = guard(entry), .indices = builder_.indices(shape.extents), .kind = Generate{.storage = Storage::stored}};
-  for (const Id array : ids(operands)) copy.elements.push_back(builder_.read(array, copy.indices));
-  return {.id = add(entry, copy), .fault = fault_of(operands), .shape_fault = shape.fault};
+  for (const Id array : ids(arrays)) copy.elements.push_back(builder_.read(array, copy.indices));
+  return {.id = add(entry, copy), .fault = fault_of(arrays), .shape_fault = shape.fault};
 }
 
 } // namespace espalier::detail::ir

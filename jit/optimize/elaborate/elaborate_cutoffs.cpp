@@ -46,7 +46,7 @@ bool Elaborator::is_only_chosen_inside(std::uint32_t entry) const {
 // Work that depends on an element is not cut off in three cases. If its extents vary or are those of data, `needed`
 // already leaves out the elements that do not choose it. A fold to a scalar and a single update make no array. And the
 // state of a loop around it exists already.
-bool Elaborator::is_worth_cutting(std::uint32_t entry, std::span<const Reference> arrays) const {
+bool Elaborator::is_worth_cutting(std::uint32_t entry, References arrays) const {
   if (arrays.empty()) return false;
   if (std::ranges::any_of(arrays, [&](Reference array) { return !(*this)[array].outer.empty(); })) return false;
   if (contexts_.is_host(scopes_[entry])) return true;
@@ -96,7 +96,7 @@ Cutoff& Elaborator::cutoff_of(std::uint32_t entry) {
 }
 
 /// Builds a condition that is false only if no element chooses the entry. `size` is that of its largest operand.
-Id Elaborator::is_chosen(std::uint32_t entry, std::span<const Reference> arrays, Id size) {
+Id Elaborator::is_chosen(std::uint32_t entry, References arrays, Id size) {
   const auto is_cut_already = [&](Id array) {
     const auto earlier = cut_extents_.find(shape_of(array)[0]);
     return earlier != cut_extents_.end() && earlier->second == contexts_.reach(entry);

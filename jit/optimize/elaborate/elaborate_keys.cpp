@@ -14,9 +14,10 @@ Id Elaborator::add_call(std::uint32_t entry, decltype(LibraryCall::kind) kind, I
 Elaborator::Results Elaborator::sort(std::uint32_t entry) {
   const Node& node = listing_.node(entry);
   const auto operands = listing_.operands(entry);
+  const SortParts parts(listing_, entry);
   const CheckedShape shape = common_shape(entry, operands, 1);
-  const Sort sort{.keys = (*this)[operands[0]].id,
-                  .payload = ids(operands.subspan(1)),
+  const Sort sort{.keys = (*this)[parts.keys].id,
+                  .payload = ids(parts.payload),
                   .key_bits = builder_.integer(node.axis),
                   .gives_positions = node.outputs.size() > operands.size()};
   const Id whole = add_call(entry, sort, shape.extents[0]);
@@ -31,7 +32,7 @@ Elaborator::Results Elaborator::sort(std::uint32_t entry) {
 
 Translated Elaborator::nearest(std::uint32_t entry) {
   const Node& node = listing_.node(entry);
-  const Translated& keys = (*this)[listing_.operands(entry)[0]];
+  const Translated& keys = (*this)[only_operand(listing_, entry)];
   const Ids shape = shape_of(keys.id);
   const Nearest search{.keys = keys.id, .from_right = node.from_right, .or_equal = node.op == Op::less_equal};
   return {.id = builder_.array_result(add_call(entry, search, shape[0]), 0, Type::i64, shape),
@@ -40,7 +41,7 @@ Translated Elaborator::nearest(std::uint32_t entry) {
 }
 
 Elaborator::Results Elaborator::dictionary_encode(std::uint32_t entry) {
-  const Translated& keys = (*this)[listing_.operands(entry)[0]];
+  const Translated& keys = (*this)[only_operand(listing_, entry)];
   const Ids shape = shape_of(keys.id);
   const Id whole = add_call(entry, DictionaryEncode{.keys = keys.id}, shape[0]);
   const Id count = builder_.count_result(whole, 2);
@@ -51,11 +52,11 @@ Elaborator::Results Elaborator::dictionary_encode(std::uint32_t entry) {
 
 // A stable sort by group number brings the members of each group together. `fuse_groups` recognizes this exact form.
 Elaborator::Results Elaborator::group(std::uint32_t entry) {
-  const auto operands = listing_.operands(entry);
-  const Translated& count = (*this)[operands[0]];
-  const Id numbers = (*this)[operands[1]].id;
-  const Ids vectors = ids(operands.subspan(2));
-  const CheckedShape shape = common_shape(entry, operands.subspan(1), 1);
+  const GroupParts parts(listing_, entry);
+  const Translated& count = (*this)[parts.count];
+  const Id numbers = (*this)[parts.numbers].id;
+  const Ids vectors = ids(parts.vectors);
+  const CheckedShape shape = common_shape(entry, parts.per_element, 1);
 
   const Ids each = builder_.indices(shape.extents);
   const Combiner sum = builder_.combiner(Op::add, Type::i64);
@@ -92,7 +93,7 @@ Elaborator::Results Elaborator::group(std::uint32_t entry) {
   for (const Id vector : vectors) {
     const Id element = carries_values ? read(sorted, place) : read(vector, read(sorted, place));
     results.push_back({.id = builder_.view(member, element),
-                       .fault = faults_.first(shape.fault, fault_of(operands)),
+                       .fault = faults_.first(shape.fault, fault_of(listing_.operands(entry))),
                        .shape_fault = count.fault,
                        .outer = group,
                        .rows_fault = shape.fault});

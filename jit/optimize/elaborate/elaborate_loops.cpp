@@ -49,20 +49,19 @@ void Elaborator::add_extents(std::uint32_t entry, std::size_t field, Loop& loop)
 }
 
 Elaborator::Results Elaborator::loop(std::uint32_t entry) {
-  const auto operands = listing_.operands(entry);
-  const auto body = listing_.body(entry);
-  const Fault before = fault_of(operands);
-  const Translated& test = (*this)[body[0]];
+  const LoopParts parts(listing_, entry);
+  const Fault before = fault_of(parts.init);
+  const Translated& test = (*this)[parts.test];
   Loop loop{.guard = guard(entry),
             .enter = builder_.both(
                 builder_.both(condition_of(entry, ConditionFor::loop), is_reached(entry, {.target = scopes_[entry]})),
                 builder_.negation(before.flag)),
             .test = builder_.either(test.id, test.fault.flag),
-            .init = ids(operands),
+            .init = ids(parts.init),
             .state = regions_.at(entry).state,
-            .next = ids(body.subspan(1))};
-  const Fault inside = fault_of(body);
-  for (std::size_t field = 0; field < operands.size(); ++field) add_extents(entry, field, loop);
+            .next = ids(parts.next)};
+  const Fault inside = fault_of(listing_.body(entry));
+  for (std::size_t field = 0; field < parts.init.size(); ++field) add_extents(entry, field, loop);
   const std::size_t first_fault_field = loop.state.size();
   if (inside) {
     const Bits numbers = program_.number_of(loop.state[0]);
@@ -81,8 +80,8 @@ Elaborator::Results Elaborator::loop(std::uint32_t entry) {
   }
   const Fault fault = inside ? faults_.first(before, Fault::from(std::span(last).subspan(first_fault_field))) : before;
   Results results;
-  for (std::size_t field = 0, next_extent = operands.size(); field < operands.size(); ++field) {
-    Translated& result = results.emplace_back(last[field], fault, (*this)[operands[field]].shape_fault);
+  for (std::size_t field = 0, next_extent = parts.init.size(); field < parts.init.size(); ++field) {
+    Translated& result = results.emplace_back(last[field], fault, (*this)[parts.init[field]].shape_fault);
     if (program_[last[field]].rank == no_rank) continue;
     Ids shape = program_.shape(last[field]);
     for (Id& extent : shape) {

@@ -13,12 +13,12 @@ bool commutes(Builder builder, const Combiner& combiner) {
 }
 
 /// Whether the extents belong to different axes of one array.
-bool are_of_one_array(const Listing& listing, std::span<const Reference> extents) {
+bool are_of_one_array(const Listing& listing, References extents) {
   std::set<int> axes;
   return std::ranges::all_of(extents, [&](Reference extent) {
     const Node& node = listing.node(extent.entry);
     return node.kind == Kind::extent && axes.insert(node.axis).second &&
-           listing.operands(extent.entry)[0] == listing.operands(extents[0].entry)[0];
+           only_operand(listing, extent.entry) == only_operand(listing, extents[0].entry);
   });
 }
 
@@ -34,7 +34,7 @@ void Elaborator::open(std::uint32_t entry) {
   const auto variables = listing_.variables(entry);
   Region& region = regions_[entry];
   if (node.kind == Kind::generate || node.kind == Kind::scatter) {
-    const auto extents = operands.subspan(node.kind == Kind::scatter ? node.outputs.size() : 0);
+    const References extents = node.kind == Kind::scatter ? ScatterReferences(listing_, entry).extents : operands;
     // The extents of another array are safe even if that array has failed. Leaving them unchanged lets later passes see
     // that the two arrays have the same shape.
     region.shape = are_of_one_array(listing_, extents)
@@ -43,8 +43,8 @@ void Elaborator::open(std::uint32_t entry) {
   } else if (node.kind == Kind::zip_with) {
     region.shape = common_shape(entry, operands, static_cast<std::size_t>(node.axis));
   } else {
-    region.shape =
-        common_shape(entry, operands.first(node.outputs.size()), static_cast<std::size_t>(node.operands[0].rank()));
+    const References arrays = FoldParts(listing_, entry).arrays;
+    region.shape = common_shape(entry, arrays, static_cast<std::size_t>(listing_.signature(arrays.front()).rank));
   }
   region.indices = builder_.indices(region.shape.extents);
   // Ragged rows are already functions of some indices. Reusing those makes a chain of maps over them act as one map.
@@ -138,15 +138,14 @@ Elaborator::Results Elaborator::finish(std::uint32_t entry, Operation operation,
 Elaborator::Results Elaborator::combine(std::uint32_t entry) {
   const Node& node = listing_.node(entry);
   const Region& region = regions_.at(entry);
-  const auto operands = listing_.operands(entry);
+  const FoldParts parts(listing_, entry);
   Operation operation{.guard = guard(entry), .indices = region.indices, .kind = Fold{}};
   if (node.kind == Kind::scan) operation.kind = Scan{.from_right = node.from_right};
-  operation.set_init(ids(operands.subspan(node.outputs.size())));
+  operation.set_init(ids(parts.init));
   if (node.axis != every_axis)
     operation.set_outer_axes(((std::uint64_t{1} << region.indices.size()) - 1) ^ (std::uint64_t{1} << node.axis));
-  for (const Id array : ids(operands.first(node.outputs.size())))
-    operation.elements.push_back(builder_.read(array, region.indices));
-  Fault fault = faults_.first(region.shape.fault, fault_of(operands));
+  for (const Id array : ids(parts.arrays)) operation.elements.push_back(builder_.read(array, region.indices));
+  Fault fault = faults_.first(region.shape.fault, fault_of(listing_.operands(entry)));
   if (node.kind == Kind::scan) return finish(entry, operation, region.shape.extents, fault, region.shape.fault);
   const Ids kept = program_.extents(operation.outer_indices());
   if (operation.init().empty()) {
@@ -160,13 +159,13 @@ Elaborator::Results Elaborator::combine(std::uint32_t entry) {
 
 // The count is a fold of its own, so that it survives when the filter is fused away.
 Elaborator::Results Elaborator::filter(std::uint32_t entry) {
-  const auto operands = listing_.operands(entry);
-  std::vector<Reference> vectors_first(operands.begin() + 1, operands.end());
-  vectors_first.push_back(operands[0]);
+  const FilterParts parts(listing_, entry);
+  std::vector<Reference> vectors_first(parts.vectors.begin(), parts.vectors.end());
+  vectors_first.push_back(parts.mask);
   const CheckedShape shape = common_shape(entry, vectors_first, 1);
-  const Fault fault = faults_.first(shape.fault, fault_of(operands));
+  const Fault fault = faults_.first(shape.fault, fault_of(listing_.operands(entry)));
   const Ids index = builder_.indices(shape.extents);
-  const Translated& mask = (*this)[operands[0]];
+  const Translated& mask = (*this)[parts.mask];
   Id keep = builder_.read(mask.id, index);
   // A mask that has failed may have any value, so the filter and its count might disagree. That would shift the rows of
   // other elements, whose results may still matter.
@@ -179,7 +178,7 @@ Elaborator::Results Elaborator::filter(std::uint32_t entry) {
                                Fold{.init = {builder_.integer(0)}, .combiner = builder_.combiner(Op::add, Type::i64)}};
   const Id count = builder_.count_result(add(entry, counting), 0);
   Results results;
-  for (const Id vector : ids(operands.subspan(1))) {
+  for (const Id vector : ids(parts.vectors)) {
     const Id kept = add(entry, {.guard = guard(entry),
                                 .keep = keep,
                                 .indices = index,
@@ -194,27 +193,26 @@ Elaborator::Results Elaborator::filter(std::uint32_t entry) {
 Elaborator::Results Elaborator::scatter(std::uint32_t entry) {
   const ScatterParts parts(listing_.node(entry));
   const Region& region = regions_.at(entry);
-  const auto destinations = listing_.operands(entry).first(parts.fields);
-  const auto body = listing_.body(entry);
-  const auto target = body.subspan(1, parts.first_value - 1);
-  const auto values = body.subspan(parts.first_value, parts.fields);
-  const CheckedShape shape = common_shape(entry, destinations, target.size());
-  const Translated& mask = (*this)[body[0]];
+  const ScatterReferences given(listing_, entry);
+  const CheckedShape shape = common_shape(entry, given.destinations, given.target.size());
+  const Translated& mask = (*this)[given.mask];
   const bool sweeps = listing_.node(entry).sweeps;
-  const Id inside = sweeps ? Program::yes : builder_.all_inside(ids(target), shape.extents);
-  const Fault outside = faults_.when(builder_.negation(inside), entry, Reason::outside, ids(target), shape.extents);
+  const Id inside = sweeps ? Program::yes : builder_.all_inside(ids(given.target), shape.extents);
+  const Fault outside =
+      faults_.when(builder_.negation(inside), entry, Reason::outside, ids(given.target), shape.extents);
   const Fault own = faults_.first(
-      mask.fault, faults_.only_if(mask.id, faults_.first(faults_.first(fault_of(target), outside), fault_of(values))));
-  Fault fault = faults_.first(faults_.first(shape.fault, fault_of(destinations)), region.shape.fault);
+      mask.fault,
+      faults_.only_if(mask.id, faults_.first(faults_.first(fault_of(given.target), outside), fault_of(given.values))));
+  Fault fault = faults_.first(faults_.first(shape.fault, fault_of(given.destinations)), region.shape.fault);
   // A fault in the state of a sweep would make each point wait for the one before it.
-  const std::optional<Fault> raised = sweeps ? raised_in_kernel(entry, own, ids(destinations)) : std::nullopt;
+  const std::optional<Fault> raised = sweeps ? raised_in_kernel(entry, own, ids(given.destinations)) : std::nullopt;
   const Id keep = raised ? faults_.raise(*raised, mask.id)
                          : raise_or_carry(entry, region.indices, builder_.both(mask.id, inside), own, fault);
   const Operation operation{.guard = guard(entry),
                             .keep = keep,
                             .indices = region.indices,
-                            .elements = ids(values),
-                            .kind = Scatter{.destination = ids(destinations), .target = ids(target)}};
+                            .elements = ids(given.values),
+                            .kind = Scatter{.destination = ids(given.destinations), .target = ids(given.target)}};
   if (!region.indices.empty() || parts.combines) return finish(entry, operation, shape.extents, fault, shape.fault);
   // One update cannot collide with another, so the fields are independent.
   Results results;

@@ -90,7 +90,7 @@ Id Elaborator::in_some_call(Scope scope, Id condition, Id guard, std::optional<I
 
 Id Elaborator::takes_a_step(std::uint32_t loop) {
   const Region& region = regions_.at(loop);
-  return substitution(builder_, region.state, region.first)((*this)[listing_.body(loop)[0]].id);
+  return substitution(builder_, region.state, region.first)((*this)[LoopParts(listing_, loop).test].id);
 }
 
 } // namespace espalier::detail::ir

@@ -74,12 +74,12 @@ Ids Elaborator::axes_of(const Translated& array, std::size_t count) {
 
 Translated Elaborator::row(std::uint32_t entry) {
   const Bounds bounds = listing_.node(entry).bounds;
-  const auto operands = listing_.operands(entry);
-  const Translated& array = (*this)[operands[0]];
-  const Ids indices = ids(operands.subspan(1));
+  const SubscriptParts parts(listing_, entry);
+  const Translated& array = (*this)[parts.array];
+  const Ids indices = ids(parts.indices);
   const Ids shape = shape_of(array, indices.size());
   const Id inside = bounds == Bounds::trusted ? Program::yes : builder_.all_inside(indices, shape);
-  Fault own = fault_of(operands.subspan(1));
+  Fault own = fault_of(parts.indices);
   if (bounds == Bounds::checked)
     own = faults_.first(own, faults_.when(builder_.negation(inside), entry, Reason::outside, indices, shape));
 
@@ -133,7 +133,7 @@ Translated Elaborator::choose_rows(std::uint32_t entry, Id condition, Translated
 /// Numbers the positions of the first two levels of the operand. If the offsets check themselves as they are read, this
 /// reads them all, and adds the outcome to `fault`.
 Space Elaborator::space_of_rows(std::uint32_t entry, Fault& fault) {
-  const Reference nested = listing_.operands(entry)[0];
+  const Reference nested = only_operand(listing_, entry);
   const int outer = listing_.signature(nested).outer_rank();
   const Ids axes = axes_of((*this)[nested], to_bits(outer + listing_.signature(nested).inner().outer_rank()));
   Spaces spaces(builder_, guard(entry));
@@ -152,7 +152,7 @@ Space Elaborator::space_of_rows(std::uint32_t entry, Fault& fault) {
 }
 
 Translated Elaborator::concat(std::uint32_t entry) {
-  const Reference operand = listing_.operands(entry)[0];
+  const Reference operand = only_operand(listing_, entry);
   const Translated& nested = (*this)[operand];
   Fault shape_fault = faults_.first(nested.shape_fault, nested.rows_fault);
   Translated joined;
@@ -171,7 +171,7 @@ Translated Elaborator::concat(std::uint32_t entry) {
 }
 
 Translated Elaborator::offsets(std::uint32_t entry) {
-  const Translated& nested = (*this)[listing_.operands(entry)[0]];
+  const Translated& nested = (*this)[only_operand(listing_, entry)];
   Fault fault = nested.fault;
   const Space space = space_of_rows(entry, fault);
   const bool is_abbreviated = listing_.node(entry).bounds == Bounds::lenient && space.length;
@@ -180,8 +180,8 @@ Translated Elaborator::offsets(std::uint32_t entry) {
 
 /// Translates `stack`, which fails unless every row has the shape of the first.
 Translated Elaborator::stack(std::uint32_t entry) {
-  const Signature signature = listing_.signature(listing_.operands(entry)[0]);
-  Translated nested = (*this)[listing_.operands(entry)[0]];
+  const Signature signature = listing_.signature(only_operand(listing_, entry));
+  Translated nested = (*this)[only_operand(listing_, entry)];
   nested.shape_fault = faults_.first(nested.shape_fault, std::exchange(nested.rows_fault, {}));
   const Ids axes = axes_of(nested, to_bits(signature.outer_rank() + signature.inner().outer_rank()));
   const Ids outer(axes.begin(), axes.begin() + signature.outer_rank());
@@ -217,7 +217,7 @@ Translated Elaborator::stack(std::uint32_t entry) {
 
 // Reading an offset checks the row that it ends, so a kernel that walks the rows needs no checking pass before it.
 RowOffsets Elaborator::checked_offsets(std::uint32_t entry, Id size, Fault& fault) {
-  const Id given = (*this)[listing_.operands(entry)[0]].id;
+  const Id given = (*this)[SplitParts(listing_, entry).offsets].id;
   const Id zero = builder_.integer(0);
   const Id one = builder_.integer(1);
   const Id exists = builder_.less(zero, shape_of(given)[0]);
@@ -254,8 +254,10 @@ RowOffsets Elaborator::checked_offsets(std::uint32_t entry, Id size, Fault& faul
 
 RowOffsets Elaborator::trusted_offsets(std::uint32_t entry, Id size, Fault& shape_fault) {
   const Id zero = builder_.integer(0);
-  RowOffsets layout{
-      .offsets = (*this)[listing_.operands(entry)[0]].id, .first = zero, .total = size, .is_certain = !shape_fault};
+  RowOffsets layout{.offsets = (*this)[SplitParts(listing_, entry).offsets].id,
+                    .first = zero,
+                    .total = size,
+                    .is_certain = !shape_fault};
   layout.rows = builder_.minus(shape_of(layout.offsets)[0], builder_.integer(1));
   if (shape_fault || program_.varies(layout.rows)) layout.rows = builder_.at_least(layout.rows, 0);
   if (listing_.node(entry).bounds == Bounds::lenient) {
@@ -268,9 +270,9 @@ RowOffsets Elaborator::trusted_offsets(std::uint32_t entry, Id size, Fault& shap
 }
 
 Elaborator::Results Elaborator::split(std::uint32_t entry) {
-  const auto operands = listing_.operands(entry);
-  const Id size = shape_of((*this)[operands[1]], 1)[0];
-  Fault shape_fault = faults_.first((*this)[operands[0]].shape_fault, (*this)[operands[1]].shape_fault);
+  const SplitParts parts(listing_, entry);
+  const Id size = shape_of((*this)[parts.vectors.front()], 1)[0];
+  Fault shape_fault = faults_.first((*this)[parts.offsets].shape_fault, (*this)[parts.vectors.front()].shape_fault);
   const RowOffsets layout = listing_.node(entry).bounds == Bounds::checked ? checked_offsets(entry, size, shape_fault)
                                                                            : trusted_offsets(entry, size, shape_fault);
 
@@ -286,7 +288,7 @@ Elaborator::Results Elaborator::split(std::uint32_t entry) {
       is_certain ? flat_position(builder_, layout.offsets, row, k) : builder_.plus(start, k), layout.first);
 
   Results results;
-  for (const Reference operand : operands.subspan(1)) {
+  for (const Reference operand : parts.vectors) {
     const Translated& vector = (*this)[operand];
     const bool is_sound = is_certain && !vector.shape_fault;
     Translated& result = results.emplace_back(stacked(
@@ -294,9 +296,9 @@ Elaborator::Results Elaborator::split(std::uint32_t entry) {
         part_of(vector, {position}, is_sound ? Program::yes : builder_.all_inside({position}, shape_of(vector, 1))),
         {.storage = Storage::view}));
     result.outer.insert(result.outer.begin(), row);
-    result.fault = faults_.first(faults_.first(shape_fault, vector.fault), (*this)[operands[0]].fault);
+    result.fault = faults_.first(faults_.first(shape_fault, vector.fault), (*this)[parts.offsets].fault);
     result.shape_fault = shape_fault;
-    result.rows_fault = faults_.first((*this)[operands[0]].fault, vector.rows_fault);
+    result.rows_fault = faults_.first((*this)[parts.offsets].fault, vector.rows_fault);
   }
   return results;
 }

@@ -79,7 +79,7 @@ CheckedShape Elaborator::checked_shape(std::uint32_t entry, const Ids& extents, 
   return shape;
 }
 
-CheckedShape Elaborator::common_shape(std::uint32_t entry, std::span<const Reference> arrays, std::size_t rank) {
+CheckedShape Elaborator::common_shape(std::uint32_t entry, References arrays, std::size_t rank) {
   const auto outer = [&](Reference array) { return shape_of((*this)[array], rank); };
   Fault fault;
   bool alike = true;

@@ -7,6 +7,7 @@
 #include "optimize/elaborate/contexts.hpp"
 #include "optimize/elaborate/faults.hpp"
 #include "optimize/elaborate/merge_scatters.hpp"
+#include "optimize/elaborate/node_parts.hpp"
 #include "optimize/nesting/space.hpp"
 
 #include <map>
@@ -103,7 +104,7 @@ private:
   [[nodiscard]] Ids shape_of(const Translated& array, std::size_t rank) const;
   CheckedShape checked_shape(std::uint32_t entry, const Ids& extents, Fault fault);
   CheckedShape sanitized(const Ids& extents, const Fault& fault);
-  CheckedShape common_shape(std::uint32_t entry, std::span<const Reference> arrays, std::size_t rank);
+  CheckedShape common_shape(std::uint32_t entry, References arrays, std::size_t rank);
 
   // elaborate_operations.cpp
   void open(std::uint32_t entry);
@@ -159,16 +160,16 @@ private:
 
   // elaborate_cutoffs.cpp
   [[nodiscard]] bool is_only_chosen_inside(std::uint32_t entry) const;
-  [[nodiscard]] bool is_worth_cutting(std::uint32_t entry, std::span<const Reference> arrays) const;
+  [[nodiscard]] bool is_worth_cutting(std::uint32_t entry, References arrays) const;
   Cutoff& cutoff_of(std::uint32_t entry);
-  Id is_chosen(std::uint32_t entry, std::span<const Reference> arrays, Id size);
+  Id is_chosen(std::uint32_t entry, References arrays, Id size);
   Translated emptied(std::uint32_t entry, Translated array, Cutoff& cutoff);
   void swap_operands(Cutoff& cutoff);
   void restore_extents(std::uint32_t entry, const Cutoff& cutoff);
 
   const Translated& operator[](Reference value) const { return values_[value.entry][value.output]; }
-  [[nodiscard]] Ids ids(std::span<const Reference> values) const;
-  Fault fault_of(std::span<const Reference> values);
+  [[nodiscard]] Ids ids(References values) const;
+  Fault fault_of(References values);
   Id guard(std::uint32_t entry) { return condition_of(entry, ConditionFor::kernel); }
   /// The condition that an element of the functions around `entry` needs it.
   Id needed(std::uint32_t entry) {
