@@ -48,8 +48,8 @@ Id read_through_updates(Builder& builder, const Read& read, const Ids& state) {
 
 Loop with_kernel_state(Builder builder, const Loop& loop) {
   const Program& program = builder.program();
-  Loop in_kernel = loop;
-  in_kernel.in_kernel = true;
+  Loop kernel_loop = loop;
+  kernel_loop.in_kernel = true;
   Rewriter rewriter(
       program, [&](Id id) { return program.uses_any(id, loop.state) ? Verdict{} : Verdict::replace(id); },
       [&](Id old, Instruction instruction) {
@@ -60,13 +60,13 @@ Loop with_kernel_state(Builder builder, const Loop& loop) {
           instruction = instruction.with(&Operation::guard, Program::yes);
         const bool reads_state =
             instruction.code == Code::read && program.uses_any(program[old].as<Read>().array, loop.state);
-        return reads_state ? read_through_updates(builder, instruction.as<Read>(), in_kernel.state)
+        return reads_state ? read_through_updates(builder, instruction.as<Read>(), kernel_loop.state)
                            : builder.add(std::move(instruction));
       });
-  in_kernel.state = rewriter(loop.state);
-  in_kernel.test = rewriter(loop.test);
-  in_kernel.next = rewriter(loop.next);
-  return in_kernel;
+  kernel_loop.state = rewriter(loop.state);
+  kernel_loop.test = rewriter(loop.test);
+  kernel_loop.next = rewriter(loop.next);
+  return kernel_loop;
 }
 
 /// Follows an array back through the scatters and loops that wrote to it, and adds their number to `writes`.
@@ -103,16 +103,16 @@ bool runs_in_place(const Program& program, const Loop& loop) {
 } // namespace
 
 std::optional<Loop> as_kernel_loop(Builder builder, const Loop& loop) {
-  const Loop in_kernel = with_kernel_state(builder, loop);
-  return runs_in_place(builder.program(), in_kernel) ? std::optional(in_kernel) : std::nullopt;
+  const Loop kernel_loop = with_kernel_state(builder, loop);
+  return runs_in_place(builder.program(), kernel_loop) ? std::optional(kernel_loop) : std::nullopt;
 }
 
 void make_kernel_loops(Program& program) {
   Builder builder(program);
   const auto after = [&](Id, Instruction instruction) {
     if (instruction.code == Code::host_loop && only_touches_elements(program, instruction.as<Loop>())) {
-      if (const std::optional<Loop> in_kernel = as_kernel_loop(builder, instruction.as<Loop>()))
-        return builder.add(*in_kernel);
+      if (const std::optional<Loop> kernel_loop = as_kernel_loop(builder, instruction.as<Loop>()))
+        return builder.add(*kernel_loop);
     }
     return builder.add(std::move(instruction));
   };

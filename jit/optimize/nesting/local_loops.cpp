@@ -170,7 +170,7 @@ std::optional<LoopResults> localize(Builder builder, const Loop& loop, const Ids
   // In that case, the loop runs without compensation.
   for (const Loop& form : {with_compensated_scatters(builder, loop), loop}) {
     Localizer localizer(builder, batch);
-    if (const std::optional<Loop> in_kernel = localizer.sequential(form)) return localizer.over_batch(*in_kernel);
+    if (const std::optional<Loop> kernel_loop = localizer.sequential(form)) return localizer.over_batch(*kernel_loop);
     if (form.state == loop.state) break;
   }
   return std::nullopt;
