@@ -2,8 +2,8 @@
 
 #include "ir/rewrite.hpp"
 #include "optimize/compensate_sums.hpp"
+#include "optimize/nesting/kernel_loops.hpp"
 #include "optimize/nesting/loop_state.hpp"
-#include "optimize/nesting/sequence_loops.hpp"
 #include "optimize/nesting/sequential.hpp"
 #include "optimize/updates.hpp"
 
@@ -24,7 +24,7 @@ class Localizer {
 public:
   Localizer(Builder builder, const Ids& batch) : builder_(builder), program_(builder.program()), batch_(batch) {}
 
-  /// The loop as a `sequence` whose folds and maps are sequential too.
+  /// Turns the loop into a kernel loop, with its folds and maps made sequential too.
   std::optional<Loop> sequential(const Loop& loop) {
     Rewriter rewriter(
         program_, [this](Id id) { return is_inside(id) ? Verdict{} : Verdict::replace(id); },
@@ -32,7 +32,7 @@ public:
     Loop inner = loop;
     inner.test = rewriter(loop.test);
     inner.next = rewriter(loop.next);
-    return is_possible_ ? in_one_kernel(builder_, inner) : std::nullopt;
+    return is_possible_ ? as_kernel_loop(builder_, inner) : std::nullopt;
   }
 
   LoopResults over_batch(Loop loop) {
@@ -53,11 +53,11 @@ public:
     loop.indices = batch_;
     loop.extents = {space.count};
     return [builder = builder_, whole = builder_.add(loop), layouts = layouts_, state,
-            space](Type type, const Result& get) mutable {
-      if (!get.is_array)
-        return builder.read(builder.array_result(whole, get.number, type, {space.count}), {space.position});
-      StateLayout& layout = *layouts.at(state[get.number]);
-      return layout.view(builder.array_result(whole, get.number, type, {layout.count()}));
+            space](Type type, const Result& result) mutable {
+      if (!result.is_array)
+        return builder.read(builder.array_result(whole, result.number, type, {space.count}), {space.position});
+      StateLayout& layout = *layouts.at(state[result.number]);
+      return layout.view(builder.array_result(whole, result.number, type, {layout.count()}));
     };
   }
 
@@ -83,7 +83,7 @@ private:
     }
     if (instruction.is<Scatter>() || instruction.code == Code::host_loop) {
       const std::optional<Loop> inner = instruction.is<Scatter>() ? one_by_one(instruction.as<Operation>())
-                                                                  : in_one_kernel(builder_, instruction.as<Loop>());
+                                                                  : as_kernel_loop(builder_, instruction.as<Loop>());
       const auto is_own = [&](Id init) { return program_[init].rank != no_rank && !is_state(init); };
       is_possible_ = inner && std::ranges::none_of(inner->init, is_own);
       return inner ? builder_.add(*inner) : builder_.add(std::move(instruction));
@@ -100,7 +100,7 @@ private:
     return builder_.add(std::move(instruction));
   }
 
-  /// A scatter into the state, as a loop of updates whose first results are the scatter's.
+  /// Turns a scatter into the state into a loop of single updates. The first results of the loop are the scatter's.
   std::optional<Loop> one_by_one(const Operation& scatter) {
     if (!std::ranges::all_of(arrays_of(scatter), [&](Id array) { return is_state(array); })) return std::nullopt;
     Loop loop{
@@ -113,16 +113,16 @@ private:
     loop.next = as_updates(builder_, one, /*in_place=*/true);
     loop.next.push_back(builder_.plus(loop.state.back(), builder_.integer(1)));
     loop.test = builder_.less(loop.state.back(), builder_.product(extents));
-    return in_one_kernel(builder_, loop);
+    return as_kernel_loop(builder_, loop);
   }
 
-  Id result_of(const Result& get) {
-    const auto [place, added] = results_.try_emplace(get.source);
-    if (added) place->second = sequential_results(builder_, program_[get.source].as<Operation>(), get);
-    return place->second[get.number];
+  Id result_of(const Result& result) {
+    const auto [place, added] = results_.try_emplace(result.source);
+    if (added) place->second = sequential_results(builder_, program_[result.source].as<Operation>(), result);
+    return place->second[result.number];
   }
 
-  /// That of the state which `array` is a version of.
+  /// The layout of the field of the state that `array` is a version of.
   std::shared_ptr<StateLayout> layout_of(Id array) {
     while (program_[array].is<Result>()) array = before_write(program_, array);
     return layouts_.at(array);
@@ -159,17 +159,18 @@ private:
   const Ids& batch_;
   bool is_possible_ = true;
   std::unordered_map<Id, Ids> results_;
-  std::map<Id, std::shared_ptr<StateLayout>> layouts_; ///< By variable.
+  std::map<Id, std::shared_ptr<StateLayout>> layouts_; ///< The key is the variable of the state.
 };
 
 } // namespace
 
 std::optional<LoopResults> localize(Builder builder, const Loop& loop, const Ids& batch) {
   if (changes_shape(builder.program(), loop)) return std::nullopt;
-  // Compensation reads a scatter's indices again, and they may come from an array that is overwritten by then.
+  // Compensation reads a scatter's indices a second time, and they may come from an array that is overwritten by then.
+  // In that case, the loop runs without compensation.
   for (const Loop& form : {with_compensated_scatters(builder, loop), loop}) {
     Localizer localizer(builder, batch);
-    if (const std::optional<Loop> sequence = localizer.sequential(form)) return localizer.over_batch(*sequence);
+    if (const std::optional<Loop> kernel_loop = localizer.sequential(form)) return localizer.over_batch(*kernel_loop);
     if (form.state == loop.state) break;
   }
   return std::nullopt;

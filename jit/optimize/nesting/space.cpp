@@ -62,13 +62,13 @@ std::optional<Id> Spaces::stored_offsets(const Space& outer, Id length) const {
                                                                              : std::nullopt;
 }
 
-// A canonical variable belongs to no region, so that equal lengths give one instruction, whoever asks.
+// A canonical index belongs to no region, so all callers with equal lengths get the same instruction for the offsets.
 Id Spaces::rows_and_end(const Space& outer, bool is_canonical) {
   const Id extent = builder_.plus(outer.count, builder_.integer(1));
   return is_canonical ? builder_.add(Type::i64, Index{.extent = extent}) : builder_.indices({extent})[0];
 }
 
-// The sum saturates, so that too many positions are an error of the kernel that meets them.
+// The sum saturates, so that an overflow becomes an error in the kernel that would have too many positions.
 Id Spaces::offsets_from(const Space& outer, Id length) {
   const Program& program = builder_.program();
   const Id row = rows_and_end(outer, program.varies_only_with(length, Ids{outer.index}));
@@ -89,7 +89,7 @@ Id Spaces::offsets_from(const Space& outer, Id length) {
   return builder_.array_result(builder_.add(sums), 0, Type::i64, program.extents(sums.indices));
 }
 
-Space Spaces::extend(const Space& outer, const Ids& own, Id needed, EvenRows even) {
+Space Spaces::extend(const Space& outer, const Ids& own, Id needed, RegularRows regular) {
   const Program& program = builder_.program();
   const Ids extents = program.extents(own);
   const Id size = builder_.product(extents);
@@ -115,10 +115,10 @@ Space Spaces::extend(const Space& outer, const Ids& own, Id needed, EvenRows eve
 
   space.index = builder_.indices({space.count})[0];
   Id rest = space.index;
-  if (outer.indices.empty() && even == EvenRows::divide) {
+  if (outer.indices.empty() && regular == RegularRows::divide) {
     space.position = within;
     space.row = outer.position;
-  } else if (space.length && even == EvenRows::divide) {
+  } else if (space.length && regular == RegularRows::divide) {
     const Ids both = builder_.unravel(space.index, {outer.count, size});
     space.position = builder_.plus(builder_.times(outer.position, size), within);
     space.row = both[0];
