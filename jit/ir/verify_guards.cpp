@@ -25,6 +25,8 @@ public:
     std::ranges::sort(reached_);
     for (const Id id : reached_) {
       if (program[id].type == Type::boolean && program[id].rank == no_rank) truths_[id] = evaluate(id);
+      if (program[id].type == Type::i64 && program[id].rank == no_rank) positive_[id] = may_be_positive(id);
+      if (program[id].is<Index>()) steps_[id] = positive_.at(program.extent_of(id));
     }
   }
 
@@ -34,8 +36,8 @@ public:
     for (const Id id : reached_ | std::views::reverse) {
       const Instruction& instruction = program_[id];
       const bool is_kernel = instruction.is<ClusterLaunch>() || instruction.is<LibraryCall>();
-      if (is_kernel && (used_[id] & ~runs(instruction)) != 0) return id;
-      pass_on(id, is_kernel ? runs(instruction) : used_[id]);
+      if (is_kernel && (used_[id] & ~passes_guard(instruction)) != 0) return id;
+      pass_on(id, (is_kernel ? passes_guard(instruction) : used_[id]) & is_reached(id));
     }
     return std::nullopt;
   }
@@ -56,9 +58,26 @@ private:
     return (first & truths_.at(choice->if_true)) | (~first & truths_.at(choice->if_false));
   }
 
-  [[nodiscard]] Scenarios runs(const Instruction& kernel) const {
+  [[nodiscard]] Scenarios passes_guard(const Instruction& kernel) const {
     const auto cluster = kernel.match<ClusterLaunch>();
     return truths_.at(guard_of(cluster ? program_[cluster->members[0]] : kernel));
+  }
+
+  /// Where an extent is not certain to be 0.
+  [[nodiscard]] Scenarios may_be_positive(Id extent) const {
+    const std::optional<Select> choice = program_[extent].select();
+    if (!choice) return program_.constant_value(extent) == Bits{0} ? 0 : every_scenario;
+    const Scenarios first = truths_.at(choice->condition);
+    return (first & positive_.at(choice->if_true)) | (~first & positive_.at(choice->if_false));
+  }
+
+  /// Where each index and each loop around an instruction may take a step.
+  [[nodiscard]] Scenarios is_reached(Id id) const {
+    Scenarios reached = every_scenario;
+    for (const Id variable : program_.free_variables(id)) {
+      if (const auto found = steps_.find(variable); found != steps_.end()) reached &= found->second;
+    }
+    return reached;
   }
 
   /// Records in which scenarios the operands of an instruction are used, given those in which it is.
@@ -70,6 +89,7 @@ private:
       return;
     }
     if (const auto loop = instruction.match<Loop>()) {
+      for (const Id field : loop->state) steps_[field] = truths_.at(loop->enter);
       for (const Id first : loop->init) used_[first] |= used;
       for (const Id step : join({loop->test}, loop->next)) used_[step] |= used & truths_.at(loop->enter);
       return;
@@ -83,7 +103,8 @@ private:
 
   const Program& program_;
   Ids reached_;
-  std::unordered_map<Id, Scenarios> truths_, used_;
+  std::unordered_map<Id, Scenarios> truths_, positive_, used_;
+  std::unordered_map<Id, Scenarios> steps_; ///< For each index and each field of a loop's state.
   std::mt19937_64 random_;
 };
 

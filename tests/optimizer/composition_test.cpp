@@ -40,6 +40,19 @@ es::Vector<std::int64_t> sifted_by_turns(std::int64_t size, bool odd_steps_too) 
 
 } // namespace
 
+TEST_CASE("a row that is taken whole is not read from an array that a cond has skipped") {
+  const auto u = es::use({1, 2, 3});
+  const auto flags = es::use({true, false});
+  const auto rows = es::map(es::use({10, 20}), [&](auto x) { return es::materialize(u * x); });
+  const es::Vector<int> row = rows[es::use({1})[0]];
+  const auto doubled = es::iterate(2, row, [](auto a) { return a * 2; });
+  expect(es::cond(flags[0], u, es::cond(u[0] > 0, row, u)), {1, 2, 3});
+  expect(es::cond(flags[1], u, es::cond(u[0] > 0, row, u)), {20, 40, 60});
+  expect(es::cond(flags[0], u, row), {1, 2, 3});
+  expect(es::cond(flags[0], u, doubled), {1, 2, 3});
+  expect(es::cond(flags[1], u, doubled), {80, 160, 240});
+}
+
 TEST_CASE("a cond chooses between arrays that are plain variables") {
   const auto m = es::use(Ints{1, 2, 3, 4}, {2, 2});
   const auto flags = es::use({true, false});

@@ -77,15 +77,29 @@ void Elaborator::elaborate(std::uint32_t entry) {
   const std::uint32_t owner = kind == Kind::variable ? scopes_[entry] : entry;
   Cutoff whole;
   Cutoff& cutoff = is_costly(listing_.node(owner).kind) && !contexts_.is_strict(owner) ? cutoff_of(owner) : whole;
+  if (kind != Kind::variable) {
+    for (auto& [operand, emptied] : cutoff.operands) guard_view(entry, emptied);
+  }
   swap_operands(cutoff);
   if (kind == Kind::variable) {
     open(owner);
   } else {
     values_[entry] = translate(entry);
     restore_extents(entry, cutoff);
-    for (Translated& result : values_[entry]) store_long_extents(entry, result);
+    for (Translated& result : values_[entry]) {
+      store_long_extents(entry, result);
+      guard_view(entry, result);
+    }
   }
   swap_operands(cutoff);
+}
+
+// A view is usually inlined, but it gets a kernel if something takes it whole, as a loop or a `cond` does. That kernel
+// must be skipped along with the kernels whose arrays it reads.
+void Elaborator::guard_view(std::uint32_t entry, Translated& array) {
+  if (!has_guard(listing_.node(entry)) || program_.varies(array.id) || !is_view(program_[array.id])) return;
+  const Instruction& view = program_[array.id];
+  array.id = builder_.add(view.with(&Operation::guard, builder_.both(guard_of(view), guard(entry))));
 }
 
 Elaborator::Results Elaborator::translate(std::uint32_t entry) {

@@ -83,6 +83,7 @@ private:
   Id choose(std::uint32_t entry, Id condition, Id if_true, Id if_false, bool is_whole);
   Translated reshape(std::uint32_t entry);
   Translated store(std::uint32_t entry);
+  void guard_view(std::uint32_t entry, Translated& array);
   /// What a condition is for. The guard of a kernel takes the choices that skip whole arrays, `needed` for its rows
   /// takes the other choices, and a loop takes both kinds.
   enum class ConditionFor : std::uint8_t { kernel, rows, loop };

@@ -55,9 +55,12 @@ Loop with_kernel_state(Builder builder, const Loop& loop) {
       [&](Id old, Instruction instruction) {
         if (std::ranges::find(loop.state, old) != loop.state.end())
           instruction = instruction.with(&Variable::is_host, false);
-        // An update in a loop that a `cond` chooses has that choice as its guard, but the loop already tests it.
-        if (instruction.code == Code::scatter && program.varies(guard_of(instruction)))
+        // Work on one side of a `cond` in the step has that choice as its guard. Inside a kernel it needs none, because
+        // an update's mask and an inner loop's `enter` hold the choice too.
+        if (instruction.is<Scatter>() && program.varies(guard_of(instruction)))
           instruction = instruction.with(&Operation::guard, Program::yes);
+        if (instruction.is<Loop>() && program.varies(guard_of(instruction)))
+          instruction = instruction.with(&Loop::guard, Program::yes);
         const bool reads_state =
             instruction.code == Code::read && program.uses_any(program[old].as<Read>().array, loop.state);
         return reads_state ? read_through_updates(builder, instruction.as<Read>(), kernel_loop.state)
