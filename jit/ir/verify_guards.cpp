@@ -97,8 +97,12 @@ private:
     // The Plan gets 0 for an element or a scalar that does not exist, so only a kernel needs its arrays.
     if (instruction.rank == no_rank && !is_work(instruction.code) && !program_.varies(id)) return;
     const auto read = instruction.match<Read>();
+    const auto search = instruction.match<RowOf>();
+    const Scenarios touches_array = read     ? truths_.at(read->guard)
+                                    : search ? truths_.at(search->guard)
+                                             : every_scenario;
     for (const Id operand : instruction.operands)
-      used_[operand] |= read && operand == read->array ? used & truths_.at(read->guard) : used;
+      used_[operand] |= program_[operand].rank == no_rank ? used : used & touches_array;
   }
 
   const Program& program_;
