@@ -13,13 +13,12 @@ espalier_layer(espalier_jit
   codegen/cpu/accumulator.cpp
   codegen/cpu/across.cpp
   codegen/cpu/along.cpp
-  codegen/cpu/cells.cpp
+  codegen/cpu/column_folds.cpp
   codegen/cpu/finish.cpp
-  codegen/cpu/interleaved.cpp
+  codegen/cpu/lane_span.cpp
   codegen/cpu/segmented.cpp
-  codegen/cpu/short_rows.cpp
   codegen/cpu/skeletons.cpp
-  codegen/cpu/stages.cpp
+  codegen/cpu/tiled_pipeline.cpp
   codegen/cpu/transpose.cpp
   codegen/cpu/wavefront.cpp
   codegen/cpu/writes.cpp
@@ -28,28 +27,30 @@ espalier_layer(espalier_jit
   codegen/frame.cpp
   codegen/interior.cpp
   codegen/kernel_parts.cpp
+  codegen/launch_range.cpp
   codegen/llvm/wrapped_calls.cpp
   codegen/monoid.cpp
   codegen/nvptx/across.cpp
   codegen/nvptx/along.cpp
-  codegen/nvptx/classify.cpp
   codegen/nvptx/columns.cpp
+  codegen/nvptx/dictionary_encode.cpp
   codegen/nvptx/failures.cpp
   codegen/nvptx/finish.cpp
   codegen/nvptx/libdevice.cpp
+  codegen/nvptx/library_steps.cpp
   codegen/nvptx/look_back.cpp
   codegen/nvptx/nearest.cpp
   codegen/nvptx/roundings.cpp
-  codegen/nvptx/routine_steps.cpp
   codegen/nvptx/segmented.cpp
   codegen/nvptx/skeletons.cpp
   codegen/nvptx/sort.cpp
-  codegen/nvptx/stages.cpp
   codegen/nvptx/team.cpp
-  codegen/nvptx/tiles.cpp
-  codegen/nvptx/waves.cpp
+  codegen/nvptx/tiled_pipeline.cpp
+  codegen/nvptx/transpose.cpp
+  codegen/nvptx/wavefront.cpp
   codegen/nvptx/writes.cpp
   codegen/positions.cpp
+  codegen/processor.cpp
   codegen/row_blocks.cpp
   codegen/rows.cpp
   codegen/sequence.cpp
@@ -157,10 +158,10 @@ target_link_libraries(espalier_jit PUBLIC espalier_dsl PRIVATE cereal::cereal Pk
 # Only these files can include LLVM.
 espalier_layer(espalier_llvm
   codegen/cpu/compiler.cpp
-  codegen/cpu/streaming.cpp
   codegen/llvm/arithmetic.cpp
   codegen/llvm/atomics.cpp
   codegen/llvm/builder.cpp
+  codegen/llvm/gather_loops.cpp
   codegen/llvm/math.cpp
   codegen/llvm/memory.cpp
   codegen/llvm/object_file.cpp

@@ -1,7 +1,7 @@
 espalier_layer(espalier_runtime
   buffer.cpp
   cpu/backend.cpp
-  cpu/classify.cpp
+  cpu/dictionary_encode.cpp
   cpu/geometry.cpp
   cpu/launch.cpp
   cpu/nearest.cpp
@@ -9,9 +9,9 @@ espalier_layer(espalier_runtime
   cpu/private_copies.cpp
   cpu/scattered_sums.cpp
   cpu/sort.cpp
-  cpu/stages.cpp
   cpu/streaming.cpp
-  cpu/wavefronts.cpp
+  cpu/tiled_pipeline.cpp
+  cpu/wavefront.cpp
   cpu_quota.cpp
   descriptor.cpp
   evaluate.cpp
@@ -21,33 +21,33 @@ espalier_layer(espalier_runtime
   gpu/device.cpp
   gpu/driver.cpp
   gpu/geometry.cpp
+  gpu/library_kernels.cpp
   gpu/memory.cpp
-  gpu/routines.cpp
   kernel_code.cpp
   kernel_space.cpp
+  library_kernels.cpp
   math_library.cpp
   placement.cpp
   pool.cpp
   progress.cpp
+  ranks/all_to_all.cpp
   ranks/backend.cpp
-  ranks/classify.cpp
   ranks/delivery.cpp
+  ranks/dictionary_encode.cpp
   ranks/division.cpp
   ranks/elements.cpp
-  ranks/errands.cpp
   ranks/group.cpp
   ranks/launch.cpp
   ranks/parts.cpp
   ranks/preview.cpp
   ranks/ranges.cpp
   ranks/reach.cpp
-  ranks/routine.cpp
+  ranks/remote_access.cpp
+  ranks/remote_transpose.cpp
   ranks/runs.cpp
   ranks/shuffle.cpp
   ranks/sort.cpp
   ranks/totals.cpp
-  ranks/turn.cpp
-  routines.cpp
   scalar.cpp
   strides.cpp
   team.cpp

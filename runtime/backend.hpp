@@ -1,6 +1,7 @@
-// What carrying out a Plan needs of a processor and its memory.
+// The interface through which the executor of a Plan reaches a processor and its memory.
 #pragma once
 
+#include "cpu/schedule.hpp"
 #include "plan.hpp"
 #include "pool.hpp"
 
@@ -13,43 +14,46 @@ namespace espalier::detail {
 /// A failure of the running program: a site's number, then its details. The caller knows what the sites mean.
 struct Failure {
   std::vector<Bits> words;
-  std::int64_t turn = 0; ///< In a kernel with stages: how many of them, over all its steps, had begun.
+  std::int64_t stages_begun = 0; ///< In a tiled pipeline, counted over all its steps. It orders failures.
 };
 
 /// What an engine lends to each run.
 struct Resources {
   std::shared_ptr<Pool> pool = std::make_shared<Pool>();
   int threads = 0;
-  int vector_bytes = 0; ///< That routines may use.
+  int vector_bytes = 0; ///< The widest vector that library kernels may use.
   ProgressCallback progress;
   std::atomic<std::size_t> launches = 0;
 };
 
-/// A part of a launch, and what running it leaves.
-struct Share {
-  std::int64_t begin = 0, end = 0;              ///< On the first axis.
-  std::int64_t first_element = 0, elements = 0; ///< Of a segmented kernel.
-  bool keeps_totals = false;                    ///< Its folds stay in `partials`, as the results of one block.
+/// What a launch that covers only a part of the space leaves, so that its caller can join it with the other parts.
+struct PartialResults {
+  /// Set by the caller if the folds go on in other parts. Their totals then stay in `partials`, as if they were the
+  /// results of one block, and are not stored in the outputs.
+  bool keeps_totals = false;
 
-  Variant variant = {};
+  cpu::Schedule schedule = {}; ///< The launch used this code, so combining its totals needs no other compilation.
   Buffer partials = {};
-  std::vector<Bits> carry = {}; ///< What the last block passed on, such as a filter's count.
+  std::vector<Bits> carry = {}; ///< The prefix that the last block published, such as a filter's count.
 };
 
 struct KernelCall {
   const step::Launch& launch;
   const PlanKernel& kernel;
-  std::span<const std::int64_t> extents;
+  std::span<const std::int64_t> extents; ///< Of the whole space.
+  LaunchRange range;
   std::span<const std::int64_t> output_counts;
-  std::span<Bits> frame;              ///< Holds the scalars and the addresses.
-  Buffer* found = nullptr;            ///< Receives the output whose size is not known beforehand.
-  double* seconds_for_code = nullptr; ///< If not null, it gains the time that getting machine code takes.
-  std::span<const Bits> scalars = {}; ///< The Plan's.
-  std::span<Buffer> buffers = {};     ///< The Plan's.
-  Share* share = nullptr;             ///< Null for all of the space.
-  int vector_bytes = 0;               ///< As in `Resources`.
+  std::span<Bits> frame;                     ///< Holds the scalars and the addresses.
+  Buffer* found = nullptr;                   ///< Receives the output whose size is not known beforehand.
+  double* seconds_for_code = nullptr;        ///< If not null, it gains the time that getting machine code takes.
+  std::span<const Bits> scalars = {};        ///< All of the Plan's scalars.
+  std::span<Buffer> buffers = {};            ///< All of the Plan's buffers.
+  PartialResults* partial_results = nullptr; ///< Null if no other launch covers a part of the same space.
+  int vector_bytes = 0;                      ///< As in `Resources`.
 
-  /// Of the kernel's own scalars.
+  [[nodiscard]] bool keeps_totals() const { return partial_results != nullptr && partial_results->keeps_totals; }
+
+  /// The value of one of the kernel's own scalars.
   [[nodiscard]] std::int64_t integer(std::size_t scalar) const {
     return from_bits<std::int64_t>(frame[frame::first_argument + scalar]);
   }
@@ -64,7 +68,7 @@ struct KernelCall {
   [[nodiscard]] std::size_t flag_word(std::size_t output) const { return output_word(output) + 1; }
 };
 
-/// Serves one run.
+/// One object serves one run of a Plan.
 class Backend {
 public:
   Backend() = default;
@@ -79,11 +83,12 @@ public:
   /// `to` is in this back end's memory.
   virtual void copy(const Buffer& to, const Buffer& from, std::size_t bytes) = 0;
   virtual Bits element(const Buffer& buffer, Type type, std::int64_t position) = 0;
-  /// Where kernels can read `buffer`, which may be replaced by a copy. Even an empty one can be read at its start.
+  /// The address at which kernels can read `buffer`, which may be replaced by a copy. The first element of even an
+  /// empty buffer can be read, because masked-off lanes load it.
   virtual Bits address_for_kernel(Buffer& buffer) = 0;
   /// Throws `Failure`.
   virtual void launch(const KernelCall& call) = 0;
-  /// Follows each step of a loop.
+  /// Is called after each step of a host loop.
   virtual void end_step() {}
   /// The first `bytes` of `buffer`, as a caller gets them.
   virtual Buffer as_result(Buffer buffer, std::size_t bytes) = 0;

@@ -118,6 +118,7 @@ public:
     KernelCall call{.launch = step,
                     .kernel = kernel,
                     .extents = extents_,
+                    .range = whole_range(kernel.traits, extents_),
                     .output_counts = counts_,
                     .frame = words_,
                     .found = found,

@@ -13,9 +13,9 @@ ChosenCode choose_code(const KernelCall& call, const CodeRequest& request) {
 
 } // namespace
 
-CodeInUse::CodeInUse(const KernelCall& call, const AnyVariant& variant, const gpu::Device* device)
+CodeInUse::CodeInUse(const KernelCall& call, const AnySchedule& schedule, const gpu::Device* device)
     : code_(*call.kernel.code),
-      request_{.variant = variant,
+      request_{.schedule = schedule,
                .device = device,
                .scalars = call.frame.subspan(frame::first_argument, call.launch.scalars.size()),
                .extents = call.extents},

@@ -1,4 +1,4 @@
-// How a launch gets its machine code, and tells how long it took.
+// How a launch gets its machine code, and reports its running time so that hot kernels can be specialized.
 #pragma once
 
 #include "backend.hpp"
@@ -12,10 +12,10 @@ namespace gpu {
 class Device;
 } // namespace gpu
 
-using AnyVariant = std::variant<Variant, gpu::Variant>;
+using AnySchedule = std::variant<cpu::Schedule, gpu::Schedule>;
 
 struct CodeRequest {
-  AnyVariant variant;
+  AnySchedule schedule;
   const gpu::Device* device = nullptr; ///< Null for the CPU.
   std::span<const Bits> scalars = {};
   std::span<const std::int64_t> extents = {};
@@ -29,9 +29,9 @@ struct EntryPoints {
 
 struct ChosenCode {
   EntryPoints entries;
-  std::shared_ptr<const void> owner; ///< Of code that could be replaced while it runs.
+  std::shared_ptr<const void> owner; ///< Keeps alive code that could be replaced while it runs.
   std::size_t constants = 0;         ///< How many scalars are compiled in.
-  int launches = 0;                  ///< If not 0, this launch is to be timed, and stands for so many.
+  int launches = 0;                  ///< If not 0, this launch is timed, as a sample that stands for this many.
 };
 
 /// The machine code of one kernel of a Plan.
@@ -42,7 +42,7 @@ public:
   KernelCode& operator=(const KernelCode&) = delete;
   virtual ~KernelCode() = default;
 
-  /// The best code that is ready. Without any, it compiles the generic form.
+  /// Gives the most specialized code that is ready. If there is none, it compiles the generic version.
   virtual ChosenCode choose(const CodeRequest& request) = 0;
   virtual void record(const CodeRequest& request, const ChosenCode& chosen, double seconds) noexcept = 0;
 };
@@ -50,16 +50,16 @@ public:
 /// Lives as long as one launch. The scalars in the call's frame must be final.
 class CodeInUse {
 public:
-  CodeInUse(const KernelCall& call, const AnyVariant& variant, const gpu::Device* device = nullptr);
+  CodeInUse(const KernelCall& call, const AnySchedule& schedule, const gpu::Device* device = nullptr);
   CodeInUse(const CodeInUse&) = delete;
   CodeInUse& operator=(const CodeInUse&) = delete;
   ~CodeInUse();
 
   [[nodiscard]] const ChosenCode& chosen() const { return chosen_; }
-  [[nodiscard]] KernelFunction body() const { return reinterpret_cast<KernelFunction>(chosen_.entries.body); }
-  [[nodiscard]] KernelFunction finish() const { return reinterpret_cast<KernelFunction>(chosen_.entries.finish); }
+  [[nodiscard]] KernelFunction body() const { return KernelFunction(chosen_.entries.body); }
+  [[nodiscard]] KernelFunction finish() const { return KernelFunction(chosen_.entries.finish); }
 
-  /// For work that goes on after the launch has returned.
+  /// Counts work that goes on after the launch has returned, as on a GPU.
   void add_time(double seconds) { queued_seconds_ += seconds; }
 
 private:

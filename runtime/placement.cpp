@@ -52,9 +52,11 @@ Estimate estimate(const Plan& plan, const Arguments& arguments) {
     const KernelTraits& traits = plan.kernels[launch->kernel].traits;
     total.needs_math |= traits.math;
     if (scalars[launch->guard] == Bits{0}) continue;
-    const double elements = times[k] * size_of_space(std::span(launch->extents).subspan(traits.segmented ? 1 : 0));
+    const double elements =
+        times[k] * size_of_space(std::span(launch->extents).subspan(traits.is<form::SegmentedFold>() ? 1 : 0));
     total.operations += elements * static_cast<double>(traits.cost);
-    if (traits.retries || traits.locks) total.bytes += elements * bytes_per_retried_update;
+    if (const auto* fused = traits.find<form::Fused>(); fused != nullptr && (fused->retries || fused->locks))
+      total.bytes += elements * bytes_per_retried_update;
     total.bytes += times[k] * (traits.rank == 0 && traits.loops ? bytes_per_sequential_kernel : bytes_per_launch);
   }
   for (const PlanResult& result : plan.results) {

@@ -97,6 +97,9 @@ struct Launch {
   std::vector<Slot> extents, scalars, inputs;
   std::vector<Output> outputs;
   std::optional<Split> split = std::nullopt; ///< In a Plan for several ranks.
+
+  /// Whether its kernel may run on a part of the first axis: see `cpu::Schedule::is_partial`.
+  [[nodiscard]] bool is_partial() const { return split.has_value(); }
 };
 
 } // namespace step

@@ -18,16 +18,31 @@
     auto& [__VA_ARGS__] = whole;                                                                                       \
     archive(__VA_ARGS__);                                                                                              \
   }
+#define ESPALIER_NO_MEMBERS(Type)                                                                                      \
+  template <class Archive> void serialize(Archive&, espalier::detail::Type&) {                                         \
+    static_assert(std::is_empty_v<espalier::detail::Type>);                                                            \
+  }
 
 namespace cereal {
 
 ESPALIER_MEMBERS(Margin, before, after)
 ESPALIER_MEMBERS(TiledState, old_buffer, new_buffer, is_reread)
 ESPALIER_MEMBERS(TileTraits, stages, growth, depth, cyclic_axes, buffers, state, other_bytes, tile)
-ESPALIER_MEMBERS(KeyTraits, type, payload_bytes, positions, per_row, from_right, or_equal)
-ESPALIER_MEMBERS(KernelTraits, form, keys, tiles, segmented, is_shared, rank, outer_axes, folds, scans, ordered, locks,
-                 partial_columns, scratch_columns, cost, line_words, transposed_axis, turned_loads, turned_lanes, loops,
-                 failure_words, math, retries, fails_after_pass, widest_element, column_bytes)
+ESPALIER_MEMBERS(Folds, columns, ordered, fails_after_pass)
+ESPALIER_MEMBERS(Scans, columns, scratch_columns, scratch_bytes)
+ESPALIER_MEMBERS(TransposedLoads, axis, count, lanes, may_overlap)
+ESPALIER_MEMBERS(form::Fused, folds, scans, transposed, locks, retries, widest_element)
+ESPALIER_MEMBERS(form::SegmentedFold, folds)
+ESPALIER_NO_MEMBERS(form::KernelLoop)
+ESPALIER_MEMBERS(form::TiledPipeline, tiles, folds)
+ESPALIER_NO_MEMBERS(form::Wavefront)
+ESPALIER_MEMBERS(form::Sort, type, payload_bytes, positions, per_row)
+ESPALIER_MEMBERS(form::Nearest, type, payload_bytes, from_right, or_equal)
+ESPALIER_MEMBERS(form::DictionaryEncode, type)
+ESPALIER_NO_MEMBERS(form::RemoteGather)
+ESPALIER_NO_MEMBERS(form::RemoteScatter)
+ESPALIER_NO_MEMBERS(form::RemoteTranspose)
+ESPALIER_MEMBERS(KernelTraits, form, rank, outer_axes, cost, loops, math, line_words, failure_words)
 
 ESPALIER_MEMBERS(Roles, work, scatters, gives_prefix)
 ESPALIER_MEMBERS(Term, kind, op, operands)
@@ -61,10 +76,27 @@ ESPALIER_MEMBERS(ir::Kernel, program, indices, members, sequence, kept_for_late,
                  branches, scalars, inputs, outputs, traits, is_specialized)
 ESPALIER_MEMBERS(ir::Pin, scalar, value)
 
-ESPALIER_MEMBERS(Variant, strategy, last_extent)
-ESPALIER_MEMBERS(gpu::Variant, strategy, team, lanes, steps, finish_team, chained, aligned, private_outputs,
-                 column_bytes)
-ESPALIER_MEMBERS(Recipe, variant, capability, pins)
+ESPALIER_NO_MEMBERS(cpu::Along)
+ESPALIER_NO_MEMBERS(cpu::Across)
+ESPALIER_MEMBERS(cpu::LaneSpan, extents)
+ESPALIER_NO_MEMBERS(cpu::Transpose)
+ESPALIER_NO_MEMBERS(cpu::SegmentedFold)
+ESPALIER_NO_MEMBERS(cpu::KernelLoop)
+ESPALIER_NO_MEMBERS(cpu::TiledPipeline)
+ESPALIER_NO_MEMBERS(cpu::Wavefront)
+ESPALIER_MEMBERS(cpu::Schedule, skeleton, is_partial)
+
+ESPALIER_MEMBERS(gpu::Along, team, lanes, steps, finish_team, chained, aligned, private_outputs)
+ESPALIER_MEMBERS(gpu::Across, finish_team)
+ESPALIER_NO_MEMBERS(gpu::Transpose)
+ESPALIER_MEMBERS(gpu::SegmentedFold, finish_team)
+ESPALIER_NO_MEMBERS(gpu::KernelLoop)
+ESPALIER_MEMBERS(gpu::TiledPipeline, finish_team)
+ESPALIER_NO_MEMBERS(gpu::Wavefront)
+ESPALIER_NO_MEMBERS(gpu::AddRoundingErrors)
+ESPALIER_MEMBERS(gpu::LibraryStep, kind, column_bytes)
+
+ESPALIER_MEMBERS(Recipe, schedule, capability, pins)
 ESPALIER_MEMBERS(KernelBinary, code, llvm_ir)
 ESPALIER_MEMBERS(StoredProgram::Code, recipe, binary)
 ESPALIER_MEMBERS(StoredProgram::Use, kernel, codes)

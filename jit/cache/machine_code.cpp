@@ -19,12 +19,12 @@ int capability_of(const gpu::Device* device) { return device != nullptr ? device
 } // namespace
 
 bool Recipe::serves(const CodeRequest& request) const {
-  return variant == request.variant && capability == capability_of(request.device) &&
+  return schedule == request.schedule && capability == capability_of(request.device) &&
          std::ranges::all_of(pins, [&](const ir::Pin& pin) { return request.scalars[pin.scalar] == pin.value; });
 }
 
 Recipe recipe_for(const CodeRequest& request, ir::Pins pins) {
-  return {.variant = request.variant, .capability = capability_of(request.device), .pins = std::move(pins)};
+  return {.schedule = request.schedule, .capability = capability_of(request.device), .pins = std::move(pins)};
 }
 
 EntryPoints MachineCode::entry_points(const gpu::Device* device, bool in_background) {
@@ -61,12 +61,12 @@ void MachineCode::adopt(const KernelBinary& stored) {
 KernelBinary MachineCode::compile() const {
   ir::Kernel kernel = kernel_from(source_->bytes);
   ir::specialize(kernel, recipe_.pins);
-  if (const auto* variant = std::get_if<Variant>(&recipe_.variant)) {
+  if (const auto* schedule = std::get_if<cpu::Schedule>(&recipe_.schedule)) {
     const std::string name = kernel_name(kernel, source_->digest) + (recipe_.pins.empty() ? "" : "_specialized");
-    return {.code = cache_.compiler().compile(kernel, *variant, name), .llvm_ir = {}};
+    return {.code = cache_.compiler().compile(kernel, *schedule, name), .llvm_ir = {}};
   }
   const codegen::nvptx::NamedKernel named{
-      .kernel = &kernel, .variant = std::get<gpu::Variant>(recipe_.variant), .name = gpu_entry_name};
+      .kernel = &kernel, .schedule = std::get<gpu::Schedule>(recipe_.schedule), .name = gpu_entry_name};
   gpu::Image image = codegen::nvptx::compile({&named, 1}, recipe_.capability);
   return {.code = std::move(image.ptx), .llvm_ir = std::move(image.llvm_ir)};
 }
@@ -79,7 +79,7 @@ MachineCode::Loaded MachineCode::load(const gpu::Device* device) const {
   Loaded loaded{
       .device = device, .entries = {}, .owner = device->load({.ptx = binary_.code, .llvm_ir = binary_.llvm_ir})};
   loaded.entries.body = device->function(loaded.owner.get(), gpu_entry_name);
-  if (std::get<gpu::Variant>(recipe_.variant).finish_team != 0)
+  if (gpu::finish_team_of(std::get<gpu::Schedule>(recipe_.schedule)) != 0)
     loaded.entries.finish = device->function(loaded.owner.get(), std::string(gpu_entry_name) + codegen::finish_suffix);
   return loaded;
 }

@@ -22,7 +22,7 @@ struct KernelSource {
 
 /// One of the ways to compile a kernel.
 struct Recipe {
-  AnyVariant variant;
+  AnySchedule schedule;
   int capability = 0; ///< Of a GPU.
   ir::Pins pins;      ///< Empty for generic code.
 

@@ -1,4 +1,4 @@
-// The versions of one kernel of a Plan: a generic one for each variant, and a few that are specialized.
+// The versions of one kernel of a Plan: a generic one for each schedule, and a few that are specialized.
 #pragma once
 
 #include "cache/machine_code.hpp"

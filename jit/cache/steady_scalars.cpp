@@ -29,20 +29,20 @@ std::optional<SteadyScalars::Finding> SteadyScalars::record(const CodeRequest& r
   if (seconds_ > 0)
     findings_ = std::max(findings_ - (seconds * chosen.launches / waits_to_forget_a_finding / seconds_), 0.0);
   const Bits shape = digest_of({reinterpret_cast<const Bits*>(request.extents.data()), request.extents.size()})[0];
-  std::optional<Finding> finding = add(window_for(request.variant, shape), request, chosen, seconds);
-  std::optional<Finding> wider = add(window_for(request.variant, any_shape), request, chosen, seconds);
+  std::optional<Finding> finding = add(window_for(request.schedule, shape), request, chosen, seconds);
+  std::optional<Finding> wider = add(window_for(request.schedule, any_shape), request, chosen, seconds);
   if (finding || wider) ++findings_;
   return finding ? std::move(finding) : std::move(wider);
 }
 
-SteadyScalars::Window& SteadyScalars::window_for(const AnyVariant& variant, Bits shape) {
+SteadyScalars::Window& SteadyScalars::window_for(const AnySchedule& schedule, Bits shape) {
   auto found = std::ranges::find_if(
-      windows_, [&](const Window& window) { return window.shape == shape && window.variant == variant; });
+      windows_, [&](const Window& window) { return window.shape == shape && window.schedule == schedule; });
   if (found == windows_.end()) {
     const auto worth = [&](const Window& window) { return clock_ - window.last_use > stale_age ? -1 : window.seconds; };
     found = windows_.size() < most_windows ? windows_.emplace(windows_.end())
                                            : std::ranges::min_element(windows_, {}, worth);
-    std::tie(found->variant, found->shape, found->seconds, found->launches) = std::tuple(variant, shape, 0.0, 0);
+    std::tie(found->schedule, found->shape, found->seconds, found->launches) = std::tuple(schedule, shape, 0.0, 0);
   }
   found->last_use = ++clock_;
   return *found;

@@ -22,9 +22,9 @@ public:
   std::optional<Finding> record(const CodeRequest& request, const ChosenCode& chosen, double seconds);
 
 private:
-  /// The recent launches of one variant: with the same extents, or with any.
+  /// The recent launches of one schedule: with the same extents, or with any.
   struct Window {
-    AnyVariant variant;
+    AnySchedule schedule;
     Bits shape = 0;
     std::vector<std::optional<Bits>> steady; ///< By scalar.
     double seconds = 0;
@@ -32,7 +32,7 @@ private:
     std::uint64_t last_use = 0;
   };
 
-  Window& window_for(const AnyVariant& variant, Bits shape);
+  Window& window_for(const AnySchedule& schedule, Bits shape);
   std::optional<Finding> add(Window& window, const CodeRequest& request, const ChosenCode& chosen,
                              double seconds) const;
 

@@ -2,6 +2,7 @@
 // Skeletons are written against this and never see LLVM.
 #pragma once
 
+#include "box.hpp"
 #include "codegen/processor.hpp"
 
 #include <espalier/detail/scalar.hpp>
@@ -25,6 +26,13 @@ struct Lanes {
   int count = 1;
   [[nodiscard]] bool is_vector() const { return count > 1; }
 };
+
+/// The values from `begin` up to, but not including, `end`. Both are scalars.
+struct LaneRange {
+  Lanes begin, end;
+};
+/// The parameters that tell a kernel on the CPU which box its task covers.
+using TaskBox = BoxOf<LaneRange>;
 
 /// The address of an array. A `bool` takes a byte there.
 struct Pointer {
@@ -56,12 +64,8 @@ public:
   [[nodiscard]] const Processor& target() const { return target_; }
 
   // Functions and control: builder.cpp.
-  struct Parameters {
-    Pointer frame;
-    Lanes row_begin, row_end, begin, end;
-  };
   /// Defines a function with the signature of `KernelFunction`.
-  void kernel_function(const std::string& name, const std::function<void(const Parameters&)>& body);
+  void kernel_function(const std::string& name, const std::function<void(Pointer frame, const TaskBox& task)>& body);
   /// Returns from the function, and releases any lock.
   void leave();
   /// Calls a function of the runtime whose parameters and result are all words.

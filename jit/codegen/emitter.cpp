@@ -28,7 +28,7 @@ Emitter::Scope::~Scope() {
 
 Emitter::Emitter(const Frame& frame, int lanes)
     : frame_(frame), builder_(frame.builder()), program_(frame.program()), lanes_(lanes), mask_(builder_.boolean(true)),
-      streams_(mask_), prefetched_vectors_(!builder_.target().is_gpu() && frame.kernel().traits.form == Form::members &&
+      streams_(mask_), prefetched_vectors_(!builder_.target().is_gpu() && frame.kernel().traits.is<form::Fused>() &&
                                                    (frame.kernel().indices.size() < 2 || !frame.kernel().interiors[0])
                                                ? 1
                                                : 0) {}

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "codegen/frame.hpp"
+#include "streaming.hpp"
 
 namespace espalier::detail::codegen {
 
@@ -53,8 +54,12 @@ public:
   /// A load also asks ahead for those that take the next vectors, so that no line is asked for twice.
   void prefetch_for(int vectors) { prefetched_vectors_ *= vectors; }
 
-  /// A line of the cache that gets both streaming stores and others is written to memory many times over.
-  void stream_only_if(Lanes condition) { streams_ = builder_.both(streams_, condition); }
+  /// These tell runtime/streaming.hpp about the loop and the row that the coming stores are in.
+  void describe_loop(const streaming::Loop& loop) { stream_only_if(builder_.boolean(streaming::suits_loop(loop))); }
+  void describe_row(Lanes length, Lanes extent, bool has_edges) {
+    stream_only_if(streaming::suits_row(builder_, length, extent, lanes_, has_edges));
+  }
+  /// Whether a store streams here, given whether its output suits that.
   [[nodiscard]] Lanes streams(Lanes wanted) const { return builder_.both(streams_, wanted); }
 
   /// For a kernel that only stores.
@@ -89,6 +94,7 @@ private:
     std::vector<Emitted> results = {};
   };
 
+  void stream_only_if(Lanes condition) { streams_ = builder_.both(streams_, condition); }
   [[nodiscard]] ir::Id form_of(ir::Id id) const;
   [[nodiscard]] const ir::Instruction& with_branches(ir::Id id) const;
   [[nodiscard]] std::span<const ir::Id> needed_before(ir::Id id) const;

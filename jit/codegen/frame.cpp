@@ -3,9 +3,8 @@
 namespace espalier::detail::codegen {
 
 Frame::Frame(Builder& builder, const ir::Kernel& kernel, std::vector<Lanes> words, Failures& failures,
-             bool arrays_are_aligned)
-    : builder_(builder), kernel_(kernel), words_(std::move(words)), failures_(failures),
-      arrays_are_aligned_(arrays_are_aligned) {}
+             LaunchAssumptions assumptions)
+    : builder_(builder), kernel_(kernel), words_(std::move(words)), failures_(failures), assumptions_(assumptions) {}
 
 int Frame::word_count(const ir::Kernel& kernel) {
   return frame::first_argument + kernel.scalars + kernel.inputs + (2 * kernel.outputs);
@@ -19,18 +18,23 @@ Lanes Frame::scalar(const ir::Instruction& parameter) const {
   return builder_.from_word(header(frame::first_argument + static_cast<int>(parameter.number)), parameter.type);
 }
 
+Pointer Frame::readable(Lanes address, Type type) const {
+  Pointer start = builder_.pointer(address, type);
+  start.may_lack_start = is_partial();
+  return start;
+}
+
 Pointer Frame::input(const ir::Instruction& array) const {
   Pointer start =
-      builder_.pointer(header(frame::first_argument + kernel_.scalars + static_cast<int>(array.number)), array.type);
+      readable(header(frame::first_argument + kernel_.scalars + static_cast<int>(array.number)), array.type);
   start.is_read_only = builder_.target().is_gpu();
-  start.may_lack_start = kernel_.traits.is_shared;
-  start.is_aligned = arrays_are_aligned_;
+  start.is_aligned = assumptions_.arrays_are_aligned;
   return start;
 }
 
 Pointer Frame::output(int number, Type type) const {
   Pointer start = builder_.pointer(header(output_word(number)), type);
-  start.is_aligned = arrays_are_aligned_;
+  start.is_aligned = assumptions_.arrays_are_aligned;
   return start;
 }
 

@@ -20,10 +20,16 @@ public:
   virtual Lanes may_go_on() = 0;
 };
 
+/// What the schedule lets the code assume about a launch.
+struct LaunchAssumptions {
+  bool is_partial = false;         ///< As in `cpu::Schedule`.
+  bool arrays_are_aligned = false; ///< As in `gpu::Along`.
+};
+
 class Frame {
 public:
   Frame(Builder& builder, const ir::Kernel& kernel, std::vector<Lanes> words, Failures& failures,
-        bool arrays_are_aligned = false);
+        LaunchAssumptions assumptions);
   static int word_count(const ir::Kernel& kernel);
 
   [[nodiscard]] Builder& builder() const { return builder_; }
@@ -32,9 +38,14 @@ public:
 
   [[nodiscard]] Failures& failures() const { return failures_; }
 
+  /// Whether the launch may cover only a part of the first axis. launch_range.hpp tells which part.
+  [[nodiscard]] bool is_partial() const { return assumptions_.is_partial; }
+
   /// One of the words that `frame::` names.
   [[nodiscard]] Lanes header(int word) const { return words_[static_cast<std::size_t>(word)]; }
   [[nodiscard]] Lanes scalar(const ir::Instruction& parameter) const;
+  /// An array that the kernel reads, given the address that its element 0 has or would have.
+  [[nodiscard]] Pointer readable(Lanes address, Type type) const;
   [[nodiscard]] Pointer input(const ir::Instruction& array) const;
   [[nodiscard]] Pointer output(int number, Type type) const;
   [[nodiscard]] Lanes output_flag(int number) const;
@@ -50,7 +61,7 @@ private:
   const ir::Kernel& kernel_;
   std::vector<Lanes> words_;
   Failures& failures_;
-  bool arrays_are_aligned_;
+  LaunchAssumptions assumptions_;
 };
 
 } // namespace espalier::detail::codegen

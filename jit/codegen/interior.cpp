@@ -120,8 +120,8 @@ private:
 
   /// The run of this row alone, or also those of the rows below it, or nothing if a row above has taken it along.
   void emit_runs(Lanes from, Lanes to) {
-    // With AVX-512 a row takes half as many loads, and keeps its streaming stores.
-    if (!row_.group || builder_.target().avx512 || !emitter_.frame().kernel().branches.choices.empty())
+    if (!row_.group || !builder_.target().tuning.pairs_stencil_rows ||
+        !emitter_.frame().kernel().branches.choices.empty())
       return emit_run(from, to);
     const Variable done = row_.group->done;
     const std::int64_t below = std::ssize(interior_.rows_below);
@@ -129,8 +129,7 @@ private:
     const Lanes fits = builder_.both(row_.group->is_possible, builder_.less(last, emitter_(interior_.end[rank_ - 2])));
     const auto together = [&] {
       const Emitter::Scope scope(emitter_);
-      // Streaming stores that alternate between rows leave lines half written, and take ten times as long.
-      emitter_.stream_only_if(builder_.boolean(false));
+      emitter_.describe_loop({.rows_at_once = 1 + below});
       takes_rows_below_ = true;
       emit_run(from, to);
       takes_rows_below_ = false;
@@ -152,7 +151,7 @@ private:
     emitter_.hoist(work_, {row_.index});
     if (rank_ == 1) {
       emit_whole(from, to);
-    } else if (is_repeatable(emitter_.frame().kernel()) && !builder_.target().avx512) {
+    } else if (is_repeatable(emitter_.frame().kernel()) && builder_.target().tuning.overlaps_last_vector) {
       emit_overlapping(from, to);
     } else {
       each_part(from, to, [&](Lanes at, Lanes end, Lanes is_whole) {

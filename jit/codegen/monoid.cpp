@@ -135,7 +135,7 @@ void Monoid::settle(const std::vector<Variable>& earlier, const std::vector<Vari
 
 Monoid Monoid::for_earlier_parts() const {
   Monoid other = *this;
-  other.first_column_ += emitter_.frame().kernel().traits.partial_columns / 2;
+  other.first_column_ += emitter_.frame().kernel().traits.partial_columns() / 2;
   return other;
 }
 

@@ -117,16 +117,16 @@ Lanes Emitter::load(const ir::Instruction& instruction) {
     return builder_.look_up(array, known(*index).position.lanes);
   const Lanes active = builder_.both(mask_, guard);
   const std::int64_t stride = at.known_stride().value_or(0);
-  // Asking ahead gains a map or a stencil a tenth on Zen 3, and costs it more on Zen 5. A scan or a fold pauses after
-  // each block, and always gains.
+  // A scan or a fold pauses after each block, which stops the hardware prefetcher, so software prefetch always helps
+  // it.
   const ir::Kernel& kernel = frame_.kernel();
-  const bool pauses = kernel.traits.scans || (kernel.traits.folds && !kernel.interiors[0]);
-  const bool gains = !builder_.target().avx512 || pauses || std::abs(stride) > 1;
+  const bool pauses = kernel.traits.scans() || (kernel.traits.folds() && !kernel.interiors[0]);
+  const bool gains = builder_.target().tuning.prefetches_maps || pauses || std::abs(stride) > 1;
   if (prefetched_vectors_ > 0 && gains && at.first && stride != 0 && std::abs(stride) <= widest_shuffled_stride &&
       !Builder::known(*at.first))
     builder_.prefetch(array, *at.first, prefetched_vectors_ * lanes_ * static_cast<int>(std::abs(stride)),
                       stride > 0 ? 1 : -1);
-  const bool lacks_masks = size_of(array.type) < 4 && !builder_.target().avx512;
+  const bool lacks_masks = size_of(array.type) < 4 && !builder_.target().has_masks_for(array.type);
   if (at.pattern && lacks_masks && !Builder::known_lanes(active).empty()) return load_by_pattern(array, at, guard);
   if (at.first && stride == 1) return builder_.load(array, *at.first, lanes_, active);
   if (at.first && stride == -1)

@@ -1,19 +1,18 @@
 #include "codegen/row_blocks.hpp"
 
+#include "codegen/launch_range.hpp"
 #include "codegen/writes.hpp"
 
 namespace espalier::detail::codegen {
 
-RowBlock::RowBlock(Emitter& emitter, Lanes number, Lanes length, const Builder::Parameters* share)
-    : emitter_(emitter), builder_(emitter.builder()), kernel_(emitter.frame().kernel()), share_(share), number_(number),
-      length_(length), rows_(share != nullptr ? share->row_end : emitter.extent_of(kernel_.indices[0])),
-      begin_(cut_at(builder_.times(number, length))), end_(cut_at(builder_.times(builder_.plus(number, 1), length))) {}
+RowBlock::RowBlock(Emitter& emitter, Lanes number, Lanes length)
+    : emitter_(emitter), builder_(emitter.builder()), kernel_(emitter.frame().kernel()), number_(number),
+      length_(length), rows_(launched_indices(emitter, 0)), begin_(cut_at(builder_.times(number, length))),
+      end_(cut_at(builder_.times(builder_.plus(number, 1), length))) {}
 
-// Offsets that are out of order may fail only on another rank.
 Lanes RowBlock::bound(std::size_t which) const {
   const Lanes offset = emitter_(kernel_.members.back().operation.bounds[which]);
-  return share_ == nullptr ? offset
-                           : builder_.apply(Op::min, builder_.apply(Op::max, offset, share_->begin), share_->end);
+  return clamp_to_launched_elements(emitter_.frame(), offset);
 }
 
 // Even where offsets are out of order, later steps give later rows, so each row is reached by a block that checks it.
@@ -23,9 +22,9 @@ RowBlock::Cut RowBlock::cut_at(Lanes step) const {
     emitter_.bind(kernel_.indices[0], row);
     return builder_.plus(bound(which), row);
   };
-  if (share_ != nullptr) step = builder_.plus(step, builder_.plus(share_->row_begin, share_->begin));
-  const Variable low = builder_.variable(share_ != nullptr ? share_->row_begin : builder_.integer(0));
-  const Variable high = builder_.variable(rows_);
+  step = builder_.plus(step, builder_.plus(rows_.begin, first_launched_position(emitter_.frame())));
+  const Variable low = builder_.variable(rows_.begin);
+  const Variable high = builder_.variable(rows_.end);
   builder_.loop([&] { return builder_.less(builder_.get(low), builder_.get(high)); },
                 [&] {
                   const Lanes middle = builder_.apply(
@@ -36,7 +35,7 @@ RowBlock::Cut RowBlock::cut_at(Lanes step) const {
                 });
   const Lanes row = builder_.get(low);
   const Variable skipped = builder_.variable(builder_.integer(0));
-  builder_.when(builder_.less(row, rows_), [&] {
+  builder_.when(builder_.less(row, rows_.end), [&] {
     const Lanes within = builder_.minus(step, unchecked(row, 0));
     builder_.set(skipped, builder_.apply(Op::bit_and, within, builder_.apply(Op::negate, length_)));
   });

@@ -11,8 +11,8 @@ namespace espalier::detail::codegen {
 
 class RowBlock {
 public:
-  /// With a `share`, the path has only its rows and its positions.
-  RowBlock(Emitter& emitter, Lanes number, Lanes length, const Builder::Parameters* share = nullptr);
+  /// The block with this number, on the path through the rows and elements of the launch.
+  RowBlock(Emitter& emitter, Lanes number, Lanes length);
 
   /// The rows that it has a part of.
   [[nodiscard]] Lanes first_row() const { return begin_.row; }
@@ -45,8 +45,8 @@ private:
   Emitter& emitter_;
   Builder& builder_;
   const ir::Kernel& kernel_;
-  const Builder::Parameters* share_;
-  Lanes number_, length_, rows_;
+  Lanes number_, length_;
+  LaneRange rows_; ///< Of the launch.
   Cut begin_, end_;
 };
 

@@ -5,8 +5,6 @@
 namespace espalier::detail::codegen {
 namespace {
 
-constexpr std::int64_t shortest_streamed_row = 500;
-
 std::vector<Lanes> unravel(Emitter& emitter, const ir::Ids& indices, Lanes position) {
   Builder& builder = emitter.builder();
   std::vector<Lanes> values(indices.size(), position);
@@ -16,18 +14,6 @@ std::vector<Lanes> unravel(Emitter& emitter, const ir::Ids& indices, Lanes posit
     values[axis] = builder.minus(values[axis], builder.times(values[axis - 1], extent));
   }
   return values;
-}
-
-/// Whether few of the cache lines that a row writes, or none, are shared with an edge or with a masked vector.
-Lanes has_whole_lines(Emitter& emitter, const Row& row, bool has_edges) {
-  Builder& builder = emitter.builder();
-  const Lanes extent = emitter.extent_of(row.index);
-  // A tile's part of a row goes on in its neighbor.
-  const bool is_tiled = emitter.frame().kernel().traits.form == Form::stages;
-  const Lanes is_long = builder.less(builder.integer(shortest_streamed_row), is_tiled ? extent : row.length);
-  const Lanes is_even =
-      builder.equal(builder.apply(Op::bit_and, extent, builder.integer(emitter.lanes() - 1)), builder.integer(0));
-  return has_edges ? is_long : builder.apply(Op::bit_or, is_long, is_even);
 }
 
 /// Whether `row` and `count` more before `end` are whole, and aligned alike, which streaming stores need.
@@ -51,14 +37,18 @@ void walk_row(Emitter& emitter, const ir::Interior& interior, const Row& row, co
   const Emitter::Scope whole_row(emitter);
   Lanes leftover = builder.apply(Op::bit_and, row.length, builder.integer(lanes - 1));
   const bool has_rows = kernel.indices.size() > 1 && !builder.target().is_gpu();
-  if (has_rows) emitter.stream_only_if(has_whole_lines(emitter, row, static_cast<bool>(interior)));
+  if (has_rows) {
+    // In a tiled pipeline, the next tile continues this part of the row, so the whole row counts.
+    const Lanes extent = emitter.extent_of(row.index);
+    emitter.describe_row(kernel.traits.is<form::TiledPipeline>() ? extent : row.length, extent,
+                         static_cast<bool>(interior));
+  }
   if (interior) {
     walk_row_by_region(emitter, interior, row, work, body);
     return;
   }
-  // Where masks are slow, the last vector overlaps the one before it instead.
-  const bool overlaps =
-      has_rows && lanes > 1 && !builder.target().avx512 && only_stores(kernel) && is_repeatable(kernel);
+  const bool overlaps = has_rows && lanes > 1 && builder.target().tuning.overlaps_last_vector && only_stores(kernel) &&
+                        is_repeatable(kernel);
   if (overlaps)
     leftover = builder.select(builder.less(row.length, builder.integer(lanes)), leftover, builder.integer(0));
   const Lanes whole = builder.minus(row.length, leftover);
@@ -148,35 +138,6 @@ void walk(Emitter& emitter, const ir::Ids& indices, Lanes begin, Lanes end, cons
     row.unrolled = unrolled;
     walk_row(emitter, interior, row, work, body);
   });
-}
-
-void for_each_row_of_cells(Emitter& emitter, const ir::Ids& outer, std::int64_t size, Lanes begin, Lanes end,
-                           const std::function<void(const Row&)>& body) {
-  Builder& builder = emitter.builder();
-  const auto cell_from = [&](Lanes position) {
-    return builder.apply(Op::divide, builder.plus(position, size - 1), builder.integer(size));
-  };
-  const Emitter::Scope whole(emitter);
-  for_each_row(emitter, outer, cell_from(begin), cell_from(end), body);
-}
-
-void bind_cells(Emitter& emitter, ir::Id outer, Lanes first, std::span<const ir::Id> indices, std::int64_t offset) {
-  Builder& builder = emitter.builder();
-  const auto bind = [&](ir::Id index, Lanes origin, Lanes offsets) {
-    const Lanes lowest = builder.lane(offsets, builder.integer(0));
-    if (Builder::known(offsets)) {
-      emitter.bind(index, builder.plus(origin, lowest));
-    } else {
-      emitter.bind_pattern(index, builder.plus(origin, lowest), builder.minus(offsets, lowest));
-    }
-  };
-  Lanes rest = builder.plus(builder.lane_numbers(emitter.lanes()), offset);
-  for (std::size_t axis = indices.size(); axis-- > 0;) {
-    const Lanes extent = emitter.extent_of(indices[axis]);
-    bind(indices[axis], builder.integer(0), builder.apply(Op::modulo, rest, extent));
-    rest = builder.apply(Op::divide, rest, extent);
-  }
-  bind(outer, first, rest);
 }
 
 } // namespace espalier::detail::codegen

@@ -40,12 +40,4 @@ void walk(Emitter& emitter, const ir::Ids& indices, Lanes begin, Lanes end, cons
 /// Binds `indices` to one row-major position, the same in all lanes.
 void bind_position(Emitter& emitter, const ir::Ids& indices, Lanes position);
 
-/// As `for_each_row`, where the last of `outer` counts cells of `size` positions: those that start from `begin` to
-/// `end`.
-void for_each_row_of_cells(Emitter& emitter, const ir::Ids& outer, std::int64_t size, Lanes begin, Lanes end,
-                           const std::function<void(const Row&)>& body);
-
-/// Binds the indices of a cell, and `outer`, which counts cells, for lanes that start `offset` into the cell `first`.
-void bind_cells(Emitter& emitter, ir::Id outer, Lanes first, std::span<const ir::Id> indices, std::int64_t offset);
-
 } // namespace espalier::detail::codegen

@@ -27,7 +27,7 @@ public:
     split_.terms = {{.kind = Term::Kind::unknown}, {.kind = Term::Kind::first}};
     for (const Id array : join(use_.arguments.inputs, use_.arguments.sources)) add_array(array);
     if (source_.cluster != nullptr) describe_cluster(*source_.cluster);
-    if (is_routine(traits_)) describe_routine();
+    if (is_library_kernel(traits_)) describe_routine();
     for (std::size_t array = 0; array < is_described_.size(); ++array) {
       if (!is_described_[array]) split_.needs.push_back({.array = array, .rows = unknown, .origin = no_origin});
     }
@@ -38,9 +38,9 @@ private:
   static constexpr std::uint32_t unknown = 0, first = 1;
 
   [[nodiscard]] Roles roles() const {
-    if (traits_.form >= Form::fetch) return {.work = Roles::Work::divided};
-    const bool is_whole = traits_.rank == 0 || traits_.form == Form::sequence || traits_.form == Form::sweep ||
-                          traits_.form == Form::nearest || traits_.keys.per_row;
+    if (is_exchange(traits_)) return {.work = Roles::Work::divided};
+    const bool is_whole =
+        traits_.rank == 0 || traits_.is<form::KernelLoop, form::Wavefront, form::Nearest>() || sorts_each_row(traits_);
     return is_whole ? Roles{.work = Roles::Work::whole} : source_.roles;
   }
 
@@ -77,7 +77,7 @@ private:
                  ? unknown
                  : add_term({.kind = Term::Kind::measure, .operands = {measure(quiet_(value))}});
     if (!indices_.empty() && value == indices_[0]) return first;
-    if (traits_.segmented && value == indices_[1]) return add_term({.kind = Term::Kind::element});
+    if (traits_.is<form::SegmentedFold>() && value == indices_[1]) return add_term({.kind = Term::Kind::element});
     if (instruction.code == Code::index)
       return add_term({.kind = Term::Kind::below, .operands = {measure(instruction.operands[0])}});
     if (instruction.code == Code::raise) return term_for(instruction.operands[1], depth - 1);
@@ -108,7 +108,8 @@ private:
   RowNeed need_of(Id load, const Ids& at) {
     const Ids& operands = program_[load].operands;
     const Ids shape = program_.shape(operands[0]);
-    const std::span cut = std::span(indices_).first(std::min<std::size_t>(indices_.size(), traits_.segmented ? 2 : 1));
+    const std::span cut =
+        std::span(indices_).first(std::min<std::size_t>(indices_.size(), traits_.is<form::SegmentedFold>() ? 2 : 1));
     const auto moves = [&](Motion motion) {
       return std::ranges::any_of(cut, [&](Id index) { return motion_of(program_, at[0], index) == motion; });
     };
@@ -153,8 +154,8 @@ private:
     const auto is_array = [&](Id argument) { return program_[argument].rank != no_rank; };
     for (std::size_t array = 0; std::cmp_less(array, std::ranges::count_if(cluster.arguments, is_array)); ++array) {
       is_described_[array] = true;
-      if (!traits_.segmented) split_.models.push_back(array);
-      if (traits_.form == Form::stages)
+      if (!traits_.is<form::SegmentedFold>()) split_.models.push_back(array);
+      if (traits_.is<form::TiledPipeline>())
         split_.needs.push_back({.array = array, .rows = first, .follows = true, .origin = no_origin});
     }
     Ids work;
@@ -174,7 +175,7 @@ private:
     if (split_.roles.work == Roles::Work::whole) return;
     for (std::size_t array = 0; array < is_described_.size(); ++array) {
       is_described_[array] = true;
-      if (traits_.form < Form::fetch)
+      if (!is_exchange(traits_))
         split_.needs.push_back({.array = array, .rows = first, .follows = true, .origin = no_origin});
     }
   }
@@ -195,7 +196,6 @@ private:
 } // namespace
 
 void describe_split(Builder builder, KernelUse& use, const SplitSource& source) {
-  use.kernel->traits.is_shared = true;
   use.split = SplitDescriber(builder, use, source).run();
 }
 

@@ -22,14 +22,14 @@ std::optional<Extents> known_extents(const Constants& scalars, const std::vector
   return extents;
 }
 
-std::optional<AnyVariant> variant_on_cpu(const KernelTraits& traits, const std::optional<Extents>& extents) {
-  if (traits.segmented || traits.form != Form::members) return Variant{};
-  if (extents) return geometry_of(traits, *extents).variant;
-  return traits.outer_axes == 0 ? std::optional(Variant{}) : std::nullopt;
+std::optional<AnySchedule> schedule_on_cpu(const KernelTraits& traits, const std::optional<Extents>& extents,
+                                           const step::Launch& launch) {
+  if (extents) return cpu::schedule_of(traits, *extents, launch.is_partial());
+  return cpu::likely_schedule(traits, launch.is_partial());
 }
 
-std::optional<AnyVariant> variant_on_gpu(const KernelTraits& traits, const std::optional<Extents>& extents,
-                                         const step::Launch& launch, const Constants& scalars) {
+std::optional<AnySchedule> schedule_on_gpu(const KernelTraits& traits, const std::optional<Extents>& extents,
+                                           const step::Launch& launch, const Constants& scalars) {
   Extents counts;
   for (const step::Output& output : launch.outputs) {
     const std::optional<Bits> count = output.size == step::Output::Size::source ? scalars[output.count] : 0;
@@ -37,19 +37,18 @@ std::optional<AnyVariant> variant_on_gpu(const KernelTraits& traits, const std::
     counts.push_back(from_bits<std::int64_t>(*count));
   }
   if (!extents) return std::nullopt;
-  gpu::Variant variant = gpu::geometry_of(traits, *extents, launch.outputs, counts).variant;
-  variant.aligned = true; // As all arrays are that the engine allocates.
-  return variant;
+  // This assumes aligned arrays, as all are that the engine allocates.
+  return gpu::geometry_of(traits, *extents, launch.outputs, counts).schedule;
 }
 
-std::optional<AnyVariant> likely_variant(const KernelTraits& traits, const step::Launch& launch,
-                                         const Constants& scalars, bool on_gpu) {
-  if (is_routine(traits) || scalars[launch.guard] == Bits{0}) return std::nullopt;
-  if (launch.split && !scalars[launch.guard]) return std::nullopt; // Of several ways to share a kernel, one will run.
+std::optional<AnySchedule> schedule_to_expect(const KernelTraits& traits, const step::Launch& launch,
+                                              const Constants& scalars, bool on_gpu) {
+  if (is_library_kernel(traits) || scalars[launch.guard] == Bits{0}) return std::nullopt;
+  if (launch.split && !scalars[launch.guard]) return std::nullopt; // Only one of its distributed forms will run.
   const std::optional<Extents> extents = known_extents(scalars, launch.extents);
   if (extents && std::ranges::count(*extents, 0) > 0) return std::nullopt;
   try {
-    return on_gpu ? variant_on_gpu(traits, extents, launch, scalars) : variant_on_cpu(traits, extents);
+    return on_gpu ? schedule_on_gpu(traits, extents, launch, scalars) : schedule_on_cpu(traits, extents, launch);
   } catch (const ShapeError&) {
     return std::nullopt; // The run raises it, if it comes that far.
   }
@@ -64,11 +63,11 @@ void compile_ahead(CompiledProgram& program, const Constants& scalars, const gpu
   for (const Step& any : program.plan.steps) {
     const auto* launch = std::get_if<step::Launch>(&any);
     if (launch == nullptr) continue;
-    const std::optional<AnyVariant> variant =
-        likely_variant(program.plan.kernels[launch->kernel].traits, *launch, scalars, device != nullptr);
-    if (!variant) continue;
+    const std::optional<AnySchedule> schedule =
+        schedule_to_expect(program.plan.kernels[launch->kernel].traits, *launch, scalars, device != nullptr);
+    if (!schedule) continue;
     std::shared_ptr<MachineCode> code =
-        program.kernel(launch->kernel).version(recipe_for({.variant = *variant, .device = device}));
+        program.kernel(launch->kernel).version(recipe_for({.schedule = *schedule, .device = device}));
     if (!code->is_built()) wanted.push_back(std::move(code));
   }
   // The largest go first, so that the threads end together.

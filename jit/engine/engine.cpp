@@ -7,9 +7,9 @@
 #include "floating_mode.hpp"
 #include "gpu/backend.hpp"
 #include "interpreter/interpreter.hpp"
+#include "library_kernels.hpp"
 #include "report/explanation.hpp"
 #include "report/run_watcher.hpp"
-#include "routines.hpp"
 #include "speculation_failed.hpp"
 
 #include <espalier/error.hpp>

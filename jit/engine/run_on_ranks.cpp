@@ -119,11 +119,11 @@ Agreement require_same_run(EngineState& engine, const Listing& listing, const Co
 }
 
 const char* cause_of_whole(const KernelTraits& traits) {
-  if (traits.form == Form::sweep) return "a sweep in order";
-  if (traits.form == Form::nearest) return "a search for smaller neighbors";
-  if (traits.form == Form::stages) return "tiles whose halo wraps around all rows";
-  if (traits.keys.per_row) return "a sort of each row";
-  return traits.form == Form::sequence ? "a sequential loop" : "this";
+  if (traits.is<form::Wavefront>()) return "a sweep in order";
+  if (traits.is<form::Nearest>()) return "a search for nearest smaller values";
+  if (traits.is<form::TiledPipeline>()) return "tiles whose halo wraps around all rows";
+  if (sorts_each_row(traits)) return "a sort of each row";
+  return traits.is<form::KernelLoop>() ? "a sequential loop" : "this";
 }
 
 } // namespace
@@ -134,9 +134,9 @@ void raise_refusal(const ranks::Refusal& refusal, const UserGraph& graph, const 
   if (calls.empty()) calls = graph.calls_of(kernel);
   std::vector<std::string> names;
   for (const std::size_t call : calls) names.push_back(graph.calls()[call].text());
-  const std::string cause = refusal.is_whole             ? fmt::format("{}; each", cause_of_whole(traits))
-                            : traits.form == Form::route ? "these updates; one"
-                                                         : "these reads; one";
+  const std::string cause = refusal.is_whole                   ? fmt::format("{}; each", cause_of_whole(traits))
+                            : traits.is<form::RemoteScatter>() ? "these updates; one"
+                                                               : "these reads; one";
   throw DistributionError(fmt::format(
       "{}: ranks cannot share {} would need {} elements of one array, and small_size allows {}",
       names.empty() ? "run" : fmt::to_string(fmt::join(names, ", ")), cause, refusal.elements, sharing.small_size));

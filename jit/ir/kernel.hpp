@@ -53,7 +53,7 @@ struct Kernel {
   Ids kept_for_late;
   /// The `segment` instructions of the kernel's one index, which a walk can follow without searching.
   Ids segments;
-  /// Loads that are contiguous along `traits.transposed_axis`.
+  /// Loads that are contiguous along `TransposedLoads::axis`.
   Ids transposed_loads;
   /// One, or one for each stage.
   std::vector<Interior> interiors{1};

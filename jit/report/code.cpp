@@ -1,8 +1,8 @@
-// Compiles the kernels of a report, each in the variant that its launch is likely to take.
+// Compiles the kernels of a report, each in the schedule that its launch is likely to take.
 #include "codegen/nvptx/compiler.hpp"
 #include "cpu/geometry.hpp"
 #include "gpu/geometry.hpp"
-#include "gpu/routines.hpp"
+#include "gpu/library_kernels.hpp"
 #include "report/explanation.hpp"
 
 #include <fmt/format.h>
@@ -15,18 +15,18 @@ gpu::Image gpu_image(const Explanation& explanation) {
   std::vector<codegen::nvptx::NamedKernel> kernels;
   for (const step::Launch* launch : explanation.launches) {
     const ir::Kernel& kernel = explanation.kernel_of(*launch);
-    if (is_routine(kernel.traits)) {
-      for (int number = 0; const gpu::Variant& variant : gpu::steps_of(kernel.traits))
+    if (is_library_kernel(kernel.traits)) {
+      for (int number = 0; const gpu::LibraryStep& step : gpu::dry_run(kernel.traits))
         kernels.push_back(
-            {.kernel = &kernel, .variant = variant, .name = fmt::format("kernel{}_{}", launch->kernel, number++)});
+            {.kernel = &kernel, .schedule = step, .name = fmt::format("kernel{}_{}", launch->kernel, number++)});
       continue;
     }
     std::vector<std::int64_t> counts;
     for (const step::Output& output : launch->outputs) counts.push_back(likely_value(explanation, output.count));
     kernels.push_back(
         {.kernel = &kernel,
-         .variant =
-             gpu::geometry_of(kernel.traits, likely_extents(explanation, *launch), launch->outputs, counts).variant,
+         .schedule =
+             gpu::geometry_of(kernel.traits, likely_extents(explanation, *launch), launch->outputs, counts).schedule,
          .name = fmt::format("kernel{}", launch->kernel)});
   }
   const gpu::Device* device = gpu::Device::try_open();
@@ -37,10 +37,10 @@ template <class Show> std::string each_kernel(const Explanation& explanation, co
   std::string text;
   for (const step::Launch* launch : explanation.launches) {
     const ir::Kernel& kernel = explanation.kernel_of(*launch);
-    if (is_routine(kernel.traits)) continue;
+    if (is_library_kernel(kernel.traits)) continue;
     const std::vector<std::int64_t> extents = likely_extents(explanation, *launch);
-    const Variant variant = geometry_of(kernel.traits, extents).variant;
-    text += std::invoke(show, explanation.engine->code.compiler(), kernel, variant,
+    const cpu::Schedule schedule = cpu::schedule_of(kernel.traits, extents, launch->is_partial());
+    text += std::invoke(show, explanation.engine->code.compiler(), kernel, schedule,
                         fmt::format("kernel{}", launch->kernel));
   }
   return text;

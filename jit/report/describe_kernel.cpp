@@ -1,5 +1,7 @@
 #include "report/describe_kernel.hpp"
 
+#include "overloaded.hpp"
+
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -20,22 +22,37 @@ bool searches(const ir::Kernel& kernel) {
   });
 }
 
-/// What it does, such as "map" and "fold".
+const char* kind_of_member(ir::Code code) {
+  switch (code) {
+  case ir::Code::fold: return "fold";
+  case ir::Code::scan: return "scan";
+  case ir::Code::filter: return "filter";
+  case ir::Code::scatter: return "scatter";
+  default: return "map";
+  }
+}
+
+/// What a kernel does, such as "map" and "fold".
 std::vector<std::string> kinds_of_work(const ir::Kernel& kernel) {
-  const KernelTraits& traits = kernel.traits;
-  constexpr std::array forms{"",      "sequential loops", "", "sweep", "sort", "nearest smaller", "classify", "fetch",
-                             "route", "transpose"};
-  constexpr std::array members{"map", "fold", "scan", "filter", "scatter"};
-  std::vector<std::string> parts;
+  using Kinds = std::vector<std::string>;
+  Kinds members;
   for (const ir::Member& member : kernel.members | std::views::reverse)
-    parts.emplace_back(
-        members.at(static_cast<std::size_t>(member.operation.code) - static_cast<std::size_t>(ir::Code::generate)));
-  if (traits.form == Form::stages)
-    parts = {fmt::format("{}", fmt::join(std::vector<std::string>(traits.tiles.stages.size(), "map"), " then "))};
-  if (traits.form == Form::stages && traits.folds) parts.emplace_back("fold");
-  if (traits.form == Form::sweep) parts.clear();
-  if (parts.empty()) parts.emplace_back(forms.at(static_cast<std::size_t>(traits.form)));
-  return parts;
+    members.emplace_back(kind_of_member(member.operation.code));
+  const auto pipeline_kinds = [](const form::TiledPipeline& pipeline) {
+    Kinds kinds{fmt::format("{}", fmt::join(Kinds(pipeline.tiles.stages.size(), "map"), " then "))};
+    if (pipeline.folds) kinds.emplace_back("fold");
+    return kinds;
+  };
+  return std::visit(Overloaded{[&](const form::Fused&) { return members; },
+                               [&](const form::SegmentedFold&) { return members; }, pipeline_kinds,
+                               [](form::KernelLoop) { return Kinds{"sequential loops"}; },
+                               [](form::Wavefront) { return Kinds{"sweep"}; }, [](form::Sort) { return Kinds{"sort"}; },
+                               [](form::Nearest) { return Kinds{"nearest smaller"}; },
+                               [](form::DictionaryEncode) { return Kinds{"dictionary encode"}; },
+                               [](form::RemoteGather) { return Kinds{"remote gather"}; },
+                               [](form::RemoteScatter) { return Kinds{"remote scatter"}; },
+                               [](form::RemoteTranspose) { return Kinds{"remote transpose"}; }},
+                    kernel.traits.form);
 }
 
 } // namespace
@@ -43,7 +60,7 @@ std::vector<std::string> kinds_of_work(const ir::Kernel& kernel) {
 std::string kernel_name(const ir::Kernel& kernel, const Digest& digest) {
   std::vector<std::string> words;
   for (std::string word : kinds_of_work(kernel)) {
-    if (word.starts_with("map then")) word = "stages";
+    if (word.starts_with("map then")) word = "tiled_pipeline";
     if (kernel.sequence) word = "loop";
     std::ranges::replace(word, ' ', '_');
     if (std::ranges::count(words, word) == 0) words.push_back(std::move(word));
@@ -54,10 +71,11 @@ std::string kernel_name(const ir::Kernel& kernel, const Digest& digest) {
 std::string describe_space(const ir::Kernel& kernel, const std::vector<std::string>& extents) {
   const KernelTraits& traits = kernel.traits;
   if (kernel.sequence && extents.empty()) return "sequential loop";
-  const std::string space = traits.segmented ? fmt::format("{} rows of {} in all", extents[0], extents[1])
-                                             : fmt::format("{}", fmt::join(extents, ", "));
+  const std::string space = traits.is<form::SegmentedFold>()
+                                ? fmt::format("{} rows of {} in all", extents[0], extents[1])
+                                : fmt::format("{}", fmt::join(extents, ", "));
   return fmt::format("{} over [{}{}]", fmt::join(kinds_of_work(kernel), " + "), space,
-                     traits.keys.per_row || !kernel.segments.empty() ? " in rows" : "");
+                     sorts_each_row(traits) || !kernel.segments.empty() ? " in rows" : "");
 }
 
 std::string describe_halo(const ir::Halo& halo) {
@@ -68,12 +86,12 @@ std::string describe_halo(const ir::Halo& halo) {
 
 std::string describe_cost(const ir::Kernel& kernel) {
   const KernelTraits& traits = kernel.traits;
-  if (traits.form == Form::sweep) return "work O(n), depth O(waves)";
-  if (!traits.tiles.state.empty()) return "work O(n * steps), depth O(steps)";
+  if (traits.is<form::Wavefront>()) return "work O(n), depth O(waves)";
+  if (is_tiled_loop(traits)) return "work O(n * steps), depth O(steps)";
   if (kernel.sequence && kernel.indices.empty()) return "work O(steps), depth O(steps)";
   const auto combines = [](const ir::Member& member) { return !member.operation.combined.empty(); };
-  const bool has_rows = traits.segmented || traits.keys.per_row || !kernel.segments.empty();
-  const bool is_deep = is_routine(traits) || traits.scans || std::ranges::any_of(kernel.members, combines) ||
+  const bool has_rows = traits.is<form::SegmentedFold>() || sorts_each_row(traits) || !kernel.segments.empty();
+  const bool is_deep = is_library_kernel(traits) || traits.scans() || std::ranges::any_of(kernel.members, combines) ||
                        holds(kernel, ir::Code::segment);
   const bool loops = holds(kernel, ir::Code::sequence);
   return fmt::format("work O(n{}{}{}), depth O({})", searches(kernel) ? " log n" : "", loops ? " * steps" : "",

@@ -14,7 +14,7 @@ namespace {
 
 std::vector<std::int64_t> bytes_read_per_position(const ir::Kernel& kernel) {
   std::vector<std::int64_t> bytes(to_bits(kernel.inputs));
-  if (kernel.traits.form != Form::members || kernel.traits.loops) return {};
+  if (!kernel.traits.is<form::Fused>() || kernel.traits.loops) return {};
   for (ir::Id id = 0; id < kernel.program.size(); ++id) {
     const ir::Instruction& instruction = kernel.program[id];
     if (instruction.code != ir::Code::load) continue;
@@ -27,7 +27,7 @@ std::vector<std::int64_t> bytes_read_per_position(const ir::Kernel& kernel) {
 double bytes_moved(const Profiler::Row& row, const KernelCall& call, std::span<const Buffer> buffers) {
   double positions = 1;
   for (const std::int64_t extent : call.extents) positions *= static_cast<double>(extent);
-  if (call.kernel.traits.segmented) positions = static_cast<double>(call.extents[0] + call.extents[1]);
+  if (call.kernel.traits.is<form::SegmentedFold>()) positions = static_cast<double>(call.extents[0] + call.extents[1]);
   double bytes = 0;
   for (std::size_t k = 0; k < call.launch.inputs.size(); ++k) {
     const auto whole = static_cast<double>(buffers[call.launch.inputs[k]].bytes());
@@ -35,10 +35,10 @@ double bytes_moved(const Profiler::Row& row, const KernelCall& call, std::span<c
   }
   for (std::size_t k = 0; const step::Output& output : call.launch.outputs) {
     const auto count = static_cast<double>(call.output_counts[k++]);
-    bytes += (call.kernel.traits.form == Form::members && output.size == step::Output::Size::source
-                  ? std::min(count, positions)
-                  : count) *
-             size_of(output.type) * output.parts;
+    bytes +=
+        (call.kernel.traits.is<form::Fused>() && output.size == step::Output::Size::source ? std::min(count, positions)
+                                                                                           : count) *
+        size_of(output.type) * output.parts;
   }
   return bytes;
 }

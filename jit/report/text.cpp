@@ -16,7 +16,7 @@ std::string counted(std::int64_t count, const char* one, const char* many) {
 }
 
 std::string tiles_of(const Explanation& explanation, const step::Launch& launch) {
-  const TileTraits& traits = explanation.kernel_of(launch).traits.tiles;
+  const TileTraits& traits = explanation.kernel_of(launch).traits.as<form::TiledPipeline>().tiles;
   const std::vector<std::int64_t> extents = likely_extents(explanation, launch);
   std::vector<std::int64_t> tile(extents.size());
   if (explanation.target == Target::cuda) {
@@ -65,7 +65,7 @@ std::string work_of(const Explanation& explanation, const step::Launch& launch) 
     extents.push_back(value ? std::to_string(from_bits<std::int64_t>(*value)) : "?");
   }
   return describe_space(kernel, extents) + describe_halo(explanation.lowered.kernels[launch.kernel].halo) +
-         (kernel.traits.form == Form::stages ? tiles_of(explanation, launch) : "");
+         (kernel.traits.is<form::TiledPipeline>() ? tiles_of(explanation, launch) : "");
 }
 
 std::string text_of(const Explanation& explanation) {

@@ -3,37 +3,30 @@
 #include "cpu/launch.hpp"
 #include "cpu/routines.hpp"
 #include "cpu/scattered_sums.hpp"
+#include "overloaded.hpp"
+#include "streaming.hpp"
 #include "threads.hpp"
+
+#include <stdexcept>
 
 namespace espalier::detail {
 namespace {
 
-// An output of this size would push its own start out of the cache, so it goes around it.
-constexpr std::int64_t smallest_streamed_output = std::int64_t{16} << 20;
-
-void flag_streamed_outputs(const KernelCall& call) {
+/// Fills in the launch's range and the outputs' flags for a compiled kernel.
+cpu::Geometry prepare_frame(const KernelCall& call) {
+  const cpu::Geometry geometry =
+      cpu::geometry_of(call.kernel.traits, call.extents, call.range, call.launch.is_partial());
+  call.frame[frame::first_index] = to_bits(call.range.first_axis.begin);
+  call.frame[frame::end_index] = to_bits(call.range.first_axis.end);
+  call.frame[frame::first_position] = to_bits(geometry.box.inner.begin);
+  call.frame[frame::end_position] = to_bits(geometry.box.inner.end);
+  call.frame[frame::keeps_totals] = to_bits(call.keeps_totals());
+  if (call.partial_results != nullptr) call.partial_results->schedule = geometry.schedule;
   for (std::size_t k = 0; const step::Output& output : call.launch.outputs) {
     const std::int64_t bytes = call.output_counts[k] * output.element_bytes();
     call.frame[call.flag_word(k++)] =
-        to_bits(output.size != step::Output::Size::source && bytes >= smallest_streamed_output);
+        to_bits(output.size != step::Output::Size::source && streaming::suits_output(bytes));
   }
-}
-
-/// A share keeps the variant, because the same code must later combine its totals.
-Geometry geometry_of_call(const KernelCall& call) {
-  const KernelTraits& traits = call.kernel.traits;
-  if (call.share == nullptr) return geometry_of(traits, call.extents);
-  Share& share = *call.share;
-  std::vector<std::int64_t> extents(call.extents.begin(), call.extents.end());
-  extents[0] = 1;
-  const Space row = space_of(traits, extents);
-  extents[0] = share.end - share.begin;
-  if (traits.segmented) extents[1] = share.elements;
-  Geometry geometry = geometry_of(traits, extents);
-  const bool is_outer = begins_outer(traits);
-  geometry.first_row = is_outer ? share.begin * row.rows : 0;
-  geometry.first = is_outer ? share.first_element : share.begin * row.length;
-  share.variant = geometry.variant;
   return geometry;
 }
 
@@ -59,19 +52,22 @@ Bits CpuBackend::address_for_kernel(Buffer& buffer) {
 void CpuBackend::launch(const KernelCall& call) { launch_on_cpu(call, *resources_.pool, resources_.threads); }
 
 void launch_on_cpu(const KernelCall& call, Pool& pool, int threads) {
-  if (!is_routine(call.kernel.traits)) flag_streamed_outputs(call);
-  switch (call.kernel.traits.form) {
-  case Form::members: run_with_accurate_sums(call, geometry_of_call(call), pool, threads); break;
-  case Form::sequence: run_kernel(call, geometry_of_call(call), pool, threads); break;
-  case Form::stages: run_stages(call, pool, threads); break;
-  case Form::sweep: run_sweep(call, pool, threads); break;
-  case Form::sort: sort_on_cpu(SortCall(call), pool, threads); break;
-  case Form::nearest: nearest_on_cpu(NearestCall(call), pool, threads, call.vector_bytes); break;
-  case Form::classify: classify_on_cpu(ClassifyCall::of(call), pool, threads); break;
-  case Form::fetch:
-  case Form::route:
-  case Form::turn: break; // Only ranks run these.
-  }
+  std::visit(
+      Overloaded{
+          [&](const form::Fused&) { run_with_accurate_sums(call, prepare_frame(call), pool, threads); },
+          [&](const form::SegmentedFold&) { run_kernel(call, prepare_frame(call), pool, threads); },
+          [&](const form::KernelLoop&) { run_kernel(call, prepare_frame(call), pool, threads); },
+          [&](const form::TiledPipeline&) { run_tiled_pipeline(call, prepare_frame(call).schedule, pool, threads); },
+          [&](const form::Wavefront&) { run_wavefront(call, prepare_frame(call).schedule, pool, threads); },
+          [&](const form::Sort&) { sort_on_cpu(SortCall::of(call), pool, threads); },
+          [&](const form::Nearest&) { nearest_on_cpu(NearestCall(call), pool, threads, call.vector_bytes); },
+          [&](const form::DictionaryEncode&) {
+            dictionary_encode_on_cpu(DictionaryEncodeCall::of(call), pool, threads);
+          },
+          [](const auto&) {
+            throw std::logic_error("espalier: internal error: an exchange is launched without ranks");
+          }},
+      call.kernel.traits.form);
 }
 
 } // namespace espalier::detail

@@ -21,7 +21,7 @@ public:
 
   void throw_if_failed(std::int64_t tasks_per_turn = no_task) {
     if (!has_failed_before(no_task)) return;
-    failure_.turn = task_ / tasks_per_turn;
+    failure_.stages_begun = task_ / tasks_per_turn;
     throw std::move(failure_);
   }
 

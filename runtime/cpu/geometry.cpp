@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace espalier::detail {
+namespace espalier::detail::cpu {
 namespace {
 
 constexpr std::int64_t wanted_tasks = 64;
@@ -11,86 +11,140 @@ constexpr std::int64_t longest_block = 8192; // A scan's block of 32-bit element
 constexpr std::int64_t most_blocks = std::int64_t{1} << 20;
 constexpr std::int64_t longest_sequential_sum = std::int64_t{1} << 14;
 constexpr std::int64_t widest_tile = 4096;
-constexpr std::int64_t fewest_turned = 1024;
-constexpr std::int64_t few_rows = most_interleaved_rows + 1;
+constexpr std::int64_t smallest_transpose = 1024;
+// Each shape of a lane span takes a compilation of its own. Only columns that are too large for the second-level cache
+// repay it, since `Along` reads all their cache lines once for each column.
+constexpr std::int64_t smallest_spanned_columns = std::int64_t{1} << 19;
+
+using AxisExtents = std::span<const std::int64_t>;
 
 std::int64_t power_of_two(std::int64_t at_least) {
   return static_cast<std::int64_t>(std::bit_ceil(static_cast<std::uint64_t>(at_least)));
 }
 
-void cut_along(Geometry& geometry, const KernelTraits& traits, std::int64_t total) {
-  const std::int64_t shortest = traits.folds || traits.scans ? shortest_block : 64;
-  geometry.block =
-      std::clamp(power_of_two(total / wanted_tasks), shortest, traits.scans ? longest_block : 4 * longest_block);
-  geometry.block = std::max(geometry.block, power_of_two(geometry.length / most_blocks));
-  geometry.tile = std::clamp<std::int64_t>(geometry.block / std::max<std::int64_t>(geometry.length, 1), 1, widest_tile);
+void count_blocks(Geometry& geometry, std::int64_t positions) {
+  geometry.blocks = std::max<std::int64_t>(divide_up(positions, geometry.block), 1);
 }
 
-void cut_across(Geometry& geometry, const KernelTraits& traits) {
-  geometry.block = std::max<std::int64_t>(geometry.length, 1);
-  if (!traits.scans) {
-    const std::int64_t blocks = divide_up(wanted_tasks / 2, std::max<std::int64_t>(geometry.rows / widest_tile, 1));
-    geometry.block = std::clamp(divide_up(geometry.length, blocks), shortest_block, longest_sequential_sum);
+void cut_along(Geometry& geometry, const form::Fused& fused) {
+  const std::int64_t length = geometry.length();
+  const std::int64_t shortest = fused.folds || fused.scans ? shortest_block : 64;
+  const std::int64_t longest = fused.scans ? longest_block : 4 * longest_block;
+  geometry.block = std::clamp(power_of_two(geometry.rows() * length / wanted_tasks), shortest, longest);
+  geometry.block = std::max(geometry.block, power_of_two(length / most_blocks));
+  geometry.tile = std::clamp<std::int64_t>(geometry.block / std::max<std::int64_t>(length, 1), 1, widest_tile);
+  count_blocks(geometry, length);
+}
+
+void cut_across(Geometry& geometry, const form::Fused& fused) {
+  geometry.block = std::max<std::int64_t>(geometry.length(), 1);
+  if (!fused.scans) {
+    const std::int64_t blocks = divide_up(wanted_tasks / 2, std::max<std::int64_t>(geometry.rows() / widest_tile, 1));
+    geometry.block = std::clamp(divide_up(geometry.length(), blocks), shortest_block, longest_sequential_sum);
   }
-  const std::int64_t blocks = std::max<std::int64_t>(divide_up(geometry.length, geometry.block), 1);
-  const std::int64_t tiles = divide_up(wanted_tasks / 4, blocks);
-  geometry.tile = std::clamp<std::int64_t>(power_of_two(geometry.rows / tiles), 64, widest_tile);
+  count_blocks(geometry, geometry.length());
+  const std::int64_t tiles = divide_up(wanted_tasks / 4, geometry.blocks);
+  geometry.tile = std::clamp<std::int64_t>(power_of_two(geometry.rows() / tiles), 64, widest_tile);
 }
 
-bool goes_by_squares(const KernelTraits& traits, std::span<const std::int64_t> extents, std::int64_t total) {
-  return traits.turned_loads > 0 && !traits.is_shared && total >= fewest_turned &&
-         std::min(extents[to_bits(traits.transposed_axis)], extents.back()) >= traits.turned_lanes;
+void cut_transpose_tiles(Geometry& geometry, const TransposedLoads& loads, AxisExtents extents) {
+  const std::int64_t lines = extents[to_bits(loads.axis)];
+  const std::int64_t positions = geometry.length();
+  const std::int64_t tiles = positions / lines / extents.back() * divide_up(lines, transpose_tile::lines) *
+                             divide_up(extents.back(), transpose_tile::columns);
+  geometry.box.inner = {0, tiles};
+  geometry.area = divide_up(positions, tiles);
+  geometry.block = std::max(divide_up(longest_block, geometry.area), tiles / most_blocks);
+  count_blocks(geometry, tiles);
 }
 
-void cut_into_squares(Geometry& geometry, const KernelTraits& traits, std::span<const std::int64_t> extents) {
-  const std::int64_t lines = extents[to_bits(traits.transposed_axis)];
-  const std::int64_t total = geometry.length;
-  geometry.variant.strategy = Strategy::squares;
-  geometry.length =
-      total / lines / extents.back() * divide_up(lines, square::lines) * divide_up(extents.back(), square::columns);
-  geometry.area = divide_up(total, geometry.length);
-  geometry.block = std::max(divide_up(longest_block, geometry.area), geometry.length / most_blocks);
-  geometry.blocks = divide_up(geometry.length, geometry.block);
+void cut_merge_path(Geometry& geometry) {
+  const std::int64_t steps = geometry.rows() + geometry.length();
+  geometry.block = std::clamp(power_of_two(steps / wanted_tasks), shortest_block, 4 * longest_block);
+  geometry.block = std::max(geometry.block, power_of_two(geometry.length() / most_blocks));
+  geometry.tile = std::max<std::int64_t>(geometry.rows(), 1);
+  count_blocks(geometry, steps);
+}
+
+/// Both sides of a tile must hold a group of vectors.
+bool suits_transpose(const form::Fused& fused, AxisExtents extents, std::int64_t positions) {
+  return fused.transposed && fused.transposed->may_overlap && positions >= smallest_transpose &&
+         std::min(extents[to_bits(fused.transposed->axis)], extents.back()) >= fused.transposed->lanes;
+}
+
+/// Takes the outer axes that follow the last inner one, if all their rows fit in one vector. `Across` would then leave
+/// lanes idle, and `Along` would use only a part of each cache line that it reads.
+std::optional<LaneSpan> lane_span_for(const KernelTraits& traits, AxisExtents extents, std::int64_t length) {
+  if (!traits.folds() || traits.folds().ordered || traits.scans() || !ends_outer(traits)) return std::nullopt;
+  LaneSpan span;
+  for (std::size_t spanned = 0; spanned < extents.size(); ++spanned) {
+    const std::size_t axis = extents.size() - 1 - spanned;
+    if (!is_outer_axis(traits, axis))
+      return length >= divide_up(smallest_spanned_columns, span.columns()) ? std::optional(span) : std::nullopt;
+    if (spanned == span.extents.size() || extents[axis] == 0 || extents[axis] > LaneSpan::fewest_lanes / span.columns())
+      break;
+    span.extents.at(spanned) = static_cast<std::uint8_t>(extents[axis]);
+  }
+  return std::nullopt;
+}
+
+void cut_fused(Geometry& geometry, const KernelTraits& traits, AxisExtents extents) {
+  const auto& fused = traits.as<form::Fused>();
+  Skeleton& skeleton = geometry.schedule.skeleton;
+  const bool has_short_rows = traits.outer_axes != 0 && geometry.length() < short_row;
+  const bool has_many_columns = ends_outer(traits) && extents.back() > LaneSpan::fewest_lanes;
+  if (suits_transpose(fused, extents, geometry.rows() * geometry.length())) {
+    skeleton = Transpose{};
+    cut_transpose_tiles(geometry, *fused.transposed, extents);
+  } else if (const std::optional<LaneSpan> span = lane_span_for(traits, extents, geometry.length())) {
+    skeleton = *span;
+    cut_along(geometry, fused);
+    geometry.tile = span->columns();
+  } else if (has_short_rows || has_many_columns) {
+    skeleton = Across{};
+    cut_across(geometry, fused);
+  } else {
+    skeleton = Along{};
+    cut_along(geometry, fused);
+  }
+}
+
+/// Empty for a fused kernel, which has several skeletons.
+std::optional<Skeleton> only_skeleton(const KernelTraits& traits) {
+  if (traits.is<form::SegmentedFold>()) return SegmentedFold{};
+  if (traits.is<form::KernelLoop>()) return KernelLoop{};
+  if (traits.is<form::TiledPipeline>()) return TiledPipeline{};
+  if (traits.is<form::Wavefront>()) return Wavefront{};
+  return std::nullopt;
 }
 
 } // namespace
 
-Geometry geometry_of(const KernelTraits& traits, std::span<const std::int64_t> extents) {
-  Geometry geometry;
-  static_cast<Space&>(geometry) = space_of(traits, extents);
-  if (traits.segmented) {
-    geometry.block =
-        std::clamp(power_of_two((geometry.rows + geometry.length) / wanted_tasks), shortest_block, 4 * longest_block);
-    geometry.block = std::max(geometry.block, power_of_two(geometry.length / most_blocks));
-    geometry.blocks = std::max<std::int64_t>(divide_up(geometry.rows + geometry.length, geometry.block), 1);
-    geometry.tile = std::max<std::int64_t>(geometry.rows, 1);
-    return geometry;
+Geometry geometry_of(const KernelTraits& traits, AxisExtents extents, const LaunchRange& range, bool is_partial) {
+  Geometry geometry{.schedule = {.skeleton = only_skeleton(traits).value_or(Along{}), .is_partial = is_partial},
+                    .box = box_of(traits, extents, range)};
+  if (traits.is<form::SegmentedFold>()) {
+    cut_merge_path(geometry);
+  } else if (traits.is<form::KernelLoop>()) {
+    geometry.tile = std::clamp<std::int64_t>(geometry.rows() / (4 * wanted_tasks), 1, widest_tile);
+  } else if (traits.is<form::Fused>()) {
+    std::vector<std::int64_t> covered;
+    if (!extents.empty() && range.first_axis.size() != extents[0]) {
+      covered.assign(extents.begin(), extents.end());
+      covered[0] = range.first_axis.size();
+    }
+    cut_fused(geometry, traits, covered.empty() ? extents : covered);
   }
-  if (traits.form == Form::sequence) {
-    geometry.tile = std::clamp<std::int64_t>(geometry.rows / (4 * wanted_tasks), 1, widest_tile);
-    return geometry;
-  }
-  const std::int64_t total = geometry.rows * geometry.length;
-  if (goes_by_squares(traits, extents, total)) {
-    cut_into_squares(geometry, traits, extents);
-    return geometry;
-  }
-  if (traits.outer_axes != 0) {
-    const bool across = geometry.length < short_row || (ends_outer(traits) && extents.back() >= few_rows);
-    geometry.variant.strategy = across ? Strategy::across : Strategy::along;
-    // Each number of columns takes a compilation of its own, which only a large array repays.
-    if (extents.size() == 2 && ends_outer(traits) && traits.folds && !traits.ordered && extents.back() < few_rows &&
-        total >= wanted_tasks * longest_block)
-      geometry.variant = {.strategy = Strategy::interleaved, .last_extent = static_cast<int>(extents.back())};
-  }
-  if (geometry.variant.strategy == Strategy::across) {
-    cut_across(geometry, traits);
-  } else {
-    cut_along(geometry, traits, total);
-  }
-  if (geometry.variant.strategy == Strategy::interleaved) geometry.tile = geometry.rows;
-  geometry.blocks = std::max<std::int64_t>(divide_up(geometry.length, geometry.block), 1);
   return geometry;
 }
 
-} // namespace espalier::detail
+Schedule schedule_of(const KernelTraits& traits, AxisExtents extents, bool is_partial) {
+  return geometry_of(traits, extents, whole_range(traits, extents), is_partial).schedule;
+}
+
+std::optional<Schedule> likely_schedule(const KernelTraits& traits, bool is_partial) {
+  if (traits.is<form::Fused>() && traits.outer_axes != 0) return std::nullopt;
+  return Schedule{.skeleton = only_skeleton(traits).value_or(Along{}), .is_partial = is_partial};
+}
+
+} // namespace espalier::detail::cpu

@@ -1,23 +1,39 @@
-// How a launch on the CPU is cut into blocks. Everything here follows from the extents and never from the number of
-// threads, which is why results have the same bits on any number of them.
+// Picks the schedule of a launch on the CPU, and cuts the launch into tasks. Everything here follows from the extents
+// and never from the number of threads, which is why results have the same bits on any number of them.
 #pragma once
 
+#include "cpu/schedule.hpp"
 #include "kernel_space.hpp"
 
-namespace espalier::detail {
+namespace espalier::detail::cpu {
 
 /// Rows below this length go across the lanes, in one block.
 inline constexpr std::int64_t short_row = 32;
 
-struct Geometry : Space {
-  Variant variant;
-  std::int64_t block = 1;                ///< Inner positions per block.
-  std::int64_t blocks = 1;               ///< Blocks per row; at least one.
-  std::int64_t tile = 1;                 ///< Rows per task.
-  std::int64_t area = 1;                 ///< Elements per inner position, on average.
-  std::int64_t first_row = 0, first = 0; ///< Where a share of a launch begins.
+/// A task is one block of each row of one tile.
+struct Geometry {
+  Schedule schedule;
+  Box box;                 ///< What all the tasks cover together.
+  std::int64_t tile = 1;   ///< Rows per task.
+  std::int64_t block = 1;  ///< Inner positions per task.
+  std::int64_t blocks = 1; ///< Blocks per row; at least one.
+  std::int64_t area = 1;   ///< Elements per inner position, on average. It exceeds 1 only for `Transpose`.
+
+  [[nodiscard]] std::int64_t rows() const { return box.rows.size(); }
+  [[nodiscard]] std::int64_t length() const { return box.inner.size(); }
+  [[nodiscard]] Box task(std::int64_t tile_number, std::int64_t block_number) const {
+    return {.rows = box.rows.piece(tile_number, tile), .inner = box.inner.piece(block_number, block)};
+  }
 };
 
-Geometry geometry_of(const KernelTraits& traits, std::span<const std::int64_t> extents);
+/// For a compiled kernel. A tiled pipeline and a wavefront cut their own tasks, so they get only a schedule.
+Geometry geometry_of(const KernelTraits& traits, std::span<const std::int64_t> extents, const LaunchRange& range,
+                     bool is_partial);
 
-} // namespace espalier::detail
+/// The schedule of a launch that covers the whole space.
+Schedule schedule_of(const KernelTraits& traits, std::span<const std::int64_t> extents, bool is_partial);
+
+/// The same, where the extents are not known yet. It is empty if they are likely to matter.
+std::optional<Schedule> likely_schedule(const KernelTraits& traits, bool is_partial);
+
+} // namespace espalier::detail::cpu

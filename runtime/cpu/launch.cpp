@@ -19,34 +19,36 @@ std::int64_t column_bytes(std::int64_t elements) { return divide_up(elements + s
 struct LaunchState {
   explicit LaunchState(Pool& pool) : carry(&pool) {}
 
-  alignas(64) std::atomic<std::int64_t> turn = 0;
+  alignas(64) std::atomic<std::int64_t> published = 0; ///< How many tasks have published their prefix.
   FailureLog failures;
-  Pooled<Bits> carry;
+  Pooled<Bits> carry; ///< The latest prefix of the scans and filters.
 };
 
 struct alignas(64) Worker : RunningTask {
   LaunchState* launch = nullptr;
   Bits* frame = nullptr;
   Buffer memory;
-  int spent_shares = 0;                   ///< Those in which it has found nothing left, from its own on.
-  alignas(64) std::int64_t unclaimed = 0; ///< The first such task of this worker's share. Accessed atomically.
+  int spent_shares = 0;                   ///< How many shares of the tasks it has found empty, starting with its own.
+  alignas(64) std::int64_t unclaimed = 0; ///< The next task of this worker's share. Accessed atomically.
   std::int64_t share_end = 0;
 };
 
 class Launcher {
 public:
-  Launcher(const KernelCall& call, const Geometry& geometry, Pool& pool, int requested_threads)
-      : state_(pool), call_(call), traits_(call.kernel.traits), code_(call, geometry.variant), geometry_(geometry),
-        pool_(pool), tiles_(divide_up(geometry_.rows, geometry_.tile)), others_(&pool), private_copies_(&pool),
-        locks_(&pool), chained_(traits_.scans && geometry_.blocks > 1) {
-    const auto rows = static_cast<double>(geometry_.rows);
-    const auto length = static_cast<double>(std::max<std::int64_t>(geometry_.length, 1) * geometry_.area);
-    const double work = (traits_.segmented ? rows + length : rows * length) * static_cast<double>(traits_.cost);
-    if (work >= smallest_parallel_work || traits_.form == Form::sequence) {
+  Launcher(const KernelCall& call, const cpu::Geometry& geometry, Pool& pool, int requested_threads)
+      : state_(pool), call_(call), traits_(call.kernel.traits), code_(call, geometry.schedule), geometry_(geometry),
+        pool_(pool), tiles_(divide_up(geometry_.rows(), geometry_.tile)), others_(&pool), private_copies_(&pool),
+        locks_(&pool), chained_(traits_.scans() && geometry_.blocks > 1),
+        shares_partials_(traits_.folds() && (geometry_.blocks > 1 || call.keeps_totals())) {
+    const auto rows = static_cast<double>(geometry_.rows());
+    const auto length = static_cast<double>(std::max<std::int64_t>(geometry_.length(), 1) * geometry_.area);
+    const double work = (is_segmented() ? rows + length : rows * length) * static_cast<double>(traits_.cost);
+    if (work >= smallest_parallel_work || traits_.is<form::KernelLoop>()) {
       threads_ = static_cast<int>(std::min<std::int64_t>(usable_threads(requested_threads), tasks()));
     }
-    // A claim is an atomic operation, which a small launch would notice. The work of a loop is not known.
-    if (threads_ > 1 && !traits_.loops && traits_.form != Form::sequence)
+    // Each claim of tasks costs an atomic operation, so a small launch makes few. A loop's work is unknown, so it makes
+    // many.
+    if (threads_ > 1 && !traits_.loops && !traits_.is<form::KernelLoop>())
       claims_per_thread_ =
           static_cast<std::int64_t>(std::clamp<double>(work / threads_ / work_per_claim, 8, most_claims));
   }
@@ -54,65 +56,64 @@ public:
   void run() {
     prepare();
     distribute(tasks(), [this](Worker& worker, std::int64_t task) { run_task(worker, task); });
-    if (shares_partials() && traits_.segmented) {
+    if (shares_partials_ && is_segmented()) {
       distribute(geometry_.blocks,
-                 [this](Worker& worker, std::int64_t block) { run_block(code_.finish(), worker, block); });
-    } else if (shares_partials()) {
+                 [this](Worker& worker, std::int64_t block) { run_segmented_block(code_.finish(), worker, block); });
+    } else if (shares_partials_) {
       distribute(tiles_, [this](Worker& worker, std::int64_t tile) {
-        worker.frame[frame::partials_origin] = to_bits(-geometry_.first_row);
-        code_.finish()(worker.frame, first_row(tile), first_row(tile + 1), keeps_totals() ? 1 : 0, 0);
+        worker.frame[frame::partials_origin] = to_bits(-geometry_.box.rows.begin);
+        code_.finish()(worker.frame, geometry_.task(tile, 0));
       });
     }
     merge_private_copies();
-    if (call_.share == nullptr) return;
-    call_.share->partials = partials_;
-    call_.share->carry.assign(state_.carry.begin(), state_.carry.end());
+    if (call_.partial_results == nullptr) return;
+    call_.partial_results->partials = partials_;
+    call_.partial_results->carry.assign(state_.carry.begin(), state_.carry.end());
   }
 
 private:
   [[nodiscard]] std::int64_t tasks() const { return tiles_ * geometry_.blocks; }
-  [[nodiscard]] bool keeps_totals() const { return call_.share != nullptr && call_.share->keeps_totals; }
-  [[nodiscard]] bool shares_partials() const { return traits_.folds && (geometry_.blocks > 1 || keeps_totals()); }
-  [[nodiscard]] std::int64_t first_row(std::int64_t tile) const {
-    return geometry_.first_row + (tile < tiles_ ? tile * geometry_.tile : geometry_.rows);
+  [[nodiscard]] bool is_segmented() const { return traits_.is<form::SegmentedFold>(); }
+  template <class Skeleton> [[nodiscard]] bool runs() const {
+    return std::holds_alternative<Skeleton>(geometry_.schedule.skeleton);
   }
-  [[nodiscard]] bool turns() const { return geometry_.variant.strategy == Strategy::squares; }
+  [[nodiscard]] int scratch_columns() const {
+    return runs<cpu::Transpose>() ? traits_.as<form::Fused>().transposed->count : traits_.scans().scratch_columns;
+  }
   [[nodiscard]] std::int64_t scratch_elements() const {
-    if (turns()) return square::scratch_elements;
-    return geometry_.variant.strategy == Strategy::along ? std::min(geometry_.block, geometry_.length) : 0;
+    if (runs<cpu::Transpose>()) return cpu::transpose_tile::scratch_elements;
+    return runs<cpu::Along>() ? std::min(geometry_.block, geometry_.length()) : 0;
   }
   Worker& worker(int thread) { return thread == 0 ? caller_ : others_[static_cast<std::size_t>(thread) - 1]; }
 
   void prepare() {
     const std::span<Bits> frame = call_.frame;
     std::int64_t partials = 2 * geometry_.blocks;
-    if (!traits_.segmented) partials = shares_partials() ? geometry_.rows * geometry_.blocks : geometry_.tile;
+    if (!is_segmented()) partials = shares_partials_ ? geometry_.rows() * geometry_.blocks : geometry_.tile;
     frame[frame::partials_stride] = to_bits(column_bytes(partials));
-    frame[frame::block_stride] = to_bits(traits_.segmented ? geometry_.block : geometry_.rows);
+    frame[frame::block_stride] = to_bits(is_segmented() ? geometry_.block : geometry_.rows());
     frame[frame::blocks] = to_bits(geometry_.blocks);
-    frame[frame::first_position] = to_bits(geometry_.first);
     frame[frame::scratch_stride] = to_bits(column_bytes(scratch_elements()));
-    if (shares_partials()) {
-      partials_ = pool_.allocate(traits_.partial_columns, frame[frame::partials_stride]);
+    if (shares_partials_) {
+      partials_ = pool_.allocate(traits_.partial_columns(), frame[frame::partials_stride]);
       frame[frame::partials] = address_of(partials_.data());
     }
-    if (traits_.locks && threads_ > 1) {
+    if (traits_.is<form::Fused>() && traits_.as<form::Fused>().locks && threads_ > 1) {
       locks_.resize(lock_count);
       frame[frame::locks] = address_of(locks_.data());
     }
-    if (traits_.scans) state_.carry.resize(static_cast<std::size_t>(traits_.scratch_columns) * 2);
+    if (const Scans scans = traits_.scans()) state_.carry.resize(to_bits(scans.scratch_columns) * 2);
     others_.resize(static_cast<std::size_t>(threads_) - 1);
     for (Worker& other : others_) equip(other, frame.size_bytes());
     equip(caller_, 0);
-    for (std::size_t k = 0; k < call_.launch.outputs.size() && threads_ > 1; ++k) share_destination(k);
+    for (std::size_t k = 0; k < call_.launch.outputs.size() && threads_ > 1; ++k) prepare_scatter_destination(k);
   }
 
   /// Gives a worker its columns and, if `frame_bytes` is not 0, a frame of its own.
   void equip(Worker& worker, std::size_t frame_bytes) {
     const std::span<Bits> frame = call_.frame;
-    const Bits scratch =
-        to_bits(turns() ? traits_.turned_loads : traits_.scratch_columns) * frame[frame::scratch_stride];
-    const Bits partials = shares_partials() ? 0 : to_bits(traits_.partial_columns) * frame[frame::partials_stride];
+    const Bits scratch = to_bits(scratch_columns()) * frame[frame::scratch_stride];
+    const Bits partials = shares_partials_ ? 0 : to_bits(traits_.partial_columns()) * frame[frame::partials_stride];
     if (const Bits bytes = scratch + partials + frame_bytes; bytes != 0) {
       worker.memory = pool_.allocate(from_bits<std::int64_t>(bytes), 1);
     }
@@ -125,15 +126,15 @@ private:
     }
     worker.frame[frame::worker] = address_of(static_cast<RunningTask*>(&worker));
     worker.frame[frame::scratch] = address_of(worker.memory.data());
-    if (!shares_partials()) worker.frame[frame::partials] = worker.frame[frame::scratch] + scratch;
+    if (!shares_partials_) worker.frame[frame::partials] = worker.frame[frame::scratch] + scratch;
   }
 
   /// Lets several threads scatter: into private copies of a small destination, and otherwise atomically.
-  void share_destination(std::size_t k) {
+  void prepare_scatter_destination(std::size_t k) {
     const step::Output& output = call_.launch.outputs[k];
     if (output.size != step::Output::Size::source) return;
     const std::int64_t count = call_.output_counts[k];
-    if (!output.merge || count > largest_private_copy || count * threads_ * 4 > geometry_.rows * geometry_.length) {
+    if (!output.merge || count > largest_private_copy || count * threads_ * 4 > geometry_.rows() * geometry_.length()) {
       for (int thread = 0; thread < threads_; ++thread) worker(thread).frame[call_.flag_word(k)] = 1;
       return;
     }
@@ -153,7 +154,7 @@ private:
   }
 
   /// Each thread starts on a share of its own, so that a repeated launch finds its data in that core's cache, and then
-  /// helps with the others. Chained tasks are one share: a block then waits only for blocks that are already running.
+  /// helps with the others. Chained tasks form a single share, so that a block waits only for blocks that are running.
   template <class Run> void distribute(std::int64_t count, const Run& run) {
     const int threads = static_cast<int>(std::min<std::int64_t>(threads_, count));
     if (threads == 1) {
@@ -183,28 +184,25 @@ private:
     state_.failures.throw_if_failed();
   }
 
-  void run_block(KernelFunction function, Worker& worker, std::int64_t block) const {
+  /// A segmented fold finds the rows of a block itself, by a search in the offsets.
+  void run_segmented_block(KernelFunction function, Worker& worker, std::int64_t block) const {
     worker.frame[frame::block_number] = to_bits(block);
-    function(worker.frame, first_row(0), first_row(tiles_), geometry_.first, geometry_.first + geometry_.length);
+    function(worker.frame, geometry_.box);
   }
 
   void run_task(Worker& worker, std::int64_t task) {
-    if (traits_.segmented) {
-      run_block(code_.body(), worker, task);
+    if (is_segmented()) {
+      run_segmented_block(code_.body(), worker, task);
       return;
     }
-    // Where rows are interleaved in memory, neighboring tasks take the same block of each.
+    // Where rows are interleaved in memory, neighboring tasks take the same block of different rows.
     const bool by_block = !chained_ && ends_outer(traits_);
-    const std::int64_t tile = by_block ? task % tiles_ : task / geometry_.blocks;
     const std::int64_t block = by_block ? task / tiles_ : task % geometry_.blocks;
-    const std::int64_t begin = geometry_.first + (block * geometry_.block);
-    const std::int64_t end = begin + std::min(geometry_.block, geometry_.length - (block * geometry_.block));
+    const Box box = geometry_.task(by_block ? task % tiles_ : task / geometry_.blocks, block);
     worker.frame[frame::partials_origin] =
-        to_bits(shares_partials() ? (block * geometry_.rows) - geometry_.first_row : -first_row(tile));
-    code_.body()(worker.frame, first_row(tile), first_row(tile + 1), begin, end);
-    if (code_.finish() != nullptr && !shares_partials() && !worker.must_stop()) {
-      code_.finish()(worker.frame, first_row(tile), first_row(tile + 1), 0, 0);
-    }
+        to_bits(shares_partials_ ? (block * geometry_.rows()) - geometry_.box.rows.begin : -box.rows.begin);
+    code_.body()(worker.frame, box);
+    if (code_.finish() && !shares_partials_ && !worker.must_stop()) code_.finish()(worker.frame, box);
   }
 
   LaunchState state_;
@@ -212,22 +210,23 @@ private:
   const KernelCall& call_;
   const KernelTraits& traits_;
   CodeInUse code_;
-  const Geometry& geometry_;
+  const cpu::Geometry& geometry_;
   Pool& pool_;
   std::int64_t tiles_;
   Pooled<Worker> others_;
-  Pooled<std::pair<std::size_t, Buffer>> private_copies_; ///< Each with its output.
+  Pooled<std::pair<std::size_t, Buffer>> private_copies_; ///< Each with the number of its output.
   Buffer partials_;
   Pooled<std::uint8_t> locks_;
   int threads_ = 1;
   std::int64_t claims_per_thread_ = most_claims;
-  bool chained_;
+  bool chained_;         ///< Each block waits for the prefix of the block before it.
+  bool shares_partials_; ///< Partial results outlive their task, so they cannot be in a thread's own memory.
 };
 
 } // namespace
 
-void run_kernel(const KernelCall& call, const Geometry& geometry, Pool& pool, int requested_threads) {
-  if (geometry.rows == 0 || (geometry.length == 0 && !call.kernel.traits.folds)) return;
+void run_kernel(const KernelCall& call, const cpu::Geometry& geometry, Pool& pool, int requested_threads) {
+  if (geometry.rows() == 0 || (geometry.length() == 0 && !call.kernel.traits.folds())) return;
   Launcher(call, geometry, pool, requested_threads).run();
 }
 
@@ -236,17 +235,17 @@ void espalier_raise(void* worker, const Bits* words, std::int64_t count) {
   me.log->record(me.task, {words, words + count});
 }
 
-Bits* espalier_await_turn(void* worker) {
+Bits* espalier_wait_for_prefix(void* worker) {
   const Worker& me = static_cast<Worker&>(*static_cast<RunningTask*>(worker));
   if (me.frame[frame::blocks] == 1) return me.launch->carry.data();
-  const auto has_turn = [&] { return me.launch->turn.load(std::memory_order_acquire) == me.task; };
-  wait_until([&] { return has_turn() || me.must_stop(); });
-  return has_turn() ? me.launch->carry.data() : nullptr;
+  const auto has_prefix = [&] { return me.launch->published.load(std::memory_order_acquire) == me.task; };
+  wait_until([&] { return has_prefix() || me.must_stop(); });
+  return has_prefix() ? me.launch->carry.data() : nullptr;
 }
 
-void espalier_end_turn(void* worker) {
+void espalier_publish_prefix(void* worker) {
   const Worker& me = static_cast<Worker&>(*static_cast<RunningTask*>(worker));
-  me.launch->turn.store(me.task + 1, std::memory_order_release);
+  me.launch->published.store(me.task + 1, std::memory_order_release);
 }
 
 } // namespace espalier::detail

@@ -1,4 +1,4 @@
-// Runs one kernel on the CPU: hands its blocks to threads, and combines what they leave.
+// Runs one kernel on the CPU: hands its tasks to threads, and combines their partial results.
 #pragma once
 
 #include "../backend.hpp"
@@ -10,14 +10,13 @@ inline constexpr std::int64_t smallest_parallel_work = std::int64_t{1} << 17; //
 
 inline Bits address_of(const void* pointer) { return reinterpret_cast<std::uintptr_t>(pointer); }
 
-/// A thread's last act in a launch, because streaming stores are not ordered with the signal that it is done.
+/// A store fence. Each thread ends a launch with it, because streaming stores are not ordered with the signal that the
+/// thread is done.
 void finish_streaming();
 
 // These throw the `Failure` of the earliest task that has one.
-void run_kernel(const KernelCall& call, const Geometry& geometry, Pool& pool, int requested_threads);
-/// For `Form::stages`: stages.cpp.
-void run_stages(const KernelCall& call, Pool& pool, int requested_threads);
-/// For `Form::sweep`: wavefronts.cpp.
-void run_sweep(const KernelCall& call, Pool& pool, int requested_threads);
+void run_kernel(const KernelCall& call, const cpu::Geometry& geometry, Pool& pool, int requested_threads);
+void run_tiled_pipeline(const KernelCall& call, const cpu::Schedule& schedule, Pool& pool, int requested_threads);
+void run_wavefront(const KernelCall& call, const cpu::Schedule& schedule, Pool& pool, int requested_threads);
 
 } // namespace espalier::detail

@@ -143,10 +143,11 @@ public:
     return {.launch = launch_,
             .kernel = call_.kernel,
             .extents = call_.extents,
+            .range = call_.range,
             .output_counts = counts_,
             .frame = call_.frame,
             .seconds_for_code = call_.seconds_for_code,
-            .share = call_.share};
+            .partial_results = call_.partial_results};
   }
 
   /// Adds the tables and the rounding errors to the destinations.
@@ -192,8 +193,8 @@ private:
 
 } // namespace
 
-void run_with_accurate_sums(const KernelCall& call, const Geometry& geometry, Pool& pool, int requested_threads) {
-  const std::int64_t updates = geometry.rows * geometry.length;
+void run_with_accurate_sums(const KernelCall& call, const cpu::Geometry& geometry, Pool& pool, int requested_threads) {
+  const std::int64_t updates = geometry.rows() * geometry.length();
   if (updates <= longest_plain_sum || std::ranges::none_of(call.launch.outputs, is_floating_sum)) {
     run_kernel(call, geometry, pool, requested_threads);
     return;

@@ -11,6 +11,6 @@
 namespace espalier::detail {
 
 /// As `run_kernel`.
-void run_with_accurate_sums(const KernelCall& call, const Geometry& geometry, Pool& pool, int requested_threads);
+void run_with_accurate_sums(const KernelCall& call, const cpu::Geometry& geometry, Pool& pool, int requested_threads);
 
 } // namespace espalier::detail

@@ -1,7 +1,7 @@
 #include "gpu/backend.hpp"
 
 #include "floating_sum.hpp"
-#include "gpu/routines.hpp"
+#include "gpu/library_kernels.hpp"
 #include "kernel_code.hpp"
 
 #include <espalier/error.hpp>
@@ -21,7 +21,7 @@ bool has_aligned_arrays(const KernelCall& call) {
   return addresses % 16 == 0;
 }
 
-Bits sweep_launches(const KernelCall& call, const Geometry& geometry) {
+Bits wavefront_launches(const KernelCall& call, const Geometry& geometry) {
   if (call.integer(SweepWords::runs) == 0) return 0;
   std::int64_t waves = call.extents.back();
   for (std::size_t axis = 0; axis + 1 < call.extents.size(); ++axis)
@@ -31,8 +31,8 @@ Bits sweep_launches(const KernelCall& call, const Geometry& geometry) {
 
 /// The tables of rounding errors that a launch needs.
 struct RoundingTables {
-  std::int64_t slots = 0; ///< Of each.
-  std::int64_t words = 0; ///< Of all.
+  std::int64_t slots = 0; ///< In each table.
+  std::int64_t words = 0; ///< In all tables together.
 };
 
 // A hashed table has at least two slots for each update, so it never fills, and it costs no more than the indices.
@@ -103,7 +103,8 @@ void GpuBackend::finish() {
 
 std::vector<Buffer> GpuBackend::equip(const KernelCall& call, const Geometry& geometry) {
   const KernelTraits& traits = call.kernel.traits;
-  const Variant& variant = geometry.variant;
+  const auto* along = std::get_if<Along>(&geometry.schedule);
+  const bool is_chained = along != nullptr && along->chained;
   std::vector<Buffer> memory;
   const auto provide = [&](int word, std::int64_t count, std::int64_t element_bytes, bool cleared) {
     const Buffer& buffer = memory.emplace_back(allocate(count, to_bits(element_bytes)));
@@ -114,40 +115,44 @@ std::vector<Buffer> GpuBackend::equip(const KernelCall& call, const Geometry& ge
   call.frame[word::rows] = to_bits(geometry.rows);
   call.frame[word::length] = to_bits(geometry.length);
   call.frame[frame::blocks] = to_bits(geometry.blocks);
-  if (variant.chained || traits.failure_words > 0) {
+  if (is_chained || traits.failure_words > 0) {
     // A record takes up to two words for each field, and one for a flag.
-    const std::int64_t records = variant.chained ? geometry.rows * records_per_row(geometry.blocks) : 0;
-    provide(word::control, control::failure + traits.failure_words + (records * 3 * traits.scratch_columns), 8, true);
+    const std::int64_t records = is_chained ? geometry.rows * records_per_row(geometry.blocks) : 0;
+    provide(word::control, control::failure + traits.failure_words + (records * 3 * traits.scans().scratch_columns), 8,
+            true);
   }
-  if (traits.locks) provide(frame::locks, lock_count, 4, true);
+  if (traits.is<form::Fused>() && traits.as<form::Fused>().locks) provide(frame::locks, lock_count, 4, true);
   if (const RoundingTables tables = rounding_tables(call, geometry.rows * geometry.length); tables.slots > 0) {
     call.frame[word::rounding_slots] = to_bits(tables.slots);
     provide(word::roundings, tables.words, 8, true);
   }
-  if (variant.finish_team != 0) {
-    const std::int64_t partials = (traits.segmented ? 2 : geometry.rows) * geometry.blocks;
+  if (finish_team_of(geometry.schedule) != 0) {
+    const std::int64_t partials = (traits.is<form::SegmentedFold>() ? 2 : geometry.rows) * geometry.blocks;
     call.frame[frame::partials_stride] = to_bits(8 * partials);
-    provide(frame::partials, partials, std::int64_t{8} * traits.partial_columns, false);
+    provide(frame::partials, partials, std::int64_t{8} * traits.partial_columns(), false);
   }
-  if (const int bytes = scratch_bytes(traits, variant.steps * variant.lanes);
-      variant.steps != 0 && bytes > most_shared_scratch)
-    provide(frame::scratch, geometry.grid, bytes, false);
+  if (along != nullptr && traits.scans()) {
+    const int bytes = scratch_bytes(traits.scans(), along->steps * along->lanes);
+    if (bytes > most_shared_scratch) provide(frame::scratch, geometry.grid, bytes, false);
+  }
   return memory;
 }
 
 void GpuBackend::launch(const KernelCall& call) {
   const KernelTraits& traits = call.kernel.traits;
-  if (is_routine(traits)) {
+  if (is_library_kernel(traits)) {
     is_busy_ = true;
-    run_routine(call, device_, pool_);
+    run_library_kernel(call, device_, pool_);
     return;
   }
   Geometry geometry = geometry_of(traits, call.extents, call.launch.outputs, call.output_counts);
-  if (geometry.rows == 0 || (geometry.length == 0 && !traits.folds)) return;
-  geometry.variant.aligned = geometry.variant.lanes == 1 || has_aligned_arrays(call);
-  CodeInUse code(call, geometry.variant, &device_);
-  code.add_time(static_cast<double>(traits.segmented ? geometry.length : geometry.rows * geometry.length) *
-                static_cast<double>(traits.cost) / operations_per_second);
+  if (geometry.rows == 0 || (geometry.length == 0 && !traits.folds())) return;
+  if (auto* along = std::get_if<Along>(&geometry.schedule))
+    along->aligned = along->lanes == 1 || has_aligned_arrays(call);
+  CodeInUse code(call, geometry.schedule, &device_);
+  code.add_time(
+      static_cast<double>(traits.is<form::SegmentedFold>() ? geometry.length : geometry.rows * geometry.length) *
+      static_cast<double>(traits.cost) / operations_per_second);
   const EntryPoints functions = code.chosen().entries;
   for (std::size_t k = 0; k < call.output_counts.size(); ++k)
     call.frame[call.flag_word(k)] = to_bits(call.output_counts[k]);
@@ -165,8 +170,8 @@ void GpuBackend::launch(const KernelCall& call) {
     if (from.chosen().owner) running_code_.insert(from.chosen().owner);
     device_.launch(function, grid, block_threads, parameters);
   };
-  if (traits.form == Form::sweep) {
-    for (const Bits launches = sweep_launches(call, geometry); call.frame[word::launch] < launches;
+  if (traits.is<form::Wavefront>()) {
+    for (const Bits launches = wavefront_launches(call, geometry); call.frame[word::launch] < launches;
          ++call.frame[word::launch])
       start(code, functions.body, geometry.grid);
   } else {
@@ -174,19 +179,19 @@ void GpuBackend::launch(const KernelCall& call) {
   }
   if (traits.failure_words > 0) raise_any_failure(call);
   if (const auto slots = from_bits<std::int64_t>(call.frame[word::rounding_slots]); slots > 0) {
-    const CodeInUse settling(call, Variant{.strategy = Strategy::roundings, .team = 1, .aligned = false}, &device_);
+    const CodeInUse settling(call, AddRoundingErrors{}, &device_);
     start(settling, settling.chosen().entries.body, divide_up(slots, block_threads));
   }
   if (functions.finish == nullptr) return;
   start(code, functions.finish, geometry.finish_grid);
-  if (traits.fails_after_pass && traits.failure_words > 0) raise_any_failure(call);
+  if (traits.folds().fails_after_pass && traits.failure_words > 0) raise_any_failure(call);
 }
 
 void GpuBackend::raise_any_failure(const KernelCall& call) {
   std::vector<Bits> words(to_bits(control::failure + call.kernel.traits.failure_words));
   device_.download(words.data(), call.frame[word::control], std::span(words).size_bytes());
   note_wait();
-  if (words[control::failure_rank] != 0) throw Failure{{words.begin() + control::failure, words.end()}};
+  if (words[control::failure_priority] != 0) throw Failure{{words.begin() + control::failure, words.end()}};
 }
 
 } // namespace espalier::detail::gpu

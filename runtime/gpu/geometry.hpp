@@ -1,4 +1,5 @@
-// How a launch is spread over a GPU. It never depends on the device, so all of them give the same bits.
+// Picks the schedule of a launch on a GPU, and spreads the launch over thread blocks. Nothing here depends on the
+// device, so all devices give the same bits.
 #pragma once
 
 #include "gpu/interface.hpp"
@@ -8,13 +9,13 @@
 namespace espalier::detail::gpu {
 
 struct Geometry : Space {
-  Variant variant;
-  std::int64_t blocks = 1; ///< Per row.
-  std::int64_t steps = 1;
-  std::int64_t grid = 1, finish_grid = 0; ///< Thread blocks.
+  Schedule schedule;
+  std::int64_t blocks = 1;                ///< Blocks per row.
+  std::int64_t steps = 1;                 ///< The steps that a thread takes through its block.
+  std::int64_t grid = 1, finish_grid = 0; ///< The thread blocks of the kernel, and of the function that finishes it.
 };
 
-/// `counts` has the elements of each output.
+/// For a compiled kernel. `counts` has the number of elements of each output.
 Geometry geometry_of(const KernelTraits& traits, std::span<const std::int64_t> extents,
                      std::span<const step::Output> outputs, std::span<const std::int64_t> counts);
 

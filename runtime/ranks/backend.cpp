@@ -11,7 +11,7 @@
 namespace espalier::detail::ranks {
 namespace {
 
-constexpr std::int64_t most_turns = 1 << 14; // Of the deepest tile with the most stages.
+constexpr std::int64_t most_stages_begun = 1 << 14; // No tiled pipeline has more stages, over all its steps.
 constexpr std::int64_t offset_bytes = sizeof(std::int64_t);
 
 class RankBackend final : public CpuBackend {
@@ -39,19 +39,19 @@ public:
     Circumstances given = circumstances_of(
         call.launch, traits, [&](Slot slot) { return from_bits<std::int64_t>(call.scalars[slot]); },
         [&](Slot slot) { return layout_of(call.buffers[slot]); });
-    if (traits.segmented) {
+    if (traits.is<form::SegmentedFold>()) {
       given.find_elements = [&](const Cuts& rows) { return element_cuts(call, rows); };
       given.balance_rows = [&] { return balanced_rows(call); };
     }
     const Division division(call.launch, traits, std::move(given), context_.group.sharing());
     try {
-      (is_routine(traits) && !division.is_whole() ? run_routine : launch_share)(context_, call, division);
+      (is_library_kernel(traits) && !division.is_whole() ? run_all_to_all : launch_own_part)(context_, call, division);
     } catch (const Failure& failure) {
-      context_.group.pass_milestones(failure.turn);
+      context_.group.pass_milestones(failure.stages_begun);
       throw;
     }
     may_have_failed_ |= traits.failure_words > 0 && !division.is_whole();
-    context_.group.pass_milestones(most_turns);
+    context_.group.pass_milestones(most_stages_begun);
   }
 
   // Without this, the others could go on for ever in a loop that only one rank's failure ends.

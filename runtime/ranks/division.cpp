@@ -33,7 +33,7 @@ Circumstances circumstances_of(const step::Launch& launch, const KernelTraits& t
   for (const step::Output& output : launch.outputs) {
     if (output.size == Size::source) given.layouts.push_back(layout(output.source));
   }
-  if (!traits.tiles.state.empty()) given.steps = scalar(launch.scalars[0]);
+  if (is_tiled_loop(traits)) given.steps = scalar(launch.scalars[0]);
   return given;
 }
 
@@ -43,8 +43,8 @@ Division::Division(const step::Launch& launch, const KernelTraits& traits, Circu
   const auto rows = static_cast<double>(space_.rows);
   const auto length = static_cast<double>(space_.length);
   const bool is_paired = split_.roles.work == Roles::Work::paired;
-  const double positions =
-      (traits.segmented ? rows + length : rows * length) * (traits.loops && !is_paired ? positions_per_loop : 1);
+  const double positions = (traits.is<form::SegmentedFold>() ? rows + length : rows * length) *
+                           (traits.loops && !is_paired ? positions_per_loop : 1);
   const bool is_small =
       split_.roles.work != Roles::Work::divided && positions < static_cast<double>(sharing.smallest_split);
   if (!can_divide() || (is_small && is_paired)) {
@@ -56,14 +56,15 @@ Division::Division(const step::Launch& launch, const KernelTraits& traits, Circu
 
 // A tile's margin must not meet itself around the grid.
 bool Division::can_divide() const {
+  const auto* pipeline = traits_.find<form::TiledPipeline>();
   const bool is_too_short =
-      traits_.form == Form::stages && traits_.tiles.is_cyclic(0) && traits_.tiles.widest(0).width() >= extent();
+      pipeline != nullptr && pipeline->tiles.is_cyclic(0) && pipeline->tiles.widest(0).width() >= extent();
   return split_.roles.work != Roles::Work::whole && !is_too_short;
 }
 
 std::optional<Refusal> Division::refusal_of_whole() const {
   std::int64_t most = 0;
-  const std::vector<Ranges> all = needs(box(0));
+  const std::vector<Ranges> all = needs(range_of(0));
   for (std::size_t array = 0; array < all.size(); ++array)
     most = std::max(most, size_of(all[array]) / split_.arrays[array].element_bytes);
   for (std::size_t output = 0; output < launch_.outputs.size(); ++output) most = std::max(most, count_of(output));
@@ -77,7 +78,7 @@ void Division::divide() {
   const auto model = std::ranges::find_if(split_.models, [&](std::size_t array) { return layout(array).has_value(); });
   if (model != split_.models.end())
     rows_ = rows_of(layout(*model), extent(), row_length(*model) * split_.arrays[*model].element_bytes, sharing_.ranks);
-  if (traits_.segmented) divide_elements();
+  if (traits_.is<form::SegmentedFold>()) divide_elements();
   if (std::ranges::none_of(given_.layouts, &Layout::has_value)) return;
   for (int rank = 0; rank < sharing_.ranks; ++rank) refuse_wide_reads(rank);
 }
@@ -91,12 +92,13 @@ void Division::divide_elements() {
 
 // A rank may get a small array's worth beyond what it has, or beyond what its share of the work accounts for.
 void Division::refuse_wide_reads(int rank) const {
-  const Box own = box(rank);
-  const std::vector<Reach> reach = reach_of(split_.terms, given_.measures, with_margins(own.rows), own.elements);
-  const double share = std::min(
-      static_cast<double>(own.rows.size()) / static_cast<double>(std::max<std::int64_t>(extent(), 1)), largest_share);
+  const LaunchRange own = range_of(rank);
+  const std::vector<Reach> reach = reach_of(split_.terms, given_.measures, with_margins(own.first_axis), own.elements);
+  const double share =
+      std::min(static_cast<double>(own.first_axis.size()) / static_cast<double>(std::max<std::int64_t>(extent(), 1)),
+               largest_share);
   const double own_rows_and_elements =
-      static_cast<double>(size_of(with_margins(own.rows))) +
+      static_cast<double>(size_of(with_margins(own.first_axis))) +
       std::min(static_cast<double>(own.elements.size()), largest_share * static_cast<double>(space_.length));
   for (const RowNeed& need : split_.needs) {
     const Layout& held = layout(need.array);
@@ -116,9 +118,9 @@ void Division::refuse_wide_reads(int rank) const {
   }
 }
 
-Box Division::box(int rank) const {
-  if (is_whole_) return {.rows = {0, extent()}, .elements = {0, space_.length}};
-  return {.rows = rows_[rank], .elements = traits_.segmented ? elements_[rank] : Range{}};
+LaunchRange Division::range_of(int rank) const {
+  if (is_whole_) return {.first_axis = {0, extent()}, .elements = {0, space_.length}};
+  return {.first_axis = rows_[rank], .elements = traits_.is<form::SegmentedFold>() ? elements_[rank] : Range{}};
 }
 
 std::int64_t Division::row_length(std::size_t array) const { return given_.measures[split_.arrays[array].row_length]; }
@@ -136,8 +138,8 @@ Cuts Division::elements_of(std::size_t array) const {
 }
 
 Ranges Division::with_margins(Range rows) const {
-  if (traits_.form != Form::stages || rows.empty()) return united({rows});
-  const TileTraits& tiles = traits_.tiles;
+  if (!traits_.is<form::TiledPipeline>() || rows.empty()) return united({rows});
+  const TileTraits& tiles = traits_.as<form::TiledPipeline>().tiles;
   const std::int64_t steps_not_taken = tiles.depth - given_.steps;
   const Range grown{rows.begin - tiles.widest(0).before + (steps_not_taken * tiles.growth[0].before),
                     rows.end + tiles.widest(0).after - (steps_not_taken * tiles.growth[0].after)};
@@ -159,10 +161,11 @@ Ranges Division::bytes_for(const RowNeed& need, const Reach& reach) const {
   return united(std::move(bytes));
 }
 
-std::vector<Ranges> Division::needs(const Box& box) const {
+std::vector<Ranges> Division::needs(const LaunchRange& range) const {
   std::vector<Ranges> all(split_.arrays.size());
   if (std::ranges::none_of(given_.layouts, &Layout::has_value)) return all;
-  const std::vector<Reach> reach = reach_of(split_.terms, given_.measures, with_margins(box.rows), box.elements);
+  const std::vector<Reach> reach =
+      reach_of(split_.terms, given_.measures, with_margins(range.first_axis), range.elements);
   for (const RowNeed& need : split_.needs) {
     if (layout(need.array)) std::ranges::copy(bytes_for(need, reach[need.rows]), std::back_inserter(all[need.array]));
   }

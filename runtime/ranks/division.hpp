@@ -24,11 +24,6 @@ struct Refusal {
 /// Whether some rank has so much more than an even share that it is worth a pass to spread it.
 bool is_crowded(const Cuts& parts, const Sharing& sharing);
 
-struct Box {
-  Range rows;
-  Range elements = {}; ///< Of a segmented kernel.
-};
-
 /// The values of a launch's scalars, and the layouts of its arrays.
 struct Circumstances {
   std::vector<std::int64_t> extents, measures;
@@ -52,15 +47,15 @@ public:
   [[nodiscard]] bool cuts_rows() const { return !is_whole_ && !begins_outer(traits_); }
   [[nodiscard]] std::int64_t extent() const { return given_.measures[0]; }
   [[nodiscard]] const Space& space() const { return space_; }
-  [[nodiscard]] Box box(int rank) const;
+  [[nodiscard]] LaunchRange range_of(int rank) const;
 
   [[nodiscard]] const Layout& layout(std::size_t array) const { return given_.layouts[array]; }
   [[nodiscard]] std::int64_t length_of(std::size_t array) const;
   [[nodiscard]] std::int64_t bytes_of(std::size_t array) const;
   /// In elements: those that each rank has the start of.
   [[nodiscard]] Cuts elements_of(std::size_t array) const;
-  /// The bytes of each array that running `box` can read. Arrays that are whole have none.
-  [[nodiscard]] std::vector<Ranges> needs(const Box& box) const;
+  /// The bytes of each array that running `range` can read. Arrays that are whole have none.
+  [[nodiscard]] std::vector<Ranges> needs(const LaunchRange& range) const;
 
   /// In elements. Empty if each rank has all of it.
   [[nodiscard]] std::optional<Cuts> cuts_of(std::size_t output) const;

@@ -1,6 +1,6 @@
 #include "ranks/group.hpp"
 
-#include "routines.hpp"
+#include "library_kernels.hpp"
 #include "speculation_failed.hpp"
 
 #include <espalier/error.hpp>

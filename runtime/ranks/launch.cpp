@@ -1,5 +1,5 @@
-// A rank first runs the interior of its box, which reads only what it has, while the rest is under way. So only the
-// few rows that the edges read are ever copied.
+// A rank first runs the interior of its range, which reads only data that it has, while the messages with the rest are
+// under way. It then runs the edges, so only the few rows that those read are ever copied.
 #include "ranks/launch.hpp"
 
 #include "cpu/backend.hpp"
@@ -14,33 +14,33 @@ namespace {
 // Edges are a multiple of this many positions, so that the interior's stores stay aligned.
 constexpr std::int64_t edge_granule = 64;
 
-class SharedLaunch {
+class DistributedLaunch {
   using Size = step::Output::Size;
 
 public:
-  SharedLaunch(const Context& context, const KernelCall& call, const Division& division)
+  DistributedLaunch(const Context& context, const KernelCall& call, const Division& division)
       : context_(context), call_(call), split_(call.launch.split.value()), traits_(call.kernel.traits),
         division_(division), me_(context.group.rank()), delivery_(context),
         combiner_(context, call, division.space().rows),
-        combines_(traits_.folds && division.cuts_rows() && division.space().rows > 0),
+        combines_(traits_.folds() && division.cuts_rows() && division.space().rows > 0),
         windows_(call.launch.inputs.size()) {}
 
   void run() {
     for (std::size_t k = 0; k < call_.launch.outputs.size(); ++k) place_output(k);
     if (split_.roles.gives_prefix && division_.is_whole()) return;
     call_.output_counts = counts_;
-    const Box own = division_.box(me_);
-    const std::optional<Range> interior = interior_of(own.rows);
+    const LaunchRange own = division_.range_of(me_);
+    const std::optional<Range> interior = interior_of(own.first_axis);
     order_inputs(/*in_one_window=*/!interior);
     Totals totals;
     if (interior) {
-      totals = run_around(own.rows, *interior);
+      totals = run_around(own.first_axis, *interior);
     } else {
       delivery_.run([] {});
-      totals = run_box(own);
+      totals = run_range(own);
     }
     if (combines_ && split_.roles.gives_prefix) {
-      combiner_.publish(combiner_.of_earlier_ranks(std::move(totals), run_box({.rows = {}})));
+      combiner_.publish(combiner_.of_earlier_ranks(std::move(totals), run_range({})));
     } else if (combines_) {
       combiner_.publish(combiner_.of_all_ranks(std::move(totals)));
     }
@@ -80,7 +80,7 @@ private:
   }
 
   [[nodiscard]] bool has_all_for(Range rows) const {
-    const std::vector<Ranges> needs = division_.needs({.rows = rows});
+    const std::vector<Ranges> needs = division_.needs({.first_axis = rows});
     for (std::size_t k = 0; k < windows_.size(); ++k) {
       if (const Layout& held = division_.layout(k); held && !without(needs[k], (*held)[me_]).empty()) return false;
     }
@@ -88,7 +88,8 @@ private:
   }
 
   [[nodiscard]] std::optional<Range> interior_of(Range rows) const {
-    const bool is_one_piece = division_.is_whole() || traits_.segmented || (traits_.scans && division_.cuts_rows());
+    const bool is_one_piece =
+        division_.is_whole() || traits_.is<form::SegmentedFold>() || (traits_.scans() && division_.cuts_rows());
     if (is_one_piece || rows.empty() || has_all_for(rows)) return std::nullopt;
     const std::int64_t row_length = division_.space().rows * division_.space().length / division_.extent();
     const std::int64_t thinnest = divide_up(edge_granule, std::max<std::int64_t>(row_length, 1));
@@ -109,13 +110,13 @@ private:
     for (std::size_t k = 0; k < windows_.size(); ++k) {
       if (!division_.layout(k)) continue;
       while (std::ssize(needs) < context_.group.size())
-        needs.push_back(division_.needs(division_.box(static_cast<int>(needs.size()))));
+        needs.push_back(division_.needs(division_.range_of(static_cast<int>(needs.size()))));
       delivery_.add(
           call_.buffers[call_.launch.inputs[k]], [&](int rank) { return needs[to_bits(rank)][k]; }, in_one_window);
     }
   }
 
-  // Of several failures, that of the earliest turn counts, and then that of the earliest part.
+  // Of several failures, the one in the earliest stage counts, and among those the one in the earliest part.
   Totals run_around(Range rows, Range interior) {
     std::array parts{Range{rows.begin, interior.begin}, interior, Range{interior.end, rows.end}};
     if (split_.is_reversed) std::swap(parts[0], parts[2]);
@@ -123,9 +124,9 @@ private:
     std::map<std::pair<std::int64_t, std::size_t>, Failure> failures;
     const auto run_part = [&](std::size_t k) {
       try {
-        if (!parts.at(k).empty()) totals.at(k) = run_box({.rows = parts.at(k)});
+        if (!parts.at(k).empty()) totals.at(k) = run_range({.first_axis = parts.at(k)});
       } catch (const Failure& failure) {
-        failures.emplace(std::pair(failure.turn, k), failure);
+        failures.emplace(std::pair(failure.stages_begun, k), failure);
       }
     };
     delivery_.run([&] { run_part(1); });
@@ -136,8 +137,8 @@ private:
     return totals[2].empty() ? totals[1] : combiner_.combine(totals[1], totals[2]);
   }
 
-  void place_inputs(const Box& box) {
-    const std::vector<Ranges> needs = division_.needs(box);
+  void place_inputs(const LaunchRange& range) {
+    const std::vector<Ranges> needs = division_.needs(range);
     for (std::size_t k = 0, delivered = 0; k < windows_.size(); ++k) {
       const Buffer& input = call_.buffers[call_.launch.inputs[k]];
       windows_[k] = division_.layout(k) ? delivery_.window(delivered++, needs[k])
@@ -146,33 +147,33 @@ private:
     }
   }
 
-  Totals run_box(const Box& box) {
-    place_inputs(box);
+  Totals run_range(const LaunchRange& range) {
+    place_inputs(range);
     if (division_.is_whole()) {
       // Threads that scatter may finish in any order, and all ranks must get the same bits.
-      const bool scatters = traits_.form == Form::members &&
-                            std::ranges::count(call_.launch.outputs, Size::source, &step::Output::size) > 0;
+      const bool scatters =
+          traits_.is<form::Fused>() && std::ranges::count(call_.launch.outputs, Size::source, &step::Output::size) > 0;
       launch_on_cpu(call_, context_.pool, scatters ? 1 : context_.threads);
       return {};
     }
     const std::int64_t extent = division_.extent();
+    // The kernel's first axis may be several of the program's, merged.
     const std::int64_t merged = extent == 0 ? 0 : call_.extents[0] / extent;
-    const Range rows = split_.is_reversed ? Range{extent - box.rows.end, extent - box.rows.begin} : box.rows;
-    share_ = {.begin = rows.begin * merged,
-              .end = rows.end * merged,
-              .first_element = box.elements.begin,
-              .elements = box.elements.size(),
-              .keeps_totals = combines_};
-    call_.share = &share_;
+    const Range own = range.first_axis;
+    const Range walked = split_.is_reversed ? Range{extent - own.end, extent - own.begin} : own;
+    call_.range = {.first_axis = walked.times(merged), .elements = range.elements};
+    partial_results_ = {.keeps_totals = combines_};
+    call_.partial_results = &partial_results_;
     launch_on_cpu(call_, context_.pool, context_.threads);
-    return combines_ ? combiner_.take(share_) : Totals{};
+    return combines_ ? combiner_.take(partial_results_) : Totals{};
   }
 
   void count_filters() {
-    share_.carry.resize(to_bits(traits_.scratch_columns));
-    for (std::size_t column = share_.carry.size() - split_.filters.size(); const std::size_t k : split_.filters) {
+    partial_results_.carry.resize(to_bits(traits_.scans().scratch_columns));
+    for (std::size_t column = partial_results_.carry.size() - split_.filters.size();
+         const std::size_t k : split_.filters) {
       const step::Output& output = call_.launch.outputs[k];
-      const std::int64_t bytes = from_bits<std::int64_t>(share_.carry[column++]) * output.element_bytes();
+      const std::int64_t bytes = from_bits<std::int64_t>(partial_results_.carry[column++]) * output.element_bytes();
       Buffer& buffer = call_.buffers[output.buffer];
       buffer = split_buffer(context_.group, context_.group.cuts_for(bytes), buffer);
     }
@@ -187,15 +188,15 @@ private:
   Delivery delivery_;
   Combiner combiner_;
   bool combines_;
-  std::vector<Window> windows_; ///< Of the last box.
+  std::vector<Window> windows_; ///< What each input has in memory, for the latest range.
   std::vector<std::int64_t> counts_;
-  Share share_;
+  PartialResults partial_results_;
 };
 
 } // namespace
 
-void launch_share(const Context& context, const KernelCall& call, const Division& division) {
-  SharedLaunch(context, call, division).run();
+void launch_own_part(const Context& context, const KernelCall& call, const Division& division) {
+  DistributedLaunch(context, call, division).run();
 }
 
 } // namespace espalier::detail::ranks

@@ -63,9 +63,9 @@ private:
 
   /// Parts that data decides are taken to be even.
   [[nodiscard]] Circumstances circumstances(const step::Launch& launch, const KernelTraits& traits) const {
-    const auto scalar = [&](Slot slot) {
-      return from_bits<std::int64_t>(scalars_[slot].value_or(to_bits(traits.tiles.depth)));
-    };
+    // Only the steps of a tiled loop can be unknown here. They are taken to be the most.
+    const int steps = traits.is<form::TiledPipeline>() ? traits.as<form::TiledPipeline>().tiles.depth : 1;
+    const auto scalar = [&](Slot slot) { return from_bits<std::int64_t>(scalars_[slot].value_or(to_bits(steps))); };
     const auto layout = [&](Slot slot) {
       return split_.contains(slot) ? Layout(split_.at(slot).value_or(Cuts())) : std::nullopt;
     };
@@ -80,16 +80,16 @@ private:
 
   void measure(const step::Launch& launch, const KernelTraits& traits) {
     const Division division(launch, traits, circumstances(launch, traits), sharing_);
-    if (is_routine(traits) && !division.is_whole()) {
+    if (is_library_kernel(traits) && !division.is_whole()) {
       std::int64_t bytes = 0;
       for (const step::Output& output : launch.outputs) {
         if (output.size != step::Output::Size::rows) bytes += detail::size_of(output.type);
       }
-      if (traits.form == Form::fetch) bytes += sizeof(std::int64_t);
+      if (traits.is<form::RemoteGather>()) bytes += sizeof(std::int64_t);
       const std::int64_t share = divide_up(division.extent(), sharing_.ranks);
-      add_routine(launch, traits,
-                  traits.form == Form::classify ? std::nullopt
-                                                : std::optional(bytes * (share - (share / sharing_.ranks))));
+      add_all_to_all(launch, traits,
+                     traits.is<form::DictionaryEncode>() ? std::nullopt
+                                                         : std::optional(bytes * (share - (share / sharing_.ranks))));
       return;
     }
     measure_reads(launch, division);
@@ -106,7 +106,7 @@ private:
 
   void measure_reads(const step::Launch& launch, const Division& division) {
     std::vector<std::vector<Ranges>> needs;
-    for (int rank = 0; rank < sharing_.ranks; ++rank) needs.push_back(division.needs(division.box(rank)));
+    for (int rank = 0; rank < sharing_.ranks; ++rank) needs.push_back(division.needs(division.range_of(rank)));
     for (std::size_t k = 0; k < launch.inputs.size(); ++k) {
       const Layout& held = division.layout(k);
       std::int64_t most = 0;
@@ -125,8 +125,8 @@ private:
   void guess(const step::Launch& launch, const KernelTraits& traits) {
     const Split& split = launch.split.value();
     const bool is_whole = split.roles.work == Roles::Work::whole;
-    if (is_routine(traits) && !is_whole) {
-      add_routine(launch, traits, std::nullopt);
+    if (is_library_kernel(traits) && !is_whole) {
+      add_all_to_all(launch, traits, std::nullopt);
       return;
     }
     for (std::size_t k = 0; k < launch.inputs.size(); ++k) {
@@ -142,9 +142,9 @@ private:
     }
   }
 
-  void add_routine(const step::Launch& launch, const KernelTraits& traits, std::optional<std::int64_t> bytes) {
-    const Slot moved = launch.inputs[traits.form == Form::fetch || traits.form == Form::route ? 1 : 0];
-    if (split_.contains(moved) || (traits.form != Form::fetch && traits.form != Form::turn))
+  void add_all_to_all(const step::Launch& launch, const KernelTraits& traits, std::optional<std::int64_t> bytes) {
+    const Slot moved = launch.inputs[traits.is<form::RemoteGather, form::RemoteScatter>() ? 1 : 0];
+    if (split_.contains(moved) || !traits.is<form::RemoteGather, form::RemoteTranspose>())
       add(Kind::all_to_all, moved, bytes);
     for (const step::Output& output : launch.outputs) {
       if (output.size != step::Output::Size::rows) split_[output.buffer].reset();
@@ -155,7 +155,7 @@ private:
     const Split& split = launch.split.value();
     std::int64_t bytes = 0;
     for (const Type type : split.columns) bytes += detail::size_of(type);
-    if (traits.folds)
+    if (traits.folds())
       add(split.roles.gives_prefix ? Kind::prefix : Kind::totals, std::nullopt,
           rows ? std::optional(*rows * bytes) : std::nullopt);
     for (const std::size_t output : split.filters)

@@ -22,7 +22,9 @@ struct Exchange {
   std::optional<Slot> buffer = std::nullopt;
   std::optional<std::int64_t> bytes = std::nullopt; ///< The most that a rank receives. Empty if data decides.
 
-  [[nodiscard]] bool follows_kernel() const { return kind >= Kind::totals; }
+  [[nodiscard]] bool follows_kernel() const {
+    return kind == Kind::totals || kind == Kind::prefix || kind == Kind::counts || kind == Kind::all_to_all;
+  }
 };
 
 /// Throws `Refusal` for a launch that may run, and whose sizes are known to be too large.

@@ -1,20 +1,15 @@
 // Ranges of rows or of bytes, and the cuts between the ranks' parts.
 #pragma once
 
+#include "box.hpp"
+
 #include <algorithm>
 #include <cstdint>
 #include <vector>
 
 namespace espalier::detail::ranks {
 
-struct Range {
-  std::int64_t begin = 0, end = 0;
-
-  [[nodiscard]] std::int64_t size() const { return std::max<std::int64_t>(end - begin, 0); }
-  [[nodiscard]] bool empty() const { return end <= begin; }
-  [[nodiscard]] bool holds(Range other) const { return begin <= other.begin && other.end <= end; }
-  [[nodiscard]] Range within(Range other) const { return {std::max(begin, other.begin), std::min(end, other.end)}; }
-};
+using detail::Range;
 
 /// In order, with gaps between them, and none empty.
 using Ranges = std::vector<Range>;

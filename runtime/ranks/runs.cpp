@@ -54,13 +54,13 @@ template <class Key, class Payload> struct RunPair {
 
 } // namespace
 
-Records Records::blank(Pool& pool, const KeyTraits& traits, std::int64_t count) {
+Records Records::blank(Pool& pool, const form::Sort& traits, std::int64_t count) {
   return {.keys = pool.allocate(count, to_bits(detail::size_of(traits.type))),
           .payload = pool.allocate(count, to_bits(traits.payload_bytes)),
           .count = count};
 }
 
-Records merged(const Context& context, const KeyTraits& traits, Records records, const Cuts& runs) {
+Records merged(const Context& context, const form::Sort& traits, Records records, const Cuts& runs) {
   if (runs.ranks() == 1) return records;
   Records other = Records::blank(context.pool, traits, records.count);
   const auto start_of = [&](int run) { return runs.places()[to_bits(std::min(run, runs.ranks()))]; };

@@ -7,13 +7,13 @@
 namespace espalier::detail::ranks {
 
 struct Records {
-  static Records blank(Pool& pool, const KeyTraits& traits, std::int64_t count);
+  static Records blank(Pool& pool, const form::Sort& traits, std::int64_t count);
 
   Buffer keys, payload;
   std::int64_t count = 0;
 };
 
 /// It overwrites `records`, and takes as much memory again.
-Records merged(const Context& context, const KeyTraits& traits, Records records, const Cuts& runs);
+Records merged(const Context& context, const form::Sort& traits, Records records, const Cuts& runs);
 
 } // namespace espalier::detail::ranks

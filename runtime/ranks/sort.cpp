@@ -1,6 +1,6 @@
 // Sorts across ranks. Each sorts its own records, deals them out by samples from all, and merges the runs that it gets.
 #include "cpu/routines.hpp"
-#include "ranks/routine.hpp"
+#include "ranks/all_to_all.hpp"
 #include "ranks/runs.hpp"
 
 #include <ranges>
@@ -59,14 +59,14 @@ std::vector<std::int64_t> shares_of(Group& group, Type type, const Records& own,
 
 } // namespace
 
-void sample_sort(const Routine& routine) {
-  const Context& context = routine.context;
-  const SortCall call(routine.call);
-  const KeyTraits traits = call.traits;
-  const Cuts cuts = routine.division.elements_of(0);
+void sample_sort(const AllToAll& job) {
+  const Context& context = job.context;
+  const SortCall call = SortCall::of(job.call);
+  const form::Sort traits = call.traits;
+  const Cuts cuts = job.division.elements_of(0);
   const Range own = cuts[context.group.rank()];
-  Records records{.keys = routine.part(0, cuts), .payload = {}, .count = own.size()};
-  if (traits.payload_bytes != 0 && !traits.positions) records.payload = routine.part(1, cuts);
+  Records records{.keys = job.part(0, cuts), .payload = {}, .count = own.size()};
+  if (traits.payload_bytes != 0 && !traits.positions) records.payload = job.part(1, cuts);
   records = sorted(context, call, records);
   for (std::int64_t& position : span_of<std::int64_t>(records.payload, traits.positions ? own.size() : 0))
     position += own.begin;
@@ -77,8 +77,8 @@ void sample_sort(const Routine& routine) {
   if (traits.payload_bytes != 0) records.payload = shuffle.forth(records.payload, traits.payload_bytes);
   records = merged(context, traits, std::move(records), shuffle.senders());
   const Cuts arrived = context.group.cuts_for(records.count);
-  routine.give(0, arrived, records.keys);
-  if (traits.payload_bytes != 0) routine.give(1, arrived, records.payload);
+  job.give(0, arrived, records.keys);
+  if (traits.payload_bytes != 0) job.give(1, arrived, records.payload);
 }
 
 } // namespace espalier::detail::ranks

@@ -17,9 +17,9 @@ Totals Combiner::packed(const Buffer& partials, std::size_t stride) const {
   return totals;
 }
 
-Totals Combiner::take(const Share& share) {
-  variant_ = share.variant;
-  return packed(share.partials, call_.frame[frame::partials_stride]);
+Totals Combiner::take(const PartialResults& results) {
+  schedule_ = results.schedule;
+  return packed(results.partials, call_.frame[frame::partials_stride]);
 }
 
 Totals Combiner::finish(std::initializer_list<const Totals*> blocks, bool publishes) const {
@@ -40,7 +40,8 @@ Totals Combiner::finish(std::initializer_list<const Totals*> blocks, bool publis
   words[frame::partials_origin] = 0;
   words[frame::block_stride] = rows_;
   words[frame::blocks] = blocks.size();
-  CodeInUse(call_, variant_).finish()(words.data(), 0, static_cast<std::int64_t>(rows_), publishes ? 0 : 1, 0);
+  words[frame::keeps_totals] = to_bits(!publishes);
+  CodeInUse(call_, schedule_).finish()(words.data(), {.rows = {0, static_cast<std::int64_t>(rows_)}});
   log.throw_if_failed();
   return packed(partials, stride);
 }

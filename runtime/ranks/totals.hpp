@@ -15,8 +15,8 @@ public:
   /// Whatever the operators read must be in the call's frame when they run.
   Combiner(const Context& context, const KernelCall& call, std::int64_t rows);
 
-  /// Those that a launch has left.
-  Totals take(const Share& share);
+  /// Gives the totals that a launch has left.
+  Totals take(const PartialResults& results);
   [[nodiscard]] Totals combine(const Totals& earlier, const Totals& later) const;
   /// Applies the initial values, and writes the outputs.
   void publish(const Totals& totals) const;
@@ -36,7 +36,7 @@ private:
   const KernelCall& call_;
   const Split& split_;
   std::size_t rows_;
-  Variant variant_;
+  cpu::Schedule schedule_;
 };
 
 } // namespace espalier::detail::ranks

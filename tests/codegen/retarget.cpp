@@ -33,12 +33,12 @@ std::size_t compile_entry(const codegen::CpuCompiler& compiler, const StoredProg
   for (const StoredProgram::Use& use : program.uses) {
     for (const std::size_t code : use.codes) {
       const Recipe& recipe = program.codes[code].recipe;
-      const auto* variant = std::get_if<Variant>(&recipe.variant);
-      if (variant == nullptr || !seen.insert(digest_of(program.kernels[use.kernel] + bytes_of(recipe))).second)
+      const auto* schedule = std::get_if<cpu::Schedule>(&recipe.schedule);
+      if (schedule == nullptr || !seen.insert(digest_of(program.kernels[use.kernel] + bytes_of(recipe))).second)
         continue;
       ir::Kernel kernel = kernel_from(program.kernels[use.kernel]);
       ir::specialize(kernel, recipe.pins);
-      if (compiler.compile(kernel, *variant, "kernel").empty()) throw std::runtime_error("a kernel has no code");
+      if (compiler.compile(kernel, *schedule, "kernel").empty()) throw std::runtime_error("a kernel has no code");
     }
   }
   return seen.size() - before;

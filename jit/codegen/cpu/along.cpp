@@ -4,9 +4,10 @@
 // or kept elements in scratch columns. The block then waits its turn, learns what came before it, and passes its total
 // on. The second pass finishes it from the cache.
 #include "codegen/cpu/accumulator.hpp"
-#include "codegen/cpu/cells.hpp"
+#include "codegen/cpu/lane_span.hpp"
 #include "codegen/cpu/skeletons.hpp"
 #include "codegen/cpu/writes.hpp"
+#include "codegen/launch_range.hpp"
 #include "codegen/rows.hpp"
 
 #include <algorithm>
@@ -39,16 +40,16 @@ struct BlockFilter {
 
 class Along {
 public:
-  Along(Emitter& emitter, const Builder::Parameters& range)
-      : emitter_(emitter), builder_(emitter.builder()), frame_(emitter.frame()), kernel_(frame_.kernel()),
-        range_(range), fold_monoids_(monoids_of(emitter, Code::fold)), scan_monoids_(monoids_of(emitter, Code::scan)) {}
+  Along(Emitter& emitter, const TaskBox& task)
+      : emitter_(emitter), builder_(emitter.builder()), frame_(emitter.frame()), kernel_(frame_.kernel()), task_(task),
+        fold_monoids_(monoids_of(emitter, Code::fold)), scan_monoids_(monoids_of(emitter, Code::scan)) {}
 
   void emit_row(Lanes row) {
     const Emitter::Scope scope(emitter_);
     bind_position(emitter_, outer_indices(kernel_), row);
     start_totals();
     pass(Stage::early, [&](Lanes offset) { fill_columns(offset); });
-    if (kernel_.traits.scans) take_turn();
+    if (kernel_.traits.scans()) exchange_prefix();
     for (const BlockFilter& filter : filters_) copy_kept(filter);
     if (!scans_.empty()) pass(Stage::late, [&](Lanes offset) { read_columns(offset); });
     for (Accumulator& fold : folds_)
@@ -77,10 +78,10 @@ private:
 
   void pass(Stage stage, const std::function<void(Lanes)>& use_columns) {
     const ir::Ids work = work_of(kernel_, stage);
-    const RowCursors rows(emitter_, work, range_.begin);
+    const RowCursors rows(emitter_, work, task_.inner.begin);
     const auto visit = [&](const Stride& stride) {
       rows.visit(stride, [&] {
-        use_columns(builder_.plus(builder_.minus(stride.position, range_.begin), column_margin));
+        use_columns(builder_.plus(builder_.minus(stride.position, task_.inner.begin), column_margin));
         emit_cpu_writes(emitter_, stage);
         for (Accumulator& fold : folds_) {
           if (fold.monoid().member().stage == stage) fold.add(stride);
@@ -88,9 +89,10 @@ private:
       });
     };
     if (only_stores(kernel_)) {
-      walk_cells(emitter_, inner_indices(kernel_), range_.begin, range_.end, work, kernel_.traits.cost, visit);
+      walk_spanning(emitter_, inner_indices(kernel_), task_.inner.begin, task_.inner.end, work, kernel_.traits.cost,
+                    visit);
     } else {
-      walk(emitter_, inner_indices(kernel_), range_.begin, range_.end, work, visit, unrolled_in(stage));
+      walk(emitter_, inner_indices(kernel_), task_.inner.begin, task_.inner.end, work, visit, unrolled_in(stage));
     }
   }
 
@@ -136,19 +138,17 @@ private:
     }
   }
 
-  void take_turn() {
-    // The other ranks learn how much a filter kept from what its last block passes on.
-    const bool is_shared = kernel_.traits.is_shared;
+  void exchange_prefix() {
+    // Whoever joins partial launches learns how much each filter kept from the prefix that the last block publishes.
     builder_.when(
-        is_shared && !filters_.empty() ? builder_.boolean(true)
-                                       : builder_.less(builder_.integer(1), frame_.header(frame::blocks)),
+        frame_.is_partial() && !filters_.empty() ? builder_.boolean(true)
+                                                 : builder_.less(builder_.integer(1), frame_.header(frame::blocks)),
         [&] {
           const Emitter::Scope scope(emitter_);
-          const Lanes address = builder_.call("espalier_await_turn", {frame_.header(frame::worker)});
+          const Lanes address = builder_.call("espalier_wait_for_prefix", {frame_.header(frame::worker)});
           builder_.rarely(builder_.equal(address, builder_.integer(0)), [&] { builder_.leave(); });
           const Pointer carry = builder_.pointer(address, Type::i64);
-          const Lanes offset =
-              builder_.minus(range_.begin, is_shared ? frame_.header(frame::first_position) : builder_.integer(0));
+          const Lanes offset = builder_.minus(task_.inner.begin, first_launched_position(frame_));
           const Lanes continues = builder_.less(builder_.integer(0), offset);
           for (const BlockScan& scan : scans_) pass_on(scan, carry, offset);
           for (const BlockFilter& filter : filters_) {
@@ -156,7 +156,7 @@ private:
             builder_.set(filter.offset, builder_.select(continues, builder_.load(carry, word), builder_.integer(0)));
             builder_.store(carry, word, builder_.plus(builder_.get(filter.offset), builder_.get(filter.count)));
           }
-          builder_.call("espalier_end_turn", {frame_.header(frame::worker)});
+          builder_.call("espalier_publish_prefix", {frame_.header(frame::worker)});
         });
   }
 
@@ -180,7 +180,7 @@ private:
                                        load(scan.first_column, builder_.boolean(true)), get(builder_, scan.prefix)));
     set(builder_, scan.prefix, get(builder_, recent));
     if (monoid.adds_floats()) {
-      const int word = scan.first_column + kernel_.traits.scratch_columns;
+      const int word = scan.first_column + kernel_.traits.scans().scratch_columns;
       const std::vector<Variable> earlier =
           variables_for(builder_, load(word, builder_.less(builder_.integer(elements_between_settling), offset)));
       builder_.rarely(is_time_to_settle(builder_, offset, elements_between_settling), [&] {
@@ -222,7 +222,7 @@ private:
   Builder& builder_;
   const Frame& frame_;
   const ir::Kernel& kernel_;
-  const Builder::Parameters& range_;
+  const TaskBox& task_;
   std::vector<Monoid> fold_monoids_, scan_monoids_;
   std::vector<Accumulator> folds_;
   std::vector<BlockScan> scans_;
@@ -231,12 +231,12 @@ private:
 
 } // namespace
 
-void emit_along(Emitter& emitter, const Builder::Parameters& range) {
-  Along along(emitter, range);
+void emit_along(Emitter& emitter, const TaskBox& task) {
+  Along along(emitter, task);
   if (emitter.frame().kernel().traits.outer_axes == 0) {
     along.emit_row(emitter.builder().integer(0));
   } else {
-    emitter.builder().for_range(range.row_begin, range.row_end, 1, [&](Lanes row) { along.emit_row(row); });
+    emitter.builder().for_range(task.rows.begin, task.rows.end, 1, [&](Lanes row) { along.emit_row(row); });
   }
 }
 

@@ -1,7 +1,7 @@
 #include "codegen/cpu/compiler.hpp"
 
 #include "codegen/cpu/skeletons.hpp"
-#include "codegen/cpu/streaming.hpp"
+#include "codegen/llvm/gather_loops.hpp"
 #include "codegen/llvm/object_file.hpp"
 #include "codegen/llvm/optimize_module.hpp"
 #include "codegen/llvm/versions.hpp"
@@ -58,8 +58,8 @@ public:
 private:
   static void* find(const std::string& name) {
     if (name == "espalier_raise") return reinterpret_cast<void*>(&espalier_raise);
-    if (name == "espalier_await_turn") return reinterpret_cast<void*>(&espalier_await_turn);
-    if (name == "espalier_end_turn") return reinterpret_cast<void*>(&espalier_end_turn);
+    if (name == "espalier_wait_for_prefix") return reinterpret_cast<void*>(&espalier_wait_for_prefix);
+    if (name == "espalier_publish_prefix") return reinterpret_cast<void*>(&espalier_publish_prefix);
     if (name == "espalier_copy") return reinterpret_cast<void*>(&espalier_copy);
     if (name == "espalier_math") return reinterpret_cast<void*>(&espalier_math);
     // Without SSE4.1 or FMA, LLVM calls libm for `floor`, `fma` and the like.
@@ -107,21 +107,11 @@ orc::JITTargetMachineBuilder describe_processor(const std::string& cpu) {
 }
 
 Processor target_of(const llvm::TargetMachine& machine) {
-  Processor target{.name = machine.getTargetCPU().str()};
-  if (!machine.getTargetTriple().isX86()) return target;
-  target.x86 = true;
-  target.avx2 = machine.getMCSubtargetInfo()->checkFeatures("+avx2,+fma");
-  target.avx512 = machine.getMCSubtargetInfo()->checkFeatures("+avx512vl,+avx512bw,+avx512dq");
-  target.vector_bits = target.avx512 ? 512 : target.avx2 ? 256 : 128;
-  target.prefers_one_stream = target.name == "znver5";
-  target.gathers_stall_streaming = target.avx512 && !target.name.starts_with("znver");
-  // The best of those measured on Zen 1 and Zen 5. The defaults are from Zen 3.
-  if (target.name == "znver1") target.prefetch_bytes = 512;
-  if (target.avx512) {
-    target.prefetch_bytes = 4096;
-    target.prefetches_to_first_level = false;
-  }
-  return target;
+  std::string name = machine.getTargetCPU().str();
+  if (!machine.getTargetTriple().isX86()) return {.name = std::move(name)};
+  const llvm::MCSubtargetInfo& features = *machine.getMCSubtargetInfo();
+  return x86_processor(std::move(name), features.checkFeatures("+avx2,+fma"),
+                       features.checkFeatures("+avx512vl,+avx512bw,+avx512dq"));
 }
 
 } // namespace
@@ -147,17 +137,17 @@ struct CpuCompiler::State {
 
   /// Calls `use` with the kernel's optimized module, and a machine that no other thread has.
   template <class Use>
-  auto with_module(const ir::Kernel& kernel, Variant variant, const std::string& name, const Use& use) {
+  auto with_module(const ir::Kernel& kernel, const cpu::Schedule& schedule, const std::string& name, const Use& use) {
     std::unique_ptr<llvm::TargetMachine> machine = take_machine();
     llvm::LLVMContext context;
     llvm::Module module(name, context);
     module.setDataLayout(machine->createDataLayout());
     module.setTargetTriple(triple_argument(machine->getTargetTriple()));
     Builder builder(module, target);
-    emit_kernel(builder, kernel, variant, name);
+    emit_kernel(builder, kernel, schedule, name);
     optimize_module(module, *machine, cpu_passes);
     if (kernel.is_specialized) optimize_module(module, *machine, unrolling_passes);
-    if (target.gathers_stall_streaming) stop_streaming_beside_gathers(module);
+    stop_streaming_beside_gathers(module, target.tuning);
     auto result = use(module, *machine);
     const std::scoped_lock lock(mutex);
     idle_machines.push_back(std::move(machine));
@@ -187,8 +177,9 @@ std::string CpuCompiler::processor() const {
   return description.getTargetTriple().str() + ' ' + description.getCPU() + ' ' + description.getFeatures().getString();
 }
 
-std::string CpuCompiler::compile(const ir::Kernel& kernel, Variant variant, const std::string& name) const {
-  return state_->with_module(kernel, variant, name, [](llvm::Module& module, llvm::TargetMachine& machine) {
+std::string CpuCompiler::compile(const ir::Kernel& kernel, const cpu::Schedule& schedule,
+                                 const std::string& name) const {
+  return state_->with_module(kernel, schedule, name, [](llvm::Module& module, llvm::TargetMachine& machine) {
     return require(orc::SimpleCompiler(machine)(module))->getBuffer().str();
   });
 }
@@ -225,16 +216,18 @@ LoadedKernel CpuCompiler::load(const std::string& object) const {
   return loaded;
 }
 
-std::string CpuCompiler::llvm_ir(const ir::Kernel& kernel, Variant variant, const std::string& name) const {
-  return state_->with_module(kernel, variant, name, [](const llvm::Module& module, const llvm::TargetMachine&) {
+std::string CpuCompiler::llvm_ir(const ir::Kernel& kernel, const cpu::Schedule& schedule,
+                                 const std::string& name) const {
+  return state_->with_module(kernel, schedule, name, [](const llvm::Module& module, const llvm::TargetMachine&) {
     std::string text;
     llvm::raw_string_ostream(text) << module;
     return text;
   });
 }
 
-std::string CpuCompiler::assembly(const ir::Kernel& kernel, Variant variant, const std::string& name) const {
-  return state_->with_module(kernel, variant, name, assembly_of);
+std::string CpuCompiler::assembly(const ir::Kernel& kernel, const cpu::Schedule& schedule,
+                                  const std::string& name) const {
+  return state_->with_module(kernel, schedule, name, assembly_of);
 }
 
 } // namespace espalier::detail::codegen

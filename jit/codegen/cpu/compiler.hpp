@@ -29,9 +29,12 @@ public:
   [[nodiscard]] int lanes() const;
 
   /// An object file.
-  [[nodiscard]] std::string compile(const ir::Kernel& kernel, Variant variant, const std::string& name) const;
-  [[nodiscard]] std::string llvm_ir(const ir::Kernel& kernel, Variant variant, const std::string& name) const;
-  [[nodiscard]] std::string assembly(const ir::Kernel& kernel, Variant variant, const std::string& name) const;
+  [[nodiscard]] std::string compile(const ir::Kernel& kernel, const cpu::Schedule& schedule,
+                                    const std::string& name) const;
+  [[nodiscard]] std::string llvm_ir(const ir::Kernel& kernel, const cpu::Schedule& schedule,
+                                    const std::string& name) const;
+  [[nodiscard]] std::string assembly(const ir::Kernel& kernel, const cpu::Schedule& schedule,
+                                     const std::string& name) const;
 
   /// Also shows its functions to gdb and perf, by the names that they were compiled with. Raises `DeviceError`.
   [[nodiscard]] LoadedKernel load(const std::string& object) const;

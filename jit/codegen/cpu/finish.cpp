@@ -1,5 +1,6 @@
 // The blocks of a row are combined pairwise, in an order that their number alone decides.
 #include "codegen/cpu/skeletons.hpp"
+#include "codegen/launch_range.hpp"
 #include "codegen/monoid.hpp"
 #include "codegen/walk.hpp"
 #include "codegen/writes.hpp"
@@ -37,15 +38,13 @@ void combine_blocks(Emitter& emitter, const std::vector<Monoid>& folds, Lanes fi
 
 } // namespace
 
-// A shared kernel only combines, unless `range.begin` is 0.
-void emit_finish(Emitter& emitter, const Builder::Parameters& range) {
+void emit_finish(Emitter& emitter, const TaskBox& task) {
   Builder& builder = emitter.builder();
   const std::vector<Monoid> folds = monoids_of(emitter, ir::Code::fold);
-  walk(emitter, outer_indices(emitter.frame().kernel()), range.row_begin, range.row_end, {}, [&](const Stride& rows) {
+  walk(emitter, outer_indices(emitter.frame().kernel()), task.rows.begin, task.rows.end, {}, [&](const Stride& rows) {
     const Lanes first_block = builder.plus(emitter.frame().header(frame::partials_origin), rows.position);
     combine_blocks(emitter, folds, first_block);
-    const bool is_shared = emitter.frame().kernel().traits.is_shared;
-    builder.when(is_shared ? builder.equal(range.begin, builder.integer(0)) : builder.boolean(true), [&] {
+    builder.when(concludes_folds(emitter.frame()), [&] {
       const Emitter::Scope scope(emitter);
       for (const Monoid& fold : folds) fold.conclude(fold.load_partials(first_block, emitter.lanes()));
       emit_final_stores(emitter);

@@ -2,6 +2,7 @@
 // lanes would cost more than its elements.
 #include "codegen/cpu/accumulator.hpp"
 #include "codegen/cpu/skeletons.hpp"
+#include "codegen/launch_range.hpp"
 #include "codegen/row_blocks.hpp"
 #include "ir/rewrite.hpp"
 
@@ -47,30 +48,39 @@ bool loads_in_order(const ir::Kernel& kernel, ir::Id id) {
           std::ranges::all_of(at.operands, is_plain));
 }
 
-/// Calls `ask` with the array and the position of each load that `is_wanted`, as they are at `position`.
+/// Calls `visit_load` with the array and the position of each load that `is_wanted`, as they are at `position`.
 void for_loads(Emitter& emitter, Lanes position, const std::function<bool(ir::Id)>& is_wanted,
-               const std::function<void(Pointer, Lanes)>& ask) {
+               const std::function<void(Pointer, Lanes)>& visit_load) {
   const ir::Kernel& kernel = emitter.frame().kernel();
   const ir::Program& program = kernel.program;
   const Emitter::Scope scope(emitter);
   emitter.bind(kernel.indices[1], position);
   ir::visit(program, work_of(kernel, ir::Stage::early), [&](ir::Id id) {
     if (program[id].code == ir::Code::load && is_wanted(id))
-      ask(emitter.frame().input(program[program[id].operands[0]]), emitter(program[id].operands[2]));
+      visit_load(emitter.frame().input(program[program[id].operands[0]]), emitter(program[id].operands[2]));
     return program.uses_any(id, {&kernel.indices[1], 1});
   });
 }
 
-// A short row ends in a mispredicted branch, so the processor does not run ahead by itself. These two do it instead.
+// A short row ends in a mispredicted branch, which keeps the processor from running ahead to the loads of later rows.
+// The next two functions prefetch those in software.
 
+/// Prefetches once for each row. A row that takes more than two cache lines of some array is long enough to start the
+/// hardware prefetcher, so this covers as many elements as fill two lines of the widest array.
 void prefetch_in_order(Emitter& emitter, Lanes begin) {
-  constexpr int typical_row = 16;
+  std::vector<std::pair<Pointer, Lanes>> loads;
+  int widest = 1;
   for_loads(
       emitter, begin, [&](ir::Id id) { return loads_in_order(emitter.frame().kernel(), id); },
-      [&](Pointer array, Lanes at) { emitter.builder().prefetch(array, at, typical_row, 1); });
+      [&](Pointer array, Lanes at) {
+        loads.emplace_back(array, at);
+        widest = std::max(widest, size_of(array.type));
+      });
+  for (const auto& [array, at] : loads) emitter.builder().prefetch(array, at, 2 * cache_line_bytes / widest, 1);
 }
 
-/// Only an index that every position loads can be loaded early.
+/// Prefetches the target of a later element's gather. That needs the later index now, which is safe to load only if
+/// every position loads one.
 void prefetch_gathered(Emitter& emitter, Lanes position) {
   constexpr int ahead = 48;
   Builder& builder = emitter.builder();
@@ -82,15 +92,14 @@ void prefetch_gathered(Emitter& emitter, Lanes position) {
     return program[program[id].operands[0]].code == ir::Code::input && loads_in_order(kernel, index) &&
            program[program[index].operands[1]].code <= ir::Code::parameter;
   };
-  const Lanes last = builder.plus(emitter.extent_of(kernel.indices[1]), -1);
+  const Lanes last = builder.plus(end_of_launched_elements(emitter), -1);
   for_loads(emitter, builder.apply(Op::min, builder.plus(position, ahead), last), gathers,
             [&](Pointer array, Lanes at) { builder.prefetch(array, at, 1, 0); });
 }
 
-RowBlock own_block(Emitter& emitter, const Builder::Parameters& range) {
+RowBlock own_block(Emitter& emitter) {
   const Frame& frame = emitter.frame();
-  return {emitter, frame.header(frame::block_number), frame.header(frame::block_length),
-          frame.kernel().traits.is_shared ? &range : nullptr};
+  return {emitter, frame.header(frame::block_number), frame.header(frame::block_length)};
 }
 
 std::vector<Total> fold_part(Emitter& emitter, const std::vector<Monoid>& folds, Lanes begin, Lanes end) {
@@ -100,7 +109,7 @@ std::vector<Total> fold_part(Emitter& emitter, const std::vector<Monoid>& folds,
   const auto one_by_one = [&] {
     if (mostly_gathers(kernel)) prefetch_in_order(emitter, begin);
     builder.for_range(begin, end, 1, [&](Lanes position) {
-      if (mostly_gathers(kernel) && !kernel.traits.is_shared) prefetch_gathered(emitter, position);
+      if (mostly_gathers(kernel)) prefetch_gathered(emitter, position);
       const Emitter::Scope scope(emitter);
       emitter.bind(kernel.indices[1], position);
       for (std::size_t k = 0; k < folds.size(); ++k) folds[k].advance(totals[k]);
@@ -122,16 +131,16 @@ std::vector<Total> fold_part(Emitter& emitter, const std::vector<Monoid>& folds,
 
 } // namespace
 
-void emit_segmented(Emitter& emitter, const Builder::Parameters& range) {
-  const RowBlock block = own_block(emitter, range);
+void emit_segmented(Emitter& emitter) {
+  const RowBlock block = own_block(emitter);
   const std::vector<Monoid> folds = monoids_of(emitter, ir::Code::fold);
   block.walk(
       [&](Lanes row, Lanes begin, Lanes end) { block.deliver(row, folds, fold_part(emitter, folds, begin, end)); });
 }
 
-void emit_segmented_finish(Emitter& emitter, const Builder::Parameters& range) {
+void emit_segmented_finish(Emitter& emitter) {
   Builder& builder = emitter.builder();
-  const RowBlock block = own_block(emitter, range);
+  const RowBlock block = own_block(emitter);
   const std::vector<Monoid> folds = monoids_of(emitter, ir::Code::fold);
   builder.when(block.ends_long_row(), [&] {
     const Emitter::Scope scope(emitter);

@@ -2,6 +2,7 @@
 
 #include "inline_math.hpp"
 #include "ir/rewrite.hpp"
+#include "overloaded.hpp"
 
 #include <algorithm>
 
@@ -13,7 +14,7 @@ using ir::Code;
 /// A kernel that only stores gives the same bits at any width. It goes wider for narrow elements, and for loops and
 /// polynomials, whose steps wait on each other.
 int lanes_for(const ir::Kernel& kernel, const Processor& target) {
-  if (kernel.indices.empty() || kernel.sequence || kernel.traits.form == Form::sweep) return 1;
+  if (kernel.indices.empty() || kernel.sequence || kernel.traits.is<form::Wavefront>()) return 1;
   if (!only_stores(kernel)) return target.lanes();
   int widest = 1;
   bool waits = false;
@@ -61,57 +62,59 @@ private:
   Lanes worker_;
 };
 
-std::vector<Lanes> read_frame(Builder& builder, const ir::Kernel& kernel, Variant variant, Pointer memory) {
-  std::vector<Lanes> words;
-  for (int k = 0; k < Frame::word_count(kernel); ++k) words.push_back(builder.load(memory, builder.integer(k)));
-  if (variant.last_extent == 0) return words;
-  const ir::Instruction& extent = kernel.program[kernel.program[kernel.indices.back()].operands[0]];
-  if (extent.code == Code::parameter)
-    words[frame::first_argument + extent.number] = builder.integer(variant.last_extent);
-  return words;
+/// A lane span is compiled for the extents that it spans, so the scalars that hold those become constants.
+void pin_spanned_extents(Builder& builder, const ir::Kernel& kernel, const cpu::LaneSpan& span,
+                         std::vector<Lanes>& words) {
+  for (std::size_t k = 0; k < span.extents.size() && span.extents.at(k) != 0; ++k) {
+    const ir::Id index = kernel.indices[kernel.indices.size() - 1 - k];
+    const ir::Instruction& extent = kernel.program[kernel.program[index].operands[0]];
+    if (extent.code == Code::parameter)
+      words[frame::first_argument + extent.number] = builder.integer(span.extents.at(k));
+  }
 }
 
-/// Whether a kernel leaves partial results. Short rows are folded in one go.
-bool needs_finish(const ir::Kernel& kernel, Variant variant) {
-  return kernel.traits.folds && (variant.strategy != Strategy::across || parks_totals(kernel));
+void emit_kernel_loop(Emitter& emitter, const TaskBox& task) {
+  const ir::Id loop = emitter.frame().kernel().sequence.value();
+  emitter.builder().for_range(task.rows.begin, task.rows.end, 1,
+                              [&](Lanes row) { emitter.run_outermost_sequence(loop, row); });
 }
 
-void emit_body(Emitter& emitter, const Builder::Parameters& range, Variant variant) {
-  const ir::Kernel& kernel = emitter.frame().kernel();
-  if (kernel.sequence) {
-    emitter.builder().for_range(range.row_begin, range.row_end, 1,
-                                [&](Lanes row) { emitter.run_outermost_sequence(*kernel.sequence, row); });
-    return;
-  }
-  if (kernel.traits.form == Form::stages) return emit_stages(emitter, range);
-  if (kernel.traits.form == Form::sweep) return emit_band(emitter, range);
-  if (kernel.traits.segmented) return emit_segmented(emitter, range);
-  switch (variant.strategy) {
-  case Strategy::along: return emit_along(emitter, range);
-  case Strategy::across: return emit_across(emitter, range);
-  case Strategy::interleaved: return emit_interleaved(emitter, range, variant.last_extent);
-  case Strategy::squares: return emit_squares(emitter, range);
-  }
+void emit_skeleton(Emitter& emitter, const TaskBox& task, const cpu::Skeleton& skeleton) {
+  std::visit(Overloaded{[&](cpu::Along) { emit_along(emitter, task); },
+                        [&](cpu::Across) { emit_across(emitter, task); },
+                        [&](const cpu::LaneSpan& span) { emit_column_folds(emitter, task, span); },
+                        [&](cpu::Transpose) { emit_transpose(emitter, task); },
+                        [&](cpu::SegmentedFold) { emit_segmented(emitter); },
+                        [&](cpu::KernelLoop) { emit_kernel_loop(emitter, task); },
+                        [&](cpu::TiledPipeline) { emit_tiled_pipeline(emitter, task.rows.begin); },
+                        [&](cpu::Wavefront) { emit_wavefront(emitter, task); }},
+             skeleton);
 }
 
 } // namespace
 
-void emit_kernel(Builder& builder, const ir::Kernel& kernel, Variant variant, const std::string& name) {
+void emit_kernel(Builder& builder, const ir::Kernel& kernel, const cpu::Schedule& schedule, const std::string& name) {
+  const auto* span = std::get_if<cpu::LaneSpan>(&schedule.skeleton);
   const auto define = [&](const std::string& symbol, int lanes, const auto& emit) {
-    builder.kernel_function(symbol, [&](const Builder::Parameters& range) {
-      std::vector<Lanes> words = read_frame(builder, kernel, variant, range.frame);
+    builder.kernel_function(symbol, [&](Pointer memory, const TaskBox& task) {
+      std::vector<Lanes> words;
+      for (int k = 0; k < Frame::word_count(kernel); ++k) words.push_back(builder.load(memory, builder.integer(k)));
+      if (span != nullptr) pin_spanned_extents(builder, kernel, *span, words);
       LeaveOnFailure failures(builder, words[frame::worker]);
-      const Frame frame(builder, kernel, std::move(words), failures);
+      const Frame frame(builder, kernel, std::move(words), failures, {.is_partial = schedule.is_partial});
       Emitter emitter(frame, lanes);
-      emit(emitter, range);
+      emit(emitter, task);
     });
   };
-  const int fewest_lanes = variant.strategy == Strategy::interleaved ? most_interleaved_rows : 1;
-  define(name, std::max(fewest_lanes, lanes_for(kernel, builder.target())),
-         [&](Emitter& emitter, const Builder::Parameters& range) { emit_body(emitter, range, variant); });
-  if (kernel.traits.segmented) {
-    define(name + finish_suffix, 1, emit_segmented_finish);
-  } else if (needs_finish(kernel, variant)) {
+  bool leaves_partials = static_cast<bool>(kernel.traits.folds());
+  const int lanes = std::max(span != nullptr ? cpu::LaneSpan::fewest_lanes : 1, lanes_for(kernel, builder.target()));
+  define(name, lanes, [&](Emitter& emitter, const TaskBox& task) {
+    emit_skeleton(emitter, task, schedule.skeleton);
+    if (std::holds_alternative<cpu::Across>(schedule.skeleton)) leaves_partials &= parks_totals(emitter.frame());
+  });
+  if (kernel.traits.is<form::SegmentedFold>()) {
+    define(name + finish_suffix, 1, [](Emitter& emitter, const TaskBox&) { emit_segmented_finish(emitter); });
+  } else if (leaves_partials) {
     define(name + finish_suffix, kernel.traits.outer_axes == 0 ? 1 : builder.target().lanes(), emit_finish);
   }
 }

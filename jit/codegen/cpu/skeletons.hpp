@@ -1,34 +1,35 @@
-// The forms that a kernel takes on a CPU. Each is written against the structured builder.
+// The skeletons of kernels on a CPU: the loops around the user's code. runtime/cpu/schedule.hpp says what each is for.
 #pragma once
 
 #include "codegen/emitter.hpp"
 #include "codegen/kernel_parts.hpp"
+#include "cpu/schedule.hpp"
 
 namespace espalier::detail::codegen {
 
 /// Lanes along the inner axes: for maps, and for folds, scans and filters of long rows.
-void emit_along(Emitter& emitter, const Builder::Parameters& range);
-/// Lanes across rows, each of which is walked in order: for short rows, and for folds and scans down columns.
-void emit_across(Emitter& emitter, const Builder::Parameters& range);
-/// Whether that goes down columns, which are not known to be short.
-bool parks_totals(const ir::Kernel& kernel);
-/// Lanes in the order of memory: for commutative folds down `columns` columns, no more than there are lanes.
-void emit_interleaved(Emitter& emitter, const Builder::Parameters& range, int columns);
-/// For maps that read across memory.
-void emit_squares(Emitter& emitter, const Builder::Parameters& range);
-/// For folds over rows of any lengths, and for the rows among them that span blocks.
-void emit_segmented(Emitter& emitter, const Builder::Parameters& range);
-void emit_segmented_finish(Emitter& emitter, const Builder::Parameters& range);
-/// One stage of a tile, on one box.
-void emit_stages(Emitter& emitter, const Builder::Parameters& range);
+void emit_along(Emitter& emitter, const TaskBox& task);
+/// Lanes across rows, each of which is walked in order: for short rows, and for folds and scans down many columns.
+void emit_across(Emitter& emitter, const TaskBox& task);
+/// Whether `emit_across` keeps its totals in memory, because a task may not finish its rows in one visit.
+bool parks_totals(const Frame& frame);
+/// Lanes that span a few columns and several lines: for commutative folds down those columns.
+void emit_column_folds(Emitter& emitter, const TaskBox& task, const cpu::LaneSpan& skeleton);
+/// For maps that read along another axis than they write.
+void emit_transpose(Emitter& emitter, const TaskBox& task);
 
+/// One block of a fold over ragged rows. The second function finishes the rows that span several blocks.
+void emit_segmented(Emitter& emitter);
+void emit_segmented_finish(Emitter& emitter);
+/// One stage of a tiled pipeline, on the box that the `TileWords` give.
+void emit_tiled_pipeline(Emitter& emitter, Lanes stage);
 /// Some waves of some neighboring rows of a sweep.
-void emit_band(Emitter& emitter, const Builder::Parameters& range);
+void emit_wavefront(Emitter& emitter, const TaskBox& task);
 
-/// Combines the partial results of each row's blocks, and runs what follows the folds.
-void emit_finish(Emitter& emitter, const Builder::Parameters& range);
+/// Combines the partial results of each row's blocks, and runs the work that follows the folds.
+void emit_finish(Emitter& emitter, const TaskBox& task);
 
 /// Defines the function `name`, and if that leaves partial results, also `name` + `finish_suffix`.
-void emit_kernel(Builder& builder, const ir::Kernel& kernel, Variant variant, const std::string& name);
+void emit_kernel(Builder& builder, const ir::Kernel& kernel, const cpu::Schedule& schedule, const std::string& name);
 
 } // namespace espalier::detail::codegen

@@ -94,7 +94,7 @@ public:
         output_(member.outputs[field]), op_(simple_operator(frame_.program(), member.operation, field).value()),
         is_sum_(adds_floats_plainly(frame_.program(), member.operation, field)) {}
 
-  [[nodiscard]] Lanes is_shared() const { return frame_.output_flag(output_); }
+  [[nodiscard]] Lanes is_atomic() const { return frame_.output_flag(output_); }
 
   /// Emits `updates` for each kind of array that the runtime may give as the output. It is told if that is a wide
   /// table.
@@ -111,14 +111,14 @@ public:
     builder_.when(is_wide, [&] { updates(true); }, in_place);
   }
 
-  void update(Lanes lane, Lanes at, Lanes value, bool is_wide, bool is_shared) const {
+  void update(Lanes lane, Lanes at, Lanes value, bool is_wide, bool is_atomic) const {
     const auto apply = [&](Pointer array, Lanes place, Lanes operand) {
       const Variable old = builder_.variable(operand);
       const auto updated = [&](Lanes seen) {
         builder_.set(old, seen);
         return builder_.apply(op_, seen, operand);
       };
-      if (is_shared) {
+      if (is_atomic) {
         builder_.update_atomically(array, place, op_, operand, updated);
       } else {
         builder_.store(array, place, updated(builder_.load(array, place)));
@@ -161,7 +161,7 @@ public:
       return;
     }
     for (std::size_t field = 0; field < values_.size(); ++field) checks_.emplace_back(emitter_, member_, field);
-    const auto walk = [&](bool is_shared) { each_lane([&](Lanes lane) { one_lane(lane, is_shared); }); };
+    const auto walk = [&](bool is_atomic) { each_lane([&](Lanes lane) { one_lane(lane, is_atomic); }); };
     builder_.when(emitter_.frame().output_flag(member_.outputs[0]), [&] { walk(true); }, [&] { walk(false); });
     for (const RoundingCheck& check : checks_) check.report(active_);
   }
@@ -170,17 +170,17 @@ private:
   void emit_field(std::size_t number, bool unrolls) {
     const SimpleField field(emitter_, member_, number);
     field.for_each_width(active_, [&](bool is_wide) {
-      const auto update = [&](Lanes lane, bool is_shared) {
-        field.update(lane, builder_.convert(target_[lane], Type::i64), values_[number][lane], is_wide, is_shared);
+      const auto update = [&](Lanes lane, bool is_atomic) {
+        field.update(lane, builder_.convert(target_[lane], Type::i64), values_[number][lane], is_wide, is_atomic);
       };
-      const auto walk = [&](bool is_shared) { each_lane([&](Lanes lane) { update(lane, is_shared); }); };
+      const auto walk = [&](bool is_atomic) { each_lane([&](Lanes lane) { update(lane, is_atomic); }); };
       const auto every_lane = [&] {
         for (int lane = 0; lane < emitter_.lanes(); ++lane) update(builder_.integer(lane), false);
       };
       const auto alone = [&] {
         builder_.when(unrolls ? builder_.all(active_) : builder_.boolean(false), every_lane, [&] { walk(false); });
       };
-      builder_.when(field.is_shared(), [&] { walk(true); }, alone);
+      builder_.when(field.is_atomic(), [&] { walk(true); }, alone);
     });
   }
 
@@ -199,7 +199,7 @@ private:
     return scattered(emitter_.frame(), operation_, index, old, std::move(values));
   }
 
-  void one_lane(Lanes lane, bool is_shared) {
+  void one_lane(Lanes lane, bool is_atomic) {
     const Lanes at = builder_.convert(target_[lane], Type::i64);
     const auto update = [&] {
       std::vector<Lanes> old;
@@ -210,7 +210,7 @@ private:
         checks_[field].note(lane, old[field]);
       }
     };
-    if (!is_shared) {
+    if (!is_atomic) {
       update();
     } else if (values_.size() == 1) {
       builder_.update_atomically(destination(0), at, std::nullopt, values_[0][lane],
@@ -268,11 +268,11 @@ void emit_colliding_on_cpu(Emitter& emitter, const ir::Member& member, Lanes act
       Emitter scalar(frame, 1);
       scalar.bind(frame.kernel().indices[0], builder.plus(*index.first, lane));
       const Lanes value = scalar(scatter.elements[0]);
-      field.update(builder.integer(lane), scalar(scatter.target[0]), value, is_wide, /*is_shared=*/false);
+      field.update(builder.integer(lane), scalar(scatter.target[0]), value, is_wide, /*is_atomic=*/false);
     }
   };
   builder.when(
-      builder.both(builder.apply(Op::bit_not, field.is_shared()), builder.all(active)),
+      builder.both(builder.apply(Op::bit_not, field.is_atomic()), builder.all(active)),
       [&] { field.for_each_width(active, straight); }, by_lanes);
 }
 

@@ -11,7 +11,7 @@ Builder::Builder(llvm::Module& module, Processor target)
     : target_(std::move(target)), state_(std::make_unique<State>(module)) {}
 Builder::~Builder() = default;
 
-void Builder::kernel_function(const std::string& name, const std::function<void(const Parameters&)>& body) {
+void Builder::kernel_function(const std::string& name, const std::function<void(Pointer, const TaskBox&)>& body) {
   auto& ir = state_->ir;
   llvm::Type* word = ir.getInt64Ty();
   auto* type = llvm::FunctionType::get(ir.getVoidTy(), {ir.getPtrTy(), word, word, word, word}, false);
@@ -26,11 +26,9 @@ void Builder::kernel_function(const std::string& name, const std::function<void(
     function->getArg(k)->setName(label);
     return Lanes{.value = function->getArg(k), .type = Type::i64};
   };
-  body({.frame = {.value = argument(0, "frame").value, .type = Type::i64},
-        .row_begin = argument(1, "row_begin"),
-        .row_end = argument(2, "row_end"),
-        .begin = argument(3, "begin"),
-        .end = argument(4, "end")});
+  body({.value = argument(0, "frame").value, .type = Type::i64},
+       {.rows = {argument(1, "row_begin"), argument(2, "row_end")},
+        .inner = {argument(3, "begin"), argument(4, "end")}});
   ir.CreateRetVoid();
 }
 

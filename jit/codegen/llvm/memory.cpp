@@ -15,8 +15,6 @@ Lanes loaded(Builder& builder, Pointer array, llvm::Value* value, int count) {
   return builder.convert({.value = value, .type = stored_type(array.type), .count = count}, array.type);
 }
 
-bool has_masks_for(const Processor& target, Type type) { return target.avx512 || (target.avx2 && size_of(type) >= 4); }
-
 /// Inactive lanes get a place on the stack.
 llvm::Value* safe_addresses(Builder& builder, Pointer array, Lanes positions, Lanes mask) {
   llvm::Value* addresses = element_address(builder, array, positions);
@@ -120,7 +118,7 @@ Lanes Builder::load(Pointer array, Lanes position, int count, Lanes mask) {
   if (count == 1) return load(array, select(any(mask), position, integer(0)));
   mask = broadcast(mask, count);
   if (target_.is_gpu()) return gather(array, plus(position, lane_numbers(count)), mask);
-  if (has_masks_for(target_, array.type)) {
+  if (target_.has_masks_for(array.type)) {
     llvm::Type* type = state_->type_of(stored_type(array.type), count);
     return loaded(*this, array,
                   state_->ir.CreateMaskedLoad(type, element_address(*this, array, position), alignment_of(array.type),
@@ -137,9 +135,10 @@ Lanes Builder::load(Pointer array, Lanes position, int count, Lanes mask) {
 // The last load ends at the last wanted element, so that none reaches beyond the array.
 Lanes Builder::load_strided(Pointer array, Lanes position, int count, int stride) {
   Lanes result = load(array, position, count);
-  // Before AVX-512, a shuffle across a register is slow, and has one input. Loads that overlap by an element have the
-  // wanted ones in different lanes, so blends collect them, and one shuffle puts them in order.
-  if (target_.avx2 && !target_.avx512 && size_of(array.type) >= 4 && stride > 2 && count % stride == 0) {
+  // Loads that overlap by one element have the wanted elements in different lanes. So blends can collect them, and a
+  // single shuffle puts them in order.
+  if (target_.avx2 && target_.tuning.blends_strided_loads && size_of(array.type) >= 4 && stride > 2 &&
+      count % stride == 0) {
     for (int part = 1; part < stride; ++part)
       result = shuffle(result, load(array, plus(position, std::int64_t{part} * (count - 1)), count), count,
                        [&](int k) { return k % stride == part ? count + k : k; });
@@ -230,7 +229,7 @@ void Builder::store(Pointer array, Lanes position, Lanes value) {
 void Builder::store(Pointer array, Lanes position, Lanes value, Lanes mask) {
   if (is_true(mask) || !mask.is_vector()) {
     when(any(mask), [&] { store(array, position, value); });
-  } else if (has_masks_for(target_, array.type)) {
+  } else if (target_.has_masks_for(array.type)) {
     state_->ir.CreateMaskedStore(convert(broadcast(value, mask.count), stored_type(array.type)).value,
                                  element_address(*this, array, position), alignment_of(array.type), mask.value);
   } else {
@@ -285,11 +284,11 @@ void Builder::store_compressed(Pointer array, Lanes position, Lanes value, Lanes
 }
 
 void Builder::prefetch(Pointer array, Lanes position, int count, int direction) {
-  const unsigned locality = target_.prefetches_to_first_level ? 3 : 2;
+  const unsigned locality = target_.tuning.prefetches_to_first_level ? 3 : 2;
   auto& ir = state_->ir;
-  for (int line = 0; line < count * size_of(array.type); line += 64) {
+  for (int line = 0; line < count * size_of(array.type); line += cache_line_bytes) {
     llvm::Value* ahead = ir.CreateGEP(ir.getInt8Ty(), element_address(*this, array, position),
-                                      integer(line + (direction * target_.prefetch_bytes)).value);
+                                      integer(line + (direction * target_.tuning.prefetch_bytes)).value);
     ir.CreateIntrinsic(llvm::Intrinsic::prefetch, {ir.getPtrTy()},
                        {ahead, ir.getInt32(0), ir.getInt32(locality), ir.getInt32(1)});
   }

@@ -1,5 +1,5 @@
 // A thread takes one block of one row, and neighboring threads take neighboring rows. Where order does not matter, the
-// blocks of a row take turns position by position, so that even a few columns are read in the order of memory.
+// blocks of a row are interleaved position by position, so that even a few columns are read in the order of memory.
 #include "codegen/nvptx/writes.hpp"
 
 namespace espalier::detail::codegen::nvptx {
@@ -10,22 +10,23 @@ void walk_block(const Context& context, Lanes row, Lanes block) {
   const KernelTraits& traits = context.kernel.traits;
   const Lanes length = context.frame.header(gpu::word::length);
   const Lanes steps = context.frame.header(gpu::word::steps);
-  const bool takes_turns = context.variant.finish_team != 0 && !traits.ordered;
-  const Lanes stride = takes_turns ? context.frame.header(frame::blocks) : builder.integer(1);
-  const Lanes begin = takes_turns ? block : builder.times(block, steps);
+  const bool is_interleaved = context.finish_team() != 0 && !traits.folds().ordered;
+  const Lanes stride = is_interleaved ? context.frame.header(frame::blocks) : builder.integer(1);
+  const Lanes begin = is_interleaved ? block : builder.times(block, steps);
   const Lanes count =
-      takes_turns ? divide(builder, builder.plus(builder.minus(length, begin), builder.plus(stride, -1)), stride).first
-                  : builder.apply(Op::min, builder.minus(length, begin), steps);
+      is_interleaved
+          ? divide(builder, builder.plus(builder.minus(length, begin), builder.plus(stride, -1)), stride).first
+          : builder.apply(Op::min, builder.minus(length, begin), steps);
   bind_indices(context.emitter, outer_indices(context.kernel), row);
   context.failures.at(Phase::elements, context.position_of(row, begin));
   const Writes writes(context);
-  const std::vector<Monoid> monoids = monoids_of(context.emitter, traits.folds ? ir::Code::fold : ir::Code::scan);
+  const std::vector<Monoid> monoids = monoids_of(context.emitter, traits.folds() ? ir::Code::fold : ir::Code::scan);
   Totals running;
   Totals earlier;
   for (const Monoid& monoid : monoids) {
-    running.push_back(variables_for(builder, traits.folds ? monoid.identity() : monoid.initial()));
+    running.push_back(variables_for(builder, traits.folds() ? monoid.identity() : monoid.initial()));
     // A scan walks a whole column, so a floating sum needs two parts. A fold's blocks are short enough for one.
-    earlier.push_back(variables_for(builder, !traits.folds && monoid.adds_floats() ? monoid.identity() : Total{}));
+    earlier.push_back(variables_for(builder, !traits.folds() && monoid.adds_floats() ? monoid.identity() : Total{}));
   }
   builder.for_range(builder.integer(0), count, 1, [&](Lanes k) {
     const Emitter::Scope scope(context.emitter);
@@ -40,7 +41,7 @@ void walk_block(const Context& context, Lanes row, Lanes block) {
     writes.emit(ir::Stage::early);
     writes.emit(ir::Stage::late);
   });
-  if (traits.folds) deliver(context, monoids, values_of(builder, running), row, block);
+  if (traits.folds()) deliver(context, monoids, values_of(builder, running), row, block);
 }
 
 } // namespace
@@ -51,15 +52,22 @@ void emit_across(const Context& context) {
   const Lanes rows = context.frame.header(gpu::word::rows);
   builder.when(builder.less(task, builder.times(rows, context.frame.header(frame::blocks))), [&] {
     const Emitter::Scope scope(context.emitter);
-    if (context.kernel.sequence) {
-      context.failures.at(Phase::elements, task);
-      context.emitter.run_outermost_sequence(*context.kernel.sequence, task);
-    } else if (context.variant.finish_team == 0) {
+    if (context.finish_team() == 0) {
       walk_block(context, task, builder.integer(0));
     } else {
       const auto [block, row] = divide(builder, task, rows);
       walk_block(context, row, block);
     }
+  });
+}
+
+void emit_kernel_loop(const Context& context) {
+  Builder& builder = context.builder;
+  const Lanes row = Team(builder, 1).number();
+  builder.when(builder.less(row, context.frame.header(gpu::word::rows)), [&] {
+    const Emitter::Scope scope(context.emitter);
+    context.failures.at(Phase::elements, row);
+    context.emitter.run_outermost_sequence(context.kernel.sequence.value(), row);
   });
 }
 

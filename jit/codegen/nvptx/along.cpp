@@ -15,15 +15,16 @@ using ir::Stage;
 class Along {
 public:
   explicit Along(const Context& context)
-      : context_(context), builder_(context.builder), emitter_(context.emitter), variant_(context.variant),
-        team_(builder_, variant_.team), writes_(context), folds_(monoids_of(emitter_, ir::Code::fold)) {
+      : context_(context), builder_(context.builder), emitter_(context.emitter),
+        schedule_(std::get<gpu::Along>(context.schedule)), team_(builder_, schedule_.team), writes_(context),
+        folds_(monoids_of(emitter_, ir::Code::fold)) {
     locate();
     bind_indices(emitter_, outer_indices(context.kernel), row_);
     totals_ = empty_totals(builder_, folds_);
   }
 
   void emit() {
-    if (context_.kernel.traits.scans) {
+    if (context_.kernel.traits.scans()) {
       scan_and_filter();
     } else {
       pass(Stage::early, [](Lanes) {});
@@ -48,25 +49,25 @@ private:
   // The warps after the last row share barriers with the others, so they take an empty block.
   void locate() {
     const Frame& frame = context_.frame;
-    const Lanes task = variant_.chained ? take_ticket(context_) : team_.number();
+    const Lanes task = schedule_.chained ? take_ticket(context_) : team_.number();
     row_ = builder_.integer(0);
     block_ = task;
     has_row_ = builder_.boolean(true);
-    if (variant_.team == warp_size) {
+    if (schedule_.team == warp_size) {
       has_row_ = builder_.less(task, frame.header(gpu::word::rows));
       block_ = row_;
       row_ = builder_.select(has_row_, task, row_);
     } else if (context_.kernel.traits.outer_axes != 0) {
       std::tie(row_, block_) = divide(builder_, task, frame.header(frame::blocks));
     }
-    steps_ = variant_.steps != 0 ? builder_.integer(variant_.steps) : frame.header(gpu::word::steps);
-    first_step_ = builder_.times(builder_.plus(scaled(block_, variant_.team / warp_size), team_.warp()), steps_);
+    steps_ = schedule_.steps != 0 ? builder_.integer(schedule_.steps) : frame.header(gpu::word::steps);
+    first_step_ = builder_.times(builder_.plus(scaled(block_, schedule_.team / warp_size), team_.warp()), steps_);
     length_ = builder_.select(has_row_, frame.header(gpu::word::length), builder_.integer(0));
   }
 
   /// The first element of this thread's vector, at a step that counts from the start of a row or of a column.
   [[nodiscard]] Lanes vector_at(Lanes step) const {
-    return scaled(builder_.plus(scaled(step, warp_size), team_.lane()), variant_.lanes);
+    return scaled(builder_.plus(scaled(step, warp_size), team_.lane()), schedule_.lanes);
   }
 
   [[nodiscard]] Lanes first_column_step() const {
@@ -87,15 +88,15 @@ private:
     pass(Stage::early, [&](Lanes slot) { columns.fill(slot); });
     warn_loops();
     start_combining();
-    const int block_length = variant_.team * variant_.steps * variant_.lanes;
+    const int block_length = schedule_.team * schedule_.steps * schedule_.lanes;
     const Lanes count =
         builder_.apply(Op::min, builder_.minus(length_, scaled(block_, block_length)), builder_.integer(block_length));
     std::optional<LookBack> look_back;
-    if (variant_.chained) look_back.emplace(context_, team_, row_, block_);
+    if (schedule_.chained) look_back.emplace(context_, team_, row_, block_);
     columns.scan(count, look_back ? &*look_back : nullptr);
     warn_loops();
     if (columns.has_filters()) {
-      builder_.for_range(builder_.integer(0), builder_.integer(block_length), variant_.team,
+      builder_.for_range(builder_.integer(0), builder_.integer(block_length), schedule_.team,
                          [&](Lanes first) { columns.copy_kept(builder_.plus(first, team_.thread())); });
     }
     if (columns.has_scans()) pass(Stage::late, [&](Lanes slot) { columns.publish(slot); });
@@ -103,7 +104,7 @@ private:
 
   /// Whole steps run without a mask. Where their number is a constant, the assembler starts all their loads at once.
   void pass(Stage stage, const std::function<void(Lanes)>& use_columns) {
-    const int step_length = warp_size * variant_.lanes;
+    const int step_length = warp_size * schedule_.lanes;
     const Lanes left = builder_.minus(length_, scaled(first_step_, step_length));
     builder_.when(builder_.less(builder_.integer(0), left), [&] {
       const Emitter::Scope scope(emitter_);
@@ -113,7 +114,7 @@ private:
       const auto take_steps = [&](Lanes count, bool is_whole) {
         builder_.for_range(builder_.integer(0), count, 1, [&](Lanes k) { step(stage, k, is_whole, use_columns); });
       };
-      if (variant_.steps != 0) {
+      if (schedule_.steps != 0) {
         builder_.when(
             builder_.equal(whole, steps_), [&] { take_steps(steps_, true); }, [&] { take_steps(steps_, false); });
         return;
@@ -151,9 +152,9 @@ private:
         pieces.emplace_back(fold, variables_for(builder_, folds_[fold].identity()));
     }
     builder_.when(is_whole ? builder_.boolean(true) : builder_.less(position, length_), [&] {
-      const Lanes each = builder_.plus(position, builder_.lane_numbers(variant_.lanes));
-      const Emitter::Scope scope(emitter_, is_whole || variant_.lanes == 1 ? builder_.boolean(true)
-                                                                           : builder_.less(each, length_));
+      const Lanes each = builder_.plus(position, builder_.lane_numbers(schedule_.lanes));
+      const Emitter::Scope scope(emitter_, is_whole || schedule_.lanes == 1 ? builder_.boolean(true)
+                                                                            : builder_.less(each, length_));
       context_.failures.at(phase, context_.position_of(row_, position));
       bind_indices(emitter_, inner_indices(context_.kernel), position, /*has_lanes=*/true);
       for (const Search& search : searches_)
@@ -164,7 +165,7 @@ private:
         std::vector<Total> elements;
         for (const auto& piece : pieces) elements.push_back(folds_[piece.first].element());
         const Emitter::Scope scalars(emitter_, builder_.boolean(true));
-        context_.failures.at(phase, context_.position_of(row_, builder_.plus(position, variant_.lanes - 1)));
+        context_.failures.at(phase, context_.position_of(row_, builder_.plus(position, schedule_.lanes - 1)));
         for (std::size_t n = 0; n < pieces.size(); ++n)
           set(builder_, pieces[n].second, fold_lanes(folds_[pieces[n].first], elements[n]));
       });
@@ -174,7 +175,7 @@ private:
 
   [[nodiscard]] Total fold_lanes(const Monoid& fold, const Total& elements) const {
     std::vector<Total> parts;
-    for (int lane = 0; lane < variant_.lanes; ++lane) parts.push_back(lane_of(builder_, elements, lane));
+    for (int lane = 0; lane < schedule_.lanes; ++lane) parts.push_back(lane_of(builder_, elements, lane));
     for (std::size_t gap = 1; gap < parts.size(); gap *= 2) {
       for (std::size_t k = 0; k < parts.size(); k += 2 * gap) parts[k] = fold.combine(parts[k], parts[k + gap]);
     }
@@ -195,7 +196,7 @@ private:
   const Context& context_;
   Builder& builder_;
   Emitter& emitter_;
-  const gpu::Variant& variant_;
+  const gpu::Along& schedule_;
   Team team_;
   Writes writes_;
   std::vector<Monoid> folds_;

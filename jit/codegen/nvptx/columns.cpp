@@ -6,7 +6,8 @@ namespace espalier::detail::codegen::nvptx {
 
 Columns::Columns(const Context& context, const Team& team)
     : context_(context), builder_(context.builder), emitter_(context.emitter), team_(team),
-      run_(context.variant.steps * context.variant.lanes), monoids_(monoids_of(emitter_, ir::Code::scan)) {
+      run_(std::get<gpu::Along>(context.schedule).steps * std::get<gpu::Along>(context.schedule).lanes),
+      monoids_(monoids_of(emitter_, ir::Code::scan)) {
   const auto column_for = [&](ir::Id id) { return column(context.kernel.program[id].type, run_); };
   for (const ir::Id kept : context.kernel.kept_for_late) kept_for_late_.emplace_back(kept, column_for(kept));
   for (const Monoid& monoid : monoids_) {
@@ -27,7 +28,7 @@ Columns::Columns(const Context& context, const Team& team)
 
 Pointer Columns::column(Type type, int per_thread) {
   const int elements = gpu::block_threads * per_thread;
-  const int bytes = gpu::scratch_bytes(context_.kernel.traits, run_);
+  const int bytes = gpu::scratch_bytes(context_.kernel.traits.scans(), run_);
   if (bytes <= gpu::most_shared_scratch) return shared_array(builder_, type, elements);
   const Lanes own = builder_.plus(context_.frame.header(frame::scratch),
                                   builder_.times(thread_block_number(builder_), builder_.integer(bytes)));
@@ -52,22 +53,25 @@ void Columns::fill(Lanes slot) const {
 void Columns::walk_run(const std::vector<Pointer>& columns, Lanes count, const Visit& visit) const {
   const int lanes = emitter_.lanes();
   const auto vector_number = [&](Lanes thread, Lanes step) {
-    return builder_.plus(builder_.times(thread, builder_.integer(context_.variant.steps)), step);
+    return builder_.plus(builder_.times(thread, builder_.integer(std::get<gpu::Along>(context_.schedule).steps)), step);
   };
-  builder_.for_range(builder_.integer(0), builder_.integer(context_.variant.steps), 1, [&](Lanes step) {
-    const Lanes slot = builder_.times(vector_number(team_.thread(), step), builder_.integer(lanes));
-    const Lanes left = builder_.convert(
-        builder_.minus(count, builder_.times(vector_number(team_.rank(), step), builder_.integer(lanes))), Type::i32);
-    std::vector<Lanes> vectors;
-    for (const Pointer column : columns) vectors.push_back(builder_.load(column, slot, lanes));
-    std::vector<std::vector<Lanes>> results(columns.size());
-    for (int lane = 0; lane < lanes; ++lane) {
-      const std::vector<Lanes> fields =
-          visit(lane_of(builder_, vectors, lane), builder_.less(builder_.constant(Type::i32, to_bits(lane)), left));
-      for (std::size_t k = 0; k < columns.size(); ++k) results[k].push_back(fields[k]);
-    }
-    for (std::size_t k = 0; k < columns.size(); ++k) builder_.store(columns[k], slot, builder_.vector_of(results[k]));
-  });
+  builder_.for_range(
+      builder_.integer(0), builder_.integer(std::get<gpu::Along>(context_.schedule).steps), 1, [&](Lanes step) {
+        const Lanes slot = builder_.times(vector_number(team_.thread(), step), builder_.integer(lanes));
+        const Lanes left = builder_.convert(
+            builder_.minus(count, builder_.times(vector_number(team_.rank(), step), builder_.integer(lanes))),
+            Type::i32);
+        std::vector<Lanes> vectors;
+        for (const Pointer column : columns) vectors.push_back(builder_.load(column, slot, lanes));
+        std::vector<std::vector<Lanes>> results(columns.size());
+        for (int lane = 0; lane < lanes; ++lane) {
+          const std::vector<Lanes> fields =
+              visit(lane_of(builder_, vectors, lane), builder_.less(builder_.constant(Type::i32, to_bits(lane)), left));
+          for (std::size_t k = 0; k < columns.size(); ++k) results[k].push_back(fields[k]);
+        }
+        for (std::size_t k = 0; k < columns.size(); ++k)
+          builder_.store(columns[k], slot, builder_.vector_of(results[k]));
+      });
 }
 
 void Columns::scan_runs(const Scan& scan, Lanes count, LookBack* look_back) const {

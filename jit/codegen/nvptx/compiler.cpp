@@ -90,7 +90,7 @@ gpu::Image compile(std::span<const NamedKernel> kernels, int capability) {
   Builder builder(module, {.name = machine->getTargetCPU().str(), .capability = capability});
   bool needs_math = false;
   for (const NamedKernel& each : kernels) {
-    emit_kernel(builder, *each.kernel, each.variant, each.name);
+    emit_kernel(builder, *each.kernel, each.schedule, each.name);
     needs_math |= each.kernel->traits.math;
   }
   optimize_module(module, *machine, own_passes);

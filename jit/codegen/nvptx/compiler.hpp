@@ -9,7 +9,7 @@ namespace espalier::detail::codegen::nvptx {
 
 struct NamedKernel {
   const ir::Kernel* kernel;
-  gpu::Variant variant;
+  gpu::Schedule schedule;
   std::string name;
 };
 

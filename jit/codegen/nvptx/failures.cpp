@@ -6,26 +6,26 @@
 namespace espalier::detail::codegen::nvptx {
 namespace {
 
-constexpr Bits highest_rank(Phase phase) { return ~(static_cast<Bits>(phase) << 61U); }
+constexpr Bits highest_priority(Phase phase) { return ~(static_cast<Bits>(phase) << 61U); }
 
 } // namespace
 
 EarliestFailure::EarliestFailure(Builder& builder, const KernelTraits& traits, Lanes control)
     : builder_(builder), word_count_(traits.failure_words), control_(builder.pointer(control, Type::u64)),
       words_(builder.scratch(Type::u64, word_count_)),
-      current_(builder.variable(builder.constant(Type::u64, highest_rank(Phase::elements)))),
+      current_(builder.variable(builder.constant(Type::u64, highest_priority(Phase::elements)))),
       earliest_(builder.variable(builder.constant(Type::u64, 0))) {}
 
 void EarliestFailure::at(Phase phase, Lanes position) {
   phase_ = phase;
-  builder_.set(current_, builder_.minus(builder_.constant(Type::u64, highest_rank(phase)),
+  builder_.set(current_, builder_.minus(builder_.constant(Type::u64, highest_priority(phase)),
                                         builder_.convert(position, Type::u64)));
 }
 
 void EarliestFailure::record(const std::vector<Lanes>& words, Lanes lane) {
-  const Lanes rank = builder_.minus(builder_.get(current_), builder_.convert(lane, Type::u64));
-  builder_.when(builder_.less(builder_.get(earliest_), rank), [&] {
-    builder_.set(earliest_, rank);
+  const Lanes priority = builder_.minus(builder_.get(current_), builder_.convert(lane, Type::u64));
+  builder_.when(builder_.less(builder_.get(earliest_), priority), [&] {
+    builder_.set(earliest_, priority);
     for (int k = 0; const Lanes word : words) builder_.store(words_, builder_.integer(k++), word);
   });
 }
@@ -35,25 +35,25 @@ Lanes EarliestFailure::may_go_on() {
   if (word_count_ == 0) return builder_.boolean(true);
   const Lanes is_clean = builder_.equal(builder_.get(earliest_), builder_.constant(Type::u64, 0));
   if (phase_ == Phase::elements) return is_clean;
-  const Lanes reported = load_relaxed(builder_, control_, builder_.integer(gpu::control::failure_rank));
-  return builder_.both(is_clean,
-                       builder_.apply(Op::less_equal, reported, builder_.constant(Type::u64, highest_rank(phase_))));
+  const Lanes reported = load_relaxed(builder_, control_, builder_.integer(gpu::control::failure_priority));
+  return builder_.both(
+      is_clean, builder_.apply(Op::less_equal, reported, builder_.constant(Type::u64, highest_priority(phase_))));
 }
 
-// Whoever holds the highest rank raised it before taking the lock, so no other can write after it.
+// Whoever holds the highest priority raised it before taking the lock, so no other can write after it.
 void EarliestFailure::report() {
   if (word_count_ == 0) return;
-  const Lanes rank = builder_.get(earliest_);
-  const Lanes place = builder_.integer(gpu::control::failure_rank);
+  const Lanes priority = builder_.get(earliest_);
+  const Lanes place = builder_.integer(gpu::control::failure_priority);
   const auto write = [&] {
-    builder_.when(builder_.equal(load_relaxed(builder_, control_, place), rank), [&] {
+    builder_.when(builder_.equal(load_relaxed(builder_, control_, place), priority), [&] {
       builder_.for_range(builder_.integer(0), builder_.integer(word_count_), 1, [&](Lanes k) {
         builder_.store(control_, builder_.plus(k, gpu::control::failure), builder_.load(words_, k));
       });
     });
   };
-  builder_.rarely(builder_.convert(rank, Type::boolean), [&] {
-    builder_.when(builder_.less(builder_.fetch_and(Op::max, control_, place, rank), rank), [&] {
+  builder_.rarely(builder_.convert(priority, Type::boolean), [&] {
+    builder_.when(builder_.less(builder_.fetch_and(Op::max, control_, place, priority), priority), [&] {
       with_lock(builder_, {.value = control_.value, .type = Type::u32},
                 builder_.integer(std::int64_t{2} * gpu::control::failure_lock), write);
     });

@@ -15,7 +15,7 @@ void publish(const Context& context, const std::vector<Monoid>& folds, const std
 
 void deliver(const Context& context, const std::vector<Monoid>& folds, const std::vector<Total>& totals, Lanes row,
              Lanes block) {
-  if (context.variant.finish_team == 0) {
+  if (context.finish_team() == 0) {
     publish(context, folds, totals, row);
     return;
   }
@@ -25,7 +25,7 @@ void deliver(const Context& context, const std::vector<Monoid>& folds, const std
 
 void emit_finish(const Context& context) {
   Builder& builder = context.builder;
-  const int size = context.variant.finish_team;
+  const int size = context.finish_team();
   const Team team(builder, size);
   const Lanes row = team.number();
   const Lanes blocks = context.frame.header(frame::blocks);
@@ -33,7 +33,7 @@ void emit_finish(const Context& context) {
     const Emitter::Scope scope(context.emitter);
     bind_indices(context.emitter, outer_indices(context.kernel), row);
     const Lanes run = divide(builder, builder.plus(blocks, size - 1), builder.integer(size)).first;
-    const bool in_order = context.kernel.traits.ordered;
+    const bool in_order = context.kernel.traits.folds().ordered;
     const Lanes begin = in_order ? builder.times(team.rank(), run) : team.rank();
     const Lanes end = in_order ? builder.apply(Op::min, builder.plus(begin, run), blocks) : blocks;
     const Lanes first = builder.times(row, blocks);

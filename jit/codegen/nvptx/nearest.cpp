@@ -1,17 +1,17 @@
 // The kernels that find nearest smaller keys, in the pyramid that `NearestCall` describes.
+#include "codegen/nvptx/library_steps.hpp"
 #include "codegen/nvptx/primitives.hpp"
-#include "codegen/nvptx/routine_steps.hpp"
-#include "routines.hpp"
+#include "library_kernels.hpp"
 
 namespace espalier::detail::codegen::nvptx {
 namespace {
 
-namespace routine = gpu::routine;
+namespace library = gpu::library;
 
 class Pyramid {
 public:
-  explicit Pyramid(const RoutineStep& step)
-      : step_(step), builder_(step.builder), last_(builder_.plus(step.word(routine::key_count), -1)) {}
+  explicit Pyramid(const StepContext& step)
+      : step_(step), builder_(step.builder), last_(builder_.plus(step.word(library::key_count), -1)) {}
 
   [[nodiscard]] Lanes size_of_level(Lanes level) const {
     return builder_.plus(
@@ -20,7 +20,7 @@ public:
 
   /// Where a key is in memory.
   [[nodiscard]] Lanes position(Lanes place) const {
-    return builder_.select(builder_.convert(step_.word(routine::from_right), Type::boolean),
+    return builder_.select(builder_.convert(step_.word(library::from_right), Type::boolean),
                            builder_.minus(last_, place), place);
   }
 
@@ -28,11 +28,11 @@ public:
     const Type type = step_.column_type(0);
     const Lanes is_key = builder_.equal(level, builder_.integer(0));
     const Pointer array =
-        builder_.pointer(builder_.select(is_key, step_.word(routine::from), step_.word(routine::pyramid)), type);
+        builder_.pointer(builder_.select(is_key, step_.word(library::from), step_.word(library::pyramid)), type);
     const Lanes stored =
         builder_.load(array, builder_.select(is_key, position(place), builder_.plus(level_start, place)));
     return builder_.select(
-        is_key, builder_.apply(Op::bit_xor, stored, builder_.convert(step_.word(routine::mix), type)), stored);
+        is_key, builder_.apply(Op::bit_xor, stored, builder_.convert(step_.word(library::mix), type)), stored);
   }
 
   /// From the start of `level` to that of the next.
@@ -41,35 +41,35 @@ public:
   }
 
 private:
-  const RoutineStep& step_;
+  const StepContext& step_;
   Builder& builder_;
   Lanes last_;
 };
 
 } // namespace
 
-void emit_minima(const RoutineStep& step) {
+void emit_minima(const StepContext& step) {
   Builder& builder = step.builder;
   const Pyramid pyramid(step);
-  const Lanes level = step.word(routine::level);
+  const Lanes level = step.word(library::level);
   const Lanes last = builder.plus(pyramid.size_of_level(level), -1);
   step.each_position([&](Lanes group) {
     const auto member = [&](int k) {
       const Lanes place = builder.plus(builder.times(group, builder.integer(NearestCall::fan_out)), k);
-      return pyramid.entry(level, step.word(routine::level_start), builder.apply(Op::min, place, last));
+      return pyramid.entry(level, step.word(library::level_start), builder.apply(Op::min, place, last));
     };
     Lanes least = member(0);
     for (int k = 1; k < NearestCall::fan_out; ++k) least = builder.apply(Op::min, least, member(k));
-    builder.store(step.array(routine::to, least.type), group, least);
+    builder.store(step.array(library::to, least.type), group, least);
   });
 }
 
-void emit_search(const RoutineStep& step) {
+void emit_search(const StepContext& step) {
   Builder& builder = step.builder;
   const Pyramid pyramid(step);
   const Lanes zero = builder.integer(0);
   const Lanes bits = builder.integer(NearestCall::fan_out_bits);
-  const Lanes or_equal = builder.convert(step.word(routine::or_equal), Type::boolean);
+  const Lanes or_equal = builder.convert(step.word(library::or_equal), Type::boolean);
   step.each_position([&](Lanes place) {
     const Lanes own = pyramid.entry(zero, zero, place);
     const Variable cursor = builder.variable(builder.plus(place, -1));
@@ -102,7 +102,7 @@ void emit_search(const RoutineStep& step) {
           const Lanes other = pyramid.entry(builder.get(level), builder.get(start), builder.get(cursor));
           builder.when(builder.select(builder.equal(other, own), or_equal, builder.less(other, own)), descend, recede);
         });
-    builder.store(step.array(routine::to, step.column_type(1)), pyramid.position(place),
+    builder.store(step.array(library::to, step.column_type(1)), pyramid.position(place),
                   builder.convert(pyramid.position(builder.get(cursor)), step.column_type(1)));
   });
 }

@@ -1,25 +1,27 @@
 #include "codegen/nvptx/skeletons.hpp"
 
+#include "codegen/nvptx/library_steps.hpp"
 #include "codegen/nvptx/primitives.hpp"
 #include "codegen/nvptx/roundings.hpp"
-#include "codegen/nvptx/routine_steps.hpp"
+#include "overloaded.hpp"
 
 #include <stdexcept>
 
 namespace espalier::detail::codegen::nvptx {
 namespace {
 
-void emit_strategy(const Context& context) {
-  switch (context.variant.strategy) {
-  case gpu::Strategy::along: return emit_along(context);
-  case gpu::Strategy::across: return emit_across(context);
-  case gpu::Strategy::tiles: return emit_tiles(context);
-  case gpu::Strategy::segments: return emit_segmented(context);
-  case gpu::Strategy::stages: return emit_stages(context);
-  case gpu::Strategy::sweep: return emit_waves(context);
-  case gpu::Strategy::roundings: return emit_roundings(context);
-  default: throw std::logic_error("espalier: internal error: a kernel has the strategy of a routine");
-  }
+void emit_skeleton(const Context& context) {
+  std::visit(Overloaded{[&](const gpu::Along&) { emit_along(context); }, [&](gpu::Across) { emit_across(context); },
+                        [&](gpu::Transpose) { emit_transpose(context); },
+                        [&](gpu::SegmentedFold) { emit_segmented(context); },
+                        [&](gpu::KernelLoop) { emit_kernel_loop(context); },
+                        [&](gpu::TiledPipeline) { emit_tiled_pipeline(context); },
+                        [&](gpu::Wavefront) { emit_wavefront(context); },
+                        [&](gpu::AddRoundingErrors) { emit_roundings(context); },
+                        [](const gpu::LibraryStep&) {
+                          throw std::logic_error("espalier: internal error: a compiled kernel has a library step");
+                        }},
+             context.schedule);
 }
 
 } // namespace
@@ -42,28 +44,30 @@ void bind_indices(Emitter& emitter, const ir::Ids& indices, Lanes position, bool
   }
 }
 
-void emit_kernel(Builder& builder, const ir::Kernel& kernel, const gpu::Variant& variant, const std::string& name) {
-  if (is_routine(kernel.traits)) {
-    emit_routine_step(builder, variant, name);
+void emit_kernel(Builder& builder, const ir::Kernel& kernel, const gpu::Schedule& schedule, const std::string& name) {
+  if (is_library_kernel(kernel.traits)) {
+    emit_library_step(builder, std::get<gpu::LibraryStep>(schedule), name);
     return;
   }
+  const auto* along = std::get_if<gpu::Along>(&schedule);
+  const LaunchAssumptions assumptions{.arrays_are_aligned = along != nullptr && along->aligned};
   const auto define = [&](const std::string& symbol, int lanes, void (*emit)(const Context&)) {
     device_function(builder, symbol, Frame::word_count(kernel), [&](std::vector<Lanes> words) {
       EarliestFailure failures(builder, kernel.traits, words[gpu::word::control]);
-      const Frame frame(builder, kernel, std::move(words), failures, variant.aligned);
+      const Frame frame(builder, kernel, std::move(words), failures, assumptions);
       Emitter emitter(frame, lanes);
       emit({.builder = builder,
             .kernel = kernel,
             .frame = frame,
             .emitter = emitter,
             .failures = failures,
-            .variant = variant});
+            .schedule = schedule});
       failures.report();
     });
   };
-  define(name, variant.lanes, emit_strategy);
-  if (variant.finish_team != 0)
-    define(name + finish_suffix, 1, variant.strategy == gpu::Strategy::segments ? emit_segmented_finish : emit_finish);
+  define(name, along != nullptr ? along->lanes : 1, emit_skeleton);
+  if (gpu::finish_team_of(schedule) != 0)
+    define(name + finish_suffix, 1, kernel.traits.is<form::SegmentedFold>() ? emit_segmented_finish : emit_finish);
 }
 
 } // namespace espalier::detail::codegen::nvptx

@@ -1,4 +1,4 @@
-// The forms that a kernel takes on a GPU. Each is written against the structured builder.
+// The skeletons of kernels on a GPU. runtime/gpu/schedule.hpp says how each spreads the work over threads.
 #pragma once
 
 #include "codegen/kernel_parts.hpp"
@@ -16,8 +16,9 @@ struct Context {
   const Frame& frame;
   Emitter& emitter;
   EarliestFailure& failures;
-  const gpu::Variant& variant;
+  const gpu::Schedule& schedule;
 
+  [[nodiscard]] int finish_team() const { return gpu::finish_team_of(schedule); }
   /// The row-major position in the whole space.
   [[nodiscard]] Lanes position_of(Lanes row, Lanes position) const {
     return builder.plus(builder.times(row, frame.header(gpu::word::length)), position);
@@ -28,13 +29,15 @@ struct Context {
 void emit_along(const Context& context);
 /// For short rows, for folds and scans down columns, and for work that has one position.
 void emit_across(const Context& context);
+/// For a loop that runs once, or once for each row.
+void emit_kernel_loop(const Context& context);
 /// For maps that read along another axis than they write.
-void emit_tiles(const Context& context);
+void emit_transpose(const Context& context);
 /// For the stages of a tile, and for some waves of a sweep.
-void emit_stages(const Context& context);
-void emit_waves(const Context& context);
+void emit_tiled_pipeline(const Context& context);
+void emit_wavefront(const Context& context);
 
-/// For folds over rows of any lengths, and for the rows among them that span blocks.
+/// For folds over ragged rows, and for the rows among them that span blocks.
 void emit_segmented(const Context& context);
 void emit_segmented_finish(const Context& context);
 /// Combines the partial results of each row's blocks.
@@ -49,7 +52,7 @@ std::pair<Lanes, Lanes> divide(Builder& builder, Lanes dividend, Lanes divisor);
 /// Binds `indices` to a row-major position, and if `has_lanes`, the last to those that follow it.
 void bind_indices(Emitter& emitter, const ir::Ids& indices, Lanes position, bool has_lanes = false);
 
-/// Defines the function `name`, and if the variant has a finish, also `name` + `finish_suffix`.
-void emit_kernel(Builder& builder, const ir::Kernel& kernel, const gpu::Variant& variant, const std::string& name);
+/// Defines the function `name`, and if the schedule has a finish, also `name` + `finish_suffix`.
+void emit_kernel(Builder& builder, const ir::Kernel& kernel, const gpu::Schedule& schedule, const std::string& name);
 
 } // namespace espalier::detail::codegen::nvptx

@@ -1,7 +1,7 @@
 // The kernels of a radix sort. A tile is ranked by warps and put in order in shared memory, so that the elements of
 // each digit leave together.
+#include "codegen/nvptx/library_steps.hpp"
 #include "codegen/nvptx/primitives.hpp"
-#include "codegen/nvptx/routine_steps.hpp"
 #include "codegen/rows.hpp"
 
 #include <algorithm>
@@ -9,33 +9,33 @@
 namespace espalier::detail::codegen::nvptx {
 namespace {
 
-namespace routine = gpu::routine;
+namespace library = gpu::library;
 using gpu::block_threads;
 using gpu::sort_items;
 using gpu::warp_size;
 
 constexpr int tile_length = block_threads * sort_items;
 
-Pointer source(const RoutineStep& step, int column) {
-  Pointer array = step.array(routine::from + column, step.column_type(column));
+Pointer source(const StepContext& step, int column) {
+  Pointer array = step.array(library::from + column, step.column_type(column));
   array.is_read_only = true;
   return array;
 }
 
-Lanes digit_of(const RoutineStep& step, Lanes key) {
+Lanes digit_of(const StepContext& step, Lanes key) {
   Builder& builder = step.builder;
-  const Lanes ordered = builder.apply(Op::bit_xor, key, builder.convert(step.word(routine::mix), key.type));
-  const Lanes shifted = builder.apply(Op::shift_right, ordered, builder.convert(step.word(routine::shift), key.type));
+  const Lanes ordered = builder.apply(Op::bit_xor, key, builder.convert(step.word(library::mix), key.type));
+  const Lanes shifted = builder.apply(Op::shift_right, ordered, builder.convert(step.word(library::shift), key.type));
   return builder.convert(builder.convert(shifted, Type::u8), Type::i64);
 }
 
 class Mover {
 public:
-  explicit Mover(const RoutineStep& step)
+  explicit Mover(const StepContext& step)
       : step_(step), builder_(step.builder), team_(step.team),
         counters_(shared_array(builder_, Type::u32, warps * block_threads)),
         offsets_(shared_array(builder_, Type::i64, block_threads)),
-        stage_(shared_array(builder_, integer_type(std::ranges::max(step.variant.column_bytes), false), tile_length)),
+        stage_(shared_array(builder_, integer_type(std::ranges::max(step.schedule.column_bytes), false), tile_length)),
         next_place_(builder_.variable(first_place())) {}
 
   void move_tile(Lanes first) {
@@ -60,7 +60,7 @@ public:
       slots[k] = builder_.convert(builder_.plus(slots[k], builder_.load(counters_, own_counters[k])), Type::i64);
 
     std::vector<Lanes> places;
-    for (int column = 0; column < 3 && step_.variant.column_bytes.at(to_bits(column)) != 0; ++column) {
+    for (int column = 0; column < 3 && step_.schedule.column_bytes.at(to_bits(column)) != 0; ++column) {
       const std::vector<Lanes> values = column == 0 ? keys : load(column, first);
       for (std::size_t k = 0; k < slots.size(); ++k) builder_.store(stage_, slots[k], values[k]);
       barrier(builder_);
@@ -68,7 +68,7 @@ public:
         const Lanes slot = builder_.plus(team_.thread(), std::int64_t{item} * block_threads);
         const Lanes value = builder_.convert(builder_.load(stage_, slot), step_.column_type(column));
         if (column == 0) places.push_back(builder_.plus(builder_.load(offsets_, digit_of(step_, value)), slot));
-        builder_.store(step_.array(routine::to + column, value.type), places[to_bits(item)], value,
+        builder_.store(step_.array(library::to + column, value.type), places[to_bits(item)], value,
                        builder_.less(builder_.plus(first, slot), step_.end));
       }
       barrier(builder_);
@@ -94,15 +94,15 @@ private:
 
   /// Where this thread block's first element of this thread's digit goes.
   [[nodiscard]] Lanes first_place() const {
-    const Pointer counts = step_.array(routine::counts);
+    const Pointer counts = step_.array(library::counts);
     const Variable before = builder_.variable(builder_.integer(0));
     const Variable total = builder_.variable(builder_.integer(0));
     const auto read_sums = [&] {
       builder_.set(before, builder_.load(counts, counter(team_.number(), team_.thread())));
-      builder_.set(total, builder_.load(step_.array(routine::totals), team_.thread()));
+      builder_.set(total, builder_.load(step_.array(library::totals), team_.thread()));
     };
-    builder_.when(builder_.convert(step_.word(routine::totals), Type::boolean), read_sums, [&] {
-      builder_.for_range(builder_.integer(0), step_.word(routine::grid), 1, [&](Lanes block) {
+    builder_.when(builder_.convert(step_.word(library::totals), Type::boolean), read_sums, [&] {
+      builder_.for_range(builder_.integer(0), step_.word(library::grid), 1, [&](Lanes block) {
         builder_.set(before,
                      builder_.select(builder_.equal(block, team_.number()), builder_.get(total), builder_.get(before)));
         builder_.set(total, builder_.plus(builder_.get(total), builder_.load(counts, counter(block, team_.thread()))));
@@ -143,7 +143,7 @@ private:
     builder_.set(next_place_, builder_.plus(builder_.get(next_place_), builder_.convert(total, Type::i64)));
   }
 
-  const RoutineStep& step_;
+  const StepContext& step_;
   Builder& builder_;
   const Team& team_;
   Pointer counters_, offsets_, stage_;
@@ -152,19 +152,19 @@ private:
 
 } // namespace
 
-void emit_label(const RoutineStep& step) {
+void emit_label(const StepContext& step) {
   Builder& builder = step.builder;
   step.each_position([&](Lanes position) {
-    builder.store(step.array(routine::to), position, position, builder.convert(step.word(routine::to), Type::boolean));
-    builder.when(builder.convert(step.word(routine::to + 1), Type::boolean), [&] {
+    builder.store(step.array(library::to), position, position, builder.convert(step.word(library::to), Type::boolean));
+    builder.when(builder.convert(step.word(library::to + 1), Type::boolean), [&] {
       const Lanes row =
-          find_row(builder, step.array(routine::offsets), builder.integer(0), step.word(routine::rows), position);
-      builder.store(step.array(routine::to + 1, step.column_type(0)), position, row);
+          find_row(builder, step.array(library::offsets), builder.integer(0), step.word(library::rows), position);
+      builder.store(step.array(library::to + 1, step.column_type(0)), position, row);
     });
   });
 }
 
-void emit_count_digits(const RoutineStep& step) {
+void emit_count_digits(const StepContext& step) {
   Builder& builder = step.builder;
   const Lanes thread = step.team.thread();
   const Pointer counters = shared_array(builder, Type::u32, block_threads);
@@ -184,11 +184,11 @@ void emit_count_digits(const RoutineStep& step) {
                         builder.convert(builder.less(position(item), step.end), Type::u32));
   });
   barrier(builder);
-  builder.store(step.array(routine::counts), step.count_place(step.team.number(), thread),
+  builder.store(step.array(library::counts), step.count_place(step.team.number(), thread),
                 builder.load(counters, thread));
 }
 
-void emit_move(const RoutineStep& step) {
+void emit_move(const StepContext& step) {
   Mover mover(step);
   step.builder.for_range(step.begin, step.end, tile_length, [&](Lanes first) { mover.move_tile(first); });
 }

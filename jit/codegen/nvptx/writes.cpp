@@ -6,12 +6,20 @@
 #include "floating_sum.hpp"
 
 namespace espalier::detail::codegen::nvptx {
+namespace {
+
+std::uint64_t private_outputs_of(const gpu::Schedule& schedule) {
+  const auto* along = std::get_if<gpu::Along>(&schedule);
+  return along != nullptr ? along->private_outputs : 0;
+}
+
+} // namespace
 
 Writes::Writes(const Context& context) : context_(context), builder_(context.builder) {
   for (const ir::Member& member : context.kernel.members) {
     for (std::size_t field = 0; field < member.outputs.size(); ++field) {
       const int output = member.outputs[field];
-      if (output >= 0 && output < 64 && ((context.variant.private_outputs >> output) & 1U) != 0)
+      if (output >= 0 && output < 64 && ((private_outputs_of(context.schedule) >> output) & 1U) != 0)
         make_copy(member, field);
     }
   }

@@ -26,8 +26,7 @@ struct ClusterMember {
 
 /// Of a cluster that has stages or sweeps. Its instruction has the kernel's first arguments after its members.
 struct GridForm {
-  Form form = Form::stages;
-  TileTraits tiles = {};
+  Form form;
   Halo halo = {};
 };
 

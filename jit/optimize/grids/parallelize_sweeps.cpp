@@ -27,7 +27,7 @@ std::optional<Id> as_cluster(Builder builder, Clusters& clusters, const Loop& lo
   if (extents.size() < 2 || !loop.indices.empty() || std::ranges::any_of(loop.state, is_fault)) return std::nullopt;
   const Ids arrays(loop.state.begin(), loop.state.begin() + fields);
   const Ids point(loop.state.begin() + fields, loop.state.end() - std::ssize(extents));
-  Cluster cluster{.place = {}, .indices = builder.indices(extents), .grid = GridForm{.form = Form::sweep}};
+  Cluster cluster{.place = {}, .indices = builder.indices(extents), .grid = GridForm{.form = form::Wavefront{}}};
   Rewriter at = substitution(builder, point, cluster.indices);
   Instruction whole{.code = Code::cluster, .number = clusters.clusters.size()};
   for (std::size_t k = 0; k < arrays.size(); ++k) {

@@ -171,7 +171,7 @@ Id add_pipeline(Builder builder, Clusters& clusters, const Pipeline& pipeline, c
   Cluster whole{.place = {},
                 .indices = {},
                 .outputs = steps ? static_cast<int>(pipeline.state.size()) : cluster_of(pipeline.stages.back()).outputs,
-                .grid = GridForm{.tiles = traits}};
+                .grid = GridForm{.form = form::TiledPipeline{.tiles = traits}}};
   PipelineMaker maker(builder, pipeline);
   for (std::size_t stage = 0; stage < pipeline.stages.size(); ++stage)
     maker.add_stage(stage, cluster_of(pipeline.stages[stage]), whole);

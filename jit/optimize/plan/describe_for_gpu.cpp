@@ -9,41 +9,39 @@
 namespace espalier::detail::ir {
 namespace {
 
-void describe_member(const Program& program, const Member& member, KernelTraits& traits) {
+void describe_member(const Program& program, const Member& member, form::Fused& fused) {
   const Operation& operation = member.operation;
   const auto may_raise = [&](const Ids& ids) {
     return std::ranges::any_of(ids, [&](Id id) { return program.may_raise(id); });
   };
   if (operation.code == Code::fold)
-    traits.fails_after_pass |= may_raise(operation.combined) || may_raise(operation.init);
+    fused.folds.fails_after_pass |= may_raise(operation.combined) || may_raise(operation.init);
   if (operation.code == Code::scatter && !operation.combined.empty()) {
     const std::optional<Op> op = simple_operator(program, operation, 0);
-    traits.retries |= !op || !gpu::has_atomic(*op, program[operation.elements[0]].type);
+    fused.retries |= !op || !gpu::has_atomic(*op, program[operation.elements[0]].type);
   }
-  if (member.stage == Stage::final) traits.fails_after_pass |= may_raise(operation.elements);
+  if (member.stage == Stage::final) fused.folds.fails_after_pass |= may_raise(operation.elements);
   if (operation.code == Code::fold || operation.code == Code::scatter || member.stage == Stage::final) return;
   for (const Id field : operation.elements) {
     const int size = size_of(program[field].type);
-    if (operation.code != Code::generate) traits.column_bytes += size + (operation.code == Code::filter ? 1 : 0);
+    if (operation.code != Code::generate) fused.scans.scratch_bytes += size + (operation.code == Code::filter ? 1 : 0);
     if (operation.code != Code::generate || member.outputs[0] != not_stored)
-      traits.widest_element = std::max(traits.widest_element, size);
+      fused.widest_element = std::max(fused.widest_element, size);
   }
 }
 
 } // namespace
 
-void describe_for_gpu(Kernel& kernel) {
+void describe_for_gpu(const Kernel& kernel, form::Fused& fused) {
   const Program& program = kernel.program;
-  KernelTraits& traits = kernel.traits;
   for (Id id = 0; id < program.size(); ++id) {
     const Instruction& instruction = program[id];
-    traits.math |= instruction.code == Code::apply && is_math(instruction.op);
     if (instruction.code == Code::load && !kernel.indices.empty() &&
         is_contiguous_in(expand(program, instruction.operands[2]), kernel.indices.back()))
-      traits.widest_element = std::max(traits.widest_element, size_of(instruction.type));
+      fused.widest_element = std::max(fused.widest_element, size_of(instruction.type));
   }
-  for (const Member& member : kernel.members) describe_member(program, member, traits);
-  for (const Id kept : kernel.kept_for_late) traits.column_bytes += size_of(program[kept].type);
+  for (const Member& member : kernel.members) describe_member(program, member, fused);
+  for (const Id kept : kernel.kept_for_late) fused.scans.scratch_bytes += size_of(program[kept].type);
 }
 
 } // namespace espalier::detail::ir

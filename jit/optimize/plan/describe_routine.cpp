@@ -2,16 +2,6 @@
 #include "optimize/plan/kernels.hpp"
 
 namespace espalier::detail::ir {
-namespace {
-
-constexpr Form form_of(Code routine) {
-  return static_cast<Form>(static_cast<int>(Form::sort) + static_cast<int>(routine) - static_cast<int>(Code::sort));
-}
-static_assert(form_of(Code::nearest) == Form::nearest && form_of(Code::classify) == Form::classify &&
-              form_of(Code::fetch) == Form::fetch && form_of(Code::route) == Form::route &&
-              form_of(Code::turn) == Form::turn);
-
-} // namespace
 
 KernelUse describe_routine(const Program& program, const Operation& routine) {
   using Size = step::Output::Size;
@@ -27,8 +17,10 @@ KernelUse describe_routine(const Program& program, const Operation& routine) {
   KernelTraits& traits = kernel->traits;
   traits.rank = 1;
   traits.cost = 32;
-  traits.form = form_of(routine.code);
-  if (routine.code >= Code::fetch) {
+  if (routine.code == Code::fetch) traits.form = form::RemoteGather{};
+  if (routine.code == Code::route) traits.form = form::RemoteScatter{};
+  if (routine.code == Code::turn) traits.form = form::RemoteTranspose{};
+  if (is_exchange(traits)) {
     const bool routes = routine.code == Code::route;
     const std::span arrays(routine.destination);
     for (const Id array : routes ? arrays.first(arrays.size() - 1) : arrays.last(1))
@@ -39,17 +31,17 @@ KernelUse describe_routine(const Program& program, const Operation& routine) {
     use.arguments.scalars.assign(routine.target.begin() + 1, routine.target.end());
     return use;
   }
-  traits.keys = {.type = program[routine.destination[0]].type,
-                 .positions = routine.marks.positions,
-                 .per_row = !routine.bounds.empty(),
-                 .from_right = routine.marks.from_right,
-                 .or_equal = routine.marks.or_equal};
+  const Type key = program[routine.destination[0]].type;
   if (routine.code == Code::nearest) {
     add_output(routine.marks.narrow ? Type::i32 : Type::i64, Size::space);
-    traits.keys.payload_bytes = size_of(use.outputs[0].type);
+    traits.form = form::Nearest{.type = key,
+                                .payload_bytes = size_of(use.outputs[0].type),
+                                .from_right = routine.marks.from_right,
+                                .or_equal = routine.marks.or_equal};
     return use;
   }
   if (routine.code == Code::classify) {
+    traits.form = form::DictionaryEncode{.type = key};
     add_output(Type::u32, Size::space);
     add_output(Type::i64, Size::found);
     add_output(Type::i64, Size::rows);
@@ -57,9 +49,12 @@ KernelUse describe_routine(const Program& program, const Operation& routine) {
   }
   for (const Id array : routine.destination) add_output(program[array].type, Size::space);
   if (routine.marks.positions) add_output(Type::i64, Size::space);
-  if (use.outputs.size() > 1) traits.keys.payload_bytes = size_of(use.outputs[1].type);
+  traits.form = form::Sort{.type = key,
+                           .payload_bytes = use.outputs.size() > 1 ? size_of(use.outputs[1].type) : 0,
+                           .positions = routine.marks.positions,
+                           .per_row = !routine.bounds.empty()};
   use.arguments.scalars = {routine.target[1]};
-  if (!traits.keys.per_row) return use;
+  if (routine.bounds.empty()) return use;
   use.arguments.scalars.push_back(routine.bounds[0]);
   use.arguments.inputs.push_back(routine.bounds[1]);
   return use;

@@ -28,6 +28,7 @@ void describe_instructions(const Program& program, KernelTraits& traits) {
   for (Id id = 0; id < program.size(); ++id) {
     const Instruction& instruction = program[id];
     traits.cost += cost_of(program, id);
+    traits.math |= instruction.code == Code::apply && is_math(instruction.op);
     traits.loops |= instruction.code == Code::sequence;
     if (instruction.code == Code::raise) {
       int& words = instruction.marks.prints ? traits.line_words : traits.failure_words;
@@ -70,7 +71,6 @@ public:
 
   KernelUse finish(const std::vector<Interior>& interiors = {}) {
     describe_instructions(kernel_->program, kernel_->traits);
-    describe_for_gpu(*kernel_);
     find_transposed_loads(*kernel_);
     kernel_->interiors.resize(std::max<std::size_t>(interiors.size(), 1));
     for (std::size_t stage = 0; const Interior& interior : interiors) {
@@ -87,7 +87,7 @@ public:
     kernel_->inputs = static_cast<int>(use_.arguments.inputs.size());
     kernel_->outputs = static_cast<int>(use_.outputs.size());
     // The stages of a tile run at different times, so they could not share a branch.
-    if (kernel_->traits.form != Form::stages)
+    if (!kernel_->traits.is<form::TiledPipeline>())
       kernel_->branches = find_branches(kernel_->program, always_needed(*kernel_), kernel_->sequence.has_value());
     use_.kernel = kernel_;
     return std::move(use_);
@@ -184,24 +184,31 @@ void find_segments(Kernel& kernel) {
   }
 }
 
-// A fold or a scan has a column per field, and one that says whether it has seen an element.
-void count_columns(Kernel& kernel) {
+/// Completes the form of a kernel that has members.
+void describe_members(Kernel& kernel) {
   KernelTraits& traits = kernel.traits;
+  form::Fused fused;
+  bool is_segmented = false;
   for (const Member& member : kernel.members) {
     const Code code = member.operation.code;
     const auto fields = static_cast<int>(member.operation.elements.size());
-    traits.folds |= code == Code::fold;
-    traits.segmented |= !member.operation.bounds.empty();
-    traits.scans |= code == Code::scan || code == Code::filter;
-    traits.ordered |= code == Code::fold && !member.operation.marks.commutative;
-    traits.locks |= code == Code::scatter && fields > 1 && !has_identities(kernel.program, member.operation);
+    is_segmented |= !member.operation.bounds.empty();
+    fused.folds.ordered |= code == Code::fold && !member.operation.marks.commutative;
+    fused.locks |= code == Code::scatter && fields > 1 && !has_identities(kernel.program, member.operation);
     traits.cost += code == Code::generate || code == Code::fold ? 1 : 8;
-    if (code == Code::fold || code == Code::scan) traits.partial_columns += fields + 1;
-    if (code == Code::scan || code == Code::filter) traits.scratch_columns += fields;
+    if (code == Code::fold) fused.folds.columns += fields + 1;
+    if (code == Code::scan) fused.scans.columns += fields + 1;
+    if (code == Code::scan || code == Code::filter) fused.scans.scratch_columns += fields;
   }
-  traits.scratch_columns += static_cast<int>(kernel.kept_for_late.size());
-  // A scan keeps a floating sum in two parts.
-  if (traits.scans) traits.partial_columns *= 2;
+  fused.scans.scratch_columns += static_cast<int>(kernel.kept_for_late.size());
+  describe_for_gpu(kernel, fused);
+  if (auto* pipeline = std::get_if<form::TiledPipeline>(&traits.form)) {
+    pipeline->folds = fused.folds;
+  } else if (is_segmented) {
+    traits.form = form::SegmentedFold{.folds = fused.folds};
+  } else if (!traits.is<form::Wavefront>()) {
+    traits.form = fused;
+  }
 }
 
 } // namespace
@@ -222,9 +229,9 @@ KernelUse extract_kernel(Builder builder, const LoweredCluster& cluster, int out
   use.outputs.resize(static_cast<std::size_t>(outputs));
   use.is_array.resize(use.outputs.size());
   for (const Id argument : cluster.arguments) extract.pass(argument);
-  if (cluster.grid != nullptr) {
-    kernel.traits.form = cluster.grid->form;
-    const TileTraits& tiles = kernel.traits.tiles = cluster.grid->tiles;
+  if (cluster.grid != nullptr) kernel.traits.form = cluster.grid->form;
+  if (const auto* pipeline = kernel.traits.find<form::TiledPipeline>()) {
+    const TileTraits& tiles = pipeline->tiles;
     for (std::size_t k = 0; k < tiles.state.size(); ++k) {
       use.outputs[k].type = tiles.buffers[tiles.state[k].new_buffer];
       use.is_array[k] = true;
@@ -240,7 +247,7 @@ KernelUse extract_kernel(Builder builder, const LoweredCluster& cluster, int out
     describe_outputs(extract, member, original.operation.destination, builder);
   }
   kernel.kept_for_late = values_worth_keeping(kernel);
-  count_columns(kernel);
+  describe_members(kernel);
   find_segments(kernel);
   return extract.finish(cluster.interiors);
 }
@@ -255,7 +262,7 @@ KernelUse extract_kernel(Builder builder, Loop sequence) {
   kernel.indices = extract(sequence.indices);
   kernel.traits.rank = static_cast<int>(kernel.indices.size());
   kernel.traits.outer_axes = kernel.indices.size();
-  kernel.traits.form = Form::sequence;
+  kernel.traits.form = form::KernelLoop{};
   for (Id& init : sequence.init) {
     use.outputs.emplace_back().type = program[init].type;
     use.is_array.push_back(program[init].rank != no_rank || !kernel.indices.empty());

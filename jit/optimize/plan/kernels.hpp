@@ -53,7 +53,7 @@ KernelUse extract_kernel(Builder builder, const LoweredCluster& cluster, int out
 KernelUse extract_kernel(Builder builder, Loop sequence);
 KernelUse describe_routine(const Program& program, const Operation& routine);
 
-void describe_for_gpu(Kernel& kernel);
+void describe_for_gpu(const Kernel& kernel, form::Fused& fused);
 void find_transposed_loads(Kernel& kernel);
 
 /// What tells the ranks' needs apart. The members are those of a kernel before `choose_iteration`.

@@ -1,4 +1,5 @@
-// Finds the loads of a kernel that run across memory, which both targets read a square at a time.
+// Finds the loads of a kernel that run across memory, which both targets read a tile at a time.
+#include "cpu/schedule.hpp"
 #include "ir/polynomial.hpp"
 #include "optimize/plan/kernels.hpp"
 
@@ -14,7 +15,9 @@ constexpr std::size_t most_transposed_loads = 4;
 void find_transposed_loads(Kernel& kernel) {
   const Program& program = kernel.program;
   KernelTraits& traits = kernel.traits;
-  if (traits.rank < 2 || traits.folds || traits.scans) return;
+  auto* fused = std::get_if<form::Fused>(&traits.form);
+  if (fused == nullptr || traits.rank < 2 || fused->folds || fused->scans) return;
+  TransposedLoads loads{.may_overlap = traits.failure_words == 0 && is_repeatable(kernel)};
   const auto is_index = [&](Id variable) { return std::ranges::count(kernel.indices, variable) > 0; };
   for (Id id = 0; id < program.size() && kernel.transposed_loads.size() < most_transposed_loads; ++id) {
     if (program[id].code != Code::load || program.may_raise(id) || program.needs_work(id) ||
@@ -23,17 +26,16 @@ void find_transposed_loads(Kernel& kernel) {
       continue;
     const Polynomial position = expand(program, program[id].operands[2]);
     for (int axis = 0; axis + 1 < traits.rank && !is_contiguous_in(position, kernel.indices.back()); ++axis) {
-      if ((traits.transposed_axis >= 0 && traits.transposed_axis != axis) ||
-          !is_contiguous_in(position, kernel.indices[to_bits(axis)]))
+      if ((loads.count > 0 && loads.axis != axis) || !is_contiguous_in(position, kernel.indices[to_bits(axis)]))
         continue;
-      traits.transposed_axis = axis;
+      loads.axis = axis;
+      ++loads.count;
       kernel.transposed_loads.push_back(id);
-      traits.turned_lanes = std::max(traits.turned_lanes, square::lanes(program[id].type));
+      loads.lanes = std::max(loads.lanes, cpu::transpose_tile::lanes(program[id].type));
       break;
     }
   }
-  if (traits.form == Form::members && traits.failure_words == 0 && is_repeatable(kernel))
-    traits.turned_loads = static_cast<int>(kernel.transposed_loads.size());
+  if (loads.count > 0) fused->transposed = loads;
 }
 
 } // namespace espalier::detail::ir

@@ -1,4 +1,6 @@
-#include "codegen/cpu/streaming.hpp"
+#include "codegen/llvm/gather_loops.hpp"
+
+#include "streaming.hpp"
 
 #include <llvm/ADT/SmallPtrSet.h>
 #include <llvm/Analysis/LoopInfo.h>
@@ -40,7 +42,8 @@ void stop_streaming_in(llvm::Function& function) {
 
 } // namespace
 
-void stop_streaming_beside_gathers(llvm::Module& module) {
+void stop_streaming_beside_gathers(llvm::Module& module, const Tuning& tuning) {
+  if (streaming::suits_loop({.gathers_stall = tuning.gathers_stall_streaming})) return;
   for (llvm::Function& function : module) stop_streaming_in(function);
 }
 

@@ -1,5 +1,5 @@
-// Numbers distinct keys in order of first appearance. Each thread numbers its share of the keys with a hash table of
-// its own, and then the shares' distinct keys are matched up.
+// Dictionary encoding on the CPU. Each thread encodes its share of the keys with a hash table of its own. The distinct
+// keys of all shares are then matched, and the codes rewritten so that they follow the order of first appearance.
 #include "cpu/routines.hpp"
 #include "kernel_space.hpp"
 #include "threads.hpp"
@@ -13,7 +13,7 @@
 namespace espalier::detail {
 namespace {
 
-using Number = std::uint32_t;
+using KeyCode = std::uint32_t;
 
 constexpr std::int64_t shortest_share = std::int64_t{1} << 15;
 constexpr std::int64_t prefetched_keys = 32;
@@ -32,11 +32,11 @@ public:
     resize(bits);
   }
 
-  /// Gives each key the number of its first equal. `next(k)` numbers one that is new.
-  template <class Next> void number(std::span<const Key> keys, Number* numbers, const Next& next) {
+  /// Gives each key the code of the first key that equals it. `next(k)` gives the code for a key that is new.
+  template <class Next> void encode(std::span<const Key> keys, KeyCode* codes, const Next& next) {
     for (std::size_t k = 0; k < keys.size();) {
-      k = bits_ > largest_sparse ? number_while_room<true>(keys, k, numbers, next)
-                                 : number_while_room<false>(keys, k, numbers, next);
+      k = bits_ > largest_sparse ? encode_while_room<true>(keys, k, codes, next)
+                                 : encode_while_room<false>(keys, k, codes, next);
       if (k < keys.size()) resize(bits_ + 2);
     }
   }
@@ -46,7 +46,7 @@ private:
 
   struct Slot {
     Key key;
-    Number taken; ///< Its number, plus 1.
+    KeyCode taken; ///< The key's code plus 1, or 0 in an empty slot.
   };
 
   static std::int64_t room_in(int bits) { return std::int64_t{1} << (bits - (bits <= largest_sparse ? 4 : 1)); }
@@ -55,7 +55,7 @@ private:
   }
 
   template <bool IsLarge, class Next>
-  std::size_t number_while_room(std::span<const Key> keys, std::size_t k, Number* numbers, const Next& next) {
+  std::size_t encode_while_room(std::span<const Key> keys, std::size_t k, KeyCode* codes, const Next& next) {
     const std::span<Slot> table = slots();
     const Bits seed = hash_seed();
     const int shift = 64 - bits_;
@@ -70,7 +70,7 @@ private:
         ++size_;
         table[place] = {key, next(k) + 1};
       }
-      numbers[k] = table[place].taken - 1;
+      codes[k] = table[place].taken - 1;
     }
     return k;
   }
@@ -96,28 +96,28 @@ private:
   std::int64_t size_ = 0;
 };
 
-template <class Key> class Classifier {
+template <class Key> class DictionaryEncoder {
 public:
-  Classifier(const ClassifyCall& call, Pool& pool, int threads)
+  DictionaryEncoder(const DictionaryEncodeCall& call, Pool& pool, int threads)
       : call_(call), pool_(pool), keys_(std::bit_cast<const Key*>(call.keys), to_bits(call.count)),
-        numbers_(std::bit_cast<Number*>(call.numbers)),
+        codes_(std::bit_cast<KeyCode*>(call.codes)),
         threads_(static_cast<int>(std::clamp<std::int64_t>(call.count / shortest_share, 1, threads))), shares_(&pool),
-        leaders_(&pool), final_numbers_(&pool) {
+        leaders_(&pool), final_codes_(&pool) {
     while (std::ssize(shares_) < threads_) shares_.emplace_back(pool);
   }
 
   void run() {
     with_team(threads_, [this] {
-      each_share([this](Share& share) { number_share(share); });
+      each_share([this](Share& share) { encode_share(share); });
       for (std::int64_t before = 0; Share & share : shares_) {
         share.first_entry = std::exchange(before, before + std::ssize(share.firsts));
-        require_numberable(before);
+        require_encodable(before);
       }
       leaders_.resize(to_bits(shares_.back().first_entry) + shares_.back().firsts.size());
       std::iota(leaders_.begin(), leaders_.end(), 0);
       if (threads_ > 1) for_each_task(threads_, threads_, [this](int, std::int64_t part) { match(part); });
-      number_leaders();
-      renumber();
+      encode_leaders();
+      rewrite_codes();
     });
   }
 
@@ -128,7 +128,7 @@ private:
 
     Pooled<Key> distinct;
     Pooled<std::int64_t> firsts;
-    std::int64_t first_entry = 0, first_number = 0;
+    std::int64_t first_entry = 0, first_code = 0;
   };
 
   template <class Work> void each_share(const Work& work) {
@@ -139,33 +139,33 @@ private:
     return share == threads_ ? call_.count : call_.count / threads_ * share;
   }
 
-  void number_share(Share& share) {
+  void encode_share(Share& share) {
     const std::int64_t begin = start_of(&share - shares_.data());
     const auto keys = keys_.subspan(to_bits(begin), to_bits(start_of(&share - shares_.data() + 1) - begin));
-    HashTable<Key>(pool_, 0).number(keys, numbers_ + begin, [&](std::size_t k) {
-      require_numberable(std::ssize(share.firsts));
+    HashTable<Key>(pool_, 0).encode(keys, codes_ + begin, [&](std::size_t k) {
+      require_encodable(std::ssize(share.firsts));
       share.distinct.push_back(keys[k]);
       share.firsts.push_back(begin + static_cast<std::int64_t>(k));
-      return static_cast<Number>(share.firsts.size() - 1);
+      return static_cast<KeyCode>(share.firsts.size() - 1);
     });
   }
 
-  /// Finds the first equal of each entry whose hash falls to this part.
+  /// Finds the leader of each entry whose hash belongs to this part.
   void match(std::int64_t part) {
     const Bits seed = ~hash_seed();
     HashTable<Key> table(pool_, std::ssize(shares_[0].firsts) / threads_ * 9 / 8);
     std::array<Key, 1024> keys{};
-    std::array<Number, keys.size()> entries{};
-    std::array<Number, keys.size()> found{};
+    std::array<KeyCode, keys.size()> entries{};
+    std::array<KeyCode, keys.size()> found{};
     for (const Share& share : shares_) {
       for (std::size_t next = 0; next < share.distinct.size();) {
         std::size_t count = 0;
         for (; count < keys.size() && next < share.distinct.size(); ++next) {
           keys[count] = share.distinct[next];
-          entries[count] = static_cast<Number>(to_bits(share.first_entry) + next);
+          entries[count] = static_cast<KeyCode>(to_bits(share.first_entry) + next);
           count += ((hash_of(keys[count], seed) >> 32U) * to_bits(threads_)) >> 32U == to_bits(part) ? 1 : 0;
         }
-        table.number({keys.data(), count}, found.data(), [&](std::size_t k) { return entries[k]; });
+        table.encode({keys.data(), count}, found.data(), [&](std::size_t k) { return entries[k]; });
         for (std::size_t k = 0; k < count && share.first_entry > 0; ++k) leaders_[entries[k]] = found[k];
       }
     }
@@ -177,28 +177,28 @@ private:
     }
   }
 
-  void number_leaders() {
-    each_share([this](Share& share) { each_leader(share, [&](std::size_t, std::int64_t) { ++share.first_number; }); });
-    std::int64_t classes = 0;
-    for (Share& share : shares_) classes += std::exchange(share.first_number, classes);
-    *std::bit_cast<std::int64_t*>(call_.classes) = classes;
-    call_.firsts = pool_.allocate(classes, sizeof(std::int64_t));
+  void encode_leaders() {
+    each_share([this](Share& share) { each_leader(share, [&](std::size_t, std::int64_t) { ++share.first_code; }); });
+    std::int64_t distinct = 0;
+    for (Share& share : shares_) distinct += std::exchange(share.first_code, distinct);
+    *std::bit_cast<std::int64_t*>(call_.distinct_count) = distinct;
+    call_.firsts = pool_.allocate(distinct, sizeof(std::int64_t));
     auto* const firsts = reinterpret_cast<std::int64_t*>(call_.firsts.data());
-    final_numbers_.resize(leaders_.size());
+    final_codes_.resize(leaders_.size());
     each_share([&](const Share& share) {
-      std::int64_t next = share.first_number;
+      std::int64_t next = share.first_code;
       each_leader(share, [&](std::size_t entry, std::int64_t position) {
-        final_numbers_[entry] = static_cast<Number>(next);
+        final_codes_[entry] = static_cast<KeyCode>(next);
         firsts[next++] = position;
       });
     });
   }
 
-  // The first share's numbers are already final.
-  void renumber() {
+  // The first share's codes are already final.
+  void rewrite_codes() {
     each_share([this](const Share& share) {
-      for (Number& leader : std::span(leaders_).subspan(to_bits(share.first_entry), share.firsts.size()))
-        leader = final_numbers_[leader];
+      for (KeyCode& leader : std::span(leaders_).subspan(to_bits(share.first_entry), share.firsts.size()))
+        leader = final_codes_[leader];
     });
     for_each_task(threads_, std::int64_t{threads_ - 1} * threads_, [this](int, std::int64_t task) {
       const std::int64_t share = 1 + (task / threads_);
@@ -206,30 +206,30 @@ private:
       const std::int64_t length = divide_up(end - start_of(share), threads_);
       // With very many threads, the rounding leaves nothing for the last few.
       const std::int64_t begin = std::min(start_of(share) + (task % threads_ * length), end);
-      const Number* const final_numbers = leaders_.data() + shares_[to_bits(share)].first_entry;
-      for (Number& number : std::span(numbers_ + begin, numbers_ + std::min(begin + length, end)))
-        number = final_numbers[number];
+      const KeyCode* const final_codes = leaders_.data() + shares_[to_bits(share)].first_entry;
+      for (KeyCode& code : std::span(codes_ + begin, codes_ + std::min(begin + length, end))) code = final_codes[code];
     });
   }
 
-  const ClassifyCall& call_;
+  const DictionaryEncodeCall& call_;
   Pool& pool_;
   std::span<const Key> keys_;
-  Number* numbers_;
+  KeyCode* codes_;
   int threads_;
   Pooled<Share> shares_;
-  Pooled<Number> leaders_; ///< By entry: its first equal, and in the end its number.
-  Pooled<Number> final_numbers_;
+  Pooled<KeyCode>
+      leaders_; ///< For each entry, the first entry with an equal key (its leader), and in the end its code.
+  Pooled<KeyCode> final_codes_;
 };
 
 } // namespace
 
-void classify_on_cpu(const ClassifyCall& call, Pool& pool, int requested_threads) {
+void dictionary_encode_on_cpu(const DictionaryEncodeCall& call, Pool& pool, int requested_threads) {
   const int threads = usable_threads(requested_threads);
   if (size_of(call.type) == 4) {
-    Classifier<std::uint32_t>(call, pool, threads).run();
+    DictionaryEncoder<std::uint32_t>(call, pool, threads).run();
   } else {
-    Classifier<std::uint64_t>(call, pool, threads).run();
+    DictionaryEncoder<std::uint64_t>(call, pool, threads).run();
   }
 }
 

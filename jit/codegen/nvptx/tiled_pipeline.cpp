@@ -9,10 +9,11 @@
 namespace espalier::detail::codegen::nvptx {
 namespace {
 
-class TileStages {
+class PipelineTile {
 public:
-  explicit TileStages(const Context& context)
-      : context_(context), builder_(context.builder), emitter_(context.emitter), traits_(context.kernel.traits.tiles),
+  explicit PipelineTile(const Context& context)
+      : context_(context), builder_(context.builder), emitter_(context.emitter),
+        traits_(context.kernel.traits.as<form::TiledPipeline>().tiles),
         variables_(context.kernel.members[0].operation.left),
         words_{.rank = context.kernel.indices.size(), .buffers = traits_.buffers.size()}, axes_(words_.rank),
         buffers_(words_.buffers) {
@@ -162,10 +163,10 @@ private:
     for (std::size_t buffer = 0; buffer < words_.buffers; ++buffer)
       emitter_.bind_array(variables_[words_.address(buffer)], buffers[buffer]);
     for (std::size_t stage = 0; stage < traits_.stages.size(); ++stage) {
-      const Lanes turn = builder_.plus(builder_.times(step, builder_.integer(std::ssize(traits_.stages))),
-                                       static_cast<std::int64_t>(stage));
+      const Lanes stages_begun = builder_.plus(builder_.times(step, builder_.integer(std::ssize(traits_.stages))),
+                                               static_cast<std::int64_t>(stage));
       each_point(traits_.stages[stage], steps_left, [&](Lanes, Lanes position) {
-        context_.failures.at(Phase::elements, context_.position_of(turn, position));
+        context_.failures.at(Phase::elements, context_.position_of(stages_begun, position));
         by_region(emitter_, context_.kernel.interiors[stage], [&] {
           emit_stage_stores(emitter_, stage);
           for (std::size_t k = 0; k < folds_.size() && stage + 1 == traits_.stages.size(); ++k)
@@ -190,6 +191,6 @@ private:
 
 } // namespace
 
-void emit_stages(const Context& context) { TileStages(context).emit(); }
+void emit_tiled_pipeline(const Context& context) { PipelineTile(context).emit(); }
 
 } // namespace espalier::detail::codegen::nvptx

@@ -1,6 +1,6 @@
 // The runtime walks the tiles and their steps, and calls this for each box of each stage.
 #include "codegen/cpu/accumulator.hpp"
-#include "codegen/cpu/short_rows.hpp"
+#include "codegen/cpu/lane_span.hpp"
 #include "codegen/cpu/skeletons.hpp"
 #include "codegen/kernel_parts.hpp"
 #include "codegen/walk.hpp"
@@ -13,7 +13,8 @@ class StageBox {
 public:
   explicit StageBox(Emitter& emitter)
       : emitter_(emitter), builder_(emitter.builder()), kernel_(emitter.frame().kernel()),
-        words_{.rank = kernel_.indices.size(), .buffers = kernel_.traits.tiles.buffers.size()} {
+        words_{.rank = kernel_.indices.size(),
+               .buffers = kernel_.traits.as<form::TiledPipeline>().tiles.buffers.size()} {
     const Pointer memory = builder_.pointer(emitter.frame().header(frame::scratch), Type::i64);
     while (values_.size() < words_.size())
       values_.push_back(builder_.load(memory, builder_.integer(std::ssize(values_))));
@@ -25,9 +26,7 @@ public:
         emitter.bind(variable, value);
         continue;
       }
-      Pointer buffer = builder_.pointer(value, wanted.type);
-      buffer.may_lack_start = kernel_.traits.is_shared; // In the first step, it is a rank's part of the grid.
-      emitter.bind_array(variable, buffer);
+      emitter.bind_array(variable, emitter.frame().readable(value, wanted.type));
     }
   }
 
@@ -48,7 +47,7 @@ private:
   void fix_whole_rows() {
     const std::optional<std::int64_t> length =
         constant_size(kernel_.program, std::span(kernel_.indices).last(1), longest_short_row);
-    has_whole_rows_ = length && kernel_.traits.tiles.has_whole_rows(*length);
+    has_whole_rows_ = length && kernel_.traits.as<form::TiledPipeline>().tiles.has_whole_rows(*length);
     if (!has_whole_rows_) return;
     const std::size_t last = words_.rank - 1;
     values_[words_.begin(last)] = builder_.integer(0);
@@ -60,8 +59,8 @@ private:
     }
   }
 
-  [[nodiscard]] bool takes_short_rows(std::size_t stage) const {
-    return has_whole_rows_ && short_row_length(emitter_, kernel_.interiors[stage]);
+  [[nodiscard]] std::optional<LaneSpan> lane_span(std::size_t stage) const {
+    return has_whole_rows_ ? stencil_span(emitter_, kernel_.interiors[stage]) : std::nullopt;
   }
 
   [[nodiscard]] ir::Ids bodies_in(std::size_t stage) const {
@@ -77,10 +76,10 @@ private:
     const Lanes begin = values_[words_.begin(axis)];
     const Lanes end = values_[words_.end(axis)];
     const ir::Id index = kernel_.indices[axis];
-    if (axis + 2 == words_.rank && takes_short_rows(stage)) {
+    if (axis + 2 == words_.rank && lane_span(stage)) {
       const Row rows{.index = index, .first = begin, .length = builder_.minus(end, begin), .position = begin};
-      walk_short_rows(emitter_, kernel_.interiors[stage], rows, bodies_in(stage), body,
-                      [&](Lanes /*at*/) { walk_box(stage, axis + 1, rows_done, body); });
+      walk_stencil_span(emitter_, *lane_span(stage), kernel_.interiors[stage], rows, bodies_in(stage), body,
+                        [&](Lanes /*at*/) { walk_box(stage, axis + 1, rows_done, body); });
       return;
     }
     if (axis + 1 < words_.rank) {
@@ -97,8 +96,7 @@ private:
         position = stored_at(member.operation.target[0], begin);
     }
     Row row{.index = index, .first = begin, .length = builder_.minus(end, begin), .position = position};
-    if (const std::int64_t below = std::ssize(kernel_.interiors[stage].rows_below);
-        below > 0 && !takes_short_rows(stage)) {
+    if (const std::int64_t below = std::ssize(kernel_.interiors[stage].rows_below); below > 0 && !lane_span(stage)) {
       const Lanes last = builder_.plus(emitter_(kernel_.indices[axis - 1]), below);
       row.group = {.is_possible = builder_.less(last, values_[words_.end(axis - 1)]), .done = rows_done};
     }
@@ -122,11 +120,11 @@ private:
 
 } // namespace
 
-void emit_stages(Emitter& emitter, const Builder::Parameters& range) {
+void emit_tiled_pipeline(Emitter& emitter, Lanes wanted_stage) {
   Builder& builder = emitter.builder();
   StageBox box(emitter);
   for (std::size_t stage = 0; stage < emitter.frame().kernel().interiors.size(); ++stage)
-    builder.when(builder.equal(range.row_begin, builder.constant(Type::i64, stage)), [&] { box.emit(stage); });
+    builder.when(builder.equal(wanted_stage, builder.constant(Type::i64, stage)), [&] { box.emit(stage); });
 }
 
 } // namespace espalier::detail::codegen

@@ -6,7 +6,7 @@
 
 namespace espalier::detail::codegen::nvptx {
 
-void emit_waves(const Context& context) {
+void emit_wavefront(const Context& context) {
   Builder& builder = context.builder;
   Emitter& emitter = context.emitter;
   const Frame& frame = context.frame;
@@ -15,9 +15,9 @@ void emit_waves(const Context& context) {
   const Lanes row = Team(builder, 1).number();
   const Lanes row_start = builder.times(row, width);
   bind_indices(emitter, {indices.begin(), indices.end() - 1}, row);
-  const Lanes turn = builder.minus(frame.header(gpu::word::launch),
-                                   builder.times(thread_block_number(builder), frame.header(frame::blocks)));
-  Lanes first = builder.times(turn, frame.header(gpu::word::steps));
+  const Lanes own_launch = builder.minus(frame.header(gpu::word::launch),
+                                         builder.times(thread_block_number(builder), frame.header(frame::blocks)));
+  Lanes first = builder.times(own_launch, frame.header(gpu::word::steps));
   for (std::size_t axis = 0; axis + 1 < indices.size(); ++axis) {
     const Lanes skew = frame.header(frame::first_argument + static_cast<int>(SweepWords::skew(axis)));
     first = builder.minus(first, builder.times(skew, emitter(indices[axis])));

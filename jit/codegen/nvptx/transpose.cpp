@@ -1,5 +1,5 @@
-// A thread block takes a square of two axes: the last, along which it writes, and one along which some inputs lie. It
-// first reads those inputs in their own direction into shared memory, so that both sides coalesce.
+// A thread block takes a square tile of two axes: the last, along which it writes, and one along which some inputs lie.
+// It first reads those inputs in their own direction into shared memory, so that both sides coalesce.
 #include "codegen/nvptx/primitives.hpp"
 #include "codegen/nvptx/writes.hpp"
 
@@ -12,21 +12,22 @@ constexpr int lines_per_round = gpu::block_threads / tile_side;
 // With one more element in each line, a column lies in different banks.
 constexpr int line_length = tile_side + 1;
 
-class Tiles {
+class TransposeTile {
 public:
-  explicit Tiles(const Context& context)
+  explicit TransposeTile(const Context& context)
       : context_(context), builder_(context.builder), emitter_(context.emitter), indices_(context.kernel.indices),
-        turned_(to_bits(context.kernel.traits.transposed_axis)), last_(indices_.size() - 1), corner_(indices_.size()) {
+        transposed_(to_bits(context.kernel.traits.as<form::Fused>().transposed.value().axis)),
+        last_(indices_.size() - 1), corner_(indices_.size()) {
     std::tie(line_, column_) = divide(builder_, thread_number(builder_), builder_.integer(tile_side));
     Lanes rest = thread_block_number(builder_);
     for (std::size_t axis = indices_.size(); axis-- > 0;) {
-      const Lanes side = builder_.integer(axis == turned_ || axis == last_ ? tile_side : 1);
+      const Lanes side = builder_.integer(axis == transposed_ || axis == last_ ? tile_side : 1);
       const Lanes count = divide(builder_, builder_.plus(extent(axis), builder_.plus(side, -1)), side).first;
       std::tie(rest, corner_[axis]) = divide(builder_, rest, count);
       corner_[axis] = builder_.times(corner_[axis], side);
     }
     for (const ir::Id load : context.kernel.transposed_loads)
-      squares_.emplace_back(load, shared_array(builder_, context.kernel.program[load].type, tile_side * line_length));
+      tiles_.emplace_back(load, shared_array(builder_, context.kernel.program[load].type, tile_side * line_length));
   }
 
   void emit() {
@@ -43,9 +44,9 @@ private:
     return builder_.plus(builder_.times(line, builder_.integer(line_length)), column);
   }
 
-  std::vector<Lanes> indices_at(Lanes along_turned, Lanes along_last) {
+  std::vector<Lanes> indices_at(Lanes along_transposed, Lanes along_last) {
     std::vector<Lanes> at = corner_;
-    at[turned_] = builder_.plus(at[turned_], along_turned);
+    at[transposed_] = builder_.plus(at[transposed_], along_transposed);
     at[last_] = builder_.plus(at[last_], along_last);
     return at;
   }
@@ -57,38 +58,38 @@ private:
       emitter_.bind(indices_[axis], builder_.apply(Op::min, index, builder_.plus(extent(axis), -1)));
       ++axis;
     }
-    for (const auto& [load, square] : squares_) builder_.store(square, cell(line, column_), emitter_(load));
+    for (const auto& [load, tile] : tiles_) builder_.store(tile, cell(line, column_), emitter_(load));
   }
 
   void write_line(Lanes line, const Writes& writes) {
     const std::vector<Lanes> at = indices_at(line, column_);
-    builder_.when(builder_.both(builder_.less(at[turned_], extent(turned_)), builder_.less(at[last_], extent(last_))),
-                  [&] {
-                    const Emitter::Scope scope(emitter_);
-                    Lanes position = builder_.integer(0);
-                    for (std::size_t axis = 0; axis < at.size(); ++axis) {
-                      emitter_.bind(indices_[axis], at[axis]);
-                      position = builder_.plus(builder_.times(position, extent(axis)), at[axis]);
-                    }
-                    context_.failures.at(Phase::elements, position);
-                    for (const auto& [load, square] : squares_)
-                      emitter_.bind(load, builder_.load(square, cell(column_, line)));
-                    writes.emit(ir::Stage::early);
-                  });
+    builder_.when(
+        builder_.both(builder_.less(at[transposed_], extent(transposed_)), builder_.less(at[last_], extent(last_))),
+        [&] {
+          const Emitter::Scope scope(emitter_);
+          Lanes position = builder_.integer(0);
+          for (std::size_t axis = 0; axis < at.size(); ++axis) {
+            emitter_.bind(indices_[axis], at[axis]);
+            position = builder_.plus(builder_.times(position, extent(axis)), at[axis]);
+          }
+          context_.failures.at(Phase::elements, position);
+          for (const auto& [load, tile] : tiles_) emitter_.bind(load, builder_.load(tile, cell(column_, line)));
+          writes.emit(ir::Stage::early);
+        });
   }
 
   const Context& context_;
   Builder& builder_;
   Emitter& emitter_;
   const ir::Ids& indices_;
-  std::size_t turned_, last_;
+  std::size_t transposed_, last_;
   std::vector<Lanes> corner_;
   Lanes line_, column_;
-  std::vector<std::pair<ir::Id, Pointer>> squares_;
+  std::vector<std::pair<ir::Id, Pointer>> tiles_;
 };
 
 } // namespace
 
-void emit_tiles(const Context& context) { Tiles(context).emit(); }
+void emit_transpose(const Context& context) { TransposeTile(context).emit(); }
 
 } // namespace espalier::detail::codegen::nvptx

@@ -1,5 +1,5 @@
-// Runs the stages of a kernel on the CPU, a tile at a time. The first step of a loop reads the grid itself, and the
-// last writes it, so that those overlap their arithmetic with the wait for memory.
+// Runs a tiled pipeline on the CPU, a tile at a time. The first step of a loop reads the grid itself and the last step
+// writes it, with no copy in between, so that their arithmetic overlaps the wait for memory.
 #include "cpu/failure_log.hpp"
 #include "cpu/launch.hpp"
 #include "kernel_code.hpp"
@@ -19,24 +19,25 @@ static_assert(padded_row > longest_short_row, "kernels assume that whole rows fo
 /// What all tiles of a launch share.
 struct TileLayout {
   TileLayout(const KernelCall& launched, Pool& pool, int threads)
-      : call(launched), traits(launched.kernel.traits.tiles), rank(launched.extents.size()),
+      : call(launched), traits(launched.kernel.traits.as<form::TiledPipeline>().tiles), rank(launched.extents.size()),
         words{.rank = rank, .buffers = traits.buffers.size()}, tile(rank, &pool), grid_strides(rank, &pool),
         strides(rank, &pool), starts(1, 0, &pool), covered(call.extents.begin(), call.extents.end(), &pool),
-        first_row(call.share != nullptr ? call.share->begin : 0) {
-    if (call.share != nullptr) covered[0] = call.share->end - first_row;
+        first_row(call.range.first_axis.begin) {
+    covered[0] = call.range.first_axis.size();
     choose_cpu_tile(tile, traits, covered, threads);
     if (traits.is_cyclic(0) && covered[0] < call.extents[0])
       tile[0] = std::min(tile[0], call.extents[0] - traits.widest(0).width());
     std::int64_t in_grid = 1;
     for (std::size_t axis = rank; axis-- > 0;) {
       std::int64_t length = std::min(tile[axis] + traits.widest(axis).width(), call.extents[axis]);
-      // All rows start alike within a cache line, and in different sets of the cache.
+      // Padding gives all rows the same alignment within a cache line, and puts them in different sets of the cache.
       if (axis + 1 == rank && length >= padded_row) length = (divide_up(length, padded_row) | 1) * padded_row;
       strides[axis] = std::exchange(points, points * length);
       grid_strides[axis] = std::exchange(in_grid, in_grid * call.extents[axis]);
       tiles *= count(axis);
     }
-    // A load that follows a store to the same place in another page waits for it.
+    // The buffers are staggered, because a load waits for an earlier store to the same offset in another page (4K
+    // aliasing).
     for (const Type type : traits.buffers)
       starts.push_back(starts.back() + (divide_up(points * size_of(type), 4096) * 4096) + 1088);
   }
@@ -50,10 +51,10 @@ struct TileLayout {
   std::size_t rank;
   TileWords words;
   Pooled<std::int64_t> tile, grid_strides, strides;
-  Pooled<std::int64_t> starts;  ///< Of each buffer in a thread's memory, and its end.
-  Pooled<std::int64_t> covered; ///< The extents of the launch's share.
+  Pooled<std::int64_t> starts;  ///< Where each buffer starts in a thread's memory, and where the last ends.
+  Pooled<std::int64_t> covered; ///< The extents of the launch's range.
   std::int64_t first_row;
-  std::int64_t points = 1; ///< Of a buffer.
+  std::int64_t points = 1; ///< The elements of one buffer.
   std::int64_t tiles = 1;
 };
 
@@ -88,8 +89,8 @@ public:
 
 private:
   struct Span {
-    std::int64_t begin = 0, end = 0; ///< Of the tile.
-    std::int64_t origin = 0;         ///< Of its buffers.
+    std::int64_t begin = 0, end = 0; ///< The tile's indices on this axis.
+    std::int64_t origin = 0;         ///< The index of its buffers' first element.
     bool is_clipped = true;          ///< Margins end at the grid's edges.
   };
 
@@ -131,10 +132,11 @@ private:
     }
   }
 
-  /// On each box that the tile and its margin make, which on a cyclic axis may lie at both ends.
+  /// Runs a stage on the tile and its margin. On a cyclic axis the margin may wrap around, which makes several boxes.
   void run_stage(std::size_t stage, std::int64_t steps_left, std::size_t axis) {
     if (axis == layout_.rank) {
-      if (!task_.must_stop()) stage_(frame_.data(), static_cast<std::int64_t>(stage), 0, 0, 0);
+      const auto number = static_cast<std::int64_t>(stage);
+      if (!task_.must_stop()) stage_(frame_.data(), {.rows = {number, number + 1}});
       return;
     }
     const Span& span = axes_[axis];
@@ -143,11 +145,11 @@ private:
     const std::int64_t begin = span.begin - margin.before - (steps_left * traits_.growth[axis].before);
     const std::int64_t end =
         span.begin == span.end ? begin : span.end + margin.after + (steps_left * traits_.growth[axis].after);
-    for (const int turns : {1, 0, -1}) {
-      const std::int64_t shift = turns * extent;
+    for (const int wraps : {1, 0, -1}) {
+      const std::int64_t shift = wraps * extent;
       const std::int64_t first = std::max<std::int64_t>(begin + shift, 0);
       const std::int64_t last = std::min(end + shift, extent);
-      if (turns != 0 && (first >= last || span.is_clipped)) continue;
+      if (wraps != 0 && (first >= last || span.is_clipped)) continue;
       words_[layout_.words.begin(axis)] = to_bits(first);
       words_[layout_.words.end(axis)] = to_bits(last);
       for (std::size_t buffer = 0; buffer < places_.size(); ++buffer)
@@ -185,15 +187,15 @@ private:
 
 } // namespace
 
-void run_stages(const KernelCall& call, Pool& pool, int requested_threads) {
+void run_tiled_pipeline(const KernelCall& call, const cpu::Schedule& schedule, Pool& pool, int requested_threads) {
   const KernelTraits& traits = call.kernel.traits;
-  if (std::ranges::count(call.extents, 0) > 0 && !traits.folds) return;
+  if (std::ranges::count(call.extents, 0) > 0 && !traits.folds()) return;
   const int usable = usable_threads(requested_threads);
   const TileLayout layout(call, pool, usable);
-  const CodeInUse code(call, Variant{});
+  const CodeInUse code(call, schedule);
   // Each tile is one block of the folds.
   const std::int64_t column_bytes = std::int64_t{8} * layout.tiles;
-  const Buffer partials = pool.allocate(traits.partial_columns, to_bits(column_bytes));
+  const Buffer partials = pool.allocate(traits.partial_columns(), to_bits(column_bytes));
   call.frame[frame::partials] = address_of(partials.data());
   call.frame[frame::partials_stride] = to_bits(column_bytes);
   call.frame[frame::blocks] = to_bits(layout.tiles);
@@ -205,12 +207,12 @@ void run_stages(const KernelCall& call, Pool& pool, int requested_threads) {
   for_each_task(usable, layout.tiles,
                 [&](int thread, std::int64_t tile) { workers[static_cast<std::size_t>(thread)].run(tile); });
   log.throw_if_failed(layout.tiles);
-  if (!traits.folds) return;
+  if (!traits.folds()) return;
   RunningTask task{.log = &log};
   call.frame[frame::worker] = address_of(&task);
   call.frame[frame::partials_origin] = 0;
-  if (call.share != nullptr) call.share->partials = partials;
-  code.finish()(call.frame.data(), 0, 1, call.share != nullptr ? 1 : 0, 0);
+  if (call.partial_results != nullptr) call.partial_results->partials = partials;
+  code.finish()(call.frame.data(), {.rows = {0, 1}});
   log.throw_if_failed();
 }
 
