@@ -2,7 +2,7 @@
 // is hashed once for all elements.
 #include "derived/scalar.hpp"
 #include "derived/words.hpp"
-#include "routines.hpp"
+#include "library_kernels.hpp"
 
 namespace espalier::detail::derived {
 namespace {
