@@ -1,4 +1,4 @@
-// An open file.
+// Owns an open file descriptor.
 #pragma once
 
 #include <cstddef>
@@ -17,7 +17,7 @@ public:
 
   // These say whether all bytes were moved. If not, `errno` has the cause, or 0 for the end of the file.
   [[nodiscard]] bool read_at(std::size_t offset, void* to, std::size_t bytes) const;
-  /// Beyond the process's limit on the size of files, it fails where the system would send a signal.
+  /// A write beyond the process's limit on the size of files fails here, where the system would send a signal.
   [[nodiscard]] bool append(const void* from, std::size_t bytes) const;
 
 private:

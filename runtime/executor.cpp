@@ -136,7 +136,8 @@ private:
   template <class Kind> [[nodiscard]] bool is_next() const { return std::holds_alternative<Kind>(plan_.steps[next_]); }
   void take_step() { std::visit(*this, plan_.steps[next_++]); }
 
-  /// After a launch that had work for several threads, the rest keep one team, unless only one is left.
+  /// Once a launch has used several threads, the remaining steps run with one team of threads, which saves starting an
+  /// OpenMP region for each. That does not pay if only one launch is left.
   void run_steps() {
     std::optional<std::uint64_t> shared_jobs;
     const auto has_just_shared_work = [&] {
@@ -209,7 +210,7 @@ private:
     const auto element = static_cast<std::size_t>(output.element_bytes());
     if (output.size == Size::source) {
       Buffer& source = buffers_[output.source];
-      const bool is_whole = source.address() % 16 == 0; // A GPU updates small elements by their words.
+      const bool is_whole = source.address() % 16 == 0; // A GPU updates a small element as part of its aligned word.
       return output.last_use && is_whole && source.unique() && source.memory() == backend_.memory()
                  ? std::move(source)
                  : copy_of(source, count, element);

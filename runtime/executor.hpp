@@ -14,27 +14,29 @@ struct Arguments {
   std::span<const Buffer> destinations;
   bool may_borrow = false; ///< A result may be the memory that an input was borrowed from.
 
-  /// A result that missed its destination is copied there, so it needs no memory of its own either.
+  /// With destinations, a result that was not written in place is copied there, so it needs no memory of its own
+  /// either.
   [[nodiscard]] bool results_may_borrow() const { return may_borrow || !destinations.empty(); }
 };
 
-/// A result of `bytes` must not change with the memory that it was borrowed from, nor pin what a filter did not fill.
+/// Whether a result of `bytes` bytes must be copied out of `memory`: because the caller may change memory that was
+/// borrowed, or because the result would keep alive a large buffer that a filter has barely filled.
 inline bool needs_copy_as_result(const Buffer& memory, std::size_t bytes) {
   return memory.borrowed() || bytes < memory.bytes() / 8;
 }
 
-/// The lists of one run. A run that reuses them allocates none.
+/// The vectors that one run works with. A run that reuses a workspace allocates none of them.
 struct Workspace {
   Arguments arguments;
   std::vector<Bits> scalars, words;
   std::vector<std::int64_t> extents, counts;
   std::vector<Buffer> in_transit;
-  std::vector<Buffer> kept_inputs; ///< For a run that may have to be repeated.
-  /// For ranks to compare: the strided arguments of a call, of which `arguments` has only the memory that they span.
+  std::vector<Buffer> kept_inputs; ///< Keeps the inputs for a run that may have to be repeated.
+  /// The strided arguments of a call, which ranks must compare. `arguments` has only the memory that they span.
   std::vector<Column> views;
 };
 
-/// Hears what a run prints, and how long its launches take.
+/// Receives what a run prints, and how long its launches take.
 class Watcher {
 public:
   explicit Watcher(bool wants_times) : times_launches(wants_times) {}
@@ -51,8 +53,9 @@ public:
   bool times_launches;
 };
 
-/// Leaves in `results` a column per field, the two parts of a complex array too. Throws `Failure` when the program
-/// fails. Either way, `workspace.arguments.buffers` then holds whatever the Plan had not released.
+/// Runs a Plan, and leaves in `results` a column for each field, and for each of the two parts of a complex array.
+/// Throws `Failure` when the program fails. Either way, `workspace.arguments.buffers` then holds whatever the Plan had
+/// not released.
 void execute(const Plan& plan, Workspace& workspace, Backend& backend, Resources& resources, Watcher& watcher,
              std::vector<Column>& results);
 

@@ -75,7 +75,7 @@ private:
 
 struct FloatingState {
   int guards = 0;
-  FloatingControls callers; ///< Meaningful while there is a guard.
+  FloatingControls callers; ///< The caller's mode, saved while a guard lives.
 };
 
 constinit thread_local FloatingState floating_state;

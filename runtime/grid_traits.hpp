@@ -1,4 +1,4 @@
-// The contract between the runtime and the kernels that work on grids: tiled stages, and sweeps.
+// What the runtime must know about the kernels that work on grids: tiled pipelines and wavefronts.
 #pragma once
 
 #include <espalier/detail/scalar.hpp>
@@ -15,17 +15,19 @@ struct Margin {
 };
 using Margins = std::vector<Margin>;
 
-/// Rows up to this length are too short for vectors of their own, so a specialized stencil takes several in one.
+/// Rows up to this length are too short for vectors of their own, so a specialized stencil lets its lanes span several.
 inline constexpr std::int64_t longest_short_row = 32;
 
 /// An array that passes from one step of a tiled loop to the next.
 struct TiledState {
   std::size_t old_buffer = 0, new_buffer = 0;
-  bool is_reread = false; ///< A step needs its own new values again, so even the last leaves them in a tile first.
+  /// A later stage of a step reads the new values, so even the last step leaves them in a tile's buffer first.
+  bool is_reread = false;
 };
 
-/// Maps over one grid that run one after the other on each tile, and in a loop, for several steps. Each covers a margin
-/// around the tile, which is what later ones read, so tiles overlap and never wait for each other.
+/// A tiled pipeline has stages, which are maps over one grid. They run one after the other on each tile, and in a loop
+/// they do so for several steps. Each stage also computes the margin around the tile that later stages read, so tiles
+/// overlap and never wait for each other (overlapped tiling).
 ///
 /// What one stage hands to another lies in a buffer that covers the tile and its widest margin. On a cyclic axis, a
 /// margin goes on at the other end of the grid.
@@ -33,20 +35,20 @@ struct TiledState {
 /// A loop's kernel takes the number of steps as its first scalar, and its state as its first inputs and its outputs.
 /// Otherwise the last stage stores the outputs, and may have folds whose order cannot matter.
 struct TileTraits {
-  std::vector<Margins> stages; ///< In the last step.
-  Margins growth;              ///< What each step needs of the one before it.
-  int depth = 1;               ///< The most steps.
+  std::vector<Margins> stages; ///< The margins that each stage computes in the last step.
+  Margins growth;              ///< How much wider the margins are in each earlier step.
+  int depth = 1;               ///< The most steps of a loop that one launch takes.
   std::uint64_t cyclic_axes = 0;
   std::vector<Type> buffers;
   std::vector<TiledState> state;
-  int other_bytes = 0;            ///< Per point, of the arrays that are only read.
-  std::vector<std::int64_t> tile; ///< The extents that the options fix, of the last axes.
+  int other_bytes = 0;            ///< The bytes per point of the arrays that are only read.
+  std::vector<std::int64_t> tile; ///< The extents of a tile on the last axes, if the options fix them.
 
   [[nodiscard]] bool is_cyclic(std::size_t axis) const { return ((cyclic_axes >> axis) & 1U) != 0; }
   [[nodiscard]] int buffer_bytes() const;
-  /// What a buffer covers beyond the tile.
+  /// The margin that a buffer covers beyond the tile.
   [[nodiscard]] Margin widest(std::size_t axis) const;
-  /// Of `tile`, or 0.
+  /// The extent that `tile` fixes on this axis, or 0.
   [[nodiscard]] std::int64_t fixed_extent(std::size_t axis) const;
   /// Whether a CPU's tiles surely take all of a last axis this long, so that their rows follow each other in memory.
   [[nodiscard]] bool has_whole_rows(std::int64_t extent) const {
@@ -54,8 +56,8 @@ struct TileTraits {
   }
 };
 
-/// The words that tell the stages of a tile where to work. A kernel's program has a variable for each, up to the box.
-/// On the CPU they are at `frame::scratch`, and `row_begin` is the stage.
+/// The layout of the words that tell a stage where to work. The kernel's program has a variable for each word before
+/// `begin`. On the CPU, the words are at `frame::scratch`, and the task's one row is the number of the stage.
 struct TileWords {
   std::size_t rank = 0, buffers = 0;
 
@@ -70,18 +72,19 @@ struct TileWords {
   [[nodiscard]] std::size_t size() const { return end(rank); }
 };
 
-/// The first scalars of a sweep's kernel.
+/// The layout of the first scalars of a wavefront kernel.
 ///
 /// A point's wave is its last index, plus each other index times that axis's skew. Of two points of which one reads the
 /// other, the one that comes first in row-major order has the lower wave.
 ///
-/// On the CPU, one call takes some neighboring rows, through waves that count from the start of the first.
+/// On the CPU, a task's rows are neighboring rows of the grid, and its inner positions are waves, which count from the
+/// start of its first row.
 struct SweepWords {
   std::size_t rank = 0;
 
   static constexpr std::size_t runs = 0; ///< 0 if the sweep must not start.
   static constexpr std::size_t skew(std::size_t axis) { return 1 + axis; }
-  /// How far along axis 1 the reads reach that move on axis 0.
+  /// The farthest that a read of another index of axis 0 reaches along axis 1.
   [[nodiscard]] std::size_t lead() const { return rank; }
 };
 

@@ -1,5 +1,5 @@
-// `exp` and `log` as plain arithmetic, within 1 ULP. Inline, they overlap with the work around them and spill no
-// registers. One text serves kernels and the host, so both give the same bits.
+// `exp` and `log` as plain arithmetic, within 1 ULP. Unlike a call, inline code overlaps with the work around it and
+// spills no registers. Kernels and the host share these templates, so both give the same bits.
 //
 // A `Machine` has a type `Value`, and `constant`, `apply`, `select` and `reinterpret` as the kernel builder has them.
 #pragma once
@@ -101,7 +101,7 @@ private:
   static constexpr Type word_type = integer_type(sizeof(T), false);
   static constexpr int fraction_bits = Limits::digits - 1;
   static constexpr T bias = Limits::max_exponent - 1;
-  /// Adding this rounds a small number to a whole one, which the low bits of the sum then hold.
+  /// Adding this rounds a small number to an integer, which the low bits of the sum then hold.
   static constexpr T shifter = T{1.5} / Limits::epsilon();
 
   Value real(T value) { return machine_.constant(type_of<T>(), to_bits(value)); }

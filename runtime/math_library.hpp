@@ -16,14 +16,15 @@ std::string math_symbol(Op op, Type type, int lanes, bool fma);
 
 /// The address of a symbol of SLEEF, or null.
 void* find_math_symbol(const std::string& name);
-/// The same for the C library's math.
+/// The address of a function of the C math library, or null.
 void* find_c_math_symbol(const std::string& name);
 
-/// The arguments of a function of one on which SLEEF keeps its accuracy. Beyond them, it overflows early or cancels.
+/// The range of arguments in which a function of SLEEF keeps its accuracy. Beyond it, the function overflows early or
+/// suffers cancellation.
 struct TrustedRange {
   double lowest, highest;
 };
-/// Nothing if it is right everywhere. For `fmod` and `remainder`, the range is that of the quotient.
+/// Empty if the function is accurate everywhere. For `fmod` and `remainder`, the range is that of the quotient.
 std::optional<TrustedRange> trusted_range(Op op, Type type);
 
 /// Computes one value, with the same bits as a kernel gives: by SLEEF, or outside its range by the C library.

@@ -7,11 +7,11 @@ namespace {
 
 constexpr double bytes_per_launch = 256 << 10;
 constexpr double assumed_rounds = 16;
-// One thread of a GPU is that much slower than a core, and the bus stands still meanwhile.
+// A sequential loop runs on one thread of the GPU, which is far slower than a core. This cost keeps it on the CPU.
 constexpr double bytes_per_sequential_kernel = 1 << 30;
 constexpr double bytes_per_retried_update = 64;
 
-/// How often each step is taken to run.
+/// How often each step is assumed to run.
 std::vector<double> repetitions(const Plan& plan) {
   std::vector<double> times(plan.steps.size(), 1);
   for (std::size_t k = 0; k < plan.steps.size(); ++k) {

@@ -38,12 +38,12 @@ struct Raise {
   bool only_prints = false;
 };
 
-/// Shares one of two buffers.
+/// Makes `result` refer to one of two buffers, without a copy.
 struct Pick {
   Slot result, condition, if_true, if_false;
 };
 
-/// Shares a buffer from element `first` on.
+/// Makes `result` refer to a buffer from element `first` on, without a copy.
 struct Window {
   Slot result, source, first;
   Type type;
@@ -60,7 +60,7 @@ struct Jump {
   bool skips_first_step_work = false; ///< It jumps over work that a loop does in its first step only.
 };
 
-/// Ends a step of a loop. The slots are those of the outermost loop.
+/// Ends a step of a host loop, and reports progress. The slots are those of the outermost loop.
 struct Report {
   Slot steps;
   std::optional<Slot> limit;
@@ -73,9 +73,9 @@ struct Release {
 struct Output {
   enum class Size : std::uint8_t {
     space,   ///< An element per position of the kernel's space.
-    at_most, ///< The same, of which a filter fills only the start.
+    at_most, ///< As many, of which a filter fills only the first.
     rows,    ///< An element per row.
-    found,   ///< The kernel finds out, and the back end allocates it.
+    found,   ///< Only the kernel knows the size, so the back end allocates the output.
     source,  ///< Starts as the first `count` elements of `source`.
   };
   Slot buffer = 0;

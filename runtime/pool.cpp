@@ -37,7 +37,7 @@ std::size_t size_number(std::size_t bytes) {
   return (4 * static_cast<std::size_t>(std::countr_zero(step / cache_line))) + (bytes / step) - 1;
 }
 
-/// Never 0: an inactive lane may read the first element of an empty array.
+/// The size is never 0, because a masked-off lane may read the first element of an empty array.
 std::size_t padded_bytes(std::size_t bytes) {
   const std::size_t step = bytes <= largest_small ? size_step(bytes) : alignment_for(bytes);
   return std::max(step, (bytes + step - 1) & ~(step - 1));
@@ -67,7 +67,7 @@ std::size_t checked_bytes(std::int64_t count, std::size_t element_bytes) {
   return bytes;
 }
 
-/// It lies in the last line of a small block, or else in a line of its own.
+/// The owner of a block that is in use. It lies in the last cache line of a small block, or else in a line of its own.
 class Pool::Loan final : public Buffer::Owner {
 public:
   Loan(std::shared_ptr<Pool> pool, Block block) : pool_(std::move(pool)), block_(block) {}

@@ -1,5 +1,5 @@
-// Where memory for arrays and for launches comes from. Writing to fresh pages costs several times as much as writing to
-// reused ones, and `malloc` as much as a small kernel, so blocks return to a bounded pool.
+// Allocates the memory for arrays and for launches. Writing to fresh pages costs several times as much as writing to
+// reused ones, and `malloc` takes as long as a small kernel, so freed blocks return to a bounded pool.
 #pragma once
 
 #include <espalier/detail/buffer.hpp>
@@ -16,10 +16,10 @@ namespace espalier::detail {
 /// The size of an array. Raises `MemoryError` if no memory could hold it.
 std::size_t checked_bytes(std::int64_t count, std::size_t element_bytes);
 
-/// A list that one launch needs. It takes a `Pool*` as its allocator.
+/// A vector for the use of one launch. It takes a `Pool*` as its allocator.
 template <class T> using Pooled = std::pmr::vector<T>;
 
-/// Lives in a `shared_ptr`, because results outlive the engine that made them.
+/// A pool lives in a `shared_ptr`, because results outlive the engine that made them.
 class Pool final : public std::enable_shared_from_this<Pool>, public std::pmr::memory_resource {
 public:
   static constexpr std::size_t default_limit = std::size_t{1} << 30;
@@ -35,7 +35,7 @@ public:
   /// Frees the idle blocks, and keeps none from now on.
   void close();
 
-  /// Count memory that is held elsewhere, too.
+  /// These let memory that is held elsewhere, such as on a GPU, count toward `peak_bytes`.
   void add_live(std::size_t bytes);
   void remove_live(std::size_t bytes) { live_ -= bytes; }
 
@@ -46,7 +46,7 @@ private:
     void* data = nullptr;
     std::size_t bytes = 0;
   };
-  /// An idle small block, at the top of a stack of `height` of its size.
+  /// An idle small block. Those of one size form a stack, and `height` counts the blocks from this one down.
   struct Spare {
     Spare* below;
     int height;
@@ -63,7 +63,7 @@ private:
 
   std::mutex mutex_;
   std::vector<Block> idle_;         ///< Oldest first.
-  std::array<Spare*, 36> spares_{}; ///< By size.
+  std::array<Spare*, 36> spares_{}; ///< The top of the stack for each size.
   std::size_t idle_bytes_ = 0;
   std::size_t limit_;
   std::atomic<std::size_t> live_ = 0;

@@ -11,9 +11,9 @@ namespace espalier::detail {
 bool overlap(const Buffer& a, const Buffer& b);
 /// Whether each element's address is a multiple of its size.
 bool is_aligned(const Column& column);
-/// Those of a row-major array.
+/// The strides of a row-major array, in bytes.
 std::vector<std::int64_t> row_major_strides(const std::vector<std::int64_t>& shape, std::int64_t element_bytes);
-/// Its own, or those that its `step` implies.
+/// The column's own strides, or those that its `step` implies.
 std::vector<std::int64_t> strides_of(const Column& column);
 /// The bytes from the lowest element to the first.
 std::int64_t origin_of(const Column& column);

@@ -6,7 +6,7 @@
 namespace espalier::detail {
 namespace {
 
-// Offering the core to another process loses a whole time slice, so an ordinary wait must end before this.
+// Yielding to another process loses a whole time slice, so a wait first spins for longer than an ordinary one lasts.
 constexpr std::chrono::microseconds longest_plain_spin{50};
 constexpr unsigned pauses_per_look_at_clock = 32;
 
@@ -34,8 +34,8 @@ void Spinner::pause() {
   waited_ = TeamClock::now() - start_;
 }
 
-// Two threads on one core whose pieces wait for each other would trade the core for every piece. So a helper that has
-// waited long steps aside while it holds no piece, and the other thread goes on by itself.
+// If two threads share a core and their pieces wait for each other, they would switch for every piece. So a helper that
+// has had to yield yields again while it holds no piece, which lets the other thread go on alone.
 TeamClock::duration help_with(const Job& job, int thread) {
   const TeamClock::time_point start = TeamClock::now();
   for (has_offered_core = false; job(thread);) {

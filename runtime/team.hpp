@@ -10,10 +10,10 @@ namespace espalier::detail {
 
 using TeamClock = std::chrono::steady_clock;
 
-/// The pauses of one wait for another thread.
+/// Paces one wait for another thread.
 class Spinner {
 public:
-  /// Spins at first. After that it offers the core, which the awaited thread may need.
+  /// Spins at first, and later yields the core, which the awaited thread may need.
   void pause();
   [[nodiscard]] TeamClock::duration waited() const { return waited_; }
 
@@ -28,7 +28,7 @@ template <class Condition> void wait_until(const Condition& holds) {
   for (Spinner spinner; !holds();) spinner.pause();
 }
 
-/// Does pieces as a thread other than the caller, until none is left. Gives the time that this took.
+/// Runs pieces of a job on a thread other than the caller, until none is left. Gives the time that this took.
 TeamClock::duration help_with(const Job& job, int thread);
 
 /// A leader posts one job after another, and helpers join those that are still open when they look.
@@ -37,13 +37,13 @@ public:
   /// An idle helper spins for `patience`, and then sleeps until the next job.
   explicit Team(TeamClock::duration patience) : patience_(patience) {}
 
-  /// For the leader. It works on the job too, and then waits for the helpers that are inside it.
+  /// Called by the leader, which works on the job too, and then waits for the helpers that have joined it.
   void run(int threads, const Job& job);
   void dismiss();
   /// The time that the leader has waited for helpers.
   [[nodiscard]] TeamClock::duration waited() const { return waited_; }
 
-  /// For each helper. Returns when the team is dismissed, and gives the time that it has worked.
+  /// Called by each helper. Returns when the team is dismissed, and gives the time that the helper has worked.
   TeamClock::duration serve(int thread);
 
 private:

@@ -31,14 +31,14 @@ public:
     return !is_in_debt_;
   }
 
-  /// For a helper. It reports in batches, because a shared counter would slow the end of each small region.
+  /// Called by a helper. It reports in batches, because a shared counter would slow the end of each small region.
   void add_help(TeamClock::duration time) {
     constinit static thread_local TeamClock::duration unreported{};
     unreported += time;
     if (unreported >= smallest_report) reported_ += std::exchange(unreported, {}).count();
   }
 
-  /// For the caller, after a region.
+  /// Called by the caller after a region. If it has waited for longer than it was helped, it works alone for a while.
   void add_wait(TeamClock::duration time) {
     const TeamClock::duration help(reported_ != 0 ? reported_.exchange(0) : 0);
     credit_ = std::min(credit_ + help - time, most_credit);
@@ -49,12 +49,13 @@ public:
   }
 
 private:
-  // A few time slices, so that one late thread on a quiet machine changes nothing.
+  // The credit lasts a few time slices, so that one late thread on a quiet machine changes nothing.
   static constexpr TeamClock::duration most_credit = std::chrono::milliseconds(20);
   static constexpr TeamClock::duration smallest_report = std::chrono::microseconds(200);
-  // Enough for a new try to last until the helpers have woken and reported.
+  // After a time alone, this credit lasts until the helpers have woken up and reported.
   static constexpr TeamClock::duration fresh_credit = 2 * smallest_report;
-  // Teams that only lose time then take a sixteenth of it, and a machine that is free again is soon used again.
+  // A caller works alone for 16 times as long as it has lost, so useless teams cost at most a sixteenth of its time.
+  // The upper limit makes sure that a machine which is free again is soon used again.
   static constexpr int time_alone_per_loss = 16;
   static constexpr TeamClock::duration longest_alone = std::chrono::milliseconds(200);
 
@@ -65,7 +66,8 @@ private:
 };
 
 struct CallingThread {
-  Team* team = nullptr; ///< The one that it leads. Null within a job, since a team has one job at a time.
+  /// The team that this thread leads. It is null within a job, since a team has one job at a time.
+  Team* team = nullptr;
   int team_size = 0;
   std::uint64_t shared_jobs = 0;
   HelpBalance balance;
@@ -84,7 +86,8 @@ int default_thread_count() {
   return is_chosen_by_user ? omp_get_max_threads() : std::min(omp_get_max_threads(), quota_in_processors());
 }
 
-/// An idle helper spins about as long as one of GCC's OpenMP does, and like that, not at all where cores are scarce.
+/// An idle helper spins about as long as a thread of GCC's OpenMP does. Like such a thread, it does not spin at all if
+/// there are more threads than cores.
 TeamClock::duration patience_of_team(int threads) {
   static const bool is_passive = [] {
     const char* policy = std::getenv("OMP_WAIT_POLICY");
@@ -110,7 +113,8 @@ template <class Lead, class Help> void in_openmp_region(int threads, const Lead&
   };
   const TeamClock::time_point start = TeamClock::now();
   {
-    // A thread that OpenMP starts here inherits the mode, and will serve the caller's own regions too.
+    // A thread that OpenMP starts here inherits the floating-point mode, and will later serve the caller's own regions
+    // too. So it must get the caller's mode.
     const CallersFloatingMode inherited;
 #pragma omp parallel num_threads(threads) default(none) shared(take_part)
     take_part(omp_get_thread_num());

@@ -1,4 +1,4 @@
-// Shares work among OpenMP's threads. This is the only door to OpenMP.
+// Shares work among OpenMP's threads. No other part of the library calls OpenMP.
 //
 // The end of an OpenMP region waits for every thread, and on a shared machine one of them may not be running. So a
 // series of jobs stays in one region, where each waits only for the threads that have taken part in it. A caller whose
@@ -13,7 +13,7 @@
 
 namespace espalier::detail {
 
-/// A function that is borrowed, and so never allocates.
+/// A reference to a function object. It never allocates, and must not outlive that object.
 template <class... Parameters> struct FunctionView : std::function<void(Parameters...)> {
   template <class F> FunctionView(const F& borrowed) : std::function<void(Parameters...)>(std::cref(borrowed)) {}
 };
@@ -28,9 +28,10 @@ struct Job : std::function<bool(int)> {
 /// How many threads a launch may use here and now. `requested` is 0 for OpenMP's choice, within the CPU quota.
 int usable_threads(int requested);
 
-/// That this process may run on, within its CPU quota.
+/// The number of processors that this process may run on, within its CPU quota.
 std::size_t processor_count();
-/// Empty unless OpenMP binds threads. Then a caller is tied to one core, which a thread that it starts would inherit.
+/// The processors of all OpenMP places, which is empty unless OpenMP binds threads. A bound caller is tied to one core,
+/// and a thread that it starts would inherit that, unless it is given this set.
 cpu_set_t processors_of_all_places();
 
 /// Does a job on at most `threads` threads, and returns when each piece is complete.
@@ -45,7 +46,7 @@ void for_each_task(int threads, std::int64_t count, FunctionView<int, std::int64
 void with_team(int threads, FunctionView<> series);
 /// Whether `with_team` would gather a team now, as it does unless this thread is working alone for a while.
 bool would_gather_team();
-/// How many jobs this thread has had for more than one thread.
+/// How many jobs this thread has offered to more than one thread.
 std::uint64_t shared_job_count();
 
 /// Copies memory that does not overlap, on several threads if there is much of it.

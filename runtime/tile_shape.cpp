@@ -11,16 +11,17 @@ namespace {
 
 using TileExtents = std::vector<std::int64_t>;
 
-// Starting a row takes about as long as computing this much of it, mostly because the processor has not read ahead.
+// Starting a row takes about as long as computing this many bytes of it, mostly because the hardware prefetcher must
+// start again.
 constexpr double bytes_per_row_start = 1024;
 constexpr std::int64_t fewest_points_per_thread = 1 << 14;
 constexpr int tiles_per_thread = 4;
-// Of the 48 KiB that any GPU gives a thread block.
+// The buffers may take this much of the 48 KiB of shared memory that any GPU gives a thread block.
 constexpr double shared_bytes = 44 << 10;
 constexpr double most_points_per_thread_block = 8192;
 
-/// Most of the second-level cache. Where that is under 1 MiB, the next level costs less than small tiles would, above
-/// all with the wide margins of a loop.
+/// The cache that a tile may fill: most of the second level. Where that is under 1 MiB, spilling to the third level
+/// costs less than small tiles would, above all with the wide margins of a loop.
 double cache_bytes(bool is_loop) {
   constexpr long mebibyte = 1L << 20;
   static const long second_level = sysconf(_SC_LEVEL2_CACHE_SIZE);
@@ -65,7 +66,7 @@ std::int64_t TileTraits::fixed_extent(std::size_t axis) const {
   return from_end <= tile.size() ? tile[tile.size() - from_end] : 0;
 }
 
-// From the whole grid down: each time, the axis that wastes least is halved.
+// Starts with the whole grid, and keeps halving the axis on which that wastes least.
 void choose_cpu_tile(std::span<std::int64_t> tile, const TileTraits& traits, std::span<const std::int64_t> extents,
                      int threads) {
   std::ranges::copy(extents, tile.begin());
@@ -102,7 +103,7 @@ void choose_cpu_tile(std::span<std::int64_t> tile, const TileTraits& traits, std
   }
 }
 
-// From one point up: each time, the axis that wastes most is doubled.
+// Starts with one point, and keeps doubling the axis that wastes most.
 std::optional<TileExtents> gpu_tile(const TileTraits& traits) {
   constexpr double warp = 16;
   const auto fits = [&](const TileExtents& tile) {

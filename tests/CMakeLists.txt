@@ -65,7 +65,7 @@ espalier_suite(optimizer scale composition flattening fusion near_miss tiling un
 espalier_suite(language arithmetic associativity control edge_values error floating_sum fold key math nearest nested print ragged
                         rank rearrange reducer scan_select scatter sort stencil sweep total)
 espalier_suite(data data layout struct view)
-espalier_suite(codegen assembly)
+espalier_suite(codegen assembly schedule)
 espalier_suite(gpu gpu_data gpu_kernel)
 espalier_suite(engine compile_threads engine report specialize)
 espalier_suite(runtime exhaustion floating_mode surroundings threads)

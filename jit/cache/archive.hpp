@@ -14,7 +14,7 @@ struct StoredProgram {
     Recipe recipe;
     KernelBinary binary;
   };
-  /// Of one kernel of the Plan: positions in `kernels` and in `codes`.
+  /// What one kernel of the Plan uses, as positions in `kernels` and in `codes`.
   struct Use {
     std::size_t kernel = 0;
     std::vector<std::size_t> codes;
@@ -34,7 +34,7 @@ std::string bytes_of(const ir::Kernel& kernel);
 std::string bytes_of(const Recipe& recipe);
 std::string bytes_of(const StoredProgram& program);
 
-// These throw if the bytes are not of that form. Whether they make sense is left to the checksum of their file.
+// These throw if the bytes do not have the right structure. Only the checksum of their file guards their values.
 ir::Kernel kernel_from(const std::string& bytes);
 StoredProgram program_from(const std::string& bytes);
 

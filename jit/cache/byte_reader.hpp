@@ -1,5 +1,5 @@
-// Reads what cereal's binary archive wrote. Unlike that library's reader, it believes no length that the bytes which
-// are left could not fill, and no `bool` but 0 and 1.
+// Reads what cereal's binary archive wrote. Unlike that library's reader, it rejects a length that exceeds the
+// remaining bytes, and a `bool` other than 0 and 1.
 #pragma once
 
 #include <cereal/archives/binary.hpp>

@@ -20,7 +20,8 @@ namespace {
 
 thread_local int guards_here = 0;
 
-/// A new thread inherits the mask, and so never takes one of the program's signals.
+/// Blocks all signals while it lives. A new thread inherits that mask, and so never handles one of the program's
+/// signals.
 class SignalsBlocked {
 public:
   SignalsBlocked() {
@@ -46,7 +47,8 @@ public:
   void submit(CompileJob job) {
     const std::scoped_lock lock(mutex_);
     if (is_exiting_) return;
-    // As late as can be, so that it comes before the handlers of a GPU's driver. `atexit` does nothing in this library.
+    // The exit handler is registered as late as possible, so that it runs before those of a GPU's driver. `atexit` does
+    // nothing in this library: see codegen/llvm/wrapped_calls.cpp.
     if (!std::exchange(watches_exit_, true)) on_exit([](int, void*) { instance().before_exit(); }, nullptr);
     waiting_.push_back(std::move(job));
     grow();
@@ -67,8 +69,8 @@ public:
     join_ended();
   }
 
-  // A fork goes first, or compilations that overlap would hold it off for good. But not for ever: the fork may be
-  // waiting for a guard whose thread waits for this one.
+  // A waiting fork has priority, because overlapping compilations could otherwise delay it forever. The wait has a
+  // limit, because the fork may be waiting for a guard whose thread waits for this one.
   void add_guard() {
     std::unique_lock lock(mutex_);
     changed_.wait_for(lock, std::chrono::seconds(1), [&] { return forks_ == 0; });
@@ -150,7 +152,7 @@ private:
   }
 
   void in_child() {
-    std::construct_at(&changed_); // It counts waiters that are not in this process.
+    std::construct_at(&changed_); // The old one counts waiting threads that the child does not have.
     forks_ = working_ = 0;
     ended_.clear();
     mutex_.unlock();
@@ -175,7 +177,7 @@ private:
   bool watches_exit_ = false, is_exiting_ = false;
 };
 
-// Made as the library loads, so that no fork comes while it is half made.
+// It is created when the library loads, so that no fork can happen during its construction.
 [[maybe_unused]] const CompileThreads& threads_of_this_process = CompileThreads::instance();
 
 } // namespace

@@ -8,7 +8,7 @@
 
 namespace espalier::detail {
 
-/// The seconds that have gone into code which a job would replace. They go on growing while it waits.
+/// The seconds spent in the code that a job would replace. They keep growing while the job waits.
 using Heat = std::atomic<double>;
 
 struct CompileJob {
@@ -17,7 +17,8 @@ struct CompileJob {
   std::function<void()> work;     ///< Must not throw.
 };
 
-/// The hottest job runs first. Threads start as jobs wait, up to one for each core, and end when none does.
+/// Queues a job. The job with the most heat runs first. Threads start while jobs are waiting, up to one for each core,
+/// and end when none is left.
 void compile_in_background(CompileJob job);
 /// A forked child has its parent's jobs, but no thread for them until it submits, waits, or calls this.
 void resume_jobs();

@@ -10,14 +10,15 @@
 
 namespace espalier::detail {
 
-/// What an engine's programs share. It outlives them.
+/// The caches that all programs of an engine share. They outlive the programs.
 struct ProgramHome {
   CodeCache& code;
   DiskCache& disk;
   std::optional<double> specialize_after;
 };
 
-/// It holds no node of any graph, so a cache never keeps a user's data alive. It lives in a `shared_ptr`.
+/// A compiled program holds no node of any graph, so a cache never keeps a user's data alive. It must live in a
+/// `shared_ptr`.
 class CompiledProgram : public std::enable_shared_from_this<CompiledProgram> {
 public:
   /// `key` is its name on the disk.
@@ -30,11 +31,11 @@ public:
   [[nodiscard]] bool is_from_disk() const { return is_from_disk_; }
   /// Whether a run may end with `SpeculationFailed`.
   [[nodiscard]] bool speculates() const { return speculates_; }
-  /// True once.
+  /// True for the first call only.
   bool is_first_run() { return !has_run_ && !has_run_.exchange(true); }
 
   void note_new_code() { has_new_code_ = true; }
-  /// Neither throws.
+  /// These write the program to the disk cache, and never throw.
   void save();
   void save_new_code() {
     if (has_new_code_) save();
@@ -42,7 +43,7 @@ public:
 
   Plan plan;
   std::vector<FailureSite> sites;
-  std::vector<ir::Origins> origins; ///< Of each kernel.
+  std::vector<ir::Origins> origins; ///< For each kernel, the entries of the listing that it came from.
   Constants constants;
 
 private:

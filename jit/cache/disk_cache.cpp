@@ -66,8 +66,8 @@ void DiskCache::write(const Digest& key, std::string_view bytes) {
   if (folder.publish(entry_file(key), file)) make_room(folder, file.size());
 }
 
-// Measuring takes a system call for each entry, so it frees an eighth more than it must. It measures again after a
-// sixteenth at the latest, because others write here too.
+// Measuring the folder takes a system call for each entry, so this frees an eighth more than it must. It measures again
+// after writing at most a sixteenth of the limit, because other processes write here too.
 void DiskCache::make_room(const PrivateFolder& folder, std::size_t written) {
   const std::scoped_lock lock(mutex_);
   if (written <= allowance_) {

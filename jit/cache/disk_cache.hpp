@@ -1,4 +1,4 @@
-// Entries by key, in a folder that programs and processes share. Whatever goes wrong there is only a miss.
+// Stores entries by key, in a folder that programs and processes share. Any error there only counts as a cache miss.
 //
 // An entry is one file: its key, a checksum, and its bytes. The file's time is that of its last use.
 #pragma once

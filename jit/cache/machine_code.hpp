@@ -1,5 +1,5 @@
-// Machine code by kernel and recipe. Equal ones share it, within a program and between programs, and it is freed with
-// the last of them.
+// Caches machine code by kernel and recipe. Equal kernels share their code, within a program and between programs, and
+// it is freed with the last of them.
 #pragma once
 
 #include "cache/compile_threads.hpp"
@@ -20,10 +20,10 @@ struct KernelSource {
   Digest digest;
 };
 
-/// One of the ways to compile a kernel.
+/// All that decides a kernel's machine code, besides the kernel itself.
 struct Recipe {
   AnySchedule schedule;
-  int capability = 0; ///< Of a GPU.
+  int capability = 0; ///< A GPU's compute capability, or 0 for the CPU.
   ir::Pins pins;      ///< Empty for generic code.
 
   [[nodiscard]] bool serves(const CodeRequest& request) const;
@@ -50,9 +50,9 @@ public:
   /// Compiles and loads on first use. `device` is null for the CPU.
   EntryPoints entry_points(const gpu::Device* device, bool in_background = false);
 
-  /// Once it is built.
+  /// The code must be built already.
   [[nodiscard]] KernelBinary binary();
-  /// Takes code from the disk, unless it has some or is making it.
+  /// Takes code from the disk cache, unless this has code already or is compiling it.
   void adopt(const KernelBinary& stored);
 
   Heat heat = 0;
@@ -78,19 +78,19 @@ private:
   std::atomic<bool> is_built_ = false;
 };
 
-/// It must outlive the code that it gives out.
+/// The cache must outlive the code that it gives out.
 class CodeCache {
 public:
   /// An empty `instruction_set` is the host's.
   explicit CodeCache(std::string instruction_set) : instruction_set_(std::move(instruction_set)) {}
 
-  /// Nothing is compiled yet.
+  /// Finds or adds the entry for this kernel and recipe. It compiles nothing.
   std::shared_ptr<MachineCode> code_for(const std::shared_ptr<const KernelSource>& source, const Recipe& recipe);
 
   /// Starts LLVM on first use, so that an engine that only interprets never does.
   const codegen::CpuCompiler& compiler();
 
-  Stopwatch stopwatch; ///< Of what callers wait for.
+  Stopwatch stopwatch; ///< Counts the time in which callers wait for a compilation.
   std::atomic<std::size_t> kernel_compilations = 0, specializations = 0;
 
 private:

@@ -25,7 +25,7 @@ ChosenCode PlannedKernel::choose(const CodeRequest& request) {
   ChosenCode chosen{.entries = {}, .owner = nullptr, .constants = code.recipe().pins.size()};
   if (chosen.constants > 0) chosen.owner = best->code;
   if (steady_) chosen.launches = steady_->next_weight();
-  const bool is_new = !best->is_saved && chosen.constants == 0; // The background saves its own.
+  const bool is_new = !best->is_saved && chosen.constants == 0; // A background job saves its own code.
   lock.unlock();
   chosen.entries = code.entry_points(request.device);
   if (is_new) program_.note_new_code();

@@ -17,9 +17,9 @@ public:
   ChosenCode choose(const CodeRequest& request) override;
   void record(const CodeRequest& request, const ChosenCode& chosen, double seconds) noexcept override;
 
-  /// Adds that version, if it is new. It is not compiled yet.
+  /// Finds or adds the version with this recipe. It compiles nothing.
   std::shared_ptr<MachineCode> version(const Recipe& recipe);
-  /// Marks the versions that are built, and gives them.
+  /// Marks the versions that are built as saved, and gives them.
   std::vector<std::shared_ptr<MachineCode>> mark_as_saved();
   [[nodiscard]] const KernelSource& source() const { return *source_; }
 

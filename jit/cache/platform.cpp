@@ -77,8 +77,8 @@ std::string describe_libdevice() {
   }
 }
 
-/// Kernels call the routines that the host calls, so that both get the same bits. Which those are follows from the
-/// host and not from `ESPALIER_CPU`. Even a program for a GPU holds constants that they have folded.
+/// Kernels call the same math functions as the host, so that both get the same bits. The host's processor selects
+/// those, and `ESPALIER_CPU` does not. Even a program for a GPU depends on them, through constant folding.
 std::string describe_host_math() {
   return fmt::format("{} {} {}", host_has_fma(), describe_library_at(find_math_symbol("Sleef_sin_u10")),
                      describe_library_at(find_c_math_symbol("sinhl")));

@@ -10,8 +10,8 @@ namespace espalier::detail {
 /// The linker's hash of this library. Empty if it has none.
 const std::string& build_id();
 
-/// Covers the build, LLVM, the processor, the host's math routines, libdevice, and the options that shape a Plan or its
-/// code. A GPU's architecture is in each `Recipe`.
+/// A hash of the build, LLVM, the processor, the host's math functions, libdevice, and the options that shape a Plan or
+/// its code. A GPU's architecture is in each `Recipe` instead.
 Digest platform_of(const Options& options, CodeCache& code);
 
 /// The options that a Plan depends on.

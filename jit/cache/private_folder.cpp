@@ -33,7 +33,7 @@ const char* why_not_private(const struct stat& status) {
   return (status.st_mode & (S_IWGRP | S_IWOTH)) != 0 ? "can be written by other users; run chmod go-w on it" : nullptr;
 }
 
-/// The file system's own clock ticks too rarely to order uses.
+/// Sets a file's time from a precise clock, because that of the file system is too coarse to order uses.
 void mark_as_used(const FileDescriptor& file) {
   std::array<timespec, 2> times{};
   clock_gettime(CLOCK_REALTIME, times.data());
@@ -41,7 +41,7 @@ void mark_as_used(const FileDescriptor& file) {
   futimens(file.get(), times.data());
 }
 
-/// A writer locks its file just after making it, so an empty one gets a minute.
+/// A writer locks its file just after creating it, so an empty file counts as abandoned only after a minute.
 bool is_abandoned(const FileDescriptor& file, const struct stat& status) {
   return (status.st_size > 0 || time(nullptr) > status.st_mtime + 60) && flock(file.get(), LOCK_SH | LOCK_NB) == 0;
 }

@@ -1,4 +1,4 @@
-// A folder that only this user can write, and whole files in it. Nothing here follows a link within it.
+// Reads and writes whole files in a folder that only this user can write. Nothing here follows a symbolic link in it.
 #pragma once
 
 #include "descriptor.hpp"
@@ -23,16 +23,18 @@ public:
   /// With `makes`, a missing folder and its parents are made, for this user alone.
   PrivateFolder(const std::string& path, bool makes);
 
-  /// Why it cannot be used, or nothing. A missing folder is no problem, but holds nothing and takes nothing.
+  /// Why the folder cannot be used, or "". A missing folder is not a problem: it has no files, and writing to it fails.
   [[nodiscard]] const std::string& problem() const { return problem_; }
   [[nodiscard]] bool is_open() const { return folder_ && problem_.empty(); }
 
-  /// Counts as a use. Gives nothing for a file that is larger, or that another user could have written.
+  /// Reads a file, and updates its time of last use. Gives nothing if the file is larger than `most_bytes`, or if
+  /// another user could have written it.
   [[nodiscard]] std::optional<std::string> read(const std::string& name, std::size_t most_bytes) const;
-  /// Readers see all of the old file or all of the new. Gives false, and leaves nothing, if it fails.
+  /// Replaces a file atomically. If that fails, it gives false and leaves nothing behind.
   [[nodiscard]] bool publish(const std::string& name, std::string_view bytes) const;
   void remove(const std::string& name) const;
-  /// Those whose names `is_wanted` accepts. It also removes what a killed process had half written of such a file.
+  /// Lists the files whose names `is_wanted` accepts. It also removes such files that a killed process left half
+  /// written.
   [[nodiscard]] std::vector<File> list(bool (*is_wanted)(std::string_view)) const;
 
 private:

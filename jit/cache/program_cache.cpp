@@ -39,7 +39,7 @@ ProgramCache::ProgramCache(const Options& options, CodeCache& code, DiskCache& d
             .specialize_after = options.specialize ? std::optional(options.specialize_after) : std::nullopt} {}
 
 std::shared_ptr<ProgramCache::Entry> ProgramCache::entry_for(const Digest& digest) {
-  std::shared_ptr<Entry> evicted; // Its code is freed after the lock.
+  std::shared_ptr<Entry> evicted; // Declared first, so that its code is freed after the lock is released.
   const std::scoped_lock lock(mutex_);
   if (const auto found = by_digest_.find(digest); found != by_digest_.end()) {
     by_last_use_.splice(by_last_use_.begin(), by_last_use_, found->second);
@@ -99,8 +99,9 @@ std::shared_ptr<CompiledProgram> ProgramCache::without_constants(const Listing& 
   return entry->program;
 }
 
-// The first program takes every literal as a constant, the second those that have not varied, and the third none.
-// A literal that differs from the stored program's has varied too. Ranks ignore that, since their disks may differ.
+// An entry's first program compiles in every literal as a constant, the second only those that have not varied, and the
+// third none. A literal that differs from that of the program on the disk has varied too. Ranks ignore the disk for
+// this, since their disks may differ.
 ProgramCache::Successor ProgramCache::successor_of(const Entry& entry, const Listing& listing,
                                                    std::span<const Bits> scalars) {
   Constants constants =
@@ -125,8 +126,8 @@ std::shared_ptr<CompiledProgram> ProgramCache::next_program(const Entry& entry, 
   return std::make_shared<CompiledProgram>(home_, next.key, std::move(lowered), std::move(next.constants));
 }
 
-// A small integer is part of the key. It may be a stencil's offset, which as a parameter would cost every later process
-// its halo and tiles, only because one had another.
+// The value of a small integer literal is part of the key. It may be a stencil's offset, and if that became a parameter
+// because one process used another value, every later process would lose its halo and its tiles.
 Digest ProgramCache::disk_key(const Entry& entry, const Listing& listing, const Constants& constants) {
   const std::scoped_lock lock(platform_mutex_);
   if (!platform_) platform_ = platform_of(options_, home_.code);

@@ -1,5 +1,5 @@
-// Compiled programs by structure. It keeps those used last, looks on the disk for others, and learns which literals
-// vary.
+// Caches compiled programs by the structure of their graph. It keeps those that were used last, looks on the disk for
+// others, and learns which literals vary.
 #pragma once
 
 #include "cache/compiled_program.hpp"
@@ -22,14 +22,14 @@ public:
   std::atomic<std::size_t> compilations = 0, disk_hits = 0;
 
 private:
-  /// Its own lock lets other programs run while this one compiles.
+  /// Each entry has its own lock, so that other programs can run while this one compiles.
   struct Entry {
     Digest digest;
     std::mutex mutex;
     std::shared_ptr<CompiledProgram> program;
     int generation = 0; ///< How many programs it has had.
   };
-  /// What an entry's next program is made from, and that program if the disk has it.
+  /// The constants and the key of an entry's next program, and that program if the disk has it.
   struct Successor {
     Constants constants;
     Digest key;

@@ -12,7 +12,7 @@ constexpr int fewest_launches = 3;
 constexpr std::size_t most_windows = 12;
 constexpr std::uint64_t stale_age = 256;
 constexpr double short_launch = 20e-6;
-constexpr int short_launches_per_sample = 61; // A prime, so that shapes that take turns are all seen.
+constexpr int short_launches_per_sample = 61; // A prime, so that shapes which alternate are all sampled.
 constexpr double waits_to_forget_a_finding = 100;
 constexpr Bits any_shape = 0;
 
@@ -57,7 +57,7 @@ std::optional<SteadyScalars::Finding> SteadyScalars::add(Window& window, const C
     steady += window.steady[k] ? 1 : 0;
   }
   window.seconds += seconds * chosen.launches;
-  // Each second finding doubles the wait, so that values which change now and then do not keep the compiler busy.
+  // Every second finding doubles the wait, so that values which change now and then do not keep the compiler busy.
   const double wait = seconds_ * std::exp2(std::floor(findings_ / 2));
   if (seconds_ > 0 && (window.launches < fewest_launches || window.seconds < wait)) return std::nullopt;
   Finding finding{.pins = {}, .seconds = std::exchange(window.seconds, 0)};

@@ -16,9 +16,10 @@ public:
   /// With 0 `seconds`, the first launch is enough.
   explicit SteadyScalars(double seconds) : seconds_(seconds) {}
 
-  /// For `ChosenCode::launches`. Reading the clock costs as much as a short launch, so few of those are timed.
+  /// The value of `ChosenCode::launches` for the next launch. Reading the clock costs as much as a short launch, so
+  /// only a sample of those is timed.
   int next_weight();
-  /// Gives what is now worth compiling, if anything.
+  /// Records a timed launch. Gives the scalars that are now worth compiling in, if there are any.
   std::optional<Finding> record(const CodeRequest& request, const ChosenCode& chosen, double seconds);
 
 private:
@@ -26,7 +27,7 @@ private:
   struct Window {
     AnySchedule schedule;
     Bits shape = 0;
-    std::vector<std::optional<Bits>> steady; ///< By scalar.
+    std::vector<std::optional<Bits>> steady; ///< The value of each scalar, unless it has changed.
     double seconds = 0;
     int launches = 0;
     std::uint64_t last_use = 0;
@@ -39,7 +40,7 @@ private:
   double seconds_;
   std::vector<Window> windows_;
   std::uint64_t clock_ = 0;
-  double findings_ = 0; ///< The recent ones: they fade as the kernel runs.
+  double findings_ = 0; ///< How many findings there were recently. The count decays as the kernel runs.
   int weight_ = 1, untimed_ = 0;
 };
 

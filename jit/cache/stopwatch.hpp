@@ -8,7 +8,7 @@ namespace espalier::detail {
 
 class Stopwatch {
 public:
-  /// Gives what `work` gives.
+  /// Times `work`, and gives its result.
   template <class Work> auto time(const Work& work) {
     const Running running(*this);
     return work();

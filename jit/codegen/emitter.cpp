@@ -12,6 +12,18 @@ namespace espalier::detail::codegen {
 using ir::Code;
 using ir::Id;
 
+namespace {
+
+/// Software prefetch is for kernels that stream through memory on a CPU. A stencil over several axes is left out,
+/// because it reads each row several times, and so are the forms that work within the cache.
+bool may_prefetch(const Frame& frame) {
+  const ir::Kernel& kernel = frame.kernel();
+  return !frame.builder().target().is_gpu() && kernel.traits.is<form::Fused, form::SegmentedFold>() &&
+         (kernel.indices.size() < 2 || !kernel.interiors[0]);
+}
+
+} // namespace
+
 Emitter::Scope::Scope(Emitter& emitter)
     : emitter_(emitter), height_(emitter.history_.size()), mask_(emitter.mask_), streams_(emitter.streams_),
       lanes_(emitter.lanes_), prefetched_vectors_(emitter.prefetched_vectors_), forms_(emitter.forms_) {}
@@ -28,10 +40,7 @@ Emitter::Scope::~Scope() {
 
 Emitter::Emitter(const Frame& frame, int lanes)
     : frame_(frame), builder_(frame.builder()), program_(frame.program()), lanes_(lanes), mask_(builder_.boolean(true)),
-      streams_(mask_), prefetched_vectors_(!builder_.target().is_gpu() && frame.kernel().traits.is<form::Fused>() &&
-                                                   (frame.kernel().indices.size() < 2 || !frame.kernel().interiors[0])
-                                               ? 1
-                                               : 0) {}
+      streams_(mask_), prefetched_vectors_(may_prefetch(frame) ? 1 : 0) {}
 
 void Emitter::remember(Id id, Emitted value) {
   emitted_[id] = std::move(value);

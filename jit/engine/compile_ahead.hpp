@@ -1,11 +1,11 @@
-// Compiles the kernels that a program is going to launch, side by side. Any other is compiled when it is launched.
+// Compiles in parallel the kernels that a program is expected to launch. Any other is compiled when it is launched.
 #pragma once
 
 #include "cache/compiled_program.hpp"
 
 namespace espalier::detail {
 
-/// `scalars` has those of the Plan that are known. `device` is null for the CPU.
+/// `scalars` has the values of those scalars of the Plan that are known. `device` is null for the CPU.
 void compile_ahead(CompiledProgram& program, const Constants& scalars, const gpu::Device* device,
                    int requested_threads);
 

@@ -1,4 +1,4 @@
-// A run that ranks make together. They first make sure that it is the same one.
+// Runs a program on all ranks together, after checking that all of them run the same one.
 #pragma once
 
 #include "engine/engine_state.hpp"

@@ -10,7 +10,7 @@
 namespace espalier::detail {
 namespace {
 
-/// For the GPU that is there, or without one, for the oldest.
+/// Compiles for the GPU of this machine, or if there is none, for the oldest that is supported.
 gpu::Image gpu_image(const Explanation& explanation) {
   std::vector<codegen::nvptx::NamedKernel> kernels;
   for (const step::Launch* launch : explanation.launches) {

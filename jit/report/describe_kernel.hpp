@@ -9,17 +9,17 @@
 
 namespace espalier::detail {
 
-/// Its symbol in gdb and perf, such as `espalier_map_fold_1a2b3c4d`. `digest` is of its bytes before any
-/// specialization, so equal kernels have equal names.
+/// The kernel's symbol in gdb and perf, such as `espalier_map_fold_1a2b3c4d`. `digest` is the hash of its bytes before
+/// any specialization, so equal kernels have equal names.
 std::string kernel_name(const ir::Kernel& kernel, const Digest& digest);
 
-/// What it does and over which space, given each extent as text.
+/// What the kernel does and over which space, given each extent as text.
 std::string describe_space(const ir::Kernel& kernel, const std::vector<std::string>& extents);
 
 /// Such as ", halo [-1..1, 0..2]", or "" if it reads no neighbors.
 std::string describe_halo(const ir::Halo& halo);
 
-/// Its work and its depth, in terms of its `n` positions.
+/// The kernel's work and depth, in terms of its `n` positions.
 std::string describe_cost(const ir::Kernel& kernel);
 
 } // namespace espalier::detail

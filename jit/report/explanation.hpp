@@ -1,4 +1,4 @@
-// What a report knows.
+// The data behind a `Report`, and the functions that present it.
 #pragma once
 
 #include "engine/engine_state.hpp"
@@ -15,7 +15,7 @@ struct Explanation {
   std::string reason;
   std::size_t inputs = 0;
   std::vector<std::optional<Bits>> scalars;
-  std::vector<const step::Launch*> launches; ///< Those that are shown. They point into `lowered`.
+  std::vector<const step::Launch*> launches; ///< The launches that the report shows. They point into `lowered`.
   std::map<Slot, std::string> buffer_names;
   int temporaries = 0;
   std::vector<ranks::Exchange> exchanges;
@@ -29,12 +29,13 @@ struct Explanation {
 /// optimizer makes the same one again from them.
 std::shared_ptr<const Explanation> explanation_of(std::shared_ptr<EngineState> engine, const Listing& listing,
                                                   const Arguments& arguments, const Constants& constants);
-/// A copy whose kernels have each scalar that is known as a constant.
+/// A copy in whose kernels each scalar with a known value is a constant.
 std::shared_ptr<const Explanation> with_specialized_kernels(const Explanation& explanation);
 
-/// Ranks have several ways to run some kernels, of which the sizes choose one.
+/// Whether the report shows a launch. A Plan for ranks has several ways to run some kernels, of which the sizes choose
+/// one.
 bool is_shown(const Explanation& explanation, const step::Launch& launch);
-/// An extent that only a run can tell is taken to be large.
+/// The value of an extent. One that only a run can tell is assumed to be large.
 std::int64_t likely_value(const Explanation& explanation, Slot extent);
 std::vector<std::int64_t> likely_extents(const Explanation& explanation, const step::Launch& launch);
 
@@ -44,12 +45,12 @@ std::string llvm_ir_of(const Explanation& explanation);
 std::string assembly_of(const Explanation& explanation);
 /// As in "fold over [1000]".
 std::string work_of(const Explanation& explanation, const step::Launch& launch);
-/// For an engine over ranks. Raises `DistributionError` for a program that they would refuse.
+/// What the ranks of the engine would exchange. Raises `DistributionError` for a program that they would refuse.
 std::vector<ranks::Exchange> exchanges_in(const Explanation& explanation, const Arguments& arguments);
 std::string describe(const Explanation& explanation, const ranks::Exchange& exchange);
-/// For Graphviz.
+/// The user's graph in the DOT language of Graphviz.
 std::string picture_of(const Explanation& explanation);
-/// A sentence for each pair of the user's operations that are apart.
+/// A sentence for each pair of the user's operations that are not fused.
 std::vector<std::string> separations_in(const Explanation& explanation);
 
 } // namespace espalier::detail

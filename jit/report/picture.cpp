@@ -74,7 +74,7 @@ private:
     return entry_homes_[entry].empty() ? homes_[*graph_.call_of(entry)] : entry_homes_[entry];
   }
 
-  /// Backward, since an entry that is in no kernel is drawn where the rest of its call uses it.
+  /// Goes backward, because an entry that is in no kernel is drawn where the rest of its call uses it.
   void connect_calls() {
     for (auto entry = static_cast<ir::Origin>(entry_homes_.size()); entry-- > 0;) {
       const std::optional<std::size_t> call = graph_.call_of(entry);
@@ -88,7 +88,8 @@ private:
     }
   }
 
-  /// From the reader's own kernel if the value is computed there, and otherwise from the last one before it.
+  /// The edge starts in the reader's own kernel if the value is computed there, and otherwise in the last kernel before
+  /// it that computes the value.
   void add_edge(ir::Origin read, const std::string& reader, std::size_t home) {
     const Homes& homes = homes_of(read);
     const auto later = homes.upper_bound(home);

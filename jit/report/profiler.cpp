@@ -14,7 +14,7 @@ namespace {
 
 std::vector<std::int64_t> bytes_read_per_position(const ir::Kernel& kernel) {
   std::vector<std::int64_t> bytes(to_bits(kernel.inputs));
-  if (!kernel.traits.is<form::Fused>() || kernel.traits.loops) return {};
+  if (!kernel.traits.is<form::Fused, form::SegmentedFold>() || kernel.traits.loops) return {};
   for (ir::Id id = 0; id < kernel.program.size(); ++id) {
     const ir::Instruction& instruction = kernel.program[id];
     if (instruction.code != ir::Code::load) continue;

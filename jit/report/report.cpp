@@ -1,4 +1,4 @@
-// The public face of an explanation.
+// Implements the public `Report` on top of an `Explanation`.
 #include "floating_mode.hpp"
 #include "report/explanation.hpp"
 

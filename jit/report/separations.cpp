@@ -34,7 +34,8 @@ const char* reason_for(ir::Obstacle obstacle) {
   return "another kernel must run between them";
 }
 
-/// The compiler counts and checks by folds of its own, which the user has not written.
+/// The reason must not mention a fold that the user has not written. The compiler adds such folds to count and to
+/// check.
 const char* reason_after(const UserGraph::Call& first, ir::Obstacle obstacle) {
   if (obstacle != ir::Obstacle::whole_fold || (first.is_fold && !first.arranges)) return reason_for(obstacle);
   return first.is_filter ? reason_for(ir::Obstacle::filtered)
@@ -68,7 +69,7 @@ std::vector<std::string> separations_in(const Explanation& explanation) {
     if (!first || !second || first == second || std::ranges::find_first_of(readers, makers) != readers.end()) continue;
     const bool has_loop = graph.calls()[makers.empty() ? *first : *second].is_loop && makers.empty() != readers.empty();
     if (!has_loop && (makers.empty() || readers.empty())) continue;
-    // A step is not apart from its own loop.
+    // The step of a loop is not reported as separate from that loop.
     if (has_loop && graph.is_inside(separation.first, separation.second)) continue;
     found.try_emplace(
         {makers.empty() ? no_kernel : makers.front(), readers.empty() ? no_kernel : readers.back(), *first, *second},
@@ -81,7 +82,7 @@ std::vector<std::string> separations_in(const Explanation& explanation) {
     std::string sentence =
         fmt::format("{} and {}: {}", in_kernel(graph.calls()[first], maker), in_kernel(graph.calls()[second], reader),
                     reason_after(graph.calls()[first], obstacle));
-    // Several calls on one line read alike.
+    // Several calls on one line give the same sentence, which is said once.
     if (said.insert(sentence).second) sentences.push_back(std::move(sentence));
   }
   return sentences;

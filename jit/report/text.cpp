@@ -1,4 +1,4 @@
-// Tells a Plan in words.
+// Describes a Plan as text.
 #include "report/describe_kernel.hpp"
 #include "report/explanation.hpp"
 #include "threads.hpp"

@@ -17,9 +17,10 @@ public:
     std::string name;
     std::string place; ///< Empty for an operator.
     bool is_input = false, is_loop = false, is_filter = false, is_fold = false;
-    bool arranges = false; ///< It makes rows, sorts or groups, so a fold in it only counts or checks.
+    bool arranges = false; ///< It makes rows, sorts or groups, so any fold in it only counts or checks.
     std::set<std::size_t> reads = {};
-    std::string place_of_reader = {}; ///< For an operator: the first place that what it gives reaches.
+    /// For an operator, which has no place of its own: that of the first call that uses its result.
+    std::string place_of_reader = {};
 
     /// As in "sum at prices.cpp:41".
     [[nodiscard]] std::string text() const;

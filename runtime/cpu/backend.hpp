@@ -22,7 +22,7 @@ private:
   Resources& resources_;
 };
 
-/// The arrays must be in the call's frame.
+/// Runs one launch. The addresses of its arrays must already be in the call's frame.
 void launch_on_cpu(const KernelCall& call, Pool& pool, int threads);
 
 } // namespace espalier::detail

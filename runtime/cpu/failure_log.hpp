@@ -1,4 +1,5 @@
-// Where the threads of one launch on the CPU leave the failure of the earliest task.
+// Collects the failures of one launch on the CPU. Only that of the earliest task is kept, so the error does not depend
+// on the timing of the threads.
 #pragma once
 
 #include "../backend.hpp"

@@ -1,4 +1,4 @@
-// The private copies that threads scatter into.
+// Fills and merges the private copies of a destination that threads scatter into.
 #pragma once
 
 #include <espalier/detail/scalar.hpp>

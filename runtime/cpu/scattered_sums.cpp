@@ -20,13 +20,13 @@ constexpr std::int64_t fewest_updates_per_wide_copy = 8;
 
 constexpr std::int64_t updates_per_counter = 64;
 constexpr Bits allowance_per_average_load = 3;
-constexpr int first_allowance = 63; // Of all threads together.
+constexpr int first_allowance = 63; // The errors that a counter ignores at first, in all threads together.
 constexpr std::int64_t most_counters = std::int64_t{1} << 22;
 
 /// The rounding errors of one launch.
 ///
-/// Small updates of large elements all round, but a few roundings do an element no harm. So each thread counts errors
-/// by a hash of their position, which is cheap, and keeps only those that find their counter full.
+/// Every small update of a large element is rounded, but a few such errors do the element no harm. So each thread
+/// counts the errors by a hash of their position, which is cheap, and records an error only once its counter is full.
 class RoundingLedger : public RoundingSink {
 public:
   RoundingLedger(Pool& pool, std::int64_t updates, int threads)
@@ -60,14 +60,14 @@ private:
   };
   using Errors = std::pmr::unordered_map<Place, double, Hash>;
 
-  /// One thread's part.
+  /// One thread's part of the ledger.
   struct Page {
     Pooled<std::uint8_t> counts;
     Errors errors;
     Bits reports = 0;
   };
 
-  // An exception cannot pass through a kernel, so it waits for `settle`.
+  // An exception cannot pass through a kernel, so it is kept until `settle` rethrows it.
   static void report_to(RoundingSink* sink, Bits output, Bits position, Bits error) {
     auto& ledger = *static_cast<RoundingLedger*>(sink);
     try {
@@ -112,7 +112,8 @@ private:
   Bits least_allowance_;
 };
 
-/// While it lives, the kernel of a call adds to wide tables, or reports to a ledger.
+/// While this object lives, the kernel of the call adds its floating sums to wide tables, or reports their rounding
+/// errors to a ledger.
 class AccurateCall {
 public:
   AccurateCall(const KernelCall& call, Pool& pool, std::int64_t updates, int threads)
@@ -131,7 +132,7 @@ public:
   }
   AccurateCall(const AccurateCall&) = delete;
   AccurateCall& operator=(const AccurateCall&) = delete;
-  // A rank launches again with the same frame.
+  // This restores the frame, because the next part of a partial launch uses the same one.
   ~AccurateCall() {
     for (const Table& table : tables_) call_.frame[call_.output_word(table.output)] = table.destination;
     call_.frame[frame::wide_sums] = call_.frame[frame::roundings] = 0;

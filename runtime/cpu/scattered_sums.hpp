@@ -10,7 +10,7 @@
 
 namespace espalier::detail {
 
-/// As `run_kernel`.
+/// Runs the kernel as `run_kernel` does, and keeps its scattered sums accurate.
 void run_with_accurate_sums(const KernelCall& call, const cpu::Geometry& geometry, Pool& pool, int requested_threads);
 
 } // namespace espalier::detail

@@ -1,5 +1,5 @@
-// A stable parallel radix sort. One pass over memory deals the records into buckets by the top bits of their keys, and
-// each bucket is finished in the cache.
+// A stable parallel radix sort. One pass over memory partitions the records into buckets by the top bits of their keys,
+// and each bucket is then sorted in the cache.
 #include "cpu/routines.hpp"
 #include "cpu/sort_in_cache.hpp"
 #include "kernel_space.hpp"
@@ -17,7 +17,8 @@ constexpr std::int64_t task_length = std::int64_t{1} << 14;
 
 struct Nothing {};
 
-/// A payload is `Stored` in the arrays, and `Carried` in between, which for positions may be narrower.
+/// A payload has the type `Stored` in the input and the output, and `Carried` while it is sorted. For positions, that
+/// may be narrower.
 template <class Key, class Carried, class Stored = Carried> class Sorter {
 public:
   Sorter(const SortCall& call, Pool& pool, int threads)
@@ -26,7 +27,7 @@ public:
         input_{std::bit_cast<Key*>(call.keys), std::bit_cast<Stored*>(call.payload)},
         output_{std::bit_cast<Key*>(call.sorted_keys), std::bit_cast<Stored*>(call.sorted_payload)} {}
 
-  // A task takes the rows that start in its part of the rows and elements.
+  // The rows and the elements together are cut into equal parts, and a task takes the rows that start in its part.
   void run() {
     const std::array<std::int64_t, 2> one_row{0, call_.count};
     const std::int64_t* offsets =
@@ -38,7 +39,7 @@ public:
              rows.begin();
     };
     const std::int64_t tasks = divide_up(call_.rows + call_.count, task_length);
-    // A long row reaches beyond its task, so a task has at most one.
+    // A long row reaches beyond its task's part, so a task has at most one of them.
     Pooled<Part> long_rows(to_bits(tasks), &pool_);
     for_each_task(call_.rows > 1 ? threads_ : 1, tasks, [&](int thread, std::int64_t task) {
       for (auto row = static_cast<std::int64_t>(first_row(task)), end = static_cast<std::int64_t>(first_row(task + 1));
@@ -71,7 +72,7 @@ private:
 
   struct Columns {
     Key* keys;
-    Stored* payload; ///< Null for positions.
+    Stored* payload; ///< Null if the payload is each key's position.
   };
 
   struct Part {
@@ -136,7 +137,7 @@ private:
     return KeyRange<Key>::between(std::ranges::min(lows), std::ranges::max(highs));
   }
 
-  /// Deals the records into `buckets_` by the bits of their keys above `shift`, and gives where each bucket lies.
+  /// Partitions the records into `buckets_` by the bits of their keys above `shift`, and gives where each bucket lies.
   Pooled<Part> deal(Columns from, Part part, Key lowest, int shift, std::size_t digits) {
     Pooled<Pooled<std::int64_t>> places(to_bits(threads_), Pooled<std::int64_t>(digits, &pool_), &pool_);
     for_each_task(threads_, threads_, [&](int, std::int64_t k) {
@@ -156,7 +157,7 @@ private:
       auto* const records = reinterpret_cast<Record*>(buckets_.data());
       for_each_record(from, part.share(k, threads_), [=](Record record) {
         Record* const place = records + own[Key(record.key - lowest) >> shift]++;
-        // Far more streams are written than the processor can follow by itself.
+        // This writes to far more places than the hardware prefetcher can follow, so it prefetches in software.
         __builtin_prefetch(std::bit_cast<void*>(std::bit_cast<std::uintptr_t>(place) + 64), 1);
         *place = record;
       });
@@ -164,7 +165,7 @@ private:
     return buckets;
   }
 
-  // A bucket that is still long passes through the output, and is dealt again.
+  // A bucket that is still too large for the cache is moved to the output, and partitioned again from there.
   void sort_long(Columns from, Part part) {
     const KeyRange<Key> range = range_of(from.keys, part);
     const int wanted = static_cast<int>(std::bit_width(to_bits(part.size() / wanted_bucket)));

@@ -10,7 +10,7 @@
 
 namespace espalier::detail {
 
-/// Keys from `lowest` on, whose distance from it has `bits` bits.
+/// A range of keys: they are at least `lowest`, and their distance from it fits in `bits` bits.
 template <class Key> struct KeyRange {
   Key lowest = 0;
   int bits = 0;
@@ -83,7 +83,7 @@ private:
     return records.data();
   }
 
-  // With about a record per digit, one insertion sort finishes nearly all.
+  // With about one record for each value of the digit, an insertion sort has little left to do.
   static Record* from_the_top(std::span<Record> records, Record* spare, KeyRange<Key> range, int width) {
     const int shift = range.bits - width;
     const std::size_t digits = std::size_t{1} << width;

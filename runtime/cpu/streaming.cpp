@@ -1,4 +1,4 @@
-// Stores that go around the cache.
+// The streaming stores that the runtime makes itself. runtime/streaming.hpp decides where they are used.
 #include "cpu/launch.hpp"
 
 #if defined(__SSE2__)

@@ -91,7 +91,7 @@ private:
   struct Span {
     std::int64_t begin = 0, end = 0; ///< The tile's indices on this axis.
     std::int64_t origin = 0;         ///< The index of its buffers' first element.
-    bool is_clipped = true;          ///< Margins end at the grid's edges.
+    bool is_clipped = true;          ///< Margins end at the grid's edges, and do not wrap around.
   };
 
   void locate(std::int64_t tile) {
@@ -181,7 +181,7 @@ private:
   Buffer memory_;
   Pooled<Bits> frame_, words_;
   Pooled<Span> axes_;
-  Pooled<std::size_t> places_; ///< Which part of the memory each buffer has now.
+  Pooled<std::size_t> places_; ///< Which part of the memory each buffer has now. A loop's state alternates between two.
   Pooled<bool> is_whole_grid_;
 };
 

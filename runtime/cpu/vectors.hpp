@@ -1,4 +1,4 @@
-// Lets the routines, which are built for the oldest processor, use the vectors of the one that runs them.
+// Lets the library kernels, which are built for the oldest processor, use the vectors of the one that runs them.
 #pragma once
 
 #include <bit>
@@ -10,7 +10,8 @@ namespace espalier::detail {
 inline constexpr int narrowest_vector_bytes = 16;
 inline constexpr std::int64_t prefetched_elements = 512;
 
-/// The widest that this processor has, and that `instruction_set` allows. That is empty, or as `ESPALIER_CPU`.
+/// The size of the widest vector that this processor has and that `instruction_set` allows. That is a value of
+/// `ESPALIER_CPU`, or empty for no limit.
 inline int usable_vector_bytes([[maybe_unused]] std::string_view instruction_set) {
 #if defined(__x86_64__)
   const bool allows_all = instruction_set.empty() || instruction_set == "x86-64-v4";
@@ -32,7 +33,7 @@ template <class Work> void with_vectors([[maybe_unused]] int usable_bytes, const
   work.template operator()<narrowest_vector_bytes>();
 }
 
-/// The element need not exist.
+/// Prefetches an element, which may lie outside the array.
 template <class T> [[gnu::always_inline]] inline void prefetch_element(const T* start, std::int64_t offset) {
   __builtin_prefetch(
       std::bit_cast<const void*>(std::bit_cast<std::intptr_t>(start) + (offset * std::intptr_t{sizeof(T)})));

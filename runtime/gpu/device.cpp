@@ -31,7 +31,7 @@ private:
   bool pushed_;
 };
 
-// Devices are never destroyed, so that tensors can be, whenever a program ends.
+// Devices are never destroyed, so that a tensor can free its memory however late it is destroyed at exit.
 const Device& Device::open() {
   static std::mutex mutex;
   static auto* const opened = new std::map<std::string, Device>;
@@ -83,7 +83,7 @@ Device::Device(const std::string& library) : driver_(library) {
   if (attribute(cu::memory_pools_supported) != 0) create_pool(device);
 }
 
-// The pool is our own, because the default one's settings are the user's.
+// We create a memory pool of our own, because the settings of the default pool belong to the user.
 void Device::create_pool(int device) {
   const cu::PoolProperties properties{.device = device};
   driver_.require(driver_.cuMemPoolCreate(&pool_, &properties), "cannot create a pool on the GPU");

@@ -21,10 +21,10 @@ class Device {
 public:
   /// The device of the driver that `ESPALIER_CUDA_DRIVER` names, or of the system's. Raises `DeviceError`.
   static const Device& open();
-  /// Null in place of the error.
+  /// As above, but gives null where that would raise.
   static const Device* try_open();
 
-  /// Ten times the major version, plus the minor.
+  /// The compute capability: ten times the major version, plus the minor.
   [[nodiscard]] int capability() const { return capability_; }
 
   // These are queued on the stream, and raise `DeviceError` or `MemoryError`.
@@ -37,7 +37,7 @@ public:
   void copy(Address to, Address from, std::size_t bytes) const;
   void launch(Handle function, std::int64_t blocks, int threads, std::span<std::uint64_t> words) const;
 
-  // These wait for all that is queued.
+  // These wait until all queued work is done.
   void download(void* to, Address from, std::size_t bytes) const;
   void synchronize() const;
 

@@ -1,5 +1,6 @@
 // The part of the CUDA driver API that we use. It is declared here and opened with `dlopen`, so that one build serves
-// machines with and without CUDA. Where the toolkit is installed, a test holds all of this against its `cuda.h`.
+// machines with and without CUDA. Where the toolkit is installed, a test checks these declarations against its
+// `cuda.h`.
 #pragma once
 
 #include <cstddef>

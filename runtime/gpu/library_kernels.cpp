@@ -27,7 +27,7 @@ public:
   virtual Buffer allocate(std::int64_t count, int bytes) = 0;
   virtual void clear(Bits address, std::size_t bytes) = 0;
   virtual void launch(const LibraryStep& step, std::int64_t grid, std::span<Bits> words) = 0;
-  /// Waits for the steps so far.
+  /// Waits for the steps so far, and reads an `int64_t` that they have written.
   virtual std::int64_t read_integer(Bits address) = 0;
 };
 

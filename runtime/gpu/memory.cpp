@@ -9,7 +9,8 @@
 namespace espalier::detail::gpu {
 namespace {
 
-/// Copies its memory to the host when that is first read. Nothing writes to an array that the host can see.
+/// Owns memory on the GPU, and copies it to the host when the host first reads it. That copy stays valid, because
+/// nothing writes to an array that the host can see.
 class Mirrored : public Buffer::Owner {
 public:
   Mirrored(const Device& device, Address address, std::size_t bytes)

@@ -54,13 +54,14 @@ public:
     context_.group.pass_milestones(most_stages_begun);
   }
 
-  // Without this, the others could go on for ever in a loop that only one rank's failure ends.
+  // Without this check, the other ranks could go on forever in a loop that only one rank's failure ends.
   void end_step() override {
     if (std::exchange(may_have_failed_, false) || may_be_canceled_) context_.group.check_for_failure();
   }
 
 private:
-  /// A segmented kernel's first input has its offsets. Those that are out of order fail in the kernel.
+  /// Finds where the elements are cut from the offsets, which are a segmented fold's first input. Offsets that are out
+  /// of order are clamped here, and fail in the kernel.
   [[nodiscard]] Cuts element_cuts(const KernelCall& call, const Cuts& rows) const {
     const Buffer offset = deliver(context_, call.buffers[call.launch.inputs[0]], [&](int rank) {
       return Range{rows[rank].end * offset_bytes, (rows[rank].end + 1) * offset_bytes};
@@ -73,7 +74,7 @@ private:
     return Cuts(std::move(places));
   }
 
-  /// A row goes to the rank whose even share of all rows and elements has its middle.
+  /// Cuts the sum of rows and elements evenly, and gives each row to the rank whose part holds the row's middle.
   [[nodiscard]] Cuts balanced_rows(const KernelCall& call) const {
     Group& group = context_.group;
     const Cuts rows = Cuts::even(call.extents[0], group.size());

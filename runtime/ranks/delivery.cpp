@@ -11,7 +11,7 @@ namespace {
 
 constexpr std::int64_t widest_filled_gap = std::int64_t{1} << 16;
 
-/// Addresses, of which only some have memory.
+/// A range of reserved addresses, of which only some are backed by memory.
 struct Reservation final : Buffer::Owner {
   explicit Reservation(std::size_t length)
       : bytes(length), start(mmap(nullptr, bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0)) {}
@@ -23,7 +23,8 @@ struct Reservation final : Buffer::Owner {
   void* start;
 };
 
-// A wrapped halo lies at both ends of an array, and a kernel has one address for it.
+// A wrapped halo lies at both ends of an array, but a kernel has only one address for the array. So a window with a
+// wide gap reserves addresses for all of it, and maps only the pages that are used.
 Window blank_window(Pool& pool, const Ranges& ranges) {
   const Range hull{ranges.front().begin, ranges.back().end};
   const std::int64_t used = size_of(ranges);

@@ -1,4 +1,5 @@
-// Brings each rank the ranges of split arrays that it wants. All ranks know what all want, so none has to ask.
+// Brings each rank the ranges of split arrays that it needs. Every rank can work out what the others need, so no
+// requests are sent.
 #pragma once
 
 #include "pool.hpp"
@@ -13,7 +14,7 @@ struct Context {
   int threads = 0;
 };
 
-/// Some ranges of an array's bytes, as far from each other as they are in the array.
+/// Memory that holds some ranges of an array's bytes, at the same distances from each other as in the whole array.
 struct Window {
   Buffer memory;
   std::int64_t first = 0; ///< The byte of the array at which `memory` starts.
@@ -31,9 +32,10 @@ class Delivery {
 public:
   explicit Delivery(const Context& context) : context_(context) {}
 
-  /// With `in_one_window`, a rank will ask for all that it wants at once, so messages go straight there.
+  /// Orders the ranges of an array, and gives the array's number. With `in_one_window`, this rank will use all its
+  /// ranges at once, so messages are received directly into one window.
   std::size_t add(const Buffer& array, const Wanted& wanted, bool in_one_window);
-  /// `meanwhile` may use what this rank had already.
+  /// Moves what was ordered. `meanwhile` runs in the meantime, and may use the data that this rank had already.
   void run(FunctionView<> meanwhile);
   [[nodiscard]] Window window(std::size_t array, const Ranges& ranges) const;
 
@@ -48,10 +50,10 @@ private:
   Context context_;
   std::vector<std::vector<Source>> sources_; ///< For each array. The first is this rank's own part.
   std::vector<Message> sent_, received_;
-  bool moves_anything_ = false; ///< On any rank.
+  bool moves_anything_ = false; ///< Whether any rank sends anything.
 };
 
-/// One range of an array for each rank, which may be the memory that it has already.
+/// Brings each rank one range of an array. If it has that range already, nothing is copied.
 Buffer deliver(const Context& context, const Buffer& array, const std::function<Range(int rank)>& wanted);
 Buffer part_of(const Context& context, const Buffer& array, const Cuts& bytes);
 Buffer whole_of(const Context& context, const Buffer& array, std::int64_t bytes);

@@ -5,9 +5,9 @@ namespace {
 
 using Size = step::Output::Size;
 
-// A position that runs a loop counts as this many.
+// A position that runs a kernel loop counts as this many, when a launch is tested for being small.
 constexpr double positions_per_loop = 64;
-// A share may begin and end within a row, and a boundary may add one at each end.
+// The extra rows that a rank may read: its part may begin and end within a row, and a boundary may add one at each end.
 constexpr double edge_rows = 4;
 
 std::int64_t longest_of(const Cuts& parts) {
@@ -90,7 +90,8 @@ void Division::divide_elements() {
   elements_ = given_.find_elements(rows_);
 }
 
-// A rank may get a small array's worth beyond what it has, or beyond what its share of the work accounts for.
+// A rank may receive `small_size` elements beyond those that it has, or beyond those that its share of the work
+// explains.
 void Division::refuse_wide_reads(int rank) const {
   const LaunchRange own = range_of(rank);
   const std::vector<Reach> reach = reach_of(split_.terms, given_.measures, with_margins(own.first_axis), own.elements);

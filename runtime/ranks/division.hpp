@@ -1,4 +1,5 @@
-// Which part of a launch each rank runs, and what it needs for that. All ranks work this out alike, without a message.
+// Decides which part of a launch each rank runs, and what data it needs for that. All ranks work this out in the same
+// way, without a message.
 #pragma once
 
 #include "kernel_space.hpp"
@@ -10,13 +11,14 @@
 
 namespace espalier::detail::ranks {
 
-/// Of an array. A rank that would be sent more, as for one huge row, is taken to collect it.
+/// The largest fraction of an array that one rank may be sent. More than that, as for one huge row, counts as
+/// collecting the array on one rank, which is refused.
 constexpr double largest_share = 0.75;
 
 /// Thrown for a launch that would need more than a small array on one rank.
 struct Refusal {
   std::size_t kernel = 0;
-  std::optional<std::uint32_t> origin; ///< Of the read that is at fault.
+  std::optional<std::uint32_t> origin; ///< The entry of the listing that made the read which needs too much.
   std::int64_t elements = 0;
   bool is_whole = false; ///< The kernel cannot be divided at all.
 };
@@ -28,11 +30,11 @@ bool is_crowded(const Cuts& parts, const Sharing& sharing);
 struct Circumstances {
   std::vector<std::int64_t> extents, measures;
   std::vector<Layout> layouts;
-  std::int64_t steps = 1; ///< Of a tiled loop.
-  /// Where the elements of a segmented kernel are cut, if its rows are cut there. Without it, they are taken to be
-  /// even.
+  std::int64_t steps = 1; ///< The steps that this launch of a tiled loop takes.
+  /// Gives where the elements of a segmented fold are cut, given the cuts between its rows. If it is null, the elements
+  /// are assumed to be cut evenly.
   std::function<Cuts(const Cuts& rows)> find_elements = nullptr;
-  /// Where to cut its rows, so that each rank has about as many rows and elements together.
+  /// Gives cuts between its rows that leave each rank about the same sum of rows and elements.
   std::function<Cuts()> balance_rows = nullptr;
 };
 
@@ -41,9 +43,9 @@ public:
   /// Throws `Refusal`.
   Division(const step::Launch& launch, const KernelTraits& traits, Circumstances given, const Sharing& sharing);
 
-  /// Whether each rank runs all of it.
+  /// Whether each rank runs the whole launch.
   [[nodiscard]] bool is_whole() const { return is_whole_; }
-  /// Whether the ranks' folds and scans run on into each other.
+  /// Whether rows are cut, so that a fold or a scan continues from one rank to the next.
   [[nodiscard]] bool cuts_rows() const { return !is_whole_ && !begins_outer(traits_); }
   [[nodiscard]] std::int64_t extent() const { return given_.measures[0]; }
   [[nodiscard]] const Space& space() const { return space_; }
@@ -52,12 +54,12 @@ public:
   [[nodiscard]] const Layout& layout(std::size_t array) const { return given_.layouts[array]; }
   [[nodiscard]] std::int64_t length_of(std::size_t array) const;
   [[nodiscard]] std::int64_t bytes_of(std::size_t array) const;
-  /// In elements: those that each rank has the start of.
+  /// Where an array is cut, in elements. Each rank has the rows whose start it holds.
   [[nodiscard]] Cuts elements_of(std::size_t array) const;
   /// The bytes of each array that running `range` can read. Arrays that are whole have none.
   [[nodiscard]] std::vector<Ranges> needs(const LaunchRange& range) const;
 
-  /// In elements. Empty if each rank has all of it.
+  /// Where an output is cut, in elements. Empty if each rank has all of it.
   [[nodiscard]] std::optional<Cuts> cuts_of(std::size_t output) const;
   [[nodiscard]] std::int64_t count_of(std::size_t output) const;
   /// The array that an output starts as.

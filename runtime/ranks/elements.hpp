@@ -1,4 +1,4 @@
-// Loops over the elements that one rank has, whose size is known only at run time.
+// Loops over the elements that one rank has. The size of an element is known only at run time.
 #pragma once
 
 #include "ranks/delivery.hpp"
@@ -19,7 +19,7 @@ template <class Action> void with_word(int size, const Action& action) {
 /// Calls `work` on parts of `all`, on all threads.
 void in_parts(const Context& context, Range all, FunctionView<Range> work);
 
-/// The element at each position, or 0 outside `held`, which are the positions that `elements` has.
+/// Gives the element at each position. `elements` has those at the positions `held`, and any other position gives 0.
 Buffer gathered(const Context& context, const Buffer& elements, int size, std::span<const std::int64_t> positions,
                 Range held);
 

@@ -30,12 +30,12 @@ template <class... E> constexpr std::array<ErrorKind, sizeof...(E)> kinds_of() {
                     [](const std::string& text) { return std::make_exception_ptr(E(text)); }}...};
 }
 
-// The last stands for all others.
+// The last kind stands for all exceptions that are not listed.
 constexpr auto error_kinds =
     kinds_of<ShapeError, BoundsError, ArithmeticError, CheckError, MemoryError, DeviceError, CanceledError, FileError,
              FormatError, DistributionError, SpeculationFailed, Error>();
 
-/// The number of its kind, then its message.
+/// A failure as bytes: the number of its kind, then its message.
 std::string encoded(const std::exception_ptr& failure) {
   std::size_t kind = 0;
   try {

@@ -1,7 +1,7 @@
 // The ranks that run a program together, and how they stay in step when one fails.
 //
-// Whatever communicates first asks all ranks whether one has failed. A rank that has leaves its work, and answers the
-// next such question. So each question meets an answer, and nothing waits for a message that will not come.
+// Every communication starts with a status check, a collective that asks whether any rank has failed. A failed rank
+// abandons its work but still joins the next status check, so no other rank waits for it forever.
 #pragma once
 
 #include "ranks/ranges.hpp"
@@ -41,13 +41,14 @@ public:
   /// The `hash_seed` of rank 0.
   [[nodiscard]] Bits seed() const { return seed_; }
 
-  /// If `work` throws on any rank, this throws on all. The rest may be called only from within it.
+  /// If `work` throws on any rank, this throws on all. The functions below may be called only from within `work`.
   void together(FunctionView<> work);
-  /// Of several failures, that with the fewest of these before it is the one that all throw.
+  /// Counts progress through the run. If several ranks fail, all throw the failure that came after the fewest
+  /// milestones.
   void pass_milestones(std::int64_t count) { milestones_ += count; }
   void check_for_failure();
 
-  /// The first thing that `work` does. Raises `DistributionError` unless all ranks make the same `call` with the same
+  /// Must be the first call in `work`. Raises `DistributionError` unless all ranks make the same `call` with the same
   /// claims. Gives the claims of each rank.
   std::vector<std::array<Bits, most_claims>> require_alike(std::string_view call, std::span<const Claim> claims);
 
@@ -57,14 +58,14 @@ public:
     transport_->gather(std::as_bytes(own), std::as_writable_bytes(std::span(all)));
     return all;
   }
-  /// For parts of these sizes.
+  /// The cuts between the parts of all ranks, given the size of this rank's part.
   Cuts cuts_for(std::int64_t own_size) { return Cuts::from_sizes(gather<std::int64_t>({&own_size, 1})); }
   std::vector<std::int64_t> trade(const std::vector<std::int64_t>& to);
   void broadcast(std::span<std::byte> bytes, int root);
 
-  /// `meanwhile` runs while the messages are under way.
+  /// Sends and receives messages. `meanwhile` runs while they are under way.
   void exchange(std::span<const Message> sent, std::span<const Message> received, FunctionView<> meanwhile);
-  /// The same without a question, for when no rank can have left since the last.
+  /// The same without a status check, for when no rank can have abandoned its work since the last one.
   void exchange_at_once(std::span<const Message> sent, std::span<const Message> received);
 
 private:

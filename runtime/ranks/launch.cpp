@@ -72,7 +72,7 @@ private:
     const bool is_routed = output.size == Size::source && split_.roles.scatters == Roles::Scatters::routed;
     const bool has_own_positions = output.size == Size::at_most || (output.size == Size::source && !is_routed);
     call_.frame[call_.output_word(k)] = memory.address() - to_bits(has_own_positions ? 0 : own.begin * size);
-    // Threads cannot have private copies of a part.
+    // A huge count keeps threads from making private copies, which do not work for a part of an array.
     counts_.push_back(is_routed ? std::int64_t{1} << 40 : own.size());
     Buffer& buffer = call_.buffers[output.buffer];
     buffer = cuts && output.size != Size::at_most ? split_buffer(context_.group, cuts->times(size), memory) : memory;

@@ -20,10 +20,11 @@ Buffer own_part(const Buffer& array);
 /// Raises `DistributionError` if `array` is split over other ranks than these.
 void require_group(const Buffer& array, const Group& group);
 
-/// The rows that each rank has the start of, or of a whole array an even share.
+/// Cuts an array between rows. Each rank gets the rows whose start it has, or an even share if the array is whole.
 Cuts rows_of(const Layout& layout, std::int64_t rows, std::int64_t row_bytes, int ranks);
 
-/// Replaces the buffer of each array among `columns`. That of the imaginary parts follows that of the real ones.
+/// Replaces the buffer of each array among `columns`. The imaginary parts of a complex array stay in the buffer of its
+/// real parts.
 void replace_buffers(std::span<Column> columns, const std::function<Buffer(const Column&)>& replacement);
 std::int64_t row_bytes_of(const Column& column);
 std::int64_t bytes_of(const Column& column);

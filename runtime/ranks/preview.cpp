@@ -61,7 +61,7 @@ private:
     if (sharing_.ranks > 1) exchanges_.push_back({.step = step_, .kind = kind, .buffer = buffer, .bytes = bytes});
   }
 
-  /// Parts that data decides are taken to be even.
+  /// Where the sizes of the parts depend on data, they are assumed to be even.
   [[nodiscard]] Circumstances circumstances(const step::Launch& launch, const KernelTraits& traits) const {
     // Only the steps of a tiled loop can be unknown here. They are taken to be the most.
     const int steps = traits.is<form::TiledPipeline>() ? traits.as<form::TiledPipeline>().tiles.depth : 1;

@@ -1,4 +1,4 @@
-// What the ranks will exchange, as far as a Plan's arguments tell. Nothing runs.
+// Predicts what the ranks will exchange, as far as a Plan's arguments tell, without running anything.
 #pragma once
 
 #include "executor.hpp"
@@ -11,10 +11,10 @@ struct Exchange {
     halo,    ///< A few rows beyond a rank's own.
     rows,    ///< Any other part of an array.
     whole,   ///< All of a small array.
-    element, ///< One that the Plan reads.
+    element, ///< One element that the Plan reads.
     totals,
     prefix,
-    counts, ///< Of a filter's parts.
+    counts, ///< The sizes of a filter's parts.
     all_to_all,
   };
   std::size_t step = 0;

@@ -11,7 +11,7 @@ namespace espalier::detail::ranks {
 
 using detail::Range;
 
-/// In order, with gaps between them, and none empty.
+/// Ranges that are sorted and not empty, and that neither overlap nor touch.
 using Ranges = std::vector<Range>;
 
 /// Brings any ranges into that form.
@@ -24,7 +24,7 @@ class Cuts {
 public:
   Cuts() = default;
   explicit Cuts(std::vector<std::int64_t> places) : places_(std::move(places)) {}
-  /// Lower ranks get the longer parts.
+  /// Cuts `total` as evenly as possible. Lower ranks get the longer parts.
   static Cuts even(std::int64_t total, int ranks);
   static Cuts from_sizes(const std::vector<std::int64_t>& sizes);
 
@@ -39,9 +39,9 @@ public:
   }
 
   [[nodiscard]] Cuts times(std::int64_t factor) const;
-  /// Those of what is left without the first `offset`.
+  /// The cuts of what is left after the first `offset` are dropped.
   [[nodiscard]] Cuts from(std::int64_t offset) const;
-  /// For `count` rows of `length`, each of which goes to the rank that has its start.
+  /// The cuts between `count` rows of `length`, each of which goes to the rank that has its start.
   [[nodiscard]] Cuts in_rows(std::int64_t count, std::int64_t length) const;
   bool operator==(const Cuts&) const = default;
 

@@ -9,14 +9,14 @@
 
 namespace espalier::detail::ranks {
 
-/// Empty if it can be anything.
+/// The values that an index can take. It is empty if nothing is known about them.
 using Reach = std::optional<Ranges>;
 
-/// One for each term.
+/// Evaluates each term on intervals, given the values of the kernel's first index and of a segmented fold's second.
 std::vector<Reach> reach_of(std::span<const Term> terms, std::span<const std::int64_t> measures, const Ranges& first,
                             Range elements);
 
-/// Where `range` lands when it is taken around an axis.
+/// The indices of `range`, modulo the extent of a cyclic axis.
 Ranges wrapped(Range range, std::int64_t extent);
 
 } // namespace espalier::detail::ranks

@@ -15,7 +15,7 @@ template <class Key, class Payload> struct RunPair {
     return static_cast<Key>(keys[later] ^ sign) < static_cast<Key>(keys[earlier] ^ sign);
   }
 
-  /// Where the first run is when the result has come to `place`.
+  /// How far the merge has advanced in the first run when its result has reached `place` (a merge path search).
   [[nodiscard]] std::int64_t first_run_at(std::int64_t place) const {
     const auto* const keys = reinterpret_cast<const Key*>(from.keys.data());
     std::int64_t low = std::max(begin, place - (end - middle));

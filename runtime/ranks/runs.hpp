@@ -13,7 +13,7 @@ struct Records {
   std::int64_t count = 0;
 };
 
-/// It overwrites `records`, and takes as much memory again.
+/// Merges the sorted runs of `records`. It overwrites them, and takes as much memory again.
 Records merged(const Context& context, const form::Sort& traits, Records records, const Cuts& runs);
 
 } // namespace espalier::detail::ranks

@@ -5,7 +5,7 @@
 namespace espalier::detail::ranks {
 namespace {
 
-/// Replaces each receiver by its element's place, and gives how many go to each.
+/// Replaces each element's receiver by its position among the elements that are sent. Gives how many go to each rank.
 std::vector<std::int64_t> number_by_receiver(std::span<std::int64_t> receivers, int ranks) {
   std::vector<std::int64_t> counts(to_bits(ranks));
   for (const std::int64_t receiver : receivers) {
@@ -30,7 +30,7 @@ Buffer Shuffle::move(const Buffer& elements, int size, const Cuts& to, const Cut
   const auto bytes = [&](Range range) { return Range{range.begin * size, range.end * size}; };
   std::vector<Message> sent;
   std::vector<Message> received;
-  // Each starts with its neighbor, so that not all send to one at a time.
+  // Each rank starts with its neighbor, so that the ranks do not all send to the same one at once.
   for (int distance = 1; distance < to.ranks(); ++distance) {
     const int peer = (me + distance) % to.ranks();
     if (!to[peer].empty()) sent.push_back({.peer = peer, .bytes = out[bytes(to[peer])]});

@@ -5,7 +5,8 @@
 
 namespace espalier::detail::ranks {
 
-/// Each rank has a run of elements for each. It gets those that are for it, in the order of their senders.
+/// An all-to-all exchange of elements that are already grouped by receiver. Each rank receives its elements in the
+/// order of their senders.
 class Shuffle {
 public:
   Shuffle(const Context& context, const std::vector<std::int64_t>& counts);
@@ -13,7 +14,7 @@ public:
   [[nodiscard]] std::int64_t received() const { return from_.total(); }
   [[nodiscard]] const Cuts& senders() const { return from_; }
   [[nodiscard]] Buffer forth(const Buffer& elements, int size) const { return move(elements, size, to_, from_); }
-  /// Returns an answer for each element to where that came from.
+  /// Sends an answer for each element back to the rank that the element came from.
   [[nodiscard]] Buffer back(const Buffer& answers, int size) const { return move(answers, size, from_, to_); }
 
 private:
@@ -23,7 +24,7 @@ private:
   Cuts to_, from_;
 };
 
-/// The same for elements in any order, which keep it among those for one rank.
+/// An all-to-all exchange of elements in any order. Those that go to the same rank keep their order.
 class Deal {
 public:
   static constexpr std::int64_t nowhere = -1;
@@ -39,7 +40,7 @@ public:
 private:
   Context context_;
   Buffer memory_;
-  std::span<std::int64_t> places_; ///< Of each element, among those that are sent.
+  std::span<std::int64_t> places_; ///< The position of each element among those that are sent.
   Shuffle shuffle_;
 };
 

@@ -1,4 +1,5 @@
-// Sorts across ranks. Each sorts its own records, deals them out by samples from all, and merges the runs that it gets.
+// A sample sort across ranks. Each rank sorts its own records, partitions them by splitters that are sampled from all
+// ranks, and merges the sorted runs that it receives.
 #include "cpu/routines.hpp"
 #include "ranks/all_to_all.hpp"
 #include "ranks/runs.hpp"
@@ -31,7 +32,7 @@ struct Sample {
   auto operator<=>(const Sample&) const = default;
 };
 
-/// How many of this rank's sorted records go to each.
+/// How many of this rank's sorted records go to each rank.
 std::vector<std::int64_t> shares_of(Group& group, Type type, const Records& own, const Cuts& cuts) {
   const auto sample_at = [&](std::int64_t k) {
     const Bits key = load_bits(type, own.keys.data(), k);

@@ -49,7 +49,8 @@ Totals Combiner::finish(std::initializer_list<const Totals*> blocks, bool publis
 Totals Combiner::combine(const Totals& earlier, const Totals& later) const { return finish({&earlier, &later}, false); }
 void Combiner::publish(const Totals& totals) const { std::ignore = finish({&totals}, true); }
 
-// In each round a rank learns the total of twice as many before it. One that fails goes on passing messages.
+// A scan by recursive doubling: in each round, a rank learns the total of twice as many ranks before it. A rank whose
+// operator fails goes on passing messages, so that the others do not wait for it.
 void Combiner::scan_ranks(Totals& through, Totals* before) const {
   Group& group = context_.group;
   const int place = in_order(group.rank());
@@ -73,7 +74,7 @@ void Combiner::scan_ranks(Totals& through, Totals* before) const {
   if (failure) std::rethrow_exception(failure);
 }
 
-// One rank's bits go to all, so that they take the same branches.
+// One rank's result is broadcast, so that all ranks have the same bits and take the same branches.
 Totals Combiner::of_all_ranks(Totals own) const {
   scan_ranks(own, nullptr);
   context_.group.broadcast(own, in_order(context_.group.size() - 1));

@@ -1,5 +1,5 @@
-// The totals of a kernel's folds over some of its first axis, and their combination across ranks. The kernel's own
-// code combines them, always in the order of the axis.
+// Combines the totals that the ranks have for a kernel's folds, when each has run a part of the first axis. The
+// kernel's own code combines them, always in the order of that axis.
 #pragma once
 
 #include "../backend.hpp"
@@ -22,14 +22,14 @@ public:
   void publish(const Totals& totals) const;
 
   [[nodiscard]] Totals of_all_ranks(Totals own) const;
-  /// `none` are those of no element.
+  /// Gives the total of the ranks before this one. `none` must be the totals of no elements.
   [[nodiscard]] Totals of_earlier_ranks(Totals own, Totals none) const;
 
 private:
   [[nodiscard]] Totals packed(const Buffer& partials, std::size_t stride) const;
   [[nodiscard]] Totals finish(std::initializer_list<const Totals*> blocks, bool publishes) const;
   void scan_ranks(Totals& through, Totals* before) const;
-  /// The rank at a place in the order of the axis, and the reverse.
+  /// Maps a place in the order of the axis to its rank, and also a rank to its place.
   [[nodiscard]] int in_order(int rank) const { return split_.is_reversed ? context_.group.size() - 1 - rank : rank; }
 
   Context context_;

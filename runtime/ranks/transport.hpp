@@ -1,4 +1,4 @@
-// What ranks need of a library that passes messages. The component `espalier::mpi` has the one there is.
+// What ranks need of a message-passing library. The component `espalier::mpi` has the only implementation.
 #pragma once
 
 #include <cstddef>
@@ -26,12 +26,13 @@ public:
   /// Raises `DistributionError` if some rank is known to have left for good.
   virtual void require_all_present() const = 0;
 
-  /// Of numbers from 0 up. Raises `DistributionError` if some rank has left for good.
+  /// The least of the ranks' numbers, none of which may be negative. Raises `DistributionError` if some rank has left
+  /// for good.
   virtual std::int64_t least(std::int64_t own) = 0;
   virtual void broadcast(std::span<std::byte> bytes, int root) = 0;
   /// Fills `all` with what each rank has, in their order.
   virtual void gather(std::span<const std::byte> own, std::span<std::byte> all) = 0;
-  /// Each has a number for each rank.
+  /// An all-to-all exchange of one number between each pair of ranks.
   virtual void trade(std::span<const std::int64_t> to, std::span<std::int64_t> from) = 0;
 
   /// Between two ranks, messages arrive in the order in which they are listed.

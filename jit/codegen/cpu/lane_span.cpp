@@ -105,10 +105,15 @@ void walk_lane_span(Emitter& emitter, const LaneSpan& span, const Row& subarrays
                     [&](Lanes first) { step(first, per_step * size, std::nullopt); });
   if (per_step == 1) return;
   const std::int64_t per_vector = std::max<std::int64_t>(lanes / size, 1);
-  builder.for_range(whole, subarrays.length, per_vector, [&](Lanes first) {
+  const auto masked_step = [&](Lanes first) {
     const Lanes left = builder.apply(Op::min, builder.minus(subarrays.length, first), builder.integer(per_vector));
     step(first, per_vector * size, builder.times(left, builder.integer(size)));
-  });
+  };
+  if (span.vectors == 1) {
+    builder.when(builder.less(whole, subarrays.length), [&] { masked_step(whole); });
+  } else {
+    builder.for_range(whole, subarrays.length, per_vector, masked_step);
+  }
 }
 
 void walk_spanning(Emitter& emitter, const ir::Ids& indices, Lanes begin, Lanes end, const ir::Ids& work,
