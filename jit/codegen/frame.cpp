@@ -15,7 +15,8 @@ int Frame::output_word(int number) const {
 }
 
 Lanes Frame::scalar(const ir::Instruction& parameter) const {
-  return builder_.from_word(header(frame::first_argument + static_cast<int>(parameter.number)), parameter.type);
+  return builder_.from_word(header(frame::first_argument + static_cast<int>(parameter.as<ir::Parameter>().slot)),
+                            parameter.type);
 }
 
 Pointer Frame::readable(Lanes address, Type type) const {
@@ -25,8 +26,8 @@ Pointer Frame::readable(Lanes address, Type type) const {
 }
 
 Pointer Frame::input(const ir::Instruction& array) const {
-  Pointer start =
-      readable(header(frame::first_argument + kernel_.scalars + static_cast<int>(array.number)), array.type);
+  Pointer start = readable(
+      header(frame::first_argument + kernel_.scalars + static_cast<int>(array.as<ir::Input>().slot)), array.type);
   start.is_read_only = builder_.target().is_gpu();
   start.is_aligned = assumptions_.arrays_are_aligned;
   return start;

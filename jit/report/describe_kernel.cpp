@@ -18,18 +18,8 @@ bool holds(const ir::Kernel& kernel, ir::Code code) {
 /// Whether some row is found by binary search, and not by walking the offsets.
 bool searches(const ir::Kernel& kernel) {
   return std::ranges::any_of(std::views::iota(ir::Id{0}, kernel.program.size()), [&](ir::Id id) {
-    return kernel.program[id].code == ir::Code::segment && std::ranges::count(kernel.segments, id) == 0;
+    return kernel.program[id].code == ir::Code::row_of && std::ranges::count(kernel.segments, id) == 0;
   });
-}
-
-const char* kind_of_member(ir::Code code) {
-  switch (code) {
-  case ir::Code::fold: return "fold";
-  case ir::Code::scan: return "scan";
-  case ir::Code::filter: return "filter";
-  case ir::Code::scatter: return "scatter";
-  default: return "map";
-  }
 }
 
 /// What a kernel does, such as "map" and "fold".
@@ -37,7 +27,7 @@ std::vector<std::string> kinds_of_work(const ir::Kernel& kernel) {
   using Kinds = std::vector<std::string>;
   Kinds members;
   for (const ir::Member& member : kernel.members | std::views::reverse)
-    members.emplace_back(kind_of_member(member.operation.code));
+    members.emplace_back(member.operation.is<ir::Generate>() ? "map" : properties_of(member.operation.code()).name);
   const auto pipeline_kinds = [](const form::TiledPipeline& pipeline) {
     Kinds kinds{fmt::format("{}", fmt::join(Kinds(pipeline.tiles.stages.size(), "map"), " then "))};
     if (pipeline.folds) kinds.emplace_back("fold");
@@ -89,11 +79,11 @@ std::string describe_cost(const ir::Kernel& kernel) {
   if (traits.is<form::Wavefront>()) return "work O(n), depth O(waves)";
   if (is_tiled_loop(traits)) return "work O(n * steps), depth O(steps)";
   if (kernel.sequence && kernel.indices.empty()) return "work O(steps), depth O(steps)";
-  const auto combines = [](const ir::Member& member) { return !member.operation.combined.empty(); };
+  const auto combines = [](const ir::Member& member) { return !member.operation.combiner().combined.empty(); };
   const bool has_rows = traits.is<form::SegmentedFold>() || sorts_each_row(traits) || !kernel.segments.empty();
   const bool is_deep = is_library_kernel(traits) || traits.scans() || std::ranges::any_of(kernel.members, combines) ||
-                       holds(kernel, ir::Code::segment);
-  const bool loops = holds(kernel, ir::Code::sequence);
+                       holds(kernel, ir::Code::row_of);
+  const bool loops = holds(kernel, ir::Code::kernel_loop);
   return fmt::format("work O(n{}{}{}), depth O({})", searches(kernel) ? " log n" : "", loops ? " * steps" : "",
                      has_rows ? " + rows" : "",
                      loops     ? (is_deep ? "steps + log n" : "steps")

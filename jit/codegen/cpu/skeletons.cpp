@@ -20,7 +20,8 @@ int lanes_for(const ir::Kernel& kernel, const Processor& target) {
   bool waits = false;
   ir::Ids looked_up;
   for (ir::Id id = 0; id < kernel.program.size() && target.avx2; ++id) {
-    if (byte_table_index(kernel.program, kernel.program[id])) looked_up.push_back(kernel.program[id].operands[2]);
+    if (byte_table_index(kernel.program, kernel.program[id]))
+      looked_up.push_back(kernel.program[id].as<ir::Load>().position);
   }
   ir::Ids work;
   for (const ir::Member& member : kernel.members) {
@@ -30,10 +31,11 @@ int lanes_for(const ir::Kernel& kernel, const Processor& target) {
   }
   ir::visit(kernel.program, work, [&](ir::Id id) {
     const ir::Instruction& instruction = kernel.program[id];
-    waits |= instruction.code == Code::sequence || (instruction.code == Code::apply && has_inline_form(instruction.op));
+    waits |= instruction.code == Code::kernel_loop ||
+             (instruction.code == Code::apply && has_inline_form(*instruction.op()));
     const bool is_position =
         instruction.type == Type::i64 && instruction.code == Code::apply &&
-        (is_one_of(instruction.op, Op::add, Op::subtract, Op::multiply) || std::ranges::count(looked_up, id) > 0);
+        (is_one_of(instruction.op(), Op::add, Op::subtract, Op::multiply) || std::ranges::count(looked_up, id) > 0);
     if ((instruction.code == Code::apply && !is_position) || instruction.code == Code::load)
       widest = std::max(widest, size_of(instruction.type));
     return instruction.code != Code::index;
@@ -67,9 +69,9 @@ void pin_spanned_extents(Builder& builder, const ir::Kernel& kernel, const cpu::
                          std::vector<Lanes>& words) {
   for (std::size_t k = 0; k < span.extents.size() && span.extents.at(k) != 0; ++k) {
     const ir::Id index = kernel.indices[kernel.indices.size() - 1 - k];
-    const ir::Instruction& extent = kernel.program[kernel.program[index].operands[0]];
+    const ir::Instruction& extent = kernel.program[kernel.program.extent_of(index)];
     if (extent.code == Code::parameter)
-      words[frame::first_argument + extent.number] = builder.integer(span.extents.at(k));
+      words[frame::first_argument + extent.as<ir::Parameter>().slot] = builder.integer(span.extents.at(k));
   }
 }
 
