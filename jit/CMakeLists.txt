@@ -26,6 +26,7 @@ espalier_layer(espalier_jit
   codegen/floating_sums.cpp
   codegen/frame.cpp
   codegen/interior.cpp
+  codegen/kernel_loop.cpp
   codegen/kernel_parts.cpp
   codegen/launch_range.cpp
   codegen/llvm/wrapped_calls.cpp
@@ -53,7 +54,6 @@ espalier_layer(espalier_jit
   codegen/processor.cpp
   codegen/row_blocks.cpp
   codegen/rows.cpp
-  codegen/sequence.cpp
   codegen/walk.cpp
   codegen/writes.cpp
   distribute/describe_split.cpp

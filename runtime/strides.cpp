@@ -71,12 +71,12 @@ void drop_plain_strides(Column& column) {
 
 bool transpose_if_column_major(Column& column) {
   if (column.strides.empty()) return false;
-  Column turned = column;
-  std::ranges::reverse(turned.shape);
-  std::ranges::reverse(turned.strides);
-  drop_plain_strides(turned);
-  if (!turned.strides.empty()) return false;
-  column = std::move(turned);
+  Column transposed = column;
+  std::ranges::reverse(transposed.shape);
+  std::ranges::reverse(transposed.strides);
+  drop_plain_strides(transposed);
+  if (!transposed.strides.empty()) return false;
+  column = std::move(transposed);
   return true;
 }
 

@@ -19,7 +19,8 @@ class Value;
 
 namespace espalier::detail::codegen {
 
-/// A scalar if it has one lane. Where a scalar meets a vector, it stands for every lane.
+/// A value in generated code: a vector, or a scalar if it has one lane. Where a scalar meets a vector, it stands for
+/// every lane.
 struct Lanes {
   llvm::Value* value = nullptr;
   Type type = Type::boolean;
@@ -38,8 +39,8 @@ using TaskBox = BoxOf<LaneRange>;
 struct Pointer {
   llvm::Value* value = nullptr;
   Type type = Type::u8;
-  bool may_lack_start = false; ///< Element 0 may not be there to load in place of another.
-  // A GPU makes use of these.
+  bool may_lack_start = false; ///< Element 0 may not be in memory, so a masked-off lane must not load it.
+  // Only code for a GPU uses these.
   bool is_read_only = false;
   bool is_aligned = false; ///< To 16 bytes.
 };
@@ -68,12 +69,12 @@ public:
   void kernel_function(const std::string& name, const std::function<void(Pointer frame, const TaskBox& task)>& body);
   /// Returns from the function, and releases any lock.
   void leave();
-  /// Calls a function of the runtime whose parameters and result are all words.
+  /// Calls a function of the runtime whose parameters and result are all 64-bit words.
   Lanes call(const char* name, const std::vector<Lanes>& words);
   /// The same, for the function at `address`.
   Lanes call(Lanes address, const std::vector<Lanes>& words);
   void when(Lanes condition, const Block& then, const Block& otherwise = nullptr);
-  /// As `when`, and keeps `then` out of the way of the usual path.
+  /// As `when`, and places `then` out of line, because it is unlikely.
   void rarely(Lanes condition, const Block& then, const Block& otherwise = nullptr);
   /// `test` runs before each `body`, which may use the values that it made.
   void loop(const std::function<Lanes()>& test, const Block& body);
@@ -116,11 +117,11 @@ public:
   Lanes less(Lanes a, Lanes b) { return apply(Op::less, a, b); }
   Lanes both(Lanes a, Lanes b);
   Lanes select(Lanes condition, Lanes a, Lanes b);
-  /// A scalar to and from its form as `Bits`.
+  /// These convert a scalar to and from its form as `Bits`.
   Lanes to_word(Lanes scalar);
   Lanes from_word(Lanes word, Type type);
 
-  /// For operands with the same number of lanes: math.cpp.
+  /// A math function of operands that have the same number of lanes: math.cpp.
   Lanes math(Op op, Lanes a, Lanes b);
 
   // Memory: memory.cpp. A mask may be a scalar. Inactive lanes touch at most the array's first element.
@@ -130,7 +131,7 @@ public:
   Pointer scratch(Type type, int elements);
   Lanes load(Pointer array, Lanes position, int count = 1);
   Lanes load(Pointer array, Lanes position, int count, Lanes mask);
-  /// Every `stride`th element, for a small stride.
+  /// Loads every `stride`th element by shuffling whole vectors, which suits a small stride.
   Lanes load_strided(Pointer array, Lanes position, int count, int stride);
   /// The element at `position` plus each lane's offset. Reads nothing beyond the lowest and the highest.
   Lanes load_pattern(Pointer array, Lanes position, const std::vector<std::int64_t>& offsets);
@@ -139,15 +140,15 @@ public:
   Lanes look_up(Pointer table, Lanes bytes);
   void store(Pointer array, Lanes position, Lanes value);
   void store(Pointer array, Lanes position, Lanes value, Lanes mask);
-  /// Goes around the cache where `streaming` is set and the address allows it.
+  /// Uses a streaming store if `streaming` is set and the address is aligned, and otherwise an ordinary one.
   void store_streaming(Pointer array, Lanes position, Lanes value, Lanes streaming);
   void scatter(Pointer array, Lanes positions, Lanes value, Lanes mask);
   /// Stores the active lanes side by side, and may overwrite up to a whole vector.
   void store_compressed(Pointer array, Lanes position, Lanes value, Lanes mask);
-  /// Asks for the memory that a walk in `direction` (1 or -1) over `count` elements a step reaches soon, or with 0, for
-  /// that at `position`.
+  /// A software prefetch of the memory that a loop will soon reach, if it moves `count` elements a step in `direction`
+  /// (1 or -1). With a `direction` of 0, it prefetches the memory at `position` itself.
   void prefetch(Pointer array, Lanes position, int count, int direction);
-  /// The same integer, of which LLVM knows nothing.
+  /// Gives the same integer, but hides from LLVM's optimizer how it was computed.
   Lanes opaque(Lanes scalar);
 
   // Atomic updates: atomics.cpp.

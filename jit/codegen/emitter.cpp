@@ -90,7 +90,7 @@ const ir::Instruction& Emitter::with_branches(Id id) const {
   return found == choices.end() ? program_[id] : found->second;
 }
 
-// A loop emits its own operands, and a failure's details are computed only when it happens.
+// The operands to emit first. A loop emits its own operands, and a failure's details are computed only when it happens.
 ir::Ids Emitter::needed_before(Id id) const {
   if (id >= program_.size()) return frame_.kernel().branches.giving(id).before;
   const ir::Instruction& instruction = with_branches(id);
@@ -158,7 +158,7 @@ Emitter::Emitted Emitter::compute(Id id) {
     const ir::Loop loop = instruction.as<ir::Loop>();
     std::vector<Emitted> first;
     for (const Id init : loop.init) first.push_back(emit(init));
-    return sequence(loop, std::move(first));
+    return run_loop(loop, std::move(first));
   }
   default: throw std::logic_error("espalier: internal error: a kernel has no value for " + ir::print(instruction));
   }

@@ -1,5 +1,6 @@
 // Emits the scalar instructions of a kernel for any number of lanes. A value that is the same in all lanes stays a
-// scalar, and one that rises evenly across them is known to, so that its loads are not gathers.
+// scalar. The emitter also tracks which positions have a constant stride across the lanes, so that their loads need not
+// be gathers.
 #pragma once
 
 #include "codegen/frame.hpp"
@@ -10,10 +11,11 @@ namespace espalier::detail::codegen {
 /// A position in memory for each lane.
 struct Position {
   Lanes lanes;
-  std::optional<Lanes> first = std::nullopt; ///< That of lane 0, if the rest follow by `stride` or `pattern`.
+  /// The position of lane 0, if the others follow from it by `stride` or `pattern`.
+  std::optional<Lanes> first = std::nullopt;
   std::optional<Lanes> stride = std::nullopt;
   std::optional<Lanes> pattern = std::nullopt; ///< In place of `stride`: each lane's distance from `first`.
-  bool wraps = false;                          ///< Rises by 1, except where it jumps back or stands still.
+  bool wraps = false;                          ///< The position rises by 1, except where it jumps back or stands still.
   bool leaps = false;                          ///< With `wraps`: it may jump forward too.
 
   [[nodiscard]] std::optional<std::int64_t> known_stride() const {
@@ -46,12 +48,13 @@ public:
   [[nodiscard]] const Frame& frame() const { return frame_; }
   [[nodiscard]] Builder& builder() const { return builder_; }
   [[nodiscard]] int lanes() const { return lanes_; }
-  /// The lanes that are active. The others neither touch memory nor fail.
+  /// The lanes that are active. The others neither access memory nor fail.
   [[nodiscard]] Lanes mask() const { return mask_; }
 
-  /// For a walk that would evict what it asked for, as it reads from many places at once, or that has asked already.
+  /// Turns software prefetch off: for a loop that reads so many places at once that it would evict what it prefetched,
+  /// or whose loads have been prefetched already.
   void stop_prefetching() { prefetched_vectors_ = 0; }
-  /// A load also asks ahead for those that take the next vectors, so that no line is asked for twice.
+  /// Makes each load also prefetch for the next vectors of an unrolled loop, so that no line is prefetched twice.
   void prefetch_for(int vectors) { prefetched_vectors_ *= vectors; }
 
   /// These tell runtime/streaming.hpp about the loop and the row that the coming stores are in.
@@ -62,9 +65,10 @@ public:
   /// Whether a store streams here, given whether its output suits that.
   [[nodiscard]] Lanes streams(Lanes wanted) const { return builder_.both(streams_, wanted); }
 
-  /// For a kernel that only stores.
+  /// Uses fewer lanes. Only a kernel that only stores may do that, since the width decides how a fold is grouped.
   void narrow_to(int lanes) { lanes_ = std::min(lanes_, lanes); }
-  /// Says that all active lanes are in an interior, so that what members compute is emitted in those forms.
+  /// Declares that all active lanes are in an interior, so that the members' values are emitted in the forms that they
+  /// have there, without tests for edges.
   void enter(const ir::Forms& forms) { forms_ = &forms; }
 
   void bind_array(ir::Id id, Pointer start) { remember(id, {.array = start}); }
@@ -85,7 +89,7 @@ public:
 
   void store(Pointer array, const Position& at, Lanes value, Lanes streaming);
   /// Runs a loop whose arrays are the kernel's outputs, and stores its scalars there too, for `row`.
-  void run_outermost_sequence(ir::Id sequence, Lanes row);
+  void run_outermost_loop(ir::Id loop_id, Lanes row);
 
 private:
   struct Emitted {
@@ -117,9 +121,9 @@ private:
   Lanes load(const ir::Instruction& instruction);
   Lanes load_by_pattern(Pointer array, const Position& at, Lanes guard);
 
-  // sequence.cpp
+  // kernel_loop.cpp
   Emitted update(const ir::Operation& scatter);
-  Emitted sequence(const ir::Loop& loop, std::vector<Emitted> state);
+  Emitted run_loop(const ir::Loop& loop, std::vector<Emitted> state);
   void iterate(const ir::Loop& loop, const std::vector<Emitted>& arrays, const std::vector<Variable>& scalars,
                Lanes active, bool diverges);
   void advance(const ir::Loop& loop, const std::vector<Variable>& scalars, bool diverges);

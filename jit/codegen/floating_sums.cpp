@@ -7,7 +7,8 @@
 namespace espalier::detail::codegen {
 namespace {
 
-/// Exact if `total` is the larger. Otherwise it is no more than a rounding error of `value` itself.
+/// The rounding error of `total + value`, which is exact if `total` is the larger. Otherwise it is off by no more than
+/// a rounding error of `value` itself.
 Lanes error_of_smaller(Builder& builder, Lanes total, Lanes value) {
   return builder.minus(value, builder.minus(builder.plus(total, value), total));
 }

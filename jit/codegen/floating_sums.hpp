@@ -6,7 +6,7 @@
 
 namespace espalier::detail::codegen {
 
-/// What rounding takes from `a + b`. It is -0 where the sum is zero or not finite, so that adding it changes neither.
+/// The rounding error of `a + b`. It is -0 where the sum is zero or not finite, so that adding it changes neither.
 Lanes rounding_error(Builder& builder, Lanes a, Lanes b);
 
 /// Adds a value to an element of an array, and gives the element's old value.
@@ -22,7 +22,7 @@ struct RoundingError {
   Lanes matters;
 };
 
-/// That of `total + value`, in each lane.
+/// The rounding error of `total + value`, in each lane.
 RoundingError error_of_update(Builder& builder, Lanes total, Lanes value);
 
 } // namespace espalier::detail::codegen

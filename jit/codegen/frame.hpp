@@ -6,7 +6,7 @@
 
 namespace espalier::detail::codegen {
 
-/// What a kernel does where it fails.
+/// The target's way to record a failure in a kernel.
 class Failures {
 public:
   Failures() = default;
@@ -16,7 +16,7 @@ public:
 
   /// `words` are the site's number and its details, of the lowest `lane` that failed.
   virtual void record(const std::vector<Lanes>& words, Lanes lane) = 0;
-  /// False if there has been a failure, on whose harmless values a loop might never end.
+  /// False after a failure. A failed operation gives a placeholder value, on which a loop might never end.
   virtual Lanes may_go_on() = 0;
 };
 
@@ -49,7 +49,7 @@ public:
   [[nodiscard]] Pointer input(const ir::Instruction& array) const;
   [[nodiscard]] Pointer output(int number, Type type) const;
   [[nodiscard]] Lanes output_flag(int number) const;
-  /// On a GPU, in place of the flag.
+  /// On a GPU, the frame has the output's size in place of its flag.
   [[nodiscard]] Lanes output_size(int number) const { return header(output_word(number) + 1); }
   [[nodiscard]] Pointer scratch_column(int column, Type type) const;
   [[nodiscard]] Pointer partial_column(int column, Type type) const;

@@ -1,5 +1,5 @@
-// A row is an edge, a run through the interior, and another edge. The run is vectors that are aligned in memory. An
-// edge of a few points is scalar code, and any other is masked vectors.
+// A row of a stencil consists of an edge, a run through the interior, and another edge. The run uses vectors that are
+// aligned in memory. An edge of a few points uses scalar code, and a wider one uses masked vectors.
 #include "codegen/interior.hpp"
 
 #include <algorithm>
@@ -20,7 +20,7 @@ public:
     const Lanes end = builder_.plus(row_.first, row_.length);
     Lanes from = builder_.apply(Op::min, builder_.apply(Op::max, emitter_(interior_.begin.back()), row_.first), end);
     Lanes to = builder_.apply(Op::max, builder_.apply(Op::min, emitter_(interior_.end.back()), end), from);
-    // A vector has only two edges, so those take what is not a whole step.
+    // A one-dimensional array has only two edges, so they can also take the unaligned ends of the run.
     if (rank_ == 1) {
       from = builder_.plus(from, low_bits(builder_.apply(Op::negate, position_of(from))));
       to = builder_.minus(to, low_bits(position_of(to)));
@@ -61,7 +61,7 @@ private:
     visit({.position = position_of(at), .leftover = count});
   }
 
-  /// Gives how many of the points that are `left` it took.
+  /// Emits one step of an edge that has `left` points to go, and gives how many of them it took.
   Lanes emit_edge(Lanes at, Lanes left) {
     const Emitter::Scope scope(emitter_);
     if (only_stores_) emitter_.narrow_to(builder_.target().lanes());
@@ -98,7 +98,8 @@ private:
         });
   }
 
-  // Without masks for small elements, a vector that overlaps its neighbor is quicker.
+  // Covers the unaligned ends of a run with vectors that overlap their neighbors, which is faster than masks where
+  // those are slow or missing.
   void emit_overlapping(Lanes from, Lanes to) {
     const Lanes last = builder_.plus(to, -lanes_);
     const auto narrow = [&] {
@@ -118,7 +119,8 @@ private:
     });
   }
 
-  /// The run of this row alone, or also those of the rows below it, or nothing if a row above has taken it along.
+  /// Emits the run of this row alone, or together with those of the rows below it. If a row above has computed this
+  /// one, it does nothing.
   void emit_runs(Lanes from, Lanes to) {
     if (!row_.group || !builder_.target().tuning.pairs_stencil_rows ||
         !emitter_.frame().kernel().branches.choices.empty())
@@ -169,7 +171,7 @@ private:
   int lanes_;
   std::size_t rank_;
   bool only_stores_;
-  bool takes_rows_below_ = false; ///< Of the run that is being emitted.
+  bool takes_rows_below_ = false; ///< Whether the run that is being emitted includes the rows below.
 };
 
 } // namespace

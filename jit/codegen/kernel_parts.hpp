@@ -5,7 +5,7 @@
 
 namespace espalier::detail::codegen {
 
-/// Follows a kernel's name in that of the function which combines its partial results.
+/// Is appended to a kernel's name to name the function that combines its partial results.
 inline constexpr const char* finish_suffix = "_finish";
 
 /// What the members of one stage compute at each position.

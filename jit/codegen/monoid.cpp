@@ -106,7 +106,7 @@ void Monoid::advance(const std::vector<Variable>& running, const std::vector<Var
   publish(earlier.empty() ? recent : combine(get(builder_, earlier), recent));
 }
 
-// A scan of rows of any lengths has its sum on one side of a choice.
+// A scan of ragged rows selects between its sum and a restart, so the addition may be on one side of a `select`.
 bool Monoid::adds_floats() const {
   const ir::Program& program = emitter_.frame().program();
   bool found = false;

@@ -1,5 +1,5 @@
-// The operator of a fold or scan, with an identity. Where none is known, a flag says whether there is a value yet, and
-// the operator never sees a made-up one.
+// The operator of a fold or scan, together with an identity. If no identity is known, a total has a flag that says
+// whether it is not empty, so that the user's operator never sees a made-up value.
 #pragma once
 
 #include "codegen/emitter.hpp"
@@ -23,25 +23,25 @@ public:
   /// The initial value, or the identity if there is none.
   [[nodiscard]] Total initial() const;
   [[nodiscard]] Total combine(const Total& left, const Total& right) const;
-  /// Each lane combined with all before it.
+  /// An inclusive scan across the lanes.
   [[nodiscard]] Total scan_lanes(Total total) const;
 
   /// The partial results of `lanes` neighboring rows, of which only the active ones are touched.
   [[nodiscard]] Total load_partials(Lanes position, int lanes) const;
   void store_partials(Lanes position, const Total& total, int lanes) const;
 
-  /// Whether the operator adds floating numbers. A long walk then keeps its total in two parts, an earlier and a recent
-  /// one, so that no element is added to a total that is far larger than itself.
+  /// Whether the operator adds floating numbers. A long sequential walk then keeps its total in two parts, an earlier
+  /// and a recent one, so that no element is added to a total that is far larger than itself.
   [[nodiscard]] bool adds_floats() const;
-  /// Moves the recent part into the earlier one. Of a plain sum, it keeps what that rounds away.
+  /// Moves the recent part into the earlier one. For a plain sum, the rounding error of that stays in the recent part.
   void settle(const std::vector<Variable>& earlier, const std::vector<Variable>& recent) const;
   /// The same scan, with the columns of partial results that hold its earlier parts.
   [[nodiscard]] Monoid for_earlier_parts() const;
 
   /// Combines `later` into a running total.
   void add(const std::vector<Variable>& running, const Total& later) const;
-  /// Takes the current element into a row that is walked in order. A scan also publishes its value there, of
-  /// which `earlier` may hold a part.
+  /// Adds the current element to the running total of a row that is walked in order. A scan also publishes its value at
+  /// this position, which includes the earlier part if there is one.
   void advance(const std::vector<Variable>& running, const std::vector<Variable>& earlier = {}) const;
 
   /// Makes `total` the value that later members read, and stores the fields that are outputs.
@@ -63,10 +63,11 @@ using Totals = std::vector<std::vector<Variable>>;
 Totals empty_totals(Builder& builder, const std::vector<Monoid>& folds);
 std::vector<Total> values_of(Builder& builder, const Totals& totals);
 
-/// Whether a walk settles its totals before the step at `offset`, if it does so every `period` steps, a power of two.
+/// Whether a walk that calls `settle` every `period` steps does so before the step at `offset`. `period` is a power of
+/// two.
 Lanes is_time_to_settle(Builder& builder, Lanes offset, std::int64_t period = longest_plain_sum);
 
-/// One for each member with this code.
+/// A monoid for each member of this kind.
 std::vector<Monoid> monoids_of(Emitter& emitter, ir::Code code);
 
 } // namespace espalier::detail::codegen

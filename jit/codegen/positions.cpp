@@ -1,5 +1,5 @@
-// What is known of how a position changes across the lanes, and the load or store that suits it. Whatever is not
-// known is a gather or a scatter.
+// Works out how a position changes across the lanes, and picks the load or store that suits that. If nothing is known,
+// it is a gather or a scatter.
 #include "codegen/emitter.hpp"
 
 #include "evaluate.hpp"
@@ -39,7 +39,8 @@ bool Emitter::stays_in_order(const ir::Instruction& instruction) {
   return (left.wraps && !right.lanes.is_vector()) || (step->op == Op::add && right.wraps && !left.lanes.is_vector());
 }
 
-/// Computes now with indices that are a constant in each lane, as within a cell, so that their loads are shuffles.
+/// Evaluates an operation at compile time if its operands are a constant in each lane, as the indices within a lane
+/// span are. Loads at such positions become shuffles.
 std::optional<Position> Emitter::constant_lanes(const ir::Apply& apply, Type type) {
   if (type != Type::i64 && type != Type::boolean) return std::nullopt;
   std::array<std::vector<std::int64_t>, 3> operands;
@@ -131,8 +132,7 @@ Lanes Emitter::load(const ir::Instruction& instruction) {
     return builder_.look_up(array, known(*index).position.lanes);
   const Lanes active = builder_.both(mask_, guard);
   const std::int64_t stride = at.known_stride().value_or(0);
-  // A scan or a fold pauses after each block, which stops the hardware prefetcher, so software prefetch always helps
-  // it.
+  // A scan or a fold pauses after each block, so it gains from software prefetch on every processor.
   const ir::Kernel& kernel = frame_.kernel();
   const bool pauses = kernel.traits.scans() || (kernel.traits.folds() && !kernel.interiors[0]);
   const bool gains = builder_.target().tuning.prefetches_maps || pauses || std::abs(stride) > 1;
@@ -150,7 +150,7 @@ Lanes Emitter::load(const ir::Instruction& instruction) {
       Builder::is_true(mask_) && !builder_.target().is_gpu()) {
     const auto strided = [&] { return builder_.load_strided(array, *at.first, lanes_, static_cast<int>(stride)); };
     if (Builder::is_true(guard)) return strided();
-    // A checked read has all of its lanes, unless it is about to fail.
+    // All lanes of a checked read are in bounds, unless it is about to fail.
     return load_or_gather(builder_, builder_.any(builder_.apply(Op::bit_not, guard)), array, at.lanes, guard, strided);
   }
   if (at.pattern) return load_by_pattern(array, at, guard);
@@ -165,7 +165,8 @@ Lanes Emitter::load(const ir::Instruction& instruction) {
                         [&] { return builder_.load(array, first, lanes_, active); });
 }
 
-// Lanes that are known to be idle stay between the others. If any other is idle, its element may not exist.
+// Lanes that are idle at compile time get an offset between those of the others. If a lane is idle only at run time,
+// its element may not exist, so the load falls back to a gather.
 Lanes Emitter::load_by_pattern(Pointer array, const Position& at, Lanes guard) {
   const Lanes active = builder_.broadcast(builder_.both(mask_, guard), lanes_);
   const Lanes expected = !Builder::known_lanes(active).empty()  ? active

@@ -1,8 +1,8 @@
-// The blocks of a segmented kernel, on any target.
+// The blocks of a segmented fold, on any target.
 //
-// Lay each row's elements end to end, each followed by one step that finishes the row, and cut that path into blocks.
-// Each cut then moves back to a whole number of blocks from the start of its row. So a short row is never split, and
-// a long one leaves partial results in neighboring blocks.
+// This is a merge path. It lays the elements of all rows end to end, with one extra step after each row, and cuts that
+// path into blocks of equal length. Each cut then moves back to a whole number of blocks from the start of its row. So
+// a short row is never split, and a long one leaves partial results in neighboring blocks.
 #pragma once
 
 #include "codegen/monoid.hpp"
@@ -14,15 +14,16 @@ public:
   /// The block with this number, on the path through the rows and elements of the launch.
   RowBlock(Emitter& emitter, Lanes number, Lanes length);
 
-  /// The rows that it has a part of.
+  /// The rows that the block has a part of.
   [[nodiscard]] Lanes first_row() const { return begin_.row; }
   [[nodiscard]] Lanes end_row() const;
 
   /// Binds a row, and gives the positions of this block's part of it.
   [[nodiscard]] std::pair<Lanes, Lanes> enter(Lanes row) const;
-  /// Does that for each row in turn, and calls `body` with the row and those positions.
+  /// Enters each row of the block, and calls `body` with the row and those positions.
   void walk(const std::function<void(Lanes, Lanes, Lanes)>& body) const;
-  /// Takes the totals of that part.
+  /// Takes the totals of the block's part of a row. They are the row's result, or if the row is split, a partial
+  /// result.
   void deliver(Lanes row, const std::vector<Monoid>& folds, const std::vector<Total>& totals) const;
 
   /// Whether the block ends a row that others began.
@@ -46,7 +47,7 @@ private:
   Builder& builder_;
   const ir::Kernel& kernel_;
   Lanes number_, length_;
-  LaneRange rows_; ///< Of the launch.
+  LaneRange rows_; ///< The rows of the launch.
   Cut begin_, end_;
 };
 

@@ -63,7 +63,7 @@ void RowCursors::bind(const Cursor& cursor, Lanes row, Lanes start) const {
   if (cursor.start_load) emitter_.bind(*cursor.start_load, start);
 }
 
-/// To the next row, or over a long run of empty ones.
+/// Advances to the next row, or over a long run of empty ones.
 void RowCursors::step(const Cursor& cursor) const {
   const Lanes start = builder_.get(cursor.end);
   const Lanes row = builder_.plus(builder_.get(cursor.row), 1);

@@ -1,4 +1,4 @@
-// Finds the rows of a nested array in their offsets.
+// Finds the ragged row that holds a position, by a search in the offsets or by following them.
 #pragma once
 
 #include "codegen/walk.hpp"
@@ -11,12 +11,13 @@ Lanes find_row(Builder& builder, Pointer offsets, Lanes first, Lanes count, Lane
 /// The `segments` of the kernel that `work` needs.
 ir::Ids segments_in(const ir::Kernel& kernel, const ir::Ids& work);
 
-/// Follows rows through a walk from left to right.
+/// Tracks the current ragged row through a walk from left to right, so that only its start needs a search.
 class RowCursors {
 public:
   RowCursors(Emitter& emitter, const ir::Ids& work, Lanes begin);
 
-  /// Runs `body` with the rows of one vector bound: as scalars if it lies within one, which keeps loads contiguous.
+  /// Runs `body` with the row of each lane bound. If the whole vector lies in one row, that is a scalar, which keeps
+  /// loads contiguous.
   void visit(const Stride& stride, const std::function<void()>& body) const;
 
 private:

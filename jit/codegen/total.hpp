@@ -1,11 +1,11 @@
-// Several values that move together.
+// The value of a fold or scan in generated code, which has several fields, and operations on all of them at once.
 #pragma once
 
 #include "codegen/builder.hpp"
 
 namespace espalier::detail::codegen {
 
-/// The fields of a partial result, then the flag if there is one.
+/// The fields of a partial result, and then its "not empty" flag if it has one.
 using Total = std::vector<Lanes>;
 
 inline Total select(Builder& builder, Lanes condition, const Total& a, const Total& b) {

@@ -16,7 +16,7 @@ std::vector<Lanes> unravel(Emitter& emitter, const ir::Ids& indices, Lanes posit
   return values;
 }
 
-/// Whether `row` and `count` more before `end` are whole, and aligned alike, which streaming stores need.
+/// Whether `row` and the next `count` rows are whole, lie before `end` and have the same alignment.
 Lanes has_rows_alike(Emitter& emitter, const Row& row, std::int64_t count, Lanes end) {
   Builder& builder = emitter.builder();
   const Lanes extent = emitter.extent_of(row.index);
@@ -65,7 +65,7 @@ void walk_row(Emitter& emitter, const ir::Interior& interior, const Row& row, co
       for (std::int64_t offset = 0; offset < step; offset += lanes) {
         const Emitter::Scope scope(emitter);
         offset == 0 ? emitter.prefetch_for(row.unrolled) : emitter.stop_prefetching();
-        // LLVM would move a load up to that of its neighbor, and then run out of registers.
+        // Without `opaque`, LLVM would hoist each load to that of the vector before, and then run out of registers.
         visit(offset == 0 ? k : builder.opaque(builder.plus(k, offset)));
       }
     });

@@ -11,10 +11,10 @@ struct Stride {
   std::optional<Lanes> leftover; ///< How many lanes are active, if not all.
 };
 
-/// Lets a row take the interior's `rows_below` along.
+/// Lets a row be computed together with the rows below it, by the interior's `rows_below`.
 struct RowGroup {
-  Lanes is_possible; ///< The walk goes on to those rows, and to the same part of each.
-  Variable done;     ///< How many of the coming rows have been taken along. It lasts through the walk, from 0.
+  Lanes is_possible; ///< The walk also covers those rows, and the same part of each.
+  Variable done;     ///< How many of the coming rows are computed already. It starts at 0, and lasts through the walk.
 };
 
 /// `length` values of `index` from `first` on, of which the first is at `position`.
@@ -25,15 +25,16 @@ struct Row {
   int unrolled = 1; ///< Vectors for each step of the main loop. A power of two.
 };
 
-/// The other indices are bound.
+/// Calls `body` for each vector of one row. The other indices must be bound.
 void walk_row(Emitter& emitter, const ir::Interior& interior, const Row& row, const ir::Ids& work,
               const std::function<void(const Stride&)>& body);
 
-/// Binds all of `indices` but the last.
+/// Calls `body` for each row among the positions from `begin` to `end`, with all of `indices` but the last bound.
 void for_each_row(Emitter& emitter, const ir::Ids& indices, Lanes begin, Lanes end,
                   const std::function<void(const Row&)>& body);
 
-/// Binds `indices`, with the lanes along the last. The parts of `work` that only the others decide are done once a row.
+/// Calls `body` for each vector of those positions, with `indices` bound and the lanes along the last of them. The
+/// parts of `work` that do not depend on that index are computed once for each row.
 void walk(Emitter& emitter, const ir::Ids& indices, Lanes begin, Lanes end, const ir::Ids& work,
           const std::function<void(const Stride&)>& body, int unrolled = 1);
 

@@ -93,7 +93,7 @@ void emit_stage_stores(Emitter& emitter, std::size_t stage) {
   }
 }
 
-// The fields of a point read each other's old values.
+// All fields are computed before any is stored, because they read each other's old values.
 void emit_update_in_place(Emitter& emitter) {
   const ir::Kernel& kernel = emitter.frame().kernel();
   for (const ir::Member& member : kernel.members)

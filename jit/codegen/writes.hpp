@@ -5,20 +5,22 @@
 
 namespace espalier::detail::codegen {
 
-/// A target's way to emit a scatter that has an operator or tuples, given its active lanes.
+/// The target's way to emit a scatter whose updates may collide, because it has an operator or several fields. It gets
+/// the active lanes.
 using EmitColliding = std::function<void(const ir::Member&, Lanes)>;
 
-/// The stores and scatters of one stage.
+/// Emits the stores and scatters of one stage.
 void emit_writes(Emitter& emitter, ir::Stage stage, const EmitColliding& emit_colliding);
-/// What follows the folds of a row. That is never a scatter.
+/// Emits the stores that follow the folds of a row. They never include a scatter.
 void emit_final_stores(Emitter& emitter);
-/// For one stage of a tile.
+/// Emits the stores of one stage of a tiled pipeline.
 void emit_stage_stores(Emitter& emitter, std::size_t stage);
-/// For a point of a sweep.
+/// Emits the update of one point of a sweep.
 void emit_update_in_place(Emitter& emitter);
 
 bool operator_uses(const ir::Program& program, const ir::Operation& scatter, ir::Id index);
-/// What one update makes of the `old` fields. `index` gives the value of one of the kernel's indices there.
+/// Gives the fields of an element after one update, given the `old` ones. `index` gives the value of each of the
+/// kernel's indices for this update.
 std::vector<Lanes> scattered(const Frame& frame, const ir::Operation& scatter,
                              const std::function<Lanes(ir::Id)>& index, const std::vector<Lanes>& old,
                              std::vector<Lanes> values);

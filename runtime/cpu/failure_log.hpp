@@ -20,9 +20,9 @@ public:
   /// Whether a task below `end` has failed.
   [[nodiscard]] bool has_failed_before(std::int64_t end) const { return task_.load(std::memory_order_relaxed) < end; }
 
-  void throw_if_failed(std::int64_t tasks_per_turn = no_task) {
+  void throw_if_failed(std::int64_t tasks_per_stage = no_task) {
     if (!has_failed_before(no_task)) return;
-    failure_.stages_begun = task_ / tasks_per_turn;
+    failure_.stages_begun = task_ / tasks_per_stage;
     throw std::move(failure_);
   }
 

@@ -29,14 +29,14 @@ public:
     if (split_.contains(load.buffer)) add(Kind::element, load.buffer, detail::size_of(load.type));
   }
   void operator()(const step::Pick& pick) {
-    if (scalars_[pick.condition] != Bits{0}) share(pick.result, pick.if_true);
-    if (scalars_[pick.condition] != Bits{1}) share(pick.result, pick.if_false);
+    if (scalars_[pick.condition] != Bits{0}) alias(pick.result, pick.if_true);
+    if (scalars_[pick.condition] != Bits{1}) alias(pick.result, pick.if_false);
   }
   void operator()(const step::Window& window) {
     if (split_.contains(window.source)) split_[window.result].reset();
   }
   void operator()(const step::Assign& assign) {
-    for (const auto& [to, from] : assign.buffers) share(to, from);
+    for (const auto& [to, from] : assign.buffers) alias(to, from);
   }
 
   void operator()(const step::Launch& launch) {
@@ -54,7 +54,7 @@ private:
   void note(Slot slot, const Layout& layout) {
     if (layout) split_[slot] = layout;
   }
-  void share(Slot to, Slot from) {
+  void alias(Slot to, Slot from) {
     if (const auto found = split_.find(from); found != split_.end()) split_[to] = found->second;
   }
   void add(Kind kind, std::optional<Slot> buffer, std::optional<std::int64_t> bytes) {

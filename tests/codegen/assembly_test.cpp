@@ -124,7 +124,7 @@ TEST_CASE("folds and scans of tuples are vector code") {
   check_vectorized(es::argmin(input<float>()));
 }
 
-TEST_CASE("a floating fold moves no totals between registers, and asks for each line once") {
+TEST_CASE("a floating fold moves no totals between registers, and prefetches each line once") {
   const auto v = input<float>();
   const es::Report report = every_configuration()[4].engine.explain(es::sum(v), es::minimum(v), es::maximum(v));
   const std::vector<std::string> loop = main_loop(report.assembly(), 1);

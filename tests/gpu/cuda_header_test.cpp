@@ -1,4 +1,4 @@
-// Holds our declarations of the driver against the toolkit's header and its stub of the library.
+// Checks our declarations of the driver against the toolkit's header and its stub of the library.
 #include "gpu/driver.hpp"
 #include "support/configurations.hpp"
 

@@ -1,4 +1,4 @@
-// Each of the GPU's strategies, at the sizes that choose it.
+// Each of the GPU's schedules, at the sizes that choose it.
 #include "support/configurations.hpp"
 
 #include <algorithm>
@@ -186,7 +186,7 @@ TEST_CASE("a clamped index needs no check, and keeps its vectors") {
   CHECK(has_four_words(ahead, "ld.global.nc.v4"));
 }
 
-TEST_CASE("a report has the code of a sort, of a key and of a search for smaller neighbors") {
+TEST_CASE("a report has the code of a sort, of a key and of a search for nearest smaller values") {
   const es::Vector<int> v = es::use({3, 1, 2});
   for (const es::Vector<int>& program : {es::sort(v), es::unique(v), es::cast<int>(es::previous_smaller(v))})
     CHECK(ptx_has(program, ".entry kernel0_1"));

@@ -1,4 +1,4 @@
-// That the simulator catches planted faults, and what the runtime does with a driver that is missing or fails.
+// Tests that the simulator catches planted faults, and what the runtime does with a driver that is missing or fails.
 #include "gpu/simulator/controls.hpp"
 #include "support/configurations.hpp"
 
@@ -82,8 +82,8 @@ TEST_CASE("a missing barrier is caught") {
 TEST_CASE("a divergent barrier or shuffle is caught") {
   const char* half_leave = "first: %who = call i32 @llvm.nvvm.read.ptx.sreg.tid.x()\n %odd = trunc i32 %who to i1\n"
                            "br i1 %odd, label %quit, label %entry\n quit: ret void\n entry:";
-  const auto turned = es::materialize(es::transpose(es::use(Ints(1024, 1), {32, 32})));
-  check_says(outcome_with_fault(turned(0, 0), "entry:", half_leave), "divergent barrier");
+  const auto transposed = es::materialize(es::transpose(es::use(Ints(1024, 1), {32, 32})));
+  check_says(outcome_with_fault(transposed(0, 0), "entry:", half_leave), "divergent barrier");
   check_says(outcome_with_fault(sum_of_ones(), "entry:", half_leave), "divergent shuffle");
 }
 

@@ -1,4 +1,4 @@
-// Every kind of kernel among the threads, processes and OpenMP settings of a caller.
+// Runs every kind of kernel beside a caller's own threads, processes and OpenMP settings.
 #include "support/kernel_kinds.hpp"
 
 #include <omp.h>
@@ -9,7 +9,7 @@
 
 namespace {
 
-/// The names of those that give a wrong result.
+/// The names of the programs that give a wrong result.
 std::string wrong_kinds(const es::Engine& engine) {
   std::string names;
   for (const KernelKind& kind : kernel_kinds())

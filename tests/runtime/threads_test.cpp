@@ -1,4 +1,4 @@
-// Whom a caller waits for, and how many threads it takes, which no result shows.
+// Tests which threads a caller waits for, and how many it uses. No result would show either.
 #include "../../runtime/cpu_quota.hpp"
 #include "../../runtime/team.hpp"
 

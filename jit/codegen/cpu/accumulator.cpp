@@ -1,6 +1,7 @@
-// With a commutative operator, each lane of a ring of vectors keeps a total of its own, and the ring turns by a vector
-// at each step, so that a step does not wait for the one before it. An element's lane is its position modulo the size
-// of the ring, wherever rows end, so a floating sum has the same bits whether or not its axes were merged.
+// With a commutative operator, each lane of several vectors is an accumulator of its own. The vectors rotate by one at
+// each step, so that a step does not wait for the one before it. An element goes to the accumulator that is its
+// position modulo their number, wherever rows end, so a floating sum has the same bits whether or not its axes were
+// merged.
 #include "codegen/cpu/accumulator.hpp"
 
 #include "codegen/kernel_parts.hpp"
@@ -19,13 +20,14 @@ Accumulator::Accumulator(Emitter& emitter, const Monoid& monoid)
   }
   const bool commutative = monoid.operation().combiner().is_commutative;
   const std::optional<Op> op = simple_operator(emitter.frame().program(), monoid.operation(), 0);
-  // Per lane. Extremes have quicker steps, and the folds of a function share the registers with its other work.
-  const int ring_bytes = op == Op::min || op == Op::max || monoid.operation().is_lifted ? 8 : 16;
+  // The bytes of accumulators per lane. A minimum or maximum has a lower latency, so it needs fewer. The folds inside
+  // an element function get fewer too, because they share the registers with its other work.
+  const int lane_bytes = op == Op::min || op == Op::max || monoid.operation().is_lifted ? 8 : 16;
   const int vectors = commutative && rounds_ && emitter.lanes() > 1
-                          ? std::max(1, ring_bytes / static_cast<int>(std::bit_ceil(static_cast<unsigned>(bytes))))
+                          ? std::max(1, lane_bytes / static_cast<int>(std::bit_ceil(static_cast<unsigned>(bytes))))
                           : 1;
   for (int k = 0; k < vectors; ++k)
-    ring_.push_back(variables_for(builder_, monoid.identity(), commutative ? emitter.lanes() : 1));
+    vectors_.push_back(variables_for(builder_, monoid.identity(), commutative ? emitter.lanes() : 1));
 }
 
 void Accumulator::add(const Stride& stride) {
@@ -37,18 +39,18 @@ void Accumulator::add(const Stride& stride) {
   const Emitter::Scope scope(emitter_, builder_.boolean(true));
   if (!monoid_.operation().combiner().is_commutative) {
     element = monoid_.scan_lanes(element);
-    monoid_.add(ring_[0], lane_of(builder_, element, emitter_.lanes() - 1));
+    monoid_.add(vectors_[0], lane_of(builder_, element, emitter_.lanes() - 1));
     return;
   }
-  const Total updated = monoid_.combine(get(builder_, ring_[0]), element);
+  const Total updated = monoid_.combine(get(builder_, vectors_[0]), element);
   if (stride.leftover) {
-    set(builder_, ring_[0], updated);
+    set(builder_, vectors_[0], updated);
     const ir::Kernel& kernel = emitter_.frame().kernel();
     if (rounds_ && (inner_indices(kernel).size() > 1 || kernel.interiors[0])) realign(*stride.leftover);
     return;
   }
-  for (std::size_t k = 1; k < ring_.size(); ++k) set(builder_, ring_[k - 1], get(builder_, ring_[k]));
-  set(builder_, ring_.back(), updated);
+  for (std::size_t k = 1; k < vectors_.size(); ++k) set(builder_, vectors_[k - 1], get(builder_, vectors_[k]));
+  set(builder_, vectors_.back(), updated);
 }
 
 /// Only the first fault counts, and its details are computed only if there is one.
@@ -62,19 +64,19 @@ void Accumulator::add_fault() {
     for (Lanes& field : first)
       field = builder_.lane(field, builder_.apply(Op::trailing_zeros, builder_.mask_bits(failed)));
     const Emitter::Scope scope(emitter_, builder_.boolean(true));
-    monoid_.add(ring_[0], monoid_.lift(first, builder_.boolean(true)));
+    monoid_.add(vectors_[0], monoid_.lift(first, builder_.boolean(true)));
   });
 }
 
-/// Turns the ring by some lanes, through memory.
+/// Rotates the accumulators by some lanes, through memory.
 void Accumulator::realign(Lanes by) {
   const int lanes = emitter_.lanes();
-  const auto vectors = static_cast<int>(ring_.size());
+  const auto vectors = static_cast<int>(vectors_.size());
   const auto variable = [&](int vector, std::size_t field) {
-    return ring_[static_cast<std::size_t>(vector % vectors)][field];
+    return vectors_[static_cast<std::size_t>(vector % vectors)][field];
   };
-  for (std::size_t field = 0; field < ring_[0].size(); ++field) {
-    const Pointer memory = builder_.scratch(ring_[0][field].type, (vectors + 1) * lanes);
+  for (std::size_t field = 0; field < vectors_[0].size(); ++field) {
+    const Pointer memory = builder_.scratch(vectors_[0][field].type, (vectors + 1) * lanes);
     for (int k = 0; k <= vectors; ++k)
       builder_.store(memory, builder_.integer(std::int64_t{k} * lanes), builder_.get(variable(k, field)));
     for (int k = 0; k < vectors; ++k)
@@ -82,11 +84,11 @@ void Accumulator::realign(Lanes by) {
   }
 }
 
-// Opposite lanes are combined first, so it does not matter how far the ring has turned.
+// Accumulators half a rotation apart are combined first, so the result does not depend on how far they have rotated.
 Total Accumulator::lane_totals() {
   std::vector<Total> totals;
-  totals.reserve(ring_.size());
-  for (const std::vector<Variable>& vector : ring_) totals.push_back(get(builder_, vector));
+  totals.reserve(vectors_.size());
+  for (const std::vector<Variable>& vector : vectors_) totals.push_back(get(builder_, vector));
   for (std::size_t half = totals.size() / 2; half > 0; half /= 2) {
     for (std::size_t k = 0; k < half; ++k) totals[k] = monoid_.combine(totals[k], totals[k + half]);
   }
@@ -94,7 +96,7 @@ Total Accumulator::lane_totals() {
 }
 
 Total Accumulator::total() {
-  if (!monoid_.operation().combiner().is_commutative) return get(builder_, ring_[0]);
+  if (!monoid_.operation().combiner().is_commutative) return get(builder_, vectors_[0]);
   Total total = lane_totals();
   for (int half = emitter_.lanes() / 2; half > 0; half /= 2) {
     Total opposite = total;

@@ -11,7 +11,7 @@ public:
   Accumulator(Emitter& emitter, const Monoid& monoid);
 
   [[nodiscard]] const Monoid& monoid() const { return monoid_; }
-  [[nodiscard]] int ring_size() const { return static_cast<int>(ring_.size()); }
+  [[nodiscard]] int vector_count() const { return static_cast<int>(vectors_.size()); }
   /// Takes in the elements at the current position.
   void add(const Stride& stride);
   /// Each lane's own total. The operator is commutative.
@@ -26,12 +26,12 @@ private:
   Emitter& emitter_;
   Builder& builder_;
   const Monoid& monoid_;
-  /// For a commutative operator, a ring of vectors; otherwise one scalar.
-  std::vector<std::vector<Variable>> ring_;
+  /// For a commutative operator, the vectors of accumulators. Otherwise one scalar.
+  std::vector<std::vector<Variable>> vectors_;
   bool rounds_ = false;
 };
 
-/// They refer to `folds`.
+/// An accumulator for each fold. They refer to `folds`, which must outlive them.
 std::vector<Accumulator> accumulators_for(Emitter& emitter, const std::vector<Monoid>& folds);
 
 } // namespace espalier::detail::codegen

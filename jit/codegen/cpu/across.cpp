@@ -1,5 +1,6 @@
-// A tile of rows, one per lane, each walked in order. Down columns, the tile advances a few positions at a time and
-// parks its totals in between, so that memory is read in long runs.
+// The skeleton `cpu::Across`: a tile of rows, one in each lane, each of which is walked in order. Down columns, the
+// whole tile advances a few positions at a time, and parks its totals in memory in between, so that the matrix is read
+// in long runs.
 #include "codegen/cpu/lane_span.hpp"
 #include "codegen/cpu/skeletons.hpp"
 #include "codegen/cpu/writes.hpp"
@@ -59,7 +60,7 @@ private:
       }
       if (unrolled_ > 0 && !rows.leftover) {
         for (std::int64_t k = 0; k < unrolled_; ++k) {
-          // A short row's first element brings the rest along.
+          // The prefetch for a short row's first element also covers the others.
           const Emitter::Scope scope(emitter_);
           if (k > 0 && !ends_outer(kernel_.traits)) emitter_.stop_prefetching();
           step(builder_.integer(k));

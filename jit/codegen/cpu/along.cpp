@@ -1,8 +1,8 @@
-// One block of each row, with the lanes along it.
+// The skeleton `cpu::Along`: one block of each row, with the lanes along it.
 //
-// With scans or filters, a block is walked twice. The first pass reads memory and leaves the block's own running totals
-// or kept elements in scratch columns. The block then waits its turn, learns what came before it, and passes its total
-// on. The second pass finishes it from the cache.
+// With scans or filters, a block is walked twice. The first pass reads memory, and leaves the block's own running
+// totals or kept elements in scratch columns. The block then waits for the prefix of the blocks before it, and
+// publishes the prefix for the next. The second pass finishes the block from the cache.
 #include "codegen/cpu/accumulator.hpp"
 #include "codegen/cpu/lane_span.hpp"
 #include "codegen/cpu/skeletons.hpp"
@@ -21,7 +21,7 @@ using ir::Stage;
 // An exclusive scan reads its column one element early.
 constexpr int column_margin = 64;
 constexpr std::int64_t costliest_unrolled_step = 128;
-// The elements of `longest_plain_sum` blocks of a long scan.
+// A long floating scan settles its prefix after `longest_plain_sum` blocks, which have this many elements.
 constexpr std::int64_t elements_between_settling = std::int64_t{1} << 23;
 
 struct BlockScan {
@@ -96,11 +96,12 @@ private:
     }
   }
 
-  /// A ring that turns in each step costs a move for each of its vectors. After a whole turn, none has moved.
+  /// Rotating the accumulators in each iteration costs one register move per accumulator, so a cheap loop is unrolled
+  /// by their number.
   [[nodiscard]] int unrolled_in(Stage stage) const {
     int vectors = 1;
     for (const Accumulator& fold : folds_) {
-      if (fold.monoid().member().stage == stage) vectors = std::max(vectors, fold.ring_size());
+      if (fold.monoid().member().stage == stage) vectors = std::max(vectors, fold.vector_count());
     }
     return kernel_.traits.cost * vectors <= costliest_unrolled_step && kernel_.segments.empty() ? vectors : 1;
   }
@@ -150,7 +151,7 @@ private:
           const Pointer carry = builder_.pointer(address, Type::i64);
           const Lanes offset = builder_.minus(task_.inner.begin, first_launched_position(frame_));
           const Lanes continues = builder_.less(builder_.integer(0), offset);
-          for (const BlockScan& scan : scans_) pass_on(scan, carry, offset);
+          for (const BlockScan& scan : scans_) exchange_scan_prefix(scan, carry, offset);
           for (const BlockFilter& filter : filters_) {
             const Lanes word = builder_.integer(filter.column);
             builder_.set(filter.offset, builder_.select(continues, builder_.load(carry, word), builder_.integer(0)));
@@ -160,8 +161,9 @@ private:
         });
   }
 
-  /// The words of the carry have room for two totals of each scan. A floating sum keeps its earlier part in the second.
-  void pass_on(const BlockScan& scan, Pointer carry, Lanes offset) {
+  /// Reads the prefix of one scan from the carry, and writes the next. The carry has room for two totals of each scan,
+  /// and a floating sum keeps its earlier part in the second.
+  void exchange_scan_prefix(const BlockScan& scan, Pointer carry, Lanes offset) {
     const Monoid& monoid = *scan.monoid;
     const ir::Ids& fields = monoid.operation().elements;
     const auto load = [&](int word, Lanes is_valid) {

@@ -158,7 +158,7 @@ struct CpuCompiler::State {
   orc::JITTargetMachineBuilder description;
   std::vector<std::unique_ptr<llvm::TargetMachine>> idle_machines;
   Processor target;
-  std::recursive_mutex link_mutex; ///< For the next two.
+  std::recursive_mutex link_mutex; ///< Guards the next two members.
   std::unique_ptr<orc::LLJIT> jit;
   std::size_t libraries = 0;
 };

@@ -23,12 +23,12 @@ public:
   /// For any processor whose target is registered with LLVM. Its code cannot be loaded.
   CpuCompiler(const std::string& triple, const std::string& cpu);
 
-  /// Its name and its features.
+  /// The processor's name and features.
   [[nodiscard]] std::string processor() const;
-  /// Floating sums depend on this.
+  /// The lanes of a vector, which decide how floating sums are grouped.
   [[nodiscard]] int lanes() const;
 
-  /// An object file.
+  /// Gives an object file.
   [[nodiscard]] std::string compile(const ir::Kernel& kernel, const cpu::Schedule& schedule,
                                     const std::string& name) const;
   [[nodiscard]] std::string llvm_ir(const ir::Kernel& kernel, const cpu::Schedule& schedule,
@@ -36,7 +36,8 @@ public:
   [[nodiscard]] std::string assembly(const ir::Kernel& kernel, const cpu::Schedule& schedule,
                                      const std::string& name) const;
 
-  /// Also shows its functions to gdb and perf, by the names that they were compiled with. Raises `DeviceError`.
+  /// Loads an object file, and registers its functions with gdb and perf under the names that they were compiled with.
+  /// Raises `DeviceError`.
   [[nodiscard]] LoadedKernel load(const std::string& object) const;
 
 private:

@@ -1,4 +1,5 @@
-// The blocks of a row are combined pairwise, in an order that their number alone decides.
+// Finishes the folds of rows that have several blocks. The partial results are combined pairwise, in an order that
+// depends only on the number of blocks.
 #include "codegen/cpu/skeletons.hpp"
 #include "codegen/launch_range.hpp"
 #include "codegen/monoid.hpp"

@@ -1,5 +1,5 @@
-// One block of a fold over rows of any lengths. A row goes in vectors, unless it is so short that adding up their
-// lanes would cost more than its elements.
+// The skeleton `cpu::SegmentedFold`: one block of a fold over ragged rows. A row is folded in vectors, unless it is so
+// short that combining their lanes would cost more than its elements do.
 #include "codegen/cpu/accumulator.hpp"
 #include "codegen/cpu/skeletons.hpp"
 #include "codegen/launch_range.hpp"

@@ -11,8 +11,8 @@ namespace {
 
 using ir::Code;
 
-/// A kernel that only stores gives the same bits at any width. It goes wider for narrow elements, and for loops and
-/// polynomials, whose steps wait on each other.
+/// A kernel that only stores gives the same bits at any width. So it uses more lanes for narrow elements, and also for
+/// loops and polynomials, where a second vector hides the latency of dependent steps.
 int lanes_for(const ir::Kernel& kernel, const Processor& target) {
   if (kernel.indices.empty() || kernel.sequence || kernel.traits.is<form::Wavefront>()) return 1;
   if (!only_stores(kernel)) return target.lanes();
@@ -78,7 +78,7 @@ void pin_spanned_extents(Builder& builder, const ir::Kernel& kernel, const cpu::
 void emit_kernel_loop(Emitter& emitter, const TaskBox& task) {
   const ir::Id loop = emitter.frame().kernel().sequence.value();
   emitter.builder().for_range(task.rows.begin, task.rows.end, 1,
-                              [&](Lanes row) { emitter.run_outermost_sequence(loop, row); });
+                              [&](Lanes row) { emitter.run_outermost_loop(loop, row); });
 }
 
 void emit_skeleton(Emitter& emitter, const TaskBox& task, const cpu::Skeleton& skeleton) {

@@ -1,4 +1,5 @@
-// The runtime walks the tiles and their steps, and calls this for each box of each stage.
+// The skeleton `cpu::TiledPipeline`. The runtime walks the tiles and their steps, and calls the kernel for each box of
+// each stage.
 #include "codegen/cpu/accumulator.hpp"
 #include "codegen/cpu/lane_span.hpp"
 #include "codegen/cpu/skeletons.hpp"

@@ -8,7 +8,7 @@
 namespace espalier::detail::codegen {
 namespace {
 
-/// A value whose lanes are taken one at a time. They wait in memory, unless all are the same.
+/// A value whose lanes are read one at a time. A vector is stored in memory for that.
 class Spilled {
 public:
   Spilled(Builder& builder, Lanes value) : builder_(&builder), value_(value) {
@@ -43,8 +43,8 @@ void for_each_lane(Builder& builder, Lanes mask, const std::function<void(Lanes)
                });
 }
 
-/// Hands the runtime the rounding errors that matter of one vector of updates to a floating sum. It looks for them
-/// after the last update, so that no branch comes between the updates' cache misses.
+/// Reports to the runtime the rounding errors of one vector of updates to a floating sum, where they are large enough
+/// to matter. It tests for them after the last update, so that no branch separates the updates' cache misses.
 class RoundingCheck {
 public:
   RoundingCheck(Emitter& emitter, const ir::Member& member, std::size_t field)
@@ -95,8 +95,8 @@ public:
 
   [[nodiscard]] Lanes is_atomic() const { return frame_.output_flag(output_); }
 
-  /// Emits `updates` for each kind of array that the runtime may give as the output. It is told if that is a wide
-  /// table.
+  /// Emits `updates` for each kind of array that the runtime may pass as the output. Its argument says whether that is
+  /// a table of sums at twice their precision.
   void for_each_width(Lanes active, const std::function<void(bool)>& updates) const {
     Lanes is_wide = builder_.boolean(false);
     if (is_sum_ && output_ < most_wide_sums) {
@@ -246,7 +246,8 @@ bool is_cheap_in_scalars(const ir::Kernel& kernel, const ir::Operation& scatter)
          std::ranges::all_of(ir::join(positions_of(scatter), scatter.elements), is_plain);
 }
 
-/// A whole vector of updates to memory that no other thread has, as in a histogram, runs as straight scalar code.
+/// If no other thread has the destination, as with a private histogram, a whole vector of cheap updates runs as
+/// straight scalar code.
 void emit_colliding_on_cpu(Emitter& emitter, const ir::Member& member, Lanes active) {
   Builder& builder = emitter.builder();
   const Frame& frame = emitter.frame();

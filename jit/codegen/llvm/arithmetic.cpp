@@ -17,7 +17,7 @@ Lanes number_like(Builder& builder, Lanes model, std::int64_t value) {
   return builder.broadcast(builder.constant(model.type, to_bits(value)), model.count);
 }
 
-/// In a loop, so that a rare path has one copy of a long operation on scalars.
+/// Applies a scalar operation to each lane in a loop, so that a rare path has only one copy of its code.
 Lanes lane_by_lane(Builder& builder, Lanes a, Lanes b, const std::function<Lanes(Lanes, Lanes)>& operation) {
   const Pointer left = builder.scratch(a.type, a.count);
   const Pointer right = builder.scratch(a.type, a.count);
@@ -103,8 +103,8 @@ llvm::Value* compare(llvm::IRBuilder<>& ir, Op op, Lanes a, Lanes b) {
   }
 }
 
-/// x86 gives its second operand for a NaN or for two zeros. Asking in both orders and joining the bits takes half the
-/// instructions of LLVM's own expansion, and a third of its latency.
+/// The minimum and maximum of x86 give their second operand for a NaN or for two zeros. Applying them in both orders
+/// and joining the bits takes half the instructions of LLVM's own expansion, and a third of its latency.
 Lanes floating_extreme(Builder& builder, Op op, Lanes a, Lanes b) {
   auto& ir = builder.state().ir;
   const Processor& target = builder.target();

@@ -12,7 +12,8 @@
 namespace espalier::detail::codegen {
 namespace {
 
-// Further ones call a single copy, so that a long chain of them compiles as fast as one of library calls.
+// Beyond this many inline copies, a kernel calls one shared copy, so that a long chain of them compiles as fast as
+// library calls do.
 constexpr int most_inlined = 24;
 
 llvm::Function* declare(Builder::State& state, const std::string& name, llvm::Type* type, std::size_t arity) {
@@ -54,7 +55,7 @@ Lanes is_outside(Builder& builder, Lanes a, Lanes b, TrustedRange range) {
                        builder.less(bound(range.highest), tested));
 }
 
-/// `result`, unless the library may have some lane wrong. Then the runtime computes each lane.
+/// Gives `result`, unless SLEEF may be wrong in some lane. In that case the runtime computes each lane.
 Lanes corrected(Builder& builder, Op op, Lanes a, Lanes b, Lanes result, Lanes is_doubtful) {
   const Variable chosen = builder.variable(result);
   builder.rarely(builder.any(is_doubtful), [&] {

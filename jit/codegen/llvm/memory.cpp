@@ -15,7 +15,7 @@ Lanes loaded(Builder& builder, Pointer array, llvm::Value* value, int count) {
   return builder.convert({.value = value, .type = stored_type(array.type), .count = count}, array.type);
 }
 
-/// Inactive lanes get a place on the stack.
+/// The address of each lane's element. Inactive lanes get the address of a place on the stack.
 llvm::Value* safe_addresses(Builder& builder, Pointer array, Lanes positions, Lanes mask) {
   llvm::Value* addresses = element_address(builder, array, positions);
   if (Builder::is_true(mask)) return addresses;
@@ -67,7 +67,8 @@ Lanes compress_register(Builder& builder, Lanes value, Lanes mask) {
   return value;
 }
 
-/// No gather takes elements this small. The aligned word around one is always on its page.
+/// No gather instruction takes elements this small, so this gathers the aligned word around each, which is always on
+/// the same page.
 Lanes gather_from_words(Builder& builder, Pointer array, Lanes positions, Lanes mask) {
   const Lanes start = builder.address(array, builder.integer(0));
   const Lanes skew = builder.apply(Op::bit_and, start, builder.integer(3));

@@ -17,7 +17,7 @@ template <class T> T readable(llvm::Expected<T> value) {
   return std::move(*value);
 }
 
-/// Calls `visit` with the name, the symbol and the section of each.
+/// Calls `visit` with the name, the symbol and the section of each function.
 template <class Visit> void each_function(const std::string& object, const Visit& visit) {
   const Elf file = readable(Elf::create(object));
   for (const Elf::Elf_Shdr& table : readable(file.sections())) {

@@ -25,7 +25,7 @@ void walk_block(const Context& context, Lanes row, Lanes block) {
   Totals earlier;
   for (const Monoid& monoid : monoids) {
     running.push_back(variables_for(builder, traits.folds() ? monoid.identity() : monoid.initial()));
-    // A scan walks a whole column, so a floating sum needs two parts. A fold's blocks are short enough for one.
+    // A scan walks a whole column, so it keeps a floating sum in two parts. A fold's blocks are short enough for one.
     earlier.push_back(variables_for(builder, !traits.folds() && monoid.adds_floats() ? monoid.identity() : Total{}));
   }
   builder.for_range(builder.integer(0), count, 1, [&](Lanes k) {
@@ -67,7 +67,7 @@ void emit_kernel_loop(const Context& context) {
   builder.when(builder.less(row, context.frame.header(gpu::word::rows)), [&] {
     const Emitter::Scope scope(context.emitter);
     context.failures.at(Phase::elements, row);
-    context.emitter.run_outermost_sequence(context.kernel.sequence.value(), row);
+    context.emitter.run_outermost_loop(context.kernel.sequence.value(), row);
   });
 }
 

@@ -46,7 +46,7 @@ private:
 
   [[nodiscard]] Lanes scaled(Lanes value, int factor) const { return builder_.times(value, builder_.integer(factor)); }
 
-  // The warps after the last row share barriers with the others, so they take an empty block.
+  // The warps after the last row must reach the same barriers as the others, so they take an empty block.
   void locate() {
     const Frame& frame = context_.frame;
     const Lanes task = schedule_.chained ? take_ticket(context_) : team_.number();
@@ -78,7 +78,8 @@ private:
     context_.failures.at(Phase::totals, context_.position_of(row_, vector_at(first_step_)));
   }
 
-  /// Other threads may loop on what came of this one's failure, while it waits for them at a barrier.
+  /// Reports a failure early. Other threads may loop forever on the placeholder value that it gave, while this thread
+  /// waits for them at a barrier.
   void warn_loops() const {
     if (context_.kernel.traits.loops) context_.failures.report();
   }
@@ -203,7 +204,7 @@ private:
   Totals totals_;
   std::vector<Search> searches_;
   Lanes row_, block_, has_row_, length_;
-  Lanes steps_, first_step_; ///< Of this warp.
+  Lanes steps_, first_step_; ///< The steps of this warp, and the first of them.
 };
 
 } // namespace

@@ -31,7 +31,8 @@ private:
   struct Filter {
     const ir::Member* member;
     Pointer elements;
-    Pointer ranks; ///< Whether an element is kept, then also its number in its run, from 1.
+    /// First whether an element is kept, and later also its number among the kept ones of its run, from 1.
+    Pointer ranks;
     Pointer offsets;
   };
   /// Takes an element's fields and whether it exists, and gives what replaces it.

@@ -1,4 +1,5 @@
-// The kernels that number distinct keys. A slot of the table holds a position, plus 1, and stands for the key there.
+// The steps of dictionary encoding. A slot of the hash table holds a position plus 1, and stands for the key at that
+// position.
 #include "codegen/nvptx/library_steps.hpp"
 #include "codegen/nvptx/primitives.hpp"
 #include "library_kernels.hpp"

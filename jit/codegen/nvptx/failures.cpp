@@ -40,7 +40,7 @@ Lanes EarliestFailure::may_go_on() {
       is_clean, builder_.apply(Op::less_equal, reported, builder_.constant(Type::u64, highest_priority(phase_))));
 }
 
-// Whoever holds the highest priority raised it before taking the lock, so no other can write after it.
+// A thread raises the priority before it takes the lock, so none with a lower priority can write after it.
 void EarliestFailure::report() {
   if (word_count_ == 0) return;
   const Lanes priority = builder_.get(earliest_);

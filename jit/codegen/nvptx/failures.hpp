@@ -1,12 +1,14 @@
-// A thread that fails cannot leave, because its warp and its thread block wait for it. It notes its earliest failure,
-// goes on with the harmless value, and at its end offers that failure to the launch, which keeps the earliest.
+// A GPU thread that fails cannot return, because its warp and its thread block wait for it. It notes its earliest
+// failure, goes on with a placeholder value, and at its end offers that failure to the launch, which keeps the earliest
+// of all.
 #pragma once
 
 #include "codegen/frame.hpp"
 
 namespace espalier::detail::codegen::nvptx {
 
-/// Each works on the results of the one before, so its failures may only follow from those, and count as later.
+/// The phases of a kernel. Each works on the results of the one before, so its failures may be mere consequences of
+/// earlier ones, and count as later.
 enum class Phase : std::uint8_t { elements, totals, after_scans, after_folds };
 
 class EarliestFailure final : public Failures {
@@ -23,7 +25,7 @@ private:
   Builder& builder_;
   int word_count_;
   Pointer control_, words_;
-  Variable current_, earliest_; ///< As ranks, which are higher for what is earlier.
+  Variable current_, earliest_; ///< Priorities, which are higher for what is earlier.
   Phase phase_ = Phase::elements;
 };
 

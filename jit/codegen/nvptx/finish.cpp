@@ -1,4 +1,5 @@
-// The end of a fold. The partial results of a row lie side by side, and each thread of a team takes a share.
+// Finishes the folds of rows that have several blocks. The partial results of a row lie side by side, and each thread
+// of a team combines a part of them.
 #include "codegen/nvptx/skeletons.hpp"
 
 namespace espalier::detail::codegen::nvptx {

@@ -7,7 +7,7 @@ namespace {
 
 namespace library = gpu::library;
 
-/// Each thread block takes one value.
+/// Each thread block scans the counts of one value of the digit.
 void emit_sum_counts(const StepContext& step) {
   Builder& builder = step.builder;
   const Lanes value = step.team.number();

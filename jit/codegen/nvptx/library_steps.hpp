@@ -16,7 +16,7 @@ struct StepContext {
   [[nodiscard]] Type column_type(int column) const {
     return integer_type(schedule.column_bytes.at(to_bits(column)), false);
   }
-  /// Of a value, among the counts of a thread block.
+  /// Where a thread block's count of one value is.
   [[nodiscard]] Lanes count_place(Lanes block, Lanes value) const;
   /// Each thread takes some of this thread block's positions.
   void each_position(const std::function<void(Lanes)>& body) const;
@@ -25,7 +25,7 @@ struct StepContext {
   const gpu::LibraryStep& schedule;
   std::vector<Lanes> words;
   Team team;
-  Lanes begin, end; ///< Of this thread block.
+  Lanes begin, end; ///< The positions of this thread block.
 };
 
 void emit_label(const StepContext& step);

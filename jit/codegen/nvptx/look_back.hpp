@@ -1,9 +1,10 @@
 // Decoupled look-back: how a block of a scan learns the total of the blocks before it, within one pass.
 //
-// The usual scheme combines whatever its predecessors have published so far, so floating results depend on timing.
-// Here a block reads a fixed set of records, one warp for each kind, side by side: the blocks before it in its group
-// of 32, the groups before that in its 1024, and the running total before those. Only the last kind forms a chain, of
-// one link in 1024 blocks. Blocks are numbered by a ticket, so all that one waits for have started.
+// The usual scheme combines whatever its predecessors have published so far, which would make floating results depend
+// on timing. Here a block reads a fixed set of records instead: the totals of the earlier blocks in its group of 32,
+// those of the earlier groups among its 1024 blocks, and the running total before those. One warp reads each kind, all
+// at the same time. Only the last kind forms a chain, with one link for every 1024 blocks. Blocks take their numbers
+// from an atomic counter (a ticket), so every block that is waited for has started.
 //
 // A record is cut into 32-bit pieces, each in a 64-bit word with a bit that says that it is there. A word is written
 // and read whole, so no fence is needed.
@@ -33,7 +34,7 @@ private:
   const Team& team_;
   Pointer words_;
   Lanes block_, blocks_, groups_, row_start_, records_;
-  int pieces_ = 0; ///< That earlier exchanges use.
+  int pieces_ = 0; ///< How many pieces of each record the earlier calls of `exchange` use.
 };
 
 } // namespace espalier::detail::codegen::nvptx

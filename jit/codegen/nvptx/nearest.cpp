@@ -1,4 +1,4 @@
-// The kernels that find nearest smaller keys, in the pyramid that `NearestCall` describes.
+// The steps that find nearest smaller values, in the pyramid that `NearestCall` describes.
 #include "codegen/nvptx/library_steps.hpp"
 #include "codegen/nvptx/primitives.hpp"
 #include "library_kernels.hpp"

@@ -28,7 +28,8 @@ Lanes special_register(Builder& builder, intrinsic::ID name, std::uint32_t limit
 
 void fence(Builder& builder) { call_bare(builder, intrinsic::nvvm_membar_gl); }
 
-/// Repeats `has_failed` until it gives false. The pauses double, or a crowd on one cell would take quadratic work.
+/// Repeats `has_failed` until it gives false, with exponential backoff. Without that, many threads that update one
+/// element would take quadratic work.
 void retry(Builder& builder, const std::function<Lanes()>& has_failed) {
   constexpr Bits shortest = 32;
   constexpr Bits longest = 1 << 16;
@@ -198,7 +199,7 @@ Lanes update_atomically(Builder& builder, Pointer array, Lanes position, std::op
   return builder.get(old);
 }
 
-// The holder releases the lock inside the loop, so it never waits for the rest of its warp to leave that.
+// The holder releases the lock inside the loop, so it never waits for the rest of its warp to leave the loop.
 void with_lock(Builder& builder, Pointer locks, Lanes position, const Builder::Block& body) {
   const Lanes free = builder.constant(Type::u32, 0);
   const auto attempt = [&] {

@@ -12,13 +12,14 @@ namespace espalier::detail::codegen::nvptx {
 void device_function(Builder& builder, const std::string& name, int words,
                      const std::function<void(std::vector<Lanes>)>& body);
 
-/// Within the thread block.
+/// The thread's number within its thread block.
 Lanes thread_number(Builder& builder);
 Lanes thread_block_number(Builder& builder);
 
 /// Every thread of the thread block must reach it.
 void barrier(Builder& builder);
-/// What another lane of the warp, modulo 32, gives as `scalar`. Every thread of the warp must reach it.
+/// A warp shuffle: the value of `scalar` in another lane of the warp, modulo 32. Every thread of the warp must reach
+/// it.
 Lanes from_lane(Builder& builder, Lanes scalar, Lanes lane);
 /// A bit for each lane of the warp that gives the same 32 bits. Every thread of the warp must reach it.
 Lanes lanes_alike(Builder& builder, Lanes scalar);

@@ -1,5 +1,5 @@
-// A warp takes one block of a fold over rows of any lengths, 32 rows at a time. Each thread folds its own row if that
-// is short, and the warp folds the long ones together, with neighboring threads on neighboring elements.
+// A warp takes one block of a fold over ragged rows, 32 rows at a time. Each thread folds its own row if that is short,
+// and the warp folds the long ones together, with neighboring threads on neighboring elements.
 #include "codegen/nvptx/primitives.hpp"
 #include "codegen/nvptx/skeletons.hpp"
 #include "codegen/row_blocks.hpp"
@@ -41,7 +41,7 @@ public:
   }
 
 private:
-  /// The total of all threads, in each.
+  /// Gives every thread the total of all threads of the warp.
   [[nodiscard]] Total across_warp(std::size_t fold, const Total& own) const {
     if (context_.kernel.traits.loops) context_.failures.report();
     Total total = warp_.scan_warp(operator_of(folds_[fold]), own);

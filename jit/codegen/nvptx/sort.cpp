@@ -126,7 +126,8 @@ private:
     return builder_.plus(from_lane(builder_, builder_.get(before), builder_.apply(Op::trailing_zeros, peers)), earlier);
   }
 
-  /// Turns the counters into slots of the tile, and finds how far each digit's slots are from its places.
+  /// Converts the counters to slots of the tile, and finds for each digit the distance from its slots to its places in
+  /// the output.
   void place_digits() const {
     std::vector<Lanes> before;
     Lanes total = builder_.constant(Type::u32, 0);

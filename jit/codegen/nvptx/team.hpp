@@ -22,7 +22,7 @@ Operator counting(Builder& builder, Type type);
 /// Totals in memory, an array per field.
 class TotalArray {
 public:
-  /// In shared memory.
+  /// Allocates the arrays in shared memory.
   TotalArray(Builder& builder, const Operator& op, int count);
   TotalArray(Builder& builder, std::vector<Pointer> fields) : builder_(&builder), fields_(std::move(fields)) {}
 
@@ -38,7 +38,7 @@ class Team {
 public:
   Team(Builder& builder, int size);
 
-  /// Among all teams of the launch.
+  /// The team's number among all teams of the launch.
   [[nodiscard]] Lanes number() const;
   /// This thread's place in its thread block, in its team and in its warp.
   [[nodiscard]] Lanes thread() const { return thread_; }
@@ -51,7 +51,7 @@ public:
   // Every thread of the warp must reach the first of these, and every thread of the team the others.
   /// Each lane's total, combined with those of the `width - 1` lanes before it.
   [[nodiscard]] Total scan_warp(const Operator& op, const Total& own, int width = gpu::warp_size) const;
-  /// The total of all, in the last thread.
+  /// The total of all threads, which only the last thread gets.
   [[nodiscard]] Total fold(const Operator& op, const Total& own) const;
   [[nodiscard]] std::vector<Total> fold_each(const std::vector<Monoid>& folds, const Totals& own) const;
   struct Scanned {

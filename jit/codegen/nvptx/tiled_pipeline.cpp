@@ -47,7 +47,7 @@ private:
   struct Span {
     Lanes extent, begin, end, origin;
     Lanes is_clipped;
-    std::int64_t length = 0, stride = 0; ///< In a buffer.
+    std::int64_t length = 0, stride = 0; ///< The axis's length and stride in a buffer.
   };
 
   void locate() {
@@ -105,7 +105,7 @@ private:
     barrier(builder_);
   }
 
-  /// Gives its row-major position.
+  /// Binds the indices of the point at these places in a buffer, and gives its row-major position in the grid.
   Lanes bind_point(const std::vector<Lanes>& places) {
     Lanes position = builder_.integer(0);
     for (std::size_t axis = 0; axis < words_.rank; ++axis) {
@@ -185,7 +185,7 @@ private:
   std::vector<Pointer> buffers_;
   std::vector<Monoid> folds_ = monoids_of(emitter_, ir::Code::fold);
   Totals totals_;
-  std::int64_t cells_ = 1; ///< Of a buffer.
+  std::int64_t cells_ = 1; ///< The elements of one buffer.
 };
 
 } // namespace

@@ -40,7 +40,7 @@ public:
 
 private:
   Lanes extent(std::size_t axis) { return emitter_.extent_of(indices_[axis]); }
-  Lanes cell(Lanes line, Lanes column) {
+  Lanes place_in_tile(Lanes line, Lanes column) {
     return builder_.plus(builder_.times(line, builder_.integer(line_length)), column);
   }
 
@@ -58,7 +58,7 @@ private:
       emitter_.bind(indices_[axis], builder_.apply(Op::min, index, builder_.plus(extent(axis), -1)));
       ++axis;
     }
-    for (const auto& [load, tile] : tiles_) builder_.store(tile, cell(line, column_), emitter_(load));
+    for (const auto& [load, tile] : tiles_) builder_.store(tile, place_in_tile(line, column_), emitter_(load));
   }
 
   void write_line(Lanes line, const Writes& writes) {
@@ -73,7 +73,8 @@ private:
             position = builder_.plus(builder_.times(position, extent(axis)), at[axis]);
           }
           context_.failures.at(Phase::elements, position);
-          for (const auto& [load, tile] : tiles_) emitter_.bind(load, builder_.load(tile, cell(column_, line)));
+          for (const auto& [load, tile] : tiles_)
+            emitter_.bind(load, builder_.load(tile, place_in_tile(column_, line)));
           writes.emit(ir::Stage::early);
         });
   }

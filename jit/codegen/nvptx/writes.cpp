@@ -33,7 +33,7 @@ void Writes::make_copy(const ir::Member& member, std::size_t field) {
   const Type type = program[element].type;
   const Op op = simple_operator(program, member.operation, field).value();
   const bool is_sum = adds_floats_plainly(program, member.operation, field);
-  // Shared memory adds only 32 bits natively, and one thread block never counts beyond those.
+  // Shared memory has a native atomic addition only for 32 bits, which is enough for a count within one thread block.
   const bool counts = op == Op::add && is_integer(type) && program.constant_value(element) == Bits{1};
   const Type cell = counts ? Type::u32 : is_sum ? Type::f64 : type;
   const Copy copy{.cells = shared_array(builder_, cell, gpu::private_copy_bytes / size_of(is_sum ? cell : type)),

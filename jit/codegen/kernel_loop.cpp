@@ -1,5 +1,5 @@
-// Loops inside a kernel. Where lanes finish at different times, the loop runs until all have, and holds the state of
-// those that are done.
+// Emits kernel loops. If the lanes finish at different times, the loop runs until all have, and keeps the state of the
+// finished ones unchanged.
 #include "codegen/emitter.hpp"
 #include "ir/schedule.hpp"
 
@@ -40,7 +40,7 @@ ir::Ids Emitter::vector_state(const ir::Loop& loop) const {
   return vectors;
 }
 
-Emitter::Emitted Emitter::sequence(const ir::Loop& loop, std::vector<Emitted> state) {
+Emitter::Emitted Emitter::run_loop(const ir::Loop& loop, std::vector<Emitted> state) {
   const Lanes active = builder_.both(mask_, (*this)(loop.enter));
   hoist(ir::join({loop.test}, loop.next), loop.state);
   const ir::Ids vectors = vector_state(loop);
@@ -102,7 +102,7 @@ void Emitter::advance(const ir::Loop& loop, const std::vector<Variable>& scalars
   });
 }
 
-void Emitter::run_outermost_sequence(Id sequence_id, Lanes row) {
+void Emitter::run_outermost_loop(Id sequence_id, Lanes row) {
   const Scope scope(*this);
   for (const Id index : frame_.kernel().indices) bind(index, row);
   const ir::Loop loop = program_[sequence_id].as<ir::Loop>();
@@ -111,7 +111,7 @@ void Emitter::run_outermost_sequence(Id sequence_id, Lanes row) {
   std::vector<Emitted> first;
   for (std::size_t k = 0; k < loop.state.size(); ++k)
     first.push_back(is_array(k) ? Emitted{.array = output(k)} : emit(loop.init[k]));
-  const Emitted last = sequence(loop, std::move(first));
+  const Emitted last = run_loop(loop, std::move(first));
   for (std::size_t k = 0; k < loop.state.size(); ++k) {
     if (!is_array(k)) builder_.store(output(k), row, last.results[k].position.lanes);
   }
