@@ -102,10 +102,10 @@ void Emitter::advance(const ir::Loop& loop, const std::vector<Variable>& scalars
   });
 }
 
-void Emitter::run_outermost_loop(Id sequence_id, Lanes row) {
+void Emitter::run_outermost_loop(Id loop_id, Lanes row) {
   const Scope scope(*this);
   for (const Id index : frame_.kernel().indices) bind(index, row);
-  const ir::Loop loop = program_[sequence_id].as<ir::Loop>();
+  const ir::Loop loop = program_[loop_id].as<ir::Loop>();
   const auto output = [&](std::size_t k) { return frame_.output(static_cast<int>(k), program_[loop.state[k]].type); };
   const auto is_array = [&](std::size_t k) { return program_[loop.state[k]].rank != ir::no_rank; };
   std::vector<Emitted> first;

@@ -6,6 +6,8 @@
 #include "optimize/fusion/cluster.hpp"
 #include "plan.hpp"
 
+#include <functional>
+
 namespace espalier::detail::ir {
 
 /// A kernel, and what one `Launch` of it takes and gives.
