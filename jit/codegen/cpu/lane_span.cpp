@@ -94,9 +94,10 @@ void walk_lane_span(Emitter& emitter, const LaneSpan& span, const Row& subarrays
   emitter.describe_loop({.stores_whole_vectors = !overlaps && room % size == 0});
   if (overlaps) {
     // The last step moves back, so that it ends within the row.
-    const Lanes last = builder.plus(subarrays.length, -divide_up(room, size));
-    builder.for_range(builder.integer(0), builder.plus(last, per_step), per_step,
-                      [&](Lanes first) { step(builder.apply(Op::min, first, last), room, std::nullopt); });
+    const Lanes last = builder.plus(builder.plus(subarrays.first, subarrays.length), -divide_up(room, size));
+    builder.for_range(subarrays.first, builder.plus(last, per_step), per_step, [&](Lanes index) {
+      step(builder.minus(builder.apply(Op::min, index, last), subarrays.first), room, std::nullopt);
+    });
     return;
   }
   const Lanes whole =
