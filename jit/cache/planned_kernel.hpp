@@ -1,4 +1,4 @@
-// The versions of one kernel of a Plan: a generic one for each variant, and a few that are specialized.
+// The versions of one kernel of a Plan: a generic one for each schedule, and a few that are specialized.
 #pragma once
 
 #include "cache/machine_code.hpp"
@@ -17,9 +17,9 @@ public:
   ChosenCode choose(const CodeRequest& request) override;
   void record(const CodeRequest& request, const ChosenCode& chosen, double seconds) noexcept override;
 
-  /// Adds that version, if it is new. It is not compiled yet.
+  /// Finds or adds the version with this recipe. It compiles nothing.
   std::shared_ptr<MachineCode> version(const Recipe& recipe);
-  /// Marks the versions that are built, and gives them.
+  /// Marks the versions that are built as saved, and gives them.
   std::vector<std::shared_ptr<MachineCode>> mark_as_saved();
   [[nodiscard]] const KernelSource& source() const { return *source_; }
 

@@ -106,7 +106,7 @@ void Monoid::advance(const std::vector<Variable>& running, const std::vector<Var
   publish(earlier.empty() ? recent : combine(get(builder_, earlier), recent));
 }
 
-// A scan of rows of any lengths has its sum on one side of a choice.
+// A scan of ragged rows selects between its sum and a restart, so the addition may be on one side of a `select`.
 bool Monoid::adds_floats() const {
   const ir::Program& program = emitter_.frame().program();
   bool found = false;
@@ -135,7 +135,7 @@ void Monoid::settle(const std::vector<Variable>& earlier, const std::vector<Vari
 
 Monoid Monoid::for_earlier_parts() const {
   Monoid other = *this;
-  other.first_column_ += emitter_.frame().kernel().traits.partial_columns / 2;
+  other.first_column_ += emitter_.frame().kernel().traits.partial_columns() / 2;
   return other;
 }
 

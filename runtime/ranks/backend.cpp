@@ -11,7 +11,7 @@
 namespace espalier::detail::ranks {
 namespace {
 
-constexpr std::int64_t most_turns = 1 << 14; // Of the deepest tile with the most stages.
+constexpr std::int64_t most_stages_begun = 1 << 14; // No tiled pipeline has more stages, over all its steps.
 constexpr std::int64_t offset_bytes = sizeof(std::int64_t);
 
 class RankBackend final : public CpuBackend {
@@ -39,28 +39,29 @@ public:
     Circumstances given = circumstances_of(
         call.launch, traits, [&](Slot slot) { return from_bits<std::int64_t>(call.scalars[slot]); },
         [&](Slot slot) { return layout_of(call.buffers[slot]); });
-    if (traits.segmented) {
+    if (traits.is<form::SegmentedFold>()) {
       given.find_elements = [&](const Cuts& rows) { return element_cuts(call, rows); };
       given.balance_rows = [&] { return balanced_rows(call); };
     }
     const Division division(call.launch, traits, std::move(given), context_.group.sharing());
     try {
-      (is_routine(traits) && !division.is_whole() ? run_routine : launch_share)(context_, call, division);
+      (is_library_kernel(traits) && !division.is_whole() ? run_all_to_all : launch_own_part)(context_, call, division);
     } catch (const Failure& failure) {
-      context_.group.pass_milestones(failure.turn);
+      context_.group.pass_milestones(failure.stages_begun);
       throw;
     }
     may_have_failed_ |= traits.failure_words > 0 && !division.is_whole();
-    context_.group.pass_milestones(most_turns);
+    context_.group.pass_milestones(most_stages_begun);
   }
 
-  // Without this, the others could go on for ever in a loop that only one rank's failure ends.
+  // Without this check, the other ranks could go on forever in a loop that only one rank's failure ends.
   void end_step() override {
     if (std::exchange(may_have_failed_, false) || may_be_canceled_) context_.group.check_for_failure();
   }
 
 private:
-  /// A segmented kernel's first input has its offsets. Those that are out of order fail in the kernel.
+  /// Finds where the elements are cut from the offsets, which are a segmented fold's first input. Offsets that are out
+  /// of order are clamped here, and fail in the kernel.
   [[nodiscard]] Cuts element_cuts(const KernelCall& call, const Cuts& rows) const {
     const Buffer offset = deliver(context_, call.buffers[call.launch.inputs[0]], [&](int rank) {
       return Range{rows[rank].end * offset_bytes, (rows[rank].end + 1) * offset_bytes};
@@ -73,7 +74,7 @@ private:
     return Cuts(std::move(places));
   }
 
-  /// A row goes to the rank whose even share of all rows and elements has its middle.
+  /// Cuts the sum of rows and elements evenly, and gives each row to the rank whose part holds the row's middle.
   [[nodiscard]] Cuts balanced_rows(const KernelCall& call) const {
     Group& group = context_.group;
     const Cuts rows = Cuts::even(call.extents[0], group.size());

@@ -8,7 +8,7 @@
 namespace espalier::detail::codegen {
 namespace {
 
-/// A value whose lanes are taken one at a time. They wait in memory, unless all are the same.
+/// A value whose lanes are read one at a time. A vector is stored in memory for that.
 class Spilled {
 public:
   Spilled(Builder& builder, Lanes value) : builder_(&builder), value_(value) {
@@ -43,8 +43,8 @@ void for_each_lane(Builder& builder, Lanes mask, const std::function<void(Lanes)
                });
 }
 
-/// Hands the runtime the rounding errors that matter of one vector of updates to a floating sum. It looks for them
-/// after the last update, so that no branch comes between the updates' cache misses.
+/// Reports to the runtime the rounding errors of one vector of updates to a floating sum, where they are large enough
+/// to matter. It tests for them after the last update, so that no branch separates the updates' cache misses.
 class RoundingCheck {
 public:
   RoundingCheck(Emitter& emitter, const ir::Member& member, std::size_t field)
@@ -93,10 +93,10 @@ public:
         output_(member.outputs[field]), op_(simple_operator(frame_.program(), member.operation, field).value()),
         is_sum_(adds_floats_plainly(frame_.program(), member.operation, field)) {}
 
-  [[nodiscard]] Lanes is_shared() const { return frame_.output_flag(output_); }
+  [[nodiscard]] Lanes is_atomic() const { return frame_.output_flag(output_); }
 
-  /// Emits `updates` for each kind of array that the runtime may give as the output. It is told if that is a wide
-  /// table.
+  /// Emits `updates` for each kind of array that the runtime may pass as the output. Its argument says whether that is
+  /// a table of sums at twice their precision.
   void for_each_width(Lanes active, const std::function<void(bool)>& updates) const {
     Lanes is_wide = builder_.boolean(false);
     if (is_sum_ && output_ < most_wide_sums) {
@@ -110,14 +110,14 @@ public:
     builder_.when(is_wide, [&] { updates(true); }, in_place);
   }
 
-  void update(Lanes lane, Lanes at, Lanes value, bool is_wide, bool is_shared) const {
+  void update(Lanes lane, Lanes at, Lanes value, bool is_wide, bool is_atomic) const {
     const auto apply = [&](Pointer array, Lanes place, Lanes operand) {
       const Variable old = builder_.variable(operand);
       const auto updated = [&](Lanes seen) {
         builder_.set(old, seen);
         return builder_.apply(op_, seen, operand);
       };
-      if (is_shared) {
+      if (is_atomic) {
         builder_.update_atomically(array, place, op_, operand, updated);
       } else {
         builder_.store(array, place, updated(builder_.load(array, place)));
@@ -160,7 +160,7 @@ public:
       return;
     }
     for (std::size_t field = 0; field < values_.size(); ++field) checks_.emplace_back(emitter_, member_, field);
-    const auto walk = [&](bool is_shared) { each_lane([&](Lanes lane) { one_lane(lane, is_shared); }); };
+    const auto walk = [&](bool is_atomic) { each_lane([&](Lanes lane) { one_lane(lane, is_atomic); }); };
     builder_.when(emitter_.frame().output_flag(member_.outputs[0]), [&] { walk(true); }, [&] { walk(false); });
     for (const RoundingCheck& check : checks_) check.report(active_);
   }
@@ -169,17 +169,17 @@ private:
   void emit_field(std::size_t number, bool unrolls) {
     const SimpleField field(emitter_, member_, number);
     field.for_each_width(active_, [&](bool is_wide) {
-      const auto update = [&](Lanes lane, bool is_shared) {
-        field.update(lane, builder_.convert(target_[lane], Type::i64), values_[number][lane], is_wide, is_shared);
+      const auto update = [&](Lanes lane, bool is_atomic) {
+        field.update(lane, builder_.convert(target_[lane], Type::i64), values_[number][lane], is_wide, is_atomic);
       };
-      const auto walk = [&](bool is_shared) { each_lane([&](Lanes lane) { update(lane, is_shared); }); };
+      const auto walk = [&](bool is_atomic) { each_lane([&](Lanes lane) { update(lane, is_atomic); }); };
       const auto every_lane = [&] {
         for (int lane = 0; lane < emitter_.lanes(); ++lane) update(builder_.integer(lane), false);
       };
       const auto alone = [&] {
         builder_.when(unrolls ? builder_.all(active_) : builder_.boolean(false), every_lane, [&] { walk(false); });
       };
-      builder_.when(field.is_shared(), [&] { walk(true); }, alone);
+      builder_.when(field.is_atomic(), [&] { walk(true); }, alone);
     });
   }
 
@@ -198,7 +198,7 @@ private:
     return scattered(emitter_.frame(), operation_, index, old, std::move(values));
   }
 
-  void one_lane(Lanes lane, bool is_shared) {
+  void one_lane(Lanes lane, bool is_atomic) {
     const Lanes at = builder_.convert(target_[lane], Type::i64);
     const auto update = [&] {
       std::vector<Lanes> old;
@@ -209,7 +209,7 @@ private:
         checks_[field].note(lane, old[field]);
       }
     };
-    if (!is_shared) {
+    if (!is_atomic) {
       update();
     } else if (values_.size() == 1) {
       builder_.update_atomically(destination(0), at, std::nullopt, values_[0][lane],
@@ -246,7 +246,8 @@ bool is_cheap_in_scalars(const ir::Kernel& kernel, const ir::Operation& scatter)
          std::ranges::all_of(ir::join(positions_of(scatter), scatter.elements), is_plain);
 }
 
-/// A whole vector of updates to memory that no other thread has, as in a histogram, runs as straight scalar code.
+/// If no other thread has the destination, as with a private histogram, a whole vector of cheap updates runs as
+/// straight scalar code.
 void emit_colliding_on_cpu(Emitter& emitter, const ir::Member& member, Lanes active) {
   Builder& builder = emitter.builder();
   const Frame& frame = emitter.frame();
@@ -267,11 +268,11 @@ void emit_colliding_on_cpu(Emitter& emitter, const ir::Member& member, Lanes act
       Emitter scalar(frame, 1);
       scalar.bind(frame.kernel().indices[0], builder.plus(*index.first, lane));
       const Lanes value = scalar(scatter.elements[0]);
-      field.update(builder.integer(lane), scalar(positions_of(scatter)[0]), value, is_wide, /*is_shared=*/false);
+      field.update(builder.integer(lane), scalar(positions_of(scatter)[0]), value, is_wide, /*is_atomic=*/false);
     }
   };
   builder.when(
-      builder.both(builder.apply(Op::bit_not, field.is_shared()), builder.all(active)),
+      builder.both(builder.apply(Op::bit_not, field.is_atomic()), builder.all(active)),
       [&] { field.for_each_width(active, straight); }, by_lanes);
 }
 

@@ -1,4 +1,5 @@
-// The end of a fold. The partial results of a row lie side by side, and each thread of a team takes a share.
+// Finishes the folds of rows that have several blocks. The partial results of a row lie side by side, and each thread
+// of a team combines a part of them.
 #include "codegen/nvptx/skeletons.hpp"
 
 namespace espalier::detail::codegen::nvptx {
@@ -15,7 +16,7 @@ void publish(const Context& context, const std::vector<Monoid>& folds, const std
 
 void deliver(const Context& context, const std::vector<Monoid>& folds, const std::vector<Total>& totals, Lanes row,
              Lanes block) {
-  if (context.variant.finish_team == 0) {
+  if (context.finish_team() == 0) {
     publish(context, folds, totals, row);
     return;
   }
@@ -25,7 +26,7 @@ void deliver(const Context& context, const std::vector<Monoid>& folds, const std
 
 void emit_finish(const Context& context) {
   Builder& builder = context.builder;
-  const int size = context.variant.finish_team;
+  const int size = context.finish_team();
   const Team team(builder, size);
   const Lanes row = team.number();
   const Lanes blocks = context.frame.header(frame::blocks);
@@ -33,7 +34,7 @@ void emit_finish(const Context& context) {
     const Emitter::Scope scope(context.emitter);
     bind_indices(context.emitter, outer_indices(context.kernel), row);
     const Lanes run = divide(builder, builder.plus(blocks, size - 1), builder.integer(size)).first;
-    const bool in_order = context.kernel.traits.ordered;
+    const bool in_order = context.kernel.traits.folds().ordered;
     const Lanes begin = in_order ? builder.times(team.rank(), run) : team.rank();
     const Lanes end = in_order ? builder.apply(Op::min, builder.plus(begin, run), blocks) : blocks;
     const Lanes first = builder.times(row, blocks);

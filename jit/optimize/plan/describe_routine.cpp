@@ -22,47 +22,44 @@ public:
   void operator()(const Sort& sort) {
     for (const Id array : join({sort.keys}, sort.payload)) add_array(program_[array].type, Size::space);
     if (sort.gives_positions) add_array(Type::i64, Size::space);
-    traits_.form = Form::sort;
-    traits_.keys = {.type = program_[sort.keys].type,
-                    .payload_bytes = use_.outputs.size() > 1 ? size_of(use_.outputs[1].type) : 0,
-                    .positions = sort.gives_positions,
-                    .per_row = sort.rows.has_value()};
+    traits_.form = form::Sort{.type = program_[sort.keys].type,
+                              .payload_bytes = use_.outputs.size() > 1 ? size_of(use_.outputs[1].type) : 0,
+                              .positions = sort.gives_positions,
+                              .per_row = sort.rows.has_value()};
     use_.arguments.scalars = {sort.key_bits};
     if (sort.rows) use_.arguments.scalars.push_back(sort.rows->count);
   }
 
   void operator()(const Nearest& search) {
     add_array(search.position_type, Size::space);
-    traits_.form = Form::nearest;
-    traits_.keys = {.type = program_[search.keys].type,
-                    .payload_bytes = size_of(search.position_type),
-                    .from_right = search.from_right,
-                    .or_equal = search.or_equal};
+    traits_.form = form::Nearest{.type = program_[search.keys].type,
+                                 .payload_bytes = size_of(search.position_type),
+                                 .from_right = search.from_right,
+                                 .or_equal = search.or_equal};
   }
 
   void operator()(const DictionaryEncode& encoding) {
     add_array(Type::u32, Size::space);
     add_array(Type::i64, Size::found);
     add_count();
-    traits_.form = Form::classify;
-    traits_.keys = {.type = program_[encoding.keys].type};
+    traits_.form = form::DictionaryEncode{.type = program_[encoding.keys].type};
   }
 
   void operator()(const RemoteGather& gather) {
     add_array(program_[gather.array].type, Size::found);
-    traits_.form = Form::fetch;
+    traits_.form = form::RemoteGather{};
   }
 
   void operator()(const RemoteScatter& scatter) {
     for (const Id array : scatter.updates) add_array(program_[array].type, Size::found);
     add_count();
-    traits_.form = Form::route;
+    traits_.form = form::RemoteScatter{};
     use_.arguments.scalars = scatter.merging_ops;
   }
 
   void operator()(const RemoteTranspose& transpose) {
     add_array(program_[transpose.array].type, Size::found);
-    traits_.form = Form::turn;
+    traits_.form = form::RemoteTranspose{};
     use_.arguments.scalars = {transpose.rows, transpose.columns, transpose.block};
   }
 

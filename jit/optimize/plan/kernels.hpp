@@ -6,6 +6,8 @@
 #include "optimize/fusion/cluster.hpp"
 #include "plan.hpp"
 
+#include <functional>
+
 namespace espalier::detail::ir {
 
 /// A kernel, and what one `Launch` of it takes and gives.
@@ -44,7 +46,7 @@ KernelUse extract_kernel(Builder builder, const LoweredCluster& cluster, int out
 KernelUse extract_kernel(Builder builder, Loop loop);
 KernelUse describe_routine(const Program& program, const LibraryCall& call);
 
-void describe_for_gpu(Kernel& kernel);
+void describe_for_gpu(const Kernel& kernel, form::Fused& fused);
 void find_transposed_loads(Kernel& kernel);
 
 /// What a kernel was made from, as it was before `choose_iteration`.

@@ -1,0 +1,120 @@
+// Emits kernel loops. If the lanes finish at different times, the loop runs until all have, and keeps the state of the
+// finished ones unchanged.
+#include "codegen/emitter.hpp"
+#include "ir/schedule.hpp"
+
+#include <algorithm>
+
+namespace espalier::detail::codegen {
+
+using ir::Id;
+
+Emitter::Emitted Emitter::update(const ir::Operation& scatter) {
+  const Emitted array = emit(arrays_of(scatter)[0]);
+  const Lanes keep = (*this)(scatter.keep);
+  const Lanes at = (*this)(positions_of(scatter)[0]);
+  builder_.store(array.array, at, (*this)(scatter.elements[0]), keep);
+  return {.results = {array}};
+}
+
+bool Emitter::differs_by_lane(Id id, const ir::Ids& vector_state) const {
+  return program_.uses_any(id, vector_state) || std::ranges::any_of(program_.free_variables(id), [&](Id variable) {
+           const auto found = emitted_.find(variable);
+           return found != emitted_.end() && found->second.position.lanes.is_vector();
+         });
+}
+
+/// The fields of the state that need a value per lane. A counter that stays a scalar keeps loads by it scalar too.
+ir::Ids Emitter::vector_state(const ir::Loop& loop) const {
+  ir::Ids vectors;
+  for (std::size_t before = loop.state.size() + 1; vectors.size() != before;) {
+    before = vectors.size();
+    const bool diverges = differs_by_lane(loop.test, vectors);
+    for (std::size_t k = 0; k < loop.state.size(); ++k) {
+      if (std::ranges::count(vectors, loop.state[k]) == 0 &&
+          (diverges || differs_by_lane(loop.init[k], {}) || differs_by_lane(loop.next[k], vectors))) {
+        vectors.push_back(loop.state[k]);
+      }
+    }
+  }
+  return vectors;
+}
+
+Emitter::Emitted Emitter::run_loop(const ir::Loop& loop, std::vector<Emitted> state) {
+  const Lanes active = builder_.both(mask_, (*this)(loop.enter));
+  hoist(ir::join({loop.test}, loop.next), loop.state);
+  const ir::Ids vectors = vector_state(loop);
+  std::vector<Variable> scalars(state.size());
+  for (std::size_t k = 0; k < state.size(); ++k) {
+    if (program_[loop.state[k]].rank != ir::no_rank) continue;
+    scalars[k] =
+        builder_.variable(state[k].position.lanes, std::ranges::count(vectors, loop.state[k]) > 0 ? lanes_ : 1);
+  }
+  builder_.when(builder_.any(active),
+                [&] { iterate(loop, state, scalars, active, differs_by_lane(loop.test, vectors)); });
+  for (std::size_t k = 0; k < state.size(); ++k) {
+    if (scalars[k].address != nullptr) state[k] = {.position = {.lanes = builder_.get(scalars[k])}};
+  }
+  return {.results = std::move(state)};
+}
+
+void Emitter::iterate(const ir::Loop& loop, const std::vector<Emitted>& arrays, const std::vector<Variable>& scalars,
+                      Lanes active, bool diverges) {
+  const Scope scope(*this, active);
+  const Variable running = builder_.variable(active, lanes_);
+  const auto test = [&] {
+    for (std::size_t k = 0; k < scalars.size(); ++k) {
+      remember(loop.state[k],
+               scalars[k].address != nullptr ? Emitted{.position = {.lanes = builder_.get(scalars[k])}} : arrays[k]);
+    }
+    if (diverges) mask_ = builder_.get(running);
+    const Lanes wanted = (*this)(loop.test);
+    const Lanes holds = builder_.both(wanted, frame_.failures().may_go_on());
+    if (!diverges) return holds;
+    builder_.set(running, mask_ = builder_.both(mask_, holds));
+    return builder_.any(mask_);
+  };
+  builder_.loop(test, [&] { advance(loop, scalars, diverges); });
+}
+
+void Emitter::advance(const ir::Loop& loop, const std::vector<Variable>& scalars, bool diverges) {
+  if (std::ranges::any_of(scalars, [](const Variable& field) { return field.address == nullptr; })) {
+    const auto written = [&](Id id) { return ir::written_in_sequence(program_, id); };
+    for (const Id id :
+         ir::schedule(program_, loop.next, [&](Id other) { return emitted_.contains(other); }, written).order) {
+      if (!ir::is_pure(program_, id)) emit(id);
+    }
+  }
+  const auto assign = [&](bool details) {
+    for (std::size_t k = 0; k < scalars.size(); ++k) {
+      if (scalars[k].address == nullptr || ir::is_fault_detail(program_[loop.state[k]]) != details) continue;
+      const Lanes next = (*this)(loop.next[k]);
+      builder_.set(scalars[k], diverges ? builder_.select(mask_, next, (*this)(loop.state[k])) : next);
+    }
+  };
+  assign(false);
+  const auto flag =
+      std::ranges::find_if(loop.state, [&](Id field) { return has_role(program_[field], ir::VariableRole::fault); });
+  if (flag == loop.state.end()) return;
+  builder_.rarely(builder_.any((*this)(loop.next[to_bits(flag - loop.state.begin())])), [&] {
+    const Scope scope(*this);
+    assign(true);
+  });
+}
+
+void Emitter::run_outermost_loop(Id loop_id, Lanes row) {
+  const Scope scope(*this);
+  for (const Id index : frame_.kernel().indices) bind(index, row);
+  const ir::Loop loop = program_[loop_id].as<ir::Loop>();
+  const auto output = [&](std::size_t k) { return frame_.output(static_cast<int>(k), program_[loop.state[k]].type); };
+  const auto is_array = [&](std::size_t k) { return program_[loop.state[k]].rank != ir::no_rank; };
+  std::vector<Emitted> first;
+  for (std::size_t k = 0; k < loop.state.size(); ++k)
+    first.push_back(is_array(k) ? Emitted{.array = output(k)} : emit(loop.init[k]));
+  const Emitted last = run_loop(loop, std::move(first));
+  for (std::size_t k = 0; k < loop.state.size(); ++k) {
+    if (!is_array(k)) builder_.store(output(k), row, last.results[k].position.lanes);
+  }
+}
+
+} // namespace espalier::detail::codegen
