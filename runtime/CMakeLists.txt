@@ -5,7 +5,6 @@ espalier_layer(espalier_runtime
   cpu/geometry.cpp
   cpu/launch.cpp
   cpu/nearest.cpp
-  cpu/nearest_lanes.cpp
   cpu/private_copies.cpp
   cpu/scattered_sums.cpp
   cpu/sort.cpp

@@ -1,9 +1,15 @@
-// Finds each key's nearest smaller one, a block at a time.
+// All nearest smaller values on the CPU: for each key, the position of the nearest earlier key that is smaller.
 //
-// A block answers from its own keys where it can. The keys that it cannot answer only fall, so their answers only
-// recede, and one cursor finds them all in the pyramid of minima.
+// The sequential algorithm keeps a stack of candidates, the keys that are smaller than all keys after them. Here the
+// keys are cut into blocks, and each block runs that algorithm with a stack of its own, a vector of keys at a time.
+// When a key empties the stack, its answer lies in an earlier block, and is looked up in a pyramid of minima. Such keys
+// never rise within a block, so their answers only move backward, and each lookup resumes where the last one ended.
+//
+// Only the layout of the stack depends on the processor. With AVX-512 it is packed (nearest_stack.hpp). Without a
+// compress instruction and fast permutations that layout takes up to twice as long, as measured with AVX2 on Zen 3, so
+// the stack is a list of whole vectors instead (nearest_groups.hpp).
 #include "cpu/nearest_groups.hpp"
-#include "cpu/nearest_lanes.hpp"
+#include "cpu/nearest_stack.hpp"
 #include "cpu/routines.hpp"
 #include "kernel_space.hpp"
 #include "threads.hpp"
@@ -17,31 +23,25 @@ namespace espalier::detail {
 namespace {
 
 constexpr int fan_out = NearestCall::fan_out;
-constexpr int block_levels = 3;
+constexpr int block_levels = 3; ///< The levels of the pyramid whose entries each lie within one block.
 constexpr std::int64_t block_size = nearest_block_size;
 static_assert(block_size == 1 << (block_levels * NearestCall::fan_out_bits));
 constexpr std::int64_t smallest_parallel_count = 8 * block_size;
+constexpr std::int64_t most_key_lanes = 16;
 
-/// `Step` is 1 or -1. Places count in that direction, and `position` turns one into a position in memory.
+/// `Step` is 1 or -1. A place counts keys in that direction, from the end at which the search starts.
 template <class Key, class Position, int Step> class Search {
 public:
   Search(const NearestCall& call, Pool& pool, int vector_bytes)
-      : call_(call), vector_bytes_(vector_bytes), origin_(Step > 0 ? 0 : call.count - 1),
-        keys_(std::bit_cast<const Key*>(call.keys) + origin_),
-        results_(std::bit_cast<Position*>(call.positions) + origin_),
-        flip_(static_cast<Key>(call.traits.bias()) ^ std::numeric_limits<Key>::min()),
-        memory_(pool.allocate(call.start_of_level(call.levels), sizeof(Key))), levels_(&pool) {
+      : call_(call), vector_bytes_(vector_bytes), memory_(pool.allocate(call.start_of_level(call.levels), sizeof(Key))),
+        levels_(&pool) {
+    const std::int64_t origin = Step > 0 ? 0 : call.count - 1;
+    all_ = {.keys = std::bit_cast<const Key*>(call.keys) + origin,
+            .results = std::bit_cast<Position*>(call.positions) + origin,
+            .flip = static_cast<Key>(call.traits.bias()) ^ std::numeric_limits<Key>::min(),
+            .position = origin};
     for (int level = 0; level < call.levels; ++level)
       levels_.push_back(reinterpret_cast<Key*>(memory_.data()) + call.start_of_level(level));
-    if constexpr (suits_lanes) {
-      if (call.count > INT32_MAX - search_lanes || vector_bytes < lane_search_bytes) return;
-      lanes_ = {.keys = keys_ - origin_,
-                .results = results_ - origin_,
-                .has_wide_results = sizeof(Position) == 8,
-                .flip = flip_,
-                .from_right = Step < 0,
-                .or_equal = call.traits.or_equal};
-    }
   }
 
   void run(int threads) {
@@ -54,8 +54,8 @@ public:
       });
     };
     with_team(threads, [&] {
-      each_block([&](std::int64_t begin, std::int64_t end) { summarize(begin, end, 1, block_levels + 1); });
-      summarize(0, blocks, block_levels + 1, call_.levels);
+      each_block([&](std::int64_t begin, std::int64_t end) { fill_levels(begin, end, 1, block_levels + 1); });
+      fill_levels(0, blocks, block_levels + 1, call_.levels);
       each_block([&](std::int64_t begin, std::int64_t end) {
         call_.traits.or_equal ? search_block<true>(begin, end) : search_block<false>(begin, end);
       });
@@ -63,33 +63,41 @@ public:
   }
 
 private:
-  [[nodiscard]] Key key(std::int64_t place) const { return keys_[Step * place] ^ flip_; }
-  [[nodiscard]] Key key_or_least(std::int64_t place) const {
-    return place < 0 ? std::numeric_limits<Key>::min() : key(place);
-  }
   [[nodiscard]] Key entry(int level, std::int64_t place) const {
-    return level == 0 ? key(place) : levels_[to_bits(level)][place];
-  }
-  [[nodiscard]] Position position(std::int64_t place) const { return static_cast<Position>(origin_ + (Step * place)); }
-  [[nodiscard]] bool will_do(Key other, Key own) const {
-    return other < own || (other == own && call_.traits.or_equal);
+    return level == 0 ? all_.key(place) : levels_[to_bits(level)][place];
   }
 
-  void summarize_keys(std::int64_t begin, std::int64_t count, Key* minima) const {
-    with_vectors(vector_bytes_, [&]<int Bytes>() __attribute__((always_inline)) {
-      minima_of_runs<Bytes, fan_out, Step>(keys_ + (Step * begin), flip_, count, minima);
-    });
+  /// Fills the level above the keys from `begin` to `end`, which is a whole number of runs of `fan_out` keys.
+  template <int Bytes> [[gnu::always_inline]] void fill_first_level(std::int64_t begin, std::int64_t end) {
+    using Lanes [[gnu::vector_size(Bytes)]] = Key;
+    const auto all = all_; // The stores cannot alias a copy, so it stays in registers.
+    Key* minimum = levels_[1] + (begin / fan_out);
+    for (std::int64_t run = begin; run < end; run += fan_out) {
+      const Key* const lowest = all.keys + (Step > 0 ? run : 1 - fan_out - run);
+      prefetch_element(lowest, Step * prefetched_elements);
+      Lanes least = Lanes{} + std::numeric_limits<Key>::max();
+#pragma GCC unroll 16
+      for (int first = 0; first < fan_out; first += lane_count<Lanes>) {
+        Lanes own;
+        std::memcpy(&own, lowest + first, Bytes);
+        own ^= all.flip;
+        least = own < least ? own : least;
+      }
+      take_suffix_minima(least);
+      *minimum++ = least[0];
+    }
   }
 
-  /// Fills the levels from `first` up to `last`, above a range of the level below them.
-  void summarize(std::int64_t begin, std::int64_t end, int first, int last) {
+  /// Fills the levels from `first` up to but excluding `last`, above the range `[begin, end)` of the level below them.
+  void fill_levels(std::int64_t begin, std::int64_t end, int first, int last) {
     for (int level = first; level < std::min(last, call_.levels);
          ++level, begin /= fan_out, end = divide_up(end, fan_out)) {
       Key* above = levels_[to_bits(level)];
       std::int64_t place = begin;
       if (level == 1) {
         place = end - ((end - begin) % fan_out);
-        summarize_keys(begin, (end - begin) / fan_out, above + (begin / fan_out));
+        with_vectors(vector_bytes_,
+                     [&]<int Bytes>() __attribute__((always_inline)) { fill_first_level<Bytes>(begin, place); });
       }
       for (; place < end; place += fan_out) {
         Key least = entry(level - 1, place);
@@ -100,10 +108,11 @@ private:
     }
   }
 
-  /// The last place, up to `cursor`, whose key will do for `own`, or -1.
-  [[nodiscard]] std::int64_t recede(std::int64_t cursor, Key own) const {
+  /// The last place up to `cursor` whose key qualifies as the answer for `own`, or -1. The search climbs the pyramid
+  /// until it meets a minimum that qualifies, and then descends into it.
+  template <class Block> [[nodiscard]] std::int64_t search_pyramid(std::int64_t cursor, Key own) const {
     for (int level = 0; cursor >= 0;) {
-      if (will_do(entry(level, cursor), own)) {
+      if (Block::qualifies(entry(level, cursor), own)) {
         if (level-- == 0) break;
         cursor = (cursor * fan_out) + fan_out - 1;
       } else if (cursor % fan_out == 0) {
@@ -116,63 +125,43 @@ private:
     return cursor;
   }
 
-  /// Keys are taken one by one where the search in lanes stops.
-  void by_stack(std::int64_t begin, std::int64_t end) {
-    constexpr std::size_t margin = OpenKeys::margin;
-    constexpr std::size_t room = block_size + 1 + (2 * margin);
-    std::array<std::int32_t, room> keys;
-    std::array<std::int32_t, room> positions;
-    std::fill_n(keys.begin(), margin, std::numeric_limits<Key>::min());
-    OpenKeys open{.keys = &keys[margin], .positions = &positions[margin]};
-    const auto push = [&](std::int64_t place) {
-      open.keys[open.height] = key_or_least(place);
-      open.positions[open.height++] = static_cast<std::int32_t>(position(place));
+  template <bool OrEqual> void search_block(std::int64_t begin, std::int64_t end) {
+    using Block = NearestBlock<Key, Position, Step, OrEqual>;
+    const Block block{.keys = all_.keys + (Step * begin),
+                      .results = all_.results + (Step * begin),
+                      .flip = all_.flip,
+                      .position = all_.position + (Step * begin)};
+    const auto search_earlier = [this, begin, cursor = begin - 1](Key own) mutable -> typename Block::Earlier {
+      cursor = search_pyramid<Block>(cursor, own);
+      return {.key = cursor < 0 ? std::numeric_limits<Key>::min() : all_.key(cursor), .offset = cursor - begin};
     };
-    for (std::int64_t place = begin, cursor = begin - 1; place < end;
-         place += search_in_lanes(*lanes_, position(place), end - place, open)) {
-      for (const std::int64_t stop = std::min(place + search_lanes, end); place < stop; ++place) {
-        const Key own = key(place);
-        while (open.height > 0 && !will_do(open.keys[open.height - 1], own)) --open.height;
-        if (open.height == 0) push(cursor = recede(cursor, own));
-        results_[Step * place] = open.positions[open.height - 1];
-        push(place);
+    const std::int64_t in_vectors = (end - begin) / most_key_lanes * most_key_lanes;
+    search_vectors(block, in_vectors, search_earlier);
+    for (std::int64_t place = begin + in_vectors; place < end; ++place)
+      all_.set_answer(place, search_pyramid<Block>(place - 1, all_.key(place)));
+  }
+
+  template <class Block, class SearchEarlier>
+  void search_vectors(const Block& block, std::int64_t count, const SearchEarlier& search_earlier) const {
+#if defined(__x86_64__)
+    if constexpr (sizeof(Key) == 4) {
+      if (vector_bytes_ >= 64 && call_.count <= INT32_MAX) {
+        PackedStackSearch<Block> search;
+        return search.run(block, count, search_earlier);
       }
     }
+#endif
+    with_vectors(vector_bytes_, [&]<int Bytes>() __attribute__((always_inline)) {
+      LinkedGroupSearch<Bytes, Block> search;
+      search.run(block, count, search_earlier);
+    });
   }
 
-  template <int Bytes, bool OrEqual> [[gnu::always_inline]] void by_groups(std::int64_t begin, std::int64_t end) {
-    GroupSearch<Bytes, OrEqual, Key, Position, Step> groups;
-    const std::int64_t rest = end - ((end - begin) % groups.width);
-    std::int64_t cursor = begin - 1;
-    groups.run({keys_ + (Step * begin), results_ + (Step * begin), flip_, rest - begin, origin_ + (Step * begin)},
-               [&](Key own) {
-                 cursor = recede(cursor, own);
-                 return EarlierKey<Key>{key_or_least(cursor), cursor - begin};
-               });
-    for (std::int64_t place = rest; place < end; ++place)
-      results_[Step * place] = position(recede(place - 1, key(place)));
-  }
-
-  template <bool OrEqual> void search_block(std::int64_t begin, std::int64_t end) {
-    if constexpr (suits_lanes) {
-      if (lanes_) return by_stack(begin, end);
-    }
-    with_vectors(vector_bytes_,
-                 [&]<int Bytes>() __attribute__((always_inline)) { by_groups<Bytes, OrEqual>(begin, end); });
-  }
-
-  static constexpr bool suits_lanes = is_built_with_lanes && sizeof(Key) == 4;
-  static_assert(fan_out == search_lanes);
-
-  std::optional<LaneSearch> lanes_;
   const NearestCall& call_;
   int vector_bytes_;
-  std::int64_t origin_;
-  const Key* keys_;
-  Position* results_;
-  Key flip_; ///< Puts the keys in signed order, which is what SSE2 compares.
+  NearestBlock<Key, Position, Step, false> all_{}; ///< The whole array as one block, whose offsets are places.
   Buffer memory_;
-  Pooled<Key*> levels_;
+  Pooled<Key*> levels_; ///< Level 0 is the keys themselves, so its entry here is unused.
 };
 
 template <class Key, class Position> void search(const NearestCall& call, Pool& pool, int threads, int vector_bytes) {
