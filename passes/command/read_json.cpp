@@ -1,18 +1,20 @@
+// Reads JSON with simdjson's On Demand interface, which gives the text and the position of each value and does not
+// recurse. simdjson accepts no comments, and gives no position for an error in a string or for an unbalanced bracket,
+// so one scan beforehand blanks the comments and reports those errors.
 #include "document.hpp"
 
-// Its checks assume a depth of at most 1024.
+// simdjson's development checks assume a depth of at most 1024.
 #define SIMDJSON_DEVELOPMENT_CHECKS 0
 #include <fmt/format.h>
 #include <simdjson.h>
-
-#include <regex>
 
 namespace espalier::tree::command {
 namespace {
 
 namespace json = simdjson::ondemand;
 
-/// `rest` follows a backslash. simdjson would also refuse half of a surrogate pair, which the grammar allows.
+/// Whether `rest`, which follows a backslash, starts a valid escape. simdjson's own check is too strict: it refuses
+/// half of a surrogate pair, which the grammar allows.
 bool is_json_escape(std::string_view rest) {
   if (rest.starts_with('u'))
     return rest.size() > 4 && rest.substr(1, 4).find_first_not_of("0123456789abcdefABCDEF") == std::string_view::npos;
@@ -40,8 +42,8 @@ std::size_t end_of_comment(const Source& source, std::size_t start) {
   return last + 2;
 }
 
-/// The text in an array, so that a lone scalar is a value like any other, with spaces for its comments. This also finds
-/// the faults in strings and brackets, for which simdjson gives no place.
+/// Checks the strings and brackets, and returns the text with spaces in place of its comments. The text is wrapped in
+/// an array, so that a lone scalar can be read like any other value.
 std::string prepared(const Source& source) {
   const std::string_view text = source.text();
   std::string padded = fmt::format("[{}]", text);
@@ -69,7 +71,8 @@ std::string prepared(const Source& source) {
   return padded;
 }
 
-/// A number can be too large for a `double`, and still be JSON.
+/// simdjson refuses a number that is too large for a `double`, although JSON allows it. Cutting each run of digits to
+/// two keeps the token's syntax and makes its value small, so that simdjson can judge the syntax alone.
 bool is_huge_number(std::string_view token) {
   std::string shortened;
   for (const char letter : token) {
@@ -77,8 +80,8 @@ bool is_huge_number(std::string_view token) {
         shortened.size() > 1 && is_digit(letter) && is_digit(shortened.back()) && is_digit(shortened.end()[-2]);
     if (!is_third && shortened.size() < 20) shortened += letter;
   }
-  static const std::regex number(R"(-?(0|[1-9]\d*)(\.\d+)?([eE][+-]?\d+)?)");
-  return std::regex_match(shortened, number);
+  simdjson::dom::parser parser;
+  return parser.parse(shortened).is_number();
 }
 
 class JsonReader {
@@ -121,7 +124,8 @@ private:
     json::object_iterator member = {};
   };
 
-  /// An iterator is unequal to any other until it ends.
+  /// Moves to the next item, and returns whether there is one. An On Demand iterator compares unequal to any iterator,
+  /// itself included, until it reaches the end.
   template <class Iterator> static bool advance(Iterator& iterator, bool& started) {
     if (std::exchange(started, true)) ++iterator;
     return iterator != iterator;
