@@ -14,7 +14,7 @@ namespace {
 
 constinit std::atomic<bool> is_forked_child = false;
 constinit std::mutex mpi_mutex;
-constinit std::mutex next_turn_mutex;
+constinit std::mutex mpi_queue_mutex;
 
 // MPI allows these queries on any thread, at any time.
 bool is_finalized() {
@@ -37,7 +37,7 @@ bool is_main_thread() {
 
 void finalize_at_exit() {
   if (is_forked_child) return;
-  const std::unique_lock turn = mpi_turn();
+  const std::unique_lock lock = lock_mpi();
   if (!is_finalized()) MPI_Finalize();
 }
 
@@ -70,17 +70,18 @@ bool mpi_allows_threads() {
   return level >= MPI_THREAD_SERIALIZED;
 }
 
-// A thread that polls would take a lone mutex again before a waiting one had woken. The second one makes it queue.
-std::unique_lock<std::mutex> mpi_turn() {
-  const std::scoped_lock next(next_turn_mutex);
+// With one mutex, a polling thread would take it again before a waiting thread had woken. The second mutex makes the
+// poller queue behind the waiter.
+std::unique_lock<std::mutex> lock_mpi() {
+  const std::scoped_lock next(mpi_queue_mutex);
   return std::unique_lock(mpi_mutex);
 }
 
-std::unique_lock<std::mutex> checked_mpi_turn() {
+std::unique_lock<std::mutex> lock_mpi_checked() {
   // A forked child may have inherited the lock from a thread that it does not have.
-  std::unique_lock turn = is_forked_child ? std::unique_lock<std::mutex>() : mpi_turn();
+  std::unique_lock lock = is_forked_child ? std::unique_lock<std::mutex>() : lock_mpi();
   if (const char* obstacle = obstacle_to_mpi()) throw DistributionError(obstacle);
-  return turn;
+  return lock;
 }
 
 bool have_finished(std::span<MPI_Request> requests) {
@@ -89,9 +90,9 @@ bool have_finished(std::span<MPI_Request> requests) {
   return are_done != 0;
 }
 
-void wait_in_turns(std::span<MPI_Request> requests) {
+void wait_for_requests(std::span<MPI_Request> requests) {
   while (true) {
-    const std::unique_lock turn = checked_mpi_turn();
+    const std::unique_lock lock = lock_mpi_checked();
     if (have_finished(requests)) return;
   }
 }

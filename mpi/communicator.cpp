@@ -1,5 +1,8 @@
-// A rank that drops its engine, or finalizes MPI, answers the others' next question with a farewell. It does not wait
-// for them until MPI ends. So a rank that has gone another way makes them raise an error, and not hang.
+// The transport over an MPI communicator.
+//
+// Before they communicate, ranks join a status check, which is an all-reduce of one integer. A rank that drops its
+// engine, or finalizes MPI, contributes a negative status to the others' next check, and does not wait for that until
+// MPI ends. So a rank that has left makes the others raise an error, and not hang.
 #include "communicator.hpp"
 
 #include "calls.hpp"
@@ -34,23 +37,23 @@ template <class Send> void in_pieces(std::span<std::byte> bytes, const Send& sen
 struct Channel {
   MPI_Comm communicator = MPI_COMM_NULL;
   int rank = 0;
-  std::int64_t answer = 0; ///< To the question that is under way. A farewell is negative, and names its rank.
-  MPI_Request question = MPI_REQUEST_NULL;
+  std::int64_t status = 0; ///< The status in the check that is under way. A rank that leaves gives -1 minus its number.
+  MPI_Request status_check = MPI_REQUEST_NULL;
   std::optional<int> gone = std::nullopt; ///< A rank that has left.
   bool is_dropped = false;
 
-  // The caller of these must have the turn at MPI.
-  void ask(std::int64_t own) {
-    answer = own;
-    MPI_Iallreduce(MPI_IN_PLACE, &answer, 1, MPI_INT64_T, MPI_MIN, communicator, &question);
+  // The caller of these must hold the MPI lock.
+  void start_check(std::int64_t own) {
+    status = own;
+    MPI_Iallreduce(MPI_IN_PLACE, &status, 1, MPI_INT64_T, MPI_MIN, communicator, &status_check);
   }
   void leave() {
-    if (!gone) ask(-1 - *(gone = rank));
+    if (!gone) start_check(-1 - *(gone = rank));
   }
 };
 
-/// All channels that MPI may still use. It is never destroyed, since `MPI_Finalize` may come at any time during `exit`.
-/// Only the thread that has the turn at MPI touches the list.
+/// All channels that MPI may still use. The list is never destroyed, since `MPI_Finalize` may come at any time during
+/// `exit`. The MPI lock guards it.
 class Channels {
 public:
   static Channels& instance() {
@@ -60,12 +63,12 @@ public:
 
   Channel& open(MPI_Comm communicator) {
     Channel channel;
-    complete_in_turns([&](MPI_Request* request) { MPI_Comm_idup(communicator, &channel.communicator, request); });
-    const std::unique_lock turn = checked_mpi_turn();
+    start_and_wait([&](MPI_Request* request) { MPI_Comm_idup(communicator, &channel.communicator, request); });
+    const std::unique_lock lock = lock_mpi_checked();
     MPI_Comm_set_errhandler(channel.communicator, MPI_ERRORS_ARE_FATAL);
     MPI_Comm_rank(channel.communicator, &channel.rank);
     all_.remove_if([](Channel& old) {
-      const bool is_over = old.is_dropped && old.gone && have_finished({&old.question, 1});
+      const bool is_over = old.is_dropped && old.gone && have_finished({&old.status_check, 1});
       if (is_over) MPI_Comm_free(&old.communicator);
       return is_over;
     });
@@ -74,23 +77,23 @@ public:
 
   static void drop(Channel& channel) {
     if (is_forked_from_rank()) return;
-    const std::unique_lock turn = mpi_turn();
+    const std::unique_lock lock = lock_mpi();
     channel.is_dropped = true;
     if (obstacle_to_mpi() == nullptr) channel.leave();
   }
 
 private:
-  // `MPI_Finalize` first deletes the attributes of `MPI_COMM_SELF`. No other thread may be in MPI then, so this takes
-  // no turn.
+  // `MPI_Finalize` first deletes the attributes of `MPI_COMM_SELF`, which calls `close_all`. No other thread may be in
+  // MPI then, so the callback takes no lock.
   Channels() {
     const auto close_all = [](MPI_Comm, int, void* self, void*) {
       Channels& channels = *static_cast<Channels*>(self);
       if (is_forked_from_rank()) return MPI_SUCCESS;
       for (Channel& channel : channels.all_) channel.leave();
-      for (Channel& channel : channels.all_) MPI_Wait(&channel.question, MPI_STATUS_IGNORE);
+      for (Channel& channel : channels.all_) MPI_Wait(&channel.status_check, MPI_STATUS_IGNORE);
       return MPI_SUCCESS;
     };
-    const std::unique_lock turn = checked_mpi_turn();
+    const std::unique_lock lock = lock_mpi_checked();
     int key = 0;
     MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, close_all, &key, nullptr);
     MPI_Comm_set_attr(MPI_COMM_SELF, key, this);
@@ -119,37 +122,37 @@ public:
   std::int64_t least(std::int64_t own) override {
     require_all_present();
     {
-      const std::unique_lock turn = checked_mpi_turn();
-      channel_.ask(own);
+      const std::unique_lock lock = lock_mpi_checked();
+      channel_.start_check(own);
     }
-    wait_in_turns({&channel_.question, 1});
-    if (channel_.answer < 0) channel_.gone = static_cast<int>(-1 - channel_.answer);
+    wait_for_requests({&channel_.status_check, 1});
+    if (channel_.status < 0) channel_.gone = static_cast<int>(-1 - channel_.status);
     require_all_present();
-    return channel_.answer;
+    return channel_.status;
   }
 
   void broadcast(std::span<std::byte> bytes, int root) override {
     in_pieces(bytes, [&](void* piece, int length) {
-      complete_in_turns(
+      start_and_wait(
           [&](MPI_Request* request) { MPI_Ibcast(piece, length, MPI_BYTE, root, channel_.communicator, request); });
     });
   }
 
   void gather(std::span<const std::byte> own, std::span<std::byte> all) override {
     const auto length = static_cast<int>(own.size());
-    complete_in_turns([&](MPI_Request* request) {
+    start_and_wait([&](MPI_Request* request) {
       MPI_Iallgather(own.data(), length, MPI_BYTE, all.data(), length, MPI_BYTE, channel_.communicator, request);
     });
   }
 
   void trade(std::span<const std::int64_t> to, std::span<std::int64_t> from) override {
-    complete_in_turns([&](MPI_Request* request) {
+    start_and_wait([&](MPI_Request* request) {
       MPI_Ialltoall(to.data(), 1, MPI_INT64_T, from.data(), 1, MPI_INT64_T, channel_.communicator, request);
     });
   }
 
   void start(std::span<const Message> sent, std::span<const Message> received) override {
-    const std::unique_lock turn = checked_mpi_turn();
+    const std::unique_lock lock = lock_mpi_checked();
     requests_.clear();
     for (const Message& message : received) {
       in_pieces(message.bytes, [&](void* piece, int length) {
@@ -168,17 +171,17 @@ public:
 
   void wait() override {
     poller_ = {};
-    wait_in_turns(requests_);
+    wait_for_requests(requests_);
   }
 
 private:
-  /// Says whether there is nothing more to poll for. This thread has nobody to raise an error to.
+  /// Returns whether polling can stop. It never throws, because nothing on the polling thread could handle an error.
   bool poll() {
-    const std::unique_lock turn = mpi_turn();
+    const std::unique_lock lock = lock_mpi();
     return obstacle_to_mpi() != nullptr || have_finished(requests_);
   }
 
-  // Messages advance only within MPI's calls, so a thread makes one now and then while the run's own thread computes.
+  // Messages make progress only inside MPI's calls, so a second thread polls while the run's own thread computes.
   void start_polling() {
     try {
       poller_ = std::jthread([this](const std::stop_token& stop) {
@@ -188,7 +191,7 @@ private:
         while (!pause.wait_for(lock, stop, polling_interval, [&] { return stop.stop_requested(); }) && !poll()) {}
       });
     } catch (const std::system_error&) {
-      poller_ = {}; // They then advance in `wait`.
+      poller_ = {}; // Without a polling thread, the messages make progress in `wait`.
     }
   }
 

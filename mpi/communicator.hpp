@@ -9,7 +9,7 @@
 
 namespace espalier::detail::ranks {
 
-/// It has a duplicate of `communicator`, so that its messages never meet the user's.
+/// The transport duplicates `communicator`, so that its messages never mix with the user's.
 std::unique_ptr<Transport> transport_over(MPI_Comm communicator);
 
 } // namespace espalier::detail::ranks

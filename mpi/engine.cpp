@@ -19,13 +19,13 @@ struct Seat {
   cpu_set_t cores{};
 };
 
-/// The ranks on this machine that may run on a core of this one's, itself included. Machines are told apart by name,
-/// because `MPI_Comm_split_type` has no nonblocking form.
+/// Counts the ranks on this machine that may run on one of this rank's cores, including this rank. Machines are told
+/// apart by name, because `MPI_Comm_split_type` has no nonblocking form.
 int ranks_on_own_cores(Transport& transport, int ranks) {
   Seat own{.cores = processors_of_all_places()};
   if (CPU_COUNT(&own.cores) == 0) sched_getaffinity(0, sizeof own.cores, &own.cores);
   {
-    const std::unique_lock turn = checked_mpi_turn();
+    const std::unique_lock lock = lock_mpi_checked();
     int length = 0;
     MPI_Get_processor_name(own.machine.data(), &length);
   }
@@ -39,7 +39,7 @@ int ranks_on_own_cores(Transport& transport, int ranks) {
 }
 
 int size_of_communicator(MPI_Comm communicator) {
-  const std::unique_lock turn = checked_mpi_turn();
+  const std::unique_lock lock = lock_mpi_checked();
   int joins_two_groups = 0;
   if (communicator != MPI_COMM_NULL) MPI_Comm_test_inter(communicator, &joins_two_groups);
   if (communicator == MPI_COMM_NULL || joins_two_groups != 0)
@@ -60,7 +60,7 @@ void require_possible(const mpi::Splitting& sizes) {
 }
 
 Sharing sharing_for(int ranks, const mpi::Splitting& sizes) {
-  // A scalar passes between kernels as an array of one element.
+  // The size is at least 1, because a scalar passes between kernels as an array of one element.
   const std::int64_t small_size = std::max<std::int64_t>(sizes.small_size, 1);
   Sharing sharing{.small_size = small_size,
                   .largest_table = std::min(sizes.largest_table, small_size),

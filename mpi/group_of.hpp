@@ -1,4 +1,4 @@
-// From a public engine to its ranks.
+// Finds the group of ranks behind a public engine.
 #pragma once
 
 #include "ranks/group.hpp"
@@ -7,7 +7,7 @@
 
 namespace espalier::detail::ranks {
 
-/// Raises `DistributionError` for an engine that has none.
+/// Raises `DistributionError` for an engine that has no ranks.
 Group& group_of(const Engine& engine, std::string_view call);
 
 } // namespace espalier::detail::ranks

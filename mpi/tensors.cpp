@@ -1,4 +1,4 @@
-// Between tensors that are split and the parts that ranks hold.
+// Converts between distributed tensors and the parts that ranks hold.
 #include "cache/digest.hpp"
 #include "group_of.hpp"
 #include "node.hpp"
@@ -12,7 +12,7 @@
 namespace espalier::detail::ranks {
 namespace {
 
-/// Of its types, and of its extents from `first_axis` on.
+/// Hashes a table's types, its division among the ranks, and its extents from `first_axis` on.
 Bits hash_of_form(const Table& table, std::size_t first_axis) {
   std::vector<Bits> words(table.shape().begin() + static_cast<std::ptrdiff_t>(first_axis), table.shape().end());
   for (const Column& column : table.columns()) {

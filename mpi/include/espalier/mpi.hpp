@@ -10,13 +10,14 @@
 namespace espalier {
 namespace mpi {
 
-/// In elements.
+/// The sizes, in elements, that decide how work and data are distributed.
 struct Splitting {
-  /// The most of one array that a rank may get beyond its share. Such results are whole.
+  /// The most elements of one array that a rank may receive beyond its own share. A result up to this size is
+  /// replicated on every rank.
   std::int64_t small_size = 1 << 20;
-  /// Each rank has a copy of an array up to this size that it gathers from or scatters to.
+  /// An array up to this size that is gathered from or scattered into is copied to each rank.
   std::int64_t largest_table = 1 << 20;
-  /// Each rank runs all of a kernel that has fewer positions.
+  /// A kernel with fewer positions than this is not divided: each rank runs all of it.
   std::int64_t smallest_split = 1 << 14;
 };
 
@@ -28,8 +29,8 @@ struct Rows {
 /// What this rank has sent, since its engine was made.
 struct Traffic {
   std::size_t bytes = 0;
-  std::size_t messages = 0;    ///< To one other rank.
-  std::size_t collectives = 0; ///< Small operations in which all take part.
+  std::size_t messages = 0;    ///< Point-to-point messages.
+  std::size_t collectives = 0; ///< Small operations in which all ranks take part.
 };
 
 } // namespace mpi
@@ -37,7 +38,8 @@ struct Traffic {
 namespace detail::ranks {
 
 Table from_parts(const Engine& engine, const std::function<Table(const Engine& alone)>& part);
-/// Empty unless `array` is data that lies as kernels want it.
+/// Returns the array's own data if it is an input that is row-major, aligned and on the host. Otherwise returns
+/// nothing.
 std::optional<Table> as_it_lies(const Fields& array);
 Table local_part(const Engine& engine, const Table& table);
 mpi::Rows held_rows(const Engine& engine, const Table& table);
@@ -66,7 +68,8 @@ int rank(const Engine& engine);
 int rank_count(const Engine& engine);
 Traffic traffic(const Engine& engine);
 
-/// The tensor whose rows are those of each rank's `part`, in their order. Each rank computes its own, by itself.
+/// The tensor whose rows are those of each rank's `part`, in the order of the ranks. Each rank computes its own part
+/// without communicating.
 template <class T, int R> Tensor<T, R> from_parts(const Engine& engine, const Array<T, R>& part) {
   detail::ranks::require_flat_parts<T>();
   return {detail::FromTable{}, detail::ranks::from_parts(engine, [&](const Engine& alone) {
@@ -86,30 +89,30 @@ template <class T> Tensor<detail::element_t<T>> load_npy(const Engine& engine, c
   return {detail::FromTable{}, detail::ranks::from_parts(engine, read)};
 }
 
-/// Whether each rank has only a part. Otherwise each has all of it, and may read it.
+/// Whether each rank has only a part of the tensor. Otherwise each rank has all of it, and may read it.
 template <class T, int R> bool is_split(const Tensor<T, R>& tensor) {
   return detail::ranks::is_split(detail::table_of(tensor));
 }
 
 /// This rank's even share of `count` rows.
 Rows own_rows(const Engine& engine, std::int64_t count);
-/// Those that `local` gives.
+/// The rows of `tensor` that `local` gives.
 template <class T, int R> Rows own_rows(const Engine& engine, const Tensor<T, R>& tensor) {
   detail::ranks::require_flat_parts<T>();
   return detail::ranks::held_rows(engine, detail::table_of(tensor));
 }
 
-/// This rank's rows, without a copy. Of a tensor that is not split, that is an even share.
+/// This rank's rows, without a copy. If the tensor is not split, they are an even share.
 template <class T, int R> Tensor<T, R> local(const Engine& engine, const Tensor<T, R>& tensor) {
   detail::ranks::require_flat_parts<T>();
   return {detail::FromTable{}, detail::ranks::local_part(engine, detail::table_of(tensor))};
 }
 
-/// All of it, on every rank.
+/// Gives the whole tensor to every rank.
 template <class T, int R> Tensor<T, R> collect(const Engine& engine, const Tensor<T, R>& tensor) {
   return {detail::FromTable{}, detail::ranks::collect(engine, detail::table_of(tensor), std::nullopt)};
 }
-/// All of it on `root`, and no row on the others.
+/// Gives the whole tensor to `root`, and a tensor without rows to the other ranks.
 template <class T, int R> Tensor<T, R> collect(const Engine& engine, const Tensor<T, R>& tensor, int root) {
   return {detail::FromTable{}, detail::ranks::collect(engine, detail::table_of(tensor), root)};
 }
