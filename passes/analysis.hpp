@@ -17,26 +17,26 @@ template <class X> auto is_block(const X& roles) { return roles >= role::block; 
 template <class X> auto is_use(const X& roles) { return is_any(roles, role::variable, role::assignment); }
 template <class X> auto has_name(const X& roles) { return is_use(roles) | (roles == role::binder); }
 
-/// A program's shape, and tables by the numbers of its variables.
+/// A program's forest, with tables by node and by variable.
 struct Analysis : Forest {
   explicit Analysis(const Program& program);
 
-  Roles parent_role; ///< `other` for a root.
-  Nodes variable;    ///< Of each node that names one. Otherwise -1.
+  Roles parent_role; ///< By node: its parent's role, or `other` for a root.
+  Nodes variable;    ///< By node: the variable that it names, or -1.
 
-  Nodes binder; ///< -1 if it has none.
-  Marks is_local;
-  Marks is_assigned; ///< Or defined twice.
+  Nodes binder;      ///< By variable: the node that binds it, or -1.
+  Marks is_local;    ///< By variable: whether its binder is below the top level.
+  Marks is_assigned; ///< By variable: whether it is assigned, or defined twice.
 };
 
 /// The position of each name among the language's operators, or -1.
 Nodes operators_named(const Values& names, const Language& language);
 
-/// A property of the operator at each position, and false at -1.
+/// Tests `property` of the operator at each position in `operators`. A position of -1 gives false.
 Marks operator_has(const Nodes& operators, const Language& language,
                    const std::function<bool(const Operator&)>& property);
 
-/// The nodes that are marked to be kept.
+/// The program with only the nodes that `keep` marks.
 Program keeping(const Program& program, const Marks& keep);
 
 } // namespace espalier::tree

@@ -9,6 +9,9 @@ Marks inner_functions(const Program& program, const Analysis& tree) {
 
 } // namespace
 
+// A function that is only ever called by its name is direct: its callers can pass it what it captures, so it needs no
+// closure. A caller then needs those variables too, which `Functions::needs` propagates. A variable lives in a box if a
+// copy of it could go stale: if it is captured and assigned, or if it is passed before it has its first value.
 Captures::Captures(const Program& program, const Analysis& tree)
     : is_inner(materialize(inner_functions(program, tree))), functions(tree, is_inner) {
   const Index variables = program.names.size();

@@ -1,8 +1,10 @@
-// Hsu's node coordinates. They take a column for each depth, so no pass uses them.
+// Hsu's node coordinates. They need a column for each depth, which is too much for a deep tree, so no pass uses them.
 #include "analysis.hpp"
 
 namespace espalier::tree {
 
+// A node's entry in column `level` counts the nodes of that depth up to it in pre-order, which is a scan down each
+// column. The last of those nodes is its ancestor at that depth, so a node's row extends its parent's row.
 Matrix<std::int32_t> coordinates(const Nodes& depth, std::source_location at) {
   const Nodes valid = Forest(depth, "coordinates", at).depth;
   const auto ones = generate({valid.size(), fold(valid, -1, max) + 1},
@@ -18,6 +20,8 @@ Matrix<std::int32_t> parent_coordinates(const Matrix<std::int32_t>& coordinates)
   });
 }
 
+// A node is above another if its row, ignoring trailing zeros, is a prefix of the row of the other's parent. One inner
+// product tests that for every node and every marked candidate. The closest ancestor is the last one in pre-order.
 Nodes closest_ancestor_by_coordinates(const Matrix<std::int32_t>& coordinates, const Vector<bool>& marked,
                                       std::source_location at) {
   const Nodes candidates = compact(iota<std::int32_t>(coordinates.extent(0)), marked, at);

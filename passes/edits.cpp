@@ -16,11 +16,14 @@ Edit remove(const Nodes& depth, const Vector<bool>& marked, std::source_location
   return keeping(forest, forest.depth, !(forest.fitted(marked, at) | is_below(forest, marked)));
 }
 
+// Dropping a node keeps the others in pre-order. Each of them rises by one level for each marked ancestor.
 Edit splice(const Nodes& depth, const Vector<bool>& marked, std::source_location at) {
   const Forest forest(depth, "splice", at);
   return keeping(forest, forest.depth - marks_on_path(forest, forest.fitted(marked, at)), !marked);
 }
 
+// In pre-order, a wrapper comes just before its node, so a running count of the marks gives each old node its new
+// position, and the gaps are the wrappers. Each node sinks by one level for each mark on its path.
 Edit wrap(const Nodes& depth, const Vector<bool>& marked, std::source_location at) {
   const Forest forest(depth, "wrap", at);
   const Nodes wrappers = scan(as_nodes(forest.fitted(marked, at)), std::plus{});
@@ -32,7 +35,9 @@ Edit wrap(const Nodes& depth, const Vector<bool>& marked, std::source_location a
           .added = added};
 }
 
-// The new roots are listed before all old nodes, so a stable sort puts each at the head of its tree.
+// Each node belongs to the tree of its closest ancestor that is a root or moves, and a stable sort by that owner
+// collects the trees. A node that moves appears twice: as a leaf in its old tree, and as a new root. The new roots are
+// listed before all old nodes, so the sort puts each at the head of its tree.
 Edit lift(const Nodes& depth, const Vector<bool>& marked, std::source_location at) {
   const Forest forest(depth, "lift", at);
   const Vector<bool> is_root = forest.depth == 0;

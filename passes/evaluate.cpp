@@ -9,7 +9,8 @@ constexpr std::uint8_t pending = 255;
 using Table = Vector<Result>;
 using Progress = std::tuple<Table, Index>;
 
-/// `table` with the result of one step. It holds those of the steps from `first` on.
+/// Returns `table` with the result of one more step. `table` holds the results from step `first` on. A step whose
+/// operand is outside the table, or is `pending`, is `pending` too.
 Table run_step(const Steps& steps, const Combine& combine, const Table& table, const Index& first, const Index& step) {
   const auto operand = [&](const Nodes& others, const Exp<Result>& otherwise) {
     const Node other = gather_or(others, step, -1);

@@ -10,12 +10,12 @@ using Result = std::tuple<std::uint8_t, std::int64_t>; ///< The members of a `Kn
 struct Steps {
   Nodes code;
   Nodes left, right;  ///< Earlier steps, or -1.
-  Vector<Result> own; ///< Stands in for a `right` of -1.
+  Vector<Result> own; ///< The right operand of a step whose `right` is -1.
 };
 
 using Combine = std::function<Known(const Node& code, const Known& left, const Known& right)>;
 
-/// Runs blocks of steps in parallel, and then in order the steps that needed another block.
+/// Runs blocks of steps in parallel. It then runs, sequentially, the steps that depended on another block.
 Vector<Result> evaluate(const Steps& steps, const Combine& combine);
 
 inline Known known(const Exp<Result>& result) { return {get<0>(result), get<1>(result)}; }

@@ -1,11 +1,15 @@
-// Expression flattening. A walk of the tree would write each call as it leaves it, each condition as it leaves the
-// test, and all else as it enters. Prefix sums in pre-order and in post-order say where that puts each node.
+// Expression flattening: every operand that is not an atom gets a name in a block around its statement.
+//
+// A recursive walk would write each call as it leaves it, each condition as it leaves the test, and every other node as
+// it enters it. So a node's position in the output is the size of everything written on entering nodes so far, which is
+// a prefix sum in pre-order, plus the size of everything written on leaving nodes so far, which is a prefix sum in
+// post-order. Scatters then put all nodes in place at once.
 #include "analysis.hpp"
 
 namespace espalier::tree {
 namespace {
 
-/// What an old node can give rise to.
+/// The new nodes that an old node can give rise to.
 namespace piece {
 constexpr int itself = 0, binder = 1, temporary = 2, block = 3, bits = 2;
 } // namespace piece
@@ -26,7 +30,8 @@ public:
     needs_block_ = !is_operand_ && scatter_if(fill(tree_.node.size(), false), tree_.parent, true, is_named_);
   }
 
-  /// For each new node: the old one that it comes from, and in the low bits, which piece of that it is.
+  /// Gives a tag for each new node. Its high bits are the old node that it comes from, and its low bits say which piece
+  /// of that node it is.
   [[nodiscard]] Nodes pieces() const {
     const Nodes children = child_counts(tree_);
     const Marks is_condition = program_.role == role::condition;
@@ -35,16 +40,16 @@ public:
     const Nodes size =
         cond(stays, 0, as_nodes(is_named_) + 1 + cond(takes_operands_, children, as_nodes(is_condition)));
     const Nodes second_child = rotate(tree_.end, -1);
-    // The new nodes that the walk writes as it enters each old one: a condition whose test has just ended, then its
-    // own.
+    // Counts the new nodes that the walk writes as it enters each old node: first those of a condition whose test has
+    // just ended, and then the node's own.
     const Nodes after_test = scatter_if(fill(size.size(), 0), second_child, size, is_condition);
     const Nodes on_entry = after_test + as_nodes(needs_block_) + cond(takes_operands_ | is_condition, 0, size);
-    // How many it has written on entering nodes, up to each in pre-order, and on leaving them, before each in
-    // post-order.
+    // `entered` counts the new nodes written on entering nodes, up to each node in pre-order. `left` counts those
+    // written on leaving nodes, before each node in post-order.
     const Nodes entered = scan(on_entry, std::plus{});
     const Nodes left =
         exclusive_scan(scatter_if(fill(size.size(), 0), tree_.postorder, size, takes_operands_), 0, std::plus{});
-    // Where the output stands as the walk enters each node, and as it leaves it.
+    // The position in the output as the walk enters each node, and as it leaves it.
     const Nodes entry = entered - on_entry + gather(left, tree_.node - tree_.depth);
     const Nodes exit = gather(entered, tree_.end - 1) + gather(left, tree_.postorder);
     const Nodes start =

@@ -1,5 +1,8 @@
-// Constant folding. In post-order, each node is a step that adds its value to what its parent has made of the siblings
-// before it. So a parent's value is the result of its last child, and a variable's that of its binder's child.
+// Constant folding, as a list of steps that each depend on at most two earlier ones (see evaluate.hpp).
+//
+// Each node is one step, in post-order. The step combines the node's value with the result of its previous sibling's
+// step, in the way that their parent asks for. So a parent's value is the result of its last child's step, and a
+// variable's value is the result of the step of its binder's child.
 #include "evaluate.hpp"
 
 namespace espalier::tree {
@@ -8,7 +11,7 @@ namespace {
 /// What a step does with its node's value.
 namespace code {
 constexpr int fail = 0, take = 1, take_integer = 2, follow = 3, first_branch = 4, second_branch = 5;
-constexpr int operators = 6; ///< Two for each from here on: its unary form, then its binary one.
+constexpr int operators = 6; ///< From here on, each operator has two codes: its unary form, then its binary form.
 } // namespace code
 
 constexpr std::uint8_t not_chosen = Known::true_constant + 1; ///< The type after a first branch whose test is false.
@@ -88,7 +91,7 @@ public:
   }
 
 private:
-  /// The number of each variable that holds its first value where it is read. Otherwise -1.
+  /// For each node, the variable that it reads, if that certainly holds its initial value there. Otherwise -1.
   [[nodiscard]] Nodes constant_variables() const {
     const Nodes known_from = gather_or(tree_.end, cond(tree_.is_assigned, -1, tree_.binder), INT32_MAX);
     const Nodes read = cond(program_.role == role::variable, tree_.variable, -1);
@@ -96,7 +99,8 @@ private:
     return cond(gather_or(has_value, read, INT32_MAX) <= tree_.node, read, -1);
   }
 
-  /// The nodes whose children are worth a step. Most have one that is plainly unknown.
+  /// The nodes whose value may be known, so that their children need steps. This leaves out most nodes, because they
+  /// have a child that is plainly unknown.
   [[nodiscard]] Marks may_be_known(const Nodes& constant) const {
     const Roles& roles = program_.role;
     const Marks combines = (is_any(roles, role::binder, role::condition, role::operation) | is_block(roles)) &

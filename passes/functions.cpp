@@ -7,6 +7,8 @@ Functions::Functions(const Analysis& tree, const Marks& marked)
       number(exclusive_scan(as_nodes(marked), 0, std::plus{})),
       owner(gather_or(number, closest_ancestor(tree, marked), outside)), home(gather_or(owner, tree.binder, outside)) {}
 
+// Variables and functions are the vertices of a graph, with an edge from each to every function that uses it. A search
+// from a variable, which may not enter the function that binds it, reaches exactly the functions that need it.
 Lists Functions::needs(const Nodes& used, const Nodes& users) const {
   const Node variables = as_nodes(home.size());
   const Lists edges = Lists::from_pairs(used, variables + users, home.size() + outside + 1);

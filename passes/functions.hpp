@@ -9,14 +9,16 @@ namespace espalier::tree {
 struct Functions {
   Functions(const Analysis& tree, const Marks& marked);
 
-  /// For each function, the variables that it needs from outside, rising. Function `users[k]` needs what `used[k]`
-  /// needs, where that is a variable's number, or a function's after all of those.
+  /// For each function, the variables that it needs from outside, in ascending order. Function `users[k]` uses
+  /// `used[k]`, which is either a variable's number, or a function's number plus the count of variables. A function
+  /// also needs whatever the functions that it uses need.
   [[nodiscard]] Lists needs(const Nodes& used, const Nodes& users) const;
 
   Nodes nodes;
   Node outside;
-  Nodes number, owner; ///< For each node: its own if it is marked, and that of the closest one above it.
-  Nodes home;          ///< For each variable: the owner of its binder.
+  /// By node: its own number if it is marked, and the number of the closest marked function above it.
+  Nodes number, owner;
+  Nodes home; ///< For each variable: the owner of its binder.
 };
 
 } // namespace espalier::tree

@@ -1,5 +1,6 @@
-// Function lifting. Each old node is rewritten, new ones are listed beside the old ones that they belong to, and a
-// stable sort by tree and place puts them all in order.
+// Lambda lifting. The result is made of pieces, which are its nodes. Each old node is rewritten to one piece, and new
+// pieces are listed for parameters, arguments, closures and boxes. Every piece has a key that names the tree that it
+// goes to and the old node that it goes beside, so one stable sort puts all pieces in pre-order.
 #include "captures.hpp"
 
 #include <algorithm>
@@ -13,8 +14,8 @@ using Pieces = Vector<Piece>;
 
 enum class Slot : std::uint8_t { before, itself, after };
 
-/// Orders pieces by their tree, then by the old node that they are beside. A tree is named by twice the node that
-/// starts it, so that an odd number comes between two.
+/// The key that orders pieces by their tree, then by the old node that they are beside. A tree's number is twice the
+/// node that starts it, which leaves the odd numbers for trees that must come between two others.
 template <class X> auto key_of(const X& tree, const X& node, Slot slot) {
   return (cast<std::int64_t>(tree) << 32) + (4 * node + static_cast<int>(slot));
 }
@@ -24,7 +25,8 @@ struct Place {
   Node tree, node, depth;
 };
 
-/// All pieces in the order of their keys. Most old ones stay beside their neighbors, so it sorts runs of those.
+/// Merges the old and the added pieces in the order of their keys. Most old pieces stay beside their neighbors, so this
+/// sorts whole runs of them, which is far less work.
 Pieces merged(const Pieces& old, const Pieces& added) {
   const Values added_keys = std::get<0>(unzip(added));
   const Nodes trees = materialize(as_nodes(std::get<0>(unzip(old)) >> 32));
@@ -53,13 +55,15 @@ public:
         is_boxed_(materialize(gather_or(captures_.is_boxed, tree_.variable, false))),
         early_(as_nodes(where(captures_.is_early))) {
     const Marks is_binder = program.role == role::binder;
-    // A continuation may enter the body of a parallel block again, with new variables for values that it has already.
+    // A continuation may enter the body of a parallel block again, and must then get fresh variables for values that
+    // were already computed. So the boxes of such a block are made as its body starts.
     const Marks has_sibling = (tree_.node > tree_.parent + 1) | gather_or(is_binder, tree_.end, false);
     binds_late_ = (tree_.parent_role == role::function) | ((tree_.parent_role == role::parallel_block) & has_sibling);
     const Marks deepens = is_boxed_ & is_binder & !binds_late_;
     const Nodes depth = tree_.depth + marks_on_path(tree_, deepens) - as_nodes(deepens);
     depth_ = depth - gather_or(gather(depth, functions_.nodes) - 1, functions_.owner, 0);
-    // A function follows the global function that it was in, and precedes any other root, which may call it at once.
+    // A lifted function follows the global function that it was in. It precedes any other kind of root that it was in,
+    // because that root may call it at once.
     const Marks defines_function = is_binder & (rotate(program.role, -1) == role::function);
     const Nodes root_key =
         scan(cond(tree_.depth > 0, 0, cond(defines_function, 2 * tree_.node, 2 * tree_.end - 1)), max);
@@ -86,7 +90,7 @@ public:
 
 private:
   [[nodiscard]] Place place(const Node& node) const { return {tree_key_[node], node, depth_[node]}; }
-  /// At the root of the tree that the function at `function` becomes.
+  /// A place at the root of the new tree that the function at `function` becomes.
   static Place in_own_tree(const Node& function, const Node& node) { return {2 * function, node, 0}; }
 
   [[nodiscard]] Exp<Piece> piece(const Place& at, Slot slot, const Node& deeper, const Role& kind,
@@ -94,7 +98,7 @@ private:
     return std::tuple{key_of(at.tree, at.node, slot), at.depth + deeper, kind, value, program_.source[at.node]};
   }
 
-  /// The pieces that `make` gives for each node in turn.
+  /// Concatenates the pieces that `make` gives for each node.
   template <class Make> static Pieces each(const Nodes& nodes, Make make) {
     const auto count = static_cast<std::int64_t>(std::tuple_size_v<std::invoke_result_t<Make, Node>>);
     return generate(count * nodes.size(), [&](const Index& k) {
@@ -171,7 +175,8 @@ private:
     }));
   }
 
-  // An early variable gets its box as its block starts, and one that is bound late as its body does.
+  // Makes the boxes. An early variable gets its box as its block starts, a variable that is bound late gets it as the
+  // body starts, and any other gets it at its binder.
   [[nodiscard]] Pieces for_boxed_binders() const {
     const Nodes binders = compact(tree_.binder, captures_.is_boxed & !captures_.is_early);
     const auto [late, others] = partition(binders, [&](const Node& node) { return binds_late_[node]; });
@@ -204,11 +209,12 @@ private:
   Analysis tree_;
   Captures captures_;
   const Functions& functions_;
-  Node first_function_, first_parameter_, first_temporary_; ///< Of the new variables.
-  Marks is_boxed_;                                          ///< By node.
-  Marks binds_late_;       ///< For a binder: that it gets its value only with the others of its function or block.
-  Nodes early_;            ///< Variables.
-  Nodes depth_, tree_key_; ///< By node, in the tree of its owner.
+  Node first_function_, first_parameter_, first_temporary_; ///< The first number of each kind of new variable.
+  Marks is_boxed_;                                          ///< By node: whether it names a boxed variable.
+  /// By node: whether it is a binder that gets its value together with the others of its function or block.
+  Marks binds_late_;
+  Nodes early_;            ///< The variables that are passed before they have their first value.
+  Nodes depth_, tree_key_; ///< By node: its depth in the tree of its owner, and that tree's number.
 };
 
 } // namespace

@@ -4,7 +4,7 @@
 namespace espalier::tree {
 namespace {
 
-/// Whether running a node, its children aside, can fail or be noticed.
+/// Whether running each node, apart from its children, can fail or have a side effect.
 Marks has_effect(const Program& program, const Analysis& tree, const Language& language) {
   using enum Operator::Failure;
   const Nodes operators = operators_named(cond(program.role == role::operation, program.value, -1), language);
@@ -27,8 +27,9 @@ Marks has_effect(const Program& program, const Analysis& tree, const Language& l
          ((program.role == role::operation) & !is_safe) | is_bad_operand | is_undefined;
 }
 
-/// Whether a subtree holds an effect that is not inside one of its functions. An effect counts as just outside the
-/// function that it is in, so it is the next smaller of all that have as many functions above them.
+/// Whether each subtree holds an effect that is not inside one of its functions. A node's key is twice the number of
+/// functions above it, minus 1 for an effect. Within a subtree, only such an effect has a smaller key than a root
+/// without an effect, so one search for the next smaller value answers this for all those roots.
 Marks holds_effect(const Program& program, const Analysis& tree, const Marks& effects) {
   const Marks is_function = program.role == role::function;
   const Nodes functions_above = marks_on_path(tree, is_function) - as_nodes(is_function);
@@ -46,7 +47,9 @@ Program without_needless_blocks(const Program& program) {
 
 } // namespace
 
-// A use keeps its variable alive if the closest removable binder above it is alive, or if there is none.
+// This is mark and sweep. A use keeps its variable alive if the closest removable binder above the use is alive, or if
+// there is no such binder. That gives a graph on the variables, and the binders that a search of it does not reach are
+// removed.
 Program prune_bindings(const Program& program, const Language& language) {
   const Analysis tree(program);
   const Marks is_removable = (program.role == role::binder) & is_block(tree.parent_role) &

@@ -3,7 +3,8 @@
 namespace espalier::tree {
 namespace {
 
-/// The last start that met each vertex; the pairs that were found, which are also the queue; their count; a counter.
+/// The state of the searches. It has, in order: the last start that met each vertex; the starts and the vertices of the
+/// pairs found so far, which also serve as the queue; the number of those pairs; and the counter of the innermost loop.
 using Search = std::tuple<Nodes, Nodes, Nodes, Index, Index>;
 
 Search counting_from(Search search, const Index& counter) {
@@ -11,14 +12,15 @@ Search counting_from(Search search, const Index& counter) {
   return search;
 }
 
-/// Runs `step` while the counter is below `end`, for each of its values from `first` on.
+/// Runs `step` for each value of the counter from `first` on, while the counter is below `end(search)`.
 template <class End, class Step> Search for_each(const Search& search, const Index& first, End end, Step step) {
   const auto goes_on = [&](const Search& now) { return std::get<4>(now) < end(now); };
   const auto next = [&](const Search& now) { return counting_from(step(now, std::get<4>(now)), std::get<4>(now) + 1); };
   return while_loop(counting_from(search, first), goes_on, next);
 }
 
-/// Finds at most `room` pairs. Each search's first is its start with itself.
+/// Runs a breadth-first search from each start, and finds at most `room` pairs in all. Each search's first pair is its
+/// start with itself.
 Search search_within(const Index& room, const Lists& edges, const Nodes& starts, const Nodes& barriers) {
   const auto from_start = [&](const Search& before, const Index& k) {
     const auto meet = [&](const Search& search, const Node& vertex) {
@@ -49,7 +51,7 @@ Lists Lists::from_pairs(const Nodes& keys, const Nodes& values, const Index& cou
 
 // The number of pairs is not known beforehand, so a search that fills its room is repeated with more.
 Reached reach(const Lists& edges, const Nodes& starts, const Nodes& barriers) {
-  using Attempt = std::tuple<Nodes, Nodes, Index, Index>; // The pairs, their count, the room.
+  using Attempt = std::tuple<Nodes, Nodes, Index, Index>; // The pairs, their count, and the room.
   const auto is_full = [](const Attempt& attempt) { return std::get<2>(attempt) == std::get<3>(attempt); };
   const auto retry = [&](const Attempt& attempt) {
     const Index room = max(4 * std::get<3>(attempt), starts.size() + edges.items.size() + 1);

@@ -1,4 +1,4 @@
-// Follows the references between variables and functions, which form a graph and no tree.
+// Reachability among variables and functions, whose references form a general graph and not a tree.
 #pragma once
 
 #include "analysis.hpp"
@@ -20,8 +20,9 @@ struct Reached {
   Nodes start, vertex;
 };
 
-/// Searches from each start, never entering its barrier. `edges` lists where each vertex leads. A path can be as long
-/// as the program, so this is one sequential loop, whose work is the edges that it crosses.
+/// Searches from each start, and never enters that start's barrier vertex. `edges` lists the successors of each vertex.
+/// A path can be as long as the program, so this is one sequential loop, whose work is the number of edges that it
+/// crosses.
 Reached reach(const Lists& edges, const Nodes& starts, const Nodes& barriers);
 
 } // namespace espalier::tree

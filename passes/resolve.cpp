@@ -4,10 +4,10 @@
 namespace espalier::tree {
 namespace {
 
-// Passes keep two more bits beside a node's number.
+// Passes keep two more bits beside a node's number, and that must fit 32 bits.
 constexpr std::int64_t most_nodes = std::int64_t{1} << 28;
 
-/// Whether each node has the children that its role asks for, and a binder its place.
+/// Whether each node has the children that its role asks for, and whether each binder is in a position that allows one.
 Marks is_well_formed(const Forest& forest, const Roles& roles) {
   return zip_with(forest.node, roles, forest.end, forest.parent,
                   [&](const Node& node, const Role& own, const Node& end, const Node& parent) {
@@ -55,7 +55,7 @@ struct Names {
         name(cond(has_name(roles), as_nodes(syntax.value), -1)), count(fold(name, -1, max) + 1),
         binds_locally((roles == role::binder) & (forest.depth > 0)) {}
 
-  /// Where the name of each of these nodes is looked up, or for a binder, from where on it is known.
+  /// For a use, the node at which its name is looked up. For a binder, the node at which its scope starts.
   [[nodiscard]] Nodes starts(const Nodes& nodes) const {
     const Marks is_parallel = binds_locally & (gather_or(roles, forest.parent, role::other) == role::parallel_block);
     const Nodes bodies = scatter_if(fill(roles.size(), 0), forest.parent, forest.end, is_parallel, max);
@@ -66,7 +66,9 @@ struct Names {
     });
   }
 
-  /// In the order of names and starts, a use's binder is the nearest before it that reaches at least as far.
+  /// Finds each use's local binder without a symbol table. The binders and uses are sorted by name, and then by where
+  /// they start. Scopes nest, so a use's binder is the nearest earlier entry of that name whose scope reaches past the
+  /// use. That is one search for nearest smaller values, on the negated ends of the scopes.
   [[nodiscard]] Nodes local_binders() const {
     const Marks is_bound = scatter_if(fill(count, false), name, true, binds_locally);
     const Nodes nodes = compact(forest.node, binds_locally | (is_use(roles) & gather_or(is_bound, name, false)));

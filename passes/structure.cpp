@@ -1,4 +1,4 @@
-// Questions about a forest's shape.
+// Queries about a forest's shape.
 #include "analysis.hpp"
 
 namespace espalier::tree {
@@ -21,6 +21,8 @@ Nodes checked(const Nodes& depth, const std::string& operation, std::source_loca
 Forest::Forest(const Nodes& depths, const char* operation, std::source_location at)
     : Forest(unchecked(checked(depths, operation, at))) {}
 
+// In pre-order, a node's parent is the nearest earlier node that is shallower, and its subtree ends at the next node
+// that is no deeper. Post-order puts before a node everything up to that end, except itself and its ancestors.
 Forest Forest::unchecked(const Nodes& depths) {
   Forest forest;
   forest.depth = depths;
@@ -35,23 +37,29 @@ Nodes child_counts(const Forest& forest) {
   return scatter_if(fill(forest.depth.size(), 0), forest.parent, 1, forest.parent >= 0, std::plus{});
 }
 
-// Over a whole subtree, the nodes outnumber the children by one.
+// A whole subtree has one more node than its nodes have children, so `1 - child_counts` sums to 1 over it. The sum from
+// a parent's first child up to a node therefore counts the node's earlier siblings.
 Nodes sibling_index(const Forest& forest, const Nodes& child_counts) {
   const Nodes subtrees = exclusive_scan(1 - child_counts, 0, std::plus{});
   return subtrees - gather(subtrees, forest.parent + 1);
 }
 
+// The marks on a path are those on all nodes up to it in pre-order, minus those on the nodes whose subtrees have ended.
+// Those are the first `node - depth` nodes in post-order.
 Nodes marks_on_path(const Forest& forest, const Vector<bool>& marked) {
   const auto closing = scatter_if(fill(marked.size(), false), forest.postorder, true, marked);
   return scan(as_nodes(marked), std::plus{}) -
          gather(exclusive_scan(as_nodes(closing), 0, std::plus{}), forest.node - forest.depth);
 }
 
-// Of all earlier nodes, only a marked ancestor reaches as far as a node does.
+// Let a marked node reach to the end of its subtree, and any other node only to the next node. Then the only earlier
+// nodes that reach at least as far as a given node are its marked ancestors, so the closest one is a nearest smaller
+// value of the negated reaches.
 Nodes closest_ancestor(const Forest& forest, const Vector<bool>& marked) {
   return as_nodes(previous_smaller_equal(-cond(marked, forest.end, forest.node + 1)));
 }
 
+// A node is below a marked one if some earlier marked subtree ends after it, which a running maximum of the ends shows.
 Vector<bool> is_below(const Forest& forest, const Vector<bool>& marked) {
   return exclusive_scan(cond(marked, forest.end, 0), 0, max) > forest.node;
 }

@@ -20,13 +20,13 @@ inline constexpr std::array kind_names{"list",   "vector",    "object",  "array"
 constexpr bool is_container(Kind kind) { return kind <= Kind::array; }
 
 struct Datum {
-  std::string_view text; ///< As it was written. For a container, what opens it.
+  std::string_view text; ///< The text as it was written. For a container, it is the opening bracket or mark.
   Kind kind = Kind::symbol;
   bool is_tail = false;     ///< It follows a dot.
-  std::uint32_t offset = 0; ///< In the source.
+  std::uint32_t offset = 0; ///< Its position in the source.
 };
 
-/// Its texts point into a `Source`, or into `texts`.
+/// A forest of data in pre-order. The text of each datum points into a `Source`, or into `texts`.
 struct Document {
   void add(std::int32_t level, const Datum& datum) {
     depth.push_back(level);
@@ -41,21 +41,21 @@ struct Document {
   std::shared_ptr<std::deque<std::string>> texts = std::make_shared<std::deque<std::string>>();
 };
 
-/// The node after each subtree, for readers and writers, which walk on the host.
+/// The first node after each subtree. This is computed on the host, for the readers and writers.
 std::vector<std::int32_t> subtree_ends(const std::vector<std::int32_t>& depth);
 
 /// Copies the subtree of `from` at `node`, so that its root is at `depth`.
 void append_subtree(Document& to, std::int32_t depth, const Document& from, std::int64_t node);
 
-/// `'x` is read as the list `(quote x)`, and written back short.
+/// `'x` is read as the list `(quote x)`, and is written back in its short form.
 Document read_sexp(const Source& source);
 std::string write_sexp(const Document& document);
-/// Whether a word without quotes or brackets is a number, and so no symbol.
+/// Whether a word without quotes or brackets is a number, as opposed to a symbol.
 bool is_number(std::string_view word);
 
-/// Allows comments, as editors' settings have them.
+/// Allows comments, because editors' settings files have them.
 Document read_json(const Source& source);
-/// A forest of other than one tree is written as an array of them.
+/// Unless the forest has exactly one tree, it is written as an array of its trees.
 std::string write_json(const Document& document);
 
 } // namespace espalier::tree::command

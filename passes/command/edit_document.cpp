@@ -12,10 +12,11 @@ namespace {
 const std::map<std::string, Edit (*)(const Nodes&, const Vector<bool>&, std::source_location)> edits{
     {"remove", remove}, {"splice", splice}, {"wrap", wrap}, {"lift", lift}};
 
-/// What an edit made of a node.
+/// How a node of the edited forest came about.
 enum Origin : std::uint8_t { kept, wrapper, left_behind };
 
-/// A kind is that of a datum, the symbol that starts a list, or the name of an object's member.
+/// Marks the nodes of a kind. A kind matches a datum's own kind, the symbol that starts a list, or the name of an
+/// object's member.
 Vector<bool> nodes_of_kind(Run& run, const Document& document, std::string_view kind) {
   std::vector<std::uint8_t> matches(document.data.size());
   for (std::size_t node = 0; node < matches.size() && !kind.empty(); ++node) {
@@ -30,7 +31,8 @@ Vector<bool> nodes_of_kind(Run& run, const Document& document, std::string_view 
   return use(std::move(matches)) != 0;
 }
 
-/// After a splice: a member without a name gets its position, and a name that is taken gets a suffix.
+/// Repairs objects after a splice. A member without a name is named by its position, and a name that is taken gets a
+/// suffix.
 void name_members(Document& document) {
   const std::vector<std::int32_t> end = subtree_ends(document.depth);
   for (std::int32_t object = 0; object < document.size(); ++object) {
@@ -50,7 +52,7 @@ void name_members(Document& document) {
   }
 }
 
-/// A leaf that was left behind names the tree that its node went to, counting from 0.
+/// Builds the edited document. A leaf that `lift` left behind names the tree that its node went to, counting from 0.
 Document edited(const Document& document, const Request& request, std::vector<std::int32_t> depth,
                 const std::vector<std::int32_t>& source, const std::vector<std::uint8_t>& origin) {
   const bool is_json = request.format == Format::json;

@@ -9,7 +9,7 @@
 namespace espalier::tree::command {
 namespace {
 
-/// Bars only quote, so `|a|` is `a`.
+/// The canonical spelling of a symbol. Bars only quote, so `|a|` is `a`.
 std::string canonical(std::string_view symbol) {
   std::string bare(symbol);
   if (std::erase(bare, '|') == 0) return bare;
@@ -99,7 +99,7 @@ void Expander::write(Depth depth, std::uint8_t role, std::int64_t value) {
   result_.code.value.push_back(value);
 }
 
-/// `form` is the datum `quoted`, or the quotation of it.
+/// Writes a literal. `quoted` is its datum, and `form` is either that datum or the quotation around it.
 void Expander::atom(Form form, Form quoted, Depth depth) {
   const std::string_view text = datum(quoted).text;
   const char* const last = text.data() + text.size();

@@ -1,4 +1,4 @@
-// Turns Scheme's forms into roles. In place of recursion, each form lists what is left to do for it.
+// Expands Scheme's forms into nodes with roles. It does not recurse: each form puts its remaining work on a list.
 #pragma once
 
 #include "scheme.hpp"
@@ -22,10 +22,11 @@ private:
   [[noreturn]] void fail(Form form, std::string_view problem) const;
   [[nodiscard]] const Datum& datum(Form form) const { return document_.data[form]; }
   [[nodiscard]] Forms children(Form form) const;
-  /// The members of a proper list, whose number must be in a range. `shape` says what is expected.
+  /// The members of a proper list, which must number from `least` to `most`. The error message shows `shape` as the
+  /// expected form.
   [[nodiscard]] Forms parts(Form form, std::size_t least, std::size_t most, std::string_view shape) const;
   std::int32_t name_of(Form form);
-  /// The text of a symbol that is syntax here, or else nothing.
+  /// The text of a symbol that is a syntactic keyword at this point. It is empty for any other form.
   std::string_view keyword(Form form);
   std::string_view head(Form form);
   std::int32_t variable(Form form);
@@ -35,7 +36,8 @@ private:
   void atom(Form form, Form quoted, Depth depth);
   void finish();
 
-  // These happen in order, after the current form has been looked at, and before what was already waiting.
+  // These schedule work. It runs in order, after the current form has been handled, and before any work that was
+  // already waiting.
   void then(std::function<void()> work) { steps_.push_back(std::move(work)); }
   void then_write(Depth depth, std::uint8_t role, std::int64_t value = 0);
   void then_expand(Form form, Depth depth);
@@ -65,7 +67,7 @@ private:
   const Source& source_;
   std::vector<std::int32_t> end_;
   Expanded result_;
-  std::vector<std::vector<std::int32_t>> meanings_; ///< Of each name, the innermost last.
+  std::vector<std::vector<std::int32_t>> meanings_; ///< For each name, the stack of its bindings, the innermost last.
   std::vector<std::function<void()>> steps_, waiting_;
   std::int32_t temporary_;
 };

@@ -101,7 +101,7 @@ void Expander::function(const Forms& parameters, bool has_rest, Form form, Form 
 }
 
 void Expander::body(Form form, Form first, Depth depth) {
-  Forms rest = children(form); // From the last back.
+  Forms rest = children(form); // Reversed below, so that the next form is at the back.
   std::erase_if(rest, [&](Form part) { return part < first; });
   std::ranges::reverse(rest);
   Forms definitions;
@@ -125,7 +125,7 @@ void Expander::body(Form form, Form first, Depth depth) {
   then_unbind(names);
 }
 
-/// Each name is followed by its expression.
+/// The names in a list of bindings. In the document, each name's expression is the node after it.
 Expander::Forms Expander::bound_names(Form bindings) {
   Forms names;
   for (const Form binding : parts(bindings, 0, any, "((name expression) ...)"))
@@ -157,7 +157,8 @@ void Expander::let(std::string_view kind, Form form, Depth depth) {
   then_unbind(names);
 }
 
-// The first values are computed within the loop's scope, so it gets a name that they cannot use.
+// The initial values are placed inside the scope of the loop's function, so that function gets a hidden name, which
+// they cannot refer to.
 void Expander::named_let(Form form, Depth depth) {
   const Forms all = parts(form, 4, any, "(let name ((name expression) ...) expression ...)");
   const Forms names = bound_names(all[2]);
@@ -187,7 +188,7 @@ void Expander::conditional(std::string_view kind, Form form, Depth depth) {
   if (kind == "when" || (kind == "if" && all.size() == 3)) then_write(depth, role::constant, unspecified);
 }
 
-/// Starts a condition on `test`, whose value is in the temporary. Gives the depth of the branches.
+/// Binds the value of `test` to the temporary, and starts a condition on it. Returns the depth of the branches.
 Expander::Depth Expander::test_and_keep(Form test, Depth depth) {
   then_write(depth, role::parallel_block);
   then_write(depth + 1, role::binder, temporary_);

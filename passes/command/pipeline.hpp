@@ -10,7 +10,7 @@
 
 namespace espalier::tree::command {
 
-/// Seconds.
+/// The times are in seconds.
 struct Times {
   double read = 0, compile = 0, run = 0, write = 0;
 };
@@ -18,7 +18,7 @@ struct Times {
 struct Outcome {
   std::string text, plan;
   Times times;
-  std::set<std::string> missing_kinds; ///< Named in the request, and perhaps misspelled.
+  std::set<std::string> missing_kinds; ///< Kinds that the request names but no node has. They may be misspelled.
 };
 
 /// Whether a pass is one of Scheme's, and not an edit such as `remove:string`. Raises `Error` if it is neither.

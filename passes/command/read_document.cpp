@@ -27,7 +27,7 @@ Document read_document(const Source& source, Request& request) {
   if (!request.may_be_json) return request.format == Format::json ? read_json(source) : read_sexp(source);
   const std::string_view text = source.text();
   const std::string_view first = text.substr(std::min(text.find_first_not_of(" \t\r\n"), text.size()), 1);
-  // These start most S-expressions and no JSON, so such a file is spared a second reading.
+  // These characters start most S-expressions and no JSON, so such a file need not be read twice.
   if (request.format == Format::sexp && first.find_first_of("(;#") != 0) {
     try {
       Document json = read_json(source);

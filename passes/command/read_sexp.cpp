@@ -41,7 +41,8 @@ public:
   }
 
 private:
-  /// A list, an abbreviation, or a `#;` that waits for the datum to drop.
+  /// Something unfinished: a list, an abbreviation such as `'`, or a `#;` that waits for the datum which it comments
+  /// out.
   struct Open {
     std::string_view text;
     std::int32_t node;
@@ -159,7 +160,7 @@ private:
     if (!open_.empty()) ++open_.back().children;
   }
 
-  /// The end of what the quotation mark or bar at `start` encloses.
+  /// The end of the text that the quotation mark or bar at `start` opens.
   [[nodiscard]] std::size_t end_of_quoted(std::size_t start) const {
     std::size_t end = start + 1;
     while (end < text_.size() && text_[end] != text_[start]) end += text_[end] == '\\' && text_[start] == '"' ? 2 : 1;
@@ -229,7 +230,7 @@ bool is_number(std::string_view word) {
     return std::regex("(#[ei])?(#[xbod])?(#[ei])?(" + real + "(@" + real + ")?|(" + real + ")?[+-]" + size + "?i)",
                       std::regex::icase);
   }();
-  // Each run of digits becomes one 9, because the matcher's stack grows with the text.
+  // Each run of digits is replaced by one 9, because `std::regex` uses stack space in proportion to the text.
   const bool is_hexadecimal = word[0] == '#' && word.substr(0, 4).find_first_of("xX") != std::string_view::npos;
   std::string pattern;
   for (const char letter : word) {

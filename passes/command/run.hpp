@@ -1,4 +1,5 @@
-// One run of the command: the array program with the columns that are asked for, its times, and the views of it.
+// One run of the command. It runs the array program together with the requested columns, times that, and formats the
+// result.
 #pragma once
 
 #include "pipeline.hpp"
@@ -43,7 +44,7 @@ private:
   bool explains_;
   std::vector<std::string> column_names_;
   std::chrono::steady_clock::time_point lap_start_ = std::chrono::steady_clock::now();
-  Tensor<std::int32_t, 1> columns_; ///< One after the other.
+  Tensor<std::int32_t, 1> columns_; ///< The requested columns, concatenated.
   Outcome outcome_;
 };
 

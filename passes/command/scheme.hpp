@@ -19,34 +19,38 @@ struct Code {
   std::vector<std::int32_t> source = {}, names = {};
 };
 
-// Values that the passes keep without reading them. Any other constant's is its node in the document.
-inline constexpr std::int64_t unspecified = -1;       ///< The constant that `(if #f #f)` gives.
-inline constexpr std::int64_t has_rest_parameter = 1; ///< Of a function.
-inline constexpr std::int64_t from_definitions = 1;   ///< Of a recursive block.
-inline constexpr std::int64_t from_letrec = 2;        ///< The same: the system chooses the order of its first values.
+// Special values of nodes, which the passes keep without reading them. The value of any other constant is its node in
+// the document.
+inline constexpr std::int64_t unspecified = -1; ///< The constant that `(if #f #f)` gives.
+/// Marks a function whose last parameter takes the remaining arguments.
+inline constexpr std::int64_t has_rest_parameter = 1;
+inline constexpr std::int64_t from_definitions = 1; ///< Marks a recursive block that was written as definitions.
+inline constexpr std::int64_t from_letrec = 2; ///< Marks a `letrec`, whose initial values may be computed in any order.
 
-/// Names that no program can write end in a zero byte and a number, and are spelled as what comes before.
+/// A hidden name, which no program can write, ends in a zero byte and a number. This returns the part before them.
 inline std::string_view spelling(std::string_view name) { return name.substr(0, name.find('\0')); }
 
-/// Starts every table, so that the operators' names are the same in all.
+/// The initial symbol table. Every table starts from it, so that each operator's name has the same number in all.
 Symbols scheme_symbols();
 const Language& scheme_language();
 
 struct Expanded {
   Code code;
   Symbols symbols = scheme_symbols();
-  /// The first node of each of the file's forms, of which a `begin` has several roots.
+  /// The first node of each top-level form of the file. A `begin` form gives several roots.
   std::vector<std::int32_t> form_starts;
 };
 
-/// Refuses the strings, characters, bytevectors and names that Scheme cannot read, or reads otherwise than we do.
+/// Refuses the strings, characters, bytevectors and names that Scheme cannot read, or would read differently than we
+/// do.
 void check_scheme_data(const Document& document, const Source& source);
 /// Checks a program, and writes its derived forms in terms of the roles.
 Expanded expand_scheme(const Document& document, const Source& source);
 /// Whether Chez Scheme has syntax of this name, which a pass must not take for a function.
 bool is_keyword(std::string_view name);
 
-/// What each variable of a program is written as: its own name, unless that would now mean another.
+/// How each variable of a program is written: by its own name, unless the passes have made that name refer to another
+/// variable.
 struct Spellings {
   std::vector<std::string_view> of_variable;
   std::shared_ptr<std::deque<std::string>> made_up = std::make_shared<std::deque<std::string>>();

@@ -1,4 +1,4 @@
-// What Scheme asks of its data, beyond what any S-expression may hold.
+// Checks the rules that Scheme has for its data, which are stricter than those of S-expressions.
 #include "scheme.hpp"
 
 #include <fmt/format.h>

@@ -1,4 +1,4 @@
-// Scheme's operators, on integers of 64 bits. What would overflow them or raise is left unknown.
+// Scheme's operators, for constant folding on 64-bit integers. A result that would overflow or raise is left unknown.
 #include "scheme.hpp"
 
 #include <espalier/tree_passes.hpp>
@@ -15,7 +15,8 @@ Truth is_integer(const Known& value) { return value.is(Known::integer); }
 Known add(const Number& a, const Number& b) { return Known::of_integer(a + b, ((a ^ (a + b)) & (b ^ (a + b))) >= 0); }
 Known subtract(const Number& a, const Number& b) { return Known::of_integer(a - b, ((a ^ b) & (a ^ (a - b))) >= 0); }
 
-// A product that has wrapped is off by a multiple of 2^64, which is far more than a `double` is.
+// Detects overflow by comparing with the product in `double`. A wrapped product is off by a multiple of 2^64, which is
+// far more than the rounding error.
 Known multiply(const Number& a, const Number& b) {
   return Known::of_integer(a * b, abs(cast<double>(a) * cast<double>(b) - cast<double>(a * b)) < 0x1p62);
 }
@@ -81,7 +82,7 @@ public:
       };
       define(name, {.binary = equal, .failure = never});
     }
-    // These are never folded, but a dead binding of their results can go.
+    // These are never folded, but a dead binding of their results can be removed.
     const auto of_one = [](const Known&) { return Known{}; };
     const auto of_two = [](const Known&, const Known&) { return Known{}; };
     define("cons", {.binary = of_two, .failure = never});
@@ -117,7 +118,7 @@ private:
     return made;
   }
 
-  /// Its result carries the last operand, with which a further one is compared.
+  /// Defines a chained comparison. Its result carries the last operand, with which the next operand is compared.
   void comparison(std::string_view name, const std::function<Truth(const Number&, const Number&)>& holds) {
     const auto chained = [=](const Known& a, const Known& b) {
       return Known{Known::of_truth(!a.is(Known::no) && holds(a.number, b.number), is_integer(b)).type, b.number};

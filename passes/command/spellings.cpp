@@ -7,11 +7,12 @@
 namespace espalier::tree::command {
 namespace {
 
-/// The syntax that programs are written in.
+/// The keywords that the output uses, which no variable may shadow.
 constexpr std::array<std::string_view, 10> written_keywords{"define",  "lambda", "let",   "let*", "letrec",
                                                             "letrec*", "if",     "begin", "set!", "quote"};
 
-/// Takes a local name to be known throughout its function or block, which is at least as far as Scheme does.
+/// Finds the variables that need new names. It treats a local name as in scope throughout its function or block, which
+/// is conservative: Scheme's scopes are never wider.
 class Speller {
 public:
   Speller(const Code& program, const Symbols& symbols)
@@ -69,7 +70,7 @@ private:
     if (!needs_new_[variable]) bindings.push_back({.variable = variable, .scope = scope});
   }
 
-  /// Whatever would hide the variable gives way.
+  /// Notes a use of `variable`. Any inner binding that would shadow it must get a new name.
   void use(std::string_view name, std::int64_t variable, std::int32_t node) {
     for (std::vector<Binding>& bindings = bindings_at(name, node);
          !bindings.empty() && bindings.back().variable != variable; bindings.pop_back())

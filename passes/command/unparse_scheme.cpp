@@ -36,7 +36,8 @@ private:
   /// A node whose children are being written, and the depths that they get.
   struct Open {
     std::int32_t node = 0, binders = 0, body = 0;
-    bool defines = false; ///< Its binders are written as definitions. For a binder: that it is one, of a function.
+    /// Its binders are written with `define`. For a binder, it means that this is the definition of a function.
+    bool defines = false;
   };
 
   [[nodiscard]] std::int32_t size() const { return static_cast<std::int32_t>(program_.depth.size()); }
@@ -48,8 +49,9 @@ private:
                                      expanded_.form_starts.begin());
   }
 
-  /// A name means the system's own binding until the top-level form that defines it. So roots of one form that use a
-  /// name before its definition stay one form.
+  /// Finds the top-level forms that must be written as one `begin`. A name refers to the system's own binding until the
+  /// top-level form that defines it. So if the roots of one form use a name before its definition, they must remain one
+  /// form.
   [[nodiscard]] std::set<std::int32_t> joined_forms() const {
     std::vector<std::int32_t> definition(program_.names.size(), -1);
     for (std::int32_t root = 0; root < size(); root = end_[root]) {
@@ -65,7 +67,8 @@ private:
     return joined;
   }
 
-  /// A helper that the program has a name of its own for gets another.
+  /// Writes the definitions of the helpers. If the program defines a helper's name itself, the helper gets another
+  /// name.
   void define_helpers() {
     std::set<std::string_view> globals;
     std::set<std::int64_t> operators;
@@ -179,11 +182,12 @@ private:
     return node - 1 == parent.node || (is(node - 1, role::binder) && program_.depth[node - 1] == program_.depth[node]);
   }
 
-  /// The blocks in which computing a first value reads one of the block's own variables.
+  /// The recursive blocks in which an initial value reads one of the block's own variables, so that their order
+  /// matters.
   [[nodiscard]] std::set<std::int32_t> ordered_blocks() const {
     std::set<std::int32_t> ordered;
     std::vector<std::int32_t> path;
-    std::vector<std::int32_t> function; // The innermost one at each depth.
+    std::vector<std::int32_t> function; // The innermost function at each depth.
     std::vector<std::int32_t> block_of(program_.names.size(), -1);
     for (std::int32_t node = 0; node < size(); ++node) {
       const auto depth = static_cast<std::size_t>(program_.depth[node]);

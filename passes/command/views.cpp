@@ -22,7 +22,7 @@ std::string escaped(std::string_view text) {
   return result;
 }
 
-/// Graphviz reads backslashes and entities in a label, and cannot read a very long one.
+/// Escapes and shortens a label. Graphviz interprets backslashes and entities, and cannot read a very long label.
 std::string as_label(std::string_view text) {
   constexpr std::size_t longest = 200;
   std::string result;

@@ -23,7 +23,8 @@ struct Column {
 
 using Labels = std::function<Label(std::size_t node)>;
 
-/// Separated by tabs, with backslashes before `t`, `n`, `r` and themselves.
+/// Writes a table with tabs between the columns. Tabs, line ends and backslashes in a text are escaped with a
+/// backslash.
 std::string write_table(std::span<const std::int32_t> depth, const Labels& labels, bool has_keys,
                         const std::vector<Column>& columns);
 /// Nodes whose `marked` is not 0 are shaded.

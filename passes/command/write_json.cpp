@@ -7,7 +7,8 @@
 namespace espalier::tree::command {
 namespace {
 
-constexpr std::size_t deepest_level = 20; // Beyond it nothing is broken, so the text stays linear in the tree.
+// Deeper levels get no line breaks, so that the text stays linear in the size of the tree.
+constexpr std::size_t deepest_level = 20;
 
 std::string quoted(std::string_view key) {
   std::string text = "\"";

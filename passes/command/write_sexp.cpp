@@ -6,7 +6,8 @@ namespace espalier::tree::command {
 namespace {
 
 constexpr std::size_t line_width = 80;
-constexpr std::size_t deepest_indent = 60; // Beyond it nothing is broken, so the text stays linear in the tree.
+// Lists beyond this column get no line breaks, so that the text stays linear in the size of the tree.
+constexpr std::size_t deepest_indent = 60;
 
 class Writer {
 public:
@@ -51,7 +52,8 @@ private:
     return datum(node).text.ends_with('(') || datum(node).text.ends_with('[');
   }
 
-  /// An edit may have taken away the word that the mark stands for, or changed the number of what follows it.
+  /// Whether a list can still be written as an abbreviation such as `'x`. An edit may have removed the word that the
+  /// mark stands for, or changed the number of data after it.
   [[nodiscard]] bool is_abbreviated(std::int32_t node) const {
     return datum(node).kind == Kind::list && !has_bracket(node) && end_[node] > node + 2 &&
            end_[node + 2] == end_[node] && datum(node + 1).kind == Kind::symbol &&
@@ -70,7 +72,8 @@ private:
     text_ += has_bracket(node) ? datum(node).text : "(";
   }
 
-  /// In a list that is broken, the first operand stays beside a head, and atoms fill their lines.
+  /// Writes the separator before a node. In a list that spans lines, the first operand stays beside the head, and atoms
+  /// fill each line.
   void separate(std::int32_t node) {
     Open& list = open_.back();
     const std::int32_t previous = std::exchange(list.previous, node);
@@ -88,7 +91,7 @@ private:
 
   const Document& document_;
   std::vector<std::int32_t> end_;
-  std::vector<std::size_t> widths_; ///< Of all nodes before each.
+  std::vector<std::size_t> widths_; ///< For each node, the total width of the nodes before it.
   std::vector<Open> open_;
   std::string text_;
   std::size_t line_start_ = 0;

@@ -1,6 +1,7 @@
-// Trees as arrays. A forest is its nodes in pre-order, and `depth` says how deep each is.
+// Trees as arrays. A forest is stored as its nodes in pre-order, with a vector `depth` that says how deep each node is.
 //
-// All results are lazy. A depth vector that is no forest raises `CheckError`. Work is linear unless stated.
+// All results are lazy. A depth vector that does not describe a forest raises `CheckError`. Work is linear unless
+// stated.
 #pragma once
 
 #include <espalier/espalier.hpp>
@@ -12,12 +13,14 @@ namespace espalier::detail {
 template <class T, class F>
 concept IntegerSum = Integer<T> && (std::is_same_v<F, std::plus<>> || std::is_same_v<F, std::plus<T>>);
 
-/// Traces `op` once, since the folds over a tree apply it by themselves and so no `fold` checks it.
+/// Checks that `op` is associative, by tracing a fold with it. The folds over a tree apply `op` directly, so nothing
+/// else would check it.
 template <class T, class F> void require_associative(F& op, Site site) {
   graph::fold(fields_of(Vector<T>()), {}, Combine<T, F>{op, site}, every_axis, site);
 }
 
-/// `op` over aligned runs of `values`: the run of `width`, a power of two, from `first` is at `2 * first + width - 1`.
+/// Builds a segment tree of `values` in an in-order layout. The fold of the aligned run that starts at `first`, and
+/// whose `width` is a power of two, is at position `2 * first + width - 1`.
 template <class T, class F> Vector<T> aligned_folds(const Vector<T>& values, F op) {
   using Level = std::tuple<Vector<T>, Index>;
   const auto join = [&](const Level& level) {
@@ -33,11 +36,11 @@ template <class T, class F> Vector<T> aligned_folds(const Vector<T>& values, F o
 
 namespace espalier::tree {
 
-/// Numbers of nodes, where -1 is none; also depths and counts.
+/// A vector of node numbers, in which -1 stands for none. Depths and counts have this type too.
 using Nodes = Vector<std::int32_t>;
 using Node = Exp<std::int32_t>;
 
-/// The columns that recipes start from. Those that a program does not use cost nothing.
+/// The columns that tree algorithms start from. A column that a program does not use costs nothing.
 struct Forest {
   /// Checks `depths` first. Its error names `operation`.
   explicit Forest(const Nodes& depths, const char* operation = "Forest",
@@ -45,7 +48,7 @@ struct Forest {
   /// For depths that are right by construction.
   static Forest unchecked(const Nodes& depths);
 
-  /// `column`, or a `ShapeError` unless it has an element for each node.
+  /// Gives `column`, which fails with `ShapeError` unless it has an element for each node.
   template <class T>
   [[nodiscard]] Vector<T> fitted(const Vector<T>& column,
                                  std::source_location at = std::source_location::current()) const {
@@ -55,8 +58,8 @@ struct Forest {
   Nodes depth;
   Nodes node; ///< 0, 1, 2, ...
   Nodes parent;
-  Nodes end;       ///< The node after each subtree. `a` is above `i` if `a < i < end[a]`.
-  Nodes postorder; ///< Each node's place when children come before their parent.
+  Nodes end;       ///< The first node after each subtree. `a` is an ancestor of `i` if `a < i < end[a]`.
+  Nodes postorder; ///< Each node's position in post-order, where children come before their parent.
 
 private:
   Forest() = default;
@@ -76,7 +79,7 @@ Vector<bool> is_ancestor(const Nodes& depth, const Nodes& above, const Nodes& be
 Vector<Nodes> group_by_ancestor(const Nodes& depth, const Vector<bool>& marked,
                                 std::source_location at = std::source_location::current());
 
-// The same on a `Forest`, whose work they share.
+// These take a `Forest`, so that several of them can share the work of building it.
 Nodes child_counts(const Forest& forest);
 Nodes sibling_index(const Forest& forest, const Nodes& child_counts);
 Nodes closest_ancestor(const Forest& forest, const Vector<bool>& marked);
@@ -85,20 +88,22 @@ Nodes marks_on_path(const Forest& forest, const Vector<bool>& marked);
 /// Whether a proper ancestor is marked.
 Vector<bool> is_below(const Forest& forest, const Vector<bool>& marked);
 
-/// For each node, `op` over the path from its root down to itself. Work O(n log height), or O(n) for `std::plus` on
-/// integers.
+/// For each node, folds `op` over the path from its root down to itself. The work is O(n log height), or O(n) for
+/// `std::plus` on integers.
 template <class T, class F>
 Vector<T> rootfix(const Forest& forest, const Vector<T>& column, F op,
                   std::source_location at = std::source_location::current()) {
   const Vector<T> values = forest.fitted(column, at);
   if constexpr (detail::IntegerSum<T, F>) {
-    // Before a node opens, all earlier ones have closed, except its ancestors.
+    // When a walk of the tree enters a node, it has left all earlier nodes except the ancestors, and there are `node -
+    // depth` of those that it has left. So the sum of a path is a prefix sum in pre-order minus one in post-order.
     const Vector<T> closed =
         exclusive_scan(scatter(fill(values.size(), Exp<T>()), forest.postorder, values), Exp<T>(), op);
     return scan(values, op) - gather(closed, forest.node - forest.depth);
   } else {
     detail::require_associative<T>(op, {"rootfix", at});
-    // The fold of a path that ends at each node, and the node above that path.
+    // Pointer jumping. The state is the fold of a path that ends at each node, and the node above that path. Each round
+    // doubles the paths' lengths.
     using Paths = std::tuple<Vector<T>, Nodes>;
     const auto doubled = [&](const Paths& paths) {
       const Vector<T>& totals = std::get<0>(paths);
@@ -113,17 +118,19 @@ Vector<T> rootfix(const Forest& forest, const Vector<T>& column, F op,
   }
 }
 
-/// For each node, `op` over its subtree in pre-order. A node costs the logarithm of its subtree's size, or O(1) for
-/// `std::plus` on integers.
+/// For each node, folds `op` over its subtree in pre-order. The work for a node is the logarithm of its subtree's size,
+/// or O(1) for `std::plus` on integers.
 template <class T, class F>
 Vector<T> leaffix(const Forest& forest, const Vector<T>& column, F op,
                   std::source_location at = std::source_location::current()) {
   const Vector<T> values = forest.fitted(column, at);
   if constexpr (detail::IntegerSum<T, F>) {
+    // A subtree is a range in pre-order, so its sum is a difference of prefix sums.
     const Vector<T> sums = scan(values, op);
     return gather(sums, forest.end - 1) - sums + values;
   } else {
     detail::require_associative<T>(op, {"leaffix", at});
+    // Each node covers the range of its subtree by the longest aligned runs that fit.
     using Prefix = std::tuple<Exp<T>, Index>; // A fold, and where it stops.
     const Vector<T> folds = detail::aligned_folds(values, op);
     return zip_with(values, forest.node, forest.end, [&](const Exp<T>& own, const Node& node, const Node& end) {
@@ -150,24 +157,25 @@ Vector<T> leaffix(const Nodes& depth, const Vector<T>& values, F op,
   return leaffix(Forest(depth, "leaffix", at), values, op, at);
 }
 
-/// A new forest. Any column of the old one follows by `gather(column, source)`.
+/// The forest that an edit gives. `gather(column, source)` carries any column of the old forest over to it.
 struct Edit {
   Nodes depth;
   Nodes source;
-  Vector<bool> added; ///< Wrappers, and leaves that were left behind.
+  Vector<bool> added; ///< Marks the new nodes: wrappers, and the leaves that `lift` leaves behind.
 };
 
-/// Without the marked subtrees.
+/// Removes the marked subtrees.
 Edit remove(const Nodes& depth, const Vector<bool>& marked, std::source_location at = std::source_location::current());
-/// A marked node's children take its place.
+/// Removes the marked nodes. A marked node's children take its place.
 Edit splice(const Nodes& depth, const Vector<bool>& marked, std::source_location at = std::source_location::current());
-/// A new parent above each marked node, with that node as its source.
+/// Puts a new parent above each marked node. The parent has that node as its source.
 Edit wrap(const Nodes& depth, const Vector<bool>& marked, std::source_location at = std::source_location::current());
-/// Each marked node that is not a root becomes one, and leaves a leaf behind. Trees are in the old order of their
-/// roots.
+/// Makes each marked node that is not a root the root of a new tree, and leaves a leaf in its place. The trees are in
+/// the old order of their roots.
 Edit lift(const Nodes& depth, const Vector<bool>& marked, std::source_location at = std::source_location::current());
 
-/// A row for each node and a column for each depth. A node's row, zeros aside, starts those of its descendants.
+/// Gives a row for each node and a column for each depth. Without its trailing zeros, a node's row is a prefix of its
+/// descendants' rows.
 Matrix<std::int32_t> coordinates(const Nodes& depth, std::source_location at = std::source_location::current());
 Matrix<std::int32_t> parent_coordinates(const Matrix<std::int32_t>& coordinates);
 /// Work O(nodes × marked × height).

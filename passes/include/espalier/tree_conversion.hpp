@@ -24,8 +24,8 @@ template <class T> struct Preorder {
   std::vector<const T*> nodes;
 };
 
-/// Lists a tree. `children(node)` gives a range of nodes that live as long as the tree, or of pointers to such, where a
-/// null one is skipped. It may be a pointer to a member.
+/// Lists a tree's nodes in pre-order. `children(node)` gives a range of nodes that live as long as the tree, or a range
+/// of pointers to such nodes, in which null pointers are skipped. `children` may be a pointer to a member.
 template <class T, class Children> Preorder<T> preorder(const T& root, Children children) {
   Preorder<T> listed;
   std::vector<std::pair<const T*, std::int32_t>> waiting{{&root, 0}};
@@ -51,7 +51,7 @@ template <class T, class Children> Preorder<T> preorder(const T& root, Children 
   return listed;
 }
 
-/// Raises `CheckError` unless `depth` is a forest's.
+/// Raises `CheckError` unless `depth` describes a forest.
 void check_depths(std::span<const std::int32_t> depth);
 
 /// Builds the trees of a forest, children first. `make(node, children)` takes a node's number and a `std::vector<T>`.
@@ -74,7 +74,7 @@ class Symbols {
 public:
   std::int32_t intern(std::string_view text);
   [[nodiscard]] std::optional<std::int32_t> find(std::string_view text) const;
-  /// Stays valid while the table lives. Raises `BoundsError`.
+  /// The reference stays valid while the table lives. Raises `BoundsError` for an unknown symbol.
   const std::string& operator[](std::int64_t symbol) const;
   [[nodiscard]] std::int32_t size() const { return static_cast<std::int32_t>(texts_.size()); }
 

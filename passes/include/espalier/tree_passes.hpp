@@ -17,15 +17,15 @@ struct Syntax {
 /// A program in which numbers have replaced names, so that code can move without being captured. A global variable's
 /// number is its name, and each local binder has a number of its own.
 struct Program : Syntax {
-  Nodes source; ///< The node of the `Syntax` that each came from, or was made for.
-  Nodes names;  ///< Of each variable, by its number. -1 for one that a pass made up.
+  Nodes source; ///< For each node, the node of the `Syntax` that it came from or was made for.
+  Nodes names;  ///< The name of each variable, by its number. It is -1 for a variable that a pass introduced.
 };
 
 /// What is known of a value before the program runs.
 struct Known {
   enum Type : std::uint8_t { nothing, integer, no, yes, true_constant };
 
-  /// Knows nothing where `is_valid` is false.
+  /// These give an unknown value where `is_valid` is false.
   static Known of_integer(const Exp<std::int64_t>& number, const Exp<bool>& is_valid = true);
   static Known of_truth(const Exp<bool>& truth, const Exp<bool>& is_valid = true);
   [[nodiscard]] Exp<bool> is(Type wanted) const { return type == static_cast<std::uint8_t>(wanted); }
@@ -35,17 +35,18 @@ struct Known {
 };
 
 struct Operator {
-  /// When an operation must stay, although nothing uses its result.
+  /// When an operation can fail. One that can fail must stay even if nothing uses its result.
   enum class Failure : std::uint8_t { sometimes, on_other_types, never };
 
   std::int32_t name = 0;
-  /// Of one operand, which is known. May be empty.
+  /// Folds an operation on one known operand. It may be empty.
   std::function<Known(const Known&)> unary = {};
-  /// Of two, which are known. The first is an integer, or if `is_variadic`, this function's own result.
+  /// Folds an operation on two known operands. The first is an integer or, if `is_variadic`, an earlier result of this
+  /// function.
   std::function<Known(const Known&, const Known&)> binary = {};
   bool is_variadic = false;                  ///< `binary` also takes its own result and a further operand.
   std::optional<std::int64_t> identity = {}; ///< The result without operands.
-  Failure failure = Failure::sometimes;      ///< With a number of operands that it takes.
+  Failure failure = Failure::sometimes;      ///< Assumes a number of operands that the operator takes.
   bool gives_number = false;
 };
 
@@ -53,12 +54,12 @@ struct Language {
   std::vector<Operator> operators = {};
   bool zero_is_false = false;
   /// The names of the operations that `lift_functions` writes. `partial(f, a...)` is `f` with its first arguments
-  /// given. `box(x)` makes a cell, which `unbox(cell)` reads and `set_box(cell, x)` changes.
+  /// bound. `box(x)` makes a cell, which `unbox(cell)` reads and `set_box(cell, x)` changes.
   std::int32_t partial = -1, box = -1, unbox = -1, set_box = -1;
 };
 
-/// For each variable and assignment, the binder that it refers to, or for a global name the first. Otherwise -1.
-/// Raises `CheckError` for a node whose place, children or name do not suit its role.
+/// For each variable and assignment, gives the binder that it refers to; for a global name, that is the first binder.
+/// Any other node gets -1. Raises `CheckError` for a node whose position, children or name do not suit its role.
 Nodes binders(const Syntax& syntax, std::source_location at = std::source_location::current());
 
 /// Numbers the variables. A call of an operator's name becomes an operation, unless the name is bound there, or the
@@ -66,11 +67,12 @@ Nodes binders(const Syntax& syntax, std::source_location at = std::source_locati
 Program resolve(const Syntax& syntax, const Language& language,
                 std::source_location at = std::source_location::current());
 
-/// For each function in order, the numbers of the variables that it uses but does not bind, rising.
+/// For each function in order, the numbers of the variables that it uses but does not bind, in ascending order.
 Vector<Nodes> free_variables(const Program& program);
 
-/// Replaces each expression whose value is a known integer or boolean by that, and each condition whose test is known
-/// by its branch. A variable is known after its binder, if its first value is and nothing assigns it.
+/// Replaces each expression whose value is a known integer or boolean by that value, and each condition whose test is
+/// known by the branch that it takes. A variable is known after its binder if its initial value is known and nothing
+/// assigns it.
 Program fold_constants(const Program& program, const Language& language);
 
 /// Removes the local binders that nothing live uses, unless computing their values can fail or have an effect.
@@ -80,8 +82,9 @@ Program prune_bindings(const Program& program, const Language& language);
 /// statement.
 Program flatten_expressions(const Program& program);
 
-/// Makes each inner function a global one, whose first parameters are the variables that it captured. Those that can
-/// change after their capture live in boxes. A function that is only ever called by its name needs no `partial`.
+/// Lambda lifting: makes each inner function a global one, whose first parameters are the variables that it captured.
+/// Variables that can change after their capture live in boxes. A function that is only ever called by its name needs
+/// no `partial`.
 Program lift_functions(const Program& program, const Language& language);
 
 } // namespace espalier::tree
