@@ -1,4 +1,4 @@
-// Arrays that lie across memory, and rows that do not fill their vectors.
+// Transposed and strided arrays, and rows that do not fill whole vectors.
 #include "support/configurations.hpp"
 
 #include <complex>

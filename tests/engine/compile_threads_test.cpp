@@ -1,4 +1,4 @@
-// The order in which the background serves requests and forks, which no result shows.
+// The order in which background threads serve compile requests and forks, which no result shows.
 #include "../../runtime/threads.hpp"
 #include "cache/compile_threads.hpp"
 
@@ -44,7 +44,7 @@ TEST_CASE("compilations that overlap do not hold a fork off") {
   constexpr int most_guards = 300;
   std::atomic<int> guards = 0;
   std::atomic<bool> has_forked = false;
-  // Each keeps its guard until the other thread has one, or cannot get one.
+  // Each thread keeps its guard until the other thread has one, or cannot get one.
   const auto take_turns = [&] {
     while (!has_forked && guards < most_guards) {
       const espalier::detail::ForkGuard guard;

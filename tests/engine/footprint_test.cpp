@@ -13,7 +13,7 @@ namespace {
 
 std::atomic<int> allocations = 0;
 
-/// Those of one call, after a few have gone before it.
+/// The allocations of one call, after a few calls to warm up.
 int allocations_of(const std::function<void()>& call) {
   for (int warming = 0; warming < 3; ++warming) call();
   const int before = allocations;
@@ -21,8 +21,8 @@ int allocations_of(const std::function<void()>& call) {
   return allocations - before;
 }
 
-/// Whether ten calls in a row come to allocate nothing. Threads that take memory from the pool make it grow when they
-/// first overlap, which on a busy machine may be in any call.
+/// Whether the calls settle so that ten in a row allocate nothing. Threads that take memory from the pool make it grow
+/// when they first overlap, which on a busy machine may be in any call.
 bool stops_allocating(const std::function<void()>& call) {
   int quiet = 0;
   for (int calls = 0; calls < 100 && quiet < 10; ++calls) {
@@ -33,7 +33,7 @@ bool stops_allocating(const std::function<void()>& call) {
   return quiet == 10;
 }
 
-/// Those of a copy of the result, which shares its elements.
+/// The allocations that a copy of the result makes. The copy shares the elements.
 template <class Result> int allocations_to_hold(const Result& result) {
   return allocations_of([&] { return result; });
 }
@@ -155,7 +155,7 @@ TEST_CASE("10,000 programs leave memory and the disk bounded") {
     for (int bit = 0; bit < 14; ++bit) x = ((number >> bit) & 1) != 0 ? (x * 2) + 1 : x * 2;
     return x;
   };
-  // Compiling takes most of the time, so only every eighth has a kernel of its own.
+  // Compiling takes most of the time, so only every eighth program has a kernel of its own.
   check_bounded(engine, [&](int k) {
     const es::Vector<int> one = es::use({1});
     const es::Exp<int> program = k % 8 == 0 ? es::sum(spelled(k, one)) : spelled(k, es::sum(one));

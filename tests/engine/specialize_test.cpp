@@ -1,4 +1,4 @@
-// Kernels that are compiled again in the background, for the values that keep coming.
+// Specialization: kernels that are recompiled in the background for values that recur.
 #include "support/plain_grid.hpp"
 
 #include "../../bench/small_matrices.hpp"

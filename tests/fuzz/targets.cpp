@@ -1,5 +1,5 @@
-// What libFuzzer feeds. ESPALIER_FUZZ names the reader. Each may refuse its input with the error that it documents;
-// any other error, and a broken round trip, is a fault.
+// The targets of libFuzzer. ESPALIER_FUZZ names the reader to test. A reader may refuse its input with the error that
+// it documents; any other error, and a broken round trip, is a bug.
 #include "cache/archive.hpp"
 #include "scheme.hpp"
 
@@ -68,7 +68,8 @@ void fuzz_npy(const std::string& bytes) {
   read_every_element<std::complex<double>>(path, bytes.size());
 }
 
-/// An entry without its checksum, which no changed input would get past. Its code is not run.
+/// The input is a cache entry without its checksum, because no mutated input would pass that check. Its code is not
+/// run.
 void fuzz_cache(const std::string& bytes) {
   using namespace espalier::detail;
   std::optional<StoredProgram> program;

@@ -1,4 +1,4 @@
-// Numbers: types that meet, integers that wrap, casts that saturate, complex numbers and tuples.
+// Numbers: common types, integers that wrap, casts that saturate, complex numbers and tuples.
 #include "support/configurations.hpp"
 
 #include <bit>

@@ -10,7 +10,8 @@
 
 namespace {
 
-/// Says whether a result will do for two arguments, and if not, what was wanted.
+/// Judges the result for two arguments. It returns an empty text if the result is acceptable, and otherwise what was
+/// wanted.
 template <class T> using Judge = std::function<std::string(T x, T y, T found)>;
 
 template <class T> struct EdgeCase {

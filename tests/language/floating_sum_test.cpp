@@ -36,7 +36,7 @@ std::vector<Configuration> on_the_cpu() { return {every_configuration()[1], ever
 } // namespace
 
 TEST_CASE_TEMPLATE("a scattered sum is accurate in a destination of any size", T, float, double) {
-  // Two places take turns, so no update finds the one before it in its place.
+  // The updates alternate between two targets, so consecutive updates never have the same target.
   for (const std::int64_t size : {2, 5000, 300'000}) {
     const auto places = es::iota(2 * many_terms) % 2 * (size - 1);
     expect_tenths(es::scatter(es::fill(size, T{0}), places, tenth<T>, std::plus{}),

@@ -11,7 +11,7 @@ namespace {
 template <class T> using Values = std::vector<T>;
 using Exact = long double;
 
-/// Special values, numbers of every magnitude, and many of the sizes that functions are used at.
+/// Test arguments: special values, numbers of every magnitude, and many numbers of typical size.
 template <class T> Values<T> arguments(unsigned seed) {
   using Limits = std::numeric_limits<T>;
   Values<T> values{0, 1, 2, 0.5, 2.5, Limits::infinity(), Limits::quiet_NaN(), Limits::min(), Limits::denorm_min()};

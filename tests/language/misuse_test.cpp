@@ -32,7 +32,7 @@ public:
     REQUIRE(unit_ != nullptr);
   }
 
-  /// "" if `statements` compile.
+  /// The first error message, or "" if `statements` compile.
   std::string first_error(const std::string& statements) {
     CXUnsavedFile file = source(statements);
     REQUIRE(clang_reparseTranslationUnit(unit_.get(), 1, &file, 0) == 0);
@@ -48,7 +48,7 @@ public:
   }
 
 private:
-  /// It takes the name of a real file, without which the headers would be parsed again each time.
+  /// The source takes the name of a real file, because libclang would otherwise parse the headers again each time.
   CXUnsavedFile source(const std::string& statements) {
     text_ = prelude + statements + "\n}\n";
     return {.Filename = SOURCE_FOLDER "/tests/support/main.cpp", .Contents = text_.c_str(), .Length = text_.size()};

@@ -28,7 +28,7 @@ struct Block {
     for (std::size_t axis = 0; axis < shape.size(); ++axis) position = (position * shape[axis]) + place[axis];
     return data[position];
   }
-  /// Around the edges.
+  /// The neighbor along an axis, wrapping around the edges.
   [[nodiscard]] int beside(Longs place, int axis, int offset) const {
     place[axis] = (place[axis] + shape[axis] + offset) % shape[axis];
     return at(place);

@@ -135,7 +135,7 @@ TEST_CASE("gathers take any integer type, and elements or rows") {
 }
 
 TEST_CASE_TEMPLATE("strided reads stay inside their array", T, int, double) {
-  // Each array ends where memory that cannot be read begins.
+  // Each array ends just before unreadable memory, so that reading past its end crashes.
   constexpr std::size_t half = 1 << 16;
   void* memory = mmap(nullptr, 2 * half, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   REQUIRE(memory != MAP_FAILED);

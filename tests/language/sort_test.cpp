@@ -20,7 +20,7 @@ template <class T> Longs order_of(const std::vector<T>& keys) {
   return sorted(positions, [&](std::int64_t k) { return keys[static_cast<std::size_t>(k)]; });
 }
 
-/// Of every magnitude, so that buckets differ widely in size.
+/// Keys of every magnitude, so that buckets differ widely in size.
 template <class T> std::vector<T> skewed(std::size_t count) {
   std::mt19937_64 random(count);
   std::vector<T> values(count);

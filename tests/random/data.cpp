@@ -19,7 +19,7 @@ Extents large_extents(Dice& dice, int rank) {
   return dice.percent(60) ? Extents{rest, other} : Extents{other, rest};
 }
 
-/// Halves the largest extent until the work is small enough. It gives false if even the smallest data is too much.
+/// Halves the largest extent until the work is small enough. Returns false if even the smallest data is too much.
 bool fit(const Program& program, std::vector<Extents>& shapes, double most_work) {
   while (estimate(program, shapes).work > most_work) {
     double* largest = nullptr;
@@ -62,7 +62,7 @@ std::vector<Extents> extents_of(const DataSet& data) {
 }
 
 std::vector<DataSet> data_sets_for(const Program& program, unsigned seed, double most_work) {
-  // Each extent is one of a list. In the last set, one input is far larger.
+  // Each data set draws its extents from one of these lists. In the last set, one input is far larger.
   static const std::vector<std::vector<double>> lists{{0},
                                                       {1},
                                                       {0, 1, 2, 3},

@@ -15,7 +15,7 @@ double count_of(const Extents& extents, std::size_t axes) {
   return count;
 }
 
-/// Raises the last axes of the bounds to those of `other`.
+/// Increases the bounds on the last axes to at least those of `other`.
 void widen(Extents& bounds, const Extents& other) {
   for (std::size_t k = 1; k <= std::min(bounds.size(), other.size()); ++k)
     bounds[bounds.size() - k] = std::max(bounds[bounds.size() - k], other[other.size() - k]);

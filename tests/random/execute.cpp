@@ -135,7 +135,7 @@ template <class Result> Executable executable_of(const Program& program, const e
     return outcome_of(function, engine, data, layout);
   };
   const auto explain = [engine, body](const DataSet& data) {
-    // A literal would be folded into the program, as a parameter is not.
+    // The value is read from an array, because a literal would be folded into the program, and a parameter would not.
     const Int n = es::use(data[at_n].rows[0])[0];
     return engine.explain(body(n, es::use(data[at_u].rows[0]), es::use(data[at_v].rows[0]), regular(data, at_m),
                                es::use(data[at_r].rows), es::use(data[at_s].rows), es::use(points_of(data[at_p]))));

@@ -12,7 +12,7 @@ inline constexpr int layout_count = 6;
 
 /// An error, or the shapes, offsets and values of a result.
 struct Outcome {
-  std::string error; ///< Its class.
+  std::string error; ///< The error's class.
   std::string message;
   std::vector<std::pair<std::string, std::vector<std::int64_t>>> parts;
 
@@ -25,7 +25,7 @@ struct Executable {
   std::function<es::Report(const DataSet&)> explain;
 };
 
-/// It refers to the program. Kernels are compiled when a run first needs them.
+/// The result refers to `program`, which must outlive it. Kernels are compiled when a run first needs them.
 Executable executable(const Program& program, const es::Engine& engine);
 
 /// The arguments of a call, as C++.

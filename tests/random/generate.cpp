@@ -30,7 +30,7 @@ public:
   explicit Generator(unsigned seed) : dice_(seed), favors_rare_types_(seed % 4 == 3) {}
 
   Program program() {
-    // Compile time grows with size, and faults need few operations, so most programs are small.
+    // Compile time grows with size, and most bugs show with few operations, so most programs are small.
     const int size = dice_.percent(85) ? dice_.between(fewest_operations, 11) : dice_.between(12, most_operations);
     const Type* type = dice_.among(grammar().results);
     const bool may_raise = dice_.percent(8);
@@ -63,8 +63,8 @@ private:
     return program_.nodes.size() - 1;
   }
 
-  /// Some programs now and then choose the type of the first operand, evenly, and then a production that takes it.
-  /// Without that, types such as rows of structs would seldom be met inside a function.
+  /// Chooses a production. Some programs now and then first choose the type of the first operand, uniformly, and then a
+  /// production that takes it. Without that, types such as rows of structs would seldom occur inside a function.
   const Production& choose(const Type* type) {
     const std::vector<const Production*>& all = weighted(type, false);
     if (!favors_rare_types_ || dice_.percent(50)) return *dice_.among(all);
@@ -104,7 +104,7 @@ private:
     return known.back();
   }
 
-  /// Deals operations out to the holes. Any may get none, and so be a plain variable.
+  /// Divides `size` operations among the holes. A hole may get none, and is then a plain variable.
   std::vector<int> shares(const std::vector<Hole>& holes, int size) {
     std::vector<std::size_t> tickets;
     for (std::size_t k = 0; k < holes.size(); ++k) {
@@ -146,7 +146,7 @@ private:
     return id;
   }
 
-  /// Most functions use all their parameters. One that does not is hoisted, which is worth a test too.
+  /// Most functions use all their parameters. A function that does not is hoisted, which is worth a test too.
   Id function(const Hole& hole, int size, const Scope& outer) {
     std::vector<Id> operands;
     for (const Type* type : hole.parameters) operands.push_back(add({.type = type}));

@@ -15,10 +15,10 @@ namespace random_programs {
 
 struct Type {
   const char* name; ///< Its alias in `types.hpp`.
-  int rank;         ///< With the axes of its rows. That of a tuple of arrays is the highest of theirs.
+  int rank;         ///< Includes the axes of rows. A tuple of arrays has the highest rank of its members.
 };
 
-/// The most elements that a value has on each axis. A C++ number has its value here.
+/// An upper bound on a value's extent on each axis. For a C++ number, this holds the number itself.
 using Extents = std::vector<double>;
 using Values = std::vector<std::any>;
 using Function = std::function<std::any(const Values&)>;
@@ -48,7 +48,7 @@ struct Traits {
   SizeRule over = nullptr;
   bool is_instant = false;  ///< It does not walk that array, as `head` does not.
   bool reads_values = true; ///< Otherwise the work on its operands does not count toward the size of a program.
-  bool may_raise = false;   ///< It is only ever the last operation, because that one's failure is certain to raise.
+  bool may_raise = false; ///< Such a production is only used as the last operation, whose failure is certain to raise.
 };
 
 struct Production {
@@ -59,7 +59,7 @@ struct Production {
   std::any (*build)(const Values& operands);
   Traits traits;
 
-  /// Constants, operators and tuples of operands are no operations.
+  /// Constants, operators and tuples of operands do not count as operations.
   [[nodiscard]] bool is_operation() const;
   [[nodiscard]] bool is_constant() const;
 };

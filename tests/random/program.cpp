@@ -1,4 +1,4 @@
-// Walks over a program: what it reaches, how large it is, and building it.
+// Traversals of a program: finding what it reaches, measuring it, and building it.
 #include "random/program.hpp"
 
 #include <algorithm>

@@ -15,9 +15,9 @@ struct Node {
   enum class Kind : std::uint8_t { variable, number, function, production };
 
   Kind kind = Kind::variable;
-  const Type* type = nullptr; ///< Of a variable or a production.
+  const Type* type = nullptr; ///< The type of a variable or a production.
   const Production* production = nullptr;
-  std::vector<Id> operands = {}; ///< Those of a function are its parameters, and then its body.
+  std::vector<Id> operands = {}; ///< A function's operands are its parameters, and then its body.
   int number = 0;
 };
 
@@ -29,7 +29,7 @@ struct Program {
   const Node& operator[](Id id) const { return nodes[id]; }
 };
 
-/// Choices that are the same with every compiler and library, as those of the standard distributions are not.
+/// Random choices that are the same with every compiler and library, unlike those of the standard distributions.
 class Dice {
 public:
   explicit Dice(unsigned seed) : random_(seed) {}
@@ -53,7 +53,8 @@ Program generate(unsigned seed);
 /// `root` and what it needs, in order. A parameter that nothing uses is left out.
 std::vector<Id> reached_from(const Program& program, Id root);
 int count_operations(const Program& program);
-/// The same without those of which only a shape is used, or nothing at all, as when a function ignores its element.
+/// Counts operations too, but leaves out those of which only the shape or nothing is used, as when a function ignores
+/// its element.
 int count_live_operations(const Program& program);
 /// How deep functions, steps of loops and sides of conditions lie inside each other.
 int depth_of(const Program& program);

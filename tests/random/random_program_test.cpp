@@ -33,7 +33,7 @@ Productions productions_below(const Program& program, Id root) {
   return found;
 }
 
-/// Those that use a parameter, and so run inside its function.
+/// The productions that use a parameter, and so run inside its function.
 Productions productions_inside(const Program& program) {
   Productions found;
   for (const auto& [id, parameters] : free_parameters(program)) {
@@ -52,7 +52,7 @@ void check_case(const Case& tested, Verdict& totals) {
   totals.refusals += verdict.refusals;
 }
 
-/// Few seeds from `first` on whose programs have all the productions that are `missing`.
+/// A short list of seeds from `first` on whose programs together have all the productions that are `missing`.
 std::vector<unsigned> seeds_with(Productions missing, unsigned first) {
   std::map<unsigned, Productions> candidates;
   for (unsigned seed = first; seed < first + 1500; ++seed) {
@@ -166,7 +166,8 @@ TEST_CASE("every fusible pair of operations fuses" * doctest::skip(tests_ranks()
     CHECK(es::explain(a + 1).kernels() == 1);
     CHECK(es::explain(es::fold(a, 3, std::plus{})).kernels() == 1);
     CHECK(es::explain(es::scatter_if(es::use(Ints(7, 1)), a, a + 1, a >= 0 && a < 7, std::plus{})).kernels() == 1);
-    // A block learns only one prefix.
+    // A block receives only one prefix from the blocks before it, so a scan does not fuse with another scan or a
+    // filter.
     if (name != "scan" && name != "filter") CHECK(es::explain(es::scan(a, std::plus{})).kernels() == 1);
     if (name != "scan") CHECK(es::explain(es::filter(a, is_even)).kernels() == 1);
   }

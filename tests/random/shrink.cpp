@@ -115,7 +115,7 @@ private:
     Case changed = best;
     change(changed);
     Verdict found = judge_(changed);
-    // Each of these has waited for the watchdog.
+    // A timeout counts as many attempts, because it has waited for the watchdog.
     attempts_left_ -= found.failure == "time" ? 60 : 1;
     if (found.failure != verdict.failure) return false;
     best = std::move(changed);

@@ -100,7 +100,8 @@ Verdict run_seeds(unsigned end) {
   return {};
 }
 
-/// Shrinking is far quicker in one process, which keeps its kernels. If that dies, each attempt gets its own.
+/// Shrinking is far faster in one process, which keeps its compiled kernels. If that process dies, each attempt gets
+/// its own.
 std::string report_of(const Case& failing, const Verdict& verdict) {
   if (verdict.failure != "crash" && verdict.failure != "time") {
     const Verdict report =

@@ -18,7 +18,7 @@ double most_launches(double work) { return 5000 + (10 * work); }
 Setup setup_of(const std::string& name, es::Options options, const char* cpu = nullptr,
                Splits splits = Splits::with_tables) {
   options.disk_cache = false;
-  // Otherwise the code that runs would depend on timing.
+  // An engine specializes at once or never, since the code that runs would otherwise depend on timing.
   options.specialize = options.specialize_after == 0;
   return {.name = name, .options = options, .cpu = cpu, .splits = static_cast<int>(splits)};
 }
@@ -30,7 +30,7 @@ std::vector<Setup> setups_over_ranks() {
           setup_of("tightly", {.threads = 1}, nullptr, Splits::tightly)};
 }
 
-/// The default options get most turns, because users have those.
+/// The default options are listed most often, because most users have those.
 std::vector<Setup> setups_of_one_process() {
   const es::Target device = tested_gpu == Gpu::none ? es::Target::cpu : es::Target::cuda;
   const std::string on = tested_gpu == Gpu::none ? "CPU" : "GPU";
@@ -177,7 +177,7 @@ Case case_for(unsigned seed) {
   Case made{.seed = seed, .program = generate(seed), .data = {}, .setup = seed % setups().size()};
   const es::Options& options = setups()[made.setup].options;
   made.data = data_sets_for(made.program, seed, options.target == es::Target::cuda ? work_on_gpu : work_on_cpu);
-  // Each data set has specialized code of its own to wait for.
+  // Specialization compiles, and must be waited for, once for each data set, so there are few.
   if (options.specialize && made.data.size() > 2)
     made.data = {made.data[seed % (made.data.size() - 1)], made.data.back()};
   Dice dice(seed ^ 0x55555555U);

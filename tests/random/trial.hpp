@@ -12,7 +12,7 @@ struct Setup {
   int splits = 0;            ///< A `Splits`, for an engine over ranks.
 };
 
-/// The configurations that the seeds take by turns. Under MPI they are engines over ranks.
+/// The configurations that the seeds cycle through. Under MPI they are engines over ranks.
 const std::vector<Setup>& setups();
 
 struct Case {
@@ -30,7 +30,7 @@ struct Verdict {
   std::string details;
   int comparisons = 0;
   int raising = 0;  ///< The comparisons in which both raised the same error.
-  int refusals = 0; ///< The runs that ranks refused, as they may when next to nothing is small.
+  int refusals = 0; ///< The runs that the ranks refused, as they may when `small_size` is tiny.
 };
 
 Verdict judge(const Case& tested);

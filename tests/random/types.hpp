@@ -33,7 +33,7 @@ using Bundle = std::tuple<Rows, Vec>;
 
 /// An associative operator.
 using Operator = std::function<Int(const Int&, const Int&)>;
-/// One that is commutative too.
+/// An operator that is commutative too.
 struct Commuting : Operator {
   using Operator::Operator;
 };

@@ -5,7 +5,7 @@
 
 #include <espalier/mpi.hpp>
 
-/// Only 16 elements are small, so a test that passes on it has collected no array.
+/// An engine whose `small_size` is 16, so that a test which passes on it has not collected any array on one rank.
 inline const es::Engine& tight() {
   static const es::Engine engine =
       es::mpi::engine(MPI_COMM_WORLD, {}, {.small_size = 16, .largest_table = 16, .smallest_split = 0});
@@ -15,7 +15,7 @@ inline const es::Engine& tight() {
 inline int my_rank() { return es::mpi::rank(tight()); }
 inline int last_rank() { return es::mpi::rank_count(tight()) - 1; }
 
-/// In even parts.
+/// Distributes an array over the ranks in even parts.
 template <class T, int R> es::Array<T, R> split(const es::Array<T, R>& whole, const es::Engine& engine = tight()) {
   const es::mpi::Rows rows = es::mpi::own_rows(engine, es::run(whole.extent(0)));
   return es::use(es::mpi::from_parts(engine, es::slice(whole, rows.begin, rows.end)));

@@ -16,7 +16,7 @@ int cell(int y, int x) { return number((((y + height) % height) * width) + ((x +
 es::Vector<int> numbers() { return split(es::use(listed(count, number))); }
 es::Matrix<int> grid() { return split(es::use(listed(height * width, number), {height, width})); }
 
-/// With one rank there are none.
+/// Checks the exchanges that a program makes. With one rank there are none.
 template <class X>
 void expect_exchanges(const X& program, const std::vector<std::string>& wanted, const es::Engine& engine = tight()) {
   const es::Report report = engine.explain(program);
@@ -247,7 +247,7 @@ TEST_CASE("a rank's memory falls with the number of ranks") {
 TEST_CASE("positions that crowd into one part go there once for each place") {
   const auto places = split(es::iota(count) % 5);
   const auto values = numbers();
-  // It costs 8 bytes to name a place.
+  // Each position that is sent costs 8 bytes.
   const auto sends_little = [](const auto& program) {
     const std::size_t before = es::mpi::traffic(tight()).bytes;
     const auto result = tight().run(program);

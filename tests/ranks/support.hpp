@@ -5,7 +5,7 @@
 
 namespace es = espalier;
 
-/// How an engine splits. All but the last refuse nothing, and make their results whole.
+/// How an engine distributes work. All but the last choice refuse nothing, and replicate their results on every rank.
 enum class Splits : std::uint8_t {
   with_tables,    ///< Every kernel is divided. Gathers and scatters use a copy on each rank.
   without_tables, ///< They send each element instead.
@@ -14,7 +14,7 @@ enum class Splits : std::uint8_t {
 };
 
 bool tests_ranks();
-/// Unless `tests_ranks`, an ordinary engine.
+/// An engine over all ranks if `tests_ranks`, and otherwise an ordinary engine.
 es::Engine tested_engine(const es::Options& options, Splits splits = Splits::with_tables);
 
 /// On an engine over ranks, the same elements in uneven parts, some of which may be empty.

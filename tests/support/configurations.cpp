@@ -17,7 +17,8 @@ Gpu choose_gpu() noexcept {
   return wanted == "none" || tests_ranks() ? Gpu::none : Gpu::simulated;
 }
 
-/// Each process starts with an empty disk cache. Its engines share that, so most programs also run as read from there.
+/// Each process starts with an empty disk cache. Its engines share that cache, so most programs are also tested after
+/// being read from it.
 class OwnCacheFolder {
 public:
   OwnCacheFolder() noexcept {

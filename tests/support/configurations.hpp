@@ -33,7 +33,8 @@ const std::vector<Configuration>& every_configuration();
 std::vector<Configuration> compiled_configurations();
 
 void on_each(const std::vector<Configuration>& configurations, const std::function<void(const es::Engine&)>& test);
-/// Sanitizers do not see into kernels, so a sanitized build leaves out the engines that differ from others only there.
+/// Runs `test` on each engine. Sanitizers do not see into kernels, so a sanitized build leaves out the engines that
+/// differ from others only in their kernels.
 void on_each(const std::function<void(const es::Engine&)>& test);
 
 using Here = std::source_location;

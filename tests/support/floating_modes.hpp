@@ -22,7 +22,7 @@ inline std::uint64_t floating_controls() {
 #endif
 }
 
-/// As a program does that is linked with `-ffast-math`.
+/// Sets the mode that a program gets when it is linked with `-ffast-math`.
 inline void flush_subnormals_to_zero() {
 #if defined(__x86_64__)
   _mm_setcsr(_mm_getcsr() | 0x8040U);

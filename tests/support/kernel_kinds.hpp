@@ -1,4 +1,4 @@
-// A program for each kind of kernel and routine, for tests of the circumstances in which they run.
+// A program for each kind of generated kernel and library kernel, for tests of the circumstances in which they run.
 #pragma once
 
 #include "support/configurations.hpp"
@@ -9,5 +9,5 @@ struct KernelKind {
   Ints wanted; ///< From the interpreter.
 };
 
-/// Large enough that each uses several threads.
+/// The programs are large enough that each uses several threads.
 const std::vector<KernelKind>& kernel_kinds();

@@ -45,7 +45,7 @@ void run_programs(const es::Engine& engine) {
   }
 }
 
-/// Each `number` is another program, with the same kernel.
+/// Each `number` gives a different program, but all have the same kernel.
 void run_numbered(const es::Engine& engine, int number) {
   es::Exp<int> total = es::sum(es::use({1, 2}));
   for (int bit = 0; bit < 8; ++bit) total = ((number >> bit) & 1) != 0 ? total + 0 : total - 0;
@@ -62,7 +62,7 @@ void run_math(const es::Engine& engine) {
   require(std::abs(engine.run(es::sum(es::sin(es::use(std::vector(20, 1.0))))) - (20 * std::sin(1.0))) < 1e-12);
 }
 
-/// Calls with new sizes until it sees a compile thread that may run on so many processors.
+/// Calls with new sizes until it sees a compile thread that may run on this many processors.
 void await_compile_thread(const es::Engine& engine, int processors) {
   const auto total = engine.compile([](es::Index n) { return es::sum(es::iota(n)); });
   for (int n = 1; n < 200; ++n) {
@@ -78,7 +78,7 @@ void await_compile_thread(const es::Engine& engine, int processors) {
   require(false);
 }
 
-/// So that permissions bind root too.
+/// Drops all capabilities, so that file permissions apply to root too.
 void drop_capabilities() {
   __user_cap_header_struct header{.version = _LINUX_CAPABILITY_VERSION_3, .pid = 0};
   std::array<__user_cap_data_struct, 2> none{};
@@ -127,7 +127,7 @@ void obey(const std::vector<std::string>& words) {
 
 } // namespace
 
-// Takes the place of the C library's. With a fault, only the first 100 bytes of a file get through.
+// Replaces the C library's `write`. While a fault is injected, only the first 100 bytes of a file get through.
 // NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name)
 extern "C" ssize_t write(int file, const void* bytes, std::size_t count) {
   struct stat status{};

@@ -26,7 +26,7 @@ void add_sources(Rules& rules) {
       {.over = EXTENTS(a[0], a[1], b[0])});
 }
 
-/// What works at any rank, and keeps the shape or makes it smaller.
+/// Adds the productions that work at any rank, and keep the shape or make it smaller.
 template <class A> void add_any_rank(Rules& rules, int often) {
   using Axis = Number<0, type_of<A>.rank - 1>;
   rules.add<A, A, Each<Int(Int)>>(10 * often, CODE(es::map(a, b)));

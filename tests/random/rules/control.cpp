@@ -53,7 +53,7 @@ void add_loops_of_other_states(Rules& rules) {
   rules.add<Twin, Twin, Int, Step<Twin(Vec, Vec)>>(
       10, CODE(es::iterate(b & 3, a, [&](auto now) { return std::apply(c, now); })));
   rules.add<Pages, Pages, Int, Step<Pages(Pages)>>(2, CODE(es::iterate(b & 3, a, c)));
-  // From a negative count, it would run for billions of steps.
+  // With a negative count, the loop would run for billions of steps.
   rules.add<Int, Int, Int, Step<Int(Int, Int)>>(
       4, CODE(es::cond(b % 4 < 0, a,
                        std::get<0>(es::while_loop(

@@ -3,8 +3,9 @@
 //
 //   rules.add<Vec, Vec, Vec>(3, CODE(es::concat(a, b)), {.size = EXTENTS(a[0] + b[0])});
 //
-// The code is both run and printed, so a printed program is the one that ran. It names its operands `a` to `d`, and
-// nothing else so. The first production of a type that can be made of plain variables is what a leaf falls back on.
+// The code is both run and printed, so a printed program is the one that ran. It must name its operands `a` to `d`, and
+// use those names for nothing else. A leaf falls back on the first production of its type that can be made of plain
+// variables.
 #pragma once
 
 #include "random/types.hpp"

@@ -1,4 +1,4 @@
-// Productions of rows of different lengths, of sorts and of keys.
+// Productions of ragged rows, of sorts and of operations on keys.
 #include "random/rules/notation.hpp"
 
 namespace random_programs {
@@ -11,7 +11,7 @@ template <class A, class E> void add_maps_over(Rules& rules, int often) {
   rules.add<Pages, A, Each<Rows(E)>>(6 * often, CODE(es::map(a, b)));
 }
 
-/// What acts on whole rows `E`, of an `A` of any depth.
+/// Adds the productions that act on whole rows `E` of an `A` of any depth.
 template <class A, class E> void add_whole_rows(Rules& rules) {
   rules.add<A, A>(2, CODE(es::reverse(a)));
   rules.add<A, A, Int>(1, CODE(es::rotate(a, b)));

@@ -1,4 +1,4 @@
-// It initializes MPI itself, and finalizes that while its engine lives.
+// A user's program that initializes MPI itself, and finalizes it while the engine is still alive.
 #include <espalier/mpi.hpp>
 
 #include <iostream>
