@@ -43,7 +43,7 @@ std::string outside(std::span<const Bits> indices, std::span<const Bits> extents
 
 bool has_line(const Node& node) { return node.site.location.line() != 0; }
 
-/// The entries that `failed` reaches, in order and with itself first.
+/// The entries that depend on `failed`, in the listing's order, starting with `failed` itself.
 std::vector<std::uint32_t> readers_of(const Listing& listing, std::uint32_t failed) {
   std::vector<std::uint32_t> readers{failed};
   const auto is_reached = [&](Reference value) { return std::ranges::binary_search(readers, value.entry); };
@@ -55,7 +55,8 @@ std::vector<std::uint32_t> readers_of(const Listing& listing, std::uint32_t fail
   return readers;
 }
 
-/// For each entry, itself if it has a line, and otherwise the nearest node among its operands' that has, or null.
+/// For each entry, the nearest node that has a source line: the entry itself, or else one that it is computed from. It
+/// is null if there is none.
 std::vector<const Node*> sources_with_lines(const Listing& listing) {
   std::vector<const Node*> sources(listing.entries().size());
   for (std::uint32_t entry = 0; entry < sources.size(); ++entry) {
@@ -67,7 +68,8 @@ std::vector<const Node*> sources_with_lines(const Listing& listing) {
   return sources;
 }
 
-/// C++ does not tell an operator its line. So it is named with the operation that it is for, or else one that it uses.
+/// An overloaded operator cannot learn its caller's line. So the message names it together with the next operation that
+/// uses its result, or failing that, with an operation that it takes an operand from.
 std::string operator_in_context(const Listing& listing, std::uint32_t failed) {
   const std::vector<std::uint32_t> readers = readers_of(listing, failed);
   std::string_view name;

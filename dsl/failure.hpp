@@ -9,32 +9,32 @@ namespace espalier::detail {
 
 class Listing;
 
-/// Why a node failed. The comments give the details that go with it.
+/// Why a node failed. The comment on each reason lists the details that its message shows.
 enum class Reason : std::uint8_t {
   bad_shape,     ///< The extents.
   shapes_differ, ///< One shape, then the other.
-  sizes_differ,  ///< The same.
-  rows_differ,   ///< A row and the shape of the first, then its own.
-  bad_row,       ///< The row, its two offsets, the number of values.
+  sizes_differ,  ///< One shape, then the other.
+  rows_differ,   ///< The row's number and the first row's shape, then the row's own shape.
+  bad_row,       ///< The row's number, its two offsets, and the number of values.
   no_offsets,
   no_rows,      ///< The number of values.
   outside,      ///< The indices, then the extents.
   empty,        ///< The extents.
   zero_divisor, ///< The dividend.
-  check,        ///< The user's.
-  speculation,  ///< Work failed that the result may not need. The engine finds out, so no user sees this.
+  check,        ///< The details that the check itself lists.
+  speculation,  ///< Work failed that the result may not need. The engine reruns the program to find out.
 };
 
-/// The user's file and line, as in `prices.cpp:41`. Empty for an operator.
+/// The user's file and line, as in `prices.cpp:41`. It is empty for an overloaded operator, which has no line.
 std::string place_of(Site site);
 
-/// `split` is the number of details in the first of two lists.
+/// Throws the error for a failure at `entry`. If the details are two lists, `split` is the length of the first.
 [[noreturn]] void raise_failure(const Listing& listing, std::uint32_t entry, Reason reason,
                                 std::span<const Bits> details, std::size_t split);
-/// For a check that is no part of a program.
+/// Throws the error of a check that failed outside any program, such as on an argument of a call.
 [[noreturn]] void raise_check(const Node& check, Site site, std::span<const Bits> details);
 
-/// Writes the message of a check that only prints, or any other, as one line of `std::cout`.
+/// These write one line to `std::cout`: the message of a check that only prints, or any text.
 void print_message(const Node& check, std::span<const Bits> details);
 void print_line(const std::string& text);
 
@@ -43,11 +43,11 @@ std::string list_format(std::size_t count, std::string_view brackets = "[]");
 /// Raises `FormatError` if `format` cannot show `details`.
 void validate_format(std::string_view format, const Fields& details, Site site);
 
-/// Raises `ShapeError` above `largest_rank`.
+/// Raises `ShapeError` if `rank` is above `largest_rank`.
 void validate_rank(std::int64_t rank, Site site);
-/// The number of elements. Raises `ShapeError` unless `shape` is possible.
+/// Returns the number of elements. Raises `ShapeError` for a negative extent, an overflow or too high a rank.
 std::int64_t checked_size(const std::vector<std::int64_t>& shape, Site site);
-/// Raises `ShapeError` unless `shape` is possible and has `size` elements.
+/// Raises `ShapeError` unless `shape` is valid and has `size` elements.
 void validate_shape(const std::vector<std::int64_t>& shape, std::int64_t size, Site site);
 
 } // namespace espalier::detail

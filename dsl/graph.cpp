@@ -31,14 +31,14 @@ Fields index_variables(std::size_t count) {
   return indices;
 }
 
-/// The left fields, then the right ones.
+/// The variables of a binary operator: the fields of its left operand, then those of its right operand.
 Fields operator_variables(const Fields& array) {
   Fields variables;
   for (const Value& field : array + array) variables.add(variable({.type = field.type()}));
   return variables;
 }
 
-/// Finishes a node that has an element or a row at each position of `rank` axes.
+/// Finishes a node whose body gives an element or a row at each position of `rank` axes.
 Fields stacked(std::unique_ptr<Node> made, int rank) {
   made->body = as_row(made->body, made->site);
   for (const Value& field : made->body) {
@@ -68,7 +68,8 @@ Value single(std::unique_ptr<Node> made, Signature signature) {
 }
 
 std::unique_ptr<Node> node(Kind kind, Fields operands, Site site) {
-  // A number that does not fit is reported at the operation that it was given to.
+  // A literal that does not fit its type has no line of its own, so its error is reported at the operation that uses
+  // it.
   for (std::size_t k = 0; k < operands.size() && site.location.line() != 0; ++k) {
     const Node& misfit = operands[k].node();
     if (misfit.error != ErrorClass::arithmetic || misfit.site.location.line() != 0) continue;
@@ -292,7 +293,8 @@ Fields check(const Value& condition, const Fields& value, std::string_view forma
   return checked;
 }
 
-// The value is among the details, so that the line belongs to the function that computes it.
+// The value is one of the check's details. That puts the check in the scope of the function that computes the value, so
+// a line is printed each time that function runs.
 Fields print(const Value& condition, const Fields& value, std::optional<std::string_view> format, const Fields& details,
              Site site) {
   const std::string text = format ? std::string(*format) : value.size() == 1 ? "{}" : list_format(value.size(), "()");

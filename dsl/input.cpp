@@ -1,4 +1,4 @@
-// Callers' memory as tables, and tables as the inputs of a graph.
+// Converts callers' memory to tables, and tables to the inputs of a graph.
 #include "derived/arrangement.hpp"
 #include "derived/levels.hpp"
 #include "failure.hpp"
@@ -14,10 +14,10 @@
 namespace espalier::detail {
 namespace {
 
-// No processor has as many addresses.
+// No processor has an address space of this many bytes.
 constexpr std::int64_t widest_view = std::int64_t{1} << 56;
 
-/// The strides in bytes, with 0 for those that lead nowhere, and the bytes that they span.
+/// Checks a view. Returns its strides in bytes, with 0 for an axis of extent 1, and the number of bytes that it spans.
 std::pair<std::vector<std::int64_t>, std::int64_t> measure_view(const Strided& view, Site site) {
   if (view.rank != dynamic_rank) graph::require_rank(static_cast<int>(view.shape.size()), view.rank, site);
   const auto refuse = [&](std::string_view problem) {

@@ -24,8 +24,9 @@ template <class... Part> Bits packed_word(const Part&... parts) {
   return word;
 }
 
-// A structured binding must name every member, so a new one does not compile until it is named here. It goes into the
-// words if the optimizer reads it. Those left out serve only tracing and messages, or are the values of slots.
+// A structured binding must name every member, so a new member does not compile until it is named here. Add it to the
+// words if the optimizer reads it. The members that are left out serve only tracing and messages, or are the values of
+// slots.
 void add_structure_of(const Node& node, std::vector<Bits>& words) {
   const auto& [kind, op, bounds, error, commutative, from_right, sweeps, from_operator, is_parameter, prints_site, axis,
                bits, outputs, site, format] = static_cast<const NodeAttributes&>(node);

@@ -22,8 +22,8 @@ struct Reference {
 struct Entry {
   const Node* node = nullptr;
   std::uint32_t first_reference = 0;
-  std::uint32_t scalar_slot = 0; ///< Of a literal or argument, or of an input's first extent.
-  std::uint32_t buffer_slot = 0; ///< Of an input.
+  std::uint32_t scalar_slot = 0; ///< The slot of a literal or an argument, or of an input's first extent.
+  std::uint32_t buffer_slot = 0; ///< The slot of an input's buffer.
 };
 
 class Listing {
@@ -44,10 +44,12 @@ public:
   [[nodiscard]] std::size_t input_count() const { return buffer_slots_; }
   /// The scalar slots that hold literals.
   [[nodiscard]] const std::vector<Slot>& literal_slots() const { return literal_slots_; }
-  /// Words that are equal for two listings exactly when they differ in nothing but slots' values and messages.
+  /// Encodes the listing as words, whose hash is the cache key. Two listings have equal words exactly when they differ
+  /// only in the values of their slots and in their messages.
   [[nodiscard]] std::vector<Bits> structure() const;
 
-  /// The results of the same graph, with other values in place of some nodes that have one output.
+  /// Copies the graph with other values in place of some nodes, each of which has one output, and returns the copy's
+  /// results.
   [[nodiscard]] Fields with_replaced(const std::map<const Node*, Value>& replacements) const;
 
 private:

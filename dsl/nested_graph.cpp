@@ -1,10 +1,10 @@
-// Makes the nodes that put rows on arrays, take them off, and bring equal keys together.
+// Makes the nodes that convert between flat and nested arrays, and those that work on keys.
 #include "derived/scalar.hpp"
 
 namespace espalier::detail::graph {
 namespace {
 
-/// Finishes a node that gives rows of each of these vectors' elements.
+/// Finishes a node that arranges the elements of `vector` in rows.
 Fields rows_of(std::unique_ptr<Node> made, const Fields& vector) {
   for (const Value& field : vector)
     made->outputs.push_back({.type = field.type(), .rank = field.rank() + 1, .nesting = (field.nesting() | 1U) << 1U});

@@ -82,7 +82,8 @@ std::int64_t Table::start(std::int64_t row) const {
   return is_even(levels_[0]) ? row * from_bits<std::int64_t>(offsets.bits) : integer_at(offsets, row);
 }
 
-// Offsets count from the start of the level below, so that one is cut only below even rows.
+// The rows from `begin` to `end` of the level below the first. Offsets count from the start of the level below them, so
+// slicing stops at the first level that has offsets, and continues only through levels of equal-length rows.
 Table Table::inner(std::int64_t begin, std::int64_t end) const {
   Table part(columns_);
   if (!levels_.empty()) part.levels_.assign(levels_.begin() + 1, levels_.end());
@@ -131,7 +132,7 @@ Table Table::without_rows() const {
   return none;
 }
 
-// A whole table's offsets are not read, because they may be on a GPU.
+// This avoids reading the offsets of a table that is not a slice, because they may be on a GPU.
 Table Table::values() const {
   const std::int64_t rows = size();
   if (levels_.empty()) return inner(0, rows);

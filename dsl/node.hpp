@@ -18,11 +18,11 @@ enum class Kind : std::uint8_t {
   variable, ///< Bound by the node that lists it in `variables`.
   apply,    ///< `op` on scalars.
   cond,     ///< Operands: the condition, then both sides.
-  check,    ///< Operands: the condition, the value, the details.
-  extent,   ///< Of the operand, on `axis`.
+  check,    ///< Operands: the condition, the value, and the details of the message.
+  extent,   ///< The operand's extent on `axis`.
   read,     ///< Operands: the array, the indices.
   generate, ///< Operands: the extents. Variables: the indices.
-  zip_with, ///< Over the first `axis` axes. Variables: an element or row of each operand.
+  zip_with, ///< Maps over the first `axis` axes. Variables: an element or row of each operand.
   fold,     ///< Operands: the arrays, then any initial value. Variables: left fields, right fields.
   scan,     ///< As `fold`.
   filter,   ///< Operands: the mask, the vectors.
@@ -33,12 +33,12 @@ enum class Kind : std::uint8_t {
   row,  ///< Operands: a nested array, the indices.
   nest, ///< Marks axes of the operand as those of rows.
   stack,
-  concat,     ///< If `trusted`, the offsets are used too, and so need no check here.
-  offsets,    ///< If `lenient`, it may be a scalar instead: the length that all rows have.
+  concat,     ///< With `trusted` bounds, the program also uses the offsets, which are checked there.
+  offsets,    ///< With `lenient` bounds, the result may be a scalar: the length that all rows have.
   split,      ///< Operands: offsets, the vectors. See `graph::split`.
-  sort,       ///< Operands: integer keys, any payload. `axis` bits of the keys may differ. See `graph::sort`.
+  sort,       ///< Operands: integer keys, any payload. Only the low `axis` bits of the keys differ.
   nearest,    ///< See `graph::nearest`.
-  classify,   ///< See `graph::classify`.
+  classify,   ///< Dictionary encoding. See `graph::classify`.
   group,      ///< Operands: the number of groups, each element's group, the vectors.
   interleave, ///< Lays two arrays out as one complex result.
 };
@@ -62,7 +62,7 @@ constexpr bool changes_nesting(Kind kind) {
 enum class Bounds : std::uint8_t {
   checked,
   trusted, ///< In range by construction.
-  lenient, ///< Outside the array, any value will do.
+  lenient, ///< An index outside the array gives an unspecified value, and does not fail.
 };
 
 enum class ErrorClass : std::uint8_t {
@@ -78,14 +78,14 @@ struct Signature {
   std::uint64_t nesting = 0;
 
   [[nodiscard]] int outer_rank() const { return nesting == 0 ? rank : std::countr_zero(nesting); }
-  /// That of one element or row.
+  /// The signature of one element or row.
   [[nodiscard]] Signature inner() const {
     const int outer = outer_rank();
     return {.type = type, .rank = rank > outer ? rank - outer : scalar_rank, .nesting = (nesting >> outer) & ~Bits{1}};
   }
 };
 
-/// All of a node that does not tie it to others.
+/// Everything in a node except its links to other nodes.
 struct NodeAttributes {
   Kind kind = Kind::constant;
   Op op = Op::add;
@@ -93,14 +93,15 @@ struct NodeAttributes {
   ErrorClass error = ErrorClass::check;
   bool commutative = false;
   bool from_right = false;
-  /// A loop that visits each point of a grid, or its scatter, whose target is inside. The state is the grid's fields,
-  /// the point's indices, and as many words that never change.
+  /// Marks the loop of a sweep, which visits each point of a grid, and that loop's scatter, whose target is always
+  /// inside. The loop's state is the grid's fields, the point's indices, and one constant wavefront scalar for each
+  /// axis.
   bool sweeps = false;
   bool from_operator = false; ///< A `zip_with` that the rest of its C++ statement may extend.
-  bool is_parameter = false;  ///< Of a compiled function.
+  bool is_parameter = false;  ///< Marks a parameter of a compiled function.
   bool prints_site = false;
-  int axis = 0;  ///< Or the rank of a `zip_with`, or the bits of a `sort`.
-  Bits bits = 0; ///< A number's value, or the size of the expression in a `zip_with` from operators.
+  int axis = 0;  ///< An axis. A `zip_with` keeps its rank here, and a `sort` the number of bits in its keys.
+  Bits bits = 0; ///< A number's value. A `zip_with` that is made from operators counts them here.
   std::vector<Signature> outputs;
   Site site;
   std::string format;
@@ -109,13 +110,13 @@ struct NodeAttributes {
 struct Node : NodeAttributes {
   std::atomic<std::size_t> references = 0;
   Fields operands, variables, body;
-  std::unique_ptr<Column> data; ///< Of an input, or of the `generate` that stands for a strided one.
+  std::unique_ptr<Column> data; ///< The data of an input, or of the `generate` that stands for a strided input.
   Node* next_to_free = nullptr;
 };
 
-/// Where the parts of a scatter lie. Operands: the destination's fields, then the extents of the space of updates.
-/// Variables: that space's indices, then old and new fields. Body: a mask, the target's indices, the values, and
-/// what the operator gives, if there is one.
+/// Locates the parts of a scatter node. Its operands are the destination's fields, then the extents of the space of
+/// updates. Its variables are the indices in that space, then the operator's old and new fields. Its body is a mask,
+/// the target's indices, the values, and the operator's result if there is an operator.
 struct ScatterParts {
   explicit ScatterParts(const Node& node)
       : fields(node.outputs.size()), first_value(1 + static_cast<std::size_t>(node.outputs[0].rank)),
@@ -132,7 +133,7 @@ namespace graph {
 
 Signature signature_of(const Value& value);
 std::unique_ptr<Node> node(Kind kind, Fields operands, Site site = {});
-/// Hands a node over to its outputs, which it gives.
+/// Returns the node's outputs, which take over its ownership.
 Fields finish(std::unique_ptr<Node> node);
 /// Finishes a node that has one output.
 Value single(std::unique_ptr<Node> made, Signature signature);
@@ -148,23 +149,27 @@ Fields filter(const Fields& vector, const Value& mask, Site site);
 Fields scatter(const Fields& destination, const Fields& space, Tracer update, const Combiner* op, Site site);
 Fields concat(const Fields& nested, Bounds bounds, Site site);
 Value offsets(const Value& nested, Bounds bounds, Site site);
-/// Cuts vectors into rows. `checked` offsets are any in the Arrow list layout. `trusted` ones rise from 0 to the
-/// length, as do `lenient` ones unless there are no rows.
+/// Cuts vectors into rows. `checked` offsets may be any valid offsets of an Arrow list. `trusted` offsets rise from 0
+/// to the vectors' length. So do `lenient` ones, except that there may be values but no rows, which fails.
 Fields split(const Fields& vector, const Value& offsets, Bounds bounds, Site site);
-/// The vectors' elements, in order, in the rows that `numbers` name.
+/// Puts each element of the vectors in the row that `numbers` gives for it, keeping their order. There are `count`
+/// rows.
 Fields group(const Fields& vector, const Value& numbers, const Value& count, Site site);
-/// Sorts keys of 32 or 64 bits, stably. With `carries`, also gives the payload, or without one the old positions.
+/// Sorts keys of 32 or 64 bits, stably. With `carries`, it also gives the payload in that order, or the keys' old
+/// positions if there is no payload.
 Fields sort(const Value& keys, int bits, const Fields& payload, bool carries, Site site);
-/// For each integer of 32 or 64 bits, the nearest position before it, or after it, whose key compares to it by `op`.
+/// Nearest smaller values. For each integer key of 32 or 64 bits, gives the nearest position before it (or after it,
+/// with `from_right`) whose key compares to it by `op`.
 Value nearest(const Value& keys, Op op, bool from_right, Site site);
-/// Numbers the distinct keys in order of first appearance. Gives each key's number, and each number's first position.
+/// Dictionary encoding. The distinct keys get the codes 0, 1, 2, ... in order of first appearance. Gives each key's
+/// code, and the first position of each code.
 Fields classify(const Value& keys, Site site);
 Value interleave(const Value& real, const Value& imaginary);
 Value require(const Value& condition, const Value& value, ErrorClass error, std::string format, const Fields& details,
               Site site);
 /// Raises `ShapeError` for an array of rank 0.
 void require_first_axis(const Value& array, Site site);
-/// Gives `a`, or fails with a message that names both shapes.
+/// Gives `a` if the shapes are equal, and otherwise fails with a message that names both.
 Fields same_shape(const Fields& a, const Fields& b, Site site);
 
 } // namespace graph

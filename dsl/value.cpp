@@ -1,4 +1,4 @@
-// The handles on nodes.
+// `Value` and `Fields`, the reference-counted handles on nodes.
 #include "node.hpp"
 
 #include <espalier/error.hpp>

@@ -11,7 +11,8 @@ namespace {
 using Vertices = es::Vector<int>;
 using Graph = std::vector<std::vector<int>>;
 
-/// A vertex passes the lowest label around it to the vertex that it is labeled with, and then takes that one's label.
+/// In each step, a vertex offers the lowest label among its neighbors to the vertex that its own label names (hooking),
+/// and then takes the label of its label (pointer jumping).
 Vertices components(const es::Vector<Vertices>& neighbors) {
   const auto step = [&](const auto& state) {
     const Vertices labels = std::get<0>(state);

@@ -10,7 +10,7 @@ using Image = es::Matrix<float>;
 constexpr int height = 300;
 constexpr int width = 400;
 
-// These are written once, for any `at`.
+// These take any `at`, so the same functions serve the stencils and the plain loops.
 constexpr auto blur_rows = [](auto at) {
   return (at(0, -2) + 4 * at(0, -1) + 6 * at(0, 0) + 4 * at(0, 1) + at(0, 2)) / 16;
 };

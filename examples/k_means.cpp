@@ -21,7 +21,7 @@ es::Vector<std::int64_t> nearest(const Points& points, const Points& centers) {
   });
 }
 
-/// Moves each center to the mean of its points. One without points stays.
+/// Moves each center to the mean of its points. A center without points stays where it is.
 Points recenter(const Points& points, const Points& centers) {
   const auto owners = nearest(points, centers);
   const auto sums = es::scatter(es::fill(centers.shape(), 0.0), owners, points, std::plus{});

@@ -12,7 +12,7 @@ using Plate = es::Matrix<double>;
 constexpr int side = 63;
 constexpr double angle = std::numbers::pi / (side + 1);
 
-// Index -1 is the edge.
+// The known solution. The heated edge lies at `y` = -1.
 es::Exp<double> exact(const es::Index& y, const es::Index& x) {
   return es::sin(es::cast<double>(x + 1) * angle) * es::sinh(es::cast<double>(side - y) * angle) /
          std::sinh(std::numbers::pi);

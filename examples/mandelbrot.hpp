@@ -1,4 +1,4 @@
-// The Mandelbrot set. Each point has a loop of its own, and neighboring points still share a vector.
+// The Mandelbrot set. Each point has a loop of its own, yet neighboring points still run in the lanes of one vector.
 #pragma once
 
 #include <espalier/espalier.hpp>

@@ -1,4 +1,5 @@
-// Poisson's equation by V-cycles, whose number does not grow with the grid. A grid holds the points within its edges.
+// Solves Poisson's equation by V-cycles, whose number does not grow with the grid. A grid holds only the interior
+// points.
 #include "picture.hpp"
 #include "progress_bar.hpp"
 
@@ -8,7 +9,7 @@ using Grid = es::Matrix<double>;
 const auto zero_edges = es::boundary::constant(0);
 constexpr auto around = [](auto at) { return at(-1, 0) + at(1, 0) + at(0, -1) + at(0, 1); };
 
-/// Toward `4 u - around(u) = f`.
+/// One red-black Gauss-Seidel step toward the solution of `4 u - around(u) = f`.
 Grid smoothed(const Grid& u, const Grid& f) {
   const auto relax = [](auto own, auto source) { return 0.25 * (around(own) + source(0, 0)); };
   return es::sweep_if(es::sweep_if(u, f, es::Checkerboard::red, zero_edges, relax), f, es::Checkerboard::black,
@@ -41,7 +42,7 @@ Grid v_cycle(const Grid& start, const Grid& f, int levels) {
   return es::materialize(smoothed(corrected(u, v_cycle(coarse * 0, coarse, levels - 1)), f));
 }
 
-// The solution is a cubic along each axis, for which differences are exact.
+// The solution is a cubic along each axis, for which finite differences are exact.
 es::Exp<double> cubic(const es::Exp<double>& t) { return 10 * t * (1 - t) * (1 - 2 * t); }
 es::Exp<double> second_derivative(const es::Exp<double>& t) { return 120 * t - 60; }
 

@@ -29,7 +29,7 @@ inline bool show_progress(const es::Progress& progress) {
 /// Clears the bar, for a line of output.
 inline std::ostream& say() { return std::cout << (isatty(STDOUT_FILENO) != 0 ? "\033[K" : ""); }
 
-/// Gives the exit status. `example` takes an engine, and gives whether its results were right.
+/// Returns the exit status. `example` takes an engine, and returns whether its results were right.
 template <class Example> int with_progress_bar(Example example) {
   std::signal(SIGINT, [](int) { is_interrupted = 1; });
   es::Options options = es::default_engine().options();

@@ -11,7 +11,7 @@ namespace {
 using Part = es::Vector<int>;
 using Parts = es::Vector<Part>;
 
-/// Those below the middle element, those equal to it, and those above.
+/// Splits a part in three: the values below its middle element, those equal to it, and those above it.
 Parts split(const Part& part) {
   const auto pivot = part[part.size() / 2];
   return es::generate(3, [&](es::Index side) {

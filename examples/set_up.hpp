@@ -1,4 +1,4 @@
-// All that differs when an example is built to run under `mpirun`.
+// The only code that differs when an example is built to run under `mpirun`.
 #pragma once
 
 #ifdef ON_RANKS

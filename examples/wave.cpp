@@ -9,7 +9,7 @@ namespace {
 using Water = es::Matrix<double>;
 constexpr int side = 120;
 constexpr int steps = 130;
-constexpr double speed_squared = 0.25; // In points a step.
+constexpr double speed_squared = 0.25; // The speed is in grid points per step.
 
 Water next_surface(const Water& now, const Water& before) {
   const auto curvature = [](auto at) { return at(-1, 0) + at(1, 0) + at(0, -1) + at(0, 1) - 4 * at(0, 0); };

@@ -1,17 +1,18 @@
-// Kernels take row-major arrays of aligned elements. Any other array of a caller enters a program as the memory that it
-// spans, and a `generate` that reads from that, which fuses as any rearrangement does.
+// Kernels take only row-major arrays of aligned elements. A caller's array with any other layout enters a program in
+// two parts: a flat vector over the memory that it spans, and a `generate` that reads from that vector. The `generate`
+// fuses like any other rearrangement.
 #pragma once
 
 #include "node.hpp"
 
 namespace espalier::detail::derived {
 
-/// What the graph for an array depends on, beside its type and rank.
+/// The properties of an array's layout that its graph depends on, besides its type and rank.
 struct Arrangement {
   int step = 1;
   bool is_strided = false;
-  bool in_bytes = false; ///< Some element is not aligned.
-  /// A short stride is part of the program, so that loads along its axis are not gathers.
+  bool in_bytes = false; ///< Some element is misaligned, so the memory is read byte by byte.
+  /// The smallest stride, if it is short, is compiled in as a constant, so that loads along its axis are not gathers.
   int short_axis = -1;
   std::int64_t short_stride = 0;
   bool operator==(const Arrangement&) const = default;
@@ -19,13 +20,13 @@ struct Arrangement {
 
 Arrangement arrangement_of(const Column& column);
 
-/// The column itself. If it is strided: the vector that it spans, then as scalars its first element's position there,
-/// its extents and its strides.
+/// Returns just the column, unless it is strided. Then it returns the vector that the column spans, followed by these
+/// scalars: the position of its first element in that vector, its extents, and its strides.
 std::vector<Column> arranged_parts(const Column& column);
-/// The array that has `parts` in place of those.
+/// Builds the array from `parts`, which are graph values that correspond to `arranged_parts(column)`.
 Value arranged(const Column& column, const Fields& parts, Site site);
 
-/// The node has the column as its `data`.
+/// Makes the input for a column of any layout. The resulting node keeps the column as its `data`.
 Value arranged_input(const Column& column, Site site);
 
 } // namespace espalier::detail::derived

@@ -1,9 +1,9 @@
 // Refuses an operator that is proved not to be associative.
 //
-// One triple that groups differently is no proof, because an operator need only be associative on the values that it
-// meets: `min(a + b, 255)` is so on numbers that are not negative. But a formula of smooth arithmetic has no cases. If
-// its two groupings differ at one triple, they differ at almost all, whatever the data. So only such formulas are
-// tried, on a few ranges of numbers, and any other operator is trusted.
+// One triple whose two groupings differ is no proof, because an operator need only be associative on the values that it
+// meets: `min(a + b, 255)` is associative on nonnegative numbers. But a smooth formula, one without branches, behaves
+// alike everywhere: if its two groupings differ at one triple, they differ at almost all, whatever the data. So only
+// smooth formulas are tested, on a few ranges of numbers, and any other operator is trusted.
 //
 // A member of a tuple is tried only if it reads no other member. Members that read each other can rely on an invariant,
 // such as that one interval ends where the next begins.
@@ -43,12 +43,14 @@ Estimate rounded(Type type, double value, double earlier_error = 0) {
   return {.bits = to_bits(value), .error = earlier_error + (epsilon * std::abs(value))};
 }
 
-/// A number in the user's formula. A whole one is exact, which matters for the power of a negative number.
+/// The estimate for a number in the user's formula. A whole number is exact, which matters as the exponent of a
+/// negative base.
 Estimate written(Type type, double value) {
   return value == std::trunc(value) ? Estimate{.bits = to_bits(value)} : rounded(type, value);
 }
 
-/// A floating result's error is the most that it moves when the operands move by theirs.
+/// Evaluates one operation. The error of a floating result is the most that it changes when each operand changes by its
+/// own error.
 Estimate estimate(const Node& node, const std::array<Estimate, 3>& operands) {
   const Type type = node.outputs[0].type;
   const Type operand_type = trial_type(node.operands[0].type());
@@ -69,10 +71,10 @@ Estimate estimate(const Node& node, const std::array<Estimate, 3>& operands) {
   return rounded(type, exact.real(), error);
 }
 
-/// Whether `node` has no cases, as a part of an operator on numbers of the type `element`.
+/// Whether `node` is free of branches and jumps, when it is part of an operator on numbers of the type `element`.
 bool is_smooth(const Node& node, Type element) {
   const Type type = node.outputs[0].type;
-  // All triples of bools are tried, so cases do no harm there.
+  // All triples of bools are tested, so branches do no harm there.
   if (element == Type::boolean) return type == Type::boolean;
   if (node.kind != Kind::apply || is_floating(type) != is_floating(element)) return false;
   switch (node.op) {
@@ -86,7 +88,7 @@ bool is_smooth(const Node& node, Type element) {
   case Op::cast: return is_floating(type) || size_of(type) >= size_of(element);
   case Op::divide:
   case Op::sqrt: return is_floating(type);
-  // These have a branch for each period of what they invert.
+  // These functions are piecewise: they are inverses of periodic functions, or they jump.
   case Op::asin:
   case Op::acos:
   case Op::atan:
@@ -101,8 +103,8 @@ bool is_smooth(const Node& node, Type element) {
 /// What an operator computes for one number, as steps that can be evaluated while the program is built.
 class Formula {
 public:
-  /// `left`, `right` and `result` are the fields of that number. It gives nothing unless they are related by smooth
-  /// arithmetic on numbers that are known now.
+  /// `left`, `right` and `result` are the fields of that number. Returns nothing unless the result is computed from the
+  /// operands by smooth arithmetic, with no other inputs than constants.
   static std::optional<Formula> of(const Fields& left, const Fields& right, const Fields& result) {
     Formula formula(left[0].type(), left.size());
     for (const Value& variable : left + right) formula.steps_.push_back({.node = &variable.node(), .varies = true});
@@ -114,7 +116,7 @@ public:
 
   [[nodiscard]] Type type() const { return type_; }
   [[nodiscard]] std::size_t fields() const { return fields_; }
-  /// What the result is a remainder of division by, or 0.
+  /// The constant by which the result is reduced with `%`, or 0 if there is none.
   [[nodiscard]] Bits modulus() const { return modulus_; }
 
   Parts operator()(const Parts& left, const Parts& right) {
@@ -133,7 +135,7 @@ public:
 private:
   struct Step {
     const Node* node = nullptr;
-    bool varies = false; ///< With the operator's operands.
+    bool varies = false; ///< Whether the step depends on the operator's operands.
     std::array<std::size_t, 3> operands = {};
     Estimate value = {};
   };
@@ -153,7 +155,8 @@ private:
     return estimate(*step.node, operands);
   }
 
-  /// A remainder by a constant may come last, because a polynomial modulo that constant has no cases either.
+  /// The last operation may be a remainder by a constant, because a polynomial modulo a constant has no branches
+  /// either.
   bool add_result(const Node& root) {
     if (root.kind == Kind::apply && root.op == Op::modulo) {
       if (!add(root.operands[0].node()) || !add(root.operands[1].node())) return false;
@@ -212,7 +215,8 @@ private:
                    : type == Type::f64 ? written(type, from_bits<double>(node.bits))
                                        : Estimate{.bits = node.bits};
     } else {
-      // A step from floating numbers to integers or to a choice could go the other way in their own precision.
+      // The trial computes in `double`. A step from floating numbers to an integer or a choice could come out
+      // differently in the user's own precision, so such a formula is not tested.
       const bool jumps = is_floating(type) && !is_smooth(node, type);
       const bool leaves_reals = is_floating(node.operands[0].type()) && !is_floating(type);
       const bool divides = node.op == Op::divide || node.op == Op::modulo;
@@ -241,7 +245,7 @@ struct Trial {
 
 Groupings compare_groupings(const Formula& formula, const Estimate& a, const Estimate& b) {
   if (!is_floating(formula.type())) {
-    // A remainder has the sign of its dividend, so one residue has two forms.
+    // A remainder has the sign of its dividend, so one residue has a negative and a positive form.
     const bool is_same =
         a.bits == b.bits || a.bits - b.bits == formula.modulus() || b.bits - a.bits == formula.modulus();
     return is_same ? Groupings::agree : Groupings::differ;
@@ -255,15 +259,15 @@ Groupings compare_groupings(const Formula& formula, const Estimate& a, const Est
 /// Two numbers that stand for a range, each as its real and its imaginary part.
 using Samples = std::array<std::array<double, 2>, 2>;
 
-// Flags are a range of their own, because a formula can be made to fit so few values, as `(a - b) * (a - b)` is. The
-// others lie between the places where roots and logarithms usually cut a formula into pieces. A tiny number shows a
-// term that rounding would hide beside larger ones, as in `total + x / 1e9`.
+// The values 0 and 1 are a range of their own, because a formula can be associative on just those, as `(a - b) * (a -
+// b)` is. The other ranges lie between the points at which roots and logarithms usually cut a formula into pieces. A
+// tiny number exposes a term that rounding would hide beside larger ones, as in `total + x / 1e9`.
 constexpr Samples flag_samples{{{0, 0}, {1, 0}}};
 constexpr std::array integer_samples{flag_samples, Samples{{{2, 0}, {3, 0}}}, Samples{{{-2, 0}, {-3, 0}}}};
 constexpr std::array floating_samples{flag_samples, Samples{{{2, 1}, {0x1p-30, 0}}}, Samples{{{-2, 1}, {-0x1p-30, 0}}},
                                       Samples{{{0.375, -0.5}, {0x1p-30, 0}}}};
 
-/// The worst of the eight triples of two numbers.
+/// Tests all eight triples of the two samples, and returns the one with the worst outcome.
 Trial worst_trial(Formula& formula, const Samples& samples) {
   std::array<Parts, 2> numbers;
   for (std::size_t k = 0; k < numbers.size(); ++k) {
@@ -287,7 +291,7 @@ Trial worst_trial(Formula& formula, const Samples& samples) {
   return worst;
 }
 
-/// A triple that groups differently, unless the operator is associative on one of the ranges.
+/// Returns a triple whose groupings differ, unless the operator is associative on one of the ranges.
 std::optional<Trial> counterexample(Formula& formula) {
   std::span<const Samples> ranges = floating_samples;
   if (is_integer(formula.type())) ranges = integer_samples;
@@ -307,7 +311,7 @@ std::string text_of(const Formula& formula, const Parts& number) {
   return with_type(formula.type(), [&]<class T>(T) { return fmt::format("{}", from_bits<T>(number[0].bits)); });
 }
 
-/// Nearly all operators are of this kind, and need no trial.
+/// Nearly all operators are a plain sum or product, which needs no trial.
 bool is_sum_or_product(const Value& left, const Value& right, const Node& result) {
   return result.kind == Kind::apply && (result.op == Op::add || result.op == Op::multiply) &&
          &result.operands[0].node() == &left.node() && &result.operands[1].node() == &right.node();

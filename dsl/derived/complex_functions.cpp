@@ -10,7 +10,8 @@
 namespace espalier::detail {
 namespace {
 
-/// A power whose exponent is a whole number below this is a product, which is exact wherever it can be.
+/// A power whose exponent is a whole number below this is computed by multiplication, which is exact wherever it can
+/// be.
 constexpr int fewest_unmultiplied_factors = 100;
 
 struct Complex {
@@ -31,7 +32,7 @@ Complex either(const Scalar& condition, const Complex& if_true, const Complex& i
   return Complex(select_fields(condition, if_true, if_false));
 }
 
-/// `if_tiny` below `tiny`, `if_huge` above `huge`, and 1 between them.
+/// Returns `if_tiny` for a size below `tiny`, `if_huge` for one above `huge`, and 1 between them.
 Scalar by_range(const Scalar& size, double tiny, double if_tiny, double huge, double if_huge) {
   return select(size < tiny, size.like(if_tiny), select(size > huge, size.like(if_huge), size.like(1)));
 }
@@ -43,12 +44,12 @@ Complex times(const Complex& a, const Complex& b) {
   return {(a.real * b.real) - (a.imag * b.imag), (a.real * b.imag) + (a.imag * b.real)};
 }
 
-/// Smith's division goes through by the divisor's larger part, so that no square overflows. Multiplying both operands
-/// by -i, where needed, makes that part the real one.
+/// Smith's algorithm divides both operands by the divisor's larger part, so that no square overflows. Multiplying both
+/// operands by -i, where needed, makes that part the real one.
 struct Division {
   Division(const Complex& a, const Complex& b)
-      : turns(b.real.apply(Op::abs) < b.imag.apply(Op::abs)), top(either(turns, {a.imag, -a.real}, a)),
-        bottom(either(turns, {b.imag, -b.real}, b)), ratio(bottom.imag / bottom.real) {}
+      : rotates(b.real.apply(Op::abs) < b.imag.apply(Op::abs)), top(either(rotates, {a.imag, -a.real}, a)),
+        bottom(either(rotates, {b.imag, -b.real}, b)), ratio(bottom.imag / bottom.real) {}
 
   /// `cross` is `top` times `ratio`.
   [[nodiscard]] Complex quotient(const Complex& cross) const {
@@ -59,19 +60,21 @@ struct Division {
     return (ratio.apply(Op::abs) < FloatFormat(ratio.type()).smallest_normal()) & ~bottom.imag.equals(0);
   }
 
-  Scalar turns;
+  Scalar rotates;
   Complex top, bottom;
   Scalar ratio;
 };
 
-/// A factor that moves a number away from both ends of its type's range. It is the square of a power of two.
+/// A scale factor that moves a number away from overflow and underflow. It is an even power of two, so that its square
+/// root is exact.
 Scalar moderating_factor(const Complex& z) {
   const FloatFormat format(z.real.type());
   const double boost = std::ldexp(1, 2 * (format.fraction + 1));
   return by_range(z.larger_part(), format.smallest_normal() * boost, boost, std::ldexp(1, format.bias - 2), 0.25);
 }
 
-/// The limit of a quotient whose divisor is zero, or which has one infinite operand. Any other gives NaN.
+/// The limiting value of a quotient whose divisor is zero, or which has one infinite operand. Any other quotient gives
+/// NaN.
 Complex limit_of_quotient(const Complex& a, const Complex& b) {
   const auto direction = [](const Complex& z) {
     const auto unit = [](const Scalar& x) { return is_infinite(x).as(x.type()).apply(Op::copysign, x); };
@@ -80,7 +83,7 @@ Complex limit_of_quotient(const Complex& a, const Complex& b) {
   const Scalar huge = a.real.like(HUGE_VAL);
   const Scalar size = select(b.has_infinity(), select(a.has_infinity(), huge.like(NAN), huge.like(0)), huge);
   const Complex bottom = direction(b);
-  // A quarter of each operand keeps the sums finite, which a size of zero needs.
+  // Scaling the dividend by a quarter keeps the sums finite, so that multiplying them by a size of zero gives no NaN.
   const Complex top = direction(a).scaled(select(b.has_infinity(), huge.like(0.25), huge.like(1)));
   return either(b.is_zero(), a.scaled(huge.apply(Op::copysign, b.real)),
                 times(top, {bottom.real, -bottom.imag}).scaled(size));
@@ -90,7 +93,7 @@ Complex extreme_quotient(const Complex& a, const Complex& b) {
   const Scalar a_factor = moderating_factor(a);
   const Scalar b_factor = moderating_factor(b);
   const Division division(a.scaled(a_factor), b.scaled(b_factor));
-  const auto& [turns, top, bottom, ratio] = division;
+  const auto& [rotates, top, bottom, ratio] = division;
   const Complex reordered = Complex(top.real / bottom.real, top.imag / bottom.real).scaled(bottom.imag);
   const Scalar reorders = division.ratio_underflows() & is_finite(reordered.larger_part());
   const Complex result = division.quotient(either(reorders, reordered, top.scaled(ratio))).scaled(b_factor / a_factor);
@@ -107,8 +110,8 @@ Complex over(const Complex& a, const Complex& b) {
   return either(is_ordinary, division.quotient(division.top.scaled(division.ratio)), extreme_quotient(a, b));
 }
 
-/// With the exact square of the magnitude as s + e, its logarithm is log(s) + e / s. The second term matters near the
-/// unit circle, where the first vanishes.
+/// If the exact squared magnitude is s + e, where s is its rounded value, then its logarithm is about log(s) + e / s.
+/// The second term matters near the unit circle, where the first vanishes.
 Complex logarithm(const Complex& z) {
   const int third = FloatFormat(z.real.type()).bias / 3;
   const int shift = (2 * third) + 6;
@@ -128,7 +131,7 @@ Complex logarithm(const Complex& z) {
 
 /// Beyond this, e^x alone may overflow although its product with a sine or a cosine does not.
 double largest_exponent(Type type) {
-  // These are constants so that the caller's rounding mode cannot reach them.
+  // These are computed at compile time, so that the caller's rounding mode cannot affect them.
   constexpr double of_float = (std::numeric_limits<float>::max_exponent - 1) * std::numbers::ln2;
   constexpr double of_double = (std::numeric_limits<double>::max_exponent - 1) * std::numbers::ln2;
   return type == Type::f32 ? of_float : of_double;
@@ -159,7 +162,7 @@ Complex sine_or_cosine(Op op, const Complex& z) {
     const Scalar sign = wave.like(1).apply(Op::copysign, value);
     const Scalar plain = select(height > largest_exponent(wave.type()),
                                 wave * (quarter * 0.5) * sign * quarter * quarter * quarter, wave * value);
-    // An exact zero stays one beside an infinity or a NaN.
+    // An exact zero stays zero, even when it is multiplied by an infinity or a NaN.
     return select(wave.equals(0) | value.equals(0), wave.like(0).apply(Op::copysign, wave) * sign, plain);
   };
   if (op == Op::sin) return {product(unit.imag, Op::cosh), product(unit.real, Op::sinh)};
@@ -178,8 +181,8 @@ Complex root(const Complex& z) {
   return {select(left, smaller, larger), select(left, larger, smaller).apply(Op::copysign, z.imag)};
 }
 
-/// By repeated squaring, for a `count` of at least 1. The first factor is taken as it is, since multiplying it by 1
-/// would make a NaN of an infinite part's neighbor.
+/// Raises `factor` to a `count` of at least 1, by repeated squaring. The product starts from the first factor and not
+/// from 1, because multiplying by 1 turns the other part into NaN if one part is infinite.
 Complex repeated_product(Complex factor, const Scalar& count) {
   Complex product = factor;
   for (int bit = 2; bit < fewest_unmultiplied_factors; bit *= 2) {
@@ -221,7 +224,8 @@ Fields primitive(Op op, const Complex& a, const Complex& b) {
   }
 }
 
-/// A real operand has no imaginary part, whose zero would meet an infinity or change the sign of another zero.
+/// A real operand is not widened to a complex one, because its imaginary zero would turn an infinity into NaN or change
+/// the sign of another zero.
 Fields primitive_of_any(Op op, const Fields& a, const Fields& b) {
   if (a.size() == b.size()) return primitive(op, Complex(a), Complex(b));
   const bool real_first = a.size() == 1;

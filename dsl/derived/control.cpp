@@ -1,4 +1,4 @@
-// Loops, whose nested state is carried as its flat parts.
+// Loops. A nested array in a loop's state is carried as its flat parts (see levels.hpp).
 #include "derived/levels.hpp"
 #include "derived/scalar.hpp"
 

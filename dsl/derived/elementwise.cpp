@@ -6,7 +6,8 @@
 namespace espalier::detail {
 namespace {
 
-// Absorbing copies the operand list, so without a limit `x = std::move(x) + y` in a loop would take quadratic time.
+// The most operators in one node. Merging a temporary into the next operator copies its operands, so without a limit `x
+// = std::move(x) + y` in a loop would take quadratic time.
 constexpr Bits largest_expression = 128;
 
 bool is_temporary_expression(const Fields& array) {
@@ -41,7 +42,7 @@ template <class Function> Fields over_elements(Operands operands, Site site, con
   made->axis = made->operands[0].rank();
   for (const Value& array : made->operands) {
     if (array.rank() == made->axis) continue;
-    // Ranks known only at run time can differ. The failure waits for the run, where it can name both shapes.
+    // Dynamic ranks can differ. The failure is deferred to the run, when its message can name both shapes.
     const Fields both[] = {graph::shape(made->operands[0]), graph::shape(array)};
     const std::size_t longer = both[0].size() < both[1].size() ? 1 : 0;
     const Fields shape = graph::same_shape(both[longer], both[1 - longer], site);
@@ -54,7 +55,8 @@ template <class Function> Fields over_elements(Operands operands, Site site, con
   return graph::finish(std::move(made));
 }
 
-/// The extents that `array` has if it does not fail, found without making it.
+/// The extents that `array` has if it does not fail. They are taken from its operands, so that using them does not
+/// force the array to be computed.
 Fields nominal_shape(Value array) {
   while (true) {
     const Node& node = array.node();

@@ -1,4 +1,4 @@
-// What real and complex functions need to know of floating numbers.
+// What the real and complex functions need to know about floating-point formats.
 #pragma once
 
 #include "derived/scalar.hpp"
@@ -21,7 +21,7 @@ struct FloatFormat {
 
 inline Scalar is_finite(const Scalar& x) { return x.apply(Op::abs) < HUGE_VAL; }
 inline Scalar is_infinite(const Scalar& x) { return x.apply(Op::abs).equals(HUGE_VAL); }
-/// `a * b + c`, rounded once.
+/// Computes `a * b + c` with one rounding.
 inline Scalar fused(const Scalar& a, const Scalar& b, const Scalar& c) { return graph::apply(Op::fma, {a, b, c}); }
 
 } // namespace espalier::detail

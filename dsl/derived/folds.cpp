@@ -35,8 +35,8 @@ Fields with_each_total(const Fields& total, Tracer function, Site site) {
   return total[0].is_array() ? graph::zip_with(total, total[0].rank(), function, site) : function(total);
 }
 
-/// At least as many elements as go into each result. For a filtered vector or a group it is the length of the
-/// vector that it came from, because counting its elements would take about as long as the sum itself.
+/// An upper bound on the number of elements that go into each result. For a filtered vector or a group it is the length
+/// of the vector that it came from, because counting its elements would take about as long as the sum itself.
 Scalar most_folded(const Value& array, int axis) {
   if (array.rank() != 1) return folded_count(array, axis);
   // The limit keeps a long chain of maps, with a sum at each step, from taking quadratic time to build.
@@ -45,7 +45,7 @@ Scalar most_folded(const Value& array, int axis) {
   const Value* longest = &array;
   for (int depth = 0; depth < deepest_search; ++depth) {
     const Node& node = source->node();
-    // `graph::zip_with` gives the variable for a group this operand.
+    // `graph::zip_with` gives the variable for a group the whole grouped vector as its operand.
     if (node.kind == Kind::variable && !node.operands.empty()) return graph::extent(node.operands[0], 0);
     if (node.kind != Kind::filter && node.kind != Kind::zip_with) break;
     source = node.operands.begin();
@@ -54,8 +54,9 @@ Scalar most_folded(const Value& array, int axis) {
   return graph::extent(*longest, 0);
 }
 
-// The fold stays a plain `+` in 64 bits, so it vectorizes and fuses as any other, and only its results are checked. The
-// order of the elements then cannot decide whether it fails. Up to 2^32 elements cannot overflow those 64 bits.
+// Sums 32-bit integers exactly. The fold is a plain `+` in 64 bits, so it vectorizes and fuses like any other, and only
+// its results are checked. The order of the elements then cannot decide whether it fails. Up to 2^32 elements cannot
+// overflow those 64 bits.
 Fields exact_sum(const Fields& array, Type type, int axis, Site site) {
   const Type wide = integer_type(8, is_signed(type));
   const std::string cure = std::string(name_of(type)) + "; write es::sum(es::cast<std::" + name_of(wide) + ">(a))";

@@ -1,4 +1,4 @@
-// Operations that bring equal keys together. Keys lie on axis 0.
+// Operations that bring equal keys together. Each position on axis 0 holds one key.
 #include "derived/rearrange.hpp"
 #include "derived/scalar.hpp"
 #include "derived/words.hpp"
@@ -6,11 +6,13 @@
 namespace espalier::detail::derived {
 namespace {
 
-Fields classes_of(const Fields& keys, Site site) { return graph::classify(identifying_word(keys, site).vector, site); }
+Fields dictionary_of(const Fields& keys, Site site) {
+  return graph::classify(identifying_word(keys, site).vector, site);
+}
 
 } // namespace
 
-Fields unique(const Fields& keys, Site site) { return at_positions(keys, classes_of(keys, site)[1], site); }
+Fields unique(const Fields& keys, Site site) { return at_positions(keys, dictionary_of(keys, site)[1], site); }
 
 Fields group(const Fields& vector, Site site) {
   const std::vector<Words> words =
@@ -31,13 +33,13 @@ Fields group(const Fields& vector, Site site) {
 
 Fields group_by(const Fields& keys, const Fields& values, Site site) {
   graph::require_first_axis(values[0], site);
-  const Fields classes = classes_of(keys, site);
-  const Fields distinct = at_positions(keys, classes[1], site);
-  const Value count = graph::extent(classes[1], 0);
-  if (values[0].rank() == 1) return distinct + graph::group(values, classes[0], count, site);
+  const Fields dictionary = dictionary_of(keys, site);
+  const Fields distinct = at_positions(keys, dictionary[1], site);
+  const Value count = graph::extent(dictionary[1], 0);
+  if (values[0].rank() == 1) return distinct + graph::group(values, dictionary[0], count, site);
   const Fields positions = iota({graph::extent(values[0], 0)}, Type::i64, site);
   const auto members = [&](const Fields& group) { return at_positions(values, group[0], site); };
-  return distinct + graph::zip_with(graph::group(positions, classes[0], count, site), 1, members, site);
+  return distinct + graph::zip_with(graph::group(positions, dictionary[0], count, site), 1, members, site);
 }
 
 Fields major_cell(const Fields& array, const Value& index, Site site) {

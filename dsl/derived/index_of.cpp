@@ -1,5 +1,5 @@
-// Looks keys up in a hash table that depends on the table alone. So inside an element function, a table from outside
-// is hashed once for all elements.
+// `index_of`, by a hash table with chaining. The hash table depends only on the `table` argument, so inside an element
+// function, a table from outside it is hashed once for all elements.
 #include "derived/scalar.hpp"
 #include "derived/words.hpp"
 #include "routines.hpp"
@@ -17,7 +17,7 @@ Fields read_leniently(const Fields& array, const Value& position) {
   return graph::read(array, {position}, Bounds::lenient);
 }
 
-/// Of a scalar, or of a row of any depth.
+/// Hashes a scalar, or a row of any depth.
 Scalar hash_of(const Fields& key, const Scalar& seed, Site site) {
   Scalar hash = seed;
   if (!key[0].is_array()) {

@@ -12,7 +12,7 @@ Fields extents_of_rows(const Value& nested, Site site) {
   return graph::reshape(extents, {size(nested)}, site);
 }
 
-/// Rows that have several axes come from a vector of `rows` and another of `extents`.
+/// The row at `position`. A row with several axes is stored flat in `rows`, and gets its shape back from `extents`.
 Fields reshaped_row(const Fields& rows, const Fields& extents, const Value& position) {
   Fields row = graph::read(rows, {position}, Bounds::lenient);
   if (extents.empty()) return row;

@@ -1,7 +1,7 @@
 // A nested array as flat arrays, which is how it enters and leaves a program, and how a loop carries it.
 //
-// Its parts are the outer extents, then for each level of rows its offsets and any extents, then the scalars at the
-// bottom. `Table` keeps the same parts.
+// The parts are, in order: the outer extents; for each level of rows, its offsets and any extents; and the scalars of
+// the innermost level. `Table` keeps the same parts.
 #pragma once
 
 #include "node.hpp"
@@ -12,19 +12,19 @@
 
 namespace espalier::detail::derived {
 
-/// What cuts a vector into rows.
+/// One level of nesting, which cuts a vector into rows.
 struct Level {
   Value offsets;
-  Fields extents; ///< A vector for each axis of rows that have several.
+  Fields extents; ///< If the rows have several axes, this has a vector of extents for each axis.
 };
 
 Level level_of(const Value& nested, Site site);
-/// The array of this shape whose rows hold `vector`.
+/// Cuts `vector` into rows by `level`, and arranges those rows in `shape`.
 Fields with_level(const Fields& vector, const Fields& shape, const Level& level, Site site);
 
-/// With `abbreviated`, the offsets of rows that are known to have one length may be that length instead.
+/// With `abbreviated`, a level whose rows are known to have equal lengths may give that length in place of its offsets.
 Fields parts_of(const Fields& nested, bool abbreviated);
-/// `ranks` has that of the outer axes, then that of each level.
+/// The inverse of `parts_of`. `ranks` holds the number of outer axes, and then the rank of the rows at each level.
 Fields from_parts(const Fields& parts, std::span<const int> ranks);
 
 std::vector<int> level_ranks(int outer_rank, Nesting nesting);

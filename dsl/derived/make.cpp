@@ -52,7 +52,7 @@ Fields vector_of(const Fields& values, std::size_t count, Site site) {
 
 Fields linspace(const Value& first, const Value& last, const Value& count, Site site) {
   const Scalar intervals = (Scalar(count) - 1).max(1);
-  // By halves, because the distance between the ends can overflow.
+  // The ends are halved first, because the distance between them can overflow.
   const Scalar step = ((Scalar(last) * 0.5) - (Scalar(first) * 0.5)) / intervals.as(first.type());
   const auto element = [&](const Fields& at) {
     const Scalar k = at[0];
@@ -67,7 +67,8 @@ Fields random_uniform(const Fields& shape, const Value& seed, Type type, Site si
       shape, [&](const Fields& at) { return Fields{uniform(seed, row_major_position(at, shape), type)}; }, site);
 }
 
-// The Box-Muller transform, of two numbers from a stream that `random_uniform` does not use for this seed.
+// Applies the Box-Muller transform to two uniform numbers. They come from another stream than `random_uniform` uses for
+// this seed.
 Fields random_normal(const Fields& shape, const Value& seed, Type type, Site site) {
   const Scalar stream = ~scramble(Scalar(seed).as(Type::u64));
   const auto element = [&](const Fields& at) {

@@ -11,7 +11,7 @@ Scalar power_of_two(Type type, const Scalar& exponent) {
   return ((exponent.as(format.bits) + format.bias) << format.fraction).bits_as(type);
 }
 
-/// A fraction in [0.5, 1) and an exponent. Zeros, infinities and NaN give themselves and 0.
+/// As `frexp`: returns a fraction in [0.5, 1) and an exponent. Zeros, infinities and NaN give themselves and 0.
 std::pair<Scalar, Scalar> split(const Scalar& x) {
   const FloatFormat format(x.type());
   const std::int64_t exponent_bits = std::int64_t{(2 * format.bias) + 1} << format.fraction;
@@ -24,7 +24,7 @@ std::pair<Scalar, Scalar> split(const Scalar& x) {
   return {select(ordinary, fraction.bits_as(x.type()), x), select(ordinary, exponent, bits.like(0)).as(Type::i32)};
 }
 
-/// Scales in three steps, of which only the last can round.
+/// As `ldexp`. It scales in three steps, of which only the last can round.
 Scalar scale(const Scalar& x, const Scalar& count) {
   const int bias = FloatFormat(x.type()).bias;
   const auto [fraction, exponent] = split(x);
@@ -60,12 +60,12 @@ Scalar rotate_left(const Scalar& x, const Scalar& count) {
 
 Scalar bit_width(const Scalar& x) { return x.like(width_of(x.type())) - x.apply(Op::leading_zeros); }
 
-/// A quotient that is rounded down, and what that leaves.
+/// A quotient that is rounded down, and its remainder.
 struct FloorDivision {
   Scalar quotient, remainder;
 };
 
-/// Whether a quotient that leaves `rest` is too high, because `rest` does not have the divisor's sign.
+/// Whether a quotient is one too high, which shows in a remainder `rest` whose sign differs from the divisor's.
 Scalar overshoots(const Scalar& rest, const Scalar& divisor) { return ~rest.equals(0) & ((rest < 0) ^ (divisor < 0)); }
 
 FloorDivision divide_integers(const Scalar& a, const Scalar& b, Site site) {
@@ -75,7 +75,8 @@ FloorDivision divide_integers(const Scalar& a, const Scalar& b, Site site) {
           .remainder = select(overshoots(rest, b), rest + b, rest)};
 }
 
-/// NumPy's definition, for a divisor that is not zero. The quotient of what is left is whole but for its rounding.
+/// NumPy's definition, for a divisor that is not zero. `(a - rest) / b` is a whole number except for its rounding
+/// error, so it is rounded to the nearest one.
 FloorDivision divide_by_fmod(const Scalar& a, const Scalar& b) {
   const Scalar rest = a.apply(Op::fmod, b);
   const Scalar nearly = ((a - rest) / b) - overshoots(rest, b).as(a.type());
@@ -85,7 +86,7 @@ FloorDivision divide_by_fmod(const Scalar& a, const Scalar& b) {
 }
 
 /// A quotient well within the type's precision needs no `fmod`. Its floor is too high only if the division rounded up
-/// to a whole number, as 1 / 0.1 does, and the sign of a fused remainder shows that.
+/// to a whole number, as 1 / 0.1 does. The sign of the remainder, computed with a fused multiply-add, detects that.
 FloorDivision divide_floating(const Scalar& a, const Scalar& b) {
   const Scalar ratio = a / b;
   const Scalar guess = ratio.apply(Op::floor);

@@ -18,7 +18,7 @@ Fields with(Fields values, int axis, const Value& value) {
 
 const Value& on(const Fields& values, int axis) { return values[static_cast<std::size_t>(axis)]; }
 
-/// The array whose element at `k` on `axis` is that of `array` at `source(k)`.
+/// Returns the array whose element at index `k` on `axis` is the element of `array` at `source(k)`.
 template <class Source>
 Fields reindex(const Fields& array, int axis, const Value& extent, const Source& source, Site site) {
   const Fields shape = graph::shape(array[0]);
@@ -68,7 +68,7 @@ Fields reverse(const Fields& array, int axis, Site site) {
 
 Fields rotate(const Fields& array, const Value& shift, int axis, Site site) {
   const Scalar extent = graph::extent(array[0], axis);
-  // A small shift stays as it is, so that the optimizer sees an offset.
+  // A small shift is not reduced modulo the extent, so that the optimizer can see a constant offset.
   const Scalar is_small = (Scalar(shift) + 1024).apply(Op::inside, 2049);
   const Scalar offset = select(is_small, shift, Scalar(shift).apply(Op::modulo, extent.max(1), site));
   return reindex(array, axis, extent, [&](const Scalar& k) { return (k - offset).apply(Op::wrap, extent); }, site);
@@ -122,7 +122,7 @@ Fields gather(const Fields& array, const Value& indices, Site site) {
   return at_indices(array, indices, element, site);
 }
 
-// Where nothing needs them, the positions may mean nothing, so they are not trusted.
+// The positions may be garbage in work whose result is not needed, so the reads are lenient and not trusted.
 Fields at_positions(const Fields& array, const Value& positions, Site site) {
   const auto element = [&](const Scalar& position, const Fields& rest) {
     return graph::read(array, Fields{position} + rest, Bounds::lenient);
@@ -134,7 +134,8 @@ Fields gather_or(const Fields& array, const Value& indices, const Fields& fallba
   const auto element = [&](const Scalar& index, const Fields& rest) {
     const Scalar inside = index.apply(Op::inside, graph::extent(array[0], 0));
     const Fields found = graph::read(array, Fields{index} + rest, Bounds::lenient);
-    // A `cond` would have to hide the array's failures, which takes a search for them.
+    // `select` is cheaper: a `cond` must hide the failures of the side that it does not choose, which takes a search of
+    // the array for them.
     const auto is_array = [](const Value& field) { return field.is_array(); };
     if (std::ranges::none_of(found + fallback, is_array)) return select_fields(inside, found, fallback);
     return graph::cond(inside, found, fallback, site);

@@ -5,7 +5,7 @@
 
 namespace espalier::detail::derived {
 
-/// The elements or rows at positions that the library computed.
+/// Gathers elements or rows at positions that the library computed, and which therefore need no check.
 Fields at_positions(const Fields& array, const Value& positions, Site site);
 
 } // namespace espalier::detail::derived

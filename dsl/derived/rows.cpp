@@ -32,7 +32,7 @@ Fields unconcat(const Fields& vector, const Value& lengths, Site site) {
   const auto clamped = [&](const Fields& at) { return Fields{length_at(at[0]).max(0).min(size)}; };
   const Fields starts =
       graph::scan(graph::generate({rows + 1}, clamped, site), {index_constant(0)}, integer_addition(), 0, false, site);
-  // The first row that is wrong: a negative one, one that ends too late, or a last one that ends too soon.
+  // Finds the first wrong row: one of negative length, one that ends too late, or a last row that ends too soon.
   const auto culprit = [&](const Fields& at) {
     const Scalar row = at[0];
     const Scalar length = length_at(row);

@@ -1,5 +1,5 @@
-// Arithmetic syntax for the derived operations. Its numbers are constants, part of a program's structure, so they
-// never take a literal's slot.
+// Arithmetic syntax for the derived operations. A C++ number in such an expression becomes a constant, which is part of
+// the program's structure. Unlike a user's literal, it gets no slot and cannot vary between runs.
 #pragma once
 
 #include "node.hpp"
@@ -14,7 +14,7 @@ public:
   operator const Value&() const { return value_; }
   [[nodiscard]] Type type() const { return value_.type(); }
 
-  /// `number` in this scalar's type.
+  /// Makes a constant of this scalar's type.
   template <class T> [[nodiscard]] Scalar like(T number) const {
     return graph::constant(type(), with_type(type(), [&]<class U>(U) { return to_bits(static_cast<U>(number)); }));
   }
@@ -53,7 +53,8 @@ private:
 inline Scalar index_constant(std::int64_t value) { return graph::constant(Type::i64, to_bits(value)); }
 inline Scalar truth_constant(bool value) { return graph::constant(Type::boolean, to_bits(value)); }
 
-/// Unlike `cond`, this depends on both sides, which keeps the failures of the arrays that they read cheap to track.
+/// Unlike `cond`, this evaluates both sides and keeps their failures, so the optimizer need not track which side a
+/// failure came from.
 inline Scalar select(const Scalar& condition, const Scalar& if_true, const Scalar& if_false) {
   return graph::apply(Op::select, {condition, if_true, if_false});
 }
@@ -64,7 +65,7 @@ inline Fields select_fields(const Scalar& condition, const Fields& if_true, cons
   return chosen;
 }
 
-/// `function` of each field.
+/// Applies `function` to each field.
 template <class Function> Fields with_each(const Fields& fields, const Function& function) {
   Fields results;
   for (const Value& field : fields) results.add(function(field));
@@ -97,12 +98,12 @@ inline Combiner integer_addition() {
 
 /// The fields of a real or complex scalar, in the domain's type.
 Fields convert_to(Domain domain, const Fields& scalar);
-/// The same for each element of an array.
+/// Converts each element of an array likewise.
 Fields convert_each_to(Domain domain, const Fields& array, Site site);
 /// Applies a function to scalars.
 Fields apply_to_scalars(Builtin function, Domain domain, std::vector<Fields> operands, Site site);
 Fields apply_to_reals(Builtin function, const Fields& operands, Site site);
-/// An operand that is real has one field.
+/// A complex operand has two fields, and a real operand has one.
 Fields apply_to_complex(Builtin function, const std::vector<Fields>& operands);
 
 } // namespace espalier::detail

@@ -1,10 +1,11 @@
-// Applies a function to scalars: converts them to its domain, and compares them or passes them on by their form.
+// Applies a built-in function to scalars. It converts them to the function's domain, does comparisons itself, and
+// dispatches the rest to the real or the complex functions.
 #include "derived/scalar.hpp"
 
 namespace espalier::detail {
 namespace {
 
-/// Compares in dictionary order.
+/// Compares two tuples in lexicographic order.
 Scalar compare(Op op, const Fields& a, const Fields& b) {
   const std::size_t last = a.size() - 1;
   Scalar result = Scalar(a[last]).apply(op, b[last]);

@@ -9,7 +9,8 @@ Fields element_at(const Fields& values, const Fields& at) {
   return values[0].is_array() ? graph::read(values, at, Bounds::trusted) : values;
 }
 
-/// Combines rows element by element, or fills them: a scatter into what the rows hold.
+/// Combines values into the destination's rows element by element, or fills the rows with a scalar. Both become one
+/// scatter into the concatenation of the rows.
 Fields scatter_within_rows(const Fields& destination, const Value& indices, const Fields& values, const Value& mask,
                            const Combiner* op, Site site) {
   const Level level = level_of(destination[0], site);
@@ -33,7 +34,7 @@ Fields scatter_within_rows(const Fields& destination, const Value& indices, cons
   return with_level(changed, graph::shape(destination[0]), level, site);
 }
 
-/// Each row is its old self, or the last that was sent to it.
+/// Overwrites whole rows. Each row of the result is the last one that was sent to its position, or else the old row.
 Fields replace_rows(const Fields& destination, const Value& indices, const Fields& values, const Fields& mask,
                     Site site) {
   const Fields rows = graph::shape(destination[0]);

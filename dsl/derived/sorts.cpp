@@ -1,4 +1,4 @@
-// Operations on the order of keys. Work O(n) for each word of the keys.
+// Operations that depend on the order of keys. Each does O(n) work for each word of the keys (see words.hpp).
 #include "derived/rearrange.hpp"
 #include "derived/scalar.hpp"
 #include "derived/words.hpp"
@@ -8,7 +8,7 @@ namespace {
 
 bool is_one_scalar(const Fields& vector) { return vector.size() == 1 && vector[0].rank() == 1; }
 
-/// From the least significant word up.
+/// The sorting permutation, by one stable sort for each word, from the least significant word up.
 Fields order_of(const std::vector<Words>& words, Site site) {
   Fields order;
   for (auto word = words.rbegin(); word != words.rend(); ++word) {
@@ -39,7 +39,7 @@ Fields sort_by(const Fields& vector, const Fields& keys, Site site) {
   return convert_each_to({.type = type}, sorted.from(1), site);
 }
 
-// An integer can be told from its word, so it needs no payload.
+// An integer can be recovered from its word, so sorting integers needs no payload.
 Fields sort(const Fields& vector, Site site) {
   const Type type = vector[0].type();
   if (!is_one_scalar(vector) || is_floating(type)) return sort_by(vector, vector, site);

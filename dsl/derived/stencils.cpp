@@ -1,5 +1,5 @@
-// A stencil is a `generate` whose reads are the point's index plus a constant, brought back into the grid. The
-// optimizer finds the halo and the interior in that form, however it was written.
+// A stencil is a `generate` that reads at the point's index plus a constant, with the boundary rule bringing that index
+// back into the grid. The optimizer finds the halo and the interior in any code of this form, however it was written.
 #include "derived/stencils.hpp"
 
 #include <espalier/error.hpp>

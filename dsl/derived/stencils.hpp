@@ -7,7 +7,7 @@
 
 namespace espalier::detail::derived {
 
-/// The shape of the first grid. It raises `ShapeError` if another's differs.
+/// Returns the shape of the first grid, which fails with `ShapeError` if another grid's shape differs.
 Fields common_shape(const std::vector<Grid>& grids, Site site);
 
 Neighborhoods neighborhoods(const std::vector<Grid>& grids, const Fields& at, Site site);

@@ -1,5 +1,5 @@
-// A sweep is a loop that updates one point a step, which is its meaning everywhere. Its state also says which points
-// may go side by side, for a back end that runs them by wavefronts.
+// A sweep is defined as a loop that updates one point in each step. The loop's state also carries the skews of its
+// wavefronts, which tell a back end which points it may update in parallel.
 #include "derived/stencils.hpp"
 
 #include <algorithm>
@@ -14,8 +14,8 @@ bool wraps(const Grid& grid, std::size_t axis, std::int64_t offset) {
   return offset != 0 && !side.value && side.rule == boundary::wrap;
 }
 
-/// The skew of each axis but the last, then the lead: see `SweepWords`.
-Fields wave_form(const Neighborhood& around) {
+/// The scalars that define the wavefronts: the skew of each axis but the last, and then the lead. See `SweepWords`.
+Fields wavefront_scalars(const Neighborhood& around) {
   const Fields shape = graph::shape(around.grid.fields[0]);
   const auto span = [&](const Displacement& read, std::size_t axis) {
     const Scalar longest = (Scalar(shape[axis]) - 1).max(0);
@@ -73,14 +73,14 @@ Fields sweep_in_order(std::vector<Grid> grids, const Fields& shape, const Mask& 
     loop->variables.append(made);
     return made;
   };
-  // These zeros fail if the shapes differ.
+  // The first point's indices are computed from `shape`, so that they fail if the grids' shapes differ.
   const Fields origin = with_each(shape, [](const Scalar& extent) { return extent.min(0); });
   const Fields grid = grids[0].fields = new_variables(grids[0].fields);
   const Fields at = new_variables(origin);
   Neighborhoods around = neighborhoods(grids, at, site);
   const Fields values = function(around);
   around[0]->grid.fields = loop->operands;
-  const Fields form = wave_form(*around[0]);
+  const Fields form = wavefront_scalars(*around[0]);
   loop->operands.append(origin + form);
 
   const Fields extents = graph::shape(grid[0]);
@@ -118,7 +118,8 @@ Fields sweep(const std::vector<Grid>& grids, const Fields& mask, const PointFunc
   return sweep_in_order(grids, shape, is_chosen, function, site);
 }
 
-// Where no point reads another of its own color, their order cannot matter, and a stencil is far quicker.
+// If no point reads another of its own color, the order of the updates cannot matter, and a stencil is far faster than
+// a sweep.
 Fields sweep(const std::vector<Grid>& grids, Checkerboard color, const PointFunction& function, Site site) {
   const auto has_color = [&](const Fields& at) {
     Scalar sum = index_constant(0).as(Type::i32);

@@ -16,7 +16,7 @@ template <class Function> Value mapped(const Fields& vectors, Site site, const F
   return graph::zip_with(vectors, 1, [&](const Fields& element) { return Fields{function(element)}; }, site)[0];
 }
 
-/// Neighboring fields share a word while they fit.
+/// Packs the fields of scalar keys into words. Neighboring fields share a word as long as they fit.
 std::vector<Words> words_of_scalars(const Fields& keys, Site site) {
   std::vector<Words> words;
   for (std::size_t first = 0, end = 0; first < keys.size(); first = end) {
@@ -33,8 +33,9 @@ std::vector<Words> words_of_scalars(const Fields& keys, Site site) {
   return words;
 }
 
-/// Replaces each word by a `uint32_t`: how many distinct words come before it.
-Value numbered(const Words& words, Keep keep, Site site) {
+/// Replaces each word by a dense `uint32_t` code. With `Keep::order` the code is the number of distinct smaller words.
+/// Otherwise it comes from dictionary encoding, which is faster.
+Value dense_codes(const Words& words, Keep keep, Site site) {
   if (keep == Keep::equality) return graph::classify(words.vector, site)[0];
   const Fields sorted = graph::sort(words.vector, words.bits, {}, /*carries=*/true, site);
   const auto rises = [&](const Fields& at) {
@@ -49,7 +50,8 @@ Value numbered(const Words& words, Keep keep, Site site) {
   return graph::scatter(fill(shape, {graph::constant(Type::u32, 0)}, site), shape, place, nullptr, site)[0];
 }
 
-/// Rows whose words each hold several `digits`, plus 1, of `bits` each. A 0 pads the last, so a prefix comes first.
+/// Cuts `digits` into the rows of `model`, and packs several digits of `bits` bits into each word. Each digit is stored
+/// plus 1, and 0 pads a row's last word, so that a row sorts before any longer row that starts with it.
 Fields packed_rows(const Value& digits, int bits, const Fields& model, Site site) {
   const int per_word = std::min(64 / bits, 8);
   const auto pack = [&](const Fields& row) {
@@ -70,18 +72,19 @@ Fields packed_rows(const Value& digits, int bits, const Fields& model, Site site
 
 Words one_word(const Fields& keys, Keep keep, Site site);
 
-/// Numbers the words of all rows and packs the numbers in pairs, until no row has two words. The rows halve in each
-/// round, so the work is linear in their elements, plus their count times the logarithm of the longest.
+/// Reduces each row to one word. Each round replaces the words of all rows by 32-bit codes and packs those in pairs,
+/// until no row has two words. The rows halve in each round, so the work is linear in the number of elements, plus the
+/// number of rows times the logarithm of the longest.
 Words word_of_rows(const Fields& rows, Keep keep, Site site) {
   const Words inner = one_word(graph::concat(rows, site), keep, site);
   const Fields first = inner.bits < 32 ? packed_rows(inner.vector, inner.bits + 1, rows, site)
-                                       : packed_rows(numbered(inner, keep, site), 32, rows, site);
+                                       : packed_rows(dense_codes(inner, keep, site), 32, rows, site);
   const auto is_long = [](const Fields& row) { return Scalar(graph::extent(row[0], 0)) > 1; };
   const auto test = [&](const Fields& state) {
     return reduce({mapped(state, site, is_long)}, Op::bit_or, {}, 0, site);
   };
   const auto halve = [&](const Fields& state) {
-    return packed_rows(numbered({.vector = graph::concat(state, site)[0], .bits = 64}, keep, site), 32, state, site);
+    return packed_rows(dense_codes({.vector = graph::concat(state, site)[0], .bits = 64}, keep, site), 32, state, site);
   };
   const auto only_word = [](const Fields& row) {
     const Scalar word = graph::read(row, {index_constant(0)}, Bounds::lenient)[0];
@@ -98,8 +101,8 @@ Words one_word(const Fields& keys, Keep keep, Site site) {
   const std::vector<Words> words = words_of_scalars(keys, site);
   Words joined = words[0];
   for (const Words& next : std::span(words).subspan(1)) {
-    const Value low = next.bits <= 32 ? next.vector : numbered(next, keep, site);
-    joined = words_of_scalars({numbered(joined, keep, site), low}, site)[0];
+    const Value low = next.bits <= 32 ? next.vector : dense_codes(next, keep, site);
+    joined = words_of_scalars({dense_codes(joined, keep, site), low}, site)[0];
   }
   return joined;
 }

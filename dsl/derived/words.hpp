@@ -1,6 +1,7 @@
-// Keys of any type as unsigned integers, which are all that sorting and classifying know.
+// Turns keys of any type into unsigned integers, called words, which are the only keys that the library kernels for
+// sorting and dictionary encoding take.
 //
-// Equal keys have equal words. All NaNs are one key, which comes last, and so are both zeros.
+// Equal keys have equal words. All NaNs count as one key, which sorts last, and +0 and -0 count as one key.
 #pragma once
 
 #include "derived/scalar.hpp"
@@ -13,14 +14,14 @@ struct Words {
   int bits = 0;
 };
 
-/// The word of one scalar, which is as wide as it.
+/// Maps a scalar to an unsigned integer of the same width, preserving order.
 Scalar unsigned_form(const Scalar& key);
 
-/// Words in the order of the keys, the most significant first. The keys lie on axis 0.
+/// One or more words for each key, the most significant first, which sort as the keys do. The keys lie on axis 0.
 std::vector<Words> sorting_words(const Fields& keys, Site site);
-/// One word for each key, in their order.
+/// Exactly one word for each key, which sorts as the key does.
 Words ordering_word(const Fields& keys, Site site);
-/// One word for each key, in no particular order.
+/// Exactly one word for each key. It preserves equality, but not order.
 Words identifying_word(const Fields& keys, Site site);
 
 /// Whether the keys are integers that are wide enough to be used as they are.

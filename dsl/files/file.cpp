@@ -32,7 +32,7 @@ private:
   std::size_t bytes_;
 };
 
-/// The last link may lead to a file that is not there yet.
+/// Follows symbolic links. Unlike `canonical`, this allows the last link to lead to a file that does not exist yet.
 std::filesystem::path past_links(std::filesystem::path path) {
   for (int links = 0; links < most_links; ++links) {
     std::error_code is_no_link;

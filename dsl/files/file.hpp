@@ -14,12 +14,12 @@ public:
   [[nodiscard]] Site site() const { return site_; }
   [[nodiscard]] std::size_t size() const { return size_; }
   void read(std::size_t offset, void* to, std::size_t bytes) const;
-  /// Up to `bytes`, as far as the file has them.
+  /// Reads `bytes` bytes, or fewer if the file ends sooner.
   [[nodiscard]] std::string text(std::size_t offset, std::size_t bytes) const;
-  /// The file from `offset` on. It counts as borrowed, since another process may write to it.
+  /// Maps a part of the file into memory. The buffer counts as borrowed, since another process may write to the file.
   [[nodiscard]] Buffer map(std::size_t offset, std::size_t bytes) const;
 
-  /// Raises `FormatError`. The problem follows the file's name.
+  /// Raises `FormatError`, whose message is the file's name followed by `problem`.
   [[noreturn]] void refuse(std::string_view problem) const;
 
 private:
@@ -31,8 +31,8 @@ private:
   std::size_t size_ = 0;
 };
 
-/// Writes beside the old file, and takes its place at `commit`. It follows links, and keeps the old permissions. A pipe
-/// or a device is written directly.
+/// Writes to a temporary file in the same folder, which `commit` renames over the old file. It follows symbolic links,
+/// and keeps the old file's permissions. A pipe or a device is written directly.
 class OutputFile {
 public:
   OutputFile(const Path& path, const char* operation);

@@ -19,7 +19,7 @@ constexpr char native_order = std::endian::native == std::endian::little ? '<' :
 
 int parts_in(Domain element) { return element.form == Domain::Form::complex ? 2 : 1; }
 
-/// Without the byte order.
+/// NumPy's name for an element type, as in `f4`, without the byte order.
 std::string descr_of(Domain element) {
   const Type type = element.type;
   const char real_kind = is_floating(type) ? 'f' : is_signed(type) ? 'i' : is_integer(type) ? 'u' : 'b';
@@ -30,7 +30,7 @@ std::string cpp_name(Domain element) {
   return parts_in(element) == 2 ? fmt::format("std::complex<{}>", name_of(element.type)) : name_of(element.type);
 }
 
-/// Says whether the bytes of each number are in the other order than this processor's.
+/// Refuses a file that holds another type than `element`. Returns whether its byte order differs from this processor's.
 bool require_element(const InputFile& file, std::string_view descr, Domain element) {
   const bool has_order = descr.find_first_of("<>|=") == 0;
   const std::string_view kind = descr.substr(has_order ? 1 : 0);
@@ -46,7 +46,7 @@ bool require_element(const InputFile& file, std::string_view descr, Domain eleme
   file.refuse(fmt::format("holds '{}', which is no element type; convert it with NumPy's astype", descr));
 }
 
-/// Gives where the elements begin too.
+/// Returns the header, and the offset at which the elements begin.
 std::pair<NpyHeader, std::size_t> read_npy_header(const InputFile& file) {
   const std::string start = file.text(0, npy_magic.size() + 6);
   if (start.starts_with("PK\x03\x04")) file.refuse("is a ZIP archive, such as a .npz file; unpack it first");
@@ -63,7 +63,8 @@ std::pair<NpyHeader, std::size_t> read_npy_header(const InputFile& file) {
     file.refuse(fmt::format("has a header of {} bytes, and the limit is {}", length, longest_npy_header));
   const std::size_t begin = npy_magic.size() + 2 + length_bytes;
   if (begin + length > file.size()) file.refuse("ends within its header");
-  // Its newline has moved into the elements, which would all be read from the wrong place.
+  // A conversion of the header's newline to CRLF has shifted the elements, which would all be read from the wrong
+  // offset.
   if (file.text(begin + length - 1, 2) == "\r\n")
     file.refuse("has had its line ends converted, as if it were text; copy it again as a binary file");
   try {
@@ -99,7 +100,8 @@ Buffer read_elements(const InputFile& file, std::size_t offset, std::size_t byte
   return memory;
 }
 
-/// Only some rows. In Fortran's order, each column has a run of them.
+/// Reads the range of rows that `rows` gives as a first row and a count. In Fortran order that takes one read for each
+/// column.
 Buffer read_slab(const InputFile& file, const NpyHeader& header, std::size_t offset, std::size_t bytes, Type type,
                  bool is_swapped, std::pair<std::size_t, std::size_t> rows) {
   const std::size_t all_rows = to_bits(header.shape[0]);
@@ -118,8 +120,8 @@ Buffer read_slab(const InputFile& file, const NpyHeader& header, std::size_t off
   return memory;
 }
 
-/// Without a slab, the array is mapped. Numbers in the other byte order cannot be used where they lie, so they are
-/// read.
+/// Reads the given slab, or maps the file if there is none. A file in the other byte order is always read, since its
+/// bytes must be swapped.
 Fields npy_array(const InputFile& file, Domain element, std::optional<Slab> slab) {
   const auto [header, offset] = read_npy_header(file);
   const bool is_swapped = require_element(file, header.descr, element);

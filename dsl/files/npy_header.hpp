@@ -14,13 +14,13 @@ struct NpyHeader {
   std::vector<std::int64_t> shape;
 };
 
-/// Its message can follow the name of a file.
+/// Its message is a predicate, such as "has a malformed header", so that it can follow the name of a file.
 struct BadNpyHeader : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
 NpyHeader parse_npy_header(std::string_view text);
-/// Without padding.
+/// The header as text, without padding.
 std::string text_of(const NpyHeader& header);
 
 } // namespace espalier::detail

@@ -1,4 +1,5 @@
-// PNG pictures, through libpng's row interface, since its simpler one converts samples by their gamma.
+// Reads and writes PNG pictures. It uses libpng's row interface, because the simplified interface applies gamma
+// conversion to the samples.
 #include "files/file.hpp"
 
 #include <espalier/error.hpp>
@@ -11,7 +12,7 @@
 namespace espalier::detail {
 namespace {
 
-// Deflate cannot shrink anything by more than this.
+// Deflate cannot compress by more than this factor.
 constexpr std::size_t highest_compression = 1032;
 constexpr std::int64_t longest_png_side = PNG_UINT_31_MAX;
 
@@ -21,7 +22,7 @@ void use_native_order(png_structp png) {
   if constexpr (std::endian::native == std::endian::little) png_set_swap(png);
 }
 
-/// libpng's errors leave as exceptions, through its frames.
+/// The error callback throws, and the exception unwinds through libpng's frames.
 class PngReader {
 public:
   explicit PngReader(const InputFile& file)

@@ -12,7 +12,7 @@ namespace {
 /// The fields of one element.
 using Element = std::vector<Bits>;
 
-/// Scans and scatters combine no more floating elements than this one after another.
+/// Scans and scatters combine at most this many floating elements sequentially, which limits the rounding error.
 constexpr std::int64_t longest_chain = 1024;
 
 /// Combines elements as they arrive, in a balanced tree, which keeps them in order and floating sums accurate.
@@ -34,7 +34,7 @@ public:
 private:
   std::uint64_t count_ = 0;
   std::vector<Element> subtrees_; ///< The total of a run of elements for each set bit of the count.
-  std::vector<Element> totals_;   ///< Of the subtrees up to each.
+  std::vector<Element> totals_;   ///< For each subtree, the total of all subtrees up to and including it.
 };
 
 class Operation {
@@ -112,7 +112,7 @@ public:
   Values scatter() {
     const ScatterParts parts(node_);
     const Extents space = shape_from(fields_);
-    // A sweep has a copy of its own.
+    // A sweep's loop has already copied the grid, so its scatter updates that copy in place.
     Values results;
     for (std::size_t k = 0; k < fields_; ++k) results.push_back(node_.sweeps ? operand(k) : copy_of(operand(k)));
     const auto apply = [&](std::int64_t target, const Element& value) {
@@ -142,7 +142,7 @@ public:
   Values loop() {
     Values state;
     for (std::size_t k = 0; k < fields_; ++k) state.push_back(operand(k));
-    // On made-up variables, a loop might never end.
+    // A rehearsal has dummy variables, on which a loop might never end.
     if (machine_.rehearsing() && machine_.scopes()[entry_] != top_scope) return state;
     const auto is_array = [](const Value& field) { return field.is_array(); };
     for (std::size_t k = 0; node_.sweeps && is_array(node_.operands[k]); ++k) state[k] = copy_of(state[k]);
@@ -202,7 +202,7 @@ private:
     return copy;
   }
 
-  /// What the test of a loop that the library made compares its counter with.
+  /// The step limit of a counted loop, such as `iterate` makes: the value that its test compares the counter with.
   [[nodiscard]] std::optional<std::int64_t> limit() const {
     const Listing& listing = machine_.listing();
     const auto is = [&](Reference value, Op op) {
@@ -238,7 +238,7 @@ private:
     return validated({extents.begin(), extents.end()});
   }
 
-  /// The positions before the axis, on it, and after it.
+  /// The number of positions on the axes before the node's axis, on that axis, and on the axes after it.
   [[nodiscard]] std::array<std::int64_t, 3> around_axis() const {
     const std::span<const std::int64_t> shape = operand(0).shape;
     if (node_.axis == every_axis) return {1, count_elements(shape), 1};
@@ -303,14 +303,14 @@ private:
     return scalars(body_.last(fields_));
   }
 
-  /// By halves, which keeps the operands in order and floating sums accurate.
+  /// Folds by recursive halving, which keeps the operands in order and floating sums accurate.
   Element reduce(std::int64_t first, std::int64_t stride, std::int64_t count) {
     if (count == 1) return element(first);
     const Element left = reduce(first, stride, count / 2);
     return combine(left, reduce(first + (count / 2 * stride), stride, count - (count / 2)));
   }
 
-  /// Blocked, for the sake of floating sums.
+  /// Scans in blocks whose totals are combined in a tree, which keeps floating sums accurate.
   void scan_row(const Values& results, std::int64_t first, std::int64_t stride, std::int64_t length) {
     const Cascade::Combine extend = [&](const Element& earlier, const Element& later) {
       if (earlier.empty() || later.empty()) return earlier.empty() ? later : earlier;

@@ -8,8 +8,9 @@
 namespace espalier::detail {
 namespace {
 
-// Functions that read each other's results can chain without limit. Beyond this depth, the work is handed back to
-// the scope that it belongs to, and what asked for it starts again.
+// Functions that read each other's results can chain without limit, which would overflow the stack. Beyond this depth,
+// evaluation throws `Postponed`. The scope that owns the entry catches it, computes the entry, and then restarts the
+// work that needed it.
 constexpr int deepest_recursion = 32;
 struct Postponed {
   std::uint32_t entry;
@@ -97,7 +98,7 @@ Values Machine::rehearse(Scope scope) {
   for (const Reference field : listing_.body(scope)) {
     rows.push_back(listing_.signature(field).rank > 0 ? evaluate(field, scope) : Datum{});
   }
-  // The rehearsal around this one may still be gathering operands.
+  // An enclosing rehearsal may still be gathering operands, so only the outermost one discards the values.
   if (rehearsals_ > 1) return rows;
   for (const std::uint32_t entry : std::exchange(rehearsed_, {})) computed_in_[entry] = 0;
   return rows;

@@ -1,4 +1,5 @@
-// The interpreter's state: a value per entry, computed on demand and kept until a variable that it uses changes.
+// The interpreter's state. It has a value for each entry, which is computed on demand and kept until a variable that it
+// uses changes.
 #pragma once
 
 #include "failure.hpp"
@@ -13,7 +14,8 @@ struct Datum : Column {
   Datum() = default;
   Datum(Column column) : Column(std::move(column)) {}
 
-  /// In place of a buffer. Where there are none, one is made up, whose shape is the one that they would have.
+  /// An array of rows has these in place of a buffer. If it is empty, it still holds one dummy row, with the shape that
+  /// its rows would have.
   std::shared_ptr<const std::vector<Datum>> rows;
 
   [[nodiscard]] Bits get(std::int64_t position) const { return load_bits(type, buffer.data(), position); }
@@ -41,13 +43,15 @@ public:
   /// Gives a variable of `scope` a new value.
   Datum& bind(Scope scope, Reference variable);
 
-  /// Evaluates a body on made-up variables, ignoring failures, to learn the shapes of its rows.
+  /// Evaluates a body on dummy variables, ignoring failures, to learn the shapes of its rows. An empty array needs
+  /// this.
   Values rehearse(Scope scope);
   [[nodiscard]] bool rehearsing() const { return rehearsals_ > 0; }
-  /// Raises or prints, except in a rehearsal.
+  /// Raises the node's error, or prints its message if it only prints. It does nothing in a rehearsal.
   void fail(std::uint32_t entry, Reason reason, const Extents& first, const Extents& second = {}) const;
 
-  /// Says that a loop over arrays begins or has finished a step. Only the outermost one counts.
+  /// Reports that a loop over arrays begins or has finished a step. The user sees the progress of the outermost loop
+  /// only.
   void note_progress(std::uint32_t loop, const Progress& progress);
 
   Datum allocate(Type type, Extents shape, int step = 1);
@@ -82,7 +86,7 @@ private:
 
 /// Computes an entry whose operands are evaluated, and which makes arrays or runs a function.
 Values run_array_operation(Machine& machine, std::uint32_t entry);
-/// The same for the nodes from `Kind::nest` to `Kind::group`.
+/// The same for the nodes that change nesting or work on keys.
 Values run_nested_operation(Machine& machine, std::uint32_t entry);
 
 Datum array_of_rows(Type type, Extents shape, Values rows);

@@ -16,7 +16,7 @@ Positions range(std::int64_t begin, std::int64_t end) {
   return positions;
 }
 
-/// An integer as an unsigned one that has the same place in the order.
+/// Maps an integer key to an unsigned one, preserving order.
 Bits unsigned_key(const Datum& keys, std::int64_t position) {
   return keys.get(position) + (is_signed(keys.type) ? Bits{1} << 63U : 0);
 }
@@ -26,7 +26,7 @@ public:
   NestedOperation(Machine& machine, std::uint32_t entry)
       : machine_(machine), entry_(entry), node_(machine.listing().node(entry)) {}
 
-  /// `nesting` has the axes at which rows begin, those of `array` included.
+  /// `nesting` has a bit for each axis at which rows begin, including the levels that `array` already has.
   Datum nest(const Datum& array, std::uint64_t nesting) {
     if (nesting == 0) return array;
     const int outer = std::countr_zero(nesting);
@@ -164,7 +164,7 @@ private:
     return vector;
   }
 
-  /// The elements or rows at these row-major positions. Those that are outside are made up.
+  /// The elements or rows at these row-major positions. A position that is outside gives a dummy value.
   Datum chosen(const Datum& array, const Positions& positions, const Extents& shape) {
     const auto exists = [&](std::int64_t position) { return 0 <= position && position < array.size(); };
     if (array.rows) {

@@ -28,7 +28,7 @@ Decimal split_decimal(std::string_view text) {
   return parts;
 }
 
-/// The fewest digits that tell a magnitude from its neighbors, cut to `most_decimals` after the point.
+/// The fewest digits that identify a magnitude among its neighbors, rounded to at most `most_decimals` after the point.
 template <class T> Decimal decimal_of(T magnitude, bool is_scientific) {
   std::array<char, 32> text{};
   const char* end = std::to_chars(text.data(), text.data() + text.size(), magnitude, std::chars_format::scientific).ptr;

@@ -10,7 +10,7 @@ namespace espalier::detail {
 
 class NumberFormat {
 public:
-  /// For showing `values`. With `has_sign`, a positive one gets a `+`.
+  /// Chooses a format that suits all `values`. With `has_sign`, a positive number gets a `+`.
   NumberFormat(Type type, std::span<const Bits> values, bool has_sign = false);
 
   std::string operator()(Bits value) const;

@@ -76,7 +76,7 @@ private:
     }
   }
 
-  /// The member whose layout begins at `letter`, and whose first field is `field`. It moves both past itself.
+  /// Formats the member whose layout begins at `letter` and whose first field is `field`, and advances both past it.
   std::string member(std::int64_t position, std::size_t& letter, std::size_t& field) const {
     const auto number = [&] {
       const std::size_t own = field++;
@@ -104,7 +104,8 @@ private:
     return member(position, letter, field);
   }
 
-  /// The last axis, on as many lines as it needs. Rows take a line each, unless all fit on one.
+  /// Lays out the last axis, on as many lines as it needs. The rows of a nested tensor take a line each, unless all fit
+  /// on one.
   [[nodiscard]] std::string line(const std::vector<std::string>& words) const {
     const std::size_t margin = shape_.size();
     std::size_t total = margin;

@@ -1,4 +1,4 @@
-// How the data of a call reaches the slots of a trace, and its results their destination.
+// One call of a compiled function: it binds the arguments to the slots of a trace, runs that, and delivers the results.
 #include "engine/copy_results.hpp"
 #include "engine/function_state.hpp"
 #include "failure.hpp"
@@ -75,7 +75,7 @@ void plan_undeclared_members(FunctionState& function, CallLists& lists) {
   });
 }
 
-/// A vector takes any shape of its size.
+/// Checks that a result fits its destination. A destination that is a vector takes a result of any shape with its size.
 void require_fit(const Column& result, const Column& destination, bool are_transposed) {
   if (destination.shape.size() == 1 ? result.size() == destination.size() : result.shape == destination.shape) return;
   const auto shown = [&](std::vector<std::int64_t> shape) {

@@ -38,7 +38,8 @@ void copy_strided_to_device(const Column& to, const Column& from) {
   device.synchronize();
 }
 
-/// With `scalars`, that many lie side by side in both.
+/// If `scalars` is given, both columns are contiguous and have that many scalars. Otherwise the copy follows their
+/// strides.
 void copy_elements(const Column& to, const Column& from, std::optional<std::int64_t> scalars, int threads) {
   if (!scalars) {
     to.buffer.on_device() ? copy_strided_to_device(to, from) : copy_strided(to, from);

@@ -1,4 +1,4 @@
-// Brings results to a destination that kernels could not write to themselves.
+// Copies results to a destination that kernels could not write to directly.
 #pragma once
 
 #include "strides.hpp"

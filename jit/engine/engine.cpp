@@ -133,7 +133,7 @@ void EngineState::run(const Listing& listing, CompiledProgram* program, Workspac
     run_once(listing, programs, program, workspace, results);
     return;
   }
-  // A run lets go of its inputs, and may write over one that nothing else holds.
+  // A run releases its inputs, and may overwrite an input that nothing else holds. A second run needs them intact.
   const KeptInputs kept(workspace);
   try {
     try {

@@ -11,7 +11,7 @@ namespace espalier::detail {
 
 inline constexpr int most_threads = 4096;
 
-/// `ESPALIER_CPU`, which every engine follows.
+/// The value of `ESPALIER_CPU`, which applies to every engine.
 std::string chosen_instruction_set();
 
 struct EngineState {
@@ -20,19 +20,20 @@ struct EngineState {
   EngineState& operator=(const EngineState&) = delete;
   ~EngineState();
 
-  /// Gives all ranks one `hash_seed` among the scalars.
+  /// Replaces this process's `hash_seed` among the scalars by the seed that all ranks share.
   void share_hash_seed(std::span<Bits> scalars) const;
-  /// Null for the interpreter. It calls `share_hash_seed`.
+  /// Calls `share_hash_seed`, and finds or compiles the program. Returns null if the target is the interpreter.
   std::shared_ptr<CompiledProgram> prepare(const Listing& listing, std::span<Bits> scalars);
-  /// Leaves a column per field, the two parts of a complex array too.
+  /// Runs a program. `results` gets one column for each field, so a complex array has two.
   void run(const Listing& listing, CompiledProgram* program, Workspace& workspace, std::vector<Column>& results);
   Table run(const Fields& outputs, bool may_borrow = false);
   [[nodiscard]] Buffer copy_to_host(const Buffer& on_device) const;
-  /// Gives a `Failure` the name of its cause.
+  /// Calls `execute_plan`, and turns a kernel's `Failure` into the error that the user sees.
   void run_program(const Listing& listing, CompiledProgram& program, const Arguments& arguments,
                    const gpu::Device* device, FunctionView<Watcher&> execute_plan);
 
-  /// For work that leads to a run, at which other ranks may be waiting. They get its exception too.
+  /// Does work that prepares a run. Other ranks may already be waiting in that run, so if the work throws, they get the
+  /// exception too.
   template <class F> decltype(auto) before_run(const F& work) const {
     try {
       return work();
@@ -47,12 +48,12 @@ struct EngineState {
   CodeCache code;
   DiskCache disk;
   ProgramCache programs;
-  ProgramCache exact_programs, frugal_programs; ///< The forms that run after a failure. See `Speculation`.
+  ProgramCache exact_programs, frugal_programs; ///< The forms of programs that run after a failure. See `Speculation`.
   Profiler profiler;
 
 private:
   void run_again(const Listing& listing, ProgramCache& cache, Workspace& workspace, std::vector<Column>& results);
-  /// `cache` is where `program` comes from.
+  /// `cache` is the cache that `program` came from.
   void run_once(const Listing& listing, ProgramCache& cache, CompiledProgram* program, Workspace& workspace,
                 std::vector<Column>& results);
 };

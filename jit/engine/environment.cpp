@@ -80,7 +80,7 @@ Options options_from_environment() {
   return options;
 }
 
-// It is never destroyed, so that it still works in the destructors of other static objects.
+// The engine is never destroyed, so that it still works in the destructors of other static objects.
 Engine& default_engine() {
   static auto* const engine = detail::make_default_engine();
   return *engine;

@@ -10,7 +10,8 @@
 namespace espalier::detail {
 namespace {
 
-/// Adds the fields that a call gives values to, and gives those that the function sees.
+/// Makes the graph's placeholders for one parameter. It adds the fields that a call binds to `given`, and returns the
+/// fields that the user's function sees. They differ for a nested array.
 Fields placeholders(const Parameter& parameter, std::pair<int, Nesting> ranks, Fields& given) {
   const auto [rank, nesting] = ranks;
   const Table model = Table::empty(parameter.layout, std::max(rank, 0), nesting);
@@ -33,14 +34,14 @@ std::vector<const Entry*> bindings_in(const Listing& listing, const Fields& para
   return bindings;
 }
 
-/// A complex output has two columns.
+/// Transposes the outputs that `columns` lists. A complex output counts as two columns.
 Fields with_transposed(Fields outputs, const std::vector<std::size_t>& columns) {
   for (std::size_t k = 0, column = 0; k < outputs.size(); ++k) {
     const bool is_complex = outputs[k].node().kind == Kind::interleave;
     if (std::ranges::count(columns, std::exchange(column, column + (is_complex ? 2 : 1))) == 0) continue;
-    const Fields turned =
+    const Fields transposed =
         derived::transpose(is_complex ? outputs[k].node().operands : Fields{outputs[k]}, {"into", {}});
-    outputs[k] = is_complex ? graph::interleave(turned[0], turned[1]) : turned[0];
+    outputs[k] = is_complex ? graph::interleave(transposed[0], transposed[1]) : transposed[0];
   }
   return outputs;
 }

@@ -7,13 +7,15 @@
 
 namespace espalier::detail {
 
-/// The rank and the nesting of each parameter: what one trace is good for.
+/// The rank and the nesting of each parameter. A trace is valid for one such list.
 using ParameterRanks = std::vector<std::pair<int, Nesting>>;
 
-/// How the memory of a call differs from the row-major arrays, one for each field, that a function is traced for.
+/// How the memory of a call differs from the layout that a function is first traced for, which is one row-major array
+/// for each field.
 struct Adaptation {
-  std::vector<std::pair<std::size_t, derived::Arrangement>> fields; ///< By their positions.
-  std::vector<std::size_t> transposed_results;                      ///< Columns that are wanted column-major.
+  /// The position and layout of each field that differs.
+  std::vector<std::pair<std::size_t, derived::Arrangement>> fields;
+  std::vector<std::size_t> transposed_results; ///< Columns that are wanted column-major.
 
   [[nodiscard]] bool empty() const { return fields.empty() && transposed_results.empty(); }
   bool operator==(const Adaptation&) const = default;
@@ -26,13 +28,13 @@ struct Trace {
   Arguments arguments;
   ParameterRanks ranks;
   Adaptation adaptation;
-  Fields parameters;                  ///< Each field, or each part of an adapted one.
-  std::vector<const Entry*> bindings; ///< Where each of those is in the listing. Null if it is not used.
+  Fields parameters;                  ///< One value for each field, or for each part of an adapted field.
+  std::vector<const Entry*> bindings; ///< The listing's entry for each parameter, or null if it is unused.
   std::shared_ptr<CompiledProgram> program;
   const Trace* older = nullptr;
 };
 
-/// Columns that keep the memory of their shapes when they are cleared.
+/// A list of columns that keeps its allocations when it is cleared, so that repeated calls allocate nothing.
 class ReusedColumns {
 public:
   Column& add() { return count_++ < columns_.size() ? columns_[count_ - 1] : columns_.emplace_back(); }
@@ -69,17 +71,17 @@ struct FunctionState {
 
   /// Traces for parameters of these ranks, if that has not been done.
   const Trace& trace_for(const ParameterRanks& ranks);
-  /// The graph of `plain` over memory that is arranged as `fields` are. The user's function is not called again.
+  /// Adapts the graph of `plain` to memory that is arranged as `fields` are. The user's function is not called again.
   const Trace& adapted(const Trace& plain, const Adaptation& adaptation, std::span<const Column> fields);
 
   std::shared_ptr<EngineState> engine;
   std::vector<Parameter> parameters;
   std::function<Fields(const Fields&)> function;
-  std::array<std::atomic<CallLists*>, 64> spare_lists{}; ///< Owned.
+  std::array<std::atomic<CallLists*>, 64> spare_lists{}; ///< Idle lists that earlier calls have left. They are owned.
 
 private:
   [[nodiscard]] const Trace* find(const ParameterRanks& ranks, const Adaptation& adaptation) const;
-  /// `trace_outputs` adds the fields that a call gives values to.
+  /// `trace_outputs(given)` returns the outputs, and adds the fields that a call binds to `given`.
   template <class F>
   const Trace& find_or_add(const ParameterRanks& ranks, const Adaptation& adaptation, const F& trace_outputs);
 

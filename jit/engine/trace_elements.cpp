@@ -1,7 +1,8 @@
-// This is a forward data-flow analysis. Each value has the places, such as `source[i, j]`, that it certainly depends
-// on. In an array, a place may mention the array's own axes. A read replaces those axes by its indices, and a
-// `generate` or a map turns its indices back into axes. So a result has kept its positions if it has the place
-// `source[axis 0, axis 1, ...]`. Two indices count as equal only if they are the same value of the graph.
+// This is a forward data-flow analysis. For each value it finds the places that the value certainly depends on, where a
+// place is an element of an input, such as `source[i, j]`. In an array, a place may mention the array's own axes. A
+// read replaces those axes by its indices, and a `generate` or a map turns its indices back into axes. So a result has
+// kept its positions if it has the place `source[axis 0, axis 1, ...]`. Two indices count as equal only if they are the
+// same value of the graph.
 #include "engine/trace_elements.hpp"
 
 #include <algorithm>
@@ -23,7 +24,8 @@ struct TracedIndex {
   Form form = Form::axis;
   std::uint32_t entry = 0;
   Bits number = 0;
-  /// If there is a table, the index is that vector's element at the position above. Gathers and scatters have one.
+  /// If there is a table, the index is indirect: it is that vector's element at the position which the other members
+  /// describe. Gathers and scatters have such indices.
   std::optional<Reference> table = std::nullopt;
 
   bool operator==(const TracedIndex&) const = default;
@@ -38,7 +40,7 @@ TracedIndices traced_axes(int rank) {
   return axes;
 }
 
-/// The index after the first axes of its array have been read at `at`.
+/// What `index` becomes when the first axes of its array are read at `at`.
 std::optional<TracedIndex> index_after_read(TracedIndex index, const TracedIndices& at) {
   if (!index.is_axis()) return index;
   if (index.number >= at.size()) {
@@ -51,7 +53,7 @@ std::optional<TracedIndex> index_after_read(TracedIndex index, const TracedIndic
   return given;
 }
 
-/// The reverse: the index after the values at all `at` have been collected in an array.
+/// The inverse: what `index` becomes when the values at all positions `at` are collected in an array.
 TracedIndex index_after_store(TracedIndex index, const TracedIndices& at) {
   if (index.is_axis()) {
     index.number += at.size();
@@ -80,7 +82,7 @@ struct Dependence {
 
   bool operator==(const Dependence&) const = default;
 
-  /// `change` edits a place, and says whether it is still known.
+  /// Applies `change` to each place. It edits the place's indices, and returns whether the place is still known.
   template <class Change> [[nodiscard]] Dependence with_places(const Change& change) const {
     Dependence changed{.is_traced = is_traced};
     for (TracedPlace place : places) {
@@ -94,7 +96,7 @@ struct Dependence {
     return with_places([&](const TracedIndices& indices) { return std::ranges::none_of(indices, is_unknown); });
   }
 
-  /// For the elements of an array that have gone to other positions.
+  /// The dependence of an array whose elements have moved to other positions.
   [[nodiscard]] Dependence moved() const { return without(&TracedIndex::is_axis); }
 
   [[nodiscard]] Dependence read_at(const TracedIndices& at) const {
@@ -115,7 +117,7 @@ struct Dependence {
     });
   }
 
-  /// Elements that were in their row-major positions still are.
+  /// A reshape keeps row-major positions, so a place that named each element's own position still does.
   [[nodiscard]] Dependence reshaped(int from_rank, int to_rank) const {
     return with_places([&](TracedIndices& indices) {
       if (indices != traced_axes(from_rank)) return std::ranges::none_of(indices, &TracedIndex::is_axis);
@@ -125,7 +127,7 @@ struct Dependence {
   }
 };
 
-/// For a value that is computed from both.
+/// The dependence of a value that is computed from both `a` and `b`.
 Dependence on_both(Dependence a, const Dependence& b) {
   if (!a.is_traced || !b.is_traced) return a.is_traced ? a : b;
   a.is_pure = a.is_pure && a == b;
@@ -135,7 +137,7 @@ Dependence on_both(Dependence a, const Dependence& b) {
   return a;
 }
 
-/// For a value that is one or the other.
+/// The dependence of a value that is either `a` or `b`.
 Dependence on_either(Dependence a, const Dependence& b) {
   if (!a.is_traced || !b.is_traced) return a.is_traced ? a : b;
   a.is_pure = a.is_pure && a == b;
@@ -174,11 +176,12 @@ public:
 private:
   struct Output {
     Dependence dependence;
-    TracedIndex index; ///< A scalar as an index, or for a vector, its element at axis 0.
+    TracedIndex index; ///< The value seen as an index. For a vector, this is its element at the position on axis 0.
   };
   struct Facts {
     std::vector<Output> outputs;
-    std::optional<std::pair<std::uint32_t, std::size_t>> binder; ///< For a variable: its node, and its number there.
+    /// For a variable, the entry that binds it and its number there.
+    std::optional<std::pair<std::uint32_t, std::size_t>> binder;
     bool is_input = false;
   };
 

@@ -40,7 +40,7 @@ bool are_struct_members(std::span<const Column> fields, std::span<const Column> 
   return std::ranges::equal(fields, destination, {}, offset_in(fields), offset_in(destination));
 }
 
-/// A complex result has two columns.
+/// Gives a provenance for each column of the results. A complex result has two columns.
 std::vector<Provenance> trace_columns(const Listing& listing, std::span<const TracedInput> inputs) {
   const std::vector<Provenance> results = trace_elements(listing, inputs);
   std::vector<Provenance> columns;
@@ -65,7 +65,7 @@ std::vector<TracedInput> captured_structs(const Listing& listing) {
   return inputs;
 }
 
-/// The data that a graph holds itself.
+/// The inputs that a graph has captured, as opposed to its parameters, sorted by whether they overlap the destination.
 struct CapturedInputs {
   CapturedInputs(const Listing& listing, const Column& to, const PartialType& type)
       : elsewhere(captured_structs(listing)) {
@@ -86,8 +86,9 @@ struct CapturedInputs {
 
 bool is_any_traced(std::span<const Provenance> fields) { return std::ranges::any_of(fields, &Provenance::is_traced); }
 
-/// The sources whose struct at each position the result updates. Some field must come from that struct. If a field may
-/// come from other structs alone, as when a particle takes its leader's speed, some field must come from no other.
+/// The sources of which the result is an update, position by position. For that, some field must come from the source's
+/// struct at the same position. If another field may come only from other structs, as when a particle takes its
+/// leader's speed, then some field must depend on nothing but that struct.
 std::vector<std::size_t> updated_sources(std::span<const Provenance> fields) {
   std::vector<std::size_t> pure;
   std::vector<std::size_t> in_all;
@@ -142,7 +143,7 @@ auto struct_addresses(const Column& column, const PartialType& type) {
 } // namespace
 
 void set_struct_order(Table& results, std::span<const StructColumns> structs, std::span<const Provenance> columns) {
-  // An inner struct comes after the one around it, and has the last word on its own fields.
+  // An inner struct comes after the struct around it, so its own order overrides that one's for its fields.
   for (const auto& [first, count] : structs) {
     const StructOrder order = moves_structs(columns.subspan(first, count)) ? StructOrder::moved : StructOrder::kept;
     for (Column& column : std::span(results.columns()).subspan(first, count)) column.struct_order = order;

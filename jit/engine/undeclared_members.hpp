@@ -1,4 +1,4 @@
-// Keeps `into` from giving one struct's declared members to a struct that has another's undeclared ones.
+// Keeps `into` from mixing one struct's declared members with another struct's undeclared members.
 //
 // A program sees only the declared members. If each result stays at the position of the struct that it comes from, the
 // undeclared ones are already in the destination, or are copied there from the argument. Any other result is refused.
@@ -17,7 +17,8 @@ void set_struct_order(Table& results, std::span<const StructColumns> structs, st
 /// The structs with undeclared members in one call. It remembers its analyses for the next call.
 class UndeclaredMembers {
 public:
-  /// What a call has. `bindings` has the entry in `listing` of each argument's field, or null.
+  /// The data of one call. `bindings` has the entry in `listing` for each field of the arguments, or null if it is
+  /// unused.
   struct CallData {
     const Listing& listing;
     std::span<const Entry* const> bindings;
@@ -27,18 +28,18 @@ public:
 
   void add_destination(const PartialType& type, std::size_t first_field, AssignStruct assign);
   void add_argument(const PartialType& type, std::size_t first_field);
-  /// Notes that the argument whose fields start there is the result of this graph.
+  /// Notes that the argument whose fields start at `first_field` is the result of the graph `array`.
   void add_computed(const Fields& array, std::size_t first_field);
   [[nodiscard]] bool empty() const { return destinations_.empty(); }
   void clear();
 
-  /// For a call without a destination: how each column of the results depends on such structs.
+  /// Finds how each column of the results depends on such structs, for a call that has no destination.
   const std::vector<Provenance>& trace_results(const CallData& call);
 
   /// Decides what `settle` does. It needs the arguments before the run takes them over.
   void plan(const CallData& call);
-  /// Raises `Error` if the results cannot be written. Otherwise copies the structs that their undeclared members are
-  /// in.
+  /// Raises `Error` if the results cannot be written. Otherwise it copies whole structs from the arguments to the
+  /// destination where that is needed to bring the undeclared members along.
   void settle() const;
 
 private:
@@ -47,7 +48,7 @@ private:
     std::size_t first_field;
     AssignStruct assign = nullptr;
   };
-  /// Each column is that of the struct's first field.
+  /// A copy of whole structs. `to` and `from` are the columns of the structs' first field.
   struct Copy {
     Part part;
     Column to, from;

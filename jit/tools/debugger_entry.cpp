@@ -24,15 +24,16 @@ extern "C" {
 [[gnu::used, gnu::noinline]] void espalier_debugger_notice() { asm volatile("" ::: "memory"); }
 }
 
-// gdb looks for two global names in each library. Exported plainly, they would capture those of another LLVM in the
-// process, which would change our list under its own lock. The loader binds nothing to a version that is not the
-// default.
+// gdb looks for these two global names in each library. If we exported them plainly, another LLVM in the process would
+// bind to them, and would change our list under its own lock. So they get a symbol version that is not the default, to
+// which the loader binds nothing.
 asm(".symver espalier_debugger_list, __jit_debug_descriptor@ESPALIER_DEBUGGER\n"
     ".symver espalier_debugger_notice, __jit_debug_register_code@ESPALIER_DEBUGGER");
 
 namespace {
 
-// The child of a `fork` may find it locked. It can go on, since each change to the chain of `next` is one store.
+// The child of a `fork` may inherit the mutex locked, so it gets a new one. The list is still consistent, because each
+// change to the chain of `next` is one store.
 std::mutex& debugger_mutex() {
   static std::mutex mutex;
   [[maybe_unused]] static const int handler = pthread_atfork(nullptr, nullptr, [] { std::construct_at(&mutex); });

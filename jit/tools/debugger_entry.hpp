@@ -14,7 +14,7 @@ struct DebuggerLink {
   std::uint64_t bytes = 0;
 };
 
-/// While it lives, a debugger knows the functions of an object file, even one that attaches later.
+/// While this object lives, a debugger knows the functions of an object file, even if the debugger attaches later.
 class DebuggerEntry {
 public:
   /// The sections of `object` must have the addresses at which they run.

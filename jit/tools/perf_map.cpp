@@ -15,8 +15,8 @@
 namespace espalier::detail {
 namespace {
 
-// Anyone may have put a link, a pipe or a file of their own at a name so easy to guess. Other JITs of this process
-// write to the same file, so it is never truncated, and a line is one write.
+// The path is easy to guess, so anyone may have put a link, a pipe or a file of their own there. Other JITs in this
+// process write to the same file, so it is never truncated, and each line is one write.
 bool append_to_own_file(const std::string& path, const std::string& line) {
   const FileDescriptor file(
       open(path.c_str(), O_WRONLY | O_APPEND | O_CREAT | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC, 0600));

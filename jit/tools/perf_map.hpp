@@ -6,7 +6,7 @@
 
 namespace espalier::detail {
 
-/// Whether ESPALIER_PERF asks for it.
+/// Whether `ESPALIER_PERF` asks for a map file.
 bool wants_perf_map();
 
 /// If the file cannot be written safely, this says so once on the standard error, and the program goes on.

@@ -9,7 +9,7 @@
 namespace espalier {
 namespace detail {
 
-/// One `Index` per axis: a `std::array`, or a `std::vector` where the rank is known only at run time.
+/// Returns one `Index` per axis, in a `std::array`, or in a `std::vector` if the rank is dynamic.
 template <int R> auto indices_of(const Fields& fields, std::size_t count) {
   constexpr auto fixed_rank = static_cast<std::size_t>(R == dynamic_rank ? 0 : R);
   std::conditional_t<R == dynamic_rank, std::vector<Index>, std::array<Index, fixed_rank>> indices;
@@ -29,7 +29,8 @@ template <class S> inline constexpr int shape_rank = Number<S> || is_exp<S> ? 1 
 template <class X, std::size_t R> inline constexpr int shape_rank<std::array<X, R>> = static_cast<int>(R);
 template <class X> inline constexpr int shape_rank<std::vector<X>> = dynamic_rank;
 
-/// One extent, a `std::array` of them, or a `std::vector`. Each function that takes one also takes `{h, w}`.
+/// A shape is one extent, or a `std::array` or `std::vector` of extents. Each function that takes a shape also has an
+/// overload for `{h, w}`.
 template <class S>
 concept Shape = shape_rank<S> != no_rank;
 
@@ -60,11 +61,11 @@ public:
     fields_ = detail::graph::nest(detail::derived::fill(shape, detail::zeros<detail::leaf_t<T>>(), {}),
                                   levels << detail::rank_when_empty(R));
   }
-  /// Leaves the rank, or that of the rows, to run time.
+  /// Converts to a type whose rank, or whose rows' rank, is dynamic.
   template <class U, int Q>
     requires detail::admits<Array, Array<U, Q>>
   Array(const Array<U, Q>& other) : fields_(detail::fields_of(other)) {}
-  /// Where the graph has a scalar, as from the fold of a vector or for a row without axes, this has rank 0.
+  /// A scalar of the graph, such as the fold of a vector or a row without axes, becomes an array of rank 0.
   Array(detail::Trusted /*tag*/, detail::Fields fields) : fields_(std::move(fields)) {
     if constexpr (R <= 0) {
       if (!fields_[0].is_array()) fields_ = detail::derived::fill({}, fields_, {});
@@ -103,7 +104,7 @@ public:
     return detail::indices_of<R>(detail::graph::shape(fields_[0]), static_cast<std::size_t>(rank()));
   }
 
-  /// Raises `ShapeError` if the rank is another.
+  /// The same array with the static rank `Q`. Raises `ShapeError` if its rank differs.
   template <int Q> [[nodiscard]] Array<T, Q> as_rank(detail::Location location = detail::Location::current()) const {
     static_assert(R == dynamic_rank || R == Q, "espalier: this array has another rank; write es::reshape(a, shape)");
     detail::graph::require_rank(rank(), Q, {"as_rank", location});

@@ -36,7 +36,7 @@ template <class Low, class High> std::pair<Low, High> sides(Low low, High high) 
 /// A boundary, or `sides`, for each axis. A `std::vector` of them does the same.
 template <class... B> std::tuple<B...> per_axis(B... each) { return {std::move(each)...}; }
 
-/// A whole boundary for each grid of a stencil.
+/// Gives each grid of a stencil a boundary of its own.
 template <class... B> detail::PerGrid<B...> per_grid(B... each) { return {{std::move(each)...}}; }
 
 } // namespace boundary
@@ -45,18 +45,19 @@ namespace detail {
 
 struct Side {
   boundary::Rule rule = boundary::clamp;
-  std::function<Fields(const Fields&)> value = nullptr; ///< In place of the rule: the element at some indices.
+  /// If set, it replaces the rule, and gives the element at indices outside the grid.
+  std::function<Fields(const Fields&)> value = nullptr;
   bool is_constant = false;
 };
 
-/// Of a `boundary::Any`.
+/// Returns the side that a `boundary::Any` holds.
 template <class B> Side side_of(const B& any) { return any.side_; }
 
 /// The low and the high side of each axis.
 using Sides = std::vector<Side>;
 
 namespace derived {
-/// Raises `ShapeError` unless there are two for each axis.
+/// Raises `ShapeError` unless there are two sides for each axis.
 void require_sides(const Sides& sides, int rank, Site site);
 } // namespace derived
 
@@ -64,7 +65,8 @@ void require_sides(const Sides& sides, int rank, Site site);
 
 namespace boundary {
 
-/// A rule, a constant or a function of the index, for a choice that is made when the program is built.
+/// Holds a rule, a constant or a function of the index, so that C++ code can choose a boundary while it builds the
+/// program.
 template <class T, int R = dynamic_rank> class Any {
 public:
   Any(Rule rule) : side_{.rule = rule} {}

@@ -81,7 +81,8 @@ template <class... Details> Fields erase_details(const Details&... details) {
 
 } // namespace detail
 
-/// Chooses by a scalar, and then the other side never fails; or element by element, if `condition` is an array.
+/// With a scalar `condition`, chooses one side, and the other side never fails. With an array, chooses element by
+/// element.
 template <class C, class A, class B>
 auto cond(const C& condition, const A& if_true, const B& if_false, detail::Location at = detail::Location::current()) {
   detail::require_elements<detail::Takes::boolean, detail::element_t<C>>();
@@ -118,8 +119,8 @@ detail::staged_t<X> check(const C& condition, const X& value, const detail::Form
                            detail::erase_details(details...), {"check", message.location}));
 }
 
-/// Gives `value`, and writes a line to `std::cout` each time that is computed where `condition` holds. The message has
-/// a `{}` for each detail, and may have more for `value`.
+/// Gives `value`. Each time that `value` is computed and `condition` holds, it also writes a line to `std::cout`. The
+/// message has a `{}` for each detail, and may have more for `value`.
 template <class C, class X, class... Details>
 detail::staged_t<X> print_if(const C& condition, const X& value, const detail::FormatString& message,
                              const Details&... details) {
@@ -130,12 +131,12 @@ template <class X, class... Details>
 detail::staged_t<X> print(const X& value, const detail::FormatString& message, const Details&... details) {
   return espalier::print_if(true, value, message, details...);
 }
-/// The line has the caller's file and line, and the value.
+/// Prints the caller's file and line, followed by the value.
 template <class X> detail::staged_t<X> print(const X& value, detail::Location at = detail::Location::current()) {
   return detail::print(detail::erase_condition(true), value, std::nullopt, {}, {"print", at});
 }
 
-/// Stores `a`, so that nothing is fused across it.
+/// Stores `a` in memory, so that nothing is fused across it.
 template <class X> detail::staged_t<X> materialize(const X& a, detail::Location at = detail::Location::current()) {
   return detail::typed<detail::staged_t<X>>(detail::graph::materialize(detail::erase(a), {"materialize", at}));
 }

@@ -14,7 +14,7 @@
 namespace espalier {
 namespace detail {
 
-// The code of `bool`, which headers before 0.8 lack.
+// DLPack's type code for `bool`, which its headers lack before version 0.8.
 inline constexpr std::uint8_t dlpack_bool = 6;
 #if defined(DLPACK_MAJOR_VERSION) || DLPACK_VERSION >= 80
 inline constexpr bool dlpack_has_bool = true;
@@ -90,14 +90,14 @@ struct DlpackExport {
 
 } // namespace detail
 
-/// The tensor's memory, to borrow, to pass to a compiled function or to write to. Raises `FormatError` for another
-/// element type, and `DeviceError` for another device.
+/// A view of the tensor's memory, which can be borrowed, passed to a compiled function or written to. Raises
+/// `FormatError` if the tensor holds another element type, and `DeviceError` if it is on an unsupported device.
 template <class T> View<T> view_dlpack(const DLTensor& tensor, detail::Location at = detail::Location::current()) {
   return detail::dlpack_view<T>(tensor, {"view_dlpack", at});
 }
 
-/// An array over the tensor's memory, which calls the deleter when no program needs that any more. If this raises, the
-/// tensor is still the caller's. A `bool` may come as `uint8`.
+/// An array over the tensor's memory. It calls the tensor's deleter when no program needs that memory any more. If this
+/// function raises, the caller still owns the tensor. A tensor of `uint8` is accepted for `bool`.
 template <class T> Array<T> from_dlpack(DLManagedTensor* managed, detail::Location at = detail::Location::current()) {
   const detail::Site site{"from_dlpack", at};
   if (managed == nullptr) throw FormatError(detail::describe(site, "the pointer is null"));
@@ -110,8 +110,8 @@ template <class T> Array<T> from_dlpack(DLManagedTensor* managed, detail::Locati
   return {detail::Trusted{}, detail::inputs_of(table, site)};
 }
 
-/// Shares the tensor's memory, on the GPU if it is there, until the deleter is called. It must not be written to. With
-/// a header before 0.8, `bool` goes as `uint8`.
+/// Exports the tensor's memory without a copy, on the GPU if it is there, and keeps it alive until the deleter is
+/// called. The receiver must not write to it. With a DLPack header before 0.8, `bool` is exported as `uint8`.
 template <class T, int R> DLManagedTensor* to_dlpack(const Tensor<T, R>& tensor) {
   using Sent = std::conditional_t<std::is_same_v<T, bool> && !detail::dlpack_has_bool, std::uint8_t, T>;
   auto made = std::make_unique<detail::DlpackExport>();

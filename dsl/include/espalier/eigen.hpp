@@ -1,5 +1,5 @@
-// Eigen's matrices, arrays, maps and blocks as data for `borrow`, `use`, compiled functions and `into`, and results as
-// Eigen's maps. Only a program that includes this needs Eigen.
+// Lets `borrow`, `use`, compiled functions and `into` take Eigen's matrices, arrays, maps and blocks, and presents
+// results as Eigen's maps. Only a program that includes this header needs Eigen.
 #pragma once
 
 #include <espalier/input.hpp>
@@ -40,7 +40,7 @@ template <detail::Number T> auto as_eigen(const Tensor<T, 2>& matrix) {
   using Rows = Eigen::Matrix<T, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
   return Eigen::Map<const Rows>(matrix.data(), matrix.extent(0), matrix.extent(1));
 }
-/// Of a rank that is known only at run time, and must be 1 or 2. A vector is one column.
+/// The same for a tensor of dynamic rank, which must be 1 or 2. A vector becomes one column.
 template <detail::Number T> auto as_eigen(const Tensor<T>& tensor, detail::Location at = detail::Location::current()) {
   using Rows = Eigen::Matrix<T, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
   if (tensor.rank() == 1) return Eigen::Map<const Rows>(tensor.data(), tensor.size(), 1);

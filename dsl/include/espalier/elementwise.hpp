@@ -58,7 +58,8 @@ auto imap(const Array<T, R>& a, F function, detail::Location at = detail::Locati
       detail::derived::imap(detail::fields_of(a), body, {"imap", at}));
 }
 
-// One overload per number of arrays, because a parameter pack cannot be followed by the caller's location.
+// There is one overload for each number of arrays, because a parameter pack cannot be followed by the caller's
+// location.
 template <class A, class F> auto zip_with(const A& a, F function, detail::Location at = detail::Location::current()) {
   return detail::zip_with({"zip_with", at}, function, a);
 }

@@ -9,12 +9,13 @@ class Extent;
 
 namespace detail {
 
-/// Fails for an unsigned number from 2^63 on.
+/// The value as an `i64`. It fails for an unsigned number of 2^63 or more.
 inline Value count_of(const Extent& extent);
-/// For an index or a seed. Such a number becomes negative, and so is outside every array.
+/// The value as an `i64`, for an index or a seed. An unsigned number of 2^63 or more wraps to a negative one, and so is
+/// outside every array.
 inline Value wrapped(const Extent& extent);
 inline Location location_of(const Extent& extent);
-/// Whether it is a C++ number below zero, and so not computed by the program.
+/// Whether the extent is a negative C++ number, as opposed to a value that the program computes.
 inline bool is_negative_number(const Extent& extent);
 
 /// A zero of each field of `T`.

@@ -1,7 +1,7 @@
 // Arrays from and to NumPy's `.npy` files and PNG pictures.
 //
-// A file that is not what it should be raises `FormatError`, and one that cannot be read or written `FileError`. A save
-// replaces the old file only when the new one is whole.
+// A malformed file raises `FormatError`, and a file that cannot be read or written raises `FileError`. A save replaces
+// the old file only when the new one is complete.
 #pragma once
 
 #include <espalier/input.hpp>
@@ -9,7 +9,8 @@
 namespace espalier {
 namespace detail {
 
-/// A string or a `std::filesystem::path`, whose header is slow to compile. It remembers where it was written.
+/// A string or a `std::filesystem::path`, accepted without including `<filesystem>`, which is slow to compile. It
+/// remembers the source line on which it was written.
 struct Path {
   template <class Text>
     requires std::is_convertible_v<const Text&, std::string_view> || requires(const Text& path) { path.native(); }
@@ -19,7 +20,7 @@ struct Path {
   Location location;
 };
 
-/// One of `count` even parts of the first axis. With a count of 0, all.
+/// Part `number` of `count` even parts of the first axis. A count of 0 stands for the whole array.
 struct Slab {
   int number = 0, count = 0;
 };
@@ -49,28 +50,28 @@ template <class T> Array<detail::element_t<T>> load_npy(const detail::Path& path
   return {detail::Trusted{}, detail::load_npy(path, detail::domain_of<detail::element_t<T>>())};
 }
 
-/// The same array, but the file is mapped into memory, and read only as programs use it. While the array lives, a write
+/// As `load_npy`, but the file is mapped into memory, and read only as programs use it. While the array lives, a write
 /// to the file changes the array, and reading a part that has been cut off the file kills the process with `SIGBUS`.
 template <class T> Array<detail::element_t<T>> map_npy(const detail::Path& path) {
   detail::require_npy_element<T>();
   return {detail::Trusted{}, detail::map_npy(path, detail::domain_of<detail::element_t<T>>())};
 }
 
-/// Takes what `use` does. All but a `Tensor` is copied first.
+/// Takes any data that `use` takes. Anything but a `Tensor` is copied first.
 template <detail::Data Range> void save_npy(const detail::Path& path, const Range& data) {
   using T = detail::element_t<detail::input_t<Range>>;
   detail::require_npy_element<T>();
   detail::save_npy(path, detail::owned(data, {"save_npy", path.location}), detail::domain_of<T>());
 }
 
-/// The samples as they are stored, in the shape {height, width, channels}: gray, gray and alpha, RGB or RGBA. A palette
-/// is looked up, and fewer than 8 bits are scaled to 8.
+/// Loads the samples as they are stored, in the shape {height, width, channels}. The channels are gray, gray and alpha,
+/// RGB or RGBA. Palette indices are replaced by their colors, and samples of fewer than 8 bits are scaled to 8.
 template <class T = std::uint8_t> Array<T, 3> load_png(const detail::Path& path) {
   detail::require_png_sample<T>();
   return {detail::Trusted{}, detail::load_png(path, detail::type_of<T>())};
 }
 
-/// A matrix is gray. With a third axis, that has 1 to 4 channels.
+/// Saves a matrix as a gray picture. An array of rank 3 has 1 to 4 channels on its last axis.
 template <detail::Data Range> void save_png(const detail::Path& path, const Range& data) {
   detail::require_png_sample<detail::element_t<detail::input_t<Range>>>();
   detail::save_png(path, detail::owned(data, {"save_png", path.location}));

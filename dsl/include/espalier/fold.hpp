@@ -1,4 +1,4 @@
-// Folds: over everything, which gives a scalar, or along an axis, which removes it.
+// Folds. A fold over all elements gives a scalar, and a fold along an axis removes that axis.
 #pragma once
 
 #include <espalier/detail/builtin.hpp>
@@ -17,7 +17,7 @@ template <class F> inline constexpr bool is_commutative<Commutative<F>> = true;
 template <class F>
 concept NotAxis = !std::is_same_v<F, Axis>;
 
-/// A user's operator on elements of the type `T`, for the graph.
+/// Adapts a user's operator on elements of the type `T` to the graph.
 template <class T, class F> struct Combine {
   F& op;
   Site site;
@@ -30,14 +30,15 @@ template <class T, class F> struct Combine {
   operator Combiner() const { return {.function = *this, .commutative = is_commutative<F>}; }
 };
 
-/// In place of an initial value.
+/// Stands for a missing initial value.
 struct NoInit {};
 
 /// Whether `Init` is a C++ integer with more bits than the integers or bools `T`.
 template <class Init, class T>
 concept WiderInteger = Integer<Init> && std::is_integral_v<T> && (sizeof(Init) > sizeof(T) || std::is_same_v<T, bool>);
 
-/// The type of a total of elements `T` that starts from `Init`. A wider C++ integer sets it; all else meets as usual.
+/// The type of a total of elements `T` that starts from `Init`. If `Init` is a wider C++ integer, the total has its
+/// width. Otherwise the total has the common type of the two.
 template <class T, class Init> struct Accumulator {
   using type = meet_t<Exp<T>, Init>;
 };
@@ -45,7 +46,7 @@ template <class T, class Init> using total_t = typename Accumulator<T, std::deca
 template <class T> struct Accumulator<T, NoInit> {
   using type = T;
 };
-// Signed elements keep their sign, also from a start such as `std::size_t{0}`.
+// Signed elements give a signed total, even from an unsigned start such as `std::size_t{0}`.
 template <class T, WiderInteger<T> Init> struct Accumulator<T, Init> {
   using type = element_t<std::conditional_t<std::is_signed_v<T>, std::make_signed_t<Init>, Init>>;
 };
@@ -55,7 +56,7 @@ struct Accumulator<std::tuple<T...>, std::tuple<Init...>> {
   using type = std::tuple<total_t<T, Init>...>;
 };
 
-/// The elements of `a` as totals of the type `U`.
+/// Converts the elements of `a` to the total's type, `U`.
 template <class U, class T, int R> Fields erase_elements(const Array<T, R>& a, Site site) {
   if constexpr (is_tuple<T> && !std::is_same_v<T, U>) {
     const auto widen = [](const Fields& element) { return erase_as<Exp<U>>(typed<Exp<T>>(element)); };
@@ -78,7 +79,7 @@ template <class T, int R> using folded_t = std::conditional_t<R == 1, Exp<T>, Ar
 template <class T, int R> folded_t<T, R> folded(Fields fields) { return {Trusted{}, std::move(fields)}; }
 
 constexpr bool can_be_factor(int rank) { return rank == 1 || rank == 2 || rank == dynamic_rank; }
-/// The rank of the products that a product of arrays folds, in which their shared axis counts once.
+/// The rank of the array of elementwise products that a matrix product folds. The shared axis counts once.
 constexpr int rank_of_products(int a, int b) { return without_axis(add_ranks(a, b)); }
 
 template <int Along, class T, int R, class Init, class F>
@@ -157,12 +158,13 @@ auto fold(const Array<T, R>& a, F op, Axis axis, detail::Location at = detail::L
   return fold(a, detail::NoInit{}, op, axis, at);
 }
 
-// Integers under 32 bits add and multiply in 64. A sum of 32-bit integers is exact, or raises `ArithmeticError`.
+// Integers narrower than 32 bits are added and multiplied in 64 bits. A sum of 32-bit integers is exact, or raises
+// `ArithmeticError`.
 inline constexpr detail::NamedFold<detail::Summary::total> sum{detail::Op::add, "sum"};
 inline constexpr detail::NamedFold<detail::Summary::total> product{detail::Op::multiply, "product"};
 inline constexpr detail::NamedFold<detail::Summary::extreme> minimum{detail::Op::min, "minimum"};
 inline constexpr detail::NamedFold<detail::Summary::extreme> maximum{detail::Op::max, "maximum"};
-// The first extreme or NaN. Over a whole matrix, its row-major position.
+// These give the position of the first extreme or NaN. Over a whole matrix, the position is row-major.
 inline constexpr detail::NamedFold<detail::Summary::position> argmin{detail::Op::min, "argmin"};
 inline constexpr detail::NamedFold<detail::Summary::position> argmax{detail::Op::max, "argmax"};
 /// The mean of integers is a `double`.

@@ -88,7 +88,7 @@ inline constexpr detail::Unary<detail::Takes::floating> asinh{detail::Op::asinh,
 inline constexpr detail::Unary<detail::Takes::floating> atanh{detail::Op::atanh, "atanh"};
 inline constexpr detail::Unary<detail::Takes::floating> erfc{detail::Op::erfc, "erfc"};
 
-// From <bit>, for signed integers too.
+// From <bit>. Unlike the originals, these also take signed integers.
 inline constexpr detail::Unary<detail::Takes::integer, detail::Gives::integer> popcount{detail::Composite::popcount,
                                                                                         "popcount"};
 inline constexpr detail::Unary<detail::Takes::integer, detail::Gives::integer> countl_zero{

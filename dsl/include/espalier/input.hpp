@@ -39,7 +39,7 @@ auto borrow(Range&& data, const S& shape, detail::Location at = detail::Location
   return detail::shaped_input<Range, detail::sizes_rank<S>>(detail::borrowed<Range>(data, at), detail::sizes_of(shape),
                                                             {"borrow", at});
 }
-/// The same for a `View` of these.
+/// Borrows the `View` that has this data, shape and strides.
 template <class T, std::size_t R>
 auto borrow(T* data, const detail::Size (&shape)[R], const detail::Size (&strides)[R],
             detail::Location at = detail::Location::current()) {

@@ -6,7 +6,8 @@
 namespace espalier {
 namespace detail {
 
-/// An `Index` for each member of a pack. With an alias in its place, nvcc drops the pack before it is expanded.
+/// Gives an `Index` for each member of a pack. It is a struct because with an alias, nvcc drops the pack before
+/// expanding it.
 template <std::size_t> struct IndexOn {
   using type = Index;
 };
@@ -68,7 +69,7 @@ Array<detail::element_t<T>, R> iota(const Extent (&shape)[R], detail::Location a
   return {detail::Trusted{}, detail::derived::iota(detail::extents_of(shape), detail::type_of<T>(), {"iota", at})};
 }
 
-/// The vector of these scalars, in the type in which they meet.
+/// The vector of these scalars, converted to their common type.
 template <class... X> Vector<detail::meet_t<X...>> vector_of(const X&... values) {
   detail::Fields fields;
   (fields.append(detail::erase_as<Exp<detail::meet_t<X...>>>(values)), ...);

@@ -1,4 +1,4 @@
-// Puts rows on flat arrays and takes them off, which moves no data.
+// Converts between flat and nested arrays. The values stay where they are.
 #pragma once
 
 #include <espalier/elementwise.hpp>
@@ -21,7 +21,7 @@ template <class... X> auto concat_each(const std::tuple<X...>& members, Location
   return std::apply([&](const X&... each) { return std::make_tuple(concat_each(each, at)...); }, members);
 }
 
-/// An object, so that it can be passed to `map`.
+/// This is a function object, so that it can be passed to `map`.
 struct EndOf {
   using takes_location = void;
   bool is_last;
@@ -35,7 +35,8 @@ struct EndOf {
 
 } // namespace detail
 
-/// The vector whose elements are the rows of `a`, on axis 0. Those of an `Array<T>` of rank 1 have rank 0.
+/// The vector whose elements are the rows of `a` along axis 0. If `a` has a dynamic rank that is 1, its rows have rank
+/// 0.
 template <class T, int R>
 Vector<Array<T, detail::without_axis(R)>> rows(const Array<T, R>& a,
                                                detail::Location at = detail::Location::current()) {
@@ -51,7 +52,7 @@ Array<T, detail::add_ranks(R, Q)> stack(const Array<Array<T, Q>, R>& nested,
   return {detail::Trusted{}, detail::graph::stack(detail::fields_of(nested), {"stack", at})};
 }
 
-/// What the rows hold, end to end.
+/// Concatenates the rows into one vector.
 template <class T, int Q, int R>
 Vector<T> concat(const Array<Array<T, Q>, R>& nested, detail::Location at = detail::Location::current()) {
   return {detail::Trusted{}, detail::graph::concat(detail::fields_of(nested), {"concat", at})};
@@ -66,8 +67,8 @@ Vector<Vector<T>> unconcat(const Array<T, R>& v, const Array<K, Q>& lengths,
           detail::derived::unconcat(detail::fields_of(v), detail::fields_of(lengths)[0], {"unconcat", at})};
 }
 
-/// Row `k` is `v` from `offsets[k]` up to `offsets[k + 1]`, as in an Arrow list. Raises `ShapeError` if that is no
-/// range.
+/// Row `k` is `v` from `offsets[k]` up to `offsets[k + 1]`, as in an Arrow list. Raises `ShapeError` if that is not a
+/// range within `v`.
 template <class T, int R, class K, int Q>
 Vector<Vector<T>> from_offsets(const Array<T, R>& v, const Array<K, Q>& offsets,
                                detail::Location at = detail::Location::current()) {
@@ -89,7 +90,7 @@ Array<std::int64_t, R> lengths(const Array<Array<T, Q>, R>& nested, detail::Loca
   return detail::zip_with({"lengths", at}, size, nested);
 }
 
-/// `function(x, k)` for each `k` below `size(x)`, for each `x` in turn.
+/// For each element `x` in order, gives `function(x, k)` for each `k` below `size(x)`, all in one vector.
 template <class T, int R, class Size, class F>
 auto expand(const Array<T, R>& a, Size size, F function, detail::Location at = detail::Location::current()) {
   const detail::Site site{"expand", at};

@@ -6,7 +6,8 @@
 namespace espalier {
 namespace detail {
 
-/// The end of a slice, or a count. Whoever writes a negative number there means Python's count from the end.
+/// Converts the end of a slice, or a count. A negative C++ number is refused, because its author probably expects it to
+/// count from the end, as in Python.
 inline Value bound_of(const Fields& array, const Extent& bound, int axis, Site site) {
   return is_negative_number(bound) ? derived::negative_bound(array, count_of(bound), axis, site) : count_of(bound);
 }

@@ -13,10 +13,11 @@
 namespace espalier {
 namespace detail {
 
-/// A reducer that stops by its limit alone always has one.
+/// A reducer that stops `by_limit` depends only on the number of steps, and always has a `limit`.
 enum class Stopping : bool { by_measure, by_limit };
 
-/// What a reducer's step gets as its total, beside elements `T`. A C++ number that stays one takes the type it meets.
+/// The type of the total that a reducer's step receives, for elements of the type `T`. If a C++ number is left as it is
+/// here, it later takes the type of the expression that it is combined with.
 template <class Start, class T> struct FirstTotal {
   using type = std::conditional_t<Number<Start> && holds<element_t<Start>, T>(), staged_t<Start>, Start>;
 };
@@ -28,16 +29,16 @@ struct FirstTotal<Start, T> {
 
 } // namespace detail
 
-/// Makes a scalar of a step of a loop. `measure` takes the grid before the step, the grid after it, and the number of
-/// steps so far.
+/// Reduces one step of a loop to a scalar. `measure` takes the grid before the step, the grid after it, and the number
+/// of steps so far.
 template <class Measure, detail::Stopping Stops = detail::Stopping::by_measure> struct Reducer {
   Measure measure;
-  std::optional<Index> limit = std::nullopt; ///< The number of steps from which it is certain to be true.
+  std::optional<Index> limit = std::nullopt; ///< If set, the result is certain to be true from this many steps on.
 
   template <class A> auto operator()(const A& before, const A& after) const { return measure(before, after, Index()); }
   template <class A> auto operator()(const A& grid) const { return (*this)(grid, grid); }
 
-  /// The reducer that gives `function` of this one's result.
+  /// Returns a reducer that applies `function` to this one's result.
   template <class F> auto then(F function) const {
     const auto finished = [first = measure, function](const auto& before, const auto& after, const Index& steps) {
       return detail::call(function, first(before, after, steps));
@@ -46,8 +47,9 @@ template <class Measure, detail::Stopping Stops = detail::Stopping::by_measure> 
   }
 };
 
-/// `step(total, x)`, or `step(total, before, after)`, takes in one point. `combine` joins two totals; it is
-/// associative, and `start` is neutral for it. A C++ number keeps its type there if that holds every element.
+/// Makes a reducer. `step(total, x)`, or `step(total, before, after)`, adds one point to a total. `combine` joins two
+/// totals; it must be associative, and `start` must be neutral for it. If `start` is a C++ number whose type can
+/// represent every element, the total has that type.
 template <class Start, class Step, class Combine>
 auto reducer(Start start, Step step, Combine combine, detail::Location at = detail::Location::current()) {
   const auto measure = [=](const auto& before, const auto& after, const Index&) {
@@ -78,7 +80,7 @@ inline auto n_times(const Extent& n) {
 
 namespace detail {
 
-/// Of integers it is unsigned, and so cannot overflow.
+/// The absolute difference. For integers it is unsigned, and so cannot overflow.
 inline constexpr auto distance = []<class T>(const Exp<T>& a, const Exp<T>& b) {
   if constexpr (is_tuple<T> || Struct<T>) {
     static_assert(never<T>,
@@ -110,7 +112,7 @@ template <bool Both, class A, auto X, class B, auto Y> auto joined(const Reducer
   return result;
 }
 
-/// What reducers look at: the state, or its first member.
+/// The part of a loop's state that reducers see: the whole state, or the first member of a tuple.
 template <class State> const auto& watched(const State& state) {
   if constexpr (is_tuple<State>) {
     return std::get<0>(state);
@@ -119,8 +121,8 @@ template <class State> const auto& watched(const State& state) {
   }
 }
 
-/// Gives the number of steps and the last state. `step` takes the steps before it and the state, and gives whether to
-/// stop and the next state.
+/// Returns the number of steps and the last state. `step` takes the number of earlier steps and the state, and returns
+/// whether to stop and the next state.
 template <class State, class F>
 std::tuple<Index, State> count_steps(const std::optional<Index>& limit, const State& state, F step, Location at) {
   const auto erased = [&](const Fields& fields) {
@@ -157,8 +159,8 @@ template <class A, auto X, class B, auto Y> auto operator||(const Reducer<A, X>&
   return detail::joined<false>(a, b);
 }
 
-/// Applies `step` until `stop` is true after one. Gives the last state and the number of steps. Of a state that is a
-/// `std::tuple`, reducers see the first member.
+/// Applies `step` repeatedly, and tests `stop` after each step. Gives the last state and the number of steps. If the
+/// state is a `std::tuple`, reducers see its first member.
 template <class State, class Stop, auto Stops, class F>
 auto iterate_until(const State& state, const Reducer<Stop, Stops>& stop, F step,
                    detail::Location at = detail::Location::current()) {
@@ -182,7 +184,7 @@ void iterate_until(const State& /*state*/, const Stop& /*stop*/, F /*step*/) {
                 "a function of the state, write es::while_loop");
 }
 
-/// Gives the last state, and the vector of what `record` made of each step.
+/// Gives the last state, and a vector with the result of `record` for each step.
 template <class State, class Stop, auto X, class Record, auto Y, class F>
 auto iterate_until(const State& state, const Reducer<Stop, X>& stop, const Reducer<Record, Y>& record, F step,
                    detail::Location at = detail::Location::current()) {
@@ -204,7 +206,8 @@ auto iterate_until(const State& state, const Reducer<Stop, X>& stop, const Reduc
   return std::tuple<State, Log>{std::get<0>(ended), take(entries, Extent(steps, at))};
 }
 
-/// Makes `step(now, before, ...)`, which gives the next grid, a step on the `std::tuple` of those grids, newest first.
+/// Adapts `step(now, before, ...)`, which gives the next grid, to a loop whose state is the `std::tuple` of those
+/// grids, newest first.
 template <class F> auto with_history(F step) {
   return [step]<class... A>(const std::tuple<A...>& grids) {
     const auto newest = std::apply([&](const auto&... each) { return detail::call(step, each...); }, grids);

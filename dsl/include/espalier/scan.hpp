@@ -17,26 +17,26 @@ auto scan(const Array<T, R>& a, const Init& init, F& op, Axis axis, bool from_ri
 
 } // namespace detail
 
-/// Each element combined with all before it.
+/// Combines each element with all elements before it.
 template <class T, int R, class F>
 auto scan(const Array<T, R>& a, F op, Axis axis = {-1}, detail::Location at = detail::Location::current()) {
   return detail::scan(a, detail::NoInit{}, op, axis, false, {"scan", at});
 }
 
-/// `init` combined with all before each element. The result has the length of `a`.
+/// For each element, combines `init` with all elements before that one. The result has the length of `a`.
 template <class T, int R, class Init, class F>
 auto exclusive_scan(const Array<T, R>& a, const Init& init, F op, Axis axis = {-1},
                     detail::Location at = detail::Location::current()) {
   return detail::scan(a, init, op, axis, false, {"exclusive_scan", at});
 }
 
-/// Each element combined with all after it.
+/// Combines each element with all elements after it.
 template <class T, int R, class F>
 auto scan_right(const Array<T, R>& a, F op, Axis axis = {-1}, detail::Location at = detail::Location::current()) {
   return detail::scan(a, detail::NoInit{}, op, axis, true, {"scan_right", at});
 }
 
-/// All after each element, combined with `init` on the right.
+/// For each element, combines all elements after that one, with `init` on the right.
 template <class T, int R, class Init, class F>
 auto exclusive_scan_right(const Array<T, R>& a, const Init& init, F op, Axis axis = {-1},
                           detail::Location at = detail::Location::current()) {

@@ -7,7 +7,7 @@
 namespace espalier {
 namespace detail {
 
-/// In place of an operator: one of the colliding values wins.
+/// Stands for a missing operator: one of the colliding values wins.
 struct Overwrite {};
 
 template <class T, int R, class X, class F>
@@ -33,7 +33,8 @@ Array<T, R> scatter(const Array<T, R>& destination, const Value& indices, const 
 
 } // namespace detail
 
-/// `op(old, new)` must be associative and commutative. Without it, one of the colliding values wins, whole.
+/// `op(old, new)` must be associative and commutative. Without it, one of the colliding values wins, with all its
+/// fields.
 template <class T, int R, class K, int Q, class X, class F = detail::Overwrite>
 Array<T, R> scatter(const Array<T, R>& destination, const Array<K, Q>& indices, const X& values, F op = {},
                     detail::Location at = detail::Location::current()) {
@@ -41,7 +42,7 @@ Array<T, R> scatter(const Array<T, R>& destination, const Array<K, Q>& indices, 
   return detail::scatter(destination, detail::fields_of(indices)[0], values, {}, op, {"scatter", at});
 }
 
-/// Skips the positions where `mask` is false. Their indices may be outside.
+/// Skips the positions where `mask` is false. Their indices may be out of bounds.
 template <class T, int R, class K, int Q, class X, class M, class F = detail::Overwrite>
 Array<T, R> scatter_if(const Array<T, R>& destination, const Array<K, Q>& indices, const X& values, const M& mask,
                        F op = {}, detail::Location at = detail::Location::current()) {

@@ -1,5 +1,5 @@
-// Operations that keep some elements or rows of a vector, in order. Work O(n), depth O(log n).
-// Of a matrix, they keep some elements of each row.
+// Operations that keep some elements or rows of a vector, in order, with O(n) work at depth O(log n). Given a matrix,
+// they keep some elements of each row.
 #pragma once
 
 #include <espalier/nested.hpp>
@@ -7,7 +7,7 @@
 namespace espalier {
 namespace detail {
 
-/// An operand whose rank is known only at run time takes that of the other, or else must be a vector.
+/// An operand of dynamic rank is taken to have the other operand's rank. If both are dynamic, they must be vectors.
 template <class T, int R, int Q = R>
 using selected_t = std::conditional_t<R == 2 || Q == 2, Vector<Vector<T>>, Vector<T>>;
 

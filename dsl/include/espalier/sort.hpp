@@ -1,6 +1,7 @@
 // Stable sorts, nearest smaller values, and operations that bring equal keys together.
 //
-// Tuples and rows are in dictionary order. All NaNs are one key, which comes last, and so are both zeros.
+// Tuples and rows are in lexicographic order. All NaNs count as one key, which sorts last, and +0 and -0 count as one
+// key.
 #pragma once
 
 #include <espalier/nested.hpp>
@@ -76,7 +77,7 @@ struct Unique {
 
 inline constexpr detail::Sort sort;
 
-/// In the order of `key` of each element, which is a scalar, a tuple or a row.
+/// Sorts by `key(element)`, which gives a scalar, a tuple or a row.
 template <class T, int R, class F>
 Vector<T> sort_by(const Array<T, R>& v, F key, detail::Location at = detail::Location::current()) {
   const detail::Site site{"sort_by", at};
@@ -91,27 +92,29 @@ Vector<T> sort_by(const Array<T, R>& v, F key, detail::Location at = detail::Loc
 /// The positions that put `v` in order: `gather(v, grade(v))` is `sort(v)`.
 inline constexpr detail::Grade grade;
 
-// For each element, the nearest position that holds a smaller one, or an equal one too: -1 if there is none before it,
-// and `size()` if there is none after it. Work O(n).
+// For each element, these give the nearest position before or after it that holds a smaller element; the `_equal` forms
+// also accept an equal one. If there is none, the result is -1 before and `size()` after. The work is O(n).
 inline constexpr detail::Nearest previous_smaller{detail::Op::less, false, "previous_smaller"};
 inline constexpr detail::Nearest previous_smaller_equal{detail::Op::less_equal, false, "previous_smaller_equal"};
 inline constexpr detail::Nearest next_smaller{detail::Op::less, true, "next_smaller"};
 inline constexpr detail::Nearest next_smaller_equal{detail::Op::less_equal, true, "next_smaller_equal"};
 
-/// The runs of equal neighbors.
+/// Cuts a vector into its runs of equal neighbors.
 inline constexpr detail::Group group;
 
-// The rest take keys on axis 0 of an array of any rank, and keep them in order of first appearance.
+// The remaining operations take their keys along axis 0 of an array of any rank, and keep the keys in order of first
+// appearance.
 
 inline constexpr detail::Unique unique;
 
-/// A `std::tuple` of the distinct keys, and for each its values in their order.
+/// Gives a `std::tuple` of the distinct keys and their groups. Each group has its key's values in their original order.
 template <class K, int R, class T, int Q>
 auto group_by(const Array<K, R>& keys, const Array<T, Q>& values, detail::Location at = detail::Location::current()) {
   return detail::group_by(keys, values, {"group_by", at});
 }
 
-/// `function(key, group)` for each distinct key. If it only folds the group, none is built.
+/// Gives `function(key, group)` for each distinct key. If the function only folds its group, the groups are never
+/// built.
 template <class K, int R, class T, int Q, class F>
 auto key(const Array<K, R>& keys, const Array<T, Q>& values, F function,
          detail::Location at = detail::Location::current()) {
@@ -121,7 +124,7 @@ auto key(const Array<K, R>& keys, const Array<T, Q>& values, F function,
     return detail::zip_with(site, function, std::get<0>(both), std::get<1>(both));
   } else {
     if constexpr (R == dynamic_rank && !detail::is_array<K>) {
-      // Scalar keys are walked with their groups, as those of a `Vector` are, so that the groups need not be built.
+      // Scalar keys are zipped with their groups, as the keys of a `Vector` are, so that the groups need not be built.
       if (keys.rank() == 1) return detail::zip_with(site, function, rows(std::get<0>(both), at), std::get<1>(both));
     }
     const auto each = [&](const Index& k, const auto& members) {

@@ -1,4 +1,5 @@
-// Functions of a point's neighbors in a grid: at all points at once, or at one after the other.
+// Stencils and sweeps. Both apply a function to each point's neighbors in a grid: a stencil at all points at once, and
+// a sweep at one point after the other.
 #pragma once
 
 #include <espalier/boundary.hpp>
@@ -8,7 +9,7 @@
 
 namespace espalier {
 
-/// As a mask: the points whose indices add up to an even number, or to an odd one.
+/// A mask for sweeps: `red` is the points whose indices add up to an even number, and `black` is the others.
 enum class Checkerboard : std::uint8_t { red, black };
 
 namespace detail {
@@ -41,7 +42,7 @@ Fields sweep(const std::vector<Grid>& grids, Checkerboard color, const PointFunc
 
 } // namespace detail
 
-/// What the function of a stencil gets for each grid.
+/// The argument that a stencil's function gets for each grid. It reads the grid around the current point.
 template <class T, int R = dynamic_rank> class Neighbors {
 public:
   Neighbors(detail::Trusted /*tag*/, std::shared_ptr<detail::Neighborhood> around) : around_(std::move(around)) {}
@@ -102,7 +103,7 @@ template <class B, class... A> std::vector<Grid> grids_of(Site site, const B& bo
   }(std::index_sequence_for<A...>{});
 }
 
-/// `function` for the graph. It gives a `Result`.
+/// Adapts the user's `function`, which gives a `Result`, to the graph.
 template <class Result, class... A, class F> PointFunction at_point(F& function) {
   return [&function](const Neighborhoods& around) {
     return [&]<std::size_t... K>(std::index_sequence<K...>) {

@@ -9,7 +9,8 @@
 #include <tuple>
 #include <type_traits>
 
-/// Finds a declaration in the namespace of `T` or, being global itself, in the global one.
+/// A tag that lets argument-dependent lookup find a declaration in the namespace of `T` or, since the tag itself is
+/// global, in the global namespace.
 template <class T> struct EspalierDetailStruct {};
 
 namespace espalier::detail {
@@ -37,7 +38,8 @@ template <class M, std::size_t N> struct Repeated<M[N]> : std::true_type {
 };
 template <class M, std::size_t N> struct Repeated<std::array<M, N>> : Repeated<M[N]> {};
 
-/// Calls `visit` with a zero of the type and the offset of each machine scalar in an `M` at `offset`.
+/// Calls `visit` for each machine scalar in an `M` that lies at `offset`. It passes a zero of the scalar's type, and
+/// the scalar's offset.
 template <class M, class Visit> void for_each_scalar(std::size_t offset, const Visit& visit) {
   if constexpr (Struct<M>) {
     [&]<class... X>(std::tuple<X...>*) {

@@ -32,7 +32,8 @@ template <Struct T, class Put> void read_struct(const T& value, const Put& put) 
 
 } // namespace detail
 
-/// It has an `Exp` under the name of each declared member, or a `std::array` of them. They can be assigned.
+/// A struct of the program. It has an `Exp`, or a `std::array` of them, under the name of each declared member. These
+/// members can be assigned.
 template <detail::Struct T> class Exp<T> : public detail::declaration_t<T>::named {
   using Named = typename detail::declaration_t<T>::named;
   static constexpr std::size_t espalier_count = std::tuple_size_v<detail::as_tuple_t<T>>;

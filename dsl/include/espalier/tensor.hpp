@@ -62,14 +62,15 @@ template <class T, int R> const Table& table_of(const Tensor<T, R>& tensor) { re
 
 } // namespace detail
 
-/// An immutable, row-major result. Copies share its memory. One on a GPU is copied to the host when first read there.
+/// An immutable, row-major result. Copies share its memory. A tensor on a GPU is copied to the host when the host first
+/// reads it.
 template <class T, int R> class Tensor {
 public:
   using value_type = typename detail::Stored<T>::type;
 
   /// An empty tensor.
   Tensor() : table_(detail::Table::empty(detail::layout_of<T>(), R > 0 ? R : 1, detail::nesting_of<T>)) {}
-  /// Leaves the rank, or that of the rows, to run time.
+  /// Converts to a type whose rank, or whose rows' rank, is dynamic.
   template <class U, int Q>
     requires detail::admits<Array<T, R>, Array<U, Q>>
   Tensor(const Tensor<U, Q>& other) : table_(detail::table_of(other)) {}
@@ -83,7 +84,7 @@ public:
     return table_.shape()[static_cast<std::size_t>(detail::graph::resolve_axis(axis, rank(), {"extent", at}))];
   }
 
-  /// Raises `ShapeError` if the rank is another.
+  /// The same tensor with the static rank `Q`. Raises `ShapeError` if its rank differs.
   template <int Q> [[nodiscard]] Tensor<T, Q> as_rank(detail::Location at = detail::Location::current()) const {
     static_assert(R == dynamic_rank || R == Q, "espalier: this tensor has another rank; write es::use(t, shape)");
     detail::graph::require_rank(rank(), Q, {"as_rank", at});
@@ -97,8 +98,8 @@ public:
   }
 
   [[nodiscard]] bool on_device() const { return table_.on_device(); }
-  /// The elements in the GPU's memory, for as long as a copy of this tensor lives. Raises `DeviceError` if they are
-  /// not.
+  /// The elements in the GPU's memory, which stay valid while a copy of this tensor lives. Raises `DeviceError` if the
+  /// tensor is on the host.
   [[nodiscard]] const T* device_data() const
     requires detail::Number<T>
   {
@@ -130,7 +131,7 @@ public:
     return Tensor<Member, R>{detail::FromTable{}, table_.fields(first, detail::field_count<Member>)};
   }
 
-  /// What the rows hold, end to end. It shares their memory.
+  /// The concatenation of the rows. It shares their memory.
   [[nodiscard]] auto values() const
     requires detail::is_array<T>
   {
@@ -170,7 +171,7 @@ public:
       for (const value_type& row : *this) copies.push_back(row.to_vector());
       return copies;
     } else {
-      return std::vector<T>(begin(), end()); // Braces would make two bools.
+      return std::vector<T>(begin(), end()); // With braces, two pointers would convert to a vector of two bools.
     }
   }
 

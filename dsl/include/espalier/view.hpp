@@ -23,7 +23,7 @@ namespace detail {
 template <class X> inline constexpr bool is_device_span = false;
 template <class T> inline constexpr bool is_device_span<DeviceSpan<T>> = true;
 
-/// An extent or a stride of data that is already there: any C++ integer.
+/// An extent or a stride of existing data. It converts from any C++ integer.
 struct Size {
   template <Integer N> Size(N extent) : value(static_cast<std::int64_t>(extent)) {}
   std::int64_t value;
@@ -43,7 +43,7 @@ template <class Range> std::vector<std::int64_t> sizes_of(const Range& shape) {
   return sizes;
 }
 
-// In elements.
+// These strides count elements, not bytes.
 std::vector<std::int64_t> row_major_strides(const std::vector<std::int64_t>& shape);
 std::vector<std::int64_t> column_major_strides(const std::vector<std::int64_t>& shape);
 
@@ -65,7 +65,7 @@ template <class T, int R = dynamic_rank> struct View {
   View(T* first, const S& extents, const Steps& steps)
       : data(first), shape(detail::sizes_of(extents)), strides(detail::sizes_of(steps)) {}
 
-  /// The same view, of a pointer into a GPU's memory.
+  /// The same view, with `data` taken as a pointer into a GPU's memory.
   [[nodiscard]] View in_device_memory() const {
     View there = *this;
     there.is_on_device = true;
@@ -91,7 +91,8 @@ template <class T, detail::Sizes S> View<T, detail::sizes_rank<S>> column_major(
 
 namespace detail {
 
-/// How a type is seen as a `View`. `is_handle` if a temporary one leaves its elements behind.
+/// Specializations say how to see a type as a `View`. `is_handle` is true if the elements outlive a temporary of that
+/// type.
 template <class X> struct Viewer;
 template <class T, int R> struct Viewer<View<T, R>> {
   using value_type = std::remove_const_t<T>;
@@ -121,13 +122,14 @@ void for_each_field(const Whole& whole, const Part& part, const Visit& visit) {
 struct Strided {
   const void* data = nullptr;
   std::size_t element_bytes = 0;
-  std::vector<std::pair<Type, std::size_t>> fields = {}; ///< With their offsets.
+  std::vector<std::pair<Type, std::size_t>> fields = {}; ///< The type and the offset of each field.
   std::vector<std::int64_t> shape = {}, strides = {};
-  int rank = dynamic_rank; ///< That its type promises.
+  int rank = dynamic_rank; ///< The rank that the view's type states.
   Memory memory = Memory::host;
 };
 
-/// Raises `ShapeError` if no memory can have that shape and those strides. Only afterward does it call `make_owner`.
+/// Makes a table over the view's memory. Raises `ShapeError` if no memory can have that shape and those strides. It
+/// calls `make_owner` only after that check, so the caller keeps ownership on an error.
 Table strided_table(const Strided& view, Site site, const std::function<Buffer::Owner*()>& make_owner = nullptr);
 /// A row-major copy. Raises `DeviceError` unless the table is on the host.
 Table packed_copy(const Table& table, const char* layout, Site site);

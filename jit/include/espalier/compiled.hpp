@@ -9,7 +9,7 @@ template <class F, class Out, class... P>
 auto compile_as(const std::shared_ptr<EngineState>& engine, F function, std::function<Out(P...)>* signature);
 } // namespace detail
 
-/// Any number of threads may call it at once. It keeps its engine's resources alive.
+/// Any number of threads may call a compiled function at once. It keeps its engine's resources alive.
 template <class Output, class... Parameters> class Compiled {
 public:
   /// Takes C++ scalars, ranges, views, `Tensor`s and arrays. Contiguous ranges and views are not copied.
@@ -25,8 +25,8 @@ public:
     }
   }
 
-  /// Writes the result to `out`, which has its size and may also be an argument. For several results, `out` is a
-  /// `std::tuple`, as from `std::tie`, with a range for each array and a variable for each number.
+  /// Writes the result to `out`, which must have the result's size and may also be an argument. For several results,
+  /// `out` is a `std::tuple`, as from `std::tie`, with a range for each array and a variable for each number.
   template <class Out, class... X> void into(Out&& out, const X&... arguments) const {
     static_assert(sizeof...(X) == sizeof...(Parameters),
                   "espalier: into takes the destination, then one argument per parameter");

@@ -11,10 +11,10 @@ namespace espalier {
 struct Stats {
   std::size_t compilations = 0;    ///< Programs that a caller waited for.
   std::size_t specializations = 0; ///< Kernels compiled in the background.
-  std::size_t disk_hits = 0;       ///< Programs that were read from the disk instead.
+  std::size_t disk_hits = 0;       ///< Programs that were read from the disk cache and not compiled.
   std::size_t launches = 0;
   std::size_t peak_bytes = 0;          ///< The most that this engine's arrays have held at once, results included.
-  double compile_seconds = 0;          ///< That callers waited for the optimizer and for machine code.
+  double compile_seconds = 0;          ///< How long callers waited for the optimizer and for machine code.
   std::size_t kernel_compilations = 0; ///< Kernels that a caller waited for. Equal ones count once.
 };
 
@@ -22,7 +22,7 @@ struct CacheUsage {
   std::string folder;
   std::size_t entries = 0;
   std::size_t bytes = 0;
-  std::string problem; ///< Why the folder is not used. Empty if it is.
+  std::string problem; ///< Why the folder is not used. It is empty if the folder is in use.
 };
 
 /// Any number of threads may share an engine. Copies share its caches and its memory.
@@ -72,7 +72,7 @@ public:
 
   /// What the disk cache holds, from all programs that share its folder.
   [[nodiscard]] CacheUsage cache_usage() const;
-  /// Removes its entries, and no other file. Programs in memory stay.
+  /// Removes the disk cache's entries, and no other file. Programs in memory stay.
   void clear_cache() const;
 
 private:

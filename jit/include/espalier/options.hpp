@@ -19,13 +19,14 @@ struct Options {
   Target target = Target::cpu;
   int threads = 0;            ///< 0 leaves the choice to OpenMP.
   bool fuse = true;           ///< Otherwise each array node is one kernel and one array.
-  bool specialize = true;     ///< Whether kernels are compiled again, in the background, for values that keep coming.
+  bool specialize = true;     ///< Whether kernels are recompiled in the background for values that recur.
   bool disk_cache = true;     ///< Whether compiled programs are shared with other processes, through `cache_dir`.
-  std::string cache_dir = {}; ///< Empty for `espalier` in the user's cache folder.
-  std::vector<std::int64_t> tile = {}; ///< The extents of a stencil's tiles, on its last axes. The rest are chosen.
-  int time_depth = 0;                  ///< The steps of a loop that run on one tile. 0 lets the engine choose.
+  std::string cache_dir = {}; ///< If empty, it is `espalier` in the user's cache folder.
+  /// The extents of a stencil's tiles on its last axes. The engine chooses any others.
+  std::vector<std::int64_t> tile = {};
+  int time_depth = 0;                  ///< How many steps of a loop run on one tile. 0 lets the engine choose.
   ProgressCallback progress = nullptr; ///< Called between the steps of loops over arrays, on the thread of the run.
-  std::size_t cache_bytes = std::size_t{128} << 20; ///< The most that `cache_dir` keeps.
+  std::size_t cache_bytes = std::size_t{128} << 20; ///< The most bytes that `cache_dir` keeps.
   double specialize_after = 0.01; ///< The seconds that a kernel runs with the same values before it is specialized.
   bool profile = false;           ///< Whether each launch is timed, for `Engine::profile`.
   /// The processes that run each program together. See `mpi::engine`.
@@ -33,8 +34,7 @@ struct Options {
 };
 
 /// The options that `ESPALIER_TARGET`, `ESPALIER_THREADS`, `ESPALIER_FUSE`, `ESPALIER_SPECIALIZE`,
-/// `ESPALIER_DISK_CACHE`, `ESPALIER_CACHE_DIR` and `ESPALIER_PROFILE` give. Raises `FormatError` for a value that means
-/// nothing.
+/// `ESPALIER_DISK_CACHE`, `ESPALIER_CACHE_DIR` and `ESPALIER_PROFILE` give. Raises `FormatError` for an invalid value.
 Options options_from_environment();
 
 } // namespace espalier

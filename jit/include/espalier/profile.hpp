@@ -7,12 +7,12 @@
 namespace espalier {
 
 struct KernelProfile {
-  std::string name;       ///< As `perf` and `gdb` show it.
-  std::string work;       ///< Of its first launch, as in "fold over [1000]".
-  std::string operations; ///< With their files and lines.
+  std::string name;       ///< The name that `perf` and `gdb` show.
+  std::string work;       ///< What its first launch did, as in "fold over [1000]".
+  std::string operations; ///< The user's operations in it, with their files and lines.
   std::size_t launches = 0;
-  double seconds = 0;    ///< Without the wait for machine code.
-  std::size_t bytes = 0; ///< Of what it reads and writes, counted once in each launch.
+  double seconds = 0;    ///< The time in all launches, without the wait for machine code.
+  std::size_t bytes = 0; ///< The size of what it reads and writes, counted once in each launch.
 
   /// In bytes per second.
   [[nodiscard]] double bandwidth() const { return seconds > 0 ? static_cast<double>(bytes) / seconds : 0; }
@@ -21,7 +21,7 @@ struct KernelProfile {
 struct RunProfile {
   std::vector<KernelProfile> kernels; ///< The slowest first.
 
-  /// A table.
+  /// Formats the profile as a table.
   [[nodiscard]] std::string text() const;
 };
 

@@ -22,22 +22,24 @@ public:
   /// Where the program would run, and why.
   [[nodiscard]] Target target() const;
   [[nodiscard]] std::string reason() const;
-  /// Passes over array data. One inside a loop counts once.
+  /// The number of passes over array data. A kernel inside a loop counts once.
   [[nodiscard]] int kernels() const;
-  /// Arrays in memory that are neither an input nor a result.
+  /// The number of arrays in memory that are neither an input nor a result.
   [[nodiscard]] int temporaries() const;
-  /// The plan, a line per step, and then `not_fused`.
+  /// The plan, with one line for each step, followed by `not_fused`.
   [[nodiscard]] std::string text() const;
   /// Why operations are in different kernels: a sentence for each pair, with their files and lines.
   [[nodiscard]] std::vector<std::string> not_fused() const;
   /// For an engine over ranks: a sentence for each exchange between them, with its size.
   [[nodiscard]] std::vector<std::string> exchanges() const;
-  /// The operations for Graphviz, with a cluster for each kernel.
+  /// The graph of operations in Graphviz's format, with a box around each kernel.
   [[nodiscard]] std::string dot() const;
-  /// For the CPU, one optimized module per kernel. For a GPU, one for all, whose assembly is PTX.
+  /// For the CPU there is one optimized module for each kernel. For a GPU there is one module for all kernels, whose
+  /// assembly is PTX.
   [[nodiscard]] std::string llvm_ir() const;
   [[nodiscard]] std::string assembly() const;
-  /// The same plan, whose code has the extents and scalars of this program compiled in, as it has after many runs.
+  /// The report for the same plan after specialization, when the program's extents and scalars are compiled into its
+  /// code.
   [[nodiscard]] Report specialized() const;
 
 private:

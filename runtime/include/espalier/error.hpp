@@ -23,7 +23,7 @@ public:
   using Error::Error;
 };
 
-/// An integer division by zero, or a C++ integer that does not fit the type that it meets.
+/// An integer division by zero, or a C++ integer that does not fit the type of the expression that it is used in.
 class ArithmeticError : public Error {
 public:
   using Error::Error;
@@ -59,7 +59,8 @@ public:
   using Error::Error;
 };
 
-/// Ranks that are not in step, an operation that they cannot share, or a read of a tensor that is split over them.
+/// Ranks that run different programs, an operation that cannot be distributed, or a read of a tensor that is split over
+/// ranks.
 class DistributionError : public Error {
 public:
   using Error::Error;

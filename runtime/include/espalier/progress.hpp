@@ -7,13 +7,13 @@
 
 namespace espalier {
 
-/// Of the outermost loop that is running.
+/// The progress of the outermost loop that is running.
 struct Progress {
   std::int64_t steps = 0;
-  std::optional<std::int64_t> limit; ///< The most that it will take, if that is known.
+  std::optional<std::int64_t> limit; ///< The most steps that it will take, if that is known.
 };
 
-/// Gives false to cancel the run, which then raises `CanceledError`.
+/// Returns false to cancel the run, which then raises `CanceledError`.
 using ProgressCallback = std::function<bool(const Progress&)>;
 
 namespace detail {

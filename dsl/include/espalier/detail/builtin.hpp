@@ -18,7 +18,7 @@ enum class Takes : std::uint8_t {
   floating_or_complex,
   complex
 };
-/// Its result, given the type `T` in which the operands meet.
+/// The result type of a function, in terms of the common type `T` of its operands.
 enum class Gives : std::uint8_t { same, boolean, integer, real, complex, with_integer, pair };
 
 template <Takes Kind, class T> constexpr void require_elements() {
@@ -92,7 +92,8 @@ template <class T, class... X> auto elementwise_result(Fields fields, Site site)
   return shaped_t<T, common_rank<X...>()>{Trusted{}, std::move(fields)};
 }
 
-/// The operands are the caller's own copies, so an expression that only they hold is a temporary.
+/// Applies a built-in function. The operands are the caller's by-value parameters, so an expression that nothing else
+/// holds is a temporary, whose node may be extended.
 template <Takes In, Gives Out, class... X> auto apply_builtin(Builtin function, Site site, const X&... operands) {
   constexpr bool wants_floating = In == Takes::floating || In == Takes::floating_or_complex;
   using T = std::conditional_t<wants_floating && (std::is_integral_v<X> && ...), double, meet_t<X...>>;

@@ -62,33 +62,35 @@ struct Builtin {
   Composite composite = Composite::none;
 };
 
-/// The type in which the operands of a scalar function meet.
+/// The common type to which the operands of a scalar function are converted.
 struct Domain {
   enum class Form : std::uint8_t { real, complex, tuple };
   Type type = Type::boolean;
   Form form = Form::real;
 };
 
-/// The axes within an element: a bit for each at which a level of rows begins, and one after the last. 1 for a scalar.
+/// Describes the axes within one element. It has a bit for each axis at which a level of rows begins, and one more bit
+/// after the last axis. A scalar element has the value 1.
 using Nesting = std::uint64_t;
 
 using Operands = std::initializer_list<const Fields*>;
 
 namespace derived {
 
-// Each operand is a scalar or an array. The result of an operator that nothing else holds is absorbed, so that a
-// whole C++ statement becomes one node.
+// Each operand is a scalar or an array. If an operand is the result of another operator and nothing else holds it, it
+// is merged into the new node, so that a whole C++ statement becomes one node.
 Fields apply(Builtin function, Domain domain, Operands operands, Site site);
 Fields bit_cast(const Fields& operand, Type type, Site site);
-/// `cond` where the condition or a side may be an array.
+/// Implements `cond`, whose condition and sides may each be an array.
 Fields choose(const Value& condition, const Fields& if_true, const Fields& if_false, Site site);
 
 /// `function` takes the indices, then the element.
 Fields imap(const Fields& array, Tracer function, Site site);
-/// The result of an elementwise operation, at the rank of its C++ type. If it has another, it fails when it runs.
+/// Gives the result of an elementwise operation the rank that its C++ type states. If it had another rank, it fails
+/// when it runs.
 Fields at_rank(const Fields& result, int rank, Site site);
 
-/// The number of its elements or rows.
+/// The number of elements or rows in `array`.
 Value size(const Value& array);
 Fields fill(const Fields& shape, const Fields& value, Site site);
 Fields iota(const Fields& shape, Type type, Site site);
@@ -103,7 +105,7 @@ Fields transpose(const Fields& array, Site site);
 Fields reverse(const Fields& array, int axis, Site site);
 Fields rotate(const Fields& array, const Value& shift, int axis, Site site);
 Fields slice(const Fields& array, const Value& begin, const Value& end, int axis, Site site);
-/// Gives `bound`, a negative number, or fails if the axis has elements.
+/// Gives `bound`, which is a negative number, but fails unless the axis is empty.
 Value negative_bound(const Fields& array, const Value& bound, int axis, Site site);
 Fields concat(const Fields& first, const Fields& second, int axis, Site site);
 Fields gather(const Fields& array, const Value& indices, Site site);
@@ -112,8 +114,8 @@ Fields backpermute(const Fields& array, const Fields& shape, Tracer source, Site
 /// The first or the last element or row.
 Fields end_of(const Fields& array, bool last, Site site);
 
-/// Raises `Error` if the operator that made `result` of `operands`, the left fields and then the right ones, is proved
-/// not to be associative.
+/// Raises `Error` if an operator is proved not to be associative. `operands` are its left fields and then its right
+/// fields, and `result` is what it made of them.
 void require_associative(const Fields& operands, const Fields& result, Domain domain, Site site);
 /// Folds with `+`, `*`, `min`, `max`, `&` or `|`, after converting to the domain. A sum of 32-bit integers that does
 /// not fit them fails.
@@ -148,17 +150,18 @@ Fields group(const Fields& vector, Site site);
 /// The distinct keys, then the groups.
 Fields group_by(const Fields& keys, const Fields& values, Site site);
 Fields index_of(const Fields& table, const Fields& keys, Site site);
-/// What is at `index` on axis 0, as an array even if its rank is 0.
+/// The element or subarray at `index` on axis 0. It is always an array, even if its rank is 0.
 Fields major_cell(const Fields& array, const Value& index, Site site);
 
 /// How many fields each scalar or array of a loop's state has.
 using Widths = std::vector<std::size_t>;
 Fields while_loop(const Fields& state, Widths widths, Tracer test, Tracer step, Site site);
 Fields iterate(const Value& count, const Fields& state, Widths widths, Tracer step, Site site);
-/// Gives the number of steps, then the state. `limit` may be empty. `step` takes the same, and gives whether to stop,
-/// then the state.
+/// Returns the number of steps, then the state. `limit` may be empty. `step` takes the number of steps so far and the
+/// state, and returns whether to stop and the next state.
 Fields iterate_until(const Fields& limit, const Fields& state, Widths widths, Tracer step, Site site);
-/// The first `count` elements of `log`, then `value`, then any others. It grows by doubling.
+/// Writes `value` at position `count` of `log`, and doubles the log's capacity if it is full. Later elements are
+/// unspecified.
 Fields logged(const Fields& log, const Value& count, const Fields& value, Site site);
 
 } // namespace derived

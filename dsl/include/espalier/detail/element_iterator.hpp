@@ -1,4 +1,4 @@
-// Walks a tensor whose elements are not in memory as such: tuples, structs and rows.
+// The iterator of a tensor whose elements must be assembled when they are read: tuples, structs and rows.
 #pragma once
 
 #include <compare>

@@ -10,11 +10,13 @@ namespace espalier::detail {
 /// Marks the constructors that trust their fields to have the right types.
 struct Trusted {};
 
-/// Of an `Exp` or an `Array`. It is no member, so that it neither is public nor hides a member of a user's struct.
+/// The fields of an `Exp` or an `Array`. This is a free function, because a member would be public or could hide a
+/// member of a user's struct.
 template <class X> const Fields& fields_of(const X& x) { return x.fields_; }
 template <Struct T> Fields fields_of(const Exp<T>& whole);
 
-/// Whether `F` is one of our function objects. Passed to `map`, it reports the place of that call.
+/// Whether `F` is one of our function objects, which take a source location. `map` passes such an object its own
+/// caller's location.
 template <class F>
 concept Located = requires { typename F::takes_location; };
 
@@ -38,10 +40,10 @@ template <class X, std::size_t N> struct Rebuild<std::array<X, N>> {
   }
 };
 
-/// The `Exp`, `Array` or tuple of them that starts at field `first`.
+/// Rebuilds the `Exp`, `Array` or tuple of them whose fields start at `first`.
 template <class X> X typed(const Fields& fields, std::size_t first = 0) { return Rebuild<X>::from(fields, first); }
 
-/// `X` with each C++ number in it made an `Exp`.
+/// The type `X`, with each C++ number in it replaced by an `Exp`.
 template <class X> struct Staged {
   using type = std::conditional_t<Expression<X>, X, Exp<element_t<X>>>;
 };
@@ -53,7 +55,7 @@ template <class... X> struct Staged<std::tuple<X...>> {
 template <class X> inline constexpr bool is_stageable = Number<X> || Struct<X> || Expression<X>;
 template <class... X> inline constexpr bool is_stageable<std::tuple<X...>> = (is_stageable<std::decay_t<X>> && ...);
 
-/// A C++ number, as the element type `T`.
+/// Makes a literal of the element type `T` from a C++ number.
 template <class T, class X> Fields literal_as(const X& x) {
   if constexpr (is_complex<T>) {
     return literal_as<real_t<T>>(std::real(x)) + literal_as<real_t<T>>(std::imag(x));
@@ -103,7 +105,7 @@ template <class Target, class X> Fields erase_as(const X& x) {
   } else {
     static_assert(holds<T, U>(),
                   "espalier: this value's element type does not fit the one that is needed here; write es::cast<T>(x)");
-    // NOLINTNEXTLINE(performance-*): a second handle keeps the caller's expression from being absorbed.
+    // NOLINTNEXTLINE(performance-*): a second handle keeps the caller's expression from being merged into the cast.
     const Fields shared = fields_of(x);
     return derived::apply(Composite::identity, domain_of<T>(), {&shared}, {.operation = "cast", .location = {}});
   }
@@ -111,7 +113,8 @@ template <class Target, class X> Fields erase_as(const X& x) {
 
 template <class X> Fields erase(const X& x) { return erase_as<staged_t<X>>(x); }
 
-/// `std::plus<int>` and its kin take only C++ numbers, so they stand for `std::plus<>`.
+/// Function objects such as `std::plus<int>` take only C++ numbers, so they are replaced by their transparent forms,
+/// such as `std::plus<>`.
 template <class F> struct Transparent {
   using type = F;
 };

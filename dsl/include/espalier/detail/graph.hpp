@@ -28,11 +28,11 @@ public:
   [[nodiscard]] const Node& node() const;
   [[nodiscard]] std::uint32_t output() const { return output_; }
   [[nodiscard]] Type type() const;
-  /// `scalar_rank` for a scalar.
+  /// The number of axes, including those of any rows. It is `scalar_rank` for a scalar.
   [[nodiscard]] int rank() const;
-  /// A bit for each axis at which a level of rows begins.
+  /// Has a bit set for each axis at which a level of rows begins.
   [[nodiscard]] std::uint64_t nesting() const;
-  /// The axes that its elements or rows lie on. `rank` counts those of the rows too.
+  /// The number of axes outside the first level of rows. For a flat array it equals `rank`.
   [[nodiscard]] int outer_rank() const;
   [[nodiscard]] bool is_nested() const { return nesting() != 0; }
   [[nodiscard]] bool is_array() const { return rank() >= 0; }
@@ -46,7 +46,8 @@ inline constexpr int scalar_rank = -1;
 /// In place of an axis: fold over all of them.
 inline constexpr int every_axis = -1;
 
-/// The fields of one scalar, tuple or array, or the extents of a shape. Its members are compiled once, in the library.
+/// A list of values: the fields of one scalar, tuple or array, or the extents of a shape. Its member functions are
+/// compiled in the library, which keeps users' builds short.
 class Fields {
 public:
   Fields();
@@ -75,7 +76,7 @@ private:
 
 Fields operator+(Fields first, const Fields& second);
 
-/// What an error message says about where it came from. Derived operations pass on their caller's.
+/// The operation and the source line that an error message names. A derived operation passes on its caller's site.
 struct Site {
   const char* operation = "";
   std::source_location location;
@@ -101,7 +102,8 @@ private:
   Fields (*call_)(const void*, const Fields&);
 };
 
-/// A fold's, scan's or scatter's operator: it takes the left fields, then the right ones.
+/// The operator of a fold, a scan or a scatter. It takes the fields of its left operand, then those of its right
+/// operand.
 struct Combiner {
   Tracer function;
   bool commutative = false;
@@ -111,25 +113,26 @@ namespace graph {
 
 /// A number that is part of the program's structure.
 Value constant(Type type, Bits bits);
-/// A user's number of the type `from`, as the type `to`. An integer that does not fit fails when it is used.
+/// Converts a user's number from the type `from` to the type `to`. An integer that does not fit fails when it is used.
 Value literal(Type to, Type from, Bits bits);
-/// Its bits, if it fits.
+/// The bits of such a converted number, or nothing if it does not fit.
 std::optional<Bits> convert_literal(Type to, Type from, Bits bits);
-/// A user's integer as `i64`, or as `u64` if it needs that.
+/// Makes a user's integer an `i64`, or a `u64` if it is too large for that.
 Value wide_literal(Type from, Bits bits);
-/// Of a row-major column whose elements are aligned.
+/// Makes an input from a row-major column whose elements are aligned.
 Value input(Column column, Site site);
 Value convert(const Value& scalar, Type type);
-/// An integer as `i64`. One that does not fit fails when it is used.
+/// Converts an integer to `i64`. A value that does not fit fails when it is used.
 Value to_count(const Value& integer);
 
 Value extent(const Value& array, int axis);
-/// Of the outer axes.
+/// The extents of the outer axes.
 Fields shape(const Value& array);
-/// The element or row there. Checks the indices.
+/// The element or row at `indices`, which are checked.
 Fields subscript(const Fields& array, const Fields& indices, Site site);
 
-/// An array as the row of another. One of rank 0 is held as its element, and so raises `ShapeError` if that is a row.
+/// Prepares an array to be a row of another array. An array of rank 0 is replaced by its element, and raises
+/// `ShapeError` if that element is itself a row.
 Fields as_row(const Fields& array, Site site);
 /// `body` takes an index per axis. Arrays that it gives are rows, and add their axes to the result.
 Fields generate(const Fields& shape, Tracer body, Site site);
@@ -137,13 +140,13 @@ Fields generate(const Fields& shape, Tracer body, Site site);
 Fields zip_with(const Fields& arrays, int rank, Tracer body, Site site);
 /// `init` may be empty.
 Fields fold(const Fields& array, const Fields& init, Combiner op, int axis, Site site);
-/// Exclusive if there is an `init`.
+/// The scan is exclusive if there is an `init`, and otherwise inclusive.
 Fields scan(const Fields& array, const Fields& init, Combiner op, int axis, bool from_right, Site site);
 /// Chooses between scalars or whole arrays. The side that is not chosen never fails.
 Fields cond(const Value& condition, const Fields& if_true, const Fields& if_false, Site site);
 Fields loop(const Fields& state, Tracer test, Tracer step, Site site);
 Fields check(const Value& condition, const Fields& value, std::string_view format, const Fields& details, Site site);
-/// Without a format, it shows the site and the value.
+/// Without a format, it prints the site and the value.
 Fields print(const Value& condition, const Fields& value, std::optional<std::string_view> format, const Fields& details,
              Site site);
 Fields reshape(const Fields& array, const Fields& shape, Site site);
@@ -152,7 +155,7 @@ Fields materialize(const Fields& array, Site site);
 Fields nest(const Fields& array, std::uint64_t nesting);
 /// Joins the first two levels into one array. Raises `ShapeError` if the rows' shapes differ.
 Fields stack(const Fields& nested, Site site);
-/// The vector of what the rows hold, in row-major order.
+/// Concatenates the contents of all rows into one vector, in row-major order.
 Fields concat(const Fields& nested, Site site);
 /// Where each row starts in `concat`, and then where the last ends.
 Value offsets(const Value& nested, Site site);
@@ -161,7 +164,7 @@ Value offsets(const Value& nested, Site site);
 int resolve_axis(int axis, int rank, Site site);
 /// Raises `ShapeError` unless the ranks are equal.
 void require_rank(int actual, int wanted, Site site);
-/// The same, for the outer axes and for each level of rows.
+/// Makes that check for the outer axes and for each level of rows.
 void require_ranks(const Value& actual, const Value& wanted, Site site);
 
 } // namespace graph

@@ -9,7 +9,7 @@
 
 namespace espalier::detail {
 
-/// The bytes and the number of the declared members, with an array counted as its items.
+/// The total size and the number of the declared members. Each item of an array counts as a member.
 template <class M> struct DeclaredSize {
   static constexpr std::size_t bytes = sizeof(M), items = 1;
 };
@@ -56,15 +56,15 @@ constexpr bool takes_members(std::index_sequence<K...> /*members*/) {
   return requires { T{Member<T, K>{}...}; };
 }
 
-// No one initializer suits every type of member, so this tries two.
+// No single initializer suits every type of member, so this tries two.
 template <class T, template <class, std::size_t> class Member, std::size_t... K>
 constexpr bool has_member_after(std::index_sequence<K...> /*members*/) {
   return requires { T{Member<T, K>{}..., AnyMember<T, 0>{}}; } || requires { T{Member<T, K>{}..., {}}; };
 }
 #pragma GCC diagnostic pop
 
-/// Bytes outside the declared members are either padding or other members. C++ can count the members of an aggregate
-/// only, so in any other struct we must assume that such bytes are members.
+/// Bytes outside the declared members are either padding or other members. C++ lets us count members only in an
+/// aggregate, so in any other struct we must assume that such bytes are members.
 template <Struct T> constexpr bool has_undeclared_members() {
   using Declared = DeclaredSize<typename declaration_t<T>::members>;
   if constexpr (Declared::bytes != sizeof(T) && std::is_aggregate_v<T>) {
@@ -75,8 +75,9 @@ template <Struct T> constexpr bool has_undeclared_members() {
   }
 }
 
-/// Whether the assignment of a struct compiles. That of one with a `std::vector<std::unique_ptr<X>>` only claims to.
-/// So a binary search finds how many members are copyable, and those must be all.
+/// Whether assigning a struct really compiles. `std::is_copy_assignable` is not enough: it is true for a struct with a
+/// `std::vector<std::unique_ptr<X>>`, whose assignment then fails to compile. So a binary search finds how many leading
+/// members are copyable, and no member may follow them.
 template <class T, std::size_t Low = 0, std::size_t High = 256> constexpr bool has_copyable_members() {
   constexpr std::size_t middle = (Low + High + 1) / 2;
   if constexpr (Low == High) {
@@ -90,10 +91,10 @@ template <class T, std::size_t Low = 0, std::size_t High = 256> constexpr bool h
 
 using AssignStruct = void (*)(void* to, const void* from);
 
-/// Null unless the struct is known to be copyable.
+/// Returns a function that assigns one `T` to another, or null unless `T` is known to be copyable.
 template <class T> constexpr AssignStruct assignment_of() {
   if constexpr (std::is_copy_assignable_v<T> && std::is_trivially_copyable_v<T>) {
-    // Inside a packed struct, it may be misaligned.
+    // This uses `memcpy` because a `T` inside a packed struct may be misaligned.
     return [](void* to, const void* from) { std::memcpy(to, from, sizeof(T)); };
   } else if constexpr (std::is_copy_assignable_v<T> && std::is_aggregate_v<T>) {
     if constexpr (has_copyable_members<T>())
@@ -132,8 +133,8 @@ template <class T> constexpr bool holds_partial_struct() {
   }
 }
 
-/// Calls `visit` with the type of each such struct in an element `T`, outer ones first, and the field at which it
-/// starts.
+/// Calls `visit` for each such struct in an element `T`, outer structs first. It passes the struct's type and the
+/// number of its first field.
 template <class T, class Visit> void for_each_partial_struct(const Visit& visit, std::size_t first = 0) {
   if constexpr (Struct<T>) {
     if constexpr (has_undeclared_members<T>()) visit(std::type_identity<T>{}, first);

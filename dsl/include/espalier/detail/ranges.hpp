@@ -1,4 +1,4 @@
-// Callers' ranges, views and tensors as tables, and tables as the inputs of a graph.
+// Converts callers' ranges, views and tensors to tables, and tables to the inputs of a graph.
 #pragma once
 
 #include <espalier/array.hpp>
@@ -27,7 +27,7 @@ struct RangeElement<Range> {
   using type = Vector<range_element_t<std::ranges::range_value_t<Range>>>;
 };
 
-/// Whether a range's memory can be read where it is.
+/// Whether kernels can read a range's memory in place, without a copy.
 template <class Range>
 concept InPlace = std::ranges::contiguous_range<Range> && std::ranges::sized_range<Range> &&
                   is_literal<std::ranges::range_value_t<Range>> &&
@@ -59,7 +59,7 @@ template <class T> Elements<T> elements_of(DeviceSpan<T> span) {
   return {borrowed_from_device(span.data, span.size, sizeof(T), alignof(T)), span.size};
 }
 
-/// Makes `column` one field of a vector of such elements.
+/// Sets `column` to one field of a vector whose elements lie `element_bytes` apart.
 void set_vector(Column& column, Type type, Buffer memory, std::int64_t size, std::size_t element_bytes);
 
 template <class T> Table view_of(const Elements<T>& elements) {
@@ -156,7 +156,8 @@ Fields inputs_of(const Table& table, Site site);
 /// Raises `ShapeError` unless `shape` has as many elements as `table`.
 Fields inputs_of(const Table& table, const std::vector<std::int64_t>& shape, Site site);
 
-/// The inputs of an array of the type `A`. Those that are fields of structs with undeclared members say so.
+/// Makes the inputs of an array of the type `A`, and marks the columns that are fields of structs with undeclared
+/// members.
 template <class A, class... Where> A typed_inputs(const Table& table, const Where&... where) {
   if constexpr (holds_partial_struct<A>()) {
     Table marked = table;

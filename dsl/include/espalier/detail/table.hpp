@@ -13,8 +13,8 @@ namespace espalier::detail {
 class Table {
 public:
   struct Level {
-    Column offsets;              ///< A scalar if the rows all have that length.
-    std::vector<Column> extents; ///< For each axis of rows that have several.
+    Column offsets;              ///< If all rows have the same length, this may be that length, as a scalar.
+    std::vector<Column> extents; ///< If the rows have several axes, this has a column of extents for each axis.
   };
 
   Table();
@@ -24,17 +24,18 @@ public:
   Table& operator=(Table other) noexcept;
   ~Table();
 
-  /// Uninitialized columns for elements of this layout.
+  /// Allocates uninitialized columns for elements of this layout.
   static Table allocate(const char* layout, const std::vector<std::int64_t>& shape);
 
-  /// The fields of the scalars at the bottom.
+  /// The fields of the scalars. In a nested table, these are the scalars of the innermost level.
   [[nodiscard]] const std::vector<Column>& columns() const { return columns_; }
   [[nodiscard]] std::vector<Column>& columns() { return columns_; }
-  /// Of the outer axes.
+  /// The extents of the outer axes.
   [[nodiscard]] const std::vector<std::int64_t>& shape() const;
   [[nodiscard]] Table fields(std::size_t first, std::size_t count) const;
   [[nodiscard]] std::int64_t size() const;
-  /// Raises `BoundsError`, or `ShapeError` unless there is an index for each axis.
+  /// The row-major position of `indices`. Raises `BoundsError` if it is outside, and `ShapeError` unless there is an
+  /// index for each axis.
   [[nodiscard]] std::int64_t position(std::span<const std::int64_t> indices, Site site) const;
   /// Raises `BoundsError` unless there is an element or row at this row-major position.
   [[nodiscard]] std::int64_t checked(std::int64_t position) const;
@@ -43,33 +44,33 @@ public:
   [[nodiscard]] std::uintptr_t device_address() const;
   [[nodiscard]] Bits get(std::size_t field, std::int64_t position) const;
   void set(std::size_t field, std::int64_t position, Bits bits) const;
-  /// As NumPy does.
+  /// Prints the table as NumPy does.
   void print(std::ostream& out, const char* layout) const;
 
-  // Nested tables: nested_table.cpp.
+  // The remaining members are for nested tables, and are defined in nested_table.cpp.
 
   /// A table without elements, of this rank.
   static Table empty(const char* layout, int rank, Nesting nesting);
-  /// The vector of rows that these offsets cut, level by level, from `scalars`.
+  /// Cuts `scalars` into a vector of rows. `offsets` has the offsets of each level, the outermost first.
   static Table nested(Table scalars, const std::vector<std::vector<std::int64_t>>& offsets);
   /// Reads one array result of a run, from column `next` on, and moves `next` past it.
   static Table from_results(const Table& results, std::size_t& next, std::size_t fields, Nesting nesting);
 
   [[nodiscard]] const std::vector<Level>& levels() const { return levels_; }
   [[nodiscard]] std::vector<Level>& levels() { return levels_; }
-  /// That of one element or row.
+  /// The nesting of one element or row.
   [[nodiscard]] Nesting nesting() const;
   /// The row at a row-major position. Without levels, that is an element, as a table of rank 0.
   [[nodiscard]] Table row(std::int64_t position) const;
-  /// Of the same types and ranks, with 0 as its first extent if it has one.
+  /// A table of the same types and ranks whose first extent, if it has one, is 0.
   [[nodiscard]] Table without_rows() const;
-  /// The vector of what the rows hold.
+  /// The contents of all rows as one vector.
   [[nodiscard]] Table values() const;
   /// Where the rows lie in `values()`.
   [[nodiscard]] Column offsets() const;
-  /// A scalar for each extent, then the offsets and extents of each level, then the columns.
+  /// The flat parts: a scalar for each outer extent, then the offsets and extents of each level, then the columns.
   [[nodiscard]] std::vector<Column> parts() const;
-  /// Whether `parts` are the levels and columns as they stand.
+  /// Whether `parts` can use the levels and columns as they are, without computing new offsets.
   [[nodiscard]] bool is_whole() const;
 
 private:
@@ -79,10 +80,11 @@ private:
   std::vector<Column> columns_;
   std::vector<Level> levels_;
   std::vector<std::int64_t> outer_shape_;
-  bool is_part_ = false; ///< Of a larger table, so that its offsets need not start at 0.
+  bool is_part_ = false; ///< Whether this is a slice of a larger table, so that its offsets need not start at 0.
 };
 
-/// An element type as text: a letter per machine type, `*` before the letter of a complex one, and tuples in `()`.
+/// Encodes an element type as text. Each machine type is a letter, a complex type is `*` and its letter, and a tuple is
+/// its members in parentheses.
 template <class T> struct Layout {
   static constexpr char letter = static_cast<char>('a' + static_cast<int>(type_of<real_t<T>>()));
   static constexpr void write(char*& out) {

@@ -1,4 +1,5 @@
-// What the front end knows about C++ types: which are elements, and in which type two of them meet.
+// What the front end knows about C++ types: which can be elements, and the common type in which two of them "meet" when
+// they are operands of one operation.
 #pragma once
 
 #include <espalier/detail/derived.hpp>
@@ -134,30 +135,30 @@ template <std::size_t K, class... X> constexpr std::size_t first_field(const std
 template <std::size_t K, class Tuple>
 inline constexpr std::size_t field_offset = first_field<K>(static_cast<Tuple*>(nullptr));
 
-/// An empty array whose type leaves the rank open is a vector.
+/// An empty array of dynamic rank is a vector.
 constexpr int rank_when_empty(int rank) { return rank == dynamic_rank ? 1 : rank; }
 
 /// Whether an element's type alone says how it is laid out. Rows of rank 0 are held as scalars, with no level.
 template <class T> inline constexpr bool has_fixed_levels = true;
 template <class T, int R> inline constexpr bool has_fixed_levels<Array<T, R>> = R > 0 && has_fixed_levels<T>;
 
-/// The axes that an element has of its own: 1 for the rows of a `Vector<Vector<T>>`.
+/// The number of axes within one element. It is 1 for the rows of a `Vector<Vector<T>>`.
 template <class T> inline constexpr int depth_of = 0;
 template <class T, int R> inline constexpr int depth_of<Array<T, R>> = rank_when_empty(R) + depth_of<T>;
 
 template <class T> inline constexpr Nesting nesting_of = 1;
 template <class T, int R> inline constexpr Nesting nesting_of<Array<T, R>> = 1 | (nesting_of<T> << rank_when_empty(R));
 
-/// The scalars at the bottom of a nested element.
+/// The scalar type at the innermost level of a nested element.
 template <class T> struct LeafOf {
   using type = T;
 };
 template <class T, int R> struct LeafOf<Array<T, R>> : LeafOf<T> {};
 template <class T> using leaf_t = typename LeafOf<T>::type;
 
-/// What a function receives for one element.
+/// The type in which an element function receives an element of the type `T`.
 template <class T> using handle_t = std::conditional_t<is_array<T>, T, Exp<T>>;
-/// The same, given the array.
+/// The type in which it receives an element of the array `A`.
 template <class A> using handle_in_t = handle_t<typename A::value_type>;
 
 inline constexpr int no_rank = -2;
@@ -171,12 +172,12 @@ constexpr int add_ranks(int a, int b) { return a == dynamic_rank || b == dynamic
 constexpr int without_axis(int rank) { return rank > 0 ? rank - 1 : dynamic_rank; }
 constexpr bool ranks_agree(int a, int b) { return a == b || a < 0 || b < 0; }
 
-/// Whether two types are the same, but for ranks that either leaves to run time.
+/// Whether two types are the same, if a dynamic rank counts as equal to any other.
 template <class A, class B> inline constexpr bool are_alike = std::is_same_v<A, B>;
 template <class T, int R, class U, int Q>
 inline constexpr bool are_alike<Array<T, R>, Array<U, Q>> = ranks_agree(R, Q) && are_alike<T, U>;
 
-/// Whether `Open` is `Fixed` with any of its ranks left to run time.
+/// Whether `Open` is the type `Fixed`, except that any of its ranks may be dynamic.
 template <class Open, class Fixed> inline constexpr bool admits = std::is_same_v<Open, Fixed>;
 template <class T, int R, class U, int Q>
 inline constexpr bool admits<Array<T, R>, Array<U, Q>> = (R == dynamic_rank || R == Q) && admits<T, U>;
@@ -187,7 +188,7 @@ template <class... X> constexpr int common_rank() {
   return rank;
 }
 
-/// Whether `Wide` has every value of `Narrow`.
+/// Whether `Wide` can represent every value of `Narrow`.
 template <class Wide, class Narrow> constexpr bool holds() {
   if constexpr (std::is_same_v<Wide, Narrow>) {
     return true;
@@ -214,7 +215,7 @@ template <class A, class B, std::size_t... K> constexpr auto meet_members(std::i
   return std::tuple<decltype(meet<member_t<K, A>, member_t<K, B>>())...>{};
 }
 
-/// A value of the element type in which two operands meet.
+/// Returns a value whose type is the common element type of two operands.
 template <class A, class B> constexpr auto meet() {
   using X = element_t<A>;
   using Y = element_t<B>;

@@ -17,7 +17,7 @@ struct FunctionState;
 struct Parameter {
   const char* layout;
   int rank;        ///< `no_rank` for a scalar.
-  Nesting nesting; ///< 0 if each argument has its own, because the type leaves the rank of the rows open.
+  Nesting nesting; ///< 0 if the rows' rank is dynamic, so that each argument brings its own nesting.
 };
 
 /// A compiled function without its types.
@@ -36,7 +36,7 @@ private:
   std::shared_ptr<FunctionState> state_;
 };
 
-/// One call. It takes the arguments in order, into lists that the function's earlier calls have left.
+/// One call. It collects the arguments in order, in lists that it reuses from earlier calls to avoid allocating.
 class Call {
 public:
   explicit Call(const Function& function);
@@ -44,28 +44,28 @@ public:
   Call& operator=(const Call&) = delete;
   ~Call();
 
-  // An argument is either its fields and then `end_argument`, or a table, or an array.
+  // An argument is added in one of three ways: field by field and then `end_argument`, as a table, or as an array.
   /// Raises `ArithmeticError` for an integer that does not fit.
   void add_scalar(Type to, Type from, Bits bits);
   void add_vector(Type type, Buffer memory, std::int64_t size, std::size_t element_bytes);
   void end_argument(int rank, Nesting nesting = 1);
   void add_table(const Table& table);
-  /// One from `use` or `borrow` is taken as it lies. Any other is computed first.
+  /// An array that comes straight from `use` or `borrow` is used in place. Any other array is computed first.
   void add_array(const Fields& array);
   [[nodiscard]] Table compute(const Fields& outputs) const;
 
   void add_destination(Type type, Buffer memory, std::int64_t size, std::size_t element_bytes);
   void add_destination(const Table& view);
-  /// Passes over the fields of a scalar, which stay in the results.
+  /// Skips the fields of a scalar result, which has no destination in memory and stays in the results.
   void skip_results(std::size_t fields);
 
-  // These say that the last argument or destination has a struct with undeclared members, which starts that many fields
-  // before its end.
+  // These note that the argument or destination that was added last holds a struct with undeclared members. The struct
+  // starts `fields_from_end` fields before the end.
   void mark_argument(const PartialType& type, std::size_t fields_from_end);
   void mark_destination(const PartialType& type, std::size_t fields_from_end, AssignStruct assign);
 
   [[nodiscard]] Report explain();
-  /// The caller may take the results over.
+  /// Runs the call. The caller may move from the results.
   [[nodiscard]] Table& run();
   /// The same for results that hold structs with undeclared members, whose columns `find_structs` gives.
   [[nodiscard]] Table& run_and_note_struct_order(std::vector<StructColumns> (*find_structs)(const Table&));

@@ -43,7 +43,7 @@ template <class... X> struct Result<std::tuple<X...>> {
   static type collect(const Table& columns, std::size_t& next) { return type{Result<X>::collect(columns, next)...}; }
 };
 
-/// May take `columns` over.
+/// Converts the columns to the C++ result. It may move from `columns`.
 template <class X> value_t<X> collect(Table& columns) {
   if constexpr (is_array<X> && !is_array<element_t<X>>) {
     return {FromTable{}, std::move(columns)};
@@ -80,7 +80,7 @@ template <class X> std::vector<StructColumns> struct_columns(const Table& column
   return found;
 }
 
-/// Sets the `struct_order` of those columns of the results of `outputs`.
+/// Sets the `struct_order` of the columns that `structs` lists. `results` are the results of running `outputs`.
 void note_struct_order(Table& results, std::span<const StructColumns> structs, const Fields& outputs);
 
 template <class X> Fields outputs_of(const X& x) {

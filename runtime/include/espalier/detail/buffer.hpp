@@ -10,7 +10,7 @@ namespace espalier::detail {
 enum class Memory : std::uint8_t {
   host,
   device,
-  ranks, ///< Each process of several has a part.
+  ranks, ///< The array is distributed: each rank has a part.
 };
 
 class Buffer {
@@ -19,12 +19,12 @@ public:
   class Owner {
   public:
     Owner() = default;
-    /// For memory that it keeps alive, but that someone else may write to. That counts as borrowed.
+    /// With `lends`, someone else may write to the memory that this keeps alive, so the buffer counts as borrowed.
     explicit Owner(bool lends) : lends_(lends) {}
     Owner(const Owner&) = delete;
     Owner& operator=(const Owner&) = delete;
     virtual ~Owner() = default;
-    /// Where the host can read what is at an address of a GPU.
+    /// Given an address in a GPU's memory, returns where the host can read its contents.
     virtual std::byte* on_host(std::uintptr_t /*address*/) { return nullptr; }
 
   private:
@@ -55,9 +55,9 @@ public:
   /// The same memory without its first `offset` bytes.
   [[nodiscard]] Buffer from(std::size_t offset) const;
 
-  /// The contents on the host. Those of a GPU's buffer, which must not be borrowed, are copied there once.
+  /// The contents on the host. A GPU's buffer, which must not be borrowed, is copied to the host on first use.
   [[nodiscard]] std::byte* data() const { return memory_ != Memory::host ? owner_->on_host(address()) : data_; }
-  /// In the memory that the buffer is in.
+  /// The address in the buffer's own memory, which may be a GPU's.
   [[nodiscard]] std::uintptr_t address() const { return reinterpret_cast<std::uintptr_t>(data_); }
   [[nodiscard]] const Owner* owner() const { return owner_; }
   [[nodiscard]] Memory memory() const { return memory_; }

@@ -12,7 +12,7 @@ namespace espalier::detail {
 enum class StructOrder : std::uint8_t {
   none,  ///< The column is no such field.
   kept,  ///< Each struct is at the position that it had in the caller's data.
-  moved, ///< A program may have put them at other positions.
+  moved, ///< A program may have put the structs at other positions.
 };
 
 /// One field of a result or of an input: a scalar in `bits`, or a row-major array in `buffer`.
@@ -21,11 +21,11 @@ struct Column {
   Bits bits = 0;
   Buffer buffer = {};
   std::vector<std::int64_t> shape = {};
-  int step = 1; ///< Scalars from one element to the next.
-  /// For a caller's array that is not row-major: the bytes to the next element on each axis. `buffer` then begins at
+  int step = 1; ///< The distance from one element to the next, in scalars.
+  /// For a caller's array that is not row-major, the bytes to the next element on each axis. `buffer` then begins at
   /// the element that is lowest in memory.
   std::vector<std::int64_t> strides = {};
-  bool has_gaps = false; ///< It is the memory that such an array spans, so some of it may never have been written.
+  bool has_gaps = false; ///< The column is the memory that a strided array spans, so parts of it may be uninitialized.
   StructOrder struct_order = StructOrder::none;
 
   [[nodiscard]] std::int64_t size() const {

@@ -21,7 +21,8 @@ enum class Op : std::uint8_t {
   add, subtract, multiply, divide, modulo, negate, abs, min, max,
   bit_and, bit_or, bit_xor, bit_not, shift_left, shift_right, popcount, leading_zeros, trailing_zeros,
   sqrt, floor, ceil, trunc, rint, copysign, fma,
-  // These bring any index into [0, n), as the boundaries of the same names do. They are quickest near that range.
+  // These bring any index into [0, n), as the boundary rules of the same names do. They are fastest for an index near
+  // that range.
   wrap, mirror,
   // The result is `bool`.
   equal, not_equal, less, less_equal,
