@@ -1,7 +1,8 @@
 find_package(CLI11 REQUIRED)
 find_package(TBB REQUIRED)
 
-# The baselines are built twice: as their author would, to be timed, and rounding as written, to check our results.
+# The baselines are built twice. The timed build may fuse multiplications with additions, as compilers do by default.
+# The exact build rounds every operation as Espalier does, so our results can be checked against it.
 foreach(build timed exact)
   add_library(baselines_${build} OBJECT adaptive_baselines.cpp baselines.cpp grid_baselines.cpp nested_baselines.cpp)
   target_compile_definitions(baselines_${build} PRIVATE BASELINES=${build}_baselines
@@ -38,7 +39,7 @@ target_compile_options(gpu_bench PRIVATE -O0)
 find_package(Eigen3 3.4 REQUIRED NO_MODULE)
 add_library(cpp_peers MODULE EXCLUDE_FROM_ALL peers/in_cpp.cpp)
 target_compile_options(cpp_peers PRIVATE -O3 -march=native -ffp-contract=fast -fno-math-errno -fno-trapping-math)
-# GCC 12 warns of its own AVX-512 headers, wherever Eigen uses them.
+# GCC 12 gives false warnings in its own AVX-512 headers wherever Eigen uses them.
 target_compile_options(cpp_peers PRIVATE "$<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized;-Wno-uninitialized>")
 target_link_libraries(cpp_peers PRIVATE Eigen3::Eigen TBB::tbb OpenMP::OpenMP_CXX)
 
@@ -50,8 +51,8 @@ add_executable(shared_machine EXCLUDE_FROM_ALL shared_machine.cpp)
 target_link_libraries(shared_machine PRIVATE espalier::espalier fmt::fmt)
 target_compile_options(shared_machine PRIVATE -O1)
 
-add_executable(bench main.cpp adaptive.cpp charts.cpp core.cpp grids.cpp measure.cpp nested.cpp peers.cpp publish.cpp
-                     startup.cpp trees.cpp)
+add_executable(bench main.cpp adaptive.cpp charts.cpp core.cpp grids.cpp machine.cpp measure.cpp nested.cpp peers.cpp
+                     publish.cpp startup.cpp trees.cpp)
 target_link_libraries(bench PRIVATE timing baselines_timed baselines_exact parallel_sort tree_baselines
                                     espalier_tree_files espalier_libclang)
 target_compile_options(bench PRIVATE -O1)

@@ -1,4 +1,4 @@
-// Programs that are written for any shape, beside C++ that is written for one.
+// Workloads that show specialization: programs written for any shape, compared with C++ written for one shape.
 #include "adaptive.hpp"
 
 #include "../examples/convolution.hpp"
@@ -59,22 +59,22 @@ std::vector<double> step_times(es::Options options, const es::Array<double>& loo
   return seconds;
 }
 
-/// Each line is the run with the median total, of several.
-Arrival arrival_in(const std::string& title, const es::Array<double>& loop) {
+/// Runs the loop several times in each of the three ways, and keeps the run whose total time is the median.
+StepTimes median_step_times(const std::string& title, const es::Array<double>& loop) {
   constexpr std::size_t runs = 7;
-  std::array<std::vector<std::vector<double>>, Arrival::names.size()> samples;
+  std::array<std::vector<std::vector<double>>, StepTimes::names.size()> samples;
   for (std::size_t run = 0; run < runs; ++run) {
     const TemporaryFolder cache;
     samples[0].push_back(step_times({.specialize = false, .disk_cache = false}, loop));
     samples[1].push_back(step_times({.cache_dir = cache.path}, loop));
     samples[2].push_back(step_times({.cache_dir = cache.path}, loop));
   }
-  Arrival arrival{.title = title, .seconds = {}};
+  StepTimes medians{.title = title, .seconds = {}};
   for (std::size_t k = 0; k < samples.size(); ++k) {
     std::ranges::sort(samples[k], {}, [](const auto& steps) { return std::reduce(steps.begin(), steps.end()); });
-    arrival.seconds[k] = samples[k][runs / 2];
+    medians.seconds[k] = samples[k][runs / 2];
   }
-  return arrival;
+  return medians;
 }
 
 } // namespace
@@ -89,11 +89,11 @@ std::vector<Workload> adaptive_workloads(std::size_t side) {
           {{multiplying + ", generic", "OpenMP for 4×4"}, multiply, "", false}};
 }
 
-std::vector<Arrival> measure_arrivals() {
+std::vector<StepTimes> measure_specialization() {
   const auto cube = random_values<double>(cube_size, 0, 1, 1);
   const auto factors = random_values<double>(std::size_t{16} << 15, 0, 0.5, 1);
   const Matrices matrices = as_matrices(factors);
   const auto power = es::iterate(200, matrices, [&](const Matrices& so_far) { return products(so_far, matrices); });
-  return {arrival_in("Powers of 32,768 4×4 matrices", power),
-          arrival_in("Rank-generic convolution, 100³", settled(as_cube(cube), epsilon))};
+  return {median_step_times("Powers of 32,768 4×4 matrices", power),
+          median_step_times("Rank-generic convolution, 100³", settled(as_cube(cube), epsilon))};
 }

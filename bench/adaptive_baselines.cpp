@@ -5,7 +5,7 @@
 
 namespace {
 
-/// Gives the largest change.
+/// Takes one smoothing step, and returns the largest change of any element.
 double smooth(const double* from, double* to) {
   constexpr std::ptrdiff_t n = cube_side;
   double largest = 0;

@@ -1,4 +1,4 @@
-// What a good C++ programmer would write, knowing the shape.
+// Hand-written C++ baselines for the workloads of adaptive.cpp. Unlike those, they know their shapes at compile time.
 #pragma once
 
 #include "baselines.hpp"
@@ -6,8 +6,8 @@
 inline constexpr std::ptrdiff_t cube_side = 100;
 
 struct AdaptiveBaselines {
-  /// Smooths a periodic cube until a step moves nothing by `epsilon`. Gives whichever of the two buffers has the
-  /// result.
+  /// Smooths a periodic cube until a step changes every element by less than `epsilon`. Returns whichever of the two
+  /// buffers holds the result.
   Out<double> (*convolve)(In<double> start, double epsilon, Out<double> one, Out<double> other);
   void (*products_4x4)(In<double> a, In<double> b, Out<double> out);
 };

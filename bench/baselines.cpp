@@ -9,7 +9,7 @@
 #include <limits>
 #include <numbers>
 
-// glibc declares its vector versions only under -ffast-math.
+// glibc declares the vector versions of these functions only under -ffast-math.
 extern "C" {
 #pragma omp declare simd notinbranch
 double exp(double) noexcept;
@@ -29,7 +29,8 @@ void axpy(double a, In<double> x, In<double> y, Out<double> out) {
   for (std::size_t i = 0; i < x.size(); ++i) out[i] = a * x[i] + y[i];
 }
 
-// A `parallel for simd` reduction keeps its lanes in memory under GCC, so each thread runs a `simd` loop of its own.
+// GCC keeps the accumulators of a `parallel for simd` reduction in memory. To keep them in registers, each thread runs
+// its own `simd` loop over its share of the array.
 template <class T> In<T> share_of(In<T> whole) {
   const auto threads = static_cast<std::size_t>(omp_get_num_threads());
   const auto thread = static_cast<std::size_t>(omp_get_thread_num());
@@ -122,7 +123,7 @@ void black_scholes_libmvec(const Options& options, Out<double> call, Out<double>
   for (std::size_t i = 0; i < call.size(); ++i) price_option<Libmvec>(price[i], strike[i], years[i], calls[i], puts[i]);
 }
 
-/// The arrays are aligned, and hold whole vectors.
+/// The arrays must be aligned, and their length must be a multiple of the vector width.
 void black_scholes_sleef(const Options& options, Out<double> call, Out<double> put) {
   using V = Sleef::Value;
   const auto in = [](In<double> array, std::size_t i) { return reinterpret_cast<const V*>(array.data())[i]; };
@@ -180,7 +181,7 @@ void row_sums_of_four(In<float> matrix, Out<float> sums) {
     totals[row] = values[4 * row] + values[(4 * row) + 1] + values[(4 * row) + 2] + values[(4 * row) + 3];
 }
 
-/// Eight rows at a time, as one of 32 columns.
+/// Treats eight rows of 4 columns as one row of 32, so that the additions fill whole vectors.
 void column_sums_of_four(In<float> matrix, Out<float> sums) {
   std::ranges::fill(sums, 0);
 #pragma omp parallel

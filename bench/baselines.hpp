@@ -1,4 +1,4 @@
-// What a good C++ programmer would write for each workload. Outputs are allocated by the caller.
+// Hand-written C++ baselines for the workloads of core.cpp. The caller allocates the outputs.
 #pragma once
 
 #include <array>
@@ -29,7 +29,7 @@ struct Baselines {
   int (*threads)();
 };
 
-/// With the compiler's usual fused multiply-adds.
+/// The build that is timed. The compiler may fuse multiplications with additions, as it does by default.
 const Baselines& timed_baselines();
-/// With floating arithmetic as written.
+/// The build that our results are checked against. It rounds after every operation, as Espalier does.
 const Baselines& exact_baselines();

@@ -21,7 +21,7 @@ TILES = [(256, 32), (1024, 32), (4096, 8), (4096, 64)]
 
 
 def compiled(side: int, width: int, height: int, slides: bool) -> Blur:
-    """The first pass is computed for each tile, or slides down it a row at a time."""
+    """The horizontal pass is computed for a whole tile at once or, if `slides`, in a sliding window of rows."""
     image = hl.ImageParam(hl.Float(32), 2)
     x, y, xi, yi = hl.Var("x"), hl.Var("y"), hl.Var("xi"), hl.Var("yi")
     clamped = hl.BoundaryConditions.repeat_edge(image, [hl.Range(0, side)] * 2)

@@ -1,10 +1,10 @@
-// The pictures of docs/performance.md, as SVG.
+// Draws the charts of docs/performance.md as SVG.
 #pragma once
 
 #include "adaptive.hpp"
 #include "measure.hpp"
 
-/// A bar per workload, as long as our time over the baseline's.
-std::string ratio_chart(const std::vector<Measurement>& rows);
-/// A panel per loop, with a line for each state of the cache.
-std::string arrival_chart(const std::vector<Arrival>& arrivals);
+/// Each workload gets a bar for our time divided by the baseline's, and another for the fastest peer if it has one.
+std::string headline_chart(const std::vector<Measurement>& rows);
+/// Each loop gets a panel, with a line for each of `StepTimes::names`.
+std::string specialization_chart(const std::vector<StepTimes>& loops);

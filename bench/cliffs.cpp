@@ -1,5 +1,5 @@
-// The command behind `./dev cliffs`. It times simple programs on the element types, sizes, shapes and layouts that lie
-// beside those of the benchmarks, where a sudden loss of speed would otherwise go unseen.
+// The command behind `./dev cliffs`. It times simple programs on element types, sizes, shapes and layouts that the
+// benchmarks do not cover, to find cases that are much slower than similar ones.
 #include "data.hpp"
 #include "timing.hpp"
 
@@ -103,7 +103,8 @@ template <class T> std::vector<Pattern<T>> matrix_patterns() {
   };
 }
 
-/// Nanoseconds for each element, fused and unfused. The values are small integers, so both must agree exactly.
+/// Returns the nanoseconds per element, fused and unfused. The values are small integers, so both results must agree
+/// exactly.
 template <class T>
 std::pair<double, double> time_case(const Pattern<T>& pattern, const Layout& layout, const Data<T>& data, int rounds) {
   const es::Array<T> input = es::borrow(data.data(), layout.shape, layout.strides());
@@ -174,8 +175,8 @@ template <class Patterns> void survey_types(Survey& survey, Patterns patterns, c
 int main(int count, char** arguments) {
   Survey survey;
   CLI::App command("Times simple programs on many types, sizes and layouts. A shape that ends in T is column-major.");
-  command.add_option("words", survey.words, "Only the rows whose names hold all of these");
-  command.add_option("--rounds", survey.rounds, "Samples of each side")->check(CLI::PositiveNumber);
+  command.add_option("words", survey.words, "Only the rows whose names contain all of these");
+  command.add_option("--rounds", survey.rounds, "How many times each program is timed")->check(CLI::PositiveNumber);
   CLI11_PARSE(command, count, arguments);
   try {
     survey_types(survey, []<class T>(T) { return vector_patterns<T>(); }, vector_layouts());

@@ -1,14 +1,14 @@
-// Runs other programs, and gives them a place for their files.
+// Runs shell commands, and provides temporary folders for their files.
 #pragma once
 
 #include <string>
 
-/// `text` as one word of the shell.
+/// Quotes `text` so that the shell reads it as one word.
 std::string for_shell(std::string_view text);
-/// Raises if the command fails.
+/// Returns the command's standard output. Throws if the command fails.
 std::string output_of(const std::string& command);
 
-/// It is removed with all that it holds.
+/// The destructor removes the folder and its contents.
 struct TemporaryFolder {
   TemporaryFolder();
   TemporaryFolder(const TemporaryFolder&) = delete;

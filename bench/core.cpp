@@ -1,4 +1,4 @@
-// Maps, folds, scans, filters and loops over flat arrays.
+// Workloads of maps, folds, scans, filters and loops over flat arrays.
 #include "baselines.hpp"
 #include "data.hpp"
 #include "workload.hpp"
@@ -13,7 +13,7 @@ namespace {
 using Doubles = es::Vector<double>;
 using Ints = es::Vector<std::int32_t>;
 
-// Sums are grouped differently, and the baseline's long `float` chains round more than ours.
+// The baselines add in a different order, and their long running sums of `float` lose more precision than ours do.
 constexpr double double_tolerance = 1e-11;
 constexpr double float_tolerance = 1e-3;
 
@@ -72,6 +72,7 @@ Trial options(std::size_t n) {
           {timed(timed_baselines().black_scholes_libmvec), timed(timed_baselines().black_scholes_sleef)}};
 }
 
+/// The baseline for scans and filters is a map over the same data, which shows what one pass through memory costs.
 Work adding_one(const Data<std::int32_t>& x) {
   return [=, out = Data<std::int32_t>(x.size())] { timed_baselines().add_one(x, out); };
 }
@@ -147,18 +148,22 @@ std::vector<Workload> core_workloads(std::size_t side) {
   const std::string square = std::to_string(side) + "²";
   const char* best_order = "OpenMP, best loop order";
   return {
-      {{"a·x + y, double", "OpenMP loop", 1.0, 0.75}, [=] { return axpy(n); }, "axpy"},
-      {{"Sum of squared differences, double", "OpenMP reduction", 1.1, 0.95},
+      {{"a·x + y, double", "OpenMP loop", 1.0, 0.75, "a·x + y on 16M doubles"}, [=] { return axpy(n); }, "axpy"},
+      {{"Sum of squared differences, double", "OpenMP reduction", 1.1, 0.95,
+        "Sum of squared differences of 16M doubles"},
        [=] { return squared_differences(n); },
        "squared_differences"},
       {{"Sum, minimum and maximum, float", "one OpenMP loop", 1.1, 0.95},
        [=] { return sum_minimum_maximum(n); },
        "extremes"},
-      {{"Black-Scholes, double", "OpenMP with libmvec or SLEEF", 0.95, 0.7},
+      {{"Black-Scholes, double", "OpenMP with libmvec or SLEEF", 0.95, 0.7, "Black-Scholes prices of 16M options"},
        [=] { return options(n); },
        "black_scholes"},
-      {{"Inclusive scan, int32", "OpenMP `out[i] = in[i] + 1`", 1.4, 1.0}, [=] { return scan(n); }, "scan"},
-      {{"Filter of a random half, int32", "OpenMP `out[i] = in[i] + 1`", 1.4, 1.0},
+      {{"Inclusive scan, int32", "OpenMP `out[i] = in[i] + 1`", 1.4, 1.0, "Prefix sums of 16M integers"},
+       [=] { return scan(n); },
+       "scan"},
+      {{"Filter of a random half, int32", "OpenMP `out[i] = in[i] + 1`", 1.4, 1.0,
+        "Filter that keeps half of 16M integers"},
        [=] { return filter(n); },
        "positives"},
       {{"Filter, map, sum, double", "one OpenMP loop", 1.1, 0.95},

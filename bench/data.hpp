@@ -11,7 +11,7 @@
 #include <stdexcept>
 #include <string>
 
-/// Memory on huge pages that has been touched. Copies share it.
+/// An array on huge pages. It is zeroed at once, so that no page fault is timed later. Copies share the memory.
 template <class T> class Data : public std::span<T> {
 public:
   explicit Data(std::size_t count) {
@@ -36,7 +36,8 @@ template <class T> Data<T> random_values(std::size_t count, double low, double h
   return data;
 }
 
-/// Raises unless each value is within `tolerance` of the wanted one, relatively where that is above 1.
+/// Throws unless each value is within `tolerance` of the wanted one. The tolerance is relative for magnitudes above 1,
+/// and absolute below.
 template <class Found, class Wanted> void require_close(const Found& found, const Wanted& wanted, double tolerance) {
   const auto is_close = [&](double a, double b) { return std::abs(a - b) <= tolerance * std::max(1.0, std::abs(b)); };
   const auto [a, b] = std::mismatch(found.begin(), found.end(), wanted.begin(), wanted.end(), is_close);

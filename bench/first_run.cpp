@@ -1,4 +1,4 @@
-// Prints the seconds that a new process takes for its first dot product, once the data is there.
+// Prints the seconds that a new process takes to compile and run a dot product, not counting making the data.
 #include <espalier/espalier.hpp>
 
 #include <chrono>

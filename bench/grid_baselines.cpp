@@ -7,7 +7,8 @@ namespace {
 
 using Cell = std::uint8_t;
 
-/// Calls `row` with the rows above, at and below each, and the one to write. `edge` brings a row's number inside.
+/// Runs `steps` steps, alternating between `spare` and `out`. For each row of the grid, `row` gets the row above, the
+/// row itself, the row below and the row to write. `edge` maps an out-of-range row index to a valid one.
 template <class T, class Edge, class Row>
 void alternate(std::ptrdiff_t side, int steps, In<T> start, Out<T> spare, Out<T> out, Edge edge, Row row) {
 #pragma omp parallel
@@ -51,7 +52,7 @@ void life(int side, int steps, In<Cell> start, Out<Cell> spare, Out<Cell> out) {
   });
 }
 
-// Each thread keeps the last three rows of the first pass.
+// Each thread keeps the last three rows of the horizontal pass in a ring buffer.
 void blur(int side, In<float> image, Out<float> out) {
   constexpr float third = 1.F / 3;
   const std::ptrdiff_t last = side - 1;

@@ -1,14 +1,14 @@
-// What a good C++ programmer would write for each workload on a square grid. `spare` is a second buffer.
+// Hand-written C++ baselines for the workloads of grids.cpp. Grids are square, and `spare` is scratch of the same size.
 #pragma once
 
 #include "baselines.hpp"
 
 struct GridBaselines {
-  /// With clamped edges, for an even number of steps.
+  /// Edges are clamped. `steps` must be even, so that the result ends up in `out`.
   void (*jacobi)(int side, int steps, In<float> start, Out<float> spare, Out<float> out);
-  /// With wrapped edges, for an even number of steps.
+  /// Edges wrap around. `steps` must be even, so that the result ends up in `out`.
   void (*life)(int side, int steps, In<std::uint8_t> start, Out<std::uint8_t> spare, Out<std::uint8_t> out);
-  /// The mean of three along the rows, and then along the columns, with clamped edges.
+  /// Averages three neighbors horizontally, and then three vertically. Edges are clamped.
   void (*blur)(int side, In<float> image, Out<float> out);
   /// One sweep, with zeros beyond the edges.
   void (*gauss_seidel)(int side, In<float> start, Out<float> out);

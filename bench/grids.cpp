@@ -1,4 +1,4 @@
-// Stencils, loops over them, and a sweep.
+// Workloads on grids: stencils, loops of stencils, and a Gauss-Seidel sweep.
 #include "../examples/life.hpp"
 #include "command.hpp"
 #include "data.hpp"
@@ -52,7 +52,8 @@ Grid blurred(Grid image) {
 std::vector<Workload> grid_workloads(std::size_t side) {
   const std::string square = std::to_string(side) + "²";
   return {
-      {{"32 Jacobi steps, " + square + ", float", "OpenMP, two buffers", 0.75, 0.5},
+      {{"32 Jacobi steps, " + square + ", float", "OpenMP, two buffers", 0.75, 0.5,
+        "32 Jacobi steps on a " + square + " grid"},
        [=] { return repeated(random_values<float>(side * side, 0, 1, 1), side, jacobi_step, &GridBaselines::jacobi); },
        "jacobi"},
       {{"Game of Life, " + square + " bytes, 32 steps", "OpenMP SIMD", 1, 0.5},
@@ -72,7 +73,7 @@ std::vector<Workload> grid_workloads(std::size_t side) {
 SeparateRow blur_against_halide(bool peers) {
   const auto measure = [=](const Heading& heading) {
     constexpr std::size_t side = 4096;
-    constexpr int turns = 5;
+    constexpr int batches = 5;
     constexpr int calls = 9;
     const Trial trial = one_pass(side, blurred, &GridBaselines::blur);
     const es::Engine engine({.disk_cache = false});
@@ -81,7 +82,7 @@ SeparateRow blur_against_halide(bool peers) {
     ours.check();
     std::vector<double> our_samples;
     std::vector<double> their_samples;
-    for (int turn = 0; turn < turns; ++turn) {
+    for (int batch = 0; batch < batches; ++batch) {
       for (int call = 0; call < calls; ++call) our_samples.push_back(seconds_for(ours.run));
       if (!peers) continue;
       std::istringstream lines(output_of("python3 " + for_shell(SOURCE_FOLDER "/bench/blur.py") + " " +

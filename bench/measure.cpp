@@ -3,8 +3,13 @@
 #include "baselines.hpp"
 #include "data.hpp"
 
+std::optional<std::string> Measurement::fastest_peer() const {
+  if (peers.empty()) return std::nullopt;
+  return std::ranges::min_element(peers, {}, [](const auto& peer) { return peer.second.median; })->first;
+}
+
 void settle(const Work& work, const es::Engine& engine) {
-  for (int turn = 0; turn < 2; ++turn) {
+  for (int pass = 0; pass < 2; ++pass) {
     double seconds = 0;
     for (int calls = 0; calls < 3 || seconds < 0.1; ++calls) seconds += seconds_for(work);
     engine.wait_idle();

@@ -1,4 +1,4 @@
-// Rows of different lengths, sorts, keys and functions that hold array work.
+// Workloads with ragged rows, sorting, grouping by key, and array operations inside element functions.
 #include "../examples/balancing.hpp"
 #include "../examples/sparse_matrix.hpp"
 #include "data.hpp"
@@ -13,7 +13,7 @@ namespace {
 using Ints = es::Vector<std::int32_t>;
 using Floats = es::Vector<float>;
 
-/// `length` gives that of each row in turn, until the `n` entries are used up. Their columns are random.
+/// Multiplies a sparse matrix of `n` entries, in random columns, by a vector. `length` gives the length of each row.
 Trial sparse(std::size_t n, const std::function<double(std::size_t row)>& length) {
   std::vector<std::int64_t> ends{0};
   while (std::cmp_less(ends.back(), n))
@@ -36,7 +36,7 @@ Trial sparse(std::size_t n, const std::function<double(std::size_t row)>& length
   return trial;
 }
 
-/// A row has more than `k` entries with the chance (3/k)^1.2.
+/// A row has more than `k` entries with probability (3/k)^1.2.
 Trial power_law(std::size_t n) {
   const auto chances = random_values<double>(n, 0, 1, 4);
   return sparse(n, [&](std::size_t row) { return 3 / std::pow(chances[row], 1 / 1.2); });
@@ -144,7 +144,9 @@ std::vector<Workload> nested_workloads(std::size_t side) {
       {{"Sparse matrix × vector, rows of 16", csr, 1.2, 0.9},
        [=] { return sparse(n, [](std::size_t) { return 16; }); },
        "sparse"},
-      {{"Sparse matrix × vector, power-law rows", csr, 1.2, 0.9}, [=] { return power_law(n); }, "sparse"},
+      {{"Sparse matrix × vector, power-law rows", csr, 1.2, 0.9, "Sparse matrix × vector, 16M entries in ragged rows"},
+       [=] { return power_law(n); },
+       "sparse"},
       {{"Sparse matrix × vector, one row with 90%", csr, 1.2, 0.6}, [=] { return sparse(n, one_long_row); }, "sparse"},
       {{image + ", flat", "OpenMP, private histograms", 1.1, 0.85},
        [=] { return balancing(side, Balancing::flat); },
@@ -152,8 +154,10 @@ std::vector<Workload> nested_workloads(std::size_t side) {
       {{image + ", flat, again", "sequential C++"},
        [=] { return balancing(side, Balancing::flat_against_sequential); }},
       {{image + ", nested", "OpenMP, private histograms"}, [=] { return balancing(side, Balancing::nested); }},
-      {{"Sort, random int32", "`std::sort` on TBB", 0.3, 0.12}, [=] { return sort(n); }, "sort"},
-      {{"Key with a sum, 1,000 keys, int64", tables, 1.2, 0.7},
+      {{"Sort, random int32", "`std::sort` on TBB", 0.3, 0.12, "Sort of 16M integers"},
+       [=] { return sort(n); },
+       "sort"},
+      {{"Key with a sum, 1,000 keys, int64", tables, 1.2, 0.7, "Sums of 16M integers grouped by 1,000 keys"},
        [=] { return keyed_sums(n, 1000, &NestedBaselines::integer_sums); },
        "keyed_sums"},
       {{"Key with a sum, 1,000 keys, double", tables, 1.2, 0.7},
@@ -163,7 +167,8 @@ std::vector<Workload> nested_workloads(std::size_t side) {
       {{"Key with a sum, N/16 keys, double", tables, 1.2, 0.7},
        [=] { return keyed_sums(n, n / 16, &NestedBaselines::floating_sums); },
        "keyed_sums"},
-      {{"N-body forces, " + std::to_string(4 * side) + " bodies, float", "OpenMP SIMD", 1.2, 0.9},
+      {{"N-body forces, " + std::to_string(4 * side) + " bodies, float", "OpenMP SIMD", 1.2, 0.9,
+        "N-body forces between 16,384 bodies"},
        [=] { return n_body(4 * side); },
        "n_body"},
   };

@@ -31,7 +31,7 @@ void sparse_product(const SparseMatrix& matrix, In<double> x, Out<double> y) {
   for (std::size_t row = 0; row < y.size(); ++row) y[row] = row_product<Simd>(matrix, x, row);
 }
 
-/// Open addressing, at most half full.
+/// A hash table with open addressing, which is kept at most half full.
 template <class T> class SumTable {
 public:
   void add(std::int32_t key, T value) {

@@ -1,4 +1,4 @@
-// What a good C++ programmer would write for each irregular workload.
+// Hand-written C++ baselines for the workloads of nested.cpp.
 #pragma once
 
 #include "baselines.hpp"
@@ -19,7 +19,7 @@ template <class T> using KeyedSums = std::vector<std::pair<std::int32_t, T>>;
 
 struct NestedBaselines {
   using Product = void (*)(const SparseMatrix& matrix, In<double> x, Out<double> y);
-  /// With a static, a dynamic and a guided schedule, each with a plain and a `simd` inner loop.
+  /// Six versions: a static, a dynamic and a guided OpenMP schedule, each with a plain and a `simd` inner loop.
   std::array<Product, 6> sparse_products;
   void (*balance_sequentially)(In<std::uint8_t> image, Out<std::uint8_t> out);
   void (*balance_with_openmp)(In<std::uint8_t> image, Out<std::uint8_t> out);
@@ -31,5 +31,5 @@ struct NestedBaselines {
 const NestedBaselines& timed_nested_baselines();
 const NestedBaselines& exact_nested_baselines();
 
-/// `std::sort` on TBB, of a copy.
+/// Copies `values` to `sorted`, and sorts them there with the parallel `std::sort`, which runs on TBB.
 void parallel_sort(In<std::int32_t> values, Out<std::int32_t> sorted);

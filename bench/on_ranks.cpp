@@ -1,5 +1,5 @@
-// One workload, on the ranks that `mpiexec` starts or in a plain process. It prints the seconds of one call, and for
-// the middle rank what a call sends and the most memory that the process has had.
+// Runs one workload, either on the ranks that `mpiexec` starts or in a plain process. The middle rank prints the median
+// time of a call, the traffic that it sends in one call, and its peak memory.
 #include "timing.hpp"
 
 #include <espalier/mpi.hpp>

@@ -1,4 +1,5 @@
-// Hands a workload's data to other libraries, which run it in a process of their own. See peers/measure.py.
+// Times a workload in the peers, the other libraries that we compare with. peers/measure.py runs them in a child
+// process.
 #pragma once
 
 #include "timing.hpp"
@@ -7,5 +8,5 @@
 
 inline constexpr std::array peer_names{"Eigen", "TBB", "NumPy", "Numba", "JAX", "Dr.Jit", "Halide"};
 
-/// By name, those that can express the workload. Raises if one of them gives another result than `ours`.
+/// Returns the time of each peer that implements the workload. Throws if a peer's result differs from that of `ours`.
 std::map<std::string, Timing> time_peers(const std::string& workload, const Program& ours);

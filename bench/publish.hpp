@@ -1,16 +1,17 @@
-// Measurements as Markdown, in the manual.
+// Formats measurements as Markdown, and writes them into the manual.
 #pragma once
 
 #include "measure.hpp"
 
 struct Results {
-  double copy_bandwidth = 0;
+  double copy_bandwidth = 0; ///< In bytes per second.
   int rounds = 0;
   std::vector<Measurement> workloads;
-  std::vector<Comparison> startup;
+  std::vector<Comparison> separate; ///< The rows that run in processes of their own. See startup.hpp.
 };
 
+/// The full tables, for printing on the terminal.
 std::string markdown(const Results& results);
 
-/// Replaces the figures in `performance.md`, and writes its charts beside it.
+/// Replaces the generated sections of `performance.md` and `benchmarks.md` in `folder`, and redraws their charts.
 void write_figures(const Results& results, const std::string& folder);

@@ -26,11 +26,11 @@ struct Variable {
   std::int32_t order = 0;
   bool is_global = false, is_defined = false, is_assigned = false, escapes = false, is_captured = false,
        is_early = false;
-  std::int32_t ready = INT32_MAX; ///< When its first value is complete, by the clock of the survey.
+  std::int32_t ready = INT32_MAX; ///< The value of `clock_` at which `survey` finished the variable's initializer.
   Known known = {};
   Function* home = nullptr;
   Function* callee = nullptr;
-  Variable* alias = this; ///< In the function that is being rewritten.
+  Variable* alias = this; ///< What stands for this variable in the function that is being lifted.
 
   [[nodiscard]] bool is_direct() const { return callee != nullptr && !escapes && !is_assigned; }
   [[nodiscard]] bool is_boxed() const { return is_early || (is_captured && is_assigned); }
@@ -57,7 +57,7 @@ struct Node {
   std::uint8_t role = 0;
 };
 
-/// A list that grows at its end.
+/// A linked list of sibling nodes that can be appended to in constant time.
 struct Chain {
   void add(Node* node) { end = &(*end = node)->next; }
 
@@ -480,7 +480,7 @@ void list_nodes(const Node* node, std::int32_t depth, ListedProgram& listed) {
 } // namespace
 
 struct RecursivePasses::State {
-  std::vector<Operator> operators; ///< By name.
+  std::vector<Operator> operators; ///< Indexed by the number of a name.
   std::array<std::int64_t, operator_names.size()> names{};
   std::span<std::byte> memory;
   const Node* result = nullptr;

@@ -1,5 +1,5 @@
 // The command behind `./dev shared`. It times each kind of parallel work alone, and beside one process that is always
-// busy. Arguments choose the rows whose names hold one of them.
+// busy. Given arguments, it measures only the rows whose names contain one of them.
 #include <espalier/espalier.hpp>
 
 #include <fmt/format.h>
@@ -40,7 +40,7 @@ private:
   pid_t id_;
 };
 
-/// A mean, because a median or a minimum would hide the few calls that wait for a whole time slice.
+/// This takes the mean, because a median or a minimum would hide the few calls that wait for a whole time slice.
 double mean_microseconds(const Work& work) {
   const auto start = std::chrono::steady_clock::now();
   for (int calls = 1;; ++calls) {
@@ -56,7 +56,8 @@ void measure_row(const std::string& name, const Work& work) {
   double alone = 0;
   double beside = 0;
   for (int round = 0; round < rounds; ++round) {
-    mean_microseconds(work); // A caller that has been working alone takes a moment to find the machine free again.
+    // After sharing a core, the engine works without its other threads for a moment, so discard the first sample.
+    mean_microseconds(work);
     alone += mean_microseconds(work) / rounds;
     const BusyProcess busy;
     work(); // After a fork, the first write to each page is slow.
@@ -77,7 +78,7 @@ es::Vector<int> distances_from_first(es::Vector<es::Vector<int>> neighbors) {
   return std::get<0>(es::while_loop(start, [](auto state) { return std::get<1>(state).size() > 0; }, step));
 }
 
-/// Thousands of steps, each with little work.
+/// This search has thousands of steps with little work in each, so it exposes the cost of waiting for other threads.
 Work search_of_grid() {
   constexpr int side = 1500;
   std::vector<int> offsets{0};

@@ -53,7 +53,7 @@ Comparison first_prices(const Heading& heading, bool peers) {
   const TemporaryFolder cache;
   const std::string ours = fmt::format("ESPALIER_CACHE_DIR={} exec {}", for_shell(cache.path), for_shell(FIRST_PRICES));
   const std::string numba = fmt::format("NUMBA_CACHE_DIR={} exec {}", for_shell(cache.path), python("first_prices.py"));
-  const std::string total = output_of(ours); // These fill the caches.
+  const std::string total = output_of(ours); // The first run of each program fills its cache.
   if (peers) require_close(std::array{std::stod(total)}, std::array{std::stod(output_of(numba))}, 1e-9);
   return compare(heading, timing(ours), peers ? timing(numba) : nullptr);
 }

@@ -1,4 +1,4 @@
-// The rows whose baselines run in processes of their own.
+// The benchmarks that start other processes: start-up costs, Halide's blur, and MPI ranks.
 #pragma once
 
 #include "measure.hpp"
@@ -8,10 +8,10 @@ struct SeparateRow {
   std::function<Comparison(const Heading&)> measure;
 };
 
-// With `peers`, `python3` must have JAX, Halide and Numba.
+// If `peers` is true, `python3` must be able to import JAX, Halide and Numba.
 
-/// What a user waits for besides the kernels: a build, a first result, and a call.
+/// The overhead of one call, the time to a first result, and the time to compile a C++ file that uses the library.
 std::vector<SeparateRow> startup_costs(bool peers);
 SeparateRow blur_against_halide(bool peers);
-/// Empty in a build without MPI.
+/// Compares two MPI ranks with two threads. Returns no rows in a build without MPI.
 std::vector<SeparateRow> ranks_against_threads();

@@ -39,14 +39,15 @@ std::string milliseconds(Timing timing) {
   return fmt::format("{:.{}f} ± {:.{}f}", timing.median * 1e3, digits, timing.spread * 1e3, digits);
 }
 
+std::string ratio_text(double ratio) { return fmt::format("{:.{}f}", ratio, ratio < 0.05 ? 3 : 2); }
+
 std::string comparison_cells(const Comparison& row) {
   const Heading& heading = row.heading;
   const auto target = [](double ratio) { return ratio > 0 ? fmt::format("{}", ratio) : ""; };
-  const std::string theirs =
-      !row.baseline
-          ? "not run | "
-          : fmt::format("{} | **{:.{}f}**{}", milliseconds(*row.baseline), row.ratio(), row.ratio() < 0.05 ? 3 : 2,
-                        heading.must > 0 && row.ratio() > heading.must ? " (missed)" : "");
+  const std::string theirs = !row.baseline
+                                 ? "not run | "
+                                 : fmt::format("{} | **{}**{}", milliseconds(*row.baseline), ratio_text(row.ratio()),
+                                               heading.must > 0 && row.ratio() > heading.must ? " (missed)" : "");
   return fmt::format("| {} | {} | {} | {} | {} | {} |\n", heading.name, heading.baseline, milliseconds(row.ours),
                      theirs, target(heading.must), target(heading.aim));
 }

@@ -1,4 +1,4 @@
-// Times work, interleaved, so that a change in the machine's speed reaches all sides alike.
+// Times competing programs in alternation, so that a change in the machine's speed affects all of them equally.
 #pragma once
 
 #include "workload.hpp"
@@ -8,12 +8,13 @@
 /// In seconds.
 struct Timing {
   double median = 0;
-  double spread = 0; ///< Half the distance between the quartiles.
+  double spread = 0; ///< Half the interquartile range.
 };
 
 Timing timing_of(std::vector<double> seconds);
 double seconds_for(const Work& work);
-/// Each round has another order, so that no side always inherits the same cache from the one before it.
+/// Calls each of `sides` once per round. The order is shuffled every round, so that no program always finds the
+/// processor's caches as one particular rival left them.
 std::vector<Timing> interleave(const std::vector<Work>& sides, int rounds);
 
 struct Comparison {
@@ -24,7 +25,8 @@ struct Comparison {
   [[nodiscard]] double ratio() const { return ours.median / baseline->median; }
 };
 
-/// A Markdown table's first two lines, and one of its rows.
+/// The header of a Markdown table of comparisons, and one row of that table.
 std::string comparison_header();
 std::string comparison_cells(const Comparison& row);
 std::string milliseconds(Timing timing);
+std::string ratio_text(double ratio);

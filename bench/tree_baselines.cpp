@@ -49,8 +49,8 @@ void visit_recursively(Query query, std::span<const TreeNode> arena, std::span<s
 void loop_over_columns(Query query, std::span<const std::int32_t> depth, std::span<const bool> marked,
                        std::span<const std::int32_t> values, std::span<std::int32_t> out) {
   const auto size = static_cast<std::int32_t>(depth.size());
-  static std::vector<std::int32_t> by_depth; // What the open node at each depth hands down.
-  static std::vector<std::int32_t> sums;     // Of the siblings so far, at each depth.
+  static std::vector<std::int32_t> by_depth; // The answer for the next node at each depth, as set by its parent.
+  static std::vector<std::int32_t> sums;     // The total of the sibling subtrees visited so far at each depth.
   by_depth.resize(depth.size() + 2);
   sums.resize(depth.size() + 2);
   if (query == Query::subtree_sums) {

@@ -1,4 +1,4 @@
-// What a good C++ programmer would write for trees: recursion over nodes in an arena.
+// Hand-written C++ baselines for the workloads of trees.cpp. Most recurse over linked nodes in an arena.
 #pragma once
 
 #include <cstdint>
@@ -33,7 +33,7 @@ struct ListedProgram {
   bool operator==(const ListedProgram&) const = default;
 };
 
-/// Resolves, folds, flattens and lifts a Scheme program. Each run reuses the arena of the one before.
+/// Resolves, folds, flattens and lifts a Scheme program. Each run overwrites the result of the previous one.
 class RecursivePasses {
 public:
   /// `names` are the program's symbols, and `memory` is the arena.

@@ -1,4 +1,4 @@
-// Questions about trees, and compiler passes.
+// Workloads on trees: queries about each node, and a pipeline of compiler passes.
 #include "../tests/trees/clang_tree.hpp"
 #include "data.hpp"
 #include "pipeline.hpp"
@@ -14,7 +14,8 @@ namespace {
 using Depths = std::vector<std::int32_t>;
 enum class Shape : std::uint8_t { random, real, full, chain, star };
 
-/// Each expression holds an operator, which holds `width` expressions, down to numbers.
+/// Appends the depths of a full expression tree: an expression has one operator node, whose children are `width`
+/// smaller expressions. It stops when `depth` has `size` nodes.
 void add_expression(Depths& depth, std::int32_t level, int height, std::size_t size) {
   constexpr int width = 3;
   if (depth.size() >= size) return;
@@ -23,7 +24,8 @@ void add_expression(Depths& depth, std::int32_t level, int height, std::size_t s
 }
 
 struct Columns {
-  /// Expressions are marked in the full tree, functions in the real ones, and a random quarter elsewhere.
+  /// The marked nodes are the expressions of the full tree, the functions of the real C++ trees, and a random quarter
+  /// of the nodes of any other shape.
   Columns(Shape shape, std::size_t size)
       : depth(size), marked(size), values(random_values<std::int32_t>(size, 0, 100, 1)) {
     std::seed_seq seed{1};
@@ -85,7 +87,7 @@ Trial query(Query asked, Shape shape, std::size_t size, Against against, bool by
   return {calling(function, matching(wanted), in.depth, in.marked, in.values), {baseline}};
 }
 
-/// With the variables numbered as they appear.
+/// Numbers the variables in order of first appearance, so that programs that differ only in numbering compare equal.
 ListedProgram renumbered(ListedProgram program) {
   std::unordered_map<std::int64_t, std::int64_t> numbers;
   for (std::size_t k = 0; k < program.role.size(); ++k) {
@@ -95,7 +97,7 @@ ListedProgram renumbered(ListedProgram program) {
   return program;
 }
 
-/// Copies of the test suite's Scheme programs, each with global names of its own.
+/// Repeats the test suite's Scheme programs until there are `size` nodes. Each copy gets its own global names.
 ListedProgram repeated_programs(std::size_t size, std::vector<std::string>& names) {
   const auto source = tree::command::Source::load(SOURCE_FOLDER "/tests/trees/scheme/programs.scm");
   const tree::command::Expanded one = expand_scheme(read_sexp(source), source);
@@ -165,7 +167,8 @@ std::vector<Workload> tree_workloads(std::size_t side) {
       all.push_back({heading, [=] { return query(asked, shape, size, against); }});
     };
     add({name + ", random tree", "recursive visitor", 1, 0.3}, Shape::random, Against::visitor);
-    add({name + ", C++ syntax trees", "recursive visitor", 1, 0.3}, Shape::real, Against::visitor);
+    const char* headline = each == Query::subtree_sums ? "Subtree sums in C++ syntax trees of 4M nodes" : "";
+    add({name + ", C++ syntax trees", "recursive visitor", 1, 0.3, headline}, Shape::real, Against::visitor);
     add({name + ", full tree", "recursive visitor", 1, 0.3}, Shape::full, Against::visitor);
     add({name + ", random tree, again", "sequential loop over the columns"}, Shape::random, Against::loop);
     add({name + ", chain", "ourselves, on the random tree", 3, 1.2}, Shape::chain, Against::random_tree);
@@ -173,7 +176,8 @@ std::vector<Workload> tree_workloads(std::size_t side) {
   }
   all.push_back({{"Closest marked ancestor by coordinates, " + std::to_string(side) + " nodes", "recursive visitor"},
                  [=] { return query(Query::closest_ancestors, Shape::random, side, Against::visitor, true); }});
-  all.push_back({{"Resolve, fold, flatten and lift a Scheme program", "the same passes, recursive", 3, 0.8},
+  all.push_back({{"Resolve, fold, flatten and lift a Scheme program", "the same passes, recursive", 3, 0.8,
+                  "Four compiler passes on 4M nodes of Scheme"},
                  [=] { return passes(size); }});
   return all;
 }

@@ -1,4 +1,4 @@
-// A row of the table: what is timed against what.
+// Describes a benchmark: an Espalier program, its data, and the baselines that it is timed against.
 #pragma once
 
 #include <espalier/espalier.hpp>
@@ -14,31 +14,34 @@ using Work = std::function<void()>;
 /// A workload, compiled for one engine.
 struct Program {
   Work run;
-  Work check;                                          ///< Runs it, and raises if the result is wrong.
+  Work check;                                          ///< Runs it, and throws if the result is wrong.
   std::function<void(const std::string& folder)> save; ///< Writes its arguments and results, for the peers.
 };
 
 /// A workload with its data.
 struct Trial {
   std::function<Program(const es::Engine&)> compile;
-  std::vector<Work> baselines; ///< The fastest counts. With none, the baseline is the unfused program.
-  std::size_t bytes = 0;       ///< What must be read and written, if that bounds the speed.
+  std::vector<Work> baselines; ///< The fastest is reported. If empty, the unfused program is the baseline.
+  std::size_t bytes = 0;       ///< The least memory traffic of one call, or 0 if bandwidth is not the limit.
 };
 
-/// Targets are our time over the baseline's.
+/// How a workload appears in the tables.
 struct Heading {
   std::string name, baseline;
-  double must = 0, aim = 0; ///< 0 if there is none.
+  /// The highest acceptable ratio of our time to the baseline's, and the ratio that we work toward. 0 means no target.
+  double must = 0, aim = 0;
+  /// The workload's title in the chart and the short table of docs/performance.md. Empty if it is not shown there.
+  std::string headline = {};
 };
 
 struct Workload {
   Heading heading;
   std::function<Trial()> prepare;
-  std::string for_peers = {}; ///< Its name among the peers' programs, if it has one.
+  std::string for_peers = {}; ///< The name of its function in peers/, or empty if no peer implements it.
   bool specialize = true;
 };
 
-/// Writes a `.npy` file for each number or array in `value`. Their names sort in that order.
+/// Writes a `.npy` file for each number or array in `value`. Sorting the file names gives the order of the parts.
 template <class X> void save_parts(const std::string& name, const X& value) {
   if constexpr (std::is_arithmetic_v<X>) {
     es::save_npy(name + ".npy", std::array{value});
@@ -54,9 +57,9 @@ template <class X> void save_parts(const std::string& name, const X& value) {
   }
 }
 
-/// Compiles `function` for each engine, calls it on `arguments`, and gives its result to `check`.
+/// Makes a `Trial::compile` whose program calls `function` on `arguments`, and has its result verified by `check`.
 template <class F, class Check, class... X> auto calling(F function, Check check, X... arguments) {
-  // A check may hold a large array, whose copy would count as compile time.
+  // The check is shared because it may hold a large array, and copying that would be counted as compile time.
   return [=, shared_check = std::make_shared<Check>(std::move(check))](const es::Engine& engine) {
     const auto call = [=, compiled = engine.compile(function)] { return compiled(arguments...); };
     const auto save = [=](const std::string& folder) {
@@ -67,7 +70,7 @@ template <class F, class Check, class... X> auto calling(F function, Check check
   };
 }
 
-/// `side` is that of the square matrices; vectors have its square.
+/// Square matrices are `side` by `side`, and vectors have the same number of elements.
 std::vector<Workload> core_workloads(std::size_t side);
 std::vector<Workload> nested_workloads(std::size_t side);
 std::vector<Workload> tree_workloads(std::size_t side);

@@ -1,5 +1,6 @@
 // CUB's algorithms, behind a C interface. They are built with nvcc on the machine that has the GPU, and loaded at run
-// time. Each takes device pointers, waits for the GPU, and gives the device address of its result, or null on an error.
+// time. Each takes device pointers, waits for the GPU, and returns the device address of its result, or null on
+// an error.
 #pragma once
 
 #include <cstdint>
@@ -7,7 +8,7 @@
 extern "C" {
 const char* baseline_device_name();
 const float* baseline_map(const float* x, const float* y, std::int64_t count);
-/// This also copies its result to the host, as a caller of ours gets it there.
+/// This also copies its result to the host, because that is where Espalier returns a scalar.
 const float* baseline_fold(const float* x, std::int64_t count);
 const std::int32_t* baseline_scan(const std::int32_t* x, std::int64_t count);
 /// This also copies the number of kept elements to the host.

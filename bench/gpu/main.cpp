@@ -1,5 +1,5 @@
-// The benchmarks for a GPU, with the data resident. Each result, the baseline's too, is first checked against the
-// CPU's.
+// The GPU benchmarks. The data is already in device memory when timing starts. Our results and CUB's are first checked
+// against the CPU's.
 #include "../../examples/black_scholes.hpp"
 #include "../command.hpp"
 #include "../timing.hpp"
@@ -39,7 +39,7 @@ public:
     if (request_.check) return;
     library_ = dlopen(request_.baselines.c_str(), RTLD_NOW);
     if (library_ == nullptr) throw std::runtime_error(dlerror());
-    // CUDA's own runtime never sees a simulator, so no figure can come from one.
+    // The CUDA runtime sees only real devices, so this check prevents timing the simulator by mistake.
     const char* name = find<decltype(baseline_device_name)>("baseline_device_name")();
     if (name == nullptr || std::getenv("ESPALIER_CUDA_DRIVER") != nullptr)
       throw std::runtime_error("timing needs a real GPU");
@@ -84,7 +84,7 @@ public:
   [[nodiscard]] bool has_failed() const { return has_failed_; }
 
 private:
-  /// Time on a GPU is short, so the other rows still run.
+  /// Reports a failed row and carries on, so that one failure does not cost the measurements of the other rows.
   void note_failure(const std::string& name, const std::exception& error) {
     std::cerr << name << ": " << error.what() << '\n';
     has_failed_ = true;
@@ -101,7 +101,7 @@ private:
       throw std::runtime_error("wrong result: " + name);
   }
 
-  /// Gives a timed call, and the CPU's result.
+  /// Checks the GPU's result against the CPU's. Returns the call to time, and the CPU's result.
   template <class F, class... X>
   std::pair<Work, es::Vector<double>> checked(const std::string& name, F function, const X&... inputs) const {
     const auto call = [=, compiled = gpu_.compile(function)] { return compiled(inputs...); };

@@ -8,9 +8,9 @@ trap 'rm -rf "$work"' EXIT
 bundle=$work/espalier-gpu
 mkdir -p "$bundle"/{tests,lib,bench}
 
-# The other programs need the simulator, libclang or the toolkit's place here.
+# The other test programs are left out: they need the simulator, libclang, or this machine's path to the CUDA toolkit.
 cp "$build"/tests/{suite,random_program_test} "$bundle/tests"
-# Those left out run on the CPU alone.
+# List the suite's test files, except those that run only on the CPU.
 sed -n 's|.*/\([a-z_]*\)_test\.cpp"$|\1|p' "$build"/tests/CMakeFiles/suite.dir/Unity/*.cxx |
   grep -vxE 'assembly|fusion' >"$bundle/names"
 cp "$build/bench/gpu_bench" "$here"/{baselines.cu,baselines.hpp,peers.py} "$bundle/bench"

@@ -31,7 +31,7 @@ wait_for_all() {
   for job in "$@"; do wait "$job" || failed=1; done
 }
 
-# The tests are side by side, and several teams of OpenMP threads would spin against each other.
+# The tests run concurrently, so idle OpenMP threads must sleep. Spinning would take cores from the other tests.
 stage_tests() {
   local test first jobs=()
   export OMP_WAIT_POLICY=passive
@@ -48,7 +48,7 @@ stage_tests() {
   unset OMP_WAIT_POLICY
 }
 
-# Some tests provoke errors from the driver, so those are not reported.
+# Some tests provoke driver errors on purpose, so the sanitizer is told not to report those.
 stage_sanitizer() {
   command -v compute-sanitizer >/dev/null || { echo "skipped: compute-sanitizer is not installed"; return; }
   local run jobs=()

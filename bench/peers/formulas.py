@@ -1,4 +1,4 @@
-"""What several peers compute in the same words. `library` has the functions `exp`, `log` and `sqrt`."""
+"""Formulas that several peers share. `library` is the peer's module, which supplies functions such as `exp`."""
 
 import math
 from collections.abc import Callable
@@ -21,7 +21,7 @@ def option_prices(
     years: Array,
     number: Callable[..., Array] = float,
 ) -> tuple[Array, Array]:
-    """`number` makes a constant of double precision."""
+    """`number` converts a Python float to the peer's double-precision constant."""
 
     def distribution(d: Array) -> Array:
         k = 1 / (1 + number(0.2316419) * library.abs(d))

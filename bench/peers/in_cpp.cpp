@@ -1,4 +1,4 @@
-// The workloads in Eigen, whose sparse products alone use several threads, and in TBB's parallel algorithms.
+// The workloads in Eigen and in TBB's parallel algorithms. Eigen uses several threads only for the sparse products.
 #include <Eigen/SparseCore>
 #include <tbb/parallel_for.h>
 #include <tbb/parallel_reduce.h>
@@ -46,7 +46,7 @@ template <class Term> double parallel_sum(std::int64_t count, Term term) {
   return tbb::parallel_reduce(Range(0, count, grain), 0.0, add, std::plus{});
 }
 
-/// `step` takes an index, the total before it and whether to write, and gives the total after it.
+/// `step` takes an index, the running total before it, and whether to write output. It returns the new running total.
 template <class Step> void parallel_prefix(std::int64_t count, Step step) {
   const auto run = [=](const Range& part, int total, bool is_final) {
     for (std::int64_t k = part.begin(), end = part.end(); k < end; ++k) total = step(k, total, is_final);
@@ -94,7 +94,7 @@ void eigen_column_sums(const Argument* a) {
       a[0].floats(a[1].size).matrix() * Eigen::VectorXf::Ones(a[0].size / a[1].size);
 }
 
-// In pieces, so that its temporaries stay in the cache.
+// This works on 512 options at a time, so that Eigen's temporary arrays stay in the cache.
 void eigen_black_scholes(const Argument* a) {
   constexpr std::int64_t piece = 512;
   for (std::int64_t first = 0; first < a[0].size; first += piece) {
@@ -110,7 +110,8 @@ void eigen_black_scholes(const Argument* a) {
 }
 
 void eigen_sparse(const Argument* a) {
-  static const Eigen::ArrayXi offsets = a[0].array<std::int64_t>().cast<int>(); // A process has one workload.
+  // The offsets are converted once, before the timed calls. A static is safe because each process runs one workload.
+  static const Eigen::ArrayXi offsets = a[0].array<std::int64_t>().cast<int>();
   const Eigen::Map<const Eigen::SparseMatrix<double, Eigen::RowMajor>> matrix(
       a[4].size, a[3].size, a[2].size, offsets.data(), a[1].as<int>(), a[2].as<double>());
   a[4].array<double>().matrix().noalias() = matrix * a[3].array<double>().matrix();

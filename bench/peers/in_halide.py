@@ -1,4 +1,4 @@
-"""The workloads in Halide, scheduled by hand for fixed extents, into results made beforehand.
+"""The workloads in Halide, scheduled by hand for fixed extents. They write into preallocated results.
 
 Halide's first variable is the last axis. The blur, with its search over schedules, is in ../blur.py.
 """
@@ -35,7 +35,7 @@ def _mapped(values: tuple[hl.Expr, ...], model: Array) -> Call:
 
 
 def _folded(element: Callable[[hl.Expr], hl.Expr], model: Array, *operators: Callable[..., hl.Expr]) -> Call:
-    """Each block has a total for each lane."""
+    """Reduces blocks in parallel, with one accumulator per vector lane, and then combines the accumulators."""
     within, parts = hl.RDom([hl.Range(0, BLOCK // LANES)]), hl.RDom([(0, LANES), (0, len(model) // BLOCK)])
     lanes, out = hl.Func(), hl.Func()
     lanes[x, y] = tuple(reduce(within, element(y * BLOCK + within.x * LANES + x)) for reduce in operators)
@@ -146,7 +146,7 @@ def n_body(*arrays: Array) -> Call:
 
 
 def _repeated(point: Callable[[hl.Func], hl.Expr], start: Array, boundary: Callable[..., hl.Func]) -> Call:
-    """Eight steps run on one band of rows at a time."""
+    """Tiles the loop in time: eight steps run on one strip of rows before the next strip starts."""
     depth, lanes, side = 8, 64 // start.itemsize, len(start)
     image = hl.ImageParam(hl.Buffer(start).type(), 2)
     stages: list[hl.Func] = []
@@ -161,9 +161,9 @@ def _repeated(point: Callable[[hl.Func], hl.Expr], start: Array, boundary: Calla
 
     def run() -> Array:
         now = start
-        for turn in range(formulas.GRID_STEPS // depth):
-            compiled(now, buffers[turn % 2])
-            now = buffers[turn % 2]
+        for batch in range(formulas.GRID_STEPS // depth):
+            compiled(now, buffers[batch % 2])
+            now = buffers[batch % 2]
         return now
 
     return run
@@ -181,7 +181,7 @@ def life(board: Array) -> Call:
         around = sum(g[x + dx, y + dy] for dx in (-1, 0, 1) for dy in (-1, 0, 1) if dx or dy)
         return hl.u8((around == 3) | ((around == 2) & (g[x, y] == 1)))
 
-    # A step of a periodic board is periodic, so only the first needs the rule.
+    # A step of a periodic board is periodic, so only the first step needs a boundary condition.
     return _repeated(
         point,
         board,

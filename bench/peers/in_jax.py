@@ -1,4 +1,7 @@
-"""The workloads in JAX on the CPU, each under one `jit`. A filter or a key has no fixed size, so it takes a bound."""
+"""The workloads in JAX on the CPU, each under one `jit`.
+
+JAX needs static shapes, so filtering and grouping are given an upper bound on the size of their results.
+"""
 
 from collections.abc import Callable
 

@@ -1,4 +1,4 @@
-"""The workloads as Numba's loops: parallel where `prange` allows it, with `fastmath`, into results made beforehand."""
+"""The workloads as Numba loops, with `fastmath` and, where possible, `prange`. They write into preallocated results."""
 
 import math
 from collections.abc import Callable
@@ -194,7 +194,7 @@ def n_body(x: Array, y: Array, z: Array, mass: Array) -> Call:
 
 
 def _by_rows(point: Callable[..., Array], start: Array, steps: int, wraps: bool) -> Call:
-    """`point` takes three rows and three columns. The ends of a row are apart, so that the rest is vector code."""
+    """`point` takes three rows and three column indices. The ends of a row are peeled, so that the rest vectorizes."""
     inlined = numba.njit(point, inline="always", fastmath=True)
     last = len(start) - 1
     before_first, after_last = (last, 0) if wraps else (0, last)

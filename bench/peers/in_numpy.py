@@ -39,7 +39,7 @@ def row_sums(m: Array) -> Call:
 
 
 def column_sums(m: Array) -> Call:
-    # Down millions of rows, its running `float` sums are too far off.
+    # Over millions of rows, NumPy's running `float32` sums lose too much precision to pass the check.
     return lambda: m.sum(0, dtype=np.float64 if len(m) > 1 << 16 else None)
 
 

@@ -4,7 +4,7 @@ Usage: measure.py WORKLOAD FOLDER THREADS LIBRARY
 
 FOLDER has the arguments (argument0.npy, ...) and the results that they must give (result0.npy, ...). LIBRARY has the
 programs in C++. A peer's module has a function for each workload, which takes the arguments, compiles, puts the data
-in place, and gives the call to be timed.
+in place, and returns the call to be timed.
 """
 
 import importlib
@@ -21,7 +21,7 @@ PYTHON_PEERS = {"NumPy": "in_numpy", "Numba": "in_numba", "JAX": "in_jax", "Dr.J
 MOST_CALLS, ENOUGH_SECONDS = 15, 1.0
 # Peers may fuse multiplications with additions, and group sums as they like.
 TOLERANCES = {"float32": 2e-3, "float64": 1e-7}
-# So a few points near the edge of the set leave it at another step.
+# Because of those rounding differences, a few points near the edge of the Mandelbrot set escape at a different step.
 SHARE_THAT_MAY_DIFFER = {"mandelbrot": 0.005}
 
 
@@ -69,7 +69,7 @@ def main() -> None:
     for peer, program in programs(workload, library, wanted):
         call = program(*arguments)
         if not agrees(workload, call(), wanted):
-            sys.exit(f"{peer} gives another result for {workload}")
+            sys.exit(f"{peer} gives a different result for {workload}")
         print(peer, *timed(call))
 
 
