@@ -89,8 +89,8 @@ Value nearest(const Value& keys, Op op, bool from_right, Site site) {
   return single(std::move(made), {.type = Type::i64, .rank = 1});
 }
 
-Fields classify(const Value& keys, Site site) {
-  auto made = node(Kind::classify, {keys}, site);
+Fields dictionary_encode(const Value& keys, Site site) {
+  auto made = node(Kind::dictionary_encode, {keys}, site);
   made->outputs = {{.type = Type::u32, .rank = 1}, {.type = Type::i64, .rank = 1}};
   return finish(std::move(made));
 }

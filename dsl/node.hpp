@@ -33,14 +33,14 @@ enum class Kind : std::uint8_t {
   row,  ///< Operands: a nested array, the indices.
   nest, ///< Marks axes of the operand as those of rows.
   stack,
-  concat,     ///< With `trusted` bounds, the program also uses the offsets, which are checked there.
-  offsets,    ///< With `lenient` bounds, the result may be a scalar: the length that all rows have.
-  split,      ///< Operands: offsets, the vectors. See `graph::split`.
-  sort,       ///< Operands: integer keys, any payload. Only the low `axis` bits of the keys differ.
-  nearest,    ///< See `graph::nearest`.
-  classify,   ///< Dictionary encoding. See `graph::classify`.
-  group,      ///< Operands: the number of groups, each element's group, the vectors.
-  interleave, ///< Lays two arrays out as one complex result.
+  concat,            ///< With `trusted` bounds, the program also uses the offsets, which are checked there.
+  offsets,           ///< With `lenient` bounds, the result may be a scalar: the length that all rows have.
+  split,             ///< Operands: offsets, the vectors. See `graph::split`.
+  sort,              ///< Operands: integer keys, any payload. Only the low `axis` bits of the keys differ.
+  nearest,           ///< See `graph::nearest`.
+  dictionary_encode, ///< Dictionary encoding. See `graph::dictionary_encode`.
+  group,             ///< Operands: the number of groups, each element's group, the vectors.
+  interleave,        ///< Lays two arrays out as one complex result.
 };
 
 /// Whether a node works on a whole array or runs a loop, as opposed to naming data or computing one scalar.
@@ -51,7 +51,7 @@ constexpr bool is_array_operation(Kind kind) {
 
 /// Whether a node runs as a precompiled library kernel, which takes several passes over its keys.
 constexpr bool works_on_keys(Kind kind) {
-  return is_one_of(kind, Kind::sort, Kind::nearest, Kind::classify, Kind::group);
+  return is_one_of(kind, Kind::sort, Kind::nearest, Kind::dictionary_encode, Kind::group);
 }
 
 /// Whether a node converts between a nested array and flat ones.
@@ -163,7 +163,7 @@ Fields sort(const Value& keys, int bits, const Fields& payload, bool carries, Si
 Value nearest(const Value& keys, Op op, bool from_right, Site site);
 /// Dictionary encoding. The distinct keys get the codes 0, 1, 2, ... in order of first appearance. Gives each key's
 /// code, and the first position of each code.
-Fields classify(const Value& keys, Site site);
+Fields dictionary_encode(const Value& keys, Site site);
 Value interleave(const Value& real, const Value& imaginary);
 Value require(const Value& condition, const Value& value, ErrorClass error, std::string format, const Fields& details,
               Site site);

@@ -58,7 +58,7 @@ espalier_layer(espalier_jit
   codegen/writes.cpp
   distribute/describe_split.cpp
   distribute/distribute.cpp
-  distribute/draft.cpp
+  distribute/editable_cluster.cpp
   distribute/motion.cpp
   distribute/reads.cpp
   distribute/scatters.cpp
@@ -138,7 +138,7 @@ espalier_layer(espalier_jit
   optimize/nesting/sequential.cpp
   optimize/nesting/space.cpp
   optimize/plan/describe_for_gpu.cpp
-  optimize/plan/describe_routine.cpp
+  optimize/plan/describe_library_call.cpp
   optimize/plan/extract_kernel.cpp
   optimize/plan/iteration.cpp
   optimize/plan/kernels.cpp

@@ -62,11 +62,11 @@ public:
     watcher_.print(failure.words);
   }
 
-  void operator()(const step::Pick& step) {
+  void operator()(const step::SelectArray& step) {
     buffers_[step.result] = buffers_[scalars_[step.condition] != 0 ? step.if_true : step.if_false];
   }
 
-  void operator()(const step::Window& step) {
+  void operator()(const step::Slice& step) {
     buffers_[step.result] = buffers_[step.source].from(scalars_[step.first] * to_bits(size_of(step.type)));
   }
 

@@ -39,12 +39,12 @@ struct Raise {
 };
 
 /// Makes `result` refer to one of two buffers, without a copy.
-struct Pick {
+struct SelectArray {
   Slot result, condition, if_true, if_false;
 };
 
 /// Makes `result` refer to a buffer from element `first` on, without a copy.
-struct Window {
+struct Slice {
   Slot result, source, first;
   Type type;
 };
@@ -104,8 +104,8 @@ struct Launch {
 
 } // namespace step
 
-using Step = std::variant<step::Compute, step::Load, step::Raise, step::Pick, step::Window, step::Assign, step::Jump,
-                          step::Report, step::Release, step::Launch>;
+using Step = std::variant<step::Compute, step::Load, step::Raise, step::SelectArray, step::Slice, step::Assign,
+                          step::Jump, step::Report, step::Release, step::Launch>;
 
 class KernelCode;
 

@@ -30,7 +30,7 @@ struct Roles {
   enum class Scatters : std::uint8_t {
     plain,
     to_tables, ///< Each rank scatters into a table of identities, which becomes its row of the output.
-    routed,    ///< A remote scatter has brought each rank the updates for its own part of the destination.
+    received,  ///< A remote scatter has brought each rank the updates for its own part of the destination.
   };
   Work work = Work::either;
   Scatters scatters = Scatters::plain;

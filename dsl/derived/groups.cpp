@@ -7,7 +7,7 @@ namespace espalier::detail::derived {
 namespace {
 
 Fields dictionary_of(const Fields& keys, Site site) {
-  return graph::classify(identifying_word(keys, site).vector, site);
+  return graph::dictionary_encode(identifying_word(keys, site).vector, site);
 }
 
 } // namespace

@@ -52,7 +52,7 @@ Fields index_of(const Fields& table, const Fields& keys, Site site) {
   graph::require_first_axis(table[0], site);
   const bool are_scalars = table[0].rank() == 1;
   if (!are_scalars) graph::require_rank(keys[0].rank(), table[0].rank(), site);
-  const Fields firsts = graph::classify(identifying_word(table, site).vector, site).from(1);
+  const Fields firsts = graph::dictionary_encode(identifying_word(table, site).vector, site).from(1);
   const Scalar buckets = ((Scalar(graph::extent(firsts[0], 0)) * 2) + 1).min(0xffffffffU);
   const Scalar seed = graph::literal(Type::u64, Type::u64, hash_seed());
   const auto bucket_of = [&](const Fields& key) {

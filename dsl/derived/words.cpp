@@ -36,7 +36,7 @@ std::vector<Words> words_of_scalars(const Fields& keys, Site site) {
 /// Replaces each word by a dense `uint32_t` code. With `Keep::order` the code is the number of distinct smaller words.
 /// Otherwise it comes from dictionary encoding, which is faster.
 Value dense_codes(const Words& words, Keep keep, Site site) {
-  if (keep == Keep::equality) return graph::classify(words.vector, site)[0];
+  if (keep == Keep::equality) return graph::dictionary_encode(words.vector, site)[0];
   const Fields sorted = graph::sort(words.vector, words.bits, {}, /*carries=*/true, site);
   const auto rises = [&](const Fields& at) {
     const Scalar before = graph::read({sorted[0]}, {(Scalar(at[0]) - 1).max(0)}, Bounds::trusted)[0];

@@ -139,7 +139,7 @@ public:
     return integers(Type::i64, found);
   }
 
-  Values classify() {
+  Values dictionary_encode() {
     std::map<Bits, std::int64_t> known;
     Positions numbers;
     Positions firsts;
@@ -221,7 +221,7 @@ Values run_nested_operation(Machine& machine, std::uint32_t entry) {
   case Kind::split: return operation.split();
   case Kind::sort: return operation.sort();
   case Kind::nearest: return {operation.nearest()};
-  case Kind::classify: return operation.classify();
+  case Kind::dictionary_encode: return operation.dictionary_encode();
   default: return operation.group();
   }
 }

@@ -53,8 +53,8 @@ ESPALIER_MEMBERS(Split, roles, is_reversed, measures, terms, arrays, needs, mode
 ESPALIER_MEMBERS(step::Compute, result, op, type, operand_type, operands)
 ESPALIER_MEMBERS(step::Load, result, type, buffer, position)
 ESPALIER_MEMBERS(step::Raise, flag, words, only_prints)
-ESPALIER_MEMBERS(step::Pick, result, condition, if_true, if_false)
-ESPALIER_MEMBERS(step::Window, result, source, first, type)
+ESPALIER_MEMBERS(step::SelectArray, result, condition, if_true, if_false)
+ESPALIER_MEMBERS(step::Slice, result, source, first, type)
 ESPALIER_MEMBERS(step::Assign, scalars, buffers)
 ESPALIER_MEMBERS(step::Jump, target, unless, skips_first_step_work)
 ESPALIER_MEMBERS(step::Report, steps, limit)
@@ -70,7 +70,7 @@ ESPALIER_MEMBERS(ir::Member, operation, stage, outputs, tile_stage, buffer)
 ESPALIER_MEMBERS(ir::Interior, begin, end, forms, rows_below, whole_rows)
 ESPALIER_MEMBERS(ir::Branch, condition, side, before, values, first_result)
 ESPALIER_MEMBERS(ir::Branches, all, choices)
-ESPALIER_MEMBERS(ir::Kernel, program, indices, variables, members, sequence, kept_for_late, segments, transposed_loads,
+ESPALIER_MEMBERS(ir::Kernel, program, indices, variables, members, loop, kept_for_late, walked_rows, transposed_loads,
                  interiors, branches, scalars, inputs, outputs, traits, is_specialized)
 ESPALIER_MEMBERS(ir::Pin, scalar, value)
 

@@ -72,7 +72,7 @@ void Emitter::hoist(const ir::Ids& roots, const ir::Ids& later) {
   ir::Ids forms;
   for (const Id root : roots) forms.push_back(form_of(root));
   for (const Id id : ir::invariants(program_, forms, later)) {
-    if (!program_.may_raise(id) && !program_.free_variables(id).empty() && !uses_partial(program_, id)) emit(id);
+    if (!program_.may_raise(id) && !program_.free_variables(id).empty() && !uses_member_value(program_, id)) emit(id);
   }
 }
 
@@ -142,7 +142,7 @@ Emitter::Emitted Emitter::compute(Id id) {
   case Code::row_of: return scalar(search(instruction.as<ir::RowOf>()));
   case Code::member_value: {
     const auto value = instruction.as<ir::MemberValue>();
-    return scalar(partials_.at({value.member, value.field}));
+    return scalar(member_values_.at({value.member, value.field}));
   }
   case Code::result: {
     const auto result = instruction.as<ir::Result>();

@@ -78,7 +78,9 @@ public:
   void bind_consecutive(ir::Id index, Lanes first);
   /// Gives an index the values `first + pattern`, for a constant `pattern` whose lane 0 is 0.
   void bind_pattern(ir::Id index, Lanes first, Lanes pattern);
-  void bind_partial(std::size_t member, std::size_t field, Lanes value) { partials_[{member, field}] = value; }
+  void bind_member_value(std::size_t member, std::size_t field, Lanes value) {
+    member_values_[{member, field}] = value;
+  }
 
   Lanes operator()(ir::Id id) { return emit(form_of(id)).position.lanes; }
   std::vector<Lanes> operator()(const ir::Ids& ids);
@@ -139,7 +141,7 @@ private:
   const ir::Forms* forms_ = nullptr;
   std::unordered_map<ir::Id, Emitted> emitted_;
   ir::Ids history_;
-  std::map<std::pair<std::size_t, std::size_t>, Lanes> partials_;
+  std::map<std::pair<std::size_t, std::size_t>, Lanes> member_values_;
 };
 
 } // namespace espalier::detail::codegen

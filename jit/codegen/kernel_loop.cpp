@@ -79,7 +79,7 @@ void Emitter::iterate(const ir::Loop& loop, const std::vector<Emitted>& arrays, 
 
 void Emitter::advance(const ir::Loop& loop, const std::vector<Variable>& scalars, bool diverges) {
   if (std::ranges::any_of(scalars, [](const Variable& field) { return field.address == nullptr; })) {
-    const auto written = [&](Id id) { return ir::written_in_sequence(program_, id); };
+    const auto written = [&](Id id) { return ir::written_in_kernel_loop(program_, id); };
     for (const Id id :
          ir::schedule(program_, loop.next, [&](Id other) { return emitted_.contains(other); }, written).order) {
       if (!ir::is_pure(program_, id)) emit(id);

@@ -142,7 +142,7 @@ Monoid Monoid::for_earlier_parts() const {
 void Monoid::publish(const Total& total) const {
   const Frame& frame = emitter_.frame();
   for (std::size_t field = 0; field < member_.outputs.size(); ++field) {
-    emitter_.bind_partial(number_, field, total[field]);
+    emitter_.bind_member_value(number_, field, total[field]);
     const int output = member_.outputs[field];
     if (output == ir::not_stored) continue;
     emitter_.store(frame.output(output, total[field].type), emitter_.position(operation().output_position.value()),

@@ -26,10 +26,10 @@ Lanes find_row(Builder& builder, Pointer offsets, Lanes first, Lanes count, Lane
   return builder.get(row);
 }
 
-ir::Ids segments_in(const ir::Kernel& kernel, const ir::Ids& work) {
+ir::Ids walked_rows_in(const ir::Kernel& kernel, const ir::Ids& work) {
   ir::Ids found;
-  ir::visit(kernel.program, kernel.segments.empty() ? ir::Ids{} : work, [&](ir::Id id) {
-    if (std::ranges::count(kernel.segments, id) > 0) found.push_back(id);
+  ir::visit(kernel.program, kernel.walked_rows.empty() ? ir::Ids{} : work, [&](ir::Id id) {
+    if (std::ranges::count(kernel.walked_rows, id) > 0) found.push_back(id);
     return true;
   });
   return found;
@@ -38,28 +38,28 @@ ir::Ids segments_in(const ir::Kernel& kernel, const ir::Ids& work) {
 RowCursors::RowCursors(Emitter& emitter, const ir::Ids& work, Lanes begin)
     : emitter_(emitter), builder_(emitter.builder()) {
   const ir::Program& program = emitter.frame().program();
-  for (const ir::Id segment : segments_in(emitter.frame().kernel(), work)) {
-    const auto search = program[segment].as<ir::RowOf>();
+  for (const ir::Id row_of : walked_rows_in(emitter.frame().kernel(), work)) {
+    const auto search = program[row_of].as<ir::RowOf>();
     const Pointer offsets = emitter.frame().input(program[search.offsets]);
     const Lanes rows = emitter(search.rows);
     const Lanes row = find_row(builder_, offsets, builder_.integer(0), rows, begin);
     cursors_.push_back(
-        {.segment = segment,
+        {.row_of = row_of,
          .start_load = std::nullopt,
          .offsets = offsets,
          .rows = rows,
          .row = builder_.variable(row),
          .start = builder_.variable(builder_.load(offsets, row)),
          .end = builder_.variable(builder_.load(offsets, builder_.apply(Op::min, builder_.plus(row, 1), rows)))});
-    for (ir::Id id = segment; id < program.size(); ++id) {
-      if (program[id] == encode(ir::Load{.array = search.offsets, .position = segment}, Type::i64))
+    for (ir::Id id = row_of; id < program.size(); ++id) {
+      if (program[id] == encode(ir::Load{.array = search.offsets, .position = row_of}, Type::i64))
         cursors_.back().start_load = id;
     }
   }
 }
 
 void RowCursors::bind(const Cursor& cursor, Lanes row, Lanes start) const {
-  emitter_.bind(cursor.segment, row);
+  emitter_.bind(cursor.row_of, row);
   if (cursor.start_load) emitter_.bind(*cursor.start_load, start);
 }
 

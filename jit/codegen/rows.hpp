@@ -8,8 +8,8 @@ namespace espalier::detail::codegen {
 /// The last of the `count` rows from `first` on that starts at or before each position.
 Lanes find_row(Builder& builder, Pointer offsets, Lanes first, Lanes count, Lanes position);
 
-/// The `segments` of the kernel that `work` needs.
-ir::Ids segments_in(const ir::Kernel& kernel, const ir::Ids& work);
+/// The `walked_rows` of the kernel that `work` needs.
+ir::Ids walked_rows_in(const ir::Kernel& kernel, const ir::Ids& work);
 
 /// Tracks the current ragged row through a walk from left to right, so that only its start needs a search.
 class RowCursors {
@@ -22,7 +22,7 @@ public:
 
 private:
   struct Cursor {
-    ir::Id segment;
+    ir::Id row_of;
     std::optional<ir::Id> start_load;
     Pointer offsets;
     Lanes rows;

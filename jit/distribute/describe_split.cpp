@@ -1,6 +1,6 @@
 // Tells the runtime which rows of its arrays a kernel reads, as a function of the part of its first axis that it runs.
 #include "distribute/distribute.hpp"
-#include "distribute/draft.hpp"
+#include "distribute/editable_cluster.hpp"
 #include "distribute/motion.hpp"
 #include "ir/bounds.hpp"
 #include "ir/polynomial.hpp"
@@ -29,7 +29,7 @@ public:
     split_.terms = {{.kind = Term::Kind::unknown}, {.kind = Term::Kind::first}};
     for (const Id array : join(use_.arguments.inputs, use_.arguments.sources)) add_array(array);
     if (source_.lowered != nullptr) describe_cluster(*source_.lowered);
-    if (is_library_kernel(traits_)) describe_routine();
+    if (is_library_kernel(traits_)) describe_library_call();
     for (std::size_t array = 0; array < is_described_.size(); ++array) {
       if (!is_described_[array]) split_.needs.push_back({.array = array, .rows = unknown, .origin = no_origin});
     }
@@ -76,7 +76,7 @@ private:
   std::uint32_t new_term(Id value, int depth) {
     const Instruction& instruction = program_[value];
     if (!program_.varies(value))
-      return program_.holds_sequence(value)
+      return program_.holds_kernel_loop(value)
                  ? unknown
                  : add_term({.kind = Term::Kind::measure, .operands = {measure(quiet_(value))}});
     if (!indices_.empty() && value == indices_[0]) return first;
@@ -95,7 +95,7 @@ private:
     return add_term(term);
   }
 
-  /// No row, if some part of the guard that does not vary is false.
+  /// Restricts `rows` so that it names no row where a part of the guard that does not vary is false.
   std::uint32_t guarded(std::uint32_t rows, Id guard) {
     visit(program_, {guard}, [&](Id part) {
       if (program_.varies(part)) return program_[part].is(Op::bit_and);
@@ -172,8 +172,8 @@ private:
     add_needs(work);
   }
 
-  /// One that is divided moves its arrays itself.
-  void describe_routine() {
+  /// A library kernel whose work is divided moves its arrays between ranks itself.
+  void describe_library_call() {
     if (split_.roles.work == Roles::Work::whole) return;
     for (std::size_t array = 0; array < is_described_.size(); ++array) {
       is_described_[array] = true;
@@ -191,7 +191,7 @@ private:
   Ids indices_;
   Id extent_ = 0;
   Rewriter quiet_;
-  std::vector<bool> is_described_; ///< For each input.
+  std::vector<bool> is_described_; ///< Says for each input whether its needs are known.
   std::unordered_map<Id, std::uint32_t> measures_, terms_;
   Split split_;
 };

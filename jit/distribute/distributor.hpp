@@ -1,7 +1,7 @@
 // The class that rewrites each cluster into the alternative ways in which ranks can run it.
 #pragma once
 
-#include "distribute/draft.hpp"
+#include "distribute/editable_cluster.hpp"
 
 namespace espalier::detail::ir {
 

@@ -69,7 +69,7 @@ std::optional<Id> Distributor::through_remote_gather(const EditableCluster& edit
     return std::nullopt;
   if (program_.varies_only_with(guard, used)) position = builder_.select(guard, position, builder_.integer(-1));
   Id is_large = is_larger(std::span(shape).subspan(program_.varies(at[0]) ? 0 : 1), sharing_.largest_table);
-  if (program_.holds_sequence(position))
+  if (program_.holds_kernel_loop(position))
     is_large = builder_.both(is_large, builder_.none_empty(program_.extents(editable.cluster.indices)));
   if (is_large == Program::no) return std::nullopt;
   const Id gather = builder_.add(

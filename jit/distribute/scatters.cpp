@@ -181,7 +181,7 @@ Id Distributor::scatter_received(const EditableCluster& editable, const Operatio
                                .count = builder_.product(program_.shape(updates[0]))});
   const Id count = builder_.scalar_result(exchange, updates.size(), Type::i64);
   EditableCluster own = editable.beside(builder_.indices({count}));
-  own.cluster.roles = {.work = Roles::Work::divided, .scatters = Roles::Scatters::routed};
+  own.cluster.roles = {.work = Roles::Work::divided, .scatters = Roles::Scatters::received};
   Ids arrived;
   for (const Id array : updates)
     arrived.push_back(builder_.read(builder_.array_result(exchange, arrived.size(), program_[array].type, {count}),

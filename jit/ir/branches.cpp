@@ -117,7 +117,7 @@ private:
   [[nodiscard]] bool can_run_early(const Branch& branch, const Ids& choices) const {
     bool can = true;
     visit(program_, choices.size() > 1 ? branch.before : Ids{}, [&](Id id) {
-      can = can && std::ranges::count(choices, id) == 0 && written_in_sequence(program_, id).empty();
+      can = can && std::ranges::count(choices, id) == 0 && written_in_kernel_loop(program_, id).empty();
       return can && program_.varies(id);
     });
     return can;

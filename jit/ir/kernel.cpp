@@ -32,7 +32,7 @@ bool only_stores(const Kernel& kernel) {
                              [](const Member& member) { return member.operation.code() == Code::generate; });
 }
 
-bool uses_partial(const Program& program, Id root) {
+bool uses_member_value(const Program& program, Id root) {
   bool found = false;
   visit(program, {root}, [&](Id id) {
     found = found || program[id].code == Code::member_value;

@@ -9,9 +9,9 @@
 namespace espalier::detail::ir {
 
 enum class Stage : std::uint8_t {
-  early, ///< Needs no result of this kernel.
-  late,  ///< Needs a scan's value at its position.
-  final, ///< Runs once per row, on the results of the folds.
+  early, ///< The member needs no result of this kernel.
+  late,  ///< It needs the value of a scan at its own position.
+  final, ///< It runs once for each row, on the results of the folds.
 };
 
 inline constexpr int not_stored = -1;
@@ -19,22 +19,24 @@ inline constexpr int not_stored = -1;
 struct Member {
   Operation operation; ///< The destination of a scatter is its output.
   Stage stage = Stage::early;
-  std::vector<int> outputs; ///< For each field.
+  std::vector<int> outputs; ///< The output of each field, or `not_stored`.
   // These two are set in a tiled pipeline.
   std::size_t tile_stage = 0;
-  std::optional<std::size_t> buffer = std::nullopt; ///< Where it is stored, in place of an output.
+  std::optional<std::size_t> buffer = std::nullopt; ///< The tile's buffer that it writes to in place of an output.
 };
 
-/// Another form for each value and position that the members compute.
+/// Maps each value and position that the members compute to a simpler form of it.
 using Forms = std::map<Id, Id>;
 
 /// A box of a kernel's space in which no test for an edge is needed.
 struct Interior {
-  Ids begin, end; ///< Empty if there is none.
-  Forms forms;    ///< As they are there.
-  /// Those of the next few rows, by this row's indices, if computing them all together saves many loads.
+  Ids begin, end; ///< These are empty if the kernel has no interior.
+  Forms forms;    ///< The forms that hold inside the box.
+  /// The forms of the next few rows, in terms of this row's indices. They are set if computing those rows together
+  /// saves many loads.
   std::vector<Forms> rows_below = {};
-  /// Forms that keep their tests on the last axis, and so hold for all of it. Empty unless the members are maps.
+  /// Forms that keep their tests on the last axis, and so hold for whole rows. They are set only if all members are
+  /// maps.
   Forms whole_rows = {};
 
   explicit operator bool() const { return !begin.empty(); }
@@ -43,19 +45,19 @@ struct Interior {
 struct Kernel {
   Program program; ///< `parameter` and `input` instructions number the kernel's own arguments.
   Ids indices;
-  Ids variables; ///< Those that the kernel itself binds. See `ClusterLaunch`.
+  Ids variables; ///< The variables that the kernel itself binds. See `ClusterLaunch`.
   std::vector<Member> members;
-  /// In place of members: one loop, at each position, with an output for each field of its state.
-  std::optional<Id> sequence;
+  /// A kernel without members runs this loop at each position, and has an output for each field of its state.
+  std::optional<Id> loop;
   /// Costly values of the early stage that the late stage needs again.
   Ids kept_for_late;
-  /// The `segment` instructions of the kernel's one index, which a walk can follow without searching.
-  Ids segments;
+  /// The `RowOf` instructions whose position is the kernel's only index. A walk follows them without searching.
+  Ids walked_rows;
   /// Loads that are contiguous along `TransposedLoads::axis`.
   Ids transposed_loads;
-  /// One, or one for each stage.
+  /// A tiled pipeline has an interior for each stage, and any other kernel has one.
   std::vector<Interior> interiors{1};
-  Branches branches; ///< Of the interior, if there is one.
+  Branches branches; ///< If the kernel has an interior, these apply only inside it.
   int scalars = 0, inputs = 0, outputs = 0;
   KernelTraits traits;
   bool is_specialized = false;
@@ -72,19 +74,20 @@ using Pins = std::vector<Pin>;
 /// Makes those scalars constants. The kernel still takes them all, and gives the same bits.
 void specialize(Kernel& kernel, const Pins& pins);
 
-/// Whether it changes nothing to visit a position twice, for the members that only store.
+/// Whether the members that only store may visit a position twice. They may not if the kernel prints.
 bool may_repeat_stores(const Kernel& kernel);
-/// The same, for all members.
+/// Whether all members may visit a position twice, which holds for maps and for idempotent folds.
 bool is_repeatable(const Kernel& kernel);
 bool only_stores(const Kernel& kernel);
 
 /// Whether `root` needs the value of a scan or fold of the same kernel.
-bool uses_partial(const Program& program, Id root);
+bool uses_member_value(const Program& program, Id root);
 
-/// The index, if this loads a byte at a byte's position. Needing no guard, that is proved safe for all 256.
+/// Gives the index if this is a lookup in a table of bytes by a byte. Such a load has no guard, which proves that the
+/// table has all 256 entries.
 std::optional<Id> byte_table_index(const Program& program, const Instruction& load);
 
-/// Rough machine instructions for one instruction, not counting its operands.
+/// Estimates the machine instructions for one instruction, not counting its operands.
 std::int64_t cost_of(const Program& program, Id id);
 
 } // namespace espalier::detail::ir

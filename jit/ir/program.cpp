@@ -71,7 +71,7 @@ void Program::derive_facts(Id id) {
   entry.prints_itself = code == Code::raise && entry.instruction.as<Raise>().only_prints;
   entry.raises_itself = code == Code::raise && !entry.prints_itself;
   entry.may_raise = code == Code::raise || code == Code::launch;
-  entry.holds_sequence = code == Code::kernel_loop || code == Code::row_of;
+  entry.holds_kernel_loop = code == Code::kernel_loop || code == Code::row_of;
   Ids members;
   for (const Id operand : entry.instruction.operands) {
     const Entry& used = entries_[operand];
@@ -79,7 +79,7 @@ void Program::derive_facts(Id id) {
     entry.may_raise |= used.may_raise;
     entry.raises_itself |= used.raises_itself;
     entry.prints_itself |= used.prints_itself;
-    entry.holds_sequence |= used.holds_sequence;
+    entry.holds_kernel_loop |= used.holds_kernel_loop;
     if (entry.free == 0) entry.free = used.free;
     if (used.free != entry.free) members = join(std::move(members), sets_[used.free].members);
   }

@@ -74,7 +74,7 @@ public:
   /// Whether `id` is or depends on a `Raise` that prints, not counting what other kernels do.
   [[nodiscard]] bool prints_itself(Id id) const { return entries_[id].prints_itself; }
   /// Whether `id` is or depends on a kernel loop, or on a `RowOf`, which is a search, outside any extracted kernel.
-  [[nodiscard]] bool holds_sequence(Id id) const { return entries_[id].holds_sequence; }
+  [[nodiscard]] bool holds_kernel_loop(Id id) const { return entries_[id].holds_kernel_loop; }
 
   [[nodiscard]] Origin origin_of(Id id) const { return entries_[id].origin; }
   [[nodiscard]] std::optional<Bits> constant_value(Id id) const;
@@ -109,7 +109,7 @@ private:
     std::uint32_t free = 0;
     std::uint32_t hash = 0;
     Origin origin = no_origin;
-    bool needs_work = false, may_raise = false, raises_itself = false, prints_itself = false, holds_sequence = false;
+    bool needs_work = false, may_raise = false, raises_itself = false, prints_itself = false, holds_kernel_loop = false;
   };
   struct Set {
     Ids members;

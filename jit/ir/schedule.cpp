@@ -96,7 +96,7 @@ Schedule schedule(const Program& program, const Ids& roots, const std::function<
   return result;
 }
 
-Ids written_in_sequence(const Program& program, Id id) {
+Ids written_in_kernel_loop(const Program& program, Id id) {
   if (program[id].code == Code::scatter) return arrays_of(program[id].as<Operation>());
   Ids arrays = program[id].code == Code::kernel_loop ? program[id].as<Loop>().init : Ids{};
   std::erase_if(arrays, [&](Id init) { return program[init].rank == no_rank; });

@@ -21,6 +21,6 @@ Schedule schedule(const Program& program, const Ids& roots, const std::function<
                   const std::function<Ids(Id)>& overwrites);
 
 /// The arrays that `id` writes to, if it is a single-element scatter or an inner loop within a kernel loop.
-Ids written_in_sequence(const Program& program, Id id);
+Ids written_in_kernel_loop(const Program& program, Id id);
 
 } // namespace espalier::detail::ir

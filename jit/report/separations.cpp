@@ -17,9 +17,9 @@ const char* reason_for(ir::Obstacle obstacle) {
   case whole_fold: return "the fold's result is complete only when its pass ends";
   case scattered: return "the scatter's result is complete only when its pass ends";
   case filtered: return "the second needs the filter's length or its order, known only when its pass ends";
-  case routine: return "the first works on whole arrays in memory";
+  case library_call: return "the first works on whole arrays in memory";
   case reread: return "the second may read an element many times, so the first is cheaper stored than recomputed";
-  case shared: return "the first is read in several places, and is cheaper stored than recomputed";
+  case many_readers: return "the first is read in several places, and is cheaper stored than recomputed";
   case other_positions: return "the second reads other positions of the first than its own";
   case after_scan: return "a scan or filter cannot take a scan's values in the same pass";
   case exchange: return "ranks exchange what a fold, a scan or a scatter gives only between kernels";

@@ -47,12 +47,13 @@ std::string launch_line(const Explanation& explanation, const step::Launch& laun
                      fmt::join(reads, ", "), fmt::join(writes, ", "), describe_cost(explanation.kernel_of(launch)));
 }
 
-std::string pick_line(const Explanation& explanation, const step::Pick& pick) {
+std::string choice_line(const Explanation& explanation, const step::SelectArray& choice) {
   const auto& names = explanation.buffer_names;
-  const std::optional<Bits>& condition = explanation.scalars[pick.condition];
+  const std::optional<Bits>& condition = explanation.scalars[choice.condition];
   if (condition && explanation.engine->options.ranks)
-    return fmt::format("{} = {}", names.at(pick.result), names.at(*condition != 0 ? pick.if_true : pick.if_false));
-  return fmt::format("{} = {} or {}", names.at(pick.result), names.at(pick.if_true), names.at(pick.if_false));
+    return fmt::format("{} = {}", names.at(choice.result),
+                       names.at(*condition != 0 ? choice.if_true : choice.if_false));
+  return fmt::format("{} = {} or {}", names.at(choice.result), names.at(choice.if_true), names.at(choice.if_false));
 }
 
 } // namespace
@@ -98,9 +99,9 @@ std::string text_of(const Explanation& explanation) {
     if (const auto* launch = std::get_if<step::Launch>(&steps[k]); launch != nullptr && is_shown(explanation, *launch))
       say(launch_line(explanation, *launch));
     say_exchanges(k, /*after_kernel=*/true);
-    if (const auto* pick = std::get_if<step::Pick>(&steps[k])) say(pick_line(explanation, *pick));
-    if (const auto* window = std::get_if<step::Window>(&steps[k]))
-      say(fmt::format("{} = part of {}", names.at(window->result), names.at(window->source)));
+    if (const auto* choice = std::get_if<step::SelectArray>(&steps[k])) say(choice_line(explanation, *choice));
+    if (const auto* slice = std::get_if<step::Slice>(&steps[k]))
+      say(fmt::format("{} = part of {}", names.at(slice->result), names.at(slice->source)));
     if (const auto* assign = std::get_if<step::Assign>(&steps[k])) {
       for (const auto& [to, from] : assign->buffers) say(fmt::format("{} = {}", names.at(to), names.at(from)));
     }

@@ -190,7 +190,7 @@ std::optional<Cuts> Division::cuts_of(std::size_t output) const {
   const Size size = launch_.outputs[output].size;
   if (is_whole_ || (size == Size::rows && cuts_rows())) return std::nullopt;
   if (size != Size::source) return rows_.times(extent() == 0 ? 0 : count_of(output) / extent());
-  if (split_.roles.scatters == Roles::Scatters::routed) return elements_of(source_of(0));
+  if (split_.roles.scatters == Roles::Scatters::received) return elements_of(source_of(0));
   return Cuts::even(sharing_.ranks, sharing_.ranks).times(count_of(output));
 }
 

@@ -69,11 +69,11 @@ private:
     const std::optional<Cuts> cuts = division_.cuts_of(k);
     const Range own = cuts ? (*cuts)[me_] : Range{0, division_.count_of(k)};
     const Buffer memory = memory_for(output, cuts, own.size());
-    const bool is_routed = output.size == Size::source && split_.roles.scatters == Roles::Scatters::routed;
-    const bool has_own_positions = output.size == Size::at_most || (output.size == Size::source && !is_routed);
+    const bool are_received = output.size == Size::source && split_.roles.scatters == Roles::Scatters::received;
+    const bool has_own_positions = output.size == Size::at_most || (output.size == Size::source && !are_received);
     call_.frame[call_.output_word(k)] = memory.address() - to_bits(has_own_positions ? 0 : own.begin * size);
     // A huge count keeps threads from making private copies, which do not work for a part of an array.
-    counts_.push_back(is_routed ? std::int64_t{1} << 40 : own.size());
+    counts_.push_back(are_received ? std::int64_t{1} << 40 : own.size());
     Buffer& buffer = call_.buffers[output.buffer];
     buffer = cuts && output.size != Size::at_most ? split_buffer(context_.group, cuts->times(size), memory) : memory;
     if (output.size == Size::found) call_.found = &buffer;

@@ -28,12 +28,12 @@ public:
   void operator()(const step::Load& load) {
     if (split_.contains(load.buffer)) add(Kind::element, load.buffer, detail::size_of(load.type));
   }
-  void operator()(const step::Pick& pick) {
-    if (scalars_[pick.condition] != Bits{0}) alias(pick.result, pick.if_true);
-    if (scalars_[pick.condition] != Bits{1}) alias(pick.result, pick.if_false);
+  void operator()(const step::SelectArray& choice) {
+    if (scalars_[choice.condition] != Bits{0}) alias(choice.result, choice.if_true);
+    if (scalars_[choice.condition] != Bits{1}) alias(choice.result, choice.if_false);
   }
-  void operator()(const step::Window& window) {
-    if (split_.contains(window.source)) split_[window.result].reset();
+  void operator()(const step::Slice& slice) {
+    if (split_.contains(slice.source)) split_[slice.result].reset();
   }
   void operator()(const step::Assign& assign) {
     for (const auto& [to, from] : assign.buffers) alias(to, from);

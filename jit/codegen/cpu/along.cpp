@@ -103,7 +103,7 @@ private:
     for (const Accumulator& fold : folds_) {
       if (fold.monoid().member().stage == stage) vectors = std::max(vectors, fold.vector_count());
     }
-    return kernel_.traits.cost * vectors <= costliest_unrolled_step && kernel_.segments.empty() ? vectors : 1;
+    return kernel_.traits.cost * vectors <= costliest_unrolled_step && kernel_.walked_rows.empty() ? vectors : 1;
   }
 
   void store_column(int column, Lanes offset, Lanes value) {

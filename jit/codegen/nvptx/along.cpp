@@ -39,7 +39,7 @@ public:
 
 private:
   struct Search {
-    ir::Id segment;
+    ir::Id row_of;
     Pointer offsets;
     Lanes first, count;
   };
@@ -128,8 +128,8 @@ private:
   /// Finds the rows that this warp's part lies in, so that its threads search only those.
   void narrow_rows(Stage stage, int step_length) {
     searches_.clear();
-    for (const ir::Id segment : segments_in(context_.kernel, work_of(context_.kernel, stage))) {
-      const auto search = context_.kernel.program[segment].as<ir::RowOf>();
+    for (const ir::Id row_of : walked_rows_in(context_.kernel, work_of(context_.kernel, stage))) {
+      const auto search = context_.kernel.program[row_of].as<ir::RowOf>();
       const Pointer offsets = context_.frame.input(context_.kernel.program[search.offsets]);
       const Lanes end = builder_.apply(Op::min, scaled(builder_.plus(first_step_, steps_), step_length), length_);
       const Lanes position = builder_.select(builder_.equal(team_.lane(), builder_.integer(0)),
@@ -137,7 +137,7 @@ private:
       const Lanes row = find_row(builder_, offsets, builder_.integer(0), emitter_(search.rows), position);
       const Lanes first = from_lane(builder_, row, builder_.integer(0));
       const Lanes last = from_lane(builder_, row, builder_.integer(1));
-      searches_.push_back({.segment = segment,
+      searches_.push_back({.row_of = row_of,
                            .offsets = offsets,
                            .first = first,
                            .count = builder_.plus(builder_.minus(last, first), 1)});
@@ -159,7 +159,7 @@ private:
       context_.failures.at(phase, context_.position_of(row_, position));
       bind_indices(emitter_, inner_indices(context_.kernel), position, /*has_lanes=*/true);
       for (const Search& search : searches_)
-        emitter_.bind(search.segment, find_row(builder_, search.offsets, search.first, search.count, each));
+        emitter_.bind(search.row_of, find_row(builder_, search.offsets, search.first, search.count, each));
       use_columns(vector_at(builder_.plus(first_column_step(), k)));
       by_region(emitter_, context_.kernel.interiors[0], [&] {
         writes_.emit(stage);

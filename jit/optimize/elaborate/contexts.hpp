@@ -37,7 +37,7 @@ constexpr bool is_costly(Kind kind) {
   case Kind::materialize:
   case Kind::sort:
   case Kind::nearest:
-  case Kind::classify: return true;
+  case Kind::dictionary_encode: return true;
   default: return false;
   }
 }

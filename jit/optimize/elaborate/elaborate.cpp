@@ -138,7 +138,7 @@ Elaborator::Results Elaborator::translate(std::uint32_t entry) {
   case Kind::split: return split(entry);
   case Kind::sort: return sort(entry);
   case Kind::nearest: return {nearest(entry)};
-  case Kind::classify: return dictionary_encode(entry);
+  case Kind::dictionary_encode: return dictionary_encode(entry);
   case Kind::group: return group(entry);
   default: return {store(entry)};
   }

@@ -21,10 +21,10 @@ struct ClusterMember {
   bool final = false;
   std::vector<int> outputs;
   std::size_t tile_stage = 0;
-  std::optional<std::size_t> buffer = std::nullopt; ///< As a kernel's member has them.
+  std::optional<std::size_t> buffer = std::nullopt; ///< This and `tile_stage` are as in `Member`.
 };
 
-/// Of a cluster that has stages or sweeps. Its instruction has the kernel's first arguments after its members.
+/// The form of a cluster that is a tiled pipeline or a wavefront.
 struct GridForm {
   Form form;
   Halo halo = {};
@@ -62,7 +62,7 @@ struct Clusters {
   std::vector<Separation> separations;
 };
 
-/// What fusion may do. Each member allows something that some way to run kernels cannot support.
+/// What fusion may do. The defaults allow everything, and ranks forbid some of it.
 struct FusionPolicy {
   bool fuses = true;           ///< Otherwise each array node of the user's graph gets a kernel.
   bool forwards_totals = true; ///< A consumer may take the value of a scan or a fold from the same kernel.

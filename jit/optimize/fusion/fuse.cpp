@@ -194,7 +194,7 @@ private:
         continue;
       }
       const bool is_apart = (is_loop(instruction.code) || is_library_call(instruction.code)) && !program_.varies(id);
-      if (is_apart) separate(id, reader, is_loop(instruction.code) ? Obstacle::loop : Obstacle::routine);
+      if (is_apart) separate(id, reader, is_loop(instruction.code) ? Obstacle::loop : Obstacle::library_call);
       if (instruction.code == Code::kernel_loop && is_apart) {
         loops.push_back(id);
         continue;
@@ -257,7 +257,7 @@ private:
       reading.repeatedly |= !(demand.once || reads_one_per_row(id, demand)) || crosses_loop;
     }
     if (map.is_view() || policy.inlines(id, reading)) return std::nullopt;
-    return crosses_loop ? Obstacle::loop : reading.repeatedly ? Obstacle::reread : Obstacle::shared;
+    return crosses_loop ? Obstacle::loop : reading.repeatedly ? Obstacle::reread : Obstacle::many_readers;
   }
 
   void inline_into(Id id, const Demands& demands) {

@@ -12,9 +12,9 @@ enum class Obstacle : std::uint8_t {
   whole_fold,
   scattered,
   filtered,
-  routine,
+  library_call,
   reread,
-  shared,
+  many_readers,
   other_positions,
   after_scan,
   // These apply to any two operations.

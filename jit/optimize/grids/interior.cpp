@@ -178,7 +178,7 @@ bool can_be_cut(const Program& program, const Member& member) {
   bool loops = false;
   visit(program, body_of(operation), [&](Id id) {
     loops |= program[id].code == Code::kernel_loop || program[id].code == Code::row_of;
-    return !loops && program.holds_sequence(id);
+    return !loops && program.holds_kernel_loop(id);
   });
   return !loops && operation.code() != Code::scan && operation.code() != Code::filter &&
          !depends_on_rows(program, member);

@@ -7,7 +7,7 @@
 namespace espalier::detail::ir {
 namespace {
 
-// On a GPU, a point goes on after a failure, and a loop over what came of that might never end.
+// On a GPU, later points still run after a failure, and a loop over the meaningless values might never end.
 bool loops_and_fails(const Program& program, const Ids& work) {
   bool loops = false;
   bool fails = false;

@@ -8,7 +8,7 @@
 namespace espalier::detail::ir {
 namespace {
 
-/// Numbers the buffers. An array that no later stage reads leaves its own to another.
+/// Gives each array a buffer. Once no later stage reads an array, another may reuse its buffer.
 std::map<Id, std::size_t> assign_buffers(const Program& program, const Pipeline& pipeline, std::vector<Type>& types) {
   std::vector<TiledArray> arrays = pipeline.arrays;
   const auto is_state = [&](Id array) { return std::ranges::count(join(pipeline.state, pipeline.next), array) > 0; };
@@ -140,7 +140,7 @@ private:
   Ids indices_;
   std::map<Id, std::size_t> buffers_;
   TileWords words_;
-  Ids variables_; ///< One for each word.
+  Ids variables_; ///< There is one for each of the `TileWords`.
 };
 
 } // namespace

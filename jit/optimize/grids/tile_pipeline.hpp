@@ -9,7 +9,7 @@ namespace espalier::detail::ir {
 /// An array that stays in a tile's buffer: an output of a stage, or the state of a loop.
 struct TiledArray {
   Id array = 0;
-  std::size_t last_reader = 0; ///< A stage.
+  std::size_t last_reader = 0; ///< The last stage that reads it.
 };
 
 struct Pipeline {
@@ -17,16 +17,16 @@ struct Pipeline {
   std::vector<Halo> needs; ///< Where each stage's values are needed, around a tile.
   std::vector<TiledArray> arrays;
 
-  // Of a loop.
-  Ids state, next; ///< Its arrays that change, which are among `arrays`.
+  // The rest is set only if the pipeline is the step of a loop.
+  Ids state, next; ///< The loop's arrays that change. They are among `arrays`.
   Ids counters, increments;
   Halo growth;
 };
 
-/// With one step, and a tile of any size.
+/// Describes the pipeline for a single step, and leaves the size of the tile open.
 TileTraits tile_traits(const Program& program, const Pipeline& pipeline);
 
-/// Adds the cluster, and gives its instruction. A loop's takes `steps` steps.
+/// Adds the cluster, and gives its instruction. If the pipeline is a loop, one launch takes `steps` steps.
 Id add_pipeline(Builder builder, Clusters& clusters, const Pipeline& pipeline, const TileTraits& traits,
                 std::optional<Id> steps);
 

@@ -18,7 +18,7 @@ constexpr std::int64_t most_cost_per_byte = 40;
 constexpr std::int64_t widest_fixed_margin = 1 << 20;
 constexpr double least_useful_share_on_gpu = 0.5;
 
-/// By rank: the margin, on both sides together, at which repeated work outweighs what the cache saves.
+/// The width of the halo, on both sides together, at which recomputing it costs more than the cache saves.
 std::int64_t widest_margin(std::size_t rank) {
   constexpr std::array<std::int64_t, 5> widths{0, 128, 32, 6, 2};
   return rank < widths.size() ? widths.at(rank) : 0;
@@ -52,7 +52,7 @@ public:
   }
 
 private:
-  /// A cluster of maps, or as the last of a chain, of folds too.
+  /// A cluster of maps. The last stage of a chain may have folds too.
   struct Stage {
     Ids indices;
     Id guard = Program::yes;
@@ -61,7 +61,7 @@ private:
     Ids outputs = {};
     Ids producers = {}; ///< The stages that it reads.
   };
-  /// A stage's read near its own point, or without a halo, any other use.
+  /// A use of an array. It has a halo if it is a stage's read near that stage's own point.
   struct Use {
     Id user = 0;
     std::optional<Halo> halo;
@@ -180,7 +180,7 @@ private:
     Pipeline pipeline;
     pipeline.stages = {last};
     pipeline.needs = {{.margins = Margins(stages_.at(last).indices.size())}};
-    // From the latest back, so that all that read a stage have had their turn.
+    // The latest producer goes first, so that every reader of a stage has been considered before that stage.
     for (std::set<Id> candidates(stages_.at(last).producers.begin(), stages_.at(last).producers.end());
          !candidates.empty() && pipeline.stages.size() < most_stages;) {
       const Id stage = candidates.extract(std::prev(candidates.end())).value();
@@ -217,7 +217,7 @@ private:
            std::ranges::none_of(count.other_tests, [&](Id test) { return program_.uses_any(test, changing); });
   }
 
-  /// The stages of a step, latest first, if it does no other work.
+  /// Gives the stages of a loop's step, latest first, unless the step does other work too.
   [[nodiscard]] std::optional<Ids> stages_in(const Loop& loop) const {
     Ids found;
     bool is_plain = true;

@@ -86,7 +86,7 @@ bool runs_in_place(const Program& program, const Loop& loop) {
   const auto is_outside = [&](Id id) {
     return !program.uses_any(id, loop.state) || program[id].code == Code::variable;
   };
-  const auto written = [&](Id id) { return written_in_sequence(program, id); };
+  const auto written = [&](Id id) { return written_in_kernel_loop(program, id); };
   const auto count_writes = [&](const Ids& order) {
     std::size_t writes = 0;
     for (const Id id : order) writes += written(id).size();

@@ -1,3 +1,4 @@
+// Copies the work of a cluster or a loop into a kernel of its own, and describes that kernel for the runtime.
 #include "ir/rewrite.hpp"
 #include "optimize/plan/kernels.hpp"
 
@@ -92,7 +93,7 @@ public:
     kernel_->outputs = static_cast<int>(use_.outputs.size());
     // The stages of a tile run at different times, so they could not share a branch.
     if (!kernel_->traits.is<form::TiledPipeline>())
-      kernel_->branches = find_branches(kernel_->program, always_needed(*kernel_), kernel_->sequence.has_value());
+      kernel_->branches = find_branches(kernel_->program, always_needed(*kernel_), kernel_->loop.has_value());
     use_.kernel = kernel_;
     return std::move(use_);
   }
@@ -153,8 +154,8 @@ void describe_outputs(Extractor& extractor, const Member& member, const Ids& des
   }
 }
 
-bool needs_partial(const Program& program, const Operation& operation) {
-  return std::ranges::any_of(body_of(operation), [&](Id id) { return uses_partial(program, id); });
+bool needs_member_value(const Program& program, const Operation& operation) {
+  return std::ranges::any_of(body_of(operation), [&](Id id) { return uses_member_value(program, id); });
 }
 
 Ids values_worth_keeping(const Kernel& kernel) {
@@ -178,13 +179,13 @@ Ids values_worth_keeping(const Kernel& kernel) {
   return kept;
 }
 
-void find_segments(Kernel& kernel) {
+void find_walked_rows(Kernel& kernel) {
   const Program& program = kernel.program;
   for (Id id = 0; id < program.size() && kernel.indices.size() == 1; ++id) {
     const auto search = program[id].match<RowOf>();
     if (search && search->position == kernel.indices[0] && search->guard == Program::yes &&
         !program.varies(search->rows) && kernel.traits.outer_axes == 0)
-      kernel.segments.push_back(id);
+      kernel.walked_rows.push_back(id);
   }
 }
 
@@ -217,11 +218,11 @@ void describe_members(Kernel& kernel) {
 
 } // namespace
 
-// A failure stays even if it does not vary, because an empty space has none. So does a loop that stopped varying when
-// an axis of extent 1 was merged away, because the Plan cannot run it.
+// A check stays in the kernel even if it does not vary, because it must not fail where the space is empty. So does a
+// loop that stopped varying when an axis of extent 1 was merged away, because the Plan cannot run it.
 bool stays_in_kernel(const Program& program, Id id) {
   return program.varies(id) ||
-         (program[id].rank == no_rank && (program.raises_itself(id) || program.holds_sequence(id)));
+         (program[id].rank == no_rank && (program.raises_itself(id) || program.holds_kernel_loop(id)));
 }
 
 KernelUse extract_kernel(Builder builder, const LoweredCluster& cluster, int outputs) {
@@ -248,39 +249,40 @@ KernelUse extract_kernel(Builder builder, const LoweredCluster& cluster, int out
   for (const Member& original : cluster.members) {
     Member& member = kernel.members.emplace_back(original);
     member.operation = extract(original.operation);
-    if (member.stage == Stage::early && needs_partial(kernel.program, member.operation)) member.stage = Stage::late;
+    if (member.stage == Stage::early && needs_member_value(kernel.program, member.operation))
+      member.stage = Stage::late;
     describe_outputs(extract, member, arrays_of(original.operation), builder);
   }
   kernel.kept_for_late = values_worth_keeping(kernel);
   describe_members(kernel);
-  find_segments(kernel);
+  find_walked_rows(kernel);
   return extract.finish(cluster.interiors);
 }
 
-KernelUse extract_kernel(Builder builder, Loop sequence) {
+KernelUse extract_kernel(Builder builder, Loop loop) {
   const Program& program = builder.program();
   Extractor extract(program);
   KernelUse& use = extract.use();
-  use.arguments.guard = std::exchange(sequence.guard, Program::yes);
-  use.arguments.extents = sequence.extents;
+  use.arguments.guard = std::exchange(loop.guard, Program::yes);
+  use.arguments.extents = loop.extents;
   Kernel& kernel = extract.kernel();
-  kernel.indices = extract(sequence.indices);
+  kernel.indices = extract(loop.indices);
   kernel.traits.rank = static_cast<int>(kernel.indices.size());
   kernel.traits.outer_axes = kernel.indices.size();
   kernel.traits.form = form::KernelLoop{};
-  for (Id& init : sequence.init) {
+  for (Id& init : loop.init) {
     use.outputs.emplace_back().type = program[init].type;
     use.is_array.push_back(program[init].rank != no_rank || !kernel.indices.empty());
     if (program[init].rank != no_rank)
       extract.start_from(use.outputs.size() - 1, std::exchange(init, Program::no), builder);
   }
   const Loop copy{.in_kernel = true,
-                  .enter = extract(sequence.enter),
-                  .test = extract(sequence.test),
-                  .init = extract(sequence.init),
-                  .state = extract(sequence.state),
-                  .next = extract(sequence.next)};
-  kernel.sequence = kernel.program.intern(encode(copy));
+                  .enter = extract(loop.enter),
+                  .test = extract(loop.test),
+                  .init = extract(loop.init),
+                  .state = extract(loop.state),
+                  .next = extract(loop.next)};
+  kernel.loop = kernel.program.intern(encode(copy));
   return extract.finish();
 }
 

@@ -49,7 +49,7 @@ private:
   }
 
   Id after(Instruction instruction) {
-    if (const auto call = instruction.match<LibraryCall>()) return record(describe_routine(program_, *call));
+    if (const auto call = instruction.match<LibraryCall>()) return record(describe_library_call(program_, *call));
     if (const auto read = instruction.match<Read>()) return load_for(*read);
     if (const auto row = instruction.match<RowLength>())
       return builder_.at_least(builder_.minus(row->end, row->start), 0);

@@ -17,10 +17,10 @@ struct Effects {
 Effects effects_of(const Step& any) {
   Effects effects;
   if (const auto* load = std::get_if<step::Load>(&any)) effects.uses = {load->buffer};
-  if (const auto* pick = std::get_if<step::Pick>(&any))
-    effects = {.uses = {pick->if_true, pick->if_false}, .definitions = {pick->result}};
-  if (const auto* window = std::get_if<step::Window>(&any))
-    effects = {.uses = {window->source}, .definitions = {window->result}};
+  if (const auto* choice = std::get_if<step::SelectArray>(&any))
+    effects = {.uses = {choice->if_true, choice->if_false}, .definitions = {choice->result}};
+  if (const auto* slice = std::get_if<step::Slice>(&any))
+    effects = {.uses = {slice->source}, .definitions = {slice->result}};
   if (const auto* assign = std::get_if<step::Assign>(&any)) {
     for (const auto& [to, from] : assign->buffers) {
       effects.definitions.push_back(to);

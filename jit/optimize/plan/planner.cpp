@@ -108,7 +108,7 @@ private:
     case Code::reshape: return slots_.at(instruction.as<Reshape>().array);
     case Code::slice: {
       const auto slice = instruction.as<Slice>();
-      return add(step::Window{
+      return add(step::Slice{
           .result = new_buffer(), .source = slots_.at(slice.vector), .first = slots_.at(slice.start), .type = type});
     }
     case Code::result: {
@@ -132,10 +132,10 @@ private:
     }
     case Code::select_array: {
       const auto choice = instruction.as<SelectArray>();
-      return add(step::Pick{.result = new_buffer(),
-                            .condition = slots_.at(choice.condition),
-                            .if_true = slots_.at(choice.if_true),
-                            .if_false = slots_.at(choice.if_false)});
+      return add(step::SelectArray{.result = new_buffer(),
+                                   .condition = slots_.at(choice.condition),
+                                   .if_true = slots_.at(choice.if_true),
+                                   .if_false = slots_.at(choice.if_false)});
     }
     case Code::raise: {
       const auto raise = instruction.as<Raise>();

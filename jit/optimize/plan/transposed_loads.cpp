@@ -1,4 +1,5 @@
-// Finds the loads of a kernel that run across memory, which both targets read a tile at a time.
+// Finds the loads of a kernel that are contiguous along another axis than the last. Both targets transpose them a tile
+// at a time.
 #include "cpu/schedule.hpp"
 #include "ir/access_map.hpp"
 #include "optimize/plan/kernels.hpp"

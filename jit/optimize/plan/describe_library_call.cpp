@@ -86,7 +86,7 @@ private:
 
 } // namespace
 
-KernelUse describe_routine(const Program& program, const LibraryCall& call) {
+KernelUse describe_library_call(const Program& program, const LibraryCall& call) {
   return CallDescriber(program, call).take();
 }
 

@@ -1,4 +1,4 @@
-#include "distribute/draft.hpp"
+#include "distribute/editable_cluster.hpp"
 
 #include "distribute/distributor.hpp"
 
