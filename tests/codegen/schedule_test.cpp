@@ -23,7 +23,7 @@ TEST_CASE("a fold down a few columns of each of several matrices agrees with pla
 }
 
 TEST_CASE("a fold of many small matrices whose axes cannot merge agrees with plain loops") {
-  constexpr std::int64_t count = 87383;
+  constexpr std::int64_t count = 262147; // Even a third of them is long enough for a lane span.
   const Ints values = random_ints(count * 6, -999, 999);
   Ints wanted(6);
   for (std::size_t k = 0; k < values.size(); ++k) wanted[(k % 3 * 2) + (k % 6 / 3)] += values[k];
