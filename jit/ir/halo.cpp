@@ -11,29 +11,30 @@ namespace {
 constexpr int deepest_index = 24;
 constexpr std::int64_t farthest_neighbor = INT32_MAX;
 
-/// An index, as the way from the point to another within the grid, and from there on.
-struct Journey {
+/// How far an index is from the current point. It has two parts: `inside` leads to some point within the grid, and an
+/// offset between `lowest` and `highest` leads on from there, possibly out of the grid.
+struct Distance {
   Margin inside;
   std::int64_t lowest = 0, highest = 0;
   bool is_cyclic = false;
 
-  /// Once an index is brought into the grid, it is no farther from where it left than it was.
-  [[nodiscard]] Journey including_start() const {
+  /// Widens the offset to include 0. Clamping an index into the grid can shorten its offset, but never lengthens it.
+  [[nodiscard]] Distance including_start() const {
     return {inside, std::min<std::int64_t>(lowest, 0), std::max<std::int64_t>(highest, 0), is_cyclic};
   }
   [[nodiscard]] Margin whole() const {
-    const Journey all = including_start();
+    const Distance all = including_start();
     return {.before = inside.before - all.lowest, .after = inside.after + all.highest};
   }
 };
 
-class JourneyFinder {
+class DistanceFinder {
 public:
-  JourneyFinder(const Program& program, Id index)
+  DistanceFinder(const Program& program, Id index)
       : program_(program), index_(index), extent_(program.extent_of(index)) {}
 
-  std::optional<Journey> find(Id value) {
-    if (value == index_) return Journey{};
+  std::optional<Distance> find(Id value) {
+    if (value == index_) return Distance{};
     const Instruction& instruction = program_[value];
     const std::optional<Select> choice = instruction.select();
     const std::optional<Binary> step = instruction.binary();
@@ -41,32 +42,33 @@ public:
     if (choice) return either(find(choice->if_true), find(choice->if_false));
     const bool is_first = program_.uses(step->left, index_);
     if (!is_first && !is_one_of(step->op, Op::add, Op::min, Op::max)) return std::nullopt;
-    const std::optional<Journey> journey = find(is_first ? step->left : step->right);
-    return journey ? continued(*journey, step->op, is_first ? step->right : step->left) : std::nullopt;
+    const std::optional<Distance> distance = find(is_first ? step->left : step->right);
+    return distance ? continued(*distance, step->op, is_first ? step->right : step->left) : std::nullopt;
   }
 
 private:
-  static std::optional<Journey> either(const std::optional<Journey>& a, const std::optional<Journey>& b) {
+  static std::optional<Distance> either(const std::optional<Distance>& a, const std::optional<Distance>& b) {
     if (!a || !b || a->is_cyclic || b->is_cyclic) return std::nullopt;
-    return Journey{.inside = {}, .lowest = std::min(a->lowest, b->lowest), .highest = std::max(a->highest, b->highest)};
+    return Distance{
+        .inside = {}, .lowest = std::min(a->lowest, b->lowest), .highest = std::max(a->highest, b->highest)};
   }
 
-  [[nodiscard]] std::optional<Journey> continued(Journey journey, Op op, Id other) const {
-    if (op == Op::wrap && other == extent_) return Journey{.inside = journey.whole(), .is_cyclic = true};
+  [[nodiscard]] std::optional<Distance> continued(Distance distance, Op op, Id other) const {
+    if (op == Op::wrap && other == extent_) return Distance{.inside = distance.whole(), .is_cyclic = true};
     if (op == Op::mirror && other == extent_) {
-      journey.highest = std::max(-journey.lowest, journey.highest);
-      journey.lowest = -journey.highest;
-      return journey;
+      distance.highest = std::max(-distance.lowest, distance.highest);
+      distance.lowest = -distance.highest;
+      return distance;
     }
     const std::optional<Bits> constant = program_.constant_value(other);
     if ((op == Op::max && constant == Bits{0}) || (op == Op::min && is_last_index(program_, other, extent_)))
-      return journey.including_start();
+      return distance.including_start();
     const auto offset = from_bits<std::int64_t>(constant.value_or(0));
     if (!constant || (op != Op::add && op != Op::subtract) || offset > farthest_neighbor || offset < -farthest_neighbor)
       return std::nullopt;
-    journey.lowest += op == Op::add ? offset : -offset;
-    journey.highest += op == Op::add ? offset : -offset;
-    return journey;
+    distance.lowest += op == Op::add ? offset : -offset;
+    distance.highest += op == Op::add ? offset : -offset;
+    return distance;
   }
 
   const Program& program_;
@@ -105,10 +107,10 @@ std::optional<Halo> halo_of(const Program& program, Id read, const Ids& indices)
   if (at.size() != indices.size()) return std::nullopt;
   Halo halo;
   for (std::size_t axis = 0; axis < at.size(); ++axis) {
-    const std::optional<Journey> journey = JourneyFinder(program, indices[axis]).find(at[axis]);
-    if (!journey) return std::nullopt;
-    halo.margins.push_back(journey->whole());
-    halo.cyclic_axes |= to_bits(journey->is_cyclic) << axis;
+    const std::optional<Distance> distance = DistanceFinder(program, indices[axis]).find(at[axis]);
+    if (!distance) return std::nullopt;
+    halo.margins.push_back(distance->whole());
+    halo.cyclic_axes |= to_bits(distance->is_cyclic) << axis;
   }
   return halo;
 }

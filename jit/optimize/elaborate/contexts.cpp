@@ -1,5 +1,7 @@
 #include "optimize/elaborate/contexts.hpp"
 
+#include "optimize/elaborate/node_parts.hpp"
+
 #include <algorithm>
 #include <utility>
 
@@ -46,6 +48,10 @@ void extend(Need& need, const Need& from, const std::optional<Choice>& choice) {
       choices.insert(std::ranges::lower_bound(choices, *choice), *choice);
     add_alternative(need, std::move(choices));
   }
+}
+
+Choice choice_of(const CondParts& cond, bool side, Scope scope, bool skips) {
+  return {.entry = cond.condition.entry, .output = cond.condition.output, .side = side, .scope = scope, .skips = skips};
 }
 
 } // namespace
@@ -106,23 +112,27 @@ void Contexts::pass_on_certainty(std::uint32_t entry) {
     if (strict_[entry] && scopes_[used.entry] == from) strict_[used.entry] = true;
   };
   const Kind kind = listing_.node(entry).kind;
-  const auto operands = listing_.operands(entry);
-  for (const Reference operand : kind == Kind::cond ? operands.first(1) : operands)
-    use(operand, scopes_[entry], plain_[entry]);
+  if (kind == Kind::cond) {
+    use(CondParts(listing_, entry).condition, scopes_[entry], plain_[entry]);
+  } else {
+    for (const Reference operand : listing_.operands(entry)) use(operand, scopes_[entry], plain_[entry]);
+  }
   // The body of a loop inside an element function also runs for elements that have finished.
   if (kind == Kind::loop && !host_[entry]) return;
   for (const Reference result : listing_.body(entry)) use(result, entry, plain_[entry] && !is_hidden_from_plan(entry));
 }
 
-/// Whether only a kernel learns that a loop takes no step or that a map has no element. That is so for a loop inside a
-/// function, and for a map that may fuse with a filter. For any other, `skip_unread` skips the hoisted kernels.
+/// Whether only a kernel, and not the Plan, can tell that a loop takes no step or that a map has no element. That is so
+/// for a loop inside a function, and for a map that may fuse with a filter. In all other cases, `skip_unread` skips the
+/// hoisted kernels.
 bool Contexts::is_hidden_from_plan(Scope scope) const {
   if (listing_.node(scope).kind == Kind::loop) return !host_[scope];
   return std::ranges::any_of(listing_.operands(scope),
                              [&](Reference operand) { return bool{filters_[operand.entry]}; });
 }
 
-/// Whether the guard of an entry may depend on a condition. A hoisted loop waits even to learn that a map is empty.
+/// Whether the guard of an entry may depend on a condition. The guard of a hoisted loop even depends on whether the map
+/// that it came from is empty.
 bool Contexts::may_wait(std::uint32_t entry) const {
   return !strict_[entry] && (!plain_[entry] || listing_.node(entry).kind == Kind::loop);
 }
@@ -137,7 +147,8 @@ void Contexts::find_last_guard(std::uint32_t entry) {
   if (is_variable ? waits_for_reach(scopes_[entry]) : has_guard(node) && may_wait(entry)) until = entry + 1;
 }
 
-// A guard waits for its conditions, so a condition that depends on the same or a later guard might close a cycle.
+// A guard is translated after its conditions, so a condition that depends on the same or a later guard might close a
+// cycle.
 bool Contexts::may_depend_on(std::uint32_t condition, std::uint32_t entry) const {
   return guarded_until_[condition] > entry;
 }
@@ -165,14 +176,14 @@ void Contexts::pass_on(std::uint32_t entry) {
   const auto use = [&](Reference used, const std::optional<Choice>& choice) {
     if (works_[used.entry]) extend(needs_[used.entry], needs_[entry], choice);
   };
-  const auto operands = listing_.operands(entry);
-  for (std::size_t k = 0; k < operands.size(); ++k) {
-    const Choice choice{.entry = operands[0].entry,
-                        .output = operands[0].output,
-                        .side = k == 1,
-                        .scope = scopes_[entry],
-                        .skips = is_host(scopes_[entry])};
-    use(operands[k], listing_.node(entry).kind == Kind::cond && k > 0 ? std::optional(choice) : std::nullopt);
+  if (listing_.node(entry).kind == Kind::cond) {
+    const CondParts parts(listing_, entry);
+    const bool skips = is_host(scopes_[entry]);
+    use(parts.condition, std::nullopt);
+    use(parts.if_true, choice_of(parts, true, scopes_[entry], skips));
+    use(parts.if_false, choice_of(parts, false, scopes_[entry], skips));
+  } else {
+    for (const Reference operand : listing_.operands(entry)) use(operand, std::nullopt);
   }
   for (const Reference result : listing_.body(entry)) use(result, std::nullopt);
 }
@@ -187,7 +198,7 @@ std::vector<std::uint32_t> Contexts::prerequisites(const Choice& choice, std::ui
   if (!choice.enters) {
     entries.push_back(choice.entry);
   } else if (listing_.node(choice.entry).kind == Kind::loop) {
-    entries.push_back(listing_.body(choice.entry)[0].entry);
+    entries.push_back(LoopParts(listing_, choice.entry).test.entry);
   }
   const Scope first = choice.enters ? choice.entry : scopes_[choice.entry];
   for (Scope scope = first; !scopes_.encloses(scope, host_scope(entry)); scope = scopes_[scope]) {
@@ -199,7 +210,7 @@ std::vector<std::uint32_t> Contexts::prerequisites(const Choice& choice, std::ui
 }
 
 void Contexts::trace_reach(std::uint32_t entry) {
-  // The reach of a costly entry decides its extents, and so the variables of its function wait for it too.
+  // The reach of a costly entry decides its extents, so the variables of its function depend on that reach too.
   const bool opens_early = waits_for_reach(entry) && !listing_.variables(entry).empty();
   const std::uint32_t first = opens_early ? listing_.variables(entry)[0].entry : entry;
   const auto is_circular = [&](const Choice& choice) {
@@ -212,17 +223,21 @@ void Contexts::trace_reach(std::uint32_t entry) {
     add_alternative(reach, std::move(choices));
   }
   const Kind kind = listing_.node(entry).kind;
-  const auto use = [&](Reference used, bool is_certain, const Choice& choice) {
-    if (costly_[used.entry]) extend(reaches_[used.entry], reach, is_certain ? std::nullopt : std::optional(choice));
+  const auto use = [&](Reference used, const std::optional<Choice>& choice) {
+    if (costly_[used.entry]) extend(reaches_[used.entry], reach, choice);
   };
-  const auto operands = listing_.operands(entry);
-  for (std::size_t k = 0; k < operands.size(); ++k) {
-    use(operands[k], kind != Kind::cond || k == 0,
-        {.entry = operands[0].entry, .output = operands[0].output, .side = k == 1, .scope = scopes_[entry]});
+  if (kind == Kind::cond) {
+    const CondParts parts(listing_, entry);
+    use(parts.condition, std::nullopt);
+    use(parts.if_true, choice_of(parts, true, scopes_[entry], /*skips=*/false));
+    use(parts.if_false, choice_of(parts, false, scopes_[entry], /*skips=*/false));
+  } else {
+    for (const Reference operand : listing_.operands(entry)) use(operand, std::nullopt);
   }
   for (std::size_t k = 0; const Reference result : listing_.body(entry)) {
     const bool always_runs = listing_.variables(entry).empty() || (kind == Kind::loop && k++ == 0);
-    use(result, always_runs || !(is_hidden_from_plan(entry) || loops_[result.entry]), {.entry = entry, .enters = true});
+    const bool is_certain = always_runs || !(is_hidden_from_plan(entry) || loops_[result.entry]);
+    use(result, is_certain ? std::nullopt : std::optional(Choice{.entry = entry, .enters = true}));
   }
 }
 

@@ -1,4 +1,4 @@
-// The order of elaboration, and the translation of scalars, choices and plain arrays.
+// Decides the order in which entries are translated, and translates scalars, conditionals and plain arrays.
 #include "ir/rewrite.hpp"
 #include "optimize/elaborate/elaborator.hpp"
 #include "optimize/passes.hpp"
@@ -48,7 +48,7 @@ std::vector<std::uint32_t> Elaborator::dependencies(std::uint32_t entry) const {
   return entries;
 }
 
-// In the listing's order, except that a guard may need a condition that comes later.
+// Entries are translated in the listing's order, except that a guard may need a condition that comes later.
 void Elaborator::run() {
   std::vector<std::uint32_t> pending;
   for (std::uint32_t next = 0; next < values_.size(); ++next) {
@@ -77,15 +77,29 @@ void Elaborator::elaborate(std::uint32_t entry) {
   const std::uint32_t owner = kind == Kind::variable ? scopes_[entry] : entry;
   Cutoff whole;
   Cutoff& cutoff = is_costly(listing_.node(owner).kind) && !contexts_.is_strict(owner) ? cutoff_of(owner) : whole;
+  if (kind != Kind::variable) {
+    for (auto& [operand, emptied] : cutoff.operands) guard_view(entry, emptied);
+  }
   swap_operands(cutoff);
   if (kind == Kind::variable) {
     open(owner);
   } else {
     values_[entry] = translate(entry);
     restore_extents(entry, cutoff);
-    for (Translated& result : values_[entry]) store_long_extents(entry, result);
+    for (Translated& result : values_[entry]) {
+      store_long_extents(entry, result);
+      guard_view(entry, result);
+    }
   }
   swap_operands(cutoff);
+}
+
+// A view is usually inlined, but it gets a kernel if something takes it whole, as a loop or a `cond` does. That kernel
+// must be skipped along with the kernels whose arrays it reads.
+void Elaborator::guard_view(std::uint32_t entry, Translated& array) {
+  if (!has_guard(listing_.node(entry)) || program_.varies(array.id) || !is_view(program_[array.id])) return;
+  const Instruction& view = program_[array.id];
+  array.id = builder_.add(view.with(&Operation::guard, builder_.both(guard_of(view), guard(entry))));
 }
 
 Elaborator::Results Elaborator::translate(std::uint32_t entry) {
@@ -103,7 +117,7 @@ Elaborator::Results Elaborator::translate(std::uint32_t entry) {
   case Kind::check: return {check(entry)};
   case Kind::read: return {read(entry)};
   case Kind::extent: {
-    const Translated& array = (*this)[listing_.operands(entry)[0]];
+    const Translated& array = (*this)[only_operand(listing_, entry)];
     const Id extent = shape_of(array, to_bits(node.axis) + 1).back();
     valid_shapes_.insert({extent});
     return {{.id = extent, .fault = array.shape_fault}};
@@ -117,41 +131,41 @@ Elaborator::Results Elaborator::translate(std::uint32_t entry) {
   case Kind::loop: return loop(entry);
   case Kind::reshape: return {reshape(entry)};
   case Kind::row: return {row(entry)};
-  case Kind::nest: return {(*this)[listing_.operands(entry)[0]]};
-  case Kind::stack: return {even_rows(entry)};
+  case Kind::nest: return {(*this)[only_operand(listing_, entry)]};
+  case Kind::stack: return {stack(entry)};
   case Kind::concat: return {concat(entry)};
   case Kind::offsets: return {offsets(entry)};
   case Kind::split: return split(entry);
   case Kind::sort: return sort(entry);
   case Kind::nearest: return {nearest(entry)};
-  case Kind::classify: return classify(entry);
+  case Kind::classify: return dictionary_encode(entry);
   case Kind::group: return group(entry);
   default: return {store(entry)};
   }
 }
 
-Ids Elaborator::ids(std::span<const Reference> values) const {
+Ids Elaborator::ids(References values) const {
   Ids result;
   for (const Reference value : values) result.push_back((*this)[value].id);
   return result;
 }
 
-Fault Elaborator::fault_of(std::span<const Reference> values) {
+Fault Elaborator::fault_of(References values) {
   Fault fault;
   for (const Reference value : values) fault = faults_.first(fault, (*this)[value].fault);
   return fault;
 }
 
-Id Elaborator::condition_of(std::uint32_t entry, Asking asking) {
+Id Elaborator::condition_of(std::uint32_t entry, ConditionFor purpose) {
   if (contexts_.need(entry).empty()) throw std::logic_error("espalier: internal error: an entry has no known need");
   Id any = Program::no;
   for (const auto& choices : contexts_.need(entry)) {
     Id all = Program::yes;
     for (const Choice& choice : choices) {
       const Translated& condition = values_[choice.entry][choice.output];
-      if (asking != Asking::loop && choice.skips != (asking == Asking::kernel)) continue;
+      if (purpose != ConditionFor::loop && choice.skips != (purpose == ConditionFor::kernel)) continue;
       all = builder_.both(all, choice.side ? condition.id : builder_.negation(condition.id));
-      if (asking != Asking::kernel) all = builder_.both(all, builder_.negation(condition.fault.flag));
+      if (purpose != ConditionFor::kernel) all = builder_.both(all, builder_.negation(condition.fault.flag));
     }
     any = builder_.either(any, all);
   }
@@ -182,19 +196,21 @@ Translated Elaborator::apply(std::uint32_t entry) {
   Fault fault = fault_of(listing_.operands(entry));
 
   if ((node.op == Op::divide || node.op == Op::modulo) && is_integer(type)) {
-    fault = faults_.first(fault, faults_.when(builder_.equal(operands[1], builder_.constant(type, 0)), entry,
-                                              Reason::zero_divisor, {operands[0]}));
+    const Id dividend = operands.front();
+    const Id divisor = operands.back();
+    fault = faults_.first(fault, faults_.when(builder_.equal(divisor, builder_.constant(type, 0)), entry,
+                                              Reason::zero_divisor, {dividend}));
   }
   return {.id = builder_.add(type, Apply{.op = node.op, .operands = operands}), .fault = fault};
 }
 
 Translated Elaborator::read(std::uint32_t entry) {
   const Bounds bounds = listing_.node(entry).bounds;
-  const auto operands = listing_.operands(entry);
-  const Id array = (*this)[operands[0]].id;
-  const Ids indices = ids(operands.subspan(1));
+  const SubscriptParts parts(listing_, entry);
+  const Id array = (*this)[parts.array].id;
+  const Ids indices = ids(parts.indices);
   const Id inside = bounds == Bounds::trusted ? Program::yes : builder_.all_inside(indices, shape_of(array));
-  Fault fault = fault_of(operands);
+  Fault fault = fault_of(listing_.operands(entry));
   if (bounds == Bounds::checked) {
     fault =
         faults_.first(fault, faults_.when(builder_.negation(inside), entry, Reason::outside, indices, shape_of(array)));
@@ -203,46 +219,46 @@ Translated Elaborator::read(std::uint32_t entry) {
 }
 
 Translated Elaborator::check(std::uint32_t entry) {
-  const auto operands = listing_.operands(entry);
-  const Translated& condition = (*this)[operands[0]];
-  const Ids details = ids(operands.subspan(2));
+  const CheckParts parts(listing_, entry);
+  const Translated& condition = (*this)[parts.condition];
+  const Ids details = ids(parts.details);
   const Fault earlier =
-      faults_.first(condition.fault, faults_.only_if(builder_.negation(condition.id), fault_of(operands.subspan(2))));
+      faults_.first(condition.fault, faults_.only_if(builder_.negation(condition.id), fault_of(parts.details)));
   if (listing_.node(entry).error == ErrorClass::none) {
     const Id prints = builder_.both(builder_.negation(builder_.either(condition.id, earlier.flag)),
-                                    condition_of(entry, Asking::loop));
-    return {.id = faults_.print(faults_.when(prints, entry, Reason::check, details), (*this)[operands[1]].id),
+                                    condition_of(entry, ConditionFor::loop));
+    return {.id = faults_.print(faults_.when(prints, entry, Reason::check, details), (*this)[parts.value].id),
             .fault = earlier};
   }
   const Fault own =
       listing_.node(entry).error != ErrorClass::arithmetic
           ? require(entry, condition.id, earlier, Reason::check, details)
           : faults_.first(earlier, faults_.when(builder_.negation(condition.id), entry, Reason::check, details));
-  Translated checked = (*this)[operands[1]];
+  Translated checked = (*this)[parts.value];
   checked.fault = faults_.first(own, checked.fault);
   return checked;
 }
 
 Translated Elaborator::cond(std::uint32_t entry) {
-  const auto operands = listing_.operands(entry);
-  const Translated& condition = (*this)[operands[0]];
-  const Translated& a = (*this)[operands[1]];
-  const Translated& b = (*this)[operands[2]];
+  const CondParts parts(listing_, entry);
+  const Translated& condition = (*this)[parts.condition];
+  const Translated& a = (*this)[parts.if_true];
+  const Translated& b = (*this)[parts.if_false];
   const Fault fault = faults_.first(condition.fault, faults_.select(condition.id, a.fault, b.fault));
   if (program_[a.id].rank == no_rank) return {.id = builder_.select(condition.id, a.id, b.id), .fault = fault};
 
-  const bool is_even = a.outer.empty() && b.outer.empty();
-  Translated chosen = is_even ? Translated{.id = choose(entry, condition.id, a.id, b.id, true)}
-                              : choose_rows(entry, condition.id, a, b);
+  const bool is_regular = a.outer.empty() && b.outer.empty();
+  Translated chosen = is_regular ? Translated{.id = choose(entry, condition.id, a.id, b.id, true)}
+                                 : choose_rows(entry, condition.id, a, b);
   chosen.fault = fault;
   chosen.shape_fault = faults_.select(condition.id, a.shape_fault, b.shape_fault);
-  if (!is_even || shape_of(a.id) != shape_of(b.id))
+  if (!is_regular || shape_of(a.id) != shape_of(b.id))
     chosen.shape_fault = faults_.first(condition.fault, chosen.shape_fault);
   chosen.rows_fault = faults_.select(condition.id, a.rows_fault, b.rows_fault);
   return chosen;
 }
 
-/// Between two arrays, which are the `cond`'s whole operands or else rows of them.
+/// Chooses between two arrays, which are the whole sides of the `cond` if `is_whole`, and otherwise rows of them.
 Id Elaborator::choose(std::uint32_t entry, Id condition, Id if_true, Id if_false, bool is_whole) {
   const bool is_host = is_whole && contexts_.is_host(scopes_[entry]);
   if (is_host || (is_whole && program_.varies(if_true) && program_.varies(if_false))) {
@@ -264,14 +280,13 @@ Id Elaborator::choose(std::uint32_t entry, Id condition, Id if_true, Id if_false
 }
 
 Translated Elaborator::reshape(std::uint32_t entry) {
-  const auto operands = listing_.operands(entry);
-  const Translated& array = (*this)[operands[0]];
+  const ReshapeParts parts(listing_, entry);
+  const Translated& array = (*this)[parts.array];
   const Ids before = shape_of(array.id);
-  const Ids wanted = ids(operands.subspan(1));
+  const Ids wanted = ids(parts.extents);
   const Id size = builder_.product(before);
   valid_shapes_.insert({size});
-  const Fault earlier =
-      checked_shape(entry, wanted, faults_.first(array.shape_fault, fault_of(operands.subspan(1)))).fault;
+  const Fault earlier = checked_shape(entry, wanted, faults_.first(array.shape_fault, fault_of(parts.extents))).fault;
   const Id fits = builder_.equal(size, builder_.product(wanted));
   const CheckedShape shape = sanitized(wanted, require(entry, fits, earlier, Reason::sizes_differ, before, wanted));
   const Id reshaped =
@@ -282,18 +297,18 @@ Translated Elaborator::reshape(std::uint32_t entry) {
 }
 
 Translated Elaborator::store(std::uint32_t entry) {
-  const auto operands = listing_.operands(entry);
-  if (Translated rows = (*this)[operands[0]]; !rows.outer.empty()) {
+  const References arrays = listing_.operands(entry);
+  if (Translated rows = (*this)[arrays.front()]; !rows.outer.empty()) {
     const Ids inner = builder_.indices(shape_of(rows.id));
     rows.id = builder_.generate(inner, builder_.read(rows.id, inner), guard(entry), {.storage = Storage::stored});
     return rows;
   }
   const CheckedShape shape =
-      common_shape(entry, operands, static_cast<std::size_t>(listing_.signature(operands[0]).rank));
+      common_shape(entry, arrays, static_cast<std::size_t>(listing_.signature(arrays.front()).rank));
   Operation copy{
       .guard = guard(entry), .indices = builder_.indices(shape.extents), .kind = Generate{.storage = Storage::stored}};
-  for (const Id array : ids(operands)) copy.elements.push_back(builder_.read(array, copy.indices));
-  return {.id = add(entry, copy), .fault = fault_of(operands), .shape_fault = shape.fault};
+  for (const Id array : ids(arrays)) copy.elements.push_back(builder_.read(array, copy.indices));
+  return {.id = add(entry, copy), .fault = fault_of(arrays), .shape_fault = shape.fault};
 }
 
 } // namespace espalier::detail::ir

@@ -1,4 +1,4 @@
-// The translation of sorting, searching, classifying and grouping.
+// Translates the nodes that work on keys: sorts, nearest smaller values, dictionary encoding and grouping.
 #include "optimize/elaborate/elaborator.hpp"
 #include "optimize/groups/group_members.hpp"
 
@@ -14,9 +14,10 @@ Id Elaborator::add_call(std::uint32_t entry, decltype(LibraryCall::kind) kind, I
 Elaborator::Results Elaborator::sort(std::uint32_t entry) {
   const Node& node = listing_.node(entry);
   const auto operands = listing_.operands(entry);
+  const SortParts parts(listing_, entry);
   const CheckedShape shape = common_shape(entry, operands, 1);
-  const Sort sort{.keys = (*this)[operands[0]].id,
-                  .payload = ids(operands.subspan(1)),
+  const Sort sort{.keys = (*this)[parts.keys].id,
+                  .payload = ids(parts.payload),
                   .key_bits = builder_.integer(node.axis),
                   .gives_positions = node.outputs.size() > operands.size()};
   const Id whole = add_call(entry, sort, shape.extents[0]);
@@ -31,7 +32,7 @@ Elaborator::Results Elaborator::sort(std::uint32_t entry) {
 
 Translated Elaborator::nearest(std::uint32_t entry) {
   const Node& node = listing_.node(entry);
-  const Translated& keys = (*this)[listing_.operands(entry)[0]];
+  const Translated& keys = (*this)[only_operand(listing_, entry)];
   const Ids shape = shape_of(keys.id);
   const Nearest search{.keys = keys.id, .from_right = node.from_right, .or_equal = node.op == Op::less_equal};
   return {.id = builder_.array_result(add_call(entry, search, shape[0]), 0, Type::i64, shape),
@@ -39,8 +40,8 @@ Translated Elaborator::nearest(std::uint32_t entry) {
           .shape_fault = keys.shape_fault};
 }
 
-Elaborator::Results Elaborator::classify(std::uint32_t entry) {
-  const Translated& keys = (*this)[listing_.operands(entry)[0]];
+Elaborator::Results Elaborator::dictionary_encode(std::uint32_t entry) {
+  const Translated& keys = (*this)[only_operand(listing_, entry)];
   const Ids shape = shape_of(keys.id);
   const Id whole = add_call(entry, DictionaryEncode{.keys = keys.id}, shape[0]);
   const Id count = builder_.count_result(whole, 2);
@@ -49,13 +50,13 @@ Elaborator::Results Elaborator::classify(std::uint32_t entry) {
       {.id = builder_.array_result(whole, 1, Type::i64, {count}), .fault = keys.fault, .shape_fault = keys.fault}};
 }
 
-// A stable sort by the groups' numbers brings their members together. `fuse_groups` knows this form.
+// A stable sort by group number brings the members of each group together. `fuse_groups` recognizes this exact form.
 Elaborator::Results Elaborator::group(std::uint32_t entry) {
-  const auto operands = listing_.operands(entry);
-  const Translated& count = (*this)[operands[0]];
-  const Id numbers = (*this)[operands[1]].id;
-  const Ids vectors = ids(operands.subspan(2));
-  const CheckedShape shape = common_shape(entry, operands.subspan(1), 1);
+  const GroupParts parts(listing_, entry);
+  const Translated& count = (*this)[parts.count];
+  const Id numbers = (*this)[parts.numbers].id;
+  const Ids vectors = ids(parts.vectors);
+  const CheckedShape shape = common_shape(entry, parts.per_element, 1);
 
   const Ids each = builder_.indices(shape.extents);
   const Combiner sum = builder_.combiner(Op::add, Type::i64);
@@ -83,7 +84,7 @@ Elaborator::Results Elaborator::group(std::uint32_t entry) {
   const Ids member = builder_.indices({builder_.read(sizes, group)});
   Spaces spaces(builder_, guard(entry));
   const Id place = spaces.extend(spaces.over(group), member).position;
-  // Inside a function, arrays that an element does not need may mean nothing.
+  // Inside a function, the arrays that an element does not need may hold garbage, so reads need bounds checks.
   const auto read = [&](Id vector, Id position) {
     return builder_.read(vector, {position},
                          is_host || vector == sorted ? Program::yes : builder_.all_inside({position}, shape.extents));
@@ -92,7 +93,7 @@ Elaborator::Results Elaborator::group(std::uint32_t entry) {
   for (const Id vector : vectors) {
     const Id element = carries_values ? read(sorted, place) : read(vector, read(sorted, place));
     results.push_back({.id = builder_.view(member, element),
-                       .fault = faults_.first(shape.fault, fault_of(operands)),
+                       .fault = faults_.first(shape.fault, fault_of(listing_.operands(entry))),
                        .shape_fault = count.fault,
                        .outer = group,
                        .rows_fault = shape.fault});
@@ -100,8 +101,9 @@ Elaborator::Results Elaborator::group(std::uint32_t entry) {
   return results;
 }
 
-/// A shape in which one extent is the size of a group is checked once, with the number of all elements in its place.
-/// So the other extents stay the same for all groups, and that one stays as `fuse_groups` knows it.
+/// If one extent of a shape is the size of a group, gives the shape with the number of all elements in its place. That
+/// shape is checked once for all groups. So the other extents stay the same for all groups, and the group's size keeps
+/// the form that `fuse_groups` recognizes.
 Ids Elaborator::for_all_groups(const Ids& extents) {
   const auto counts_members = [&](Id extent) { return sizes_of_groups(program_, extent).has_value(); };
   if (extents.size() < 2 || std::ranges::count_if(extents, counts_members) != 1) return extents;

@@ -1,5 +1,6 @@
-// The translation of nested arrays. One whose rows have the same shape is a plain array with more axes. Any other is a
-// row as a function of indices, so rearranging rows moves no data until something lays them end to end.
+// Translates nested arrays. If all rows have the same shape, the array is a plain one with more axes. A ragged array is
+// represented by one row, as a function of the outer indices. So rearranging rows moves no data until something lays
+// them end to end.
 #include "ir/rewrite.hpp"
 #include "optimize/elaborate/elaborator.hpp"
 
@@ -11,7 +12,7 @@ namespace {
 
 constexpr int longest_extent = 200; // In instructions.
 
-/// Takes from `budget` the instructions that `scalars` come to once each `at` is inlined, until none is left.
+/// Subtracts from `budget` the number of instructions in `scalars`, with each `Call` inlined. It stops at 0.
 void spend_on(const Program& program, const Ids& scalars, int& budget) {
   visit(program, scalars, [&](Id id) {
     const Instruction& instruction = program[id];
@@ -27,7 +28,7 @@ void spend_on(const Program& program, const Ids& scalars, int& budget) {
 
 } // namespace
 
-/// The element or row at some first indices, without any fault. Where `guard` is false, uneven extents are 0.
+/// The element or row at the given leading indices, without any fault. Where `guard` is false, ragged extents are 0.
 Translated Elaborator::part_of(const Translated& array, const Ids& indices, Id guard) {
   const auto same = std::min(array.outer.size(), indices.size());
   const bool is_renamed = !std::ranges::equal(std::span(array.outer).first(same), std::span(indices).first(same));
@@ -51,13 +52,13 @@ Translated Elaborator::part_of(const Translated& array, const Ids& indices, Id g
           .outer = {values.begin() + std::ssize(indices), first_inner}};
 }
 
-/// The array that has `row`, or an element, at each position of `indices`.
+/// The array that has `row`, which may also be a scalar, at each position of `indices`.
 Translated Elaborator::stacked(std::uint32_t entry, const Ids& indices, const Translated& row, Generate options) {
   if (std::ranges::find_first_of(indices, row.outer) != indices.end())
     throw std::logic_error("espalier: internal error: two axes of a nested array share an index");
   const Ids inner = builder_.indices(shape_of(row.id));
-  const auto is_uneven = [&](Id extent) { return program_.uses_any(extent, indices); };
-  if (!row.outer.empty() || std::ranges::any_of(program_.extents(join(indices, inner)), is_uneven))
+  const auto is_ragged = [&](Id extent) { return program_.uses_any(extent, indices); };
+  if (!row.outer.empty() || std::ranges::any_of(program_.extents(join(indices, inner)), is_ragged))
     return {.id = row.id, .outer = join(indices, row.outer)};
   const Id element = program_[row.id].rank == no_rank ? row.id : builder_.read(row.id, inner);
   options.packs_rows = options.packs_rows && inner.empty();
@@ -73,12 +74,12 @@ Ids Elaborator::axes_of(const Translated& array, std::size_t count) {
 
 Translated Elaborator::row(std::uint32_t entry) {
   const Bounds bounds = listing_.node(entry).bounds;
-  const auto operands = listing_.operands(entry);
-  const Translated& array = (*this)[operands[0]];
-  const Ids indices = ids(operands.subspan(1));
+  const SubscriptParts parts(listing_, entry);
+  const Translated& array = (*this)[parts.array];
+  const Ids indices = ids(parts.indices);
   const Ids shape = shape_of(array, indices.size());
   const Id inside = bounds == Bounds::trusted ? Program::yes : builder_.all_inside(indices, shape);
-  Fault own = fault_of(operands.subspan(1));
+  Fault own = fault_of(parts.indices);
   if (bounds == Bounds::checked)
     own = faults_.first(own, faults_.when(builder_.negation(inside), entry, Reason::outside, indices, shape));
 
@@ -89,8 +90,8 @@ Translated Elaborator::row(std::uint32_t entry) {
   return part;
 }
 
-// Each rearrangement that reads a nested array twice, as `concat` does, doubles the formulas for the rows' extents. So
-// long ones are stored, and a chain of such operations compiles in linear time.
+// Each rearrangement that reads a nested array twice, as `concat` does, doubles the size of the expressions for the
+// rows' extents. Storing the long ones lets a chain of such operations compile in linear time.
 void Elaborator::store_long_extents(std::uint32_t entry, Translated& rows) {
   if (rows.outer.empty() || !has_guard(listing_.node(entry))) return;
   const Ids inner = builder_.indices(shape_of(rows.id));
@@ -129,9 +130,10 @@ Translated Elaborator::choose_rows(std::uint32_t entry, Id condition, Translated
   return stacked(entry, indices, {.id = choose(entry, condition, a.id, b.id, false)});
 }
 
-/// The positions of the first two levels of the operand. Offsets that check themselves are all read, for `fault`.
+/// Numbers the positions of the first two levels of the operand. If the offsets check themselves as they are read, this
+/// reads them all, and adds the outcome to `fault`.
 Space Elaborator::space_of_rows(std::uint32_t entry, Fault& fault) {
-  const Reference nested = listing_.operands(entry)[0];
+  const Reference nested = only_operand(listing_, entry);
   const int outer = listing_.signature(nested).outer_rank();
   const Ids axes = axes_of((*this)[nested], to_bits(outer + listing_.signature(nested).inner().outer_rank()));
   Spaces spaces(builder_, guard(entry));
@@ -150,7 +152,7 @@ Space Elaborator::space_of_rows(std::uint32_t entry, Fault& fault) {
 }
 
 Translated Elaborator::concat(std::uint32_t entry) {
-  const Reference operand = listing_.operands(entry)[0];
+  const Reference operand = only_operand(listing_, entry);
   const Translated& nested = (*this)[operand];
   Fault shape_fault = faults_.first(nested.shape_fault, nested.rows_fault);
   Translated joined;
@@ -169,17 +171,17 @@ Translated Elaborator::concat(std::uint32_t entry) {
 }
 
 Translated Elaborator::offsets(std::uint32_t entry) {
-  const Translated& nested = (*this)[listing_.operands(entry)[0]];
+  const Translated& nested = (*this)[only_operand(listing_, entry)];
   Fault fault = nested.fault;
   const Space space = space_of_rows(entry, fault);
   const bool is_abbreviated = listing_.node(entry).bounds == Bounds::lenient && space.length;
   return {.id = is_abbreviated ? *space.length : space.offsets, .fault = fault, .shape_fault = nested.shape_fault};
 }
 
-/// Every row must have the shape of the first.
-Translated Elaborator::even_rows(std::uint32_t entry) {
-  const Signature signature = listing_.signature(listing_.operands(entry)[0]);
-  Translated nested = (*this)[listing_.operands(entry)[0]];
+/// Translates `stack`, which fails unless every row has the shape of the first.
+Translated Elaborator::stack(std::uint32_t entry) {
+  const Signature signature = listing_.signature(only_operand(listing_, entry));
+  Translated nested = (*this)[only_operand(listing_, entry)];
   nested.shape_fault = faults_.first(nested.shape_fault, std::exchange(nested.rows_fault, {}));
   const Ids axes = axes_of(nested, to_bits(signature.outer_rank() + signature.inner().outer_rank()));
   const Ids outer(axes.begin(), axes.begin() + signature.outer_rank());
@@ -196,15 +198,15 @@ Translated Elaborator::even_rows(std::uint32_t entry) {
   const Fault each = faults_.when(builder_.negation(builder_.all_equal(first, found)), entry, Reason::rows_differ,
                                   join({builder_.position(indices, shape)}, first), found);
   const Fault differs = first_in(entry, indices, each);
-  const Id is_even = builder_.negation(differs.flag);
-  const Ids all = join(indices, builder_.indices(builder_.select(is_even, first, zeros)));
+  const Id is_regular = builder_.negation(differs.flag);
+  const Ids all = join(indices, builder_.indices(builder_.select(is_regular, first, zeros)));
 
   Translated result = stacked(entry, all, part_of(nested, all));
   if (signature.inner().nesting == 0) {
     Fault unused;
     const Space space = space_of_rows(entry, unused);
     const Id flat = stacked(entry, {space.index}, part_of(nested, space.values), {.packs_rows = true}).id;
-    // Rows that already lie end to end stay there.
+    // If the rows already lie end to end, the result is a reshape of their vector.
     if (program_[flat].code != Code::generate && !program_.varies(flat))
       result.id = builder_.reshape(flat, program_.extents(all));
   }
@@ -213,9 +215,9 @@ Translated Elaborator::even_rows(std::uint32_t entry) {
   return result;
 }
 
-// Each offset checks the row that it ends, so a kernel that walks the rows needs no pass before it.
-Cuts Elaborator::checked_cuts(std::uint32_t entry, Id size, Fault& fault) {
-  const Id given = (*this)[listing_.operands(entry)[0]].id;
+// Reading an offset checks the row that it ends, so a kernel that walks the rows needs no checking pass before it.
+RowOffsets Elaborator::checked_offsets(std::uint32_t entry, Id size, Fault& fault) {
+  const Id given = (*this)[SplitParts(listing_, entry).offsets].id;
   const Id zero = builder_.integer(0);
   const Id one = builder_.integer(1);
   const Id exists = builder_.less(zero, shape_of(given)[0]);
@@ -225,12 +227,12 @@ Cuts Elaborator::checked_cuts(std::uint32_t entry, Id size, Fault& fault) {
     return builder_.lesser(builder_.apply(Op::max, {value, low}), high);
   };
 
-  Cuts cuts{.rows = builder_.at_least(builder_.minus(shape_of(given)[0], one), 0),
-            .first = clamped(offset(zero), zero, size)};
-  const Id last = clamped(offset(cuts.rows), cuts.first, size);
-  cuts.total = builder_.at_least(builder_.minus(last, cuts.first), 0);
+  RowOffsets layout{.rows = builder_.at_least(builder_.minus(shape_of(given)[0], one), 0),
+                    .first = clamped(offset(zero), zero, size)};
+  const Id last = clamped(offset(layout.rows), layout.first, size);
+  layout.total = builder_.at_least(builder_.minus(last, layout.first), 0);
 
-  const Ids each = builder_.indices({builder_.plus(cuts.rows, one)});
+  const Ids each = builder_.indices({builder_.plus(layout.rows, one)});
   const Id row = builder_.at_least(builder_.minus(each[0], one), 0);
   const Id begin = offset(row);
   const Id end = offset(each[0]);
@@ -238,52 +240,55 @@ Cuts Elaborator::checked_cuts(std::uint32_t entry, Id size, Fault& fault) {
     return builder_.less(builder_.cast(b, Type::u64), builder_.cast(a, Type::u64));
   };
   const Id is_wrong =
-      builder_.both(builder_.either(is_above(begin, end), is_above(end, size)), builder_.less(zero, cuts.rows));
-  const Id shown_end = offset(builder_.lesser(builder_.plus(row, one), cuts.rows));
+      builder_.both(builder_.either(is_above(begin, end), is_above(end, size)), builder_.less(zero, layout.rows));
+  const Id shown_end = offset(builder_.lesser(builder_.plus(row, one), layout.rows));
   const Fault wrong = faults_.when(is_wrong, entry, Reason::bad_row, {row, begin, shown_end, size});
   Fault found;
-  const Id value = settle(entry, each, builder_.minus(clamped(end, cuts.first, last), cuts.first), wrong, found);
-  cuts.offsets = builder_.generate(each, value, guard(entry), {.storage = Storage::view, .checks_offsets = true});
-  cuts.is_certain = !found;
+  const Id value =
+      raise_or_carry(entry, each, builder_.minus(clamped(end, layout.first, last), layout.first), wrong, found);
+  layout.offsets = builder_.generate(each, value, guard(entry), {.storage = Storage::view, .checks_offsets = true});
+  layout.is_certain = !found;
   fault = faults_.first(faults_.first(fault, missing), found);
-  return cuts;
+  return layout;
 }
 
-Cuts Elaborator::trusted_cuts(std::uint32_t entry, Id size, Fault& shape_fault) {
+RowOffsets Elaborator::trusted_offsets(std::uint32_t entry, Id size, Fault& shape_fault) {
   const Id zero = builder_.integer(0);
-  Cuts cuts{
-      .offsets = (*this)[listing_.operands(entry)[0]].id, .first = zero, .total = size, .is_certain = !shape_fault};
-  cuts.rows = builder_.minus(shape_of(cuts.offsets)[0], builder_.integer(1));
-  if (shape_fault || program_.varies(cuts.rows)) cuts.rows = builder_.at_least(cuts.rows, 0);
+  RowOffsets layout{.offsets = (*this)[SplitParts(listing_, entry).offsets].id,
+                    .first = zero,
+                    .total = size,
+                    .is_certain = !shape_fault};
+  layout.rows = builder_.minus(shape_of(layout.offsets)[0], builder_.integer(1));
+  if (shape_fault || program_.varies(layout.rows)) layout.rows = builder_.at_least(layout.rows, 0);
   if (listing_.node(entry).bounds == Bounds::lenient) {
-    const Fault homeless = require(entry, builder_.either(builder_.less(zero, cuts.rows), builder_.equal(size, zero)),
-                                   {}, Reason::no_rows, {size});
-    cuts.total = builder_.select(homeless.flag, zero, size);
-    shape_fault = faults_.first(shape_fault, homeless);
+    const Fault no_rows = require(entry, builder_.either(builder_.less(zero, layout.rows), builder_.equal(size, zero)),
+                                  {}, Reason::no_rows, {size});
+    layout.total = builder_.select(no_rows.flag, zero, size);
+    shape_fault = faults_.first(shape_fault, no_rows);
   }
-  return cuts;
+  return layout;
 }
 
 Elaborator::Results Elaborator::split(std::uint32_t entry) {
-  const auto operands = listing_.operands(entry);
-  const Id size = shape_of((*this)[operands[1]], 1)[0];
-  Fault shape_fault = faults_.first((*this)[operands[0]].shape_fault, (*this)[operands[1]].shape_fault);
-  const Cuts cuts = listing_.node(entry).bounds == Bounds::checked ? checked_cuts(entry, size, shape_fault)
-                                                                   : trusted_cuts(entry, size, shape_fault);
+  const SplitParts parts(listing_, entry);
+  const Id size = shape_of((*this)[parts.vectors.front()], 1)[0];
+  Fault shape_fault = faults_.first((*this)[parts.offsets].shape_fault, (*this)[parts.vectors.front()].shape_fault);
+  const RowOffsets layout = listing_.node(entry).bounds == Bounds::checked ? checked_offsets(entry, size, shape_fault)
+                                                                           : trusted_offsets(entry, size, shape_fault);
 
-  // Inside a function, offsets that an element does not need may mean nothing.
-  const bool is_certain = cuts.is_certain && contexts_.is_host(scopes_[entry]);
-  const Id row = builder_.indices({cuts.rows})[0];
-  const Id start = builder_.read(cuts.offsets, {row});
-  const Id end = builder_.read(cuts.offsets, {builder_.plus(row, builder_.integer(1))});
-  const Id length = is_certain ? row_length(builder_, cuts.offsets, row, cuts.total)
-                               : builder_.at_least(builder_.lesser(builder_.minus(end, start), cuts.total), 0);
+  // Inside a function, the offsets that an element does not need may hold garbage.
+  const bool is_certain = layout.is_certain && contexts_.is_host(scopes_[entry]);
+  const Id row = builder_.indices({layout.rows})[0];
+  const Id start = builder_.read(layout.offsets, {row});
+  const Id end = builder_.read(layout.offsets, {builder_.plus(row, builder_.integer(1))});
+  const Id length = is_certain ? row_length(builder_, layout.offsets, row, layout.total)
+                               : builder_.at_least(builder_.lesser(builder_.minus(end, start), layout.total), 0);
   const Id k = builder_.indices({length})[0];
-  const Id position =
-      builder_.plus(is_certain ? place_in(builder_, cuts.offsets, row, k) : builder_.plus(start, k), cuts.first);
+  const Id position = builder_.plus(
+      is_certain ? flat_position(builder_, layout.offsets, row, k) : builder_.plus(start, k), layout.first);
 
   Results results;
-  for (const Reference operand : operands.subspan(1)) {
+  for (const Reference operand : parts.vectors) {
     const Translated& vector = (*this)[operand];
     const bool is_sound = is_certain && !vector.shape_fault;
     Translated& result = results.emplace_back(stacked(
@@ -291,9 +296,9 @@ Elaborator::Results Elaborator::split(std::uint32_t entry) {
         part_of(vector, {position}, is_sound ? Program::yes : builder_.all_inside({position}, shape_of(vector, 1))),
         {.storage = Storage::view}));
     result.outer.insert(result.outer.begin(), row);
-    result.fault = faults_.first(faults_.first(shape_fault, vector.fault), (*this)[operands[0]].fault);
+    result.fault = faults_.first(faults_.first(shape_fault, vector.fault), (*this)[parts.offsets].fault);
     result.shape_fault = shape_fault;
-    result.rows_fault = faults_.first((*this)[operands[0]].fault, vector.rows_fault);
+    result.rows_fault = faults_.first((*this)[parts.offsets].fault, vector.rows_fault);
   }
   return results;
 }

@@ -1,8 +1,11 @@
-// Decides which operations share a kernel.
+// Decides which operations share a kernel. A map is either inlined into its readers or placed in a cluster, and every
+// other operation is placed in a cluster.
 //
-// Operations are placed from the results backward, so that when one's turn comes, all of its reads are known, each in
-// terms of the indices of the kernel that makes it. Each kernel has a level, and feeds only kernels of lower levels,
-// so no choice can close a cycle.
+//   b = map(a, f);  sum(b);  max(b)   becomes   one cluster with two folds of f(a[i])
+//
+// Operations are placed from the results backward. So by the time that one is placed, all of its reads are known, each
+// in terms of the indices of the kernel that makes that read. Each kernel has a level, and feeds only kernels of lower
+// levels, so no choice can close a cycle.
 #include "ir/reuse.hpp"
 #include "ir/rewrite.hpp"
 #include "optimize/fusion/cluster.hpp"
@@ -21,34 +24,35 @@ constexpr std::size_t most_instructions = 1200;
 constexpr std::size_t most_arrays = 48;
 constexpr std::size_t most_neighbors_tried = 8;
 
-/// A part of one kernel that needs something.
+/// A part of one kernel that needs the result of an operation.
 struct Consumer {
   std::size_t cluster = 0;
-  bool before_scan = false; ///< Computes the elements of a scan or filter.
-  std::size_t rank = 0;     ///< Of the space that it runs over, which is less than the cluster's after a fold.
-  Id loop = Program::no;    ///< A `sequence` that has a kernel of its own, if the cluster has the need through that.
+  bool before_scan = false; ///< Whether it computes the elements of a scan or a filter.
+  std::size_t rank = 0;     ///< The rank of the space that it runs over. After a fold, that is less than the cluster's.
+  /// If the cluster needs the result through a kernel loop that has a kernel of its own, this is that loop.
+  Id loop = Program::no;
 
   /// Parts of a kernel that run at different times each make their own demand for a value that they share.
   [[nodiscard]] Bits key_for(Id id) const { return (Bits{id} << 32U) | (rank << 1U) | to_bits(before_scan); }
 };
 
-/// That a consumer needs one result of an operation: an element by `read`, or else all of it.
+/// A consumer's need for one result of an operation: for one element if `read` is set, and otherwise for all of it.
 struct Demand {
   Consumer consumer;
   std::size_t field = 0;
   std::optional<Id> read;
-  bool once = false; ///< It reads each element about once.
+  bool once = false; ///< Whether the consumer reads each element about once.
   Origin reader = no_origin;
 };
 
-/// Something that a consumer needs, and the operation that it needs it for.
+/// A value that a consumer needs, and the origin of the operation that needs it.
 struct Root {
   Id id = 0;
   Origin reader = no_origin;
 };
 
-/// Empty if there is none.
-using Hindrance = std::optional<Obstacle>;
+/// Why something cannot be fused. It is empty if nothing is in the way.
+using OptionalObstacle = std::optional<Obstacle>;
 
 struct KernelSize {
   std::size_t instructions = 0;
@@ -56,11 +60,11 @@ struct KernelSize {
 };
 
 /// What is known of a cluster while it can still grow.
-struct Growth {
+struct OpenCluster {
   int level = 0;
-  bool fed = false;                                     ///< A producer has been placed above it, so its level is fixed.
-  bool closed = false;                                  ///< Takes no neighbors.
-  std::map<Id, KernelSize> sizes = {{Program::no, {}}}; ///< By a consumer's `loop`.
+  bool has_producer = false; ///< Whether a producer has been placed above it, which fixes its level.
+  bool closed = false;       ///< Whether it refuses horizontal fusion, with operations that it does not consume.
+  std::map<Id, KernelSize> sizes = {{Program::no, {}}}; ///< The size of the kernel for each `Consumer::loop`.
   std::unordered_set<Bits> visited = {};
 
   [[nodiscard]] bool has_room(Id loop = Program::no) const {
@@ -77,14 +81,14 @@ public:
     const Ids operations = survey(roots);
     const InliningPolicy policy(program_, operations);
     demand_from({.cluster = open_cluster({}, {}, 0)}, roots, {}, no_origin);
-    // Level by level, so that an operation meets its neighbors before anything above them fixes their levels.
+    // Going level by level lets an operation fuse with its neighbors before a producer fixes their levels.
     Frontier frontier(program_, roots, operations, [&](Id id) { return level_above(demands_[id]); });
     while (const std::optional<Id> id = frontier.next()) {
       auto demands = demands_.extract(*id);
       if (demands.mapped().empty()) continue;
       const Program::Attribution attribution(program_, program_.origin_of(*id));
       const bool is_map = program_[*id].code == Code::generate;
-      const Hindrance not_inlined = is_map ? obstacle_to_inlining(*id, demands.mapped(), policy) : std::nullopt;
+      const OptionalObstacle not_inlined = is_map ? obstacle_to_inlining(*id, demands.mapped(), policy) : std::nullopt;
       if (is_map && !not_inlined) {
         inline_into(*id, demands.mapped());
       } else {
@@ -98,18 +102,18 @@ private:
   using Demands = std::vector<Demand>;
   using Refusals = std::map<std::size_t, Obstacle>;
 
-  /// An update inside a `sequence` is part of that loop's kernel.
+  /// An update inside a kernel loop is part of that loop's kernel, and needs none of its own.
   [[nodiscard]] bool needs_kernel(Id id) const { return program_[id].is<Operation>() && !program_.varies(id); }
 
   [[nodiscard]] std::optional<Id> offsets_of(const Operation& operation) const {
     if (!operation.is_segmented()) return std::nullopt;
-    // If the read of the offsets has been inlined, the row's start itself tells these rows from others.
+    // If the read of the offsets has been inlined, the expression for the row's start identifies these rows instead.
     const Id begin = operation.as<Fold>().row->begin;
     const auto read = program_[begin].match<Read>();
     return read ? read->array : begin;
   }
 
-  /// A kernel that walks rows knows which one it is in.
+  /// A kernel that walks ragged rows knows which row it is in, so this replaces a `RowOf` by that row.
   bool forward_row(const Cluster& cluster, Id id) {
     const auto search = program_[id].match<RowOf>();
     if (!search || search->offsets != cluster.offsets || search->position != cluster.indices[1]) return false;
@@ -143,8 +147,8 @@ private:
 
   std::size_t open_cluster(const Place& place, const Ids& extents, int level) {
     result_.clusters.push_back({.place = place, .indices = builder_.indices(extents)});
-    growth_.push_back({.level = level});
-    return growth_.size() - 1;
+    open_clusters_.push_back({.level = level});
+    return open_clusters_.size() - 1;
   }
 
   /// Records what `roots` need of the operations that are not yet placed.
@@ -158,11 +162,12 @@ private:
     }
   }
 
-  /// Adds to `loops` those that it meets which have kernels of their own.
+  /// Records the demands of one kernel. If it meets kernel loops that have kernels of their own, it adds them to
+  /// `loops`.
   void demand_within_kernel(Consumer consumer, const Ids& first, const std::unordered_set<Id>& read_once, Origin reader,
                             Ids& loops) {
-    Growth& growth = growth_[consumer.cluster];
-    KernelSize& size = growth.sizes[consumer.loop];
+    OpenCluster& state = open_clusters_[consumer.cluster];
+    KernelSize& size = state.sizes[consumer.loop];
     std::vector<Root> roots;
     const auto need = [&](std::span<const Id> ids) {
       for (const Id id : ids) roots.push_back({.id = id, .reader = reader});
@@ -184,7 +189,7 @@ private:
       roots.pop_back();
       const Instruction& instruction = program_[id];
       if (instruction.code == Code::index || (!program_.needs_work(id) && !program_.varies(id)) ||
-          !growth.visited.insert(consumer.key_for(id)).second || note(id, std::nullopt) ||
+          !state.visited.insert(consumer.key_for(id)).second || note(id, std::nullopt) ||
           forward_row(result_.clusters[consumer.cluster], id)) {
         continue;
       }
@@ -208,7 +213,7 @@ private:
       result_.separations.push_back({.first = program_.origin_of(first), .second = second, .obstacle = obstacle});
   }
 
-  /// The forms that `at` gives to those reads of `operation` that take each element about once.
+  /// The reads of `operation` that take each element about once, as `at` rewrites them.
   std::unordered_set<Id> reads_made_once(const Operation& operation, Rewriter& at) const {
     std::unordered_set<Id> reads;
     const Ids walked = operation.is_segmented() ? operation.inner_indices() : operation.indices;
@@ -220,7 +225,8 @@ private:
     return reads;
   }
 
-  /// Whether each element of a function reads one element of its own inner array, most of which then is never needed.
+  /// Whether each element of a function reads just one element of its own inner array, so that most of that array is
+  /// never needed.
   [[nodiscard]] bool reads_one_per_row(Id id, const Demand& demand) const {
     const Cluster& cluster = result_.clusters[demand.consumer.cluster];
     const Ids rows = demand.consumer.rank < cluster.indices.size() ? cluster.outer_indices() : cluster.indices;
@@ -233,7 +239,8 @@ private:
     return start && start->indices == rows;
   }
 
-  [[nodiscard]] Hindrance obstacle_to_inlining(Id id, const Demands& demands, const InliningPolicy& policy) const {
+  [[nodiscard]] OptionalObstacle obstacle_to_inlining(Id id, const Demands& demands,
+                                                      const InliningPolicy& policy) const {
     const auto map = program_[id].as<Operation>();
     if (map.is_stored() || (!policy_.fuses && !map.is_view())) return Obstacle::stored;
     Reading reading;
@@ -244,7 +251,7 @@ private:
       const bool is_single = !program_.varies(*demand.read);
       if (counted.insert(*demand.read).second) ++(is_single ? reading.singly : reading.in_kernels);
       if (is_single) continue;
-      if (!map.is_view() && !growth_[demand.consumer.cluster].has_room(demand.consumer.loop))
+      if (!map.is_view() && !open_clusters_[demand.consumer.cluster].has_room(demand.consumer.loop))
         return Obstacle::too_large;
       crosses_loop |= result_.clusters[demand.consumer.cluster].place.loop != loop_around(id);
       reading.repeatedly |= !(demand.once || reads_one_per_row(id, demand)) || crosses_loop;
@@ -291,16 +298,17 @@ private:
                                                                          : Obstacle::other_positions;
   }
 
-  /// Lets `operation` join a cluster, which may then have to rise above the operation's other consumers, or says why
-  /// not.
-  Hindrance try_join(std::size_t number, const Operation& operation, const Place& place, const Demands& demands) {
+  /// Lets `operation` join a cluster, or says why it cannot. The cluster's level may have to rise above those of the
+  /// operation's other consumers.
+  OptionalObstacle try_join(std::size_t number, const Operation& operation, const Place& place,
+                            const Demands& demands) {
     const Cluster& cluster = result_.clusters[number];
-    Growth& growth = growth_[number];
-    int level = growth.level;
+    OpenCluster& state = open_clusters_[number];
+    int level = state.level;
     bool consumes = false;
     for (const Demand& demand : demands) {
       consumes |= demand.consumer.cluster == number;
-      if (demand.consumer.cluster != number) level = std::max(level, growth_[demand.consumer.cluster].level + 1);
+      if (demand.consumer.cluster != number) level = std::max(level, open_clusters_[demand.consumer.cluster].level + 1);
       if (demand.consumer.cluster == number && !is_forwardable(operation, demand))
         return obstacle_to_forwarding(operation, demand);
     }
@@ -313,10 +321,10 @@ private:
     if (!policy_.mixes_scans_and_scatters &&
         ((cluster.scans && operation.code() == Code::scatter) || (cluster.scatters && operation.code() == Code::scan)))
       return Obstacle::exchange;
-    if (policy_.fuses && !growth.has_room()) return Obstacle::too_large;
-    if (growth.closed && !consumes) return Obstacle::in_place;
-    if (level > growth.level && growth.fed) return Obstacle::kernel_between;
-    growth.level = level;
+    if (policy_.fuses && !state.has_room()) return Obstacle::too_large;
+    if (state.closed && !consumes) return Obstacle::in_place;
+    if (level > state.level && state.has_producer) return Obstacle::kernel_between;
+    state.level = level;
     if (follows) extend_for_fold(number, operation);
     return std::nullopt;
   }
@@ -335,11 +343,11 @@ private:
 
   [[nodiscard]] int level_above(const Demands& demands) const {
     int level = 0;
-    for (const Demand& demand : demands) level = std::max(level, growth_[demand.consumer.cluster].level + 1);
+    for (const Demand& demand : demands) level = std::max(level, open_clusters_[demand.consumer.cluster].level + 1);
     return level;
   }
 
-  /// `refusals` gets why each cluster that was tried did not take the operation.
+  /// Finds or opens a cluster for the operation. `refusals` gets the reason of each cluster that did not take it.
   std::size_t choose_cluster(const Operation& operation, const Place& place, const Demands& demands,
                              Refusals& refusals) {
     std::set<std::size_t> consumers;
@@ -349,7 +357,7 @@ private:
         neighbors_[{place, policy_.fuses ? program_.extents(operation.indices) : operation.indices}];
     const bool alone = operation.is_in_place() || operation.indices.empty();
     const auto joins = [&](std::size_t number) {
-      const Hindrance obstacle = alone ? Obstacle::in_place : try_join(number, operation, place, demands);
+      const OptionalObstacle obstacle = alone ? Obstacle::in_place : try_join(number, operation, place, demands);
       if (obstacle) refusals.emplace(number, *obstacle);
       return !obstacle;
     };
@@ -360,16 +368,18 @@ private:
       const std::size_t neighbor = neighbors[neighbors.size() - 1 - k];
       if (!consumers.contains(neighbor) && joins(neighbor)) return neighbor;
     }
-    const std::size_t last = growth_.size() - 1;
-    if (last > 0 && !alone && growth_[last].level == level_above(demands) && result_.clusters[last].place == place)
+    const std::size_t last = open_clusters_.size() - 1;
+    if (last > 0 && !alone && open_clusters_[last].level == level_above(demands) &&
+        result_.clusters[last].place == place)
       refusals.emplace(last, Obstacle::shapes);
     neighbors.push_back(open_cluster(place, program_.extents(operation.indices), level_above(demands)));
-    growth_.back().closed = alone;
+    open_clusters_.back().closed = alone;
     return neighbors.back();
   }
 
-  /// Records why an operation that went to cluster `number` is apart from its consumers, and from its neighbors.
-  void explain_place(Id id, std::size_t number, const Demands& demands, Hindrance not_inlined, Refusals refusals) {
+  /// Records, for `explain`, why an operation in cluster `number` is not with its consumers or its neighbors.
+  void explain_place(Id id, std::size_t number, const Demands& demands, OptionalObstacle not_inlined,
+                     Refusals refusals) {
     const Operation operation = program_[id].as<Operation>();
     for (const Demand& demand : demands) {
       if (demand.consumer.cluster == number) continue;
@@ -382,12 +392,12 @@ private:
     }
     for (const Demand& demand : demands) refusals.erase(demand.consumer.cluster);
     for (const auto& [neighbor, obstacle] : refusals) {
-      if (result_.clusters[number].members.empty() && growth_[neighbor].level == growth_[number].level)
+      if (result_.clusters[number].members.empty() && open_clusters_[neighbor].level == open_clusters_[number].level)
         separate(id, result_.clusters[neighbor].origins.front(), obstacle);
     }
   }
 
-  void place(Id id, const Demands& demands, Hindrance not_inlined) {
+  void place(Id id, const Demands& demands, OptionalObstacle not_inlined) {
     const Operation original = program_[id].as<Operation>();
     const Place where{.guard = original.guard, .loop = loop_around(id), .in_test = in_tests_.contains(id)};
     Refusals refusals;
@@ -413,7 +423,7 @@ private:
         result_.forwarded[*demand.read] = forwarded_value(operation, cluster.members.size(), demand.field);
         self.before_scan |= demand.consumer.before_scan && operation.code() == Code::generate;
       } else {
-        growth_[demand.consumer.cluster].fed = true;
+        open_clusters_[demand.consumer.cluster].has_producer = true;
         if (member.outputs[demand.field] == not_stored) member.outputs[demand.field] = cluster.outputs++;
       }
     }
@@ -422,12 +432,12 @@ private:
     }
     result_.homes[id] = {.cluster = number, .member = cluster.members.size()};
     cluster.members.push_back(std::move(member));
-    growth_[number].sizes[Program::no].arrays.insert(id);
+    open_clusters_[number].sizes[Program::no].arrays.insert(id);
     demand_from(self,
                 join(join(body_of(operation), arrays_of(operation)),
                      join(program_.extents(operation.indices), Ids{operation.guard})),
                 reads_made_once(original, at), program_.origin_of(id));
-    // The operator also runs after the pass, so nothing that it reads can come from a register of the pass.
+    // The operator also runs after the kernel's main pass, so nothing that it reads can be forwarded in a register.
     demand_from({.cluster = number, .before_scan = true, .rank = 0}, totals_of(operation), {}, program_.origin_of(id));
   }
 
@@ -444,7 +454,7 @@ private:
   Builder builder_;
   FusionPolicy policy_;
   Clusters result_; ///< The first cluster stands for the Plan itself, and has no members.
-  std::deque<Growth> growth_;
+  std::deque<OpenCluster> open_clusters_;
   std::unordered_map<Id, Demands> demands_;
   std::map<std::pair<Place, Ids>, std::vector<std::size_t>> neighbors_;
   std::unordered_set<Id> in_tests_;

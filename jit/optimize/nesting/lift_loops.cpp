@@ -1,3 +1,7 @@
+// Handles loops that need arrays and are inside an element function. If possible, `localize` runs such a loop for each
+// element within one kernel. Otherwise the loop and the function are interchanged:
+//
+//   for each i: while test(s): s = step(s)   becomes   while any running[i]: s[i] = running[i] ? step(s[i]) : s[i]
 #include "ir/rewrite.hpp"
 #include "optimize/nesting/batch.hpp"
 #include "optimize/nesting/local_loops.hpp"
@@ -15,8 +19,8 @@ bool has_array_state(const Program& program, const Loop& loop) {
   return std::ranges::any_of(loop.state, [&](Id variable) { return program[variable].rank != no_rank; });
 }
 
-/// Whether the loop holds or makes arrays that cannot be computed an element at a time. Those that depend only on the
-/// state of a loop inside it count too, because that loop can be lifted only after this one.
+/// Whether the loop holds or makes arrays that cannot be computed an element at a time. Arrays that depend only on the
+/// state of an inner loop count too, because that loop can be lifted only after this one.
 bool needs_memory(const Program& program, const Loop& loop) {
   bool found = has_array_state(program, loop);
   Ids changing = loop.state;
@@ -31,7 +35,8 @@ bool needs_memory(const Program& program, const Loop& loop) {
   return found;
 }
 
-/// An array that a step passes on as it is needs no room in the state. A scalar keeps its field's place.
+/// Removes from the state each array that the step leaves unchanged. A dummy scalar takes its place, so that the other
+/// fields keep their numbers.
 std::optional<LoopResults> without_constant_arrays(Builder builder, const Loop& loop) {
   Loop smaller = loop;
   Ids constants;
@@ -47,15 +52,16 @@ std::optional<LoopResults> without_constant_arrays(Builder builder, const Loop& 
   Rewriter fixed = substitution(builder, constants, values);
   smaller.test = fixed(smaller.test);
   smaller.next = fixed(smaller.next);
-  if (!builder.program().varies(builder.add(smaller))) return std::nullopt; // Its variables are not those of the Plan.
-  return [builder, loop, constants, whole = builder.add(smaller)](Type type, Result get) mutable {
-    if (std::ranges::count(constants, loop.state[get.number]) > 0) return loop.init[get.number];
-    get.source = whole;
-    return builder.add(type, get);
+  // The Plan cannot run the loop with these variables.
+  if (!builder.program().varies(builder.add(smaller))) return std::nullopt;
+  return [builder, loop, constants, whole = builder.add(smaller)](Type type, Result result) mutable {
+    if (std::ranges::count(constants, loop.state[result.number]) > 0) return loop.init[result.number];
+    result.source = whole;
+    return builder.add(type, result);
   };
 }
 
-/// For a loop that is written in a function, but turns out to be the same for all of its elements.
+/// Makes a host loop of a loop that is written inside a function, but turns out to be the same for all its elements.
 LoopResults run_by_plan(Builder builder, Loop loop) {
   const Program& program = builder.program();
   const Ids state = loop.state;
@@ -68,14 +74,15 @@ LoopResults run_by_plan(Builder builder, Loop loop) {
   loop.state = rewriter(loop.state);
   loop.test = rewriter(loop.test);
   loop.next = rewriter(loop.next);
-  return [builder, whole = builder.add(loop)](Type type, Result get) mutable {
-    get.source = whole;
-    return builder.add(type, get);
+  return [builder, whole = builder.add(loop)](Type type, Result result) mutable {
+    result.source = whole;
+    return builder.add(type, result);
   };
 }
 
-/// One loop over the states of all elements, which runs until each has finished. The fields keep their positions.
-/// After them come the elements that are still running, and the length of each vector of rows that changes.
+/// One host loop over the states of all elements, which runs until every element has finished. The fields keep their
+/// numbers. They are followed by a flag for each element that is still running, and by the total length of each ragged
+/// field whose shape changes.
 class LiftedLoop {
 public:
   LiftedLoop(Builder builder, const Loop& inner, const Ids& indices)
@@ -85,11 +92,11 @@ public:
     outer_.init = outer_.state = outer_.next = Ids(fields + 1);
     Ids current = inner.state;
     for (std::size_t k = 0; k < fields; ++k) {
-      if (!is_uneven(k)) current[k] = open(k, inner.init[k]);
+      if (!is_ragged(k)) current[k] = open(k, inner.init[k]);
     }
     const Id was_running = open(fields, inner.enter);
     for (std::size_t k = 0; k < fields; ++k) {
-      if (is_uneven(k)) current[k] = open_rows(k, shape_of(k, current));
+      if (is_ragged(k)) current[k] = open_rows(k, shape_of(k, current));
     }
 
     const Id test = builder_.both(was_running, substitution(builder_, inner.state, current, was_running)(inner.test));
@@ -100,17 +107,17 @@ public:
     whole_ = builder_.add(outer_);
   }
 
-  Id operator()(Type type, const Result& get) {
-    Ids shape = builder_.program().shape(outer_.state[get.number]);
-    if (const auto found = totals_.find(get.number); found != totals_.end())
+  Id operator()(Type type, const Result& result) {
+    Ids shape = builder_.program().shape(outer_.state[result.number]);
+    if (const auto found = totals_.find(result.number); found != totals_.end())
       shape = {builder_.scalar_result(whole_, found->second, Type::i64)};
-    const Id array = builder_.array_result(whole_, get.number, type, shape);
-    if (!is_uneven(get.number)) return batch_.part_of(array, !get.is_array);
-    return layout(get.number, get.shape).view(array);
+    const Id array = builder_.array_result(whole_, result.number, type, shape);
+    if (!is_ragged(result.number)) return batch_.part_of(array, !result.is_array);
+    return layout(result.number, result.shape).view(array);
   }
 
 private:
-  [[nodiscard]] bool is_uneven(std::size_t field) const { return has_ragged_shape(builder_.program(), inner_, field); }
+  [[nodiscard]] bool is_ragged(std::size_t field) const { return has_ragged_shape(builder_.program(), inner_, field); }
 
   Ids shape_of(std::size_t field, const Ids& state) {
     return substitution(builder_, inner_.state, state)(builder_.program().shape(inner_.state[field]));
@@ -153,14 +160,14 @@ private:
     };
     Ids after = current;
     for (std::size_t k = 0; k < next.size(); ++k) {
-      if (is_uneven(k)) continue;
+      if (is_ragged(k)) continue;
       const Ids at = builder_.indices(builder_.program().shape(current[k]));
       const bool is_scalar = builder_[current[k]].rank == no_rank;
       outer_.next[k] = batch_.collect(is_scalar ? chosen(k, at) : builder_.view(at, chosen(k, at)));
       after[k] = batch_.part_of(outer_.next[k], is_scalar);
     }
     for (std::size_t k = 0; k < next.size(); ++k) {
-      if (!is_uneven(k)) continue;
+      if (!is_ragged(k)) continue;
       StateLayout then = layout(k, shape_of(k, after));
       outer_.next[k] = then.pack([&](const Ids& at) { return chosen(k, at); });
       if (totals_.contains(k)) outer_.next[totals_[k]] = then.count();
@@ -173,7 +180,8 @@ private:
   Batch batch_;
   Bits numbers_;
   Loop outer_;
-  std::unordered_map<std::size_t, std::size_t> totals_; ///< By field.
+  /// Maps a ragged field to the field that holds its total length.
+  std::unordered_map<std::size_t, std::size_t> totals_;
   Id whole_ = 0;
 };
 
@@ -181,7 +189,8 @@ class LoopLifter {
 public:
   explicit LoopLifter(Program& program) : program_(program), builder_(program) {}
 
-  // From the outside in: once a loop's state is arrays, the loops inside it depend on indices alone.
+  // Loops are lifted from the outside in. Once a loop's state has become arrays, its inner loops depend only on
+  // indices.
   Verdict before(Id id) {
     if (!program_.needs_work(id)) return Verdict::replace(id);
     const std::optional<Id> loop = program_.source_of(id, Code::host_loop);

@@ -1,4 +1,4 @@
-#include "optimize/nesting/sequence_loops.hpp"
+#include "optimize/nesting/kernel_loops.hpp"
 
 #include "ir/rewrite.hpp"
 #include "ir/schedule.hpp"
@@ -10,7 +10,7 @@
 namespace espalier::detail::ir {
 namespace {
 
-/// A sweep over more than one axis will run by wavefronts.
+/// A sweep over more than one axis does not count as sequential, because it will run by wavefronts.
 bool is_sequential(const Program& program, const Loop& inner) {
   const Instruction& first = program[inner.state[0]];
   return inner.indices.empty() && !(has_role(first, VariableRole::swept_grid) && first.rank > 1);
@@ -28,7 +28,8 @@ bool only_touches_elements(const Program& program, const Loop& loop) {
   return only;
 }
 
-/// Reads an updated array without needing the update to happen, which it may not if it is on one side of a `cond`.
+/// Forwards updated values to a read, so that it does not depend on the updates being made. They may not be, if they
+/// are on one side of a `cond`.
 Id read_through_updates(Builder& builder, const Read& read, const Ids& state) {
   const Program& program = builder.program();
   std::vector<Operation> updates;
@@ -45,30 +46,33 @@ Id read_through_updates(Builder& builder, const Read& read, const Ids& state) {
   return value;
 }
 
-Loop as_sequence(Builder builder, const Loop& loop) {
+Loop with_kernel_state(Builder builder, const Loop& loop) {
   const Program& program = builder.program();
-  Loop sequence = loop;
-  sequence.in_kernel = true;
+  Loop kernel_loop = loop;
+  kernel_loop.in_kernel = true;
   Rewriter rewriter(
       program, [&](Id id) { return program.uses_any(id, loop.state) ? Verdict{} : Verdict::replace(id); },
       [&](Id old, Instruction instruction) {
         if (std::ranges::find(loop.state, old) != loop.state.end())
           instruction = instruction.with(&Variable::is_host, false);
-        // An update in a loop that a `cond` chooses has that choice as its guard, but the loop heeds it already.
-        if (instruction.code == Code::scatter && program.varies(guard_of(instruction)))
+        // Work on one side of a `cond` in the step has that choice as its guard. Inside a kernel it needs none, because
+        // an update's mask and an inner loop's `enter` hold the choice too.
+        if (instruction.is<Scatter>() && program.varies(guard_of(instruction)))
           instruction = instruction.with(&Operation::guard, Program::yes);
+        if (instruction.is<Loop>() && program.varies(guard_of(instruction)))
+          instruction = instruction.with(&Loop::guard, Program::yes);
         const bool reads_state =
             instruction.code == Code::read && program.uses_any(program[old].as<Read>().array, loop.state);
-        return reads_state ? read_through_updates(builder, instruction.as<Read>(), sequence.state)
+        return reads_state ? read_through_updates(builder, instruction.as<Read>(), kernel_loop.state)
                            : builder.add(std::move(instruction));
       });
-  sequence.state = rewriter(loop.state);
-  sequence.test = rewriter(loop.test);
-  sequence.next = rewriter(loop.next);
-  return sequence;
+  kernel_loop.state = rewriter(loop.state);
+  kernel_loop.test = rewriter(loop.test);
+  kernel_loop.next = rewriter(loop.next);
+  return kernel_loop;
 }
 
-/// Follows an array back through what wrote to it, and counts those writes.
+/// Follows an array back through the scatters and loops that wrote to it, and adds their number to `writes`.
 Id before_writes(const Program& program, Id array, const Ids& state, std::size_t& writes) {
   while (program[array].code == Code::result && program.uses_any(array, state)) {
     array = before_write(program, array);
@@ -101,17 +105,17 @@ bool runs_in_place(const Program& program, const Loop& loop) {
 
 } // namespace
 
-std::optional<Loop> in_one_kernel(Builder builder, const Loop& loop) {
-  const Loop sequence = as_sequence(builder, loop);
-  return runs_in_place(builder.program(), sequence) ? std::optional(sequence) : std::nullopt;
+std::optional<Loop> as_kernel_loop(Builder builder, const Loop& loop) {
+  const Loop kernel_loop = with_kernel_state(builder, loop);
+  return runs_in_place(builder.program(), kernel_loop) ? std::optional(kernel_loop) : std::nullopt;
 }
 
-void sequence_loops(Program& program) {
+void make_kernel_loops(Program& program) {
   Builder builder(program);
   const auto after = [&](Id, Instruction instruction) {
     if (instruction.code == Code::host_loop && only_touches_elements(program, instruction.as<Loop>())) {
-      if (const std::optional<Loop> sequence = in_one_kernel(builder, instruction.as<Loop>()))
-        return builder.add(*sequence);
+      if (const std::optional<Loop> kernel_loop = as_kernel_loop(builder, instruction.as<Loop>()))
+        return builder.add(*kernel_loop);
     }
     return builder.add(std::move(instruction));
   };
