@@ -70,7 +70,7 @@ ESPALIER_MEMBERS(ir::Member, operation, stage, outputs, tile_stage, buffer)
 ESPALIER_MEMBERS(ir::Interior, begin, end, forms, rows_below, whole_rows)
 ESPALIER_MEMBERS(ir::Branch, condition, side, before, values, first_result)
 ESPALIER_MEMBERS(ir::Branches, all, choices)
-ESPALIER_MEMBERS(ir::Kernel, program, indices, variables, members, sequence, kept_for_late, segments, transposed_loads,
+ESPALIER_MEMBERS(ir::Kernel, program, indices, variables, members, loop, kept_for_late, segments, transposed_loads,
                  interiors, branches, scalars, inputs, outputs, traits, is_specialized)
 ESPALIER_MEMBERS(ir::Pin, scalar, value)
 

@@ -46,7 +46,7 @@ struct Kernel {
   Ids variables; ///< Those that the kernel itself binds. See `ClusterLaunch`.
   std::vector<Member> members;
   /// In place of members: one loop, at each position, with an output for each field of its state.
-  std::optional<Id> sequence;
+  std::optional<Id> loop;
   /// Costly values of the early stage that the late stage needs again.
   Ids kept_for_late;
   /// The `segment` instructions of the kernel's one index, which a walk can follow without searching.

@@ -51,7 +51,7 @@ std::string kernel_name(const ir::Kernel& kernel, const Digest& digest) {
   std::vector<std::string> words;
   for (std::string word : kinds_of_work(kernel)) {
     if (word.starts_with("map then")) word = "tiled_pipeline";
-    if (kernel.sequence) word = "loop";
+    if (kernel.loop) word = "loop";
     std::ranges::replace(word, ' ', '_');
     if (std::ranges::count(words, word) == 0) words.push_back(std::move(word));
   }
@@ -60,7 +60,7 @@ std::string kernel_name(const ir::Kernel& kernel, const Digest& digest) {
 
 std::string describe_space(const ir::Kernel& kernel, const std::vector<std::string>& extents) {
   const KernelTraits& traits = kernel.traits;
-  if (kernel.sequence && extents.empty()) return "sequential loop";
+  if (kernel.loop && extents.empty()) return "sequential loop";
   const std::string space = traits.is<form::SegmentedFold>()
                                 ? fmt::format("{} rows of {} in all", extents[0], extents[1])
                                 : fmt::format("{}", fmt::join(extents, ", "));
@@ -78,7 +78,7 @@ std::string describe_cost(const ir::Kernel& kernel) {
   const KernelTraits& traits = kernel.traits;
   if (traits.is<form::Wavefront>()) return "work O(n), depth O(waves)";
   if (is_tiled_loop(traits)) return "work O(n * steps), depth O(steps)";
-  if (kernel.sequence && kernel.indices.empty()) return "work O(steps), depth O(steps)";
+  if (kernel.loop && kernel.indices.empty()) return "work O(steps), depth O(steps)";
   const auto combines = [](const ir::Member& member) { return !member.operation.combiner().combined.empty(); };
   const bool has_rows = traits.is<form::SegmentedFold>() || sorts_each_row(traits) || !kernel.segments.empty();
   const bool is_deep = is_library_kernel(traits) || traits.scans() || std::ranges::any_of(kernel.members, combines) ||

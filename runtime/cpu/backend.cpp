@@ -1,7 +1,7 @@
 #include "cpu/backend.hpp"
 
 #include "cpu/launch.hpp"
-#include "cpu/routines.hpp"
+#include "cpu/library_kernels.hpp"
 #include "cpu/scattered_sums.hpp"
 #include "overloaded.hpp"
 #include "streaming.hpp"

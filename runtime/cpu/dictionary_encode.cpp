@@ -1,6 +1,6 @@
 // Dictionary encoding on the CPU. Each thread encodes its share of the keys with a hash table of its own. The distinct
 // keys of all shares are then matched, and the codes rewritten so that they follow the order of first appearance.
-#include "cpu/routines.hpp"
+#include "cpu/library_kernels.hpp"
 #include "kernel_space.hpp"
 #include "threads.hpp"
 

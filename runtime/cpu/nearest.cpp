@@ -8,9 +8,9 @@
 // Only the layout of the stack depends on the processor. With AVX-512 it is packed (nearest_stack.hpp). Without a
 // compress instruction and fast permutations that layout takes up to twice as long, as measured with AVX2 on Zen 3, so
 // the stack is a list of whole vectors instead (nearest_groups.hpp).
+#include "cpu/library_kernels.hpp"
 #include "cpu/nearest_groups.hpp"
 #include "cpu/nearest_stack.hpp"
-#include "cpu/routines.hpp"
 #include "kernel_space.hpp"
 #include "threads.hpp"
 

@@ -1,6 +1,6 @@
 // A stable parallel radix sort. One pass over memory partitions the records into buckets by the top bits of their keys,
 // and each bucket is then sorted in the cache.
-#include "cpu/routines.hpp"
+#include "cpu/library_kernels.hpp"
 #include "cpu/sort_in_cache.hpp"
 #include "kernel_space.hpp"
 #include "threads.hpp"

@@ -1,5 +1,5 @@
 // Dictionary encoding across ranks. It uses the library kernel of one process before and after an exchange.
-#include "cpu/routines.hpp"
+#include "cpu/library_kernels.hpp"
 #include "ranks/all_to_all.hpp"
 
 namespace espalier::detail::ranks {

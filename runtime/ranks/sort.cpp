@@ -1,6 +1,6 @@
 // A sample sort across ranks. Each rank sorts its own records, partitions them by splitters that are sampled from all
 // ranks, and merges the sorted runs that it receives.
-#include "cpu/routines.hpp"
+#include "cpu/library_kernels.hpp"
 #include "ranks/all_to_all.hpp"
 #include "ranks/runs.hpp"
 

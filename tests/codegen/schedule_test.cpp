@@ -33,22 +33,27 @@ TEST_CASE("a fold of many small matrices whose axes cannot merge agrees with pla
   expect_on_cpu(es::fold(transposed, 0, std::plus{}, es::Axis{0}), wanted);
 }
 
-TEST_CASE("transpose tiles cover any range of the first axis, whether or not that is the transposed one") {
-  for (const Longs& shape : {Longs{1, 131, 203}, Longs{7, 37, 70}}) {
-    const std::int64_t count = shape[0], height = shape[1], width = shape[2];
-    const Ints values = random_ints(count * height * width, -999, 999);
-    Ints wanted;
-    for (std::int64_t k = 0; k < std::ssize(values); ++k) {
-      const std::int64_t matrix = k / (height * width), column = k / height % width, row = k % height;
-      wanted.push_back(values[static_cast<std::size_t>((((matrix * height) + row) * width) + column)] + 1);
-    }
-    if (count == 1) {
-      expect_on_cpu(es::transpose(es::borrow(values, {height, width})) + 1, wanted);
-      continue;
-    }
-    const auto matrices = es::borrow(values, {count, height, width});
-    expect_on_cpu(es::generate({count, width, height},
-                               [&](es::Index m, es::Index i, es::Index j) { return matrices(m, j, i) + 1; }),
-                  wanted);
-  }
+TEST_CASE("transpose tiles cover any range of a first axis that is transposed") {
+  constexpr std::size_t height = 131;
+  constexpr std::size_t width = 203;
+  const Ints values = random_ints(height * width, -999, 999);
+  Ints wanted;
+  for (std::size_t k = 0; k < values.size(); ++k) wanted.push_back(values[(k % height * width) + (k / height)] + 1);
+  expect_on_cpu(es::transpose(es::borrow(values, {height, width})) + 1, wanted);
+  // Ranks exchange the parts of a stored matrix first. They read this view of a vector as it lies.
+  expect_on_cpu(es::transpose(es::reshape(es::borrow(values), {height, width})) + 1, wanted);
+}
+
+TEST_CASE("transpose tiles cover any range of a first axis that counts matrices") {
+  constexpr std::size_t count = 7;
+  constexpr std::size_t height = 37;
+  constexpr std::size_t width = 70;
+  const Ints values = random_ints(count * height * width, -999, 999);
+  Ints wanted;
+  for (std::size_t k = 0; k < values.size(); ++k)
+    wanted.push_back(values[(((k / (height * width) * height) + (k % height)) * width) + (k / height % width)] + 1);
+  const auto matrices = es::borrow(values, {count, height, width});
+  const auto transposed = es::generate({matrices.extent(0), matrices.extent(2), matrices.extent(1)},
+                                       [&](es::Index m, es::Index i, es::Index j) { return matrices(m, j, i); });
+  expect_on_cpu(transposed + 1, wanted);
 }

@@ -14,7 +14,7 @@ using ir::Code;
 /// A kernel that only stores gives the same bits at any width. So it uses more lanes for narrow elements, and also for
 /// loops and polynomials, where a second vector hides the latency of dependent steps.
 int lanes_for(const ir::Kernel& kernel, const Processor& target) {
-  if (kernel.indices.empty() || kernel.sequence || kernel.traits.is<form::Wavefront>()) return 1;
+  if (kernel.indices.empty() || kernel.loop || kernel.traits.is<form::Wavefront>()) return 1;
   if (!only_stores(kernel)) return target.lanes();
   int widest = 1;
   bool waits = false;
@@ -76,7 +76,7 @@ void pin_spanned_extents(Builder& builder, const ir::Kernel& kernel, const cpu::
 }
 
 void emit_kernel_loop(Emitter& emitter, const TaskBox& task) {
-  const ir::Id loop = emitter.frame().kernel().sequence.value();
+  const ir::Id loop = emitter.frame().kernel().loop.value();
   emitter.builder().for_range(task.rows.begin, task.rows.end, 1,
                               [&](Lanes row) { emitter.run_outermost_loop(loop, row); });
 }

@@ -67,7 +67,7 @@ void emit_kernel_loop(const Context& context) {
   builder.when(builder.less(row, context.frame.header(gpu::word::rows)), [&] {
     const Emitter::Scope scope(context.emitter);
     context.failures.at(Phase::elements, row);
-    context.emitter.run_outermost_loop(context.kernel.sequence.value(), row);
+    context.emitter.run_outermost_loop(context.kernel.loop.value(), row);
   });
 }
 

@@ -92,7 +92,7 @@ public:
     kernel_->outputs = static_cast<int>(use_.outputs.size());
     // The stages of a tile run at different times, so they could not share a branch.
     if (!kernel_->traits.is<form::TiledPipeline>())
-      kernel_->branches = find_branches(kernel_->program, always_needed(*kernel_), kernel_->sequence.has_value());
+      kernel_->branches = find_branches(kernel_->program, always_needed(*kernel_), kernel_->loop.has_value());
     use_.kernel = kernel_;
     return std::move(use_);
   }
@@ -280,7 +280,7 @@ KernelUse extract_kernel(Builder builder, Loop sequence) {
                   .init = extract(sequence.init),
                   .state = extract(sequence.state),
                   .next = extract(sequence.next)};
-  kernel.sequence = kernel.program.intern(encode(copy));
+  kernel.loop = kernel.program.intern(encode(copy));
   return extract.finish();
 }
 
