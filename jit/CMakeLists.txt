@@ -69,6 +69,7 @@ espalier_layer(espalier_jit
   engine/engine.cpp
   engine/environment.cpp
   engine/function.cpp
+  engine/purpose.cpp
   engine/run_on_ranks.cpp
   engine/trace_elements.cpp
   engine/undeclared_members.cpp
@@ -81,13 +82,13 @@ espalier_layer(espalier_jit
   ir/kernel.cpp
   ir/operations.cpp
   ir/operators.cpp
+  ir/order.cpp
   ir/polynomial.cpp
   ir/print.cpp
   ir/program.cpp
   ir/reuse.cpp
   ir/rewrite.cpp
   ir/rows.cpp
-  ir/schedule.cpp
   ir/simplify.cpp
   ir/verify.cpp
   ir/verify_guards.cpp

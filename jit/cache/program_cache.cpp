@@ -1,6 +1,7 @@
 #include "cache/program_cache.hpp"
 
 #include "cache/platform.hpp"
+#include "engine/purpose.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -121,7 +122,7 @@ std::shared_ptr<CompiledProgram> ProgramCache::next_program(const Entry& entry, 
   Successor next = successor_of(entry, listing, scalars);
   if (next.stored) return ++disk_hits, next.stored;
   Lowered lowered =
-      home_.code.stopwatch.time([&] { return lower(listing, next.constants, Purpose(options_, speculation_)); });
+      home_.code.stopwatch.time([&] { return lower(listing, next.constants, purpose_of(options_, speculation_)); });
   ++compilations;
   return std::make_shared<CompiledProgram>(home_, next.key, std::move(lowered), std::move(next.constants));
 }

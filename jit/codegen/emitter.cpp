@@ -171,12 +171,13 @@ Emitter::Emitted Emitter::apply(const ir::Instruction& instruction) {
   std::ranges::transform(step.operands, values.begin(), [&](Id operand) { return known(operand).position.lanes; });
   const auto [a, b, c] = values;
   if (step.op == Op::cast)
-    return {.position = {.lanes = builder_.convert(a, instruction.type), .wraps = stays_in_order(instruction)}};
+    return {.position = {.lanes = builder_.convert(a, instruction.type),
+                         .mostly_consecutive = stays_in_order(instruction)}};
   if (step.op == Op::bit_cast) return {.position = {.lanes = builder_.reinterpret(a, instruction.type)}};
   Emitted result{.position = {.lanes = builder_.apply(step.op, a, b, c)}};
   if (instruction.type == Type::i64 && result.position.lanes.is_vector() && instruction.binary())
     follow_lanes(*instruction.binary(), result);
-  if (instruction.type == Type::i32) result.position.wraps = stays_in_order(instruction);
+  if (instruction.type == Type::i32) result.position.mostly_consecutive = stays_in_order(instruction);
   return result;
 }
 

@@ -15,8 +15,8 @@ struct Position {
   std::optional<Lanes> first = std::nullopt;
   std::optional<Lanes> stride = std::nullopt;
   std::optional<Lanes> pattern = std::nullopt; ///< In place of `stride`: each lane's distance from `first`.
-  bool wraps = false;                          ///< The position rises by 1, except where it jumps back or stands still.
-  bool leaps = false;                          ///< With `wraps`: it may jump forward too.
+  bool mostly_consecutive = false;             ///< The position rises by 1, except where it jumps back or stands still.
+  bool may_jump_forward = false;               ///< With `mostly_consecutive`: it may jump forward too.
 
   [[nodiscard]] std::optional<std::int64_t> known_stride() const {
     return stride ? Builder::known(*stride) : std::nullopt;
@@ -40,7 +40,7 @@ public:
     std::size_t height_;
     Lanes mask_, streams_;
     int lanes_, prefetched_vectors_;
-    const ir::Forms* forms_;
+    const ir::InteriorForms* forms_;
   };
 
   Emitter(const Frame& frame, int lanes);
@@ -69,7 +69,7 @@ public:
   void narrow_to(int lanes) { lanes_ = std::min(lanes_, lanes); }
   /// Declares that all active lanes are in an interior, so that the members' values are emitted in the forms that they
   /// have there, without tests for edges.
-  void enter(const ir::Forms& forms) { forms_ = &forms; }
+  void enter(const ir::InteriorForms& forms) { forms_ = &forms; }
 
   void bind_array(ir::Id id, Pointer start) { remember(id, {.array = start}); }
   [[nodiscard]] Pointer array(ir::Id id) const { return known(id).array; }
@@ -138,7 +138,7 @@ private:
   int lanes_;
   Lanes mask_, streams_;
   int prefetched_vectors_;
-  const ir::Forms* forms_ = nullptr;
+  const ir::InteriorForms* forms_ = nullptr;
   std::unordered_map<ir::Id, Emitted> emitted_;
   ir::Ids history_;
   std::map<std::pair<std::size_t, std::size_t>, Lanes> member_values_;

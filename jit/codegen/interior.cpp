@@ -48,7 +48,7 @@ private:
   void visit(const Stride& stride) {
     body_(stride);
     if (!takes_rows_below_) return;
-    for (const ir::Forms& forms : interior_.rows_below) {
+    for (const ir::InteriorForms& forms : interior_.rows_below) {
       emitter_.enter(forms);
       body_(stride);
     }

@@ -1,7 +1,7 @@
 // Emits kernel loops. If the lanes finish at different times, the loop runs until all have, and keeps the state of the
 // finished ones unchanged.
 #include "codegen/emitter.hpp"
-#include "ir/schedule.hpp"
+#include "ir/order.hpp"
 
 #include <algorithm>
 
@@ -80,8 +80,9 @@ void Emitter::iterate(const ir::Loop& loop, const std::vector<Emitted>& arrays, 
 void Emitter::advance(const ir::Loop& loop, const std::vector<Variable>& scalars, bool diverges) {
   if (std::ranges::any_of(scalars, [](const Variable& field) { return field.address == nullptr; })) {
     const auto written = [&](Id id) { return ir::written_in_kernel_loop(program_, id); };
-    for (const Id id :
-         ir::schedule(program_, loop.next, [&](Id other) { return emitted_.contains(other); }, written).order) {
+    for (const Id id : ir::order_instructions(
+                           program_, loop.next, [&](Id other) { return emitted_.contains(other); }, written)
+                           .order) {
       if (!ir::is_pure(program_, id)) emit(id);
     }
   }

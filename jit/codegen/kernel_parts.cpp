@@ -2,10 +2,10 @@
 
 namespace espalier::detail::codegen {
 
-ir::Ids work_of(const ir::Kernel& kernel, ir::Stage stage) {
+ir::Ids work_of(const ir::Kernel& kernel, ir::Phase phase) {
   ir::Ids work;
   for (const ir::Member& member : kernel.members) {
-    if (member.stage == stage) work = ir::join(std::move(work), body_of(member.operation));
+    if (member.phase == phase) work = ir::join(std::move(work), body_of(member.operation));
   }
   return work;
 }

@@ -8,8 +8,8 @@ namespace espalier::detail::codegen {
 /// Is appended to a kernel's name to name the function that combines its partial results.
 inline constexpr const char* finish_suffix = "_finish";
 
-/// What the members of one stage compute at each position.
-ir::Ids work_of(const ir::Kernel& kernel, ir::Stage stage);
+/// What the members of one phase compute at each position.
+ir::Ids work_of(const ir::Kernel& kernel, ir::Phase phase);
 ir::Ids outer_indices(const ir::Kernel& kernel);
 ir::Ids inner_indices(const ir::Kernel& kernel);
 

@@ -30,6 +30,8 @@ Lanes concludes_folds(const Frame& frame) {
                             : builder.boolean(true);
 }
 
+bool reports_kept_counts(const Frame& frame) { return frame.is_partial(); }
+
 bool may_cut_rows(const Frame& frame) { return frame.is_partial() && !begins_outer(frame.kernel().traits); }
 
 } // namespace espalier::detail::codegen

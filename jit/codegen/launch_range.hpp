@@ -24,6 +24,10 @@ Lanes clamp_to_launched_elements(const Frame& frame, Lanes offset);
 /// Whether the folds end with this launch, so that it applies their initial values and stores their results.
 Lanes concludes_folds(const Frame& frame);
 
+/// Whether a launch with filters publishes its prefix even if it has only one block. The runtime reads from that prefix
+/// how many elements each filter kept, in order to join the results of several ranges.
+bool reports_kept_counts(const Frame& frame);
+
 /// Whether the launch may lack some of the inner positions of its rows.
 bool may_cut_rows(const Frame& frame);
 

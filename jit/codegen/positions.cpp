@@ -30,13 +30,14 @@ bool Emitter::stays_in_order(const ir::Instruction& instruction) {
   if (const std::optional<ir::Id> operand = instruction.unary(Op::cast)) {
     const Position& from = known(*operand).position;
     if (instruction.type == Type::i32) return from.lanes.type == Type::i64 && located(*operand).known_stride() == 1;
-    return instruction.type == Type::i64 && from.lanes.type == Type::i32 && from.wraps;
+    return instruction.type == Type::i64 && from.lanes.type == Type::i32 && from.mostly_consecutive;
   }
   const std::optional<ir::Binary> step = instruction.binary();
   if (!step || !is_one_of(step->op, Op::add, Op::subtract)) return false;
   const Position& left = known(step->left).position;
   const Position& right = known(step->right).position;
-  return (left.wraps && !right.lanes.is_vector()) || (step->op == Op::add && right.wraps && !left.lanes.is_vector());
+  return (left.mostly_consecutive && !right.lanes.is_vector()) ||
+         (step->op == Op::add && right.mostly_consecutive && !left.lanes.is_vector());
 }
 
 /// Evaluates an operation at compile time if its operands are a constant in each lane, as the indices within a lane
@@ -82,10 +83,10 @@ void Emitter::follow_lanes(ir::Binary step, Emitted& result) {
   const Position& a = known(step.left).position;
   const Position& b = known(step.right).position;
   const bool adds = op == Op::add || op == Op::subtract;
-  if (!b.lanes.is_vector() &&
-      (folds_back || clamps ? a.wraps || located(step.left).known_stride() == 1 : a.wraps && adds)) {
-    result.position.wraps = true;
-    result.position.leaps = a.leaps || (folds_back && a.wraps);
+  if (!b.lanes.is_vector() && (folds_back || clamps ? a.mostly_consecutive || located(step.left).known_stride() == 1
+                                                    : a.mostly_consecutive && adds)) {
+    result.position.mostly_consecutive = true;
+    result.position.may_jump_forward = a.may_jump_forward || (folds_back && a.mostly_consecutive);
     return;
   }
   const auto has_first = [](const Position& at) { return at.first || !at.lanes.is_vector(); };
@@ -154,10 +155,10 @@ Lanes Emitter::load(const ir::Instruction& instruction) {
     return load_or_gather(builder_, builder_.any(builder_.apply(Op::bit_not, guard)), array, at.lanes, guard, strided);
   }
   if (at.pattern) return load_by_pattern(array, at, guard);
-  if (!at.wraps) return builder_.gather(array, at.lanes, active);
+  if (!at.mostly_consecutive) return builder_.gather(array, at.lanes, active);
   const Lanes first = builder_.lane(at.lanes, builder_.integer(0));
   const Lanes jumps =
-      at.leaps
+      at.may_jump_forward
           ? builder_.any(builder_.apply(Op::not_equal, at.lanes, builder_.plus(first, builder_.lane_numbers(lanes_))))
           : builder_.apply(Op::not_equal, builder_.lane(at.lanes, builder_.integer(lanes_ - 1)),
                            builder_.plus(first, lanes_ - 1));

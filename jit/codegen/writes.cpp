@@ -109,15 +109,15 @@ void emit_update_in_place(Emitter& emitter) {
   });
 }
 
-void emit_writes(Emitter& emitter, ir::Stage stage, const EmitColliding& emit_colliding) {
+void emit_writes(Emitter& emitter, ir::Phase phase, const EmitColliding& emit_colliding) {
   for (const ir::Member& member : emitter.frame().kernel().members) {
-    if (member.stage != stage) continue;
+    if (member.phase != phase) continue;
     if (member.operation.code() == ir::Code::generate && member.outputs[0] != ir::not_stored)
       emit_store(emitter, member);
     if (member.operation.code() == ir::Code::scatter) emit_scatter(emitter, member, emit_colliding);
   }
 }
 
-void emit_final_stores(Emitter& emitter) { emit_writes(emitter, ir::Stage::final, nullptr); }
+void emit_final_stores(Emitter& emitter) { emit_writes(emitter, ir::Phase::final, nullptr); }
 
 } // namespace espalier::detail::codegen

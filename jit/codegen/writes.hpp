@@ -10,7 +10,7 @@ namespace espalier::detail::codegen {
 using EmitColliding = std::function<void(const ir::Member&, Lanes)>;
 
 /// Emits the stores and scatters of one stage.
-void emit_writes(Emitter& emitter, ir::Stage stage, const EmitColliding& emit_colliding);
+void emit_writes(Emitter& emitter, ir::Phase phase, const EmitColliding& emit_colliding);
 /// Emits the stores that follow the folds of a row. They never include a scatter.
 void emit_final_stores(Emitter& emitter);
 /// Emits the stores of one stage of a tiled pipeline.

@@ -31,7 +31,7 @@ private:
   void add_prefixes(EditableCluster& editable);
   void add_offsets(EditableCluster& editable);
 
-  // draft.cpp
+  // editable_cluster.cpp
   [[nodiscard]] EditableCluster open(const ClusterLaunch& cluster) const;
   Id close(EditableCluster editable);
   /// Adds a kernel that stores `element` over some of the cluster's indices, and gives the array.

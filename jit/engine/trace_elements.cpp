@@ -5,6 +5,8 @@
 // same value of the graph.
 #include "engine/trace_elements.hpp"
 
+#include "node_parts.hpp"
+
 #include <algorithm>
 
 namespace espalier::detail {
@@ -241,13 +243,15 @@ private:
     const TracedIndex zero{.form = TracedIndex::Form::number};
     if (node.kind == Kind::constant || node.kind == Kind::literal)
       return TracedIndex{.form = TracedIndex::Form::number, .number = node.bits};
-    if (node.kind == Kind::check) return index(operands[1]);
-    if (node.kind == Kind::read && is_vector(operands[0]))
-      return index_after_read(index(operands[0]), {index(operands[1])});
+    if (node.kind == Kind::check) return index(CheckParts(listing_, value.entry).value);
+    if (node.kind == Kind::read) {
+      const SubscriptParts read(listing_, value.entry);
+      if (is_vector(read.array)) return index_after_read(index(read.array), indices(read.indices));
+    }
     if (node.kind == Kind::apply) {
-      if (node.op == Op::cast && size_of(signature.type) >= 4) return index(operands[0]);
-      if (node.op == Op::multiply && index(operands[0]) == zero) return zero;
-      if (node.op == Op::add && index(operands[0]) == zero) return index(operands[1]);
+      if (node.op == Op::cast && size_of(signature.type) >= 4) return index(only_operand(listing_, value.entry));
+      const bool starts_with_zero = is_one_of(node.op, Op::multiply, Op::add) && index(operands.front()) == zero;
+      if (starts_with_zero) return node.op == Op::multiply ? zero : index(operands.back());
     }
     if ((node.kind == Kind::generate || node.kind == Kind::zip_with) && position_in(value.entry).size() == 1) {
       const TracedIndex stored =
@@ -305,24 +309,29 @@ private:
     const auto or_else = [&](Dependence found, std::span<const Reference> deciding) {
       return found.is_traced ? found : on_all(deciding);
     };
-    if (node.kind == Kind::cond || (node.kind == Kind::apply && node.op == Op::select))
-      return or_else(on_either(dependence(operands[1]), dependence(operands[2])), operands.first(1));
+    if (node.kind == Kind::cond || (node.kind == Kind::apply && node.op == Op::select)) {
+      const CondParts choice(listing_, entry);
+      return or_else(on_either(dependence(choice.if_true), dependence(choice.if_false)), {&choice.condition, 1});
+    }
     switch (node.kind) {
     case Kind::apply:
     case Kind::interleave:
     case Kind::materialize:
     case Kind::nest:
     case Kind::stack: return on_all(operands);
-    case Kind::check: return dependence(operands[1]);
+    case Kind::check: return dependence(CheckParts(listing_, entry).value);
     case Kind::extent:
     case Kind::offsets: return {};
     case Kind::read:
-    case Kind::row: return or_else(dependence(operands[0]).read_at(indices(operands.subspan(1))), operands.subspan(1));
+    case Kind::row: {
+      const SubscriptParts read(listing_, entry);
+      return or_else(dependence(read.array).read_at(indices(read.indices)), read.indices);
+    }
     case Kind::generate:
     case Kind::zip_with: return dependence(body[k]).stored_at(position_in(entry));
     case Kind::reshape:
     case Kind::concat:
-      return dependence(operands[0]).reshaped(listing_.signature(operands[0]).rank, node.outputs[k].rank);
+      return dependence(operands.front()).reshaped(listing_.signature(operands.front()).rank, node.outputs[k].rank);
     case Kind::loop: return dependence(listing_.variables(entry)[k]);
     case Kind::fold:
     case Kind::scan: return dependence(body[k]);

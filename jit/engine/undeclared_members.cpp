@@ -80,6 +80,13 @@ struct CapturedInputs {
     }
   }
 
+  /// The inputs in the destination, and the structs that an earlier program has moved.
+  [[nodiscard]] std::vector<TracedInput> always_traced() const {
+    std::vector<TracedInput> inputs = in_destination;
+    std::ranges::copy_if(elsewhere, std::back_inserter(inputs), [](const TracedInput& input) { return !input.source; });
+    return inputs;
+  }
+
   std::vector<TracedInput> in_destination;
   std::vector<TracedInput> elsewhere; ///< These are traced only if a result comes from nothing else.
 };
@@ -122,7 +129,7 @@ void add_argument_inputs(std::vector<TracedInput>& inputs, const UndeclaredMembe
 std::optional<std::size_t> source_of_computed(const Fields& fields, const Column& to, const PartialType& type) {
   const Listing listing(fields);
   const CapturedInputs captured(listing, to, type);
-  std::vector<Provenance> found = trace_elements(listing, captured.in_destination);
+  std::vector<Provenance> found = trace_elements(listing, captured.always_traced());
   if (!is_any_traced(found)) found = trace_elements(listing, captured.elsewhere);
   if (!is_any_traced(found)) return bare_values;
   const std::vector<std::size_t> sources = updated_sources(found);
@@ -250,7 +257,7 @@ void UndeclaredMembers::plan_struct(const CallData& call, const Part& part) {
   }
   Sources sources = sources_of(call, part, to);
   const CapturedInputs captured(call.listing, to, type);
-  sources.inputs.insert(sources.inputs.end(), captured.in_destination.begin(), captured.in_destination.end());
+  std::ranges::copy(captured.always_traced(), std::back_inserter(sources.inputs));
   const auto fields_from = [&](const std::vector<TracedInput>& inputs) {
     return std::span(analyze(call.listing, inputs)).subspan(part.first_field, type.fields);
   };

@@ -2,8 +2,8 @@
 #include "ir/branches.hpp"
 
 #include "ir/kernel.hpp"
+#include "ir/order.hpp"
 #include "ir/rewrite.hpp"
-#include "ir/schedule.hpp"
 
 #include <algorithm>
 #include <set>

@@ -8,7 +8,7 @@
 
 namespace espalier::detail::ir {
 
-enum class Stage : std::uint8_t {
+enum class Phase : std::uint8_t {
   early, ///< The member needs no result of this kernel.
   late,  ///< It needs the value of a scan at its own position.
   final, ///< It runs once for each row, on the results of the folds.
@@ -18,7 +18,7 @@ inline constexpr int not_stored = -1;
 
 struct Member {
   Operation operation; ///< The destination of a scatter is its output.
-  Stage stage = Stage::early;
+  Phase phase = Phase::early;
   std::vector<int> outputs; ///< The output of each field, or `not_stored`.
   // These two are set in a tiled pipeline.
   std::size_t tile_stage = 0;
@@ -26,18 +26,18 @@ struct Member {
 };
 
 /// Maps each value and position that the members compute to a simpler form of it.
-using Forms = std::map<Id, Id>;
+using InteriorForms = std::map<Id, Id>;
 
 /// A box of a kernel's space in which no test for an edge is needed.
 struct Interior {
-  Ids begin, end; ///< These are empty if the kernel has no interior.
-  Forms forms;    ///< The forms that hold inside the box.
+  Ids begin, end;      ///< These are empty if the kernel has no interior.
+  InteriorForms forms; ///< The forms that hold inside the box.
   /// The forms of the next few rows, in terms of this row's indices. They are set if computing those rows together
   /// saves many loads.
-  std::vector<Forms> rows_below = {};
+  std::vector<InteriorForms> rows_below = {};
   /// Forms that keep their tests on the last axis, and so hold for whole rows. They are set only if all members are
   /// maps.
-  Forms whole_rows = {};
+  InteriorForms whole_rows = {};
 
   explicit operator bool() const { return !begin.empty(); }
 };
@@ -49,7 +49,7 @@ struct Kernel {
   std::vector<Member> members;
   /// A kernel without members runs this loop at each position, and has an output for each field of its state.
   std::optional<Id> loop;
-  /// Costly values of the early stage that the late stage needs again.
+  /// Costly values of the early phase that the late phase needs again.
   Ids kept_for_late;
   /// The `RowOf` instructions whose position is the kernel's only index. A walk follows them without searching.
   Ids walked_rows;

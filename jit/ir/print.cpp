@@ -87,6 +87,20 @@ std::string print(const Instruction& instruction) {
   return has_value ? fmt::format("{} : {}", text, name_of(instruction.type)) : text;
 }
 
+std::string print(const Kernel& kernel) {
+  std::string text;
+  for (Id id = 0; id < kernel.program.size(); ++id) text += fmt::format("%{} = {}\n", id, print(kernel.program[id]));
+  text += fmt::format("indices [{}]\n", list(kernel.indices));
+  if (kernel.loop) text += fmt::format("loop %{}\n", *kernel.loop);
+  for (const Member& member : kernel.members) {
+    FieldPrinter fields;
+    fields.add_fields(member.operation);
+    text += fmt::format("member {}{} outputs=[{}]\n", properties_of(member.operation.code()).name, fields.text,
+                        fmt::join(member.outputs, " "));
+  }
+  return text;
+}
+
 std::string print(const Program& program) {
   Ids reached;
   visit(program, join(program.checks, program.roots()), [&](Id id) {

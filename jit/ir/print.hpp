@@ -1,7 +1,7 @@
 // Shows a program at any stage, for people who work on the optimizer.
 #pragma once
 
-#include "ir/program.hpp"
+#include "ir/kernel.hpp"
 
 #include <string>
 
@@ -10,5 +10,7 @@ namespace espalier::detail::ir {
 std::string print(const Instruction& instruction);
 /// One line for each instruction that the program's roots reach.
 std::string print(const Program& program);
+/// One line for each instruction of the kernel's own program, and then one for each member.
+std::string print(const Kernel& kernel);
 
 } // namespace espalier::detail::ir

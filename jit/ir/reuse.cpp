@@ -41,7 +41,7 @@ bool reads_each_once(const Program& program, Id read, const Ids& space) {
     return keeps_indices_apart(program, index, space, deepest_irregular_index);
   };
   if (!std::ranges::all_of(map, keeps_apart)) return false;
-  if (map.size() == space.size() && invert(map)) return true;
+
   const auto is_used = [&](Id index) {
     return program.constant_value(program.extent_of(index)) == Bits{1} ||
            std::ranges::any_of(at, [&](Id value) { return program.uses(value, index); });

@@ -1,11 +1,9 @@
 #include "optimize/lower.hpp"
 
-#include "distribute/distribute.hpp"
 #include "ir/print.hpp"
 #include "ir/verify.hpp"
 #include "optimize/passes.hpp"
 #include "optimize/plan/planner.hpp"
-#include "ranks/group.hpp"
 
 #include <fmt/format.h>
 
@@ -28,7 +26,7 @@ struct Lowering {
 };
 
 /// A pass that only saves time or memory runs when fusing, so that the unfused program stays a check on it.
-enum class When : std::uint8_t { always, fusing, on_ranks };
+enum class When : std::uint8_t { always, fusing, distributing };
 
 struct Pass {
   const char* name;
@@ -46,7 +44,7 @@ void elaborate(Lowering& work) {
 void fuse_filters(Lowering& work) { ir::fuse_filters(work.program, /*only_nested=*/!work.purpose.fusion.fuses); }
 void fuse_groups(Lowering& work) { ir::fuse_groups(work.program, /*may_run_in_order=*/work.purpose.favors_long_loops); }
 void bind_literals(Lowering& work) { ir::bind_literals(work.program, work.constants); }
-void distribute(Lowering& work) { ir::distribute(work.program, work.clusters, work.purpose.sharing.value()); }
+void distribute(Lowering& work) { work.purpose.distribute(work.program, work.clusters); }
 void parallelize_sweeps(Lowering& work) { ir::parallelize_sweeps(work.program, work.clusters); }
 void tile_stencils(Lowering& work) { ir::tile_stencils(work.program, work.clusters, work.purpose.tiling); }
 
@@ -80,7 +78,7 @@ constexpr Pass pipeline[] = {
     {"bind_literals", Level::bound, bind_literals},
     {"inline_sparse_reads", Level::bound, plain<ir::inline_sparse_reads>, When::fusing},
     {"fuse", Level::clustered, fuse},
-    {"distribute", Level::clustered, distribute, When::on_ranks},
+    {"distribute", Level::clustered, distribute, When::distributing},
     {"parallelize_sweeps", Level::clustered, parallelize_sweeps},
     {"tile_stencils", Level::clustered, tile_stencils, When::fusing},
     {"skip_unread", Level::pruned, plain<ir::skip_unread>},
@@ -89,31 +87,23 @@ constexpr Pass pipeline[] = {
 };
 
 bool applies(When when, const Purpose& purpose) {
-  return when == When::always || (when == When::fusing ? purpose.fusion.fuses : purpose.sharing.has_value());
+  return when == When::always || (when == When::fusing ? purpose.fusion.fuses : purpose.distribute != nullptr);
 }
 
 void run_pass(const Pass& pass, Lowering& work) {
+  const std::size_t old_kernels = work.lowered.kernels.size();
   const auto start = std::chrono::steady_clock::now();
   pass.run(work);
   const std::chrono::duration<double, std::milli> time = std::chrono::steady_clock::now() - start;
-  if (std::getenv("ESPALIER_PRINT") != nullptr)
+  if (std::getenv("ESPALIER_PRINT") != nullptr) {
     fmt::print(stderr, "--- after {}, which took {:.3f} ms\n{}", pass.name, time.count(), ir::print(work.program));
+    for (std::size_t k = old_kernels; k < work.lowered.kernels.size(); ++k)
+      fmt::print(stderr, "--- kernel {}\n{}", k, ir::print(*work.lowered.kernels[k].kernel));
+  }
   if (std::getenv("ESPALIER_VERIFY") != nullptr) ir::verify(work.program, pass.level, pass.name);
 }
 
 } // namespace
-
-Purpose::Purpose(const Options& options, Speculation chosen)
-    : favors_long_loops(options.target == Target::cpu && !options.ranks),
-      tiling{.tile = options.tile, .depth = options.time_depth, .may_use_gpu = options.target != Target::cpu},
-      speculation(chosen) {
-  if (options.ranks) {
-    sharing = options.ranks->sharing();
-    fusion = ir::fusion_on_ranks;
-    annotate = ir::split_describer(*sharing);
-  }
-  if (!options.fuse) fusion = {.fuses = false};
-}
 
 Lowered lower(const Listing& listing, const std::vector<std::optional<Bits>>& constants, const Purpose& purpose) {
   Lowering work{.listing = listing, .constants = constants, .purpose = purpose};

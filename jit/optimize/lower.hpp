@@ -6,8 +6,6 @@
 #include "optimize/grids/grid_passes.hpp"
 #include "optimize/plan/kernels.hpp"
 
-#include <espalier/engine.hpp>
-
 namespace espalier::detail {
 
 struct Lowered {
@@ -17,17 +15,16 @@ struct Lowered {
   std::vector<ir::Separation> separations;
 };
 
-/// What a Plan is made for.
+/// What a Plan is made for. `purpose_of` derives it from an engine's options.
 struct Purpose {
-  explicit Purpose(const Options& options, Speculation chosen = Speculation::hoisted_work_succeeds);
-
-  ir::FusionPolicy fusion;
+  Speculation speculation = Speculation::hoisted_work_succeeds;
+  ir::FusionPolicy fusion = {};
   /// Whether a few long sequential loops are as good as a parallel kernel, as they are on the CPU of one process.
-  bool favors_long_loops;
-  ir::TilingOptions tiling;
-  std::optional<Sharing> sharing; ///< Set if ranks run the Plan together.
-  ir::KernelAnnotator annotate;
-  Speculation speculation;
+  bool favors_long_loops = false;
+  ir::TilingOptions tiling = {};
+  /// If the Plan runs in several processes, this prepares the clusters for that, and `annotate` then the kernels.
+  std::function<void(ir::Program&, ir::Clusters&)> distribute = nullptr;
+  ir::KernelAnnotator annotate = nullptr;
 };
 
 /// `constants` has the value of each scalar slot that is compiled in. With `ESPALIER_VERIFY` set, the Program is

@@ -1,6 +1,7 @@
 #include "report/explanation.hpp"
 
 #include "engine/choose_target.hpp"
+#include "engine/purpose.hpp"
 
 #include <fmt/format.h>
 
@@ -58,7 +59,7 @@ void specialize_kernels(Explanation& explanation) {
 std::shared_ptr<const Explanation> explanation_of(std::shared_ptr<EngineState> engine, const Listing& listing,
                                                   const Arguments& arguments, const Constants& constants) {
   auto explanation = std::make_shared<Explanation>();
-  explanation->lowered = lower(listing, constants, Purpose(engine->options));
+  explanation->lowered = lower(listing, constants, purpose_of(engine->options));
   explanation->target =
       choose_target(engine->options.target, explanation->lowered.plan, arguments, &explanation->reason);
   explanation->engine = std::move(engine);

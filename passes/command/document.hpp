@@ -17,7 +17,9 @@ enum class Kind : std::uint8_t { list, vector, object, array, symbol, number, st
 inline constexpr std::array kind_names{"list",   "vector",    "object",  "array", "symbol", "number",
                                        "string", "character", "boolean", "null",  "other"};
 
-constexpr bool is_container(Kind kind) { return kind <= Kind::array; }
+constexpr bool is_container(Kind kind) {
+  return kind == Kind::list || kind == Kind::vector || kind == Kind::object || kind == Kind::array;
+}
 
 struct Datum {
   std::string_view text; ///< The text as it was written. For a container, it is the opening bracket or mark.

@@ -74,14 +74,15 @@ bool suits_transpose(const form::Fused& fused, AxisExtents extents, std::int64_t
 
 /// Takes the outer axes that follow the last inner one, if all their rows fit in one vector. `Across` would then leave
 /// lanes idle, and `Along` would use only a part of each cache line that it reads.
-std::optional<LaneSpan> lane_span_for(const KernelTraits& traits, AxisExtents extents, std::int64_t length) {
+std::optional<ColumnFolds> column_folds_for(const KernelTraits& traits, AxisExtents extents, std::int64_t length) {
   if (!traits.folds() || traits.folds().ordered || traits.scans() || !ends_outer(traits)) return std::nullopt;
-  LaneSpan span;
+  ColumnFolds span;
   for (std::size_t spanned = 0; spanned < extents.size(); ++spanned) {
     const std::size_t axis = extents.size() - 1 - spanned;
     if (!is_outer_axis(traits, axis))
       return length >= divide_up(smallest_spanned_columns, span.columns()) ? std::optional(span) : std::nullopt;
-    if (spanned == span.extents.size() || extents[axis] == 0 || extents[axis] > LaneSpan::fewest_lanes / span.columns())
+    if (spanned == span.extents.size() || extents[axis] == 0 ||
+        extents[axis] > ColumnFolds::fewest_lanes / span.columns())
       break;
     span.extents.at(spanned) = static_cast<std::uint8_t>(extents[axis]);
   }
@@ -92,11 +93,11 @@ void cut_fused(Geometry& geometry, const KernelTraits& traits, AxisExtents exten
   const auto& fused = traits.as<form::Fused>();
   Skeleton& skeleton = geometry.schedule.skeleton;
   const bool has_short_rows = traits.outer_axes != 0 && geometry.length() < short_row;
-  const bool has_many_columns = ends_outer(traits) && extents.back() > LaneSpan::fewest_lanes;
+  const bool has_many_columns = ends_outer(traits) && extents.back() > ColumnFolds::fewest_lanes;
   if (suits_transpose(fused, extents, geometry.rows() * geometry.length())) {
     skeleton = Transpose{};
     cut_transpose_tiles(geometry, *fused.transposed, extents);
-  } else if (const std::optional<LaneSpan> span = lane_span_for(traits, extents, geometry.length())) {
+  } else if (const std::optional<ColumnFolds> span = column_folds_for(traits, extents, geometry.length())) {
     skeleton = *span;
     cut_along(geometry, fused);
     geometry.tile = span->columns();

@@ -23,7 +23,7 @@ struct Across {
 
 /// The lanes span the last axes, which are short outer axes, and the last inner axis. So a commutative fold down a few
 /// columns reads memory in order, and each lane always belongs to the same column.
-struct LaneSpan {
+struct ColumnFolds {
   /// The lanes that every processor has for this skeleton: a 256-bit vector, or two of 128 bits, of 32-bit elements.
   /// The choice of a skeleton must not depend on the processor, so wider vectors do not admit more columns.
   static constexpr int fewest_lanes = 8;
@@ -37,7 +37,7 @@ struct LaneSpan {
     for (const int extent : extents) product *= extent == 0 ? 1 : extent;
     return product;
   }
-  auto operator<=>(const LaneSpan&) const = default;
+  auto operator<=>(const ColumnFolds&) const = default;
 };
 
 /// The lanes hold neighbors on the last axis, and the loads that run across it are transposed in registers. An inner
@@ -61,7 +61,8 @@ struct Wavefront {
   auto operator<=>(const Wavefront&) const = default;
 };
 
-using Skeleton = std::variant<Along, Across, LaneSpan, Transpose, SegmentedFold, KernelLoop, TiledPipeline, Wavefront>;
+using Skeleton =
+    std::variant<Along, Across, ColumnFolds, Transpose, SegmentedFold, KernelLoop, TiledPipeline, Wavefront>;
 
 struct Schedule {
   Skeleton skeleton;

@@ -362,6 +362,15 @@ TEST_CASE("into refuses a tensor whose structs an earlier run has moved, and tak
   const auto [rows, count, reversed, same] = es::run(es::use(std::vector<Ints>{{1}, {2, 3}}), es::borrow(items).size(),
                                                      es::reverse(es::borrow(items)), doubled(es::borrow(items)));
   CHECK(refused(reversed));
+  std::vector<Stock> stock{{2, 20, 'b'}, {1, 10, 'a'}};
+  const auto moved = es::use(es::run(es::sort(es::borrow(stock))));
+  const auto mix = es::compile([&](es::Vector<Stock> own) {
+    return es::zip_with(own, moved, [](auto mine, auto other) {
+      other.price += mine.price;
+      return other;
+    });
+  });
+  CHECK(problem_with_refusal([&] { mix.into(stock, stock); }) == "");
   twice.into(items, twice(same));
   CHECK(items == Items{{72, "nine"}, {8, "one"}, {32, "four"}});
 }

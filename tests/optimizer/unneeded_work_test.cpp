@@ -113,6 +113,23 @@ TEST_CASE("a while_loop does its hoisted work in its first step, and only then")
   CHECK(es::explain(until(400, scanned)).text().find("in the first step only:") != std::string::npos);
 }
 
+TEST_CASE("a while_loop lets go of what only its hoisted work reads") {
+  constexpr std::int64_t size = 1'000'000;
+  const auto peak_bytes = [&](const auto& loop_over) {
+    const auto spent = es::materialize(es::iota<int>(at_run_time(size)));
+    const es::Exp<int> largest = es::maximum(es::materialize(es::reverse(spent)));
+    const auto step = [&](auto a) { return es::materialize(es::reverse(es::materialize(es::reverse(a)))) + largest; };
+    const es::Engine engine;
+    CHECK(engine.run(es::sum(loop_over(es::fill(4 * size, spent[0]), step) / (size - 1))) == 12 * size);
+    return engine.stats().peak_bytes;
+  };
+  const auto counted = [](const auto& first, const auto& step) { return es::iterate(3, first, step); };
+  const auto tested = [](const auto& first, const auto& step) {
+    return es::while_loop(first, [](auto a) { return es::maximum(a) < 3 * (size - 1); }, step);
+  };
+  CHECK(peak_bytes(tested) < peak_bytes(counted) + size);
+}
+
 TEST_CASE("work that two conditions share is skipped if neither chooses it") {
   const auto v = es::use({1, 2});
   const auto sorted = es::sort(-es::iota<int>(at_run_time(1'000'000)));

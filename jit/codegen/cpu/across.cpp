@@ -11,7 +11,7 @@
 namespace espalier::detail::codegen {
 namespace {
 
-using ir::Stage;
+using ir::Phase;
 
 constexpr std::int64_t longest_unrolled_cost = 512;
 constexpr std::int64_t most_streams = 8;
@@ -106,8 +106,8 @@ private:
     const Emitter::Scope scope(emitter_);
     bind_position(emitter_, inner_, position);
     for (std::size_t k = 0; k < monoids_.size(); ++k) monoids_[k].advance(totals_[k], earlier_[k]);
-    emit_cpu_writes(emitter_, Stage::early);
-    emit_cpu_writes(emitter_, Stage::late);
+    emit_cpu_writes(emitter_, Phase::early);
+    emit_cpu_writes(emitter_, Phase::late);
   }
 
   Emitter& emitter_;

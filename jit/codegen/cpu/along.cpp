@@ -16,7 +16,7 @@ namespace espalier::detail::codegen {
 namespace {
 
 using ir::Code;
-using ir::Stage;
+using ir::Phase;
 
 // An exclusive scan reads its column one element early.
 constexpr int column_margin = 64;
@@ -48,10 +48,10 @@ public:
     const Emitter::Scope scope(emitter_);
     bind_position(emitter_, outer_indices(kernel_), row);
     start_totals();
-    pass(Stage::early, [&](Lanes offset) { fill_columns(offset); });
+    pass(Phase::early, [&](Lanes offset) { fill_columns(offset); });
     if (kernel_.traits.scans()) exchange_prefix();
     for (const BlockFilter& filter : filters_) copy_kept(filter);
-    if (!scans_.empty()) pass(Stage::late, [&](Lanes offset) { read_columns(offset); });
+    if (!scans_.empty()) pass(Phase::late, [&](Lanes offset) { read_columns(offset); });
     for (Accumulator& fold : folds_)
       fold.monoid().store_partials(builder_.plus(frame_.header(frame::partials_origin), row), fold.total(), 1);
   }
@@ -76,15 +76,15 @@ private:
     }
   }
 
-  void pass(Stage stage, const std::function<void(Lanes)>& use_columns) {
-    const ir::Ids work = work_of(kernel_, stage);
+  void pass(Phase phase, const std::function<void(Lanes)>& use_columns) {
+    const ir::Ids work = work_of(kernel_, phase);
     const RowCursors rows(emitter_, work, task_.inner.begin);
     const auto visit = [&](const Stride& stride) {
       rows.visit(stride, [&] {
         use_columns(builder_.plus(builder_.minus(stride.position, task_.inner.begin), column_margin));
-        emit_cpu_writes(emitter_, stage);
+        emit_cpu_writes(emitter_, phase);
         for (Accumulator& fold : folds_) {
-          if (fold.monoid().member().stage == stage) fold.add(stride);
+          if (fold.monoid().member().phase == phase) fold.add(stride);
         }
       });
     };
@@ -92,16 +92,16 @@ private:
       walk_spanning(emitter_, inner_indices(kernel_), task_.inner.begin, task_.inner.end, work, kernel_.traits.cost,
                     visit);
     } else {
-      walk(emitter_, inner_indices(kernel_), task_.inner.begin, task_.inner.end, work, visit, unrolled_in(stage));
+      walk(emitter_, inner_indices(kernel_), task_.inner.begin, task_.inner.end, work, visit, unrolled_in(phase));
     }
   }
 
   /// Rotating the accumulators in each iteration costs one register move per accumulator, so a cheap loop is unrolled
   /// by their number.
-  [[nodiscard]] int unrolled_in(Stage stage) const {
+  [[nodiscard]] int unrolled_in(Phase phase) const {
     int vectors = 1;
     for (const Accumulator& fold : folds_) {
-      if (fold.monoid().member().stage == stage) vectors = std::max(vectors, fold.vector_count());
+      if (fold.monoid().member().phase == phase) vectors = std::max(vectors, fold.vector_count());
     }
     return kernel_.traits.cost * vectors <= costliest_unrolled_step && kernel_.walked_rows.empty() ? vectors : 1;
   }
@@ -140,10 +140,11 @@ private:
   }
 
   void exchange_prefix() {
-    // Whoever joins partial launches learns how much each filter kept from the prefix that the last block publishes.
+
     builder_.when(
-        frame_.is_partial() && !filters_.empty() ? builder_.boolean(true)
-                                                 : builder_.less(builder_.integer(1), frame_.header(frame::blocks)),
+        !filters_.empty() && reports_kept_counts(frame_)
+            ? builder_.boolean(true)
+            : builder_.less(builder_.integer(1), frame_.header(frame::blocks)),
         [&] {
           const Emitter::Scope scope(emitter_);
           const Lanes address = builder_.call("espalier_wait_for_prefix", {frame_.header(frame::worker)});

@@ -1,5 +1,5 @@
-// The skeleton `cpu::LaneSpan`: commutative folds down a few columns, in the order of memory. Each vector holds as many
-// whole lines of the matrix as fit, so a lane always belongs to the same column.
+// The skeleton `cpu::ColumnFolds`: commutative folds down a few columns, in the order of memory. Each vector holds as
+// many whole lines of the matrix as fit, so a lane always belongs to the same column.
 #include "codegen/cpu/accumulator.hpp"
 #include "codegen/cpu/lane_span.hpp"
 #include "codegen/cpu/skeletons.hpp"
@@ -23,8 +23,9 @@ Total join_lines(Emitter& emitter, const Monoid& fold, const Total& totals, int 
 
 } // namespace
 
-// The rows of a task are the columns of one matrix, and the other outer axes tell which matrix that is.
-void emit_column_folds(Emitter& emitter, const TaskBox& task, const cpu::LaneSpan& skeleton) {
+// A task folds all the columns of one matrix. Each column is a row in the kernel's sense, and the remaining outer axes
+// select the matrix.
+void emit_column_folds(Emitter& emitter, const TaskBox& task, const cpu::ColumnFolds& skeleton) {
   Builder& builder = emitter.builder();
   const ir::Kernel& kernel = emitter.frame().kernel();
   const int columns = skeleton.columns();
@@ -42,7 +43,7 @@ void emit_column_folds(Emitter& emitter, const TaskBox& task, const cpu::LaneSpa
   std::vector<Accumulator> folds = accumulators_for(emitter, monoids);
   for_each_row(emitter, inner_indices(kernel), task.inner.begin, task.inner.end, [&](const Row& lines) {
     walk_lane_span(emitter, span, lines, [&](const Stride& stride) {
-      emit_cpu_writes(emitter, ir::Stage::early);
+      emit_cpu_writes(emitter, ir::Phase::early);
       // A partial vector counts as a whole one, because realigning the accumulators would mix the columns.
       for (Accumulator& fold : folds) fold.add({.position = stride.position, .leftover = std::nullopt});
     });

@@ -70,9 +70,9 @@ private:
 
 bool start_llvm() {
   const std::scoped_lock lock(registry_mutex());
-  // A wide vector is several registers, whose instructions alternate and so hide each other's latency. The machine
-  // scheduler would pull them apart to save registers. The one after it takes cubic time in a block with many spills.
-  // This LLVM is private to the library, and so are its options.
+  // LLVM splits a wide vector into several registers and interleaves their instructions, which hides latency. The
+  // scheduler before register allocation would undo that to save registers, and the scheduler after it takes cubic time
+  // on a block with many spills, so both are off. This LLVM is private to the library, and so are its options.
   for (const char* name : {"enable-misched", "post-RA-scheduler"}) {
     if (llvm::cl::Option* option = llvm::cl::getRegisteredOptions().lookup(name))
       option->addOccurrence(/*pos=*/1, option->ArgStr, "false");

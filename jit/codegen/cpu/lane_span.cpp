@@ -48,8 +48,8 @@ std::vector<SpannedAxis> constant_last_axes(const ir::Program& program, std::spa
   return axes;
 }
 
-/// The span for a kernel without an interior. If the code may be that long, a step has as many subarrays as fill its
-/// last vector.
+/// The span for a kernel without an interior. A step takes the least common multiple of the subarray's size and the
+/// lanes, so that no lane is idle, unless its code would be too long.
 std::optional<LaneSpan> masked_span(const Emitter& emitter, const ir::Ids& indices, std::int64_t cost) {
   const ir::Kernel& kernel = emitter.frame().kernel();
   const std::int64_t lanes = emitter.lanes();
@@ -168,7 +168,7 @@ void walk_stencil_span(Emitter& emitter, const LaneSpan& span, const ir::Interio
   const Lanes end = builder.plus(rows.first, rows.length);
   const Lanes from = builder.apply(Op::max, emitter(interior.begin[axis]), rows.first);
   const Lanes to = builder.apply(Op::max, builder.apply(Op::min, emitter(interior.end[axis]), end), builder.integer(0));
-  // A step touches these rows, and completes all but perhaps the last of them.
+  // A step covers `room` positions, which may end inside a row, so the last step must start that many rows earlier.
   const std::int64_t room = span.vectors * emitter.lanes();
   const Lanes last_step = builder.plus(to, -divide_up(room, span.size()));
   const Lanes has_run =

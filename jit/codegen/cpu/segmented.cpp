@@ -22,7 +22,7 @@ bool mostly_gathers(const ir::Kernel& kernel) {
   std::int64_t loads = 0;
   std::int64_t cost = 0;
   ir::Ids positions;
-  ir::visit(program, work_of(kernel, ir::Stage::early), [&](ir::Id id) {
+  ir::visit(program, work_of(kernel, ir::Phase::early), [&](ir::Id id) {
     if (!varies(id)) return false;
     cost += ir::cost_of(program, id);
     if (program[id].code == ir::Code::load) positions.push_back(program[id].as<ir::Load>().position);
@@ -52,7 +52,7 @@ void for_loads(Emitter& emitter, Lanes position, const std::function<bool(ir::Id
   const ir::Program& program = kernel.program;
   const Emitter::Scope scope(emitter);
   emitter.bind(kernel.indices[1], position);
-  ir::visit(program, work_of(kernel, ir::Stage::early), [&](ir::Id id) {
+  ir::visit(program, work_of(kernel, ir::Phase::early), [&](ir::Id id) {
     if (const auto load = program[id].match<ir::Load>(); load && is_wanted(id))
       visit_load(emitter.frame().input(program[load->array]), emitter(load->position));
     return program.uses_any(id, {&kernel.indices[1], 1});
@@ -115,7 +115,7 @@ std::vector<Total> fold_part(Emitter& emitter, const std::vector<Monoid>& folds,
   const auto in_vectors = [&] {
     const Emitter::Scope scope(emitter);
     std::vector<Accumulator> accumulators = accumulators_for(emitter, folds);
-    walk(emitter, {kernel.indices[1]}, begin, end, work_of(kernel, ir::Stage::early), [&](const Stride& stride) {
+    walk(emitter, {kernel.indices[1]}, begin, end, work_of(kernel, ir::Phase::early), [&](const Stride& stride) {
       for (Accumulator& accumulator : accumulators) accumulator.add(stride);
     });
     for (std::size_t k = 0; k < folds.size(); ++k) set(builder, totals[k], accumulators[k].total());

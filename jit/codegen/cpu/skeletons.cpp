@@ -65,7 +65,7 @@ private:
 };
 
 /// A lane span is compiled for the extents that it spans, so the scalars that hold those become constants.
-void pin_spanned_extents(Builder& builder, const ir::Kernel& kernel, const cpu::LaneSpan& span,
+void pin_spanned_extents(Builder& builder, const ir::Kernel& kernel, const cpu::ColumnFolds& span,
                          std::vector<Lanes>& words) {
   for (std::size_t k = 0; k < span.extents.size() && span.extents.at(k) != 0; ++k) {
     const ir::Id index = kernel.indices[kernel.indices.size() - 1 - k];
@@ -84,7 +84,7 @@ void emit_kernel_loop(Emitter& emitter, const TaskBox& task) {
 void emit_skeleton(Emitter& emitter, const TaskBox& task, const cpu::Skeleton& skeleton) {
   std::visit(Overloaded{[&](cpu::Along) { emit_along(emitter, task); },
                         [&](cpu::Across) { emit_across(emitter, task); },
-                        [&](const cpu::LaneSpan& span) { emit_column_folds(emitter, task, span); },
+                        [&](const cpu::ColumnFolds& span) { emit_column_folds(emitter, task, span); },
                         [&](cpu::Transpose) { emit_transpose(emitter, task); },
                         [&](cpu::SegmentedFold) { emit_segmented(emitter); },
                         [&](cpu::KernelLoop) { emit_kernel_loop(emitter, task); },
@@ -96,7 +96,7 @@ void emit_skeleton(Emitter& emitter, const TaskBox& task, const cpu::Skeleton& s
 } // namespace
 
 void emit_kernel(Builder& builder, const ir::Kernel& kernel, const cpu::Schedule& schedule, const std::string& name) {
-  const auto* span = std::get_if<cpu::LaneSpan>(&schedule.skeleton);
+  const auto* span = std::get_if<cpu::ColumnFolds>(&schedule.skeleton);
   const auto define = [&](const std::string& symbol, int lanes, const auto& emit) {
     builder.kernel_function(symbol, [&](Pointer memory, const TaskBox& task) {
       std::vector<Lanes> words;
@@ -109,7 +109,7 @@ void emit_kernel(Builder& builder, const ir::Kernel& kernel, const cpu::Schedule
     });
   };
   bool leaves_partials = static_cast<bool>(kernel.traits.folds());
-  const int lanes = std::max(span != nullptr ? cpu::LaneSpan::fewest_lanes : 1, lanes_for(kernel, builder.target()));
+  const int lanes = std::max(span != nullptr ? cpu::ColumnFolds::fewest_lanes : 1, lanes_for(kernel, builder.target()));
   define(name, lanes, [&](Emitter& emitter, const TaskBox& task) {
     emit_skeleton(emitter, task, schedule.skeleton);
     if (std::holds_alternative<cpu::Across>(schedule.skeleton)) leaves_partials &= parks_totals(emitter.frame());

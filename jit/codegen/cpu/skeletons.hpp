@@ -14,7 +14,7 @@ void emit_across(Emitter& emitter, const TaskBox& task);
 /// Whether `emit_across` keeps its totals in memory, because a task may not finish its rows in one visit.
 bool parks_totals(const Frame& frame);
 /// Lanes that span a few columns and several lines: for commutative folds down those columns.
-void emit_column_folds(Emitter& emitter, const TaskBox& task, const cpu::LaneSpan& skeleton);
+void emit_column_folds(Emitter& emitter, const TaskBox& task, const cpu::ColumnFolds& skeleton);
 /// For maps that read along another axis than they write.
 void emit_transpose(Emitter& emitter, const TaskBox& task);
 

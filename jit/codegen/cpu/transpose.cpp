@@ -113,10 +113,10 @@ private:
     emitter_.bind(kernel_.indices[transposed_], line);
     const Row row{kernel_.indices[last_], corner_[last_], builder_.minus(end(last_), corner_[last_]),
                   scratch_position(line, corner_[last_])};
-    walk_row(emitter_, {}, row, work_of(kernel_, ir::Stage::early), [&](const Stride& stride) {
+    walk_row(emitter_, {}, row, work_of(kernel_, ir::Phase::early), [&](const Stride& stride) {
       for (int column = 0; const ir::Id load : kernel_.transposed_loads)
         emitter_.bind(load, builder_.load(scratch(column++), stride.position, emitter_.lanes()));
-      emit_cpu_writes(emitter_, ir::Stage::early);
+      emit_cpu_writes(emitter_, ir::Phase::early);
     });
   }
 

@@ -278,8 +278,8 @@ void emit_colliding_on_cpu(Emitter& emitter, const ir::Member& member, Lanes act
 
 } // namespace
 
-void emit_cpu_writes(Emitter& emitter, ir::Stage stage) {
-  emit_writes(emitter, stage,
+void emit_cpu_writes(Emitter& emitter, ir::Phase phase) {
+  emit_writes(emitter, phase,
               [&](const ir::Member& member, Lanes active) { emit_colliding_on_cpu(emitter, member, active); });
 }
 

@@ -6,7 +6,7 @@
 
 namespace espalier::detail::codegen {
 
-/// Emits the stores and scatters of one stage at the current position.
-void emit_cpu_writes(Emitter& emitter, ir::Stage stage);
+/// Emits the stores and scatters of one phase at the current position.
+void emit_cpu_writes(Emitter& emitter, ir::Phase phase);
 
 } // namespace espalier::detail::codegen

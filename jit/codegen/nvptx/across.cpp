@@ -18,7 +18,7 @@ void walk_block(const Context& context, Lanes row, Lanes block) {
           ? divide(builder, builder.plus(builder.minus(length, begin), builder.plus(stride, -1)), stride).first
           : builder.apply(Op::min, builder.minus(length, begin), steps);
   bind_indices(context.emitter, outer_indices(context.kernel), row);
-  context.failures.at(Phase::elements, context.position_of(row, begin));
+  context.failures.at(FailureOrder::elements, context.position_of(row, begin));
   const Writes writes(context);
   const std::vector<Monoid> monoids = monoids_of(context.emitter, traits.folds() ? ir::Code::fold : ir::Code::scan);
   Totals running;
@@ -31,15 +31,15 @@ void walk_block(const Context& context, Lanes row, Lanes block) {
   builder.for_range(builder.integer(0), count, 1, [&](Lanes k) {
     const Emitter::Scope scope(context.emitter);
     const Lanes position = builder.plus(begin, builder.times(k, stride));
-    context.failures.at(Phase::elements, context.position_of(row, position));
+    context.failures.at(FailureOrder::elements, context.position_of(row, position));
     bind_indices(context.emitter, inner_indices(context.kernel), position);
     for (std::size_t n = 0; n < monoids.size(); ++n) {
       if (!earlier[n].empty())
         builder.rarely(is_time_to_settle(builder, k), [&] { monoids[n].settle(earlier[n], running[n]); });
       monoids[n].advance(running[n], earlier[n]);
     }
-    writes.emit(ir::Stage::early);
-    writes.emit(ir::Stage::late);
+    writes.emit(ir::Phase::early);
+    writes.emit(ir::Phase::late);
   });
   if (traits.folds()) deliver(context, monoids, values_of(builder, running), row, block);
 }
@@ -66,7 +66,7 @@ void emit_kernel_loop(const Context& context) {
   const Lanes row = Team(builder, 1).number();
   builder.when(builder.less(row, context.frame.header(gpu::word::rows)), [&] {
     const Emitter::Scope scope(context.emitter);
-    context.failures.at(Phase::elements, row);
+    context.failures.at(FailureOrder::elements, row);
     context.emitter.run_outermost_loop(context.kernel.loop.value(), row);
   });
 }

@@ -10,7 +10,7 @@ namespace espalier::detail::codegen::nvptx {
 namespace {
 
 using gpu::warp_size;
-using ir::Stage;
+using ir::Phase;
 
 class Along {
 public:
@@ -27,7 +27,7 @@ public:
     if (context_.kernel.traits.scans()) {
       scan_and_filter();
     } else {
-      pass(Stage::early, [](Lanes) {});
+      pass(Phase::early, [](Lanes) {});
     }
     writes_.merge_copies();
     if (folds_.empty()) return;
@@ -75,7 +75,7 @@ private:
   }
 
   void start_combining() const {
-    context_.failures.at(Phase::totals, context_.position_of(row_, vector_at(first_step_)));
+    context_.failures.at(FailureOrder::totals, context_.position_of(row_, vector_at(first_step_)));
   }
 
   /// Reports a failure early. Other threads may loop forever on the placeholder value that it gave, while this thread
@@ -86,7 +86,7 @@ private:
 
   void scan_and_filter() {
     const Columns columns(context_, team_);
-    pass(Stage::early, [&](Lanes slot) { columns.fill(slot); });
+    pass(Phase::early, [&](Lanes slot) { columns.fill(slot); });
     warn_loops();
     start_combining();
     const int block_length = schedule_.team * schedule_.steps * schedule_.lanes;
@@ -100,20 +100,20 @@ private:
       builder_.for_range(builder_.integer(0), builder_.integer(block_length), schedule_.team,
                          [&](Lanes first) { columns.copy_kept(builder_.plus(first, team_.thread())); });
     }
-    if (columns.has_scans()) pass(Stage::late, [&](Lanes slot) { columns.publish(slot); });
+    if (columns.has_scans()) pass(Phase::late, [&](Lanes slot) { columns.publish(slot); });
   }
 
   /// Whole steps run without a mask. Where their number is a constant, the assembler starts all their loads at once.
-  void pass(Stage stage, const std::function<void(Lanes)>& use_columns) {
+  void pass(Phase phase, const std::function<void(Lanes)>& use_columns) {
     const int step_length = warp_size * schedule_.lanes;
     const Lanes left = builder_.minus(length_, scaled(first_step_, step_length));
     builder_.when(builder_.less(builder_.integer(0), left), [&] {
       const Emitter::Scope scope(emitter_);
-      emitter_.hoist(work_of(context_.kernel, stage), inner_indices(context_.kernel));
-      narrow_rows(stage, step_length);
+      emitter_.hoist(work_of(context_.kernel, phase), inner_indices(context_.kernel));
+      narrow_rows(phase, step_length);
       const Lanes whole = builder_.apply(Op::min, divide(builder_, left, builder_.integer(step_length)).first, steps_);
       const auto take_steps = [&](Lanes count, bool is_whole) {
-        builder_.for_range(builder_.integer(0), count, 1, [&](Lanes k) { step(stage, k, is_whole, use_columns); });
+        builder_.for_range(builder_.integer(0), count, 1, [&](Lanes k) { step(phase, k, is_whole, use_columns); });
       };
       if (schedule_.steps != 0) {
         builder_.when(
@@ -121,14 +121,14 @@ private:
         return;
       }
       take_steps(whole, true);
-      builder_.when(builder_.less(whole, steps_), [&] { step(stage, whole, /*is_whole=*/false, use_columns); });
+      builder_.when(builder_.less(whole, steps_), [&] { step(phase, whole, /*is_whole=*/false, use_columns); });
     });
   }
 
   /// Finds the rows that this warp's part lies in, so that its threads search only those.
-  void narrow_rows(Stage stage, int step_length) {
+  void narrow_rows(Phase phase, int step_length) {
     searches_.clear();
-    for (const ir::Id row_of : walked_rows_in(context_.kernel, work_of(context_.kernel, stage))) {
+    for (const ir::Id row_of : walked_rows_in(context_.kernel, work_of(context_.kernel, phase))) {
       const auto search = context_.kernel.program[row_of].as<ir::RowOf>();
       const Pointer offsets = context_.frame.input(context_.kernel.program[search.offsets]);
       const Lanes end = builder_.apply(Op::min, scaled(builder_.plus(first_step_, steps_), step_length), length_);
@@ -144,29 +144,29 @@ private:
     }
   }
 
-  void step(Stage stage, Lanes k, bool is_whole, const std::function<void(Lanes)>& use_columns) {
+  void step(Phase phase, Lanes k, bool is_whole, const std::function<void(Lanes)>& use_columns) {
     const Lanes position = vector_at(builder_.plus(first_step_, k));
-    const Phase phase = stage == Stage::early ? Phase::elements : Phase::after_scans;
+    const FailureOrder order = phase == Phase::early ? FailureOrder::elements : FailureOrder::after_scans;
     std::vector<std::pair<std::size_t, std::vector<Variable>>> pieces;
     for (std::size_t fold = 0; fold < folds_.size(); ++fold) {
-      if (folds_[fold].member().stage == stage)
+      if (folds_[fold].member().phase == phase)
         pieces.emplace_back(fold, variables_for(builder_, folds_[fold].identity()));
     }
     builder_.when(is_whole ? builder_.boolean(true) : builder_.less(position, length_), [&] {
       const Lanes each = builder_.plus(position, builder_.lane_numbers(schedule_.lanes));
       const Emitter::Scope scope(emitter_, is_whole || schedule_.lanes == 1 ? builder_.boolean(true)
                                                                             : builder_.less(each, length_));
-      context_.failures.at(phase, context_.position_of(row_, position));
+      context_.failures.at(order, context_.position_of(row_, position));
       bind_indices(emitter_, inner_indices(context_.kernel), position, /*has_lanes=*/true);
       for (const Search& search : searches_)
         emitter_.bind(search.row_of, find_row(builder_, search.offsets, search.first, search.count, each));
       use_columns(vector_at(builder_.plus(first_column_step(), k)));
       by_region(emitter_, context_.kernel.interiors[0], [&] {
-        writes_.emit(stage);
+        writes_.emit(phase);
         std::vector<Total> elements;
         for (const auto& piece : pieces) elements.push_back(folds_[piece.first].element());
         const Emitter::Scope scalars(emitter_, builder_.boolean(true));
-        context_.failures.at(phase, context_.position_of(row_, builder_.plus(position, schedule_.lanes - 1)));
+        context_.failures.at(order, context_.position_of(row_, builder_.plus(position, schedule_.lanes - 1)));
         for (std::size_t n = 0; n < pieces.size(); ++n)
           set(builder_, pieces[n].second, fold_lanes(folds_[pieces[n].first], elements[n]));
       });

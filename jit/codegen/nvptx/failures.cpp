@@ -6,19 +6,19 @@
 namespace espalier::detail::codegen::nvptx {
 namespace {
 
-constexpr Bits highest_priority(Phase phase) { return ~(static_cast<Bits>(phase) << 61U); }
+constexpr Bits highest_priority(FailureOrder order) { return ~(static_cast<Bits>(order) << 61U); }
 
 } // namespace
 
 EarliestFailure::EarliestFailure(Builder& builder, const KernelTraits& traits, Lanes control)
     : builder_(builder), word_count_(traits.failure_words), control_(builder.pointer(control, Type::u64)),
       words_(builder.scratch(Type::u64, word_count_)),
-      current_(builder.variable(builder.constant(Type::u64, highest_priority(Phase::elements)))),
+      current_(builder.variable(builder.constant(Type::u64, highest_priority(FailureOrder::elements)))),
       earliest_(builder.variable(builder.constant(Type::u64, 0))) {}
 
-void EarliestFailure::at(Phase phase, Lanes position) {
-  phase_ = phase;
-  builder_.set(current_, builder_.minus(builder_.constant(Type::u64, highest_priority(phase)),
+void EarliestFailure::at(FailureOrder order, Lanes position) {
+  order_ = order;
+  builder_.set(current_, builder_.minus(builder_.constant(Type::u64, highest_priority(order)),
                                         builder_.convert(position, Type::u64)));
 }
 
@@ -30,14 +30,14 @@ void EarliestFailure::record(const std::vector<Lanes>& words, Lanes lane) {
   });
 }
 
-// After the first phase, a value may come from another thread's failure.
+// After the elements, a value may come from another thread's failure.
 Lanes EarliestFailure::may_go_on() {
   if (word_count_ == 0) return builder_.boolean(true);
   const Lanes is_clean = builder_.equal(builder_.get(earliest_), builder_.constant(Type::u64, 0));
-  if (phase_ == Phase::elements) return is_clean;
+  if (order_ == FailureOrder::elements) return is_clean;
   const Lanes reported = load_relaxed(builder_, control_, builder_.integer(gpu::control::failure_priority));
   return builder_.both(
-      is_clean, builder_.apply(Op::less_equal, reported, builder_.constant(Type::u64, highest_priority(phase_))));
+      is_clean, builder_.apply(Op::less_equal, reported, builder_.constant(Type::u64, highest_priority(order_))));
 }
 
 // A thread raises the priority before it takes the lock, so none with a lower priority can write after it.

@@ -7,16 +7,16 @@
 
 namespace espalier::detail::codegen::nvptx {
 
-/// The phases of a kernel. Each works on the results of the one before, so its failures may be mere consequences of
-/// earlier ones, and count as later.
-enum class Phase : std::uint8_t { elements, totals, after_scans, after_folds };
+/// The parts of a kernel, in the order in which their failures count. Each works on the results of the one before, so
+/// its failures may be mere consequences of earlier ones, and count as later.
+enum class FailureOrder : std::uint8_t { elements, totals, after_scans, after_folds };
 
 class EarliestFailure final : public Failures {
 public:
   EarliestFailure(Builder& builder, const KernelTraits& traits, Lanes control);
 
   /// Says where the code that follows is. `position` is row-major in the whole space, and that of lane 0.
-  void at(Phase phase, Lanes position);
+  void at(FailureOrder order, Lanes position);
   void record(const std::vector<Lanes>& words, Lanes lane) override;
   Lanes may_go_on() override;
   void report();
@@ -26,7 +26,7 @@ private:
   int word_count_;
   Pointer control_, words_;
   Variable current_, earliest_; ///< Priorities, which are higher for what is earlier.
-  Phase phase_ = Phase::elements;
+  FailureOrder order_ = FailureOrder::elements;
 };
 
 } // namespace espalier::detail::codegen::nvptx

@@ -7,7 +7,7 @@ namespace {
 
 void publish(const Context& context, const std::vector<Monoid>& folds, const std::vector<Total>& totals, Lanes row) {
   const Emitter::Scope scope(context.emitter);
-  context.failures.at(Phase::after_folds, row);
+  context.failures.at(FailureOrder::after_folds, row);
   for (std::size_t k = 0; k < folds.size(); ++k) folds[k].conclude(totals[k]);
   emit_final_stores(context.emitter);
 }
@@ -38,7 +38,7 @@ void emit_finish(const Context& context) {
     const Lanes begin = in_order ? builder.times(team.rank(), run) : team.rank();
     const Lanes end = in_order ? builder.apply(Op::min, builder.plus(begin, run), blocks) : blocks;
     const Lanes first = builder.times(row, blocks);
-    context.failures.at(Phase::totals, builder.plus(builder.times(row, builder.integer(size)), team.rank()));
+    context.failures.at(FailureOrder::totals, builder.plus(builder.times(row, builder.integer(size)), team.rank()));
     const std::vector<Monoid> folds = monoids_of(context.emitter, ir::Code::fold);
     std::vector<Total> totals;
     for (const Monoid& fold : folds) {

@@ -24,7 +24,7 @@ public:
     builder_.when(block_.ends_long_row(), [&] {
       const Emitter::Scope scope(emitter_);
       emitter_.bind(context_.kernel.indices[0], block_.first_row());
-      context_.failures.at(Phase::totals, block_.first_row());
+      context_.failures.at(FailureOrder::totals, block_.first_row());
       const Lanes run =
           divide(builder_, builder_.plus(block_.parts(), warp_size - 1), builder_.integer(warp_size)).first;
       const Lanes begin = builder_.times(warp_.lane(), run);
@@ -35,7 +35,7 @@ public:
       });
       std::vector<Total> whole;
       for (std::size_t k = 0; k < folds_.size(); ++k) whole.push_back(across_warp(k, get(builder_, totals[k])));
-      context_.failures.at(Phase::after_folds, block_.first_row());
+      context_.failures.at(FailureOrder::after_folds, block_.first_row());
       builder_.when(warp_.is_last(), [&] { block_.publish(folds_, whole); });
     });
   }
@@ -51,7 +51,7 @@ private:
 
   void take_element(Lanes row, Lanes position, const Totals& totals) const {
     const Emitter::Scope scope(emitter_);
-    context_.failures.at(Phase::elements, builder_.plus(row, position));
+    context_.failures.at(FailureOrder::elements, builder_.plus(row, position));
     emitter_.bind(context_.kernel.indices[1], position);
     for (std::size_t k = 0; k < folds_.size(); ++k) folds_[k].advance(totals[k]);
   }
@@ -67,7 +67,7 @@ private:
     const Totals totals = empty_totals(builder_, folds_);
     builder_.when(has_row, [&] {
       const Emitter::Scope scope(emitter_);
-      context_.failures.at(Phase::elements, row);
+      context_.failures.at(FailureOrder::elements, row);
       const auto [from, to] = block_.enter(row);
       builder_.set(begin, from);
       builder_.set(end, to);
@@ -90,7 +90,7 @@ private:
 
     builder_.when(has_row, [&] {
       const Emitter::Scope scope(emitter_);
-      context_.failures.at(Phase::after_folds, row);
+      context_.failures.at(FailureOrder::after_folds, row);
       emitter_.bind(context_.kernel.indices[0], row);
       block_.deliver(row, folds_, values_of(builder_, totals));
     });
@@ -107,12 +107,12 @@ private:
       Totals own = empty_totals(builder_, folds_);
       for (std::size_t k = 0; k < folds_.size(); ++k) own[k] = commutes(k) ? totals[k] : own[k];
       builder_.when(builder_.less(position, end), [&] { take_element(row, position, own); });
-      context_.failures.at(Phase::totals, row);
+      context_.failures.at(FailureOrder::totals, row);
       for (std::size_t k = 0; k < folds_.size(); ++k) {
         if (!commutes(k)) folds_[k].add(totals[k], across_warp(k, get(builder_, own[k])));
       }
     });
-    context_.failures.at(Phase::totals, row);
+    context_.failures.at(FailureOrder::totals, row);
     for (std::size_t k = 0; k < folds_.size(); ++k) {
       const Total total = commutes(k) ? across_warp(k, get(builder_, totals[k])) : get(builder_, totals[k]);
       set(builder_, results[k], select(builder_, is_owner, total, get(builder_, results[k])));

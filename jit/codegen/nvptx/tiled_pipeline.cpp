@@ -146,7 +146,7 @@ private:
 
   void deliver_totals() {
     const Team team(builder_, gpu::block_threads);
-    context_.failures.at(Phase::totals, team.number());
+    context_.failures.at(FailureOrder::totals, team.number());
     const std::vector<Total> totals = team.fold_each(folds_, totals_);
     builder_.when(team.is_last(), [&] { deliver(context_, folds_, totals, builder_.integer(0), team.number()); });
   }
@@ -165,7 +165,7 @@ private:
       const Lanes stages_begun = builder_.plus(builder_.times(step, builder_.integer(std::ssize(traits_.stages))),
                                                static_cast<std::int64_t>(stage));
       each_point(traits_.stages[stage], steps_left, [&](Lanes, Lanes position) {
-        context_.failures.at(Phase::elements, context_.position_of(stages_begun, position));
+        context_.failures.at(FailureOrder::elements, context_.position_of(stages_begun, position));
         by_region(emitter_, context_.kernel.interiors[stage], [&] {
           emit_stage_stores(emitter_, stage);
           for (std::size_t k = 0; k < folds_.size() && stage + 1 == traits_.stages.size(); ++k)

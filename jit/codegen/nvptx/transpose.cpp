@@ -72,10 +72,10 @@ private:
             emitter_.bind(indices_[axis], at[axis]);
             position = builder_.plus(builder_.times(position, extent(axis)), at[axis]);
           }
-          context_.failures.at(Phase::elements, position);
+          context_.failures.at(FailureOrder::elements, position);
           for (const auto& [load, tile] : tiles_)
             emitter_.bind(load, builder_.load(tile, place_in_tile(column_, line)));
-          writes.emit(ir::Stage::early);
+          writes.emit(ir::Phase::early);
         });
   }
 

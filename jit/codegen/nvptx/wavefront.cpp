@@ -28,7 +28,7 @@ void emit_wavefront(const Context& context) {
     builder.when(builder.both(has_row, builder.apply(Op::inside, column, width)), [&] {
       const Emitter::Scope scope(emitter);
       emitter.bind(indices.back(), column);
-      context.failures.at(Phase::elements, builder.plus(row_start, column));
+      context.failures.at(FailureOrder::elements, builder.plus(row_start, column));
       by_region(emitter, context.kernel.interiors[0], [&] { emit_update_in_place(emitter); });
     });
     barrier(builder);

@@ -111,8 +111,8 @@ void Writes::update_field(const ir::Member& member, std::size_t field, Lanes at,
   }
 }
 
-void Writes::emit(ir::Stage stage) const {
-  emit_writes(context_.emitter, stage, [this](const ir::Member& member, Lanes active) {
+void Writes::emit(ir::Phase phase) const {
+  emit_writes(context_.emitter, phase, [this](const ir::Member& member, Lanes active) {
     context_.emitter(body_of(member.operation));
     for (int lane = 0; lane < context_.emitter.lanes(); ++lane)
       builder_.when(builder_.lane(active, builder_.integer(lane)), [&] { scatter_lane(member, lane); });

@@ -14,8 +14,8 @@ public:
   /// With private copies, every thread of the thread block must reach this and `merge_copies`.
   explicit Writes(const Context& context);
 
-  /// Emits the stores and scatters of one stage at the current position.
-  void emit(ir::Stage stage) const;
+  /// Emits the stores and scatters of one phase at the current position.
+  void emit(ir::Phase phase) const;
   void merge_copies() const;
 
 private:

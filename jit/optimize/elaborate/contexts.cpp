@@ -1,6 +1,6 @@
 #include "optimize/elaborate/contexts.hpp"
 
-#include "optimize/elaborate/node_parts.hpp"
+#include "node_parts.hpp"
 
 #include <algorithm>
 #include <utility>

@@ -90,8 +90,8 @@ private:
   std::vector<bool> plain_;
   /// These four say whether an entry is or depends on a guarded entry, a costly entry, a loop and a filter.
   std::vector<bool> works_, costly_, loops_, filters_;
-  /// Among an entry and all that it depends on, take the last one whose guard may wait for a condition. This holds its
-  /// number plus 1, or 0 if there is none.
+  /// For each entry, 1 plus the highest number of an entry that it depends on, itself included, whose guard may depend
+  /// on a condition, or else 0. It keeps guards from forming a cycle.
   std::vector<std::uint32_t> guarded_until_;
   std::vector<Need> needs_, reaches_;
 };

@@ -43,9 +43,10 @@ bool Elaborator::is_only_chosen_inside(std::uint32_t entry) const {
   return some;
 }
 
-// Work that depends on an element is not cut off in three cases. If its extents vary or are those of data, `needed`
-// already leaves out the elements that do not choose it. A fold to a scalar and a single update make no array. And the
-// state of a loop around it exists already.
+// Work that depends on an element is not cut off in three cases:
+// - Its extents vary, or are those of an input. Then `needed` already leaves out the elements that do not choose it.
+// - It is a fold to a scalar or a single update, which allocates nothing.
+// - It works on the state of a loop around it, which is allocated anyway.
 bool Elaborator::is_worth_cutting(std::uint32_t entry, References arrays) const {
   if (arrays.empty()) return false;
   if (std::ranges::any_of(arrays, [&](Reference array) { return !(*this)[array].outer.empty(); })) return false;

@@ -4,10 +4,10 @@
 #pragma once
 
 #include "ir/rows.hpp"
+#include "node_parts.hpp"
 #include "optimize/elaborate/contexts.hpp"
 #include "optimize/elaborate/faults.hpp"
 #include "optimize/elaborate/merge_scatters.hpp"
-#include "optimize/elaborate/node_parts.hpp"
 #include "optimize/nesting/space.hpp"
 
 #include <map>

@@ -17,9 +17,9 @@ constexpr std::size_t most_loads_of_a_row = 32;
 
 /// The loads that move along a row. Gives none if anything can fail or print, since that must happen in the order of
 /// the rows.
-Ids vector_loads(const Program& program, const std::vector<Forms>& rows, Id last_index) {
+Ids vector_loads(const Program& program, const std::vector<InteriorForms>& rows, Id last_index) {
   Ids roots;
-  for (const Forms& forms : rows) {
+  for (const InteriorForms& forms : rows) {
     for (const auto& [general, form] : forms) roots.push_back(form);
   }
   Ids loads;
@@ -50,10 +50,11 @@ Id by_rows(Builder builder, Id position, const Ids& indices) {
                       builder.constant(Type::i64, constant ? constant.mapped() : 0));
 }
 
-std::vector<Forms> forms_below(Builder builder, const Forms& forms, const Ids& positions, const Ids& indices) {
+std::vector<InteriorForms> forms_below(Builder builder, const InteriorForms& forms, const Ids& positions,
+                                       const Ids& indices) {
   const Program& program = builder.program();
   if (indices.size() < 2) return {};
-  std::vector<Forms> rows{forms};
+  std::vector<InteriorForms> rows{forms};
   const std::size_t alone = vector_loads(program, rows, indices.back()).size();
   if (alone < fewest_loads_of_a_row || alone > most_loads_of_a_row) return {};
   const Id row = indices[indices.size() - 2];
@@ -64,7 +65,7 @@ std::vector<Forms> forms_below(Builder builder, const Forms& forms, const Ids& p
   };
   while (rows.size() < rows_together) {
     Rewriter moved(program, replacing(program, {row}, {builder.plus(row, builder.integer(std::ssize(rows)))}), after);
-    Forms& below = rows.emplace_back();
+    InteriorForms& below = rows.emplace_back();
     for (const auto& [general, form] : forms) below[general] = moved(form);
     for (const Id position : positions) below[position] = by_rows(builder, below[position], indices);
   }

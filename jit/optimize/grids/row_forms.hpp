@@ -11,6 +11,7 @@ namespace espalier::detail::ir {
 Id by_rows(Builder builder, Id position, const Ids& indices);
 
 /// Gives `Interior::rows_below` for maps that are stored at `positions`.
-std::vector<Forms> forms_below(Builder builder, const Forms& forms, const Ids& positions, const Ids& indices);
+std::vector<InteriorForms> forms_below(Builder builder, const InteriorForms& forms, const Ids& positions,
+                                       const Ids& indices);
 
 } // namespace espalier::detail::ir

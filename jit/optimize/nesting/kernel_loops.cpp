@@ -1,7 +1,7 @@
 #include "optimize/nesting/kernel_loops.hpp"
 
+#include "ir/order.hpp"
 #include "ir/rewrite.hpp"
-#include "ir/schedule.hpp"
 #include "optimize/passes.hpp"
 #include "optimize/updates.hpp"
 
@@ -98,9 +98,9 @@ bool runs_in_place(const Program& program, const Loop& loop) {
         before_writes(program, loop.next[k], loop.state, writes_to_state) != loop.state[k])
       return false;
   }
-  const Schedule step = schedule(program, loop.next, is_outside, written);
+  const Ordering step = order_instructions(program, loop.next, is_outside, written);
   return step.in_place && count_writes(step.order) == writes_to_state &&
-         count_writes(schedule(program, {loop.test}, is_outside, written).order) == 0;
+         count_writes(order_instructions(program, {loop.test}, is_outside, written).order) == 0;
 }
 
 } // namespace

@@ -19,8 +19,8 @@ void describe_member(const Program& program, const Member& member, form::Fused& 
     const std::optional<Op> op = simple_operator(program, operation, 0);
     fused.retries |= !op || !gpu::has_atomic(*op, program[operation.elements[0]].type);
   }
-  if (member.stage == Stage::final) fused.folds.fails_after_pass |= may_raise(operation.elements);
-  if (operation.code() == Code::fold || operation.code() == Code::scatter || member.stage == Stage::final) return;
+  if (member.phase == Phase::final) fused.folds.fails_after_pass |= may_raise(operation.elements);
+  if (operation.code() == Code::fold || operation.code() == Code::scatter || member.phase == Phase::final) return;
   for (const Id field : operation.elements) {
     const int size = size_of(program[field].type);
     if (operation.code() != Code::generate)

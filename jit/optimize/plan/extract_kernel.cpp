@@ -81,7 +81,7 @@ public:
     for (std::size_t stage = 0; const Interior& interior : interiors) {
       Interior& copy = kernel_->interiors[stage++] = {
           .begin = copy_(interior.begin), .end = copy_(interior.end), .forms = copy_of(interior.forms)};
-      for (const Forms& forms : interior.rows_below) copy.rows_below.push_back(copy_of(forms));
+      for (const InteriorForms& forms : interior.rows_below) copy.rows_below.push_back(copy_of(forms));
       copy.whole_rows = copy_of(interior.whole_rows);
     }
     for (const auto& [output, source] : sources_) {
@@ -99,8 +99,8 @@ public:
   }
 
 private:
-  Forms copy_of(const Forms& forms) {
-    Forms copy;
+  InteriorForms copy_of(const InteriorForms& forms) {
+    InteriorForms copy;
     for (const auto& [general, form] : forms) {
       const Id key = copy_(general);
       copy.emplace(key, copy_(form));
@@ -145,7 +145,7 @@ void describe_outputs(Extractor& extractor, const Member& member, const Ids& des
     extractor.use().is_array[number] = operation.code() != Code::fold || operation.outer_axes() != 0;
     if (operation.code() == Code::generate) output.parts = static_cast<int>(operation.elements.size());
     if (operation.code() == Code::filter) output.size = Size::at_most;
-    if (operation.code() == Code::fold || member.stage == Stage::final) output.size = Size::rows;
+    if (operation.code() == Code::fold || member.phase == Phase::final) output.size = Size::rows;
     if (operation.code() != Code::scatter) continue;
     extractor.start_from(number, destination[field], builder);
     const std::optional<Op> op = simple_operator(program, operation, field);
@@ -163,7 +163,7 @@ Ids values_worth_keeping(const Kernel& kernel) {
   Ids early;
   Ids late;
   for (const Member& member : kernel.members) {
-    Ids& roots = member.stage == Stage::late ? late : early;
+    Ids& roots = member.phase == Phase::late ? late : early;
     roots = join(std::move(roots), body_of(member.operation));
   }
   std::unordered_set<Id> known;
@@ -249,8 +249,8 @@ KernelUse extract_kernel(Builder builder, const LoweredCluster& cluster, int out
   for (const Member& original : cluster.members) {
     Member& member = kernel.members.emplace_back(original);
     member.operation = extract(original.operation);
-    if (member.stage == Stage::early && needs_member_value(kernel.program, member.operation))
-      member.stage = Stage::late;
+    if (member.phase == Phase::early && needs_member_value(kernel.program, member.operation))
+      member.phase = Phase::late;
     describe_outputs(extract, member, arrays_of(original.operation), builder);
   }
   kernel.kept_for_late = values_worth_keeping(kernel);

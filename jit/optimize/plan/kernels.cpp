@@ -109,7 +109,7 @@ private:
         operation.output_position = position(stored_at, program_.extents(stored_at));
       if (!member.final) lowered.indices = operation.indices;
       lowered.members.push_back({.operation = std::move(operation),
-                                 .stage = member.final ? Stage::final : Stage::early,
+                                 .phase = member.final ? Phase::final : Phase::early,
                                  .outputs = member.outputs,
                                  .tile_stage = member.tile_stage,
                                  .buffer = member.buffer});

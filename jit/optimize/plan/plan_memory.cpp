@@ -84,13 +84,38 @@ private:
       if (k < plan_.steps.size()) cross(k, live);
       if (const auto found = at_target_.find(k); found != at_target_.end())
         changed |= std::exchange(found->second, live) != live;
+      if (const auto found = first_steps_.find(k); found != first_steps_.end()) {
+        for (const Slot buffer : found->second.definitions) live.erase(buffer);
+        live.insert(found->second.uses.begin(), found->second.uses.end());
+      }
     }
     return changed;
+  }
+
+  /// The work that jump `k` skips runs only in the first step of its loop. So its inputs are live only on the way into
+  /// the loop, and its results only from there on. `walk_back` applies both when it reaches the start of the loop.
+  void cross_first_step(std::size_t k, Live& live, const Live& after) {
+    Effects effects;
+    std::ranges::set_difference(live, after, std::back_inserter(effects.uses));
+    std::ranges::set_difference(after, live, std::back_inserter(effects.definitions));
+    first_steps_[start_of_loop_around(k)] = std::move(effects);
+    live = after;
+  }
+
+  [[nodiscard]] std::size_t start_of_loop_around(std::size_t k) const {
+    for (std::size_t later = k;; ++later) {
+      const auto* jump = std::get_if<step::Jump>(&plan_.steps.at(later));
+      if (jump != nullptr && jump->target <= k) return jump->target;
+    }
   }
 
   void cross(std::size_t k, Live& live) {
     if (const auto* jump = std::get_if<step::Jump>(&plan_.steps[k])) {
       const Live& there = at_target_[jump->target];
+      if (jump->skips_first_step_work) {
+        cross_first_step(k, live, there);
+        return;
+      }
       if (!jump->unless) live = there;
       Live& at_target = dead_at_target_[jump->target];
       std::ranges::set_difference(live, there, std::inserter(at_target, at_target.end()));
@@ -115,6 +140,7 @@ private:
 
   Plan& plan_;
   std::map<std::size_t, Live> at_target_, dead_at_target_, dead_after_;
+  std::map<std::size_t, Effects> first_steps_; ///< By the start of the loop.
 };
 
 } // namespace

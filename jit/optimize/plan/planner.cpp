@@ -1,7 +1,7 @@
 #include "optimize/plan/planner.hpp"
 
+#include "ir/order.hpp"
 #include "ir/rewrite.hpp"
-#include "ir/schedule.hpp"
 #include "optimize/counted_loop.hpp"
 
 #include <algorithm>
@@ -46,7 +46,8 @@ private:
     const auto overwrites = [&](Id id) {
       return program_[id].code == Code::launch ? program_[id].as<Launch>().sources : Ids{};
     };
-    const Ids order = schedule(program_, roots, [&](Id other) { return slots_.contains(other); }, overwrites).order;
+    const Ids order =
+        order_instructions(program_, roots, [&](Id other) { return slots_.contains(other); }, overwrites).order;
     const std::unordered_map<Id, Id> loops = loops_that_alone_need(roots, order);
     for (const Id id : order) {
       if (loops.at(id) == Program::no || !program_.needs_work(id)) define(id, slot_for(id));

@@ -161,7 +161,9 @@ Fields inputs_of(const Table& table, const std::vector<std::int64_t>& shape, Sit
 template <class A, class... Where> A typed_inputs(const Table& table, const Where&... where) {
   if constexpr (holds_partial_struct<A>()) {
     Table marked = table;
-    for (Column& column : marked.columns()) column.struct_order = std::max(column.struct_order, StructOrder::kept);
+    for (Column& column : marked.columns()) {
+      if (column.struct_order == StructOrder::none) column.struct_order = StructOrder::kept;
+    }
     return {Trusted{}, inputs_of(marked, where...)};
   } else {
     return {Trusted{}, inputs_of(table, where...)};

@@ -1,4 +1,4 @@
-#include "ir/schedule.hpp"
+#include "ir/order.hpp"
 
 #include "ir/rewrite.hpp"
 
@@ -55,8 +55,8 @@ Ids prerequisites(const Program& program, Id id) {
   return join(join({loop.guard, loop.enter}, loop.init), invariants(program, join({loop.test}, loop.next), loop.state));
 }
 
-Schedule schedule(const Program& program, const Ids& roots, const std::function<bool(Id)>& available,
-                  const std::function<Ids(Id)>& overwrites) {
+Ordering order_instructions(const Program& program, const Ids& roots, const std::function<bool(Id)>& available,
+                            const std::function<Ids(Id)>& overwrites) {
   std::vector<Task> tasks = gather_tasks(program, roots, available);
   std::unordered_map<Id, std::size_t> uses;
   std::priority_queue<std::size_t, std::vector<std::size_t>, std::greater<>> ready;
@@ -67,7 +67,7 @@ Schedule schedule(const Program& program, const Ids& roots, const std::function<
   const auto is_clear = [&](std::size_t k) {
     return std::ranges::all_of(overwrites(tasks[k].id), [&](Id array) { return uses[array] <= 1; });
   };
-  Schedule result;
+  Ordering result;
   const auto run = [&](std::size_t k) {
     result.order.push_back(tasks[k].id);
     for (const Id need : tasks[k].needs) --uses[need];

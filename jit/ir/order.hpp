@@ -7,7 +7,7 @@
 
 namespace espalier::detail::ir {
 
-struct Schedule {
+struct Ordering {
   Ids order;
   bool in_place = true; ///< False if some array is still needed after an instruction that could overwrite it.
 };
@@ -17,8 +17,8 @@ Ids prerequisites(const Program& program, Id id);
 
 /// Schedules the instructions that `roots` need and that are not yet `available`. `overwrites` gives the arrays whose
 /// memory an instruction reuses.
-Schedule schedule(const Program& program, const Ids& roots, const std::function<bool(Id)>& available,
-                  const std::function<Ids(Id)>& overwrites);
+Ordering order_instructions(const Program& program, const Ids& roots, const std::function<bool(Id)>& available,
+                            const std::function<Ids(Id)>& overwrites);
 
 /// The arrays that `id` writes to, if it is a single-element scatter or an inner loop within a kernel loop.
 Ids written_in_kernel_loop(const Program& program, Id id);

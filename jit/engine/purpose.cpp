@@ -1,0 +1,25 @@
+#include "engine/purpose.hpp"
+
+#include "distribute/distribute.hpp"
+#include "ranks/group.hpp"
+
+namespace espalier::detail {
+
+Purpose purpose_of(const Options& options, Speculation speculation) {
+  Purpose purpose{
+      .speculation = speculation,
+      .favors_long_loops = options.target == Target::cpu && !options.ranks,
+      .tiling = {.tile = options.tile, .depth = options.time_depth, .may_use_gpu = options.target != Target::cpu}};
+  if (options.ranks) {
+    const Sharing sharing = options.ranks->sharing();
+    purpose.fusion = ir::fusion_on_ranks;
+    purpose.distribute = [sharing](ir::Program& program, ir::Clusters& clusters) {
+      ir::distribute(program, clusters, sharing);
+    };
+    purpose.annotate = ir::split_describer(sharing);
+  }
+  if (!options.fuse) purpose.fusion = {.fuses = false};
+  return purpose;
+}
+
+} // namespace espalier::detail
