@@ -33,7 +33,7 @@ struct Hole {
   std::vector<const Type*> parameters = {};
   int low = 0, high = 0; ///< The range of a number.
 
-  [[nodiscard]] bool is_function() const { return role >= Role::each; }
+  [[nodiscard]] bool is_function() const { return role == Role::each || role == Role::once || role == Role::step; }
   [[nodiscard]] bool is_deeper() const { return is_function() || role == Role::side; }
 };
 

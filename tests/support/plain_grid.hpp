@@ -78,8 +78,9 @@ private:
       const std::int64_t last = shape[axis] - 1;
       index = at[axis] + read[axis];
       const Edge edge = index < 0 ? edges[axis].first : edges[axis].second;
-      if (edge >= Edge::constant && (index < 0 || index > last) && crossed == Edge::clamp) crossed = edge;
-      while (edge < Edge::constant && (index < 0 || index > last)) {
+      const bool gives_value = edge == Edge::constant || edge == Edge::function;
+      if (gives_value && (index < 0 || index > last) && crossed == Edge::clamp) crossed = edge;
+      while (!gives_value && (index < 0 || index > last)) {
         if (edge == Edge::clamp || last == 0) index = index < 0 ? 0 : last;
         if (edge == Edge::wrap && last > 0) index += index < 0 ? last + 1 : -last - 1;
         if (edge == Edge::mirror && last > 0) index = index < 0 ? -index : (2 * last) - index;

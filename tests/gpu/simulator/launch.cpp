@@ -180,7 +180,9 @@ private:
   std::optional<std::string> problem_;
 };
 
-bool writes(Access access) { return access == Access::write || access >= Access::relaxed_write; }
+bool writes(Access access) {
+  return access == Access::write || access == Access::relaxed_write || access == Access::atomic;
+}
 
 void check_place(const std::byte* place, Address address, std::uint32_t size, std::uint32_t alignment, Access access,
                  const char* space) {
@@ -203,7 +205,7 @@ const std::array<std::uint32_t, warp_size>& exchange(bool is_whole_warp, std::ui
 /// Another thread may come between any two accesses, and most often does beside those that communicate.
 void maybe_yield(Access access) {
   if (writes(access)) running->note_progress();
-  if (access != Access::read_only && running->pick(access > Access::read_only ? 4 : 64) == 0) running->yield();
+  if (access != Access::read_only && running->pick(synchronizes(access) ? 4 : 64) == 0) running->yield();
 }
 
 } // namespace
@@ -256,7 +258,7 @@ std::byte* shared_access(Address address, std::uint32_t size, std::uint32_t alig
   check_place(place, address, size, alignment, kind, "shared");
   if (!shared.is_ordered(address, size, kind, running->thread().number))
     running->fail("a race in shared memory: no barrier parts this access from another thread's");
-  if (kind > Access::read_only) maybe_yield(kind);
+  if (synchronizes(kind)) maybe_yield(kind);
   return place;
 }
 

@@ -28,7 +28,7 @@ bool SharedMemory::is_ordered(Address address, std::size_t size, Access access, 
     Users& users = array.users[k];
     if (users.epoch != epoch_) users = {.epoch = epoch_};
     if (is_other(users.writer) || (access != Access::read && is_other(users.reader)) ||
-        (access <= Access::write && is_other(users.atomic)))
+        ((access == Access::read || access == Access::write) && is_other(users.atomic)))
       return false;
     std::int16_t& own = access == Access::read ? users.reader : access == Access::write ? users.writer : users.atomic;
     own = is_other(own) ? several : static_cast<std::int16_t>(thread);

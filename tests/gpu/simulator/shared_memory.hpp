@@ -11,6 +11,10 @@ struct SharedArray {
 
 enum class Access : std::uint8_t { read, write, read_only, relaxed_read, relaxed_write, atomic };
 
+constexpr bool synchronizes(Access access) {
+  return access == Access::relaxed_read || access == Access::relaxed_write || access == Access::atomic;
+}
+
 class SharedMemory {
 public:
   /// Such an address names its array, as a global one does its allocation.
