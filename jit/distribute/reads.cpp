@@ -3,10 +3,34 @@
 #include "distribute/distributor.hpp"
 #include "distribute/motion.hpp"
 #include "ir/bounds.hpp"
+#include "optimize/plan/kernels.hpp"
 
 #include <algorithm>
 
 namespace espalier::detail::ir {
+namespace {
+
+/// A condition that the Plan can evaluate, and that is false only if the read never happens. An exchange takes the
+/// whole array, so it needs this as a guard: the kernel that makes the array may have been skipped.
+Id may_happen(Builder builder, const Read& read) {
+  const Program& program = builder.program();
+  Id condition = Program::yes;
+  const auto is_uniform = [&](Id id) { return !stays_in_kernel(program, id) && !program.prints_itself(id); };
+  visit(program, {read.guard}, [&](Id part) {
+    if (!is_uniform(part)) return program[part].is(Op::bit_and);
+    condition = builder.both(condition, part);
+    return false;
+  });
+  for (const Id at : read.indices) {
+    for (const Id variable : program.free_variables(at)) {
+      if (program[variable].is<Index>() && is_uniform(program.extent_of(variable)))
+        condition = builder.both(condition, builder.none_empty({program.extent_of(variable)}));
+    }
+  }
+  return condition;
+}
+
+} // namespace
 
 void Distributor::exchange_reads(EditableCluster& editable) {
   const auto before = [&](Id id) {
@@ -42,7 +66,7 @@ Id Distributor::through_remote_transpose(const EditableCluster& editable, const 
   Ids shape = program_.shape(read.array);
   Ids at = read.indices;
   const Id transpose =
-      builder_.add(LibraryCall{.guard = editable.guard,
+      builder_.add(LibraryCall{.guard = builder_.both(editable.guard, may_happen(builder_, read)),
                                .kind = RemoteTranspose{.array = read.array,
                                                        .rows = builder_.product(std::span(shape).first(axis)),
                                                        .columns = shape[axis],
@@ -69,6 +93,7 @@ std::optional<Id> Distributor::through_remote_gather(const EditableCluster& edit
     return std::nullopt;
   if (program_.varies_only_with(guard, used)) position = builder_.select(guard, position, builder_.integer(-1));
   Id is_large = is_larger(std::span(shape).subspan(program_.varies(at[0]) ? 0 : 1), sharing_.largest_table);
+  is_large = builder_.both(is_large, may_happen(builder_, read));
   if (program_.holds_kernel_loop(position))
     is_large = builder_.both(is_large, builder_.none_empty(program_.extents(editable.cluster.indices)));
   if (is_large == Program::no) return std::nullopt;

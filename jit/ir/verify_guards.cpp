@@ -25,7 +25,7 @@ public:
     std::ranges::sort(reached_);
     for (const Id id : reached_) {
       if (program[id].type == Type::boolean && program[id].rank == no_rank) truths_[id] = evaluate(id);
-      if (program[id].type == Type::i64 && program[id].rank == no_rank) positive_[id] = may_be_positive(id);
+      if (program[id].type == Type::i64 && program[id].rank == no_rank) positive_[id] = is_positive(id);
       if (program[id].is<Index>()) steps_[id] = positive_.at(program.extent_of(id));
     }
   }
@@ -52,6 +52,9 @@ private:
       return truths_.at(both->left) & truths_.at(both->right);
     if (const std::optional<Binary> either = instruction.binary(Op::bit_or))
       return truths_.at(either->left) | truths_.at(either->right);
+    if (const std::optional<Binary> less = instruction.binary(Op::less);
+        less && program_.constant_value(less->left) == Bits{0} && positive_.contains(less->right))
+      return positive_.at(less->right);
     const std::optional<Select> choice = instruction.select();
     if (!choice) return random_();
     const Scenarios first = truths_.at(choice->condition);
@@ -63,10 +66,12 @@ private:
     return truths_.at(guard_of(cluster ? program_[cluster->members[0]] : kernel));
   }
 
-  /// Where an extent is not certain to be 0.
-  [[nodiscard]] Scenarios may_be_positive(Id extent) const {
+  /// The scenarios in which an integer is positive.
+  Scenarios is_positive(Id extent) {
     const std::optional<Select> choice = program_[extent].select();
-    if (!choice) return program_.constant_value(extent) == Bits{0} ? 0 : every_scenario;
+    if (const std::optional<Bits> constant = program_.constant_value(extent))
+      return from_bits<std::int64_t>(*constant) > 0 ? every_scenario : 0;
+    if (!choice) return random_() | random_();
     const Scenarios first = truths_.at(choice->condition);
     return (first & positive_.at(choice->if_true)) | (~first & positive_.at(choice->if_false));
   }
@@ -86,6 +91,11 @@ private:
     if (const auto choice = instruction.match<SelectArray>()) {
       used_[choice->if_true] |= used & truths_.at(choice->condition);
       used_[choice->if_false] |= used & ~truths_.at(choice->condition);
+      return;
+    }
+    // A kernel's other arguments only tell the runtime how to divide the launch.
+    if (const auto cluster = instruction.match<ClusterLaunch>()) {
+      for (const Id member : cluster->members) used_[member] |= used;
       return;
     }
     if (const auto loop = instruction.match<Loop>()) {
