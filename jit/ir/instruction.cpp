@@ -1,7 +1,6 @@
 // Converts between the named fields of an instruction and its stored form.
 #include "ir/instruction.hpp"
 
-#include <cstring>
 #include <stdexcept>
 #include <utility>
 
@@ -82,7 +81,7 @@ private:
     T value{};
     fits_ = fits_ && sizeof value <= attributes_.size();
     if (!fits_) return value;
-    std::memcpy(&value, attributes_.data(), sizeof value);
+    attributes_.copy(reinterpret_cast<char*>(&value), sizeof value);
     attributes_.remove_prefix(sizeof value);
     return value;
   }

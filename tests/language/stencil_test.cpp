@@ -150,8 +150,8 @@ TEST_CASE_TEMPLATE("rows of a box that are computed together each get their own 
     for (int steps = 1; steps <= 3; ++steps) {
       const std::vector<T> old = wanted;
       for (int k = 0; k < height * width; ++k) {
-        wanted[static_cast<std::size_t>(k)] = box([&, h = height, w = width](int down, int right) {
-          const int neighbor = (((k / w) + down + h) % h * w) + (((k % w) + right + w) % w);
+        wanted[static_cast<std::size_t>(k)] = box([&, h = height, w = width](int below, int right) {
+          const int neighbor = (((k / w) + below + h) % h * w) + (((k % w) + right + w) % w);
           return old[static_cast<std::size_t>(neighbor)];
         });
       }

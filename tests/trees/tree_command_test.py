@@ -70,7 +70,8 @@ class Outputs(Case):
     def test_each_pass_of_the_optimizer_can_be_printed(self):
         with unittest.mock.patch.dict(os.environ, ESPALIER_PRINT="1", ESPALIER_DISK_CACHE="0"):
             done = attempt("(a)", "--columns", "parent")
-        self.assertRegex(done.stderr, r"(?s)--- after elaborate\n%\d+ = .*--- after make_kernels\n.*results %\d+")
+        took = r", which took [\d.]+ ms\n"
+        self.assertRegex(done.stderr, rf"(?s)--- after elaborate{took}%\d+ = .*after make_kernels{took}.*results %\d+")
 
     def test_text_stays_text_in_graphviz(self):
         dot = self.output('("a\\"]; &lt;\n" b)', "--output", "dot", "--mark", "symbol")
