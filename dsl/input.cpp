@@ -93,7 +93,11 @@ Table packed_copy(const Table& table, const char* layout, Site site) {
   if (table.on_device())
     throw DeviceError(describe(site, "a view of a GPU's memory stays the caller's; write es::borrow(view)"));
   Table copy = Table::allocate(layout, table.shape());
-  for (std::size_t k = 0; k < copy.columns().size(); ++k) copy_strided(copy.columns()[k], table.columns()[k]);
+  const bool may_hold_structs = std::string_view(layout).starts_with('(');
+  for (std::size_t k = 0; k < copy.columns().size(); ++k) {
+    copy_strided(copy.columns()[k], table.columns()[k]);
+    if (may_hold_structs && is_out_of_order(table.columns()[k])) copy.columns()[k].struct_order = StructOrder::moved;
+  }
   return copy;
 }
 

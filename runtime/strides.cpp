@@ -127,4 +127,14 @@ void copy_strided(const Column& to, const Column& from) {
   });
 }
 
+bool is_out_of_order(const Column& column) {
+  std::int64_t inner_span = 0;
+  for (std::size_t axis = column.strides.size(); axis-- > 0;) {
+    if (column.shape[axis] <= 1) continue;
+    if (column.strides[axis] <= inner_span) return true;
+    inner_span += column.strides[axis] * (column.shape[axis] - 1);
+  }
+  return false;
+}
+
 } // namespace espalier::detail

@@ -38,4 +38,8 @@ ByteRuns byte_runs_of(const Column& column);
 /// Copies between arrays of one size on the host, in row-major order. At most one of them has strides.
 void copy_strided(const Column& to, const Column& from);
 
+/// Whether the elements of a view, in row-major order, are not in the order of memory, as when it is reversed or
+/// column-major.
+bool is_out_of_order(const Column& column);
+
 } // namespace espalier::detail

@@ -19,8 +19,11 @@ constexpr const char* structs_change_places = "comes from other structs than the
 constexpr std::size_t own_structs = 0;
 /// The source for values that have no undeclared members to bring, such as the elements of a `Tensor`.
 constexpr std::size_t bare_values = 1;
+/// The source for other structs in the caller's memory that a graph has borrowed. Their C++ type is not known, so they
+/// cannot be copied.
+constexpr std::size_t borrowed_structs = 2;
 /// Each source from here on is an argument in the caller's memory.
-constexpr std::size_t first_other_structs = 2;
+constexpr std::size_t first_other_structs = 3;
 
 /// Whether the column lies at the same places in the same structs as `to`, which is the column of their first field.
 bool lies_in_structs(const Column& column, const Column& to, const PartialType& type) {
@@ -65,10 +68,26 @@ std::vector<TracedInput> captured_structs(const Listing& listing) {
   return inputs;
 }
 
+/// The sources of the results of a run. A `Tensor` does not remember the strides that it was read with, so a view that
+/// is out of order counts as a move.
+std::vector<TracedInput> sources_of_tensor(const Listing& listing) {
+  std::vector<TracedInput> inputs = captured_structs(listing);
+  for (TracedInput& input : inputs) {
+    if (is_out_of_order(*listing.node(input.entry).data)) input.source.reset();
+  }
+  return inputs;
+}
+
 /// The inputs that a graph has captured, as opposed to its parameters, sorted by whether they overlap the destination.
 struct CapturedInputs {
   CapturedInputs(const Listing& listing, const Column& to, const PartialType& type)
       : elsewhere(captured_structs(listing)) {
+    for (TracedInput& input : elsewhere) {
+      const Column& column = *listing.node(input.entry).data;
+      const bool has_same_size =
+          !column.strides.empty() || std::cmp_equal(column.step * size_of(column.type), type.bytes);
+      if (input.source && column.buffer.borrowed() && has_same_size) input.source = borrowed_structs;
+    }
     for (std::uint32_t entry = 0; entry < listing.entries().size(); ++entry) {
       const Node& node = listing.node(entry);
       if (!is_captured(node)) continue;
@@ -133,7 +152,8 @@ std::optional<std::size_t> source_of_computed(const Fields& fields, const Column
   if (!is_any_traced(found)) found = trace_elements(listing, captured.elsewhere);
   if (!is_any_traced(found)) return bare_values;
   const std::vector<std::size_t> sources = updated_sources(found);
-  return sources.empty() ? std::nullopt : std::optional(sources[0]);
+  if (sources.empty()) return std::nullopt;
+  return sources.front() == own_structs ? own_structs : sources.back();
 }
 
 /// Gives the address of the struct at each row-major position.
@@ -159,7 +179,7 @@ void set_struct_order(Table& results, std::span<const StructColumns> structs, st
 
 void note_struct_order(Table& results, std::span<const StructColumns> structs, const Fields& outputs) {
   const Listing listing(outputs);
-  set_struct_order(results, structs, trace_columns(listing, captured_structs(listing)));
+  set_struct_order(results, structs, trace_columns(listing, sources_of_tensor(listing)));
 }
 
 /// The arguments that hold structs of one destination's type.
@@ -207,12 +227,13 @@ std::optional<Fields> UndeclaredMembers::computed_struct(std::size_t first_field
 }
 
 const std::vector<Provenance>& UndeclaredMembers::trace_results(const CallData& call) {
-  std::vector<TracedInput> inputs = captured_structs(call.listing);
+  std::vector<TracedInput> inputs = sources_of_tensor(call.listing);
   for (const auto& [type, first, assign] : arguments_) {
-    bool has_moved = std::ranges::all_of(call.arguments.subspan(first, type->fields), is_moved);
+    const std::span columns = call.arguments.subspan(first, type->fields);
+    bool has_moved = std::ranges::all_of(columns, is_moved) || is_out_of_order(columns.front());
     if (const std::optional<Fields> fields = computed_struct(first, *type)) {
       const Listing listing(*fields);
-      has_moved = moves_structs(trace_elements(listing, captured_structs(listing)));
+      has_moved = moves_structs(trace_elements(listing, sources_of_tensor(listing)));
     }
     add_argument_inputs(inputs, call, first, *type, has_moved ? std::nullopt : std::optional(bare_values));
   }
@@ -269,6 +290,8 @@ void UndeclaredMembers::plan_struct(const CallData& call, const Part& part) {
     problem_ = structs_move;
   } else if (!updated.empty() && updated[0] == own_structs) {
     kept_.push_back(std::move(to));
+  } else if (std::ranges::count(updated, borrowed_structs) > 0) {
+    problem_ = structs_change_places;
   } else if (others > 0) {
     const Column& from = *sources.others[updated.back() - first_other_structs];
     // A destination that the call also reads holds the caller's data, which a copy would destroy.

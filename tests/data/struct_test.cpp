@@ -362,6 +362,13 @@ TEST_CASE("into refuses a tensor whose structs an earlier run has moved, and tak
   const auto [rows, count, reversed, same] = es::run(es::use(std::vector<Ints>{{1}, {2, 3}}), es::borrow(items).size(),
                                                      es::reverse(es::borrow(items)), doubled(es::borrow(items)));
   CHECK(refused(reversed));
+  const es::View backward(&items[2], {3}, {-1});
+  CHECK(refused(twice(backward)));
+  CHECK(refused(es::use(backward)));
+  CHECK(refused(es::run(es::borrow(backward))));
+  const Items others{{5, "five"}, {6, "six"}, {7, "seven"}};
+  CHECK(refused(doubled(es::borrow(others))));
+  CHECK(problem_with_refusal([&] { es::compile([&] { return doubled(es::borrow(others)); }).into(items); }) == "");
   std::vector<Stock> stock{{2, 20, 'b'}, {1, 10, 'a'}};
   const auto moved = es::use(es::run(es::sort(es::borrow(stock))));
   const auto mix = es::compile([&](es::Vector<Stock> own) {
