@@ -65,7 +65,7 @@ void make_plan(Lowering& work) {
 
 constexpr Pass pipeline[] = {
     {"elaborate", Level::nested, elaborate},
-    {"narrow_positions", Level::nested, plain<ir::narrow_positions>, When::fusing},
+    {"narrow_positions", Level::nested, plain<ir::narrow_positions>},
     {"fuse_filters", Level::nested, fuse_filters},
     {"run_in_chunks", Level::nested, plain<ir::run_in_chunks>, When::fusing},
     {"fuse_groups", Level::nested, fuse_groups, When::fusing},

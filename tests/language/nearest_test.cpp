@@ -125,4 +125,5 @@ TEST_CASE("a search can depend on the operands of an operator") {
 
 TEST_CASE("a cast to 32 bits takes no kernel of its own") {
   CHECK(es::explain(es::cast<int>(es::previous_smaller(es::use({1, 2})))).kernels() == 1);
+  CHECK(es::Engine({.fuse = false}).explain(es::cast<int>(es::previous_smaller(es::use({1, 2})))).kernels() == 1);
 }
