@@ -71,7 +71,7 @@ class Outputs(Case):
         with unittest.mock.patch.dict(os.environ, ESPALIER_PRINT="1", ESPALIER_DISK_CACHE="0"):
             done = attempt("(a)", "--columns", "parent")
         took = r", which took [\d.]+ ms\n"
-        self.assertRegex(done.stderr, rf"(?s)--- after elaborate{took}%\d+ = .*after make_kernels{took}.*results %\d+")
+        self.assertRegex(done.stderr, rf"(?s)after elaborate{took}%\d+ = .*after make_kernels{took}.*results \[%\d+")
 
     def test_text_stays_text_in_graphviz(self):
         dot = self.output('("a\\"]; &lt;\n" b)', "--output", "dot", "--mark", "symbol")
