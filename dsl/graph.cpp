@@ -58,6 +58,12 @@ std::unique_ptr<Node> combining(Kind kind, const Fields& array, const Fields& in
   return made;
 }
 
+std::unique_ptr<Node> folding(const Fields& array, const Fields& init, Combiner op, int axis, Site site) {
+  auto made = combining(Kind::fold, array, init, op, array[0].rank() == 1 ? every_axis : axis, site);
+  for (Signature& output : made->outputs) output.rank = made->axis == every_axis ? scalar_rank : output.rank - 1;
+  return made;
+}
+
 } // namespace
 
 Signature signature_of(const Value& value) { return value.node().outputs[value.output()]; }
@@ -225,8 +231,12 @@ Fields zip_with(const Fields& arrays, int rank, Tracer body, Site site) {
 }
 
 Fields fold(const Fields& array, const Fields& init, Combiner op, int axis, Site site) {
-  auto made = combining(Kind::fold, array, init, op, array[0].rank() == 1 ? every_axis : axis, site);
-  for (Signature& output : made->outputs) output.rank = made->axis == every_axis ? scalar_rank : output.rank - 1;
+  return finish(folding(array, init, op, axis, site));
+}
+
+Fields first_extreme(const Fields& array, Op extreme, Tracer better, int axis, Site site) {
+  auto made = folding(array, {}, {.function = better, .commutative = true}, axis, site);
+  made->op = extreme;
   return finish(std::move(made));
 }
 

@@ -88,7 +88,7 @@ struct Signature {
 /// Everything in a node except its links to other nodes.
 struct NodeAttributes {
   Kind kind = Kind::constant;
-  Op op = Op::add;
+  Op op = Op::add; ///< That of an `apply`. A `fold` has `min` or `max` here if it is a `first_extreme`.
   Bounds bounds = Bounds::checked;
   ErrorClass error = ErrorClass::check;
   bool commutative = false;
@@ -144,6 +144,8 @@ Value argument(const Column& model, bool is_array);
 Value apply(Op op, const Fields& operands, Site site = {});
 Value bit_cast(const Value& scalar, Type type);
 Fields read(const Fields& array, const Fields& indices, Bounds bounds, Site site = {});
+/// A fold of values and their positions, whose operator `better` keeps the first minimum or maximum, as `extreme` says.
+Fields first_extreme(const Fields& array, Op extreme, Tracer better, int axis, Site site);
 Fields filter(const Fields& vector, const Value& mask, Site site);
 /// `update` takes the indices of `space`, and gives a mask, the target's indices and the values.
 Fields scatter(const Fields& destination, const Fields& space, Tracer update, const Combiner* op, Site site);

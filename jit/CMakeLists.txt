@@ -10,12 +10,15 @@ espalier_layer(espalier_jit
   cache/private_folder.cpp
   cache/program_cache.cpp
   cache/steady_scalars.cpp
+  codegen/contraction.cpp
   codegen/cpu/accumulator.cpp
   codegen/cpu/across.cpp
   codegen/cpu/along.cpp
   codegen/cpu/column_folds.cpp
+  codegen/cpu/contraction.cpp
   codegen/cpu/finish.cpp
   codegen/cpu/lane_span.cpp
+  codegen/cpu/packing.cpp
   codegen/cpu/segmented.cpp
   codegen/cpu/skeletons.cpp
   codegen/cpu/tiled_pipeline.cpp
@@ -34,6 +37,7 @@ espalier_layer(espalier_jit
   codegen/nvptx/across.cpp
   codegen/nvptx/along.cpp
   codegen/nvptx/columns.cpp
+  codegen/nvptx/contraction.cpp
   codegen/nvptx/dictionary_encode.cpp
   codegen/nvptx/failures.cpp
   codegen/nvptx/finish.cpp
@@ -77,12 +81,14 @@ espalier_layer(espalier_jit
   ir/bounds.cpp
   ir/branches.cpp
   ir/builder.cpp
+  ir/contraction.cpp
   ir/halo.cpp
   ir/instruction.cpp
   ir/kernel.cpp
   ir/operations.cpp
   ir/operators.cpp
   ir/order.cpp
+  ir/overlap.cpp
   ir/polynomial.cpp
   ir/print.cpp
   ir/program.cpp
@@ -109,7 +115,6 @@ espalier_layer(espalier_jit
   optimize/elaborate/merge_scatters.cpp
   optimize/follow_layout.cpp
   optimize/fuse_filters.cpp
-  optimize/fuse_products.cpp
   optimize/fusion/cluster.cpp
   optimize/fusion/frontier.cpp
   optimize/fusion/fuse.cpp
@@ -124,8 +129,15 @@ espalier_layer(espalier_jit
   optimize/groups/group_members.cpp
   optimize/groups/grouping.cpp
   optimize/inline_sparse_reads.cpp
-  optimize/isolate_updates.cpp
+  optimize/loops/find_recurrences.cpp
+  optimize/loops/hoist_loop_checks.cpp
+  optimize/loops/isolate_updates.cpp
+  optimize/loops/lockstep.cpp
+  optimize/loops/loop_control.cpp
+  optimize/loops/reuse_state.cpp
+  optimize/loops/state_readers.cpp
   optimize/lower.cpp
+  optimize/mask_folds.cpp
   optimize/narrow_positions.cpp
   optimize/nesting/batch.cpp
   optimize/nesting/chunks.cpp
@@ -138,6 +150,7 @@ espalier_layer(espalier_jit
   optimize/nesting/segmented_calls.cpp
   optimize/nesting/sequential.cpp
   optimize/nesting/space.cpp
+  optimize/plan/describe_folds.cpp
   optimize/plan/describe_for_gpu.cpp
   optimize/plan/describe_library_call.cpp
   optimize/plan/extract_kernel.cpp
@@ -146,6 +159,9 @@ espalier_layer(espalier_jit
   optimize/plan/plan_memory.cpp
   optimize/plan/planner.cpp
   optimize/plan/transposed_loads.cpp
+  optimize/products/chunk_products.cpp
+  optimize/products/find_contractions.cpp
+  optimize/products/fuse_products.cpp
   optimize/skip_unread.cpp
   optimize/updates.cpp
   report/code.cpp

@@ -1,6 +1,8 @@
 espalier_layer(espalier_runtime
   buffer.cpp
+  contraction_shape.cpp
   cpu/backend.cpp
+  cpu/contraction.cpp
   cpu/dictionary_encode.cpp
   cpu/geometry.cpp
   cpu/launch.cpp

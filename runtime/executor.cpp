@@ -210,6 +210,9 @@ private:
     const auto element = static_cast<std::size_t>(output.element_bytes());
     if (output.size == Size::source) {
       Buffer& source = buffers_[output.source];
+      const auto held = static_cast<std::int64_t>(source.bytes() / element);
+      // An array that grows gets twice the room, so that appending to it in a loop takes linear time.
+      if (held < count) return copy_of(source, output.last_use ? std::max(count, 2 * held) : count, element);
       const bool is_whole = source.address() % 16 == 0; // A GPU updates a small element as part of its aligned word.
       return output.last_use && is_whole && source.unique() && source.memory() == backend_.memory()
                  ? std::move(source)

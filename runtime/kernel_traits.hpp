@@ -37,6 +37,19 @@ struct TransposedLoads {
   bool may_overlap = false;
 };
 
+/// Describes a fold that can run as a product of matrices. jit/ir/contraction.hpp defines the terms.
+struct ContractionTraits {
+  /// A register tile's sides divide these on any processor.
+  static constexpr std::int64_t row_unit = 12, column_unit = 32;
+
+  std::uint64_t row_axes = 0, column_axes = 0; ///< One bit per axis.
+  int row_operands = 0, column_operands = 0;   ///< How many values each side packs for a position.
+  int totals = 1;                              ///< The fields of the fold.
+  int element_bytes = 1;                       ///< The size of the largest of all those.
+  bool is_masked = false;                      ///< Some tiles may have little or nothing to do.
+  bool has_costly_operands = false;            ///< Computing them again for each product would be slow.
+};
+
 /// Flipping these bits of a key puts keys of this type in unsigned order.
 constexpr Bits bias_of(Type key) { return is_signed(key) ? Bits{1} << (width_of(key) - 1) : 0; }
 
@@ -49,6 +62,9 @@ struct Fused {
   Folds folds = {};
   Scans scans = {};
   std::optional<TransposedLoads> transposed = std::nullopt;
+  std::optional<ContractionTraits> contraction = std::nullopt;
+  bool recurs = false; ///< Its folds or scans are recurrences, so each row must be walked in order by one lane.
+  bool reads_destination = false; ///< A scatter reads the array that it updates, which is then also an input.
   bool locks = false;     ///< Some scatter updates several fields that depend on each other, and so needs a lock.
   bool retries = false;   ///< Some scatter has no atomic instruction on a GPU, and so needs a compare-and-swap loop.
   int widest_element = 0; ///< The size of the largest element that is loaded or stored contiguously.
@@ -133,6 +149,9 @@ struct KernelTraits {
     return is<form::TiledPipeline>() ? as<form::TiledPipeline>().folds : Folds{};
   }
   [[nodiscard]] Scans scans() const { return is<form::Fused>() ? as<form::Fused>().scans : Scans{}; }
+  [[nodiscard]] std::optional<ContractionTraits> contraction() const {
+    return is<form::Fused>() ? as<form::Fused>().contraction : std::nullopt;
+  }
   /// A kernel that scans has each column twice, because a scan keeps a long floating sum in two parts.
   [[nodiscard]] int partial_columns() const { return (folds().columns + scans().columns) * (scans() ? 2 : 1); }
 };

@@ -83,8 +83,9 @@ struct Output {
   Size size = Size::space;
   int parts = 1; ///< Scalars per element: 2 in a complex result.
   Slot source = 0, count = 0;
-  bool last_use = false;   ///< No later step needs `source`, so its memory may be reused.
-  std::optional<Op> merge; ///< Set if threads may scatter into private copies that start as `identity`.
+  bool last_use = false;      ///< No later step needs `source`, so its memory may be reused.
+  bool is_also_input = false; ///< The kernel reads `source` too, in a way that its updates cannot disturb.
+  std::optional<Op> merge;    ///< Set if threads may scatter into private copies that start as `identity`.
   Bits identity = 0;
 
   [[nodiscard]] std::int64_t element_bytes() const { return std::int64_t{size_of(type)} * parts; }

@@ -16,6 +16,7 @@ using TileExtents = std::vector<std::int64_t>;
 constexpr double bytes_per_row_start = 1024;
 constexpr std::int64_t fewest_points_per_thread = 1 << 14;
 constexpr int tiles_per_thread = 4;
+constexpr double first_level_bytes = 28 << 10;
 // The buffers may take this much of the 48 KiB of shared memory that any GPU gives a thread block.
 constexpr double shared_bytes = 44 << 10;
 constexpr double most_points_per_thread_block = 8192;
@@ -80,12 +81,14 @@ void choose_cpu_tile(std::span<std::int64_t> tile, const TileTraits& traits, std
   const auto overlaps_itself = [&](std::size_t axis, std::int64_t length) {
     return traits.is_cyclic(axis) && length + traits.widest(axis).width() > extents[axis];
   };
-  const std::int64_t wanted_tiles = threads == 1 ? 1
-                                                 : std::min<std::int64_t>(points / fewest_points_per_thread,
-                                                                          std::int64_t{tiles_per_thread} * threads);
+  const std::int64_t wanted_tiles =
+      threads == 1 ? 1
+                   : std::min<std::int64_t>(points / divide_up(fewest_points_per_thread, traits.depth),
+                                            std::int64_t{tiles_per_thread} * threads);
   const double bytes = traits.buffer_bytes() + (traits.state.empty() ? 0 : traits.other_bytes);
   const double row_start = bytes_per_row_start / size_of(traits.buffers[0]);
-  const double room = cache_bytes(!traits.state.empty());
+  // The margins of a vector are so narrow that its tiles can afford to fit the first-level cache.
+  const double room = tile.size() == 1 ? first_level_bytes : cache_bytes(!traits.state.empty());
   for (std::int64_t tiles = 1; tiles < wanted_tiles || covered(traits, tile, extents) * bytes > room; tiles *= 2) {
     std::optional<std::size_t> best;
     for (std::size_t axis = 0; axis < tile.size(); ++axis) {

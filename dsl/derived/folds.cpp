@@ -122,8 +122,7 @@ Fields position_of_extreme(const Value& array, Op op, int axis, Site site) {
     return select_fields(is_floating(x.type()) ? select(x.is_nan(), earlier | ~y.is_nan(), wins) : wins,
                          both.slice(0, 2), both.from(2));
   };
-  return graph::fold(imap({array}, with_position, site), {}, {.function = better, .commutative = true}, axis, site)
-      .from(1);
+  return graph::first_extreme(imap({array}, with_position, site), op, better, axis, site).from(1);
 }
 
 Fields inner_product(const Fields& a, const Fields& b, const Fields& init, Combiner plus, Tracer times, Site site) {

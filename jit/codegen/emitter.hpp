@@ -65,7 +65,7 @@ public:
   /// Whether a store streams here, given whether its output suits that.
   [[nodiscard]] Lanes streams(Lanes wanted) const { return builder_.both(streams_, wanted); }
 
-  /// Uses fewer lanes. Only a kernel that only stores may do that, since the width decides how a fold is grouped.
+  /// Uses fewer lanes. A fold whose lanes share a row must not, since the width decides how it is grouped.
   void narrow_to(int lanes) { lanes_ = std::min(lanes_, lanes); }
   /// Declares that all active lanes are in an interior, so that the members' values are emitted in the forms that they
   /// have there, without tests for edges.

@@ -28,7 +28,8 @@ Pointer Frame::readable(Lanes address, Type type) const {
 Pointer Frame::input(const ir::Instruction& array) const {
   Pointer start = readable(
       header(frame::first_argument + kernel_.scalars + static_cast<int>(array.as<ir::Input>().slot)), array.type);
-  start.is_read_only = builder_.target().is_gpu();
+  const auto* fused = kernel_.traits.find<form::Fused>();
+  start.is_read_only = builder_.target().is_gpu() && (fused == nullptr || !fused->reads_destination);
   start.is_aligned = assumptions_.arrays_are_aligned;
   return start;
 }

@@ -1,11 +1,27 @@
 #include "codegen/monoid.hpp"
 
 #include "codegen/floating_sums.hpp"
+#include "codegen/kernel_parts.hpp"
 #include "ir/rewrite.hpp"
 
 #include <algorithm>
 
 namespace espalier::detail::codegen {
+
+namespace {
+
+std::optional<Bits> identity_of(const ir::Program& program, const ir::Operation& operation, std::size_t field) {
+  const Type type = program[operation.elements[field]].type;
+  // A recurrence always has a state, so it needs no flag, and never looks at its identity.
+  if (operation.is_recurrence()) return 0;
+  // If no element is better than the worst possible value, then all are equal to it, and the first is at position 0.
+  if (const std::optional<Op> extreme = operation.combiner().extreme; extreme && operation.keep == ir::Program::yes)
+    return field == 0 ? ir::identity_of(*extreme, type) : 0;
+  const std::optional<Op> op = simple_operator(program, operation, field);
+  return op ? std::optional(ir::identity_of(*op, type)) : std::nullopt;
+}
+
+} // namespace
 
 Monoid::Monoid(Emitter& emitter, std::size_t member)
     : emitter_(emitter), builder_(emitter.builder()), number_(member),
@@ -13,8 +29,8 @@ Monoid::Monoid(Emitter& emitter, std::size_t member)
   const ir::Program& program = emitter.frame().program();
   for (std::size_t field = 0; field < operation().elements.size(); ++field) {
     const Type type = program[operation().elements[field]].type;
-    if (const std::optional<Op> op = simple_operator(program, operation(), field))
-      identities_.push_back(builder_.constant(type, ir::identity_of(*op, type)));
+    if (const std::optional<Bits> identity = identity_of(program, operation(), field))
+      identities_.push_back(builder_.constant(type, *identity));
   }
   if (identities_.size() < operation().elements.size()) identities_.clear();
   for (const ir::Member& earlier : std::span(emitter.frame().kernel().members).first(member)) {
@@ -49,6 +65,10 @@ Total Monoid::initial() const {
   if (!operation().is<ir::Scan>() || operation().as<ir::Scan>().prefix.empty()) return own;
   return select(builder_, builder_.less(builder_.integer(0), emitter_.frame().header(frame::first_position)),
                 lift(emitter_(operation().as<ir::Scan>().prefix), builder_.boolean(true)), own);
+}
+
+Total Monoid::start() const {
+  return operation().is<ir::Fold>() && !operation().is_recurrence() ? identity() : initial();
 }
 
 Total Monoid::combine(const Total& left, const Total& right) const {
@@ -97,12 +117,33 @@ void Monoid::add(const std::vector<Variable>& running, const Total& later) const
   set(builder_, running, combine(get(builder_, running), later));
 }
 
+bool Monoid::finds_extreme_in_order() const {
+  return operation().combiner().extreme && !identities_.empty() &&
+         inner_indices(emitter_.frame().kernel()) == ir::Ids{operation().elements[1]};
+}
+
+// A NaN beats everything but an earlier NaN.
+Lanes Monoid::beats(Lanes best) const {
+  const Lanes value = emitter_(operation().elements[0]);
+  const bool is_least = operation().combiner().extreme == Op::min;
+  const Lanes loses = builder_.apply(Op::less_equal, is_least ? best : value, is_least ? value : best);
+  return builder_.both(emitter_.mask(), builder_.both(builder_.apply(Op::bit_not, loses), builder_.equal(best, best)));
+}
+
+Total Monoid::stepped(const Total& before) const {
+  if (finds_extreme_in_order()) return select(builder_, beats(before[0]), emitter_(operation().elements), before);
+  if (!operation().is_recurrence()) return combine(before, element());
+  for (std::size_t field = 0; field < before.size(); ++field)
+    emitter_.bind(operation().combiner().left[field], before[field]);
+  return emitter_(operation().elements);
+}
+
 void Monoid::advance(const std::vector<Variable>& running, const std::vector<Variable>& earlier) const {
   const Total before = get(builder_, running);
-  const Total after = combine(before, element());
+  const Total after = stepped(before);
   set(builder_, running, after);
   if (operation().code() != ir::Code::scan) return;
-  const Total& recent = operation().init().empty() ? after : before;
+  const Total& recent = operation().init().empty() || operation().is_recurrence() ? after : before;
   publish(earlier.empty() ? recent : combine(get(builder_, earlier), recent));
 }
 

@@ -22,6 +22,8 @@ public:
   [[nodiscard]] Total element() const;
   /// The initial value, or the identity if there is none.
   [[nodiscard]] Total initial() const;
+  /// What a walk in order starts from. A fold applies its initial value only at the end, unless it is a recurrence.
+  [[nodiscard]] Total start() const;
   [[nodiscard]] Total combine(const Total& left, const Total& right) const;
   /// An inclusive scan across the lanes.
   [[nodiscard]] Total scan_lanes(Total total) const;
@@ -38,6 +40,11 @@ public:
   /// The same scan, with the columns of partial results that hold its earlier parts.
   [[nodiscard]] Monoid for_earlier_parts() const;
 
+  /// Whether the fold looks for the first extreme, and each element's position is just the kernel's one inner index.
+  [[nodiscard]] bool finds_extreme_in_order() const;
+  /// In such a fold, the active lanes whose element is more extreme than `best`, which came before it.
+  [[nodiscard]] Lanes beats(Lanes best) const;
+
   /// Combines `later` into a running total.
   void add(const std::vector<Variable>& running, const Total& later) const;
   /// Adds the current element to the running total of a row that is walked in order. A scan also publishes its value at
@@ -50,6 +57,8 @@ public:
   void conclude(const Total& total) const { publish(combine(initial(), total)); }
 
 private:
+  [[nodiscard]] Total stepped(const Total& before) const;
+
   Emitter& emitter_;
   Builder& builder_;
   std::size_t number_;

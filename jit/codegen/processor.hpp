@@ -43,6 +43,7 @@ struct Processor {
   Tuning tuning = {};
 
   [[nodiscard]] bool is_gpu() const { return capability != 0; }
+  [[nodiscard]] bool has_fma() const { return avx2 || !x86; }
   /// The lanes of one step. They follow from the target alone, because they decide how floating sums are grouped.
   [[nodiscard]] int lanes() const { return vector_bits / 32; }
   /// Whether it has masked loads and stores for elements of this type.

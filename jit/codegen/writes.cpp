@@ -39,29 +39,32 @@ void emit_scatter(Emitter& emitter, const ir::Member& member, const EmitCollidin
   Builder& builder = emitter.builder();
   const ir::Operation& scatter = member.operation;
   const Lanes keep = emitter(scatter.keep);
-  const Lanes active = builder.both(emitter.mask(), keep);
-  if (!scatter.combiner().combined.empty() || scatter.elements.size() > 1) {
+  Lanes active = builder.both(emitter.mask(), keep);
+  if (!scatter.combiner().combined.empty() ||
+      (scatter.elements.size() > 1 && !scatter.as<ir::Scatter>().is_injective)) {
     emit_colliding(member, active);
     return;
   }
   const auto write = [&] {
-    const Lanes value = emitter(scatter.elements[0]);
+    const std::vector<Lanes> values = emitter(scatter.elements);
     const Position at = emitter.position(positions_of(scatter)[0]);
-    const Pointer array = emitter.frame().output(member.outputs[0], value.type);
-    if (emitter.lanes() == 1 || (at.first && at.known_stride() == 1)) {
-      builder.store(array, at.first.value_or(at.lanes), builder.broadcast(value, emitter.lanes()), active);
-    } else {
-      builder.scatter(array, builder.broadcast(at.lanes, emitter.lanes()), value, active);
+    for (std::size_t field = 0; const Lanes value : values) {
+      const Pointer array = emitter.frame().output(member.outputs[field++], value.type);
+      if (emitter.lanes() == 1 || (at.first && at.known_stride() == 1)) {
+        builder.store(array, at.first.value_or(at.lanes), builder.broadcast(value, emitter.lanes()), active);
+      } else {
+        builder.scatter(array, builder.broadcast(at.lanes, emitter.lanes()), value, active);
+      }
     }
   };
-  const ir::Program& program = emitter.frame().program();
-  if (builder.target().is_gpu() || program.may_raise(scatter.elements[0]) ||
-      program.may_raise(positions_of(scatter)[0])) {
+  const auto may_raise = [&](ir::Id id) { return emitter.frame().program().may_raise(id); };
+  if (builder.target().is_gpu() || std::ranges::any_of(ir::join(scatter.elements, positions_of(scatter)), may_raise)) {
     write();
     return;
   }
   builder.when(builder.any(active), [&] {
     const Emitter::Scope scope(emitter);
+    if (!keep.is_vector()) active = emitter.mask(); // The branch has tested it, and masked stores are slow.
     write();
   });
 }

@@ -9,6 +9,9 @@ Purpose purpose_of(const Options& options, Speculation speculation) {
   Purpose purpose{
       .speculation = speculation,
       .favors_long_loops = options.target == Target::cpu && !options.ranks,
+      .reports_progress = static_cast<bool>(options.progress),
+      // A chunk should stay in a CPU's last cache, but give every thread of a GPU work.
+      .chunk_elements = std::int64_t{1} << (options.target == Target::cpu ? 21 : 25),
       .tiling = {.tile = options.tile, .depth = options.time_depth, .may_use_gpu = options.target != Target::cpu}};
   if (options.ranks) {
     const Sharing sharing = options.ranks->sharing();

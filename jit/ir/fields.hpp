@@ -1,6 +1,7 @@
 // What the fields of an instruction are made of, and how generic code finds them.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <span>
 #include <tuple>
@@ -31,6 +32,11 @@ concept HasFields = requires { T::field_names; };
 inline Ids join(Ids first, std::span<const Id> second) {
   first.insert(first.end(), second.begin(), second.end());
   return first;
+}
+
+/// The place of `id` in `list`, or the length of the list if it is not there.
+inline std::size_t position_in(const Ids& list, Id id) {
+  return static_cast<std::size_t>(std::ranges::find(list, id) - list.begin());
 }
 
 } // namespace espalier::detail::ir

@@ -32,6 +32,31 @@ bool only_stores(const Kernel& kernel) {
                              [](const Member& member) { return member.operation.code() == Code::generate; });
 }
 
+std::optional<std::size_t> only_fold(const Kernel& kernel) {
+  const auto is_early = [](const Member& member) { return member.phase != Phase::final; };
+  const auto first = std::ranges::find_if(kernel.members, is_early);
+  if (std::ranges::count_if(kernel.members, is_early) != 1 || !first->operation.is<Fold>()) return std::nullopt;
+  return to_bits(first - kernel.members.begin());
+}
+
+std::optional<Contraction> contraction_of(const Kernel& kernel) {
+  const std::optional<std::size_t> member = only_fold(kernel);
+  if (!member) return std::nullopt;
+  Operation fold = kernel.members[*member].operation;
+  fold.indices = kernel.indices;
+  const std::optional<ContractionAxes> axes = fold.as<Fold>().contraction;
+  return axes ? split_contraction(kernel.program, fold, *axes) : std::nullopt;
+}
+
+// Adding +0 turns a total of -0 into +0, but so does an initial value of +0.
+bool adds_nothing(const Program& program, const Operation& fold, std::size_t field, Id value) {
+  const std::optional<Op> op = simple_operator(program, fold, field);
+  const std::optional<Bits> constant = program.constant_value(value);
+  if (!op || !constant) return false;
+  const bool starts_at_zero = !fold.init().empty() && program.constant_value(fold.init()[field]) == Bits{0};
+  return *constant == identity_of(*op, program[value].type) || (*op == Op::add && *constant == 0 && starts_at_zero);
+}
+
 bool uses_member_value(const Program& program, Id root) {
   bool found = false;
   visit(program, {root}, [&](Id id) {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "ir/branches.hpp"
+#include "ir/contraction.hpp"
 #include "ir/operators.hpp"
 #include "kernel_interface.hpp"
 
@@ -42,6 +43,12 @@ struct Interior {
   explicit operator bool() const { return !begin.empty(); }
 };
 
+/// The inner positions at which the fold of a kernel can take in anything, as functions of the outer indices. The fold
+/// still tests each position, so a skeleton may skip as much or as little of the rest as suits it.
+struct WantedRange {
+  Id begin = 0, end = 0;
+};
+
 struct Kernel {
   Program program; ///< `parameter` and `input` instructions number the kernel's own arguments.
   Ids indices;
@@ -57,6 +64,7 @@ struct Kernel {
   Ids transposed_loads;
   /// A tiled pipeline has an interior for each stage, and any other kernel has one.
   std::vector<Interior> interiors{1};
+  std::optional<WantedRange> wanted;
   Branches branches; ///< If the kernel has an interior, these apply only inside it.
   int scalars = 0, inputs = 0, outputs = 0;
   KernelTraits traits;
@@ -79,6 +87,13 @@ bool may_repeat_stores(const Kernel& kernel);
 /// Whether all members may visit a position twice, which holds for maps and for idempotent folds.
 bool is_repeatable(const Kernel& kernel);
 bool only_stores(const Kernel& kernel);
+
+/// The number of the member that is the kernel's only fold, if all others run after it.
+std::optional<std::size_t> only_fold(const Kernel& kernel);
+/// The parts of a kernel that is a contraction.
+std::optional<Contraction> contraction_of(const Kernel& kernel);
+/// Whether adding `value` to a field of a fold cannot change its result.
+bool adds_nothing(const Program& program, const Operation& fold, std::size_t field, Id value);
 
 /// Whether `root` needs the value of a scan or fold of the same kernel.
 bool uses_member_value(const Program& program, Id root);

@@ -143,6 +143,8 @@ struct SelectArray {
   ESPALIER_IR_FIELDS(condition, if_true, if_false, shape)
 };
 
+/// The same memory in another shape. Only the destination of a scatter may be longer than `array`, if that scatter
+/// fills the rest.
 struct Reshape {
   static constexpr Code code = Code::reshape;
   Id array = 0;

@@ -16,7 +16,12 @@ namespace espalier::detail::ir {
 struct Combiner {
   Ids left = {}, right = {}, combined = {};
   bool is_commutative = false;
-  ESPALIER_IR_FIELDS(left, right, combined, is_commutative)
+  /// Marks a recurrence, which must run in order. Its elements are the next state, as functions of the state `left`,
+  /// and `combined` is just `right`. A scan of this kind starts from its `init` and gives the state after each step.
+  bool is_recurrence = false;
+  /// It is `min` or `max` if the fields are a value and its position, and the operator keeps the first such extreme.
+  std::optional<Op> extreme = std::nullopt;
+  ESPALIER_IR_FIELDS(left, right, combined, is_commutative, is_recurrence, extreme)
 };
 
 enum class Storage : std::uint8_t {
@@ -40,6 +45,13 @@ struct RowBounds {
   ESPALIER_IR_FIELDS(begin, end)
 };
 
+/// The outer axes of a contraction that only one of its two sides uses. See `contraction.hpp`. The bits count only the
+/// outer axes, so they hold wherever the inner ones are moved.
+struct ContractionAxes {
+  std::uint64_t rows = 0, columns = 0;
+  ESPALIER_IR_FIELDS(rows, columns)
+};
+
 struct Fold {
   static constexpr Code code = Code::fold;
   Ids init = {};
@@ -48,7 +60,9 @@ struct Fold {
   /// Set if the fold is segmented. Its two indices are then a row, and a position among the elements of all rows.
   std::optional<RowBounds> row = std::nullopt;
   bool finds_fault = false; ///< It finds the first position whose first field, a fault's flag, is set.
-  ESPALIER_IR_FIELDS(init, combiner, outer_axes, row, finds_fault)
+  std::optional<ContractionAxes> contraction = std::nullopt;
+  bool is_chunk = false; ///< It gives a few rows of a large product, and those are worth storing.
+  ESPALIER_IR_FIELDS(init, combiner, outer_axes, row, finds_fault, contraction, is_chunk)
 };
 
 struct Scan {
@@ -75,7 +89,8 @@ struct Scatter {
   Ids target = {};            ///< The indices of the element to update. In a kernel, it is one position in memory.
   bool in_place = false;      ///< The destination is a loop's state, whose memory the result takes over.
   bool counts_groups = false; ///< It counts the members of each group. See `Grouping`.
-  ESPALIER_IR_FIELDS(combiner, destination, target, in_place, counts_groups)
+  bool is_injective = false;  ///< In a kernel, it is set if no two positions update the same element.
+  ESPALIER_IR_FIELDS(combiner, destination, target, in_place, counts_groups, is_injective)
 };
 
 /// Work at each position of a space, with `elements` as functions of `indices`.
@@ -105,6 +120,8 @@ struct Operation {
   [[nodiscard]] bool is_view() const { return is<Generate>() && as<Generate>().storage == Storage::view; }
   [[nodiscard]] bool is_segmented() const { return is<Fold>() && as<Fold>().row; }
   [[nodiscard]] bool finds_fault() const { return is<Fold>() && as<Fold>().finds_fault; }
+  [[nodiscard]] bool is_contraction() const { return is<Fold>() && as<Fold>().contraction; }
+  [[nodiscard]] bool is_recurrence() const { return combiner().is_recurrence; }
   [[nodiscard]] bool from_right() const { return is<Scan>() && as<Scan>().from_right; }
   [[nodiscard]] bool is_in_place() const { return is<Scatter>() && as<Scatter>().in_place; }
 

@@ -65,7 +65,11 @@ Ordering order_instructions(const Program& program, const Ids& roots, const std:
     if (tasks[k].waiting_for == 0) ready.push(k);
   }
   const auto is_clear = [&](std::size_t k) {
-    return std::ranges::all_of(overwrites(tasks[k].id), [&](Id array) { return uses[array] <= 1; });
+    // A launch may have several uses of its own.
+    const bool is_launch = program[tasks[k].id].code == Code::launch;
+    return std::ranges::all_of(overwrites(tasks[k].id), [&](Id array) {
+      return std::cmp_less_equal(uses[array], is_launch ? std::ranges::count(tasks[k].needs, array) : 1);
+    });
   };
   Ordering result;
   const auto run = [&](std::size_t k) {

@@ -11,13 +11,18 @@ namespace {
 constexpr int deepest_irregular_index = 4;
 
 /// Whether an index is made of the space's own by steps that lose none of them. Beyond sums and products, those are
-/// wrapping around and unraveling a position.
-bool keeps_indices_apart(const Program& program, const AffineIndex& index, const Ids& space, int depth) {
+/// wrapping around and unraveling a position. With `may_clamp`, a clamp between fixed bounds passes too.
+bool keeps_indices_apart(const Program& program, const AffineIndex& index, const Ids& space, bool may_clamp,
+                         int depth) {
   const auto is_harmless = [&](Id factor) {
     if (!program.varies(factor) || std::ranges::count(space, factor) > 0) return true;
     const Instruction& step = program[factor];
-    return (step.is(Op::wrap) || unravels(step)) && depth > 0 &&
-           keeps_indices_apart(program, affine_index(program, step.binary()->left, space), space, depth - 1);
+    const std::optional<Binary> pair = step.binary();
+    const bool clamps = may_clamp && is_one_of(step.op(), Op::min, Op::max) &&
+                        program.varies(pair->left) != program.varies(pair->right);
+    if (depth == 0 || (!clamps && !step.is(Op::wrap) && !unravels(step))) return false;
+    const Id moved = clamps && program.varies(pair->right) ? pair->right : pair->left;
+    return keeps_indices_apart(program, affine_index(program, moved, space), space, may_clamp, depth - 1);
   };
   const auto are_harmless = [&](const Polynomial& terms) {
     return std::ranges::all_of(terms, [&](const auto& term) { return std::ranges::all_of(term.first, is_harmless); });
@@ -37,8 +42,10 @@ bool reads_each_once(const Program& program, Id read, const Ids& space) {
   const Ids at = program[read].as<Read>().indices;
   if (at == space || halo_of(program, read, space)) return true;
   const AccessMap map = access_map(program, at, space);
+  // A clamp repeats some elements, but in a space of the array's own shape it leaves out as many.
+  const bool may_clamp = program.shape(program[read].as<Read>().array) == program.extents(space);
   const auto keeps_apart = [&](const AffineIndex& index) {
-    return keeps_indices_apart(program, index, space, deepest_irregular_index);
+    return keeps_indices_apart(program, index, space, may_clamp, deepest_irregular_index);
   };
   if (!std::ranges::all_of(map, keeps_apart)) return false;
 

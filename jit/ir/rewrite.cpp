@@ -127,6 +127,22 @@ Id inlined(Builder builder, const Instruction& use) {
   return substitution(builder, map.indices, read.indices, read.guard)(map.elements[0]);
 }
 
+std::optional<Ids> with_maps_inlined(Builder builder, const Ids& roots, const std::function<bool(Id read)>& is_wanted,
+                                     int most) {
+  const Program& program = builder.program();
+  const auto before = [&](Id id) {
+    if (!program.needs_work(id) || !is_scalar_code(program[id].code) || program[id].is<Index>() ||
+        program[id].rank != no_rank)
+      return Verdict::replace(id);
+    const auto read = program[id].match<Read>();
+    const bool inlines =
+        read && program[read->array].is<Generate>() && !is_stored(program[read->array]) && is_wanted(id) && --most >= 0;
+    return inlines ? Verdict::redirect(inlined(builder, program[id])) : Verdict{};
+  };
+  Ids values = Rewriter(program, before, simplifying(builder))(roots);
+  return most >= 0 ? std::optional(std::move(values)) : std::nullopt;
+}
+
 void visit(const Program& program, const Ids& roots, const std::function<bool(Id)>& enter) {
   std::unordered_set<Id> seen;
   Ids stack(roots.rbegin(), roots.rend());
@@ -136,6 +152,16 @@ void visit(const Program& program, const Ids& roots, const std::function<bool(Id
     if (seen.insert(id).second && enter(id))
       stack.insert(stack.end(), program[id].operands.rbegin(), program[id].operands.rend());
   }
+}
+
+Ids all_work(const Program& program) {
+  Ids all;
+  visit(program, program.roots(), [&](Id id) {
+    if (program.needs_work(id)) all.push_back(id);
+    return program.needs_work(id);
+  });
+  std::ranges::sort(all);
+  return all;
 }
 
 Ids invariants(const Program& program, const Ids& roots, const Ids& variables) {

@@ -67,8 +67,16 @@ Rewriter substitution(Builder builder, const Ids& variables, const Ids& values, 
 /// Inlines a `Read` of a `Generate`, or a `Call`: gives the element or the body with the indices substituted.
 Id inlined(Builder builder, const Instruction& use);
 
+/// Inlines the reads of maps in `roots` for which `is_wanted` holds, and in turn such reads in their elements. Stored
+/// maps stay. It gives nothing if that takes more than `most` reads.
+std::optional<Ids> with_maps_inlined(Builder builder, const Ids& roots, const std::function<bool(Id read)>& is_wanted,
+                                     int most);
+
 /// Calls `enter` once for each instruction that the roots reach. It visits the operands only if `enter` gives true.
 void visit(const Program& program, const Ids& roots, const std::function<bool(Id)>& enter);
+
+/// Every instruction beneath the roots that is or depends on an operation or a loop, in order.
+Ids all_work(const Program& program);
 
 /// The loop-invariant parts of `roots`: the outermost instructions beneath them that use neither `variables` nor any
 /// variable that is bound in between.

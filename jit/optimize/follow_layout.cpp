@@ -1,4 +1,4 @@
-// Makes operations read transposed arrays in the order of memory.
+// Makes operations read in the order of memory, in whatever order their functions were nested.
 //
 // A transpose or a column-major view is contiguous along an axis other than its last, and so is a map of it. A kernel
 // that only stores maps can read it in transpose tiles, but any other would load a cache line for each element. So a
@@ -36,11 +36,11 @@ struct ReadLayout {
 /// Whether a fold can move its contiguous axis to the end. That must keep the order of the results, and also the order
 /// of the operands if the operator depends on it.
 bool can_walk_along(const Operation& fold, const ReadLayout& layout) {
-  if (fold.code() != Code::fold || layout.axes.size() != 1 || layout.raises) return false;
+  if (fold.code() != Code::fold || layout.axes.size() != 1 || (layout.raises && !fold.is_contraction())) return false;
   const std::size_t axis = *layout.axes.begin();
   if (fold.is_outer(axis)) return fold.outer_indices().back() == fold.indices[axis];
-  return fold.inner_indices().size() == 1 ||
-         (fold.combiner().is_commutative && !fold.finds_fault() && !fold.is_outer(fold.indices.size() - 1));
+  return fold.inner_indices().size() == 1 || (fold.combiner().is_commutative && !fold.finds_fault() &&
+                                              !fold.is_contraction() && !fold.is_outer(fold.indices.size() - 1));
 }
 
 void move_to_end(Operation& fold, std::size_t axis) {
@@ -67,8 +67,7 @@ public:
           needed_whole_.insert(operand);
         }
       }
-      if (instruction.is<Operation>() && !program.varies(id) && !instruction.as<Operation>().is_lifted)
-        operations_.push_back(id);
+      if (instruction.is<Operation>() && !program.varies(id)) operations_.push_back(id);
       return program.needs_work(id);
     });
     std::ranges::sort(operations_);
@@ -93,9 +92,14 @@ private:
     const bool is_map = operation.code() == Code::generate;
     const bool can_walk = can_walk_along(operation, layout);
     const std::size_t known = stored.size();
-    stored.insert(layout.must_store.begin(), layout.must_store.end());
+    // A contraction packs its operands from any layout. An array of an element function may be too large to store.
+    const auto store = [&](Id array) {
+      if (!operation.is_contraction() && !operation.is_lifted && !program_[array].as<Operation>().is_lifted)
+        stored.insert(array);
+    };
+    std::ranges::for_each(layout.must_store, store);
     for (const auto& [array, reads] : layout.transposed_reads) {
-      if (is_map ? reads > 1 : !can_walk) stored.insert(array);
+      if (is_map ? reads > 1 : !can_walk) store(array);
     }
     if (stored.size() > known || layout.axes.size() == layout.axes.count(operation.indices.size() - 1)) return;
     if (can_walk) walks[id] = *layout.axes.begin();
@@ -103,7 +107,7 @@ private:
     // If fusion might store this map anyway, store it now, so that its readers know that it is row-major.
     const bool may_be_stored =
         needed_whole_.contains(id) ? reads_[id] > 0 : reads_[id] > 1 && layout.cost >= cheapest_stored_map;
-    if (may_be_stored && !operation.is_view()) stored.insert(id);
+    if (may_be_stored && !operation.is_view()) store(id);
     axes_of_[id] = layout.axes;
   }
 
@@ -113,15 +117,19 @@ private:
       if (!program_.uses_any(id, operation.indices) || program_[id].code == Code::index) return false;
       layout.cost += cost_of(program_, id);
       layout.raises |= program_[id].code == Code::raise;
-      if (program_[id].code == Code::read) add_read(layout, reader, operation.indices, id);
+      if (program_[id].code == Code::read) add_read(layout, reader, operation, id);
       return program_[id].code != Code::kernel_loop;
     });
     return layout;
   }
 
-  void add_read(ReadLayout& layout, Id reader, const Ids& indices, Id read) const {
+  // A contraction that is too thin for tiles is mostly a pass over its second side, so only that side counts.
+  void add_read(ReadLayout& layout, Id reader, const Operation& operation, Id read) const {
+    const Ids& indices = operation.indices;
+    const Ids deciding =
+        operation.is_contraction() ? Ids{operation.inner_indices().back(), operation.outer_indices().back()} : indices;
     const auto [array, guard, at] = program_[read].as<Read>();
-    if (at.empty() || !program_.uses(read, indices.back())) return;
+    if (at.empty() || !program_.uses(read, deciding.back())) return;
     const AccessMap map = access_map(program_, at, indices);
     const bool is_transposed = axes_of_.contains(array) && !stored.contains(array);
     const bool in_each_step = program_.free_variables(array).empty() && !program_.free_variables(reader).empty();
@@ -129,7 +137,7 @@ private:
       if (!program_.uses_any(at[own], indices)) continue;
       const std::optional<std::size_t> axis = contiguous_axis(map, own);
       const bool crosses = is_transposed && axis != indices.size() - 1;
-      if (axis && program_.uses_all(read, indices) && !(crosses && in_each_step)) {
+      if (axis && program_.uses_all(read, deciding) && !(crosses && in_each_step)) {
         layout.axes.insert(*axis);
         if (crosses) ++layout.transposed_reads[array];
       } else if (crosses && (axis || reads_each_once(program_, read, indices))) {

@@ -26,7 +26,12 @@ struct Lowering {
 };
 
 /// A pass that only saves time or memory runs when fusing, so that the unfused program stays a check on it.
-enum class When : std::uint8_t { always, fusing, distributing };
+enum class When : std::uint8_t {
+  always,
+  fusing,
+  fusing_locally, ///< When fusing for a single process.
+  distributing,
+};
 
 struct Pass {
   const char* name;
@@ -34,6 +39,12 @@ struct Pass {
   void (*run)(Lowering&);
   When when = When::always;
 };
+
+bool applies(When when, const Purpose& purpose) {
+  const bool distributes = purpose.distribute != nullptr;
+  if (when == When::distributing) return distributes;
+  return when == When::always || (purpose.fusion.fuses && (when == When::fusing || !distributes));
+}
 
 /// Adapts a pass that needs nothing but the program.
 template <void (*Run)(ir::Program&)> void plain(Lowering& work) { Run(work.program); }
@@ -43,6 +54,18 @@ void elaborate(Lowering& work) {
 }
 void fuse_filters(Lowering& work) { ir::fuse_filters(work.program, /*only_nested=*/!work.purpose.fusion.fuses); }
 void fuse_groups(Lowering& work) { ir::fuse_groups(work.program, /*may_run_in_order=*/work.purpose.favors_long_loops); }
+void flatten_nesting(Lowering& work) {
+  ir::flatten_nesting(work.program, /*lifts_contractions=*/applies(When::fusing_locally, work.purpose));
+}
+void run_products_in_chunks(Lowering& work) { ir::run_products_in_chunks(work.program, work.purpose.chunk_elements); }
+void find_recurrences(Lowering& work) {
+  if (!work.purpose.reports_progress)
+    ir::find_recurrences(work.program, /*keeps_first_axis=*/applies(When::distributing, work.purpose));
+}
+void isolate_updates(Lowering& work) {
+  ir::isolate_updates(work.program, work.purpose.fusion.fuses,
+                      /*reads_in_place=*/applies(When::fusing_locally, work.purpose));
+}
 void bind_literals(Lowering& work) { ir::bind_literals(work.program, work.constants); }
 void distribute(Lowering& work) { work.purpose.distribute(work.program, work.clusters); }
 void parallelize_sweeps(Lowering& work) { ir::parallelize_sweeps(work.program, work.clusters); }
@@ -70,12 +93,18 @@ constexpr Pass pipeline[] = {
     {"run_in_chunks", Level::nested, plain<ir::run_in_chunks>, When::fusing},
     {"fuse_groups", Level::nested, fuse_groups, When::fusing},
     {"lift_loops", Level::nested, plain<ir::lift_loops>},
-    {"flatten_nesting", Level::flat, plain<ir::flatten_nesting>},
+    {"flatten_nesting", Level::flat, flatten_nesting},
+    {"find_contractions", Level::flat, plain<ir::find_contractions>, When::fusing},
+    {"run_products_in_chunks", Level::flat, run_products_in_chunks, When::fusing_locally},
     {"fuse_products", Level::flat, plain<ir::fuse_products>, When::fusing},
     {"make_kernel_loops", Level::flat, plain<ir::make_kernel_loops>},
-    {"isolate_updates", Level::flat, plain<ir::isolate_updates>},
     {"follow_layout", Level::flat, plain<ir::follow_layout>, When::fusing},
     {"bind_literals", Level::bound, bind_literals},
+    {"find_recurrences", Level::bound, find_recurrences, When::fusing},
+    {"hoist_loop_checks", Level::bound, plain<ir::hoist_loop_checks>, When::fusing},
+    {"mask_folds", Level::bound, plain<ir::mask_folds>, When::fusing},
+    {"reuse_state", Level::bound, plain<ir::reuse_state>, When::fusing_locally},
+    {"isolate_updates", Level::bound, isolate_updates},
     {"inline_sparse_reads", Level::bound, plain<ir::inline_sparse_reads>, When::fusing},
     {"fuse", Level::clustered, fuse},
     {"distribute", Level::clustered, distribute, When::distributing},
@@ -85,10 +114,6 @@ constexpr Pass pipeline[] = {
     {"make_kernels", Level::planned, make_kernels},
     {"make_plan", Level::planned, make_plan},
 };
-
-bool applies(When when, const Purpose& purpose) {
-  return when == When::always || (when == When::fusing ? purpose.fusion.fuses : purpose.distribute != nullptr);
-}
 
 void run_pass(const Pass& pass, Lowering& work) {
   const std::size_t old_kernels = work.lowered.kernels.size();

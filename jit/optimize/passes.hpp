@@ -28,18 +28,22 @@ void fuse_groups(Program& program, bool may_run_in_order);
 void lift_loops(Program& program);
 
 /// Gives each operation inside an element function the outer axes too, or else turns it into a kernel loop.
-void flatten_nesting(Program& program);
+void flatten_nesting(Program& program, bool lifts_contractions);
 
-/// Turns a product of matrices that only folds read into a map, so that it is never stored.
+/// Marks each fold that is a contraction, and inlines the maps that make its elements.
+void find_contractions(Program& program);
+
+/// Runs a product, and the work that takes it row by row, on chunks of rows that have about so many elements.
+void run_products_in_chunks(Program& program, std::int64_t chunk_elements);
+
+/// Turns any other product that only folds read into a map, so that it is never stored.
 void fuse_products(Program& program);
 
 /// Turns each host loop that only reads and updates single elements into a kernel loop.
 void make_kernel_loops(Program& program);
 
-/// Stores the values that a scatter into a loop's state reads from that state, so that the scatter can run in place.
-void isolate_updates(Program& program);
-
-/// Lets a fold of a transposed array walk in the order of memory. For any other reader but a map, it stores the array.
+/// Lets each fold walk in the order of memory. For any other reader of a transposed array but a map, it stores the
+/// array.
 void follow_layout(Program& program);
 
 /// Makes each literal the constant that `values` holds for its slot, or else a parameter.
@@ -47,6 +51,23 @@ void follow_layout(Program& program);
 /// The passes before this one fix the order of every fold and scan. They cannot see a literal's value, so a result
 /// has the same bits whether or not the literal has become a parameter.
 void bind_literals(Program& program, const std::vector<std::optional<Bits>>& values);
+
+/// Turns each loop whose steps treat the positions of its arrays independently into recurrences. With
+/// `keeps_first_axis`, a recurrence never runs along the first axis of its kernel.
+void find_recurrences(Program& program, bool keeps_first_axis);
+
+/// Makes the checks of a loop of maps beforehand, if they depend only on its counters.
+void hoist_loop_checks(Program& program);
+
+/// Gives each fold along an axis a mask for the totals that its readers would discard.
+void mask_folds(Program& program);
+
+/// Turns a step that appends to a loop's state, or that can safely overwrite all of it, into a scatter into that state.
+void reuse_state(Program& program);
+
+/// Lets each scatter into a loop's state run in place, by storing the few values that it could overwrite too early.
+/// Unless `reads_in_place`, a scatter never reads its own destination.
+void isolate_updates(Program& program, bool fuses, bool reads_in_place);
 
 /// Computes the elements of an array where they are read, if the array is larger than any data and storing it would
 /// cost more than those reads.

@@ -22,12 +22,18 @@ bool searches(const ir::Kernel& kernel) {
   });
 }
 
+const char* name_of(const ir::Kernel& kernel, const ir::Operation& member) {
+  if (member.is<ir::Generate>()) return "map";
+  if (member.is_recurrence()) return "recurrence";
+  return kernel.traits.contraction() ? "contraction" : properties_of(member.code()).name;
+}
+
 /// What a kernel does, such as "map" and "fold".
 std::vector<std::string> kinds_of_work(const ir::Kernel& kernel) {
   using Kinds = std::vector<std::string>;
   Kinds members;
   for (const ir::Member& member : kernel.members | std::views::reverse)
-    members.emplace_back(member.operation.is<ir::Generate>() ? "map" : properties_of(member.operation.code()).name);
+    members.emplace_back(name_of(kernel, member.operation));
   const auto pipeline_kinds = [](const form::TiledPipeline& pipeline) {
     Kinds kinds{fmt::format("{}", fmt::join(Kinds(pipeline.tiles.stages.size(), "map"), " then "))};
     if (pipeline.folds) kinds.emplace_back("fold");
@@ -79,6 +85,7 @@ std::string describe_cost(const ir::Kernel& kernel) {
   if (traits.is<form::Wavefront>()) return "work O(n), depth O(waves)";
   if (is_tiled_loop(traits)) return "work O(n * steps), depth O(steps)";
   if (kernel.loop && kernel.indices.empty()) return "work O(steps), depth O(steps)";
+  if (traits.is<form::Fused>() && traits.as<form::Fused>().recurs) return "work O(n), depth O(steps)";
   const auto combines = [](const ir::Member& member) { return !member.operation.combiner().combined.empty(); };
   const bool has_rows = traits.is<form::SegmentedFold>() || sorts_each_row(traits) || !kernel.walked_rows.empty();
   const bool is_deep = is_library_kernel(traits) || traits.scans() || std::ranges::any_of(kernel.members, combines) ||

@@ -13,9 +13,9 @@ namespace espalier::detail {
 namespace {
 
 /// Fills in the launch's range and the outputs' flags for a compiled kernel.
-cpu::Geometry prepare_frame(const KernelCall& call) {
+cpu::Geometry prepare_frame(const KernelCall& call, int threads) {
   const cpu::Geometry geometry =
-      cpu::geometry_of(call.kernel.traits, call.extents, call.range, call.launch.is_partial());
+      cpu::geometry_of(call.kernel.traits, call.extents, call.range, call.launch.is_partial(), threads);
   call.frame[frame::first_index] = to_bits(call.range.first_axis.begin);
   call.frame[frame::end_index] = to_bits(call.range.first_axis.end);
   call.frame[frame::first_position] = to_bits(geometry.box.inner.begin);
@@ -28,6 +28,11 @@ cpu::Geometry prepare_frame(const KernelCall& call) {
         to_bits(output.size != step::Output::Size::source && streaming::suits_output(bytes));
   }
   return geometry;
+}
+
+void run_fused(const KernelCall& call, const cpu::Geometry& geometry, Pool& pool, int threads) {
+  const bool contracts = std::holds_alternative<cpu::Contraction>(geometry.schedule.skeleton);
+  (contracts ? run_contraction : run_with_accurate_sums)(call, geometry, pool, threads);
 }
 
 } // namespace
@@ -54,11 +59,13 @@ void CpuBackend::launch(const KernelCall& call) { launch_on_cpu(call, *resources
 void launch_on_cpu(const KernelCall& call, Pool& pool, int threads) {
   std::visit(
       Overloaded{
-          [&](const form::Fused&) { run_with_accurate_sums(call, prepare_frame(call), pool, threads); },
-          [&](const form::SegmentedFold&) { run_kernel(call, prepare_frame(call), pool, threads); },
-          [&](const form::KernelLoop&) { run_kernel(call, prepare_frame(call), pool, threads); },
-          [&](const form::TiledPipeline&) { run_tiled_pipeline(call, prepare_frame(call).schedule, pool, threads); },
-          [&](const form::Wavefront&) { run_wavefront(call, prepare_frame(call).schedule, pool, threads); },
+          [&](const form::Fused&) { run_fused(call, prepare_frame(call, threads), pool, threads); },
+          [&](const form::SegmentedFold&) { run_kernel(call, prepare_frame(call, threads), pool, threads); },
+          [&](const form::KernelLoop&) { run_kernel(call, prepare_frame(call, threads), pool, threads); },
+          [&](const form::TiledPipeline&) {
+            run_tiled_pipeline(call, prepare_frame(call, threads).schedule, pool, threads);
+          },
+          [&](const form::Wavefront&) { run_wavefront(call, prepare_frame(call, threads).schedule, pool, threads); },
           [&](const form::Sort&) { sort_on_cpu(SortCall::of(call), pool, threads); },
           [&](const form::Nearest&) { nearest_on_cpu(NearestCall(call), pool, threads, call.vector_bytes); },
           [&](const form::DictionaryEncode&) {

@@ -1,5 +1,8 @@
 #include "cpu/geometry.hpp"
 
+#include "contraction_shape.hpp"
+#include "threads.hpp"
+
 #include <algorithm>
 
 namespace espalier::detail::cpu {
@@ -47,6 +50,35 @@ void cut_across(Geometry& geometry, const form::Fused& fused) {
   geometry.tile = std::clamp<std::int64_t>(power_of_two(geometry.rows() / tiles), 64, widest_tile);
 }
 
+/// Each row is one block. Rows that lie side by side in memory are read faster the more of them a task takes.
+void cut_recurrence(Geometry& geometry, const KernelTraits& traits, int requested_threads) {
+  constexpr std::int64_t unit = 16;
+  geometry.block = std::max<std::int64_t>(geometry.length(), 1);
+  const std::int64_t threads = usable_threads(requested_threads);
+  const std::int64_t rounds = ends_outer(traits) ? divide_up(geometry.rows(), threads * widest_tile / 4) : 8;
+  geometry.tile =
+      unit * std::max<std::int64_t>(divide_up(geometry.rows(), unit * threads * std::max<std::int64_t>(rounds, 1)), 1);
+}
+
+/// Only where the totals are too few to give many threads a tile each do several tasks share the summed axes.
+Contraction cut_contraction(Geometry& geometry, const ContractionShape& shape) {
+  constexpr std::int64_t most_shared_totals = std::int64_t{1} << 14;
+  constexpr std::int64_t shortest_share = 2048;
+  const std::int64_t shares = shape.totals() > most_shared_totals
+                                  ? 1
+                                  : std::clamp<std::int64_t>(geometry.length() / shortest_share, 1, wanted_tasks / 2);
+  geometry.block = divide_up(geometry.length(), shares);
+  geometry.tile = widest_tile / 4;
+  count_blocks(geometry, geometry.length());
+  return {.leaves_partials = geometry.blocks > 1};
+}
+
+Across across_for(const KernelTraits& traits, AxisExtents extents, std::int64_t length) {
+  const bool may_narrow = ends_outer(traits) && !traits.math;
+  return {.is_short = ends_outer(traits) && length <= Across::longest_unparked,
+          .is_narrow = may_narrow && extents.back() <= Across::narrow_lanes};
+}
+
 void cut_transpose_tiles(Geometry& geometry, const TransposedLoads& loads, AxisExtents extents) {
   const std::int64_t lines = extents[to_bits(loads.axis)];
   const std::int64_t positions = geometry.length();
@@ -89,12 +121,15 @@ std::optional<ColumnFolds> column_folds_for(const KernelTraits& traits, AxisExte
   return std::nullopt;
 }
 
-void cut_fused(Geometry& geometry, const KernelTraits& traits, AxisExtents extents) {
+void cut_fused(Geometry& geometry, const KernelTraits& traits, AxisExtents extents, int requested_threads) {
   const auto& fused = traits.as<form::Fused>();
   Skeleton& skeleton = geometry.schedule.skeleton;
   const bool has_short_rows = traits.outer_axes != 0 && geometry.length() < short_row;
   const bool has_many_columns = ends_outer(traits) && extents.back() > ColumnFolds::fewest_lanes;
-  if (suits_transpose(fused, extents, geometry.rows() * geometry.length())) {
+  if (fused.recurs) {
+    skeleton = across_for(traits, extents, geometry.length());
+    cut_recurrence(geometry, traits, requested_threads);
+  } else if (suits_transpose(fused, extents, geometry.rows() * geometry.length())) {
     skeleton = Transpose{};
     cut_transpose_tiles(geometry, *fused.transposed, extents);
   } else if (const std::optional<ColumnFolds> span = column_folds_for(traits, extents, geometry.length())) {
@@ -102,7 +137,7 @@ void cut_fused(Geometry& geometry, const KernelTraits& traits, AxisExtents exten
     cut_along(geometry, fused);
     geometry.tile = span->columns();
   } else if (has_short_rows || has_many_columns) {
-    skeleton = Across{};
+    skeleton = across_for(traits, extents, geometry.length());
     cut_across(geometry, fused);
   } else {
     skeleton = Along{};
@@ -121,20 +156,24 @@ std::optional<Skeleton> only_skeleton(const KernelTraits& traits) {
 
 } // namespace
 
-Geometry geometry_of(const KernelTraits& traits, AxisExtents extents, const LaunchRange& range, bool is_partial) {
+Geometry geometry_of(const KernelTraits& traits, AxisExtents extents, const LaunchRange& range, bool is_partial,
+                     int requested_threads) {
   Geometry geometry{.schedule = {.skeleton = only_skeleton(traits).value_or(Along{}), .is_partial = is_partial},
                     .box = box_of(traits, extents, range)};
   if (traits.is<form::SegmentedFold>()) {
     cut_merge_path(geometry);
   } else if (traits.is<form::KernelLoop>()) {
     geometry.tile = std::clamp<std::int64_t>(geometry.rows() / (4 * wanted_tasks), 1, widest_tile);
+  } else if (const std::optional<ContractionShape> shape = contraction_shape(traits, extents, range);
+             shape && (!is_partial || begins_outer(traits))) {
+    geometry.schedule.skeleton = cut_contraction(geometry, *shape);
   } else if (traits.is<form::Fused>()) {
     std::vector<std::int64_t> covered;
     if (!extents.empty() && range.first_axis.size() != extents[0]) {
       covered.assign(extents.begin(), extents.end());
       covered[0] = range.first_axis.size();
     }
-    cut_fused(geometry, traits, covered.empty() ? extents : covered);
+    cut_fused(geometry, traits, covered.empty() ? extents : covered, requested_threads);
   }
   return geometry;
 }

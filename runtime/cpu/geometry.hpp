@@ -1,5 +1,5 @@
-// Picks the schedule of a launch on the CPU, and cuts the launch into tasks. Everything here follows from the extents
-// and never from the number of threads, which is why results have the same bits on any number of them.
+// Picks the schedule of a launch on the CPU, and cuts the launch into tasks. The schedule and the blocks follow from
+// the extents and never from the number of threads, which is why results have the same bits on any number of them.
 #pragma once
 
 #include "cpu/schedule.hpp"
@@ -28,7 +28,7 @@ struct Geometry {
 
 /// For a compiled kernel. A tiled pipeline and a wavefront cut their own tasks, so they get only a schedule.
 Geometry geometry_of(const KernelTraits& traits, std::span<const std::int64_t> extents, const LaunchRange& range,
-                     bool is_partial);
+                     bool is_partial, int requested_threads = 1);
 
 /// The schedule of a launch that covers the whole space.
 Schedule schedule_of(const KernelTraits& traits, std::span<const std::int64_t> extents, bool is_partial);

@@ -16,6 +16,7 @@ void finish_streaming();
 
 // These throw the `Failure` of the earliest task that has one.
 void run_kernel(const KernelCall& call, const cpu::Geometry& geometry, Pool& pool, int requested_threads);
+void run_contraction(const KernelCall& call, const cpu::Geometry& geometry, Pool& pool, int requested_threads);
 void run_tiled_pipeline(const KernelCall& call, const cpu::Schedule& schedule, Pool& pool, int requested_threads);
 void run_wavefront(const KernelCall& call, const cpu::Schedule& schedule, Pool& pool, int requested_threads);
 

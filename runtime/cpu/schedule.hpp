@@ -9,7 +9,7 @@
 
 namespace espalier::detail::cpu {
 
-// A fused kernel has four skeletons, which differ in what the lanes of a vector hold.
+// A fused kernel has five skeletons, which differ in what the lanes of a vector hold.
 
 /// The lanes hold neighbors on the last inner axis.
 struct Along {
@@ -18,6 +18,10 @@ struct Along {
 
 /// The lanes hold neighboring rows.
 struct Across {
+  static constexpr int longest_unparked = 8, narrow_lanes = 4;
+
+  bool is_short = false;  ///< A row has at most `longest_unparked` positions, so its total can stay in a register.
+  bool is_narrow = false; ///< The last outer axis would fill no more than `narrow_lanes`, so it gets only those.
   auto operator<=>(const Across&) const = default;
 };
 
@@ -46,6 +50,12 @@ struct Transpose {
   auto operator<=>(const Transpose&) const = default;
 };
 
+/// The lanes hold neighboring columns of a tile of totals, which stays in registers. See contraction_words.hpp.
+struct Contraction {
+  bool leaves_partials = false; ///< Several tasks share the summed axes of each tile.
+  auto operator<=>(const Contraction&) const = default;
+};
+
 // Each of the other compiled forms has one skeleton, of the same name.
 
 struct SegmentedFold {
@@ -61,8 +71,8 @@ struct Wavefront {
   auto operator<=>(const Wavefront&) const = default;
 };
 
-using Skeleton =
-    std::variant<Along, Across, ColumnFolds, Transpose, SegmentedFold, KernelLoop, TiledPipeline, Wavefront>;
+using Skeleton = std::variant<Along, Across, ColumnFolds, Transpose, Contraction, SegmentedFold, KernelLoop,
+                              TiledPipeline, Wavefront>;
 
 struct Schedule {
   Skeleton skeleton;

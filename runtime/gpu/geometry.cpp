@@ -1,5 +1,6 @@
 #include "gpu/geometry.hpp"
 
+#include "contraction_shape.hpp"
 #include "floating_sum.hpp"
 #include "tile_shape.hpp"
 
@@ -85,12 +86,42 @@ Along cut_along(Geometry& geometry, const KernelTraits& traits, Along along) {
 
 Across cut_across(Geometry& geometry, const KernelTraits& traits) {
   geometry.steps = std::max<std::int64_t>(geometry.length, 1);
-  if (traits.folds()) {
+  if (traits.folds() && !traits.as<form::Fused>().recurs) {
     const std::int64_t wanted = divide_up(wanted_grid * block_threads / 2, std::max<std::int64_t>(geometry.rows, 1));
     const std::int64_t blocks = std::min(wanted, longest_sequential_sum * 2);
     geometry.steps = std::clamp<std::int64_t>(divide_up(geometry.length, blocks), warp_size, longest_sequential_sum);
   }
   return {.finish_team = count_blocks(geometry, traits, 1, 1)};
+}
+
+// A larger square halves the loads for each product, but only 32-bit totals leave the registers for it. Where the tiles
+// are too few to fill the GPU, several thread blocks share the summed axes of each.
+Contraction cut_contraction(Geometry& geometry, const KernelTraits& traits, const ContractionShape& shape) {
+  constexpr std::int64_t enough_tiles = 256;
+  constexpr std::int64_t shortest_share = 512;
+  const ContractionTraits contraction = traits.contraction().value();
+  const auto tiles = [&](const Contraction& schedule) {
+    return shape.batch.size() * divide_up(shape.rows.size(), schedule.tile_side()) *
+           divide_up(shape.columns.size(), schedule.tile_side());
+  };
+  Contraction schedule{.side = 8};
+  const bool is_light = contraction.element_bytes * contraction.totals <= 4 &&
+                        contraction.row_operands + contraction.column_operands <= 2;
+  if (!is_light || tiles(schedule) < enough_tiles ||
+      std::min(shape.rows.size(), shape.columns.size()) < schedule.tile_side())
+    schedule.side = 4;
+  const std::int64_t shares = divide_up(enough_tiles, tiles(schedule));
+  geometry.steps = std::clamp(divide_up(geometry.length, shares), shortest_share, longest_sequential_sum);
+  schedule.finish_team = count_blocks(geometry, traits, 1, 1);
+  geometry.grid = tiles(schedule) * geometry.blocks;
+  return schedule;
+}
+
+/// A tile that is mostly padding would leave most of its threads idle.
+std::optional<ContractionShape> tiled_shape(const KernelTraits& traits, std::span<const std::int64_t> extents) {
+  constexpr std::int64_t shortest_side = 8;
+  const std::optional<ContractionShape> shape = contraction_shape(traits, extents, whole_range(traits, extents));
+  return shape && std::min(shape->rows.size(), shape->columns.size()) >= shortest_side ? shape : std::nullopt;
 }
 
 SegmentedFold cut_merge_path(Geometry& geometry) {
@@ -124,7 +155,7 @@ Wavefront cut_wavefront(Geometry& geometry, std::span<const std::int64_t> extent
 }
 
 bool goes_across(const KernelTraits& traits, const Space& space) {
-  if (traits.rank == 0) return true;
+  if (traits.rank == 0 || traits.as<form::Fused>().recurs) return true;
   if (traits.outer_axes == 0) return false;
   // A scan down a column is one thread's work, so only many columns fill a GPU.
   return space.length < warp_size || (ends_outer(traits) && (traits.folds() || space.rows >= 32768));
@@ -168,6 +199,8 @@ Geometry geometry_of(const KernelTraits& traits, std::span<const std::int64_t> e
   } else if (traits.is<form::KernelLoop>()) {
     geometry.schedule = KernelLoop{};
     geometry.grid = divide_up(geometry.rows, block_threads);
+  } else if (const std::optional<ContractionShape> shape = tiled_shape(traits, extents)) {
+    geometry.schedule = cut_contraction(geometry, traits, *shape);
   } else if (const std::optional<std::int64_t> tiles = count_transpose_tiles(traits.as<form::Fused>(), extents)) {
     geometry.schedule = Transpose{};
     geometry.grid = *tiles;

@@ -42,6 +42,18 @@ struct Transpose {
   auto operator<=>(const Transpose&) const = default;
 };
 
+/// A thread block takes each square tile of a contraction's totals, with its operands in shared memory. Each thread
+/// keeps a square of those totals in registers.
+struct Contraction {
+  static constexpr int threads_per_side = 16;
+
+  int side = 4; ///< That of a thread's square.
+  int finish_team = 0;
+
+  [[nodiscard]] int tile_side() const { return side * threads_per_side; }
+  auto operator<=>(const Contraction&) const = default;
+};
+
 /// A warp takes each block. One of its threads folds a short row, and all of them together a long one.
 struct SegmentedFold {
   int finish_team = 0;
@@ -90,8 +102,8 @@ struct LibraryStep {
   auto operator<=>(const LibraryStep&) const = default;
 };
 
-using Schedule = std::variant<Along, Across, Transpose, SegmentedFold, KernelLoop, TiledPipeline, Wavefront,
-                              AddRoundingErrors, LibraryStep>;
+using Schedule = std::variant<Along, Across, Transpose, Contraction, SegmentedFold, KernelLoop, TiledPipeline,
+                              Wavefront, AddRoundingErrors, LibraryStep>;
 
 inline int finish_team_of(const Schedule& schedule) {
   return std::visit(

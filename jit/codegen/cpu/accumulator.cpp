@@ -10,8 +10,17 @@
 
 namespace espalier::detail::codegen {
 
-Accumulator::Accumulator(Emitter& emitter, const Monoid& monoid)
+Accumulator::Accumulator(Emitter& emitter, const Monoid& monoid, std::optional<Lanes> first)
     : emitter_(emitter), builder_(emitter.builder()), monoid_(monoid) {
+  if (first && monoid.finds_extreme_in_order()) {
+    first_ = first;
+    const Lanes worst = monoid.identity()[0];
+    const bool is_wide = size_of(worst.type) == 8;
+    for (int k = 0; k < (is_wide ? 2 : 4); ++k)
+      vectors_.push_back(
+          variables_for(builder_, {worst, builder_.constant(is_wide ? Type::i64 : Type::i32, 0)}, emitter.lanes()));
+    return;
+  }
   int bytes = 0;
   for (const ir::Id field : monoid.operation().elements) {
     const Type type = emitter.frame().program()[field].type;
@@ -35,14 +44,14 @@ void Accumulator::add(const Stride& stride) {
     add_fault();
     return;
   }
-  Total element = monoid_.element();
+  Total element = first_ ? with_extreme(stride) : monoid_.element();
   const Emitter::Scope scope(emitter_, builder_.boolean(true));
   if (!monoid_.operation().combiner().is_commutative) {
     element = monoid_.scan_lanes(element);
     monoid_.add(vectors_[0], lane_of(builder_, element, emitter_.lanes() - 1));
     return;
   }
-  const Total updated = monoid_.combine(get(builder_, vectors_[0]), element);
+  const Total updated = first_ ? element : monoid_.combine(get(builder_, vectors_[0]), element);
   if (stride.leftover) {
     set(builder_, vectors_[0], updated);
     const ir::Kernel& kernel = emitter_.frame().kernel();
@@ -51,6 +60,14 @@ void Accumulator::add(const Stride& stride) {
   }
   for (std::size_t k = 1; k < vectors_.size(); ++k) set(builder_, vectors_[k - 1], get(builder_, vectors_[k]));
   set(builder_, vectors_.back(), updated);
+}
+
+/// The first accumulator, with the current element in the lanes where that is more extreme.
+Total Accumulator::with_extreme(const Stride& stride) {
+  const Total best = get(builder_, vectors_[0]);
+  const Lanes offset = builder_.convert(builder_.minus(stride.position, first_.value()), best[1].type);
+  const Lanes offsets = builder_.plus(offset, builder_.convert(builder_.lane_numbers(emitter_.lanes()), offset.type));
+  return select(builder_, monoid_.beats(best[0]), {emitter_(monoid_.operation().elements[0]), offsets}, best);
 }
 
 /// Only the first fault counts, and its details are computed only if there is one.
@@ -89,6 +106,9 @@ Total Accumulator::lane_totals() {
   std::vector<Total> totals;
   totals.reserve(vectors_.size());
   for (const std::vector<Variable>& vector : vectors_) totals.push_back(get(builder_, vector));
+  for (Total& total : totals) {
+    if (first_) total[1] = builder_.plus(*first_, builder_.convert(total[1], Type::i64));
+  }
   for (std::size_t half = totals.size() / 2; half > 0; half /= 2) {
     for (std::size_t k = 0; k < half; ++k) totals[k] = monoid_.combine(totals[k], totals[k + half]);
   }
@@ -107,10 +127,11 @@ Total Accumulator::total() {
   return lane_of(builder_, total, 0);
 }
 
-std::vector<Accumulator> accumulators_for(Emitter& emitter, const std::vector<Monoid>& folds) {
+std::vector<Accumulator> accumulators_for(Emitter& emitter, const std::vector<Monoid>& folds,
+                                          std::optional<Lanes> first) {
   std::vector<Accumulator> accumulators;
   accumulators.reserve(folds.size());
-  for (const Monoid& fold : folds) accumulators.emplace_back(emitter, fold);
+  for (const Monoid& fold : folds) accumulators.emplace_back(emitter, fold, first);
   return accumulators;
 }
 

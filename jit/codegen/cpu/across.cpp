@@ -14,14 +14,17 @@ namespace {
 using ir::Phase;
 
 constexpr std::int64_t longest_unrolled_cost = 512;
-constexpr std::int64_t most_streams = 8;
 
 class Across {
 public:
-  Across(Emitter& emitter, const TaskBox& task)
+  Across(Emitter& emitter, const TaskBox& task, const cpu::Across& skeleton)
       : emitter_(emitter), builder_(emitter.builder()), kernel_(emitter.frame().kernel()), task_(task),
         monoids_(monoids_of(emitter, kernel_.traits.folds() ? ir::Code::fold : ir::Code::scan)),
-        inner_(inner_indices(kernel_)), down_columns_(parks_totals(emitter.frame())) {
+        inner_(inner_indices(kernel_)), down_columns_(parks_totals(emitter.frame(), skeleton)) {
+    // A kernel that is specialized for short axes lets its lanes span them instead.
+    if (skeleton.is_narrow &&
+        !constant_size(kernel_.program, std::span(kernel_.indices).last(1), cpu::Across::narrow_lanes))
+      emitter.narrow_to(cpu::Across::narrow_lanes);
     if (!down_columns_)
       unrolled_ = constant_size(kernel_.program, inner_,
                                 std::min(longest_unrolled_cost / kernel_.traits.cost, cpu::short_row - 1))
@@ -52,8 +55,7 @@ private:
       totals_.clear();
       earlier_.clear();
       for (const Monoid& monoid : monoids_) {
-        totals_.push_back(
-            variables_for(builder_, kernel_.traits.folds() ? monoid.identity() : monoid.initial(), lanes));
+        totals_.push_back(variables_for(builder_, monoid.start(), lanes));
         builder_.when(builder_.apply(Op::bit_not, is_first),
                       [&] { set(builder_, totals_.back(), monoid.load_partials(parked, lanes)); });
         earlier_.push_back(earlier_part(monoid, totals_.back(), parked, begin, is_first));
@@ -66,7 +68,8 @@ private:
           step(builder_.integer(k));
         }
       } else {
-        builder_.for_range(begin, end, 1, [&](Lanes position) { step(position); });
+        builder_.for_range(begin, down_columns_ ? end : builder_.select(wants_any(begin, end), end, begin), 1,
+                           [&](Lanes position) { step(position); });
       }
       for (std::size_t k = 0; k < monoids_.size(); ++k) {
         const Monoid& monoid = monoids_[k];
@@ -79,11 +82,24 @@ private:
       if (!down_columns_) emit_final_stores(emitter_);
     };
     if (down_columns_) {
-      walk(emitter_, outer_indices(kernel_), task_.rows.begin, task_.rows.end, {}, visit);
+      walk(emitter_, outer_indices(kernel_), task_.rows.begin, task_.rows.end, {}, [&](const Stride& rows) {
+        builder_.when(builder_.apply(Op::bit_or, is_first, wants_any(begin, end)), [&] {
+          const Emitter::Scope scope(emitter_);
+          visit(rows);
+        });
+      });
     } else {
       walk_spanning(emitter_, outer_indices(kernel_), task_.rows.begin, task_.rows.end, {},
                     kernel_.traits.cost * std::max<std::int64_t>(unrolled_, 1), visit);
     }
+  }
+
+  /// Whether any of the current rows can take in an element between these positions.
+  Lanes wants_any(Lanes begin, Lanes end) {
+    if (!kernel_.wanted) return builder_.boolean(true);
+    const Lanes first = builder_.apply(Op::max, emitter_(kernel_.wanted->begin), begin);
+    const Lanes limit = builder_.apply(Op::min, emitter_(kernel_.wanted->end), end);
+    return builder_.any(builder_.both(emitter_.mask(), builder_.less(first, limit)));
   }
 
   /// A scan walks a whole column, so a floating sum needs two parts. A fold's blocks are short enough for one.
@@ -123,12 +139,12 @@ private:
 
 } // namespace
 
-bool parks_totals(const Frame& frame) {
-  if (may_cut_rows(frame)) return true;
-  const ir::Kernel& kernel = frame.kernel();
-  return ends_outer(kernel.traits) && !constant_size(kernel.program, inner_indices(kernel), most_streams);
+bool parks_totals(const Frame& frame, const cpu::Across& skeleton) {
+  return may_cut_rows(frame) || (ends_outer(frame.kernel().traits) && !skeleton.is_short);
 }
 
-void emit_across(Emitter& emitter, const TaskBox& task) { Across(emitter, task).emit(); }
+void emit_across(Emitter& emitter, const TaskBox& task, const cpu::Across& skeleton) {
+  Across(emitter, task, skeleton).emit();
+}
 
 } // namespace espalier::detail::codegen

@@ -59,7 +59,7 @@ public:
 private:
   void start_totals() {
     int column = static_cast<int>(kernel_.kept_for_late.size());
-    folds_ = accumulators_for(emitter_, fold_monoids_);
+    folds_ = accumulators_for(emitter_, fold_monoids_, task_.inner.begin);
     for (const Monoid& scan : scan_monoids_) {
       scans_.push_back({.monoid = &scan,
                         .first_column = column,
@@ -92,8 +92,19 @@ private:
       walk_spanning(emitter_, inner_indices(kernel_), task_.inner.begin, task_.inner.end, work, kernel_.traits.cost,
                     visit);
     } else {
-      walk(emitter_, inner_indices(kernel_), task_.inner.begin, task_.inner.end, work, visit, unrolled_in(phase));
+      const LaneRange wanted = wanted_positions();
+      walk(emitter_, inner_indices(kernel_), wanted.begin, wanted.end, work, visit, unrolled_in(phase));
     }
+  }
+
+  /// The part of the block that the row can take anything from. It begins a whole number of rotations into the block,
+  /// so each element still goes to the same accumulator.
+  LaneRange wanted_positions() {
+    if (!kernel_.wanted) return task_.inner;
+    const Lanes skipped = builder_.apply(Op::max, builder_.minus(emitter_(kernel_.wanted->begin), task_.inner.begin),
+                                         builder_.integer(0));
+    return {builder_.plus(task_.inner.begin, builder_.apply(Op::bit_and, skipped, builder_.integer(-column_margin))),
+            builder_.apply(Op::min, emitter_(kernel_.wanted->end), task_.inner.end)};
   }
 
   /// Rotating the accumulators in each iteration costs one register move per accumulator, so a cheap loop is unrolled

@@ -83,9 +83,10 @@ void emit_kernel_loop(Emitter& emitter, const TaskBox& task) {
 
 void emit_skeleton(Emitter& emitter, const TaskBox& task, const cpu::Skeleton& skeleton) {
   std::visit(Overloaded{[&](cpu::Along) { emit_along(emitter, task); },
-                        [&](cpu::Across) { emit_across(emitter, task); },
+                        [&](const cpu::Across& across) { emit_across(emitter, task, across); },
                         [&](const cpu::ColumnFolds& span) { emit_column_folds(emitter, task, span); },
                         [&](cpu::Transpose) { emit_transpose(emitter, task); },
+                        [&](const cpu::Contraction& tiles) { emit_contraction(emitter, task, tiles); },
                         [&](cpu::SegmentedFold) { emit_segmented(emitter); },
                         [&](cpu::KernelLoop) { emit_kernel_loop(emitter, task); },
                         [&](cpu::TiledPipeline) { emit_tiled_pipeline(emitter, task.rows.begin); },
@@ -112,7 +113,9 @@ void emit_kernel(Builder& builder, const ir::Kernel& kernel, const cpu::Schedule
   const int lanes = std::max(span != nullptr ? cpu::ColumnFolds::fewest_lanes : 1, lanes_for(kernel, builder.target()));
   define(name, lanes, [&](Emitter& emitter, const TaskBox& task) {
     emit_skeleton(emitter, task, schedule.skeleton);
-    if (std::holds_alternative<cpu::Across>(schedule.skeleton)) leaves_partials &= parks_totals(emitter.frame());
+    if (const auto* across = std::get_if<cpu::Across>(&schedule.skeleton))
+      leaves_partials &= parks_totals(emitter.frame(), *across);
+    if (const auto* tiles = std::get_if<cpu::Contraction>(&schedule.skeleton)) leaves_partials = tiles->leaves_partials;
   });
   if (kernel.traits.is<form::SegmentedFold>()) {
     define(name + finish_suffix, 1, [](Emitter& emitter, const TaskBox&) { emit_segmented_finish(emitter); });

@@ -11,21 +11,6 @@
 namespace espalier::detail::codegen {
 namespace {
 
-/// Each round interleaves the first half of the vectors with the second.
-std::vector<Lanes> transposed(Builder& builder, std::vector<Lanes> vectors) {
-  const auto count = static_cast<int>(vectors.size());
-  for (int round = 1; round < count; round *= 2) {
-    std::vector<Lanes> next;
-    for (std::size_t k = 0; k < vectors.size(); ++k) {
-      const int first = k % 2 == 0 ? 0 : count / 2;
-      next.push_back(builder.shuffle(vectors[k / 2], vectors[(k + vectors.size()) / 2], count,
-                                     [&](int lane) { return first + (lane / 2) + (lane % 2 * count); }));
-    }
-    vectors = std::move(next);
-  }
-  return vectors;
-}
-
 class TransposeTile {
 public:
   TransposeTile(Emitter& emitter, Lanes number)
@@ -128,6 +113,21 @@ private:
 };
 
 } // namespace
+
+// Each round interleaves the first half of the vectors with the second.
+std::vector<Lanes> transposed(Builder& builder, std::vector<Lanes> vectors) {
+  const auto count = static_cast<int>(vectors.size());
+  for (int round = 1; round < count; round *= 2) {
+    std::vector<Lanes> next;
+    for (std::size_t k = 0; k < vectors.size(); ++k) {
+      const int first = k % 2 == 0 ? 0 : count / 2;
+      next.push_back(builder.shuffle(vectors[k / 2], vectors[(k + vectors.size()) / 2], count,
+                                     [&](int lane) { return first + (lane / 2) + (lane % 2 * count); }));
+    }
+    vectors = std::move(next);
+  }
+  return vectors;
+}
 
 void emit_transpose(Emitter& emitter, const TaskBox& task) {
   emitter.stop_prefetching();

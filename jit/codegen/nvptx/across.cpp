@@ -24,7 +24,7 @@ void walk_block(const Context& context, Lanes row, Lanes block) {
   Totals running;
   Totals earlier;
   for (const Monoid& monoid : monoids) {
-    running.push_back(variables_for(builder, traits.folds() ? monoid.identity() : monoid.initial()));
+    running.push_back(variables_for(builder, monoid.start()));
     // A scan walks a whole column, so it keeps a floating sum in two parts. A fold's blocks are short enough for one.
     earlier.push_back(variables_for(builder, !traits.folds() && monoid.adds_floats() ? monoid.identity() : Total{}));
   }

@@ -11,17 +11,17 @@ namespace espalier::detail::codegen::nvptx {
 namespace {
 
 void emit_skeleton(const Context& context) {
-  std::visit(Overloaded{[&](const gpu::Along&) { emit_along(context); }, [&](gpu::Across) { emit_across(context); },
-                        [&](gpu::Transpose) { emit_transpose(context); },
-                        [&](gpu::SegmentedFold) { emit_segmented(context); },
-                        [&](gpu::KernelLoop) { emit_kernel_loop(context); },
-                        [&](gpu::TiledPipeline) { emit_tiled_pipeline(context); },
-                        [&](gpu::Wavefront) { emit_wavefront(context); },
-                        [&](gpu::AddRoundingErrors) { emit_roundings(context); },
-                        [](const gpu::LibraryStep&) {
-                          throw std::logic_error("espalier: internal error: a compiled kernel has a library step");
-                        }},
-             context.schedule);
+  std::visit(
+      Overloaded{
+          [&](const gpu::Along&) { emit_along(context); }, [&](gpu::Across) { emit_across(context); },
+          [&](gpu::Transpose) { emit_transpose(context); }, [&](gpu::Contraction) { emit_contraction(context); },
+          [&](gpu::SegmentedFold) { emit_segmented(context); }, [&](gpu::KernelLoop) { emit_kernel_loop(context); },
+          [&](gpu::TiledPipeline) { emit_tiled_pipeline(context); }, [&](gpu::Wavefront) { emit_wavefront(context); },
+          [&](gpu::AddRoundingErrors) { emit_roundings(context); },
+          [](const gpu::LibraryStep&) {
+            throw std::logic_error("espalier: internal error: a compiled kernel has a library step");
+          }},
+      context.schedule);
 }
 
 } // namespace

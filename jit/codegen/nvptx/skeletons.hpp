@@ -33,6 +33,8 @@ void emit_across(const Context& context);
 void emit_kernel_loop(const Context& context);
 /// For maps that read along another axis than they write.
 void emit_transpose(const Context& context);
+/// For products of matrices, and all folds of their shape.
+void emit_contraction(const Context& context);
 /// For the stages of a tile, and for some waves of a sweep.
 void emit_tiled_pipeline(const Context& context);
 void emit_wavefront(const Context& context);

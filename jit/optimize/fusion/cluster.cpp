@@ -25,9 +25,12 @@ Verdict replacement(Program& program, const Clusters& clusters, Id id) {
 } // namespace
 
 bool Cluster::admits(const Operation& operation) const {
+  if (contracts || operation.is_contraction()) return false;
   if (operation.code() == Code::generate || operation.code() == Code::scatter) return true;
   if (!folds && !scans && !filters) return true;
-  if (operation.outer_axes() != outer_axes || operation.from_right() != from_right) return false;
+  if (operation.outer_axes() != outer_axes || operation.from_right() != from_right ||
+      operation.is_recurrence() != recurs)
+    return false;
   // Along rows, a fold may split its axis into blocks, which a scan in the same kernel could not follow.
   return outer_axes == 0 || (operation.code() == Code::fold ? !scans : !folds);
 }
@@ -41,6 +44,8 @@ void Cluster::adapt_to(const Operation& operation) {
   scans |= operation.code() == Code::scan;
   filters |= operation.code() == Code::filter;
   scatters |= operation.code() == Code::scatter;
+  recurs |= operation.is_recurrence();
+  contracts |= operation.is_contraction();
   from_right |= operation.from_right();
   outer_axes |= operation.outer_axes();
 }

@@ -37,7 +37,8 @@ struct Cluster {
   std::optional<Id> offsets = std::nullopt; ///< The offsets of the rows that its folds run over, if those are ragged.
   std::vector<ClusterMember> members = {};
   int outputs = 0;
-  bool folds = false, scans = false, filters = false, scatters = false, from_right = false;
+  bool folds = false, scans = false, filters = false, scatters = false, from_right = false, recurs = false;
+  bool contracts = false; ///< Its fold is a contraction, which shares its kernel only with the work that follows it.
   std::optional<GridForm> grid = std::nullopt;
   Origins origins = {}; ///< The origins of its members, and of what is inlined into them.
   Roles roles = {};

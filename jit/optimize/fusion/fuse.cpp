@@ -213,15 +213,23 @@ private:
       result_.separations.push_back({.first = program_.origin_of(first), .second = second, .obstacle = obstacle});
   }
 
-  /// The reads of `operation` that take each element about once, as `at` rewrites them.
+  /// The reads of `operation` that take each element about once, as `at` rewrites them. A contraction packs each of its
+  /// sides, so there it is enough to be read once within a side.
   std::unordered_set<Id> reads_made_once(const Operation& operation, Rewriter& at) const {
     std::unordered_set<Id> reads;
-    const Ids walked = operation.is_segmented() ? operation.inner_indices() : operation.indices;
-    visit(program_, body_of(operation), [&](Id id) {
-      if (!program_.uses_any(id, operation.indices) || program_[id].code == Code::index) return false;
-      if (program_[id].code == Code::read && reads_each_once(program_, id, walked)) reads.insert(at(id));
-      return true;
-    });
+    const auto add_reads = [&](const Ids& roots, const Ids& walked) {
+      visit(program_, roots, [&](Id id) {
+        if (!program_.uses_any(id, operation.indices) || program_[id].code == Code::index) return false;
+        if (program_[id].code == Code::read && reads_each_once(program_, id, walked)) reads.insert(at(id));
+        return true;
+      });
+    };
+    add_reads(body_of(operation), operation.is_segmented() ? operation.inner_indices() : operation.indices);
+    const auto axes = operation.is<Fold>() ? operation.as<Fold>().contraction : std::nullopt;
+    if (const std::optional<Contraction> parts = axes ? split_contraction(program_, operation, *axes) : std::nullopt) {
+      for (const ContractionSide& side : {parts->rows, parts->columns})
+        add_reads(side.operands, join(join(parts->batch, side.indices), parts->summed));
+    }
     return reads;
   }
 
@@ -254,6 +262,8 @@ private:
       if (!map.is_view() && !open_clusters_[demand.consumer.cluster].has_room(demand.consumer.loop))
         return Obstacle::too_large;
       crosses_loop |= result_.clusters[demand.consumer.cluster].place.loop != loop_around(id);
+      const Cluster& cluster = result_.clusters[demand.consumer.cluster];
+      reading.is_packed |= cluster.contracts && demand.consumer.rank == cluster.indices.size();
       reading.repeatedly |= !(demand.once || reads_one_per_row(id, demand)) || crosses_loop;
     }
     if (map.is_view() || policy.inlines(id, reading)) return std::nullopt;

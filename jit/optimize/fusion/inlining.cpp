@@ -13,6 +13,7 @@ constexpr std::int64_t cost_of_memory = 24;
 // A repeated read hits the cache, so it is far cheaper than that.
 constexpr std::int64_t cost_of_cached_load = 4;
 constexpr std::int64_t cost_of_gather = 4;
+constexpr std::int64_t costliest_packed_element = 64;
 constexpr std::int64_t largest_cost = 1 << 20;
 constexpr std::size_t most_copies = 32;
 constexpr std::size_t most_copies_of_lifted = 4;
@@ -21,6 +22,7 @@ constexpr std::size_t most_copies_of_lifted = 4;
 
 bool is_cheaper_than_memory(std::int64_t cost, const Reading& reading) {
   if (reading.repeatedly) return cost <= cost_of_cached_load;
+  if (reading.is_packed && cost > costliest_packed_element) return false;
   return (static_cast<std::int64_t>(reading.in_kernels) - 1) * cost <= cost_of_memory;
 }
 

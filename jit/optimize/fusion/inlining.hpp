@@ -10,6 +10,7 @@ struct Reading {
   std::size_t in_kernels = 0; ///< The number of distinct reads that run at every position of some kernel.
   std::size_t singly = 0;     ///< The number of reads that take one fixed element.
   bool repeatedly = false;    ///< Whether one of the reads may take the same element many times.
+  bool is_packed = false; ///< Whether a contraction packs it, which it does again for each few hundred rows or columns.
 };
 
 /// Whether computing an element of this cost at each read takes no longer than storing it and loading it.

@@ -250,8 +250,29 @@ private:
     return is_closed && pipeline.growth.widest() > 0 ? std::optional(pipeline) : std::nullopt;
   }
 
+  /// Gives a stage that copies one grid of the state, for a field that keeps that grid as its history.
+  Id add_copy(Id grid, Id guard) {
+    const Ids indices = builder_.indices(program_.shape(grid));
+    const Id read = builder_.read(grid, indices);
+    const Id copy = builder_.add(Operation{.guard = guard, .indices = indices, .elements = {read}, .is_member = true});
+    const Id stage = program_.intern(encode(ClusterLaunch{.cluster = clusters_.clusters.size(), .members = {copy}}));
+    clusters_.clusters.push_back({.place = {.guard = guard},
+                                  .indices = indices,
+                                  .members = {{.operation = copy, .outputs = {0}}},
+                                  .outputs = 1});
+    const Id result = builder_.array_result(stage, 0, program_[grid].type, program_.shape(grid));
+    stages_.emplace(stage, Stage{.indices = indices, .guard = guard, .outputs = {result}});
+    taken_.insert(stage);
+    uses_[grid].push_back({.user = stage, .halo = halo_of(program_, read, indices)});
+    return result;
+  }
+
   void tile_in_time(Id id) {
     Loop loop = program_[id].as<Loop>();
+    for (std::size_t k = 0; k < loop.state.size(); ++k) {
+      const bool is_history = loop.next[k] != loop.state[k] && std::ranges::count(loop.state, loop.next[k]) > 0;
+      if (is_history && program_[loop.next[k]].rank > 0) loop.next[k] = add_copy(loop.next[k], loop.guard);
+    }
     const std::optional<Count> count = count_of(program_, loop);
     const std::optional<Pipeline> pipeline = count ? pipeline_of(id, loop, *count) : std::nullopt;
     if (!pipeline) return;

@@ -24,7 +24,8 @@ constexpr std::int64_t cheapest_ragged_map = 6;
 
 class Flattener {
 public:
-  explicit Flattener(Program& program) : program_(program), builder_(program) {}
+  Flattener(Program& program, bool lifts_contractions)
+      : program_(program), builder_(program), lifts_contractions_(lifts_contractions) {}
 
   Id after(Instruction instruction) {
     const Id id = builder_.add(std::move(instruction));
@@ -71,7 +72,22 @@ private:
     const auto multiplies = [&](Id index) { return is_inner(index) && !program_.varies(program_.extent_of(index)); };
     const bool is_too_large = is_ragged(program_, operation) ? std::ranges::any_of(*batch, multiplies)
                                                              : std::ranges::any_of(*batch, is_inner);
-    return is_too_large ? std::nullopt : batch;
+    return is_too_large && !is_nested_contraction(operation, *batch) ? std::nullopt : batch;
+  }
+
+  /// A contraction that is two functions deep is lifted all the same. It is many times faster so, and
+  /// `run_products_in_chunks` bounds its memory.
+  [[nodiscard]] bool is_nested_contraction(Operation fold, const Ids& batch) const {
+    const auto is_between = [&](Id index) {
+      return !is_one_of(program_.region_of(index), program_.region_of(batch.front()), program_.region_of(batch.back()));
+    };
+    if (!lifts_contractions_ || !fold.is<Fold>() || needs_segments(fold, batch) ||
+        std::ranges::any_of(batch, is_between) ||
+        std::ranges::any_of(program_.extents(batch), [&](Id extent) { return program_.varies(extent); }))
+      return false;
+    fold.indices = join(batch, fold.indices);
+    fold.set_outer_axes(((fold.outer_axes() + 1) << batch.size()) - 1);
+    return contraction_axes(program_, fold).has_value();
   }
 
   [[nodiscard]] bool needs_segments(const Operation& operation, const Ids& batch) const {
@@ -174,13 +190,14 @@ private:
 
   Program& program_;
   Builder builder_;
+  bool lifts_contractions_;
   std::unordered_map<Id, Ids> results_;
 };
 
 } // namespace
 
-void flatten_nesting(Program& program) {
-  Flattener flattener(program);
+void flatten_nesting(Program& program, bool lifts_contractions) {
+  Flattener flattener(program, lifts_contractions);
   rewrite_work(program, [&](Id, Instruction instruction) { return flattener.after(std::move(instruction)); });
 }
 

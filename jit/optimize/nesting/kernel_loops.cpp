@@ -16,18 +16,6 @@ bool is_sequential(const Program& program, const Loop& inner) {
   return inner.indices.empty() && !(has_role(first, VariableRole::swept_grid) && first.rank > 1);
 }
 
-bool only_touches_elements(const Program& program, const Loop& loop) {
-  bool only = true;
-  visit(program, join({loop.test}, loop.next), [&](Id id) {
-    if (!only || !program.uses_any(id, loop.state)) return false;
-    const Code code = program[id].code;
-    only = is_scalar_code(code) || code == Code::result ||
-           (code == Code::kernel_loop && is_sequential(program, program[id].as<Loop>())) || is_update(program[id]);
-    return only;
-  });
-  return only;
-}
-
 /// Forwards updated values to a read, so that it does not depend on the updates being made. They may not be, if they
 /// are on one side of a `cond`.
 Id read_through_updates(Builder& builder, const Read& read, const Ids& state) {
@@ -104,6 +92,18 @@ bool runs_in_place(const Program& program, const Loop& loop) {
 }
 
 } // namespace
+
+bool only_touches_elements(const Program& program, const Loop& loop) {
+  bool only = true;
+  visit(program, join({loop.test}, loop.next), [&](Id id) {
+    if (!only || !program.uses_any(id, loop.state)) return false;
+    const Code code = program[id].code;
+    only = is_scalar_code(code) || code == Code::result ||
+           (code == Code::kernel_loop && is_sequential(program, program[id].as<Loop>())) || is_update(program[id]);
+    return only;
+  });
+  return only;
+}
 
 std::optional<Loop> as_kernel_loop(Builder builder, const Loop& loop) {
   const Loop kernel_loop = with_kernel_state(builder, loop);

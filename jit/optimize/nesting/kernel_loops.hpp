@@ -8,6 +8,9 @@
 
 namespace espalier::detail::ir {
 
+/// Whether the steps of a loop do no array work but to read and update single elements.
+bool only_touches_elements(const Program& program, const Loop& loop);
+
 /// Takes a loop that only reads and updates single elements. Gives it as a kernel loop, if each of its arrays can be
 /// updated in place.
 std::optional<Loop> as_kernel_loop(Builder builder, const Loop& loop);

@@ -57,7 +57,11 @@ public:
     copy.guard = Program::yes;
     copy.indices.clear();
     if (copy.is<Generate>()) copy.kind = Generate{};
-    if (copy.is<Scatter>()) copy.kind = Scatter{.combiner = copy.combiner(), .target = positions_of(copy)};
+    if (copy.is<Fold>()) copy.as<Fold>().is_chunk = false;
+    if (copy.is<Scatter>())
+      copy.kind = Scatter{.combiner = copy.combiner(),
+                          .target = positions_of(copy),
+                          .is_injective = operation.as<Scatter>().is_injective};
     return copy;
   }
 
@@ -91,8 +95,8 @@ public:
     kernel_->scalars = static_cast<int>(use_.arguments.scalars.size());
     kernel_->inputs = static_cast<int>(use_.arguments.inputs.size());
     kernel_->outputs = static_cast<int>(use_.outputs.size());
-    // The stages of a tile run at different times, so they could not share a branch.
-    if (!kernel_->traits.is<form::TiledPipeline>())
+    // The stages of a tile run at different times, as do the sides of a contraction, so they could not share a branch.
+    if (!kernel_->traits.is<form::TiledPipeline>() && !kernel_->traits.contraction())
       kernel_->branches = find_branches(kernel_->program, always_needed(*kernel_), kernel_->loop.has_value());
     use_.kernel = kernel_;
     return std::move(use_);
@@ -199,8 +203,13 @@ void describe_members(Kernel& kernel) {
     const auto fields = static_cast<int>(member.operation.elements.size());
     is_segmented |= member.operation.is_segmented();
     fused.folds.ordered |= code == Code::fold && !member.operation.combiner().is_commutative;
-    fused.locks |= code == Code::scatter && fields > 1 && !has_identities(kernel.program, member.operation);
-    traits.cost += code == Code::generate || code == Code::fold ? 1 : 8;
+    fused.recurs |= member.operation.is_recurrence();
+    fused.locks |= code == Code::scatter && fields > 1 && !member.operation.as<Scatter>().is_injective &&
+                   !has_identities(kernel.program, member.operation);
+    traits.cost += code == Code::generate || code == Code::fold ||
+                           (code == Code::scatter && member.operation.as<Scatter>().is_injective)
+                       ? 1
+                       : 8;
     if (code == Code::fold) fused.folds.columns += fields + 1;
     if (code == Code::scan) fused.scans.columns += fields + 1;
     if (code == Code::scan || code == Code::filter) fused.scans.scratch_columns += fields;
@@ -255,6 +264,7 @@ KernelUse extract_kernel(Builder builder, const LoweredCluster& cluster, int out
   }
   kernel.kept_for_late = values_worth_keeping(kernel);
   describe_members(kernel);
+  describe_only_fold(kernel);
   find_walked_rows(kernel);
   return extract.finish(cluster.interiors);
 }

@@ -1,5 +1,6 @@
 #include "optimize/plan/kernels.hpp"
 
+#include "ir/overlap.hpp"
 #include "ir/polynomial.hpp"
 #include "ir/rewrite.hpp"
 #include "ir/rows.hpp"
@@ -61,6 +62,7 @@ private:
     if (instruction.is<Scatter>()) {
       auto operation = instruction.as<Operation>();
       Scatter& scatter = operation.as<Scatter>();
+      scatter.is_injective = updates_each_once(program_, operation);
       scatter.target = {position(scatter.target, program_.shape(scatter.destination[0]))};
       return program_.intern(encode(operation));
     }
@@ -123,7 +125,27 @@ private:
       lowered.interiors.push_back(find_interior(builder_, lowered, stage));
     KernelUse use = extract_kernel(builder_, lowered, cluster.outputs);
     use.halo = std::move(halo);
+    if (!annotate_ && original.members.size() == 1)
+      allow_reads_in_place(use, program_[original.members[0]].as<Operation>());
     return record(std::move(use), &as_written, &cluster);
+  }
+
+  /// Marks each destination that the scatter reads too, but only where that cannot see its own updates.
+  void allow_reads_in_place(KernelUse& use, const Operation& scatter) const {
+    auto* fused = std::get_if<form::Fused>(&use.kernel->traits.form);
+    if (fused == nullptr) return;
+    for (std::size_t field = 0; const Id destination : arrays_of(scatter)) {
+      bool is_read = false;
+      bool is_safe = true;
+      visit(program_, body_of(scatter), [&](Id id) {
+        if (!stays_in_kernel(program_, id)) return false;
+        if (std::ranges::count(program_[id].operands, destination) == 0) return true;
+        is_read = true;
+        is_safe = is_safe && program_[id].is<Read>() && is_unharmed(program_, scatter, program_[id].as<Read>());
+        return is_safe;
+      });
+      fused->reads_destination |= use.outputs[field++].is_also_input = is_read && is_safe;
+    }
   }
 
   Id record(KernelUse use, const LoweredCluster* as_written = nullptr, const Cluster* cluster = nullptr) {

@@ -47,6 +47,7 @@ KernelUse extract_kernel(Builder builder, Loop loop);
 KernelUse describe_library_call(const Program& program, const LibraryCall& call);
 
 void describe_for_gpu(const Kernel& kernel, form::Fused& fused);
+void describe_only_fold(Kernel& kernel);
 void find_transposed_loads(Kernel& kernel);
 
 /// What a kernel was made from, as it was before `choose_iteration`.

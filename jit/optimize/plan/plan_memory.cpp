@@ -127,7 +127,8 @@ private:
     const Effects effects = effects_of(plan_.steps[k]);
     if (auto* launch = std::get_if<step::Launch>(&plan_.steps[k])) {
       for (step::Output& output : launch->outputs)
-        output.last_use = !live.contains(output.source) && std::ranges::count(effects.uses, output.source) == 1;
+        output.last_use = !live.contains(output.source) &&
+                          std::ranges::count(effects.uses, output.source) == (output.is_also_input ? 2 : 1);
     }
     for (const auto* buffers : {&effects.uses, &effects.definitions}) {
       for (const Slot buffer : *buffers) {

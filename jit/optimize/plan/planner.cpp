@@ -44,7 +44,11 @@ private:
 
   void emit(const Ids& roots) {
     const auto overwrites = [&](Id id) {
-      return program_[id].code == Code::launch ? program_[id].as<Launch>().sources : Ids{};
+      Ids arrays = program_[id].code == Code::launch ? program_[id].as<Launch>().sources : Ids{};
+      for (std::size_t k = 0; k < arrays.size(); ++k) {
+        if (const auto reshaped = program_[arrays[k]].match<Reshape>()) arrays.push_back(reshaped->array);
+      }
+      return arrays;
     };
     const Ids order =
         order_instructions(program_, roots, [&](Id other) { return slots_.contains(other); }, overwrites).order;

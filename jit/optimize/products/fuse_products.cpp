@@ -1,34 +1,18 @@
-// Avoids storing a matrix product that only folds read, since it can be far larger than its factors. Each element of
-// the product becomes a kernel loop, which those folds can inline.
+// Avoids storing a product that only folds read, where `run_products_in_chunks` cannot cut it up: on ranks, and if the
+// folds do not read it by rows. Each element of the product becomes a kernel loop, which those folds can inline.
 //
 //   c = fold over k of a[i, k] * b[k, j];  max(c)   becomes   fold over (i, j) of (loop over k of a[i, k] * b[k, j])
+#include "ir/contraction.hpp"
 #include "ir/reuse.hpp"
 #include "ir/rewrite.hpp"
 #include "optimize/nesting/sequential.hpp"
 #include "optimize/passes.hpp"
 
-#include <bit>
 #include <set>
 
 namespace espalier::detail::ir {
 
 namespace {
-
-/// Whether `id` is a fold that keeps several axes, and none of whose reads uses them all. Its result can then be larger
-/// than any of its inputs.
-bool is_product(const Program& program, Id id) {
-  if (program[id].code != Code::fold || program.varies(id)) return false;
-  const Operation fold = program[id].as<Operation>();
-  const Ids outer = fold.outer_indices();
-  bool is = outer.size() > 1 && !fold.is_segmented() && !fold.finds_fault();
-  visit(program, join(body_of(fold), totals_of(fold)), [&](Id part) {
-    if (!is || !program.varies(part)) return false;
-    const Instruction& instruction = program[part];
-    is = instruction.code != Code::raise && (instruction.code != Code::read || !program.uses_all(part, outer));
-    return true;
-  });
-  return is;
-}
 
 /// The products whose elements are only read by folds, once each, either directly or through maps.
 std::set<Id> folded_products(const Program& program) {
@@ -59,7 +43,7 @@ std::set<Id> folded_products(const Program& program) {
     }
     for (const Id operand : instruction.operands) waiting.push_back({operand, reader});
   }
-  std::erase_if(folded, [&](Id id) { return stored.contains(id); });
+  std::erase_if(folded, [&](Id id) { return stored.contains(id) || program[id].as<Operation>().as<Fold>().is_chunk; });
   return folded;
 }
 
@@ -82,36 +66,12 @@ Operation with_columns_last(Builder builder, const Operation& product) {
   return Rewriter(program, before, simplifying(builder)).body_of(product);
 }
 
-/// Inlines the maps that a fold reads, so that `is_product` can see what its elements are made of.
-Id with_maps_inlined(Builder builder, Operation fold) {
-  const Program& program = builder.program();
-  for (Id& element : fold.elements) {
-    const auto read = program[element].match<Read>();
-    if (read && read->guard == Program::yes && program[read->array].is<Generate>() && !is_stored(program[read->array]))
-      element = inlined(builder, program[element]);
-  }
-  return builder.add(fold);
-}
-
 } // namespace
 
 void fuse_products(Program& program) {
   Builder builder(program);
-  const Ids faults = program.faults;
-  const Ids results = program.results;
-  bool has_products = false;
-  rewrite_work(program, [&](Id, Instruction instruction) {
-    const Id id = builder.add(std::move(instruction));
-    if (program[id].code != Code::fold || std::popcount(program[id].as<Operation>().outer_axes()) < 2) return id;
-    const Id plain = with_maps_inlined(builder, program[id].as<Operation>());
-    has_products |= is_product(program, plain);
-    return is_product(program, plain) ? plain : id;
-  });
-  const std::set<Id> products = has_products ? folded_products(program) : std::set<Id>{};
-  if (products.empty()) {
-    std::tie(program.faults, program.results) = std::tie(faults, results);
-    return;
-  }
+  const std::set<Id> products = folded_products(program);
+  if (products.empty()) return;
   std::unordered_map<Id, Ids> loops;
   const auto after = [&](Id old, Instruction instruction) {
     const std::optional<Id> source = program.source_of(old);

@@ -1,0 +1,113 @@
+// Keeps scatters into a loop's state in place. A scatter can reuse the memory of its destination only if nothing reads
+// an element after it has been overwritten. Fusion could break that, by inlining reads of the old state into the
+// scatter's kernel or a later one, so this pass stores just those values first. Whatever a fold consumes before the
+// scatter stays fused, and so does a read of the very element that a position updates.
+//
+//   a[i, j] = a[i, j] - a[i, k] * b[j]   becomes   t[i] = a[i, k] (stored);  a[i, j] = a[i, j] - t[i] * b[j] (in place)
+//   v[p[i]] = v[q[i]]                    becomes   t[i] = v[q[i]] (stored);  v[p[i]] = t[i] (in place)
+#include "ir/rewrite.hpp"
+#include "optimize/loops/state_readers.hpp"
+#include "optimize/passes.hpp"
+
+#include <algorithm>
+
+namespace espalier::detail::ir {
+namespace {
+
+bool updates_state(const Program& program, Id id) {
+  if (!program[id].is<Scatter>()) return false;
+  const Id destination = arrays_of(program[id].as<Operation>())[0];
+  return !program.varies(destination) && !program.free_variables(destination).empty();
+}
+
+/// The destinations of those scatters, and the arrays whose memory they share.
+std::unordered_set<Id> overwritten_arrays(const Program& program, const Ids& work) {
+  std::unordered_set<Id> arrays;
+  for (const Id id : work) {
+    for (Id array : updates_state(program, id) ? arrays_of(program[id].as<Operation>()) : Ids{}) {
+      for (arrays.insert(array); program[array].is<Reshape>(); arrays.insert(array))
+        array = program[array].as<Reshape>().array;
+    }
+  }
+  return arrays;
+}
+
+class Isolator {
+public:
+  Isolator(Program& program, const StateReaders& readers, bool reads_in_place)
+      : program_(program), builder_(program), readers_(readers), reads_in_place_(reads_in_place) {}
+
+  std::unordered_map<Id, Id> run(const Ids& work) {
+    std::unordered_set<Id> later; // What runs after some update of the same step.
+    for (const Id id : work) {
+      const Instruction& instruction = program_[id];
+      const Program::Attribution attribution(program_, program_.origin_of(id));
+      const bool is_later = !instruction.is<Loop>() &&
+                            std::ranges::any_of(instruction.operands, [&](Id each) { return later.contains(each); });
+      if (is_later || updates_state(program_, id)) later.insert(id);
+      if (updates_state(program_, id)) {
+        replace(id, in_place(instruction.as<Operation>()));
+      } else if (is_later && instruction.is<Operation>()) {
+        for (const Id read : readers_.reads_in(body_of(instruction.as<Operation>())))
+          store(program_[read].as<Read>().array);
+      } else if (is_later && instruction.is<Read>() && !program_.varies(id)) {
+        store(instruction.as<Read>().array);
+      }
+    }
+    return std::move(replacements_);
+  }
+
+private:
+  void replace(Id id, const Operation& operation) {
+    if (const Id changed = builder_.add(operation); changed != id) replacements_[id] = changed;
+  }
+
+  /// Storing a map that is as large as the state costs as much as copying the state, so that case is left to fusion.
+  void store(Id array) {
+    if (!readers_.passes_on(array)) return;
+    auto map = program_[array].as<Operation>();
+    const auto is_as_large = [&](Id read) {
+      const Id source = program_[read].as<Read>().array;
+      return !readers_.passes_on(source) && program_.shape(source) == program_.shape(array);
+    };
+    if (std::ranges::all_of(readers_.reads_in(map.elements), is_as_large)) return;
+    map.as<Generate>().storage = Storage::stored;
+    replace(array, map);
+  }
+
+  Operation in_place(const Operation& original) {
+    const auto isolate = [&](Id& value) {
+      if (readers_.reads_in({value}).empty() || original.indices.empty()) return;
+      const std::optional<Id> safe = reads_in_place_ ? readers_.protect(original, value) : std::nullopt;
+      value =
+          safe ? *safe
+               : builder_.read(builder_.generate(original.indices, value, original.guard, {.storage = Storage::stored}),
+                               original.indices);
+    };
+    Operation scatter = original;
+    scatter.as<Scatter>().in_place = true;
+    isolate(scatter.keep);
+    std::ranges::for_each(scatter.elements, isolate);
+    std::ranges::for_each(scatter.as<Scatter>().target, isolate);
+    return scatter;
+  }
+
+  Program& program_;
+  Builder builder_;
+  const StateReaders& readers_;
+  bool reads_in_place_;
+  std::unordered_map<Id, Id> replacements_;
+};
+
+} // namespace
+
+void isolate_updates(Program& program, bool fuses, bool reads_in_place) {
+  const Ids work = all_work(program);
+  std::unordered_set<Id> overwritten = overwritten_arrays(program, work);
+  if (overwritten.empty()) return;
+  const Builder builder(program);
+  const StateReaders readers(builder, work, std::move(overwritten), fuses);
+  replace_all(program, Isolator(program, readers, reads_in_place).run(work), simplifying(builder));
+}
+
+} // namespace espalier::detail::ir

@@ -1,0 +1,120 @@
+// Lets a step that makes a new array of a loop's state keep the memory of the old one, by turning its map into a
+// scatter.
+//
+//   s = concat(s, x)                    becomes   s[length + i] = x[i], in memory that doubles whenever it is full
+//   s[i, j] = min(s[i, j], s[i, k] + 1)  becomes   the same in place, which touches half as much memory
+#include "ir/halo.hpp"
+#include "ir/rewrite.hpp"
+#include "optimize/loops/state_readers.hpp"
+#include "optimize/passes.hpp"
+#include "optimize/updates.hpp"
+
+#include <algorithm>
+
+namespace espalier::detail::ir {
+namespace {
+
+/// Whether `extent` is `full`, or else 0 after a failure.
+bool is_full_or_zero(const Program& program, Id extent, Id full) {
+  const std::optional<Select> choice = program[extent].select();
+  if (extent == full || !choice) return extent == full;
+  return (choice->if_true == full && program.constant_value(choice->if_false) == Bits{0}) ||
+         (choice->if_false == full && program.constant_value(choice->if_true) == Bits{0});
+}
+
+/// If a map is `state` followed by more rows, gives the scatter that writes only those. Unless `appends`, it writes
+/// none.
+std::optional<Id> as_append(Builder builder, Id array, Id state, Id appends, Id guard) {
+  const Program& program = builder.program();
+  const auto map = program[array].match<Operation>();
+  const std::optional<Select> choice = map && !map->indices.empty() ? program[map->elements[0]].select() : std::nullopt;
+  const auto old = choice ? program[choice->if_true].match<Read>() : std::nullopt;
+  const Ids before = program.shape(state);
+  if (!old || old->array != state || old->indices != map->indices ||
+      choice->condition != builder.less(map->indices[0], before[0]))
+    return std::nullopt;
+  Ids after = program.shape(array);
+  for (std::size_t axis = 1; axis < after.size(); ++axis) {
+    if (!is_full_or_zero(program, after[axis], before[axis])) return std::nullopt;
+  }
+  after = builder.select(appends, after, before);
+  Ids added = after;
+  added[0] = builder.at_least(builder.minus(after[0], before[0]), 0);
+  Operation scatter{.guard = guard, .indices = builder.indices(added)};
+  Ids target = scatter.indices;
+  target[0] = builder.plus(before[0], target[0]);
+  scatter.elements = {substitution(builder, map->indices, target)(choice->if_false)};
+  scatter.kind = Scatter{.destination = {builder.reshape(state, after)}, .target = target};
+  return scatter_results(builder, scatter)[0];
+}
+
+std::optional<Id> as_append(Builder builder, const Loop& loop, std::size_t field) {
+  const Id state = loop.state[field];
+  const auto choice = builder[loop.next[field]].match<SelectArray>();
+  if (!choice) return as_append(builder, loop.next[field], state, Program::yes, loop.guard);
+  if (choice->if_false == state) return as_append(builder, choice->if_true, state, choice->condition, loop.guard);
+  if (choice->if_true != state) return std::nullopt;
+  return as_append(builder, choice->if_false, state, builder.negation(choice->condition), loop.guard);
+}
+
+/// Whether the step uses this field only to make its next value, and uses that value for nothing else.
+bool serves_only_itself(const Program& program, const Loop& loop, std::size_t field) {
+  Ids others = loop.next;
+  others[field] = loop.test;
+  return std::ranges::none_of(others, [&](Id other) { return program.uses(other, loop.state[field]); });
+}
+
+/// Gives a scatter in place of the map that makes a field's next value, if the map reads that field at its own
+/// position, and elsewhere only in a few rows or columns. A map that could share the kernel of a fold or scan is better
+/// left to that.
+std::optional<Id> as_overwrite(Builder builder, const Loop& loop, std::size_t field, const StateReaders& readers) {
+  const Program& program = builder.program();
+  const Id state = loop.state[field];
+  const auto map = program[loop.next[field]].match<Operation>();
+  if (!map || map->indices.empty() || map->is_stored() || program.shape(loop.next[field]) != program.shape(state) ||
+      !serves_only_itself(program, loop, field))
+    return std::nullopt;
+  Operation scatter = *map;
+  scatter.kind = Scatter{.destination = {state}, .target = map->indices};
+  const std::optional<Id> element = readers.protect(scatter, map->elements[0]);
+  if (!element || halo_of_all(program, {*element}, map->indices).widest() > 0) return std::nullopt;
+  bool follows_fold = false;
+  visit(program, {*element}, [&](Id id) {
+    follows_fold |=
+        program[id].rank != no_rank && (program.source_of(id, Code::fold) || program.source_of(id, Code::scan));
+    return program.varies(id) ||
+           (program[id].is<Generate>() && program.shape(id) == program.shape(state) && !follows_fold);
+  });
+  if (follows_fold || readers.reads_in({*element}).empty()) return std::nullopt;
+  scatter.elements = {*element};
+  return scatter_results(builder, scatter)[0];
+}
+
+} // namespace
+
+void reuse_state(Program& program) {
+  const Builder builder(program);
+  const Ids work = all_work(program);
+  std::vector<Loop> loops;
+  std::unordered_set<Id> states;
+  for (const Id id : work) {
+    if (program[id].code != Code::host_loop) continue;
+    const Ids& state = loops.emplace_back(program[id].as<Loop>()).state;
+    states.insert(state.begin(), state.end());
+  }
+  if (loops.empty()) return;
+  const StateReaders readers(builder, work, std::move(states), /*fuses=*/true);
+  std::unordered_map<Id, Id> replacements;
+  for (const Loop& loop : loops) {
+    for (std::size_t field = 0; field < loop.state.size(); ++field) {
+      if (program[loop.state[field]].rank == no_rank) continue;
+      const Program::Attribution attribution(program, program.origin_of(loop.next[field]));
+      std::optional<Id> reusing = as_append(builder, loop, field);
+      if (!reusing) reusing = as_overwrite(builder, loop, field, readers);
+      if (reusing) replacements[loop.next[field]] = *reusing;
+    }
+  }
+  replace_all(program, replacements, simplifying(builder));
+}
+
+} // namespace espalier::detail::ir

@@ -1,0 +1,68 @@
+#include "optimize/loops/state_readers.hpp"
+
+#include "ir/overlap.hpp"
+#include "ir/reuse.hpp"
+#include "ir/rewrite.hpp"
+
+#include <algorithm>
+
+namespace espalier::detail::ir {
+namespace {
+
+constexpr int most_exposed_reads = 32;
+
+} // namespace
+
+StateReaders::StateReaders(Builder builder, const Ids& work, std::unordered_set<Id> overwritten, bool fuses)
+    : builder_(builder), program_(builder.program()), overwritten_(std::move(overwritten)) {
+  for (const Id id : work) {
+    const Instruction& instruction = program_[id];
+    if (!instruction.is<Generate>() || program_.free_variables(id).empty()) continue;
+    const auto map = instruction.as<Operation>();
+    if ((fuses ? !map.is_stored() : map.is_view()) && !reads_in(map.elements).empty()) maps_.insert(id);
+  }
+}
+
+Ids StateReaders::reads_in(const Ids& roots) const {
+  Ids reads;
+  visit(program_, roots, [&](Id id) {
+    if (!program_.varies(id) || program_[id].is<Index>()) return false;
+    const auto read = program_[id].match<Read>();
+    if (read && (overwritten_.contains(read->array) || maps_.contains(read->array))) reads.push_back(id);
+    return true;
+  });
+  return reads;
+}
+
+std::optional<Id> StateReaders::exposed(const Operation& scatter, Id value) const {
+  const auto is_wanted = [&](Id read) {
+    return passes_on(program_[read].as<Read>().array) && program_.varies(read) &&
+           reads_each_once(program_, read, scatter.indices);
+  };
+  const std::optional<Ids> values = with_maps_inlined(builder_, {value}, is_wanted, most_exposed_reads);
+  return values ? std::optional(values->front()) : std::nullopt;
+}
+
+std::optional<Id> StateReaders::protect(const Operation& scatter, Id value) const {
+  const std::optional<Id> plain = exposed(scatter, value);
+  if (!plain) return std::nullopt;
+  const Ids reads = reads_in({*plain});
+  bool is_possible = true;
+  const auto before = [&](Id id) {
+    if (!program_.varies(id) || program_[id].is<Index>()) return Verdict::replace(id);
+    if (std::ranges::count(reads, id) == 0 || is_unharmed(program_, scatter, program_[id].as<Read>())) return Verdict{};
+    Ids used = scatter.indices;
+    std::erase_if(used, [&](Id index) { return !program_.uses(id, index); });
+    is_possible = is_possible && used.size() < scatter.indices.size() && program_.varies_only_with(id, used);
+    if (!is_possible) return Verdict::replace(id);
+    // An index may be inside its array only because the scatter has some position.
+    const Ids own = builder_.indices(program_.extents(used));
+    const Id element = substitution(builder_, used, own, builder_.none_empty(program_.extents(scatter.indices)))(id);
+    return Verdict::replace(
+        builder_.read(builder_.generate(own, element, scatter.guard, {.storage = Storage::stored}), used));
+  };
+  const Id safe = Rewriter(program_, before, simplifying(builder_))(*plain);
+  return is_possible ? std::optional(safe) : std::nullopt;
+}
+
+} // namespace espalier::detail::ir
