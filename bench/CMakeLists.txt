@@ -23,6 +23,8 @@ add_library(tree_baselines OBJECT tree_baselines.cpp recursive_passes.cpp)
 target_include_directories(tree_baselines PRIVATE ../passes/include)
 target_compile_options(tree_baselines PRIVATE -O3 -march=native)
 
+add_subdirectory(dense)
+
 foreach(program first_prices first_run)
   add_executable(${program} ${program}.cpp)
   target_link_libraries(${program} PRIVATE espalier::espalier)
@@ -52,11 +54,11 @@ target_link_libraries(shared_machine PRIVATE espalier::espalier fmt::fmt)
 target_compile_options(shared_machine PRIVATE -O1)
 
 add_executable(bench main.cpp adaptive.cpp charts.cpp core.cpp grids.cpp machine.cpp measure.cpp nested.cpp peers.cpp
-                     publish.cpp startup.cpp trees.cpp)
+                     publish.cpp startup.cpp trees.cpp dense/primitives.cpp)
 target_link_libraries(bench PRIVATE timing baselines_timed baselines_exact parallel_sort tree_baselines
-                                    espalier_tree_files espalier_libclang)
+                                    dense_twins dense_programs espalier_tree_files espalier_libclang)
 target_compile_options(bench PRIVATE -O1)
-set_target_properties(bench PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 6)
+set_target_properties(bench PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 7)
 target_compile_definitions(bench PRIVATE
   SOURCE_FOLDER="${PROJECT_SOURCE_DIR}" FIRST_RUN="$<TARGET_FILE:first_run>"
   FIRST_PRICES="$<TARGET_FILE:first_prices>" COMPILER="${CMAKE_CXX_COMPILER}"

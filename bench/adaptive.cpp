@@ -84,9 +84,9 @@ std::vector<Workload> adaptive_workloads(std::size_t side) {
   const std::string multiplying = "Products of N/16 4×4 matrices, double";
   const auto multiply = [=] { return small_products(side * side); };
   return {{{smoothing + ", specialized", "OpenMP for that shape", 1.2, 0.9}, convolution, "convolution"},
-          {{smoothing + ", generic", "OpenMP for that shape"}, convolution, "", false},
+          {{smoothing + ", generic", "OpenMP for that shape", 1.2, 0.9}, convolution, "", false},
           {{multiplying + ", specialized", "OpenMP for 4×4", 1.2, 1}, multiply, "products"},
-          {{multiplying + ", generic", "OpenMP for 4×4"}, multiply, "", false}};
+          {{multiplying + ", generic", "OpenMP for 4×4", 2, 1.2}, multiply, "", false}};
 }
 
 std::vector<StepTimes> measure_specialization() {

@@ -21,9 +21,9 @@ Measurement measure(const Workload& workload, int rounds, bool peers) {
   const es::Engine fusing({.specialize = workload.specialize, .disk_cache = false});
   const es::Engine plain({.fuse = false, .specialize = workload.specialize, .disk_cache = false});
   const Program fused = trial.compile(fusing);
-  const Program unfused = trial.compile(plain);
+  const std::optional<Program> unfused = workload.runs_unfused ? std::optional(trial.compile(plain)) : std::nullopt;
   fused.check();
-  unfused.check();
+  if (unfused) unfused->check();
 
   Measurement result;
   result.heading = workload.heading;
@@ -31,20 +31,46 @@ Measurement measure(const Workload& workload, int rounds, bool peers) {
   result.warm_compile = seconds_for([&] { trial.compile(fusing); });
   if (rounds > 1) {
     settle(fused.run, fusing);
-    settle(unfused.run, plain);
+    if (unfused) settle(unfused->run, plain);
     fused.check();
   }
-  std::vector<Work> sides{fused.run, unfused.run};
-  sides.insert(sides.end(), trial.baselines.begin(), trial.baselines.end());
+  const bool is_against_peer = std::ranges::count(peer_names, workload.heading.baseline) > 0;
+  const std::size_t baselines = is_against_peer ? 0 : trial.baselines.size();
+  std::vector<Work> sides{fused.run};
+  if (unfused) sides.push_back(unfused->run);
+  std::copy_n(trial.baselines.begin(), baselines, std::back_inserter(sides));
   const std::vector<Timing> timings = interleave(sides, rounds);
   result.ours = timings[0];
-  result.unfused = timings[1];
-  result.baseline = std::ranges::min(std::span(timings).subspan(trial.baselines.empty() ? 1 : 2), {}, &Timing::median);
+  if (unfused) result.unfused = timings[1];
+  result.baseline =
+      baselines > 0 ? std::ranges::min(std::span(timings).last(baselines), {}, &Timing::median) : result.unfused;
   result.bytes_per_second = static_cast<double>(trial.bytes) / result.ours.median;
   result.peak_bytes = fusing.stats().peak_bytes;
   result.unfused_peak_bytes = plain.stats().peak_bytes;
   if (peers && !workload.for_peers.empty()) result.peers = time_peers(workload.for_peers, fused);
+  if (is_against_peer)
+    result.baseline = peers ? std::optional(result.peers.at(workload.heading.baseline)) : std::nullopt;
   return result;
+}
+
+void check_results(const Workload& workload) {
+  const Trial trial = workload.prepare();
+  for (const bool fuse : {true, false}) {
+    if (fuse || workload.runs_unfused)
+      trial.compile(es::Engine({.fuse = fuse, .specialize = workload.specialize, .disk_cache = false})).check();
+  }
+}
+
+std::string plan_and_profile(const Workload& workload) {
+  const Trial trial = workload.prepare();
+  const es::Engine engine({.specialize = workload.specialize, .disk_cache = false, .profile = true});
+  const Program program = trial.compile(engine);
+  const std::string plan = program.explain().text();
+  program.run();
+  engine.wait_idle();
+  engine.reset_profile();
+  program.run();
+  return plan + engine.profile().text();
 }
 
 double copy_bandwidth(std::size_t doubles, int rounds) {

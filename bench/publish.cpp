@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <fstream>
 #include <sstream>
 
@@ -40,7 +41,7 @@ std::string count_of_losses(const Results& results) {
   std::vector<double> to_baselines;
   std::vector<double> to_peers;
   for (const Measurement& row : results.workloads) {
-    to_baselines.push_back(row.ratio());
+    if (!row.peers.contains(row.heading.baseline)) to_baselines.push_back(row.ratio());
     for (const auto& peer : row.peers) to_peers.push_back(row.ratio_to(peer.first));
   }
   for (const Comparison& row : results.separate) {
@@ -59,6 +60,13 @@ std::string baseline_table(const Results& results) {
   std::string text = comparison_header();
   for (const Comparison& row : results.workloads) text += comparison_cells(row);
   for (const Comparison& row : results.separate) text += comparison_cells(row);
+  return text;
+}
+
+/// Returns an empty string if no suite was measured whole.
+std::string summary_table(const std::vector<Summary>& rows) {
+  std::string text = rows.empty() ? "" : "| Suite | Ratio | Must | Aim |\n|---|--:|--:|--:|\n";
+  for (const Summary& row : rows) text += fmt::format("| {} | {} |\n", row.name, ratio_cells(row.ratio, row.targets));
   return text;
 }
 
@@ -86,8 +94,9 @@ std::string detail_table(const Results& results) {
   for (const Measurement& row : results.workloads) {
     const std::string share =
         row.bytes_per_second > 0 ? fmt::format("{:.0f}%", 100 * row.bytes_per_second / results.copy_bandwidth) : "";
-    text += fmt::format("| {} | {} | {} | {:.1f} | {:.1f} | {:.1f} | {:.2f} |\n", row.heading.name,
-                        milliseconds(row.unfused), share, mebibytes(row.peak_bytes), mebibytes(row.unfused_peak_bytes),
+    text += fmt::format("| {} | {} | {} | {:.1f} | {} | {:.1f} | {:.2f} |\n", row.heading.name,
+                        row.unfused ? milliseconds(*row.unfused) : "", share, mebibytes(row.peak_bytes),
+                        row.unfused ? fmt::format("{:.1f}", mebibytes(row.unfused_peak_bytes)) : "",
                         row.cold_compile * 1e3, row.warm_compile * 1e3);
   }
   return text;
@@ -116,9 +125,20 @@ void replace_sections(const std::string& path, const std::map<std::string, std::
 
 } // namespace
 
+std::vector<Summary> summarize(const Suite& suite, std::span<const Measurement> rows) {
+  double logarithms = 0;
+  for (const Measurement& row : rows) logarithms += std::log(row.ratio());
+  const auto worst = std::ranges::max_element(rows, {}, &Comparison::ratio);
+  return {{fmt::format("{}: geometric mean of {}", suite.name, rows.size()),
+           std::exp(logarithms / static_cast<double>(rows.size())), suite.mean},
+          {fmt::format("{}: worst ({})", suite.name, suite.workloads[worst - rows.begin()].heading.name),
+           worst->ratio(), suite.worst}};
+}
+
 std::string markdown(const Results& results) {
   std::string text = machine_line(results);
-  for (const std::string& table : {baseline_table(results), peer_table(results.workloads), detail_table(results)}) {
+  for (const std::string& table : {baseline_table(results), summary_table(results.summaries),
+                                   peer_table(results.workloads), detail_table(results)}) {
     if (!table.empty()) text += '\n' + table;
   }
   return text;
@@ -127,6 +147,7 @@ std::string markdown(const Results& results) {
 void write_figures(const Results& results, const std::string& folder) {
   replace_sections(folder + "/benchmarks.md", {{"machine", machine_line(results)},
                                                {"baselines", baseline_table(results)},
+                                               {"suites", summary_table(results.summaries)},
                                                {"peers", peer_table(results.workloads)},
                                                {"details", detail_table(results)}});
   std::vector<Measurement> headlines = results.workloads;

@@ -41,15 +41,19 @@ std::string milliseconds(Timing timing) {
 
 std::string ratio_text(double ratio) { return fmt::format("{:.{}f}", ratio, ratio < 0.05 ? 3 : 2); }
 
+std::string ratio_cells(std::optional<double> ratio, Targets targets) {
+  const auto target = [](double limit) { return limit > 0 ? fmt::format("{}", limit) : ""; };
+  const char* note = targets.must > 0 && ratio > targets.must ? " (missed)" : "";
+  return fmt::format("{} | {} | {}", ratio ? fmt::format("**{}**{}", ratio_text(*ratio), note) : "",
+                     target(targets.must), target(targets.aim));
+}
+
 std::string comparison_cells(const Comparison& row) {
   const Heading& heading = row.heading;
-  const auto target = [](double ratio) { return ratio > 0 ? fmt::format("{}", ratio) : ""; };
-  const std::string theirs = !row.baseline
-                                 ? "not run | "
-                                 : fmt::format("{} | **{}**{}", milliseconds(*row.baseline), ratio_text(row.ratio()),
-                                               heading.must > 0 && row.ratio() > heading.must ? " (missed)" : "");
-  return fmt::format("| {} | {} | {} | {} | {} | {} |\n", heading.name, heading.baseline, milliseconds(row.ours),
-                     theirs, target(heading.must), target(heading.aim));
+  return fmt::format(
+      "| {} | {} | {} | {} | {} |\n", heading.name, heading.baseline, milliseconds(row.ours),
+      row.baseline ? milliseconds(*row.baseline) : "not run",
+      ratio_cells(row.baseline ? std::optional(row.ratio()) : std::nullopt, {heading.must, heading.aim}));
 }
 
 std::string comparison_header() {

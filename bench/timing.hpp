@@ -30,3 +30,5 @@ std::string comparison_header();
 std::string comparison_cells(const Comparison& row);
 std::string milliseconds(Timing timing);
 std::string ratio_text(double ratio);
+/// The last three cells of a row: the ratio, with a note if it misses its target, and the two targets.
+std::string ratio_cells(std::optional<double> ratio, Targets targets);

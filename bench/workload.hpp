@@ -16,6 +16,7 @@ struct Program {
   Work run;
   Work check;                                          ///< Runs it, and throws if the result is wrong.
   std::function<void(const std::string& folder)> save; ///< Writes its arguments and results, for the peers.
+  std::function<es::Report()> explain;
 };
 
 /// A workload with its data.
@@ -27,7 +28,8 @@ struct Trial {
 
 /// How a workload appears in the tables.
 struct Heading {
-  std::string name, baseline;
+  std::string name;
+  std::string baseline; ///< If this is the name of a peer, that peer is the baseline.
   /// The highest acceptable ratio of our time to the baseline's, and the ratio that we work toward. 0 means no target.
   double must = 0, aim = 0;
   /// The workload's title in the chart and the short table of docs/performance.md. Empty if it is not shown there.
@@ -39,6 +41,19 @@ struct Workload {
   std::function<Trial()> prepare;
   std::string for_peers = {}; ///< The name of its function in peers/, or empty if no peer implements it.
   bool specialize = true;
+  bool runs_unfused = true; ///< False where the unfused program could take gigabytes, as that of a matrix product does.
+};
+
+/// The two ratios of a `Heading`.
+struct Targets {
+  double must = 0, aim = 0;
+};
+
+/// Workloads that are judged together, by the geometric mean of their ratios and by the worst one.
+struct Suite {
+  std::string name; ///< It is put before the name of each workload.
+  std::vector<Workload> workloads;
+  Targets mean, worst;
 };
 
 /// Writes a `.npy` file for each number or array in `value`. Sorting the file names gives the order of the parts.
@@ -61,12 +76,16 @@ template <class X> void save_parts(const std::string& name, const X& value) {
 template <class F, class Check, class... X> auto calling(F function, Check check, X... arguments) {
   // The check is shared because it may hold a large array, and copying that would be counted as compile time.
   return [=, shared_check = std::make_shared<Check>(std::move(check))](const es::Engine& engine) {
-    const auto call = [=, compiled = engine.compile(function)] { return compiled(arguments...); };
+    const auto compiled = engine.compile(function);
+    const auto call = [=] { return compiled(arguments...); };
     const auto save = [=](const std::string& folder) {
       save_parts(folder + "/argument", std::tuple{arguments...});
       save_parts(folder + "/result", call());
     };
-    return Program{.run = call, .check = [=] { (*shared_check)(call()); }, .save = save};
+    return Program{.run = call,
+                   .check = [=] { (*shared_check)(call()); },
+                   .save = save,
+                   .explain = [=] { return compiled.explain(arguments...); }};
   };
 }
 
@@ -76,3 +95,6 @@ std::vector<Workload> nested_workloads(std::size_t side);
 std::vector<Workload> tree_workloads(std::size_t side);
 std::vector<Workload> grid_workloads(std::size_t side);
 std::vector<Workload> adaptive_workloads(std::size_t side);
+std::vector<Workload> primitive_workloads(std::size_t side);
+/// These have fixed sizes.
+std::vector<Suite> dense_suites();

@@ -135,3 +135,11 @@ def convolution(start: Array, epsilon: float) -> Call:
 
 def products(a: Array, b: Array) -> Call:
     return _jitted(jnp.matmul, a, b)
+
+
+def relu_layer(a: Array, b: Array, bias: Array) -> Call:
+    return _jitted(lambda a, b, bias: jnp.maximum(a @ b + bias, 0), a, b, bias)
+
+
+def attention(q: Array, k: Array, v: Array) -> Call:
+    return _jitted(lambda q, k, v: jax.nn.softmax(q @ k.T / 8, axis=1) @ v, q, k, v)
