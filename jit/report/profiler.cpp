@@ -43,25 +43,44 @@ double bytes_moved(const Profiler::Row& row, const KernelCall& call, std::span<c
   return bytes;
 }
 
+void include_extents(Profiler::Row& row, std::span<const std::int64_t> extents) {
+  if (row.totals.launches == 0) {
+    row.smallest_extents.assign(extents.begin(), extents.end());
+    row.largest_extents = row.smallest_extents;
+  }
+  for (std::size_t axis = 0; axis < extents.size(); ++axis) {
+    row.smallest_extents[axis] = std::min(row.smallest_extents[axis], extents[axis]);
+    row.largest_extents[axis] = std::max(row.largest_extents[axis], extents[axis]);
+  }
+}
+
+std::string describe_launches(const Profiler::Row& row) {
+  std::vector<std::string> extents;
+  for (std::size_t axis = 0; axis < row.smallest_extents.size(); ++axis) {
+    const std::int64_t smallest = row.smallest_extents[axis];
+    const std::int64_t largest = row.largest_extents[axis];
+    extents.push_back(smallest == largest ? std::to_string(smallest) : fmt::format("{}..{}", smallest, largest));
+  }
+  return describe_space(*row.kernel, extents);
+}
+
 } // namespace
 
-Profiler::Row& Profiler::row_for(const KernelSource& source, const KernelCall& call, const std::string& operations) {
+Profiler::Row& Profiler::row_for(const KernelSource& source, const std::string& operations) {
   const std::scoped_lock lock(mutex_);
   const auto [found, is_new] = rows_.try_emplace({source.digest, operations});
   Row& row = found->second;
   if (!is_new) return row;
-  const ir::Kernel kernel = kernel_from(source.bytes);
-  std::vector<std::string> extents;
-  for (const std::int64_t extent : call.extents) extents.push_back(std::to_string(extent));
-  row = {.totals = {.name = kernel_name(kernel, source.digest),
-                    .work = describe_space(kernel, extents),
-                    .operations = operations},
-         .reads = bytes_read_per_position(kernel)};
+  row.kernel = std::make_shared<const ir::Kernel>(kernel_from(source.bytes));
+  row.totals.name = kernel_name(*row.kernel, source.digest);
+  row.totals.operations = operations;
+  row.reads = bytes_read_per_position(*row.kernel);
   return row;
 }
 
 void Profiler::add(Row& row, const KernelCall& call, std::span<const Buffer> buffers, double seconds) {
   const std::scoped_lock lock(mutex_);
+  include_extents(row, call.extents);
   ++row.totals.launches;
   row.totals.seconds += seconds;
   row.totals.bytes += static_cast<std::size_t>(bytes_moved(row, call, buffers));
@@ -71,7 +90,7 @@ RunProfile Profiler::totals() const {
   const std::scoped_lock lock(mutex_);
   RunProfile profile;
   for (const auto& [key, row] : rows_) {
-    if (row.totals.launches > 0) profile.kernels.push_back(row.totals);
+    if (row.totals.launches > 0) profile.kernels.emplace_back(row.totals).work = describe_launches(row);
   }
   std::ranges::sort(profile.kernels, std::greater{}, &KernelProfile::seconds);
   return profile;

@@ -10,13 +10,15 @@ namespace espalier::detail {
 class Profiler {
 public:
   struct Row {
-    KernelProfile totals;
+    KernelProfile totals; ///< Without `work`, which follows from the kernel and the extents.
+    std::shared_ptr<const ir::Kernel> kernel;
+    std::vector<std::int64_t> smallest_extents = {}, largest_extents = {}; ///< On each axis, of all launches.
     /// The most bytes of each input that one position reads. Empty if that has no bound.
     std::vector<std::int64_t> reads;
   };
 
   /// Equal kernels share a row if they come from the same lines.
-  Row& row_for(const KernelSource& source, const KernelCall& call, const std::string& operations);
+  Row& row_for(const KernelSource& source, const std::string& operations);
   void add(Row& row, const KernelCall& call, std::span<const Buffer> buffers, double seconds);
   [[nodiscard]] RunProfile totals() const;
   void reset();

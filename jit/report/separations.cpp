@@ -11,35 +11,44 @@ namespace {
 const char* reason_for(ir::Obstacle obstacle) {
   using enum ir::Obstacle;
   switch (obstacle) {
-  case stored:
-    return "the first is kept in memory, by materialize, to transpose it, or for an update of a loop's state";
+  case stored: return "the first is computed once, and kept in memory for its readers";
+  case transposed: return "the first is transposed in memory, so that the second can read it in order";
+  case before_update: return "the first reads a loop's state, so it is stored before an update overwrites that state";
   case whole_array: return "the first is needed whole, in memory";
   case whole_fold: return "the fold's result is complete only when its pass ends";
+  case whole_check: return "the checks of the first are complete only when its pass ends";
   case scattered: return "the scatter's result is complete only when its pass ends";
-  case filtered: return "the second needs the filter's length or its order, known only when its pass ends";
+  case filtered: return "the second needs the positions of the filter's elements, known only when its pass ends";
   case library_call: return "the first works on whole arrays in memory";
   case reread: return "the second may read an element many times, so the first is cheaper stored than recomputed";
   case many_readers: return "the first is read in several places, and is cheaper stored than recomputed";
   case other_positions: return "the second reads other positions of the first than its own";
-  case after_scan: return "a scan or filter cannot take a scan's values in the same pass";
-  case exchange: return "ranks exchange what a fold, a scan or a scatter gives only between kernels";
+  case scan_after_scan: return "a scan cannot take another scan's values in the same pass";
+  case filter_after_scan: return "a filter cannot take a scan's values in the same pass";
+  case exchange: return "ranks exchange the totals of a scan only between kernels";
+  case scan_with_scatter: return "on ranks, a scan and a scatter need different exchanges";
   case too_large: return "one kernel for both would be too large";
   case loop: return "a loop begins or ends between them";
   case condition: return "they run under different conditions";
   case in_place: return "an update in place runs by itself";
   case shapes: return "their shapes are not known to be equal";
-  case forms: return "they combine along different axes, or in different directions";
+  case rows: return "they do not run over the same ragged rows";
+  case axes: return "they combine along different axes";
+  case directions: return "they combine in different directions";
+  case fold_with_scan: return "a fold along an axis may split that axis into blocks, which a scan cannot follow";
   case kernel_between: break;
   }
   return "another kernel must run between them";
 }
 
-/// The reason must not mention a fold that the user has not written. The compiler adds such folds to count and to
-/// check.
+/// Some reasons depend on what the user wrote. In particular, a reason must not mention a fold that the compiler added.
 const char* reason_after(const UserGraph::Call& first, ir::Obstacle obstacle) {
-  if (obstacle != ir::Obstacle::whole_fold || (first.is_fold && !first.arranges)) return reason_for(obstacle);
-  return first.is_filter ? reason_for(ir::Obstacle::filtered)
-                         : "the first has sizes or checks that are complete only when its pass ends";
+  using enum ir::Obstacle;
+  if (first.name == "materialize" && is_one_of(obstacle, stored, transposed, before_update))
+    return "materialize keeps the first in memory";
+  if (obstacle != whole_fold || (first.is_fold && !first.arranges)) return reason_for(obstacle);
+  return first.is_filter ? "the second needs the filter's length, known only when its pass ends"
+                         : "the second needs a total over the first, known only when its pass ends";
 }
 
 // A loop over arrays has no kernel of its own.

@@ -41,14 +41,15 @@ TEST_CASE("each obstacle to fusion is named") {
   const auto sums = es::scan(a, std::plus{});
   CHECK(reasons_for(es::sum(costly * a), es::maximum(sums)) == "");
   CHECK(reasons_for(es::sum(es::reverse(es::materialize(costly))))
-            .starts_with("materialize and reverse: the first is kept"));
+            .starts_with("materialize and reverse: materialize keeps the first"));
   CHECK(
       reasons_for(es::gather(costly, at / 2)).starts_with("map and gather: the second may read an element many times"));
-  CHECK(reasons_for(es::scan(sums, es::max)).starts_with("scan and scan: a scan or filter cannot take"));
+  CHECK(reasons_for(es::scan(sums, es::max)).starts_with("scan and scan: a scan cannot take"));
+  CHECK(reasons_for(es::filter(sums, es::isnan)).starts_with("scan and filter: a filter cannot take"));
   CHECK(reasons_for(es::reverse(sums)).starts_with("scan and reverse: the second reads other positions"));
   CHECK(reasons_for(es::sum(es::scatter(a, at, 1.0))).starts_with("scatter and sum: the scatter's result"));
   CHECK(reasons_for(es::reverse(es::filter(a, es::isnan)))
-            .starts_with("filter and reverse: the second needs the filter's length"));
+            .starts_with("filter and reverse: the second needs the positions"));
   CHECK(reasons_for(es::sum(es::sort(es::iota<unsigned>(9)))).find("sort and sum: the first works on whole arrays") !=
         std::string::npos);
   CHECK(reasons_for(es::iterate(3, a, [&](auto v) {
@@ -57,9 +58,27 @@ TEST_CASE("each obstacle to fusion is named") {
   CHECK(reasons_for(es::sum(es::iterate(3, costly, [](auto v) { return v * 2; }))) ==
         "map and iterate: a loop begins or ends between them\niterate and sum: a loop begins or ends between them\n");
   CHECK(reasons_for(es::sum(a), es::maximum(thousand())).ends_with("their shapes are not known to be equal\n"));
-  CHECK(reasons_for(sums, es::scan_right(a, std::plus{})).ends_with("in different directions\n"));
+  CHECK(reasons_for(sums, es::scan_right(a, std::plus{})).ends_with(": they combine in different directions\n"));
   CHECK(es::Engine({.fuse = false}).explain(es::sum(costly)).not_fused() ==
         std::vector<std::string>{"the option fuse is off"});
+}
+
+TEST_CASE("a report gives the one cause that applies") {
+  const auto a = thousand();
+  const auto m = es::use(std::vector<double>(900, 1), {30, 30});
+  const auto has_cause = [](const std::string& cause, const auto&... program) {
+    const std::string reasons = reasons_for(program...);
+    CHECK_MESSAGE(reasons.find(": " + cause) != std::string::npos, reasons);
+    CHECK_MESSAGE(reasons.find(" or ") == std::string::npos, reasons);
+  };
+  has_cause("materialize keeps the first", es::sum(es::materialize(es::transpose(m))));
+  has_cause("the first is transposed in memory", es::scan(es::transpose(m) * 2, std::plus{}));
+  const auto places = es::use({5, 1, 3});
+  const auto move = [&](auto v) { return es::scatter(v, places, es::gather(v, places - 1)); };
+  has_cause("the first reads a loop's state", es::iterate(3, a, move));
+  has_cause("the second needs the filter's length", a * es::cast<double>(es::filter(a, es::isnan).size()));
+  has_cause("they combine along different axes", es::sum(m, es::Axis{0}), es::sum(m, es::Axis{1}));
+  has_cause("a fold along an axis may split", es::sum(m, es::Axis{1}), es::scan(m, std::plus{}));
 }
 
 TEST_CASE("a report blames no fold that the user has not written, and says nothing twice") {
@@ -180,6 +199,19 @@ TEST_CASE("a profile has the launches, bytes and time of each kernel") {
     CHECK(engine.profile().kernels.empty());
   }
   CHECK(problem_with_error<es::Error>([] { (void)es::Engine().profile(); }, "set the option profile") == "");
+}
+
+TEST_CASE("a profile shows the range of an extent that differs between launches") {
+  const es::Engine engine({.profile = true});
+  const auto sum_rows = [&](int rows) {
+    engine.run(es::sum(es::use(std::vector<float>(std::size_t{8} * rows), {rows, 8}), es::Axis{1}));
+  };
+  const auto work = [&] { return engine.profile().kernels.at(0).work; };
+  for (const int rows : {50, 900, 20}) sum_rows(rows);
+  CHECK(work() == "fold over [20..900, 8]");
+  engine.reset_profile();
+  sum_rows(70);
+  CHECK(work() == "fold over [70, 8]");
 }
 
 namespace {

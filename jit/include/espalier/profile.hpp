@@ -8,7 +8,7 @@ namespace espalier {
 
 struct KernelProfile {
   std::string name;       ///< The name that `perf` and `gdb` show.
-  std::string work;       ///< What its first launch did, as in "fold over [1000]".
+  std::string work;       ///< As in "fold over [1000]", or "fold over [1..1000]" if the launches differ.
   std::string operations; ///< The user's operations in it, with their files and lines.
   std::size_t launches = 0;
   double seconds = 0;    ///< The time in all launches, without the wait for machine code.

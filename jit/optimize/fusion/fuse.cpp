@@ -6,6 +6,7 @@
 // Operations are placed from the results backward. So by the time that one is placed, all of its reads are known, each
 // in terms of the indices of the kernel that makes that read. Each kernel has a level, and feeds only kernels of lower
 // levels, so no choice can close a cycle.
+#include "ir/access_map.hpp"
 #include "ir/reuse.hpp"
 #include "ir/rewrite.hpp"
 #include "optimize/fusion/cluster.hpp"
@@ -72,6 +73,35 @@ struct OpenCluster {
   }
 };
 
+/// Which pass's reason for storing `map` applies to it. `overwritten` has the arrays that are updated in place.
+Obstacle obstacle_of_stored(const Program& program, const Operation& map, const std::unordered_set<Id>& overwritten) {
+  Obstacle found = Obstacle::stored;
+  std::unordered_set<Id> seen;
+  for (std::vector maps{map}; !maps.empty();) {
+    const Operation reader = std::move(maps.back());
+    maps.pop_back();
+    visit(program, body_of(reader), [&](Id id) {
+      if (!program.varies(id) || program[id].code == Code::index) return false;
+      const auto read = program[id].match<Read>();
+      if (!read || read->indices.empty() || found == Obstacle::before_update) return true;
+      const auto axis = contiguous_axis(access_map(program, read->indices, reader.indices), read->indices.size() - 1);
+      if (axis && *axis + 1 < reader.indices.size() && program.uses(id, reader.indices.back()))
+        found = Obstacle::transposed;
+      if (overwritten.contains(read->array)) found = Obstacle::before_update;
+      if (program[read->array].is<Generate>() && !is_stored(program[read->array]) && seen.insert(read->array).second)
+        maps.push_back(program[read->array].as<Operation>());
+      return true;
+    });
+  }
+  return found;
+}
+
+/// Why a cluster does not admit an operation.
+Obstacle obstacle_of_form(const Cluster& cluster, const Operation& operation) {
+  if (operation.outer_axes() != cluster.outer_axes) return Obstacle::axes;
+  return operation.from_right() != cluster.from_right ? Obstacle::directions : Obstacle::fold_with_scan;
+}
+
 class Fusion {
 public:
   Fusion(Program& program, const FusionPolicy& policy) : program_(program), builder_(program), policy_(policy) {}
@@ -125,6 +155,9 @@ private:
     Ids operations;
     visit(program_, roots, [&](Id id) {
       if (needs_kernel(id)) operations.push_back(id);
+      if (program_[id].code == Code::scatter && program_[id].as<Operation>().is_in_place()) {
+        for (const Id destination : arrays_of(program_[id].as<Operation>())) overwritten_.insert(destination);
+      }
       if (program_[id].code != Code::host_loop) return program_.needs_work(id);
       const Loop loop = program_[id].as<Loop>();
       visit(program_, {loop.test}, [&](Id part) {
@@ -242,7 +275,8 @@ private:
   [[nodiscard]] OptionalObstacle obstacle_to_inlining(Id id, const Demands& demands,
                                                       const InliningPolicy& policy) const {
     const auto map = program_[id].as<Operation>();
-    if (map.is_stored() || (!policy_.fuses && !map.is_view())) return Obstacle::stored;
+    if (!policy_.fuses && !map.is_view()) return Obstacle::stored;
+    if (map.is_stored()) return obstacle_of_stored(program_, map, overwritten_);
     Reading reading;
     bool crosses_loop = false;
     std::unordered_set<Id> counted;
@@ -291,11 +325,11 @@ private:
   [[nodiscard]] Obstacle obstacle_to_forwarding(const Operation& operation, const Demand& demand) const {
     if (operation.code() == Code::scatter) return Obstacle::scattered;
     if (operation.code() == Code::filter) return Obstacle::filtered;
-    if (operation.code() == Code::fold) return Obstacle::whole_fold;
-    if (!demand.read) return Obstacle::whole_array;
+    if (operation.code() == Code::fold) return operation.finds_fault() ? Obstacle::whole_check : Obstacle::whole_fold;
+    if (!demand.read || demand.consumer.rank == 0) return Obstacle::whole_array;
     if (!policy_.forwards_totals && operation.code() == Code::scan) return Obstacle::exchange;
-    return demand.consumer.before_scan && operation.code() == Code::scan ? Obstacle::after_scan
-                                                                         : Obstacle::other_positions;
+    if (!demand.consumer.before_scan || operation.code() != Code::scan) return Obstacle::other_positions;
+    return result_.clusters[demand.consumer.cluster].scans ? Obstacle::scan_after_scan : Obstacle::filter_after_scan;
   }
 
   /// Lets `operation` join a cluster, or says why it cannot. The cluster's level may have to rise above those of the
@@ -317,10 +351,11 @@ private:
     if (cluster.place != place) return cluster.place.guard == place.guard ? Obstacle::loop : Obstacle::condition;
     if (program_.extents(cluster.indices) != program_.extents(follows ? operation.outer_indices() : operation.indices))
       return Obstacle::shapes;
-    if (!follows && (cluster.offsets != offsets_of(operation) || !cluster.admits(operation))) return Obstacle::forms;
+    if (!follows && cluster.offsets != offsets_of(operation)) return Obstacle::rows;
+    if (!follows && !cluster.admits(operation)) return obstacle_of_form(cluster, operation);
     if (!policy_.mixes_scans_and_scatters &&
         ((cluster.scans && operation.code() == Code::scatter) || (cluster.scatters && operation.code() == Code::scan)))
-      return Obstacle::exchange;
+      return Obstacle::scan_with_scatter;
     if (policy_.fuses && !state.has_room()) return Obstacle::too_large;
     if (state.closed && !consumes) return Obstacle::in_place;
     if (level > state.level && state.has_producer) return Obstacle::kernel_between;
@@ -458,6 +493,7 @@ private:
   std::unordered_map<Id, Demands> demands_;
   std::map<std::pair<Place, Ids>, std::vector<std::size_t>> neighbors_;
   std::unordered_set<Id> in_tests_;
+  std::unordered_set<Id> overwritten_; ///< The arrays that are updated in place.
 };
 
 } // namespace

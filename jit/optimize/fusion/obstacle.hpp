@@ -8,23 +8,31 @@ namespace espalier::detail::ir {
 enum class Obstacle : std::uint8_t {
   // These apply when the second operation reads the result of the first.
   stored,
+  transposed,
+  before_update,
   whole_array,
   whole_fold,
+  whole_check,
   scattered,
   filtered,
   library_call,
   reread,
   many_readers,
   other_positions,
-  after_scan,
-  // These apply to any two operations.
+  scan_after_scan,
+  filter_after_scan,
   exchange,
+  // These apply to any two operations.
+  scan_with_scatter,
   too_large,
   loop,
   condition,
   in_place,
   shapes,
-  forms,
+  rows,
+  axes,
+  directions,
+  fold_with_scan,
   kernel_between,
 };
 
