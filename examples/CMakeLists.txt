@@ -17,7 +17,7 @@ espalier_example(convolution "rank 1 agrees.*rank 2 agrees.*rank 3 agrees.*rank 
 espalier_example(quicksort "1 1 2 3 4 5 6 9.\nagrees with plain")
 espalier_example(sparse_matrix "1 kernel, 0 temporaries.*agrees with plain")
 espalier_example(black_scholes "call 6.89, put 0.01\ncall 2.43, put 0.45\ncall 0.20, put 5.88\n")
-espalier_example(demo "Fused: 1 kernel, 0 temporaries.*Result 0.667.*Unfused: .*Result 0.667.*a \\+ b. has the depths .0 1 1.*leaves 1 node")
+espalier_example(demo "Plan: 1 kernel, 0 temporaries.*Result 0.667.*unfused .*The results agree.*a \\+ b. has the depths .0 1 1.*leaves 1 node")
 espalier_example(dot_product "x . y = 32\ny . y = 77\n")
 espalier_example(k_means "centers:\n.. 1.  2..\n .10.  3..\n . 5.  9...\n")
 

@@ -78,12 +78,8 @@ int main() {
   constexpr std::int64_t points = 1 << 23;
   const auto [x, y] = es::run(es::random_uniform(points, 1), es::random_uniform(points, 2));
   const auto mean_distance = program(es::use(x), es::use(y));
-  std::cout << std::fixed;
-  for (const bool fuse : {true, false}) {
-    const es::Engine engine({.fuse = fuse});
-    std::cout << (fuse ? "\nFused: " : "\nUnfused: ") << engine.explain(mean_distance).text();
-    std::cout << "Result " << std::setprecision(3) << engine.run(mean_distance) << " in " << std::setprecision(1)
-              << best_milliseconds([&] { engine.run(mean_distance); }) << " ms\n";
-  }
+  std::cout << "\nPlan: " << es::explain(mean_distance).text();
+  std::cout << "Result " << std::fixed << std::setprecision(3) << es::run(mean_distance) << "\n\n";
+  std::cout << es::compare_fusion(mean_distance).text() << std::setprecision(1);
   show_tree_pass();
 }

@@ -152,6 +152,7 @@ espalier_layer(espalier_jit
   report/describe_kernel.cpp
   report/exchanges.cpp
   report/explanation.cpp
+  report/fusion_comparison.cpp
   report/picture.cpp
   report/profiler.cpp
   report/report.cpp

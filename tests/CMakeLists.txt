@@ -67,7 +67,7 @@ espalier_suite(language arithmetic associativity control edge_values error float
 espalier_suite(data data layout struct view)
 espalier_suite(codegen assembly schedule)
 espalier_suite(gpu gpu_data gpu_kernel)
-espalier_suite(engine compile_threads engine report specialize)
+espalier_suite(engine compile_threads engine fusion_comparison report specialize)
 espalier_suite(runtime exhaustion floating_mode surroundings threads)
 espalier_suite(trees tree tree_passes)
 set_target_properties(suite random_program_test PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 7)

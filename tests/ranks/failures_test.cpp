@@ -126,6 +126,12 @@ TEST_CASE("a rank that drops its engine does not leave the others waiting") {
                                          "rank " + std::to_string(last_rank()) + " has ended");
 }
 
+TEST_CASE("ranks do not compare fusion") {
+  require_error<es::DistributionError>([] { std::ignore = tight().compare_fusion(hundred()); },
+                                       "an engine without ranks");
+  require_working();
+}
+
 TEST_CASE("what ranks cannot share is refused by name, before anything runs") {
   const auto a = hundred();
   const auto square = es::reshape(a + 1, {10, 10});

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <espalier/compiled.hpp>
+#include <espalier/fusion_comparison.hpp>
 #include <espalier/options.hpp>
 #include <espalier/profile.hpp>
 #include <espalier/report.hpp>
@@ -62,6 +63,11 @@ public:
     return explain_outputs((detail::outputs_of(x) + ...));
   }
 
+  /// Runs a program fused and unfused, in turns, on two new engines that otherwise have this one's options.
+  template <class... X> [[nodiscard]] FusionComparison compare_fusion(const X&... x) const {
+    return compare_outputs((detail::outputs_of(x) + ...));
+  }
+
   [[nodiscard]] const Options& options() const;
   [[nodiscard]] Stats stats() const;
   /// Raises `Error` unless `Options::profile` is set.
@@ -78,6 +84,7 @@ public:
 private:
   [[nodiscard]] detail::Table run_outputs(const detail::Fields& outputs) const;
   [[nodiscard]] Report explain_outputs(const detail::Fields& outputs) const;
+  [[nodiscard]] FusionComparison compare_outputs(const detail::Fields& outputs) const;
 
   std::shared_ptr<detail::EngineState> state_;
 };
@@ -88,5 +95,8 @@ Engine& default_engine();
 template <class... X> auto run(const X&... x) { return default_engine().run(x...); }
 template <class F> auto compile(F function) { return default_engine().compile(std::move(function)); }
 template <class... X> [[nodiscard]] Report explain(const X&... x) { return default_engine().explain(x...); }
+template <class... X> [[nodiscard]] FusionComparison compare_fusion(const X&... x) {
+  return default_engine().compare_fusion(x...);
+}
 
 } // namespace espalier
