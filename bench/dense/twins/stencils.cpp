@@ -3,6 +3,7 @@
 #include "../twins.hpp"
 
 #include <algorithm>
+#include <bit>
 
 Problem<double> twins::jacobi_1d() {
   constexpr long n = 32000;
@@ -95,7 +96,9 @@ Problem<double> twins::hdiff() {
     const auto laplacian = [](const double* at) { return 4 * *at - (at[south] + at[-south] + at[east] + at[-east]); };
     const auto flux = [=](const double* at, long step) {
       const double change = laplacian(at + step) - laplacian(at);
-      return change * (at[step] - *at) > 0 ? 0 : change;
+      // GCC vectorizes this choice as a mask, but not as `?:`.
+      const std::int64_t keeps = -static_cast<std::int64_t>(change * (at[step] - *at) <= 0);
+      return std::bit_cast<double>(std::bit_cast<std::int64_t>(change) & keeps);
     };
 #pragma omp parallel for
     for (long i = 0; i < n; ++i) {
