@@ -1,16 +1,21 @@
 espalier_layer(espalier_dsl
   derived/arrangement.cpp
   derived/associativity.cpp
+  derived/broadcast.cpp
   derived/complex_functions.cpp
   derived/control.cpp
+  derived/einsum.cpp
+  derived/einsum_labels.cpp
   derived/elementwise.cpp
   derived/folds.cpp
   derived/groups.cpp
   derived/index_of.cpp
   derived/levels.cpp
   derived/make.cpp
+  derived/parts.cpp
   derived/real_functions.cpp
   derived/rearrange.cpp
+  derived/recurrences.cpp
   derived/rows.cpp
   derived/scalar_functions.cpp
   derived/scatters.cpp
@@ -30,6 +35,7 @@ espalier_layer(espalier_dsl
   interpreter/array_operations.cpp
   interpreter/machine.cpp
   interpreter/nested_operations.cpp
+  interpreter/versions.cpp
   listing.cpp
   nested_graph.cpp
   nested_table.cpp

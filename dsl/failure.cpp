@@ -70,9 +70,8 @@ std::vector<const Node*> sources_with_lines(const Listing& listing) {
 
 /// An overloaded operator cannot learn its caller's line. So the message names it together with the next operation that
 /// uses its result, or failing that, with an operation that it takes an operand from.
-std::string operator_in_context(const Listing& listing, std::uint32_t failed) {
+std::string operator_in_context(const Listing& listing, std::uint32_t failed, std::string_view name) {
   const std::vector<std::uint32_t> readers = readers_of(listing, failed);
-  std::string_view name;
   const auto beside = [&](std::string_view relation, Site site) {
     return fmt::format("{} {} {} at {}", name.empty() ? "a number" : name, relation, site.operation, place_of(site));
   };
@@ -86,6 +85,19 @@ std::string operator_in_context(const Listing& listing, std::uint32_t failed) {
     if (sources[reader] != nullptr) return beside("of", sources[reader]->site);
   }
   return std::string(name.empty() ? "a number" : name);
+}
+
+/// The operation that a failure is blamed on. One node may stand for all the operators of a statement.
+Site culprit_in(const Node& node, Reason reason, std::span<const Bits> details) {
+  return reason == Reason::operands_differ && !node.joined_by.empty() ? node.joined_by.at(details[0]) : node.site;
+}
+
+std::string differing_operands(const Node& node, std::span<const Bits> first, std::span<const Bits> second) {
+  const auto could_stretch = [](Bits a, Bits b) { return a == b || a == 1 || b == 1; };
+  const bool looks_broadcast =
+      node.from_operator && first.size() > 1 && std::ranges::equal(first, second, could_stretch);
+  return fmt::format("the shapes {} and {} differ{}", list(first), list(second),
+                     looks_broadcast ? "; only an axis from es::new_axis or es::keep_axis stretches" : "");
 }
 
 } // namespace
@@ -105,14 +117,17 @@ void raise_check(const Node& check, Site site, std::span<const Bits> details) {
   const std::string message = describe(site, fill_in(check.format, check.operands.from(2), details));
   if (check.error == ErrorClass::shape) throw ShapeError(message);
   if (check.error == ErrorClass::arithmetic) throw ArithmeticError(message);
+  if (check.error == ErrorClass::bounds) throw BoundsError(message);
   throw CheckError(message);
 }
 
 void raise_failure(const Listing& listing, std::uint32_t entry, Reason reason, std::span<const Bits> details,
                    std::size_t split) {
   const Node& node = listing.node(entry);
-  const std::string name = has_line(node) ? node.site.operation : operator_in_context(listing, entry);
-  const Site site{.operation = name.c_str(), .location = node.site.location};
+  const Site culprit = culprit_in(node, reason, details);
+  const std::string name =
+      culprit.location.line() != 0 ? culprit.operation : operator_in_context(listing, entry, culprit.operation);
+  const Site site{.operation = name.c_str(), .location = culprit.location};
   const auto first = details.first(split);
   const auto second = details.subspan(split);
   const auto say = [&](const std::string& problem) { return describe(site, problem); };
@@ -120,6 +135,7 @@ void raise_failure(const Listing& listing, std::uint32_t entry, Reason reason, s
   case Reason::bad_shape: throw ShapeError(say(bad_shape(details)));
   case Reason::shapes_differ:
     throw ShapeError(say(fmt::format("the shapes {} and {} differ", list(first), list(second))));
+  case Reason::operands_differ: throw ShapeError(say(differing_operands(node, first.subspan(1), second)));
   case Reason::sizes_differ:
     throw ShapeError(
         say(fmt::format("the shapes {} and {} hold different numbers of elements", list(first), list(second))));

@@ -11,11 +11,12 @@ class Listing;
 
 /// Why a node failed. The comment on each reason lists the details that its message shows.
 enum class Reason : std::uint8_t {
-  bad_shape,     ///< The extents.
-  shapes_differ, ///< One shape, then the other.
-  sizes_differ,  ///< One shape, then the other.
-  rows_differ,   ///< The row's number and the first row's shape, then the row's own shape.
-  bad_row,       ///< The row's number, its two offsets, and the number of values.
+  bad_shape,       ///< The extents.
+  shapes_differ,   ///< One shape, then the other.
+  operands_differ, ///< The number of a map's operand and the first operand's shape, then that operand's own shape.
+  sizes_differ,    ///< One shape, then the other.
+  rows_differ,     ///< The row's number and the first row's shape, then the row's own shape.
+  bad_row,         ///< The row's number, its two offsets, and the number of values.
   no_offsets,
   no_rows,      ///< The number of values.
   outside,      ///< The indices, then the extents.

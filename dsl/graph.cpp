@@ -52,10 +52,25 @@ std::unique_ptr<Node> combining(Kind kind, const Fields& array, const Fields& in
   auto made = node(kind, array + init, site);
   made->axis = axis;
   made->commutative = op.commutative;
+  made->stretching = array[0].node().stretching;
   made->variables = operator_variables(array);
   made->body = op.function(made->variables);
   for (const Value& field : array) made->outputs.push_back(signature_of(field));
   return made;
+}
+
+std::unique_ptr<Node> scattering(const Fields& destination, const Fields& space, Tracer update, Site site) {
+  auto made = node(Kind::scatter, destination + space, site);
+  made->variables = index_variables(space.size());
+  made->body = update(made->variables);
+  for (const Value& field : destination) made->outputs.push_back(signature_of(field));
+  return made;
+}
+
+/// Finishes a node that gives the elements of `value`, and so keeps the axes that stretch.
+Value passing_on(std::unique_ptr<Node> made, const Value& value) {
+  made->stretching = value.node().stretching;
+  return single(std::move(made), signature_of(value));
 }
 
 } // namespace
@@ -168,6 +183,19 @@ Fields shape(const Value& array) {
   return extents;
 }
 
+BroadcastShape broadcast_shape(const Value& array) {
+  BroadcastShape axes;
+  for (int axis = 0; axis < array.outer_rank(); ++axis)
+    axes.push_back({.extent = extent(array, axis), .stretches = (array.node().stretching >> axis & 1U) != 0});
+  return axes;
+}
+
+Fields extents_in(const BroadcastShape& shape) {
+  Fields extents;
+  for (const BroadcastAxis& axis : shape) extents.add(axis.extent);
+  return extents;
+}
+
 Fields read(const Fields& array, const Fields& indices, Bounds bounds, Site site) {
   Fields elements;
   for (const Value& field : array) {
@@ -209,9 +237,22 @@ Fields generate(const Fields& shape, Tracer body, Site site) {
   return stacked(std::move(made), static_cast<int>(shape.size()));
 }
 
+Fields generate_as(const BroadcastShape& shape, Bounds bounds, Tracer body, Site site) {
+  validate_rank(std::ssize(shape), site);
+  auto made = node(Kind::generate, extents_in(shape), site);
+  made->bounds = bounds;
+  for (std::size_t axis = 0; axis < shape.size(); ++axis)
+    made->stretching |= std::uint64_t{shape[axis].stretches} << axis;
+  made->variables = index_variables(shape.size());
+  made->body = body(made->variables);
+  return stacked(std::move(made), static_cast<int>(shape.size()));
+}
+
 Fields zip_with(const Fields& arrays, int rank, Tracer body, Site site) {
   auto made = node(Kind::zip_with, arrays, site);
   made->axis = rank;
+  made->stretching = arrays[0].node().stretching;
+  for (const Value& array : arrays) made->stretching &= array.node().stretching;
   // While the body is traced, a variable for a group has the grouped vector as its operand, which bounds its length.
   std::vector<Node*> groups;
   for (const Value& array : arrays) {
@@ -227,6 +268,8 @@ Fields zip_with(const Fields& arrays, int rank, Tracer body, Site site) {
 Fields fold(const Fields& array, const Fields& init, Combiner op, int axis, Site site) {
   auto made = combining(Kind::fold, array, init, op, array[0].rank() == 1 ? every_axis : axis, site);
   for (Signature& output : made->outputs) output.rank = made->axis == every_axis ? scalar_rank : output.rank - 1;
+  const std::uint64_t before = made->axis == every_axis ? 0 : (std::uint64_t{1} << axis) - 1;
+  made->stretching = made->axis == every_axis ? 0 : (made->stretching & before) | (made->stretching >> 1U & ~before);
   return finish(std::move(made));
 }
 
@@ -243,15 +286,18 @@ Fields filter(const Fields& vector, const Value& mask, Site site) {
 }
 
 Fields scatter(const Fields& destination, const Fields& space, Tracer update, const Combiner* op, Site site) {
-  auto made = node(Kind::scatter, destination + space, site);
-  made->variables = index_variables(space.size());
-  made->body = update(made->variables);
+  auto made = scattering(destination, space, update, site);
   if (op != nullptr) {
     const Fields operands = operator_variables(destination);
     made->variables.append(operands);
     made->body.append(op->function(operands));
   }
-  for (const Value& field : destination) made->outputs.push_back(signature_of(field));
+  return finish(std::move(made));
+}
+
+Fields overwrite_part(const Fields& destination, const Fields& space, Tracer update, Site site) {
+  auto made = scattering(destination, space, update, site);
+  made->bounds = Bounds::trusted;
   return finish(std::move(made));
 }
 
@@ -259,7 +305,9 @@ Fields cond(const Value& condition, const Fields& if_true, const Fields& if_fals
   Fields chosen;
   for (std::size_t k = 0; k < if_true.size(); ++k) {
     require_ranks(if_false[k], if_true[k], site);
-    chosen.add(single(node(Kind::cond, {condition, if_true[k], if_false[k]}, site), signature_of(if_true[k])));
+    auto made = node(Kind::cond, {condition, if_true[k], if_false[k]}, site);
+    made->stretching = if_true[k].node().stretching & if_false[k].node().stretching;
+    chosen.add(single(std::move(made), signature_of(if_true[k])));
   }
   return chosen;
 }
@@ -281,7 +329,7 @@ Value require(const Value& condition, const Value& value, ErrorClass error, std:
   auto made = node(Kind::check, Fields{condition, value} + details, site);
   made->error = error;
   made->format = std::move(format);
-  return single(std::move(made), signature_of(value));
+  return passing_on(std::move(made), value);
 }
 
 Fields check(const Value& condition, const Fields& value, std::string_view format, const Fields& details, Site site) {
@@ -334,7 +382,7 @@ Fields reshape(const Fields& array, const Fields& shape, Site site) {
 Fields materialize(const Fields& array, Site site) {
   Fields stored;
   for (const Value& field : array) {
-    stored.add(field.is_array() ? single(node(Kind::materialize, {field}, site), signature_of(field)) : field);
+    stored.add(field.is_array() ? passing_on(node(Kind::materialize, {field}, site), field) : field);
   }
   return stored;
 }
@@ -351,6 +399,14 @@ int resolve_axis(int axis, int rank, Site site) {
 }
 
 void require_first_axis(const Value& array, Site site) { resolve_axis(0, array.outer_rank(), site); }
+
+void require_leading_axes(const Value& array, std::size_t count, Site site) {
+  require_first_axis(array, site);
+  if (std::cmp_greater(count, array.outer_rank())) {
+    throw ShapeError(describe(
+        site, fmt::format("a tuple of {} indices does not fit an array of rank {}", count, array.outer_rank())));
+  }
+}
 
 void require_rank(int actual, int wanted, Site site) {
   if (actual != wanted) {

@@ -59,6 +59,8 @@ constexpr bool changes_nesting(Kind kind) {
   return is_one_of(kind, Kind::nest, Kind::stack, Kind::concat, Kind::offsets, Kind::split);
 }
 
+/// On a `generate` or a scatter, `trusted` says that the extents are a valid shape. A trusted scatter also has no
+/// operator, and its targets are distinct and inside the destination wherever its mask holds.
 enum class Bounds : std::uint8_t {
   checked,
   trusted, ///< In range by construction.
@@ -69,6 +71,7 @@ enum class ErrorClass : std::uint8_t {
   check,
   shape,
   arithmetic,
+  bounds,
   none, ///< The message is printed, and the run goes on.
 };
 
@@ -105,6 +108,9 @@ struct NodeAttributes {
   std::vector<Signature> outputs;
   Site site;
   std::string format;
+  std::uint64_t stretching = 0; ///< Has a bit for each axis that has the extent 1 and is broadcast.
+  /// For each operand of a `zip_with` that is made from operators, the operator that joined it to those before it.
+  std::vector<Site> joined_by;
 };
 
 struct Node : NodeAttributes {
@@ -129,6 +135,12 @@ struct ScatterParts {
 /// The largest rank, nesting included, that a kernel can walk.
 inline constexpr int largest_rank = 32;
 
+struct BroadcastAxis {
+  Value extent;
+  bool stretches = false;
+};
+using BroadcastShape = std::vector<BroadcastAxis>;
+
 namespace graph {
 
 Signature signature_of(const Value& value);
@@ -144,9 +156,16 @@ Value argument(const Column& model, bool is_array);
 Value apply(Op op, const Fields& operands, Site site = {});
 Value bit_cast(const Value& scalar, Type type);
 Fields read(const Fields& array, const Fields& indices, Bounds bounds, Site site = {});
+/// The outer axes of an array. A scalar has none.
+BroadcastShape broadcast_shape(const Value& array);
+Fields extents_in(const BroadcastShape& shape);
+/// A `generate` some of whose axes may stretch. With `trusted` bounds, its shape is not checked.
+Fields generate_as(const BroadcastShape& shape, Bounds bounds, Tracer body, Site site);
 Fields filter(const Fields& vector, const Value& mask, Site site);
 /// `update` takes the indices of `space`, and gives a mask, the target's indices and the values.
 Fields scatter(const Fields& destination, const Fields& space, Tracer update, const Combiner* op, Site site);
+/// A scatter with `trusted` bounds.
+Fields overwrite_part(const Fields& destination, const Fields& space, Tracer update, Site site);
 Fields concat(const Fields& nested, Bounds bounds, Site site);
 Value offsets(const Value& nested, Bounds bounds, Site site);
 /// Cuts vectors into rows. `checked` offsets may be any valid offsets of an Arrow list. `trusted` offsets rise from 0
@@ -169,6 +188,8 @@ Value require(const Value& condition, const Value& value, ErrorClass error, std:
               Site site);
 /// Raises `ShapeError` for an array of rank 0.
 void require_first_axis(const Value& array, Site site);
+/// Raises `ShapeError` unless the array has an axis for each member of a tuple of `count` indices.
+void require_leading_axes(const Value& array, std::size_t count, Site site);
 /// Gives `a` if the shapes are equal, and otherwise fails with a message that names both.
 Fields same_shape(const Fields& a, const Fields& b, Site site);
 

@@ -33,11 +33,25 @@ Fields while_loop(const Fields& state, Widths widths, Tracer test, Tracer step, 
       [&](const Fields& parts) { return flat(step(nested(parts))); }, site));
 }
 
-Fields iterate(const Value& count, const Fields& state, Widths widths, Tracer step, Site site) {
+Fields counted_loop(const Value& count, const Fields& state, Widths widths, Tracer step, Site site) {
   const auto test = [&](const Fields& counted) { return Fields{Scalar(counted[0]) < count}; };
-  const auto next = [&](const Fields& counted) { return Fields{Scalar(counted[0]) + 1} + step(counted.from(1)); };
+  const auto next = [&](const Fields& counted) {
+    return Fields{Scalar(counted[0]) + 1} + step(counted.from(1) + Fields{counted[0]});
+  };
   widths.insert(widths.begin(), 1);
   return while_loop(Fields{index_constant(0)} + state, std::move(widths), test, next, site).from(1);
+}
+
+Fields iterate(const Value& count, const Fields& state, Widths widths, Tracer step, Site site) {
+  const auto next = [&](const Fields& now) { return step(now.slice(0, state.size())); };
+  return counted_loop(count, state, std::move(widths), next, site);
+}
+
+Fields for_loop(const Value& begin, const Value& end, const Fields& state, Widths widths, Tracer step, Site site) {
+  const auto next = [&](const Fields& now) {
+    return step(now.slice(0, state.size()) + Fields{Scalar(begin) + now[state.size()]});
+  };
+  return counted_loop(Scalar(end) - begin, state, std::move(widths), next, site);
 }
 
 Fields iterate_until(const Fields& limit, const Fields& state, Widths widths, Tracer step, Site site) {

@@ -1,7 +1,8 @@
 // Applies functions to whole arrays, element by element. The operators of one C++ statement become one node.
-#include "derived/scalar.hpp"
+#include "derived/broadcast.hpp"
 
 #include <algorithm>
+#include <span>
 
 namespace espalier::detail {
 namespace {
@@ -16,8 +17,21 @@ bool is_temporary_expression(const Fields& array) {
          std::ranges::all_of(array, [&](const Value& field) { return &field.node() == &node; });
 }
 
+/// Whether the arrays among the operands differ in their ranks, or in which of their axes stretch.
+bool needs_broadcast(Operands operands) {
+  const Value* first = nullptr;
+  for (const Fields* operand : operands) {
+    const Value& array = (*operand)[0];
+    if (!array.is_array()) continue;
+    if (first == nullptr) first = &array;
+    if (array.rank() != first->rank() || array.node().stretching != first->node().stretching) return true;
+  }
+  return false;
+}
+
 /// Calls `function` on the operands' elements, and makes one `zip_with` of the result if any operand is an array.
-template <class Function> Fields over_elements(Operands operands, Site site, const Function& function) {
+template <class Function>
+Fields zip_operands(std::span<const Fields* const> operands, Site site, const Function& function) {
   auto made = graph::node(Kind::zip_with, {}, site);
   made->from_operator = true;
   made->bits = 1;
@@ -31,28 +45,30 @@ template <class Function> Fields over_elements(Operands operands, Site site, con
       made->operands.append(inner.operands);
       made->variables.append(inner.variables);
       made->bits += inner.bits;
+      made->joined_by.push_back(site);
+      made->joined_by.insert(made->joined_by.end(), inner.joined_by.begin() + 1, inner.joined_by.end());
       for (const Value& field : *operand) element.add(inner.body[field.output()]);
     } else {
       made->operands.append(*operand);
+      made->joined_by.resize(made->operands.size(), site);
       for (const Value& field : *operand) element.add(graph::variable({.type = field.type()}));
       made->variables.append(element);
     }
   }
   if (made->operands.empty()) return function(elements);
   made->axis = made->operands[0].rank();
-  for (const Value& array : made->operands) {
-    if (array.rank() == made->axis) continue;
-    // Dynamic ranks can differ. The failure is deferred to the run, when its message can name both shapes.
-    const Fields both[] = {graph::shape(made->operands[0]), graph::shape(array)};
-    const std::size_t longer = both[0].size() < both[1].size() ? 1 : 0;
-    const Fields shape = graph::same_shape(both[longer], both[1 - longer], site);
-    Fields zeros;
-    for (const Value& field : function(elements)) zeros.add(graph::constant(field.type(), 0));
-    return derived::fill(shape, zeros, site);
-  }
+  made->stretching = made->operands[0].node().stretching;
   made->body = function(elements);
   for (const Value& field : made->body) made->outputs.push_back({.type = field.type(), .rank = made->axis});
   return graph::finish(std::move(made));
+}
+
+template <class Function> Fields over_elements(Operands operands, Site site, const Function& function) {
+  if (!needs_broadcast(operands)) return zip_operands(operands, site, function);
+  const std::vector<Fields> stretched = derived::broadcast(operands, site);
+  std::vector<const Fields*> addresses;
+  for (const Fields& operand : stretched) addresses.push_back(&operand);
+  return zip_operands(addresses, site, function);
 }
 
 /// The extents that `array` has if it does not fail. They are taken from its operands, so that using them does not
@@ -71,6 +87,13 @@ Fields nominal_shape(Value array) {
       return graph::shape(array);
     }
   }
+}
+
+/// The array of the shape of `model` that has `value` everywhere.
+Fields filled_like(const Value& model, const Fields& value, Site site) {
+  BroadcastShape shape = graph::broadcast_shape(model);
+  for (std::size_t axis = 0; const Value& extent : nominal_shape(model)) shape[axis++].extent = extent;
+  return graph::generate_as(shape, Bounds::checked, [&](const Fields&) { return value; }, site);
 }
 
 } // namespace
@@ -109,22 +132,14 @@ Fields choose(const Value& condition, const Fields& if_true, const Fields& if_fa
     });
   }
   if (if_true[0].is_array() == if_false[0].is_array()) return graph::cond(condition, if_true, if_false, site);
-  if (if_true[0].is_array())
-    return graph::cond(condition, if_true, fill(nominal_shape(if_true[0]), if_false, site), site);
-  return graph::cond(condition, fill(nominal_shape(if_false[0]), if_true, site), if_false, site);
+  if (if_true[0].is_array()) return graph::cond(condition, if_true, filled_like(if_true[0], if_false, site), site);
+  return graph::cond(condition, filled_like(if_false[0], if_true, site), if_false, site);
 }
 
 Fields imap(const Fields& array, Tracer function, Site site) {
-  return graph::generate(
-      graph::shape(array[0]),
+  return graph::generate_as(
+      graph::broadcast_shape(array[0]), Bounds::checked,
       [&](const Fields& at) { return function(at + graph::read(array, at, Bounds::trusted, site)); }, site);
-}
-
-Fields at_rank(const Fields& result, int rank, Site site) {
-  if (result[0].rank() == rank) return result;
-  Fields shape;
-  for (int axis = 0; axis < rank; ++axis) shape.add(axis == 0 ? Scalar(size(result[0])) : index_constant(1));
-  return graph::reshape(result, shape, site);
 }
 
 } // namespace derived

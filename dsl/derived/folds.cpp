@@ -1,5 +1,7 @@
 // The named folds. Each does O(n) work at depth O(log n).
-#include "derived/scalar.hpp"
+#include "derived/folds.hpp"
+
+#include "derived/broadcast.hpp"
 #include "failure.hpp"
 
 #include <espalier/error.hpp>
@@ -19,10 +21,6 @@ Fields fold_with(const Fields& array, const Fields& init, Op op, Domain domain, 
 Fields neutral(Op op, Domain domain) {
   if (op == Op::min || op == Op::max) return {};
   return convert_to(domain, {truth_constant(op == Op::multiply || op == Op::bit_and)});
-}
-
-Fields wrapping_fold(const Fields& array, Op op, Domain domain, int axis, Site site) {
-  return fold_with(convert_each_to(domain, array, site), neutral(op, domain), op, domain, axis, site);
 }
 
 /// The number of elements that go into each result.
@@ -88,12 +86,74 @@ Value shared_extent(const Fields& a, int a_axis, const Fields& b, int b_axis, Si
                         a_shape + b_shape, site);
 }
 
+/// `x - origin` as a `double`. A 64-bit integer may not fit one, so it is subtracted first.
+Scalar deviation(const Scalar& x, const Scalar& origin) {
+  if (!is_integer(x.type()) || size_of(x.type()) < 8) return x.as(Type::f64) - origin.as(Type::f64);
+  const Scalar distance = (x.max(origin) - x.min(origin)).as(Type::u64).as(Type::f64);
+  return select(x < origin, -distance, distance);
+}
+
+/// The variance of one field, in `double`. It is E[d^2] - E[d]^2, where d is an element minus the first one. That shift
+/// leaves the variance alone, and keeps the two terms from canceling when the mean is large.
+Value real_variance(const Value& array, int axis, Site site) {
+  const auto total_of = [&](bool squares) {
+    const auto term = [&](const Fields& at) {
+      Fields first = at;
+      for (int k = 0; k < array.rank(); ++k) {
+        if (axis == every_axis || k == axis) first[static_cast<std::size_t>(k)] = index_constant(0);
+      }
+      const Scalar d =
+          deviation(graph::read({array}, at, Bounds::trusted)[0], graph::read({array}, first, Bounds::lenient)[0]);
+      return Fields{squares ? d * d : d};
+    };
+    const Fields terms = graph::generate_as(graph::broadcast_shape(array), Bounds::trusted, term, site);
+    return fold_with(terms, {}, Op::add, {.type = Type::f64}, axis, site);
+  };
+  const Scalar count = folded_count(array, axis).as(Type::f64);
+  const auto finish = [&](const Fields& totals) {
+    const Scalar shift = Scalar(totals[0]) / count;
+    return Fields{((Scalar(totals[1]) / count) - (shift * shift)).max(0)};
+  };
+  return with_each_total(total_of(false) + total_of(true), finish, site)[0];
+}
+
+/// The axes of a factor of `matmul` before those of its matrices.
+BroadcastShape batch_axes(const Value& factor) {
+  BroadcastShape axes = graph::broadcast_shape(factor);
+  axes.resize(static_cast<std::size_t>(std::max(factor.rank() - 2, 0)));
+  return axes;
+}
+
+Fields shared_batch(const Value& a, const Value& b, Site site) {
+  const BroadcastShape of_a = batch_axes(a);
+  const BroadcastShape of_b = batch_axes(b);
+  const BroadcastShape both = widest_shape(of_a, of_b);
+  if (of_a.empty() || of_b.empty()) return graph::extents_in(both);
+  const std::string format = fmt::format("the shapes {} and {} differ on their batch axes",
+                                         list_format(of_a.size() + 2), list_format(of_b.size() + 2));
+  return graph::extents_in(required_shape(stretches_to(of_a, both) & stretches_to(of_b, both), both, format,
+                                          graph::shape(a) + graph::shape(b), site));
+}
+
 } // namespace
+
+Fields wrapping_fold(const Fields& array, Op op, Domain domain, int axis, Site site) {
+  return fold_with(convert_each_to(domain, array, site), neutral(op, domain), op, domain, axis, site);
+}
 
 Fields reduce(const Fields& array, Op op, Domain domain, int axis, Site site) {
   if (op == Op::add && is_integer(domain.type) && size_of(domain.type) == 4)
     return exact_sum(array, domain.type, axis, site);
   return wrapping_fold(array, op, domain, axis, site);
+}
+
+// The variance of complex numbers is that of their real parts plus that of their imaginary parts.
+Fields variance(const Fields& array, Type type, int axis, Site site) {
+  const auto added = [&](const Fields& parts) {
+    return Fields{(parts.size() == 1 ? Scalar(parts[0]) : Scalar(parts[0]) + parts[1]).as(type)};
+  };
+  return with_each_total(with_each(array, [&](const Value& part) { return real_variance(part, axis, site); }), added,
+                         site);
 }
 
 Fields mean(const Fields& array, Domain domain, int axis, Site site) {
@@ -141,18 +201,23 @@ Fields inner_product(const Fields& a, const Fields& b, const Fields& init, Combi
 
 // The shared axis comes before the columns, so that neighboring lanes read neighboring elements of `b`.
 Fields matmul(const Fields& a, const Fields& b, Domain domain, Site site) {
-  require_factors(a, b, site);
-  const int a_rows = a[0].rank() - 1;
-  const auto split = static_cast<std::size_t>(a_rows);
-  const Fields shape =
-      graph::shape(a[0]).slice(0, split) + Fields{shared_extent(a, a_rows, b, 0, site)} + graph::shape(b[0]).from(1);
+  graph::require_first_axis(a[0], site);
+  graph::require_first_axis(b[0], site);
+  const BroadcastShape a_batch = batch_axes(a[0]);
+  const BroadcastShape b_batch = batch_axes(b[0]);
+  const Fields batch = shared_batch(a[0], b[0], site);
+  const Fields rows = graph::shape(a[0]).slice(a_batch.size(), a[0].rank() > 1 ? 1 : 0);
+  const Value shared = shared_extent(a, a[0].rank() - 1, b, static_cast<int>(b_batch.size()), site);
+  const Fields shape = batch + rows + Fields{shared} + graph::shape(b[0]).from(b_batch.size() + 1);
+  const std::size_t summed = batch.size() + rows.size();
   const auto product = [&](const Fields& at) {
-    return apply_to_scalars(
-        Op::multiply, domain,
-        {graph::read(a, at.slice(0, split + 1), Bounds::trusted), graph::read(b, at.from(split), Bounds::trusted)},
-        site);
+    const Fields in_batch = at.slice(0, batch.size());
+    const Fields in_a = stretched_indices(a_batch, in_batch) + at.slice(batch.size(), rows.size() + 1);
+    const Fields in_b = stretched_indices(b_batch, in_batch) + at.from(summed);
+    return apply_to_scalars(Op::multiply, domain,
+                            {graph::read(a, in_a, Bounds::trusted), graph::read(b, in_b, Bounds::trusted)}, site);
   };
-  return wrapping_fold(graph::generate(shape, product, site), Op::add, domain, a_rows, site);
+  return wrapping_fold(graph::generate(shape, product, site), Op::add, domain, static_cast<int>(summed), site);
 }
 
 } // namespace espalier::detail::derived

@@ -4,9 +4,12 @@
 #include "derived/scalar.hpp"
 #include "failure.hpp"
 
+#include <espalier/error.hpp>
+
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <numeric>
 
 namespace espalier::detail::derived {
 namespace {
@@ -21,22 +24,23 @@ const Value& on(const Fields& values, int axis) { return values[static_cast<std:
 /// Returns the array whose element at index `k` on `axis` is the element of `array` at `source(k)`.
 template <class Source>
 Fields reindex(const Fields& array, int axis, const Value& extent, const Source& source, Site site) {
-  const Fields shape = graph::shape(array[0]);
+  BroadcastShape shape = graph::broadcast_shape(array[0]);
+  shape[static_cast<std::size_t>(axis)] = {.extent = extent};
   const auto element = [&](const Fields& at) {
     return graph::read(array, with(at, axis, source(Scalar(on(at, axis)))), Bounds::trusted, site);
   };
-  return graph::generate(with(shape, axis, extent), element, site);
+  return graph::generate_as(shape, Bounds::checked, element, site);
 }
 
-/// Calls `element` with an index from `indices` and the position within the row that it names.
+/// Calls `element` with an index or a tuple of indices from `indices`, and the position within the row that it names.
 template <class Element>
-Fields at_indices(const Fields& array, const Value& indices, const Element& element, Site site) {
-  const auto rank = static_cast<std::size_t>(indices.rank());
-  graph::require_first_axis(array[0], site);
+Fields at_indices(const Fields& array, const Fields& indices, const Element& element, Site site) {
+  const auto rank = static_cast<std::size_t>(indices[0].rank());
+  graph::require_leading_axes(array[0], indices.size(), site);
   const auto body = [&](const Fields& at) {
-    return element(Scalar(graph::read({indices}, at.slice(0, rank), Bounds::trusted)[0]).as(Type::i64), at.from(rank));
+    return element(widened_indices(graph::read(indices, at.slice(0, rank), Bounds::trusted)), at.from(rank));
   };
-  return graph::generate(graph::shape(indices) + graph::shape(array[0]).from(1), body, site);
+  return graph::generate(graph::shape(indices[0]) + graph::shape(array[0]).from(indices.size()), body, site);
 }
 
 } // namespace
@@ -51,14 +55,30 @@ Fields replicate(const Fields& array, const Value& count, int axis, Site site) {
 }
 
 Fields transpose(const Fields& array, Site site) {
-  const auto reversed = [](const Fields& values) {
-    Fields result;
-    for (std::size_t k = values.size(); k-- > 0;) result.add(values[k]);
-    return result;
+  std::vector<int> order(static_cast<std::size_t>(array[0].rank()));
+  std::iota(order.rbegin(), order.rend(), 0);
+  return transpose(array, order, site);
+}
+
+Fields transpose(const Fields& array, const std::vector<int>& order, Site site) {
+  const int rank = array[0].rank();
+  std::vector<int> axes;
+  for (const int axis : order) axes.push_back(axis < 0 ? axis + rank : axis);
+  std::vector<int> each(static_cast<std::size_t>(rank));
+  std::iota(each.begin(), each.end(), 0);
+  if (!std::ranges::is_permutation(axes, each)) {
+    throw ShapeError(describe(site, fmt::format("the order [{}] must name each axis of an array of rank {} once",
+                                                fmt::join(order, ", "), rank)));
+  }
+  const BroadcastShape before = graph::broadcast_shape(array[0]);
+  BroadcastShape after;
+  for (const int axis : axes) after.push_back(before[static_cast<std::size_t>(axis)]);
+  const auto element = [&](const Fields& at) {
+    Fields source = at;
+    for (std::size_t k = 0; k < axes.size(); ++k) source[static_cast<std::size_t>(axes[k])] = at[k];
+    return graph::read(array, source, Bounds::trusted, site);
   };
-  return graph::generate(
-      reversed(graph::shape(array[0])),
-      [&](const Fields& at) { return graph::read(array, reversed(at), Bounds::trusted, site); }, site);
+  return graph::generate_as(after, Bounds::trusted, element, site);
 }
 
 Fields reverse(const Fields& array, int axis, Site site) {
@@ -79,15 +99,6 @@ Fields slice(const Fields& array, const Value& begin, const Value& end, int axis
   const Scalar first = Scalar(begin).max(0).min(extent);
   const Scalar count = (Scalar(end).max(0).min(extent) - first).max(0);
   return reindex(array, axis, count, [&](const Scalar& k) { return k + first; }, site);
-}
-
-Value negative_bound(const Fields& array, const Value& bound, int axis, Site site) {
-  const Scalar extent = graph::extent(array[0], axis);
-  const std::string format =
-      fmt::format("{{}} is negative, and does not count from the end of this axis of extent {{}}; "
-                  "subtract from a.extent({}) for that, or write std::max(n, 0) for none",
-                  axis);
-  return graph::require(extent.equals(0), bound, ErrorClass::shape, format, {bound, extent}, site);
 }
 
 Fields concat(const Fields& first, const Fields& second, int axis, Site site) {
@@ -115,32 +126,34 @@ Fields concat(const Fields& first, const Fields& second, int axis, Site site) {
   return graph::generate(with(shape, axis, total), element, site);
 }
 
-Fields gather(const Fields& array, const Value& indices, Site site) {
-  const auto element = [&](const Scalar& index, const Fields& rest) {
-    return graph::read(array, Fields{index} + rest, Bounds::checked, site);
+Fields gather(const Fields& array, const Fields& indices, Site site) {
+  const auto element = [&](const Fields& index, const Fields& rest) {
+    return graph::read(array, index + rest, Bounds::checked, site);
   };
   return at_indices(array, indices, element, site);
 }
 
 // The positions may be garbage in work whose result is not needed, so the reads are lenient and not trusted.
 Fields at_positions(const Fields& array, const Value& positions, Site site) {
-  const auto element = [&](const Scalar& position, const Fields& rest) {
-    return graph::read(array, Fields{position} + rest, Bounds::lenient);
+  const auto element = [&](const Fields& position, const Fields& rest) {
+    return graph::read(array, position + rest, Bounds::lenient);
   };
-  return at_indices(array, positions, element, site);
+  return at_indices(array, {positions}, element, site);
 }
 
-Fields gather_or(const Fields& array, const Value& indices, const Fields& fallback, Site site) {
-  const auto element = [&](const Scalar& index, const Fields& rest) {
-    const Scalar inside = index.apply(Op::inside, graph::extent(array[0], 0));
-    const Fields found = graph::read(array, Fields{index} + rest, Bounds::lenient);
+Fields gather_or(const Fields& array, const Fields& indices, const Fields& fallback, Site site) {
+  const auto element = [&](const Fields& index, const Fields& rest) {
+    Scalar inside = Scalar(index[0]).apply(Op::inside, graph::extent(array[0], 0));
+    for (int axis = 1; std::cmp_less(axis, index.size()); ++axis)
+      inside = inside & Scalar(on(index, axis)).apply(Op::inside, graph::extent(array[0], axis));
+    const Fields found = graph::read(array, index + rest, Bounds::lenient);
     // `select` is cheaper: a `cond` must hide the failures of the side that it does not choose, which takes a search of
     // the array for them.
     const auto is_array = [](const Value& field) { return field.is_array(); };
     if (std::ranges::none_of(found + fallback, is_array)) return select_fields(inside, found, fallback);
     return graph::cond(inside, found, fallback, site);
   };
-  return indices.is_array() ? at_indices(array, indices, element, site) : element(Scalar(indices).as(Type::i64), {});
+  return indices[0].is_array() ? at_indices(array, indices, element, site) : element(widened_indices(indices), {});
 }
 
 Fields backpermute(const Fields& array, const Fields& shape, Tracer source, Site site) {

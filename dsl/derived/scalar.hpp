@@ -72,6 +72,10 @@ template <class Function> Fields with_each(const Fields& fields, const Function&
   return results;
 }
 
+inline Fields widened_indices(const Fields& integers) {
+  return with_each(integers, [](const Scalar& integer) { return integer.as(Type::i64); });
+}
+
 inline Scalar row_major_position(const Fields& indices, const Fields& shape) {
   Scalar position = index_constant(0);
   for (std::size_t axis = 0; axis < indices.size(); ++axis) position = (position * shape[axis]) + indices[axis];

@@ -2,6 +2,8 @@
 #include "derived/levels.hpp"
 #include "derived/scalar.hpp"
 
+#include <espalier/subscript.hpp>
+
 namespace espalier::detail::derived {
 namespace {
 
@@ -80,14 +82,19 @@ Fields scatter_rows(const Fields& destination, Value indices, Fields values, con
 
 Fields scatter(const Fields& destination, const Value& indices, const Fields& values, const Fields& mask,
                const Combiner* op, Site site) {
-  graph::require_first_axis(destination[0], site);
-  if (!mask.empty() && mask[0].is_array()) graph::require_rank(mask[0].rank(), indices.rank(), site);
-  if (destination[0].is_nested()) return scatter_rows(destination, indices, values, mask, op, site);
-  if (values[0].is_nested()) return scatter(destination, indices, graph::stack(values, site), mask, op, site);
-  Fields positions = graph::shape(indices);
+  return scatter_at(destination, {indices}, values, mask, op, site);
+}
+
+Fields scatter_at(const Fields& destination, const Fields& indices, const Fields& values, const Fields& mask,
+                  const Combiner* op, Site site) {
+  graph::require_leading_axes(destination[0], indices.size(), site);
+  if (!mask.empty() && mask[0].is_array()) graph::require_rank(mask[0].rank(), indices[0].rank(), site);
+  if (destination[0].is_nested()) return scatter_rows(destination, indices[0], values, mask, op, site);
+  if (values[0].is_nested()) return scatter_at(destination, indices, graph::stack(values, site), mask, op, site);
+  Fields positions = graph::shape(indices[0]);
   const std::size_t rank = positions.size();
   if (!mask.empty() && mask[0].is_array()) positions = graph::same_shape(positions, graph::shape(mask[0]), site);
-  Fields space = positions + graph::shape(destination[0]).from(1);
+  Fields space = positions + graph::shape(destination[0]).from(indices.size());
   if (values[0].is_array()) {
     graph::require_rank(values[0].rank(), static_cast<int>(space.size()), site);
     space = graph::same_shape(space, graph::shape(values[0]), site);
@@ -95,10 +102,18 @@ Fields scatter(const Fields& destination, const Value& indices, const Fields& va
   const auto update = [&](const Fields& at) {
     const Fields position = at.slice(0, rank);
     const Fields keep = mask.empty() ? Fields{truth_constant(true)} : element_at(mask, position);
-    return keep + Fields{graph::convert(element_at({indices}, position)[0], Type::i64)} + at.from(rank) +
-           element_at(values, at);
+    return keep + widened_indices(element_at(indices, position)) + at.from(rank) + element_at(values, at);
   };
   return graph::scatter(destination, space, update, op, site);
+}
+
+Fields update(const Fields& array, const Value& index, const Fields& value, Site site) {
+  const bool is_flat = !array[0].is_nested() && !value[0].is_nested();
+  const bool stretches =
+      value[0].is_array() && (value[0].rank() < array[0].rank() - 1 || value[0].node().stretching != 0);
+  if (!is_flat || !stretches) return scatter(array, index, value, {}, nullptr, site);
+  return update_on_first_axis(array, {.form = Selector::Form::index, .begin = AxisPosition{.number = index}}, value,
+                              site);
 }
 
 Fields histogram(const Value& keys, const Value& bins, Site site) {

@@ -19,7 +19,7 @@ Fields compact(const Fields& vector, const Value& mask, Site site) {
   const bool flat = std::ranges::all_of(vector, [](const Value& field) { return field.rank() == 1; });
   if (flat) return graph::filter(vector, mask, site);
   const Fields positions = iota({graph::extent(vector[0], 0)}, Type::i64, site);
-  return gather(vector, graph::filter(positions, mask, site)[0], site);
+  return gather(vector, graph::filter(positions, mask, site), site);
 }
 
 } // namespace espalier::detail::derived

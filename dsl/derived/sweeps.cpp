@@ -78,7 +78,7 @@ Fields sweep_in_order(std::vector<Grid> grids, const Fields& shape, const Mask& 
   const Fields grid = grids[0].fields = new_variables(grids[0].fields);
   const Fields at = new_variables(origin);
   Neighborhoods around = neighborhoods(grids, at, site);
-  const Fields values = function(around);
+  const Fields values = value_at_point(function, around);
   around[0]->grid.fields = loop->operands;
   const Fields form = wavefront_scalars(*around[0]);
   loop->operands.append(origin + form);

@@ -56,7 +56,9 @@ public:
     Extents shape = outer(0);
     for (std::size_t k = 1; k < operands_.size(); ++k) {
       if (outer(k) == shape) continue;
-      machine_.fail(entry_, Reason::shapes_differ, shape, outer(k));
+      Extents details = shape;
+      details.insert(details.begin(), static_cast<std::int64_t>(k));
+      machine_.fail(entry_, Reason::operands_differ, details, outer(k));
       std::ranges::fill(shape, 0);
     }
     const bool empty = count_elements(shape) == 0;
@@ -114,8 +116,12 @@ public:
     const Extents space = shape_from(fields_);
     // A sweep's loop has already copied the grid, so its scatter updates that copy in place.
     Values results;
-    for (std::size_t k = 0; k < fields_; ++k) results.push_back(node_.sweeps ? operand(k) : copy_of(operand(k)));
+    for (std::size_t k = 0; k < fields_; ++k) results.push_back(node_.sweeps ? operand(k) : next_version(operand(k)));
+    const bool is_repeated = !node_.sweeps && machine_.scopes()[entry_] != top_scope;
+    const bool keeps_versions = is_repeated && count_elements(space) < operand(0).size();
+    std::vector<std::int64_t> overwritten;
     const auto apply = [&](std::int64_t target, const Element& value) {
+      if (keeps_versions) overwritten.push_back(target);
       Element old;
       for (const Datum& result : results) old.push_back(result.get(target));
       store(results, target, parts.combines ? combine(old, value) : value);
@@ -136,6 +142,13 @@ public:
       }
     }
     for (const auto& [target, updates] : gathered) apply(target, updates.total());
+    for (std::size_t k = 0; k < fields_; ++k) {
+      if (keeps_versions) {
+        add_version(*results[k].versions, {.buffer = operand(k).buffer, .overwritten = overwritten});
+      } else {
+        results[k].versions = nullptr;
+      }
+    }
     return results;
   }
 
@@ -199,6 +212,16 @@ private:
   Datum copy_of(const Datum& array) {
     Datum copy = machine_.allocate(array.type, array.shape);
     for (std::int64_t k = 0; k < copy.size(); ++k) copy.set(k, array.get(k));
+    return copy;
+  }
+
+  /// A copy of `array` that takes over its earlier versions.
+  Datum next_version(const Datum& array) {
+    auto versions = std::make_shared<EarlierVersions>();
+    if (array.versions) versions->swap(*array.versions);
+    const std::optional<Buffer> spare = recycled_copy(*versions, array);
+    Datum copy = spare ? Datum(Column{.type = array.type, .buffer = *spare, .shape = array.shape}) : copy_of(array);
+    copy.versions = std::move(versions);
     return copy;
   }
 

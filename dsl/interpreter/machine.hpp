@@ -3,6 +3,7 @@
 #pragma once
 
 #include "failure.hpp"
+#include "interpreter/versions.hpp"
 #include "scopes.hpp"
 
 #include <espalier/progress.hpp>
@@ -17,6 +18,8 @@ struct Datum : Column {
   /// An array of rows has these in place of a buffer. If it is empty, it still holds one dummy row, with the shape that
   /// its rows would have.
   std::shared_ptr<const std::vector<Datum>> rows;
+  /// Set for the result of a scatter in a loop. The first scatter into this array takes them over.
+  std::shared_ptr<EarlierVersions> versions;
 
   [[nodiscard]] Bits get(std::int64_t position) const { return load_bits(type, buffer.data(), position); }
   void set(std::int64_t position, Bits value) const { store_bits(type, buffer.data(), position, value); }

@@ -3,6 +3,7 @@
 
 #include <espalier/exp.hpp>
 #include <espalier/struct_exp.hpp>
+#include <espalier/subscript.hpp>
 
 #include <array>
 
@@ -65,6 +66,11 @@ public:
   template <class U, int Q>
     requires detail::admits<Array, Array<U, Q>>
   Array(const Array<U, Q>& other) : fields_(detail::fields_of(other)) {}
+  /// Converts from a dynamic rank, as `as_rank` does.
+  template <int Q>
+    requires(Q == dynamic_rank && R != dynamic_rank)
+  Array(const Array<T, Q>& other, detail::Location location = detail::Location::current())
+      : Array(other.template as_rank<R>(location)) {}
   /// A scalar of the graph, such as the fold of a vector or a row without axes, becomes an array of rank 0.
   Array(detail::Trusted /*tag*/, detail::Fields fields) : fields_(std::move(fields)) {
     if constexpr (R <= 0) {
@@ -113,10 +119,41 @@ public:
 
   Element operator[](const Extent& index) const { return (*this)(index); }
 
-  template <class... More> Element operator()(const Extent& first, const More&... more) const {
+  template <class S>
+    requires detail::is_selector<S>
+  auto operator[](const S& subscript) const {
+    return (*this)(subscript);
+  }
+
+  template <class... More>
+    requires(!(detail::is_selector<More> || ...))
+  Element operator()(const Extent& first, const More&... more) const {
     static_assert(R == dynamic_rank || R == 1 + static_cast<int>(sizeof...(More)),
-                  "espalier: an array takes one index per axis, as in m(i, j); for a row, write es::rows(m)[i]");
+                  "espalier: an array takes one index per axis, as in m(i, j); for a row, write m(i, es::Range{})");
     return at({detail::wrapped(first), detail::wrapped(more)...}, detail::location_of(first));
+  }
+
+  /// The part that the subscripts name. An index removes its axis, a `Range` keeps some of it, and `new_axis` adds one.
+  template <class... S>
+    requires(detail::is_selector<S> || ...)
+  auto operator()(const S&... subscripts) const {
+    static_assert(R == dynamic_rank || R == (int{!std::is_same_v<S, NewAxis>} + ...),
+                  "espalier: an array takes one index or Range per axis; write es::Range{} for a whole axis");
+    constexpr int axes = (int{detail::makes_axis<S>} + ...);
+    const detail::Selectors selectors{detail::selector_of(subscripts)...};
+    const detail::Site site = detail::derived::site_of("subscript", selectors);
+    if constexpr (axes == 0) {
+      return Element{detail::Trusted{}, detail::derived::element_named(fields_, selectors, site)};
+    } else {
+      return Array<T, axes>{detail::Trusted{}, detail::derived::part(fields_, selectors, site)};
+    }
+  }
+
+  /// The same for a number of subscripts that is known only at run time.
+  template <std::same_as<Subscript> S>
+  Array<T> operator()(const std::vector<S>& subscripts, detail::Location location = detail::Location::current()) const {
+    return {detail::Trusted{},
+            detail::derived::part(fields_, detail::selectors_of(subscripts), {"subscript", location})};
   }
 
   /// The one element of an array of rank 0.
@@ -128,7 +165,7 @@ public:
 
   /// The element at a `std::array` or `std::vector` of indices.
   template <detail::Shape S>
-    requires(!std::is_convertible_v<S, Extent>)
+    requires(!std::is_convertible_v<S, Extent> && !std::is_same_v<S, std::vector<Subscript>>)
   Element operator()(const S& indices, detail::Location location = detail::Location::current()) const {
     return at(detail::extents_of(indices, detail::wrapped), location);
   }
@@ -173,6 +210,20 @@ template <class T, int R> void require_vector(const Array<T, R>& array, Site sit
 
 template <class K> constexpr void require_indices() {
   static_assert(Integer<K>, "espalier: indices must be integers; write es::cast<std::int64_t>(indices)");
+}
+
+/// Checks that `K` is an index into an array of rank `R`, or a tuple of indices for its leading axes. Returns the rank
+/// of what it names.
+template <class K, int R> constexpr int rank_after_indices() {
+  if constexpr (is_tuple<K>) {
+    []<class... X>(std::tuple<X...>*) { (require_indices<X>(), ...); }(static_cast<K*>(nullptr));
+    constexpr int count = static_cast<int>(std::tuple_size_v<K>);
+    static_assert(R == dynamic_rank || count <= R, "espalier: a tuple of indices has at most one member per axis");
+    return R >= count ? R - count : dynamic_rank;
+  } else {
+    require_indices<K>();
+    return without_axis(R);
+  }
 }
 
 } // namespace detail

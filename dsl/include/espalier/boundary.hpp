@@ -20,11 +20,13 @@ template <class... B> struct PerGrid {
 
 namespace boundary {
 
-enum class Rule : std::uint8_t { clamp, wrap, mirror };
+enum class Rule : std::uint8_t { clamp, wrap, mirror, keep };
 
 inline constexpr Rule clamp = Rule::clamp;   ///< `a a | a b c`
 inline constexpr Rule wrap = Rule::wrap;     ///< `b c | a b c`
 inline constexpr Rule mirror = Rule::mirror; ///< `c b | a b c`
+/// A point whose stencil would reach outside keeps its value.
+inline constexpr Rule keep = Rule::keep;
 
 template <class X> detail::ConstantBoundary<X> constant(X value) { return {std::move(value)}; }
 

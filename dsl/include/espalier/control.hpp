@@ -19,12 +19,12 @@ template <class C, class A, class B> auto cond(const C& condition, const A& if_t
         "espalier: cond chooses between nested arrays of one type by a scalar; for each row, write es::zip_with");
     return A{Trusted{}, graph::cond(fields_of(condition)[0], fields_of(if_true), fields_of(if_false), site)};
   } else {
-    require_one_rank<C, A, B>();
+    if constexpr (!is_array<C>) require_one_rank<A, B>();
     using T = meet_t<A, B>;
-    return elementwise_result<T, C, A, B>(derived::choose(fields_of(condition)[0],
-                                                          erase_as<shaped_t<T, rank_of<A>>>(if_true),
-                                                          erase_as<shaped_t<T, rank_of<B>>>(if_false), site),
-                                          site);
+    constexpr int rank = is_array<C> ? broadcast_rank<C, A, B>() : common_rank<A, B>();
+    return shaped_t<T, rank>{Trusted{},
+                             derived::choose(fields_of(condition)[0], erase_as<shaped_t<T, rank_of<A>>>(if_true),
+                                             erase_as<shaped_t<T, rank_of<B>>>(if_false), site)};
   }
 }
 
@@ -96,6 +96,18 @@ template <class State, class F> auto iterate(const Extent& n, const State& state
   return detail::typed<Staged>(detail::derived::iterate(detail::count_of(n), detail::erase(state),
                                                         detail::widths_of<Staged>(), detail::stepper<Staged>(step),
                                                         {"iterate", detail::location_of(n)}));
+}
+
+/// Applies `step(state, k)` for each `k` from `begin` up to but not including `end`.
+template <class State, class F> auto for_loop(const Extent& begin, const Extent& end, const State& state, F step) {
+  detail::require_typed_state<State>();
+  using Staged = detail::staged_t<State>;
+  const auto next = [&](const detail::Fields& fields) {
+    return detail::erase_as<Staged>(detail::call_on<Staged, Index>(step, fields));
+  };
+  return detail::typed<Staged>(detail::derived::for_loop(detail::count_of(begin), detail::count_of(end),
+                                                         detail::erase(state), detail::widths_of<Staged>(), next,
+                                                         {"for_loop", detail::location_of(begin)}));
 }
 
 /// Applies `step` to the state while `test` holds. `step` keeps element types and ranks; extents may change.

@@ -4,6 +4,11 @@
 #include <espalier/detail/builtin.hpp>
 
 namespace espalier {
+
+struct KeepAxis {};
+/// After the axis of a fold, keeps that axis with the extent 1. It stretches to meet the other operands of an operator.
+inline constexpr KeepAxis keep_axis{};
+
 namespace detail {
 
 template <class F> struct Commutative {
@@ -78,10 +83,6 @@ template <class T, int R> using folded_t = std::conditional_t<R == 1, Exp<T>, Ar
 
 template <class T, int R> folded_t<T, R> folded(Fields fields) { return {Trusted{}, std::move(fields)}; }
 
-constexpr bool can_be_factor(int rank) { return rank == 1 || rank == 2 || rank == dynamic_rank; }
-/// The rank of the array of elementwise products that a matrix product folds. The shared axis counts once.
-constexpr int rank_of_products(int a, int b) { return without_axis(add_ranks(a, b)); }
-
 template <int Along, class T, int R, class Init, class F>
 auto fold(const Array<T, R>& a, const Init& init, F& op, int axis, Site site) {
   require_flat<T>();
@@ -90,12 +91,17 @@ auto fold(const Array<T, R>& a, const Init& init, F& op, int axis, Site site) {
       graph::fold(erase_elements<U>(a, site), erase_init<U>(init), Combine<U, F>{op, site}, axis, site));
 }
 
+/// The result of a fold of an array of rank `R` along `axis`, with that axis put back.
+template <int R, class X> Array<element_t<X>, R> with_axis(const X& folded, int axis, Site site) {
+  return {Trusted{}, derived::with_axis(fields_of(folded), axis, site)};
+}
+
 template <class T>
 using widened_t =
     std::conditional_t<std::is_integral_v<T> && sizeof(T) < 4,
                        std::conditional_t<Integer<T> && std::is_unsigned_v<T>, std::uint64_t, std::int64_t>, T>;
 
-enum class Summary : std::uint8_t { total, extreme, position, mean, logical, count };
+enum class Summary : std::uint8_t { total, extreme, position, mean, variance, logical, count };
 
 /// A named fold. It is an object, so that it can be passed to `map`.
 template <Summary Kind> struct NamedFold {
@@ -111,6 +117,10 @@ template <Summary Kind> struct NamedFold {
   template <class T, int R> auto operator()(const Array<T, R>& a, Axis axis, Location at = Location::current()) const {
     return apply<R>(a, axis_in(a, axis, {name, at}), {name, at});
   }
+  template <class T, int R>
+  auto operator()(const Array<T, R>& a, Axis axis, KeepAxis /*tag*/, Location at = Location::current()) const {
+    return with_axis<R>((*this)(a, axis, at), axis_in(a, axis, {name, at}), {name, at});
+  }
 
 private:
   template <int Along, class T, int R> [[nodiscard]] auto apply(const Array<T, R>& a, int axis, Site site) const {
@@ -122,6 +132,10 @@ private:
       using U = std::conditional_t<std::is_integral_v<T>, double, T>;
       require_elements<Takes::number, U>();
       return folded<U, Along>(derived::mean(fields_of(a), domain_of<U>(), axis, site));
+    } else if constexpr (Kind == Summary::variance) {
+      using U = std::conditional_t<std::is_integral_v<T>, double, real_t<T>>;
+      require_elements<Takes::number, U>();
+      return folded<U, Along>(derived::variance(fields_of(a), domain_of<U>().type, axis, site));
     } else {
       using U = std::conditional_t<Kind == Summary::total || Kind == Summary::count, widened_t<T>, T>;
       if constexpr (Kind == Summary::total) require_elements<Takes::number, U>();
@@ -147,6 +161,11 @@ template <class T, int R, class Init, class F>
 auto fold(const Array<T, R>& a, const Init& init, F op, Axis axis, detail::Location at = detail::Location::current()) {
   return detail::fold<R>(a, init, op, detail::axis_in(a, axis, {"fold", at}), {"fold", at});
 }
+template <class T, int R, class Init, class F>
+auto fold(const Array<T, R>& a, const Init& init, F op, Axis axis, KeepAxis /*tag*/,
+          detail::Location at = detail::Location::current()) {
+  return detail::with_axis<R>(fold(a, init, op, axis, at), detail::axis_in(a, axis, {"fold", at}), {"fold", at});
+}
 
 /// Without an initial value, an empty array raises `ShapeError`.
 template <class T, int R, class F>
@@ -156,6 +175,10 @@ auto fold(const Array<T, R>& a, F op, detail::Location at = detail::Location::cu
 template <class T, int R, class F>
 auto fold(const Array<T, R>& a, F op, Axis axis, detail::Location at = detail::Location::current()) {
   return fold(a, detail::NoInit{}, op, axis, at);
+}
+template <class T, int R, class F>
+auto fold(const Array<T, R>& a, F op, Axis axis, KeepAxis keep, detail::Location at = detail::Location::current()) {
+  return fold(a, detail::NoInit{}, op, axis, keep, at);
 }
 
 // Integers narrower than 32 bits are added and multiplied in 64 bits. A sum of 32-bit integers is exact, or raises
@@ -169,37 +192,10 @@ inline constexpr detail::NamedFold<detail::Summary::position> argmin{detail::Op:
 inline constexpr detail::NamedFold<detail::Summary::position> argmax{detail::Op::max, "argmax"};
 /// The mean of integers is a `double`.
 inline constexpr detail::NamedFold<detail::Summary::mean> mean{detail::Op::add, "mean"};
+/// The variance of the population. That of integers is a `double`, and that of complex numbers is real.
+inline constexpr detail::NamedFold<detail::Summary::variance> variance{detail::Op::add, "variance"};
 inline constexpr detail::NamedFold<detail::Summary::logical> all{detail::Op::bit_and, "all"};
 inline constexpr detail::NamedFold<detail::Summary::logical> any{detail::Op::bit_or, "any"};
 inline constexpr detail::NamedFold<detail::Summary::count> count{detail::Op::add, "count"};
-
-/// Combines each row of `a` with each row of `b`: m×k and n×k give m×n. A vector is one row, and adds no axis.
-template <class T, int R, class U, int Q, class Init, class Plus, class Times>
-auto inner_product(const Array<T, R>& a, const Array<U, Q>& b, const Init& init, Plus plus, Times times,
-                   detail::Location at = detail::Location::current()) {
-  static_assert(detail::can_be_factor(R) && detail::can_be_factor(Q),
-                "espalier: inner_product takes vectors and matrices; write es::reshape(a, {m, k})");
-  using V = detail::total_t<detail::element_t<detail::result_t<Times, Exp<T>, Exp<U>>>, Init>;
-  const detail::Site site{"inner_product", at};
-  const auto multiply = [&](const detail::Fields& both) {
-    return detail::erase_as<Exp<V>>(detail::call_on<Exp<T>, Exp<U>>(times, both));
-  };
-  return detail::folded_t<V, detail::rank_of_products(R, Q)>{
-      detail::Trusted{},
-      detail::derived::inner_product(detail::fields_of(a), detail::fields_of(b), detail::erase_as<Exp<V>>(init),
-                                     detail::Combine<V, Plus>{plus, site}, multiply, site)};
-}
-
-/// m×k times k×n gives m×n. Either side may be a vector.
-template <class T, int R, class U, int Q>
-auto matmul(const Array<T, R>& a, const Array<U, Q>& b, detail::Location at = detail::Location::current()) {
-  static_assert(detail::can_be_factor(R) && detail::can_be_factor(Q),
-                "espalier: matmul takes vectors and matrices; write es::reshape(a, {m, k})");
-  using V = detail::widened_t<detail::meet_t<Exp<T>, Exp<U>>>;
-  detail::require_elements<detail::Takes::number, V>();
-  return detail::folded_t<V, detail::rank_of_products(R, Q)>{
-      detail::Trusted{},
-      detail::derived::matmul(detail::fields_of(a), detail::fields_of(b), detail::domain_of<V>(), {"matmul", at})};
-}
 
 } // namespace espalier

@@ -11,7 +11,9 @@
 #include <espalier/make.hpp>
 #include <espalier/nested.hpp>
 #include <espalier/operators.hpp>
+#include <espalier/products.hpp>
 #include <espalier/rearrange.hpp>
+#include <espalier/recurrence.hpp>
 #include <espalier/reducer.hpp>
 #include <espalier/scan.hpp>
 #include <espalier/scatter.hpp>

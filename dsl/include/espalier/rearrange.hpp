@@ -6,16 +6,18 @@
 namespace espalier {
 namespace detail {
 
-/// Converts the end of a slice, or a count. A negative C++ number is refused, because its author probably expects it to
-/// count from the end, as in Python.
-inline Value bound_of(const Fields& array, const Extent& bound, int axis, Site site) {
-  return is_negative_number(bound) ? derived::negative_bound(array, count_of(bound), axis, site) : count_of(bound);
-}
-
+/// `begin` or `end` may be null, for the start or the end of the axis. A negative C++ number is refused as the last
+/// bound that is given.
 template <class T, int R>
-Array<T, R> slice(const Array<T, R>& a, const Value& begin, const Extent& end, Axis axis, Site site) {
+Array<T, R> slice(const char* name, const Array<T, R>& a, const Bound* begin, const Bound* end, Axis axis) {
+  const Site site{name, erased(begin != nullptr ? *begin : *end).location};
   const int along = axis_in(a, axis, site);
-  return {Trusted{}, derived::slice(fields_of(a), begin, bound_of(fields_of(a), end, along, site), along, site)};
+  const Fields& array = fields_of(a);
+  const Value first = begin != nullptr ? derived::bound_on(array, along, erased(*begin), end == nullptr, site)
+                                       : zeros<std::int64_t>()[0];
+  const Value last =
+      end != nullptr ? derived::bound_on(array, along, erased(*end), true, site) : graph::extent(array[0], along);
+  return {Trusted{}, derived::slice(array, first, last, along, site)};
 }
 
 template <int Q, class T, int R> Array<T, Q> reshape(const Array<T, R>& a, const Fields& shape, Site site) {
@@ -79,8 +81,16 @@ template <class T, int R> Vector<T> flatten(const Array<T, R>& a, detail::Locati
 template <class T, int R>
 Array<T, R> transpose(const Array<T, R>& a, detail::Location at = detail::Location::current()) {
   detail::require_flat<T>();
-  static_assert(R != 1, "espalier: transpose takes a matrix; for a column, write es::replicate(v, 1, es::Axis{1})");
+  static_assert(R != 1, "espalier: transpose takes a matrix; for a column, write v(es::Range{}, es::new_axis)");
   return {detail::Trusted{}, detail::derived::transpose(detail::fields_of(a), {"transpose", at})};
+}
+
+/// Axis `k` of the result is axis `order[k]` of `a`.
+template <class T, int R>
+Array<T, R> transpose(const Array<T, R>& a, const std::vector<int>& order,
+                      detail::Location at = detail::Location::current()) {
+  detail::require_flat<T>();
+  return {detail::Trusted{}, detail::derived::transpose(detail::fields_of(a), order, {"transpose", at})};
 }
 
 template <class T, int R>
@@ -99,16 +109,14 @@ template <class T, int R> Array<T, R> rotate(const Array<T, R>& a, const Extent&
 // These three clamp their bounds to the extent. But a negative C++ number as `end` or `n` raises `ShapeError`, unless
 // the axis is empty.
 template <class T, int R>
-Array<T, R> slice(const Array<T, R>& a, const Extent& begin, const Extent& end, Axis axis = {}) {
-  return detail::slice(a, detail::count_of(begin), end, axis, {"slice", detail::location_of(begin)});
+Array<T, R> slice(const Array<T, R>& a, const Bound& begin, const Bound& end, Axis axis = {}) {
+  return detail::slice("slice", a, &begin, &end, axis);
 }
-template <class T, int R> Array<T, R> take(const Array<T, R>& a, const Extent& n, Axis axis = {}) {
-  return detail::slice(a, detail::zeros<std::int64_t>()[0], n, axis, {"take", detail::location_of(n)});
+template <class T, int R> Array<T, R> take(const Array<T, R>& a, const Bound& n, Axis axis = {}) {
+  return detail::slice("take", a, nullptr, &n, axis);
 }
-template <class T, int R> Array<T, R> drop(const Array<T, R>& a, const Extent& n, Axis axis = {}) {
-  const detail::Site site{"drop", detail::location_of(n)};
-  const int along = detail::axis_in(a, axis, site);
-  return detail::slice(a, detail::bound_of(detail::fields_of(a), n, along, site), a.extent(along), axis, site);
+template <class T, int R> Array<T, R> drop(const Array<T, R>& a, const Bound& n, Axis axis = {}) {
+  return detail::slice("drop", a, &n, nullptr, axis);
 }
 
 template <class T, int R, class U, int Q>
@@ -120,24 +128,22 @@ auto concat(const Array<T, R>& a, const Array<U, Q>& b, Axis axis = {},
                                                            detail::axis_in(a, axis, site), site)};
 }
 
-/// The elements or rows of `a` at `indices`, in the shape of `indices`.
+/// The elements or rows of `a` at `indices`, in the shape of `indices`. A tuple of indices names a position on
+/// the leading axes.
 template <class T, int R, class K, int Q>
 auto gather(const Array<T, R>& a, const Array<K, Q>& indices, detail::Location at = detail::Location::current()) {
-  detail::require_indices<K>();
-  return Array<T, detail::add_ranks(detail::without_axis(R), Q)>{
-      detail::Trusted{}, detail::derived::gather(detail::fields_of(a), detail::fields_of(indices)[0], {"gather", at})};
+  return Array<T, detail::add_ranks(detail::rank_after_indices<K, R>(), Q)>{
+      detail::Trusted{}, detail::derived::gather(detail::fields_of(a), detail::fields_of(indices), {"gather", at})};
 }
 
 /// As `gather`, with `fallback` where an index is outside.
 template <class T, int R, class K, int Q, class X>
 auto gather_or(const Array<T, R>& a, const Array<K, Q>& indices, const X& fallback,
                detail::Location at = detail::Location::current()) {
-  detail::require_indices<K>();
   const detail::Site site{"gather_or", at};
   const detail::Fields outside = detail::graph::as_row(detail::erase_as<detail::handle_t<T>>(fallback), site);
-  return Array<T, detail::add_ranks(detail::without_axis(R), Q)>{
-      detail::Trusted{},
-      detail::derived::gather_or(detail::fields_of(a), detail::fields_of(indices)[0], outside, site)};
+  return Array<T, detail::add_ranks(detail::rank_after_indices<K, R>(), Q)>{
+      detail::Trusted{}, detail::derived::gather_or(detail::fields_of(a), detail::fields_of(indices), outside, site)};
 }
 
 /// One element of a vector, or `fallback` if the index is outside.
@@ -147,7 +153,7 @@ Exp<T> gather_or(const Array<T, R>& a, const Exp<K>& index, const X& fallback,
                  detail::Location at = detail::Location::current()) {
   detail::require_indices<K>();
   detail::require_vector(a, {"gather_or", at});
-  return {detail::Trusted{}, detail::derived::gather_or(detail::fields_of(a), detail::fields_of(index)[0],
+  return {detail::Trusted{}, detail::derived::gather_or(detail::fields_of(a), detail::fields_of(index),
                                                         detail::erase_as<Exp<T>>(fallback), {"gather_or", at})};
 }
 
@@ -157,7 +163,7 @@ Array<T, R> select_rows(const Array<T, R>& a, const Array<K, Q>& indices,
   detail::require_indices<K>();
   detail::require_vector(indices, {"select_rows", at});
   return {detail::Trusted{},
-          detail::derived::gather(detail::fields_of(a), detail::fields_of(indices)[0], {"select_rows", at})};
+          detail::derived::gather(detail::fields_of(a), detail::fields_of(indices), {"select_rows", at})};
 }
 
 /// The array of `a` at `source(i, j, ...)`, which gives an index or a `std::tuple` of them.

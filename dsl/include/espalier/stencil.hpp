@@ -71,10 +71,12 @@ public:
     offsets[resolved(axis)] = offset;
     return read(offsets);
   }
+  [[nodiscard]] Exp<T> along(int axis, std::int64_t offset) const { return along(Axis{axis}, offset); }
   [[nodiscard]] Exp<T> center() const { return read(detail::Displacement(around_->at.size())); }
 
   /// The point's own index.
   [[nodiscard]] Index index(Axis axis) const { return detail::typed<Index>(around_->at, resolved(axis)); }
+  [[nodiscard]] Index index(int axis) const { return index(Axis{axis}); }
   [[nodiscard]] int rank() const { return static_cast<int>(around_->at.size()); }
 
 private:

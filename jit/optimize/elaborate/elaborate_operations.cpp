@@ -37,9 +37,12 @@ void Elaborator::open(std::uint32_t entry) {
     const References extents = node.kind == Kind::scatter ? ScatterReferences(listing_, entry).extents : operands;
     // The extents of another array are safe even if that array has failed. Leaving them unchanged lets later passes see
     // that the two arrays have the same shape.
-    region.shape = are_of_one_array(listing_, extents)
-                       ? CheckedShape{.extents = ids(extents), .fault = fault_of(extents)}
-                       : checked_shape(entry, ids(extents), fault_of(extents));
+    if (are_of_one_array(listing_, extents)) {
+      region.shape = {.extents = ids(extents), .fault = fault_of(extents)};
+    } else {
+      region.shape = node.bounds == Bounds::trusted ? trusted_shape(ids(extents), fault_of(extents))
+                                                    : checked_shape(entry, ids(extents), fault_of(extents));
+    }
   } else if (node.kind == Kind::zip_with) {
     region.shape = common_shape(entry, operands, static_cast<std::size_t>(node.axis));
   } else {
@@ -190,6 +193,17 @@ Elaborator::Results Elaborator::filter(std::uint32_t entry) {
   return results;
 }
 
+// A trusted target is inside, with two exceptions in which the result does not matter: a cutoff may have emptied the
+// destination, and a loop inside a function also takes steps for the elements that have finished.
+Id Elaborator::is_target_inside(std::uint32_t entry, const Ids& shape) {
+  const Node& node = listing_.node(entry);
+  if (node.sweeps) return Program::yes;
+  if (node.bounds != Bounds::trusted || !contexts_.is_host(scopes_[entry]))
+    return builder_.all_inside(ids(ScatterReferences(listing_, entry).target), shape);
+  const auto cutoff = cutoffs_.find(entry);
+  return cutoff == cutoffs_.end() ? Program::yes : cutoff->second.is_kept;
+}
+
 Elaborator::Results Elaborator::scatter(std::uint32_t entry) {
   const ScatterParts parts(listing_.node(entry));
   const Region& region = regions_.at(entry);
@@ -197,9 +211,9 @@ Elaborator::Results Elaborator::scatter(std::uint32_t entry) {
   const CheckedShape shape = common_shape(entry, given.destinations, given.target.size());
   const Translated& mask = (*this)[given.mask];
   const bool sweeps = listing_.node(entry).sweeps;
-  const Id inside = sweeps ? Program::yes : builder_.all_inside(ids(given.target), shape.extents);
-  const Fault outside =
-      faults_.when(builder_.negation(inside), entry, Reason::outside, ids(given.target), shape.extents);
+  const Id inside = is_target_inside(entry, shape.extents);
+  const Id fails = listing_.node(entry).bounds == Bounds::trusted ? Program::no : builder_.negation(inside);
+  const Fault outside = faults_.when(fails, entry, Reason::outside, ids(given.target), shape.extents);
   const Fault own = faults_.first(
       mask.fault,
       faults_.only_if(mask.id, faults_.first(faults_.first(fault_of(given.target), outside), fault_of(given.values))));

@@ -53,6 +53,13 @@ CheckedShape Elaborator::sanitized(const Ids& extents, const Fault& fault) {
           .fault = fault};
 }
 
+CheckedShape Elaborator::trusted_shape(const Ids& extents, const Fault& fault) {
+  Ids sorted = canonical(extents);
+  std::ranges::sort(sorted);
+  if (!fault) valid_shapes_.insert(sorted);
+  return sanitized(extents, fault);
+}
+
 CheckedShape Elaborator::checked_shape(std::uint32_t entry, const Ids& extents, Fault fault) {
   const Ids bounds = for_all_groups(extents);
   Ids sorted = canonical(bounds);
@@ -84,14 +91,18 @@ CheckedShape Elaborator::common_shape(std::uint32_t entry, References arrays, st
   Fault fault;
   bool alike = true;
   for (const Reference array : arrays) fault = faults_.first(fault, (*this)[array].shape_fault);
-  for (const Reference array : arrays.subspan(1)) {
+  const bool is_map = listing_.node(entry).kind == Kind::zip_with;
+  for (std::size_t k = 1; k < arrays.size(); ++k) {
     const Ids first = outer(arrays[0]);
-    const Ids other = outer(array);
-    alike = alike && first == other;
-    fault = require(entry, builder_.all_equal(first, other), fault, Reason::shapes_differ, first, other);
+    const Ids other = outer(arrays[k]);
+    if (first == other) continue;
+    alike = false;
+    fault = require(entry, builder_.all_equal(first, other), fault,
+                    is_map ? Reason::operands_differ : Reason::shapes_differ,
+                    is_map ? join({builder_.integer(static_cast<std::int64_t>(k))}, first) : first, other);
   }
   // Keeping the first operand's extents, even where the check fails, lets the rows keep their offsets.
-  if (!alike && listing_.node(entry).kind == Kind::zip_with && program_.varies(fault.flag))
+  if (!alike && is_map && program_.varies(fault.flag))
     return {.extents = outer(arrays[0]), .fault = fault, .agrees = builder_.negation(fault.flag)};
   return alike ? CheckedShape{.extents = outer(arrays[0]), .fault = fault} : sanitized(outer(arrays[0]), fault);
 }

@@ -104,6 +104,7 @@ private:
   /// The first `rank` extents of an array that may be nested.
   [[nodiscard]] Ids shape_of(const Translated& array, std::size_t rank) const;
   CheckedShape checked_shape(std::uint32_t entry, const Ids& extents, Fault fault);
+  CheckedShape trusted_shape(const Ids& extents, const Fault& fault);
   CheckedShape sanitized(const Ids& extents, const Fault& fault);
   CheckedShape common_shape(std::uint32_t entry, References arrays, std::size_t rank);
 
@@ -112,6 +113,7 @@ private:
   Results map(std::uint32_t entry);
   Results combine(std::uint32_t entry);
   Results filter(std::uint32_t entry);
+  Id is_target_inside(std::uint32_t entry, const Ids& shape);
   Results scatter(std::uint32_t entry);
   Results finish(std::uint32_t entry, Operation operation, const std::optional<Ids>& shape, Fault fault,
                  const Fault& shape_fault);

@@ -81,15 +81,13 @@ inline const Fields* address_of(const Fields& fields) { return &fields; }
 
 template <class... X> constexpr void require_one_rank() {
   static_assert((ranks_agree(rank_of<X>, common_rank<X...>()) && ...),
-                "espalier: these arrays have different ranks, and nothing is broadcast; add an axis with "
+                "espalier: these arrays have different ranks, and this operation does not broadcast; add an axis with "
                 "es::replicate(a, n, es::Axis{k})");
 }
 
 /// The result of an elementwise operation on operands of the types `X`.
-template <class T, class... X> auto elementwise_result(Fields fields, Site site) {
-  if constexpr (common_rank<X...>() >= 0 && ((rank_of<X> == dynamic_rank) || ...))
-    fields = derived::at_rank(fields, common_rank<X...>(), site);
-  return shaped_t<T, common_rank<X...>()>{Trusted{}, std::move(fields)};
+template <class T, class... X> auto elementwise_result(Fields fields) {
+  return shaped_t<T, broadcast_rank<X...>()>{Trusted{}, std::move(fields)};
 }
 
 /// Applies a built-in function. The operands are the caller's by-value parameters, so an expression that nothing else
@@ -98,9 +96,8 @@ template <Takes In, Gives Out, class... X> auto apply_builtin(Builtin function, 
   constexpr bool wants_floating = In == Takes::floating || In == Takes::floating_or_complex;
   using T = std::conditional_t<wants_floating && (std::is_integral_v<X> && ...), double, meet_t<X...>>;
   require_elements<In, T>();
-  require_one_rank<X...>();
   return elementwise_result<typename Given<Out, T>::type, X...>(
-      derived::apply(function, domain_of<T>(), {address_of(operand_fields<T>(operands))...}, site), site);
+      derived::apply(function, domain_of<T>(), {address_of(operand_fields<T>(operands))...}, site));
 }
 
 /// For shifts, rotations and `ldexp`, whose second operand is any integer.
@@ -117,11 +114,8 @@ template <Takes In, class A, class B> auto apply_counted(Builtin function, Site 
   using T = decltype(result_type());
   require_elements<In, T>();
   require_elements<Takes::integer, Y>();
-  require_one_rank<A, B>();
-  return elementwise_result<T, A, B>(
-      derived::apply(function, domain_of<T>(), {address_of(operand_fields<T>(a)), address_of(operand_fields<Y>(count))},
-                     site),
-      site);
+  return elementwise_result<T, A, B>(derived::apply(
+      function, domain_of<T>(), {address_of(operand_fields<T>(a)), address_of(operand_fields<Y>(count))}, site));
 }
 
 template <class X>

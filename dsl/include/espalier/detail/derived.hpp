@@ -86,9 +86,6 @@ Fields choose(const Value& condition, const Fields& if_true, const Fields& if_fa
 
 /// `function` takes the indices, then the element.
 Fields imap(const Fields& array, Tracer function, Site site);
-/// Gives the result of an elementwise operation the rank that its C++ type states. If it had another rank, it fails
-/// when it runs.
-Fields at_rank(const Fields& result, int rank, Site site);
 
 /// The number of elements or rows in `array`.
 Value size(const Value& array);
@@ -102,14 +99,14 @@ Fields random_normal(const Fields& shape, const Value& seed, Type type, Site sit
 
 Fields replicate(const Fields& array, const Value& count, int axis, Site site);
 Fields transpose(const Fields& array, Site site);
+Fields transpose(const Fields& array, const std::vector<int>& order, Site site);
 Fields reverse(const Fields& array, int axis, Site site);
 Fields rotate(const Fields& array, const Value& shift, int axis, Site site);
 Fields slice(const Fields& array, const Value& begin, const Value& end, int axis, Site site);
-/// Gives `bound`, which is a negative number, but fails unless the axis is empty.
-Value negative_bound(const Fields& array, const Value& bound, int axis, Site site);
 Fields concat(const Fields& first, const Fields& second, int axis, Site site);
-Fields gather(const Fields& array, const Value& indices, Site site);
-Fields gather_or(const Fields& array, const Value& indices, const Fields& fallback, Site site);
+/// `indices` has a field for each leading axis that it names.
+Fields gather(const Fields& array, const Fields& indices, Site site);
+Fields gather_or(const Fields& array, const Fields& indices, const Fields& fallback, Site site);
 Fields backpermute(const Fields& array, const Fields& shape, Tracer source, Site site);
 /// The first or the last element or row.
 Fields end_of(const Fields& array, bool last, Site site);
@@ -120,10 +117,14 @@ void require_associative(const Fields& operands, const Fields& result, Domain do
 /// Folds with `+`, `*`, `min`, `max`, `&` or `|`, after converting to the domain. A sum of 32-bit integers that does
 /// not fit them fails.
 Fields reduce(const Fields& array, Op op, Domain domain, int axis, Site site);
+Fields variance(const Fields& array, Type type, int axis, Site site);
 Fields mean(const Fields& array, Domain domain, int axis, Site site);
 Fields position_of_extreme(const Value& array, Op op, int axis, Site site);
 Fields inner_product(const Fields& a, const Fields& b, const Fields& init, Combiner plus, Tracer times, Site site);
 Fields matmul(const Fields& a, const Fields& b, Domain domain, Site site);
+Fields einsum(std::string_view text, Operands operands, Domain domain, Site site);
+/// Gives the result of a fold along `axis` that axis back, as one that stretches.
+Fields with_axis(const Fields& folded, int axis, Site site);
 
 /// Raises `ShapeError` unless an array whose rank is known only at run time is a vector.
 void require_selectable(int rank, Site site);
@@ -131,6 +132,11 @@ Fields compact(const Fields& vector, const Value& mask, Site site);
 /// `indices` and `mask` are arrays or scalars, and `mask` may be empty.
 Fields scatter(const Fields& destination, const Value& indices, const Fields& values, const Fields& mask,
                const Combiner* op, Site site);
+/// The same with a field of `indices` for each leading axis that they name.
+Fields scatter_at(const Fields& destination, const Fields& indices, const Fields& values, const Fields& mask,
+                  const Combiner* op, Site site);
+/// Replaces the element or row at `index`.
+Fields update(const Fields& array, const Value& index, const Fields& value, Site site);
 Fields histogram(const Value& keys, const Value& bins, Site site);
 
 Fields rows(const Fields& array, Site site);
@@ -157,12 +163,24 @@ Fields major_cell(const Fields& array, const Value& index, Site site);
 using Widths = std::vector<std::size_t>;
 Fields while_loop(const Fields& state, Widths widths, Tracer test, Tracer step, Site site);
 Fields iterate(const Value& count, const Fields& state, Widths widths, Tracer step, Site site);
+/// `step` takes the state, then the number of steps so far.
+Fields counted_loop(const Value& count, const Fields& state, Widths widths, Tracer step, Site site);
+/// `step` takes the state, then the index.
+Fields for_loop(const Value& begin, const Value& end, const Fields& state, Widths widths, Tracer step, Site site);
 /// Returns the number of steps, then the state. `limit` may be empty. `step` takes the number of steps so far and the
 /// state, and returns whether to stop and the next state.
 Fields iterate_until(const Fields& limit, const Fields& state, Widths widths, Tracer step, Site site);
 /// Writes `value` at position `count` of `log`, and doubles the log's capacity if it is full. Later elements are
 /// unspecified.
 Fields logged(const Fields& log, const Value& count, const Fields& value, Site site);
+
+// In these, `step` takes the state, then an element or a row.
+Fields accumulate(const Fields& array, const Fields& init, Widths widths, Tracer step, Site site);
+/// Each line along `axis` has a state of scalars. A field of `init` is a scalar, or an array over the other axes.
+Fields accumulate_along(const Fields& array, const Fields& init, Tracer step, int axis, Site site);
+Fields recurrence(const Fields& array, const Fields& init, Tracer step, int axis, bool from_right, Site site);
+/// The state may hold flat arrays, whose shapes must not change. Each becomes a row of the result.
+Fields recurrence_of_arrays(const Fields& vector, const Fields& init, Tracer step, bool from_right, Site site);
 
 } // namespace derived
 } // namespace espalier::detail

@@ -188,6 +188,11 @@ template <class... X> constexpr int common_rank() {
   return rank;
 }
 
+/// The rank that operands are broadcast to. It is dynamic if any of theirs is.
+template <class... X> constexpr int broadcast_rank() {
+  return ((rank_of<X> == dynamic_rank) || ...) ? dynamic_rank : common_rank<X...>();
+}
+
 /// Whether `Wide` can represent every value of `Narrow`.
 template <class Wide, class Narrow> constexpr bool holds() {
   if constexpr (std::is_same_v<Wide, Narrow>) {
