@@ -8,7 +8,7 @@ target_link_libraries(dense_twins PRIVATE OpenMP::OpenMP_CXX PkgConfig::OPENBLAS
 
 # These files only build graphs, so optimizing them would gain nothing. A loop's step names its state after the arrays
 # that the loop starts from, which shadows them.
-add_library(dense_programs OBJECT first_attempts.cpp further_problems.cpp suites.cpp)
+add_library(dense_programs OBJECT first_attempts.cpp further_idiomatic.cpp further_problems.cpp idiomatic.cpp suites.cpp)
 target_compile_options(dense_programs PRIVATE -O0 -Wno-shadow)
 target_link_libraries(dense_programs PRIVATE espalier::espalier)
 

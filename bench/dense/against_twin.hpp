@@ -50,4 +50,6 @@ Workload against_twin(const std::string& name, Problem<T> (*pose)(),
 }
 
 std::vector<Workload> first_attempts();
+std::vector<Workload> idiomatic_programs();
 std::vector<Workload> further_problems();
+std::vector<Workload> further_idiomatic_programs();
