@@ -26,8 +26,8 @@ private:
   std::shared_ptr<std::vector<T>> memory_;
 };
 
-using Doubles = SharedArray<double>;
-using Floats = SharedArray<float>;
+using DoubleArray = SharedArray<double>;
+using FloatArray = SharedArray<float>;
 
 template <class T> struct Problem {
   std::vector<SharedArray<T>> inputs; ///< In the order of the Espalier program's parameters.

@@ -29,8 +29,9 @@ Problem<double> twins::cavity_flow() {
   using namespace cavity;
   static_assert(time_steps % 2 == 0, "the last step must write to `out`");
   const Extents shape{side, side};
-  const Doubles rest(shape), b(shape), out(shape);
-  const std::array spares{Doubles(shape), Doubles(shape), Doubles(shape), Doubles(shape), Doubles(shape)};
+  const DoubleArray rest(shape), b(shape), out(shape);
+  const std::array spares{DoubleArray(shape), DoubleArray(shape), DoubleArray(shape), DoubleArray(shape),
+                          DoubleArray(shape)};
   const auto twin = [=] {
     double *u = out.data(), *v = spares[0].data(), *p = spares[1].data();
     double *next_u = spares[2].data(), *next_v = spares[3].data(), *next_p = spares[4].data();
@@ -56,9 +57,9 @@ Problem<double> twins::cavity_flow() {
 
 Problem<double> twins::fdtd_2d() {
   constexpr long m = 400, n = 500;
-  const Doubles start_ex = random_array({m, n}, 1), start_ey = random_array({m, n}, 2),
-                start_hz = random_array({m, n}, 3);
-  const Doubles signal = random_array({steps_of::fdtd_2d}, 4), ex({m, n}), ey({m, n}), hz({m, n});
+  const DoubleArray start_ex = random_array({m, n}, 1), start_ey = random_array({m, n}, 2),
+                    start_hz = random_array({m, n}, 3);
+  const DoubleArray signal = random_array({steps_of::fdtd_2d}, 4), ex({m, n}), ey({m, n}), hz({m, n});
   const auto twin = [=] {
     std::ranges::copy(start_ex, ex.begin());
     std::ranges::copy(start_ey, ey.begin());

@@ -10,7 +10,8 @@ namespace {
 
 /// out = alpha·a·b + beta·c
 template <long Rows, long Depth, long Columns>
-void multiply_add(double alpha, const Doubles& a, const Doubles& b, double beta, const Doubles& c, const Doubles& out) {
+void multiply_add(double alpha, const DoubleArray& a, const DoubleArray& b, double beta, const DoubleArray& c,
+                  const DoubleArray& out) {
 #pragma omp parallel for
   for (long i = 0; i < Rows; ++i) {
     for (long j = 0; j < Columns; ++j) out[i * Columns + j] = beta * c[i * Columns + j];
@@ -22,7 +23,8 @@ void multiply_add(double alpha, const Doubles& a, const Doubles& b, double beta,
 }
 
 /// out = a·b
-template <long Rows, long Depth, long Columns> void multiply(const Doubles& a, const Doubles& b, const Doubles& out) {
+template <long Rows, long Depth, long Columns>
+void multiply(const DoubleArray& a, const DoubleArray& b, const DoubleArray& out) {
 #pragma omp parallel for
   for (long i = 0; i < Rows; ++i) {
     std::fill_n(&out[i * Columns], Columns, 0);
@@ -37,16 +39,16 @@ template <long Rows, long Depth, long Columns> void multiply(const Doubles& a, c
 
 Problem<double> twins::gemm() {
   constexpr long rows = 800, columns = 900, depth = 1000;
-  const Doubles a = random_array({rows, depth}, 1), b = random_array({depth, columns}, 2);
-  const Doubles c = random_array({rows, columns}, 3), out({rows, columns});
+  const DoubleArray a = random_array({rows, depth}, 1), b = random_array({depth, columns}, 2);
+  const DoubleArray c = random_array({rows, columns}, 3), out({rows, columns});
   return {{c, a, b}, out, [=] { multiply_add<rows, depth, columns>(scale::alpha, a, b, scale::beta, c, out); }};
 }
 
 Problem<double> twins::two_products() {
   constexpr long rows = 400, depth = 550, middle = 450, columns = 600;
-  const Doubles a = random_array({rows, depth}, 1), b = random_array({depth, middle}, 2);
-  const Doubles c = random_array({middle, columns}, 3), d = random_array({rows, columns}, 4);
-  const Doubles product({rows, middle}), out({rows, columns});
+  const DoubleArray a = random_array({rows, depth}, 1), b = random_array({depth, middle}, 2);
+  const DoubleArray c = random_array({middle, columns}, 3), d = random_array({rows, columns}, 4);
+  const DoubleArray product({rows, middle}), out({rows, columns});
   const auto twin = [=] {
     multiply<rows, depth, middle>(a, b, product);
     multiply_add<rows, middle, columns>(scale::alpha, product, c, scale::beta, d, out);
@@ -56,7 +58,7 @@ Problem<double> twins::two_products() {
 
 Problem<double> twins::syrk() {
   constexpr long n = 800, m = 700;
-  const Doubles a = random_array({n, m}, 1), c = random_array({n, n}, 2), out({n, n});
+  const DoubleArray a = random_array({n, m}, 1), c = random_array({n, n}, 2), out({n, n});
   const auto twin = [=] {
 #pragma omp parallel for schedule(dynamic, 8)
     for (long i = 0; i < n; ++i) {
@@ -71,7 +73,7 @@ Problem<double> twins::syrk() {
 
 Problem<double> twins::syr2k() {
   constexpr long n = 500, m = 450;
-  const Doubles a = random_array({n, m}, 1), b = random_array({n, m}, 2), c = random_array({n, n}, 3), out({n, n});
+  const DoubleArray a = random_array({n, m}, 1), b = random_array({n, m}, 2), c = random_array({n, n}, 3), out({n, n});
   const auto twin = [=] {
 #pragma omp parallel for schedule(dynamic, 8)
     for (long i = 0; i < n; ++i) {
@@ -87,7 +89,7 @@ Problem<double> twins::syr2k() {
 
 Problem<double> twins::trmm() {
   constexpr long m = 600, n = 700;
-  const Doubles a = random_array({m, m}, 1), b = random_array({m, n}, 2), out({m, n});
+  const DoubleArray a = random_array({m, m}, 1), b = random_array({m, n}, 2), out({m, n});
   const auto twin = [=] {
 #pragma omp parallel for schedule(dynamic, 8)
     for (long i = 0; i < m; ++i) {
@@ -103,13 +105,13 @@ Problem<double> twins::trmm() {
 
 Problem<double> twins::doitgen() {
   constexpr long planes = 100, rows = 110, n = 128;
-  const Doubles a = random_array({planes, rows, n}, 1), c = random_array({n, n}, 2), out({planes, rows, n});
+  const DoubleArray a = random_array({planes, rows, n}, 1), c = random_array({n, n}, 2), out({planes, rows, n});
   return {{a, c}, out, [=] { multiply<planes * rows, n, n>(a, c, out); }};
 }
 
 Problem<double> twins::correlation() {
   constexpr long n = 700, m = 600;
-  const Doubles data = random_array({n, m}, 1), z({n, m}), out({m, m});
+  const DoubleArray data = random_array({n, m}, 1), z({n, m}), out({m, m});
   const auto twin = [=] {
     double mean[m] = {}, norm[m] = {};
     for (long k = 0; k < n; ++k)
@@ -135,7 +137,7 @@ Problem<double> twins::correlation() {
 
 Problem<float> twins::min_plus() {
   constexpr long n = 1024;
-  const Floats a = random_array<float>({n, n}, 1), b = random_array<float>({n, n}, 2), out({n, n});
+  const FloatArray a = random_array<float>({n, n}, 1), b = random_array<float>({n, n}, 2), out({n, n});
   const auto twin = [=] {
 #pragma omp parallel for
     for (long i = 0; i < n; ++i) {

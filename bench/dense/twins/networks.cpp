@@ -7,8 +7,8 @@
 namespace {
 
 /// y = x·w + bias, for an n×k matrix x and a k×m matrix w.
-void dense_layer(const Floats& x, const Floats& w, const Floats& bias, const Floats& y, long n, long k, long m,
-                 bool rectifies) {
+void dense_layer(const FloatArray& x, const FloatArray& w, const FloatArray& bias, const FloatArray& y, long n, long k,
+                 long m, bool rectifies) {
 #pragma omp parallel for
   for (long i = 0; i < n; ++i) {
     float* row = &y[i * m];
@@ -37,9 +37,9 @@ Problem<float> twins::conv2d() {
   // A layer serves any sizes, so the compiler must not know these.
   asm("" : "+r"(channels), "+r"(filters), "+r"(window));
   const long inner = side - window + 1;
-  const Floats x = random_array<float>({images, side, side, channels}, 1);
-  const Floats w = random_array<float>({window, window, channels, filters}, 2);
-  const Floats bias = random_array<float>({filters}, 3), y({images, inner, inner, filters});
+  const FloatArray x = random_array<float>({images, side, side, channels}, 1);
+  const FloatArray w = random_array<float>({window, window, channels, filters}, 2);
+  const FloatArray bias = random_array<float>({filters}, 3), y({images, inner, inner, filters});
   const auto twin = [=] {
 #pragma omp parallel for collapse(2)
     for (long n = 0; n < images; ++n) {
@@ -65,11 +65,11 @@ Problem<float> twins::conv2d() {
 
 Problem<float> twins::mlp() {
   constexpr long batch = 8, features = 3, first = 8000, second = 2000, classes = 2000;
-  const Floats x = random_array<float>({batch, features}, 1), w1 = random_array<float>({features, first}, 2, -1, 1);
-  const Floats w2 = random_array<float>({first, second}, 3, -0.03, 0.03);
-  const Floats w3 = random_array<float>({second, classes}, 4, -0.05, 0.05);
-  const Floats b1 = random_array<float>({first}, 5), b2 = random_array<float>({second}, 6);
-  const Floats b3 = random_array<float>({classes}, 7), h1({batch, first}), h2({batch, second}), y({batch, classes});
+  const FloatArray x = random_array<float>({batch, features}, 1), w1 = random_array<float>({features, first}, 2, -1, 1);
+  const FloatArray w2 = random_array<float>({first, second}, 3, -0.03, 0.03);
+  const FloatArray w3 = random_array<float>({second, classes}, 4, -0.05, 0.05);
+  const FloatArray b1 = random_array<float>({first}, 5), b2 = random_array<float>({second}, 6);
+  const FloatArray b3 = random_array<float>({classes}, 7), h1({batch, first}), h2({batch, second}), y({batch, classes});
   const auto twin = [=] {
     dense_layer(x, w1, b1, h1, batch, features, first, true);
     dense_layer(h1, w2, b2, h2, batch, first, second, true);
@@ -81,7 +81,7 @@ Problem<float> twins::mlp() {
 
 Problem<float> twins::softmax() {
   constexpr long batch = 32, heads = 16, n = 192;
-  const Floats x = random_array<float>({batch, heads, n, n}, 1), y(x.shape());
+  const FloatArray x = random_array<float>({batch, heads, n, n}, 1), y(x.shape());
   const auto twin = [=] {
 #pragma omp parallel for
     for (long r = 0; r < batch * heads * n; ++r) {
@@ -99,17 +99,17 @@ Problem<float> twins::softmax() {
 
 Problem<float> twins::relu_layer() {
   constexpr long n = 1024;
-  const Floats x = random_array<float>({n, n}, 1, -1, 1), w = random_array<float>({n, n}, 2, -1, 1);
-  const Floats bias = random_array<float>({n}, 3), y({n, n});
+  const FloatArray x = random_array<float>({n, n}, 1, -1, 1), w = random_array<float>({n, n}, 2, -1, 1);
+  const FloatArray bias = random_array<float>({n}, 3), y({n, n});
   return {{x, w, bias}, y, [=] { dense_layer(x, w, bias, y, n, n, n, true); }, 1e-4};
 }
 
 Problem<float> twins::attention() {
   constexpr long n = 4096, width = 64;
-  const Floats q = random_array<float>({n, width}, 1, -2, 2), k = random_array<float>({n, width}, 2, -2, 2);
-  const Floats v = random_array<float>({n, width}, 3, -1, 1), y({n, width});
+  const FloatArray q = random_array<float>({n, width}, 1, -2, 2), k = random_array<float>({n, width}, 2, -2, 2);
+  const FloatArray v = random_array<float>({n, width}, 3, -1, 1), y({n, width});
   const auto twin = [=] {
-    const Floats scaled_keys({width, n}), scores({n, n}), zeros({n});
+    const FloatArray scaled_keys({width, n}), scores({n, n}), zeros({n});
     for (long i = 0; i < n; ++i)
       for (long j = 0; j < width; ++j) scaled_keys[j * n + i] = k[i * width + j] / 8;
     dense_layer(q, scaled_keys, zeros, scores, n, width, n, false);

@@ -8,7 +8,8 @@ namespace {
 
 /// Solves a tridiagonal system down each column of `u`, and writes the solutions transposed. It uses one thread,
 /// because two were slower.
-void adi_half_step(const Doubles& u, const Doubles& out, const Doubles& q, long n, double a, double b, double d) {
+void adi_half_step(const DoubleArray& u, const DoubleArray& out, const DoubleArray& q, long n, double a, double b,
+                   double d) {
   constexpr long block = 64;
   std::vector<double> p(n), pivot(n);
   for (long j = 1; j < n - 1; ++j) {
@@ -31,7 +32,7 @@ void adi_half_step(const Doubles& u, const Doubles& out, const Doubles& q, long 
 
 constexpr long image_rows = 3000, image_columns = 1500;
 
-void filter_rows(const Doubles& image, const Doubles& out) {
+void filter_rows(const DoubleArray& image, const DoubleArray& out) {
   using namespace deriche_filter;
 #pragma omp parallel for
   for (long i = 0; i < image_rows; ++i) {
@@ -57,7 +58,7 @@ void filter_rows(const Doubles& image, const Doubles& out) {
   }
 }
 
-void filter_columns(const Doubles& image, const Doubles& out) {
+void filter_columns(const DoubleArray& image, const DoubleArray& out) {
   using namespace deriche_filter;
   constexpr long block = image_columns / 2;
 #pragma omp parallel for
@@ -90,7 +91,7 @@ void filter_columns(const Doubles& image, const Doubles& out) {
 
 Problem<double> twins::adi() {
   constexpr long n = 500;
-  const Doubles start = random_array({n, n}, 1), u({n, n}), v({n, n}, 1), q({n, n}, 1);
+  const DoubleArray start = random_array({n, n}, 1), u({n, n}), v({n, n}, 1), q({n, n}, 1);
   for (long i = 0; i < n; ++i) start[i] = start[i * n] = start[i * n + n - 1] = start[(n - 1) * n + i] = 1;
   const auto twin = [=] {
     using namespace diffusion;
@@ -105,7 +106,7 @@ Problem<double> twins::adi() {
 
 Problem<double> twins::deriche() {
   const Extents shape{image_rows, image_columns};
-  const Doubles image = random_array(shape, 1), between(shape), out(shape);
+  const DoubleArray image = random_array(shape, 1), between(shape), out(shape);
   const auto twin = [=] {
     filter_rows(image, between);
     filter_columns(between, out);
@@ -117,8 +118,8 @@ Problem<double> twins::deriche() {
 Problem<double> twins::tridiagonal() {
   constexpr long side = 128, height = 160;
   const Extents shape{side, side, height};
-  const Doubles a = random_array(shape, 1), b = random_array(shape, 2, 3, 4), c = random_array(shape, 3);
-  const Doubles d = random_array(shape, 4), x(shape);
+  const DoubleArray a = random_array(shape, 1), b = random_array(shape, 2, 3, 4), c = random_array(shape, 3);
+  const DoubleArray d = random_array(shape, 4), x(shape);
   const auto twin = [=] {
 #pragma omp parallel for
     for (long column = 0; column < side * side; ++column) {

@@ -9,8 +9,8 @@
 namespace {
 
 /// A random matrix whose diagonal is so large that no solver needs to pivot.
-Doubles diagonally_dominant(long n) {
-  Doubles a = random_array({n, n}, 1);
+DoubleArray diagonally_dominant(long n) {
+  DoubleArray a = random_array({n, n}, 1);
   for (long i = 0; i < n; ++i) a[i * n + i] += static_cast<double>(n);
   return a;
 }
@@ -26,7 +26,7 @@ Doubles diagonally_dominant(long n) {
 
 Problem<double> twins::cholesky() {
   constexpr long n = 800;
-  const Doubles a = diagonally_dominant(n), lower({n, n});
+  const DoubleArray a = diagonally_dominant(n), lower({n, n});
   for (long i = 0; i < n; ++i)
     for (long j = 0; j < i; ++j) a[j * n + i] = a[i * n + j];
   const auto twin = [=] {
@@ -42,7 +42,7 @@ Problem<double> twins::cholesky() {
 
 Problem<double> twins::lu() {
   constexpr long n = 600;
-  const Doubles a = diagonally_dominant(n), out({n, n});
+  const DoubleArray a = diagonally_dominant(n), out({n, n});
   const auto twin = [=] {
     std::ranges::copy(a, out.begin());
     for (long k = 0; k < n; ++k) {
@@ -58,7 +58,7 @@ Problem<double> twins::lu() {
 
 Problem<double> twins::gram_schmidt() {
   constexpr long m = 500, n = 350;
-  const Doubles a = random_array({m, n}, 1, -1, 1), q({m, n});
+  const DoubleArray a = random_array({m, n}, 1, -1, 1), q({m, n});
   const auto twin = [=] {
     std::ranges::copy(a, q.begin());
     for (long k = 0; k < n; ++k) {
@@ -80,7 +80,7 @@ Problem<double> twins::gram_schmidt() {
 
 Problem<double> twins::trisolv() {
   constexpr long n = 4500;
-  const Doubles lower = diagonally_dominant(n), b = random_array({n}, 2), x({n});
+  const DoubleArray lower = diagonally_dominant(n), b = random_array({n}, 2), x({n});
   const auto twin = [=] {
     for (long i = 0; i < n; ++i) x[i] = (b[i] - dot(&lower[i * n], x.data(), i)) / lower[i * n + i];
   };
@@ -90,7 +90,7 @@ Problem<double> twins::trisolv() {
 Problem<double> twins::durbin() {
   constexpr long n = 12000;
   static_assert(n % 2 == 0, "the last step must write to `out`");
-  const Doubles r({n}), spare({n}), out({n});
+  const DoubleArray r({n}), spare({n}), out({n});
   for (int i = 0; i < n; ++i) r[i] = 0.5 / (i + 2);
   const auto twin = [=] {
     double *y = spare.data(), *next = out.data();

@@ -7,7 +7,7 @@
 
 Problem<double> twins::jacobi_1d() {
   constexpr long n = 32000;
-  const Doubles start = random_array({n}, 1), out({n}), spare({n});
+  const DoubleArray start = random_array({n}, 1), out({n}), spare({n});
   const auto twin = [=] {
     std::ranges::copy(start, spare.begin());
     std::ranges::copy(start, out.begin());
@@ -25,7 +25,7 @@ Problem<double> twins::jacobi_1d() {
 
 Problem<double> twins::jacobi_2d() {
   constexpr long n = 700;
-  const Doubles start = random_array({n, n}, 1), out({n, n}), spare({n, n});
+  const DoubleArray start = random_array({n, n}, 1), out({n, n}), spare({n, n});
   const auto twin = [=] {
     std::ranges::copy(start, spare.begin());
     std::ranges::copy(start, out.begin());
@@ -42,7 +42,7 @@ Problem<double> twins::jacobi_2d() {
 
 Problem<double> twins::heat_3d() {
   constexpr long n = 120;
-  const Doubles start = random_array({n, n, n}, 1), out({n, n, n}), spare({n, n, n});
+  const DoubleArray start = random_array({n, n, n}, 1), out({n, n, n}), spare({n, n, n});
   const auto twin = [=] {
     std::ranges::copy(start, spare.begin());
     std::ranges::copy(start, out.begin());
@@ -68,7 +68,7 @@ Problem<double> twins::heat_3d() {
 // older one.
 Problem<double> twins::wave() {
   constexpr long n = 700, width = n + 2;
-  const Doubles start = random_array({n, n}, 1), one({width, width}), other({width, width}), out({n, n});
+  const DoubleArray start = random_array({n, n}, 1), one({width, width}), other({width, width}), out({n, n});
   const auto twin = [=] {
     double *now = &one[width + 1], *before = &other[width + 1];
     for (long i = 0; i < n; ++i)
@@ -90,8 +90,8 @@ Problem<double> twins::wave() {
 // Horizontal diffusion with a flux limiter, in one pass.
 Problem<double> twins::hdiff() {
   constexpr long n = 256, height = 64, east = height, south = (n + 4) * height;
-  const Doubles field = random_array({n + 4, n + 4, height}, 1), weight = random_array({n, n, height}, 2);
-  const Doubles out({n, n, height});
+  const DoubleArray field = random_array({n + 4, n + 4, height}, 1), weight = random_array({n, n, height}, 2);
+  const DoubleArray out({n, n, height});
   const auto twin = [=] {
     const auto laplacian = [](const double* at) { return 4 * *at - (at[south] + at[-south] + at[east] + at[-east]); };
     const auto flux = [=](const double* at, long step) {

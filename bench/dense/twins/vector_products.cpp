@@ -7,7 +7,7 @@
 
 Problem<double> twins::atax() {
   constexpr long m = 5000, n = 6000;
-  const Doubles a = random_array({m, n}, 1), x = random_array({n}, 2), out({n});
+  const DoubleArray a = random_array({m, n}, 1), x = random_array({n}, 2), out({n});
   const auto twin = [=] {
     double sums[n] = {};
 #pragma omp parallel for reduction(+ : sums)
@@ -22,7 +22,7 @@ Problem<double> twins::atax() {
 
 Problem<double> twins::bicg() {
   constexpr long m = 4000, n = 4500;
-  const Doubles a = random_array({m, n}, 1), p = random_array({n}, 2), r = random_array({m}, 3), out({n + m});
+  const DoubleArray a = random_array({m, n}, 1), p = random_array({n}, 2), r = random_array({m}, 3), out({n + m});
   const auto twin = [=] {
     double sums[n] = {};
 #pragma omp parallel for reduction(+ : sums)
@@ -39,9 +39,9 @@ Problem<double> twins::bicg() {
 // The updated matrix is not a result, so the twin stores only one row of it at a time.
 Problem<double> twins::gemver() {
   constexpr long n = 3500;
-  const Doubles a = random_array({n, n}, 1), u1 = random_array({n}, 2), v1 = random_array({n}, 3);
-  const Doubles u2 = random_array({n}, 4), v2 = random_array({n}, 5), y = random_array({n}, 6);
-  const Doubles z = random_array({n}, 7), out({n});
+  const DoubleArray a = random_array({n, n}, 1), u1 = random_array({n}, 2), v1 = random_array({n}, 3);
+  const DoubleArray u2 = random_array({n}, 4), v2 = random_array({n}, 5), y = random_array({n}, 6);
+  const DoubleArray z = random_array({n}, 7), out({n});
   const auto twin = [=] {
     double x[n];
     std::ranges::copy(z, x);
@@ -63,7 +63,7 @@ Problem<double> twins::gemver() {
 // Euler steps of x' = x·a - x³.
 Problem<double> twins::oscillators() {
   constexpr long n = 16;
-  const Doubles a = random_array({n, n}, 1, -1, 1), start = random_array({n}, 2), out({n});
+  const DoubleArray a = random_array({n, n}, 1, -1, 1), start = random_array({n}, 2), out({n});
   const auto twin = [=] {
     double x[n];
     std::ranges::copy(start, x);
