@@ -159,6 +159,7 @@ espalier_layer(espalier_jit
   optimize/plan/plan_memory.cpp
   optimize/plan/planner.cpp
   optimize/plan/transposed_loads.cpp
+  optimize/products/box_contractions.cpp
   optimize/products/chunk_products.cpp
   optimize/products/find_contractions.cpp
   optimize/products/fuse_products.cpp
@@ -168,6 +169,7 @@ espalier_layer(espalier_jit
   report/describe_kernel.cpp
   report/exchanges.cpp
   report/explanation.cpp
+  report/fusion_comparison.cpp
   report/picture.cpp
   report/profiler.cpp
   report/report.cpp

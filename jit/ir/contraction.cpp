@@ -2,6 +2,7 @@
 
 #include "ir/kernel.hpp"
 #include "ir/rewrite.hpp"
+#include "node.hpp"
 
 #include <algorithm>
 
@@ -145,6 +146,32 @@ std::optional<ContractionAxes> contraction_axes(const Program& program, const Op
   const ContractionAxes axes{.rows = all & ~used[1], .columns = used[1] & ~used[0]};
   const bool has_sides = (axes.rows & used[0]) != 0 && axes.columns != 0;
   return has_sides && split_contraction(program, fold, axes) ? std::optional(axes) : std::nullopt;
+}
+
+bool is_contraction_over(const Program& program, Operation fold, const Ids& batch) {
+  const auto varies = [&](Id extent) { return program.varies(extent); };
+  fold.indices = join(batch, fold.indices);
+  if (!fold.is<Fold>() || fold.indices.size() > largest_rank || program.varies(fold.needed) || std::ranges::any_of(program.extents(fold.indices), varies))
+    return false;
+  fold.set_outer_axes(((fold.outer_axes() + 1) << batch.size()) - 1);
+  return contraction_axes(program, fold).has_value();
+}
+
+Operation with_plain_guards(Builder builder, const Operation& fold) {
+  const Program& program = builder.program();
+  const auto before = [&](Id id) { return program.varies(id) && !program[id].is<Index>() && program[id].rank == no_rank && !is_work(program[id].code) ? Verdict{} : Verdict::replace(id); };
+  const auto after = [&](Id, Instruction instruction) {
+    const auto read = instruction.match<Read>();
+    if (!read || program.varies(read->array) || !program.varies(read->guard) || program.raises_itself(read->guard))
+      return builder.add(std::move(instruction));
+    Id guard = builder.all_inside(read->indices, program.shape(read->array));
+    visit(program, {read->guard}, [&](Id part) {
+      if (!program.varies(part)) guard = builder.both(guard, part);
+      return program.varies(part) && program[part].is(Op::bit_and);
+    });
+    return builder.read(read->array, read->indices, guard);
+  };
+  return Rewriter(program, before, after).body_of(fold);
 }
 
 std::optional<Contraction> split_contraction(const Program& program, const Operation& fold, ContractionAxes axes) {

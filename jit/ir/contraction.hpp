@@ -10,7 +10,7 @@
 // other side, so it pays to compute it once, and to keep a tile of totals in registers.
 #pragma once
 
-#include "ir/program.hpp"
+#include "ir/builder.hpp"
 
 namespace espalier::detail::ir {
 
@@ -36,6 +36,13 @@ struct Contraction {
 
 /// Finds the rows and the columns of a fold. The last axis that it keeps is always a column.
 std::optional<ContractionAxes> contraction_axes(const Program& program, const Operation& fold);
+
+/// Whether a fold inside element functions is a contraction once it has their indices, `batch`, as its first axes.
+bool is_contraction_over(const Program& program, Operation fold, const Ids& batch);
+
+/// Guards each read of a fold by the bounds of its array, in place of any condition that differs between positions. A
+/// guard that depends on both sides would otherwise tie a read to both.
+Operation with_plain_guards(Builder builder, const Operation& fold);
 
 /// Takes a fold apart by those axes. It is empty if some read or loop depends on both sides.
 std::optional<Contraction> split_contraction(const Program& program, const Operation& fold, ContractionAxes axes);

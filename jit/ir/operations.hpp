@@ -26,8 +26,10 @@ struct Combiner {
 
 enum class Storage : std::uint8_t {
   fusible, ///< Fusion decides whether to store the array.
-  stored,  ///< It is never inlined.
   view,    ///< It is not a node of the user's graph, and is always inlined.
+  stored,  ///< It is never inlined. The next two are the same, and tell `explain` why.
+  transposed,
+  before_update,
 };
 
 /// The array of the elements.
@@ -116,7 +118,7 @@ struct Operation {
   [[nodiscard]] const Combiner& combiner() const;
   [[nodiscard]] const Ids& init() const;
   [[nodiscard]] std::uint64_t outer_axes() const;
-  [[nodiscard]] bool is_stored() const { return is<Generate>() && as<Generate>().storage == Storage::stored; }
+  [[nodiscard]] bool is_stored() const { return is<Generate>() && !is_one_of(as<Generate>().storage, Storage::fusible, Storage::view); }
   [[nodiscard]] bool is_view() const { return is<Generate>() && as<Generate>().storage == Storage::view; }
   [[nodiscard]] bool is_segmented() const { return is<Fold>() && as<Fold>().row; }
   [[nodiscard]] bool finds_fault() const { return is<Fold>() && as<Fold>().finds_fault; }

@@ -20,6 +20,8 @@ const char* word_for(Storage storage) {
   switch (storage) {
   case Storage::fusible: return "fusible";
   case Storage::stored: return "stored";
+  case Storage::transposed: return "transposed";
+  case Storage::before_update: return "before_update";
   case Storage::view: break;
   }
   return "view";

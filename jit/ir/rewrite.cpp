@@ -1,5 +1,6 @@
 #include "ir/rewrite.hpp"
 
+#include "ir/polynomial.hpp"
 #include "ir/rows.hpp"
 
 #include <algorithm>
@@ -108,6 +109,12 @@ Id add_guarded(Builder& builder, Instruction instruction, Id guard) {
   narrow(&Raise::flag);
   narrow(&Loop::enter);
   return builder.add(std::move(instruction));
+}
+
+Id add_normalized(Builder builder, Instruction instruction, Id guard) {
+  const bool is_sum = instruction.type == Type::i64 && is_one_of(instruction.op(), Op::add, Op::subtract);
+  const Id id = add_guarded(builder, std::move(instruction), guard);
+  return is_sum ? normalize(builder, id) : id;
 }
 
 Rewriter substitution(Builder builder, const Ids& variables, const Ids& values, Id guard) {

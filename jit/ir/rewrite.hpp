@@ -61,6 +61,9 @@ void replace_all(Program& program, const std::unordered_map<Id, Id>& replacement
 /// Adds an instruction so that it reads, fails, loops or works on a ragged row only where `guard` holds.
 Id add_guarded(Builder& builder, Instruction instruction, Id guard);
 
+/// The same, and puts index arithmetic in normal form, so that shifts cancel.
+Id add_normalized(Builder builder, Instruction instruction, Id guard = Program::yes);
+
 /// Puts `values` in place of `variables`. Where `guard` is false, the values may be out of the variables' ranges.
 Rewriter substitution(Builder builder, const Ids& variables, const Ids& values, Id guard = Program::yes);
 

@@ -163,7 +163,7 @@ void follow_layout(Program& program) {
     if (!layouts.stored.contains(old) && !layouts.walks.contains(old)) return builder.add(std::move(instruction));
     auto operation = instruction.as<Operation>();
     if (operation.is<Generate>()) {
-      operation.as<Generate>().storage = Storage::stored;
+      operation.as<Generate>().storage = Storage::transposed;
     } else {
       move_to_end(operation, layouts.walks.at(old));
     }

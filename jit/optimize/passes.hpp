@@ -27,6 +27,9 @@ void fuse_groups(Program& program, bool may_run_in_order);
 /// the states of all elements.
 void lift_loops(Program& program);
 
+/// Gives fixed extents and a mask to each inner fold whose extents differ between elements, if it then is a contraction.
+void box_contractions(Program& program);
+
 /// Gives each operation inside an element function the outer axes too, or else turns it into a kernel loop.
 void flatten_nesting(Program& program, bool lifts_contractions);
 

@@ -72,6 +72,19 @@ struct OpenCluster {
   }
 };
 
+Obstacle obstacle_of(Storage storage) {
+  if (storage == Storage::transposed) return Obstacle::transposed;
+  return storage == Storage::before_update ? Obstacle::before_update : Obstacle::stored;
+}
+
+/// Why a cluster does not admit an operation.
+Obstacle obstacle_of_form(const Cluster& cluster, const Operation& operation) {
+  if (cluster.contracts || operation.is_contraction()) return Obstacle::contraction;
+  if (operation.is_recurrence() != cluster.recurs) return Obstacle::recurrence;
+  if (operation.outer_axes() != cluster.outer_axes) return Obstacle::axes;
+  return operation.from_right() != cluster.from_right ? Obstacle::directions : Obstacle::fold_with_scan;
+}
+
 class Fusion {
 public:
   Fusion(Program& program, const FusionPolicy& policy) : program_(program), builder_(program), policy_(policy) {}
@@ -250,7 +263,8 @@ private:
   [[nodiscard]] OptionalObstacle obstacle_to_inlining(Id id, const Demands& demands,
                                                       const InliningPolicy& policy) const {
     const auto map = program_[id].as<Operation>();
-    if (map.is_stored() || (!policy_.fuses && !map.is_view())) return Obstacle::stored;
+    if (!policy_.fuses && !map.is_view()) return Obstacle::stored;
+    if (map.is_stored()) return obstacle_of(map.as<Generate>().storage);
     Reading reading;
     bool crosses_loop = false;
     std::unordered_set<Id> counted;
@@ -301,11 +315,11 @@ private:
   [[nodiscard]] Obstacle obstacle_to_forwarding(const Operation& operation, const Demand& demand) const {
     if (operation.code() == Code::scatter) return Obstacle::scattered;
     if (operation.code() == Code::filter) return Obstacle::filtered;
-    if (operation.code() == Code::fold) return Obstacle::whole_fold;
-    if (!demand.read) return Obstacle::whole_array;
+    if (operation.code() == Code::fold) return operation.finds_fault() ? Obstacle::whole_check : Obstacle::whole_fold;
+    if (!demand.read || demand.consumer.rank == 0) return Obstacle::whole_array;
     if (!policy_.forwards_totals && operation.code() == Code::scan) return Obstacle::exchange;
-    return demand.consumer.before_scan && operation.code() == Code::scan ? Obstacle::after_scan
-                                                                         : Obstacle::other_positions;
+    if (!demand.consumer.before_scan || operation.code() != Code::scan) return Obstacle::other_positions;
+    return result_.clusters[demand.consumer.cluster].scans ? Obstacle::scan_after_scan : Obstacle::filter_after_scan;
   }
 
   /// Lets `operation` join a cluster, or says why it cannot. The cluster's level may have to rise above those of the
@@ -327,10 +341,11 @@ private:
     if (cluster.place != place) return cluster.place.guard == place.guard ? Obstacle::loop : Obstacle::condition;
     if (program_.extents(cluster.indices) != program_.extents(follows ? operation.outer_indices() : operation.indices))
       return Obstacle::shapes;
-    if (!follows && (cluster.offsets != offsets_of(operation) || !cluster.admits(operation))) return Obstacle::forms;
+    if (!follows && cluster.offsets != offsets_of(operation)) return Obstacle::rows;
+    if (!follows && !cluster.admits(operation)) return obstacle_of_form(cluster, operation);
     if (!policy_.mixes_scans_and_scatters &&
         ((cluster.scans && operation.code() == Code::scatter) || (cluster.scatters && operation.code() == Code::scan)))
-      return Obstacle::exchange;
+      return Obstacle::scan_with_scatter;
     if (policy_.fuses && !state.has_room()) return Obstacle::too_large;
     if (state.closed && !consumes) return Obstacle::in_place;
     if (level > state.level && state.has_producer) return Obstacle::kernel_between;

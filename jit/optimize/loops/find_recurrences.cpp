@@ -19,11 +19,26 @@ namespace {
 constexpr std::int64_t longest_delay = 4;
 constexpr std::int64_t most_skipped_rows = 16;
 
-/// Adds an instruction with its index arithmetic in normal form, so that shifts cancel.
-Id add_normalized(Builder builder, Instruction instruction, Id guard = Program::yes) {
-  const bool is_sum = instruction.type == Type::i64 && is_one_of(instruction.op(), Op::add, Op::subtract);
-  const Id id = add_guarded(builder, std::move(instruction), guard);
-  return is_sum ? normalize(builder, id) : id;
+/// Removes each field whose state nothing reads, and whose value is that of an earlier field, as where a loop records its
+/// state in an array. Gives the new number of each field.
+std::vector<std::size_t> drop_repeated_fields(const Program& program, Operation& recurrence) {
+  const Operation all = recurrence;
+  Fold& fold = recurrence.as<Fold>();
+  for (Ids* list : {&recurrence.elements, &fold.init, &fold.combiner.left, &fold.combiner.right}) list->clear();
+  std::vector<std::size_t> numbers;
+  for (std::size_t k = 0; k < all.elements.size(); ++k) {
+    const Id state = all.combiner().left[k];
+    numbers.push_back(position_in(recurrence.elements, all.elements[k]));
+    const auto reads_state = [&](Id element) { return program.uses(element, state); };
+    if (numbers[k] < recurrence.elements.size() && std::ranges::none_of(all.elements, reads_state)) continue;
+    numbers[k] = recurrence.elements.size();
+    recurrence.elements.push_back(all.elements[k]);
+    fold.init.push_back(all.init()[k]);
+    fold.combiner.left.push_back(state);
+    fold.combiner.right.push_back(all.combiner().right[k]);
+  }
+  fold.combiner.combined = fold.combiner.right;
+  return numbers;
 }
 
 class RecurrenceMaker {
@@ -47,7 +62,8 @@ public:
       fields_[k].next = next;
     }
     if (!is_possible_) return false;
-    const Operation fold = rows_ ? over_rows() : over_steps(keeps_first_axis);
+    Operation fold = rows_ ? over_rows() : over_steps(keeps_first_axis);
+    const std::vector<std::size_t> numbers = drop_repeated_fields(program_, fold);
     if (keeps_first_axis && !fold.is_outer(0)) return false;
     Operation scan = fold;
     scan.kind = Scan{
@@ -60,7 +76,7 @@ public:
                  .body_of(fold);
     for (std::size_t k = 0; const Id variable : step_.wide)
       results[position_in(loop_.state, variable)] =
-          builder_.array_result(builder_.add(step_.rows.contains(variable) ? scan : last), k++, program_[variable].type,
+          builder_.array_result(builder_.add(step_.rows.contains(variable) ? scan : last), numbers[k++], program_[variable].type,
                                 program_.shape(variable));
     return true;
   }

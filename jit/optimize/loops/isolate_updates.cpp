@@ -71,7 +71,7 @@ private:
       return !readers_.passes_on(source) && program_.shape(source) == program_.shape(array);
     };
     if (std::ranges::all_of(readers_.reads_in(map.elements), is_as_large)) return;
-    map.as<Generate>().storage = Storage::stored;
+    map.as<Generate>().storage = Storage::before_update;
     replace(array, map);
   }
 
@@ -81,7 +81,7 @@ private:
       const std::optional<Id> safe = reads_in_place_ ? readers_.protect(original, value) : std::nullopt;
       value =
           safe ? *safe
-               : builder_.read(builder_.generate(original.indices, value, original.guard, {.storage = Storage::stored}),
+               : builder_.read(builder_.generate(original.indices, value, original.guard, {.storage = Storage::before_update}),
                                original.indices);
     };
     Operation scatter = original;

@@ -59,7 +59,7 @@ std::optional<Id> StateReaders::protect(const Operation& scatter, Id value) cons
     const Ids own = builder_.indices(program_.extents(used));
     const Id element = substitution(builder_, used, own, builder_.none_empty(program_.extents(scatter.indices)))(id);
     return Verdict::replace(
-        builder_.read(builder_.generate(own, element, scatter.guard, {.storage = Storage::stored}), used));
+        builder_.read(builder_.generate(own, element, scatter.guard, {.storage = Storage::before_update}), used));
   };
   const Id safe = Rewriter(program_, before, simplifying(builder_))(*plain);
   return is_possible ? std::optional(safe) : std::nullopt;

@@ -77,17 +77,11 @@ private:
 
   /// A contraction that is two functions deep is lifted all the same. It is many times faster so, and
   /// `run_products_in_chunks` bounds its memory.
-  [[nodiscard]] bool is_nested_contraction(Operation fold, const Ids& batch) const {
+  [[nodiscard]] bool is_nested_contraction(const Operation& fold, const Ids& batch) const {
     const auto is_between = [&](Id index) {
       return !is_one_of(program_.region_of(index), program_.region_of(batch.front()), program_.region_of(batch.back()));
     };
-    if (!lifts_contractions_ || !fold.is<Fold>() || needs_segments(fold, batch) ||
-        std::ranges::any_of(batch, is_between) ||
-        std::ranges::any_of(program_.extents(batch), [&](Id extent) { return program_.varies(extent); }))
-      return false;
-    fold.indices = join(batch, fold.indices);
-    fold.set_outer_axes(((fold.outer_axes() + 1) << batch.size()) - 1);
-    return contraction_axes(program_, fold).has_value();
+    return lifts_contractions_ && std::ranges::none_of(batch, is_between) && is_contraction_over(program_, fold, batch);
   }
 
   [[nodiscard]] bool needs_segments(const Operation& operation, const Ids& batch) const {

@@ -1,5 +1,4 @@
 // Chooses how a kernel walks its space.
-#include "ir/polynomial.hpp"
 #include "ir/rewrite.hpp"
 #include "optimize/plan/kernels.hpp"
 
@@ -12,9 +11,7 @@ namespace {
 std::vector<Member> reindexed(Builder builder, std::vector<Member> members, const Ids& variables, const Ids& values) {
   const Program& program = builder.program();
   Rewriter rewriter(program, replacing(program, variables, values), [&](Id, Instruction instruction) {
-    const bool is_sum = instruction.type == Type::i64 && (instruction.is(Op::add) || instruction.is(Op::subtract));
-    const Id id = builder.add(std::move(instruction));
-    return is_sum ? normalize(builder, id) : id;
+    return add_normalized(builder, std::move(instruction));
   });
   for (Member& member : members) member.operation = rewriter.body_of(member.operation);
   return members;

@@ -60,7 +60,7 @@ Operation with_columns_last(Builder builder, const Operation& product) {
       return Verdict{};
     const Ids own = builder.indices(program.extents(axes));
     return Verdict::replace(builder.read(
-        builder.generate(own, substitution(builder, axes, own)(id), product.guard, {.storage = Storage::stored}),
+        builder.generate(own, substitution(builder, axes, own)(id), product.guard, {.storage = Storage::transposed}),
         axes));
   };
   return Rewriter(program, before, simplifying(builder)).body_of(product);
