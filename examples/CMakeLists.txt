@@ -21,6 +21,11 @@ espalier_example(demo "Fused: 1 kernel, 0 temporaries.*Result 0.667.*Unfused: .*
 espalier_example(dot_product "x . y = 32\ny . y = 77\n")
 espalier_example(k_means "centers:\n.. 1.  2..\n .10.  3..\n . 5.  9...\n")
 
+espalier_example(fft "the transform is right")
+espalier_example(lu_solve "the solution is right")
+espalier_example(neural_network "so it has learned")
+espalier_example(tridiagonal "the solution is right")
+
 espalier_example(edges "^1 kernel, 0 temporaries.*in tiles.*agrees with plain C...wrote")
 espalier_example(laplace "jacobi: [0-9]+ steps, within .*seidel: [0-9]+ steps, within .*black: [0-9]+ steps, within .*wrote")
 espalier_example(life "agrees with plain C...wrote")
