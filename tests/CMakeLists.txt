@@ -46,7 +46,7 @@ endfunction()
 
 espalier_test(random random_program)
 foreach(name data estimate execute generate grammar print program shrink soak trial
-             rules/arrays rules/control rules/rows rules/scalars rules/tuples)
+             rules/arrays rules/control rules/dense rules/rows rules/scalars rules/tuples)
   target_sources(random_program_test PRIVATE random/${name}.cpp)
 endforeach()
 # Under the sanitizers, the cases that are about size alone take minutes.
@@ -62,8 +62,8 @@ function(espalier_suite layer)
   endforeach()
 endfunction()
 espalier_suite(optimizer scale composition flattening fusion near_miss tiling unneeded_work)
-espalier_suite(language arithmetic associativity control edge_values error floating_sum fold key math nearest nested print ragged
-                        rank rearrange reducer scan_select scatter sort stencil sweep total)
+espalier_suite(language arithmetic associativity control edge_values error floating_sum fold key math nearest nested part print
+                        product ragged rank rearrange recurrence reducer scan_select scatter sort stencil sweep total)
 espalier_suite(data data layout struct view)
 espalier_suite(codegen assembly schedule)
 espalier_suite(gpu gpu_data gpu_kernel)

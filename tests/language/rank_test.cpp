@@ -375,8 +375,9 @@ TEST_CASE("fixed and run-time ranks mix") {
   expect(es::sum(es::sum(a, es::Axis{0}), es::Axis{0})(), 10);
 
   const es::Vector<int> v = es::use({1, 2});
-  expect_error<es::ShapeError>(es::sum(v + a, es::Axis{0}) + 1, "the shapes [2, 2] and [2] differ");
-  expect_error<es::ShapeError>(es::rows(m * AnyRank(es::fill(Longs{}, 1))), "the shapes [2, 2] and [] differ");
+  expect(es::sum(v + a, es::Axis{0}) + 1, {7, 11});
+  expect(es::rows(m * AnyRank(es::fill(Longs{}, 2))), {{2, 4}, {6, 8}});
+  expect_refusal([&] { [[maybe_unused]] const es::Vector<int> wrong = v + a; }, "as_rank: an array has rank 2");
 }
 
 TEST_CASE("a tensor of any rank is indexed by a vector, and goes back to a fixed rank") {
@@ -426,7 +427,7 @@ TEST_CASE("a wrong rank names the operation and the line") {
   expect_refusal([&] { es::cond(a0() > 0, a1, a2); }, "cond" + not_vector);
   expect_refusal([&] { es::iterate(2, a1, [&](auto) -> const auto& { return a2; }); }, "iterate" + not_vector);
   expect_refusal([&] { a1(); }, "subscript: an array has rank 1 where rank 0 is needed");
-  expect_refusal([&] { es::matmul(a2, a3); }, "matmul: an array has rank 3 where rank 1 or 2 is needed");
+  expect_refusal([&] { es::matmul(a2, a0); }, "matmul" + no_axis);
   expect_refusal([&] { es::inner_product(a0, a1, 0, first, first); }, "inner_product: an array has rank 0");
 
   const AnyRows points = es::rows(a1);

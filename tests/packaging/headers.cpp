@@ -60,6 +60,15 @@ void loops(const es::Matrix<float>& m) {
             << es::run(es::reducer(0, std::plus{}, std::plus{})(m));
 }
 
+void dense(const es::Vector<int>& v, const es::Matrix<float>& m) {
+  const auto decay = [](auto y, auto x) { return y / 2 + x; };
+  const auto shift = [](auto a, es::Index k) { return es::update(a, {es::Range{1}, k}, a(es::Range{0, 1}, k)); };
+  std::cout << es::run(m / es::variance(m, es::Axis{1}, es::keep_axis) + m(es::from_end(1), es::Range{}))
+            << es::run(es::for_loop(0, 2, es::transpose(m, {1, 0}), shift)) << es::run(es::recurrence(m, 0, decay))
+            << es::run(es::accumulate(v, 0, decay)) << es::run(es::gather(m, es::zip(v % 2, v % 2)))
+            << es::run(es::einsum("ij,jk", m, m) * m(es::Range{}, 0, es::new_axis));
+}
+
 void data(std::vector<float>& numbers) {
   std::vector<Body> bodies(2);
   const auto heavier = es::compile([](es::Vector<Body> all, es::Exp<float> more) {
@@ -91,5 +100,6 @@ int main() {
   moves(v, m);
   folds(v, es::borrow(numbers, {2, 2}));
   loops(m);
+  dense(v, m);
   data(numbers);
 }

@@ -78,6 +78,7 @@ void add_array_rules(Rules& rules);
 void add_row_rules(Rules& rules);
 void add_tuple_rules(Rules& rules);
 void add_control_rules(Rules& rules);
+void add_dense_rules(Rules& rules);
 
 } // namespace random_programs
 
