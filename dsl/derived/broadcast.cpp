@@ -20,6 +20,45 @@ BroadcastShape met_shape(const BroadcastShape& a, const BroadcastShape& b, Site 
                         graph::extents_in(a) + graph::extents_in(b), site);
 }
 
+BroadcastShape met_shape(Operands operands, Site site) {
+  std::optional<BroadcastShape> shape;
+  for (const Fields* operand : operands) {
+    if (!(*operand)[0].is_array()) continue;
+    const BroadcastShape own = graph::broadcast_shape((*operand)[0]);
+    shape = shape ? met_shape(*shape, own, site) : own;
+  }
+  return *shape;
+}
+
+/// The position in `shape` that has the indices `at` on the axes which do not stretch.
+Fields with_zeros_between(const Fields& at, const BroadcastShape& shape) {
+  Fields all;
+  for (std::size_t k = 0; const BroadcastAxis& axis : shape)
+    all.add(axis.stretches ? index_constant(0) : Scalar(at[k++]));
+  return all;
+}
+
+/// Reads `array` at indices that are inside. If it only adds or reorders axes of another array, reads that one instead,
+/// so that the optimizer does not take work on an array with an axis of extent 1 for a formula of its position.
+Value read_behind_views(Value array, Fields indices) {
+  while (array.node().kind == Kind::generate && array.node().bounds == Bounds::trusted &&
+         array.node().stretching != 0) {
+    const Node& view = array.node();
+    const Node& read = view.body[array.output()].node();
+    if (read.kind != Kind::read || read.bounds != Bounds::trusted || read.operands.size() == 1) break;
+    Fields behind;
+    for (const Value& index : read.operands.from(1)) {
+      const auto* own =
+          std::ranges::find(view.variables, &index.node(), [](const Value& each) { return &each.node(); });
+      if (own != view.variables.end()) behind.add(indices[static_cast<std::size_t>(own - view.variables.begin())]);
+    }
+    if (behind.size() + 1 != read.operands.size()) break;
+    indices = behind;
+    array = read.operands[0];
+  }
+  return graph::read({array}, indices, Bounds::trusted)[0];
+}
+
 } // namespace
 
 BroadcastShape widest_shape(const BroadcastShape& a, const BroadcastShape& b) {
@@ -75,28 +114,35 @@ Fields stretched_indices(const BroadcastShape& own, const Fields& at) {
 Fields read_stretched(const Fields& fields, const Fields& at) {
   return with_each(fields, [&](const Value& field) {
     if (!field.is_array()) return field;
-    return graph::read({field}, stretched_indices(graph::broadcast_shape(field), at), Bounds::trusted)[0];
+    return read_behind_views(field, stretched_indices(graph::broadcast_shape(field), at));
   });
 }
 
-std::vector<Fields> broadcast(Operands operands, Site site) {
-  std::optional<BroadcastShape> shape;
-  for (const Fields* operand : operands) {
-    if (!(*operand)[0].is_array()) continue;
-    const BroadcastShape own = graph::broadcast_shape((*operand)[0]);
-    shape = shape ? met_shape(*shape, own, site) : own;
-  }
+// The operation runs without the axes that still stretch, which a view puts back afterward. So the work on the result
+// of a fold with `keep_axis` has the fold's own shape, and can share its kernel.
+Fields broadcast(Operands operands, const std::function<Fields(const std::vector<Fields>&)>& operation, Site site) {
+  const BroadcastShape shape = met_shape(operands, site);
+  BroadcastShape space = shape;
+  if (!std::ranges::all_of(shape, &BroadcastAxis::stretches))
+    std::erase_if(space, std::mem_fn(&BroadcastAxis::stretches));
+  const bool is_squeezed = space.size() < shape.size();
   const auto has_shape = [&](const Value& array) {
-    return std::ranges::equal(graph::broadcast_shape(array), *shape, {}, &BroadcastAxis::stretches,
-                              &BroadcastAxis::stretches);
+    return !is_squeezed && std::ranges::equal(graph::broadcast_shape(array), shape, {}, &BroadcastAxis::stretches,
+                                              &BroadcastAxis::stretches);
   };
   std::vector<Fields> stretched;
   for (const Fields* operand : operands) {
-    const auto element = [&](const Fields& at) { return read_stretched(*operand, at); };
+    const auto element = [&](const Fields& at) {
+      return read_stretched(*operand, is_squeezed ? with_zeros_between(at, shape) : at);
+    };
     const bool stays = !(*operand)[0].is_array() || has_shape((*operand)[0]);
-    stretched.push_back(stays ? *operand : graph::generate_as(*shape, Bounds::checked, element, site));
+    stretched.push_back(stays ? *operand : graph::generate_as(space, Bounds::checked, element, site));
   }
-  return stretched;
+  Fields result = operation(stretched);
+  for (std::size_t axis = 0; is_squeezed && axis < shape.size(); ++axis) {
+    if (shape[axis].stretches) result = with_axis(result, static_cast<int>(axis), site);
+  }
+  return result;
 }
 
 Fields with_axis(const Fields& folded, int axis, Site site) {

@@ -4,6 +4,8 @@
 
 #include "derived/scalar.hpp"
 
+#include <functional>
+
 namespace espalier::detail::derived {
 
 /// The shape that arrays of both shapes stretch to, if they agree.
@@ -22,7 +24,7 @@ Fields stretched_indices(const BroadcastShape& own, const Fields& at);
 /// Reads each field there. A field that is a scalar is the same everywhere.
 Fields read_stretched(const Fields& fields, const Fields& at);
 
-/// Gives all arrays among the operands of an elementwise operation one shape.
-std::vector<Fields> broadcast(Operands operands, Site site);
+/// Gives all arrays among the operands of an elementwise operation one shape, and calls `operation` on them.
+Fields broadcast(Operands operands, const std::function<Fields(const std::vector<Fields>&)>& operation, Site site);
 
 } // namespace espalier::detail::derived

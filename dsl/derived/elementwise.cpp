@@ -17,14 +17,14 @@ bool is_temporary_expression(const Fields& array) {
          std::ranges::all_of(array, [&](const Value& field) { return &field.node() == &node; });
 }
 
-/// Whether the arrays among the operands differ in their ranks, or in which of their axes stretch.
+/// Whether the arrays among the operands differ in their ranks, or have axes that stretch.
 bool needs_broadcast(Operands operands) {
   const Value* first = nullptr;
   for (const Fields* operand : operands) {
     const Value& array = (*operand)[0];
     if (!array.is_array()) continue;
     if (first == nullptr) first = &array;
-    if (array.rank() != first->rank() || array.node().stretching != first->node().stretching) return true;
+    if (array.rank() != first->rank() || array.node().stretching != 0) return true;
   }
   return false;
 }
@@ -65,10 +65,12 @@ Fields zip_operands(std::span<const Fields* const> operands, Site site, const Fu
 
 template <class Function> Fields over_elements(Operands operands, Site site, const Function& function) {
   if (!needs_broadcast(operands)) return zip_operands(operands, site, function);
-  const std::vector<Fields> stretched = derived::broadcast(operands, site);
-  std::vector<const Fields*> addresses;
-  for (const Fields& operand : stretched) addresses.push_back(&operand);
-  return zip_operands(addresses, site, function);
+  const auto zipped = [&](const std::vector<Fields>& stretched) {
+    std::vector<const Fields*> addresses;
+    for (const Fields& operand : stretched) addresses.push_back(&operand);
+    return zip_operands(addresses, site, function);
+  };
+  return derived::broadcast(operands, zipped, site);
 }
 
 /// The extents that `array` has if it does not fail. They are taken from its operands, so that using them does not

@@ -35,6 +35,16 @@ TEST_CASE("producers fuse into consumers") {
   CHECK(fused(es::sum(es::gather(a + 1, es::iota(9) * 7))) == one_pass);
 }
 
+TEST_CASE("parts and broadcast operands are not stored") {
+  using es::Range;
+  const auto m = matrix();
+  CHECK(fused(m(Range{1}, Range{}) - m(Range{0, es::from_end(1)}, Range{}) + m(0, Range{})) == one_pass);
+  CHECK(fused(es::sum(input()(Range{}, es::new_axis) * input())) == one_pass);
+  CHECK(fused(es::variance(m * 2, es::Axis{1})) == one_pass);
+  CHECK(fused(es::einsum("ij,kj->ki", m, m)) == one_pass);
+  CHECK(fused(m / es::sqrt(es::sum(m * m, es::Axis{1}, es::keep_axis) + 1)).first <= 2);
+}
+
 TEST_CASE("operations over one space run side by side") {
   const auto a = input();
   const auto b = costly(a);

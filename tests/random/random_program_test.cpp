@@ -55,7 +55,7 @@ void check_case(const Case& tested, Verdict& totals) {
 /// A short list of seeds from `first` on whose programs together have all the productions that are `missing`.
 std::vector<unsigned> seeds_with(Productions missing, unsigned first) {
   std::map<unsigned, Productions> candidates;
-  for (unsigned seed = first; seed < first + 1500; ++seed) {
+  for (unsigned seed = first; seed < first + 4000; ++seed) {
     const Program program = generate(seed);
     candidates[seed] = productions_below(program, program.result);
   }
@@ -118,7 +118,7 @@ TEST_CASE("random programs have the stated sizes and depths, and every operation
   }
   // A short run, as under the sanitizers, has no time to wait for the rare ones.
   if (chosen_seeds().second < usual_count) missing.clear();
-  for (unsigned seed = 0; seed < 300 || ((!missing.empty() || !sizes.contains(30)) && seed < 20'000); ++seed) {
+  for (unsigned seed = 0; seed < 300 || ((!missing.empty() || !sizes.contains(30)) && seed < 50'000); ++seed) {
     const Program program = generate(seed);
     REQUIRE(is_well_scoped(program));
     sizes.insert({count_live_operations(program), count_operations(program)});

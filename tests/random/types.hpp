@@ -64,8 +64,8 @@ template <class F> void for_each_result_type(const F& visit) {
   visit(std::type_identity<Vec>(), 12);
   visit(std::type_identity<Pairs>(), 1);
   visit(std::type_identity<Dots>(), 1);
-  visit(std::type_identity<Mat>(), 5);
-  visit(std::type_identity<Box>(), 1);
+  visit(std::type_identity<Mat>(), 7);
+  visit(std::type_identity<Box>(), 2);
   visit(std::type_identity<Rows>(), 9);
   visit(std::type_identity<Pages>(), 3);
   visit(std::type_identity<Tracks>(), 1);

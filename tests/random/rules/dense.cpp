@@ -68,6 +68,8 @@ void add_accumulations(Rules& rules) {
   rules.add<Int, Mat, Int, Each<Int(Int, Int)>>(1, CODE(es::accumulate(a, b, c)));
   rules.add<Vec, Mat, Int, Each<Int(Int, Int)>, Number<0, 1>>(4, CODE(es::accumulate(a, b, c, es::Axis{d})),
                                                               {.size = EXTENTS(a[d[0] == 0 ? 1 : 0])});
+  rules.add<Mat, Box, Int, Each<Int(Int, Int)>, Number<0, 2>>(
+      8, CODE(es::accumulate(a, b, c, es::Axis{d})), {.size = EXTENTS(a[d[0] == 0 ? 1 : 0], a[d[0] == 2 ? 1 : 2])});
   rules.add<Mat, Mat, Each<Int(Int, Int)>>(
       2, CODE(es::recurrence(a, es::fold(a, 0, std::plus{}, es::Axis{0}), b, es::Axis{0})));
   rules.add<Vec, Vec, Vec, Step<Vec(Vec, Int)>>(3, CODE(es::accumulate(es::take(b, 3), a, c)));
@@ -140,6 +142,7 @@ void add_products(Rules& rules) {
   rules.add<Box, Box, Mat>(3, CODE(es::matmul(es::take(a, b.extent(0), es::Axis{2}), es::take(b, a.extent(2)))),
                            {.size = EXTENTS(a[0], a[1], b[1]), .over = EXTENTS(a[0], a[1], a[2], b[1])});
   rules.add<Vec, Mat>(2, CODE(es::einsum("ij,ik->j", a, a)), {.size = EXTENTS(a[1])});
+  rules.add<Vec, Box>(6, CODE(es::einsum("ijk,ijk->j", a, a + 1)), {.size = EXTENTS(a[1])});
   rules.add<Int, Mat>(1, CODE(es::einsum("ii", a(es::Range{0, a.extent(1)}, es::Range{0, a.extent(0)}))()));
 }
 
