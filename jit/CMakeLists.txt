@@ -124,6 +124,7 @@ espalier_layer(espalier_jit
   optimize/grids/row_forms.cpp
   optimize/grids/tile_pipeline.cpp
   optimize/grids/tile_stencils.cpp
+  optimize/grids/updates_as_stencils.cpp
   optimize/groups/fuse_groups.cpp
   optimize/groups/group_fold.cpp
   optimize/groups/group_members.cpp
@@ -163,6 +164,7 @@ espalier_layer(espalier_jit
   optimize/products/chunk_products.cpp
   optimize/products/find_contractions.cpp
   optimize/products/fuse_products.cpp
+  optimize/products/rowwise_work.cpp
   optimize/skip_unread.cpp
   optimize/updates.cpp
   report/code.cpp

@@ -79,6 +79,8 @@ public:
   [[nodiscard]] virtual Memory memory() const = 0;
   /// Whether `launch` itself finds the inputs, and allocates the outputs, among the Plan's buffers.
   [[nodiscard]] virtual bool places_arrays() const { return false; }
+  /// Whether its kernels are functions of this process, which a loop may call without a launch.
+  [[nodiscard]] virtual bool allows_direct_calls() const { return false; }
   virtual Buffer allocate(std::int64_t count, std::size_t element_bytes) = 0;
   /// `to` is in this back end's memory.
   virtual void copy(const Buffer& to, const Buffer& from, std::size_t bytes) = 0;

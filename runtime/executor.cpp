@@ -1,7 +1,9 @@
 #include "executor.hpp"
 
+#include "cpu/direct_call.hpp"
 #include "evaluate.hpp"
 #include "kernel_space.hpp"
+#include "spare_buffers.hpp"
 #include "threads.hpp"
 
 #include <algorithm>
@@ -15,9 +17,19 @@ void set_first_scalars(std::vector<Bits>& scalars, const Plan& plan, std::span<c
   for (const auto& [slot, argument] : plan.parameters) scalars[slot] = arguments[argument];
 }
 
+// Most steps of a loop count, compare and test flags, so those skip the general evaluator.
 void compute(const step::Compute& step, std::vector<Bits>& scalars) {
-  const auto& [a, b, c] = step.operands;
-  scalars[step.result] = evaluate(step.op, step.type, step.operand_type, scalars[a], scalars[b], scalars[c]);
+  const Bits a = scalars[step.operands[0]];
+  const Bits b = scalars[step.operands[1]];
+  const bool is_index = step.operand_type == Type::i64;
+  Bits& result = scalars[step.result];
+  if (is_index && step.op == Op::add) {
+    result = a + b;
+  } else if (is_index && step.op == Op::less) {
+    result = to_bits(from_bits<std::int64_t>(a) < from_bits<std::int64_t>(b));
+  } else {
+    result = evaluate(step.op, step.type, step.operand_type, a, b, scalars[step.operands[2]]);
+  }
 }
 
 class Executor {
@@ -30,6 +42,10 @@ public:
     set_first_scalars(scalars_, plan, workspace.arguments.scalars);
     buffers_.resize(plan.buffers);
   }
+
+  Executor(const Executor&) = delete;
+  Executor& operator=(const Executor&) = delete;
+  ~Executor() { resources_.launches.fetch_add(launches_, std::memory_order_relaxed); }
 
   void run(std::vector<Column>& results) {
     run_steps();
@@ -50,7 +66,8 @@ public:
 
   void operator()(const step::Load& step) {
     const Buffer& buffer = buffers_[step.buffer];
-    const bool inside = scalars_[step.position] < buffer.bytes() / static_cast<std::size_t>(size_of(step.type));
+    const bool inside = scalars_[step.guard] != 0 &&
+                        scalars_[step.position] < buffer.bytes() / static_cast<std::size_t>(size_of(step.type));
     scalars_[step.result] = inside ? backend_.element(buffer, step.type, integer(step.position)) : 0;
   }
 
@@ -85,16 +102,47 @@ public:
 
   void operator()(const step::Report& step) {
     backend_.end_step();
+    if (direct_calls_.empty() && backend_.allows_direct_calls() && !watcher_.times_launches)
+      direct_calls_.resize(plan_.kernels.size());
     if (!resources_.progress) return;
     backend_.finish();
     report_progress(resources_.progress, {.steps = integer(step.steps),
                                           .limit = step.limit ? std::optional(integer(*step.limit)) : std::nullopt});
   }
 
-  void operator()(const step::Release& step) { buffers_[step.buffer] = {}; }
+  void operator()(const step::Release& step) {
+    if (!direct_calls_.empty()) spares_.offer(buffers_[step.buffer]);
+    buffers_[step.buffer] = {};
+  }
 
   void operator()(const step::Launch& step) {
     if (scalars_[step.guard] == 0) return;
+    ++launches_;
+    if (!direct_calls_.empty() && call_directly(step)) return;
+    const std::uint64_t shared_jobs = shared_job_count();
+    launch_anew(step);
+    has_shared_work_ = shared_job_count() != shared_jobs;
+  }
+
+private:
+  using Size = step::Output::Size;
+
+  bool call_directly(const step::Launch& step) {
+    std::unique_ptr<cpu::DirectCall>& call = direct_calls_[step.kernel];
+    if (!call) call = std::make_unique<cpu::DirectCall>(step, plan_.kernels[step.kernel], *resources_.pool);
+    if (!call->serves(step) || !call->prepare(scalars_)) return false;
+    Bits* word = call->addresses();
+    for (const Slot input : step.inputs) *word++ = backend_.address_for_kernel(buffers_[input]);
+    for (const step::Output& output : step.outputs) {
+      buffers_[output.buffer] = memory_for(output, count_of(output, call->space()));
+      *word = buffers_[output.buffer].address();
+      word += 2;
+    }
+    call->run();
+    return true;
+  }
+
+  void launch_anew(const step::Launch& step) {
     const PlanKernel& kernel = plan_.kernels[step.kernel];
     extents_.clear();
     for (const Slot extent : step.extents) extents_.push_back(integer(extent));
@@ -114,7 +162,6 @@ public:
       words_.insert(words_.end(), {buffer.address(), 0});
       if (output.size == Size::found) found = &buffers_[output.buffer];
     }
-    resources_.launches.fetch_add(1, std::memory_order_relaxed);
     KernelCall call{.launch = step,
                     .kernel = kernel,
                     .extents = extents_,
@@ -128,9 +175,6 @@ public:
     kernel.traits.line_words > 0 ? launch_and_print(call) : launch(call);
   }
 
-private:
-  using Size = step::Output::Size;
-
   [[nodiscard]] std::int64_t integer(Slot slot) const { return from_bits<std::int64_t>(scalars_[slot]); }
 
   template <class Kind> [[nodiscard]] bool is_next() const { return std::holds_alternative<Kind>(plan_.steps[next_]); }
@@ -139,13 +183,9 @@ private:
   /// Once a launch has used several threads, the remaining steps run with one team of threads, which saves starting an
   /// OpenMP region for each. That does not pay if only one launch is left.
   void run_steps() {
-    std::optional<std::uint64_t> shared_jobs;
-    const auto has_just_shared_work = [&] {
-      const std::optional<std::uint64_t> before = std::exchange(shared_jobs, shared_job_count());
-      return before && before != shared_jobs;
-    };
     while (next_ < plan_.steps.size()) {
-      if (is_next<step::Launch>() && may_launch_after_next() && has_just_shared_work() && would_gather_team()) {
+      if (is_next<step::Launch>() && std::exchange(has_shared_work_, false) && may_launch_after_next() &&
+          would_gather_team()) {
         with_team(usable_threads(resources_.threads), [this] { run_until_callback(); });
       } else {
         take_step();
@@ -226,7 +266,10 @@ private:
         return destinations_[k];
       }
     }
-    return backend_.allocate(count, element);
+    const bool is_small = !direct_calls_.empty() && count > 0 && to_bits(count) <= SpareBuffers::largest / element;
+    Buffer spare = is_small ? spares_.take(to_bits(count) * element) : Buffer();
+    // With a little more room, the buffer still serves when the array has grown.
+    return spare.bytes() != 0 ? std::move(spare) : backend_.allocate(is_small ? count + (count / 16) : count, element);
   }
 
   Buffer copy_of(const Buffer& source, std::int64_t count, std::size_t element) {
@@ -264,6 +307,11 @@ private:
   std::vector<std::int64_t>& extents_;
   std::vector<std::int64_t>& counts_;
   std::vector<Buffer>& in_transit_;
+  std::size_t launches_ = 0;
+  bool has_shared_work_ = false; ///< The last launch used several threads.
+  /// One for each kernel, from the end of a loop's first step on, if the back end allows them.
+  std::vector<std::unique_ptr<cpu::DirectCall>> direct_calls_;
+  SpareBuffers spares_;
 };
 
 } // namespace

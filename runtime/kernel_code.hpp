@@ -19,6 +19,7 @@ struct CodeRequest {
   const gpu::Device* device = nullptr; ///< Null for the CPU.
   std::span<const Bits> scalars = {};
   std::span<const std::int64_t> extents = {};
+  int launches = 1; ///< How many launches it stands for, if the caller has reused its code without asking.
 };
 
 /// `KernelFunction`s, or a GPU's handles.
@@ -32,6 +33,9 @@ struct ChosenCode {
   std::shared_ptr<const void> owner; ///< Keeps alive code that could be replaced while it runs.
   std::size_t constants = 0;         ///< How many scalars are compiled in.
   int launches = 0;                  ///< If not 0, this launch is timed, as a sample that stands for this many.
+  std::uint64_t pinned = 0;          ///< A bit for each scalar that is compiled in, by its number modulo 64.
+
+  [[nodiscard]] bool may_have_pinned(std::size_t scalar) const { return ((pinned >> (scalar % 64)) & 1U) != 0; }
 };
 
 /// The machine code of one kernel of a Plan.
@@ -51,6 +55,8 @@ public:
 class CodeInUse {
 public:
   CodeInUse(const KernelCall& call, const AnySchedule& schedule, const gpu::Device* device = nullptr);
+  /// `waited`, if not null, gains the time that getting the code takes.
+  CodeInUse(KernelCode& code, const CodeRequest& request, double* waited = nullptr);
   CodeInUse(const CodeInUse&) = delete;
   CodeInUse& operator=(const CodeInUse&) = delete;
   ~CodeInUse();

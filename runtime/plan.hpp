@@ -24,11 +24,12 @@ struct Compute {
   std::array<Slot, 3> operands;
 };
 
-/// Reads one element. A position outside the buffer gives 0, because a Plan reads on both sides of a condition.
+/// Reads one element. It gives 0 if `guard` is false or the position is outside the buffer, because a Plan reads on
+/// both sides of a condition.
 struct Load {
   Slot result;
   Type type;
-  Slot buffer, position;
+  Slot buffer, position, guard;
 };
 
 /// Fails if `flag` is set. `words` are the site's number, then its details.

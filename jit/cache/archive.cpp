@@ -54,7 +54,7 @@ ESPALIER_MEMBERS(SplitArray, rows, row_length, element_bytes)
 ESPALIER_MEMBERS(Split, roles, is_reversed, measures, terms, arrays, needs, models, columns, filters)
 
 ESPALIER_MEMBERS(step::Compute, result, op, type, operand_type, operands)
-ESPALIER_MEMBERS(step::Load, result, type, buffer, position)
+ESPALIER_MEMBERS(step::Load, result, type, buffer, position, guard)
 ESPALIER_MEMBERS(step::Raise, flag, words, only_prints)
 ESPALIER_MEMBERS(step::SelectArray, result, condition, if_true, if_false)
 ESPALIER_MEMBERS(step::Slice, result, source, first, type)

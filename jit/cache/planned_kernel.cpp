@@ -24,7 +24,8 @@ ChosenCode PlannedKernel::choose(const CodeRequest& request) {
   MachineCode& code = *best->code;
   ChosenCode chosen{.entries = {}, .owner = nullptr, .constants = code.recipe().pins.size()};
   if (chosen.constants > 0) chosen.owner = best->code;
-  if (steady_) chosen.launches = steady_->next_weight();
+  if (steady_) chosen.launches = steady_->next_weight(request.launches);
+  for (const ir::Pin& pin : code.recipe().pins) chosen.pinned |= std::uint64_t{1} << (pin.scalar % 64);
   const bool is_new = !best->is_saved && chosen.constants == 0; // A background job saves its own code.
   lock.unlock();
   chosen.entries = code.entry_points(request.device);

@@ -18,8 +18,9 @@ constexpr Bits any_shape = 0;
 
 } // namespace
 
-int SteadyScalars::next_weight() {
-  if (++untimed_ < weight_) return 0;
+int SteadyScalars::next_weight(int launches) {
+  untimed_ += launches;
+  if (untimed_ < weight_) return 0;
   return std::exchange(untimed_, 0);
 }
 

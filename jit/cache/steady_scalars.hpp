@@ -18,7 +18,7 @@ public:
 
   /// The value of `ChosenCode::launches` for the next launch. Reading the clock costs as much as a short launch, so
   /// only a sample of those is timed.
-  int next_weight();
+  int next_weight(int launches);
   /// Records a timed launch. Gives the scalars that are now worth compiling in, if there are any.
   std::optional<Finding> record(const CodeRequest& request, const ChosenCode& chosen, double seconds);
 

@@ -10,8 +10,7 @@ Purpose purpose_of(const Options& options, Speculation speculation) {
       .speculation = speculation,
       .favors_long_loops = options.target == Target::cpu && !options.ranks,
       .reports_progress = static_cast<bool>(options.progress),
-      // A chunk should stay in a CPU's last cache, but give every thread of a GPU work.
-      .chunk_elements = std::int64_t{1} << (options.target == Target::cpu ? 21 : 25),
+      .chunks = options.target == Target::cpu ? ir::chunks_on_cpu : ir::chunks_on_gpu,
       .tiling = {.tile = options.tile, .depth = options.time_depth, .may_use_gpu = options.target != Target::cpu}};
   if (options.ranks) {
     const Sharing sharing = options.ranks->sharing();

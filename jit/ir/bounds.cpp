@@ -1,7 +1,5 @@
 #include "ir/bounds.hpp"
 
-#include "ir/polynomial.hpp"
-
 #include <algorithm>
 
 namespace espalier::detail::ir {
@@ -93,7 +91,41 @@ bool is_clamped(const Program& program, Id value, Id extent) {
          (clamps(least->left, least->right) || clamps(least->right, least->left));
 }
 
+/// Whether a sum is positive for large enough extents.
+std::optional<bool> is_usually_positive(Polynomial sum) {
+  if (const std::optional<std::int64_t> constant = constant_of(sum)) return *constant > 0;
+  sum.erase(Ids{});
+  const auto rising =
+      std::ranges::count_if(sum, [](const auto& term) { return from_bits<std::int64_t>(term.second) > 0; });
+  return rising == 0 || rising == std::ssize(sum) ? std::optional(rising > 0) : std::nullopt;
+}
+
+Polynomial usual_value(const Program& program, Id value, int depth) {
+  Polynomial sum;
+  for (const auto& [factors, coefficient] : expand(program, value)) {
+    Polynomial term{{factors, 1}};
+    const Instruction& only = program[factors.size() == 1 && depth > 0 ? factors[0] : Program::no];
+    if (const std::optional<Select> choice = only.select()) {
+      if (program.constant_value(choice->if_true) == Bits{0}) term = usual_value(program, choice->if_false, depth - 1);
+      if (program.constant_value(choice->if_false) == Bits{0}) term = usual_value(program, choice->if_true, depth - 1);
+    } else if (const std::optional<Binary> pair = only.binary(); pair && is_one_of(pair->op, Op::min, Op::max)) {
+      const Polynomial left = usual_value(program, pair->left, depth - 1);
+      const Polynomial right = usual_value(program, pair->right, depth - 1);
+      if (const std::optional<bool> is_more = is_usually_positive(add_scaled(left, right, -1)))
+        term = *is_more == (pair->op == Op::max) ? left : right;
+    }
+    sum = add_scaled(std::move(sum), term, from_bits<std::int64_t>(coefficient));
+  }
+  return sum;
+}
+
 } // namespace
+
+std::optional<std::int64_t> usual_shortfall(const Program& program, Id value, Id extent) {
+  constexpr int deepest_clamp = 8;
+  return constant_of(
+      add_scaled(usual_value(program, extent, deepest_clamp), usual_value(program, value, deepest_clamp), -1));
+}
 
 bool is_non_negative(const Program& program, Id value) { return non_negative_within(program, value, deepest_proof); }
 

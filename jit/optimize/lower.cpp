@@ -57,7 +57,7 @@ void fuse_groups(Lowering& work) { ir::fuse_groups(work.program, /*may_run_in_or
 void flatten_nesting(Lowering& work) {
   ir::flatten_nesting(work.program, /*lifts_contractions=*/applies(When::fusing_locally, work.purpose));
 }
-void run_products_in_chunks(Lowering& work) { ir::run_products_in_chunks(work.program, work.purpose.chunk_elements); }
+void run_products_in_chunks(Lowering& work) { ir::run_products_in_chunks(work.program, work.purpose.chunks); }
 void find_recurrences(Lowering& work) {
   if (!work.purpose.reports_progress)
     ir::find_recurrences(work.program, /*keeps_first_axis=*/applies(When::distributing, work.purpose));
@@ -102,6 +102,7 @@ constexpr Pass pipeline[] = {
     {"follow_layout", Level::flat, plain<ir::follow_layout>, When::fusing},
     {"bind_literals", Level::bound, bind_literals},
     {"find_recurrences", Level::bound, find_recurrences, When::fusing},
+    {"updates_as_stencils", Level::bound, plain<ir::updates_as_stencils>, When::fusing},
     {"hoist_loop_checks", Level::bound, plain<ir::hoist_loop_checks>, When::fusing},
     {"mask_folds", Level::bound, plain<ir::mask_folds>, When::fusing},
     {"reuse_state", Level::bound, plain<ir::reuse_state>, When::fusing_locally},

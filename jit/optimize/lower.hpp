@@ -5,6 +5,7 @@
 #include "optimize/elaborate/faults.hpp"
 #include "optimize/grids/grid_passes.hpp"
 #include "optimize/plan/kernels.hpp"
+#include "optimize/products/chunk_sizes.hpp"
 
 namespace espalier::detail {
 
@@ -21,8 +22,8 @@ struct Purpose {
   ir::FusionPolicy fusion = {};
   /// Whether a few long sequential loops are as good as a parallel kernel, as they are on the CPU of one process.
   bool favors_long_loops = false;
-  bool reports_progress = false;   ///< A callback waits for the steps of loops, so the Plan must take them one by one.
-  std::int64_t chunk_elements = 0; ///< How much of a large product to compute at a time.
+  bool reports_progress = false; ///< A callback waits for the steps of loops, so the Plan must take them one by one.
+  ir::ChunkSizes chunks = ir::chunks_on_cpu;
   ir::TilingOptions tiling = {};
   /// If the Plan runs in several processes, this prepares the clusters for that, and `annotate` then the kernels.
   std::function<void(ir::Program&, ir::Clusters&)> distribute = nullptr;

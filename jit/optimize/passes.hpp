@@ -3,6 +3,7 @@
 
 #include "listing.hpp"
 #include "optimize/elaborate/faults.hpp"
+#include "optimize/products/chunk_sizes.hpp"
 
 namespace espalier::detail::ir {
 
@@ -27,7 +28,8 @@ void fuse_groups(Program& program, bool may_run_in_order);
 /// the states of all elements.
 void lift_loops(Program& program);
 
-/// Gives fixed extents and a mask to each inner fold whose extents differ between elements, if it then is a contraction.
+/// Gives fixed extents and a mask to each inner fold whose extents differ between elements, if it then is a
+/// contraction.
 void box_contractions(Program& program);
 
 /// Gives each operation inside an element function the outer axes too, or else turns it into a kernel loop.
@@ -36,8 +38,8 @@ void flatten_nesting(Program& program, bool lifts_contractions);
 /// Marks each fold that is a contraction, and inlines the maps that make its elements.
 void find_contractions(Program& program);
 
-/// Runs a product, and the work that takes it row by row, on chunks of rows that have about so many elements.
-void run_products_in_chunks(Program& program, std::int64_t chunk_elements);
+/// Runs a product, or the folds of one matrix, and the work that follows them row by row, on chunks of rows.
+void run_products_in_chunks(Program& program, const ChunkSizes& sizes);
 
 /// Turns any other product that only folds read into a map, so that it is never stored.
 void fuse_products(Program& program);
@@ -58,6 +60,9 @@ void bind_literals(Program& program, const std::vector<std::optional<Bits>>& val
 /// Turns each loop whose steps treat the positions of its arrays independently into recurrences. With
 /// `keeps_first_axis`, a recurrence never runs along the first axis of its kernel.
 void find_recurrences(Program& program, bool keeps_first_axis);
+
+/// Turns a loop whose steps update all but the rims of its grids into a loop of stencils.
+void updates_as_stencils(Program& program);
 
 /// Makes the checks of a loop of maps beforehand, if they depend only on its counters.
 void hoist_loop_checks(Program& program);

@@ -10,6 +10,7 @@ public:
   explicit CpuBackend(Resources& resources) : resources_(resources) {}
 
   [[nodiscard]] Memory memory() const override { return Memory::host; }
+  [[nodiscard]] bool allows_direct_calls() const override { return true; }
   Buffer allocate(std::int64_t count, std::size_t element_bytes) override;
   void copy(const Buffer& to, const Buffer& from, std::size_t bytes) override;
   Bits element(const Buffer& buffer, Type type, std::int64_t position) override;

@@ -15,6 +15,12 @@ constexpr std::int64_t most_claims = 64, work_per_claim = std::int64_t{1} << 15;
 
 std::int64_t column_bytes(std::int64_t elements) { return divide_up(elements + scratch_padding, 8) * 64; }
 
+double positions_in(const KernelTraits& traits, const cpu::Geometry& geometry) {
+  const auto rows = static_cast<double>(geometry.rows());
+  const auto length = static_cast<double>(std::max<std::int64_t>(geometry.length(), 1) * geometry.area);
+  return traits.is<form::SegmentedFold>() ? rows + length : rows * length;
+}
+
 /// What the threads of one launch share.
 struct LaunchState {
   explicit LaunchState(Pool& pool) : carry(&pool) {}
@@ -40,17 +46,15 @@ public:
         pool_(pool), tiles_(divide_up(geometry_.rows(), geometry_.tile)), others_(&pool), private_copies_(&pool),
         locks_(&pool), chained_(traits_.scans() && geometry_.blocks > 1),
         shares_partials_(traits_.folds() && (geometry_.blocks > 1 || call.keeps_totals())) {
-    const auto rows = static_cast<double>(geometry_.rows());
-    const auto length = static_cast<double>(std::max<std::int64_t>(geometry_.length(), 1) * geometry_.area);
-    const double work = (is_segmented() ? rows + length : rows * length) * static_cast<double>(traits_.cost);
-    if (work >= smallest_parallel_work || traits_.is<form::KernelLoop>()) {
+    if (repays_threads(traits_, geometry_)) {
       threads_ = static_cast<int>(std::min<std::int64_t>(usable_threads(requested_threads), tasks()));
     }
     // Each claim of tasks costs an atomic operation, so a small launch makes few. A loop's work is unknown, so it makes
     // many.
     if (threads_ > 1 && !traits_.loops && !traits_.is<form::KernelLoop>())
-      claims_per_thread_ =
-          static_cast<std::int64_t>(std::clamp<double>(work / threads_ / work_per_claim, 8, most_claims));
+      claims_per_thread_ = static_cast<std::int64_t>(std::clamp<double>(
+          positions_in(traits_, geometry_) * static_cast<double>(traits_.cost) / threads_ / work_per_claim, 8,
+          most_claims));
   }
 
   void run() {
@@ -224,6 +228,17 @@ private:
 };
 
 } // namespace
+
+// Most instructions of a cheap kernel are index arithmetic, which takes no time. Its few positions also fit the cache
+// of one core, from which a second thread would have to fetch them.
+bool repays_threads(const KernelTraits& traits, const cpu::Geometry& geometry) {
+  constexpr double fewest_cheap_positions = 1 << 14;
+  constexpr std::int64_t highest_cheap_cost = 31;
+  const double positions = positions_in(traits, geometry);
+  if (traits.is<form::KernelLoop>()) return true;
+  return positions * static_cast<double>(traits.cost) >= smallest_parallel_work &&
+         (traits.cost > highest_cheap_cost || positions >= fewest_cheap_positions);
+}
 
 void run_kernel(const KernelCall& call, const cpu::Geometry& geometry, Pool& pool, int requested_threads) {
   if (geometry.rows() == 0 || (geometry.length() == 0 && !call.kernel.traits.folds())) return;

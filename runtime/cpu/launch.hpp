@@ -8,6 +8,9 @@ namespace espalier::detail {
 
 inline constexpr std::int64_t smallest_parallel_work = std::int64_t{1} << 17; // Waking a team takes some microseconds.
 
+/// Whether a launch has enough work for several threads.
+bool repays_threads(const KernelTraits& traits, const cpu::Geometry& geometry);
+
 inline Bits address_of(const void* pointer) { return reinterpret_cast<std::uintptr_t>(pointer); }
 
 /// A store fence. Each thread ends a launch with it, because streaming stores are not ordered with the signal that the

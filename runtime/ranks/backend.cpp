@@ -21,6 +21,8 @@ public:
 
   [[nodiscard]] bool places_arrays() const override { return true; }
 
+  [[nodiscard]] bool allows_direct_calls() const override { return false; }
+
   Bits element(const Buffer& buffer, Type type, std::int64_t position) override {
     const Layout layout = layout_of(buffer);
     if (!layout) return CpuBackend::element(buffer, type, position);

@@ -4,6 +4,7 @@
 //
 //   a[max(i - 1, 0)] + a[min(i + 1, n - 1)]   becomes   a[i - 1] + a[i + 1] for 1 <= i < n - 1
 #include "ir/access_map.hpp"
+#include "ir/bounds.hpp"
 #include "ir/rewrite.hpp"
 #include "optimize/grids/row_forms.hpp"
 #include "optimize/plan/kernels.hpp"
@@ -42,7 +43,7 @@ public:
     return interior_;
   }
 
-  [[nodiscard]] bool reads_neighbors() const { return reads_neighbors_; }
+  [[nodiscard]] bool has_edges() const { return has_edges_; }
 
 private:
   /// A value of the form `scale * index + shift`.
@@ -85,11 +86,9 @@ private:
     return constant && from_bits<std::int64_t>(*constant) <= widest;
   }
 
-  [[nodiscard]] bool is_high_edge(const Line& line, Id bound) const {
-    Polynomial gap =
-        add_scaled(expand(program_, bound), expand(program_, program_.extent_of(indices_[line.axis])), -line.scale);
-    const auto constant = gap.extract(Ids{});
-    return gap.empty() && (!constant || from_bits<std::int64_t>(constant.mapped()) >= -widest_edge);
+  [[nodiscard]] bool is_high_edge(const Line& line, Id bound) {
+    const Id extent = builder_.times(program_.extent_of(indices_[line.axis]), builder_.integer(line.scale));
+    return usual_shortfall(program_, bound, extent).value_or(INT64_MAX) <= widest_edge;
   }
 
   /// Narrows the box to the inner side of `bound`, and returns whether the line is below `bound` there. For a low edge,
@@ -144,6 +143,9 @@ private:
   }
 
   Id after(Instruction instruction) {
+    // A choice between the data of two arrays, as in a concatenation, is as costly as a stencil's edge.
+    if (const std::optional<Select> choice = instruction.select(); choice && program_.constant_value(choice->condition))
+      has_edges_ |= is_floating(instruction.type) || program_[choice->if_true].is<Load>();
     if (const auto load = instruction.match<Load>())
       return builder_.add(instruction.with(&Load::position, by_rows(builder_, load->position, indices_)));
     const std::optional<Binary> test = instruction.binary();
@@ -156,7 +158,7 @@ private:
       const std::optional<Line> line = line_of(value);
       if (const std::optional<Id> outcome =
               line && line->axis < axes_ ? outcome_in_interior(test->op, *line, bound, is_left) : std::nullopt) {
-        reads_neighbors_ |= line->shift != 0 && !is_comparison(test->op);
+        has_edges_ |= line->shift != 0 && !is_comparison(test->op);
         return *outcome;
       }
     }
@@ -169,7 +171,7 @@ private:
   std::size_t axes_;
   Interior interior_;
   std::set<std::pair<std::size_t, Id>> ends_;
-  bool reads_neighbors_ = false;
+  bool has_edges_ = false;
 };
 
 /// Whether a member's rows can be split anywhere without changing how floating-point results are associated.
@@ -201,7 +203,7 @@ Interior find_interior(Builder builder, const LoweredCluster& cluster, std::size
   const std::size_t rank = cluster.indices.size();
   InteriorFinder finder(builder, cluster.indices, rank);
   Interior interior = finder.run(roots, positions);
-  if (!finder.reads_neighbors()) return {};
+  if (!finder.has_edges()) return {};
   if (!only_maps || rank == 1) return interior;
   interior.rows_below = forms_below(builder, interior.forms, positions, cluster.indices);
   // A test that stays can hide another one, so these forms are valid in at least the box that was found above.

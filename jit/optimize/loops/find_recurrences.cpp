@@ -7,6 +7,7 @@
 // A recurrence walks all rows of the arrays that the loop updates, and passes on those that the loop leaves alone. So a
 // row that an earlier step wrote is always an earlier state, and any other row is still that of the first array.
 #include "ir/access_map.hpp"
+#include "ir/bounds.hpp"
 #include "ir/rewrite.hpp"
 #include "optimize/loops/lockstep.hpp"
 #include "optimize/passes.hpp"
@@ -19,8 +20,8 @@ namespace {
 constexpr std::int64_t longest_delay = 4;
 constexpr std::int64_t most_skipped_rows = 16;
 
-/// Removes each field whose state nothing reads, and whose value is that of an earlier field, as where a loop records its
-/// state in an array. Gives the new number of each field.
+/// Removes each field whose state nothing reads, and whose value is that of an earlier field, as where a loop records
+/// its state in an array. Gives the new number of each field.
 std::vector<std::size_t> drop_repeated_fields(const Program& program, Operation& recurrence) {
   const Operation all = recurrence;
   Fold& fold = recurrence.as<Fold>();
@@ -76,8 +77,8 @@ public:
                  .body_of(fold);
     for (std::size_t k = 0; const Id variable : step_.wide)
       results[position_in(loop_.state, variable)] =
-          builder_.array_result(builder_.add(step_.rows.contains(variable) ? scan : last), numbers[k++], program_[variable].type,
-                                program_.shape(variable));
+          builder_.array_result(builder_.add(step_.rows.contains(variable) ? scan : last), numbers[k++],
+                                program_[variable].type, program_.shape(variable));
     return true;
   }
 
@@ -260,14 +261,12 @@ private:
 /// A recurrence costs all rows of its arrays. That is too much for a few steps on an array that an outer loop updates
 /// in place, and no more than making any other array.
 bool repays_all_rows(const Program& program, const Loop& loop, const Lockstep& step, Id limit) {
-  while (const std::optional<Binary> most = program[limit].binary(Op::max)) limit = most->left;
   return std::ranges::all_of(step.rows, [&](const auto& update) {
     const Id init = loop.init[position_in(loop.state, update.first)];
     const bool is_outer_state = !program.free_variables(init).empty() && !program[init].template is<Generate>() &&
                                 !program.source_of(init, Code::scan);
     const Id rows = program.shape(init)[update.second.axis];
-    const std::optional<std::int64_t> skipped =
-        constant_of(add_scaled(expand(program, rows), expand(program, limit), -1));
+    const std::optional<std::int64_t> skipped = usual_shortfall(program, limit, rows);
     return !is_outer_state || (skipped && *skipped <= most_skipped_rows);
   });
 }

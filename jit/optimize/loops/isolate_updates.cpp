@@ -21,36 +21,37 @@ bool updates_state(const Program& program, Id id) {
 }
 
 /// The destinations of those scatters, and the arrays whose memory they share.
-std::unordered_set<Id> overwritten_arrays(const Program& program, const Ids& work) {
-  std::unordered_set<Id> arrays;
+Overwriters overwriters_in(const Program& program, const Ids& work) {
+  Overwriters overwriters;
   for (const Id id : work) {
     for (Id array : updates_state(program, id) ? arrays_of(program[id].as<Operation>()) : Ids{}) {
-      for (arrays.insert(array); program[array].is<Reshape>(); arrays.insert(array))
+      for (overwriters.emplace(array, id); program[array].is<Reshape>(); overwriters.emplace(array, id))
         array = program[array].as<Reshape>().array;
     }
   }
-  return arrays;
+  return overwriters;
 }
 
 class Isolator {
 public:
-  Isolator(Program& program, const StateReaders& readers, bool reads_in_place)
-      : program_(program), builder_(program), readers_(readers), reads_in_place_(reads_in_place) {}
+  Isolator(Program& program, StateReaders readers, bool reads_in_place)
+      : program_(program), builder_(program), readers_(std::move(readers)), reads_in_place_(reads_in_place) {}
 
   std::unordered_map<Id, Id> run(const Ids& work) {
-    std::unordered_set<Id> later; // What runs after some update of the same step.
+    std::unordered_map<Id, Id> latest_updates; // The last update of the same step that an instruction waits for.
     for (const Id id : work) {
       const Instruction& instruction = program_[id];
       const Program::Attribution attribution(program_, program_.origin_of(id));
-      const bool is_later = !instruction.is<Loop>() &&
-                            std::ranges::any_of(instruction.operands, [&](Id each) { return later.contains(each); });
-      if (is_later || updates_state(program_, id)) later.insert(id);
-      if (updates_state(program_, id)) {
+      Id latest = updates_state(program_, id) ? id : 0;
+      for (const Id operand : instruction.is<Loop>() ? Ids{} : instruction.operands)
+        latest = std::max(latest, latest_updates[operand]);
+      readers_.move_to(latest_updates[id] = latest);
+      if (latest == id) {
         replace(id, in_place(instruction.as<Operation>()));
-      } else if (is_later && instruction.is<Operation>()) {
+      } else if (latest != 0 && instruction.is<Operation>()) {
         for (const Id read : readers_.reads_in(body_of(instruction.as<Operation>())))
           store(program_[read].as<Read>().array);
-      } else if (is_later && instruction.is<Read>() && !program_.varies(id)) {
+      } else if (latest != 0 && instruction.is<Read>() && !program_.varies(id)) {
         store(instruction.as<Read>().array);
       }
     }
@@ -64,11 +65,11 @@ private:
 
   /// Storing a map that is as large as the state costs as much as copying the state, so that case is left to fusion.
   void store(Id array) {
-    if (!readers_.passes_on(array)) return;
+    if (!program_[array].is<Generate>() || !readers_.is_harmed(array)) return;
     auto map = program_[array].as<Operation>();
     const auto is_as_large = [&](Id read) {
       const Id source = program_[read].as<Read>().array;
-      return !readers_.passes_on(source) && program_.shape(source) == program_.shape(array);
+      return !program_[source].is<Generate>() && program_.shape(source) == program_.shape(array);
     };
     if (std::ranges::all_of(readers_.reads_in(map.elements), is_as_large)) return;
     map.as<Generate>().storage = Storage::before_update;
@@ -79,10 +80,10 @@ private:
     const auto isolate = [&](Id& value) {
       if (readers_.reads_in({value}).empty() || original.indices.empty()) return;
       const std::optional<Id> safe = reads_in_place_ ? readers_.protect(original, value) : std::nullopt;
-      value =
-          safe ? *safe
-               : builder_.read(builder_.generate(original.indices, value, original.guard, {.storage = Storage::before_update}),
-                               original.indices);
+      value = safe ? *safe
+                   : builder_.read(builder_.generate(original.indices, value, original.guard,
+                                                     {.storage = Storage::before_update}),
+                                   original.indices);
     };
     Operation scatter = original;
     scatter.as<Scatter>().in_place = true;
@@ -94,7 +95,7 @@ private:
 
   Program& program_;
   Builder builder_;
-  const StateReaders& readers_;
+  StateReaders readers_;
   bool reads_in_place_;
   std::unordered_map<Id, Id> replacements_;
 };
@@ -103,11 +104,11 @@ private:
 
 void isolate_updates(Program& program, bool fuses, bool reads_in_place) {
   const Ids work = all_work(program);
-  std::unordered_set<Id> overwritten = overwritten_arrays(program, work);
-  if (overwritten.empty()) return;
+  Overwriters overwriters = overwriters_in(program, work);
+  if (overwriters.empty()) return;
   const Builder builder(program);
-  const StateReaders readers(builder, work, std::move(overwritten), fuses);
-  replace_all(program, Isolator(program, readers, reads_in_place).run(work), simplifying(builder));
+  Isolator isolator(program, StateReaders(builder, work, std::move(overwriters), fuses), reads_in_place);
+  replace_all(program, isolator.run(work), simplifying(builder));
 }
 
 } // namespace espalier::detail::ir

@@ -96,11 +96,10 @@ void reuse_state(Program& program) {
   const Builder builder(program);
   const Ids work = all_work(program);
   std::vector<Loop> loops;
-  std::unordered_set<Id> states;
+  Overwriters states;
   for (const Id id : work) {
     if (program[id].code != Code::host_loop) continue;
-    const Ids& state = loops.emplace_back(program[id].as<Loop>()).state;
-    states.insert(state.begin(), state.end());
+    for (const Id field : loops.emplace_back(program[id].as<Loop>()).state) states.emplace(field, id);
   }
   if (loops.empty()) return;
   const StateReaders readers(builder, work, std::move(states), /*fuses=*/true);

@@ -13,14 +13,23 @@ constexpr int most_exposed_reads = 32;
 
 } // namespace
 
-StateReaders::StateReaders(Builder builder, const Ids& work, std::unordered_set<Id> overwritten, bool fuses)
-    : builder_(builder), program_(builder.program()), overwritten_(std::move(overwritten)) {
+StateReaders::StateReaders(Builder builder, const Ids& work, Overwriters overwriters, bool fuses)
+    : builder_(builder), program_(builder.program()), overwriters_(std::move(overwriters)) {
   for (const Id id : work) {
     const Instruction& instruction = program_[id];
     if (!instruction.is<Generate>() || program_.free_variables(id).empty()) continue;
     const auto map = instruction.as<Operation>();
-    if ((fuses ? !map.is_stored() : map.is_view()) && !reads_in(map.elements).empty()) maps_.insert(id);
+    for (const Id read : (fuses ? !map.is_stored() : map.is_view()) ? reads_in(map.elements) : Ids{}) {
+      const Id update = overwriters_.at(program_[read].as<Read>().array);
+      Id& first = overwriters_.try_emplace(id, update).first->second;
+      first = std::min(first, update);
+    }
   }
+}
+
+bool StateReaders::is_harmed(Id array) const {
+  const auto found = overwriters_.find(array);
+  return found != overwriters_.end() && found->second <= now_;
 }
 
 Ids StateReaders::reads_in(const Ids& roots) const {
@@ -28,7 +37,7 @@ Ids StateReaders::reads_in(const Ids& roots) const {
   visit(program_, roots, [&](Id id) {
     if (!program_.varies(id) || program_[id].is<Index>()) return false;
     const auto read = program_[id].match<Read>();
-    if (read && (overwritten_.contains(read->array) || maps_.contains(read->array))) reads.push_back(id);
+    if (read && is_harmed(read->array)) reads.push_back(id);
     return true;
   });
   return reads;
@@ -36,7 +45,8 @@ Ids StateReaders::reads_in(const Ids& roots) const {
 
 std::optional<Id> StateReaders::exposed(const Operation& scatter, Id value) const {
   const auto is_wanted = [&](Id read) {
-    return passes_on(program_[read].as<Read>().array) && program_.varies(read) &&
+    const Id array = program_[read].as<Read>().array;
+    return is_harmed(array) && std::ranges::count(arrays_of(scatter), array) == 0 && program_.varies(read) &&
            reads_each_once(program_, read, scatter.indices);
   };
   const std::optional<Ids> values = with_maps_inlined(builder_, {value}, is_wanted, most_exposed_reads);

@@ -3,18 +3,24 @@
 
 #include "ir/builder.hpp"
 
-#include <unordered_set>
+#include <unordered_map>
 
 namespace espalier::detail::ir {
+
+/// Maps each array that is overwritten to the first instruction that overwrites it. Updates run in that order.
+using Overwriters = std::unordered_map<Id, Id>;
 
 class StateReaders {
 public:
   /// `work` is `all_work` of the program. Unless `fuses`, only views count as inlined where they are read.
-  StateReaders(Builder builder, const Ids& work, std::unordered_set<Id> overwritten, bool fuses);
+  StateReaders(Builder builder, const Ids& work, Overwriters overwriters, bool fuses);
 
-  /// Whether `array` is a map that would read an overwritten array wherever fusion inlines it.
-  [[nodiscard]] bool passes_on(Id array) const { return maps_.contains(array); }
-  /// The reads in `roots` that differ between positions, and are of overwritten arrays or of such maps.
+  /// Considers only the arrays that are overwritten by the time that `update` has run.
+  void move_to(Id update) { now_ = update; }
+
+  /// Whether `array` is overwritten, or is a map that would read such an array wherever fusion inlines it.
+  [[nodiscard]] bool is_harmed(Id array) const;
+  /// The reads of such arrays in `roots` that differ between positions.
   [[nodiscard]] Ids reads_in(const Ids& roots) const;
 
   /// Inlines those of such maps whose elements the scatter takes about once each.
@@ -26,7 +32,8 @@ public:
 private:
   mutable Builder builder_;
   const Program& program_;
-  std::unordered_set<Id> overwritten_, maps_;
+  Overwriters overwriters_; ///< It has the maps too.
+  Id now_ = ~Id{0};
 };
 
 } // namespace espalier::detail::ir

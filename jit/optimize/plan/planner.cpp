@@ -132,8 +132,11 @@ private:
     }
     case Code::load: {
       const auto load = instruction.as<Load>();
-      return add(step::Load{
-          .result = new_scalar(), .type = type, .buffer = slots_.at(load.array), .position = slots_.at(load.position)});
+      return add(step::Load{.result = new_scalar(),
+                            .type = type,
+                            .buffer = slots_.at(load.array),
+                            .position = slots_.at(load.position),
+                            .guard = slots_.at(load.guard)});
     }
     case Code::select_array: {
       const auto choice = instruction.as<SelectArray>();

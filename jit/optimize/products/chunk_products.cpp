@@ -3,153 +3,30 @@
 // chunk fits in the cache, and is still large enough for a contraction's full speed.
 //
 //   s = q * k;  o = softmax(s) * v   becomes   for each chunk c of rows: s = q[c] * k;  o[c] = softmax(s) * v
+//
+// The same loop serves a matrix that is folded both along its rows and down its columns. The second fold then finds
+// each chunk in the cache, so the matrix is read from memory once.
 #include "ir/contraction.hpp"
 #include "ir/rewrite.hpp"
 #include "kernel_traits.hpp"
 #include "optimize/passes.hpp"
+#include "optimize/products/rowwise_work.hpp"
 #include "optimize/updates.hpp"
 
 #include <algorithm>
-#include <bit>
 #include <map>
-#include <set>
-#include <unordered_set>
 
 namespace espalier::detail::ir {
 namespace {
 
-/// The operation that makes an array or a total, or else `id` itself.
-Id maker_of(const Program& program, Id id) { return program.source_of(id).value_or(id); }
-
-/// The indices of an operation's result.
-Ids result_indices(const Operation& operation) {
-  return operation.is<Fold>() ? operation.outer_indices() : operation.indices;
-}
-
-/// The first axis along which only one side of a product changes, so that chunks have the most in common.
-Id row_index(const Operation& product) {
-  const std::optional<ContractionAxes> axes = product.as<Fold>().contraction;
-  return product.outer_indices()[axes ? to_bits(std::countr_zero(axes->rows)) : 0];
-}
-
-/// The operations that can run on a chunk of rows, given that one product does.
-class RowwiseWork {
-public:
-  RowwiseWork(const Program& program, const Ids& all, Id product)
-      : program_(program), product_(program[product].as<Operation>()), place_(program.free_variables(product)),
-        rows_(program.extent_of(row_index(product_))), indices_{{product, row_index(product_)}} {
-    follow(std::span(std::ranges::upper_bound(all, product), all.end()), product);
-    for (const Id root : program.roots()) note_outside_use(root);
-  }
-
-  [[nodiscard]] const Operation& product() const { return product_; }
-  [[nodiscard]] Id rows() const { return rows_; }
-  /// Maps each operation to its index that runs over the rows.
-  [[nodiscard]] const std::map<Id, Id>& indices() const { return indices_; }
-  /// The results that other work needs: arrays with all rows, or the totals of folds over the rows.
-  [[nodiscard]] const std::set<Id>& exits() const { return exits_; }
-
-  [[nodiscard]] bool folds_rows(Id operation) const {
-    const auto own = program_[operation].as<Operation>();
-    return own.is<Fold>() && std::ranges::count(own.inner_indices(), indices_.at(operation)) > 0;
-  }
-
-  /// The axis of one of our arrays that has the rows.
-  [[nodiscard]] std::size_t axis_of(Id array) const {
-    const Id maker = maker_of(program_, array);
-    return position_in(result_indices(program_[maker].as<Operation>()), indices_.at(maker));
-  }
-
-  /// Chunks save nothing if an array of the product's shape is needed whole anyway.
-  [[nodiscard]] bool saves_memory() const {
-    const Ids shape = program_.extents(product_.outer_indices());
-    return std::ranges::none_of(exits_, [&](Id exit) {
-      const Ids own = program_.shape(exit);
-return !folds_rows(maker_of(program_, exit)) && !std::ranges::search(own, shape).empty();
-    });
-  }
-
-private:
-  /// An instruction is `chunked` if it is, or reads, an array of this work. It is `late` if it needs all chunks.
-  void follow(std::span<const Id> later, Id product) {
-    std::unordered_set<Id> chunked{product};
-    std::unordered_set<Id> late;
-    for (const Id id : later) {
-      const Instruction& instruction = program_[id];
-      const auto has = [&](const std::unordered_set<Id>& set) {
-        return std::ranges::any_of(instruction.operands, [&](Id operand) { return set.contains(operand); });
-      };
-      if (!has(chunked)) {
-        if (has(late)) late.insert(id);
-        continue;
-      }
-      const bool is_part = instruction.is<Result>() || program_.varies(id);
-      if (!has(late) && (is_part || join_work(id))) {
-        const bool is_total = instruction.is<Result>() && !program_.varies(id) && folds_rows(maker_of(program_, id));
-        (is_total ? late : chunked).insert(id);
-        if (is_total) exits_.insert(id);
-      } else {
-        late.insert(id);
-        visit(program_, instruction.operands,
-              [&](Id part) { return chunked.contains(part) && !note_outside_use(part); });
-      }
-    }
-  }
-
-  bool note_outside_use(Id id) {
-    const bool is_ours = indices_.contains(maker_of(program_, id));
-    if (is_ours) exits_.insert(id);
-    return is_ours;
-  }
-
-  /// Adds an operation if it reads only its own row of each of our arrays.
-  bool join_work(Id id) {
-    const auto operation = program_[id].match<Operation>();
-    if (!operation || operation->indices.empty() || operation->guard != product_.guard || operation->is_stored() ||
-        operation->is<Scatter>() || operation->is<Filter>() || operation->is_segmented() ||
-        program_.free_variables(id) != place_)
-      return false;
-    const auto index = std::ranges::find_if(operation->indices, [&](Id each) { return reads_row(*operation, each); });
-    if (index == operation->indices.end()) return false;
-    const Ids inner = operation->is<Generate>() ? Ids{} : operation->inner_indices();
-    // Chunks must keep the order that the operator needs, and without an initial value, each must have a total.
-    const bool has_totals = operation->is<Fold>() &&
-                            (*index == inner.front() || operation->combiner().is_commutative) &&
-                            (operation->keep == Program::yes || !operation->init().empty());
-    if (std::ranges::count(inner, *index) > 0 && !has_totals) return false;
-    indices_.emplace(id, *index);
-    return true;
-  }
-
-  [[nodiscard]] bool reads_row(const Operation& operation, Id index) const {
-    bool reads = program_.extent_of(index) == rows_;
-    visit(program_, join(body_of(operation), totals_of(operation)), [&](Id id) {
-      if (!reads || !program_.varies(id)) return false;
-      const auto read = program_[id].match<Read>();
-      const auto is_ours = [&](Id operand) { return indices_.contains(maker_of(program_, operand)); };
-      if (std::ranges::any_of(program_[id].operands, is_ours))
-        reads = read && position_in(read->indices, index) == axis_of(read->array);
-      return reads;
-    });
-    return reads;
-  }
-
-  const Program& program_;
-  Operation product_;
-  Ids place_;
-  Id rows_;
-  std::map<Id, Id> indices_;
-  std::set<Id> exits_;
-};
-
 class ChunkLoop {
 public:
   ChunkLoop(Builder builder, const RowwiseWork& work, std::int64_t chunk_elements)
-      : builder_(builder), program_(builder.program()), work_(work), guard_(work.product().guard),
+      : builder_(builder), program_(builder.program()), work_(work), guard_(work.guard()),
         numbers_(program_.new_region()), begin_(builder.add(Type::i64, Variable{.number = numbers_, .is_host = true})) {
-    Ids others = work.product().outer_indices();
-    std::erase(others, row_index(work.product()));
-    const Id row_size = builder_.at_least(builder_.product(program_.extents(others)), 1);
+    Ids others = work.shape();
+    others[work.axis()] = builder_.integer(1);
+    const Id row_size = builder_.at_least(builder_.product(others), 1);
     const Id strips =
         builder_.apply(Op::divide, {builder_.integer(chunk_elements / ContractionTraits::row_unit), row_size});
     const Id step = builder_.times(builder_.at_least(strips, 2), builder_.integer(ContractionTraits::row_unit));
@@ -292,16 +169,59 @@ private:
       chunks_; ///< For an operation and an axis of its result, its form on one chunk.
 };
 
-/// Cuts up the first product for which that saves memory. Gives false if there is none.
-bool chunk_first_product(Program& program, std::int64_t chunk_elements) {
-  const Ids all = all_work(program);
-  for (const Id id : all) {
-    if (!is_product(program, id) || program[id].as<Operation>().as<Fold>().is_chunk) continue;
-    const RowwiseWork work(program, all, id);
-    if (!work.saves_memory()) continue;
+/// Chunks save nothing if an array of the product's shape is needed whole anyway.
+bool saves_memory(const Program& program, const RowwiseWork& work) {
+  return std::ranges::none_of(work.exits(), [&](Id exit) {
+    const Ids shape = program.shape(exit);
+    return !work.folds_rows(maker_of(program, exit)) && !std::ranges::search(shape, work.shape()).empty();
+  });
+}
+
+bool folds_matrix(const Program& program, Id id) {
+  const auto fold = program[id].is<Fold>() ? program[id].match<Operation>() : std::nullopt;
+  return fold && fold->indices.size() == 2 && fold->outer_indices().size() == 1 && !fold->is_segmented() &&
+         !fold->as<Fold>().is_chunk;
+}
+
+/// Whether the work folds a matrix both ways, and gives only vectors.
+bool saves_pass(const Program& program, const RowwiseWork& work) {
+  std::array<bool, 2> directions{};
+  for (const auto& [id, index] : work.indices()) {
+    if (folds_matrix(program, id)) directions.at(to_bits(work.folds_rows(id))) = true;
+  }
+  return directions[0] && directions[1] &&
+         std::ranges::none_of(work.exits(), [&](Id exit) { return program[exit].rank > 1; });
+}
+
+/// The first matrix in memory that a fold reads at each of its positions, directly or through maps.
+std::optional<Id> matrix_read_by(const Program& program, Id fold) {
+  std::optional<Id> matrix;
+  visit(program, program[fold].as<Operation>().elements, [&](Id id) {
+    if (program[id].rank == 2 && !program[id].is<Generate>() && !matrix) matrix = id;
+    return program.varies(id) || (program[id].rank == 2 && program[id].is<Generate>());
+  });
+  return matrix;
+}
+
+/// Cuts up the first work for which that pays. Gives false if there is none.
+bool chunk_first_work(Program& program, const ChunkSizes& sizes) {
+  Ids all;
+  visit(program, program.roots(), [&](Id id) { return all.push_back(id), true; });
+  std::ranges::sort(all);
+  const auto cut = [&](const RowwiseWork& work, std::int64_t elements) {
     const Builder builder(program);
-    replace_all(program, ChunkLoop(builder, work, chunk_elements).run(), simplifying(builder));
+    replace_all(program, ChunkLoop(builder, work, elements).run(), simplifying(builder));
     return true;
+  };
+  std::map<Id, int> folds_of_matrix;
+  for (const Id id : all) {
+    if (is_product(program, id) && !program[id].as<Operation>().as<Fold>().is_chunk) {
+      if (const RowwiseWork work(program, all, id, id); saves_memory(program, work)) return cut(work, sizes.of_product);
+    }
+    const std::optional<Id> matrix =
+        sizes.of_matrix != 0 && folds_matrix(program, id) ? matrix_read_by(program, id) : std::nullopt;
+    if (!matrix || ++folds_of_matrix[*matrix] != 2) continue;
+    if (const RowwiseWork work(program, all, *matrix, id); saves_pass(program, work)) return cut(work, sizes.of_matrix);
   }
   return false;
 }
@@ -309,9 +229,9 @@ bool chunk_first_product(Program& program, std::int64_t chunk_elements) {
 } // namespace
 
 // Each search walks the whole program, so their number is limited.
-void run_products_in_chunks(Program& program, std::int64_t chunk_elements) {
+void run_products_in_chunks(Program& program, const ChunkSizes& sizes) {
   constexpr int most_loops = 64;
-  for (int loops = 0; loops < most_loops && chunk_first_product(program, chunk_elements); ++loops) {}
+  for (int loops = 0; loops < most_loops && chunk_first_work(program, sizes); ++loops) {}
 }
 
 } // namespace espalier::detail::ir
