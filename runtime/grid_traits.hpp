@@ -3,6 +3,7 @@
 
 #include <espalier/detail/scalar.hpp>
 
+#include <optional>
 #include <vector>
 
 namespace espalier::detail {
@@ -23,6 +24,10 @@ struct TiledState {
   std::size_t old_buffer = 0, new_buffer = 0;
   /// A later stage of a step reads the new values, so even the last step leaves them in a tile's buffer first.
   bool is_reread = false;
+  /// Set if the field is history: a stage only copies another field's old buffer into this one's new buffer. Between
+  /// two steps of a tile, the two buffers can trade places instead.
+  std::optional<std::size_t> copying_stage = std::nullopt;
+  std::size_t copied_buffer = 0;
 };
 
 /// A tiled pipeline has stages, which are maps over one grid. They run one after the other on each tile, and in a loop

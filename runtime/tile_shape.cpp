@@ -16,6 +16,7 @@ using TileExtents = std::vector<std::int64_t>;
 constexpr double bytes_per_row_start = 1024;
 constexpr std::int64_t fewest_points_per_thread = 1 << 14;
 constexpr int tiles_per_thread = 4;
+constexpr double most_spill = 2, least_costly_margin = 0.08;
 constexpr double first_level_bytes = 28 << 10;
 // The buffers may take this much of the 48 KiB of shared memory that any GPU gives a thread block.
 constexpr double shared_bytes = 44 << 10;
@@ -99,6 +100,11 @@ void choose_cpu_tile(std::span<std::int64_t> tile, const TileTraits& traits, std
       if (!best || waste(traits, tile, axis, row_start) < waste(traits, tile, *best, row_start)) best = axis;
     }
     if (!best) break;
+    // A loop's margins are wide. Once each thread has a tile, it is better for that to spill to the next cache.
+    const bool spills_little = covered(traits, tile, extents) * bytes <= most_spill * room;
+    if (tiles >= threads && tiles % threads == 0 && tile.size() > 1 && spills_little &&
+        waste(traits, tile, *best, 0) > least_costly_margin)
+      break;
     tile[*best] = divide_up(tile[*best], 2);
   }
   for (std::size_t axis = 0; axis < tile.size(); ++axis) {

@@ -26,7 +26,7 @@
 namespace cereal {
 
 ESPALIER_MEMBERS(Margin, before, after)
-ESPALIER_MEMBERS(TiledState, old_buffer, new_buffer, is_reread)
+ESPALIER_MEMBERS(TiledState, old_buffer, new_buffer, is_reread, copying_stage, copied_buffer)
 ESPALIER_MEMBERS(TileTraits, stages, growth, depth, cyclic_axes, buffers, state, other_bytes, tile)
 ESPALIER_MEMBERS(Folds, columns, ordered, fails_after_pass)
 ESPALIER_MEMBERS(Scans, columns, scratch_columns, scratch_bytes)

@@ -4,6 +4,8 @@
 #include "ir/access_map.hpp"
 #include "ir/rewrite.hpp"
 
+#include <algorithm>
+
 namespace espalier::detail::codegen {
 
 ContractionStep::ContractionStep(Emitter& emitter)
@@ -74,6 +76,33 @@ Total ContractionStep::product(const std::vector<Lanes>& row, const std::vector<
     if (adds_floats_plainly(program_, fold, field)) later[field] = add_to(earlier[field], field, fold.elements[field]);
   }
   return masks_steps_ ? select(builder_, emitter_(fold.keep), later, earlier) : later;
+}
+
+bool ContractionStep::is_tropical() const {
+  const ir::Operation& fold = monoid_.operation();
+  const std::optional<ir::Binary> sum = program_[fold.elements[0]].binary(Op::add);
+  const ir::Ids operands = ir::join(parts_.rows.operands, parts_.columns.operands);
+  return builder_.target().x86 && fold.elements.size() == 1 && !masks_steps_ && sum &&
+         is_floating(program_[sum->left].type) && is_one_of(simple_operator(program_, fold, 0), Op::min, Op::max) &&
+         std::ranges::is_permutation(operands, ir::Ids{sum->left, sum->right});
+}
+
+// Infinities of both signs would add up to a NaN. That of the identity is the common one, so the other counts as
+// unusual.
+Lanes ContractionStep::is_unusual(Lanes operand) {
+  const Lanes opposite = builder_.apply(Op::negate, identity()[0]);
+  const Lanes is_usual =
+      builder_.both(builder_.equal(operand, operand), builder_.apply(Op::not_equal, operand, opposite));
+  const Type bits = integer_type(size_of(operand.type), false);
+  const Lanes is_minus_zero =
+      builder_.equal(builder_.reinterpret(operand, bits), builder_.constant(bits, Bits{1} << (width_of(bits) - 1)));
+  return builder_.apply(Op::bit_or, builder_.apply(Op::bit_not, is_usual), is_minus_zero);
+}
+
+Total ContractionStep::usual_product(Lanes row, Lanes column, Lanes earlier) {
+  const Lanes sum = builder_.plus(row, column);
+  const bool is_least = simple_operator(program_, monoid_.operation(), 0) == Op::min;
+  return {builder_.select(is_least ? builder_.less(earlier, sum) : builder_.less(sum, earlier), earlier, sum)};
 }
 
 // The multiplication of the two sides is fused with the addition, also where it is on one side of a `select`.

@@ -27,6 +27,12 @@ public:
   [[nodiscard]] Total identity() const;
   /// The element that these operands make, combined with `earlier` if that is not empty.
   Total product(const std::vector<Lanes>& row, const std::vector<Lanes>& column, const Total& earlier);
+  /// Whether this is a min-plus or max-plus product of floating numbers. On x86, most of the work of an exact minimum
+  /// is for NaNs and for -0, and a sum is neither unless an operand `is_unusual`.
+  [[nodiscard]] bool is_tropical() const;
+  Lanes is_unusual(Lanes operand);
+  /// The `product` of a tropical contraction, given that no operand is unusual.
+  Total usual_product(Lanes row, Lanes column, Lanes earlier);
   Total combine(const Total& left, const Total& right);
   /// Turns the total at the bound outer indices into what the `Monoid` takes.
   Total lift(const Total& total);

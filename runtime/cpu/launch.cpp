@@ -11,6 +11,7 @@ namespace espalier::detail {
 namespace {
 
 constexpr std::int64_t largest_private_copy = std::int64_t{1} << 22;
+constexpr double most_short_claims = 128;
 constexpr std::int64_t most_claims = 64, work_per_claim = std::int64_t{1} << 15;
 
 std::int64_t column_bytes(std::int64_t elements) { return divide_up(elements + scratch_padding, 8) * 64; }
@@ -37,6 +38,7 @@ struct alignas(64) Worker : RunningTask {
   int spent_shares = 0;                   ///< How many shares of the tasks it has found empty, starting with its own.
   alignas(64) std::int64_t unclaimed = 0; ///< The next task of this worker's share. Accessed atomically.
   std::int64_t share_end = 0;
+  bool has_begun = false; ///< It is at work on its own share, and so will finish that. Accessed atomically.
 };
 
 class Launcher {
@@ -51,10 +53,11 @@ public:
     }
     // Each claim of tasks costs an atomic operation, so a small launch makes few. A loop's work is unknown, so it makes
     // many.
-    if (threads_ > 1 && !traits_.loops && !traits_.is<form::KernelLoop>())
-      claims_per_thread_ = static_cast<std::int64_t>(std::clamp<double>(
-          positions_in(traits_, geometry_) * static_cast<double>(traits_.cost) / threads_ / work_per_claim, 8,
-          most_claims));
+    if (threads_ == 1 || traits_.loops || traits_.is<form::KernelLoop>()) return;
+    const double claims =
+        positions_in(traits_, geometry_) * static_cast<double>(traits_.cost) / threads_ / work_per_claim;
+    is_short_ = claims <= most_short_claims && !traits_.math && !is_segmented();
+    claims_per_thread_ = is_short_ ? 4 : static_cast<std::int64_t>(std::clamp<double>(claims, 8, most_claims));
   }
 
   void run() {
@@ -172,10 +175,18 @@ private:
       worker(share).unclaimed = share * divide_up(count, shares);
       worker(share).share_end = std::min(count, (share + 1) * divide_up(count, shares));
     }
-    for (int thread = 0; thread < threads; ++thread) worker(thread).spent_shares = 0;
+    for (int thread = 0; thread < threads; ++thread) {
+      worker(thread).spent_shares = 0;
+      worker(thread).has_begun = false;
+    }
     const auto run_next_claim = [&](int thread) {
       for (Worker& me = worker(thread); me.spent_shares < shares; ++me.spent_shares) {
         Worker& owner = worker((thread + me.spent_shares) % shares);
+        // Taking over the end of a short share moves its data to this core and back, which costs more than waiting.
+        if (is_short_ && me.spent_shares > 0 && std::atomic_ref(owner.has_begun).load(std::memory_order_relaxed) &&
+            owner.share_end - std::atomic_ref(owner.unclaimed).load(std::memory_order_relaxed) < 2 * claim)
+          continue;
+        if (me.spent_shares == 0) std::atomic_ref(me.has_begun).store(true, std::memory_order_relaxed);
         const std::int64_t first = std::atomic_ref(owner.unclaimed).fetch_add(claim, std::memory_order_relaxed);
         const std::int64_t end = std::min(first + claim, owner.share_end);
         for (me.task = first; me.task < end && !me.must_stop(); ++me.task) run(me, me.task);
@@ -223,8 +234,9 @@ private:
   Pooled<std::uint8_t> locks_;
   int threads_ = 1;
   std::int64_t claims_per_thread_ = most_claims;
-  bool chained_;         ///< Each block waits for the prefix of the block before it.
-  bool shares_partials_; ///< Partial results outlive their task, so they cannot be in a thread's own memory.
+  bool is_short_ = false; ///< Each thread has only some tens of microseconds of work.
+  bool chained_;          ///< Each block waits for the prefix of the block before it.
+  bool shares_partials_;  ///< Partial results outlive their task, so they cannot be in a thread's own memory.
 };
 
 } // namespace

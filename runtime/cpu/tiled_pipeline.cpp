@@ -76,7 +76,12 @@ public:
     for (std::int64_t step = 0; step < steps; ++step) {
       place_buffers(step, step + 1 == steps);
       for (std::size_t stage = 0; stage < traits_.stages.size(); ++stage) {
-        run_stage(stage, steps - 1 - step, 0);
+        const auto history = std::ranges::find(traits_.state, std::optional(stage), &TiledState::copying_stage);
+        if (history != traits_.state.end() && step > 0 && step + 1 < steps) {
+          std::swap(places_[history->copied_buffer], places_[history->new_buffer]);
+        } else {
+          run_stage(stage, steps - 1 - step, 0);
+        }
         task_.task += layout_.tiles; // A failure in an earlier stage comes first, whatever its tile.
       }
       for (const TiledState& field : traits_.state) std::swap(places_[field.old_buffer], places_[field.new_buffer]);

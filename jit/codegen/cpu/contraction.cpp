@@ -41,22 +41,22 @@ class ContractionTask {
 public:
   ContractionTask(Emitter& emitter, const TaskBox& task, const cpu::Contraction& skeleton)
       : emitter_(emitter), builder_(emitter.builder()), task_(task), skeleton_(skeleton), step_(emitter),
-        parts_(step_.parts()), words_(emitter.frame()), tile_(register_tile(builder_.target(), step_)),
+        parts_(step_.parts()), words_(emitter.frame()), packer_(emitter, step_, words_),
+        tile_(register_tile(builder_.target(), step_)),
         columns_{words_[cpu::contraction::first_column], words_[cpu::contraction::end_column]},
         totals_(words_.parts(cpu::contraction::totals, step_.types_of(step_.monoid().operation().elements))) {}
 
   void emit() {
-    Packer packer(emitter_, step_, words_);
     emitter_.stop_prefetching();
     builder_.for_range(words_[cpu::contraction::first_batch], words_[cpu::contraction::end_batch], 1, [&](Lanes batch) {
       const Emitter::Scope scope(emitter_);
       bind_position(emitter_, parts_.batch, batch);
       step_.hoist();
       for_each_block(task_.inner, words_[cpu::contraction::summed_block], [&](LaneRange summed) {
-        packer.pack_rows(task_.rows, summed, columns_);
+        packer_.pack_rows(task_.rows, summed, columns_);
         const Variable kept = builder_.variable(builder_.integer(0));
         for_each_block(columns_, words_[cpu::contraction::column_block], [&](LaneRange columns) {
-          packer.pack_columns(columns, summed, task_.rows, tile_.columns);
+          packer_.pack_columns(columns, summed, task_.rows, tile_.columns);
           multiply_block(summed, columns, builder_.get(kept));
           builder_.set(kept, builder_.plus(builder_.get(kept), words_[cpu::contraction::kept_rows]));
         });
@@ -65,6 +65,8 @@ public:
   }
 
 private:
+  using Product = std::function<Total(const Total& row, const Total& column, const Total& earlier)>;
+
   /// Some rows of one block of columns.
   struct Strip {
     LaneRange rows, columns, summed;
@@ -149,20 +151,32 @@ private:
       for (const Pointer part : totals_)
         builder_.prefetch(part, place_of_totals(strip, builder_.integer(row), panel.begin), tile_.columns, 0);
     }
-    const auto add_products = [&](Lanes step, bool is_first) {
+    const auto add_products = [&](Lanes step, const Product& product) {
       const Total column = load_all(
           columns, builder_.plus(panel_start, builder_.times(step, builder_.integer(tile_.columns))), tile_.columns);
       for (std::int64_t offset = 0; const std::vector<Variable>& total : tile) {
         const Total row = load_all(rows, builder_.plus(builder_.plus(row_start, step), offset), 1);
-        set(builder_, total, step_.product(row, column, is_first ? Total{} : get(builder_, total)));
+        set(builder_, total, product(row, column, get(builder_, total)));
         offset += cpu::contraction::packed_row;
       }
     };
     const LaneRange steps = step_.has_identity()
                                 ? wanted_steps(strip, panel)
                                 : LaneRange{builder_.integer(1), builder_.minus(strip.summed.end, strip.summed.begin)};
-    if (!step_.has_identity()) add_products(builder_.integer(0), /*is_first=*/true);
-    builder_.for_range(steps.begin, steps.end, 1, [&](Lanes step) { add_products(step, /*is_first=*/false); });
+    const auto add_all = [&](const Product& product) {
+      builder_.for_range(steps.begin, steps.end, 1, [&](Lanes step) { add_products(step, product); });
+    };
+    if (!step_.has_identity())
+      add_products(builder_.integer(0),
+                   [&](const Total& row, const Total& column, const Total&) { return step_.product(row, column, {}); });
+    builder_.when(
+        step_.is_tropical() ? packer_.has_unusual() : builder_.boolean(true),
+        [&] { add_all(std::bind_front(&ContractionStep::product, &step_)); },
+        [&] {
+          add_all([&](const Total& row, const Total& column, const Total& earlier) {
+            return step_.usual_product(row[0], column[0], earlier[0]);
+          });
+        });
     builder_.when(
         builder_.equal(strip.summed.begin, task_.inner.begin), [&] { store_tile(strip, panel, tile, /*adds=*/false); },
         [&] { store_tile(strip, panel, tile, /*adds=*/true); });
@@ -200,6 +214,7 @@ private:
   ContractionStep step_;
   const ir::Contraction& parts_;
   ContractionWords words_;
+  Packer packer_;
   RegisterTile tile_;
   LaneRange columns_;
   std::vector<Pointer> totals_;

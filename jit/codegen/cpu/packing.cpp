@@ -32,9 +32,14 @@ void Packer::compute_line(const Lines& block, Lanes line, const std::vector<Poin
   const Lanes origin = builder_.minus(start, block.positions.begin);
   walk(emitter_, block.along, block.positions.begin, block.positions.end, block.side.operands,
        [&](const Stride& stride) {
-         for (std::size_t k = 0; const Lanes value : step_.operands(block.side, block.others))
-           builder_.store(parts[k++], builder_.plus(origin, stride.position),
-                          builder_.broadcast(value, emitter_.lanes()));
+         const std::vector<Lanes> values = step_.operands(block.side, block.others);
+         for (std::size_t k = 0; k < values.size(); ++k)
+           builder_.store(parts[k], builder_.plus(origin, stride.position),
+                          builder_.broadcast(values[k], emitter_.lanes()));
+         if (!step_.is_tropical()) return;
+         const Variable& unusual = &block.side == &step_.parts().rows ? unusual_rows_ : unusual_columns_;
+         builder_.set(unusual,
+                      builder_.apply(Op::bit_or, builder_.get(unusual), builder_.any(step_.is_unusual(values[0]))));
        });
 }
 
@@ -74,6 +79,7 @@ void Packer::transpose_lines(const Lines& block, int count, Lanes length, word::
 
 void Packer::pack_rows(LaneRange rows, LaneRange summed, LaneRange columns) {
   const ir::Contraction& parts = step_.parts();
+  builder_.set(unusual_rows_, builder_.boolean(false));
   const Lanes unit = builder_.integer(ContractionTraits::row_unit);
   const Lanes padded = builder_.times(
       builder_.apply(Op::divide, builder_.plus(size_of(rows), ContractionTraits::row_unit - 1), unit), unit);
@@ -91,6 +97,7 @@ void Packer::pack_rows(LaneRange rows, LaneRange summed, LaneRange columns) {
 
 void Packer::pack_columns(LaneRange columns, LaneRange summed, LaneRange rows, int width) {
   const ir::Contraction& parts = step_.parts();
+  builder_.set(unusual_columns_, builder_.boolean(false));
   const auto place = [&](Lanes panel_start, Lanes step) {
     return builder_.plus(builder_.times(panel_start, words_[word::summed_block]),
                          builder_.times(step, builder_.integer(width)));

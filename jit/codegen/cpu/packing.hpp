@@ -24,13 +24,19 @@ private:
 class Packer {
 public:
   Packer(Emitter& emitter, ContractionStep& step, const ContractionWords& words)
-      : emitter_(emitter), builder_(emitter.builder()), step_(step), words_(words) {}
+      : emitter_(emitter), builder_(emitter.builder()), step_(step), words_(words),
+        unusual_rows_(builder_.variable(builder_.boolean(false))),
+        unusual_columns_(builder_.variable(builder_.boolean(false))) {}
 
   /// Leaves the operands of each row side by side, `packed_row` after those of the row before. The rows are padded to a
   /// multiple of `row_unit`.
   void pack_rows(LaneRange rows, LaneRange summed, LaneRange columns);
   /// Leaves a panel for each `width` columns, in which the operands of each summed position lie side by side.
   void pack_columns(LaneRange columns, LaneRange summed, LaneRange rows, int width);
+  /// In a tropical product, whether the operands that are packed now include an unusual one.
+  Lanes has_unusual() {
+    return builder_.apply(Op::bit_or, builder_.get(unusual_rows_), builder_.get(unusual_columns_));
+  }
 
 private:
   /// One side on one block, as lines. A line is one position of some axes, and a range of positions of the others.
@@ -51,6 +57,7 @@ private:
   Builder& builder_;
   ContractionStep& step_;
   const ContractionWords& words_;
+  Variable unusual_rows_, unusual_columns_;
 };
 
 } // namespace espalier::detail::codegen

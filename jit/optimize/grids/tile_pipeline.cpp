@@ -162,6 +162,11 @@ TileTraits tile_traits(const Program& program, const Pipeline& pipeline) {
     traits.state.push_back({.old_buffer = buffers.at(pipeline.state[k]),
                             .new_buffer = buffers.at(pipeline.next[k]),
                             .is_reread = is_read || pipeline.needs[stage].widest() > 0});
+    if (const Id copied = pipeline.copied[k];
+        copied != Program::no && std::ranges::count(pipeline.copied, copied) == 1) {
+      traits.state.back().copying_stage = stage;
+      traits.state.back().copied_buffer = buffers.at(copied);
+    }
   }
   traits.other_bytes = bytes_only_read(program, pipeline, buffers);
   return traits;

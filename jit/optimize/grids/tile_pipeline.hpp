@@ -19,6 +19,7 @@ struct Pipeline {
 
   // The rest is set only if the pipeline is the step of a loop.
   Ids state, next; ///< The loop's arrays that change. They are among `arrays`.
+  Ids copied; ///< For each of those, the array of the state that its last stage only copies, or else `Program::no`.
   Ids counters, increments;
   Halo growth;
 };

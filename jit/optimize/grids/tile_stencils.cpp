@@ -204,6 +204,7 @@ private:
       if (program_[loop.state[k]].rank != no_rank) {
         pipeline.state.push_back(loop.state[k]);
         pipeline.next.push_back(loop.next[k]);
+        pipeline.copied.push_back(copies_.contains(loop.next[k]) ? copies_.at(loop.next[k]) : Program::no);
       } else if (increment && !program_.uses_any(*increment, loop.state)) {
         pipeline.counters.push_back(loop.state[k]);
         pipeline.increments.push_back(*increment);
@@ -263,6 +264,7 @@ private:
     const Id result = builder_.array_result(stage, 0, program_[grid].type, program_.shape(grid));
     stages_.emplace(stage, Stage{.indices = indices, .guard = guard, .outputs = {result}});
     taken_.insert(stage);
+    copies_[result] = grid;
     uses_[grid].push_back({.user = stage, .halo = halo_of(program_, read, indices)});
     return result;
   }
@@ -270,7 +272,8 @@ private:
   void tile_in_time(Id id) {
     Loop loop = program_[id].as<Loop>();
     for (std::size_t k = 0; k < loop.state.size(); ++k) {
-      const bool is_history = loop.next[k] != loop.state[k] && std::ranges::count(loop.state, loop.next[k]) > 0;
+      const std::size_t source = position_in(loop.state, loop.next[k]);
+      const bool is_history = source < loop.state.size() && loop.next[source] != loop.state[source];
       if (is_history && program_[loop.next[k]].rank > 0) loop.next[k] = add_copy(loop.next[k], loop.guard);
     }
     const std::optional<Count> count = count_of(program_, loop);
@@ -312,6 +315,7 @@ private:
   Ids loops_;
   std::unordered_map<Id, Id> readers_; ///< The cluster of each read.
   std::unordered_map<Id, std::vector<Use>> uses_;
+  std::unordered_map<Id, Id> copies_; ///< The grid that each result of `add_copy` copies.
   std::set<Id> taken_;
   std::unordered_map<Id, Id> replacements_;
 };

@@ -21,11 +21,10 @@ constexpr int most_inlined_parts = 64;
 std::optional<Ids> as_stencils(Builder builder, const Operation& scatter) {
   const Program& program = builder.program();
   const Ids shape = program.shape(arrays_of(scatter)[0]);
-  if (!scatter.combiner().combined.empty() || program.varies(scatter.keep) || program.raises_itself(scatter.keep))
-    return std::nullopt;
+  if (!scatter.combiner().combined.empty()) return std::nullopt;
   const Ids point = builder.indices(shape);
   Ids within;
-  Id is_written = scatter.keep;
+  Id is_written = Program::yes;
   for (std::size_t axis = 0; const Id target : positions_of(scatter)) {
     const Id index = point[axis];
     const Id extent = shape[axis++];
@@ -48,11 +47,11 @@ std::optional<Ids> as_stencils(Builder builder, const Operation& scatter) {
   };
   const std::optional<Ids> values = with_maps_inlined(builder, scatter.elements, is_part, most_inlined_parts);
   if (!values || within.size() < scatter.indices.size()) return std::nullopt;
+  is_written = builder.both(is_written, substitution(builder, scatter.indices, within, is_written)(scatter.keep));
   Rewriter at_point(program, replacing(program, scatter.indices, within),
                     [&](Id, Instruction each) { return add_normalized(builder, std::move(each), is_written); });
   Ids maps;
   for (const Id value : *values) {
-    if (program.raises_itself(value)) return std::nullopt;
     const Id old = builder.read(arrays_of(scatter)[maps.size()], point);
     maps.push_back(builder.generate(point, builder.select(is_written, at_point(value), old), scatter.guard));
   }

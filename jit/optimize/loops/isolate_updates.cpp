@@ -10,6 +10,7 @@
 #include "optimize/passes.hpp"
 
 #include <algorithm>
+#include <climits>
 
 namespace espalier::detail::ir {
 namespace {
@@ -63,10 +64,24 @@ private:
     if (const Id changed = builder_.add(operation); changed != id) replacements_[id] = changed;
   }
 
+  /// The fewest axes that must be stored to protect a map: its own, or those of the maps that it reads.
+  [[nodiscard]] int cheapest_rank(Id array, int depth) const {
+    if (!program_[array].is<Generate>() || depth == 0) return INT_MAX;
+    int below = 0;
+    for (const Id read : readers_.reads_in(program_[array].as<Operation>().elements))
+      below = std::max(below, cheapest_rank(program_[read].as<Read>().array, depth - 1));
+    return std::min(program_[array].rank, below == 0 ? INT_MAX : below);
+  }
+
   /// Storing a map that is as large as the state costs as much as copying the state, so that case is left to fusion.
   void store(Id array) {
+    constexpr int deepest_search = 4;
     if (!program_[array].is<Generate>() || !readers_.is_harmed(array)) return;
     auto map = program_[array].as<Operation>();
+    if (cheapest_rank(array, deepest_search) < program_[array].rank) {
+      for (const Id read : readers_.reads_in(map.elements)) store(program_[read].as<Read>().array);
+      return;
+    }
     const auto is_as_large = [&](Id read) {
       const Id source = program_[read].as<Read>().array;
       return !program_[source].is<Generate>() && program_.shape(source) == program_.shape(array);
