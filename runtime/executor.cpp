@@ -102,8 +102,8 @@ public:
 
   void operator()(const step::Report& step) {
     backend_.end_step();
-    if (direct_calls_.empty() && backend_.allows_direct_calls() && !watcher_.times_launches)
-      direct_calls_.resize(plan_.kernels.size());
+    if (!direct_calls_ && backend_.allows_direct_calls() && !watcher_.times_launches)
+      direct_calls_.emplace(plan_.kernels.size(), resources_.pool.get());
     if (!resources_.progress) return;
     backend_.finish();
     report_progress(resources_.progress, {.steps = integer(step.steps),
@@ -111,14 +111,14 @@ public:
   }
 
   void operator()(const step::Release& step) {
-    if (!direct_calls_.empty()) spares_.offer(buffers_[step.buffer]);
+    if (direct_calls_) spares_.offer(buffers_[step.buffer]);
     buffers_[step.buffer] = {};
   }
 
   void operator()(const step::Launch& step) {
     if (scalars_[step.guard] == 0) return;
     ++launches_;
-    if (!direct_calls_.empty() && call_directly(step)) return;
+    if (direct_calls_ && call_directly(step)) return;
     const std::uint64_t shared_jobs = shared_job_count();
     launch_anew(step);
     has_shared_work_ = shared_job_count() != shared_jobs;
@@ -128,8 +128,8 @@ private:
   using Size = step::Output::Size;
 
   bool call_directly(const step::Launch& step) {
-    std::unique_ptr<cpu::DirectCall>& call = direct_calls_[step.kernel];
-    if (!call) call = std::make_unique<cpu::DirectCall>(step, plan_.kernels[step.kernel], *resources_.pool);
+    std::optional<cpu::DirectCall>& call = direct_calls_.value()[step.kernel];
+    if (!call) call.emplace(step, plan_.kernels[step.kernel], *resources_.pool);
     if (!call->serves(step) || !call->prepare(scalars_)) return false;
     Bits* word = call->addresses();
     for (const Slot input : step.inputs) *word++ = backend_.address_for_kernel(buffers_[input]);
@@ -266,7 +266,7 @@ private:
         return destinations_[k];
       }
     }
-    const bool is_small = !direct_calls_.empty() && count > 0 && to_bits(count) <= SpareBuffers::largest / element;
+    const bool is_small = direct_calls_ && count > 0 && to_bits(count) <= SpareBuffers::largest / element;
     Buffer spare = is_small ? spares_.take(to_bits(count) * element) : Buffer();
     // With a little more room, the buffer still serves when the array has grown.
     return spare.bytes() != 0 ? std::move(spare) : backend_.allocate(is_small ? count + (count / 16) : count, element);
@@ -310,7 +310,7 @@ private:
   std::size_t launches_ = 0;
   bool has_shared_work_ = false; ///< The last launch used several threads.
   /// One for each kernel, from the end of a loop's first step on, if the back end allows them.
-  std::vector<std::unique_ptr<cpu::DirectCall>> direct_calls_;
+  std::optional<Pooled<std::optional<cpu::DirectCall>>> direct_calls_;
   SpareBuffers spares_;
 };
 

@@ -16,7 +16,7 @@ using TileExtents = std::vector<std::int64_t>;
 constexpr double bytes_per_row_start = 1024;
 constexpr std::int64_t fewest_points_per_thread = 1 << 14;
 constexpr int tiles_per_thread = 4;
-constexpr double most_spill = 2, least_costly_margin = 0.08;
+constexpr double most_spill = 2, least_costly_margin = 0.1;
 constexpr double first_level_bytes = 28 << 10;
 // The buffers may take this much of the 48 KiB of shared memory that any GPU gives a thread block.
 constexpr double shared_bytes = 44 << 10;

@@ -96,7 +96,7 @@ std::string options_for_plans(const Options& options) {
   const auto& [target, threads, fuse, specialize, disk_cache, cache_dir, tile, time_depth, progress, cache_bytes,
                specialize_after, profile, ranks] = options;
   const auto [rank_count, small_size, largest_table, smallest_split] = ranks ? ranks->sharing() : Sharing{.ranks = 0};
-  return fmt::format("{} {} {} [{}] {} {} {} {} {}", static_cast<int>(target), fuse, static_cast<bool>(progress),
+  return fmt::format("{} {} {} [{}] {} {} {} {} {}", static_cast<int>(target), fuse, progress && !ranks,
                      fmt::join(tile, " "), time_depth, rank_count, small_size, largest_table, smallest_split);
 }
 

@@ -9,7 +9,7 @@ Purpose purpose_of(const Options& options, Speculation speculation) {
   Purpose purpose{
       .speculation = speculation,
       .favors_long_loops = options.target == Target::cpu && !options.ranks,
-      .reports_progress = static_cast<bool>(options.progress),
+      .reports_progress = options.progress && !options.ranks,
       .chunks = options.target == Target::cpu ? ir::chunks_on_cpu : ir::chunks_on_gpu,
       .tiling = {.tile = options.tile, .depth = options.time_depth, .may_use_gpu = options.target != Target::cpu}};
   if (options.ranks) {

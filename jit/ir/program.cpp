@@ -150,6 +150,14 @@ bool Program::is_host(Id variable) const {
   return (*this)[variable].is<Variable>() && (*this)[variable].as<Variable>().is_host;
 }
 
+Ids Program::canonical(Ids extents) const {
+  for (Id& extent : extents) {
+    for (auto found = equal_extents.find(extent); found != equal_extents.end(); found = equal_extents.find(extent))
+      extent = found->second;
+  }
+  return extents;
+}
+
 Ids Program::extents(std::span<const Id> indices) const {
   Ids result;
   for (const Id index : indices) result.push_back(extent_of(index));

@@ -82,6 +82,8 @@ public:
   [[nodiscard]] Ids shape(Id array) const;
   [[nodiscard]] Id extent_of(Id index) const { return (*this)[index].as<Index>().extent; }
   [[nodiscard]] Ids extents(std::span<const Id> indices) const;
+  /// Replaces each extent by the one that stands for all that `checks` prove equal to it.
+  [[nodiscard]] Ids canonical(Ids extents) const;
   /// The instruction that `id` is a result of, if it is one.
   [[nodiscard]] std::optional<Id> source_of(Id id) const;
   /// Like the above, but only if that instruction has this code.

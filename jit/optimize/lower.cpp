@@ -60,7 +60,7 @@ void flatten_nesting(Lowering& work) {
 void run_products_in_chunks(Lowering& work) { ir::run_products_in_chunks(work.program, work.purpose.chunks); }
 void find_recurrences(Lowering& work) {
   if (!work.purpose.reports_progress)
-    ir::find_recurrences(work.program, /*keeps_first_axis=*/applies(When::distributing, work.purpose));
+    ir::find_recurrences(work.program, /*on_ranks=*/applies(When::distributing, work.purpose));
 }
 void isolate_updates(Lowering& work) {
   ir::isolate_updates(work.program, work.purpose.fusion.fuses,

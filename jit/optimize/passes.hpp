@@ -57,9 +57,9 @@ void follow_layout(Program& program);
 /// has the same bits whether or not the literal has become a parameter.
 void bind_literals(Program& program, const std::vector<std::optional<Bits>>& values);
 
-/// Turns each loop whose steps treat the positions of its arrays independently into recurrences. With
-/// `keeps_first_axis`, a recurrence never runs along the first axis of its kernel.
-void find_recurrences(Program& program, bool keeps_first_axis);
+/// Turns each loop whose steps treat the positions of its arrays independently into recurrences. With `on_ranks`, it
+/// takes only those that update rows along another axis than the first, which is the one that ranks divide.
+void find_recurrences(Program& program, bool on_ranks);
 
 /// Turns a loop whose steps update all but the rims of its grids into a loop of stencils.
 void updates_as_stencils(Program& program);

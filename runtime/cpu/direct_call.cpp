@@ -21,8 +21,9 @@ bool needs_nothing_but_partials(const step::Launch& launch, const KernelTraits& 
 
 DirectCall::DirectCall(const step::Launch& launch, const PlanKernel& kernel, Pool& pool)
     : launch_(launch), kernel_(kernel), pool_(pool), has_plain_form_(needs_nothing_but_partials(launch, kernel.traits)),
-      extents_(launch.extents.size(), -1),
-      frame_(frame::first_argument + launch.scalars.size() + launch.inputs.size() + (2 * launch.outputs.size())) {
+      extents_(launch.extents.size(), -1, &pool),
+      frame_(frame::first_argument + launch.scalars.size() + launch.inputs.size() + (2 * launch.outputs.size()),
+             &pool) {
   frame_[frame::worker] = address_of(&task_);
   if (has_plain_form_ && extents_.empty()) cut_anew();
 }

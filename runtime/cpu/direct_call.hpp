@@ -32,9 +32,9 @@ private:
   Pool& pool_;
   bool has_plain_form_;
   bool is_small_ = false;
-  std::vector<std::int64_t> extents_;
+  Pooled<std::int64_t> extents_;
   Geometry geometry_;
-  std::vector<Bits> frame_;
+  Pooled<Bits> frame_;
   Buffer partials_;
   ChosenCode code_;
   int unreported_ = 0; ///< The calls since `code_` was chosen.

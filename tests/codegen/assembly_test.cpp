@@ -150,7 +150,7 @@ TEST_CASE("the interior of a grid has no test for an edge") {
     return es::cond(i > 0 && j < 499, stored(i - 1, j) + stored(i, j + 1), 0);
   });
   for (const es::Matrix<float>& program :
-       {es::stencil(stored, es::boundary::mirror, neighbors), es::stencil(stored, es::boundary::constant(1), average),
+       {es::stencil(stored, es::boundary::mirror, neighbors), es::stencil(stored, es::boundary::constant(1), neighbors),
         es::rotate(stored, 1) + es::rotate(stored, -3, es::Axis{1}), by_subscripts}) {
     on_each(wide_configurations(), [&](const es::Engine& engine) {
       // Rows, their regions, the parts of a run, and its vectors.

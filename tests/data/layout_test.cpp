@@ -93,7 +93,7 @@ TEST_CASE("what would read a column-major matrix across memory gets one copy of 
   CHECK(!gathers(m * 2));
   CHECK(passes_and_copies(es::scan(m, std::plus{})) == std::pair(2, 1));
   CHECK(passes_and_copies(es::stencil(m, es::boundary::clamp, beside) + m) == std::pair(2, 1));
-  CHECK(passes_and_copies(es::matmul(es::use(data, {40, 50}), m)) == std::pair(2, 1));
+  CHECK(passes_and_copies(es::matmul(es::use(data, {40, 50}), m)) == std::pair(1, 0)); // A contraction packs it.
   const auto few = es::use({3, 9});
   CHECK(passes_and_copies(es::map(few, [&](auto k) { return m(k, k); })) == std::pair(1, 0));
 }

@@ -123,6 +123,8 @@ TEST_CASE("no kind of kernel allocates when it runs again") {
   check([](auto a) { return es::previous_smaller(a); });
   check([&](auto a) { return es::iterate(5, es::reshape(a, {512, 512}), smooth); });
   check([&](auto a) { return es::sweep(es::reshape(a, {512, 512}), es::boundary::clamp, beside); });
+  check([](auto a) { return es::matmul(es::reshape(a, {64, 4096}), es::reshape(a, {4096, 64})); });
+  check([](auto a) { return es::iterate(5, es::take(a, 9), [](auto now) { return now + es::maximum(now); }); });
   const auto in_order = engine.compile([](es::Vector<int> a) { return es::sum(es::sort(a) & a); });
   CHECK(stops_allocating([&] { in_order(v); }));
   const auto by_key = engine.compile(

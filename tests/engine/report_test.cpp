@@ -53,9 +53,9 @@ TEST_CASE("each obstacle to fusion is named") {
   CHECK(reasons_for(es::sum(es::sort(es::iota<unsigned>(9)))).find("sort and sum: the first works on whole arrays") !=
         std::string::npos);
   CHECK(reasons_for(es::iterate(3, a, [&](auto v) {
-          return v + costly;
+          return es::reverse(v) + costly;
         })).find("map and operator+: a loop begins or ends") != std::string::npos);
-  CHECK(reasons_for(es::sum(es::iterate(3, costly, [](auto v) { return v * 2; }))) ==
+  CHECK(reasons_for(es::sum(es::iterate(3, costly, [](auto v) { return es::reverse(v); }))) ==
         "map and iterate: a loop begins or ends between them\niterate and sum: a loop begins or ends between them\n");
   CHECK(reasons_for(es::sum(a), es::maximum(thousand())).ends_with("their shapes are not known to be equal\n"));
   CHECK(reasons_for(sums, es::scan_right(a, std::plus{})).ends_with(": they combine in different directions\n"));
@@ -77,7 +77,9 @@ TEST_CASE("a report gives the one cause that applies") {
   const auto move = [&](auto v) { return es::scatter(v, places, es::gather(v, places - 1)); };
   has_cause("the first reads a loop's state", es::iterate(3, a, move));
   has_cause("the second needs the filter's length", a * es::cast<double>(es::filter(a, es::isnan).size()));
-  has_cause("they combine along different axes", es::sum(m, es::Axis{0}), es::sum(m, es::Axis{1}));
+  const auto counts = es::iota({30, 30});
+  has_cause("they combine along different axes", es::sum(counts, es::Axis{0}), es::sum(counts, es::Axis{1}));
+  has_cause("a contraction shares its kernel only", es::matmul(m, m), es::matmul(m, m + 1));
   has_cause("a fold along an axis may split", es::sum(m, es::Axis{1}), es::scan(m, std::plus{}));
 }
 

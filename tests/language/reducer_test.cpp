@@ -95,9 +95,14 @@ TEST_CASE("a step with history gets the last grids, in one buffer more") {
   const auto wave = es::with_history(
       [](const Floats& now, const Floats& earlier) { return 2 * es::stencil(now, boundary::wrap, average) - earlier; });
   const auto start = es::fill({200, 300}, 1.F);
-  const es::Engine engine;
+  const es::Engine engine({.time_depth = 1});
   CHECK(engine.run(std::get<0>(es::iterate(50, std::tuple{start, start * 0}, wave)))(7, 7) == 51);
   CHECK(engine.stats().peak_bytes < 3.1 * 200 * 300 * sizeof(float));
+  // Several steps at once replace both grids, so they need two more, and the buffers of a tile.
+  const auto large = es::fill({2000, 3000}, 1.F);
+  const es::Engine tiling({.threads = 1});
+  CHECK(tiling.run(std::get<0>(es::iterate(5, std::tuple{large, large * 0}, wave)))(7, 7) == 6);
+  CHECK(tiling.stats().peak_bytes < 4.5 * 2000 * 3000 * sizeof(float));
   const auto is_high = es::reducer(0.F, es::max, es::max, [](auto most) { return most > 8; });
   expect(std::get<1>(es::iterate_until(std::tuple{es::fill({2, 3}, 1.F), es::fill({2, 3}, 0.F)}, is_high, wave)), 8);
 }

@@ -29,6 +29,10 @@ const std::vector<KernelKind>& kernel_kinds() {
     add("smaller neighbors", es::previous_smaller(v));
     add("tiles", es::iterate(3, m, smooth));
     add("a sweep", es::sweep(m, es::boundary::clamp, beside));
+    add("a contraction", es::matmul(m % 3, es::take(m % 5, 20, es::Axis{1})));
+    add("a recurrence", es::recurrence(m, 0, [](auto last, auto x) { return last / 2 + x; }));
+    add("small steps",
+        es::iterate(4, es::take(v, 9), [](const es::Vector<int>& now) { return now + es::maximum(now); }));
     add("a loop", es::iterate(2, v, [](const es::Vector<int>& now) { return es::gather(now, es::reverse(now)); }));
     return all;
   }();

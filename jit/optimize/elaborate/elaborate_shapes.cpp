@@ -38,16 +38,6 @@ Ids Elaborator::shape_of(const Translated& array, std::size_t rank) const {
   return canonical(shape);
 }
 
-Ids Elaborator::canonical(Ids extents) const {
-  for (Id& extent : extents) {
-    for (auto found = program_.equal_extents.find(extent); found != program_.equal_extents.end();
-         found = program_.equal_extents.find(extent)) {
-      extent = found->second;
-    }
-  }
-  return extents;
-}
-
 CheckedShape Elaborator::sanitized(const Ids& extents, const Fault& fault) {
   return {.extents = builder_.select(fault.flag, Ids(extents.size(), builder_.integer(0)), canonical(extents)),
           .fault = fault};

@@ -99,7 +99,7 @@ private:
   Fault require(std::uint32_t entry, Id holds, const Fault& earlier, Reason reason, const Ids& details,
                 const Ids& more = {});
   void learn_equalities(Id holds);
-  [[nodiscard]] Ids canonical(Ids extents) const;
+  [[nodiscard]] Ids canonical(Ids extents) const { return program_.canonical(std::move(extents)); }
   [[nodiscard]] Ids shape_of(Id array) const { return canonical(program_.shape(array)); }
   /// The first `rank` extents of an array that may be nested.
   [[nodiscard]] Ids shape_of(const Translated& array, std::size_t rank) const;

@@ -51,7 +51,7 @@ public:
             [this](Id, Instruction each) { return add_normalized(builder_, std::move(each)); }) {}
 
   /// Sets the results of the wide fields. Gives false if some position reads another's elements.
-  bool run(Ids& results, bool keeps_first_axis) {
+  bool run(Ids& results, bool on_ranks) {
     const auto updated = std::ranges::find_if(step_.wide, [&](Id variable) { return step_.rows.contains(variable); });
     if (updated != step_.wide.end() && !find_rows(*updated)) return false;
     for (const Id variable : step_.wide) state_of(variable, 1);
@@ -63,9 +63,9 @@ public:
       fields_[k].next = next;
     }
     if (!is_possible_) return false;
-    Operation fold = rows_ ? over_rows() : over_steps(keeps_first_axis);
+    Operation fold = rows_ ? over_rows() : over_steps();
     const std::vector<std::size_t> numbers = drop_repeated_fields(program_, fold);
-    if (keeps_first_axis && !fold.is_outer(0)) return false;
+    if (on_ranks && (!rows_ || rows_->axis == 0)) return false;
     Operation scan = fold;
     scan.kind = Scan{
         .init = fold.init(), .combiner = fold.combiner(), .outer_axes = fold.outer_axes(), .from_right = is_backward_};
@@ -195,10 +195,10 @@ private:
   }
 
   /// The steps go last if some array lies along them, and otherwise first, so that neighboring vectors take turns.
-  Operation over_steps(bool keeps_first_axis) {
+  Operation over_steps() {
     Ids elements;
     for (const Field& field : fields_) elements.push_back(field.next);
-    bool goes_last = keeps_first_axis;
+    bool goes_last = false;
     visit(program_, elements, [&](Id id) {
       const auto read = program_[id].match<Read>();
       goes_last |= read && read->indices.size() > 1 && program_.uses(read->indices.back(), number_) &&
@@ -290,7 +290,7 @@ Loop without_constant_fields(Builder builder, const Loop& loop) {
   return changing;
 }
 
-std::optional<Ids> as_recurrences(Builder builder, const Loop& original, bool keeps_first_axis) {
+std::optional<Ids> as_recurrences(Builder builder, const Loop& original, bool on_ranks) {
   const Program& program = builder.program();
   if (!unit_count_of(program, original)) return std::nullopt;
   const Loop loop = without_constant_fields(builder, original);
@@ -298,7 +298,7 @@ std::optional<Ids> as_recurrences(Builder builder, const Loop& original, bool ke
   const std::optional<Lockstep> step = count ? lockstep_of(builder, loop) : std::nullopt;
   if (!step || !repays_all_rows(program, loop, *step, count->limit)) return std::nullopt;
   std::optional<LoopControl> control = control_of(builder, loop, *count, step->wide, step->checks);
-  if (!control || !RecurrenceMaker(builder, loop, *step, control->steps).run(control->results, keeps_first_axis))
+  if (!control || !RecurrenceMaker(builder, loop, *step, control->steps).run(control->results, on_ranks))
     return std::nullopt;
   for (std::size_t field = 0; field < loop.state.size(); ++field) {
     if (original.next[field] == original.state[field]) control->results[field] = original.init[field];
@@ -308,8 +308,8 @@ std::optional<Ids> as_recurrences(Builder builder, const Loop& original, bool ke
 
 } // namespace
 
-void find_recurrences(Program& program, bool keeps_first_axis) {
-  replace_loops(program, [&](const Loop& loop) { return as_recurrences(Builder(program), loop, keeps_first_axis); });
+void find_recurrences(Program& program, bool on_ranks) {
+  replace_loops(program, [&](const Loop& loop) { return as_recurrences(Builder(program), loop, on_ranks); });
 }
 
 } // namespace espalier::detail::ir

@@ -93,7 +93,11 @@ private:
 
   Operation in_place(const Operation& original) {
     const auto isolate = [&](Id& value) {
-      if (readers_.reads_in({value}).empty() || original.indices.empty()) return;
+      const Ids reads = readers_.reads_in({value});
+      if (reads.empty() || original.indices.empty()) return;
+      const Id first = program_[reads[0]].as<Read>().array;
+      const Program::Attribution attribution(program_,
+                                             program_[first].is<Generate>() ? program_.origin_of(first) : no_origin);
       const std::optional<Id> safe = reads_in_place_ ? readers_.protect(original, value) : std::nullopt;
       value = safe ? *safe
                    : builder_.read(builder_.generate(original.indices, value, original.guard,

@@ -79,7 +79,8 @@ private:
     const std::pair key(maker_of(program_, array), axis);
     if (!chunks_.contains(key)) {
       const auto map = program_[array].match<Operation>();
-      if (!map || map->is_stored() || program_.shape(array)[axis] != work_.rows() || depth == 0) return std::nullopt;
+      if (!map || map->is_stored() || !work_.counts_rows(program_.shape(array)[axis]) || depth == 0)
+        return std::nullopt;
       Operation part = on_chunk(*map, map->indices[axis], depth - 1);
       part.guard = builder_.both(part.guard, guard_);
       chunks_[key] = builder_.add(part);
@@ -172,8 +173,9 @@ private:
 /// Chunks save nothing if an array of the product's shape is needed whole anyway.
 bool saves_memory(const Program& program, const RowwiseWork& work) {
   return std::ranges::none_of(work.exits(), [&](Id exit) {
-    const Ids shape = program.shape(exit);
-    return !work.folds_rows(maker_of(program, exit)) && !std::ranges::search(shape, work.shape()).empty();
+    const Ids shape = program.canonical(program.shape(exit));
+    return !work.folds_rows(maker_of(program, exit)) &&
+           !std::ranges::search(shape, program.canonical(work.shape())).empty();
   });
 }
 

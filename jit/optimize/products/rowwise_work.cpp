@@ -87,7 +87,7 @@ bool RowwiseWork::join_work(Id id) {
 }
 
 bool RowwiseWork::reads_row(const Operation& operation, Id index) const {
-  bool reads = program_.extent_of(index) == rows();
+  bool reads = counts_rows(program_.extent_of(index));
   visit(program_, join(body_of(operation), totals_of(operation)), [&](Id id) {
     if (!reads || !program_.varies(id)) return false;
     const auto read = program_[id].match<Read>();

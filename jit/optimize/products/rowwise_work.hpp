@@ -22,6 +22,9 @@ public:
   [[nodiscard]] const Ids& shape() const { return shape_; }
   [[nodiscard]] std::size_t axis() const { return axis_; }
   [[nodiscard]] Id rows() const { return shape_[axis_]; }
+  [[nodiscard]] bool counts_rows(Id extent) const {
+    return program_.canonical({extent}) == program_.canonical({rows()});
+  }
   /// Maps each operation to its index that runs over the rows.
   [[nodiscard]] const std::map<Id, Id>& indices() const { return indices_; }
   /// The results that other work needs: arrays with all rows, or the totals of folds over the rows.
