@@ -96,6 +96,8 @@ std::optional<Id> Distributor::through_remote_gather(const EditableCluster& edit
   is_large = builder_.both(is_large, may_happen(builder_, read));
   if (program_.holds_kernel_loop(position))
     is_large = builder_.both(is_large, builder_.none_empty(program_.extents(editable.cluster.indices)));
+  // The positions of a later gather may depend on this one. They are made quiet, which must not change its guard.
+  is_large = quiet(builder_)(is_large);
   if (is_large == Program::no) return std::nullopt;
   const Id gather = builder_.add(
       LibraryCall{.guard = builder_.both(editable.guard, is_large),

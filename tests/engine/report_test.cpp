@@ -68,7 +68,7 @@ TEST_CASE("a report gives the one cause that applies") {
   const auto m = es::use(std::vector<double>(900, 1), {30, 30});
   const auto has_cause = [](const std::string& cause, const auto&... program) {
     const std::string reasons = reasons_for(program...);
-    CHECK_MESSAGE(reasons.find(": " + cause) != std::string::npos, reasons);
+    CHECK_MESSAGE(reasons.find(": " + cause) != std::string::npos, cause, " is not in: ", reasons);
     CHECK_MESSAGE(reasons.find(" or ") == std::string::npos, reasons);
   };
   has_cause("materialize keeps the first", es::sum(es::materialize(es::transpose(m))));

@@ -92,8 +92,8 @@ TEST_CASE("a recurrence fails where its loop would, and only there") {
       return es::update(a, k, es::fill(a.extent(1), 12) / (k - 1));
     });
   };
-  expect_error<es::BoundsError>(rows_from(2, 7), "index 6");
-  expect_error<es::BoundsError>(rows_from(-1, 1), "index -1");
+  expect_error<es::BoundsError>(rows_from(2, 7), "index [6, 0]");
+  expect_error<es::BoundsError>(rows_from(-1, 1), "index [-1, 0]");
   expect_error<es::ArithmeticError>(rows_from(0, 3), "zero");
   expect(rows_from(2, 6)(5, 0), 3);
   expect(rows_from(9, 9), m.data);

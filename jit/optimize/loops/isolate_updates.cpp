@@ -91,18 +91,20 @@ private:
     replace(array, map);
   }
 
+  /// A map of `value` over the scatter's positions. Reports name it after the map that `read` takes the value from.
+  Id stored(const Operation& scatter, Id value, Id read) {
+    const Id source = program_[read].as<Read>().array;
+    const Program::Attribution attribution(program_,
+                                           program_[source].is<Generate>() ? program_.origin_of(source) : no_origin);
+    return builder_.generate(scatter.indices, value, scatter.guard, {.storage = Storage::before_update});
+  }
+
   Operation in_place(const Operation& original) {
     const auto isolate = [&](Id& value) {
       const Ids reads = readers_.reads_in({value});
       if (reads.empty() || original.indices.empty()) return;
-      const Id first = program_[reads[0]].as<Read>().array;
-      const Program::Attribution attribution(program_,
-                                             program_[first].is<Generate>() ? program_.origin_of(first) : no_origin);
       const std::optional<Id> safe = reads_in_place_ ? readers_.protect(original, value) : std::nullopt;
-      value = safe ? *safe
-                   : builder_.read(builder_.generate(original.indices, value, original.guard,
-                                                     {.storage = Storage::before_update}),
-                                   original.indices);
+      value = safe ? *safe : builder_.read(stored(original, value, reads[0]), original.indices);
     };
     Operation scatter = original;
     scatter.as<Scatter>().in_place = true;
