@@ -49,6 +49,17 @@ Cube hdiff(Cube u, Cube weight) {
          weight * (x(back, all, all) - x(front, all, all) + y(all, back, all) - y(all, front, all));
 }
 
+/// Updates a part of one vector, as NumPy would. The part is read in reverse, so each step must copy it.
+Vector durbin(Vector r) {
+  return std::get<0>(es::for_loop(1, r.size(), std::tuple{-r, es::Exp<double>{1}}, [&](auto state, Index k) {
+    auto [y, beta] = state;
+    Range known{0, k};
+    beta *= 1 - y[k - 1] * y[k - 1];
+    auto alpha = -(r[k] + es::sum(es::reverse(r(known)) * y(known))) / beta;
+    return std::tuple{es::update(es::update(y, {known}, y(known) + alpha * es::reverse(y(known))), k, alpha), beta};
+  }));
+}
+
 Matrix lu(Matrix start) {
   return es::for_loop(0, start.extent(0), start, [](Matrix a, Index k) {
     Range rest{k + 1};
@@ -75,6 +86,7 @@ std::vector<Workload> further_idiomatic_programs() {
   return {
       against_twin("correlation", twins::correlation, correlation),
       against_twin("doitgen", twins::doitgen, doitgen),
+      against_twin("durbin", twins::durbin, durbin),
       against_twin("fdtd_2d", twins::fdtd_2d, fdtd_2d),
       against_twin("gram_schmidt", twins::gram_schmidt, gram_schmidt),
       against_twin("hdiff", twins::hdiff, hdiff),

@@ -77,13 +77,13 @@ Matrix filter_along(Matrix image, Axis axis) {
 Matrix deriche(Matrix image) { return filter_along(filter_along(image, Axis{1}), Axis{0}); }
 
 Vector durbin(Vector r) {
-  return std::get<0>(es::for_loop(1, r.size(), std::tuple{-r, es::Exp<double>{1}}, [&](auto state, Index k) {
-    auto [y, beta] = state;
-    Range known{0, k};
-    beta *= 1 - y[k - 1] * y[k - 1];
-    auto alpha = -(r[k] + es::sum(es::reverse(r(known)) * y(known))) / beta;
-    return std::tuple{es::update(es::update(y, {known}, y(known) + alpha * es::reverse(y(known))), k, alpha), beta};
-  }));
+  return std::get<0>(
+      es::for_loop(1, r.size(), std::tuple{-r(Range{0, 1}), es::Exp<double>{1}}, [&](auto state, Index k) {
+        auto [y, beta] = state;
+        beta *= 1 - y[k - 1] * y[k - 1];
+        auto alpha = -(r[k] + es::sum(es::reverse(r(Range{0, k})) * y)) / beta;
+        return std::tuple{es::concat(y + alpha * es::reverse(y), es::vector_of(alpha)), beta};
+      }));
 }
 
 es::Matrix<int> floyd_warshall(es::Matrix<int> path) {

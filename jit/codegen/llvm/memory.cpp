@@ -244,7 +244,9 @@ void Builder::store_streaming(Pointer array, Lanes position, Lanes value, Lanes 
   const int bytes = std::min(value.count * size_of(array.type), target_.vector_bits / 8);
   if (bytes < 16 || target_.is_gpu()) streaming = boolean(false);
   auto& ir = state_->ir;
-  const Lanes aligned = equal(apply(Op::bit_and, address(array, position), integer(bytes - 1)), integer(0));
+  const auto is_aligned = [&] {
+    return equal(apply(Op::bit_and, opaque(address(array, position)), integer(bytes - 1)), integer(0));
+  };
   const auto around_cache = [&] {
     llvm::StoreInst* store =
         ir.CreateAlignedStore(convert(value, stored_type(array.type)).value, element_address(*this, array, position),
@@ -254,7 +256,9 @@ void Builder::store_streaming(Pointer array, Lanes position, Lanes value, Lanes 
     // Otherwise LLVM merges the two stores into an ordinary one.
     ir.CreateCall(llvm::InlineAsm::get(llvm::FunctionType::get(ir.getVoidTy(), false), "", "", true));
   };
-  when(known(streaming) ? streaming : both(streaming, aligned), around_cache, [&] { store(array, position, value); });
+  const auto ordinary = [&] { store(array, position, value); };
+  // Most launches do not stream, and they should not pay for the test of the address.
+  when(streaming, [&] { when(known(streaming) ? streaming : is_aligned(), around_cache, ordinary); }, ordinary);
 }
 
 void Builder::scatter(Pointer array, Lanes positions, Lanes value, Lanes mask) {
