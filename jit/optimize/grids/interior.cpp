@@ -21,15 +21,22 @@ constexpr std::int64_t largest_shift = INT32_MAX;
 // it stays.
 constexpr std::int64_t widest_edge = 16;
 
-bool may_test_edge(Op op) {
-  return is_comparison(op) || is_one_of(op, Op::inside, Op::min, Op::max, Op::wrap, Op::mirror);
-}
+bool moves_index_inside(Op op) { return is_one_of(op, Op::min, Op::max, Op::wrap, Op::mirror); }
+bool may_test_edge(Op op) { return is_comparison(op) || op == Op::inside || moves_index_inside(op); }
+
+/// Which tests are replaced.
+enum class Tests : std::uint8_t {
+  all,
+  outer, ///< All but those on the last axis.
+  /// All but those that only choose which row is read. They cost little, and the rows on the grid's surface then need
+  /// not take the slow path of the edges.
+  within_rows,
+};
 
 class InteriorFinder {
 public:
-  /// Only tests on the first `axes` axes are replaced.
-  InteriorFinder(Builder builder, const Ids& indices, std::size_t axes)
-      : builder_(builder), program_(builder.program()), indices_(indices), axes_(axes),
+  InteriorFinder(Builder builder, const Ids& indices, Tests tests)
+      : builder_(builder), program_(builder.program()), indices_(indices), tests_(tests),
         interior_{.begin = Ids(indices.size(), builder.integer(0)), .end = program_.extents(indices), .forms = {}} {}
 
   Interior run(const Ids& roots, const Ids& positions) {
@@ -142,6 +149,11 @@ private:
     }
   }
 
+  [[nodiscard]] bool replaces(Op op, std::size_t axis) const {
+    if (axis + 1 == indices_.size()) return tests_ != Tests::outer;
+    return tests_ != Tests::within_rows || !moves_index_inside(op);
+  }
+
   Id after(Instruction instruction) {
     // A choice between the data of two arrays, as in a concatenation, is as costly as a stencil's edge.
     if (const std::optional<Select> choice = instruction.select(); choice && program_.constant_value(choice->condition))
@@ -156,8 +168,9 @@ private:
           program_.raises_itself(value))
         continue;
       const std::optional<Line> line = line_of(value);
-      if (const std::optional<Id> outcome =
-              line && line->axis < axes_ ? outcome_in_interior(test->op, *line, bound, is_left) : std::nullopt) {
+      if (const std::optional<Id> outcome = line && replaces(test->op, line->axis)
+                                                ? outcome_in_interior(test->op, *line, bound, is_left)
+                                                : std::nullopt) {
         has_edges_ |= line->shift != 0 && !is_comparison(test->op);
         return *outcome;
       }
@@ -168,7 +181,7 @@ private:
   Builder builder_;
   const Program& program_;
   const Ids& indices_;
-  std::size_t axes_;
+  Tests tests_;
   Interior interior_;
   std::set<std::pair<std::size_t, Id>> ends_;
   bool has_edges_ = false;
@@ -201,13 +214,14 @@ Interior find_interior(Builder builder, const LoweredCluster& cluster, std::size
     positions = join(std::move(positions), positions_of(member.operation));
   }
   const std::size_t rank = cluster.indices.size();
-  InteriorFinder finder(builder, cluster.indices, rank);
+  // Maps share loads between rows, and let lanes span several rows, for which the rows must be evenly spaced.
+  InteriorFinder finder(builder, cluster.indices, only_maps ? Tests::all : Tests::within_rows);
   Interior interior = finder.run(roots, positions);
   if (!finder.has_edges()) return {};
   if (!only_maps || rank == 1) return interior;
   interior.rows_below = forms_below(builder, interior.forms, positions, cluster.indices);
   // A test that stays can hide another one, so these forms are valid in at least the box that was found above.
-  interior.whole_rows = InteriorFinder(builder, cluster.indices, rank - 1).run(roots, positions).forms;
+  interior.whole_rows = InteriorFinder(builder, cluster.indices, Tests::outer).run(roots, positions).forms;
   return interior;
 }
 
