@@ -160,7 +160,7 @@ espalier_layer(espalier_jit
   optimize/plan/plan_memory.cpp
   optimize/plan/planner.cpp
   optimize/plan/transposed_loads.cpp
-  optimize/products/box_contractions.cpp
+  optimize/nesting/box_folds.cpp
   optimize/products/chunk_products.cpp
   optimize/products/find_contractions.cpp
   optimize/products/fuse_products.cpp

@@ -151,7 +151,8 @@ std::optional<ContractionAxes> contraction_axes(const Program& program, const Op
 bool is_contraction_over(const Program& program, Operation fold, const Ids& batch) {
   const auto varies = [&](Id extent) { return program.varies(extent); };
   fold.indices = join(batch, fold.indices);
-  if (!fold.is<Fold>() || fold.indices.size() > largest_rank || program.varies(fold.needed) || std::ranges::any_of(program.extents(fold.indices), varies))
+  if (!fold.is<Fold>() || fold.indices.size() > largest_rank || program.varies(fold.needed) ||
+      std::ranges::any_of(program.extents(fold.indices), varies))
     return false;
   fold.set_outer_axes(((fold.outer_axes() + 1) << batch.size()) - 1);
   return contraction_axes(program, fold).has_value();
@@ -159,7 +160,11 @@ bool is_contraction_over(const Program& program, Operation fold, const Ids& batc
 
 Operation with_plain_guards(Builder builder, const Operation& fold) {
   const Program& program = builder.program();
-  const auto before = [&](Id id) { return program.varies(id) && !program[id].is<Index>() && program[id].rank == no_rank && !is_work(program[id].code) ? Verdict{} : Verdict::replace(id); };
+  const auto before = [&](Id id) {
+    return program.varies(id) && !program[id].is<Index>() && program[id].rank == no_rank && !is_work(program[id].code)
+               ? Verdict{}
+               : Verdict::replace(id);
+  };
   const auto after = [&](Id, Instruction instruction) {
     const auto read = instruction.match<Read>();
     if (!read || program.varies(read->array) || !program.varies(read->guard) || program.raises_itself(read->guard))

@@ -118,7 +118,9 @@ struct Operation {
   [[nodiscard]] const Combiner& combiner() const;
   [[nodiscard]] const Ids& init() const;
   [[nodiscard]] std::uint64_t outer_axes() const;
-  [[nodiscard]] bool is_stored() const { return is<Generate>() && !is_one_of(as<Generate>().storage, Storage::fusible, Storage::view); }
+  [[nodiscard]] bool is_stored() const {
+    return is<Generate>() && !is_one_of(as<Generate>().storage, Storage::fusible, Storage::view);
+  }
   [[nodiscard]] bool is_view() const { return is<Generate>() && as<Generate>().storage == Storage::view; }
   [[nodiscard]] bool is_segmented() const { return is<Fold>() && as<Fold>().row; }
   [[nodiscard]] bool finds_fault() const { return is<Fold>() && as<Fold>().finds_fault; }

@@ -93,7 +93,7 @@ constexpr Pass pipeline[] = {
     {"run_in_chunks", Level::nested, plain<ir::run_in_chunks>, When::fusing},
     {"fuse_groups", Level::nested, fuse_groups, When::fusing},
     {"lift_loops", Level::nested, plain<ir::lift_loops>},
-    {"box_contractions", Level::nested, plain<ir::box_contractions>, When::fusing_locally},
+    {"box_folds", Level::nested, plain<ir::box_folds>, When::fusing_locally},
     {"flatten_nesting", Level::flat, flatten_nesting},
     {"find_contractions", Level::flat, plain<ir::find_contractions>, When::fusing},
     {"run_products_in_chunks", Level::flat, run_products_in_chunks, When::fusing_locally},

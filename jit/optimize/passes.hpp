@@ -30,7 +30,7 @@ void lift_loops(Program& program);
 
 /// Gives fixed extents and a mask to each inner fold whose extents differ between elements, if it then is a
 /// contraction.
-void box_contractions(Program& program);
+void box_folds(Program& program);
 
 /// Gives each operation inside an element function the outer axes too, or else turns it into a kernel loop.
 void flatten_nesting(Program& program, bool lifts_contractions);

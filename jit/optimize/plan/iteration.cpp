@@ -10,9 +10,8 @@ namespace {
 /// Substitutes `values` for `variables` in the members, and puts their index arithmetic in normal form.
 std::vector<Member> reindexed(Builder builder, std::vector<Member> members, const Ids& variables, const Ids& values) {
   const Program& program = builder.program();
-  Rewriter rewriter(program, replacing(program, variables, values), [&](Id, Instruction instruction) {
-    return add_normalized(builder, std::move(instruction));
-  });
+  Rewriter rewriter(program, replacing(program, variables, values),
+                    [&](Id, Instruction instruction) { return add_normalized(builder, std::move(instruction)); });
   for (Member& member : members) member.operation = rewriter.body_of(member.operation);
   return members;
 }

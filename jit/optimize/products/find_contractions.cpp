@@ -44,7 +44,8 @@ Id with_product_exposed(Builder builder, Id id) {
   if (const std::optional<Operation> merged = merged_with_inner(builder, fold);
       merged && contraction_axes(program, *merged))
     fold = *merged;
-  if (const Operation unguarded = contraction_axes(program, fold) ? fold : with_plain_guards(builder, fold); contraction_axes(program, unguarded))
+  if (const Operation unguarded = contraction_axes(program, fold) ? fold : with_plain_guards(builder, fold);
+      contraction_axes(program, unguarded))
     fold = unguarded;
   fold.as<Fold>().contraction = contraction_axes(program, fold);
   const Id exposed = builder.add(fold);

@@ -1,6 +1,7 @@
-// Finds the contractions whose summed axes have extents that differ between elements, as in a triangular product or in a
-// window that is clamped at an edge. They would otherwise be folds over ragged rows. Each such axis gets the least box
-// that holds all of its ranges, and a mask picks the range of each element. The kernel skips what the mask leaves out.
+// Finds the contractions whose summed axes have extents that differ between elements, as in a triangular product or in
+// a window that is clamped at an edge. They would otherwise be folds over ragged rows. Each such axis gets the least
+// box that holds all of its ranges, and a mask picks the range of each element. The kernel skips what the mask leaves
+// out.
 //
 //   fold over k < n - i of a[i + k, i] * b[i + k, j]   becomes   fold over k < n, where i <= k, of a[k, i] * b[k, j]
 #include "ir/access_map.hpp"
@@ -30,14 +31,17 @@ std::optional<Id> upper_bound(Builder builder, const Polynomial& sum, int depth)
   if (term == sum.end() || std::ranges::count_if(sum, holds_factor) > 1 || depth == 0) return std::nullopt;
   const auto scale = from_bits<std::int64_t>(term->second);
   const auto with = [&](Id value) {
-    return upper_bound(builder, add_scaled(add_scaled(sum, {{{factor}, 1}}, -scale), expand(program, value), scale), depth - 1);
+    return upper_bound(builder, add_scaled(add_scaled(sum, {{{factor}, 1}}, -scale), expand(program, value), scale),
+                       depth - 1);
   };
   if (program[factor].is<Index>())
     return with(scale > 0 ? builder.minus(program.extent_of(factor), builder.integer(1)) : builder.integer(0));
   const std::optional<Select> choice = program[factor].select();
   const std::optional<Binary> pair = program[factor].binary();
   const auto is_zero = [&](Id id) { return program.constant_value(id) == Bits{0}; };
-  if (choice ? !is_zero(choice->if_true) && !is_zero(choice->if_false) : !is_one_of(program[factor].op(), Op::min, Op::max)) return std::nullopt;
+  if (choice ? !is_zero(choice->if_true) && !is_zero(choice->if_false)
+             : !is_one_of(program[factor].op(), Op::min, Op::max))
+    return std::nullopt;
   const std::optional<Id> first = with(choice ? choice->if_true : pair->left);
   const std::optional<Id> second = with(choice ? choice->if_false : pair->right);
   const bool either_will_do = !choice && (pair->op == Op::min) == (scale > 0);
@@ -60,10 +64,12 @@ std::optional<Operation> in_box(Builder builder, Operation fold, Id shift) {
     const Id end = builder.plus(begin, length);
     const std::optional<Id> extent = upper_bound(builder, expand(program, end), 2 * deepest_bound);
     if (!extent) return std::nullopt;
-    const Id index = builder.add(Type::i64, Index{.number = region + indices.size(), .extent = builder.at_least(*extent, 0)});
+    const Id index =
+        builder.add(Type::i64, Index{.number = region + indices.size(), .extent = builder.at_least(*extent, 0)});
     indices.push_back(index);
     values.push_back(builder.minus(index, begin));
-    is_inside = builder.both(is_inside, builder.both(builder.negation(builder.less(index, begin)), builder.less(index, end)));
+    is_inside =
+        builder.both(is_inside, builder.both(builder.negation(builder.less(index, begin)), builder.less(index, end)));
   }
   fold = Rewriter(program, replacing(program, fold.indices, values), [&](Id, Instruction instruction) {
            return add_normalized(builder, std::move(instruction), is_inside);
@@ -95,7 +101,8 @@ std::optional<Operation> as_boxed_contraction(Builder builder, Id id) {
   auto fold = program[id].as<Operation>();
   const std::optional<Ids> batch = batch_of(program, id);
   const auto varies = [&](Id value) { return program.varies(value); };
-  if (!batch || batch->size() < 2 || fold.outer_axes() != 0 || std::ranges::none_of(program.extents(fold.indices), varies))
+  if (!batch || batch->size() < 2 || fold.outer_axes() != 0 ||
+      std::ranges::none_of(program.extents(fold.indices), varies))
     return std::nullopt;
   const auto is_inner = [&](Id read) { return program.varies(program[read].as<Read>().array); };
   const std::optional<Ids> elements = with_maps_inlined(builder, fold.elements, is_inner, most_inlined_factors);
@@ -110,11 +117,12 @@ std::optional<Operation> as_boxed_contraction(Builder builder, Id id) {
 
 } // namespace
 
-void box_contractions(Program& program) {
+void box_folds(Program& program) {
   Builder builder(program);
   rewrite_work(program, [&](Id, Instruction instruction) {
     const Id id = builder.add(std::move(instruction));
-    const std::optional<Operation> boxed = program[id].is<Fold>() && program.varies(id) ? as_boxed_contraction(builder, id) : std::nullopt;
+    const std::optional<Operation> boxed =
+        program[id].is<Fold>() && program.varies(id) ? as_boxed_contraction(builder, id) : std::nullopt;
     return boxed ? builder.add(*boxed) : id;
   });
 }
