@@ -141,6 +141,7 @@ espalier_layer(espalier_jit
   optimize/mask_folds.cpp
   optimize/narrow_positions.cpp
   optimize/nesting/batch.cpp
+  optimize/nesting/box_folds.cpp
   optimize/nesting/chunks.cpp
   optimize/nesting/flatten.cpp
   optimize/nesting/kernel_loops.cpp
@@ -151,6 +152,7 @@ espalier_layer(espalier_jit
   optimize/nesting/segmented_calls.cpp
   optimize/nesting/sequential.cpp
   optimize/nesting/space.cpp
+  optimize/nesting/varying_extents.cpp
   optimize/plan/describe_folds.cpp
   optimize/plan/describe_for_gpu.cpp
   optimize/plan/describe_library_call.cpp
@@ -160,7 +162,6 @@ espalier_layer(espalier_jit
   optimize/plan/plan_memory.cpp
   optimize/plan/planner.cpp
   optimize/plan/transposed_loads.cpp
-  optimize/nesting/box_folds.cpp
   optimize/products/chunk_products.cpp
   optimize/products/find_contractions.cpp
   optimize/products/fuse_products.cpp

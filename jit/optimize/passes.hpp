@@ -28,8 +28,8 @@ void fuse_groups(Program& program, bool may_run_in_order);
 /// the states of all elements.
 void lift_loops(Program& program);
 
-/// Gives fixed extents and a mask to each inner fold whose extents differ between elements, if it then is a
-/// contraction.
+/// Gives fixed extents and a mask to each inner fold whose extents differ between elements, if it runs over a
+/// window or then is a contraction.
 void box_folds(Program& program);
 
 /// Gives each operation inside an element function the outer axes too, or else turns it into a kernel loop.

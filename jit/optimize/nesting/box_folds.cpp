@@ -1,13 +1,15 @@
-// Finds the contractions whose summed axes have extents that differ between elements, as in a triangular product or in
-// a window that is clamped at an edge. They would otherwise be folds over ragged rows. Each such axis gets the least
-// box that holds all of its ranges, and a mask picks the range of each element. The kernel skips what the mask leaves
-// out.
+// Gives fixed extents to inner folds whose extents differ between elements, and which would otherwise be folds over
+// ragged rows. Each such axis gets the least box that holds all of its ranges, and a mask picks the range of each
+// element. That pays for a window, which only an edge makes narrower, and for a triangular contraction, whose kernel
+// skips what the mask leaves out.
 //
+//   fold over k < min(i + 3, n) - i of a[i + k]        becomes   fold over k < 3, where i + k < n, of a[i + k]
 //   fold over k < n - i of a[i + k, i] * b[i + k, j]   becomes   fold over k < n, where i <= k, of a[k, i] * b[k, j]
 #include "ir/access_map.hpp"
 #include "ir/contraction.hpp"
 #include "ir/rewrite.hpp"
 #include "optimize/nesting/batch.hpp"
+#include "optimize/nesting/varying_extents.hpp"
 #include "optimize/passes.hpp"
 
 #include <algorithm>
@@ -15,39 +17,7 @@
 namespace espalier::detail::ir {
 namespace {
 
-constexpr int deepest_bound = 8, most_inlined_factors = 16;
-
-/// An upper bound of a sum over all values of its indices. The sum may also hold minimums, maximums, and extents that a
-/// failure would make 0.
-std::optional<Id> upper_bound(Builder builder, const Polynomial& sum, int depth) {
-  const Program& program = builder.program();
-  const auto varies = [&](Id factor) { return program.varies(factor); };
-  const Ids moving = factors_of(sum, varies);
-  if (moving.empty()) return value_of(builder, sum);
-  // Indices go last, so that they can cancel first.
-  const Id factor = std::ranges::max(moving, {}, [&](Id id) { return std::pair(!program[id].is<Index>(), id); });
-  const auto term = sum.find({factor});
-  const auto holds_factor = [&](const auto& each) { return std::ranges::count(each.first, factor) > 0; };
-  if (term == sum.end() || std::ranges::count_if(sum, holds_factor) > 1 || depth == 0) return std::nullopt;
-  const auto scale = from_bits<std::int64_t>(term->second);
-  const auto with = [&](Id value) {
-    return upper_bound(builder, add_scaled(add_scaled(sum, {{{factor}, 1}}, -scale), expand(program, value), scale),
-                       depth - 1);
-  };
-  if (program[factor].is<Index>())
-    return with(scale > 0 ? builder.minus(program.extent_of(factor), builder.integer(1)) : builder.integer(0));
-  const std::optional<Select> choice = program[factor].select();
-  const std::optional<Binary> pair = program[factor].binary();
-  const auto is_zero = [&](Id id) { return program.constant_value(id) == Bits{0}; };
-  if (choice ? !is_zero(choice->if_true) && !is_zero(choice->if_false)
-             : !is_one_of(program[factor].op(), Op::min, Op::max))
-    return std::nullopt;
-  const std::optional<Id> first = with(choice ? choice->if_true : pair->left);
-  const std::optional<Id> second = with(choice ? choice->if_false : pair->right);
-  const bool either_will_do = !choice && (pair->op == Op::min) == (scale > 0);
-  if (first && second) return builder.apply(either_will_do ? Op::min : Op::max, {*first, *second});
-  return !either_will_do ? std::nullopt : first ? first : second;
-}
+constexpr int most_inlined_factors = 16;
 
 /// Gives each axis of the fold a fixed extent. The positions of the first are moved by `shift`.
 std::optional<Operation> in_box(Builder builder, Operation fold, Id shift) {
@@ -58,11 +28,11 @@ std::optional<Operation> in_box(Builder builder, Operation fold, Id shift) {
   const Bits region = builder.program().new_region();
   for (const Id length : program.extents(fold.indices)) {
     const Polynomial start = expand(program, std::exchange(shift, builder.integer(0)));
-    const std::optional<Id> below = upper_bound(builder, add_scaled({}, start, -1), deepest_bound);
+    const std::optional<Id> below = upper_bound(builder, add_scaled({}, start, -1));
     if (!below) return std::nullopt;
     const Id begin = value_of(builder, add_scaled(start, expand(program, *below), 1));
     const Id end = builder.plus(begin, length);
-    const std::optional<Id> extent = upper_bound(builder, expand(program, end), 2 * deepest_bound);
+    const std::optional<Id> extent = upper_bound(builder, expand(program, end));
     if (!extent) return std::nullopt;
     const Id index =
         builder.add(Type::i64, Index{.number = region + indices.size(), .extent = builder.at_least(*extent, 0)});
@@ -96,23 +66,23 @@ Ids shifts_to_try(Builder builder, const Operation& fold) {
   return shifts;
 }
 
-std::optional<Operation> as_boxed_contraction(Builder builder, Id id) {
+std::optional<Operation> boxed_if_better(Builder builder, Id id) {
   const Program& program = builder.program();
   auto fold = program[id].as<Operation>();
   const std::optional<Ids> batch = batch_of(program, id);
-  const auto varies = [&](Id value) { return program.varies(value); };
-  if (!batch || batch->size() < 2 || fold.outer_axes() != 0 ||
-      std::ranges::none_of(program.extents(fold.indices), varies))
+  Variation variation = Variation::none;
+  for (const Id extent : program.extents(fold.indices)) variation = std::max(variation, variation_of(program, extent));
+  if (!batch || fold.outer_axes() != 0 || is_one_of(variation, Variation::none, Variation::irregular))
     return std::nullopt;
   const auto is_inner = [&](Id read) { return program.varies(program[read].as<Read>().array); };
   const std::optional<Ids> elements = with_maps_inlined(builder, fold.elements, is_inner, most_inlined_factors);
   if (!elements) return std::nullopt;
   fold.elements = *elements;
-  for (const Id shift : shifts_to_try(builder, fold)) {
+  for (const Id shift : batch->size() > 1 ? shifts_to_try(builder, fold) : Ids{}) {
     std::optional<Operation> boxed = in_box(builder, fold, shift);
     if (boxed && is_contraction_over(program, *boxed, *batch)) return boxed;
   }
-  return std::nullopt;
+  return variation == Variation::at_edges ? in_box(builder, fold, builder.integer(0)) : std::nullopt;
 }
 
 } // namespace
@@ -122,7 +92,7 @@ void box_folds(Program& program) {
   rewrite_work(program, [&](Id, Instruction instruction) {
     const Id id = builder.add(std::move(instruction));
     const std::optional<Operation> boxed =
-        program[id].is<Fold>() && program.varies(id) ? as_boxed_contraction(builder, id) : std::nullopt;
+        program[id].is<Fold>() && program.varies(id) ? boxed_if_better(builder, id) : std::nullopt;
     return boxed ? builder.add(*boxed) : id;
   });
 }
