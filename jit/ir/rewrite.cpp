@@ -88,7 +88,8 @@ void rewrite_work(Program& program, Rewriter::After after) {
 void replace_all(Program& program, const std::unordered_map<Id, Id>& replacements, Rewriter::After after) {
   if (replacements.empty()) return;
   const auto before = [&](Id id) {
-    if (const auto found = replacements.find(id); found != replacements.end()) return Verdict::redirect(found->second);
+    const auto found = replacements.find(id);
+    if (found != replacements.end() && found->second != id) return Verdict::redirect(found->second);
     return program.needs_work(id) ? Verdict{} : Verdict::replace(id);
   };
   rewrite_roots(program, {program, before, std::move(after)});

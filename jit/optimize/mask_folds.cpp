@@ -82,7 +82,9 @@ private:
     const Ids own = operation.is<Fold>() ? operation.outer_indices() : operation.indices;
     Id here = Program::yes;
     if (std::ranges::is_permutation(read.indices, indices)) {
-      here = substitution(builder_, read.indices, own)(condition);
+      // The reader may take only some of the totals, and the reads in its condition are safe only for those.
+      const Id is_read = builder_.all_inside(own, program_.extents(read.indices));
+      here = substitution(builder_, read.indices, own, is_read)(condition);
     } else if (std::ranges::none_of(read.indices, [&](Id index) { return program_.varies(index); })) {
       here = builder_.all_equal(own, read.indices);
     }

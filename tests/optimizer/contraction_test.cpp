@@ -246,3 +246,63 @@ TEST_CASE("a matrix that is folded both ways is read a chunk at a time" * doctes
            return total_of(0, 700, [&](std::int64_t i) { return weights[static_cast<std::size_t>(i)] * a(i, j); });
          }));
 }
+
+TEST_CASE("a mask is read only where its reader takes a total") {
+  const auto mask = es::use({0, 3, 0, 5});
+  const auto totals = es::sum(es::materialize(es::iota({300'000, 2})), es::Axis{1});
+  expect(es::cond(mask > 2, es::take(totals, 4), 0), Longs{0, 5, 0, 13});
+}
+
+TEST_CASE("a fold that already has its reader's mask keeps it") {
+  const Factor<int> a(9, 9, 1);
+  expect(es::generate(a.array.shape(),
+                      [&](const es::Index& i, const es::Index& j) {
+                        const auto term = [&](const es::Index& k) { return a.array(i, k) * a.array(j, k); };
+                        return es::cond(j <= i, es::sum(es::generate(j, term)), 0);
+                      }),
+         table_of(9, 9, [&](std::int64_t i, std::int64_t j) {
+           return total_of(0, j <= i ? j : 0, [&](std::int64_t k) { return a(i, k) * a(j, k); });
+         }));
+}
+
+TEST_CASE("a fold over a sliding window runs over the window's width, whatever its stride and its size") {
+  const Factor<double> x(2, 41, 1);
+  const auto windows = [&](std::int64_t stride, std::int64_t radius) {
+    return es::generate({2, 20}, [&](const es::Index& row, const es::Index& i) {
+      return es::sum(x.array(row, es::Range{es::max(stride * i - radius, 0), stride * i + radius}));
+    });
+  };
+  for (const auto& [stride, radius] :
+       std::vector<std::array<std::int64_t, 2>>{{1, 2}, {2, 2}, {3, 1}, {2, std::int64_t{1} << 62}}) {
+    expect(windows(stride, radius), table_of(2, 20, [&](std::int64_t row, std::int64_t i) {
+             return total_of(std::max<std::int64_t>((stride * i) - radius, 0), std::min((stride * i) + radius, x.width),
+                             [&](std::int64_t k) { return x(row, k); });
+           }));
+  }
+  CHECK(es::Engine().explain(windows(2, 2)).text().find("over [2, 20, 4]") != std::string::npos);
+  const auto v = es::use({3, 1, 4, 1, 5, 9, 2});
+  const auto pool = [&](const es::Index& i) { return es::maximum(v(es::Range{2 * i, 2 * i + 2})); };
+  expect(es::generate(4, pool), std::vector{3, 4, 9, 2});
+  expect_error<es::ShapeError>(es::generate(5, pool), "empty");
+}
+
+TEST_CASE("a narrow band and ranges that depend on data get no box as long as the matrix") {
+  const Factor<double> a(50, 1000, 1);
+  const Factor<double> b(1000, 16, 2);
+  const auto lengths = es::use(Longs(50, 3));
+  const auto product = [&](const auto& range_of) {
+    return es::generate({50, 16}, [&](const es::Index& i, const es::Index& j) {
+      return es::sum(a.array(i, range_of(i)) * b.array(range_of(i), j));
+    });
+  };
+  for (const auto& program :
+       {product([](const es::Index& i) { return es::Range{i, i + 3}; }),
+        product([&](const es::Index& i) { return es::Range{i + lengths[i] - 3, i + lengths[i]}; }),
+        product([&](const es::Index& i) { return es::Range{i + 2 * lengths[i] - 6, i + 2 * lengths[i] - 3}; }),
+        product([&](const es::Index& i) { return es::Range{i, i + lengths[i]}; })}) {
+    expect(program, table_of(50, 16, [&](std::int64_t i, std::int64_t j) {
+             return total_of(i, i + 3, [&](std::int64_t k) { return a(i, k) * b(k, j); });
+           }));
+    CHECK(es::Engine().explain(program).text().find("1000") == std::string::npos);
+  }
+}

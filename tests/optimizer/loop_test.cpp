@@ -239,3 +239,49 @@ TEST_CASE("small kernels that a loop calls directly follow changing extents and 
   CHECK(es::run(grow(700, -1)).to_vector() == wanted);
   expect_error<es::CheckError>(grow(20, 15), "stopped at 15");
 }
+
+TEST_CASE("a loop of no steps keeps apart the fields that a step would make equal") {
+  const LongVector v = es::use(Longs{1, 2, 3});
+  const auto after = [&](std::int64_t steps) {
+    return es::iterate(es::use(Longs{steps})[0], std::tuple{v, v + 100}, [](const auto& state) {
+      const LongVector next = std::get<0>(state) * 2;
+      return std::tuple{next, next};
+    });
+  };
+  expect(std::get<1>(after(0)), Longs{101, 102, 103});
+  expect(std::get<1>(after(2)), Longs{4, 8, 12});
+}
+
+TEST_CASE("a step with a checked source may ignore its state and change its length") {
+  const LongVector source = es::use(Longs{1, 2, 3});
+  const LongVector other = es::use(Longs{5, 6});
+  const auto step = [&](const LongVector&, const es::Index& k) { return other + source[k]; };
+  expect(es::for_loop(0, 3, source, step), Longs{8, 9});
+  expect(es::for_loop(0, 0, source, step), Longs{1, 2, 3});
+  expect_error<es::BoundsError>(es::for_loop(0, 4, source, step), "index 3");
+}
+
+TEST_CASE("several appends in a step, and appends of tuples, move only the new elements") {
+  const auto bytes_of = [](const auto& program) {
+    const es::Engine engine({.profile = true});
+    engine.run(program);
+    std::size_t bytes = 0;
+    for (const auto& kernel : engine.profile().kernels) bytes += kernel.bytes;
+    return bytes;
+  };
+  const auto twice = [](int steps) {
+    return es::for_loop(0, steps, es::iota(1), [](const LongVector& a, const es::Index& k) {
+      return es::concat(es::concat(a, es::vector_of(k)), es::vector_of(-a[k]));
+    });
+  };
+  expect(twice(4), Longs{0, 0, 0, 1, 0, 2, 0, 3, -1});
+  CHECK(bytes_of(twice(1000)) < 200'000);
+  const auto pairs = [](int steps) {
+    return es::for_loop(0, steps, es::zip(es::iota(1), es::use({2.5})), [](const auto& a, const es::Index& k) {
+      return es::concat(a, es::zip(es::vector_of(k + 1), es::vector_of(es::cast<double>(k))));
+    });
+  };
+  expect(std::get<0>(es::unzip(pairs(3))), Longs{0, 1, 2, 3});
+  expect(std::get<1>(es::unzip(pairs(3))), std::vector<double>{2.5, 0, 1, 2});
+  CHECK(bytes_of(pairs(1000)) < 200'000);
+}

@@ -21,8 +21,10 @@ constexpr std::int64_t longest_delay = 4;
 constexpr std::int64_t most_skipped_rows = 16;
 
 /// Removes each field whose state nothing reads, and whose value is that of an earlier field, as where a loop records
-/// its state in an array. Gives the new number of each field.
-std::vector<std::size_t> drop_repeated_fields(const Program& program, Operation& recurrence) {
+/// its state in an array. A field whose last value is a result must start equal too, since there may be no steps. Gives
+/// the new number of each field.
+std::vector<std::size_t> drop_repeated_fields(const Program& program, Operation& recurrence,
+                                              const std::function<bool(std::size_t)>& gives_last) {
   const Operation all = recurrence;
   Fold& fold = recurrence.as<Fold>();
   for (Ids* list : {&recurrence.elements, &fold.init, &fold.combiner.left, &fold.combiner.right}) list->clear();
@@ -31,7 +33,9 @@ std::vector<std::size_t> drop_repeated_fields(const Program& program, Operation&
     const Id state = all.combiner().left[k];
     numbers.push_back(position_in(recurrence.elements, all.elements[k]));
     const auto reads_state = [&](Id element) { return program.uses(element, state); };
-    if (numbers[k] < recurrence.elements.size() && std::ranges::none_of(all.elements, reads_state)) continue;
+    const bool repeats =
+        numbers[k] < recurrence.elements.size() && (!gives_last(k) || fold.init[numbers[k]] == all.init()[k]);
+    if (repeats && std::ranges::none_of(all.elements, reads_state)) continue;
     numbers[k] = recurrence.elements.size();
     recurrence.elements.push_back(all.elements[k]);
     fold.init.push_back(all.init()[k]);
@@ -64,7 +68,8 @@ public:
     }
     if (!is_possible_) return false;
     Operation fold = rows_ ? over_rows() : over_steps();
-    const std::vector<std::size_t> numbers = drop_repeated_fields(program_, fold);
+    const std::vector<std::size_t> numbers =
+        drop_repeated_fields(program_, fold, [&](std::size_t k) { return !step_.rows.contains(fields_[k].variable); });
     if (on_ranks && (!rows_ || rows_->axis == 0)) return false;
     Operation scan = fold;
     scan.kind = Scan{

@@ -10,12 +10,13 @@
 namespace espalier::detail::ir {
 namespace {
 
+/// Whether the step is made of maps, and keeps the shapes of its arrays.
 bool has_only_maps(const Program& program, const Loop& loop) {
-  bool only = true;
+  const auto is_extent = [&](Id field) { return has_role(program[field], VariableRole::extent); };
+  bool only = std::ranges::none_of(loop.state, is_extent);
   visit(program, loop.next, [&](Id id) {
     if (!program.uses_any(id, loop.state)) return false;
-    only = only && (is_scalar_code(program[id].code) || program[id].is<Generate>()) &&
-           !has_role(program[id], VariableRole::extent);
+    only = only && (is_scalar_code(program[id].code) || program[id].is<Generate>());
     return only;
   });
   return only;
@@ -23,8 +24,7 @@ bool has_only_maps(const Program& program, const Loop& loop) {
 
 std::optional<Ids> with_checks_hoisted(Builder builder, const Loop& loop) {
   const Program& program = builder.program();
-  const auto is_fault = [&](Id field) { return has_role(program[field], VariableRole::fault); };
-  const auto flag = to_bits(std::ranges::find_if(loop.state, is_fault) - loop.state.begin());
+  const std::size_t flag = fault_flag_of(program, loop);
   const std::optional<Count> count = unit_count_of(program, loop);
   if (!count || flag == loop.state.size() || !program.uses_any(loop.next[flag], loop.state) ||
       !has_only_maps(program, loop))

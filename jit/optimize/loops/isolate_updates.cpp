@@ -60,9 +60,7 @@ public:
   }
 
 private:
-  void replace(Id id, const Operation& operation) {
-    if (const Id changed = builder_.add(operation); changed != id) replacements_[id] = changed;
-  }
+  void replace(Id id, const Operation& operation) { replacements_[id] = builder_.add(operation); }
 
   /// The fewest axes that must be stored to protect a map: its own, or those of the maps that it reads.
   [[nodiscard]] int cheapest_rank(Id array, int depth) const {

@@ -23,17 +23,16 @@ std::optional<LoopControl> without_kernel(Builder builder, const Loop& loop, con
                                           const std::vector<Raise>& checks) {
   const Program& program = builder.program();
   const Id steps = builder.at_least(count.limit, 0);
-  const auto is_fault = [&](Id field) { return has_role(program[field], VariableRole::fault); };
-  const auto flag = to_bits(std::ranges::find_if(loop.state, is_fault) - loop.state.begin());
+  const std::size_t flag = fault_flag_of(program, loop);
   const bool has_faults = flag < loop.state.size();
   if (count.other_tests != (has_faults ? Ids{builder.negation(loop.state[flag])} : Ids{}) ||
       (has_faults && !is_never_set(builder, loop, steps, loop.next[flag])) ||
       !std::ranges::all_of(checks, [&](const Raise& check) { return is_never_set(builder, loop, steps, check.flag); }))
     return std::nullopt;
   LoopControl control{.steps = builder.select(loop.enter, steps, builder.integer(0)), .results = loop.init};
-  for (std::size_t field = 0; field < loop.state.size(); ++field) {
+  for (std::size_t field = 0; field < flag; ++field) {
     const Id variable = loop.state[field];
-    if (std::ranges::count(wide, variable) > 0 || is_fault(variable) || loop.next[field] == variable) continue;
+    if (std::ranges::count(wide, variable) > 0 || loop.next[field] == variable) continue;
     const std::optional<Id> last = counter_after(builder, loop, field, control.steps);
     if (!last) return std::nullopt;
     control.results[field] = *last;
@@ -42,6 +41,11 @@ std::optional<LoopControl> without_kernel(Builder builder, const Loop& loop, con
 }
 
 } // namespace
+
+std::size_t fault_flag_of(const Program& program, const Loop& loop) {
+  const auto is_fault = [&](Id field) { return has_role(program[field], VariableRole::fault); };
+  return to_bits(std::ranges::find_if(loop.state, is_fault) - loop.state.begin());
+}
 
 std::optional<Count> unit_count_of(const Program& program, const Loop& loop) {
   std::optional<Count> count = loop.in_kernel ? std::nullopt : count_of(program, loop);

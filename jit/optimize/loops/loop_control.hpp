@@ -8,6 +8,10 @@
 
 namespace espalier::detail::ir {
 
+/// The number of the field that says whether a step has failed, or the number of fields if none can fail. The details
+/// of the fault are all the fields after it.
+std::size_t fault_flag_of(const Program& program, const Loop& loop);
+
 /// The count of a host loop whose counter rises by 1.
 std::optional<Count> unit_count_of(const Program& program, const Loop& loop);
 

@@ -22,28 +22,48 @@ bool is_full_or_zero(const Program& program, Id extent, Id full) {
          (choice->if_false == full && program.constant_value(choice->if_true) == Bits{0});
 }
 
+/// Whether two values are equal at every step, as the lengths of the fields of one array of tuples are.
+bool are_always_equal(const Loop& loop, Id a, Id b) {
+  const std::size_t first = position_in(loop.state, a);
+  const std::size_t second = position_in(loop.state, b);
+  return a == b || (std::max(first, second) < loop.state.size() && loop.init[first] == loop.init[second] &&
+                    loop.next[first] == loop.next[second]);
+}
+
+/// The array that a map begins with, if it is a concatenation along the first axis.
+std::optional<Id> first_part_of(const Program& program, const Loop& loop, Id array) {
+  const auto map = program[array].is<Generate>() ? program[array].match<Operation>() : std::nullopt;
+  const std::optional<Select> choice = map && !map->indices.empty() ? program[map->elements[0]].select() : std::nullopt;
+  const auto first = choice ? program[choice->if_true].match<Read>() : std::nullopt;
+  if (!first || first->indices != map->indices) return std::nullopt;
+  const Ids part = program.shape(first->array);
+  for (std::size_t axis = 1; axis < part.size(); ++axis) {
+    if (!is_full_or_zero(program, program.shape(array)[axis], part[axis])) return std::nullopt;
+  }
+  const std::optional<Binary> test = program[choice->condition].binary(Op::less);
+  const bool ends_with_part = test && test->left == map->indices[0] && are_always_equal(loop, test->right, part[0]);
+  return ends_with_part ? std::optional(first->array) : std::nullopt;
+}
+
 /// If a map is `state` followed by more rows, gives the scatter that writes only those. Unless `appends`, it writes
 /// none.
-std::optional<Id> as_append(Builder builder, Id array, Id state, Id appends, Id guard) {
+std::optional<Id> as_append(Builder builder, const Loop& loop, Id array, Id state, Id appends) {
   const Program& program = builder.program();
-  const auto map = program[array].match<Operation>();
-  const std::optional<Select> choice = map && !map->indices.empty() ? program[map->elements[0]].select() : std::nullopt;
-  const auto old = choice ? program[choice->if_true].match<Read>() : std::nullopt;
+  const std::optional<Id> first = first_part_of(program, loop, array);
+  std::optional<Id> start = first;
+  while (start && start != state) start = first_part_of(program, loop, *start);
+  if (!start) return std::nullopt;
+  const auto map = program[array].as<Operation>();
   const Ids before = program.shape(state);
-  if (!old || old->array != state || old->indices != map->indices ||
-      choice->condition != builder.less(map->indices[0], before[0]))
-    return std::nullopt;
   Ids after = program.shape(array);
-  for (std::size_t axis = 1; axis < after.size(); ++axis) {
-    if (!is_full_or_zero(program, after[axis], before[axis])) return std::nullopt;
-  }
   after = builder.select(appends, after, before);
   Ids added = after;
   added[0] = builder.at_least(builder.minus(after[0], before[0]), 0);
-  Operation scatter{.guard = guard, .indices = builder.indices(added)};
+  Operation scatter{.guard = loop.guard, .indices = builder.indices(added)};
   Ids target = scatter.indices;
   target[0] = builder.plus(before[0], target[0]);
-  scatter.elements = {substitution(builder, map->indices, target)(choice->if_false)};
+  const Id element = first == state ? program[map.elements[0]].select().value().if_false : map.elements[0];
+  scatter.elements = {substitution(builder, map.indices, target)(element)};
   scatter.kind = Scatter{.destination = {builder.reshape(state, after)}, .target = target};
   return scatter_results(builder, scatter)[0];
 }
@@ -51,10 +71,10 @@ std::optional<Id> as_append(Builder builder, Id array, Id state, Id appends, Id 
 std::optional<Id> as_append(Builder builder, const Loop& loop, std::size_t field) {
   const Id state = loop.state[field];
   const auto choice = builder[loop.next[field]].match<SelectArray>();
-  if (!choice) return as_append(builder, loop.next[field], state, Program::yes, loop.guard);
-  if (choice->if_false == state) return as_append(builder, choice->if_true, state, choice->condition, loop.guard);
+  if (!choice) return as_append(builder, loop, loop.next[field], state, Program::yes);
+  if (choice->if_false == state) return as_append(builder, loop, choice->if_true, state, choice->condition);
   if (choice->if_true != state) return std::nullopt;
-  return as_append(builder, choice->if_false, state, builder.negation(choice->condition), loop.guard);
+  return as_append(builder, loop, choice->if_false, state, builder.negation(choice->condition));
 }
 
 /// Whether the step uses this field only to make its next value, and uses that value for nothing else.

@@ -78,11 +78,12 @@ std::optional<Operation> boxed_if_better(Builder builder, Id id) {
   const std::optional<Ids> elements = with_maps_inlined(builder, fold.elements, is_inner, most_inlined_factors);
   if (!elements) return std::nullopt;
   fold.elements = *elements;
+  if (variation == Variation::at_edges) return in_box(builder, fold, builder.integer(0));
   for (const Id shift : batch->size() > 1 ? shifts_to_try(builder, fold) : Ids{}) {
     std::optional<Operation> boxed = in_box(builder, fold, shift);
     if (boxed && is_contraction_over(program, *boxed, *batch)) return boxed;
   }
-  return variation == Variation::at_edges ? in_box(builder, fold, builder.integer(0)) : std::nullopt;
+  return std::nullopt;
 }
 
 } // namespace

@@ -11,6 +11,9 @@ constexpr int most_opened_factors = 16;
 // A few terms below the first limit cannot overflow their sum. The second stands for any bound that might have.
 constexpr std::int64_t largest_term = std::int64_t{1} << 56, no_bound = std::int64_t{1} << 62;
 
+/// Whether a bound of `min(varying, cap)` may come from `cap`.
+enum class Caps : std::uint8_t { ignored, used };
+
 /// The two values of which `id` is one, if it is a minimum, a maximum or a choice of 0.
 std::optional<std::pair<Id, Id>> alternatives_of(const Program& program, Id id) {
   const auto is_zero = [&](Id value) { return program.constant_value(value) == Bits{0}; };
@@ -71,13 +74,17 @@ Polynomial largest_multiple(Builder builder, const Polynomial& slope, Id index) 
                                         builder.times(rise, steps)));
 }
 
-std::optional<Id> bound_within(Builder builder, const Polynomial& sum, int depth) {
+std::optional<Id> bound_within(Builder builder, const Polynomial& sum, Caps caps, int depth) {
   const Program& program = builder.program();
   const auto varies = [&](Id factor) { return program.varies(factor); };
   const Ids moving = factors_of(sum, varies);
   if (moving.empty()) return without_overflow(builder, sum);
-  // Indices go last, so that they can cancel first.
-  const Id factor = std::ranges::max(moving, {}, [&](Id id) { return std::pair(!program[id].is<Index>(), id); });
+  // The clamps of a range's end are opened first, and then those of its beginning, so that what is in them can cancel.
+  const Id factor = std::ranges::max(moving, {}, [&](Id id) {
+    const auto term = sum.find({id});
+    const bool is_added = term != sum.end() && from_bits<std::int64_t>(term->second) > 0;
+    return std::tuple(alternatives_of(program, id).has_value(), !program[id].is<Index>(), is_added, id);
+  });
   Polynomial slope;
   Polynomial rest;
   for (const auto& [factors, coefficient] : sum) {
@@ -90,14 +97,16 @@ std::optional<Id> bound_within(Builder builder, const Polynomial& sum, int depth
   if (depth == 0 || !factors_of(slope, varies).empty()) return std::nullopt;
   if (program[factor].is<Index>()) {
     if (!constant_of(slope) && varies(program.extent_of(factor))) return std::nullopt;
-    return bound_within(builder, add_scaled(rest, largest_multiple(builder, slope, factor), 1), depth - 1);
+    return bound_within(builder, add_scaled(rest, largest_multiple(builder, slope, factor), 1), caps, depth - 1);
   }
   const std::optional<std::int64_t> scale = constant_of(slope);
   const auto both = alternatives_of(program, factor);
   if (!scale || !both) return std::nullopt;
   const auto with = [&](Id value) {
-    return bound_within(builder, add_scaled(rest, expand(program, value), *scale), depth - 1);
+    return bound_within(builder, add_scaled(rest, expand(program, value), *scale), caps, depth - 1);
   };
+  if (caps == Caps::ignored && *scale > 0 && program[factor].is(Op::min) && varies(both->first) != varies(both->second))
+    return with(varies(both->first) ? both->first : both->second);
   const std::optional<Id> first = with(both->first);
   const std::optional<Id> second = with(both->second);
   const bool either_will_do = program[factor].is(*scale > 0 ? Op::min : Op::max);
@@ -117,7 +126,10 @@ Variation variation_of(const Program& program, Id extent) {
 }
 
 std::optional<Id> upper_bound(Builder builder, const Polynomial& sum) {
-  return bound_within(builder, sum, most_opened_factors);
+  // A cap, such as the length of the array that a range is clamped to, may tighten a bound. Alone, it says nothing
+  // about how long the ranges are.
+  if (!bound_within(builder, sum, Caps::ignored, most_opened_factors)) return std::nullopt;
+  return bound_within(builder, sum, Caps::used, most_opened_factors);
 }
 
 } // namespace espalier::detail::ir
