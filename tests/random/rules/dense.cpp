@@ -146,6 +146,31 @@ void add_products(Rules& rules) {
   rules.add<Int, Mat>(1, CODE(es::einsum("ii", a(es::Range{0, a.extent(1)}, es::Range{0, a.extent(0)}))()));
 }
 
+void add_windows_and_masks(Rules& rules) {
+  rules.add<Vec, Vec, Int, Operator, Number<1, 3>>(
+      4,
+      CODE(es::generate(a.size(),
+                        [&](auto i) { return es::fold(a[es::Range{es::max(d * i - 1, 0), d * i + 2}], b, c); })),
+      {.size = EXTENTS(a[0]), .over = EXTENTS(a[0], 3)});
+  rules.add<Mat, Mat, Int, Operator>(
+      3,
+      CODE(es::imap(a,
+                    [&](auto i, auto j, auto x) {
+                      return x ^ es::fold(es::flatten(a(es::Range{i, i + 2}, es::Range{j, j + (b & 3)})), b, c);
+                    })),
+      {.size = EXTENTS(a[0], a[1]), .over = EXTENTS(a[0], a[1], 6)});
+  rules.add<Mat, Mat>(
+      3,
+      CODE(es::generate({a.extent(0), a.extent(0)},
+                        [&](auto i, auto j) {
+                          return es::cond(j <= i, es::fold(a(i, es::Range{j}) * a(j, es::Range{j}), 0, std::plus{}), 1);
+                        })),
+      {.size = EXTENTS(a[0], a[0]), .over = EXTENTS(a[0], a[0], a[1])});
+  rules.add<Vec, Mat, Vec, Int, Operator>(
+      3, CODE(es::cond(es::take(b, a.extent(0)) > 0, es::take(es::fold(a, c, d, es::Axis{1}), b.size()), c)),
+      {.size = EXTENTS(std::min(a[0], b[0])), .over = EXTENTS(a[0], a[1])});
+}
+
 } // namespace
 
 void add_dense_rules(Rules& rules) {
@@ -158,6 +183,7 @@ void add_dense_rules(Rules& rules) {
   add_accumulations(rules);
   add_loops_over_parts(rules);
   add_products(rules);
+  add_windows_and_masks(rules);
 }
 
 } // namespace random_programs
