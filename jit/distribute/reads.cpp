@@ -3,31 +3,39 @@
 #include "distribute/distributor.hpp"
 #include "distribute/motion.hpp"
 #include "ir/bounds.hpp"
-#include "optimize/plan/kernels.hpp"
 
 #include <algorithm>
 
 namespace espalier::detail::ir {
 namespace {
 
+/// Whether the Plan can evaluate a scalar once it is quiet. It can launch other kernels, but cannot search for a row.
+bool suits_plan(const Program& program, Id scalar) {
+  bool searches = false;
+  visit(program, {scalar}, [&](Id id) {
+    searches = searches || program[id].is<RowOf>();
+    return program.holds_kernel_loop(id) && !is_work(program[id].code);
+  });
+  return !program.varies(scalar) && !searches;
+}
+
 /// A condition that the Plan can evaluate, and that is false only if the read never happens. An exchange takes the
 /// whole array, so it needs this as a guard: the kernel that makes the array may have been skipped.
 Id may_happen(Builder builder, const Read& read) {
   const Program& program = builder.program();
   Id condition = Program::yes;
-  const auto is_uniform = [&](Id id) { return !stays_in_kernel(program, id) && !program.prints_itself(id); };
   visit(program, {read.guard}, [&](Id part) {
-    if (!is_uniform(part)) return program[part].is(Op::bit_and);
+    if (!suits_plan(program, part)) return program[part].is(Op::bit_and);
     condition = builder.both(condition, part);
     return false;
   });
   for (const Id at : read.indices) {
     for (const Id variable : program.free_variables(at)) {
-      if (program[variable].is<Index>() && is_uniform(program.extent_of(variable)))
+      if (program[variable].is<Index>() && suits_plan(program, program.extent_of(variable)))
         condition = builder.both(condition, builder.none_empty({program.extent_of(variable)}));
     }
   }
-  return condition;
+  return quiet(builder)(condition);
 }
 
 } // namespace
@@ -96,8 +104,6 @@ std::optional<Id> Distributor::through_remote_gather(const EditableCluster& edit
   is_large = builder_.both(is_large, may_happen(builder_, read));
   if (program_.holds_kernel_loop(position))
     is_large = builder_.both(is_large, builder_.none_empty(program_.extents(editable.cluster.indices)));
-  // The positions of a later gather may depend on this one. They are made quiet, which must not change its guard.
-  is_large = quiet(builder_)(is_large);
   if (is_large == Program::no) return std::nullopt;
   const Id gather = builder_.add(
       LibraryCall{.guard = builder_.both(editable.guard, is_large),

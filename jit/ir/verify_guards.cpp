@@ -6,6 +6,7 @@
 #include "ir/rewrite.hpp"
 
 #include <algorithm>
+#include <map>
 #include <random>
 #include <ranges>
 
@@ -24,8 +25,11 @@ public:
     });
     std::ranges::sort(reached_);
     for (const Id id : reached_) {
-      if (program[id].type == Type::boolean && program[id].rank == no_rank) truths_[id] = evaluate(id);
-      if (program[id].type == Type::i64 && program[id].rank == no_rank) positive_[id] = is_positive(id);
+      const Id equal = equals_[id] = first_equal_to(id);
+      const bool is_scalar = program[id].rank == no_rank;
+      if (is_scalar && program[id].type == Type::boolean) truths_[id] = equal == id ? evaluate(id) : truths_.at(equal);
+      if (is_scalar && program[id].type == Type::i64)
+        positive_[id] = equal == id ? is_positive(id) : positive_.at(equal);
       if (program[id].is<Index>()) steps_[id] = positive_.at(program.extent_of(id));
     }
   }
@@ -43,6 +47,16 @@ public:
   }
 
 private:
+  /// The first instruction that differs from this one only in its checks, which change no value.
+  Id first_equal_to(Id id) {
+    const Instruction& instruction = program_[id];
+    if (const auto raise = instruction.match<Raise>()) return equals_.at(raise->value);
+    Ids operands = instruction.operands;
+    for (Id& operand : operands) operand = equals_.at(operand);
+    return firsts_.try_emplace({instruction.code, instruction.type, instruction.attributes, operands}, id)
+        .first->second;
+  }
+
   Scenarios evaluate(Id condition) {
     const Instruction& instruction = program_[condition];
     if (const std::optional<Bits> constant = program_.constant_value(condition))
@@ -117,6 +131,8 @@ private:
 
   const Program& program_;
   Ids reached_;
+  std::unordered_map<Id, Id> equals_;
+  std::map<std::tuple<Code, Type, std::string, Ids>, Id> firsts_;
   std::unordered_map<Id, Scenarios> truths_, positive_, used_;
   std::unordered_map<Id, Scenarios> steps_; ///< For each index and each field of a loop's state.
   std::mt19937_64 random_;
