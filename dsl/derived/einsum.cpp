@@ -65,7 +65,8 @@ private:
         if (terms_[k].labels[axis] == label) uses.emplace_back(k, shape[axis]);
       }
     }
-    std::ranges::stable_partition(uses, [](const auto& use) { return !use.second.stretches; });
+    // An axis that stretches has no extent of its own, so the others come first.
+    std::ranges::sort(uses, {}, [](const auto& use) { return std::pair(use.second.stretches, use.first); });
     const std::string name = label < 0 ? "an axis of ..." : fmt::format("the axis {}", static_cast<char>(label));
     const Value& first = uses[0].second.extent;
     Value extent = first;
