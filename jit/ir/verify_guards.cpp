@@ -118,6 +118,12 @@ private:
       for (const Id step : join({loop->test}, loop->next)) used_[step] |= used & truths_.at(loop->enter);
       return;
     }
+    // A scatter of no positions reads nothing but its destination.
+    if (instruction.is<Scatter>()) {
+      const auto scatter = instruction.as<Operation>();
+      for (const Id array : arrays_of(scatter)) used_[array] |= used;
+      for (const Id index : scatter.indices) used &= steps_.at(index);
+    }
     // The Plan gets 0 for an element or a scalar that does not exist, so only a kernel needs its arrays.
     if (instruction.rank == no_rank && !is_work(instruction.code) && !program_.varies(id)) return;
     const auto read = instruction.match<Read>();

@@ -285,3 +285,14 @@ TEST_CASE("several appends in a step, and appends of tuples, move only the new e
   expect(std::get<1>(es::unzip(pairs(3))), std::vector<double>{2.5, 0, 1, 2});
   CHECK(bytes_of(pairs(1000)) < 200'000);
 }
+
+TEST_CASE("a recurrence that is skipped does not read the work that was hoisted out of it") {
+  const LongVector v = es::use(Longs{1, 2, 3});
+  const auto chosen = [&](std::int64_t count) {
+    const es::Index n = es::use(Longs{count})[0];
+    const LongVector inner = es::iterate(n, v, [](const LongVector& a) { return a * 2; });
+    return es::cond(n % 2 == 0, v, es::iterate(n, v, [&](const LongVector& a) { return a + inner; }));
+  };
+  expect(chosen(2), Longs{1, 2, 3});
+  expect(chosen(3), Longs{25, 50, 75});
+}

@@ -62,8 +62,8 @@ public:
     // Each field may add further ones, which it reads.
     for (std::size_t k = 0; is_possible_ && k < fields_.size(); ++k) {
       const Field field = fields_[k];
-      const Id next =
-          field.delay > 1 ? state_of(field.variable, field.delay - 1) : at_step_(step_.next.at(field.variable));
+      const Id next = field.delay > 1 ? state_of(field.variable, field.delay - 1)
+                                      : if_entered(at_step_(step_.next.at(field.variable)));
       fields_[k].next = next;
     }
     if (!is_possible_) return false;
@@ -103,6 +103,21 @@ private:
   };
 
   [[nodiscard]] Id init_of(Id variable) const { return loop_.init[position_in(loop_.state, variable)]; }
+
+  /// Work that was hoisted out of the loop is skipped if the loop is. A kernel may read its result before the first
+  /// step, so such a read needs a guard.
+  Id if_entered(Id element) {
+    const auto before = [&](Id id) {
+      return program_.varies(id) && program_.needs_work(id) && !program_[id].is<Index>() ? Verdict{}
+                                                                                         : Verdict::replace(id);
+    };
+    const auto after = [&](Id old, Instruction each) {
+      const bool is_early =
+          each.is<Read>() && !program_.uses(old, number_) && program_.needs_work(each.as<Read>().array);
+      return add_guarded(builder_, std::move(each), is_early ? loop_.enter : Program::yes);
+    };
+    return Rewriter(program_, before, after)(element);
+  }
 
   bool find_rows(Id variable) {
     const UpdatedRow& update = step_.rows.at(variable);
