@@ -30,6 +30,13 @@ espalier_layer(espalier_jit
   codegen/frame.cpp
   codegen/interior.cpp
   codegen/kernel_loop.cpp
+  codegen/element/arena.cpp
+  codegen/element/element.cpp
+  codegen/element/inner_calls.cpp
+  codegen/element/inner_loop.cpp
+  codegen/element/passes.cpp
+  codegen/element/sink.cpp
+  codegen/element/steps.cpp
   codegen/kernel_parts.cpp
   codegen/launch_range.cpp
   codegen/llvm/wrapped_calls.cpp
@@ -133,6 +140,7 @@ espalier_layer(espalier_jit
   optimize/loops/find_recurrences.cpp
   optimize/loops/hoist_loop_checks.cpp
   optimize/loops/isolate_updates.cpp
+  optimize/loops/keep_views.cpp
   optimize/loops/lockstep.cpp
   optimize/loops/loop_control.cpp
   optimize/loops/reuse_state.cpp
@@ -142,17 +150,24 @@ espalier_layer(espalier_jit
   optimize/narrow_positions.cpp
   optimize/nesting/batch.cpp
   optimize/nesting/box_folds.cpp
-  optimize/nesting/chunks.cpp
   optimize/nesting/flatten.cpp
-  optimize/nesting/kernel_loops.cpp
   optimize/nesting/lift_loops.cpp
-  optimize/nesting/local_loops.cpp
   optimize/nesting/loop_state.cpp
   optimize/nesting/segmented.cpp
   optimize/nesting/segmented_calls.cpp
-  optimize/nesting/sequential.cpp
   optimize/nesting/space.cpp
   optimize/nesting/varying_extents.cpp
+  optimize/per_element/causes.cpp
+  optimize/per_element/exits.cpp
+  optimize/per_element/inner_maps.cpp
+  optimize/per_element/kernel_loops.cpp
+  optimize/per_element/lane_loops.cpp
+  optimize/per_element/lower_nest.cpp
+  optimize/per_element/nest.cpp
+  optimize/per_element/nest_kernel.cpp
+  optimize/per_element/row_work.cpp
+  optimize/per_element/run_per_element.cpp
+  optimize/per_element/streams.cpp
   optimize/plan/describe_folds.cpp
   optimize/plan/describe_for_gpu.cpp
   optimize/plan/describe_library_call.cpp

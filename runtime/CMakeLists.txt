@@ -10,6 +10,7 @@ espalier_layer(espalier_runtime
   cpu/nearest.cpp
   cpu/private_copies.cpp
   cpu/scattered_sums.cpp
+  cpu/scratch_chunks.cpp
   cpu/sort.cpp
   cpu/streaming.cpp
   cpu/tiled_pipeline.cpp

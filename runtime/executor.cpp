@@ -242,7 +242,7 @@ private:
 
   [[nodiscard]] std::int64_t count_of(const step::Output& output, const Space& space) const {
     if (output.size == Size::found) return 0;
-    if (output.size == Size::source) return integer(output.count);
+    if (is_one_of(output.size, Size::source, Size::counted)) return integer(output.count);
     return output.size == Size::rows ? space.rows : space.rows * space.length;
   }
 

@@ -28,7 +28,10 @@ inline constexpr int first_index = 12, end_index = 13;       ///< Its part of th
 inline constexpr int first_position = 14, end_position = 15; ///< Its inner positions.
 inline constexpr int keeps_totals = 16;                      ///< See `PartialResults::keeps_totals`.
 
-inline constexpr int first_argument = 17;
+/// Where threads get their chunks of scratch memory: the address of the `Pool`, or on a GPU that of a `gpu::heap`.
+inline constexpr int heap = 17;
+
+inline constexpr int first_argument = 18;
 
 // A segmented fold has two partial results for each block: for the row that it ends, and for the one that it leaves
 // unfinished. It finds them from the block's number, so it has another use for two words.
@@ -79,6 +82,9 @@ Bits* espalier_wait_for_prefix(void* worker);
 void espalier_publish_prefix(void* worker);
 /// Copies the elements that one block of a filter has kept to their place in the output.
 void espalier_copy(void* to, const void* from, std::int64_t bytes, Bits streaming);
+/// Gives a chunk of scratch memory with at least `bytes`, to follow the thread's chunk that ends at `end`, or as its
+/// first if that is 0. The word before a chunk holds its end. Gives 0 and records a failure if memory runs out.
+Bits espalier_next_chunk(void* worker, void* pool, Bits end, std::int64_t bytes);
 /// A math function of one value, for the rare arguments that the vector library gets wrong.
 Bits espalier_math(Bits op, Bits type, Bits a, Bits b);
 }

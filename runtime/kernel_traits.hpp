@@ -76,7 +76,7 @@ struct SegmentedFold {
   Folds folds = {};
 };
 
-/// A sequential loop that runs inside the kernel: once, or once for each row.
+/// Sequential work inside the kernel: one loop, or the nested work of each row.
 struct KernelLoop {};
 
 /// Stencils that run one after the other on each tile (overlapped tiling). The last stage may also fold.
@@ -134,6 +134,7 @@ struct KernelTraits {
   std::uint64_t outer_axes = 0; ///< One bit per axis.
   std::int64_t cost = 1;        ///< A rough count of the instructions for one position.
   bool loops = false;           ///< It holds a kernel loop, whose steps `cost` cannot count.
+  bool allocates = false;       ///< It runs nested work one element at a time, with arrays in scratch memory.
   bool math = false;            ///< It calls the math library.
   int line_words = 0;    ///< The words of a printed line (a site's number, then its details), or 0 if it prints none.
   int failure_words = 0; ///< The most words that a failure records, or 0 if it cannot fail.

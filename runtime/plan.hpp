@@ -77,6 +77,7 @@ struct Output {
     at_most, ///< As many, of which a filter fills only the first.
     rows,    ///< An element per row.
     found,   ///< Only the kernel knows the size, so the back end allocates the output.
+    counted, ///< Has `count` elements.
     source,  ///< Starts as the first `count` elements of `source`.
   };
   Slot buffer = 0;
@@ -98,6 +99,7 @@ struct Launch {
   Slot guard = 0;
   std::vector<Slot> extents, scalars, inputs;
   std::vector<Output> outputs;
+  bool is_for_huge_rows = false;             ///< It is nested work that is flattened only for rows of exceptional size.
   std::optional<Split> split = std::nullopt; ///< In a Plan for several ranks.
 
   /// Whether its kernel may run on a part of the first axis: see `cpu::Schedule::is_partial`.

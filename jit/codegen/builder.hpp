@@ -79,6 +79,8 @@ public:
   /// `test` runs before each `body`, which may use the values that it made.
   void loop(const std::function<Lanes()>& test, const Block& body);
   void for_range(Lanes begin, Lanes end, std::int64_t step, const std::function<void(Lanes)>& body);
+  /// Runs `body`, which gets a function that jumps to its end.
+  void block(const std::function<void(const Block& escape)>& body);
   Variable variable(Lanes first, int count = 1);
   Lanes get(const Variable& variable);
   void set(const Variable& variable, Lanes value);

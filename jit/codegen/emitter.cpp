@@ -47,6 +47,13 @@ void Emitter::remember(Id id, Emitted value) {
   history_.push_back(id);
 }
 
+void Emitter::bind_results(Id work, const std::vector<Value>& results) {
+  Emitted all;
+  for (const Value& result : results)
+    all.results.push_back({.position = {.lanes = result.scalar}, .array = result.array});
+  remember(work, std::move(all));
+}
+
 void Emitter::bind_consecutive(Id index, Lanes first) {
   const Lanes each = builder_.plus(first, builder_.lane_numbers(lanes_));
   remember(index, {.position = lanes_ == 1 ? Position{.lanes = first}
@@ -84,9 +91,10 @@ Id Emitter::form_of(Id id) const {
 
 const ir::Instruction& Emitter::with_branches(Id id) const {
   const auto& choices = frame_.kernel().branches.choices;
-  const auto found = builder_.target().is_gpu() || (frame_.kernel().interiors[0] && forms_ == nullptr)
-                         ? choices.end()
-                         : choices.find(id);
+  const auto found =
+      !takes_branches_ || builder_.target().is_gpu() || (frame_.kernel().interiors[0] && forms_ == nullptr)
+          ? choices.end()
+          : choices.find(id);
   return found == choices.end() ? program_[id] : found->second;
 }
 
@@ -154,6 +162,7 @@ Emitter::Emitted Emitter::compute(Id id) {
     return {.position = located(failure.value)};
   }
   case Code::scatter: return update(instruction.as<ir::Operation>());
+  case Code::per_element: return run_lane_by_lane(id);
   case Code::kernel_loop: {
     const ir::Loop loop = instruction.as<ir::Loop>();
     std::vector<Emitted> first;

@@ -67,10 +67,19 @@ public:
 
   /// Uses fewer lanes. A fold whose lanes share a row must not, since the width decides how it is grouped.
   void narrow_to(int lanes) { lanes_ = std::min(lanes_, lanes); }
+  /// Uses more lanes, in a loop inside one element.
+  void widen_to(int lanes) { lanes_ = lanes; }
   /// Declares that all active lanes are in an interior, so that the members' values are emitted in the forms that they
   /// have there, without tests for edges.
   void enter(const ir::InteriorForms& forms) { forms_ = &forms; }
 
+  /// A scalar or an array.
+  struct Value {
+    Lanes scalar = {};
+    Pointer array = {};
+  };
+  [[nodiscard]] bool has(ir::Id id) const { return emitted_.contains(id); }
+  void bind_results(ir::Id work, const std::vector<Value>& results);
   void bind_array(ir::Id id, Pointer start) { remember(id, {.array = start}); }
   [[nodiscard]] Pointer array(ir::Id id) const { return known(id).array; }
   void bind(ir::Id id, Lanes value) { remember(id, {.position = {.lanes = value}}); }
@@ -90,8 +99,8 @@ public:
   void hoist(const ir::Ids& roots, const ir::Ids& later);
 
   void store(Pointer array, const Position& at, Lanes value, Lanes streaming);
-  /// Runs a loop whose arrays are the kernel's outputs, and stores its scalars there too, for `row`.
-  void run_outermost_loop(ir::Id loop_id, Lanes row);
+  /// Runs the sequential work of a kernel that has no members for `row`, and stores its results.
+  void run_outermost(ir::Id work, Lanes row);
 
 private:
   struct Emitted {
@@ -124,6 +133,8 @@ private:
   Lanes load_by_pattern(Pointer array, const Position& at, Lanes guard);
 
   // kernel_loop.cpp
+  Emitted run_lane_by_lane(ir::Id id);
+  void run_outermost_loop(const ir::Loop& loop);
   Emitted update(const ir::Operation& scatter);
   Emitted run_loop(const ir::Loop& loop, std::vector<Emitted> state);
   void iterate(const ir::Loop& loop, const std::vector<Emitted>& arrays, const std::vector<Variable>& scalars,
@@ -138,6 +149,7 @@ private:
   int lanes_;
   Lanes mask_, streams_;
   int prefetched_vectors_;
+  bool takes_branches_ = true;
   const ir::InteriorForms* forms_ = nullptr;
   std::unordered_map<ir::Id, Emitted> emitted_;
   ir::Ids history_;

@@ -4,7 +4,10 @@ namespace espalier::detail::codegen {
 
 Frame::Frame(Builder& builder, const ir::Kernel& kernel, std::vector<Lanes> words, Failures& failures,
              LaunchAssumptions assumptions)
-    : builder_(builder), kernel_(kernel), words_(std::move(words)), failures_(failures), assumptions_(assumptions) {}
+    : builder_(builder), kernel_(kernel), words_(std::move(words)), failures_(failures), assumptions_(assumptions) {
+  if (kernel.traits.allocates)
+    free_scratch_ = {builder.variable(builder.integer(0)), builder.variable(builder.integer(0))};
+}
 
 int Frame::word_count(const ir::Kernel& kernel) {
   return frame::first_argument + kernel.scalars + kernel.inputs + (2 * kernel.outputs);

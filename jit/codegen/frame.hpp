@@ -38,6 +38,12 @@ public:
 
   [[nodiscard]] Failures& failures() const { return failures_; }
 
+  /// The free part of the thread's current chunk of scratch memory. Both are 0 until it has one. See `Arena`.
+  struct FreeScratch {
+    Variable top, end;
+  };
+  [[nodiscard]] const FreeScratch& free_scratch() const { return free_scratch_; }
+
   /// Whether the launch may cover only a part of the first axis. launch_range.hpp tells which part.
   [[nodiscard]] bool is_partial() const { return assumptions_.is_partial; }
 
@@ -62,6 +68,7 @@ private:
   std::vector<Lanes> words_;
   Failures& failures_;
   LaunchAssumptions assumptions_;
+  FreeScratch free_scratch_;
 };
 
 } // namespace espalier::detail::codegen

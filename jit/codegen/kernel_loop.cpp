@@ -1,7 +1,9 @@
 // Emits kernel loops. If the lanes finish at different times, the loop runs until all have, and keeps the state of the
 // finished ones unchanged.
-#include "codegen/emitter.hpp"
+#include "codegen/element/element.hpp"
+#include "codegen/total.hpp"
 #include "ir/order.hpp"
+#include "ir/rewrite.hpp"
 
 #include <algorithm>
 
@@ -103,10 +105,53 @@ void Emitter::advance(const ir::Loop& loop, const std::vector<Variable>& scalars
   });
 }
 
-void Emitter::run_outermost_loop(Id loop_id, Lanes row) {
+// Each lane has an emitter of its own, which knows only that lane's values.
+Emitter::Emitted Emitter::run_lane_by_lane(Id id) {
+  const auto each = program_[id].as<ir::PerElement>();
+  const ir::Ids inputs = ir::invariants(program_, each.values, {each.owner});
+  for (const Id input : inputs) emit(input);
+  const Lanes active = builder_.both(mask_, (*this)(each.enter));
+  const int lanes = differs_by_lane(id, {}) ? lanes_ : 1;
+  std::vector<Pointer> memory;
+  for (const Id value : each.values) {
+    memory.push_back(builder_.scratch(program_[value].type, lanes));
+    builder_.store(memory.back(), builder_.integer(0),
+                   builder_.broadcast(builder_.constant(program_[value].type, 0), lanes));
+  }
+  builder_.for_range(builder_.integer(0), builder_.integer(lanes), 1, [&](Lanes lane) {
+    builder_.when(lanes == 1 ? builder_.any(active) : builder_.lane(active, lane), [&] {
+      Emitter own(frame_, 1);
+      own.takes_branches_ = false;
+      for (const Id input : inputs) {
+        const Emitted& value = known(input);
+        own.remember(input, {.position = {.lanes = builder_.lane(value.position.lanes, lane)}, .array = value.array});
+      }
+      run_element(own, each, [&](std::size_t k, Lanes value) { builder_.store(memory[k], lane, value); });
+    });
+  });
+  Emitted all;
+  for (const Pointer values : memory)
+    all.results.push_back({.position = {.lanes = builder_.load(values, builder_.integer(0), lanes)}});
+  return all;
+}
+
+void Emitter::run_outermost(Id work, Lanes row) {
   const Scope scope(*this);
-  for (const Id index : frame_.kernel().indices) bind(index, row);
-  const ir::Loop loop = program_[loop_id].as<ir::Loop>();
+  const auto each = program_[work].match<ir::PerElement>();
+  if (!each) {
+    run_outermost_loop(program_[work].as<ir::Loop>());
+    return;
+  }
+  for (const Id index : each->indices) bind(index, row);
+  for (std::size_t k = 0; k < each->batch.size(); ++k) bind(each->batch[k], (*this)(each->batch_values[k]));
+  builder_.when((*this)(each->enter), [&] {
+    run_element(*this, *each, [&](std::size_t k, Lanes value) {
+      builder_.store(frame_.output(static_cast<int>(k), value.type), row, value);
+    });
+  });
+}
+
+void Emitter::run_outermost_loop(const ir::Loop& loop) {
   const auto output = [&](std::size_t k) { return frame_.output(static_cast<int>(k), program_[loop.state[k]].type); };
   const auto is_array = [&](std::size_t k) { return program_[loop.state[k]].rank != ir::no_rank; };
   std::vector<Emitted> first;
@@ -114,7 +159,7 @@ void Emitter::run_outermost_loop(Id loop_id, Lanes row) {
     first.push_back(is_array(k) ? Emitted{.array = output(k)} : emit(loop.init[k]));
   const Emitted last = run_loop(loop, std::move(first));
   for (std::size_t k = 0; k < loop.state.size(); ++k) {
-    if (!is_array(k)) builder_.store(output(k), row, last.results[k].position.lanes);
+    if (!is_array(k)) builder_.store(output(k), builder_.integer(0), last.results[k].position.lanes);
   }
 }
 

@@ -23,9 +23,8 @@ std::optional<Bits> identity_of(const ir::Program& program, const ir::Operation&
 
 } // namespace
 
-Monoid::Monoid(Emitter& emitter, std::size_t member)
-    : emitter_(emitter), builder_(emitter.builder()), number_(member),
-      member_(emitter.frame().kernel().members[member]) {
+Monoid::Monoid(Emitter& emitter, const ir::Member& member)
+    : emitter_(emitter), builder_(emitter.builder()), member_(member) {
   const ir::Program& program = emitter.frame().program();
   for (std::size_t field = 0; field < operation().elements.size(); ++field) {
     const Type type = program[operation().elements[field]].type;
@@ -33,6 +32,10 @@ Monoid::Monoid(Emitter& emitter, std::size_t member)
       identities_.push_back(builder_.constant(type, *identity));
   }
   if (identities_.size() < operation().elements.size()) identities_.clear();
+}
+
+Monoid::Monoid(Emitter& emitter, std::size_t member) : Monoid(emitter, emitter.frame().kernel().members[member]) {
+  number_ = member;
   for (const ir::Member& earlier : std::span(emitter.frame().kernel().members).first(member)) {
     const ir::Code code = earlier.operation.code();
     if (code == ir::Code::fold || code == ir::Code::scan)

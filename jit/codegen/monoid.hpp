@@ -11,6 +11,10 @@ class Monoid {
 public:
   /// `member` is a position among the kernel's members.
   Monoid(Emitter& emitter, std::size_t member);
+  /// For an operation inside one element, which has no partial results and publishes nothing.
+  Monoid(Emitter& emitter, const ir::Member& member);
+
+  [[nodiscard]] bool has_identity() const { return !identities_.empty(); }
 
   [[nodiscard]] const ir::Member& member() const { return member_; }
   [[nodiscard]] const ir::Operation& operation() const { return member_.operation; }
@@ -61,7 +65,7 @@ private:
 
   Emitter& emitter_;
   Builder& builder_;
-  std::size_t number_;
+  std::size_t number_ = 0;
   const ir::Member& member_;
   std::vector<Lanes> identities_; ///< Empty if a flag is needed.
   int first_column_ = 0;

@@ -71,7 +71,7 @@ Rewriter quiet(Builder builder, bool keeps_failures) {
     if (!program.prints_itself(id) && (keeps_failures || !program.raises_itself(id))) return Verdict::replace(id);
     // With other extents, these would be another index, which nothing binds, or another array.
     if (instruction.is<Index>() || (instruction.rank != no_rank && !program.varies(id))) return Verdict::replace(id);
-    if (instruction.code == Code::kernel_loop && !keeps_failures) return Verdict::replace(quiet(builder, true)(id));
+    if (is_sequential(instruction.code) && !keeps_failures) return Verdict::replace(quiet(builder, true)(id));
     const auto raise = instruction.match<Raise>();
     return raise && (raise->only_prints || !keeps_failures) ? Verdict::redirect(raise->value) : Verdict{};
   };

@@ -44,7 +44,8 @@ std::optional<AnySchedule> schedule_on_gpu(const KernelTraits& traits, const std
 std::optional<AnySchedule> schedule_to_expect(const KernelTraits& traits, const step::Launch& launch,
                                               const Constants& scalars, bool on_gpu) {
   if (is_library_kernel(traits) || scalars[launch.guard] == Bits{0}) return std::nullopt;
-  if (launch.split && !scalars[launch.guard]) return std::nullopt; // Only one of its distributed forms will run.
+  // Only one of its distributed forms will run, and few programs have huge rows.
+  if ((launch.split || launch.is_for_huge_rows) && !scalars[launch.guard]) return std::nullopt;
   const std::optional<Extents> extents = known_extents(scalars, launch.extents);
   if (extents && std::ranges::count(*extents, 0) > 0) return std::nullopt;
   try {

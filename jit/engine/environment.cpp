@@ -64,6 +64,12 @@ Options options_from_environment() {
                                {"automatic", Target::automatic},
                                {"interpreter", Target::interpreter}},
                               options.target);
+  detail::read_choice<NestedWork>("ESPALIER_NESTED_WORK",
+                                  {{"automatic", NestedWork::automatic},
+                                   {"flatten", NestedWork::flatten},
+                                   {"per_element", NestedWork::per_element},
+                                   {"alternate", NestedWork::alternate}},
+                                  options.nested_work);
   detail::read_switch("ESPALIER_FUSE", options.fuse);
   detail::read_switch("ESPALIER_SPECIALIZE", options.specialize);
   detail::read_switch("ESPALIER_DISK_CACHE", options.disk_cache);

@@ -1,5 +1,7 @@
 #include "ir/bounds.hpp"
 
+#include "ir/rewrite.hpp"
+
 #include <algorithm>
 
 namespace espalier::detail::ir {
@@ -119,7 +121,21 @@ Polynomial usual_value(const Program& program, Id value, int depth) {
   return sum;
 }
 
+Ids conjuncts_of(const Program& program, Id condition) {
+  Ids conjuncts;
+  visit(program, {condition}, [&](Id id) {
+    if (!program[id].is(Op::bit_and) && id != Program::yes) conjuncts.push_back(id);
+    return program[id].is(Op::bit_and);
+  });
+  std::ranges::sort(conjuncts);
+  return conjuncts;
+}
+
 } // namespace
+
+bool implies(const Program& program, Id premise, Id conclusion) {
+  return std::ranges::includes(conjuncts_of(program, premise), conjuncts_of(program, conclusion));
+}
 
 std::optional<std::int64_t> usual_shortfall(const Program& program, Id value, Id extent) {
   constexpr int deepest_clamp = 8;

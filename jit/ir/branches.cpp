@@ -17,6 +17,10 @@ constexpr std::int64_t cheapest_vector_branch = 24;
 constexpr std::int64_t cheapest_scalar_branch = 48;
 constexpr int deepest_side = 64;
 
+bool is_inner_state(const Instruction& instruction) {
+  return instruction.is<Variable>() && instruction.rank != no_rank;
+}
+
 class BranchFinder {
 public:
   BranchFinder(const Program& program, bool is_scalar)
@@ -94,6 +98,10 @@ private:
 
   [[nodiscard]] Ids eager_operands(const Instruction& instruction) const {
     if (const auto raise = instruction.match<Raise>()) return {raise->flag, raise->value};
+    if (auto pass = instruction.match<InnerPass>(); pass && pass->work.finds_fault()) {
+      pass->work.elements.resize(1);
+      return encode(*pass).operands;
+    }
     if (instruction.code != Code::kernel_loop) return instruction.operands;
     Loop loop = instruction.as<Loop>();
     for (std::size_t k = 0; k < loop.state.size(); ++k) {
@@ -117,7 +125,8 @@ private:
   [[nodiscard]] bool can_run_early(const Branch& branch, const Ids& choices) const {
     bool can = true;
     visit(program_, choices.size() > 1 ? branch.before : Ids{}, [&](Id id) {
-      can = can && std::ranges::count(choices, id) == 0 && written_in_kernel_loop(program_, id).empty();
+      can = can && std::ranges::count(choices, id) == 0 && written_in_kernel_loop(program_, id).empty() &&
+            !is_inner(program_[id].code) && !program_[id].is<PerElement>() && !is_inner_state(program_[id]);
       return can && program_.varies(id);
     });
     return can;

@@ -65,6 +65,7 @@ std::optional<Id> Builder::simplify(Instruction& instruction) {
   const auto when = [](bool holds, Id simpler) { return holds ? std::optional(simpler) : std::nullopt; };
   switch (instruction.code) {
   case Code::apply:
+    if (marks_huge_rows(instruction) && !program_->constant_value(instruction.operands[0])) return std::nullopt;
     if (const std::optional<Id> simpler = simplify_rows(*program_, instruction)) return simpler;
     return simplify_apply(*this, instruction);
   case Code::flat_position:

@@ -16,6 +16,7 @@ public:
   Id add(const Operation& operation) { return add(encode(operation)); }
   Id add(const LibraryCall& call) { return add(encode(call)); }
   Id add(const Loop& loop) { return add(encode(loop)); }
+  Id add(const PerElement& each) { return add(encode(each)); }
   template <class Kind> Id add(Type type, const Kind& fields) { return add(encode(fields, type)); }
 
   Id constant(Type type, Bits bits) { return program_->intern(encode(Constant{.bits = bits}, type)); }

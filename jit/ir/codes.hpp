@@ -12,7 +12,8 @@ enum class Code : std::uint8_t {
   result, select_array, reshape, slice,
   generate, fold, scan, filter, scatter,
   sort, nearest, dictionary_encode, remote_gather, remote_scatter, remote_transpose,
-  host_loop, kernel_loop, lambda, call, cluster, member_value, launch,
+  host_loop, kernel_loop, per_element, inner_pass, inner_call, inner_loop,
+  lambda, call, cluster, member_value, launch,
 };
 // clang-format on
 
@@ -25,6 +26,8 @@ enum class Category : std::uint8_t {
   operation, ///< Works at each position of a space. See `Operation`.
   library,   ///< A precompiled kernel or an exchange between ranks. See `LibraryCall`.
   loop,      ///< See `Loop`.
+  element,   ///< See `PerElement`.
+  inner,     ///< Array work inside a `PerElement`.
   function,  ///< Defines or calls a function of indices.
   fused,     ///< Stands for a kernel, or for a value that stays inside one.
 };
@@ -32,7 +35,7 @@ enum class Category : std::uint8_t {
 /// How far a program has been lowered. Each pass says which level it leaves, and the verifier checks that.
 enum class Level : std::uint8_t {
   nested,    ///< Array operations may be inside the functions of others.
-  flat,      ///< The functions of operations hold only scalar code and kernel loops.
+  flat,      ///< The functions of operations hold only scalar code and sequential work.
   bound,     ///< Each literal has become a constant or a parameter.
   clustered, ///< Each operation is a member of a cluster.
   pruned,    ///< A guard may now also skip a kernel because its readers are empty, or in a loop of no steps.
@@ -82,6 +85,10 @@ inline constexpr CodeProperties code_table[] = {
      /*needs_memory=*/true},
     {Code::host_loop, "host_loop", Category::loop},
     {Code::kernel_loop, "kernel_loop", Category::loop, Level::nested, Level::pruned},
+    {Code::per_element, "per_element", Category::element, Level::nested, Level::pruned},
+    {Code::inner_pass, "inner_pass", Category::inner, Level::nested, Level::pruned},
+    {Code::inner_call, "inner_call", Category::inner, Level::nested, Level::pruned},
+    {Code::inner_loop, "inner_loop", Category::inner, Level::nested, Level::pruned},
     {Code::lambda, "lambda", Category::function, Level::nested, Level::nested},
     {Code::call, "call", Category::function, Level::nested, Level::nested},
     {Code::cluster, "cluster", Category::fused, Level::clustered, Level::pruned},
@@ -102,6 +109,9 @@ static_assert([] {
 constexpr bool is_operation(Code code) { return category_of(code) == Category::operation; }
 constexpr bool is_library_call(Code code) { return category_of(code) == Category::library; }
 constexpr bool is_loop(Code code) { return category_of(code) == Category::loop; }
+constexpr bool is_inner(Code code) { return category_of(code) == Category::inner; }
+/// Whether the instruction runs loops of its own inside a kernel. If it does not vary, it is a kernel itself.
+constexpr bool is_sequential(Code code) { return code == Code::kernel_loop || code == Code::per_element; }
 constexpr bool is_uniform(Code code) { return category_of(code) == Category::uniform; }
 /// Whether the instruction works on whole arrays: it is an operation or a library call.
 constexpr bool is_array_work(Code code) { return is_operation(code) || is_library_call(code); }

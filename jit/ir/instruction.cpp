@@ -150,6 +150,10 @@ ESPALIER_INSTANTIATE(Slice)
 ESPALIER_INSTANTIATE(Operation)
 ESPALIER_INSTANTIATE(LibraryCall)
 ESPALIER_INSTANTIATE(Loop)
+ESPALIER_INSTANTIATE(PerElement)
+ESPALIER_INSTANTIATE(InnerPass)
+ESPALIER_INSTANTIATE(InnerCall)
+ESPALIER_INSTANTIATE(InnerLoop)
 ESPALIER_INSTANTIATE(Lambda)
 ESPALIER_INSTANTIATE(Call)
 ESPALIER_INSTANTIATE(ClusterLaunch)
@@ -184,13 +188,18 @@ bool is_well_encoded(const Instruction& instruction) {
 Ids bound_by(const Instruction& instruction) {
   if (const auto lambda = instruction.match<Lambda>()) return lambda->indices;
   if (const auto cluster = instruction.match<ClusterLaunch>()) return cluster->variables;
-  if (const auto loop = instruction.match<Loop>()) return join(loop->state, loop->indices);
+  if (const auto loop = instruction.match<Loop>()) return loop->state;
+  if (const auto inner = instruction.match<InnerLoop>()) return inner->loop.state;
+  if (const auto each = instruction.match<PerElement>()) return join(join({each->owner}, each->indices), each->batch);
+  if (const auto pass = instruction.match<InnerPass>())
+    return join(join(pass->indices, pass->positions), join(pass->work.combiner().left, pass->work.combiner().right));
   const auto operation = instruction.match<Operation>();
   return operation ? join(join(operation->indices, operation->combiner().left), operation->combiner().right) : Ids{};
 }
 
 Id guard_of(const Instruction& work) {
   if (work.is<Loop>()) return work.as<Loop>().guard;
+  if (work.is<PerElement>()) return work.as<PerElement>().guard;
   return work.is<LibraryCall>() ? work.as<LibraryCall>().guard : work.as<Operation>().guard;
 }
 
@@ -207,6 +216,10 @@ bool is_in_place(const Instruction& instruction) {
 }
 
 bool unravels(const Instruction& instruction) { return instruction.is(Op::divide) && instruction.as<Apply>().unravels; }
+
+bool marks_huge_rows(const Instruction& instruction) {
+  return instruction.is(Op::bit_and) && instruction.as<Apply>().finds_huge_rows;
+}
 
 bool has_role(const Instruction& instruction, VariableRole role) {
   return instruction.is<Variable>() && instruction.as<Variable>().role == role;

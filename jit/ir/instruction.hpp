@@ -3,7 +3,7 @@
 #pragma once
 
 #include "ir/kinds.hpp"
-#include "ir/operations.hpp"
+#include "ir/per_element.hpp"
 
 #include <string>
 
@@ -74,7 +74,7 @@ bool is_well_encoded(const Instruction& instruction);
 /// The variables that an instruction gives values to.
 Ids bound_by(const Instruction& instruction);
 
-/// The guard of an operation, a library call or a loop.
+/// The guard of an operation, a library call, a loop or a `PerElement`.
 Id guard_of(const Instruction& work);
 
 // These are false for an instruction of any other kind.
@@ -82,6 +82,7 @@ bool is_view(const Instruction& instruction);
 bool is_stored(const Instruction& instruction);
 bool is_in_place(const Instruction& instruction);
 bool unravels(const Instruction& instruction);
+bool marks_huge_rows(const Instruction& instruction);
 bool has_role(const Instruction& instruction, VariableRole role);
 /// Whether the instruction is an extent or a count by its kind alone, and so is never negative.
 bool is_size(const Instruction& instruction);
@@ -91,9 +92,10 @@ template <class Visit> void with_kind(Code code, const Visit& visit) {
   const Instruction probe{.code = code};
   [&]<class... Kind>(std::type_identity<std::tuple<Kind...>>) {
     ((probe.is<Kind>() ? visit(std::type_identity<Kind>{}) : void()), ...);
-  }(std::type_identity<std::tuple<Constant, Literal, Parameter, Input, Index, Variable, Apply, Read, Load, Raise,
-                                  RowLength, FlatPosition, RowOf, Result, SelectArray, Reshape, Slice, Operation,
-                                  LibraryCall, Loop, Lambda, Call, ClusterLaunch, MemberValue, Launch>>{});
+  }(std::type_identity<
+      std::tuple<Constant, Literal, Parameter, Input, Index, Variable, Apply, Read, Load, Raise, RowLength,
+                 FlatPosition, RowOf, Result, SelectArray, Reshape, Slice, Operation, LibraryCall, Loop, PerElement,
+                 InnerPass, InnerCall, InnerLoop, Lambda, Call, ClusterLaunch, MemberValue, Launch>>{});
 }
 
 } // namespace espalier::detail::ir

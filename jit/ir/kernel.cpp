@@ -74,7 +74,7 @@ std::optional<Id> byte_table_index(const Program& program, const Instruction& lo
 
 std::int64_t cost_of(const Program& program, Id id) {
   const Instruction& instruction = program[id];
-  if (instruction.code == Code::kernel_loop) return 256;
+  if (is_sequential(instruction.code)) return 256;
   if (instruction.code == Code::row_of) return 8;
   const std::optional<Op> op = instruction.op();
   if (!op) return 0;

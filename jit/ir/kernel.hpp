@@ -54,7 +54,7 @@ struct Kernel {
   Ids indices;
   Ids variables; ///< The variables that the kernel itself binds. See `ClusterLaunch`.
   std::vector<Member> members;
-  /// A kernel without members runs this loop at each position, and has an output for each field of its state.
+  /// A kernel without members runs this kernel loop or `PerElement`, and has an output for each of its results.
   std::optional<Id> loop;
   /// Costly values of the early phase that the late phase needs again.
   Ids kept_for_late;

@@ -71,8 +71,11 @@ struct Apply {
   static constexpr Code code = Code::apply;
   Op op = Op::add;
   bool unravels = false; ///< It is a division that turns a row-major position into indices.
+  /// It is `x & x`, for the condition `x` under which some rows may be so large that they are flattened. The mark keeps
+  /// their kernels from being compiled before they are needed, and lets reports set them apart.
+  bool finds_huge_rows = false;
   Ids operands = {};
-  ESPALIER_IR_FIELDS(op, unravels, operands)
+  ESPALIER_IR_FIELDS(op, unravels, finds_huge_rows, operands)
 };
 
 /// One element of an array, by its indices.
@@ -200,8 +203,9 @@ struct Launch {
   std::size_t kernel = 0; ///< Its place in the list of `KernelUse`s.
   Id guard = always;
   Ids extents = {}, scalars = {}, inputs = {};
-  Ids sources = {}, counts = {}; ///< For each output that starts as a copy: the array, and its number of elements.
-  Ids measures = {};             ///< Scalars that the runtime needs to divide the launch. See `Split`.
+  Ids sources = {},
+      counts = {}; ///< The array that each output starts as, and the size of each output that the space does not give.
+  Ids measures = {}; ///< Scalars that the runtime needs to divide the launch. See `Split`.
   ESPALIER_IR_FIELDS(kernel, guard, extents, scalars, inputs, sources, counts, measures)
 };
 

@@ -73,8 +73,9 @@ struct Scan {
   Combiner combiner = {};
   std::uint64_t outer_axes = 0; ///< A bit for each axis that the scan does not run along.
   bool from_right = false;
-  Ids prefix = {}; ///< What a launch starts from if its range does not begin at the first position.
-  ESPALIER_IR_FIELDS(init, combiner, outer_axes, from_right, prefix)
+  Ids prefix = {};            ///< What a launch starts from if its range does not begin at the first position.
+  bool gives_offsets = false; ///< It adds up the lengths of rows, and has one more position than there are rows.
+  ESPALIER_IR_FIELDS(init, combiner, outer_axes, from_right, prefix, gives_offsets)
 };
 
 /// The vector of the elements that are kept.
@@ -237,10 +238,7 @@ struct Loop {
   Id enter = always; ///< Where it is false, the loop might never end, and does not start.
   Id test = 0;
   Ids init = {}, state = {}, next = {};
-  /// A kernel loop with indices runs once at each position, on that position's parts of its arrays. Its scalar results
-  /// then become arrays, which have these extents.
-  Ids indices = {}, extents = {};
-  ESPALIER_IR_FIELDS(in_kernel, guard, enter, test, init, state, next, indices, extents)
+  ESPALIER_IR_FIELDS(in_kernel, guard, enter, test, init, state, next)
 
   [[nodiscard]] Code code() const { return in_kernel ? Code::kernel_loop : Code::host_loop; }
 };

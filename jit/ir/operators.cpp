@@ -1,7 +1,8 @@
 #include "ir/operators.hpp"
 
-#include <algorithm>
+#include "ir/rewrite.hpp"
 
+#include <algorithm>
 #include <limits>
 
 namespace espalier::detail::ir {
@@ -39,6 +40,27 @@ bool has_identities(const Program& program, const Operation& operation) {
     if (!simple_operator(program, operation, field)) return false;
   }
   return true;
+}
+
+std::optional<bool> deciding_value(const Program& program, const Operation& operation) {
+  const auto has_effect = [&](Id id) { return program.raises_itself(id) || program.prints_itself(id); };
+  if (!operation.is<Fold>() || program[operation.elements[0]].type != Type::boolean ||
+      std::ranges::any_of(body_of(operation), has_effect))
+    return std::nullopt;
+  const std::optional<Op> op =
+      operation.elements.size() == 1 ? simple_operator(program, operation, 0) : operation.combiner().extreme;
+  if (is_one_of(op, Op::bit_or, Op::max)) return true;
+  return is_one_of(op, Op::bit_and, Op::min) ? std::optional(false) : std::nullopt;
+}
+
+bool is_plain_arithmetic(const Program& program, const Combiner& combiner) {
+  const Ids operands = join(combiner.left, combiner.right);
+  bool is_plain = true;
+  visit(program, combiner.combined, [&](Id id) {
+    if (!program.uses_any(id, operands)) return false;
+    return is_plain = is_plain && is_one_of(program[id].code, Code::apply, Code::variable);
+  });
+  return is_plain;
 }
 
 Operation with_operator(Builder builder, Operation scatter) {

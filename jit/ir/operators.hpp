@@ -13,6 +13,12 @@ bool adds_floats_plainly(const Program& program, const Operation& operation, std
 /// Whether each field has a simple operator.
 bool has_identities(const Program& program, const Operation& operation);
 
+/// If the first field of a fold is a `bool`, and one value of it settles the result, gives that value. The fold may
+/// then stop early. One that can fail or print has no such value, because it must still visit every position.
+std::optional<bool> deciding_value(const Program& program, const Operation& operation);
+/// Whether an operator has no effect, no loop and no load, so that applying it needlessly does no harm.
+bool is_plain_arithmetic(const Program& program, const Combiner& combiner);
+
 /// If a scatter has no operator, gives it one that keeps the later value.
 Operation with_operator(Builder builder, Operation scatter);
 

@@ -37,6 +37,16 @@ const char* word_for(VariableRole role) {
   return "swept_grid";
 }
 
+const char* word_for(Cause cause) {
+  constexpr std::array words{"requested", "loop", "uneven_loops", "temporary", "in_operator"};
+  return words.at(static_cast<std::size_t>(cause));
+}
+
+const char* word_for(LaneUse use) {
+  constexpr std::array words{"whole_vectors", "masked", "none"};
+  return words.at(static_cast<std::size_t>(use));
+}
+
 class FieldPrinter {
 public:
   template <HasFields T> void add_fields(const T& whole) {

@@ -71,7 +71,7 @@ void Program::derive_facts(Id id) {
   entry.prints_itself = code == Code::raise && entry.instruction.as<Raise>().only_prints;
   entry.raises_itself = code == Code::raise && !entry.prints_itself;
   entry.may_raise = code == Code::raise || code == Code::launch;
-  entry.holds_kernel_loop = code == Code::kernel_loop || code == Code::row_of;
+  entry.holds_kernel_loop = is_sequential(code) || code == Code::row_of;
   Ids members;
   for (const Id operand : entry.instruction.operands) {
     const Entry& used = entries_[operand];

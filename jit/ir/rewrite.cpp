@@ -109,6 +109,7 @@ Id add_guarded(Builder& builder, Instruction instruction, Id guard) {
   narrow(&Call::guard);
   narrow(&Raise::flag);
   narrow(&Loop::enter);
+  narrow(&PerElement::enter);
   return builder.add(std::move(instruction));
 }
 

@@ -70,7 +70,19 @@ public:
   bool operator()(const LibraryCall& call) const { return flags({call.guard, call.needed}) && integers({call.count}); }
   bool operator()(const Loop& loop) const {
     return flags({loop.guard, loop.enter, loop.test}) && match(loop.init, loop.state) && match(loop.next, loop.state) &&
-           are_indices(loop.indices) && are_distinct(loop.state);
+           are_distinct(loop.state);
+  }
+  bool operator()(const PerElement& each) const {
+    return flags({each.guard, each.enter}) && each.indices.size() <= 1 && are_indices(join(each.indices, each.batch)) &&
+           match(each.batch, each.batch_values) && each.rows.size() == each.sizes.size() && integers(each.sizes);
+  }
+  bool operator()(const InnerPass& pass) const {
+    return are_indices(pass.indices) && flags(pass.keeps) && pass.keeps.size() == pass.indices.size() &&
+           match(pass.indices, pass.positions) && integers({pass.size, pass.updates}) && (*this)(pass.work);
+  }
+  bool operator()(const InnerCall& inner) const { return (*this)(inner.call); }
+  bool operator()(const InnerLoop& inner) const {
+    return integers(join(inner.first_sizes, inner.next_sizes)) && (*this)(inner.loop);
   }
   bool operator()(const Lambda& lambda) const { return are({lambda.body}, type_) && are_indices(lambda.indices); }
   bool operator()(const Call& call) const {
@@ -124,12 +136,12 @@ const char* problem_of(const Program& program, Id id, Level level) {
   const CodeProperties& properties = properties_of(instruction.code);
   if (level < properties.first || level > properties.last) return "is of a kind that this level does not allow";
   if (!is_well_typed(program, instruction)) return "is ill-typed";
-  if (!is_array_work(instruction.code) && !instruction.is<Loop>()) return nullptr;
+  if (!is_array_work(instruction.code) && !instruction.is<Loop>() && !instruction.is<PerElement>()) return nullptr;
   if (program.varies(guard_of(instruction))) return "has a guard that differs between positions";
   const auto operation = instruction.match<Operation>();
-  // Once a program is flat, the only array work inside a function is a kernel loop and its updates of single elements.
+  // Once a program is flat, the only work inside a function is sequential, or an update in a kernel loop.
   const bool is_inner_work =
-      instruction.code == Code::kernel_loop ||
+      is_sequential(instruction.code) ||
       (operation && (operation->is_member || (operation->is<Scatter>() && operation->indices.empty())));
   if (level >= Level::flat && program.varies(id) && !is_inner_work) return "is still inside a function";
   if (operation && !program.varies(id) && operation->is_member != (level >= Level::clustered))

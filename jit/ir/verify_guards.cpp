@@ -39,7 +39,8 @@ public:
     // Each instruction comes after its operands, so all of its users have been seen by the time it is.
     for (const Id id : reached_ | std::views::reverse) {
       const Instruction& instruction = program_[id];
-      const bool is_kernel = instruction.is<ClusterLaunch>() || instruction.is<LibraryCall>();
+      const bool is_kernel = instruction.is<ClusterLaunch>() || instruction.is<LibraryCall>() ||
+                             (instruction.is<PerElement>() && !program_.varies(id));
       if (is_kernel && (used_[id] & ~passes_guard(instruction)) != 0) return id;
       pass_on(id, (is_kernel ? passes_guard(instruction) : used_[id]) & is_reached(id));
     }
@@ -99,6 +100,12 @@ private:
     return reached;
   }
 
+  /// Narrows `used` to the scenarios in which inner work is not skipped.
+  void enter(Id condition, Scenarios& used) {
+    used_[condition] |= used;
+    used &= truths_.at(condition);
+  }
+
   /// Records in which scenarios the operands of an instruction are used, given those in which it is.
   void pass_on(Id id, Scenarios used) {
     const Instruction& instruction = program_[id];
@@ -118,6 +125,9 @@ private:
       for (const Id step : join({loop->test}, loop->next)) used_[step] |= used & truths_.at(loop->enter);
       return;
     }
+    if (const auto pass = instruction.match<InnerPass>()) enter(pass->work.needed, used);
+    if (const auto inner = instruction.match<InnerLoop>()) enter(inner->loop.enter, used);
+    if (const auto inner = instruction.match<InnerCall>()) enter(inner->call.needed, used);
     // A scatter of no positions reads nothing but its destination.
     if (instruction.is<Scatter>()) {
       const auto scatter = instruction.as<Operation>();

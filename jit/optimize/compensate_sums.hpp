@@ -18,9 +18,4 @@ Operation with_error_fields(Builder builder, Operation operation, const FieldNum
 /// Adds the rounding errors to a sum.
 Id compensated(Builder builder, Id sum, Id errors);
 
-/// Compensates each floating-point sum that the loop's step makes with a scatter. Each gets an array of rounding errors
-/// as a new field of the state, and the scatters must then run in order. Each scatter resets the errors that it touched
-/// to 0, so its cost still depends on its number of updates and not on the size of the array.
-Loop with_compensated_scatters(Builder builder, const Loop& loop);
-
 } // namespace espalier::detail::ir

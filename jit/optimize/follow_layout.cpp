@@ -118,7 +118,7 @@ private:
       layout.cost += cost_of(program_, id);
       layout.raises |= program_[id].code == Code::raise;
       if (program_[id].code == Code::read) add_read(layout, reader, operation, id);
-      return program_[id].code != Code::kernel_loop;
+      return !is_sequential(program_[id].code);
     });
     return layout;
   }

@@ -86,7 +86,7 @@ private:
       const Instruction& instruction = program_[part];
       if (!is_formula || !program_.varies(part) || instruction.code == Code::index) return false;
       formula.length += 1;
-      formula.loops |= instruction.code == Code::kernel_loop;
+      formula.loops |= is_sequential(instruction.code);
       formula.cost += cost_of(program_, part);
       if (instruction.code != Code::read) return true;
       if (const auto source = formulas_.find(instruction.as<Read>().array); source != formulas_.end()) {
@@ -115,9 +115,10 @@ private:
     for (const Id operand : instruction.is<Read>() ? Ids{} : instruction.operands) note_whole(operand);
     if (program_.varies(id)) return;
     if (instruction.code == Code::read) note_read(id, id, {});
-    if (!is_operation(instruction.code) && instruction.code != Code::kernel_loop) return;
-    const Ids indices =
-        instruction.code == Code::kernel_loop ? instruction.as<Loop>().indices : instruction.as<Operation>().indices;
+    if (!is_operation(instruction.code) && !is_sequential(instruction.code)) return;
+    Ids indices;
+    if (const auto each = instruction.match<PerElement>()) indices = each->indices;
+    if (const auto operation = instruction.match<Operation>()) indices = operation->indices;
     visit(program_, instruction.operands, [&](Id part) {
       if (program_[part].code == Code::read && program_.varies(part)) note_read(part, id, indices);
       return program_.varies(part) && program_.needs_work(part) && program_[part].code != Code::index;

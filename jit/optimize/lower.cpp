@@ -54,6 +54,7 @@ void elaborate(Lowering& work) {
 }
 void fuse_filters(Lowering& work) { ir::fuse_filters(work.program, /*only_nested=*/!work.purpose.fusion.fuses); }
 void fuse_groups(Lowering& work) { ir::fuse_groups(work.program, /*may_run_in_order=*/work.purpose.favors_long_loops); }
+void run_per_element(Lowering& work) { ir::run_per_element(work.program, work.purpose.nesting); }
 void flatten_nesting(Lowering& work) {
   ir::flatten_nesting(work.program, /*lifts_contractions=*/applies(When::fusing_locally, work.purpose));
 }
@@ -90,10 +91,12 @@ constexpr Pass pipeline[] = {
     {"elaborate", Level::nested, elaborate},
     {"narrow_positions", Level::nested, plain<ir::narrow_positions>},
     {"fuse_filters", Level::nested, fuse_filters},
-    {"run_in_chunks", Level::nested, plain<ir::run_in_chunks>, When::fusing},
     {"fuse_groups", Level::nested, fuse_groups, When::fusing},
-    {"lift_loops", Level::nested, plain<ir::lift_loops>},
+    {"keep_views", Level::nested, plain<ir::keep_views>},
     {"box_folds", Level::nested, plain<ir::box_folds>, When::fusing_locally},
+    {"run_per_element", Level::nested, run_per_element},
+    {"lift_loops", Level::nested, plain<ir::lift_loops>},
+    {"run_operators_per_element", Level::nested, plain<ir::run_operators_per_element>},
     {"flatten_nesting", Level::flat, flatten_nesting},
     {"find_contractions", Level::flat, plain<ir::find_contractions>, When::fusing},
     {"run_products_in_chunks", Level::flat, run_products_in_chunks, When::fusing_locally},

@@ -4,6 +4,7 @@
 #include "listing.hpp"
 #include "optimize/elaborate/faults.hpp"
 #include "optimize/grids/grid_passes.hpp"
+#include "optimize/per_element/nesting_policy.hpp"
 #include "optimize/plan/kernels.hpp"
 #include "optimize/products/chunk_sizes.hpp"
 
@@ -24,6 +25,7 @@ struct Purpose {
   bool favors_long_loops = false;
   bool reports_progress = false; ///< A callback waits for the steps of loops, so the Plan must take them one by one.
   ir::ChunkSizes chunks = ir::chunks_on_cpu;
+  ir::NestingPolicy nesting = {};
   ir::TilingOptions tiling = {};
   /// If the Plan runs in several processes, this prepares the clusters for that, and `annotate` then the kernels.
   std::function<void(ir::Program&, ir::Clusters&)> distribute = nullptr;

@@ -3,6 +3,7 @@
 
 #include "listing.hpp"
 #include "optimize/elaborate/faults.hpp"
+#include "optimize/per_element/nesting_policy.hpp"
 #include "optimize/products/chunk_sizes.hpp"
 
 namespace espalier::detail::ir {
@@ -17,20 +18,26 @@ void narrow_positions(Program& program);
 /// Moves the maps, folds, scatters and filters of a filtered vector to the space before the filter.
 void fuse_filters(Program& program, bool only_nested);
 
-/// Limits the memory of element functions whose inner arrays, taken over all elements, would be larger than the data.
-void run_in_chunks(Program& program);
-
 /// Turns a fold of each group into updates of a table. An operator that is sensitive to order needs long sequential
 /// runs for that. Unless `may_run_in_order` allows those, its groups are built by sorting.
 void fuse_groups(Program& program, bool may_run_in_order);
 
-/// Turns a loop that has arrays and is inside an element function into a kernel loop, or else into one host loop over
-/// the states of all elements.
-void lift_loops(Program& program);
+/// Lets a loop that only takes slices of an array carry their starts, and not their elements.
+void keep_views(Program& program);
 
 /// Gives fixed extents and a mask to each inner fold whose extents differ between elements, if it runs over a
 /// window or then is a contraction.
 void box_folds(Program& program);
+
+/// Gives a kernel to the nested work that is better run one element at a time, and flattens only its huge elements.
+void run_per_element(Program& program, const NestingPolicy& policy);
+
+/// Turns each loop with arrays that is still inside an element function into one host loop over the states of all
+/// elements, unless it updates them in place.
+void lift_loops(Program& program);
+
+/// Gives scratch memory to each operator that makes arrays from its operands.
+void run_operators_per_element(Program& program);
 
 /// Gives each operation inside an element function the outer axes too, or else turns it into a kernel loop.
 void flatten_nesting(Program& program, bool lifts_contractions);

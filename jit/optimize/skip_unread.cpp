@@ -43,7 +43,9 @@ void add_reader(Readers& readers, Premises premises) {
   readers.push_back(std::move(premises));
 }
 
-bool is_launch(Code code) { return code == Code::cluster || is_library_call(code) || is_loop(code); }
+bool is_launch(Code code) {
+  return code == Code::cluster || is_library_call(code) || is_loop(code) || code == Code::per_element;
+}
 
 class UnreadSkipper {
 public:
@@ -117,7 +119,7 @@ private:
 
   /// Whether the Plan can evaluate the loop's first test in advance, without a kernel and without any effect.
   [[nodiscard]] bool has_plain_test(const Loop& loop) const {
-    bool is_plain = loop.indices.empty();
+    bool is_plain = true;
     visit(program_, {loop.test}, [&](Id id) {
       if (!program_.uses_any(id, loop.state)) return false;
       const Code code = program_[id].code;
@@ -130,7 +132,6 @@ private:
   void read_by_loop(Id id, const Readers& readers) {
     const Loop loop = program_[id].as<Loop>();
     const Ids steps = has_plain_test(loop) ? Ids{id} : Ids{};
-    for (const Id extent : loop.extents) need(extent, readers);
     need_in_kernel(join({loop.enter, loop.test}, loop.init), readers, {});
     need_in_kernel(loop.next, readers, steps);
   }
@@ -226,6 +227,7 @@ private:
     const Instruction& instruction = program_[id];
     if (condition == Program::yes) return id;
     if (instruction.is<LibraryCall>()) return narrowed(id, &LibraryCall::guard, condition);
+    if (instruction.is<PerElement>()) return narrowed(id, &PerElement::guard, condition);
     if (instruction.is<Loop>())
       return narrowed(id, instruction.code == Code::host_loop ? &Loop::enter : &Loop::guard, condition);
     Ids members = instruction.as<ClusterLaunch>().members;
@@ -248,6 +250,9 @@ private:
       read_by_cluster(id, readers);
     } else if (is_loop(program_[id].code)) {
       read_by_loop(id, readers);
+    } else if (const auto each = program_[id].match<PerElement>()) {
+      for (const Id extent : program_.extents(each->indices)) need(extent, readers);
+      need_in_kernel(program_[id].operands, readers, {});
     } else {
       for (const Id operand : program_[id].operands) need(operand, readers);
     }

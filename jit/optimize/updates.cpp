@@ -31,6 +31,12 @@ Id before_write(const Program& program, Id array) {
   return (writer.is<Loop>() ? writer.as<Loop>().init : arrays_of(writer.as<Operation>()))[result.number];
 }
 
+Id first_version(const Program& program, Id array) {
+  while (program.source_of(array, Code::scatter) || program.source_of(array, Code::host_loop))
+    array = before_write(program, array);
+  return array;
+}
+
 Operation scatter_only_if(Builder builder, Id condition, Operation scatter) {
   if (scatter.indices.empty()) {
     scatter.keep = builder.both(scatter.keep, condition);

@@ -13,6 +13,9 @@ Id updated(Builder builder, Id array, const Ids& target, Id value, Id keep, Id g
 /// Given a result of a scatter or a loop, gives the array that it started from.
 Id before_write(const Program& program, Id array);
 
+/// Follows an array back through all the scatters and loops that wrote to it.
+Id first_version(const Program& program, Id array);
+
 /// Changes a scatter so that it does nothing unless `condition` holds.
 Operation scatter_only_if(Builder builder, Id condition, Operation scatter);
 

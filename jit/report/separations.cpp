@@ -20,6 +20,7 @@ const char* reason_for(ir::Obstacle obstacle) {
   case scattered: return "the scatter's result is complete only when its pass ends";
   case filtered: return "the second needs the positions of the filter's elements, known only when its pass ends";
   case library_call: return "the first works on whole arrays in memory";
+  case per_element: return "the first runs one element at a time, in a kernel of its own";
   case reread: return "the second may read an element many times, so the first is cheaper stored than recomputed";
   case many_readers: return "the first is read in several places, and is cheaper stored than recomputed";
   case other_positions: return "the second reads other positions of the first than its own";

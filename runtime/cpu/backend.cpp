@@ -57,6 +57,7 @@ Bits CpuBackend::address_for_kernel(Buffer& buffer) {
 void CpuBackend::launch(const KernelCall& call) { launch_on_cpu(call, *resources_.pool, resources_.threads); }
 
 void launch_on_cpu(const KernelCall& call, Pool& pool, int threads) {
+  call.frame[frame::heap] = address_of(&pool);
   std::visit(
       Overloaded{
           [&](const form::Fused&) { run_fused(call, prepare_frame(call, threads), pool, threads); },

@@ -24,6 +24,7 @@ DirectCall::DirectCall(const step::Launch& launch, const PlanKernel& kernel, Poo
       extents_(launch.extents.size(), -1, &pool),
       frame_(frame::first_argument + launch.scalars.size() + launch.inputs.size() + (2 * launch.outputs.size()),
              &pool) {
+  frame_[frame::heap] = address_of(&pool);
   frame_[frame::worker] = address_of(&task_);
   if (has_plain_form_ && extents_.empty()) cut_anew();
 }

@@ -259,7 +259,7 @@ void run_kernel(const KernelCall& call, const cpu::Geometry& geometry, Pool& poo
 
 void espalier_raise(void* worker, const Bits* words, std::int64_t count) {
   const RunningTask& me = *static_cast<RunningTask*>(worker);
-  me.log->record(me.task, {words, words + count});
+  me.log->record(me.task, std::span(words, to_bits(count)));
 }
 
 Bits* espalier_wait_for_prefix(void* worker) {

@@ -111,7 +111,7 @@ std::vector<Buffer> GpuBackend::equip(const KernelCall& call, const Geometry& ge
     if (cleared) device_.clear(buffer.address(), buffer.bytes());
     call.frame[to_bits(word)] = buffer.address();
   };
-  call.frame[word::steps] = to_bits(geometry.steps);
+  call.frame[word::steps] = to_bits(traits.is<form::KernelLoop>() ? geometry.grid * block_threads : geometry.steps);
   call.frame[word::rows] = to_bits(geometry.rows);
   call.frame[word::length] = to_bits(geometry.length);
   call.frame[frame::blocks] = to_bits(geometry.blocks);
@@ -145,8 +145,55 @@ void GpuBackend::launch(const KernelCall& call) {
     run_library_kernel(call, device_, pool_);
     return;
   }
-  Geometry geometry = geometry_of(traits, call.extents, call.launch.outputs, call.output_counts);
+  const Geometry geometry = geometry_of(traits, call.extents, call.launch.outputs, call.output_counts);
   if (geometry.rows == 0 || (geometry.length == 0 && !traits.folds())) return;
+  traits.allocates ? launch_with_heap(call, geometry) : launch_once(call, geometry);
+}
+
+// Only the kernel knows how much scratch memory its threads need. If the heap turns out too small, the launch is undone
+// and repeated with a larger one, and beyond some size also with fewer threads. Later launches start from that size.
+void GpuBackend::launch_with_heap(const KernelCall& call, Geometry geometry) {
+  constexpr std::int64_t most_blocks = 1024;
+  constexpr std::int64_t large_heap = std::int64_t{1} << 30;
+  const bool may_use_fewer = call.kernel.traits.is<form::KernelLoop>();
+  if (may_use_fewer) geometry.grid = std::min(geometry.grid, most_blocks);
+  const std::int64_t threads = may_use_fewer ? std::min(geometry.rows, geometry.grid * block_threads) : block_threads;
+  const std::vector<std::pair<Buffer, Buffer>> saved = save_destinations(call);
+  for (heap_bytes_ = std::max(heap_bytes_, 4 * heap::smallest_chunk * threads);;) {
+    const Buffer memory = allocate(heap_bytes_, 1);
+    const std::array<std::int64_t, 2> header{heap::header_bytes, heap_bytes_};
+    copy(memory, Buffer(header.data(), sizeof header), sizeof header);
+    call.frame[frame::heap] = memory.address();
+    try {
+      launch_once(call, geometry);
+      return;
+    } catch (const Failure&) {
+      if (from_bits<std::int64_t>(element(memory, Type::i64, heap::taken)) <= heap_bytes_) throw;
+    }
+    for (const auto& [destination, before] : saved) copy(destination, before, before.bytes());
+    if (call.kernel.traits.line_words > 0) device_.clear(call.frame[frame::lines], sizeof(Bits));
+    if (may_use_fewer && heap_bytes_ >= large_heap && geometry.grid > 1) {
+      geometry.grid = divide_up(geometry.grid, 4);
+    } else {
+      heap_bytes_ *= 4;
+    }
+  }
+}
+
+std::vector<std::pair<Buffer, Buffer>> GpuBackend::save_destinations(const KernelCall& call) {
+  std::vector<std::pair<Buffer, Buffer>> saved;
+  for (std::size_t k = 0; const step::Output& output : call.launch.outputs) {
+    const std::int64_t count = call.output_counts[k++];
+    if (output.size != step::Output::Size::source) continue;
+    const Buffer& before =
+        saved.emplace_back(call.buffers[output.buffer], allocate(count, to_bits(output.element_bytes()))).second;
+    copy(before, call.buffers[output.buffer], before.bytes());
+  }
+  return saved;
+}
+
+void GpuBackend::launch_once(const KernelCall& call, Geometry geometry) {
+  const KernelTraits& traits = call.kernel.traits;
   if (auto* along = std::get_if<Along>(&geometry.schedule))
     along->aligned = along->lanes == 1 || has_aligned_arrays(call);
   CodeInUse code(call, geometry.schedule, &device_);
@@ -184,7 +231,7 @@ void GpuBackend::launch(const KernelCall& call) {
   }
   if (functions.finish == nullptr) return;
   start(code, functions.finish, geometry.finish_grid);
-  if (traits.folds().fails_after_pass && traits.failure_words > 0) raise_any_failure(call);
+  if ((traits.folds().fails_after_pass || traits.allocates) && traits.failure_words > 0) raise_any_failure(call);
 }
 
 void GpuBackend::raise_any_failure(const KernelCall& call) {

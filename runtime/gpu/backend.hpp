@@ -26,6 +26,10 @@ public:
   void finish() override;
 
 private:
+  void launch_with_heap(const KernelCall& call, Geometry geometry);
+  /// Pairs the destination of each scatter with a copy of it.
+  std::vector<std::pair<Buffer, Buffer>> save_destinations(const KernelCall& call);
+  void launch_once(const KernelCall& call, Geometry geometry);
   /// Fills in the start of the frame, and gives the memory that it refers to.
   std::vector<Buffer> equip(const KernelCall& call, const Geometry& geometry);
   void note_wait();
@@ -35,6 +39,7 @@ private:
   Pool& pool_;
   std::vector<Buffer> being_uploaded_; ///< The driver may read these until the next wait.
   std::set<std::shared_ptr<const void>> running_code_;
+  std::int64_t heap_bytes_ = 0;
   bool is_busy_ = false; ///< Work has been queued since the last wait.
 };
 

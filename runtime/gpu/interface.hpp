@@ -16,7 +16,7 @@ inline constexpr int most_parameters = 512;
 /// The words of a frame that mean something else than on the CPU.
 namespace word {
 inline constexpr int control = 0; ///< The address of words that start as zeros.
-inline constexpr int steps = 2;   ///< Vectors per thread.
+inline constexpr int steps = 2;   ///< Vectors per thread, or in a `KernelLoop` the number of threads.
 inline constexpr int launch = 4;  ///< The launch's number, among those of one wavefront.
 inline constexpr int rows = 5;
 inline constexpr int length = 6;
@@ -33,6 +33,15 @@ inline constexpr int failure_lock = 1;
 inline constexpr int failure_priority = 2; ///< Higher for an earlier failure; 0 for none.
 inline constexpr int failure = 3;          ///< The site's number, then its details.
 } // namespace control
+
+/// The first words of the memory from which the threads of a launch take their chunks of scratch memory. The last word
+/// of a chunk links to the thread's next chunk.
+namespace heap {
+inline constexpr int taken = 0; ///< The bytes that threads have asked for, which may be more than there are.
+inline constexpr int capacity = 1;
+inline constexpr int header_bytes = 16;
+inline constexpr std::int64_t smallest_chunk = 256;
+} // namespace heap
 
 /// What one thread block needs for the scratch columns of its scans, at most.
 constexpr int scratch_bytes(const Scans& scans, int items_per_thread) {

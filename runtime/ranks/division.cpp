@@ -31,6 +31,7 @@ Circumstances circumstances_of(const step::Launch& launch, const KernelTraits& t
   std::ranges::transform(launch.split.value().measures, std::back_inserter(given.measures), scalar);
   std::ranges::transform(launch.inputs, std::back_inserter(given.layouts), layout);
   for (const step::Output& output : launch.outputs) {
+    given.counts.push_back(output.size == Size::counted ? scalar(output.count) : 0);
     if (output.size == Size::source) given.layouts.push_back(layout(output.source));
   }
   if (is_tiled_loop(traits)) given.steps = scalar(launch.scalars[0]);
@@ -182,6 +183,7 @@ std::size_t Division::source_of(std::size_t output) const {
 std::int64_t Division::count_of(std::size_t output) const {
   const Size size = launch_.outputs[output].size;
   if (size == Size::found) return 0;
+  if (size == Size::counted) return given_.counts[output];
   if (size == Size::source) return length_of(source_of(output));
   return size == Size::rows ? space_.rows : space_.rows * space_.length;
 }

@@ -29,6 +29,7 @@ bool is_crowded(const Cuts& parts, const Sharing& sharing);
 /// The values of a launch's scalars, and the layouts of its arrays.
 struct Circumstances {
   std::vector<std::int64_t> extents, measures;
+  std::vector<std::int64_t> counts; ///< The size of each output that is `counted`, and 0 for the others.
   std::vector<Layout> layouts;
   std::int64_t steps = 1; ///< The steps that this launch of a tiled loop takes.
   /// Gives where the elements of a segmented fold are cut, given the cuts between its rows. If it is null, the elements

@@ -31,8 +31,7 @@ int lanes_for(const ir::Kernel& kernel, const Processor& target) {
   }
   ir::visit(kernel.program, work, [&](ir::Id id) {
     const ir::Instruction& instruction = kernel.program[id];
-    waits |= instruction.code == Code::kernel_loop ||
-             (instruction.code == Code::apply && has_inline_form(*instruction.op()));
+    waits |= is_sequential(instruction.code) || (instruction.code == Code::apply && has_inline_form(*instruction.op()));
     const bool is_position =
         instruction.type == Type::i64 && instruction.code == Code::apply &&
         (is_one_of(instruction.op(), Op::add, Op::subtract, Op::multiply) || std::ranges::count(looked_up, id) > 0);
@@ -77,8 +76,7 @@ void pin_spanned_extents(Builder& builder, const ir::Kernel& kernel, const cpu::
 
 void emit_kernel_loop(Emitter& emitter, const TaskBox& task) {
   const ir::Id loop = emitter.frame().kernel().loop.value();
-  emitter.builder().for_range(task.rows.begin, task.rows.end, 1,
-                              [&](Lanes row) { emitter.run_outermost_loop(loop, row); });
+  emitter.builder().for_range(task.rows.begin, task.rows.end, 1, [&](Lanes row) { emitter.run_outermost(loop, row); });
 }
 
 void emit_skeleton(Emitter& emitter, const TaskBox& task, const cpu::Skeleton& skeleton) {

@@ -113,6 +113,18 @@ void Builder::for_range(Lanes begin, Lanes end, std::int64_t step, const std::fu
        });
 }
 
+void Builder::block(const std::function<void(const Block&)>& body) {
+  auto& ir = state_->ir;
+  llvm::BasicBlock* after = state_->new_block("escaped");
+  body([&] {
+    ir.CreateBr(after);
+    ir.SetInsertPoint(state_->new_block("unreached"));
+  });
+  ir.CreateBr(after);
+  after->moveAfter(ir.GetInsertBlock());
+  ir.SetInsertPoint(after);
+}
+
 Variable Builder::variable(Lanes first, int count) {
   count = std::max(count, first.count);
   const Variable made{

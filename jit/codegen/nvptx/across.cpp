@@ -61,13 +61,18 @@ void emit_across(const Context& context) {
   });
 }
 
+// A thread takes several rows if there are too many to give each its own scratch memory.
 void emit_kernel_loop(const Context& context) {
   Builder& builder = context.builder;
-  const Lanes row = Team(builder, 1).number();
-  builder.when(builder.less(row, context.frame.header(gpu::word::rows)), [&] {
-    const Emitter::Scope scope(context.emitter);
-    context.failures.at(FailureOrder::elements, row);
-    context.emitter.run_outermost_loop(context.kernel.loop.value(), row);
+  const Variable row = builder.variable(Team(builder, 1).number());
+  const auto has_row = [&] {
+    return builder.both(builder.less(builder.get(row), context.frame.header(gpu::word::rows)),
+                        context.failures.may_go_on());
+  };
+  builder.loop(has_row, [&] {
+    context.failures.at(FailureOrder::elements, builder.get(row));
+    context.emitter.run_outermost(context.kernel.loop.value(), builder.get(row));
+    builder.set(row, builder.plus(builder.get(row), context.frame.header(gpu::word::steps)));
   });
 }
 

@@ -15,6 +15,14 @@ class Group;
 
 enum class Target : std::uint8_t { cpu, cuda, automatic, interpreter };
 
+/// How the array work inside a function runs. Some work can run in only one way, and then does so regardless.
+enum class NestedWork : std::uint8_t {
+  automatic,   ///< The engine chooses, from the program and the lengths of the rows.
+  flatten,     ///< Each operation runs over all rows at once.
+  per_element, ///< One thread does all the work of a row.
+  alternate,   ///< Every other row goes each way. This is for testing that the two agree.
+};
+
 struct Options {
   Target target = Target::cpu;
   int threads = 0;            ///< 0 leaves the choice to OpenMP.
@@ -29,12 +37,14 @@ struct Options {
   std::size_t cache_bytes = std::size_t{128} << 20; ///< The most bytes that `cache_dir` keeps.
   double specialize_after = 0.01; ///< The seconds that a kernel runs with the same values before it is specialized.
   bool profile = false;           ///< Whether each launch is timed, for `Engine::profile`.
+  NestedWork nested_work = NestedWork::automatic;
   /// The processes that run each program together. See `mpi::engine`.
   std::shared_ptr<detail::ranks::Group> ranks = nullptr;
 };
 
-/// The options that `ESPALIER_TARGET`, `ESPALIER_THREADS`, `ESPALIER_FUSE`, `ESPALIER_SPECIALIZE`,
-/// `ESPALIER_DISK_CACHE`, `ESPALIER_CACHE_DIR` and `ESPALIER_PROFILE` give. Raises `FormatError` for an invalid value.
+/// The options that `ESPALIER_TARGET`, `ESPALIER_THREADS`, `ESPALIER_FUSE`, `ESPALIER_NESTED_WORK`,
+/// `ESPALIER_SPECIALIZE`, `ESPALIER_DISK_CACHE`, `ESPALIER_CACHE_DIR` and `ESPALIER_PROFILE` give. Raises `FormatError`
+/// for an invalid value.
 Options options_from_environment();
 
 } // namespace espalier

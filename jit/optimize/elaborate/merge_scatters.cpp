@@ -1,5 +1,6 @@
 #include "optimize/elaborate/merge_scatters.hpp"
 
+#include "ir/bounds.hpp"
 #include "ir/rewrite.hpp"
 #include "optimize/updates.hpp"
 
@@ -16,22 +17,9 @@ struct Lineage {
   Ids versions; ///< The side's array, then the one that it was made from, and so on.
 };
 
-Ids conjuncts_of(const Program& program, Id condition) {
-  Ids conjuncts;
-  visit(program, {condition}, [&](Id id) {
-    if (!program[id].is(Op::bit_and) && id != Program::yes) conjuncts.push_back(id);
-    return program[id].is(Op::bit_and);
-  });
-  std::ranges::sort(conjuncts);
-  return conjuncts;
-}
-
-bool implies(const Program& program, Id premise, Id conclusion) {
-  return std::ranges::includes(conjuncts_of(program, premise), conjuncts_of(program, conclusion));
-}
-
 /// Whether a loop's result is its initial state wherever `condition` is false, because the loop does not start there.
-bool keeps_first_state(const Program& program, const Result& result, Id condition, Id guard) {
+bool keeps_first_state(const Program& program, const Result& result, Id condition, const ArrayChoice& choice) {
+  const Id guard = choice.guard;
   const Loop loop = program[result.source].as<Loop>();
   const Id first = loop.init[result.number];
   const Ids shape = program.shape(first);
@@ -44,7 +32,7 @@ bool keeps_first_state(const Program& program, const Result& result, Id conditio
            (is_array_work(code) && implies(program, guard, guard_of(program[maker])));
   };
   return implies(program, loop.enter, condition) && implies(program, loop.enter, guard) && shape == result.shape &&
-         std::ranges::none_of(shape, varies) && std::ranges::all_of(loop.init, exists_anyway);
+         (choice.is_in_scratch || std::ranges::none_of(shape, varies)) && std::ranges::all_of(loop.init, exists_anyway);
 }
 
 /// The array that a scatter or a loop changed into `array`.
@@ -52,7 +40,7 @@ std::optional<Id> earlier_version(const Program& program, Id array, Id condition
   const auto result = program[array].match<Result>();
   if (!result) return std::nullopt;
   const Instruction& source = program[result->source];
-  if (source.code == Code::host_loop && keeps_first_state(program, *result, condition, choice.guard))
+  if (source.code == Code::host_loop && keeps_first_state(program, *result, condition, choice))
     return source.as<Loop>().init[result->number];
   if (!source.is<Scatter>() || (choice.only_updates && !is_update(source))) return std::nullopt;
   const Ids destination = arrays_of(source.as<Operation>());

@@ -11,7 +11,8 @@ namespace espalier::detail::ir {
 struct ArrayChoice {
   Id condition = 0, if_true = 0, if_false = 0;
   Id guard = Program::yes;
-  bool only_updates = false; ///< Whether only updates of single elements may be merged, and no other scatters.
+  bool only_updates = false;  ///< Whether only updates of single elements may be merged, and no other scatters.
+  bool is_in_scratch = false; ///< The arrays belong to one element, so even a ragged one outlasts a skipped loop.
 };
 
 /// Maps each loop that has been merged to its new form. All of its results must come from there, or both would run.

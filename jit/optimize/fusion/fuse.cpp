@@ -77,6 +77,13 @@ Obstacle obstacle_of(Storage storage) {
   return storage == Storage::before_update ? Obstacle::before_update : Obstacle::stored;
 }
 
+/// Why work of this kind never joins a cluster.
+OptionalObstacle obstacle_of(Code code) {
+  if (is_loop(code)) return Obstacle::loop;
+  if (code == Code::per_element) return Obstacle::per_element;
+  return is_library_call(code) ? std::optional(Obstacle::library_call) : std::nullopt;
+}
+
 /// Why a cluster does not admit an operation.
 Obstacle obstacle_of_form(const Cluster& cluster, const Operation& operation) {
   if (cluster.contracts || operation.is_contraction()) return Obstacle::contraction;
@@ -206,9 +213,10 @@ private:
           forward_row(result_.clusters[consumer.cluster], id)) {
         continue;
       }
-      const bool is_apart = (is_loop(instruction.code) || is_library_call(instruction.code)) && !program_.varies(id);
-      if (is_apart) separate(id, reader, is_loop(instruction.code) ? Obstacle::loop : Obstacle::library_call);
-      if (instruction.code == Code::kernel_loop && is_apart) {
+      const OptionalObstacle apart = program_.varies(id) ? std::nullopt : obstacle_of(instruction.code);
+      const bool is_apart = apart.has_value();
+      if (apart) separate(id, reader, *apart);
+      if (is_sequential(instruction.code) && is_apart) {
         loops.push_back(id);
         continue;
       }

@@ -16,6 +16,7 @@ enum class Obstacle : std::uint8_t {
   scattered,
   filtered,
   library_call,
+  per_element,
   reread,
   many_readers,
   other_positions,

@@ -192,7 +192,7 @@ bool can_be_cut(const Program& program, const Member& member) {
   const Operation& operation = member.operation;
   bool loops = false;
   visit(program, body_of(operation), [&](Id id) {
-    loops |= program[id].code == Code::kernel_loop || program[id].code == Code::row_of;
+    loops |= is_sequential(program[id].code) || program[id].code == Code::row_of;
     return !loops && program.holds_kernel_loop(id);
   });
   return !loops && operation.code() != Code::scan && operation.code() != Code::filter &&

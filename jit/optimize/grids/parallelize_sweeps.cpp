@@ -12,7 +12,7 @@ bool loops_and_fails(const Program& program, const Ids& work) {
   bool loops = false;
   bool fails = false;
   visit(program, work, [&](Id id) {
-    loops |= program[id].code == Code::kernel_loop && program.varies(id);
+    loops |= is_sequential(program[id].code) && program.varies(id);
     fails |= program[id].code == Code::raise;
     return program.varies(id);
   });
@@ -24,7 +24,7 @@ std::optional<Id> as_cluster(Builder builder, Clusters& clusters, const Loop& lo
   const Ids extents = program.shape(loop.state[0]);
   const auto fields = std::ranges::count_if(loop.state, [&](Id field) { return program[field].rank != no_rank; });
   const auto is_fault = [&](Id field) { return has_role(program[field], VariableRole::fault); };
-  if (extents.size() < 2 || !loop.indices.empty() || std::ranges::any_of(loop.state, is_fault)) return std::nullopt;
+  if (extents.size() < 2 || std::ranges::any_of(loop.state, is_fault)) return std::nullopt;
   const Ids arrays(loop.state.begin(), loop.state.begin() + fields);
   const Ids point(loop.state.begin() + fields, loop.state.end() - std::ssize(extents));
   Cluster cluster{.place = {}, .indices = builder.indices(extents), .grid = GridForm{.form = form::Wavefront{}}};

@@ -6,7 +6,6 @@
 #include "optimize/compensate_sums.hpp"
 #include "optimize/groups/group_members.hpp"
 #include "optimize/nesting/batch.hpp"
-#include "optimize/nesting/local_loops.hpp"
 #include "optimize/nesting/space.hpp"
 #include "optimize/updates.hpp"
 
@@ -144,9 +143,7 @@ private:
     const Ids cell = leading_ == 0 ? Ids(at.begin() + 1, at.end()) : Ids(at.begin(), at.end() - 1);
     const Id begin = builder_.times(leading_ == 0 ? at.front() : at.back(), length);
     const Loop run = fold_run(begin, builder_.lesser(builder_.plus(begin, length), grouping_.size()), sums);
-    // Unless the loop can run as a kernel loop, it would copy its tables at each step.
-    const std::optional<Ids> batch = batch_of(program_, builder_.add(run));
-    if (!batch || !localize(builder_, run, *batch)) return {};
+    if (!batch_of(program_, builder_.add(run))) return {};
 
     Operation tables = fold_;
     tables.needed = Program::yes;

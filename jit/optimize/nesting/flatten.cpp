@@ -10,8 +10,8 @@
 #include "ir/rows.hpp"
 #include "optimize/nesting/batch.hpp"
 #include "optimize/nesting/segmented.hpp"
-#include "optimize/nesting/sequential.hpp"
 #include "optimize/passes.hpp"
+#include "optimize/per_element/lane_loops.hpp"
 #include "optimize/updates.hpp"
 
 #include <algorithm>
@@ -31,13 +31,12 @@ public:
     const Id id = builder_.add(std::move(instruction));
     const Instruction& added = program_[id];
     if (added.code == Code::call) return inlined(builder_, added);
-    if (added.code == Code::kernel_loop) return with_one_index(id);
     if (!program_.varies(id)) return id;
     switch (added.code) {
     case Code::read: return inlined_read(builder_, added.as<Read>());
     case Code::row_of: {
       const auto search = added.as<RowOf>();
-      return program_.varies(search.offsets) ? sequential_search(builder_, search) : id;
+      return program_.varies(search.offsets) ? search_in_lanes(builder_, search) : id;
     }
     case Code::generate: return generate(id);
     case Code::result: return flattened_result(id);
@@ -47,19 +46,6 @@ public:
   }
 
 private:
-  Id with_one_index(Id id) {
-    Loop loop = program_[id].as<Loop>();
-    if (loop.indices.size() <= 1) return id;
-    const Space space = Spaces(builder_, loop.guard).over(loop.indices);
-    Rewriter flat = substitution(builder_, space.indices, space.values);
-    loop.enter = flat(loop.enter);
-    loop.test = flat(loop.test);
-    loop.init = flat(loop.init);
-    loop.next = flat(loop.next);
-    loop.indices = {space.index};
-    return builder_.add(loop);
-  }
-
   /// Gives the batch to lift an operation over, or nothing if it should run sequentially. A fold or a map that is two
   /// functions deep would need an array with the axes of both, which can be far larger than any of the user's. The
   /// outer functions give enough parallelism there, unless they walk ragged rows within rows.
@@ -151,14 +137,13 @@ private:
 
   Ids results_of_call(Id source) {
     const auto call = program_[source].as<LibraryCall>();
-    const std::optional<Ids> indices = batch_of(program_, source);
-    return indices ? segmented_results(builder_, call, *indices) : sequential_results(builder_, call);
+    return segmented_results(builder_, call, batch_of(program_, source).value());
   }
 
   Ids results_of(Id source, const Result& result) {
     const Operation operation = program_[source].as<Operation>();
     const std::optional<Ids> indices = batch_for(source);
-    if (!indices) return sequential_results(builder_, operation, result);
+    if (!indices) return fold_in_lanes(builder_, operation, result);
     if (is_update(program_[source])) {
       // The update becomes a map, so that the destination is copied only if fusion finds that worthwhile.
       const Ids at = builder_.indices(program_.shape(arrays_of(operation)[0]));

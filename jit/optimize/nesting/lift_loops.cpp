@@ -1,64 +1,33 @@
-// Handles loops that need arrays and are inside an element function. If possible, `localize` runs such a loop for each
-// element within one kernel. Otherwise the loop and the function are interchanged:
+// Handles the loops with arrays that are still inside an element function. One that updates its arrays in place runs
+// for each element within one kernel. Any other is interchanged with the function:
 //
 //   for each i: while test(s): s = step(s)   becomes   while any running[i]: s[i] = running[i] ? step(s[i]) : s[i]
 #include "ir/rewrite.hpp"
 #include "optimize/nesting/batch.hpp"
-#include "optimize/nesting/local_loops.hpp"
 #include "optimize/nesting/loop_state.hpp"
 #include "optimize/passes.hpp"
-
-#include <espalier/error.hpp>
+#include "optimize/per_element/nest_kernel.hpp"
 
 #include <algorithm>
 
 namespace espalier::detail::ir {
 namespace {
 
-bool has_array_state(const Program& program, const Loop& loop) {
-  return std::ranges::any_of(loop.state, [&](Id variable) { return program[variable].rank != no_rank; });
-}
+/// Gives the replacement for each result of a loop that has been rewritten.
+using LoopResults = std::function<Id(Type type, const Result& result)>;
 
-/// Whether the loop holds or makes arrays that cannot be computed an element at a time. Arrays that depend only on the
-/// state of an inner loop count too, because that loop can be lifted only after this one.
-bool needs_memory(const Program& program, const Loop& loop) {
-  bool found = has_array_state(program, loop);
-  Ids changing = loop.state;
-  visit(program, join({loop.test}, loop.next), [&](Id id) {
-    if (found || !program.needs_work(id) || !program.varies(id) || !program.uses_any(id, changing)) return false;
-    const Code code = program[id].code;
-    if (code == Code::host_loop) changing = join(std::move(changing), program[id].as<Loop>().state);
-    found = properties_of(code).needs_memory ||
-            (code == Code::host_loop && has_array_state(program, program[id].as<Loop>()));
-    return !found;
-  });
-  return found;
-}
-
-/// Removes from the state each array that the step leaves unchanged. A dummy scalar takes its place, so that the other
-/// fields keep their numbers.
-std::optional<LoopResults> without_constant_arrays(Builder builder, const Loop& loop) {
-  Loop smaller = loop;
-  Ids constants;
-  Ids values;
-  for (std::size_t k = 0; k < loop.state.size(); ++k) {
-    if (builder[loop.state[k]].rank == no_rank || loop.next[k] != loop.state[k]) continue;
-    constants.push_back(loop.state[k]);
-    values.push_back(loop.init[k]);
-    smaller.init[k] = smaller.next[k] = Program::no;
-    smaller.state[k] = builder.add(Type::boolean, Variable{.number = builder.program().number_of(loop.state[k])});
+LoopResults run_for_each(Builder builder, Id id, const Ids& batch) {
+  const Program& program = builder.program();
+  const auto loop = program[id].as<Loop>();
+  Ids exits;
+  for (const Id field : loop.state) {
+    exits.push_back(builder.add(program[field].type, Result{.source = id,
+                                                            .number = exits.size(),
+                                                            .is_array = program[field].rank != no_rank,
+                                                            .shape = program.shape(field)}));
   }
-  if (constants.empty()) return std::nullopt;
-  Rewriter fixed = substitution(builder, constants, values);
-  smaller.test = fixed(smaller.test);
-  smaller.next = fixed(smaller.next);
-  // The Plan cannot run the loop with these variables.
-  if (!builder.program().varies(builder.add(smaller))) return std::nullopt;
-  return [builder, loop, constants, whole = builder.add(smaller)](Type type, Result result) mutable {
-    if (std::ranges::count(constants, loop.state[result.number]) > 0) return loop.init[result.number];
-    result.source = whole;
-    return builder.add(type, result);
-  };
+  return [values = run_nest(builder, {.batch = batch, .guard = loop.guard}, exits, Cause::loop)](
+             Type, const Result& result) { return values[result.number]; };
 }
 
 /// Makes a host loop of a loop that is written inside a function, but turns out to be the same for all its elements.
@@ -209,13 +178,8 @@ private:
       return run_by_plan(builder_, loop);
     }
     const std::optional<Ids> batch = batch_of(program_, id);
-    if (std::optional<LoopResults> smaller = without_constant_arrays(builder_, loop)) return smaller;
-    if (!batch && has_array_state(program_, loop)) {
-      throw ShapeError("a loop has an array in its state and depends on the operands of a fold's, scan's or scatter's "
-                       "operator; keep only scalars in its state");
-    }
     if (!batch || !needs_memory(program_, loop)) return std::nullopt;
-    if (std::optional<LoopResults> local = localize(builder_, loop, *batch)) return local;
+    if (updates_in_place(program_, loop)) return run_for_each(builder_, id, *batch);
     return LiftedLoop(builder_, loop, *batch);
   }
 

@@ -1,8 +1,8 @@
 #include "optimize/nesting/segmented.hpp"
 
 #include "ir/rewrite.hpp"
-#include "optimize/nesting/sequential.hpp"
 #include "optimize/nesting/space.hpp"
+#include "optimize/per_element/lane_loops.hpp"
 
 #include <algorithm>
 
@@ -150,6 +150,7 @@ private:
     flat.elements.push_back(mark);
     combiner.is_commutative = false;
     scan.outer_axes = 0;
+    scan.gives_offsets = false;
     if (std::exchange(scan.init, {}).empty()) return;
     for (const Id element : flat.elements) scan.init.push_back(builder_.constant(program_[element].type, 0));
     if (by_row) scan.init.back() = builder_.integer(-1);

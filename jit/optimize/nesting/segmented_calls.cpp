@@ -1,7 +1,7 @@
 // Turns a library call on each row into one call on the vector of all rows.
 #include "optimize/nesting/segmented.hpp"
-#include "optimize/nesting/sequential.hpp"
 #include "optimize/nesting/space.hpp"
+#include "optimize/per_element/lane_loops.hpp"
 
 namespace espalier::detail::ir {
 namespace {

@@ -85,7 +85,7 @@ Id Spaces::offsets_from(const Space& outer, Id length) {
   const Operation sums{.guard = guard_,
                        .indices = {row},
                        .elements = {builder_.select(is_row, own, zero)},
-                       .kind = Scan{.init = {zero}, .combiner = sum}};
+                       .kind = Scan{.init = {zero}, .combiner = sum, .gives_offsets = true}};
   return builder_.array_result(builder_.add(sums), 0, Type::i64, program.extents(sums.indices));
 }
 

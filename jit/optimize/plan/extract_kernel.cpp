@@ -29,7 +29,9 @@ void describe_instructions(const Program& program, KernelTraits& traits) {
     const Instruction& instruction = program[id];
     traits.cost += cost_of(program, id);
     traits.math |= instruction.op() && is_math(*instruction.op());
-    traits.loops |= instruction.code == Code::kernel_loop;
+    traits.loops |= is_sequential(instruction.code);
+    traits.allocates |= instruction.is<PerElement>();
+    if (traits.allocates) traits.failure_words = std::max(traits.failure_words, 1);
     if (const auto raise = instruction.match<Raise>()) {
       int& words = raise->only_prints ? traits.line_words : traits.failure_words;
       words = std::max(words, static_cast<int>(raise->words.size()));
@@ -171,13 +173,13 @@ Ids values_worth_keeping(const Kernel& kernel) {
     roots = join(std::move(roots), body_of(member.operation));
   }
   std::unordered_set<Id> known;
-  visit(program, early, [&](Id id) { return known.insert(id).second && program[id].code != Code::kernel_loop; });
+  visit(program, early, [&](Id id) { return known.insert(id).second && !is_sequential(program[id].code); });
   Ids kept;
   visit(program, late, [&](Id id) {
     if (!known.contains(id) || !program.uses_any(id, kernel.indices)) return program.uses_any(id, kernel.indices);
     std::int64_t cost = 0;
     visit(program, {id}, [&](Id part) { return (cost += cost_of(program, part)) < cheapest_kept_value; });
-    if (cost >= cheapest_kept_value && program[id].code != Code::kernel_loop) kept.push_back(id);
+    if (cost >= cheapest_kept_value && !is_sequential(program[id].code)) kept.push_back(id);
     return false;
   });
   return kept;
@@ -274,15 +276,11 @@ KernelUse extract_kernel(Builder builder, Loop loop) {
   Extractor extract(program);
   KernelUse& use = extract.use();
   use.arguments.guard = std::exchange(loop.guard, Program::yes);
-  use.arguments.extents = loop.extents;
   Kernel& kernel = extract.kernel();
-  kernel.indices = extract(loop.indices);
-  kernel.traits.rank = static_cast<int>(kernel.indices.size());
-  kernel.traits.outer_axes = kernel.indices.size();
   kernel.traits.form = form::KernelLoop{};
   for (Id& init : loop.init) {
     use.outputs.emplace_back().type = program[init].type;
-    use.is_array.push_back(program[init].rank != no_rank || !kernel.indices.empty());
+    use.is_array.push_back(program[init].rank != no_rank);
     if (program[init].rank != no_rank)
       extract.start_from(use.outputs.size() - 1, std::exchange(init, Program::no), builder);
   }
@@ -293,6 +291,31 @@ KernelUse extract_kernel(Builder builder, Loop loop) {
                   .state = extract(loop.state),
                   .next = extract(loop.next)};
   kernel.loop = kernel.program.intern(encode(copy));
+  return extract.finish();
+}
+
+KernelUse extract_kernel(Builder builder, PerElement each) {
+  const Program& program = builder.program();
+  Extractor extract(program);
+  KernelUse& use = extract.use();
+  use.arguments.guard = std::exchange(each.guard, Program::yes);
+  use.arguments.extents = program.extents(each.indices);
+  use.arguments.counts = std::exchange(each.sizes, {});
+  for (const Id value : each.values) use.outputs.emplace_back().type = program[value].type;
+  for (const Id row : each.rows) {
+    step::Output& output = use.outputs.emplace_back();
+    output.type = program[program[row].as<InnerPass>().work.elements[0]].type;
+    output.size = Size::counted;
+  }
+  use.is_array.assign(use.outputs.size(), !each.indices.empty());
+  Instruction copy = encode(each);
+  copy.operands = extract(copy.operands);
+  Kernel& kernel = extract.kernel();
+  kernel.loop = kernel.program.intern(std::move(copy));
+  kernel.indices = extract(each.indices);
+  kernel.traits.rank = static_cast<int>(kernel.indices.size());
+  kernel.traits.outer_axes = kernel.indices.size();
+  kernel.traits.form = form::KernelLoop{};
   return extract.finish();
 }
 

@@ -70,6 +70,10 @@ private:
       const Id loop = program_.intern(std::move(instruction));
       return program_.varies(loop) ? loop : record(extract_kernel(builder_, program_[loop].as<Loop>()));
     }
+    if (instruction.is<PerElement>()) {
+      const Id each = program_.intern(std::move(instruction));
+      return program_.varies(each) ? each : record(extract_kernel(builder_, program_[each].as<PerElement>()));
+    }
     // A kernel leaves even a scalar result in memory.
     if (const auto result = instruction.match<Result>();
         result && !result->is_array && program_[result->source].is<Launch>())

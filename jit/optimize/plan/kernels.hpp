@@ -44,6 +44,7 @@ bool stays_in_kernel(const Program& program, Id id);
 /// These copy the work of a kernel into a Program of its own.
 KernelUse extract_kernel(Builder builder, const LoweredCluster& cluster, int outputs);
 KernelUse extract_kernel(Builder builder, Loop loop);
+KernelUse extract_kernel(Builder builder, PerElement each);
 KernelUse describe_library_call(const Program& program, const LibraryCall& call);
 
 void describe_for_gpu(const Kernel& kernel, form::Fused& fused);

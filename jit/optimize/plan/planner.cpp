@@ -11,6 +11,15 @@
 namespace espalier::detail::ir {
 namespace {
 
+bool needs_huge_rows(const Program& program, Id guard) {
+  bool needs = false;
+  visit(program, {guard}, [&](Id id) {
+    needs = needs || marks_huge_rows(program[id]);
+    return program[id].is(Op::bit_and);
+  });
+  return needs;
+}
+
 class Planner {
 public:
   Planner(const Program& program, const std::vector<KernelUse>& kernels, std::size_t inputs)
@@ -174,11 +183,13 @@ private:
                       .scalars = slots(arguments.scalars),
                       .inputs = slots(arguments.inputs),
                       .outputs = kernels_[kernel].outputs};
+    step.is_for_huge_rows = needs_huge_rows(program_, arguments.guard);
     step.split = kernels_[kernel].split;
     if (step.split) step.split->measures = slots(arguments.measures);
     std::vector<Slot> results;
     for (std::size_t source = 0; step::Output & output : step.outputs) {
       results.push_back(output.buffer = new_buffer());
+      if (output.size == step::Output::Size::counted) output.count = slots_.at(arguments.counts[source++]);
       if (output.size != step::Output::Size::source) continue;
       output.source = slots_.at(arguments.sources[source]);
       output.count = slots_.at(arguments.counts[source++]);

@@ -5,8 +5,8 @@
 #include "ir/contraction.hpp"
 #include "ir/reuse.hpp"
 #include "ir/rewrite.hpp"
-#include "optimize/nesting/sequential.hpp"
 #include "optimize/passes.hpp"
+#include "optimize/per_element/lane_loops.hpp"
 
 #include <set>
 
@@ -79,7 +79,7 @@ void fuse_products(Program& program) {
     const auto result = instruction.as<Result>();
     const auto product = program[result.source].as<Operation>();
     const auto [place, added] = loops.try_emplace(result.source);
-    if (added) place->second = sequential_results(builder, with_columns_last(builder, product), result);
+    if (added) place->second = fold_in_lanes(builder, with_columns_last(builder, product), result);
     const auto view = program[place->second[result.number]].as<Operation>();
     return builder.generate(view.indices, view.elements[0], product.guard);
   };

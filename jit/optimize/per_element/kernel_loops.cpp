@@ -1,4 +1,4 @@
-#include "optimize/nesting/kernel_loops.hpp"
+#include "optimize/per_element/kernel_loops.hpp"
 
 #include "ir/order.hpp"
 #include "ir/rewrite.hpp"
@@ -13,7 +13,7 @@ namespace {
 /// A sweep over more than one axis does not count as sequential, because it will run by wavefronts.
 bool is_sequential(const Program& program, const Loop& inner) {
   const Instruction& first = program[inner.state[0]];
-  return inner.indices.empty() && !(has_role(first, VariableRole::swept_grid) && first.rank > 1);
+  return !(has_role(first, VariableRole::swept_grid) && first.rank > 1);
 }
 
 /// Forwards updated values to a read, so that it does not depend on the updates being made. They may not be, if they

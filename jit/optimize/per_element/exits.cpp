@@ -1,0 +1,118 @@
+#include "optimize/per_element/exits.hpp"
+
+#include "ir/rewrite.hpp"
+#include "optimize/nesting/batch.hpp"
+
+#include <algorithm>
+
+namespace espalier::detail::ir {
+namespace {
+
+/// What a value inside a function is computed from.
+struct Sources {
+  bool has_own_work = false; ///< It needs array work that uses all of its variables.
+  std::optional<Id> work_guard = std::nullopt;
+  Id array_guard = Program::yes; ///< That of the arrays that it reads from outside the functions.
+  bool has_conflict = false;     ///< Those do not all have the same guard.
+
+  void add(const Sources& other) {
+    has_conflict = has_conflict || other.has_conflict ||
+                   (work_guard && other.work_guard && work_guard != other.work_guard) ||
+                   (array_guard != Program::yes && !is_one_of(other.array_guard, Program::yes, array_guard));
+    if (other.work_guard) work_guard = other.work_guard;
+    if (other.array_guard != Program::yes) array_guard = other.array_guard;
+  }
+
+  /// Whether one kernel, with the guard of the work, can compute it.
+  [[nodiscard]] bool fits_one_kernel() const {
+    return has_own_work && !has_conflict && (array_guard == Program::yes || array_guard == work_guard);
+  }
+};
+
+class ExitFinder {
+public:
+  explicit ExitFinder(const Program& program) : program_(program) {
+    for (const Id id : all_work(program)) sources_[id] = sources_of(id);
+  }
+
+  Exits run() {
+    for (Ids pending = program_.roots(); !pending.empty();) {
+      const Id id = pending.back();
+      pending.pop_back();
+      if (!program_.needs_work(id) || exits_.needs.contains(id)) continue;
+      const std::optional<Nest> nest = nest_of(id);
+      if (nest) exits_.of_nests[*nest].push_back(id);
+      const Ids& needs = exits_.needs[id] = nest ? needs_of(*nest, id) : program_[id].operands;
+      pending.insert(pending.end(), needs.begin(), needs.end());
+    }
+    return std::move(exits_);
+  }
+
+private:
+  /// Whether a map does array work at each position, or reads the results of some.
+  [[nodiscard]] bool has_working_elements(const Operation& map) const {
+    bool works = false;
+    visit(program_, map.elements, [&](Id id) {
+      if (works || !program_.needs_work(id) || !program_.uses_any(id, map.indices) || program_[id].is<Index>())
+        return false;
+      const auto read = program_[id].match<Read>();
+      works = (read ? program_.varies(read->array) && sources_.at(read->array).has_own_work : false) || is_own_work(id);
+      return !works;
+    });
+    return works;
+  }
+
+  [[nodiscard]] bool is_own_work(Id id) const {
+    const Instruction& instruction = program_[id];
+    if (instruction.is<Loop>()) return has_array_work(program_, instruction.as<Loop>());
+    return instruction.is<Generate>() ? has_working_elements(instruction.as<Operation>())
+                                      : is_array_work(instruction.code);
+  }
+
+  [[nodiscard]] Sources sources_of(Id id) const {
+    const Instruction& instruction = program_[id];
+    if (!program_.varies(id)) {
+      if (instruction.rank == no_rank) return {.has_conflict = instruction.is<Lambda>()};
+      const std::optional<Id> guard = guard_of_array(program_, id);
+      return {.array_guard = guard.value_or(Program::yes), .has_conflict = !guard};
+    }
+    if (instruction.is<Index>()) return {};
+    if (is_own_work(id)) return {.has_own_work = true, .work_guard = guard_of(instruction)};
+    Sources sources;
+    for (const Id operand : instruction.is<Result>() ? Ids{instruction.as<Result>().source} : instruction.operands) {
+      if (!program_.needs_work(operand)) continue;
+      sources.add(sources_.at(operand));
+      sources.has_own_work =
+          sources.has_own_work || (sources_.at(operand).has_own_work && uses_no_more(program_, id, operand));
+    }
+    if (instruction.is<Generate>() || instruction.is<Reshape>()) sources.has_own_work = false;
+    return sources;
+  }
+
+  [[nodiscard]] std::optional<Nest> nest_of(Id id) const {
+    const Instruction& instruction = program_[id];
+    const Sources& sources = sources_.at(id);
+    const bool is_value = instruction.is<Generate>() || instruction.is<Call>() || !is_work(instruction.code);
+    const std::optional<Ids> batch = is_value && sources.fits_one_kernel() ? batch_of(program_, id) : std::nullopt;
+    return batch ? std::optional(Nest{.batch = *batch, .guard = sources.work_guard.value()}) : std::nullopt;
+  }
+
+  [[nodiscard]] Ids needs_of(const Nest& nest, Id exit) const {
+    Ids needs = program_[exit].rank == no_rank ? Ids{} : join(program_.shape(exit), Ids{need_for(program_, exit)});
+    visit(program_, {exit}, [&](Id id) {
+      if (!nest.owns(program_, id)) needs.push_back(id);
+      return nest.owns(program_, id) && program_.needs_work(id);
+    });
+    return needs;
+  }
+
+  const Program& program_;
+  std::unordered_map<Id, Sources> sources_;
+  Exits exits_;
+};
+
+} // namespace
+
+Exits find_exits(const Program& program) { return ExitFinder(program).run(); }
+
+} // namespace espalier::detail::ir

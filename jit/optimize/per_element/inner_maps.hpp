@@ -1,0 +1,12 @@
+// Decides which of the arrays inside one element are stored.
+#pragma once
+
+#include "optimize/per_element/nest.hpp"
+
+namespace espalier::detail::ir {
+
+/// Inlines each map of the nest that is cheap, or whose elements are each read about once. Where a `cond` chooses
+/// between versions of a loop's array, it makes the changes conditional instead, so that the array is not copied.
+Ids fuse_inner_maps(Builder builder, const Nest& nest, const Ids& roots);
+
+} // namespace espalier::detail::ir

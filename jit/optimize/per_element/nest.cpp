@@ -1,0 +1,83 @@
+#include "optimize/per_element/nest.hpp"
+
+#include "ir/rewrite.hpp"
+#include "optimize/updates.hpp"
+
+#include <algorithm>
+
+namespace espalier::detail::ir {
+namespace {
+
+/// Work that depends only on the state of an inner loop counts too.
+bool step_holds(const Program& program, const Loop& loop, bool (*is_wanted)(Code)) {
+  bool found = has_array_state(program, loop);
+  Ids changing = loop.state;
+  visit(program, join({loop.test}, loop.next), [&](Id id) {
+    if (found || !program.needs_work(id) || !program.varies(id) || !program.uses_any(id, changing)) return false;
+    const auto inner = program[id].match<Loop>();
+    if (inner) changing = join(std::move(changing), inner->state);
+    found = is_wanted(program[id].code) || (inner && has_array_state(program, *inner));
+    return !found;
+  });
+  return found;
+}
+
+} // namespace
+
+bool Nest::owns(const Program& program, Id id) const {
+  const auto is_inner_variable = [&](Id variable) {
+    return !program[variable].is<Index>() && !program.is_host(variable);
+  };
+  return (!batch.empty() && program.uses_all(id, batch)) ||
+         std::ranges::any_of(program.free_variables(id), is_inner_variable);
+}
+
+void Nest::visit_owned(const Program& program, const Ids& roots, const std::function<void(Id)>& enter) const {
+  visit(program, roots, [&](Id id) {
+    if (!owns(program, id)) return false;
+    enter(id);
+    return true;
+  });
+}
+
+bool uses_no_more(const Program& program, Id a, Id b) { return program.varies_only_with(a, program.free_variables(b)); }
+
+bool has_array_state(const Program& program, const Loop& loop) {
+  return std::ranges::any_of(loop.state, [&](Id variable) { return program[variable].rank != no_rank; });
+}
+
+bool needs_memory(const Program& program, const Loop& loop) {
+  return step_holds(program, loop, [](Code code) { return properties_of(code).needs_memory; });
+}
+
+bool has_array_work(const Program& program, const Loop& loop) {
+  return step_holds(program, loop, [](Code code) { return is_array_work(code) || is_inner(code); });
+}
+
+bool updates_in_place(const Program& program, const Loop& loop) {
+  for (std::size_t k = 0; k < loop.state.size(); ++k) {
+    if (program[loop.state[k]].rank == no_rank) continue;
+    if (first_version(program, loop.next[k]) != loop.state[k] ||
+        program.shape(loop.init[k]) != program.shape(loop.state[k]))
+      return false;
+  }
+  return has_array_state(program, loop);
+}
+
+std::optional<Id> guard_of_array(const Program& program, Id array) {
+  while (program[array].is<Reshape>() || program[array].is<Slice>()) array = program[array].operands[0];
+  if (category_of(program[array].code) == Category::name) return Program::yes;
+  if (program[array].is<SelectArray>()) return std::nullopt;
+  return guard_of(program[program.source_of(array).value_or(array)]);
+}
+
+Id need_for(const Program& program, Id array) {
+  const Instruction& maker = program[program.source_of(array).value_or(array)];
+  if (const auto loop = maker.match<Loop>()) {
+    const bool is_ragged = std::ranges::any_of(program.shape(array), [&](Id extent) { return program.varies(extent); });
+    return is_ragged ? loop->enter : Program::yes;
+  }
+  return maker.is<LibraryCall>() ? maker.as<LibraryCall>().needed : maker.as<Operation>().needed;
+}
+
+} // namespace espalier::detail::ir

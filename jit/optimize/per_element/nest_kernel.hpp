@@ -1,0 +1,18 @@
+// Makes the kernel that runs a nest for each element, and the flattened work that stands in for it on huge elements.
+#pragma once
+
+#include "optimize/per_element/nest.hpp"
+
+namespace espalier::detail::ir {
+
+/// The elements that are flattened, so that threads can share their work.
+struct HugeRows {
+  Id is_huge = Program::no; ///< A function of the batch.
+  Id may_exist = Program::no;
+};
+
+/// `exits` are the scalars and the arrays of the nest that other work reads. Gives a replacement for each, which reads
+/// the kernel's outputs.
+Ids run_nest(Builder builder, const Nest& nest, const Ids& exits, Cause cause, const HugeRows& huge = {});
+
+} // namespace espalier::detail::ir
