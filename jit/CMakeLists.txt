@@ -168,6 +168,7 @@ espalier_layer(espalier_jit
   optimize/per_element/row_work.cpp
   optimize/per_element/run_per_element.cpp
   optimize/per_element/streams.cpp
+  optimize/per_element/tables.cpp
   optimize/plan/describe_folds.cpp
   optimize/plan/describe_for_gpu.cpp
   optimize/plan/describe_library_call.cpp

@@ -143,8 +143,16 @@ void Emitter::run_outermost(Id work, Lanes row) {
     return;
   }
   for (const Id index : each->indices) bind(index, row);
-  for (std::size_t k = 0; k < each->batch.size(); ++k) bind(each->batch[k], (*this)(each->batch_values[k]));
-  builder_.when((*this)(each->enter), [&] {
+  const std::size_t batch =
+      to_bits(std::ranges::count_if(each->variables, [&](Id id) { return program_[id].is<ir::Index>(); }));
+  for (std::size_t k = 0; k < batch; ++k) bind(each->variables[k], (*this)(each->bindings[k]));
+  const Variable enters = builder_.variable(builder_.boolean(true));
+  builder_.rarely((*this)(each->skips_any), [&] {
+    const Scope test(*this);
+    builder_.set(enters, (*this)(each->enter));
+  });
+  builder_.when(builder_.get(enters), [&] {
+    for (std::size_t k = batch; k < each->variables.size(); ++k) bind(each->variables[k], (*this)(each->bindings[k]));
     run_element(*this, *each, [&](std::size_t k, Lanes value) {
       builder_.store(frame_.output(static_cast<int>(k), value.type), row, value);
     });

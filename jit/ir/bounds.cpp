@@ -11,6 +11,7 @@ namespace {
 constexpr std::int64_t largest_coefficient = std::int64_t{1} << 16;
 constexpr std::int64_t largest_constant = std::int64_t{1} << 40;
 constexpr int deepest_proof = 4;
+constexpr int most_eliminated = 6;
 
 bool non_negative_within(const Program& program, Id value, int depth) {
   const Instruction& instruction = program[value];
@@ -81,6 +82,30 @@ std::optional<Polynomial> largest_value(const Program& program, Id factor) {
   return std::nullopt;
 }
 
+/// Proves that a sum is not negative by eliminating its indices from the innermost out, as Fourier and Motzkin do. The
+/// extent of an inner index may use the outer ones, whose terms then cancel.
+bool is_never_negative(const Program& program, Polynomial sum) {
+  for (int step = 0; step < most_eliminated && is_small(sum); ++step) {
+    std::optional<Id> innermost;
+    for (const auto& [factors, coefficient] : sum) {
+      if (factors.size() == 1 && program[factors[0]].is<Index>() && from_bits<std::int64_t>(coefficient) < 0)
+        innermost = factors[0];
+    }
+    if (!innermost) return has_no_negative_term(program, sum);
+    const auto coefficient = from_bits<std::int64_t>(sum.extract(Ids{*innermost}).mapped());
+    const Polynomial last = add_scaled(expand(program, bound_of(program, *innermost)), {{Ids{}, 1}}, -1);
+    if (!is_small(last)) return false;
+    sum = add_scaled(std::move(sum), last, coefficient);
+  }
+  return false;
+}
+
+bool has_inner_index(const Program& program, const Polynomial& sum) {
+  return !factors_of(sum, [&](Id factor) {
+            return program[factor].is<Index>() && program.varies(program.extent_of(factor));
+          }).empty();
+}
+
 /// Whether `value` is `min(x, extent - 1)` for an `x` that is not negative. It must use an index over that extent,
 /// which shows that the extent is not 0.
 bool is_clamped(const Program& program, Id value, Id extent) {
@@ -145,6 +170,12 @@ std::optional<std::int64_t> usual_shortfall(const Program& program, Id value, Id
 
 bool is_non_negative(const Program& program, Id value) { return non_negative_within(program, value, deepest_proof); }
 
+bool is_valid_extent(const Program& program, Id value) {
+  if (program[value].type != Type::i64 || !program.varies(value)) return false;
+  const Polynomial terms = expand(program, value);
+  return has_inner_index(program, terms) && is_never_negative(program, terms);
+}
+
 // Interval arithmetic on the polynomial: `lowest` is a lower bound of the value, and `room` is a lower bound of `extent
 // - 1 - value`. The value is inside if neither can be negative.
 bool is_inside(const Program& program, Id value, Id extent) {
@@ -156,6 +187,9 @@ bool is_inside(const Program& program, Id value, Id extent) {
   Polynomial lowest;
   Polynomial room = add_scaled(expand(program, extent), {{Ids{}, 1}}, -1);
   if (!is_small(terms) || !is_small(room)) return false;
+  if (has_inner_index(program, terms) && is_never_negative(program, terms) &&
+      is_never_negative(program, add_scaled(room, terms, -1)))
+    return true;
   for (const auto& [factors, number] : terms) {
     const auto coefficient = from_bits<std::int64_t>(number);
     const std::optional<Polynomial> largest = factors.size() == 1 ? largest_value(program, factors[0]) : std::nullopt;

@@ -13,6 +13,9 @@ bool is_non_negative(const Program& program, Id value);
 /// It looks through the clamps of slices, and so serves only to choose between forms that are both right.
 std::optional<std::int64_t> usual_shortfall(const Program& program, Id value, Id extent);
 
+/// Whether a sum with indices of ragged extents is never negative, as `n - 1 - i` is for an `i` below `n`.
+bool is_valid_extent(const Program& program, Id value);
+
 /// Whether each term of the conjunction `conclusion` is also a term of `premise`.
 bool implies(const Program& program, Id premise, Id conclusion);
 

@@ -47,8 +47,9 @@ template <class Work> void forget_need_unless_ragged(const Program& program, Ins
 
 /// Whether this is a scalar result of a search for a fault that no position can have.
 bool is_impossible_fault(const Program& program, const Result& result) {
-  if (result.is_array || !program[result.source].is<Fold>()) return false;
-  const auto search = program[result.source].as<Operation>();
+  const Instruction& source = program[result.source];
+  if (result.is_array || (!source.is<Fold>() && !source.is<InnerPass>())) return false;
+  const auto search = source.is<Fold>() ? source.as<Operation>() : source.as<InnerPass>().work;
   return search.finds_fault() && search.elements[0] == Program::no;
 }
 
@@ -141,7 +142,7 @@ Id Builder::none_empty(const Ids& extents) {
 Id Builder::position(const Ids& indices, const Ids& extents) {
   Id result = integer(0);
   for (std::size_t k = 0; k < indices.size(); ++k)
-    result = k == 0 ? indices[0] : plus(times(result, extents[k]), indices[k]);
+    result = program_->constant_value(result) == Bits{0} ? indices[k] : plus(times(result, extents[k]), indices[k]);
   return result;
 }
 

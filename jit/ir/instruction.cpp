@@ -190,7 +190,8 @@ Ids bound_by(const Instruction& instruction) {
   if (const auto cluster = instruction.match<ClusterLaunch>()) return cluster->variables;
   if (const auto loop = instruction.match<Loop>()) return loop->state;
   if (const auto inner = instruction.match<InnerLoop>()) return inner->loop.state;
-  if (const auto each = instruction.match<PerElement>()) return join(join({each->owner}, each->indices), each->batch);
+  if (const auto each = instruction.match<PerElement>())
+    return join(join({each->owner}, each->indices), each->variables);
   if (const auto pass = instruction.match<InnerPass>())
     return join(join(pass->indices, pass->positions), join(pass->work.combiner().left, pass->work.combiner().right));
   const auto operation = instruction.match<Operation>();

@@ -21,16 +21,18 @@ enum class Cause : std::uint8_t {
 /// Without an index, its results are `values`, and it may be a part of any kernel.
 struct PerElement {
   static constexpr Code code = Code::per_element;
-  Id guard = always; ///< This means what it does for an `Operation`.
-  Id enter = always; ///< An element for which it is false is skipped, and its results may have any value.
+  Id guard = always;     ///< This means what it does for an `Operation`.
+  Id enter = always;     ///< An element for which it is false is skipped, and its results may have any value.
+  Id skips_any = always; ///< Where this is false, `enter` holds for all elements and need not be computed.
   Id owner = 0;
-  Ids indices = {};                  ///< At most one, which numbers the elements.
-  Ids batch = {}, batch_values = {}; ///< The indices of the element functions, and their values for each element.
+  Ids indices = {}; ///< At most one, which numbers the elements.
+  /// The indices of the element functions and any other variables that the work uses, and their values.
+  Ids variables = {}, bindings = {};
   Ids values = {};
   Ids rows = {};  ///< Each is an `InnerPass` that writes the element's part of an output.
   Ids sizes = {}; ///< The number of elements in each of those outputs.
   Cause cause = Cause::requested;
-  ESPALIER_IR_FIELDS(guard, enter, owner, indices, batch, batch_values, values, rows, sizes, cause)
+  ESPALIER_IR_FIELDS(guard, enter, skips_any, owner, indices, variables, bindings, values, rows, sizes, cause)
 };
 
 /// How the innermost loop of a pass uses vectors on a CPU. A pass can also run in any later of these ways.

@@ -70,7 +70,7 @@ std::optional<Id> simplify_integers(Builder& builder, Op op, Id a, Id b) {
   case Op::not_equal: return when(a == b, Program::no);
   case Op::less:
     if (builder[a].code == Code::index && is_inside(program, a, b)) return Program::yes;
-    return when(a == b || (zero && is_non_negative(program, a)), Program::no);
+    return when(a == b || (zero && (is_non_negative(program, a) || is_valid_extent(program, a))), Program::no);
   case Op::inside: return when(is_inside(program, a, b), Program::yes);
   case Op::product_overflows: return when(zero || one, Program::no);
   default: return std::nullopt;

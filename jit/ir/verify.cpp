@@ -73,8 +73,8 @@ public:
            are_distinct(loop.state);
   }
   bool operator()(const PerElement& each) const {
-    return flags({each.guard, each.enter}) && each.indices.size() <= 1 && are_indices(join(each.indices, each.batch)) &&
-           match(each.batch, each.batch_values) && each.rows.size() == each.sizes.size() && integers(each.sizes);
+    return flags({each.guard, each.enter, each.skips_any}) && each.indices.size() <= 1 && are_indices(each.indices) &&
+           match(each.variables, each.bindings) && each.rows.size() == each.sizes.size() && integers(each.sizes);
   }
   bool operator()(const InnerPass& pass) const {
     return are_indices(pass.indices) && flags(pass.keeps) && pass.keeps.size() == pass.indices.size() &&

@@ -96,6 +96,32 @@ private:
   std::int64_t size_ = 0;
 };
 
+/// Encodes few keys, as each step of a search has, with one table that never has to grow.
+template <class Key> void encode_few(const DictionaryEncodeCall& call, Pool& pool) {
+  const std::span keys(std::bit_cast<const Key*>(call.keys), to_bits(call.count));
+  auto* const codes = std::bit_cast<std::uint32_t*>(call.codes);
+  call.firsts = pool.allocate(call.count + 1, sizeof(std::int64_t));
+  auto* const firsts = reinterpret_cast<std::int64_t*>(call.firsts.data());
+  const int bits = static_cast<int>(std::bit_width(keys.size())) + 2;
+  // A slot holds the position of a key's first appearance plus 1, or 0 if it is empty.
+  Pooled<std::uint16_t> table(std::size_t{1} << bits, &pool);
+  const Bits seed = hash_seed();
+  std::uint32_t distinct = 0;
+  for (std::size_t k = 0; k < keys.size(); ++k) {
+    // Whether a key is new is hard to predict, so this branches only on a collision.
+    const auto first_at = [&](std::size_t place) { return std::min<std::size_t>(std::size_t{table[place]} - 1, k); };
+    std::size_t place = hash_of(keys[k], seed) >> (64 - bits);
+    while (keys[first_at(place)] != keys[k]) place = (place + 1) & (table.size() - 1);
+    const std::size_t first = first_at(place);
+    table[place] = static_cast<std::uint16_t>(first + 1);
+    firsts[distinct] = static_cast<std::int64_t>(k);
+    codes[k] = distinct;
+    codes[k] = codes[first];
+    distinct += first == k ? 1 : 0;
+  }
+  *std::bit_cast<std::int64_t*>(call.distinct_count) = distinct;
+}
+
 template <class Key> class DictionaryEncoder {
 public:
   DictionaryEncoder(const DictionaryEncodeCall& call, Pool& pool, int threads)
@@ -226,7 +252,9 @@ private:
 
 void dictionary_encode_on_cpu(const DictionaryEncodeCall& call, Pool& pool, int requested_threads) {
   const int threads = usable_threads(requested_threads);
-  if (size_of(call.type) == 4) {
+  if (call.count < shortest_share) {
+    (size_of(call.type) == 4 ? encode_few<std::uint32_t> : encode_few<std::uint64_t>)(call, pool);
+  } else if (size_of(call.type) == 4) {
     DictionaryEncoder<std::uint32_t>(call, pool, threads).run();
   } else {
     DictionaryEncoder<std::uint64_t>(call, pool, threads).run();

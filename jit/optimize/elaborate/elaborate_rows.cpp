@@ -139,6 +139,13 @@ Space Elaborator::space_of_rows(std::uint32_t entry, Fault& fault) {
   Spaces spaces(builder_, guard(entry));
   const Space rows = spaces.extend(spaces.over({}), {axes.begin(), axes.begin() + outer});
   Space space = spaces.extend(rows, {axes.begin() + outer, axes.end()}, needed(entry));
+  // Inside a function, equal offsets do not become one instruction by themselves, so the fields of a tuple share
+  // theirs.
+  if (const Translated& array = (*this)[nested];
+      program_.varies(space.count) && axes.size() == array.outer.size() + to_bits(program_[array.id].rank)) {
+    const Ids key = join(join({guard(entry), needed(entry)}, array.outer), shape_of(array.id));
+    space = row_spaces_.try_emplace({outer, key}, space).first->second;
+  }
   const Node& node = listing_.node(entry);
   const bool are_checked =
       program_[space.offsets].is<Generate>() && program_[space.offsets].as<Operation>().as<Generate>().checks_offsets;

@@ -200,6 +200,7 @@ private:
   std::unordered_map<std::uint32_t, Cutoff> cutoffs_;
   std::map<Id, Need> cut_extents_; ///< For each extent that may be emptied, the reach that decides it.
   std::map<std::tuple<Scope, Id, Id>, Id> searches_; ///< Caches searches by their function, condition and guard.
+  std::map<std::pair<int, Ids>, Space> row_spaces_;  ///< Caches `space_of_rows` inside functions.
   LoopReplacements merged_loops_;
 };
 

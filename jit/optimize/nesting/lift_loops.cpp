@@ -26,8 +26,8 @@ LoopResults run_for_each(Builder builder, Id id, const Ids& batch) {
                                                             .is_array = program[field].rank != no_rank,
                                                             .shape = program.shape(field)}));
   }
-  return [values = run_nest(builder, {.batch = batch, .guard = loop.guard}, exits, Cause::loop)](
-             Type, const Result& result) { return values[result.number]; };
+  return [exits, values = run_nest(builder, {.batch = batch, .guard = loop.guard}, {exits}, Cause::loop)](
+             Type, const Result& result) { return values.at(exits[result.number]); };
 }
 
 /// Makes a host loop of a loop that is written inside a function, but turns out to be the same for all its elements.

@@ -66,6 +66,8 @@ public:
     nest_.visit_owned(program_, roots, [&](Id id) { survey(id); });
     for (const auto& [map, reads] : reads_) decide(map, reads);
     const auto after = [&](Id old, Instruction instruction) {
+      if (const auto call = instruction.match<Call>(); call && nest_.owns(program_, call->lambda))
+        return inlined(builder_, instruction);
       return builder_.add(inlined_costs_.contains(old)
                               ? instruction.with(&Operation::kind, Generate{.storage = Storage::view})
                               : std::move(instruction));
@@ -114,10 +116,12 @@ private:
     };
     if (!std::ranges::all_of(own, is_walked)) return false;
     const Ids at = program_[read].as<Read>().indices;
-    return std::ranges::is_permutation(at, own)
-               ? !in_order || at.size() > 1 || program_.extents(at) == program_.shape(map) ||
-                     streams_.is_length(program_.extent_of(at[0]))
-               : !in_order && reads_each_once(program_, read, own);
+    if (!std::ranges::is_permutation(at, own)) return !in_order && reads_each_once(program_, read, own);
+    const auto sums_lengths = [&](Id binder) {
+      return program_[binder].is<Scan>() && program_[binder].as<Operation>().as<Scan>().gives_offsets;
+    };
+    return !in_order || at.size() > 1 || streams_.is_length(program_.extent_of(at[0])) ||
+           std::ranges::all_of(binders_.at(at[0]), sums_lengths);
   }
 
   void decide(Id id, const Ids& readers) {

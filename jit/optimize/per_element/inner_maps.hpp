@@ -5,8 +5,9 @@
 
 namespace espalier::detail::ir {
 
-/// Inlines each map of the nest that is cheap, or whose elements are each read about once. Where a `cond` chooses
-/// between versions of a loop's array, it makes the changes conditional instead, so that the array is not copied.
+/// Inlines the nest's own functions of indices, and each of its maps that is cheap, or whose elements are each read
+/// about once. Where a `cond` chooses between versions of a loop's array, it makes the changes conditional instead, so
+/// that the array is not copied.
 Ids fuse_inner_maps(Builder builder, const Nest& nest, const Ids& roots);
 
 } // namespace espalier::detail::ir

@@ -10,6 +10,7 @@
 #include "optimize/compensate_sums.hpp"
 #include "optimize/per_element/inner_maps.hpp"
 #include "optimize/per_element/streams.hpp"
+#include "optimize/per_element/tables.hpp"
 #include "optimize/updates.hpp"
 
 #include <algorithm>
@@ -225,6 +226,7 @@ private:
     pass.keeps.assign(pass.indices.size(), Program::yes);
     pass.positions = builder_.variables(pass.indices);
     streams_.open(pass);
+    look_up_math(builder_, nest_, pass);
     pass.lanes = lanes_for(program_, pass);
     Instruction instruction = encode(pass);
     instruction.operands =

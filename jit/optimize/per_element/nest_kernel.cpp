@@ -26,22 +26,20 @@ public:
       : builder_(builder), program_(builder.program()), nest_(nest), spaces_(builder, nest.guard),
         rows_(spaces_.over(nest.batch)) {}
 
-  Ids run(const Ids& exits, Cause cause, const HugeRows& huge) {
+  void run(const Ids& exits, Cause cause, const HugeRows& huge, std::unordered_map<Id, Id>& replacements) {
     std::vector<Layout> layouts;
     for (const Id exit : exits) layouts.push_back(layout_of(exit));
-    const Id kernel = add_kernel(layouts, cause, builder_.negation(huge.is_huge));
-    if (huge.is_huge != Program::no) list_huge_rows(huge);
+    const Id kernel = add_kernel(layouts, cause, huge);
+    if (huge.is_huge != Program::no && !on_huge_rows_) list_huge_rows(huge);
     std::size_t next_scalar = 0;
     auto next_array = to_bits(std::ranges::count_if(exits, [&](Id exit) { return is_scalar(exit); }));
-    Ids replacements;
     for (const Layout& layout : layouts) {
       Id output = builder_.array_result(kernel, is_scalar(layout.exit) ? next_scalar++ : next_array++,
                                         program_[layout.exit].type, layout.shape);
       if (huge.is_huge != Program::no) output = with_huge_rows(layout, output);
       const Id element = builder_.read(output, layout.at, layout.space.exists);
-      replacements.push_back(is_scalar(layout.exit) ? element : builder_.view(layout.own, element));
+      replacements[layout.exit] = is_scalar(layout.exit) ? element : builder_.view(layout.own, element);
     }
-    return replacements;
   }
 
 private:
@@ -81,7 +79,7 @@ private:
                                                    builder_.position(layout.own, extents))});
   }
 
-  Id add_kernel(const std::vector<Layout>& layouts, Cause cause, Id enter) {
+  Id add_kernel(const std::vector<Layout>& layouts, Cause cause, const HugeRows& huge) {
     Ids values;
     Ids writers;
     Ids sizes;
@@ -90,13 +88,45 @@ private:
       if (!is_scalar(layout.exit)) sizes.push_back(layout.space.count);
     }
     PerElement each = lower_nest(builder_, nest_, values, writers);
-    each.enter = enter;
+    each.enter = builder_.negation(huge.is_huge);
+    each.skips_any = huge.may_exist;
     each.indices = {rows_.index};
-    each.batch = nest_.batch;
-    each.batch_values = rows_.values;
+    each.variables = nest_.batch;
+    each.bindings = rows_.values;
+    bind_checked_values(each);
     each.sizes = sizes;
     each.cause = cause;
     return builder_.add(each);
+  }
+
+  /// An expression is not simplified if that could drop a check, and the lengths of rows usually hold one. So they are
+  /// computed first, and the work sees only variables.
+  void bind_checked_values(PerElement& each) {
+    const Bits numbers = builder_.program().new_region();
+    const auto is_from_outside = [&](Id id) {
+      const auto is_outside_read = [&](Id part) {
+        const auto read = program_[part].match<Read>();
+        const auto is_plain = [&](Id operand) {
+          return program_.varies_only_with(operand, nest_.batch) && !program_.holds_kernel_loop(operand);
+        };
+        return read && !program_.varies(read->array) && is_plain(read->guard) &&
+               std::ranges::all_of(read->indices, is_plain);
+      };
+      const auto row = program_[id].match<RowLength>();
+      return row ? is_outside_read(row->start) && is_outside_read(row->end) : is_outside_read(id);
+    };
+    const auto before = [&](Id id) {
+      if (!nest_.owns(program_, id) || !program_.may_raise(id) || std::ranges::count(nest_.batch, id) > 0)
+        return Verdict::replace(id);
+      if (!is_from_outside(id)) return Verdict{};
+      const VariableRole role = is_size(program_[id]) ? VariableRole::extent : VariableRole::value;
+      each.bindings.push_back(id);
+      return Verdict::replace(each.variables.emplace_back(
+          builder_.add(program_[id].type, Variable{.number = numbers + each.variables.size(), .role = role})));
+    };
+    Rewriter bound(program_, before, simplifying(builder_));
+    each.values = bound(each.values);
+    each.rows = bound(each.rows);
   }
 
   Id marked(Id condition) {
@@ -161,8 +191,12 @@ private:
 
 } // namespace
 
-Ids run_nest(Builder builder, const Nest& nest, const Ids& exits, Cause cause, const HugeRows& huge) {
-  return NestKernel(builder, nest).run(exits, cause, huge);
+std::unordered_map<Id, Id> run_nest(Builder builder, const Nest& nest, const std::vector<Ids>& kernels, Cause cause,
+                                    const HugeRows& huge) {
+  NestKernel maker(builder, nest);
+  std::unordered_map<Id, Id> replacements;
+  for (const Ids& exits : kernels) maker.run(exits, cause, huge, replacements);
+  return replacements;
 }
 
 } // namespace espalier::detail::ir

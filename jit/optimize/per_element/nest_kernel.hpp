@@ -11,8 +11,9 @@ struct HugeRows {
   Id may_exist = Program::no;
 };
 
-/// `exits` are the scalars and the arrays of the nest that other work reads. Gives a replacement for each, which reads
-/// the kernel's outputs.
-Ids run_nest(Builder builder, const Nest& nest, const Ids& exits, Cause cause, const HugeRows& huge = {});
+/// Each of `kernels` lists the scalars and the arrays of the nest that one kernel gives. Returns a replacement for each
+/// of those, which reads that kernel's outputs.
+std::unordered_map<Id, Id> run_nest(Builder builder, const Nest& nest, const std::vector<Ids>& kernels, Cause cause,
+                                    const HugeRows& huge = {});
 
 } // namespace espalier::detail::ir

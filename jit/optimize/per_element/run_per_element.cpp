@@ -61,10 +61,8 @@ private:
     const Program::Attribution attribution(program_, program_.origin_of(nest.batch.back()));
     // All levels flatten the same elements, because the two ways may round differently, and so disagree on a length.
     const HugeRows huge = huge_rows(nest, levels.rbegin()->first);
-    for (const auto& [level, exits] : levels) {
-      const Ids values = run_nest(builder_, nest, exits, cause, huge);
-      for (std::size_t k = 0; k < exits.size(); ++k) replacements_[exits[k]] = values[k];
-    }
+    const auto kernels = levels | std::views::values;
+    replacements_.merge(run_nest(builder_, nest, {kernels.begin(), kernels.end()}, cause, huge));
   }
 
   HugeRows huge_rows(const Nest& nest, int first_level) {
