@@ -1,9 +1,12 @@
 espalier_layer(espalier_dsl
+  arrow/export.cpp
+  arrow/import.cpp
   derived/arrangement.cpp
   derived/associativity.cpp
   derived/broadcast.cpp
   derived/complex_functions.cpp
   derived/control.cpp
+  derived/decimal.cpp
   derived/einsum.cpp
   derived/einsum_labels.cpp
   derived/elementwise.cpp
@@ -12,14 +15,19 @@ espalier_layer(espalier_dsl
   derived/index_of.cpp
   derived/levels.cpp
   derived/make.cpp
+  derived/parse.cpp
   derived/parts.cpp
   derived/real_functions.cpp
   derived/rearrange.cpp
   derived/recurrences.cpp
+  derived/row_keys.cpp
+  derived/row_ranks.cpp
   derived/rows.cpp
   derived/scalar_functions.cpp
   derived/scatters.cpp
+  derived/searches.cpp
   derived/select.cpp
+  derived/selection.cpp
   derived/sorts.cpp
   derived/stencils.cpp
   derived/sweeps.cpp

@@ -113,24 +113,26 @@ std::string describe(Site site, std::string_view problem) {
   return fmt::format("{}{}{}: {}", place, place.empty() ? "" : ": ", site.operation, problem);
 }
 
-void raise_check(const Node& check, Site site, std::span<const Bits> details) {
-  const std::string message = describe(site, fill_in(check.format, check.operands.from(2), details));
+void raise_check(const Node& check, Site site, std::span<const Bits> details, const std::string& ending) {
+  const std::string message = describe(site, fill_in(check.format, check.operands.from(2), details) + ending);
   if (check.error == ErrorClass::shape) throw ShapeError(message);
   if (check.error == ErrorClass::arithmetic) throw ArithmeticError(message);
   if (check.error == ErrorClass::bounds) throw BoundsError(message);
+  if (check.error == ErrorClass::format) throw FormatError(message);
   throw CheckError(message);
 }
 
 void raise_failure(const Listing& listing, std::uint32_t entry, Reason reason, std::span<const Bits> details,
-                   std::size_t split) {
+                   std::size_t split, std::optional<Bits> row) {
   const Node& node = listing.node(entry);
   const Site culprit = culprit_in(node, reason, details);
   const std::string name =
       culprit.location.line() != 0 ? culprit.operation : operator_in_context(listing, entry, culprit.operation);
+  const std::string place = row ? fmt::format(" (in row {})", *row) : "";
   const Site site{.operation = name.c_str(), .location = culprit.location};
   const auto first = details.first(split);
   const auto second = details.subspan(split);
-  const auto say = [&](const std::string& problem) { return describe(site, problem); };
+  const auto say = [&](const std::string& problem) { return describe(site, problem + place); };
   switch (reason) {
   case Reason::bad_shape: throw ShapeError(say(bad_shape(details)));
   case Reason::shapes_differ:
@@ -157,7 +159,7 @@ void raise_failure(const Listing& listing, std::uint32_t entry, Reason reason, s
   case Reason::speculation: throw SpeculationFailed();
   case Reason::check: break;
   }
-  raise_check(node, site, details);
+  raise_check(node, site, details, place);
 }
 
 void print_message(const Node& check, std::span<const Bits> details) {

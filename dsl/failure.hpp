@@ -30,10 +30,12 @@ enum class Reason : std::uint8_t {
 std::string place_of(Site site);
 
 /// Throws the error for a failure at `entry`. If the details are two lists, `split` is the length of the first.
+/// `row` is the one in whose function it failed. See `Scopes::rows_around`.
 [[noreturn]] void raise_failure(const Listing& listing, std::uint32_t entry, Reason reason,
-                                std::span<const Bits> details, std::size_t split);
+                                std::span<const Bits> details, std::size_t split, std::optional<Bits> row);
 /// Throws the error of a check that failed outside any program, such as on an argument of a call.
-[[noreturn]] void raise_check(const Node& check, Site site, std::span<const Bits> details);
+[[noreturn]] void raise_check(const Node& check, Site site, std::span<const Bits> details,
+                              const std::string& ending = "");
 
 /// These write one line to `std::cout`: the message of a check that only prints, or any text.
 void print_message(const Node& check, std::span<const Bits> details);

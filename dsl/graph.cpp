@@ -277,8 +277,8 @@ Fields fold(const Fields& array, const Fields& init, Combiner op, int axis, Site
   return finish(folding(array, init, op, axis, site));
 }
 
-Fields first_extreme(const Fields& array, Op extreme, Tracer better, int axis, Site site) {
-  auto made = folding(array, {}, {.function = better, .commutative = true}, axis, site);
+Fields first_extreme(const Fields& array, const Fields& init, Op extreme, Tracer better, int axis, Site site) {
+  auto made = folding(array, init, {.function = better, .commutative = true}, axis, site);
   made->op = extreme;
   return finish(std::move(made));
 }

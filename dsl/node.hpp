@@ -72,6 +72,7 @@ enum class ErrorClass : std::uint8_t {
   shape,
   arithmetic,
   bounds,
+  format,
   none, ///< The message is printed, and the run goes on.
 };
 
@@ -113,10 +114,20 @@ struct NodeAttributes {
   std::vector<Site> joined_by;
 };
 
+/// Says that a node's results are some `values` in the stable order of some `keys`. It is no part of the program. It
+/// only lets `take` find the first few of those results in a cheaper way.
+struct SortedFrom {
+  Fields values = {}, keys = {};
+  std::uint32_t first_output = 0; ///< The one that has the first field of `values`.
+  bool is_descending = false;
+  bool is_reversed = false; ///< The results were reversed after the sort, so equal keys are in reverse order too.
+};
+
 struct Node : NodeAttributes {
   std::atomic<std::size_t> references = 0;
   Fields operands, variables, body;
   std::unique_ptr<Column> data; ///< The data of an input, or of the `generate` that stands for a strided input.
+  std::unique_ptr<SortedFrom> sorted_from;
   Node* next_to_free = nullptr;
 };
 
@@ -157,7 +168,7 @@ Value apply(Op op, const Fields& operands, Site site = {});
 Value bit_cast(const Value& scalar, Type type);
 Fields read(const Fields& array, const Fields& indices, Bounds bounds, Site site = {});
 /// A fold of values and their positions, whose operator `better` keeps the first minimum or maximum, as `extreme` says.
-Fields first_extreme(const Fields& array, Op extreme, Tracer better, int axis, Site site);
+Fields first_extreme(const Fields& array, const Fields& init, Op extreme, Tracer better, int axis, Site site);
 /// The outer axes of an array. A scalar has none.
 BroadcastShape broadcast_shape(const Value& array);
 Fields extents_in(const BroadcastShape& shape);

@@ -54,6 +54,31 @@ Scopes::Scopes(const Listing& listing) : innermost_(listing.entries().size(), to
           listing.node(innermost_[entry]).site,
           fmt::format("functions and loops are nested more than {} deep, which is the limit", deepest_nesting)));
   }
+  find_functions_of_rows(listing);
+}
+
+// `imap` is a `generate` that reads the row at its own indices.
+void Scopes::find_functions_of_rows(const Listing& listing) {
+  takes_rows_.resize(innermost_.size());
+  for (std::uint32_t entry = 0; entry < innermost_.size(); ++entry) {
+    const Kind kind = listing.node(entry).kind;
+    const Scope scope = innermost_[entry];
+    if (scope == top_scope || !is_one_of(kind, Kind::variable, Kind::row)) continue;
+    const bool is_row = kind == Kind::variable
+                            ? listing.node(scope).kind == Kind::zip_with && listing.node(entry).outputs[0].rank > 0
+                            : listing.node(scope).kind == Kind::generate &&
+                                  listing.node(entry).bounds == Bounds::trusted &&
+                                  std::ranges::equal(listing.operands(entry).subspan(1), listing.variables(scope));
+    if (is_row) takes_rows_[scope] = true;
+  }
+}
+
+std::optional<Scope> Scopes::rows_around(std::uint32_t entry) const {
+  std::optional<Scope> outermost;
+  for (Scope scope = innermost_[entry]; scope != top_scope; scope = innermost_[scope]) {
+    if (takes_rows_[scope]) outermost = scope;
+  }
+  return outermost;
 }
 
 bool Scopes::encloses(Scope outer, Scope inner) const {

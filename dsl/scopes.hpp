@@ -21,7 +21,14 @@ public:
   /// Whether the variables of `outer` have values wherever those of `inner` do.
   [[nodiscard]] bool encloses(Scope outer, Scope inner) const;
 
+  /// The outermost function around an entry that is applied to each row of an array, if there is one. An error names
+  /// that row.
+  [[nodiscard]] std::optional<Scope> rows_around(std::uint32_t entry) const;
+
 private:
+  void find_functions_of_rows(const Listing& listing);
+
+  std::vector<bool> takes_rows_;
   std::vector<Scope> innermost_;
 };
 

@@ -32,9 +32,13 @@ Value::~Value() {
   release(*this);
   while (pending != nullptr) {
     const std::unique_ptr<Node> node(std::exchange(pending, pending->next_to_free));
-    for (const Fields* fields : {&node->operands, &node->variables, &node->body}) {
-      for (const Value& value : *fields) release(const_cast<Value&>(value));
-    }
+    const auto release_all = [&](std::initializer_list<const Fields*> lists) {
+      for (const Fields* fields : lists) {
+        for (const Value& value : *fields) release(const_cast<Value&>(value));
+      }
+    };
+    release_all({&node->operands, &node->variables, &node->body});
+    if (node->sorted_from) release_all({&node->sorted_from->values, &node->sorted_from->keys});
   }
 }
 

@@ -107,6 +107,7 @@ espalier_layer(espalier_jit
   ir/verify_guards.cpp
   optimize/bind_literals.cpp
   optimize/compensate_sums.cpp
+  optimize/count_small_keys.cpp
   optimize/counted_loop.cpp
   optimize/elaborate/contexts.cpp
   optimize/elaborate/elaborate.cpp
@@ -189,6 +190,7 @@ espalier_layer(espalier_jit
   report/exchanges.cpp
   report/explanation.cpp
   report/fusion_comparison.cpp
+  report/nested_work.cpp
   report/picture.cpp
   report/profiler.cpp
   report/report.cpp

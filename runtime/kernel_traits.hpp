@@ -14,6 +14,9 @@ struct Folds {
   bool ordered = false; ///< Some fold is not commutative.
   bool fails_after_pass = false; ///< An operator can fail, or the work that follows the folds can.
 
+  /// Set if the kernel is one fold of everything, and a block whose first column is this settles its result.
+  std::optional<bool> deciding_value = std::nullopt;
+
   explicit operator bool() const { return columns > 0; }
 };
 

@@ -166,7 +166,7 @@ Fields mean(const Fields& array, Domain domain, int axis, Site site) {
 }
 
 // Ties go to the lower position whichever side it comes from, which makes the operator commutative.
-Fields position_of_extreme(const Value& array, Op op, int axis, Site site) {
+Fields first_extreme(const Value& array, const Fields& init, Op op, int axis, Site site) {
   const Fields shape = graph::shape(array);
   const auto with_position = [&](const Fields& at_and_element) {
     const Fields at = at_and_element.slice(0, shape.size());
@@ -182,7 +182,11 @@ Fields position_of_extreme(const Value& array, Op op, int axis, Site site) {
     return select_fields(is_floating(x.type()) ? select(x.is_nan(), earlier | ~y.is_nan(), wins) : wins,
                          both.slice(0, 2), both.from(2));
   };
-  return graph::first_extreme(imap({array}, with_position, site), op, better, axis, site).from(1);
+  return graph::first_extreme(imap({array}, with_position, site), init, op, better, axis, site);
+}
+
+Fields position_of_extreme(const Value& array, Op op, int axis, Site site) {
+  return first_extreme(array, {}, op, axis, site).from(1);
 }
 
 Fields inner_product(const Fields& a, const Fields& b, const Fields& init, Combiner plus, Tracer times, Site site) {

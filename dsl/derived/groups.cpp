@@ -1,31 +1,19 @@
 // Operations that bring equal keys together. Each position on axis 0 holds one key.
 #include "derived/rearrange.hpp"
-#include "derived/scalar.hpp"
+#include "derived/row_keys.hpp"
 #include "derived/words.hpp"
 
 namespace espalier::detail::derived {
-namespace {
-
-Fields dictionary_of(const Fields& keys, Site site) {
-  return graph::dictionary_encode(identifying_word(keys, site).vector, site);
-}
-
-} // namespace
 
 Fields unique(const Fields& keys, Site site) { return at_positions(keys, dictionary_of(keys, site)[1], site); }
 
 Fields group(const Fields& vector, Site site) {
-  const std::vector<Words> words =
-      vector[0].rank() > 1 ? std::vector{identifying_word(vector, site)} : sorting_words(vector, site);
   const Scalar size = graph::extent(vector[0], 0);
   const auto is_boundary = [&](const Fields& at) {
     const Scalar k = at[0];
-    Scalar differs = k.equals(0) | k.equals(size);
-    for (const Words& word : words) {
-      const Scalar before = graph::read({word.vector}, {k - 1}, Bounds::lenient)[0];
-      differs = differs | ~before.equals(graph::read({word.vector}, at, Bounds::lenient)[0]);
-    }
-    return Fields{differs, k};
+    const Scalar is_same =
+        are_equal(graph::read(vector, {k - 1}, Bounds::lenient), graph::read(vector, at, Bounds::lenient), site);
+    return Fields{k.equals(0) | k.equals(size) | ~is_same, k};
   };
   const Fields marked = graph::generate({size + 1}, is_boundary, site);
   return graph::split(vector, graph::filter({marked[1]}, marked[0], site)[0], Bounds::trusted, site);

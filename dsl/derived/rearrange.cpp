@@ -1,7 +1,7 @@
 // Operations that only choose where each element comes from. When fused, they move no data of their own.
 #include "derived/rearrange.hpp"
 
-#include "derived/scalar.hpp"
+#include "derived/sorts.hpp"
 #include "failure.hpp"
 
 #include <espalier/error.hpp>
@@ -83,7 +83,11 @@ Fields transpose(const Fields& array, const std::vector<int>& order, Site site) 
 
 Fields reverse(const Fields& array, int axis, Site site) {
   const Scalar extent = graph::extent(array[0], axis);
-  return reindex(array, axis, extent, [&](const Scalar& k) { return extent - 1 - k; }, site);
+  Fields reversed = reindex(array, axis, extent, [&](const Scalar& k) { return extent - 1 - k; }, site);
+  std::optional<SortedFrom> source = axis == 0 ? sorted_from(array) : std::nullopt;
+  if (!source) return reversed;
+  source->is_reversed = !source->is_reversed;
+  return remembering(std::move(reversed), *std::move(source));
 }
 
 Fields rotate(const Fields& array, const Value& shift, int axis, Site site) {

@@ -21,6 +21,20 @@ Fields from_offsets(const Fields& vector, const Value& offsets, Site site) {
   return graph::split(vector, as_indices(offsets, site), Bounds::checked, site);
 }
 
+Fields split(const Value& vector, const Value& separator, Site site) {
+  const Scalar size = graph::extent(vector, 0);
+  const auto is_separator = [&](const Fields& element) { return Fields{Scalar(element[0]).equals(separator)}; };
+  const Value ends =
+      graph::filter(iota({size}, Type::i64, site), graph::zip_with({vector}, 1, is_separator, site)[0], site)[0];
+  const Scalar separators = graph::extent(ends, 0);
+  const auto row = [&](const Fields& at) {
+    const Scalar k = at[0];
+    const Scalar begin = select(k > 0, Scalar(graph::read({ends}, {k - 1}, Bounds::lenient)[0]) + 1, k.like(0));
+    return slice({vector}, begin, select(k < separators, graph::read({ends}, at, Bounds::lenient)[0], size), 0, site);
+  };
+  return graph::generate_as({{.extent = separators + 1}}, Bounds::trusted, row, site);
+}
+
 // The offsets are clamped, so that they are safe to use even where the failure turns out not to matter.
 Fields unconcat(const Fields& vector, const Value& lengths, Site site) {
   const Scalar size = graph::extent(vector[0], 0);

@@ -1,6 +1,6 @@
 #include "derived/words.hpp"
 
-#include "derived/scalar.hpp"
+#include "derived/row_keys.hpp"
 
 #include <algorithm>
 #include <span>
@@ -50,54 +50,8 @@ Value dense_codes(const Words& words, Keep keep, Site site) {
   return graph::scatter(fill(shape, {graph::constant(Type::u32, 0)}, site), shape, place, nullptr, site)[0];
 }
 
-/// Cuts `digits` into the rows of `model`, and packs several digits of `bits` bits into each word. Each digit is stored
-/// plus 1, and 0 pads a row's last word, so that a row sorts before any longer row that starts with it.
-Fields packed_rows(const Value& digits, int bits, const Fields& model, Site site) {
-  const int per_word = std::min(64 / bits, 8);
-  const auto pack = [&](const Fields& row) {
-    const Scalar length = graph::extent(row[0], 0);
-    const auto word_at = [&](const Fields& at) {
-      Scalar word = graph::constant(Type::u64, 0);
-      for (int k = 0; k < per_word; ++k) {
-        const Scalar position = (Scalar(at[0]) * per_word) + k;
-        const Scalar digit = Scalar(graph::read(row, {position}, Bounds::lenient)[0]).as(Type::u64) + 1;
-        word = (word << bits) | select(position < length, digit, word.like(0));
-      }
-      return Fields{word};
-    };
-    return graph::generate({(length + (per_word - 1)) / per_word}, word_at, site);
-  };
-  return graph::zip_with(graph::split({digits}, graph::offsets(model[0], site), Bounds::trusted, site), 1, pack, site);
-}
-
-Words one_word(const Fields& keys, Keep keep, Site site);
-
-/// Reduces each row to one word. Each round replaces the words of all rows by 32-bit codes and packs those in pairs,
-/// until no row has two words. The rows halve in each round, so the work is linear in the number of elements, plus the
-/// number of rows times the logarithm of the longest.
-Words word_of_rows(const Fields& rows, Keep keep, Site site) {
-  const Words inner = one_word(graph::concat(rows, site), keep, site);
-  const Fields first = inner.bits < 32 ? packed_rows(inner.vector, inner.bits + 1, rows, site)
-                                       : packed_rows(dense_codes(inner, keep, site), 32, rows, site);
-  const auto is_long = [](const Fields& row) { return Scalar(graph::extent(row[0], 0)) > 1; };
-  const auto test = [&](const Fields& state) {
-    return reduce({mapped(state, site, is_long)}, Op::bit_or, {}, 0, site);
-  };
-  const auto halve = [&](const Fields& state) {
-    return packed_rows(dense_codes({.vector = graph::concat(state, site)[0], .bits = 64}, keep, site), 32, state, site);
-  };
-  const auto only_word = [](const Fields& row) {
-    const Scalar word = graph::read(row, {index_constant(0)}, Bounds::lenient)[0];
-    return select(Scalar(graph::extent(row[0], 0)) > 0, word, word.like(0));
-  };
-  return {.vector = mapped(while_loop(first, {1}, test, halve, site), site, only_word), .bits = 64};
-}
-
-/// Each axis after the first becomes a level of rows.
-Fields as_rows(const Fields& keys) { return graph::nest(keys, (Bits{1} << keys[0].rank()) - 2); }
-
 Words one_word(const Fields& keys, Keep keep, Site site) {
-  if (keys[0].rank() > 1) return word_of_rows(as_rows(keys), keep, site);
+  if (keys[0].rank() > 1) return {.vector = ranks_of_rows(keys, site), .bits = 32};
   const std::vector<Words> words = words_of_scalars(keys, site);
   Words joined = words[0];
   for (const Words& next : std::span(words).subspan(1)) {
@@ -122,17 +76,30 @@ std::vector<Words> sorting_words(const Fields& keys, Site site) {
   return keys[0].rank() > 1 ? std::vector{one_word(keys, Keep::order, site)} : words_of_scalars(keys, site);
 }
 
+Fields scalar_keys(const Fields& keys, Site site) {
+  return keys[0].rank() > 1 ? Fields{ranks_of_rows(keys, site)} : keys;
+}
+
+Scalar comes_before(const Fields& a, const Fields& b) {
+  Scalar is_less = Scalar(a[a.size() - 1]) < b[a.size() - 1];
+  for (std::size_t k = a.size() - 1; k-- > 0;)
+    is_less = select(Scalar(a[k]).equals(b[k]), is_less, Scalar(a[k]) < b[k]);
+  return is_less;
+}
+
+Fields dictionary_of(const Fields& keys, Site site) {
+  graph::require_first_axis(keys[0], site);
+  if (keys[0].rank() > 1) return encode_rows(keys, site);
+  return graph::dictionary_encode(
+      (is_word(keys) ? ordering_word(keys, site) : one_word(keys, Keep::equality, site)).vector, site);
+}
+
 bool is_word(const Fields& keys) {
   return keys.size() == 1 && keys[0].rank() == 1 && is_integer(keys[0].type()) && size_of(keys[0].type()) >= 4;
 }
 
 Words ordering_word(const Fields& keys, Site site) {
   return is_word(keys) ? Words{.vector = keys[0], .bits = width_of(keys[0].type())} : one_word(keys, Keep::order, site);
-}
-
-Words identifying_word(const Fields& keys, Site site) {
-  graph::require_first_axis(keys[0], site);
-  return is_word(keys) ? ordering_word(keys, site) : one_word(keys, Keep::equality, site);
 }
 
 } // namespace espalier::detail::derived

@@ -21,8 +21,13 @@ Scalar unsigned_form(const Scalar& key);
 std::vector<Words> sorting_words(const Fields& keys, Site site);
 /// Exactly one word for each key, which sorts as the key does.
 Words ordering_word(const Fields& keys, Site site);
-/// Exactly one word for each key. It preserves equality, but not order.
-Words identifying_word(const Fields& keys, Site site);
+/// The keys themselves if they are scalars, and otherwise an integer for each row that sorts as the row does.
+Fields scalar_keys(const Fields& keys, Site site);
+/// Compares two tuples of integers in dictionary order.
+Scalar comes_before(const Fields& a, const Fields& b);
+
+/// Dictionary encoding of any keys: the code of each, and the position at which each code first appears.
+Fields dictionary_of(const Fields& keys, Site site);
 
 /// Whether the keys are integers that are wide enough to be used as they are.
 bool is_word(const Fields& keys);

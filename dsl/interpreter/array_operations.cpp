@@ -301,6 +301,7 @@ private:
     }
     for (std::int64_t position = 0; position < count_elements(shape); ++position) {
       bind(position);
+      machine_.note_position(entry_, position);
       for (std::size_t k = 0; k < fields_; ++k) {
         const Datum& value = machine_.evaluate(body_[k], entry_);
         if (gives_rows(k)) {

@@ -32,7 +32,8 @@ private:
 
 Machine::Machine(const Listing& listing, const Arguments& arguments, Pool& pool, const ProgressCallback& callback)
     : listing_(listing), arguments_(arguments), pool_(pool), callback_(callback), scopes_(listing),
-      values_(listing.entries().size(), Values(1)), computed_in_(values_.size()), epochs_(values_.size()) {}
+      values_(listing.entries().size(), Values(1)), computed_in_(values_.size()), epochs_(values_.size()),
+      positions_(values_.size()) {}
 
 std::uint64_t Machine::epoch_of(std::uint32_t entry) const {
   return scopes_[entry] == top_scope ? 1 : epochs_[scopes_[entry]];
@@ -109,7 +110,10 @@ void Machine::fail(std::uint32_t entry, Reason reason, const Extents& first, con
   std::vector<Bits> details(first.begin(), first.end());
   details.insert(details.end(), second.begin(), second.end());
   const Node& node = listing_.node(entry);
-  if (node.error != ErrorClass::none) raise_failure(listing_, entry, reason, details, first.size());
+  const std::optional<Scope> rows = scopes_.rows_around(entry);
+  if (node.error != ErrorClass::none)
+    raise_failure(listing_, entry, reason, details, first.size(),
+                  rows ? std::optional(positions_[*rows]) : std::nullopt);
   print_message(node, details);
 }
 

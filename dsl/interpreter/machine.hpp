@@ -46,6 +46,8 @@ public:
   /// Gives a variable of `scope` a new value.
   Datum& bind(Scope scope, Reference variable);
 
+  void note_position(Scope scope, std::int64_t position) { positions_[scope] = to_bits(position); }
+
   /// Evaluates a body on dummy variables, ignoring failures, to learn the shapes of its rows. An empty array needs
   /// this.
   Values rehearse(Scope scope);
@@ -80,6 +82,7 @@ private:
   std::vector<Values> values_;
   std::vector<std::uint64_t> computed_in_; ///< The epoch of its scope in which an entry was computed.
   std::vector<std::uint64_t> epochs_;
+  std::vector<Bits> positions_; ///< For each map, the position that its function is at.
   std::uint64_t clock_ = 1;
   std::vector<std::uint32_t> pending_;
   std::vector<std::uint32_t> rehearsed_;

@@ -28,7 +28,7 @@ namespace cereal {
 ESPALIER_MEMBERS(Margin, before, after)
 ESPALIER_MEMBERS(TiledState, old_buffer, new_buffer, is_reread, copying_stage, copied_buffer)
 ESPALIER_MEMBERS(TileTraits, stages, growth, depth, cyclic_axes, buffers, state, other_bytes, tile)
-ESPALIER_MEMBERS(Folds, columns, ordered, fails_after_pass)
+ESPALIER_MEMBERS(Folds, columns, ordered, fails_after_pass, deciding_value)
 ESPALIER_MEMBERS(Scans, columns, scratch_columns, scratch_bytes)
 ESPALIER_MEMBERS(TransposedLoads, axis, count, lanes, may_overlap)
 ESPALIER_MEMBERS(ContractionTraits, row_axes, column_axes, row_operands, column_operands, totals, element_bytes,
@@ -66,7 +66,7 @@ ESPALIER_MEMBERS(step::Output, buffer, type, size, parts, source, count, last_us
 ESPALIER_MEMBERS(step::Launch, kernel, guard, extents, scalars, inputs, outputs, is_for_huge_rows, split)
 ESPALIER_MEMBERS(PlanResult, type, is_array, parts, slot, extents)
 ESPALIER_MEMBERS(Plan, scalars, parameters, buffers, steps, kernels, results)
-ESPALIER_MEMBERS(FailureSite, entry, reason, details, split)
+ESPALIER_MEMBERS(FailureSite, entry, reason, details, split, has_row)
 
 ESPALIER_MEMBERS(ir::Instruction, code, type, rank, operands, attributes)
 ESPALIER_MEMBERS(ir::Member, operation, phase, outputs, tile_stage, buffer)

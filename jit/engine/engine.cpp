@@ -122,7 +122,8 @@ void EngineState::run_program(const Listing& listing, CompiledProgram& program, 
   } catch (const Failure& failure) {
     program.save_new_code();
     const FailureSite& site = program.sites.at(failure.words[0]);
-    raise_failure(listing, site.entry, site.reason, std::span(failure.words).subspan(1, site.details), site.split);
+    raise_failure(listing, site.entry, site.reason, std::span(failure.words).subspan(1, site.details), site.split,
+                  site.has_row ? std::optional(failure.words.at(1 + site.details)) : std::nullopt);
   }
 }
 

@@ -82,6 +82,24 @@ std::optional<Polynomial> largest_value(const Program& program, Id factor) {
   return std::nullopt;
 }
 
+/// Like `bound_of`, and also ignores a `max` with 0. It stops at an extent that is a term of `sum`, so that this
+/// cancels.
+Id plainest_bound(const Program& program, Id index, const Polynomial& sum) {
+  Id extent = program.extent_of(index);
+  while (!sum.contains(Ids{extent})) {
+    const std::optional<Select> choice = program[extent].select();
+    const std::optional<Binary> larger = program[extent].binary(Op::max);
+    if (choice && program.constant_value(choice->if_true) == Bits{0}) {
+      extent = choice->if_false;
+    } else if (larger && program.constant_value(larger->right) == Bits{0}) {
+      extent = larger->left;
+    } else {
+      break;
+    }
+  }
+  return extent;
+}
+
 /// Proves that a sum is not negative by eliminating its indices from the innermost out, as Fourier and Motzkin do. The
 /// extent of an inner index may use the outer ones, whose terms then cancel.
 bool is_never_negative(const Program& program, Polynomial sum) {
@@ -93,7 +111,7 @@ bool is_never_negative(const Program& program, Polynomial sum) {
     }
     if (!innermost) return has_no_negative_term(program, sum);
     const auto coefficient = from_bits<std::int64_t>(sum.extract(Ids{*innermost}).mapped());
-    const Polynomial last = add_scaled(expand(program, bound_of(program, *innermost)), {{Ids{}, 1}}, -1);
+    const Polynomial last = add_scaled(expand(program, plainest_bound(program, *innermost, sum)), {{Ids{}, 1}}, -1);
     if (!is_small(last)) return false;
     sum = add_scaled(std::move(sum), last, coefficient);
   }

@@ -13,6 +13,7 @@ enum class Cause : std::uint8_t {
   requested,    ///< The options ask for it.
   loop,         ///< A loop holds or makes arrays.
   uneven_loops, ///< Ragged work is inside other inner work.
+  early_exit,   ///< A search in a ragged row can stop at its first hit.
   temporary,    ///< An array that has to be stored is not a result.
   in_operator,  ///< The work depends on the operands of an operator, so it has no axes to be flattened over.
 };

@@ -38,7 +38,7 @@ const char* word_for(VariableRole role) {
 }
 
 const char* word_for(Cause cause) {
-  constexpr std::array words{"requested", "loop", "uneven_loops", "temporary", "in_operator"};
+  constexpr std::array words{"requested", "loop", "uneven_loops", "early_exit", "temporary", "in_operator"};
   return words.at(static_cast<std::size_t>(cause));
 }
 

@@ -90,6 +90,7 @@ void make_plan(Lowering& work) {
 constexpr Pass pipeline[] = {
     {"elaborate", Level::nested, elaborate},
     {"narrow_positions", Level::nested, plain<ir::narrow_positions>},
+    {"count_small_keys", Level::nested, plain<ir::count_small_keys>, When::fusing_locally},
     {"fuse_filters", Level::nested, fuse_filters},
     {"fuse_groups", Level::nested, fuse_groups, When::fusing},
     {"keep_views", Level::nested, plain<ir::keep_views>},

@@ -15,6 +15,9 @@ Program elaborate(const Listing& listing, std::vector<FailureSite>& sites, Specu
 /// Lets a search for nearest smaller values store 32-bit positions if nothing needs more.
 void narrow_positions(Program& program);
 
+/// Replaces a sort of bytes by a histogram.
+void count_small_keys(Program& program);
+
 /// Moves the maps, folds, scatters and filters of a filtered vector to the space before the filter.
 void fuse_filters(Program& program, bool only_nested);
 

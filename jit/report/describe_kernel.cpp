@@ -41,7 +41,9 @@ std::vector<std::string> kinds_of_work(const ir::Kernel& kernel) {
   };
   return std::visit(Overloaded{[&](const form::Fused&) { return members; },
                                [&](const form::SegmentedFold&) { return members; }, pipeline_kinds,
-                               [](form::KernelLoop) { return Kinds{"sequential loops"}; },
+                               [&](form::KernelLoop) {
+                                 return Kinds{kernel.traits.allocates ? "one element at a time" : "sequential loops"};
+                               },
                                [](form::Wavefront) { return Kinds{"sweep"}; }, [](form::Sort) { return Kinds{"sort"}; },
                                [](form::Nearest) { return Kinds{"nearest smaller"}; },
                                [](form::DictionaryEncode) { return Kinds{"dictionary encode"}; },
@@ -57,7 +59,7 @@ std::string kernel_name(const ir::Kernel& kernel, const Digest& digest) {
   std::vector<std::string> words;
   for (std::string word : kinds_of_work(kernel)) {
     if (word.starts_with("map then")) word = "tiled_pipeline";
-    if (kernel.loop) word = "loop";
+    if (kernel.loop) word = kernel.traits.allocates ? "per_element" : "loop";
     std::ranges::replace(word, ' ', '_');
     if (std::ranges::count(words, word) == 0) words.push_back(std::move(word));
   }
@@ -90,7 +92,7 @@ std::string describe_cost(const ir::Kernel& kernel) {
   const bool has_rows = traits.is<form::SegmentedFold>() || sorts_each_row(traits) || !kernel.walked_rows.empty();
   const bool is_deep = is_library_kernel(traits) || traits.scans() || std::ranges::any_of(kernel.members, combines) ||
                        holds(kernel, ir::Code::row_of);
-  const bool loops = holds(kernel, ir::Code::kernel_loop);
+  const bool loops = holds(kernel, ir::Code::kernel_loop) || traits.allocates;
   return fmt::format("work O(n{}{}{}), depth O({})", searches(kernel) ? " log n" : "", loops ? " * steps" : "",
                      has_rows ? " + rows" : "",
                      loops     ? (is_deep ? "steps + log n" : "steps")

@@ -12,12 +12,31 @@ namespace {
 
 constexpr Bits assumed_extent = 1024;
 
+/// The choices whose first array comes from a launch for huge rows that is not shown. Each stands for its second array.
+std::vector<step::SelectArray> hidden_choices(const Explanation& explanation) {
+  std::set<Slot> hidden;
+  std::vector<step::SelectArray> choices;
+  for (const Step& any : explanation.lowered.plan.steps) {
+    if (const auto* launch = std::get_if<step::Launch>(&any);
+        launch != nullptr && launch->is_for_huge_rows && !is_shown(explanation, *launch)) {
+      for (const step::Output& output : launch->outputs) hidden.insert(output.buffer);
+    }
+    if (const auto* choice = std::get_if<step::SelectArray>(&any);
+        choice != nullptr && hidden.contains(choice->if_true))
+      choices.push_back(*choice);
+  }
+  return choices;
+}
+
 void name_buffers(Explanation& explanation) {
   const Plan& plan = explanation.lowered.plan;
   std::map<Slot, std::string>& names = explanation.buffer_names;
   for (Slot slot = 0; slot < explanation.inputs; ++slot) names[slot] = fmt::format("input{}", slot);
   for (std::size_t k = 0; k < plan.results.size(); ++k) {
     if (plan.results[k].is_array) names.try_emplace(plan.results[k].slot, fmt::format("result{}", k));
+  }
+  for (const step::SelectArray& choice : hidden_choices(explanation)) {
+    if (names.contains(choice.result)) names.try_emplace(choice.if_false, names.at(choice.result));
   }
   int scalars = 0;
   for (const step::Launch* launch : explanation.launches) {
@@ -28,6 +47,9 @@ void name_buffers(Explanation& explanation) {
           is_array ? fmt::format("temporary{}", explanation.temporaries++) : fmt::format("scalar{}", scalars++);
     }
   }
+  for (const step::SelectArray& choice : hidden_choices(explanation)) {
+    if (names.contains(choice.if_false)) names[choice.result] = names.at(choice.if_false);
+  }
   for (Slot slot = 0, others = 0; slot < plan.buffers; ++slot) {
     if (!names.contains(slot)) names[slot] = fmt::format("array{}", others++);
   }
@@ -35,6 +57,10 @@ void name_buffers(Explanation& explanation) {
 
 void find_launches(Explanation& explanation) {
   explanation.launches.clear();
+  explanation.has_huge_rows = std::ranges::any_of(explanation.lowered.plan.steps, [&](const Step& any) {
+    const auto* launch = std::get_if<step::Launch>(&any);
+    return launch != nullptr && launch->is_for_huge_rows && explanation.scalars[launch->guard] == Bits{1};
+  });
   for (const Step& any : explanation.lowered.plan.steps) {
     const auto* launch = std::get_if<step::Launch>(&any);
     if (launch != nullptr && is_shown(explanation, *launch)) explanation.launches.push_back(launch);
@@ -80,6 +106,7 @@ std::shared_ptr<const Explanation> with_specialized_kernels(const Explanation& e
 }
 
 bool is_shown(const Explanation& explanation, const step::Launch& launch) {
+  if (launch.is_for_huge_rows) return explanation.has_huge_rows;
   return !launch.split || explanation.scalars[launch.guard] != Bits{0};
 }
 

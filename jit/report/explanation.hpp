@@ -18,6 +18,7 @@ struct Explanation {
   std::vector<const step::Launch*> launches; ///< The launches that the report shows. They point into `lowered`.
   std::map<Slot, std::string> buffer_names;
   int temporaries = 0;
+  bool has_huge_rows = false; ///< The extents alone show that some rows are flattened for their size.
   std::vector<ranks::Exchange> exchanges;
 
   [[nodiscard]] const ir::Kernel& kernel_of(const step::Launch& launch) const {
@@ -33,7 +34,7 @@ std::shared_ptr<const Explanation> explanation_of(std::shared_ptr<EngineState> e
 std::shared_ptr<const Explanation> with_specialized_kernels(const Explanation& explanation);
 
 /// Whether the report shows a launch. A Plan for ranks has several ways to run some kernels, of which the sizes choose
-/// one.
+/// one. The kernels for huge rows are shown only if some are known to run.
 bool is_shown(const Explanation& explanation, const step::Launch& launch);
 /// The value of an extent. One that only a run can tell is assumed to be large.
 std::int64_t likely_value(const Explanation& explanation, Slot extent);
@@ -50,6 +51,8 @@ std::vector<ranks::Exchange> exchanges_in(const Explanation& explanation, const 
 std::string describe(const Explanation& explanation, const ranks::Exchange& exchange);
 /// The user's graph in the DOT language of Graphviz.
 std::string picture_of(const Explanation& explanation);
+/// A sentence for each way in which nested work runs, with the reason.
+std::vector<std::string> nested_work_in(const Explanation& explanation);
 /// A sentence for each pair of the user's operations that are not fused.
 std::vector<std::string> separations_in(const Explanation& explanation);
 

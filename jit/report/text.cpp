@@ -99,7 +99,9 @@ std::string text_of(const Explanation& explanation) {
     if (const auto* launch = std::get_if<step::Launch>(&steps[k]); launch != nullptr && is_shown(explanation, *launch))
       say(launch_line(explanation, *launch));
     say_exchanges(k, /*after_kernel=*/true);
-    if (const auto* choice = std::get_if<step::SelectArray>(&steps[k])) say(choice_line(explanation, *choice));
+    if (const auto* choice = std::get_if<step::SelectArray>(&steps[k]);
+        choice != nullptr && names.at(choice->result) != names.at(choice->if_false))
+      say(choice_line(explanation, *choice));
     if (const auto* slice = std::get_if<step::Slice>(&steps[k]))
       say(fmt::format("{} = part of {}", names.at(slice->result), names.at(slice->source)));
     if (const auto* assign = std::get_if<step::Assign>(&steps[k])) {
@@ -113,6 +115,8 @@ std::string text_of(const Explanation& explanation) {
       first_step_ends.insert(jump->target);
     }
   }
+  if (const std::vector<std::string> ways = nested_work_in(explanation); !ways.empty())
+    text += fmt::format("nested work:\n  {}\n", fmt::join(ways, "\n  "));
   const std::vector<std::string> reasons = separations_in(explanation);
   return reasons.empty() ? text : fmt::format("{}not fused:\n  {}\n", text, fmt::join(reasons, "\n  "));
 }

@@ -27,6 +27,8 @@ struct LaunchState {
   explicit LaunchState(Pool& pool) : carry(&pool) {}
 
   alignas(64) std::atomic<std::int64_t> published = 0; ///< How many tasks have published their prefix.
+  /// The first block that is known to settle the result of a fold. Later ones need not run.
+  alignas(64) std::atomic<std::int64_t> deciding_block = std::numeric_limits<std::int64_t>::max();
   FailureLog failures;
   Pooled<Bits> carry; ///< The latest prefix of the scans and filters.
 };
@@ -48,6 +50,8 @@ public:
         pool_(pool), tiles_(divide_up(geometry_.rows(), geometry_.tile)), others_(&pool), private_copies_(&pool),
         locks_(&pool), chained_(traits_.scans() && geometry_.blocks > 1),
         shares_partials_(traits_.folds() && (geometry_.blocks > 1 || call.keeps_totals())) {
+    if (shares_partials_ && runs<cpu::Along>() && call.partial_results == nullptr)
+      deciding_value_ = traits_.folds().deciding_value;
     if (repays_threads(traits_, geometry_)) {
       threads_ = static_cast<int>(std::min<std::int64_t>(usable_threads(requested_threads), tasks()));
     }
@@ -67,6 +71,7 @@ public:
       distribute(geometry_.blocks,
                  [this](Worker& worker, std::int64_t block) { run_segmented_block(code_.finish(), worker, block); });
     } else if (shares_partials_) {
+      call_.frame[frame::blocks] = to_bits(std::min(geometry_.blocks - 1, state_.deciding_block.load()) + 1);
       distribute(tiles_, [this](Worker& worker, std::int64_t tile) {
         worker.frame[frame::partials_origin] = to_bits(-geometry_.box.rows.begin);
         code_.finish()(worker.frame, geometry_.task(tile, 0));
@@ -213,11 +218,18 @@ private:
     // Where rows are interleaved in memory, neighboring tasks take the same block of different rows.
     const bool by_block = !chained_ && ends_outer(traits_);
     const std::int64_t block = by_block ? task / tiles_ : task % geometry_.blocks;
+    if (block > state_.deciding_block.load(std::memory_order_relaxed)) return;
     const Box box = geometry_.task(by_block ? task % tiles_ : task / geometry_.blocks, block);
     worker.frame[frame::partials_origin] =
         to_bits(shares_partials_ ? (block * geometry_.rows()) - geometry_.box.rows.begin : -box.rows.begin);
     code_.body()(worker.frame, box);
     if (code_.finish() && !shares_partials_ && !worker.must_stop()) code_.finish()(worker.frame, box);
+    if (deciding_value_ && (partials_.data()[block] != std::byte{0}) == *deciding_value_) note_deciding(block);
+  }
+
+  void note_deciding(std::int64_t block) {
+    for (std::int64_t known = state_.deciding_block;
+         block < known && !state_.deciding_block.compare_exchange_weak(known, block);) {}
   }
 
   LaunchState state_;
@@ -232,6 +244,7 @@ private:
   Pooled<std::pair<std::size_t, Buffer>> private_copies_; ///< Each with the number of its output.
   Buffer partials_;
   Pooled<std::uint8_t> locks_;
+  std::optional<bool> deciding_value_;
   int threads_ = 1;
   std::int64_t claims_per_thread_ = most_claims;
   bool is_short_ = false; ///< Each thread has only some tens of microseconds of work.

@@ -24,9 +24,11 @@ Setup setup_of(const std::string& name, es::Options options, const char* cpu = n
 }
 
 std::vector<Setup> setups_over_ranks() {
-  return {setup_of("with tables", {.threads = 1}), setup_of("without tables, for AVX2", {.threads = 3}, "x86-64-v3"),
+  return {setup_of("with tables", {.threads = 1}),
+          setup_of("without tables, for AVX2", {.threads = 3}, "x86-64-v3"),
           setup_of("unfused", {.threads = 2, .fuse = false}, nullptr, Splits::some),
           setup_of("specialized", {.threads = 2, .specialize_after = 0}, nullptr, Splits::some),
+          setup_of("both ways", {.threads = 2, .nested_work = es::NestedWork::alternate}),
           setup_of("tightly", {.threads = 1}, nullptr, Splits::tightly)};
 }
 
@@ -41,10 +43,17 @@ std::vector<Setup> setups_of_one_process() {
                                   setup_of(on + ", unfused", {.target = device, .fuse = false}),
                                   setup_of("fused for AVX2", {.threads = 3}, "x86-64-v3"),
                                   setup_of(on + ", specialized", {.target = device, .specialize_after = 0})};
+  const std::vector<Setup> forced{
+      setup_of("flattened", {.threads = 2, .nested_work = es::NestedWork::flatten}),
+      setup_of("per element", {.threads = 2, .nested_work = es::NestedWork::per_element}),
+      setup_of("both ways", {.threads = 2, .nested_work = es::NestedWork::alternate}),
+      setup_of(on + ", per element", {.target = device, .nested_work = es::NestedWork::per_element})};
   std::vector<Setup> all;
   for (int threads = 1; const Setup& other : others) {
     all.push_back(other);
-    for (const int count : {threads++, 1, 2, 1})
+    all.push_back(forced[static_cast<std::size_t>(threads) % forced.size()]);
+    all.push_back(forced[static_cast<std::size_t>(threads + 1) % 3]);
+    for (const int count : {threads++, 1, 2})
       all.push_back(setup_of("fused, threads: " + std::to_string(count), {.threads = count}));
   }
   return all;

@@ -46,7 +46,7 @@ template <Shape S> Fields shape_of(const S& shape) {
 } // namespace detail
 
 /// A row-major array that is computed when a program runs. Copies share one node of the graph.
-template <class T, int R> class Array {
+template <class T, int R> class Array : detail::lookup::FindsMath {
   /// An `Exp<T>`, or a row of a nested array.
   using Element = detail::handle_t<T>;
 

@@ -18,6 +18,11 @@ inline Location location_of(const Extent& extent);
 /// Whether the extent is a negative C++ number, as opposed to a value that the program computes.
 inline bool is_negative_number(const Extent& extent);
 
+namespace lookup {
+/// A base class through which the functions of `math_lookup.hpp` are found.
+struct FindsMath {};
+} // namespace lookup
+
 /// A zero of each field of `T`.
 template <class T> Fields zeros() {
   if constexpr (is_tuple<T> || Struct<T>) {
@@ -43,7 +48,7 @@ concept ConvertsTo = !std::is_same_v<X, Exp<T>> && is_scalar<X> && is_tuple<T> =
 
 /// A scalar that the program computes: `bool`, an integer, `float`, `double`, `std::complex` or a `std::tuple` of
 /// these.
-template <class T> class Exp {
+template <class T> class Exp : detail::lookup::FindsMath {
   static_assert(detail::is_literal<T> && std::is_same_v<T, detail::element_t<T>>,
                 "espalier: an element is bool, std::int8_t to std::uint64_t, float, double, std::complex, a "
                 "std::tuple of these, or a struct after ESPALIER_STRUCT(Name, members...)");

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <espalier/control.hpp>
+#include <espalier/detail/math_lookup.hpp>
 #include <espalier/elementwise.hpp>
 #include <espalier/error.hpp>
 #include <espalier/files.hpp>
@@ -17,6 +18,8 @@
 #include <espalier/reducer.hpp>
 #include <espalier/scan.hpp>
 #include <espalier/scatter.hpp>
+#include <espalier/search.hpp>
 #include <espalier/select.hpp>
 #include <espalier/sort.hpp>
 #include <espalier/stencil.hpp>
+#include <espalier/text.hpp>

@@ -13,8 +13,9 @@ Array<T, R> slice(const char* name, const Array<T, R>& a, const Bound* begin, co
   const Site site{name, erased(begin != nullptr ? *begin : *end).location};
   const int along = axis_in(a, axis, site);
   const Fields& array = fields_of(a);
-  const Value first = begin != nullptr ? derived::bound_on(array, along, erased(*begin), end == nullptr, site)
-                                       : zeros<std::int64_t>()[0];
+  if (begin == nullptr)
+    return {Trusted{}, derived::take(array, derived::bound_on(array, along, erased(*end), true, site), along, site)};
+  const Value first = derived::bound_on(array, along, erased(*begin), end == nullptr, site);
   const Value last =
       end != nullptr ? derived::bound_on(array, along, erased(*end), true, site) : graph::extent(array[0], along);
   return {Trusted{}, derived::slice(array, first, last, along, site)};

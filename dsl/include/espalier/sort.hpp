@@ -7,6 +7,11 @@
 #include <espalier/nested.hpp>
 
 namespace espalier {
+
+/// Asks a sort for the largest keys first. Equal keys still keep their order.
+struct Descending {};
+inline constexpr Descending descending;
+
 namespace detail {
 
 template <class T> inline constexpr bool has_order = !is_complex<T>;
@@ -31,7 +36,12 @@ struct Sort {
   using takes_location = void;
   template <class T, int R> Vector<T> operator()(const Array<T, R>& v, Location at = Location::current()) const {
     require_sortable(v, {"sort", at});
-    return {Trusted{}, derived::sort(fields_of(v), {"sort", at})};
+    return {Trusted{}, derived::sort(fields_of(v), derived::Direction::ascending, {"sort", at})};
+  }
+  template <class T, int R>
+  Vector<T> operator()(const Array<T, R>& v, Descending /*order*/, Location at = Location::current()) const {
+    require_sortable(v, {"sort", at});
+    return {Trusted{}, derived::sort(fields_of(v), derived::Direction::descending, {"sort", at})};
   }
 };
 
@@ -40,9 +50,24 @@ struct Grade {
   template <class T, int R>
   Vector<std::int64_t> operator()(const Array<T, R>& v, Location at = Location::current()) const {
     require_sortable(v, {"grade", at});
-    return {Trusted{}, derived::grade(fields_of(v), {"grade", at})};
+    return {Trusted{}, derived::grade(fields_of(v), derived::Direction::ascending, {"grade", at})};
+  }
+  template <class T, int R>
+  Vector<std::int64_t> operator()(const Array<T, R>& v, Descending /*order*/, Location at = Location::current()) const {
+    require_sortable(v, {"grade", at});
+    return {Trusted{}, derived::grade(fields_of(v), derived::Direction::descending, {"grade", at})};
   }
 };
+
+/// The fields of `key(element)` for each element.
+template <class T, int R, class F> Fields sorting_keys(const Array<T, R>& v, F& key, Site site) {
+  const auto keys = detail::zip_with(site, key, v);
+  static_assert(is_array<std::remove_const_t<decltype(keys)>>,
+                "espalier: a key is a row or a tuple of scalars; for a tuple that holds rows, sort by each member in "
+                "turn, from the last");
+  require_sortable(keys, site);
+  return fields_of(keys);
+}
 
 struct Nearest {
   using takes_location = void;
@@ -81,12 +106,16 @@ inline constexpr detail::Sort sort;
 template <class T, int R, class F>
 Vector<T> sort_by(const Array<T, R>& v, F key, detail::Location at = detail::Location::current()) {
   const detail::Site site{"sort_by", at};
-  const auto keys = detail::zip_with(site, key, v);
-  static_assert(detail::is_array<std::remove_const_t<decltype(keys)>>,
-                "espalier: a key is a row or a tuple of scalars; for a tuple that holds rows, sort by each member in "
-                "turn, from the last");
-  detail::require_sortable(keys, site);
-  return {detail::Trusted{}, detail::derived::sort_by(detail::fields_of(v), detail::fields_of(keys), site)};
+  return {detail::Trusted{}, detail::derived::sort_by(detail::fields_of(v), detail::sorting_keys(v, key, site),
+                                                      detail::derived::Direction::ascending, site)};
+}
+
+template <class T, int R, class F>
+Vector<T> sort_by(const Array<T, R>& v, F key, Descending /*order*/,
+                  detail::Location at = detail::Location::current()) {
+  const detail::Site site{"sort_by", at};
+  return {detail::Trusted{}, detail::derived::sort_by(detail::fields_of(v), detail::sorting_keys(v, key, site),
+                                                      detail::derived::Direction::descending, site)};
 }
 
 /// The positions that put `v` in order: `gather(v, grade(v))` is `sort(v)`.

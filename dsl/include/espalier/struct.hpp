@@ -84,6 +84,7 @@ template <class M, class Visit> void for_each_scalar(std::size_t offset, const V
   [[maybe_unused]] inline auto espalier_declaration(::EspalierDetailStruct<Type>) {                                          \
     struct Members {                                                                                                   \
       ESPALIER_DETAIL_RESCAN(ESPALIER_DETAIL_EACH(ESPALIER_DETAIL_NAMED, Type, __VA_ARGS__))                           \
+      [[nodiscard]] static const char* espalier_names() { return #__VA_ARGS__; }                                       \
       [[nodiscard]] auto espalier_members() const { return std::tie(__VA_ARGS__); }                                    \
     };                                                                                                                 \
     return ::espalier::detail::Declaration<                                                                            \

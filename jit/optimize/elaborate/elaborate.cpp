@@ -23,7 +23,8 @@ Program elaborate(const Listing& listing, std::vector<FailureSite>& sites, Specu
 Elaborator::Elaborator(const Listing& listing, const Scopes& scopes, const Contexts& contexts, Program& program,
                        std::vector<FailureSite>& sites, std::set<StateAxis>& changing, Speculation speculation)
     : listing_(listing), scopes_(scopes), contexts_(contexts), program_(program), builder_(program),
-      faults_(builder_, sites), changing_(changing), speculation_(speculation),
+      faults_(builder_, sites, [this](std::uint32_t entry) { return row_indices(entry); }), changing_(changing),
+      speculation_(speculation),
       prints_(std::ranges::any_of(listing.entries(),
                                   [](const Entry& entry) { return entry.node->error == ErrorClass::none; })),
       values_(listing.entries().size()) {}
@@ -142,6 +143,12 @@ Elaborator::Results Elaborator::translate(std::uint32_t entry) {
   case Kind::group: return group(entry);
   default: return {store(entry)};
   }
+}
+
+std::optional<Ids> Elaborator::row_indices(std::uint32_t entry) const {
+  const std::optional<Scope> rows =
+      listing_.node(entry).error == ErrorClass::none ? std::nullopt : scopes_.rows_around(entry);
+  return rows ? std::optional(regions_.at(*rows).indices) : std::nullopt;
 }
 
 Ids Elaborator::ids(References values) const {

@@ -75,6 +75,7 @@ private:
   [[nodiscard]] std::vector<std::uint32_t> dependencies(std::uint32_t entry) const;
   void elaborate(std::uint32_t entry);
   Results translate(std::uint32_t entry);
+  [[nodiscard]] std::optional<Ids> row_indices(std::uint32_t entry) const;
   Translated input(std::uint32_t entry);
   Translated apply(std::uint32_t entry);
   Translated read(std::uint32_t entry);

@@ -19,6 +19,13 @@ Fault Faults::when(Id failed, std::uint32_t entry, Reason reason, const Ids& det
   sites_->push_back(
       {.entry = entry, .reason = reason, .details = details.size() + more.size(), .split = details.size()});
   for (const Id detail : join(details, more)) fault.words.push_back(word_of(detail));
+  std::optional<Ids> row = reason == Reason::speculation ? std::nullopt : row_indices_(entry);
+  if (!row) return fault;
+  // What fails for all rows fails for the first, and may still be checked once.
+  const Ids extents = builder_.program().extents(*row);
+  std::ranges::replace_if(*row, [&](Id index) { return !builder_.program().uses(failed, index); }, builder_.integer(0));
+  fault.words.push_back(builder_.position(*row, extents));
+  sites_->back().has_row = true;
   return fault;
 }
 

@@ -5,6 +5,8 @@
 #include "failure.hpp"
 #include "ir/builder.hpp"
 
+#include <functional>
+
 namespace espalier::detail {
 
 /// The place and the kind of a failure. It names an entry and not a source position, so that each call that shares the
@@ -14,6 +16,7 @@ struct FailureSite {
   Reason reason = Reason::check;
   std::size_t details = 0;
   std::size_t split = 0;
+  bool has_row = false; ///< The number of a row follows the details.
 };
 
 /// What a compiled form of a program assumes. If that proves false, its run ends with `Reason::speculation`.
@@ -44,7 +47,11 @@ struct Fault {
 
 class Faults {
 public:
-  Faults(Builder builder, std::vector<FailureSite>& sites) : builder_(builder), sites_(&sites) {}
+  /// Gives the indices of the row that a failure of an entry names, if it names one.
+  using RowIndices = std::function<std::optional<Ids>(std::uint32_t entry)>;
+
+  Faults(Builder builder, std::vector<FailureSite>& sites, RowIndices row_indices)
+      : builder_(builder), sites_(&sites), row_indices_(std::move(row_indices)) {}
 
   /// A fault that is set where `failed` holds. Its details are two lists of scalars of any type.
   Fault when(Id failed, std::uint32_t entry, Reason reason, const Ids& details, const Ids& more = {});
@@ -68,6 +75,7 @@ private:
 
   Builder builder_;
   std::vector<FailureSite>* sites_;
+  RowIndices row_indices_;
 };
 
 } // namespace ir

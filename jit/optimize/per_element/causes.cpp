@@ -1,5 +1,6 @@
 #include "optimize/per_element/causes.hpp"
 
+#include "ir/operators.hpp"
 #include "ir/rewrite.hpp"
 #include "optimize/counted_loop.hpp"
 
@@ -23,6 +24,7 @@ public:
   [[nodiscard]] std::optional<Cause> cause() const {
     if (std::ranges::any_of(work_, [&](Id id) { return is_costly_loop(id); })) return Cause::loop;
     if (std::ranges::any_of(work_, [&](Id id) { return is_uneven(id); })) return Cause::uneven_loops;
+    if (std::ranges::any_of(work_, [&](Id id) { return may_stop_early(id); })) return Cause::early_exit;
     return temporaries().empty() ? std::nullopt : std::optional(Cause::temporary);
   }
 
@@ -81,6 +83,11 @@ private:
               std::ranges::none_of(extents, uses_it));
     };
     return any_varies(extents) && !std::ranges::all_of(program_.free_variables(id), is_regular_loop);
+  }
+
+  [[nodiscard]] bool may_stop_early(Id id) const {
+    const auto fold = program_[id].match<Operation>();
+    return fold && any_varies(program_.extents(fold->indices)) && deciding_value(program_, *fold);
   }
 
   /// The arrays that have to be stored, and that a scalar exit or other work than a map reads.

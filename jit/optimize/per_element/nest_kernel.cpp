@@ -144,7 +144,7 @@ private:
     const Id count = builder_.count_result(builder_.add(list), 0);
     list.elements = {rows_.index};
     list.kind = Filter{};
-    any_huge_ = builder_.both(guard, builder_.less(builder_.integer(0), count));
+    any_huge_ = program_.varies(huge.is_huge) ? builder_.both(guard, builder_.less(builder_.integer(0), count)) : guard;
     huge_index_ = builder_.indices({count})[0];
     const Id row = builder_.read(builder_.array_result(builder_.add(list), 0, Type::i64, {count}), {huge_index_});
     const auto after = [this](Id, Instruction instruction) {

@@ -3,6 +3,7 @@
 #include "optimize/plan/kernels.hpp"
 
 #include <algorithm>
+#include <set>
 #include <unordered_set>
 
 namespace espalier::detail::ir {
@@ -187,7 +188,17 @@ Ids values_worth_keeping(const Kernel& kernel) {
 
 void find_walked_rows(Kernel& kernel) {
   const Program& program = kernel.program;
-  for (Id id = 0; id < program.size() && kernel.indices.size() == 1; ++id) {
+  // A row that only the message of a failure needs is found when that happens.
+  std::set<Id> needed;
+  for (Ids pending = always_needed(kernel); !pending.empty();) {
+    visit(program, std::exchange(pending, {}), [&](Id id) {
+      const auto raise = program[id].match<Raise>();
+      if (!needed.insert(id).second) return false;
+      if (raise) pending.insert(pending.end(), {raise->flag, raise->value});
+      return !raise;
+    });
+  }
+  for (const Id id : kernel.indices.size() == 1 ? needed : std::set<Id>{}) {
     const auto search = program[id].match<RowOf>();
     if (search && search->position == kernel.indices[0] && search->guard == Program::yes &&
         !program.varies(search->rows) && kernel.traits.outer_axes == 0)
@@ -217,6 +228,8 @@ void describe_members(Kernel& kernel) {
     if (code == Code::scan || code == Code::filter) fused.scans.scratch_columns += fields;
   }
   fused.scans.scratch_columns += static_cast<int>(kernel.kept_for_late.size());
+  if (kernel.members.size() == 1 && traits.outer_axes == 0)
+    fused.folds.deciding_value = deciding_value(kernel.program, kernel.members[0].operation);
   describe_for_gpu(kernel, fused);
   if (auto* pipeline = std::get_if<form::TiledPipeline>(&traits.form)) {
     pipeline->folds = fused.folds;

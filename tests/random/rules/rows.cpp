@@ -109,6 +109,30 @@ void add_sorts_and_keys(Rules& rules) {
   rules.add<Rows, Rows>(1, CODE(es::sort(a)));
 }
 
+void add_searches(Rules& rules) {
+  rules.add<Vec, Vec, Number<0, 3>>(1, CODE(es::smallest(a, b)));
+  rules.add<Vec, Vec, Int>(1, CODE(es::cast<int>(es::take(es::reverse(es::grade(a % 5)), b & 3))));
+  rules.add<Vec, Vec>(1, CODE(es::sort_by(a, [](auto x) { return es::cast<std::uint8_t>(x); }, es::descending)));
+  rules.add<Vec, Vec>(1, CODE(es::cast<int>(es::sort(es::cast<std::int8_t>(a), es::descending))));
+  rules.add<Int, Vec, Each<Int(Int)>>(1, CODE(es::cond(a.size() > 0, es::max_by(a, b), 0)));
+  rules.add<Int, Vec, Each<Bool(Int)>>(2, CODE(es::cast<int>(es::find(es::map(a, b)))));
+  rules.add<Vec, Vec, Vec>(1, CODE(es::cast<int>(es::upper_bound(es::sort(b), a) - es::lower_bound(es::sort(b), 3))));
+  rules.add<Vec, Vec, Each<Int(Int, Int)>>(
+      3,
+      CODE(es::map(es::combinations<2>(es::take(a, 6)),
+                   [&](auto pair) { return b(es::get<0>(pair), es::get<1>(pair)); })),
+      {.size = EXTENTS(std::min(a[0] * a[0], 15.0)), .over = EXTENTS(std::min(a[0] * a[0], 15.0))});
+  rules.add<Int, Vec, Operator>(
+      1,
+      CODE(es::fold(es::map(es::combinations<3>(es::take(a, 6)),
+                            [](auto triple) { return es::get<0>(triple) - es::get<1>(triple) * es::get<2>(triple); }),
+                    1, b)));
+  rules.add<Rows, Vec>(2, CODE(es::split(a & 3, 0)), {.size = EXTENTS(a[0] + 1, a[0])});
+  rules.add<Rows, Rows>(1, CODE(es::unique(a)));
+  rules.add<Int, Vec>(
+      1, CODE(es::parse<int>(es::cast<std::uint8_t>(es::concat(es::take(a, 5), es::iota<int>(1)) & 7) + '0')));
+}
+
 } // namespace
 
 void add_row_rules(Rules& rules) {
@@ -120,6 +144,7 @@ void add_row_rules(Rules& rules) {
   add_whole_rows<Pages, Rows>(rules);
   add_stacks(rules);
   add_sorts_and_keys(rules);
+  add_searches(rules);
 }
 
 } // namespace random_programs

@@ -103,6 +103,8 @@ Fields transpose(const Fields& array, const std::vector<int>& order, Site site);
 Fields reverse(const Fields& array, int axis, Site site);
 Fields rotate(const Fields& array, const Value& shift, int axis, Site site);
 Fields slice(const Fields& array, const Value& begin, const Value& end, int axis, Site site);
+/// The same from the start of the axis. Of a sorted vector, it finds just those elements, without the sort.
+Fields take(const Fields& array, const Value& count, int axis, Site site);
 Fields concat(const Fields& first, const Fields& second, int axis, Site site);
 /// `indices` has a field for each leading axis that it names.
 Fields gather(const Fields& array, const Fields& indices, Site site);
@@ -147,9 +149,19 @@ Value element_nesting(const Value& array);
 /// The outputs that `Table::from_results` reads.
 Fields result_parts(const Fields& nested);
 
-Fields sort(const Fields& vector, Site site);
-Fields sort_by(const Fields& vector, const Fields& keys, Site site);
-Fields grade(const Fields& keys, Site site);
+enum class Direction : bool { ascending, descending };
+Fields sort(const Fields& vector, Direction direction, Site site);
+Fields sort_by(const Fields& vector, const Fields& keys, Direction direction, Site site);
+Fields grade(const Fields& keys, Direction direction, Site site);
+/// The position of the first smallest or largest key.
+Value position_of_best(const Fields& keys, Op op, Site site);
+Value find(const Value& mask, Site site);
+/// The number of sorted keys that are less than `key`, or with `Op::less_equal`, that are not greater.
+Value bound(const Fields& sorted, const Fields& key, Op op, Site site);
+/// The fields of each of `count` members in turn.
+Fields combinations(const Fields& vector, std::size_t count, Site site);
+Fields split(const Value& vector, const Value& separator, Site site);
+Value parse(const Value& text, Type type, Site site);
 Fields nearest(const Fields& keys, Op op, bool from_right, Site site);
 Fields unique(const Fields& keys, Site site);
 Fields group(const Fields& vector, Site site);
