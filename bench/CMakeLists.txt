@@ -24,6 +24,7 @@ target_include_directories(tree_baselines PRIVATE ../passes/include)
 target_compile_options(tree_baselines PRIVATE -O3 -march=native)
 
 add_subdirectory(dense)
+add_subdirectory(irregular)
 
 foreach(program first_prices first_run)
   add_executable(${program} ${program}.cpp)
@@ -56,7 +57,8 @@ target_compile_options(shared_machine PRIVATE -O1)
 add_executable(bench main.cpp adaptive.cpp charts.cpp core.cpp grids.cpp machine.cpp measure.cpp nested.cpp peers.cpp
                      publish.cpp startup.cpp trees.cpp dense/primitives.cpp)
 target_link_libraries(bench PRIVATE timing baselines_timed baselines_exact parallel_sort tree_baselines
-                                    dense_twins dense_programs espalier_tree_files espalier_libclang)
+                                    dense_twins dense_programs irregular_twins irregular_programs
+                                    espalier_tree_files espalier_libclang)
 target_compile_options(bench PRIVATE -O1)
 set_target_properties(bench PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 7)
 target_compile_definitions(bench PRIVATE

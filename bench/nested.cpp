@@ -153,7 +153,7 @@ std::vector<Workload> nested_workloads(std::size_t side) {
        "balance"},
       {{image + ", flat, again", "sequential C++"},
        [=] { return balancing(side, Balancing::flat_against_sequential); }},
-      {{image + ", nested", "OpenMP, private histograms"}, [=] { return balancing(side, Balancing::nested); }},
+      {{image + ", nested", "OpenMP, private histograms", 2, 1}, [=] { return balancing(side, Balancing::nested); }},
       {{"Sort, random int32", "`std::sort` on TBB", 0.3, 0.12, "Sort of 16M integers"},
        [=] { return sort(n); },
        "sort"},

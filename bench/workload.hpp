@@ -96,5 +96,6 @@ std::vector<Workload> tree_workloads(std::size_t side);
 std::vector<Workload> grid_workloads(std::size_t side);
 std::vector<Workload> adaptive_workloads(std::size_t side);
 std::vector<Workload> primitive_workloads(std::size_t side);
+std::vector<Suite> irregular_suites(std::size_t side);
 /// These have fixed sizes.
 std::vector<Suite> dense_suites();

@@ -61,9 +61,10 @@ function(espalier_suite layer)
     espalier_test_run(${name} suite --source-file=*/${name}_test.cpp ${left_out})
   endforeach()
 endfunction()
-espalier_suite(optimizer scale composition contraction flattening fusion loop near_miss tiling unneeded_work)
+espalier_suite(optimizer scale composition contraction flattening fusion loop near_miss per_element tiling unneeded_work)
 espalier_suite(language arithmetic associativity control edge_values error floating_sum fold key math nearest nested part print
-                        product ragged rank rearrange recurrence reducer scan_select scatter sort stencil sweep total)
+                        product ragged rank rearrange recurrence reducer scan_select scatter search sort stencil sweep
+                        text total)
 espalier_suite(data data layout struct view)
 espalier_suite(codegen assembly schedule)
 espalier_suite(gpu gpu_data gpu_kernel)

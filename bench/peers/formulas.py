@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 Array: TypeAlias = Any
 Library: TypeAlias = Any
@@ -11,6 +11,28 @@ Call: TypeAlias = Callable[[], object]
 RATE, VOLATILITY = 0.02, 0.03
 GRID_STEPS = 32
 SOFTENING = 1e-3
+BINS = 102
+
+
+class Particles(NamedTuple):
+    offsets: Array
+    pt: Array
+    eta: Array
+    phi: Array
+    mass: Array
+    charge: Array
+
+
+class Events(NamedTuple):
+    jets: Particles
+    muons: Particles
+    electrons: Particles
+    missing_pt: Array
+    missing_phi: Array
+
+
+def events_of(columns: tuple[Array, ...]) -> Events:
+    return Events(Particles(*columns[:6]), Particles(*columns[6:12]), Particles(*columns[12:18]), *columns[18:])
 
 
 def option_prices(

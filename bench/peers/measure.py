@@ -17,12 +17,22 @@ from typing import Any
 
 import numpy as np
 
-PYTHON_PEERS = {"NumPy": "in_numpy", "Numba": "in_numba", "JAX": "in_jax", "Dr.Jit": "in_drjit", "Halide": "in_halide"}
+PYTHON_PEERS = {
+    "in_numpy": "NumPy",
+    "in_numba": "Numba",
+    "in_numba_events": "Numba",
+    "in_jax": "JAX",
+    "in_drjit": "Dr.Jit",
+    "in_halide": "Halide",
+    "in_awkward": "Awkward",
+}
 MOST_CALLS, ENOUGH_SECONDS = 15, 1.0
 # Peers may fuse multiplications with additions, and group sums as they like.
 TOLERANCES = {"float32": 2e-3, "float64": 1e-7}
 # Because of those rounding differences, a few points near the edge of the Mandelbrot set escape at a different step.
 SHARE_THAT_MAY_DIFFER = {"mandelbrot": 0.005}
+# They also move a few values of these histograms to another bin.
+HISTOGRAMS = {"muon_pairs", "jet_triples", "isolated_jets", "third_leptons"}
 
 
 def load(folder: Path, prefix: str) -> list[Any]:
@@ -32,7 +42,7 @@ def load(folder: Path, prefix: str) -> list[Any]:
 
 def programs(workload: str, library: str, wanted: list[Any]) -> Iterator[tuple[str, Any]]:
     yield from importlib.import_module("in_cpp").programs(workload, library, wanted)
-    for peer, module in PYTHON_PEERS.items():
+    for module, peer in PYTHON_PEERS.items():
         if program := getattr(importlib.import_module(module), workload, None):
             yield peer, program
 
@@ -47,6 +57,8 @@ def agrees(workload: str, found: object, wanted: list[Any]) -> bool:
         tolerance = TOLERANCES.get(ours.dtype.name, 0)
         if ours.size != theirs.size:
             return False
+        if workload in HISTOGRAMS:
+            return bool(np.abs(ours - theirs).sum() <= ours.sum() / 2000)
         is_close = np.isclose(theirs, ours, tolerance, tolerance) if tolerance else theirs == ours
         if 1 - is_close.mean() > SHARE_THAT_MAY_DIFFER.get(workload, 0):
             return False

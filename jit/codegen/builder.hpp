@@ -82,6 +82,8 @@ public:
   /// Runs `body`, which gets a function that jumps to its end.
   void block(const std::function<void(const Block& escape)>& body);
   Variable variable(Lanes first, int count = 1);
+  /// An `int64_t` that is 0 when the function starts, and so keeps its value between the steps of all loops around it.
+  Variable lasting_variable();
   Lanes get(const Variable& variable);
   void set(const Variable& variable, Lanes value);
 

@@ -193,8 +193,11 @@ Emitter::Emitted Emitter::apply(const ir::Instruction& instruction) {
 Lanes Emitter::search(const ir::RowOf& row) {
   const auto value = [&](Id id) { return known(id).position.lanes; };
   const Lanes rows = builder_.lane(value(row.rows), builder_.integer(0));
-  return find_row(builder_, known(row.offsets).array, builder_.integer(0),
-                  builder_.select(builder_.any(value(row.guard)), rows, builder_.integer(0)), value(row.position));
+  const Lanes count = builder_.select(builder_.any(value(row.guard)), rows, builder_.integer(0));
+  const Pointer offsets = known(row.offsets).array;
+  // The successive positions of a GPU's thread are far apart.
+  if (builder_.target().is_gpu()) return find_row(builder_, offsets, builder_.integer(0), count, value(row.position));
+  return follow_row(builder_, offsets, count, value(row.position), builder_.both(mask_, value(row.guard)));
 }
 
 void Emitter::raise(const ir::Raise& failure) {

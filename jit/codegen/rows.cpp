@@ -26,6 +26,36 @@ Lanes find_row(Builder& builder, Pointer offsets, Lanes first, Lanes count, Lane
   return builder.get(row);
 }
 
+Lanes follow_row(Builder& builder, Pointer offsets, Lanes count, Lanes position, Lanes active) {
+  const Variable current = builder.lasting_variable();
+  const Variable rows = builder.variable(builder.get(current), position.count);
+  const Lanes counts = position.is_vector() ? active : builder.any(active);
+  const auto is_before = [&](Lanes row) { return builder.less(position, builder.load(offsets, row)); };
+  const auto some_reach = [&](Lanes row) {
+    return builder.any(builder.both(counts, builder.apply(Op::bit_not, is_before(row))));
+  };
+  builder.block([&](const Builder::Block& escape) {
+    builder.when(builder.less(builder.get(current), count), [&] {
+      const Lanes farthest =
+          builder.apply(Op::min, builder.plus(builder.get(current), position.count + most_empty_rows_walked), count);
+      const Lanes has_jumped = builder.apply(
+          Op::bit_or, builder.any(builder.both(counts, is_before(builder.get(current)))), some_reach(farthest));
+      builder.when(builder.apply(Op::bit_not, has_jumped), [&] {
+        builder.loop([&] { return some_reach(builder.plus(builder.get(current), 1)); },
+                     [&] {
+                       const Lanes row = builder.plus(builder.get(current), 1);
+                       builder.set(current, row);
+                       builder.set(rows, builder.select(is_before(row), builder.get(rows), row));
+                     });
+        escape();
+      });
+    });
+    builder.set(rows, find_row(builder, offsets, builder.integer(0), count, position));
+    builder.set(current, builder.lane(builder.get(rows), builder.integer(0)));
+  });
+  return builder.get(rows);
+}
+
 ir::Ids walked_rows_in(const ir::Kernel& kernel, const ir::Ids& work) {
   ir::Ids found;
   ir::visit(kernel.program, kernel.walked_rows.empty() ? ir::Ids{} : work, [&](ir::Id id) {

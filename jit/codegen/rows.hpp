@@ -8,6 +8,10 @@ namespace espalier::detail::codegen {
 /// The last of the `count` rows from `first` on that starts at or before each position.
 Lanes find_row(Builder& builder, Pointer offsets, Lanes first, Lanes count, Lanes position);
 
+/// The same among all rows, for code that visits positions mostly in order. It walks on from the row that it found last
+/// time, and searches only after a jump. Lanes that are not `active` get some valid row.
+Lanes follow_row(Builder& builder, Pointer offsets, Lanes count, Lanes position, Lanes active);
+
 /// The `walked_rows` of the kernel that `work` needs.
 ir::Ids walked_rows_in(const ir::Kernel& kernel, const ir::Ids& work);
 

@@ -68,6 +68,17 @@ TEST_CASE("a scalar of the whole program prints once, and one of a loop at each 
   expect_lines(es::map(es::use(Longs{1, 12, 5}), halve), {"to 6", "to 3", "to 1", "to 2", "to 1"});
 }
 
+TEST_CASE("a loop runs once for all members of the vector that an element returns") {
+  const auto members = [](bool is_ragged) {
+    return es::map(es::use({2, 3}), [=](const es::Exp<int>& base) {
+      const auto power = es::iterate(base, base, [](auto x) { return es::print(x * 5, "to {}"); });
+      return es::generate(is_ragged ? base * 20 : 40, [&](const es::Index& k) { return power + k; });
+    });
+  };
+  for (const bool is_ragged : {false, true})
+    expect_lines(members(is_ragged), {"to 10", "to 50", "to 15", "to 75", "to 375"});
+}
+
 TEST_CASE("lines before a failure are printed") {
   on_each([](const es::Engine& engine) {
     const auto program = es::generate(1, [](es::Index i) { return 1 / es::print(i, "divisor {}"); });

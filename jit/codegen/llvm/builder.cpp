@@ -133,6 +133,12 @@ Variable Builder::variable(Lanes first, int count) {
   return made;
 }
 
+Variable Builder::lasting_variable() {
+  llvm::AllocaInst* address = state_->allocate(state_->ir.getInt64Ty());
+  llvm::IRBuilder<>(address->getParent(), std::next(address->getIterator())).CreateStore(integer(0).value, address);
+  return {.address = address, .type = Type::i64};
+}
+
 Lanes Builder::get(const Variable& variable) {
   return {.value = state_->ir.CreateLoad(state_->type_of(variable.type, variable.count), variable.address),
           .type = variable.type,

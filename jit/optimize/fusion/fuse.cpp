@@ -220,6 +220,7 @@ private:
         loops.push_back(id);
         continue;
       }
+      if (instruction.is<InnerPass>()) need(program_.extents(instruction.as<InnerPass>().indices));
       const auto read = instruction.match<Read>();
       if ((is_apart || (read && program_.varies(id))) && program_.origin_of(id) != no_origin)
         reader = program_.origin_of(id);

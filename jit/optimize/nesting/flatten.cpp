@@ -86,9 +86,33 @@ private:
     return cost <= cheapest_ragged_map && !map.is_stored();
   }
 
+  /// Stores the results of the loops that an operation needs but that are the same at all of its positions. Once it is
+  /// lifted, it would run them again at each.
+  Operation with_loops_stored(const Operation& operation) {
+    const auto before = [&](Id id) {
+      if (!program_.varies(id) || !program_.holds_kernel_loop(id) || program_[id].is<Index>() ||
+          program_[id].rank != no_rank)
+        return Verdict::replace(id);
+      const std::optional<Id> loop = program_.source_of(id, Code::kernel_loop);
+      if (!loop) return is_work(program_[id].code) ? Verdict::replace(id) : Verdict{};
+      const std::optional<Ids> indices =
+          program_.uses_any(id, operation.indices) ? std::nullopt : batch_of(program_, id);
+      if (!indices || operation.indices.empty() || indices->size() > largest_rank) return Verdict::replace(id);
+      Batch batch(builder_, *indices, guard_of(program_[*loop]));
+      const Operation each{.guard = guard_of(program_[*loop]),
+                           .indices = batch.axes(),
+                           .elements = {batch.on_axes(id)},
+                           .kind = Generate{.storage = Storage::stored},
+                           .is_lifted = true};
+      return Verdict::replace(batch.part_of(builder_.add(each), true));
+    };
+    return Rewriter(program_, before, simplifying(builder_)).body_of(operation);
+  }
+
   Id generate(Id id) {
-    const Operation map = program_[id].as<Operation>();
     const std::optional<Ids> indices = batch_for(id);
+    const Operation written = program_[id].as<Operation>();
+    const Operation map = indices ? with_loops_stored(written) : written;
     if (!indices || (is_ragged(program_, map) && is_cheap(map))) return builder_.view(map.indices, map.elements[0]);
     if (needs_segments(map, *indices)) return segmented_results(builder_, map, *indices, {})[0];
     Batch batch(builder_, *indices, map.guard);
@@ -141,9 +165,9 @@ private:
   }
 
   Ids results_of(Id source, const Result& result) {
-    const Operation operation = program_[source].as<Operation>();
     const std::optional<Ids> indices = batch_for(source);
-    if (!indices) return fold_in_lanes(builder_, operation, result);
+    if (!indices) return fold_in_lanes(builder_, program_[source].as<Operation>(), result);
+    const Operation operation = with_loops_stored(program_[source].as<Operation>());
     if (is_update(program_[source])) {
       // The update becomes a map, so that the destination is copied only if fusion finds that worthwhile.
       const Ids at = builder_.indices(program_.shape(arrays_of(operation)[0]));

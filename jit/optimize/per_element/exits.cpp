@@ -56,7 +56,8 @@ private:
       if (works || !program_.needs_work(id) || !program_.uses_any(id, map.indices) || program_[id].is<Index>())
         return false;
       const auto read = program_[id].match<Read>();
-      works = (read ? program_.varies(read->array) && sources_.at(read->array).has_own_work : false) || is_own_work(id);
+      const bool is_made = read && program_.varies(read->array) && program_.needs_work(read->array);
+      works = (is_made && sources_.at(read->array).has_own_work) || is_own_work(id);
       return !works;
     });
     return works;

@@ -114,11 +114,16 @@ private:
 
   Id copy_of(Id array, Id needed) {
     const Ids indices = builder_.indices(program_.shape(array));
-    return builder_.program().intern(encode(Operation{.guard = nest_.guard,
-                                                      .needed = needed,
-                                                      .indices = indices,
-                                                      .elements = {builder_.read(array, indices)},
-                                                      .kind = Generate{.storage = Storage::stored}}));
+    const Id copy = builder_.program().intern(encode(Operation{.guard = nest_.guard,
+                                                               .needed = needed,
+                                                               .indices = indices,
+                                                               .elements = {builder_.read(array, indices)},
+                                                               .kind = Generate{.storage = Storage::stored}}));
+    if (nest_.owns(program_, copy)) return copy;
+    // Neighboring elements have equal copies, but each needs one in its own memory.
+    const Id own = lowered(copy);
+    exists_[own] = needed;
+    return own;
   }
 
   /// The array itself if it is in memory, and otherwise a copy that is made where it is `needed`.

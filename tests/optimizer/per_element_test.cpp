@@ -1,0 +1,260 @@
+// Nested work that runs one element at a time: its results beside plain C++, its memory, and when the Plan chooses it.
+#include "support/rows.hpp"
+
+#include <map>
+#include <numeric>
+
+namespace {
+namespace per_element {
+
+using Row = es::Vector<int>;
+using Int = es::Exp<int>;
+
+const std::vector<Configuration>& forced() {
+  static const auto configurations = [] {
+    std::vector<Configuration> all{
+        {"automatic", tested_engine({.threads = 2})},
+        {"per element", tested_engine({.threads = 3, .nested_work = es::NestedWork::per_element})},
+        {"alternate", tested_engine({.threads = 2, .nested_work = es::NestedWork::alternate})},
+    };
+    if (tested_gpu != Gpu::none)
+      all.push_back({"GPU", es::Engine({.target = es::Target::cuda, .nested_work = es::NestedWork::per_element})});
+    return all;
+  }();
+  return configurations;
+}
+
+template <class Ours, class Plain> void check_each_row(Ours ours, Plain plain) {
+  for (const Rows& rows : {Rows{}, rows_of_lengths({0, 0, 1, 5, 6, 0, 15, 16, 17, 31, 32, 33, 0, 257, 2, 0}),
+                           rows_of_lengths(random_ints(100, 0, 9))}) {
+    const auto program = es::map(es::use(rows), ours);
+    std::vector<decltype(plain(Ints{}))> wanted;
+    for (const Ints& row : rows) wanted.push_back(plain(row));
+    on_each(forced(), [&](const es::Engine& engine) { CHECK(engine.run(program).to_vector() == wanted); });
+  }
+}
+
+/// A sum that depends on the order of the elements.
+Int digest(const Row& row) { return es::sum(row * (es::iota<int>(row.size()) % 7 + 1)); }
+int digest(const Ints& row) {
+  int total = 0;
+  for (int k = 0; const int x : row) total += x * ((k++ % 7) + 1);
+  return total;
+}
+
+Int edit_distance(const Row& a, const Row& b) {
+  const auto places = es::iota<int>(b.size() + 1);
+  return es::last(es::for_loop(0, a.size(), places, [&](const Row& above, const es::Index& i) {
+    const auto direct = es::imap(above, [&](const es::Index& k, const Int& up) {
+      return es::cond(k == 0, up + 1, es::min(up + 1, above[k - 1] + es::cast<int>(a[i] != b[k - 1])));
+    });
+    return es::scan(direct - places, es::min) + places;
+  }));
+}
+
+int edit_distance(const Ints& a, const Ints& b) {
+  Ints row(b.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (const int x : a) {
+    int diagonal = row[0]++;
+    for (std::size_t k = 1; k < row.size(); ++k)
+      diagonal = std::exchange(row[k], std::min({row[k] + 1, row[k - 1] + 1, diagonal + (x != b[k - 1] ? 1 : 0)}));
+  }
+  return row.back();
+}
+
+Int closest_triple(const Row& row) {
+  const auto distance = [](auto triple) {
+    const auto [a, b, c] = triple;
+    return es::abs(a + 2 * b + 3 * c - 100);
+  };
+  return es::fold(es::map(es::combinations<3>(row), distance), 999, es::min);
+}
+
+int closest_triple(const Ints& row) {
+  int best = 999;
+  for (std::size_t i = 0; i < row.size(); ++i) {
+    for (std::size_t j = i + 1; j < row.size(); ++j) {
+      for (std::size_t k = j + 1; k < row.size(); ++k)
+        best = std::min(best, std::abs(row[i] + (2 * row[j]) + (3 * row[k]) - 100));
+    }
+  }
+  return best;
+}
+
+bool says(const es::Report& report, const char* text) { return report.text().find(text) != std::string::npos; }
+
+TEST_CASE("scans, filters, sorts, keys and scatters of a row run for one element") {
+  check_each_row(
+      [](const Row& row) { return digest(es::scan(es::filter(row, [](auto x) { return x > 9; }), es::max)); },
+      [](Ints row) {
+        std::erase_if(row, [](int x) { return x <= 9; });
+        std::inclusive_scan(row.begin(), row.end(), row.begin(), std::ranges::max);
+        return digest(row);
+      });
+  check_each_row([](const Row& row) { return es::unique(es::sort(row / 3, es::descending)); },
+                 [](Ints row) {
+                   for (int& x : row) x /= 3;
+                   std::ranges::sort(row, std::greater{});
+                   row.erase(std::ranges::unique(row).begin(), row.end());
+                   return row;
+                 });
+  check_each_row(
+      [](const Row& row) {
+        return digest(es::sort(es::key(row & 7, row, [](auto, auto same) { return digest(same); })));
+      },
+      [](const Ints& row) {
+        std::map<int, Ints> groups;
+        for (const int x : row) groups[x & 7].push_back(x);
+        Ints digests;
+        for (const auto& [key, same] : groups) digests.push_back(digest(same));
+        std::ranges::sort(digests);
+        return digest(digests);
+      });
+  check_each_row([](const Row& row) { return digest(es::scatter(es::fill(8, 1), row & 7, row, std::plus{})); },
+                 [](const Ints& row) {
+                   Ints table(8, 1);
+                   for (const int x : row) table[static_cast<std::size_t>(x & 7)] += x;
+                   return digest(table);
+                 });
+}
+
+TEST_CASE("loops with arrays, and ragged work inside ragged work, run for one element") {
+  const Ints other = random_ints(23, -9, 40, 5);
+  check_each_row([&](const Row& row) { return edit_distance(row, es::use(other)); },
+                 [&](const Ints& row) { return edit_distance(row, other); });
+  check_each_row([](const Row& row) { return closest_triple(es::take(row, 20)); },
+                 [](Ints row) {
+                   row.resize(std::min<std::size_t>(row.size(), 20));
+                   return closest_triple(row);
+                 });
+  check_each_row(
+      [](const Row& row) {
+        return es::while_loop(
+            row, [](const Row& now) { return now.size() > 3; },
+            [](const Row& now) { return es::take(now + es::reverse(now) % 5, now.size() / 2); });
+      },
+      [](Ints row) {
+        while (row.size() > 3) {
+          for (std::size_t k = 0; k < row.size() / 2; ++k) row[k] += row[row.size() - 1 - k] % 5;
+          row.resize(row.size() / 2);
+        }
+        return row;
+      });
+}
+
+TEST_CASE("a loop may start from an array that neighboring elements share") {
+  const Rows rows{{1, 2}, {}, {3}};
+  const auto program = es::map(es::use({0, 1}), [&](const Int& steps) {
+    return es::map(es::use(rows), [&](const Row& row) {
+      return digest(es::iterate(steps, row, [](const Row&) { return es::use({5, 5, 5}); }));
+    });
+  });
+  on_each(forced(),
+          [&](const es::Engine& engine) { CHECK(engine.run(program).to_vector() == Rows{{5, 0, 3}, {30, 30, 30}}); });
+}
+
+TEST_CASE("the length of an inner array may come from work outside the function") {
+  const auto v = es::use({4, 1, 2});
+  const auto program = es::map(v, [&](const Int& x) {
+    return es::fold(es::scan(es::iota<int>(es::cond(x < es::maximum(v), 4, 2)), std::plus{}), x, std::plus{});
+  });
+  on_each(forced(), [&](const es::Engine& engine) { CHECK(engine.run(program).to_vector() == Ints{5, 11, 12}); });
+}
+
+TEST_CASE("no temporary grows with the number of triples") {
+  const Rows rows = rows_of_lengths(Ints(500, 40));
+  const auto program = es::map(es::use(rows), [](const Row& row) { return closest_triple(row); });
+  const es::Engine engine({.threads = 2});
+  const auto found = engine.run(program);
+  CHECK(found[499] == closest_triple(rows[499]));
+  CHECK(engine.stats().peak_bytes < 500 * 40 * 39 / 2);
+  CHECK(says(engine.explain(program), "one element at a time, because"));
+  CHECK(says(es::Engine({.nested_work = es::NestedWork::flatten}).explain(program), "flattened, because the option"));
+}
+
+TEST_CASE("a huge row among short ones is flattened, on any number of threads" * doctest::test_suite("large")) {
+  Rows rows = rows_of_lengths(random_ints(300, 0, 9));
+  const auto median = [](const Row& row) { return es::gather_or(es::sort(row), row.size() / 2, -1); };
+  for (const bool has_huge_row : {false, true}) {
+    if (has_huge_row) rows[77] = random_ints(300'000, 0, 1'000'000);
+    Ints wanted;
+    for (Ints row : rows) {
+      std::ranges::sort(row);
+      wanted.push_back(row.empty() ? -1 : row[row.size() / 2]);
+    }
+    const auto program = es::map(es::use(rows), median);
+    expect(program, wanted);
+    for (const int threads : {1, 7}) {
+      const es::Engine engine({.threads = threads, .profile = true});
+      engine.run(program);
+      CHECK(says(engine.explain(program), "a row is flattened instead if it has"));
+      CHECK((engine.profile().text().find("segmented") != std::string::npos) == has_huge_row);
+    }
+  }
+}
+
+TEST_CASE("a binary search by take and drop copies nothing" * doctest::test_suite("large")) {
+  constexpr int count = 1'000'000;
+  const auto table = es::use(es::run(es::iota<int>(count) * 2));
+  const auto found = es::map(es::iota<int>(count), [&](const Int& x) {
+    return es::head(es::while_loop(
+        table, [](const Row& part) { return part.size() > 1; },
+        [&](const Row& part) {
+          const es::Index half = part.size() / 2;
+          return es::cond(x < part[half], es::take(part, half), es::drop(part, half));
+        }));
+  });
+  const es::Engine engine;
+  CHECK(engine.run(es::all(found == es::iota<int>(count) / 2 * 2)));
+  CHECK(engine.stats().peak_bytes < sizeof(int) * count * 2);
+}
+
+TEST_CASE("an operator may scan, sort, and loop over arrays") {
+  const Ints values = random_ints(300, 0, 30);
+  const auto by_scan = [](const Int& a, const Int& b) {
+    return es::last(es::scan(es::concat(es::fill(a % 8, 1), es::fill(b % 8 + 8, 1)), std::plus{})) % 8;
+  };
+  const auto by_sort = [](const Int& a, const Int& b) {
+    return es::sort(es::concat(es::fill(3, a), es::fill(2, b)))[4];
+  };
+  const auto by_loop = [](const Int& a, const Int& b) {
+    return es::iterate(b % 8, es::fill(2, a), [](const Row& now) { return es::reverse(now) + 1; })[0] % 8;
+  };
+  const int total = std::reduce(values.begin(), values.end());
+  expect(es::fold(es::use(values), 0, by_scan), total % 8);
+  expect(es::fold(es::use(values), 0, by_sort), std::ranges::max(values));
+  expect(es::fold(es::use(values), 0, by_loop), total % 8);
+}
+
+TEST_CASE("long floating-point sums inside an element stay accurate") {
+  const auto program = es::map(
+      es::use({0.1F, 0.3F}), [](const es::Exp<float>& x) { return es::sum(es::scan(es::fill(300'000, x), es::max)); });
+  on_each(forced(), [&](const es::Engine& engine) {
+    const auto sums = engine.run(program);
+    CHECK(sums[0] == doctest::Approx(300'000 * double{0.1F}).epsilon(1e-6));
+    CHECK(sums[1] == doctest::Approx(300'000 * double{0.3F}).epsilon(1e-6));
+  });
+}
+
+TEST_CASE("scratch memory grows as an element needs it, and raises if it cannot") {
+  const auto middle = [](const es::Index& size) { return es::sort(es::iota(size), es::descending)[size / 2]; };
+  on_each(forced(), [&](const es::Engine& engine) {
+    const auto run = [&](const Longs& sizes) { return engine.run(es::map(es::use(sizes), middle)).to_vector(); };
+    CHECK(problem_with_error<es::MemoryError>([&] { run({3, std::int64_t{1} << 50, 5}); }, "cannot allocate") == "");
+    CHECK(run({3, 40'001, 5}) == Longs{1, 20'000, 2});
+  });
+}
+
+TEST_CASE("an error in a row names the row") {
+  const auto rows = es::use(Rows{{1, 2}, {3}, {4, 0}, {0}});
+  const auto program = es::map(rows, [](const Row& row) { return digest(es::sort(12 / row)); });
+  expect_error<es::Error>(program, "by zero (in row 2)");
+  expect_error<es::Error>(es::map(rows, [](const Row& row) { return row[1]; }), "(in row 1)");
+  on_each(forced(), [&](const es::Engine& engine) {
+    CHECK(problem_with_error<es::Error>([&] { engine.run(program); }, "by zero (in row 2)") == "");
+  });
+}
+
+} // namespace per_element
+} // namespace
