@@ -161,5 +161,5 @@ TEST_CASE("an operator may scan, filter and scatter arrays that depend on its op
   const auto rolled = [](auto w) {
     return es::sum(es::iterate(2, w, [](es::Vector<int> now) { return es::rotate(now, 1); })) - 1000;
   };
-  CHECK(problem_with_error<es::ShapeError>([&] { es::Engine().run(adding_by(rolled)); }, "keep only scalars") == "");
+  expect(adding_by(rolled), 14);
 }

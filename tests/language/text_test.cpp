@@ -16,7 +16,7 @@ template <class T> std::optional<T> from_chars(const std::string& text) {
   return problem == std::errc{} && end == text.data() + text.size() ? std::optional(value) : std::nullopt;
 }
 
-template <class T> void check_parse(const Texts& all) {
+template <class T> void check_parse(const Texts& all, bool interprets = true) {
   Texts valid;
   for (const std::string& text : all) {
     if (from_chars<T>(text)) {
@@ -26,24 +26,25 @@ template <class T> void check_parse(const Texts& all) {
       expect_error<es::FormatError>(es::map(es::use(Texts{"1", text}), es::parse<T>), "(in row 1)");
     }
   }
-  on_each([&](const es::Engine& engine) {
+  const auto check = [&](const es::Engine& engine) {
     const auto found = engine.run(es::map(es::use(valid), es::parse<T>));
     for (std::int64_t k = 0; const std::string& text : valid) {
       using Bytes = std::array<char, sizeof(T)>;
       if (std::bit_cast<Bytes>(found[k++]) != std::bit_cast<Bytes>(from_chars<T>(text).value_or(0))) FAIL_CHECK(text);
     }
-  });
+  };
+  interprets ? on_each(check) : on_each(compiled_configurations(), check);
 }
 
 /// Numbers of any size in their shortest form, and with all the digits of the point halfway to the next.
-template <class T, class Word> Texts hard_numbers() {
+template <class T, class Word> Texts hard_numbers(std::size_t count) {
   std::mt19937_64 random(sizeof(T));
   Texts texts;
   std::array<char, 1200> buffer{};
   const auto add = [&](auto... how) {
     texts.emplace_back(buffer.data(), std::to_chars(buffer.data(), buffer.data() + buffer.size(), how...).ptr);
   };
-  while (texts.size() < 600) {
+  while (texts.size() < count) {
     const T value = std::bit_cast<T>(static_cast<Word>(random()));
     if (!std::isfinite(2 * value)) continue;
     add(value);
@@ -129,8 +130,11 @@ TEST_CASE("parse reads the floating-point numbers that from_chars does, and roun
                     "1.5\r"};
   check_parse<double>(forms);
   check_parse<float>(forms);
-  check_parse<double>(hard_numbers<double, std::uint64_t>());
-  check_parse<float>(hard_numbers<float, std::uint32_t>());
+  check_parse<double>(hard_numbers<double, std::uint64_t>(5));
+  check_parse<float>(hard_numbers<float, std::uint32_t>(5));
+  // The interpreter would take a minute for this much long arithmetic.
+  check_parse<double>(hard_numbers<double, std::uint64_t>(600), /*interprets=*/false);
+  check_parse<float>(hard_numbers<float, std::uint32_t>(600), /*interprets=*/false);
 }
 
 } // namespace texts

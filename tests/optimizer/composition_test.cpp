@@ -106,15 +106,16 @@ TEST_CASE("loops over scalars may hold loops over arrays at any depth") {
   expect(es::map(b, twice(twice(twice(inner)))), by_hand(8));
 }
 
-TEST_CASE("a scan inside two loops over scalars has kernels of its own") {
+TEST_CASE("a scan inside two loops over scalars takes linear work") {
   const auto rows = es::use(std::vector<Longs>{Longs(100, 1), {1}});
   const auto f = [](auto v) {
     const auto step = [&](auto k) { return es::sum(es::scan(v * k, std::plus{})); };
     return es::iterate(2, es::Index{1}, [&](auto j) { return es::iterate(2, j, step); });
   };
   expect(es::map(rows, f), {std::int64_t{5050} * 5050 * 5050 * 5050, 1});
-  // Without one, each element of the scan would walk the whole row.
-  CHECK(es::explain(es::map(rows, f)).kernels() > 2);
+  // If each element of the scan walked the whole row, this would take 2^42 steps.
+  const auto long_row = es::unconcat(es::concat(es::fill(1 << 20, std::int64_t{0}), es::use(Longs{1})), es::use({(1 << 20) + 1}));
+  CHECK(es::run(es::map(long_row, f))[0] == 1);
 }
 
 TEST_CASE("chains that each read a nested array twice compile in linear time") {

@@ -160,7 +160,7 @@ TEST_CASE("a loop with a stack of its own runs inside one kernel") {
     return stack;
   });
   const std::string plan = es::explain(es::map(es::use(awkward_rows()[2]), peaks)).text();
-  CHECK(plan.find("sequential loops over [19]") != std::string::npos);
+  CHECK(plan.find("one element at a time over [19]") != std::string::npos);
   CHECK(plan.find("loop:") == std::string::npos);
 }
 
@@ -228,7 +228,7 @@ TEST_CASE("outer arrays and repeated rows are never copied") {
   CHECK(engine.stats().peak_bytes < 1 << 20);
 }
 
-TEST_CASE("inner arrays that would multiply to more than the data are made a chunk at a time") {
+TEST_CASE("inner arrays that would multiply to more than the data are never stored for all elements") {
   const auto others = es::use(random_ints(4000, 0, 1000000));
   const Ints places = es::run(es::sort(others)).to_vector();
   const auto nearest = [&](const es::Exp<int>& x) {

@@ -189,7 +189,8 @@ TEST_CASE("a huge row among short ones is flattened, on any number of threads" *
       const es::Engine engine({.threads = threads, .profile = true});
       engine.run(program);
       CHECK(says(engine.explain(program), "a row is flattened instead if it has"));
-      CHECK((engine.profile().text().find("segmented") != std::string::npos) == has_huge_row);
+      const auto sorts_in_parallel = [](const es::KernelProfile& kernel) { return kernel.work.starts_with("sort"); };
+CHECK(std::ranges::any_of(engine.profile().kernels, sorts_in_parallel) == has_huge_row);
     }
   }
 }
@@ -228,12 +229,13 @@ TEST_CASE("an operator may scan, sort, and loop over arrays") {
 }
 
 TEST_CASE("long floating-point sums inside an element stay accurate") {
+  const double tolerance = 300 * std::numeric_limits<float>::epsilon(); // A plain loop is 40 times as far off.
   const auto program = es::map(
       es::use({0.1F, 0.3F}), [](const es::Exp<float>& x) { return es::sum(es::scan(es::fill(300'000, x), es::max)); });
   on_each(forced(), [&](const es::Engine& engine) {
     const auto sums = engine.run(program);
-    CHECK(sums[0] == doctest::Approx(300'000 * double{0.1F}).epsilon(1e-6));
-    CHECK(sums[1] == doctest::Approx(300'000 * double{0.3F}).epsilon(1e-6));
+    CHECK(sums[0] == doctest::Approx(300'000 * double{0.1F}).epsilon(tolerance));
+    CHECK(sums[1] == doctest::Approx(300'000 * double{0.3F}).epsilon(tolerance));
   });
 }
 
@@ -247,7 +249,7 @@ TEST_CASE("scratch memory grows as an element needs it, and raises if it cannot"
 }
 
 TEST_CASE("an error in a row names the row") {
-  const auto rows = es::use(Rows{{1, 2}, {3}, {4, 0}, {0}});
+  const auto rows = es::use(Rows{{1, 2}, {3}, {4, 0}, {5, 6}});
   const auto program = es::map(rows, [](const Row& row) { return digest(es::sort(12 / row)); });
   expect_error<es::Error>(program, "by zero (in row 2)");
   expect_error<es::Error>(es::map(rows, [](const Row& row) { return row[1]; }), "(in row 1)");

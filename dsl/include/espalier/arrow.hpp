@@ -83,10 +83,8 @@ template <class T> ArrowType arrow_type() {
 
 /// A vector of `T`. No element is a tuple that holds rows, so such a tuple becomes a tuple of vectors.
 template <class T> struct ArrowVectors {
-  using type = Vector<element_t<T>>;
-};
-template <class T, int R> struct ArrowVectors<Array<T, R>> {
-  using type = Vector<Array<T, R>>;
+  static_assert(is_literal<leaf_t<T>>, "espalier: Arrow's elements are numbers, tuples, declared structs, or Vectors of these; for a fixed-size list, write es::Vector<T>");
+  using type = Vector<std::conditional_t<is_array<T>, T, element_t<T>>>;
 };
 template <class... T>
   requires(is_array<T> || ...)
@@ -108,8 +106,8 @@ auto from_arrow(const ArrowSchema& schema, ArrowArray* array, detail::Location a
       detail::import_arrow(detail::arrow_type<T>(), schema, array, {"from_arrow", at}));
 }
 
-/// Exports a vector without a copy, and keeps its memory alive until the array is released. Only `bool`s are copied,
-/// because Arrow packs them into bits.
+/// Exports a vector without a copy, and keeps its memory alive until the array is released. Only `bool`s, which
+/// Arrow packs into bits, and the members of structs that are arrays, are copied.
 template <class T, int R>
 void to_arrow(const Tensor<T, R>& tensor, ArrowSchema* schema, ArrowArray* array,
               detail::Location at = detail::Location::current()) {

@@ -14,6 +14,11 @@ struct Track {
 };
 ESPALIER_STRUCT(Track, energy, charge, is_muon);
 
+struct Point {
+  std::array<int, 2> at;
+};
+ESPALIER_STRUCT(Point, at);
+
 template <class T, class F> const char* replace(ArrowSchema* schema, ArrowArray* array, F program) {
   static std::string message;
   try {
@@ -38,12 +43,16 @@ const char* reversed_strings(ArrowSchema* schema, ArrowArray* array) {
   return replace<es::Vector<std::uint8_t>>(schema, array, [](auto v) { return es::reverse(v); });
 }
 
+const char* reversed_rows(ArrowSchema* schema, ArrowArray* array) {
+  return replace<es::Vector<int>>(schema, array, [](auto v) { return es::reverse(v); });
+}
+
 const char* reversed_pages(ArrowSchema* schema, ArrowArray* array) {
   return replace<es::Vector<es::Vector<int>>>(schema, array, [](auto v) { return es::reverse(v); });
 }
 
 const char* reversed_points(ArrowSchema* schema, ArrowArray* array) {
-  return replace<std::array<int, 2>>(schema, array, [](auto v) { return es::reverse(v); });
+  return replace<Point>(schema, array, [](auto v) { return es::reverse(v); });
 }
 
 const char* muons(ArrowSchema* schema, ArrowArray* array) {

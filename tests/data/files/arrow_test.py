@@ -50,7 +50,9 @@ class Exchange(unittest.TestCase):
 
     def test_numbers_and_fixed_lists(self):
         self.check_reversal("reversed_numbers", pa.array([k / 4 for k in range(20)]))
-        self.check_reversal("reversed_points", pa.array([[k, -k] for k in range(9)], pa.list_(pa.int32(), 2)))
+        pairs = pa.array([[k, -k] for k in range(9)], pa.list_(pa.int32(), 2))
+        self.check_reversal("reversed_rows", pairs)
+        self.check_reversal("reversed_points", pa.StructArray.from_arrays([pairs[1:]], ["at"]))
 
     def test_strings_are_rows_of_bytes(self):
         for kind in (pa.string(), pa.large_string()):
