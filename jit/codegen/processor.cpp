@@ -28,7 +28,7 @@ constexpr Tuning with_avx512(Tuning tuning) {
 constexpr std::array tuned_processors{
     TunedProcessor{"znver1", false, {.prefetch_bytes = 512}},
     TunedProcessor{"znver5", false, {.lines_at_once = 1}},
-    TunedProcessor{"znver5", true, with_avx512({.lines_at_once = 1})},
+    TunedProcessor{"znver5", true, with_avx512({.lines_at_once = 1, .has_slow_gathers = true})},
     TunedProcessor{"znver", true, with_avx512({})},
     TunedProcessor{"", true, with_avx512({.gathers_stall_streaming = true})}, // Intel
     TunedProcessor{"", false, {}},

@@ -24,6 +24,9 @@ struct Tuning {
   int lines_at_once = 8;
   /// Whether a gather waits for earlier streaming stores, for longer than streaming saves.
   bool gathers_stall_streaming = false;
+  /// Whether AVX-512's gather is slower than a scalar load for each lane. On Zen 5, it makes a search of a graph take
+  /// twice as long.
+  bool has_slow_gathers = false;
   /// Whether a stencil computes neighboring rows together, to share their loads. With 512-bit vectors a row takes half
   /// as many loads, and gains more from keeping its streaming stores.
   bool pairs_stencil_rows = true;

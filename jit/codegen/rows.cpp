@@ -3,11 +3,30 @@
 #include "ir/rewrite.hpp"
 
 #include <algorithm>
+#include <set>
 
 namespace espalier::detail::codegen {
 namespace {
 
 constexpr std::int64_t most_empty_rows_walked = 16;
+
+ir::Ids loads_for_row(const ir::Program& program, const ir::Ids& work, ir::Id row_of) {
+  std::set<ir::Id> needed;
+  ir::visit(program, work, [&](ir::Id id) { return needed.insert(id).second; });
+  std::set<ir::Id> of_row{row_of};
+  ir::Ids loads;
+  for (const ir::Id id : needed) {
+    const ir::Instruction& instruction = program[id];
+    const auto is_of_row = [&](ir::Id operand) { return of_row.contains(operand); };
+    const auto is_known = [&](ir::Id operand) { return is_of_row(operand) || !program.varies(operand); };
+    if (!is_one_of(instruction.code, ir::Code::apply, ir::Code::load) ||
+        std::ranges::none_of(instruction.operands, is_of_row) || !std::ranges::all_of(instruction.operands, is_known))
+      continue;
+    of_row.insert(id);
+    if (instruction.is<ir::Load>()) loads.push_back(id);
+  }
+  return loads;
+}
 
 } // namespace
 
@@ -76,6 +95,7 @@ RowCursors::RowCursors(Emitter& emitter, const ir::Ids& work, Lanes begin)
     cursors_.push_back(
         {.row_of = row_of,
          .start_load = std::nullopt,
+         .row_loads = loads_for_row(program, work, row_of),
          .offsets = offsets,
          .rows = rows,
          .row = builder_.variable(row),
@@ -85,6 +105,7 @@ RowCursors::RowCursors(Emitter& emitter, const ir::Ids& work, Lanes begin)
       if (program[id] == encode(ir::Load{.array = search.offsets, .position = row_of}, Type::i64))
         cursors_.back().start_load = id;
     }
+    std::erase(cursors_.back().row_loads, cursors_.back().start_load);
   }
 }
 
@@ -106,19 +127,36 @@ void RowCursors::step(const Cursor& cursor) const {
   builder_.set(cursor.end, builder_.load(cursor.offsets, builder_.plus(builder_.get(cursor.row), 1)));
 }
 
+std::vector<Lanes> RowCursors::load_for_row(const Cursor& cursor) const {
+  const Emitter::Scope scope(emitter_, builder_.boolean(true));
+  emitter_.narrow_to(1);
+  bind(cursor, builder_.get(cursor.row), builder_.get(cursor.start));
+  return emitter_(cursor.row_loads);
+}
+
 void RowCursors::cross_rows(const Cursor& cursor, Lanes first, Lanes last) const {
   const int lanes = emitter_.lanes();
   const Lanes each = builder_.plus(first, builder_.lane_numbers(lanes));
   const Variable rows = builder_.variable(builder_.get(cursor.row), lanes);
   const Variable starts = builder_.variable(builder_.get(cursor.start), lanes);
-  builder_.loop([&] { return builder_.apply(Op::less_equal, builder_.get(cursor.end), last); },
-                [&] {
-                  step(cursor);
-                  const Lanes is_earlier = builder_.less(each, builder_.get(cursor.start));
-                  builder_.set(rows, builder_.select(is_earlier, builder_.get(rows), builder_.get(cursor.row)));
-                  builder_.set(starts, builder_.select(is_earlier, builder_.get(starts), builder_.get(cursor.start)));
-                });
+  std::vector<Variable> loaded;
+  for (const Lanes value : load_for_row(cursor)) loaded.push_back(builder_.variable(value, lanes));
+  const auto enter_next_row = [&] {
+    step(cursor);
+    const Lanes is_earlier = builder_.less(each, builder_.get(cursor.start));
+    const auto blend = [&](Variable all, Lanes value) {
+      builder_.set(all, builder_.select(is_earlier, builder_.get(all), value));
+    };
+    blend(rows, builder_.get(cursor.row));
+    blend(starts, builder_.get(cursor.start));
+    // The loads may be safe only for a row that has elements.
+    builder_.when(builder_.less(builder_.get(cursor.start), builder_.get(cursor.end)), [&] {
+      for (std::size_t k = 0; const Lanes value : load_for_row(cursor)) blend(loaded[k++], value);
+    });
+  };
+  builder_.loop([&] { return builder_.apply(Op::less_equal, builder_.get(cursor.end), last); }, enter_next_row);
   bind(cursor, builder_.get(rows), builder_.get(starts));
+  for (std::size_t k = 0; k < loaded.size(); ++k) emitter_.bind(cursor.row_loads[k], builder_.get(loaded[k]));
 }
 
 void RowCursors::visit(const Stride& stride, const std::function<void()>& body) const {

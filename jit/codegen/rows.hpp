@@ -21,13 +21,14 @@ public:
   RowCursors(Emitter& emitter, const ir::Ids& work, Lanes begin);
 
   /// Runs `body` with the row of each lane bound. If the whole vector lies in one row, that is a scalar, which keeps
-  /// loads contiguous.
+  /// loads contiguous. Otherwise, what depends only on the row is loaded once for each row, and not gathered.
   void visit(const Stride& stride, const std::function<void()>& body) const;
 
 private:
   struct Cursor {
     ir::Id row_of;
     std::optional<ir::Id> start_load;
+    ir::Ids row_loads; ///< The other loads that depend on nothing but the row.
     Pointer offsets;
     Lanes rows;
     Variable row, start, end;
@@ -35,6 +36,7 @@ private:
 
   void bind(const Cursor& cursor, Lanes row, Lanes start) const;
   void step(const Cursor& cursor) const;
+  [[nodiscard]] std::vector<Lanes> load_for_row(const Cursor& cursor) const;
   void cross_rows(const Cursor& cursor, Lanes first, Lanes last) const;
 
   Emitter& emitter_;

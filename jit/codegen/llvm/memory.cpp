@@ -82,6 +82,18 @@ Lanes gather_from_words(Builder& builder, Pointer array, Lanes positions, Lanes 
                          array.type);
 }
 
+/// A gather by scalar loads. With AVX-512, LLVM would always choose the instruction.
+Lanes load_each(Builder& builder, Pointer array, llvm::Value* addresses, int count) {
+  Builder::State& state = builder.state();
+  llvm::Value* all = llvm::PoisonValue::get(state.type_of(stored_type(array.type), count));
+  for (unsigned lane = 0; std::cmp_less(lane, count); ++lane) {
+    llvm::Value* one = state.ir.CreateAlignedLoad(
+        all->getType()->getScalarType(), state.ir.CreateExtractElement(addresses, lane), alignment_of(array.type));
+    all = state.ir.CreateInsertElement(all, one, lane);
+  }
+  return loaded(builder, array, all, count);
+}
+
 } // namespace
 
 Pointer Builder::pointer(Lanes address, Type type) {
@@ -181,13 +193,15 @@ Lanes Builder::load_pattern(Pointer array, Lanes position, const std::vector<std
 
 Lanes Builder::gather(Pointer array, Lanes positions, Lanes mask) {
   if (target_.is_gpu()) return nvptx::gather(*this, array, positions, mask);
-  if (target_.avx512 && size_of(array.type) < 4) return gather_from_words(*this, array, positions, mask);
+  const bool is_native = target_.avx512 && !target_.tuning.has_slow_gathers;
+  if (is_native && size_of(array.type) < 4) return gather_from_words(*this, array, positions, mask);
   const int count = positions.count;
-  if (!target_.avx512 && !array.may_lack_start)
+  if (!is_native && !array.may_lack_start)
     positions = select(std::exchange(mask, boolean(true)), positions, integer(0));
   llvm::Value* addresses =
-      safe_addresses(*this, array, positions, target_.avx512 ? boolean(true) : std::exchange(mask, boolean(true)));
+      safe_addresses(*this, array, positions, is_native ? boolean(true) : std::exchange(mask, boolean(true)));
   llvm::Type* type = state_->type_of(stored_type(array.type), count);
+  if (target_.tuning.has_slow_gathers && count > 1) return load_each(*this, array, addresses, count);
   return loaded(*this, array,
                 state_->ir.CreateMaskedGather(type, addresses, alignment_of(array.type), broadcast(mask, count).value,
                                               llvm::Constant::getNullValue(type)),
