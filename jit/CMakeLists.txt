@@ -142,6 +142,7 @@ espalier_layer(espalier_jit
   optimize/loops/hoist_loop_checks.cpp
   optimize/loops/isolate_updates.cpp
   optimize/loops/keep_views.cpp
+  optimize/loops/kernel_loops.cpp
   optimize/loops/lockstep.cpp
   optimize/loops/loop_control.cpp
   optimize/loops/reuse_state.cpp
@@ -160,12 +161,13 @@ espalier_layer(espalier_jit
   optimize/nesting/varying_extents.cpp
   optimize/per_element/causes.cpp
   optimize/per_element/exits.cpp
+  optimize/per_element/huge_rows.cpp
   optimize/per_element/inner_maps.cpp
-  optimize/per_element/kernel_loops.cpp
   optimize/per_element/lane_loops.cpp
   optimize/per_element/lower_nest.cpp
   optimize/per_element/nest.cpp
   optimize/per_element/nest_kernel.cpp
+  optimize/per_element/one_row.cpp
   optimize/per_element/row_work.cpp
   optimize/per_element/run_per_element.cpp
   optimize/per_element/streams.cpp

@@ -42,6 +42,7 @@ struct Raise {
 /// Makes `result` refer to one of two buffers, without a copy.
 struct SelectArray {
   Slot result, condition, if_true, if_false;
+  bool is_for_huge_rows = false; ///< `if_true` is `if_false` with the values of the huge rows filled in.
 };
 
 /// Makes `result` refer to a buffer from element `first` on, without a copy.

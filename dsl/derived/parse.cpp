@@ -1,6 +1,5 @@
 // Reads a number from a row of bytes, in the syntax of `std::from_chars`.
 #include "derived/decimal.hpp"
-#include "derived/row_keys.hpp"
 
 #include <cmath>
 #include <limits>

@@ -30,9 +30,8 @@ Scalar word_of_text(const Fields& text, const Scalar& seed, Site site) {
   const Scalar is_short = length < longest_packed_text + 1;
   const auto term = [&](const Fields& at) {
     const Scalar k = Scalar(at[0]).as(Type::u64);
-    const Scalar spread = (k + 1) * (seed | 1);
     const Scalar byte = Scalar(graph::read(text, at, Bounds::trusted)[0]).as(Type::u8).as(Type::u64);
-    return Fields{byte * select(is_short, k.like(1) << (k * 8), spread ^ (spread >> 29))};
+    return Fields{byte * select(is_short, k.like(1) << (k * 8), mixed(seed + k + 1))};
   };
   const Scalar sum = sum_over(length, term, site);
   const Scalar size = length.as(Type::u64);

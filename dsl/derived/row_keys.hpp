@@ -6,10 +6,6 @@
 
 namespace espalier::detail::derived {
 
-inline Fields read_leniently(const Fields& array, const Value& position) {
-  return graph::read(array, {position}, Bounds::lenient);
-}
-
 /// Hashes a scalar, or a row of any depth.
 Scalar hash_of(const Fields& key, const Scalar& seed, Site site);
 /// Compares scalars, or rows of any depth, as keys.

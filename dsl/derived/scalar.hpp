@@ -94,6 +94,10 @@ inline Fields unraveled(Scalar position, const Fields& shape) {
   return indices;
 }
 
+inline Fields read_leniently(const Fields& vector, const Value& position) {
+  return graph::read(vector, {position}, Bounds::lenient);
+}
+
 /// The operator `+` on elements that are one integer.
 inline Combiner integer_addition() {
   static constexpr auto add = [](const Fields& both) { return Fields{Scalar(both[0]) + both[1]}; };

@@ -56,7 +56,7 @@ ESPALIER_MEMBERS(Split, roles, is_reversed, measures, terms, arrays, needs, mode
 ESPALIER_MEMBERS(step::Compute, result, op, type, operand_type, operands)
 ESPALIER_MEMBERS(step::Load, result, type, buffer, position, guard)
 ESPALIER_MEMBERS(step::Raise, flag, words, only_prints)
-ESPALIER_MEMBERS(step::SelectArray, result, condition, if_true, if_false)
+ESPALIER_MEMBERS(step::SelectArray, result, condition, if_true, if_false, is_for_huge_rows)
 ESPALIER_MEMBERS(step::Slice, result, source, first, type)
 ESPALIER_MEMBERS(step::Assign, scalars, buffers)
 ESPALIER_MEMBERS(step::Jump, target, unless, skips_first_step_work)

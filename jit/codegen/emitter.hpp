@@ -79,6 +79,7 @@ public:
     Pointer array = {};
   };
   [[nodiscard]] bool has(ir::Id id) const { return emitted_.contains(id); }
+  void forget(ir::Id id) { emitted_.erase(id); }
   void bind_results(ir::Id work, const std::vector<Value>& results);
   void bind_array(ir::Id id, Pointer start) { remember(id, {.array = start}); }
   [[nodiscard]] Pointer array(ir::Id id) const { return known(id).array; }

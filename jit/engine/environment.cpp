@@ -67,8 +67,7 @@ Options options_from_environment() {
   detail::read_choice<NestedWork>("ESPALIER_NESTED_WORK",
                                   {{"automatic", NestedWork::automatic},
                                    {"flatten", NestedWork::flatten},
-                                   {"per_element", NestedWork::per_element},
-                                   {"alternate", NestedWork::alternate}},
+                                   {"per_element", NestedWork::per_element}},
                                   options.nested_work);
   detail::read_switch("ESPALIER_FUSE", options.fuse);
   detail::read_switch("ESPALIER_SPECIALIZE", options.specialize);

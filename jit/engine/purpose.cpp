@@ -9,7 +9,8 @@ namespace {
 
 ir::NestingPolicy nesting_policy(const Options& options) {
   using Choice = ir::NestingPolicy::Choice;
-  ir::NestingPolicy policy = options.target == Target::cuda ? ir::nesting_on_gpu : ir::NestingPolicy{};
+  ir::NestingPolicy policy = options.target == Target::cpu ? ir::NestingPolicy{} : ir::nesting_on_gpu;
+  policy.takes_turns = policy.takes_turns && !options.ranks;
   switch (options.nested_work) {
   case NestedWork::automatic:
     policy.choice = !options.fuse ? Choice::flatten : options.ranks ? Choice::least_memory : Choice::best;

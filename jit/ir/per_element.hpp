@@ -13,7 +13,7 @@ enum class Cause : std::uint8_t {
   requested,    ///< The options ask for it.
   loop,         ///< A loop holds or makes arrays.
   uneven_loops, ///< Ragged work is inside other inner work.
-  early_exit,   ///< A search in a ragged row can stop at its first hit.
+  early_exit,   ///< A search in a row can stop at its first hit.
   temporary,    ///< An array that has to be stored is not a result.
   in_operator,  ///< The work depends on the operands of an operator, so it has no axes to be flattened over.
 };
@@ -36,7 +36,8 @@ struct PerElement {
   ESPALIER_IR_FIELDS(guard, enter, skips_any, owner, indices, variables, bindings, values, rows, sizes, cause)
 };
 
-/// How the innermost loop of a pass uses vectors on a CPU. A pass can also run in any later of these ways.
+/// How the innermost loop of a pass uses vectors on a CPU. The order matters: passes that share their loops all take
+/// the last way that any of them has.
 enum class LaneUse : std::uint8_t {
   whole_vectors, ///< The positions that are left over go one by one.
   masked,        ///< Its elements are so costly that even a few of them share a vector.

@@ -12,18 +12,12 @@ namespace {
 
 constexpr Bits assumed_extent = 1024;
 
-/// The choices whose first array comes from a launch for huge rows that is not shown. Each stands for its second array.
+/// The choices between an array with the values of huge rows and one without, if the former is not shown.
 std::vector<step::SelectArray> hidden_choices(const Explanation& explanation) {
-  std::set<Slot> hidden;
   std::vector<step::SelectArray> choices;
   for (const Step& any : explanation.lowered.plan.steps) {
-    if (const auto* launch = std::get_if<step::Launch>(&any);
-        launch != nullptr && launch->is_for_huge_rows && !is_shown(explanation, *launch)) {
-      for (const step::Output& output : launch->outputs) hidden.insert(output.buffer);
-    }
-    if (const auto* choice = std::get_if<step::SelectArray>(&any);
-        choice != nullptr && hidden.contains(choice->if_true))
-      choices.push_back(*choice);
+    const auto* choice = std::get_if<step::SelectArray>(&any);
+    if (choice != nullptr && choice->is_for_huge_rows && !explanation.has_huge_rows) choices.push_back(*choice);
   }
   return choices;
 }

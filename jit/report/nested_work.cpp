@@ -22,7 +22,8 @@ const char* reason_for(ir::Cause cause) {
 }
 
 const char* reason_to_flatten(const Options& options) {
-  if (options.nested_work != NestedWork::automatic) return "the option nested_work asks for that";
+  if (options.nested_work == NestedWork::flatten) return "the option nested_work asks for that";
+  if (options.nested_work != NestedWork::automatic) return "its rows have no inner work that can run apart";
   if (!options.fuse) return "the option fuse is off";
   return options.ranks ? "ranks can then share the rows" : "each operation is then one pass over all rows";
 }
@@ -44,9 +45,9 @@ std::string huge_rows_in(const Explanation& explanation) {
     may_exist = may_exist || explanation.scalars[launch->guard] != Bits{0};
   }
   if (!are_possible) return "";
-  if (explanation.engine->options.nested_work == NestedWork::alternate) return "every other row is flattened instead";
+  if (explanation.engine->options.nested_work == NestedWork::alternate) return "threads share every other row";
   const ir::NestingPolicy policy = purpose_of(explanation.engine->options).nesting;
-  return fmt::format("a row is flattened instead if it has {} positions and 1/{} of all the work; {}",
+  return fmt::format("threads share a row instead if it has {} positions and 1/{} of all the work; {}",
                      policy.least_parallel, policy.shares,
                      explanation.has_huge_rows ? "these rows do"
                      : may_exist               ? "their lengths decide that"

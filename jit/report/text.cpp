@@ -56,6 +56,22 @@ std::string choice_line(const Explanation& explanation, const step::SelectArray&
   return fmt::format("{} = {} or {}", names.at(choice.result), names.at(choice.if_true), names.at(choice.if_false));
 }
 
+/// Maps the first step of each loop to its last, if all of its kernels are for huge rows that are not shown.
+std::map<std::size_t, std::size_t> hidden_loops(const Explanation& explanation) {
+  const std::vector<Step>& steps = explanation.lowered.plan.steps;
+  std::map<std::size_t, std::size_t> loops;
+  for (std::size_t last = 0; last < steps.size() && !explanation.has_huge_rows; ++last) {
+    const auto* jump = std::get_if<step::Jump>(&steps[last]);
+    if (jump == nullptr || jump->unless) continue;
+    std::set<bool> kinds;
+    for (const Step& any : std::span(steps).subspan(jump->target, last - jump->target)) {
+      if (const auto* launch = std::get_if<step::Launch>(&any)) kinds.insert(launch->is_for_huge_rows);
+    }
+    if (kinds == std::set{true}) loops[jump->target] = last;
+  }
+  return loops;
+}
+
 } // namespace
 
 std::string work_of(const Explanation& explanation, const step::Launch& launch) {
@@ -89,8 +105,13 @@ std::string text_of(const Explanation& explanation) {
     }
   };
   std::set<std::size_t> first_step_ends;
+  const std::map<std::size_t, std::size_t> hidden = hidden_loops(explanation);
   for (std::size_t k = 0; k < steps.size(); ++k) {
     depth -= first_step_ends.count(k);
+    if (hidden.contains(k)) {
+      k = hidden.at(k);
+      continue;
+    }
     if (loop_starts.contains(k)) {
       say("loop:");
       ++depth;

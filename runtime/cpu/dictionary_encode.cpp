@@ -115,7 +115,7 @@ template <class Key> void encode_few(const DictionaryEncodeCall& call, Pool& poo
     const std::size_t first = first_at(place);
     table[place] = static_cast<std::uint16_t>(first + 1);
     firsts[distinct] = static_cast<std::int64_t>(k);
-    codes[k] = distinct;
+    codes[k] = distinct; // A new key is its own first appearance, so the next line reads this back.
     codes[k] = codes[first];
     distinct += first == k ? 1 : 0;
   }

@@ -8,7 +8,9 @@ namespace espalier::detail {
 namespace {
 
 constexpr std::int64_t smallest_chunk = 1 << 14;
-// The margin before a chunk holds its end. That after it lets a load that is switched off touch the end.
+constexpr std::int64_t largest_doubled_chunk = 1 << 24;
+// A chunk has a margin on each side. The first holds the address of the chunk's end. The second keeps that address
+// readable, because an inactive load from an empty array there still touches it.
 constexpr std::int64_t margin = 64;
 
 Bits begin_of(const Buffer& chunk) { return chunk.address() + margin; }
@@ -22,7 +24,7 @@ Bits espalier_next_chunk(void* worker, void* pool, Bits end, std::int64_t bytes)
   if (next < me.chunks.size() && end_of(me.chunks[next]) - begin_of(me.chunks[next]) >= to_bits(bytes))
     return begin_of(me.chunks[next]);
   try {
-    const auto doubled = me.chunks.empty() ? 0 : 2 * static_cast<std::int64_t>(me.chunks.back().bytes());
+    const auto doubled = me.chunks.empty() ? 0 : std::min(2 * static_cast<std::int64_t>(me.chunks.back().bytes()), largest_doubled_chunk);
     me.chunks.resize(next);
     const Buffer& chunk = me.chunks.emplace_back(
         static_cast<Pool*>(pool)->allocate(std::max({bytes + (2 * margin), doubled, smallest_chunk}), 1));

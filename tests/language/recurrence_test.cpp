@@ -99,6 +99,13 @@ TEST_CASE("recurrences run inside functions, on rows of any length") {
   expect(es::map(rows, tables), {{34, 11, 3, 34, 11, 3}, {}, {4, 4}});
 }
 
+TEST_CASE("a loop's array may have a length that turns out not to change") {
+  const auto other = es::use({1, 2, 3});
+  expect(es::iterate(3, es::use({1, 5}), [&](const es::Vector<int>& now) {
+    return std::get<0>(es::cond(es::Exp<int>(5) > 2, std::tuple{now, es::Exp<int>(4)}, std::tuple{other, es::Exp<int>(4)})) + 4;
+  }), {13, 17});
+}
+
 TEST_CASE("a recurrence over an array that has failed takes no step") {
   const auto sizes = es::use({-1, 2});
   const auto last = [](auto n) { return es::accumulate(es::materialize(es::fill(n, 1)), 0, mix_in); };

@@ -56,6 +56,19 @@ TEST_CASE("the start of a sort keeps equal keys in order, and sorts only some of
   CHECK(engine.stats().peak_bytes < 3 * sizeof(int) * keys.size() / 2);
 }
 
+TEST_CASE("the start of a reversed sort has equal keys in reverse order, whatever their type") {
+  const Ints keys = random_ints(30'000, 0, 700);
+  Longs wanted(keys.size());
+  std::iota(wanted.begin(), wanted.end(), 0);
+  std::ranges::sort(wanted, std::greater{}, [&](std::int64_t k) { return std::pair{keys[static_cast<std::size_t>(k)], k}; });
+  wanted.resize(100);
+  const auto v = es::use(keys);
+  const auto check = [&](const auto& by) { expect(es::take(es::reverse(es::grade(by)), 100), wanted); };
+  check(es::cast<double>(v) - 350);
+  check(es::zip(v / 26, es::cast<float>(v % 26)));
+  check(es::map(v, [](auto x) { return es::concat(es::fill(1, x / 3), es::fill(x % 3, 0)); }));
+}
+
 TEST_CASE("a descending sort is stable, and right for unsigned keys, tuples and rows") {
   const Ints keys = random_ints(3000, -20, 20);
   expect(es::grade(es::use(keys), es::descending), falling_positions(keys));
@@ -157,9 +170,32 @@ TEST_CASE("strings that differ only in length or far from their start are differ
   expect(es::key(es::use(words), es::use(words), [](auto, auto same) { return same.size(); }), wanted);
 }
 
+// These would collide under a hash whose weight for a position is often twice that for half of the position.
+TEST_CASE("strings that are nearly equal are told apart in one round") {
+  constexpr std::size_t pairs = 200;
+  std::vector<std::string> words(2 * pairs, std::string(2 * pairs, 'a'));
+  for (std::size_t k = 0; k < pairs; ++k) {
+    words[2 * k][k] = 'c';
+    words[(2 * k) + 1][(2 * k) + 1] = 'b';
+  }
+  const auto launches_for = [](const std::vector<std::string>& keys) {
+    const es::Engine engine;
+    CHECK(engine.run(es::unique(es::use(keys)).size()) == std::ssize(keys));
+    return engine.stats().launches;
+  };
+  CHECK(launches_for(words) == launches_for({words[0]}));
+}
+
 TEST_CASE("one template of math serves C++ and Espalier") {
   expect(wave(es::Exp<double>(-10)), 103);
   CHECK(wave(-10.) == 103);
+  const auto limited = []<class T>(const T& x, const T& low, const T& high) -> T {
+    using std::clamp, std::max, std::min;
+    return clamp(x, low, high) + max(x, low) + min(x, high);
+  };
+  CHECK(limited(9, 1, 5) == 19);
+  expect(limited(es::Exp<int>(9), es::Exp<int>(1), es::Exp<int>(5)), 19);
+  expect(limited(es::use({9, 0}), es::use({1, 1}), es::use({5, 5})), {19, 2});
 }
 
 } // namespace searches

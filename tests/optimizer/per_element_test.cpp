@@ -24,6 +24,8 @@ const std::vector<Configuration>& forced() {
   return configurations;
 }
 
+bool says(const es::Report& report, const char* text) { return report.text().find(text) != std::string::npos; }
+
 template <class Ours, class Plain> void check_each_row(Ours ours, Plain plain) {
   for (const Rows& rows : {Rows{}, rows_of_lengths({0, 0, 1, 5, 6, 0, 15, 16, 17, 31, 32, 33, 0, 257, 2, 0}),
                            rows_of_lengths(random_ints(100, 0, 9))}) {
@@ -31,6 +33,7 @@ template <class Ours, class Plain> void check_each_row(Ours ours, Plain plain) {
     std::vector<decltype(plain(Ints{}))> wanted;
     for (const Ints& row : rows) wanted.push_back(plain(row));
     on_each(forced(), [&](const es::Engine& engine) { CHECK(engine.run(program).to_vector() == wanted); });
+    if (!rows.empty()) CHECK(says(forced()[1].engine.explain(program), "one element at a time, because"));
   }
 }
 
@@ -81,8 +84,6 @@ int closest_triple(const Ints& row) {
   }
   return best;
 }
-
-bool says(const es::Report& report, const char* text) { return report.text().find(text) != std::string::npos; }
 
 TEST_CASE("scans, filters, sorts, keys and scatters of a row run for one element") {
   check_each_row(
@@ -143,6 +144,61 @@ TEST_CASE("loops with arrays, and ragged work inside ragged work, run for one el
       });
 }
 
+TEST_CASE("an array that a loop's test has scattered into is whole again in its step") {
+  const auto totals = [](const Row& row) { return es::scan(row, std::plus{}); };
+  const auto is_small = [&](const Row& now) {
+    return es::sum(es::scatter(totals(now), now * 0, now, std::plus{})) < 1000;
+  };
+  check_each_row([&](const Row& row) { return es::while_loop(es::concat(es::fill(2, 1), row & 3), is_small, totals); },
+                 [](Ints row) {
+                   for (int& x : row) x &= 3;
+                   row.insert(row.begin(), 2, 1);
+                   for (Ints next = row;; row = next) {
+                     std::inclusive_scan(row.begin(), row.end(), next.begin());
+                     if (std::reduce(next.begin(), next.end()) + next.back() >= 1000) return row;
+                   }
+                 });
+}
+
+TEST_CASE("a math function of each member of a pair is right for whole, sliced and unchosen rows") {
+  const auto powers = [](const Row& row) {
+    const auto power = [](const Int& x) { return es::cast<int>(es::round(es::exp2(es::cast<double>(x & 3)))); };
+    return es::sum(es::map(es::combinations<2>(row),
+                           [&](auto pair) { return power(es::get<0>(pair)) * 3 - power(es::get<1>(pair)); }));
+  };
+  const auto plain = [](const Ints& row, std::size_t first) {
+    int total = 0;
+    for (std::size_t i = first; i < row.size(); ++i) {
+      for (std::size_t j = i + 1; j < row.size(); ++j) total += (3 << (row[i] & 3)) - (1 << (row[j] & 3));
+    }
+    return total;
+  };
+  check_each_row(powers, [&](const Ints& row) { return plain(row, 0); });
+  check_each_row([&](const Row& row) { return es::cond(row.size() % 2 == 0, -1, powers(es::drop(row, 2))); },
+                 [&](const Ints& row) { return row.size() % 2 == 0 ? -1 : plain(row, 2); });
+}
+
+// This would take hours if it went on to the ends of the rows.
+TEST_CASE("a search in a row stops early") {
+  const auto program = es::map(es::iota(40), [](const es::Index& k) {
+    return es::find(es::iota((std::int64_t{1} << 44) + k) % 1000 == k + 500) - k;
+  });
+  CHECK(forced()[1].engine.run(program).to_vector() == Longs(40, 500));
+}
+
+TEST_CASE("a loop's result may be stored under a condition that is also a result") {
+  const auto other = es::use({7, 8, 9});
+  const auto twice = [&](const Row& row) {
+    const auto first =
+        es::iterate(row.size() % 3, row, [&](const Row& now) { return es::cond(12 / now.size() > 3, other, now); });
+    return es::iterate(first.size() % 2, first, [](const Row& now) { return now / now.size(); });
+  };
+  on_each(forced(), [&](const es::Engine& engine) {
+    CHECK(engine.run(es::map(es::use(Rows{{1}, {}, {4, 5, 6}, {1, 2, 3, 4}}), twice)).to_vector() ==
+          Rows{{2, 2, 3}, {}, {1, 1, 2}, {1, 2, 3, 4}});
+  });
+}
+
 TEST_CASE("a loop may start from an array that neighboring elements share") {
   const Rows rows{{1, 2}, {}, {3}};
   const auto program = es::map(es::use({0, 1}), [&](const Int& steps) {
@@ -173,7 +229,7 @@ TEST_CASE("no temporary grows with the number of triples") {
   CHECK(says(es::Engine({.nested_work = es::NestedWork::flatten}).explain(program), "flattened, because the option"));
 }
 
-TEST_CASE("a huge row among short ones is flattened, on any number of threads" * doctest::test_suite("large")) {
+TEST_CASE("threads share a huge row among short ones, on any number of threads" * doctest::test_suite("large")) {
   Rows rows = rows_of_lengths(random_ints(300, 0, 9));
   const auto median = [](const Row& row) { return es::gather_or(es::sort(row), row.size() / 2, -1); };
   for (const bool has_huge_row : {false, true}) {
@@ -188,9 +244,9 @@ TEST_CASE("a huge row among short ones is flattened, on any number of threads" *
     for (const int threads : {1, 7}) {
       const es::Engine engine({.threads = threads, .profile = true});
       engine.run(program);
-      CHECK(says(engine.explain(program), "a row is flattened instead if it has"));
+      CHECK(says(engine.explain(program), "threads share a row instead if it has"));
       const auto sorts_in_parallel = [](const es::KernelProfile& kernel) { return kernel.work.starts_with("sort"); };
-CHECK(std::ranges::any_of(engine.profile().kernels, sorts_in_parallel) == has_huge_row);
+      CHECK(std::ranges::any_of(engine.profile().kernels, sorts_in_parallel) == has_huge_row);
     }
   }
 }

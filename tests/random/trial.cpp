@@ -47,7 +47,8 @@ std::vector<Setup> setups_of_one_process() {
       setup_of("flattened", {.threads = 2, .nested_work = es::NestedWork::flatten}),
       setup_of("per element", {.threads = 2, .nested_work = es::NestedWork::per_element}),
       setup_of("both ways", {.threads = 2, .nested_work = es::NestedWork::alternate}),
-      setup_of(on + ", per element", {.target = device, .nested_work = es::NestedWork::per_element})};
+      setup_of(on + ", per element", {.target = device, .nested_work = es::NestedWork::per_element}),
+      setup_of(on + ", both ways", {.target = device, .nested_work = es::NestedWork::alternate})};
   std::vector<Setup> all;
   for (int threads = 1; const Setup& other : others) {
     all.push_back(other);

@@ -24,6 +24,7 @@ const std::vector<KernelKind>& kernel_kinds() {
     add("a scatter of tuples", std::get<1>(es::unzip(es::scatter(es::zip(v, v), v, es::zip(v, -v), add_pairs))));
     add("rows of any lengths", es::map(rows, [](auto row) { return es::sum(row); }));
     add("sorted rows", es::concat(es::map(rows, [](auto row) { return es::sort(row); })));
+    add("one row at a time", es::map(rows, [](auto row) { return es::gather_or(es::sort(row), row.size() / 2, 0); }));
     add("a sort", es::grade(v));
     add("a key", es::key(v, v, [](auto key, auto group) { return key * es::sum(group); }));
     add("smaller neighbors", es::previous_smaller(v));

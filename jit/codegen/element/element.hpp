@@ -14,7 +14,7 @@ struct Element {
   const ir::Program& program;
   Arena& arena;
   /// Allocates a result of some work where a loop wants it, which saves copying it into the loop's state.
-  std::map<std::pair<ir::Id, std::size_t>, std::function<Pointer(Lanes count)>> homes = {};
+  std::map<std::pair<ir::Id, std::size_t>, std::function<Pointer(Lanes count)>> result_places = {};
 
   /// Emits the steps that `roots` need. The emitter can then compute those. See `order_steps`.
   void prepare(const ir::Ids& roots, const ir::Ids& state = {});

@@ -86,15 +86,15 @@ private:
   }
 
   void step() {
-    auto homes = std::exchange(element_.homes, {});
+    auto result_places = std::exchange(element_.result_places, {});
     for (std::size_t k = 0; k < fields_.size(); ++k) {
       if (const auto result = program_[loop_.next[k]].match<ir::Result>(); result && fields_[k].is_array)
-        element_.homes[{result->source, result->number}] = [this, k](Lanes count) {
+        element_.result_places[{result->source, result->number}] = [this, k](Lanes count) {
           return spare_for(fields_[k], count);
         };
     }
     element_.prepare(ir::join(loop_.next, inner_.next_sizes), loop_.state);
-    element_.homes = std::move(homes);
+    element_.result_places = std::move(result_places);
     // One array may be made from the current buffer of another, so all are copied before any buffers trade places.
     std::vector<Lanes> has_moved;
     for (std::size_t k = 0; k < fields_.size(); ++k) has_moved.push_back(fields_[k].is_array ? fill_spare(k) : Lanes{});

@@ -147,8 +147,8 @@ private:
       if (reasons_to_wait(first) == std::pair(false, -1)) break;
     }
     if (!nodes_.at(first).space.empty()) return passes_beside(first);
-    ElementStep step{.work = {first}, .taken = {}};
-    std::ranges::copy_if(nodes_.at(first).overwrites, std::back_inserter(step.taken),
+    ElementStep step{.work = {first}, .overwritten = {}};
+    std::ranges::copy_if(nodes_.at(first).overwrites, std::back_inserter(step.overwritten),
                          [&](Id array) { return can_take(array); });
     return step;
   }
@@ -161,7 +161,7 @@ private:
     }
     const auto rounds = [&](const auto& pass) { return rounds_totals(program_, pass.second.work); };
     const auto rounding = std::ranges::find_if(passes, rounds);
-    ElementStep step{.work = {}, .taken = {}, .lanes = ir::LaneUse::whole_vectors};
+    ElementStep step{.work = {}, .overwritten = {}, .lanes = ir::LaneUse::whole_vectors};
     for (const auto& pass : passes) {
       const ir::LaneUse own = pass.second.lanes;
       if (rounding != passes.end() && (rounds(pass) ? own != rounding->second.lanes : own > rounding->second.lanes))

@@ -20,7 +20,7 @@ enum class NestedWork : std::uint8_t {
   automatic,   ///< The engine chooses, from the program and the lengths of the rows.
   flatten,     ///< Each operation runs over all rows at once.
   per_element, ///< One thread does all the work of a row.
-  alternate,   ///< Every other row goes each way. This is for testing that the two agree.
+  alternate,   ///< For Espalier's own tests, and may change: every other row goes each way.
 };
 
 struct Options {

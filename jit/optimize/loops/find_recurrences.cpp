@@ -291,12 +291,16 @@ bool repays_all_rows(const Program& program, const Loop& loop, const Lockstep& s
   });
 }
 
-/// Puts the first value in the place of each field that the step leaves unchanged, and a dummy in the state.
+/// Puts the first value in the place of each field that the step leaves unchanged, and a dummy in the state. An extent
+/// of an array in the state stays.
 Loop without_constant_fields(Builder builder, const Loop& loop) {
   Loop changing = loop;
   Ids values = loop.state;
   for (std::size_t field = 0; field < loop.state.size(); ++field) {
-    if (loop.next[field] != loop.state[field]) continue;
+    const auto is_shaped_by_it = [&](Id other) {
+      return std::ranges::count(builder.program().shape(other), loop.state[field]) > 0;
+    };
+    if (loop.next[field] != loop.state[field] || std::ranges::any_of(loop.state, is_shaped_by_it)) continue;
     values[field] = loop.init[field];
     changing.init[field] = Program::no;
     changing.state[field] =

@@ -2,7 +2,7 @@
 
 #include "ir/polynomial.hpp"
 #include "ir/rewrite.hpp"
-#include "optimize/per_element/kernel_loops.hpp"
+#include "optimize/loops/kernel_loops.hpp"
 
 #include <algorithm>
 

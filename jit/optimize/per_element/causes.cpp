@@ -25,7 +25,10 @@ public:
     if (std::ranges::any_of(work_, [&](Id id) { return is_costly_loop(id); })) return Cause::loop;
     if (std::ranges::any_of(work_, [&](Id id) { return is_uneven(id); })) return Cause::uneven_loops;
     if (std::ranges::any_of(work_, [&](Id id) { return may_stop_early(id); })) return Cause::early_exit;
-    return temporaries().empty() ? std::nullopt : std::optional(Cause::temporary);
+    const Ids stored = temporaries();
+    if (stored.empty()) return std::nullopt;
+    return std::ranges::any_of(stored, [&](Id array) { return are_offsets(array); }) ? Cause::uneven_loops
+                                                                                     : Cause::temporary;
   }
 
   /// Whether the arrays that it stores, taken over all elements, would be larger than any array that it reads.
@@ -45,6 +48,11 @@ private:
     return std::ranges::any_of(ids, [&](Id id) { return varies(id); });
   }
 
+  [[nodiscard]] bool are_offsets(Id array) const {
+    const std::optional<Id> scan = program_.source_of(array, Code::scan);
+    return scan && program_[*scan].as<Operation>().as<Scan>().gives_offsets;
+  }
+
   [[nodiscard]] Ids extents_stored_for(Id array) const {
     const std::optional<Id> filter = program_.source_of(array, Code::filter);
     return filter ? program_.extents(program_[*filter].as<Operation>().indices) : program_.shape(array);
@@ -59,7 +67,8 @@ private:
     }
   }
 
-  /// Elements that all take the same steps on arrays of one shape, which are their results, do well in step.
+  /// Whether a loop would be slow if flattened. It is not if all elements take the same steps on arrays of one shape,
+  /// and return those.
   [[nodiscard]] bool is_costly_loop(Id id) const {
     const auto loop = program_[id].match<Loop>();
     if (!loop || !needs_memory(program_, *loop)) return false;
@@ -87,7 +96,9 @@ private:
 
   [[nodiscard]] bool may_stop_early(Id id) const {
     const auto fold = program_[id].match<Operation>();
-    return fold && any_varies(program_.extents(fold->indices)) && deciding_value(program_, *fold);
+    const auto may_be_long = [&](Id extent) { return !program_.constant_value(extent); };
+    return fold && deciding_value(program_, *fold) &&
+           std::ranges::any_of(program_.extents(fold->inner_indices()), may_be_long);
   }
 
   /// The arrays that have to be stored, and that a scalar exit or other work than a map reads.

@@ -45,6 +45,8 @@ public:
       const Ids& needs = exits_.needs[id] = nest ? needs_of(*nest, id) : program_[id].operands;
       pending.insert(pending.end(), needs.begin(), needs.end());
     }
+    for (const auto& [nest, exits] : exits_.of_nests)
+      std::ranges::for_each(exits, [&](Id exit) { need_terms_of_layout(exit); });
     return std::move(exits_);
   }
 
@@ -98,8 +100,21 @@ private:
     return batch ? std::optional(Nest{.batch = *batch, .guard = sources.work_guard.value()}) : std::nullopt;
   }
 
+  /// The values that decide where an exit is stored.
+  [[nodiscard]] Ids layout_of(Id exit) const {
+    return program_[exit].rank == no_rank ? Ids{} : join(program_.shape(exit), Ids{need_for(program_, exit)});
+  }
+
+  /// The offsets of an output are simplified, so they may read a term of a length in place of the length itself.
+  void need_terms_of_layout(Id exit) {
+    visit(program_, layout_of(exit), [&](Id id) {
+      if (exits_.needs.contains(id)) exits_.needs.at(exit).push_back(id);
+      return program_.varies(id) && program_[id].is<Apply>();
+    });
+  }
+
   [[nodiscard]] Ids needs_of(const Nest& nest, Id exit) const {
-    Ids needs = program_[exit].rank == no_rank ? Ids{} : join(program_.shape(exit), Ids{need_for(program_, exit)});
+    Ids needs = layout_of(exit);
     visit(program_, {exit}, [&](Id id) {
       if (!nest.owns(program_, id)) needs.push_back(id);
       return nest.owns(program_, id) && program_.needs_work(id);

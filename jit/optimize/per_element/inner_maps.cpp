@@ -40,23 +40,6 @@ std::optional<ArrayChoice> choice_of_versions(const Program& program, const Oper
                      .is_in_scratch = true};
 }
 
-Ids with_versions_merged(Builder builder, const Nest& nest, const Ids& roots) {
-  const Program& program = builder.program();
-  LoopReplacements loops;
-  const auto after = [&](Id, Instruction instruction) {
-    const auto choice = instruction.is<Generate>() && !is_stored(instruction)
-                            ? choice_of_versions(program, instruction.as<Operation>())
-                            : std::nullopt;
-    const std::optional<Id> merged = choice ? merge_scatters(builder, *choice, loops) : std::nullopt;
-    return merged ? *merged : builder.add(std::move(instruction));
-  };
-  Ids merged = Rewriter(program, only_owned(program, nest), after)(roots);
-  const auto before = [&](Id id) {
-    return loops.contains(id) ? Verdict::redirect(loops.at(id)) : only_owned(program, nest)(id);
-  };
-  return loops.empty() ? merged : Rewriter(program, before, simplifying(builder))(merged);
-}
-
 class InnerMaps {
 public:
   InnerMaps(Builder builder, const Nest& nest)
@@ -158,8 +141,25 @@ private:
 
 } // namespace
 
+Ids merge_chosen_versions(Builder builder, const Nest& nest, const Ids& roots) {
+  const Program& program = builder.program();
+  LoopReplacements loops;
+  const auto after = [&](Id, Instruction instruction) {
+    const auto choice = instruction.is<Generate>() && !is_stored(instruction)
+                            ? choice_of_versions(program, instruction.as<Operation>())
+                            : std::nullopt;
+    const std::optional<Id> merged = choice ? merge_scatters(builder, *choice, loops) : std::nullopt;
+    return merged ? *merged : builder.add(std::move(instruction));
+  };
+  Ids merged = Rewriter(program, only_owned(program, nest), after)(roots);
+  const auto before = [&](Id id) {
+    return loops.contains(id) ? Verdict::redirect(loops.at(id)) : only_owned(program, nest)(id);
+  };
+  return loops.empty() ? merged : Rewriter(program, before, simplifying(builder))(merged);
+}
+
 Ids fuse_inner_maps(Builder builder, const Nest& nest, const Ids& roots) {
-  return InnerMaps(builder, nest).run(with_versions_merged(builder, nest, roots));
+  return InnerMaps(builder, nest).run(merge_chosen_versions(builder, nest, roots));
 }
 
 } // namespace espalier::detail::ir

@@ -5,9 +5,12 @@
 
 namespace espalier::detail::ir {
 
-/// Inlines the nest's own functions of indices, and each of its maps that is cheap, or whose elements are each read
-/// about once. Where a `cond` chooses between versions of a loop's array, it makes the changes conditional instead, so
-/// that the array is not copied.
+/// Where a `cond` chooses between versions of a loop's array, this makes the changes conditional instead, so that the
+/// array is not copied.
+Ids merge_chosen_versions(Builder builder, const Nest& nest, const Ids& roots);
+
+/// Does that, and inlines the nest's own functions of indices, and each of its maps that is cheap, or whose elements
+/// are each read about once.
 Ids fuse_inner_maps(Builder builder, const Nest& nest, const Ids& roots);
 
 } // namespace espalier::detail::ir

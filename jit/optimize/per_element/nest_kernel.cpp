@@ -1,8 +1,7 @@
-// The kernel skips the huge elements. A filter lists those, a copy of the nest runs over that list and is flattened,
-// and scatters put its results in their places. All of that is skipped if the list is empty.
 #include "optimize/per_element/nest_kernel.hpp"
 
 #include "ir/rewrite.hpp"
+#include "node.hpp"
 #include "optimize/nesting/space.hpp"
 #include "optimize/per_element/lower_nest.hpp"
 
@@ -11,15 +10,6 @@
 namespace espalier::detail::ir {
 namespace {
 
-/// Where the values of one exit are in its output.
-struct Layout {
-  Id exit = 0;
-  Ids own = {}; ///< The indices within an array.
-  Id needed = Program::yes;
-  Space space = {};
-  Ids shape = {}, at = {}; ///< The output's shape, and the indices in it as functions of the batch and `own`.
-};
-
 class NestKernel {
 public:
   NestKernel(Builder builder, const Nest& nest)
@@ -27,17 +17,21 @@ public:
         rows_(spaces_.over(nest.batch)) {}
 
   void run(const Ids& exits, Cause cause, const HugeRows& huge, std::unordered_map<Id, Id>& replacements) {
-    std::vector<Layout> layouts;
+    std::vector<ExitLayout> layouts;
     for (const Id exit : exits) layouts.push_back(layout_of(exit));
     const Id kernel = add_kernel(layouts, cause, huge);
-    if (huge.is_huge != Program::no && !on_huge_rows_) list_huge_rows(huge);
     std::size_t next_scalar = 0;
     auto next_array = to_bits(std::ranges::count_if(exits, [&](Id exit) { return is_scalar(exit); }));
-    for (const Layout& layout : layouts) {
-      Id output = builder_.array_result(kernel, is_scalar(layout.exit) ? next_scalar++ : next_array++,
-                                        program_[layout.exit].type, layout.shape);
-      if (huge.is_huge != Program::no) output = with_huge_rows(layout, output);
-      const Id element = builder_.read(output, layout.at, layout.space.exists);
+    Ids outputs;
+    for (const ExitLayout& layout : layouts)
+      outputs.push_back(builder_.array_result(kernel, is_scalar(layout.exit) ? next_scalar++ : next_array++,
+                                              program_[layout.exit].type, layout.shape));
+    if (huge.is_huge != Program::no) {
+      if (!huge_work_) huge_work_.emplace(builder_, nest_, rows_, huge);
+      outputs = huge_work_->fill_in(layouts, outputs);
+    }
+    for (std::size_t k = 0; const ExitLayout& layout : layouts) {
+      const Id element = builder_.read(outputs[k++], layout.at, layout.space.exists);
       replacements[layout.exit] = is_scalar(layout.exit) ? element : builder_.view(layout.own, element);
     }
   }
@@ -48,8 +42,8 @@ private:
     return std::ranges::none_of(program_.extents(indices), [&](Id extent) { return program_.varies(extent); });
   }
 
-  Layout layout_of(Id exit) {
-    Layout layout{.exit = exit, .own = builder_.indices(program_.shape(exit)), .space = rows_};
+  ExitLayout layout_of(Id exit) {
+    ExitLayout layout{.exit = exit, .own = builder_.indices(program_.shape(exit)), .space = rows_};
     if (!is_scalar(exit)) {
       layout.needed = need_for(program_, exit);
       layout.space = spaces_.extend(rows_, layout.own, is_regular(layout.own) ? Program::yes : layout.needed);
@@ -63,7 +57,7 @@ private:
 
   // The lengths of a ragged output come from an earlier kernel. Garbage may differ between the two, so an element
   // writes its row only if that has the length that the output has room for.
-  Id writer_for(const Layout& layout) {
+  Id writer_for(const ExitLayout& layout) {
     const Ids extents = program_.extents(layout.own);
     const Id start = builder_.read(layout.space.offsets, {rows_.position});
     const Id end = builder_.read(layout.space.offsets, {builder_.plus(rows_.position, builder_.integer(1))});
@@ -79,11 +73,11 @@ private:
                                                    builder_.position(layout.own, extents))});
   }
 
-  Id add_kernel(const std::vector<Layout>& layouts, Cause cause, const HugeRows& huge) {
+  Id add_kernel(const std::vector<ExitLayout>& layouts, Cause cause, const HugeRows& huge) {
     Ids values;
     Ids writers;
     Ids sizes;
-    for (const Layout& layout : layouts) {
+    for (const ExitLayout& layout : layouts) {
       is_scalar(layout.exit) ? values.push_back(layout.exit) : writers.push_back(writer_for(layout));
       if (!is_scalar(layout.exit)) sizes.push_back(layout.space.count);
     }
@@ -129,64 +123,12 @@ private:
     each.rows = bound(each.rows);
   }
 
-  Id marked(Id condition) {
-    return builder_.program().intern(
-        encode(Apply{.op = Op::bit_and, .finds_huge_rows = true, .operands = {condition, condition}}));
-  }
-
-  void list_huge_rows(const HugeRows& huge) {
-    const Id guard = builder_.both(nest_.guard, marked(huge.may_exist));
-    Operation list{.guard = guard,
-                   .keep = spaces_.flat(rows_, huge.is_huge),
-                   .indices = {rows_.index},
-                   .elements = {builder_.integer(1)}};
-    list.kind = Fold{.init = {builder_.integer(0)}, .combiner = builder_.combiner(Op::add, Type::i64)};
-    const Id count = builder_.count_result(builder_.add(list), 0);
-    list.elements = {rows_.index};
-    list.kind = Filter{};
-    any_huge_ = program_.varies(huge.is_huge) ? builder_.both(guard, builder_.less(builder_.integer(0), count)) : guard;
-    huge_index_ = builder_.indices({count})[0];
-    const Id row = builder_.read(builder_.array_result(builder_.add(list), 0, Type::i64, {count}), {huge_index_});
-    const auto after = [this](Id, Instruction instruction) {
-      const auto narrow = [&]<class Kind>(Id Kind::* guard_field) {
-        if (const auto work = instruction.match<Kind>())
-          instruction = instruction.with(guard_field, builder_.both(*work.*guard_field, any_huge_));
-      };
-      narrow(&Operation::guard);
-      narrow(&LibraryCall::guard);
-      narrow(&Loop::guard);
-      return builder_.add(std::move(instruction));
-    };
-    on_huge_rows_.emplace(
-        program_, replacing(program_, nest_.batch, values_at(builder_, rows_.values, {rows_.index}, {row})), after);
-  }
-
-  Id with_huge_rows(const Layout& layout, Id output) {
-    Rewriter& on_huge = on_huge_rows_.value();
-    Spaces spaces(builder_, any_huge_);
-    Space space = spaces.over({huge_index_});
-    const Ids own = on_huge(layout.own);
-    if (!is_scalar(layout.exit)) space = spaces.extend(space, own, on_huge(layout.needed));
-    const Id exit = on_huge(layout.exit);
-    const Ids target = values_at(builder_, on_huge(layout.at), space.indices, space.values);
-    const Operation scatter{.guard = any_huge_,
-                            .keep = builder_.all_inside(target, layout.shape),
-                            .indices = {space.index},
-                            .elements = {spaces.flat(space, is_scalar(layout.exit) ? exit : builder_.read(exit, own))},
-                            .kind = Scatter{.destination = {output}, .target = target},
-                            .is_lifted = true};
-    const Id all = builder_.array_result(builder_.add(scatter), 0, program_[output].type, layout.shape);
-    return builder_.select_array(any_huge_, all, output, layout.shape);
-  }
-
   Builder builder_;
   const Program& program_;
   const Nest& nest_;
   Spaces spaces_;
   Space rows_;
-  Id any_huge_ = Program::no;
-  Id huge_index_ = 0; ///< It runs over the list of huge elements.
-  std::optional<Rewriter> on_huge_rows_;
+  std::optional<HugeRowWork> huge_work_;
 };
 
 } // namespace

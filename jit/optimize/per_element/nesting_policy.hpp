@@ -15,13 +15,15 @@ struct NestingPolicy {
     least_memory,
   };
   Choice choice = Choice::best;
-  /// An element is huge, and is flattened, if it has at least one part in `shares` of all the work, and
-  /// `least_parallel` positions that threads could share. Flattening takes several times the instructions, so with a
-  /// smaller part it would gain nothing even on a large processor.
+  /// An element is huge, so that threads share it, if it has at least one part in `shares` of all the work, and
+  /// `least_parallel` positions that they could share. That takes more passes over memory, so with a smaller part it
+  /// would gain nothing even on a large processor.
   float shares = 16, least_parallel = 1 << 16;
+  /// Whether huge elements run one after another where they can, and not flattened together.
+  bool takes_turns = true;
 };
 
-/// A GPU has many more threads, and each is far slower.
-inline constexpr NestingPolicy nesting_on_gpu{.shares = 1 << 12, .least_parallel = 1 << 10};
+/// A GPU has many more threads, and each is far slower. It may have too many huge elements to launch kernels for each.
+inline constexpr NestingPolicy nesting_on_gpu{.shares = 1 << 12, .least_parallel = 1 << 10, .takes_turns = false};
 
 } // namespace espalier::detail::ir

@@ -15,6 +15,20 @@ constexpr int deepest_bound = 24;
 constexpr std::int64_t largest_extent = std::int64_t{1} << 30;
 constexpr std::size_t most_terms = 16;
 
+/// The sum or the maximum of a `float` over all elements.
+Id over_all(Builder builder, const Nest& nest, Id value, Op op) {
+  Spaces spaces(builder, nest.guard);
+  const Space rows = spaces.over(nest.batch);
+  if (!builder.program().varies(value))
+    return op == Op::max ? value : builder.times(value, builder.cast(rows.count, Type::f32));
+  const Operation fold{.guard = nest.guard,
+                       .indices = {rows.index},
+                       .elements = {spaces.flat(rows, value)},
+                       .kind =
+                           Fold{.init = {builder.constant(Type::f32, 0)}, .combiner = builder.combiner(op, Type::f32)}};
+  return builder.scalar_result(builder.add(fold), 0, Type::f32);
+}
+
 class Estimator {
 public:
   Estimator(Builder builder, const Nest& nest, const std::function<bool(Id)>& may_use)
@@ -28,7 +42,7 @@ public:
       if (is_array_work(program_[id].code)) operations.push_back(id);
     });
     for (const Id id : operations) add_work_of(id);
-    const std::set<Id>& parallel = has_lifted_loop_ ? in_lifted_loops_ : outside_loops_;
+    const std::set<Id>& parallel = in_loops_.empty() ? outside_loops_ : in_loops_;
     if (parallel.empty()) return std::nullopt;
     return RowWork{.total = sum_of(all_), .parallel = sum_of(parallel)};
   }
@@ -37,16 +51,12 @@ private:
   struct LoopFacts {
     Id first = 0;            ///< The initial value of one variable.
     std::optional<Id> limit; ///< Of the steps.
-    bool is_lifted = false;  ///< Flattening would run each of its steps in parallel.
   };
 
   void note_loop(const Loop& loop) {
     const std::optional<Count> count = count_of(program_, loop);
-    const bool is_lifted = needs_memory(program_, loop) && !updates_in_place(program_, loop);
-    has_lifted_loop_ = has_lifted_loop_ || is_lifted;
     for (std::size_t k = 0; k < loop.state.size(); ++k)
-      loops_[loop.state[k]] = {
-          .first = loop.init[k], .limit = count ? std::optional(count->limit) : std::nullopt, .is_lifted = is_lifted};
+      loops_[loop.state[k]] = {.first = loop.init[k], .limit = count ? std::optional(count->limit) : std::nullopt};
   }
 
   void add_work_of(Id id) {
@@ -63,10 +73,8 @@ private:
       if (loop.limit) extents.push_back(*loop.limit);
     }
     if (all_.size() < most_terms) all_.insert(product_of(extents));
-    std::set<Id>& parallel = loops.empty() ? outside_loops_ : in_lifted_loops_;
-    if (once != one_ && parallel.size() < most_terms &&
-        std::ranges::all_of(loops, [](const auto& loop) { return loop.second.is_lifted; }))
-      parallel.insert(once);
+    std::set<Id>& parallel = loops.empty() ? outside_loops_ : in_loops_;
+    if (once != one_ && parallel.size() < most_terms) parallel.insert(once);
   }
 
   Id sum_of(const std::set<Id>& terms) {
@@ -148,8 +156,7 @@ private:
   Id one_;
   std::unordered_map<Id, LoopFacts> loops_; ///< By each variable of the state.
   std::unordered_map<Id, std::optional<Id>> bounds_;
-  std::set<Id> all_, outside_loops_, in_lifted_loops_;
-  bool has_lifted_loop_ = false;
+  std::set<Id> all_, outside_loops_, in_loops_;
 };
 
 } // namespace
@@ -157,6 +164,21 @@ private:
 std::optional<RowWork> estimate_row_work(Builder builder, const Nest& nest, const Ids& roots,
                                          const std::function<bool(Id)>& may_use) {
   return Estimator(builder, nest, may_use).run(roots);
+}
+
+HugeRows huge_rows_by(Builder builder, const Nest& nest, const RowWork& work, const NestingPolicy& policy) {
+  const auto constant = [&](float value) { return builder.constant(Type::f32, to_bits(value)); };
+  const auto is_wide = [&](Id parallel) {
+    return builder.apply(Op::less_equal, {constant(policy.least_parallel), parallel});
+  };
+  const Id some_is_wide = is_wide(over_all(builder, nest, work.parallel, Op::max));
+  const Id total = over_all(builder, nest, work.total, Op::add);
+  const auto is_much = [&](Id own) {
+    return builder.apply(Op::less_equal, {total, builder.times(own, constant(policy.shares))});
+  };
+  const Id may_exist = builder.both(some_is_wide, is_much(over_all(builder, nest, work.total, Op::max)));
+  return {.is_huge = builder.both(may_exist, builder.both(is_wide(work.parallel), is_much(work.total))),
+          .may_exist = may_exist};
 }
 
 } // namespace espalier::detail::ir

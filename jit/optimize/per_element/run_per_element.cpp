@@ -1,18 +1,19 @@
-// Runs nested work one element at a time, where that is better than flattening it. The Plan still flattens the few
-// elements that are too large for one thread, as Futhark's incremental flattening does (Henriksen et al., PPoPP 2019).
+// Runs nested work one element at a time, where that is better than flattening it. Threads still share the few
+// elements that are too large for one, as in Futhark's incremental flattening (Henriksen et al., PPoPP 2019).
 //
 //   generate i: (fold over j of (scan over k of a[i, k])[j])   becomes   one kernel with two loops for each i
 //
 // One exit of a nest may need the result of another for all elements, as the values of ragged rows need their offsets.
-// So each exit has a level, which is the most exits on any path from it to a result, and each level gets a kernel.
+// So each exit has a stage, which is the most exits on any path from it to a result, and each stage gets a kernel.
 #include "ir/rewrite.hpp"
-#include "optimize/nesting/space.hpp"
 #include "optimize/passes.hpp"
 #include "optimize/per_element/causes.hpp"
 #include "optimize/per_element/exits.hpp"
+#include "optimize/per_element/inner_maps.hpp"
 #include "optimize/per_element/lower_nest.hpp"
 #include "optimize/per_element/nest_kernel.hpp"
 #include "optimize/per_element/row_work.hpp"
+#include "optimize/per_element/streams.hpp"
 
 #include <algorithm>
 #include <climits>
@@ -27,7 +28,9 @@ public:
   NestChooser(Program& program, const NestingPolicy& policy)
       : program_(program), builder_(program), policy_(policy), exits_(find_exits(program)) {}
 
-  void run() {
+  /// Returns whether to run again, on the nests inside huge elements that take turns. It must not run on a flattened
+  /// copy, which it would choose again.
+  bool run() {
     std::map<Nest, Cause> causes;
     for (const auto& [nest, exits] : exits_.of_nests) {
       const std::optional<Cause> cause = cause_for(program_, nest, exits, policy_.choice);
@@ -35,20 +38,21 @@ public:
       causes.emplace(nest, *cause);
       chosen_.insert(exits.begin(), exits.end());
     }
-    if (causes.empty()) return;
-    find_levels();
+    if (causes.empty()) return false;
+    find_stages();
     for (const auto& [nest, cause] : causes) replace(nest, cause);
     replace_all(program_, replacements_, simplifying(builder_));
+    return has_turns_ && !has_flattened_;
   }
 
 private:
-  void find_levels() {
+  void find_stages() {
     for (const auto& [id, needs] : exits_.needs | std::views::reverse) {
-      const int below = levels_[id] + (chosen_.contains(id) ? 1 : 0);
-      for (const Id need : needs) levels_[need] = std::max(levels_[need], below);
+      const int below = stages_[id] + (chosen_.contains(id) ? 1 : 0);
+      for (const Id need : needs) stages_[need] = std::max(stages_[need], below);
     }
     for (const auto& [id, needs] : exits_.needs) {
-      int lowest = chosen_.contains(id) ? levels_.at(id) : INT_MAX;
+      int lowest = chosen_.contains(id) ? stages_.at(id) : INT_MAX;
       for (const Id need : needs)
         lowest = std::min(lowest, lowest_exits_.contains(need) ? lowest_exits_.at(need) : INT_MAX);
       lowest_exits_[id] = lowest;
@@ -56,53 +60,39 @@ private:
   }
 
   void replace(const Nest& nest, Cause cause) {
-    std::map<int, Ids> levels;
-    for (const Id exit : exits_.of_nests.at(nest)) levels[levels_.at(exit)].push_back(exit);
+    std::map<int, Ids> stages;
+    for (const Id exit : exits_.of_nests.at(nest)) stages[stages_.at(exit)].push_back(exit);
     const Program::Attribution attribution(program_, program_.origin_of(nest.batch.back()));
-    // All levels flatten the same elements, because the two ways may round differently, and so disagree on a length.
-    const HugeRows huge = huge_rows(nest, levels.rbegin()->first);
-    const auto kernels = levels | std::views::values;
+    // The same elements are huge in all stages, because the two ways may round differently, and so disagree on a
+    // length.
+    const HugeRows huge = huge_rows(nest, stages.rbegin()->first);
+    if (huge.is_huge != Program::no) (huge.in_turn ? has_turns_ : has_flattened_) = true;
+    const auto kernels = stages | std::views::values;
     replacements_.merge(run_nest(builder_, nest, {kernels.begin(), kernels.end()}, cause, huge));
   }
 
-  HugeRows huge_rows(const Nest& nest, int first_level) {
+  HugeRows huge_rows(const Nest& nest, int first_stage) {
     if (policy_.choice == NestingPolicy::Choice::per_element) return {};
+    const Ids exits = merge_chosen_versions(builder_, nest, exits_.of_nests.at(nest));
+    const bool in_turn = policy_.takes_turns && OneRow(builder_, nest, exits).is_possible();
     if (policy_.choice == NestingPolicy::Choice::alternate)
-      return {.is_huge = builder_.cast(builder_.both(nest.batch.back(), builder_.integer(1)), Type::boolean),
-              .may_exist = Program::yes};
+      return {.is_huge = is_alternate(nest.batch.back(), in_turn), .may_exist = Program::yes, .in_turn = in_turn};
+    if (policy_.takes_turns && Streams(builder_, nest).are_costly_when_shared(exits, in_turn)) return {};
     const auto is_ready = [&](Id id) {
       const std::optional<Id> guard = program_[id].rank == no_rank ? Program::yes : guard_of_array(program_, id);
       return is_one_of(guard, Program::yes, nest.guard) && !program_[id].is<Lambda>() && lowest_exits_.contains(id) &&
-             lowest_exits_.at(id) > first_level;
+             lowest_exits_.at(id) > first_stage;
     };
-    const std::optional<RowWork> work = estimate_row_work(builder_, nest, exits_.of_nests.at(nest), is_ready);
-    if (!work) return {};
-    const auto constant = [&](float value) { return builder_.constant(Type::f32, to_bits(value)); };
-    const auto is_wide = [&](Id parallel) {
-      return builder_.apply(Op::less_equal, {constant(policy_.least_parallel), parallel});
-    };
-    const Id some_is_wide = is_wide(over_all(nest, work->parallel, Op::max, nest.guard));
-    const Id total = over_all(nest, work->total, Op::add, nest.guard);
-    const auto is_much = [&](Id own) {
-      return builder_.apply(Op::less_equal, {total, builder_.times(own, constant(policy_.shares))});
-    };
-    const Id may_exist = builder_.both(some_is_wide, is_much(over_all(nest, work->total, Op::max, nest.guard)));
-    return {.is_huge = builder_.both(may_exist, builder_.both(is_wide(work->parallel), is_much(work->total))),
-            .may_exist = may_exist};
+    const std::optional<RowWork> work = estimate_row_work(builder_, nest, exits, is_ready);
+    HugeRows huge = work ? huge_rows_by(builder_, nest, *work, policy_) : HugeRows{};
+    huge.in_turn = in_turn;
+    return huge;
   }
 
-  /// The sum or the maximum of a `float` over all elements.
-  Id over_all(const Nest& nest, Id value, Op op, Id guard) {
-    Spaces spaces(builder_, guard);
-    const Space rows = spaces.over(nest.batch);
-    if (!program_.varies(value))
-      return op == Op::max ? value : builder_.times(value, builder_.cast(rows.count, Type::f32));
-    const Operation fold{
-        .guard = guard,
-        .indices = {rows.index},
-        .elements = {spaces.flat(rows, value)},
-        .kind = Fold{.init = {builder_.constant(Type::f32, 0)}, .combiner = builder_.combiner(op, Type::f32)}};
-    return builder_.scalar_result(builder_.add(fold), 0, Type::f32);
+  /// Only the first few take turns, since each turn costs launches.
+  Id is_alternate(Id index, bool in_turn) {
+    const Id is_odd = builder_.cast(builder_.both(index, builder_.integer(1)), Type::boolean);
+    return in_turn ? builder_.both(is_odd, builder_.less(index, builder_.integer(4))) : is_odd;
   }
 
   Program& program_;
@@ -110,9 +100,10 @@ private:
   const NestingPolicy& policy_;
   Exits exits_;
   std::unordered_set<Id> chosen_;
-  std::unordered_map<Id, int> levels_;
-  std::unordered_map<Id, int> lowest_exits_; ///< The lowest level among the chosen exits that an instruction needs.
+  std::unordered_map<Id, int> stages_;
+  std::unordered_map<Id, int> lowest_exits_; ///< The lowest stage among the chosen exits that an instruction needs.
   std::unordered_map<Id, Id> replacements_;
+  bool has_turns_ = false, has_flattened_ = false;
 };
 
 bool needs_scratch(const Program& program, const Nest& nest, const Combiner& combiner) {
@@ -129,7 +120,8 @@ bool needs_scratch(const Program& program, const Nest& nest, const Combiner& com
 } // namespace
 
 void run_per_element(Program& program, const NestingPolicy& policy) {
-  if (policy.choice != NestingPolicy::Choice::flatten) NestChooser(program, policy).run();
+  for (bool goes_on = policy.choice != NestingPolicy::Choice::flatten; goes_on;)
+    goes_on = NestChooser(program, policy).run();
 }
 
 void run_operators_per_element(Program& program) {

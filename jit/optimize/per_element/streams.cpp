@@ -86,6 +86,24 @@ bool Streams::is_length(Id extent) const {
   }
 }
 
+bool Streams::are_costly_when_shared(const Ids& exits, bool in_turn) const {
+  const auto is_inner_index = [&](Id variable) {
+    return program_[variable].is<Index>() && std::ranges::count(nest_.batch, variable) == 0;
+  };
+  bool are_costly = false;
+  nest_.visit_owned(program_, exits, [&](Id id) {
+    const auto work = program_[id].match<Operation>();
+    if (!work || work->indices.empty() || (in_turn && std::ranges::any_of(program_.free_variables(id), is_inner_index)))
+      return;
+    const Id extent = program_.extent_of(work->indices[0]);
+    // Offsets have one more position than there are rows.
+    const std::optional<Binary> rows =
+        work->is<Scan>() && work->as<Scan>().gives_offsets ? program_[extent].binary(Op::add) : std::nullopt;
+    are_costly = are_costly || (rows ? is_length(rows->left) : is_length(extent) && (work->is<Filter>() || !in_turn));
+  });
+  return are_costly;
+}
+
 bool Streams::is_filtered_stream(Id array) const {
   const std::optional<Id> filter = program_.source_of(array, Code::filter);
   return filter && nest_.owns(program_, array) &&

@@ -17,6 +17,9 @@ public:
 
   /// Whether `extent` is the length of a stream.
   [[nodiscard]] bool is_length(Id extent) const;
+  /// Whether threads that share an element would have to store one of its streams, or, unless the element has a turn of
+  /// its own, search for each of a stream's positions. One thread does better then.
+  [[nodiscard]] bool are_costly_when_shared(const Ids& exits, bool in_turn) const;
   /// While the first loop of `pass` runs over a stream, replaces it by the loops that make the stream.
   void open(InnerPass& pass);
   /// If `id` asks for one position of a stream, or for its length, gives a fold that finds that without any memory.

@@ -27,8 +27,8 @@ public:
   Operation run() {
     Ids all;
     visit(program_, body_of(pass_.work), [&](Id id) {
-      if (!is_per_element(id)) all.push_back(id);
-      return !is_per_element(id) && is_one_of(program_[id].code, Code::apply, Code::raise);
+      if (!is_fixed_for_element(id)) all.push_back(id);
+      return !is_fixed_for_element(id) && is_one_of(program_[id].code, Code::apply, Code::raise);
     });
     std::ranges::sort(all);
     for (const Id id : all) dependences_[id] = dependence_of(id);
@@ -43,7 +43,7 @@ public:
   }
 
 private:
-  [[nodiscard]] bool is_per_element(Id id) const { return program_.varies_only_with(id, nest_.batch); }
+  [[nodiscard]] bool is_fixed_for_element(Id id) const { return program_.varies_only_with(id, nest_.batch); }
 
   /// The part of a position in the vector of all rows that is within one row, if that row is the element's own.
   [[nodiscard]] std::optional<Id> place_in_row(Id position) const {
@@ -51,12 +51,12 @@ private:
     if (sum && program_.varies(sum->left) != program_.varies(sum->right))
       position = program_.varies(sum->left) ? sum->left : sum->right;
     const auto flat = program_[position].match<FlatPosition>();
-    return flat && program_[flat->start].is<Read>() && is_per_element(flat->start) ? std::optional(position)
+    return flat && program_[flat->start].is<Read>() && is_fixed_for_element(flat->start) ? std::optional(position)
                                                                                    : std::nullopt;
   }
 
   std::optional<RowMember> member_read_by(const Read& read) {
-    if (read.indices.size() != 1 || !is_per_element(read.array)) return std::nullopt;
+    if (read.indices.size() != 1 || !is_fixed_for_element(read.array)) return std::nullopt;
     if (nest_.owns(program_, read.array))
       return RowMember{.length = program_.shape(read.array)[0], .position = read.indices[0], .guard = read.guard};
     const std::optional<Id> place = place_in_row(read.indices[0]);
@@ -77,7 +77,7 @@ private:
     if (!instruction.is<Apply>()) return {};
     Dependence all{.has_math = is_math(*instruction.op())};
     for (const Id operand : instruction.operands) {
-      if (is_per_element(operand)) continue;
+      if (is_fixed_for_element(operand)) continue;
       const Dependence& own = dependences_.at(operand);
       if (!own.member || (all.member && all.member != own.member)) return {};
       all = {.member = own.member, .has_math = all.has_math || own.has_math};
@@ -88,7 +88,7 @@ private:
   Id looked_up(Id value, const RowMember& member) {
     const Id index = indices_.try_emplace(member.length, builder_.indices({member.length})[0]).first->second;
     const auto before = [&](Id id) {
-      if (is_per_element(id)) return Verdict::replace(id);
+      if (is_fixed_for_element(id)) return Verdict::replace(id);
       const auto read = program_[id].match<Read>();
       return read ? Verdict::replace(read_at(*read, index)) : Verdict{};
     };
@@ -115,9 +115,9 @@ private:
     Id need = Program::yes;
     visit(program_, {value}, [&](Id id) {
       const auto read = program_[id].match<Read>();
-      if (read && !is_per_element(id) && nest_.owns(program_, read->array))
+      if (read && !is_fixed_for_element(id) && nest_.owns(program_, read->array))
         need = builder_.both(need, need_for(program_, read->array));
-      return !read && !is_per_element(id);
+      return !read && !is_fixed_for_element(id);
     });
     return need;
   }
@@ -126,8 +126,8 @@ private:
   Id need_of_element() {
     Id need = Program::yes;
     visit(program_, {pass_.work.needed}, [&](Id id) {
-      if (is_per_element(id)) need = builder_.both(need, id);
-      return !is_per_element(id) && program_[id].is(Op::bit_and);
+      if (is_fixed_for_element(id)) need = builder_.both(need, id);
+      return !is_fixed_for_element(id) && program_[id].is(Op::bit_and);
     });
     return need;
   }

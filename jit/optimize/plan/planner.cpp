@@ -152,7 +152,8 @@ private:
       return add(step::SelectArray{.result = new_buffer(),
                                    .condition = slots_.at(choice.condition),
                                    .if_true = slots_.at(choice.if_true),
-                                   .if_false = slots_.at(choice.if_false)});
+                                   .if_false = slots_.at(choice.if_false),
+                                   .is_for_huge_rows = needs_huge_rows(program_, choice.condition)});
     }
     case Code::raise: {
       const auto raise = instruction.as<Raise>();

@@ -13,6 +13,21 @@ namespace espalier::detail::lookup {
 template <class... X>
 concept SomeExpression = (Operand<X> && ...) && (Expression<X> || ...);
 
+    // The standard's templates of `min`, `max` and `clamp` take any one type, so ours must be more specialized than those.
+    template <class T>
+    Exp<T> min(const Exp<T>& a, const Exp<T>& b) {
+  return espalier::min(a, b);
+}
+template <class T> Exp<T> max(const Exp<T>& a, const Exp<T>& b) { return espalier::max(a, b); }
+template <class T> Exp<T> clamp(const Exp<T>& x, const Exp<T>& low, const Exp<T>& high) {
+  return espalier::clamp(x, low, high);
+}
+template <class T, int R> Array<T, R> min(const Array<T, R>& a, const Array<T, R>& b) { return espalier::min(a, b); }
+template <class T, int R> Array<T, R> max(const Array<T, R>& a, const Array<T, R>& b) { return espalier::max(a, b); }
+template <class T, int R> Array<T, R> clamp(const Array<T, R>& x, const Array<T, R>& low, const Array<T, R>& high) {
+  return espalier::clamp(x, low, high);
+}
+
 #define ESPALIER_ONE(name)                                                                                             \
   template <Expression A> auto name(A a, Location at = Location::current()) { return espalier::name(std::move(a), at); }
 #define ESPALIER_TWO(name)                                                                                             \
@@ -49,17 +64,5 @@ ESPALIER_THREE(clamp) ESPALIER_THREE(fma)
 #undef ESPALIER_ONE
 #undef ESPALIER_TWO
 #undef ESPALIER_THREE
-
-    // The standard's templates of these three names take any one type, so ours must be more specialized than those.
-    template <class T>
-    Exp<T> min(const Exp<T>& a, const Exp<T>& b) {
-  return espalier::min(a, b);
-}
-template <class T> Exp<T> max(const Exp<T>& a, const Exp<T>& b) { return espalier::max(a, b); }
-template <class T> Exp<T> clamp(const Exp<T>& x, const Exp<T>& low, const Exp<T>& high) {
-  return espalier::clamp(x, low, high);
-}
-template <class T, int R> Array<T, R> min(const Array<T, R>& a, const Array<T, R>& b) { return espalier::min(a, b); }
-template <class T, int R> Array<T, R> max(const Array<T, R>& a, const Array<T, R>& b) { return espalier::max(a, b); }
 
 } // namespace espalier::detail::lookup

@@ -1,4 +1,4 @@
-#include "optimize/per_element/kernel_loops.hpp"
+#include "optimize/loops/kernel_loops.hpp"
 
 #include "ir/order.hpp"
 #include "ir/rewrite.hpp"
