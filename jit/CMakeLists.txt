@@ -159,6 +159,7 @@ espalier_layer(espalier_jit
   optimize/nesting/segmented_calls.cpp
   optimize/nesting/space.cpp
   optimize/nesting/varying_extents.cpp
+  optimize/per_element/appends.cpp
   optimize/per_element/causes.cpp
   optimize/per_element/exits.cpp
   optimize/per_element/huge_rows.cpp

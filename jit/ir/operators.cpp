@@ -42,8 +42,13 @@ bool has_identities(const Program& program, const Operation& operation) {
   return true;
 }
 
-std::optional<bool> deciding_value(const Program& program, const Operation& operation) {
-  const auto has_effect = [&](Id id) { return program.raises_itself(id) || program.prints_itself(id); };
+std::optional<bool> deciding_value(const Program& program, const Operation& operation, const Ids& variables) {
+  const auto has_effect = [&](Id id) {
+    for (auto check = program[id].match<Raise>();
+         check && !check->only_prints && !program.uses_any(check->flag, variables); check = program[id].match<Raise>())
+      id = check->value;
+    return program.raises_itself(id) || program.prints_itself(id);
+  };
   if (!operation.is<Fold>() || program[operation.elements[0]].type != Type::boolean ||
       std::ranges::any_of(body_of(operation), has_effect))
     return std::nullopt;

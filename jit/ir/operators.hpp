@@ -14,8 +14,9 @@ bool adds_floats_plainly(const Program& program, const Operation& operation, std
 bool has_identities(const Program& program, const Operation& operation);
 
 /// If the first field of a fold is a `bool`, and one value of it settles the result, gives that value. The fold may
-/// then stop early. One that can fail or print has no such value, because it must still visit every position.
-std::optional<bool> deciding_value(const Program& program, const Operation& operation);
+/// then stop early. One that can print has no such value, because it must still visit every position. Nor has one with
+/// a check that depends on `variables`, which are those of its loops.
+std::optional<bool> deciding_value(const Program& program, const Operation& operation, const Ids& variables);
 /// Whether an operator has no effect, no loop and no load, so that applying it needlessly does no harm.
 bool is_plain_arithmetic(const Program& program, const Combiner& combiner);
 

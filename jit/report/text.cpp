@@ -67,7 +67,11 @@ std::map<std::size_t, std::size_t> hidden_loops(const Explanation& explanation) 
     for (const Step& any : std::span(steps).subspan(jump->target, last - jump->target)) {
       if (const auto* launch = std::get_if<step::Launch>(&any)) kinds.insert(launch->is_for_huge_rows);
     }
-    if (kinds == std::set{true}) loops[jump->target] = last;
+    if (kinds != std::set{true}) continue;
+    // A loop begins with the assignment of its first state.
+    std::size_t first = jump->target - 1;
+    while (!std::holds_alternative<step::Assign>(steps[first])) --first;
+    loops[first] = last;
   }
   return loops;
 }

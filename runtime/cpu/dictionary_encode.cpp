@@ -1,4 +1,4 @@
-// Dictionary encoding on the CPU. Each thread encodes its share of the keys with a hash table of its own. The distinct
+// Dictionary encoding on the CPU. Each thread encodes its share of the keys with a table of its own. The distinct
 // keys of all shares are then matched, and the codes rewritten so that they follow the order of first appearance.
 #include "cpu/library_kernels.hpp"
 #include "kernel_space.hpp"
@@ -96,6 +96,30 @@ private:
   std::int64_t size_ = 0;
 };
 
+/// Does what `HashTable::encode` does, with a slot for each value from the smallest key to the largest. That needs no
+/// probes, and keeps neighboring keys in one cache line. It gives false if there would be more slots than keys.
+template <class Key, class Next>
+bool encode_if_dense(std::span<const Key> keys, KeyCode* codes, Pool& pool, const Next& next) {
+  constexpr std::size_t keys_per_test = 4096;
+  Key smallest = keys[0];
+  Key largest = keys[0];
+  for (std::size_t begin = 0; begin < keys.size(); begin += keys_per_test) {
+    for (const Key key : keys.subspan(begin, std::min(keys_per_test, keys.size() - begin))) {
+      smallest = std::min(smallest, key);
+      largest = std::max(largest, key);
+    }
+    if (largest - smallest >= keys.size()) return false;
+  }
+  Pooled<KeyCode> taken(std::size_t{largest - smallest} + 1, &pool);
+  for (std::size_t k = 0; k < keys.size(); ++k) {
+    if (k + prefetched_keys < keys.size()) __builtin_prefetch(&taken[keys[k + prefetched_keys] - smallest]);
+    KeyCode& slot = taken[keys[k] - smallest];
+    if (slot == 0) slot = next(k) + 1;
+    codes[k] = slot - 1;
+  }
+  return true;
+}
+
 /// Encodes few keys, as each step of a search has, with one table that never has to grow.
 template <class Key> void encode_few(const DictionaryEncodeCall& call, Pool& pool) {
   const std::span keys(std::bit_cast<const Key*>(call.keys), to_bits(call.count));
@@ -168,12 +192,14 @@ private:
   void encode_share(Share& share) {
     const std::int64_t begin = start_of(&share - shares_.data());
     const auto keys = keys_.subspan(to_bits(begin), to_bits(start_of(&share - shares_.data() + 1) - begin));
-    HashTable<Key>(pool_, 0).encode(keys, codes_ + begin, [&](std::size_t k) {
+    const auto next = [&](std::size_t k) {
       require_encodable(std::ssize(share.firsts));
       share.distinct.push_back(keys[k]);
       share.firsts.push_back(begin + static_cast<std::int64_t>(k));
       return static_cast<KeyCode>(share.firsts.size() - 1);
-    });
+    };
+    if (!encode_if_dense(keys, codes_ + begin, pool_, next))
+      HashTable<Key>(pool_, 0).encode(keys, codes_ + begin, next);
   }
 
   /// Finds the leader of each entry whose hash belongs to this part.

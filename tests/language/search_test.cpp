@@ -60,7 +60,8 @@ TEST_CASE("the start of a reversed sort has equal keys in reverse order, whateve
   const Ints keys = random_ints(30'000, 0, 700);
   Longs wanted(keys.size());
   std::iota(wanted.begin(), wanted.end(), 0);
-  std::ranges::sort(wanted, std::greater{}, [&](std::int64_t k) { return std::pair{keys[static_cast<std::size_t>(k)], k}; });
+  std::ranges::sort(wanted, std::greater{},
+                    [&](std::int64_t k) { return std::pair{keys[static_cast<std::size_t>(k)], k}; });
   wanted.resize(100);
   const auto v = es::use(keys);
   const auto check = [&](const auto& by) { expect(es::take(es::reverse(es::grade(by)), 100), wanted); };
@@ -168,6 +169,24 @@ TEST_CASE("strings that differ only in length or far from their start are differ
     ++wanted[places[word]];
   }
   expect(es::key(es::use(words), es::use(words), [](auto, auto same) { return same.size(); }), wanted);
+}
+
+TEST_CASE("rows of numbers are exact keys, whether or not they fit in two words") {
+  const auto check = []<class T>(T one) {
+    std::vector<std::vector<T>> rows;
+    for (std::size_t length = 0; length < 19; ++length) {
+      for (std::size_t place = 0; place <= length; ++place) {
+        rows.emplace_back(length);
+        if (place < length) rows.back()[place] = one;
+      }
+    }
+    const auto nested = es::use(rows);
+    expect(es::unique(es::concat(nested, es::reverse(nested))), rows);
+  };
+  check(std::uint8_t{128});
+  check(INT_MIN);
+  check(-0.5);
+  expect(es::unique(es::use(std::vector<std::vector<float>>{{0.F, NAN}, {-0.F, -NAN}})).size(), 1);
 }
 
 // These would collide under a hash whose weight for a position is often twice that for half of the position.

@@ -191,12 +191,33 @@ TEST_CASE("a loop's result may be stored under a condition that is also a result
   const auto twice = [&](const Row& row) {
     const auto first =
         es::iterate(row.size() % 3, row, [&](const Row& now) { return es::cond(12 / now.size() > 3, other, now); });
-    return es::iterate(first.size() % 2, first, [](const Row& now) { return now / now.size(); });
+    return es::iterate(first.size() % 2, first, [](const Row& now) { return now / es::cast<int>(now.size()); });
   };
   on_each(forced(), [&](const es::Engine& engine) {
     CHECK(engine.run(es::map(es::use(Rows{{1}, {}, {4, 5, 6}, {1, 2, 3, 4}}), twice)).to_vector() ==
           Rows{{2, 2, 3}, {}, {1, 1, 2}, {1, 2, 3, 4}});
   });
+}
+
+// Copying the stack in each step would take minutes for the long rows.
+TEST_CASE("a push and a pop in a loop do not copy the vector") {
+  const auto stack_of = [](const Row& row) {
+    return es::accumulate(row, es::fill(1, 0), [](const Row& stack, const Int& x) {
+      const Row merged = es::concat(es::take(stack, stack.size() - 1), es::fill(1, es::last(stack) + x));
+      return es::cond(x % 4 == 0, merged, es::cond(x % 4 == 1, stack, es::concat(stack, es::fill(2, x))));
+    });
+  };
+  const auto plain = [](const Ints& row) {
+    Ints stack{0};
+    for (const int x : row) {
+      if (x % 4 == 0) stack.back() += x;
+      if (x % 4 != 0 && x % 4 != 1) stack.insert(stack.end(), 2, x);
+    }
+    return stack;
+  };
+  check_each_row(stack_of, plain);
+  const Rows rows = rows_of_lengths({1'000'000, 3});
+  CHECK(forced()[1].engine.run(es::map(es::use(rows), stack_of)).to_vector() == Rows{plain(rows[0]), plain(rows[1])});
 }
 
 TEST_CASE("a loop may start from an array that neighboring elements share") {
@@ -249,6 +270,52 @@ TEST_CASE("threads share a huge row among short ones, on any number of threads" 
       CHECK(std::ranges::any_of(engine.profile().kernels, sorts_in_parallel) == has_huge_row);
     }
   }
+}
+
+TEST_CASE("a huge row stores no pairs, stops a search early, and skips the side that it does not choose" *
+          doctest::test_suite("large")) {
+  Rows rows = rows_of_lengths({3, 2000, 4});
+  rows[1].assign(2000, 5);
+  rows[1][700] = 2;
+  rows[0] = rows[2] = {1, 2, 3};
+  const auto nested = es::use(rows);
+  const auto gap = [](auto pair) { return es::get<0>(pair) - es::get<1>(pair); };
+  const auto check = [&](const auto& of_row, const Ints& wanted) {
+    const es::Engine engine({.threads = 2});
+    CHECK(engine.run(es::map(nested, of_row)).to_vector() == wanted);
+    CHECK(engine.stats().peak_bytes < sizeof(int) * 2000 * 2000 / 4);
+  };
+  check([&](const Row& row) { return es::sum(es::map(es::combinations<2>(row), gap)); }, {-4, 3 * (700 - 1299), -4});
+  check(
+      [&](const Row& row) {
+        return gap(es::min_by(es::filter(es::combinations<2>(row), [&](auto pair) { return gap(pair) != 0; }), gap));
+      },
+      {-2, -3, -2});
+  check(
+      [](const Row& row) {
+        return es::sum(es::map(row, [&](const Int& x) { return es::last(es::scan(row + x, es::max)); }));
+      },
+      {15, 19'997, 15});
+  check([](const Row& row) { return es::cast<int>(es::find(es::iota(row.size() << 27) == 100)); }, {100, 100, 100});
+  check(
+      [](const Row& row) {
+        const auto many = es::iota<int>(es::cond(row.size() > 9, 70'000, 2));
+        return es::cond(row.size() > 9, es::sort(many)[1],
+                        es::sort(es::iota<int>(row.size() * row.size() * row.size()))[2]);
+      },
+      {2, 1, 2});
+}
+
+TEST_CASE("pairs in a loop are not stored") {
+  const auto drop_closest = [](const Row& now) {
+    const auto gap = [&](auto pair) { return es::abs(now[es::get<0>(pair)] - now[es::get<1>(pair)]); };
+    return es::drop(now, es::get<1>(es::min_by(es::combinations<2>(es::iota(now.size())), gap)));
+  };
+  const es::Engine engine({.threads = 1, .nested_work = es::NestedWork::per_element});
+  const auto program = es::map(
+      es::use({1000, 9}), [&](const Int& size) { return es::iterate(3, es::iota<int>(size) * 2, drop_closest)[0]; });
+  CHECK(engine.run(program).to_vector() == Ints{6, 6});
+  CHECK(engine.stats().peak_bytes < 1000 * 1000 / 4);
 }
 
 TEST_CASE("a binary search by take and drop copies nothing" * doctest::test_suite("large")) {

@@ -85,6 +85,16 @@ private:
     return builder_.pointer(builder_.get(field.spare.address), field.type);
   }
 
+  Pointer grown(const StateField& field, Lanes kept, Lanes count) {
+    const Variable start = builder_.variable(builder_.get(field.current.address));
+    builder_.when(builder_.less(builder_.get(field.current.capacity), count), [&] {
+      const Pointer larger = spare_for(field, count);
+      copy_elements(builder_, larger, builder_.pointer(builder_.get(start), field.type), kept);
+      builder_.set(start, address_of(builder_, larger));
+    });
+    return builder_.pointer(builder_.get(start), field.type);
+  }
+
   void step() {
     auto result_places = std::exchange(element_.result_places, {});
     for (std::size_t k = 0; k < fields_.size(); ++k) {
@@ -93,7 +103,11 @@ private:
           return spare_for(fields_[k], count);
         };
     }
+    auto grow = std::exchange(element_.grow, [this](Id state, Lanes kept, Lanes count) {
+      return grown(fields_[ir::position_in(loop_.state, state)], kept, count);
+    });
     element_.prepare(ir::join(loop_.next, inner_.next_sizes), loop_.state);
+    element_.grow = std::move(grow);
     element_.result_places = std::move(result_places);
     // One array may be made from the current buffer of another, so all are copied before any buffers trade places.
     std::vector<Lanes> has_moved;

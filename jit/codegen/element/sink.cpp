@@ -9,7 +9,7 @@ using ir::Code;
 Sink::Sink(Element& element, const ElementStep& step, ir::Id id)
     : element_(element), emitter_(element.emitter), builder_(element.builder), id_(id),
       pass_(element.program[id].as<ir::InnerPass>()), member_{.operation = pass_.work, .outputs = {}},
-      count_(builder_.variable(builder_.integer(0))) {
+      count_(builder_.variable(builder_.integer(0))), extends_in_place_(pass_.extended && !step.overwritten.empty()) {
   const ir::Operation& work = operation();
   if (is_one_of(work.code(), Code::fold, Code::scan)) {
     monoid_.emplace(emitter_, member_);
@@ -33,7 +33,11 @@ void Sink::begin() {
   for (std::size_t field = 0; field < addresses_.size() && !operation().is<ir::Scatter>(); ++field) {
     const Type type = array(field).type;
     const Pointer start = pass_.output ? emitter_.frame().output(static_cast<int>(*pass_.output), type)
-                                       : element_.allocate(id_, field, type, emitter_(pass_.size));
+                          : extends_in_place_
+                              ? element_.grow(pass_.extended.value(), emitter_(pass_.kept), emitter_(pass_.size))
+                              : element_.allocate(id_, field, type, emitter_(pass_.size));
+    if (pass_.extended && !extends_in_place_)
+      copy_elements(builder_, start, element_.array(*pass_.extended), emitter_(pass_.kept));
     builder_.set(addresses_[field], address_of(builder_, start));
   }
   const Lanes updates = emitter_(pass_.updates);
@@ -126,7 +130,8 @@ Total Sink::with_earlier(const Total& total) const {
 void Sink::settle() const { monoid_.value().settle(earlier_, recent_); }
 
 std::optional<Lanes> Sink::is_undecided() const {
-  const std::optional<bool> decisive = deciding_value(element_.program, operation());
+  const std::optional<bool> decisive =
+      deciding_value(element_.program, operation(), ir::join(pass_.indices, pass_.positions));
   if (!decisive) return std::nullopt;
   const auto is_open = [&](Lanes total) {
     return builder_.all(*decisive ? builder_.apply(Op::bit_not, total) : total);

@@ -64,6 +64,7 @@ private:
   std::vector<Variable> recent_, earlier_;
   std::vector<Variable> lanes_; ///< During a run of vectors, the total of each lane.
   Variable count_;              ///< The elements that a filter has kept, or the entries in the log.
+  bool extends_in_place_;
   std::optional<ErrorLog> log_;
 };
 

@@ -75,7 +75,7 @@ private:
       std::ranges::copy_if(inner->loop.init, std::back_inserter(node.overwrites),
                            [&](Id init) { return program_[init].rank != ir::no_rank; });
     } else if (const auto pass = instruction.match<ir::InnerPass>()) {
-      node.overwrites = arrays_of(pass->work);
+      node.overwrites = pass->extended ? Ids{*pass->extended} : arrays_of(pass->work);
       if (node.overwrites.empty() && !pass->indices.empty())
         node.space = ir::join(ir::join({pass->work.needed, static_cast<Id>(pass->outer_loops)}, pass->indices),
                               ir::join(pass->keeps, pass->positions));

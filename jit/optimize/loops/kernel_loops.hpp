@@ -1,5 +1,6 @@
 // Turns a host loop that only reads and updates single elements into a kernel loop. The whole loop then takes one
-// launch, instead of one for each update.
+// launch, instead of one for each update. Unlike the loops of one element, which copy their arrays to scratch memory,
+// it updates the Plan's buffers, so it costs only its steps.
 //
 //   host_loop { v = update(v, i, v[i - 1] + 1) }   becomes   kernel_loop { v[i] = v[i - 1] + 1 }
 #pragma once

@@ -97,7 +97,7 @@ private:
   [[nodiscard]] bool may_stop_early(Id id) const {
     const auto fold = program_[id].match<Operation>();
     const auto may_be_long = [&](Id extent) { return !program_.constant_value(extent); };
-    return fold && deciding_value(program_, *fold) &&
+    return fold && deciding_value(program_, *fold, fold->indices) &&
            std::ranges::any_of(program_.extents(fold->inner_indices()), may_be_long);
   }
 

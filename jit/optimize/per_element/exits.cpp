@@ -85,8 +85,8 @@ private:
     for (const Id operand : instruction.is<Result>() ? Ids{instruction.as<Result>().source} : instruction.operands) {
       if (!program_.needs_work(operand)) continue;
       sources.add(sources_.at(operand));
-      sources.has_own_work =
-          sources.has_own_work || (sources_.at(operand).has_own_work && uses_no_more(program_, id, operand));
+      sources.has_own_work = sources.has_own_work || (sources_.at(operand).has_own_work &&
+                                                      program_.varies_only_with(id, program_.free_variables(operand)));
     }
     if (instruction.is<Generate>() || instruction.is<Reshape>()) sources.has_own_work = false;
     return sources;

@@ -87,11 +87,14 @@ private:
   /// so that whatever is the same for a whole row is computed once for it.
   [[nodiscard]] bool is_one_walk(Id map, Id read, bool in_order) const {
     Ids own = program_.free_variables(read);
-    std::erase_if(own, [&](Id variable) { return program_.is_host(variable) || program_.uses(map, variable); });
+    const Ids of_map = nest_.with_rarer(program_, program_.free_variables(map), read);
+    std::erase_if(own,
+                  [&](Id variable) { return program_.is_host(variable) || std::ranges::count(of_map, variable) > 0; });
     const Ids around = join(program_.free_variables(map), own);
     const auto runs_once = [&](Id binder) {
       const auto operation = program_[binder].match<Operation>();
-      return program_.varies_only_with(binder, around) && !(in_order && operation && operation->from_right());
+      return program_.varies_only_with(binder, nest_.with_rarer(program_, around, binder)) &&
+             !(in_order && operation && operation->from_right());
     };
     const auto is_walked = [&](Id variable) {
       return program_[variable].is<Index>() && binders_.contains(variable) &&
@@ -117,7 +120,7 @@ private:
     int singles = 0;
     bool repeats = false;
     for (const Id reader : readers) {
-      if (program_[reader].is<Read>() && uses_no_more(program_, reader, id)) {
+      if (program_[reader].is<Read>() && nest_.is_as_rare(program_, reader, id)) {
         ++singles;
       } else {
         ++walks;

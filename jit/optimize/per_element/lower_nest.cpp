@@ -8,6 +8,7 @@
 #include "ir/operators.hpp"
 #include "ir/rewrite.hpp"
 #include "optimize/compensate_sums.hpp"
+#include "optimize/per_element/appends.hpp"
 #include "optimize/per_element/inner_maps.hpp"
 #include "optimize/per_element/streams.hpp"
 #include "optimize/per_element/tables.hpp"
@@ -17,8 +18,6 @@
 
 namespace espalier::detail::ir {
 namespace {
-
-constexpr unsigned depth_shift = 16;
 
 LaneUse lanes_for(const Program& program, const InnerPass& pass) {
   const Operation& work = pass.work;
@@ -97,7 +96,7 @@ private:
       const Program::Attribution attribution(program_, program_.origin_of(work));
       const Instruction inner = instruction.is<Loop>()          ? encode(loop_for(work))
                                 : instruction.is<LibraryCall>() ? encode(call_for(instruction.as<LibraryCall>()))
-                                                                : encode(pass_for(instruction.as<Operation>()));
+                                                                : encode(pass_or_append_for(work));
       lowered_[work] = builder_.add(inner);
     }
     return work == id ? builder_.array_result(lowered_.at(work), 0, program_[id].type, program_.shape(id))
@@ -239,6 +238,19 @@ private:
     return instruction.as<InnerPass>();
   }
 
+  InnerPass pass_or_append_for(Id id) {
+    const auto work = program_[id].as<Operation>();
+    const auto state = states_before_.find(id);
+    const std::optional<Append> append =
+        state == states_before_.end() ? std::nullopt : as_append(builder_, work, state->second);
+    if (!append) return pass_for(work);
+    InnerPass pass = pass_for(append->rest);
+    pass.size = program_.extent_of(work.indices[0]);
+    pass.extended = state->second;
+    pass.kept = append->kept;
+    return pass;
+  }
+
   InnerCall call_for(LibraryCall call) {
     const Id needed = call.needed = condition_of(std::exchange(call.guard, Program::yes), call.needed);
     const auto store = [&](Id& array) {
@@ -275,6 +287,7 @@ private:
       if (!is_in_memory(loop.next[k]) || !implies(program_, loop.enter, exists(loop.next[k])))
         loop.next[k] = copy_of(loop.next[k], Program::yes);
       inner.next_sizes[k] = size_if(Program::yes, loop.next[k]);
+      if (program_[loop.next[k]].is<Generate>()) states_before_[loop.next[k]] = loop.state[k];
     }
     return inner;
   }
@@ -286,6 +299,7 @@ private:
   Bits region_;
   Id owner_;
   std::unordered_map<Id, Id> lowered_, exists_;
+  std::unordered_map<Id, Id> states_before_; ///< The array of a loop's state that each map is the next value of.
   std::unordered_map<Id, bool> has_array_work_;
 };
 

@@ -40,7 +40,20 @@ void Nest::visit_owned(const Program& program, const Ids& roots, const std::func
   });
 }
 
-bool uses_no_more(const Program& program, Id a, Id b) { return program.varies_only_with(a, program.free_variables(b)); }
+Ids Nest::with_rarer(const Program& program, Ids variables, Id user) const {
+  const auto loop_of = [&](Id variable) {
+    return program[variable].is<Index>() ? std::nullopt : std::optional(program.number_of(variable) >> depth_shift);
+  };
+  for (const Id variable : program.free_variables(user)) {
+    if (loop_of(variable) && std::ranges::count(variables, loop_of(variable), loop_of) > 0)
+      variables.push_back(variable);
+  }
+  return join(std::move(variables), batch);
+}
+
+bool Nest::is_as_rare(const Program& program, Id a, Id b) const {
+  return program.varies_only_with(a, with_rarer(program, program.free_variables(b), a));
+}
 
 bool has_array_state(const Program& program, const Loop& loop) {
   return std::ranges::any_of(loop.state, [&](Id variable) { return program[variable].rank != no_rank; });

@@ -7,6 +7,9 @@
 
 namespace espalier::detail::ir {
 
+/// The numbers of the variables that one loop or pass binds differ only below this bit.
+inline constexpr unsigned depth_shift = 16;
+
 struct Nest {
   /// The indices of those functions, outermost first. For the work inside an operator, it is empty.
   Ids batch;
@@ -18,11 +21,13 @@ struct Nest {
   /// Calls `enter` for each instruction beneath `roots` that it owns.
   void visit_owned(const Program& program, const Ids& roots, const std::function<void(Id)>& enter) const;
 
+  /// Adds to `variables` those of `user` that change no more often: the batch, and the rest of each loop's state.
+  [[nodiscard]] Ids with_rarer(const Program& program, Ids variables, Id user) const;
+  /// Whether `a` is computed no more often than `b`.
+  [[nodiscard]] bool is_as_rare(const Program& program, Id a, Id b) const;
+
   auto operator<=>(const Nest&) const = default;
 };
-
-/// Whether `a` uses no variable that `b` does not use, apart from those of host loops.
-bool uses_no_more(const Program& program, Id a, Id b);
 
 bool has_array_state(const Program& program, const Loop& loop);
 /// Whether a loop inside a function holds or makes arrays that cannot be computed an element at a time.

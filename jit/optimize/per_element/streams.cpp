@@ -226,7 +226,7 @@ Id Streams::find_kept(Id array, Id position) {
 std::optional<Id> Streams::by_fold(Id id) {
   const auto single_search = [&](Id value) {
     const auto search = program_[value].match<RowOf>();
-    return search && is_own_offsets(search->offsets) && uses_no_more(program_, search->position, search->offsets)
+    return search && is_own_offsets(search->offsets) && nest_.is_as_rare(program_, search->position, search->offsets)
                ? search
                : std::nullopt;
   };
@@ -237,7 +237,8 @@ std::optional<Id> Streams::by_fold(Id id) {
   if (offsets_with_total(id)) return total_of(read->array);
   if (const auto search = single_search(read->indices[0]); search && search->offsets == read->array)
     return builder_.scalar_result(find_row(search->offsets, search->position), 2, Type::i64);
-  if (!is_filtered_stream(read->array) || !uses_no_more(program_, read->indices[0], read->array)) return std::nullopt;
+  if (!is_filtered_stream(read->array) || !nest_.is_as_rare(program_, read->indices[0], read->array))
+    return std::nullopt;
   const auto [place, added] = searches_.try_emplace({read->array, read->indices[0]});
   if (added) place->second = find_kept(read->array, read->indices[0]);
   return place->second;

@@ -229,7 +229,7 @@ void describe_members(Kernel& kernel) {
   }
   fused.scans.scratch_columns += static_cast<int>(kernel.kept_for_late.size());
   if (kernel.members.size() == 1 && traits.outer_axes == 0)
-    fused.folds.deciding_value = deciding_value(kernel.program, kernel.members[0].operation);
+    fused.folds.deciding_value = deciding_value(kernel.program, kernel.members[0].operation, kernel.indices);
   describe_for_gpu(kernel, fused);
   if (auto* pipeline = std::get_if<form::TiledPipeline>(&traits.form)) {
     pipeline->folds = fused.folds;

@@ -1,0 +1,17 @@
+// Finds the part of a loop's vector that a step leaves as it is, so that a push or a pop does not copy the vector.
+#pragma once
+
+#include "ir/builder.hpp"
+
+namespace espalier::detail::ir {
+
+/// A map that equals the first `kept` elements of an array, followed by those of `rest`.
+struct Append {
+  Id kept = 0;
+  Operation rest;
+};
+
+/// Gives nothing unless `map` begins with a part of `array`, and reads no other element of it at each position.
+std::optional<Append> as_append(Builder builder, const Operation& map, Id array);
+
+} // namespace espalier::detail::ir
