@@ -4,6 +4,7 @@
 #include "ir/rows.hpp"
 
 #include <algorithm>
+#include <stdexcept>
 #include <unordered_set>
 
 namespace espalier::detail::ir {
@@ -14,6 +15,7 @@ Id Rewriter::operator()(Id root) {
     std::optional<Verdict> verdict = std::nullopt;
   };
   std::vector<Visit> stack{{.id = root}};
+  std::unordered_set<Id> redirected;
   while (!stack.empty()) {
     const auto [id, known] = stack.back();
     const Program::Attribution attribution(*source_, source_->origin_of(id));
@@ -23,7 +25,11 @@ Id Rewriter::operator()(Id root) {
       const Verdict verdict = before_ ? before_(id) : Verdict{};
       stack.back().verdict = verdict;
       if (verdict.action == Verdict::Action::replace) done_.emplace(id, verdict.id);
-      if (verdict.action == Verdict::Action::redirect) stack.push_back({.id = verdict.id});
+      if (verdict.action == Verdict::Action::redirect) {
+        if (!redirected.insert(id).second)
+          throw std::logic_error("espalier: internal error: an instruction is replaced by one that needs it");
+        stack.push_back({.id = verdict.id});
+      }
       if (verdict.action != Verdict::Action::rebuild) continue;
       const Ids& operands = (*source_)[id].operands;
       for (std::size_t k = operands.size(); k-- > 0;) stack.push_back({.id = operands[k]});

@@ -75,6 +75,11 @@ Id inlined(Builder builder, const Instruction& use);
 std::optional<Ids> with_maps_inlined(Builder builder, const Ids& roots, const std::function<bool(Id read)>& is_wanted,
                                      int most);
 
+/// Whether `id` is an index whose extent the Plan computes. A kernel computes that of a loop inside one element itself.
+inline bool is_planned_index(const Program& program, Id id) {
+  return program[id].is<Index>() && !program.varies(program.extent_of(id));
+}
+
 /// Calls `enter` once for each instruction that the roots reach. It visits the operands only if `enter` gives true.
 void visit(const Program& program, const Ids& roots, const std::function<bool(Id)>& enter);
 

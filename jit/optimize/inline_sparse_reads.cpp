@@ -121,7 +121,7 @@ private:
     if (const auto operation = instruction.match<Operation>()) indices = operation->indices;
     visit(program_, instruction.operands, [&](Id part) {
       if (program_[part].code == Code::read && program_.varies(part)) note_read(part, id, indices);
-      return program_.varies(part) && program_.needs_work(part) && program_[part].code != Code::index;
+      return program_.varies(part) && program_.needs_work(part) && !is_planned_index(program_, part);
     });
   }
 

@@ -85,11 +85,10 @@ private:
       if (!is_inside(root)) need(root, readers, premises);
     }
     visit(program_, roots, [&](Id id) {
-      if (!is_inside(id) || !program_.needs_work(id) || program_[id].code == Code::index) return false;
+      if (!is_inside(id) || !program_.needs_work(id) || is_planned_index(program_, id)) return false;
       Ids own = program_.varies(id) ? premises : Ids{};
       for (const Id variable : program_.free_variables(id)) {
-        if (program_[variable].is<Index>() && !program_.varies(program_.extent_of(variable)))
-          own.push_back(program_.extent_of(variable));
+        if (is_planned_index(program_, variable)) own.push_back(program_.extent_of(variable));
       }
       for (const Id operand : program_[id].operands) {
         if (!is_inside(operand)) need(operand, readers, own);

@@ -199,6 +199,25 @@ TEST_CASE("a loop's result may be stored under a condition that is also a result
   });
 }
 
+TEST_CASE("a function's matrices may have shapes that its loop decides") {
+  const auto grown = [](const Int& steps) {
+    return es::iterate(steps, es::use(Ints{1, 2}, {1, 2}),
+                       [](const es::Matrix<int>& now) { return es::concat(now, now + 2); });
+  };
+  on_each(forced(), [&](const es::Engine& engine) {
+    CHECK(engine.run(es::concat(es::map(es::use({1, 0}), grown))).to_vector() == Ints{1, 2, 3, 4, 1, 2});
+  });
+}
+
+TEST_CASE("an array is computed if only the length of an inner loop reads it") {
+  const auto v = es::use({3, 2, 3});
+  const auto program = es::key(v, v, [](const Int& key, const Row& group) {
+    return es::fold(
+        es::expand(group, [](auto x) { return x; }, [](auto, auto k) { return es::cast<int>(k); }), key, std::plus{});
+  });
+  on_each(forced(), [&](const es::Engine& engine) { CHECK(engine.run(program).to_vector() == Ints{9, 3}); });
+}
+
 // Copying the stack in each step would take minutes for the long rows.
 TEST_CASE("a push and a pop in a loop do not copy the vector") {
   const auto stack_of = [](const Row& row) {

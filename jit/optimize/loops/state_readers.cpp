@@ -35,7 +35,7 @@ bool StateReaders::is_harmed(Id array) const {
 Ids StateReaders::reads_in(const Ids& roots) const {
   Ids reads;
   visit(program_, roots, [&](Id id) {
-    if (!program_.varies(id) || program_[id].is<Index>()) return false;
+    if (!program_.varies(id) || is_planned_index(program_, id)) return false;
     const auto read = program_[id].match<Read>();
     if (read && is_harmed(read->array)) reads.push_back(id);
     return true;
@@ -59,7 +59,7 @@ std::optional<Id> StateReaders::protect(const Operation& scatter, Id value) cons
   const Ids reads = reads_in({*plain});
   bool is_possible = true;
   const auto before = [&](Id id) {
-    if (!program_.varies(id) || program_[id].is<Index>()) return Verdict::replace(id);
+    if (!program_.varies(id) || is_planned_index(program_, id)) return Verdict::replace(id);
     if (std::ranges::count(reads, id) == 0 || is_unharmed(program_, scatter, program_[id].as<Read>())) return Verdict{};
     Ids used = scatter.indices;
     std::erase_if(used, [&](Id index) { return !program_.uses(id, index); });

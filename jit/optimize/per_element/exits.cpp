@@ -4,6 +4,7 @@
 #include "optimize/nesting/batch.hpp"
 
 #include <algorithm>
+#include <set>
 
 namespace espalier::detail::ir {
 namespace {
@@ -45,8 +46,12 @@ public:
       const Ids& needs = exits_.needs[id] = nest ? needs_of(*nest, id) : program_[id].operands;
       pending.insert(pending.end(), needs.begin(), needs.end());
     }
-    for (const auto& [nest, exits] : exits_.of_nests)
-      std::ranges::for_each(exits, [&](Id exit) { need_terms_of_layout(exit); });
+    for (auto& [nest, exits] : exits_.of_nests) {
+      std::set<Id> terms;
+      for (const Id exit : exits) need_terms_of_layout(exit, terms);
+      std::erase_if(terms, [&](Id term) { return std::ranges::count(exits, term) == 0; });
+      std::erase_if(exits, [&](Id exit) { return derive_from(terms, exit); });
+    }
     return std::move(exits_);
   }
 
@@ -97,7 +102,11 @@ private:
     const Sources& sources = sources_.at(id);
     const bool is_value = instruction.is<Generate>() || instruction.is<Call>() || !is_work(instruction.code);
     const std::optional<Ids> batch = is_value && sources.fits_one_kernel() ? batch_of(program_, id) : std::nullopt;
-    return batch ? std::optional(Nest{.batch = *batch, .guard = sources.work_guard.value()}) : std::nullopt;
+    if (!batch) return std::nullopt;
+    Nest nest{.batch = *batch, .guard = sources.work_guard.value()};
+    for (const Id variable : program_.free_variables(id))
+      nest.host_loop = std::max(nest.host_loop, program_.is_host(variable) ? program_.region_of(variable) : 0);
+    return nest;
   }
 
   /// The values that decide where an exit is stored.
@@ -106,11 +115,28 @@ private:
   }
 
   /// The offsets of an output are simplified, so they may read a term of a length in place of the length itself.
-  void need_terms_of_layout(Id exit) {
+  void need_terms_of_layout(Id exit, std::set<Id>& terms) {
     visit(program_, layout_of(exit), [&](Id id) {
       if (exits_.needs.contains(id)) exits_.needs.at(exit).push_back(id);
+      terms.insert(id);
       return program_.varies(id) && program_[id].is<Apply>();
     });
+  }
+
+  /// They may also read a value that is made of such terms, like the product of two extents. That value then is no
+  /// exit, but is computed from those. Returns whether this is such a value.
+  bool derive_from(const std::set<Id>& terms, Id exit) {
+    Ids parts;
+    bool is_derived = program_[exit].is<Apply>();
+    visit(program_, is_derived ? program_[exit].operands : Ids{}, [&](Id id) {
+      if (terms.contains(id)) parts.push_back(id);
+      if (terms.contains(id) || !program_.needs_work(id) || !program_.varies(id) || !sources_.at(id).has_own_work)
+        return false;
+      return is_derived = is_derived && program_[id].is<Apply>();
+    });
+    if (!is_derived || parts.empty()) return false;
+    exits_.needs.at(exit) = join(exits_.needs.at(exit), parts);
+    return true;
   }
 
   [[nodiscard]] Ids needs_of(const Nest& nest, Id exit) const {

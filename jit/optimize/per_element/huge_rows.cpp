@@ -31,7 +31,11 @@ HugeRowWork::HugeRowWork(Builder builder, const Nest& nest, const Space& rows, c
     narrow(&Loop::guard);
     return builder_.add(std::move(instruction));
   };
-  at_index_.emplace(program_, replacing(program_, nest.batch, batch_at(index_)), after);
+  // The steps of a loop need the guard too, even where they depend only on its state.
+  const auto before = [this, at = replacing(program_, nest.batch, batch_at(index_))](Id id) {
+    return nest_.owns(program_, id) && !program_.uses_any(id, nest_.batch) ? Verdict{} : at(id);
+  };
+  at_index_.emplace(program_, before, after);
 }
 
 Ids HugeRowWork::fill_in(const std::vector<ExitLayout>& layouts, const Ids& outputs) {

@@ -14,6 +14,8 @@ struct Nest {
   /// The indices of those functions, outermost first. For the work inside an operator, it is empty.
   Ids batch;
   Id guard = Program::yes; ///< The guard of its work.
+  /// The region of the innermost host loop around it. Copies of a function in different loops have the same batch.
+  Bits host_loop = 0;
 
   /// Whether `id` has to be computed anew for each element. Work that needs only some of the batch belongs to a
   /// smaller nest, and is shared by the elements of this one.

@@ -118,6 +118,7 @@ private:
   std::optional<Id> either_bound(Op op, Id a, Id b, int depth) {
     const std::optional<Id> x = bound(a, depth);
     const std::optional<Id> y = bound(b, depth);
+    if (op == Op::max && x.has_value() != y.has_value()) return builder_.apply(op, {x ? *x : y.value(), one_});
     return x && y && x != y               ? builder_.apply(op, {*x, *y})
            : x && y && op == Op::multiply ? builder_.times(*x, *x)
            : x                            ? x
