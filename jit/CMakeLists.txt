@@ -161,6 +161,7 @@ espalier_layer(espalier_jit
   optimize/nesting/varying_extents.cpp
   optimize/per_element/appends.cpp
   optimize/per_element/causes.cpp
+  optimize/per_element/demand.cpp
   optimize/per_element/exits.cpp
   optimize/per_element/huge_rows.cpp
   optimize/per_element/inner_maps.cpp

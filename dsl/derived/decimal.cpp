@@ -4,7 +4,6 @@
 // that midpoint exactly, in long integers.
 #include "derived/decimal.hpp"
 
-
 #include <bit>
 
 namespace espalier::detail::derived {

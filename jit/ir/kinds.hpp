@@ -203,8 +203,8 @@ struct Launch {
   std::size_t kernel = 0; ///< Its place in the list of `KernelUse`s.
   Id guard = always;
   Ids extents = {}, scalars = {}, inputs = {};
-  Ids sources = {}; ///< The array that each output starts as.
-  Ids counts = {}; ///< The size of each output that the space does not give.
+  Ids sources = {};  ///< The array that each output starts as.
+  Ids counts = {};   ///< The size of each output that the space does not give.
   Ids measures = {}; ///< Scalars that the runtime needs to divide the launch. See `Split`.
   ESPALIER_IR_FIELDS(kernel, guard, extents, scalars, inputs, sources, counts, measures)
 };

@@ -59,10 +59,13 @@ struct InnerPass {
   Id updates = 0; ///< The most updates of a scatter that adds floating-point numbers, and otherwise 0.
   std::optional<std::size_t> output = std::nullopt; ///< The kernel's output that a map writes to, if any.
   LaneUse lanes = LaneUse::none;
-  /// A loop's array, if a map gives the first `kept` of its elements followed by those that the map computes.
+  /// A version of one `field` of a loop's state, if a map gives the first `kept` of its elements followed by those that
+  /// the map computes.
   std::optional<Id> extended = std::nullopt;
+  std::size_t field = 0;
   Id kept = 0;
-  ESPALIER_IR_FIELDS(owner, indices, keeps, positions, outer_loops, work, size, updates, output, lanes, extended, kept)
+  ESPALIER_IR_FIELDS(owner, indices, keeps, positions, outer_loops, work, size, updates, output, lanes, extended, field,
+                     kept)
 };
 
 /// A sort, a search for nearest smaller values or a dictionary encoding.

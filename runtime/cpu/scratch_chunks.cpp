@@ -24,7 +24,9 @@ Bits espalier_next_chunk(void* worker, void* pool, Bits end, std::int64_t bytes)
   if (next < me.chunks.size() && end_of(me.chunks[next]) - begin_of(me.chunks[next]) >= to_bits(bytes))
     return begin_of(me.chunks[next]);
   try {
-    const auto doubled = me.chunks.empty() ? 0 : std::min(2 * static_cast<std::int64_t>(me.chunks.back().bytes()), largest_doubled_chunk);
+    const auto doubled = me.chunks.empty()
+                             ? 0
+                             : std::min(2 * static_cast<std::int64_t>(me.chunks.back().bytes()), largest_doubled_chunk);
     me.chunks.resize(next);
     const Buffer& chunk = me.chunks.emplace_back(
         static_cast<Pool*>(pool)->allocate(std::max({bytes + (2 * margin), doubled, smallest_chunk}), 1));

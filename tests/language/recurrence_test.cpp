@@ -101,9 +101,13 @@ TEST_CASE("recurrences run inside functions, on rows of any length") {
 
 TEST_CASE("a loop's array may have a length that turns out not to change") {
   const auto other = es::use({1, 2, 3});
-  expect(es::iterate(3, es::use({1, 5}), [&](const es::Vector<int>& now) {
-    return std::get<0>(es::cond(es::Exp<int>(5) > 2, std::tuple{now, es::Exp<int>(4)}, std::tuple{other, es::Exp<int>(4)})) + 4;
-  }), {13, 17});
+  expect(es::iterate(3, es::use({1, 5}),
+                     [&](const es::Vector<int>& now) {
+                       return std::get<0>(es::cond(es::Exp<int>(5) > 2, std::tuple{now, es::Exp<int>(4)},
+                                                   std::tuple{other, es::Exp<int>(4)})) +
+                              4;
+                     }),
+         {13, 17});
 }
 
 TEST_CASE("a recurrence over an array that has failed takes no step") {

@@ -114,7 +114,8 @@ TEST_CASE("a scan inside two loops over scalars takes linear work") {
   };
   expect(es::map(rows, f), {std::int64_t{5050} * 5050 * 5050 * 5050, 1});
   // If each element of the scan walked the whole row, this would take 2^42 steps.
-  const auto long_row = es::unconcat(es::concat(es::fill(1 << 20, std::int64_t{0}), es::use(Longs{1})), es::use({(1 << 20) + 1}));
+  const auto long_row =
+      es::unconcat(es::concat(es::fill(1 << 20, std::int64_t{0}), es::use(Longs{1})), es::use({(1 << 20) + 1}));
   CHECK(es::run(es::map(long_row, f))[0] == 1);
 }
 

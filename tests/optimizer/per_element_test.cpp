@@ -239,6 +239,36 @@ TEST_CASE("a push and a pop in a loop do not copy the vector") {
   CHECK(forced()[1].engine.run(es::map(es::use(rows), stack_of)).to_vector() == Rows{plain(rows[0]), plain(rows[1])});
 }
 
+// Copying or sorting the vector in each step would take minutes for the long rows.
+TEST_CASE("a step may update before and after it appends, and sorts only if it chooses to") {
+  const auto push = [](const Row& all, const Int& x) { return es::concat(all, es::fill(1, x)); };
+  const auto check = [](const auto& step, const auto& plain_step) {
+    const auto ours = [&](const Row& row) {
+      return es::for_loop(0, row.size(), es::fill(1, 9),
+                          [&](const Row& all, const es::Index& k) -> Row { return step(all, k, row[k]); });
+    };
+    const auto plain = [&](const Ints& row) {
+      Ints all{9};
+      for (std::size_t k = 0; k < row.size(); ++k) plain_step(all, k, row[k]);
+      return all;
+    };
+    check_each_row(ours, plain);
+    const Rows rows = rows_of_lengths({1'000'000, 3});
+    CHECK(forced()[1].engine.run(es::map(es::use(rows), ours)).to_vector() == Rows{plain(rows[0]), plain(rows[1])});
+  };
+  const auto plain_push = [](Ints& all, std::size_t k, int x) {
+    all[k / 2] = -x;
+    all.push_back(x);
+  };
+  check([&](const Row& all, const es::Index& k, const Int& x) { return es::update(push(all, x), k / 2, -x); },
+        plain_push);
+  check([&](const Row& all, const es::Index& k, const Int& x) { return push(es::update(all, k / 2, -x), x); },
+        plain_push);
+  check(
+      [&](const Row& all, const es::Index& k, const Int& x) { return es::cond(k == 20, es::sort(all), push(all, x)); },
+      [](Ints& all, std::size_t k, int x) { k == 20 ? void(std::ranges::sort(all)) : all.push_back(x); });
+}
+
 TEST_CASE("a loop may start from an array that neighboring elements share") {
   const Rows rows{{1, 2}, {}, {3}};
   const auto program = es::map(es::use({0, 1}), [&](const Int& steps) {

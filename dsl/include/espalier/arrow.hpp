@@ -83,7 +83,8 @@ template <class T> ArrowType arrow_type() {
 
 /// A vector of `T`. No element is a tuple that holds rows, so such a tuple becomes a tuple of vectors.
 template <class T> struct ArrowVectors {
-  static_assert(is_literal<leaf_t<T>>, "espalier: Arrow's elements are numbers, tuples, declared structs, or Vectors of these; for a fixed-size list, write es::Vector<T>");
+  static_assert(is_literal<leaf_t<T>>, "espalier: Arrow's elements are numbers, tuples, declared structs, or Vectors "
+                                       "of these; for a fixed-size list, write es::Vector<T>");
   using type = Vector<std::conditional_t<is_array<T>, T, element_t<T>>>;
 };
 template <class... T>

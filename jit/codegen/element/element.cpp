@@ -11,7 +11,8 @@ void forget_overwritten(Element& element, const std::vector<ElementStep>& steps)
   std::set<std::pair<ir::Id, std::size_t>> overwritten;
   for (const ElementStep& step : steps) {
     for (const ir::Id array : step.overwritten) {
-      if (const auto result = element.program[array].match<ir::Result>()) overwritten.emplace(result->source, result->number);
+      if (const auto result = element.program[array].match<ir::Result>())
+        overwritten.emplace(result->source, result->number);
     }
   }
   for (const ElementStep& step : steps) {

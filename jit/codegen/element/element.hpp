@@ -16,8 +16,9 @@ struct Element {
   /// Allocates a result of some work where a loop wants it, which saves copying it into the loop's state.
   std::map<std::pair<ir::Id, std::size_t>, std::function<Pointer(Lanes count)>> result_places = {};
 
-  /// Gives room for `count` elements to an array of the innermost loop's state, and keeps its first `kept` ones.
-  std::function<Pointer(ir::Id state, Lanes kept, Lanes count)> grow = {};
+  /// In a loop's step, gives room for `count` elements to a version of one field of the state, and keeps its first
+  /// `kept`.
+  std::function<Pointer(std::size_t field, Pointer array, Lanes kept, Lanes count)> grow = {};
 
   /// Emits the steps that `roots` need. The emitter can then compute those. See `order_steps`.
   void prepare(const ir::Ids& roots, const ir::Ids& state = {});

@@ -47,7 +47,9 @@ public:
     builder_.when(emitter_(loop_.enter), [&] {
       const Emitter::Scope scope(emitter_);
       emitter_.hoist(ir::join({loop_.test}, loop_.next), loop_.state);
+      auto grow = std::exchange(element_.grow, nullptr);
       builder_.loop([&] { return test(); }, [&] { step(); });
+      element_.grow = std::move(grow);
     });
     return state();
   }
@@ -85,11 +87,12 @@ private:
     return builder_.pointer(builder_.get(field.spare.address), field.type);
   }
 
-  Pointer grown(const StateField& field, Lanes kept, Lanes count) {
-    const Variable start = builder_.variable(builder_.get(field.current.address));
-    builder_.when(builder_.less(builder_.get(field.current.capacity), count), [&] {
+  Pointer grown(const StateField& field, Pointer array, Lanes kept, Lanes count) {
+    const Variable start = builder_.variable(address_of(builder_, array));
+    const Lanes is_copy = builder_.apply(Op::not_equal, builder_.get(start), builder_.get(field.current.address));
+    builder_.when(builder_.apply(Op::bit_or, is_copy, builder_.less(builder_.get(field.current.capacity), count)), [&] {
       const Pointer larger = spare_for(field, count);
-      copy_elements(builder_, larger, builder_.pointer(builder_.get(start), field.type), kept);
+      copy_elements(builder_, larger, array, kept);
       builder_.set(start, address_of(builder_, larger));
     });
     return builder_.pointer(builder_.get(start), field.type);
@@ -103,11 +106,10 @@ private:
           return spare_for(fields_[k], count);
         };
     }
-    auto grow = std::exchange(element_.grow, [this](Id state, Lanes kept, Lanes count) {
-      return grown(fields_[ir::position_in(loop_.state, state)], kept, count);
-    });
+    element_.grow = [this](std::size_t k, Pointer array, Lanes kept, Lanes count) {
+      return grown(fields_[k], array, kept, count);
+    };
     element_.prepare(ir::join(loop_.next, inner_.next_sizes), loop_.state);
-    element_.grow = std::move(grow);
     element_.result_places = std::move(result_places);
     // One array may be made from the current buffer of another, so all are copied before any buffers trade places.
     std::vector<Lanes> has_moved;

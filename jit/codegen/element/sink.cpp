@@ -9,7 +9,8 @@ using ir::Code;
 Sink::Sink(Element& element, const ElementStep& step, ir::Id id)
     : element_(element), emitter_(element.emitter), builder_(element.builder), id_(id),
       pass_(element.program[id].as<ir::InnerPass>()), member_{.operation = pass_.work, .outputs = {}},
-      count_(builder_.variable(builder_.integer(0))), extends_in_place_(pass_.extended && !step.overwritten.empty()) {
+      count_(builder_.variable(builder_.integer(0))),
+      extends_in_place_(pass_.extended && !step.overwritten.empty() && element.grow) {
   const ir::Operation& work = operation();
   if (is_one_of(work.code(), Code::fold, Code::scan)) {
     monoid_.emplace(emitter_, member_);
@@ -32,10 +33,10 @@ Pointer Sink::array(std::size_t field) const {
 void Sink::begin() {
   for (std::size_t field = 0; field < addresses_.size() && !operation().is<ir::Scatter>(); ++field) {
     const Type type = array(field).type;
-    const Pointer start = pass_.output ? emitter_.frame().output(static_cast<int>(*pass_.output), type)
-                          : extends_in_place_
-                              ? element_.grow(pass_.extended.value(), emitter_(pass_.kept), emitter_(pass_.size))
-                              : element_.allocate(id_, field, type, emitter_(pass_.size));
+    const Pointer start = pass_.output        ? emitter_.frame().output(static_cast<int>(*pass_.output), type)
+                          : extends_in_place_ ? element_.grow(pass_.field, element_.array(pass_.extended.value()),
+                                                              emitter_(pass_.kept), emitter_(pass_.size))
+                                              : element_.allocate(id_, field, type, emitter_(pass_.size));
     if (pass_.extended && !extends_in_place_)
       copy_elements(builder_, start, element_.array(*pass_.extended), emitter_(pass_.kept));
     builder_.set(addresses_[field], address_of(builder_, start));

@@ -9,7 +9,7 @@
 namespace espalier::detail::codegen {
 
 struct ElementStep {
-  ir::Ids work;  ///< One instruction, or several passes that share their loops.
+  ir::Ids work;        ///< One instruction, or several passes that share their loops.
   ir::Ids overwritten; ///< The arrays that it may overwrite.
   ir::LaneUse lanes = ir::LaneUse::none;
 };

@@ -1,6 +1,7 @@
 #include "optimize/per_element/appends.hpp"
 
 #include "ir/rewrite.hpp"
+#include "optimize/updates.hpp"
 
 #include <algorithm>
 
@@ -36,11 +37,17 @@ Beginning beginning_of(Builder builder, Id element, Id index, Id array, int dept
 
 } // namespace
 
-std::optional<Append> as_append(Builder builder, const Operation& map, Id array) {
+std::optional<Append> as_append(Builder builder, const Operation& map, Id state) {
   const Program& program = builder.program();
   if (map.indices.size() != 1 || program.may_raise(map.elements[0]) || program.prints_itself(map.elements[0]))
     return std::nullopt;
   const Id index = map.indices[0];
+  Id array = state;
+  visit(program, map.elements, [&](Id id) {
+    const auto read = program[id].match<Read>();
+    if (read && read->indices == map.indices && first_version(program, read->array) == state) array = read->array;
+    return program.uses(id, index);
+  });
   const Beginning beginning = beginning_of(builder, map.elements[0], index, array, deepest_choice);
   bool reads_array = beginning.rest == map.elements[0];
   visit(program, {beginning.rest}, [&](Id id) {
@@ -50,7 +57,7 @@ std::optional<Append> as_append(Builder builder, const Operation& map, Id array)
   });
   if (reads_array) return std::nullopt;
   const Id size = program.extent_of(index);
-  Append append{.kept = builder.at_least(builder.lesser(beginning.kept, size), 0), .rest = map};
+  Append append{.array = array, .kept = builder.at_least(builder.lesser(beginning.kept, size), 0), .rest = map};
   append.rest.indices = builder.indices({builder.minus(size, append.kept)});
   append.rest.output_position = builder.plus(append.kept, append.rest.indices[0]);
   append.rest.elements = {substitution(builder, {index}, {*append.rest.output_position})(beginning.rest)};

@@ -7,11 +7,12 @@ namespace espalier::detail::ir {
 
 /// A map that equals the first `kept` elements of an array, followed by those of `rest`.
 struct Append {
-  Id kept = 0;
+  Id array = 0, kept = 0;
   Operation rest;
 };
 
-/// Gives nothing unless `map` begins with a part of `array`, and reads no other element of it at each position.
-std::optional<Append> as_append(Builder builder, const Operation& map, Id array);
+/// Gives nothing unless `map` begins with a part of a version of `state`, and reads no other element of that at each
+/// position.
+std::optional<Append> as_append(Builder builder, const Operation& map, Id state);
 
 } // namespace espalier::detail::ir

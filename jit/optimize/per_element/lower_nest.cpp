@@ -9,6 +9,7 @@
 #include "ir/rewrite.hpp"
 #include "optimize/compensate_sums.hpp"
 #include "optimize/per_element/appends.hpp"
+#include "optimize/per_element/demand.hpp"
 #include "optimize/per_element/inner_maps.hpp"
 #include "optimize/per_element/streams.hpp"
 #include "optimize/per_element/tables.hpp"
@@ -46,7 +47,7 @@ public:
         region_(builder.program().new_region()), owner_(builder.add(Type::boolean, Variable{.number = region_})) {}
 
   PerElement run(const Ids& values, const Ids& rows) {
-    Ids roots = fuse_inner_maps(builder_, nest_, join(values, rows));
+    Ids roots = skip_unchosen_work(builder_, nest_, fuse_inner_maps(builder_, nest_, join(values, rows)));
     for (std::size_t k = values.size(); k < roots.size(); ++k) {
       InnerPass pass = pass_for(program_[roots[k]].as<Operation>());
       pass.output = k;
@@ -118,6 +119,7 @@ private:
                                                                .indices = indices,
                                                                .elements = {builder_.read(array, indices)},
                                                                .kind = Generate{.storage = Storage::stored}}));
+    if (const auto field = fields_made_.extract(array)) fields_made_[copy] = field.mapped();
     if (nest_.owns(program_, copy)) return copy;
     // Neighboring elements have equal copies, but each needs one in its own memory.
     const Id own = lowered(copy);
@@ -240,13 +242,14 @@ private:
 
   InnerPass pass_or_append_for(Id id) {
     const auto work = program_[id].as<Operation>();
-    const auto state = states_before_.find(id);
+    const auto field = fields_made_.find(id);
     const std::optional<Append> append =
-        state == states_before_.end() ? std::nullopt : as_append(builder_, work, state->second);
-    if (!append) return pass_for(work);
+        field == fields_made_.end() ? std::nullopt : as_append(builder_, work, field->second.first);
+    if (!append || exists(append->array) != Program::yes) return pass_for(work);
     InnerPass pass = pass_for(append->rest);
     pass.size = program_.extent_of(work.indices[0]);
-    pass.extended = state->second;
+    pass.extended = append->array;
+    pass.field = field->second.second;
     pass.kept = append->kept;
     return pass;
   }
@@ -287,7 +290,12 @@ private:
       if (!is_in_memory(loop.next[k]) || !implies(program_, loop.enter, exists(loop.next[k])))
         loop.next[k] = copy_of(loop.next[k], Program::yes);
       inner.next_sizes[k] = size_if(Program::yes, loop.next[k]);
-      if (program_[loop.next[k]].is<Generate>()) states_before_[loop.next[k]] = loop.state[k];
+    }
+    const auto first_of = [&](Id array) { return first_version(program_, array); };
+    for (std::size_t k = 0; k < loop.state.size(); ++k) {
+      const Id map = first_of(loop.next[k]);
+      if (program_[map].is<Generate>() && std::ranges::count(loop.next, map, first_of) == 1)
+        fields_made_[map] = {loop.state[k], k};
     }
     return inner;
   }
@@ -299,7 +307,8 @@ private:
   Bits region_;
   Id owner_;
   std::unordered_map<Id, Id> lowered_, exists_;
-  std::unordered_map<Id, Id> states_before_; ///< The array of a loop's state that each map is the next value of.
+  /// The variable and the number of the field of a loop's state whose next value each map is, or is updated into.
+  std::unordered_map<Id, std::pair<Id, std::size_t>> fields_made_;
   std::unordered_map<Id, bool> has_array_work_;
 };
 

@@ -52,7 +52,7 @@ private:
       position = program_.varies(sum->left) ? sum->left : sum->right;
     const auto flat = program_[position].match<FlatPosition>();
     return flat && program_[flat->start].is<Read>() && is_fixed_for_element(flat->start) ? std::optional(position)
-                                                                                   : std::nullopt;
+                                                                                         : std::nullopt;
   }
 
   std::optional<RowMember> member_read_by(const Read& read) {

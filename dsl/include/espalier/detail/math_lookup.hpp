@@ -13,11 +13,8 @@ namespace espalier::detail::lookup {
 template <class... X>
 concept SomeExpression = (Operand<X> && ...) && (Expression<X> || ...);
 
-    // The standard's templates of `min`, `max` and `clamp` take any one type, so ours must be more specialized than those.
-    template <class T>
-    Exp<T> min(const Exp<T>& a, const Exp<T>& b) {
-  return espalier::min(a, b);
-}
+// The standard's templates of `min`, `max` and `clamp` take any one type, so ours must be more specialized than those.
+template <class T> Exp<T> min(const Exp<T>& a, const Exp<T>& b) { return espalier::min(a, b); }
 template <class T> Exp<T> max(const Exp<T>& a, const Exp<T>& b) { return espalier::max(a, b); }
 template <class T> Exp<T> clamp(const Exp<T>& x, const Exp<T>& low, const Exp<T>& high) {
   return espalier::clamp(x, low, high);
