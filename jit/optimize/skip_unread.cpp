@@ -85,7 +85,11 @@ private:
       if (!is_inside(root)) need(root, readers, premises);
     }
     visit(program_, roots, [&](Id id) {
-      if (!is_inside(id) || !program_.needs_work(id) || is_planned_index(program_, id)) return false;
+      if (!is_inside(id) || !program_.needs_work(id)) return false;
+      if (is_planned_index(program_, id)) {
+        need(program_.extent_of(id), readers);
+        return false;
+      }
       Ids own = program_.varies(id) ? premises : Ids{};
       for (const Id variable : program_.free_variables(id)) {
         if (is_planned_index(program_, variable)) own.push_back(program_.extent_of(variable));

@@ -216,6 +216,13 @@ TEST_CASE("an array is computed if only the length of an inner loop reads it") {
         es::expand(group, [](auto x) { return x; }, [](auto, auto k) { return es::cast<int>(k); }), key, std::plus{});
   });
   on_each(forced(), [&](const es::Engine& engine) { CHECK(engine.run(program).to_vector() == Ints{9, 3}); });
+  const auto pairs = es::combinations<2>(v);
+  const auto per_pair = es::map(v, [&](const Int& x) {
+    return es::iota<int>(es::fold(es::map(pairs, [&](auto) { return x; }), 0, std::plus{}) - 5);
+  });
+  on_each(forced(), [&](const es::Engine& engine) {
+    CHECK(engine.run(per_pair).to_vector() == Rows{{0, 1, 2, 3}, {0}, {0, 1, 2, 3}});
+  });
 }
 
 // Copying the stack in each step would take minutes for the long rows.
@@ -345,7 +352,8 @@ TEST_CASE("a huge row stores no pairs, stops a search early, and skips the side 
         return es::sum(es::map(row, [&](const Int& x) { return es::last(es::scan(row + x, es::max)); }));
       },
       {15, 19'997, 15});
-  check([](const Row& row) { return es::cast<int>(es::find(es::iota(row.size() << 27) == 100)); }, {100, 100, 100});
+  const auto search = [](const Row& row) { return es::find(es::iota(row.size() << 27) == 100); };
+  CHECK(es::Engine().run(es::map(nested, search)).to_vector() == Longs(3, 100));
   check(
       [](const Row& row) {
         const auto many = es::iota<int>(es::cond(row.size() > 9, 70'000, 2));
