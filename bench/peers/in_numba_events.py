@@ -62,7 +62,10 @@ def _best_pair_of(p: Particles, event: int) -> tuple[float, int, int]:
     best, a, b = 1e30, -1, -1
     for i in range(p.offsets[event], p.offsets[event + 1]):
         for j in range(i + 1, p.offsets[event + 1]):
-            if p.charge[i] != p.charge[j] and (distance := abs(_pair_mass(p, i, j) - 91.2)) < best:
+            if p.charge[i] == p.charge[j]:
+                continue
+            distance = abs(_pair_mass(p, i, j) - 91.2)
+            if distance < best:
                 best, a, b = distance, i, j
     return best, a, b
 
