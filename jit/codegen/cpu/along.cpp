@@ -145,8 +145,14 @@ private:
       const Lanes kept = builder_.broadcast(builder_.both(emitter_.mask(), keep), lanes);
       const Lanes element = builder_.broadcast(emitter_(filter.member->operation.elements[0]), lanes);
       const Lanes count = builder_.get(filter.count);
-      builder_.store_compressed(frame_.scratch_column(filter.column, element.type), count, element, kept);
-      builder_.set(filter.count, builder_.plus(count, builder_.apply(Op::popcount, builder_.mask_bits(kept))));
+      // A filter that has kept next to nothing so far skips empty vectors. For any other, that would be mispredicted.
+      constexpr std::int64_t positions_per_kept = 256;
+      const Lanes is_dense = builder_.less(offset, builder_.times(count, builder_.integer(positions_per_kept)));
+      const Lanes bits = builder_.apply(Op::bit_or, builder_.convert(is_dense, Type::i64), builder_.mask_bits(kept));
+      builder_.when(builder_.apply(Op::not_equal, builder_.opaque(bits), builder_.integer(0)), [&] {
+        builder_.store_compressed(frame_.scratch_column(filter.column, element.type), count, element, kept);
+        builder_.set(filter.count, builder_.plus(count, builder_.apply(Op::popcount, builder_.mask_bits(kept))));
+      });
     }
   }
 
