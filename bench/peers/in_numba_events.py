@@ -20,7 +20,8 @@ def _over_events(visit: Callable[[Events, int, Array, Array], None], *columns: A
     each = _inline(visit)
 
     def part_of(events: Events, part: int, counts: Array) -> None:
-        n, room = len(events.missing_pt), np.empty((64, 4), np.float32)
+        n = len(events.missing_pt)
+        room: Array = np.empty((64, 4), np.float32)
         for event in range(n * part // PARTS, n * (part + 1) // PARTS):
             each(events, event, counts, room)
 
@@ -29,7 +30,7 @@ def _over_events(visit: Callable[[Events, int, Array, Array], None], *columns: A
 
     # A parallel loop of Numba's cannot capture nested tuples, so threads call the compiled function.
     def run() -> Array:
-        counts = np.zeros((PARTS, BINS), np.int64)
+        counts: Array = np.zeros((PARTS, BINS), np.int64)
         list(_THREADS.map(partial(run_part, events), range(PARTS), counts))
         return counts.sum(axis=0)
 

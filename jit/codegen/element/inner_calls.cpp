@@ -97,7 +97,7 @@ private:
   /// depends on the keys, and finds the places of a whole vector at once.
   void order_by_counting(Pointer order) {
     const int lanes = inner_lanes(builder_);
-    const Type type = integer_type(size_of(keys_.type), /*is_signed=*/true);
+    const Type type = integer_type(size_of(keys_.type), /*with_sign=*/true);
     const Pointer places = element_.arena.allocate(type, count_);
     builder_.for_range(zero_, count_, lanes, [&](Lanes first) {
       const Lanes own =
@@ -119,7 +119,7 @@ private:
   /// A radix sort from the lowest byte up, which skips the bytes in which all keys agree. Gives the address of the
   /// order.
   Lanes order_by_digits(Pointer order) {
-    const Type type = integer_type(size_of(keys_.type), /*is_signed=*/false);
+    const Type type = integer_type(size_of(keys_.type), /*with_sign=*/false);
     const auto column = [&](Type of) { return address_of(builder_, element_.arena.allocate(of, count_)); };
     const std::vector<Variable> from = variables_for(builder_, {column(type), address_of(builder_, order)});
     const std::vector<Variable> to = variables_for(builder_, {column(type), column(Type::i64)});
