@@ -199,6 +199,17 @@ TEST_CASE("a loop's result may be stored under a condition that is also a result
   });
 }
 
+TEST_CASE("the targets of a scatter in a loop are not computed on the side that a cond skips") {
+  const auto v = es::use({1, 2, 3, 4});
+  const auto fold_in_half = [](const Row& now) { return es::scatter(now, es::iota(now.size()) / 2, now, std::plus{}); };
+  const auto totals =
+      es::map(es::use({1, 0}), [&](const Int& steps) { return digest(es::iterate(steps, v, fold_in_half)); });
+  on_each(forced(), [&](const es::Engine& engine) {
+    CHECK(engine.run(es::cond(es::sum(v) == 10, totals, v)).to_vector() == Ints{47, 30});
+    CHECK(engine.run(es::cond(es::sum(v) == 11, totals, v)).to_vector() == Ints{1, 2, 3, 4});
+  });
+}
+
 TEST_CASE("a function's matrices may have shapes that its loop decides") {
   const auto grown = [](const Int& steps) {
     return es::iterate(steps, es::use(Ints{1, 2}, {1, 2}),

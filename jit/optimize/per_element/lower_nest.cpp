@@ -186,7 +186,9 @@ private:
     });
     const auto store = [&](Id& value) {
       if (reads && program_.uses_any(value, scatter.indices) && !program_[value].is<Index>())
-        value = builder_.read(copy_of(builder_.view(scatter.indices, value), scatter.needed), scatter.indices);
+        value = builder_.read(
+            copy_of(builder_.generate(scatter.indices, value, nest_.guard, {.storage = Storage::view}), scatter.needed),
+            scatter.indices);
     };
     std::ranges::for_each(scatter.elements, store);
     std::ranges::for_each(scatter.as<Scatter>().target, store);
