@@ -100,7 +100,7 @@ struct Launch {
   Slot guard = 0;
   std::vector<Slot> extents, scalars, inputs;
   std::vector<Output> outputs;
-  bool is_for_huge_rows = false;             ///< It is nested work that is flattened only for rows of exceptional size.
+  bool is_for_huge_rows = false;             ///< It runs only for rows that are too large for one thread.
   std::optional<Split> split = std::nullopt; ///< In a Plan for several ranks.
 
   /// Whether its kernel may run on a part of the first axis: see `cpu::Schedule::is_partial`.

@@ -71,7 +71,7 @@ struct Apply {
   static constexpr Code code = Code::apply;
   Op op = Op::add;
   bool unravels = false; ///< It is a division that turns a row-major position into indices.
-  /// It is `x & x`, for the condition `x` under which some rows may be so large that they are flattened. The mark keeps
+  /// It is `x & x`, for the condition `x` under which some rows may be so large that threads share them. The mark keeps
   /// their kernels from being compiled before they are needed, and lets reports set them apart.
   bool finds_huge_rows = false;
   Ids operands = {};

@@ -32,7 +32,7 @@ void keep_views(Program& program);
 /// window or then is a contraction.
 void box_folds(Program& program);
 
-/// Gives a kernel to the nested work that is better run one element at a time, and flattens only its huge elements.
+/// Gives a kernel to the nested work that is better run one element at a time, and lets threads share huge elements.
 void run_per_element(Program& program, const NestingPolicy& policy);
 
 /// Turns each loop with arrays that is still inside an element function into one host loop over the states of all

@@ -18,7 +18,7 @@ struct Explanation {
   std::vector<const step::Launch*> launches; ///< The launches that the report shows. They point into `lowered`.
   std::map<Slot, std::string> buffer_names;
   int temporaries = 0;
-  bool has_huge_rows = false; ///< The extents alone show that some rows are flattened for their size.
+  bool has_huge_rows = false; ///< The extents alone show that some rows are too large for one thread.
   std::vector<ranks::Exchange> exchanges;
 
   [[nodiscard]] const ir::Kernel& kernel_of(const step::Launch& launch) const {

@@ -123,8 +123,8 @@ private:
     });
   }
 
-  /// They may also read a value that is made of such terms, like the product of two extents. That value then is no
-  /// exit, but is computed from those. Returns whether this is such a value.
+  /// Returns whether an exit is plain arithmetic on `terms`, as the product of two extents is, and if so makes it need
+  /// them. It must then be computed outside the nest, or the offsets of an output could depend on that output's kernel.
   bool derive_from(const std::set<Id>& terms, Id exit) {
     Ids parts;
     bool is_derived = program_[exit].is<Apply>();

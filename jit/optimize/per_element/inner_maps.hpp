@@ -9,8 +9,8 @@ namespace espalier::detail::ir {
 /// array is not copied.
 Ids merge_chosen_versions(Builder builder, const Nest& nest, const Ids& roots);
 
-/// Does that, and inlines the nest's own functions of indices, and each of its maps that is cheap, or whose elements
-/// are each read about once.
+/// Calls `merge_chosen_versions`, and then inlines the nest's own functions of indices, and each of its maps that is
+/// cheap, or whose elements are each read about once.
 Ids fuse_inner_maps(Builder builder, const Nest& nest, const Ids& roots);
 
 } // namespace espalier::detail::ir

@@ -309,7 +309,7 @@ private:
   Bits region_;
   Id owner_;
   std::unordered_map<Id, Id> lowered_, exists_;
-  /// The variable and the number of the field of a loop's state whose next value each map is, or is updated into.
+  /// For each map that becomes the next value of a field of a loop's state: that field's variable and number.
   std::unordered_map<Id, std::pair<Id, std::size_t>> fields_made_;
   std::unordered_map<Id, bool> has_array_work_;
 };

@@ -11,7 +11,8 @@ class OneRow {
 public:
   OneRow(Builder builder, const Nest& nest, const Ids& exits);
 
-  /// It is not if a `cond` on the whole row skips work that is inside a further function. A guard cannot skip that.
+  /// Gives false if the nest has both a `cond` on the whole row and work inside a further function, because a guard
+  /// could not skip that work.
   [[nodiscard]] bool is_possible() const;
   /// Gives a rewriter that puts `values` in place of the batch. The work runs only where `guard` holds.
   Rewriter at(const Ids& values, Id guard);
