@@ -10,22 +10,47 @@ namespace {
 
 constexpr std::int64_t most_empty_rows_walked = 16;
 
-ir::Ids loads_for_row(const ir::Program& program, const ir::Ids& work, ir::Id row_of) {
+constexpr std::int64_t prefetched_rows = 8;
+
+/// Sorts out the loads of `work` that follow from a row's number alone, and those that also need the position.
+RowLoads loads_for_row(const ir::Program& program, const ir::Ids& work, ir::Id row_of) {
   std::set<ir::Id> needed;
   ir::visit(program, work, [&](ir::Id id) { return needed.insert(id).second; });
   std::set<ir::Id> of_row{row_of};
-  ir::Ids loads;
+  std::set<ir::Id> of_element{program[row_of].as<ir::RowOf>().position};
+  const auto is_of_row = [&](ir::Id id) { return of_row.contains(id); };
+  const auto is_known = [&](ir::Id id) { return is_of_row(id) || !program.varies(id); };
+  const auto is_known_for_element = [&](ir::Id id) { return is_known(id) || of_element.contains(id); };
+  RowLoads loads;
   for (const ir::Id id : needed) {
     const ir::Instruction& instruction = program[id];
-    const auto is_of_row = [&](ir::Id operand) { return of_row.contains(operand); };
-    const auto is_known = [&](ir::Id operand) { return is_of_row(operand) || !program.varies(operand); };
-    if (!is_one_of(instruction.code, ir::Code::apply, ir::Code::load) ||
-        std::ranges::none_of(instruction.operands, is_of_row) || !std::ranges::all_of(instruction.operands, is_known))
-      continue;
-    of_row.insert(id);
-    if (instruction.is<ir::Load>()) loads.push_back(id);
+    if (!program.varies(id)) continue;
+    if (const auto raise = instruction.match<ir::Raise>(); raise && is_known_for_element(raise->value)) {
+      of_element.insert(id);
+      loads.checks.push_back(id);
+    }
+    if (!is_one_of(instruction.code, ir::Code::apply, ir::Code::load)) continue;
+    const std::optional<ir::Load> load = instruction.match<ir::Load>();
+    if (std::ranges::all_of(instruction.operands, is_known)) {
+      of_row.insert(id);
+      if (load) loads.of_row.push_back(id);
+    } else if (!load && std::ranges::all_of(instruction.operands, is_known_for_element)) {
+      of_element.insert(id);
+    } else if (load && of_element.contains(load->position) && program[load->array].is<ir::Input>()) {
+      loads.of_elements.push_back(id);
+    }
   }
   return loads;
+}
+
+/// Whether the position of `load` depends on one of `row_loads`.
+bool follows(const ir::Program& program, ir::Id load, const ir::Ids& row_loads) {
+  bool found = false;
+  ir::visit(program, {program[load].as<ir::Load>().position}, [&](ir::Id id) {
+    found = found || std::ranges::count(row_loads, id) > 0;
+    return !found;
+  });
+  return found;
 }
 
 } // namespace
@@ -95,7 +120,7 @@ RowCursors::RowCursors(Emitter& emitter, const ir::Ids& work, Lanes begin)
     cursors_.push_back(
         {.row_of = row_of,
          .start_load = std::nullopt,
-         .row_loads = loads_for_row(program, work, row_of),
+         .loads = loads_for_row(program, work, row_of),
          .offsets = offsets,
          .rows = rows,
          .row = builder_.variable(row),
@@ -105,7 +130,9 @@ RowCursors::RowCursors(Emitter& emitter, const ir::Ids& work, Lanes begin)
       if (program[id] == encode(ir::Load{.array = search.offsets, .position = row_of}, Type::i64))
         cursors_.back().start_load = id;
     }
-    std::erase(cursors_.back().row_loads, cursors_.back().start_load);
+    RowLoads& loads = cursors_.back().loads;
+    std::erase(loads.of_row, cursors_.back().start_load);
+    std::erase_if(loads.of_elements, [&](ir::Id load) { return !follows(program, load, loads.of_row); });
   }
 }
 
@@ -131,7 +158,27 @@ std::vector<Lanes> RowCursors::load_for_row(const Cursor& cursor) const {
   const Emitter::Scope scope(emitter_, builder_.boolean(true));
   emitter_.narrow_to(1);
   bind(cursor, builder_.get(cursor.row), builder_.get(cursor.start));
-  return emitter_(cursor.row_loads);
+  return emitter_(cursor.loads.of_row);
+}
+
+/// Gathered rows start anywhere in memory, and the branch that ends each keeps the processor from running ahead.
+void RowCursors::prefetch_later_row(const Cursor& cursor) const {
+  if (cursor.loads.of_elements.empty()) return;
+  const ir::Program& program = emitter_.frame().program();
+  const Lanes row =
+      builder_.apply(Op::min, builder_.plus(builder_.get(cursor.row), prefetched_rows), builder_.plus(cursor.rows, -1));
+  const Lanes start = builder_.load(cursor.offsets, row);
+  builder_.when(builder_.less(start, builder_.load(cursor.offsets, builder_.plus(row, 1))), [&] {
+    Emitter ahead(emitter_.frame(), 1);
+    ahead.stop_prefetching();
+    ahead.bind(program[cursor.row_of].as<ir::RowOf>().position, start);
+    ahead.bind(cursor.row_of, row);
+    for (const ir::Id id : cursor.loads.checks) ahead.bind(id, ahead(program[id].as<ir::Raise>().value));
+    for (const ir::Id id : cursor.loads.of_elements) {
+      const auto load = program[id].as<ir::Load>();
+      builder_.prefetch(ahead.frame().input(program[load.array]), ahead(load.position), 1, 0);
+    }
+  });
 }
 
 void RowCursors::cross_rows(const Cursor& cursor, Lanes first, Lanes last) const {
@@ -143,6 +190,7 @@ void RowCursors::cross_rows(const Cursor& cursor, Lanes first, Lanes last) const
   for (const Lanes value : load_for_row(cursor)) loaded.push_back(builder_.variable(value, lanes));
   const auto enter_next_row = [&] {
     step(cursor);
+    prefetch_later_row(cursor);
     const Lanes is_earlier = builder_.less(each, builder_.get(cursor.start));
     const auto blend = [&](Variable all, Lanes value) {
       builder_.set(all, builder_.select(is_earlier, builder_.get(all), value));
@@ -156,7 +204,7 @@ void RowCursors::cross_rows(const Cursor& cursor, Lanes first, Lanes last) const
   };
   builder_.loop([&] { return builder_.apply(Op::less_equal, builder_.get(cursor.end), last); }, enter_next_row);
   bind(cursor, builder_.get(rows), builder_.get(starts));
-  for (std::size_t k = 0; k < loaded.size(); ++k) emitter_.bind(cursor.row_loads[k], builder_.get(loaded[k]));
+  for (std::size_t k = 0; k < loaded.size(); ++k) emitter_.bind(cursor.loads.of_row[k], builder_.get(loaded[k]));
 }
 
 void RowCursors::visit(const Stride& stride, const std::function<void()>& body) const {

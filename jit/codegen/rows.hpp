@@ -15,6 +15,12 @@ Lanes follow_row(Builder& builder, Pointer offsets, Lanes count, Lanes position,
 /// The `walked_rows` of the kernel that `work` needs.
 ir::Ids walked_rows_in(const ir::Kernel& kernel, const ir::Ids& work);
 
+struct RowLoads {
+  ir::Ids of_row;      ///< The loads that depend on nothing but the row, except that of its start.
+  ir::Ids of_elements; ///< The loads of elements whose place in memory one of those gives.
+  ir::Ids checks;      ///< The raises on the way to those places, which a prefetch must skip.
+};
+
 /// Tracks the current ragged row through a walk from left to right, so that only its start needs a search.
 class RowCursors {
 public:
@@ -28,7 +34,7 @@ private:
   struct Cursor {
     ir::Id row_of;
     std::optional<ir::Id> start_load;
-    ir::Ids row_loads; ///< The other loads that depend on nothing but the row.
+    RowLoads loads;
     Pointer offsets;
     Lanes rows;
     Variable row, start, end;
@@ -37,6 +43,7 @@ private:
   void bind(const Cursor& cursor, Lanes row, Lanes start) const;
   void step(const Cursor& cursor) const;
   [[nodiscard]] std::vector<Lanes> load_for_row(const Cursor& cursor) const;
+  void prefetch_later_row(const Cursor& cursor) const;
   void cross_rows(const Cursor& cursor, Lanes first, Lanes last) const;
 
   Emitter& emitter_;

@@ -255,10 +255,11 @@ private:
 } // namespace
 
 // Most instructions of a cheap kernel are index arithmetic, which takes no time. Its few positions also fit the cache
-// of one core, from which a second thread would have to fetch them.
+// of one core, from which a second thread would have to fetch them. The blocks of a scan also hand their prefix from
+// core to core, and what they write is rarely read by the core that wrote it, so a scan must be costlier to gain.
 bool repays_threads(const KernelTraits& traits, const cpu::Geometry& geometry) {
   constexpr double fewest_cheap_positions = 1 << 14;
-  constexpr std::int64_t highest_cheap_cost = 31;
+  const std::int64_t highest_cheap_cost = traits.scans() && geometry.blocks > 1 ? 255 : 31;
   const double positions = positions_in(traits, geometry);
   if (traits.is<form::KernelLoop>()) return true;
   return positions * static_cast<double>(traits.cost) >= smallest_parallel_work &&
