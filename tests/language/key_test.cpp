@@ -81,6 +81,19 @@ TEST_CASE("threads agree on the order of many keys") {
   }
 }
 
+TEST_CASE("many keys from a narrow range keep their order, whatever their sign and their outliers") {
+  for (const auto& [low, outlier] : {std::pair(0, 7), {-9000, -9000}, {-3000, 0}, {1000, 1 << 30}}) {
+    Ints keys = random_ints(140'000, low, low + 6000);
+    keys.back() = outlier;
+    const Ints wanted = plain_groups(keys, keys).first;
+    on_each({every_configuration()[1], every_configuration()[2]}, [&](const es::Engine& engine) {
+      const auto v = es::borrow(keys);
+      CHECK(engine.run(es::unique(v)).to_vector() == wanted);
+      CHECK(engine.run(es::gather(es::unique(v), es::index_of(es::unique(v), v))).to_vector() == keys);
+    });
+  }
+}
+
 TEST_CASE("a key is a scalar, a tuple, a row of any rank or a string") {
   const double nan = std::nan("");
   expect(es::key(es::use({nan, 0.0, -nan, -0.0, 1.0}), es::iota(5), group_sum), {2, 4, 4});

@@ -57,6 +57,15 @@ TEST_CASE_TEMPLATE("filter agrees with copy_if", T, std::int8_t, std::int32_t, s
   }
 }
 
+TEST_CASE("a filter may keep next to nothing, and then everything") {
+  const auto is_kept = [](auto x) { return x % 1021 == 1020 || (x > 6000 && x < 6100) || x == 19'999; };
+  Ints wanted;
+  for (int x = 0; x < 20'000; ++x) {
+    if (is_kept(x)) wanted.push_back(x);
+  }
+  expect(es::filter(es::iota<int>(20'000), is_kept), wanted);
+}
+
 TEST_CASE("where, compact and partition keep order") {
   const auto v = es::use({5, 2, 7, 4, 1});
   expect(es::where(v > 3), {0, 2, 3});

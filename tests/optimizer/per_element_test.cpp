@@ -287,6 +287,61 @@ TEST_CASE("a step may update before and after it appends, and sorts only if it c
       [](Ints& all, std::size_t k, int x) { k == 20 ? void(std::ranges::sort(all)) : all.push_back(x); });
 }
 
+TEST_CASE("a step that only resembles a push reads the old vector") {
+  const auto step = [](const Row& now) { return es::concat(es::take(now, 1), es::reverse(now)); };
+  check_each_row([&](const Row& row) { return digest(es::iterate(row.size() % 4, row, step)); },
+                 [](Ints row) {
+                   for (std::size_t steps = row.size() % 4; steps > 0; --steps) {
+                     const int first = row[0];
+                     std::ranges::reverse(row);
+                     row.insert(row.begin(), first);
+                   }
+                   return digest(row);
+                 });
+}
+
+TEST_CASE("the inner rows of a row may be copies of it, which a scatter or a loop then changes") {
+  const auto rows = es::use(Rows{{1, 2, 3}, {}, {9}});
+  const auto places = es::use({0, 2, 2});
+  const auto ends_low = [&](const Row& copy) {
+    const Row added = es::scatter_if(copy, places, places + 1, places < copy.size(), std::plus{});
+    return added.size() == 0 || es::last(added) < 10;
+  };
+  const auto kept = es::map(rows, [&](const Row& row) {
+    return es::filter(es::map(es::use({5, 6}), [&](const Int& /*unused*/) { return row; }), ends_low);
+  });
+  const auto updated = es::map(rows, [](const Row& row) {
+    return es::concat(es::map(es::use({5, 6}), [&](const Int& x) {
+      return es::iterate(1, row,
+                         [&](const Row& now) { return es::update(now, {es::Range{1, es::from_end(1), 2}}, x); });
+    }));
+  });
+  const auto quotients = es::map(updated, [](const Row& row) { return 30 / row; });
+  on_each(forced(), [&](const es::Engine& engine) {
+    CHECK(engine.run(kept).to_vector() == std::vector<Rows>{{{1, 2, 3}, {1, 2, 3}}, {{}, {}}, {}});
+    CHECK(engine.run(quotients).to_vector() == Rows{{30, 6, 10, 30, 5, 10}, {}, {3, 3}});
+  });
+}
+
+TEST_CASE("a loop on one side of a cond may start from an array that no element owns") {
+  const auto rows = es::use(Rows{{1}, {2, 3}});
+  const auto steps = es::use({1})[0];
+  const auto program = es::map(rows, [&](const Row& row) {
+    const auto carry = [&](const auto& now) {
+      return std::get<0>(es::while_loop(
+          std::tuple{now, Int(0)}, [&](auto state) { return std::get<1>(state) < 3 && row.size() < 2; },
+          [](auto state) { return std::tuple{std::get<0>(state), std::get<1>(state) + 1}; }));
+    };
+    return es::map(es::iterate(2, rows, carry), [&](const Row& inner) {
+      const auto twice = [](const Row& now) { return es::concat(now, now); };
+      return es::cond(rows.size() > 0, es::iterate(steps, es::last(rows), twice), inner);
+    });
+  });
+  on_each(forced(), [&](const es::Engine& engine) {
+    CHECK(engine.run(program).to_vector() == std::vector<Rows>(2, Rows(2, {2, 3, 2, 3})));
+  });
+}
+
 TEST_CASE("a loop may start from an array that neighboring elements share") {
   const Rows rows{{1, 2}, {}, {3}};
   const auto program = es::map(es::use({0, 1}), [&](const Int& steps) {

@@ -72,6 +72,7 @@ void add_vectors(Rules& rules) {
   rules.add<Vec, Vec, Vec>(2, CODE(es::cond(a.size() > 0, es::gather(a, es::mod(b, a.size())), b)),
                            {.size = EXTENTS(b[0]), .is_instant = true});
   rules.add<Vec, Vec, Each<Bool(Int)>>(8, CODE(es::filter(a, b)));
+  rules.add<Vec, Vec, Int>(1, CODE(es::compact(a, es::iota<int>(a.size()) % 509 == (b & 63))));
   rules.add<Vec, Vec, Int>(1, CODE(es::cast<int>(es::where(a > b))));
   rules.add<Vec, Vec, Vec, Commuting>(3, CODE(es::scatter_if(a, b, b + 1, b >= 0 && b < a.size(), c)),
                                       {.size = EXTENTS(a[0]), .over = EXTENTS(b[0])});

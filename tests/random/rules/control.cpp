@@ -78,6 +78,22 @@ void add_loops_of_other_states(Rules& rules) {
         return std::tuple{
             es::scatter(table, es::vector_of(at, k), es::vector_of(b(table[at], a[k]), table[k]), std::plus{}), k + 1};
       }))));
+  // A step that pushes or pops keeps the start of its vector in place, unless the new end reads the old vector.
+  rules.add<Vec, Vec, Vec, Each<Int(Int, Int)>>(
+      4,
+      CODE(es::for_loop(0, es::min(b.size(), 4), a,
+                        [&](auto stack, auto k) {
+                          const Int x = c(es::gather_or(stack, stack.size() - 1, 1), b[k]);
+                          return es::cond(x % 3 == 0, es::take(stack, stack.size() - 1),
+                                          es::concat(stack, es::fill(x & 3, x)));
+                        })),
+      {.size = EXTENTS(a[0] + 12), .over = EXTENTS(4)});
+  rules.add<Vec, Vec, Int, Step<Vec(Vec)>>(
+      3, CODE(es::iterate(3, a, [&](auto now) { return es::concat(es::take(now, b & 7), es::take(c(now), 4)); })),
+      {.size = EXTENTS(std::max(a[0], 11.0))});
+  // Only some steps need the work on one side.
+  rules.add<Vec, Vec, Int, Step<Vec(Vec)>>(
+      3, CODE(es::for_loop(0, 3, a, [&](auto now, auto k) { return es::cond(k == (b & 3), c(now), now); })));
   // Chains of stencils, and loops over them, run in tiles.
   rules.add<Mat, Mat, Number<0, 2>, Number<1, 4>, Each<Int(Int, Int)>>(
       3,
