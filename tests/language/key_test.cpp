@@ -85,11 +85,12 @@ TEST_CASE("many keys from a narrow range keep their order, whatever their sign a
   for (const auto& [low, outlier] : {std::pair(0, 7), {-9000, -9000}, {-3000, 0}, {1000, 1 << 30}}) {
     Ints keys = random_ints(140'000, low, low + 6000);
     keys.back() = outlier;
-    const Ints wanted = plain_groups(keys, keys).first;
+    const auto wanted = plain_groups(keys, keys);
     on_each({every_configuration()[1], every_configuration()[2]}, [&](const es::Engine& engine) {
       const auto v = es::borrow(keys);
-      CHECK(engine.run(es::unique(v)).to_vector() == wanted);
-      CHECK(engine.run(es::gather(es::unique(v), es::index_of(es::unique(v), v))).to_vector() == keys);
+      const auto [distinct, groups] = engine.run(es::group_by(v, v));
+      CHECK(distinct.to_vector() == wanted.first);
+      CHECK(groups.to_vector() == wanted.second);
     });
   }
 }

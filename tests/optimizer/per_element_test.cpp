@@ -324,21 +324,22 @@ TEST_CASE("the inner rows of a row may be copies of it, which a scatter or a loo
 }
 
 TEST_CASE("a loop on one side of a cond may start from an array that no element owns") {
-  const auto rows = es::use(Rows{{1}, {2, 3}});
-  const auto steps = es::use({1})[0];
-  const auto program = es::map(rows, [&](const Row& row) {
-    const auto carry = [&](const auto& now) {
-      return std::get<0>(es::while_loop(
-          std::tuple{now, Int(0)}, [&](auto state) { return std::get<1>(state) < 3 && row.size() < 2; },
-          [](auto state) { return std::tuple{std::get<0>(state), std::get<1>(state) + 1}; }));
-    };
-    return es::map(es::iterate(2, rows, carry), [&](const Row& inner) {
-      const auto twice = [](const Row& now) { return es::concat(now, now); };
-      return es::cond(rows.size() > 0, es::iterate(steps, es::last(rows), twice), inner);
+  const auto program = [](const Int& steps, const Row& shortest, const es::Vector<Row>& rows) {
+    return es::map(rows, [&](const Row& row) {
+      const auto carry = [&](const auto& now) {
+        return std::get<0>(es::while_loop(
+            std::tuple{now, Int(0)}, [&](auto state) { return std::get<1>(state) < 3 && shortest.size() > row.size(); },
+            [](auto state) { return std::tuple{std::get<0>(state), std::get<1>(state) + 1}; }));
+      };
+      return es::map(es::iterate(2, rows, carry), [&](const Row& inner) {
+        const auto twice = [](const Row& now) { return es::concat(now, now); };
+        return es::cond(rows.size() > 0, es::iterate(steps & 3, es::last(rows), twice), inner);
+      });
     });
-  });
+  };
   on_each(forced(), [&](const es::Engine& engine) {
-    CHECK(engine.run(program).to_vector() == std::vector<Rows>(2, Rows(2, {2, 3, 2, 3})));
+    CHECK(engine.compile(program)(1, Ints{0, 0}, Rows{{1}, {2, 3}}).to_vector() ==
+          std::vector<Rows>(2, Rows(2, {2, 3, 2, 3})));
   });
 }
 
