@@ -29,8 +29,11 @@ Emitter::Scope::Scope(Emitter& emitter)
       lanes_(emitter.lanes_), prefetched_vectors_(emitter.prefetched_vectors_), forms_(emitter.forms_) {}
 
 Emitter::Scope::~Scope() {
-  for (; emitter_.history_.size() > height_; emitter_.history_.pop_back())
-    emitter_.emitted_.erase(emitter_.history_.back());
+  for (; emitter_.history_.size() > height_; emitter_.history_.pop_back()) {
+    auto& [id, shadowed] = emitter_.history_.back();
+    emitter_.emitted_.erase(id);
+    if (shadowed) emitter_.emitted_.emplace(id, std::move(*shadowed));
+  }
   emitter_.mask_ = mask_;
   emitter_.streams_ = streams_;
   emitter_.lanes_ = lanes_;
@@ -43,8 +46,9 @@ Emitter::Emitter(const Frame& frame, int lanes)
       streams_(mask_), prefetched_vectors_(may_prefetch(frame) ? 1 : 0) {}
 
 void Emitter::remember(Id id, Emitted value) {
-  emitted_[id] = std::move(value);
-  history_.push_back(id);
+  const auto [place, is_new] = emitted_.try_emplace(id);
+  history_.emplace_back(id, is_new ? std::nullopt : std::optional(std::move(place->second)));
+  place->second = std::move(value);
 }
 
 void Emitter::bind_results(Id work, const std::vector<Value>& results) {

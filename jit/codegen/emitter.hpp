@@ -153,7 +153,7 @@ private:
   bool takes_branches_ = true;
   const ir::InteriorForms* forms_ = nullptr;
   std::unordered_map<ir::Id, Emitted> emitted_;
-  ir::Ids history_;
+  std::vector<std::pair<ir::Id, std::optional<Emitted>>> history_; ///< Each binding, and the one that it shadows.
   std::map<std::pair<std::size_t, std::size_t>, Lanes> member_values_;
 };
 

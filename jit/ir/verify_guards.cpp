@@ -86,6 +86,9 @@ private:
     const std::optional<Select> choice = program_[extent].select();
     if (const std::optional<Bits> constant = program_.constant_value(extent))
       return from_bits<std::int64_t>(*constant) > 0 ? every_scenario : 0;
+    // The Plan gets 0 for the count of a kernel that it skipped.
+    if (const std::optional<Id> kernel = program_.source_of(extent); kernel && program_[*kernel].is<ClusterLaunch>())
+      return (random_() | random_()) & passes_guard(program_[*kernel]);
     if (!choice) return random_() | random_();
     const Scenarios first = truths_.at(choice->condition);
     return (first & positive_.at(choice->if_true)) | (~first & positive_.at(choice->if_false));

@@ -343,6 +343,59 @@ TEST_CASE("a loop on one side of a cond may start from an array that no element 
   });
 }
 
+TEST_CASE("a step may hold a loop or a fold for each element on one side of a cond") {
+  const auto in_one_step = [](const Int& chosen, const Row& v) {
+    const auto count_up = [](const Int& x) { return es::iterate(x & 3, x, [](const Int& now) { return now + 10; }); };
+    return es::for_loop(0, 3, v, [&](auto now, auto k) { return es::cond(k == chosen, es::map(now, count_up), now); });
+  };
+  const auto appended = [](const Int& longest, const Row& v) {
+    return es::for_loop(0, 3, v, [&](const Row& now, auto k) {
+      const auto total = [&](const Int& x) {
+        return es::fold(es::iota<int>(x & 3) + x, es::cast<int>(k), std::plus{});
+      };
+      return es::cond(now.size() > longest, now, es::concat(now, es::map(v, total)));
+    });
+  };
+  on_each(forced(), [&](const es::Engine& engine) {
+    CHECK(engine.compile(in_one_step)(1, Ints{1, 2, 4}).to_vector() == Ints{11, 22, 4});
+    CHECK(engine.compile(appended)(4, Ints{1, 2}).to_vector() == Ints{1, 2, 1, 5, 2, 6});
+  });
+}
+
+TEST_CASE("the rows of rows that are cut by offsets may each be swept on one side of a cond") {
+  const auto program = [](const Int& x, const es::Vector<Row>& rows, const Row& others) {
+    const auto pairs = es::from_offsets(rows, es::min(es::iota((rows.size() + 3) / 2) * 2, rows.size()));
+    const auto second_total = [](const Row& row) {
+      return es::gather_or(es::sweep(row, es::boundary::keep, [](auto at) { return at(-1) + at(0); }), Int(1), -1);
+    };
+    const auto totals =
+        es::map(pairs, [&](const auto& pair) { return es::cond(x > 0, es::map(pair, second_total), others); });
+    return es::stack(es::map(totals, [](const Row& row) { return es::take(es::concat(row, es::iota<int>(2)), 2); }));
+  };
+  on_each(forced(), [&](const es::Engine& engine) {
+    CHECK(es::run(es::flatten(es::use(engine.compile(program)(1, Rows{{1, 2, 3}, {4}, {5, 6, 7}}, Ints{}))))
+              .to_vector() == Ints{3, -1, 11, 0});
+  });
+}
+
+TEST_CASE("flattened work two functions deep may nest loops that bind the same variables") {
+  const auto program = [](const Row& u, const es::Matrix<int>& m) {
+    const auto of_pair = [&](const Int& x, const Int& y) {
+      const auto changed = es::cond(m.size() > 0, es::update(m, {es::mod(y, m.extent(0)), es::from_end(1)}, x), m);
+      const Row products = es::einsum("ij,ik->j", changed, changed);
+      return es::fold(es::concat(es::sort(es::from_offsets(products, es::iota(products.size() / 2 + 1) * 2))), x,
+                      std::plus{});
+    };
+    const auto total = [&](const Int& x, const es::Index& /*copy*/) {
+      return es::sum(
+          es::zip_with(u, es::reverse(u), [&](const Int& y, const Int& /*other*/) { return of_pair(x, y); }) % 64);
+    };
+    return es::expand(u, [](const Int& x) { return x & 3; }, total);
+  };
+  const es::Engine engine({.nested_work = es::NestedWork::flatten});
+  CHECK(engine.compile(program)(Ints{3}, es::use(Ints{1, 2}, {1, 2})).to_vector() == Ints(3, 4 + 12 + 3));
+}
+
 TEST_CASE("a loop may start from an array that neighboring elements share") {
   const Rows rows{{1, 2}, {}, {3}};
   const auto program = es::map(es::use({0, 1}), [&](const Int& steps) {

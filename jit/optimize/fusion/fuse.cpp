@@ -178,7 +178,11 @@ private:
     while (!loops.empty()) {
       consumer.loop = loops.back();
       loops.pop_back();
-      demand_within_kernel(consumer, program_[consumer.loop].operands, {}, program_.origin_of(consumer.loop), loops);
+      Ids needs = program_[consumer.loop].operands;
+      if (const auto each = program_[consumer.loop].match<PerElement>()) {
+        for (const Id variable : each->variables) needs = join(needs, program_[variable].operands);
+      }
+      demand_within_kernel(consumer, needs, {}, program_.origin_of(consumer.loop), loops);
     }
   }
 

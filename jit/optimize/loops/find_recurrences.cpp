@@ -52,7 +52,7 @@ public:
       : builder_(builder), program_(builder.program()), loop_(loop), step_(step), number_(builder.indices({steps})[0]),
         at_step_(
             program_, [this](Id id) { return before(id); },
-            [this](Id, Instruction each) { return add_normalized(builder_, std::move(each)); }) {}
+            [this](Id, Instruction each) { return add_in_step(std::move(each)); }) {}
 
   /// Sets the results of the wide fields. Gives false if some position reads another's elements.
   bool run(Ids& results, bool on_ranks) {
@@ -103,6 +103,12 @@ private:
   };
 
   [[nodiscard]] Id init_of(Id variable) const { return loop_.init[position_in(loop_.state, variable)]; }
+
+  /// A loop on one side of a `cond` has that choice as its guard. Inside a kernel, only its `enter` can hold a choice.
+  Id add_in_step(Instruction each) {
+    if (!each.is<Loop>() || !program_.varies(guard_of(each))) return add_normalized(builder_, std::move(each));
+    return add_guarded(builder_, each.with(&Loop::guard, Program::yes), guard_of(each));
+  }
 
   /// Work that was hoisted out of the loop is skipped if the loop is. A kernel may read its result before the first
   /// step, so such a read needs a guard.

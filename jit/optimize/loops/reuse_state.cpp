@@ -58,7 +58,7 @@ std::optional<Id> as_append(Builder builder, const Loop& loop, Id array, Id stat
   Ids after = program.shape(array);
   after = builder.select(appends, after, before);
   Ids added = after;
-  added[0] = builder.at_least(builder.minus(after[0], before[0]), 0);
+  added[0] = builder.select(appends, builder.at_least(builder.minus(after[0], before[0]), 0), builder.integer(0));
   Operation scatter{.guard = loop.guard, .indices = builder.indices(added)};
   Ids target = scatter.indices;
   target[0] = builder.plus(before[0], target[0]);

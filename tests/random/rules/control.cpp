@@ -90,7 +90,7 @@ void add_loops_of_other_states(Rules& rules) {
       {.size = EXTENTS(a[0] + 12), .over = EXTENTS(4)});
   rules.add<Vec, Vec, Int, Step<Vec(Vec)>>(
       3, CODE(es::iterate(3, a, [&](auto now) { return es::concat(es::take(now, b & 7), es::take(c(now), 4)); })),
-      {.size = EXTENTS(std::max(a[0], 11.0))});
+      {.over = EXTENTS(std::max(a[0], 11.0))});
   // Only some steps need the work on one side.
   rules.add<Vec, Vec, Int, Step<Vec(Vec)>>(
       3, CODE(es::for_loop(0, 3, a, [&](auto now, auto k) { return es::cond(k == (b & 3), c(now), now); })));
