@@ -111,7 +111,10 @@ private:
     std::vector<Variable> earlier = variables_for(builder_, monoid.identity(), lanes);
     const auto park = [&] { columns.store_partials(parked, get(builder_, earlier), lanes); };
     builder_.when(is_first, park, [&] { set(builder_, earlier, columns.load_partials(parked, lanes)); });
-    builder_.rarely(is_time_to_settle(builder_, builder_.minus(begin, task_.inner.begin)), [&] {
+    // The total of earlier ranks is as large as any earlier part.
+    const bool has_prefix = monoid.operation().is<ir::Scan>() && !monoid.operation().as<ir::Scan>().prefix.empty();
+    const Lanes is_due = is_time_to_settle(builder_, builder_.minus(begin, task_.inner.begin));
+    builder_.rarely(has_prefix ? builder_.apply(Op::bit_or, is_due, is_first) : is_due, [&] {
       monoid.settle(earlier, recent);
       park();
     });
