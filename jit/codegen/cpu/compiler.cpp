@@ -74,7 +74,8 @@ bool start_llvm() {
   // LLVM splits a wide vector into several registers and interleaves their instructions, which hides latency. The
   // scheduler before register allocation would undo that to save registers, and the scheduler after it takes cubic time
   // on a block with many spills, so both are off. This LLVM is private to the library, and so are its options.
-  for (const char* name : {"enable-misched", "post-RA-scheduler"}) {
+  // LLVM also turns scalar selects into branches, but ours mostly depend on data, and would be mispredicted.
+  for (const char* name : {"enable-misched", "post-RA-scheduler", "x86-cmov-converter"}) {
     if (llvm::cl::Option* option = llvm::cl::getRegisteredOptions().lookup(name))
       option->addOccurrence(/*pos=*/1, option->ArgStr, "false");
   }

@@ -30,6 +30,7 @@ public:
   }
 
   void run(const ElementStep& step) {
+    for (const Id operand : is_sure_update() ? work_ : Ids{}) element_.value_of(operand);
     builder_.when(emitter_(space_.work.needed), [&] {
       const Emitter::Scope scope(emitter_);
       for (Sink& sink : sinks_) sink.begin();
@@ -40,6 +41,14 @@ public:
   }
 
 private:
+  /// Whether this updates one element, unless its index is wrong. Later work can then share its operands.
+  [[nodiscard]] bool is_sure_update() const {
+    const ir::Operation& work = space_.work;
+    return work.is<ir::Scatter>() && space_.indices.empty() && work.combiner().combined.empty() &&
+           work.needed == ir::Program::yes && (work.keep == ir::Program::yes || program_[work.keep].is(Op::inside)) &&
+           std::ranges::none_of(work_, [&](Id id) { return program_.may_raise(id) || program_.prints_itself(id); });
+  }
+
   /// Emits everything inside the first `depth` loops.
   void enter(std::size_t depth) {
     const bool starts_total = depth == space_.outer_loops;
