@@ -4,7 +4,7 @@ project(espalier VERSION 0.1.0 DESCRIPTION "An array language for C++, fused and
 
 option(ESPALIER_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(ESPALIER_BUILD_EXAMPLES "Build the examples and the demo" ${PROJECT_IS_TOP_LEVEL})
-option(ESPALIER_BUILD_COMMAND "Build espalier-tree, which needs simdjson and CLI11" ${PROJECT_IS_TOP_LEVEL})
+option(ESPALIER_BUILD_COMMAND "Build espalier-tree, which needs CLI11" ${PROJECT_IS_TOP_LEVEL})
 option(ESPALIER_BUILD_MPI "Build the component espalier::mpi, which needs MPI" OFF)
 option(ESPALIER_BUILD_BENCHMARKS "Build the benchmarks" OFF)
 option(ESPALIER_INSTALL "Add the rules that install Espalier" ${PROJECT_IS_TOP_LEVEL})

@@ -19,7 +19,7 @@ add_library(parallel_sort OBJECT parallel_sort.cpp)
 target_compile_options(parallel_sort PRIVATE -O3 -march=native)
 target_link_libraries(parallel_sort PUBLIC TBB::tbb)
 
-add_library(tree_baselines OBJECT tree_baselines.cpp recursive_passes.cpp)
+add_library(tree_baselines OBJECT expression_baselines.cpp tree_baselines.cpp recursive_passes.cpp)
 target_include_directories(tree_baselines PRIVATE ../passes/include)
 target_compile_options(tree_baselines PRIVATE -O3 -march=native)
 
@@ -54,7 +54,7 @@ add_executable(shared_machine EXCLUDE_FROM_ALL shared_machine.cpp)
 target_link_libraries(shared_machine PRIVATE espalier::espalier fmt::fmt)
 target_compile_options(shared_machine PRIVATE -O1)
 
-add_executable(bench main.cpp adaptive.cpp charts.cpp core.cpp grids.cpp machine.cpp measure.cpp nested.cpp peers.cpp
+add_executable(bench main.cpp adaptive.cpp charts.cpp core.cpp expressions.cpp grids.cpp machine.cpp measure.cpp nested.cpp peers.cpp
                      publish.cpp startup.cpp trees.cpp dense/primitives.cpp)
 target_link_libraries(bench PRIVATE timing baselines_timed baselines_exact parallel_sort tree_baselines
                                     dense_twins dense_programs irregular_twins irregular_programs

@@ -39,8 +39,8 @@ int run_workloads(const Request& request, std::size_t side, Results& results) {
       results.workloads.push_back(measure(workload, request.rounds, request.peers));
     }
   };
-  for (const auto group :
-       {core_workloads, nested_workloads, tree_workloads, grid_workloads, adaptive_workloads, primitive_workloads})
+  for (const auto group : {core_workloads, nested_workloads, tree_workloads, expression_workloads, grid_workloads,
+                           adaptive_workloads, primitive_workloads})
     std::ranges::for_each(group(side), run_one);
   std::vector<Suite> suites = dense_suites();
   std::ranges::move(irregular_suites(side), std::back_inserter(suites));

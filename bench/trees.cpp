@@ -99,8 +99,8 @@ ListedProgram renumbered(ListedProgram program) {
 
 /// Repeats the test suite's Scheme programs until there are `size` nodes. Each copy gets its own global names.
 ListedProgram repeated_programs(std::size_t size, std::vector<std::string>& names) {
-  const auto source = tree::command::Source::load(SOURCE_FOLDER "/tests/trees/scheme/programs.scm");
-  const tree::command::Expanded one = expand_scheme(read_sexp(source), source);
+  const auto source = tree::Source::load(SOURCE_FOLDER "/tests/trees/scheme/programs.scm");
+  const tree::command::Expanded one = tree::command::expand_scheme(read_sexp(source), source);
   for (std::int32_t name = 0; name < one.symbols.size(); ++name) names.push_back(one.symbols[name]);
   ListedProgram all;
   while (all.depth.size() < size) {

@@ -93,6 +93,7 @@ template <class F, class Check, class... X> auto calling(F function, Check check
 std::vector<Workload> core_workloads(std::size_t side);
 std::vector<Workload> nested_workloads(std::size_t side);
 std::vector<Workload> tree_workloads(std::size_t side);
+std::vector<Workload> expression_workloads(std::size_t side);
 std::vector<Workload> grid_workloads(std::size_t side);
 std::vector<Workload> adaptive_workloads(std::size_t side);
 std::vector<Workload> primitive_workloads(std::size_t side);

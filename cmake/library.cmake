@@ -3,7 +3,8 @@
 # LLVM is linked statically and hidden: programs start faster than with libLLVM.so, and may load an LLVM of their own.
 add_library(espalier SHARED)
 add_library(espalier::espalier ALIAS espalier)
-target_link_libraries(espalier PRIVATE espalier_runtime espalier_dsl espalier_jit espalier_passes espalier_llvm)
+target_link_libraries(espalier PRIVATE espalier_runtime espalier_dsl espalier_jit espalier_passes espalier_documents
+                                       espalier_llvm)
 target_link_options(espalier PRIVATE LINKER:--exclude-libs,ALL LINKER:--gc-sections LINKER:-Bsymbolic-functions
                                      LINKER:--wrap=arc4random LINKER:--wrap=__cxa_atexit)
 # The build's ID is in the key of the disk cache, and the library has threads that `dlclose` must not pull it from under.

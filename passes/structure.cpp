@@ -22,15 +22,34 @@ Forest::Forest(const Nodes& depths, const char* operation, std::source_location 
     : Forest(unchecked(checked(depths, operation, at))) {}
 
 // In pre-order, a node's parent is the nearest earlier node that is shallower, and its subtree ends at the next node
-// that is no deeper. Post-order puts before a node everything up to that end, except itself and its ancestors.
+// that is no deeper.
 Forest Forest::unchecked(const Nodes& depths) {
-  Forest forest;
-  forest.depth = depths;
-  forest.node = imap(depths, [](const Index& node, const Node& /*depth*/) { return as_nodes(node); });
-  forest.parent = as_nodes(previous_smaller(depths));
-  forest.end = as_nodes(next_smaller_equal(depths));
-  forest.postorder = forest.end - 1 - depths;
-  return forest;
+  return {depths, as_nodes(previous_smaller(depths)), as_nodes(next_smaller_equal(depths))};
+}
+
+// Post-order puts before a node everything up to the end of its subtree, except itself and its ancestors.
+Forest::Forest(Nodes depths, Nodes parents, Nodes ends)
+    : depth(std::move(depths)),
+      node(imap(depth, [](const Index& own, const Node& /*depth*/) { return as_nodes(own); })),
+      parent(std::move(parents)), end(std::move(ends)), postorder(end - 1 - depth),
+      next_sibling(cond(gather_or(depth, end, -1) == depth, end, -1)) {
+  const Nodes counts = child_counts(*this);
+  const Nodes starts = exclusive_scan(concat(counts, vector_of(0)), 0, std::plus{});
+  const Nodes places = gather_or(starts, parent, 0) + sibling_index(*this, counts);
+  children = from_offsets(scatter_if(fill(last(starts), 0), places, node, parent >= 0), starts);
+  height = leaffix(*this, depth, max) - depth;
+}
+
+Node Forest::child(const Node& of, const Index& k) const {
+  using Walk = std::tuple<Node, Index>;
+  const Node first = cond((of != -1) & (k >= 0) && end[of] > of + 1, of + 1, -1);
+  const auto goes_on = [&](const Walk& walk) { return (std::get<0>(walk) >= 0) & (std::get<1>(walk) < k); };
+  const auto step = [&](const Walk& walk) { return Walk{next_sibling[std::get<0>(walk)], std::get<1>(walk) + 1}; };
+  return std::get<0>(while_loop(Walk{first, 0}, goes_on, step));
+}
+
+Nodes Forest::child(const Nodes& of, const Index& k) const {
+  return map(of, [&](const Node& each) { return child(each, k); });
 }
 
 Nodes child_counts(const Forest& forest) {
@@ -95,3 +114,18 @@ Vector<Nodes> group_by_ancestor(const Nodes& depth, const Vector<bool>& marked, 
 }
 
 } // namespace espalier::tree
+
+namespace espalier::detail {
+
+Vector<bool> is_split(const tree::Forest& forest, const Index& width) {
+  return (forest.node ^ (forest.end - 1)) >= tree::as_nodes(min(width, INT32_MAX));
+}
+
+// A node that is below no whole subtree is a root, or has a split parent. That takes a scan, where parents take a
+// search.
+tree::Nodes split_nodes_and_children(const tree::Forest& forest, const Index& width) {
+  const Vector<bool> splits = is_split(forest, width);
+  return compact(forest.node, (!tree::is_below(forest, !splits)) & (splits | (forest.depth > 0)));
+}
+
+} // namespace espalier::detail

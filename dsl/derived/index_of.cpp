@@ -37,4 +37,17 @@ Fields index_of(const Fields& table, const Fields& keys, Site site) {
   return graph::generate(are_scalars ? graph::shape(keys[0]) : Fields{graph::extent(keys[0], 0)}, position, site);
 }
 
+Value hashes_of(const Fields& keys, const Value& attempt, Site site) {
+  const Scalar seed = (Scalar(attempt) * hash_factor) + graph::literal(Type::u64, Type::u64, hash_seed());
+  return graph::zip_with(keys, 1, [&](const Fields& key) { return Fields{hash_of(key, seed, site)}; }, site)[0];
+}
+
+Value equals_key_at(const Fields& keys, const Value& others, Site site) {
+  const auto is_equal = [&](const Fields& at) {
+    const Scalar other = Scalar(read_leniently({others}, at[0])[0]).as(Type::i64);
+    return Fields{are_equal(read_leniently(keys, at[0]), read_leniently(keys, other), site)};
+  };
+  return graph::generate({graph::extent(others, 0)}, is_equal, site)[0];
+}
+
 } // namespace espalier::detail::derived

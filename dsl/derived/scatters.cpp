@@ -116,6 +116,15 @@ Fields update(const Fields& array, const Value& index, const Fields& value, Site
                               site);
 }
 
+Fields trusted_element(const Fields& vector, const Value& index) {
+  return graph::read(vector, widened_indices({index}), Bounds::trusted);
+}
+
+Fields trusted_update(const Fields& vector, const Value& index, const Fields& value, Site site) {
+  const auto write = [&](const Fields&) { return Fields{truth_constant(true)} + widened_indices({index}) + value; };
+  return graph::overwrite_part(vector, {}, write, site);
+}
+
 Fields histogram(const Value& keys, const Value& bins, Site site) {
   const Combiner op = integer_addition();
   return scatter(fill({bins}, {index_constant(0)}, site), keys, {index_constant(1)}, {}, &op, site);

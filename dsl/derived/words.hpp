@@ -26,9 +26,6 @@ Fields scalar_keys(const Fields& keys, Site site);
 /// Compares two tuples of integers in dictionary order.
 Scalar comes_before(const Fields& a, const Fields& b);
 
-/// Dictionary encoding of any keys: the code of each, and the position at which each code first appears.
-Fields dictionary_of(const Fields& keys, Site site);
-
 /// Whether the keys are integers that are wide enough to be used as they are.
 bool is_word(const Fields& keys);
 

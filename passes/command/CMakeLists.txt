@@ -1,30 +1,25 @@
 find_package(CLI11 REQUIRED)
-find_package(simdjson 3 REQUIRED)
 
 add_library(espalier_tree_files STATIC
   compile_scheme.cpp
-  document.cpp
   edit_document.cpp
   expander.cpp
   forms.cpp
   pipeline.cpp
   read_document.cpp
-  read_json.cpp
-  read_sexp.cpp
+  rewrite_document.cpp
   run.cpp
   scheme_data.cpp
   scheme_keywords.cpp
   scheme_language.cpp
-  source.cpp
   spellings.cpp
+  terms.cpp
   unparse_scheme.cpp
   views.cpp
-  write_json.cpp
-  write_sexp.cpp
 )
 set_target_properties(espalier_tree_files PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 9)
 target_include_directories(espalier_tree_files PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(espalier_tree_files PUBLIC espalier::espalier fmt::fmt PRIVATE simdjson::simdjson)
+target_link_libraries(espalier_tree_files PUBLIC espalier::espalier fmt::fmt)
 
 add_executable(espalier-tree main.cpp)
 target_link_libraries(espalier-tree PRIVATE espalier_tree_files CLI11::CLI11)

@@ -3,7 +3,6 @@
 #include <espalier/tree_roles.hpp>
 #include <fmt/format.h>
 
-#include <charconv>
 #include <unordered_set>
 
 namespace espalier::tree::command {
@@ -102,13 +101,10 @@ void Expander::write(Depth depth, std::uint8_t role, std::int64_t value) {
 /// Writes a literal. `quoted` is its datum, and `form` is either that datum or the quotation around it.
 void Expander::atom(Form form, Form quoted, Depth depth) {
   const std::string_view text = datum(quoted).text;
-  const char* const last = text.data() + text.size();
-  std::int64_t number = 0;
-  const auto [end, error] = std::from_chars(text.data() + (text[0] == '+' ? 1 : 0), last, number);
   if (datum(quoted).kind == Kind::boolean) {
     write(depth, role::boolean, text[1] == 't' || text[1] == 'T' ? 1 : 0);
-  } else if (datum(quoted).kind == Kind::number && end == last && error == std::errc{}) {
-    write(depth, role::integer, number);
+  } else if (const std::optional<std::int64_t> number = integer_of(datum(quoted))) {
+    write(depth, role::integer, *number);
   } else {
     write(depth, role::constant, form);
   }

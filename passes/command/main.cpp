@@ -32,6 +32,12 @@ void describe(CLI::App& command, Arguments& arguments) {
                   "In order: fold, prune, flatten, lift for Scheme; or remove:KIND, splice:KIND, wrap:KIND, lift:KIND")
       ->delimiter(',')
       ->allow_extra_args(false);
+  CLI::Option* rules =
+      command.add_option("--rules", request.rules, "A file of rewrite rules, which apply before the passes")
+          ->check(CLI::ExistingPath);
+  command.add_option("--most-nodes", request.most_nodes, "How many nodes the rules may build")
+      ->needs(rules)
+      ->check(CLI::NonNegativeNumber);
   command
       .add_option("--read", arguments.read,
                   "By default scheme for its passes, json for a .json file or any other that holds JSON, and else sexp")
@@ -85,7 +91,7 @@ void run(const Arguments& arguments) {
   if (!arguments.target.empty()) options.target = targets.at(arguments.target);
   if (arguments.no_fuse) options.fuse = false;
   const auto [text, plan, times, missing_kinds] =
-      transform(Source::load(arguments.path), arguments.request, es::Engine(options), arguments.explain);
+      transform(es::tree::Source::load(arguments.path), arguments.request, es::Engine(options), arguments.explain);
   fmt::print(stderr, "{}", plan);
   for (const std::string& kind : missing_kinds)
     fmt::print(stderr, "espalier-tree: warning: no node is of the kind {}\n", kind);

@@ -34,7 +34,8 @@ Program apply_passes(Program program, const std::vector<std::string>& passes) {
 
 Outcome transform(const Source& source, Request request, const Engine& engine, bool explains) {
   Run run(request, engine, explains);
-  const Document document = read_document(source, request);
+  Document document = read_document(source, request);
+  if (!request.rules.empty()) document = rewrite_document(run, document, source);
   return run.finish(request.format == Format::scheme ? compile_scheme(run, document, source)
                                                      : edit_document(run, document));
 }

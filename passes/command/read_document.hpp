@@ -1,8 +1,9 @@
 // Chooses the reader for a file.
 #pragma once
 
-#include "document.hpp"
 #include "request.hpp"
+
+#include <espalier/tree_documents.hpp>
 
 namespace espalier::tree::command {
 

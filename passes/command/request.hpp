@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -16,7 +17,9 @@ struct Request {
   Output output = Output::source;
   std::vector<std::string> passes = {};
   std::vector<std::string> columns = {};
-  std::string mark = {}; ///< The kind that the columns `ancestor` and `group` look for.
+  std::string mark = {};  ///< The kind that the columns `ancestor` and `group` look for.
+  std::string rules = {}; ///< The path of a file of rules, which apply before the passes.
+  std::optional<std::int64_t> most_nodes = {};
 };
 
 } // namespace espalier::tree::command

@@ -13,16 +13,22 @@ class Run {
 public:
   Run(const Request& request, const Engine& engine, bool explains);
 
-  /// Runs the passes and the columns that are asked for as one program. Gives the results as `std::vector`s.
-  template <class... X> auto compute(const Nodes& depth, const Vector<bool>& marked, const X&... more) {
-    const std::tuple program{columns_of(depth, marked), depth, more...};
-    outcome_.times.read = lap();
-    if (explains_) outcome_.plan = engine_.explain(program).text();
+  /// Runs a program. The time since the last one counts as reading.
+  template <class Program> auto timed(const Program& program) {
+    outcome_.times.read += lap();
+    if (explains_) outcome_.plan += engine_.explain(program).text();
     lap();
     const double before = engine_.stats().compile_seconds;
-    const auto results = engine_.run(program);
-    outcome_.times.compile = engine_.stats().compile_seconds - before;
-    outcome_.times.run = lap() - outcome_.times.compile;
+    auto results = engine_.run(program);
+    const double compiling = engine_.stats().compile_seconds - before;
+    outcome_.times.compile += compiling;
+    outcome_.times.run += lap() - compiling;
+    return results;
+  }
+
+  /// Runs the passes and the columns that are asked for as one program. Gives the results as `std::vector`s.
+  template <class... X> auto compute(const Nodes& depth, const Vector<bool>& marked, const X&... more) {
+    const auto results = timed(std::tuple{columns_of(depth, marked), depth, more...});
     columns_ = std::get<0>(results);
     return std::apply([](const auto& /*columns*/, const auto&... each) { return std::tuple{each.to_vector()...}; },
                       results);
@@ -47,6 +53,8 @@ private:
   Tensor<std::int32_t, 1> columns_; ///< The requested columns, concatenated.
   Outcome outcome_;
 };
+
+Document rewrite_document(Run& run, const Document& document, const Source& source);
 
 // These give the command's output.
 std::string compile_scheme(Run& run, const Document& document, const Source& source);

@@ -1,7 +1,7 @@
 // A subset of Scheme, as a language for the passes.
 #pragma once
 
-#include "document.hpp"
+#include "../documents/internal.hpp"
 
 #include <espalier/tree_conversion.hpp>
 

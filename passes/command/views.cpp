@@ -1,6 +1,6 @@
 #include "views.hpp"
 
-#include "source.hpp"
+#include "../documents/internal.hpp"
 
 #include <fmt/format.h>
 

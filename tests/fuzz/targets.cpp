@@ -3,7 +3,7 @@
 #include "cache/archive.hpp"
 #include "scheme.hpp"
 
-#include <espalier/espalier.hpp>
+#include <espalier/tree_rules.hpp>
 
 #include <sys/mman.h>
 #include <unistd.h>
@@ -22,16 +22,16 @@ void require(bool holds, const char* claim) {
 }
 
 /// What is written must read back as the same tree, and be written the same way again.
-void round_trip(const std::string& bytes, command::Document (*read)(const command::Source&),
-                std::string (*write)(const command::Document&)) {
-  const command::Source source("input", bytes);
-  const command::Document document = read(source);
+void round_trip(const std::string& bytes, es::tree::Document (*read)(const es::tree::Source&),
+                std::string (*write)(const es::tree::Document&)) {
+  const es::tree::Source source("input", bytes);
+  const es::tree::Document document = read(source);
   const std::string text = write(document);
   try {
-    const command::Source written("output", text);
-    const command::Document again = read(written);
+    const es::tree::Source written("output", text);
+    const es::tree::Document again = read(written);
     require(again.depth == document.depth, "the tree keeps its shape");
-    require(std::ranges::equal(again.data, document.data, {}, &command::Datum::kind, &command::Datum::kind),
+    require(std::ranges::equal(again.data, document.data, {}, &es::tree::Datum::kind, &es::tree::Datum::kind),
             "the nodes keep their kinds");
     require(write(again) == text, "the text is stable");
   } catch (const es::FormatError& error) {
@@ -39,12 +39,20 @@ void round_trip(const std::string& bytes, command::Document (*read)(const comman
   }
 }
 
-void fuzz_sexp(const std::string& bytes) { round_trip(bytes, command::read_sexp, command::write_sexp); }
-void fuzz_json(const std::string& bytes) { round_trip(bytes, command::read_json, command::write_json); }
+void fuzz_sexp(const std::string& bytes) { round_trip(bytes, es::tree::read_sexp, es::tree::write_sexp); }
+/// Rules that were read must also be traced without an error.
+void fuzz_rules(const std::string& bytes) {
+  const auto lists = bytes.size() % 2 == 0 ? es::tree::ListsAre::terms : es::tree::ListsAre::data;
+  es::tree::Symbols symbols;
+  es::tree::rewrite(es::tree::Forest(es::tree::Nodes()), {}, {},
+                    es::tree::read_rules({"input", bytes}, symbols, lists));
+}
+
+void fuzz_json(const std::string& bytes) { round_trip(bytes, es::tree::read_json, es::tree::write_json); }
 
 void fuzz_scheme(const std::string& bytes) {
-  const command::Source source("input", bytes);
-  const command::Code code = command::expand_scheme(command::read_sexp(source), source).code;
+  const es::tree::Source source("input", bytes);
+  const command::Code code = command::expand_scheme(es::tree::read_sexp(source), source).code;
   require(code.role.size() == code.depth.size() && code.value.size() == code.depth.size(), "the columns are as long");
   for (std::int32_t before = -1; const std::int32_t depth : code.depth)
     require(depth >= 0 && depth <= std::exchange(before, depth) + 1, "the depths are those of a forest");
@@ -87,7 +95,8 @@ void fuzz_cache(const std::string& bytes) {
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* bytes, std::size_t count) {
   static const std::map<std::string, void (*)(const std::string&)> targets{
-      {"sexp", fuzz_sexp}, {"json", fuzz_json}, {"scheme", fuzz_scheme}, {"npy", fuzz_npy}, {"cache", fuzz_cache}};
+      {"sexp", fuzz_sexp},   {"json", fuzz_json}, {"scheme", fuzz_scheme},
+      {"rules", fuzz_rules}, {"npy", fuzz_npy},   {"cache", fuzz_cache}};
   static const char* const name = std::getenv("ESPALIER_FUZZ");
   try {
     targets.at(name != nullptr ? name : "")({bytes, bytes + count});

@@ -36,6 +36,52 @@ class Case(unittest.TestCase):
             self.assertEqual(done.stdout, "")
 
 
+class Rules(Case):
+    def rules(self, text):
+        folder = self.enterContext(tempfile.TemporaryDirectory())
+        Path(folder, "my.rules").write_bytes(text if isinstance(text, bytes) else text.encode())
+        return "--rules", str(Path(folder, "my.rules")), "--target", "interpreter"
+
+    def test_s_expressions_keep_their_spelling(self):
+        rules = self.rules("(=> (twice ?f) (?f (?f))) (=> (?a . ?b) #(?b ?a)) (=> (quote q) (name q)) (=> 7 (x . 8))")
+        self.assertEqual(
+            self.output("(twice 'g) [+05 1.50 `(a ,b)] (p . q) 'q 7", *rules),
+            "('g ('g))\n[+05 1.50 `(a ,b)]\n#(q p)\n(name q)\n#(8 x)\n",
+        )
+
+    def test_a_file_of_rules_may_have_a_byte_order_mark_and_any_line_ends(self):
+        for encoding in ("utf-8-sig", "utf-16"):
+            rules = self.rules("; é\r\n(=> é\r\n  e)\r\n".encode(encoding))
+            self.assertEqual(self.output("(é)", *rules), "(e)\n")
+
+    def test_rules_come_before_the_passes_of_scheme(self):
+        rules = self.rules("(=> (inc ?x) (+ ?x 1))")
+        self.assertEqual(self.output("(inc (inc 3))", *rules, "--passes", "fold"), "5\n")
+
+    def test_json_members_match_by_name_and_value(self):
+        rules = self.rules(
+            '(=> (object ?a... ("kind" "Cast") ?b... ("inner" (array ?x)) ?c...) ?x) (=> ("old" ?v) ("n\\u00e9w" ?v))'
+        )
+        cast = {"id": 1, "kind": "Cast", "inner": [{"kind": "Cast", "inner": [{"old": None, 'a"b': 1.5}]}]}
+        others = [{"name": "Cast", "inner": [1]}, {"Cast": "kind"}, "old"]
+        output = self.output(json.dumps([cast, *others]), *rules, name="tree.json")
+        self.assertEqual(json.loads(output), [{"néw": None, 'a"b': 1.5}, *others])
+
+    def test_what_a_format_cannot_hold_is_refused(self):
+        for rule, message in [
+            ("(=> 1 one)", "tree.json:1:7: the rules have rewritten this, and one is not valid"),
+            ('(=> ("a" ?v) ?v)', "a member of an object must have the form"),
+            ('(=> ("a" ?v) ("b" ?v))', 'two members with the name "b"'),
+            ('(=> 1 ("c" 2))', "has children, but is no object or array"),
+        ]:
+            self.refuses('{"a": 1, "b": 2}', message, *self.rules(rule), name="tree.json")
+        self.refuses("(a . b)", "a dot can only come", *self.rules("(=> (a ?rest...) (?rest...))"))
+
+    def test_faults_of_rules_name_their_file(self):
+        self.refuses("a", "my.rules:2:7: the left side has no ?b", *self.rules("\n(=> a ?b)"))
+        self.refuses("a", "my.rules:1:1 still matches", *self.rules("(=> a a)"), "--most-nodes", "9")
+
+
 class Outputs(Case):
     def test_table(self):
         table = self.output(

@@ -11,8 +11,8 @@ namespace {
 tree::Syntax syntax_of(const Code& code) { return {es::use(code.depth), es::use(code.role), es::use(code.value)}; }
 
 Expanded expanded(const std::string& text) {
-  const Source source("test", text);
-  return expand_scheme(read_sexp(source), source);
+  const tree::Source source("test", text);
+  return expand_scheme(tree::read_sexp(source), source);
 }
 
 std::string on_one_line(const std::string& text) {
@@ -32,12 +32,12 @@ void expect_pass(const std::string& pass, const std::vector<std::pair<std::strin
           return std::tuple{program.depth, program.role, program.value, program.source, program.names};
         });
     for (const auto& [before, after] : cases) {
-      const Source source("test", before);
-      const Document document = read_sexp(source);
+      const tree::Source source("test", before);
+      const tree::Document document = tree::read_sexp(source);
       const Expanded input = expand_scheme(document, source);
       const Code output = std::apply([](const auto&... column) { return Code{column.to_vector()...}; },
                                      compiled(input.code.depth, input.code.role, input.code.value));
-      CHECK(on_one_line(write_sexp(unparse_scheme(output, input, document))) == after);
+      CHECK(on_one_line(tree::write_sexp(unparse_scheme(output, input, document))) == after);
     }
   });
 }

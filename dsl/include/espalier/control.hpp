@@ -13,6 +13,9 @@ template <class C, class A, class B> auto cond(const C& condition, const A& if_t
     return [&]<std::size_t... K>(std::index_sequence<K...>) {
       return std::make_tuple(cond(condition, std::get<K>(if_true), std::get<K>(if_false), site)...);
     }(std::make_index_sequence<std::tuple_size_v<A>>{});
+  } else if constexpr (Bundle<A>) {
+    static_assert(!is_array<C> && std::is_same_v<A, B>, "espalier: cond chooses between trees of one type by a scalar");
+    return A::unbundled(cond(condition, if_true.bundled(), if_false.bundled(), site));
   } else if constexpr (is_array<element_t<A>>) {
     static_assert(
         !is_array<C> && are_alike<A, B>,
@@ -39,6 +42,8 @@ template <class State> derived::Widths widths_of() {
       for (const derived::Widths& more : {widths_of<X>()...}) widths.insert(widths.end(), more.begin(), more.end());
       return widths;
     }(static_cast<State*>(nullptr));
+  } else if constexpr (Bundle<State>) {
+    return widths_of<typename State::bundled_type>();
   } else {
     return {field_count<State>};
   }

@@ -19,6 +19,16 @@ template <class T, class F> void require_associative(F& op, Site site) {
   graph::fold(fields_of(Vector<T>()), {}, Combine<T, F>{op, site}, every_axis, site);
 }
 
+/// `vector[index]` and `update` without their checks, for an index that is inside by construction.
+template <class T, class K> Exp<T> trusted_element(const Vector<T>& vector, const Exp<K>& index) {
+  return typed<Exp<T>>(derived::trusted_element(fields_of(vector), fields_of(index)[0]));
+}
+template <class T, class K>
+Vector<T> trusted_update(const Vector<T>& vector, const Exp<K>& index, const std::type_identity_t<Exp<T>>& value,
+                         Location at = Location::current()) {
+  return {Trusted{}, derived::trusted_update(fields_of(vector), fields_of(index)[0], fields_of(value), {"update", at})};
+}
+
 /// Builds a segment tree of `values` in an in-order layout. The fold of the aligned run that starts at `first`, and
 /// whose `width` is a power of two, is at position `2 * first + width - 1`.
 template <class T, class F> Vector<T> aligned_folds(const Vector<T>& values, F op) {
@@ -55,14 +65,22 @@ struct Forest {
     return zip_with(depth, column, [](const Node& /*depth*/, const Exp<T>& element) { return element; }, at);
   }
 
+  /// Child number `k` of a node, counting from 0. It takes `k` steps. Gives -1 if there is none, or if `of` is -1.
+  [[nodiscard]] Node child(const Node& of, const Index& k) const;
+  [[nodiscard]] Nodes child(const Nodes& of, const Index& k) const;
+
   Nodes depth;
   Nodes node; ///< 0, 1, 2, ...
   Nodes parent;
-  Nodes end;       ///< The first node after each subtree. `a` is an ancestor of `i` if `a < i < end[a]`.
-  Nodes postorder; ///< Each node's position in post-order, where children come before their parent.
+  Nodes end;          ///< The first node after each subtree. `a` is an ancestor of `i` if `a < i < end[a]`.
+  Nodes postorder;    ///< Each node's position in post-order, where children come before their parent.
+  Nodes next_sibling; ///< Roots count as siblings of each other.
+  Vector<Nodes> children;
+  Nodes height; ///< The length of the longest path down from each node, which is 0 for a leaf.
 
 private:
-  Forest() = default;
+  template <class...> friend struct Tree;
+  Forest(Nodes depths, Nodes parents, Nodes ends);
 };
 
 Nodes parents(const Nodes& depth, std::source_location at = std::source_location::current());
@@ -174,6 +192,14 @@ Edit wrap(const Nodes& depth, const Vector<bool>& marked, std::source_location a
 /// the old order of their roots.
 Edit lift(const Nodes& depth, const Vector<bool>& marked, std::source_location at = std::source_location::current());
 
+// The same edits of a `Forest`.
+Edit remove(const Forest& forest, const Vector<bool>& marked,
+            std::source_location at = std::source_location::current());
+Edit splice(const Forest& forest, const Vector<bool>& marked,
+            std::source_location at = std::source_location::current());
+Edit wrap(const Forest& forest, const Vector<bool>& marked, std::source_location at = std::source_location::current());
+Edit lift(const Forest& forest, const Vector<bool>& marked, std::source_location at = std::source_location::current());
+
 /// Gives a row for each node and a column for each depth. Without its trailing zeros, a node's row is a prefix of its
 /// descendants' rows.
 Matrix<std::int32_t> coordinates(const Nodes& depth, std::source_location at = std::source_location::current());
@@ -183,3 +209,14 @@ Nodes closest_ancestor_by_coordinates(const Matrix<std::int32_t>& coordinates, c
                                       std::source_location at = std::source_location::current());
 
 } // namespace espalier::tree
+
+namespace espalier::detail {
+
+// To run side by side, the nodes are cut into blocks of `width`, which is a power of two.
+
+/// Whether each subtree reaches into another block.
+Vector<bool> is_split(const tree::Forest& forest, const Index& width);
+/// The split nodes and their children, which themselves form a forest.
+tree::Nodes split_nodes_and_children(const tree::Forest& forest, const Index& width);
+
+} // namespace espalier::detail

@@ -139,6 +139,9 @@ Fields scatter_at(const Fields& destination, const Fields& indices, const Fields
                   const Combiner* op, Site site);
 /// Replaces the element or row at `index`.
 Fields update(const Fields& array, const Value& index, const Fields& value, Site site);
+/// These read and replace an element of a flat vector with no check, so `index` must be inside it by construction.
+Fields trusted_element(const Fields& vector, const Value& index);
+Fields trusted_update(const Fields& vector, const Value& index, const Fields& value, Site site);
 Fields histogram(const Value& keys, const Value& bins, Site site);
 
 Fields rows(const Fields& array, Site site);
@@ -163,6 +166,12 @@ Fields combinations(const Fields& vector, std::size_t count, Site site);
 Fields split(const Value& vector, const Value& separator, Site site);
 Value parse(const Value& text, Type type, Site site);
 Fields nearest(const Fields& keys, Op op, bool from_right, Site site);
+/// Dictionary encoding of any keys: the code of each, and the position at which each code first appears.
+Fields dictionary_of(const Fields& keys, Site site);
+/// A 64-bit hash of each key. Another `attempt` gives unrelated hashes, and so does another process.
+Value hashes_of(const Fields& keys, const Value& attempt, Site site);
+/// Whether each key equals the one at its position in `others`.
+Value equals_key_at(const Fields& keys, const Value& others, Site site);
 Fields unique(const Fields& keys, Site site);
 Fields group(const Fields& vector, Site site);
 /// The distinct keys, then the groups.

@@ -40,19 +40,25 @@ template <class X, std::size_t N> struct Rebuild<std::array<X, N>> {
   }
 };
 
+template <Bundle X> struct Rebuild<X> {
+  static X from(const Fields& fields, std::size_t first) {
+    return X::unbundled(Rebuild<typename X::bundled_type>::from(fields, first));
+  }
+};
+
 /// Rebuilds the `Exp`, `Array` or tuple of them whose fields start at `first`.
 template <class X> X typed(const Fields& fields, std::size_t first = 0) { return Rebuild<X>::from(fields, first); }
 
 /// The type `X`, with each C++ number in it replaced by an `Exp`.
 template <class X> struct Staged {
-  using type = std::conditional_t<Expression<X>, X, Exp<element_t<X>>>;
+  using type = std::conditional_t<Expression<X> || Bundle<X>, X, Exp<element_t<X>>>;
 };
 template <class X> using staged_t = typename Staged<std::decay_t<X>>::type;
 template <class... X> struct Staged<std::tuple<X...>> {
   using type = std::tuple<staged_t<X>...>;
 };
 
-template <class X> inline constexpr bool is_stageable = Number<X> || Struct<X> || Expression<X>;
+template <class X> inline constexpr bool is_stageable = Number<X> || Struct<X> || Expression<X> || Bundle<X>;
 template <class... X> inline constexpr bool is_stageable<std::tuple<X...>> = (is_stageable<std::decay_t<X>> && ...);
 
 /// Makes a literal of the element type `T` from a C++ number.
@@ -80,6 +86,9 @@ template <class Target, class X> Fields erase_as(const X& x) {
   using U = element_t<X>;
   if constexpr (std::is_same_v<Target, X> && Expression<X>) {
     return fields_of(x);
+  } else if constexpr (Bundle<Target> || Bundle<X>) {
+    static_assert(std::is_same_v<Target, X>, "espalier: a step must give a tree with the columns of its state");
+    return erase_as<typename X::bundled_type>(x.bundled());
   } else if constexpr (!is_stageable<X>) {
     static_assert(never<X>, "espalier: this is not a number, an expression or a std::tuple of them; a function must "
                             "return its value, and plain data needs es::use(data) or es::borrow(data)");

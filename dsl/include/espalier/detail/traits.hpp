@@ -117,11 +117,16 @@ template <Struct T> struct AsTuple<T> {
 };
 template <class T> using as_tuple_t = typename AsTuple<T>::type;
 
+/// A class that loops and `cond` treat as the tuple `bundled_type`. It converts by `bundled` and `unbundled`.
+template <class X>
+concept Bundle = requires { typename X::bundled_type; };
+
 /// How many machine scalars or arrays a value takes.
 template <class X> inline constexpr std::size_t field_count = is_complex<X> ? 2 : 1;
 template <class... X> inline constexpr std::size_t field_count<std::tuple<X...>> = (field_count<X> + ... + 0);
 template <Struct T> inline constexpr std::size_t field_count<T> = field_count<as_tuple_t<T>>;
 template <class X, std::size_t N> inline constexpr std::size_t field_count<std::array<X, N>> = N * field_count<X>;
+template <Bundle X> inline constexpr std::size_t field_count<X> = field_count<typename X::bundled_type>;
 template <class T> inline constexpr std::size_t field_count<Exp<T>> = field_count<T>;
 template <class T, int R> inline constexpr std::size_t field_count<Array<T, R>> = field_count<T>;
 

@@ -1,25 +1,39 @@
 // S-expressions and JSON as columns, and their readers and writers. None of them recurses.
 #pragma once
 
-#include "source.hpp"
-
-#include <array>
 #include <cstdint>
 #include <deque>
 #include <memory>
 #include <optional>
+#include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
-namespace espalier::tree::command {
+namespace espalier::tree {
+
+/// The text of a file, and errors that point into it.
+class Source {
+public:
+  /// Takes UTF-8, or UTF-16 with a byte-order mark. Raises `FormatError` for anything else.
+  Source(std::string name, std::string bytes);
+  /// Reads a file, or the standard input if the path is "-".
+  static Source load(const std::string& path);
+
+  /// The text in UTF-8, without a byte-order mark.
+  [[nodiscard]] std::string_view text() const { return text_; }
+  /// The name of the file, and the line and column of an offset in `text`, as in `a.scm:3:14`.
+  [[nodiscard]] std::string place(std::size_t offset) const;
+  /// Raises `FormatError` with the line and column of an offset in `text`.
+  [[noreturn]] void fail(std::size_t offset, std::string_view problem) const;
+
+private:
+  void convert_from_utf16();
+
+  std::string name_, text_;
+};
 
 enum class Kind : std::uint8_t { list, vector, object, array, symbol, number, string, character, boolean, null, other };
-inline constexpr std::array kind_names{"list",   "vector",    "object",  "array", "symbol", "number",
-                                       "string", "character", "boolean", "null",  "other"};
-
-constexpr bool is_container(Kind kind) {
-  return kind == Kind::list || kind == Kind::vector || kind == Kind::object || kind == Kind::array;
-}
 
 struct Datum {
   std::string_view text; ///< The text as it was written. For a container, it is the opening bracket or mark.
@@ -43,21 +57,16 @@ struct Document {
   std::shared_ptr<std::deque<std::string>> texts = std::make_shared<std::deque<std::string>>();
 };
 
-/// The first node after each subtree. This is computed on the host, for the readers and writers.
-std::vector<std::int32_t> subtree_ends(const std::vector<std::int32_t>& depth);
-
-/// Copies the subtree of `from` at `node`, so that its root is at `depth`.
-void append_subtree(Document& to, std::int32_t depth, const Document& from, std::int64_t node);
+/// The value of a decimal integer that fits 64 bits. It is empty for any other datum.
+std::optional<std::int64_t> integer_of(const Datum& datum);
 
 /// `'x` is read as the list `(quote x)`, and is written back in its short form.
 Document read_sexp(const Source& source);
 std::string write_sexp(const Document& document);
-/// Whether a word without quotes or brackets is a number, as opposed to a symbol.
-bool is_number(std::string_view word);
 
 /// Allows comments, because editors' settings files have them.
 Document read_json(const Source& source);
 /// Unless the forest has exactly one tree, it is written as an array of its trees.
 std::string write_json(const Document& document);
 
-} // namespace espalier::tree::command
+} // namespace espalier::tree

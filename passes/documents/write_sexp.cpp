@@ -1,8 +1,8 @@
-#include "document.hpp"
+#include "internal.hpp"
 
 #include <utility>
 
-namespace espalier::tree::command {
+namespace espalier::tree {
 namespace {
 
 constexpr std::size_t line_width = 80;
@@ -101,4 +101,4 @@ private:
 
 std::string write_sexp(const Document& document) { return Writer(document).write(); }
 
-} // namespace espalier::tree::command
+} // namespace espalier::tree

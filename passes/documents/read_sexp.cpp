@@ -1,11 +1,11 @@
-#include "document.hpp"
+#include "internal.hpp"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <regex>
 
-namespace espalier::tree::command {
+namespace espalier::tree {
 namespace {
 
 constexpr std::array<std::pair<std::string_view, std::string_view>, 8> abbreviations{{{"'", "quote"},
@@ -241,4 +241,4 @@ bool is_number(std::string_view word) {
   return pattern.size() > 1 && pattern.size() < 40 ? std::regex_match(pattern, number) : pattern == "9";
 }
 
-} // namespace espalier::tree::command
+} // namespace espalier::tree

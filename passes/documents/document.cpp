@@ -1,6 +1,16 @@
-#include "document.hpp"
+#include "internal.hpp"
 
-namespace espalier::tree::command {
+#include <charconv>
+
+namespace espalier::tree {
+
+std::optional<std::int64_t> integer_of(const Datum& datum) {
+  if (datum.kind != Kind::number) return std::nullopt;
+  const std::string_view digits = datum.text.substr(datum.text.starts_with('+') ? 1 : 0);
+  std::int64_t value = 0;
+  const auto [stop, error] = std::from_chars(digits.begin(), digits.end(), value);
+  return stop == digits.end() && error == std::errc{} ? std::optional(value) : std::nullopt;
+}
 
 std::vector<std::int32_t> subtree_ends(const std::vector<std::int32_t>& depth) {
   const auto size = static_cast<std::int32_t>(depth.size());
@@ -19,4 +29,4 @@ void append_subtree(Document& to, std::int32_t depth, const Document& from, std:
   } while (node < from.size() && from.depth[node] > top);
 }
 
-} // namespace espalier::tree::command
+} // namespace espalier::tree

@@ -1,4 +1,4 @@
-#include "source.hpp"
+#include "internal.hpp"
 
 #include <espalier/error.hpp>
 #include <fmt/format.h>
@@ -9,7 +9,7 @@
 #include <cstring>
 #include <memory>
 
-namespace espalier::tree::command {
+namespace espalier::tree {
 namespace {
 
 constexpr std::size_t most_bytes = (std::size_t{1} << 31) - 3;
@@ -67,7 +67,7 @@ Source Source::load(const std::string& path) {
   return {is_input ? "<stdin>" : path, std::move(bytes)};
 }
 
-void Source::fail(std::size_t offset, std::string_view problem) const {
+std::string Source::place(std::size_t offset) const {
   std::size_t line = 1;
   std::size_t column = 1;
   for (std::size_t k = 0; k < std::min(offset, text_.size()); ++k) {
@@ -75,7 +75,11 @@ void Source::fail(std::size_t offset, std::string_view problem) const {
     line += ends_line ? 1 : 0;
     column = ends_line ? 1 : column + (continues_character(text_[k]) ? 0 : 1);
   }
-  throw FormatError(fmt::format("{}:{}:{}: {}", name_, line, column, problem));
+  return fmt::format("{}:{}:{}", name_, line, column);
 }
 
-} // namespace espalier::tree::command
+void Source::fail(std::size_t offset, std::string_view problem) const {
+  throw FormatError(fmt::format("{}: {}", place(offset), problem));
+}
+
+} // namespace espalier::tree

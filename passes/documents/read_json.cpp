@@ -1,14 +1,14 @@
 // Reads JSON with simdjson's On Demand interface, which gives the text and the position of each value and does not
 // recurse. simdjson accepts no comments, and gives no position for an error in a string or for an unbalanced bracket,
 // so one scan beforehand blanks the comments and reports those errors.
-#include "document.hpp"
+#include "internal.hpp"
 
 // simdjson's development checks assume a depth of at most 1024.
 #define SIMDJSON_DEVELOPMENT_CHECKS 0
 #include <fmt/format.h>
 #include <simdjson.h>
 
-namespace espalier::tree::command {
+namespace espalier::tree {
 namespace {
 
 namespace json = simdjson::ondemand;
@@ -185,4 +185,4 @@ private:
 
 Document read_json(const Source& source) { return JsonReader(source).read(); }
 
-} // namespace espalier::tree::command
+} // namespace espalier::tree

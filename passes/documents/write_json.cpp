@@ -1,10 +1,10 @@
-#include "document.hpp"
+#include "internal.hpp"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 
-namespace espalier::tree::command {
+namespace espalier::tree {
 namespace {
 
 // Deeper levels get no line breaks, so that the text stays linear in the size of the tree.
@@ -70,4 +70,4 @@ private:
 
 std::string write_json(const Document& document) { return JsonWriter().write(document); }
 
-} // namespace espalier::tree::command
+} // namespace espalier::tree

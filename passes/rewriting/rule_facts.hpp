@@ -1,0 +1,40 @@
+// Checks rules, and finds out what code each needs.
+#pragma once
+
+#include <espalier/tree_rules.hpp>
+
+#include <map>
+
+namespace espalier::tree {
+
+/// A rule with more nodes on one side would take minutes to compile.
+inline constexpr std::size_t most_pattern_nodes = 256;
+
+struct RuleFacts {
+  /// Raises `Error` for a malformed rule.
+  RuleFacts(const Rule& checked, std::size_t position);
+
+  /// Whether a few reads decide a match, with no loop.
+  [[nodiscard]] bool is_direct() const { return !searches && !compares; }
+
+  const Rule* rule;
+  std::string name;
+  /// For each name on the left, whether it stands for siblings that reach to the end of their list.
+  std::map<std::string, bool> ends_list;
+  bool searches = false; ///< It has siblings that other children follow.
+  bool compares = false; ///< It has a name twice on the left.
+  bool copies = false;   ///< It has a name twice on the right.
+};
+
+/// A fault of a rule, and the part of it that has the fault.
+struct RuleFault {
+  const Pattern* part = nullptr;
+  std::string problem;
+};
+
+std::optional<RuleFault> fault_of(const Rule& rule);
+
+/// Calls `visit` for each part in pre-order.
+void for_each_part(const Pattern& pattern, const std::function<void(const Pattern&)>& visit);
+
+} // namespace espalier::tree
