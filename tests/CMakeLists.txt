@@ -46,7 +46,7 @@ endfunction()
 
 espalier_test(random random_program)
 foreach(name data estimate execute generate grammar print program shrink soak trial
-             rules/arrays rules/control rules/dense rules/rows rules/scalars rules/tuples)
+             rules/arrays rules/control rules/dense rules/rows rules/scalars rules/trees rules/tuples)
   target_sources(random_program_test PRIVATE random/${name}.cpp)
 endforeach()
 # Under the sanitizers, the cases that are about size alone take minutes.

@@ -22,6 +22,7 @@ const Grammar& grammar() {
     add_tuple_rules(rules);
     add_control_rules(rules);
     add_dense_rules(rules);
+    add_tree_rules(rules);
     Grammar made{.productions = std::move(rules.productions), .types = {}, .inputs = {}, .results = {}};
     for (const Production& each : made.productions) {
       if (std::ranges::count(made.types, each.type) == 0) made.types.push_back(each.type);

@@ -79,6 +79,7 @@ void add_row_rules(Rules& rules);
 void add_tuple_rules(Rules& rules);
 void add_control_rules(Rules& rules);
 void add_dense_rules(Rules& rules);
+void add_tree_rules(Rules& rules);
 
 } // namespace random_programs
 
