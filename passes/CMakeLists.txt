@@ -11,6 +11,7 @@ add_library(espalier_passes OBJECT
   functions.cpp
   lift_functions.cpp
   moves.cpp
+  program_checks.cpp
   prune_bindings.cpp
   reach.cpp
   resolve.cpp

@@ -29,6 +29,9 @@ struct Analysis : Forest {
   Marks is_assigned; ///< By variable: whether it is assigned, or defined twice.
 };
 
+/// Gives `syntax` with roles that raise for a node whose position, children or name do not suit its role.
+Syntax checked_syntax(const Syntax& syntax, const std::string& operation, std::source_location at);
+
 /// The position of each name among the language's operators, or -1.
 Nodes operators_named(const Values& names, const Language& language);
 

@@ -23,8 +23,9 @@ Marks has_effect(const Program& program, const Analysis& tree, const Language& l
   const Nodes defined_from =
       cond(tree.is_local, 0, cond(tree.is_assigned, INT32_MAX, gather_or(tree.end, tree.binder, INT32_MAX)));
   const Marks is_undefined = (program.role == role::variable) & (gather_or(defined_from, tree.variable, 0) > tree.node);
-  return is_any(program.role, role::other, role::call, role::assignment) |
-         ((program.role == role::operation) & !is_safe) | is_bad_operand | is_undefined;
+  const Marks is_risky = is_any(program.role, role::other, role::call, role::assignment) |
+                         ((program.role == role::operation) & !is_safe) | is_undefined;
+  return scatter_if(is_risky, tree.parent, true, is_bad_operand);
 }
 
 /// Whether each subtree holds an effect that is not inside one of its functions. A node's key is twice the number of
@@ -47,6 +48,12 @@ Program without_needless_blocks(const Program& program) {
 
 } // namespace
 
+Marks has_effects(const Program& program, const Language& language) {
+  const Analysis tree(program);
+  const Marks own = has_effect(program, tree, language);
+  return own | holds_effect(program, tree, own);
+}
+
 // This is mark and sweep. A use keeps its variable alive if the closest removable binder above the use is alive, or if
 // there is no such binder. That gives a graph on the variables, and the binders that a search of it does not reach are
 // removed.
@@ -59,7 +66,7 @@ Program prune_bindings(const Program& program, const Language& language) {
   const Marks matters =
       is_use(program.role) & gather_or(gather_or(is_removable, tree.binder, false), tree.variable, false);
   const auto [from, to] = unzip(compact(zip(user, tree.variable), matters));
-  const Reached alive = reach(Lists::from_pairs(from, to, always + 1), vector_of(always), vector_of(-1));
+  const Reached alive = reach(Lists::from_pairs(from, to, always + 1), fill(1, always), fill(1, -1));
   const Marks is_dead =
       is_removable & !gather_or(scatter(fill(always, false), alive.vertex, true), tree.variable, false);
   return without_needless_blocks(keeping(program, !(is_dead | is_below(tree, is_dead))));

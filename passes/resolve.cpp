@@ -29,26 +29,6 @@ Marks is_well_formed(const Forest& forest, const Roles& roles) {
                   });
 }
 
-Syntax checked(const Syntax& syntax, const std::string& operation, std::source_location at) {
-  const Forest forest(syntax.depth, operation.c_str(), at);
-  const Roles roles = forest.fitted(syntax.role, at);
-  const Values value = forest.fitted(syntax.value, at);
-  const auto first = [&](const Marks& is_wrong) {
-    return fold(cond(is_wrong, forest.node, INT32_MAX), INT32_MAX, min);
-  };
-  const Node misfit = first(!is_well_formed(forest, roles));
-  const Node misnamed = first(has_name(roles) & ((value < 0) | (value >= most_nodes)));
-  Roles valid =
-      check(roles.size() <= most_nodes, roles, {operation + ": {} nodes are more than 2^28", at}, roles.size());
-  valid =
-      check(misfit == INT32_MAX, valid,
-            {operation + ": the children or the place of node {} do not suit its role, {}", at}, misfit, roles[misfit]);
-  valid = check(misnamed == INT32_MAX, valid,
-                {operation + ": node {} has the name {}, but names are from 0 to below 2^28", at}, misnamed,
-                value[misnamed]);
-  return {syntax.depth, valid, value};
-}
-
 struct Names {
   explicit Names(const Syntax& syntax)
       : forest(Forest::unchecked(syntax.depth)), roles(syntax.role),
@@ -96,8 +76,28 @@ struct Names {
 
 } // namespace
 
+Syntax checked_syntax(const Syntax& syntax, const std::string& operation, std::source_location at) {
+  const Forest forest(syntax.depth, operation.c_str(), at);
+  const Roles roles = forest.fitted(syntax.role, at);
+  const Values value = forest.fitted(syntax.value, at);
+  const auto first = [&](const Marks& is_wrong) {
+    return fold(cond(is_wrong, forest.node, INT32_MAX), INT32_MAX, min);
+  };
+  const Node misfit = first(!is_well_formed(forest, roles));
+  const Node misnamed = first(has_name(roles) & ((value < 0) | (value >= most_nodes)));
+  Roles valid =
+      check(roles.size() <= most_nodes, roles, {operation + ": {} nodes are more than 2^28", at}, roles.size());
+  valid =
+      check(misfit == INT32_MAX, valid,
+            {operation + ": the children or the place of node {} do not suit its role, {}", at}, misfit, roles[misfit]);
+  valid = check(misnamed == INT32_MAX, valid,
+                {operation + ": node {} has the name {}, but names are from 0 to below 2^28", at}, misnamed,
+                value[misnamed]);
+  return {syntax.depth, valid, value};
+}
+
 Nodes binders(const Syntax& syntax, std::source_location at) {
-  const Names names(checked(syntax, "binders", at));
+  const Names names(checked_syntax(syntax, "binders", at));
   const Marks defines = (names.roles == role::binder) & !names.binds_locally;
   const Nodes first = scatter_if(fill(names.count, INT32_MAX), names.name, names.forest.node, defines, min);
   const Nodes global = gather_or(first, cond(is_use(names.roles), names.name, -1), INT32_MAX);
@@ -106,7 +106,7 @@ Nodes binders(const Syntax& syntax, std::source_location at) {
 }
 
 Program resolve(const Syntax& syntax, const Language& language, std::source_location at) {
-  const Names names(checked(syntax, "resolve", at));
+  const Names names(checked_syntax(syntax, "resolve", at));
   const Roles& roles = names.roles;
   const Nodes binder = cond(names.binds_locally, names.forest.node, names.local_binders());
   const Nodes numbers = exclusive_scan(as_nodes(names.binds_locally), as_nodes(names.count), std::plus{});

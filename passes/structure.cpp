@@ -34,7 +34,7 @@ Forest::Forest(Nodes depths, Nodes parents, Nodes ends)
       parent(std::move(parents)), end(std::move(ends)), postorder(end - 1 - depth),
       next_sibling(cond(gather_or(depth, end, -1) == depth, end, -1)) {
   const Nodes counts = child_counts(*this);
-  const Nodes starts = exclusive_scan(concat(counts, vector_of(0)), 0, std::plus{});
+  const Nodes starts = exclusive_scan(concat(counts, fill(1, 0)), 0, std::plus{});
   const Nodes places = gather_or(starts, parent, 0) + sibling_index(*this, counts);
   children = from_offsets(scatter_if(fill(last(starts), 0), places, node, parent >= 0), starts);
   height = leaffix(*this, depth, max) - depth;

@@ -15,18 +15,36 @@ const std::map<std::string, Edit (*)(const Nodes&, const Vector<bool>&, std::sou
 /// How a node of the edited forest came about.
 enum Origin : std::uint8_t { kept, wrapper, left_behind };
 
+/// Marks the objects that have a member with this name and value. A string's quotation marks may be left out.
+void mark_owners(const Document& document, std::string_view name, std::string_view value,
+                 std::vector<std::uint8_t>& marks) {
+  std::vector<std::size_t> path;
+  for (std::size_t node = 0; node < document.keys.size(); ++node) {
+    path.resize(static_cast<std::size_t>(document.depth[node]));
+    const Datum& datum = document.data[node];
+    const bool has_value =
+        datum.text == value || (datum.kind == Kind::string && datum.text.substr(1, datum.text.size() - 2) == value);
+    if (!path.empty() && document.keys[node] == name && has_value) marks[path.back()] = 1;
+    path.push_back(node);
+  }
+}
+
 /// Marks the nodes of a kind. A kind matches a datum's own kind, the symbol that starts a list, or the name of an
-/// object's member.
+/// object's member. `@string` asks only for the first, and `.name` only for the last.
 Vector<bool> nodes_of_kind(Run& run, const Document& document, std::string_view kind) {
   std::vector<std::uint8_t> matches(document.data.size());
   for (std::size_t node = 0; node < matches.size() && !kind.empty(); ++node) {
     const Datum& datum = document.data[node];
     const bool has_head =
         datum.kind == Kind::list && node + 1 < matches.size() && document.depth[node + 1] > document.depth[node];
-    matches[node] = kind == kind_names.at(static_cast<std::size_t>(datum.kind)) ||
-                    (has_head && document.data[node + 1].text == kind) ||
-                    (!document.keys.empty() && document.keys[node] == kind);
+    const std::string_view type = kind_names.at(static_cast<std::size_t>(datum.kind));
+    const auto has_name = [&](std::string_view name) { return !document.keys.empty() && document.keys[node] == name; };
+    matches[node] = kind == type || (kind[0] == '@' && kind.substr(1) == type) ||
+                    (has_head && document.data[node + 1].text == kind) || has_name(kind) ||
+                    (kind[0] == '.' && has_name(kind.substr(1)));
   }
+  if (const std::size_t equals = kind.find('='); kind.starts_with('.') && equals != std::string_view::npos)
+    mark_owners(document, kind.substr(1, equals - 1), kind.substr(equals + 1), matches);
   if (!kind.empty() && std::ranges::count(matches, 1) == 0) run.note_missing(kind);
   return use(std::move(matches)) != 0;
 }
@@ -98,6 +116,7 @@ std::string edit_document(Run& run, const Document& document) {
   }
   auto [depths, sources, origins] = run.compute(depth, marked(request.mark), source, origin);
   const Document result = edited(document, request, std::move(depths), sources, origins);
+  if (request.output == Output::source && request.has_lines) return write_json_lines(result);
   if (request.output == Output::source) return request.format == Format::json ? write_json(result) : write_sexp(result);
   return run.view(result.depth, [&](std::size_t node) {
     const Datum& datum = result.data[node];

@@ -17,7 +17,8 @@ struct Arguments {
   bool no_fuse = false, explain = false, time = false;
 };
 
-const std::map<std::string, Format> formats{{"sexp", Format::sexp}, {"json", Format::json}, {"scheme", Format::scheme}};
+const std::map<std::string, Format> formats{
+    {"sexp", Format::sexp}, {"json", Format::json}, {"jsonl", Format::json}, {"scheme", Format::scheme}};
 const std::map<std::string, Output> outputs{{"source", Output::source}, {"table", Output::table}, {"dot", Output::dot}};
 const std::map<std::string, es::Target> targets{{"cpu", es::Target::cpu},
                                                 {"cuda", es::Target::cuda},
@@ -40,7 +41,8 @@ void describe(CLI::App& command, Arguments& arguments) {
       ->check(CLI::NonNegativeNumber);
   command
       .add_option("--read", arguments.read,
-                  "By default scheme for its passes, json for a .json file or any other that holds JSON, and else sexp")
+                  "By default scheme for its passes, jsonl for a .jsonl file, json for any other that holds JSON, and "
+                  "else sexp")
       ->check(CLI::IsMember(formats));
   command.add_option("--output", arguments.output, "By default source, or table with --columns")
       ->check(CLI::IsMember(outputs));
@@ -62,7 +64,10 @@ void describe(CLI::App& command, Arguments& arguments) {
 void complete(Arguments& arguments, bool has_output) {
   Request& request = arguments.request;
   const auto for_scheme = static_cast<std::size_t>(std::ranges::count_if(request.passes, is_scheme_pass));
-  const bool is_json = CLI::detail::to_lower(arguments.path).ends_with(".json");
+  const std::string path = CLI::detail::to_lower(arguments.path);
+  request.has_lines =
+      arguments.read.empty() ? path.ends_with(".jsonl") || path.ends_with(".ndjson") : arguments.read == "jsonl";
+  const bool is_json = path.ends_with(".json") || request.has_lines;
   request.format = !arguments.read.empty() ? formats.at(arguments.read)
                    : is_json               ? Format::json
                    : for_scheme > 0        ? Format::scheme
@@ -90,9 +95,10 @@ void run(const Arguments& arguments) {
   es::Options options = es::options_from_environment();
   if (!arguments.target.empty()) options.target = targets.at(arguments.target);
   if (arguments.no_fuse) options.fuse = false;
+  const es::Engine engine(options);
   const auto [text, plan, times, missing_kinds] =
-      transform(es::tree::Source::load(arguments.path), arguments.request, es::Engine(options), arguments.explain);
-  fmt::print(stderr, "{}", plan);
+      transform(es::tree::Source::load(arguments.path), arguments.request, engine, arguments.explain);
+  fmt::print(stderr, "{}{}", plan, options.profile ? engine.profile().text() : "");
   for (const std::string& kind : missing_kinds)
     fmt::print(stderr, "espalier-tree: warning: no node is of the kind {}\n", kind);
   if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0)

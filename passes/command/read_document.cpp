@@ -24,6 +24,7 @@ const Datum* first_sign_of_json(const Document& document) {
 } // namespace
 
 Document read_document(const Source& source, Request& request) {
+  if (request.has_lines) return read_json_lines(source);
   if (!request.may_be_json) return request.format == Format::json ? read_json(source) : read_sexp(source);
   const std::string_view text = source.text();
   const std::string_view first = text.substr(std::min(text.find_first_not_of(" \t\r\n"), text.size()), 1);
@@ -50,7 +51,7 @@ Document read_document(const Source& source, Request& request) {
                   ? "this looks like JSON, but the passes are for Scheme; write --read json with passes "
                     "that take a KIND, or --read scheme"
                   : "this looks like JSON, but the file is not one valid JSON value; write --read json to "
-                    "see its fault, or --read sexp for S-expressions");
+                    "see its fault, --read jsonl for JSON Lines, or --read sexp for S-expressions");
 }
 
 } // namespace espalier::tree::command

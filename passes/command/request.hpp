@@ -14,6 +14,7 @@ enum class Output : std::uint8_t { source, table, dot };
 struct Request {
   Format format = Format::sexp;
   bool may_be_json = false; ///< Neither an option nor the file's name says what the format is.
+  bool has_lines = false;   ///< The JSON is JSON Lines.
   Output output = Output::source;
   std::vector<std::string> passes = {};
   std::vector<std::string> columns = {};

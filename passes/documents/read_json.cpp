@@ -13,6 +13,8 @@ namespace {
 
 namespace json = simdjson::ondemand;
 
+constexpr const char* one_value = "a JSON file holds one value; several are JSON Lines";
+
 /// Whether `rest`, which follows a backslash, starts a valid escape. simdjson's own check is too strict: it refuses
 /// half of a surrogate pair, which the grammar allows.
 bool is_json_escape(std::string_view rest) {
@@ -42,14 +44,40 @@ std::size_t end_of_comment(const Source& source, std::size_t start) {
   return last + 2;
 }
 
+/// In JSON Lines, this puts a comma in place of a line end between each two values.
+class LineJoiner {
+public:
+  LineJoiner(const Source& source, std::string& padded) : source_(source), padded_(padded) {}
+
+  /// Takes each character outside all brackets that is not in a comment. Of a string, it takes the first.
+  void see(std::size_t at) {
+    const char letter = source_.text()[at];
+    if (letter == '\n' || letter == '\r') line_end_ = at;
+    if (letter == ',') source_.fail(at, "in JSON Lines, no comma comes between two values");
+    if (letter == ' ' || letter == '\t' || line_end_ == at) return;
+    if (std::exchange(has_value_, true) && line_end_ != none) padded_[line_end_ + 1] = ',';
+    line_end_ = none;
+  }
+
+private:
+  static constexpr std::size_t none = std::string::npos;
+
+  const Source& source_;
+  std::string& padded_;
+  std::size_t line_end_ = none;
+  bool has_value_ = false;
+};
+
 /// Checks the strings and brackets, and returns the text with spaces in place of its comments. The text is wrapped in
 /// an array, so that a lone scalar can be read like any other value.
-std::string prepared(const Source& source) {
+std::string prepared(const Source& source, bool has_lines) {
   const std::string_view text = source.text();
   std::string padded = fmt::format("[{}]", text);
   std::vector<std::size_t> open;
+  LineJoiner lines(source, padded);
   for (std::size_t at = 0, next = 1; at < text.size(); at = next++) {
     const char letter = text[at];
+    if (has_lines && open.empty() && letter != '/') lines.see(at);
     if (letter == '"') {
       next = end_of_string(source, at);
     } else if (text.substr(at, 2) == "//" || text.substr(at, 2) == "/*") {
@@ -86,7 +114,8 @@ bool is_huge_number(std::string_view token) {
 
 class JsonReader {
 public:
-  explicit JsonReader(const Source& source) : source_(source), padded_(prepared(source)) {}
+  JsonReader(const Source& source, bool has_lines)
+      : source_(source), has_lines_(has_lines), padded_(prepared(source, has_lines)) {}
 
   Document read() {
     require(parser_.iterate(padded_).get(parsed_));
@@ -108,12 +137,13 @@ public:
         add(field.value(), document_.keep(std::string(key)));
       } else {
         json::value element;
-        require((*last.element).get(element),
-                open_.size() == 1 ? "a JSON file holds one value" : "a comma or a ] must come here");
+        require((*last.element).get(element), open_.size() > 1 ? "a comma or a ] must come here"
+                                              : has_lines_     ? "in JSON Lines, each value starts a line"
+                                                               : one_value);
         add(element, std::nullopt);
       }
     }
-    if (document_.size() == 0) source_.fail(source_.text().size(), "the file holds no JSON value");
+    if (document_.size() == 0 && !has_lines_) source_.fail(source_.text().size(), "the file holds no JSON value");
     return std::move(document_);
   }
 
@@ -163,7 +193,7 @@ private:
   void add(json::value& value, std::optional<std::string_view> key) {
     std::string_view token = value.raw_json_token();
     token = token.substr(0, token.find_last_not_of(" \t\r\n") + 1);
-    if (open_.size() == 1 && document_.size() > 0) fail(&token.front(), "a JSON file holds one value");
+    if (open_.size() == 1 && document_.size() > 0 && !has_lines_) fail(&token.front(), one_value);
     const Kind kind = kind_of(value, token);
     const std::size_t offset = offset_of(&token.front());
     document_.add(static_cast<std::int32_t>(open_.size()) - 1, {.text = source_.text().substr(offset, token.size()),
@@ -174,6 +204,7 @@ private:
   }
 
   const Source& source_;
+  bool has_lines_;
   std::string padded_;
   json::parser parser_;
   json::document parsed_;
@@ -183,6 +214,7 @@ private:
 
 } // namespace
 
-Document read_json(const Source& source) { return JsonReader(source).read(); }
+Document read_json(const Source& source) { return JsonReader(source, /*has_lines=*/false).read(); }
+Document read_json_lines(const Source& source) { return JsonReader(source, /*has_lines=*/true).read(); }
 
 } // namespace espalier::tree

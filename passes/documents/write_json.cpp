@@ -1,5 +1,6 @@
 #include "internal.hpp"
 
+#include <espalier/error.hpp>
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -22,12 +23,17 @@ std::string quoted(std::string_view key) {
 
 class JsonWriter {
 public:
+  explicit JsonWriter(bool has_lines) : has_lines_(has_lines) {}
+
   std::string write(const Document& document) {
-    const bool is_forest = std::ranges::count(document.depth, 0) != 1;
+    if (document.keys.size() != document.data.size()) throw Error("this document is not JSON, since it lacks the keys");
+    if (has_lines_ && document.size() == 0) return "";
+    const bool is_forest = !has_lines_ && std::ranges::count(document.depth, 0) != 1;
     if (is_forest) open(Kind::array);
     for (std::size_t node = 0; node < document.data.size(); ++node) {
       while (std::ssize(open_) > document.depth[node] + (is_forest ? 1 : 0)) close();
       if (!open_.empty()) introduce(document.keys[node]);
+      if (open_.empty() && node > 0) text_ += '\n';
       if (is_container(document.data[node].kind)) {
         open(document.data[node].kind);
       } else {
@@ -45,7 +51,7 @@ private:
   };
 
   void start_line(std::size_t depth) {
-    if (open_.size() <= deepest_level) text_.append("\n").append(2 * depth, ' ');
+    if (!has_lines_ && open_.size() <= deepest_level) text_.append("\n").append(2 * depth, ' ');
   }
 
   void open(Kind kind) { text_ += open_.emplace_back(kind == Kind::object).is_object ? '{' : '['; }
@@ -59,15 +65,17 @@ private:
   void introduce(std::optional<std::string_view> key) {
     if (open_.back().children++ > 0) text_ += ',';
     start_line(open_.size());
-    if (open_.back().is_object) text_ += quoted(key.value()) + ": ";
+    if (open_.back().is_object) text_ += quoted(key.value()) + (has_lines_ ? ":" : ": ");
   }
 
+  bool has_lines_;
   std::vector<Open> open_;
   std::string text_;
 };
 
 } // namespace
 
-std::string write_json(const Document& document) { return JsonWriter().write(document); }
+std::string write_json(const Document& document) { return JsonWriter(/*has_lines=*/false).write(document); }
+std::string write_json_lines(const Document& document) { return JsonWriter(/*has_lines=*/true).write(document); }
 
 } // namespace espalier::tree

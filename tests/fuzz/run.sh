@@ -7,7 +7,7 @@ here=$(cd "$(dirname "$0")" && pwd)
 build=$(realpath "$1")
 seconds=$2
 shift 2
-(($# > 0)) || set -- sexp json scheme rules npy cache
+(($# > 0)) || set -- sexp json jsonl scheme rules npy cache
 
 # Of a version with the header's length, a type, an order and a shape.
 npy() { printf "\223NUMPY$1%-63s\n%016d" "{'descr': $2, 'fortran_order': $3, 'shape': ($4)}" 1; }
@@ -15,7 +15,7 @@ npy() { printf "\223NUMPY$1%-63s\n%016d" "{'descr': $2, 'fortran_order': $3, 'sh
 seed() {
   case $1 in
     sexp | scheme) split -l 4 "$here/../trees/scheme/programs.scm" program && split -l 4 "$here/../trees/scheme/traps.scm" trap ;;
-    json) printf '%s\n' '// Settings' '{"a": [1, -2.5e3, true, null], /* and */ "b\u00e9": {"": "\n"}}' >settings ;;
+    json | jsonl) printf '%s\n' '// Settings' '{"a": [1, -2.5e3, true, null], /* and */ "b\u00e9": {"": "\n"}}' >settings ;;
     rules)
       echo '(=> (- ?a ?a) 0) (=> (f ?a... (g ?b) . ?c) #(?a... (?= (* ?b (size ?c)))))' >copies
       echo '(=> (+ ?a ?b) (?= (modulo ?a 2)) :if (or (< 0 ?a ?b) (not (is? ?b x)) (leaf? ?a)))' >guards

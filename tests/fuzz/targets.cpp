@@ -48,6 +48,9 @@ void fuzz_rules(const std::string& bytes) {
                     es::tree::read_rules({"input", bytes}, symbols, lists));
 }
 
+void fuzz_json_lines(const std::string& bytes) {
+  round_trip(bytes, es::tree::read_json_lines, es::tree::write_json_lines);
+}
 void fuzz_json(const std::string& bytes) { round_trip(bytes, es::tree::read_json, es::tree::write_json); }
 
 void fuzz_scheme(const std::string& bytes) {
@@ -95,7 +98,7 @@ void fuzz_cache(const std::string& bytes) {
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* bytes, std::size_t count) {
   static const std::map<std::string, void (*)(const std::string&)> targets{
-      {"sexp", fuzz_sexp},   {"json", fuzz_json}, {"scheme", fuzz_scheme},
+      {"sexp", fuzz_sexp},   {"json", fuzz_json}, {"jsonl", fuzz_json_lines}, {"scheme", fuzz_scheme},
       {"rules", fuzz_rules}, {"npy", fuzz_npy},   {"cache", fuzz_cache}};
   static const char* const name = std::getenv("ESPALIER_FUZZ");
   try {

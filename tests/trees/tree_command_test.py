@@ -82,7 +82,33 @@ class Rules(Case):
         self.refuses("a", "my.rules:1:1 still matches", *self.rules("(=> a a)"), "--most-nodes", "9")
 
 
+class JsonKinds(Case):
+    def test_json_lines_are_a_forest(self):
+        lines = '{"a": 1, "b": [2]}\r\n\r\n// note\r\n7\r\n"x,y" \r\n[{"b":\r\n 3}]'
+        for options, name in [((), "log.JSONL"), (("--read", "jsonl"), "log.txt")]:
+            output = self.output(lines, "--passes", "remove:b", *options, name=name)
+            self.assertEqual(output, '{"a":1}\n7\n"x,y"\n[{}]\n')
+        self.assertEqual(self.output("\n", name="log.jsonl"), "")
+        self.refuses("1\n2,\n3", "log.jsonl:2:2: in JSON Lines, no comma", name="log.jsonl")
+        self.refuses("1\n[2] [3]", "log.jsonl:2:5: in JSON Lines, each value starts a line", name="log.jsonl")
+
+    def test_a_kind_tells_names_from_types_and_matches_values(self):
+        text = '[{"string": 1, "kind": "A"}, {"kind": "B", "n": 2}, "A"]'
+        for kind, wanted in [
+            (".string", [{"kind": "A"}, {"kind": "B", "n": 2}, "A"]),
+            ("@string", [{"string": 1}, {"n": 2}]),
+            (".kind=A", [{"kind": "B", "n": 2}, "A"]),
+            (".n=2", [{"string": 1, "kind": "A"}, "A"]),
+        ]:
+            self.assertEqual(json.loads(self.output(text, "--passes", f"remove:{kind}", name="a.json")), wanted)
+
+
 class Outputs(Case):
+    def test_profile(self):
+        with unittest.mock.patch.dict(os.environ, ESPALIER_PROFILE="1"):
+            done = attempt("(a (b))", "--passes", "remove:b")
+        self.assertEqual(done.stdout, "(a)\n")
+        self.assertIn("nearest smaller over [4]", done.stderr)
     def test_table(self):
         table = self.output(
             '(f (g "a\tb") x)', "--mark", "g", "--columns", "parent,size,sibling,coordinates,ancestor,group"

@@ -133,3 +133,34 @@ TEST_CASE("a node that does not suit its role raises") {
   CHECK(problem({{0}, {role::variable}, {-1}}, "has the name -1") == "");
   CHECK(problem({{0, 2}, {0, 0}, {0, 0}}, "position 1 is 2") == "");
 }
+
+TEST_CASE("an edited program is verified, and copied code gets fresh binders") {
+  // (lambda (x) x) (lambda (x) x), in which both parameters are variable 1, and variable 0 is a global.
+  const auto program = [](const Longs& value) {
+    const std::vector<std::uint8_t> roles{role::function, role::binder, role::variable,
+                                          role::function, role::binder, role::variable};
+    return tree::Program{
+        {es::use({0, 1, 1, 0, 1, 1}), es::use(roles), es::use(value)}, es::use({0, 1, 2, 0, 1, 2}), es::use({0, 7, 8})};
+  };
+  const auto problem = [&](const Longs& value, const std::string& message) {
+    return problem_with_error<es::CheckError>([&] { es::run(tree::verify(program(value)).value); }, message);
+  };
+  CHECK(problem({0, 1, 1, 0, 1, 1}, "node 1 binds the variable 1, and so does another") == "");
+  CHECK(problem({0, 1, 1, 0, 2, 1}, "node 5 uses the variable 1 outside its scope") == "");
+  CHECK(problem({0, 1, 1, 0, 2, 3}, "node 5 has the variable 3, but there are only 3 names") == "");
+  CHECK(problem({0, 1, 1, 0, 2, 3}, "tree_passes_test.cpp") == "");
+  const tree::Program fresh = tree::verify(tree::with_fresh_binders(program({0, 1, 1, 0, 1, 1})));
+  const auto [value, names, source] = es::run(fresh.value, fresh.names, fresh.source);
+  CHECK((value[1] == value[2] && value[4] == value[5] && value[1] != value[4]));
+  CHECK((names[value[1]] == 7 && names[value[4]] == 7));
+  CHECK(source.to_vector() == Ints{0, 1, 2, 0, 1, 2});
+}
+
+TEST_CASE("what the passes know of effects and variables is public") {
+  const tree::Program program =
+      tree::resolve(syntax_of(expanded("(lambda (x y) (+ x 1) (cons x 2) (set! y 3))").code), scheme_language());
+  const auto [effects, value] = es::run(tree::has_effects(program, scheme_language()), program.value);
+  CHECK(effects.to_vector() == std::vector{false, false, false, true, false, false, false, false, false, true, false});
+  const auto [binder, is_assigned] = es::run(tree::variables(program).binder, tree::variables(program).is_assigned);
+  CHECK((binder[value[1]] == 1 && binder[value[2]] == 2 && !is_assigned[value[1]] && is_assigned[value[2]]));
+}

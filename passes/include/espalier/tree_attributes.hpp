@@ -9,7 +9,7 @@
 
 namespace espalier::detail {
 
-inline constexpr std::int64_t attribute_block = 1024, attribute_growth = 16;
+inline constexpr std::int64_t attribute_block = 2048, attribute_growth = 16;
 
 /// Gives `rule(node, children)` for each node that is not split.
 ///

@@ -68,5 +68,8 @@ std::string write_sexp(const Document& document);
 Document read_json(const Source& source);
 /// Unless the forest has exactly one tree, it is written as an array of its trees.
 std::string write_json(const Document& document);
+/// JSON Lines has a tree on each line. Blank lines are skipped, and a value may go on over several.
+Document read_json_lines(const Source& source);
+std::string write_json_lines(const Document& document);
 
 } // namespace espalier::tree

@@ -67,6 +67,25 @@ Nodes binders(const Syntax& syntax, std::source_location at = std::source_locati
 Program resolve(const Syntax& syntax, const Language& language,
                 std::source_location at = std::source_location::current());
 
+/// Gives `program`, which raises `CheckError` as `binders` does, if two binders have one local variable, or if a
+/// variable is used outside its scope. The passes assume all that of a program that you have edited.
+Program verify(const Program& program, std::source_location at = std::source_location::current());
+
+/// Gives each local binder a new number, as copied code needs. A use refers to the closest binder of its old number.
+Program with_fresh_binders(const Program& program, std::source_location at = std::source_location::current());
+
+/// These are indexed by a variable's number.
+struct Variables {
+  Nodes binder;             ///< The node that binds it, or -1. For a global that is defined twice, either of those.
+  Vector<bool> is_local;    ///< Its binder is below the top level.
+  Vector<bool> is_assigned; ///< It is assigned, or defined twice.
+};
+
+Variables variables(const Program& program);
+
+/// Whether running each subtree can fail or have a side effect. Making a function does not run its body.
+Vector<bool> has_effects(const Program& program, const Language& language);
+
 /// For each function in order, the numbers of the variables that it uses but does not bind, in ascending order.
 Vector<Nodes> free_variables(const Program& program);
 
