@@ -27,14 +27,17 @@ Program verify(const Program& program, std::source_location at) {
   const Marks binds = checked.role == role::binder;
   const Nodes binder_counts = scatter_if(fill(program.names.size(), 0), tree.variable, 1, binds, std::plus{});
   const Index twice = find(binds & (tree.depth > 0) & (gather_or(binder_counts, tree.variable, 0) > 1));
+  // Only a global variable, whose number is its name, may be defined outside the program.
+  const Marks needs_binder = tree.is_local | (program.names != iota<std::int32_t>(program.names.size()));
   const Index stray =
-      find(is_use(checked.role) & gather_or(tree.is_local, tree.variable, false) & (binders(checked, at) < 0));
+      find(is_use(checked.role) & gather_or(needs_binder, tree.variable, false) & (binders(checked, at) < 0));
   const Roles roles = check(
       twice < 0, checked.role,
       {"verify: node {} binds the variable {}, and so does another; after copying code, call with_fresh_binders", at},
       twice, program.value[twice]);
-  checked.role = check((twice >= 0) | (stray < 0), roles,
-                       {"verify: node {} uses the variable {} outside its scope", at}, stray, program.value[stray]);
+  checked.role =
+      check((twice >= 0) | (stray < 0), roles,
+            {"verify: node {} uses the variable {} outside the scope of any binder", at}, stray, program.value[stray]);
   // Whichever of the columns is used raises.
   std::tie(checked.depth, checked.role, checked.value) = unzip(zip(checked.depth, checked.role, checked.value));
   return checked;

@@ -36,9 +36,7 @@ void describe(CLI::App& command, Arguments& arguments) {
   CLI::Option* rules =
       command.add_option("--rules", request.rules, "A file of rewrite rules, which apply before the passes")
           ->check(CLI::ExistingPath);
-  command.add_option("--most-nodes", request.most_nodes, "How many nodes the rules may build")
-      ->needs(rules)
-      ->check(CLI::NonNegativeNumber);
+  command.add_option("--most-nodes", request.most_nodes, "How many nodes the rules may build")->needs(rules);
   command
       .add_option("--read", arguments.read,
                   "By default scheme for its passes, jsonl for a .jsonl file, json for any other that holds JSON, and "

@@ -15,7 +15,7 @@ Document rewrite_document(Run& run, const Document& document, const Source& sour
       read_rules(Source::load(request.rules), symbols, is_json ? ListsAre::terms : ListsAre::data);
   const Terms terms = is_json ? json_as_terms(document, symbols) : sexp_as_terms(document, symbols);
   const Tree after = rewrite(Tree(borrow(terms.depth), borrow(terms.label), borrow(terms.value), borrow(terms.datum)),
-                             rules, request.most_nodes);
+                             rules, request.most_nodes, /*at=*/{});
   const auto [depth, label, value, datum] =
       run.timed(std::tuple{after.depth, after.column<0>(), after.column<1>(), after.column<2>()});
   const Terms result{

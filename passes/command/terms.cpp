@@ -173,7 +173,7 @@ Document terms_as_json(const Terms& terms, const Symbols& symbols, const Documen
     const auto depth = static_cast<std::int32_t>(open.size());
     if (label != "object" && label != "array") {
       if (writer.end[node] > node + 1)
-        writer.fail(node, fmt::format("{} has children, but is no object or array", label));
+        writer.fail(node, fmt::format("{} has children, but is no object or array, nor a member of an object", label));
       writer.result.add(depth, writer.atom(node, read_json));
       continue;
     }

@@ -22,7 +22,7 @@ bool is_final(const RuleFacts& facts, const std::vector<RuleFacts>& rules) {
   const auto may_match = [&](const RuleFacts& other) { return root_label(other).value_or(built.label) == built.label; };
   // A name may stand for the very node that was matched, but any other subtree has been rewritten already.
   if (built.form == Pattern::Form::subtree) return built.name != facts.rule->from.name;
-  return !needs_cells(facts) && std::ranges::none_of(rules, may_match);
+  return built.form == Pattern::Form::term && !needs_cells(facts) && std::ranges::none_of(rules, may_match);
 }
 
 class Step {

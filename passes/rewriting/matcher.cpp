@@ -40,7 +40,7 @@ Truth Matcher::match(const Pattern& pattern, const Node& cell, const Truth& so_f
   if (is_repeated) return rest(are_equal(bindings_.at(pattern.name).cell, cell, so_far));
   if (!pattern.name.empty()) bindings_.at(pattern.name).cell = cell;
   if (pattern.form == Pattern::Form::subtree) return rest(so_far & (cell != no_cell));
-  Truth fits = so_far & (cells_.label(cell) == pattern.label);
+  Truth fits = so_far & (pattern.form == Pattern::Form::term ? cells_.label(cell) == pattern.label : cell != no_cell);
   if (pattern.value) fits = fits & (cells_.value(cell) == *pattern.value);
   return match(pattern.children, cells_.first(cell), fits, rest);
 }

@@ -26,6 +26,9 @@ Pattern Pattern::named(std::string text) const {
 Pattern term(std::int32_t label, std::vector<Pattern> children) {
   return {.label = label, .children = std::move(children)};
 }
+Pattern any_term(std::string name, std::vector<Pattern> children) {
+  return {.form = Pattern::Form::any_term, .name = std::move(name), .children = std::move(children)};
+}
 Pattern number(std::int64_t value) { return term(integer_label).valued(value); }
 Pattern number(Computation computation) { return term(integer_label).valued(std::move(computation)); }
 Pattern subtree(std::string name) { return {.form = Pattern::Form::subtree, .name = std::move(name)}; }

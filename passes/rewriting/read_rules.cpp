@@ -51,24 +51,34 @@ private:
   }
 
   Pattern variable(std::int32_t node) {
-    const std::string name(text_.datum(node).text);
+    std::string name(text_.datum(node).text);
+    const bool is_siblings = name.ends_with("...");
     if (name == "?" || name == "?..." || name == "?=") text_.fail(node, "a name must follow the question mark");
-    if (name.ends_with("...")) return siblings(name);
+    if (!is_siblings && (name.ends_with('.') || name.ends_with("\u2026")))
+      text_.fail(node, "the name of siblings must end in three full stops");
+    // No name in a file has a space.
+    if (is_left_ && (name == "?_" || name == "?_...")) name += " " + std::to_string(node);
+    if (is_siblings) return siblings(name);
     if (is_left_) names_.insert(name);
     return subtree(name);
   }
 
+  /// The node that a list stands for, without its children.
+  Pattern root_of(std::int32_t list) {
+    const Datum& opening = text_.datum(list);
+    if (lists_ == ListsAre::data) return term(symbols_.intern(opening.kind == Kind::list ? "(" : opening.text));
+    const std::int32_t head = list + 1;
+    if (opening.kind != Kind::list || text_.end[list] == head || is_container(text_.datum(head).kind) ||
+        integer_of(text_.datum(head)) || (text_.head(list).starts_with('?') && text_.head(list).ends_with("...")))
+      text_.fail(list, "this must be a list that starts with the label of a node, or with a name such as ?f");
+    return text_.head(list).starts_with('?') ? any_term(variable(head).name)
+                                             : term(symbols_.intern(text_.datum(head).text));
+  }
+
   Pattern list(std::int32_t node) {
     std::vector<std::int32_t> items = text_.children(node);
-    std::string_view label = text_.datum(node).kind == Kind::list ? "(" : text_.datum(node).text;
-    if (lists_ == ListsAre::terms) {
-      if (label != "(" || items.empty() || is_container(text_.datum(node + 1).kind) ||
-          text_.datum(node + 1).text.starts_with('?') || integer_of(text_.datum(node + 1)))
-        text_.fail(node, "this must be a list that starts with the label of a node");
-      label = text_.datum(node + 1).text;
-      items.erase(items.begin());
-    }
-    Pattern whole = term(symbols_.intern(label));
+    Pattern whole = root_of(node);
+    if (lists_ == ListsAre::terms) items.erase(items.begin());
     for (const std::int32_t item : items) {
       if (text_.datum(item).text == "...")
         text_.fail(item, "to match any number of siblings, write ?name... without a space");

@@ -57,6 +57,11 @@ void Replacement::build(const Node& root, const Node& free) {
 Cell Replacement::content_of(const Pattern& pattern) {
   if (pattern.form == Pattern::Form::subtree) return cells_.at(bindings_.at(pattern.name).cell);
   const Node first = build_list(pattern.children);
+  if (pattern.form == Pattern::Form::any_term) {
+    Cell same = cells_.at(bindings_.at(pattern.name).cell);
+    same.first = first;
+    return same;
+  }
   return {.label = pattern.label,
           .value = pattern.computed ? pattern.computed(match_of(cells_, facts_, bindings_))
                                     : Exp<std::int64_t>(pattern.value.value_or(0)),

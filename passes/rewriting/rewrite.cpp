@@ -122,8 +122,9 @@ private:
   [[nodiscard]] Index checked_size(const Machine& machine, const Index& size) const {
     const Truth is_too_large = machine.is_too_large | (size > most_nodes_);
     const Truth is_endless = (!machine.is_too_large) & (machine.cell != no_cell);
-    const Node grower = cond(machine.last_copying_rule < 0, machine.last_rule, machine.last_copying_rule);
-    const std::string advice = "; if that is meant, raise the limit on nodes";
+    const Node last_rule = cond(forest_.depth.size() > most_nodes_, -1, machine.last_rule);
+    const Node grower = cond(machine.last_copying_rule < 0, last_rule, machine.last_copying_rule);
+    const std::string advice = "; if that is meant, raise the limit most_nodes, which the command calls --most-nodes";
     Index checked = size;
     for (std::int32_t number = 0; const RuleFacts& facts : rules_) {
       const std::string rule = "rewrite: the rule " + as_format(facts.name);
@@ -151,8 +152,9 @@ private:
 
 Rewritten rewrite(const Forest& forest, const Nodes& labels, const Vector<std::int64_t>& values,
                   const std::vector<Rule>& rules, std::optional<std::int64_t> most_nodes, std::source_location at) {
-  if (most_nodes && *most_nodes < 0) throw Error("rewrite: the limit on nodes cannot be negative");
-  const Index limit = most_nodes ? Index(*most_nodes) : (1 << 21) + (8 * forest.depth.size());
+  if (most_nodes && (*most_nodes < 0 || *most_nodes > most_nodes_ever))
+    throw Error("rewrite: the limit on nodes must be from 0 to below 2^29");
+  const Index limit = most_nodes ? Index(*most_nodes) : (1 << 24) + (8 * forest.depth.size());
   return ForestRewriter(forest, rules, limit, at).run(forest.fitted(labels, at), forest.fitted(values, at));
 }
 

@@ -27,7 +27,8 @@ private:
       require(++nodes <= most_pattern_nodes, side,
               "a side of a rule can have at most " + std::to_string(most_pattern_nodes) + " nodes");
       require(part.label >= integer_label, part, "a label cannot be negative");
-      require(part.form == Form::term || !part.name.empty(), part, "a subtree or siblings need a name");
+      require(part.label != integer_label || part.children.empty(), part, "an integer cannot have children");
+      require(part.form == Form::term || !part.name.empty(), part, "only a term can do without a name");
       require(part.form == Form::term || (!part.value && !part.computed), part, "only a term can be given a value");
       (this->*check)(part);
     });
@@ -47,7 +48,9 @@ private:
       return;
     }
     const auto known = forms_.find(part.name);
-    require(known != forms_.end(), part, "the left side has no " + part.name);
+    const std::string hint =
+        forms_.contains(part.name + "...") ? "; to use its siblings, write " + part.name + "..." : "";
+    require(known != forms_.end(), part, "the left side has no " + part.name + hint);
     require(known == forms_.end() || (known->second == Form::siblings) == (part.form == Form::siblings), part,
             part.name + " stands for siblings on one side, and for one subtree on the other");
   }
@@ -75,8 +78,8 @@ RuleFacts::RuleFacts(const Rule& checked, std::size_t position)
     }
   });
   std::set<std::string> used;
-  for_each_part(checked.to,
-                [&](const Pattern& part) { copies |= !part.name.empty() && !used.insert(part.name).second; });
+  const auto is_copied = [](const Pattern& part) { return part.form == Form::subtree || part.form == Form::siblings; };
+  for_each_part(checked.to, [&](const Pattern& part) { copies |= is_copied(part) && !used.insert(part.name).second; });
 }
 
 } // namespace espalier::tree

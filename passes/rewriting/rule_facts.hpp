@@ -7,7 +7,7 @@
 
 namespace espalier::tree {
 
-/// A rule with more nodes on one side would take minutes to compile.
+/// Tracing a side of a rule recurses once for each of its nodes.
 inline constexpr std::size_t most_pattern_nodes = 256;
 
 struct RuleFacts {

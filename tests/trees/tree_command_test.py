@@ -67,6 +67,11 @@ class Rules(Case):
         output = self.output(json.dumps([cast, *others]), *rules, name="tree.json")
         self.assertEqual(json.loads(output), [{"néw": None, 'a"b': 1.5}, *others])
 
+    def test_a_json_member_may_have_any_name(self):
+        rules = self.rules("(=> (object ?a... (?_ null) ?b...) (object ?a... ?b...)) (=> (?key 1) (?key 2))")
+        output = self.output('{"a": null, "b": {"c": 1, "d": null}, "e": [null, 1]}', *rules, name="tree.json")
+        self.assertEqual(json.loads(output), {"b": {"c": 2}, "e": [None, 1]})
+
     def test_what_a_format_cannot_hold_is_refused(self):
         for rule, message in [
             ("(=> 1 one)", "tree.json:1:7: the rules have rewritten this, and one is not valid"),
@@ -109,6 +114,7 @@ class Outputs(Case):
             done = attempt("(a (b))", "--passes", "remove:b")
         self.assertEqual(done.stdout, "(a)\n")
         self.assertIn("nearest smaller over [4]", done.stderr)
+
     def test_table(self):
         table = self.output(
             '(f (g "a\tb") x)', "--mark", "g", "--columns", "parent,size,sibling,coordinates,ancestor,group"

@@ -146,7 +146,8 @@ TEST_CASE("an edited program is verified, and copied code gets fresh binders") {
     return problem_with_error<es::CheckError>([&] { es::run(tree::verify(program(value)).value); }, message);
   };
   CHECK(problem({0, 1, 1, 0, 1, 1}, "node 1 binds the variable 1, and so does another") == "");
-  CHECK(problem({0, 1, 1, 0, 2, 1}, "node 5 uses the variable 1 outside its scope") == "");
+  CHECK(problem({0, 1, 1, 0, 2, 1}, "node 5 uses the variable 1 outside the scope") == "");
+  CHECK(problem({0, 1, 2, 0, 0, 0}, "node 2 uses the variable 2 outside the scope") == "");
   CHECK(problem({0, 1, 1, 0, 2, 3}, "node 5 has the variable 3, but there are only 3 names") == "");
   CHECK(problem({0, 1, 1, 0, 2, 3}, "tree_passes_test.cpp") == "");
   const tree::Program fresh = tree::verify(tree::with_fresh_binders(program({0, 1, 1, 0, 1, 1})));

@@ -74,6 +74,11 @@ TEST_CASE("children are rewritten before their parent, and the first rule that m
   none.check("(f a) 1", "(f a) 1");
 }
 
+TEST_CASE("a name may stand for a label, and ?_ for anything") {
+  RuleFile file("(=> (?f ?a (neg ?b)) (?f ?b ?a)) (=> (first ?a ?_ ?_ ?_...) ?a) (=> (map ?f ?a) (?f ?a))");
+  file.check("(g x (neg y)) (h (neg x)) (first 1 2 3 4) (map h (first a b c))", "(g y x) (h (neg x)) 1 (h a)");
+}
+
 TEST_CASE("a computed leaf needs integers, and does not overflow or divide by zero") {
   RuleFile file("(=> (+ ?a ?b) (?= (+ ?a ?b))) (=> (* ?a ?b) (?= (* ?a ?b))) (=> (neg ?a) (?= (- ?a)))"
                 "(=> (/ ?a ?b) (all (?= (quotient ?a ?b)) (?= (remainder ?a ?b)) (?= (modulo ?a ?b))))");
@@ -145,7 +150,9 @@ TEST_CASE("a malformed rule gets its line and column") {
            {"(=> ?a... b)", "1:5: a whole side of a rule is one subtree"},
            {"(=> (f ?a... ?a...) b)", "1:14: only the name of a subtree can be repeated"},
            {"(=> (f ?a ...) b)", "1:11: to match any number of siblings"},
-           {"(=> (?f x) b)", "1:5: this must be a list that starts with the label"},
+           {"(=> ((f) x) b)", "1:5: this must be a list that starts with the label"},
+           {"(=> (f ?a..) b)", "1:8: the name of siblings must end in three"},
+           {"(=> (f ?a...) ?a)", "1:15: the left side has no ?a; to use its siblings"},
            {"(=> (f (?= 1)) b)", "1:8: a value can be computed only on the right"},
            {"(=> (f ?a) (?= (sin ?a)))", "1:16: an integer must come here"},
            {"(=> (f ?a) b :if (< ?c 1))", "1:21: the name of a subtree on the left side"},

@@ -6,7 +6,7 @@
 
 namespace espalier::tree {
 
-/// The label of a leaf whose value is an integer. Other labels are not negative, as those from `Symbols` are not.
+/// The label of a leaf whose value is an integer. A rule can name no other negative label.
 inline constexpr std::int32_t integer_label = -1;
 
 /// The root of a subtree that a pattern has named.
@@ -22,7 +22,7 @@ using Computation = std::function<Exp<std::int64_t>(const Match&)>;
 
 /// One side of a rule. On the left it describes a subtree, and on the right it builds one.
 struct Pattern {
-  enum class Form : std::uint8_t { term, subtree, siblings };
+  enum class Form : std::uint8_t { term, any_term, subtree, siblings };
 
   /// The same term with this value. Without one, a term matches any value, and is built with 0.
   [[nodiscard]] Pattern valued(std::int64_t number) const;
@@ -41,6 +41,8 @@ struct Pattern {
 
 /// A node with this label and exactly these children.
 Pattern term(std::int32_t label, std::vector<Pattern> children = {});
+/// On the left, a node with any label and these children. On the right, one with the label and the value of `name`.
+Pattern any_term(std::string name, std::vector<Pattern> children = {});
 Pattern number(std::int64_t value);
 /// An integer leaf that is computed from the match.
 Pattern number(Computation computation);
@@ -78,7 +80,7 @@ struct Rewritten {
 /// that matches the node replaces it, whose result is rewritten in the same way.
 ///
 /// Raises `Error` at once for a malformed rule. Raises `CheckError` if the result would have more than `most_nodes`
-/// nodes, or if the rules go on after they have built that many. The default is 2^21 plus eight for each node.
+/// nodes, or if the rules go on after they have built that many. The default is 2^24 plus eight for each node.
 Rewritten rewrite(const Forest& forest, const Nodes& labels, const Vector<std::int64_t>& values,
                   const std::vector<Rule>& rules, std::optional<std::int64_t> most_nodes = {},
                   std::source_location at = std::source_location::current());
