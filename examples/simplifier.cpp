@@ -32,13 +32,12 @@ int main() {
 
   const tree::Tree simple = tree::rewrite(given, rules);
   const tree::Nodes numbers = tree::subtree_ids(simple, es::zip(simple.column<0>(), simple.column<1>()));
-  const auto results = es::run(simple.depth, simple.column<0>(), simple.column<1>(), numbers);
-  const auto& [depth, label, value, id] = results;
+  const auto [depth, labels, values, ids] = es::run(simple.depth, simple.column<0>(), simple.column<1>(), numbers);
 
   std::vector<std::string> names(depth.size());
   int count = 0;
-  const auto name_of = [&, &label = label, &value = value, &id = id](int node,
-                                                                     const std::vector<std::string>& operands) {
+  const auto name_of = [&, &label = labels, &value = values, &id = ids](int node,
+                                                                        const std::vector<std::string>& operands) {
     if (operands.empty())
       return label[node] == tree::integer_label ? std::to_string(value[node]) : symbols[label[node]];
     std::string& name = names[id[node]];

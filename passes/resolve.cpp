@@ -5,7 +5,7 @@ namespace espalier::tree {
 namespace {
 
 // Passes keep two more bits beside a node's number, and that must fit 32 bits.
-constexpr std::int64_t most_nodes = std::int64_t{1} << 28;
+constexpr std::int64_t most_program_nodes = std::int64_t{1} << 28;
 
 /// Whether each node has the children that its role asks for, and whether each binder is in a position that allows one.
 Marks is_well_formed(const Forest& forest, const Roles& roles) {
@@ -84,9 +84,9 @@ Syntax checked_syntax(const Syntax& syntax, const std::string& operation, std::s
     return fold(cond(is_wrong, forest.node, INT32_MAX), INT32_MAX, min);
   };
   const Node misfit = first(!is_well_formed(forest, roles));
-  const Node misnamed = first(has_name(roles) & ((value < 0) | (value >= most_nodes)));
+  const Node misnamed = first(has_name(roles) & ((value < 0) | (value >= most_program_nodes)));
   Roles valid =
-      check(roles.size() <= most_nodes, roles, {operation + ": {} nodes are more than 2^28", at}, roles.size());
+      check(roles.size() <= most_program_nodes, roles, {operation + ": {} nodes are more than 2^28", at}, roles.size());
   valid =
       check(misfit == INT32_MAX, valid,
             {operation + ": the children or the place of node {} do not suit its role, {}", at}, misfit, roles[misfit]);

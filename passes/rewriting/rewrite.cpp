@@ -124,19 +124,21 @@ private:
     const Truth is_endless = (!machine.is_too_large) & (machine.cell != no_cell);
     const Node last_rule = cond(forest_.depth.size() > most_nodes_, -1, machine.last_rule);
     const Node grower = cond(machine.last_copying_rule < 0, last_rule, machine.last_copying_rule);
-    const std::string advice = "; if that is meant, raise the limit most_nodes, which the command calls --most-nodes";
+    const auto message = [](std::string subject, const char* problem) {
+      return "rewrite: " + std::move(subject) + problem +
+             "; if that is meant, raise the limit most_nodes, which the command calls --most-nodes";
+    };
     Index checked = size;
     for (std::int32_t number = 0; const RuleFacts& facts : rules_) {
-      const std::string rule = "rewrite: the rule " + as_format(facts.name);
-      checked =
-          check(!(is_endless & (machine.last_rule == number)), checked,
-                {rule + " still matches after the rules have built {} nodes, so they may never end" + advice, at_},
-                most_nodes_);
+      const std::string rule = "the rule " + as_format(facts.name);
+      checked = check(!(is_endless & (machine.last_rule == number)), checked,
+                      {message(rule, " still matches after the rules have built {} nodes, so they may never end"), at_},
+                      most_nodes_);
       checked = check(is_endless | !(is_too_large & (grower == number)), checked,
-                      {rule + " grows the tree beyond {} nodes" + advice, at_}, most_nodes_);
+                      {message(rule, " grows the tree beyond {} nodes"), at_}, most_nodes_);
       ++number;
     }
-    return check((!is_too_large) | (grower >= 0), checked, {"rewrite: the result has more than {} nodes" + advice, at_},
+    return check((!is_too_large) | (grower >= 0), checked, {message("the result", " has more than {} nodes"), at_},
                  most_nodes_);
   }
 

@@ -49,7 +49,8 @@ struct GivesUp : std::exception {};
 
 struct RecursiveRewriter {
   void spend(std::int64_t amount) {
-    if ((fuel -= amount) < 0) throw GivesUp();
+    fuel -= amount;
+    if (fuel < 0) throw GivesUp();
   }
 
   Term copied(const Term& term) {
