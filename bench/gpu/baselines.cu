@@ -1,6 +1,7 @@
 #include "baselines.hpp"
 
 #include <cub/cub.cuh>
+#include <cublas_v2.h>
 
 namespace {
 
@@ -33,6 +34,14 @@ template <class Algorithm> cudaError_t run(const Algorithm& algorithm) {
 template <class T> cudaError_t read_back(const T* value, cudaError_t status) {
   T on_host;
   return status != cudaSuccess ? status : cudaMemcpy(&on_host, value, sizeof on_host, cudaMemcpyDeviceToHost);
+}
+
+template <class T> const T* sorted(const T* x, std::int64_t count) {
+  T* out = output.as<T>(count);
+  const auto sort = [&](void* space, std::size_t& bytes) {
+    return cub::DeviceRadixSort::SortKeys(space, bytes, x, out, static_cast<int>(count));
+  };
+  return finished(out, run(sort));
 }
 
 struct Saxpy {
@@ -80,12 +89,20 @@ const std::int32_t* baseline_filter(const std::int32_t* x, std::int64_t count) {
   return finished(out, read_back(kept, run(select)));
 }
 
-const std::int32_t* baseline_sort(const std::int32_t* x, std::int64_t count) {
-  auto* out = output.as<std::int32_t>(count);
-  const auto sort = [&](void* space, std::size_t& bytes) {
-    return cub::DeviceRadixSort::SortKeys(space, bytes, x, out, static_cast<int>(count));
-  };
-  return finished(out, run(sort));
+const std::int32_t* baseline_sort_ints(const std::int32_t* x, std::int64_t count) { return sorted(x, count); }
+const float* baseline_sort_floats(const float* x, std::int64_t count) { return sorted(x, count); }
+const std::uint8_t* baseline_sort_bytes(const std::uint8_t* x, std::int64_t count) { return sorted(x, count); }
+
+// cuBLAS is column-major, so the operands change places. Its default mode uses no tensor cores for `float`.
+const float* baseline_matmul(const float* a, const float* b, std::int64_t side) {
+  static cublasHandle_t handle = nullptr;
+  if (handle == nullptr && cublasCreate(&handle) != CUBLAS_STATUS_SUCCESS) return nullptr;
+  float* out = output.as<float>(side * side);
+  const int n = static_cast<int>(side);
+  const float one = 1;
+  const float zero = 0;
+  const cublasStatus_t status = cublasSgemm(handle, CUBLAS_OP_N, CUBLAS_OP_N, n, n, n, &one, b, n, a, n, &zero, out, n);
+  return finished(out, status == CUBLAS_STATUS_SUCCESS ? cudaSuccess : cudaErrorUnknown);
 }
 
 const std::int32_t* baseline_histogram(const std::uint8_t* x, std::int64_t count) {

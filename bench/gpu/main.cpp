@@ -1,5 +1,5 @@
-// The GPU benchmarks. The data is already in device memory when timing starts. Our results and CUB's are first checked
-// against the CPU's.
+// The GPU benchmarks. The data is already in device memory when timing starts. Our results and those of CUB and cuBLAS
+// are first checked against the CPU's.
 #include "../../examples/black_scholes.hpp"
 #include "../command.hpp"
 #include "../timing.hpp"
@@ -13,11 +13,13 @@
 
 namespace {
 
-constexpr int rounds = 21;
-
 struct Request {
   std::string baselines, peers;
+  std::vector<std::string> rows;
+  int rounds = 21;
   bool check = false;
+
+  [[nodiscard]] bool wants(const std::string& row) const { return rows.empty() || std::ranges::count(rows, row) > 0; }
 };
 
 template <class T, int R> auto as_doubles(const es::Tensor<T, R>& result) {
@@ -27,6 +29,13 @@ es::Vector<double> as_doubles(float result) { return es::fill(1, double{result})
 template <class A, class B> auto as_doubles(const std::tuple<A, B>& result) {
   return es::concat(as_doubles(std::get<0>(result)), as_doubles(std::get<1>(result)));
 }
+
+template <class Scalar> struct ElementOf {
+  using Type = Scalar;
+};
+template <class T, int R> struct ElementOf<es::Tensor<T, R>> {
+  using Type = T;
+};
 
 es::Matrix<float> jacobi_step(const es::Matrix<float>& grid) {
   return es::stencil(grid, es::boundary::clamp,
@@ -43,7 +52,7 @@ public:
     const char* name = find<decltype(baseline_device_name)>("baseline_device_name")();
     if (name == nullptr || std::getenv("ESPALIER_CUDA_DRIVER") != nullptr)
       throw std::runtime_error("timing needs a real GPU");
-    std::cout << name << ". Medians of " << rounds << " rounds.\n\n" << comparison_header();
+    std::cout << name << ". Medians of " << request_.rounds << " rounds.\n\n" << comparison_header();
   }
 
   void against_cub() {
@@ -54,18 +63,31 @@ public:
     const auto bytes = gpu_.run(es::cast<std::uint8_t>(es::use(y) * 256));
     using Floats = es::Vector<float>;
     using Ints = es::Vector<std::int32_t>;
-    cub_row<decltype(baseline_map)>("map", "2x + y, float", [](Floats a, Floats b) { return (2 * a) + b; }, x, y);
-    cub_row<decltype(baseline_fold)>("fold", "Sum, float", [](Floats a) { return es::sum(a); }, x);
-    cub_row<decltype(baseline_scan)>(
-        "scan", "Inclusive scan, int32", [](Ints a) { return es::scan(a, std::plus{}); }, ints);
-    cub_row<decltype(baseline_filter)>(
-        "filter", "Filter of a random half, int32", [](Ints a) { return es::filter(a, [](auto e) { return e > 0; }); },
-        ints);
-    cub_row<decltype(baseline_histogram)>(
-        "histogram", "Histogram of bytes", [](es::Vector<std::uint8_t> a) { return es::histogram(a, 256); }, bytes);
-    const auto keys =
-        gpu_.run(es::cast<std::int32_t>(es::random_uniform(request_.check ? n / 16 : n, 3) * 0x1p32 - 0x1p31));
-    cub_row<decltype(baseline_sort)>("sort", "Sort, random int32", [](Ints a) { return es::sort(a); }, keys);
+    using Bytes = es::Vector<std::uint8_t>;
+    const auto against = [](const std::string& name) { return Heading{name + ", 2^28", "CUB", 1.25, 1}; };
+    library_row("map", against("2x + y, float"), [](Floats a, Floats b) { return (2 * a) + b; }, x, y);
+    library_row("fold", against("Sum, float"), [](Floats a) { return es::sum(a); }, x);
+    library_row("scan", against("Inclusive scan, int32"), [](Ints a) { return es::scan(a, std::plus{}); }, ints);
+    library_row(
+        "filter", against("Filter of a random half, int32"),
+        [](Ints a) { return es::filter(a, [](auto e) { return e > 0; }); }, ints);
+    library_row("histogram", against("Histogram of bytes"), [](Bytes a) { return es::histogram(a, 256); }, bytes);
+    const auto keys = es::random_uniform(request_.check ? n / 16 : n, 3) * 0x1p32 - 0x1p31;
+    library_row(
+        "sort_ints", against("Sort, random int32"), [](Ints a) { return es::sort(a); },
+        gpu_.run(es::cast<std::int32_t>(keys)));
+    library_row(
+        "sort_floats", against("Sort, random float"), [](Floats a) { return es::sort(a); },
+        gpu_.run(es::cast<float>(keys)));
+    library_row("sort_bytes", against("Sort, random bytes"), [](Bytes a) { return es::sort(a); }, bytes);
+  }
+
+  void against_cublas() {
+    const std::int64_t side = request_.check ? 128 : 4096;
+    const auto matrix = [&](int seed) { return gpu_.run(es::random_uniform<float>({side, side}, seed)); };
+    library_row(
+        "matmul", {"matmul, 4096², float", "cuBLAS, without tensor cores", 1.5, 1.1},
+        [](es::Matrix<float> a, es::Matrix<float> b) { return es::matmul(a, b); }, matrix(5), matrix(6));
   }
 
   void against_jax() {
@@ -110,31 +132,35 @@ private:
     return {call, wanted};
   }
 
-  template <class Baseline, class F, class X, class... More>
-  void cub_row(const std::string& symbol, const std::string& name, F function, const X& x, const More&... more) try {
-    const auto [ours, wanted] = checked(name, function, x, more...);
+  template <class F, class X, class... More>
+  void library_row(const std::string& word, const Heading& heading, F function, const X& x, const More&... more) try {
+    if (!request_.wants(word)) return;
+    const auto [ours, wanted] = checked(heading.name, function, x, more...);
     if (request_.check) return;
-    const auto theirs = [&, baseline = find<Baseline>("baseline_" + symbol)] {
-      return baseline(x.device_data(), more.device_data()..., x.size());
+    using Result = typename ElementOf<decltype(gpu_.compile(function)(x, more...))>::Type;
+    using Baseline = const Result*(decltype(x.device_data()), decltype(more.device_data())..., std::int64_t);
+    const auto theirs = [&, baseline = find<Baseline>("baseline_" + word)] {
+      return baseline(x.device_data(), more.device_data()..., x.shape()[0]);
     };
     require_close(es::cast<double>(es::borrow(es::DeviceSpan(theirs(), cpu_.run(wanted.size())))), wanted,
-                  "CUB's " + symbol);
-    const std::vector<Timing> timings = interleave({ours, theirs}, rounds);
-    std::cout << comparison_cells({{name + ", 2^28", "CUB", 1.25, 1}, timings[0], timings[1]}) << std::flush;
+                  "the baseline of " + heading.name);
+    const std::vector<Timing> timings = interleave({ours, theirs}, request_.rounds);
+    std::cout << comparison_cells({heading, timings[0], timings[1]}) << std::flush;
   } catch (const std::exception& error) {
-    note_failure(name, error);
+    note_failure(heading.name, error);
   }
 
   template <class F, class... X>
   void jax_row(const std::string& word, std::int64_t side, const std::string& name, F function,
                const X&... inputs) try {
+    if (!request_.wants(word)) return;
     const Work ours = checked(name, function, inputs...).first;
     if (request_.check) return;
-    Comparison row{{name, "JAX, in its own process", 1.1, 0.8}, interleave({ours}, rounds)[0], std::nullopt};
+    Comparison row{{name, "JAX, in its own process", 1.1, 0.8}, interleave({ours}, request_.rounds)[0], std::nullopt};
     if (!request_.peers.empty()) {
       std::istringstream lines(output_of("JAX_PLATFORMS=cuda XLA_PYTHON_CLIENT_PREALLOCATE=false python3 " +
                                          for_shell(request_.peers) + " " + word + " " + std::to_string(side) + " " +
-                                         std::to_string(rounds)));
+                                         std::to_string(request_.rounds)));
       row.baseline = timing_of({std::istream_iterator<double>(lines), {}});
     }
     std::cout << comparison_cells(row) << std::flush;
@@ -153,7 +179,9 @@ private:
 
 int main(int count, char** arguments) {
   Request request;
-  CLI::App command("Measures Espalier on a GPU, beside CUB and JAX.");
+  CLI::App command("Measures Espalier on a GPU, beside CUB, cuBLAS and JAX.");
+  command.add_option("rows", request.rows, "Only these rows, such as scan, sort_floats or jacobi");
+  command.add_option("--rounds", request.rounds, "How many times each program is timed")->check(CLI::PositiveNumber);
   CLI::Option_group* mode = command.add_option_group("mode");
   mode->add_option("--baselines", request.baselines, "The library that was built from baselines.cu");
   mode->add_flag("--check", request.check, "Only check the results, on small arrays");
@@ -163,6 +191,7 @@ int main(int count, char** arguments) {
   try {
     Bench bench(request);
     bench.against_cub();
+    bench.against_cublas();
     bench.against_jax();
     return bench.has_failed() ? 1 : 0;
   } catch (const std::exception& error) {

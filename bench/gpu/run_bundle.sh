@@ -83,7 +83,7 @@ scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 if [[ " ${stages[*]} " == *' benchmarks '* ]]; then
   attempt benchmarks "building the baselines" timeout -k 5 190 \
-    nvcc -std=c++17 -O3 -arch=native -shared -Xcompiler -fPIC bench/baselines.cu -o "$scratch/baselines.so" &
+    nvcc -std=c++17 -O3 -arch=native -shared -Xcompiler -fPIC bench/baselines.cu -lcublas -o "$scratch/baselines.so" &
   building=$!
 fi
 for stage in "${stages[@]}"; do "stage_$stage"; done
