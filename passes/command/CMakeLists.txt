@@ -2,14 +2,18 @@ find_package(CLI11 REQUIRED)
 
 add_library(espalier_tree_files STATIC
   compile_scheme.cpp
+  declarations.cpp
+  derived_forms.cpp
   edit_document.cpp
   expander.cpp
   forms.cpp
   pipeline.cpp
+  quasiquote.cpp
   read_document.cpp
   rewrite_document.cpp
   run.cpp
   scheme_data.cpp
+  scheme_helpers.cpp
   scheme_keywords.cpp
   scheme_language.cpp
   spellings.cpp
@@ -17,7 +21,7 @@ add_library(espalier_tree_files STATIC
   unparse_scheme.cpp
   views.cpp
 )
-set_target_properties(espalier_tree_files PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 9)
+set_target_properties(espalier_tree_files PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 10)
 target_include_directories(espalier_tree_files PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(espalier_tree_files PUBLIC espalier::espalier fmt::fmt)
 

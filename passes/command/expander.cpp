@@ -1,8 +1,9 @@
 #include "expander.hpp"
 
-#include <espalier/tree_roles.hpp>
+#include <espalier/tree_passes.hpp>
 #include <fmt/format.h>
 
+#include <ranges>
 #include <unordered_set>
 
 namespace espalier::tree::command {
@@ -28,6 +29,7 @@ Expanded Expander::run() {
     top_level(form);
     finish();
   }
+  if (!unsupported_.empty()) throw FormatError(list_of_unsupported());
   return std::move(result_);
 }
 
@@ -41,7 +43,24 @@ void Expander::finish() {
   }
 }
 
-void Expander::fail(Form form, std::string_view problem) const { source_.fail(datum(form).offset, problem); }
+void Expander::fail(Form form, std::string_view problem) const {
+  throw FormatError(fmt::format("{}{}{}: {}", list_of_unsupported(), unsupported_.empty() ? "" : "\n",
+                                source_.place(datum(form).offset), problem));
+}
+
+void Expander::note_unsupported(std::string_view name, Form form) {
+  Unsupported& uses = unsupported_.try_emplace(name, Unsupported{.first = form, .count = 0}).first->second;
+  uses = {.first = std::min(uses.first, form), .count = uses.count + 1};
+}
+
+std::string Expander::list_of_unsupported() const {
+  std::map<Form, std::string> lines;
+  for (const auto& [name, uses] : unsupported_) {
+    lines[uses.first] = fmt::format("{}: the form {} is not supported{}", source_.place(datum(uses.first).offset), name,
+                                    uses.count > 1 ? fmt::format(" ({} uses)", uses.count) : "");
+  }
+  return fmt::format("{}", fmt::join(std::views::values(lines), "\n"));
+}
 
 Expander::Forms Expander::children(Form form) const {
   Forms found;
@@ -60,15 +79,19 @@ Expander::Forms Expander::parts(Form form, std::size_t least, std::size_t most, 
 std::int32_t Expander::name_of(Form form) {
   if (datum(form).kind != Kind::symbol) fail(form, "a name must come here");
   if (datum(form).text.find('\\') != std::string_view::npos) fail(form, "a backslash in a name is not supported");
-  const std::int32_t name = result_.symbols.intern(canonical(datum(form).text));
-  meanings_.resize(static_cast<std::size_t>(result_.symbols.size()));
+  const std::string_view text = datum(form).text;
+  const std::int32_t name =
+      text.find('|') == std::string_view::npos ? result_.symbols.intern(text) : result_.symbols.intern(canonical(text));
+  names_.resize(static_cast<std::size_t>(result_.symbols.size()));
   return name;
 }
 
 std::string_view Expander::keyword(Form form) {
   if (datum(form).kind != Kind::symbol) return {};
   const std::int32_t name = name_of(form);
-  return meanings_[name].empty() && is_keyword(result_.symbols[name]) ? result_.symbols[name] : std::string_view();
+  auto& [meanings, is_syntax] = names_[name];
+  if (!is_syntax) is_syntax = is_keyword(result_.symbols[name], result_.dialect);
+  return meanings.empty() && *is_syntax ? result_.symbols[name] : std::string_view();
 }
 
 std::string_view Expander::head(Form form) {
@@ -78,7 +101,15 @@ std::string_view Expander::head(Form form) {
 std::int32_t Expander::variable(Form form) {
   if (!keyword(form).empty()) fail(form, fmt::format("{} is syntax, and no variable", datum(form).text));
   const std::int32_t name = name_of(form);
-  return meanings_[name].empty() ? name : meanings_[name].back();
+  const std::int32_t meaning = names_[name].meanings.empty() ? name : names_[name].meanings.back();
+  if (meaning == record_type) fail(form, fmt::format("{} is a record type, and no variable", datum(form).text));
+  return meaning;
+}
+
+std::int32_t Expander::helper(const std::string& name) {
+  const std::optional<std::int32_t> known = result_.symbols.find(name);
+  const bool is_operator = known && std::ranges::count(scheme_language().operators, *known, &Operator::name) > 0;
+  return is_operator ? *known : result_.symbols.intern(name + '\0');
 }
 
 std::int32_t Expander::hidden_name(std::string_view spelled) {
@@ -98,15 +129,15 @@ void Expander::write(Depth depth, std::uint8_t role, std::int64_t value) {
   result_.code.value.push_back(value);
 }
 
-/// Writes a literal. `quoted` is its datum, and `form` is either that datum or the quotation around it.
-void Expander::atom(Form form, Form quoted, Depth depth) {
+/// Writes a literal. `quoted` is its datum, and `constant` is its value if it is neither a boolean nor an integer.
+void Expander::atom(std::int64_t constant, Form quoted, Depth depth) {
   const std::string_view text = datum(quoted).text;
   if (datum(quoted).kind == Kind::boolean) {
     write(depth, role::boolean, text[1] == 't' || text[1] == 'T' ? 1 : 0);
   } else if (const std::optional<std::int64_t> number = integer_of(datum(quoted))) {
     write(depth, role::integer, *number);
   } else {
-    write(depth, role::constant, form);
+    write(depth, role::constant, constant);
   }
 }
 
@@ -128,7 +159,7 @@ void Expander::then_sequence(std::span<const Form> forms, Depth depth) {
 }
 
 void Expander::then_bind(std::int32_t name, std::int32_t meaning) {
-  then([this, name, meaning] { meanings_[name].push_back(meaning); });
+  then([this, name, meaning] { names_[name].meanings.push_back(meaning); });
 }
 
 void Expander::then_bind(const Forms& names) {
@@ -136,7 +167,7 @@ void Expander::then_bind(const Forms& names) {
 }
 
 void Expander::then_unbind(const Forms& names) {
-  for (const Form form : names) then([this, name = name_of(form)] { meanings_[name].pop_back(); });
+  for (const Form form : names) then([this, name = name_of(form)] { names_[name].meanings.pop_back(); });
 }
 
 Expanded expand_scheme(const Document& document, const Source& source) {

@@ -3,6 +3,7 @@
 
 #include "scheme.hpp"
 
+#include <map>
 #include <span>
 
 namespace espalier::tree::command {
@@ -17,6 +18,21 @@ private:
   using Form = std::int32_t;
   using Forms = std::vector<Form>;
   using Depth = std::int32_t;
+  static constexpr std::size_t any = SIZE_MAX;
+  /// What the name of a record type means in a body. It is not a value in every system.
+  static constexpr std::int32_t record_type = -1;
+
+  /// What a name is here.
+  struct Name {
+    std::vector<std::int32_t> meanings; ///< The stack of its bindings, the innermost last.
+    std::optional<bool> is_keyword;
+  };
+  struct Unsupported {
+    Form first;
+    int count;
+  };
+  /// What a node of a quasiquotation is.
+  enum class Template : std::uint8_t { constant, has_holes, hole, spliced_hole };
 
   // expander.cpp: names, atoms and the list of work.
   [[noreturn]] void fail(Form form, std::string_view problem) const;
@@ -31,9 +47,13 @@ private:
   std::string_view head(Form form);
   std::int32_t variable(Form form);
   std::int32_t hidden_name(std::string_view spelled);
+  /// The name of an operation that calls the system's function, whatever the program means by that name.
+  std::int32_t helper(const std::string& name);
   void require_distinct(const Forms& names);
+  void note_unsupported(std::string_view name, Form form);
+  [[nodiscard]] std::string list_of_unsupported() const;
   void write(Depth depth, std::uint8_t role, std::int64_t value = 0);
-  void atom(Form form, Form quoted, Depth depth);
+  void atom(std::int64_t constant, Form quoted, Depth depth);
   void finish();
 
   // These schedule work. It runs in order, after the current form has been handled, and before any work that was
@@ -55,6 +75,8 @@ private:
   void definition(Form form, Depth depth);
   void function(const Forms& parameters, bool has_rest, Form form, Form first, Depth depth);
   void body(Form form, Form first, Depth depth);
+  /// The names in a list of parameters, and whether the last takes the remaining arguments.
+  [[nodiscard]] std::pair<Forms, bool> parameters_in(Form form) const;
   Forms bound_names(Form bindings);
   void let(std::string_view kind, Form form, Depth depth);
   void named_let(Form form, Depth depth);
@@ -63,11 +85,33 @@ private:
   void cond(Form form, Depth depth);
   Depth test_and_keep(Form test, Depth depth);
 
+  // derived_forms.cpp
+  void do_loop(Form form, Depth depth);
+  void case_of(Form form, Depth depth);
+  void let_values(bool is_sequential, Form form, Depth depth);
+
+  // quasiquote.cpp
+  void quasiquote(Form form, Depth depth);
+  void find_holes(Form form);
+  void fill_template(Form form, Depth depth);
+  void fill_list(Forms members, Depth depth);
+
+  // declarations.cpp
+  void import_libraries(Form form);
+  /// The functions that a record type defines.
+  Forms record_functions(Form form);
+  std::int32_t name_within_record(Form name);
+  void declare_record(Form form, Depth depth);
+  void local_record(Form form, Depth depth);
+
   const Document& document_;
   const Source& source_;
   std::vector<std::int32_t> end_;
   Expanded result_;
-  std::vector<std::vector<std::int32_t>> meanings_; ///< For each name, the stack of its bindings, the innermost last.
+  std::vector<Name> names_;
+  std::map<std::string_view, Unsupported> unsupported_;
+  std::vector<Template> templates_; ///< By form, once there is a quasiquotation.
+  bool takes_imports_ = true;
   std::vector<std::function<void()>> steps_, waiting_;
   std::int32_t temporary_;
 };

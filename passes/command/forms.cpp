@@ -1,18 +1,19 @@
-// What each of Scheme's forms becomes.
+// What each of Scheme's basic forms becomes.
 #include "expander.hpp"
 
 #include <espalier/tree_roles.hpp>
 #include <fmt/format.h>
 
 namespace espalier::tree::command {
-namespace {
-
-constexpr std::size_t any = SIZE_MAX;
-
-} // namespace
 
 void Expander::top_level(Form form) {
-  if (head(form) == "begin") {
+  takes_imports_ = takes_imports_ && head(form) == "import";
+  if (takes_imports_) {
+    import_libraries(form);
+  } else if (head(form) == "define-record-type") {
+    then_bind(record_functions(form));
+    declare_record(form, 0);
+  } else if (head(form) == "begin") {
     const Forms all = parts(form, 1, any, "(begin form ...)");
     for (const Form each : std::span(all).subspan(1)) then([this, each] { top_level(each); });
   } else if (head(form) == "define") {
@@ -31,9 +32,14 @@ void Expander::expression(Form form, Depth depth) {
   } else if (const std::string_view name = head(form); name.empty()) {
     write(depth, role::call);
     then_expand(parts(form, 1, any, "(function argument ...); for the empty list, write '()"), depth + 1);
+  } else if (name == "define" || name == "define-record-type") {
+    fail(form, "a definition can only be at the top level, or at the start of a body");
+  } else if (name == "import") {
+    fail(form, "an import must come before all other forms");
+  } else if (name == "unquote" || name == "unquote-splicing") {
+    fail(form, "a comma can only be inside a quasiquotation");
   } else if (!special_form(name, form, depth)) {
-    fail(form, name == "define" ? "a definition can only be at the top level, or at the start of a body"
-                                : fmt::format("the form {} is not supported", name));
+    note_unsupported(name, form);
   }
 }
 
@@ -46,9 +52,8 @@ bool Expander::special_form(std::string_view name, Form form, Depth depth) {
     then_expand(all[2], depth + 1);
   } else if (name == "lambda") {
     const Forms all = parts(form, 3, any, "(lambda parameters expression ...)");
-    const bool is_list = datum(all[1]).kind == Kind::list;
-    const Forms parameters = is_list ? children(all[1]) : Forms{all[1]};
-    function(parameters, !is_list || (!parameters.empty() && datum(parameters.back()).is_tail), form, all[2], depth);
+    const auto [parameters, has_rest] = parameters_in(all[1]);
+    function(parameters, has_rest, form, all[2], depth);
   } else if (name == "begin") {
     const Forms all = parts(form, 2, any, "(begin expression ...)");
     then_sequence(std::span(all).subspan(1), depth);
@@ -60,6 +65,14 @@ bool Expander::special_form(std::string_view name, Form form, Depth depth) {
     logical(name == "or", form, depth);
   } else if (name == "cond") {
     cond(form, depth);
+  } else if (name == "case") {
+    case_of(form, depth);
+  } else if (name == "do") {
+    do_loop(form, depth);
+  } else if (name == "let-values" || name == "let*-values") {
+    let_values(name == "let*-values", form, depth);
+  } else if (name == "quasiquote") {
+    quasiquote(form, depth);
   } else {
     return false;
   }
@@ -90,6 +103,12 @@ void Expander::definition(Form form, Depth depth) {
   }
 }
 
+std::pair<Expander::Forms, bool> Expander::parameters_in(Form form) const {
+  if (datum(form).kind != Kind::list) return {{form}, true};
+  const Forms names = children(form);
+  return {names, !names.empty() && datum(names.back()).is_tail};
+}
+
 /// The body is the rest of `form`, from `first` on.
 void Expander::function(const Forms& parameters, bool has_rest, Form form, Form first, Depth depth) {
   require_distinct(parameters);
@@ -104,25 +123,41 @@ void Expander::body(Form form, Form first, Depth depth) {
   Forms rest = children(form); // Reversed below, so that the next form is at the back.
   std::erase_if(rest, [&](Form part) { return part < first; });
   std::ranges::reverse(rest);
-  Forms definitions;
+  std::vector<std::pair<Form, void (Expander::*)(Form, Depth)>> definitions;
   Forms names;
-  while (!rest.empty() && (head(rest.back()) == "define" || head(rest.back()) == "begin")) {
+  Forms types;
+  const auto declare = [&](Forms& list, Form name, std::optional<std::int32_t> meaning) {
+    const std::int32_t symbol = name_of(list.emplace_back(name));
+    names_[symbol].meanings.push_back(meaning.value_or(symbol));
+  };
+  while (!rest.empty()) {
     const Form next = rest.back();
+    const std::string_view kind = head(next);
+    const bool is_unsupported = kind == "define-syntax" || kind == "define-values";
+    if (kind != "begin" && kind != "define" && kind != "define-record-type" && !is_unsupported) break;
     rest.pop_back();
-    if (head(next) == "begin") {
+    if (is_unsupported) {
+      note_unsupported(kind, next);
+    } else if (kind == "begin") {
       const Forms inner = parts(next, 1, any, "(begin form ...)");
       rest.insert(rest.end(), inner.rbegin(), inner.rend() - 1);
+    } else if (kind == "define") {
+      declare(names, defined_name(next), std::nullopt);
+      definitions.emplace_back(next, &Expander::definition);
     } else {
-      const std::int32_t name = name_of(names.emplace_back(defined_name(definitions.emplace_back(next))));
-      meanings_[name].push_back(name);
+      const Forms functions = record_functions(next);
+      declare(types, next + 2, record_type);
+      for (const Form name : functions) declare(names, name, std::nullopt);
+      definitions.emplace_back(next, &Expander::local_record);
     }
   }
   if (rest.empty()) fail(form, "this body has no expression");
   require_distinct(names);
-  if (!names.empty()) then_write(depth++, role::recursive_block, from_definitions);
-  for (const Form each : definitions) definition(each, depth);
+  if (!definitions.empty()) then_write(depth++, role::recursive_block, from_definitions);
+  for (const auto& [each, expand] : definitions) (this->*expand)(each, depth);
   then_expand(Forms(rest.rbegin(), rest.rend()), depth);
   then_unbind(names);
+  then_unbind(types);
 }
 
 /// The names in a list of bindings. In the document, each name's expression is the node after it.

@@ -21,11 +21,19 @@ struct Code {
 
 // Special values of nodes, which the passes keep without reading them. The value of any other constant is its node in
 // the document.
-inline constexpr std::int64_t unspecified = -1; ///< The constant that `(if #f #f)` gives.
+inline constexpr std::int64_t unspecified = -1;                    ///< The constant that `(if #f #f)` gives.
+inline constexpr std::int64_t needs_quote = std::int64_t{1} << 32; ///< Is added to a constant that lacks its `quote`.
 /// Marks a function whose last parameter takes the remaining arguments.
 inline constexpr std::int64_t has_rest_parameter = 1;
 inline constexpr std::int64_t from_definitions = 1; ///< Marks a recursive block that was written as definitions.
 inline constexpr std::int64_t from_letrec = 2; ///< Marks a `letrec`, whose initial values may be computed in any order.
+
+// An `import` or a `define-record-type` is kept as it was written, in a node of the role `other` whose value is its
+// node in the document. Its children assign the names that it defines. Inside a body, one more child collects their
+// values.
+
+/// The language that a file's `import` asks for.
+enum class Dialect : std::uint8_t { chez, r6rs, r7rs };
 
 /// A hidden name, which no program can write, ends in a zero byte and a number. This returns the part before them.
 inline std::string_view spelling(std::string_view name) { return name.substr(0, name.find('\0')); }
@@ -39,6 +47,7 @@ struct Expanded {
   Symbols symbols = scheme_symbols();
   /// The first node of each top-level form of the file. A `begin` form gives several roots.
   std::vector<std::int32_t> form_starts;
+  Dialect dialect = Dialect::chez;
 };
 
 /// Refuses the strings, characters, bytevectors and names that Scheme cannot read, or would read differently than we
@@ -46,8 +55,11 @@ struct Expanded {
 void check_scheme_data(const Document& document, const Source& source);
 /// Checks a program, and writes its derived forms in terms of the roles.
 Expanded expand_scheme(const Document& document, const Source& source);
-/// Whether Chez Scheme has syntax of this name, which a pass must not take for a function.
-bool is_keyword(std::string_view name);
+/// Whether the dialect has syntax of this name, which a pass must not take for a function.
+bool is_keyword(std::string_view name, Dialect dialect);
+
+/// Whether the output uses this keyword, so that no variable may shadow it.
+bool is_written_keyword(std::string_view name);
 
 /// How each variable of a program is written: by its own name, unless the passes have made that name refer to another
 /// variable.
@@ -56,6 +68,9 @@ struct Spellings {
   std::shared_ptr<std::deque<std::string>> made_up = std::make_shared<std::deque<std::string>>();
 };
 Spellings spell_variables(const Code& program, const Symbols& symbols);
+
+/// Adds the datum of a constant, other than `unspecified`, to a document.
+void append_constant(Document& to, std::int32_t depth, const Document& original, std::int64_t value);
 
 /// The program as S-expressions, after the definitions of the helpers that it needs.
 Document unparse_scheme(const Code& program, const Expanded& expanded, const Document& original);

@@ -9,9 +9,9 @@
 namespace espalier::tree::command {
 namespace {
 
-constexpr std::array<std::string_view, 17> character_names{
-    "alarm", "backspace", "delete", "esc",    "linefeed", "newline", "page", "return", "space",
-    "tab",   "nul",       "vtab",   "rubout", "bel",      "ls",      "nel",  "vt"};
+constexpr std::array<std::string_view, 19> character_names{
+    "null",  "escape", "alarm", "backspace", "delete", "esc", "linefeed", "newline", "page", "return",
+    "space", "tab",    "nul",   "vtab",      "rubout", "bel", "ls",       "nel",     "vt"};
 
 bool is_number_below(std::string_view digits, int base, std::uint32_t limit) {
   std::uint32_t value = 0;
@@ -30,7 +30,7 @@ bool is_character(std::string_view name) {
 bool is_escape(std::string_view rest) {
   if (rest[0] == 'x') return is_code_point(rest.substr(1, rest.find(';') - 1));
   const char after_blanks = rest[rest.find_first_not_of(" \t")];
-  return std::string_view("abtnvfr\"'\\").find(rest[0]) != std::string_view::npos || after_blanks == '\n' ||
+  return std::string_view("abtnvfr\"'\\|").find(rest[0]) != std::string_view::npos || after_blanks == '\n' ||
          after_blanks == '\r' || is_octal_byte(rest.substr(0, 3));
 }
 

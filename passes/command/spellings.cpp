@@ -7,10 +7,6 @@
 namespace espalier::tree::command {
 namespace {
 
-/// The keywords that the output uses, which no variable may shadow.
-constexpr std::array<std::string_view, 10> written_keywords{"define",  "lambda", "let",   "let*", "letrec",
-                                                            "letrec*", "if",     "begin", "set!", "quote"};
-
 /// Finds the variables that need new names. It treats a local name as in scope throughout its function or block, which
 /// is conservative: Scheme's scopes are never wider.
 class Speller {
@@ -45,16 +41,12 @@ private:
       use(result_.of_variable[value], value, node);
     } else if (own == role::binder && program_.depth[node] == 0) {
       if (program_.names[value] < 0) result_.of_variable[value] = "lambda";
-      needs_new_[value] = program_.names[value] != value || is_written_keyword(value);
+      needs_new_[value] = program_.names[value] != value || is_written_keyword(result_.of_variable[value]);
     } else if (own == role::function || own >= role::block) {
       for (std::int32_t child = node + 1; child < end_[node] && program_.role[child] == role::binder;
            child = end_[child])
         bind(program_.value[child], node);
     }
-  }
-
-  [[nodiscard]] bool is_written_keyword(std::int64_t variable) const {
-    return std::ranges::count(written_keywords, result_.of_variable[variable]) > 0;
   }
 
   std::vector<Binding>& bindings_at(std::string_view name, std::int32_t node) {
@@ -65,7 +57,7 @@ private:
 
   void bind(std::int64_t variable, std::int32_t scope) {
     std::vector<Binding>& bindings = bindings_at(result_.of_variable[variable], scope);
-    needs_new_[variable] = program_.names[variable] < 0 || is_written_keyword(variable) ||
+    needs_new_[variable] = program_.names[variable] < 0 || is_written_keyword(result_.of_variable[variable]) ||
                            (!bindings.empty() && bindings.back().scope == scope);
     if (!needs_new_[variable]) bindings.push_back({.variable = variable, .scope = scope});
   }

@@ -1,8 +1,7 @@
-#include "scheme.hpp"
+#include "scheme_helpers.hpp"
 
 #include <espalier/tree_roles.hpp>
 
-#include <map>
 #include <set>
 
 namespace espalier::tree::command {
@@ -17,10 +16,17 @@ public:
   }
 
   Document run() {
-    define_helpers();
+    std::int32_t node = 0;
+    for (; is(node, role::other) && end_[node] == node + 1; ++node)
+      append_subtree(document_, 0, original_, program_.value[node]);
+    copy(helpers_.definitions());
     const std::set<std::int32_t> joined = joined_forms();
-    for (std::int32_t node = 0, form = -1; node < size(); ++node) {
+    for (std::int32_t form = -1; node < size(); ++node) {
       open_.resize(static_cast<std::size_t>(program_.depth[node]));
+      if (is(node, role::assignment) && !open_.empty() && is(open_.back().node, role::other)) {
+        node = end_[node] - 1;
+        continue;
+      }
       if (!open_.empty()) {
         write(node, open_.back());
         continue;
@@ -67,30 +73,6 @@ private:
     return joined;
   }
 
-  /// Writes the definitions of the helpers. If the program defines a helper's name itself, the helper gets another
-  /// name.
-  void define_helpers() {
-    std::set<std::string_view> globals;
-    std::set<std::int64_t> operators;
-    for (std::int32_t node = 0; node < size(); ++node) {
-      const std::int64_t value = program_.value[node];
-      if (is(node, role::operation)) operators.insert(value);
-      if ((is(node, role::binder) || is(node, role::assignment)) && program_.names[value] == value)
-        globals.insert(spellings_.of_variable[value]);
-    }
-    for (const std::int64_t each : operators) {
-      const std::string own(spelling(expanded_.symbols[each]));
-      std::string name = own;
-      while (globals.contains(own) && expanded_.symbols.find(name)) name.insert(0, "%");
-      operator_names_[each] = document_.keep(name);
-      if (own == "%partial") {
-        copy("(define (" + name + " f . given) (lambda more (apply f (append given more))))");
-      } else if (name != own) {
-        copy(std::string("(define ").append(name).append(" ").append(own).append(")"));
-      }
-    }
-  }
-
   void copy(const std::string& text) {
     const Source source("", text);
     const Document parsed = read_sexp(source);
@@ -132,14 +114,23 @@ private:
     case role::function: function(own, parent); break;
     case role::condition: start(depth, "if"); break;
     case role::call: list(depth); break;
-    case role::operation: start(depth, operator_names_.at(value)); break;
+    case role::operation: start(depth, helpers_.name_at(node)); break;
+    case role::other: record(node, depth); break;
     default: block(own, parent);
     }
   }
 
+  void record(std::int32_t node, std::int32_t depth) {
+    if (program_.depth[node] > 0) {
+      start(depth++, "let");
+      list(depth);
+    }
+    append_subtree(document_, depth, original_, program_.value[node]);
+  }
+
   void constant(std::int32_t node, const Open& parent) {
     if (const std::int64_t first = program_.value[node]; first != unspecified) {
-      append_subtree(document_, parent.body, original_, first);
+      append_constant(document_, parent.body, original_, first);
     } else if (!is(parent.node, role::condition) || end_[node] != end_[parent.node]) {
       start(parent.body, "if");
       word(parent.body + 1, "#f");
@@ -233,12 +224,22 @@ private:
   std::vector<std::int32_t> end_;
   Spellings spellings_;
   std::set<std::int32_t> ordered_ = ordered_blocks();
-  std::map<std::int64_t, std::string_view> operator_names_;
+  Helpers helpers_{program_, end_, expanded_, spellings_};
   std::vector<Open> open_;
   Document document_;
 };
 
 } // namespace
+
+void append_constant(Document& to, std::int32_t depth, const Document& original, std::int64_t value) {
+  if (value >= needs_quote) {
+    to.add(depth++, {.text = "'", .kind = Kind::list});
+    to.add(depth, {.text = "quote"});
+  }
+  const std::size_t root = to.data.size();
+  append_subtree(to, depth, original, value % needs_quote);
+  to.data[root].is_tail = false;
+}
 
 Document unparse_scheme(const Code& program, const Expanded& expanded, const Document& original) {
   return Unparser(program, expanded, original).run();

@@ -14,7 +14,8 @@ npy() { printf "\223NUMPY$1%-63s\n%016d" "{'descr': $2, 'fortran_order': $3, 'sh
 
 seed() {
   case $1 in
-    sexp | scheme) split -l 4 "$here/../trees/scheme/programs.scm" program && split -l 4 "$here/../trees/scheme/traps.scm" trap ;;
+    sexp | scheme) split -l 4 "$here/../trees/scheme/programs.scm" program && split -l 4 "$here/../trees/scheme/traps.scm" trap &&
+      split -l 4 "$here/../trees/scheme/derived.scm" derived && split -l 8 "$here/../trees/scheme/r7rs.scm" r7rs ;;
     json | jsonl) printf '%s\n' '// Settings' '{"a": [1, -2.5e3, true, null], /* and */ "b\u00e9": {"": "\n"}}' >settings ;;
     rules)
       echo '(=> (- ?a ?a) 0) (=> (f ?a... (g ?b) . ?c) #(?a... (?= (* ?b (size ?c)))))' >copies

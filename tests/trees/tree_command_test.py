@@ -295,8 +295,17 @@ class Files(Case):
 
     def test_unsupported_scheme(self):
         for content, message in [
-            ("(f 1)\n(g (do ((i 0)) (#t)))", "2:4: the form do is not supported"),
-            ("`(a ,b)", "1:1: the form quasiquote is not supported"),
+            ("(f 1)\n(g (guard (e) 1))", "2:4: the form guard is not supported"),
+            ("(f ,b)", "1:4: a comma can only be inside a quasiquotation"),
+            ("`(a . ,@b)", "1:7: a ,@ can only be a member"),
+            ("`(a unquote b)", "1:5: write this end of a list with a dot"),
+            ("(do ((i)) (#t))", "1:6: this must have the form (name expression [step])"),
+            ("(case 1 (else 1) ((2) 3))", "1:9: an else clause must be the last"),
+            ("(let-values (((a) 1) ((a) 2)) a)", "1:24: a is bound twice"),
+            ("(import (prefix (scheme base) s:))", "1:9: only whole libraries of the standards"),
+            ("(f) (import (rnrs))", "1:5: an import must come before all other forms"),
+            ("(define-record-type p (fields x))", "as in R7RS"),
+            ("(let () (define-record-type p (make) p?) p)", "1:42: p is a record type"),
             ("(if)", "1:1: this must have the form (if test"),
             ("(let ((x)) x)", "1:7: this must have the form (name expression)"),
             ("(lambda (x x) x)", "1:12: x is bound twice"),
@@ -312,6 +321,16 @@ class Files(Case):
             ("()", "1:1: this must have the form (function"),
         ]:
             self.refuses(content, message, "--passes", "fold")
+
+    def test_all_unsupported_forms_are_reported_at_once(self):
+        program = "(delay (f))\n(define (g) (define-values (a) 1) (parameterize () (h)))\n(delay 2)\n"
+        for message in [
+            "1:1: the form delay is not supported (2 uses)\n",
+            "2:13: the form define-values is not supported\n",
+            "2:35: the form parameterize is not supported\n",
+        ]:
+            self.refuses(program, message, "--passes", "fold")
+            self.refuses(program + "(if)", message, "--passes", "fold")
 
     def test_bad_options(self):
         self.refuses("a", 'there is no pass "flod"', "--passes", "flod")

@@ -95,17 +95,18 @@ TEST_CASE("operands are named from left to right, within their branch and functi
 }
 
 TEST_CASE("functions move to the top level, and take what they captured") {
-  const std::string partial = "(define (%partial f . given) (lambda more (apply f (append given more)))) ";
-  expect_pass("lift",
-              {{"", ""},
-               {"(define (f n) (let loop ((i 0)) (if (< i n) (loop (+ i 1)) i)))",
-                "(define (f n) (loop_1 n 0)) (define (loop_1 n i) (if (< i n) (loop_1 n (+ i 1)) i))"},
-               {"(define (f a b) (define (e) (o a)) (define (o x) (g b (e))) (e))",
-                "(define (f a b) (e_1 a b)) (define (e_1 a b) (o_1 a b a)) (define (o_1 a b x) (g b (e_1 a b)))"},
-               {"(map (lambda (x) x) y)", "(define (lambda_1 x) x) (map lambda_1 y)"},
-               {"(define (f n) (lambda () (set! n (+ n 1))))",
-                partial + "(define (f n) (set! n (box n)) (%partial lambda_1 n)) (define (lambda_1 n) (set-box! n (+ "
-                          "(unbox n) 1)))"}});
+  const std::string partial = "(define (%partial-1-0 f a1) (lambda () (f a1))) ";
+  expect_pass(
+      "lift",
+      {{"", ""},
+       {"(define (f n) (let loop ((i 0)) (if (< i n) (loop (+ i 1)) i)))",
+        "(define (f n) (loop_1 n 0)) (define (loop_1 n i) (if (< i n) (loop_1 n (+ i 1)) i))"},
+       {"(define (f a b) (define (e) (o a)) (define (o x) (g b (e))) (e))",
+        "(define (f a b) (e_1 a b)) (define (e_1 a b) (o_1 a b a)) (define (o_1 a b x) (g b (e_1 a b)))"},
+       {"(map (lambda (x) x) y)", "(define (lambda_1 x) x) (map lambda_1 y)"},
+       {"(define (f n) (lambda () (set! n (+ n 1))))",
+        partial + "(define (f n) (set! n (box n)) (%partial-1-0 lambda_1 n)) (define (lambda_1 n) (set-box! n (+ "
+                  "(unbox n) 1)))"}});
 }
 
 TEST_CASE("lifting says when the language lacks the operations that it must write") {

@@ -17,7 +17,34 @@ from random_programs import programs
 COMMAND = sys.argv.pop(1)
 PASSES = ["fold", "prune", "flatten", "lift"]
 FIRST, COUNT = map(int, os.environ.get("ESPALIER_TEST_SEEDS", "0,120").split(","))
-WRITTEN = "".join((Path(__file__).parent / name).read_text(encoding="utf-8") for name in ["programs.scm", "traps.scm"])
+HERE = Path(__file__).parent
+WRITTEN = "".join((HERE / name).read_text(encoding="utf-8") for name in ["programs.scm", "traps.scm", "derived.scm"])
+# Chez Scheme's own forms of these names are those of R6RS. This also takes away its boxes, which R7RS lacks.
+R7RS_PRELUDE = """
+(char-name 'null #\\nul)
+(char-name 'escape #\\esc)
+(define-syntax import (syntax-rules () ((_ library ...) (void))))
+(define-syntax case
+  (syntax-rules (else =>)
+    ((_ key) (void))
+    ((_ key (else => f)) (f key))
+    ((_ key (else body ...)) (begin body ...))
+    ((_ key (data => f) more ...) (let ((k key)) (if (memv k 'data) (f k) (case k more ...))))
+    ((_ key (data body ...) more ...) (let ((k key)) (if (memv k 'data) (begin body ...) (case k more ...))))))
+(define-syntax define-field
+  (syntax-rules ()
+    ((_ type field get) (define get (csv7:record-field-accessor type 'field)))
+    ((_ type field get set) (begin (define-field type field get) (define set (csv7:record-field-mutator type 'field))))))
+(define-syntax define-record-type
+  (syntax-rules ()
+    ((_ type (make given ...) is? (field function ...) ...)
+     (begin (define type (make-record-type "record" '(field ...)))
+            (define make (record-constructor type))
+            (define is? (record-predicate type))
+            (define-field type field function ...) ...))))
+(define set-box! #f)
+(define time #f)
+"""
 BLOCKS = ("let", "let*", "letrec", "letrec*")
 
 
@@ -104,7 +131,11 @@ def leftovers(name, text):
     """What the pass of this name is to remove."""
     test = {"fold": is_foldable, "prune": is_dead, "flatten": is_nested, "lift": is_function}[name]
     roots = [root for form in parsed(text) for root in (form[1:] if form[0] == "begin" else [form])]
-    own = [root for root in roots if not (root[0] == "define" and root[1][0].endswith("%partial"))]
+    own = [
+        root
+        for root in roots
+        if not (root[0] == "define" and "%partial-" in "".join(root[1][:1] if isinstance(root[1], list) else root[1]))
+    ]
     return [
         form
         for root in own
@@ -138,6 +169,17 @@ class Passes(unittest.TestCase):
         fused = self.check(program, PASSES)
         for options in (["--no-fuse"], ["--target", "cuda"]):
             self.assertEqual(self.check(program, PASSES, *options), fused)
+
+    def test_r7rs(self):
+        program = (HERE / "r7rs.scm").read_text(encoding="utf-8")
+        wanted = chez(R7RS_PRELUDE + program)
+        self.assertEqual(wanted[:2], ["(5 2 #t #f #f #f 3 4)", "(#t #f 8)"])
+        for passes in [[name] for name in PASSES] + [PASSES, PASSES[::-1]]:
+            result = program
+            for _ in range(2):
+                result = run(COMMAND, "--passes", ",".join(passes), "--target", "interpreter", "-", text=result)
+                self.assertTrue(result.startswith("(import (scheme base) (scheme write))\n(import (scheme char))\n"))
+                self.assertEqual(chez(R7RS_PRELUDE + result), wanted, passes)
 
     def test_passes_repeat_and_output_is_input(self):
         once = self.check(programs(FIRST, COUNT) + WRITTEN, ["lift", "flatten", "lift", "fold", "prune", "flatten"])

@@ -8,7 +8,27 @@ import random
 from dataclasses import dataclass
 
 FIXED, READS, WRITES = range(3)
-NAMES = ["a", "b", "c", "f", "g", "t", "t_1", "λ", "+", "*", "max", "if", "let*", "box", "unbox", "when"]
+NAMES = [
+    "a",
+    "b",
+    "c",
+    "f",
+    "g",
+    "t",
+    "t_1",
+    "λ",
+    "+",
+    "*",
+    "max",
+    "if",
+    "let*",
+    "box",
+    "unbox",
+    "when",
+    "loop",
+    "member",
+    "cons",
+]
 
 
 @dataclass(frozen=True)
@@ -41,6 +61,7 @@ class Generator:
 
     def number(self, scope, freedom, size):
         forms = [self.arithmetic, self.arithmetic, self.choice, self.let, self.closure, self.call, self.call]
+        forms += [self.do, self.case, self.template, self.values]
         forms += [self.loop, self.mutual, self.higher, self.maker] + [self.effect] * (2 if freedom == WRITES else 0)
         while size > 0 and self.random.random() < 0.9:
             if text := self.random.choice(forms)(scope, freedom, size):
@@ -109,6 +130,27 @@ class Generator:
         start = self.number(scope, freedom, size - 2)
         body = f"(cond ((= {count} 0) {total}) (else ({name} (- {count} 1) (modulo {step} 999))))"
         return f"(let {name} (({count} 2) ({total} {start})) {body})"
+
+    def do(self, scope, freedom, size):
+        count, total = self.names(2)
+        inner = scope | {count: Number(), total: Number()}
+        step, end = (self.number(inner, freedom, size - 2) for _ in range(2))
+        start = self.number(scope, freedom, size - 2)
+        return f"(do (({count} 2 (- {count} 1)) ({total} {start} (modulo {step} 999))) ((= {count} 0) {end}))"
+
+    def case(self, scope, freedom, size):
+        key, one, other, rest = (self.number(scope, freedom, size - 2) for _ in range(4))
+        return f"(case {key} ((0 1 a) {one}) ((2 3 7) {other}) (else {rest}))"
+
+    def template(self, scope, freedom, size):
+        one, other, last = self.operands(scope, freedom, size - 1, 3)
+        return f"(fold-left - 0 `(1 ,{one} ,@(vector->list `#(2 ,{other})) . (,{last})))"
+
+    def values(self, scope, freedom, size):
+        names = self.names(3)
+        one, other, last = self.operands(scope, freedom, size - 1, 3)
+        body = self.number(scope | {name: Number(self.random.random() < 0.4) for name in names}, freedom, size - 1)
+        return f"(let-values ((({names[0]} {names[1]}) (values {one} {other})) (({names[2]}) {last})) {body})"
 
     def mutual(self, scope, freedom, size):
         one, other, count, late = self.names(4)

@@ -1,0 +1,27 @@
+;; What R7RS has and Chez Scheme lacks. The test supplies these forms to Chez Scheme.
+(import (scheme base) (scheme write))
+(import (scheme char))
+(define (show x) (write x) (newline))
+
+(define-record-type point (make-point x y) point? (x point-x set-point-x!) (y point-y))
+(define-record-type <cell> (box value) cell? (value unbox))
+(define-record-type sum (+ parts) sum? (parts parent))
+(define p (make-point 1 2))
+(set-point-x! p 5)
+(show (list (point-x p) (point-y p) (point? p) (point? 1) (vector? p) (cell? p) (unbox (box 3)) (parent (+ 4))))
+
+(define (new-type start)
+  (define count start)
+  (define-record-type node (vector left) node? (left node-left set-node-left!))
+  (define (grow! n) (set! count (- count 1)) (set-node-left! n count) n)
+  (list (lambda () (grow! (vector 0))) node? node-left))
+(let ((one (new-type 9)) (other (new-type 0)))
+  (let ((made ((car one))))
+    (show (list ((cadr one) made) ((cadr other) made) ((car (cddr one)) made)))))
+
+(define (late) (time 2))
+(define (time x) (* x 3))
+(show (late))
+(show (list (case 2 ((1) => list) ((2) => -) (else 0)) (case 'x ((1) 0) (else => list)) (cond ((assv 1 '((1 . 2))) => cdr))))
+(show (case (string #\s) (("s") 'equal) (else 'not-eqv)))
+(show (map char->integer (list #\null #\escape #\alarm #\delete #\x41)))
