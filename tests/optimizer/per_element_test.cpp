@@ -539,6 +539,21 @@ TEST_CASE("long floating-point sums inside an element stay accurate") {
   });
 }
 
+TEST_CASE("rows of one length that an element joins are each computed once") {
+  // The shared array would otherwise be stored for each position, which takes 128 MB.
+  constexpr std::int64_t width = 2000;
+  const auto program = es::map(es::use({1, 5}), [&](const es::Exp<int>& x) {
+    const auto block = [&](const es::Index& b) {
+      return es::scan(es::materialize(es::fill(width, b)) + x, std::plus{});
+    };
+    return es::sum(es::scatter(es::concat(es::generate(es::use({4})[0], block)), es::fill(1, x), 0));
+  });
+  const es::Engine engine({.nested_work = es::NestedWork::per_element});
+  constexpr std::int64_t triangle = width * (width + 1) / 2;
+  CHECK(engine.run(program).to_vector() == Longs{(10 * triangle) - 2, (26 * triangle) - 30});
+  CHECK(engine.stats().peak_bytes < 4'000'000);
+}
+
 TEST_CASE("scratch memory grows as an element needs it, and raises if it cannot") {
   const auto middle = [](const es::Index& size) { return es::sort(es::iota(size), es::descending)[size / 2]; };
   on_each(forced(), [&](const es::Engine& engine) {

@@ -124,8 +124,10 @@ private:
         ++singles;
       } else {
         ++walks;
-        repeats = repeats ||
-                  (program_[reader].is<Read>() ? !is_one_walk(id, reader, in_order) : program_[reader].is<RowOf>());
+        // A reshape has no loop over the rows, so it would compute what a row shares again for each position.
+        repeats = repeats || (program_[reader].is<Read>()
+                                  ? !is_one_walk(id, reader, in_order)
+                                  : program_[reader].is<RowOf>() || (in_order && program_[reader].is<Reshape>()));
       }
     }
     const bool is_read_once = !repeats && (walks <= 1 || is_stream) && singles <= most_single_reads &&
