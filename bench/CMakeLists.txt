@@ -55,17 +55,17 @@ target_link_libraries(shared_machine PRIVATE espalier::espalier fmt::fmt)
 target_compile_options(shared_machine PRIVATE -O1)
 
 add_executable(bench main.cpp adaptive.cpp charts.cpp core.cpp expressions.cpp grids.cpp machine.cpp measure.cpp nested.cpp peers.cpp
-                     publish.cpp startup.cpp trees.cpp dense/primitives.cpp)
+                     publish.cpp startup.cpp tree_command.cpp trees.cpp dense/primitives.cpp)
 target_link_libraries(bench PRIVATE timing baselines_timed baselines_exact parallel_sort tree_baselines
                                     dense_twins dense_programs irregular_twins irregular_programs
                                     espalier_tree_files espalier_libclang)
 target_compile_options(bench PRIVATE -O1)
-set_target_properties(bench PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 7)
+set_target_properties(bench PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 8)
 target_compile_definitions(bench PRIVATE
   SOURCE_FOLDER="${PROJECT_SOURCE_DIR}" FIRST_RUN="$<TARGET_FILE:first_run>"
   FIRST_PRICES="$<TARGET_FILE:first_prices>" COMPILER="${CMAKE_CXX_COMPILER}"
-  CPP_PEERS="${CMAKE_CURRENT_BINARY_DIR}/libcpp_peers.so")
-add_dependencies(bench first_prices first_run)
+  TREE_COMMAND="$<TARGET_FILE:espalier-tree>" CPP_PEERS="${CMAKE_CURRENT_BINARY_DIR}/libcpp_peers.so")
+add_dependencies(bench espalier-tree first_prices first_run)
 
 if(ESPALIER_BUILD_MPI)
   add_executable(on_ranks on_ranks.cpp)

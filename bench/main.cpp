@@ -68,6 +68,7 @@ void run(const Request& request) {
   if (!times) return;
   std::vector<SeparateRow> separate{blur_against_halide(request.peers)};
   std::ranges::copy(ranks_against_threads(), std::back_inserter(separate));
+  std::ranges::copy(tree_command_costs(), std::back_inserter(separate));
   std::ranges::copy(startup_costs(request.peers), std::back_inserter(separate));
   for (const SeparateRow& row : separate) {
     if (request.wants(row.heading)) results.separate.push_back(row.measure(row.heading));

@@ -176,7 +176,7 @@ std::vector<Workload> tree_workloads(std::size_t side) {
   }
   all.push_back({{"Closest marked ancestor by coordinates, " + std::to_string(side) + " nodes", "recursive visitor"},
                  [=] { return query(Query::closest_ancestors, Shape::random, side, Against::visitor, true); }});
-  all.push_back({{"Resolve, fold, flatten and lift a Scheme program", "the same passes, recursive", 3, 0.8,
+  all.push_back({{"Resolve, fold, flatten and lift a Scheme program", "the same passes, recursive", 1, 0.5,
                   "Four compiler passes on 4M nodes of Scheme"},
                  [=] { return passes(size); }});
   return all;

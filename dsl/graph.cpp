@@ -4,11 +4,27 @@
 #include "floating_mode.hpp"
 #include "node.hpp"
 
+#include <espalier/detail/pass.hpp>
 #include <espalier/error.hpp>
 
 #include <fmt/format.h>
 
 #include <limits>
+
+namespace espalier::detail {
+namespace {
+
+thread_local const char* current_pass = nullptr;
+
+} // namespace
+
+InPass::InPass(const char* name) : outer_(current_pass) {
+  if (outer_ == nullptr) current_pass = name;
+}
+
+InPass::~InPass() { current_pass = outer_; }
+
+} // namespace espalier::detail
 
 namespace espalier::detail::graph {
 namespace {
@@ -103,6 +119,7 @@ std::unique_ptr<Node> node(Kind kind, Fields operands, Site site) {
   made->kind = kind;
   made->operands = std::move(operands);
   made->site = site;
+  made->pass = current_pass;
   return made;
 }
 

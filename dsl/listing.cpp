@@ -29,7 +29,7 @@ template <class... Part> Bits packed_word(const Part&... parts) {
 // slots.
 void add_structure_of(const Node& node, std::vector<Bits>& words) {
   const auto& [kind, op, bounds, error, commutative, from_right, sweeps, from_operator, is_parameter, prints_site, axis,
-               bits, outputs, site, format, stretching, joined_by] = static_cast<const NodeAttributes&>(node);
+               bits, outputs, site, format, stretching, joined_by, pass] = static_cast<const NodeAttributes&>(node);
   const auto count = [](const auto& list) { return static_cast<std::uint32_t>(list.size()); };
   words.insert(words.end(), {packed_word(kind, op, bounds, error, commutative, from_right, sweeps),
                              packed_word(axis, count(outputs)),

@@ -36,7 +36,7 @@ enum class Kind : std::uint8_t {
   concat,            ///< With `trusted` bounds, the program also uses the offsets, which are checked there.
   offsets,           ///< With `lenient` bounds, the result may be a scalar: the length that all rows have.
   split,             ///< Operands: offsets, the vectors. See `graph::split`.
-  sort,              ///< Operands: integer keys, any payload. Only the low `axis` bits of the keys differ.
+  sort,              ///< Operands: keys, any payload. Only the low `axis` bits of the keys differ.
   nearest,           ///< See `graph::nearest`.
   dictionary_encode, ///< Dictionary encoding. See `graph::dictionary_encode`.
   group,             ///< Operands: the number of groups, each element's group, the vectors.
@@ -112,6 +112,7 @@ struct NodeAttributes {
   std::uint64_t stretching = 0; ///< Has a bit for each axis that has the extent 1 and is broadcast.
   /// For each operand of a `zip_with` that is made from operators, the operator that joined it to those before it.
   std::vector<Site> joined_by;
+  const char* pass = nullptr; ///< See `InPass`.
 };
 
 /// Says that a node's results are some `values` in the stable order of some `keys`. It is no part of the program. It
@@ -187,8 +188,8 @@ Fields split(const Fields& vector, const Value& offsets, Bounds bounds, Site sit
 /// Puts each element of the vectors in the row that `numbers` gives for it, keeping their order. There are `count`
 /// rows.
 Fields group(const Fields& vector, const Value& numbers, const Value& count, Site site);
-/// Sorts keys of 32 or 64 bits, stably. With `carries`, it also gives the payload in that order, or the keys' old
-/// positions if there is no payload.
+/// Sorts keys of 32 or 64 bits, stably. Floating keys carry nothing. With `carries`, it also gives the payload in that
+/// order, or the keys' old positions if there is no payload.
 Fields sort(const Value& keys, int bits, const Fields& payload, bool carries, Site site);
 /// Nearest smaller values. For each integer key of 32 or 64 bits, gives the nearest position before it (or after it,
 /// with `from_right`) whose key compares to it by `op`.

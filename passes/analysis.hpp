@@ -1,6 +1,7 @@
 // What several passes need to know about a program, and the edit that they share.
 #pragma once
 
+#include <espalier/detail/pass.hpp>
 #include <espalier/tree_passes.hpp>
 
 namespace espalier::tree {

@@ -92,6 +92,7 @@ private:
 } // namespace
 
 Program flatten_expressions(const Program& program) {
+  const detail::InPass pass("flatten_expressions");
   const Flattener flattener(program);
   return flattener.assembled(flattener.pieces());
 }

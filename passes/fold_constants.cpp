@@ -162,6 +162,7 @@ Known Known::of_truth(const Exp<bool>& truth, const Exp<bool>& is_valid) {
 }
 
 Program fold_constants(const Program& program, const Language& language) {
+  const detail::InPass pass("fold_constants");
   const Folder folder(program, language);
   return folder.folded(folder.values());
 }

@@ -219,6 +219,9 @@ private:
 
 } // namespace
 
-Program lift_functions(const Program& program, const Language& language) { return Lifter(program, language).lifted(); }
+Program lift_functions(const Program& program, const Language& language) {
+  const detail::InPass pass("lift_functions");
+  return Lifter(program, language).lifted();
+}
 
 } // namespace espalier::tree

@@ -22,6 +22,7 @@ Program with_known_numbers(const Program& program, const std::string& operation,
 
 // A program is right if looking up its numbers as if they were names finds the one binder that has each.
 Program verify(const Program& program, std::source_location at) {
+  const detail::InPass pass("verify");
   Program checked = with_known_numbers(program, "verify", at);
   const Analysis tree(checked);
   const Marks binds = checked.role == role::binder;
@@ -44,6 +45,7 @@ Program verify(const Program& program, std::source_location at) {
 }
 
 Program with_fresh_binders(const Program& program, std::source_location at) {
+  const detail::InPass pass("with_fresh_binders");
   const Program fresh = resolve(with_known_numbers(program, "with_fresh_binders", at), {}, at);
   return {fresh, gather(program.source, fresh.source), gather(program.names, fresh.names)};
 }

@@ -58,6 +58,7 @@ Marks has_effects(const Program& program, const Language& language) {
 // there is no such binder. That gives a graph on the variables, and the binders that a search of it does not reach are
 // removed.
 Program prune_bindings(const Program& program, const Language& language) {
+  const detail::InPass pass("prune_bindings");
   const Analysis tree(program);
   const Marks is_removable = (program.role == role::binder) & is_block(tree.parent_role) &
                              !holds_effect(program, tree, has_effect(program, tree, language));

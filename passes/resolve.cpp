@@ -106,6 +106,7 @@ Nodes binders(const Syntax& syntax, std::source_location at) {
 }
 
 Program resolve(const Syntax& syntax, const Language& language, std::source_location at) {
+  const detail::InPass pass("resolve");
   const Names names(checked_syntax(syntax, "resolve", at));
   const Roles& roles = names.roles;
   const Nodes binder = cond(names.binds_locally, names.forest.node, names.local_binders());

@@ -30,13 +30,6 @@ template <class A, class B> auto as_doubles(const std::tuple<A, B>& result) {
   return es::concat(as_doubles(std::get<0>(result)), as_doubles(std::get<1>(result)));
 }
 
-template <class Scalar> struct ElementOf {
-  using Type = Scalar;
-};
-template <class T, int R> struct ElementOf<es::Tensor<T, R>> {
-  using Type = T;
-};
-
 es::Matrix<float> jacobi_step(const es::Matrix<float>& grid) {
   return es::stencil(grid, es::boundary::clamp,
                      [](auto at) { return 0.25F * (at(-1, 0) + at(1, 0) + at(0, -1) + at(0, 1)); });
@@ -65,27 +58,31 @@ public:
     using Ints = es::Vector<std::int32_t>;
     using Bytes = es::Vector<std::uint8_t>;
     const auto against = [](const std::string& name) { return Heading{name + ", 2^28", "CUB", 1.25, 1}; };
-    library_row("map", against("2x + y, float"), [](Floats a, Floats b) { return (2 * a) + b; }, x, y);
-    library_row("fold", against("Sum, float"), [](Floats a) { return es::sum(a); }, x);
-    library_row("scan", against("Inclusive scan, int32"), [](Ints a) { return es::scan(a, std::plus{}); }, ints);
-    library_row(
+    library_row<decltype(baseline_map)>(
+        "map", against("2x + y, float"), [](Floats a, Floats b) { return (2 * a) + b; }, x, y);
+    library_row<decltype(baseline_fold)>("fold", against("Sum, float"), [](Floats a) { return es::sum(a); }, x);
+    library_row<decltype(baseline_scan)>(
+        "scan", against("Inclusive scan, int32"), [](Ints a) { return es::scan(a, std::plus{}); }, ints);
+    library_row<decltype(baseline_filter)>(
         "filter", against("Filter of a random half, int32"),
         [](Ints a) { return es::filter(a, [](auto e) { return e > 0; }); }, ints);
-    library_row("histogram", against("Histogram of bytes"), [](Bytes a) { return es::histogram(a, 256); }, bytes);
+    library_row<decltype(baseline_histogram)>(
+        "histogram", against("Histogram of bytes"), [](Bytes a) { return es::histogram(a, 256); }, bytes);
     const auto keys = es::random_uniform(request_.check ? n / 16 : n, 3) * 0x1p32 - 0x1p31;
-    library_row(
+    library_row<decltype(baseline_sort_ints)>(
         "sort_ints", against("Sort, random int32"), [](Ints a) { return es::sort(a); },
         gpu_.run(es::cast<std::int32_t>(keys)));
-    library_row(
+    library_row<decltype(baseline_sort_floats)>(
         "sort_floats", against("Sort, random float"), [](Floats a) { return es::sort(a); },
         gpu_.run(es::cast<float>(keys)));
-    library_row("sort_bytes", against("Sort, random bytes"), [](Bytes a) { return es::sort(a); }, bytes);
+    library_row<decltype(baseline_sort_bytes)>(
+        "sort_bytes", against("Sort, random bytes"), [](Bytes a) { return es::sort(a); }, bytes);
   }
 
   void against_cublas() {
     const std::int64_t side = request_.check ? 128 : 4096;
     const auto matrix = [&](int seed) { return gpu_.run(es::random_uniform<float>({side, side}, seed)); };
-    library_row(
+    library_row<decltype(baseline_matmul)>(
         "matmul", {"matmul, 4096², float", "cuBLAS, without tensor cores", 1.5, 1.1},
         [](es::Matrix<float> a, es::Matrix<float> b) { return es::matmul(a, b); }, matrix(5), matrix(6));
   }
@@ -132,13 +129,11 @@ private:
     return {call, wanted};
   }
 
-  template <class F, class X, class... More>
+  template <class Baseline, class F, class X, class... More>
   void library_row(const std::string& word, const Heading& heading, F function, const X& x, const More&... more) try {
     if (!request_.wants(word)) return;
     const auto [ours, wanted] = checked(heading.name, function, x, more...);
     if (request_.check) return;
-    using Result = typename ElementOf<decltype(gpu_.compile(function)(x, more...))>::Type;
-    using Baseline = const Result*(decltype(x.device_data()), decltype(more.device_data())..., std::int64_t);
     const auto theirs = [&, baseline = find<Baseline>("baseline_" + word)] {
       return baseline(x.device_data(), more.device_data()..., x.shape()[0]);
     };

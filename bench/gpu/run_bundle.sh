@@ -37,11 +37,11 @@ stage_tests() {
   export OMP_WAIT_POLICY=passive
   for test in $(<names); do
     ESPALIER_TEST_LARGE=${ESPALIER_TEST_LARGE-1} attempt tests "$test" \
-      timeout -k 5 190 tests/suite --source-file="*/${test}_test.cpp" --duration &
+      timeout -k 5 190 stdbuf -oL tests/suite --source-file="*/${test}_test.cpp" --duration &
     jobs+=($!)
   done
   for first in 0 80 160; do
-    ESPALIER_TEST_SEEDS=$first,80 attempt tests "random programs from $first" timeout -k 5 190 tests/random_program_test &
+    ESPALIER_TEST_SEEDS=$first,80 attempt tests "random programs from $first" timeout -k 5 190 stdbuf -oL tests/random_program_test &
     jobs+=($!)
   done
   wait_for_all "${jobs[@]}"

@@ -223,6 +223,7 @@ private:
   }
 
   template <class Kind> Id narrowed(Id id, Id Kind::* guard, Id condition) {
+    const Program::Attribution attribution(program_, program_.origin_of(id));
     return program_.intern(program_[id].with(guard, builder_.both(program_[id].as<Kind>().*guard, condition)));
   }
 

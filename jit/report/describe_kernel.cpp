@@ -76,6 +76,10 @@ std::string describe_space(const ir::Kernel& kernel, const std::vector<std::stri
                      sorts_each_row(traits) || !kernel.walked_rows.empty() ? " in rows" : "");
 }
 
+std::string heading_of(std::string_view pass) {
+  return pass.empty() ? "outside the passes:" : fmt::format("in {}:", pass);
+}
+
 std::string describe_halo(const ir::Halo& halo) {
   std::vector<std::string> axes;
   for (const Margin& margin : halo.margins) axes.push_back(fmt::format("{}..{}", -margin.before, margin.after));

@@ -16,6 +16,9 @@ std::string kernel_name(const ir::Kernel& kernel, const Digest& digest);
 /// What the kernel does and over which space, given each extent as text.
 std::string describe_space(const ir::Kernel& kernel, const std::vector<std::string>& extents);
 
+/// The line above the kernels of a pass. `pass` is empty for those of none.
+std::string heading_of(std::string_view pass);
+
 /// Such as ", halo [-1..1, 0..2]", or "" if it reads no neighbors.
 std::string describe_halo(const ir::Halo& halo);
 

@@ -66,14 +66,15 @@ std::string describe_launches(const Profiler::Row& row) {
 
 } // namespace
 
-Profiler::Row& Profiler::row_for(const KernelSource& source, const std::string& operations) {
+Profiler::Row& Profiler::row_for(const KernelSource& source, const std::string& operations, std::string_view pass) {
   const std::scoped_lock lock(mutex_);
-  const auto [found, is_new] = rows_.try_emplace({source.digest, operations});
+  const auto [found, is_new] = rows_.try_emplace({source.digest, operations, pass});
   Row& row = found->second;
   if (!is_new) return row;
   row.kernel = std::make_shared<const ir::Kernel>(kernel_from(source.bytes));
   row.totals.name = kernel_name(*row.kernel, source.digest);
   row.totals.operations = operations;
+  row.totals.pass = pass;
   row.reads = bytes_read_per_position(*row.kernel);
   return row;
 }
@@ -110,10 +111,19 @@ void Profiler::reset() {
 std::string RunProfile::text() const {
   const detail::DefaultFloatingMode mode;
   std::string table = fmt::format("{:>10} {:>9} {:>11} {:>8}  kernel\n", "ms", "launches", "MB", "GB/s");
-  for (const KernelProfile& kernel : kernels) {
-    table += fmt::format("{:10.3f} {:9} {:11.3f} {:8.2f}  {}: {}\n{:43}{}\n", 1e3 * kernel.seconds, kernel.launches,
-                         static_cast<double>(kernel.bytes) / 1e6, kernel.bandwidth() / 1e9, kernel.name, kernel.work,
-                         "", kernel.operations);
+  std::map<std::string, double> seconds_by_pass;
+  for (const KernelProfile& kernel : kernels) seconds_by_pass[kernel.pass] += kernel.seconds;
+  std::vector<std::pair<std::string, double>> passes(seconds_by_pass.begin(), seconds_by_pass.end());
+  std::ranges::sort(passes, std::greater{}, [](const auto& pass) { return pass.second; });
+  for (const auto& [pass, seconds] : passes) {
+    if (passes.size() > 1 || !pass.empty())
+      table += fmt::format("{:10.3f} {}\n", 1e3 * seconds, detail::heading_of(pass));
+    for (const KernelProfile& kernel : kernels) {
+      if (kernel.pass != pass) continue;
+      table += fmt::format("{:10.3f} {:9} {:11.3f} {:8.2f}  {}: {}\n{:43}{}\n", 1e3 * kernel.seconds, kernel.launches,
+                           static_cast<double>(kernel.bytes) / 1e6, kernel.bandwidth() / 1e9, kernel.name, kernel.work,
+                           "", kernel.operations);
+    }
   }
   return table;
 }

@@ -17,15 +17,15 @@ public:
     std::vector<std::int64_t> reads;
   };
 
-  /// Equal kernels share a row if they come from the same lines.
-  Row& row_for(const KernelSource& source, const std::string& operations);
+  /// Equal kernels share a row if they come from the same lines of the same pass.
+  Row& row_for(const KernelSource& source, const std::string& operations, std::string_view pass);
   void add(Row& row, const KernelCall& call, std::span<const Buffer> buffers, double seconds);
   [[nodiscard]] RunProfile totals() const;
   void reset();
 
 private:
   mutable std::mutex mutex_;
-  std::map<std::pair<Digest, std::string>, Row> rows_;
+  std::map<std::tuple<Digest, std::string, std::string_view>, Row> rows_;
 };
 
 } // namespace espalier::detail

@@ -41,7 +41,8 @@ void RunWatcher::note_launch(const KernelCall& call, std::span<const Buffer> buf
   rows_.resize(program_.origins.size());
   if (rows_[kernel] == nullptr)
     rows_[kernel] =
-        &profiler_->row_for(program_.kernel(kernel).source(), operations_of(*graph_, program_.origins[kernel]));
+        &profiler_->row_for(program_.kernel(kernel).source(), operations_of(*graph_, program_.origins[kernel]),
+                            graph_->pass_of(program_.origins[kernel]));
   profiler_->add(*rows_[kernel], call, buffers, seconds);
 }
 

@@ -103,6 +103,12 @@ std::string text_of(const Explanation& explanation) {
   }
   std::size_t depth = 0;
   const auto say = [&](const std::string& line) { text += std::string(2 * depth, ' ') + line + '\n'; };
+  std::string_view pass;
+  const auto say_launch = [&](const step::Launch& launch) {
+    const std::string_view own = explanation.graph.pass_of(explanation.lowered.kernels[launch.kernel].origins);
+    if (std::exchange(pass, own) != own) say(heading_of(own));
+    say(launch_line(explanation, launch));
+  };
   const auto say_exchanges = [&](std::size_t step, bool after_kernel) {
     for (const ranks::Exchange& exchange : explanation.exchanges) {
       if (exchange.step == step && exchange.follows_kernel() == after_kernel) say(describe(explanation, exchange));
@@ -122,7 +128,7 @@ std::string text_of(const Explanation& explanation) {
     }
     say_exchanges(k, /*after_kernel=*/false);
     if (const auto* launch = std::get_if<step::Launch>(&steps[k]); launch != nullptr && is_shown(explanation, *launch))
-      say(launch_line(explanation, *launch));
+      say_launch(*launch);
     say_exchanges(k, /*after_kernel=*/true);
     if (const auto* choice = std::get_if<step::SelectArray>(&steps[k]);
         choice != nullptr && names.at(choice->result) != names.at(choice->if_false))

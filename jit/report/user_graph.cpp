@@ -18,6 +18,7 @@ std::string UserGraph::Call::text() const {
 
 UserGraph::UserGraph(const Listing& listing)
     : scopes_(listing), reads_(listing.entries().size()), by_entry_(listing.entries().size()) {
+  for (const Entry& entry : listing.entries()) passes_.push_back(entry.node->pass);
   find_calls(listing);
   connect_calls(listing);
   for (const Call& call : calls_ | std::views::reverse) {
@@ -26,6 +27,14 @@ UserGraph::UserGraph(const Listing& listing)
       if (!place.empty()) calls_[read].place_of_reader = place;
     }
   }
+}
+
+std::string_view UserGraph::pass_of(const ir::Origins& origins) const {
+  std::optional<ir::Origin> latest;
+  for (const ir::Origin origin : origins) {
+    if (origin < passes_.size() && passes_[origin] != nullptr) latest = std::max(latest.value_or(0), origin);
+  }
+  return latest ? passes_[*latest] : "";
 }
 
 void UserGraph::find_calls(const Listing& listing) {

@@ -37,6 +37,8 @@ public:
   [[nodiscard]] const std::vector<Entries>& results() const { return results_; }
   [[nodiscard]] std::optional<std::size_t> call_of(ir::Origin origin) const;
   [[nodiscard]] std::set<std::size_t> calls_of(const ir::Origins& origins) const;
+  /// The pass of the latest origin that has one, since a kernel may also finish the work of an earlier pass.
+  [[nodiscard]] std::string_view pass_of(const ir::Origins& origins) const;
   /// Whether `entry` is part of a function or a step of `owner`.
   [[nodiscard]] bool is_inside(ir::Origin entry, ir::Origin owner) const;
 
@@ -46,6 +48,7 @@ private:
 
   std::optional<Scopes> scopes_;
   std::vector<Call> calls_;
+  std::vector<const char*> passes_; ///< By entry.
   std::vector<Entries> reads_, results_;
   std::vector<std::optional<std::size_t>> by_entry_;
 };

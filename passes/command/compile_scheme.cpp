@@ -12,7 +12,7 @@ constexpr std::array<std::string_view, role::recursive_block + 1> role_names{
 
 std::string constant_text(const Document& document, std::int64_t first) {
   Document part;
-  append_constant(part, 0, document, first);
+  append_subtree(part, 0, document, first);
   std::string text = write_sexp(part);
   text.pop_back();
   return text;
@@ -20,25 +20,26 @@ std::string constant_text(const Document& document, std::int64_t first) {
 
 } // namespace
 
-std::string compile_scheme(Run& run, const Document& document, const Source& source) {
+std::string compile_scheme(Run& run, const Expanded& expanded) {
   const Request& request = run.request();
-  const Expanded expanded = expand_scheme(document, source);
+
   const auto mark = static_cast<std::size_t>(std::ranges::find(role_names, request.mark) - role_names.begin());
   if (!request.mark.empty() && mark == role_names.size())
     throw Error(
         fmt::format("--mark {}: the kinds of a Scheme program are {}", request.mark, fmt::join(role_names, ", ")));
   const Syntax syntax{borrow(expanded.code.depth), borrow(expanded.code.role), borrow(expanded.code.value)};
   const Program program = apply_passes(resolve(syntax, scheme_language()), request.passes);
-  Code code;
-  std::tie(code.depth, code.role, code.value, code.source, code.names) =
+  const auto [depths, roles, values, sources, names] =
       run.compute(program.depth, program.role == mark, program.role, program.value, program.source, program.names);
-  if (request.output == Output::source) return write_sexp(unparse_scheme(code, expanded, document));
+  const Compiled code{depths, roles, values, sources, names};
+  if (request.output == Output::source) return unparse_scheme(code, expanded);
 
   const Spellings spellings = spell_variables(code, expanded.symbols);
   const auto text_of = [&](std::uint8_t own, std::int64_t value) -> std::string {
     if (own == role::integer || own == role::boolean)
       return own == role::integer ? std::to_string(value) : value != 0 ? "#t" : "#f";
-    if (own == role::constant || own == role::other) return value == unspecified ? "" : constant_text(document, value);
+    if (own == role::constant || own == role::other)
+      return value == unspecified ? "" : constant_text(expanded.data, value);
     if (own == role::operation) return std::string(spelling(expanded.symbols[value]));
     return own >= role::variable && own <= role::binder ? std::string(spellings.of_variable[value]) : "";
   };

@@ -21,7 +21,7 @@ void Expander::import_libraries(Form form) {
     result_.dialect = form == 0 && library == all[1] ? dialect : std::min(result_.dialect, dialect);
   }
   for (Name& name : names_) name.is_keyword.reset();
-  write(0, role::other, form);
+  write(0, role::other, kept(form));
 }
 
 Expander::Forms Expander::record_functions(Form form) {
@@ -48,7 +48,7 @@ std::int32_t Expander::name_within_record(Form name) {
 }
 
 void Expander::declare_record(Form form, Depth depth) {
-  then_write(depth, role::other, form);
+  then_write(depth, role::other, kept(form));
   Forms names = record_functions(form);
   names.push_back(form + 2);
   for (const Form name : names) {

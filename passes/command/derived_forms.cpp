@@ -19,7 +19,7 @@ void Expander::do_loop(Form form, Depth depth) {
   }
   require_distinct(names);
   const std::int32_t loop = hidden_name("loop");
-  const auto then_call = [&](Depth at) {
+  const auto then_repeat = [&](Depth at) {
     then_write(at, role::call);
     then_write(at + 1, role::variable, loop);
   };
@@ -35,10 +35,10 @@ void Expander::do_loop(Form form, Depth depth) {
                     : then_write(inner, role::constant, unspecified);
   if (all.size() > 3) then_write(inner++, role::block);
   then_expand(std::span(all).subspan(3), inner);
-  then_call(inner);
+  then_repeat(inner);
   then_expand(steps, inner + 1);
   then_unbind(names);
-  then_call(depth + 1);
+  then_repeat(depth + 1);
   for (const Form name : names) then_expand(name + 1, depth + 2);
 }
 
@@ -58,7 +58,7 @@ void Expander::case_of(Form form, Depth depth) {
       then_write(depth++, role::condition);
       then_write(depth, role::operation, helper(result_.dialect == Dialect::chez ? "member" : "memv"));
       then_write(depth + 1, role::variable, temporary_);
-      then_write(depth + 1, role::constant, clause[0] + needs_quote);
+      then_write(depth + 1, role::constant, kept(clause[0], /*adds_quote=*/true));
     }
     if (keyword(clause[1]) == "=>") {
       then_write(depth, role::call);
@@ -98,7 +98,7 @@ void Expander::let_values(bool is_sequential, Form form, Depth depth) {
   }
   if (!is_sequential) require_distinct(names);
   for (std::size_t k = 0; k < names.size() && !is_sequential; ++k) then_bind(name_of(names[k]), meanings[k]);
-  then([this, form, first = all[2], depth] { body(form, first, depth); });
+  then_body(form, all[2], depth);
   then_unbind(names);
 }
 

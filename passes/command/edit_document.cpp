@@ -33,13 +33,16 @@ void mark_owners(const Document& document, std::string_view name, std::string_vi
 /// object's member. `@string` asks only for the first, and `.name` only for the last.
 Vector<bool> nodes_of_kind(Run& run, const Document& document, std::string_view kind) {
   std::vector<std::uint8_t> matches(document.data.size());
+  std::array<bool, kind_names.size()> is_type{};
+  std::ranges::transform(kind_names, is_type.begin(),
+                         [&](std::string_view type) { return kind.substr(kind.starts_with('@') ? 1 : 0) == type; });
   for (std::size_t node = 0; node < matches.size() && !kind.empty(); ++node) {
     const Datum& datum = document.data[node];
     const bool has_head =
         datum.kind == Kind::list && node + 1 < matches.size() && document.depth[node + 1] > document.depth[node];
-    const std::string_view type = kind_names.at(static_cast<std::size_t>(datum.kind));
+
     const auto has_name = [&](std::string_view name) { return !document.keys.empty() && document.keys[node] == name; };
-    matches[node] = kind == type || (kind[0] == '@' && kind.substr(1) == type) ||
+    matches[node] = is_type.at(static_cast<std::size_t>(datum.kind)) ||
                     (has_head && document.data[node + 1].text == kind) || has_name(kind) ||
                     (kind[0] == '.' && has_name(kind.substr(1)));
   }
@@ -72,9 +75,11 @@ void name_members(Document& document) {
 
 /// Builds the edited document. A leaf that `lift` left behind names the tree that its node went to, counting from 0.
 Document edited(const Document& document, const Request& request, std::vector<std::int32_t> depth,
-                const std::vector<std::int32_t>& source, const std::vector<std::uint8_t>& origin) {
+                std::span<const std::int32_t> source, std::span<const std::uint8_t> origin) {
   const bool is_json = request.format == Format::json;
   Document result{.depth = std::move(depth), .data = {}, .keys = {}};
+  reserve_large(result.data, source.size());
+  reserve_large(result.keys, is_json ? source.size() : 0);
   std::vector<std::int32_t> trees(document.data.size(), -1);
   for (std::int32_t node = 0, count = 0; node < result.size(); ++node) {
     if (result.depth[node] == 0 && origin[node] != left_behind) trees[source[node]] = count;
@@ -114,8 +119,8 @@ std::string edit_document(Run& run, const Document& document) {
     source = gather(source, edit.source);
     origin = cond(edit.added, std::uint8_t{name == "wrap" ? wrapper : left_behind}, gather(origin, edit.source));
   }
-  auto [depths, sources, origins] = run.compute(depth, marked(request.mark), source, origin);
-  const Document result = edited(document, request, std::move(depths), sources, origins);
+  const auto [depths, sources, origins] = run.compute(depth, marked(request.mark), source, origin);
+  const Document result = edited(document, request, depths.to_vector(), sources, origins);
   if (request.output == Output::source && request.has_lines) return write_json_lines(result);
   if (request.output == Output::source) return request.format == Format::json ? write_json(result) : write_sexp(result);
   return run.view(result.depth, [&](std::size_t node) {

@@ -21,12 +21,19 @@ std::string canonical(std::string_view symbol) {
 } // namespace
 
 Expander::Expander(const Document& document, const Source& source)
-    : document_(document), source_(source), end_(subtree_ends(document.depth)), temporary_(hidden_name("t")) {}
+    : document_(document), source_(source), end_(subtree_ends(document.depth)), temporary_(hidden_name("t")) {
+  reserve_large(name_of_form_, end_.size());
+  name_of_form_.resize(end_.size(), -1);
+  reserve_large(result_.code.depth, 2 * end_.size());
+  reserve_large(result_.code.role, 2 * end_.size());
+  reserve_large(result_.code.value, 2 * end_.size());
+  result_.data.texts = document.texts;
+}
 
 Expanded Expander::run() {
   for (Form form = 0; form < document_.size(); form = end_[form]) {
     result_.form_starts.push_back(static_cast<std::int32_t>(result_.code.depth.size()));
-    top_level(form);
+    top_level(form, 0);
     finish();
   }
   if (!unsupported_.empty()) throw FormatError(list_of_unsupported());
@@ -35,11 +42,17 @@ Expanded Expander::run() {
 
 void Expander::finish() {
   while (!steps_.empty() || !waiting_.empty()) {
-    waiting_.insert(waiting_.end(), std::make_move_iterator(steps_.rbegin()), std::make_move_iterator(steps_.rend()));
+    waiting_.insert(waiting_.end(), steps_.rbegin(), steps_.rend());
     steps_.clear();
-    const std::function<void()> next = std::move(waiting_.back());
+    const auto [kind, role, depth, subject, value, work] = waiting_.back();
     waiting_.pop_back();
-    next();
+    switch (kind) {
+    case Step::Kind::write: write(depth, role, value); break;
+    case Step::Kind::bind: names_[subject].meanings.push_back(static_cast<std::int32_t>(value)); break;
+    case Step::Kind::unbind: names_[subject].meanings.pop_back(); break;
+    case Step::Kind::body: body(subject, static_cast<Form>(value), depth); break;
+    case Step::Kind::call: (this->*work)(subject, depth); break;
+    }
   }
 }
 
@@ -64,6 +77,7 @@ std::string Expander::list_of_unsupported() const {
 
 Expander::Forms Expander::children(Form form) const {
   Forms found;
+  found.reserve(8);
   for (Form child = form + 1; child < end_[form]; child = end_[child]) found.push_back(child);
   return found;
 }
@@ -77,13 +91,14 @@ Expander::Forms Expander::parts(Form form, std::size_t least, std::size_t most, 
 }
 
 std::int32_t Expander::name_of(Form form) {
+  if (name_of_form_[form] >= 0) return name_of_form_[form];
   if (datum(form).kind != Kind::symbol) fail(form, "a name must come here");
   if (datum(form).text.find('\\') != std::string_view::npos) fail(form, "a backslash in a name is not supported");
   const std::string_view text = datum(form).text;
   const std::int32_t name =
       text.find('|') == std::string_view::npos ? result_.symbols.intern(text) : result_.symbols.intern(canonical(text));
   names_.resize(static_cast<std::size_t>(result_.symbols.size()));
-  return name;
+  return name_of_form_[form] = name;
 }
 
 std::string_view Expander::keyword(Form form) {
@@ -117,6 +132,7 @@ std::int32_t Expander::hidden_name(std::string_view spelled) {
 }
 
 void Expander::require_distinct(const Forms& names) {
+  if (names.size() < 2) return;
   std::unordered_set<std::int32_t> seen;
   for (const Form name : names) {
     if (!seen.insert(name_of(name)).second) fail(name, fmt::format("{} is bound twice", datum(name).text));
@@ -129,25 +145,44 @@ void Expander::write(Depth depth, std::uint8_t role, std::int64_t value) {
   result_.code.value.push_back(value);
 }
 
-/// Writes a literal. `quoted` is its datum, and `constant` is its value if it is neither a boolean nor an integer.
-void Expander::atom(std::int64_t constant, Form quoted, Depth depth) {
+std::int32_t Expander::kept(Form form, bool adds_quote) {
+  Document& data = result_.data;
+  const std::int32_t first = data.size();
+  if (adds_quote) {
+    data.add(0, {.text = "'", .kind = Kind::list});
+    data.add(1, {.text = "quote"});
+  }
+  const std::size_t root = data.data.size();
+  append_subtree(data, adds_quote ? 1 : 0, document_, form);
+  data.data[root].is_tail = false;
+  return first;
+}
+
+/// Writes a literal. `quoted` is its datum, and `form` is either that datum or the quotation around it.
+void Expander::atom(Form form, Form quoted, Depth depth, bool adds_quote) {
   const std::string_view text = datum(quoted).text;
   if (datum(quoted).kind == Kind::boolean) {
     write(depth, role::boolean, text[1] == 't' || text[1] == 'T' ? 1 : 0);
   } else if (const std::optional<std::int64_t> number = integer_of(datum(quoted))) {
     write(depth, role::integer, *number);
   } else {
-    write(depth, role::constant, constant);
+    write(depth, role::constant, kept(form, adds_quote));
   }
 }
 
 void Expander::then_write(Depth depth, std::uint8_t role, std::int64_t value) {
-  then([this, depth, role, value] { write(depth, role, value); });
+  steps_.push_back({.kind = Step::Kind::write, .role = role, .depth = depth, .value = value});
 }
 
-void Expander::then_expand(Form form, Depth depth) {
-  then([this, form, depth] { expression(form, depth); });
+void Expander::then_call(void (Expander::*work)(Form, Depth), Form form, Depth depth) {
+  steps_.push_back({.kind = Step::Kind::call, .depth = depth, .subject = form, .work = work});
 }
+
+void Expander::then_body(Form form, Form first, Depth depth) {
+  steps_.push_back({.kind = Step::Kind::body, .depth = depth, .subject = form, .value = first});
+}
+
+void Expander::then_expand(Form form, Depth depth) { then_call(&Expander::expression, form, depth); }
 
 void Expander::then_expand(std::span<const Form> forms, Depth depth) {
   for (const Form form : forms) then_expand(form, depth);
@@ -159,7 +194,7 @@ void Expander::then_sequence(std::span<const Form> forms, Depth depth) {
 }
 
 void Expander::then_bind(std::int32_t name, std::int32_t meaning) {
-  then([this, name, meaning] { names_[name].meanings.push_back(meaning); });
+  steps_.push_back({.kind = Step::Kind::bind, .subject = name, .value = meaning});
 }
 
 void Expander::then_bind(const Forms& names) {
@@ -167,7 +202,7 @@ void Expander::then_bind(const Forms& names) {
 }
 
 void Expander::then_unbind(const Forms& names) {
-  for (const Form form : names) then([this, name = name_of(form)] { names_[name].meanings.pop_back(); });
+  for (const Form form : names) steps_.push_back({.kind = Step::Kind::unbind, .subject = name_of(form)});
 }
 
 Expanded expand_scheme(const Document& document, const Source& source) {

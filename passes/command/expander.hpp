@@ -27,6 +27,16 @@ private:
     std::vector<std::int32_t> meanings; ///< The stack of its bindings, the innermost last.
     std::optional<bool> is_keyword;
   };
+  /// A piece of work that waits.
+  struct Step {
+    enum class Kind : std::uint8_t { write, bind, unbind, body, call };
+    Kind kind;
+    std::uint8_t role = 0;
+    Depth depth = 0;
+    std::int32_t subject = 0; ///< A form, or the name that is bound.
+    std::int64_t value = 0;
+    void (Expander::*work)(Form, Depth) = nullptr;
+  };
   struct Unsupported {
     Form first;
     int count;
@@ -53,12 +63,15 @@ private:
   void note_unsupported(std::string_view name, Form form);
   [[nodiscard]] std::string list_of_unsupported() const;
   void write(Depth depth, std::uint8_t role, std::int64_t value = 0);
-  void atom(std::int64_t constant, Form quoted, Depth depth);
+  /// Copies a form to the data of the result, and gives its node there.
+  std::int32_t kept(Form form, bool adds_quote = false);
+  void atom(Form form, Form quoted, Depth depth, bool adds_quote = false);
   void finish();
 
   // These schedule work. It runs in order, after the current form has been handled, and before any work that was
   // already waiting.
-  void then(std::function<void()> work) { steps_.push_back(std::move(work)); }
+  void then_body(Form form, Form first, Depth depth);
+  void then_call(void (Expander::*work)(Form, Depth), Form form, Depth depth);
   void then_write(Depth depth, std::uint8_t role, std::int64_t value = 0);
   void then_expand(Form form, Depth depth);
   void then_expand(std::span<const Form> forms, Depth depth);
@@ -68,7 +81,7 @@ private:
   void then_unbind(const Forms& names);
 
   // forms.cpp
-  void top_level(Form form);
+  void top_level(Form form, Depth depth);
   void expression(Form form, Depth depth);
   bool special_form(std::string_view name, Form form, Depth depth);
   Form defined_name(Form form);
@@ -112,7 +125,8 @@ private:
   std::map<std::string_view, Unsupported> unsupported_;
   std::vector<Template> templates_; ///< By form, once there is a quasiquotation.
   bool takes_imports_ = true;
-  std::vector<std::function<void()>> steps_, waiting_;
+  std::vector<Step> steps_, waiting_;
+  std::vector<std::int32_t> name_of_form_; ///< -1 until it is first needed.
   std::int32_t temporary_;
 };
 

@@ -6,21 +6,21 @@
 
 namespace espalier::tree::command {
 
-void Expander::top_level(Form form) {
+void Expander::top_level(Form form, Depth depth) {
   takes_imports_ = takes_imports_ && head(form) == "import";
   if (takes_imports_) {
     import_libraries(form);
   } else if (head(form) == "define-record-type") {
     then_bind(record_functions(form));
-    declare_record(form, 0);
+    declare_record(form, depth);
   } else if (head(form) == "begin") {
     const Forms all = parts(form, 1, any, "(begin form ...)");
-    for (const Form each : std::span(all).subspan(1)) then([this, each] { top_level(each); });
+    for (const Form each : std::span(all).subspan(1)) then_call(&Expander::top_level, each, depth);
   } else if (head(form) == "define") {
     then_bind({defined_name(form)});
-    definition(form, 0);
+    definition(form, depth);
   } else {
-    expression(form, 0);
+    expression(form, depth);
   }
 }
 
@@ -115,7 +115,7 @@ void Expander::function(const Forms& parameters, bool has_rest, Form form, Form 
   then_write(depth, role::function, has_rest ? has_rest_parameter : 0);
   for (const Form parameter : parameters) then_write(depth + 1, role::binder, name_of(parameter));
   then_bind(parameters);
-  then([=, this] { body(form, first, depth + 1); });
+  then_body(form, first, depth + 1);
   then_unbind(parameters);
 }
 
@@ -188,7 +188,7 @@ void Expander::let(std::string_view kind, Form form, Depth depth) {
     if (kind == "let*") then_bind({name});
   }
   if (kind == "let") then_bind(names);
-  then([this, form, first = all[2], depth] { body(form, first, depth + 1); });
+  then_body(form, all[2], depth + 1);
   then_unbind(names);
 }
 

@@ -36,8 +36,11 @@ Outcome transform(const Source& source, Request request, const Engine& engine, b
   Run run(request, engine, explains);
   Document document = read_document(source, request);
   if (!request.rules.empty()) document = rewrite_document(run, document, source);
-  return run.finish(request.format == Format::scheme ? compile_scheme(run, document, source)
-                                                     : edit_document(run, document));
+  if (request.format != Format::scheme) return run.finish(edit_document(run, document));
+  // The data are large, and the passes need their memory.
+  const Expanded expanded = expand_scheme(document, source);
+  document = {};
+  return run.finish(compile_scheme(run, expanded));
 }
 
 } // namespace espalier::tree::command

@@ -43,7 +43,7 @@ void Expander::find_holes(Form form) {
 
 void Expander::fill_template(Form form, Depth depth) {
   switch (templates_[form]) {
-  case Template::constant: return atom(form + needs_quote, form, depth);
+  case Template::constant: return atom(form, form, depth, /*adds_quote=*/true);
   case Template::hole: return then_expand(form + 2, depth);
   case Template::spliced_hole: fail(form, "a ,@ can only be a member of a list or a vector");
   case Template::has_holes:
@@ -53,7 +53,7 @@ void Expander::fill_template(Form form, Depth depth) {
 }
 
 void Expander::fill_list(Forms members, Depth depth) {
-  const auto then_fill = [&](Form member, Depth at) { then([this, member, at] { fill_template(member, at); }); };
+  const auto then_fill = [&](Form member, Depth at) { then_call(&Expander::fill_template, member, at); };
   const auto is_spliced = [&](Form member) { return templates_[member] == Template::spliced_hole; };
   const Form last = members.back();
   const bool has_tail = datum(last).is_tail || is_spliced(last);

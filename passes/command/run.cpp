@@ -39,7 +39,7 @@ Nodes Run::columns_of(const Nodes& depth, const Vector<bool>& marked) const {
   return columns;
 }
 
-std::string Run::view(const std::vector<std::int32_t>& depth, const Labels& labels) const {
+std::string Run::view(std::span<const std::int32_t> depth, const Labels& labels) const {
   std::vector<Column> columns;
   const std::size_t levels = depth.empty() ? 0 : static_cast<std::size_t>(std::ranges::max(depth)) + 1;
   for (const std::int32_t* next = columns_.data(); const std::string& name : column_names_) {

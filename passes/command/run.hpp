@@ -26,16 +26,15 @@ public:
     return results;
   }
 
-  /// Runs the passes and the columns that are asked for as one program. Gives the results as `std::vector`s.
+  /// Runs the passes and the columns that are asked for as one program. Gives the depths and `more`.
   template <class... X> auto compute(const Nodes& depth, const Vector<bool>& marked, const X&... more) {
     const auto results = timed(std::tuple{columns_of(depth, marked), depth, more...});
     columns_ = std::get<0>(results);
-    return std::apply([](const auto& /*columns*/, const auto&... each) { return std::tuple{each.to_vector()...}; },
-                      results);
+    return std::apply([](const auto& /*columns*/, const auto&... each) { return std::tuple{each...}; }, results);
   }
 
   /// The table or the picture of the forest that `compute` gave.
-  [[nodiscard]] std::string view(const std::vector<std::int32_t>& depth, const Labels& labels) const;
+  [[nodiscard]] std::string view(std::span<const std::int32_t> depth, const Labels& labels) const;
 
   [[nodiscard]] const Request& request() const { return request_; }
   void note_missing(std::string_view kind) { outcome_.missing_kinds.emplace(kind); }
@@ -57,7 +56,7 @@ private:
 Document rewrite_document(Run& run, const Document& document, const Source& source);
 
 // These give the command's output.
-std::string compile_scheme(Run& run, const Document& document, const Source& source);
+std::string compile_scheme(Run& run, const Expanded& expanded);
 std::string edit_document(Run& run, const Document& document);
 
 /// Whether `edit_document` has an edit of this name.

@@ -11,25 +11,32 @@ struct Language;
 
 namespace espalier::tree::command {
 
-/// The columns of a `Syntax` or a `Program`, on the host.
+/// The columns of a `Syntax`, on the host.
 struct Code {
   std::vector<std::int32_t> depth;
   std::vector<std::uint8_t> role;
   std::vector<std::int64_t> value;
-  std::vector<std::int32_t> source = {}, names = {};
+};
+
+/// A view of the columns of a `Program` that has been computed.
+struct Compiled {
+  std::span<const std::int32_t> depth;
+  std::span<const std::uint8_t> role;
+  std::span<const std::int64_t> value;
+  std::span<const std::int32_t> source, names;
+  std::vector<std::int32_t> end = subtree_ends(depth);
 };
 
 // Special values of nodes, which the passes keep without reading them. The value of any other constant is its node in
-// the document.
-inline constexpr std::int64_t unspecified = -1;                    ///< The constant that `(if #f #f)` gives.
-inline constexpr std::int64_t needs_quote = std::int64_t{1} << 32; ///< Is added to a constant that lacks its `quote`.
+// `Expanded::data`.
+inline constexpr std::int64_t unspecified = -1; ///< The constant that `(if #f #f)` gives.
 /// Marks a function whose last parameter takes the remaining arguments.
 inline constexpr std::int64_t has_rest_parameter = 1;
 inline constexpr std::int64_t from_definitions = 1; ///< Marks a recursive block that was written as definitions.
 inline constexpr std::int64_t from_letrec = 2; ///< Marks a `letrec`, whose initial values may be computed in any order.
 
 // An `import` or a `define-record-type` is kept as it was written, in a node of the role `other` whose value is its
-// node in the document. Its children assign the names that it defines. Inside a body, one more child collects their
+// node in `Expanded::data`. Its children assign the names that it defines. Inside a body, one more child collects their
 // values.
 
 /// The language that a file's `import` asks for.
@@ -44,6 +51,7 @@ const Language& scheme_language();
 
 struct Expanded {
   Code code;
+  Document data; ///< The constants and declarations, as the output will have them.
   Symbols symbols = scheme_symbols();
   /// The first node of each top-level form of the file. A `begin` form gives several roots.
   std::vector<std::int32_t> form_starts;
@@ -67,12 +75,9 @@ struct Spellings {
   std::vector<std::string_view> of_variable;
   std::shared_ptr<std::deque<std::string>> made_up = std::make_shared<std::deque<std::string>>();
 };
-Spellings spell_variables(const Code& program, const Symbols& symbols);
+Spellings spell_variables(const Compiled& program, const Symbols& symbols);
 
-/// Adds the datum of a constant, other than `unspecified`, to a document.
-void append_constant(Document& to, std::int32_t depth, const Document& original, std::int64_t value);
-
-/// The program as S-expressions, after the definitions of the helpers that it needs.
-Document unparse_scheme(const Code& program, const Expanded& expanded, const Document& original);
+/// The program's text, with the definitions of the helpers that it needs.
+std::string unparse_scheme(const Compiled& program, const Expanded& expanded);
 
 } // namespace espalier::tree::command

@@ -62,7 +62,7 @@ void check_scheme_data(const Document& document, const Source& source) {
       source.fail(datum.offset, "a bytevector holds integers from 0 to 255");
     }
     if (datum.kind == Kind::string) check_string(datum, source);
-    if (datum.kind == Kind::symbol) check_name(datum, source);
+    if (datum.kind == Kind::symbol && std::ranges::count(datum.text, '#') > 0) check_name(datum, source);
     if (datum.kind == Kind::character && !is_character(datum.text.substr(2)))
       source.fail(datum.offset, fmt::format("Scheme has no character {}", datum.text.substr(0, 40)));
   }

@@ -23,12 +23,10 @@ std::optional<std::string_view> box_of_vectors(std::string_view name) {
 
 } // namespace
 
-Helpers::Helpers(const Code& program, const std::vector<std::int32_t>& end, const Expanded& expanded,
-                 const Spellings& spellings)
-    : program_(program), end_(end), expanded_(expanded), texts_(spellings.made_up),
-      function_of_(program.names.size(), -1) {
+Helpers::Helpers(const Compiled& program, const Expanded& expanded, const Spellings& spellings)
+    : program_(program), expanded_(expanded), texts_(spellings.made_up), function_of_(program.names.size(), -1) {
   const auto size = static_cast<std::int32_t>(program.depth.size());
-  for (std::int32_t root = 0; root < size; root = end[root]) {
+  for (std::int32_t root = 0; root < size; root = program.end[root]) {
     if (program.role[root] == role::binder && program.role[root + 1] == role::function)
       function_of_[program.value[root]] = root + 1;
   }
@@ -52,9 +50,10 @@ Helpers::Helpers(const Code& program, const std::vector<std::int32_t>& end, cons
 Helpers::Use Helpers::use_at(std::int32_t node) const {
   Use use{.name = program_.value[node]};
   if (use.name != scheme_language().partial) return use;
-  for (std::int32_t operand = end_[node + 1]; operand < end_[node]; operand = end_[operand]) ++use.given;
+  for (std::int32_t operand = program_.end[node + 1]; operand < program_.end[node]; operand = program_.end[operand])
+    ++use.given;
   const std::int32_t function = function_of_.at(static_cast<std::size_t>(program_.value[node + 1]));
-  use.has_rest = program_.value.at(static_cast<std::size_t>(function)) == has_rest_parameter;
+  use.has_rest = program_.value[function] == has_rest_parameter;
   use.left = -use.given - (use.has_rest ? 1 : 0);
   for (std::int32_t child = function + 1; program_.role[child] == role::binder; ++child) ++use.left;
   return use;

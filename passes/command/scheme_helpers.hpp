@@ -10,8 +10,7 @@ namespace espalier::tree::command {
 
 class Helpers {
 public:
-  Helpers(const Code& program, const std::vector<std::int32_t>& end, const Expanded& expanded,
-          const Spellings& spellings);
+  Helpers(const Compiled& program, const Expanded& expanded, const Spellings& spellings);
 
   /// The function that the operation at `node` calls.
   [[nodiscard]] std::string_view name_at(std::int32_t node) const { return names_.at(use_at(node)); }
@@ -30,8 +29,7 @@ private:
   [[nodiscard]] Use use_at(std::int32_t node) const;
   [[nodiscard]] std::string_view define(const Use& use, bool is_taken);
 
-  const Code& program_;
-  const std::vector<std::int32_t>& end_;
+  const Compiled& program_;
   const Expanded& expanded_;
   std::shared_ptr<std::deque<std::string>> texts_;
   std::vector<std::int32_t> function_of_; ///< By variable: the global function that it names, or -1.

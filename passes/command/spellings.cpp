@@ -2,8 +2,6 @@
 
 #include <espalier/tree_roles.hpp>
 
-#include <unordered_set>
-
 namespace espalier::tree::command {
 namespace {
 
@@ -11,11 +9,16 @@ namespace {
 /// is conservative: Scheme's scopes are never wider.
 class Speller {
 public:
-  Speller(const Code& program, const Symbols& symbols)
-      : program_(program), symbols_(symbols), end_(subtree_ends(program.depth)), needs_new_(program.names.size()) {
-    for (const std::int32_t name : program.names)
-      result_.of_variable.push_back(name < 0 ? "t" : spelling(symbols[name]));
-    for (std::int32_t name = 0; name < symbols.size(); ++name) taken_.insert(spelling(symbols[name]));
+  Speller(const Compiled& program, const Symbols& symbols)
+      : program_(program), end_(program.end), needs_new_(program.names.size()) {
+    for (std::int32_t name = 0; name < symbols.size(); ++name)
+      word_of_name_.push_back(word_for(spelling(symbols[name])));
+    const std::int32_t temporary = word_for("t");
+    reserve_large(result_.of_variable, program.names.size());
+    for (const std::int32_t name : program.names) {
+      word_of_variable_.push_back(name < 0 ? temporary : word_of_name_[name]);
+      result_.of_variable.push_back(words_[word_of_variable_.back()].text);
+    }
   }
 
   Spellings run() {
@@ -32,16 +35,30 @@ private:
     std::int32_t scope;
   };
 
+  /// What several variables may be spelled as.
+  struct Word {
+    std::string_view text;
+    bool is_keyword = is_written_keyword(text);
+    std::int32_t last_suffix = 0;
+    std::vector<Binding> bindings = {};
+  };
+
+  std::int32_t word_for(std::string_view text) {
+    const std::int32_t word = numbers_.intern(text);
+    if (word == std::ssize(words_)) words_.push_back({.text = text});
+    return word;
+  }
+
   void visit(std::int32_t node) {
     const std::uint8_t own = program_.role[node];
     const std::int64_t value = program_.value[node];
     if (own == role::operation) {
-      use(spelling(symbols_[value]), -1, node);
+      use(word_of_name_[value], -1, node);
     } else if ((own == role::variable || own == role::assignment) && !needs_new_[value]) {
-      use(result_.of_variable[value], value, node);
+      use(word_of_variable_[value], value, node);
     } else if (own == role::binder && program_.depth[node] == 0) {
-      if (program_.names[value] < 0) result_.of_variable[value] = "lambda";
-      needs_new_[value] = program_.names[value] != value || is_written_keyword(result_.of_variable[value]);
+      if (program_.names[value] < 0) word_of_variable_[value] = word_for("lambda");
+      needs_new_[value] = program_.names[value] != value || words_[word_of_variable_[value]].is_keyword;
     } else if (own == role::function || own >= role::block) {
       for (std::int32_t child = node + 1; child < end_[node] && program_.role[child] == role::binder;
            child = end_[child])
@@ -49,49 +66,52 @@ private:
     }
   }
 
-  std::vector<Binding>& bindings_at(std::string_view name, std::int32_t node) {
-    std::vector<Binding>& bindings = bindings_[name];
+  std::vector<Binding>& bindings_at(std::int32_t word, std::int32_t node) {
+    std::vector<Binding>& bindings = words_[word].bindings;
     while (!bindings.empty() && end_[bindings.back().scope] <= node) bindings.pop_back();
     return bindings;
   }
 
   void bind(std::int64_t variable, std::int32_t scope) {
-    std::vector<Binding>& bindings = bindings_at(result_.of_variable[variable], scope);
-    needs_new_[variable] = program_.names[variable] < 0 || is_written_keyword(result_.of_variable[variable]) ||
+    const std::int32_t word = word_of_variable_[variable];
+    std::vector<Binding>& bindings = bindings_at(word, scope);
+    needs_new_[variable] = program_.names[variable] < 0 || words_[word].is_keyword ||
                            (!bindings.empty() && bindings.back().scope == scope);
     if (!needs_new_[variable]) bindings.push_back({.variable = variable, .scope = scope});
   }
 
   /// Notes a use of `variable`. Any inner binding that would shadow it must get a new name.
-  void use(std::string_view name, std::int64_t variable, std::int32_t node) {
-    for (std::vector<Binding>& bindings = bindings_at(name, node);
+  void use(std::int32_t word, std::int64_t variable, std::int32_t node) {
+    for (std::vector<Binding>& bindings = bindings_at(word, node);
          !bindings.empty() && bindings.back().variable != variable; bindings.pop_back())
       needs_new_[bindings.back().variable] = true;
   }
 
   void rename(std::int64_t variable) {
-    std::string_view& name = result_.of_variable[variable];
-    std::string fresh;
-    for (std::int32_t& count = counts_[name]; fresh.empty() || taken_.contains(fresh);) {
-      fresh = name;
-      fresh.insert(name.size() - (name.ends_with('|') ? 1 : 0), '_' + std::to_string(++count));
+    Word& word = words_[word_of_variable_[variable]];
+    const bool has_bars = word.text.ends_with('|');
+    std::string& fresh = result_.made_up->emplace_back();
+    while (fresh.empty() || numbers_.find(fresh)) {
+      fresh.assign(word.text.substr(0, word.text.size() - (has_bars ? 1 : 0)))
+          .append("_")
+          .append(std::to_string(++word.last_suffix));
+      if (has_bars) fresh += '|';
     }
-    name = result_.made_up->emplace_back(std::move(fresh));
+    result_.of_variable[variable] = fresh;
     needs_new_[variable] = false;
   }
 
-  const Code& program_;
-  const Symbols& symbols_;
-  std::vector<std::int32_t> end_;
+  const Compiled& program_;
+  const std::vector<std::int32_t>& end_;
   std::vector<bool> needs_new_;
-  std::unordered_set<std::string_view> taken_;
-  std::unordered_map<std::string_view, std::vector<Binding>> bindings_;
-  std::unordered_map<std::string_view, std::int32_t> counts_;
+  Symbols numbers_; ///< Of the words.
+  std::vector<Word> words_;
+  std::vector<std::int32_t> word_of_name_, word_of_variable_;
   Spellings result_;
 };
 
 } // namespace
 
-Spellings spell_variables(const Code& program, const Symbols& symbols) { return Speller(program, symbols).run(); }
+Spellings spell_variables(const Compiled& program, const Symbols& symbols) { return Speller(program, symbols).run(); }
 
 } // namespace espalier::tree::command

@@ -43,16 +43,17 @@ public:
       const auto [known, is_new] = atoms_.try_emplace(terms.label[node]);
       if (is_new)
         known->second = {.text = result.keep(std::string(label(node))),
-                         .kind = parsed(node, label(node), read).data[0].kind};
+                         .kind = parsed(node, Source("", std::string(label(node))), read).data[0].kind};
       datum.text = known->second.text;
       datum.kind = known->second.kind;
     }
     return datum;
   }
 
-  Document parsed(std::int32_t node, std::string_view text, Document (*read)(const Source&)) const {
+  /// The result points into `text`.
+  Document parsed(std::int32_t node, const Source& text, Document (*read)(const Source&)) const {
     try {
-      return read(Source("", std::string(text)));
+      return read(text);
     } catch (const FormatError&) {
       fail(node, fmt::format("{} is not valid in this format", label(node)));
     }
@@ -96,7 +97,8 @@ std::string_view member_name(TermWriter& writer, std::int32_t node, JsonContaine
     writer.fail(node, "a member of an object must have the form (\"name\" value)");
   std::optional<std::string_view> name = writer.original.keys[writer.terms.datum[node]];
   if (name != label.substr(1, label.size() - 2)) {
-    const Document member = writer.parsed(node, fmt::format("{{{}: 0}}", label), read_json);
+    const Source text("", fmt::format("{{{}: 0}}", label));
+    const Document member = writer.parsed(node, text, read_json);
     name = writer.result.keep(std::string(member.keys[1].value()));
     object.has_changed = true;
   }

@@ -7,18 +7,21 @@
 namespace espalier::tree::command {
 namespace {
 
+/// The data are turned into text in batches that stay in the cache.
+constexpr std::int32_t most_pending_data = 2048;
+
 class Unparser {
 public:
-  Unparser(const Code& program, const Expanded& expanded, const Document& original)
-      : program_(program), expanded_(expanded), original_(original), end_(subtree_ends(program.depth)),
+  Unparser(const Compiled& program, const Expanded& expanded)
+      : program_(program), expanded_(expanded), end_(program.end),
         spellings_(spell_variables(program, expanded.symbols)) {
-    document_.texts = spellings_.made_up;
+    reserve_large(text_, 16 * program.depth.size());
   }
 
-  Document run() {
+  std::string run() {
     std::int32_t node = 0;
     for (; is(node, role::other) && end_[node] == node + 1; ++node)
-      append_subtree(document_, 0, original_, program_.value[node]);
+      append_subtree(document_, 0, expanded_.data, program_.value[node]);
     copy(helpers_.definitions());
     const std::set<std::int32_t> joined = joined_forms();
     for (std::int32_t form = -1; node < size(); ++node) {
@@ -32,10 +35,13 @@ public:
         continue;
       }
       const bool is_joined = joined.contains(form_of(node));
-      if (std::exchange(form, form_of(node)) != form && is_joined) start(0, "begin");
+      const bool starts_form = std::exchange(form, form_of(node)) != form;
+      if (starts_form && document_.size() > most_pending_data) flush();
+      if (starts_form && is_joined) start(0, "begin");
       write(node, {.node = -1, .binders = is_joined ? 1 : 0, .body = is_joined ? 1 : 0, .defines = true});
     }
-    return std::move(document_);
+    flush();
+    return std::move(text_);
   }
 
 private:
@@ -71,6 +77,13 @@ private:
       if (root > node && form_of(root) == form_of(node)) joined.insert(form_of(node));
     }
     return joined;
+  }
+
+  void flush() {
+    append_sexp(text_, document_);
+    document_.depth.clear();
+    document_.data.clear();
+    document_.texts->clear();
   }
 
   void copy(const std::string& text) {
@@ -125,12 +138,12 @@ private:
       start(depth++, "let");
       list(depth);
     }
-    append_subtree(document_, depth, original_, program_.value[node]);
+    append_subtree(document_, depth, expanded_.data, program_.value[node]);
   }
 
   void constant(std::int32_t node, const Open& parent) {
     if (const std::int64_t first = program_.value[node]; first != unspecified) {
-      append_constant(document_, parent.body, original_, first);
+      append_subtree(document_, parent.body, expanded_.data, first);
     } else if (!is(parent.node, role::condition) || end_[node] != end_[parent.node]) {
       start(parent.body, "if");
       word(parent.body + 1, "#f");
@@ -218,31 +231,21 @@ private:
     }
   }
 
-  const Code& program_;
+  const Compiled& program_;
   const Expanded& expanded_;
-  const Document& original_;
-  std::vector<std::int32_t> end_;
+  const std::vector<std::int32_t>& end_;
   Spellings spellings_;
   std::set<std::int32_t> ordered_ = ordered_blocks();
-  Helpers helpers_{program_, end_, expanded_, spellings_};
+  Helpers helpers_{program_, expanded_, spellings_};
   std::vector<Open> open_;
   Document document_;
+  std::string text_;
 };
 
 } // namespace
 
-void append_constant(Document& to, std::int32_t depth, const Document& original, std::int64_t value) {
-  if (value >= needs_quote) {
-    to.add(depth++, {.text = "'", .kind = Kind::list});
-    to.add(depth, {.text = "quote"});
-  }
-  const std::size_t root = to.data.size();
-  append_subtree(to, depth, original, value % needs_quote);
-  to.data[root].is_tail = false;
-}
-
-Document unparse_scheme(const Code& program, const Expanded& expanded, const Document& original) {
-  return Unparser(program, expanded, original).run();
+std::string unparse_scheme(const Compiled& program, const Expanded& expanded) {
+  return Unparser(program, expanded).run();
 }
 
 } // namespace espalier::tree::command

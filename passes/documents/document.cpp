@@ -1,5 +1,8 @@
 #include "internal.hpp"
 
+#include <sys/mman.h>
+
+#include <bit>
 #include <charconv>
 
 namespace espalier::tree {
@@ -12,9 +15,18 @@ std::optional<std::int64_t> integer_of(const Datum& datum) {
   return stop == digits.end() && error == std::errc{} ? std::optional(value) : std::nullopt;
 }
 
-std::vector<std::int32_t> subtree_ends(const std::vector<std::int32_t>& depth) {
+void prefer_huge_pages(const void* memory, std::size_t bytes) {
+  constexpr std::uintptr_t huge_page = std::uintptr_t{2} << 20;
+  const std::uintptr_t begin = (std::bit_cast<std::uintptr_t>(memory) + huge_page - 1) & -huge_page;
+  const std::uintptr_t end = (std::bit_cast<std::uintptr_t>(memory) + bytes) & -huge_page;
+  if (begin < end) madvise(std::bit_cast<void*>(begin), end - begin, MADV_HUGEPAGE);
+}
+
+std::vector<std::int32_t> subtree_ends(std::span<const std::int32_t> depth) {
   const auto size = static_cast<std::int32_t>(depth.size());
-  std::vector<std::int32_t> end(depth.size());
+  std::vector<std::int32_t> end;
+  reserve_large(end, depth.size());
+  end.resize(depth.size());
   for (std::int32_t node = size; node-- > 0;) {
     for (end[node] = node + 1; end[node] < size && depth[end[node]] > depth[node];) end[node] = end[end[node]];
   }

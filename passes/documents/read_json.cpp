@@ -72,10 +72,19 @@ private:
 /// an array, so that a lone scalar can be read like any other value.
 std::string prepared(const Source& source, bool has_lines) {
   const std::string_view text = source.text();
-  std::string padded = fmt::format("[{}]", text);
+  std::string padded;
+  reserve_large(padded, text.size() + 2 + simdjson::SIMDJSON_PADDING);
+  padded.append("[").append(text).append("]");
   std::vector<std::size_t> open;
   LineJoiner lines(source, padded);
-  for (std::size_t at = 0, next = 1; at < text.size(); at = next++) {
+  static constexpr std::array<bool, 256> matters = set_of("\"/[]{}\\");
+  const auto skipping = [&](std::size_t at) {
+    if (open.empty()) return at;
+    while (at < text.size() && !is_in(matters, text[at])) at += text.substr(at).starts_with("        ") ? 8 : 1;
+    return at;
+  };
+  for (std::size_t next = 0; (next = skipping(next)) < text.size();) {
+    const std::size_t at = next++;
     const char letter = text[at];
     if (has_lines && open.empty() && letter != '/') lines.see(at);
     if (letter == '"') {
@@ -95,7 +104,7 @@ std::string prepared(const Source& source, bool has_lines) {
     }
   }
   if (!open.empty()) source.fail(open.back(), fmt::format("this {} is never closed", text[open.back()]));
-  padded.reserve(padded.size() + simdjson::SIMDJSON_PADDING);
+
   return padded;
 }
 
@@ -118,6 +127,10 @@ public:
       : source_(source), has_lines_(has_lines), padded_(prepared(source, has_lines)) {}
 
   Document read() {
+    const std::size_t likely_nodes = padded_.size() / 8;
+    reserve_large(document_.depth, likely_nodes);
+    reserve_large(document_.data, likely_nodes);
+    reserve_large(document_.keys, likely_nodes);
     require(parser_.iterate(padded_).get(parsed_));
     json::value whole;
     require(parsed_.get_value().get(whole));
@@ -128,13 +141,10 @@ public:
         open_.pop_back();
       } else if (last.is_object) {
         json::field field;
-        std::string_view key;
         require((*last.member).get(field),
                 "a name in double quotes and a colon must come here, after a comma unless it is the first");
-        const char* start = field.key().raw() - 1;
-        if (field.unescaped_key().get(key) != simdjson::SUCCESS)
-          fail(start, "this name holds half of a surrogate pair, which is not text");
-        add(field.value(), document_.keep(std::string(key)));
+        const std::string_view name = name_of(field);
+        add(field.value(), name);
       } else {
         json::value element;
         require((*last.element).get(element), open_.size() > 1 ? "a comma or a ] must come here"
@@ -173,6 +183,18 @@ private:
     fail(parsed_.current_location().get(place) == simdjson::SUCCESS ? place : &padded_.back(), problem);
   }
 
+  /// A name without escapes needs no copy.
+  std::string_view name_of(json::field& field) {
+    const char* const start = field.key().raw();
+    std::size_t length = 0;
+    while (start[length] != '"' && start[length] != '\\') ++length;
+    if (start[length] == '"') return source_.text().substr(offset_of(start), length);
+    std::string_view name;
+    if (field.unescaped_key().get(name) != simdjson::SUCCESS)
+      fail(start - 1, "this name holds half of a surrogate pair, which is not text");
+    return document_.keep(std::string(name));
+  }
+
   void enter(json::value& value, Kind kind) {
     Open& entered = open_.emplace_back(Open{.is_object = kind == Kind::object});
     require(entered.is_object ? value.get_object().begin().get(entered.member)
@@ -192,7 +214,9 @@ private:
 
   void add(json::value& value, std::optional<std::string_view> key) {
     std::string_view token = value.raw_json_token();
-    token = token.substr(0, token.find_last_not_of(" \t\r\n") + 1);
+    token = token.substr(0, token[0] == '{' || token[0] == '[' ? 1 : token.size());
+    while (token.back() == ' ' || token.back() == '\t' || token.back() == '\r' || token.back() == '\n')
+      token.remove_suffix(1);
     if (open_.size() == 1 && document_.size() > 0 && !has_lines_) fail(&token.front(), one_value);
     const Kind kind = kind_of(value, token);
     const std::size_t offset = offset_of(&token.front());

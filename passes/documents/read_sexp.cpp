@@ -24,11 +24,20 @@ constexpr std::array<std::string_view, 20> wide_spaces{
 
 bool is_space(char letter) { return letter == ' ' || (letter >= '\t' && letter <= '\r'); }
 
+constexpr std::array<bool, 256> opens_something = set_of("([#'`,");
+constexpr std::array<bool, 256> ends_word = set_of("()[]\";'`,");
+/// The letters that need no second look, within a word and between two data.
+constexpr std::array<bool, 256> continues_word =
+    set_of("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789+-*/<=>!?:._%&^~$");
+constexpr std::array<bool, 256> starts_datum = set_of("()abcdefghijklmnopqrstuvwxyz0123456789");
+
 class Reader {
 public:
   explicit Reader(const Source& source) : source_(source), text_(source.text()) {}
 
   Document read() {
+    reserve_large(document_.depth, text_.size() / 3);
+    reserve_large(document_.data, text_.size() / 3);
     while (skip_blanks(), at_ < text_.size()) {
       if (text_[at_] == ')' || text_[at_] == ']') {
         close();
@@ -65,7 +74,7 @@ private:
   }
 
   void skip_blanks() {
-    while (at_ < text_.size()) {
+    while (at_ < text_.size() && !is_in(starts_datum, text_[at_])) {
       if (const std::size_t space = space_at(at_); space > 0) {
         at_ += space;
       } else if (sees(";") || (at_ == 0 && (sees("#!/") || sees("#! ")))) {
@@ -108,7 +117,7 @@ private:
   }
 
   bool open() {
-    if (std::string_view("([#'`,").find(text_[at_]) == std::string_view::npos) return false;
+    if (!is_in(opens_something, text_[at_])) return false;
     if (sees("#;")) {
       open_.push_back({.text = take(2), .node = document_.size()});
       return true;
@@ -169,8 +178,8 @@ private:
   }
 
   [[nodiscard]] std::size_t end_of_word(std::size_t end) const {
-    while (end < text_.size() && space_at(end) == 0 &&
-           std::string_view("()[]\";'`,").find(text_[end]) == std::string_view::npos) {
+    while (end < text_.size() && is_in(continues_word, text_[end])) ++end;
+    while (end < text_.size() && space_at(end) == 0 && !is_in(ends_word, text_[end])) {
       if (text_.substr(end, 2) == "\\x") {
         end = std::min(text_.find_first_not_of("0123456789abcdefABCDEF", end + 2), text_.size());
         end += text_.substr(end, 1) == ";" ? 1 : 0;
@@ -221,8 +230,8 @@ private:
 Document read_sexp(const Source& source) { return Reader(source).read(); }
 
 bool is_number(std::string_view word) {
-  if (word.empty() || (!is_digit(word[0]) && std::string_view("+-.#").find(word[0]) == std::string_view::npos))
-    return false;
+  static constexpr std::array<bool, 256> starts_number = set_of("0123456789+-.#");
+  if (word.empty() || !is_in(starts_number, word[0])) return false;
   if (std::ranges::all_of(word.substr(word[0] == '-' ? 1 : 0), is_digit)) return word != "-";
   static const std::regex number = [] {
     const std::string size = R"((9/9|(9\.9?|\.9|9)([esfdl][+-]?9)?(\|9)?|(inf|nan)\.9))";

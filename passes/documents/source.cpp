@@ -55,9 +55,11 @@ Source Source::load(const std::string& path) {
   const auto require_small = [&](std::uintmax_t size) {
     if (size > most_bytes) throw FormatError(fmt::format("{}: a file can have at most 2 GiB", path));
   };
-  if (struct stat status{}; file != nullptr && fstat(fileno(file), &status) == 0 && S_ISREG(status.st_mode))
-    require_small(static_cast<std::uintmax_t>(status.st_size));
   std::string bytes;
+  if (struct stat status{}; file != nullptr && fstat(fileno(file), &status) == 0 && S_ISREG(status.st_mode)) {
+    require_small(static_cast<std::uintmax_t>(status.st_size));
+    reserve_large(bytes, static_cast<std::size_t>(status.st_size));
+  }
   for (std::array<char, 1 << 16> chunk{}; file != nullptr && std::feof(file) == 0 && std::ferror(file) == 0;) {
     bytes.append(chunk.data(), std::fread(chunk.data(), 1, chunk.size(), file));
     require_small(bytes.size());

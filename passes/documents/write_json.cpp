@@ -11,14 +11,18 @@ namespace {
 // Deeper levels get no line breaks, so that the text stays linear in the size of the tree.
 constexpr std::size_t deepest_level = 20;
 
-std::string quoted(std::string_view key) {
-  std::string text = "\"";
-  for (const char letter : key) {
-    if (letter == '"' || letter == '\\') text += '\\';
-    text += static_cast<unsigned char>(letter) < ' ' ? fmt::format("\\u{:04x}", static_cast<int>(letter))
-                                                     : std::string(1, letter);
+void append_quoted(std::string& text, std::string_view key) {
+  const auto needs_escape = [](char letter) {
+    return letter == '"' || letter == '\\' || static_cast<unsigned char>(letter) < ' ';
+  };
+  text += '"';
+  for (const auto* from = key.begin();; ++from) {
+    const auto* const to = std::find_if(from, key.end(), needs_escape);
+    text.append(from, static_cast<std::size_t>(to - from));
+    if ((from = to) == key.end()) break;
+    text += *to < ' ' ? fmt::format("\\u{:04x}", static_cast<int>(*to)) : std::string{'\\', *to};
   }
-  return text + '"';
+  text += '"';
 }
 
 class JsonWriter {
@@ -28,6 +32,7 @@ public:
   std::string write(const Document& document) {
     if (document.keys.size() != document.data.size()) throw Error("this document is not JSON, since it lacks the keys");
     if (has_lines_ && document.size() == 0) return "";
+    reserve_large(text_, 64 * document.data.size());
     const bool is_forest = !has_lines_ && std::ranges::count(document.depth, 0) != 1;
     if (is_forest) open(Kind::array);
     for (std::size_t node = 0; node < document.data.size(); ++node) {
@@ -65,7 +70,9 @@ private:
   void introduce(std::optional<std::string_view> key) {
     if (open_.back().children++ > 0) text_ += ',';
     start_line(open_.size());
-    if (open_.back().is_object) text_ += quoted(key.value()) + (has_lines_ ? ":" : ": ");
+    if (!open_.back().is_object) return;
+    append_quoted(text_, key.value());
+    text_ += has_lines_ ? ":" : ": ";
   }
 
   bool has_lines_;

@@ -11,13 +11,14 @@ constexpr std::size_t deepest_indent = 60;
 
 class Writer {
 public:
-  explicit Writer(const Document& document)
-      : document_(document), end_(subtree_ends(document.depth)), widths_(document.depth.size() + 1) {
+  Writer(std::string& text, const Document& document)
+      : document_(document), end_(subtree_ends(document.depth)), widths_(document.depth.size() + 1), text_(text),
+        line_start_(text.size()) {
     for (std::size_t node = 0; node < document.data.size(); ++node)
       widths_[node + 1] = widths_[node] + document.data[node].text.size() + 1;
   }
 
-  std::string write() {
+  void write() {
     for (std::int32_t node = 0; node < document_.size(); ++node) {
       if (!open_.empty()) separate(node);
       if (is_abbreviated(node)) {
@@ -32,7 +33,6 @@ public:
       for (; !open_.empty() && end_[open_.back().node] == node + 1; open_.pop_back()) text_ += open_.back().closing;
       if (open_.empty()) start_line(0);
     }
-    return std::move(text_);
   }
 
 private:
@@ -93,12 +93,19 @@ private:
   std::vector<std::int32_t> end_;
   std::vector<std::size_t> widths_; ///< For each node, the total width of the nodes before it.
   std::vector<Open> open_;
-  std::string text_;
-  std::size_t line_start_ = 0;
+  std::string& text_;
+  std::size_t line_start_;
 };
 
 } // namespace
 
-std::string write_sexp(const Document& document) { return Writer(document).write(); }
+void append_sexp(std::string& text, const Document& document) { Writer(text, document).write(); }
+
+std::string write_sexp(const Document& document) {
+  std::string text;
+  reserve_large(text, 8 * document.data.size());
+  append_sexp(text, document);
+  return text;
+}
 
 } // namespace espalier::tree

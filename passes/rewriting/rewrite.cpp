@@ -5,6 +5,8 @@
 #include "machine.hpp"
 #include "replacement.hpp"
 
+#include <espalier/detail/pass.hpp>
+
 namespace espalier::tree {
 namespace {
 
@@ -154,6 +156,7 @@ private:
 
 Rewritten rewrite(const Forest& forest, const Nodes& labels, const Vector<std::int64_t>& values,
                   const std::vector<Rule>& rules, std::optional<std::int64_t> most_nodes, std::source_location at) {
+  const detail::InPass pass("rewrite");
   if (most_nodes && (*most_nodes < 0 || *most_nodes > most_nodes_ever))
     throw Error("rewrite: the limit on nodes must be from 0 to below 2^29");
   const Index limit = most_nodes ? Index(*most_nodes) : (1 << 24) + (8 * forest.depth.size());

@@ -6,6 +6,7 @@ Usage: tree_command_test.py ESPALIER-TREE LARGEST-TREE
 import json
 import os
 import resource
+import re
 import subprocess
 import sys
 import tempfile
@@ -114,6 +115,17 @@ class Outputs(Case):
             done = attempt("(a (b))", "--passes", "remove:b")
         self.assertEqual(done.stdout, "(a)\n")
         self.assertIn("nearest smaller over [4]", done.stderr)
+
+    def test_reports_group_kernels_by_pass(self):
+        with unittest.mock.patch.dict(os.environ, ESPALIER_PROFILE="1"):
+            done = attempt("(define (f x) (g (h (+ 1 2)) x))", "--passes", "fold,flatten", "--explain")
+        plan, profile = done.stderr.split("GB/s")
+        self.assertRegex(plan, r"(?s)in resolve:\n[^\n]*kernel.*in fold_constants:\n.*in flatten_expressions:\n")
+        for name in ["resolve", "fold_constants", "flatten_expressions"]:
+            self.assertEqual(len(re.findall(rf"\d in {name}:\n", profile)), 1)
+        of_resolve = re.split(r"\d in \w+:|outside the", profile.split(" in resolve:")[1])[0]
+        self.assertIn("sort over", of_resolve)
+        self.assertNotIn("flatten_expressions.cpp", of_resolve)
 
     def test_table(self):
         table = self.output(

@@ -33,11 +33,10 @@ void expect_pass(const std::string& pass, const std::vector<std::pair<std::strin
         });
     for (const auto& [before, after] : cases) {
       const tree::Source source("test", before);
-      const tree::Document document = tree::read_sexp(source);
-      const Expanded input = expand_scheme(document, source);
-      const Code output = std::apply([](const auto&... column) { return Code{column.to_vector()...}; },
-                                     compiled(input.code.depth, input.code.role, input.code.value));
-      CHECK(on_one_line(tree::write_sexp(unparse_scheme(output, input, document))) == after);
+      const Expanded input = expand_scheme(tree::read_sexp(source), source);
+      const auto columns = compiled(input.code.depth, input.code.role, input.code.value);
+      const Compiled output = std::apply([](const auto&... column) { return Compiled{column...}; }, columns);
+      CHECK(on_one_line(unparse_scheme(output, input)) == after);
     }
   });
 }

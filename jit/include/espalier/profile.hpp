@@ -10,6 +10,7 @@ struct KernelProfile {
   std::string name;       ///< The name that `perf` and `gdb` show.
   std::string work;       ///< As in "fold over [1000]", or "fold over [1..1000]" if the launches differ.
   std::string operations; ///< The user's operations in it, with their files and lines.
+  std::string pass;       ///< The tree pass that it belongs to, such as "fold_constants", or "".
   std::size_t launches = 0;
   double seconds = 0;    ///< The time in all launches, without the wait for machine code.
   std::size_t bytes = 0; ///< The size of what it reads and writes, counted once in each launch.
@@ -21,7 +22,7 @@ struct KernelProfile {
 struct RunProfile {
   std::vector<KernelProfile> kernels; ///< The slowest first.
 
-  /// Formats the profile as a table.
+  /// Formats the profile as a table, in which the kernels of each pass stand together.
   [[nodiscard]] std::string text() const;
 };
 

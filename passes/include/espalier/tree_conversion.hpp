@@ -79,8 +79,15 @@ public:
   [[nodiscard]] std::int32_t size() const { return static_cast<std::int32_t>(texts_.size()); }
 
 private:
+  struct Slot {
+    std::uint32_t hash = 0;
+    std::int32_t symbol = -1;
+  };
+  /// Where a text is in the table, or would be.
+  [[nodiscard]] std::size_t place_of(std::string_view text, std::uint32_t hash) const;
+
   std::deque<std::string> texts_;
-  std::unordered_multimap<std::size_t, std::int32_t> by_hash_;
+  std::vector<Slot> table_; ///< It has open addressing, and is at most half full.
 };
 
 } // namespace espalier::tree

@@ -42,7 +42,7 @@ struct Datum {
   std::uint32_t offset = 0; ///< Its position in the source.
 };
 
-/// A forest of data in pre-order. The text of each datum points into a `Source`, or into `texts`.
+/// A forest of data in pre-order. Each text and name points into a `Source`, or into `texts`.
 struct Document {
   void add(std::int32_t level, const Datum& datum) {
     depth.push_back(level);
