@@ -24,18 +24,34 @@ void Expander::import_libraries(Form form) {
   write(0, role::other, kept(form));
 }
 
+// R6RS has another form of this name, whose third part is a clause such as `(fields x y)`, and never a name.
+bool Expander::is_record_type(Form form) {
+  if (head(form) != "define-record-type") return false;
+  const Forms all = children(form);
+  return result_.dialect == Dialect::r7rs ||
+         (result_.dialect == Dialect::chez && all.size() > 3 && datum(all[3]).kind == Kind::symbol);
+}
+
 Expander::Forms Expander::record_functions(Form form) {
   constexpr std::string_view shape =
-      "(define-record-type name (constructor field ...) predicate (field accessor [modifier]) ...), as in R7RS";
+      "(define-record-type name (constructor field ...) predicate (field accessor [modifier]) ...)";
   const Forms all = parts(form, 4, any, shape);
   if (datum(all[1]).kind != Kind::symbol || datum(all[3]).kind != Kind::symbol)
     static_cast<void>(parts(form, 0, 0, shape));
-  Forms functions{parts(all[2], 1, any, "(constructor field ...)")[0], all[3]};
+  const Forms constructor = parts(all[2], 1, any, "(constructor field ...)");
+  Forms functions{constructor[0], all[3]};
+  Forms fields;
   for (const Form field : std::span(all).subspan(4)) {
     const Forms words = parts(field, 2, 3, "(field accessor [modifier])");
+    fields.push_back(words[0]);
     functions.insert(functions.end(), words.begin() + 1, words.end());
   }
+  require_distinct(fields);
   require_distinct(functions);
+  for (const Form given : std::span(constructor).subspan(1)) {
+    if (std::ranges::none_of(fields, [&](Form field) { return name_of(field) == name_of(given); }))
+      fail(given, "the record type has no such field");
+  }
   for (const Form name : functions) {
     if (is_written_keyword(result_.symbols[name_of(name)])) fail(name, "a record type cannot define this keyword");
   }

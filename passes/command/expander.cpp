@@ -69,7 +69,8 @@ void Expander::note_unsupported(std::string_view name, Form form) {
 std::string Expander::list_of_unsupported() const {
   std::map<Form, std::string> lines;
   for (const auto& [name, uses] : unsupported_) {
-    lines[uses.first] = fmt::format("{}: the form {} is not supported{}", source_.place(datum(uses.first).offset), name,
+    lines[uses.first] = fmt::format("{}: the form {} is not supported{}", source_.place(datum(uses.first).offset),
+                                    name == "define-record-type" ? "define-record-type of R6RS" : name,
                                     uses.count > 1 ? fmt::format(" ({} uses)", uses.count) : "");
   }
   return fmt::format("{}", fmt::join(std::views::values(lines), "\n"));
@@ -114,10 +115,10 @@ std::string_view Expander::head(Form form) {
 }
 
 std::int32_t Expander::variable(Form form) {
-  if (!keyword(form).empty()) fail(form, fmt::format("{} is syntax, and no variable", datum(form).text));
+  if (!keyword(form).empty()) fail(form, fmt::format("{} is syntax, not a variable", datum(form).text));
   const std::int32_t name = name_of(form);
   const std::int32_t meaning = names_[name].meanings.empty() ? name : names_[name].meanings.back();
-  if (meaning == record_type) fail(form, fmt::format("{} is a record type, and no variable", datum(form).text));
+  if (meaning == record_type) fail(form, fmt::format("{} is a record type, not a variable", datum(form).text));
   return meaning;
 }
 

@@ -111,6 +111,8 @@ private:
 
   // declarations.cpp
   void import_libraries(Form form);
+  /// Whether a form declares a record type as R7RS does.
+  bool is_record_type(Form form);
   /// The functions that a record type defines.
   Forms record_functions(Form form);
   std::int32_t name_within_record(Form name);

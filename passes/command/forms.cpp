@@ -10,7 +10,7 @@ void Expander::top_level(Form form, Depth depth) {
   takes_imports_ = takes_imports_ && head(form) == "import";
   if (takes_imports_) {
     import_libraries(form);
-  } else if (head(form) == "define-record-type") {
+  } else if (is_record_type(form)) {
     then_bind(record_functions(form));
     declare_record(form, depth);
   } else if (head(form) == "begin") {
@@ -32,7 +32,7 @@ void Expander::expression(Form form, Depth depth) {
   } else if (const std::string_view name = head(form); name.empty()) {
     write(depth, role::call);
     then_expand(parts(form, 1, any, "(function argument ...); for the empty list, write '()"), depth + 1);
-  } else if (name == "define" || name == "define-record-type") {
+  } else if (name == "define" || is_record_type(form)) {
     fail(form, "a definition can only be at the top level, or at the start of a body");
   } else if (name == "import") {
     fail(form, "an import must come before all other forms");
@@ -133,7 +133,8 @@ void Expander::body(Form form, Form first, Depth depth) {
   while (!rest.empty()) {
     const Form next = rest.back();
     const std::string_view kind = head(next);
-    const bool is_unsupported = kind == "define-syntax" || kind == "define-values";
+    const bool is_unsupported =
+        kind == "define-syntax" || kind == "define-values" || (kind == "define-record-type" && !is_record_type(next));
     if (kind != "begin" && kind != "define" && kind != "define-record-type" && !is_unsupported) break;
     rest.pop_back();
     if (is_unsupported) {

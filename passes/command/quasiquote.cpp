@@ -32,7 +32,7 @@ void Expander::find_holes(Form form) {
       path.emplace_back(node++, level + (mark == "quasiquote" ? 1 : 0) - (is_comma ? 1 : 0));
       continue;
     }
-    static_cast<void>(parts(node, 2, 2, ",expression"));
+    static_cast<void>(parts(node, 2, 2, mark == "unquote" ? ",expression" : ",@expression"));
     templates_[node] = mark == "unquote" ? Template::hole : Template::spliced_hole;
     for (const Form list : std::views::keys(path) | std::views::reverse) {
       if (std::exchange(templates_[list], Template::has_holes) == Template::has_holes) break;

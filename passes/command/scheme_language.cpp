@@ -1,4 +1,5 @@
 // Scheme's operators, for constant folding on 64-bit integers. A result that would overflow or raise is left unknown.
+#include "../checked_arithmetic.hpp"
 #include "scheme.hpp"
 
 #include <espalier/tree_passes.hpp>
@@ -12,57 +13,30 @@ using enum Operator::Failure;
 
 Truth is_integer(const Known& value) { return value.is(Known::integer); }
 
-Known add(const Number& a, const Number& b) { return Known::of_integer(a + b, ((a ^ (a + b)) & (b ^ (a + b))) >= 0); }
-Known subtract(const Number& a, const Number& b) { return Known::of_integer(a - b, ((a ^ b) & (a ^ (a - b))) >= 0); }
-
-// Detects overflow by comparing with the product in `double`. A wrapped product is off by a multiple of 2^64, which is
-// far more than the rounding error.
-Known multiply(const Number& a, const Number& b) {
-  return Known::of_integer(a * b, abs(cast<double>(a) * cast<double>(b) - cast<double>(a * b)) < 0x1p62);
+PartialInteger exact_quotient(const Number& a, const Number& b) {
+  const auto [whole, exists] = checked_integers::quotient(a, b);
+  return {whole, exists & (whole * b == a)};
 }
 
-struct Division {
-  Division(const Number& a, const Number& b)
-      : is_defined(b != 0), quotient(a / (b | cast<std::int64_t>(b == 0))), remainder(a - quotient * b),
-        fits(is_defined & ((a != INT64_MIN) | (b != -1))) {}
-
-  Truth is_defined;
-  Number quotient, remainder;
-  Truth fits;
-};
-
-Known divide(const Number& a, const Number& b) {
-  const Division division(a, b);
-  return Known::of_integer(division.quotient, division.fits & (division.remainder == 0));
-}
-
-Known modulo(const Number& a, const Number& b) {
-  const Division division(a, b);
-  return Known::of_integer(division.remainder + cond((division.remainder != 0) & ((a ^ b) < 0), b, 0),
-                           division.is_defined);
-}
-
-Known only_if(const Truth& applies, const Known& value) {
-  return {cond(applies, value.type, std::uint8_t{Known::nothing}), value.number};
+Known only_if(const Truth& applies, const PartialInteger& result) {
+  return Known::of_integer(result.value, applies & result.exists);
 }
 
 class Definitions {
 public:
   Definitions() {
-    const auto same = [](const Number& a) { return Known::of_integer(a); };
+    using namespace checked_integers;
+    const auto same = [](const Number& a) { return PartialInteger{a, true}; };
     arithmetic("+", same, add, on_other_types).identity = 0;
     arithmetic("*", same, multiply, on_other_types).identity = 1;
     arithmetic("-", [](const Number& a) { return subtract(0, a); }, subtract, on_other_types);
-    arithmetic("/", [](const Number& a) { return Known::of_integer(a, (a == 1) | (a == -1)); }, divide);
-    arithmetic("min", same, [](const Number& a, const Number& b) { return Known::of_integer(min(a, b)); });
-    arithmetic("max", same, [](const Number& a, const Number& b) { return Known::of_integer(max(a, b)); });
-    arithmetic("quotient", {}, [](const Number& a, const Number& b) {
-      return Known::of_integer(Division(a, b).quotient, Division(a, b).fits);
-    });
-    arithmetic("remainder", {},
-               [](const Number& a, const Number& b) { return Known::of_integer(Division(a, b).remainder, b != 0); });
+    arithmetic("/", [](const Number& a) { return PartialInteger{a, (a == 1) | (a == -1)}; }, exact_quotient);
+    arithmetic("min", same, lesser);
+    arithmetic("max", same, checked_integers::greater);
+    arithmetic("quotient", {}, quotient);
+    arithmetic("remainder", {}, checked_integers::remainder);
     arithmetic("modulo", {}, modulo);
-    arithmetic("abs", [](const Number& a) { return Known::of_integer(abs(a), a != INT64_MIN); }, {});
+    arithmetic("abs", [](const Number& a) { return PartialInteger{abs(a), a != INT64_MIN}; }, {});
     comparison("=", std::equal_to{});
     comparison("<", std::less{});
     comparison(">", std::greater{});
@@ -99,8 +73,8 @@ public:
   Language language;
 
 private:
-  using OfOne = std::function<Known(const Number&)>;
-  using OfTwo = std::function<Known(const Number&, const Number&)>;
+  using OfOne = std::function<PartialInteger(const Number&)>;
+  using OfTwo = std::function<PartialInteger(const Number&, const Number&)>;
 
   static std::string helper(const std::string& name) { return name + '\0'; }
 

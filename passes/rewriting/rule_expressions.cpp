@@ -8,36 +8,15 @@ namespace {
 using Integer = Exp<std::int64_t>;
 constexpr std::size_t any_number = SIZE_MAX;
 
-PartialInteger difference(const Integer& a, const Integer& b) { return {a - b, ((a ^ b) & (a ^ (a - b))) >= 0}; }
-
-PartialInteger quotient(const Integer& a, const Integer& b) {
-  const Truth exists = (b != 0) & ((a != INT64_MIN) | (b != -1));
-  return {a / cond(exists, b, 1), exists};
-}
-
-PartialInteger remainder_of(const Integer& a, const Integer& b) {
-  return {a % cond((b == 0) | (b == -1), 1, b), b != 0};
-}
-
 const std::map<std::string_view, PartialInteger (*)(const Integer&, const Integer&)> binary_arithmetic{
-    {"+",
-     [](const Integer& a, const Integer& b) { return PartialInteger{a + b, ((a ^ (a + b)) & (b ^ (a + b))) >= 0}; }},
-    {"-", difference},
-    // A product that has wrapped is off by a multiple of 2^64, which is far more than the rounding error of a `double`.
-    {"*",
-     [](const Integer& a, const Integer& b) {
-       return PartialInteger{a * b, abs((cast<double>(a) * cast<double>(b)) - cast<double>(a * b)) < 0x1p62};
-     }},
-    {"quotient", quotient},
-    {"remainder", remainder_of},
-    {"modulo",
-     [](const Integer& a, const Integer& b) {
-       const auto [rest, exists] = remainder_of(a, b);
-       return PartialInteger{rest + cond((rest != 0) & ((a ^ b) < 0), b, 0), exists};
-     }},
-    {"min", [](const Integer& a, const Integer& b) { return PartialInteger{min(a, b), true}; }},
-    {"max", [](const Integer& a, const Integer& b) { return PartialInteger{max(a, b), true}; }},
-};
+    {"+", checked_integers::add},
+    {"-", checked_integers::subtract},
+    {"*", checked_integers::multiply},
+    {"quotient", checked_integers::quotient},
+    {"remainder", checked_integers::remainder},
+    {"modulo", checked_integers::modulo},
+    {"min", checked_integers::lesser},
+    {"max", checked_integers::greater}};
 
 const std::map<std::string_view, std::function<Truth(const Integer&, const Integer&)>> comparisons{
     {"=", std::equal_to{}},

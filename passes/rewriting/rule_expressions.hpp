@@ -1,6 +1,7 @@
 // The guards and computed leaves in the text of a rule. They are written as in Scheme, on 64-bit integers.
 #pragma once
 
+#include "../checked_arithmetic.hpp"
 #include "../documents/internal.hpp"
 #include "statements.hpp"
 
@@ -9,12 +10,6 @@
 #include <set>
 
 namespace espalier::tree {
-
-/// An integer, which exists only if its operands are integers, and if computing it neither overflows nor divides by 0.
-struct PartialInteger {
-  Exp<std::int64_t> value;
-  Truth exists;
-};
 
 using IntegerExpression = std::function<PartialInteger(const Match&)>;
 using TestExpression = std::function<Truth(const Match&)>;

@@ -1,8 +1,9 @@
 // Attributes: a value for each node, computed by any rule from those of its children or from that of its parent.
 //
 // Both directions cut the nodes into blocks, which run side by side, each in order. A node whose subtree reaches into
-// another block is *split*. The few split nodes form a smaller forest, which is done in the same way with wider blocks.
-// That contracts any forest in at most seven rounds, so the work is linear.
+// another block is *split*. The few split nodes form a smaller forest, which is done in the same way. Blocks grow 16
+// times as wide whenever a round leaves over a quarter of its nodes, which can happen only six times, so the work is
+// linear.
 #pragma once
 
 #include <espalier/tree.hpp>
@@ -10,6 +11,10 @@
 namespace espalier::detail {
 
 inline constexpr std::int64_t attribute_block = 2048, attribute_growth = 16;
+
+inline Index next_width(const Index& width, const Index& nodes, const Index& left) {
+  return cond(4 * left > nodes, width * attribute_growth, width);
+}
 
 /// Gives `rule(node, children)` for each node that is not split.
 ///
@@ -74,11 +79,11 @@ template <class T, class F> Vector<T> bottom_up(const Forest& forest, F rule) {
     const Vector<T> found = detail::up_in_blocks<T>(part, width, [&](const Node& own, const Vector<T>& children) {
       return cond(children.size() == 0, known[own], value_of(nodes[own], children));
     });
-    return Round{scatter(std::get<0>(round), left, found), gather(left, detail::split_nodes_and_children(part, width)),
-                 width * detail::attribute_growth};
+    const Nodes rest = gather(left, detail::split_nodes_and_children(part, width));
+    return Round{scatter(std::get<0>(round), left, found), rest, detail::next_width(width, left.size(), rest.size())};
   };
   const Round first{gather(most, upper), iota<std::int32_t>(upper.size()),
-                    detail::attribute_block * detail::attribute_growth};
+                    detail::next_width(detail::attribute_block, forest.depth.size(), upper.size())};
   const auto has_work = [](const Round& round) { return std::get<1>(round).size() > 0; };
   return scatter(most, upper, std::get<0>(while_loop(first, has_work, contract)));
 }
