@@ -1,6 +1,8 @@
 // Makes the nodes that convert between flat and nested arrays, and those that work on keys.
 #include "derived/scalar.hpp"
 
+#include <stdexcept>
+
 namespace espalier::detail::graph {
 namespace {
 
@@ -75,6 +77,8 @@ Fields group(const Fields& vector, const Value& numbers, const Value& count, Sit
 }
 
 Fields sort(const Value& keys, int bits, const Fields& payload, bool carries, Site site) {
+  if (carries && is_floating(keys.type()))
+    throw std::logic_error("espalier: internal error: floating keys carry something");
   auto made = node(Kind::sort, Fields{keys} + payload, site);
   made->axis = bits;
   made->outputs = {signature_of(keys)};

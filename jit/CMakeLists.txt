@@ -47,6 +47,7 @@ espalier_layer(espalier_jit
   codegen/nvptx/contraction.cpp
   codegen/nvptx/dictionary_encode.cpp
   codegen/nvptx/failures.cpp
+  codegen/nvptx/filters.cpp
   codegen/nvptx/finish.cpp
   codegen/nvptx/libdevice.cpp
   codegen/nvptx/library_steps.cpp

@@ -26,6 +26,9 @@ espalier_layer(espalier_runtime
   gpu/geometry.cpp
   gpu/library_kernels.cpp
   gpu/memory.cpp
+  gpu/sort.cpp
+  gpu/transfer.cpp
+  idle_blocks.cpp
   kernel_code.cpp
   kernel_space.cpp
   library_kernels.cpp

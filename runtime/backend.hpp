@@ -88,8 +88,10 @@ public:
   /// The address at which kernels can read `buffer`, which may be replaced by a copy. The first element of even an
   /// empty buffer can be read, because masked-off lanes load it.
   virtual Bits address_for_kernel(Buffer& buffer) = 0;
-  /// Throws `Failure`.
+  /// Throws `Failure`, or leaves that to a later call.
   virtual void launch(const KernelCall& call) = 0;
+  /// Throws the `Failure` that a launch has left, if there is one.
+  virtual void raise_late_failure() {}
   /// Is called after each step of a host loop.
   virtual void end_step() {}
   /// The first `bytes` of `buffer`, as a caller gets them.

@@ -47,7 +47,8 @@ public:
   Executor& operator=(const Executor&) = delete;
   ~Executor() { resources_.launches.fetch_add(launches_, std::memory_order_relaxed); }
 
-  void run(std::vector<Column>& results) {
+  // A kernel that has failed unnoticed came before whatever goes wrong on the host.
+  void run(std::vector<Column>& results) try {
     run_steps();
     std::size_t next = 0;
     for (const PlanResult& result : plan_.results) {
@@ -60,6 +61,9 @@ public:
     }
     results.resize(next);
     backend_.finish();
+  } catch (...) {
+    backend_.raise_late_failure();
+    throw;
   }
 
   void operator()(const step::Compute& step) { compute(step, scalars_); }
@@ -76,6 +80,7 @@ public:
     Failure failure;
     for (const Slot word : step.words) failure.words.push_back(scalars_[word]);
     if (!step.only_prints) throw std::move(failure);
+    backend_.raise_late_failure();
     watcher_.print(failure.words);
   }
 
@@ -121,7 +126,7 @@ public:
     if (direct_calls_ && call_directly(step)) return;
     const std::uint64_t shared_jobs = shared_job_count();
     launch_anew(step);
-    has_shared_work_ = shared_job_count() != shared_jobs;
+    has_shared_work_ = shared_job_count() != shared_jobs && backend_.memory() == Memory::host;
   }
 
 private:

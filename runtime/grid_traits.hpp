@@ -46,8 +46,9 @@ struct TileTraits {
   std::uint64_t cyclic_axes = 0;
   std::vector<Type> buffers;
   std::vector<TiledState> state;
-  int other_bytes = 0;            ///< The bytes per point of the arrays that are only read.
-  std::vector<std::int64_t> tile; ///< The extents of a tile on the last axes, if the options fix them.
+  int other_bytes = 0;                   ///< The bytes per point of the arrays that are only read.
+  std::vector<std::int64_t> tile;        ///< The extents of a tile on the last axes, if the options fix them.
+  std::vector<std::int64_t> tile_on_gpu; ///< Empty unless the program may run there.
 
   [[nodiscard]] bool is_cyclic(std::size_t axis) const { return ((cyclic_axes >> axis) & 1U) != 0; }
   [[nodiscard]] int buffer_bytes() const;

@@ -3,7 +3,6 @@
 #include <espalier/error.hpp>
 
 #include <fmt/format.h>
-#include <sys/mman.h>
 
 #include <bit>
 #include <cstdlib>
@@ -13,18 +12,14 @@
 namespace espalier::detail {
 namespace {
 
-constexpr std::size_t cache_line = 64;
-constexpr std::size_t huge_page = std::size_t{2} << 20;
 constexpr std::size_t largest_small = std::size_t{64} << 10;
 #ifdef ESPALIER_SANITIZED
 constexpr int most_spares = 0; // Reuse would hide a use after free.
 #else
 constexpr int most_spares = 64;
 #endif
-constexpr std::size_t most_idle_blocks = 256;
-constexpr std::size_t address_space = std::size_t{1} << 56;
 
-std::size_t alignment_for(std::size_t bytes) { return bytes >= 2 * huge_page ? huge_page : cache_line; }
+constexpr std::size_t address_space = std::size_t{1} << 56;
 
 [[noreturn]] void refuse(std::int64_t count, std::size_t element_bytes) {
   throw MemoryError(fmt::format("cannot allocate an array of {} elements of {} bytes", count, element_bytes));
@@ -41,12 +36,6 @@ std::size_t size_number(std::size_t bytes) {
 std::size_t padded_bytes(std::size_t bytes) {
   const std::size_t step = bytes <= largest_small ? size_step(bytes) : alignment_for(bytes);
   return std::max(step, (bytes + step - 1) & ~(step - 1));
-}
-
-void* fresh_memory(std::size_t bytes) {
-  void* data = std::aligned_alloc(alignment_for(bytes), bytes);
-  if (data != nullptr && alignment_for(bytes) == huge_page) madvise(data, bytes, MADV_HUGEPAGE);
-  return data;
 }
 
 /// Fresh pages hold zeros, and a reused block often holds the right answer of the last run. Both would hide a read of
@@ -127,55 +116,27 @@ void Pool::add_live(std::size_t bytes) {
 
 void Pool::close() {
   const std::scoped_lock lock(mutex_);
-  limit_ = 0;
-  shrink_to(0);
+  idle_.close();
   for (Spare*& top : spares_) {
     while (top != nullptr) std::free(std::exchange(top, top->below));
   }
 }
 
-Pool::Block Pool::take(std::size_t bytes) {
+Block Pool::take(std::size_t bytes) {
   const std::scoped_lock lock(mutex_);
-  if (bytes <= largest_small) {
-    Spare*& top = spares_[size_number(bytes)];
-    return {top != nullptr ? std::exchange(top, top->below) : fresh_memory(bytes), bytes};
-  }
-  // The newest block is the likeliest to be in cache.
-  for (std::size_t k = idle_.size(); k-- > 0;) {
-    const Block block = idle_[k];
-    if (block.bytes < bytes || block.bytes > bytes + (bytes / 16)) continue;
-    idle_.erase(idle_.begin() + static_cast<std::ptrdiff_t>(k));
-    idle_bytes_ -= block.bytes;
-    return block;
-  }
-  if (void* data = fresh_memory(bytes)) return {data, bytes};
-  shrink_to(0);
-  return {fresh_memory(bytes), bytes};
+  if (bytes > largest_small) return idle_.take(bytes);
+  Spare*& top = spares_[size_number(bytes)];
+  return {top != nullptr ? std::exchange(top, top->below) : std::aligned_alloc(cache_line, bytes), bytes};
 }
 
 void Pool::give_back(Block block) {
-  std::unique_lock lock(mutex_);
-  if (block.bytes <= largest_small) {
-    Spare*& top = spares_[size_number(block.bytes)];
-    if (const int height = top != nullptr ? top->height + 1 : 1; height <= most_spares && limit_ > 0) {
-      top = ::new (block.data) Spare{.below = top, .height = height};
-      return;
-    }
-  } else if (block.bytes <= limit_) {
-    idle_.push_back(block);
-    idle_bytes_ += block.bytes;
-    shrink_to(limit_);
-    return;
-  }
-  lock.unlock();
-  std::free(block.data);
-}
-
-void Pool::shrink_to(std::size_t bytes) {
-  while (idle_bytes_ > bytes || idle_.size() > most_idle_blocks) {
-    idle_bytes_ -= idle_.front().bytes;
-    std::free(idle_.front().data);
-    idle_.erase(idle_.begin());
+  const std::scoped_lock lock(mutex_);
+  if (block.bytes > largest_small) return idle_.give_back(block);
+  Spare*& top = spares_[size_number(block.bytes)];
+  if (const int height = top != nullptr ? top->height + 1 : 1; height <= most_spares && !idle_.is_closed()) {
+    top = ::new (block.data) Spare{.below = top, .height = height};
+  } else {
+    std::free(block.data);
   }
 }
 

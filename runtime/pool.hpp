@@ -2,6 +2,8 @@
 // reused ones, and `malloc` takes as long as a small kernel, so freed blocks return to a bounded pool.
 #pragma once
 
+#include "idle_blocks.hpp"
+
 #include <espalier/detail/buffer.hpp>
 
 #include <array>
@@ -25,7 +27,7 @@ public:
   static constexpr std::size_t default_limit = std::size_t{1} << 30;
 
   /// Keeps at most `limit` bytes of large idle blocks, and unless that is 0, some small ones of each size.
-  explicit Pool(std::size_t limit = default_limit) : limit_(limit) {}
+  explicit Pool(std::size_t limit = default_limit) : idle_(limit) {}
   Pool(const Pool&) = delete;
   Pool& operator=(const Pool&) = delete;
   ~Pool() override;
@@ -42,10 +44,6 @@ public:
   [[nodiscard]] std::size_t peak_bytes() const { return peak_; }
 
 private:
-  struct Block {
-    void* data = nullptr;
-    std::size_t bytes = 0;
-  };
   /// An idle small block. Those of one size form a stack, and `height` counts the blocks from this one down.
   struct Spare {
     Spare* below;
@@ -59,13 +57,11 @@ private:
 
   Block take(std::size_t bytes);
   void give_back(Block block);
-  void shrink_to(std::size_t bytes);
 
   std::mutex mutex_;
-  std::vector<Block> idle_;         ///< Oldest first.
+  IdleBlocks idle_;
   std::array<Spare*, 36> spares_{}; ///< The top of the stack for each size.
-  std::size_t idle_bytes_ = 0;
-  std::size_t limit_;
+
   std::atomic<std::size_t> live_ = 0;
   std::atomic<std::size_t> peak_ = 0;
 };

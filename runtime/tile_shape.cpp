@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <numeric>
 
 namespace espalier::detail {
 namespace {
@@ -21,6 +22,7 @@ constexpr double first_level_bytes = 28 << 10;
 // The buffers may take this much of the 48 KiB of shared memory that any GPU gives a thread block.
 constexpr double shared_bytes = 44 << 10;
 constexpr double most_points_per_thread_block = 8192;
+constexpr std::int64_t shortest_row_on_gpu = 16, longest_row_on_gpu = 256;
 
 /// The cache that a tile may fill: most of the second level. Where that is under 1 MiB, spilling to the third level
 /// costs less than small tiles would, above all with the wide margins of a loop.
@@ -45,6 +47,26 @@ double covered(const TileTraits& traits, std::span<const std::int64_t> tile,
 double waste(const TileTraits& traits, std::span<const std::int64_t> tile, std::size_t axis, double row_start) {
   const double margin = static_cast<double>(traits.widest(axis).width()) / 2;
   return (margin + (axis + 1 == tile.size() ? row_start : 0)) / static_cast<double>(tile[axis]);
+}
+
+bool fits_thread_block(const TileTraits& traits, const TileExtents& tile) {
+  return covered(traits, tile) <= std::min(shared_bytes / traits.buffer_bytes(), most_points_per_thread_block);
+}
+
+/// Keeps lengthening the one of `axes` that wastes most, by an eighth at a time, until none has room left.
+TileExtents grown(const TileTraits& traits, TileExtents tile, std::vector<std::size_t> axes) {
+  while (!axes.empty()) {
+    const auto worst =
+        std::ranges::max_element(axes, {}, [&](std::size_t axis) { return waste(traits, tile, axis, 0); });
+    TileExtents longer = tile;
+    longer[*worst] += divide_up(tile[*worst], 8);
+    if (fits_thread_block(traits, longer)) {
+      tile = longer;
+    } else {
+      axes.erase(worst);
+    }
+  }
+  return tile;
 }
 
 } // namespace
@@ -112,31 +134,34 @@ void choose_cpu_tile(std::span<std::int64_t> tile, const TileTraits& traits, std
   }
 }
 
-// Starts with one point, and keeps doubling the axis that wastes most.
+// A warp takes neighbors on the last axis, so a buffer's rows are a power of two long, or as long as memory allows.
 std::optional<TileExtents> gpu_tile(const TileTraits& traits) {
-  constexpr double warp = 16;
-  const auto fits = [&](const TileExtents& tile) {
-    return covered(traits, tile) <= std::min(shared_bytes / traits.buffer_bytes(), most_points_per_thread_block);
-  };
-  TileExtents tile(traits.growth.size(), 1);
-  if (!fits(tile)) return std::nullopt;
-  std::vector<bool> is_final(tile.size());
-  for (std::size_t axis = 0; axis < tile.size(); ++axis) {
-    tile[axis] = std::clamp<std::int64_t>(traits.fixed_extent(axis), 1, INT32_MAX);
-    is_final[axis] = traits.fixed_extent(axis) != 0 && fits(tile);
-    if (!is_final[axis]) tile[axis] = 1;
+  TileExtents smallest(traits.growth.size(), 1);
+  if (!fits_thread_block(traits, smallest)) return std::nullopt;
+  std::vector<std::size_t> free_axes;
+  for (std::size_t axis = 0; axis < smallest.size(); ++axis) {
+    smallest[axis] = std::clamp<std::int64_t>(traits.fixed_extent(axis), 1, INT32_MAX);
+    if (traits.fixed_extent(axis) != 0 && fits_thread_block(traits, smallest)) continue;
+    smallest[axis] = 1;
+    free_axes.push_back(axis);
   }
-  while (std::ranges::count(is_final, false) > 0) {
-    std::optional<std::size_t> worst;
-    for (std::size_t axis = 0; axis < tile.size(); ++axis) {
-      if (!is_final[axis] && (!worst || waste(traits, tile, axis, warp) > waste(traits, tile, *worst, warp)))
-        worst = axis;
-    }
-    tile[*worst] *= 2;
-    is_final[*worst] = !fits(tile);
-    if (is_final[*worst]) tile[*worst] /= 2;
+  const std::size_t last = smallest.size() - 1;
+  if (free_axes.size() < 2 || free_axes.back() != last) return grown(traits, smallest, free_axes);
+  free_axes.pop_back();
+  std::optional<TileExtents> best;
+  for (std::int64_t row = longest_row_on_gpu; row >= shortest_row_on_gpu; row /= 2) {
+    TileExtents tile = smallest;
+    tile[last] = row - traits.widest(last).width();
+    if (tile[last] < 1 || !fits_thread_block(traits, tile)) continue;
+    tile = grown(traits, tile, free_axes);
+    if (!best || useful_share(traits, tile) > useful_share(traits, *best)) best = tile;
   }
-  return tile;
+  free_axes.push_back(last);
+  return best ? *best : grown(traits, smallest, free_axes);
+}
+
+double useful_share(const TileTraits& traits, std::span<const std::int64_t> tile) {
+  return std::accumulate(tile.begin(), tile.end(), 1.0, std::multiplies{}) / covered(traits, tile);
 }
 
 } // namespace espalier::detail

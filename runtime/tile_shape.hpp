@@ -14,5 +14,7 @@ void choose_cpu_tile(std::span<std::int64_t> tile, const TileTraits& traits, std
 
 /// The largest tile whose buffers fit in a thread block's shared memory, if there is one.
 std::optional<std::vector<std::int64_t>> gpu_tile(const TileTraits& traits);
+/// The part of a buffer that is not margin.
+double useful_share(const TileTraits& traits, std::span<const std::int64_t> tile);
 
 } // namespace espalier::detail

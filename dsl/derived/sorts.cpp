@@ -93,8 +93,11 @@ Fields sort_by(const Fields& vector, const Fields& keys, Direction direction, Si
 }
 
 Fields sort(const Fields& vector, Direction direction, Site site) {
-  if (!is_one_scalar(vector) || is_floating(vector[0].type())) return sort_by(vector, vector, direction, site);
-  return remembering(sorted_integers(vector[0], direction, site),
+  const bool has_floats = is_floating(vector[0].type());
+  if (!is_one_scalar(vector) || (has_floats && direction == Direction::descending))
+    return sort_by(vector, vector, direction, site);
+  return remembering(has_floats ? graph::sort(vector[0], width_of(vector[0].type()), {}, /*carries=*/false, site)
+                                : sorted_integers(vector[0], direction, site),
                      {.values = vector, .keys = vector, .is_descending = direction == Direction::descending});
 }
 

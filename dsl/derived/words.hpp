@@ -1,5 +1,5 @@
-// Turns keys of any type into unsigned integers, called words, which are the only keys that the library kernels for
-// sorting and dictionary encoding take.
+// Turns keys of any type into unsigned integers, called words, for the library kernels that sort and encode.
+// Only a plain ascending sort of floating numbers takes them as they are.
 //
 // Equal keys have equal words. All NaNs count as one key, which sorts last, and +0 and -0 count as one key.
 #pragma once

@@ -2,6 +2,7 @@
 #include "interpreter/machine.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 #include <numeric>
 
@@ -116,7 +117,14 @@ public:
   Values sort() {
     const Datum& keys = operand(0);
     Positions order = range(0, keys.size());
-    std::ranges::sort(order, {}, [&](std::int64_t k) { return std::pair(unsigned_key(keys, k), k); });
+    if (is_floating(keys.type)) {
+      std::ranges::sort(order, {}, [&](std::int64_t k) {
+        const double key = keys.type == Type::f32 ? from_bits<float>(keys.get(k)) : from_bits<double>(keys.get(k));
+        return std::tuple(std::isnan(key), std::isnan(key) ? 0 : key, k);
+      });
+    } else {
+      std::ranges::sort(order, {}, [&](std::int64_t k) { return std::pair(unsigned_key(keys, k), k); });
+    }
     Values results{chosen(keys, order)};
     if (node_.outputs.size() > 1)
       results.push_back(node_.operands.size() > 1 ? chosen(operand(1), order) : integers(Type::i64, order));

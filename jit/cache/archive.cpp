@@ -27,7 +27,7 @@ namespace cereal {
 
 ESPALIER_MEMBERS(Margin, before, after)
 ESPALIER_MEMBERS(TiledState, old_buffer, new_buffer, is_reread, copying_stage, copied_buffer)
-ESPALIER_MEMBERS(TileTraits, stages, growth, depth, cyclic_axes, buffers, state, other_bytes, tile)
+ESPALIER_MEMBERS(TileTraits, stages, growth, depth, cyclic_axes, buffers, state, other_bytes, tile, tile_on_gpu)
 ESPALIER_MEMBERS(Folds, columns, ordered, fails_after_pass, deciding_value)
 ESPALIER_MEMBERS(Scans, columns, scratch_columns, scratch_bytes)
 ESPALIER_MEMBERS(TransposedLoads, axis, count, lanes, may_overlap)
@@ -98,7 +98,7 @@ ESPALIER_NO_MEMBERS(gpu::KernelLoop)
 ESPALIER_MEMBERS(gpu::TiledPipeline, finish_team)
 ESPALIER_NO_MEMBERS(gpu::Wavefront)
 ESPALIER_NO_MEMBERS(gpu::AddRoundingErrors)
-ESPALIER_MEMBERS(gpu::LibraryStep, kind, column_bytes)
+ESPALIER_MEMBERS(gpu::LibraryStep, kind, column_bytes, has_floating_keys, is_wide, items)
 
 ESPALIER_MEMBERS(Recipe, schedule, capability, pins)
 ESPALIER_MEMBERS(KernelBinary, code, llvm_ir)

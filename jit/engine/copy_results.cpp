@@ -1,6 +1,6 @@
 #include "engine/copy_results.hpp"
 
-#include "gpu/memory.hpp"
+#include "gpu/transfer.hpp"
 #include "threads.hpp"
 
 #include <espalier/error.hpp>
@@ -47,7 +47,7 @@ void copy_elements(const Column& to, const Column& from, std::optional<std::int6
   }
   const auto bytes = static_cast<std::size_t>(*scalars * size_of(from.type));
   if (to.buffer.on_device() || from.buffer.on_device()) {
-    gpu::transfer(gpu::Device::open(), to.buffer, from.buffer, bytes);
+    gpu::transfer(gpu::Device::open(), to.buffer, from.buffer, bytes, threads);
     gpu::Device::open().synchronize();
   } else {
     copy_bytes(to.buffer.data(), from.buffer.data(), bytes, threads);

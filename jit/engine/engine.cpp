@@ -6,6 +6,7 @@
 #include "engine/run_on_ranks.hpp"
 #include "floating_mode.hpp"
 #include "gpu/backend.hpp"
+#include "gpu/transfer.hpp"
 #include "interpreter/interpreter.hpp"
 #include "library_kernels.hpp"
 #include "report/explanation.hpp"
@@ -107,7 +108,7 @@ std::shared_ptr<CompiledProgram> EngineState::prepare(const Listing& listing, st
 Buffer EngineState::copy_to_host(const Buffer& on_device) const {
   if (on_device.borrowed()) gpu::require_known(gpu::Device::open(), on_device);
   Buffer copy = resources.pool->allocate(static_cast<std::int64_t>(on_device.bytes()), 1);
-  gpu::transfer(gpu::Device::open(), copy, on_device, on_device.bytes());
+  gpu::transfer(gpu::Device::open(), copy, on_device, on_device.bytes(), resources.threads);
   return copy;
 }
 

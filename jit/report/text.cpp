@@ -20,7 +20,7 @@ std::string tiles_of(const Explanation& explanation, const step::Launch& launch)
   const std::vector<std::int64_t> extents = likely_extents(explanation, launch);
   std::vector<std::int64_t> tile(extents.size());
   if (explanation.target == Target::cuda) {
-    tile = gpu_tile(traits).value();
+    tile = traits.tile_on_gpu;
   } else {
     choose_cpu_tile(tile, traits, extents, usable_threads(explanation.engine->options.threads));
   }

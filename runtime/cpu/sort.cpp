@@ -3,6 +3,7 @@
 #include "cpu/library_kernels.hpp"
 #include "cpu/sort_in_cache.hpp"
 #include "kernel_space.hpp"
+#include "sort_keys.hpp"
 #include "threads.hpp"
 
 #include <limits>
@@ -18,8 +19,8 @@ constexpr std::int64_t task_length = std::int64_t{1} << 14;
 struct Nothing {};
 
 /// A payload has the type `Stored` in the input and the output, and `Carried` while it is sorted. For positions, that
-/// may be narrower.
-template <class Key, class Carried, class Stored = Carried> class Sorter {
+/// may be narrower. A record holds its key as an unsigned word.
+template <class Key, class Carried, class Stored = Carried, bool IsFloating = false> class Sorter {
 public:
   Sorter(const SortCall& call, Pool& pool, int threads)
       : call_(call), pool_(pool), threads_(threads), scratch_(to_bits(threads), &pool),
@@ -49,6 +50,7 @@ public:
           long_rows[to_bits(task)] = part;
         } else if (part.size() > 0) {
           sort_short(part, thread);
+          restore_ties(part);
         }
       }
     });
@@ -57,7 +59,9 @@ public:
     buckets_ = pool_.allocate(longest, sizeof(Record));
     with_team(threads_, [&] {
       for (const Part& part : long_rows) {
-        if (part.size() > 0) sort_long(input_, part);
+        if (part.size() == 0) continue;
+        sort_long(input_, part);
+        restore_ties(part);
       }
     });
   }
@@ -84,16 +88,33 @@ private:
     }
   };
 
+  static Key word_of(Key key, Key flip) { return IsFloating ? KeyOrder<Key>::exact_word(key) : key ^ flip; }
+
+  /// The zeros and the NaNs of a sorted row are in the order of their bits. If those differ, a stable sort has them in
+  /// the order of the input.
+  void restore_ties(Part row) const {
+    if constexpr (IsFloating) {
+      const KeyOrder<Key> order(call_.traits.type);
+      const auto word = [&](Key key) { return order.word(key); };
+      for (const Key tie : {word(0), word(~Key{0})}) {
+        const auto ties = std::ranges::equal_range(output_.keys + row.begin, output_.keys + row.end, tie, {}, word);
+        if (ties.empty() || ties.front() == ties.back()) continue;
+        std::copy_if(input_.keys + row.begin, input_.keys + row.end, ties.begin(),
+                     [&](Key key) { return word(key) == tie; });
+      }
+    }
+  }
+
   template <class Use> void for_each_record(Columns from, Part part, const Use& use) const {
     const Key flip = flip_;
     if constexpr (!has_payload) {
-      for (std::int64_t k = part.begin; k < part.end; ++k) use(Record{Key(from.keys[k] ^ flip), {}});
+      for (std::int64_t k = part.begin; k < part.end; ++k) use(Record{word_of(from.keys[k], flip), {}});
     } else if (from.payload == nullptr) {
       for (std::int64_t k = part.begin; k < part.end; ++k)
-        use(Record{Key(from.keys[k] ^ flip), static_cast<Carried>(k)});
+        use(Record{word_of(from.keys[k], flip), static_cast<Carried>(k)});
     } else {
       for (std::int64_t k = part.begin; k < part.end; ++k)
-        use(Record{Key(from.keys[k] ^ flip), static_cast<Carried>(from.payload[k])});
+        use(Record{word_of(from.keys[k], flip), static_cast<Carried>(from.payload[k])});
     }
   }
 
@@ -101,7 +122,7 @@ private:
     const auto [keys, payload] = output_;
     const Key flip = flip_;
     for (std::int64_t k = part.begin; k < part.end; ++k, ++records) {
-      keys[k] = records->key ^ flip;
+      keys[k] = IsFloating ? KeyOrder<Key>::key_of(records->key) : records->key ^ flip;
       if constexpr (has_payload) payload[k] = records->payload;
     }
   }
@@ -128,8 +149,8 @@ private:
       Key high = 0;
       const Part share = part.share(k, threads_);
       for (const Key key : std::span(keys + share.begin, keys + share.end)) {
-        low = std::min<Key>(low, key ^ flip);
-        high = std::max<Key>(high, key ^ flip);
+        low = std::min<Key>(low, word_of(key, flip));
+        high = std::max<Key>(high, word_of(key, flip));
       }
       lows[to_bits(k)] = low;
       highs[to_bits(k)] = high;
@@ -195,7 +216,9 @@ private:
 };
 
 template <class Key> void sort_keys(const SortCall& call, Pool& pool, int threads) {
-  if (call.traits.payload_bytes == 0) {
+  if (is_floating(call.traits.type)) {
+    Sorter<Key, Nothing, Nothing, true>(call, pool, threads).run();
+  } else if (call.traits.payload_bytes == 0) {
     Sorter<Key, Nothing>(call, pool, threads).run();
   } else if (sizeof(Key) == 4 && call.traits.positions && call.count <= std::numeric_limits<std::uint32_t>::max()) {
     Sorter<std::uint32_t, std::uint32_t, std::uint64_t>(call, pool, threads).run();

@@ -2,6 +2,7 @@
 
 #include "floating_sum.hpp"
 #include "gpu/library_kernels.hpp"
+#include "gpu/transfer.hpp"
 #include "kernel_code.hpp"
 
 #include <espalier/error.hpp>
@@ -14,6 +15,8 @@ namespace {
 
 // The host does not wait for a kernel, so its time is estimated. This is about what a large GPU does.
 constexpr double operations_per_second = 5e12;
+constexpr int usual_failure_words = 16;
+constexpr std::int64_t most_unchecked_steps = 256;
 
 bool has_aligned_arrays(const KernelCall& call) {
   Bits addresses = 0;
@@ -53,27 +56,26 @@ RoundingTables rounding_tables(const KernelCall& call, std::int64_t updates) {
 // After an error, the caller may free memory that queued work still reads.
 GpuBackend::~GpuBackend() {
   try {
-    finish();
+    if (is_busy_) device_.synchronize();
   } catch (const Error&) { // NOLINT(bugprone-empty-catch): the first error is the one to report.
   }
 }
 
 Buffer GpuBackend::allocate(std::int64_t count, std::size_t element_bytes) {
   is_busy_ = true;
-  return gpu::allocate(device_, pool_, count, element_bytes);
+  return gpu::allocate(device_, resources_, count, element_bytes);
 }
 
 void GpuBackend::copy(const Buffer& to, const Buffer& from, std::size_t bytes) {
   is_busy_ = true;
   if (!from.on_device()) being_uploaded_.push_back(from);
-  transfer(device_, to, from, bytes);
+  transfer(device_, to, from, bytes, resources_.threads);
 }
 
 Bits GpuBackend::element(const Buffer& buffer, Type type, std::int64_t position) {
   if (!buffer.on_device()) return load_bits(type, buffer.data(), position);
   Bits value = 0;
-  device_.download(&value, buffer.address() + to_bits(position * size_of(type)), to_bits(size_of(type)));
-  note_wait();
+  wait({&value, buffer.address() + to_bits(position * size_of(type)), to_bits(size_of(type))});
   return load_bits(type, &value, 0);
 }
 
@@ -88,17 +90,43 @@ Bits GpuBackend::address_for_kernel(Buffer& buffer) {
 
 Buffer GpuBackend::as_result(Buffer buffer, std::size_t bytes) {
   address_for_kernel(buffer);
-  return first_part(device_, std::move(buffer), bytes);
+  return first_part(device_, resources_, std::move(buffer), bytes);
 }
 
-void GpuBackend::note_wait() {
+void GpuBackend::wait(Device::Piece wanted) {
+  std::vector<Bits> record(std::exchange(unchecked_, 0) > 0 ? failure_record_.bytes() / sizeof(Bits) : 0);
+  device_.fetch({wanted, {record.data(), failure_record_.address(), std::span(record).size_bytes()}});
   is_busy_ = false;
   being_uploaded_.clear();
   running_code_.clear();
+  if (record.empty() || record[failure::turn] == 0) return;
+  failure_record_ = {};
+  throw Failure{{record.begin() + failure::site, record.end()}};
+}
+
+void GpuBackend::raise_late_failure() {
+  if (unchecked_ > 0) wait();
 }
 
 void GpuBackend::finish() {
-  if (std::exchange(is_busy_, false)) device_.synchronize();
+  if (is_busy_) wait();
+}
+
+void GpuBackend::take_turn(const KernelCall& call, bool may_fail) {
+  const int words = may_fail ? call.kernel.traits.failure_words : 0;
+  if (words > 0 && std::cmp_less(failure_record_.bytes() / sizeof(Bits), failure::site + words)) {
+    raise_late_failure();
+    failure_record_ = allocate(failure::site + std::max(words, usual_failure_words), sizeof(Bits));
+    device_.clear(failure_record_.address(), failure_record_.bytes());
+  }
+  call.frame[word::failure] = failure_record_.address();
+  call.frame[word::turn] = to_bits(unchecked_ + 1);
+  if (words > 0) ++unchecked_;
+}
+
+// A loop must not go on for long after a failure.
+void GpuBackend::end_step() {
+  if (unchecked_ > 0 && ++unchecked_steps_ % most_unchecked_steps == 0) wait();
 }
 
 std::vector<Buffer> GpuBackend::equip(const KernelCall& call, const Geometry& geometry) {
@@ -111,15 +139,15 @@ std::vector<Buffer> GpuBackend::equip(const KernelCall& call, const Geometry& ge
     if (cleared) device_.clear(buffer.address(), buffer.bytes());
     call.frame[to_bits(word)] = buffer.address();
   };
-  call.frame[word::steps] = to_bits(traits.is<form::KernelLoop>() ? geometry.grid * block_threads : geometry.steps);
+  call.frame[word::steps] =
+      to_bits(traits.is<form::KernelLoop>() ? geometry.grid * block_threads / geometry.blocks : geometry.steps);
   call.frame[word::rows] = to_bits(geometry.rows);
   call.frame[word::length] = to_bits(geometry.length);
   call.frame[frame::blocks] = to_bits(geometry.blocks);
-  if (is_chained || traits.failure_words > 0) {
+  if (is_chained) {
     // A record takes up to two words for each field, and one for a flag.
-    const std::int64_t records = is_chained ? geometry.rows * records_per_row(geometry.blocks) : 0;
-    provide(word::control, control::failure + traits.failure_words + (records * 3 * traits.scans().scratch_columns), 8,
-            true);
+    const std::int64_t records = geometry.rows * records_per_row(geometry.blocks);
+    provide(word::control, first_look_back_word + (records * 3 * traits.scans().scratch_columns), 8, true);
   }
   if (traits.is<form::Fused>() && traits.as<form::Fused>().locks) provide(frame::locks, lock_count, 4, true);
   if (const RoundingTables tables = rounding_tables(call, geometry.rows * geometry.length); tables.slots > 0) {
@@ -140,14 +168,17 @@ std::vector<Buffer> GpuBackend::equip(const KernelCall& call, const Geometry& ge
 
 void GpuBackend::launch(const KernelCall& call) {
   const KernelTraits& traits = call.kernel.traits;
+  // A library kernel does not look at the failure record, and a heap must not be blamed for an earlier failure.
+  if (is_library_kernel(traits) || traits.allocates) raise_late_failure();
   if (is_library_kernel(traits)) {
     is_busy_ = true;
-    run_library_kernel(call, device_, pool_);
+    run_library_kernel(call, device_, resources_);
     return;
   }
   const Geometry geometry = geometry_of(traits, call.extents, call.launch.outputs, call.output_counts);
   if (geometry.rows == 0 || (geometry.length == 0 && !traits.folds())) return;
   traits.allocates ? launch_with_heap(call, geometry) : launch_once(call, geometry);
+  if (traits.line_words > 0) raise_late_failure();
 }
 
 // Only the kernel knows how much scratch memory its threads need. If the heap turns out too small, the launch is undone
@@ -166,6 +197,7 @@ void GpuBackend::launch_with_heap(const KernelCall& call, Geometry geometry) {
     call.frame[frame::heap] = memory.address();
     try {
       launch_once(call, geometry);
+      raise_late_failure();
       return;
     } catch (const Failure&) {
       if (from_bits<std::int64_t>(element(memory, Type::i64, heap::taken)) <= heap_bytes_) throw;
@@ -208,7 +240,7 @@ void GpuBackend::launch_once(const KernelCall& call, Geometry geometry) {
     std::span<Bits> parameters = call.frame;
     Bits frame_address = 0;
     if (parameters.size() > most_parameters) {
-      Buffer& words = memory.emplace_back(pool_.allocate(std::ssize(parameters), sizeof(Bits)));
+      Buffer& words = memory.emplace_back(resources_.pool->allocate(std::ssize(parameters), sizeof(Bits)));
       std::memcpy(words.data(), parameters.data(), words.bytes());
       frame_address = address_for_kernel(words);
       parameters = {&frame_address, 1};
@@ -217,6 +249,7 @@ void GpuBackend::launch_once(const KernelCall& call, Geometry geometry) {
     if (from.chosen().owner) running_code_.insert(from.chosen().owner);
     device_.launch(function, grid, block_threads, parameters);
   };
+  take_turn(call, /*may_fail=*/true);
   if (traits.is<form::Wavefront>()) {
     for (const Bits launches = wavefront_launches(call, geometry); call.frame[word::launch] < launches;
          ++call.frame[word::launch])
@@ -224,21 +257,14 @@ void GpuBackend::launch_once(const KernelCall& call, Geometry geometry) {
   } else {
     start(code, functions.body, geometry.grid);
   }
-  if (traits.failure_words > 0) raise_any_failure(call);
   if (const auto slots = from_bits<std::int64_t>(call.frame[word::rounding_slots]); slots > 0) {
     const CodeInUse settling(call, AddRoundingErrors{}, &device_);
+    take_turn(call, /*may_fail=*/false);
     start(settling, settling.chosen().entries.body, divide_up(slots, block_threads));
   }
   if (functions.finish == nullptr) return;
+  take_turn(call, traits.folds().fails_after_pass || traits.allocates);
   start(code, functions.finish, geometry.finish_grid);
-  if ((traits.folds().fails_after_pass || traits.allocates) && traits.failure_words > 0) raise_any_failure(call);
-}
-
-void GpuBackend::raise_any_failure(const KernelCall& call) {
-  std::vector<Bits> words(to_bits(control::failure + call.kernel.traits.failure_words));
-  device_.download(words.data(), call.frame[word::control], std::span(words).size_bytes());
-  note_wait();
-  if (words[control::failure_priority] != 0) throw Failure{{words.begin() + control::failure, words.end()}};
 }
 
 } // namespace espalier::detail::gpu

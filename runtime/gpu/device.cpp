@@ -7,12 +7,20 @@
 #include <array>
 #include <bit>
 #include <cstdlib>
+#include <cstring>
 #include <limits>
 #include <map>
 #include <mutex>
 #include <vector>
 
 namespace espalier::detail::gpu {
+
+namespace {
+
+constexpr std::size_t staging_bytes = std::size_t{16} << 20;
+constexpr std::size_t mailbox_bytes = std::size_t{32} << 10;
+
+} // namespace
 
 /// Makes the device's context the calling thread's, for as long as it lives. If that fails, so does the next call.
 class Device::Current {
@@ -34,12 +42,12 @@ private:
 // Devices are never destroyed, so that a tensor can free its memory however late it is destroyed at exit.
 const Device& Device::open() {
   static std::mutex mutex;
-  static auto* const opened = new std::map<std::string, Device>;
+  static auto* const opened = new std::map<std::string, const Device*>;
   const char* named = std::getenv("ESPALIER_CUDA_DRIVER");
   const std::string library = named != nullptr && *named != '\0' ? named : "libcuda.so.1";
   const std::scoped_lock lock(mutex);
   const auto found = opened->find(library);
-  return found != opened->end() ? found->second : opened->emplace(library, Device(library)).first->second;
+  return *(found != opened->end() ? found : opened->emplace(library, new Device(library)).first)->second;
 }
 
 const Device* Device::try_open() {
@@ -80,6 +88,8 @@ Device::Device(const std::string& library) : driver_(library) {
   driver_.require(driver_.cuDevicePrimaryCtxRetain(&context_, device), "cannot open the GPU's primary context");
   const Current current(*this);
   driver_.require(driver_.cuStreamCreate(&stream_, cu::blocking_stream), "cannot create a stream on the GPU");
+  std::size_t available = 0;
+  driver_.require(driver_.cuMemGetInfo_v2(&available, &memory_bytes_), "cannot query the GPU");
   if (attribute(cu::memory_pools_supported) != 0) create_pool(device);
 }
 
@@ -87,14 +97,14 @@ Device::Device(const std::string& library) : driver_(library) {
 void Device::create_pool(int device) {
   const cu::PoolProperties properties{.device = device};
   driver_.require(driver_.cuMemPoolCreate(&pool_, &properties), "cannot create a pool on the GPU");
-  std::size_t available = 0;
-  std::size_t total = 0;
-  driver_.require(driver_.cuMemGetInfo_v2(&available, &total), "cannot query the GPU");
-  std::uint64_t kept = total / 2;
+  std::uint64_t kept = memory_bytes_ / 2;
   driver_.require(driver_.cuMemPoolSetAttribute(pool_, cu::pool_release_threshold, &kept), "cannot set up a pool");
 }
 
 Address Device::allocate(std::size_t bytes) const {
+  // A pool would take all of the GPU's memory, which is slow, before it found that this is not enough.
+  if (bytes > memory_bytes_)
+    throw MemoryError(fmt::format("cannot allocate {} bytes on the GPU, which has only {}", bytes, memory_bytes_));
   const Current current(*this);
   Address address = 0;
   const auto attempt = [&] {
@@ -168,10 +178,38 @@ void Device::launch(Handle function, std::int64_t blocks, int threads, std::span
                   "cannot launch a kernel on the GPU");
 }
 
-void Device::download(void* to, Address from, std::size_t bytes) const {
+void Device::start_download(void* to, Address from, std::size_t bytes) const {
   const Current current(*this);
   driver_.require(driver_.cuMemcpyDtoHAsync_v2(to, from, bytes, stream_), "a kernel or a copy from the GPU failed");
+}
+
+Device::Pinned Device::claim(PinnedArea& area, std::size_t bytes) const {
+  std::unique_lock lock(area.mutex);
+  if (area.memory == nullptr) {
+    const Current current(*this);
+    void* memory = nullptr;
+    driver_.require(driver_.cuMemAllocHost_v2(&memory, bytes), "cannot pin memory for copies to and from the GPU");
+    area.memory = memory;
+  }
+  return {.lock = std::move(lock), .bytes = {static_cast<std::byte*>(area.memory), bytes}};
+}
+
+Device::Pinned Device::staging() const { return claim(staging_, staging_bytes); }
+
+// A copy to ordinary memory would wait by itself, once for each piece.
+void Device::fetch(std::initializer_list<Piece> pieces) const {
+  const Pinned mailbox = claim(mailbox_, mailbox_bytes);
+  const auto each_piece = [&](const auto& use) {
+    for (std::span<std::byte> room = mailbox.bytes; const Piece& piece : pieces) {
+      if (piece.bytes == 0) continue;
+      const bool fits = piece.bytes <= room.size();
+      use(piece, fits ? room.data() : piece.to);
+      if (fits) room = room.subspan(piece.bytes);
+    }
+  };
+  each_piece([&](const Piece& piece, void* place) { start_download(place, piece.from, piece.bytes); });
   synchronize();
+  each_piece([](const Piece& piece, const void* place) { std::memmove(piece.to, place, piece.bytes); });
 }
 
 void Device::synchronize() const {

@@ -5,6 +5,7 @@
 #include "gpu/driver.hpp"
 
 #include <memory>
+#include <mutex>
 #include <span>
 
 namespace espalier::detail::gpu {
@@ -35,11 +36,26 @@ public:
   /// The rows start `pitch` bytes apart on both sides, and must not overlap. What lies between them is not touched.
   void upload_rows(Address to, const std::byte* from, std::size_t row_bytes, std::size_t rows, std::size_t pitch) const;
   void copy(Address to, Address from, std::size_t bytes) const;
+  void start_download(void* to, Address from, std::size_t bytes) const;
   void launch(Handle function, std::int64_t blocks, int threads, std::span<std::uint64_t> words) const;
 
   // These wait until all queued work is done.
-  void download(void* to, Address from, std::size_t bytes) const;
+  struct Piece {
+    void* to = nullptr;
+    Address from = 0;
+    std::size_t bytes = 0;
+  };
+  /// Downloads a few words from each of several places, and waits only once.
+  void fetch(std::initializer_list<Piece> pieces) const;
   void synchronize() const;
+
+  /// Host memory that the GPU reads and writes directly, and that the caller has to itself while it holds `lock`.
+  struct Pinned {
+    std::unique_lock<std::mutex> lock;
+    std::span<std::byte> bytes;
+  };
+  /// The memory through which large copies pass.
+  [[nodiscard]] Pinned staging() const;
 
   /// Whether the driver knows the memory at `address`.
   [[nodiscard]] bool knows(Address address) const;
@@ -50,14 +66,21 @@ public:
 
 private:
   class Current;
+  /// It is allocated on first use.
+  struct PinnedArea {
+    std::mutex mutex;
+    void* memory = nullptr;
+  };
 
   explicit Device(const std::string& library);
+  [[nodiscard]] Pinned claim(PinnedArea& area, std::size_t bytes) const;
   [[nodiscard]] int first_device() const;
   void create_pool(int device);
 
   Driver driver_;
   int capability_ = 0;
-  std::size_t largest_pitch_ = 0;
+  std::size_t largest_pitch_ = 0, memory_bytes_ = 0;
+  mutable PinnedArea staging_, mailbox_;
   Handle context_ = nullptr, stream_ = nullptr;
   Handle pool_ = nullptr; ///< Null on the few devices that have no pools.
 };

@@ -72,6 +72,7 @@ struct RowCopy {
   X(cuMemFreeAsync, Address, Handle)                                                                                   \
   X(cuMemAlloc_v2, Address*, std::size_t)                                                                              \
   X(cuMemFree_v2, Address)                                                                                             \
+  X(cuMemAllocHost_v2, void**, std::size_t)                                                                            \
   X(cuMemcpyHtoDAsync_v2, Address, const void*, std::size_t, Handle)                                                   \
   X(cuMemcpyDtoHAsync_v2, void*, Address, std::size_t, Handle)                                                         \
   X(cuMemcpyDtoDAsync_v2, Address, Address, std::size_t, Handle)                                                       \

@@ -2,7 +2,6 @@
 
 #include "contraction_shape.hpp"
 #include "floating_sum.hpp"
-#include "tile_shape.hpp"
 
 #include <algorithm>
 #include <utility>
@@ -14,7 +13,7 @@ namespace {
 constexpr std::int64_t wanted_grid = 2048;
 constexpr std::int64_t longest_sequential_sum = std::int64_t{1} << 14;
 constexpr std::int64_t largest_grid = std::int64_t{1} << 30;
-constexpr int scratch_for_full_occupancy = 28 << 10;
+constexpr int scratch_for_full_occupancy = 31 << 10;
 constexpr int cheap = 64;
 
 /// The lanes that make one 128-bit access, or fewer where registers would run out or lanes would wait for each other.
@@ -136,7 +135,7 @@ SegmentedFold cut_merge_path(Geometry& geometry) {
 // An axis that fits in a buffer is not cut.
 TiledPipeline cut_pipeline(Geometry& geometry, const form::TiledPipeline& pipeline,
                            std::span<const std::int64_t> extents) {
-  const std::vector<std::int64_t> tile = gpu_tile(pipeline.tiles).value();
+  const std::vector<std::int64_t>& tile = pipeline.tiles.tile_on_gpu;
   for (std::size_t axis = 0; axis < tile.size(); ++axis) {
     if (extents[axis] > tile[axis] + pipeline.tiles.widest(axis).width())
       geometry.grid *= divide_up(extents[axis], tile[axis]);
@@ -151,6 +150,15 @@ Wavefront cut_wavefront(Geometry& geometry, std::span<const std::int64_t> extent
   geometry.grid = divide_up(geometry.length / std::max<std::int64_t>(extents.back(), 1), block_threads);
   geometry.blocks = geometry.grid <= 64 ? 1 : 0;
   geometry.steps = geometry.grid <= 64 ? block_threads : 1;
+  return {};
+}
+
+// The rows of a warp wait for each other wherever they part ways, and share one cache. So as long as the GPU has
+// threads to spare, most of each warp stays idle.
+KernelLoop spread_rows(Geometry& geometry) {
+  const std::int64_t spare = (wanted_grid * block_threads / 4) / std::max<std::int64_t>(geometry.rows, 1);
+  geometry.blocks = from_bits<std::int64_t>(std::bit_floor(to_bits(std::clamp<std::int64_t>(spare, 1, warp_size))));
+  geometry.grid = divide_up(geometry.rows * geometry.blocks, block_threads);
   return {};
 }
 
@@ -197,8 +205,7 @@ Geometry geometry_of(const KernelTraits& traits, std::span<const std::int64_t> e
   } else if (traits.is<form::SegmentedFold>()) {
     geometry.schedule = cut_merge_path(geometry);
   } else if (traits.is<form::KernelLoop>()) {
-    geometry.schedule = KernelLoop{};
-    geometry.grid = divide_up(geometry.rows, block_threads);
+    geometry.schedule = spread_rows(geometry);
   } else if (const std::optional<ContractionShape> shape = tiled_shape(traits, extents)) {
     geometry.schedule = cut_contraction(geometry, traits, *shape);
   } else if (const std::optional<std::int64_t> tiles = count_transpose_tiles(traits.as<form::Fused>(), extents)) {

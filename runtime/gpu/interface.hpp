@@ -15,8 +15,8 @@ inline constexpr int most_parameters = 512;
 
 /// The words of a frame that mean something else than on the CPU.
 namespace word {
-inline constexpr int control = 0; ///< The address of words that start as zeros.
-inline constexpr int steps = 2;   ///< Vectors per thread, or in a `KernelLoop` the number of threads.
+inline constexpr int control = 0; ///< The address of a chained scan's words, which start as zeros.
+inline constexpr int steps = 2;   ///< Vectors per thread, or in a `KernelLoop` the threads that take rows.
 inline constexpr int launch = 4;  ///< The launch's number, among those of one wavefront.
 inline constexpr int rows = 5;
 inline constexpr int length = 6;
@@ -24,15 +24,22 @@ inline constexpr int length = 6;
 /// than that is hashed, and the keys of all tables follow the errors of all.
 inline constexpr int rounding_slots = frame::wide_sums;
 inline constexpr int roundings = frame::roundings; ///< The address of those tables, or 0 if scatters need none.
+inline constexpr int failure = frame::first_index; ///< The address of the run's failure record.
+/// One more than the launches that could have failed since the host last read that record.
+inline constexpr int turn = frame::end_index;
 } // namespace word
 
-/// Positions among the control words. After the failure come the look-back records.
-namespace control {
-inline constexpr int ticket = 0;
-inline constexpr int failure_lock = 1;
-inline constexpr int failure_priority = 2; ///< Higher for an earlier failure; 0 for none.
-inline constexpr int failure = 3;          ///< The site's number, then its details.
-} // namespace control
+/// The first control word is the ticket that numbers the blocks, and the look-back records follow it.
+inline constexpr int first_look_back_word = 1;
+
+/// The words of a run's failure record, which start as zeros. A launch does nothing if one with an earlier turn has
+/// failed, because its inputs may be placeholders. So the host need not look until it waits for another reason.
+namespace failure {
+inline constexpr int turn = 0; ///< That of the launch that failed, or 0.
+inline constexpr int lock = 1;
+inline constexpr int priority = 2; ///< Higher for an earlier failure within the launch.
+inline constexpr int site = 3;     ///< The site's number, then its details.
+} // namespace failure
 
 /// The first words of the memory from which the threads of a launch take their chunks of scratch memory. The last word
 /// of a chunk links to the thread's next chunk.

@@ -7,7 +7,7 @@
 
 namespace espalier::detail::gpu {
 
-void run_library_kernel(const KernelCall& call, const Device& device, Pool& ledger);
+void run_library_kernel(const KernelCall& call, const Device& device, const Resources& engine);
 
 /// The distinct steps that a library kernel launches for many keys, in order. It needs no device.
 std::vector<LibraryStep> dry_run(const KernelTraits& traits);

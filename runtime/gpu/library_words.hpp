@@ -1,8 +1,9 @@
 // The parameters of the GPU's library kernels. Each thread block takes `span` positions.
 //
-// A sort is a least-significant-digit radix sort. `label` writes the positions and row numbers that it may have to
-// carry. For each digit, `count_digits` makes a histogram for each thread block, `sum_counts` scans those over the
-// thread blocks, and `move` moves the elements to their places, stably. Ragged rows are sorted by row number last.
+// A sort is a least-significant-digit radix sort, in the manner of Onesweep (Adinets and Merrill, 2022). `count_digits`
+// reads the keys once, and tallies the values of all their digits. For each digit, `move` then moves the elements to
+// their places, stably. Each of its thread blocks takes one tile, and learns by decoupled look-back how many keys with
+// each value come before that. Ragged rows are sorted last by their numbers, which `label` writes.
 //
 // For dictionary encoding, `insert` leaves in a hash table the first position of each key, which is called its leader.
 // `count_leaders` and `sum_counts` count the leaders before each thread block, `encode_leaders` gives them their codes
@@ -12,26 +13,39 @@
 #pragma once
 
 #include "gpu/interface.hpp"
+#include "kernel_space.hpp"
 
 namespace espalier::detail::gpu {
 
 inline constexpr int digit_bits = 8;
 static_assert(1 << digit_bits == block_threads, "each thread looks after one value of a digit");
-inline constexpr int sort_items = 8; ///< Per thread and tile.
+/// The words of one digit's tally: a count for each value, and then the ticket that numbers the tiles of its pass.
+inline constexpr int tally_stride = block_threads + 1;
+inline constexpr int counted_at_once = 16; ///< The keys that a thread of `count_digits` loads together.
+
+/// A multiple of `unit` that gives about as many thread blocks as the largest GPUs hold at once.
+constexpr std::int64_t span_of_thread_block(std::int64_t count,
+                                            std::int64_t unit = std::int64_t{block_threads} * counted_at_once) {
+  constexpr std::int64_t widest_grid = 1024;
+  return divide_up(count, widest_grid * unit) * unit;
+}
 
 namespace library {
 inline constexpr int count = 0;
 inline constexpr int span = 1;
 inline constexpr int grid = 2;
-inline constexpr int counts = 3; ///< An address: `block_threads` words for each thread block.
-inline constexpr int totals = 4; ///< An address: a word for each value. If it is 0, `move` sums the counts itself.
+inline constexpr int counts = 3; ///< An address: a word for each thread block.
+inline constexpr int totals = 4; ///< An address: the sum of the counts, or in a sort a digit's tally.
 inline constexpr int shift = 5;  ///< The shift from a key to its digit, or from a hash to its slot.
 inline constexpr int mix = 6;    ///< Each key is first XORed with this.
 inline constexpr int from = 7;   ///< Three addresses. For dictionary encoding: the keys, the table, each key's slot.
 inline constexpr int to = 10;    ///< Three more. For dictionary encoding: the codes, the leaders' positions.
 inline constexpr int words = 13;
 
-// `label` takes the offsets and the number of rows here, and writes positions and rows to the first two of `to`.
+// `move` takes these. If its second column has no address to come from, that column holds each key's position.
+inline constexpr int passes_done = grid;
+inline constexpr int records = counts; ///< An address: a look-back record for each tile and value.
+// `label` takes the offsets and the number of rows here.
 inline constexpr int offsets = from;
 inline constexpr int rows = from + 1;
 // `minima` and `search` take the keys as the first of `from`, and these.

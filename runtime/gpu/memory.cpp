@@ -1,5 +1,7 @@
 #include "gpu/memory.hpp"
 
+#include "gpu/transfer.hpp"
+
 #include <espalier/error.hpp>
 
 #include <fmt/format.h>
@@ -13,14 +15,14 @@ namespace {
 /// nothing writes to an array that the host can see.
 class Mirrored : public Buffer::Owner {
 public:
-  Mirrored(const Device& device, Address address, std::size_t bytes)
-      : device_(device), address_(address), bytes_(bytes) {}
+  Mirrored(const Device& device, Address address, std::size_t bytes, int threads)
+      : device_(device), address_(address), bytes_(bytes), threads_(threads) {}
 
   std::byte* on_host(std::uintptr_t address) override {
     const std::scoped_lock lock(mutex_);
     if (mirror_.borrowed()) {
       Buffer copy = Buffer::allocate(static_cast<std::int64_t>(bytes_), 1);
-      if (bytes_ > 0) device_.download(copy.data(), address_, bytes_);
+      if (bytes_ > 0) download(device_, copy.data(), address_, bytes_, threads_);
       mirror_ = std::move(copy);
     }
     return mirror_.data() + (address - address_);
@@ -32,6 +34,7 @@ protected:
   std::size_t bytes_;
 
 private:
+  int threads_;
   std::mutex mutex_;
   Buffer mirror_;
 };
@@ -39,10 +42,10 @@ private:
 class Allocation final : public Mirrored {
 public:
   // Even an empty array can be read at its start, and the last byte can be updated as part of a 32-bit word.
-  Allocation(const Device& device, Pool& ledger, std::size_t bytes)
-      : Mirrored(device, device.allocate(std::max<std::size_t>((bytes + 3) / 4 * 4, 8)), bytes),
-        ledger_(ledger.shared_from_this()) {
-    ledger.add_live(bytes);
+  Allocation(const Device& device, const Resources& engine, std::size_t bytes)
+      : Mirrored(device, device.allocate(std::max<std::size_t>((bytes + 3) / 4 * 4, 8)), bytes, engine.threads),
+        ledger_(engine.pool) {
+    ledger_->add_live(bytes);
   }
   Allocation(const Allocation&) = delete;
   Allocation& operator=(const Allocation&) = delete;
@@ -59,8 +62,8 @@ private:
 
 class Part final : public Mirrored {
 public:
-  Part(const Device& device, const Buffer& whole, std::size_t bytes)
-      : Mirrored(device, whole.address(), bytes), whole_(whole) {}
+  Part(const Device& device, const Buffer& whole, std::size_t bytes, int threads)
+      : Mirrored(device, whole.address(), bytes, threads), whole_(whole) {}
 
 private:
   Buffer whole_;
@@ -68,26 +71,16 @@ private:
 
 } // namespace
 
-Buffer allocate(const Device& device, Pool& ledger, std::int64_t count, std::size_t element_bytes) {
+Buffer allocate(const Device& device, const Resources& engine, std::int64_t count, std::size_t element_bytes) {
   const std::size_t bytes = checked_bytes(count, element_bytes);
-  auto* owner = new Allocation(device, ledger, bytes);
+  auto* owner = new Allocation(device, engine, bytes);
   return {std::bit_cast<void*>(owner->address()), bytes, owner, Memory::device};
 }
 
-Buffer first_part(const Device& device, Buffer buffer, std::size_t bytes) {
+Buffer first_part(const Device& device, const Resources& engine, Buffer buffer, std::size_t bytes) {
   if (bytes >= buffer.bytes()) return buffer;
-  return {std::bit_cast<void*>(buffer.address()), bytes, new Part(device, buffer, bytes), Memory::device};
-}
-
-void transfer(const Device& device, const Buffer& to, const Buffer& from, std::size_t bytes) {
-  if (bytes == 0) return;
-  if (!to.on_device()) {
-    device.download(to.data(), from.address(), bytes);
-  } else if (from.on_device()) {
-    device.copy(to.address(), from.address(), bytes);
-  } else {
-    device.upload(to.address(), from.data(), bytes);
-  }
+  return {std::bit_cast<void*>(buffer.address()), bytes, new Part(device, buffer, bytes, engine.threads),
+          Memory::device};
 }
 
 void require_known(const Device& device, const Buffer& buffer) {

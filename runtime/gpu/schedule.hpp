@@ -60,7 +60,7 @@ struct SegmentedFold {
   auto operator<=>(const SegmentedFold&) const = default;
 };
 
-/// One thread runs the loop of each row.
+/// One thread runs the loop of each row. Only the first of every `Geometry::blocks` threads takes rows.
 struct KernelLoop {
   auto operator<=>(const KernelLoop&) const = default;
 };
@@ -98,6 +98,10 @@ struct LibraryStep {
   };
   Kind kind = Kind::label;
   std::array<int, 3> column_bytes = {}; ///< The element size of each array that it works on, with the keys first.
+  // Only a sort has these.
+  bool has_floating_keys = false;
+  bool is_wide = false; ///< Positions take 64 bits.
+  int items = 0;        ///< The keys that each thread takes of a tile.
 
   auto operator<=>(const LibraryStep&) const = default;
 };

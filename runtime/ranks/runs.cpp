@@ -1,6 +1,7 @@
 #include "ranks/runs.hpp"
 
 #include "ranks/elements.hpp"
+#include "sort_keys.hpp"
 
 namespace espalier::detail::ranks {
 namespace {
@@ -8,11 +9,11 @@ namespace {
 /// Two runs that lie end to end. `Payload` is `void` if there is none.
 template <class Key, class Payload> struct RunPair {
   const Records &from, &to;
-  Key sign; ///< Flipping this bit orders signed keys as unsigned ones.
+  KeyOrder<Key> order;
   std::int64_t begin, middle, end;
 
   [[nodiscard]] bool is_before(const Key* keys, std::int64_t later, std::int64_t earlier) const {
-    return static_cast<Key>(keys[later] ^ sign) < static_cast<Key>(keys[earlier] ^ sign);
+    return order.word(keys[later]) < order.word(keys[earlier]);
   }
 
   /// How far the merge has advanced in the first run when its result has reached `place` (a merge path search).
@@ -66,16 +67,17 @@ Records merged(const Context& context, const form::Sort& traits, Records records
   const auto start_of = [&](int run) { return runs.places()[to_bits(std::min(run, runs.ranks()))]; };
   for (int width = 1; width < runs.ranks(); width *= 2, std::swap(records, other)) {
     for (int run = 0; run < runs.ranks(); run += 2 * width) {
-      with_word(detail::size_of(traits.type), [&]<class Key>(Key) {
-        const auto sign = static_cast<Key>(traits.bias());
+      const auto merge_keys = [&]<class Key>(Key) {
+        const KeyOrder<Key> order(traits.type);
         const auto merge = [&]<class Payload>(Payload*) {
           const RunPair<Key, Payload> pair{
-              records, other, sign, start_of(run), start_of(run + width), start_of(run + (2 * width))};
+              records, other, order, start_of(run), start_of(run + width), start_of(run + (2 * width))};
           in_parts(context, {pair.begin, pair.end}, [&](Range places) { pair.merge(places); });
         };
         if (traits.payload_bytes == 0) return merge(static_cast<void*>(nullptr));
         with_word(traits.payload_bytes, [&](auto word) { merge(&word); });
-      });
+      };
+      detail::size_of(traits.type) == 4 ? merge_keys(std::uint32_t{}) : merge_keys(std::uint64_t{});
     }
   }
   return records;

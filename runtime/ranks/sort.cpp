@@ -3,6 +3,7 @@
 #include "cpu/library_kernels.hpp"
 #include "ranks/all_to_all.hpp"
 #include "ranks/runs.hpp"
+#include "sort_keys.hpp"
 
 #include <ranges>
 
@@ -36,7 +37,9 @@ struct Sample {
 std::vector<std::int64_t> shares_of(Group& group, Type type, const Records& own, const Cuts& cuts) {
   const auto sample_at = [&](std::int64_t k) {
     const Bits key = load_bits(type, own.keys.data(), k);
-    return Sample{.key = is_signed(type) ? key ^ (Bits{1} << 63U) : key, .position = cuts[group.rank()].begin + k};
+    const Bits word = detail::size_of(type) == 4 ? KeyOrder<std::uint32_t>(type).word(static_cast<std::uint32_t>(key))
+                                                 : KeyOrder<Bits>(type).word(key);
+    return Sample{.key = word, .position = cuts[group.rank()].begin + k};
   };
   const Cuts runs = Cuts::even(own.count, static_cast<int>(std::min(samples_per_rank * group.size(), most_samples)));
   std::vector<Sample> samples(to_bits(runs.ranks()));

@@ -98,7 +98,7 @@ TEST_CASE("a compiled function reads and writes views, and is traced once") {
 }
 
 TEST_CASE("column-major data passes through a compiled function without an array of its own") {
-  const es::Engine engine;
+  const es::Engine engine({.threads = 2});
   const auto twice = engine.compile([](es::Matrix<int> a) { return a * 2; });
   const Ints data = counting(60000);
   Ints out(data.size());

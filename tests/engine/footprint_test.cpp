@@ -3,6 +3,9 @@
 #include "support/configurations.hpp"
 
 #include <malloc.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include <atomic>
 #include <complex>
@@ -12,6 +15,7 @@
 namespace {
 
 std::atomic<int> allocations = 0;
+std::atomic<std::size_t> mapped_bytes = 0;
 
 /// The allocations of one call, after a few calls to warm up.
 int allocations_of(const std::function<void()>& call) {
@@ -80,6 +84,11 @@ void* malloc(std::size_t bytes) noexcept { return ++allocations, __libc_malloc(b
 void* aligned_alloc(std::size_t alignment, std::size_t bytes) noexcept {
   return ++allocations, __libc_memalign(alignment, bytes);
 }
+void* mmap(void* place, std::size_t bytes, int protection, int flags, int file, off_t offset) noexcept {
+  ++allocations;
+  mapped_bytes += bytes;
+  return std::bit_cast<void*>(syscall(SYS_mmap, place, bytes, protection, flags, file, offset));
+}
 }
 // NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming,
 // readability-inconsistent-declaration-parameter-name)
@@ -134,6 +143,23 @@ TEST_CASE("no kind of kernel allocates when it runs again") {
   const auto largest_sum = engine.compile(
       [](es::Vector<es::Vector<int>> a) { return es::maximum(es::map(a, [](auto row) { return es::sum(row); })); });
   CHECK(allocations_of([&] { largest_sum(rows); }) == 0);
+}
+
+TEST_CASE("arrays of many sizes share their memory") {
+  const es::Engine engine(steady);
+  const auto count_to = engine.compile([](es::Index size) { return es::iota<int>(size); });
+  constexpr std::int64_t step = 1 << 20;
+  CHECK(count_to(step)[step - 1] == step - 1);
+  const std::size_t before = mapped_bytes;
+  CHECK(count_to(24 * step)[0] == 0);
+  const std::size_t for_largest = mapped_bytes - before;
+  CHECK(for_largest >= 24 * step * sizeof(int));
+  for (std::int64_t size = 1; size < 24; ++size) {
+    const auto one = count_to(size * step);
+    const auto other = count_to((24 - size) * step);
+    CHECK(one[(size * step) - 1] + other[((24 - size) * step) - 1] == (24 * step) - 2);
+  }
+  CHECK(mapped_bytes - before < 2 * for_largest);
 }
 
 TEST_CASE("10,000 shapes leave memory bounded") {

@@ -160,6 +160,58 @@ TEST_CASE("of many failures, the one at the lowest position is reported") {
   CHECK(message(es::sum(es::reshape(beyond, {20, 5000}), es::Axis{1})) == "");
 }
 
+TEST_CASE("a kernel's failure is reported before any later one, and nothing runs on its results") {
+  const auto failed = es::materialize(es::gather(es::use({1, 2}), es::iota(5000) + 1));
+  const auto message = [](const auto& program) {
+    return problem_with_error<es::BoundsError>([&] { gpu().run(program); }, "index 2 ");
+  };
+  CHECK(message(es::gather(es::use({5}), es::reverse(failed) + 7)) == "");
+  CHECK(message(es::sort(failed)) == "");
+  CHECK(message(es::iota(es::sum(failed))) == "");
+  // The host fails to allocate the second array before it has heard of the kernel's failure.
+  CHECK(message(es::iterate(2, failed, [](auto v) { return es::flatten(es::replicate(v, 1 << 30)); })) == "");
+  CHECK(message(es::iterate(std::int64_t{1} << 40, failed, [](auto v) { return es::reverse(v); })) == "");
+  const auto never_ends = [](es::Exp<int> x) {
+    return es::while_loop(x, [](auto s) { return s != -1; }, [](auto s) { return s & 3; });
+  };
+  CHECK(message(es::map(es::reverse(failed), never_ends)) == "");
+}
+
+TEST_CASE("a check keeps its details out of the path that succeeds") {
+  const auto v = random_vector<int>(9999, 0, 9);
+  CHECK_FALSE(ptx_has(es::gather(v, v), "local.u8"));
+}
+
+TEST_CASE_TEMPLATE("large sorts skip the digits that all keys share, and stay stable", T, std::int32_t, std::int64_t) {
+  constexpr std::int64_t count = (std::int64_t{1} << 19) + 4321;
+  std::vector<T> keys;
+  for (const int x : random_ints(count, 0, 0xffff)) keys.push_back((x & 0xff) + 0x4200 + ((x >> 8) << 16));
+  Longs order(keys.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::sort(order, {}, [&](std::int64_t k) { return std::pair(keys[static_cast<std::size_t>(k)], k); });
+  CHECK(gpu().run(es::grade(es::borrow(keys))).to_vector() == order);
+  const std::vector<T> found = gpu().run(es::sort(es::borrow(keys))).to_vector();
+  std::ranges::sort(keys);
+  CHECK(found == keys);
+  const std::vector<T> equal(keys.size(), -7);
+  CHECK(gpu().run(es::sort(es::borrow(equal))).to_vector() == equal);
+}
+
+TEST_CASE("a sort of more than 2^30 keys" * doctest::skip(!wants_large_arrays())) {
+  // Multiplying by an odd number permutes the numbers below a power of two.
+  constexpr std::int64_t count = std::int64_t{1} << 30;
+  const auto keys = es::concat(es::cast<int>(es::iota(count) * 0x3779b1 % count), es::use({-1}));
+  CHECK(gpu().run(es::all(es::sort(keys) == es::iota<int>(count + 1) - 1)));
+}
+
+TEST_CASE("large arrays cross the bus in parts") {
+  for (const std::size_t count : {std::size_t{1} << 20, std::size_t{1} << 22, (std::size_t{5} << 20) + 3}) {
+    Ints values(count);
+    std::iota(values.begin(), values.end(), 0);
+    CHECK(gpu().run(es::borrow(values)).to_vector() == values);
+  }
+}
+
 TEST_CASE("a loop on the result of a failed scan ends") {
   // Each element is 2, except that the failed one is 1, after which no total is even.
   const auto running =

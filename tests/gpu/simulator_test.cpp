@@ -156,6 +156,14 @@ TEST_CASE("a counted loop does not wait between its kernels") {
   CHECK(controls().waits - before == 1);
 }
 
+TEST_CASE("kernels that can fail do not wait for each other") {
+  const auto order = es::use({2, 0, 1});
+  const std::size_t before = controls().waits;
+  const auto result = new_engine().run(es::iterate(50, es::iota(3), [&](auto v) { return es::gather(v, order); }));
+  CHECK(controls().waits - before == 1);
+  CHECK(result.to_vector() == Longs{1, 2, 0});
+}
+
 TEST_CASE("memory, modules and the context are given back, after a failure too") {
   const simulator::Controls before = controls();
   CHECK(outcome_of(long_scan()) == "200000");
@@ -167,8 +175,12 @@ TEST_CASE("memory, modules and the context are given back, after a failure too")
 
 TEST_CASE("a lack of memory, a refused module and a failed launch each say which") {
   const es::Engine engine = new_engine();
-  CHECK(problem_with_error<es::MemoryError>([&] { engine.run(es::iota(1L << 32)); },
-                                            "cannot allocate 34359738368 bytes on the GPU") == "");
+  CHECK(problem_with_error<es::MemoryError>(
+            [&] { engine.run(es::iota(1L << 32)); },
+            "cannot allocate 34359738368 bytes on the GPU, which has only 12884901888") == "");
+  const auto held = engine.run(es::iota(1000));
+  const auto nearly_all = es::iota<std::int8_t>(static_cast<std::int64_t>(controls().memory_bytes) - 100);
+  CHECK(problem_with_error<es::MemoryError>([&] { engine.run(nearly_all); }, "of 12884901888 are free") == "");
   controls().load_status = 218;
   check_says(outcome_of(sum_of_ones(), engine), "the CUDA driver cannot load a kernel");
   controls().load_status = 0;

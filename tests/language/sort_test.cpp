@@ -67,6 +67,37 @@ TEST_CASE("NaN comes last, and the zeros keep their order") {
   expect(es::sort(es::use({true, false, true})), {false, true, true});
 }
 
+TEST_CASE_TEMPLATE("equal floating keys keep their order and their bits, in vectors and in rows", T, float, double) {
+  using Word = std::conditional_t<sizeof(T) == 4, std::uint32_t, std::uint64_t>;
+  using Limits = std::numeric_limits<T>;
+  const T other_nan = std::bit_cast<T>(std::bit_cast<Word>(Limits::quiet_NaN()) + 5);
+  const std::array<T, 12> kinds{0,
+                                -T{0},
+                                Limits::quiet_NaN(),
+                                -Limits::quiet_NaN(),
+                                other_nan,
+                                -other_nan,
+                                Limits::infinity(),
+                                -Limits::infinity(),
+                                Limits::denorm_min(),
+                                -Limits::denorm_min(),
+                                Limits::max(),
+                                Limits::lowest()};
+  const auto bits_of = [](const es::Vector<T>& v) { return es::bit_cast<Word>(es::sort(v)); };
+  std::vector<std::vector<T>> rows;
+  std::vector<std::vector<Word>> wanted;
+  for (const int length : {9, 200, 0, 70000}) {
+    std::vector<T>& row = rows.emplace_back();
+    for (const int x : random_ints(length, -12, 12))
+      row.push_back(x < 0 ? kinds.at(static_cast<std::size_t>(-x - 1)) : static_cast<T>(x - 6) / 4);
+    wanted.emplace_back();
+    for (const T x : sorted(row, [](T key) { return std::pair(std::isnan(key), std::isnan(key) ? 0 : key); }))
+      wanted.back().push_back(std::bit_cast<Word>(x));
+    expect(bits_of(es::use(row)), wanted.back());
+  }
+  expect(es::map(es::use(rows), bits_of), wanted);
+}
+
 TEST_CASE("tuples are in dictionary order, and payloads follow their keys") {
   using Record = std::tuple<std::int8_t, double, int>;
   std::vector<Record> records;

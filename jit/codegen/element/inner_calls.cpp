@@ -1,6 +1,7 @@
 // Emits a sort, a search for nearest smaller values or a dictionary encoding inside one element. The code is generated
 // rather than precompiled, so that a GPU has it too.
 #include "codegen/element/element.hpp"
+#include "codegen/sort_keys.hpp"
 #include "codegen/total.hpp"
 #include "library_kernels.hpp"
 
@@ -14,6 +15,7 @@ public:
         count_(element.emitter(call.count)), zero_(builder_.integer(0)) {}
 
   void sort(const std::vector<Pointer>& results) {
+    if (is_floating(keys_.type)) replace_keys_by_words();
     const Pointer order = element_.arena.allocate(Type::i64, count_);
     const Variable sorted = builder_.variable(address_of(builder_, order));
     const std::int64_t most_counted = 24 + (48 * inner_lanes(builder_) / size_of(keys_.type));
@@ -83,6 +85,14 @@ public:
 
 private:
   void for_each_key(const std::function<void(Lanes)>& body) { builder_.for_range(zero_, count_, 1, body); }
+
+  void replace_keys_by_words() {
+    const Pointer words = element_.arena.allocate(integer_type(size_of(keys_.type), /*with_sign=*/false), count_);
+    for_each_key([&](Lanes k) {
+      builder_.store(words, k, floating_word(builder_, builder_.reinterpret(builder_.load(keys_, k), words.type)));
+    });
+    keys_ = words;
+  }
 
   Lanes top_of_hash(Lanes key, Lanes seed, Lanes shift) {
     const auto word = [&](Lanes value) { return builder_.convert(value, Type::u64); };

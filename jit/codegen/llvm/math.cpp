@@ -85,10 +85,21 @@ Lanes on_gpu(Builder& builder, Op op, Lanes a, Lanes b) {
   return builder.vector_of(results);
 }
 
+/// libdevice's `hypot` may round up, and so gives infinity for the largest number. Where one side is too short to
+/// matter, the other is the correctly rounded result.
+Lanes hypot_on_gpu(Builder& builder, Lanes a, Lanes b) {
+  const Lanes x = builder.apply(Op::abs, a);
+  const Lanes y = builder.apply(Op::abs, b);
+  const Lanes margin = builder.convert(builder.integer(a.type == Type::f32 ? 1 << 13 : 1 << 27), a.type);
+  const auto is_negligible = [&](Lanes side, Lanes other) { return builder.less(builder.times(side, margin), other); };
+  return builder.select(is_negligible(y, x), x,
+                        builder.select(is_negligible(x, y), y, on_gpu(builder, Op::hypot, a, b)));
+}
+
 } // namespace
 
 Lanes Builder::math(Op op, Lanes a, Lanes b) {
-  if (target_.is_gpu()) return on_gpu(*this, op, a, b);
+  if (target_.is_gpu()) return op == Op::hypot ? hypot_on_gpu(*this, a, b) : on_gpu(*this, op, a, b);
   const bool is_ours = has_inline_form(op) && host_has_fma();
   if (is_ours && state_->inlined_math++ < most_inlined) return inline_math(*this, op, a.type, a);
   const int width = std::min(a.count, target_.vector_bits / width_of(a.type));

@@ -64,7 +64,9 @@ void emit_across(const Context& context) {
 // A thread takes several rows if there are too many to give each its own scratch memory.
 void emit_kernel_loop(const Context& context) {
   Builder& builder = context.builder;
-  const Variable row = builder.variable(Team(builder, 1).number());
+  const auto [first, place] = divide(builder, Team(builder, 1).number(), context.frame.header(frame::blocks));
+  const Variable row = builder.variable(
+      builder.select(builder.convert(place, Type::boolean), context.frame.header(gpu::word::rows), first));
   const auto has_row = [&] {
     return builder.both(builder.less(builder.get(row), context.frame.header(gpu::word::rows)),
                         context.failures.may_go_on());

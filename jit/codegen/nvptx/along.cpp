@@ -1,7 +1,7 @@
 // A team takes one block of one row. Each of its warps has a part of that, and walks it with neighboring threads on
 // neighboring vectors, so that accesses coalesce and a fold can keep its operands in order.
 #include "codegen/interior.hpp"
-#include "codegen/nvptx/columns.hpp"
+#include "codegen/nvptx/filters.hpp"
 #include "codegen/nvptx/primitives.hpp"
 #include "codegen/nvptx/writes.hpp"
 #include "codegen/rows.hpp"
@@ -27,7 +27,7 @@ public:
     if (context_.kernel.traits.scans()) {
       scan_and_filter();
     } else {
-      pass(Phase::early, [](Lanes) {});
+      pass(Phase::early, [](Lanes, Lanes) {});
     }
     writes_.merge_copies();
     if (folds_.empty()) return;
@@ -38,6 +38,7 @@ public:
   }
 
 private:
+  using ColumnWork = std::function<void(Lanes step, Lanes slot)>;
   struct Search {
     ir::Id row_of;
     Pointer offsets;
@@ -49,7 +50,9 @@ private:
   // The warps after the last row must reach the same barriers as the others, so they take an empty block.
   void locate() {
     const Frame& frame = context_.frame;
-    const Lanes task = schedule_.chained ? take_ticket(context_) : team_.number();
+    const Lanes task = schedule_.chained
+                           ? take_ticket(builder_, builder_.pointer(frame.header(gpu::word::control), Type::u64))
+                           : team_.number();
     row_ = builder_.integer(0);
     block_ = task;
     has_row_ = builder_.boolean(true);
@@ -85,8 +88,14 @@ private:
   }
 
   void scan_and_filter() {
-    const Columns columns(context_, team_);
-    pass(Phase::early, [&](Lanes slot) { columns.fill(slot); });
+
+    ColumnMemory memory(context_);
+    const Columns columns(context_, team_, memory);
+    const Filters filters(context_, team_, memory);
+    pass(Phase::early, [&](Lanes step, Lanes slot) {
+      columns.fill(slot);
+      filters.fill(step, slot);
+    });
     warn_loops();
     start_combining();
     const int block_length = schedule_.team * schedule_.steps * schedule_.lanes;
@@ -94,17 +103,15 @@ private:
         builder_.apply(Op::min, builder_.minus(length_, scaled(block_, block_length)), builder_.integer(block_length));
     std::optional<LookBack> look_back;
     if (schedule_.chained) look_back.emplace(context_, team_, row_, block_);
+    filters.copy_out(look_back ? &*look_back : nullptr);
+    if (!columns.has_scans()) return;
     columns.scan(count, look_back ? &*look_back : nullptr);
     warn_loops();
-    if (columns.has_filters()) {
-      builder_.for_range(builder_.integer(0), builder_.integer(block_length), schedule_.team,
-                         [&](Lanes first) { columns.copy_kept(builder_.plus(first, team_.thread())); });
-    }
-    if (columns.has_scans()) pass(Phase::late, [&](Lanes slot) { columns.publish(slot); });
+    pass(Phase::late, [&](Lanes, Lanes slot) { columns.publish(slot); });
   }
 
   /// Whole steps run without a mask. Where their number is a constant, the assembler starts all their loads at once.
-  void pass(Phase phase, const std::function<void(Lanes)>& use_columns) {
+  void pass(Phase phase, const ColumnWork& use_columns) {
     const int step_length = warp_size * schedule_.lanes;
     const Lanes left = builder_.minus(length_, scaled(first_step_, step_length));
     builder_.when(builder_.less(builder_.integer(0), left), [&] {
@@ -144,7 +151,7 @@ private:
     }
   }
 
-  void step(Phase phase, Lanes k, bool is_whole, const std::function<void(Lanes)>& use_columns) {
+  void step(Phase phase, Lanes k, bool is_whole, const ColumnWork& use_columns) {
     const Lanes position = vector_at(builder_.plus(first_step_, k));
     const FailureOrder order = phase == Phase::early ? FailureOrder::elements : FailureOrder::after_scans;
     std::vector<std::pair<std::size_t, std::vector<Variable>>> pieces;
@@ -160,7 +167,7 @@ private:
       bind_indices(emitter_, inner_indices(context_.kernel), position, /*has_lanes=*/true);
       for (const Search& search : searches_)
         emitter_.bind(search.row_of, find_row(builder_, search.offsets, search.first, search.count, each));
-      use_columns(vector_at(builder_.plus(first_column_step(), k)));
+      use_columns(k, vector_at(builder_.plus(first_column_step(), k)));
       by_region(emitter_, context_.kernel.interiors[0], [&] {
         writes_.emit(phase);
         std::vector<Total> elements;
@@ -171,6 +178,7 @@ private:
           set(builder_, pieces[n].second, fold_lanes(folds_[pieces[n].first], elements[n]));
       });
     });
+
     for (const auto& [fold, piece] : pieces) accumulate(fold, get(builder_, piece));
   }
 

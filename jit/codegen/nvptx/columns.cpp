@@ -4,36 +4,32 @@
 
 namespace espalier::detail::codegen::nvptx {
 
-Columns::Columns(const Context& context, const Team& team)
-    : context_(context), builder_(context.builder), emitter_(context.emitter), team_(team),
-      run_(std::get<gpu::Along>(context.schedule).steps * std::get<gpu::Along>(context.schedule).lanes),
+ColumnMemory::ColumnMemory(const Context& context)
+    : context_(context),
+      run_(std::get<gpu::Along>(context.schedule).steps * std::get<gpu::Along>(context.schedule).lanes) {}
+
+Pointer ColumnMemory::column(Type type, int per_thread) {
+  Builder& builder = context_.builder;
+  const int elements = gpu::block_threads * per_thread;
+  const int bytes = gpu::scratch_bytes(context_.kernel.traits.scans(), run_);
+  if (bytes <= gpu::most_shared_scratch) return shared_array(builder, type, elements);
+  const Lanes own = builder.plus(context_.frame.header(frame::scratch),
+                                 builder.times(thread_block_number(builder), builder.integer(bytes)));
+  return builder.pointer(builder.plus(own, std::exchange(used_bytes_, used_bytes_ + (elements * size_of(type)))), type);
+}
+
+Columns::Columns(const Context& context, const Team& team, ColumnMemory& memory)
+    : context_(context), builder_(context.builder), emitter_(context.emitter), team_(team), run_(memory.run()),
       monoids_(monoids_of(emitter_, ir::Code::scan)) {
-  const auto column_for = [&](ir::Id id) { return column(context.kernel.program[id].type, run_); };
+  const auto column_for = [&](ir::Id id) { return memory.column(context.kernel.program[id].type, run_); };
   for (const ir::Id kept : context.kernel.kept_for_late) kept_for_late_.emplace_back(kept, column_for(kept));
   for (const Monoid& monoid : monoids_) {
     std::vector<Pointer> items;
     std::vector<Pointer> prefixes;
     for (const ir::Id field : monoid.operation().elements) items.push_back(column_for(field));
-    for (const Lanes field : monoid.identity()) prefixes.push_back(column(field.type, 1));
+    for (const Lanes field : monoid.identity()) prefixes.push_back(memory.column(field.type, 1));
     scans_.push_back({.monoid = &monoid, .items = items, .prefixes = {builder_, prefixes}});
   }
-  for (const ir::Member& member : context.kernel.members) {
-    if (member.operation.code() != ir::Code::filter) continue;
-    filters_.push_back({.member = &member,
-                        .elements = column_for(member.operation.elements[0]),
-                        .ranks = column(Type::u8, run_),
-                        .offsets = column(Type::i64, 1)});
-  }
-}
-
-Pointer Columns::column(Type type, int per_thread) {
-  const int elements = gpu::block_threads * per_thread;
-  const int bytes = gpu::scratch_bytes(context_.kernel.traits.scans(), run_);
-  if (bytes <= gpu::most_shared_scratch) return shared_array(builder_, type, elements);
-  const Lanes own = builder_.plus(context_.frame.header(frame::scratch),
-                                  builder_.times(thread_block_number(builder_), builder_.integer(bytes)));
-  return builder_.pointer(builder_.plus(own, std::exchange(used_bytes_, used_bytes_ + (elements * size_of(type)))),
-                          type);
 }
 
 void Columns::fill(Lanes slot) const {
@@ -43,10 +39,6 @@ void Columns::fill(Lanes slot) const {
   for (const auto& [kept, column] : kept_for_late_) store(column, kept);
   for (const Scan& scan : scans_) {
     for (std::size_t k = 0; k < scan.items.size(); ++k) store(scan.items[k], scan.monoid->operation().elements[k]);
-  }
-  for (const Filter& filter : filters_) {
-    store(filter.ranks, filter.member->operation.keep);
-    store(filter.elements, filter.member->operation.elements[0]);
   }
 }
 
@@ -90,27 +82,11 @@ void Columns::scan_runs(const Scan& scan, Lanes count, LookBack* look_back) cons
   scan.prefixes.store(team_.thread(), monoid.combine(prefix, runs.before));
 }
 
-void Columns::count_runs(const Filter& filter, Lanes count, LookBack* look_back) const {
-  const Lanes zero = builder_.constant(Type::i32, 0);
-  const Variable running = builder_.variable(zero);
-  walk_run({filter.ranks}, count, [&](const std::vector<Lanes>& fields, Lanes exists) {
-    const Lanes is_kept = builder_.select(exists, builder_.convert(fields[0], Type::boolean), builder_.boolean(false));
-    builder_.set(running, builder_.plus(builder_.get(running), builder_.convert(is_kept, Type::i32)));
-    return std::vector{builder_.convert(builder_.select(is_kept, builder_.get(running), zero), Type::u8)};
-  });
-  const Team::Scanned runs = team_.scan(counting(builder_, Type::i32), {builder_.get(running)});
-  Lanes offset = builder_.convert(runs.before[0], Type::i64);
-  if (look_back != nullptr)
-    offset = builder_.plus(
-        offset, look_back->exchange(counting(builder_, Type::i64), {builder_.convert(runs.all[0], Type::i64)})[0]);
-  builder_.store(filter.offsets, team_.thread(), offset);
-}
-
 void Columns::scan(Lanes count, LookBack* look_back) const {
   const Emitter::Scope scope(emitter_);
   barrier(builder_);
   for (const Scan& each : scans_) scan_runs(each, count, look_back);
-  for (const Filter& filter : filters_) count_runs(filter, count, look_back);
+
   barrier(builder_);
 }
 
@@ -119,16 +95,6 @@ std::pair<Lanes, Lanes> Columns::owner_of(Lanes slot) const {
       builder_.apply(Op::divide, builder_.convert(slot, Type::u32), builder_.constant(Type::u32, to_bits(run_))),
       Type::i64);
   return {owner, builder_.minus(slot, builder_.times(owner, builder_.integer(run_)))};
-}
-
-void Columns::copy_kept(Lanes slot) const {
-  for (const Filter& filter : filters_) {
-    const Lanes rank = builder_.convert(builder_.load(filter.ranks, slot), Type::i64);
-    const Lanes place = builder_.plus(builder_.load(filter.offsets, owner_of(slot).first), builder_.plus(rank, -1));
-    const Lanes element = builder_.load(filter.elements, slot);
-    builder_.store(context_.frame.output(filter.member->outputs[0], element.type), place, element,
-                   builder_.convert(rank, Type::boolean));
-  }
 }
 
 void Columns::publish(Lanes slot) const {

@@ -7,8 +7,11 @@
 
 #include <espalier/error.hpp>
 
+#include <llvm/Analysis/ValueTracking.h>
+#include <llvm/IR/Constants.h>
 #include <llvm/IR/DiagnosticInfo.h>
 #include <llvm/IR/DiagnosticPrinter.h>
+#include <llvm/IR/Instructions.h>
 #include <llvm/IR/Module.h>
 #include <llvm/IRReader/IRReader.h>
 #include <llvm/Linker/Linker.h>
@@ -75,6 +78,22 @@ void link_libdevice(llvm::Module& module) {
   }
 }
 
+/// libdevice asks whether to take exact square roots. `nvcc` says yes, but LLVM does not know the question, and says
+/// no.
+void ask_for_exact_roots(llvm::Module& module) {
+  llvm::Function* reflect = module.getFunction("__nvvm_reflect");
+  if (reflect == nullptr) return;
+  for (llvm::User* user : llvm::make_early_inc_range(reflect->users())) {
+    auto* call = llvm::cast<llvm::CallInst>(user);
+    llvm::StringRef question;
+    if (!llvm::getConstantStringInfo(call->getArgOperand(0)->stripPointerCasts(), question) ||
+        question != "__CUDA_PREC_SQRT")
+      continue;
+    call->replaceAllUsesWith(llvm::ConstantInt::get(call->getType(), 1));
+    call->eraseFromParent();
+  }
+}
+
 } // namespace
 
 gpu::Image compile(std::span<const NamedKernel> kernels, int capability) {
@@ -98,6 +117,7 @@ gpu::Image compile(std::span<const NamedKernel> kernels, int capability) {
   llvm::raw_string_ostream(image.llvm_ir) << module;
   if (needs_math) {
     link_libdevice(module);
+    ask_for_exact_roots(module);
     optimize_module(module, *machine, libdevice_passes);
   }
   image.ptx = assembly_of(module, *machine);

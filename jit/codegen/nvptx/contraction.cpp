@@ -20,6 +20,7 @@ public:
       : context_(context), builder_(context.builder), emitter_(context.emitter),
         schedule_(std::get<gpu::Contraction>(context.schedule)), step_(emitter_), parts_(step_.parts()),
         thread_(thread_number(builder_)) {
+    if (schedule_.side > run_length) require_resident_blocks(builder_, 2);
     Lanes rest = thread_block_number(builder_);
     std::tie(rest, block_) = divide(builder_, rest, context.frame.header(frame::blocks));
     const auto [line, column] = divide(builder_, thread_, builder_.integer(threads_per_side));
@@ -33,22 +34,37 @@ public:
     for (int k = 0; k < schedule_.side * schedule_.side; ++k)
       totals_.push_back(variables_for(builder_, step_.identity()));
     const LaneRange summed = wanted_positions();
-    const auto fetch_both = [&](Lanes first) {
-      builder_.when(builder_.less(first, summed.end), [&] {
-        fetch(rows_, columns_, first, summed.end);
-        fetch(columns_, rows_, first, summed.end);
-      });
+    const Variable first = builder_.variable(summed.begin);
+    const auto fetch_both = [&](std::optional<Lanes> end) {
+      fetch(rows_, columns_, builder_.get(first), end);
+      fetch(columns_, rows_, builder_.get(first), end);
     };
-    fetch_both(summed.begin);
-    builder_.for_range(summed.begin, summed.end, steps_at_once, [&](Lanes first) {
+    const auto has_left = [&](std::int64_t steps) {
+      return builder_.apply(Op::less_equal, builder_.plus(builder_.get(first), steps), summed.end);
+    };
+    const auto fetch_any_left = [&] { builder_.when(has_left(1), [&] { fetch_both(summed.end); }); };
+    const auto round = [&](Lanes count, const Builder::Block& fetch_next) {
+      const Lanes is_first = builder_.equal(builder_.get(first), summed.begin);
       share(rows_);
       share(columns_);
       barrier(builder_);
-      fetch_both(builder_.plus(first, steps_at_once));
-      add_products(builder_.equal(first, summed.begin),
-                   builder_.apply(Op::min, builder_.minus(summed.end, first), builder_.integer(steps_at_once)));
+      builder_.set(first, builder_.plus(builder_.get(first), steps_at_once));
+      fetch_next();
+      add_products(is_first, count);
       barrier(builder_);
-    });
+    };
+    fetch_any_left();
+    // Whole rounds need no test for the end, and the assembler unrolls them.
+    if (step_.has_identity()) {
+      builder_.loop([&] { return has_left(2 * std::int64_t{steps_at_once}); },
+                    [&] { round(builder_.integer(steps_at_once), [&] { fetch_both(std::nullopt); }); });
+    }
+    builder_.loop([&] { return has_left(1); },
+                  [&] {
+                    round(builder_.apply(Op::min, builder_.minus(summed.end, builder_.get(first)),
+                                         builder_.integer(steps_at_once)),
+                          fetch_any_left);
+                  });
     deliver_all();
   }
 
@@ -64,6 +80,8 @@ private:
 
   // With a little more than the side in each line, the threads that write a column use different banks.
   [[nodiscard]] int line_length() const { return schedule_.tile_side() + run_length; }
+
+  [[nodiscard]] Lanes start_of_line(Lanes step) const { return builder_.times(step, builder_.integer(line_length())); }
 
   /// Takes this side's tile from the thread block's number, and leaves the rest of that.
   Side side_for(const ir::ContractionSide& parts, Lanes& number, Lanes own, bool lies_along_summed) {
@@ -98,11 +116,12 @@ private:
   }
 
   // Beyond an edge, it reads the edge again. Without branches, all of a thread's loads are in flight at once.
-  void fetch(const Side& side, const Side& other, Lanes first, Lanes end) {
+  void fetch(const Side& side, const Side& other, Lanes first, std::optional<Lanes> end) {
     for (int k = 0; const std::vector<Variable>& operands : side.fetched) {
       const Emitter::Scope scope(emitter_);
       const auto [step, position] = fetched_place(side, k++);
-      const Lanes summed = builder_.apply(Op::min, builder_.plus(first, step), builder_.plus(end, -1));
+      Lanes summed = builder_.plus(first, step);
+      if (end) summed = builder_.apply(Op::min, summed, builder_.plus(*end, -1));
       const Lanes own =
           builder_.apply(Op::min, builder_.plus(side.range.begin, position), builder_.plus(side.range.end, -1));
       bind_indices(emitter_, parts_.summed, summed);
@@ -115,7 +134,7 @@ private:
   void share(const Side& side) {
     for (int k = 0; const std::vector<Variable>& operands : side.fetched) {
       const auto [step, position] = fetched_place(side, k++);
-      const Lanes place = builder_.plus(builder_.times(step, builder_.integer(line_length())), position);
+      const Lanes place = builder_.plus(start_of_line(step), position);
       for (std::size_t n = 0; n < operands.size(); ++n)
         builder_.store(side.shared[n], place, builder_.get(operands[n]));
     }
@@ -132,8 +151,7 @@ private:
   std::vector<Total> load_operands(const Side& side, Lanes step) {
     std::vector<Total> operands(to_bits(schedule_.side));
     for (int first = 0; first < schedule_.side; first += run_length) {
-      const Lanes place =
-          builder_.plus(builder_.times(step, builder_.integer(line_length())), owned(side, builder_.integer(first)));
+      const Lanes place = builder_.plus(start_of_line(step), owned(side, builder_.integer(first)));
       for (const Pointer part : side.shared) {
         const Lanes run = builder_.load(part, place, run_length);
         for (int k = 0; k < run_length; ++k)

@@ -65,14 +65,12 @@ void emit_count_leaders(const StepContext& step) {
                                     builder.convert(builder.equal(leader_of(step, position), position), Type::i64)));
   });
   const Lanes total = step.team.fold(counting(builder, Type::i64), {builder.get(count)})[0];
-  builder.store(step.array(library::counts), step.count_place(step.team.number(), builder.integer(0)), total,
-                step.team.is_last());
+  builder.store(step.array(library::counts), step.team.number(), total, step.team.is_last());
 }
 
 void emit_encode_leaders(const StepContext& step) {
   Builder& builder = step.builder;
-  const Variable next = builder.variable(
-      builder.load(step.array(library::counts), step.count_place(step.team.number(), builder.integer(0))));
+  const Variable next = builder.variable(builder.load(step.array(library::counts), step.team.number()));
   builder.for_range(step.begin, step.end, gpu::block_threads, [&](Lanes first) {
     const Lanes position = builder.plus(first, step.team.thread());
     const Lanes leads =

@@ -13,7 +13,10 @@ enum class FailureOrder : std::uint8_t { elements, totals, after_scans, after_fo
 
 class EarliestFailure final : public Failures {
 public:
-  EarliestFailure(Builder& builder, const KernelTraits& traits, Lanes control);
+  EarliestFailure(Builder& builder, const KernelTraits& traits, Lanes record, Lanes turn);
+
+  /// Whether no earlier launch has failed. All threads of a launch get the same answer.
+  [[nodiscard]] Lanes may_start() const;
 
   /// Says where the code that follows is. `position` is row-major in the whole space, and that of lane 0.
   void at(FailureOrder order, Lanes position);
@@ -24,7 +27,8 @@ public:
 private:
   Builder& builder_;
   int word_count_;
-  Pointer control_, words_;
+  Pointer record_, words_;
+  Lanes turn_;
   Variable current_, earliest_; ///< Priorities, which are higher for what is earlier.
   FailureOrder order_ = FailureOrder::elements;
 };

@@ -7,24 +7,24 @@ namespace {
 
 namespace library = gpu::library;
 
-/// Each thread block scans the counts of one value of the digit.
+/// One thread block scans the counts of all.
 void emit_sum_counts(const StepContext& step) {
   Builder& builder = step.builder;
-  const Lanes value = step.team.number();
+
   const Pointer counts = step.array(library::counts);
   const Variable before = builder.variable(builder.integer(0));
   builder.for_range(builder.integer(0), step.word(library::grid), gpu::block_threads, [&](Lanes first) {
     const Lanes block = builder.plus(first, step.team.thread());
     const Lanes exists = builder.less(block, step.word(library::grid));
-    const Lanes place = step.count_place(block, value);
+
     const Variable count = builder.variable(builder.integer(0));
-    builder.when(exists, [&] { builder.set(count, builder.load(counts, place)); });
+    builder.when(exists, [&] { builder.set(count, builder.load(counts, block)); });
     const Team::Scanned sums = step.team.scan(counting(builder, Type::i64), {builder.get(count)});
-    builder.store(counts, place, builder.plus(builder.get(before), sums.before[0]), exists);
+    builder.store(counts, block, builder.plus(builder.get(before), sums.before[0]), exists);
     builder.set(before, builder.plus(builder.get(before), sums.all[0]));
     barrier(builder);
   });
-  builder.store(step.array(library::totals), value, builder.get(before), step.team.is_last());
+  builder.store(step.array(library::totals), builder.integer(0), builder.get(before), step.team.is_last());
 }
 
 void emit_step(const StepContext& step) {
@@ -49,10 +49,6 @@ StepContext::StepContext(Builder& target, const gpu::LibraryStep& step, std::vec
     : builder(target), schedule(step), words(std::move(parameters)), team(target, gpu::block_threads),
       begin(target.times(team.number(), word(library::span))),
       end(target.apply(Op::min, target.plus(begin, word(library::span)), word(library::count))) {}
-
-Lanes StepContext::count_place(Lanes block, Lanes value) const {
-  return builder.plus(builder.times(block, builder.integer(gpu::block_threads)), value);
-}
 
 void StepContext::each_position(const std::function<void(Lanes)>& body) const {
   builder.for_range(builder.plus(begin, team.thread()), end, gpu::block_threads, body);

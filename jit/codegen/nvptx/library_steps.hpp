@@ -16,8 +16,6 @@ struct StepContext {
   [[nodiscard]] Type column_type(int column) const {
     return integer_type(schedule.column_bytes.at(to_bits(column)), false);
   }
-  /// Where a thread block's count of one value is.
-  [[nodiscard]] Lanes count_place(Lanes block, Lanes value) const;
   /// Each thread takes some of this thread block's positions.
   void each_position(const std::function<void(Lanes)>& body) const;
 

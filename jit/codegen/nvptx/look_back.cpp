@@ -22,15 +22,11 @@ Lanes masked(Builder& builder, Lanes value, std::int64_t mask) {
 
 } // namespace
 
-Lanes take_ticket(const Context& context) {
-  Builder& builder = context.builder;
+Lanes take_ticket(Builder& builder, Pointer counter) {
   const Lanes zero = builder.integer(0);
   const Pointer ticket = shared_array(builder, Type::u32, 1);
   builder.when(builder.equal(thread_number(builder), zero), [&] {
-    const Pointer control = builder.pointer(context.frame.header(gpu::word::control), Type::u64);
-    builder.store(
-        ticket, zero,
-        builder.fetch_and(Op::add, control, builder.integer(gpu::control::ticket), builder.constant(Type::u64, 1)));
+    builder.store(ticket, zero, builder.fetch_and(Op::add, counter, zero, builder.constant(counter.type, 1)));
   });
   barrier(builder);
   return builder.convert(builder.load(ticket, zero), Type::i64);
@@ -41,7 +37,7 @@ LookBack::LookBack(const Context& context, const Team& team, Lanes row, Lanes bl
       words_(builder_.pointer(context.frame.header(gpu::word::control), Type::i64)), block_(block),
       blocks_(context.frame.header(frame::blocks)), groups_(shifted(builder_, blocks_, -level_bits)) {
   const Lanes per_row = builder_.plus(builder_.plus(blocks_, groups_), shifted(builder_, groups_, -level_bits));
-  row_start_ = builder_.plus(builder_.times(row, per_row), gpu::control::failure + context.kernel.traits.failure_words);
+  row_start_ = builder_.plus(builder_.times(row, per_row), gpu::first_look_back_word);
   records_ = builder_.times(context.frame.header(gpu::word::rows), per_row);
 }
 
@@ -86,11 +82,12 @@ Total LookBack::await(const Operator& op, Lanes record) const {
   return total;
 }
 
-Total LookBack::exchange(const Operator& op, const Total& own) {
+Total LookBack::exchange(const Operator& op, const Total& own, const Builder::Block& meanwhile) {
   const auto ends = [&](std::int64_t mask) {
     return builder_.equal(masked(builder_, block_, mask), builder_.integer(mask));
   };
   builder_.when(team_.is_last(), [&] { publish(0, own); });
+  meanwhile();
   const TotalArray found(builder_, op, levels);
   const Lanes level = team_.warp();
   builder_.when(builder_.less(level, builder_.integer(levels)), [&] {

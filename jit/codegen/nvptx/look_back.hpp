@@ -14,15 +14,16 @@
 
 namespace espalier::detail::codegen::nvptx {
 
-/// The next block of the launch. Every thread of the thread block must reach it.
-Lanes take_ticket(const Context& context);
+/// The next block of the launch, from a counter that starts at 0. Every thread of the thread block must reach it.
+Lanes take_ticket(Builder& builder, Pointer counter);
 
 class LookBack {
 public:
   LookBack(const Context& context, const Team& team, Lanes row, Lanes block);
 
-  /// Publishes this block's total, and gives that of the row's earlier blocks. Every thread must reach it.
-  Total exchange(const Operator& op, const Total& own);
+  /// Publishes this block's total, and gives that of the row's earlier blocks. Every thread must reach it. It
+  /// does `meanwhile` before it waits, and ends in a barrier.
+  Total exchange(const Operator& op, const Total& own, const Builder::Block& meanwhile = [] {});
 
 private:
   [[nodiscard]] Lanes first_record(Lanes level) const;

@@ -3,7 +3,9 @@
 #include "codegen/llvm/builder_state.hpp"
 #include "gpu/interface.hpp"
 
+#include <fmt/format.h>
 #include <llvm/Config/llvm-config.h>
+#include <llvm/IR/InlineAsm.h>
 #include <llvm/IR/IntrinsicsNVPTX.h>
 #include <llvm/IR/MDBuilder.h>
 
@@ -24,6 +26,21 @@ Lanes special_register(Builder& builder, intrinsic::ID name, std::uint32_t limit
   value->setMetadata(llvm::LLVMContext::MD_range,
                      llvm::MDBuilder(ir.getContext()).createRange(llvm::APInt(32, 0), llvm::APInt(32, limit)));
   return builder.convert({.value = value, .type = Type::u32}, Type::i64);
+}
+
+/// LLVM has the bounds of a launch as attributes from version 21 on, and as metadata before.
+void annotate(llvm::Function& function, [[maybe_unused]] const std::string& attribute, [[maybe_unused]] const char* key,
+              int value) {
+#if LLVM_VERSION_MAJOR >= 21
+  function.addFnAttr("nvvm." + attribute, std::to_string(value));
+#else
+  llvm::LLVMContext& context = function.getContext();
+  llvm::Constant* number = llvm::ConstantInt::get(llvm::Type::getInt32Ty(context), to_bits(value));
+  function.getParent()
+      ->getOrInsertNamedMetadata("nvvm.annotations")
+      ->addOperand(llvm::MDNode::get(context, {llvm::ValueAsMetadata::get(&function), llvm::MDString::get(context, key),
+                                               llvm::ConstantAsMetadata::get(number)}));
+#endif
 }
 
 void fence(Builder& builder) { call_bare(builder, intrinsic::nvvm_membar_gl); }
@@ -81,14 +98,7 @@ void device_function(Builder& builder, const std::string& name, int words,
   function->setCallingConv(llvm::CallingConv::PTX_Kernel);
   function->setDoesNotThrow();
   function->setConvergent();
-#if LLVM_VERSION_MAJOR >= 21
-  function->addFnAttr("nvvm.maxntid", std::to_string(gpu::block_threads));
-#else
-  state.module.getOrInsertNamedMetadata("nvvm.annotations")
-      ->addOperand(
-          llvm::MDNode::get(context, {llvm::ValueAsMetadata::get(function), llvm::MDString::get(context, "maxntidx"),
-                                      llvm::ConstantAsMetadata::get(state.ir.getInt32(gpu::block_threads))}));
-#endif
+  annotate(*function, "maxntid", "maxntidx", gpu::block_threads);
   state.ir.SetInsertPoint(llvm::BasicBlock::Create(context, "entry", function));
   const auto parameter = [&](int k) {
     return Lanes{.value = function->getArg(static_cast<unsigned>(k)), .type = Type::i64};
@@ -105,6 +115,10 @@ void device_function(Builder& builder, const std::string& name, int words,
   }
   body(std::move(values));
   state.ir.CreateRetVoid();
+}
+
+void require_resident_blocks(Builder& builder, int blocks) {
+  annotate(*builder.state().ir.GetInsertBlock()->getParent(), "minctasm", "minctasm", blocks);
 }
 
 Lanes thread_number(Builder& builder) {
@@ -140,11 +154,33 @@ Lanes from_lane(Builder& builder, Lanes scalar, Lanes lane) {
                            scalar.type);
 }
 
-Lanes lanes_alike(Builder& builder, Lanes scalar) {
+Lanes ballot(Builder& builder, Lanes holds) {
   auto& ir = builder.state().ir;
-  return {.value = ir.CreateIntrinsic(intrinsic::nvvm_match_any_sync_i32, {},
-                                      {ir.getInt32(UINT32_MAX), builder.convert(scalar, Type::u32).value}),
+  return {.value = ir.CreateIntrinsic(intrinsic::nvvm_vote_ballot_sync, {}, {ir.getInt32(UINT32_MAX), holds.value}),
           .type = Type::u32};
+}
+
+// A vote on each bit is faster than `match.any`. Written in this form it takes under three instructions a bit, and in
+// the form that LLVM gives it, seven.
+Lanes lanes_alike(Builder& builder, Lanes value) {
+  auto& ir = builder.state().ir;
+  std::string text = "{ .reg .pred set; .reg .b32 votes<2>, alike; mov.b32 alike, -1;";
+  for (int bit = 0; bit < 8; ++bit) {
+    text += fmt::format(
+        "\n\tand.b32 {0}, $1, {1}; setp.ne.u32 set, {0}, 0; vote.sync.ballot.b32 {0}, set, -1; @!set not.b32 {0}, {0};",
+        bit % 2 == 0 ? "votes0" : "votes1", 1 << bit);
+    if (bit % 2 == 1) text += "\n\tlop3.b32 alike, alike, votes0, votes1, 0x80;";
+  }
+  auto* type = llvm::FunctionType::get(ir.getInt32Ty(), {ir.getInt32Ty()}, false);
+  llvm::CallInst* call =
+      ir.CreateCall(llvm::InlineAsm::get(type, text + "\n\tmov.b32 $0, alike; }", "=r,r", /*hasSideEffects=*/true),
+                    {builder.convert(value, Type::u32).value});
+  call->setConvergent();
+  return {.value = call, .type = Type::u32};
+}
+
+Lanes earlier_lanes(Builder& builder) {
+  return {.value = call_bare(builder, intrinsic::nvvm_read_ptx_sreg_lanemask_lt), .type = Type::u32};
 }
 
 void pause(Builder& builder, Lanes nanoseconds) {

@@ -12,6 +12,10 @@ namespace espalier::detail::codegen::nvptx {
 void device_function(Builder& builder, const std::string& name, int words,
                      const std::function<void(std::vector<Lanes>)>& body);
 
+/// Makes the assembler leave the current function so few registers that this many of its thread blocks run side by
+/// side on a multiprocessor.
+void require_resident_blocks(Builder& builder, int blocks);
+
 /// The thread's number within its thread block.
 Lanes thread_number(Builder& builder);
 Lanes thread_block_number(Builder& builder);
@@ -21,8 +25,12 @@ void barrier(Builder& builder);
 /// A warp shuffle: the value of `scalar` in another lane of the warp, modulo 32. Every thread of the warp must reach
 /// it.
 Lanes from_lane(Builder& builder, Lanes scalar, Lanes lane);
-/// A bit for each lane of the warp that gives the same 32 bits. Every thread of the warp must reach it.
-Lanes lanes_alike(Builder& builder, Lanes scalar);
+/// A bit for each lane of the warp in which `holds` does. Every thread of the warp must reach it.
+Lanes ballot(Builder& builder, Lanes holds);
+/// A bit for each lane of the warp whose `value` has the same lowest byte. Every thread of the warp must reach it.
+Lanes lanes_alike(Builder& builder, Lanes value);
+/// A bit for each lane of the warp before this thread's.
+Lanes earlier_lanes(Builder& builder);
 /// Lets other warps run while this thread waits.
 void pause(Builder& builder, Lanes nanoseconds);
 

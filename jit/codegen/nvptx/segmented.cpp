@@ -75,8 +75,7 @@ private:
                          [&](Lanes position) { take_element(row, position, totals); });
     });
 
-    const Lanes alike = lanes_alike(builder_, is_long());
-    const Variable left = builder_.variable(builder_.select(is_long(), alike, builder_.apply(Op::bit_not, alike)));
+    const Variable left = builder_.variable(ballot(builder_, is_long()));
     builder_.loop([&] { return builder_.convert(builder_.get(left), Type::boolean); },
                   [&] {
                     const Lanes bits = builder_.get(left);

@@ -53,16 +53,18 @@ void emit_kernel(Builder& builder, const ir::Kernel& kernel, const gpu::Schedule
   const LaunchAssumptions assumptions{.arrays_are_aligned = along != nullptr && along->aligned};
   const auto define = [&](const std::string& symbol, int lanes, void (*emit)(const Context&)) {
     device_function(builder, symbol, Frame::word_count(kernel), [&](std::vector<Lanes> words) {
-      EarliestFailure failures(builder, kernel.traits, words[gpu::word::control]);
+      EarliestFailure failures(builder, kernel.traits, words[gpu::word::failure], words[gpu::word::turn]);
       const Frame frame(builder, kernel, std::move(words), failures, assumptions);
-      Emitter emitter(frame, lanes);
-      emit({.builder = builder,
-            .kernel = kernel,
-            .frame = frame,
-            .emitter = emitter,
-            .failures = failures,
-            .schedule = schedule});
-      failures.report();
+      builder.when(failures.may_start(), [&] {
+        Emitter emitter(frame, lanes);
+        emit({.builder = builder,
+              .kernel = kernel,
+              .frame = frame,
+              .emitter = emitter,
+              .failures = failures,
+              .schedule = schedule});
+        failures.report();
+      });
     });
   };
   define(name, along != nullptr ? along->lanes : 1, emit_skeleton);

@@ -81,17 +81,23 @@ std::vector<Total> Team::fold_each(const std::vector<Monoid>& folds, const Total
   return totals;
 }
 
+Total Team::before(const Operator& op, const Total& scanned, Lanes place) const {
+  return select(builder_, builder_.equal(place, builder_.integer(0)), op.identity,
+                from(scanned, builder_.plus(place, -1)));
+}
+
+Team::Scanned Team::scan_totals_of_warps(const Operator& op, const Total& of_warp) const {
+  if (size_ == warp_size) return {.before = op.identity, .all = from(of_warp, builder_.integer(warp_size - 1))};
+  const Total by_warp = scan_warps(op, of_warp);
+  return {.before = before(op, by_warp, warp()), .all = from(by_warp, builder_.integer(warps - 1))};
+}
+
 Team::Scanned Team::scan(const Operator& op, const Total& own) const {
-  const auto before = [&](const Total& scanned, Lanes place) {
-    return select(builder_, builder_.equal(place, builder_.integer(0)), op.identity,
-                  from(scanned, builder_.plus(place, -1)));
-  };
   const Total in_warp = scan_warp(op, own);
-  const Total before_in_warp = before(in_warp, lane());
-  if (size_ == warp_size) return {.before = before_in_warp, .all = from(in_warp, builder_.integer(warp_size - 1))};
-  const Total by_warp = scan_warps(op, in_warp);
-  return {.before = op.combine(before(by_warp, warp()), before_in_warp),
-          .all = from(by_warp, builder_.integer(warps - 1))};
+  const Total before_in_warp = before(op, in_warp, lane());
+  const Scanned by_warp = scan_totals_of_warps(op, in_warp);
+  return {.before = size_ == warp_size ? before_in_warp : op.combine(by_warp.before, before_in_warp),
+          .all = by_warp.all};
 }
 
 } // namespace espalier::detail::codegen::nvptx

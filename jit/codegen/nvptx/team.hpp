@@ -58,9 +58,13 @@ public:
     Total before, all;
   };
   [[nodiscard]] Scanned scan(const Operator& op, const Total& own) const;
+  /// The same for one total in each warp, which its last thread gives.
+  [[nodiscard]] Scanned scan_totals_of_warps(const Operator& op, const Total& of_warp) const;
 
 private:
   [[nodiscard]] Total from(Total total, Lanes lane) const;
+  /// The result of an exclusive scan at `place`, given the inclusive one in each lane.
+  [[nodiscard]] Total before(const Operator& op, const Total& scanned, Lanes place) const;
   /// In lane `k`, the total of warps 0 to `k`.
   [[nodiscard]] Total scan_warps(const Operator& op, const Total& scanned) const;
 

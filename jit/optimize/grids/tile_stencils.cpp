@@ -16,7 +16,7 @@ constexpr std::size_t most_stages = 8;
 // Beyond this many instructions for each byte of its state, a step does not wait for memory, and overlap only costs.
 constexpr std::int64_t most_cost_per_byte = 40;
 constexpr std::int64_t widest_fixed_margin = 1 << 20;
-constexpr double least_useful_share_on_gpu = 0.5;
+constexpr double least_useful_share_on_gpu = 0.6;
 
 /// The width of the halo, on both sides together, at which recomputing it costs more than the cache saves.
 std::int64_t widest_margin(std::size_t rank) {
@@ -164,13 +164,16 @@ private:
   [[nodiscard]] bool is_possible(const TileTraits& traits, bool is_fixed) const {
     const std::size_t rank = traits.growth.size();
     const std::optional<std::vector<std::int64_t>> tile = options_.may_use_gpu ? gpu_tile(traits) : std::nullopt;
-    double useful = 1;
+
     for (std::size_t axis = 0; axis < rank; ++axis) {
-      const std::int64_t margin = traits.widest(axis).width();
-      if (margin > (is_fixed ? widest_fixed_margin : widest_margin(rank))) return false;
-      if (tile) useful /= 1 + (static_cast<double>(margin) / static_cast<double>((*tile)[axis]));
+      if (traits.widest(axis).width() > (is_fixed ? widest_fixed_margin : widest_margin(rank))) return false;
     }
-    return !options_.may_use_gpu || (tile && (is_fixed || useful >= least_useful_share_on_gpu));
+    return !options_.may_use_gpu || (tile && (is_fixed || useful_share(traits, *tile) >= least_useful_share_on_gpu));
+  }
+
+  Id add_kernel(const Pipeline& pipeline, TileTraits traits, std::optional<Id> steps) {
+    if (options_.may_use_gpu) traits.tile_on_gpu = gpu_tile(traits).value();
+    return add_pipeline(builder_, clusters_, pipeline, traits, steps);
   }
 
   void tile_chain(Id last) {
@@ -193,7 +196,7 @@ private:
     }
     if (std::ranges::all_of(pipeline.needs, [](const Halo& need) { return need.widest() == 0; })) return;
     taken_.insert(pipeline.stages.begin(), pipeline.stages.end());
-    replacements_[last] = add_pipeline(builder_, clusters_, pipeline, traits_of(pipeline), std::nullopt);
+    replacements_[last] = add_kernel(pipeline, traits_of(pipeline), std::nullopt);
   }
 
   /// Sorts the state into arrays that change and counters. Any other scalar is a fault that no step decides.
@@ -294,7 +297,7 @@ private:
     const Id most = builder_.lesser(builder_.at_least(builder_.minus(count->limit, builder_.integer(1)), 1),
                                     builder_.integer(traits.depth));
     const Id steps = builder_.lesser(builder_.minus(count->limit, loop.state[count->field]), most);
-    const Id kernel = add_pipeline(builder_, clusters_, *pipeline, traits, steps);
+    const Id kernel = add_kernel(*pipeline, traits, steps);
     for (std::size_t k = 0, array = 0, counter = 0; k < loop.state.size(); ++k) {
       const Type type = program_[loop.state[k]].type;
       if (std::ranges::count(pipeline->state, loop.state[k]) > 0)

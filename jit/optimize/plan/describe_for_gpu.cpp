@@ -23,8 +23,7 @@ void describe_member(const Program& program, const Member& member, form::Fused& 
   if (operation.code() == Code::fold || operation.code() == Code::scatter || member.phase == Phase::final) return;
   for (const Id field : operation.elements) {
     const int size = size_of(program[field].type);
-    if (operation.code() != Code::generate)
-      fused.scans.scratch_bytes += size + (operation.code() == Code::filter ? 1 : 0);
+    if (operation.code() != Code::generate) fused.scans.scratch_bytes += size;
     if (operation.code() != Code::generate || member.outputs[0] != not_stored)
       fused.widest_element = std::max(fused.widest_element, size);
   }

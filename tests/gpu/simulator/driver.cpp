@@ -27,6 +27,7 @@ struct State {
   std::recursive_mutex mutex;
   std::vector<std::function<void()>> queue;
   std::optional<std::string> fault;
+  std::vector<std::vector<std::byte>> pinned;
   std::map<std::string, Module> modules; ///< By their IR. Engines often compile the same.
 };
 
@@ -195,6 +196,10 @@ int cuMemAlloc_v2(Address* address, std::size_t size) {
 }
 int cuMemFree_v2(Address address) {
   return in_context([&] { return release(address); });
+}
+
+int cuMemAllocHost_v2(void** memory, std::size_t size) {
+  return in_context([&] { return giving(memory, state().pinned.emplace_back(size, std::byte{poison}).data()); });
 }
 
 int cuMemcpyHtoDAsync_v2(Address to, const void* from, std::size_t size, Handle /*stream*/) {

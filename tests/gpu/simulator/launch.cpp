@@ -231,12 +231,21 @@ std::uint32_t shuffle(std::uint32_t mask, std::uint32_t value, std::uint32_t lan
   return exchange(mask == UINT32_MAX && clamp == warp_size - 1, value, site).at(lane % warp_size);
 }
 
-std::uint32_t match(std::uint32_t mask, std::uint32_t value, std::uint32_t site) {
+std::uint32_t ballot(std::uint32_t mask, std::uint32_t holds, std::uint32_t site) {
+  std::uint32_t votes = 0;
+  for (std::uint32_t lane = 0; const std::uint32_t vote : exchange(mask == UINT32_MAX, holds, site))
+    votes |= vote << lane++;
+  return votes;
+}
+
+std::uint32_t match(std::uint32_t value, std::uint32_t site) {
   std::uint32_t alike = 0;
-  for (std::uint32_t lane = 0; const std::uint32_t other : exchange(mask == UINT32_MAX, value, site))
+  for (std::uint32_t lane = 0; const std::uint32_t other : exchange(/*is_whole_warp=*/true, value, site))
     alike |= (other == value ? 1U : 0U) << lane++;
   return alike;
 }
+
+std::uint32_t earlier_lanes() { return (1U << (thread_number() % warp_size)) - 1; }
 
 std::byte* global_access(Address address, std::uint32_t size, std::uint32_t alignment, std::uint32_t access) {
   const auto kind = static_cast<Access>(access);

@@ -25,7 +25,9 @@ std::uint32_t block_number();
 void barrier(std::uint32_t site);
 std::uint32_t shuffle(std::uint32_t mask, std::uint32_t value, std::uint32_t lane, std::uint32_t clamp,
                       std::uint32_t site);
-std::uint32_t match(std::uint32_t mask, std::uint32_t value, std::uint32_t site);
+std::uint32_t ballot(std::uint32_t mask, std::uint32_t holds, std::uint32_t site);
+std::uint32_t match(std::uint32_t value, std::uint32_t site);
+std::uint32_t earlier_lanes();
 void pause();
 /// These give the host's address for an access.
 std::byte* global_access(Address address, std::uint32_t size, std::uint32_t alignment, std::uint32_t access);

@@ -67,7 +67,7 @@ public:
     for (llvm::Instruction& instruction : llvm::make_early_inc_range(llvm::instructions(kernel))) {
       ir_.SetInsertPoint(&instruction);
       if (auto* call = llvm::dyn_cast<llvm::CallInst>(&instruction)) {
-        replace_intrinsic(*call);
+        call->isInlineAsm() ? replace_assembly(*call) : replace_intrinsic(*call);
       } else if (instruction.mayReadOrWriteMemory()) {
         redirect_access(instruction);
       }
@@ -102,6 +102,13 @@ private:
                           arguments);
   }
 
+  /// The only inline assembly finds the lanes whose operands have the same lowest byte.
+  void replace_assembly(llvm::CallInst& assembly) {
+    llvm::Value* bits = ir_.CreateAnd(assembly.getArgOperand(0), UINT8_MAX);
+    assembly.replaceAllUsesWith(call(hook::match, assembly.getType(), {bits, ir_.getInt32(++sites_)}));
+    assembly.eraseFromParent();
+  }
+
   void replace_intrinsic(llvm::CallInst& intrinsic) {
     const llvm::StringRef name = intrinsic.getCalledFunction()->getName();
     if (!name.starts_with("llvm.nvvm.")) return;
@@ -115,7 +122,11 @@ private:
     case llvm::Intrinsic::nvvm_read_ptx_sreg_ctaid_x: replace(hook::block_number, {}); break;
     case barrier_intrinsic: replace(hook::barrier, {with_site.back()}); break;
     case llvm::Intrinsic::nvvm_shfl_sync_idx_i32: replace(hook::shuffle, with_site); break;
-    case llvm::Intrinsic::nvvm_match_any_sync_i32: replace(hook::match, with_site); break;
+    case llvm::Intrinsic::nvvm_read_ptx_sreg_lanemask_lt: replace(hook::earlier_lanes, {}); break;
+    case llvm::Intrinsic::nvvm_vote_ballot_sync:
+      with_site[1] = ir_.CreateZExt(with_site[1], ir_.getInt32Ty());
+      replace(hook::ballot, with_site);
+      break;
     case llvm::Intrinsic::nvvm_nanosleep: replace(hook::pause, {}); break;
     case llvm::Intrinsic::nvvm_membar_gl: break; // Every access here is seen at once by all.
     default: throw std::runtime_error(name.str() + " is not simulated");
