@@ -19,7 +19,8 @@ void append_quoted(std::string& text, std::string_view key) {
   for (const auto* from = key.begin();; ++from) {
     const auto* const to = std::find_if(from, key.end(), needs_escape);
     text.append(from, static_cast<std::size_t>(to - from));
-    if ((from = to) == key.end()) break;
+    if (to == key.end()) break;
+    from = to;
     text += *to < ' ' ? fmt::format("\\u{:04x}", static_cast<int>(*to)) : std::string{'\\', *to};
   }
   text += '"';

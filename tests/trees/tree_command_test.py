@@ -5,8 +5,8 @@ Usage: tree_command_test.py ESPALIER-TREE LARGEST-TREE
 
 import json
 import os
-import resource
 import re
+import resource
 import subprocess
 import sys
 import tempfile

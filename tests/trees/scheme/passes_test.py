@@ -34,7 +34,8 @@ R7RS_PRELUDE = """
 (define-syntax define-field
   (syntax-rules ()
     ((_ type field get) (define get (csv7:record-field-accessor type 'field)))
-    ((_ type field get set) (begin (define-field type field get) (define set (csv7:record-field-mutator type 'field))))))
+    ((_ type field get set)
+     (begin (define-field type field get) (define set (csv7:record-field-mutator type 'field))))))
 (define-syntax define-record-type
   (syntax-rules ()
     ((_ type (make given ...) is? (field function ...) ...)
