@@ -28,8 +28,9 @@ void* map_pages(std::size_t bytes) {
   return start;
 }
 
-/// A system that is set to overcommit grants any block, and ends the process when that is filled. This leaves it room
-/// for memory that is added later, and for the part of a filter's result that is never written.
+/// Whether a block is over eight times the machine's memory and swap. A system that is set to overcommit would grant
+/// it, and kill the process while it is filled. The factor allows for memory that is added later, and for the part of a
+/// filter's result that is never written.
 bool is_hopeless(std::size_t bytes) {
   constexpr std::size_t room = 8;
   struct sysinfo system{};

@@ -16,7 +16,7 @@ EarliestFailure::EarliestFailure(Builder& builder, const KernelTraits& traits, L
       current_(builder.variable(builder.constant(Type::u64, highest_priority(FailureOrder::elements)))),
       earliest_(builder.variable(builder.constant(Type::u64, 0))) {}
 
-// This launch may write its own turn meanwhile, which changes nothing. So the load may come from a cache.
+// The load may come from a cache: a stale value can miss only a failure of this launch, which does not count here.
 Lanes EarliestFailure::may_start() const {
   const Variable failed = builder_.variable(builder_.integer(0));
   builder_.when(builder_.less(builder_.integer(1), turn_), [&] {

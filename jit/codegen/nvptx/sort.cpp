@@ -125,7 +125,7 @@ public:
     const DigitLookBack look_back(step_, tile_, index_);
     const auto [start, count] = place_digits(look_back);
     barrier(builder_);
-    // Hiding that the shift is the same makes the assembler compute each digit again, which is cheaper than a register.
+    // The assembler must not see that the shift repeats. It then recomputes each digit instead of holding a register.
     shift_ = from_lane(builder_, shift_, team_.lane());
     std::vector<Lanes> slots;
     for (const Lanes key : keys) {
