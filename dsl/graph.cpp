@@ -322,9 +322,9 @@ Fields scatter(const Fields& destination, const Fields& space, Tracer update, co
   return finish(std::move(made));
 }
 
-Fields overwrite_part(const Fields& destination, const Fields& space, Tracer update, Site site) {
+Fields overwrite_part(const Fields& destination, const Fields& space, Tracer update, Site site, Bounds bounds) {
   auto made = scattering(destination, space, update, site);
-  made->bounds = Bounds::trusted;
+  made->bounds = bounds;
   return finish(std::move(made));
 }
 

@@ -65,6 +65,7 @@ enum class Bounds : std::uint8_t {
   checked,
   trusted, ///< In range by construction.
   lenient, ///< An index outside the array gives an unspecified value, and does not fail.
+  certain, ///< For a scatter of one element: its target is inside even in a program that has failed, so needs no test.
 };
 
 enum class ErrorClass : std::uint8_t {
@@ -178,8 +179,9 @@ Fields generate_as(const BroadcastShape& shape, Bounds bounds, Tracer body, Site
 Fields filter(const Fields& vector, const Value& mask, Site site);
 /// `update` takes the indices of `space`, and gives a mask, the target's indices and the values.
 Fields scatter(const Fields& destination, const Fields& space, Tracer update, const Combiner* op, Site site);
-/// A scatter with `trusted` bounds.
-Fields overwrite_part(const Fields& destination, const Fields& space, Tracer update, Site site);
+/// A scatter with `trusted` or `certain` bounds.
+Fields overwrite_part(const Fields& destination, const Fields& space, Tracer update, Site site,
+                      Bounds bounds = Bounds::trusted);
 Fields concat(const Fields& nested, Bounds bounds, Site site);
 Value offsets(const Value& nested, Bounds bounds, Site site);
 /// Cuts vectors into rows. `checked` offsets may be any valid offsets of an Arrow list. `trusted` offsets rise from 0

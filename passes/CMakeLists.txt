@@ -11,12 +11,15 @@ add_library(espalier_passes OBJECT
   functions.cpp
   lift_functions.cpp
   moves.cpp
+  procedures.cpp
   program_checks.cpp
   prune_bindings.cpp
   reach.cpp
   resolve.cpp
   structure.cpp
   subtree_ids.cpp
+  syntax_checks.cpp
+  walks.cpp
   rewriting/listing.cpp
   rewriting/machine.cpp
   rewriting/matcher.cpp

@@ -30,8 +30,20 @@ struct Analysis : Forest {
   Marks is_assigned; ///< By variable: whether it is assigned, or defined twice.
 };
 
+/// Gives `program` with depths that raise unless all of its columns have one length, which walks rely on.
+Program fitted(const Program& program, const std::string& operation);
+
+/// For each variable, the node that binds it, or -1.
+Nodes binders_of_variables(const Program& program);
+
+/// For each variable, whether it is assigned, or defined by two of the `roots`.
+Marks assigned_variables(const Program& program, const Nodes& roots);
+
 /// Gives `syntax` with roles that raise for a node whose position, children or name do not suit its role.
 Syntax checked_syntax(const Syntax& syntax, const std::string& operation, std::source_location at);
+
+/// Raises `CheckError` if an operator's name is negative, or is that of another.
+void require_distinct_operators(const Language& language);
 
 /// The position of each name among the language's operators, or -1.
 Nodes operators_named(const Values& names, const Language& language);

@@ -3,62 +3,199 @@
 namespace espalier::tree {
 namespace {
 
-Marks inner_functions(const Program& program, const Analysis& tree) {
-  return (program.role == role::function) & (tree.depth > as_nodes(tree.parent_role == role::binder));
-}
+/// The bits that say what is known of a binder.
+namespace fact {
+constexpr std::uint8_t names_function = 1, is_assigned = 2;
+constexpr std::uint8_t escapes = 4;         ///< It is used other than by calling it.
+constexpr std::uint8_t may_be_captured = 8; ///< It has a use whose owner starts after it, or a use before it.
+} // namespace fact
+
+Truth has_fact(const Role& facts, int wanted) { return (facts & wanted) != 0; }
 
 } // namespace
 
-// A function that is only ever called by its name is direct: its callers can pass it what it captures, so it needs no
-// closure. A caller then needs those variables too, which `Functions::needs` propagates. A variable lives in a box if a
-// copy of it could go stale: if it is captured and assigned, or if it is passed before it has its first value.
-Captures::Captures(const Program& program, const Analysis& tree)
-    : is_inner(materialize(inner_functions(program, tree))), functions(tree, is_inner) {
-  const Index variables = program.names.size();
-  const Marks is_value = (program.role == role::variable) & (rotate(program.role, 1) != role::call);
-  const Marks escapes = scatter_if(tree.is_assigned, tree.variable, true, is_value);
-  const Nodes name = map(functions.nodes, [&](const Node& node) {
-    return cond(tree.parent_role[node] == role::binder, tree.variable[node - 1], -1);
-  });
-  is_direct = !gather_or(escapes, name, true);
-  callee = scatter_if(fill(variables, -1), name, iota<std::int32_t>(name.size()), is_direct);
-
-  const Nodes own = cond(is_use(program.role), tree.variable, -1);
-  const Nodes home = gather_or(cond(tree.is_local & (callee < 0), functions.home, -1), own, -1);
-  outer_uses = compact(tree.node, (home >= 0) & (home != functions.owner));
-  const Nodes outer_variable = gather(tree.variable, outer_uses);
-
-  const Nodes called = gather_or(callee, own, -1);
-  const Nodes sites = concat(compact(tree.node, called >= 0), compact(functions.nodes, !is_direct));
-  const Nodes site_function = map(sites, [&](const Node& site) {
-    return cond(is_inner[site], functions.number[site], callee[tree.variable[site]]);
-  });
-  captured = functions.needs(concat(outer_variable, as_nodes(variables) + site_function),
-                             gather(functions.owner, concat(outer_uses, sites)));
-
-  using Site = Exp<std::tuple<std::int32_t, std::int32_t>>;
-  const Nodes sizes = captured.sizes();
-  std::tie(argument_site, argument_variable) = unzip(materialize(expand(
-      zip(sites, site_function), [&](const Site& site) { return sizes[get<1>(site)]; },
-      [&](const Site& site, const Index& k) {
-        return std::tuple{get<0>(site), captured.items[captured.first[get<1>(site)] + k]};
-      })));
-  const Marks is_too_soon = zip_with(argument_site, argument_variable, [&](const Node& site, const Node& variable) {
-    return (functions.owner[site] == functions.home[variable]) & (site < tree.end[tree.binder[variable]]);
-  });
-  is_early = scatter_if(fill(variables, false), argument_variable, true, is_too_soon);
-  is_boxed = materialize(is_early | (tree.is_assigned & scatter(fill(variables, false), outer_variable, true)));
+void VariableLists::prepend(const Node& node, const Node& variable) {
+  pool_.set(size, std::tuple{variable, first_[node]});
+  first_.set(node, size);
+  size = size + 1;
 }
 
-Node Captures::place_of(const Node& function, const Node& variable) const {
-  using Range = std::tuple<Node, Node>;
-  const auto halve = [&](const Range& range) {
-    const auto& [low, high] = range;
-    const Node middle = low + ((high - low) >> 1);
-    return cond(captured.items[middle] <= variable, Range{middle, high}, Range{low, middle});
+void VariableLists::for_each(const Node& node, const std::function<void(const Node&)>& body) const {
+  for_list(
+      first_[node], [&](const Node& entry) { return get<1>(pool_[entry]); },
+      [&](const Node& entry) { body(get<0>(pool_[entry])); });
+}
+
+Captures::Captures(const Program& program, const Nodes& local_binder, const Batch& batch, const Counts& room,
+                   Node first_variable)
+    : owners(batch.size(), -1), names(room.variables, -1), owner(batch.by_node<std::int32_t>(-1)),
+      tree_size(batch.by_node<std::int32_t>(0)), changes(batch.by_node<std::uint8_t>(change::none)),
+      variable(batch.by_node<std::int32_t>(-1)), parameters(batch, room.parameters), arguments(batch, room.arguments),
+      first_box(batch.by_node<std::int32_t>(-1)), next_box(batch.by_node<std::int32_t>(-1)), program_(program),
+      first_variable_(std::move(first_variable)), parent_(batch.by_node<std::int32_t>(-1)),
+      next_sibling_(batch.by_node<std::int32_t>(-1)), first_use_(batch.by_node<std::int32_t>(-1)),
+      next_use_(batch.by_node<std::int32_t>(-1)), facts_(batch.by_node<std::uint8_t>(0)),
+      met_by_(batch.by_node<std::int32_t>(-1)), next_waiting_(batch.by_node<std::int32_t>(-1)),
+      alias_(batch.by_node<std::int32_t>(-1)), body_(batch.by_node<std::int32_t>(-1)) {
+  survey(local_binder, batch);
+  // Going backward leaves each list in the order of its binders.
+  for_range(0, batch.size(), [&](const Node& k) {
+    const Node binder = batch.end - 1 - k;
+    when(has_fact(facts_[binder], fact::names_function | fact::may_be_captured),
+         [&] { when(is_direct(binder + 1), [&] { lift_direct(binder); }, [&] { capture(binder); }); });
+  });
+}
+
+Captures::Counts Captures::counts() const {
+  return {sum(tree_size.contents()), variables_.now(), parameters.size.now(), arguments.size.now()};
+}
+
+Truth Captures::is_direct(const Node& function) const {
+  return (facts_[function - 1] | fact::may_be_captured) == (fact::names_function | fact::may_be_captured);
+}
+
+void Captures::survey(const Nodes& local_binder, const Batch& batch) {
+  Walk walk(program_.depth, batch.size());
+  Attribute<std::int32_t> self(walk, -1);
+  Attribute<std::int32_t> owner_of_children(walk, -1);
+  walk.run(batch, [&](const Node& node) {
+    const Role own = at(program_.role, node);
+    const Node parent = self.parent();
+    const Node outer = cond(parent < 0, node, owner_of_children.parent());
+    // This also gives a last child a false sibling, but no binder with uses is one.
+    next_sibling_.set(self.own(), node);
+    self.set(node);
+    parent_.set(node, parent);
+    owner.set(node, outer);
+    owner_of_children.set(outer);
+    tree_size.add(outer, 1);
+    when(parent < 0, [&] { add_owner(node); });
+    when(is_use(own), [&] {
+      const Node binder = gather_or(local_binder, at(program_.value, node), -1);
+      when(batch.has(binder), [&] {
+        next_use_.set(node, first_use_[binder]);
+        first_use_.set(binder, node);
+        const Role use = cond(own == role::assignment, fact::is_assigned,
+                              cond(role_of(node - 1) == role::call, Role(), fact::escapes));
+        facts_.set(binder,
+                   facts_[binder] | use | cond((binder < outer) | (binder > node), fact::may_be_captured, Role()));
+      });
+    });
+    when(own == role::function, [&] {
+      const Truth has_name = role_of(parent) == role::binder;
+      when(at(program_.depth, node) > as_nodes(has_name), [&] {
+        add_owner(node);
+        owner_of_children.set(node);
+        tree_size.set(node, 2);
+        changes.set(node, change::function);
+        const Index name = cond(has_name, gather_or(program_.value, parent, -1), -1);
+        variable.set(node, new_variable(gather_or(program_.names, name, -1)));
+        when(has_name, [&] { facts_.set(parent, facts_[parent] | fact::names_function); });
+      });
+    });
+  });
+}
+
+void Captures::add_owner(const Node& node) {
+  owners.set(owner_count, node);
+  owner_count = owner_count + 1;
+}
+
+Node Captures::new_variable(const Node& name) {
+  names.set(variables_, name);
+  variables_ = variables_ + 1;
+  return first_variable_ + variables_ - 1;
+}
+
+void Captures::for_each_use(const Node& binder, const std::function<void(const Node&)>& body) const {
+  for_list(first_use_[binder], [&](const Node& use) { return next_use_[use]; }, body);
+}
+
+void Captures::lift_direct(const Node& binder) {
+  changes.set(binder, change::direct_binder);
+  tree_size.add(owner[binder], -2);
+  for_each_use(binder, [&](const Node& use) {
+    changes.set(use, change::renamed);
+    variable.set(use, variable[binder + 1]);
+  });
+}
+
+void Captures::capture(const Node& binder) {
+  const Node home = owner[binder];
+  const Node own = as_nodes(at(program_.value, binder));
+  Local<std::int32_t> waiting = -1;
+  // Gives the variable by which the code of an owner knows this one.
+  const auto seen_from = [&](const Node& user) {
+    when((user != home) & (met_by_[user] != binder), [&] {
+      met_by_.set(user, binder);
+      next_waiting_.set(user, waiting);
+      waiting = user;
+      alias_.set(user, new_variable(gather_or(program_.names, own, -1)));
+      parameters.prepend(user, alias_[user]);
+      tree_size.add(user, 1);
+    });
+    return cond(user == home, own, alias_[user]);
   };
-  const auto is_wide = [](const Range& range) { return std::get<1>(range) - std::get<0>(range) > 1; };
-  return std::get<0>(while_loop(Range{captured.first[function], captured.first[function + 1]}, is_wide, halve));
+  for_each_use(binder, [&](const Node& use) {
+    changes.set(use, change::renamed);
+    variable.set(use, seen_from(owner[use]));
+  });
+
+  const Truth is_captured = waiting >= 0;
+  Local<bool> is_early = false; // It is passed before it has its first value.
+  repeat_while([&] { return waiting >= 0; },
+               [&] {
+                 const Node function = waiting.now();
+                 waiting = next_waiting_[function];
+                 const auto pass_at = [&](const Node& site) {
+                   const Node user = owner[site];
+                   // A closure's first argument brings a `partial` with it.
+                   tree_size.add(user, 1 + as_nodes((site == function) & !arguments.has_any(site)));
+                   arguments.prepend(site, seen_from(user));
+                   is_early = is_early | ((user == home) & (site < next_sibling_[binder]));
+                 };
+                 for_list(
+                     cond(is_direct(function), first_use_[function - 1], function),
+                     [&](const Node& site) { return next_use_[site]; }, pass_at);
+               });
+  when(is_early | (is_captured & has_fact(facts_[binder], fact::is_assigned)), [&] { box(binder, is_early.now()); });
+}
+
+// A variable lives in a box if a copy of it could go stale. An early variable gets its box as its block starts. One
+// that gets its value together with others, as a parameter does, gets it as the body starts: a continuation may enter
+// the body again, and must then get fresh variables for values that were already computed. Any other gets it at its
+// binder.
+void Captures::box(const Node& binder, const Truth& is_early) {
+  for_each_use(binder, [&](const Node& use) {
+    changes.set(use, change::boxed_use);
+    tree_size.add(owner[use], 1);
+  });
+  const Node scope = parent_[binder];
+  const Truth has_company = (binder > scope + 1) | (role_of(next_sibling_[binder]) == role::binder);
+  const Truth is_late = (role_of(scope) == role::function) | ((role_of(scope) == role::parallel_block) & has_company);
+  Local<std::int32_t> place = -1;
+  when(
+      is_early,
+      [&] {
+        changes.set(binder, change::early_binder);
+        variable.set(binder, new_variable(-1));
+        place = scope + 1;
+      },
+      [&] {
+        when(is_late, [&] { place = body_of(scope, binder); }, [&] { changes.set(binder, change::boxed_binder); });
+      });
+  when(place > scope, [&] {
+    next_box.set(binder, first_box[place]);
+    first_box.set(place, binder);
+  });
+  tree_size.add(owner[binder], cond(is_early, 5, cond(is_late, 3, 1)));
+}
+
+Node Captures::body_of(const Node& scope, const Node& binder) {
+  Local<std::int32_t> child = max(body_[scope], binder);
+  repeat_while([&] { return role_of(child) == role::binder; }, [&] { child = next_sibling_[child]; });
+  body_.set(scope, child);
+  return child.now();
 }
 
 } // namespace espalier::tree

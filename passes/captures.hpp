@@ -1,31 +1,93 @@
-// Which variables each inner function captures, where they must be passed to it, and which of them need a box.
+// Finds which variables each inner function captures, where they must be passed to it, and which of them need a box.
+//
+// A function that is only ever called by its name is *direct*: its callers can pass it what it captures, so it needs no
+// closure. A *site* is where captured variables are passed: a call of a direct function, or the definition of any
+// other. A function captures a variable that it does not bind if it uses it, or has a site at which it is passed. So a
+// search from the uses of each variable, through the sites, finds all the functions that capture it.
 #pragma once
 
-#include "functions.hpp"
+#include "analysis.hpp"
+#include "walks.hpp"
 
 namespace espalier::tree {
 
-struct Captures {
-  Captures(const Program& program, const Analysis& tree);
+/// What becomes of a node.
+namespace change {
+inline constexpr std::uint8_t none = 0;
+inline constexpr std::uint8_t renamed = 1;       ///< A use of a captured variable or a direct function.
+inline constexpr std::uint8_t boxed_use = 2;     ///< It reads or sets a box.
+inline constexpr std::uint8_t boxed_binder = 3;  ///< Its value goes in a new box.
+inline constexpr std::uint8_t early_binder = 4;  ///< Its value goes in a box that was made as its block started.
+inline constexpr std::uint8_t direct_binder = 5; ///< It moves with its function.
+inline constexpr std::uint8_t function = 6;      ///< It is an inner function.
+} // namespace change
 
-  /// Finds the position in `captured.items` of a variable that `function` captures, by binary search.
-  [[nodiscard]] Node place_of(const Node& function, const Node& variable) const;
+/// Lists of variables that grow at the front. Each belongs to a node, and all share one pool.
+class VariableLists {
+public:
+  VariableLists(const Batch& batch, const Node& room) : first_(batch.by_node<std::int32_t>(-1)), pool_(room, {}) {}
 
-  Marks is_inner; ///< By node: whether it is a function other than a root or the value of a global definition.
-  Functions functions;
-  Lists captured;  ///< By function: the variables that it captures, in ascending order.
-  Marks is_direct; ///< By function: whether it has a name, and is only ever called by that name.
+  void prepend(const Node& node, const Node& variable);
+  void for_each(const Node& node, const std::function<void(const Node&)>& body) const;
+  [[nodiscard]] Truth has_any(const Node& node) const { return first_[node] >= 0; }
 
-  Nodes outer_uses; ///< The nodes that use a variable of an enclosing function.
+  Local<std::int32_t> size;
 
-  // These are indexed by variable.
-  Nodes callee;   ///< The direct function that it names, or -1.
-  Marks is_early; ///< It is passed before it has its first value.
-  Marks is_boxed;
+private:
+  Table<std::int32_t> first_;
+  Table<std::tuple<std::int32_t, std::int32_t>> pool_; ///< A variable, and the next entry.
+};
 
-  // A site is where captured variables are passed: a call of a direct function, or the definition of any other inner
-  // function. These list one argument for each site and each variable that the site's function captures.
-  Nodes argument_site, argument_variable;
+class Captures {
+public:
+  /// The sizes of the results. With too little room, only the counts are right.
+  struct Counts {
+    Node nodes, variables, parameters, arguments;
+  };
+
+  /// `local_binder` has the binder of each local variable, and -1 for a global. New variables are numbered from
+  /// `first_variable` on.
+  Captures(const Program& program, const Nodes& local_binder, const Batch& batch, const Counts& room,
+           Node first_variable);
+
+  [[nodiscard]] Counts counts() const;
+  [[nodiscard]] Truth is_direct(const Node& function) const;
+
+  // Each root and each inner function is the *owner* of the nodes that stay in its tree.
+  Table<std::int32_t> owners; ///< In pre-order.
+  Local<std::int32_t> owner_count;
+  Table<std::int32_t> names; ///< Those of the new variables.
+
+  // These are indexed by node.
+  Table<std::int32_t> owner;     ///< For an inner function, that is the owner of its place.
+  Table<std::int32_t> tree_size; ///< For an owner, the size of its new tree.
+  Table<std::uint8_t> changes;
+  Table<std::int32_t> variable; ///< The one that a changed node names.
+  VariableLists parameters;     ///< The new ones of a function.
+  VariableLists arguments;      ///< Those of a site.
+  /// The boxes to make just before a node, as a linked list of their binders.
+  Table<std::int32_t> first_box, next_box;
+
+private:
+  void survey(const Nodes& local_binder, const Batch& batch);
+  void add_owner(const Node& node);
+  Node new_variable(const Node& name);
+  void for_each_use(const Node& binder, const std::function<void(const Node&)>& body) const;
+  void lift_direct(const Node& binder);
+  void capture(const Node& binder);
+  void box(const Node& binder, const Truth& is_early);
+  Node body_of(const Node& scope, const Node& binder);
+  [[nodiscard]] Role role_of(const Node& node) const { return gather_or(program_.role, node, role::other); }
+
+  const Program& program_;
+  Node first_variable_;
+  Local<std::int32_t> variables_;
+  Table<std::int32_t> parent_, next_sibling_, first_use_, next_use_;
+  Table<std::uint8_t> facts_;
+  /// For a function: the last binder whose search met it, and the next function that this search has yet to leave.
+  Table<std::int32_t> met_by_, next_waiting_;
+  Table<std::int32_t> alias_; ///< For a function, its parameter for that binder's variable.
+  Table<std::int32_t> body_;  ///< For a function or a block, its first child that is no binder, once that is needed.
 };
 
 } // namespace espalier::tree

@@ -3,43 +3,93 @@
 namespace espalier::tree {
 namespace {
 
-constexpr std::int64_t block_size = 4096;
-constexpr std::uint8_t pending = 255;
+constexpr std::uint8_t not_chosen = Known::true_constant + 1; ///< The type after a first branch whose test is false.
 
-using Table = Vector<Result>;
-using Progress = std::tuple<Table, Index>;
-
-/// Returns `table` with the result of one more step. `table` holds the results from step `first` on. A step whose
-/// operand is outside the table, or is `pending`, is `pending` too.
-Table run_step(const Steps& steps, const Combine& combine, const Table& table, const Index& first, const Index& step) {
-  const auto operand = [&](const Nodes& others, const Exp<Result>& otherwise) {
-    const Node other = gather_or(others, step, -1);
-    return known(cond(other < 0, otherwise, gather_or(table, other - first, Result{pending, 0})));
-  };
-  const Known left = operand(steps.left, {});
-  const Known right = operand(steps.right, gather_or(steps.own, step, Result{}));
-  const Known both = combine(gather_or(steps.code, step, 0), left, right);
-  return update(table, step - first,
-                result({cond(max(left.type, right.type) == pending, pending, both.type), both.number}));
-}
+Role type(Known::Type wanted) { return static_cast<std::uint8_t>(wanted); }
 
 } // namespace
 
-Vector<Result> evaluate(const Steps& steps, const Combine& combine) {
-  const Index size = steps.code.size();
-  const auto run_all = [&](const Table& table, const Index& first, const Values& chosen) {
-    const auto next = [&](const Progress& progress) {
-      const auto& [results, done] = progress;
-      return Progress{run_step(steps, combine, results, first, gather_or(chosen, done, 0)), done + 1};
-    };
-    return std::get<0>(iterate(chosen.size(), Progress{table, 0}, next));
-  };
-  const auto blocks =
-      from_offsets(fill(size, Exp<Result>()), min(iota((size + block_size - 1) / block_size + 1) * block_size, size));
-  const Table partial = concat(imap(blocks, [&](const Index& block, const Table& table) {
-    return run_all(table, block * block_size, block * block_size + iota(table.size()));
-  }));
-  return run_all(partial, 0, where(std::get<0>(unzip(partial)) == pending));
+Known Known::of_integer(const Exp<std::int64_t>& number, const Exp<bool>& is_valid) {
+  return {cond(is_valid, tree::type(integer), tree::type(nothing)), number};
+}
+
+Known Known::of_truth(const Exp<bool>& truth, const Exp<bool>& is_valid) {
+  return {cond(is_valid, cond(truth, tree::type(yes), tree::type(no)), tree::type(nothing)), {}};
+}
+
+Truth is_false(const Known& value, const Language& language) {
+  return language.zero_is_false ? value.is(Known::no) | (value.is(Known::integer) & (value.number == 0))
+                                : value.is(Known::no);
+}
+
+Evaluator::Evaluator(const Program& program, const Language& language, const Walk& walk,
+                     std::function<Exp<Result>(const Index&)> value_of)
+    : program_(program), language_(language), value_of_(std::move(value_of)), role_(walk, role::other), self_(walk, -1),
+      children_(walk, 0), so_far_(walk, {}) {}
+
+void Evaluator::enter(const Node& node) {
+  role_.set(at(program_.role, node));
+  self_.set(node);
+  children_.set(0);
+  so_far_.set({});
+}
+
+Known Evaluator::leave(const Node& node) {
+  const Role own = role_.own();
+  const Index content = at(program_.value, node);
+  Local<Result> value;
+  when(
+      own == role::variable, [&] { value = value_of_(content); },
+      [&] {
+        when(is_any(own, role::integer, role::boolean), [&] {
+          value = cond(own == role::integer, result(Known::of_integer(content)), result(Known::of_truth(content != 0)));
+        });
+        when(is_any(own, role::constant, role::function), [&] { value = result({type(Known::true_constant), 0}); });
+        when(is_any(own, role::binder, role::condition) | is_block(own), [&] { value = so_far_.own(); });
+        when(own == role::operation, [&] { value = value_of_operation(content); });
+      });
+
+  const Node earlier_siblings = children_.parent();
+  when(
+      earlier_siblings == 0, [&] { so_far_.set_parent(value); },
+      [&] {
+        const Known earlier = known(so_far_.parent());
+        when(!earlier.is(Known::nothing), [&] { so_far_.set_parent(joined(earlier, known(value.now()))); });
+      });
+  children_.set_parent(earlier_siblings + 1);
+  return known(value.now());
+}
+
+Exp<Result> Evaluator::value_of_operation(const Index& name) const {
+  const Known operand = known(so_far_.own());
+  const Node operands = children_.own();
+  Local<Result> value = cond(operands > 1, result(operand), Exp<Result>());
+  when((operands == 0) | ((operands == 1) & !operand.is(Known::nothing)), [&] {
+    for (const Operator& each : language_.operators) {
+      if (each.identity)
+        value = cond((name == each.name) & (operands == 0), result(Known::of_integer(*each.identity)), value.now());
+      if (each.unary) value = cond((name == each.name) & (operands == 1), result(each.unary(operand)), value.now());
+    }
+  });
+  return value.now();
+}
+
+/// Gives the parent's value so far, given that the one before this child is known.
+Exp<Result> Evaluator::joined(const Known& earlier, const Known& value) const {
+  const Role above = role_.parent();
+  const Truth is_second = children_.parent() == 1;
+  const Known first_branch{cond(is_false(earlier, language_), not_chosen, value.type), value.number};
+  const Exp<Result> branch =
+      cond(is_second, result(first_branch), cond(earlier.type == not_chosen, result(value), result(earlier)));
+  Local<Result> both = cond(is_block(above), result(value), cond(above == role::condition, branch, Exp<Result>()));
+  when((above == role::operation) & (!value.is(Known::nothing)) & ((!is_second) | earlier.is(Known::integer)), [&] {
+    const Index name = gather_or(program_.value, self_.parent(), -1);
+    for (const Operator& each : language_.operators) {
+      if (each.binary)
+        when((name == each.name) & (is_second | each.is_variadic), [&] { both = result(each.binary(earlier, value)); });
+    }
+  });
+  return both.now();
 }
 
 } // namespace espalier::tree

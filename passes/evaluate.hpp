@@ -1,24 +1,42 @@
-// Evaluates a list of steps, each of which needs at most two earlier ones.
+// Finds what is known of the value of each node that a walk leaves, from what is known of its children.
 #pragma once
 
 #include "analysis.hpp"
+#include "walks.hpp"
 
 namespace espalier::tree {
 
 using Result = std::tuple<std::uint8_t, std::int64_t>; ///< The members of a `Known`.
 
-struct Steps {
-  Nodes code;
-  Nodes left, right;  ///< Earlier steps, or -1.
-  Vector<Result> own; ///< The right operand of a step whose `right` is -1.
-};
-
-using Combine = std::function<Known(const Node& code, const Known& left, const Known& right)>;
-
-/// Runs blocks of steps in parallel. It then runs, sequentially, the steps that depended on another block.
-Vector<Result> evaluate(const Steps& steps, const Combine& combine);
-
 inline Known known(const Exp<Result>& result) { return {get<0>(result), get<1>(result)}; }
 inline Exp<Result> result(const Known& value) { return std::tuple{value.type, value.number}; }
+
+Truth is_false(const Known& value, const Language& language);
+
+class Evaluator {
+public:
+  /// `value_of` gives what is known of a variable, by its number.
+  Evaluator(const Program& program, const Language& language, const Walk& walk,
+            std::function<Exp<Result>(const Index&)> value_of);
+
+  void enter(const Node& node);
+  /// The value of a binder is that of its variable.
+  Known leave(const Node& node);
+
+  /// These describe the parent of the visited node, and how many of its children the walk has left.
+  [[nodiscard]] Role parent_role() const { return role_.parent(); }
+  [[nodiscard]] Node siblings_left() const { return children_.parent(); }
+
+private:
+  Exp<Result> value_of_operation(const Index& name) const;
+  Exp<Result> joined(const Known& earlier, const Known& value) const;
+
+  const Program& program_;
+  const Language& language_;
+  std::function<Exp<Result>(const Index&)> value_of_;
+  Attribute<std::uint8_t> role_;
+  Attribute<std::int32_t> self_, children_;
+  Attribute<Result> so_far_; ///< The value that the node would have if the children so far were all that it has.
+};
 
 } // namespace espalier::tree

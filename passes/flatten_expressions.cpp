@@ -1,100 +1,161 @@
-// Expression flattening: every operand that is not an atom gets a name in a block around its statement.
+// Expression flattening, or conversion to A-normal form (Flanagan et al., PLDI 1993): every operand that is not an atom
+// gets a name in a block around its statement.
 //
-// A recursive walk would write each call as it leaves it, each condition as it leaves the test, and every other node as
-// it enters it. So a node's position in the output is the size of everything written on entering nodes so far, which is
-// a prefix sum in pre-order, plus the size of everything written on leaving nodes so far, which is a prefix sum in
-// post-order. Scatters then put all nodes in place at once.
-#include "analysis.hpp"
+// The walk keeps a stack of the atoms that stand for the operands so far. Once it has left the last operand of a node,
+// it writes that node, with those atoms as its children. If the node is an operand itself, it is written as the value
+// of a new temporary, and that temporary goes on the stack.
+#include "program_writer.hpp"
 
 namespace espalier::tree {
 namespace {
 
-/// The new nodes that an old node can give rise to.
-namespace piece {
-constexpr int itself = 0, binder = 1, temporary = 2, block = 3, bits = 2;
-} // namespace piece
+Truth takes_operands(const Role& own) { return is_any(own, role::call, role::operation, role::assignment); }
 
-class Flattener {
+/// What both walks know of the node that they visit.
+class OperandWalk {
 public:
-  explicit Flattener(const Program& program)
-      : program_(program), tree_(program),
-        takes_operands_(is_any(program.role, role::call, role::operation, role::assignment)) {
-    const Marks is_first = tree_.node == tree_.parent + 1;
-    const Marks is_argument = is_any(tree_.parent_role, role::call, role::operation, role::assignment);
-    const Marks atoms = is_atom(program.role);
-    // A later operand may assign a variable after an earlier one has read it.
-    const Marks may_change = gather_or(tree_.is_assigned, tree_.variable, false) & is_argument &
-                             (as_nodes(next_smaller(as_nodes(atoms))) < gather_or(tree_.end, tree_.parent, 0));
-    is_operand_ = materialize(is_argument | ((tree_.parent_role == role::condition) & is_first));
-    is_named_ = materialize(is_operand_ & (may_change | !atoms));
-    needs_block_ = !is_operand_ && scatter_if(fill(tree_.node.size(), false), tree_.parent, true, is_named_);
+  OperandWalk(const Program& program, const Marks& is_assigned, const Batch& batch)
+      : walk(program.depth, batch.size()), program_(program), is_assigned_(is_assigned), last_operand_(walk, -1) {}
+
+  /// Call this on entering each node. Gives whether it is an operand; a condition's test counts as one.
+  Truth enter(const Node& node) {
+    const Role own = at(program_.role, node);
+    last_operand_.set(cond(takes_operands(own), INT32_MAX, cond(own == role::condition, node + 1, -1)));
+    return is_operand(node);
+  }
+  [[nodiscard]] Truth is_operand(const Node& node) const { return node <= last_operand_.parent(); }
+  [[nodiscard]] Truth is_test(const Node& node) const { return node == last_operand_.parent(); }
+  /// Such a variable needs a temporary too if a later operand is not an atom, because that operand may assign it.
+  [[nodiscard]] Truth may_change(const Node& node) const {
+    return gather_or(is_assigned_, cond(at(program_.role, node) == role::variable, at(program_.value, node), -1),
+                     false);
   }
 
-  /// Gives a tag for each new node. Its high bits are the old node that it comes from, and its low bits say which piece
-  /// of that node it is.
-  [[nodiscard]] Nodes pieces() const {
-    const Nodes children = child_counts(tree_);
-    const Marks is_condition = program_.role == role::condition;
-    const Marks stays = is_operand_ & !is_named_;
-    // A node is written with its binder, if it is named, and with a leaf for each operand.
-    const Nodes size =
-        cond(stays, 0, as_nodes(is_named_) + 1 + cond(takes_operands_, children, as_nodes(is_condition)));
-    const Nodes second_child = rotate(tree_.end, -1);
-    // Counts the new nodes that the walk writes as it enters each old node: first those of a condition whose test has
-    // just ended, and then the node's own.
-    const Nodes after_test = scatter_if(fill(size.size(), 0), second_child, size, is_condition);
-    const Nodes on_entry = after_test + as_nodes(needs_block_) + cond(takes_operands_ | is_condition, 0, size);
-    // `entered` counts the new nodes written on entering nodes, up to each node in pre-order. `left` counts those
-    // written on leaving nodes, before each node in post-order.
-    const Nodes entered = scan(on_entry, std::plus{});
-    const Nodes left =
-        exclusive_scan(scatter_if(fill(size.size(), 0), tree_.postorder, size, takes_operands_), 0, std::plus{});
-    // The position in the output as the walk enters each node, and as it leaves it.
-    const Nodes entry = entered - on_entry + gather(left, tree_.node - tree_.depth);
-    const Nodes exit = gather(entered, tree_.end - 1) + gather(left, tree_.postorder);
-    const Nodes start =
-        cond(takes_operands_, exit, cond(is_condition, gather_or(entry, second_child, 0), entry + after_test));
-    const Nodes own = start + as_nodes(is_named_);
-    const Nodes leaf = gather_or(own, tree_.parent, 0) + 1 + sibling_index(tree_, children);
-
-    const Nodes tag = tree_.node << piece::bits;
-    Nodes all = fill(size.size() + 2 * count(is_named_) + count(needs_block_), 0);
-    all = scatter(all, cond(stays, leaf, own), tag + piece::itself);
-    all = scatter_if(all, start, tag + piece::binder, is_named_);
-    all = scatter_if(all, leaf, tag + piece::temporary, is_named_);
-    return scatter_if(all, entry + after_test, tag + piece::block, needs_block_);
-  }
-
-  [[nodiscard]] Program assembled(const Nodes& pieces) const {
-    const Marks follows_named = is_named_ & gather_or(is_named_, tree_.parent, false);
-    const Nodes depth =
-        rootfix(tree_, as_nodes((tree_.depth > 0) & !follows_named) + as_nodes(needs_block_), std::plus{});
-    const Nodes temporary = exclusive_scan(as_nodes(is_named_), as_nodes(program_.names.size()), std::plus{});
-    const auto [depths, roles, values, sources] = unzip(map(pieces, [&](const Node& tag) {
-      const Node node = tag >> piece::bits;
-      const auto is = [&](int wanted) { return (tag & ((1 << piece::bits) - 1)) == wanted; };
-      const Role added = cond(is(piece::binder), role::binder, cond(is(piece::block), role::block, role::variable));
-      return std::tuple{
-          cond(is(piece::temporary), depth[tree_.parent[node]] + 1, depth[node] - as_nodes(!is(piece::itself))),
-          cond(is(piece::itself), program_.role[node], added),
-          cond(is(piece::itself), program_.value[node], cond(is(piece::block), 0, temporary[node])),
-          program_.source[node]};
-    }));
-    return {{depths, roles, values}, sources, concat(program_.names, fill(count(is_named_), -1))};
-  }
+  Walk walk;
 
 private:
   const Program& program_;
-  Analysis tree_;
-  Marks takes_operands_, is_operand_, is_named_, needs_block_;
+  const Marks& is_assigned_;
+  Attribute<std::int32_t> last_operand_;
+};
+
+/// Gives each node's last operand that is not an atom or else -1, and counts the temporaries and the new blocks.
+std::tuple<Nodes, Node, Node> find_complex_operands(const Program& program, const Marks& is_assigned,
+                                                    const Batch& batch) {
+  OperandWalk operands(program, is_assigned, batch);
+  Table<std::int32_t> last_complex = batch.by_node<std::int32_t>(-1);
+  Attribute<std::int32_t> self(operands.walk, -1);
+  Attribute<std::int32_t> changing(operands.walk, 0); // Its operands that may change, since the last complex one.
+  Attribute<bool> needs_block(operands.walk, false);  // It is a statement that has no block yet.
+  Local<std::int32_t> temporaries;
+  Local<std::int32_t> blocks;
+  operands.walk.run(batch, [&](const Node& node) {
+    const Truth is_operand = operands.enter(node);
+    self.set(node);
+    changing.set(0);
+    needs_block.set(!is_operand);
+    when(is_operand & operands.may_change(node), [&] { changing.set_parent(changing.parent() + 1); });
+    when(is_operand & !is_atom(at(program.role, node)), [&] {
+      last_complex.set(self.parent(), node);
+      temporaries = temporaries + changing.parent() + 1;
+      blocks = blocks + as_nodes(needs_block.parent());
+      changing.set_parent(0);
+      needs_block.set_parent(false);
+    });
+  });
+  return {last_complex.contents(), temporaries.now(), blocks.now()};
+}
+
+class Flattener {
+public:
+  Flattener(const Program& program, const Marks& is_assigned, const Nodes& last_complex, const Batch& batch,
+            const Node& size, const Node& first_temporary)
+      : program_(program), last_complex_(last_complex), operands_(program, is_assigned, batch), out_(program, size),
+        stack_(batch.size(), {}), next_temporary_(first_temporary), self_(operands_.walk, -1),
+        depth_(operands_.walk, -1), temporary_(operands_.walk, -1), base_(operands_.walk, 0) {
+    operands_.walk.run(batch, [&](const Node& node) { enter(node); }, [&](const Node& node) { leave(node); });
+  }
+
+  [[nodiscard]] Vector<ProgramNode> nodes() const { return out_.nodes(); }
+
+private:
+  void enter(const Node& node) {
+    const Role own = at(program_.role, node);
+    const Truth is_operand = operands_.enter(node);
+    self_.set(node);
+    temporary_.set(-1);
+    when(
+        is_operand,
+        [&] {
+          const Truth is_overtaken = operands_.may_change(node) & (node < gather_or(last_complex_, self_.parent(), -1));
+          when((!is_atom(own)) | is_overtaken, [&] {
+            // Its binder is beside its parent, or beside its parent's binder.
+            depth_.set(depth_.parent() + as_nodes(temporary_.parent() < 0));
+            temporary_.set(next_temporary_);
+            next_temporary_ = next_temporary_ + 1;
+          });
+        },
+        [&] {
+          const Truth needs_block = at(last_complex_, node) >= 0;
+          when(needs_block, [&] { out_.write(depth_.parent() + 1, role::block, 0, node); });
+          depth_.set(depth_.parent() + 1 + as_nodes(needs_block));
+        });
+    base_.set(height_);
+    when(((!is_operand) | (temporary_.own() >= 0)) & !(takes_operands(own) | (own == role::condition)),
+         [&] { write_with_operands(node, depth_.own(), temporary_.own(), height_.now()); });
+  }
+
+  void leave(const Node& node) {
+    when(takes_operands(at(program_.role, node)),
+         [&] { write_with_operands(node, depth_.own(), temporary_.own(), base_.own()); });
+    when(operands_.is_operand(node), [&] {
+      stack_.set(height_, std::tuple{node, temporary_.own()});
+      height_ = height_ + 1;
+      when(operands_.is_test(node),
+           [&] { write_with_operands(node - 1, depth_.parent(), temporary_.parent(), base_.parent()); });
+    });
+  }
+
+  /// Writes a node, after the binder of its temporary if it has one. Its operands are on the stack from `base` on.
+  void write_with_operands(const Node& node, const Node& depth, const Node& temporary, const Node& base) {
+    when(temporary >= 0, [&] { out_.write(depth - 1, role::binder, temporary, node); });
+    out_.copy(depth, node);
+    for_range(base, height_.now(), [&](const Node& k) {
+      const auto [operand, name] = stack_[k];
+      out_.write(depth + 1, cond(name < 0, at(program_.role, operand), role::variable),
+                 cond(name < 0, at(program_.value, operand), name), operand);
+    });
+    height_ = base;
+  }
+
+  const Program& program_;
+  const Nodes& last_complex_;
+  OperandWalk operands_;
+  ProgramWriter out_;
+  Table<std::tuple<std::int32_t, std::int32_t>> stack_; ///< An operand, and its temporary or -1.
+  Local<std::int32_t> height_, next_temporary_;
+  /// A node's number, its new depth, its temporary or -1, and the height of the stack below its operands.
+  Attribute<std::int32_t> self_, depth_, temporary_, base_;
 };
 
 } // namespace
 
-Program flatten_expressions(const Program& program) {
+Program flatten_expressions(const Program& unchecked) {
   const detail::InPass pass("flatten_expressions");
-  const Flattener flattener(program);
-  return flattener.assembled(flattener.pieces());
+  const Program program = fitted(unchecked, "flatten_expressions");
+  const Batches batches(program.depth);
+  const Marks is_assigned = assigned_variables(program, batches.roots);
+  const auto [rows, temporaries, blocks] =
+      batches.map([&](const Batch& batch) { return find_complex_operands(program, is_assigned, batch); });
+  const Nodes last_complex = concat(rows);
+  const Nodes added = materialize(2 * temporaries + blocks);
+  const Nodes first_temporary = exclusive_scan(temporaries, as_nodes(program.names.size()), std::plus{});
+  const auto nodes = batches.map([&](const Batch& batch) {
+    return Flattener(program, is_assigned, last_complex, batch, batch.size() + batch.own(added),
+                     batch.own(first_temporary))
+        .nodes();
+  });
+  return program_of(concat(nodes), concat(program.names, fill(sum(temporaries), -1)));
 }
 
 } // namespace espalier::tree

@@ -1,170 +1,121 @@
-// Constant folding, as a list of steps that each depend on at most two earlier ones (see evaluate.hpp).
+// Constant folding and propagation. The walk copies each node as it enters it. If, on leaving the node, it knows its
+// value, it takes back what it has written since, and writes that value instead. It takes back a known test and a dead
+// branch in the same way. A variable's value is noted as the walk leaves its binder, so only later uses see it.
 //
-// Each node is one step, in post-order. The step combines the node's value with the result of its previous sibling's
-// step, in the way that their parent asks for. So a parent's value is the result of its last child's step, and a
-// variable's value is the result of the step of its binder's child.
+// A global constant may be used in any later batch, so one sequential walk first evaluates the global definitions.
 #include "evaluate.hpp"
+#include "program_writer.hpp"
 
 namespace espalier::tree {
 namespace {
 
-/// What a step does with its node's value.
-namespace code {
-constexpr int fail = 0, take = 1, take_integer = 2, follow = 3, first_branch = 4, second_branch = 5;
-constexpr int operators = 6; ///< From here on, each operator has two codes: its unary form, then its binary form.
-} // namespace code
+/// Gives the value of each global variable. `constant_binder` is -1 for a variable that may change.
+Vector<Result> global_values(const Program& program, const Language& language, const Nodes& roots,
+                             const Nodes& constant_binder) {
+  const Roles first_child = gather_or(program.role, roots + 1, role::other);
+  const Values variable = gather(program.value, roots);
+  const Marks may_be_known =
+      (gather_or(constant_binder, variable, -1) == roots) & !is_any(first_child, role::other, role::call);
+  // Making a function does not run it, so its body need not be visited.
+  const Nodes root_ends = gather_or(roots, iota(roots.size()) + 1, as_nodes(program.depth.size()));
+  const Nodes stops = cond(first_child == role::function, roots, root_ends);
+  const auto [begins, ends, variables] =
+      unzip(materialize(compact(zip(roots, stops, as_nodes(variable)), may_be_known)));
 
-constexpr std::uint8_t not_chosen = Known::true_constant + 1; ///< The type after a first branch whose test is false.
-
-Role type(Known::Type wanted) { return static_cast<std::uint8_t>(wanted); }
-
-Exp<bool> is_false(const Known& value, const Language& language) {
-  return language.zero_is_false ? value.is(Known::no) | (value.is(Known::integer) & (value.number == 0))
-                                : value.is(Known::no);
-}
-
-Known combine(const Node& step, const Known& left, const Known& right, const Language& language) {
-  Exp<Result> found;
-  const auto when = [&](int wanted, const Exp<bool>& applies, const Known& value) {
-    found = cond((step == wanted) & applies, result(value), found);
+  Table<Result> values(as_nodes(program.names.size()), {});
+  Walk walk(program.depth, fold(ends - begins, 0, max));
+  Evaluator evaluator(program, language, walk, [&](const Index& used) {
+    return cond(gather_or(constant_binder, used, -1) < 0, Exp<Result>(), values[as_nodes(used)]);
+  });
+  const auto leave = [&](const Node& node) {
+    const Known value = evaluator.leave(node);
+    when(at(program.role, node) == role::binder, [&] { values.set(as_nodes(at(program.value, node)), result(value)); });
   };
-  const auto has_left = !left.is(Known::nothing);
-  for (int unary = code::operators; const Operator& each : language.operators) {
-    if (each.unary) when(unary, true, each.unary(right));
-    if (each.binary) when(unary + 1, has_left, each.binary(left, right));
-    unary += 2;
-  }
-  found = cond((step >= code::operators) & !right.is(Known::nothing), found, Exp<Result>());
-  when(code::take, true, right);
-  when(code::take_integer, right.is(Known::integer), right);
-  when(code::follow, has_left, right);
-  when(code::first_branch, has_left, {cond(is_false(left, language), not_chosen, right.type), right.number});
-  when(code::second_branch, true, known(cond(left.type == not_chosen, result(right), result(left))));
-  return known(found);
+  for_range(0, as_nodes(begins.size()), [&, &begins = begins, &ends = ends, &variables = variables](const Node& k) {
+    const Batch definition{.number = k, .begin = at(begins, k), .end = at(ends, k)};
+    when(
+        definition.size() == 0, [&] { values.set(at(variables, k), Result{Known::true_constant, 0}); },
+        [&] { walk.run(definition, [&](const Node& node) { evaluator.enter(node); }, leave); });
+  });
+  return values.contents();
 }
 
 class Folder {
 public:
-  Folder(const Program& program, const Language& language) : program_(program), language_(language), tree_(program) {}
-
-  [[nodiscard]] Vector<Result> values() const {
-    const Nodes constant = constant_variables();
-    const Marks is_open = may_be_known(constant);
-    const Nodes placed =
-        scatter_if(fill(is_open.size(), -1), tree_.postorder, tree_.node, gather_or(is_open, tree_.parent, false));
-    const Nodes order = compact(placed, placed >= 0);
-    const Nodes last_before = exclusive_scan(as_nodes(placed >= 0), -1, std::plus{});
-    // The step whose result is each node's value, or -1.
-    const Nodes last_child = gather_or(last_before, cond(is_open, tree_.postorder, -1), -1);
-    const Nodes link = max(last_child, gather_or(gather_or(last_child, tree_.binder, -1), constant, -1));
-
-    const Nodes step_codes = materialize(codes(order));
-    const Nodes follows = cond(step_codes > code::take_integer, order - gather(tree_.depth, order), -1);
-    const Vector<Result> own = own_values();
-    const Steps steps{step_codes,
-                      gather_or(last_before, cond(gather(tree_.parent, order) + 1 == order, -1, follows), -1),
-                      gather(link, order), gather(own, order)};
-    const Vector<Result> results = evaluate(steps, [&](const Node& step, const Known& left, const Known& right) {
-      return combine(step, left, right, language_);
-    });
-    return materialize(zip_with(
-        link, own, [&](const Node& step, const Exp<Result>& value) { return gather_or(results, step, value); }));
+  Folder(const Program& program, const Language& language, const Nodes& constant_binder, const Vector<Result>& globals,
+         const Batch& batch)
+      : program_(program), language_(language), walk_(program.depth, batch.size()), out_(program, batch.size()),
+        values_(batch.by_node<Result>({})), start_(walk_, 0), dead_child_(walk_, 0),
+        evaluator_(program, language, walk_, [&](const Index& variable) {
+          const Node binder = gather_or(constant_binder, variable, -1);
+          Local<Result> value = values_[binder];
+          when((binder >= 0) & (binder < batch.begin), [&] { value = gather_or(globals, variable, Result{}); });
+          return value.now();
+        }) {
+    walk_.run(batch, [&](const Node& node) { enter(node); }, [&](const Node& node) { leave(node); });
   }
 
-  [[nodiscard]] Program folded(const Vector<Result>& values) const {
-    const auto [types, numbers] = unzip(values);
-    const Marks is_integer = types == type(Known::integer);
-    const Marks folds =
-        (is_integer | (types == type(Known::no)) | (types == type(Known::yes))) & (program_.role != role::binder);
-    const Marks is_decided = (program_.role == role::condition) & (rotate(types, -1) != type(Known::nothing)) & !folds;
-    const Nodes test = compact(tree_.node, is_decided) + 1;
-    const Nodes first_branch = gather(tree_.end, test);
-    const Marks fails =
-        map(gather(values, test), [&](const Exp<Result>& value) { return is_false(known(value), language_); });
-    const Nodes dropped_branch = cond(fails, first_branch, gather(tree_.end, first_branch));
-    const Marks is_dropped = scatter(rotate(is_decided, 1), dropped_branch, true);
-    Program next = program_;
-    next.depth = program_.depth - marks_on_path(tree_, is_decided);
-    next.role = cond(folds, cond(is_integer, role::integer, role::boolean), program_.role);
-    next.value = cond(folds, cond(is_integer, numbers, cast<std::int64_t>(types == type(Known::yes))), program_.value);
-    return keeping(next, !(is_decided | is_dropped | is_below(tree_, folds | is_dropped)));
-  }
+  /// The new nodes, which are followed by others that mean nothing, and their number.
+  [[nodiscard]] std::tuple<Vector<ProgramNode>, Node> output() const { return {out_.nodes(), out_.position.now()}; }
 
 private:
-  /// For each node, the variable that it reads, if that certainly holds its initial value there. Otherwise -1.
-  [[nodiscard]] Nodes constant_variables() const {
-    const Nodes known_from = gather_or(tree_.end, cond(tree_.is_assigned, -1, tree_.binder), INT32_MAX);
-    const Nodes read = cond(program_.role == role::variable, tree_.variable, -1);
-    const Nodes has_value = cond(known_from > tree_.binder + 1, known_from, INT32_MAX);
-    return cond(gather_or(has_value, read, INT32_MAX) <= tree_.node, read, -1);
+  void enter(const Node& node) {
+    evaluator_.enter(node);
+    start_.set(out_.position);
+    dead_child_.set(0);
+    out_.copy(at(program_.depth, node) - decided_, node);
   }
 
-  /// The nodes whose value may be known, so that their children need steps. This leaves out most nodes, because they
-  /// have a child that is plainly unknown.
-  [[nodiscard]] Marks may_be_known(const Nodes& constant) const {
-    const Roles& roles = program_.role;
-    const Marks combines = (is_any(roles, role::binder, role::condition, role::operation) | is_block(roles)) &
-                           (tree_.end > tree_.node + 1);
-    const Marks is_unknown =
-        is_any(roles, role::other, role::call, role::assignment) | ((roles == role::variable) & (constant < 0));
-    const Marks is_branch = (tree_.parent_role == role::condition) & (tree_.node != tree_.parent + 1);
-    return scatter_if(combines, tree_.parent, false, is_unknown & !is_branch & (tree_.parent >= 0));
+  void leave(const Node& node) {
+    const Known value = evaluator_.leave(node);
+    decided_ = decided_ - as_nodes(dead_child_.own() > 0);
+    when(!value.is(Known::nothing), [&] {
+      when(
+          at(program_.role, node) == role::binder, [&] { values_.set(node, result(value)); },
+          [&] { when(!value.is(Known::true_constant), [&] { write_value(node, value); }); });
+      when((evaluator_.parent_role() == role::condition) & (evaluator_.siblings_left() == 1), [&] {
+        out_.position = start_.parent();
+        dead_child_.set_parent(cond(is_false(value, language_), 2, 3));
+        decided_ = decided_ + 1;
+      });
+    });
+    when(evaluator_.siblings_left() == dead_child_.parent(), [&] { out_.position = start_.own(); });
   }
 
-  [[nodiscard]] Nodes codes(const Nodes& nodes) const {
-    const Marks is_variadic =
-        operator_has(iota<std::int32_t>(std::ssize(language_.operators)), language_, &Operator::is_variadic);
-    const Nodes parent = gather(tree_.parent, nodes);
-    const Roles above = gather(program_.role, parent);
-    const Marks is_first = nodes == parent + 1;
-    const Marks is_last = gather(tree_.end, nodes) == gather(tree_.end, parent);
-    const Nodes which = operators_named(gather(program_.value, parent), language_);
-    const Nodes unary = code::operators + 2 * which;
-    const Marks is_taken = (nodes == gather(tree_.end, parent + 1)) | gather_or(is_variadic, which, false);
-    const Nodes operand =
-        cond(is_first, cond(is_last, unary, code::take_integer), cond(is_taken, unary + 1, code::fail));
-    const Nodes later = cond(above == role::condition, cond(is_last, code::second_branch, code::first_branch),
-                             cond(is_block(above), code::follow, code::fail));
-    return cond(above == role::operation, cond(which < 0, code::fail, operand), cond(is_first, code::take, later));
-  }
-
-  [[nodiscard]] Vector<Result> own_values() const {
-    return zip_with(
-        program_.role, program_.value, tree_.end == tree_.node + 1,
-        [&](const Role& own, const Index& value, const Exp<bool>& is_leaf) {
-          const Role truth = cond(value != 0, type(Known::yes), type(Known::no));
-          const Role rest =
-              cond(is_any(own, role::constant, role::function), type(Known::true_constant), type(Known::nothing));
-          Exp<Result> found = result(
-              {cond(own == role::integer, type(Known::integer), cond(own == role::boolean, truth, rest)), value});
-          for (const Operator& each : language_.operators) {
-            if (each.identity)
-              found = cond(is_leaf & (own == role::operation) & (value == each.name),
-                           result(Known::of_integer(*each.identity)), found);
-          }
-          return found;
-        });
+  void write_value(const Node& node, const Known& value) {
+    const Truth is_integer = value.is(Known::integer);
+    out_.position = start_.own();
+    out_.write(at(program_.depth, node) - decided_, cond(is_integer, role::integer, role::boolean),
+               cond(is_integer, value.number, cast<std::int64_t>(value.is(Known::yes))), node);
   }
 
   const Program& program_;
   const Language& language_;
-  Analysis tree_;
+  Walk walk_;
+  ProgramWriter out_;
+  Table<Result> values_;               ///< By binder.
+  Attribute<std::int32_t> start_;      ///< Where the node was written.
+  Attribute<std::int32_t> dead_child_; ///< For a condition whose test is known, counting from 1. Otherwise 0.
+  Local<std::int32_t> decided_;        ///< The number of such conditions above the node.
+  Evaluator evaluator_;
 };
 
 } // namespace
 
-Known Known::of_integer(const Exp<std::int64_t>& number, const Exp<bool>& is_valid) {
-  return {cond(is_valid, tree::type(integer), tree::type(nothing)), number};
-}
-
-Known Known::of_truth(const Exp<bool>& truth, const Exp<bool>& is_valid) {
-  return {cond(is_valid, cond(truth, tree::type(yes), tree::type(no)), tree::type(nothing)), {}};
-}
-
-Program fold_constants(const Program& program, const Language& language) {
+Program fold_constants(const Program& unchecked, const Language& language) {
   const detail::InPass pass("fold_constants");
-  const Folder folder(program, language);
-  return folder.folded(folder.values());
+  require_distinct_operators(language);
+  const Program program = fitted(unchecked, "fold_constants");
+  const Batches batches(program.depth);
+  const Nodes constant_binder =
+      materialize(cond(assigned_variables(program, batches.roots), -1, binders_of_variables(program)));
+  const Vector<Result> globals = global_values(program, language, batches.roots, constant_binder);
+  const auto [rows, sizes] = batches.map(
+      [&](const Batch& batch) { return Folder(program, language, constant_binder, globals, batch).output(); });
+  const Vector<ProgramNode> padded = materialize(concat(rows));
+  const auto nodes = batches.map(
+      [&, &sizes = sizes](const Batch& batch) { return slice(padded, batch.begin, batch.begin + batch.own(sizes)); });
+  return program_of(materialize(concat(nodes)), program.names);
 }
 
 } // namespace espalier::tree

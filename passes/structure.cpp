@@ -41,11 +41,13 @@ Forest::Forest(Nodes depths, Nodes parents, Nodes ends)
 }
 
 Node Forest::child(const Node& of, const Index& k) const {
-  using Walk = std::tuple<Node, Index>;
+  using Descent = std::tuple<Node, Index>;
   const Node first = cond((of != -1) & (k >= 0) && end[of] > of + 1, of + 1, -1);
-  const auto goes_on = [&](const Walk& walk) { return (std::get<0>(walk) >= 0) & (std::get<1>(walk) < k); };
-  const auto step = [&](const Walk& walk) { return Walk{next_sibling[std::get<0>(walk)], std::get<1>(walk) + 1}; };
-  return std::get<0>(while_loop(Walk{first, 0}, goes_on, step));
+  const auto goes_on = [&](const Descent& descent) { return (std::get<0>(descent) >= 0) & (std::get<1>(descent) < k); };
+  const auto step = [&](const Descent& descent) {
+    return Descent{next_sibling[std::get<0>(descent)], std::get<1>(descent) + 1};
+  };
+  return std::get<0>(while_loop(Descent{first, 0}, goes_on, step));
 }
 
 Nodes Forest::child(const Nodes& of, const Index& k) const {

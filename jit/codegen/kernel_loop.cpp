@@ -44,7 +44,7 @@ ir::Ids Emitter::vector_state(const ir::Loop& loop) const {
 
 Emitter::Emitted Emitter::run_loop(const ir::Loop& loop, std::vector<Emitted> state) {
   const Lanes active = builder_.both(mask_, (*this)(loop.enter));
-  hoist(ir::join({loop.test}, loop.next), loop.state);
+  if (!ir::flag_of_single_step(program_, loop)) hoist(ir::join({loop.test}, loop.next), loop.state);
   const ir::Ids vectors = vector_state(loop);
   std::vector<Variable> scalars(state.size());
   for (std::size_t k = 0; k < state.size(); ++k) {
@@ -76,7 +76,12 @@ void Emitter::iterate(const ir::Loop& loop, const std::vector<Emitted>& arrays, 
     builder_.set(running, mask_ = builder_.both(mask_, holds));
     return builder_.any(mask_);
   };
-  builder_.loop(test, [&] { advance(loop, scalars, diverges); });
+  const std::optional<Id> flag = ir::flag_of_single_step(program_, loop);
+  if (!flag) return builder_.loop(test, [&] { advance(loop, scalars, diverges); });
+  builder_.when(test(), [&] {
+    bind(*flag, builder_.boolean(true));
+    advance(loop, scalars, diverges);
+  });
 }
 
 void Emitter::advance(const ir::Loop& loop, const std::vector<Variable>& scalars, bool diverges) {

@@ -187,6 +187,16 @@ bool is_fault_detail(const Instruction& field) {
   return has_role(field, VariableRole::fault) && field.type != Type::boolean;
 }
 
+std::optional<Id> flag_of_single_step(const Program& program, const Loop& loop) {
+  std::optional<Id> flag;
+  visit(program, {loop.test}, [&](Id term) {
+    const std::size_t field = position_in(loop.state, term);
+    if (field < loop.state.size() && loop.next[field] == Program::no) flag = term;
+    return program[term].is(Op::bit_and);
+  });
+  return flag;
+}
+
 Branches find_branches(const Program& program, const Ids& roots, bool is_scalar) {
   return BranchFinder(program, is_scalar).run(roots);
 }

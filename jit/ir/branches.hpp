@@ -2,6 +2,7 @@
 // `select(c, exp(x), 0)` need not compute `exp(x)` for a vector in which no lane has `c` set.
 #pragma once
 
+#include "ir/operations.hpp"
 #include "ir/program.hpp"
 
 namespace espalier::detail::ir {
@@ -30,6 +31,10 @@ bool is_pure(const Program& program, Id id);
 
 /// Whether a field of a loop's state is a detail of its fault, which matters only once the flag is set.
 bool is_fault_detail(const Instruction& field);
+
+/// If a loop runs only while a field of its state is true, and its step makes that false, gives that field. Such a loop
+/// is a branch.
+std::optional<Id> flag_of_single_step(const Program& program, const Loop& loop);
 
 /// Takes the program of an extracted kernel. `roots` are needed whatever the conditions are.
 Branches find_branches(const Program& program, const Ids& roots, bool is_scalar);

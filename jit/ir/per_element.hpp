@@ -82,7 +82,8 @@ struct InnerLoop {
   Id owner = 0;
   Loop loop = {};
   Ids first_sizes = {}, next_sizes = {}; ///< The number of elements in each field of `init` and of `next`.
-  ESPALIER_IR_FIELDS(owner, loop, first_sizes, next_sizes)
+  Ids keeps_buffer = {}; ///< For each field, `always` if it is an array of one shape that the step only updates.
+  ESPALIER_IR_FIELDS(owner, loop, first_sizes, next_sizes, keeps_buffer)
 };
 
 } // namespace espalier::detail::ir

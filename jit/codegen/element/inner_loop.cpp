@@ -1,10 +1,12 @@
 // Emits a loop with arrays inside one element.
 //
-// Each array of the state has two buffers. A step either updates the current one in place, or fills the spare one, and
+// An array of the state that the step only updates keeps one buffer.
+// Any other has two. A step either updates the current one in place, or fills the spare one, and
 // the two then trade places. Everything else that a step allocates is released at its end. When a spare buffer has to
 // grow, the new one is above the step's other arrays, so those stay allocated. That happens once for each doubling.
 #include "codegen/element/element.hpp"
 #include "codegen/total.hpp"
+#include "ir/branches.hpp"
 
 namespace espalier::detail::codegen {
 namespace {
@@ -19,7 +21,10 @@ struct StateField {
   bool is_array = false;
   Type type = Type::boolean;
   Variable scalar = {};
+  std::optional<Pointer> only_buffer = std::nullopt;
   StateBuffer current = {}, spare = {};
+
+  [[nodiscard]] bool has_two_buffers() const { return is_array && !only_buffer; }
 };
 
 class InnerLoopEmitter {
@@ -35,8 +40,12 @@ public:
         continue;
       }
       const Lanes size = emitter_(inner_.first_sizes[k]);
-      field.current = {builder_.variable(address_of(builder_, element.writable(step, loop_.init[k], size))),
-                       builder_.variable(size)};
+      const Pointer first = element.writable(step, loop_.init[k], size);
+      if (inner_.keeps_buffer[k] == ir::Program::yes) {
+        field.only_buffer = first;
+        continue;
+      }
+      field.current = {builder_.variable(address_of(builder_, first)), builder_.variable(size)};
       field.spare = {builder_.variable(builder_.integer(0)), builder_.variable(builder_.integer(-1))};
     }
     const Arena::Mark mark = element.arena.mark();
@@ -46,9 +55,16 @@ public:
   std::vector<Emitter::Value> run() {
     builder_.when(emitter_(loop_.enter), [&] {
       const Emitter::Scope scope(emitter_);
-      emitter_.hoist(ir::join({loop_.test}, loop_.next), loop_.state);
       auto grow = std::exchange(element_.grow, nullptr);
-      builder_.loop([&] { return test(); }, [&] { step(); });
+      if (const std::optional<Id> flag = ir::flag_of_single_step(program_, loop_)) {
+        builder_.when(test(), [&] {
+          emitter_.bind(*flag, builder_.boolean(true));
+          step();
+        });
+      } else {
+        emitter_.hoist(ir::join({loop_.test}, loop_.next), loop_.state);
+        builder_.loop([&] { return test(); }, [&] { step(); });
+      }
       element_.grow = std::move(grow);
     });
     return state();
@@ -58,7 +74,8 @@ private:
   std::vector<Emitter::Value> state() {
     std::vector<Emitter::Value> values;
     for (const StateField& field : fields_) {
-      values.push_back(field.is_array
+      values.push_back(field.only_buffer ? Emitter::Value{.array = *field.only_buffer}
+                       : field.is_array
                            ? Emitter::Value{.array = builder_.pointer(builder_.get(field.current.address), field.type)}
                            : Emitter::Value{.scalar = builder_.get(field.scalar)});
     }
@@ -101,7 +118,7 @@ private:
   void step() {
     auto result_places = std::exchange(element_.result_places, {});
     for (std::size_t k = 0; k < fields_.size(); ++k) {
-      if (const auto result = program_[loop_.next[k]].match<ir::Result>(); result && fields_[k].is_array)
+      if (const auto result = program_[loop_.next[k]].match<ir::Result>(); result && fields_[k].has_two_buffers())
         element_.result_places[{result->source, result->number}] = [this, k](Lanes count) {
           return spare_for(fields_[k], count);
         };
@@ -113,9 +130,11 @@ private:
     element_.result_places = std::move(result_places);
     // One array may be made from the current buffer of another, so all are copied before any buffers trade places.
     std::vector<Lanes> has_moved;
-    for (std::size_t k = 0; k < fields_.size(); ++k) has_moved.push_back(fields_[k].is_array ? fill_spare(k) : Lanes{});
+    for (std::size_t k = 0; k < fields_.size(); ++k)
+      has_moved.push_back(fields_[k].has_two_buffers() ? fill_spare(k) : Lanes{});
     for (std::size_t k = 0; k < fields_.size(); ++k) {
-      if (fields_[k].is_array) trade_buffers(fields_[k], has_moved[k]);
+      if (fields_[k].has_two_buffers()) trade_buffers(fields_[k], has_moved[k]);
+      if (const std::optional<Pointer> buffer = fields_[k].only_buffer) copy_back(k, *buffer);
     }
     assign_scalars();
     const Total mark = get(builder_, kept_);
@@ -134,6 +153,14 @@ private:
     builder_.when(builder_.both(has_moved, is_outside(field.spare)),
                   [&] { copy_elements(builder_, spare_for(field, size), next, size); });
     return has_moved;
+  }
+
+  /// The step has updated a copy if it also needed the old elements.
+  void copy_back(std::size_t k, Pointer buffer) {
+    const Pointer next = element_.array(loop_.next[k]);
+    if (next.value == buffer.value) return;
+    builder_.when(builder_.apply(Op::not_equal, address_of(builder_, next), address_of(builder_, buffer)),
+                  [&] { copy_elements(builder_, buffer, next, emitter_(inner_.next_sizes[k])); });
   }
 
   void trade_buffers(const StateField& field, Lanes has_moved) {

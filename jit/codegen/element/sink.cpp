@@ -20,13 +20,17 @@ Sink::Sink(Element& element, const ElementStep& step, ir::Id id)
   }
   if (work.is<ir::Fold>() && pass_.outer_loops == 0) return;
   for (std::size_t field = 0; field < work.elements.size(); ++field) {
-    const Pointer start = work.is<ir::Scatter>() ? element.writable(step, arrays_of(work)[field], emitter_(pass_.size))
+    if (work.is<ir::Scatter>()) {
+      destinations_.push_back(element.writable(step, arrays_of(work)[field], emitter_(pass_.size)));
+    }
+    const Pointer start = work.is<ir::Scatter>() ? destinations_.back()
                                                  : element.arena.nothing(element.program[work.elements[field]].type);
     addresses_.push_back(builder_.variable(address_of(builder_, start)));
   }
 }
 
 Pointer Sink::array(std::size_t field) const {
+  if (!destinations_.empty()) return destinations_[field];
   return builder_.pointer(builder_.get(addresses_[field]), element_.program[operation().elements[field]].type);
 }
 

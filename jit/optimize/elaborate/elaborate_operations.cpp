@@ -212,7 +212,8 @@ Elaborator::Results Elaborator::scatter(std::uint32_t entry) {
   const CheckedShape shape = common_shape(entry, given.destinations, given.target.size());
   const Translated& mask = (*this)[given.mask];
   const bool sweeps = listing_.node(entry).sweeps;
-  const Id inside = is_target_inside(entry, shape.extents);
+  const Id inside =
+      listing_.node(entry).bounds == Bounds::certain ? Program::yes : is_target_inside(entry, shape.extents);
   const Id fails = listing_.node(entry).bounds == Bounds::trusted ? Program::no : builder_.negation(inside);
   const Fault outside = faults_.when(fails, entry, Reason::outside, ids(given.target), shape.extents);
   const Fault own = faults_.first(

@@ -274,6 +274,8 @@ private:
   InnerLoop loop_for(Id id) {
     InnerLoop inner{.owner = owner_, .loop = program_[id].as<Loop>()};
     Loop& loop = inner.loop;
+    for (std::size_t k = 0; k < loop.state.size(); ++k)
+      inner.keeps_buffer.push_back(is_only_updated(program_, loop, k) ? Program::yes : Program::no);
     Rewriter renumbered = renumbering(id, loop.state);
     loop.state = renumbered(loop.state);
     loop.test = renumbered(loop.test);

@@ -67,12 +67,14 @@ bool has_array_work(const Program& program, const Loop& loop) {
   return step_holds(program, loop, [](Code code) { return is_array_work(code) || is_inner(code); });
 }
 
+bool is_only_updated(const Program& program, const Loop& loop, std::size_t field) {
+  return program[loop.state[field]].rank != no_rank && first_version(program, loop.next[field]) == loop.state[field] &&
+         program.shape(loop.init[field]) == program.shape(loop.state[field]);
+}
+
 bool updates_in_place(const Program& program, const Loop& loop) {
   for (std::size_t k = 0; k < loop.state.size(); ++k) {
-    if (program[loop.state[k]].rank == no_rank) continue;
-    if (first_version(program, loop.next[k]) != loop.state[k] ||
-        program.shape(loop.init[k]) != program.shape(loop.state[k]))
-      return false;
+    if (program[loop.state[k]].rank != no_rank && !is_only_updated(program, loop, k)) return false;
   }
   return has_array_state(program, loop);
 }

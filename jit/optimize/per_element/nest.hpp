@@ -39,6 +39,8 @@ bool has_array_work(const Program& program, const Loop& loop);
 /// Whether a loop has arrays, and its steps change them only by scatters. Such a loop always runs one element at a
 /// time, because stepping all elements together would copy their arrays in each step.
 bool updates_in_place(const Program& program, const Loop& loop);
+/// Whether one field of the state is such an array.
+bool is_only_updated(const Program& program, const Loop& loop, std::size_t field);
 
 /// The guard under which an array outside all functions exists, if it has just one.
 std::optional<Id> guard_of_array(const Program& program, Id array);

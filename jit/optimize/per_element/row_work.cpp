@@ -4,6 +4,7 @@
 
 #include "ir/rewrite.hpp"
 #include "optimize/counted_loop.hpp"
+#include "optimize/per_element/nest.hpp"
 
 #include <algorithm>
 #include <set>
@@ -42,7 +43,7 @@ public:
       if (is_array_work(program_[id].code)) operations.push_back(id);
     });
     for (const Id id : operations) add_work_of(id);
-    const std::set<Id>& parallel = in_loops_.empty() ? outside_loops_ : in_loops_;
+    const std::set<Id>& parallel = in_loops_.empty() && !updates_in_order_ ? outside_loops_ : in_loops_;
     if (parallel.empty()) return std::nullopt;
     return RowWork{.total = sum_of(all_), .parallel = sum_of(parallel)};
   }
@@ -55,6 +56,7 @@ private:
 
   void note_loop(const Loop& loop) {
     const std::optional<Count> count = count_of(program_, loop);
+    if ((!count || program_.varies(count->limit)) && updates_in_place(program_, loop)) updates_in_order_ = true;
     for (std::size_t k = 0; k < loop.state.size(); ++k)
       loops_[loop.state[k]] = {.first = loop.init[k], .limit = count ? std::optional(count->limit) : std::nullopt};
   }
@@ -158,6 +160,8 @@ private:
   std::unordered_map<Id, LoopFacts> loops_; ///< By each variable of the state.
   std::unordered_map<Id, std::optional<Id>> bounds_;
   std::set<Id> all_, outside_loops_, in_loops_;
+  /// Such a loop takes most of the time, so elements gain more by running side by side than by sharing the other work.
+  bool updates_in_order_ = false;
 };
 
 } // namespace

@@ -40,6 +40,11 @@ public:
     }
     if (causes.empty()) return false;
     find_stages();
+    std::vector<Nest> nests;
+    std::ranges::copy(causes | std::views::keys, std::back_inserter(nests));
+    std::ranges::stable_sort(nests, std::greater{},
+                             [&](const Nest& nest) { return exits_by_stage(nest).rbegin()->first; });
+    for (const Nest& nest : nests) join_stages(nest);
     for (const auto& [nest, cause] : causes) replace(nest, cause);
     replace_all(program_, replacements_, simplifying(builder_));
     return has_turns_ && !has_flattened_;
@@ -51,17 +56,44 @@ private:
       const int below = stages_[id] + (chosen_.contains(id) ? 1 : 0);
       for (const Id need : needs) stages_[need] = std::max(stages_[need], below);
     }
-    for (const auto& [id, needs] : exits_.needs) {
-      int lowest = chosen_.contains(id) ? stages_.at(id) : INT_MAX;
-      for (const Id need : needs)
-        lowest = std::min(lowest, lowest_exits_.contains(need) ? lowest_exits_.at(need) : INT_MAX);
-      lowest_exits_[id] = lowest;
+    find_lowest_exits();
+  }
+
+  void find_lowest_exits() {
+    for (const auto& [id, needs] : exits_.needs)
+      lowest_exits_[id] = std::min(chosen_.contains(id) ? stages_.at(id) : INT_MAX, lowest_exit_below(id));
+  }
+
+  [[nodiscard]] int lowest_exit_below(Id id) const {
+    int lowest = INT_MAX;
+    for (const Id need : exits_.needs.at(id))
+      lowest = std::min(lowest, lowest_exits_.contains(need) ? lowest_exits_.at(need) : INT_MAX);
+    return lowest;
+  }
+
+  [[nodiscard]] std::map<int, Ids> exits_by_stage(const Nest& nest) const {
+    std::map<int, Ids> stages;
+    for (const Id exit : exits_.of_nests.at(nest)) stages[stages_.at(exit)].push_back(exit);
+    return stages;
+  }
+
+  /// Each kernel repeats the work that it shares with another. So a stage joins the one before it, if all that it needs
+  /// is ready by then.
+  void join_stages(const Nest& nest) {
+    std::optional<int> earlier;
+    const std::map<int, Ids> stages = exits_by_stage(nest);
+    for (const auto& [stage, exits] : stages | std::views::reverse) {
+      if (!earlier || std::ranges::any_of(exits, [&](Id exit) { return lowest_exit_below(exit) <= *earlier; })) {
+        earlier = stage;
+        continue;
+      }
+      for (const Id exit : exits) stages_[exit] = *earlier;
+      find_lowest_exits();
     }
   }
 
   void replace(const Nest& nest, Cause cause) {
-    std::map<int, Ids> stages;
-    for (const Id exit : exits_.of_nests.at(nest)) stages[stages_.at(exit)].push_back(exit);
+    const std::map<int, Ids> stages = exits_by_stage(nest);
     const Program::Attribution attribution(program_, program_.origin_of(nest.batch.back()));
     // The same elements are huge in all stages, because the two ways may round differently, and so disagree on a
     // length.
