@@ -40,7 +40,9 @@ Nodes binders_of_variables(const Program& program);
 Marks assigned_variables(const Program& program, const Nodes& roots);
 
 /// Gives `syntax` with roles that raise for a node whose position, children or name do not suit its role.
-Syntax checked_syntax(const Syntax& syntax, const std::string& operation, std::source_location at);
+/// `forest` is that of its depths.
+Syntax checked_syntax(const Syntax& syntax, const Forest& forest, const std::string& operation,
+                      std::source_location at);
 
 /// Raises `CheckError` if an operator's name is negative, or is that of another.
 void require_distinct_operators(const Language& language);

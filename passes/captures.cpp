@@ -26,22 +26,30 @@ void VariableLists::for_each(const Node& node, const std::function<void(const No
       [&](const Node& entry) { body(get<0>(pool_[entry])); });
 }
 
-Captures::Captures(const Program& program, const Nodes& local_binder, const Batch& batch, const Counts& room,
+LocalVariables::LocalVariables(const Program& program) {
+  const Marks binds = (program.role == role::binder) & (program.depth > 0);
+  const Marks precedes_function = rotate(program.role, -1) == role::function;
+  binder = scatter_if(fill(program.names.size(), -1), program.value, iota<std::int32_t>(binds.size()), binds);
+  all_uses_matter = scatter_if(fill(program.names.size(), false), program.value, true,
+                               (program.role == role::assignment) | (binds & precedes_function));
+}
+
+Captures::Captures(const Program& program, const LocalVariables& locals, const Batch& batch, const Counts& room,
                    Node first_variable)
     : owners(batch.size(), -1), names(room.variables, -1), owner(batch.by_node<std::int32_t>(-1)),
       tree_size(batch.by_node<std::int32_t>(0)), changes(batch.by_node<std::uint8_t>(change::none)),
       variable(batch.by_node<std::int32_t>(-1)), parameters(batch, room.parameters), arguments(batch, room.arguments),
       first_box(batch.by_node<std::int32_t>(-1)), next_box(batch.by_node<std::int32_t>(-1)), program_(program),
-      first_variable_(std::move(first_variable)), parent_(batch.by_node<std::int32_t>(-1)),
-      next_sibling_(batch.by_node<std::int32_t>(-1)), first_use_(batch.by_node<std::int32_t>(-1)),
-      next_use_(batch.by_node<std::int32_t>(-1)), facts_(batch.by_node<std::uint8_t>(0)),
+      first_variable_(std::move(first_variable)), first_use_(batch.by_node<std::int32_t>(-1)),
+      next_use_(batch.by_node<std::int32_t>(-1)), parent_(batch.by_node<std::int32_t>(-1)),
+      next_sibling_(batch.by_node<std::int32_t>(-1)), facts_(batch.by_node<std::uint8_t>(0)),
       met_by_(batch.by_node<std::int32_t>(-1)), next_waiting_(batch.by_node<std::int32_t>(-1)),
       alias_(batch.by_node<std::int32_t>(-1)), body_(batch.by_node<std::int32_t>(-1)) {
-  survey(local_binder, batch);
+  survey(locals, batch);
   // Going backward leaves each list in the order of its binders.
   for_range(0, batch.size(), [&](const Node& k) {
     const Node binder = batch.end - 1 - k;
-    when(has_fact(facts_[binder], fact::names_function | fact::may_be_captured),
+    when(has_fact(facts_.at(binder), fact::names_function | fact::may_be_captured),
          [&] { when(is_direct(binder + 1), [&] { lift_direct(binder); }, [&] { capture(binder); }); });
   });
 }
@@ -54,51 +62,71 @@ Truth Captures::is_direct(const Node& function) const {
   return (facts_[function - 1] | fact::may_be_captured) == (fact::names_function | fact::may_be_captured);
 }
 
-void Captures::survey(const Nodes& local_binder, const Batch& batch) {
-  Walk walk(program_.depth, batch.size());
-  Attribute<std::int32_t> self(walk, -1);
-  Attribute<std::int32_t> owner_of_children(walk, -1);
-  walk.run(batch, [&](const Node& node) {
+void Captures::survey(const LocalVariables& locals, const Batch& batch) {
+  Walk walk(program_.depth, batch);
+  Attribute<std::int32_t> last_child(walk, -1);
+  Local<std::int32_t> current;
+  const auto enter = [&](const Node& node) {
     const Role own = at(program_.role, node);
-    const Node parent = self.parent();
-    const Node outer = cond(parent < 0, node, owner_of_children.parent());
-    // This also gives a last child a false sibling, but no binder with uses is one.
-    next_sibling_.set(self.own(), node);
-    self.set(node);
-    parent_.set(node, parent);
-    owner.set(node, outer);
-    owner_of_children.set(outer);
-    tree_size.add(outer, 1);
-    when(parent < 0, [&] { add_owner(node); });
-    when(is_use(own), [&] {
-      const Node binder = gather_or(local_binder, at(program_.value, node), -1);
-      when(batch.has(binder), [&] {
-        next_use_.set(node, first_use_[binder]);
-        first_use_.set(binder, node);
-        const Role use = cond(own == role::assignment, fact::is_assigned,
-                              cond(role_of(node - 1) == role::call, Role(), fact::escapes));
-        facts_.set(binder,
-                   facts_[binder] | use | cond((binder < outer) | (binder > node), fact::may_be_captured, Role()));
+    const Node depth = at(program_.depth, node);
+    when(walk.is_child_of_innermost(node), [&] {
+      parent_.set_at(node, walk.innermost());
+      next_sibling_.set(last_child.own(), node);
+      last_child.set(node);
+    });
+    owner.set_at(node, current);
+    when((depth == 0) | (own == role::function) | (own >= role::parallel_block), [&] {
+      walk.open(node);
+      last_child.set(-1);
+      const Truth has_name = (role_of(node - 1) == role::binder) & (gather_or(program_.depth, node - 1, 0) < depth);
+      when(depth == 0, [&] {
+        changes.set(node, change::root);
+        owner.set(node, node);
+      });
+      when((own == role::function) & (depth > as_nodes(has_name)), [&] { add_function(node, has_name); });
+      when(changes[node] != change::none, [&] {
+        owners.set(owner_count, node);
+        owner_count = owner_count + 1;
+        current = node;
       });
     });
-    when(own == role::function, [&] {
-      const Truth has_name = role_of(parent) == role::binder;
-      when(at(program_.depth, node) > as_nodes(has_name), [&] {
-        add_owner(node);
-        owner_of_children.set(node);
-        tree_size.set(node, 2);
-        changes.set(node, change::function);
-        const Index name = cond(has_name, gather_or(program_.value, parent, -1), -1);
-        variable.set(node, new_variable(gather_or(program_.names, name, -1)));
-        when(has_name, [&] { facts_.set(parent, facts_[parent] | fact::names_function); });
-      });
+    when(is_use(own), [&] {
+      const Index used = at(program_.value, node);
+      const Node binder = gather_or(locals.binder, used, -1);
+      const Truth may_be_outer = (binder < current) | (binder > node);
+      when((binder >= 0) & (may_be_outer | gather_or(locals.all_uses_matter, used, false)),
+           [&] { when(batch.has(binder), [&] { add_use(node, binder, may_be_outer); }); });
+    });
+  };
+  // An inner function takes its descendants with it, and leaves one node behind.
+  walk.run(batch, enter, [&](const Node& node) {
+    when(node == current, [&] {
+      const Node descendants = walk.end() - node - 1;
+      current = owner[node];
+      tree_size.add(node, descendants + 1);
+      when(current != node, [&] { tree_size.add(current, -descendants); });
     });
   });
 }
 
-void Captures::add_owner(const Node& node) {
-  owners.set(owner_count, node);
-  owner_count = owner_count + 1;
+void Captures::add_use(const Node& use, const Node& binder, const Truth& may_be_outer) {
+  next_use_.set(use, first_use_[binder]);
+  first_use_.set(binder, use);
+  const Role kind = cond(role_of(use) == role::assignment, fact::is_assigned,
+                         cond(role_of(use - 1) == role::call, Role(), fact::escapes));
+  facts_.set(binder, facts_[binder] | kind | cond(may_be_outer, fact::may_be_captured, Role()));
+}
+
+void Captures::add_function(const Node& node, const Truth& has_name) {
+  changes.set(node, change::function);
+  tree_size.set(node, 1); // This is its new binder.
+  const Index name = cond(has_name, gather_or(program_.value, node - 1, -1), -1);
+  variable.set(node, new_variable(gather_or(program_.names, name, -1)));
+  when(has_name, [&] { facts_.set(node - 1, facts_[node - 1] | fact::names_function); });
+}
+
+void Captures::change_to(const Node& node, std::uint8_t kind) {
+  changes.set(node, (changes[node] & change::follows_boxes) | kind);
 }
 
 Node Captures::new_variable(const Node& name) {
@@ -112,10 +140,10 @@ void Captures::for_each_use(const Node& binder, const std::function<void(const N
 }
 
 void Captures::lift_direct(const Node& binder) {
-  changes.set(binder, change::direct_binder);
+  change_to(binder, change::direct_binder);
   tree_size.add(owner[binder], -2);
   for_each_use(binder, [&](const Node& use) {
-    changes.set(use, change::renamed);
+    change_to(use, change::renamed);
     variable.set(use, variable[binder + 1]);
   });
 }
@@ -137,7 +165,7 @@ void Captures::capture(const Node& binder) {
     return cond(user == home, own, alias_[user]);
   };
   for_each_use(binder, [&](const Node& use) {
-    changes.set(use, change::renamed);
+    change_to(use, change::renamed);
     variable.set(use, seen_from(owner[use]));
   });
 
@@ -152,7 +180,7 @@ void Captures::capture(const Node& binder) {
                    // A closure's first argument brings a `partial` with it.
                    tree_size.add(user, 1 + as_nodes((site == function) & !arguments.has_any(site)));
                    arguments.prepend(site, seen_from(user));
-                   is_early = is_early | ((user == home) & (site < next_sibling_[binder]));
+                   is_early = is_early | ((user == home) & (site < max(next_sibling_[binder], binder)));
                  };
                  for_list(
                      cond(is_direct(function), first_use_[function - 1], function),
@@ -167,7 +195,7 @@ void Captures::capture(const Node& binder) {
 // binder.
 void Captures::box(const Node& binder, const Truth& is_early) {
   for_each_use(binder, [&](const Node& use) {
-    changes.set(use, change::boxed_use);
+    change_to(use, change::boxed_use);
     tree_size.add(owner[use], 1);
   });
   const Node scope = parent_[binder];
@@ -177,16 +205,17 @@ void Captures::box(const Node& binder, const Truth& is_early) {
   when(
       is_early,
       [&] {
-        changes.set(binder, change::early_binder);
+        change_to(binder, change::early_binder);
         variable.set(binder, new_variable(-1));
         place = scope + 1;
       },
       [&] {
-        when(is_late, [&] { place = body_of(scope, binder); }, [&] { changes.set(binder, change::boxed_binder); });
+        when(is_late, [&] { place = body_of(scope, binder); }, [&] { change_to(binder, change::boxed_binder); });
       });
   when(place > scope, [&] {
     next_box.set(binder, first_box[place]);
     first_box.set(place, binder);
+    changes.set(place, changes[place] | change::follows_boxes);
   });
   tree_size.add(owner[binder], cond(is_early, 5, cond(is_late, 3, 1)));
 }

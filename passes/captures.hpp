@@ -20,6 +20,8 @@ inline constexpr std::uint8_t boxed_binder = 3;  ///< Its value goes in a new bo
 inline constexpr std::uint8_t early_binder = 4;  ///< Its value goes in a box that was made as its block started.
 inline constexpr std::uint8_t direct_binder = 5; ///< It moves with its function.
 inline constexpr std::uint8_t function = 6;      ///< It is an inner function.
+inline constexpr std::uint8_t root = 7;
+inline constexpr std::uint8_t follows_boxes = 8; ///< This bit joins any of the others.
 } // namespace change
 
 /// Lists of variables that grow at the front. Each belongs to a node, and all share one pool.
@@ -38,6 +40,14 @@ private:
   Table<std::tuple<std::int32_t, std::int32_t>> pool_; ///< A variable, and the next entry.
 };
 
+/// These are indexed by variable.
+struct LocalVariables {
+  explicit LocalVariables(const Program& program);
+
+  Nodes binder;          ///< It is -1 for a global variable.
+  Marks all_uses_matter; ///< It is assigned, or may name a function. For any other, only uses in other functions do.
+};
+
 class Captures {
 public:
   /// The sizes of the results. With too little room, only the counts are right.
@@ -45,9 +55,8 @@ public:
     Node nodes, variables, parameters, arguments;
   };
 
-  /// `local_binder` has the binder of each local variable, and -1 for a global. New variables are numbered from
-  /// `first_variable` on.
-  Captures(const Program& program, const Nodes& local_binder, const Batch& batch, const Counts& room,
+  /// New variables are numbered from `first_variable` on.
+  Captures(const Program& program, const LocalVariables& locals, const Batch& batch, const Counts& room,
            Node first_variable);
 
   [[nodiscard]] Counts counts() const;
@@ -65,12 +74,14 @@ public:
   Table<std::int32_t> variable; ///< The one that a changed node names.
   VariableLists parameters;     ///< The new ones of a function.
   VariableLists arguments;      ///< Those of a site.
-  /// The boxes to make just before a node, as a linked list of their binders.
+  /// The boxes to make just before a node that `follows_boxes`, as a linked list of their binders.
   Table<std::int32_t> first_box, next_box;
 
 private:
-  void survey(const Nodes& local_binder, const Batch& batch);
-  void add_owner(const Node& node);
+  void survey(const LocalVariables& locals, const Batch& batch);
+  void add_use(const Node& use, const Node& binder, const Truth& may_be_outer);
+  void add_function(const Node& node, const Truth& has_name);
+  void change_to(const Node& node, std::uint8_t kind);
   Node new_variable(const Node& name);
   void for_each_use(const Node& binder, const std::function<void(const Node&)>& body) const;
   void lift_direct(const Node& binder);
@@ -82,7 +93,9 @@ private:
   const Program& program_;
   Node first_variable_;
   Local<std::int32_t> variables_;
-  Table<std::int32_t> parent_, next_sibling_, first_use_, next_use_;
+  Table<std::int32_t> first_use_, next_use_;
+  /// These are known for the children of functions, parallel blocks and recursive blocks.
+  Table<std::int32_t> parent_, next_sibling_;
   Table<std::uint8_t> facts_;
   /// For a function: the last binder whose search met it, and the next function that this search has yet to leave.
   Table<std::int32_t> met_by_, next_waiting_;

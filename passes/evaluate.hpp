@@ -16,10 +16,11 @@ Truth is_false(const Known& value, const Language& language);
 class Evaluator {
 public:
   /// `value_of` gives what is known of a variable, by its number.
-  Evaluator(const Program& program, const Language& language, const Walk& walk,
+  Evaluator(const Program& program, const Language& language, Walk& walk,
             std::function<Exp<Result>(const Index&)> value_of);
 
-  void enter(const Node& node);
+  /// Opens the node and then calls `opened`, unless it is an unknown variable outside a condition, as most leaves are.
+  void enter(const Node& node, const std::function<void()>& opened);
   /// The value of a binder is that of its variable.
   Known leave(const Node& node);
 
@@ -34,8 +35,9 @@ private:
   const Program& program_;
   const Language& language_;
   std::function<Exp<Result>(const Index&)> value_of_;
+  Walk& walk_;
   Attribute<std::uint8_t> role_;
-  Attribute<std::int32_t> self_, children_;
+  Attribute<std::int32_t> children_;
   Attribute<Result> so_far_; ///< The value that the node would have if the children so far were all that it has.
 };
 

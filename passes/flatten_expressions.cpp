@@ -11,51 +11,36 @@ namespace {
 
 Truth takes_operands(const Role& own) { return is_any(own, role::call, role::operation, role::assignment); }
 
-/// What both walks know of the node that they visit.
-class OperandWalk {
-public:
-  OperandWalk(const Program& program, const Marks& is_assigned, const Batch& batch)
-      : walk(program.depth, batch.size()), program_(program), is_assigned_(is_assigned), last_operand_(walk, -1) {}
+/// The children of a node up to this one are operands. A condition's test counts as one.
+Node last_operand_of(const Role& own, const Node& node) {
+  return cond(takes_operands(own), INT32_MAX, cond(own == role::condition, node + 1, -1));
+}
 
-  /// Call this on entering each node. Gives whether it is an operand; a condition's test counts as one.
-  Truth enter(const Node& node) {
-    const Role own = at(program_.role, node);
-    last_operand_.set(cond(takes_operands(own), INT32_MAX, cond(own == role::condition, node + 1, -1)));
-    return is_operand(node);
-  }
-  [[nodiscard]] Truth is_operand(const Node& node) const { return node <= last_operand_.parent(); }
-  [[nodiscard]] Truth is_test(const Node& node) const { return node == last_operand_.parent(); }
-  /// Such a variable needs a temporary too if a later operand is not an atom, because that operand may assign it.
-  [[nodiscard]] Truth may_change(const Node& node) const {
-    return gather_or(is_assigned_, cond(at(program_.role, node) == role::variable, at(program_.value, node), -1),
-                     false);
-  }
-
-  Walk walk;
-
-private:
-  const Program& program_;
-  const Marks& is_assigned_;
-  Attribute<std::int32_t> last_operand_;
-};
+/// An assigned variable needs a temporary too if a later operand is not an atom, because that operand may assign it.
+Truth may_change(const Program& program, const Marks& is_assigned, const Node& node) {
+  return gather_or(is_assigned, cond(at(program.role, node) == role::variable, at(program.value, node), -1), false);
+}
 
 /// Gives each node's last operand that is not an atom or else -1, and counts the temporaries and the new blocks.
 std::tuple<Nodes, Node, Node> find_complex_operands(const Program& program, const Marks& is_assigned,
                                                     const Batch& batch) {
-  OperandWalk operands(program, is_assigned, batch);
+  Walk walk(program.depth, batch);
   Table<std::int32_t> last_complex = batch.by_node<std::int32_t>(-1);
-  Attribute<std::int32_t> self(operands.walk, -1);
-  Attribute<std::int32_t> changing(operands.walk, 0); // Its operands that may change, since the last complex one.
-  Attribute<bool> needs_block(operands.walk, false);  // It is a statement that has no block yet.
+  Attribute<std::int32_t> self(walk, -1);
+  Attribute<std::int32_t> last_operand(walk, -1);
+  Attribute<std::int32_t> changing(walk, 0); // Its operands that may change, since the last complex one.
+  Attribute<bool> needs_block(walk, false);  // It is a statement that has no block yet.
   Local<std::int32_t> temporaries;
   Local<std::int32_t> blocks;
-  operands.walk.run(batch, [&](const Node& node) {
-    const Truth is_operand = operands.enter(node);
+  walk.run(batch, [&](const Node& node) {
+    const Role own = at(program.role, node);
+    const Truth is_operand = node <= last_operand.parent();
     self.set(node);
+    last_operand.set(last_operand_of(own, node));
     changing.set(0);
     needs_block.set(!is_operand);
-    when(is_operand & operands.may_change(node), [&] { changing.set_parent(changing.parent() + 1); });
-    when(is_operand & !is_atom(at(program.role, node)), [&] {
+    when(is_operand & may_change(program, is_assigned, node), [&] { changing.set_parent(changing.parent() + 1); });
+    when(is_operand & !is_atom(own), [&] {
       last_complex.set(self.parent(), node);
       temporaries = temporaries + changing.parent() + 1;
       blocks = blocks + as_nodes(needs_block.parent());
@@ -70,72 +55,100 @@ class Flattener {
 public:
   Flattener(const Program& program, const Marks& is_assigned, const Nodes& last_complex, const Batch& batch,
             const Node& size, const Node& first_temporary)
-      : program_(program), last_complex_(last_complex), operands_(program, is_assigned, batch), out_(program, size),
-        stack_(batch.size(), {}), next_temporary_(first_temporary), self_(operands_.walk, -1),
-        depth_(operands_.walk, -1), temporary_(operands_.walk, -1), base_(operands_.walk, 0) {
-    operands_.walk.run(batch, [&](const Node& node) { enter(node); }, [&](const Node& node) { leave(node); });
+      : program_(program), is_assigned_(is_assigned), last_complex_(last_complex), walk_(program.depth, batch),
+        out_(program, size), stack_(batch.size(), {}), next_temporary_(first_temporary),
+        frame_(walk_, Frame{-1, -1, 0}), operands_(walk_, std::tuple{-1, -1}) {
+    walk_.run(batch, [&](const Node& node) { enter(node); }, [&](const Node& node) { leave(node); });
   }
 
   [[nodiscard]] Vector<ProgramNode> nodes() const { return out_.nodes(); }
 
 private:
+  /// A node's new depth, its temporary or -1, and the height of the stack below its operands.
+  using Frame = std::tuple<std::int32_t, std::int32_t, std::int32_t>;
+
   void enter(const Node& node) {
-    const Role own = at(program_.role, node);
-    const Truth is_operand = operands_.enter(node);
-    self_.set(node);
-    temporary_.set(-1);
+    const Truth is_operand = node <= get<0>(operands_.own());
+    Local<bool> stays = is_atom(at(program_.role, node));
+    when(stays & (node < get<1>(operands_.own())), [&] { stays = !may_change(program_, is_assigned_, node); });
+    when(
+        stays,
+        [&] {
+          when(
+              is_operand,
+              [&] {
+                push(node, -1);
+                when(node == get<0>(operands_.own()), [&] { write_with_operands(node - 1, frame_.own()); });
+              },
+              [&] { out_.copy(get<0>(frame_.own()) + 1, node); });
+        },
+        [&] { open(node, is_operand); });
+  }
+
+  void open(const Node& node, const Truth& is_operand) {
+    const Node last_complex = at(last_complex_, node);
+    Local<std::int32_t> depth = get<0>(frame_.own()) + 1;
+    Local<std::int32_t> temporary = -1;
     when(
         is_operand,
         [&] {
-          const Truth is_overtaken = operands_.may_change(node) & (node < gather_or(last_complex_, self_.parent(), -1));
-          when((!is_atom(own)) | is_overtaken, [&] {
-            // Its binder is beside its parent, or beside its parent's binder.
-            depth_.set(depth_.parent() + as_nodes(temporary_.parent() < 0));
-            temporary_.set(next_temporary_);
-            next_temporary_ = next_temporary_ + 1;
-          });
+          // Its binder is beside its parent, or beside its parent's binder.
+          depth = depth - as_nodes(get<1>(frame_.own()) >= 0);
+          temporary = next_temporary_.now();
+          next_temporary_ = next_temporary_ + 1;
         },
         [&] {
-          const Truth needs_block = at(last_complex_, node) >= 0;
-          when(needs_block, [&] { out_.write(depth_.parent() + 1, role::block, 0, node); });
-          depth_.set(depth_.parent() + 1 + as_nodes(needs_block));
+          when(last_complex >= 0, [&] {
+            out_.write(depth, role::block, 0, node);
+            depth = depth + 1;
+          });
         });
-    base_.set(height_);
-    when(((!is_operand) | (temporary_.own() >= 0)) & !(takes_operands(own) | (own == role::condition)),
-         [&] { write_with_operands(node, depth_.own(), temporary_.own(), height_.now()); });
+    const Node last_operand = last_operand_of(at(program_.role, node), node);
+    walk_.open(node);
+    operands_.set(std::tuple{last_operand, last_complex});
+    frame_.set(std::tuple{depth.now(), temporary.now(), height_.now()});
+    when(last_operand < 0, [&] { write(node, depth, temporary); });
   }
 
   void leave(const Node& node) {
-    when(takes_operands(at(program_.role, node)),
-         [&] { write_with_operands(node, depth_.own(), temporary_.own(), base_.own()); });
-    when(operands_.is_operand(node), [&] {
-      stack_.set(height_, std::tuple{node, temporary_.own()});
-      height_ = height_ + 1;
-      when(operands_.is_test(node),
-           [&] { write_with_operands(node - 1, depth_.parent(), temporary_.parent(), base_.parent()); });
+    when(get<0>(operands_.own()) == INT32_MAX, [&] { write_with_operands(node, frame_.own()); });
+    const Node temporary = get<1>(frame_.own());
+    when(temporary >= 0, [&] {
+      push(node, temporary);
+      when(node == get<0>(operands_.parent()), [&] { write_with_operands(node - 1, frame_.parent()); });
     });
   }
 
-  /// Writes a node, after the binder of its temporary if it has one. Its operands are on the stack from `base` on.
-  void write_with_operands(const Node& node, const Node& depth, const Node& temporary, const Node& base) {
+  void push(const Node& operand, const Node& temporary) {
+    stack_.set_at(height_, std::tuple{operand, temporary});
+    height_ = height_ + 1;
+  }
+
+  void write(const Node& node, const Node& depth, const Node& temporary) {
     when(temporary >= 0, [&] { out_.write(depth - 1, role::binder, temporary, node); });
     out_.copy(depth, node);
-    for_range(base, height_.now(), [&](const Node& k) {
-      const auto [operand, name] = stack_[k];
-      out_.write(depth + 1, cond(name < 0, at(program_.role, operand), role::variable),
-                 cond(name < 0, at(program_.value, operand), name), operand);
+  }
+
+  void write_with_operands(const Node& node, const Exp<Frame>& frame) {
+    const Node depth = get<0>(frame);
+    write(node, depth, get<1>(frame));
+    for_range(get<2>(frame), height_.now(), [&](const Node& k) {
+      const auto [operand, temporary] = stack_.at(k);
+      out_.write(depth + 1, cond(temporary < 0, at(program_.role, operand), role::variable),
+                 cond(temporary < 0, at(program_.value, operand), temporary), operand);
     });
-    height_ = base;
+    height_ = min(height_, get<2>(frame));
   }
 
   const Program& program_;
+  const Marks& is_assigned_;
   const Nodes& last_complex_;
-  OperandWalk operands_;
+  Walk walk_;
   ProgramWriter out_;
   Table<std::tuple<std::int32_t, std::int32_t>> stack_; ///< An operand, and its temporary or -1.
   Local<std::int32_t> height_, next_temporary_;
-  /// A node's number, its new depth, its temporary or -1, and the height of the stack below its operands.
-  Attribute<std::int32_t> self_, depth_, temporary_, base_;
+  Attribute<Frame> frame_;
+  Attribute<std::tuple<std::int32_t, std::int32_t>> operands_; ///< A node's last operand, and its last complex one.
 };
 
 } // namespace

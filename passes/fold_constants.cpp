@@ -35,7 +35,7 @@ Vector<Result> global_values(const Program& program, const Language& language, c
     const Batch definition{.number = k, .begin = at(begins, k), .end = at(ends, k)};
     when(
         definition.size() == 0, [&] { values.set(at(variables, k), Result{Known::true_constant, 0}); },
-        [&] { walk.run(definition, [&](const Node& node) { evaluator.enter(node); }, leave); });
+        [&] { walk.run(definition, [&](const Node& node) { evaluator.enter(node, [] {}); }, leave); });
   });
   return values.contents();
 }
@@ -44,7 +44,7 @@ class Folder {
 public:
   Folder(const Program& program, const Language& language, const Nodes& constant_binder, const Vector<Result>& globals,
          const Batch& batch)
-      : program_(program), language_(language), walk_(program.depth, batch.size()), out_(program, batch.size()),
+      : program_(program), language_(language), walk_(program.depth, batch), out_(program, batch.size()),
         values_(batch.by_node<Result>({})), start_(walk_, 0), dead_child_(walk_, 0),
         evaluator_(program, language, walk_, [&](const Index& variable) {
           const Node binder = gather_or(constant_binder, variable, -1);
@@ -60,9 +60,10 @@ public:
 
 private:
   void enter(const Node& node) {
-    evaluator_.enter(node);
-    start_.set(out_.position);
-    dead_child_.set(0);
+    evaluator_.enter(node, [&] {
+      start_.set(out_.position);
+      dead_child_.set(0);
+    });
     out_.copy(at(program_.depth, node) - decided_, node);
   }
 
@@ -112,7 +113,7 @@ Program fold_constants(const Program& unchecked, const Language& language) {
   const Vector<Result> globals = global_values(program, language, batches.roots, constant_binder);
   const auto [rows, sizes] = batches.map(
       [&](const Batch& batch) { return Folder(program, language, constant_binder, globals, batch).output(); });
-  const Vector<ProgramNode> padded = materialize(concat(rows));
+  const Vector<ProgramNode> padded = concat(rows);
   const auto nodes = batches.map(
       [&, &sizes = sizes](const Batch& batch) { return slice(padded, batch.begin, batch.begin + batch.own(sizes)); });
   return program_of(materialize(concat(nodes)), program.names);

@@ -14,9 +14,9 @@ public:
   Lifter(const Program& program, const Language& language, const Captures& captures, const Batch& batch,
          const Node& size)
       : program_(program), language_(language), captures_(captures), out_(program, size),
-        cursor_(batch.by_node<std::int32_t>(0)), walk_(program.depth, batch.size()), child_depth_(walk_, 0) {
+        cursor_(batch.by_node<std::int32_t>(0)), walk_(program.depth, batch), outer_(walk_, {}) {
     place_trees();
-    walk_.run(batch, [&](const Node& node) { visit(node); });
+    walk_.run(batch, [&](const Node& node) { enter(node); }, [&](const Node&) { leave(); });
   }
 
   [[nodiscard]] Vector<ProgramNode> nodes() const { return out_.nodes(); }
@@ -35,7 +35,7 @@ private:
     };
     for_range(0, captures_.owner_count, [&](const Node& k) {
       const Node tree = captures_.owners[k];
-      when(captures_.changes[tree] != change::function, [&] {
+      when(captures_.changes[tree] == change::root, [&] {
         place(waiting);
         const auto has = [&](const Node& node, std::uint8_t wanted) {
           return gather_or(program_.role, node, role::other) == wanted;
@@ -53,19 +53,36 @@ private:
     tree_ = tree;
   }
 
-  void visit(const Node& node) {
-    const Node depth = child_depth_.parent();
-    const Node owner = captures_.owner[node];
-    when(owner != tree_, [&] { go_on_in(owner); });
+  void enter(const Node& node) {
+    const Node depth = at(program_.depth, node) + shift_;
+    when(
+        captures_.changes.at(node) == change::none, [&] { out_.copy(depth, node); },
+        [&] { write_changed(depth, node); });
+  }
+
+  /// Until the walk leaves `node`, its children go at `depth` in the tree of `owner`.
+  void move_children(const Node& node, const Node& depth, const Node& owner) {
+    walk_.open(node);
+    outer_.set(std::tuple{shift_.now(), tree_.now()});
+    shift_ = depth - at(program_.depth, node) - 1;
+    go_on_in(owner);
+  }
+
+  void leave() {
+    shift_ = get<0>(outer_.own());
+    go_on_in(get<1>(outer_.own()));
+  }
+
+  /// The changes to a node, apart from the boxes before it.
+  [[nodiscard]] Role kind_of(const Node& node) const { return captures_.changes[node] & (change::follows_boxes - 1); }
+
+  void write_changed(const Node& depth, const Node& node) {
     for_list(
         captures_.first_box[node], [&](const Node& binder) { return captures_.next_box[binder]; },
         [&](const Node& binder) { write_box(depth, binder); });
-    child_depth_.set(depth + 1);
-    when(captures_.changes[node] == change::none, [&] { out_.copy(depth, node); }, [&] { write_changed(depth, node); });
-  }
-
-  void write_changed(const Node& depth, const Node& node) {
-    const auto is = [own = captures_.changes[node]](std::uint8_t wanted) { return own == wanted; };
+    const auto is = [kind = kind_of(node)](std::uint8_t wanted) { return kind == wanted; };
+    when(is(change::root), [&] { go_on_in(node); });
+    when(is(change::none) | is(change::root), [&] { out_.copy(depth, node); });
     const Role own = at(program_.role, node);
     const Node variable = captures_.variable[node];
     when(is(change::renamed), [&] {
@@ -80,13 +97,13 @@ private:
     when(is(change::boxed_binder), [&] {
       out_.copy(depth, node);
       out_.write(depth + 1, role::operation, language_.box, node);
-      child_depth_.set(depth + 2);
+      move_children(node, depth + 2, tree_.now());
     });
     when(is(change::early_binder), [&] {
       out_.write(depth, role::binder, variable, node);
       out_.write(depth + 1, role::operation, language_.set_box, node);
       out_.write(depth + 2, role::variable, at(program_.value, node), node);
-      child_depth_.set(depth + 2);
+      move_children(node, depth + 2, tree_.now());
     });
   }
 
@@ -104,16 +121,15 @@ private:
       out_.write(depth + as_nodes(captures), role::variable, name, node);
       write_arguments(depth + 1, node);
     });
-    go_on_in(node);
+    move_children(node, 2, node);
     out_.write(0, role::binder, name, node - as_nodes(is_direct));
     out_.copy(1, node);
     captures_.parameters.for_each(node, [&](const Node& parameter) { out_.write(2, role::binder, parameter, node); });
-    child_depth_.set(2);
   }
 
   /// Writes `(define x (box 0))` for an early variable, and `(set! x (box x))` for any other.
   void write_box(const Node& depth, const Node& binder) {
-    const Truth is_early = captures_.changes[binder] == change::early_binder;
+    const Truth is_early = kind_of(binder) == change::early_binder;
     const Index variable = gather_or(program_.value, binder, 0);
     out_.write(depth, cond(is_early, role::binder, role::assignment), variable, binder);
     out_.write(depth + 1, role::operation, language_.box, binder);
@@ -127,7 +143,8 @@ private:
   Local<std::int32_t> tree_ = -1; ///< The owner in whose tree `out_` is.
   Table<std::int32_t> cursor_;    ///< By owner: where each other tree goes on.
   Walk walk_;
-  Attribute<std::int32_t> child_depth_;
+  Local<std::int32_t> shift_;                               ///< From the old depths to the new.
+  Attribute<std::tuple<std::int32_t, std::int32_t>> outer_; ///< The shift and the tree around an open node.
 };
 
 } // namespace
@@ -136,17 +153,15 @@ Program lift_functions(const Program& unchecked, const Language& language) {
   const detail::InPass pass("lift_functions");
   const Program program = fitted(unchecked, "lift_functions");
   const Batches batches(program.depth);
-  const Nodes local_binder =
-      scatter_if(fill(program.names.size(), -1), program.value, iota<std::int32_t>(program.depth.size()),
-                 (program.role == role::binder) & (program.depth > 0));
+  const LocalVariables locals(program);
   Nodes sizes, variables, parameters, arguments;
   std::tie(sizes, variables, parameters, arguments) = unzip(materialize(batches.map([&](const Batch& batch) {
-    const Captures::Counts counts = Captures(program, local_binder, batch, {}, 0).counts();
+    const Captures::Counts counts = Captures(program, locals, batch, {}, 0).counts();
     return std::tuple{counts.nodes, counts.variables, counts.parameters, counts.arguments};
   })));
   const Nodes first_variable = exclusive_scan(variables, as_nodes(program.names.size()), std::plus{});
   const auto [nodes, names] = batches.map([&](const Batch& batch) {
-    const Captures captures(program, local_binder, batch,
+    const Captures captures(program, locals, batch,
                             {batch.own(sizes), batch.own(variables), batch.own(parameters), batch.own(arguments)},
                             batch.own(first_variable));
     return std::tuple{Lifter(program, language, captures, batch, batch.own(sizes)).nodes(), captures.names.contents()};

@@ -64,7 +64,8 @@ Index in_branch(const Index& position);
 template <class T> class Table {
 public:
   Table(const Node& size, const Exp<T>& initial, Node first = 0)
-      : first_(std::move(first)), size_(max(size, 0)), elements_(fill(size_ + 1, initial)) {}
+      : first_(std::move(first)), size_(max(size, 0)), elements_(fill(max(cast<std::int64_t>(size_) + 1, 1), initial)) {
+  }
 
   Exp<T> operator[](const Node& position) const {
     return detail::trusted_element(elements_, in_branch(offset(position)));
@@ -72,6 +73,14 @@ public:
   void set(const Node& position, const Exp<T>& value) {
     elements_ = detail::trusted_update(elements_, offset(position), value);
   }
+  /// These take less time, but `position` must be one that the table has.
+  [[nodiscard]] Exp<T> at(const Node& position) const {
+    return detail::trusted_element(elements_, in_branch(position - first_));
+  }
+  void set_at(const Node& position, const Exp<T>& value) {
+    elements_ = detail::trusted_update(elements_, position - first_, value);
+  }
+
   void add(const Node& position, const Exp<T>& term) { set(position, (*this)[position] + term); }
   [[nodiscard]] Vector<T> contents() const { return take(elements_, size_); }
 

@@ -7,7 +7,7 @@ namespace {
 /// Gives `program` with roles that raise unless its columns fit, and each variable's number has a name.
 Program with_known_numbers(const Program& program, const std::string& operation, std::source_location at) {
   Program checked = program;
-  static_cast<Syntax&>(checked) = checked_syntax(program, operation, at);
+  static_cast<Syntax&>(checked) = checked_syntax(program, Forest(program.depth, operation.c_str(), at), operation, at);
   const Index unknown = find(has_name(checked.role) & (checked.value >= program.names.size()));
   checked.role =
       check(program.source.size() == program.depth.size(), checked.role,

@@ -7,10 +7,10 @@ namespace espalier::tree {
 namespace {
 
 struct Names {
-  explicit Names(const Syntax& checked)
-      : syntax(checked), forest(Forest::unchecked(checked.depth)),
-        name(cond(has_name(checked.role), as_nodes(checked.value), -1)), count(fold(name, -1, max) + 1),
-        binds_locally((checked.role == role::binder) & (forest.depth > 0)) {
+  Names(const Syntax& given, const char* operation, std::source_location at)
+      : forest(given.depth, operation, at), syntax(checked_syntax(given, forest, operation, at)),
+        name(cond(has_name(syntax.role), as_nodes(syntax.value), -1)), count(fold(name, -1, max) + 1),
+        binds_locally((syntax.role == role::binder) & (forest.depth > 0)) {
     const Marks is_bound = scatter_if(fill(count, false), name, true, binds_locally);
     slot = materialize(cond(is_bound, exclusive_scan(as_nodes(is_bound), 0, std::plus{}), -1));
     slots = sum(as_nodes(is_bound));
@@ -19,8 +19,8 @@ struct Names {
   /// For each use of a local variable, gives the `meaning` of its binder. Any other node gets -1.
   [[nodiscard]] Nodes look_up(const Nodes& meaning) const;
 
-  Syntax syntax;
   Forest forest;
+  Syntax syntax;
   Nodes name;
   Index count;
   Marks binds_locally;
@@ -32,29 +32,41 @@ class Resolver {
 public:
   Resolver(const Names& names, const Nodes& meaning, const Batch& batch)
       : names_(names), meaning_(meaning), found_(batch.by_node<std::int32_t>(-1)), table_(names.slots, -1),
-        hidden_(batch.size(), {}), walk_(names.forest.depth, batch.size()), role_(walk_, role::recursive_block),
-        scope_(walk_, 0), unbound_(walk_, -1) {
-    walk_.run(batch, [&](const Node& node) { visit(node); });
+        hidden_(batch.size(), {}), walk_(names.forest.depth, batch), role_(walk_, role::recursive_block),
+        outer_height_(walk_, 0), unbound_(walk_, -1) {
+    walk_.run(batch, [&](const Node& node) { enter(node); }, [&](const Node&) { leave_scope(); });
   }
 
   [[nodiscard]] Nodes found() const { return found_.contents(); }
 
 private:
-  void visit(const Node& node) {
+  void enter(const Node& node) {
     const Role own = at(names_.syntax.role, node);
-    repeat_while([&] { return height_ > scope_.parent(); }, [&] { unbind(); });
-    when((unbound_.parent() >= 0) & ((own != role::binder) | (role_.parent() != role::parallel_block)), [&] {
-      bind_siblings(unbound_.parent(), node);
-      unbound_.set_parent(-1);
-      scope_.set_parent(height_);
+    when(walk_.is_child_of_innermost(node), [&] {
+      when((unbound_.own() >= 0) & ((own != role::binder) | (role_.own() != role::parallel_block)), [&] {
+        bind_siblings(unbound_.own(), node);
+        unbound_.set(-1);
+      });
+      when((own == role::binder) & (role_.own() != role::recursive_block) & (unbound_.own() < 0),
+           [&] { unbound_.set(node); });
     });
-    when((own == role::binder) & (role_.parent() != role::recursive_block) & (unbound_.parent() < 0),
-         [&] { unbound_.set_parent(node); });
-    when(own == role::recursive_block, [&] { bind_siblings(node + 1, at(names_.forest.end, node)); });
-    when(is_use(own), [&] { found_.set(node, table_[slot_of(node)]); });
-    role_.set(own);
-    scope_.set(height_);
-    unbound_.set(-1);
+    when(is_use(own), [&] { found_.set_at(node, table_[slot_of(node)]); });
+    when(is_block(own) | (own == role::function), [&] {
+      walk_.open(node);
+      role_.set(own);
+      outer_height_.set(height_);
+      unbound_.set(-1);
+      when(own == role::recursive_block, [&] { bind_siblings(node + 1, at(names_.forest.end, node)); });
+    });
+  }
+
+  void leave_scope() {
+    repeat_while([&] { return height_ > outer_height_.own(); },
+                 [&] {
+                   height_ = height_ - 1;
+                   const auto [slot, entry] = hidden_[height_];
+                   table_.set(slot, entry);
+                 });
   }
 
   [[nodiscard]] Node slot_of(const Node& node) const {
@@ -77,21 +89,16 @@ private:
     table_.set(slot, at(meaning_, binder));
   }
 
-  void unbind() {
-    height_ = height_ - 1;
-    const auto [slot, entry] = hidden_[height_];
-    table_.set(slot, entry);
-  }
-
   const Names& names_;
   const Nodes& meaning_;
   Table<std::int32_t> found_, table_;
   Table<std::tuple<std::int32_t, std::int32_t>> hidden_; ///< A slot, and its former entry.
   Local<std::int32_t> height_;
   Walk walk_;
-  Attribute<std::uint8_t> role_;    ///< The roots count as a recursive block that has bound nothing.
-  Attribute<std::int32_t> scope_;   ///< The height of the stack for the node's next child.
-  Attribute<std::int32_t> unbound_; ///< Its first child that is a binder whose scope has yet to start, or -1.
+  // The walk opens only functions and blocks.
+  Attribute<std::uint8_t> role_;         ///< The roots count as a recursive block that has bound nothing.
+  Attribute<std::int32_t> outer_height_; ///< That of the stack outside a scope.
+  Attribute<std::int32_t> unbound_;      ///< Its first child that is a binder whose scope has yet to start, or -1.
 };
 
 // Each batch clears a symbol table of its own, so it must be as large as one for the work to stay linear.
@@ -104,7 +111,7 @@ Nodes Names::look_up(const Nodes& meaning) const {
 } // namespace
 
 Nodes binders(const Syntax& syntax, std::source_location at) {
-  const Names names(checked_syntax(syntax, "binders", at));
+  const Names names(syntax, "binders", at);
   const Marks defines = (names.syntax.role == role::binder) & !names.binds_locally;
   const Nodes first = scatter_if(fill(names.count, INT32_MAX), names.name, names.forest.node, defines, min);
   const Nodes global = gather_or(first, cond(is_use(names.syntax.role), names.name, -1), INT32_MAX);
@@ -114,7 +121,7 @@ Nodes binders(const Syntax& syntax, std::source_location at) {
 
 Program resolve(const Syntax& syntax, const Language& language, std::source_location at) {
   const detail::InPass pass("resolve");
-  const Names names(checked_syntax(syntax, "resolve", at));
+  const Names names(syntax, "resolve", at);
   const Roles& roles = names.syntax.role;
   const Nodes numbers = exclusive_scan(as_nodes(names.binds_locally), as_nodes(names.count), std::plus{});
   const Nodes local = cond(names.binds_locally, numbers, names.look_up(numbers));

@@ -10,7 +10,7 @@ constexpr std::int64_t most_program_nodes = std::int64_t{1} << 28;
 
 /// The first node that lacks the children that its role asks for, or that is a binder in a place that allows none.
 Node first_misfit(const Forest& forest, const Roles& roles, const Batch& batch) {
-  Walk walk(forest.depth, batch.size());
+  Walk walk(forest.depth, batch);
   Attribute<std::uint8_t> role_of(walk, role::block);
   Attribute<std::int32_t> end_of(walk, 0);
   Local<std::int32_t> first = INT32_MAX;
@@ -43,8 +43,8 @@ Node first_misfit(const Forest& forest, const Roles& roles, const Batch& batch) 
 
 } // namespace
 
-Syntax checked_syntax(const Syntax& syntax, const std::string& operation, std::source_location at) {
-  const Forest forest(syntax.depth, operation.c_str(), at);
+Syntax checked_syntax(const Syntax& syntax, const Forest& forest, const std::string& operation,
+                      std::source_location at) {
   const Roles roles = forest.fitted(syntax.role, at);
   const Values value = forest.fitted(syntax.value, at);
   const Node misfit =
@@ -60,7 +60,7 @@ Syntax checked_syntax(const Syntax& syntax, const std::string& operation, std::s
   valid = check(misnamed == INT32_MAX, valid,
                 {operation + ": node {} has the name {}, but names are from 0 to below 2^28", at}, misnamed,
                 value[misnamed]);
-  return {syntax.depth, valid, value};
+  return {forest.depth, valid, value};
 }
 
 } // namespace espalier::tree

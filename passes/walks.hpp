@@ -36,8 +36,8 @@ class Walk {
 public:
   using Visit = std::function<void(const Node&)>;
 
-  /// A local variable of the recursive function: a value for each node on the path to the one that is being visited.
-  /// The parent of a root has the `initial` value.
+  /// A local variable of the recursive function: a value for each open node. `own` is that of the innermost,
+  /// and `parent` that of the next. Outside them all is the `initial` value.
   template <class T> class Attribute {
   public:
     Attribute(const Walk& walk, const Exp<T>& initial) : level_(walk.level_), values_(fill(walk.levels_, initial)) {}
@@ -53,26 +53,37 @@ public:
     Assignable assignable_{values_};
   };
 
-  /// It can visit trees of up to `most_nodes` nodes.
-  Walk(Nodes depth, const Node& most_nodes);
+  /// A walk for one batch.
+  Walk(const Nodes& depth, const Batch& batch);
+  /// A walk for any batches without a node deeper than `deepest`.
+  Walk(Nodes depth, const Node& deepest);
 
-  /// Calls `enter` for each node in pre-order. This has no branch of its own.
-  void run(const Batch& batch, const Visit& enter);
-  /// Also calls `leave` for each node after its children.
+  /// Calls `visit` for each node in pre-order, with that node and its ancestors open. This has no branch of its own.
+  void run(const Batch& batch, const Visit& visit);
+  /// Calls `enter` for each node in pre-order. If that opens the node, `leave` is called after its descendants.
   void run(const Batch& batch, const Visit& enter, const Visit& leave);
+
+  // These are for a walk that leaves nodes.
+  void open(const Node& node);
+  [[nodiscard]] Node innermost() const { return open_nodes_.own(); }
+  [[nodiscard]] Node around_innermost() const { return open_nodes_.parent(); }
+  [[nodiscard]] Truth is_child_of_innermost(const Node& node) const;
+  /// The end of the subtree that is being left.
+  [[nodiscard]] Node end() const { return next_.now(); }
 
 private:
   Nodes depth_;
   Index levels_;
-  Local<std::int64_t> level_; ///< The position of the visited node in the attributes, which is its depth plus 1.
-  Attribute<std::int32_t> path_;
+  Local<std::int64_t> level_; ///< The number of open nodes.
+  Local<std::int32_t> next_, open_depth_ = -1;
+  Attribute<std::int32_t> open_nodes_, open_depths_;
 };
 
 template <class T> using Attribute = Walk::Attribute<T>;
 
 /// The element of a column for a node that a walk has visited.
 template <class T> Exp<T> at(const Vector<T>& column, const Node& node) {
-  return detail::trusted_element(column, node);
+  return detail::trusted_element(column, in_branch(node));
 }
 
 } // namespace espalier::tree

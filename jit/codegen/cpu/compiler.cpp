@@ -29,6 +29,8 @@ namespace orc = llvm::orc;
 // Kernels arrive as vector code, so no vectorizer runs.
 constexpr const char* cpu_passes = "function(sroa,early-cse,simplifycfg,instcombine<no-verify-fixpoint>,"
                                    "loop-mssa(licm,loop-rotate),early-cse,simplifycfg)";
+// Sequential code often tests one condition several times in a row.
+constexpr const char* sequential_passes = "function(jump-threading,simplifycfg)";
 // For short loops whose lengths have become constants.
 constexpr const char* unrolling_passes = "function(loop(indvars,loop-unroll-full),sroa,early-cse,"
                                          "instcombine<no-verify-fixpoint>,simplifycfg)";
@@ -148,6 +150,7 @@ struct CpuCompiler::State {
     Builder builder(module, target);
     emit_kernel(builder, kernel, schedule, name);
     optimize_module(module, *machine, cpu_passes);
+    if (kernel.loop) optimize_module(module, *machine, sequential_passes);
     if (kernel.is_specialized) optimize_module(module, *machine, unrolling_passes);
     stop_streaming_beside_gathers(module, target.tuning);
     auto result = use(module, *machine);

@@ -85,7 +85,9 @@ void Elaborator::elaborate(std::uint32_t entry) {
   if (kind == Kind::variable) {
     open(owner);
   } else {
+    const auto originals = assume_operands_succeed(entry);
     values_[entry] = translate(entry);
+    for (const auto& [operand, original] : originals) values_[operand.entry][operand.output] = original;
     restore_extents(entry, cutoff);
     for (Translated& result : values_[entry]) {
       store_long_extents(entry, result);

@@ -31,6 +31,28 @@ std::optional<Fault> Elaborator::raised_in_kernel(std::uint32_t entry, const Fau
   return faults_.when(fault.flag, entry, Reason::speculation, {});
 }
 
+/// A fault that is the same for all elements would cost each step of a loop inside a function a test, wherever the step
+/// uses the faulty value. So on speculation, the outermost such loop tests it once, before it starts. This takes such
+/// faults off the operands of `entry`, and gives the operands as they were.
+std::vector<std::pair<Reference, Translated>> Elaborator::assume_operands_succeed(std::uint32_t entry) {
+  std::optional<Scope> loop;
+  for (Scope scope = scopes_[entry]; !contexts_.is_host(scope); scope = scopes_[scope]) {
+    if (listing_.node(scope).kind == Kind::loop) loop = scope;
+  }
+  if (!loop || speculation_ != Speculation::hoisted_work_succeeds || prints_) return {};
+  std::vector<std::pair<Reference, Translated>> originals;
+  for (const Reference operand : listing_.operands(entry)) {
+    Translated& value = values_[operand.entry][operand.output];
+    if (!value.fault || program_.varies(value.fault.flag) || !scopes_.encloses(scopes_[operand.entry], scopes_[*loop]))
+      continue;
+    originals.emplace_back(operand, value);
+    Id& assumed = regions_.at(*loop).assumed_fault;
+    assumed = builder_.either(assumed, value.fault.flag);
+    value.fault = value.shape_fault = value.rows_fault = {};
+  }
+  return originals;
+}
+
 /// Checks `fault` before anything else runs, if it needs no kernel and no `cond` can hide it. Returns whether it did.
 bool Elaborator::raise_before_run(std::uint32_t entry, const Fault& fault) {
   const auto is_early = [&](Id id) { return program_.is_early(id); };

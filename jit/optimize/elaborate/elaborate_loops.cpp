@@ -50,7 +50,8 @@ void Elaborator::add_extents(std::uint32_t entry, std::size_t field, Loop& loop)
 
 Elaborator::Results Elaborator::loop(std::uint32_t entry) {
   const LoopParts parts(listing_, entry);
-  const Fault before = fault_of(parts.init);
+  const Fault before = faults_.first(fault_of(parts.init),
+                                     faults_.when(regions_.at(entry).assumed_fault, entry, Reason::speculation, {}));
   const Translated& test = (*this)[parts.test];
   Loop loop{.guard = guard(entry),
             .enter = builder_.both(

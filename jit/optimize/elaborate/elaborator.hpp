@@ -37,8 +37,9 @@ struct CheckedShape {
 struct Region {
   CheckedShape shape;
   Ids indices;
-  Ids state; ///< For a loop, the fields of its state, followed by the extents that change.
-  Ids first; ///< The initial values of `state`.
+  Ids state;                      ///< For a loop, the fields of its state, followed by the extents that change.
+  Ids first;                      ///< The initial values of `state`.
+  Id assumed_fault = Program::no; ///< For a loop, the flag of the faults that its step is translated without.
 };
 
 /// How a vector is split into rows.
@@ -93,6 +94,7 @@ private:
   // elaborate_failures.cpp
   [[nodiscard]] bool runs_only_when_needed(std::uint32_t entry, const Ids& parts) const;
   std::optional<Fault> raised_in_kernel(std::uint32_t entry, const Fault& fault, const Ids& parts);
+  std::vector<std::pair<Reference, Translated>> assume_operands_succeed(std::uint32_t entry);
   bool raise_before_run(std::uint32_t entry, const Fault& fault);
   Id raise_or_carry(std::uint32_t entry, const Ids& indices, Id value, const Fault& element_fault, Fault& array_fault);
 
