@@ -20,6 +20,8 @@ add_library(espalier_passes OBJECT
   subtree_ids.cpp
   syntax_checks.cpp
   walks.cpp
+  rewriting/blocks.cpp
+  rewriting/cells.cpp
   rewriting/listing.cpp
   rewriting/machine.cpp
   rewriting/matcher.cpp
@@ -29,7 +31,7 @@ add_library(espalier_passes OBJECT
   rewriting/rewrite.cpp
   rewriting/rule_expressions.cpp
   rewriting/rule_facts.cpp
-  rewriting/statements.cpp
+  rewriting/sieve.cpp
 )
 set_target_properties(espalier_passes PROPERTIES POSITION_INDEPENDENT_CODE ON VISIBILITY_INLINES_HIDDEN ON
                                                  UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 7)

@@ -59,14 +59,21 @@ void for_list(const Node& first, const std::function<Node(const Node&)>& next,
 /// Gives `position` in a form that depends on the innermost `when`, so that a read at it stays inside that branch.
 Index in_branch(const Index& position);
 
+/// The element of a vector at a position that is known to be inside it.
+template <class T> Exp<T> at(const Vector<T>& column, const Node& position) {
+  return detail::trusted_element(column, in_branch(position));
+}
+
 /// A vector variable, with the positions from `first` on. All other positions share one spare element, so a malformed
 /// tree cannot make a procedure leave its memory.
 template <class T> class Table {
 public:
   Table(const Node& size, const Exp<T>& initial, Node first = 0)
-      : first_(std::move(first)), size_(max(size, 0)), elements_(fill(max(cast<std::int64_t>(size_) + 1, 1), initial)) {
-  }
+      : first_(std::move(first)), elements_(fill(max(cast<std::int64_t>(size) + 1, 1), initial)) {}
+  /// The last of the elements is the spare one.
+  explicit Table(Vector<T> elements) : elements_(std::move(elements)) {}
 
+  [[nodiscard]] Node size() const { return cast<std::int32_t>(elements_.size() - 1); }
   Exp<T> operator[](const Node& position) const {
     return detail::trusted_element(elements_, in_branch(offset(position)));
   }
@@ -82,14 +89,17 @@ public:
   }
 
   void add(const Node& position, const Exp<T>& term) { set(position, (*this)[position] + term); }
-  [[nodiscard]] Vector<T> contents() const { return take(elements_, size_); }
+  [[nodiscard]] Vector<T> contents() const { return take(elements_, elements_.size() - 1); }
+  void grow_if(const Truth& condition, const Index& more) {
+    elements_ = cond(condition, concat(elements_, fill(more, Exp<T>())), elements_);
+  }
 
 private:
   [[nodiscard]] Index offset(const Node& position) const {
-    return cast<std::int64_t>(min(cast<std::uint32_t>(position - first_), cast<std::uint32_t>(size_)));
+    return cast<std::int64_t>(min(cast<std::uint32_t>(position - first_), cast<std::uint32_t>(size())));
   }
 
-  Node first_, size_;
+  Node first_;
   Vector<T> elements_;
   Assignable assignable_{elements_};
 };

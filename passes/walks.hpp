@@ -81,9 +81,4 @@ private:
 
 template <class T> using Attribute = Walk::Attribute<T>;
 
-/// The element of a column for a node that a walk has visited.
-template <class T> Exp<T> at(const Vector<T>& column, const Node& node) {
-  return detail::trusted_element(column, in_branch(node));
-}
-
 } // namespace espalier::tree

@@ -1,62 +1,53 @@
 // The totals say where each cell goes: its first child comes right after it, and its next sibling after all of its
-// descendants. So a walk over the positions from left to right finds each of them filled in, and needs no stack. One
-// sequential walk skips every list that lies within one chunk of the positions. The chunks then run side by side.
+// descendants. So a walk over the positions from left to right finds each of them filled in, and needs no stack. A list
+// of finished subtrees is in pre-order already, so the walk skips it, and it is copied as one run afterwards.
 #include "listing.hpp"
 
 namespace espalier::tree {
-namespace {
 
-constexpr std::int64_t listed_chunk = 4096;
+Rewritten list_in_preorder(const Cells& cells, const Finished& finished, const Nodes& roots, const Nodes& starts,
+                           const Index& size) {
+  Table<std::int32_t> cell_at(scatter(fill(size + 1, no_cell), starts, roots));
+  Table<std::int32_t> depth_at(fill(size + 1, 0));
+  const auto length_of = [&](const Node& cell) { return cond(cell < 0, at(finished.totals, max(~cell, 0)), 1); };
+  Local<std::int32_t> position;
+  repeat_while([&] { return position < cell_at.size(); },
+               [&] {
+                 const Node cell = cell_at[position];
+                 const Node depth = depth_at[position];
+                 const auto place = [&](const Node& neighbor, const Node& target, const Node& level) {
+                   const Node chosen = cond(neighbor == no_cell, -1, target);
+                   cell_at.set(chosen, neighbor);
+                   depth_at.set(chosen, level);
+                 };
+                 when(
+                     cell > 0,
+                     [&] {
+                       const Node first = cells.firsts.at(cell);
+                       const Node size_here = cells.totals.at(cell) - cells.total(cells.nexts.at(cell));
+                       place(first, position + 1, depth + 1);
+                       place(cells.nexts.at(cell), position + size_here, depth);
+                       position = position + cond(first < 0, max(size_here, 1), 1);
+                     },
+                     [&] { position = position + length_of(cell); });
+               });
 
-/// Fills in the first child and the next sibling of the cell at `position`, if they are before the last position.
-void place_neighbors(const Cells& cells, Listing& listing, const Index& position) {
-  const Node cell = detail::trusted_element(listing.cell, position);
-  const Node depth = detail::trusted_element(listing.depth, position);
-  const auto place = [&](const Node& neighbor, const Index& target, const Node& level) {
-    // A write to the spare position at the end takes less time than a branch.
-    const Index spare = listing.cell.size() - 1;
-    const Index chosen = cond(neighbor == no_cell, spare, min(target, spare));
-    listing.cell = detail::trusted_update(listing.cell, chosen, neighbor);
-    listing.depth = detail::trusted_update(listing.depth, chosen, level);
-  };
-  place(cells.first(cell), position + 1, depth + 1);
-  place(cells.next(cell), position + 1 + cells.total(cells.first(cell)), depth);
-}
-
-Listing starts_of_chunks(const Cells& cells, const Nodes& roots, const Index& size) {
-  const Nodes places = exclusive_scan(gather(cells.totals, roots), 0, std::plus{});
-  Listing listing{.cell = scatter(fill(size + 1, no_cell), places, roots), .depth = fill(size + 1, 0)};
-  Index position = 0;
-  repeat_while(
-      {listing.cell, listing.depth, position}, [&] { return position < size; },
-      [&] {
-        const Index end = position + cells.total(detail::trusted_element(listing.cell, position));
-        place_neighbors(cells, listing, position);
-        position = cond((position ^ (end - 1)) < listed_chunk, end, position + 1);
-      });
-  return listing;
-}
-
-} // namespace
-
-Listing list_in_preorder(const Cells& cells, const Nodes& roots, const Index& size) {
-  const Listing starts = starts_of_chunks(cells, roots, size);
-  const auto [cell, depth] = generate((size + listed_chunk - 1) / listed_chunk, [&](const Index& chunk) {
-    const auto part = [&](const Nodes& all) {
-      return slice(all, chunk * listed_chunk, ((chunk + 1) * listed_chunk) + 1);
-    };
-    Listing listing{.cell = part(starts.cell), .depth = part(starts.depth)};
-    const Index length = listing.cell.size() - 1;
-    Index position = 0;
-    repeat_while(
-        {listing.cell, listing.depth, position}, [&] { return position < length; },
-        [&] {
-          place_neighbors(cells, listing, position);
-          position = position + 1;
-        });
-    return std::tuple{take(listing.cell, length), take(listing.depth, length)};
-  });
-  return {.cell = concat(cell), .depth = concat(depth)};
+  using Run = Exp<std::tuple<std::int32_t, std::int32_t>>;
+  const Nodes placed = cell_at.contents();
+  const auto runs = materialize(compact(zip(placed, depth_at.contents()), placed != no_cell));
+  const auto [depth, label, value, source] = unzip(expand(
+      runs, [&](const Run& run) { return length_of(get<0>(run)); },
+      [&](const Run& run, const Index& k) {
+        const Node first = max(~get<0>(run), 0);
+        const Index own = first + k;
+        const auto choose = [&](const auto& column, const auto& table) {
+          return cond(get<0>(run) < 0, detail::trusted_element(column, own), table.at(max(get<0>(run), 0)));
+        };
+        return std::tuple{get<1>(run) + detail::trusted_element(finished.depths, own) - at(finished.depths, first),
+                          choose(finished.labels, cells.labels), choose(finished.values, cells.values),
+                          choose(finished.sources, cells.sources)};
+      }));
+  return {depth, label, value, source};
 }
 
 } // namespace espalier::tree

@@ -3,14 +3,12 @@
 
 #include "cells.hpp"
 
+#include <espalier/tree_rules.hpp>
+
 namespace espalier::tree {
 
-/// For each node of the forest, its cell and its depth.
-struct Listing {
-  Nodes cell, depth;
-};
-
-/// `size` is the sum of the roots' totals.
-Listing list_in_preorder(const Cells& cells, const Nodes& roots, const Index& size);
+/// `starts` has the position of each root in the result, which has `size` nodes.
+Rewritten list_in_preorder(const Cells& cells, const Finished& finished, const Nodes& roots, const Nodes& starts,
+                           const Index& size);
 
 } // namespace espalier::tree

@@ -1,29 +1,34 @@
-// Visits cells one after another, and rewrites each until no rule matches it. A cell is visited after its children and
-// its later siblings, so this does what a recursive rewriter would do, with `Cells::thens` in place of the call stack.
+// Rewrites the nodes that blocks have left unfinished, on one thread. A cell is visited after its children and its
+// later siblings, so this does what a recursive rewriter would do, with a list of the cells to visit in place of the
+// call stack. A cell in which no rule matches never changes again, so any number of parents can share its children, and
+// a rule moves or copies a subtree of any size by writing one cell.
 #pragma once
 
-#include "cells.hpp"
-#include "rule_facts.hpp"
+#include "blocks.hpp"
 
 namespace espalier::tree {
 
-/// All that a machine needs to go on after it has stopped.
-struct Machine {
-  /// Visits `cell` and those that it leads to, and then does the same for each cell of the agenda from `done` on.
-  ///
-  /// It stops early if it needs more cells than there are, once `work` exceeds `most_work`, or once a list has more
-  /// than `most_nodes` nodes.
-  void run(const std::vector<RuleFacts>& rules, const Node& most_work, const Node& most_nodes,
-           const std::optional<Nodes>& agenda = {});
-  State state();
+class Machine {
+public:
+  /// Stops early once the rules have built more than `most_nodes` nodes, or once a list has more.
+  Machine(const RewrittenBlocks& blocks, const std::vector<RuleFacts>& rules, const Node& most_nodes);
 
+  Forest upper; ///< Its node `k` starts as cell `k + 1`.
   Cells cells;
-  Node cell = no_cell; ///< The next to visit.
-  Node free = 0;       ///< The first cell that is not in use.
-  Node done = 0;
-  Node work = 0; ///< The number of nodes that rules have built.
-  Truth is_full = false, is_too_large = false;
-  Node last_rule = -1, last_copying_rule = -1;
+  Local<std::int32_t> cell; ///< The next to visit, which is `no_cell` at the end.
+  Local<bool> is_too_large = false;
+  Local<std::int32_t> last_rule, last_copying_rule;
+
+private:
+  void step(const Node& most_nodes);
+  /// Gives whether no rule can match the cell afterwards.
+  Truth apply(std::int32_t number, const Bindings& bindings);
+
+  const std::vector<RuleFacts>& rules_;
+  Table<std::int32_t> thens_; ///< The cell to visit after each.
+  Local<std::int32_t> free_;  ///< The first cell that is not in use.
+  Local<std::int32_t> work_;  ///< The number of nodes that rules have built.
+  Local<bool> is_full_ = false;
 };
 
 } // namespace espalier::tree

@@ -21,6 +21,7 @@ public:
     is_left_ = false;
     rule.to = pattern(parts[2]);
     if (const std::optional<RuleFault> fault = fault_of(rule)) text_.fail(node_of(rule, *fault->part), fault->problem);
+    require_integers(rule.from);
     if (has_guard) tests_.push_back(expressions_.test(parts[4]));
     if (tests_.empty()) return rule;
     rule.guard = [tests = tests_](const Match& match) {
@@ -32,6 +33,13 @@ public:
   }
 
 private:
+  /// Says in the pattern which names a computed leaf needs to be integers, where the sieve can see it.
+  void require_integers(Pattern& part) {
+    if (expressions_.integers.erase(part.name) > 0 && part.form == Pattern::Form::subtree)
+      part = term(integer_label).named(part.name);
+    for (Pattern& child : part.children) require_integers(child);
+  }
+
   [[nodiscard]] std::int32_t node_of(const Rule& rule, const Pattern& wanted) const {
     std::size_t count = 0;
     std::size_t found = 0;

@@ -22,23 +22,22 @@ std::vector<const Pattern*> new_parts(const RuleFacts& facts) {
 }
 
 Node length_of(const Cells& cells, const Binding& binding) {
-  Node cell = binding.cell;
-  Node length = 0;
-  repeat_while(
-      {cell, length}, [&] { return (cell != binding.stop) & (cell != no_cell); },
-      [&] {
-        cell = cells.next(cell);
-        length = length + 1;
-      });
-  return length;
+  Local<std::int32_t> cell = binding.cell.now();
+  Local<std::int32_t> length;
+  repeat_while([&] { return (cell != binding.stop) & (cell != no_cell); },
+               [&] {
+                 cell = cells.next(cell);
+                 length = length + 1;
+               });
+  return length.now();
 }
 
 } // namespace
 
 bool needs_cells(const RuleFacts& facts) { return !new_parts(facts).empty(); }
 
-Replacement::Replacement(Cells& cells, const RuleFacts& facts, const Bindings& bindings)
-    : cells_(cells), facts_(facts), bindings_(bindings) {
+Replacement::Replacement(Cells& cells, Table<std::int32_t>& thens, const RuleFacts& facts, const Bindings& bindings)
+    : cells_(cells), thens_(thens), facts_(facts), bindings_(bindings) {
   constexpr std::int32_t more_than_fit = 1 << 30;
   for (const Pattern* part : new_parts(facts)) {
     const bool is_one = part->form != Pattern::Form::siblings;
@@ -57,23 +56,16 @@ void Replacement::build(const Node& root, const Node& free) {
 Cell Replacement::content_of(const Pattern& pattern) {
   if (pattern.form == Pattern::Form::subtree) return cells_.at(bindings_.at(pattern.name).cell);
   const Node first = build_list(pattern.children);
-  if (pattern.form == Pattern::Form::any_term) {
-    Cell same = cells_.at(bindings_.at(pattern.name).cell);
-    same.first = first;
-    return same;
-  }
-  return {.label = pattern.label,
-          .value = pattern.computed ? pattern.computed(match_of(cells_, facts_, bindings_))
-                                    : Exp<std::int64_t>(pattern.value.value_or(0)),
-          .source = cells_.source(root_),
-          .first = first};
+  Cell content = root_of(pattern, cells_, facts_, bindings_, root_);
+  content.first = first;
+  return content;
 }
 
 Node Replacement::build_list(const std::vector<Pattern>& list) {
   Node later = no_cell;
   for (const Pattern& item : list | std::views::reverse) {
     if (item.form == Pattern::Form::siblings) {
-      later = is_shared(facts_, list, item) ? bindings_.at(item.name).cell : copy_siblings(item.name, later);
+      later = is_shared(facts_, list, item) ? bindings_.at(item.name).cell.now() : copy_siblings(item.name, later);
       continue;
     }
     const Cell content = content_of(item);
@@ -85,23 +77,22 @@ Node Replacement::build_list(const std::vector<Pattern>& list) {
 
 Node Replacement::copy_siblings(const std::string& name, const Node& later) {
   const Node lowest = std::exchange(free_, free_ + lengths_.at(name));
-  Node original = bindings_.at(name).cell;
-  Node copy = free_ - 1;
-  repeat_while(
-      cells_.state() + State{original, copy}, [&] { return copy >= lowest; },
-      [&] {
-        const Node following = cells_.next(original);
-        add(copy, cells_.at(original), cond(copy == lowest, later, copy - 1));
-        original = following;
-        copy = copy - 1;
-      });
+  Local<std::int32_t> original = bindings_.at(name).cell.now();
+  Local<std::int32_t> copy = free_ - 1;
+  repeat_while([&] { return copy >= lowest; },
+               [&] {
+                 const Node following = cells_.next(original);
+                 add(copy, cells_.at(original), cond(copy == lowest, later, copy - 1));
+                 original = following;
+                 copy = copy - 1;
+               });
   return cond(free_ == lowest, later, free_ - 1);
 }
 
 void Replacement::add(const Node& cell, const Cell& content, const Node& next) {
   cells_.write(cell, content);
-  Cells::write(cells_.nexts, cell, next);
-  Cells::write(cells_.thens, cell, cond(cell == last_, root_, cell + 1));
+  cells_.nexts.set_at(cell, next);
+  thens_.set_at(cell, cond(cell == last_, root_, cell + 1));
 }
 
 } // namespace espalier::tree

@@ -63,7 +63,7 @@ IntegerExpression ExpressionReader::integer(std::int32_t node) {
   if (const std::optional<std::int64_t> constant = integer_of(text_.datum(node)))
     return [value = *constant](const Match&) { return PartialInteger{value, true}; };
   if (text_.datum(node).text.starts_with('?')) {
-    return [name = name_at(node)](const Match& match) {
+    return [name = *integers.insert(name_at(node)).first](const Match& match) {
       return PartialInteger{match(name).value, match(name).label == integer_label};
     };
   }

@@ -3,7 +3,7 @@
 
 #include "../checked_arithmetic.hpp"
 #include "../documents/internal.hpp"
-#include "statements.hpp"
+#include "../procedures.hpp"
 
 #include <espalier/tree_rules.hpp>
 
@@ -37,6 +37,8 @@ public:
 
   IntegerExpression integer(std::int32_t node);
   TestExpression test(std::int32_t node);
+
+  std::set<std::string> integers; ///< The names whose values the expressions so far use.
 
 private:
   [[nodiscard]] std::string name_at(std::int32_t node) const;

@@ -72,9 +72,8 @@ RuleFacts::RuleFacts(const Rule& checked, std::size_t position)
   if (const std::optional<RuleFault> fault = fault_of(checked))
     throw Error("rewrite: the rule " + name + " is malformed: " + fault->problem);
   for_each_part(checked.from, [&](const Pattern& part) {
-    if (!part.name.empty() && part.form != Form::siblings) compares |= !ends_list.emplace(part.name, false).second;
     for (const Pattern& child : part.children) {
-      if (child.form == Form::siblings) searches |= !(ends_list[child.name] = &child == &part.children.back());
+      if (child.form == Form::siblings) ends_list[child.name] = &child == &part.children.back();
     }
   });
   std::set<std::string> used;

@@ -14,16 +14,11 @@ struct RuleFacts {
   /// Raises `Error` for a malformed rule.
   RuleFacts(const Rule& checked, std::size_t position);
 
-  /// Whether a few reads decide a match, with no loop.
-  [[nodiscard]] bool is_direct() const { return !searches && !compares; }
-
   const Rule* rule;
   std::string name;
-  /// For each name on the left, whether it stands for siblings that reach to the end of their list.
+  /// For each name of siblings on the left, whether they reach to the end of their list.
   std::map<std::string, bool> ends_list;
-  bool searches = false; ///< It has siblings that other children follow.
-  bool compares = false; ///< It has a name twice on the left.
-  bool copies = false;   ///< It has a name twice on the right.
+  bool copies = false; ///< It has a name twice on the right.
 };
 
 /// A fault of a rule, and the part of it that has the fault.

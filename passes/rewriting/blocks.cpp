@@ -1,0 +1,179 @@
+#include "blocks.hpp"
+
+#include "sieve.hpp"
+
+#include <algorithm>
+
+namespace espalier::tree {
+namespace {
+
+constexpr std::int32_t block_nodes = 4096, least_gap = 127, room_to_grow = 2048;
+/// Rules that put more nodes than this back into a block's input may never end.
+constexpr std::int32_t most_block_work = 4 * block_nodes;
+
+/// What a position of the output holds. The gap counts as `inner`.
+namespace place {
+constexpr std::uint8_t inner = 0, finished_root = 1, unfinished = 2;
+} // namespace place
+
+/// Whether a right side can have more nodes than the left.
+bool may_grow(const RuleFacts& facts) {
+  std::ptrdiff_t growth = 0;
+  for_each_part(facts.rule->to, [&](const Pattern& part) { growth += part.form == Pattern::Form::siblings ? 0 : 1; });
+  for_each_part(facts.rule->from, [&](const Pattern& part) { growth -= part.form == Pattern::Form::siblings ? 0 : 1; });
+  return facts.copies || growth > 0;
+}
+
+class BlockRewriter {
+public:
+  /// Position 0 is `no_cell`, and the last position has a depth that is no node's.
+  BlockRewriter(const Nodes& depths, const Nodes& labels, const Vector<std::int64_t>& values, const Node& begin,
+                std::int32_t room, const std::vector<RuleFacts>& rules, const Sieve& sieve)
+      : rules_(rules), sieve_(sieve), room_(room), depths_(padded(depths, begin, -1)),
+        cells_(padded(labels, begin, no_label), padded(values, begin, 0), iota<std::int32_t>(room + 1) + (begin - 1),
+               fill(room + 1, no_cell), fill(room + 1, no_cell), fill(room + 1, 0)),
+        states_(room, sieve.empty_list), places_(room, place::inner),
+        input_end_(min(cast<std::int32_t>(depths.size()) - begin, block_nodes) + 1), top_(room),
+        floor_(gather_or(depths, begin + block_nodes, 0)) {
+    repeat_while([&] { return input_end_ > 1; }, [&] { step(); });
+    mark_finished_roots();
+  }
+
+  [[nodiscard]] auto results() const {
+    return std::tuple{depths_.contents(),        cells_.labels.contents(), cells_.values.contents(),
+                      cells_.sources.contents(), cells_.totals.contents(), places_.contents(),
+                      last_rule_.now(),          last_copying_rule_.now()};
+  }
+
+private:
+  template <class T>
+  [[nodiscard]] Vector<T> padded(const Vector<T>& column, const Node& begin, std::type_identity_t<T> padding) const {
+    return materialize(gather_or(slice(column, begin, begin + block_nodes), iota(room_ + 1) - 1, padding));
+  }
+
+  void step() {
+    input_end_ = input_end_ - 1;
+    const Node depth = depths_.at(input_end_);
+    const Truth has_children = top_depth_ == depth + 1;
+    const Node first = cond(has_children, top_.now(), no_cell);
+    const Node end = top_ + cond(has_children, top_total_.now(), 0);
+    const Truth has_next = depths_.at(end) == depth;
+    const Node next = cond(has_next, end, no_cell);
+    const Node cell = top_ - 1;
+    Cell content = cells_.at(input_end_);
+    content.first = first;
+    top_depth_ = depth;
+    top_total_ = end - cell + cond(has_next, cells_.total(end), 0);
+    cells_.totals.set_at(cell, top_total_);
+    cells_.nexts.set_at(cell, next);
+    cells_.write(cell, content);
+    depths_.set_at(cell, depth);
+    top_ = cell;
+    const Sieve::Word suits = sieve_.places(content.label, content.value, cells_.label(end));
+    states_.set_at(cell, Sieve::state(suits, states_.at(next)));
+    when(
+        depth < floor_, [&] { leave_unfinished(depth); },
+        [&] {
+          when(Sieve::may_match(suits, states_.at(first)), [&] {
+            with_first_match(cells_, rules_, cell, [&](std::int32_t number, const Bindings& bindings) {
+              apply(number, bindings, depth, end);
+            });
+          });
+        });
+  }
+
+  /// The ancestors of this node are the next ones that are shallower than all before them.
+  void leave_unfinished(const Node& depth) {
+    places_.set_at(top_, place::unfinished);
+    floor_ = depth;
+  }
+
+  void apply(std::int32_t number, const Bindings& bindings, const Node& depth, const Node& end) {
+    const RuleFacts& facts = rules_[static_cast<std::size_t>(number)];
+    Node size = 0;
+    for_each_part(facts.rule->to, [&](const Pattern& part) { size = size + nodes_for(part, bindings); });
+    when((size <= top_ - input_end_) & (work_ < most_block_work),
+         [&] {
+           put_back(facts.rule->to, depth, facts, bindings);
+           top_ = end;
+           top_depth_ = depths_.at(end);
+           top_total_ = cells_.total(end);
+           work_ = work_ + size;
+           last_rule_ = number;
+           if (facts.copies) last_copying_rule_ = number;
+         },
+         [&] { leave_unfinished(depth); });
+  }
+
+  /// The number of nodes that a part of a right side stands for, apart from those of its own parts.
+  [[nodiscard]] Node nodes_for(const Pattern& part, const Bindings& bindings) const {
+    if (part.form == Pattern::Form::subtree) return cells_.size(bindings.at(part.name).cell);
+    if (part.form != Pattern::Form::siblings) return 1;
+    return cells_.total(bindings.at(part.name).cell) - cells_.total(bindings.at(part.name).stop);
+  }
+
+  void put_back(const Pattern& part, const Node& depth, const RuleFacts& facts, const Bindings& bindings) {
+    if (part.form == Pattern::Form::subtree || part.form == Pattern::Form::siblings) {
+      const Node& first = bindings.at(part.name).cell;
+      const Node shift = depth - depths_.at(first);
+      for_range(first, first + nodes_for(part, bindings),
+                [&](const Node& cell) { add_to_input(depths_.at(cell) + shift, cells_.at(cell)); });
+      return;
+    }
+    add_to_input(depth, root_of(part, cells_, facts, bindings, top_));
+    for (const Pattern& child : part.children) put_back(child, depth + 1, facts, bindings);
+  }
+
+  void add_to_input(const Node& depth, const Cell& content) {
+    depths_.set_at(input_end_, depth);
+    cells_.labels.set_at(input_end_, content.label);
+    cells_.values.set_at(input_end_, content.value);
+    cells_.sources.set_at(input_end_, content.source);
+    input_end_ = input_end_ + 1;
+  }
+
+  void mark_finished_roots() {
+    repeat_while([&] { return top_ < room_; },
+                 [&] {
+                   const Truth is_finished = places_.at(top_) != place::unfinished;
+                   places_.set_at(top_, cond(is_finished, place::finished_root, place::unfinished));
+                   top_ = top_ + cond(is_finished, cells_.size(top_), 1);
+                 });
+  }
+
+  const std::vector<RuleFacts>& rules_;
+  const Sieve& sieve_;
+  std::int32_t room_;
+  Table<std::int32_t> depths_;
+  Cells cells_;
+  Table<std::uint64_t> states_; ///< What the sieve says of the list that starts at each cell.
+  Table<std::uint8_t> places_;
+  Local<std::int32_t> input_end_, top_; ///< The gap is between these.
+  /// Each step needs these of the cell at `top_` at once, and reading them back would delay it.
+  Local<std::int32_t> top_depth_ = -1, top_total_;
+  Local<std::int32_t> floor_; ///< The next node is unfinished if it is shallower than this.
+  Local<std::int32_t> work_, last_rule_ = -1, last_copying_rule_ = -1;
+};
+
+} // namespace
+
+RewrittenBlocks rewrite_blocks(const Nodes& depths, const Nodes& labels, const Vector<std::int64_t>& values,
+                               const std::vector<RuleFacts>& rules) {
+  const std::int32_t room = 1 + block_nodes + least_gap + (std::ranges::any_of(rules, may_grow) ? room_to_grow : 0);
+  const Sieve sieve(rules);
+  // Even an empty forest has a block, so that each column has a first element to read.
+  const auto [depth, label, value, source, total, places, last_rules, copying_rules] =
+      generate(max((depths.size() + block_nodes - 1) / block_nodes, 1), [&](const Index& block) {
+        return BlockRewriter(depths, labels, values, cast<std::int32_t>(block) * block_nodes, room, rules, sieve)
+            .results();
+      });
+  const Vector<std::uint8_t> all_places = concat(places);
+  const Nodes upper = cast<std::int32_t>(where(all_places != place::inner));
+  return {.nodes = {concat(depth), concat(label), concat(value), concat(source), concat(total)},
+          .upper = upper,
+          .is_unfinished = gather(all_places, upper) == place::unfinished,
+          .last_rule = maximum(last_rules),
+          .last_copying_rule = maximum(copying_rules)};
+}
+
+} // namespace espalier::tree
