@@ -17,8 +17,12 @@ Hash mixed(const Hash& hash) {
 
 Vector<std::uint64_t> subtree_hashes(const Forest& forest, const Vector<std::uint64_t>& own) {
   return bottom_up<std::uint64_t>(forest, [&](const Node& node, const Vector<std::uint64_t>& children) {
-    return accumulate(children, own[node],
-                      [](const Hash& hash, const Hash& child) { return mixed(mixed(hash) + child); });
+    // Few nodes have more than two children, so a loop over only the others is seldom mispredicted.
+    const auto child = [&](std::int64_t k) { return gather_or(children, Index(k), std::uint64_t{0}); };
+    const Hash start =
+        mixed(detail::trusted_element(own, node) + child(0) + (child(1) * std::uint64_t{0x9e3779b97f4a7c15}));
+    return accumulate(drop(children, 2), start,
+                      [](const Hash& hash, const Hash& next) { return mixed(mixed(hash) + next); });
   });
 }
 

@@ -4,6 +4,7 @@ espalier_layer(espalier_runtime
   cpu/backend.cpp
   cpu/contraction.cpp
   cpu/dictionary_encode.cpp
+  cpu/encode_by_parts.cpp
   cpu/direct_call.cpp
   cpu/geometry.cpp
   cpu/launch.cpp

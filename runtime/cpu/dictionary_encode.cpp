@@ -1,7 +1,6 @@
 // Dictionary encoding on the CPU. Each thread encodes its share of the keys with a table of its own. The distinct
 // keys of all shares are then matched, and the codes rewritten so that they follow the order of first appearance.
-#include "cpu/library_kernels.hpp"
-#include "kernel_space.hpp"
+#include "cpu/encode_by_parts.hpp"
 #include "threads.hpp"
 
 #include <algorithm>
@@ -17,11 +16,6 @@ using KeyCode = std::uint32_t;
 
 constexpr std::int64_t shortest_share = std::int64_t{1} << 15;
 constexpr std::int64_t prefetched_keys = 32;
-
-Bits hash_of(Bits key, Bits seed) {
-  const Bits mixed = (key ^ seed) * hash_factor;
-  return (mixed ^ (mixed >> 32U)) * hash_factor;
-}
 
 /// Open addressing. While it is small it stays nearly empty, because a second probe is a mispredicted branch.
 template <class Key> class HashTable {
@@ -61,9 +55,9 @@ private:
     const int shift = 64 - bits_;
     for (; k < keys.size(); ++k) {
       if (IsLarge && k + prefetched_keys < keys.size())
-        __builtin_prefetch(&table[hash_of(keys[k + prefetched_keys], seed) >> shift]);
+        __builtin_prefetch(&table[hash_of_key(keys[k + prefetched_keys], seed) >> shift]);
       const Key key = keys[k];
-      std::size_t place = hash_of(key, seed) >> shift;
+      std::size_t place = hash_of_key(key, seed) >> shift;
       while (table[place].key != key && table[place].taken != 0) place = (place + 1) & (table.size() - 1);
       if (table[place].taken == 0) [[unlikely]] {
         if (size_ == room_in(bits_)) break;
@@ -84,7 +78,7 @@ private:
     const Bits seed = hash_seed();
     for (const Slot& slot : old) {
       if (slot.taken == 0) continue;
-      std::size_t place = hash_of(slot.key, seed) >> (64 - bits);
+      std::size_t place = hash_of_key(slot.key, seed) >> (64 - bits);
       while (table[place].taken != 0) place = (place + 1) & (table.size() - 1);
       table[place] = slot;
     }
@@ -134,7 +128,7 @@ template <class Key> void encode_few(const DictionaryEncodeCall& call, Pool& poo
   for (std::size_t k = 0; k < keys.size(); ++k) {
     // Whether a key is new is hard to predict, so this branches only on a collision.
     const auto first_at = [&](std::size_t place) { return std::min<std::size_t>(std::size_t{table[place]} - 1, k); };
-    std::size_t place = hash_of(keys[k], seed) >> (64 - bits);
+    std::size_t place = hash_of_key(keys[k], seed) >> (64 - bits);
     while (keys[first_at(place)] != keys[k]) place = (place + 1) & (table.size() - 1);
     const std::size_t first = first_at(place);
     table[place] = static_cast<std::uint16_t>(first + 1);
@@ -150,9 +144,8 @@ template <class Key> class DictionaryEncoder {
 public:
   DictionaryEncoder(const DictionaryEncodeCall& call, Pool& pool, int threads)
       : call_(call), pool_(pool), keys_(std::bit_cast<const Key*>(call.keys), to_bits(call.count)),
-        codes_(std::bit_cast<KeyCode*>(call.codes)),
-        threads_(static_cast<int>(std::clamp<std::int64_t>(call.count / shortest_share, 1, threads))), shares_(&pool),
-        leaders_(&pool), final_codes_(&pool) {
+        codes_(std::bit_cast<KeyCode*>(call.codes)), threads_(threads), shares_(&pool), leaders_(&pool),
+        final_codes_(&pool) {
     while (std::ssize(shares_) < threads_) shares_.emplace_back(pool);
   }
 
@@ -215,7 +208,7 @@ private:
         for (; count < keys.size() && next < share.distinct.size(); ++next) {
           keys[count] = share.distinct[next];
           entries[count] = static_cast<KeyCode>(to_bits(share.first_entry) + next);
-          count += ((hash_of(keys[count], seed) >> 32U) * to_bits(threads_)) >> 32U == to_bits(part) ? 1 : 0;
+          count += ((hash_of_key(keys[count], seed) >> 32U) * to_bits(threads_)) >> 32U == to_bits(part) ? 1 : 0;
         }
         table.encode({keys.data(), count}, found.data(), [&](std::size_t k) { return entries[k]; });
         for (std::size_t k = 0; k < count && share.first_entry > 0; ++k) leaders_[entries[k]] = found[k];
@@ -274,17 +267,17 @@ private:
   Pooled<KeyCode> final_codes_;
 };
 
+template <class Key> void encode_keys(const DictionaryEncodeCall& call, Pool& pool, int requested_threads) {
+  if (call.count < shortest_share) return encode_few<Key>(call, pool);
+  const auto threads =
+      static_cast<int>(std::min<std::int64_t>(call.count / shortest_share, usable_threads(requested_threads)));
+  if (!encode_by_parts<Key>(call, pool, threads)) DictionaryEncoder<Key>(call, pool, threads).run();
+}
+
 } // namespace
 
 void dictionary_encode_on_cpu(const DictionaryEncodeCall& call, Pool& pool, int requested_threads) {
-  const int threads = usable_threads(requested_threads);
-  if (call.count < shortest_share) {
-    (size_of(call.type) == 4 ? encode_few<std::uint32_t> : encode_few<std::uint64_t>)(call, pool);
-  } else if (size_of(call.type) == 4) {
-    DictionaryEncoder<std::uint32_t>(call, pool, threads).run();
-  } else {
-    DictionaryEncoder<std::uint64_t>(call, pool, threads).run();
-  }
+  (size_of(call.type) == 4 ? encode_keys<std::uint32_t> : encode_keys<std::uint64_t>)(call, pool, requested_threads);
 }
 
 } // namespace espalier::detail

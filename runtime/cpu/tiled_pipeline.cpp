@@ -145,11 +145,11 @@ private:
       return;
     }
     const Span& span = axes_[axis];
-    const Margin& margin = traits_.stages[stage][axis];
+    const Margin& overlap = traits_.stages[stage][axis];
     const std::int64_t extent = call_.extents[axis];
-    const std::int64_t begin = span.begin - margin.before - (steps_left * traits_.growth[axis].before);
+    const std::int64_t begin = span.begin - overlap.before - (steps_left * traits_.growth[axis].before);
     const std::int64_t end =
-        span.begin == span.end ? begin : span.end + margin.after + (steps_left * traits_.growth[axis].after);
+        span.begin == span.end ? begin : span.end + overlap.after + (steps_left * traits_.growth[axis].after);
     for (const int wraps : {1, 0, -1}) {
       const std::int64_t shift = wraps * extent;
       const std::int64_t first = std::max<std::int64_t>(begin + shift, 0);

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <map>
 #include <numeric>
+#include <unordered_map>
 
 namespace {
 
@@ -79,6 +80,25 @@ TEST_CASE("threads agree on the order of many keys") {
       CHECK(engine.run(es::all(es::gather(es::unique(v), es::index_of(es::unique(v), v)) == v)));
     });
   }
+}
+
+TEST_CASE_TEMPLATE("mostly distinct keys keep their order, also beside one that is very common", T, std::int32_t,
+                   std::int64_t) {
+  std::vector<T> keys;
+  for (const int key : random_ints(300001, 0, 400000)) keys.push_back(key % 3 == 0 ? T{0} : static_cast<T>(key) * 5000);
+  std::unordered_map<T, std::int64_t> numbers;
+  std::vector<T> wanted;
+  Longs codes;
+  for (const T key : keys) {
+    const auto [entry, is_new] = numbers.try_emplace(key, std::ssize(wanted));
+    if (is_new) wanted.push_back(key);
+    codes.push_back(entry->second);
+  }
+  on_each({every_configuration()[1], every_configuration()[2]}, [&](const es::Engine& engine) {
+    const auto v = es::borrow(keys);
+    CHECK(engine.run(es::unique(v)).to_vector() == wanted);
+    CHECK(engine.run(es::index_of(es::borrow(wanted), v)).to_vector() == codes);
+  });
 }
 
 TEST_CASE("many keys from a narrow range keep their order, whatever their sign and their outliers") {
