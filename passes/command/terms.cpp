@@ -157,6 +157,9 @@ Document terms_as_sexp(const Terms& terms, const Symbols& symbols, const Documen
     const std::string_view label = writer.label(node);
     const bool opens = label == "(" || label == "#(" || label == "#u8(" || label == "#vu8(";
     Datum datum = opens ? list_at(writer, node) : writer.atom(node, read_sexp);
+    const bool is_byte = terms.label[node] == integer_label && terms.value[node] >= 0 && terms.value[node] < 256;
+    if (!path.empty() && writer.label(path.back()).ends_with("8(") && !is_byte && datum.text != writer.old(node).text)
+      writer.fail(node, "a bytevector holds integers from 0 to 255");
     datum.is_tail = is_tail;
     writer.result.add(terms.depth[node], datum);
     path.push_back(node);

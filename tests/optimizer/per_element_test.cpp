@@ -563,6 +563,61 @@ TEST_CASE("scratch memory grows as an element needs it, and raises if it cannot"
   });
 }
 
+TEST_CASE("a step may update an array whose old elements become another field of the state") {
+  const auto ours = [](const Row& row) {
+    using Both = std::tuple<Row, Row>;
+    const auto [now, before] = es::for_loop(0, row.size(), Both{row, row}, [](const Both& both, const es::Index& k) {
+      const auto& [last, earlier] = both;
+      return Both{es::update(last, k, last[k] + earlier[0] + 1), last};
+    });
+    return digest(now) - (2 * digest(before));
+  };
+  check_each_row(ours, [](Ints now) {
+    Ints before = now;
+    for (std::size_t k = 0; k < now.size(); ++k) {
+      const int next = now[k] + before[0] + 1;
+      before = now;
+      now[k] = next;
+    }
+    return digest(now) - (2 * digest(before));
+  });
+}
+
+TEST_CASE("results of one function that are needed at different times share a kernel") {
+  const auto [firsts, lasts] = es::unzip(es::map(es::use(Rows{{3, 1, 2}, {5, 4}}), [](const Row& row) {
+    const Row sorted = es::sort(row);
+    return std::tuple{sorted[0], es::last(sorted)};
+  }));
+  const auto later = es::map(es::use(Rows{{9, 7}, {6}, {8, 8}}),
+                             [&, total = es::sum(firsts)](const Row& row) { return es::sort(row + total)[0]; });
+  const auto program = es::sum(later) + es::sum(lasts);
+  expect(program, 12 + 11 + 13 + 3 + 5);
+  const es::Engine engine({.profile = true, .nested_work = es::NestedWork::per_element});
+  engine.run(program);
+  CHECK(std::ranges::count_if(engine.profile().kernels, [](const es::KernelProfile& kernel) {
+          return kernel.work.starts_with("one element");
+        }) == 2);
+}
+
+TEST_CASE("a failed array that only the loops of a function read raises only if a step reads it") {
+  const auto steps_below = [](int limit) {
+    const Row broken = es::scatter(es::fill(3, 1), es::use({7}), 2);
+    return es::map(es::use(Rows{{1, 2}, {3, 4}}), [&](const Row& row) {
+      return digest(es::for_loop(0, row.size(), row, [&](const Row& now, const es::Index& k) {
+        return es::update(now, k, es::cond(now[k] < limit, broken[k], 0));
+      }));
+    });
+  };
+  expect(steps_below(0), {0, 0});
+  expect_error<es::BoundsError>(steps_below(2), "index 7");
+}
+
+TEST_CASE("a scatter into an array whose length has failed reports that failure") {
+  const es::Index length = es::sum(es::iota(4));
+  expect_error<es::CheckError>(es::scatter(es::fill(es::check(length < 3, length, "too long"), 0), es::iota(2), 1),
+                               "too long");
+}
+
 TEST_CASE("an error in a row names the row") {
   const auto rows = es::use(Rows{{1, 2}, {3}, {4, 0}, {5, 6}});
   const auto program = es::map(rows, [](const Row& row) { return digest(es::sort(12 / row)); });

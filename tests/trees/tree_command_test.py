@@ -82,6 +82,8 @@ class Rules(Case):
         ]:
             self.refuses('{"a": 1, "b": 2}', message, *self.rules(rule), name="tree.json")
         self.refuses("(a . b)", "a dot can only come", *self.rules("(=> (a ?rest...) (?rest...))"))
+        for byte in ["x", "256", "(1)"]:
+            self.refuses("#u8(1 7)", "1:7: the rules have rewritten this, and a bytevector", *self.rules(f"(=> 7 {byte})"))
 
     def test_faults_of_rules_name_their_file(self):
         self.refuses("a", "my.rules:2:7: the left side has no ?b", *self.rules("\n(=> a ?b)"))
@@ -124,7 +126,7 @@ class Outputs(Case):
         for name in ["resolve", "fold_constants", "flatten_expressions"]:
             self.assertEqual(len(re.findall(rf"\d in {name}:\n", profile)), 1)
         of_resolve = re.split(r"\d in \w+:|outside the", profile.split(" in resolve:")[1])[0]
-        self.assertIn("sort over", of_resolve)
+        self.assertIn("nearest smaller over", of_resolve)
         self.assertNotIn("flatten_expressions.cpp", of_resolve)
 
     def test_table(self):

@@ -2,6 +2,8 @@
 #include "pipeline.hpp"
 #include "support/configurations.hpp"
 
+#include <fmt/format.h>
+
 namespace tree = es::tree;
 namespace role = tree::role;
 using namespace tree::command;
@@ -106,6 +108,75 @@ TEST_CASE("functions move to the top level, and take what they captured") {
        {"(define (f n) (lambda () (set! n (+ n 1))))",
         partial + "(define (f n) (set! n (box n)) (%partial-1-0 lambda_1 n)) (define (lambda_1 n) (set-box! n (+ "
                   "(unbox n) 1)))"}});
+}
+
+TEST_CASE("constants, temporaries and captured variables are right across the batches of a long program") {
+  constexpr int count = 1500;
+  std::string text = "(define k0 1)";
+  for (int k = 1; k <= count; ++k) text += fmt::format("(define k{} (+ k{} 1))", k, k - 1);
+  for (int k = 0; k < count; ++k) text += fmt::format("(define (f{} a) (lambda () (g (h a) k{})))", k, k);
+  const Expanded input = expanded(text);
+  const tree::Program program =
+      apply_passes(tree::resolve(syntax_of(input.code), scheme_language()), {"fold", "flatten", "lift"});
+  const auto columns = es::run(program.depth, program.role, program.value, program.source, program.names);
+  const std::string output = on_one_line(
+      unparse_scheme(std::apply([](const auto&... column) { return Compiled{column...}; }, columns), input));
+  CHECK(output.find("(define k1500 1501)") != std::string::npos);
+  CHECK(output.ends_with("(define (f1499 a) (%partial-1-0 lambda_1500 a)) "
+                         "(define (lambda_1500 a) (let* ((t_1500 (h a))) (g t_1500 1500)))"));
+}
+
+TEST_CASE("a pass runs inside a loop, and inside a function") {
+  // Folding removes the assignment, and so lets the next round propagate x.
+  const Expanded input = expanded("(let ((x 1)) (if #f (set! x 2) 0) (+ x 1))");
+  const tree::Program first = tree::resolve(syntax_of(input.code), scheme_language());
+  const tree::Language adding{.operators = {scheme_language().operators[0]}};
+  using Columns = std::tuple<tree::Nodes, es::Vector<std::uint8_t>, es::Vector<std::int64_t>>;
+  const auto fold_once = [&](const Columns& now) {
+    const auto& [depth, roles, value] = now;
+    const tree::Program next = tree::fold_constants({{depth, roles, value}, depth, first.names}, adding);
+    return Columns{next.depth, next.role, next.value};
+  };
+  const auto is_long = [](const Columns& now) { return std::get<0>(now).size() > 1; };
+  const std::vector engines{every_configuration()[0], every_configuration()[1]};
+  const auto in_loop = std::get<2>(es::while_loop(Columns{first.depth, first.role, first.value}, is_long, fold_once));
+  on_each(engines, [&](const es::Engine& engine) { CHECK(engine.run(in_loop).to_vector() == Longs{2}); });
+
+  // Each row is the roles of a chain of three nodes. A call within a call needs a block, a binder and a variable.
+  const std::vector<std::vector<std::uint8_t>> chains{{role::call, role::call, role::integer},
+                                                      {role::other, role::call, role::integer}};
+  const auto sizes = es::map(es::use(chains), [](const es::Vector<std::uint8_t>& roles) {
+    const tree::Nodes depth = es::iota<int>(roles.size());
+    return tree::flatten_expressions({{depth, roles, es::fill(roles.size(), std::int64_t{0})}, depth, es::fill(1, 0)})
+        .depth.size();
+  });
+  on_each(engines, [&](const es::Engine& engine) { CHECK(engine.run(sizes).to_vector() == Longs{6, 3}); });
+}
+
+// The interpreter checks each access, so a pass that left its memory would raise there.
+TEST_CASE("the passes end, and agree with the interpreter, on columns that are no program") {
+  const auto passes = [](tree::Nodes depth, es::Vector<std::uint8_t> roles, es::Vector<std::int64_t> value) {
+    const tree::Program program{{depth, roles, value}, depth, es::iota<int>(8)};
+    const tree::Language language{.partial = 0, .box = 1, .unbox = 2, .set_box = 3};
+    return es::concat(
+        es::concat(tree::fold_constants(program, language).depth, tree::flatten_expressions(program).depth),
+        tree::lift_functions(program, language).depth);
+  };
+  const auto interpreted = every_configuration()[0].engine.compile(passes);
+  const auto compiled = every_configuration()[1].engine.compile(passes);
+  for (unsigned seed = 0; seed < 40; ++seed) {
+    Ints depth = random_ints(60, seed % 2 == 0 ? 0 : -1, 7, seed);
+    for (std::size_t k = 0; k < depth.size() && seed % 2 == 0; ++k)
+      depth[k] = k == 0 ? 0 : std::clamp(depth[k], 1, depth[k - 1] + 1);
+    const Ints kinds = random_ints(60, 0, 15, seed + 100);
+    const Ints names = random_ints(60, 0, 7, seed + 200);
+    const std::vector<std::uint8_t> roles(kinds.begin(), kinds.end());
+    const Longs value(names.begin(), names.end());
+    CHECK(compiled(depth, roles, value).to_vector() == interpreted(depth, roles, value).to_vector());
+  }
+  const tree::Program uneven{{es::use({0, 1}), es::fill(2, role::call), es::iota(1)}, es::use({0, 1}), es::use({0})};
+  CHECK(problem_with_error<es::CheckError>([&] { es::run(tree::flatten_expressions(uneven).depth); },
+                                           "columns of the program have from 1 to 2 elements") == "");
 }
 
 TEST_CASE("lifting says when the language lacks the operations that it must write") {

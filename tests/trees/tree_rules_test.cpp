@@ -125,6 +125,19 @@ TEST_CASE("long chains and long lists are rewritten" * doctest::test_suite("larg
   CHECK(holds("(- " + comb + comb + ")", "0"));
 }
 
+TEST_CASE("more rules and values than the sieve tells apart all apply") {
+  std::string rules = "(=> (g ?a ?b ?c ?d ?d) ?d)";
+  std::string before = "(g 1 2 3 4 4) (g 1 2 3 4 5)";
+  std::string after = "4 (g 1 2 3 4 5)";
+  for (int k = 0; k < 20; ++k) {
+    const std::string number = std::to_string(k * 128);
+    rules += "(=> (f" + number + (k % 2 == 0 ? " ?a ?a " : " ?a ?_ ") + number + ") ?a)";
+    before += " (f" + number + " x " + (k % 2 == 0 ? "x " : "y ") + number + ") (f" + number + " x x 1)";
+    after += " x (f" + number + " x x 1)";
+  }
+  RuleFile(rules).check(before, after);
+}
+
 TEST_CASE("rules that never end, or that grow a tree without bound, are named") {
   RuleFile file("(=> (+ ?a 0) ?a)\n  (=> (swap ?a ?b) (swap ?b ?a))\n(=> (twice ?a) (pair ?a ?a))\n(=> spin spin)");
   const auto problem = [&](const std::string& text, const std::string& message, std::optional<std::int64_t> limit,
@@ -175,7 +188,7 @@ TEST_CASE("random rules rewrite random forests as a recursive rewriter does") {
     const Configuration& configuration = every_configuration()[seed % every_configuration().size()];
     INFO("seed ", seed, " in ", configuration.name);
     const bool is_slow = seed % every_configuration().size() == 0 || configuration.name.starts_with("GPU");
-    const auto [rules, before, after] = random_rewriting(seed, is_slow ? 2300 : 20'000);
+    const auto [rules, before, after] = random_rewriting(seed, is_slow ? 4400 : 20'000);
     CHECK(run_on(configuration.engine, rewritten(before, rules)) == after);
   }
 }

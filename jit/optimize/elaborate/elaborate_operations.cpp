@@ -214,7 +214,10 @@ Elaborator::Results Elaborator::scatter(std::uint32_t entry) {
   const bool sweeps = listing_.node(entry).sweeps;
   const Id inside =
       listing_.node(entry).bounds == Bounds::certain ? Program::yes : is_target_inside(entry, shape.extents);
-  const Id fails = listing_.node(entry).bounds == Bounds::trusted ? Program::no : builder_.negation(inside);
+  // A destination whose shape has failed is empty, and that failure is the one to report.
+  const Id fails = listing_.node(entry).bounds == Bounds::trusted
+                       ? Program::no
+                       : builder_.negation(builder_.either(inside, shape.fault.flag));
   const Fault outside = faults_.when(fails, entry, Reason::outside, ids(given.target), shape.extents);
   const Fault own = faults_.first(
       mask.fault,
