@@ -16,6 +16,7 @@ add_library(espalier_tree_files STATIC
   scheme_helpers.cpp
   scheme_keywords.cpp
   scheme_language.cpp
+  scheme_layout.cpp
   spellings.cpp
   terms.cpp
   unparse_scheme.cpp

@@ -32,7 +32,7 @@ std::string compile_scheme(Run& run, const Expanded& expanded) {
   const auto [depths, roles, values, sources, names] =
       run.compute(program.depth, program.role == mark, program.role, program.value, program.source, program.names);
   const Compiled code{depths, roles, values, sources, names};
-  if (request.output == Output::source) return unparse_scheme(code, expanded);
+  if (request.output == Output::source) return unparse_scheme(code, expanded, run.threads());
 
   const Spellings spellings = spell_variables(code, expanded.symbols);
   const auto text_of = [&](std::uint8_t own, std::int64_t value) -> std::string {

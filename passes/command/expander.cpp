@@ -4,7 +4,7 @@
 #include <fmt/format.h>
 
 #include <ranges>
-#include <unordered_set>
+#include <utility>
 
 namespace espalier::tree::command {
 namespace {
@@ -105,9 +105,9 @@ std::int32_t Expander::name_of(Form form) {
 std::string_view Expander::keyword(Form form) {
   if (datum(form).kind != Kind::symbol) return {};
   const std::int32_t name = name_of(form);
-  auto& [meanings, is_syntax] = names_[name];
-  if (!is_syntax) is_syntax = is_keyword(result_.symbols[name], result_.dialect);
-  return meanings.empty() && *is_syntax ? result_.symbols[name] : std::string_view();
+  Name& known = names_[name];
+  if (!known.is_keyword) known.is_keyword = is_keyword(result_.symbols[name], result_.dialect);
+  return known.meanings.empty() && *known.is_keyword ? result_.symbols[name] : std::string_view();
 }
 
 std::string_view Expander::head(Form form) {
@@ -133,10 +133,11 @@ std::int32_t Expander::hidden_name(std::string_view spelled) {
 }
 
 void Expander::require_distinct(const Forms& names) {
-  if (names.size() < 2) return;
-  std::unordered_set<std::int32_t> seen;
+  ++lists_of_names_;
   for (const Form name : names) {
-    if (!seen.insert(name_of(name)).second) fail(name, fmt::format("{} is bound twice", datum(name).text));
+    const std::int32_t symbol = name_of(name);
+    if (std::exchange(names_[symbol].last_list, lists_of_names_) == lists_of_names_)
+      fail(name, fmt::format("{} is bound twice", datum(name).text));
   }
 }
 
@@ -171,19 +172,31 @@ void Expander::atom(Form form, Form quoted, Depth depth, bool adds_quote) {
   }
 }
 
+Expander::Step& Expander::then(Step::Kind kind, Depth depth, std::int32_t subject, std::int64_t value) {
+  Step& step = steps_.emplace_back();
+  step.kind = kind;
+  step.depth = depth;
+  step.subject = subject;
+  step.value = value;
+  return step;
+}
+
 void Expander::then_write(Depth depth, std::uint8_t role, std::int64_t value) {
-  steps_.push_back({.kind = Step::Kind::write, .role = role, .depth = depth, .value = value});
+  if (steps_.empty()) return write(depth, role, value);
+  Step& step = then(Step::Kind::write, depth, 0, value);
+  step.role = role;
 }
 
 void Expander::then_call(void (Expander::*work)(Form, Depth), Form form, Depth depth) {
-  steps_.push_back({.kind = Step::Kind::call, .depth = depth, .subject = form, .work = work});
+  then(Step::Kind::call, depth, form).work = work;
 }
 
-void Expander::then_body(Form form, Form first, Depth depth) {
-  steps_.push_back({.kind = Step::Kind::body, .depth = depth, .subject = form, .value = first});
-}
+void Expander::then_body(Form form, Form first, Depth depth) { then(Step::Kind::body, depth, form, first); }
 
-void Expander::then_expand(Form form, Depth depth) { then_call(&Expander::expression, form, depth); }
+void Expander::then_expand(Form form, Depth depth) {
+  if (steps_.empty() && datum(form).kind != Kind::list) return expression(form, depth);
+  then_call(&Expander::expression, form, depth);
+}
 
 void Expander::then_expand(std::span<const Form> forms, Depth depth) {
   for (const Form form : forms) then_expand(form, depth);
@@ -194,16 +207,14 @@ void Expander::then_sequence(std::span<const Form> forms, Depth depth) {
   then_expand(forms, depth);
 }
 
-void Expander::then_bind(std::int32_t name, std::int32_t meaning) {
-  steps_.push_back({.kind = Step::Kind::bind, .subject = name, .value = meaning});
-}
+void Expander::then_bind(std::int32_t name, std::int32_t meaning) { then(Step::Kind::bind, 0, name, meaning); }
 
 void Expander::then_bind(const Forms& names) {
   for (const Form name : names) then_bind(name_of(name), name_of(name));
 }
 
 void Expander::then_unbind(const Forms& names) {
-  for (const Form form : names) steps_.push_back({.kind = Step::Kind::unbind, .subject = name_of(form)});
+  for (const Form form : names) then(Step::Kind::unbind, 0, name_of(form));
 }
 
 Expanded expand_scheme(const Document& document, const Source& source) {

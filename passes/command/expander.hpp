@@ -26,11 +26,12 @@ private:
   struct Name {
     std::vector<std::int32_t> meanings; ///< The stack of its bindings, the innermost last.
     std::optional<bool> is_keyword;
+    std::int64_t last_list = 0; ///< The last that `require_distinct` found it in.
   };
   /// A piece of work that waits.
   struct Step {
     enum class Kind : std::uint8_t { write, bind, unbind, body, call };
-    Kind kind;
+    Kind kind = Kind::write;
     std::uint8_t role = 0;
     Depth depth = 0;
     std::int32_t subject = 0; ///< A form, or the name that is bound.
@@ -69,7 +70,8 @@ private:
   void finish();
 
   // These schedule work. It runs in order, after the current form has been handled, and before any work that was
-  // already waiting.
+  // already waiting. Writing a node or an atom is done at once if no other work of the form is before it.
+  Step& then(Step::Kind kind, Depth depth, std::int32_t subject, std::int64_t value = 0);
   void then_body(Form form, Form first, Depth depth);
   void then_call(void (Expander::*work)(Form, Depth), Form form, Depth depth);
   void then_write(Depth depth, std::uint8_t role, std::int64_t value = 0);
@@ -127,6 +129,7 @@ private:
   std::map<std::string_view, Unsupported> unsupported_;
   std::vector<Template> templates_; ///< By form, once there is a quasiquotation.
   bool takes_imports_ = true;
+  std::int64_t lists_of_names_ = 0;
   std::vector<Step> steps_, waiting_;
   std::vector<std::int32_t> name_of_form_; ///< -1 until it is first needed.
   std::int32_t temporary_;

@@ -1,5 +1,7 @@
 #include "run.hpp"
 
+#include <thread>
+
 namespace espalier::tree::command {
 namespace {
 
@@ -26,6 +28,11 @@ Run::Run(const Request& request, const Engine& engine, bool explains)
       column_names_(request.output == Output::dot     ? std::vector<std::string>{"parent", "marked"}
                     : request.output == Output::table ? request.columns
                                                       : std::vector<std::string>()) {}
+
+int Run::threads() const {
+  const int asked = engine_.options().threads;
+  return asked > 0 ? asked : std::max(static_cast<int>(std::thread::hardware_concurrency()), 1);
+}
 
 double Run::lap() {
   const auto now = std::chrono::steady_clock::now();

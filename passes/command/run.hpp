@@ -36,6 +36,8 @@ public:
   /// The table or the picture of the forest that `compute` gave.
   [[nodiscard]] std::string view(std::span<const std::int32_t> depth, const Labels& labels) const;
 
+  /// How many threads the work on the host may use.
+  [[nodiscard]] int threads() const;
   [[nodiscard]] const Request& request() const { return request_; }
   void note_missing(std::string_view kind) { outcome_.missing_kinds.emplace(kind); }
   Outcome finish(std::string text);

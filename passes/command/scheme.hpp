@@ -20,6 +20,10 @@ struct Code {
 
 /// A view of the columns of a `Program` that has been computed.
 struct Compiled {
+  [[nodiscard]] std::int32_t size() const { return static_cast<std::int32_t>(depth.size()); }
+  [[nodiscard]] bool is(std::int32_t node, std::uint8_t wanted) const {
+    return node >= 0 && node < size() && role[node] == wanted;
+  }
   std::span<const std::int32_t> depth;
   std::span<const std::uint8_t> role;
   std::span<const std::int64_t> value;
@@ -78,6 +82,6 @@ struct Spellings {
 Spellings spell_variables(const Compiled& program, const Symbols& symbols);
 
 /// The program's text, with the definitions of the helpers that it needs.
-std::string unparse_scheme(const Compiled& program, const Expanded& expanded);
+std::string unparse_scheme(const Compiled& program, const Expanded& expanded, int threads = 1);
 
 } // namespace espalier::tree::command

@@ -23,28 +23,32 @@ std::optional<std::string_view> box_of_vectors(std::string_view name) {
 
 } // namespace
 
-Helpers::Helpers(const Compiled& program, const Expanded& expanded, const Spellings& spellings)
-    : program_(program), expanded_(expanded), texts_(spellings.made_up), function_of_(program.names.size(), -1) {
+Helpers::Helpers(const Compiled& program, const Expanded& expanded)
+    : program_(program), expanded_(expanded), function_of_(program.names.size(), -1), is_global_(program.names.size()) {
   const auto size = static_cast<std::int32_t>(program.depth.size());
   for (std::int32_t root = 0; root < size; root = program.end[root]) {
     if (program.role[root] == role::binder && program.role[root + 1] == role::function)
       function_of_[program.value[root]] = root + 1;
   }
-  std::vector<bool> is_global(program.names.size());
+
   for (std::int32_t node = 0; node < size; ++node) {
     const std::int64_t value = program.value[node];
     if (program.role[node] == role::operation) names_.try_emplace(use_at(node));
     if ((program.role[node] == role::binder || program.role[node] == role::assignment) && program.names[value] == value)
-      is_global[value] = true;
+      is_global_[value] = true;
   }
+}
+
+void Helpers::define_all(const Spellings& spellings) {
+  texts_ = spellings.made_up;
   std::set<std::string_view> wanted;
   std::set<std::string_view> taken;
-  for (const auto& entry : names_) wanted.insert(spelling(expanded.symbols[entry.first.name]));
-  for (std::size_t variable = 0; variable < is_global.size(); ++variable) {
-    if (is_global[variable] && wanted.contains(spellings.of_variable[variable]))
+  for (const auto& entry : names_) wanted.insert(spelling(expanded_.symbols[entry.first.name]));
+  for (std::size_t variable = 0; variable < is_global_.size(); ++variable) {
+    if (is_global_[variable] && wanted.contains(spellings.of_variable[variable]))
       taken.insert(spellings.of_variable[variable]);
   }
-  for (auto& [use, name] : names_) name = define(use, taken.contains(spelling(expanded.symbols[use.name])));
+  for (auto& [use, spelled] : names_) spelled = define(use, taken.contains(spelling(expanded_.symbols[use.name])));
 }
 
 Helpers::Use Helpers::use_at(std::int32_t node) const {

@@ -10,7 +10,10 @@ namespace espalier::tree::command {
 
 class Helpers {
 public:
-  Helpers(const Compiled& program, const Expanded& expanded, const Spellings& spellings);
+  /// Finds the helpers that a program needs.
+  Helpers(const Compiled& program, const Expanded& expanded);
+  /// Names and defines them, which must come before any other call.
+  void define_all(const Spellings& spellings);
 
   /// The function that the operation at `node` calls.
   [[nodiscard]] std::string_view name_at(std::int32_t node) const { return names_.at(use_at(node)); }
@@ -33,6 +36,7 @@ private:
   const Expanded& expanded_;
   std::shared_ptr<std::deque<std::string>> texts_;
   std::vector<std::int32_t> function_of_; ///< By variable: the global function that it names, or -1.
+  std::vector<bool> is_global_;           ///< By variable: whether the program defines or assigns it as a global.
   std::map<Use, std::string_view> names_;
   std::string definitions_;
 };

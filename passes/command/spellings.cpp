@@ -46,6 +46,7 @@ private:
   std::int32_t word_for(std::string_view text) {
     const std::int32_t word = numbers_.intern(text);
     if (word == std::ssize(words_)) words_.push_back({.text = text});
+    if (text.find('_') != std::string_view::npos) with_underscore_.intern(text);
     return word;
   }
 
@@ -91,7 +92,7 @@ private:
     Word& word = words_[word_of_variable_[variable]];
     const bool has_bars = word.text.ends_with('|');
     std::string& fresh = result_.made_up->emplace_back();
-    while (fresh.empty() || numbers_.find(fresh)) {
+    while (fresh.empty() || with_underscore_.find(fresh)) {
       fresh.assign(word.text.substr(0, word.text.size() - (has_bars ? 1 : 0)))
           .append("_")
           .append(std::to_string(++word.last_suffix));
@@ -104,7 +105,8 @@ private:
   const Compiled& program_;
   const std::vector<std::int32_t>& end_;
   std::vector<bool> needs_new_;
-  Symbols numbers_; ///< Of the words.
+  Symbols numbers_;         ///< Of the words.
+  Symbols with_underscore_; ///< Only these words can equal a new name.
   std::vector<Word> words_;
   std::vector<std::int32_t> word_of_name_, word_of_variable_;
   Spellings result_;

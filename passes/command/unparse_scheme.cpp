@@ -1,30 +1,28 @@
-#include "scheme_helpers.hpp"
+#include "scheme_layout.hpp"
 
 #include <espalier/tree_roles.hpp>
-
-#include <set>
 
 namespace espalier::tree::command {
 namespace {
 
 /// The data are turned into text in batches that stay in the cache.
 constexpr std::int32_t most_pending_data = 2048;
+constexpr std::int32_t fewest_nodes_for_thread = 1 << 14;
 
 class Unparser {
 public:
-  Unparser(const Compiled& program, const Expanded& expanded)
-      : program_(program), expanded_(expanded), end_(program.end),
-        spellings_(spell_variables(program, expanded.symbols)) {
-    reserve_large(text_, 16 * program.depth.size());
-  }
+  Unparser(const Compiled& program, const Expanded& expanded, const Layout& layout)
+      : program_(program), expanded_(expanded), layout_(layout), end_(program.end) {}
 
-  std::string run() {
-    std::int32_t node = 0;
-    for (; is(node, role::other) && end_[node] == node + 1; ++node)
-      append_subtree(document_, 0, expanded_.data, program_.value[node]);
-    copy(helpers_.definitions());
-    const std::set<std::int32_t> joined = joined_forms();
-    for (std::int32_t form = -1; node < size(); ++node) {
+  /// Writes the roots from `node` up to `stop`. The first part has room for the others too.
+  std::string run(std::int32_t node, std::int32_t stop) {
+    reserve_large(text_, 16 * static_cast<std::size_t>((node == 0 ? program_.size() : stop) - node));
+    if (node == 0) {
+      for (; node < stop && is(node, role::other) && end_[node] == node + 1; ++node)
+        append_subtree(document_, 0, expanded_.data, program_.value[node]);
+      copy(layout_.helpers.definitions());
+    }
+    for (std::int32_t form = -1; node < stop; ++node) {
       open_.resize(static_cast<std::size_t>(program_.depth[node]));
       if (is(node, role::assignment) && !open_.empty() && is(open_.back().node, role::other)) {
         node = end_[node] - 1;
@@ -34,8 +32,9 @@ public:
         write(node, open_.back());
         continue;
       }
-      const bool is_joined = joined.contains(form_of(node));
-      const bool starts_form = std::exchange(form, form_of(node)) != form;
+      const std::int32_t own_form = form_of(program_, expanded_, node);
+      const bool is_joined = layout_.joined_forms.contains(own_form);
+      const bool starts_form = std::exchange(form, own_form) != own_form;
       if (starts_form && document_.size() > most_pending_data) flush();
       if (starts_form && is_joined) start(0, "begin");
       write(node, {.node = -1, .binders = is_joined ? 1 : 0, .body = is_joined ? 1 : 0, .defines = true});
@@ -52,32 +51,7 @@ private:
     bool defines = false;
   };
 
-  [[nodiscard]] std::int32_t size() const { return static_cast<std::int32_t>(program_.depth.size()); }
-  [[nodiscard]] bool is(std::int32_t node, std::uint8_t wanted) const {
-    return node >= 0 && node < size() && program_.role[node] == wanted;
-  }
-  [[nodiscard]] std::int32_t form_of(std::int32_t node) const {
-    return static_cast<std::int32_t>(std::ranges::upper_bound(expanded_.form_starts, program_.source[node]) -
-                                     expanded_.form_starts.begin());
-  }
-
-  /// Finds the top-level forms that must be written as one `begin`. A name refers to the system's own binding until the
-  /// top-level form that defines it. So if the roots of one form use a name before its definition, they must remain one
-  /// form.
-  [[nodiscard]] std::set<std::int32_t> joined_forms() const {
-    std::vector<std::int32_t> definition(program_.names.size(), -1);
-    for (std::int32_t root = 0; root < size(); root = end_[root]) {
-      const std::int64_t name = program_.value[root];
-      if (is(root, role::binder) && program_.names[name] == name && definition[name] < 0) definition[name] = root;
-    }
-    std::set<std::int32_t> joined;
-    for (std::int32_t node = 0; node < size(); ++node) {
-      const std::int32_t root =
-          is(node, role::variable) || is(node, role::assignment) ? definition[program_.value[node]] : -1;
-      if (root > node && form_of(root) == form_of(node)) joined.insert(form_of(node));
-    }
-    return joined;
-  }
+  [[nodiscard]] bool is(std::int32_t node, std::uint8_t wanted) const { return program_.is(node, wanted); }
 
   void flush() {
     append_sexp(text_, document_);
@@ -105,7 +79,7 @@ private:
   }
 
   [[nodiscard]] std::string_view name_at(std::int32_t node) const {
-    return spellings_.of_variable[program_.value[node]];
+    return layout_.spellings.of_variable[program_.value[node]];
   }
 
   void write(std::int32_t node, Open parent) {
@@ -127,7 +101,7 @@ private:
     case role::function: function(own, parent); break;
     case role::condition: start(depth, "if"); break;
     case role::call: list(depth); break;
-    case role::operation: start(depth, helpers_.name_at(node)); break;
+    case role::operation: start(depth, layout_.helpers.name_at(node)); break;
     case role::other: record(node, depth); break;
     default: block(own, parent);
     }
@@ -186,31 +160,9 @@ private:
     return node - 1 == parent.node || (is(node - 1, role::binder) && program_.depth[node - 1] == program_.depth[node]);
   }
 
-  /// The recursive blocks in which an initial value reads one of the block's own variables, so that their order
-  /// matters.
-  [[nodiscard]] std::set<std::int32_t> ordered_blocks() const {
-    std::set<std::int32_t> ordered;
-    std::vector<std::int32_t> path;
-    std::vector<std::int32_t> function; // The innermost function at each depth.
-    std::vector<std::int32_t> block_of(program_.names.size(), -1);
-    for (std::int32_t node = 0; node < size(); ++node) {
-      const auto depth = static_cast<std::size_t>(program_.depth[node]);
-      path.resize(depth);
-      function.resize(depth);
-      path.push_back(node);
-      function.push_back(is(node, role::function) ? node : depth > 0 ? function.back() : -1);
-      for (std::int32_t child = node + 1; is(node, role::recursive_block) && child < end_[node]; child = end_[child]) {
-        if (is(child, role::binder)) block_of[program_.value[child]] = node;
-      }
-      const std::int32_t block = is(node, role::variable) ? block_of[program_.value[node]] : -1;
-      if (block > function.back() && is(path[program_.depth[block] + 1], role::binder)) ordered.insert(block);
-    }
-    return ordered;
-  }
-
   [[nodiscard]] std::string_view keyword_for(std::int32_t block) const {
     if (!is(block, role::recursive_block)) return is(block, role::block) ? "let*" : "let";
-    if (program_.value[block] == from_letrec && !ordered_.contains(block)) return "letrec";
+    if (program_.value[block] == from_letrec && !layout_.ordered_blocks.contains(block)) return "letrec";
     std::int32_t child = block + 1;
     while (is(child, role::binder) && is(child + 1, role::function)) child = end_[child];
     return is(child, role::binder) ? "letrec*" : "letrec";
@@ -233,19 +185,39 @@ private:
 
   const Compiled& program_;
   const Expanded& expanded_;
+  const Layout& layout_;
   const std::vector<std::int32_t>& end_;
-  Spellings spellings_;
-  std::set<std::int32_t> ordered_ = ordered_blocks();
-  Helpers helpers_{program_, expanded_, spellings_};
   std::vector<Open> open_;
   Document document_;
   std::string text_;
 };
 
+/// The first root after `node` that starts a top-level form, and is no declaration.
+std::int32_t next_form(const Compiled& program, const Expanded& expanded, std::int32_t node) {
+  while (program.depth[node] > 0) --node;
+  const std::int32_t form = form_of(program, expanded, node);
+  while (node < program.size() && (form_of(program, expanded, node) == form || program.is(node, role::other)))
+    node = program.end[node];
+  return node;
+}
+
 } // namespace
 
-std::string unparse_scheme(const Compiled& program, const Expanded& expanded) {
-  return Unparser(program, expanded).run();
+std::string unparse_scheme(const Compiled& program, const Expanded& expanded, int threads) {
+  const std::int32_t parts = std::clamp(program.size() / fewest_nodes_for_thread, 1, threads);
+  const Layout layout = layout_of(program, expanded, parts > 1 ? std::launch::async : std::launch::deferred);
+  const auto text_of = [&](std::int32_t begin, std::int32_t end) {
+    return Unparser(program, expanded, layout).run(begin, end);
+  };
+  std::deque<std::future<std::string>> later;
+  std::int32_t end = program.size();
+  for (std::int32_t part = parts - 1; part > 0; --part) {
+    const std::int32_t begin = next_form(program, expanded, program.size() / parts * part);
+    later.push_front(std::async(std::launch::async, text_of, begin, std::exchange(end, begin)));
+  }
+  std::string text = text_of(0, end);
+  for (std::future<std::string>& part : later) text += part.get();
+  return text;
 }
 
 } // namespace espalier::tree::command

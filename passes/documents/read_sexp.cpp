@@ -233,6 +233,7 @@ bool is_number(std::string_view word) {
   static constexpr std::array<bool, 256> starts_number = set_of("0123456789+-.#");
   if (word.empty() || !is_in(starts_number, word[0])) return false;
   if (std::ranges::all_of(word.substr(word[0] == '-' ? 1 : 0), is_digit)) return word != "-";
+  if (word == "+") return false;
   static const std::regex number = [] {
     const std::string size = R"((9/9|(9\.9?|\.9|9)([esfdl][+-]?9)?(\|9)?|(inf|nan)\.9))";
     const std::string real = "([+-]?(?!inf|nan)|[+-])" + size;

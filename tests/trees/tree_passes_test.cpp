@@ -111,7 +111,7 @@ TEST_CASE("functions move to the top level, and take what they captured") {
 }
 
 TEST_CASE("constants, temporaries and captured variables are right across the batches of a long program") {
-  constexpr int count = 1500;
+  constexpr int count = 3000;
   std::string text = "(define k0 1)";
   for (int k = 1; k <= count; ++k) text += fmt::format("(define k{} (+ k{} 1))", k, k - 1);
   for (int k = 0; k < count; ++k) text += fmt::format("(define (f{} a) (lambda () (g (h a) k{})))", k, k);
@@ -119,11 +119,12 @@ TEST_CASE("constants, temporaries and captured variables are right across the ba
   const tree::Program program =
       apply_passes(tree::resolve(syntax_of(input.code), scheme_language()), {"fold", "flatten", "lift"});
   const auto columns = es::run(program.depth, program.role, program.value, program.source, program.names);
-  const std::string output = on_one_line(
-      unparse_scheme(std::apply([](const auto&... column) { return Compiled{column...}; }, columns), input));
-  CHECK(output.find("(define k1500 1501)") != std::string::npos);
-  CHECK(output.ends_with("(define (f1499 a) (%partial-1-0 lambda_1500 a)) "
-                         "(define (lambda_1500 a) (let* ((t_1500 (h a))) (g t_1500 1500)))"));
+  const auto compiled = std::apply([](const auto&... column) { return Compiled{column...}; }, columns);
+  const std::string output = on_one_line(unparse_scheme(compiled, input));
+  CHECK((unparse_scheme(compiled, input, 3) == unparse_scheme(compiled, input, 1)));
+  CHECK(output.find("(define k3000 3001)") != std::string::npos);
+  CHECK(output.ends_with("(define (f2999 a) (%partial-1-0 lambda_3000 a)) "
+                         "(define (lambda_3000 a) (let* ((t_3000 (h a))) (g t_3000 3000)))"));
 }
 
 TEST_CASE("a pass runs inside a loop, and inside a function") {

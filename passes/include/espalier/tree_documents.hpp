@@ -46,7 +46,13 @@ struct Datum {
 struct Document {
   void add(std::int32_t level, const Datum& datum) {
     depth.push_back(level);
-    data.push_back(datum);
+    // The caller has just written each member, so copying them all at once would wait for those writes.
+    const auto [text, kind, is_tail, offset] = datum;
+    Datum& added = data.emplace_back();
+    added.text = text;
+    added.kind = kind;
+    added.is_tail = is_tail;
+    added.offset = offset;
   }
   std::string_view keep(std::string text) { return texts->emplace_back(std::move(text)); }
   [[nodiscard]] std::int32_t size() const { return static_cast<std::int32_t>(depth.size()); }
