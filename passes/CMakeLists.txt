@@ -8,7 +8,7 @@ add_library(espalier_passes OBJECT
   evaluate.cpp
   flatten_expressions.cpp
   fold_constants.cpp
-  functions.cpp
+  free_variables.cpp
   lift_functions.cpp
   moves.cpp
   procedures.cpp
