@@ -63,9 +63,10 @@ constexpr bool changes_nesting(Kind kind) {
 /// operator, and its targets are distinct and inside the destination wherever its mask holds.
 enum class Bounds : std::uint8_t {
   checked,
-  trusted, ///< In range by construction.
-  lenient, ///< An index outside the array gives an unspecified value, and does not fail.
-  certain, ///< For a scatter of one element: its target is inside even in a program that has failed, so needs no test.
+  trusted,   ///< In range by construction.
+  lenient,   ///< An index outside the array gives an unspecified value, and does not fail.
+  unguarded, ///< For a scatter of one element: its target is inside even in a program that has failed, so needs no
+             ///< test.
 };
 
 enum class ErrorClass : std::uint8_t {
@@ -179,7 +180,7 @@ Fields generate_as(const BroadcastShape& shape, Bounds bounds, Tracer body, Site
 Fields filter(const Fields& vector, const Value& mask, Site site);
 /// `update` takes the indices of `space`, and gives a mask, the target's indices and the values.
 Fields scatter(const Fields& destination, const Fields& space, Tracer update, const Combiner* op, Site site);
-/// A scatter with `trusted` or `certain` bounds.
+/// A scatter with `trusted` or `unguarded` bounds.
 Fields overwrite_part(const Fields& destination, const Fields& space, Tracer update, Site site,
                       Bounds bounds = Bounds::trusted);
 Fields concat(const Fields& nested, Bounds bounds, Site site);

@@ -8,6 +8,7 @@ namespace fact {
 constexpr std::uint8_t names_function = 1, is_assigned = 2;
 constexpr std::uint8_t escapes = 4;         ///< It is used other than by calling it.
 constexpr std::uint8_t may_be_captured = 8; ///< It has a use whose owner starts after it, or a use before it.
+constexpr std::uint8_t is_recursive = 16;   ///< It is in a recursive block, so it may be passed before it has a value.
 } // namespace fact
 
 Truth has_fact(const Role& facts, int wanted) { return (facts & wanted) != 0; }
@@ -30,8 +31,8 @@ LocalVariables::LocalVariables(const Program& program) {
   const Marks binds = (program.role == role::binder) & (program.depth > 0);
   const Marks precedes_function = rotate(program.role, -1) == role::function;
   binder = scatter_if(fill(program.names.size(), -1), program.value, iota<std::int32_t>(binds.size()), binds);
-  all_uses_matter = scatter_if(fill(program.names.size(), false), program.value, true,
-                               (program.role == role::assignment) | (binds & precedes_function));
+  is_assigned_or_function = scatter_if(fill(program.names.size(), false), program.value, true,
+                                       (program.role == role::assignment) | (binds & precedes_function));
 }
 
 Captures::Captures(const Program& program, const LocalVariables& locals, const Batch& batch, const Counts& room,
@@ -49,17 +50,19 @@ Captures::Captures(const Program& program, const LocalVariables& locals, const B
   // Going backward leaves each list in the order of its binders.
   for_range(0, batch.size(), [&](const Node& k) {
     const Node binder = batch.end - 1 - k;
-    when(has_fact(facts_.at(binder), fact::names_function | fact::may_be_captured),
+    when(has_fact(facts_.inside(binder), fact::names_function | fact::may_be_captured),
          [&] { when(is_direct(binder + 1), [&] { lift_direct(binder); }, [&] { capture(binder); }); });
   });
 }
 
 Captures::Counts Captures::counts() const {
-  return {sum(tree_size.contents()), variables_.now(), parameters.size.now(), arguments.size.now()};
+  const Index nodes = sum(cast<std::int64_t>(tree_size.contents()));
+  return {as_nodes(cond(arguments.size > most_lifted_nodes, INT32_MAX, min(nodes, INT32_MAX))), variables_.now(),
+          parameters.size.now(), arguments.size.now()};
 }
 
 Truth Captures::is_direct(const Node& function) const {
-  return (facts_[function - 1] | fact::may_be_captured) == (fact::names_function | fact::may_be_captured);
+  return (facts_[function - 1] & (fact::names_function | fact::is_assigned | fact::escapes)) == fact::names_function;
 }
 
 void Captures::survey(const LocalVariables& locals, const Batch& batch) {
@@ -70,11 +73,13 @@ void Captures::survey(const LocalVariables& locals, const Batch& batch) {
     const Role own = at(program_.role, node);
     const Node depth = at(program_.depth, node);
     when(walk.is_child_of_innermost(node), [&] {
-      parent_.set_at(node, walk.innermost());
+      parent_.set_inside(node, walk.innermost());
       next_sibling_.set(last_child.own(), node);
       last_child.set(node);
+      when((own == role::binder) & (role_of(walk.innermost()) == role::recursive_block),
+           [&] { facts_.set(node, facts_[node] | fact::is_recursive); });
     });
-    owner.set_at(node, current);
+    owner.set_inside(node, current);
     when((depth == 0) | (own == role::function) | (own >= role::parallel_block), [&] {
       walk.open(node);
       last_child.set(-1);
@@ -94,8 +99,12 @@ void Captures::survey(const LocalVariables& locals, const Batch& batch) {
       const Index used = at(program_.value, node);
       const Node binder = gather_or(locals.binder, used, -1);
       const Truth may_be_outer = (binder < current) | (binder > node);
-      when((binder >= 0) & (may_be_outer | gather_or(locals.all_uses_matter, used, false)),
-           [&] { when(batch.has(binder), [&] { add_use(node, binder, may_be_outer); }); });
+      // A use in the binder's own function changes only if the variable is boxed, or names a direct function.
+      when(batch.has(binder), [&] {
+        when(may_be_outer | has_fact(facts_[binder], fact::is_recursive) |
+                 gather_or(locals.is_assigned_or_function, used, false),
+             [&] { add_use(node, binder, may_be_outer); });
+      });
     });
   };
   // An inner function takes its descendants with it, and leaves one node behind.
@@ -171,7 +180,7 @@ void Captures::capture(const Node& binder) {
 
   const Truth is_captured = waiting >= 0;
   Local<bool> is_early = false; // It is passed before it has its first value.
-  repeat_while([&] { return waiting >= 0; },
+  repeat_while([&] { return (waiting >= 0) & (arguments.size <= most_lifted_nodes); },
                [&] {
                  const Node function = waiting.now();
                  waiting = next_waiting_[function];
@@ -199,8 +208,9 @@ void Captures::box(const Node& binder, const Truth& is_early) {
     tree_size.add(owner[use], 1);
   });
   const Node scope = parent_[binder];
-  const Truth has_company = (binder > scope + 1) | (role_of(next_sibling_[binder]) == role::binder);
-  const Truth is_late = (role_of(scope) == role::function) | ((role_of(scope) == role::parallel_block) & has_company);
+  const Truth has_sibling_binders = (binder > scope + 1) | (role_of(next_sibling_[binder]) == role::binder);
+  const Truth is_late =
+      (role_of(scope) == role::function) | ((role_of(scope) == role::parallel_block) & has_sibling_binders);
   Local<std::int32_t> place = -1;
   when(
       is_early,

@@ -11,6 +11,9 @@
 
 namespace espalier::tree {
 
+/// Lifting can square the size of a program. Up to this size, no count overflows.
+inline constexpr std::int32_t most_lifted_nodes = 1 << 29;
+
 /// What becomes of a node.
 namespace change {
 inline constexpr std::uint8_t none = 0;
@@ -44,8 +47,8 @@ private:
 struct LocalVariables {
   explicit LocalVariables(const Program& program);
 
-  Nodes binder;          ///< It is -1 for a global variable.
-  Marks all_uses_matter; ///< It is assigned, or may name a function. For any other, only uses in other functions do.
+  Nodes binder;                  ///< It is -1 for a global variable.
+  Marks is_assigned_or_function; ///< It is assigned, or its binder is just before a function.
 };
 
 class Captures {

@@ -120,7 +120,7 @@ private:
   }
 
   void push(const Node& operand, const Node& temporary) {
-    stack_.set_at(height_, std::tuple{operand, temporary});
+    stack_.set_inside(height_, std::tuple{operand, temporary});
     height_ = height_ + 1;
   }
 
@@ -133,7 +133,7 @@ private:
     const Node depth = get<0>(frame);
     write(node, depth, get<1>(frame));
     for_range(get<2>(frame), height_.now(), [&](const Node& k) {
-      const auto [operand, temporary] = stack_.at(k);
+      const auto [operand, temporary] = stack_.inside(k);
       out_.write(depth + 1, cond(temporary < 0, at(program_.role, operand), role::variable),
                  cond(temporary < 0, at(program_.value, operand), temporary), operand);
     });

@@ -47,7 +47,7 @@ private:
     place(waiting);
   }
 
-  void go_on_in(const Node& tree) {
+  void switch_to_tree(const Node& tree) {
     cursor_.set(tree_, out_.position);
     out_.position = cursor_[tree];
     tree_ = tree;
@@ -56,7 +56,7 @@ private:
   void enter(const Node& node) {
     const Node depth = at(program_.depth, node) + shift_;
     when(
-        captures_.changes.at(node) == change::none, [&] { out_.copy(depth, node); },
+        captures_.changes.inside(node) == change::none, [&] { out_.copy(depth, node); },
         [&] { write_changed(depth, node); });
   }
 
@@ -65,12 +65,12 @@ private:
     walk_.open(node);
     outer_.set(std::tuple{shift_.now(), tree_.now()});
     shift_ = depth - at(program_.depth, node) - 1;
-    go_on_in(owner);
+    switch_to_tree(owner);
   }
 
   void leave() {
     shift_ = get<0>(outer_.own());
-    go_on_in(get<1>(outer_.own()));
+    switch_to_tree(get<1>(outer_.own()));
   }
 
   /// The changes to a node, apart from the boxes before it.
@@ -81,7 +81,7 @@ private:
         captures_.first_box[node], [&](const Node& binder) { return captures_.next_box[binder]; },
         [&](const Node& binder) { write_box(depth, binder); });
     const auto is = [kind = kind_of(node)](std::uint8_t wanted) { return kind == wanted; };
-    when(is(change::root), [&] { go_on_in(node); });
+    when(is(change::root), [&] { switch_to_tree(node); });
     when(is(change::none) | is(change::root), [&] { out_.copy(depth, node); });
     const Role own = at(program_.role, node);
     const Node variable = captures_.variable[node];
@@ -159,6 +159,8 @@ Program lift_functions(const Program& unchecked, const Language& language) {
     const Captures::Counts counts = Captures(program, locals, batch, {}, 0).counts();
     return std::tuple{counts.nodes, counts.variables, counts.parameters, counts.arguments};
   })));
+  sizes = check(sum(cast<std::int64_t>(sizes)) <= most_lifted_nodes, sizes,
+                "lift_functions: passing the captured variables would take more than 2^29 nodes");
   const Nodes first_variable = exclusive_scan(variables, as_nodes(program.names.size()), std::plus{});
   const auto [nodes, names] = batches.map([&](const Batch& batch) {
     const Captures captures(program, locals, batch,

@@ -81,10 +81,10 @@ public:
     elements_ = detail::trusted_update(elements_, offset(position), value);
   }
   /// These take less time, but `position` must be one that the table has.
-  [[nodiscard]] Exp<T> at(const Node& position) const {
+  [[nodiscard]] Exp<T> inside(const Node& position) const {
     return detail::trusted_element(elements_, in_branch(position - first_));
   }
-  void set_at(const Node& position, const Exp<T>& value) {
+  void set_inside(const Node& position, const Exp<T>& value) {
     elements_ = detail::trusted_update(elements_, position - first_, value);
   }
 

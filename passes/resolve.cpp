@@ -50,7 +50,7 @@ private:
       when((own == role::binder) & (role_.own() != role::recursive_block) & (unbound_.own() < 0),
            [&] { unbound_.set(node); });
     });
-    when(is_use(own), [&] { found_.set_at(node, table_[slot_of(node)]); });
+    when(is_use(own), [&] { found_.set_inside(node, table_[slot_of(node)]); });
     when(is_block(own) | (own == role::function), [&] {
       walk_.open(node);
       role_.set(own);
@@ -101,7 +101,7 @@ private:
   Attribute<std::int32_t> unbound_;      ///< Its first child that is a binder whose scope has yet to start, or -1.
 };
 
-// Each batch clears a symbol table of its own, so it must be as large as one for the work to stay linear.
+// Each batch clears a symbol table of its own, so its size must be in proportion to that for the work to stay linear.
 Nodes Names::look_up(const Nodes& meaning) const {
   return concat(Batches(forest.depth, slots / 4).map([&](const Batch& batch) {
     return Resolver(*this, meaning, batch).found();

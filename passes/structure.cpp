@@ -41,13 +41,13 @@ Forest::Forest(Nodes depths, Nodes parents, Nodes ends)
 }
 
 Node Forest::child(const Node& of, const Index& k) const {
-  using Descent = std::tuple<Node, Index>;
+  using Cursor = std::tuple<Node, Index>;
   const Node first = cond((of != -1) & (k >= 0) && end[of] > of + 1, of + 1, -1);
-  const auto goes_on = [&](const Descent& descent) { return (std::get<0>(descent) >= 0) & (std::get<1>(descent) < k); };
-  const auto step = [&](const Descent& descent) {
-    return Descent{next_sibling[std::get<0>(descent)], std::get<1>(descent) + 1};
+  const auto goes_on = [&](const Cursor& cursor) { return (std::get<0>(cursor) >= 0) & (std::get<1>(cursor) < k); };
+  const auto step = [&](const Cursor& cursor) {
+    return Cursor{next_sibling[std::get<0>(cursor)], std::get<1>(cursor) + 1};
   };
-  return std::get<0>(while_loop(Descent{first, 0}, goes_on, step));
+  return std::get<0>(while_loop(Cursor{first, 0}, goes_on, step));
 }
 
 Nodes Forest::child(const Nodes& of, const Index& k) const {

@@ -5,7 +5,7 @@
 namespace espalier::tree {
 namespace {
 
-// Each pass makes a program at most a few times as large, and a node's number must fit 32 bits.
+// Flattening makes a program up to four times as large, and a node's number must fit 32 bits.
 constexpr std::int64_t most_program_nodes = std::int64_t{1} << 28;
 
 /// The first node that lacks the children that its role asks for, or that is a binder in a place that allows none.

@@ -8,10 +8,11 @@ constexpr std::int64_t usual_batch = 2048;
 
 } // namespace
 
-Batches::Batches(const Nodes& depth, const Index& least_nodes)
+Batches::Batches(const Nodes& depth, const Index& min_batch_nodes)
     : roots(cast<std::int32_t>(
           where(imap(depth, [](const Index& node, const Node& own) { return (own == 0) | (node == 0); })))) {
-  const Node width = cast<std::int32_t>(bit_floor(max(least_nodes, usual_batch)));
+  const Node width = cast<std::int32_t>(bit_floor(max(min_batch_nodes, usual_batch)));
+  // A root starts a batch if it is in another aligned range of `width` nodes than the root before it.
   const Nodes earlier = gather_or(roots, iota(roots.size()) - 1, INT32_MAX);
   starts = materialize(concat(compact(roots, (roots ^ earlier) >= width), fill(1, cast<std::int32_t>(depth.size()))));
 }

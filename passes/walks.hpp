@@ -19,7 +19,7 @@ struct Batch {
 };
 
 struct Batches {
-  explicit Batches(const Nodes& depth, const Index& least_nodes = 0);
+  explicit Batches(const Nodes& depth, const Index& min_batch_nodes = 0);
 
   /// Gives the results of `procedure(batch)` for all batches.
   template <class Procedure> auto map(Procedure procedure) const {

@@ -122,7 +122,7 @@ Fields trusted_element(const Fields& vector, const Value& index) {
 
 Fields trusted_update(const Fields& vector, const Value& index, const Fields& value, Site site) {
   const auto write = [&](const Fields&) { return Fields{truth_constant(true)} + widened_indices({index}) + value; };
-  return graph::overwrite_part(vector, {}, write, site, Bounds::certain);
+  return graph::overwrite_part(vector, {}, write, site, Bounds::unguarded);
 }
 
 Fields histogram(const Value& keys, const Value& bins, Site site) {

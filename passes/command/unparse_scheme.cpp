@@ -195,9 +195,11 @@ private:
 /// The first root after `node` that starts a top-level form, and is no declaration.
 std::int32_t next_form(const Compiled& program, const Expanded& expanded, std::int32_t node) {
   while (program.depth[node] > 0) --node;
-  const std::int32_t form = form_of(program, expanded, node);
-  while (node < program.size() && (form_of(program, expanded, node) == form || program.is(node, role::other)))
-    node = program.end[node];
+  for (bool starts = false; !starts;) {
+    const std::int32_t before = std::exchange(node, program.end[node]);
+    starts = node == program.size() ||
+             (!program.is(node, role::other) && form_of(program, expanded, node) != form_of(program, expanded, before));
+  }
   return node;
 }
 

@@ -16,14 +16,6 @@ namespace place {
 constexpr std::uint8_t inner = 0, finished_root = 1, unfinished = 2;
 } // namespace place
 
-/// Whether a right side can have more nodes than the left.
-bool may_grow(const RuleFacts& facts) {
-  std::ptrdiff_t growth = 0;
-  for_each_part(facts.rule->to, [&](const Pattern& part) { growth += part.form == Pattern::Form::siblings ? 0 : 1; });
-  for_each_part(facts.rule->from, [&](const Pattern& part) { growth -= part.form == Pattern::Form::siblings ? 0 : 1; });
-  return facts.copies || growth > 0;
-}
-
 class BlockRewriter {
 public:
   /// Position 0 is `no_cell`, and the last position has a depth that is no node's.
@@ -42,7 +34,7 @@ public:
   [[nodiscard]] auto results() const {
     return std::tuple{depths_.contents(),        cells_.labels.contents(), cells_.values.contents(),
                       cells_.sources.contents(), cells_.totals.contents(), places_.contents(),
-                      last_rule_.now(),          last_copying_rule_.now()};
+                      most_growth_.now()};
   }
 
 private:
@@ -53,28 +45,28 @@ private:
 
   void step() {
     input_end_ = input_end_ - 1;
-    const Node depth = depths_.at(input_end_);
+    const Node depth = depths_.inside(input_end_);
     const Truth has_children = top_depth_ == depth + 1;
     const Node first = cond(has_children, top_.now(), no_cell);
     const Node end = top_ + cond(has_children, top_total_.now(), 0);
-    const Truth has_next = depths_.at(end) == depth;
+    const Truth has_next = depths_.inside(end) == depth;
     const Node next = cond(has_next, end, no_cell);
     const Node cell = top_ - 1;
     Cell content = cells_.at(input_end_);
     content.first = first;
     top_depth_ = depth;
     top_total_ = end - cell + cond(has_next, cells_.total(end), 0);
-    cells_.totals.set_at(cell, top_total_);
-    cells_.nexts.set_at(cell, next);
+    cells_.totals.set_inside(cell, top_total_);
+    cells_.nexts.set_inside(cell, next);
     cells_.write(cell, content);
-    depths_.set_at(cell, depth);
+    depths_.set_inside(cell, depth);
     top_ = cell;
     const Sieve::Word suits = sieve_.places(content.label, content.value, cells_.label(end));
-    states_.set_at(cell, Sieve::state(suits, states_.at(next)));
+    states_.set_inside(cell, Sieve::state(suits, states_.inside(next)));
     when(
         depth < floor_, [&] { leave_unfinished(depth); },
         [&] {
-          when(Sieve::may_match(suits, states_.at(first)), [&] {
+          when(Sieve::may_match(suits, states_.inside(first)), [&] {
             with_first_match(cells_, rules_, cell, [&](std::int32_t number, const Bindings& bindings) {
               apply(number, bindings, depth, end);
             });
@@ -82,9 +74,9 @@ private:
         });
   }
 
-  /// The ancestors of this node are the next ones that are shallower than all before them.
+  /// Setting `floor_` also leaves this node's ancestors unfinished.
   void leave_unfinished(const Node& depth) {
-    places_.set_at(top_, place::unfinished);
+    places_.set_inside(top_, place::unfinished);
     floor_ = depth;
   }
 
@@ -95,12 +87,11 @@ private:
     when((size <= top_ - input_end_) & (work_ < most_block_work),
          [&] {
            put_back(facts.rule->to, depth, facts, bindings);
+           most_growth_ = max(most_growth_, (cast<std::int64_t>(size - (end - top_)) << 32) + number);
            top_ = end;
-           top_depth_ = depths_.at(end);
+           top_depth_ = depths_.inside(end);
            top_total_ = cells_.total(end);
            work_ = work_ + size;
-           last_rule_ = number;
-           if (facts.copies) last_copying_rule_ = number;
          },
          [&] { leave_unfinished(depth); });
   }
@@ -115,9 +106,9 @@ private:
   void put_back(const Pattern& part, const Node& depth, const RuleFacts& facts, const Bindings& bindings) {
     if (part.form == Pattern::Form::subtree || part.form == Pattern::Form::siblings) {
       const Node& first = bindings.at(part.name).cell;
-      const Node shift = depth - depths_.at(first);
+      const Node shift = depth - depths_.inside(first);
       for_range(first, first + nodes_for(part, bindings),
-                [&](const Node& cell) { add_to_input(depths_.at(cell) + shift, cells_.at(cell)); });
+                [&](const Node& cell) { add_to_input(depths_.inside(cell) + shift, cells_.at(cell)); });
       return;
     }
     add_to_input(depth, root_of(part, cells_, facts, bindings, top_));
@@ -125,18 +116,18 @@ private:
   }
 
   void add_to_input(const Node& depth, const Cell& content) {
-    depths_.set_at(input_end_, depth);
-    cells_.labels.set_at(input_end_, content.label);
-    cells_.values.set_at(input_end_, content.value);
-    cells_.sources.set_at(input_end_, content.source);
+    depths_.set_inside(input_end_, depth);
+    cells_.labels.set_inside(input_end_, content.label);
+    cells_.values.set_inside(input_end_, content.value);
+    cells_.sources.set_inside(input_end_, content.source);
     input_end_ = input_end_ + 1;
   }
 
   void mark_finished_roots() {
     repeat_while([&] { return top_ < room_; },
                  [&] {
-                   const Truth is_finished = places_.at(top_) != place::unfinished;
-                   places_.set_at(top_, cond(is_finished, place::finished_root, place::unfinished));
+                   const Truth is_finished = places_.inside(top_) != place::unfinished;
+                   places_.set_inside(top_, cond(is_finished, place::finished_root, place::unfinished));
                    top_ = top_ + cond(is_finished, cells_.size(top_), 1);
                  });
   }
@@ -152,28 +143,30 @@ private:
   /// Each step needs these of the cell at `top_` at once, and reading them back would delay it.
   Local<std::int32_t> top_depth_ = -1, top_total_;
   Local<std::int32_t> floor_; ///< The next node is unfinished if it is shallower than this.
-  Local<std::int32_t> work_, last_rule_ = -1, last_copying_rule_ = -1;
+  Local<std::int32_t> work_;
+  /// The most nodes that one replacement has added, and in the low 32 bits its rule.
+  Local<std::int64_t> most_growth_;
 };
 
 } // namespace
 
 RewrittenBlocks rewrite_blocks(const Nodes& depths, const Nodes& labels, const Vector<std::int64_t>& values,
                                const std::vector<RuleFacts>& rules) {
-  const std::int32_t room = 1 + block_nodes + least_gap + (std::ranges::any_of(rules, may_grow) ? room_to_grow : 0);
+  const std::int32_t room =
+      1 + block_nodes + least_gap + (std::ranges::any_of(rules, &RuleFacts::may_grow) ? room_to_grow : 0);
   const Sieve sieve(rules);
   // Even an empty forest has a block, so that each column has a first element to read.
-  const auto [depth, label, value, source, total, places, last_rules, copying_rules] =
-      generate(max((depths.size() + block_nodes - 1) / block_nodes, 1), [&](const Index& block) {
-        return BlockRewriter(depths, labels, values, cast<std::int32_t>(block) * block_nodes, room, rules, sieve)
-            .results();
-      });
+  const auto [depth, label, value, source, total, places,
+              growths] = generate(max((depths.size() + block_nodes - 1) / block_nodes, 1), [&](const Index& block) {
+    return BlockRewriter(depths, labels, values, cast<std::int32_t>(block) * block_nodes, room, rules, sieve).results();
+  });
+  const Index growth = maximum(growths);
   const Vector<std::uint8_t> all_places = concat(places);
   const Nodes upper = cast<std::int32_t>(where(all_places != place::inner));
   return {.nodes = {concat(depth), concat(label), concat(value), concat(source), concat(total)},
           .upper = upper,
           .is_unfinished = gather(all_places, upper) == place::unfinished,
-          .last_rule = maximum(last_rules),
-          .last_copying_rule = maximum(copying_rules)};
+          .grower = cond((growth >> 32) > 0, cast<std::int32_t>(growth), -1)};
 }
 
 } // namespace espalier::tree

@@ -20,8 +20,8 @@ Cells::Cells(const Nodes& all_labels, const Vector<std::int64_t>& all_values, co
       totals(all_totals), finished_(std::move(finished)), pairs_(32, {}) {}
 
 template <class T> Exp<T> Cells::read(const Table<T>& table, Vector<T> Finished::* column, const Node& cell) const {
-  if (!finished_) return table.at(cell);
-  return cond(cell < 0, tree::at((*finished_).*column, max(~cell, 0)), table.at(max(cell, 0)));
+  if (!finished_) return table.inside(cell);
+  return cond(cell < 0, tree::at((*finished_).*column, max(~cell, 0)), table.inside(max(cell, 0)));
 }
 
 Node Cells::label(const Node& cell) const { return read(labels, &Finished::labels, cell); }
@@ -30,18 +30,18 @@ Node Cells::source(const Node& cell) const { return read(sources, &Finished::sou
 Node Cells::total(const Node& cell) const { return read(totals, &Finished::totals, cell); }
 
 Node Cells::first(const Node& cell) const {
-  return finished_ ? cond(cell < 0, finished_->first(max(~cell, 0)), firsts.at(max(cell, 0))) : firsts.at(cell);
+  return finished_ ? cond(cell < 0, finished_->first(max(~cell, 0)), firsts.inside(max(cell, 0))) : firsts.inside(cell);
 }
 
 Node Cells::next(const Node& cell) const {
-  return finished_ ? cond(cell < 0, finished_->next(max(~cell, 0)), nexts.at(max(cell, 0))) : nexts.at(cell);
+  return finished_ ? cond(cell < 0, finished_->next(max(~cell, 0)), nexts.inside(max(cell, 0))) : nexts.inside(cell);
 }
 
 void Cells::write(const Node& cell, const Cell& content) {
-  labels.set_at(cell, content.label);
-  values.set_at(cell, content.value);
-  sources.set_at(cell, content.source);
-  firsts.set_at(cell, content.first);
+  labels.set_inside(cell, content.label);
+  values.set_inside(cell, content.value);
+  sources.set_inside(cell, content.source);
+  firsts.set_inside(cell, content.first);
 }
 
 void Cells::grow_if(const Truth& condition, const Index& more) {

@@ -23,10 +23,10 @@ Rewritten list_in_preorder(const Cells& cells, const Finished& finished, const N
                  when(
                      cell > 0,
                      [&] {
-                       const Node first = cells.firsts.at(cell);
-                       const Node size_here = cells.totals.at(cell) - cells.total(cells.nexts.at(cell));
+                       const Node first = cells.firsts.inside(cell);
+                       const Node size_here = cells.totals.inside(cell) - cells.total(cells.nexts.inside(cell));
                        place(first, position + 1, depth + 1);
-                       place(cells.nexts.at(cell), position + size_here, depth);
+                       place(cells.nexts.inside(cell), position + size_here, depth);
                        position = position + cond(first < 0, max(size_here, 1), 1);
                      },
                      [&] { position = position + length_of(cell); });
@@ -41,7 +41,7 @@ Rewritten list_in_preorder(const Cells& cells, const Finished& finished, const N
         const Node first = max(~get<0>(run), 0);
         const Index own = first + k;
         const auto choose = [&](const auto& column, const auto& table) {
-          return cond(get<0>(run) < 0, detail::trusted_element(column, own), table.at(max(get<0>(run), 0)));
+          return cond(get<0>(run) < 0, detail::trusted_element(column, own), table.inside(max(get<0>(run), 0)));
         };
         return std::tuple{get<1>(run) + detail::trusted_element(finished.depths, own) - at(finished.depths, first),
                           choose(finished.labels, cells.labels), choose(finished.values, cells.values),

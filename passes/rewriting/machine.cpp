@@ -48,8 +48,8 @@ Nodes to_visit(const RewrittenBlocks& blocks, const Forest& upper) {
 
 Machine::Machine(const RewrittenBlocks& blocks, const std::vector<RuleFacts>& rules, const Node& most_nodes)
     : upper(Forest::unchecked(materialize(gather(blocks.nodes.depths, blocks.upper)))),
-      cells(upper_cells(blocks, upper)), last_rule(blocks.last_rule), last_copying_rule(blocks.last_copying_rule),
-      rules_(rules), thens_(as_cells(exclusive_scan(to_visit(blocks, upper), no_cell, max), no_cell)),
+      cells(upper_cells(blocks, upper)), last_growing_rule(blocks.grower), rules_(rules),
+      next_to_visit_(as_cells(exclusive_scan(to_visit(blocks, upper), no_cell, max), no_cell)),
       free_(cast<std::int32_t>(upper.depth.size()) + 1) {
   cell = fold(to_visit(blocks, upper), no_cell, max);
   const Node first_free = free_.now();
@@ -62,7 +62,7 @@ Machine::Machine(const RewrittenBlocks& blocks, const std::vector<RuleFacts>& ru
     goes_on = is_full_ & (added <= most_nodes);
     const Index more = min(cells.labels.size(), most_nodes + 1 - added);
     cells.grow_if(goes_on, more);
-    thens_.grow_if(goes_on, more);
+    next_to_visit_.grow_if(goes_on, more);
   };
   repeat_while([&] { return goes_on.now(); }, run_until_full);
 }
@@ -71,21 +71,21 @@ void Machine::step(const Node& most_nodes) {
   const Node visited = cell.now();
   Local<bool> is_settled = true;
   // Until a cell is settled its total is 0, except that the root of a finished subtree has its size there.
-  Local<std::int32_t> size = cells.totals.at(visited);
+  Local<std::int32_t> size = cells.totals.inside(visited);
   when(size == 0, [&] {
     with_first_match(cells, rules_, visited,
                      [&](std::int32_t number, const Bindings& bindings) { is_settled = apply(number, bindings); });
     size = cells.size(visited);
   });
   const Node total = size + cells.total(cells.next(visited));
-  cells.totals.set_at(visited, cond(is_settled, total, 0));
+  cells.totals.set_inside(visited, cond(is_settled, total, 0));
   is_too_large = is_settled & (total > most_nodes);
-  cell = cond(is_settled, thens_.at(visited), cell.now());
+  cell = cond(is_settled, next_to_visit_.inside(visited), cell.now());
 }
 
 Truth Machine::apply(std::int32_t number, const Bindings& bindings) {
   const RuleFacts& facts = rules_[static_cast<std::size_t>(number)];
-  Replacement replacement(cells, thens_, facts, bindings);
+  Replacement replacement(cells, next_to_visit_, facts, bindings);
   last_rule = number;
   const auto replace = [&] {
     replacement.build(cell.now(), free_.now());
@@ -93,6 +93,7 @@ Truth Machine::apply(std::int32_t number, const Bindings& bindings) {
     free_ = free_ + replacement.size();
     work_ = work_ + replacement.size() + 1;
     if (facts.copies) last_copying_rule = number;
+    if (facts.may_grow) last_growing_rule = number;
   };
   if (needs_cells(facts)) is_full_ = replacement.size() > cells.labels.size() - free_;
   needs_cells(facts) ? when(!is_full_, replace) : replace();

@@ -17,7 +17,8 @@ public:
   Cells cells;
   Local<std::int32_t> cell; ///< The next to visit, which is `no_cell` at the end.
   Local<bool> is_too_large = false;
-  Local<std::int32_t> last_rule, last_copying_rule;
+  Local<std::int32_t> last_rule = -1, last_copying_rule = -1;
+  Local<std::int32_t> last_growing_rule; ///< It starts as the grower of the blocks.
 
 private:
   void step(const Node& most_nodes);
@@ -25,9 +26,9 @@ private:
   Truth apply(std::int32_t number, const Bindings& bindings);
 
   const std::vector<RuleFacts>& rules_;
-  Table<std::int32_t> thens_; ///< The cell to visit after each.
-  Local<std::int32_t> free_;  ///< The first cell that is not in use.
-  Local<std::int32_t> work_;  ///< The number of nodes that rules have built.
+  Table<std::int32_t> next_to_visit_; ///< The cell to visit after each.
+  Local<std::int32_t> free_;          ///< The first cell that is not in use.
+  Local<std::int32_t> work_;          ///< The number of nodes that rules have built.
   Local<bool> is_full_ = false;
 };
 

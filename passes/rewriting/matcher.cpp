@@ -16,7 +16,6 @@ public:
   }
 
   Truth matches(const Node& cell) {
-
     return match(facts_.rule->from, cell, true, [&](const Truth& all) { return passes_guard(all); });
   }
 
@@ -106,7 +105,6 @@ Cell root_of(const Pattern& pattern, const Cells& cells, const RuleFacts& facts,
 
 void with_first_match(Cells& cells, const std::vector<RuleFacts>& rules, const Node& cell,
                       const std::function<void(std::int32_t, const Bindings&)>& apply) {
-
   const Node own = cells.label(cell);
   Local<bool> is_open = true;
   for (std::int32_t number = 0; const RuleFacts& facts : rules) {

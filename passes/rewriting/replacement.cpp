@@ -36,8 +36,9 @@ Node length_of(const Cells& cells, const Binding& binding) {
 
 bool needs_cells(const RuleFacts& facts) { return !new_parts(facts).empty(); }
 
-Replacement::Replacement(Cells& cells, Table<std::int32_t>& thens, const RuleFacts& facts, const Bindings& bindings)
-    : cells_(cells), thens_(thens), facts_(facts), bindings_(bindings) {
+Replacement::Replacement(Cells& cells, Table<std::int32_t>& next_to_visit, const RuleFacts& facts,
+                         const Bindings& bindings)
+    : cells_(cells), next_to_visit_(next_to_visit), facts_(facts), bindings_(bindings) {
   constexpr std::int32_t more_than_fit = 1 << 30;
   for (const Pattern* part : new_parts(facts)) {
     const bool is_one = part->form != Pattern::Form::siblings;
@@ -91,8 +92,8 @@ Node Replacement::copy_siblings(const std::string& name, const Node& later) {
 
 void Replacement::add(const Node& cell, const Cell& content, const Node& next) {
   cells_.write(cell, content);
-  cells_.nexts.set_at(cell, next);
-  thens_.set_at(cell, cond(cell == last_, root_, cell + 1));
+  cells_.nexts.set_inside(cell, next);
+  next_to_visit_.set_inside(cell, cond(cell == last_, root_, cell + 1));
 }
 
 } // namespace espalier::tree

@@ -11,13 +11,13 @@ bool needs_cells(const RuleFacts& facts);
 class Replacement {
 public:
   /// Measures the siblings that have to be copied.
-  Replacement(Cells& cells, Table<std::int32_t>& thens, const RuleFacts& facts, const Bindings& bindings);
+  Replacement(Cells& cells, Table<std::int32_t>& next_to_visit, const RuleFacts& facts, const Bindings& bindings);
 
   /// The number of new cells.
   [[nodiscard]] const Node& size() const { return size_; }
 
   /// Overwrites `root`, and fills the cells from `free` on. Each comes after its children and its later siblings, and
-  /// `thens` leads through them in order, and from the last to `root`.
+  /// `next_to_visit` leads through them in order, and from the last to `root`.
   void build(const Node& root, const Node& free);
 
 private:
@@ -27,7 +27,7 @@ private:
   void add(const Node& cell, const Cell& content, const Node& next);
 
   Cells& cells_;
-  Table<std::int32_t>& thens_;
+  Table<std::int32_t>& next_to_visit_;
   const RuleFacts& facts_;
   const Bindings& bindings_;
   std::map<std::string, Node> lengths_;

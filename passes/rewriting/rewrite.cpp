@@ -25,8 +25,9 @@ Index checked_size(const Machine& machine, const std::vector<RuleFacts>& rules, 
                    const Node& most_nodes, std::source_location at) {
   const Truth is_too_large = machine.is_too_large | (size > most_nodes);
   const Truth is_endless = (!machine.is_too_large) & (machine.cell != no_cell);
-  const Node last_rule = cond(given > most_nodes, -1, machine.last_rule);
-  const Node grower = cond(machine.last_copying_rule < 0, last_rule, machine.last_copying_rule);
+  // The machine copies the large subtrees, so a rule that copies there is the likeliest cause.
+  const Node grower = cond(machine.last_copying_rule >= 0, machine.last_copying_rule.now(),
+                           cond(given > most_nodes, -1, machine.last_growing_rule.now()));
   const auto message = [](std::string subject, const char* problem) {
     return "rewrite: " + std::move(subject) + problem +
            "; if that is meant, raise the limit most_nodes, which the command calls --most-nodes";

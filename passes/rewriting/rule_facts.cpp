@@ -79,6 +79,10 @@ RuleFacts::RuleFacts(const Rule& checked, std::size_t position)
   std::set<std::string> used;
   const auto is_copied = [](const Pattern& part) { return part.form == Form::subtree || part.form == Form::siblings; };
   for_each_part(checked.to, [&](const Pattern& part) { copies |= is_copied(part) && !used.insert(part.name).second; });
+  std::ptrdiff_t growth = 0;
+  for_each_part(checked.to, [&](const Pattern& part) { growth += part.form == Form::siblings ? 0 : 1; });
+  for_each_part(checked.from, [&](const Pattern& part) { growth -= part.form == Form::siblings ? 0 : 1; });
+  may_grow = copies || growth > 0;
 }
 
 } // namespace espalier::tree

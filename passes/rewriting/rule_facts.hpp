@@ -18,7 +18,8 @@ struct RuleFacts {
   std::string name;
   /// For each name of siblings on the left, whether they reach to the end of their list.
   std::map<std::string, bool> ends_list;
-  bool copies = false; ///< It has a name twice on the right.
+  bool copies = false;   ///< It has a name twice on the right.
+  bool may_grow = false; ///< Its right side can have more nodes than its left.
 };
 
 /// A fault of a rule, and the part of it that has the fault.

@@ -22,7 +22,7 @@ public:
         parts_(std::min(std::bit_ceil(keys_.size() / keys_per_part), most_parts)), starts_(&pool) {}
 
   // A sample shows the keys to be more distinct than they are, so it can rule them out, but only all of them can tell.
-  [[nodiscard]] bool pays() const {
+  [[nodiscard]] bool is_worthwhile() const {
     const std::size_t stride = keys_.size() / sampled_keys;
     Marks sample;
     Key smallest = keys_[0];
@@ -112,7 +112,7 @@ private:
     const std::size_t begin = starts_[part];
     const std::span<const Key> keys(part_keys_ + begin, (part + 1 < parts_ ? starts_[part + 1] : keys_.size()) - begin);
     std::uint32_t* const positions = positions_ + begin;
-    const int bits = static_cast<int>(std::bit_width(keys.size() + (3 * keys_per_part)));
+    const int bits = static_cast<int>(std::bit_width(keys.size() + std::max(keys.size() / 2, 3 * keys_per_part)));
     // A slot holds the index in the part of a key's first appearance plus 1, or 0 if it is empty.
     Pooled<std::uint32_t> table(std::size_t{1} << bits, &pool_);
     const Bits seed = ~seed_;
@@ -168,13 +168,13 @@ private:
 
 template <class Key> bool encode_by_parts(const DictionaryEncodeCall& call, Pool& pool, int threads) {
   if (to_bits(call.count) < fewest_partitioned || call.count > INT32_MAX) return false;
-  bool pays = false;
+  bool is_worthwhile = false;
   with_team(threads, [&] {
     PartEncoder<Key> encoder(call, pool, threads);
-    pays = encoder.pays();
-    if (pays) encoder.run();
+    is_worthwhile = encoder.is_worthwhile();
+    if (is_worthwhile) encoder.run();
   });
-  return pays;
+  return is_worthwhile;
 }
 
 template bool encode_by_parts<std::uint32_t>(const DictionaryEncodeCall&, Pool&, int);

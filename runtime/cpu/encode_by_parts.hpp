@@ -12,7 +12,8 @@ inline Bits hash_of_key(Bits key, Bits seed) {
   return (mixed ^ (mixed >> 32U)) * hash_factor;
 }
 
-/// Does nothing, and gives false, unless the keys are many, far apart, and about a fifth of them are distinct.
+/// Does nothing, and gives false, unless the keys are many, far apart, and more than about a fifth of them are
+/// distinct.
 template <class Key> bool encode_by_parts(const DictionaryEncodeCall& call, Pool& pool, int threads);
 
 } // namespace espalier::detail

@@ -85,6 +85,11 @@ class Rules(Case):
         for byte in ["x", "256", "(1)"]:
             self.refuses("#u8(1 7)", "1:7: the rules have rewritten this, and a bytevector", *self.rules(f"(=> 7 {byte})"))
 
+    def test_a_limit_names_the_rule_that_grew_the_tree(self):
+        rules = self.rules("(=> (dup ?x) (pair ?x ?x))\n(=> (big) (a b c d e f g h i j k))")
+        done = attempt("(dup 1) (big) (big) (big) (big)", *rules, "--most-nodes", "30")
+        self.assertRegex(done.stderr, r"^espalier-tree: rewrite: the rule at \S*my.rules:2:1 grows the tree beyond 30")
+
     def test_faults_of_rules_name_their_file(self):
         self.refuses("a", "my.rules:2:7: the left side has no ?b", *self.rules("\n(=> a ?b)"))
         self.refuses("a", "my.rules:1:1 still matches", *self.rules("(=> a a)"), "--most-nodes", "9")

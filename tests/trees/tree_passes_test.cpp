@@ -120,11 +120,21 @@ TEST_CASE("constants, temporaries and captured variables are right across the ba
       apply_passes(tree::resolve(syntax_of(input.code), scheme_language()), {"fold", "flatten", "lift"});
   const auto columns = es::run(program.depth, program.role, program.value, program.source, program.names);
   const auto compiled = std::apply([](const auto&... column) { return Compiled{column...}; }, columns);
-  const std::string output = on_one_line(unparse_scheme(compiled, input));
-  CHECK((unparse_scheme(compiled, input, 3) == unparse_scheme(compiled, input, 1)));
+  const std::string output = on_one_line(unparse_scheme(compiled, input, 3));
   CHECK(output.find("(define k3000 3001)") != std::string::npos);
   CHECK(output.ends_with("(define (f2999 a) (%partial-1-0 lambda_3000 a)) "
                          "(define (lambda_3000 a) (let* ((t_3000 (h a))) (g t_3000 3000)))"));
+}
+
+TEST_CASE("threads that print a program keep each form whole") {
+  std::string text;
+  for (int k = 0; k < 4000; ++k)
+    text += fmt::format("(begin (define-record-type r{0} (m{0}) p{0}) (define (f{0}) (g{0})) (define (g{0}) 1))", k);
+  const Expanded input = expanded(text);
+  const tree::Program program = tree::resolve(syntax_of(input.code), {});
+  const auto columns = es::run(program.depth, program.role, program.value, program.source, program.names);
+  const auto compiled = std::apply([](const auto&... column) { return Compiled{column...}; }, columns);
+  CHECK((unparse_scheme(compiled, input, 3) == unparse_scheme(compiled, input, 1)));
 }
 
 TEST_CASE("a pass runs inside a loop, and inside a function") {

@@ -22,10 +22,10 @@ Sink::Sink(Element& element, const ElementStep& step, ir::Id id)
   for (std::size_t field = 0; field < work.elements.size(); ++field) {
     if (work.is<ir::Scatter>()) {
       destinations_.push_back(element.writable(step, arrays_of(work)[field], emitter_(pass_.size)));
+    } else {
+      const Pointer start = element.arena.nothing(element.program[work.elements[field]].type);
+      addresses_.push_back(builder_.variable(address_of(builder_, start)));
     }
-    const Pointer start = work.is<ir::Scatter>() ? destinations_.back()
-                                                 : element.arena.nothing(element.program[work.elements[field]].type);
-    addresses_.push_back(builder_.variable(address_of(builder_, start)));
   }
 }
 
@@ -35,7 +35,7 @@ Pointer Sink::array(std::size_t field) const {
 }
 
 void Sink::begin() {
-  for (std::size_t field = 0; field < addresses_.size() && !operation().is<ir::Scatter>(); ++field) {
+  for (std::size_t field = 0; field < addresses_.size(); ++field) {
     const Type type = array(field).type;
     const Pointer start = pass_.output        ? emitter_.frame().output(static_cast<int>(*pass_.output), type)
                           : extends_in_place_ ? element_.grow(pass_.field, element_.array(pass_.extended.value()),
@@ -53,7 +53,7 @@ void Sink::begin() {
         address_of(builder_, element_.arena.allocate(type, builder_.select(is_long, updates, builder_.integer(0)))));
   };
   log_ = {.is_kept = is_long, .positions = column(Type::i64), .errors = {}};
-  for (std::size_t field = 0; field < addresses_.size(); ++field) {
+  for (std::size_t field = 0; field < destinations_.size(); ++field) {
     if (adds_floats_plainly(element_.program, operation(), field))
       log_->errors.emplace(field, column(array(field).type));
   }
@@ -275,8 +275,9 @@ void Sink::scatter(Lanes keep) {
 std::vector<Emitter::Value> Sink::results() const {
   std::vector<Emitter::Value> values;
   for (std::size_t field = 0; field < operation().elements.size(); ++field)
-    values.push_back(addresses_.empty() ? Emitter::Value{.scalar = builder_.get(recent_[field])}
-                                        : Emitter::Value{.array = array(field)});
+    values.push_back(addresses_.empty() && destinations_.empty()
+                         ? Emitter::Value{.scalar = builder_.get(recent_[field])}
+                         : Emitter::Value{.array = array(field)});
   return values;
 }
 

@@ -60,7 +60,7 @@ private:
   ir::InnerPass pass_;
   ir::Member member_;
   std::optional<Monoid> monoid_;
-  std::vector<Variable> addresses_;   ///< Of the arrays that it gives.
+  std::vector<Variable> addresses_;   ///< Of the arrays that it makes.
   std::vector<Pointer> destinations_; ///< Those of a scatter, which a loop around it can see to be its own buffers.
   std::vector<Variable> recent_, earlier_;
   std::vector<Variable> lanes_; ///< During a run of vectors, the total of each lane.

@@ -195,10 +195,11 @@ Elaborator::Results Elaborator::filter(std::uint32_t entry) {
 }
 
 // A trusted target is inside, with two exceptions in which the result does not matter: a cutoff may have emptied the
-// destination, and a loop inside a function also takes steps for the elements that have finished.
+// destination, and a loop inside a function also takes steps for the elements that have finished. Neither happens to an
+// unguarded update, which is in a loop that changes its state in place.
 Id Elaborator::is_target_inside(std::uint32_t entry, const Ids& shape) {
   const Node& node = listing_.node(entry);
-  if (node.sweeps) return Program::yes;
+  if (node.sweeps || node.bounds == Bounds::unguarded) return Program::yes;
   if (node.bounds != Bounds::trusted || !contexts_.is_host(scopes_[entry]))
     return builder_.all_inside(ids(ScatterReferences(listing_, entry).target), shape);
   const auto cutoff = cutoffs_.find(entry);
@@ -212,8 +213,7 @@ Elaborator::Results Elaborator::scatter(std::uint32_t entry) {
   const CheckedShape shape = common_shape(entry, given.destinations, given.target.size());
   const Translated& mask = (*this)[given.mask];
   const bool sweeps = listing_.node(entry).sweeps;
-  const Id inside =
-      listing_.node(entry).bounds == Bounds::certain ? Program::yes : is_target_inside(entry, shape.extents);
+  const Id inside = is_target_inside(entry, shape.extents);
   // A destination whose shape has failed is empty, and that failure is the one to report.
   const Id fails = listing_.node(entry).bounds == Bounds::trusted
                        ? Program::no

@@ -42,8 +42,8 @@ public:
     find_stages();
     std::vector<Nest> nests;
     std::ranges::copy(causes | std::views::keys, std::back_inserter(nests));
-    std::ranges::stable_sort(nests, std::greater{},
-                             [&](const Nest& nest) { return exits_by_stage(nest).rbegin()->first; });
+    std::ranges::sort(nests, std::greater{},
+                      [&](const Nest& nest) { return std::pair(exits_by_stage(nest).rbegin()->first, nest); });
     for (const Nest& nest : nests) join_stages(nest);
     for (const auto& [nest, cause] : causes) replace(nest, cause);
     replace_all(program_, replacements_, simplifying(builder_));
