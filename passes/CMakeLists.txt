@@ -29,6 +29,7 @@ add_library(espalier_passes OBJECT
   rewriting/read_rules.cpp
   rewriting/replacement.cpp
   rewriting/rewrite.cpp
+  rewriting/right_sides.cpp
   rewriting/rule_expressions.cpp
   rewriting/rule_facts.cpp
   rewriting/sieve.cpp

@@ -20,8 +20,8 @@ class BlockRewriter {
 public:
   /// Position 0 is `no_cell`, and the last position has a depth that is no node's.
   BlockRewriter(const Nodes& depths, const Nodes& labels, const Vector<std::int64_t>& values, const Node& begin,
-                std::int32_t room, const std::vector<RuleFacts>& rules, const Sieve& sieve)
-      : rules_(rules), sieve_(sieve), room_(room), depths_(padded(depths, begin, -1)),
+                std::int32_t room, const std::vector<RuleFacts>& rules, const Sieve& sieve, const RightSides& sides)
+      : rules_(rules), sieve_(sieve), sides_(sides), chosen_(rules), room_(room), depths_(padded(depths, begin, -1)),
         cells_(padded(labels, begin, no_label), padded(values, begin, 0), iota<std::int32_t>(room + 1) + (begin - 1),
                fill(room + 1, no_cell), fill(room + 1, no_cell), fill(room + 1, 0)),
         states_(room, sieve.empty_list), places_(room, place::inner),
@@ -67,9 +67,8 @@ private:
         depth < floor_, [&] { leave_unfinished(depth); },
         [&] {
           when(Sieve::may_match(suits, states_.inside(first)), [&] {
-            with_first_match(cells_, rules_, cell, [&](std::int32_t number, const Bindings& bindings) {
-              apply(number, bindings, depth, end);
-            });
+            choose_rule(cells_, rules_, cell, chosen_);
+            when(chosen_.rule >= 0, [&] { apply(depth, end); });
           });
         });
   }
@@ -80,14 +79,16 @@ private:
     floor_ = depth;
   }
 
-  void apply(std::int32_t number, const Bindings& bindings, const Node& depth, const Node& end) {
-    const RuleFacts& facts = rules_[static_cast<std::size_t>(number)];
-    Node size = 0;
-    for_each_part(facts.rule->to, [&](const Pattern& part) { size = size + nodes_for(part, bindings); });
+  void apply(const Node& depth, const Node& end) {
+    const auto for_each = [&](const std::function<void(const Part&)>& body) {
+      for_range(0, sides_.count(chosen_), [&](const Node& number) { body(sides_.part(chosen_, number)); });
+    };
+    Local<std::int32_t> size;
+    for_each([&](const Part& part) { size = size + nodes_for(part); });
     when((size <= top_ - input_end_) & (work_ < most_block_work),
          [&] {
-           put_back(facts.rule->to, depth, facts, bindings);
-           most_growth_ = max(most_growth_, (cast<std::int64_t>(size - (end - top_)) << 32) + number);
+           for_each([&](const Part& part) { put_back(part, depth + part.level); });
+           most_growth_ = max(most_growth_, (cast<std::int64_t>(size - (end - top_)) << 32) + chosen_.rule);
            top_ = end;
            top_depth_ = depths_.inside(end);
            top_total_ = cells_.total(end);
@@ -97,22 +98,22 @@ private:
   }
 
   /// The number of nodes that a part of a right side stands for, apart from those of its own parts.
-  [[nodiscard]] Node nodes_for(const Pattern& part, const Bindings& bindings) const {
-    if (part.form == Pattern::Form::subtree) return cells_.size(bindings.at(part.name).cell);
-    if (part.form != Pattern::Form::siblings) return 1;
-    return cells_.total(bindings.at(part.name).cell) - cells_.total(bindings.at(part.name).stop);
+  [[nodiscard]] Node nodes_for(const Part& part) const {
+    const Node cell = cond(part.is(Pattern::Form::term), no_cell, part.cell);
+    const Node stop = cond(part.is(Pattern::Form::siblings), part.stop, no_cell);
+    return cond(part.is(Pattern::Form::siblings), cells_.total(cell) - cells_.total(stop),
+                cond(part.is(Pattern::Form::subtree), cells_.size(cell), 1));
   }
 
-  void put_back(const Pattern& part, const Node& depth, const RuleFacts& facts, const Bindings& bindings) {
-    if (part.form == Pattern::Form::subtree || part.form == Pattern::Form::siblings) {
-      const Node& first = bindings.at(part.name).cell;
-      const Node shift = depth - depths_.inside(first);
-      for_range(first, first + nodes_for(part, bindings),
-                [&](const Node& cell) { add_to_input(depths_.inside(cell) + shift, cells_.at(cell)); });
-      return;
-    }
-    add_to_input(depth, root_of(part, cells_, facts, bindings, top_));
-    for (const Pattern& child : part.children) put_back(child, depth + 1, facts, bindings);
+  void put_back(const Part& part, const Node& depth) {
+    when(
+        part.is(Pattern::Form::term),
+        [&] { add_to_input(depth, {part.label, part.value, cells_.source(top_), no_cell}); },
+        [&] {
+          const Node shift = depth - depths_.inside(part.cell);
+          for_range(part.cell, part.cell + nodes_for(part),
+                    [&](const Node& cell) { add_to_input(depths_.inside(cell) + shift, cells_.at(cell)); });
+        });
   }
 
   void add_to_input(const Node& depth, const Cell& content) {
@@ -134,6 +135,8 @@ private:
 
   const std::vector<RuleFacts>& rules_;
   const Sieve& sieve_;
+  const RightSides& sides_;
+  Chosen chosen_;
   std::int32_t room_;
   Table<std::int32_t> depths_;
   Cells cells_;
@@ -151,15 +154,16 @@ private:
 } // namespace
 
 RewrittenBlocks rewrite_blocks(const Nodes& depths, const Nodes& labels, const Vector<std::int64_t>& values,
-                               const std::vector<RuleFacts>& rules) {
+                               const std::vector<RuleFacts>& rules, const RightSides& sides) {
   const std::int32_t room =
       1 + block_nodes + least_gap + (std::ranges::any_of(rules, &RuleFacts::may_grow) ? room_to_grow : 0);
   const Sieve sieve(rules);
   // Even an empty forest has a block, so that each column has a first element to read.
-  const auto [depth, label, value, source, total, places,
-              growths] = generate(max((depths.size() + block_nodes - 1) / block_nodes, 1), [&](const Index& block) {
-    return BlockRewriter(depths, labels, values, cast<std::int32_t>(block) * block_nodes, room, rules, sieve).results();
-  });
+  const auto [depth, label, value, source, total, places, growths] =
+      generate(max((depths.size() + block_nodes - 1) / block_nodes, 1), [&](const Index& block) {
+        return BlockRewriter(depths, labels, values, cast<std::int32_t>(block) * block_nodes, room, rules, sieve, sides)
+            .results();
+      });
   const Index growth = maximum(growths);
   const Vector<std::uint8_t> all_places = concat(places);
   const Nodes upper = cast<std::int32_t>(where(all_places != place::inner));

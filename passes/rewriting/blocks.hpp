@@ -21,6 +21,6 @@ struct RewrittenBlocks {
 };
 
 RewrittenBlocks rewrite_blocks(const Nodes& depths, const Nodes& labels, const Vector<std::int64_t>& values,
-                               const std::vector<RuleFacts>& rules);
+                               const std::vector<RuleFacts>& rules, const RightSides& sides);
 
 } // namespace espalier::tree

@@ -1,7 +1,5 @@
 #include "machine.hpp"
 
-#include "replacement.hpp"
-
 #include <algorithm>
 
 namespace espalier::tree {
@@ -9,13 +7,10 @@ namespace {
 
 constexpr std::int64_t first_free_cells = 256;
 
-/// Whether it is certain that no rule matches what a right side builds.
-bool is_final(const RuleFacts& facts, const std::vector<RuleFacts>& rules) {
-  const Pattern& built = facts.rule->to;
-  const auto may_match = [&](const RuleFacts& other) { return root_label(other).value_or(built.label) == built.label; };
-  // A name may stand for the very node that was matched, but any other subtree has been rewritten already.
-  if (built.form == Pattern::Form::subtree) return built.name != facts.rule->from.name;
-  return built.form == Pattern::Form::term && !needs_cells(facts) && std::ranges::none_of(rules, may_match);
+Vector<bool> of_each(const std::vector<RuleFacts>& rules, bool RuleFacts::* fact) {
+  std::vector<bool> facts;
+  std::ranges::transform(rules, std::back_inserter(facts), fact);
+  return use(facts);
 }
 
 /// Puts `no_cell` before a column, and free cells after it.
@@ -46,11 +41,14 @@ Nodes to_visit(const RewrittenBlocks& blocks, const Forest& upper) {
 
 } // namespace
 
-Machine::Machine(const RewrittenBlocks& blocks, const std::vector<RuleFacts>& rules, const Node& most_nodes)
+Machine::Machine(const RewrittenBlocks& blocks, const std::vector<RuleFacts>& rules, const RightSides& sides,
+                 const Node& most_nodes)
     : upper(Forest::unchecked(materialize(gather(blocks.nodes.depths, blocks.upper)))),
-      cells(upper_cells(blocks, upper)), last_growing_rule(blocks.grower), rules_(rules),
+      cells(upper_cells(blocks, upper)), rules_(rules), chosen_(rules),
       next_to_visit_(as_cells(exclusive_scan(to_visit(blocks, upper), no_cell, max), no_cell)),
-      free_(cast<std::int32_t>(upper.depth.size()) + 1) {
+      free_(cast<std::int32_t>(upper.depth.size()) + 1), replacer_(cells, next_to_visit_, sides, chosen_),
+      applied_(cells.labels.size(), {}), copies_(of_each(rules, &RuleFacts::copies)),
+      may_grow_(of_each(rules, &RuleFacts::may_grow)), last_growing_rule_(blocks.grower) {
   cell = fold(to_visit(blocks, upper), no_cell, max);
   const Node first_free = free_.now();
   Local<bool> goes_on = true;
@@ -63,41 +61,58 @@ Machine::Machine(const RewrittenBlocks& blocks, const std::vector<RuleFacts>& ru
     const Index more = min(cells.labels.size(), most_nodes + 1 - added);
     cells.grow_if(goes_on, more);
     next_to_visit_.grow_if(goes_on, more);
+    applied_.grow_if(goes_on, more);
   };
   repeat_while([&] { return goes_on.now(); }, run_until_full);
 }
 
 void Machine::step(const Node& most_nodes) {
   const Node visited = cell.now();
-  Local<bool> is_settled = true;
   // Until a cell is settled its total is 0, except that the root of a finished subtree has its size there.
   Local<std::int32_t> size = cells.totals.inside(visited);
+  chosen_.rule = -1;
   when(size == 0, [&] {
-    with_first_match(cells, rules_, visited,
-                     [&](std::int32_t number, const Bindings& bindings) { is_settled = apply(number, bindings); });
+    choose_rule(cells, rules_, visited, chosen_);
     size = cells.size(visited);
   });
-  const Node total = size + cells.total(cells.next(visited));
-  cells.totals.set_inside(visited, cond(is_settled, total, 0));
-  is_too_large = is_settled & (total > most_nodes);
-  cell = cond(is_settled, next_to_visit_.inside(visited), cell.now());
+  when(
+      chosen_.rule >= 0, [&] { apply(); },
+      [&] {
+        const Node total = size + cells.total(cells.next(visited));
+        cells.totals.set_inside(visited, total);
+        applied_.set_inside(visited, {});
+        is_too_large = total > most_nodes;
+        cell = next_to_visit_.inside(visited);
+      });
 }
 
-Truth Machine::apply(std::int32_t number, const Bindings& bindings) {
-  const RuleFacts& facts = rules_[static_cast<std::size_t>(number)];
-  Replacement replacement(cells, next_to_visit_, facts, bindings);
-  last_rule = number;
-  const auto replace = [&] {
-    replacement.build(cell.now(), free_.now());
-    cell = cond(replacement.size() > 0, free_.now(), cell.now());
-    free_ = free_ + replacement.size();
-    work_ = work_ + replacement.size() + 1;
-    if (facts.copies) last_copying_rule = number;
-    if (facts.may_grow) last_growing_rule = number;
-  };
-  if (needs_cells(facts)) is_full_ = replacement.size() > cells.labels.size() - free_;
-  needs_cells(facts) ? when(!is_full_, replace) : replace();
-  return is_final(facts, rules_) ? !is_full_ : Truth(false);
+void Machine::apply() {
+  const Node size = replacer_.size();
+  is_full_ = size > cells.labels.size() - free_;
+  applied_.set_inside(cell, std::tuple{chosen_.rule.now(), get<1>(applied_.inside(cell)) + 1});
+  when(!is_full_, [&] {
+    replacer_.build(cell.now(), free_.now(), size);
+    cell = cond(size > 0, free_.now(), cell.now());
+    free_ = free_ + size;
+    work_ = work_ + size + 1;
+    last_copying_rule_ = cond(at(copies_, chosen_.rule), chosen_.rule.now(), last_copying_rule_.now());
+    last_growing_rule_ = cond(at(may_grow_, chosen_.rule), chosen_.rule.now(), last_growing_rule_.now());
+  });
+}
+
+Nodes Machine::open_uses() const {
+  const auto [rule, times] = unzip(applied_.contents());
+  return scatter_if(fill(std::ssize(rules_) + 1, 0), rule, times, times > 0, std::plus{});
+}
+
+Node Machine::restless_rule() const { return cast<std::int32_t>(argmax(open_uses())); }
+
+// A rule that feeds itself is the cause. Otherwise a copying rule is, if the machine has applied one, because only the
+// machine copies large subtrees.
+Node Machine::growing_rule() const {
+  const Truth feeds_itself = (maximum(open_uses()) > 2) & gather_or(may_grow_, restless_rule(), false);
+  return cond(feeds_itself, restless_rule(),
+              cond(last_copying_rule_ >= 0, last_copying_rule_.now(), last_growing_rule_.now()));
 }
 
 } // namespace espalier::tree

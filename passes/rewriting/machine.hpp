@@ -5,31 +5,44 @@
 #pragma once
 
 #include "blocks.hpp"
+#include "replacement.hpp"
 
 namespace espalier::tree {
 
 class Machine {
 public:
   /// Stops early once the rules have built more than `most_nodes` nodes, or once a list has more.
-  Machine(const RewrittenBlocks& blocks, const std::vector<RuleFacts>& rules, const Node& most_nodes);
+  Machine(const RewrittenBlocks& blocks, const std::vector<RuleFacts>& rules, const RightSides& sides,
+          const Node& most_nodes);
+
+  /// The rule that keeps the machine from ending, as far as it can tell: the one that has been applied most often to
+  /// the cells which are still not settled.
+  [[nodiscard]] Node restless_rule() const;
+  /// The rule that is most likely to have made the tree large, or -1.
+  [[nodiscard]] Node growing_rule() const;
 
   Forest upper; ///< Its node `k` starts as cell `k + 1`.
   Cells cells;
   Local<std::int32_t> cell; ///< The next to visit, which is `no_cell` at the end.
   Local<bool> is_too_large = false;
-  Local<std::int32_t> last_rule = -1, last_copying_rule = -1;
-  Local<std::int32_t> last_growing_rule; ///< It starts as the grower of the blocks.
 
 private:
   void step(const Node& most_nodes);
-  /// Gives whether no rule can match the cell afterwards.
-  Truth apply(std::int32_t number, const Bindings& bindings);
+  void apply();
+  /// For each rule, how often it has been applied to the cells that are not settled.
+  [[nodiscard]] Nodes open_uses() const;
 
   const std::vector<RuleFacts>& rules_;
+  Chosen chosen_;
   Table<std::int32_t> next_to_visit_; ///< The cell to visit after each.
   Local<std::int32_t> free_;          ///< The first cell that is not in use.
   Local<std::int32_t> work_;          ///< The number of nodes that rules have built.
   Local<bool> is_full_ = false;
+  Replacer replacer_;
+  /// For each cell that is not settled, the last rule that was applied to it, and how many have been.
+  Table<std::tuple<std::int32_t, std::int32_t>> applied_;
+  Vector<bool> copies_, may_grow_; ///< By rule.
+  Local<std::int32_t> last_copying_rule_ = -1, last_growing_rule_;
 };
 
 } // namespace espalier::tree

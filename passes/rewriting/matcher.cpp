@@ -7,6 +7,12 @@
 namespace espalier::tree {
 namespace {
 
+/// What a name stands for: a cell, or the siblings from `cell` up to but not including `stop`.
+struct Binding {
+  Local<std::int32_t> cell = no_cell, stop = no_cell;
+  bool is_siblings = false;
+};
+
 class Matcher {
 public:
   Matcher(Cells& cells, const RuleFacts& facts) : cells_(cells), facts_(facts) {
@@ -15,18 +21,38 @@ public:
     });
   }
 
-  Truth matches(const Node& cell) {
-    return match(facts_.rule->from, cell, true, [&](const Truth& all) { return passes_guard(all); });
+  void try_rule(const Node& cell, std::int32_t number, Chosen& chosen) {
+    const Truth matches = match(facts_.rule->from, cell, true, [&](const Truth& all) { return passes_guard(all); });
+    chosen.rule = cond(matches, number, -1);
+    std::int32_t part_number = 0;
+    for_each_part(facts_.rule->to, [&](const Pattern& part) {
+      if (part.computed) {
+        chosen.operands.set_inside(part_number, cond(matches, part.computed(shown()), 0));
+      } else if (part.form != Pattern::Form::term) {
+        const Binding& binding = bindings_.at(part.name);
+        chosen.operands.set_inside(part_number, Chosen::cells_operand(binding.cell, binding.stop));
+      }
+      ++part_number;
+    });
   }
-
-  [[nodiscard]] const Bindings& bindings() const { return bindings_; }
 
 private:
   /// Tests the rest of the rule, given whether all so far has matched.
   using Rest = std::function<Truth(const Truth&)>;
 
+  /// Shows the bindings to a guard or a computation.
+  [[nodiscard]] Match shown() const {
+    return [this](const std::string& name) {
+      const auto found = bindings_.find(name);
+      if (found == bindings_.end() || found->second.is_siblings)
+        throw Error("rewrite: the rule " + facts_.name + " has no subtree with the name " + name);
+      const Node& cell = found->second.cell;
+      return Matched{.label = cells_.label(cell), .value = cells_.value(cell), .size = cells_.size(cell)};
+    };
+  }
+
   [[nodiscard]] Truth passes_guard(const Truth& so_far) const {
-    return facts_.rule->guard ? so_far && facts_.rule->guard(match_of(cells_, facts_, bindings_)) : so_far;
+    return facts_.rule->guard ? so_far && facts_.rule->guard(shown()) : so_far;
   }
 
   Truth match(const Pattern& pattern, const Node& cell, const Truth& so_far, const Rest& rest) {
@@ -72,50 +98,20 @@ private:
 
   Cells& cells_;
   const RuleFacts& facts_;
-  Bindings bindings_;
+  std::map<std::string, Binding> bindings_;
   std::set<std::string> bound_;
 };
 
 } // namespace
 
-std::optional<std::int32_t> root_label(const RuleFacts& facts) {
-  const Pattern& root = facts.rule->from;
-  return root.form == Pattern::Form::term ? std::optional(root.label) : std::nullopt;
-}
-
-Match match_of(const Cells& cells, const RuleFacts& facts, const Bindings& bindings) {
-  return [&](const std::string& name) {
-    const auto found = bindings.find(name);
-    if (found == bindings.end() || found->second.is_siblings)
-      throw Error("rewrite: the rule " + facts.name + " has no subtree with the name " + name);
-    const Node& cell = found->second.cell;
-    return Matched{.label = cells.label(cell), .value = cells.value(cell), .size = cells.size(cell)};
-  };
-}
-
-Cell root_of(const Pattern& pattern, const Cells& cells, const RuleFacts& facts, const Bindings& bindings,
-             const Node& matched) {
-  if (pattern.form == Pattern::Form::any_term) return cells.at(bindings.at(pattern.name).cell);
-  return {.label = pattern.label,
-          .value = pattern.computed ? pattern.computed(match_of(cells, facts, bindings))
-                                    : Exp<std::int64_t>(pattern.value.value_or(0)),
-          .source = cells.source(matched),
-          .first = no_cell};
-}
-
-void with_first_match(Cells& cells, const std::vector<RuleFacts>& rules, const Node& cell,
-                      const std::function<void(std::int32_t, const Bindings&)>& apply) {
+void choose_rule(Cells& cells, const std::vector<RuleFacts>& rules, const Node& cell, Chosen& chosen) {
   const Node own = cells.label(cell);
-  Local<bool> is_open = true;
+  chosen.rule = -1;
   for (std::int32_t number = 0; const RuleFacts& facts : rules) {
-    const std::optional<std::int32_t> label = root_label(facts);
-    when(label ? is_open & (own == *label) : is_open.now(), [&] {
-      Matcher matcher(cells, facts);
-      when(matcher.matches(cell), [&] {
-        is_open = false;
-        apply(number, matcher.bindings());
-      });
-    });
+    const Pattern& root = facts.rule->from;
+    const Truth is_open = chosen.rule < 0;
+    when(root.form == Pattern::Form::term ? is_open & (own == root.label) : is_open,
+         [&] { Matcher(cells, facts).try_rule(cell, number, chosen); });
     ++number;
   }
 }

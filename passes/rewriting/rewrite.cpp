@@ -25,9 +25,8 @@ Index checked_size(const Machine& machine, const std::vector<RuleFacts>& rules, 
                    const Node& most_nodes, std::source_location at) {
   const Truth is_too_large = machine.is_too_large | (size > most_nodes);
   const Truth is_endless = (!machine.is_too_large) & (machine.cell != no_cell);
-  // The machine copies the large subtrees, so a rule that copies there is the likeliest cause.
-  const Node grower = cond(machine.last_copying_rule >= 0, machine.last_copying_rule.now(),
-                           cond(given > most_nodes, -1, machine.last_growing_rule.now()));
+  const Node restless = cond(is_endless, machine.restless_rule(), -1);
+  const Node grower = cond(is_too_large & (given <= most_nodes), machine.growing_rule(), -1);
   const auto message = [](std::string subject, const char* problem) {
     return "rewrite: " + std::move(subject) + problem +
            "; if that is meant, raise the limit most_nodes, which the command calls --most-nodes";
@@ -35,11 +34,13 @@ Index checked_size(const Machine& machine, const std::vector<RuleFacts>& rules, 
   Index checked = size;
   for (std::int32_t number = 0; const RuleFacts& facts : rules) {
     const std::string rule = "the rule " + as_format(facts.name);
-    checked = check(!(is_endless & (machine.last_rule == number)), checked,
-                    {message(rule, " still matches after the rules have built {} nodes, so they may never end"), at},
+    checked = check(restless != number, checked,
+                    {message(rule, " still matches after the rules have built {} nodes, so they never end, or take far "
+                                   "more steps than the tree has nodes"),
+                     at},
                     most_nodes);
-    checked = check(is_endless | !(is_too_large & (grower == number)), checked,
-                    {message(rule, " grows the tree beyond {} nodes"), at}, most_nodes);
+    checked = check(is_endless | (grower != number), checked, {message(rule, " grows the tree beyond {} nodes"), at},
+                    most_nodes);
     ++number;
   }
   return check((!is_too_large) | (grower >= 0), checked, {message("the result", " has more than {} nodes"), at},
@@ -61,8 +62,10 @@ Rewritten rewrite(const Forest& forest, const Nodes& labels, const Vector<std::i
   const Nodes depths = check(given <= most_nodes_ever, forest.depth,
                              {"rewrite: {} nodes are too many; a forest must have fewer than 2^29", at}, given);
 
-  const RewrittenBlocks blocks = rewrite_blocks(depths, forest.fitted(labels, at), forest.fitted(values, at), facts);
-  const Machine machine(blocks, facts, limit);
+  const RightSides sides(facts);
+  const RewrittenBlocks blocks =
+      rewrite_blocks(depths, forest.fitted(labels, at), forest.fitted(values, at), facts, sides);
+  const Machine machine(blocks, facts, sides, limit);
   const Nodes roots = compact(machine.upper.node + 1, machine.upper.depth == 0);
   const Nodes sizes = gather(machine.cells.totals.contents(), roots);
   const Index size = checked_size(machine, facts, given, sum(cast<std::int64_t>(sizes)), limit, at);

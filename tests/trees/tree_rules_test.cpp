@@ -156,6 +156,18 @@ TEST_CASE("rules that never end, or that grow a tree without bound, are named") 
   CHECK(problem("spin", "rule {spin} still", 5, engine) == "");
 }
 
+TEST_CASE("the rule that is named is the one that feeds itself, and not one that it only keeps busy") {
+  RuleFile file("(=> (neg ?a) (id ?a))\n(=> (loop ?n) (loop (neg (neg ?n))))\n(=> (id ?a) ?a)\n"
+                "(=> (g ?a) (g (p ?a ?a (sq 2))))\n(=> (sq ?a) (* ?a ?a))");
+  const auto problem = [&](const std::string& text, const std::string& message) {
+    return problem_with_error<es::CheckError>(
+        [&] { run_on(es::default_engine(), rewritten(terms_of(text, file.symbols), file.rules, 100'000)); }, message);
+  };
+  CHECK(problem("(loop 0)", "2:1 still matches") == "");
+  CHECK(problem("x (loop 0)", "2:1 still matches") == "");
+  CHECK(problem("(g x)", "4:1 grows the tree") == "");
+}
+
 TEST_CASE("a malformed rule gets its line and column") {
   for (const auto& [text, message] : std::vector<std::pair<std::string, std::string>>{
            {"(=> a)", "1:1: a rule must have the form"},
