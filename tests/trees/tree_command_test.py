@@ -83,7 +83,9 @@ class Rules(Case):
             self.refuses('{"a": 1, "b": 2}', message, *self.rules(rule), name="tree.json")
         self.refuses("(a . b)", "a dot can only come", *self.rules("(=> (a ?rest...) (?rest...))"))
         for byte in ["x", "256", "(1)"]:
-            self.refuses("#u8(1 7)", "1:7: the rules have rewritten this, and a bytevector", *self.rules(f"(=> 7 {byte})"))
+            self.refuses(
+                "#u8(1 7)", "1:7: the rules have rewritten this, and a bytevector", *self.rules(f"(=> 7 {byte})")
+            )
 
     def test_a_limit_names_the_rule_that_grew_the_tree(self):
         rules = self.rules("(=> (dup ?x) (pair ?x ?x))\n(=> (big) (a b c d e f g h i j k))")
