@@ -153,22 +153,22 @@ private:
 
 } // namespace
 
-Program flatten_expressions(const Program& unchecked) {
+Program flatten_expressions(const Program& program) {
   const detail::InPass pass("flatten_expressions");
-  const Program program = fitted(unchecked, "flatten_expressions");
-  const Batches batches(program.depth);
-  const Marks is_assigned = assigned_variables(program, batches.roots);
+  const Program input = fitted(program, "flatten_expressions");
+  const Batches batches(input.depth);
+  const Marks is_assigned = assigned_variables(input, batches.roots);
   const auto [rows, temporaries, blocks] =
-      batches.map([&](const Batch& batch) { return find_complex_operands(program, is_assigned, batch); });
+      batches.map([&](const Batch& batch) { return find_complex_operands(input, is_assigned, batch); });
   const Nodes last_complex = concat(rows);
   const Nodes added = materialize(2 * temporaries + blocks);
-  const Nodes first_temporary = exclusive_scan(temporaries, as_nodes(program.names.size()), std::plus{});
+  const Nodes first_temporary = exclusive_scan(temporaries, as_nodes(input.names.size()), std::plus{});
   const auto nodes = batches.map([&](const Batch& batch) {
-    return Flattener(program, is_assigned, last_complex, batch, batch.size() + batch.own(added),
+    return Flattener(input, is_assigned, last_complex, batch, batch.size() + batch.own(added),
                      batch.own(first_temporary))
         .nodes();
   });
-  return program_of(concat(nodes), concat(program.names, fill(sum(temporaries), -1)));
+  return program_of(concat(nodes), concat(input.names, fill(sum(temporaries), -1)));
 }
 
 } // namespace espalier::tree

@@ -31,7 +31,7 @@ Vector<Result> global_values(const Program& program, const Language& language, c
     const Known value = evaluator.leave(node);
     when(at(program.role, node) == role::binder, [&] { values.set(as_nodes(at(program.value, node)), result(value)); });
   };
-  for_range(0, as_nodes(begins.size()), [&, &begins = begins, &ends = ends, &variables = variables](const Node& k) {
+  for_range(0, as_nodes(begins.size()), [&](const Node& k) {
     const Batch definition{.number = k, .begin = at(begins, k), .end = at(ends, k)};
     when(
         definition.size() == 0, [&] { values.set(at(variables, k), Result{Known::true_constant, 0}); },
@@ -103,20 +103,20 @@ private:
 
 } // namespace
 
-Program fold_constants(const Program& unchecked, const Language& language) {
+Program fold_constants(const Program& program, const Language& language) {
   const detail::InPass pass("fold_constants");
   require_distinct_operators(language);
-  const Program program = fitted(unchecked, "fold_constants");
-  const Batches batches(program.depth);
+  const Program input = fitted(program, "fold_constants");
+  const Batches batches(input.depth);
   const Nodes constant_binder =
-      materialize(cond(assigned_variables(program, batches.roots), -1, binders_of_variables(program)));
-  const Vector<Result> globals = global_values(program, language, batches.roots, constant_binder);
+      materialize(cond(assigned_variables(input, batches.roots), -1, binders_of_variables(input)));
+  const Vector<Result> globals = global_values(input, language, batches.roots, constant_binder);
   const auto [rows, sizes] = batches.map(
-      [&](const Batch& batch) { return Folder(program, language, constant_binder, globals, batch).output(); });
+      [&](const Batch& batch) { return Folder(input, language, constant_binder, globals, batch).output(); });
   const Vector<ProgramNode> padded = concat(rows);
-  const auto nodes = batches.map(
-      [&, &sizes = sizes](const Batch& batch) { return slice(padded, batch.begin, batch.begin + batch.own(sizes)); });
-  return program_of(materialize(concat(nodes)), program.names);
+  const auto nodes =
+      batches.map([&](const Batch& batch) { return slice(padded, batch.begin, batch.begin + batch.own(sizes)); });
+  return program_of(materialize(concat(nodes)), input.names);
 }
 
 } // namespace espalier::tree

@@ -149,26 +149,26 @@ private:
 
 } // namespace
 
-Program lift_functions(const Program& unchecked, const Language& language) {
+Program lift_functions(const Program& program, const Language& language) {
   const detail::InPass pass("lift_functions");
-  const Program program = fitted(unchecked, "lift_functions");
-  const Batches batches(program.depth);
-  const LocalVariables locals(program);
+  const Program input = fitted(program, "lift_functions");
+  const Batches batches(input.depth);
+  const LocalVariables locals(input);
   Nodes sizes, variables, parameters, arguments;
   std::tie(sizes, variables, parameters, arguments) = unzip(materialize(batches.map([&](const Batch& batch) {
-    const Captures::Counts counts = Captures(program, locals, batch, {}, 0).counts();
+    const Captures::Counts counts = Captures(input, locals, batch, {}, 0).counts();
     return std::tuple{counts.nodes, counts.variables, counts.parameters, counts.arguments};
   })));
   sizes = check(sum(cast<std::int64_t>(sizes)) <= most_lifted_nodes, sizes,
                 "lift_functions: passing the captured variables would take more than 2^29 nodes");
-  const Nodes first_variable = exclusive_scan(variables, as_nodes(program.names.size()), std::plus{});
+  const Nodes first_variable = exclusive_scan(variables, as_nodes(input.names.size()), std::plus{});
   const auto [nodes, names] = batches.map([&](const Batch& batch) {
-    const Captures captures(program, locals, batch,
+    const Captures captures(input, locals, batch,
                             {batch.own(sizes), batch.own(variables), batch.own(parameters), batch.own(arguments)},
                             batch.own(first_variable));
-    return std::tuple{Lifter(program, language, captures, batch, batch.own(sizes)).nodes(), captures.names.contents()};
+    return std::tuple{Lifter(input, language, captures, batch, batch.own(sizes)).nodes(), captures.names.contents()};
   });
-  Program lifted = program_of(concat(nodes), concat(program.names, concat(names)));
+  Program lifted = program_of(concat(nodes), concat(input.names, concat(names)));
   if (std::min({language.partial, language.box, language.unbox, language.set_box}) < 0)
     lifted.role = check(all((lifted.role != role::operation) | (lifted.value >= 0)), lifted.role,
                         "lift_functions: this program needs closures or boxes, so its Language must name partial, box, "

@@ -2,6 +2,8 @@
 #include "support/configurations.hpp"
 #include "trees/plain_rewriter.hpp"
 
+#include <fmt/format.h>
+
 #include <random>
 
 namespace {
@@ -130,10 +132,9 @@ TEST_CASE("more rules and values than the sieve tells apart all apply") {
   std::string before = "(g 1 2 3 4 4) (g 1 2 3 4 5)";
   std::string after = "4 (g 1 2 3 4 5)";
   for (int k = 0; k < 20; ++k) {
-    const std::string number = std::to_string(k * 128);
-    rules += "(=> (f" + number + (k % 2 == 0 ? " ?a ?a " : " ?a ?_ ") + number + ") ?a)";
-    before += " (f" + number + " x " + (k % 2 == 0 ? "x " : "y ") + number + ") (f" + number + " x x 1)";
-    after += " x (f" + number + " x x 1)";
+    rules += fmt::format("(=> (f{0} ?a {1} {0}) ?a)", k * 128, k % 2 == 0 ? "?a" : "?_");
+    before += fmt::format(" (f{0} x {1} {0}) (f{0} x x 1)", k * 128, k % 2 == 0 ? "x" : "y");
+    after += fmt::format(" x (f{} x x 1)", k * 128);
   }
   RuleFile(rules).check(before, after);
 }
