@@ -130,7 +130,8 @@ TEST_CASE("threads that print a program keep each form whole") {
   std::string text;
   for (int k = 0; k < 4000; ++k)
     text += fmt::format("(begin (define-record-type r{0} (m{0}) p{0}) (define (f{0}) (g{0})) (define (g{0}) 1))", k);
-  const Expanded input = expanded(text);
+  const tree::Source source("test", text); // The record types point into it.
+  const Expanded input = expand_scheme(tree::read_sexp(source), source);
   const tree::Program program = tree::resolve(syntax_of(input.code), {});
   const auto columns = es::run(program.depth, program.role, program.value, program.source, program.names);
   const auto compiled = std::apply([](const auto&... column) { return Compiled{column...}; }, columns);
