@@ -161,7 +161,7 @@ class Generator:
             for end, name in zip(ends, (other, one), strict=True)
         ]
         start = self.random.choice([f"({one} 3)", f"({other} 1)", f"(apply {one} '(2))"])
-        start = f"(+ {late} {start})"
+        start = f"(cond ((number? {late}) {start}) (else 0))"
         value = self.number(outer, freedom, size - 2)
         if self.random.random() < 0.5:
             functions = f"(define ({one} {count}) {bodies[0]}) (define ({other} {count}) {bodies[1]})"
