@@ -80,7 +80,7 @@ public:
   void set(const Node& position, const Exp<T>& value) {
     elements_ = detail::trusted_update(elements_, offset(position), value);
   }
-  /// These take less time, but `position` must be one that the table has.
+  /// These skip the range test, so `position` must be inside the table.
   [[nodiscard]] Exp<T> inside(const Node& position) const {
     return detail::trusted_element(elements_, in_branch(position - first_));
   }

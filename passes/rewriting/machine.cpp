@@ -68,7 +68,8 @@ Machine::Machine(const RewrittenBlocks& blocks, const std::vector<RuleFacts>& ru
 
 void Machine::step(const Node& most_nodes) {
   const Node visited = cell.now();
-  // Until a cell is settled its total is 0, except that the root of a finished subtree has its size there.
+  // A cell is settled once no rule matches it. Until then its total is 0, except that the root of a finished subtree
+  // has its size there.
   Local<std::int32_t> size = cells.totals.inside(visited);
   chosen_.rule = -1;
   when(size == 0, [&] {

@@ -15,8 +15,8 @@ public:
   Machine(const RewrittenBlocks& blocks, const std::vector<RuleFacts>& rules, const RightSides& sides,
           const Node& most_nodes);
 
-  /// The rule that keeps the machine from ending, as far as it can tell: the one that has been applied most often to
-  /// the cells which are still not settled.
+  /// The rule that most likely keeps the machine from ending: the one that has been applied most often to the cells
+  /// that it has not finished rewriting.
   [[nodiscard]] Node restless_rule() const;
   /// The rule that is most likely to have made the tree large, or -1.
   [[nodiscard]] Node growing_rule() const;
