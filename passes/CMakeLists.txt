@@ -11,11 +11,11 @@ add_library(espalier_passes OBJECT
   free_variables.cpp
   lift_functions.cpp
   moves.cpp
-  procedures.cpp
   program_checks.cpp
   prune_bindings.cpp
   reach.cpp
   resolve.cpp
+  statements.cpp
   structure.cpp
   subtree_ids.cpp
   syntax_checks.cpp

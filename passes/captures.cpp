@@ -37,19 +37,16 @@ LocalVariables::LocalVariables(const Program& program) {
 
 Captures::Captures(const Program& program, const LocalVariables& locals, const Batch& batch, const Counts& room,
                    Node first_variable)
-    : owners(batch.size(), -1), names(room.variables, -1), owner(batch.by_node<std::int32_t>(-1)),
-      tree_size(batch.by_node<std::int32_t>(0)), changes(batch.by_node<std::uint8_t>(change::none)),
-      variable(batch.by_node<std::int32_t>(-1)), parameters(batch, room.parameters), arguments(batch, room.arguments),
-      first_box(batch.by_node<std::int32_t>(-1)), next_box(batch.by_node<std::int32_t>(-1)), program_(program),
-      first_variable_(std::move(first_variable)), first_use_(batch.by_node<std::int32_t>(-1)),
-      next_use_(batch.by_node<std::int32_t>(-1)), parent_(batch.by_node<std::int32_t>(-1)),
-      next_sibling_(batch.by_node<std::int32_t>(-1)), facts_(batch.by_node<std::uint8_t>(0)),
-      met_by_(batch.by_node<std::int32_t>(-1)), next_waiting_(batch.by_node<std::int32_t>(-1)),
-      alias_(batch.by_node<std::int32_t>(-1)), body_(batch.by_node<std::int32_t>(-1)) {
+    : owners(batch.size(), -1), names(room.variables, -1), owner(batch, -1), tree_size(batch, 0),
+      changes(batch, change::none), variable(batch, -1), parameters(batch, room.parameters),
+      arguments(batch, room.arguments), first_box(batch, -1), next_box(batch, -1), program_(program),
+      first_variable_(std::move(first_variable)), first_use_(batch, -1), next_use_(batch, -1), parent_(batch, -1),
+      next_sibling_(batch, -1), facts_(batch, 0), met_by_(batch, -1), next_waiting_(batch, -1), alias_(batch, -1),
+      body_(batch, -1) {
   survey(locals, batch);
   // Going backward leaves each list in the order of its binders.
   for_range(0, batch.size(), [&](const Node& k) {
-    const Node binder = batch.end - 1 - k;
+    const Node binder = batch.end() - 1 - k;
     when(has_fact(facts_.inside(binder), fact::names_function | fact::may_be_captured),
          [&] { when(is_direct(binder + 1), [&] { lift_direct(binder); }, [&] { capture(binder); }); });
   });
@@ -66,13 +63,13 @@ Truth Captures::is_direct(const Node& function) const {
 }
 
 void Captures::survey(const LocalVariables& locals, const Batch& batch) {
-  Walk walk(program_.depth, batch);
+  Walk walk(batch);
   Attribute<std::int32_t> last_child(walk, -1);
   Local<std::int32_t> current;
   const auto enter = [&](const Node& node) {
     const Role own = at(program_.role, node);
     const Node depth = at(program_.depth, node);
-    when(walk.is_child_of_innermost(node), [&] {
+    when(walk.enters_child(), [&] {
       parent_.set_inside(node, walk.innermost());
       next_sibling_.set(last_child.own(), node);
       last_child.set(node);
@@ -81,7 +78,7 @@ void Captures::survey(const LocalVariables& locals, const Batch& batch) {
     });
     owner.set_inside(node, current);
     when((depth == 0) | (own == role::function) | (own >= role::parallel_block), [&] {
-      walk.open(node);
+      walk.open();
       last_child.set(-1);
       const Truth has_name = (role_of(node - 1) == role::binder) & (gather_or(program_.depth, node - 1, 0) < depth);
       when(depth == 0, [&] {
@@ -108,7 +105,7 @@ void Captures::survey(const LocalVariables& locals, const Batch& batch) {
     });
   };
   // An inner function takes its descendants with it, and leaves one node behind.
-  walk.run(batch, enter, [&](const Node& node) {
+  walk.run(enter, [&](const Node& node) {
     when(node == current, [&] {
       const Node descendants = walk.end() - node - 1;
       current = owner[node];

@@ -7,7 +7,7 @@
 #pragma once
 
 #include "analysis.hpp"
-#include "walks.hpp"
+#include "unchecked.hpp"
 
 namespace espalier::tree {
 
@@ -30,7 +30,7 @@ inline constexpr std::uint8_t follows_boxes = 8; ///< This bit joins any of the 
 /// Lists of variables that grow at the front. Each belongs to a node, and all share one pool.
 class VariableLists {
 public:
-  VariableLists(const Batch& batch, const Node& room) : first_(batch.by_node<std::int32_t>(-1)), pool_(room, {}) {}
+  VariableLists(const Batch& batch, const Node& room) : first_(batch, -1), pool_(room, {}) {}
 
   void prepend(const Node& node, const Node& variable);
   void for_each(const Node& node, const std::function<void(const Node&)>& body) const;
@@ -39,8 +39,8 @@ public:
   Local<std::int32_t> size;
 
 private:
-  Table<std::int32_t> first_;
-  Table<std::tuple<std::int32_t, std::int32_t>> pool_; ///< A variable, and the next entry.
+  Scratch<std::int32_t> first_;
+  Scratch<std::tuple<std::int32_t, std::int32_t>> pool_; ///< A variable, and the next entry.
 };
 
 /// These are indexed by variable.
@@ -66,19 +66,19 @@ public:
   [[nodiscard]] Truth is_direct(const Node& function) const;
 
   // Each root and each inner function is the *owner* of the nodes that stay in its tree.
-  Table<std::int32_t> owners; ///< In pre-order.
+  Scratch<std::int32_t> owners; ///< In pre-order.
   Local<std::int32_t> owner_count;
-  Table<std::int32_t> names; ///< Those of the new variables.
+  Scratch<std::int32_t> names; ///< Those of the new variables.
 
   // These are indexed by node.
-  Table<std::int32_t> owner;     ///< For an inner function, that is the owner of its place.
-  Table<std::int32_t> tree_size; ///< For an owner, the size of its new tree.
-  Table<std::uint8_t> changes;
-  Table<std::int32_t> variable; ///< The one that a changed node names.
-  VariableLists parameters;     ///< The new ones of a function.
-  VariableLists arguments;      ///< Those of a site.
+  Scratch<std::int32_t> owner;     ///< For an inner function, that is the owner of its place.
+  Scratch<std::int32_t> tree_size; ///< For an owner, the size of its new tree.
+  Scratch<std::uint8_t> changes;
+  Scratch<std::int32_t> variable; ///< The one that a changed node names.
+  VariableLists parameters;       ///< The new ones of a function.
+  VariableLists arguments;        ///< Those of a site.
   /// The boxes to make just before a node that `follows_boxes`, as a linked list of their binders.
-  Table<std::int32_t> first_box, next_box;
+  Scratch<std::int32_t> first_box, next_box;
 
 private:
   void survey(const LocalVariables& locals, const Batch& batch);
@@ -96,14 +96,14 @@ private:
   const Program& program_;
   Node first_variable_;
   Local<std::int32_t> variables_;
-  Table<std::int32_t> first_use_, next_use_;
+  Scratch<std::int32_t> first_use_, next_use_;
   /// These are known for the children of functions, parallel blocks and recursive blocks.
-  Table<std::int32_t> parent_, next_sibling_;
-  Table<std::uint8_t> facts_;
+  Scratch<std::int32_t> parent_, next_sibling_;
+  Scratch<std::uint8_t> facts_;
   /// For a function: the last binder whose search met it, and the next function that this search has yet to leave.
-  Table<std::int32_t> met_by_, next_waiting_;
-  Table<std::int32_t> alias_; ///< For a function, its parameter for that binder's variable.
-  Table<std::int32_t> body_;  ///< For a function or a block, its first child that is no binder, once that is needed.
+  Scratch<std::int32_t> met_by_, next_waiting_;
+  Scratch<std::int32_t> alias_; ///< For a function, its parameter for that binder's variable.
+  Scratch<std::int32_t> body_;  ///< For a function or a block, its first child that is no binder, once that is needed.
 };
 
 } // namespace espalier::tree

@@ -37,7 +37,7 @@ void Evaluator::enter(const Node& node, const std::function<void()>& opened) {
   when(
       opens,
       [&] {
-        walk_.open(node);
+        walk_.open();
         role_.set(at(program_.role, node));
         children_.set(0);
         so_far_.set(value);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis.hpp"
-#include "walks.hpp"
+#include "unchecked.hpp"
 
 namespace espalier::tree {
 

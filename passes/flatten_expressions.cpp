@@ -24,15 +24,15 @@ Truth may_change(const Program& program, const Marks& is_assigned, const Node& n
 /// Gives each node's last operand that is not an atom or else -1, and counts the temporaries and the new blocks.
 std::tuple<Nodes, Node, Node> find_complex_operands(const Program& program, const Marks& is_assigned,
                                                     const Batch& batch) {
-  Walk walk(program.depth, batch);
-  Table<std::int32_t> last_complex = batch.by_node<std::int32_t>(-1);
+  Walk walk(batch);
+  Scratch<std::int32_t> last_complex(batch, -1);
   Attribute<std::int32_t> self(walk, -1);
   Attribute<std::int32_t> last_operand(walk, -1);
   Attribute<std::int32_t> changing(walk, 0); // Its operands that may change, since the last complex one.
   Attribute<bool> needs_block(walk, false);  // It is a statement that has no block yet.
   Local<std::int32_t> temporaries;
   Local<std::int32_t> blocks;
-  walk.run(batch, [&](const Node& node) {
+  walk.run([&](const Node& node) {
     const Role own = at(program.role, node);
     const Truth is_operand = node <= last_operand.parent();
     self.set(node);
@@ -55,10 +55,10 @@ class Flattener {
 public:
   Flattener(const Program& program, const Marks& is_assigned, const Nodes& last_complex, const Batch& batch,
             const Node& size, const Node& first_temporary)
-      : program_(program), is_assigned_(is_assigned), last_complex_(last_complex), walk_(program.depth, batch),
-        out_(program, size), stack_(batch.size(), {}), next_temporary_(first_temporary),
-        frame_(walk_, Frame{-1, -1, 0}), operands_(walk_, std::tuple{-1, -1}) {
-    walk_.run(batch, [&](const Node& node) { enter(node); }, [&](const Node& node) { leave(node); });
+      : program_(program), is_assigned_(is_assigned), last_complex_(last_complex), walk_(batch), out_(program, size),
+        stack_(batch.size(), {}), next_temporary_(first_temporary), frame_(walk_, Frame{-1, -1, 0}),
+        operands_(walk_, std::tuple{-1, -1}) {
+    walk_.run([&](const Node& node) { enter(node); }, [&](const Node& node) { leave(node); });
   }
 
   [[nodiscard]] Vector<ProgramNode> nodes() const { return out_.nodes(); }
@@ -104,7 +104,7 @@ private:
           });
         });
     const Node last_operand = last_operand_of(at(program_.role, node), node);
-    walk_.open(node);
+    walk_.open();
     operands_.set(std::tuple{last_operand, last_complex});
     frame_.set(std::tuple{depth.now(), temporary.now(), height_.now()});
     when(last_operand < 0, [&] { write(node, depth, temporary); });
@@ -145,7 +145,7 @@ private:
   const Nodes& last_complex_;
   Walk walk_;
   ProgramWriter out_;
-  Table<std::tuple<std::int32_t, std::int32_t>> stack_; ///< An operand, and its temporary or -1.
+  Scratch<std::tuple<std::int32_t, std::int32_t>> stack_; ///< An operand, and its temporary or -1.
   Local<std::int32_t> height_, next_temporary_;
   Attribute<Frame> frame_;
   Attribute<std::tuple<std::int32_t, std::int32_t>> operands_; ///< A node's last operand, and its last complex one.
@@ -156,16 +156,16 @@ private:
 Program flatten_expressions(const Program& program) {
   const detail::InPass pass("flatten_expressions");
   const Program input = fitted(program, "flatten_expressions");
-  const Batches batches(input.depth);
-  const Marks is_assigned = assigned_variables(input, batches.roots);
+  const Batches batches({}, input.depth);
+  const Marks is_assigned = assigned_variables(input, batches.roots());
   const auto [rows, temporaries, blocks] =
       batches.map([&](const Batch& batch) { return find_complex_operands(input, is_assigned, batch); });
   const Nodes last_complex = concat(rows);
   const Nodes added = materialize(2 * temporaries + blocks);
   const Nodes first_temporary = exclusive_scan(temporaries, as_nodes(input.names.size()), std::plus{});
   const auto nodes = batches.map([&](const Batch& batch) {
-    return Flattener(input, is_assigned, last_complex, batch, batch.size() + batch.own(added),
-                     batch.own(first_temporary))
+    return Flattener(input, is_assigned, last_complex, batch, batch.size() + at(added, batch),
+                     at(first_temporary, batch))
         .nodes();
   });
   return program_of(concat(nodes), concat(input.names, fill(sum(temporaries), -1)));

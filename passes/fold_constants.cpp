@@ -22,8 +22,8 @@ Vector<Result> global_values(const Program& program, const Language& language, c
   const auto [begins, ends, variables] =
       unzip(materialize(compact(zip(roots, stops, as_nodes(variable)), may_be_known)));
 
-  Table<Result> values(as_nodes(program.names.size()), {});
-  Walk walk(program.depth, fold(ends - begins, 0, max));
+  Scratch<Result> values(as_nodes(program.names.size()), {});
+  Walk walk({}, Batch({}, program.depth, 0, 0, 0), fold(ends - begins, 0, max));
   Evaluator evaluator(program, language, walk, [&](const Index& used) {
     return cond(gather_or(constant_binder, used, -1) < 0, Exp<Result>(), values[as_nodes(used)]);
   });
@@ -32,10 +32,11 @@ Vector<Result> global_values(const Program& program, const Language& language, c
     when(at(program.role, node) == role::binder, [&] { values.set(as_nodes(at(program.value, node)), result(value)); });
   };
   for_range(0, as_nodes(begins.size()), [&](const Node& k) {
-    const Batch definition{.number = k, .begin = at(begins, k), .end = at(ends, k)};
+    const Batch definition({}, program.depth, k, at(begins, k), at(ends, k));
+    walk.move_to({}, definition);
     when(
         definition.size() == 0, [&] { values.set(at(variables, k), Result{Known::true_constant, 0}); },
-        [&] { walk.run(definition, [&](const Node& node) { evaluator.enter(node, [] {}); }, leave); });
+        [&] { walk.run([&](const Node& node) { evaluator.enter(node, [] {}); }, leave); });
   });
   return values.contents();
 }
@@ -44,15 +45,14 @@ class Folder {
 public:
   Folder(const Program& program, const Language& language, const Nodes& constant_binder, const Vector<Result>& globals,
          const Batch& batch)
-      : program_(program), language_(language), walk_(program.depth, batch), out_(program, batch.size()),
-        values_(batch.by_node<Result>({})), start_(walk_, 0), dead_child_(walk_, 0),
-        evaluator_(program, language, walk_, [&](const Index& variable) {
+      : program_(program), language_(language), walk_(batch), out_(program, batch.size()), values_(batch, {}),
+        start_(walk_, 0), dead_child_(walk_, 0), evaluator_(program, language, walk_, [&](const Index& variable) {
           const Node binder = gather_or(constant_binder, variable, -1);
           Local<Result> value = values_[binder];
-          when((binder >= 0) & (binder < batch.begin), [&] { value = gather_or(globals, variable, Result{}); });
+          when((binder >= 0) & (binder < batch.begin()), [&] { value = gather_or(globals, variable, Result{}); });
           return value.now();
         }) {
-    walk_.run(batch, [&](const Node& node) { enter(node); }, [&](const Node& node) { leave(node); });
+    walk_.run([&](const Node& node) { enter(node); }, [&](const Node& node) { leave(node); });
   }
 
   /// The new nodes, which are followed by others that mean nothing, and their number.
@@ -94,7 +94,7 @@ private:
   const Language& language_;
   Walk walk_;
   ProgramWriter out_;
-  Table<Result> values_;               ///< By binder.
+  Scratch<Result> values_;             ///< By binder.
   Attribute<std::int32_t> start_;      ///< Where the node was written.
   Attribute<std::int32_t> dead_child_; ///< For a condition whose test is known, counting from 1. Otherwise 0.
   Local<std::int32_t> decided_;        ///< The number of such conditions above the node.
@@ -107,15 +107,15 @@ Program fold_constants(const Program& program, const Language& language) {
   const detail::InPass pass("fold_constants");
   require_distinct_operators(language);
   const Program input = fitted(program, "fold_constants");
-  const Batches batches(input.depth);
+  const Batches batches({}, input.depth);
   const Nodes constant_binder =
-      materialize(cond(assigned_variables(input, batches.roots), -1, binders_of_variables(input)));
-  const Vector<Result> globals = global_values(input, language, batches.roots, constant_binder);
+      materialize(cond(assigned_variables(input, batches.roots()), -1, binders_of_variables(input)));
+  const Vector<Result> globals = global_values(input, language, batches.roots(), constant_binder);
   const auto [rows, sizes] = batches.map(
       [&](const Batch& batch) { return Folder(input, language, constant_binder, globals, batch).output(); });
   const Vector<ProgramNode> padded = concat(rows);
   const auto nodes =
-      batches.map([&](const Batch& batch) { return slice(padded, batch.begin, batch.begin + batch.own(sizes)); });
+      batches.map([&](const Batch& batch) { return slice(padded, batch.begin(), batch.begin() + at(sizes, batch)); });
   return program_of(materialize(concat(nodes)), input.names);
 }
 

@@ -13,10 +13,10 @@ class Lifter {
 public:
   Lifter(const Program& program, const Language& language, const Captures& captures, const Batch& batch,
          const Node& size)
-      : program_(program), language_(language), captures_(captures), out_(program, size),
-        cursor_(batch.by_node<std::int32_t>(0)), walk_(program.depth, batch), outer_(walk_, {}) {
+      : program_(program), language_(language), captures_(captures), out_(program, size), cursor_(batch, 0),
+        walk_(batch), outer_(walk_, {}) {
     place_trees();
-    walk_.run(batch, [&](const Node& node) { enter(node); }, [&](const Node&) { leave(); });
+    walk_.run([&](const Node& node) { enter(node); }, [&](const Node&) { leave(); });
   }
 
   [[nodiscard]] Vector<ProgramNode> nodes() const { return out_.nodes(); }
@@ -62,7 +62,7 @@ private:
 
   /// Until the walk leaves `node`, its children go at `depth` in the tree of `owner`.
   void move_children(const Node& node, const Node& depth, const Node& owner) {
-    walk_.open(node);
+    walk_.open();
     outer_.set(std::tuple{shift_.now(), tree_.now()});
     shift_ = depth - at(program_.depth, node) - 1;
     switch_to_tree(owner);
@@ -141,7 +141,7 @@ private:
   const Captures& captures_;
   ProgramWriter out_;
   Local<std::int32_t> tree_ = -1; ///< The owner in whose tree `out_` is.
-  Table<std::int32_t> cursor_;    ///< By owner: where each other tree goes on.
+  Scratch<std::int32_t> cursor_;  ///< By owner: where each other tree goes on.
   Walk walk_;
   Local<std::int32_t> shift_;                               ///< From the old depths to the new.
   Attribute<std::tuple<std::int32_t, std::int32_t>> outer_; ///< The shift and the tree around an open node.
@@ -152,7 +152,7 @@ private:
 Program lift_functions(const Program& program, const Language& language) {
   const detail::InPass pass("lift_functions");
   const Program input = fitted(program, "lift_functions");
-  const Batches batches(input.depth);
+  const Batches batches({}, input.depth);
   const LocalVariables locals(input);
   Nodes sizes, variables, parameters, arguments;
   std::tie(sizes, variables, parameters, arguments) = unzip(materialize(batches.map([&](const Batch& batch) {
@@ -164,9 +164,9 @@ Program lift_functions(const Program& program, const Language& language) {
   const Nodes first_variable = exclusive_scan(variables, as_nodes(input.names.size()), std::plus{});
   const auto [nodes, names] = batches.map([&](const Batch& batch) {
     const Captures captures(input, locals, batch,
-                            {batch.own(sizes), batch.own(variables), batch.own(parameters), batch.own(arguments)},
-                            batch.own(first_variable));
-    return std::tuple{Lifter(input, language, captures, batch, batch.own(sizes)).nodes(), captures.names.contents()};
+                            {at(sizes, batch), at(variables, batch), at(parameters, batch), at(arguments, batch)},
+                            at(first_variable, batch));
+    return std::tuple{Lifter(input, language, captures, batch, at(sizes, batch)).nodes(), captures.names.contents()};
   });
   Program lifted = program_of(concat(nodes), concat(input.names, concat(names)));
   if (std::min({language.partial, language.box, language.unbox, language.set_box}) < 0)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis.hpp"
-#include "walks.hpp"
+#include "unchecked.hpp"
 
 namespace espalier::tree {
 
@@ -25,7 +25,7 @@ public:
 
 private:
   const Program& input_;
-  Table<ProgramNode> nodes_;
+  Scratch<ProgramNode> nodes_;
 };
 
 inline Program program_of(const Vector<ProgramNode>& nodes, const Nodes& names) {

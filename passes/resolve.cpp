@@ -1,7 +1,7 @@
 // Name resolution, with a symbol table that holds the innermost binder of each name. A binder that enters the table
 // saves the entry that it hides on a stack, and puts that back at the end of its scope.
 #include "analysis.hpp"
-#include "walks.hpp"
+#include "unchecked.hpp"
 
 namespace espalier::tree {
 namespace {
@@ -31,10 +31,9 @@ struct Names {
 class Resolver {
 public:
   Resolver(const Names& names, const Nodes& meaning, const Batch& batch)
-      : names_(names), meaning_(meaning), found_(batch.by_node<std::int32_t>(-1)), table_(names.slots, -1),
-        hidden_(batch.size(), {}), walk_(names.forest.depth, batch), role_(walk_, role::recursive_block),
-        outer_height_(walk_, 0), unbound_(walk_, -1) {
-    walk_.run(batch, [&](const Node& node) { enter(node); }, [&](const Node&) { leave_scope(); });
+      : names_(names), meaning_(meaning), found_(batch, -1), table_(names.slots, -1), hidden_(batch.size(), {}),
+        walk_(batch), role_(walk_, role::recursive_block), outer_height_(walk_, 0), unbound_(walk_, -1) {
+    walk_.run([&](const Node& node) { enter(node); }, [&](const Node&) { leave_scope(); });
   }
 
   [[nodiscard]] Nodes found() const { return found_.contents(); }
@@ -42,7 +41,7 @@ public:
 private:
   void enter(const Node& node) {
     const Role own = at(names_.syntax.role, node);
-    when(walk_.is_child_of_innermost(node), [&] {
+    when(walk_.enters_child(), [&] {
       when((unbound_.own() >= 0) & ((own != role::binder) | (role_.own() != role::parallel_block)), [&] {
         bind_siblings(unbound_.own(), node);
         unbound_.set(-1);
@@ -52,7 +51,7 @@ private:
     });
     when(is_use(own), [&] { found_.set_inside(node, table_[slot_of(node)]); });
     when(is_block(own) | (own == role::function), [&] {
-      walk_.open(node);
+      walk_.open();
       role_.set(own);
       outer_height_.set(height_);
       unbound_.set(-1);
@@ -91,8 +90,8 @@ private:
 
   const Names& names_;
   const Nodes& meaning_;
-  Table<std::int32_t> found_, table_;
-  Table<std::tuple<std::int32_t, std::int32_t>> hidden_; ///< A slot, and its former entry.
+  Scratch<std::int32_t> found_, table_;
+  Scratch<std::tuple<std::int32_t, std::int32_t>> hidden_; ///< A slot, and its former entry.
   Local<std::int32_t> height_;
   Walk walk_;
   // The walk opens only functions and blocks.
@@ -103,9 +102,8 @@ private:
 
 // Each batch clears a symbol table of its own, so its size must be in proportion to that for the work to stay linear.
 Nodes Names::look_up(const Nodes& meaning) const {
-  return concat(Batches(forest.depth, slots / 4).map([&](const Batch& batch) {
-    return Resolver(*this, meaning, batch).found();
-  }));
+  return concat(
+      Batches(forest, slots / 4).map([&](const Batch& batch) { return Resolver(*this, meaning, batch).found(); }));
 }
 
 } // namespace

@@ -1,6 +1,6 @@
 // Checks that each node of a syntax tree suits its role.
 #include "analysis.hpp"
-#include "walks.hpp"
+#include "unchecked.hpp"
 
 namespace espalier::tree {
 namespace {
@@ -10,11 +10,11 @@ constexpr std::int64_t most_program_nodes = std::int64_t{1} << 28;
 
 /// The first node that lacks the children that its role asks for, or that is a binder in a place that allows none.
 Node first_misfit(const Forest& forest, const Roles& roles, const Batch& batch) {
-  Walk walk(forest.depth, batch);
+  Walk walk(batch);
   Attribute<std::uint8_t> role_of(walk, role::block);
   Attribute<std::int32_t> end_of(walk, 0);
   Local<std::int32_t> first = INT32_MAX;
-  walk.run(batch, [&](const Node& node) {
+  walk.run([&](const Node& node) {
     const Role own = at(roles, node);
     const Node end = at(forest.end, node);
     const auto after = [&](const Node& child) { return cond(child < end, gather_or(forest.end, child, 0), end + 1); };
@@ -48,8 +48,7 @@ Syntax checked_syntax(const Syntax& syntax, const Forest& forest, const std::str
   const Roles roles = forest.fitted(syntax.role, at);
   const Values value = forest.fitted(syntax.value, at);
   const Node misfit =
-      fold(Batches(forest.depth).map([&](const Batch& batch) { return first_misfit(forest, roles, batch); }), INT32_MAX,
-           min);
+      fold(Batches(forest).map([&](const Batch& batch) { return first_misfit(forest, roles, batch); }), INT32_MAX, min);
   const Marks is_misnamed = has_name(roles) & ((value < 0) | (value >= most_program_nodes));
   const Node misnamed = fold(cond(is_misnamed, forest.node, INT32_MAX), INT32_MAX, min);
   Roles valid =

@@ -1,4 +1,6 @@
-#include "walks.hpp"
+#include "unchecked.hpp"
+
+#include <espalier/error.hpp>
 
 namespace espalier::tree {
 namespace {
@@ -6,43 +8,52 @@ namespace {
 /// The tables of a batch of this size stay in the cache.
 constexpr std::int64_t usual_batch = 2048;
 
+Node deepest_in(const Nodes& depth, const Batch& batch) {
+  const auto depth_at = [&](const Index& k) { return detail::trusted_element(depth, batch.begin() + k); };
+  return min(fold(generate(max(batch.size(), 0), depth_at), 0, max), batch.size());
+}
+
 } // namespace
 
-Batches::Batches(const Nodes& depth, const Index& min_batch_nodes)
-    : roots(cast<std::int32_t>(
-          where(imap(depth, [](const Index& node, const Node& own) { return (own == 0) | (node == 0); })))) {
-  const Node width = cast<std::int32_t>(bit_floor(max(min_batch_nodes, usual_batch)));
+Batches::Batches(detail::Trusted /*tag*/, Nodes depth, const Index& least_nodes)
+    : depth_(std::move(depth)),
+      roots_(cast<std::int32_t>(
+          where(imap(depth_, [](const Index& node, const Node& own) { return (own == 0) | (node == 0); })))) {
+  const Node width = cast<std::int32_t>(bit_floor(clamp(least_nodes, usual_batch, INT32_MAX)));
   // A root starts a batch if it is in another aligned range of `width` nodes than the root before it.
-  const Nodes earlier = gather_or(roots, iota(roots.size()) - 1, INT32_MAX);
-  starts = materialize(concat(compact(roots, (roots ^ earlier) >= width), fill(1, cast<std::int32_t>(depth.size()))));
+  const Nodes earlier = gather_or(roots_, iota(roots_.size()) - 1, INT32_MIN);
+  const Vector<bool> starts_batch = cast<std::uint32_t>(roots_ ^ earlier) >= cast<std::uint32_t>(width);
+  starts_ = materialize(concat(compact(roots_, starts_batch), fill(1, cast<std::int32_t>(depth_.size()))));
 }
 
-Walk::Walk(const Nodes& depth, const Batch& batch)
-    : Walk(depth, min(fold(generate(max(batch.size(), 0),
-                                    [&](const Index& k) { return detail::trusted_element(depth, batch.begin + k); }),
-                           0, max),
-                      batch.size())) {}
+Walk::Walk(const Batch& batch) : Walk({}, batch, deepest_in(batch.depth_, batch)) {}
 
-Walk::Walk(Nodes depth, const Node& deepest)
-    : depth_(std::move(depth)), levels_(max(cast<std::int64_t>(deepest) + 2, 2)), open_nodes_(*this, -1),
+Walk::Walk(detail::Trusted /*tag*/, Batch first, const Node& deepest)
+    : batch_(std::move(first)), levels_(max(cast<std::int64_t>(deepest), 0) + outside + 2), open_nodes_(*this, -1),
       open_depths_(*this, -1) {}
 
+Node Walk::depth_of(const Node& node) const { return at(batch_.depth_, node); }
+
 // Both walks stay within the attributes, and end, whatever the depths are.
-void Walk::run(const Batch& batch, const Visit& visit) {
-  for_range(batch.begin, batch.end, [&](const Node& node) {
-    level_ = min(cast<std::int64_t>(cast<std::uint32_t>(at(depth_, node))) + 1, levels_ - 1);
+void Walk::run(const Visit& visit) {
+  for_range(batch_.begin(), batch_.end(), [&](const Node& node) {
+    level_ = min(cast<std::int64_t>(cast<std::uint32_t>(depth_of(node))) + outside + 1, levels_ - 1);
+    open_nodes_.set(node);
     visit(node);
   });
+  level_ = outside;
 }
 
-void Walk::run(const Batch& batch, const Visit& enter, const Visit& leave) {
-  next_ = batch.begin;
-  repeat_while([&] { return next_ < batch.end; },
+void Walk::run(const Visit& enter, const Visit& leave) {
+  next_ = batch_.begin();
+  repeat_while([&] { return next_ < batch_.end(); },
                [&] {
+                 level_on_entry_ = level_.now();
                  enter(next_.now());
+                 level_on_entry_.reset();
                  next_ = next_ + 1;
                  Local<std::int32_t> next_depth;
-                 when(next_ < batch.end, [&] { next_depth = max(at(depth_, next_), 0); });
+                 when(next_ < batch_.end(), [&] { next_depth = max(depth_of(next_), 0); });
                  repeat_while([&] { return open_depth_ >= next_depth; },
                               [&] {
                                 leave(innermost());
@@ -52,13 +63,21 @@ void Walk::run(const Batch& batch, const Visit& enter, const Visit& leave) {
                });
 }
 
-void Walk::open(const Node& node) {
-  level_ = level_ + 1;
-  open_depth_ = max(at(depth_, node), 0);
-  open_nodes_.set(node);
+const Index& Walk::level_on_entry(const char* operation) const {
+  if (!level_on_entry_) throw Error(std::string(operation) + ": this is only for the `enter` of run(enter, leave)");
+  return *level_on_entry_;
+}
+
+void Walk::open() {
+  level_ = level_on_entry("Walk::open") + 1;
+  open_depth_ = max(depth_of(next_), 0);
+  open_nodes_.set(next_);
   open_depths_.set(open_depth_);
 }
 
-Truth Walk::is_child_of_innermost(const Node& node) const { return at(depth_, node) == open_depth_ + 1; }
+Exp<bool> Walk::enters_child() const {
+  static_cast<void>(level_on_entry("Walk::enters_child"));
+  return depth_of(next_) == open_depth_ + 1;
+}
 
 } // namespace espalier::tree

@@ -138,10 +138,10 @@ private:
   const RightSides& sides_;
   Chosen chosen_;
   std::int32_t room_;
-  Table<std::int32_t> depths_;
+  Scratch<std::int32_t> depths_;
   Cells cells_;
-  Table<std::uint64_t> states_; ///< What the sieve says of the list that starts at each cell.
-  Table<std::uint8_t> places_;
+  Scratch<std::uint64_t> states_; ///< What the sieve says of the list that starts at each cell.
+  Scratch<std::uint8_t> places_;
   Local<std::int32_t> input_end_, top_; ///< The gap is between these.
   /// Each step needs these of the cell at `top_` at once, and reading them back would delay it.
   Local<std::int32_t> top_depth_ = -1, top_total_;

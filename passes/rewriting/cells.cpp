@@ -19,7 +19,7 @@ Cells::Cells(const Nodes& all_labels, const Vector<std::int64_t>& all_values, co
     : labels(all_labels), values(all_values), sources(all_sources), firsts(all_firsts), nexts(all_nexts),
       totals(all_totals), finished_(std::move(finished)), pairs_(32, {}) {}
 
-template <class T> Exp<T> Cells::read(const Table<T>& table, Vector<T> Finished::* column, const Node& cell) const {
+template <class T> Exp<T> Cells::read(const Scratch<T>& table, Vector<T> Finished::* column, const Node& cell) const {
   if (!finished_) return table.inside(cell);
   return cond(cell < 0, tree::at((*finished_).*column, max(~cell, 0)), table.inside(max(cell, 0)));
 }
@@ -46,7 +46,7 @@ void Cells::write(const Node& cell, const Cell& content) {
 
 void Cells::grow_if(const Truth& condition, const Index& more) {
   values.grow_if(condition, more);
-  for (Table<std::int32_t>* column : {&labels, &sources, &firsts, &nexts, &totals}) column->grow_if(condition, more);
+  for (Scratch<std::int32_t>* column : {&labels, &sources, &firsts, &nexts, &totals}) column->grow_if(condition, more);
 }
 
 // Each step compares the first cells of two lists, goes on with the smaller of the children and the later siblings, and

@@ -2,7 +2,7 @@
 // sibling.
 #pragma once
 
-#include "../procedures.hpp"
+#include "../unchecked.hpp"
 
 namespace espalier::tree {
 
@@ -50,15 +50,15 @@ public:
   /// Whether two lists with equal totals are equal. It is false unless `is_wanted`.
   Truth are_equal_lists(const Node& first_list, const Node& second_list, const Truth& is_wanted);
 
-  Table<std::int32_t> labels;
-  Table<std::int64_t> values;
-  Table<std::int32_t> sources, firsts, nexts, totals;
+  Scratch<std::int32_t> labels;
+  Scratch<std::int64_t> values;
+  Scratch<std::int32_t> sources, firsts, nexts, totals;
 
 private:
-  template <class T> Exp<T> read(const Table<T>& table, Vector<T> Finished::* column, const Node& cell) const;
+  template <class T> Exp<T> read(const Scratch<T>& table, Vector<T> Finished::* column, const Node& cell) const;
 
   std::optional<Finished> finished_;
-  Table<std::tuple<std::int32_t, std::int32_t>> pairs_; ///< The stack of a comparison.
+  Scratch<std::tuple<std::int32_t, std::int32_t>> pairs_; ///< The stack of a comparison.
 };
 
 } // namespace espalier::tree

@@ -7,8 +7,8 @@ namespace espalier::tree {
 
 Rewritten list_in_preorder(const Cells& cells, const Finished& finished, const Nodes& roots, const Nodes& starts,
                            const Index& size) {
-  Table<std::int32_t> cell_at(scatter(fill(size + 1, no_cell), starts, roots));
-  Table<std::int32_t> depth_at(fill(size + 1, 0));
+  Scratch<std::int32_t> cell_at(scatter(fill(size + 1, no_cell), starts, roots));
+  Scratch<std::int32_t> depth_at(fill(size + 1, 0));
   const auto length_of = [&](const Node& cell) { return cond(cell < 0, at(finished.totals, max(~cell, 0)), 1); };
   Local<std::int32_t> position;
   repeat_while([&] { return position < cell_at.size(); },

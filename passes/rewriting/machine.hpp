@@ -34,13 +34,13 @@ private:
 
   const std::vector<RuleFacts>& rules_;
   Chosen chosen_;
-  Table<std::int32_t> next_to_visit_; ///< The cell to visit after each.
-  Local<std::int32_t> free_;          ///< The first cell that is not in use.
-  Local<std::int32_t> work_;          ///< The number of nodes that rules have built.
+  Scratch<std::int32_t> next_to_visit_; ///< The cell to visit after each.
+  Local<std::int32_t> free_;            ///< The first cell that is not in use.
+  Local<std::int32_t> work_;            ///< The number of nodes that rules have built.
   Local<bool> is_full_ = false;
   Replacer replacer_;
   /// For each cell that is not settled, the last rule that was applied to it, and how many have been.
-  Table<std::tuple<std::int32_t, std::int32_t>> applied_;
+  Scratch<std::tuple<std::int32_t, std::int32_t>> applied_;
   Vector<bool> copies_, may_grow_; ///< By rule.
   Local<std::int32_t> last_copying_rule_ = -1, last_growing_rule_;
 };

@@ -2,7 +2,7 @@
 
 namespace espalier::tree {
 
-Replacer::Replacer(Cells& cells, Table<std::int32_t>& next_to_visit, const RightSides& sides, const Chosen& chosen)
+Replacer::Replacer(Cells& cells, Scratch<std::int32_t>& next_to_visit, const RightSides& sides, const Chosen& chosen)
     : cells_(cells), next_to_visit_(next_to_visit), sides_(sides), chosen_(chosen),
       lists_(chosen.operands.size() + 1, no_cell) {}
 

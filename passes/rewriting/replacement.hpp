@@ -8,7 +8,7 @@ namespace espalier::tree {
 
 class Replacer {
 public:
-  Replacer(Cells& cells, Table<std::int32_t>& next_to_visit, const RightSides& sides, const Chosen& chosen);
+  Replacer(Cells& cells, Scratch<std::int32_t>& next_to_visit, const RightSides& sides, const Chosen& chosen);
 
   /// The number of new cells that the chosen rule needs.
   [[nodiscard]] Node size() const;
@@ -21,10 +21,10 @@ private:
   [[nodiscard]] Node length_of(const Part& siblings) const;
 
   Cells& cells_;
-  Table<std::int32_t>& next_to_visit_;
+  Scratch<std::int32_t>& next_to_visit_;
   const RightSides& sides_;
   const Chosen& chosen_;
-  Table<std::int32_t> lists_; ///< By level: the first cell of the siblings that have been built so far.
+  Scratch<std::int32_t> lists_; ///< By level: the first cell of the siblings that have been built so far.
 };
 
 } // namespace espalier::tree

@@ -1,7 +1,7 @@
 // The right sides of the rules, as tables. One loop builds any of them, which keeps the compiled code of a rule small.
 #pragma once
 
-#include "../procedures.hpp"
+#include "../unchecked.hpp"
 #include "rule_facts.hpp"
 
 namespace espalier::tree {
@@ -14,7 +14,7 @@ struct Chosen {
   static Index cells_operand(const Node& cell, const Node& stop);
 
   Local<std::int32_t> rule = -1;
-  Table<std::int64_t> operands; ///< For each part of the right side that is a name or is computed.
+  Scratch<std::int64_t> operands; ///< For each part of the right side that is a name or is computed.
 };
 
 /// A part of the chosen rule's right side.

@@ -3,7 +3,7 @@
 
 #include "../checked_arithmetic.hpp"
 #include "../documents/internal.hpp"
-#include "../procedures.hpp"
+#include "../unchecked.hpp"
 
 #include <espalier/tree_rules.hpp>
 

@@ -6,7 +6,7 @@
 // Many rules share a bit, and many labels an entry of a table, which only lets more nodes through.
 #pragma once
 
-#include "../procedures.hpp"
+#include "../unchecked.hpp"
 #include "rule_facts.hpp"
 
 namespace espalier::tree {

@@ -197,3 +197,11 @@ TEST_CASE_TEMPLATE("extremes of whole vectors order the zeros and keep NaN", T, 
   expect(agree(es::min(a, b), repeated({-T{0}, -T{0}, nan, nan, -3, -5})), true);
   expect(agree(es::max(a, b), repeated({0, 0, nan, nan, 2, -2})), true);
 }
+
+TEST_CASE("an enumerator is its integer") {
+  enum Kind : std::uint8_t { leaf, pair = 200 };
+  enum class Side : std::int8_t { left = -1, right = 1 };
+  const auto kinds = es::use({0, 200, 1});
+  expect(es::cond(kinds == pair, Side::left, kinds + leaf), {0, -1, 1});
+  expect(es::Exp<int>(Side::left) + kinds[Side::right], 199);
+}

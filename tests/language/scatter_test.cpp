@@ -65,3 +65,9 @@ TEST_CASE("a scatter by bitwise operators keeps every bit that collides") {
   expect(es::scatter(es::use({0, 16}), at, bits, std::bit_or{}), {7, 25});
   expect(es::scatter(es::use({7, 12}), at, bits, std::bit_and{}), {2, 8});
 }
+
+TEST_CASE("a scatter into an array whose length has failed reports that failure") {
+  const es::Index length = es::sum(es::iota(4));
+  expect_error<es::CheckError>(es::scatter(es::fill(es::check(length < 3, length, "too long"), 0), es::iota(2), 1),
+                               "too long");
+}

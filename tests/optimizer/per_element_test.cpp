@@ -612,12 +612,6 @@ TEST_CASE("a failed array that only the loops of a function read raises only if 
   expect_error<es::BoundsError>(steps_below(2), "index 7");
 }
 
-TEST_CASE("a scatter into an array whose length has failed reports that failure") {
-  const es::Index length = es::sum(es::iota(4));
-  expect_error<es::CheckError>(es::scatter(es::fill(es::check(length < 3, length, "too long"), 0), es::iota(2), 1),
-                               "too long");
-}
-
 TEST_CASE("an error in a row names the row") {
   const auto rows = es::use(Rows{{1, 2}, {3}, {4, 0}, {5, 6}});
   const auto program = es::map(rows, [](const Row& row) { return digest(es::sort(12 / row)); });

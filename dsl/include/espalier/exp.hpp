@@ -136,7 +136,8 @@ public:
       value_ = detail::fields_of(x)[0];
     } else {
       value_ = detail::graph::wide_literal(detail::type_of<X>(), detail::to_bits(x));
-      if constexpr (std::is_signed_v<detail::element_t<X>>) is_negative_number_ = x < 0;
+      if constexpr (std::is_signed_v<detail::element_t<X>>)
+        is_negative_number_ = static_cast<detail::element_t<X>>(x) < 0;
     }
   }
 

@@ -1,8 +1,9 @@
-// Productions of attributes and rewriting. A printed program that has one also needs the two functions here.
+// Productions of attributes and rewriting. A printed program that has one also needs the functions here.
 #include "random/rules/notation.hpp"
 
 #include <espalier/tree_attributes.hpp>
 #include <espalier/tree_rules.hpp>
+#include <espalier/tree_walks.hpp>
 
 namespace random_programs {
 namespace {
@@ -24,6 +25,28 @@ Vec simplified(const Vec& v) {
   return (result.depth * 2) + result.label;
 }
 
+/// Opens the nodes whose elements are odd. Each gets `combine` of its element and the sum of those that it encloses.
+template <class Combine> Vec walked(const Vec& v, Combine combine) {
+  return es::concat(tree::Batches(forest_of(v)).map([&](const tree::Batch& batch) {
+    tree::Table<int> results = batch.by_node<int>(0);
+    tree::Walk walk(batch);
+    tree::Attribute<int> total(walk, 0);
+    const auto enter = [&](const tree::Node& node) {
+      tree::when((v[node] & 1) == 1,
+                 [&] {
+                   walk.open();
+                   total.set(0);
+                 },
+                 [&] { total.set(total.own() + v[node]); });
+    };
+    walk.run(enter, [&](const tree::Node& node) {
+      results.set(node, combine(v[node], total.own()));
+      total.set_parent(total.parent() + results[node]);
+    });
+    return results.contents();
+  }));
+}
+
 } // namespace
 
 void add_tree_rules(Rules& rules) {
@@ -34,6 +57,7 @@ void add_tree_rules(Rules& rules) {
       1, CODE(tree::top_down(forest_of(a), 1, [&](auto above, auto node) { return b(above, a[node]); })));
   rules.add<Vec, Vec>(1, CODE(tree::subtree_ids(forest_of(a), a & 8)));
   rules.add<Vec, Vec>(1, CODE(simplified(a)));
+  rules.add<Vec, Vec, Each<Int(Int, Int)>>(1, CODE(walked(a, b)));
 }
 
 } // namespace random_programs

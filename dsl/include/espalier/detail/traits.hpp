@@ -29,7 +29,7 @@ template <class T> inline constexpr bool is_tensor = false;
 template <class T, int R> inline constexpr bool is_tensor<Tensor<T, R>> = true;
 
 template <class T>
-concept Number = std::is_arithmetic_v<T> || is_complex<T>;
+concept Number = std::is_arithmetic_v<T> || std::is_enum_v<T> || is_complex<T>;
 template <class T>
 concept Expression = is_exp<T> || is_array<T>;
 template <class T>
@@ -48,6 +48,9 @@ template <class X> struct ElementOf {
   using type = X;
 };
 template <class X> using element_t = typename ElementOf<std::decay_t<X>>::type;
+template <class X>
+  requires std::is_enum_v<X>
+struct ElementOf<X> : ElementOf<std::underlying_type_t<X>> {};
 template <> struct ElementOf<char> {
   using type = std::uint8_t;
 };

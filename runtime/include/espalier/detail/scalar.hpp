@@ -88,6 +88,8 @@ const char* name_of(Type type);
 template <class T> constexpr Type type_of() {
   if constexpr (std::is_same_v<T, bool>) {
     return Type::boolean;
+  } else if constexpr (std::is_enum_v<T>) {
+    return type_of<std::underlying_type_t<T>>();
   } else if constexpr (std::is_floating_point_v<T>) {
     return sizeof(T) == 4 ? Type::f32 : Type::f64;
   } else {

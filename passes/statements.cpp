@@ -1,17 +1,18 @@
-#include "procedures.hpp"
+#include <espalier/tree_statements.hpp>
 
 #include <algorithm>
 
 namespace espalier::tree {
 namespace {
 
+using detail::Assignable;
 using Assignables = std::vector<const Assignable*>;
 
 /// What this thread is tracing.
 struct Procedure {
   Assignables alive;
-  bool is_probing = false;   ///< Statements only call their bodies, and make no loops.
-  std::optional<Truth> flag; ///< The state of the innermost `when`, which is true in its body.
+  bool is_probing = false;       ///< Statements only call their bodies, and make no loops.
+  std::optional<Exp<bool>> flag; ///< The state of the innermost `when`, which is true in its body.
 };
 
 thread_local Procedure traced;
@@ -50,13 +51,7 @@ Assignables assigned_by(const std::function<void()>& body) {
 
 } // namespace
 
-Assignable::Assignable(decltype(get) getter, decltype(set) setter) : get(std::move(getter)), set(std::move(setter)) {
-  traced.alive.push_back(this);
-}
-
-Assignable::~Assignable() { std::erase(traced.alive, this); }
-
-void repeat_while(const std::function<Truth()>& test, const std::function<void()>& body) {
+void repeat_while(const std::function<Exp<bool>()>& test, const std::function<void()>& body) {
   using detail::Fields;
   if (traced.is_probing) return body();
   const Assignables state = assigned_by(body);
@@ -83,7 +78,7 @@ void repeat_while(const std::function<Truth()>& test, const std::function<void()
   assign(detail::graph::loop(values(), holds, step, {"while_loop", std::source_location::current()}));
 }
 
-void when(const Truth& condition, const std::function<void()>& body) {
+void when(const Exp<bool>& condition, const std::function<void()>& body) {
   Local<bool> is_due = condition;
   repeat_while([&] { return is_due.now(); },
                [&] {
@@ -93,8 +88,8 @@ void when(const Truth& condition, const std::function<void()>& body) {
                });
 }
 
-void when(const Truth& condition, const std::function<void()>& body, const std::function<void()>& otherwise) {
-  const Truth fails = !condition;
+void when(const Exp<bool>& condition, const std::function<void()>& body, const std::function<void()>& otherwise) {
+  const Exp<bool> fails = !condition;
   when(condition, body);
   when(fails, otherwise);
 }
@@ -118,7 +113,27 @@ void for_list(const Node& first, const std::function<Node(const Node&)>& next,
                });
 }
 
-// Work is hoisted out of any loop whose state it does not use. The term is always 0, and costs nothing in the branch.
-Index in_branch(const Index& position) { return traced.flag ? position + cast<std::int64_t>(!*traced.flag) : position; }
-
 } // namespace espalier::tree
+
+namespace espalier::detail {
+
+Assignable::Assignable(decltype(get) getter, decltype(set) setter) : get(std::move(getter)), set(std::move(setter)) {
+  tree::traced.alive.push_back(this);
+}
+
+Assignable::~Assignable() { std::erase(tree::traced.alive, this); }
+
+// Work is hoisted out of any loop whose state it does not use. The term is always 0, and costs nothing in the branch.
+Index in_branch(const Index& position) {
+  return tree::traced.flag ? position + cast<std::int64_t>(!*tree::traced.flag) : position;
+}
+
+Index offset_in_table(const Extent& position, const Index& first, const Index& size) {
+  const Index given(Trusted{}, {wrapped(position)});
+  const auto is_inside = cast<std::uint64_t>(given - first) < cast<std::uint64_t>(size);
+  return {Trusted{}, graph::check(fields_of(is_inside)[0], fields_of(given - first),
+                                  "position {} is outside a table of {} elements from {} on",
+                                  erase_details(given, size, first), {"Table", location_of(position)})};
+}
+
+} // namespace espalier::detail
