@@ -1,3 +1,4 @@
+#include <espalier/error.hpp>
 #include <espalier/tree_statements.hpp>
 
 #include <algorithm>
@@ -34,19 +35,25 @@ bool are_same(const detail::Value& a, const detail::Value& b) {
   return &a.node() == &b.node() && a.output() == b.output();
 }
 
-Assignables assigned_by(const std::function<void()>& body) {
+/// Calls `action`, and gives the variables that it has assigned. They get their former values back.
+Assignables assigned_in(const std::function<void()>& action) {
   const Assignables all = traced.alive;
-  std::vector<detail::Fields> before;
-  for (const Assignable* variable : all) before.push_back(variable->get());
-  const Temporarily probing(traced.is_probing, true);
-  body();
+  std::vector<std::pair<detail::Fields, std::int64_t>> before;
+  for (const Assignable* variable : all) before.emplace_back(variable->get(), variable->assignments);
+  action();
   Assignables assigned;
   for (std::size_t k = 0; k < all.size(); ++k) {
-    if (std::ranges::equal(all[k]->get(), before[k], are_same)) continue;
-    all[k]->set(before[k]);
+    const auto& [value, assignments] = before[k];
+    if (all[k]->assignments == assignments && std::ranges::equal(all[k]->get(), value, are_same)) continue;
+    all[k]->set(value);
     assigned.push_back(all[k]);
   }
   return assigned;
+}
+
+Assignables assigned_by(const std::function<void()>& body) {
+  const Temporarily probing(traced.is_probing, true);
+  return assigned_in(body);
 }
 
 } // namespace
@@ -68,7 +75,10 @@ void repeat_while(const std::function<Exp<bool>()>& test, const std::function<vo
   };
   const auto holds = [&](const Fields& now) {
     assign(now);
-    return Fields(detail::fields_of(test()));
+    Fields result;
+    detail::without_assignment([&] { result = detail::fields_of(test()); },
+                               "repeat_while: the test must not assign a variable; do that in the body");
+    return result;
   };
   const auto step = [&](const Fields& now) {
     assign(now);
@@ -122,6 +132,10 @@ Assignable::Assignable(decltype(get) getter, decltype(set) setter) : get(std::mo
 }
 
 Assignable::~Assignable() { std::erase(tree::traced.alive, this); }
+
+void without_assignment(const std::function<void()>& action, const char* problem) {
+  if (!tree::assigned_in(action).empty()) throw Error(problem);
+}
 
 // Work is hoisted out of any loop whose state it does not use. The term is always 0, and costs nothing in the branch.
 Index in_branch(const Index& position) {

@@ -34,17 +34,24 @@ Walk::Walk(detail::Trusted /*tag*/, Batch first, const Node& deepest)
 
 Node Walk::depth_of(const Node& node) const { return at(batch_.depth_, node); }
 
+void Walk::start() {
+  if (std::exchange(is_running_, true)) throw Error("Walk::run: this walk is running already; make another Walk");
+}
+
 // Both walks stay within the attributes, and end, whatever the depths are.
 void Walk::run(const Visit& visit) {
+  start();
   for_range(batch_.begin(), batch_.end(), [&](const Node& node) {
     level_ = min(cast<std::int64_t>(cast<std::uint32_t>(depth_of(node))) + outside + 1, levels_ - 1);
     open_nodes_.set(node);
     visit(node);
   });
   level_ = outside;
+  is_running_ = false;
 }
 
 void Walk::run(const Visit& enter, const Visit& leave) {
+  start();
   next_ = batch_.begin();
   repeat_while([&] { return next_ < batch_.end(); },
                [&] {
@@ -61,6 +68,7 @@ void Walk::run(const Visit& enter, const Visit& leave) {
                                 open_depth_ = open_depths_.own();
                               });
                });
+  is_running_ = false;
 }
 
 const Index& Walk::level_on_entry(const char* operation) const {

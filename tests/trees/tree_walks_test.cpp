@@ -53,6 +53,36 @@ TEST_CASE("statements find their state, at the top level and inside a function")
   expect(path.now(), 132);
 }
 
+TEST_CASE("a variable is part of a loop's state even if the body may give it its first value") {
+  tree::Local<int> current = 0;
+  tree::Local<int> previous = current;
+  tree::for_range(0, 5, [&](const tree::Node&) {
+    previous = current;
+    ++current;
+  });
+  expect(previous.now(), 4);
+
+  tree::Local<int> odd_steps;
+  tree::for_range(0, 6, [&](const tree::Node& k) {
+    const es::Exp<int> before = odd_steps.now();
+    odd_steps += 1;
+    tree::when(k % 2 == 0, [&] { odd_steps = before; });
+  });
+  expect(odd_steps.now(), 3);
+}
+
+TEST_CASE("assignments that could not take effect, and a walk within itself, are refused") {
+  tree::Local<int> outer;
+  CHECK_THROWS_WITH_AS(tree::repeat_while([&] { return ++outer < 3; }, [] {}),
+                       doctest::Contains("the test must not assign"), es::Error);
+  CHECK_THROWS_WITH_AS(by_walk(picture, [&](tree::Walk&, tree::Table<int>&) { outer = 1; }),
+                       doctest::Contains("Batches::map"), es::Error);
+  const auto twice = [](tree::Walk& walk, tree::Table<int>&) {
+    walk.run([&](const tree::Node&) { walk.run([](const tree::Node&) {}); });
+  };
+  CHECK_THROWS_WITH_AS(by_walk(picture, twice), doctest::Contains("running already"), es::Error);
+}
+
 TEST_CASE("a branch that is not taken never fails, and a position outside a table does") {
   const auto values = es::use({5, 6});
   const auto read = [&](const es::Exp<int>& position) {

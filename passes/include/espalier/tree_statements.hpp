@@ -20,10 +20,15 @@ public:
 
   std::function<Fields()> get;
   std::function<void(const Fields&)> set;
+  /// The number of assignments so far. It shows those that leave the value as it was.
+  std::int64_t assignments = 0;
 
 private:
   Assignable(decltype(get) getter, decltype(set) setter);
 };
+
+/// Calls `action`. Raises `Error` with the text `problem` if that assigns a variable from outside it.
+void without_assignment(const std::function<void()>& action, const char* problem);
 
 /// Gives `position` in a form that depends on the innermost `when`, so that a read at it stays inside that branch.
 Index in_branch(const Index& position);
@@ -43,13 +48,14 @@ public:
   Local(const Local& other) : Exp<T>(other.now()) {}
   ~Local() = default;
 
-  // NOLINTNEXTLINE(bugprone-unhandled-self-assignment,cert-oop54-cpp): `now` makes a copy.
+  // NOLINTNEXTLINE(bugprone-unhandled-self-assignment): `now` makes a copy.
   Local& operator=(const Local& other) {
-    Exp<T>::operator=(other.now());
+    *this = other.now();
     return *this;
   }
   template <class X> Local& operator=(const X& next) {
     Exp<T>::operator=(Exp<T>(next));
+    ++assignable_.assignments;
     return *this;
   }
   /// The value at this point, which later assignments do not change.
@@ -63,7 +69,7 @@ private:
 template <class T> class Table {
 public:
   Table(const Extent& size, const Exp<T>& initial, Index first = 0)
-      : first_(std::move(first)), elements_(fill({size}, initial)) {}
+      : first_(std::move(first)), elements_(fill({size}, initial, detail::location_of(size))) {}
   explicit Table(Vector<T> elements) : elements_(std::move(elements)) {}
 
   [[nodiscard]] Index size() const { return elements_.size(); }

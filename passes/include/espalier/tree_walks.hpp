@@ -39,8 +39,12 @@ public:
   /// Gives the results of `procedure(batch)` for all batches.
   template <class Procedure> [[nodiscard]] auto map(Procedure procedure) const {
     return generate(starts_.size() - 1, [&](const Index& k) {
-      return procedure(
-          Batch({}, depth_, k, detail::trusted_element(starts_, k), detail::trusted_element(starts_, k + 1)));
+      const Batch batch({}, depth_, k, detail::trusted_element(starts_, k), detail::trusted_element(starts_, k + 1));
+      std::optional<decltype(procedure(batch))> result;
+      detail::without_assignment([&] { result.emplace(procedure(batch)); },
+                                 "Batches::map: batches run side by side, so they cannot assign a variable from "
+                                 "outside; declare it inside the function, and return its value");
+      return *result;
     });
   }
 
@@ -96,10 +100,12 @@ private:
   /// The level where no node is open. The one below it keeps `parent` inside the attributes.
   static constexpr std::int64_t outside = 1;
 
+  void start();
   [[nodiscard]] Node depth_of(const Node& node) const;
   [[nodiscard]] const Index& level_on_entry(const char* operation) const;
 
   Batch batch_;
+  bool is_running_ = false;
   Index levels_;
   Local<std::int64_t> level_ = outside;
   std::optional<Index> level_on_entry_; ///< It has a value while `enter` is traced.
