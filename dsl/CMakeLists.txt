@@ -1,6 +1,32 @@
 espalier_layer(espalier_dsl
   arrow/export.cpp
   arrow/import.cpp
+  derivatives/access_rules.cpp
+  derivatives/activity.cpp
+  derivatives/cotangents.cpp
+  derivatives/derivatives.cpp
+  derivatives/extents.cpp
+  derivatives/facts.cpp
+  derivatives/fold_rules.cpp
+  derivatives/forward.cpp
+  derivatives/guard.cpp
+  derivatives/hoisting.cpp
+  derivatives/inversion.cpp
+  derivatives/loop_rules.cpp
+  derivatives/map_rules.cpp
+  derivatives/plain_forms.cpp
+  derivatives/prepare.cpp
+  derivatives/relax.cpp
+  derivatives/replay.cpp
+  derivatives/reverse.cpp
+  derivatives/rules.cpp
+  derivatives/scalar_rules.cpp
+  derivatives/scatter_rules.cpp
+  derivatives/shelf.cpp
+  derivatives/spaces.cpp
+  derivatives/tape.cpp
+  derivatives/terms.cpp
+  derivatives/traversal.cpp
   derived/arrangement.cpp
   derived/associativity.cpp
   derived/broadcast.cpp

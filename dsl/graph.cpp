@@ -359,6 +359,20 @@ Value require(const Value& condition, const Value& value, ErrorClass error, std:
   return passing_on(std::move(made), value);
 }
 
+Value differentiated_as(const Value& value, const Fields& stand_in) {
+  auto made = node(Kind::check, {constant(Type::boolean, 1), value});
+  made->stand_in = stand_in;
+  return passing_on(std::move(made), value);
+}
+
+Fields with_rule(const Fields& values, std::unique_ptr<Node> rule) {
+  rule->stand_in = values;
+  for (const Value& value : values) rule->outputs.push_back(signature_of(value));
+  Fields marked;
+  for (const Value& output : finish(std::move(rule))) marked.add(differentiated_as(values[marked.size()], {output}));
+  return marked;
+}
+
 Fields check(const Value& condition, const Fields& value, std::string_view format, const Fields& details, Site site) {
   validate_format(format, details, site);
   Fields checked;

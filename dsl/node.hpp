@@ -41,6 +41,7 @@ enum class Kind : std::uint8_t {
   dictionary_encode, ///< Dictionary encoding. See `graph::dictionary_encode`.
   group,             ///< Operands: the number of groups, each element's group, the vectors.
   interleave,        ///< Lays two arrays out as one complex result.
+  rule, ///< A derivative that is given, and not derived. It is only ever a stand-in. See `graph::with_rule`.
 };
 
 /// Whether a node works on a whole array or runs a loop, as opposed to naming data or computing one scalar.
@@ -59,6 +60,7 @@ constexpr bool changes_nesting(Kind kind) {
   return is_one_of(kind, Kind::nest, Kind::stack, Kind::concat, Kind::offsets, Kind::split);
 }
 
+/// On a `min`, `trusted` says that the operands are extents which are equal unless the program fails.
 /// On a `generate` or a scatter, `trusted` says that the extents are a valid shape. A trusted scatter also has no
 /// operator, and its targets are distinct and inside the destination wherever its mask holds.
 enum class Bounds : std::uint8_t {
@@ -129,6 +131,9 @@ struct SortedFrom {
 struct Node : NodeAttributes {
   std::atomic<std::size_t> references = 0;
   Fields operands, variables, body;
+  /// No part of the program. The derivative of a `check` that has one is that of this value. A `rule` has here the
+  /// values that it is for.
+  Fields stand_in;
   std::unique_ptr<Column> data; ///< The data of an input, or of the `generate` that stands for a strided input.
   std::unique_ptr<SortedFrom> sorted_from;
   Node* next_to_free = nullptr;
@@ -203,6 +208,12 @@ Fields dictionary_encode(const Value& keys, Site site);
 Value interleave(const Value& real, const Value& imaginary);
 Value require(const Value& condition, const Value& value, ErrorClass error, std::string format, const Fields& details,
               Site site);
+/// A new node for the same value, which has the derivative of `stand_in` if there is one.
+Value differentiated_as(const Value& value, const Fields& stand_in);
+/// The same values, whose derivatives come from `rule`. Its operands are the argument. Its variables are a tangent of
+/// that and a cotangent of the values, and its body is the tangent and the cotangent that follow from them. A `rule`
+/// whose `op` is a complex function gets those when it is needed.
+Fields with_rule(const Fields& values, std::unique_ptr<Node> rule);
 /// Raises `ShapeError` for an array of rank 0.
 void require_first_axis(const Value& array, Site site);
 /// Raises `ShapeError` unless the array has an axis for each member of a tuple of `count` indices.

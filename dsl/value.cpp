@@ -37,7 +37,7 @@ Value::~Value() {
         for (const Value& value : *fields) release(const_cast<Value&>(value));
       }
     };
-    release_all({&node->operands, &node->variables, &node->body});
+    release_all({&node->operands, &node->variables, &node->body, &node->stand_in});
     if (node->sorted_from) release_all({&node->sorted_from->values, &node->sorted_from->keys});
   }
 }

@@ -208,18 +208,25 @@ Complex power(const Complex& base, const Complex& exponent) {
   return either(exponent.is_zero(), one, either(base.is_zero(), {of_zero, of_zero}, general));
 }
 
+/// Gives a function's result its complex derivative.
+Fields holomorphic(Op op, const Fields& operands, const Fields& result) {
+  auto rule = graph::node(Kind::rule, operands);
+  rule->op = op;
+  return graph::with_rule(result, std::move(rule));
+}
+
 Fields primitive(Op op, const Complex& a, const Complex& b) {
   switch (op) {
   case Op::multiply: return times(a, b);
   case Op::divide: return over(a, b);
   case Op::negate: return {-a.real, -a.imag};
   case Op::abs: return {magnitude(a)};
-  case Op::sqrt: return root(a);
-  case Op::exp: return exponential(a);
-  case Op::log: return logarithm(a);
-  case Op::pow: return power(a, b);
+  case Op::sqrt: return holomorphic(op, a, root(a));
+  case Op::exp: return holomorphic(op, a, exponential(a));
+  case Op::log: return holomorphic(op, a, logarithm(a));
+  case Op::pow: return holomorphic(op, Fields(a) + b, power(a, b));
   case Op::sin:
-  case Op::cos: return sine_or_cosine(op, a);
+  case Op::cos: return holomorphic(op, a, sine_or_cosine(op, a));
   default: return {a.real.apply(op, b.real), a.imag.apply(op, b.imag)};
   }
 }

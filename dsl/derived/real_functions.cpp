@@ -21,7 +21,10 @@ std::pair<Scalar, Scalar> split(const Scalar& x) {
   const Scalar exponent =
       ((bits & exponent_bits) >> format.fraction) - (format.bias - 1) - select(subnormal, bits.like(60), bits.like(0));
   const Scalar ordinary = is_finite(x) & ~x.equals(0);
-  return {select(ordinary, fraction.bits_as(x.type()), x), select(ordinary, exponent, bits.like(0)).as(Type::i32)};
+  const Scalar count =
+      graph::differentiated_as(select(ordinary, exponent, bits.like(0)).as(Type::i32), {index_constant(0)});
+  const Scalar scaled = x * power_of_two(x.type(), -(count >> 1)) * power_of_two(x.type(), (count >> 1) - count);
+  return {graph::differentiated_as(select(ordinary, fraction.bits_as(x.type()), x), {scaled}), count};
 }
 
 /// As `ldexp`. It scales in three steps, of which only the last can round.
@@ -94,8 +97,10 @@ FloorDivision divide_floating(const Scalar& a, const Scalar& b) {
   const Scalar is_small = (ratio.apply(Op::abs) < std::ldexp(1, FloatFormat(a.type()).fraction - 2)) & is_finite(b);
   const Scalar is_direct = is_small | b.equals(0);
   const FloorDivision general = divide_by_fmod(a, b);
-  return {.quotient = select(is_direct, quotient, general.quotient).apply(Op::copysign, ratio),
-          .remainder = select(is_direct, fused(-quotient, b, a), general.remainder).apply(Op::copysign, b)};
+  const Scalar whole =
+      graph::differentiated_as(select(is_direct, quotient, general.quotient).apply(Op::copysign, ratio), {a.like(0)});
+  const Scalar rest = select(is_direct, fused(-quotient, b, a), general.remainder).apply(Op::copysign, b);
+  return {.quotient = whole, .remainder = graph::differentiated_as(rest, {a - (whole * b)})};
 }
 
 FloorDivision floor_division(const Scalar& a, const Scalar& b, Site site) {
@@ -158,7 +163,7 @@ Fields apply_to_reals(Builtin function, const Fields& operands, Site site) {
   }
   case Composite::modf: {
     const Scalar whole = x.apply(Op::trunc);
-    return {select(x.equals(whole), x.like(0), x - whole).apply(Op::copysign, x), whole};
+    return {graph::differentiated_as(select(x.equals(whole), x.like(0), x - whole).apply(Op::copysign, x), {x}), whole};
   }
   default: break;
   }

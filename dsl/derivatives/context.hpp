@@ -1,0 +1,26 @@
+// What all parts of one differentiation share.
+#pragma once
+
+#include "derivatives/facts.hpp"
+
+namespace espalier::detail::derivatives {
+
+struct Context {
+  explicit Context(Site call) : site(call) {}
+
+  [[nodiscard]] bool is_active(const Value& value) const { return active.contains(value); }
+  bool uses(const Value& value, const Fields& variables) { return dependencies.uses(value, variables); }
+  Copier substitution(const Fields& variables, const Fields& values) { return {dependencies, variables, values}; }
+  /// From now on, new nodes appear in plans and profiles at the line of this one.
+  void work_on(const Node& node) {
+    if (node.site.location.line() != 0) site.location = node.site.location;
+  }
+
+  Dependencies dependencies;
+  Facts facts{dependencies};
+  Fields sources; ///< The fields of the argument.
+  ValueSet active;
+  Site site;
+};
+
+} // namespace espalier::detail::derivatives

@@ -1,0 +1,149 @@
+#include "derivatives/cotangents.hpp"
+
+#include "derivatives/inversion.hpp"
+
+#include <algorithm>
+
+namespace espalier::detail::derivatives {
+namespace {
+
+/// Where an element of a nested array is in its concatenation, and whether it exists.
+std::pair<Fields, Scalar> place_in_concat(Context& context, const Value& nested, const Fields& indices) {
+  const Fields outer_shape = context.facts.shape(nested);
+  const Fields outer = indices.slice(0, outer_shape.size());
+  const Fields row_shape = context.facts.shape(element_at(nested, outer, Bounds::lenient));
+  const Fields inner = indices.slice(outer.size(), row_shape.size());
+  const Scalar start =
+      read_leniently({graph::offsets(nested, context.site)}, row_major_position(outer, outer_shape))[0];
+  return {Fields{start + row_major_position(inner, row_shape)} + indices.from(outer.size() + inner.size()),
+          is_inside(outer + inner, outer_shape + row_shape)};
+}
+
+/// Carries out a term on a flat array.
+Value scattered(Context& context, const Value& base, Term term) {
+  const Fields shape = context.facts.shape(base);
+  term.mask.push_back({.test = is_inside(term.target, shape)});
+  if (term.axes.empty()) term.mask = term.guard + term.mask;
+  for (OpenAxis& axis : term.axes) axis.extent = where(term.guard, axis.extent);
+  Fields update = Fields{truth_of(term.mask)} + term.target + Fields{term.value};
+  if (!is_box(context, term.axes)) {
+    for (std::size_t k = 1; k < update.size(); ++k) update[k] = where({{.test = update[0]}}, update[k]);
+    Fields vectors = tabulate(context, term.axes, update);
+    while (vectors[0].is_nested()) vectors = graph::concat(vectors, context.site);
+    term.axes = axes_over(graph::shape(vectors[0]));
+    update = graph::read(vectors, indices_of(term.axes), Bounds::trusted);
+  }
+  const Combiner add = addition();
+  const auto update_at = [&](const Fields& at) { return context.substitution(indices_of(term.axes), at)(update); };
+  return graph::scatter({base}, extents_of(term.axes), update_at, &add, context.site)[0];
+}
+
+/// One term that has the sum of terms which cannot be inverted.
+Term scattered_together(Context& context, const Value& array, Terms terms) {
+  if (!array.is_nested()) {
+    Value sum = zeros_like(context, array);
+    for (const Term& term : terms) sum = scattered(context, sum, term);
+    return whole_term(context, array, {.value = sum, .has_holes = true});
+  }
+  for (Term& term : terms) {
+    const auto [target, exists] = place_in_concat(context, array, term.target);
+    term.target = target;
+    term.mask.push_back({.test = exists});
+  }
+  const Value joined = graph::concat({array}, context.site)[0];
+  return term_before_concat(context, array, cotangent_of(context, joined, terms));
+}
+
+/// Splits terms into what they add at `at`, and those that need a scatter.
+std::pair<Terms, Terms> sorted_out(Context& context, const Terms& terms, const OpenAxes& at) {
+  Terms pointwise;
+  Terms stubborn;
+  const auto invert = [&](const Term& term, Terms& into) {
+    const std::optional<Terms> solved = inverted(context, term, at);
+    if (solved) into.insert(into.end(), solved->begin(), solved->end());
+    return solved.has_value();
+  };
+  for (const Term& term : terms) {
+    const Term sums = reduced(context, term);
+    if (invert(sums, pointwise)) continue;
+    const Terms sides = without_choices(context, sums);
+    Terms solved;
+    if (sides.size() > 1 &&
+        std::ranges::all_of(sides, [&](const Term& side) { return invert(reduced(context, side), solved); })) {
+      pointwise.insert(pointwise.end(), solved.begin(), solved.end());
+    } else {
+      stubborn.push_back(sums);
+    }
+  }
+  return {pointwise, stubborn};
+}
+
+/// Removes the whole terms that together cover every case, and gives the array that they add.
+std::optional<Derivative> take_base(Context& context, Terms& terms) {
+  for (auto first = terms.begin(); first != terms.end(); ++first) {
+    if (!first->whole) continue;
+    const auto second = std::ranges::find_if(
+        first, terms.end(), [&](const Term& term) { return term.whole && are_opposite(first->guard, term.guard); });
+    if (!first->guard.empty() && second == terms.end()) continue;
+    Derivative base{.value = *first->whole, .has_holes = first->has_holes};
+    if (second != terms.end()) {
+      base = {.value = graph::cond(truth_of(first->guard), {base.value}, {*second->whole}, context.site)[0],
+              .has_holes = base.has_holes || second->has_holes};
+      terms.erase(second);
+    }
+    terms.erase(first);
+    return base;
+  }
+  return std::nullopt;
+}
+
+Derivative by_elements(Context& context, const Value& array, const OpenAxes& at, const Terms& pointwise) {
+  const Derivative element = cotangent_of(context, graph::read({array}, indices_of(at), Bounds::trusted)[0], pointwise);
+  return {.value = array_over(context, at, element.value), .has_holes = element.has_holes};
+}
+
+} // namespace
+
+Terms terms_at(Context& context, const Value& array, const Terms& terms, const OpenAxes& at) {
+  auto [pointwise, stubborn] = sorted_out(context, terms, at);
+  if (stubborn.empty()) return pointwise;
+  const Terms rest = inverted(context, scattered_together(context, array, stubborn), at).value();
+  pointwise.insert(pointwise.end(), rest.begin(), rest.end());
+  return pointwise;
+}
+
+// A term that reaches only a part of an array is added to a whole term in place, so that a step of a loop costs no more
+// than it does in the function.
+Derivative cotangent_of(Context& context, const Value& primal, const Terms& terms) {
+  if (!primal.is_array()) return total(context, terms, primal.type());
+  const OpenAxes at = axes_over(context.facts.shape(primal));
+  Terms others = terms;
+  std::optional<Derivative> base = take_base(context, others);
+  if (base && others.empty()) return *base;
+  if (primal.is_nested()) return by_elements(context, primal, at, terms_at(context, primal, terms, at));
+  Terms sparse;
+  Terms dense;
+  for (const Term& term : others) {
+    const Term sums = reduced(context, term);
+    (base && sums.axes.size() < at.size() ? sparse : dense).push_back(sums);
+  }
+  auto [pointwise, stubborn] = sorted_out(context, dense, at);
+  if (base && !pointwise.empty())
+    pointwise.insert(pointwise.begin(),
+                     term_of({.value = element_on(context, base->value, at), .has_holes = base->has_holes}));
+  Derivative sum = base && pointwise.empty() ? *base : by_elements(context, primal, at, pointwise);
+  sparse.insert(sparse.end(), stubborn.begin(), stubborn.end());
+  for (const Term& term : sparse) sum.value = scattered(context, sum.value, term);
+  return sum;
+}
+
+Term term_before_concat(Context& context, const Value& nested, const Derivative& cotangent) {
+  const OpenAxes axes = all_axes_of(context, nested);
+  const Fields place = place_in_concat(context, nested, indices_of(axes)).first;
+  return {.axes = axes,
+          .target = indices_of(axes),
+          .value = element_at(cotangent.value, place, Bounds::lenient),
+          .has_holes = cotangent.has_holes};
+}
+
+} // namespace espalier::detail::derivatives

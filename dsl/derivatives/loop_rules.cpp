@@ -1,0 +1,161 @@
+// The rules of a loop.
+#include "derivatives/hoisting.hpp"
+#include "derivatives/rules.hpp"
+#include "derivatives/tape.hpp"
+
+#include <algorithm>
+
+namespace espalier::detail::derivatives {
+namespace {
+
+void link_loop(const Node& node, Links& links) {
+  for (std::size_t k = 0; k < node.variables.size(); ++k) {
+    links.add(node.operands[k], node.variables[k]);
+    links.add(node.body[k + 1], node.variables[k]);
+    links.tie(node.variables[k], output_of(node, k));
+  }
+}
+
+// The tangents are more state. Those of a sweep are more fields of its grid.
+void forward_loop(ForwardPass& pass, const Node& node) {
+  const std::vector<std::size_t> active = pass.active_among(node.variables);
+  const std::size_t place = node.sweeps
+                                ? static_cast<std::size_t>(std::ranges::count_if(node.operands, &Value::is_array))
+                                : node.operands.size();
+  insert(editable(node).body, place + 1, pass.of(node.body.from(1), active));
+  insert(editable(node).operands, place, pass.of(node.operands, active));
+  insert(editable(node).variables, place, pass.of(node.variables, active));
+  for (std::size_t added = 0; const std::size_t k : active) pass.add_output(node, k, true, place + added++);
+}
+
+/// The state of the backward loop. Besides the cotangents of the primal state, it collects the terms of whatever the
+/// step has captured.
+class BackwardState {
+public:
+  BackwardState(ReversePass& pass, Replay& replay, Value count, const Fields& carried)
+      : pass_(pass), context_(pass.context), step_(replay.step), count_(std::move(count)),
+        state_(replay.variables() + carried) {}
+
+  Value add_field(const Value& initial, const std::function<Value(const Value&)>& next_of) {
+    first.add(initial);
+    variables.append(variables_like({initial}));
+    next.add(next_of(variables[variables.size() - 1]));
+    return variables[variables.size() - 1];
+  }
+
+  /// Gives the term that a term of one step makes over all steps, in terms of `variables`.
+  Term collected(const Value& primal, const Term& given) {
+    const Term term = reduced(context_, given);
+    const auto changes = [&](const Fields& values) {
+      return context_.dependencies.any_uses(values, state_ + Fields{step_});
+    };
+    const bool has_fixed_box = is_box(context_, term.axes) && !changes(extents_of(term.axes));
+    Term all = has_fixed_box && !changes(term.target)                            ? summed(term)
+               : has_fixed_box && std::cmp_less(term.axes.size(), primal.rank()) ? logged(term)
+                                                                                 : scattered(primal, term);
+    if (pass_.can_fail(primal)) {
+      const Scalar is_reached = truth_of(given.guard + reach_of(context_, given));
+      all.guard = {
+          {.test = add_field(truth_constant(false), [&](const Scalar& so_far) { return so_far | is_reached; })}};
+    }
+    return all;
+  }
+
+  Fields first, variables, next;
+
+private:
+  /// For a term with the same target in all steps.
+  Term summed(const Term& term) {
+    const Value sums =
+        add_field(tabulate(context_, term.axes, {zero_of(term.value.type())})[0], [&](const Value& so_far) {
+          return tabulate(context_, term.axes,
+                          {Scalar(element_at(so_far, indices_of(term.axes), Bounds::trusted)) +
+                           where(term.guard + term.mask, term.value)})[0];
+        });
+    return {.axes = term.axes,
+            .target = term.target,
+            .value = element_at(sums, indices_of(term.axes), Bounds::trusted),
+            .has_holes = true};
+  }
+
+  /// For a term that reaches a small part of its array. The steps become one more axis.
+  Term logged(const Term& term) {
+    const OpenAxes axes = axes_over({count_}) + term.axes;
+    const auto log_of = [&](const Value& scalar) {
+      const auto update = [&](const Fields& at) {
+        return Fields{step_.apply(Op::inside, count_), step_} + at +
+               Fields{context_.substitution(indices_of(term.axes), at)(where(term.guard + term.mask, scalar))};
+      };
+      const Value log = add_field(
+          derived::fill(extents_of(axes), {zero_of(scalar.type())}, context_.site)[0], [&](const Value& so_far) {
+            return graph::overwrite_part({so_far}, extents_of(term.axes), update, context_.site)[0];
+          });
+      return element_at(log, indices_of(axes), Bounds::trusted);
+    };
+    const Fields target = with_each(term.target, [&](const Value& index) {
+      return context_.uses(index, state_) ? log_of(index) : context_.substitution({step_}, {axes[0].index})(index);
+    });
+    return {.axes = axes, .target = target, .value = log_of(term.value), .has_holes = true};
+  }
+
+  Term scattered(const Value& primal, const Term& term) {
+    const Value sum = add_field(zeros_like(context_, primal), [&](const Value& so_far) {
+      context_.facts.assume_shape(so_far, primal);
+      return cotangent_of(context_, primal, {whole_term(context_, primal, {.value = so_far}), term}).value;
+    });
+    return whole_term(context_, primal, {.value = sum, .has_holes = true});
+  }
+
+  ReversePass& pass_;
+  Context& context_;
+  Scalar step_;
+  Value count_;
+  Fields state_; ///< What changes from step to step, apart from its number.
+};
+
+// With s[k + 1] = f(s[k]), a loop from the last step to the first computes s'[k] from s'[k + 1] by the adjoint of f.
+void reverse_loop(ReversePass& pass, const Node& node, const std::vector<Terms>& terms) {
+  Context& context = pass.context;
+  const Fields results = node.body.from(1);
+  ReversePass inner(context, &pass, node.variables, results, results);
+  Fields inits;
+  Fields variables;
+  Fields last;
+  Fields carried;
+  for (std::size_t k = 0; k < terms.size(); ++k) {
+    if (!context.is_active(node.variables[k])) continue;
+    inits.add(node.operands[k]);
+    variables.add(node.variables[k]);
+    last.add(cotangent_of(context, output_of(node, k), terms[k]).value);
+    const Value cotangent = variables_like({node.variables[k]})[0];
+    context.facts.assume_shape(cotangent, results[k]);
+    inner.add_whole(results[k], {.value = cotangent, .has_holes = true});
+    carried.add(cotangent);
+  }
+  inner.run();
+  context.work_on(node);
+
+  Replay replay(pass, node);
+  const Fields earlier = replay(
+      with_each(variables, [&](const Value& each) { return cotangent_of(context, each, inner.take(each)).value; }));
+  std::vector<Addressed> captured = merged(context, inner.leftovers());
+  Fields needed = earlier;
+  for (Addressed& each : captured) needed.append(parts_of(each.term = copied(each.term, replay)));
+  Tape tape(context, node, replay, needed);
+
+  BackwardState state(pass, replay, tape.count(), carried);
+  for (Addressed& each : captured) each.term = state.collected(each.primal, each.term);
+  const Fields first = tape.run_backward(last + state.first, carried + state.variables, earlier + state.next);
+  for (std::size_t k = 0; k < inits.size(); ++k) {
+    context.facts.assume_shape(first[k], inits[k]);
+    pass.add_whole(inits[k], {.value = first[k], .has_holes = true});
+  }
+  Copier at_end = context.substitution(state.variables, first.from(inits.size()));
+  for (const auto& [primal, term] : captured) pass.add(primal, copied(term, at_end));
+}
+
+} // namespace
+
+const Rule loop_rule{link_loop, forward_loop, reverse_loop};
+
+} // namespace espalier::detail::derivatives

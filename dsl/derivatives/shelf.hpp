@@ -1,0 +1,28 @@
+// Arrays that hold some values of a loop's step, with a slot for each of several steps.
+#pragma once
+
+#include "derivatives/spaces.hpp"
+
+namespace espalier::detail::derivatives {
+
+/// Describes such arrays. They are part of a loop's state, so each function here takes and gives their fields.
+class Shelf {
+public:
+  struct Item {
+    Value value;     ///< A scalar or a flat array of the step.
+    Fields capacity; ///< Its largest extents.
+    bool varies;     ///< Whether its extents may change, and so are stored too.
+  };
+
+  [[nodiscard]] Fields values() const;
+  /// The size of one slot.
+  [[nodiscard]] Scalar bytes() const;
+  [[nodiscard]] Fields allocated(const Value& slots, Site site) const;
+  [[nodiscard]] Fields written(Context& context, const Fields& arrays, const Scalar& slot, const Fields& given) const;
+  /// A slot that does not exist gives unspecified elements.
+  [[nodiscard]] Fields read(Context& context, const Fields& arrays, const Scalar& slot, Bounds bounds) const;
+
+  std::vector<Item> items;
+};
+
+} // namespace espalier::detail::derivatives

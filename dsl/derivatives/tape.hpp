@@ -1,0 +1,40 @@
+// Runs the steps of a loop backward.
+#pragma once
+
+#include "derivatives/replay.hpp"
+#include "derivatives/shelf.hpp"
+
+namespace espalier::detail::derivatives {
+
+class Tape {
+public:
+  /// Makes the loop record what the replayed expressions `needed` use.
+  Tape(Context& context, const Node& loop, Replay& replay, const Fields& needed);
+
+  /// The number of steps.
+  [[nodiscard]] const Value& count() const { return count_; }
+  /// The state after `next`, which is replayed and uses `variables`, has been applied for each step from the last on.
+  Fields run_backward(const Fields& first, const Fields& variables, const Fields& next);
+
+private:
+  Shelf shelf_for(const Fields& values);
+  void survey();
+  [[nodiscard]] bool may_outgrow_budget() const;
+  void run_to_last_segment();
+  [[nodiscard]] Scalar most_whole_steps() const;
+  [[nodiscard]] Scalar last_length() const;
+  Fields add_state(const Fields& first, Tracer next);
+  Fields refilled(const Fields& tape, const Scalar& segment, const Scalar& steps);
+
+  Context& context_;
+  const Node& loop_;
+  Replay& replay_;
+  Value count_;
+  Value length_, segments_; ///< The steps are cut into segments of this length, of which only the last is shorter.
+  Fields recorded_;         ///< The variable that each item of the tape replaces.
+  Shelf tape_, checkpoint_;
+  std::vector<std::size_t> saved_; ///< The field of the state that each item of the checkpoints holds.
+  Fields last_tape_, checkpoints_;
+};
+
+} // namespace espalier::detail::derivatives

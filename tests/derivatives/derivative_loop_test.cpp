@@ -1,0 +1,122 @@
+// The derivatives of conditions and loops, against central differences.
+#include "derivatives/differences.hpp"
+
+namespace {
+namespace loop_derivatives {
+
+using es::Index;
+
+TEST_CASE("derivatives of conditions on arrays") {
+  for (const double limit : {0.0, 2.0})
+    check_derivative([&](const Reals& x) { return es::cond(x[0] > limit, es::take(x * x, 3), es::sin(x)); });
+}
+
+TEST_CASE("derivatives of loops on scalars") {
+  check_derivative([](const Reals& x) {
+    return es::for_loop(1, 12, x[0], [&](Real s, const Index& k) { return es::sin(s * x[k]) + x[2]; });
+  });
+  check_derivative([](const Reals& x) {
+    return es::map(x, [&](Real e) {
+      return es::while_loop(e, [](Real s) { return s < 9; }, [&](Real s) { return (s * (e + 1)) + x[1]; });
+    });
+  });
+  check_derivative([](const Reals& x) { return es::iterate(0, x[0] * x[1], [&](Real s) { return s * x[99]; }); });
+  check_derivative([](const Reals& x) {
+    return es::recurrence(three_by_four(x), 0.5, [](Real s, Real e) { return es::tanh(s * e); }, es::Axis{1});
+  });
+}
+
+TEST_CASE("derivatives of loops on arrays") {
+  check_derivative([](const Reals& x) {
+    return es::iterate(4, x, [&](const Reals& u) { return es::sin(es::rotate(u, 1) * x) + (u * x[0]); });
+  });
+  check_derivative([](const Reals& x) {
+    const auto step = [&](const Reals& h, const Index& k) {
+      return es::tanh(es::matmul(es::reshape(es::take(x, 9), {3, 3}), h) * 0.3) + es::slice(x, k, k + 3);
+    };
+    return es::for_loop(0, 5, es::drop(x, 9), step);
+  });
+  check_derivative([](const Reals& x) {
+    return es::while_loop(
+        x, [](const Reals& u) { return es::sum(u) < 40; }, [](const Reals& u) { return u + es::sqrt(u); });
+  });
+  check_derivative([](const Reals& x) {
+    return es::map(es::rows(three_by_four(x)), [](const Reals& row) {
+      return es::iterate(3, row, [&](const Reals& u) { return u * row / es::sum(u); });
+    });
+  });
+}
+
+TEST_CASE("derivatives of loops whose state changes shape") {
+  check_derivative([](const Reals& x) {
+    const auto halve = [](const Reals& u) {
+      return es::generate(u.size() / 2, [&](const Index& i) { return u[2 * i] * u[(2 * i) + 1]; });
+    };
+    return es::while_loop(x, [](const Reals& u) { return u.size() > 1; }, halve);
+  });
+  check_derivative([](const Reals& x) {
+    return es::iterate(3, es::take(x, 2),
+                       [&](const Reals& u) { return es::concat(u, es::fill(1, es::sum(u * u) * x[u.size()])); });
+  });
+  check_derivative([](const Reals& x) {
+    return es::iterate(2, ragged(x), [](const auto& rows) {
+      return es::map(rows, [](const Reals& row) { return es::drop(row, 1) * es::sum(row); });
+    });
+  });
+}
+
+TEST_CASE("derivatives of loops that update in place") {
+  check_derivative([](const Reals& x) {
+    return es::for_loop(1, 12, x,
+                        [](const Reals& u, const Index& k) { return es::update(u, k, es::sin(u[k] * u[k - 1])); });
+  });
+  check_derivative([](const Reals& x) {
+    const auto step = [](const Reals& u, const Index& k) {
+      return es::cond(u[k] > 1, es::update(u, k + 1, u[k] * u[k + 1]), u);
+    };
+    return es::for_loop(0, 11, x, step);
+  });
+  check_derivative([](const Reals& x) {
+    const auto outer = [](const Reals& before, const Index& i) {
+      return es::for_loop(
+          0, i, before, [&](const Reals& u, const Index& j) { return es::update(u, i, u[i] + es::cos(u[j] * u[i])); });
+    };
+    return es::for_loop(1, 5, x, outer);
+  });
+}
+
+TEST_CASE("derivatives of sweeps") {
+  check_derivative([](const Reals& x) {
+    return es::sweep(three_by_four(x), es::boundary::clamp,
+                     [&](auto at) { return x[0] * es::sin(at(-1, 0) * at(0, 1)) + at(0, -1); });
+  });
+  check_derivative([](const Reals& x) {
+    return es::iterate(2, three_by_four(x), [](const auto& u) {
+      return es::sweep(u, es::boundary::wrap, [](auto at) { return 0.5 * (at(-1, 0) + at(0, 1)); });
+    });
+  });
+}
+
+// Each of these has a tape of over 16 MiB, so it is differentiated in segments.
+TEST_CASE("a long loop starts again from checkpoints" * doctest::test_suite("large")) {
+  constexpr int steps = 150;
+  const Doubles x = distinct_reals(20000);
+  Doubles wanted;
+  for (double u : x) {
+    double slope = 1;
+    for (int k = 0; k < steps; ++k) slope *= std::cos(std::exchange(u, std::sin(u)));
+    wanted.push_back(slope);
+  }
+  using State = std::tuple<Reals, Index>;
+  const auto step = [](const State& now) { return State{es::sin(std::get<0>(now)), std::get<1>(now) + 1}; };
+  const auto counted = [&](const Reals& u) { return es::sum(std::get<0>(es::iterate(steps, State{u, 0}, step))); };
+  const auto open_ended = [&](const Reals& u) {
+    return es::sum(
+        std::get<0>(es::while_loop(State{u, 0}, [](const State& now) { return std::get<1>(now) < steps; }, step)));
+  };
+  const auto error = [&](const Reals& gradient) { return es::maximum(es::abs(gradient - es::use(wanted))) < 1e-12; };
+  expect(error(es::grad(es::use(x), counted)) && error(es::grad(es::use(x), open_ended)), true);
+}
+
+} // namespace loop_derivatives
+} // namespace
