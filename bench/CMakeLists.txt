@@ -23,6 +23,10 @@ add_library(tree_baselines OBJECT expression_baselines.cpp tree_baselines.cpp re
 target_include_directories(tree_baselines PRIVATE ../passes/include)
 target_compile_options(tree_baselines PRIVATE -O3 -march=native)
 
+add_library(derivative_programs OBJECT derivatives/gradbench.cpp derivatives/workloads.cpp)
+target_link_libraries(derivative_programs PRIVATE espalier::espalier)
+target_compile_options(derivative_programs PRIVATE -O0)
+
 add_subdirectory(dense)
 add_subdirectory(irregular)
 
@@ -58,7 +62,7 @@ add_executable(bench main.cpp adaptive.cpp charts.cpp core.cpp expressions.cpp g
                      publish.cpp startup.cpp tree_command.cpp trees.cpp dense/primitives.cpp)
 target_link_libraries(bench PRIVATE timing baselines_timed baselines_exact parallel_sort tree_baselines
                                     dense_twins dense_programs irregular_twins irregular_programs
-                                    espalier_tree_files espalier_libclang)
+                                    derivative_programs espalier_tree_files espalier_libclang)
 target_compile_options(bench PRIVATE -O1)
 set_target_properties(bench PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 8)
 target_compile_definitions(bench PRIVATE

@@ -40,10 +40,11 @@ int run_workloads(const Request& request, std::size_t side, Results& results) {
     }
   };
   for (const auto group : {core_workloads, nested_workloads, tree_workloads, expression_workloads, grid_workloads,
-                           adaptive_workloads, primitive_workloads})
+                           adaptive_workloads, primitive_workloads, derivative_workloads})
     std::ranges::for_each(group(side), run_one);
   std::vector<Suite> suites = dense_suites();
   std::ranges::move(irregular_suites(side), std::back_inserter(suites));
+  std::ranges::move(derivative_suites(side), std::back_inserter(suites));
   for (const Suite& suite : suites) {
     const std::size_t first = results.workloads.size();
     for (Workload workload : suite.workloads) {

@@ -97,6 +97,8 @@ std::vector<Workload> expression_workloads(std::size_t side);
 std::vector<Workload> grid_workloads(std::size_t side);
 std::vector<Workload> adaptive_workloads(std::size_t side);
 std::vector<Workload> primitive_workloads(std::size_t side);
+std::vector<Workload> derivative_workloads(std::size_t side);
+std::vector<Suite> derivative_suites(std::size_t side);
 std::vector<Suite> irregular_suites(std::size_t side);
 /// These have fixed sizes.
 std::vector<Suite> dense_suites();

@@ -14,46 +14,46 @@ from jax import lax
 from jax.experimental import sparse as sparse_matrices
 
 
-def _jitted(function: Callable[..., object], *arguments: Array) -> Call:
+def jitted(function: Callable[..., object], *arguments: Array) -> Call:
     compiled, placed = jax.jit(function), jax.device_put(arguments)
     return lambda: jax.block_until_ready(compiled(*placed))
 
 
 def axpy(a: float, x: Array, y: Array) -> Call:
-    return _jitted(lambda a, x, y: a * x + y, a, x, y)
+    return jitted(lambda a, x, y: a * x + y, a, x, y)
 
 
 def squared_differences(x: Array, y: Array) -> Call:
-    return _jitted(lambda x, y: jnp.sum((x - y) ** 2), x, y)
+    return jitted(lambda x, y: jnp.sum((x - y) ** 2), x, y)
 
 
 def extremes(x: Array) -> Call:
-    return _jitted(lambda x: (x.sum(), x.min(), x.max()), x)
+    return jitted(lambda x: (x.sum(), x.min(), x.max()), x)
 
 
 def black_scholes(price: Array, strike: Array, years: Array) -> Call:
-    return _jitted(lambda *all: formulas.option_prices(jnp, jnp.where, *all), price, strike, years)
+    return jitted(lambda *all: formulas.option_prices(jnp, jnp.where, *all), price, strike, years)
 
 
 def scan(x: Array) -> Call:
-    return _jitted(lax.cumsum, x)
+    return jitted(lax.cumsum, x)
 
 
 def positives(x: Array) -> Call:
     size = int((x > 0).sum())
-    return _jitted(lambda x: jnp.extract(x > 0, x, size=size), x)
+    return jitted(lambda x: jnp.extract(x > 0, x, size=size), x)
 
 
 def positive_squares(x: Array) -> Call:
-    return _jitted(lambda x: jnp.sum(jnp.where(x > 0, x * x, 0)), x)
+    return jitted(lambda x: jnp.sum(jnp.where(x > 0, x * x, 0)), x)
 
 
 def row_sums(m: Array) -> Call:
-    return _jitted(lambda m: m.sum(1), m)
+    return jitted(lambda m: m.sum(1), m)
 
 
 def column_sums(m: Array) -> Call:
-    return _jitted(lambda m: m.sum(0), m)
+    return jitted(lambda m: m.sum(0), m)
 
 
 def mandelbrot(height: int, width: int, most_steps: int) -> Call:
@@ -67,24 +67,24 @@ def mandelbrot(height: int, width: int, most_steps: int) -> Call:
 
     xs = np.arange(width, dtype=np.float32) * (3 / width) - 2
     ys = np.arange(height, dtype=np.float32) * (3 / height) - 1.5
-    return _jitted(lambda xs, ys: lax.map(lambda cy: jax.vmap(point, (0, None))(xs, cy), ys), xs, ys)
+    return jitted(lambda xs, ys: lax.map(lambda cy: jax.vmap(point, (0, None))(xs, cy), ys), xs, ys)
 
 
 def chain(x: Array) -> Call:
-    return _jitted(lambda x: formulas.eight_maps(x).sum(), x)
+    return jitted(lambda x: formulas.eight_maps(x).sum(), x)
 
 
 def sparse(offsets: Array, columns: Array, values: Array, x: Array) -> Call:
     parts = jax.device_put((values, columns, offsets.astype(np.int32)))
-    return _jitted(lambda matrix, x: matrix @ x, sparse_matrices.BCSR(parts, shape=(len(offsets) - 1, len(x))), x)
+    return jitted(lambda matrix, x: matrix @ x, sparse_matrices.BCSR(parts, shape=(len(offsets) - 1, len(x))), x)
 
 
 def balance(image: Array) -> Call:
-    return _jitted(lambda image: formulas.new_tones(jnp.bincount(image.ravel(), length=256))[image], image)
+    return jitted(lambda image: formulas.new_tones(jnp.bincount(image.ravel(), length=256))[image], image)
 
 
 def sort(x: Array) -> Call:
-    return _jitted(lambda x: jnp.sort(x, stable=False), x)
+    return jitted(lambda x: jnp.sort(x, stable=False), x)
 
 
 def keyed_sums(keys: Array, values: Array) -> Call:
@@ -94,7 +94,7 @@ def keyed_sums(keys: Array, values: Array) -> Call:
         distinct, numbers = jnp.unique(keys, return_inverse=True, size=size)
         return distinct, jax.ops.segment_sum(values, numbers, size)
 
-    return _jitted(run, keys, values)
+    return jitted(run, keys, values)
 
 
 def n_body(x: Array, y: Array, z: Array, mass: Array) -> Call:
@@ -106,11 +106,11 @@ def n_body(x: Array, y: Array, z: Array, mass: Array) -> Call:
 
         return lax.map(force, (x, y, z), batch_size=32)
 
-    return _jitted(run, x, y, z, mass)
+    return jitted(run, x, y, z, mass)
 
 
 def _repeated(step: Array, start: Array) -> Call:
-    return _jitted(lambda grid: lax.fori_loop(0, formulas.GRID_STEPS, lambda _, now: step(jnp, now), grid), start)
+    return jitted(lambda grid: lax.fori_loop(0, formulas.GRID_STEPS, lambda _, now: step(jnp, now), grid), start)
 
 
 def jacobi(grid: Array) -> Call:
@@ -122,7 +122,7 @@ def life(board: Array) -> Call:
 
 
 def blur(image: Array) -> Call:
-    return _jitted(lambda image: formulas.blurred(jnp, image), image)
+    return jitted(lambda image: formulas.blurred(jnp, image), image)
 
 
 def convolution(start: Array, epsilon: float) -> Call:
@@ -130,16 +130,16 @@ def convolution(start: Array, epsilon: float) -> Call:
         new = formulas.convolution_step(jnp, state[0])
         return new, jnp.all(jnp.abs(new - state[0]) < epsilon)
 
-    return _jitted(lambda a: lax.while_loop(lambda state: ~state[1], step, (a, False))[0], start)
+    return jitted(lambda a: lax.while_loop(lambda state: ~state[1], step, (a, False))[0], start)
 
 
 def products(a: Array, b: Array) -> Call:
-    return _jitted(jnp.matmul, a, b)
+    return jitted(jnp.matmul, a, b)
 
 
 def relu_layer(a: Array, b: Array, bias: Array) -> Call:
-    return _jitted(lambda a, b, bias: jnp.maximum(a @ b + bias, 0), a, b, bias)
+    return jitted(lambda a, b, bias: jnp.maximum(a @ b + bias, 0), a, b, bias)
 
 
 def attention(q: Array, k: Array, v: Array) -> Call:
-    return _jitted(lambda q, k, v: jax.nn.softmax(q @ k.T / 8, axis=1) @ v, q, k, v)
+    return jitted(lambda q, k, v: jax.nn.softmax(q @ k.T / 8, axis=1) @ v, q, k, v)

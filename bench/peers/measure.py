@@ -22,6 +22,7 @@ PYTHON_PEERS = {
     "in_numba": "Numba",
     "in_numba_events": "Numba",
     "in_jax": "JAX",
+    "in_jax_gradients": "JAX",
     "in_drjit": "Dr.Jit",
     "in_halide": "Halide",
     "in_awkward": "Awkward",
