@@ -87,20 +87,19 @@ void reverse_sum(ReversePass& pass, const Node& node, const Terms& terms) {
 void reverse_extreme(ReversePass& pass, const Node& node, const Terms& terms) {
   Context& context = pass.context;
   const Derivative cotangent = cotangent_of(context, output_of(node, 0), terms);
-  const auto if_won = [&](const OpenAxes& kept, const Scalar& position) {
-    return select(position.equals(element_on(context, output_of(node, 1), kept)),
-                  element_on(context, cotangent.value, kept), zero_of(cotangent.value.type()));
+  const auto if_won = [&](const OpenAxes& axes, const OpenAxes& kept, const Scalar& position, const Fields& target) {
+    return Term{.axes = axes,
+                .mask = {{.test = position.equals(element_on(context, output_of(node, 1), kept))}},
+                .target = target,
+                .value = element_on(context, cotangent.value, kept),
+                .has_holes = cotangent.has_holes};
   };
   const OpenAxes axes = axes_over(context.facts.shape(node.operands[0]));
+  const OpenAxes kept = kept_axes(node, axes);
   const Scalar position = node.axis == every_axis ? row_major_position(indices_of(axes), extents_of(axes))
                                                   : Scalar(axes[static_cast<std::size_t>(node.axis)].index);
-  pass.add(
-      node.operands[0],
-      {.axes = axes, .target = indices_of(axes), .value = if_won(kept_axes(node, axes), position), .has_holes = true});
-  if (node.operands.size() > 2)
-    pass.add(
-        node.operands[2],
-        {.axes = kept_axes(node, axes), .value = if_won(kept_axes(node, axes), node.operands[3]), .has_holes = true});
+  pass.add(node.operands[0], if_won(axes, kept, position, indices_of(axes)));
+  if (node.operands.size() > 2) pass.add(node.operands[2], if_won(kept, kept, node.operands[3], {}));
 }
 
 /// With any operator, the prefixes are p[i] = p[i - 1] * a[i]. Once their cotangents g are known, each of those

@@ -256,34 +256,6 @@ bool is_worth_keeping(Context& context, const Value& value) {
                              is_costly);
 }
 
-std::vector<Addressed> merged(Context& context, const std::vector<Addressed>& terms) {
-  std::vector<std::pair<Value, Terms>> groups;
-  ValueMap<std::map<std::vector<int>, std::size_t>> places;
-  for (const auto& [primal, term] : terms) {
-    std::vector<int> element;
-    for (const Value& index : term.target) element.push_back(context.facts.identity(index));
-    const bool is_single = term.axes.empty() && term.mask.empty();
-    const std::size_t place =
-        is_single ? places[primal].try_emplace(element, groups.size()).first->second : groups.size();
-    if (place == groups.size()) groups.emplace_back(primal, Terms{});
-    groups[place].second.push_back(term);
-  }
-  std::vector<Addressed> joined;
-  for (auto& [primal, group] : groups) {
-    Term sum = group[0];
-    if (group.size() > 1) {
-      std::vector<Term*> all;
-      for (Term& term : group) all.push_back(&term);
-      const Guard guard = factor_guards(all);
-      sum = term_of(total(context, group, primal.type()));
-      sum.guard = guard;
-      sum.target = group[0].target;
-    }
-    joined.push_back({.primal = primal, .term = sum});
-  }
-  return joined;
-}
-
 void pass_to_element(ReversePass& inner, const Value& variable, const Value& array, const Fields& indices) {
   for (Term term : inner.take(variable)) {
     term.target = indices + term.target;

@@ -21,9 +21,6 @@ void leave_function(ReversePass& inner, ReversePass& outer, const Calls& calls);
 /// Moves the terms of a variable to the element or row of `array` at `indices`.
 void pass_to_element(ReversePass& inner, const Value& variable, const Value& array, const Fields& indices);
 
-/// Joins the terms that add to the same element.
-std::vector<Addressed> merged(Context& context, const std::vector<Addressed>& terms);
-
 /// Whether it pays to store a value of the primal program for its adjoint.
 bool is_worth_keeping(Context& context, const Value& value);
 

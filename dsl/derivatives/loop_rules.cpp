@@ -39,13 +39,12 @@ public:
   Value add_field(const Value& initial, const std::function<Value(const Value&)>& next_of) {
     first.add(initial);
     variables.append(variables_like({initial}));
-    next.add(next_of(variables[variables.size() - 1]));
+    next_.add(next_of(variables[variables.size() - 1]));
     return variables[variables.size() - 1];
   }
 
   /// Gives the term that a term of one step makes over all steps, in terms of `variables`.
-  Term collected(const Value& primal, const Term& given) {
-    const Term term = reduced(context_, given);
+  Term collected(const Value& primal, const Term& term) {
     const auto changes = [&](const Fields& values) {
       return context_.dependencies.any_uses(values, state_ + Fields{step_});
     };
@@ -54,14 +53,20 @@ public:
                : has_fixed_box && std::cmp_less(term.axes.size(), primal.rank()) ? logged(term)
                                                                                  : scattered(primal, term);
     if (pass_.can_fail(primal)) {
-      const Scalar is_reached = truth_of(given.guard + reach_of(context_, given));
+      const Scalar is_reached = truth_of(term.guard + reach_of(context_, term));
       all.guard = {
           {.test = add_field(truth_constant(false), [&](const Scalar& so_far) { return so_far | is_reached; })}};
     }
     return all;
   }
 
-  Fields first, variables, next;
+  [[nodiscard]] Fields next() const {
+    Fields all = next_;
+    for (std::size_t k = 0; const Value& log : written_together(context_, logs_, step_)) all[log_fields_[k++]] = log;
+    return all;
+  }
+
+  Fields first, variables;
 
 private:
   /// For a term with the same target in all steps.
@@ -82,14 +87,10 @@ private:
   Term logged(const Term& term) {
     const OpenAxes axes = axes_over({count_}) + term.axes;
     const auto log_of = [&](const Value& scalar) {
-      const auto update = [&](const Fields& at) {
-        return Fields{step_.apply(Op::inside, count_), step_} + at +
-               Fields{context_.substitution(indices_of(term.axes), at)(where(term.guard + term.mask, scalar))};
-      };
-      const Value log = add_field(
-          derived::fill(extents_of(axes), {zero_of(scalar.type())}, context_.site)[0], [&](const Value& so_far) {
-            return graph::overwrite_part({so_far}, extents_of(term.axes), update, context_.site)[0];
-          });
+      const Value log =
+          add_field(derived::fill(extents_of(axes), {zero_of(scalar.type())}, context_.site)[0], std::identity{});
+      logs_.push_back({.array = log, .axes = term.axes, .element = where(term.guard + term.mask, scalar)});
+      log_fields_.push_back(next_.size() - 1);
       return element_at(log, indices_of(axes), Bounds::trusted);
     };
     const Fields target = with_each(term.target, [&](const Value& index) {
@@ -110,6 +111,9 @@ private:
   Context& context_;
   Scalar step_;
   Value count_;
+  Fields next_;
+  std::vector<SlotWrite> logs_;
+  std::vector<std::size_t> log_fields_;
   Fields state_; ///< What changes from step to step, apart from its number.
 };
 
@@ -138,14 +142,16 @@ void reverse_loop(ReversePass& pass, const Node& node, const std::vector<Terms>&
   Replay replay(pass, node);
   const Fields earlier = replay(
       with_each(variables, [&](const Value& each) { return cotangent_of(context, each, inner.take(each)).value; }));
-  std::vector<Addressed> captured = merged(context, inner.leftovers());
+  std::vector<Addressed> captured = inner.leftovers();
+  for (Addressed& each : captured) each.term = reduced(context, copied(each.term, replay));
+  captured = merged(context, captured);
   Fields needed = earlier;
-  for (Addressed& each : captured) needed.append(parts_of(each.term = copied(each.term, replay)));
+  for (const Addressed& each : captured) needed.append(parts_of(each.term));
   Tape tape(context, node, replay, needed);
 
   BackwardState state(pass, replay, tape.count(), carried);
   for (Addressed& each : captured) each.term = state.collected(each.primal, each.term);
-  const Fields first = tape.run_backward(last + state.first, carried + state.variables, earlier + state.next);
+  const Fields first = tape.run_backward(last + state.first, carried + state.variables, earlier + state.next());
   for (std::size_t k = 0; k < inits.size(); ++k) {
     context.facts.assume_shape(first[k], inits[k]);
     pass.add_whole(inits[k], {.value = first[k], .has_holes = true});

@@ -63,10 +63,10 @@ void reverse_map(ReversePass& pass, const Node& node, const std::vector<Terms>& 
     Terms dense = terms[k];
     std::erase_if(dense, [&](const Term& term) { return passes_through_view(pass, node, k, term); });
     if (dense.empty()) continue;
-    const Terms seeds = terms_at(context, output_of(node, k), dense, calls.axes);
-    for (const Term& seed :
-         node.body[k].is_array() ? seeds : Terms{term_of(total(context, seeds, node.body[k].type()))})
-      inner.add(node.body[k], seed);
+    Terms seeds = terms_at(context, output_of(node, k), dense, calls.axes);
+    // A guard is exact, and cheaper than holes. But the guards of several terms would grow along a chain of stencils.
+    if (!node.body[k].is_array() && seeds.size() > 1) seeds = {term_of(total(context, seeds, node.body[k].type()))};
+    for (const Term& seed : seeds) inner.add(node.body[k], seed);
   }
   inner.run();
   for (std::size_t k = 0; node.kind == Kind::zip_with && k < node.operands.size(); ++k)

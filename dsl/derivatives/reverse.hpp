@@ -6,12 +6,6 @@
 
 namespace espalier::detail::derivatives {
 
-/// A term, and the value whose cotangent it adds to.
-struct Addressed {
-  Value primal;
-  Term term;
-};
-
 class ReversePass {
 public:
   /// The function has these variables and results. Every call of it computes at least the `certain` values.

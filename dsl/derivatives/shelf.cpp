@@ -1,5 +1,8 @@
 #include "derivatives/shelf.hpp"
 
+#include <map>
+#include <ranges>
+
 namespace espalier::detail::derivatives {
 
 Fields Shelf::values() const {
@@ -28,24 +31,45 @@ Fields Shelf::allocated(const Value& slots, Site site) const {
   return arrays;
 }
 
-// A loop whose test has failed may take one more step, so the slot is tested.
 Fields Shelf::written(Context& context, const Fields& arrays, const Scalar& slot, const Fields& given) const {
-  const Scalar exists = items.empty() ? truth_constant(false) : slot.apply(Op::inside, graph::extent(arrays[0], 0));
-  Fields next;
-  const auto write = [&](const Fields& space, const Value& value) {
-    const auto update = [&](const Fields& at) {
-      return Fields{exists, slot} + at + Fields{element_at(value, at, Bounds::trusted)};
-    };
-    next.append(graph::overwrite_part({arrays[next.size()]}, space, update, context.site));
-  };
+  std::vector<SlotWrite> writes;
   for (std::size_t k = 0; k < items.size(); ++k) {
-    Fields shape = graph::shape(given[k]);
-    for (std::size_t axis = 0; axis < shape.size(); ++axis)
-      shape[axis] = Scalar(shape[axis]).min(items[k].capacity[axis]);
-    write(shape, given[k]);
-    for (const Value& extent : items[k].varies ? shape : Fields{}) write({}, extent);
+    Fields shape = items[k].capacity;
+    for (std::size_t axis = 0; items[k].varies && axis < shape.size(); ++axis)
+      shape[axis] = Scalar(shape[axis]).min(graph::extent(given[k], static_cast<int>(axis)));
+    const OpenAxes at = axes_over(shape);
+    writes.push_back(
+        {.array = arrays[writes.size()], .axes = at, .element = element_at(given[k], indices_of(at), Bounds::lenient)});
+
+    for (const Value& extent : items[k].varies ? shape : Fields{})
+      writes.push_back({.array = arrays[writes.size()], .axes = {}, .element = extent});
   }
-  return next;
+  return written_together(context, writes, slot);
+}
+
+// A loop whose test has failed may take one more step, so the slot is tested.
+Fields written_together(Context& context, const std::vector<SlotWrite>& writes, const Scalar& slot) {
+  std::map<std::vector<int>, std::vector<std::size_t>> by_shape;
+  Fields arrays;
+  for (const SlotWrite& write : writes) {
+    std::vector<int> shape;
+    for (const OpenAxis& axis : write.axes) shape.push_back(context.facts.identity(axis.extent));
+    by_shape[shape].push_back(arrays.size());
+    arrays.add(write.array);
+  }
+  for (const std::vector<std::size_t>& members : by_shape | std::views::values) {
+    const SlotWrite& first = writes[members[0]];
+    const auto update = [&](const Fields& at) {
+      Fields parts = Fields{slot.apply(Op::inside, graph::extent(first.array, 0)), slot} + at;
+      for (const std::size_t k : members)
+        parts.add(context.substitution(indices_of(writes[k].axes), at)(writes[k].element));
+      return parts;
+    };
+    const Fields written =
+        graph::overwrite_part(fields_at(arrays, members), extents_of(first.axes), update, context.site);
+    for (std::size_t k = 0; k < members.size(); ++k) arrays[members[k]] = written[k];
+  }
+  return arrays;
 }
 
 Fields Shelf::read(Context& context, const Fields& arrays, const Scalar& slot, Bounds bounds) const {

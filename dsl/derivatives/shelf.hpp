@@ -25,4 +25,14 @@ public:
   std::vector<Item> items;
 };
 
+/// A write to one slot of an array.
+struct SlotWrite {
+  Value array;
+  OpenAxes axes;
+  Value element; ///< What is written at the indices of `axes`.
+};
+
+/// The arrays after their writes, none of which happens if there is no such slot. Writes of one shape share a scatter.
+Fields written_together(Context& context, const std::vector<SlotWrite>& writes, const Scalar& slot);
+
 } // namespace espalier::detail::derivatives

@@ -1,8 +1,29 @@
 #include "derivatives/terms.hpp"
 
 #include <algorithm>
+#include <map>
 
 namespace espalier::detail::derivatives {
+
+namespace {
+
+/// The sum of terms whose axes and targets are equal.
+Term sum_of_alike(Context& context, Terms terms) {
+  std::vector<Term*> all;
+  for (Term& term : terms) all.push_back(&term);
+  Term sum{.guard = factor_guards(all), .axes = terms[0].axes, .target = terms[0].target, .value = {}};
+  for (Term& term : terms) {
+    Copier rename = context.substitution(indices_of(term.axes), indices_of(sum.axes));
+    term = copied(term, rename);
+    term.axes = {};
+  }
+  const Derivative value = total(context, terms, terms[0].value.type());
+  sum.value = value.value;
+  sum.has_holes = value.has_holes;
+  return sum;
+}
+
+} // namespace
 
 Term whole_term(Context& context, const Value& primal, const Derivative& cotangent) {
   if (!primal.is_array()) return term_of(cotangent);
@@ -68,6 +89,30 @@ Term reduced(Context& context, const Term& term) {
           .target = term.target,
           .value = element_at(sums, indices_of(kept), Bounds::trusted),
           .has_holes = term.has_holes || !term.mask.empty()};
+}
+
+std::vector<Addressed> merged(Context& context, const std::vector<Addressed>& terms) {
+  std::vector<std::pair<Value, Terms>> groups;
+  ValueMap<std::map<std::vector<int>, std::size_t>> places;
+  Fields common_indices;
+  for (const auto& [primal, term] : terms) {
+    const Fields indices = indices_of(term.axes);
+    const auto is_in_target = [&](const Value& index) { return context.dependencies.any_uses(term.target, {index}); };
+    std::size_t place = groups.size();
+    if (is_box(context, term.axes) && std::ranges::all_of(indices, is_in_target)) {
+      while (common_indices.size() < indices.size()) common_indices.add(graph::variable({.type = Type::i64}));
+      std::vector<int> elements;
+      for (const Value& each : context.substitution(indices, common_indices)(extents_of(term.axes) + term.target))
+        elements.push_back(context.facts.identity(each));
+      place = places[primal].try_emplace(elements, place).first->second;
+    }
+    if (place == groups.size()) groups.emplace_back(primal, Terms{});
+    groups[place].second.push_back(term);
+  }
+  std::vector<Addressed> joined;
+  for (const auto& [primal, group] : groups)
+    joined.push_back({.primal = primal, .term = group.size() == 1 ? group[0] : sum_of_alike(context, group)});
+  return joined;
 }
 
 Derivative total(Context& context, const Terms& terms, Type type) {

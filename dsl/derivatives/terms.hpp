@@ -30,6 +30,12 @@ struct Term {
 };
 using Terms = std::vector<Term>;
 
+/// A term, and the value whose cotangent it adds to.
+struct Addressed {
+  Value primal;
+  Term term;
+};
+
 inline Term term_of(const Derivative& scalar) { return {.value = scalar.value, .has_holes = scalar.has_holes}; }
 /// The term that adds a scalar or an array of the shape of `primal`.
 Term whole_term(Context& context, const Value& primal, const Derivative& cotangent);
@@ -47,6 +53,8 @@ Guard reach_of(Context& context, const Term& term);
 
 /// Sums a term over the axes that its target does not use.
 Term reduced(Context& context, const Term& term);
+/// Joins the terms that add to the same elements, unless they sum over some axis.
+std::vector<Addressed> merged(Context& context, const std::vector<Addressed>& terms);
 /// The sum of terms that have no target.
 Derivative total(Context& context, const Terms& terms, Type type);
 
