@@ -31,6 +31,11 @@ espalier_example(lu_solve "the solution is right")
 espalier_example(neural_network "so it has learned")
 espalier_example(tridiagonal "the solution is right")
 
+# The Greeks are those of the closed formulas.
+espalier_example(greeks "^delta 0.6368, gamma 0.0188, vega 37.5240, rho 53.2325, theta -6.4140\nwrote")
+espalier_example(fit_events "^gain 1.3, exponent 0.8\nwrote")
+espalier_example(heat_source "^the hottest point is .14, 30., and the source is recovered\nwrote")
+
 espalier_example(edges "^1 kernel, 0 temporaries.*in tiles.*agrees with plain C...wrote")
 espalier_example(laplace "jacobi: [0-9]+ steps, within .*seidel: [0-9]+ steps, within .*black: [0-9]+ steps, within .*wrote")
 espalier_example(life "agrees with plain C...wrote")

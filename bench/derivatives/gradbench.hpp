@@ -1,7 +1,6 @@
 // Problems of GradBench (github.com/gradbench/gradbench), written from their definitions.
 #pragma once
 
-#include <espalier/derivatives.hpp>
 #include <espalier/espalier.hpp>
 
 namespace gradbench {

@@ -3,8 +3,6 @@
 
 #include "support/configurations.hpp"
 
-#include <espalier/derivatives.hpp>
-
 using Doubles = std::vector<double>;
 using Real = es::Exp<double>;
 using Reals = es::Vector<double>;

@@ -66,6 +66,10 @@ struct Mistake {
 };
 
 constexpr Mistake mistakes[] = {
+    {"es::grad(i, [](auto k) { return es::cast<float>(k); });", "not by integers"},
+    {"es::grad(v, [](auto a) { return a * a; });", "a gradient is that of one float or double"},
+    {"es::grad(data, [](auto a) { return a; });", "es::use(data)"},
+    {"es::jacobian(m, [](auto a) { return a; });", "this takes a vector"},
     {"if (x > 0) {}", "write es::cond(c, a, b)"},
     {"while (i < 3) {}", "es::while_loop"},
     {"es::map(v, [](auto e) { return e > 0 ? e : -e; });", "write es::cond(c, a, b)"},

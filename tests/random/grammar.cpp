@@ -23,6 +23,7 @@ const Grammar& grammar() {
     add_control_rules(rules);
     add_dense_rules(rules);
     add_tree_rules(rules);
+    add_derivative_rules(rules);
     Grammar made{.productions = std::move(rules.productions), .types = {}, .inputs = {}, .results = {}};
     for (const Production& each : made.productions) {
       if (std::ranges::count(made.types, each.type) == 0) made.types.push_back(each.type);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <espalier/control.hpp>
+#include <espalier/derivatives.hpp>
 #include <espalier/detail/math_lookup.hpp>
 #include <espalier/elementwise.hpp>
 #include <espalier/error.hpp>

@@ -80,6 +80,7 @@ void add_tuple_rules(Rules& rules);
 void add_control_rules(Rules& rules);
 void add_dense_rules(Rules& rules);
 void add_tree_rules(Rules& rules);
+void add_derivative_rules(Rules& rules);
 
 } // namespace random_programs
 
