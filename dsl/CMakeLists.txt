@@ -9,6 +9,7 @@ espalier_layer(espalier_dsl
   derivatives/facts.cpp
   derivatives/fold_rules.cpp
   derivatives/forward.cpp
+  derivatives/given_rules.cpp
   derivatives/guard.cpp
   derivatives/hoisting.cpp
   derivatives/inversion.cpp

@@ -48,8 +48,12 @@ void forward_cond(ForwardPass& pass, const Node& node) {
 
 // Each side gets y' under a guard. Where that does not hold, none of the side's derivative is computed.
 void reverse_cond(ReversePass& pass, const Node& node, const std::vector<Terms>& terms) {
+  // Both sides get every term, so without a limit their number could double at each `cond`.
+  constexpr std::size_t most_shared_terms = 4;
+  const Value result = output_of(node, 0);
+  const bool are_few = result.is_array() && terms[0].size() <= most_shared_terms;
   const Terms shared =
-      node.outputs[0].rank >= 0 ? terms[0] : Terms{term_of(total(pass.context, terms[0], node.outputs[0].type))};
+      are_few ? terms[0] : Terms{whole_term(pass.context, result, cotangent_of(pass.context, result, terms[0]))};
   for (const bool holds : {true, false}) {
     for (Term term : shared) {
       term.guard.push_back({.test = node.operands[0], .holds = holds});
@@ -144,38 +148,7 @@ void reverse_group(ReversePass& pass, const Node& node, const std::vector<Terms>
   }
 }
 
-void link_user_rule(const Node& node, Links& links) {
-  for (const Value& operand : node.operands) {
-    for (const Value& output : outputs_of(node)) {
-      if (is_floating(operand.type()) && is_floating(output.type())) links.add(operand, output);
-    }
-  }
-}
-
-void forward_user_rule(ForwardPass& pass, const Node& node) {
-  const Fields given = with_each(node.operands, [&](const Value& operand) { return pass.of(operand).value; });
-  const Fields tangents =
-      pass.context.substitution(node.variables.slice(0, given.size()), given)(node.body.slice(0, node.outputs.size()));
-  for (std::size_t k = 0; k < tangents.size(); ++k)
-    pass.set(output_of(node, k), {.value = tangents[k], .has_holes = true});
-}
-
-void reverse_user_rule(ReversePass& pass, const Node& node, const std::vector<Terms>& terms) {
-  Fields given;
-  for (std::size_t k = 0; k < terms.size(); ++k)
-    given.add(cotangent_of(pass.context, node.stand_in[k], terms[k]).value);
-  const Fields cotangents =
-      pass.context.substitution(node.variables.from(node.operands.size()), given)(node.body.from(terms.size()));
-  for (std::size_t k = 0; k < cotangents.size(); ++k)
-    pass.add_whole(node.operands[k], {.value = cotangents[k], .has_holes = true});
-}
-
 } // namespace
-
-bool is_behind_user_rule(const Node& node) {
-  return node.kind == Kind::check && !node.stand_in.empty() && node.stand_in[0].node().kind == Kind::rule &&
-         node.stand_in[0].node().op == Op::add;
-}
 
 // The terms of a check, a row and the like go to their operands at once. See `passes_terms_on`.
 const Rule check_rule{link_check, forward_check, nullptr};
@@ -186,6 +159,5 @@ const Rule cond_rule{link_cond, forward_cond, reverse_cond};
 const Rule filter_rule{link_vectors, forward_vectors, reverse_filter};
 const Rule split_rule{link_vectors, forward_vectors, reverse_split};
 const Rule group_rule{link_vectors, forward_vectors, reverse_group};
-const Rule user_rule{link_user_rule, forward_user_rule, reverse_user_rule};
 
 } // namespace espalier::detail::derivatives

@@ -45,11 +45,7 @@ Term scattered_together(Context& context, const Value& array, Terms terms) {
     for (const Term& term : terms) sum = scattered(context, sum, term);
     return whole_term(context, array, {.value = sum, .has_holes = true});
   }
-  for (Term& term : terms) {
-    const auto [target, exists] = place_in_concat(context, array, term.target);
-    term.target = target;
-    term.mask.push_back({.test = exists});
-  }
+  for (Term& term : terms) term = term_after_concat(context, array, term);
   const Value joined = graph::concat({array}, context.site)[0];
   return term_before_concat(context, array, cotangent_of(context, joined, terms));
 }
@@ -97,6 +93,17 @@ std::optional<Derivative> take_base(Context& context, Terms& terms) {
   return std::nullopt;
 }
 
+/// Whether a term has fewer axes than its array, or is a window that moves with some variable.
+bool reaches_part(Context& context, const Term& term) {
+  const auto is_own = [&](const Node* variable) {
+    return variable->kind != Kind::variable ||
+           std::ranges::any_of(term.axes, [&](const OpenAxis& axis) { return &axis.index.node() == variable; });
+  };
+  const auto moves = [&](const Value& index) { return !std::ranges::all_of(context.dependencies.of(index), is_own); };
+  return term.axes.size() < term.target.size() ||
+         (term.axes.size() == term.target.size() && std::ranges::any_of(term.target, moves));
+}
+
 Derivative by_elements(Context& context, const Value& array, const OpenAxes& at, const Terms& pointwise) {
   const Derivative element = cotangent_of(context, graph::read({array}, indices_of(at), Bounds::trusted)[0], pointwise);
   return {.value = array_over(context, at, element.value), .has_holes = element.has_holes};
@@ -125,7 +132,7 @@ Derivative cotangent_of(Context& context, const Value& primal, const Terms& term
   Terms dense;
   for (const Term& term : others) {
     const Term sums = reduced(context, term);
-    (base && sums.axes.size() < at.size() ? sparse : dense).push_back(sums);
+    (base && reaches_part(context, sums) ? sparse : dense).push_back(sums);
   }
   auto [pointwise, stubborn] = sorted_out(context, dense, at);
   if (base && !pointwise.empty())
@@ -135,6 +142,14 @@ Derivative cotangent_of(Context& context, const Value& primal, const Terms& term
   sparse.insert(sparse.end(), stubborn.begin(), stubborn.end());
   for (const Term& term : sparse) sum.value = scattered(context, sum.value, term);
   return sum;
+}
+
+Term term_after_concat(Context& context, const Value& nested, Term term) {
+  const auto [target, exists] = place_in_concat(context, nested, term.target);
+  term.target = target;
+  term.mask.push_back({.test = exists});
+  term.whole.reset();
+  return term;
 }
 
 Term term_before_concat(Context& context, const Value& nested, const Derivative& cotangent) {

@@ -11,6 +11,8 @@ Terms terms_at(Context& context, const Value& array, const Terms& terms, const O
 /// The cotangent of a scalar or an array, with its shape.
 Derivative cotangent_of(Context& context, const Value& primal, const Terms& terms);
 
+/// The term for the concatenation of a nested array, from one for that array.
+Term term_after_concat(Context& context, const Value& nested, Term term);
 /// The term for a nested array, from the cotangent of its concatenation.
 Term term_before_concat(Context& context, const Value& nested, const Derivative& cotangent);
 

@@ -210,7 +210,8 @@ private:
         std::optional<Scalar> sum = k < m ? std::optional<Scalar>(outer[k]) : std::nullopt;
         for (std::size_t j = 0; j < m; ++j) {
           const Scalar factor = outer[m + (j * m) + (k % m)];
-          const Scalar product = product_with_holes(factor, Scalar(inner[(k / m * m) + j]).as(factor.type()));
+          const Scalar other = Scalar(inner[(k / m * m) + j]).as(factor.type());
+          const Scalar product = keeping_holes(factor * other, factor.equals(0) | other.equals(0));
           sum = sum ? *sum + product : product;
         }
         composed.add(*sum);
@@ -220,11 +221,6 @@ private:
     return graph::scan(tabulate(context_, axes_, maps), {}, {.function = compose}, axis_, !node_.from_right,
                        context_.site)
         .slice(0, m);
-  }
-
-  static Scalar product_with_holes(const Scalar& a, const Scalar& b) {
-    const Scalar product = a * b;
-    return select(product.is_nan() & (a.equals(0) | b.equals(0)), a.like(0), product);
   }
 
   ReversePass& pass_;

@@ -279,16 +279,21 @@ void leave_function(ReversePass& inner, ReversePass& outer, const Calls& calls) 
   Copier replace = hoister.replacer();
   for (std::size_t next_sum = 0; const auto& [primal, term] : terms) {
     Term left = is_one_sum(term) ? term : copied(term, replace);
+    const auto any_can_fail = [&](const Fields& values) {
+      return std::ranges::any_of(values, [&](const Value& each) { return outer.can_fail(each); });
+    };
+    // The extents and the target will be computed ahead of the mask, and even if there is no call.
+    const bool is_risky = any_can_fail(extents_of(left.axes));
+    for (OpenAxis& axis : left.axes) axis.extent = is_risky ? where(left.guard, axis.extent) : Scalar(axis.extent);
     left.mask = std::exchange(left.guard, {}) + left.mask;
     left.axes = calls.axes + left.axes;
-    if (is_one_sum(term)) {
-      const bool needs_reach =
-          std::ranges::any_of(Fields{primal} + term.target, [&](const Value& each) { return outer.can_fail(each); });
-      left = {.guard = needs_reach ? reach_of(context, left) : Guard{},
+    if (is_risky || any_can_fail(left.target) || (is_one_sum(term) && outer.can_fail(primal)))
+      left.guard = reach_of(context, {.axes = calls.axes, .value = {}}) + reach_of(context, left);
+    if (is_one_sum(term))
+      left = {.guard = left.guard,
               .target = term.target,
               .value = sums[next_sum++],
               .has_holes = term.has_holes || !left.mask.empty()};
-    }
     outer.add(primal, std::move(left));
   }
 }

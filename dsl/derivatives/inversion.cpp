@@ -57,7 +57,8 @@ public:
   Solution solve(Piece piece, const Value& given, const Scalar& wanted) {
     const Value index = bare(given);
     if (!context_.uses(index, piece.unknowns)) return masked(std::move(piece), wide(index).equals(wanted));
-    if (axis_of(piece, index)) return bound(std::move(piece), index, wanted);
+    if (const std::optional<OpenAxis> axis = axis_of(piece, index))
+      return may_be_skewed(piece, axis->extent) ? Solution() : bound(std::move(piece), index, wanted);
     if (index.node().kind != Kind::apply || !is_one_of(index.type(), Type::i32, Type::i64)) return std::nullopt;
     switch (index.node().op) {
     case Op::add:
@@ -85,6 +86,18 @@ private:
     const auto is_index = [&](const Value& each) { return is_same(each, index); };
     if (std::ranges::none_of(piece.unknowns, is_index)) return std::nullopt;
     return *std::ranges::find_if(piece.term.axes, is_index, &OpenAxis::index);
+  }
+
+  /// Whether an extent varies with the unknowns in another way than that of a triangle or a band. Visiting all rows for
+  /// each element might then take far more work than the function did.
+  bool may_be_skewed(const Piece& piece, const Value& extent) {
+    const auto is_plain = [](const Value& part) {
+      const Node& node = part.node();
+      return node.kind == Kind::variable ||
+             (node.kind == Kind::apply && is_one_of(node.op, Op::add, Op::subtract, Op::min, Op::max, Op::cast));
+    };
+    return !std::ranges::all_of(
+        post_order({extent}, [&](const Value& part) { return context_.uses(part, piece.unknowns); }), is_plain);
   }
 
   static Scalar new_window(Piece& piece, const Value& extent) {
@@ -265,7 +278,9 @@ private:
     if (!is_total) piece = masked(std::move(piece), wide(index).equals(p))[0];
     const Scalar first = (p - shift).apply(Op::wrap, n);
     if (facts_.match(u.extent, n) != Match::unknown) return bound(std::move(piece), u.index, first, n);
-    const Scalar w = new_window(piece, (n - 1 + u.extent).max(0) / n.max(1));
+    const Scalar turns = (n - 1 + u.extent).max(0) / n.max(1);
+    const bool fills_array = facts_.match(n, point_.extent) != Match::unknown;
+    const Scalar w = new_window(piece, fills_array ? turns : select(p.apply(Op::inside, n), turns, p.like(0)));
     return bound(std::move(piece), u.index, first + (w * n));
   }
 

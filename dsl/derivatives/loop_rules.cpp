@@ -48,11 +48,15 @@ public:
     const auto changes = [&](const Fields& values) {
       return context_.dependencies.any_uses(values, state_ + Fields{step_});
     };
-    const bool has_fixed_box = is_box(context_, term.axes) && !changes(extents_of(term.axes));
+    const auto can_fail = [&](const Fields& values) {
+      return std::ranges::any_of(values, [&](const Value& each) { return pass_.can_fail(each); });
+    };
+    const bool has_fixed_box =
+        is_box(context_, term.axes) && !changes(extents_of(term.axes)) && !can_fail(extents_of(term.axes));
     Term all = has_fixed_box && !changes(term.target)                            ? summed(term)
                : has_fixed_box && std::cmp_less(term.axes.size(), primal.rank()) ? logged(term)
                                                                                  : scattered(primal, term);
-    if (pass_.can_fail(primal)) {
+    if (can_fail(Fields{primal} + term.target)) {
       const Scalar is_reached = truth_of(term.guard + reach_of(context_, term));
       all.guard = {
           {.test = add_field(truth_constant(false), [&](const Scalar& so_far) { return so_far | is_reached; })}};
@@ -100,6 +104,12 @@ private:
   }
 
   Term scattered(const Value& primal, const Term& term) {
+    if (primal.is_nested()) {
+      const Value joined = graph::concat({primal}, context_.site)[0];
+      const Term flat = scattered(joined, term_after_concat(context_, primal, term));
+      return term_before_concat(context_, primal,
+                                {.value = cotangent_of(context_, joined, {flat}).value, .has_holes = true});
+    }
     const Value sum = add_field(zeros_like(context_, primal), [&](const Value& so_far) {
       context_.facts.assume_shape(so_far, primal);
       return cotangent_of(context_, primal, {whole_term(context_, primal, {.value = so_far}), term}).value;

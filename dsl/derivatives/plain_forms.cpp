@@ -92,11 +92,11 @@ public:
     return graph::scatter(destination_, {}, update, nullptr, node_.site);
   }
 
-  /// Of the updates of each element that are `eligible`, writes only the first.
-  Fields first_only(const std::function<Scalar(const Update&)>& eligible) {
+  /// Of the updates of each element that are `eligible`, writes only the first, or with `direction` -1 the last.
+  Fields one_each(int direction, const std::function<Scalar(const Update&)>& eligible) {
     const auto bid = [&](const Fields& at) {
       const Update update = (*this)(at);
-      const Scalar position = row_major_position(at, space_);
+      const Scalar position = row_major_position(at, space_) * direction;
       return Fields{update.mask} + update.target + Fields{select(eligible(update), position, position.like(INT64_MAX))};
     };
     const auto lesser = [](const Fields& both) { return Fields{Scalar(both[0]).min(both[1])}; };
@@ -105,8 +105,9 @@ public:
         graph::scatter(derived::fill(shape_, {index_constant(INT64_MAX)}, node_.site), space_, bid, &op, node_.site);
     const auto write = [&](const Fields& at) {
       const auto [mask, target, values] = (*this)(at);
-      const Scalar wins = is_inside(target, shape_) &
-                          row_major_position(at, space_).equals(graph::read(winners, target, Bounds::lenient)[0]);
+      const Scalar wins =
+          is_inside(target, shape_) &
+          (row_major_position(at, space_) * direction).equals(graph::read(winners, target, Bounds::lenient)[0]);
       return Fields{truth_of({{.test = mask}, {.test = wins}})} + target + values;
     };
     return graph::overwrite_part(destination_, space_, write, node_.site);
@@ -115,7 +116,7 @@ public:
   /// The destination comes before all updates, so it wins a tie.
   Fields first_extremes() {
     const auto are_same = [](const Scalar& a, const Scalar& b) { return a.equals(b) | (a.is_nan() & b.is_nan()); };
-    return first_only([&](const Update& update) {
+    return one_each(1, [&](const Update& update) {
       const Scalar best = graph::read(outputs_of(node_), update.target, Bounds::lenient)[0];
       return are_same(best, update.values[0]) &
              ~are_same(best, graph::read(destination_, update.target, Bounds::lenient)[0]);
@@ -186,8 +187,12 @@ Fields plain_scatter(Context& context, const Node& node, const std::vector<bool>
   const bool is_single = node.operands.size() == parts.fields;
   Updates updates(context, node);
   if (!parts.combines) {
-    if (is_single || node.bounds != Bounds::checked) return outputs_of(node);
-    return updates.first_only([](const auto&) { return truth_constant(true); });
+    const Fields target = node.body.slice(1, parts.first_value - 1);
+    const auto is_in_target = [&](const Value& index) {
+      return std::ranges::any_of(target, [&](const Value& each) { return is_same(each, index); });
+    };
+    if (node.bounds != Bounds::checked || std::ranges::all_of(node.variables, is_in_target)) return outputs_of(node);
+    return updates.one_each(-1, [](const auto&) { return truth_constant(true); });
   }
   bool adds = true;
   for (std::size_t k = 0; k < parts.fields; ++k) adds = adds && (!active[k] || primitive_operator(node, k) == Op::add);

@@ -10,42 +10,6 @@
 namespace espalier::detail::derivatives {
 namespace {
 
-/// The complex derivative of a holomorphic function, by each of its operands.
-std::vector<Fields> complex_partials(const Node& rule) {
-  const Fields a = rule.operands.slice(0, 2);
-  const Fields b = rule.operands.from(2);
-  const Fields one{Scalar(a[0]).like(1)};
-  const auto call = [](Op op, const std::vector<Fields>& operands) { return apply_to_complex(op, operands); };
-  switch (rule.op) {
-  case Op::exp: return {call(Op::exp, {a})};
-  case Op::log: return {call(Op::divide, {one, a})};
-  case Op::sqrt: return {call(Op::divide, {{Scalar(a[0]).like(0.5)}, call(Op::sqrt, {a})})};
-  case Op::sin: return {call(Op::cos, {a})};
-  case Op::cos: return {call(Op::negate, {call(Op::sin, {a})})};
-  default:
-    return {call(Op::multiply, {b, call(Op::pow, {a, call(Op::subtract, {b, one})})}),
-            call(Op::multiply, {call(Op::pow, {a, b}), call(Op::log, {a})})};
-  }
-}
-
-// For a holomorphic function, dy = f' dz, and z' = conj(f') y'. The formulas for its parts treat special values in ways
-// that have other derivatives.
-void write_complex_rule(Node& rule, const std::vector<bool>& is_operand_active) {
-  const Fields tangents = variables_like(rule.operands);
-  const Fields cotangent = variables_like(rule.stand_in);
-  const Fields zero{zero_of(cotangent[0].type()), zero_of(cotangent[0].type())};
-  Fields forward = zero;
-  Fields reverse;
-  for (const Fields& partial : complex_partials(rule)) {
-    const Fields tangent = tangents.slice(reverse.size(), 2);
-    if (is_operand_active[reverse.size()] || is_operand_active[reverse.size() + 1])
-      forward = apply_to_complex(Op::add, {forward, apply_to_complex(Op::multiply, {partial, tangent})});
-    reverse.append(apply_to_complex(Op::multiply, {apply_to_complex(Composite::conj, {partial}), cotangent}));
-  }
-  rule.variables = tangents + cotangent;
-  rule.body = forward + reverse;
-}
-
 void refuse_lost_derivative(const Context& context, const Node& node) {
   const auto is_active = [&](const Value& value) { return context.is_active(value); };
   const auto is_active_integer = [&](const Value& value) { return is_active(value) && !is_floating(value.type()); };

@@ -95,7 +95,12 @@ std::optional<Value> Replay::recorded(const Value& copy) {
   if (!origin || !demands_.contains(*origin) || copy.is_nested() || copy.rank() == 0) return std::nullopt;
   const Guard& guard = demands_.at(*origin);
   const auto is_taken_from = [&](const Value& array) {
-    return context_.uses(*origin, {array}) && (origin->rank() < array.rank() || origin->node().kind == Kind::loop);
+    const auto is_slice = [&] {
+      return origin->rank() == array.rank() && origin->node().kind == Kind::generate &&
+             context_.facts.match(context_.facts.extent(*origin, 0), context_.facts.extent(array, 0)) == Match::unknown;
+    };
+    return context_.uses(*origin, {array}) &&
+           (origin->rank() < array.rank() || origin->node().kind == Kind::loop || is_slice());
   };
   const bool is_part = !versions_.contains(*origin) && std::ranges::any_of(in_place_, is_taken_from);
   const bool is_costly = primal_.is_certain(*origin) && is_worth_keeping(context_, *origin);

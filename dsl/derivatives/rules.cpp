@@ -56,7 +56,7 @@ const Rule& rule_of(const Node& node) {
   case Kind::scan: return fold_rule;
   case Kind::scatter: return scatter_rule;
   case Kind::loop: return loop_rule;
-  case Kind::rule: return user_rule;
+  case Kind::rule: return given_rule;
   case Kind::interleave: break;
   }
   refuse_node(node);

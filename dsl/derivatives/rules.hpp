@@ -20,8 +20,9 @@ const Rule& rule_of(const Node& node);
 // scalar_rules.cpp
 extern const Rule apply_rule;
 // access_rules.cpp
-extern const Rule cond_rule, check_rule, read_rule, reshape_rule, concat_rule, filter_rule, split_rule, group_rule,
-    user_rule;
+extern const Rule cond_rule, check_rule, read_rule, reshape_rule, concat_rule, filter_rule, split_rule, group_rule;
+// given_rules.cpp
+extern const Rule given_rule;
 // map_rules.cpp
 extern const Rule generate_rule, zip_with_rule;
 // fold_rules.cpp
@@ -31,6 +32,8 @@ extern const Rule scatter_rule;
 // loop_rules.cpp
 extern const Rule loop_rule;
 
+/// Gives the `rule` of a complex function its formulas.
+void write_complex_rule(Node& rule, const std::vector<bool>& is_operand_active);
 /// Whether a node gives a result of `with_derivative`.
 bool is_behind_user_rule(const Node& node);
 

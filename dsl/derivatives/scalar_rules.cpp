@@ -129,8 +129,7 @@ Derivative times_partial(const Node& node, std::size_t k, const Derivative& d, T
       (node.op == Op::multiply || (node.op == Op::divide && k == 0)) && is_ordinary_number(operands[1 - k]);
   if (rule->effect != Effect::scales || !d.has_holes || has_ordinary_factor)
     return {.value = product, .has_holes = d.has_holes || rule->effect == Effect::chooses};
-  // A test for `d == 0` alone would be cheaper, but would make second derivatives zero wherever `d` happens to be.
-  return {.value = only_if(product.equals(product) | ~Scalar(d.value).equals(0), product), .has_holes = true};
+  return {.value = keeping_holes(product, Scalar(d.value).equals(0)), .has_holes = true};
 }
 
 // An integer is linked only to find the bits of a floating number, whose use `prepared` refuses.

@@ -56,11 +56,11 @@ Tape::Tape(Context& context, const Node& loop, Replay& replay, const Fields& nee
   // With more state, a sweep is an ordinary loop.
   if (std::exchange(editable(loop).sweeps, false)) editable(loop.body[1].node()).sweeps = false;
   tape_ = shelf_for(values);
-  const auto is_state_array = [](const Value& value) {
-    return value.is_array() && value.node().kind == Kind::variable;
+  // The tapes of inner loops that update in place hold only what those have read.
+  const auto is_large = [&](const Value& value) {
+    return value.is_array() && !(replay.updates_in_place() && value.node().kind == Kind::loop);
   };
-  if (replay.updates_in_place() ? std::ranges::any_of(values, is_state_array)
-                                : std::ranges::any_of(values, &Value::is_array)) {
+  if (std::ranges::any_of(values, is_large)) {
     saved_ = fields_behind(context, loop, values);
     checkpoint_ = shelf_for(fields_at(loop.variables, saved_));
   }

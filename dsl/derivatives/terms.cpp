@@ -25,6 +25,12 @@ Term sum_of_alike(Context& context, Terms terms) {
 
 } // namespace
 
+// Giving zero for every hole would be cheaper, but would make second derivatives zero wherever a first one happens to
+// be.
+Scalar keeping_holes(const Scalar& product, const Scalar& is_hole) {
+  return select(product.is_nan() & is_hole, product.like(0), product);
+}
+
 Term whole_term(Context& context, const Value& primal, const Derivative& cotangent) {
   if (!primal.is_array()) return term_of(cotangent);
   const OpenAxes axes = all_axes_of(context, primal);

@@ -19,6 +19,9 @@ struct Derivative {
   bool has_holes = false;
 };
 
+/// `product`, which has a derivative among its factors, but zero in place of NaN where `is_hole` holds.
+Scalar keeping_holes(const Scalar& product, const Scalar& is_hole);
+
 struct Term {
   Guard guard = {};
   OpenAxes axes = {};

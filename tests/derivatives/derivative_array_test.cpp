@@ -110,6 +110,9 @@ TEST_CASE("derivatives of scatters") {
   check_derivative([&](const Reals& x) {
     return es::scatter_if(x, es::use({7, 1, 99}), es::take(x * x, 3), es::use({1, 1, 0}) == 1) * x;
   });
+  check_derivative([&](const Reals& x) {
+    return es::scatter(x, places, es::take(x, 6), [](Real a, Real b) { return a + b + (a * b); });
+  });
   check_derivative([](const Reals& x) { return es::update(x, 3, x[1] * x[3]) * x; });
 }
 

@@ -85,6 +85,37 @@ TEST_CASE("derivatives of loops that update in place") {
   });
 }
 
+TEST_CASE("derivatives of loops that read a window or a ragged row in each step") {
+  check_derivative([](const Reals& x) {
+    return es::for_loop(0, 5, x[0], [&](const Real& s, const Index& k) {
+      return es::sin(s * es::sum(es::slice(x, k, k + 3))) + es::sum(ragged(x)[k]);
+    });
+  });
+  check_derivative([](const Reals& x) {
+    return es::for_loop(0, 9, x, [](const Reals& u, const Index& k) {
+      return es::update(u, k + 2, es::sum(es::sin(es::slice(u, k, k + 2))));
+    });
+  });
+}
+
+TEST_CASE("the memory of a long loop's gradient is that of a few hundred states, or of its updates" *
+          doctest::test_suite("large")) {
+  constexpr int size = 4096;
+  const auto x = es::use(distinct_reals(size));
+  const auto decay = [](const auto& u) { return u - (1e-4 * u * u); };
+  const auto states_for = [&](const std::function<Real(const Reals&)>& f) {
+    const es::Engine engine({.threads = 2});
+    engine.run(es::grad(x, f));
+    return engine.stats().peak_bytes / (size * sizeof(double));
+  };
+  CHECK(states_for([&](const Reals& u) { return es::sum(es::iterate(10000, u, decay)); }) < 300);
+  CHECK(states_for([&](const Reals& u) {
+          return es::sum(es::map(u, [&](const Real& e) { return es::iterate(10000, e, decay); }));
+        }) < 300);
+  const auto step = [&](const Reals& u, const Index& k) { return es::update(u, k, decay(u[k - 1]) * u[k]); };
+  CHECK(states_for([&](const Reals& u) { return es::sum(es::for_loop(1, size, u, step)); }) < 10);
+}
+
 TEST_CASE("derivatives of sweeps") {
   check_derivative([](const Reals& x) {
     return es::sweep(three_by_four(x), es::boundary::clamp,

@@ -125,6 +125,49 @@ TEST_CASE("what a program does not choose contributes exactly zero") {
       {1});
 }
 
+TEST_CASE("a given rule contributes zero where its result is not chosen") {
+  const auto root = [](const Reals& v) {
+    const auto rule = [](const Reals& at, const Reals& d) { return d / (2 * es::sqrt(at)); };
+    return es::with_derivative(v, es::sqrt, rule, rule);
+  };
+  expect(gradient({0, 4}, [&](const Reals& v) { return es::sum(es::cond(v > 1, root(v), 0.0)); }), {0, 0.25});
+  expect(gradient({0, 4},
+                  [](const Reals& v) { return es::sum(es::compact(es::real(es::log(es::complex(v, v * 0))), v > 1)); }),
+         {0, 0.25});
+}
+
+TEST_CASE("indices and extents that the function never computes do not fail") {
+  using es::Index;
+  const Index none = es::use(Longs{0})[0];
+  const Index broken = es::use(Longs{})[0];
+  const auto x = es::use({1.0, 2.0, 3.0});
+  const auto over = [&](const Index& count, const std::function<Real(const Reals&, const Index&)>& f) {
+    return es::grad(x, [&](const Reals& v) {
+      return v[0] + es::sum(es::generate(count, [&](const Index& i) { return f(v, i); }));
+    });
+  };
+  const auto inner = [&](const Reals& v, const Real& scale) {
+    return es::sum(es::generate(broken, [&](const Index& j) { return v[j] * scale; }));
+  };
+  expect(over(none,
+              [&](const Reals& v, const Index& i) { return v[(i + 1) % none] + v[i + (3 / none)] + inner(v, v[i]); }),
+         {1, 0, 0});
+  expect(over(3, [&](const Reals& v, const Index& i) { return es::cond(i > 5, v[i + broken] + inner(v, v[i]), v[i]); }),
+         {2, 1, 1});
+  expect(
+      es::grad(x, [&](const Reals& v) { return es::iterate(none, v[0], [&](const Real& s) { return inner(v, s); }); }),
+      {1, 0, 0});
+}
+
+TEST_CASE("many conditions on one array make a derivative of moderate size") {
+  const auto f = [](Reals v) {
+    for (int k = 0; k < 30; ++k) v = es::cond(v[0] > 0, es::cond(v[1] > k, v, v * 2), v);
+    return es::sum(v);
+  };
+  const auto slope = every_configuration().front().engine.run(gradient({1, 20}, f));
+  CHECK(slope.to_vector() == Doubles{2, 2});
+}
+
 TEST_CASE("a second derivative is right where the first is zero") {
   const auto f = [](const Reals& x) { return es::sum(squared(es::drop(x * x, 1) - 1)); };
   expect(es::hessian(es::use({1.0, 1.0}), f), {0, 0, 0, 8});
