@@ -23,7 +23,14 @@ std::pair<Fields, Scalar> place_in_concat(Context& context, const Value& nested,
 Value scattered(Context& context, const Value& base, Term term) {
   const Fields shape = context.facts.shape(base);
   term.mask.push_back({.test = is_inside(term.target, shape)});
-  if (term.axes.empty()) term.mask = term.guard + term.mask;
+  if (term.axes.empty()) {
+    // A loop of plain updates is one kernel.
+    const Scalar sum = Scalar(element_at(base, term.target, Bounds::lenient)) + term.value;
+    const auto write = [&](const Fields&) {
+      return Fields{truth_of(term.guard + term.mask)} + term.target + Fields{sum};
+    };
+    return graph::overwrite_part({base}, {}, write, context.site)[0];
+  }
   for (OpenAxis& axis : term.axes) axis.extent = where(term.guard, axis.extent);
   Fields update = Fields{truth_of(term.mask)} + term.target + Fields{term.value};
   if (!is_box(context, term.axes)) {
