@@ -32,6 +32,13 @@ Match Facts::match(const Value& a, const Value& b) {
   return std::ranges::any_of(first.equals, is_shared) ? Match::if_valid : Match::unknown;
 }
 
+std::optional<std::int64_t> Facts::number_if_valid(const Value& extent) {
+  for (const int identity : known_of(extent).equals) {
+    if (numbers_.contains(identity)) return numbers_.at(identity);
+  }
+  return std::nullopt;
+}
+
 Value Facts::agreed(const Value& a, const Value& b) {
   if (match(a, b) == Match::exact) return a;
   const Scalar lesser = Scalar(a).min(b);
@@ -72,6 +79,7 @@ Facts::Known Facts::deduce(const Value& scalar) {
 }
 
 Facts::Known Facts::of_number(std::int64_t number) {
+  numbers_.emplace(interned({number_key, number}), number);
   return {.identity = interned({number_key, number}), .number = number, .is_nonnegative = number >= 0};
 }
 

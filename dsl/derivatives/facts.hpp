@@ -34,6 +34,8 @@ public:
   /// The value of an integer or a `bool`. It may steer the form of a derivative, but must not become a constant in it,
   /// or each new value would need a new compilation.
   std::optional<std::int64_t> number(const Value& scalar) { return known_of(scalar).number; }
+  /// The value that an extent has unless the program fails.
+  std::optional<std::int64_t> number_if_valid(const Value& extent);
   /// Two scalars with the same identity are equal.
   int identity(const Value& scalar) { return known_of(scalar).identity; }
   bool is_nonnegative(const Value& scalar) { return known_of(scalar).is_nonnegative; }
@@ -68,6 +70,7 @@ private:
   ValueMap<Known> known_;
   ValueMap<std::vector<bool>> keeps_shape_;
   std::map<std::vector<std::int64_t>, int> identities_;
+  std::map<int, std::int64_t> numbers_; ///< By identity.
   int depth_ = 0;
 };
 

@@ -19,14 +19,18 @@ constexpr int highest_inlined_cost = 5;
 /// A fold of at most this many elements is computed again, like a formula.
 constexpr std::int64_t longest_short_fold = 8;
 
-bool is_short_fold(Facts& facts, const Node& fold) {
+bool is_short(Facts& facts, const Fields& extents) {
   std::int64_t length = 1;
-  for (int axis = 0; axis < fold.operands[0].rank() && length <= longest_short_fold; ++axis) {
-    if (fold.axis == every_axis || fold.axis == axis)
-      length *=
-          std::min(facts.number(facts.extent(fold.operands[0], axis)).value_or(INT32_MAX), std::int64_t{INT32_MAX});
-  }
+  for (const Value& extent : extents)
+    length =
+        std::min(length * std::clamp<std::int64_t>(facts.number_if_valid(extent).value_or(INT32_MAX), 0, INT32_MAX),
+                 longest_short_fold + 1);
   return length <= longest_short_fold;
+}
+
+bool is_short_fold(Facts& facts, const Node& fold) {
+  return is_short(facts, fold.axis == every_axis ? facts.shape(fold.operands[0])
+                                                 : Fields{facts.extent(fold.operands[0], fold.axis)});
 }
 
 /// An array without elements that has the levels of `signature`.
@@ -46,7 +50,7 @@ public:
   void survey(const Term& term) {
     own_indices_ = indices_of(term.axes);
     const auto is_in_target = [&](const Value& index) { return context_.dependencies.any_uses(term.target, {index}); };
-    repeats_formulas_ = term.axes.empty() && !std::ranges::all_of(indices_, is_in_target);
+    repeats_formulas_ = is_short(context_.facts, extents_of(term.axes)) && !std::ranges::all_of(indices_, is_in_target);
     guard_ = {};
     for (const Condition& condition : term.guard) {
       visit({condition.test}, true);
