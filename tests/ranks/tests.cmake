@@ -28,7 +28,7 @@ foreach(ranks 1 2 3 5)
   espalier_test_on_ranks(all_ranks_${ranks} ${ranks} ranks_test --test-suite-exclude=large CONFIGURATION ranks)
   espalier_test_on_ranks(all_ranks_${ranks}_random ${ranks} random_program_test CONFIGURATION ranks)
   # The rest of the suite is about one process: its threads, its caches, its GPU, its memory and its kernels.
-  foreach(name arithmetic composition contraction control data error flattening floating_sum fold key loop math nearest nested part
+  foreach(name arithmetic composition contraction control data derivative derivative_array derivative_loop error flattening floating_sum fold key loop math nearest nested part
                product ragged rank rearrange recurrence reducer scan_select scatter
                schedule sort stencil struct sweep tiling tree tree_columns tree_passes tree_rules tree_walks view)
     espalier_test_on_ranks(all_ranks_${ranks}_${name} ${ranks} suite --source-file=*/${name}_test.cpp

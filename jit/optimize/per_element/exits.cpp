@@ -56,11 +56,11 @@ public:
   }
 
 private:
-  /// Whether a map does array work at each position, or reads the results of some.
-  [[nodiscard]] bool has_working_elements(const Operation& map) const {
+  /// Whether the function of a map or a loop does array work in each call, or reads the results of some.
+  [[nodiscard]] bool has_working_calls(const Ids& results, const Ids& variables) const {
     bool works = false;
-    visit(program_, map.elements, [&](Id id) {
-      if (works || !program_.needs_work(id) || !program_.uses_any(id, map.indices) || program_[id].is<Index>())
+    visit(program_, results, [&](Id id) {
+      if (works || !program_.needs_work(id) || !program_.uses_any(id, variables) || program_[id].is<Index>())
         return false;
       const auto read = program_[id].match<Read>();
       const bool is_made = read && program_.varies(read->array) && program_.needs_work(read->array);
@@ -72,9 +72,11 @@ private:
 
   [[nodiscard]] bool is_own_work(Id id) const {
     const Instruction& instruction = program_[id];
-    if (instruction.is<Loop>()) return has_array_work(program_, instruction.as<Loop>());
-    return instruction.is<Generate>() ? has_working_elements(instruction.as<Operation>())
-                                      : is_array_work(instruction.code);
+    if (const auto loop = instruction.match<Loop>())
+      return has_array_work(program_, *loop) || has_working_calls(loop->next, loop->state);
+    if (!instruction.is<Generate>()) return is_array_work(instruction.code);
+    const auto map = instruction.as<Operation>();
+    return has_working_calls(map.elements, map.indices);
   }
 
   [[nodiscard]] Sources sources_of(Id id) const {
