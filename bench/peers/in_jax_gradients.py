@@ -1,7 +1,6 @@
 """The problems of bench/derivatives/gradbench.hpp in JAX, each under one `jit`."""
 
 from collections.abc import Callable
-from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -10,6 +9,8 @@ from formulas import Array, Call
 from in_jax import jitted
 from jax import lax
 from jax.nn import logsumexp, sigmoid
+
+Arrays = tuple[Array, ...]
 
 
 def gradbench_gmm(*arguments: Array) -> Call:
@@ -25,7 +26,7 @@ def gradbench_gmm(*arguments: Array) -> Call:
 
 
 def gradbench_lstm(*arguments: Array) -> Call:
-    def through_layer(given: Array, layer: tuple[Array, ...]) -> Any:
+    def through_layer(given: Array, layer: Arrays) -> tuple[Array, Arrays]:
         (weight, bias), hidden, cell = layer
         gates = jnp.stack([given, hidden, given, hidden]) * weight + bias
         kept = cell * sigmoid(gates[0]) + sigmoid(gates[1]) * jnp.tanh(gates[3])
@@ -35,7 +36,7 @@ def gradbench_lstm(*arguments: Array) -> Call:
     def objective(layers: Array, outer: Array, sequence: Array) -> Array:
         d = sequence.shape[1]
 
-        def predict(state: Any, rows: Any) -> Any:
+        def predict(state: Arrays, rows: Arrays) -> tuple[Arrays, Array]:
             output, state = lax.scan(through_layer, rows[0] * outer[0], (layers.reshape(-1, 2, 4, d), *state))
             scores = output * outer[1] + outer[2]
             return state, (rows[1] * (scores - jnp.log(2 + jnp.exp(scores).sum()))).sum()
@@ -100,15 +101,15 @@ def gradbench_ba(*arguments: Array) -> Call:
 def _argmin(start: Array, f: Callable[[Array], Array]) -> Array:
     """Forward mode, because JAX cannot run a `while_loop` in reverse."""
 
-    def goes_on(state: Any) -> Array:
+    def goes_on(state: Arrays) -> Array:
         length = jnp.hypot(*state[2])
         return (length > 1e-5) & (state[3] * length > 1e-5)
 
-    def step(state: Any) -> Any:
+    def step(state: Arrays) -> Arrays:
         x, value, slope, rate, streak = state
         moved = x - rate * slope
         better = (moved, f(moved), jax.jacfwd(f)(moved), jnp.where(streak == 9, 2 * rate, rate), (streak + 1) % 10)
-        return lax.cond(better[1] < value, lambda: better, lambda: (x, value, slope, rate / 2, 0 * streak))
+        return tuple(lax.cond(better[1] < value, lambda: better, lambda: (x, value, slope, rate / 2, 0 * streak)))
 
     return lax.while_loop(goes_on, step, (start, f(start), jax.jacfwd(f)(start), 1e-4, 0))[0]
 

@@ -62,9 +62,10 @@ void check_at(const Doubles& x, const RealFunction& f, Here here) {
   }
   const RealFunction pulled = [&](const Reals& at) { return std::get<1>(es::vjp(at, es::use(dy), f)); };
   const Reals forward = std::get<1>(es::jvp(es::use(x), es::use(dx), f));
-  const auto [value, reverse] = es::vjp(es::use(x), es::use(dy), f);
-  const auto first = [&, &value = value, &reverse = reverse](const es::Engine& engine) {
-    const auto [found_value, found_tangent, found_cotangent] = engine.run(value, forward, reverse);
+  const std::tuple<Reals, Reals> reverse = es::vjp(es::use(x), es::use(dy), f);
+  const auto first = [&](const es::Engine& engine) {
+    const auto [found_value, found_tangent, found_cotangent] =
+        engine.run(std::get<0>(reverse), forward, std::get<1>(reverse));
     return mismatch_in("the value", found_value.to_vector(), y) +
            mismatch_in("jvp", found_tangent.to_vector(), tangent) +
            mismatch_in("vjp", found_cotangent.to_vector(), cotangent);
