@@ -16,6 +16,7 @@ espalier_layer(espalier_dsl
   derivatives/loop_rules.cpp
   derivatives/map_rules.cpp
   derivatives/plain_forms.cpp
+  derivatives/preaccumulation.cpp
   derivatives/prepare.cpp
   derivatives/relax.cpp
   derivatives/replay.cpp

@@ -1,5 +1,6 @@
 // The rules of a loop.
 #include "derivatives/hoisting.hpp"
+#include "derivatives/preaccumulation.hpp"
 #include "derivatives/rules.hpp"
 #include "derivatives/tape.hpp"
 
@@ -129,6 +130,7 @@ private:
 
 // With s[k + 1] = f(s[k]), a loop from the last step to the first computes s'[k] from s'[k + 1] by the adjoint of f.
 void reverse_loop(ReversePass& pass, const Node& node, const std::vector<Terms>& terms) {
+  if (reverse_by_tangents(pass, node, terms)) return;
   Context& context = pass.context;
   const Fields results = node.body.from(1);
   ReversePass inner(context, &pass, node.variables, results, results);

@@ -16,15 +16,6 @@ template <class Step> Fields repeated(const Value& count, const Fields& state, S
   return derived::counted_loop(count, state, derived::Widths(state.size(), 1), next, site);
 }
 
-/// Copies work that the primal program does anyway.
-Copier silently(Context& context, const Fields& variables, const Fields& values) {
-  Copier copy = context.substitution(variables, values);
-  copy.after = [](const Node& original, const Fields& made) {
-    return original.error == ErrorClass::none ? Fields{made[0].node().operands[1]} : made;
-  };
-  return copy;
-}
-
 /// The fields of the state on which some values of the step depend, in any number of steps.
 std::vector<std::size_t> fields_behind(Context& context, const Node& loop, Fields values) {
   std::vector<std::size_t> fields;
@@ -40,6 +31,24 @@ std::vector<std::size_t> fields_behind(Context& context, const Node& loop, Field
 
 } // namespace
 
+Fields add_state(const Node& primal, const Fields& first, Tracer next) {
+  Node& loop = editable(primal);
+  const Fields variables = variables_like(first);
+  loop.body.append(next(variables));
+  loop.operands.append(first);
+  loop.variables.append(variables);
+  for (const Value& field : first) loop.outputs.push_back(graph::signature_of(field));
+  return outputs_of(loop).from(loop.outputs.size() - first.size());
+}
+
+Copier silently(Context& context, const Fields& variables, const Fields& values) {
+  Copier copy = context.substitution(variables, values);
+  copy.after = [](const Node& original, const Fields& made) {
+    return original.error == ErrorClass::none ? Fields{made[0].node().operands[1]} : made;
+  };
+  return copy;
+}
+
 Tape::Tape(Context& context, const Node& loop, Replay& replay, const Fields& needed)
     : context_(context), loop_(loop), replay_(replay) {
   const std::optional<Value> known_count = replay.count();
@@ -50,7 +59,7 @@ Tape::Tape(Context& context, const Node& loop, Replay& replay, const Fields& nee
   }
   if (values.empty()) {
     const auto counted = [](const Fields& steps) { return Fields{Scalar(steps[0]) + 1}; };
-    count_ = known_count ? *known_count : add_state({index_constant(0)}, counted)[0];
+    count_ = known_count ? *known_count : add_state(loop, {index_constant(0)}, counted)[0];
     return;
   }
   // With more state, a sweep is an ordinary loop.
@@ -74,7 +83,7 @@ Tape::Tape(Context& context, const Node& loop, Replay& replay, const Fields& nee
     if (!known_count) editable(loop).body[0] = slot < last_length();
     return Fields{slot + 1} + tape_.written(context, now.from(1), slot, values);
   };
-  last_tape_ = add_state(Fields{index_constant(0)} + tape_.allocated(length_, context.site), record).from(1);
+  last_tape_ = add_state(loop, Fields{index_constant(0)} + tape_.allocated(length_, context.site), record).from(1);
 }
 
 Shelf Tape::shelf_for(const Fields& values) {
@@ -84,17 +93,6 @@ Shelf Tape::shelf_for(const Fields& values) {
     shelf.items.push_back({.value = value, .capacity = shape.value_or(Fields{}), .varies = !shape});
   }
   return shelf;
-}
-
-/// Gives the primal loop more state, and gives its last value.
-Fields Tape::add_state(const Fields& first, Tracer next) {
-  Node& loop = editable(loop_);
-  const Fields variables = variables_like(first);
-  loop.body.append(next(variables));
-  loop.operands.append(first);
-  loop.variables.append(variables);
-  for (const Value& field : first) loop.outputs.push_back(graph::signature_of(field));
-  return outputs_of(loop).from(loop.outputs.size() - first.size());
 }
 
 /// Runs the loop once more, to count its steps and to find the largest extents.

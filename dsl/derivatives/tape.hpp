@@ -6,6 +6,11 @@
 
 namespace espalier::detail::derivatives {
 
+/// Gives a loop of the primal program more state, and gives its last value.
+Fields add_state(const Node& primal, const Fields& first, Tracer next);
+/// Copies work that the primal program does anyway, without its prints.
+Copier silently(Context& context, const Fields& variables, const Fields& values);
+
 class Tape {
 public:
   /// Makes the loop record what the replayed expressions `needed` use.
@@ -23,7 +28,7 @@ private:
   void run_to_last_segment();
   [[nodiscard]] Scalar most_whole_steps() const;
   [[nodiscard]] Scalar last_length() const;
-  Fields add_state(const Fields& first, Tracer next);
+
   Fields refilled(const Fields& tape, const Scalar& segment, const Scalar& steps);
 
   Context& context_;

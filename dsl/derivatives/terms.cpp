@@ -25,10 +25,11 @@ Term sum_of_alike(Context& context, Terms terms) {
 
 } // namespace
 
-// Giving zero for every hole would be cheaper, but would make second derivatives zero wherever a first one happens to
-// be.
+// The value is simply zero at every hole. Its derivative is not, or a second derivative would be zero wherever a first
+// one happens to be.
 Scalar keeping_holes(const Scalar& product, const Scalar& is_hole) {
-  return select(product.is_nan() & is_hole, product.like(0), product);
+  return graph::differentiated_as(select(is_hole, product.like(0), product),
+                                  {select(product.is_nan() & is_hole, product.like(0), product)});
 }
 
 Term whole_term(Context& context, const Value& primal, const Derivative& cotangent) {

@@ -26,6 +26,39 @@ TEST_CASE("derivatives of loops on scalars") {
   });
 }
 
+TEST_CASE("derivatives of loops that depend on a few scalars, some of which are made from others") {
+  check_derivative([](const Reals& x) {
+    return es::map(x, [](Real t) {
+      const Real damping = es::sin(t);
+      const auto step = [&](const std::tuple<Real, Real>& now) {
+        const auto& [place, speed] = now;
+        return std::tuple{place + (0.3 * speed),
+                          (speed * damping) - es::iterate(2, place, [&](Real s) { return s * t; })};
+      };
+      const auto [place, speed] = es::iterate(4, std::tuple{t, damping * 2}, step);
+      return place * speed;
+    });
+  });
+}
+
+TEST_CASE("a small loop inside a function has no tape, unless a rule of the user's needs one") {
+  const auto x = es::use({1.0, 2.0});
+  const auto cubes = [](const auto& factor) {
+    return [&](const Reals& v) {
+      return es::sum(
+          es::map(v, [&](Real t) { return es::iterate(3, Real(1), [&](Real s) { return factor(s * t); }); }));
+    };
+  };
+  const auto plain = [](Real t) { return t; };
+  CHECK(es::run(es::grad(x, cubes(plain))).to_vector() == Doubles{3, 12});
+  CHECK(es::explain(es::grad(x, cubes(plain))).text().find("one element at a time") == std::string::npos);
+  const auto doubled_in_reverse = [&](Real t) {
+    return es::with_derivative(t, plain, [](Real, Real d) { return d; }, [](Real, Real d) { return 2 * d; });
+  };
+  CHECK(es::run(es::grad(x, cubes(doubled_in_reverse))).to_vector() == Doubles{14, 56});
+  CHECK(es::explain(es::grad(x, cubes(doubled_in_reverse))).text().find("one element at a time") != std::string::npos);
+}
+
 TEST_CASE("derivatives of loops on arrays") {
   check_derivative([](const Reals& x) {
     return es::iterate(4, x, [&](const Reals& u) { return es::sin(es::rotate(u, 1) * x) + (u * x[0]); });
