@@ -20,6 +20,7 @@ espalier_layer(espalier_jit
   codegen/cpu/lane_span.cpp
   codegen/cpu/packing.cpp
   codegen/cpu/segmented.cpp
+  codegen/cpu/shared_rows.cpp
   codegen/cpu/skeletons.cpp
   codegen/cpu/tiled_pipeline.cpp
   codegen/cpu/transpose.cpp

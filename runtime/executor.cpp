@@ -17,19 +17,38 @@ void set_first_scalars(std::vector<Bits>& scalars, const Plan& plan, std::span<c
   for (const auto& [slot, argument] : plan.parameters) scalars[slot] = arguments[argument];
 }
 
-// Most steps of a loop count, compare and test flags, so those skip the general evaluator.
-void compute(const step::Compute& step, std::vector<Bits>& scalars) {
+// Most steps of a loop count, find positions and test flags, so those skip the general evaluator.
+[[gnu::always_inline]] inline Bits computed(const step::Compute& step, const Bits* scalars) {
   const Bits a = scalars[step.operands[0]];
   const Bits b = scalars[step.operands[1]];
+  const Bits c = scalars[step.operands[2]];
   const bool is_index = step.operand_type == Type::i64;
-  Bits& result = scalars[step.result];
-  if (is_index && step.op == Op::add) {
-    result = a + b;
-  } else if (is_index && step.op == Op::less) {
-    result = to_bits(from_bits<std::int64_t>(a) < from_bits<std::int64_t>(b));
-  } else {
-    result = evaluate(step.op, step.type, step.operand_type, a, b, scalars[step.operands[2]]);
+  switch (step.op) {
+  case Op::select: return a != 0 ? b : c;
+  case Op::bit_and: return a & b;
+  case Op::bit_or: return a | b;
+  case Op::inside: return to_bits(a < b);
+  case Op::bit_not:
+    if (step.type == Type::boolean) return a ^ 1U;
+    break;
+  case Op::add:
+    if (is_index) return a + b;
+    break;
+  case Op::subtract:
+    if (is_index) return a - b;
+    break;
+  case Op::multiply:
+    if (is_index) return a * b;
+    break;
+  case Op::equal:
+    if (is_index) return to_bits(a == b);
+    break;
+  case Op::less:
+    if (is_index) return to_bits(from_bits<std::int64_t>(a) < from_bits<std::int64_t>(b));
+    break;
+  default: break;
   }
+  return evaluate(step.op, step.type, step.operand_type, a, b, c);
 }
 
 class Executor {
@@ -66,7 +85,18 @@ public:
     throw;
   }
 
-  void operator()(const step::Compute& step) { compute(step, scalars_); }
+  // These come in long runs, which need no dispatch in between.
+  void operator()(const step::Compute& first) {
+    Bits* const scalars = scalars_.data();
+    const Step* const steps = plan_.steps.data();
+    const std::size_t end = plan_.steps.size();
+    std::size_t next = next_;
+    for (const step::Compute* step = &first; step != nullptr; ++next) {
+      scalars[step->result] = computed(*step, scalars);
+      step = next < end ? std::get_if<step::Compute>(&steps[next]) : nullptr;
+    }
+    next_ = next - 1;
+  }
 
   void operator()(const step::Load& step) {
     const Buffer& buffer = buffers_[step.buffer];
@@ -96,7 +126,10 @@ public:
     words_.clear();
     for (const auto& pair : step.scalars) words_.push_back(scalars_[pair.second]);
     for (std::size_t k = 0; k < words_.size(); ++k) scalars_[step.scalars[k].first] = words_[k];
-    for (const auto& pair : step.buffers) in_transit_.push_back(buffers_[pair.second]);
+    for (std::size_t k = 0; k < step.buffers.size(); ++k) {
+      Buffer& source = buffers_[step.buffers[k].second];
+      in_transit_.push_back(k < step.moves ? std::move(source) : source);
+    }
     for (std::size_t k = 0; k < in_transit_.size(); ++k) buffers_[step.buffers[k].first] = std::move(in_transit_[k]);
     in_transit_.clear();
   }
@@ -107,8 +140,10 @@ public:
 
   void operator()(const step::Report& step) {
     backend_.end_step();
-    if (!direct_calls_ && backend_.allows_direct_calls() && !watcher_.times_launches)
+    if (!direct_calls_ && backend_.allows_direct_calls() && !watcher_.times_launches) {
       direct_calls_.emplace(plan_.kernels.size(), resources_.pool.get());
+      spares_.emplace();
+    }
     if (!resources_.progress) return;
     backend_.finish();
     report_progress(resources_.progress, {.steps = integer(step.steps),
@@ -116,7 +151,7 @@ public:
   }
 
   void operator()(const step::Release& step) {
-    if (direct_calls_) spares_.offer(buffers_[step.buffer]);
+    if (spares_) spares_->offer(buffers_[step.buffer]);
     buffers_[step.buffer] = {};
   }
 
@@ -271,8 +306,8 @@ private:
         return destinations_[k];
       }
     }
-    const bool is_small = direct_calls_ && count > 0 && to_bits(count) <= SpareBuffers::largest / element;
-    Buffer spare = is_small ? spares_.take(to_bits(count) * element) : Buffer();
+    const bool is_small = spares_ && count > 0 && to_bits(count) <= SpareBuffers::largest / element;
+    Buffer spare = is_small ? spares_->take(to_bits(count) * element) : Buffer();
     // With a little more room, the buffer still serves when the array has grown.
     return spare.bytes() != 0 ? std::move(spare) : backend_.allocate(is_small ? count + (count / 16) : count, element);
   }
@@ -316,7 +351,7 @@ private:
   bool has_shared_work_ = false; ///< The last launch used several threads.
   /// One for each kernel, from the end of a loop's first step on, if the back end allows them.
   std::optional<Pooled<std::optional<cpu::DirectCall>>> direct_calls_;
-  SpareBuffers spares_;
+  std::optional<SpareBuffers> spares_; ///< They begin with the direct calls.
 };
 
 } // namespace
@@ -336,7 +371,7 @@ std::vector<std::optional<Bits>> known_scalars(const Plan& plan, std::span<const
       for (const auto& pair : assign->scalars) known[pair.first].reset();
     }
     if (const auto* step = std::get_if<step::Compute>(&any)) {
-      compute(*step, values);
+      values[step->result] = computed(*step, values.data());
       const bool is_known =
           std::ranges::all_of(step->operands, [&](Slot operand) { return known[operand].has_value(); });
       known[step->result] = is_known ? std::optional(values[step->result]) : std::nullopt;

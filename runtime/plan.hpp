@@ -54,6 +54,7 @@ struct Slice {
 /// Assigns a loop's state, all at once. Each pair is a destination and a source.
 struct Assign {
   std::vector<std::pair<Slot, Slot>> scalars, buffers;
+  std::size_t moves = 0; ///< This many buffers, which come first, are taken from their sources and leave those empty.
 };
 
 struct Jump {

@@ -12,24 +12,35 @@ class SpareBuffers {
 public:
   static constexpr std::size_t largest = std::size_t{128} << 10;
 
-  /// Takes the buffer if it is small, aligned, and has no other handle. It replaces the oldest spare.
+  /// Takes the buffer if it is small, aligned, and has no other handle. If there is no room, it replaces a spare.
   void offer(Buffer& buffer) {
     if (buffer.bytes() == 0 || buffer.bytes() > largest || buffer.address() % 64 != 0 || !buffer.unique()) return;
-    std::size_t place = 0;
-    while (place < spares_.size() && spares_[place].bytes() != 0) ++place;
-    spares_[place < spares_.size() ? place : next_++ % spares_.size()] = std::move(buffer);
+    const bool is_full = count_ == spares_.size() || bytes_ + buffer.bytes() > most_bytes;
+    if (is_full) remove(next_++ % count_);
+    if (bytes_ + buffer.bytes() > most_bytes) return;
+    bytes_ += buffer.bytes();
+    spares_[count_++] = std::move(buffer);
   }
 
-  /// A buffer of at least this size and at most twice as much, or an empty one.
+  /// The latest buffer of at least this size and at most twice as much, or an empty one.
   Buffer take(std::size_t bytes) {
-    for (Buffer& spare : spares_) {
-      if (spare.bytes() >= bytes && spare.bytes() <= 2 * bytes) return std::move(spare);
+    for (std::size_t k = count_; k-- > 0;) {
+      if (spares_[k].bytes() >= bytes && spares_[k].bytes() <= 2 * bytes) return remove(k);
     }
     return {};
   }
 
 private:
-  std::array<Buffer, 8> spares_;
+  static constexpr std::size_t most_bytes = 8 * largest;
+
+  Buffer remove(std::size_t place) {
+    bytes_ -= spares_[place].bytes();
+    std::swap(spares_[place], spares_[--count_]);
+    return std::move(spares_[count_]);
+  }
+
+  std::array<Buffer, 64> spares_;
+  std::size_t count_ = 0, bytes_ = 0;
   std::size_t next_ = 0;
 };
 

@@ -9,6 +9,7 @@
 #include <strings.h>
 
 #include <algorithm>
+#include <array>
 #include <climits>
 #include <cstdlib>
 #include <cstring>
@@ -122,6 +123,29 @@ template <class Lead, class Help> void in_openmp_region(int threads, const Lead&
   balance.add_wait(TeamClock::now() - start - led);
 }
 
+/// Beyond this many threads, several start on one share.
+constexpr int most_shares = 64;
+
+/// `claim` gives a thread its next task, or at least `count` if none is left.
+template <class Claim>
+void do_claimed_tasks(int threads, std::int64_t count, const Claim& claim,
+                      const FunctionView<int, std::int64_t>& work) {
+  std::atomic_flag has_failed;
+  std::exception_ptr failure;
+  share_job(static_cast<int>(std::min<std::int64_t>(threads, count)), [&](int thread) {
+    const std::int64_t task = claim(thread);
+    if (task >= count) return false;
+    try {
+      work(thread, task);
+      return true;
+    } catch (...) {
+      if (!has_failed.test_and_set()) failure = std::current_exception();
+      return false;
+    }
+  });
+  if (failure) std::rethrow_exception(failure);
+}
+
 } // namespace
 
 int usable_threads(int requested) {
@@ -166,20 +190,24 @@ void share_job(int threads, const Job& job) {
 
 void for_each_task(int threads, std::int64_t count, FunctionView<int, std::int64_t> work) {
   std::atomic<std::int64_t> next = 0;
-  std::atomic_flag has_failed;
-  std::exception_ptr failure;
-  share_job(static_cast<int>(std::min<std::int64_t>(threads, count)), [&](int thread) {
-    const std::int64_t task = next++;
-    if (task >= count) return false;
-    try {
-      work(thread, task);
-      return true;
-    } catch (...) {
-      if (!has_failed.test_and_set()) failure = std::current_exception();
-      return false;
+  do_claimed_tasks(threads, count, [&](int) { return next++; }, work);
+}
+
+void for_each_task_by_shares(int threads, std::int64_t count, FunctionView<int, std::int64_t> work) {
+  struct alignas(64) Share {
+    std::atomic<std::int64_t> taken = 0;
+  };
+  std::array<Share, most_shares> shares;
+  const std::int64_t used = std::clamp<std::int64_t>(count, 1, std::min(threads, most_shares));
+  const auto claim = [&](int thread) {
+    for (std::int64_t k = 0; k < used; ++k) {
+      const std::int64_t share = (thread + k) % used;
+      const std::int64_t task = (count * share / used) + shares.at(static_cast<std::size_t>(share)).taken++;
+      if (task < count * (share + 1) / used) return task;
     }
-  });
-  if (failure) std::rethrow_exception(failure);
+    return count;
+  };
+  do_claimed_tasks(threads, count, claim, work);
 }
 
 void with_team(int threads, FunctionView<> series) {

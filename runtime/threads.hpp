@@ -41,6 +41,10 @@ void share_job(int threads, const Job& job);
 /// `work` takes a thread's number and a task.
 void for_each_task(int threads, std::int64_t count, FunctionView<int, std::int64_t> work);
 
+/// The same, but each thread starts on a contiguous share of its own, so that a repeated job finds its data in that
+/// core's cache. The tasks then begin in no fixed order.
+void for_each_task_by_shares(int threads, std::int64_t count, FunctionView<int, std::int64_t> work);
+
 /// Calls `series` on this thread, and keeps a team of `threads` ready for the jobs that it shares. Passes on an
 /// exception. It runs inside an OpenMP region, so it must not call the user's code.
 void with_team(int threads, FunctionView<> series);

@@ -1,6 +1,7 @@
 #include "derivatives/cotangents.hpp"
 
 #include "derivatives/inversion.hpp"
+#include "derivatives/prepare.hpp"
 
 #include <algorithm>
 
@@ -19,19 +20,56 @@ std::pair<Fields, Scalar> place_in_concat(Context& context, const Value& nested,
           is_inside(outer + inner, outer_shape + row_shape)};
 }
 
+/// Whether each axis of a term is an index of its target, apart from a shift.
+bool adds_to_each_element_once(Context& context, const Term& term) {
+  const Fields indices = indices_of(term.axes);
+  const auto is_in_target = [&](const Value& axis) {
+    return std::ranges::any_of(term.target, [&](Value index) {
+      while (index.node().kind == Kind::apply && index.node().op == Op::add) {
+        const Fields sides = index.node().operands;
+        const std::size_t moving = context.uses(sides[0], indices) ? 0 : 1;
+        if (context.uses(sides[1 - moving], indices)) return false;
+        index = sides[moving];
+      }
+      return is_same(index, axis);
+    });
+  };
+  return is_box(context, term.axes) && std::ranges::all_of(indices, is_in_target);
+}
+
+/// Adds a term within the scatter that made `base`, if that overwrites the same elements. A step that reads a row and
+/// then replaces it has such an adjoint.
+std::optional<Value> added_within(Context& context, const Value& base, const Term& term) {
+  const Node& node = base.node();
+  if (node.kind != Kind::scatter || node.bounds == Bounds::checked || node.outputs.size() != 1 || !term.guard.empty())
+    return std::nullopt;
+  const Fields space = node.operands.from(1);
+  const auto may_match = [&](const Value& a, const Value& b) { return context.facts.match(a, b) != Match::unknown; };
+  if (!std::ranges::equal(space, extents_of(term.axes), may_match)) return std::nullopt;
+  Copier at_scatter = with_lenient_reads(context, indices_of(term.axes), node.variables);
+  const Term own = copied(term, at_scatter);
+  const Fields target = node.body.slice(1, own.target.size());
+  const auto is_equal = [&](const Value& a, const Value& b) { return context.facts.match(a, b) == Match::exact; };
+  if (!std::ranges::equal(target, own.target, is_equal)) return std::nullopt;
+  const Value& destination = node.operands[0];
+  const Scalar old = graph::cond(node.body[0], node.body.from(1 + target.size()),
+                                 {element_at(destination, target, Bounds::lenient)}, {})[0];
+  const Guard mask = Guard{{.test = is_inside(node.variables, extents_of(own.axes))}} + own.mask;
+  const Fields update =
+      Fields{is_inside(target, context.facts.shape(base))} + target + Fields{old + where(mask, own.value)};
+  const auto update_at = [&](const Fields& at) { return context.substitution(node.variables, at)(update); };
+  return graph::overwrite_part({destination}, space, update_at, context.site)[0];
+}
+
 /// Carries out a term on a flat array.
 Value scattered(Context& context, const Value& base, Term term) {
-  const Fields shape = context.facts.shape(base);
-  term.mask.push_back({.test = is_inside(term.target, shape)});
-  if (term.axes.empty()) {
-    // A loop of plain updates is one kernel.
-    const Scalar sum = Scalar(element_at(base, term.target, Bounds::lenient)) + term.value;
-    const auto write = [&](const Fields&) {
-      return Fields{truth_of(term.guard + term.mask)} + term.target + Fields{sum};
-    };
-    return graph::overwrite_part({base}, {}, write, context.site)[0];
-  }
+  const bool is_injective = adds_to_each_element_once(context, term);
+  if (const std::optional<Value> sum = is_injective ? added_within(context, base, term) : std::nullopt) return *sum;
+  term.mask.push_back({.test = is_inside(term.target, context.facts.shape(base))});
+  if (term.axes.empty()) term.mask = std::exchange(term.guard, {}) + term.mask;
   for (OpenAxis& axis : term.axes) axis.extent = where(term.guard, axis.extent);
+  // An overwriting scatter runs in vectors, and a loop of single ones is one kernel.
+  if (is_injective) term.value = Scalar(element_at(base, term.target, Bounds::lenient)) + term.value;
   Fields update = Fields{truth_of(term.mask)} + term.target + Fields{term.value};
   if (!is_box(context, term.axes)) {
     for (std::size_t k = 1; k < update.size(); ++k) update[k] = where({{.test = update[0]}}, update[k]);
@@ -42,7 +80,8 @@ Value scattered(Context& context, const Value& base, Term term) {
   }
   const Combiner add = addition();
   const auto update_at = [&](const Fields& at) { return context.substitution(indices_of(term.axes), at)(update); };
-  return graph::scatter({base}, extents_of(term.axes), update_at, &add, context.site)[0];
+  return is_injective ? graph::overwrite_part({base}, extents_of(term.axes), update_at, context.site)[0]
+                      : graph::scatter({base}, extents_of(term.axes), update_at, &add, context.site)[0];
 }
 
 /// One term that has the sum of terms which cannot be inverted.
@@ -137,9 +176,12 @@ Derivative cotangent_of(Context& context, const Value& primal, const Terms& term
   if (primal.is_nested()) return by_elements(context, primal, at, terms_at(context, primal, terms, at));
   Terms sparse;
   Terms dense;
+  Fields folds;
   for (const Term& term : others) {
     const Term sums = reduced(context, term);
     (base && reaches_part(context, sums) ? sparse : dense).push_back(sums);
+    if (term.guard.empty() && sums.axes.size() < term.axes.size() && !sums.axes.empty())
+      folds.add(sums.value.node().operands[0]);
   }
   auto [pointwise, stubborn] = sorted_out(context, dense, at);
   if (base && !pointwise.empty())
@@ -148,6 +190,8 @@ Derivative cotangent_of(Context& context, const Value& primal, const Terms& term
   Derivative sum = base && pointwise.empty() ? *base : by_elements(context, primal, at, pointwise);
   sparse.insert(sparse.end(), stubborn.begin(), stubborn.end());
   for (const Term& term : sparse) sum.value = scattered(context, sum.value, term);
+  // Folds that only some elements read would each wait for a test, and so could not share a pass.
+  if (folds.size() > 1) sum.value = after(folds, {sum.value})[0];
   return sum;
 }
 

@@ -4,6 +4,7 @@
 #include "derivatives/hoisting.hpp"
 
 #include "derivatives/activity.hpp"
+#include "derivatives/inversion.hpp"
 #include "derivatives/relax.hpp"
 
 #include <algorithm>
@@ -65,7 +66,22 @@ public:
   }
 
   /// Notes a scalar whose sum over all calls is wanted.
-  void add_summand(const Value& scalar) { summands_.add(scalar); }
+  // A factor that is the same in all calls leaves the sum. It is often made from the function's own total, as in a
+  // softmax, and the sum would have to wait for that.
+  void add_summand(Value scalar) {
+    std::optional<Scalar> factor;
+    while (scalar.node().kind == Kind::apply && is_one_of(scalar.node().op, Op::negate, Op::multiply)) {
+      const Fields operands = scalar.node().operands;
+      const bool is_negation = operands.size() == 1;
+      const std::size_t moving = is_negation || context_.uses(operands[0], indices_) ? 0 : 1;
+      const Scalar fixed = is_negation ? Scalar(scalar).like(-1) : Scalar(operands[1 - moving]);
+      if (context_.uses(fixed, indices_)) break;
+      factor = factor ? *factor * fixed : fixed;
+      scalar = operands[moving];
+    }
+    summands_.add(scalar);
+    factors_.push_back(factor);
+  }
 
   /// Makes the arrays. Gives the sums.
   Fields build() {
@@ -92,8 +108,11 @@ public:
       const Fields arrays = tabulate(context_, axes, members.second);
       for (std::size_t k = 0; k < members.first.size(); ++k)
         reads_.emplace(members.first[k], graph::read({arrays[k]}, indices_of(axes), Bounds::trusted)[0]);
-      for (const Value& array : arrays.from(members.first.size()))
-        sums.add(sum_along(array, every_axis, context_.site));
+      for (const Value& array : arrays.from(members.first.size())) {
+        const Scalar sum = sum_along(array, every_axis, context_.site);
+        const std::optional<Scalar>& factor = factors_[sums.size()];
+        sums.add(factor ? where(reach_of(context_, {.axes = axes_, .value = {}}), *factor * sum) : sum);
+      }
     }
     return sums;
   }
@@ -197,6 +216,7 @@ private:
   ValueSet safe_; ///< The copies of values that every call computes.
   std::unordered_map<const Node*, int> costs_;
   Fields hoisted_, summands_;
+  std::vector<std::optional<Scalar>> factors_; ///< Of each summand.
   ValueMap<std::vector<Guard>> guards_;
   ValueMap<Value> reads_;
   ValueSet may_be_empty_;
@@ -273,8 +293,13 @@ void leave_function(ReversePass& inner, ReversePass& outer, const Calls& calls) 
   const Fields indices = indices_of(calls.axes);
   std::vector<Addressed> terms = merged(context, inner.leftovers());
   Hoister hoister(inner, calls.axes, rename(inner, calls, terms));
+  const auto pin_of = [&](const Term& term) {
+    const std::optional<Pin> pin = pin_in(context, term.guard, calls.axes, term.target + extents_of(term.axes));
+    return pin && !outer.can_fail(pin->value) ? pin : std::nullopt;
+  };
   const auto is_one_sum = [&](const Term& term) {
-    return !indices.empty() && term.axes.empty() && !context.dependencies.any_uses(term.target, indices);
+    return !indices.empty() && term.axes.empty() && !context.dependencies.any_uses(term.target, indices) &&
+           !pin_of(term);
   };
   for (const auto& [primal, term] : terms) {
     is_one_sum(term) ? hoister.add_summand(where(term.guard + term.mask, term.value)) : hoister.survey(term);
@@ -298,7 +323,8 @@ void leave_function(ReversePass& inner, ReversePass& outer, const Calls& calls) 
               .target = term.target,
               .value = sums[next_sum++],
               .has_holes = term.has_holes || !left.mask.empty()};
-    outer.add(primal, std::move(left));
+    const std::optional<Pin> pin = pin_of(term);
+    outer.add(primal, pin ? pinned(context, left, *pin) : left);
   }
 }
 

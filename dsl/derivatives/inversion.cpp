@@ -110,12 +110,8 @@ private:
     const Value extent = axis_of(piece, index)->extent;
     if (is_same(value, point_.index)) within = point_.extent;
     const Match match = within ? facts_.match(extent, *within) : Match::unknown;
-    Copier copy = context_.substitution({index}, {value});
-    copy.after = [&](const Node& original, const Fields& made) {
-      if (match != Match::exact && is_one_of(original.kind, Kind::read, Kind::row))
-        editable(made[0].node()).bounds = Bounds::lenient;
-      return made;
-    };
+    Copier copy = match == Match::exact ? context_.substitution({index}, {value})
+                                        : with_lenient_reads(context_, {index}, {value});
     std::erase_if(piece.term.axes, [&](const OpenAxis& axis) { return is_same(axis.index, index); });
     Piece solved{.term = copied(piece.term, copy), .unknowns = {}};
     if (match == Match::unknown) solved.term.mask = Guard{{.test = value.apply(Op::inside, extent)}} + solved.term.mask;
@@ -340,6 +336,25 @@ std::optional<Terms> inverted(Context& context, const Term& term, const OpenAxes
     rest.mask.erase(rest.mask.begin(), inner);
   }
   return terms;
+}
+
+std::optional<Pin> pin_in(Context& context, const Guard& mask, const OpenAxes& axes, const Fields& target) {
+  const Fields indices = indices_of(axes);
+  for (const auto& [test, holds] : is_box(context, axes) ? mask : Guard{}) {
+    for (std::size_t k = 0; k < 2 && is_apply(test, holds ? Op::equal : Op::not_equal); ++k) {
+      const Pin pin{.index = test.node().operands[k], .value = test.node().operands[1 - k]};
+      const auto is_index = [&](const Value& index) { return is_same(index, pin.index); };
+      if (std::ranges::any_of(indices, is_index) && !context.uses(pin.value, indices) &&
+          !context.dependencies.any_uses(target, {pin.index}))
+        return pin;
+    }
+  }
+  return std::nullopt;
+}
+
+Term pinned(Context& context, const Term& term, const Pin& pin) {
+  Solver solver(context, axes_over({index_constant(0)})[0]);
+  return solver.solve({.term = term, .unknowns = {pin.index}}, pin.index, pin.value).value()[0].term;
 }
 
 Terms without_choices(Context& context, const Term& term) {

@@ -9,6 +9,14 @@ namespace espalier::detail::derivatives {
 /// have only the rest of the target. It is empty if the target cannot be solved for the term's indices.
 std::optional<Terms> inverted(Context& context, const Term& term, const OpenAxes& at);
 
+/// An axis that a term is summed over, but whose mask holds at only one index, such as that of `i == 0`.
+struct Pin {
+  Value index, value;
+};
+std::optional<Pin> pin_in(Context& context, const Guard& mask, const OpenAxes& axes, const Fields& target);
+/// The term at that index, without that axis.
+Term pinned(Context& context, const Term& term, const Pin& pin);
+
 /// Gives a term for each side of the choices in a term's target, such as those of `cond(i > 0, i - 1, 0)`.
 Terms without_choices(Context& context, const Term& term);
 

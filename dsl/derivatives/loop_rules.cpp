@@ -44,25 +44,14 @@ public:
     return variables[variables.size() - 1];
   }
 
-  /// Gives the term that a term of one step makes over all steps, in terms of `variables`.
-  Term collected(const Value& primal, const Term& term) {
-    const auto changes = [&](const Fields& values) {
-      return context_.dependencies.any_uses(values, state_ + Fields{step_});
-    };
-    const auto can_fail = [&](const Fields& values) {
-      return std::ranges::any_of(values, [&](const Value& each) { return pass_.can_fail(each); });
-    };
-    const bool has_fixed_box =
-        is_box(context_, term.axes) && !changes(extents_of(term.axes)) && !can_fail(extents_of(term.axes));
-    Term all = has_fixed_box && !changes(term.target)                            ? summed(term)
-               : has_fixed_box && std::cmp_less(term.axes.size(), primal.rank()) ? logged(term)
-                                                                                 : scattered(primal, term);
-    if (can_fail(Fields{primal} + term.target)) {
-      const Scalar is_reached = truth_of(term.guard + reach_of(context_, term));
-      all.guard = {
-          {.test = add_field(truth_constant(false), [&](const Scalar& so_far) { return so_far | is_reached; })}};
-    }
-    return all;
+  /// Replaces each term of one step by the term that it makes over all steps, in terms of `variables`.
+  void collect(std::vector<Addressed>& terms) {
+    std::vector<Fields> rooms;
+    for (const auto& [primal, term] : terms)
+      rooms.push_back(is_logged(primal, term) ? extents_of(term.axes) : Fields{});
+    rooms = shared_shapes(context_.facts, rooms,
+                          [&](std::size_t a, std::size_t b) { return is_same(terms[a].primal, terms[b].primal); });
+    for (std::size_t k = 0; auto& [primal, term] : terms) term = collected(primal, term, rooms[k++]);
   }
 
   [[nodiscard]] Fields next() const {
@@ -74,6 +63,30 @@ public:
   Fields first, variables;
 
 private:
+  bool changes(const Fields& values) { return context_.dependencies.any_uses(values, state_ + Fields{step_}); }
+  bool can_fail(const Fields& values) {
+    return std::ranges::any_of(values, [&](const Value& each) { return pass_.can_fail(each); });
+  }
+  bool has_fixed_box(const Term& term) {
+    return is_box(context_, term.axes) && !changes(extents_of(term.axes)) && !can_fail(extents_of(term.axes));
+  }
+
+  bool is_logged(const Value& primal, const Term& term) {
+    return has_fixed_box(term) && changes(term.target) && std::cmp_less(term.axes.size(), primal.rank());
+  }
+
+  Term collected(const Value& primal, const Term& term, const Fields& room) {
+    Term all = is_logged(primal, term)                        ? logged(term, room)
+               : has_fixed_box(term) && !changes(term.target) ? summed(term)
+                                                              : scattered(primal, term);
+    if (can_fail(Fields{primal} + term.target)) {
+      const Scalar is_reached = truth_of(term.guard + reach_of(context_, term));
+      all.guard = {
+          {.test = add_field(truth_constant(false), [&](const Scalar& so_far) { return so_far | is_reached; })}};
+    }
+    return all;
+  }
+
   /// For a term with the same target in all steps.
   Term summed(const Term& term) {
     const Value sums =
@@ -89,12 +102,21 @@ private:
   }
 
   /// For a term that reaches a small part of its array. The steps become one more axis.
-  Term logged(const Term& term) {
+  Term logged(const Term& term, const Fields& room) {
     const OpenAxes axes = axes_over({count_}) + term.axes;
+    OpenAxes slot = term.axes;
+    Guard mask = term.guard;
+    for (std::size_t k = 0; k < slot.size(); ++k) {
+      if (!is_same(slot[k].extent, room[k])) mask.push_back({.test = Scalar(slot[k].index) < slot[k].extent});
+      slot[k].extent = room[k];
+    }
+    Copier lenient = with_lenient_reads(context_, indices_of(slot), indices_of(slot));
     const auto log_of = [&](const Value& scalar) {
       const Value log =
-          add_field(derived::fill(extents_of(axes), {zero_of(scalar.type())}, context_.site)[0], std::identity{});
-      logs_.push_back({.array = log, .axes = term.axes, .element = where(term.guard + term.mask, scalar)});
+          add_field(derived::fill(Fields{count_} + room, {zero_of(scalar.type())}, context_.site)[0], std::identity{});
+      const Value element = where(mask + term.mask, scalar);
+      logs_.push_back(
+          {.array = log, .axes = slot, .element = mask.size() > term.guard.size() ? lenient(element) : element});
       log_fields_.push_back(next_.size() - 1);
       return element_at(log, indices_of(axes), Bounds::trusted);
     };
@@ -157,12 +179,13 @@ void reverse_loop(ReversePass& pass, const Node& node, const std::vector<Terms>&
   std::vector<Addressed> captured = inner.leftovers();
   for (Addressed& each : captured) each.term = reduced(context, copied(each.term, replay));
   captured = merged(context, captured);
+
   Fields needed = earlier;
   for (const Addressed& each : captured) needed.append(parts_of(each.term));
   Tape tape(context, node, replay, needed);
 
   BackwardState state(pass, replay, tape.count(), carried);
-  for (Addressed& each : captured) each.term = state.collected(each.primal, each.term);
+  state.collect(captured);
   const Fields first = tape.run_backward(last + state.first, carried + state.variables, earlier + state.next());
   for (std::size_t k = 0; k < inits.size(); ++k) {
     context.facts.assume_shape(first[k], inits[k]);

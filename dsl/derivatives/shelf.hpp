@@ -9,10 +9,14 @@ namespace espalier::detail::derivatives {
 class Shelf {
 public:
   struct Item {
-    Value value;     ///< A scalar or a flat array of the step.
-    Fields capacity; ///< Its largest extents.
-    bool varies;     ///< Whether its extents may change, and so are stored too.
+    Value value;      ///< A scalar or a flat array of the step.
+    Fields capacity;  ///< Its largest extents.
+    bool varies;      ///< Whether its extents may change, and so are stored too.
+    Fields room = {}; ///< The shape of its slots.
   };
+
+  /// Sets the room of each item, once all capacities are known.
+  void lay_out(Context& context);
 
   [[nodiscard]] Fields values() const;
   /// The size of one slot.
@@ -20,10 +24,15 @@ public:
   [[nodiscard]] Fields allocated(const Value& slots, Site site) const;
   [[nodiscard]] Fields written(Context& context, const Fields& arrays, const Scalar& slot, const Fields& given) const;
   /// A slot that does not exist gives unspecified elements.
-  [[nodiscard]] Fields read(Context& context, const Fields& arrays, const Scalar& slot, Bounds bounds) const;
+  [[nodiscard]] Fields read(Context& context, const Fields& arrays, const Scalar& slot) const;
 
   std::vector<Item> items;
 };
+
+/// Gives one shape, which holds each of them, to the shapes of one rank for which `are_alike` holds, so that their
+/// writes can share a scatter. That function takes two positions.
+std::vector<Fields> shared_shapes(Facts& facts, std::vector<Fields> shapes,
+                                  const std::function<bool(std::size_t, std::size_t)>& are_alike);
 
 /// A write to one slot of an array.
 struct SlotWrite {

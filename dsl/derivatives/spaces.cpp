@@ -121,6 +121,15 @@ Value element_behind_generates(Context& context, Value array, Fields indices) {
   return element_at(array, indices, Bounds::lenient);
 }
 
+Copier with_lenient_reads(Context& context, const Fields& indices, const Fields& values) {
+  Copier copy = context.substitution(indices, values);
+  copy.after = [](const Node& original, const Fields& made) {
+    if (is_one_of(original.kind, Kind::read, Kind::row)) editable(made[0].node()).bounds = Bounds::lenient;
+    return made;
+  };
+  return copy;
+}
+
 Value zeros_like(Context& context, const Value& value) {
   if (!value.is_array()) return zero_of(value.type());
   const OpenAxes axes = axes_over(context.facts.shape(value));

@@ -38,6 +38,9 @@ Value element_on(Context& context, Value array, const OpenAxes& axes);
 /// The same with lenient bounds, but it takes the element from the function that makes the array, where it can.
 Value element_behind_generates(Context& context, Value array, Fields indices);
 
+/// Puts values that may be out of range in place of some indices.
+Copier with_lenient_reads(Context& context, const Fields& indices, const Fields& values);
+
 Value zeros_like(Context& context, const Value& value);
 /// The operator `+` on elements of one field.
 inline Combiner addition() { return integer_addition(); }

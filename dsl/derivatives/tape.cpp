@@ -76,6 +76,8 @@ Tape::Tape(Context& context, const Node& loop, Replay& replay, const Fields& nee
   const auto varies = [](const Shelf& shelf) { return std::ranges::any_of(shelf.items, &Shelf::Item::varies); };
   if (known_count) count_ = *known_count;
   if (!known_count || varies(tape_) || varies(checkpoint_)) survey();
+  tape_.lay_out(context);
+  checkpoint_.lay_out(context);
   length_ = count_;
   if (may_outgrow_budget()) run_to_last_segment();
   const auto record = [&](const Fields& now) {
@@ -158,7 +160,7 @@ Fields Tape::refilled(const Fields& tape, const Scalar& segment, const Scalar& s
     const Fields next = copy(fields_at(loop_.body.from(1), saved_));
     return next + tape_.written(context_, now.from(saved_.size()), slot, copy(tape_.values()));
   };
-  return repeated(steps, checkpoint_.read(context_, checkpoints_, segment, Bounds::lenient) + tape, context_.site, step)
+  return repeated(steps, checkpoint_.read(context_, checkpoints_, segment) + tape, context_.site, step)
       .from(saved_.size());
 }
 
@@ -166,7 +168,7 @@ Fields Tape::run_backward(const Fields& first, const Fields& variables, const Fi
   const auto through = [&](const Fields& state, const Fields& tape, const Scalar& start, const Scalar& steps) {
     return repeated(steps, state, context_.site, [&](const Fields& now, const Scalar& done) {
       const Scalar slot = steps - 1 - done;
-      const Fields given = now + Fields{start + slot} + tape_.read(context_, tape, slot, Bounds::lenient);
+      const Fields given = now + Fields{start + slot} + tape_.read(context_, tape, slot);
       return context_.substitution(variables + Fields{replay_.step} + recorded_, given)(next);
     });
   };

@@ -52,8 +52,10 @@ void DirectCall::cut_anew() {
   geometry_ = geometry_of(traits, extents_, whole_range(traits, extents_), /*is_partial=*/false);
   if (geometry_.schedule != before) code_.entries = {};
   const Skeleton& skeleton = geometry_.schedule.skeleton;
-  is_small_ = (std::holds_alternative<Along>(skeleton) || std::holds_alternative<Across>(skeleton)) &&
-              geometry_.rows() > 0 && geometry_.length() > 0 && !repays_threads(traits, geometry_);
+  const bool has_positions = geometry_.rows() > 0 && geometry_.length() > 0;
+  does_nothing_ = !has_positions && !traits.folds();
+  is_small_ = does_nothing_ || ((std::holds_alternative<Along>(skeleton) || std::holds_alternative<Across>(skeleton)) &&
+                                has_positions && !repays_threads(traits, geometry_));
   if (!is_small_ || !traits.folds()) return;
   frame_[frame::blocks] = to_bits(geometry_.blocks);
   frame_[frame::block_stride] = to_bits(geometry_.rows());
@@ -65,6 +67,7 @@ void DirectCall::cut_anew() {
 }
 
 void DirectCall::run() {
+  if (does_nothing_) return;
   if (++unreported_ < calls_per_report && code_.entries.body != nullptr) {
     run_blocks();
     return;

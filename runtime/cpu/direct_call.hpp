@@ -31,7 +31,7 @@ private:
   const PlanKernel& kernel_;
   Pool& pool_;
   bool has_plain_form_;
-  bool is_small_ = false;
+  bool is_small_ = false, does_nothing_ = false;
   Pooled<std::int64_t> extents_;
   Geometry geometry_;
   Pooled<Bits> frame_;

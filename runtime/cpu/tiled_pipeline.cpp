@@ -209,8 +209,8 @@ void run_tiled_pipeline(const KernelCall& call, const cpu::Schedule& schedule, P
   Pooled<TileWorker> workers(&pool);
   while (std::ssize(workers) < std::min<std::int64_t>(usable, layout.tiles))
     workers.emplace_back(layout, code.body(), log, pool);
-  for_each_task(usable, layout.tiles,
-                [&](int thread, std::int64_t tile) { workers[static_cast<std::size_t>(thread)].run(tile); });
+  for_each_task_by_shares(usable, layout.tiles,
+                          [&](int thread, std::int64_t tile) { workers[static_cast<std::size_t>(thread)].run(tile); });
   log.throw_if_failed(layout.tiles);
   if (!traits.folds()) return;
   RunningTask task{.log = &log};

@@ -5,6 +5,7 @@
 // publishes the prefix for the next. The second pass finishes the block from the cache.
 #include "codegen/cpu/accumulator.hpp"
 #include "codegen/cpu/lane_span.hpp"
+#include "codegen/cpu/shared_rows.hpp"
 #include "codegen/cpu/skeletons.hpp"
 #include "codegen/cpu/writes.hpp"
 #include "codegen/launch_range.hpp"
@@ -89,6 +90,9 @@ private:
       });
     };
     if (only_stores(kernel_)) {
+      const auto store = [&] { emit_cpu_writes(emitter_, phase); };
+      if (kernel_.walked_rows.empty() && walk_by_whole_rows(emitter_, inner_indices(kernel_), task_.inner, work, store))
+        return;
       walk_spanning(emitter_, inner_indices(kernel_), task_.inner.begin, task_.inner.end, work, kernel_.traits.cost,
                     visit);
     } else {

@@ -12,7 +12,7 @@ namespace espalier::detail::codegen {
 namespace {
 
 // Each vector of a step is a copy of the body with a pattern of its own. These limits bound the size of that code.
-constexpr std::int64_t largest_subarray = 64;
+
 constexpr std::int64_t costliest_step = 1024;
 constexpr std::int64_t most_vectors_in_step = 16;
 
@@ -36,18 +36,6 @@ void bind_spanned(Emitter& emitter, const LaneSpan& span, ir::Id counter, Lanes 
   bind(counter, first, rest);
 }
 
-/// The last axes of `indices` whose extents are constants and together at most `limit`. The first axis is never among
-/// them, because it must count the subarrays.
-std::vector<SpannedAxis> constant_last_axes(const ir::Program& program, std::span<const ir::Id> indices,
-                                            std::int64_t limit) {
-  std::vector<SpannedAxis> axes;
-  for (std::size_t count = 1; count < indices.size() && constant_size(program, indices.last(count), limit); ++count) {
-    const std::span<const ir::Id> axis = indices.last(count).first(1);
-    axes.insert(axes.begin(), {.index = axis[0], .extent = constant_size(program, axis, limit).value()});
-  }
-  return axes;
-}
-
 /// The span for a kernel without an interior. A step takes the least common multiple of the subarray's size and the
 /// lanes, so that no lane is idle, unless its code would be too long.
 std::optional<LaneSpan> masked_span(const Emitter& emitter, const ir::Ids& indices, std::int64_t cost) {
@@ -65,6 +53,26 @@ std::optional<LaneSpan> masked_span(const Emitter& emitter, const ir::Ids& indic
 }
 
 } // namespace
+
+std::vector<SpannedAxis> constant_last_axes(const ir::Program& program, std::span<const ir::Id> indices,
+                                            std::int64_t limit) {
+  std::vector<SpannedAxis> axes;
+  for (std::size_t count = 1; count < indices.size() && constant_size(program, indices.last(count), limit); ++count) {
+    const std::span<const ir::Id> axis = indices.last(count).first(1);
+    axes.insert(axes.begin(), {.index = axis[0], .extent = constant_size(program, axis, limit).value()});
+  }
+  return axes;
+}
+
+void for_each_subarray_row(Emitter& emitter, const ir::Ids& outer, std::int64_t size, const LaneRange& positions,
+                           const std::function<void(const Row&)>& body) {
+  Builder& builder = emitter.builder();
+  const auto subarray_from = [&](Lanes position) {
+    return builder.apply(Op::divide, builder.plus(position, size - 1), builder.integer(size));
+  };
+  const Emitter::Scope whole(emitter);
+  for_each_row(emitter, outer, subarray_from(positions.begin), subarray_from(positions.end), body);
+}
 
 std::int64_t LaneSpan::size() const {
   std::int64_t product = 1;
@@ -128,22 +136,17 @@ void walk_spanning(Emitter& emitter, const ir::Ids& indices, Lanes begin, Lanes 
   }
   const auto first_spanned = indices.end() - std::ssize(span->axes);
   const Lanes size = builder.integer(span->size());
-  const auto subarray_from = [&](Lanes position) {
-    return builder.apply(Op::divide, builder.plus(position, span->size() - 1), size);
-  };
-  const Emitter::Scope whole(emitter);
-  for_each_row(emitter, {indices.begin(), first_spanned}, subarray_from(begin), subarray_from(end),
-               [&](const Row& row) {
-                 if (!interior) {
-                   emitter.hoist(work, {first_spanned - 1, indices.end()});
-                   walk_lane_span(emitter, *span, row, body);
-                   return;
-                 }
-                 walk_stencil_span(emitter, *span, interior, row, work, body, [&](Lanes at) {
-                   const Lanes start = builder.times(builder.plus(row.position, builder.minus(at, row.first)), size);
-                   walk_row(emitter, interior, {indices.back(), builder.integer(0), size, start}, work, body);
-                 });
-               });
+  for_each_subarray_row(emitter, {indices.begin(), first_spanned}, span->size(), {begin, end}, [&](const Row& row) {
+    if (!interior) {
+      emitter.hoist(work, {first_spanned - 1, indices.end()});
+      walk_lane_span(emitter, *span, row, body);
+      return;
+    }
+    walk_stencil_span(emitter, *span, interior, row, work, body, [&](Lanes at) {
+      const Lanes start = builder.times(builder.plus(row.position, builder.minus(at, row.first)), size);
+      walk_row(emitter, interior, {indices.back(), builder.integer(0), size, start}, work, body);
+    });
+  });
 }
 
 std::optional<LaneSpan> stencil_span(const Emitter& emitter, const ir::Interior& interior) {

@@ -30,6 +30,18 @@ struct LaneSpan {
   [[nodiscard]] std::int64_t size() const;
 };
 
+inline constexpr std::int64_t largest_subarray = 64;
+
+/// The last axes of `indices` whose extents are constants and together at most `limit`. The first axis is never among
+/// them, because it must count the subarrays.
+std::vector<SpannedAxis> constant_last_axes(const ir::Program& program, std::span<const ir::Id> indices,
+                                            std::int64_t limit);
+
+/// As `for_each_row`, for the subarrays of this size that start among some positions. `outer` are the axes before
+/// theirs.
+void for_each_subarray_row(Emitter& emitter, const ir::Ids& outer, std::int64_t size, const LaneRange& positions,
+                           const std::function<void(const Row&)>& body);
+
 /// Calls `body` for each vector of a row whose index and positions count subarrays. With `Rest::overlapping`, the row
 /// must be long enough for one step.
 void walk_lane_span(Emitter& emitter, const LaneSpan& span, const Row& subarrays,

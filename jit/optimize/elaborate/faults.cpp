@@ -1,5 +1,6 @@
 #include "optimize/elaborate/faults.hpp"
 
+#include "ir/rewrite.hpp"
 #include "ir/rows.hpp"
 #include "optimize/nesting/space.hpp"
 
@@ -15,6 +16,7 @@ Id Faults::word_of(Id detail) {
 
 Fault Faults::when(Id failed, std::uint32_t entry, Reason reason, const Ids& details, const Ids& more) {
   if (failed == Program::no) return {};
+
   Fault fault{.flag = failed, .words = {builder_.integer(std::ssize(*sites_))}};
   sites_->push_back(
       {.entry = entry, .reason = reason, .details = details.size() + more.size(), .split = details.size()});
@@ -30,6 +32,7 @@ Fault Faults::when(Id failed, std::uint32_t entry, Reason reason, const Ids& det
 }
 
 Fault Faults::select(Id condition, const Fault& a, const Fault& b) {
+  flags_.insert({a.flag, b.flag});
   Fault chosen{.flag = builder_.select(condition, a.flag, b.flag),
                .words = a.words.size() > b.words.size() ? a.words : b.words};
   for (std::size_t k = 0; k < std::min(a.words.size(), b.words.size()); ++k)
@@ -39,12 +42,14 @@ Fault Faults::select(Id condition, const Fault& a, const Fault& b) {
 
 Fault Faults::first(const Fault& a, const Fault& b) {
   if (!a) return b;
+  flags_.insert({a.flag, b.flag});
   const Id flag = builder_.either(a.flag, b.flag);
   if (flag == a.flag) return a;
   return {.flag = flag, .words = select(a.flag, a, b).words};
 }
 
 Fault Faults::only_if(Id condition, Fault fault) {
+  flags_.insert(fault.flag);
   if (fault) fault.flag = builder_.both(condition, fault.flag);
   return fault ? fault : Fault{};
 }
@@ -60,6 +65,19 @@ Id Faults::print(const Fault& line, Id value) {
 
 Ids Faults::none_like(const Fault& model) { return join({Program::no}, Ids(model.words.size(), builder_.integer(0))); }
 
+/// A condition that holds if `flag` does at any position. It is made of the flags in it that the Plan computes.
+Id Faults::any_plan_flag_in(Id flag) {
+  const Program& program = builder_.program();
+  const auto before = [&](Id id) {
+    if (id == Program::no || (flags_.contains(id) && !program.varies(id))) return Verdict::replace(id);
+    if (program[id].is(Op::bit_and) || program[id].is(Op::bit_or)) return Verdict{};
+    if (!program[id].is(Op::select)) return Verdict::replace(Program::yes);
+    const Ids sides = program[id].as<Apply>().operands;
+    return Verdict::redirect(builder_.either(sides[1], sides[2]));
+  };
+  return Rewriter(program, before, simplifying(builder_))(flag);
+}
+
 Fault Faults::first_in(const Ids& indices, const Fault& fault, Id guard, Id needed) {
   const Program& program = builder_.program();
   Ids fields = fault.fields();
@@ -71,14 +89,19 @@ Fault Faults::first_in(const Ids& indices, const Fault& fault, Id guard, Id need
   }
   Combiner earliest{.left = builder_.variables(fields), .right = builder_.variables(fields)};
   earliest.combined = first(Fault::from(earliest.left), Fault::from(earliest.right)).fields();
-  const Operation search{.guard = guard,
+  // Often the flag is that of one check, at those positions that use its value. The search then waits for that check.
+  const auto is_outermost = [&](Id id) { return program.varies_only_with(id, indices); };
+  const bool is_one_search =
+      std::ranges::all_of(join(join(fields, program.extents(indices)), Ids{needed}), is_outermost);
+  const Id is_possible = is_one_search ? any_plan_flag_in(fault.flag) : Program::yes;
+  const Operation search{.guard = builder_.both(guard, is_possible),
                          .indices = indices,
                          .elements = fields,
                          .kind = Fold{.init = none_like(fault), .combiner = earliest, .finds_fault = true}};
   const Id found = builder_.add(needed_if(builder_, search, needed));
   for (std::size_t k = 0; k < fields.size(); ++k)
     fields[k] = builder_.scalar_result(found, k, builder_[fields[k]].type);
-  return Fault::from(fields);
+  return only_if(is_possible, Fault::from(fields));
 }
 
 void Faults::carry_through(Operation& operation, const Fault& fault) {

@@ -6,6 +6,7 @@
 #include "ir/builder.hpp"
 
 #include <functional>
+#include <unordered_set>
 
 namespace espalier::detail {
 
@@ -72,8 +73,10 @@ public:
 
 private:
   Id word_of(Id detail);
+  Id any_plan_flag_in(Id flag);
 
   Builder builder_;
+  std::unordered_set<Id> flags_; ///< Those of the faults that others have been made from.
   std::vector<FailureSite>* sites_;
   RowIndices row_indices_;
 };

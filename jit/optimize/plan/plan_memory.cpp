@@ -37,6 +37,19 @@ Effects effects_of(const Step& any) {
   return effects;
 }
 
+/// Lets an assignment move each source that dies with it, which then needs no release.
+void drop_moved_buffers(Step& any, Live& dead) {
+  auto* assign = std::get_if<step::Assign>(&any);
+  if (assign == nullptr) return;
+  const Effects effects = effects_of(any);
+  const auto is_last_use = [&](const std::pair<Slot, Slot>& pair) {
+    return dead.contains(pair.second) && std::ranges::count(effects.uses, pair.second) == 1 &&
+           std::ranges::count(effects.definitions, pair.second) == 0;
+  };
+  assign->moves = assign->buffers.size() - std::ranges::stable_partition(assign->buffers, is_last_use).size();
+  for (const auto& pair : std::span(assign->buffers).first(assign->moves)) dead.erase(pair.second);
+}
+
 class Lifetimes {
 public:
   explicit Lifetimes(Plan& plan) : plan_(plan) {
@@ -60,8 +73,10 @@ public:
         release(dead_at_target_[k]);
       }
       if (k == plan_.steps.size()) break;
+      Live& dead = dead_after_[k];
+      drop_moved_buffers(plan_.steps[k], dead);
       steps.push_back(std::move(plan_.steps[k]));
-      if (const auto found = dead_after_.find(k); found != dead_after_.end()) release(found->second);
+      release(dead);
     }
     for (Step& any : steps) {
       if (auto* jump = std::get_if<step::Jump>(&any)) jump->target = moved.at(jump->target);

@@ -226,6 +226,39 @@ private:
     std::get<step::Jump>(plan_.steps[jump]).target = plan_.steps.size();
   }
 
+  /// Emits a step and assigns its results. The details of a fault take most of the arithmetic in a step with many
+  /// checks, so that is skipped unless the fault's flag, which is the field before them, is set.
+  void advance(const Loop& loop) {
+    const auto is_fault = [&](Id field) { return has_role(program_[field], VariableRole::fault); };
+    const auto flag = std::ranges::find_if(loop.state, is_fault);
+    const bool has_details = flag != loop.state.end() && program_[*flag].type == Type::boolean &&
+                             std::all_of(flag + 1, loop.state.end(), [&](Id field) {
+                               return is_fault(field) && program_[field].type == Type::i64;
+                             });
+    if (!has_details) {
+      emit(loop.next);
+      assign(loop.state, loop.next);
+      return;
+    }
+    const auto count = flag + 1 - loop.state.begin();
+    const Ids always(loop.next.begin(), loop.next.begin() + count);
+    const Ids details(loop.next.begin() + count, loop.next.end());
+    Ids roots = always;
+    visit(program_, details, [&](Id id) {
+      const auto load = program_[id].match<Load>();
+      const bool is_of_fold = load && program_[load->array].rank == 0;
+      const bool can_wait = (program_[id].is<Apply>() || is_of_fold) && !slots_.contains(id);
+      if (!can_wait) roots.push_back(id);
+      return can_wait;
+    });
+    emit(roots);
+    const std::size_t skip = jump_unless(always.back());
+    emit(details);
+    assign({flag + 1, loop.state.end()}, details);
+    std::get<step::Jump>(plan_.steps[skip]).target = plan_.steps.size();
+    assign({loop.state.begin(), flag + 1}, always);
+  }
+
   Slot loop(const Loop& loop) {
     const std::size_t outside = defined_.size();
     for (const Id variable : loop.state)
@@ -245,8 +278,7 @@ private:
       report_ = count ? step::Report{.steps = slots_.at(loop.state[count->field]), .limit = slots_.at(count->limit)}
                       : step::Report{.steps = new_scalar(), .limit = std::nullopt};
     }
-    emit(loop.next);
-    assign(loop.state, loop.next);
+    advance(loop);
     if (is_outermost && !count) {
       add(step::Compute{.result = report_->steps,
                         .op = Op::add,
