@@ -13,10 +13,11 @@ constexpr std::int64_t cost_of_lane_access = 2;
 
 /// The costs of the work for one subarray, in instructions.
 struct SubarrayCosts {
-  std::int64_t shared = 0;   ///< Of what uses none of its axes.
-  std::int64_t of_row = 0;   ///< Of what uses some, but not the last.
-  std::int64_t of_place = 0; ///< Of what uses the last.
-  std::int64_t accesses = 0; ///< The number of loads and stores that use the last.
+  std::int64_t shared = 0;       ///< Of what uses none of its axes.
+  std::int64_t of_row = 0;       ///< Of what uses some, but not the last.
+  std::int64_t of_place = 0;     ///< Of what uses the last.
+  std::int64_t accesses = 0;     ///< The number of loads and stores that use the last.
+  bool depends_on_order = false; ///< The order of the places decides which of them fails first, or prints first.
 };
 
 SubarrayCosts costs_of(const ir::Kernel& kernel, const ir::Ids& work, const ir::Ids& own) {
@@ -26,6 +27,8 @@ SubarrayCosts costs_of(const ir::Kernel& kernel, const ir::Ids& work, const ir::
     if (!program.varies(id) || program[id].is<ir::Index>()) return false;
     const bool is_of_place = program.uses(id, own.back());
     if (is_of_place && program[id].code == ir::Code::load) ++costs.accesses;
+    if (const auto raise = program[id].match<ir::Raise>())
+      costs.depends_on_order |= raise->only_prints || program.uses_any(raise->flag, own);
     // Index arithmetic is mostly folded into addresses.
     if (program[id].type != Type::i64 || ir::cost_of(program, id) > 1)
       (is_of_place                 ? costs.of_place
@@ -44,7 +47,11 @@ void visit_places(Emitter& emitter, std::span<const SpannedAxis> axes, const ir:
   }
   ir::Ids later;
   for (const SpannedAxis& axis : axes) later.push_back(axis.index);
-  emitter.hoist(work, later);
+  // Unlike `hoist`, this makes checks too, since every row has an element.
+  const ir::Program& program = emitter.frame().program();
+  for (const ir::Id id : ir::invariants(program, work, later)) {
+    if (program.varies(id) && program[id].rank == ir::no_rank && !ir::is_work(program[id].code)) emitter(id);
+  }
   Builder& builder = emitter.builder();
   const auto at = [&](Lanes index) {
     const Emitter::Scope scope(emitter);
@@ -62,7 +69,7 @@ bool walk_by_whole_rows(Emitter& emitter, const ir::Ids& indices, const LaneRang
   const ir::Kernel& kernel = emitter.frame().kernel();
   const std::int64_t lanes = emitter.lanes();
   const LaneSpan span{.axes = constant_last_axes(kernel.program, indices, largest_subarray)};
-  if (span.axes.empty() || kernel.interiors[0]) return false;
+  if (span.axes.empty()) return false;
   const ir::Ids outer(indices.begin(), indices.end() - std::ssize(span.axes));
   const SubarrayCosts costs = costs_of(kernel, work, {indices.begin() + std::ssize(outer), indices.end()});
   const std::int64_t size = span.size();
@@ -71,13 +78,13 @@ bool walk_by_whole_rows(Emitter& emitter, const ir::Ids& indices, const LaneRang
   const std::int64_t along = std::min(size, rows * lanes) * (costs.shared + costs.of_row);
   const std::int64_t across =
       costs.shared + (rows * costs.of_row) + (size * costs.accesses * lanes * cost_of_lane_access);
-  if (along <= across || constant_size(kernel.program, std::span(outer).last(1), 2 * lanes)) return false;
+  if (along <= across || costs.depends_on_order || constant_size(kernel.program, std::span(outer).last(1), 2 * lanes))
+    return false;
 
   const bool unrolls = (rows * costs.of_row) + (size * costs.of_place) <= costliest_unrolled_rows;
   for_each_subarray_row(emitter, outer, size, positions, [&](const Row& row) {
     emitter.describe_loop({.stores_whole_vectors = false});
-    walk_row(emitter, kernel.interiors[0], row, work,
-             [&](const Stride&) { visit_places(emitter, span.axes, work, unrolls, body); });
+    walk_row(emitter, {}, row, {}, [&](const Stride&) { visit_places(emitter, span.axes, work, unrolls, body); });
   });
   return true;
 }
