@@ -128,11 +128,13 @@ void replace_sections(const std::string& path, const std::map<std::string, std::
 std::vector<Summary> summarize(const Suite& suite, std::span<const Measurement> rows) {
   double logarithms = 0;
   for (const Measurement& row : rows) logarithms += std::log(row.ratio());
-  const auto worst = std::ranges::max_element(rows, {}, &Comparison::ratio);
+  const auto name_of = [&](const Measurement& row) { return suite.workloads[&row - rows.data()].heading.name; };
+  const auto worst = std::ranges::max_element(
+      rows, {}, [&](const Measurement& row) { return name_of(row) == suite.apart ? 0 : row.ratio(); });
+  const std::string but = suite.apart.empty() ? "" : " but " + suite.apart;
   return {{fmt::format("{}: geometric mean of {}", suite.name, rows.size()),
            std::exp(logarithms / static_cast<double>(rows.size())), suite.mean},
-          {fmt::format("{}: worst ({})", suite.name, suite.workloads[worst - rows.begin()].heading.name),
-           worst->ratio(), suite.worst}};
+          {fmt::format("{}: worst{} ({})", suite.name, but, name_of(*worst)), worst->ratio(), suite.worst}};
 }
 
 std::string markdown(const Results& results) {

@@ -54,6 +54,7 @@ struct Suite {
   std::string name; ///< It is put before the name of each workload.
   std::vector<Workload> workloads;
   Targets mean, worst;
+  std::string apart = {}; ///< The name of a workload that counts in the mean, but not as the worst.
 };
 
 /// Writes a `.npy` file for each number or array in `value`. Sorting the file names gives the order of the parts.

@@ -29,6 +29,7 @@ espalier_layer(espalier_dsl
   derivatives/tape.cpp
   derivatives/terms.cpp
   derivatives/traversal.cpp
+  derivatives/undo.cpp
   derived/arrangement.cpp
   derived/associativity.cpp
   derived/broadcast.cpp

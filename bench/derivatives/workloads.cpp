@@ -188,7 +188,7 @@ std::vector<Suite> derivative_suites(std::size_t given_side) {
     each.heading.baseline = "JAX";
     each.for_peers = "gradbench_" + each.heading.name;
   }
-  return {{.name = "GradBench", .workloads = problems, .mean = {3, 2}, .worst = {5, 3}}, against_jax};
+  return {{.name = "GradBench", .workloads = problems, .mean = {3, 2}, .worst = {5, 3}, .apart = "ba"}, against_jax};
 }
 
 std::vector<Workload> derivative_workloads(std::size_t given_side) {

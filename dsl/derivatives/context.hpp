@@ -5,6 +5,12 @@
 
 namespace espalier::detail::derivatives {
 
+/// An array that a loop updates in place, and that the loop's reverse takes back to what it was.
+struct UndoneLoop {
+  Value initial;
+  Value restored; ///< Equals `initial`, but is made from the loop's result.
+};
+
 struct Context {
   explicit Context(Site call) : site(call) {}
 
@@ -20,6 +26,7 @@ struct Context {
   Facts facts{dependencies};
   Fields sources; ///< The fields of the argument.
   ValueSet active;
+  ValueMap<UndoneLoop> undone_loops; ///< By the loop's result.
   Site site;
 };
 

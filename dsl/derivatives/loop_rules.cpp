@@ -173,16 +173,27 @@ void reverse_loop(ReversePass& pass, const Node& node, const std::vector<Terms>&
   inner.run();
   context.work_on(node);
 
-  Replay replay(pass, node);
-  const Fields earlier = replay(
-      with_each(variables, [&](const Value& each) { return cotangent_of(context, each, inner.take(each)).value; }));
+  Fields earlier =
+      with_each(variables, [&](const Value& each) { return cotangent_of(context, each, inner.take(each)).value; });
   std::vector<Addressed> captured = inner.leftovers();
+  const auto adjoint = [&] {
+    Fields all = earlier;
+    for (const Addressed& each : captured) all.append(parts_of(each.term));
+    return all;
+  };
+  const std::unique_ptr<Replay> owned = Replay::of(pass, node, adjoint());
+  Replay& replay = *owned;
+  earlier = replay(earlier);
   for (Addressed& each : captured) each.term = reduced(context, copied(each.term, replay));
   captured = merged(context, captured);
 
-  Fields needed = earlier;
-  for (const Addressed& each : captured) needed.append(parts_of(each.term));
-  Tape tape(context, node, replay, needed);
+  for (const Replay::Undone& array : replay.undone()) {
+    last.add(output_of(node, array.field));
+    carried.add(array.after);
+    earlier.add(array.before);
+  }
+  const Fields operands = node.operands; // Checkpoints change them.
+  Tape tape(context, node, replay, adjoint());
 
   BackwardState state(pass, replay, tape.count(), carried);
   state.collect(captured);
@@ -191,7 +202,13 @@ void reverse_loop(ReversePass& pass, const Node& node, const std::vector<Terms>&
     context.facts.assume_shape(first[k], inits[k]);
     pass.add_whole(inits[k], {.value = first[k], .has_holes = true});
   }
-  Copier at_end = context.substitution(state.variables, first.from(inits.size()));
+  for (std::size_t k = inits.size(); const Replay::Undone& array : replay.undone()) {
+    if (!pass.is_guarded())
+      context.undone_loops.emplace(output_of(node, array.field),
+                                   UndoneLoop{.initial = operands[array.field], .restored = first[k]});
+    ++k;
+  }
+  Copier at_end = context.substitution(state.variables, first.from(last.size()));
   for (const auto& [primal, term] : captured) pass.add(primal, copied(term, at_end));
 }
 

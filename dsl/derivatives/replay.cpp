@@ -5,32 +5,14 @@
 #include <algorithm>
 
 namespace espalier::detail::derivatives {
-namespace {
 
-/// Whether `last` is `first` after updates of single elements or rows. If so, `versions` gets each array on the way.
-bool is_updated_version(const Value& first, const Value& last, ValueSet& versions) {
-  for (std::vector<Value> waiting{last}; !waiting.empty();) {
-    const Value next = waiting.back();
-    waiting.pop_back();
-    if (is_same(next, first) || !versions.insert(next).second) continue;
-    const Node& node = next.node();
-    const std::size_t k = next.output();
-    if (node.kind == Kind::cond) {
-      waiting.insert(waiting.end(), {node.operands[1], node.operands[2]});
-    } else if (node.kind == Kind::check) {
-      waiting.push_back(node.operands[1]);
-    } else if ((node.kind == Kind::scatter && std::cmp_less(node.operands.size() - node.outputs.size(), next.rank())) ||
-               (node.kind == Kind::loop && !node.sweeps &&
-                is_updated_version(node.variables[k], node.body[k + 1], versions))) {
-      waiting.push_back(node.operands[k]);
-    } else {
-      return false;
-    }
-  }
-  return true;
+std::unique_ptr<Replay> Replay::of(ReversePass& outer, const Node& loop, const Fields& adjoint) {
+  auto taping = std::make_unique<Replay>(outer, loop);
+  const std::map<std::size_t, Undo> undos = taping->worth_undoing(adjoint);
+  if (undos.empty()) return taping;
+  auto undoing = std::make_unique<Replay>(outer, loop);
+  return undoing->start_undoing(undos) ? std::move(undoing) : std::move(taping);
 }
-
-} // namespace
 
 Replay::Replay(ReversePass& outer, const Node& loop)
     : context_(outer.context), loop_(loop),
@@ -46,6 +28,59 @@ Replay::Replay(ReversePass& outer, const Node& loop)
     in_place_.add(loop.variables[k]);
     versions_.merge(versions);
   }
+}
+
+Fields Replay::operator()(const Fields& values) {
+  Fields replayed = cut_(relaxed_(values));
+  for (Copier& restore : restorers_) replayed = restore(replayed);
+  return replayed;
+}
+
+/// The fields of which the tape would hold all, or would hold rows although single elements are written.
+std::map<std::size_t, Undo> Replay::worth_undoing(const Fields& adjoint) {
+  std::map<std::size_t, Undo> undos;
+  const std::vector<Record> taped = in_place_.empty() ? std::vector<Record>{} : records_in((*this)(adjoint));
+  for (std::size_t k = 0; k < loop_.variables.size(); ++k) {
+    const Value& array = loop_.variables[k];
+    const auto is_array = [&](const Value& value) { return is_same(value, array); };
+    if (std::ranges::none_of(in_place_, is_array)) continue;
+    std::optional<Undo> undo = undo_of(context_, array, loop_.body[k + 1]);
+    const auto is_saved = [&](const Value& value) {
+      return is_array(value) || (!undo->writes_rows && value.rank() > 0 && value.node().kind != Kind::loop &&
+                                 context_.uses(value, {array}));
+    };
+    if (undo && std::ranges::any_of(taped, is_saved, &Record::value)) undos.emplace(k, std::move(*undo));
+  }
+  return undos;
+}
+
+/// Fails if restoring a version needs that version, as when the reverse of an inner loop needs what came before it.
+bool Replay::start_undoing(const std::map<std::size_t, Undo>& undos) {
+  Fields variables;
+  Fields values;
+  for (const auto& [field, undo] : undos) {
+    records_.insert(records_.end(), undo.overwritten.begin(), undo.overwritten.end());
+    for (const Undo::Version& version : undo.versions) {
+      const bool is_first = &version == &undo.versions.back();
+      const Value variable = is_first ? relaxed_(version.array) : version.variable;
+      context_.facts.assume_shape(variable, loop_.operands[field]);
+      restored_.emplace(version.array, variable);
+      if (is_first) undone_.push_back({.field = field, .after = undo.versions[0].variable, .before = variable});
+      if (&version == &undo.versions.front()) continue;
+      variables.add(variable);
+      values.add(version.restored);
+    }
+  }
+  values = (*this)(values);
+  for (std::vector<bool> is_done(variables.size()); restorers_.size() < variables.size();) {
+    std::size_t next = 0;
+    while (next < values.size() && (is_done[next] || context_.uses(values[next], variables))) ++next;
+    if (next == values.size()) return false;
+    is_done[next] = true;
+    values = restorers_.emplace_back(context_.dependencies, Fields{variables[next]}, Fields{values[next]})(values);
+  }
+  for (Undone& each : undone_) each.before = (*this)({loop_.variables[each.field]})[0];
+  return true;
 }
 
 /// What each step adds to an integer, if that is always the same.
@@ -88,10 +123,12 @@ std::optional<Value> Replay::count() const {
   return Scalar(test.operands[1]).max(loop_.operands[0]) - loop_.operands[0];
 }
 
-// Of an array that is updated in place, the tape holds only what each step has read.
+// Of an array that is updated in place, the tape holds what each step has read. If the array is undone, it holds only
+// the scalars among that.
 std::optional<Value> Replay::recorded(const Value& copy) {
   const bool is_extent = copy.node().kind == Kind::extent;
   const std::optional<Value> origin = relaxed_.origin(is_extent ? copy.node().operands[0] : copy);
+  if (origin && !is_extent && restored_.contains(*origin)) return restored_.at(*origin);
   if (!origin || !demands_.contains(*origin) || copy.is_nested() || copy.rank() == 0) return std::nullopt;
   const Guard& guard = demands_.at(*origin);
   const auto is_taken_from = [&](const Value& array) {
@@ -99,8 +136,9 @@ std::optional<Value> Replay::recorded(const Value& copy) {
       return origin->rank() == array.rank() && origin->node().kind == Kind::generate &&
              context_.facts.match(context_.facts.extent(*origin, 0), context_.facts.extent(array, 0)) == Match::unknown;
     };
-    return context_.uses(*origin, {array}) &&
-           (origin->rank() < array.rank() || origin->node().kind == Kind::loop || is_slice());
+    if (!context_.uses(*origin, {array})) return false;
+    if (!origin->is_array() || origin->node().kind == Kind::loop) return true;
+    return !restored_.contains(array) && (origin->rank() < array.rank() || is_slice());
   };
   const bool is_part = !versions_.contains(*origin) && std::ranges::any_of(in_place_, is_taken_from);
   const bool is_costly = primal_.is_certain(*origin) && is_worth_keeping(context_, *origin);
@@ -114,10 +152,11 @@ std::optional<Value> Replay::recorded(const Value& copy) {
 Fields Replay::variables() const {
   Fields all;
   for (const Record& record : records_) all.add(record.variable);
+  for (const Undone& each : undone_) all.add(each.after);
   return all;
 }
 
-std::vector<Replay::Record> Replay::records_in(const Fields& values) const {
+std::vector<Record> Replay::records_in(const Fields& values) const {
   std::vector<Record> used = records_;
   std::erase_if(used, [&](const Record& record) { return !context_.dependencies.any_uses(values, {record.variable}); });
   return used;

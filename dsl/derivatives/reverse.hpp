@@ -25,6 +25,8 @@ public:
 
   /// Whether each call of its function computes a value of the primal program.
   [[nodiscard]] bool is_certain(const Value& value) const;
+  /// In a rule, whether its terms count only under some condition.
+  [[nodiscard]] bool is_guarded() const { return !guard_.empty(); }
   /// Whether computing a value might raise an error that the primal program does not raise, or never end.
   bool can_fail(const Value& value);
   /// The guard under which the function needs each of its values. A value that only an inner function uses counts as

@@ -44,6 +44,32 @@ TEST_CASE("derivatives of reads at computed indices") {
   in_box([](const Index& i, const Index& j) { return (j * 2) + i; });
 }
 
+TEST_CASE("derivatives of reads at one position, and of sums with a common factor") {
+  check_derivative([](const Reals& x) {
+    return es::generate(12, [&](const es::Index& i) {
+      return es::cond(i == 0, x[5] * x[0], es::cond(i == 20, x[1], x[i] * x[i - 1]));
+    });
+  });
+  check_derivative([](const Reals& x) {
+    return es::map(
+        x, [&](const Real& e) { return es::exp(e) * es::sum(x * x[3] * e) + es::sum(es::take(x, 0) * e * x[2]); });
+  });
+}
+
+TEST_CASE("a gradient without a gather by data has the same bits on any number of threads" *
+          doctest::test_suite("large")) {
+  const auto x = es::use(distinct_reals(300 * 300));
+  const auto f = [](const Reals& v) {
+    const es::Matrix<double> a = es::reshape(v, {300, 300});
+    const es::Matrix<double> smooth =
+        es::stencil(a, es::boundary::clamp, [](auto at) { return at(-1, 0) * at(0, 1) + at(1, 1); });
+    const Reals columns = es::sum(es::matmul(smooth, es::transpose(a)) * es::rows(a)[7], es::Axis{0});
+    return es::sum(es::log(columns)) + es::sum(es::sin(es::scan(es::drop(v, 3), std::plus{})) * v[0]);
+  };
+  const Doubles wanted = es::Engine({.threads = 1}).run(es::grad(x, f)).to_vector();
+  for (const int threads : {2, 3, 7}) CHECK(es::Engine({.threads = threads}).run(es::grad(x, f)).to_vector() == wanted);
+}
+
 TEST_CASE("derivatives of folds") {
   check_derivative([](const Reals& x) { return es::sum(x * x) * es::mean(x) * es::variance(x); });
   check_derivative([](const Reals& x) { return es::maximum(three_by_four(x), es::Axis{0}) * es::minimum(x); });

@@ -118,6 +118,67 @@ TEST_CASE("derivatives of loops that update in place") {
   });
 }
 
+/// Adds to element `k` a function of all elements before it, so that the derivative needs the whole array.
+Reals mixed(const Reals& u, const Index& k) {
+  return es::update(
+      u, k, u[k] + es::sin(0.1 * es::sum(es::generate(k, [&](const Index& j) { return u[j] * u[k - 1 - j]; }))));
+}
+
+TEST_CASE("derivatives of loops whose updates are undone") {
+  check_derivative([](const Reals& x) { return es::for_loop(0, 12, x, mixed); });
+  check_derivative([](const Reals& x) {
+    const auto step = [](const Reals& u, const Index& k) {
+      const Reals once = mixed(u, k);
+      const Reals twice = es::cond(k % 2 == 0, mixed(once, 3), mixed(mixed(once, k), 1));
+      return es::cond(k % 3 == 0 && twice[k] > 1, u, mixed(twice, 2));
+    };
+    return es::for_loop(0, 6, x, step);
+  });
+  // The first update is not always kept, but its result is always read.
+  check_derivative([](const Reals& x) {
+    const auto step = [](const Reals& u, const Index& k) {
+      const Reals tried = mixed(u, k);
+      return mixed(es::update(es::cond(k % 2 == 0, tried, u), 0, es::cos(es::sum(tried * tried))), k + 1);
+    };
+    return es::for_loop(1, 5, x, step);
+  });
+  check_derivative([](const Reals& x) {
+    const auto step = [](const es::Matrix<double>& a, const Index& k) {
+      return es::update(a, k % 3, es::sin(es::sum(a * a, es::Axis{0})));
+    };
+    return es::for_loop(0, 5, three_by_four(x), step);
+  });
+  check_derivative([](const Reals& x) {
+    using State = std::tuple<Reals, Index>;
+    const auto step = [](const State& now) {
+      const auto& [u, k] = now;
+      return State{mixed(u, es::argmin(u)), k + 1};
+    };
+    return std::get<0>(es::while_loop(State{x, 0}, [](const State& now) { return std::get<1>(now) * 2 < 9; }, step));
+  });
+}
+
+TEST_CASE("derivatives of nested loops whose updates are undone") {
+  const auto sweep_to = [](const Reals& u, const Index& i) { return es::for_loop(0, i, u, mixed); };
+  check_derivative([&](const Reals& x) { return es::for_loop(0, 5, x, sweep_to); });
+  check_derivative([&](const Reals& x) {
+    return es::for_loop(0, 4, x, [&](const Reals& u, const Index& i) { return mixed(sweep_to(mixed(u, 2), i), i); });
+  });
+  // The reverse of the inner loop needs the array from before it.
+  check_derivative([&](const Reals& x) {
+    return es::for_loop(0, 4, x, [&](const Reals& u, const Index& i) {
+      const Reals swept = sweep_to(u, i);
+      return es::update(swept, i, es::cos(es::sum(swept * u)));
+    });
+  });
+  check_derivative([&](const Reals& x) {
+    return es::for_loop(0, 4, x, [&](const Reals& u, const Index& i) { return es::cond(i != 2, sweep_to(u, i), u); });
+  });
+  check_derivative([](const Reals& x) {
+    return es::map(es::rows(three_by_four(x)), [](const Reals& row) { return es::for_loop(1, 4, row, mixed); });
+  });
+}
+
 TEST_CASE("derivatives of loops that read a window or a ragged row in each step") {
   check_derivative([](const Reals& x) {
     return es::for_loop(0, 5, x[0], [&](const Real& s, const Index& k) {
@@ -147,6 +208,9 @@ TEST_CASE("the memory of a long loop's gradient is that of a few hundred states,
         }) < 300);
   const auto step = [&](const Reals& u, const Index& k) { return es::update(u, k, decay(u[k - 1]) * u[k]); };
   CHECK(states_for([&](const Reals& u) { return es::sum(es::for_loop(1, size, u, step)); }) < 10);
+  CHECK(states_for([&](const Reals& u) { return es::sum(es::for_loop(1, size, u, mixed)); }) < 10);
+  const auto row_of_steps = [](const Reals& u, const Index& i) { return es::for_loop(64 * i, 64 * (i + 1), u, mixed); };
+  CHECK(states_for([&](const Reals& u) { return es::sum(es::for_loop(0, size / 64, u, row_of_steps)); }) < 12);
 }
 
 TEST_CASE("derivatives of sweeps") {

@@ -105,8 +105,25 @@ private:
     return es::map(rows, [&](const Reals& row) { return es::sin(es::sum(vector_of(row, depth - 1))); });
   }
 
+  /// The array after updates of single elements, which may depend on all of it, and lie in conditions and loops.
+  Reals updated(const Reals& u, const Index& k, int depth) {
+    const std::size_t kind = depth <= 0 ? 0 : draw(4);
+    if (kind == 0) {
+      const Reals parts = vector_of(u, static_cast<int>(draw(2)));
+      return es::update(u, k, es::sin(u[k - 1] + (0.2 * es::sum(parts * parts))));
+    }
+    const Reals first = updated(u, k, depth - 1);
+    if (kind == 1) return updated(first, es::max(k - 1, 1), depth - 1);
+    if (kind == 2) return es::cond(first[k] > 0.6180339, draw(2) == 0 ? u : updated(first, k, depth - 1), first);
+    return es::for_loop(1, k + 1, draw(2) == 0 ? u : first,
+                        [&](const Reals& inner, const Index& j) { return updated(inner, j, depth - 1); });
+  }
+
   Reals looped(const Reals& a, int depth) {
-    switch (draw(4)) {
+    switch (draw(5)) {
+    case 3:
+      return es::for_loop(1, es::min(a.size(), 4), a,
+                          [&](const Reals& u, const Index& k) { return updated(u, k, depth - 1); });
     case 0: return es::iterate(2, a, [&](const Reals& u) { return es::sin(vector_of(u, depth - 1)); });
     case 1:
       return es::iterate(2, a, [&](const Reals& u) { return u * es::cos(fitted(vector_of(u, depth - 1), u.size())); });

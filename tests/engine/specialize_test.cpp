@@ -6,6 +6,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <cmath>
 #include <filesystem>
 #include <fstream>
 #include <thread>
@@ -93,6 +94,37 @@ int status_of_child(const std::function<int()>& work) {
 }
 
 } // namespace
+
+TEST_CASE("short rows whose elements share costly work are alike before and after they are specialized") {
+  const auto turned = [](const es::Vector<double>& p, es::Index last) {
+    const es::Exp<double> angle = es::pow(p[0], p[last]);
+    return es::generate(3, [&](es::Index k) { return (es::sin(angle) * p[k]) + es::erf(angle); });
+  };
+  on_eager_engines([&](const es::Engine& engine) {
+    const auto all = engine.compile([&](es::Matrix<double> points, es::Vector<std::int64_t> lasts) {
+      return es::stack(es::zip_with(es::rows(points), lasts, turned));
+    });
+    for (const std::size_t count : {1001, 70}) {
+      std::vector<double> points;
+      for (const int each : random_ints(static_cast<std::int64_t>(3 * count), 1, 9)) points.push_back(each / 4.0);
+      Longs lasts(count, 2);
+      for (int call = 0; call < 2; ++call) {
+        const std::vector<double> found = all(es::borrow(points, {count, std::size_t{3}}), lasts).to_vector();
+        double error = 0;
+        for (std::size_t at = 0; at < points.size(); ++at) {
+          const double angle = std::pow(points[at / 3 * 3], points[(at / 3 * 3) + 2]);
+          error += std::abs((std::sin(angle) * points[at]) + std::erf(angle) - found[at]);
+        }
+        CHECK(error < 1e-10);
+        engine.wait_idle();
+      }
+      lasts[count - 1] = 3;
+      CHECK(problem_with_error<es::BoundsError>([&] { all(es::borrow(points, {count, std::size_t{3}}), lasts); },
+                                                "index 3")
+                .empty());
+    }
+  });
+}
 
 TEST_CASE("small matrices multiply alike before and after they are specialized") {
   on_eager_engines([](const es::Engine& engine) {
