@@ -33,8 +33,8 @@ void forward_loop(ForwardPass& pass, const Node& node) {
 /// step has captured.
 class BackwardState {
 public:
-  BackwardState(ReversePass& pass, Replay& replay, Value count, const Fields& carried)
-      : pass_(pass), context_(pass.context), step_(replay.step), count_(std::move(count)),
+  BackwardState(ReversePass& pass, const Node& loop, Replay& replay, Value count, const Fields& carried)
+      : pass_(pass), context_(pass.context), loop_(loop), step_(replay.step), count_(std::move(count)),
         state_(replay.variables() + carried) {}
 
   Value add_field(const Value& initial, const std::function<Value(const Value&)>& next_of) {
@@ -71,8 +71,24 @@ private:
     return is_box(context_, term.axes) && !changes(extents_of(term.axes)) && !can_fail(extents_of(term.axes));
   }
 
+  /// Whether an index is made from the step's number by sums and products.
+  bool advances(const Value& index) {
+    const auto is_plain = [&](const Value& each) {
+      const Node& node = each.node();
+      return is_same(each, step_) ||
+             (node.kind == Kind::apply && is_one_of(node.op, Op::add, Op::subtract, Op::multiply));
+    };
+    return std::ranges::all_of(post_order({index}, [&](const Value& each) { return changes({each}); }), is_plain);
+  }
+
+  // A log of rows that the steps may come back to could be far larger than their array. But if the loop is inside a
+  // function that has captured that array, each call would need a whole array of its own to add to.
   bool is_logged(const Value& primal, const Term& term) {
-    return has_fixed_box(term) && changes(term.target) && std::cmp_less(term.axes.size(), primal.rank());
+    if (!has_fixed_box(term) || !changes(term.target) || std::cmp_greater_equal(term.axes.size(), primal.rank()))
+      return false;
+    const auto is_bounded = [&](const Value& index) { return advances(index); };
+    return term.axes.empty() || std::ranges::all_of(term.target, is_bounded) ||
+           context_.dependencies.of(primal).size() < context_.dependencies.of(output_of(loop_, 0)).size();
   }
 
   Term collected(const Value& primal, const Term& term, const Fields& room) {
@@ -142,6 +158,7 @@ private:
 
   ReversePass& pass_;
   Context& context_;
+  const Node& loop_;
   Scalar step_;
   Value count_;
   Fields next_;
@@ -195,7 +212,7 @@ void reverse_loop(ReversePass& pass, const Node& node, const std::vector<Terms>&
   const Fields operands = node.operands; // Checkpoints change them.
   Tape tape(context, node, replay, adjoint());
 
-  BackwardState state(pass, replay, tape.count(), carried);
+  BackwardState state(pass, node, replay, tape.count(), carried);
   state.collect(captured);
   const Fields first = tape.run_backward(last + state.first, carried + state.variables, earlier + state.next());
   for (std::size_t k = 0; k < inits.size(); ++k) {

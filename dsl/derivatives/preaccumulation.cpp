@@ -4,7 +4,6 @@
 #include "derivatives/preaccumulation.hpp"
 
 #include "derivatives/prepare.hpp"
-
 #include "derivatives/rules.hpp"
 #include "derivatives/tape.hpp"
 
@@ -16,8 +15,8 @@ namespace {
 constexpr std::size_t most_loop_inputs = 8;
 constexpr std::size_t most_carried_tangents = 32;
 
-/// The active values that a loop's step captures. It is empty if the step has an active array, or a user's rule, whose
-/// two modes need not agree.
+/// The active values that a loop's step captures. It gives no list if the step has an active array, or a user's rule,
+/// whose two modes need not agree.
 std::optional<Fields> captured_scalars(Context& context, const Node& loop) {
   ValueSet inside(loop.variables.begin(), loop.variables.end());
   Fields parts = loop.variables + loop.body.from(1);
@@ -69,6 +68,20 @@ bool reverse_by_tangents(ReversePass& pass, const Node& loop, const std::vector<
   }
   if (inputs->size() > most_loop_inputs || inputs->size() * fields.size() > most_carried_tangents) return false;
 
+  // The reverse of an input must not run, and fail, where the loop has never computed that input.
+  const auto may_be_unused = [&](const Value& input) {
+    return pass.can_fail(input) &&
+           std::ranges::none_of(loop.operands, [&](const Value& first) { return is_same(first, input); });
+  };
+  const ReversePass step(context, &pass, loop.variables, loop.body.from(1), loop.body.from(1));
+  const auto is_conditional = [&](const Value& input) { return may_be_unused(input) && !step.is_certain(input); };
+  if (std::ranges::any_of(*inputs, is_conditional)) return false;
+  Guard has_stepped;
+  if (std::ranges::any_of(*inputs, may_be_unused)) {
+    const auto holds = [](const Fields&) { return Fields{truth_constant(true)}; };
+    has_stepped = {{.test = add_state(loop, {truth_constant(false)}, holds)[0]}};
+  }
+
   for (const Value& input : *inputs) {
     const Fields first = with_each(fields_at(loop.operands, fields),
                                    [&](const Scalar& value) { return value.like(is_same(value, input) ? 1 : 0); });
@@ -79,7 +92,9 @@ bool reverse_by_tangents(ReversePass& pass, const Node& loop, const std::vector<
       const Scalar partial = partials[k];
       const Scalar cotangent = total(context, terms[fields[k]], partial.type()).value;
       const Scalar product = keeping_holes(cotangent * partial, cotangent.equals(0) | partial.equals(0));
-      pass.add(input, {.value = product.as(input.type()), .has_holes = true});
+      pass.add(input, {.guard = may_be_unused(input) ? has_stepped : Guard{},
+                       .value = product.as(input.type()),
+                       .has_holes = true});
     }
   }
   return true;

@@ -16,7 +16,7 @@ struct Traced {
 /// `Error` if a derivative would be lost.
 Fields prepared(Context& context, const Traced& function, const Fields& argument);
 
-/// The same values, which fail wherever one of `earlier` does.
+/// The same values, which are computed after `earlier`, and fail wherever one of those does.
 Fields after(const Fields& earlier, const Fields& values);
 
 } // namespace espalier::detail::derivatives

@@ -36,7 +36,7 @@ Fields Replay::operator()(const Fields& values) {
   return replayed;
 }
 
-/// The fields of which the tape would hold all, or would hold rows although single elements are written.
+/// An array is undone if the tape would otherwise hold all of it, or rows of it where a step writes single elements.
 std::map<std::size_t, Undo> Replay::worth_undoing(const Fields& adjoint) {
   std::map<std::size_t, Undo> undos;
   const std::vector<Record> taped = in_place_.empty() ? std::vector<Record>{} : records_in((*this)(adjoint));

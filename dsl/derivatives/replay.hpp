@@ -34,8 +34,6 @@ public:
   std::optional<Fields> fixed_shape(const Value& value);
   /// The number of steps, if the loop's test tells that beforehand.
   [[nodiscard]] std::optional<Value> count() const;
-  /// Whether a step changes only some elements or rows of an array.
-  [[nodiscard]] bool updates_in_place() const { return !versions_.empty(); }
 
   const Scalar step = graph::variable({.type = Type::i64});
 

@@ -44,8 +44,9 @@ void reverse_scatter(ReversePass& pass, const Node& node, const std::vector<Term
     if (is_masked) seed.guard = {{.test = node.body[0]}};
     inner.add(update[parts.first_value + k], seed);
     const auto cleared = [&] {
-      return rewritten(context, node, {}, cotangent.value,
-                       [&](const Fields&) { return zero_of(cotangent.value.type()); });
+      return rewritten(
+          context, node, {}, cotangent.value, [&](const Fields&) { return zero_of(cotangent.value.type()); },
+          /*may_repeat=*/false);
     };
     pass.add_whole(node.operands[k], parts.combines ? cotangent : Derivative{.value = cleared(), .has_holes = true});
   }

@@ -65,11 +65,7 @@ Tape::Tape(Context& context, const Node& loop, Replay& replay, const Fields& nee
   // With more state, a sweep is an ordinary loop.
   if (std::exchange(editable(loop).sweeps, false)) editable(loop.body[1].node()).sweeps = false;
   tape_ = shelf_for(values);
-  // The tapes of inner loops that update in place hold only what those have read.
-  const auto is_large = [&](const Value& value) {
-    return value.is_array() && !(replay.updates_in_place() && value.node().kind == Kind::loop);
-  };
-  if (std::ranges::any_of(values, is_large)) {
+  if (std::ranges::any_of(values, &Value::is_array)) {
     saved_ = fields_behind(context, loop, values);
     checkpoint_ = shelf_for(fields_at(loop.variables, saved_));
   }

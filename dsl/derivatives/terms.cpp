@@ -25,8 +25,8 @@ Term sum_of_alike(Context& context, Terms terms) {
 
 } // namespace
 
-// The value is simply zero at every hole. Its derivative is not, or a second derivative would be zero wherever a first
-// one happens to be.
+// The result is zero at every hole. But it is differentiated as if it were zero only in place of NaN. Otherwise a
+// second derivative would be zero wherever a first one happens to be.
 Scalar keeping_holes(const Scalar& product, const Scalar& is_hole) {
   return graph::differentiated_as(select(is_hole, product.like(0), product),
                                   {select(product.is_nan() & is_hole, product.like(0), product)});

@@ -19,7 +19,7 @@ struct Derivative {
   bool has_holes = false;
 };
 
-/// `product`, which has a derivative among its factors, but zero in place of NaN where `is_hole` holds.
+/// `product`, which has a derivative among its factors, but zero where `is_hole` holds.
 Scalar keeping_holes(const Scalar& product, const Scalar& is_hole);
 
 struct Term {

@@ -75,8 +75,9 @@ private:
     const Value old = axes.empty() ? element : array_over(context_, axes, element);
     const Value saved =
         undo_.overwritten.emplace_back(Record{.variable = variables_like({old})[0], .value = old}).variable;
-    return rewritten(context_, scatter, guard, array,
-                     [&](const Fields& at) { return element_at(saved, at, Bounds::lenient); });
+    const auto old_at = [&](const Fields& at) { return element_at(saved, at, Bounds::lenient); };
+    return rewritten(context_, scatter, guard, array, old_at,
+                     /*may_repeat=*/!axes.empty() && scatter.bounds == Bounds::checked);
   }
 
   Context& context_;
@@ -118,7 +119,7 @@ Fields space_of(Context& context, const Node& scatter) {
 }
 
 Value rewritten(Context& context, const Node& scatter, const Guard& guard, const Value& array,
-                const std::function<Value(const Fields&)>& element_of) {
+                const std::function<Value(const Fields&)>& element_of, bool may_repeat) {
   const auto update = [&](const Fields& at) {
     const Fields place = place_of(context, scatter, at);
     Guard mask = guard + Guard{{.test = place[0]}};
@@ -126,7 +127,9 @@ Value rewritten(Context& context, const Node& scatter, const Guard& guard, const
       mask.push_back({.test = Scalar(place[axis++]).apply(Op::inside, extent)});
     return Fields{truth_of(mask)} + place.from(1) + Fields{element_of(at)};
   };
-  return graph::overwrite_part({array}, space_of(context, scatter), update, context.site)[0];
+  const Fields space = space_of(context, scatter);
+  return may_repeat ? graph::scatter({array}, space, update, nullptr, context.site)[0]
+                    : graph::overwrite_part({array}, space, update, context.site)[0];
 }
 
 } // namespace espalier::detail::derivatives

@@ -34,7 +34,8 @@ std::optional<Undo> undo_of(Context& context, const Value& first, const Value& l
 /// The extents of the updates of a scatter.
 Fields space_of(Context& context, const Node& scatter);
 /// The array with other elements where a scatter writes under a guard. `element_of` takes the indices of the update.
+/// `may_repeat` must be set unless the scatter is known to write each element at most once.
 Value rewritten(Context& context, const Node& scatter, const Guard& guard, const Value& array,
-                const std::function<Value(const Fields&)>& element_of);
+                const std::function<Value(const Fields&)>& element_of, bool may_repeat);
 
 } // namespace espalier::detail::derivatives

@@ -41,6 +41,17 @@ TEST_CASE("derivatives of loops that depend on a few scalars, some of which are 
   });
 }
 
+TEST_CASE("the derivative of a small loop does not fail in what only its steps would have computed") {
+  check_derivative([](const Reals& x) {
+    return es::map(ragged(x), [](const Reals& row) {
+      return es::iterate(row.size(), Real(1), [&](Real s) { return es::sin(s * row[es::argmax(row)]); });
+    });
+  });
+  check_derivative([](const Reals& x) {
+    return es::iterate(3, x[0], [&](Real s) { return es::cond(s > 9, x[es::argmax(es::take(x, 0))], es::sin(s)); });
+  });
+}
+
 TEST_CASE("a small loop inside a function has no tape, unless a rule of the user's needs one") {
   const auto x = es::use({1.0, 2.0});
   const auto cubes = [](const auto& factor) {
@@ -158,6 +169,19 @@ TEST_CASE("derivatives of loops whose updates are undone") {
   });
 }
 
+TEST_CASE("derivatives of loops that add to some elements twice, or come back to rows") {
+  check_derivative([](const Reals& x) {
+    const auto targets = es::zip(es::use({0, 0, 1}), es::use({1, 1, 2}));
+    return es::iterate(2, three_by_four(x), [&](const es::Matrix<double>& a) {
+      return es::scatter(a, targets, es::sin(0.2 * es::sum(a * a, es::Axis{1})), std::plus{});
+    });
+  });
+  check_derivative([](const Reals& x) {
+    return es::for_loop(0, 7, es::take(x, 4),
+                        [&](const Reals& u, const Index& k) { return es::sin(u * es::rows(three_by_four(x))[k % 2]); });
+  });
+}
+
 TEST_CASE("derivatives of nested loops whose updates are undone") {
   const auto sweep_to = [](const Reals& u, const Index& i) { return es::for_loop(0, i, u, mixed); };
   check_derivative([&](const Reals& x) { return es::for_loop(0, 5, x, sweep_to); });
@@ -205,6 +229,15 @@ TEST_CASE("the memory of a long loop's gradient is that of a few hundred states,
   CHECK(states_for([&](const Reals& u) { return es::sum(es::iterate(10000, u, decay)); }) < 300);
   CHECK(states_for([&](const Reals& u) {
           return es::sum(es::map(u, [&](const Real& e) { return es::iterate(10000, e, decay); }));
+        }) < 300);
+  const auto swept = [](const Reals& u) {
+    return es::sweep(u, es::boundary::clamp, [](auto at) { return at(0) - (1e-4 * at(0) * at(-1)); });
+  };
+  CHECK(states_for([&](const Reals& u) { return es::sum(es::iterate(10000, u, swept)); }) < 400);
+  CHECK(states_for([&](const Reals& u) {
+          const auto both = es::rows(es::generate({2, size}, [&](const Index&, const Index& i) { return u[i]; }));
+          return es::sum(es::for_loop(0, 10000, u,
+                                      [&](const Reals& v, const Index& k) { return decay(v) + (1e-5 * both[k % 2]); }));
         }) < 300);
   const auto step = [&](const Reals& u, const Index& k) { return es::update(u, k, decay(u[k - 1]) * u[k]); };
   CHECK(states_for([&](const Reals& u) { return es::sum(es::for_loop(1, size, u, step)); }) < 10);
