@@ -1,35 +1,6 @@
 espalier_layer(espalier_dsl
   arrow/export.cpp
   arrow/import.cpp
-  derivatives/access_rules.cpp
-  derivatives/activity.cpp
-  derivatives/cotangents.cpp
-  derivatives/derivatives.cpp
-  derivatives/extents.cpp
-  derivatives/facts.cpp
-  derivatives/fold_rules.cpp
-  derivatives/forward.cpp
-  derivatives/given_rules.cpp
-  derivatives/guard.cpp
-  derivatives/hoisting.cpp
-  derivatives/inversion.cpp
-  derivatives/loop_rules.cpp
-  derivatives/map_rules.cpp
-  derivatives/plain_forms.cpp
-  derivatives/preaccumulation.cpp
-  derivatives/prepare.cpp
-  derivatives/relax.cpp
-  derivatives/replay.cpp
-  derivatives/reverse.cpp
-  derivatives/rules.cpp
-  derivatives/scalar_rules.cpp
-  derivatives/scatter_rules.cpp
-  derivatives/shelf.cpp
-  derivatives/spaces.cpp
-  derivatives/tape.cpp
-  derivatives/terms.cpp
-  derivatives/traversal.cpp
-  derivatives/undo.cpp
   derived/arrangement.cpp
   derived/associativity.cpp
   derived/broadcast.cpp
@@ -65,7 +36,6 @@ espalier_layer(espalier_dsl
   files/file.cpp
   files/npy.cpp
   files/npy_header.cpp
-  files/png.cpp
   graph.cpp
   input.cpp
   interpreter/arithmetic.cpp
@@ -82,7 +52,42 @@ espalier_layer(espalier_dsl
   text/table_text.cpp
   value.cpp
 )
-target_link_libraries(espalier_dsl PUBLIC espalier_runtime PRIVATE PNG::PNG)
+target_link_libraries(espalier_dsl PUBLIC espalier_runtime)
+
+# The parts of the front end that the library for exported functions leaves out.
+espalier_layer(espalier_dsl_extras
+  derivatives/access_rules.cpp
+  derivatives/activity.cpp
+  derivatives/cotangents.cpp
+  derivatives/derivatives.cpp
+  derivatives/extents.cpp
+  derivatives/facts.cpp
+  derivatives/fold_rules.cpp
+  derivatives/forward.cpp
+  derivatives/given_rules.cpp
+  derivatives/guard.cpp
+  derivatives/hoisting.cpp
+  derivatives/inversion.cpp
+  derivatives/loop_rules.cpp
+  derivatives/map_rules.cpp
+  derivatives/plain_forms.cpp
+  derivatives/preaccumulation.cpp
+  derivatives/prepare.cpp
+  derivatives/relax.cpp
+  derivatives/replay.cpp
+  derivatives/reverse.cpp
+  derivatives/rules.cpp
+  derivatives/scalar_rules.cpp
+  derivatives/scatter_rules.cpp
+  derivatives/shelf.cpp
+  derivatives/spaces.cpp
+  derivatives/tape.cpp
+  derivatives/terms.cpp
+  derivatives/traversal.cpp
+  derivatives/undo.cpp
+  files/png.cpp
+)
+target_link_libraries(espalier_dsl_extras PRIVATE espalier_dsl PNG::PNG)
 
 # The sanitized build is not optimized, so that it compiles quickly, but most of its tests' time is in these.
 if(ESPALIER_SANITIZED)

@@ -41,7 +41,7 @@ std::string outside(std::span<const Bits> indices, std::span<const Bits> extents
                      extents[0] == 1 ? "" : "s");
 }
 
-bool has_line(const Node& node) { return node.site.location.line() != 0; }
+bool has_line(Site site) { return site.location.line() != 0 || site.stored_place != nullptr; }
 
 /// The entries that depend on `failed`, in the listing's order, starting with `failed` itself.
 std::vector<std::uint32_t> readers_of(const Listing& listing, std::uint32_t failed) {
@@ -60,7 +60,7 @@ std::vector<std::uint32_t> readers_of(const Listing& listing, std::uint32_t fail
 std::vector<const Node*> sources_with_lines(const Listing& listing) {
   std::vector<const Node*> sources(listing.entries().size());
   for (std::uint32_t entry = 0; entry < sources.size(); ++entry) {
-    if (has_line(listing.node(entry))) sources[entry] = &listing.node(entry);
+    if (has_line(listing.node(entry).site)) sources[entry] = &listing.node(entry);
     for (const Reference operand : listing.operands(entry)) {
       if (sources[entry] == nullptr) sources[entry] = sources[operand.entry];
     }
@@ -77,7 +77,7 @@ std::string operator_in_context(const Listing& listing, std::uint32_t failed, st
   };
   for (const std::uint32_t reader : readers) {
     const Node& node = listing.node(reader);
-    if (has_line(node)) return beside("for", node.site);
+    if (has_line(node.site)) return beside("for", node.site);
     if (name.empty()) name = node.site.operation;
   }
   const std::vector<const Node*> sources = sources_with_lines(listing);
@@ -103,6 +103,7 @@ std::string differing_operands(const Node& node, std::span<const Bits> first, st
 } // namespace
 
 std::string place_of(Site site) {
+  if (site.stored_place != nullptr) return site.stored_place;
   if (site.location.line() == 0) return "";
   const std::string_view path = site.location.file_name();
   return fmt::format("{}:{}", path.substr(path.rfind('/') + 1), site.location.line());
@@ -127,9 +128,9 @@ void raise_failure(const Listing& listing, std::uint32_t entry, Reason reason, s
   const Node& node = listing.node(entry);
   const Site culprit = culprit_in(node, reason, details);
   const std::string name =
-      culprit.location.line() != 0 ? culprit.operation : operator_in_context(listing, entry, culprit.operation);
+      has_line(culprit) ? culprit.operation : operator_in_context(listing, entry, culprit.operation);
   const std::string place = row ? fmt::format(" (in row {})", *row) : "";
-  const Site site{.operation = name.c_str(), .location = culprit.location};
+  const Site site{.operation = name.c_str(), .location = culprit.location, .stored_place = culprit.stored_place};
   const auto first = details.first(split);
   const auto second = details.subspan(split);
   const auto say = [&](const std::string& problem) { return describe(site, problem + place); };

@@ -1,3 +1,22 @@
+# What calls a compiled function, and needs no compiler. It is also part of the library for exported functions.
+espalier_layer(espalier_calls
+  calls/call.cpp
+  calls/copy_results.cpp
+  calls/environment.cpp
+  calls/exported.cpp
+  calls/exported_code.cpp
+  calls/exported_format.cpp
+  calls/function_state.cpp
+  calls/runner.cpp
+  calls/stored_graph.cpp
+  calls/trace_elements.cpp
+  calls/undeclared_members.cpp
+  calls/wrapped_calls.cpp
+  ${CMAKE_CURRENT_BINARY_DIR}/runtime_version.cpp
+)
+target_link_libraries(espalier_calls PUBLIC espalier_dsl PRIVATE cereal::cereal)
+include(${PROJECT_SOURCE_DIR}/cmake/runtime_version.cmake)
+
 espalier_layer(espalier_jit
   cache/archive.cpp
   cache/compile_threads.cpp
@@ -40,7 +59,6 @@ espalier_layer(espalier_jit
   codegen/element/steps.cpp
   codegen/kernel_parts.cpp
   codegen/launch_range.cpp
-  codegen/llvm/wrapped_calls.cpp
   codegen/monoid.cpp
   codegen/nvptx/across.cpp
   codegen/nvptx/along.cpp
@@ -75,17 +93,15 @@ espalier_layer(espalier_jit
   distribute/motion.cpp
   distribute/reads.cpp
   distribute/scatters.cpp
-  engine/call.cpp
   engine/choose_target.cpp
   engine/compile_ahead.cpp
-  engine/copy_results.cpp
+  engine/default_engine.cpp
   engine/engine.cpp
-  engine/environment.cpp
+  engine/export.cpp
+  engine/export_header.cpp
   engine/function.cpp
   engine/purpose.cpp
   engine/run_on_ranks.cpp
-  engine/trace_elements.cpp
-  engine/undeclared_members.cpp
   ir/access_map.cpp
   ir/bounds.cpp
   ir/branches.cpp
@@ -204,6 +220,7 @@ espalier_layer(espalier_jit
   report/separations.cpp
   report/text.cpp
   report/user_graph.cpp
+  tools/compile_steps.cpp
   tools/debugger_entry.cpp
   tools/perf_map.cpp
 )
@@ -212,6 +229,8 @@ target_link_libraries(espalier_jit PUBLIC espalier_dsl PRIVATE cereal::cereal Pk
 # Only these files can include LLVM.
 espalier_layer(espalier_llvm
   codegen/cpu/compiler.cpp
+  codegen/cpu/kernel_module.cpp
+  codegen/cpu/object_writer.cpp
   codegen/llvm/arithmetic.cpp
   codegen/llvm/atomics.cpp
   codegen/llvm/builder.cpp

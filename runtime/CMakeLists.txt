@@ -7,6 +7,7 @@ espalier_layer(espalier_runtime
   cpu/encode_by_parts.cpp
   cpu/direct_call.cpp
   cpu/geometry.cpp
+  cpu/imports.cpp
   cpu/launch.cpp
   cpu/nearest.cpp
   cpu/private_copies.cpp

@@ -17,6 +17,9 @@ struct Failure {
   std::int64_t stages_begun = 0; ///< In a tiled pipeline, counted over all its steps. It orders failures.
 };
 
+/// Ends a launch whose loops run too long for quick code. The executor starts it again, with optimized code.
+struct OutOfSteps : std::exception {};
+
 /// What an engine lends to each run.
 struct Resources {
   std::shared_ptr<Pool> pool = std::make_shared<Pool>();
@@ -50,6 +53,7 @@ struct KernelCall {
   std::span<Buffer> buffers = {};            ///< All of the Plan's buffers.
   PartialResults* partial_results = nullptr; ///< Null if no other launch covers a part of the same space.
   int vector_bytes = 0;                      ///< As in `Resources`.
+  bool may_be_quick = false;                 ///< As in `CodeRequest`.
 
   [[nodiscard]] bool keeps_totals() const { return partial_results != nullptr && partial_results->keeps_totals; }
 

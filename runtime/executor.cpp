@@ -2,6 +2,7 @@
 
 #include "cpu/direct_call.hpp"
 #include "evaluate.hpp"
+#include "kernel_code.hpp"
 #include "kernel_space.hpp"
 #include "spare_buffers.hpp"
 #include "threads.hpp"
@@ -168,8 +169,10 @@ private:
   using Size = step::Output::Size;
 
   bool call_directly(const step::Launch& step) {
+    const PlanKernel& kernel = plan_.kernels[step.kernel];
+    if (kernel.traits.loops && kernel.code->is_warming_up()) return false;
     std::optional<cpu::DirectCall>& call = direct_calls_.value()[step.kernel];
-    if (!call) call.emplace(step, plan_.kernels[step.kernel], *resources_.pool);
+    if (!call) call.emplace(step, kernel, *resources_.pool);
     if (!call->serves(step) || !call->prepare(scalars_)) return false;
     Bits* word = call->addresses();
     for (const Slot input : step.inputs) *word++ = backend_.address_for_kernel(buffers_[input]);
@@ -212,7 +215,31 @@ private:
                     .scalars = scalars_,
                     .buffers = buffers_,
                     .vector_bytes = resources_.vector_bytes};
+    call.may_be_quick =
+        kernel.code->is_warming_up() && backend_.allows_direct_calls() && suits_quick_code(kernel.traits, extents_);
+    if (call.may_be_quick && kernel.traits.loops && try_quick_code(call)) return;
     kernel.traits.line_words > 0 ? launch_and_print(call) : launch(call);
+  }
+
+  /// For a kernel with loops. If this gives false, the launch is as it was before, but no longer takes quick code.
+  bool try_quick_code(KernelCall& call) {
+    constexpr std::size_t most_saved_bytes = 1 << 17;
+    std::vector<std::pair<Slot, Buffer>> saved;
+    for (const step::Output& output : call.launch.outputs) {
+      const Buffer& updated = buffers_[output.buffer];
+      if (output.size != Size::source) continue;
+      if (updated.bytes() > most_saved_bytes) return call.may_be_quick = false;
+      saved.emplace_back(output.buffer, copy_of(updated, static_cast<std::int64_t>(updated.bytes()), 1));
+    }
+    const std::vector<Bits> frame(call.frame.begin(), call.frame.end());
+    try {
+      call.kernel.traits.line_words > 0 ? launch_and_print(call) : launch(call);
+      return true;
+    } catch (const OutOfSteps&) {
+      for (const auto& [slot, before] : saved) backend_.copy(buffers_[slot], before, before.bytes());
+      std::ranges::copy(frame, call.frame.begin());
+      return call.may_be_quick = false;
+    }
   }
 
   [[nodiscard]] std::int64_t integer(Slot slot) const { return from_bits<std::int64_t>(scalars_[slot]); }
@@ -362,14 +389,20 @@ void execute(const Plan& plan, Workspace& workspace, Backend& backend, Resources
 }
 
 std::vector<std::optional<Bits>> known_scalars(const Plan& plan, std::span<const Bits> arguments) {
-  std::vector<Bits> values;
-  set_first_scalars(values, plan, arguments);
+  return known_scalars(plan, std::vector<std::optional<Bits>>(arguments.begin(), arguments.end()));
+}
+
+std::vector<std::optional<Bits>> known_scalars(const Plan& plan, std::span<const std::optional<Bits>> arguments) {
+  std::vector<Bits> values = plan.scalars;
   std::vector<std::optional<Bits>> known(values.begin(), values.end());
+  for (const auto& [slot, argument] : plan.parameters) values[slot] = (known[slot] = arguments[argument]).value_or(0);
   for (const Step& any : plan.steps) {
     if (const auto* load = std::get_if<step::Load>(&any)) known[load->result].reset();
     if (const auto* assign = std::get_if<step::Assign>(&any)) {
       for (const auto& pair : assign->scalars) known[pair.first].reset();
     }
+  }
+  for (const Step& any : plan.steps) {
     if (const auto* step = std::get_if<step::Compute>(&any)) {
       values[step->result] = computed(*step, values.data());
       const bool is_known =

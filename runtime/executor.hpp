@@ -61,5 +61,7 @@ void execute(const Plan& plan, Workspace& workspace, Backend& backend, Resources
 
 /// The value of each scalar that follows from the arguments without running a kernel or a loop.
 std::vector<std::optional<Bits>> known_scalars(const Plan& plan, std::span<const Bits> arguments);
+/// The same, where only some arguments are known.
+std::vector<std::optional<Bits>> known_scalars(const Plan& plan, std::span<const std::optional<Bits>> arguments);
 
 } // namespace espalier::detail

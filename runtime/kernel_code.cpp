@@ -13,12 +13,22 @@ ChosenCode choose_code(KernelCode& code, const CodeRequest& request, double* wai
 
 } // namespace
 
+// One launch of a tiled loop takes all of that loop's steps.
+bool suits_quick_code(const KernelTraits& traits, std::span<const std::int64_t> extents) {
+  double positions = 1;
+  for (const std::int64_t extent : extents)
+    positions = traits.is<form::SegmentedFold>() ? positions + static_cast<double>(extent)
+                                                 : positions * static_cast<double>(extent);
+  return positions <= most_quick_positions && !is_tiled_loop(traits) && !is_library_kernel(traits);
+}
+
 CodeInUse::CodeInUse(const KernelCall& call, const AnySchedule& schedule, const gpu::Device* device)
     : CodeInUse(*call.kernel.code,
                 {.schedule = schedule,
                  .device = device,
                  .scalars = call.frame.subspan(frame::first_argument, call.launch.scalars.size()),
-                 .extents = call.extents},
+                 .extents = call.extents,
+                 .may_be_quick = call.may_be_quick},
                 call.seconds_for_code) {}
 
 CodeInUse::CodeInUse(KernelCode& code, const CodeRequest& request, double* waited)

@@ -31,7 +31,9 @@ inline constexpr int keeps_totals = 16;                      ///< See `PartialRe
 /// Where threads get their chunks of scratch memory: the address of the `Pool`, or on a GPU that of a `gpu::heap`.
 inline constexpr int heap = 17;
 
-inline constexpr int first_argument = 18;
+inline constexpr int steps_taken = 18; ///< The steps of all loops that quick code has taken on this thread.
+
+inline constexpr int first_argument = 19;
 
 // A segmented fold has two partial results for each block: for the row that it ends, and for the one that it leaves
 // unfinished. It finds them from the block's number, so it has another use for two words.
@@ -76,6 +78,8 @@ private:
 extern "C" {
 /// Records a failure, after which the kernel returns. `words` holds the site's number, then its details.
 void espalier_raise(void* worker, const Bits* words, std::int64_t count);
+/// Records that quick code has used up its steps, after which the kernel returns.
+void espalier_give_up(void* worker);
 /// Waits until all earlier blocks of a scan have published their prefix. Gives the words that hold it, which the kernel
 /// updates for the next block, or null if an earlier block has failed.
 Bits* espalier_wait_for_prefix(void* worker);

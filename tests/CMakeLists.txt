@@ -116,7 +116,7 @@ target_link_options(fuzzer PRIVATE -fsanitize=fuzzer)
 add_executable(retarget EXCLUDE_FROM_ALL codegen/retarget.cpp)
 espalier_ask_llvm(aarch64_archives --link-static --libfiles aarch64)
 separate_arguments(aarch64_archives)
-target_link_libraries(retarget PRIVATE ${aarch64_archives} espalier_runtime espalier_dsl espalier_jit espalier_llvm fmt::fmt)
+target_link_libraries(retarget PRIVATE ${aarch64_archives} espalier_runtime espalier_dsl espalier_calls espalier_jit espalier_llvm fmt::fmt)
 target_link_options(retarget PRIVATE LINKER:--wrap=arc4random LINKER:--wrap=__cxa_atexit)
 
 add_test(NAME tree_command COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/trees/tree_command_test.py

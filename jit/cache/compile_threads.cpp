@@ -48,7 +48,7 @@ public:
     const std::scoped_lock lock(mutex_);
     if (is_exiting_) return;
     // The exit handler is registered as late as possible, so that it runs before those of a GPU's driver. `atexit` does
-    // nothing in this library: see codegen/llvm/wrapped_calls.cpp.
+    // nothing in this library: see calls/wrapped_calls.cpp.
     if (!std::exchange(watches_exit_, true)) on_exit([](int, void*) { instance().before_exit(); }, nullptr);
     waiting_.push_back(std::move(job));
     grow();

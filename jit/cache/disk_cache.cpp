@@ -12,14 +12,17 @@
 namespace espalier::detail {
 namespace {
 
-constexpr std::string_view entry_suffix = ".plan";
+constexpr std::string_view program_suffix = ".plan", kernel_suffix = ".code";
 constexpr std::size_t key_digits = 32;
 
-std::string entry_file(const Digest& key) { return fmt::format("{:016x}{:016x}{}", key[0], key[1], entry_suffix); }
+std::string entry_file(EntryKind kind, const Digest& key) {
+  return fmt::format("{:016x}{:016x}{}", key[0], key[1], kind == EntryKind::program ? program_suffix : kernel_suffix);
+}
 
 /// The folder may hold other files, which are left alone.
 bool is_entry_file(std::string_view name) {
-  return name.find_first_not_of("0123456789abcdef") == key_digits && name.substr(key_digits) == entry_suffix;
+  return name.find_first_not_of("0123456789abcdef") == key_digits &&
+         is_one_of(name.substr(key_digits), program_suffix, kernel_suffix);
 }
 
 std::string entry_header(const Digest& key, std::string_view bytes) {
@@ -50,20 +53,27 @@ DiskCache::DiskCache(const Options& options)
     : path_(folder_for(options)), limit_(options.cache_bytes),
       is_on_(options.disk_cache && !path_.empty() && !build_id().empty()) {}
 
-std::optional<std::string> DiskCache::read(const Digest& key) const {
+std::optional<std::string> DiskCache::read(EntryKind kind, const Digest& key) const {
   constexpr std::size_t header = 2 * sizeof(Digest);
-  std::optional<std::string> file = PrivateFolder(path_, /*makes=*/false).read(entry_file(key), limit_);
+  std::optional<std::string> file = PrivateFolder(path_, /*makes=*/false).read(entry_file(kind, key), limit_);
   if (!file || file->size() < header || !file->starts_with(entry_header(key, std::string_view(*file).substr(header))))
     return std::nullopt;
   file->erase(0, header);
   return file;
 }
 
-void DiskCache::write(const Digest& key, std::string_view bytes) {
+void DiskCache::write(EntryKind kind, const Digest& key, std::string_view bytes) {
   const std::string file = entry_header(key, bytes).append(bytes);
   if (file.size() > limit_) return;
   const PrivateFolder folder(path_, /*makes=*/true);
-  if (folder.publish(entry_file(key), file)) make_room(folder, file.size());
+  if (folder.publish(entry_file(kind, key), file)) make_room(folder, file.size());
+}
+
+void DiskCache::update(EntryKind kind, const Digest& key,
+                       const std::function<std::string(const std::optional<std::string>&)>& change) {
+  const PrivateFolder folder(path_, /*makes=*/true);
+  folder.take_turn();
+  write(kind, key, change(read(kind, key)));
 }
 
 // Measuring the folder takes a system call for each entry, so this frees an eighth more than it must. It measures again

@@ -7,6 +7,7 @@
 
 #include <espalier/engine.hpp>
 
+#include <functional>
 #include <mutex>
 #include <optional>
 
@@ -14,13 +15,18 @@ namespace espalier::detail {
 
 class PrivateFolder;
 
+enum class EntryKind : std::uint8_t { program, kernel };
+
 class DiskCache {
 public:
   explicit DiskCache(const Options& options);
 
   [[nodiscard]] bool is_on() const { return is_on_; }
-  [[nodiscard]] std::optional<std::string> read(const Digest& key) const;
-  void write(const Digest& key, std::string_view bytes);
+  [[nodiscard]] std::optional<std::string> read(EntryKind kind, const Digest& key) const;
+  void write(EntryKind kind, const Digest& key, std::string_view bytes);
+  /// Writes what `change` makes of an entry, or of its absence. Processes that do so at once take turns.
+  void update(EntryKind kind, const Digest& key,
+              const std::function<std::string(const std::optional<std::string>&)>& change);
 
   // These work on the folder even if the cache is off.
   [[nodiscard]] CacheUsage usage() const;

@@ -8,10 +8,12 @@
 
 #include <array>
 #include <cerrno>
+#include <chrono>
 #include <ctime>
 #include <memory>
 #include <random>
 #include <system_error>
+#include <thread>
 
 namespace espalier::detail {
 namespace {
@@ -88,6 +90,13 @@ bool PrivateFolder::publish(const std::string& name, std::string_view bytes) con
   }
   remove(unfinished);
   return false;
+}
+
+void PrivateFolder::take_turn() const {
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::milliseconds(250);
+  while (is_open() && flock(folder_.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK &&
+         std::chrono::steady_clock::now() < deadline)
+    std::this_thread::sleep_for(std::chrono::microseconds(50));
 }
 
 void PrivateFolder::remove(const std::string& name) const { unlinkat(folder_.get(), name.c_str(), 0); }

@@ -33,6 +33,9 @@ public:
   /// Replaces a file atomically. If that fails, it gives false and leaves nothing behind.
   [[nodiscard]] bool publish(const std::string& name, std::string_view bytes) const;
   void remove(const std::string& name) const;
+  /// Waits for the others that have called this, until their objects are destroyed. It gives up after a quarter of a
+  /// second, since one of them may belong to a process that has been stopped.
+  void take_turn() const;
   /// Lists the files whose names `is_wanted` accepts. It also removes such files that a killed process left half
   /// written.
   [[nodiscard]] std::vector<File> list(bool (*is_wanted)(std::string_view)) const;

@@ -1,6 +1,5 @@
 #include "cache/program_cache.hpp"
 
-#include "cache/platform.hpp"
 #include "engine/purpose.hpp"
 
 #include <algorithm>
@@ -33,10 +32,10 @@ Constants literal_values(const Listing& listing, std::span<const Bits> scalars) 
 
 } // namespace
 
-ProgramCache::ProgramCache(const Options& options, CodeCache& code, DiskCache& disk, Speculation speculation)
+ProgramCache::ProgramCache(const Options& options, CodeCache& code, Speculation speculation)
     : options_(options), speculation_(speculation),
       home_{.code = code,
-            .disk = disk,
+
             .specialize_after = options.specialize ? std::optional(options.specialize_after) : std::nullopt} {}
 
 std::shared_ptr<ProgramCache::Entry> ProgramCache::entry_for(const Digest& digest) {
@@ -108,7 +107,7 @@ ProgramCache::Successor ProgramCache::successor_of(const Entry& entry, const Lis
   Constants constants =
       entry.generation < generations_with_constants ? literal_values(listing, scalars) : Constants(scalars.size());
   if (entry.program) forget_those_that_differ(constants, entry.program->constants);
-  const Digest key = home_.disk.is_on() ? disk_key(entry, listing, constants) : Digest{};
+  const Digest key = home_.code.disk.is_on() ? disk_key(entry, listing, constants) : Digest{};
   if (std::shared_ptr<CompiledProgram> stored = load(key);
       stored && stored->constants.size() == constants.size() && (!options_.ranks || stored->constants == constants)) {
     if (fits(stored.get(), listing, scalars)) return {.constants = stored->constants, .key = key, .stored = stored};
@@ -121,19 +120,32 @@ std::shared_ptr<CompiledProgram> ProgramCache::next_program(const Entry& entry, 
                                                             std::span<const Bits> scalars) {
   Successor next = successor_of(entry, listing, scalars);
   if (next.stored) return ++disk_hits, next.stored;
+  const CompileSteps::Recording recording(home_.code.steps);
   Lowered lowered =
       home_.code.stopwatch.time([&] { return lower(listing, next.constants, purpose_of(options_, speculation_)); });
   ++compilations;
-  return std::make_shared<CompiledProgram>(home_, next.key, std::move(lowered), std::move(next.constants));
+  StoredProgram stored = stored_form(std::move(lowered), std::move(next.constants));
+  save(next.key, stored);
+  return std::make_shared<CompiledProgram>(home_, std::move(stored));
+}
+
+void ProgramCache::save(const Digest& key, const StoredProgram& program) {
+  try {
+    if (home_.code.disk.is_on()) home_.code.disk.write(EntryKind::program, key, bytes_of(program));
+  } catch (const std::exception&) { // NOLINT(bugprone-empty-catch): the next process compiles it again.
+  }
 }
 
 // The value of a small integer literal is part of the key. It may be a stencil's offset, and if that became a parameter
 // because one process used another value, every later process would lose its halo and its tiles.
 Digest ProgramCache::disk_key(const Entry& entry, const Listing& listing, const Constants& constants) {
-  const std::scoped_lock lock(platform_mutex_);
-  if (!platform_) platform_ = platform_of(options_, home_.code);
-  std::vector<Bits> words{(*platform_)[0], (*platform_)[1],           entry.digest[0],
-                          entry.digest[1], to_bits(entry.generation), static_cast<Bits>(speculation_)};
+  const Digest platform = home_.code.platform();
+  std::vector<Bits> words{platform[0],
+                          platform[1],
+                          entry.digest[0],
+                          entry.digest[1],
+                          to_bits(entry.generation),
+                          static_cast<Bits>(speculation_)};
   for (const detail::Entry& each : listing.entries()) {
     if (each.node->kind != Kind::literal || !is_integer(each.node->outputs[0].type)) continue;
     const std::optional<Bits>& value = constants[each.scalar_slot];
@@ -147,8 +159,9 @@ Digest ProgramCache::disk_key(const Entry& entry, const Listing& listing, const 
 
 std::shared_ptr<CompiledProgram> ProgramCache::load(const Digest& key) {
   try {
-    const std::optional<std::string> bytes = home_.disk.is_on() ? home_.disk.read(key) : std::nullopt;
-    return bytes ? std::make_shared<CompiledProgram>(home_, key, program_from(*bytes)) : nullptr;
+    const std::optional<std::string> bytes =
+        home_.code.disk.is_on() ? home_.code.disk.read(EntryKind::program, key) : std::nullopt;
+    return bytes ? std::make_shared<CompiledProgram>(home_, program_from(*bytes)) : nullptr;
   } catch (const std::exception&) {
     return nullptr;
   }

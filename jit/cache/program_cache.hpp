@@ -10,7 +10,7 @@ namespace espalier::detail {
 
 class ProgramCache {
 public:
-  ProgramCache(const Options& options, CodeCache& code, DiskCache& disk, Speculation speculation);
+  ProgramCache(const Options& options, CodeCache& code, Speculation speculation);
 
   /// A program that is right for `listing` with these values in its scalar slots.
   std::shared_ptr<CompiledProgram> find_or_compile(const Listing& listing, std::span<const Bits> scalars);
@@ -43,17 +43,16 @@ private:
   Successor successor_of(const Entry& entry, const Listing& listing, std::span<const Bits> scalars);
   Digest disk_key(const Entry& entry, const Listing& listing, const Constants& constants);
   std::shared_ptr<CompiledProgram> load(const Digest& key);
+  void save(const Digest& key, const StoredProgram& program);
   std::shared_ptr<CompiledProgram> next_program(const Entry& entry, const Listing& listing,
                                                 std::span<const Bits> scalars);
 
   const Options& options_;
   Speculation speculation_;
-  ProgramHome home_;
+  KernelHome home_;
   std::mutex mutex_;
   Entries by_last_use_;
   std::map<Digest, Entries::iterator> by_digest_;
-  std::mutex platform_mutex_;
-  std::optional<Digest> platform_;
 };
 
 } // namespace espalier::detail

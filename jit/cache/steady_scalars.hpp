@@ -9,7 +9,7 @@ namespace espalier::detail {
 class SteadyScalars {
 public:
   struct Finding {
-    ir::Pins pins;
+    Pins pins;
     double seconds;
   };
 

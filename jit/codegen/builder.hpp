@@ -163,6 +163,9 @@ public:
                          const std::function<Lanes(Lanes)>& update);
   void with_lock(Pointer locks, Lanes position, const Block& body);
 
+  /// From now on, each step of each loop begins with `work`, which may be empty.
+  void begin_steps_with(Block work);
+
   struct State;
   [[nodiscard]] State& state() const { return *state_; }
 

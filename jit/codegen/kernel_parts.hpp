@@ -5,8 +5,8 @@
 
 namespace espalier::detail::codegen {
 
-/// Is appended to a kernel's name to name the function that combines its partial results.
-inline constexpr const char* finish_suffix = "_finish";
+/// How much effort goes into the machine code for a CPU. See `most_quick_positions`.
+enum class Tier : std::uint8_t { optimized, quick };
 
 /// What the members of one phase compute at each position.
 ir::Ids work_of(const ir::Kernel& kernel, ir::Phase phase);

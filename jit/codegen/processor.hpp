@@ -42,7 +42,8 @@ struct Processor {
   int vector_bits = 128;
   bool x86 = false;
   bool avx2 = false;
-  bool avx512 = false; ///< It has masks for every element size, masked gathers and scatters, and compression.
+  bool avx512 = false;         ///< It has masks for every element size, masked gathers and scatters, and compression.
+  bool has_fused_math = false; ///< Its math functions are those for processors with fused multiply-add.
   Tuning tuning = {};
 
   [[nodiscard]] bool is_gpu() const { return capability != 0; }

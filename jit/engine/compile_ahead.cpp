@@ -57,18 +57,21 @@ std::optional<AnySchedule> schedule_to_expect(const KernelTraits& traits, const 
 
 } // namespace
 
-void compile_ahead(CompiledProgram& program, const Constants& scalars, const gpu::Device* device,
-                   int requested_threads) {
-  if (program.is_from_disk()) return;
+void compile_ahead(CompiledProgram& program, const Constants& scalars, const gpu::Device* device, int requested_threads,
+                   QuickCode quick) {
+
   std::vector<std::shared_ptr<MachineCode>> wanted;
   for (const Step& any : program.plan.steps) {
     const auto* launch = std::get_if<step::Launch>(&any);
     if (launch == nullptr) continue;
-    const std::optional<AnySchedule> schedule =
-        schedule_to_expect(program.plan.kernels[launch->kernel].traits, *launch, scalars, device != nullptr);
+    const KernelTraits& traits = program.plan.kernels[launch->kernel].traits;
+    const std::optional<AnySchedule> schedule = schedule_to_expect(traits, *launch, scalars, device != nullptr);
     if (!schedule) continue;
+    const std::optional<Extents> extents = known_extents(scalars, launch->extents);
+    const bool is_small = (extents ? quick != QuickCode::never : quick == QuickCode::unless_known_large) &&
+                          suits_quick_code(traits, extents.value_or(Extents{}));
     std::shared_ptr<MachineCode> code =
-        program.kernel(launch->kernel).version(recipe_for({.schedule = *schedule, .device = device}));
+        program.kernel(launch->kernel).version_for({.schedule = *schedule, .device = device, .may_be_quick = is_small});
     if (!code->is_built()) wanted.push_back(std::move(code));
   }
   // The largest go first, so that the threads end together.

@@ -1,9 +1,9 @@
 // Compiled functions, and their traces.
 #include "derived/levels.hpp"
 #include "engine/compile_ahead.hpp"
-#include "engine/function_state.hpp"
+#include "engine/traced_function.hpp"
 #include "floating_mode.hpp"
-#include "scopes.hpp"
+#include "report/explanation.hpp"
 
 #include <algorithm>
 
@@ -23,17 +23,6 @@ Fields placeholders(const Parameter& parameter, std::pair<int, Nesting> ranks, F
   return is_nested ? derived::from_parts(fields, derived::level_ranks(rank, nesting)) : fields;
 }
 
-std::vector<const Entry*> bindings_in(const Listing& listing, const Fields& parameters) {
-  std::vector<const Entry*> bindings(parameters.size());
-  for (const Entry& entry : listing.entries()) {
-    if (!entry.node->is_parameter) continue;
-    const auto* field = std::ranges::find(parameters, entry.node, [](const Value& value) { return &value.node(); });
-    if (field == parameters.end()) refuse_escaped_parameter();
-    bindings[static_cast<std::size_t>(field - parameters.begin())] = &entry;
-  }
-  return bindings;
-}
-
 /// Transposes the outputs that `columns` lists. A complex output counts as two columns.
 Fields with_transposed(Fields outputs, const std::vector<std::size_t>& columns) {
   for (std::size_t k = 0, column = 0; k < outputs.size(); ++k) {
@@ -48,19 +37,9 @@ Fields with_transposed(Fields outputs, const std::vector<std::size_t>& columns) 
 
 } // namespace
 
-FunctionState::~FunctionState() {
-  for (CallLists* lists : spare_lists) delete lists;
-}
-
-const Trace* FunctionState::find(const ParameterRanks& ranks, const Adaptation& adaptation) const {
-  const Trace* trace = newest_;
-  while (trace != nullptr && (trace->ranks != ranks || trace->adaptation != adaptation)) trace = trace->older;
-  return trace;
-}
-
 template <class F>
-const Trace& FunctionState::find_or_add(const ParameterRanks& ranks, const Adaptation& adaptation,
-                                        const F& trace_outputs) {
+const Trace& TracedFunction::find_or_add(const ParameterRanks& ranks, const Adaptation& adaptation,
+                                         const F& trace_outputs) {
   if (const Trace* found = find(ranks, adaptation)) return *found;
   const ForkGuard guard;
   const std::scoped_lock lock(tracing_);
@@ -69,16 +48,13 @@ const Trace& FunctionState::find_or_add(const ParameterRanks& ranks, const Adapt
   const Fields outputs = trace_outputs(given);
   const DefaultFloatingMode mode;
   auto made = std::make_unique<Trace>(outputs);
-  made->bindings = bindings_in(made->listing, given);
-  made->parameters = std::move(given);
-  made->program = engine->prepare(made->listing, made->arguments.scalars);
+  made->program = runner->prepare(made->listing, made->arguments.scalars);
   made->ranks = ranks;
   made->adaptation = adaptation;
-  made->older = newest_;
-  return *(newest_ = traces_.emplace_back(std::move(made)).get());
+  return add(std::move(made), given);
 }
 
-const Trace& FunctionState::trace_for(const ParameterRanks& ranks) {
+const Trace& TracedFunction::trace_anew(const ParameterRanks& ranks) {
   return find_or_add(ranks, {}, [&](Fields& given) {
     Fields seen;
     for (std::size_t k = 0; k < parameters.size(); ++k) seen.append(placeholders(parameters[k], ranks[k], given));
@@ -86,8 +62,8 @@ const Trace& FunctionState::trace_for(const ParameterRanks& ranks) {
   });
 }
 
-const Trace& FunctionState::adapted(const Trace& plain, const Adaptation& adaptation, std::span<const Column> fields) {
-  return find_or_add(plain.ranks, adaptation, [&](Fields& given) {
+const Trace* TracedFunction::adapted(const Trace& plain, const Adaptation& adaptation, std::span<const Column> fields) {
+  return &find_or_add(plain.ranks, adaptation, [&](Fields& given) {
     std::map<const Node*, Value> replacements;
     auto next = adaptation.fields.begin();
     for (std::size_t k = 0; k < fields.size(); ++k) {
@@ -109,26 +85,33 @@ const Trace& FunctionState::adapted(const Trace& plain, const Adaptation& adapta
 }
 
 Function::Function(const std::shared_ptr<EngineState>& engine, std::initializer_list<Parameter> parameters,
-                   std::function<Fields(const Fields&)> trace)
-    : state_(std::make_shared<FunctionState>()) {
-  state_->engine = engine;
-  state_->parameters = parameters;
-  state_->function = std::move(trace);
+                   std::function<Fields(const Fields&)> trace) {
+  const auto state = std::make_shared<TracedFunction>();
+  state_ = state;
+  state->runner = engine;
+  state->parameters = parameters;
+  state->function = std::move(trace);
   ParameterRanks ranks;
   for (const Parameter& parameter : parameters) {
     if (parameter.rank == dynamic_rank || parameter.nesting == 0) return;
     ranks.emplace_back(parameter.rank, parameter.nesting);
   }
-  const std::shared_ptr<CompiledProgram>& program = state_->trace_for(ranks).program;
-  state_->function = nullptr;
+  const std::shared_ptr<RunnableProgram>& program = state->trace_for(ranks).program;
+  state->function = nullptr;
   if (engine->options.target != Target::cpu) return;
   const DefaultFloatingMode mode;
-  compile_ahead(*program, Constants(program->plan.scalars.size()), nullptr, engine->options.threads);
-  program->save_new_code();
+  compile_ahead(static_cast<CompiledProgram&>(*program), Constants(program->plan.scalars.size()), nullptr,
+                engine->options.threads, QuickCode::never);
 }
 
-Function::Function(const Function& other) = default;
-Function& Function::operator=(const Function& other) = default;
-Function::~Function() = default;
+Report Call::explain() {
+  const Trace& trace = find_trace_and_bind(function_, *lists_);
+  const std::shared_ptr<EngineState> engine = static_cast<TracedFunction&>(function_).engine();
+  const Arguments& arguments = lists_->workspace.arguments;
+  const DefaultFloatingMode mode;
+  const Constants constants = trace.program ? static_cast<CompiledProgram&>(*trace.program).constants
+                                            : engine->programs.constants_of_next_run(trace.listing, arguments.scalars);
+  return Report(explanation_of(engine, trace.listing, arguments, constants));
+}
 
 } // namespace espalier::detail

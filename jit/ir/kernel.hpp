@@ -5,6 +5,7 @@
 #include "ir/branches.hpp"
 #include "ir/contraction.hpp"
 #include "ir/operators.hpp"
+#include "kernel_code.hpp"
 #include "kernel_interface.hpp"
 
 namespace espalier::detail::ir {
@@ -70,14 +71,6 @@ struct Kernel {
   KernelTraits traits;
   bool is_specialized = false;
 };
-
-/// One of a kernel's scalars, with the value that is compiled in.
-struct Pin {
-  std::size_t scalar = 0;
-  Bits value = 0;
-  bool operator==(const Pin&) const = default;
-};
-using Pins = std::vector<Pin>;
 
 /// Makes those scalars constants. The kernel still takes them all, and gives the same bits.
 void specialize(Kernel& kernel, const Pins& pins);

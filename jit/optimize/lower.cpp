@@ -4,6 +4,7 @@
 #include "ir/verify.hpp"
 #include "optimize/passes.hpp"
 #include "optimize/plan/planner.hpp"
+#include "tools/compile_steps.hpp"
 
 #include <fmt/format.h>
 
@@ -124,7 +125,7 @@ constexpr Pass pipeline[] = {
 void run_pass(const Pass& pass, Lowering& work) {
   const std::size_t old_kernels = work.lowered.kernels.size();
   const auto start = std::chrono::steady_clock::now();
-  pass.run(work);
+  timed_step("optimizer", pass.name, [&] { pass.run(work); });
   const std::chrono::duration<double, std::milli> time = std::chrono::steady_clock::now() - start;
   if (std::getenv("ESPALIER_PRINT") != nullptr) {
     fmt::print(stderr, "--- after {}, which took {:.3f} ms\n{}", pass.name, time.count(), ir::print(work.program));

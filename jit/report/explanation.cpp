@@ -63,7 +63,7 @@ void find_launches(Explanation& explanation) {
 
 void specialize_kernels(Explanation& explanation) {
   for (const step::Launch* launch : explanation.launches) {
-    ir::Pins pins;
+    Pins pins;
     for (std::size_t k = 0; k < launch->scalars.size(); ++k) {
       if (const std::optional<Bits>& value = explanation.scalars[launch->scalars[k]]) pins.push_back({k, *value});
     }

@@ -125,6 +125,9 @@ std::string RunProfile::text() const {
                            "", kernel.operations);
     }
   }
+  if (!compilation.empty()) table += fmt::format("{:>10} {:>9}  compilation\n", "ms", "times");
+  for (const CompileProfile& step : compilation)
+    table += fmt::format("{:10.3f} {:9}  {}: {}\n", 1e3 * step.seconds, step.count, step.stage, step.name);
   return table;
 }
 

@@ -1,7 +1,5 @@
 #include "report/run_watcher.hpp"
 
-#include "failure.hpp"
-
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -25,15 +23,6 @@ std::string operations_of(const UserGraph& graph, const ir::Origins& origins) {
 }
 
 } // namespace
-
-void RunWatcher::print(std::span<const Bits> words) {
-  const FailureSite& site = program_.sites.at(words[0]);
-  print_message(listing_.node(site.entry), words.subspan(1, site.details));
-}
-
-void RunWatcher::note_lost_lines(std::int64_t count) {
-  print_line(fmt::format("... and {} more lines from this launch", count));
-}
 
 void RunWatcher::note_launch(const KernelCall& call, std::span<const Buffer> buffers, double seconds) {
   const std::size_t kernel = call.launch.kernel;

@@ -7,17 +7,14 @@
 
 namespace espalier::detail {
 
-class RunWatcher final : public Watcher {
+class RunWatcher final : public PrintWatcher {
 public:
   RunWatcher(const Listing& listing, const CompiledProgram& program, Profiler* profiler)
-      : Watcher(profiler != nullptr), listing_(listing), program_(program), profiler_(profiler) {}
+      : PrintWatcher(listing, program, profiler != nullptr), program_(program), profiler_(profiler) {}
 
-  void print(std::span<const Bits> words) override;
-  void note_lost_lines(std::int64_t count) override;
   void note_launch(const KernelCall& call, std::span<const Buffer> buffers, double seconds) override;
 
 private:
-  const Listing& listing_;
   const CompiledProgram& program_;
   Profiler* profiler_;
   std::optional<UserGraph> graph_;

@@ -76,7 +76,8 @@ void DirectCall::run() {
                        {.schedule = geometry_.schedule,
                         .scalars = std::span(frame_).subspan(frame::first_argument, launch_.scalars.size()),
                         .extents = extents_,
-                        .launches = std::exchange(unreported_, 0)});
+                        .launches = std::exchange(unreported_, 0),
+                        .may_be_quick = !kernel_.traits.loops && suits_quick_code(kernel_.traits, extents_)});
   code_ = code.chosen();
   run_blocks();
 }

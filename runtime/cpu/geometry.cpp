@@ -104,10 +104,14 @@ bool suits_transpose(const form::Fused& fused, AxisExtents extents, std::int64_t
          std::min(extents[to_bits(fused.transposed->axis)], extents.back()) >= fused.transposed->lanes;
 }
 
+bool may_span_columns(const KernelTraits& traits) {
+  return traits.folds() && !traits.folds().ordered && !traits.scans() && ends_outer(traits);
+}
+
 /// Takes the outer axes that follow the last inner one, if all their rows fit in one vector. `Across` would then leave
 /// lanes idle, and `Along` would use only a part of each cache line that it reads.
 std::optional<ColumnFolds> column_folds_for(const KernelTraits& traits, AxisExtents extents, std::int64_t length) {
-  if (!traits.folds() || traits.folds().ordered || traits.scans() || !ends_outer(traits)) return std::nullopt;
+  if (!may_span_columns(traits)) return std::nullopt;
   ColumnFolds span;
   for (std::size_t spanned = 0; spanned < extents.size(); ++spanned) {
     const std::size_t axis = extents.size() - 1 - spanned;
@@ -142,6 +146,22 @@ void cut_fused(Geometry& geometry, const KernelTraits& traits, AxisExtents exten
   } else {
     skeleton = Along{};
     cut_along(geometry, fused);
+  }
+}
+
+/// Adds each result of `column_folds_for` that begins with the first `spanned` extents of `span`.
+void add_column_folds(std::vector<Schedule>& all, const KernelTraits& traits,
+                      std::span<const std::optional<std::int64_t>> extents, ColumnFolds span, std::size_t spanned) {
+  if (spanned == extents.size()) return;
+  const std::size_t axis = extents.size() - 1 - spanned;
+  if (!is_outer_axis(traits, axis)) {
+    all.push_back({.skeleton = span});
+    return;
+  }
+  const int most = spanned == span.extents.size() ? 0 : ColumnFolds::fewest_lanes / span.columns();
+  for (int extent = 1; extent <= most; ++extent) {
+    span.extents.at(spanned) = static_cast<std::uint8_t>(extent);
+    if (extents[axis].value_or(extent) == extent) add_column_folds(all, traits, extents, span, spanned + 1);
   }
 }
 
@@ -180,6 +200,29 @@ Geometry geometry_of(const KernelTraits& traits, AxisExtents extents, const Laun
 
 Schedule schedule_of(const KernelTraits& traits, AxisExtents extents, bool is_partial) {
   return geometry_of(traits, extents, whole_range(traits, extents), is_partial).schedule;
+}
+
+std::vector<Schedule> possible_schedules(const KernelTraits& traits,
+                                         std::span<const std::optional<std::int64_t>> extents) {
+  if (const std::optional<Skeleton> only = only_skeleton(traits)) return {{.skeleton = *only}};
+  const auto& fused = traits.as<form::Fused>();
+  std::vector<Schedule> all;
+  if (fused.contraction)
+    all = {{.skeleton = Contraction{.leaves_partials = false}}, {.skeleton = Contraction{.leaves_partials = true}}};
+  if (fused.recurs || traits.outer_axes != 0) {
+    for (const std::int64_t last : {std::int64_t{1}, short_row}) {
+      for (const std::int64_t length : {std::int64_t{1}, short_row}) {
+        const Schedule across{
+            .skeleton = across_for(traits, std::array{extents.empty() ? last : extents.back().value_or(last)}, length)};
+        if (std::ranges::count(all, across) == 0) all.push_back(across);
+      }
+    }
+  }
+  if (fused.recurs) return all;
+  if (fused.transposed && fused.transposed->may_overlap) all.push_back({.skeleton = Transpose{}});
+  if (may_span_columns(traits)) add_column_folds(all, traits, extents, {}, 0);
+  all.push_back({.skeleton = Along{}});
+  return all;
 }
 
 std::optional<Schedule> likely_schedule(const KernelTraits& traits, bool is_partial) {

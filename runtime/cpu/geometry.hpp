@@ -33,7 +33,11 @@ Geometry geometry_of(const KernelTraits& traits, std::span<const std::int64_t> e
 /// The schedule of a launch that covers the whole space.
 Schedule schedule_of(const KernelTraits& traits, std::span<const std::int64_t> extents, bool is_partial);
 
-/// The same, where the extents are not known yet. It is empty if they are likely to matter.
+/// Each schedule that such a launch can have, where only some extents are known.
+std::vector<Schedule> possible_schedules(const KernelTraits& traits,
+                                         std::span<const std::optional<std::int64_t>> extents);
+
+/// The schedule to expect where no extent is known yet. It is empty if they are likely to matter.
 std::optional<Schedule> likely_schedule(const KernelTraits& traits, bool is_partial);
 
 } // namespace espalier::detail::cpu

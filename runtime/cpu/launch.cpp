@@ -276,6 +276,11 @@ void espalier_raise(void* worker, const Bits* words, std::int64_t count) {
   me.log->record(me.task, std::span(words, to_bits(count)));
 }
 
+void espalier_give_up(void* worker) {
+  const RunningTask& me = *static_cast<RunningTask*>(worker);
+  me.log->record(me.task, std::make_exception_ptr(OutOfSteps()));
+}
+
 Bits* espalier_wait_for_prefix(void* worker) {
   const Worker& me = static_cast<Worker&>(*static_cast<RunningTask*>(worker));
   if (me.frame[frame::blocks] == 1) return me.launch->carry.data();

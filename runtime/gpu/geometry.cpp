@@ -93,20 +93,23 @@ Across cut_across(Geometry& geometry, const KernelTraits& traits) {
   return {.finish_team = count_blocks(geometry, traits, 1, 1)};
 }
 
+bool is_light(const ContractionTraits& contraction) {
+  return contraction.element_bytes * contraction.totals <= 4 &&
+         contraction.row_operands + contraction.column_operands <= 2;
+}
+
 // A larger square halves the loads for each product, but only 32-bit totals leave the registers for it. Where the tiles
 // are too few to fill the GPU, several thread blocks share the summed axes of each.
 Contraction cut_contraction(Geometry& geometry, const KernelTraits& traits, const ContractionShape& shape) {
   constexpr std::int64_t enough_tiles = 256;
   constexpr std::int64_t shortest_share = 512;
-  const ContractionTraits contraction = traits.contraction().value();
+
   const auto tiles = [&](const Contraction& schedule) {
     return shape.batch.size() * divide_up(shape.rows.size(), schedule.tile_side()) *
            divide_up(shape.columns.size(), schedule.tile_side());
   };
   Contraction schedule{.side = 8};
-  const bool is_light = contraction.element_bytes * contraction.totals <= 4 &&
-                        contraction.row_operands + contraction.column_operands <= 2;
-  if (!is_light || tiles(schedule) < enough_tiles ||
+  if (!is_light(traits.contraction().value()) || tiles(schedule) < enough_tiles ||
       std::min(shape.rows.size(), shape.columns.size()) < schedule.tile_side())
     schedule.side = 4;
   const std::int64_t shares = divide_up(enough_tiles, tiles(schedule));
@@ -192,7 +195,75 @@ std::optional<std::int64_t> count_transpose_tiles(const form::Fused& fused, std:
   return tiles;
 }
 
+/// Each result of `count_blocks`.
+std::vector<int> possible_finish_teams(const KernelTraits& traits) {
+  if (!traits.folds()) return {0};
+  return traits.outer_axes == 0 ? std::vector{0, block_threads} : std::vector{0, 1, warp_size, block_threads};
+}
+
+/// Each result of `private_outputs`.
+std::vector<std::uint64_t> possible_private_outputs(const KernelTraits& traits, std::span<const step::Output> outputs) {
+  std::vector<std::uint64_t> sets{0};
+  for (std::size_t k = 0; k < std::min<std::size_t>(outputs.size(), 64) && !traits.scans() && traits.outer_axes == 0;
+       ++k) {
+    if (private_outputs({.length = block_threads}, outputs.subspan(k, 1), std::array{std::int64_t{0}}) == 0) continue;
+    for (const std::uint64_t others : std::vector(sets)) {
+      if (std::popcount(others) < 2) sets.push_back(others | (Bits{1} << k));
+    }
+  }
+  return sets;
+}
+
+void add_along(std::vector<Schedule>& all, const KernelTraits& traits, Along along) {
+  Geometry geometry;
+  if (traits.scans()) choose_scan_steps(geometry, along, traits);
+  along.team = warp_size;
+  if (traits.outer_axes != 0) all.emplace_back(along);
+  along.team = block_threads;
+  for (const int team : possible_finish_teams(traits)) {
+    along.finish_team = team;
+    for (const bool has_blocks : {false, true}) {
+      along.chained = traits.scans() && has_blocks;
+      if (traits.folds() ? has_blocks == (team != 0) : has_blocks == along.chained) all.emplace_back(along);
+    }
+  }
+}
+
+void add_each_along(std::vector<Schedule>& all, const KernelTraits& traits, std::span<const step::Output> outputs) {
+  const std::vector<std::int64_t> large(to_bits(traits.rank), 1 << 20);
+  const int widest = lanes_for(traits, large, {.length = large.back()});
+  const int fewest = traits.rank == 1 && traits.outer_axes == 0 ? widest : 1;
+  for (int lanes = widest; lanes >= fewest; lanes /= 2) {
+    for (const std::uint64_t set : possible_private_outputs(traits, outputs)) {
+      add_along(all, traits, {.lanes = lanes, .private_outputs = set});
+      if (lanes > 1) add_along(all, traits, {.lanes = lanes, .aligned = false, .private_outputs = set});
+    }
+  }
+}
+
 } // namespace
+
+std::vector<Schedule> possible_schedules(const KernelTraits& traits, std::span<const step::Output> outputs) {
+  std::vector<Schedule> all;
+  if (std::ranges::any_of(outputs, is_floating_sum)) all.emplace_back(AddRoundingErrors{});
+  if (traits.is<form::Wavefront>()) all.emplace_back(Wavefront{});
+  if (traits.is<form::KernelLoop>()) all.emplace_back(KernelLoop{});
+  if (traits.is<form::SegmentedFold>()) all.insert(all.end(), {SegmentedFold{0}, SegmentedFold{warp_size}});
+  if (traits.is<form::TiledPipeline>()) all.emplace_back(TiledPipeline{0});
+  if (traits.is<form::TiledPipeline>() && traits.folds()) all.emplace_back(TiledPipeline{block_threads});
+  const auto* fused = traits.find<form::Fused>();
+  if (fused == nullptr) return all;
+  if (fused->transposed) all.emplace_back(Transpose{});
+  const bool is_only_across = traits.rank == 0 || fused->recurs;
+  for (const int team : possible_finish_teams(traits)) {
+    if (fused->contraction) all.emplace_back(Contraction{.side = 4, .finish_team = team});
+    if (fused->contraction && is_light(*fused->contraction))
+      all.emplace_back(Contraction{.side = 8, .finish_team = team});
+    if (is_only_across ? team == 0 : traits.outer_axes != 0) all.emplace_back(Across{.finish_team = team});
+  }
+  if (!is_only_across) add_each_along(all, traits, outputs);
+  return all;
+}
 
 Geometry geometry_of(const KernelTraits& traits, std::span<const std::int64_t> extents,
                      std::span<const step::Output> outputs, std::span<const std::int64_t> counts) {

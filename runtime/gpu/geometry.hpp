@@ -19,4 +19,7 @@ struct Geometry : Space {
 Geometry geometry_of(const KernelTraits& traits, std::span<const std::int64_t> extents,
                      std::span<const step::Output> outputs, std::span<const std::int64_t> counts);
 
+/// Each schedule that a launch of a compiled kernel can have.
+std::vector<Schedule> possible_schedules(const KernelTraits& traits, std::span<const step::Output> outputs);
+
 } // namespace espalier::detail::gpu

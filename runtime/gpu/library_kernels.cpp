@@ -133,4 +133,15 @@ std::vector<LibraryStep> dry_run(const KernelTraits& traits) {
   return std::move(queue.steps);
 }
 
+std::vector<LibraryStep> possible_steps(const KernelTraits& traits) {
+  if (!traits.is<form::Sort>()) return dry_run(traits);
+  constexpr std::int64_t vast = std::int64_t{1} << 33;
+  RecordingQueue queue;
+  for (const std::int64_t keys : {std::int64_t{1}, std::int64_t{1} << 24, vast}) {
+    for (const std::int64_t rows : {std::int64_t{1}, std::int64_t{2}, vast})
+      sort_on_gpu(queue, {.traits = traits.as<form::Sort>(), .count = keys, .rows = sorts_each_row(traits) ? rows : 1});
+  }
+  return std::move(queue.steps);
+}
+
 } // namespace espalier::detail::gpu

@@ -11,5 +11,7 @@ void run_library_kernel(const KernelCall& call, const Device& device, const Reso
 
 /// The distinct steps that a library kernel launches for many keys, in order. It needs no device.
 std::vector<LibraryStep> dry_run(const KernelTraits& traits);
+/// The same for any number of keys and of rows.
+std::vector<LibraryStep> possible_steps(const KernelTraits& traits);
 
 } // namespace espalier::detail::gpu

@@ -1,11 +1,11 @@
 #include "codegen/cpu/compiler.hpp"
 
-#include "codegen/cpu/skeletons.hpp"
-#include "codegen/llvm/gather_loops.hpp"
+#include "codegen/cpu/kernel_module.hpp"
 #include "codegen/llvm/object_file.hpp"
 #include "codegen/llvm/optimize_module.hpp"
-#include "codegen/llvm/versions.hpp"
+#include "cpu/imports.hpp"
 #include "math_library.hpp"
+#include "tools/compile_steps.hpp"
 #include "tools/debugger_entry.hpp"
 #include "tools/perf_map.hpp"
 
@@ -15,8 +15,7 @@
 #include <llvm/ExecutionEngine/Orc/CompileUtils.h>
 #include <llvm/ExecutionEngine/Orc/LLJIT.h>
 #include <llvm/MC/MCSubtargetInfo.h>
-#include <llvm/Support/CommandLine.h>
-#include <llvm/Support/TargetSelect.h>
+
 #include <llvm/Target/TargetMachine.h>
 
 #include <mutex>
@@ -26,74 +25,18 @@ namespace {
 
 namespace orc = llvm::orc;
 
-// Kernels arrive as vector code, so no vectorizer runs.
-constexpr const char* cpu_passes = "function(sroa,early-cse,simplifycfg,instcombine<no-verify-fixpoint>,"
-                                   "loop-mssa(licm,loop-rotate),early-cse,simplifycfg)";
-// Sequential code often tests one condition several times in a row.
-constexpr const char* sequential_passes = "function(jump-threading,simplifycfg)";
-// For short loops whose lengths have become constants.
-constexpr const char* unrolling_passes = "function(loop(indvars,loop-unroll-full),sroa,early-cse,"
-                                         "instcombine<no-verify-fixpoint>,simplifycfg)";
-
-void require(llvm::Error error) {
-  if (error) throw DeviceError("LLVM cannot make code for this processor: " + llvm::toString(std::move(error)));
-}
-
-template <class T> T require(llvm::Expected<T> value) {
-  require(value.takeError());
-  return std::move(*value);
-}
-
-/// What kernels may call: the runtime, the math library, and the C library beneath it.
 class Imports final : public orc::DefinitionGenerator {
 public:
   llvm::Error tryToGenerate(orc::LookupState& /*state*/, orc::LookupKind /*kind*/, orc::JITDylib& library,
                             orc::JITDylibLookupFlags /*flags*/, const orc::SymbolLookupSet& wanted) override {
     orc::SymbolMap found;
     for (const auto& [name, flags] : wanted) {
-      if (void* address = find((*name).str()))
+      if (void* address = cpu::find_import((*name).str()))
         found[name] = {orc::ExecutorAddr::fromPtr(address), llvm::JITSymbolFlags::Exported};
     }
     return found.empty() ? llvm::Error::success() : library.define(orc::absoluteSymbols(std::move(found)));
   }
-
-private:
-  static void* find(const std::string& name) {
-    if (name == "espalier_raise") return reinterpret_cast<void*>(&espalier_raise);
-    if (name == "espalier_wait_for_prefix") return reinterpret_cast<void*>(&espalier_wait_for_prefix);
-    if (name == "espalier_publish_prefix") return reinterpret_cast<void*>(&espalier_publish_prefix);
-    if (name == "espalier_copy") return reinterpret_cast<void*>(&espalier_copy);
-    if (name == "espalier_next_chunk") return reinterpret_cast<void*>(&espalier_next_chunk);
-    if (name == "espalier_math") return reinterpret_cast<void*>(&espalier_math);
-    // Without SSE4.1 or FMA, LLVM calls libm for `floor`, `fma` and the like.
-    if (void* address = find_math_symbol(name)) return address;
-    return find_c_math_symbol(name);
-  }
 };
-
-bool start_llvm() {
-  const std::scoped_lock lock(registry_mutex());
-  // LLVM splits a wide vector into several registers and interleaves their instructions, which hides latency. The
-  // scheduler before register allocation would undo that to save registers, and the scheduler after it takes cubic time
-  // on a block with many spills, so both are off. This LLVM is private to the library, and so are its options.
-  // LLVM also turns scalar selects into branches, but ours mostly depend on data, and would be mispredicted.
-  for (const char* name : {"enable-misched", "post-RA-scheduler", "x86-cmov-converter"}) {
-    if (llvm::cl::Option* option = llvm::cl::getRegisteredOptions().lookup(name))
-      option->addOccurrence(/*pos=*/1, option->ArgStr, "false");
-  }
-  return !llvm::InitializeNativeTarget() && !llvm::InitializeNativeTargetAsmPrinter() &&
-         !llvm::InitializeNativeTargetAsmParser();
-}
-
-orc::JITTargetMachineBuilder for_kernels(orc::JITTargetMachineBuilder description) {
-  static const bool has_target = start_llvm();
-  if (!has_target) throw DeviceError("this LLVM was built without support for this processor");
-  description.setRelocationModel(llvm::Reloc::PIC_).setCodeModel(llvm::CodeModel::Small);
-  description.getOptions().AllowFPOpFusion = llvm::FPOpFusion::Strict;
-  // A debugger unwinds by this section. Unlike `.eh_frame` it is not loaded, so it does not slow exceptions.
-  description.getOptions().ForceDwarfFrameSection = true;
-  return description;
-}
 
 orc::JITTargetMachineBuilder describe_processor(const std::string& cpu) {
   orc::JITTargetMachineBuilder description = for_kernels(require(orc::JITTargetMachineBuilder::detectHost()));
@@ -110,19 +53,12 @@ orc::JITTargetMachineBuilder describe_processor(const std::string& cpu) {
   return description;
 }
 
-Processor target_of(const llvm::TargetMachine& machine) {
-  std::string name = machine.getTargetCPU().str();
-  if (!machine.getTargetTriple().isX86()) return {.name = std::move(name)};
-  const llvm::MCSubtargetInfo& features = *machine.getMCSubtargetInfo();
-  return x86_processor(std::move(name), features.checkFeatures("+avx2,+fma"),
-                       features.checkFeatures("+avx512vl,+avx512bw,+avx512dq"));
-}
-
 } // namespace
 
 struct CpuCompiler::State {
   explicit State(orc::JITTargetMachineBuilder processor) : description(std::move(processor)) {
-    target = target_of(*idle_machines.emplace_back(require(description.createTargetMachine())));
+    target = target_of(*idle_machines[Tier::optimized].emplace_back(require(description.createTargetMachine())));
+    target.has_fused_math = host_has_fma();
     jit = require(orc::LLJITBuilder()
                       .setJITTargetMachineBuilder(description)
                       .setLinkProcessSymbolsByDefault(false)
@@ -131,37 +67,33 @@ struct CpuCompiler::State {
     jit->getExecutionSession().setErrorReporter(llvm::consumeError); // The lookup fails too.
   }
 
-  std::unique_ptr<llvm::TargetMachine> take_machine() {
+  std::unique_ptr<llvm::TargetMachine> take_machine(Tier tier) {
     const std::scoped_lock lock(mutex);
-    if (idle_machines.empty()) return require(description.createTargetMachine());
-    std::unique_ptr<llvm::TargetMachine> machine = std::move(idle_machines.back());
-    idle_machines.pop_back();
+    std::vector<std::unique_ptr<llvm::TargetMachine>>& idle = idle_machines[tier];
+    if (idle.empty()) {
+      orc::JITTargetMachineBuilder wanted = description;
+      if (tier == Tier::quick) wanted.setCodeGenOptLevel(llvm::CodeGenOptLevel::None);
+      return require(wanted.createTargetMachine());
+    }
+    std::unique_ptr<llvm::TargetMachine> machine = std::move(idle.back());
+    idle.pop_back();
     return machine;
   }
 
-  /// Calls `use` with the kernel's optimized module, and a machine that no other thread has.
-  template <class Use>
-  auto with_module(const ir::Kernel& kernel, const cpu::Schedule& schedule, const std::string& name, const Use& use) {
-    std::unique_ptr<llvm::TargetMachine> machine = take_machine();
+  /// Calls `use` with the kernel's module, and a machine that no other thread has.
+  template <class Use> auto with_module(const ModuleRequest& request, bool keeps_names, const Use& use) {
+    std::unique_ptr<llvm::TargetMachine> machine = take_machine(request.tier);
     llvm::LLVMContext context;
-    llvm::Module module(name, context);
-    module.setDataLayout(machine->createDataLayout());
-    module.setTargetTriple(triple_argument(machine->getTargetTriple()));
-    Builder builder(module, target);
-    emit_kernel(builder, kernel, schedule, name);
-    optimize_module(module, *machine, cpu_passes);
-    if (kernel.loop) optimize_module(module, *machine, sequential_passes);
-    if (kernel.is_specialized) optimize_module(module, *machine, unrolling_passes);
-    stop_streaming_beside_gathers(module, target.tuning);
-    auto result = use(module, *machine);
+    context.setDiscardValueNames(!keeps_names);
+    auto result = use(*module_of(request, context, *machine, target), *machine);
     const std::scoped_lock lock(mutex);
-    idle_machines.push_back(std::move(machine));
+    idle_machines[request.tier].push_back(std::move(machine));
     return result;
   }
 
   std::mutex mutex;
   orc::JITTargetMachineBuilder description;
-  std::vector<std::unique_ptr<llvm::TargetMachine>> idle_machines;
+  std::map<Tier, std::vector<std::unique_ptr<llvm::TargetMachine>>> idle_machines;
   Processor target;
   std::recursive_mutex link_mutex; ///< Guards the next two members.
   std::unique_ptr<orc::LLJIT> jit;
@@ -182,11 +114,14 @@ std::string CpuCompiler::processor() const {
   return description.getTargetTriple().str() + ' ' + description.getCPU() + ' ' + description.getFeatures().getString();
 }
 
-std::string CpuCompiler::compile(const ir::Kernel& kernel, const cpu::Schedule& schedule,
-                                 const std::string& name) const {
-  return state_->with_module(kernel, schedule, name, [](llvm::Module& module, llvm::TargetMachine& machine) {
+std::string CpuCompiler::compile(const ir::Kernel& kernel, const cpu::Schedule& schedule, const std::string& name,
+                                 Tier tier) const {
+  const auto to_object = [tier](llvm::Module& module, llvm::TargetMachine& machine) {
+    const CompileSteps::Timed timed(stage_of(tier), "machine code");
     return require(orc::SimpleCompiler(machine)(module))->getBuffer().str();
-  });
+  };
+  return state_->with_module({.kernel = kernel, .schedule = schedule, .name = name, .tier = tier},
+                             /*keeps_names=*/false, to_object);
 }
 
 // Each object has a library of its own, since the versions of a kernel share its name.
@@ -196,6 +131,7 @@ LoadedKernel CpuCompiler::load(const std::string& object) const {
     std::optional<DebuggerEntry> debugger_entry;
     std::shared_ptr<void> itself;
   };
+  const CompileSteps::Timed timed("LLVM", "link");
   std::vector<ObjectFunction> functions = functions_of(object);
   const std::scoped_lock lock(state_->link_mutex);
   orc::JITDylib& library = state_->jit->getExecutionSession().createBareJITDylib(std::to_string(state_->libraries++));
@@ -223,16 +159,17 @@ LoadedKernel CpuCompiler::load(const std::string& object) const {
 
 std::string CpuCompiler::llvm_ir(const ir::Kernel& kernel, const cpu::Schedule& schedule,
                                  const std::string& name) const {
-  return state_->with_module(kernel, schedule, name, [](const llvm::Module& module, const llvm::TargetMachine&) {
-    std::string text;
-    llvm::raw_string_ostream(text) << module;
-    return text;
-  });
+  return state_->with_module({.kernel = kernel, .schedule = schedule, .name = name}, /*keeps_names=*/true,
+                             [](const llvm::Module& module, const llvm::TargetMachine&) {
+                               std::string text;
+                               llvm::raw_string_ostream(text) << module;
+                               return text;
+                             });
 }
 
 std::string CpuCompiler::assembly(const ir::Kernel& kernel, const cpu::Schedule& schedule,
                                   const std::string& name) const {
-  return state_->with_module(kernel, schedule, name, assembly_of);
+  return state_->with_module({.kernel = kernel, .schedule = schedule, .name = name}, /*keeps_names=*/true, assembly_of);
 }
 
 } // namespace espalier::detail::codegen

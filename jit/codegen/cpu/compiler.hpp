@@ -1,6 +1,7 @@
 // Compiles kernels to machine code for this processor, and loads it. Any number of threads may share one compiler.
 #pragma once
 
+#include "codegen/kernel_parts.hpp"
 #include "ir/kernel.hpp"
 #include "kernel_code.hpp"
 
@@ -10,11 +11,6 @@
 namespace espalier::detail::codegen {
 
 const char* llvm_version();
-
-struct LoadedKernel {
-  EntryPoints entries;
-  std::shared_ptr<void> owner; ///< The code is freed with its last copy.
-};
 
 class CpuCompiler {
 public:
@@ -29,8 +25,8 @@ public:
   [[nodiscard]] int lanes() const;
 
   /// Gives an object file.
-  [[nodiscard]] std::string compile(const ir::Kernel& kernel, const cpu::Schedule& schedule,
-                                    const std::string& name) const;
+  [[nodiscard]] std::string compile(const ir::Kernel& kernel, const cpu::Schedule& schedule, const std::string& name,
+                                    Tier tier = Tier::optimized) const;
   [[nodiscard]] std::string llvm_ir(const ir::Kernel& kernel, const cpu::Schedule& schedule,
                                     const std::string& name) const;
   [[nodiscard]] std::string assembly(const ir::Kernel& kernel, const cpu::Schedule& schedule,

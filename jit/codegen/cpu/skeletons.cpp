@@ -63,6 +63,15 @@ private:
   Lanes worker_;
 };
 
+void count_step(Builder& builder, Pointer words, Lanes worker) {
+  const Lanes steps = builder.plus(builder.load(words, builder.integer(frame::steps_taken)), 1);
+  builder.store(words, builder.integer(frame::steps_taken), steps);
+  builder.rarely(builder.less(builder.integer(most_quick_steps), steps), [&] {
+    builder.call("espalier_give_up", {worker});
+    builder.leave();
+  });
+}
+
 /// A lane span is compiled for the extents that it spans, so the scalars that hold those become constants.
 void pin_spanned_extents(Builder& builder, const ir::Kernel& kernel, const cpu::ColumnFolds& span,
                          std::vector<Lanes>& words) {
@@ -94,13 +103,17 @@ void emit_skeleton(Emitter& emitter, const TaskBox& task, const cpu::Skeleton& s
 
 } // namespace
 
-void emit_kernel(Builder& builder, const ir::Kernel& kernel, const cpu::Schedule& schedule, const std::string& name) {
+void emit_kernel(Builder& builder, const ir::Kernel& kernel, const cpu::Schedule& schedule, const std::string& name,
+                 Tier tier) {
   const auto* span = std::get_if<cpu::ColumnFolds>(&schedule.skeleton);
   const auto define = [&](const std::string& symbol, int lanes, const auto& emit) {
     builder.kernel_function(symbol, [&](Pointer memory, const TaskBox& task) {
       std::vector<Lanes> words;
       for (int k = 0; k < Frame::word_count(kernel); ++k) words.push_back(builder.load(memory, builder.integer(k)));
       if (span != nullptr) pin_spanned_extents(builder, kernel, *span, words);
+      if (tier == Tier::quick && kernel.traits.loops)
+        builder.begin_steps_with(
+            [&builder, memory, worker = words[frame::worker]] { count_step(builder, memory, worker); });
       LeaveOnFailure failures(builder, words[frame::worker]);
       const Frame frame(builder, kernel, std::move(words), failures, {.is_partial = schedule.is_partial});
       Emitter emitter(frame, lanes);

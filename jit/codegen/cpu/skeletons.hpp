@@ -34,6 +34,7 @@ void emit_wavefront(Emitter& emitter, const TaskBox& task);
 void emit_finish(Emitter& emitter, const TaskBox& task);
 
 /// Defines the function `name`, and if that leaves partial results, also `name` + `finish_suffix`.
-void emit_kernel(Builder& builder, const ir::Kernel& kernel, const cpu::Schedule& schedule, const std::string& name);
+void emit_kernel(Builder& builder, const ir::Kernel& kernel, const cpu::Schedule& schedule, const std::string& name,
+                 Tier tier);
 
 } // namespace espalier::detail::codegen

@@ -98,10 +98,13 @@ void Builder::loop(const std::function<Lanes()>& test, const Block& body) {
   llvm::BasicBlock* done = state_->new_block("done");
   ir.CreateCondBr(holds, inside, done);
   ir.SetInsertPoint(inside);
+  if (state_->each_step) state_->each_step();
   body();
   ir.CreateBr(head);
   ir.SetInsertPoint(done);
 }
+
+void Builder::begin_steps_with(Block work) { state_->each_step = std::move(work); }
 
 void Builder::for_range(Lanes begin, Lanes end, std::int64_t step, const std::function<void(Lanes)>& body) {
   const Variable counter = variable(begin);

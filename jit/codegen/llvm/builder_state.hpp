@@ -44,6 +44,7 @@ struct Builder::State {
   llvm::IRBuilder<> ir;
   llvm::Value* held_lock = nullptr;
   int inlined_math = 0;
+  Block each_step;
 };
 
 inline constexpr auto relaxed_order = llvm::AtomicOrdering::Monotonic;

@@ -43,7 +43,7 @@ llvm::Function* shared_copy(Builder& builder, Op op, Type type, int width) {
 }
 
 llvm::Function* library_function(Builder& builder, Op op, Type type, int width, std::size_t arity) {
-  const std::string name = math_symbol(op, type, width, host_has_fma());
+  const std::string name = math_symbol(op, type, width, builder.target().has_fused_math);
   if (name.empty()) throw Error(std::string("the installed SLEEF lacks a deterministic ") + name_of(op));
   return declare(builder.state(), name, builder.state().type_of(type, width), arity);
 }
@@ -100,7 +100,7 @@ Lanes hypot_on_gpu(Builder& builder, Lanes a, Lanes b) {
 
 Lanes Builder::math(Op op, Lanes a, Lanes b) {
   if (target_.is_gpu()) return op == Op::hypot ? hypot_on_gpu(*this, a, b) : on_gpu(*this, op, a, b);
-  const bool is_ours = has_inline_form(op) && host_has_fma();
+  const bool is_ours = has_inline_form(op) && target_.has_fused_math;
   if (is_ours && state_->inlined_math++ < most_inlined) return inline_math(*this, op, a.type, a);
   const int width = std::min(a.count, target_.vector_bits / width_of(a.type));
   const bool is_binary = b.value != nullptr;

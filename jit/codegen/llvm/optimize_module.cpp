@@ -6,6 +6,7 @@
 #include <llvm/Passes/PassBuilder.h>
 #include <llvm/Target/TargetMachine.h>
 
+#include <cstdlib>
 #include <stdexcept>
 
 namespace espalier::detail::codegen {
@@ -13,7 +14,7 @@ namespace espalier::detail::codegen {
 void optimize_module(llvm::Module& module, llvm::TargetMachine& machine, const char* pipeline) {
   std::string problems;
   llvm::raw_string_ostream stream(problems);
-  if (llvm::verifyModule(module, &stream))
+  if (std::getenv("ESPALIER_VERIFY") != nullptr && llvm::verifyModule(module, &stream))
     throw std::logic_error("espalier: internal error: a kernel is not valid LLVM IR: " + problems);
 
   llvm::LoopAnalysisManager loops;

@@ -11,7 +11,7 @@ class TargetMachine;
 
 namespace espalier::detail::codegen {
 
-/// Throws `std::logic_error` for a module that is not valid, on which LLVM itself would end the process.
+/// With `ESPALIER_VERIFY` set, it throws `std::logic_error` for a module that is not valid.
 void optimize_module(llvm::Module& module, llvm::TargetMachine& machine, const char* pipeline);
 
 std::string assembly_of(llvm::Module& module, llvm::TargetMachine& machine);

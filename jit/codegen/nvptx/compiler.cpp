@@ -4,6 +4,7 @@
 #include "codegen/llvm/versions.hpp"
 #include "codegen/nvptx/libdevice.hpp"
 #include "codegen/nvptx/skeletons.hpp"
+#include "tools/compile_steps.hpp"
 
 #include <espalier/error.hpp>
 
@@ -109,18 +110,19 @@ gpu::Image compile(std::span<const NamedKernel> kernels, int capability) {
   Builder builder(module, {.name = machine->getTargetCPU().str(), .capability = capability});
   bool needs_math = false;
   for (const NamedKernel& each : kernels) {
-    emit_kernel(builder, *each.kernel, each.schedule, each.name);
+    timed_step("GPU code", "emit IR", [&] { emit_kernel(builder, *each.kernel, each.schedule, each.name); });
     needs_math |= each.kernel->traits.math;
   }
-  optimize_module(module, *machine, own_passes);
+  timed_step("GPU code", "simplify IR", [&] { optimize_module(module, *machine, own_passes); });
   gpu::Image image;
   llvm::raw_string_ostream(image.llvm_ir) << module;
   if (needs_math) {
+    const CompileSteps::Timed timed("GPU code", "link libdevice");
     link_libdevice(module);
     ask_for_exact_roots(module);
     optimize_module(module, *machine, libdevice_passes);
   }
-  image.ptx = assembly_of(module, *machine);
+  image.ptx = timed_step("GPU code", "PTX", [&] { return assembly_of(module, *machine); });
   return image;
 }
 

@@ -7,6 +7,7 @@ namespace espalier {
 namespace detail {
 template <class F, class Out, class... P>
 auto compile_as(const std::shared_ptr<EngineState>& engine, F function, std::function<Out(P...)>* signature);
+struct ExportAccess;
 } // namespace detail
 
 /// Any number of threads may call a compiled function at once. It keeps its engine's resources alive.
@@ -48,6 +49,7 @@ public:
 private:
   template <class F, class Out, class... P>
   friend auto detail::compile_as(const std::shared_ptr<detail::EngineState>&, F, std::function<Out(P...)>*);
+  friend struct detail::ExportAccess;
   explicit Compiled(const detail::Function& function) : function_(function) {}
 
   detail::Function function_;

@@ -2,4 +2,5 @@
 #pragma once
 
 #include <espalier/engine.hpp>
+#include <espalier/export.hpp>
 #include <espalier/language.hpp>

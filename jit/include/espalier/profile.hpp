@@ -19,10 +19,20 @@ struct KernelProfile {
   [[nodiscard]] double bandwidth() const { return seconds > 0 ? static_cast<double>(bytes) / seconds : 0; }
 };
 
-struct RunProfile {
-  std::vector<KernelProfile> kernels; ///< The slowest first.
+/// One step of compilation, summed over all programs or kernels and all threads.
+struct CompileProfile {
+  std::string stage; ///< "optimizer", "quick code", "optimized code", "GPU code" or "LLVM".
+  std::string name;  ///< A pass of the optimizer, or a step of LLVM such as "machine code".
+  std::size_t count = 0;
+  double seconds = 0;
+};
 
-  /// Formats the profile as a table, in which the kernels of each pass stand together.
+struct RunProfile {
+  std::vector<KernelProfile> kernels;      ///< The slowest first.
+  std::vector<CompileProfile> compilation; ///< The slowest first.
+
+  /// Formats the profile as a table, in which the kernels of each pass stand together, and then the steps of
+  /// compilation.
   [[nodiscard]] std::string text() const;
 };
 

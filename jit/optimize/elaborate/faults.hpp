@@ -10,29 +10,6 @@
 
 namespace espalier::detail {
 
-/// The place and the kind of a failure. It names an entry and not a source position, so that each call that shares the
-/// compiled program can report its own position.
-struct FailureSite {
-  std::uint32_t entry = 0;
-  Reason reason = Reason::check;
-  std::size_t details = 0;
-  std::size_t split = 0;
-  bool has_row = false; ///< The number of a row follows the details.
-};
-
-/// What a compiled form of a program assumes. If that proves false, its run ends with `Reason::speculation`.
-enum class Speculation : std::uint8_t {
-  /// This is the usual form. Work that is hoisted out of a function or a step must not fail the program if there are no
-  /// elements or no steps. Carrying its faults until that is known would cost kernels and proofs about shapes, so this
-  /// form assumes that such work succeeds.
-  hoisted_work_succeeds,
-  /// Assumes nothing, and carries the failures of hoisted work as faults.
-  none,
-  /// Carries them too, and also leaves out very large work if it cannot tell in advance that this is needed. This form
-  /// runs after a `MemoryError`.
-  vast_work_is_unneeded,
-};
-
 namespace ir {
 
 struct Fault {

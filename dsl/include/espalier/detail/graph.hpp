@@ -80,6 +80,7 @@ Fields operator+(Fields first, const Fields& second);
 struct Site {
   const char* operation = "";
   std::source_location location;
+  const char* stored_place = nullptr; ///< The file and line of a graph that another program has exported.
 };
 
 /// Puts the user's file and line, and the operation's name, before `problem`.

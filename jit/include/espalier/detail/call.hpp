@@ -11,7 +11,8 @@ namespace espalier::detail {
 
 struct CallLists;
 struct EngineState;
-struct FunctionState;
+struct ExportedObject;
+class FunctionState;
 
 /// One parameter of a compiled function.
 struct Parameter {
@@ -27,12 +28,15 @@ public:
   /// only at run time, once for each rank that arrives.
   Function(const std::shared_ptr<EngineState>& engine, std::initializer_list<Parameter> parameters,
            std::function<Fields(const Fields&)> trace);
+  /// Loads a function that was exported, if its types still have the `signature` that they had then.
+  Function(const ExportedObject& object, std::initializer_list<Parameter> parameters, const std::string& signature);
   Function(const Function& other);
   Function& operator=(const Function& other);
   ~Function();
 
+  [[nodiscard]] FunctionState& state() const { return *state_; }
+
 private:
-  friend class Call;
   std::shared_ptr<FunctionState> state_;
 };
 

@@ -1,12 +1,11 @@
-// The default engine, and the variables that set its options.
-#include "engine/engine_state.hpp"
+// The environment variables that set options.
+#include "calls/runner.hpp"
 
 #include <espalier/error.hpp>
 
 #include <fmt/format.h>
 
 #include <charconv>
-#include <cstdio>
 #include <cstdlib>
 
 namespace espalier {
@@ -36,18 +35,6 @@ void read_choice(const char* name, std::initializer_list<std::pair<std::string_v
 void read_switch(const char* name, bool& chosen) {
   read_choice<bool>(name, {{"1", true}, {"0", false}, {"true", true}, {"false", false}, {"on", true}, {"off", false}},
                     chosen);
-}
-
-std::atomic<const Engine*> profiled_default = nullptr;
-
-[[gnu::destructor]] void show_default_profile() {
-  if (const Engine* engine = profiled_default) std::fputs(engine->profile().text().c_str(), stderr);
-}
-
-Engine* make_default_engine() {
-  auto* engine = new Engine(options_from_environment());
-  if (engine->options().profile) profiled_default = engine;
-  return engine;
 }
 
 } // namespace
@@ -83,12 +70,6 @@ Options options_from_environment() {
     }
   }
   return options;
-}
-
-// The engine is never destroyed, so that it still works in the destructors of other static objects.
-Engine& default_engine() {
-  static auto* const engine = detail::make_default_engine();
-  return *engine;
 }
 
 } // namespace espalier

@@ -5,7 +5,7 @@
 // A `Tensor` remembers whether the programs that made it have moved its structs, so that `into` can refuse it later.
 #pragma once
 
-#include "engine/trace_elements.hpp"
+#include "calls/trace_elements.hpp"
 
 #include <espalier/detail/results.hpp>
 

@@ -1,10 +1,9 @@
 // One call of a compiled function: it binds the arguments to the slots of a trace, runs that, and delivers the results.
-#include "engine/copy_results.hpp"
-#include "engine/function_state.hpp"
+#include "calls/copy_results.hpp"
+#include "calls/function_state.hpp"
 #include "failure.hpp"
 #include "floating_mode.hpp"
 #include "gpu/memory.hpp"
-#include "report/explanation.hpp"
 #include "strides.hpp"
 
 #include <espalier/error.hpp>
@@ -26,46 +25,29 @@ void bind_field(Arguments& arguments, const Entry* entry, Column& column) {
   arguments.buffers[entry->buffer_slot] = std::move(column.buffer);
 }
 
-const Trace& find_trace_and_bind(FunctionState& function, CallLists& lists) {
-  const Trace& plain = function.trace_for(lists.ranks);
-  const std::span<Column> fields = lists.fields.all();
-  auto& adapted = lists.adaptation.fields;
-  for (std::size_t k = 0; k < fields.size(); ++k) {
-    const Entry* entry = plain.bindings[k];
-    if (entry == nullptr || entry->node->kind != Kind::input) continue;
-    const derived::Arrangement arrangement = derived::arrangement_of(fields[k]);
-    if (arrangement.is_strided || arrangement.step != entry->node->data->step) adapted.emplace_back(k, arrangement);
-  }
-  const Trace& trace = lists.adaptation.empty() ? plain : function.adapted(plain, lists.adaptation, fields);
-  Arguments& arguments = lists.workspace.arguments;
-  arguments = trace.arguments;
-  auto binding = trace.bindings.begin();
-  auto next = adapted.begin();
-  for (std::size_t k = 0; k < fields.size(); ++k) {
-    const bool is_adapted = next != adapted.end() && next->first == k;
-    if (is_adapted && next->second.is_strided) {
-      for (Column& part : derived::arranged_parts(fields[k])) bind_field(arguments, *binding++, part);
-    } else {
-      bind_field(arguments, *binding++, fields[k]);
-    }
-    if (is_adapted) ++next;
-  }
-  return trace;
+Column row_major_copy(const Runner& runner, Column column, int step) {
+  if (column.buffer.on_device() && column.buffer.borrowed()) column.buffer = runner.copy_to_host(column.buffer);
+  Column copy{.type = column.type,
+              .buffer = runner.resources.pool->allocate(column.size(), to_bits(step * size_of(column.type))),
+              .shape = column.shape,
+              .step = step};
+  copy_strided(copy, column);
+  return copy;
 }
 
 const Trace& bind_arguments(FunctionState& function, CallLists& lists) {
-  return function.engine->before_run([&]() -> const Trace& { return find_trace_and_bind(function, lists); });
+  return function.runner->before_run([&]() -> const Trace& { return find_trace_and_bind(function, lists); });
 }
 
-void run_trace(EngineState& engine, const Trace& trace, CallLists& lists) {
+void run_trace(Runner& runner, const Trace& trace, CallLists& lists) {
   for (const auto& [field, arrangement] : lists.adaptation.fields) {
-    if (arrangement.is_strided && engine.options.ranks) lists.workspace.views.push_back(lists.fields.all()[field]);
+    if (arrangement.is_strided && runner.options.ranks) lists.workspace.views.push_back(lists.fields.all()[field]);
   }
-  engine.run(trace.listing, trace.program.get(), lists.workspace, lists.results.columns());
+  runner.run(trace.listing, trace.program.get(), lists.workspace, lists.results.columns());
 }
 
 void plan_undeclared_members(FunctionState& function, CallLists& lists) {
-  function.engine->before_run([&] {
+  function.runner->before_run([&] {
     const Trace& plain = function.trace_for(lists.ranks);
     lists.undeclared.plan({.listing = plain.listing,
                            .bindings = plain.bindings,
@@ -97,7 +79,39 @@ CallLists* take_lists(FunctionState& function) {
 
 } // namespace
 
-Call::Call(const Function& function) : function_(*function.state_), lists_(take_lists(function_)) {}
+const Trace& find_trace_and_bind(FunctionState& function, CallLists& lists) {
+  const Trace& plain = function.trace_for(lists.ranks);
+  const std::span<Column> fields = lists.fields.all();
+  auto& adapted = lists.adaptation.fields;
+  for (std::size_t k = 0; k < fields.size(); ++k) {
+    const Entry* entry = plain.bindings[k];
+    if (entry == nullptr || entry->node->kind != Kind::input) continue;
+    const derived::Arrangement arrangement = derived::arrangement_of(fields[k]);
+    if (arrangement.is_strided || arrangement.step != entry->node->data->step) adapted.emplace_back(k, arrangement);
+  }
+  const Trace* found = lists.adaptation.empty() ? &plain : function.adapted(plain, lists.adaptation, fields);
+  for (; found == nullptr && !adapted.empty(); adapted.pop_back()) {
+    const std::size_t field = adapted.back().first;
+    fields[field] = row_major_copy(*function.runner, fields[field], plain.bindings[field]->node->data->step);
+  }
+  const Trace& trace = found != nullptr ? *found : plain;
+  Arguments& arguments = lists.workspace.arguments;
+  arguments = trace.arguments;
+  auto binding = trace.bindings.begin();
+  auto next = adapted.begin();
+  for (std::size_t k = 0; k < fields.size(); ++k) {
+    const bool is_adapted = next != adapted.end() && next->first == k;
+    if (is_adapted && next->second.is_strided) {
+      for (Column& part : derived::arranged_parts(fields[k])) bind_field(arguments, *binding++, part);
+    } else {
+      bind_field(arguments, *binding++, fields[k]);
+    }
+    if (is_adapted) ++next;
+  }
+  return trace;
+}
+
+Call::Call(const Function& function) : function_(function.state()), lists_(take_lists(function_)) {}
 
 Call::~Call() {
   lists_->ranks.clear();
@@ -120,7 +134,7 @@ void Call::add_scalar(Type to, Type from, Bits bits) {
   if (to != from) {
     const std::optional<Bits> converted = graph::convert_literal(to, from, bits);
     if (!converted)
-      function_.engine->before_run([&] {
+      function_.runner->before_run([&] {
         raise_check(graph::literal(to, from, bits).node(), {.operation = "call", .location = {}}, {&bits, 1});
       });
     bits = *converted;
@@ -135,7 +149,7 @@ void Call::add_vector(Type type, Buffer memory, std::int64_t size, std::size_t e
 void Call::end_argument(int rank, Nesting nesting) {
   const int wanted = function_.parameters[lists_->ranks.size()].rank;
   if (wanted >= 0 && rank != wanted)
-    function_.engine->before_run([&] { graph::require_rank(rank, wanted, {.operation = "call", .location = {}}); });
+    function_.runner->before_run([&] { graph::require_rank(rank, wanted, {.operation = "call", .location = {}}); });
   lists_->ranks.emplace_back(rank, nesting);
 }
 
@@ -167,7 +181,7 @@ void Call::add_array(const Fields& array) {
   end_argument(array[0].rank());
 }
 
-Table Call::compute(const Fields& outputs) const { return function_.engine->run(outputs, /*may_borrow=*/true); }
+Table Call::compute(const Fields& outputs) const { return function_.runner->run(outputs, /*may_borrow=*/true); }
 
 void Call::add_destination(Type type, Buffer memory, std::int64_t size, std::size_t element_bytes) {
   set_vector(lists_->destination.add(), type, std::move(memory), size, element_bytes);
@@ -177,7 +191,8 @@ void Call::add_destination(const Table& view) {
   for (const Column& column : view.columns()) {
     const std::size_t position = lists_->destination.all().size();
     Column& destination = lists_->destination.add() = column;
-    if (transpose_if_column_major(destination)) lists_->adaptation.transposed_results.push_back(position);
+    if (function_.transposes_results && transpose_if_column_major(destination))
+      lists_->adaptation.transposed_results.push_back(position);
   }
 }
 
@@ -193,24 +208,14 @@ void Call::mark_destination(const PartialType& type, std::size_t fields_from_end
   lists_->undeclared.add_destination(type, lists_->destination.all().size() - fields_from_end, assign);
 }
 
-Report Call::explain() {
-  const Trace& trace = find_trace_and_bind(function_, *lists_);
-  const Arguments& arguments = lists_->workspace.arguments;
-  const DefaultFloatingMode mode;
-  const Constants constants = trace.program
-                                  ? trace.program->constants
-                                  : function_.engine->programs.constants_of_next_run(trace.listing, arguments.scalars);
-  return Report(explanation_of(function_.engine, trace.listing, arguments, constants));
-}
-
 Table& Call::run() {
-  run_trace(*function_.engine, bind_arguments(function_, *lists_), *lists_);
+  run_trace(*function_.runner, bind_arguments(function_, *lists_), *lists_);
   return lists_->results;
 }
 
 Table& Call::run_and_note_struct_order(std::vector<StructColumns> (*find_structs)(const Table&)) {
   // The run takes the arguments over, so they are traced first.
-  const std::vector<Provenance>& columns = function_.engine->before_run([&]() -> const std::vector<Provenance>& {
+  const std::vector<Provenance>& columns = function_.runner->before_run([&]() -> const std::vector<Provenance>& {
     const Trace& plain = function_.trace_for(lists_->ranks);
     return lists_->undeclared.trace_results({.listing = plain.listing,
                                              .bindings = plain.bindings,
@@ -238,15 +243,15 @@ const Table& Call::run_into_destination() {
            std::ranges::none_of(bound.buffers, overlaps) &&
            std::ranges::count_if(wanted, overlaps, &Column::buffer) <= 1;
   };
-  if (!function_.engine->options.ranks && !has_undeclared && std::ranges::all_of(wanted, is_free))
+  if (!function_.runner->options.ranks && !has_undeclared && std::ranges::all_of(wanted, is_free))
     std::ranges::transform(wanted, std::back_inserter(lists_->direct), &Column::buffer);
   bound.destinations = lists_->direct;
-  run_trace(*function_.engine, trace, *lists_);
+  run_trace(*function_.runner, trace, *lists_);
   const std::vector<Column>& results = lists_->results.columns();
   for (std::size_t k = 0; k < results.size(); ++k)
     require_fit(results[k], wanted[k], std::ranges::count(lists_->adaptation.transposed_results, k) > 0);
   if (has_undeclared) lists_->undeclared.settle();
-  copy_results(wanted, results, function_.engine->options.threads);
+  copy_results(wanted, results, function_.runner->options.threads);
   return lists_->results;
 }
 

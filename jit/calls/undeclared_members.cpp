@@ -1,4 +1,4 @@
-#include "engine/undeclared_members.hpp"
+#include "calls/undeclared_members.hpp"
 
 #include "strides.hpp"
 

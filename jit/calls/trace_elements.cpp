@@ -3,7 +3,7 @@
 // read replaces those axes by its indices, and a `generate` or a map turns its indices back into axes. So a result has
 // kept its positions if it has the place `source[axis 0, axis 1, ...]`. Two indices count as equal only if they are the
 // same value of the graph.
-#include "engine/trace_elements.hpp"
+#include "calls/trace_elements.hpp"
 
 #include "node_parts.hpp"
 

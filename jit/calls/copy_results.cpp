@@ -1,4 +1,4 @@
-#include "engine/copy_results.hpp"
+#include "calls/copy_results.hpp"
 
 #include "gpu/transfer.hpp"
 #include "threads.hpp"

@@ -1,9 +1,11 @@
 // What the copies and the calls of a compiled function share.
 #pragma once
 
+#include "calls/runner.hpp"
+#include "calls/undeclared_members.hpp"
 #include "derived/arrangement.hpp"
-#include "engine/engine_state.hpp"
-#include "engine/undeclared_members.hpp"
+
+#include <espalier/detail/call.hpp>
 
 namespace espalier::detail {
 
@@ -30,7 +32,7 @@ struct Trace {
   Adaptation adaptation;
   Fields parameters;                  ///< One value for each field, or for each part of an adapted field.
   std::vector<const Entry*> bindings; ///< The listing's entry for each parameter, or null if it is unused.
-  std::shared_ptr<CompiledProgram> program;
+  std::shared_ptr<RunnableProgram> program;
   const Trace* older = nullptr;
 };
 
@@ -63,31 +65,40 @@ struct CallLists {
   Table results;
 };
 
-struct FunctionState {
+/// A function that an engine traces as it is needed, or one that was exported with all its traces.
+class FunctionState {
+public:
   FunctionState() = default;
   FunctionState(const FunctionState&) = delete;
   FunctionState& operator=(const FunctionState&) = delete;
-  ~FunctionState();
+  virtual ~FunctionState();
 
-  /// Traces for parameters of these ranks, if that has not been done.
-  const Trace& trace_for(const ParameterRanks& ranks);
-  /// Adapts the graph of `plain` to memory that is arranged as `fields` are. The user's function is not called again.
-  const Trace& adapted(const Trace& plain, const Adaptation& adaptation, std::span<const Column> fields);
+  const Trace& trace_for(const ParameterRanks& ranks) {
+    const Trace* found = find(ranks, {});
+    return found != nullptr ? *found : trace_anew(ranks);
+  }
+  /// The trace for memory that is arranged as `fields` are. If there is none, the fields must be copied.
+  virtual const Trace* adapted(const Trace& plain, const Adaptation& adaptation, std::span<const Column> fields) = 0;
+  /// The others follow through `Trace::older`.
+  [[nodiscard]] const Trace* newest_trace() const { return newest_; }
 
-  std::shared_ptr<EngineState> engine;
+  std::shared_ptr<Runner> runner;
   std::vector<Parameter> parameters;
-  std::function<Fields(const Fields&)> function;
+  bool transposes_results = true;
   std::array<std::atomic<CallLists*>, 64> spare_lists{}; ///< Idle lists that earlier calls have left. They are owned.
 
-private:
+protected:
+  virtual const Trace& trace_anew(const ParameterRanks& ranks) = 0;
   [[nodiscard]] const Trace* find(const ParameterRanks& ranks, const Adaptation& adaptation) const;
-  /// `trace_outputs(given)` returns the outputs, and adds the fields that a call binds to `given`.
-  template <class F>
-  const Trace& find_or_add(const ParameterRanks& ranks, const Adaptation& adaptation, const F& trace_outputs);
+  /// Only one thread at a time may call this. `given` are the fields that a call binds.
+  const Trace& add(std::unique_ptr<Trace> trace, const Fields& given);
 
-  std::recursive_mutex tracing_; ///< The function may call itself, at another rank, while it is traced.
+private:
   std::vector<std::unique_ptr<Trace>> traces_;
   std::atomic<const Trace*> newest_ = nullptr;
 };
+
+/// Finds the trace for the arguments in `lists`, and puts them in its slots.
+const Trace& find_trace_and_bind(FunctionState& function, CallLists& lists);
 
 } // namespace espalier::detail
