@@ -58,6 +58,29 @@ Comparison first_prices(const Heading& heading, bool peers) {
   return compare(heading, timing(ours), peers ? timing(numba) : nullptr);
 }
 
+constexpr const char* standard_headers = "#include <vector>\n#include <complex>\n#include <iostream>\n";
+
+Comparison first_passes(const Heading& heading) {
+  const auto cold_run = [] {
+    const TemporaryFolder cache;
+    return timing(fmt::format("ESPALIER_CACHE_DIR={} exec {} --passes fold,prune,flatten,lift {}",
+                              for_shell(cache.path), for_shell(TREE_COMMAND),
+                              for_shell(SOURCE_FOLDER "/tests/trees/scheme/traps.scm")))();
+  };
+  return compare(heading, cold_run, compiling(standard_headers));
+}
+
+/// Times `compile`, which makes optimized code, for a function of this many reads.
+std::function<double()> compiling_reads(int count) {
+  const auto follow = [count](es::Vector<std::int64_t> next) {
+    return es::map(next, [&](es::Index at) {
+      for (int k = 0; k < count; ++k) at = next[at];
+      return at;
+    });
+  };
+  return [=] { return seconds_for([&] { es::Engine({.disk_cache = false}).compile(follow); }); };
+}
+
 Comparison small_call(const Heading& heading, bool peers) {
   constexpr int calls = 200000;
   const es::Engine engine({.disk_cache = false});
@@ -100,13 +123,17 @@ std::vector<SeparateRow> startup_costs(bool peers) {
     return compare(heading, printed_by(for_shell(FIRST_RUN)), peers ? printed_by(jax) : nullptr);
   };
   const auto build = [](const Heading& heading) {
-    return compare(heading, compiling(readme_example()),
-                   compiling("#include <vector>\n#include <complex>\n#include <iostream>\n"));
+    return compare(heading, compiling(readme_example()), compiling(standard_headers));
   };
   return {{{"One call of a·x + y on 16 doubles", "NumPy", 1, 0.3},
            [=](const Heading& heading) { return small_call(heading, peers); }},
           {{"A new process prices 1,000 options, warm disk cache", "Numba with `cache=True`", 0.1, 0.02},
            [=](const Heading& heading) { return first_prices(heading, peers); }},
-          {{"First run of a dot product, nothing cached", "JAX's first call", 1.0, 0.3}, first_run},
+          {{"First run of a dot product, nothing cached", "JAX's first call", 0.2, 0.1}, first_run},
+          {{"A new process runs four Scheme passes on a small file, nothing cached",
+            "compiling `<vector>`, `<complex>` and `<iostream>`", 1.25, 0.5},
+           first_passes},
+          {{"Compiling one function of 1,000 checked reads", "one of 100", 12, 10},
+           [](const Heading& heading) { return compare(heading, compiling_reads(1000), compiling_reads(100)); }},
           {{"Compiling the README's example at -O2", "`<vector>`, `<complex>` and `<iostream>` alone", 3, 3}, build}};
 }

@@ -1,4 +1,4 @@
-# `cpack` makes a Debian package of all that is installed, and a second for the component that needs MPI.
+# `cpack` makes Debian packages: one of the runtime alone, one of the component that needs MPI, and one of all the rest.
 set(CPACK_GENERATOR DEB)
 set(CPACK_STRIP_FILES ON)
 set(CPACK_PACKAGE_CONTACT "The Espalier developers")
@@ -14,6 +14,8 @@ set(CPACK_DEBIAN_PACKAGE_SUGGESTS "libeigen3-dev, libdlpack-dev")
 set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
 set(CPACK_DEB_COMPONENT_INSTALL ON)
 set(CPACK_DEBIAN_CORE_PACKAGE_NAME espalier)
+set(CPACK_DEBIAN_CORE_PACKAGE_DEPENDS "espalier-runtime (= ${PROJECT_VERSION})")
+set(CPACK_COMPONENT_RUNTIME_DESCRIPTION "The library that programs with exported functions load.")
 set(CPACK_COMPONENT_MPI_DESCRIPTION "The component espalier::mpi.")
 set(CPACK_DEBIAN_MPI_PACKAGE_SHLIBDEPS OFF)
 set(CPACK_DEBIAN_MPI_PACKAGE_DEPENDS "espalier (= ${PROJECT_VERSION}), libopenmpi-dev, openmpi-bin")

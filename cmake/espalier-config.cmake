@@ -1,4 +1,5 @@
 include(${CMAKE_CURRENT_LIST_DIR}/espalier-targets.cmake)
+include(${CMAKE_CURRENT_LIST_DIR}/espalier-export.cmake)
 
 foreach(espalier_component IN LISTS espalier_FIND_COMPONENTS)
   set(espalier_${espalier_component}_FOUND FALSE)

@@ -235,6 +235,7 @@ espalier_layer(espalier_llvm
   codegen/llvm/atomics.cpp
   codegen/llvm/builder.cpp
   codegen/llvm/gather_loops.cpp
+  codegen/llvm/long_functions.cpp
   codegen/llvm/math.cpp
   codegen/llvm/memory.cpp
   codegen/llvm/object_file.cpp

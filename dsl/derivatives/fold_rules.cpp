@@ -52,8 +52,7 @@ void forward_fold(ForwardPass& pass, const Node& node) {
     const Value sum = node.kind == Kind::fold
                           ? graph::fold(arrays, init, addition(), node.axis, node.site)[0]
                           : graph::scan(arrays, init, addition(), node.axis, node.from_right, node.site)[0];
-    return pass.set(output_of(node, 0),
-                    {.value = sum, .has_holes = node.kind == Kind::scan || pass.of(node.operands[0]).has_holes});
+    return pass.set(output_of(node, 0), {.value = sum, .has_holes = true}); // It may have no terms.
   }
   widen_operator(pass, node, active);
   editable(node).operands = node.operands.slice(0, fields) + arrays + node.operands.from(fields) + init;

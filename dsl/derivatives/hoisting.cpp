@@ -34,14 +34,6 @@ bool is_short_fold(Facts& facts, const Node& fold) {
                                                  : Fields{facts.extent(fold.operands[0], fold.axis)});
 }
 
-/// An array without elements that has the levels of `signature`.
-Value empty_like(const Signature& signature) {
-  if (signature.rank < 0) return zero_of(signature.type);
-  Fields shape;
-  for (int axis = 0; axis < signature.outer_rank(); ++axis) shape.add(index_constant(0));
-  return derived::fill(shape, {empty_like(signature.inner())}, {})[0];
-}
-
 class Hoister {
 public:
   Hoister(ReversePass& inner, const OpenAxes& axes, ValueSet safe)

@@ -1,5 +1,9 @@
 #include "derivatives/spaces.hpp"
 
+#include "derivatives/activity.hpp"
+
+#include <algorithm>
+
 #include "derived/folds.hpp"
 
 namespace espalier::detail::derivatives {
@@ -115,6 +119,11 @@ Value element_behind_generates(Context& context, Value array, Fields indices) {
   while (array.is_array() && array.node().kind == Kind::generate) {
     const Value made = array;
     const Node& node = made.node();
+    const auto is_costly = [](const Value& part) {
+      return is_array_operation(part.node().kind) && !is_one_of(part.node().kind, Kind::generate, Kind::row);
+    };
+    if (std::ranges::any_of(nodes_between(context.dependencies, node.variables, {node.body[made.output()]}), is_costly))
+      break;
     array = context.substitution(node.variables, indices)(node.body[made.output()]);
     indices = indices.from(node.variables.size());
   }
@@ -128,6 +137,13 @@ Copier with_lenient_reads(Context& context, const Fields& indices, const Fields&
     return made;
   };
   return copy;
+}
+
+Value empty_like(const Signature& signature) {
+  if (signature.rank < 0) return zero_of(signature.type);
+  Fields shape;
+  for (int axis = 0; axis < signature.outer_rank(); ++axis) shape.add(index_constant(0));
+  return derived::fill(shape, {empty_like(signature.inner())}, {})[0];
 }
 
 Value zeros_like(Context& context, const Value& value) {

@@ -35,12 +35,15 @@ Value element_at(Value array, const Fields& indices, Bounds bounds);
 /// The same at the indices of `axes`. It tests them unless the array is known to have their extents.
 Value element_on(Context& context, Value array, const OpenAxes& axes);
 
-/// The same with lenient bounds, but it takes the element from the function that makes the array, where it can.
+/// The same with lenient bounds, but it takes the element from the function that makes the array, where that
+/// does no work on whole rows.
 Value element_behind_generates(Context& context, Value array, Fields indices);
 
 /// Puts values that may be out of range in place of some indices.
 Copier with_lenient_reads(Context& context, const Fields& indices, const Fields& values);
 
+/// Zero, or an array without elements.
+Value empty_like(const Signature& signature);
 Value zeros_like(Context& context, const Value& value);
 /// The operator `+` on elements of one field.
 inline Combiner addition() { return integer_addition(); }

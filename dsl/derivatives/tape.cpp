@@ -65,7 +65,12 @@ Tape::Tape(Context& context, const Node& loop, Replay& replay, const Fields& nee
   // With more state, a sweep is an ordinary loop.
   if (std::exchange(editable(loop).sweeps, false)) editable(loop.body[1].node()).sweeps = false;
   tape_ = shelf_for(values);
-  if (std::ranges::any_of(values, &Value::is_array)) {
+  const bool holds_arrays = std::ranges::any_of(values, &Value::is_array);
+  if (!known_count && !holds_arrays && is_inner_loop_on_arrays()) {
+    record_by_appending(values);
+    return;
+  }
+  if (holds_arrays) {
     saved_ = fields_behind(context, loop, values);
     checkpoint_ = shelf_for(fields_at(loop.variables, saved_));
   }
@@ -82,6 +87,27 @@ Tape::Tape(Context& context, const Node& loop, Replay& replay, const Fields& nee
     return Fields{slot + 1} + tape_.written(context, now.from(1), slot, values);
   };
   last_tape_ = add_state(loop, Fields{index_constant(0)} + tape_.allocated(length_, context.site), record).from(1);
+}
+
+bool Tape::is_inner_loop_on_arrays() const {
+  const auto is_bound = [](const Node* variable) { return variable->kind == Kind::variable; };
+  const auto changes_outside = [&](const Value& first) {
+    return first.is_array() && std::ranges::any_of(context_.dependencies.of(first), is_bound);
+  };
+  return std::ranges::any_of(loop_.operands, changes_outside);
+}
+
+// Running such a loop once more to count its steps would copy its arrays in each step of the loop around it.
+void Tape::record_by_appending(const Fields& scalars) {
+  const auto appended = [&](const Fields& now) {
+    Fields longer;
+    for (std::size_t k = 0; k < scalars.size(); ++k)
+      longer.append(
+          derived::concat({now[k]}, derived::fill({index_constant(1)}, {scalars[k]}, context_.site), 0, context_.site));
+    return longer;
+  };
+  last_tape_ = add_state(loop_, tape_.allocated(index_constant(0), context_.site), appended);
+  count_ = graph::extent(last_tape_[0], 0);
 }
 
 Shelf Tape::shelf_for(const Fields& values) {

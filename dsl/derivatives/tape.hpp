@@ -23,6 +23,8 @@ public:
 
 private:
   Shelf shelf_for(const Fields& values);
+  [[nodiscard]] bool is_inner_loop_on_arrays() const;
+  void record_by_appending(const Fields& scalars);
   void survey();
   [[nodiscard]] bool may_outgrow_budget() const;
   void run_to_last_segment();

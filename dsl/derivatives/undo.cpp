@@ -66,18 +66,23 @@ private:
     return result;
   }
 
-  std::optional<Value> written_back(const Node& scatter, const Value& base, const Guard& guard, const Value& array) {
+  Value written_back(const Node& scatter, const Value& base, const Guard& guard, const Value& array) {
     const OpenAxes axes = axes_over(space_of(context_, scatter));
-    if (!axes.empty() && !guard.empty()) return std::nullopt;
+
     undo_.writes_rows |= !axes.empty();
     const Fields place = place_of(context_, scatter, indices_of(axes));
-    const Value element = where(guard + Guard{{.test = place[0]}}, element_at(base, place.from(1), Bounds::lenient));
-    const Value old = axes.empty() ? element : array_over(context_, axes, element);
+    const Value element = where({{.test = place[0]}}, element_at(base, place.from(1), Bounds::lenient));
+    const auto guarded = [&](const Value& chosen, const Value& otherwise) {
+      return guard.empty() ? chosen : graph::cond(truth_of(guard), {chosen}, {otherwise}, context_.site)[0];
+    };
+    const Value all = axes.empty() ? element : array_over(context_, axes, element);
+    const Value old = guarded(all, empty_like(graph::signature_of(all)));
     const Value saved =
         undo_.overwritten.emplace_back(Record{.variable = variables_like({old})[0], .value = old}).variable;
     const auto old_at = [&](const Fields& at) { return element_at(saved, at, Bounds::lenient); };
-    return rewritten(context_, scatter, guard, array, old_at,
-                     /*may_repeat=*/!axes.empty() && scatter.bounds == Bounds::checked);
+    if (axes.empty()) return rewritten(context_, scatter, guard, array, old_at, /*may_repeat=*/false);
+    return guarded(rewritten(context_, scatter, {}, array, old_at, /*may_repeat=*/scatter.bounds == Bounds::checked),
+                   array);
   }
 
   Context& context_;

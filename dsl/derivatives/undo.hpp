@@ -27,8 +27,8 @@ struct Undo {
   bool writes_rows = false;
 };
 
-/// For two arrays of which `is_updated_version` holds. It gives nothing if a condition guards an inner loop or the
-/// update of a row, or if an inner loop has not been undone by its own reverse.
+/// For two arrays of which `is_updated_version` holds. It gives nothing if a condition guards an inner loop, or
+/// if an inner loop has not been undone by its own reverse.
 std::optional<Undo> undo_of(Context& context, const Value& first, const Value& last);
 
 /// The extents of the updates of a scatter.

@@ -4,12 +4,16 @@
 #include "cache/platform.hpp"
 #include "codegen/kernel_parts.hpp"
 #include "codegen/nvptx/compiler.hpp"
+#include "cpu/geometry.hpp"
+#include "gpu/geometry.hpp"
+#include "gpu/library_kernels.hpp"
 #include "gpu/load_kernel.hpp"
 #include "report/describe_kernel.hpp"
 
 #include <espalier/error.hpp>
 
 #include <algorithm>
+#include <cstdlib>
 
 namespace espalier::detail {
 namespace {
@@ -23,6 +27,22 @@ StoredKernel kernel_entry_from(const std::optional<std::string>& bytes) {
   } catch (const std::runtime_error&) {
     return {};
   }
+}
+
+/// An exported function has only the schedules that are listed as possible, so the tests check each one that they use.
+void require_listed(const KernelTraits& traits, AnySchedule schedule) {
+  bool is_listed = true;
+  if (const auto* on_cpu = std::get_if<cpu::Schedule>(&schedule)) {
+    const std::vector<std::optional<std::int64_t>> unknown(to_bits(traits.rank));
+    is_listed = on_cpu->is_partial || std::ranges::count(cpu::possible_schedules(traits, unknown), *on_cpu) > 0;
+  } else if (auto& on_gpu = std::get<gpu::Schedule>(schedule); is_library_kernel(traits)) {
+    is_listed = std::ranges::count(gpu::possible_steps(traits), std::get<gpu::LibraryStep>(on_gpu)) > 0;
+  } else if (!std::holds_alternative<gpu::AddRoundingErrors>(on_gpu)) {
+    if (auto* along = std::get_if<gpu::Along>(&on_gpu)) along->private_outputs = 0;
+    is_listed = std::ranges::count(gpu::possible_schedules(traits, {}), on_gpu) > 0;
+  }
+  if (!is_listed)
+    throw std::logic_error("espalier: internal error: a launch has a schedule that is not listed as possible");
 }
 
 int capability_of(const gpu::Device* device) { return device != nullptr ? device->capability() : 0; }
@@ -73,6 +93,7 @@ void MachineCode::adopt(const KernelBinary& stored) {
 
 KernelBinary MachineCode::compile() const {
   ir::Kernel kernel = kernel_from(source_->bytes);
+  if (std::getenv("ESPALIER_VERIFY") != nullptr) require_listed(kernel.traits, recipe_.schedule);
   ir::specialize(kernel, recipe_.pins);
   if (const auto* schedule = std::get_if<cpu::Schedule>(&recipe_.schedule)) {
     const std::string name = kernel_name(kernel, source_->digest) + (recipe_.pins.empty() ? "" : "_specialized");

@@ -72,7 +72,6 @@ void Program::derive_facts(Id id) {
   entry.raises_itself = code == Code::raise && !entry.prints_itself;
   entry.may_raise = code == Code::raise || code == Code::launch;
   entry.holds_kernel_loop = is_sequential(code) || code == Code::row_of;
-  Ids members;
   for (const Id operand : entry.instruction.operands) {
     const Entry& used = entries_[operand];
     entry.needs_work |= used.needs_work;
@@ -81,21 +80,28 @@ void Program::derive_facts(Id id) {
     entry.prints_itself |= used.prints_itself;
     entry.holds_kernel_loop |= used.holds_kernel_loop;
     if (entry.free == 0) entry.free = used.free;
-    if (used.free != entry.free) members = join(std::move(members), sets_[used.free].members);
+    if (used.free != entry.free && used.free != 0) entry.free = union_of(entry.free, used.free);
   }
-  if (code == Code::index || code == Code::variable) members.push_back(id);
-  const Ids bound = bound_by(entry.instruction);
-  if (!members.empty() || !bound.empty()) {
-    members = join(std::move(members), sets_[entry.free].members);
+  if (code == Code::index || code == Code::variable) entry.free = intern_set(join(sets_[entry.free].members, Ids{id}));
+  if (const Ids bound = bound_by(entry.instruction); !bound.empty()) {
+    Ids members = sets_[entry.free].members;
     std::erase_if(members, [&](Id variable) { return std::ranges::find(bound, variable) != bound.end(); });
     entry.free = intern_set(std::move(members));
   }
   if (is_work(code) && code != Code::member_value && !varies(id)) entry.raises_itself = entry.prints_itself = false;
 }
 
+std::uint32_t Program::union_of(std::uint32_t a, std::uint32_t b) {
+  const Ids& first = sets_[a].members;
+  const Ids& second = sets_[b].members;
+  if (std::ranges::includes(first, second)) return a;
+  if (std::ranges::includes(second, first)) return b;
+  Ids members;
+  std::ranges::set_union(first, second, std::back_inserter(members));
+  return intern_set(std::move(members));
+}
+
 std::uint32_t Program::intern_set(Ids members) {
-  std::ranges::sort(members);
-  members.erase(std::unique(members.begin(), members.end()), members.end());
   const auto [found, added] = set_numbers_.try_emplace(members, static_cast<std::uint32_t>(sets_.size()));
   if (added) {
     const bool varies = std::ranges::any_of(members, [&](Id variable) { return !is_host(variable); });

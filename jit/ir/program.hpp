@@ -6,8 +6,8 @@
 #pragma once
 
 #include "ir/instruction.hpp"
+#include "ir/stable_vector.hpp"
 
-#include <deque>
 #include <map>
 #include <optional>
 #include <span>
@@ -119,12 +119,14 @@ private:
   };
 
   void derive_facts(Id id);
+  /// The members must be sorted and distinct.
   std::uint32_t intern_set(Ids members);
+  std::uint32_t union_of(std::uint32_t a, std::uint32_t b);
   void grow_table();
 
-  std::deque<Entry> entries_;
+  StableVector<Entry> entries_;
   std::vector<Id> table_; ///< A hash table of the entries, with open addressing.
-  std::deque<Set> sets_;
+  StableVector<Set> sets_;
   std::map<Ids, std::uint32_t> set_numbers_;
   Bits regions_ = 0;
   mutable Origin origin_ = no_origin;

@@ -14,19 +14,24 @@ Id Rewriter::operator()(Id root) {
     Id id;
     std::optional<Verdict> verdict = std::nullopt;
   };
-  std::vector<Visit> stack{{.id = root}};
-  std::unordered_set<Id> redirected;
+  if (const Id* known = done_.find(root)) return *known;
+  std::vector<Visit> stack;
+  stack.reserve(32);
+  stack.push_back({.id = root});
+  IdMap redirected;
   while (!stack.empty()) {
     const auto [id, known] = stack.back();
-    const Program::Attribution attribution(*source_, source_->origin_of(id));
-    if (done_.contains(id)) {
+    if (done_.find(id) != nullptr) {
       stack.pop_back();
-    } else if (!known) {
+      continue;
+    }
+    const Program::Attribution attribution(*source_, source_->origin_of(id));
+    if (!known) {
       const Verdict verdict = before_ ? before_(id) : Verdict{};
       stack.back().verdict = verdict;
-      if (verdict.action == Verdict::Action::replace) done_.emplace(id, verdict.id);
+      if (verdict.action == Verdict::Action::replace) done_.insert(id, verdict.id);
       if (verdict.action == Verdict::Action::redirect) {
-        if (!redirected.insert(id).second)
+        if (!redirected.insert(id))
           throw std::logic_error("espalier: internal error: an instruction is replaced by one that needs it");
         stack.push_back({.id = verdict.id});
       }
@@ -34,14 +39,14 @@ Id Rewriter::operator()(Id root) {
       const Ids& operands = (*source_)[id].operands;
       for (std::size_t k = operands.size(); k-- > 0;) stack.push_back({.id = operands[k]});
     } else if (known->action == Verdict::Action::redirect) {
-      done_.emplace(id, done_.at(known->id));
+      done_.insert(id, *done_.find(known->id));
     } else {
       Instruction instruction = (*source_)[id];
-      for (Id& operand : instruction.operands) operand = done_.at(operand);
-      done_.emplace(id, after_(id, std::move(instruction)));
+      for (Id& operand : instruction.operands) operand = *done_.find(operand);
+      done_.insert(id, after_(id, std::move(instruction)));
     }
   }
-  return done_.at(root);
+  return *done_.find(root);
 }
 
 Ids Rewriter::operator()(Ids roots) {
@@ -159,12 +164,12 @@ std::optional<Ids> with_maps_inlined(Builder builder, const Ids& roots, const st
 }
 
 void visit(const Program& program, const Ids& roots, const std::function<bool(Id)>& enter) {
-  std::unordered_set<Id> seen;
+  IdMap seen;
   Ids stack(roots.rbegin(), roots.rend());
   while (!stack.empty()) {
     const Id id = stack.back();
     stack.pop_back();
-    if (seen.insert(id).second && enter(id))
+    if (seen.insert(id) && enter(id))
       stack.insert(stack.end(), program[id].operands.rbegin(), program[id].operands.rend());
   }
 }

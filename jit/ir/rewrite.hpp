@@ -2,6 +2,7 @@
 #pragma once
 
 #include "ir/builder.hpp"
+#include "ir/id_map.hpp"
 
 #include <functional>
 
@@ -39,7 +40,7 @@ private:
   const Program* source_;
   Before before_;
   After after_;
-  std::unordered_map<Id, Id> done_;
+  IdMap done_;
 };
 
 /// Leaves every instruction unchanged that does not depend on an operation or a loop.

@@ -21,27 +21,39 @@ using namespace espalier::detail;
 
 namespace {
 
-StoredProgram read_entry(const std::filesystem::path& path) {
-  std::ifstream file(path, std::ios::binary);
-  file.ignore(2 * sizeof(Digest));
-  return program_from({std::istreambuf_iterator(file), {}});
+/// The contents of the entries with this suffix.
+std::vector<std::string> read_entries(const char* folder, const char* suffix) {
+  std::vector<std::string> entries;
+  for (const auto& entry : std::filesystem::recursive_directory_iterator(folder)) {
+    if (entry.path().extension() != suffix) continue;
+    std::ifstream file(entry.path(), std::ios::binary);
+    file.ignore(2 * sizeof(Digest));
+    entries.emplace_back(std::istreambuf_iterator(file), std::istreambuf_iterator<char>());
+  }
+  return entries;
 }
 
-/// Gives how many kernels were new.
-std::size_t compile_entry(const codegen::CpuCompiler& compiler, const StoredProgram& program, std::set<Digest>& seen) {
-  const std::size_t before = seen.size();
-  for (const StoredProgram::Use& use : program.uses) {
-    for (const std::size_t code : use.codes) {
-      const Recipe& recipe = program.codes[code].recipe;
+/// Gives how many kernels there were.
+std::size_t compile_entries(const codegen::CpuCompiler& compiler, const char* folder) {
+  std::map<Digest, std::string> sources;
+  for (const std::string& bytes : read_entries(folder, ".plan")) {
+    for (const std::string& kernel : program_from(bytes).kernels) sources.emplace(digest_of(kernel), kernel);
+  }
+  std::set<std::pair<Digest, std::string>> seen;
+  for (const std::string& bytes : read_entries(folder, ".code")) {
+    const StoredKernel stored = stored_kernel_from(bytes);
+    for (const auto& [recipe, binary] : stored.codes) {
       const auto* schedule = std::get_if<cpu::Schedule>(&recipe.schedule);
-      if (schedule == nullptr || !seen.insert(digest_of(program.kernels[use.kernel] + bytes_of(recipe))).second)
+      if (schedule == nullptr || !sources.contains(stored.source) ||
+          !seen.emplace(stored.source, bytes_of(recipe)).second)
         continue;
-      ir::Kernel kernel = kernel_from(program.kernels[use.kernel]);
+      ir::Kernel kernel = kernel_from(sources.at(stored.source));
       ir::specialize(kernel, recipe.pins);
-      if (compiler.compile(kernel, *schedule, "kernel").empty()) throw std::runtime_error("a kernel has no code");
+      if (compiler.compile(kernel, *schedule, "kernel", recipe.tier).empty())
+        throw std::runtime_error("a kernel has no code");
     }
   }
-  return seen.size() - before;
+  return seen.size();
 }
 
 } // namespace
@@ -54,11 +66,7 @@ int main(int count, char** arguments) {
   LLVMInitializeAArch64AsmPrinter();
   LLVMInitializeAArch64AsmParser();
   const codegen::CpuCompiler compiler(arguments[1], arguments[2]);
-  std::set<Digest> seen;
-  std::size_t kernels = 0;
-  for (const auto& entry : std::filesystem::recursive_directory_iterator(arguments[3])) {
-    if (entry.path().extension() == ".plan") kernels += compile_entry(compiler, read_entry(entry.path()), seen);
-  }
+  const std::size_t kernels = compile_entries(compiler, arguments[3]);
   fmt::print("{} kernels compile for {} {}, with {} lanes\n", kernels, arguments[1], arguments[2], compiler.lanes());
   return kernels > 0 ? 0 : 1;
 }

@@ -124,6 +124,14 @@ TEST_CASE("derivatives of filters, sorts and keys") {
   });
 }
 
+TEST_CASE("the gradient of a product over large groups takes linear time" * doctest::test_suite("large")) {
+  static constexpr int count = 2'000'000; // Quadratic work would take hours.
+  const auto products = [](const Reals& v) {
+    return es::sum(es::key(es::iota(count) % 3, v, [](const auto&, const Reals& group) { return es::product(group); }));
+  };
+  CHECK(es::run(es::sum(es::grad(es::fill(count, 1.0), products))) == count);
+}
+
 TEST_CASE("derivatives of scatters") {
   const auto places = es::use({2, 0, 2, 4, 2, 0});
   const auto scattered = [&](const auto& op, Here here = Here::current()) {

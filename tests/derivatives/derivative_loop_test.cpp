@@ -203,6 +203,29 @@ TEST_CASE("derivatives of nested loops whose updates are undone") {
   });
 }
 
+TEST_CASE("derivatives of inner loops without a count, and of rows that a condition guards") {
+  check_derivative([](const Reals& x) {
+    using State = std::tuple<Reals, Index>;
+    const auto rises = [](const State& now) {
+      const auto& [heap, j] = now;
+      return j > 0 && heap[(j - 1) / 2] < heap[j];
+    };
+    const auto swapped = [](const State& now) {
+      const auto& [heap, j] = now;
+      const Index parent = (j - 1) / 2;
+      return State{es::update(es::update(heap, parent, heap[j]), j, es::sin(heap[parent])), parent};
+    };
+    return es::for_loop(0, 12, x, [&](const Reals& heap, const Index& i) {
+      return std::get<0>(es::while_loop(State{heap, i}, rises, swapped));
+    });
+  });
+  check_derivative([](const Reals& x) {
+    return es::for_loop(0, 4, three_by_four(x), [](const es::Matrix<double>& a, const Index& k) {
+      return es::cond(k == 3, a, es::update(a, k, es::sin(0.2 * es::sum(a * a, es::Axis{0}))));
+    });
+  });
+}
+
 TEST_CASE("derivatives of loops that read a window or a ragged row in each step") {
   check_derivative([](const Reals& x) {
     return es::for_loop(0, 5, x[0], [&](const Real& s, const Index& k) {
@@ -242,6 +265,11 @@ TEST_CASE("the memory of a long loop's gradient is that of a few hundred states,
   const auto step = [&](const Reals& u, const Index& k) { return es::update(u, k, decay(u[k - 1]) * u[k]); };
   CHECK(states_for([&](const Reals& u) { return es::sum(es::for_loop(1, size, u, step)); }) < 10);
   CHECK(states_for([&](const Reals& u) { return es::sum(es::for_loop(1, size, u, mixed)); }) < 10);
+  const auto by_inner_loop = [](const Reals& u, const Index& i) {
+    return es::update(
+        u, i, es::for_loop(i - 2, i, u[i], [&](const Real& s, const Index& k) { return s - (0.1 * es::sin(u[k])); }));
+  };
+  CHECK(states_for([&](const Reals& u) { return es::sum(es::for_loop(2, size, u, by_inner_loop)); }) < 10);
   const auto row_of_steps = [](const Reals& u, const Index& i) { return es::for_loop(64 * i, 64 * (i + 1), u, mixed); };
   CHECK(states_for([&](const Reals& u) { return es::sum(es::for_loop(0, size / 64, u, row_of_steps)); }) < 12);
 }

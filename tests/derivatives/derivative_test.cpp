@@ -125,6 +125,14 @@ TEST_CASE("what a program does not choose contributes exactly zero") {
       {1});
 }
 
+TEST_CASE("the norm of an empty row has the tangent zero") {
+  const auto norms = [](const Reals& v) {
+    return es::sum(
+        es::map(es::unconcat(v, es::use({2, 0, 1})), [](const Reals& row) { return es::sqrt(es::sum(row * row)); }));
+  };
+  expect(std::get<1>(es::jvp(es::use({3.0, 4.0, 2.0}), es::use({5.0, 0.0, 1.0}), norms)), 4.0);
+}
+
 TEST_CASE("a given rule contributes zero where its result is not chosen") {
   const auto root = [](const Reals& v) {
     const auto rule = [](const Reals& at, const Reals& d) { return d / (2 * es::sqrt(at)); };

@@ -28,7 +28,7 @@ seed() {
       ;;
     cache)
       ESPALIER_CACHE_DIR=$PWD "$build/tests/cache_user" programs >/dev/null
-      for entry in *.plan; do tail -c +33 "$entry" >"${entry%.plan}" && rm "$entry"; done
+      for entry in *.plan *.code; do tail -c +33 "$entry" >"${entry%.*}" && rm "$entry"; done
       ;;
     *) echo "There is no reader named $1." >&2 && exit 2 ;;
   esac

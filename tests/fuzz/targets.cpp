@@ -83,6 +83,10 @@ void fuzz_npy(const std::string& bytes) {
 /// run.
 void fuzz_cache(const std::string& bytes) {
   using namespace espalier::detail;
+  try {
+    stored_kernel_from(bytes);
+  } catch (const std::runtime_error&) { // NOLINT(bugprone-empty-catch): it may still be a program.
+  }
   std::optional<StoredProgram> program;
   try {
     program = program_from(bytes);

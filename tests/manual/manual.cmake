@@ -3,7 +3,7 @@ set(script ${CMAKE_CURRENT_SOURCE_DIR}/manual/manual.py)
 set(compiled_pages)
 foreach(page README docs/tutorial docs/language docs/reference/elements docs/reference/moving docs/reference/folds
              docs/reference/searching docs/reference/control docs/recipes docs/nested docs/grids docs/derivatives docs/trees
-             docs/rewriting docs/data docs/running docs/inspecting docs/gpu)
+             docs/rewriting docs/data docs/running docs/shipping docs/inspecting docs/gpu)
   get_filename_component(name ${page} NAME)
   set(page ${PROJECT_SOURCE_DIR}/${page}.md)
   list(APPEND compiled_pages ${page})

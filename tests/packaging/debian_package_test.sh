@@ -28,7 +28,11 @@ echo "Depends: $depends"
 for name in libc6 libstdc++6 libgomp1 libsleef libfmt libxxhash libpng libsimdjson; do
   [[ $depends == *"$name"* ]] || fail "The package does not depend on $name."
 done
-[[ ! $depends =~ llvm|z3|xml|espalier|mpi|-dev ]] || fail "The package needs no ${BASH_REMATCH[0]}."
+[[ ! $depends =~ llvm|z3|xml|mpi|-dev ]] || fail "The package needs no ${BASH_REMATCH[0]}."
+runtime=$(echo "$work"/espalier-runtime_*.deb)
+[[ $depends == *espalier-runtime* ]] || fail "The package does not depend on the runtime."
+[[ $(dpkg-deb --contents "$runtime") == *libespalier-runtime.so.* ]] || fail "espalier-runtime lacks its library."
+[[ ! $(dpkg-deb --field "$runtime" Depends) =~ espalier|llvm|png|simdjson|-dev ]] || fail "The runtime needs no ${BASH_REMATCH[0]}."
 if [[ -d $build/mpi ]]; then
   [[ $(dpkg-deb --contents "$work"/espalier-mpi_*.deb) == *libespalier_mpi.so* ]] || fail "espalier-mpi lacks its library."
   [[ $(dpkg-deb --field "$work"/espalier-mpi_*.deb Depends) == *libopenmpi-dev* ]] || fail "espalier-mpi needs MPI."
@@ -38,10 +42,10 @@ fi
 as_root=()
 ((EUID == 0)) || as_root=(sudo)
 ! dpkg --status espalier &>/dev/null || fail "Espalier is installed already, and this test would remove it."
-trap '"${as_root[@]}" dpkg --purge espalier; rm -rf "$work"' EXIT
-"${as_root[@]}" dpkg --install "$package"
+trap '"${as_root[@]}" dpkg --purge espalier espalier-runtime; rm -rf "$work"' EXIT
+"${as_root[@]}" dpkg --install "$runtime" "$package"
 
-cmake -S "$root/tests/consumer" -B "$work/cmake" -G Ninja
+cmake -S "$root/tests/packaging/consumer" -B "$work/cmake" -G Ninja
 cmake --build "$work/cmake"
 "$work/cmake/consumer" | grep -x 'x . y = 32'
 read -ra flags <<<"$(pkg-config --cflags --libs espalier)"

@@ -25,6 +25,18 @@ read -ra flags <<<"$(pkg-config --cflags --libs espalier)"
 "$CXX" -std=c++20 "$work/source/main.cpp" "${flags[@]}" -o "$work/program"
 "$work/program" | grep -x 'x . y = 32'
 
+cmake -S "$tests/../examples/shipping" -B "$work/shipping" -G Ninja -DCMAKE_PREFIX_PATH="$work/moved"
+cmake --build "$work/shipping"
+"$work/shipping/app" | grep -x 'the total is 75'
+read -ra flags <<<"$(pkg-config --cflags --libs espalier-runtime)"
+exported=$work/shipping/kernels_exported
+"$CXX" -std=c++20 -I"$exported" "$tests/../examples/shipping/app.cpp" "$exported"/*.o "${flags[@]}" -o "$work/program"
+"$work/program" | grep -x 'the total is 75'
+if ldd "$work/program" "$work/shipping/app" | grep 'libespalier\.'; then
+  echo "A program with exported functions loads the JIT." >&2
+  exit 1
+fi
+
 if readelf --dynamic "$(find "$work/moved" -name libespalier.so)" | grep -i mpi; then
   echo "The core library links MPI." >&2
   exit 1

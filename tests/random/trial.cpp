@@ -15,11 +15,14 @@ int most_kernels(const Program& program) { return 40 + (25 * count_operations(pr
 double most_bytes(double work) { return 16e6 + (400 * work); }
 double most_launches(double work) { return 5000 + (10 * work); }
 
+/// With this `specialize_after`, an engine runs quick code wherever it can, and never replaces that in the background.
+constexpr double never = 1e9;
+
 Setup setup_of(const std::string& name, es::Options options, const char* cpu = nullptr,
                Splits splits = Splits::with_tables) {
   options.disk_cache = false;
   // An engine specializes at once or never, since the code that runs would otherwise depend on timing.
-  options.specialize = options.specialize_after == 0;
+  options.specialize = options.specialize_after == 0 || options.specialize_after == never;
   return {.name = name, .options = options, .cpu = cpu, .splits = static_cast<int>(splits)};
 }
 
@@ -56,6 +59,8 @@ std::vector<Setup> setups_of_one_process() {
     all.push_back(forced[static_cast<std::size_t>(threads + 1) % 3]);
     for (const int count : {threads++, 1, 2})
       all.push_back(setup_of("fused, threads: " + std::to_string(count), {.threads = count}));
+    all.push_back(setup_of("quick code, threads: " + std::to_string(1 + (threads % 2)),
+                           {.threads = 1 + (threads % 2), .specialize_after = never}));
   }
   return all;
 }
@@ -140,7 +145,7 @@ private:
     if (exceeds(wanted, expected.result)) return fail("grammar", "The result is larger than its productions say.");
     verdict_.raising += wanted.error.empty() ? 0 : 1;
     // An engine that specializes at once runs the program again, with that code.
-    for (int runs = setup_.options.specialize ? 2 : 1; runs > 0; --runs) {
+    for (int runs = setup_.options.specialize_after == 0 ? 2 : 1; runs > 0; --runs) {
       const es::Stats before = engine_.stats();
       const Outcome outcome = compiled_.run(data, tested_.layout);
       engine_.wait_idle();
@@ -188,7 +193,7 @@ Case case_for(unsigned seed) {
   const es::Options& options = setups()[made.setup].options;
   made.data = data_sets_for(made.program, seed, options.target == es::Target::cuda ? work_on_gpu : work_on_cpu);
   // Specialization compiles, and must be waited for, once for each data set, so there are few.
-  if (options.specialize && made.data.size() > 2)
+  if (options.specialize_after == 0 && made.data.size() > 2)
     made.data = {made.data[seed % (made.data.size() - 1)], made.data.back()};
   Dice dice(seed ^ 0x55555555U);
   if (dice.percent(12)) made.layout = static_cast<Layout>(dice.between(1, layout_count - 1));

@@ -64,10 +64,11 @@ const std::vector<Configuration>& every_configuration() {
   static const auto configurations = [] {
     std::vector<Configuration> all{
         {"interpreter", es::Engine({.target = es::Target::interpreter})},
-        {"fused, 1 thread", tested_engine({.threads = 1})},
+        // Without `specialize`, even a small launch runs optimized code, and not quick code.
+        {"fused, 1 thread", tested_engine({.threads = 1, .specialize = false})},
         {"fused, 7 threads", tested_engine({.threads = 7})},
         {"unfused, 2 threads", tested_engine({.threads = 2, .fuse = false}, Splits::some)},
-        {"fused for AVX2, 3 threads", engine_for_cpu("x86-64-v3", {.threads = 3})},
+        {"fused for AVX2, 3 threads", engine_for_cpu("x86-64-v3", {.threads = 3, .specialize = false})},
     };
     if (tested_gpu != Gpu::none) all.push_back({"GPU", es::Engine({.target = es::Target::cuda})});
     return all;

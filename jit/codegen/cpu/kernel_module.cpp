@@ -2,6 +2,7 @@
 
 #include "codegen/cpu/skeletons.hpp"
 #include "codegen/llvm/gather_loops.hpp"
+#include "codegen/llvm/long_functions.hpp"
 #include "codegen/llvm/optimize_module.hpp"
 #include "codegen/llvm/versions.hpp"
 #include "tools/compile_steps.hpp"
@@ -17,6 +18,8 @@ namespace {
 // Kernels arrive as vector code, so no vectorizer runs.
 constexpr const char* cpu_passes = "function(sroa,early-cse,simplifycfg,instcombine<no-verify-fixpoint>,"
                                    "loop-mssa(licm,loop-rotate),early-cse,simplifycfg)";
+// These save more time in making machine code than they take.
+constexpr const char* quick_passes = "function(sroa,early-cse,simplifycfg)";
 // Sequential code often tests one condition several times in a row.
 constexpr const char* sequential_passes = "function(jump-threading,simplifycfg)";
 // For short loops whose lengths have become constants.
@@ -70,13 +73,15 @@ std::unique_ptr<llvm::Module> module_of(const ModuleRequest& request, llvm::LLVM
   }
   const CompileSteps::Timed timed(stage_of(tier), "simplify IR");
   if (tier == Tier::quick) {
-    if (const char* p = std::getenv("QP")) optimize_module(*module, machine, p);
-    return module;
+    optimize_module(*module, machine, quick_passes);
+  } else {
+    optimize_module(*module, machine, cpu_passes);
+    if (kernel.loop) optimize_module(*module, machine, sequential_passes);
+    if (kernel.is_specialized) optimize_module(*module, machine, unrolling_passes);
+    stop_streaming_beside_gathers(*module, target.tuning);
   }
-  optimize_module(*module, machine, cpu_passes);
-  if (kernel.loop) optimize_module(*module, machine, sequential_passes);
-  if (kernel.is_specialized) optimize_module(*module, machine, unrolling_passes);
-  stop_streaming_beside_gathers(*module, target.tuning);
+  cut_long_functions(*module);
+  require_valid(*module);
   return module;
 }
 

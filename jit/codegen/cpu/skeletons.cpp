@@ -44,6 +44,18 @@ int lanes_for(const ir::Kernel& kernel, const Processor& target) {
   return target.lanes() * (waits ? 2 : std::max(1, 4 / widest));
 }
 
+/// Scalar code compiles several times faster than vector code. It gives the same bits unless floating numbers are
+/// combined.
+bool may_be_scalar(const ir::Kernel& kernel, const cpu::Skeleton& skeleton) {
+  const auto is_exact = [&](const ir::Member& member) {
+    return std::holds_alternative<ir::Generate>(member.operation.kind) ||
+           std::ranges::none_of(member.operation.elements,
+                                [&](ir::Id id) { return is_floating(kernel.program[id].type); });
+  };
+  return (std::holds_alternative<cpu::Along>(skeleton) || std::holds_alternative<cpu::Across>(skeleton)) &&
+         std::ranges::all_of(kernel.members, is_exact);
+}
+
 /// Hands a failure to the runtime, and returns from the kernel.
 class LeaveOnFailure final : public Failures {
 public:
@@ -121,7 +133,10 @@ void emit_kernel(Builder& builder, const ir::Kernel& kernel, const cpu::Schedule
     });
   };
   bool leaves_partials = static_cast<bool>(kernel.traits.folds());
-  const int lanes = std::max(span != nullptr ? cpu::ColumnFolds::fewest_lanes : 1, lanes_for(kernel, builder.target()));
+  const int lanes =
+      tier == Tier::quick && may_be_scalar(kernel, schedule.skeleton)
+          ? 1
+          : std::max(span != nullptr ? cpu::ColumnFolds::fewest_lanes : 1, lanes_for(kernel, builder.target()));
   define(name, lanes, [&](Emitter& emitter, const TaskBox& task) {
     emit_skeleton(emitter, task, schedule.skeleton);
     if (const auto* across = std::get_if<cpu::Across>(&schedule.skeleton))

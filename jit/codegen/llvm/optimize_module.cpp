@@ -11,12 +11,15 @@
 
 namespace espalier::detail::codegen {
 
-void optimize_module(llvm::Module& module, llvm::TargetMachine& machine, const char* pipeline) {
+void require_valid(const llvm::Module& module) {
   std::string problems;
   llvm::raw_string_ostream stream(problems);
   if (std::getenv("ESPALIER_VERIFY") != nullptr && llvm::verifyModule(module, &stream))
     throw std::logic_error("espalier: internal error: a kernel is not valid LLVM IR: " + problems);
+}
 
+void optimize_module(llvm::Module& module, llvm::TargetMachine& machine, const char* pipeline) {
+  require_valid(module);
   llvm::LoopAnalysisManager loops;
   llvm::FunctionAnalysisManager functions;
   llvm::CGSCCAnalysisManager components;

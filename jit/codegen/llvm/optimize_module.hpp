@@ -12,6 +12,7 @@ class TargetMachine;
 namespace espalier::detail::codegen {
 
 /// With `ESPALIER_VERIFY` set, it throws `std::logic_error` for a module that is not valid.
+void require_valid(const llvm::Module& module);
 void optimize_module(llvm::Module& module, llvm::TargetMachine& machine, const char* pipeline);
 
 std::string assembly_of(llvm::Module& module, llvm::TargetMachine& machine);

@@ -6,6 +6,8 @@
 #include "optimize/fusion/obstacle.hpp"
 #include "split.hpp"
 
+#include <deque>
+
 namespace espalier::detail::ir {
 
 /// Where in the Plan something runs. Operations in different places never share a kernel.

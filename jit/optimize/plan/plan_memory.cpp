@@ -141,9 +141,12 @@ private:
     }
     const Effects effects = effects_of(plan_.steps[k]);
     if (auto* launch = std::get_if<step::Launch>(&plan_.steps[k])) {
-      for (step::Output& output : launch->outputs)
+      for (step::Output& output : launch->outputs) {
+        // A read that is the same at all positions is made before the launch, so the source need not be an input.
+        const bool reads_in_place = output.is_also_input && std::ranges::count(launch->inputs, output.source) > 0;
         output.last_use = !live.contains(output.source) &&
-                          std::ranges::count(effects.uses, output.source) == (output.is_also_input ? 2 : 1);
+                          std::ranges::count(effects.uses, output.source) == (reads_in_place ? 2 : 1);
+      }
     }
     for (const auto* buffers : {&effects.uses, &effects.definitions}) {
       for (const Slot buffer : *buffers) {

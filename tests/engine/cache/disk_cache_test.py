@@ -51,6 +51,13 @@ class Case(unittest.TestCase):
     def files(self):
         return sorted(self.folder.iterdir())
 
+    def plans(self):
+        return sorted(self.folder.glob("*.plan"))
+
+    def expect_whole_entries(self):
+        self.assertEqual(len(self.plans()), 3)
+        self.assertLessEqual({file.suffix for file in self.files()}, {".plan", ".code"})
+
 
 class Sharing(Case):
     def test_a_second_process_compiles_nothing(self):
@@ -68,7 +75,21 @@ class Sharing(Case):
     def test_a_literal_that_differs_between_processes_becomes_a_parameter(self):
         self.expect("literal=1", programs=1)
         self.expect("literal=2", programs=1)
-        self.expect("literal=3", programs=0, hits=1, entries=1)
+        self.expect("literal=3", programs=0, kernels=0, hits=1)
+        self.assertEqual(len(self.plans()), 1)
+
+    def test_an_edited_program_compiles_only_the_kernel_that_changed(self):
+        self.expect("stages=0", programs=1, kernels=3)
+        self.expect("stages=1", programs=1, kernels=1)
+
+    def test_two_processes_keep_each_others_specialized_versions(self):
+        first = self.start("eager", "length=100", "wait", "stop", "length=200", "wait")
+        os.waitpid(first.pid, os.WUNTRACED)
+        self.expect("eager length=300 wait", specialized=1)
+        first.send_signal(signal.SIGCONT)
+        self.assertEqual(self.finish(first)["specialized"], 2)
+        for length in (100, 200, 300):
+            self.expect(f"eager length={length} wait", kernels=0, specialized=0)
 
     def test_a_process_that_flushes_to_zero_stores_true_constants(self):
         self.expect("flush-to-zero tiny-product", programs=1)
@@ -77,13 +98,13 @@ class Sharing(Case):
     def test_eight_writers_leave_one_whole_entry_for_each_program(self):
         for process in [self.start("programs") for _ in range(8)]:
             self.finish(process)
-        self.assertEqual([file.suffix for file in self.files()], [".plan"] * 3)
+        self.expect_whole_entries()
         self.expect_warm()
 
     def test_a_process_may_exit_while_it_compiles(self):
         for _ in range(5):
             self.expect("clear eager programs exit", programs=3)
-            self.assertEqual([file.suffix for file in self.files()], [".plan"] * 3)
+            self.expect_whole_entries()
 
     def test_compile_threads_are_not_tied_to_the_core_of_a_bound_caller(self):
         self.expect(f"eager compiling-on={len(os.sched_getaffinity(0))}", {"OMP_PROC_BIND": "true"})
@@ -100,16 +121,18 @@ class Sharing(Case):
 
 class Size(Case):
     def test_users_see_the_size_and_clear_only_entries(self):
-        counts = self.expect_cold(entries=3)
+        counts = self.expect_cold()
+        self.assertEqual(counts["entries"], len(self.files()))
         self.assertEqual(counts["bytes"], sum(file.stat().st_size for file in self.files()))
         (self.folder / "notes.plan").write_text("mine")
         self.expect("clear", entries=0, bytes=0)
         self.assertEqual([file.name for file in self.files()], ["notes.plan"])
 
     def test_the_entries_that_were_used_longest_ago_go_first(self):
-        limit = f"limit={self.expect('program=0 program=1 program=2 program=3')['bytes'] * 39 // 32}"
+        held = self.expect("program=0 program=1 program=2 program=3")["bytes"]
+        limit = f"limit={held + self.plans()[0].stat().st_size * 7 // 8}"
         self.expect(f"{limit} program=0", hits=1)
-        self.expect(f"{limit} program=4", entries=4)
+        self.expect(f"{limit} program=4", entries=5)
         self.expect(f"{limit} program=0 program=2 program=3 program=4", hits=4)
         self.expect(f"{limit} program=1", hits=0)
 
@@ -139,7 +162,7 @@ class Faults(Case):
 
     def test_other_things_in_the_place_of_entries_are_misses(self):
         self.expect_cold()
-        first, second, third = self.files()
+        first, second, third = self.plans()
         kept = third.rename(self.home / "kept")
         third.symlink_to(kept)
         first.unlink()
@@ -151,7 +174,7 @@ class Faults(Case):
     def test_a_read_only_folder_is_still_read(self):
         self.expect("program=0")
         self.folder.chmod(0o500)
-        self.expect("unprivileged program=0 programs", hits=1, programs=3, entries=1)
+        self.expect("unprivileged program=0 programs", hits=1, programs=3, entries=2)
         self.folder.chmod(0o700)
 
     def test_a_file_in_the_place_of_the_folder_is_left_alone(self):
@@ -168,7 +191,7 @@ class Faults(Case):
             self.assertEqual(killed.wait(), -signal.SIGKILL)
         self.assertEqual([file.stat().st_size for file in self.files()], [100])
         self.expect_cold()
-        self.assertEqual([file.suffix for file in self.files()], [".plan"] * 3)
+        self.expect_whole_entries()
 
 
 class Privacy(Case):
@@ -177,12 +200,12 @@ class Privacy(Case):
         self.assertEqual({path.stat().st_mode & 0o077 for path in [self.folder, *self.files()]}, {0})
 
     def test_a_folder_that_others_can_write_is_not_used(self):
-        self.expect_cold()
+        entries = self.expect_cold()["entries"]
         for mode in (0o770, 0o1707):
             self.folder.chmod(mode)
             self.assertIn("can be written by other users", self.expect_cold()["problem"])
             self.expect("program=1")
-            self.assertEqual(len(self.files()), 3)
+            self.assertEqual(len(self.files()), entries)
 
     def test_an_entry_that_others_can_write_is_not_used(self):
         self.expect_cold()

@@ -58,6 +58,15 @@ void run_tiny_product(const es::Engine& engine) {
   require(std::bit_cast<std::uint32_t>(engine.run(es::Exp<float>(1e-30F) * 1e-10F)) == wanted);
 }
 
+/// Has the kernels of a sum, of a scan and of a maximum, and with `is_edited`, of a minimum in place of that.
+void run_stages(const es::Engine& engine, bool is_edited) {
+  const es::Vector<int> v = es::use({3, 1, 2});
+  const es::Vector<int> sums = es::reverse(es::scan(v - es::sum(v), std::plus{}));
+  const es::Exp<int> found =
+      es::fold(sums, is_edited ? 0 : -99, [&](auto a, auto b) { return is_edited ? es::min(a, b) : es::max(a, b); });
+  require(engine.run(found) == (is_edited ? -12 : -3));
+}
+
 void run_math(const es::Engine& engine) {
   require(std::abs(engine.run(es::sum(es::sin(es::use(std::vector(20, 1.0))))) - (20 * std::sin(1.0))) < 1e-12);
 }
@@ -103,6 +112,10 @@ void obey(const std::vector<std::string>& words) {
       {"programs", [&] { run_programs(engine); }},
       {"program", [&] { run_numbered(engine, number); }},
       {"literal", [&] { require(engine.run(es::use({2.0}) * (number + 0.5))[0] == (2 * number) + 1); }},
+      {"stages", [&] { run_stages(engine, number != 0); }},
+      {"length",
+       [&] { require(engine.run(es::sum(es::use(std::vector(static_cast<std::size_t>(number), 2)))) == 2 * number); }},
+      {"stop", [] { kill(getpid(), SIGSTOP); }},
       {"flush-to-zero", flush_subnormals_to_zero},
       {"tiny-product", [&] { run_tiny_product(engine); }},
       {"math", [&] { run_math(engine); }},
