@@ -224,19 +224,19 @@ private:
   /// For a kernel with loops. If this gives false, the launch is as it was before, but no longer takes quick code.
   bool try_quick_code(KernelCall& call) {
     constexpr std::size_t most_saved_bytes = 1 << 17;
-    std::vector<std::pair<Slot, Buffer>> saved;
+    std::vector<std::pair<Slot, std::vector<std::byte>>> saved;
     for (const step::Output& output : call.launch.outputs) {
       const Buffer& updated = buffers_[output.buffer];
       if (output.size != Size::source) continue;
       if (updated.bytes() > most_saved_bytes) return call.may_be_quick = false;
-      saved.emplace_back(output.buffer, copy_of(updated, static_cast<std::int64_t>(updated.bytes()), 1));
+      saved.emplace_back(output.buffer, std::vector(updated.data(), updated.data() + updated.bytes()));
     }
     const std::vector<Bits> frame(call.frame.begin(), call.frame.end());
     try {
       call.kernel.traits.line_words > 0 ? launch_and_print(call) : launch(call);
       return true;
     } catch (const OutOfSteps&) {
-      for (const auto& [slot, before] : saved) backend_.copy(buffers_[slot], before, before.bytes());
+      for (const auto& [slot, before] : saved) std::ranges::copy(before, buffers_[slot].data());
       std::ranges::copy(frame, call.frame.begin());
       return call.may_be_quick = false;
     }

@@ -35,7 +35,7 @@ public:
   void run() {
     const Bits rows = row_bits_ > 0 ? label_rows() : 0;
     count_digits(/*of_rows=*/false, call_.keys);
-    if (rows != 0) count_digits(/*of_rows=*/true, rows);
+    if (row_bits_ > 0) count_digits(/*of_rows=*/true, rows);
     const std::vector<Pass> passes = needed_passes();
     const auto column = [&](int bytes, Bits input, Bits output) {
       const Bits spare = passes.size() > 1 ? queue_.temporary(call_.count, bytes) : 0;
@@ -45,7 +45,7 @@ public:
     std::vector columns{column(key_bytes_, call_.keys, call_.sorted_keys)};
     if (call_.traits.payload_bytes != 0)
       columns.push_back(column(call_.traits.payload_bytes, call_.payload, call_.sorted_payload));
-    if (rows != 0)
+    if (row_bits_ > 0)
       columns.push_back(
           {.bytes = row_bytes_, .now = rows, .next = queue_.temporary(call_.count, row_bytes_), .later = rows});
     for (const Pass& pass : passes) {

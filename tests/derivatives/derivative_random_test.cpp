@@ -110,7 +110,7 @@ private:
     const std::size_t kind = depth <= 0 ? 0 : draw(4);
     if (kind == 0) {
       const Reals parts = vector_of(u, static_cast<int>(draw(2)));
-      return es::update(u, k, es::sin(u[k - 1] + (0.2 * es::sum(parts * parts))));
+      return es::update(u, k, es::sin(u[k - 1] + (0.2 * es::sum(es::sin(parts)))));
     }
     const Reals first = updated(u, k, depth - 1);
     if (kind == 1) return updated(first, es::max(k - 1, 1), depth - 1);
@@ -157,8 +157,11 @@ TEST_CASE("both modes give the derivatives of random programs") {
     const RealFunction f = [&](const Reals& at) { return Composer(seed, at).vector(3); };
     const es::Engine& interpreter = every_configuration().front().engine;
     const Reals dy = es::cos(es::iota<double>(interpreter.run(f(x).size())));
-    const double wanted = interpreter.run(dot_of(dy, f(x + (1e-6 * dx)) - f(x - (1e-6 * dx))) / 2e-6);
+
     const Real by_forward = dot_of(dy, std::get<1>(es::jvp(x, dx, f)));
+    // A steep function needs a shorter step.
+    const double h = 1e-4 / std::max(100.0, std::abs(interpreter.run(by_forward)));
+    const double wanted = interpreter.run(dot_of(dy, f(x + (h * dx)) - f(x - (h * dx))) / (2 * h));
     const Real by_reverse = dot_of(dx, std::get<1>(es::vjp(x, dy, f)));
     const auto problem = [&](const es::Engine& engine) {
       const auto [forward, reverse] = engine.run(by_forward, by_reverse);

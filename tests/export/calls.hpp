@@ -76,7 +76,7 @@ void on_structs(const auto& function) {
 }
 
 void on_positions(const auto& function) {
-  for (const std::vector<int>& positions : {std::vector{1, 0, 2}, {}, {2, 7}, {0, -1}}) {
+  for (const std::vector<int>& positions : {std::vector{1, 0, 2}, {}, {2, 7, 0}, {0, -1, 2}}) {
     for (const int divisor : {2, 0}) report([&] { return function(positions, divisor); });
   }
 }

@@ -17,6 +17,8 @@ namespace exporter {
 
 using Floats = es::Matrix<float>;
 
+int function_count = 0;
+
 std::filesystem::path folder() {
   const char* path = std::getenv("ESPALIER_EXPORT_TO");
   REQUIRE(path != nullptr);
@@ -26,8 +28,7 @@ std::filesystem::path folder() {
 /// `caller` names a function of calls.hpp, and `more` is the text of its other arguments.
 void add(const auto& function, const std::string& caller, es::ExportOptions options = {},
          const std::string& more = "") {
-  static int count = 0;
-  const std::string name = "function_" + std::to_string(count++);
+  const std::string name = "function_" + std::to_string(function_count++);
   options.includes = {"random/types.hpp"};
   if (es::default_engine().options().target == es::Target::cuda) {
     options.gpu = 75;
