@@ -16,10 +16,24 @@ function(espalier_add_exported target)
   foreach(name IN LISTS given_FUNCTIONS)
     list(APPEND files ${folder}/${name}.o ${folder}/${name}.hpp)
   endforeach()
-  add_custom_command(OUTPUT ${files} COMMAND ${target}_exporter ${folder} DEPENDS ${target}_exporter espalier::espalier
+  # A function that the exporter no longer writes must not survive from an earlier build.
+  add_custom_command(OUTPUT ${files}
+                     COMMAND ${CMAKE_COMMAND} -E rm -f ${files}
+                     COMMAND ${target}_exporter ${folder}
+                     COMMAND ${CMAKE_COMMAND} -Dfolder=${folder} "-Dnames=${given_FUNCTIONS}" -P ${CMAKE_CURRENT_FUNCTION_LIST_FILE}
+                     DEPENDS ${target}_exporter espalier::espalier
                      COMMENT "Exporting the functions of ${target}" VERBATIM)
   add_library(${target} STATIC ${files})
   set_target_properties(${target} PROPERTIES LINKER_LANGUAGE CXX)
   target_include_directories(${target} INTERFACE ${folder})
   target_link_libraries(${target} INTERFACE espalier::runtime ${given_LIBRARIES})
 endfunction()
+
+# That function runs this file as a script, after the exporter.
+if(CMAKE_SCRIPT_MODE_FILE)
+  foreach(name IN LISTS names)
+    if(NOT EXISTS ${folder}/${name}.o)
+      message(FATAL_ERROR "FUNCTIONS lists ${name}, but the exporter did not export it to ${folder}.")
+    endif()
+  endforeach()
+endif()

@@ -3,8 +3,8 @@
 if(NOT CMAKE_SCRIPT_MODE_FILE)
   set(ROOT ${PROJECT_SOURCE_DIR})
 endif()
-file(GLOB_RECURSE runtime_sources RELATIVE ${ROOT} ${ROOT}/runtime/*.?pp ${ROOT}/jit/calls/*.?pp)
-list(APPEND runtime_sources dsl/failure.hpp dsl/listing.cpp dsl/node.hpp dsl/derived/arrangement.cpp)
+file(GLOB_RECURSE runtime_sources RELATIVE ${ROOT} ${ROOT}/runtime/*.?pp ${ROOT}/dsl/*.?pp ${ROOT}/jit/calls/*.?pp
+     ${ROOT}/jit/include/*.hpp)
 list(TRANSFORM runtime_sources PREPEND ${ROOT}/)
 
 if(NOT CMAKE_SCRIPT_MODE_FILE)

@@ -342,7 +342,7 @@ std::optional<Pin> pin_in(Context& context, const Guard& mask, const OpenAxes& a
   const Fields indices = indices_of(axes);
   for (const auto& [test, holds] : is_box(context, axes) ? mask : Guard{}) {
     for (std::size_t k = 0; k < 2 && is_apply(test, holds ? Op::equal : Op::not_equal); ++k) {
-      const Pin pin{.index = test.node().operands[k], .value = test.node().operands[1 - k]};
+      Pin pin{.index = test.node().operands[k], .value = test.node().operands[1 - k]};
       const auto is_index = [&](const Value& index) { return is_same(index, pin.index); };
       if (std::ranges::any_of(indices, is_index) && !context.uses(pin.value, indices) &&
           !context.dependencies.any_uses(target, {pin.index}))

@@ -24,6 +24,8 @@ void PlannedKernel::read_disk_once() {
 }
 
 ChosenCode PlannedKernel::choose(const CodeRequest& request) {
+  std::optional<ForkGuard> guard; // Reading the disk may start LLVM.
+  if (!has_launched_) guard.emplace();
   std::unique_lock lock(mutex_);
   if (!has_launched_) {
     read_disk_once();
@@ -47,6 +49,7 @@ ChosenCode PlannedKernel::choose(const CodeRequest& request) {
 }
 
 std::shared_ptr<MachineCode> PlannedKernel::version_for(const CodeRequest& request) {
+  const ForkGuard guard;
   const std::scoped_lock lock(mutex_);
   read_disk_once();
   return best_generic(request).code;

@@ -45,7 +45,7 @@ private:
   std::optional<std::vector<std::shared_ptr<MachineCode>>> stored_;
   std::optional<SteadyScalars> steady_;
   std::uint64_t clock_ = 0;
-  bool has_launched_ = false;
+  std::atomic<bool> has_launched_ = false;
 };
 
 } // namespace espalier::detail

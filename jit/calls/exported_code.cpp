@@ -53,7 +53,7 @@ class ExportedCode::Kernel final : public KernelCode {
 public:
   Kernel(ExportedCode& code, const std::vector<std::size_t>& versions) : code_(code) {
     for (const std::size_t position : versions) versions_.push_back(&code.function_.versions.at(position));
-    std::ranges::stable_sort(versions_, std::greater{}, [](const ExportedVersion* each) { return each->pins.size(); });
+    std::ranges::sort(versions_, std::greater{}, [](const ExportedVersion* each) { return each->pins.size(); });
   }
 
   ChosenCode choose(const CodeRequest& request) override {

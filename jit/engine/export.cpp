@@ -175,6 +175,8 @@ private:
         const ir::Kernel& kernel = *lowered.kernels[launch->kernel].kernel;
         Pins pins;
         for (std::size_t k = 0; k < launch->scalars.size() && !is_library_kernel(kernel.traits); ++k) {
+          // The launch of a wavefront may raise its last skew.
+          if (kernel.traits.is<form::Wavefront>() && k == SweepWords::skew(launch->extents.size() - 2)) continue;
           if (const std::optional<Bits>& value = scalars[launch->scalars[k]])
             pins.push_back({.scalar = k, .value = *value});
         }

@@ -46,7 +46,7 @@ class Export(unittest.TestCase):
         (self.folder / "main.cpp").write_text(main)
         objects = sorted(self.folder.glob("*.o"))
         libraries = [RUNTIME, f"-Wl,-rpath,{Path(RUNTIME).parent}", "-Wl,--fatal-warnings"]
-        command = [COMPILER, "-std=c++20", *INCLUDES, "main.cpp", *objects, *libraries, "-o", "user"]
+        command = [COMPILER, "-std=c++20", "-I.", *INCLUDES, "main.cpp", *objects, *libraries, "-o", "user"]
         subprocess.run(command, cwd=self.folder, check=True)
 
     def call(self, settings, *command):
@@ -65,7 +65,7 @@ class Export(unittest.TestCase):
             self.expect_same(wanted, self.call({}, "qemu-x86_64", "-cpu", "Nehalem", "./user", "unconfined"))
 
     def test_floating_results_arguments_and_errors(self):
-        wanted = self.export("schedules,arguments,derivatives and trees", ONE_SET)
+        wanted = self.export("schedules,arguments,derivatives and trees,sweeps*", ONE_SET)
         for text in ("exporter.cpp", "by zero", "is outside", "is negative", "differ"):
             self.assertIn(text, wanted)
         self.expect_same(wanted, self.call(ONE_SET))
@@ -89,6 +89,15 @@ class Export(unittest.TestCase):
         self.assertRegex(printed, "exported by Espalier [0-9.]+-another-one!, but this runtime is that of")
         self.assertIn("function_8 was not exported for arrays of the ranks [3]", printed)
         self.assertIn("function_7 was exported with other types", printed)
+
+    def test_a_struct_whose_members_changed_places_is_refused(self):
+        self.export("arguments", ONE_SET)
+        (self.folder / "random").mkdir()
+        types = (ROOT / "tests/random/types.hpp").read_text()
+        swapped = types.replace("int x;", "int y;").replace("int16_t y;", "int16_t x;").replace("x, y);", "y, x);")
+        (self.folder / "random/types.hpp").write_text(swapped)
+        self.build()
+        self.assertIn("function_2 was exported with other types", self.call(ONE_SET))
 
     def test_random_programs(self):
         self.expect_same(self.export("random", ONE_SET), self.call(ONE_SET))

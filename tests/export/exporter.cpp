@@ -118,6 +118,12 @@ TEST_CASE("derivatives and trees") {
   add(pass, "on_positions");
 }
 
+TEST_CASE("sweeps of short and of long rows") {
+  add_on_matrices([](Floats m) {
+    return es::sum(es::sweep(m, es::boundary::clamp, [](auto at) { return 0.5F * (at(-1, 0) + at(0, -1)); }));
+  });
+}
+
 void write_data_sets(const std::vector<random_programs::DataSet>& sets, const std::filesystem::path& path) {
   std::ofstream file(path);
   for (const random_programs::DataSet& data : sets) {

@@ -25,7 +25,8 @@ read -ra flags <<<"$(pkg-config --cflags --libs espalier)"
 "$CXX" -std=c++20 "$work/source/main.cpp" "${flags[@]}" -o "$work/program"
 "$work/program" | grep -x 'x . y = 32'
 
-cmake -S "$tests/../examples/shipping" -B "$work/shipping" -G Ninja -DCMAKE_PREFIX_PATH="$work/moved"
+cp -r "$tests/../examples/shipping" "$work/shipped"
+cmake -S "$work/shipped" -B "$work/shipping" -G Ninja -DCMAKE_PREFIX_PATH="$work/moved"
 cmake --build "$work/shipping"
 "$work/shipping/app" | grep -x 'the total is 75'
 read -ra flags <<<"$(pkg-config --cflags --libs espalier-runtime)"
@@ -36,6 +37,9 @@ if ldd "$work/program" "$work/shipping/app" | grep 'libespalier\.'; then
   echo "A program with exported functions loads the JIT." >&2
   exit 1
 fi
+
+sed -i 's/"total"/"misspelled"/' "$work/shipped/export_kernels.cpp"
+(cmake --build "$work/shipping" 2>&1 || true) | grep 'FUNCTIONS lists total, but'
 
 if readelf --dynamic "$(find "$work/moved" -name libespalier.so)" | grep -i mpi; then
   echo "The core library links MPI." >&2

@@ -16,6 +16,20 @@ struct ExportedObject {
   void** imports; ///< The runtime fills in the addresses of what kernels call.
 };
 
+template <class T> std::string member_names() {
+  if constexpr (is_array<T>) {
+    return member_names<leaf_t<T>>();
+  } else if constexpr (Struct<T>) {
+    return declaration_t<T>::named::espalier_names() + member_names<as_tuple_t<T>>();
+  } else if constexpr (is_tuple<T>) {
+    return []<class... Y>(std::tuple<Y...>*) {
+      return (std::string(",") + ... + member_names<Y>());
+    }(static_cast<T*>(nullptr));
+  } else {
+    return "";
+  }
+}
+
 /// Spells out the fields of a type, so that a struct which has changed since an export is noticed.
 template <class X> std::string signature_of_type() {
   if constexpr (is_tuple<X>) {
@@ -23,7 +37,7 @@ template <class X> std::string signature_of_type() {
       return (std::string("(") + ... + signature_of_type<Y>()) + ")";
     }(static_cast<X*>(nullptr));
   } else {
-    return std::string(layout_of<element_t<X>>()) + ";";
+    return layout_of<element_t<X>>() + member_names<element_t<X>>() + ";";
   }
 }
 

@@ -12,8 +12,8 @@ namespace {
 class Segmenter {
 public:
   Segmenter(Builder builder, const Operation& operation, const Ids& batch)
-      : builder_(builder), program_(builder.program()), operation_(operation), batch_(batch),
-        spaces_(builder, operation.guard), rows_(spaces_.over(batch)) {
+      : builder_(builder), program_(builder.program()), operation_(operation), spaces_(builder, operation.guard),
+        rows_(spaces_.over(batch)) {
     if (operation.outer_axes() != 0) rows_ = spaces_.extend(rows_, operation.outer_indices(), operation.needed);
   }
 
@@ -159,7 +159,7 @@ private:
   Builder builder_;
   Program& program_;
   const Operation& operation_;
-  const Ids& batch_;
+
   Spaces spaces_;
   Space rows_; ///< The space of the batch, extended by the axes that a fold keeps or that a scan does not run along.
 };

@@ -46,7 +46,7 @@ void drop_moved_buffers(Step& any, Live& dead) {
     return dead.contains(pair.second) && std::ranges::count(effects.uses, pair.second) == 1 &&
            std::ranges::count(effects.definitions, pair.second) == 0;
   };
-  assign->moves = assign->buffers.size() - std::ranges::stable_partition(assign->buffers, is_last_use).size();
+  assign->moves = assign->buffers.size() - std::ranges::partition(assign->buffers, is_last_use).size();
   for (const auto& pair : std::span(assign->buffers).first(assign->moves)) dead.erase(pair.second);
 }
 
