@@ -80,6 +80,8 @@ public:
     std::map<std::vector<bool>, std::pair<Fields, Fields>> groups; // By the axes used: the values, and their elements.
     for (const Value& value : hoisted_) {
       const Guard guard = any_of(guards_.at(value));
+      // The array would replace the value in every term, also in one that needs it where the guard does not hold.
+      if (!guard.empty() && left_in_place_.contains(value)) continue;
       const Value element =
           guard.empty() ? value
                         : graph::cond(truth_of(guard), {value}, {empty_like(graph::signature_of(value))}, {})[0];
@@ -183,6 +185,7 @@ private:
       if (!seen.at(use.is_exact ? 1 : 0).insert(use.value).second || cost(use.value) <= highest_inlined_cost) continue;
       const bool is_inner = context_.uses(use.value, bound);
       if (!is_inner && !stays(use) && try_to_hoist(use)) continue;
+      left_in_place_.insert(use.value);
       bound.append(node.variables);
       for (std::size_t k = 0; const Value& part : node.operands + node.body) {
         const bool is_strict = k < (node.kind == Kind::cond ? 1 : node.operands.size());
@@ -212,6 +215,7 @@ private:
   ValueMap<std::vector<Guard>> guards_;
   ValueMap<Value> reads_;
   ValueSet may_be_empty_;
+  ValueSet left_in_place_; ///< The costly values that some term has not asked to hoist.
   // These are for the term that is being surveyed.
   Fields own_indices_;
   Guard guard_;

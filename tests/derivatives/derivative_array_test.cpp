@@ -84,6 +84,16 @@ TEST_CASE("derivatives of folds") {
   });
 }
 
+TEST_CASE("both sides of a condition on rows get the derivative of a costly function of their sum") {
+  for (const double limit : {0.0, 1.0, 9.0}) {
+    check_derivative([&](const Reals& x) {
+      return es::map(es::rows(es::reshape(es::take(x * x, 6), {2, 3})), [&](const Reals& row) {
+        return es::sin(es::sum(es::cond(row[1] > limit, es::take(es::concat(es::take(row, 5), row), 14), x * x)));
+      });
+    });
+  }
+}
+
 TEST_CASE("derivatives of scans") {
   check_derivative(
       [](const Reals& x) { return es::scan(x * x, std::plus{}) * es::exclusive_scan(x, x[2], std::plus{}); });
