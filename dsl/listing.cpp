@@ -28,12 +28,14 @@ template <class... Part> Bits packed_word(const Part&... parts) {
 // words if the optimizer reads it. The members that are left out serve only tracing and messages, or are the values of
 // slots.
 void add_structure_of(const Node& node, std::vector<Bits>& words) {
-  const auto& [kind, op, bounds, error, commutative, from_right, sweeps, from_operator, is_parameter, prints_site, axis,
-               bits, outputs, site, format, stretching, joined_by, pass] = static_cast<const NodeAttributes&>(node);
+  const auto& [kind, op, bounds, error, commutative, from_right, sweeps, repeatable, sequential, from_operator,
+               is_parameter, prints_site, axis, bits, outputs, site, format, stretching, joined_by, pass] =
+      static_cast<const NodeAttributes&>(node);
   const auto count = [](const auto& list) { return static_cast<std::uint32_t>(list.size()); };
-  words.insert(words.end(), {packed_word(kind, op, bounds, error, commutative, from_right, sweeps),
-                             packed_word(axis, count(outputs)),
-                             packed_word(count(node.operands), count(node.variables)), count(node.body)});
+  words.insert(words.end(),
+               {packed_word(kind, op, bounds, error, commutative, from_right, sweeps, repeatable),
+                packed_word(axis, count(outputs)), packed_word(count(node.operands), count(node.variables)),
+                packed_word(count(node.body), sequential)});
   for (const auto& [type, rank, nesting] : outputs) words.insert(words.end(), {packed_word(type, rank), nesting});
   if (kind == Kind::constant) words.push_back(bits);
   if (kind != Kind::input) return;

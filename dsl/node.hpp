@@ -105,6 +105,10 @@ struct NodeAttributes {
   /// inside. The loop's state is the grid's fields, the point's indices, and one constant wavefront scalar for each
   /// axis.
   bool sweeps = false;
+  /// Marks a scatter that adds floating numbers, and whose sums must have the same bits on any number of threads.
+  bool repeatable = false;
+  /// Marks a loop whose steps are mostly sequential work, although they make arrays. It is best run as one kernel.
+  bool sequential = false;
   bool from_operator = false; ///< A `zip_with` that the rest of its C++ statement may extend.
   bool is_parameter = false;  ///< Marks a parameter of a compiled function.
   bool prints_site = false;

@@ -91,6 +91,7 @@ struct Output {
   bool is_also_input = false; ///< The kernel reads `source` too, in a way that its updates cannot disturb.
   std::optional<Op> merge;    ///< Set if threads may scatter into private copies that start as `identity`.
   Bits identity = 0;
+  bool is_repeatable = false; ///< Its floating sums must have the same bits on any number of threads.
 
   [[nodiscard]] std::int64_t element_bytes() const { return std::int64_t{size_of(type)} * parts; }
 };

@@ -61,13 +61,38 @@ std::optional<Value> added_within(Context& context, const Value& base, const Ter
   return graph::overwrite_part({destination}, space, update_at, context.site)[0];
 }
 
+/// Whether a term's target is read from an array, at places that change with its axes.
+bool follows_data(Context& context, const Term& term) {
+  const auto reads = [](const Value& part) { return part.node().kind == Kind::read && !part.is_array(); };
+  const auto changes = [&](const Value& part) {
+    return part.node().kind != Kind::extent && context.uses(part, indices_of(term.axes));
+  };
+  return std::ranges::any_of(post_order(term.target, changes), reads);
+}
+
+/// Whether a term with axes reads the state of a loop, of which `base` is a later version. Its values must then be
+/// stored on their own, so that they can be computed before that state is overwritten.
+bool reads_earlier_version(Context& context, const Value& base, const Term& term) {
+  Value first = base;
+  while (is_one_of(first.node().kind, Kind::scatter, Kind::cond))
+    first = first.node().operands[first.node().kind == Kind::cond ? 1 : first.output()];
+  return !term.axes.empty() && first.node().kind == Kind::variable && !is_same(first, base) &&
+         context.uses(term.value, {first});
+}
+
 /// Carries out a term on a flat array.
 Value scattered(Context& context, const Value& base, Term term) {
   const bool is_injective = adds_to_each_element_once(context, term);
   if (const std::optional<Value> sum = is_injective ? added_within(context, base, term) : std::nullopt) return *sum;
+  const bool is_repeatable = !term.axes.empty() && !follows_data(context, term);
   term.mask.push_back({.test = is_inside(term.target, context.facts.shape(base))});
   if (term.axes.empty()) term.mask = std::exchange(term.guard, {}) + term.mask;
   for (OpenAxis& axis : term.axes) axis.extent = where(term.guard, axis.extent);
+  if (is_injective && reads_earlier_version(context, base, term)) {
+    const Fields values =
+        graph::materialize(tabulate(context, term.axes, {where(term.mask, term.value)}), context.site);
+    term.value = element_at(values[0], indices_of(term.axes), Bounds::trusted);
+  }
   // An overwriting scatter runs in vectors, and a loop of single ones is one kernel.
   if (is_injective) term.value = Scalar(element_at(base, term.target, Bounds::lenient)) + term.value;
   Fields update = Fields{truth_of(term.mask)} + term.target + Fields{term.value};
@@ -80,8 +105,10 @@ Value scattered(Context& context, const Value& base, Term term) {
   }
   const Combiner add = addition();
   const auto update_at = [&](const Fields& at) { return context.substitution(indices_of(term.axes), at)(update); };
-  return is_injective ? graph::overwrite_part({base}, extents_of(term.axes), update_at, context.site)[0]
-                      : graph::scatter({base}, extents_of(term.axes), update_at, &add, context.site)[0];
+  if (is_injective) return graph::overwrite_part({base}, extents_of(term.axes), update_at, context.site)[0];
+  Value sum = graph::scatter({base}, extents_of(term.axes), update_at, &add, context.site)[0];
+  editable(sum.node()).repeatable = is_repeatable;
+  return sum;
 }
 
 /// One term that has the sum of terms which cannot be inverted.

@@ -65,6 +65,7 @@ public:
     case Op::subtract:
     case Op::negate: return solve_sum(piece, sum_of(piece, index), wanted);
     case Op::multiply: return solve_product(std::move(piece), index, wanted);
+    case Op::bit_xor: return solve_toggle(std::move(piece), index.node().operands, wanted);
     case Op::divide: return solve_quotient(std::move(piece), index.node().operands, wanted);
     case Op::min:
     case Op::max: return solve_clamp(piece, index.node(), wanted);
@@ -209,6 +210,13 @@ private:
     if (!factors || !is_positive(factors->second)) return std::nullopt;
     const auto& [x, c] = *factors;
     return solve(masked(std::move(piece), p.apply(Op::modulo, c).equals(0))[0], x, p / c);
+  }
+
+  // x ^ c == p, so x == p ^ c.
+  Solution solve_toggle(Piece piece, const Fields& operands, const Scalar& p) {
+    const std::size_t unknown = context_.uses(operands[0], piece.unknowns) ? 0 : 1;
+    if (context_.uses(operands[1 - unknown], piece.unknowns)) return std::nullopt;
+    return solve(std::move(piece), operands[unknown], p.apply(Op::bit_xor, wide(operands[1 - unknown])));
   }
 
   // u / c == p for the c points from p * c on.

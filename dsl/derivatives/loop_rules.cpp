@@ -171,6 +171,7 @@ private:
 void reverse_loop(ReversePass& pass, const Node& node, const std::vector<Terms>& terms) {
   if (reverse_by_tangents(pass, node, terms)) return;
   Context& context = pass.context;
+  mark_if_sequential(context, node);
   const Fields results = node.body.from(1);
   ReversePass inner(context, &pass, node.variables, results, results);
   Fields inits;

@@ -142,11 +142,14 @@ std::optional<Value> Replay::recorded(const Value& copy) {
   };
   const bool is_part = !versions_.contains(*origin) && std::ranges::any_of(in_place_, is_taken_from);
   const bool is_costly = primal_.is_certain(*origin) && is_worth_keeping(context_, *origin);
-  if (!(is_extent || is_part || is_costly) || (copy.is_array() && !guard.empty())) return std::nullopt;
+  if (!(is_extent || is_part || is_costly) || (copy.is_array() && !guard.empty() && origin->node().kind != Kind::loop))
+    return std::nullopt;
   Value value = is_extent ? graph::extent(*origin, copy.node().axis) : *origin;
   if (const Node& read = origin->node(); read.kind == Kind::read && !primal_.is_certain(*origin))
     value = graph::read({read.operands[0]}, read.operands.from(1), Bounds::lenient)[0];
-  return records_.emplace_back(Record{.variable = variables_like({copy})[0], .value = where(guard, value)}).variable;
+  if (!guard.empty())
+    value = graph::cond(truth_of(guard), {value}, {empty_like(graph::signature_of(value))}, context_.site)[0];
+  return records_.emplace_back(Record{.variable = variables_like({copy})[0], .value = value}).variable;
 }
 
 Fields Replay::variables() const {

@@ -10,10 +10,17 @@ namespace {
 
 constexpr std::int64_t largest_whole_tape = std::int64_t{16} << 20;
 
-/// `step` takes the state and the number of steps so far.
-template <class Step> Fields repeated(const Value& count, const Fields& state, Site site, const Step& step) {
-  const auto next = [&](const Fields& now) { return step(now.slice(0, state.size()), Scalar(now[state.size()])); };
-  return derived::counted_loop(count, state, derived::Widths(state.size(), 1), next, site);
+/// Whether a loop only reads and updates single elements, and has loops inside. It is one kernel, but its reverse
+/// moves the tapes of the inner loops, which are arrays.
+bool is_sequential_nest(Context& context, const Node& loop) {
+  bool has_inner_loop = false;
+  for (const Value& each : nodes_between(context.dependencies, loop.variables, loop.body)) {
+    const Node& node = each.node();
+    const bool is_update = node.kind == Kind::scatter && node.operands.size() == node.outputs.size();
+    has_inner_loop = has_inner_loop || node.kind == Kind::loop;
+    if (node.sweeps || (is_array_operation(node.kind) && !is_update && node.kind != Kind::loop)) return false;
+  }
+  return has_inner_loop && std::ranges::any_of(loop.variables, &Value::is_array);
 }
 
 /// The fields of the state on which some values of the step depend, in any number of steps.
@@ -47,6 +54,18 @@ Copier silently(Context& context, const Fields& variables, const Fields& values)
     return original.error == ErrorClass::none ? Fields{made[0].node().operands[1]} : made;
   };
   return copy;
+}
+
+void mark_if_sequential(Context& context, const Node& loop) {
+  if (is_sequential_nest(context, loop)) editable(loop).sequential = true;
+}
+
+template <class Step>
+Fields Tape::repeated(const Value& count, const Fields& state, Site site, const Step& step) const {
+  const auto next = [&](const Fields& now) { return step(now.slice(0, state.size()), Scalar(now[state.size()])); };
+  Fields last = derived::counted_loop(count, state, derived::Widths(state.size(), 1), next, site);
+  if (!last.empty() && last[0].node().kind == Kind::loop) editable(last[0].node()).sequential = loop_.sequential;
+  return last;
 }
 
 Tape::Tape(Context& context, const Node& loop, Replay& replay, const Fields& needed)
@@ -135,6 +154,7 @@ void Tape::survey() {
   const Fields zeros = with_each(extents, [](const Value&) { return index_constant(0); }) + Fields{index_constant(0)};
   const Fields last = graph::loop(loop_.operands + zeros, test, step, loop_.site);
   count_ = last[last.size() - 1];
+  editable(count_.node()).sequential = loop_.sequential;
   std::size_t next = fields;
   for (Shelf* shelf : {&tape_, &checkpoint_}) {
     for (Shelf::Item& item : shelf->items) {

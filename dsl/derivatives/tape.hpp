@@ -11,6 +11,10 @@ Fields add_state(const Node& primal, const Fields& first, Tracer next);
 /// Copies work that the primal program does anyway, without its prints.
 Copier silently(Context& context, const Fields& variables, const Fields& values);
 
+/// Sets `Node::sequential` if the loop is one kernel but its reverse would not be. Its tape passes that on to the loops
+/// that it makes. It must come before any inner loop gets a tape.
+void mark_if_sequential(Context& context, const Node& loop);
+
 class Tape {
 public:
   /// Makes the loop record what the replayed expressions `needed` use.
@@ -22,6 +26,8 @@ public:
   Fields run_backward(const Fields& first, const Fields& variables, const Fields& next);
 
 private:
+  /// `step` takes the state and the number of steps so far.
+  template <class Step> Fields repeated(const Value& count, const Fields& state, Site site, const Step& step) const;
   Shelf shelf_for(const Fields& values);
   [[nodiscard]] bool is_inner_loop_on_arrays() const;
   void record_by_appending(const Fields& scalars);

@@ -2,6 +2,8 @@
 
 #include "derivatives/relax.hpp"
 
+#include <algorithm>
+
 namespace espalier::detail::derivatives {
 namespace {
 
@@ -9,6 +11,22 @@ namespace {
 Fields place_of(Context& context, const Node& scatter, const Fields& at) {
   Relaxer relaxed(context.dependencies, context.facts, scatter.variables.slice(0, at.size()), at);
   return relaxed(scatter.body.slice(0, ScatterParts(scatter).first_value));
+}
+
+/// Whether a scatter has fewer axes than its array, or places that follow data or a variable. Any other writes one
+/// window in all steps, which is likely to be most of the array.
+bool updates_part(const Node& scatter) {
+  const Fields space = scatter.operands.from(scatter.outputs.size());
+  const auto is_own = [&](const Value& part) {
+    return std::ranges::any_of(scatter.variables, [&](const Value& variable) { return is_same(variable, part); });
+  };
+  const auto moves = [&](const Value& part) {
+    return !part.is_array() && is_one_of(part.node().kind, Kind::variable, Kind::read) && !part.node().is_parameter &&
+           !is_own(part);
+  };
+  const Fields target = scatter.body.slice(1, ScatterParts(scatter).first_value - 1);
+  return std::cmp_less(space.size(), scatter.outputs[0].rank) ||
+         std::ranges::any_of(post_order(space + target, [](const Value& part) { return !part.is_array(); }), moves);
 }
 
 class UndoBuilder {
@@ -103,7 +121,7 @@ bool is_updated_version(const Value& first, const Value& last, ValueSet& version
       waiting.insert(waiting.end(), {node.operands[1], node.operands[2]});
     } else if (node.kind == Kind::check) {
       waiting.push_back(node.operands[1]);
-    } else if ((node.kind == Kind::scatter && std::cmp_less(node.operands.size() - node.outputs.size(), next.rank())) ||
+    } else if ((node.kind == Kind::scatter && updates_part(node)) ||
                (node.kind == Kind::loop && !node.sweeps &&
                 is_updated_version(node.variables[k], node.body[k + 1], versions))) {
       waiting.push_back(node.operands[k]);

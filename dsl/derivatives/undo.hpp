@@ -11,7 +11,8 @@ struct Record {
   Value variable, value;
 };
 
-/// Whether `last` is `first` after updates of single elements or rows. If so, `versions` gets each array on the way.
+/// Whether `last` is `first` after updates of single elements, rows or other parts. If so, `versions` gets each array
+/// on the way.
 bool is_updated_version(const Value& first, const Value& last, ValueSet& versions);
 
 struct Undo {

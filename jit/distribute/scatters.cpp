@@ -42,7 +42,7 @@ Ids merging_operators(Builder builder, const Operation& scatter) {
 /// Adds a field that says whether a cell of the table has had an update.
 Operation with_flag(Builder builder, const Operation& original) {
   Operation scatter = with_operator(builder, original);
-  auto& [left, right, combined, is_commutative, is_recurrence, extreme] = scatter.as<Scatter>().combiner;
+  auto& [left, right, combined, is_commutative, is_recurrence, extreme, is_repeatable] = scatter.as<Scatter>().combiner;
   const Ids flags = builder.variables({Program::yes, Program::yes});
   const Ids operands = join(left, right);
   combined = builder.select(flags[0], substitution(builder, operands, operands, flags[0])(combined), right);

@@ -53,6 +53,7 @@ enum class VariableRole : std::uint8_t {
   extent,     ///< An extent of an array in a loop's state, so it is not negative.
   fault,      ///< The flag or a detail of the fault that ends a loop.
   swept_grid, ///< The state of a loop that visits each point of a grid. See `Node::sweeps`.
+  lone_state, ///< The state of a loop that runs as the only element of a function. See `Node::sequential`.
 };
 
 /// A field of a loop's state, or an operand of an operator.

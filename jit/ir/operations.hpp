@@ -21,7 +21,8 @@ struct Combiner {
   bool is_recurrence = false;
   /// It is `min` or `max` if the fields are a value and its position, and the operator keeps the first such extreme.
   std::optional<Op> extreme = std::nullopt;
-  ESPALIER_IR_FIELDS(left, right, combined, is_commutative, is_recurrence, extreme)
+  bool is_repeatable = false; ///< The order of a scatter's updates must not depend on the number of threads.
+  ESPALIER_IR_FIELDS(left, right, combined, is_commutative, is_recurrence, extreme, is_repeatable)
 };
 
 enum class Storage : std::uint8_t {

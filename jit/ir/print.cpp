@@ -32,6 +32,7 @@ const char* word_for(VariableRole role) {
   case VariableRole::value: return "value";
   case VariableRole::extent: return "extent";
   case VariableRole::fault: return "fault";
+  case VariableRole::lone_state: return "lone_state";
   case VariableRole::swept_grid: break;
   }
   return "swept_grid";

@@ -51,7 +51,9 @@ bool applies(When when, const Purpose& purpose) {
 template <void (*Run)(ir::Program&)> void plain(Lowering& work) { Run(work.program); }
 
 void elaborate(Lowering& work) {
-  work.program = ir::elaborate(work.listing, work.lowered.sites, work.purpose.speculation);
+  const bool has_lone_loops = applies(When::fusing_locally, work.purpose) && !work.purpose.reports_progress &&
+                              work.purpose.nesting.choice != ir::NestingPolicy::Choice::flatten;
+  work.program = ir::elaborate(work.listing, work.lowered.sites, work.purpose.speculation, has_lone_loops);
 }
 void fuse_filters(Lowering& work) { ir::fuse_filters(work.program, /*only_nested=*/!work.purpose.fusion.fuses); }
 void fuse_groups(Lowering& work) { ir::fuse_groups(work.program, /*may_run_in_order=*/work.purpose.favors_long_loops); }

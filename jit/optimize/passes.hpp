@@ -9,8 +9,9 @@
 namespace espalier::detail::ir {
 
 /// Translates the listing into a Program in which every check is explicit. Appends to `sites` what the number of each
-/// failure means.
-Program elaborate(const Listing& listing, std::vector<FailureSite>& sites, Speculation speculation);
+/// failure means. With `has_lone_loops`, a loop that is marked as sequential becomes the only element of a function.
+Program elaborate(const Listing& listing, std::vector<FailureSite>& sites, Speculation speculation,
+                  bool has_lone_loops);
 
 /// Lets a search for nearest smaller values store 32-bit positions if nothing needs more.
 void narrow_positions(Program& program);

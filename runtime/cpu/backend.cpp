@@ -7,6 +7,7 @@
 #include "streaming.hpp"
 #include "threads.hpp"
 
+#include <algorithm>
 #include <stdexcept>
 
 namespace espalier::detail {
@@ -14,6 +15,8 @@ namespace {
 
 /// Fills in the launch's range and the outputs' flags for a compiled kernel.
 cpu::Geometry prepare_frame(const KernelCall& call, int threads) {
+  // The tasks of a recurrence follow the threads, and would change the order of a repeatable scatter.
+  if (std::ranges::any_of(call.launch.outputs, &step::Output::is_repeatable)) threads = 1;
   const cpu::Geometry geometry =
       cpu::geometry_of(call.kernel.traits, call.extents, call.range, call.launch.is_partial(), threads);
   call.frame[frame::first_index] = to_bits(call.range.first_axis.begin);

@@ -45,7 +45,8 @@ struct alignas(64) Worker : RunningTask {
 
 class Launcher {
 public:
-  Launcher(const KernelCall& call, const cpu::Geometry& geometry, Pool& pool, int requested_threads)
+  Launcher(const KernelCall& call, const cpu::Geometry& geometry, Pool& pool, int requested_threads,
+           std::optional<int> fixed_shares = {})
       : state_(pool), call_(call), traits_(call.kernel.traits), code_(call, geometry.schedule), geometry_(geometry),
         pool_(pool), tiles_(divide_up(geometry_.rows(), geometry_.tile)), others_(&pool), private_copies_(&pool),
         locks_(&pool), chained_(traits_.scans() && geometry_.blocks > 1),
@@ -53,7 +54,9 @@ public:
     if (shares_partials_ && runs<cpu::Along>() && call.partial_results == nullptr)
       deciding_value_ = traits_.folds().deciding_value;
     if (repays_threads(traits_, geometry_)) {
-      threads_ = static_cast<int>(std::min<std::int64_t>(usable_threads(requested_threads), tasks()));
+      threads_ =
+          static_cast<int>(std::min<std::int64_t>(fixed_shares.value_or(usable_threads(requested_threads)), tasks()));
+      if (fixed_shares) threads_for_shares_ = usable_threads(requested_threads);
     }
     // Each claim of tasks costs an atomic operation, so a small launch makes few. A loop's work is unknown, so it makes
     // many.
@@ -174,6 +177,10 @@ private:
       state_.failures.throw_if_failed();
       return;
     }
+    if (threads_for_shares_ > 0) {
+      distribute_in_shares(count, threads, run);
+      return;
+    }
     const int shares = chained_ ? 1 : threads;
     const std::int64_t claim = chained_ ? 1 : divide_up(count, claims_per_thread_ * threads);
     for (int share = 0; share < shares; ++share) {
@@ -201,6 +208,16 @@ private:
       return false;
     };
     share_job(threads, run_next_claim);
+    state_.failures.throw_if_failed();
+  }
+
+  template <class Run> void distribute_in_shares(std::int64_t count, int shares, const Run& run) {
+    for_each_task(std::min(threads_for_shares_, shares), shares, [&](int, std::int64_t share) {
+      Worker& me = worker(static_cast<int>(share));
+      const Range tasks = Range{0, count}.piece(share, divide_up(count, shares));
+      for (me.task = tasks.begin; me.task < tasks.end && !me.must_stop(); ++me.task) run(me, me.task);
+      finish_streaming();
+    });
     state_.failures.throw_if_failed();
   }
 
@@ -246,6 +263,8 @@ private:
   Pooled<std::uint8_t> locks_;
   std::optional<bool> deciding_value_;
   int threads_ = 1;
+  int threads_for_shares_ =
+      0; ///< If the shares are fixed, `threads_` counts those, and this the threads that take them.
   std::int64_t claims_per_thread_ = most_claims;
   bool is_short_ = false; ///< Each thread has only some tens of microseconds of work.
   bool chained_;          ///< Each block waits for the prefix of the block before it.
@@ -269,6 +288,11 @@ bool repays_threads(const KernelTraits& traits, const cpu::Geometry& geometry) {
 void run_kernel(const KernelCall& call, const cpu::Geometry& geometry, Pool& pool, int requested_threads) {
   if (geometry.rows() == 0 || (geometry.length() == 0 && !call.kernel.traits.folds())) return;
   Launcher(call, geometry, pool, requested_threads).run();
+}
+
+void run_kernel_in_shares(const KernelCall& call, const cpu::Geometry& geometry, Pool& pool, int requested_threads,
+                          int shares) {
+  Launcher(call, geometry, pool, requested_threads, shares).run();
 }
 
 void espalier_raise(void* worker, const Bits* words, std::int64_t count) {

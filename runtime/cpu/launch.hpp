@@ -19,6 +19,10 @@ void finish_streaming();
 
 // These throw the `Failure` of the earliest task that has one.
 void run_kernel(const KernelCall& call, const cpu::Geometry& geometry, Pool& pool, int requested_threads);
+/// Cuts the tasks into `shares` runs, whatever the number of threads. Each run takes its tasks in order, and counts as
+/// a thread when private copies are given out.
+void run_kernel_in_shares(const KernelCall& call, const cpu::Geometry& geometry, Pool& pool, int requested_threads,
+                          int shares);
 void run_contraction(const KernelCall& call, const cpu::Geometry& geometry, Pool& pool, int requested_threads);
 void run_tiled_pipeline(const KernelCall& call, const cpu::Schedule& schedule, Pool& pool, int requested_threads);
 void run_wavefront(const KernelCall& call, const cpu::Schedule& schedule, Pool& pool, int requested_threads);

@@ -18,6 +18,8 @@ constexpr std::int64_t largest_wide_table = std::int64_t{1} << 21;
 constexpr std::int64_t fewest_updates_per_wide_cell = 64;
 constexpr std::int64_t fewest_updates_per_wide_copy = 8;
 
+constexpr std::int64_t most_shares = 64;
+
 constexpr std::int64_t updates_per_counter = 64;
 constexpr Bits allowance_per_average_load = 3;
 constexpr int first_allowance = 63; // The errors that a counter ignores at first, in all threads together.
@@ -151,6 +153,18 @@ public:
             .partial_results = call_.partial_results};
   }
 
+  /// Into how many shares the updates can be cut, each with a table of its own for every floating sum.
+  [[nodiscard]] int shares_for(std::int64_t updates) const {
+    if (call_.kernel.traits.scans() ||
+        std::ranges::count_if(call_.launch.outputs, is_floating_sum) != std::ssize(tables_))
+      return 1;
+    std::int64_t shares = most_shares;
+    for (const Table& table : tables_)
+      shares = std::min(shares, updates / fewest_updates_per_wide_copy /
+                                    std::max<std::int64_t>(call_.output_counts[table.output], 1));
+    return static_cast<int>(std::bit_floor(to_bits(shares)));
+  }
+
   /// Adds the tables and the rounding errors to the destinations.
   void settle() const {
     ledger_.settle(call_);
@@ -196,12 +210,17 @@ private:
 
 void run_with_accurate_sums(const KernelCall& call, const cpu::Geometry& geometry, Pool& pool, int requested_threads) {
   const std::int64_t updates = geometry.rows() * geometry.length();
+  const bool is_repeatable = std::ranges::any_of(call.launch.outputs, &step::Output::is_repeatable);
   if (updates <= longest_plain_sum || std::ranges::none_of(call.launch.outputs, is_floating_sum)) {
-    run_kernel(call, geometry, pool, requested_threads);
+    run_kernel(call, geometry, pool, is_repeatable ? 1 : requested_threads);
     return;
   }
-  AccurateCall accurate(call, pool, updates, usable_threads(requested_threads));
-  run_kernel(accurate.widened(), geometry, pool, requested_threads);
+  AccurateCall accurate(call, pool, updates, is_repeatable ? 1 : usable_threads(requested_threads));
+  if (is_repeatable) {
+    run_kernel_in_shares(accurate.widened(), geometry, pool, requested_threads, accurate.shares_for(updates));
+  } else {
+    run_kernel(accurate.widened(), geometry, pool, requested_threads);
+  }
   accurate.settle();
 }
 

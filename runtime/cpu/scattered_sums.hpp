@@ -3,6 +3,9 @@
 // A destination that is far smaller than the number of updates is replaced, for the launch, by a table at twice its
 // precision. Any other is updated as it is, so that the cost stays that of the indices. There the kernel reports each
 // rounding error that is large beside its update, and those are added afterward.
+//
+// A repeatable sum is cut into shares by its extents alone. Each share has a table, and the tables are added in order.
+// Without tables there is only one share.
 #pragma once
 
 #include "backend.hpp"

@@ -70,6 +70,36 @@ TEST_CASE("a gradient without a gather by data has the same bits on any number o
   for (const int threads : {2, 3, 7}) CHECK(es::Engine({.threads = threads}).run(es::grad(x, f)).to_vector() == wanted);
 }
 
+TEST_CASE("so has one whose indices cannot be inverted" * doctest::test_suite("large")) {
+  constexpr int count = 400'000;
+  // Terms of very different sizes make even a sum at twice the precision depend on their order.
+  const Reals weights = es::use(distinct_reals(count, 2));
+  const Reals terms =
+      es::cond(es::iota(count) % 2 == 0, 1e40, -1e40) * es::gather(weights, es::iota(count) / 70'000) + weights;
+  const es::Vector<std::int64_t> offsets = es::scan(es::iota(count / 8) % 13, std::plus{});
+  const std::vector<std::pair<int, std::function<Real(const Reals&)>>> cases{
+      {7,
+       [&](const Reals& u) { return es::sum(es::imap(terms, [&](es::Index i, Real t) { return t * u[i * i % 7]; })); }},
+      {count,
+       [&](const Reals& u) {
+         return es::sum(es::imap(weights, [&](es::Index i, Real t) { return t * u[i * i % 20'011]; }));
+       }},
+      {13, [&](const Reals& u) {
+         return es::sum(es::map(es::from_offsets(terms, offsets),
+                                [&](const Reals& row) { return es::sum(row * es::take(u, row.size())); }));
+       }}};
+  for (const auto& [size, f] : cases) {
+    const Reals gradient = es::grad(es::use(distinct_reals(size)), f);
+    const Doubles wanted = es::Engine({.threads = 1}).run(gradient).to_vector();
+    for (const int threads : {2, 3, 7}) CHECK(es::Engine({.threads = threads}).run(gradient).to_vector() == wanted);
+  }
+}
+
+TEST_CASE("derivatives of reads at toggled bits") {
+  check_derivative(
+      [](const Reals& x) { return es::generate(8, [&](es::Index i) { return x[i ^ 3] * x[(2 ^ i) + 1]; }); });
+}
+
 TEST_CASE("derivatives of folds") {
   check_derivative([](const Reals& x) { return es::sum(x * x) * es::mean(x) * es::variance(x); });
   check_derivative([](const Reals& x) { return es::maximum(three_by_four(x), es::Axis{0}) * es::minimum(x); });

@@ -274,6 +274,43 @@ TEST_CASE("the memory of a long loop's gradient is that of a few hundred states,
   CHECK(states_for([&](const Reals& u) { return es::sum(es::for_loop(0, size / 64, u, row_of_steps)); }) < 12);
 }
 
+/// Each step has an inner loop of updates, under a condition.
+Reals guarded_sweeps(const Reals& x) {
+  return es::for_loop(2, x.size(), x, [](const Reals& u, const Index& i) {
+    const auto inner = [&](const Reals& v, const Index& k) { return es::update(v, i, v[i] - (0.1 * v[k] * v[k])); };
+    return es::cond(u[i] > 0.3, es::for_loop(i - 2, i, u, inner), u);
+  });
+}
+
+Reals moving_window(const Reals& x) {
+  return es::for_loop(0, x.size() - 3, x, [](const Reals& u, const Index& i) {
+    return es::update(u, es::Range{i + 1, i + 3}, es::sin(es::slice(u, i, i + 2)));
+  });
+}
+
+Reals moving_scatter(const Reals& x) {
+  return es::for_loop(0, x.size(), x, [](const Reals& u, const Index& i) {
+    const es::Vector<std::int64_t> places = es::vector_of(i, ((i * 7) + 1) % u.size(), i);
+    return es::scatter(u, places, 0.1 * es::sin(es::gather(u, es::reverse(places))), std::plus{});
+  });
+}
+
+TEST_CASE("guarded inner loops, windows and scatters tape only the parts that they touch") {
+  constexpr int size = 4096;
+  for (const auto& loop : {guarded_sweeps, moving_window, moving_scatter}) {
+    check_derivative(loop);
+    const es::Engine engine({.threads = 2});
+    engine.run(es::grad(es::use(distinct_reals(size)), [&](const Reals& x) { return es::sum(es::sin(loop(x))); }));
+    CHECK(engine.stats().peak_bytes < 50 * size * sizeof(double));
+  }
+}
+
+TEST_CASE("the reverse of nested loops of single updates launches no kernel for each step") {
+  const es::Engine engine;
+  engine.run(es::grad(es::use(distinct_reals(1000)), [](const Reals& x) { return es::sum(guarded_sweeps(x)); }));
+  CHECK(engine.stats().launches < 50);
+}
+
 TEST_CASE("derivatives of sweeps") {
   check_derivative([](const Reals& x) {
     return es::sweep(three_by_four(x), es::boundary::clamp,

@@ -105,13 +105,21 @@ private:
     return es::map(rows, [&](const Reals& row) { return es::sin(es::sum(vector_of(row, depth - 1))); });
   }
 
-  /// The array after updates of single elements, which may depend on all of it, and lie in conditions and loops.
+  /// The array after one update, which may depend on all of it.
+  Reals updated_once(const Reals& u, const Index& k) {
+    switch (touches_elements_ ? 0 : 1 + draw(4)) {
+    case 0: return es::update(u, k, es::sin(u[k - 1] + (u[k] * u[0])));
+    case 1: return es::update(u, es::Range{k - 1, k + 1}, es::sin(fitted(vector_of(u, 0), 2) * u[k]));
+    case 2: return es::scatter(u, es::vector_of(k, k - 1, k), es::sin(fitted(u, 3) * u[k]), std::plus{});
+    default:
+      return es::update(u, k, es::sin(u[k - 1] + (0.2 * es::sum(es::sin(vector_of(u, static_cast<int>(draw(2))))))));
+    }
+  }
+
+  /// The array after updates that lie in conditions and loops.
   Reals updated(const Reals& u, const Index& k, int depth) {
     const std::size_t kind = depth <= 0 ? 0 : draw(4);
-    if (kind == 0) {
-      const Reals parts = vector_of(u, static_cast<int>(draw(2)));
-      return es::update(u, k, es::sin(u[k - 1] + (0.2 * es::sum(es::sin(parts)))));
-    }
+    if (kind == 0) return updated_once(u, k);
     const Reals first = updated(u, k, depth - 1);
     if (kind == 1) return updated(first, es::max(k - 1, 1), depth - 1);
     if (kind == 2) return es::cond(first[k] > 0.6180339, draw(2) == 0 ? u : updated(first, k, depth - 1), first);
@@ -120,10 +128,12 @@ private:
   }
 
   Reals looped(const Reals& a, int depth) {
-    switch (draw(5)) {
+    switch (draw(6)) {
     case 3:
+    case 4:
+      touches_elements_ = draw(2) == 0;
       return es::for_loop(1, es::min(a.size(), 4), a,
-                          [&](const Reals& u, const Index& k) { return updated(u, k, depth - 1); });
+                          [&](const Reals& u, const Index& k) { return updated(u, k, depth); });
     case 0: return es::iterate(2, a, [&](const Reals& u) { return es::sin(vector_of(u, depth - 1)); });
     case 1:
       return es::iterate(2, a, [&](const Reals& u) { return u * es::cos(fitted(vector_of(u, depth - 1), u.size())); });
@@ -141,6 +151,7 @@ private:
   std::mt19937 random_;
   std::vector<Reals> vectors_;
   std::vector<Real> scalars_;
+  bool touches_elements_ = false; ///< The updates that are being made read and write only single elements.
 };
 
 TEST_CASE("both modes give the derivatives of random programs") {

@@ -61,7 +61,7 @@ bool has_guard(const Node& node) {
          (node.kind == Kind::cond && node.outputs[0].rank != scalar_rank);
 }
 
-Contexts::Contexts(const Listing& listing, const Scopes& scopes)
+Contexts::Contexts(const Listing& listing, const Scopes& scopes, const std::set<std::uint32_t>& lone)
     : listing_(listing), scopes_(scopes), host_(listing.entries().size()), unconditional_(host_.size()),
       strict_(host_.size()), captures_rows_(host_.size()), plain_(host_.size()), works_(host_.size()),
       costly_(host_.size()), loops_(host_.size()), filters_(host_.size()), guarded_until_(host_.size()),
@@ -74,7 +74,7 @@ Contexts::Contexts(const Listing& listing, const Scopes& scopes)
     add_alternative(reaches_[result.entry], {});
   }
   for (std::uint32_t entry = count; entry-- > 0;) {
-    host_[entry] = listing.node(entry).kind == Kind::loop && is_host(scopes[entry]);
+    host_[entry] = listing.node(entry).kind == Kind::loop && is_host(scopes[entry]) && !lone.contains(entry);
     if (unconditional_[entry]) pass_on_certainty(entry);
   }
   for (std::uint32_t entry = 0; entry < count; ++entry) find_last_guard(entry);

@@ -8,6 +8,7 @@
 #include "scopes.hpp"
 
 #include <compare>
+#include <set>
 
 namespace espalier::detail {
 
@@ -47,7 +48,8 @@ bool has_guard(const Node& node);
 
 class Contexts {
 public:
-  Contexts(const Listing& listing, const Scopes& scopes);
+  /// The `lone` loops are outside all functions, but are treated as if each were inside a function of one element.
+  Contexts(const Listing& listing, const Scopes& scopes, const std::set<std::uint32_t>& lone);
 
   /// Whether the Plan, rather than a kernel, gives values to the variables of `scope`.
   [[nodiscard]] bool is_host(Scope scope) const { return scope == top_scope || host_[scope]; }

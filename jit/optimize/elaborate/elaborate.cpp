@@ -8,15 +8,26 @@
 
 namespace espalier::detail::ir {
 
-Program elaborate(const Listing& listing, std::vector<FailureSite>& sites, Speculation speculation) {
+// A loop inside a host loop is never lone, because it would copy the outer loop's arrays in each step. Nor is one whose
+// shapes change, which would run twice.
+Program elaborate(const Listing& listing, std::vector<FailureSite>& sites, Speculation speculation,
+                  bool has_lone_loops) {
   const Scopes scopes(listing);
-  const Contexts contexts(listing, scopes);
+  std::set<std::uint32_t> lone;
+  for (std::uint32_t entry = 0; has_lone_loops && entry < listing.entries().size(); ++entry) {
+    if (listing.node(entry).sequential && scopes[entry] == top_scope) lone.insert(entry);
+  }
+  std::optional<Contexts> contexts;
   for (std::set<StateAxis> changing;;) {
     const std::size_t known = changing.size();
+    if (!contexts) contexts.emplace(listing, scopes, lone);
     Program program;
     sites.clear();
-    Elaborator(listing, scopes, contexts, program, sites, changing, speculation).run();
+    Elaborator(listing, scopes, *contexts, program, sites, changing, speculation).run();
     if (changing.size() == known) return program;
+    for (const StateAxis& axis : changing) {
+      if (lone.erase(std::get<0>(axis)) > 0) contexts.reset();
+    }
   }
 }
 

@@ -5,9 +5,24 @@
 
 namespace espalier::detail::ir {
 
+/// Takes a result of a lone loop out of the function that `index` numbers.
+Id Elaborator::of_only_element(std::uint32_t entry, Id index, Id value) {
+  const Ids shape = program_.shape(value);
+  const bool is_scalar = program_[value].rank == no_rank;
+  const Ids inner = builder_.indices(shape);
+  const Id all = builder_.generate(join({index}, inner), is_scalar ? value : builder_.read(value, inner), guard(entry));
+  const Ids outer = builder_.indices(shape);
+  const Id element = builder_.read(all, join({builder_.integer(0)}, outer), is_scalar ? guard(entry) : Program::yes);
+  return is_scalar ? element : builder_.view(outer, element);
+}
+
 void Elaborator::open_loop(std::uint32_t entry) {
   const auto operands = listing_.operands(entry);
   const bool host = contexts_.is_host(entry);
+  const VariableRole role = listing_.node(entry).sweeps ? VariableRole::swept_grid
+                            : is_lone(entry)            ? VariableRole::lone_state
+                                                        : VariableRole::value;
+  if (is_lone(entry)) regions_[entry].indices = builder_.indices({builder_.integer(1)});
   const Bits numbers = program_.new_region();
   Ids& state = regions_[entry].state;
   state.resize(operands.size());
@@ -22,13 +37,11 @@ void Elaborator::open_loop(std::uint32_t entry) {
           Type::i64, Variable{.number = numbers + state.size(), .is_host = host, .role = VariableRole::extent});
       state.push_back(shape[axis]);
     }
-    state[field] =
-        builder_.add(program_[init].type,
-                     Variable{.number = numbers + field,
-                              .is_host = host,
-                              .role = listing_.node(entry).sweeps ? VariableRole::swept_grid : VariableRole::value,
-                              .is_array = program_[init].rank != no_rank,
-                              .shape = shape});
+    state[field] = builder_.add(program_[init].type, Variable{.number = numbers + field,
+                                                              .is_host = host,
+                                                              .role = role,
+                                                              .is_array = program_[init].rank != no_rank,
+                                                              .shape = shape});
     values_[listing_.variables(entry)[field].entry].push_back({.id = state[field]});
   }
 }
@@ -74,10 +87,16 @@ Elaborator::Results Elaborator::loop(std::uint32_t entry) {
     loop.next = join(loop.next, inside.fields());
     loop.test = builder_.both(builder_.negation(loop.state[first_fault_field]), loop.test);
   }
+  const Ids only_element = regions_.at(entry).indices;
+  // This always holds. It keeps the loop from being hoisted out of its function.
+  if (is_lone(entry)) loop.enter = builder_.both(loop.enter, builder_.equal(only_element[0], builder_.integer(0)));
+  const auto outside = [&](Id value) {
+    return is_lone(entry) ? of_only_element(entry, only_element[0], value) : value;
+  };
   const Id whole = builder_.add(loop);
   Ids last = loop.state;
   for (std::size_t k = 0; k < last.size(); ++k) {
-    if (program_[last[k]].rank == no_rank) last[k] = builder_.scalar_result(whole, k, program_[last[k]].type);
+    if (program_[last[k]].rank == no_rank) last[k] = outside(builder_.scalar_result(whole, k, program_[last[k]].type));
   }
   const Fault fault = inside ? faults_.first(before, Fault::from(std::span(last).subspan(first_fault_field))) : before;
   Results results;
@@ -90,7 +109,7 @@ Elaborator::Results Elaborator::loop(std::uint32_t entry) {
       extent = last[next_extent++];
       result.shape_fault = fault;
     }
-    result.id = builder_.array_result(whole, field, program_[last[field]].type, shape);
+    result.id = outside(builder_.array_result(whole, field, program_[last[field]].type, shape));
   }
   return results;
 }

@@ -109,6 +109,7 @@ Elaborator::Results Elaborator::finish(std::uint32_t entry, Operation operation,
                       .right = ids(listing_.variables(entry).last(fields)),
                       .combined = ids(listing_.body(entry).last(fields))};
     combiner.is_commutative = node.commutative || commutes(builder_, combiner);
+    combiner.is_repeatable = node.repeatable;
     if (is_one_of(node.op, Op::min, Op::max)) combiner.extreme = node.op;
     if (node.from_right) std::swap(combiner.left, combiner.right);
     operation.set_combiner(combiner);

@@ -146,6 +146,10 @@ private:
   Ids for_all_groups(const Ids& extents);
 
   // elaborate_loops.cpp
+  [[nodiscard]] bool is_lone(std::uint32_t loop) const {
+    return scopes_[loop] == top_scope && !contexts_.is_host(loop);
+  }
+  Id of_only_element(std::uint32_t entry, Id index, Id value);
   void open_loop(std::uint32_t entry);
   Results loop(std::uint32_t entry);
   void add_extents(std::uint32_t entry, std::size_t field, Loop& loop);

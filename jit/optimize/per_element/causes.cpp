@@ -72,6 +72,7 @@ private:
   [[nodiscard]] bool is_costly_loop(Id id) const {
     const auto loop = program_[id].match<Loop>();
     if (!loop || !needs_memory(program_, *loop)) return false;
+    if (has_role(program_[loop->state[0]], VariableRole::lone_state)) return true;
     const std::optional<Count> count = count_of(program_, *loop);
     const auto is_ragged = [&](Id field) { return any_varies(program_.shape(field)); };
     const auto is_array = [&](Id exit) { return program_[exit].rank != no_rank; };

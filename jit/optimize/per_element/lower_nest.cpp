@@ -175,9 +175,14 @@ private:
             }};
   }
 
-  /// A scatter that reads its own destination gets all its updates ready first, and can then make them in place.
+  /// A scatter that reads its own destination, or an earlier version of it, gets all its updates ready first, and can
+  /// then make them in place.
   void read_before_writing(Operation& scatter) {
-    const Ids destination = arrays_of(scatter);
+    Ids destination = arrays_of(scatter);
+    for (std::size_t k = 0; k < destination.size(); ++k) {
+      if (program_.source_of(destination[k], Code::scatter) && nest_.owns(program_, destination[k]))
+        destination.push_back(before_write(program_, destination[k]));
+    }
     bool reads = false;
     visit(program_, body_of(scatter), [&](Id id) {
       if (!program_.uses_any(id, scatter.indices)) return false;

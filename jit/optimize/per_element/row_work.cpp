@@ -44,7 +44,7 @@ public:
     });
     for (const Id id : operations) add_work_of(id);
     const std::set<Id>& parallel = in_loops_.empty() && !updates_in_order_ ? outside_loops_ : in_loops_;
-    if (parallel.empty()) return std::nullopt;
+    if (parallel.empty() || is_lone_) return std::nullopt;
     return RowWork{.total = sum_of(all_), .parallel = sum_of(parallel)};
   }
 
@@ -55,6 +55,7 @@ private:
   };
 
   void note_loop(const Loop& loop) {
+    is_lone_ = is_lone_ || has_role(program_[loop.state[0]], VariableRole::lone_state);
     const std::optional<Count> count = count_of(program_, loop);
     if ((!count || program_.varies(count->limit)) && updates_in_place(program_, loop)) updates_in_order_ = true;
     for (std::size_t k = 0; k < loop.state.size(); ++k)
@@ -162,6 +163,7 @@ private:
   std::set<Id> all_, outside_loops_, in_loops_;
   /// Such a loop takes most of the time, so elements gain more by running side by side than by sharing the other work.
   bool updates_in_order_ = false;
+  bool is_lone_ = false; ///< The nest is a loop that is known to be sequential.
 };
 
 } // namespace

@@ -158,6 +158,7 @@ void describe_outputs(Extractor& extractor, const Member& member, const Ids& des
     const std::optional<Op> op = simple_operator(program, operation, field);
     if (has_identities(program, operation)) output.merge = op;
     if (op) output.identity = identity_of(*op, output.type);
+    output.is_repeatable = operation.combiner().is_repeatable;
   }
 }
 
