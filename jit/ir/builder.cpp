@@ -56,8 +56,9 @@ bool is_impossible_fault(const Program& program, const Result& result) {
 } // namespace
 
 Id Builder::add(Instruction instruction) {
+  if (const std::optional<Id> known = program_->find_simplest(instruction)) return *known;
   if (const std::optional<Id> simpler = simplify(instruction)) return *simpler;
-  return program_->intern(std::move(instruction));
+  return program_->intern_simplest(std::move(instruction));
 }
 
 std::optional<Id> Builder::simplify(Instruction& instruction) {

@@ -25,14 +25,35 @@ Program::Program() : table_(64, vacant) {
   intern(encode(Constant{.bits = 1}));
 }
 
-Id Program::intern(Instruction instruction) {
-  if (instruction.is<Generate>()) instruction.type = (*this)[instruction.as<Operation>().elements[0]].type;
-  const std::uint32_t hash = hash_of(instruction);
+std::size_t Program::SetHash::operator()(const Ids& members) const {
+  return XXH3_64bits(members.data(), members.size() * sizeof(Id));
+}
+
+std::size_t Program::place_of(const Instruction& instruction, std::uint32_t hash) const {
   std::size_t place = hash & (table_.size() - 1);
   for (; table_[place] != vacant; place = (place + 1) & (table_.size() - 1)) {
     const Entry& entry = entries_[table_[place]];
-    if (entry.hash == hash && entry.instruction == instruction) return table_[place];
+    if (entry.hash == hash && entry.instruction == instruction) break;
   }
+  return place;
+}
+
+std::optional<Id> Program::find_simplest(const Instruction& instruction) const {
+  const Id id = table_[place_of(instruction, hash_of(instruction))];
+  return id != vacant && entries_[id].is_simplest ? std::optional(id) : std::nullopt;
+}
+
+Id Program::intern_simplest(Instruction instruction) {
+  const Id id = intern(std::move(instruction));
+  entries_[id].is_simplest = true;
+  return id;
+}
+
+Id Program::intern(Instruction instruction) {
+  if (instruction.is<Generate>()) instruction.type = (*this)[instruction.as<Operation>().elements[0]].type;
+  const std::uint32_t hash = hash_of(instruction);
+  const std::size_t place = place_of(instruction, hash);
+  if (table_[place] != vacant) return table_[place];
   const Id id = table_[place] = size();
   entries_.push_back({.instruction = std::move(instruction), .hash = hash, .origin = origin_});
   derive_facts(id);
@@ -97,6 +118,7 @@ std::uint32_t Program::union_of(std::uint32_t a, std::uint32_t b) {
   if (std::ranges::includes(first, second)) return a;
   if (std::ranges::includes(second, first)) return b;
   Ids members;
+  members.reserve(first.size() + second.size());
   std::ranges::set_union(first, second, std::back_inserter(members));
   return intern_set(std::move(members));
 }

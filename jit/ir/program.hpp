@@ -48,6 +48,10 @@ public:
   [[nodiscard]] Id size() const { return static_cast<Id>(entries_.size()); }
   /// Adds an instruction without simplifying it, or finds an equal one.
   Id intern(Instruction instruction);
+  /// Like `intern`, for an instruction that the builder cannot simplify.
+  Id intern_simplest(Instruction instruction);
+  /// Finds an equal instruction that `intern_simplest` has been given. Most that a pass rebuilds are such.
+  [[nodiscard]] std::optional<Id> find_simplest(const Instruction& instruction) const;
   // The next three are for a finished kernel, whose ids must not change. Nothing may be interned after they are used.
   void append(Instruction instruction);
   /// Whether the instruction has the fields of its kind, and its operands exist.
@@ -112,12 +116,19 @@ private:
     std::uint32_t hash = 0;
     Origin origin = no_origin;
     bool needs_work = false, may_raise = false, raises_itself = false, prints_itself = false, holds_kernel_loop = false;
+    bool is_simplest = false;
   };
   struct Set {
     Ids members;
     bool varies = false;
   };
 
+  struct SetHash {
+    std::size_t operator()(const Ids& members) const;
+  };
+
+  /// Where the table has an equal instruction, or else room for it.
+  [[nodiscard]] std::size_t place_of(const Instruction& instruction, std::uint32_t hash) const;
   void derive_facts(Id id);
   /// The members must be sorted and distinct.
   std::uint32_t intern_set(Ids members);
@@ -127,7 +138,7 @@ private:
   StableVector<Entry> entries_;
   std::vector<Id> table_; ///< A hash table of the entries, with open addressing.
   StableVector<Set> sets_;
-  std::map<Ids, std::uint32_t> set_numbers_;
+  std::unordered_map<Ids, std::uint32_t, SetHash> set_numbers_;
   Bits regions_ = 0;
   mutable Origin origin_ = no_origin;
 };

@@ -4,15 +4,19 @@
 #include "ir/rows.hpp"
 
 #include <algorithm>
+#include <ranges>
 #include <stdexcept>
 #include <unordered_set>
 
 namespace espalier::detail::ir {
 
 Id Rewriter::operator()(Id root) {
+  // An instruction is on the stack once to get its verdict, and then waits there until what it needs is done.
+  enum class Stage : Id { unseen, rebuilt, redirected };
   struct Visit {
     Id id;
-    std::optional<Verdict> verdict = std::nullopt;
+    Stage stage = Stage::unseen;
+    Id target = 0;
   };
   if (const Id* known = done_.find(root)) return *known;
   std::vector<Visit> stack;
@@ -20,30 +24,30 @@ Id Rewriter::operator()(Id root) {
   stack.push_back({.id = root});
   IdMap redirected;
   while (!stack.empty()) {
-    const auto [id, known] = stack.back();
+    const Id id = stack.back().id;
     if (done_.find(id) != nullptr) {
       stack.pop_back();
       continue;
     }
     const Program::Attribution attribution(*source_, source_->origin_of(id));
-    if (!known) {
-      const Verdict verdict = before_ ? before_(id) : Verdict{};
-      stack.back().verdict = verdict;
-      if (verdict.action == Verdict::Action::replace) done_.insert(id, verdict.id);
-      if (verdict.action == Verdict::Action::redirect) {
-        if (!redirected.insert(id))
-          throw std::logic_error("espalier: internal error: an instruction is replaced by one that needs it");
-        stack.push_back({.id = verdict.id});
-      }
-      if (verdict.action != Verdict::Action::rebuild) continue;
-      const Ids& operands = (*source_)[id].operands;
-      for (std::size_t k = operands.size(); k-- > 0;) stack.push_back({.id = operands[k]});
-    } else if (known->action == Verdict::Action::redirect) {
-      done_.insert(id, *done_.find(known->id));
-    } else {
+    if (stack.back().stage == Stage::redirected) {
+      done_.insert(id, *done_.find(stack.back().target));
+    } else if (stack.back().stage == Stage::rebuilt) {
       Instruction instruction = (*source_)[id];
       for (Id& operand : instruction.operands) operand = *done_.find(operand);
       done_.insert(id, after_(id, std::move(instruction)));
+    } else if (const Verdict verdict = before_ ? before_(id) : Verdict{}; verdict.action == Verdict::Action::replace) {
+      done_.insert(id, verdict.id);
+    } else if (verdict.action == Verdict::Action::redirect) {
+      if (!redirected.insert(id))
+        throw std::logic_error("espalier: internal error: an instruction is replaced by one that needs it");
+      stack.back() = {.id = id, .stage = Stage::redirected, .target = verdict.id};
+      stack.push_back({.id = verdict.id});
+    } else {
+      stack.back().stage = Stage::rebuilt;
+      for (const Id operand : (*source_)[id].operands | std::views::reverse) {
+        if (done_.find(operand) == nullptr) stack.emplace_back().id = operand;
+      }
     }
   }
   return *done_.find(root);

@@ -4,6 +4,7 @@
 #include "optimize/updates.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 namespace espalier::detail::ir {
 namespace {
@@ -11,11 +12,15 @@ namespace {
 /// Work that depends only on the state of an inner loop counts too.
 bool step_holds(const Program& program, const Loop& loop, bool (*is_wanted)(Code)) {
   bool found = has_array_state(program, loop);
-  Ids changing = loop.state;
+  IdMap changing;
+  for (const Id variable : loop.state) changing.insert(variable);
+  const auto changes = [&](Id variable) { return changing.find(variable) != nullptr; };
   visit(program, join({loop.test}, loop.next), [&](Id id) {
-    if (found || !program.needs_work(id) || !program.varies(id) || !program.uses_any(id, changing)) return false;
+    if (found || !program.needs_work(id) || !program.varies(id) ||
+        std::ranges::none_of(program.free_variables(id) | std::views::reverse, changes))
+      return false;
     const auto inner = program[id].match<Loop>();
-    if (inner) changing = join(std::move(changing), inner->state);
+    for (const Id variable : inner ? inner->state : Ids{}) changing.insert(variable);
     found = is_wanted(program[id].code) || (inner && has_array_state(program, *inner));
     return !found;
   });

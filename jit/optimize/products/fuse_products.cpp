@@ -16,6 +16,7 @@ namespace {
 
 /// The products whose elements are only read by folds, once each, either directly or through maps.
 std::set<Id> folded_products(const Program& program) {
+  if (std::ranges::none_of(all_work(program), [&](Id id) { return is_product(program, id); })) return {};
   struct Use {
     Id id;
     /// The map or fold that `id` is a part of, if its elements end up in a fold. Otherwise it is `Program::no`.
