@@ -68,6 +68,7 @@ espalier_layer(espalier_dsl_extras
   derivatives/guard.cpp
   derivatives/hoisting.cpp
   derivatives/inversion.cpp
+  derivatives/log.cpp
   derivatives/loop_rules.cpp
   derivatives/map_rules.cpp
   derivatives/plain_forms.cpp

@@ -62,6 +62,7 @@ espalier_layer(espalier_jit
   codegen/monoid.cpp
   codegen/nvptx/across.cpp
   codegen/nvptx/along.cpp
+  codegen/nvptx/collisions.cpp
   codegen/nvptx/columns.cpp
   codegen/nvptx/contraction.cpp
   codegen/nvptx/dictionary_encode.cpp
@@ -151,6 +152,7 @@ espalier_layer(espalier_jit
   optimize/grids/tile_pipeline.cpp
   optimize/grids/tile_stencils.cpp
   optimize/grids/updates_as_stencils.cpp
+  optimize/groups/fixed_point_sum.cpp
   optimize/groups/fuse_groups.cpp
   optimize/groups/group_fold.cpp
   optimize/groups/group_members.cpp

@@ -72,6 +72,19 @@ espalier_suite(language arithmetic associativity control edge_values error float
 espalier_suite(data data layout struct view)
 espalier_suite(codegen assembly schedule)
 espalier_suite(gpu gpu_data gpu_kernel)
+# These count the instructions that the PTX becomes, and run some tests on the PTX itself. Both need libdevice.
+if(CUDAToolkit_FOUND AND NOT ESPALIER_SANITIZED)
+  add_executable(write_ptx gpu/write_ptx.cpp)
+  target_link_libraries(write_ptx PRIVATE espalier::espalier)
+  target_compile_options(write_ptx PRIVATE -O0)
+  # This needs nvdisasm from PyPI, so it uses the Python on the path. `./dev test` puts one there.
+  add_test(NAME gpu_instruction_counts COMMAND env python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/gpu/instruction_count_test.py
+                                               $<TARGET_FILE:write_ptx> ${CUDAToolkit_BIN_DIR}/ptxas)
+  foreach(name arithmetic gpu_kernel math)
+    espalier_test_run(${name}_as_ptx suite --source-file=*/${name}_test.cpp --test-suite-exclude=large)
+    set_property(TEST ${name}_as_ptx APPEND PROPERTY ENVIRONMENT ESPALIER_SIMULATOR_RUNS_PTX=1)
+  endforeach()
+endif()
 espalier_suite(engine compile_threads engine export_errors fusion_comparison quick_code report specialize)
 espalier_suite(runtime exhaustion floating_mode surroundings threads)
 espalier_suite(trees tree tree_columns tree_passes tree_rules tree_walks)

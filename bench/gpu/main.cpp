@@ -4,6 +4,7 @@
 #include "../command.hpp"
 #include "../timing.hpp"
 #include "baselines.hpp"
+#include "programs.hpp"
 
 #include <CLI/CLI.hpp>
 #include <dlfcn.h>
@@ -28,11 +29,6 @@ template <class T, int R> auto as_doubles(const es::Tensor<T, R>& result) {
 es::Vector<double> as_doubles(float result) { return es::fill(1, double{result}); }
 template <class A, class B> auto as_doubles(const std::tuple<A, B>& result) {
   return es::concat(as_doubles(std::get<0>(result)), as_doubles(std::get<1>(result)));
-}
-
-es::Matrix<float> jacobi_step(const es::Matrix<float>& grid) {
-  return es::stencil(grid, es::boundary::clamp,
-                     [](auto at) { return 0.25F * (at(-1, 0) + at(1, 0) + at(0, -1) + at(0, 1)); });
 }
 
 class Bench {
@@ -82,9 +78,30 @@ public:
   void against_cublas() {
     const std::int64_t side = request_.check ? 128 : 4096;
     const auto matrix = [&](int seed) { return gpu_.run(es::random_uniform<float>({side, side}, seed)); };
-    library_row<decltype(baseline_matmul)>(
-        "matmul", {"matmul, 4096², float", "cuBLAS, without tensor cores", 1.5, 1.1},
-        [](es::Matrix<float> a, es::Matrix<float> b) { return es::matmul(a, b); }, matrix(5), matrix(6));
+    library_row<decltype(baseline_matmul)>("matmul", {"matmul, 4096², float", "cuBLAS, without tensor cores", 1.5, 1.1},
+                                           gpu_programs::product, matrix(5), matrix(6));
+    // For a symmetric matrix, the gradient is the product itself.
+    const auto half = es::use(matrix(7));
+    library_row<decltype(baseline_matmul)>("matmul", {"Gradient of that matmul", "cuBLAS, without tensor cores"},
+                                           gpu_programs::product_gradient, gpu_.run(half + es::transpose(half)),
+                                           matrix(6));
+  }
+
+  /// No library has these programs.
+  void against_cpu() {
+    namespace programs = gpu_programs;
+    const std::int64_t side = request_.check ? 64 : 4096;
+    const std::int64_t n = side * side;
+    const auto grid = gpu_.run(es::random_uniform<float>({side, side}, 8));
+    const auto x = gpu_.run(es::random_uniform<float>(n, 9));
+    const auto skewed = gpu_.run(es::cast<std::int32_t>(es::pow(es::random_uniform<double>(n, 10), 8) * 1e6));
+    const auto offsets = gpu_.run(es::exclusive_scan(es::iota(n / 16) % 32, 0, std::plus{}));
+    cpu_row("jacobi_gradient", "Gradient of 32 Jacobi steps, 4096², float", programs::jacobi_gradient, grid);
+    cpu_row("drawdowns", "Largest drawdown of each of 2^20 ragged rows", programs::drawdowns, x, offsets);
+    cpu_row("rewriting", "Folding constants in a forest of 2^24 nodes", programs::folded_sums, skewed);
+    cpu_row("column_scan", "Scan down the columns of 4096², float", programs::column_scan, grid);
+    cpu_row("largest_at", "Scatter with max to skewed places, 2^24", programs::largest_at, skewed, x);
+    cpu_row("sums_by_key", "Sums by skewed keys, 2^24, float", programs::sums_by_key, skewed, x);
   }
 
   void against_jax() {
@@ -94,10 +111,8 @@ public:
     };
     jax_row("black_scholes", side, "Black-Scholes, 2^24, double", black_scholes, between(50, 150, 1),
             between(50, 150, 2), between(0.5, 5, 3));
-    jax_row(
-        "jacobi", side, "32 Jacobi steps, 4096², float",
-        [](es::Matrix<float> grid) { return es::iterate(32, grid, jacobi_step); },
-        gpu_.run(es::random_uniform<float>({side, side}, 4)));
+    jax_row("jacobi", side, "32 Jacobi steps, 4096², float", gpu_programs::jacobi,
+            gpu_.run(es::random_uniform<float>({side, side}, 4)));
   }
 
   [[nodiscard]] bool has_failed() const { return has_failed_; }
@@ -163,6 +178,18 @@ private:
     note_failure(name, error);
   }
 
+  template <class F, class... X>
+  void cpu_row(const std::string& word, const std::string& name, F function, const X&... inputs) try {
+    if (!request_.wants(word)) return;
+    const Work ours = checked(name, function, inputs...).first;
+    if (request_.check) return;
+    const Work on_cpu = [=, compiled = cpu_.compile(function)] { compiled(inputs...); };
+    const std::vector<Timing> timings = interleave({ours, on_cpu}, request_.rounds);
+    std::cout << comparison_cells({{name, "Espalier on this machine's CPU"}, timings[0], timings[1]}) << std::flush;
+  } catch (const std::exception& error) {
+    note_failure(name, error);
+  }
+
   Request request_;
   es::Engine gpu_{{.target = es::Target::cuda}};
   es::Engine cpu_;
@@ -188,6 +215,7 @@ int main(int count, char** arguments) {
     bench.against_cub();
     bench.against_cublas();
     bench.against_jax();
+    bench.against_cpu();
     return bench.has_failed() ? 1 : 0;
   } catch (const std::exception& error) {
     std::cerr << "gpu_bench: " << error.what() << '\n';

@@ -70,14 +70,18 @@ bool follows_data(Context& context, const Term& term) {
   return std::ranges::any_of(post_order(term.target, changes), reads);
 }
 
-/// Whether a term with axes reads the state of a loop, of which `base` is a later version. Its values must then be
+/// Whether a term with axes may read the state of a loop, of which `base` is a later version. Its values must then be
 /// stored on their own, so that they can be computed before that state is overwritten.
 bool reads_earlier_version(Context& context, const Value& base, const Term& term) {
   Value first = base;
   while (is_one_of(first.node().kind, Kind::scatter, Kind::cond))
     first = first.node().operands[first.node().kind == Kind::cond ? 1 : first.output()];
-  return !term.axes.empty() && first.node().kind == Kind::variable && !is_same(first, base) &&
-         context.uses(term.value, {first});
+  const auto is_read_state = [&](const Node* variable) {
+    return variable->kind == Kind::variable && !variable->is_parameter && variable->outputs[0].rank == base.rank() &&
+           context.uses(term.value, {output_of(*variable, 0)});
+  };
+  return !term.axes.empty() && !is_same(first, base) &&
+         std::ranges::any_of(context.dependencies.of(first), is_read_state);
 }
 
 /// Carries out a term on a flat array.

@@ -83,13 +83,32 @@ public:
       : context_(context), node_(node), parts_(node), destination_(node.operands.slice(0, parts_.fields)),
         space_(node.operands.from(parts_.fields)), shape_(graph::shape(destination_[0])) {}
 
-  /// The one update, whose operator is applied beforehand.
-  Fields as_one_overwrite() {
-    const auto update = [&](const Fields& at) {
-      const auto [mask, target, values] = (*this)(at);
-      return Fields{mask} + target + combined(graph::read(destination_, target, Bounds::lenient) + values);
-    };
-    return graph::scatter(destination_, {}, update, nullptr, node_.site);
+  /// The indices of each update, if there are known to be few. The other forms take a pass over the destination.
+  std::optional<std::vector<Fields>> few_positions() {
+    constexpr std::int64_t most_updates = 8;
+    std::vector<Fields> all{{}};
+    for (const Value& extent : space_) {
+      const std::int64_t length = context_.facts.number(extent).value_or(0);
+      if (length < 1 || length > most_updates / std::ssize(all)) return std::nullopt;
+      for (const Fields& at : std::exchange(all, {})) {
+        for (std::int64_t k = 0; k < length; ++k) all.push_back(at + Fields{index_constant(k)});
+      }
+    }
+    return all;
+  }
+
+  /// Makes one update after another, each with its operator applied beforehand.
+  Fields one_by_one(const std::vector<Fields>& positions) {
+    Fields arrays = after(space_, destination_);
+    for (const Fields& at : positions) {
+      const auto update = [&](const Fields&) {
+        const auto [mask, target, values] = (*this)(at);
+        return Fields{mask} + target +
+               (parts_.combines ? combined(graph::read(arrays, target, Bounds::lenient) + values) : values);
+      };
+      arrays = graph::scatter(arrays, {}, update, nullptr, node_.site);
+    }
+    return arrays;
   }
 
   /// Of the updates of each element that are `eligible`, writes only the first, or with `direction` -1 the last.
@@ -184,20 +203,20 @@ Fields plain_fold(Context& context, const Node& node, const std::vector<bool>& a
 
 Fields plain_scatter(Context& context, const Node& node, const std::vector<bool>& active) {
   const ScatterParts parts(node);
-  const bool is_single = node.operands.size() == parts.fields;
   Updates updates(context, node);
+  const std::optional<std::vector<Fields>> few = updates.few_positions();
   if (!parts.combines) {
     const Fields target = node.body.slice(1, parts.first_value - 1);
     const auto is_in_target = [&](const Value& index) {
       return std::ranges::any_of(target, [&](const Value& each) { return is_same(each, index); });
     };
     if (node.bounds != Bounds::checked || std::ranges::all_of(node.variables, is_in_target)) return outputs_of(node);
-    return updates.one_each(-1, [](const auto&) { return truth_constant(true); });
+    return few ? updates.one_by_one(*few) : updates.one_each(-1, [](const auto&) { return truth_constant(true); });
   }
   bool adds = true;
   for (std::size_t k = 0; k < parts.fields; ++k) adds = adds && (!active[k] || primitive_operator(node, k) == Op::add);
   if (adds) return outputs_of(node);
-  if (is_single) return updates.as_one_overwrite();
+  if (few) return updates.one_by_one(*few);
   return parts.fields == 1 && is_one_of(primitive_operator(node, 0), Op::min, Op::max) ? updates.first_extremes()
                                                                                        : updates.as_folds(active);
 }

@@ -152,6 +152,11 @@ std::optional<Value> Replay::recorded(const Value& copy) {
   return records_.emplace_back(Record{.variable = variables_like({copy})[0], .value = value}).variable;
 }
 
+bool Replay::are_parts(const Fields& values) const {
+  const auto is_state = [](const Value& value) { return value.is_array() && value.node().kind == Kind::variable; };
+  return !in_place_.empty() && std::ranges::none_of(values, is_state);
+}
+
 Fields Replay::variables() const {
   Fields all;
   for (const Record& record : records_) all.add(record.variable);

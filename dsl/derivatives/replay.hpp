@@ -26,6 +26,8 @@ public:
   Fields operator()(const Fields& values);
 
   [[nodiscard]] const std::vector<Undone>& undone() const { return undone_; }
+  /// Whether the loop updates an array in place, and these values of its step are only parts of its arrays.
+  [[nodiscard]] bool are_parts(const Fields& values) const;
   /// The records that some rewritten expressions use.
   [[nodiscard]] std::vector<Record> records_in(const Fields& values) const;
   /// The variables of all records, and of the arrays that are undone.

@@ -3,6 +3,8 @@
 // bytes of tape a step, segments of sqrt(T s / r) steps need the least memory, which is 2 sqrt(T s r).
 #include "derivatives/tape.hpp"
 
+#include "derivatives/log.hpp"
+
 #include <algorithm>
 
 namespace espalier::detail::derivatives {
@@ -85,7 +87,7 @@ Tape::Tape(Context& context, const Node& loop, Replay& replay, const Fields& nee
   if (std::exchange(editable(loop).sweeps, false)) editable(loop.body[1].node()).sweeps = false;
   tape_ = shelf_for(values);
   const bool holds_arrays = std::ranges::any_of(values, &Value::is_array);
-  if (!known_count && !holds_arrays && is_inner_loop_on_arrays()) {
+  if ((holds_arrays ? replay.are_parts(values) : !known_count) && is_inner_loop_on_arrays()) {
     record_by_appending(values);
     return;
   }
@@ -116,16 +118,12 @@ bool Tape::is_inner_loop_on_arrays() const {
   return std::ranges::any_of(loop_.operands, changes_outside);
 }
 
-// Running such a loop once more to count its steps would copy its arrays in each step of the loop around it.
-void Tape::record_by_appending(const Fields& scalars) {
-  const auto appended = [&](const Fields& now) {
-    Fields longer;
-    for (std::size_t k = 0; k < scalars.size(); ++k)
-      longer.append(
-          derived::concat({now[k]}, derived::fill({index_constant(1)}, {scalars[k]}, context_.site), 0, context_.site));
-    return longer;
-  };
-  last_tape_ = add_state(loop_, tape_.allocated(index_constant(0), context_.site), appended);
+// Running such a loop once more, to count its steps or to start from a checkpoint, would copy its arrays in each step
+// of the loop around it.
+void Tape::record_by_appending(const Fields& values) {
+  appends_ = true;
+  const auto appended = [&](const Fields& now) { return appended_to_log(now, values, context_.site); };
+  last_tape_ = add_state(loop_, empty_log(values, context_.site), appended);
   count_ = graph::extent(last_tape_[0], 0);
 }
 
@@ -210,7 +208,9 @@ Fields Tape::run_backward(const Fields& first, const Fields& variables, const Fi
   const auto through = [&](const Fields& state, const Fields& tape, const Scalar& start, const Scalar& steps) {
     return repeated(steps, state, context_.site, [&](const Fields& now, const Scalar& done) {
       const Scalar slot = steps - 1 - done;
-      const Fields given = now + Fields{start + slot} + tape_.read(context_, tape, slot);
+      const Fields given =
+          now + Fields{start + slot} +
+          (appends_ ? read_from_log(context_, tape, tape_.values(), slot) : tape_.read(context_, tape, slot));
       return context_.substitution(variables + Fields{replay_.step} + recorded_, given)(next);
     });
   };

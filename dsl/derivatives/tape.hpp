@@ -30,7 +30,7 @@ private:
   template <class Step> Fields repeated(const Value& count, const Fields& state, Site site, const Step& step) const;
   Shelf shelf_for(const Fields& values);
   [[nodiscard]] bool is_inner_loop_on_arrays() const;
-  void record_by_appending(const Fields& scalars);
+  void record_by_appending(const Fields& values);
   void survey();
   [[nodiscard]] bool may_outgrow_budget() const;
   void run_to_last_segment();
@@ -48,6 +48,7 @@ private:
   Shelf tape_, checkpoint_;
   std::vector<std::size_t> saved_; ///< The field of the state that each item of the checkpoints holds.
   Fields last_tape_, checkpoints_;
+  bool appends_ = false; ///< `last_tape_` is a log, and not a shelf.
 };
 
 } // namespace espalier::detail::derivatives

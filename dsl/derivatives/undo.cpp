@@ -13,8 +13,19 @@ Fields place_of(Context& context, const Node& scatter, const Fields& at) {
   return relaxed(scatter.body.slice(0, ScatterParts(scatter).first_value));
 }
 
-/// Whether a scatter has fewer axes than its array, or places that follow data or a variable. Any other writes one
-/// window in all steps, which is likely to be most of the array.
+/// Whether an extent has a limit that is a number in the program.
+bool is_bounded(const Value& extent, int depth = 8) {
+  const Node& node = extent.node();
+  const auto bounded = [&](const Value& part) { return is_bounded(part, depth - 1); };
+  if (is_one_of(node.kind, Kind::constant, Kind::literal)) return true;
+  if (depth == 0 || (node.kind != Kind::apply && node.kind != Kind::check)) return false;
+  if (node.kind == Kind::check) return bounded(node.operands[1]);
+  if (node.op == Op::min) return std::ranges::any_of(node.operands, bounded);
+  return std::ranges::all_of(node.operands.from(node.op == Op::select ? 1 : 0), bounded);
+}
+
+/// Whether a scatter has fewer axes than its array, a bounded extent, or places that follow data or a variable. Any
+/// other writes one window in all steps, which is likely to be most of the array.
 bool updates_part(const Node& scatter) {
   const Fields space = scatter.operands.from(scatter.outputs.size());
   const auto is_own = [&](const Value& part) {
@@ -26,6 +37,7 @@ bool updates_part(const Node& scatter) {
   };
   const Fields target = scatter.body.slice(1, ScatterParts(scatter).first_value - 1);
   return std::cmp_less(space.size(), scatter.outputs[0].rank) ||
+         std::ranges::any_of(space, [](const Value& extent) { return is_bounded(extent); }) ||
          std::ranges::any_of(post_order(space + target, [](const Value& part) { return !part.is_array(); }), moves);
 }
 

@@ -36,6 +36,14 @@ Fields sorted_integers(const Value& vector, Direction direction, Site site) {
       sorted, 1, [&](const Fields& word) { return Fields{(Scalar(word[0]) ^ changed).as(type)}; }, site);
 }
 
+// Equal numbers may differ in their bits, and keep their order if they are reversed twice.
+Fields sorted_floats(const Value& vector, Direction direction, Site site) {
+  const auto directed = [&](const Fields& all) {
+    return direction == Direction::descending ? reverse(all, 0, site) : all;
+  };
+  return directed(graph::sort(directed({vector})[0], width_of(vector.type()), {}, /*carries=*/false, site));
+}
+
 } // namespace
 
 // There is one stable sort for each word, from the least significant word up.
@@ -94,10 +102,8 @@ Fields sort_by(const Fields& vector, const Fields& keys, Direction direction, Si
 
 Fields sort(const Fields& vector, Direction direction, Site site) {
   const bool has_floats = is_floating(vector[0].type());
-  if (!is_one_scalar(vector) || (has_floats && direction == Direction::descending))
-    return sort_by(vector, vector, direction, site);
-  return remembering(has_floats ? graph::sort(vector[0], width_of(vector[0].type()), {}, /*carries=*/false, site)
-                                : sorted_integers(vector[0], direction, site),
+  if (!is_one_scalar(vector)) return sort_by(vector, vector, direction, site);
+  return remembering((has_floats ? sorted_floats : sorted_integers)(vector[0], direction, site),
                      {.values = vector, .keys = vector, .is_descending = direction == Direction::descending});
 }
 

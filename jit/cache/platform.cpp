@@ -94,7 +94,7 @@ const std::string& build_id() {
 // A structured binding must name every member, so a new option does not compile until it is considered here.
 std::string options_for_plans(const Options& options) {
   const auto& [target, threads, fuse, specialize, disk_cache, cache_dir, tile, time_depth, progress, cache_bytes,
-               specialize_after, profile, nested_work, ranks] = options;
+               specialize_after, profile, nested_work, device, ranks] = options;
   const auto [rank_count, small_size, largest_table, smallest_split] = ranks ? ranks->sharing() : Sharing{.ranks = 0};
   return fmt::format("{} {} {} {} [{}] {} {} {} {} {}", static_cast<int>(target), static_cast<int>(nested_work), fuse,
                      progress && !ranks, fmt::join(tile, " "), time_depth, rank_count, small_size, largest_table,

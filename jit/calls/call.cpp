@@ -235,7 +235,8 @@ const Table& Call::run_into_destination() {
   Arguments& bound = lists_->workspace.arguments;
   const std::span<const Column> wanted = lists_->destination.all();
   for (const Column& column : wanted) {
-    if (column.buffer.on_device()) gpu::require_known(gpu::Device::open(), column.buffer);
+    if (column.buffer.on_device())
+      gpu::require_known(gpu::Device::open(function_.runner->options.device), column.buffer);
   }
   const auto is_free = [&](const Column& column) {
     const auto overlaps = [&](const Buffer& other) { return overlap(column.buffer, other); };
@@ -251,7 +252,7 @@ const Table& Call::run_into_destination() {
   for (std::size_t k = 0; k < results.size(); ++k)
     require_fit(results[k], wanted[k], std::ranges::count(lists_->adaptation.transposed_results, k) > 0);
   if (has_undeclared) lists_->undeclared.settle();
-  copy_results(wanted, results, function_.runner->options.threads);
+  copy_results(wanted, results, function_.runner->options);
   return lists_->results;
 }
 

@@ -2,12 +2,13 @@
 #pragma once
 
 #include "strides.hpp"
+#include <espalier/options.hpp>
 
 #include <span>
 
 namespace espalier::detail {
 
 /// Either side may be on a GPU. A destination that is empty, or that is the result itself, is left alone.
-void copy_results(std::span<const Column> to, std::span<const Column> from, int threads);
+void copy_results(std::span<const Column> to, std::span<const Column> from, const Options& options);
 
 } // namespace espalier::detail

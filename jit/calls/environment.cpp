@@ -7,6 +7,7 @@
 
 #include <charconv>
 #include <cstdlib>
+#include <limits>
 
 namespace espalier {
 namespace detail {
@@ -30,6 +31,15 @@ void read_choice(const char* name, std::initializer_list<std::pair<std::string_v
     words.push_back(word);
   }
   throw FormatError(fmt::format("{} is \"{}\", but must be one of: {}", name, *text, fmt::join(words, ", ")));
+}
+
+void read_number(const char* name, int most, int& chosen) {
+  const std::optional<std::string_view> text = setting(name);
+  if (!text) return;
+  const char* end = std::to_address(text->end());
+  const auto [stop, error] = std::from_chars(std::to_address(text->begin()), end, chosen);
+  if (error != std::errc{} || stop != end || chosen < 0 || chosen > most)
+    throw FormatError(fmt::format("{} is \"{}\", but must be a number from 0 to {}", name, *text, most));
 }
 
 void read_switch(const char* name, bool& chosen) {
@@ -61,14 +71,8 @@ Options options_from_environment() {
   detail::read_switch("ESPALIER_DISK_CACHE", options.disk_cache);
   detail::read_switch("ESPALIER_PROFILE", options.profile);
   options.cache_dir = detail::setting("ESPALIER_CACHE_DIR").value_or("");
-  if (const std::optional<std::string_view> text = detail::setting("ESPALIER_THREADS")) {
-    const char* end = std::to_address(text->end());
-    const auto [stop, error] = std::from_chars(std::to_address(text->begin()), end, options.threads);
-    if (error != std::errc{} || stop != end || options.threads < 0 || options.threads > detail::most_threads) {
-      throw FormatError(
-          fmt::format("ESPALIER_THREADS is \"{}\", but must be a number from 0 to {}", *text, detail::most_threads));
-    }
-  }
+  detail::read_number("ESPALIER_THREADS", detail::most_threads, options.threads);
+  detail::read_number("ESPALIER_DEVICE", std::numeric_limits<int>::max(), options.device);
   return options;
 }
 

@@ -19,7 +19,9 @@ struct LoadedProgram final : RunnableProgram {
 
 class ExportedRunner final : public Runner {
 public:
-  explicit ExportedRunner(bool on_gpu) : Runner({.threads = options_from_environment().threads}), on_gpu_(on_gpu) {
+  explicit ExportedRunner(bool on_gpu)
+      : Runner({.threads = options_from_environment().threads, .device = options_from_environment().device}),
+        on_gpu_(on_gpu) {
     static const auto* const shared_pool = new auto(resources.pool);
     resources.pool = *shared_pool;
   }

@@ -10,6 +10,7 @@
 #include "ranks/group.hpp"
 #include "scopes.hpp"
 #include "speculation_failed.hpp"
+#include "threads.hpp"
 
 #include <espalier/detail/results.hpp>
 #include <espalier/error.hpp>
@@ -79,18 +80,24 @@ Runner::Runner(Options chosen) : options(std::move(chosen)) {
 }
 
 Buffer Runner::copy_to_host(const Buffer& on_device) const {
-  if (on_device.borrowed()) gpu::require_known(gpu::Device::open(), on_device);
   Buffer copy = resources.pool->allocate(static_cast<std::int64_t>(on_device.bytes()), 1);
-  gpu::transfer(gpu::Device::open(), copy, on_device, on_device.bytes(), resources.threads);
+  if (!on_device.borrowed()) {
+    copy_bytes(copy.data(), on_device.data(), on_device.bytes(), resources.threads);
+    return copy;
+  }
+  const gpu::Device& device = gpu::Device::open(options.device);
+  gpu::require_known(device, on_device);
+  gpu::transfer(device, copy, on_device, on_device.bytes(), resources.threads);
   return copy;
 }
 
+// A tensor from another GPU goes through the host.
 void Runner::place_inputs(Arguments& arguments, bool on_gpu) const {
   for (Buffer& input : arguments.buffers) {
-    if (!input.on_device() || !input.borrowed()) continue;
-    if (on_gpu) {
-      gpu::require_known(gpu::Device::open(), input);
-    } else {
+    if (!input.on_device() || (!on_gpu && !input.borrowed())) continue;
+    if (on_gpu && input.borrowed()) {
+      gpu::require_known(gpu::Device::open(options.device), input);
+    } else if (!on_gpu || !gpu::is_allocated_on(gpu::Device::open(options.device), input)) {
       input = copy_to_host(input);
     }
   }
@@ -99,7 +106,7 @@ void Runner::place_inputs(Arguments& arguments, bool on_gpu) const {
 void Runner::execute_here(const Plan& plan, Workspace& workspace, bool on_gpu, Watcher& watcher,
                           std::vector<Column>& results) {
   const auto run_on = [&](Backend&& backend) { execute(plan, workspace, backend, resources, watcher, results); };
-  on_gpu ? run_on(gpu::GpuBackend(gpu::Device::open(), resources)) : run_on(CpuBackend(resources));
+  on_gpu ? run_on(gpu::GpuBackend(gpu::Device::open(options.device), resources)) : run_on(CpuBackend(resources));
 }
 
 void Runner::run(const Listing& listing, RunnableProgram* program, Workspace& workspace, std::vector<Column>& results) {

@@ -10,17 +10,17 @@
 
 namespace espalier::detail {
 
-Target choose_target(Target wanted, const Plan& plan, const Arguments& arguments, std::string* reason) {
+Target choose_target(const Options& options, const Plan& plan, const Arguments& arguments, std::string* reason) {
   const auto choose = [&]<class... Details>(Target target, fmt::format_string<Details...> why, Details&&... details) {
     if (reason != nullptr) *reason = fmt::format(why, std::forward<Details>(details)...);
     return target;
   };
-  if (wanted != Target::automatic) return choose(wanted, "the options name it");
+  if (options.target != Target::automatic) return choose(options.target, "the options name it");
   const Estimate work = estimate(plan, arguments);
   const bool is_heavy = work.operations_per_byte() >= least_operations_per_byte;
   if (work.is_resident || is_heavy) {
     try {
-      gpu::Device::open();
+      gpu::Device::open(options.device);
       if (work.needs_math) codegen::nvptx::find_libdevice();
     } catch (const Error& error) {
       return choose(Target::cpu, "{}", error.what());

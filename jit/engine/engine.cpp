@@ -31,6 +31,8 @@ EngineState::EngineState(const Options& chosen)
     throw Error(fmt::format("Options: threads is {}, but must be from 1 to {}, or 0 for OpenMP's choice",
                             options.threads, most_threads));
   }
+  if (options.device < 0)
+    throw Error(fmt::format("Options: device is {}, but GPUs are numbered from 0", options.device));
   if (options.time_depth < 0 || options.time_depth > deepest_tile) {
     throw Error(fmt::format("Options: time_depth is {}, but must be from 1 to {}, or 0 for the engine's choice",
                             options.time_depth, deepest_tile));
@@ -95,9 +97,9 @@ void EngineState::run_form(const Listing& listing, RunnableProgram& runnable, Sp
     run_on_ranks(*this, listing, cache_of(form), program, workspace, results);
     return;
   }
-  const bool on_gpu = choose_target(options.target, program.plan, workspace.arguments) == Target::cuda;
+  const bool on_gpu = choose_target(options, program.plan, workspace.arguments) == Target::cuda;
   place_inputs(workspace.arguments, on_gpu);
-  run_program(listing, program, workspace.arguments, on_gpu ? &gpu::Device::open() : nullptr,
+  run_program(listing, program, workspace.arguments, on_gpu ? &gpu::Device::open(options.device) : nullptr,
               [&](Watcher& watcher) { execute_here(program.plan, workspace, on_gpu, watcher, results); });
 }
 

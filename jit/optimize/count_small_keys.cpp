@@ -5,10 +5,14 @@
 #include "ir/rows.hpp"
 #include "optimize/passes.hpp"
 
+#include <climits>
+
 namespace espalier::detail::ir {
 namespace {
 
-constexpr Bits widest_counted_key = 8;
+/// Keys that are wider than a byte are counted only if there are far more of them than bins.
+constexpr Bits widest_counted_key = 16;
+constexpr std::int64_t fewest_keys_per_wide_bin = 4;
 
 Id by_counting(Builder builder, const LibraryCall& call, Bits bits) {
   const Id keys = call.as<Sort>().keys;
@@ -35,6 +39,16 @@ Id by_counting(Builder builder, const LibraryCall& call, Bits bits) {
   return builder.generate(each, builder.cast(row, builder[keys].type), call.guard);
 }
 
+Id by_counting_if_many(Builder builder, const LibraryCall& call, Bits bits) {
+  const Id are_few = builder.less(call.count, builder.integer(fewest_keys_per_wide_bin << bits));
+  LibraryCall few = call;
+  LibraryCall many = call;
+  few.guard = builder.both(call.guard, are_few);
+  many.guard = builder.both(call.guard, builder.negation(are_few));
+  const Id sorted = builder.array_result(builder.add(few), 0, builder[call.as<Sort>().keys].type, {call.count});
+  return builder.select_array(are_few, sorted, by_counting(builder, many, bits), {call.count});
+}
+
 } // namespace
 
 void count_small_keys(Program& program) {
@@ -46,9 +60,8 @@ void count_small_keys(Program& program) {
     const auto call = program[*source].as<LibraryCall>();
     const Sort& sort = call.as<Sort>();
     const Bits bits = program.constant_value(sort.key_bits).value_or(64);
-    return bits <= widest_counted_key && sort.payload.empty() && !sort.gives_positions && !sort.rows
-               ? by_counting(builder, call, bits)
-               : id;
+    if (bits > widest_counted_key || !sort.payload.empty() || sort.gives_positions || sort.rows) return id;
+    return (bits <= CHAR_BIT ? by_counting : by_counting_if_many)(builder, call, bits);
   });
 }
 

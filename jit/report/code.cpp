@@ -29,7 +29,7 @@ gpu::Image gpu_image(const Explanation& explanation) {
              gpu::geometry_of(kernel.traits, likely_extents(explanation, *launch), launch->outputs, counts).schedule,
          .name = fmt::format("kernel{}", launch->kernel)});
   }
-  const gpu::Device* device = gpu::Device::try_open();
+  const gpu::Device* device = gpu::Device::try_open(explanation.engine->options.device);
   return codegen::nvptx::compile(kernels, device != nullptr ? device->capability() : gpu::oldest_capability);
 }
 

@@ -80,8 +80,7 @@ std::shared_ptr<const Explanation> explanation_of(std::shared_ptr<EngineState> e
                                                   const Arguments& arguments, const Constants& constants) {
   auto explanation = std::make_shared<Explanation>();
   explanation->lowered = lower(listing, constants, purpose_of(engine->options));
-  explanation->target =
-      choose_target(engine->options.target, explanation->lowered.plan, arguments, &explanation->reason);
+  explanation->target = choose_target(engine->options, explanation->lowered.plan, arguments, &explanation->reason);
   explanation->engine = std::move(engine);
   explanation->graph = UserGraph(listing);
   explanation->inputs = listing.input_count();

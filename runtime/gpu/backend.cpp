@@ -141,6 +141,7 @@ std::vector<Buffer> GpuBackend::equip(const KernelCall& call, const Geometry& ge
   };
   call.frame[word::steps] =
       to_bits(traits.is<form::KernelLoop>() ? geometry.grid * block_threads / geometry.blocks : geometry.steps);
+
   call.frame[word::rows] = to_bits(geometry.rows);
   call.frame[word::length] = to_bits(geometry.length);
   call.frame[frame::blocks] = to_bits(geometry.blocks);
@@ -249,11 +250,19 @@ void GpuBackend::launch_once(const KernelCall& call, Geometry geometry) {
     if (from.chosen().owner) running_code_.insert(from.chosen().owner);
     device_.launch(function, grid, block_threads, parameters);
   };
+  const bool scans_twice = traits.scans() && !traits.folds() && functions.finish != nullptr;
   take_turn(call, /*may_fail=*/true);
   if (traits.is<form::Wavefront>()) {
     for (const Bits launches = wavefront_launches(call, geometry); call.frame[word::launch] < launches;
          ++call.frame[word::launch])
       start(code, functions.body, geometry.grid);
+  } else if (scans_twice) {
+    // All three have one turn, so that the earliest failure of any of them is reported.
+    call.frame[word::has_prefixes] = 0;
+    start(code, functions.body, geometry.grid);
+    start(code, functions.finish, geometry.finish_grid);
+    call.frame[word::has_prefixes] = 1;
+    start(code, functions.body, geometry.grid);
   } else {
     start(code, functions.body, geometry.grid);
   }
@@ -262,7 +271,7 @@ void GpuBackend::launch_once(const KernelCall& call, Geometry geometry) {
     take_turn(call, /*may_fail=*/false);
     start(settling, settling.chosen().entries.body, divide_up(slots, block_threads));
   }
-  if (functions.finish == nullptr) return;
+  if (functions.finish == nullptr || scans_twice) return;
   take_turn(call, traits.folds().fails_after_pass || traits.allocates);
   start(code, functions.finish, geometry.finish_grid);
 }

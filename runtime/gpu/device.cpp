@@ -11,6 +11,7 @@
 #include <limits>
 #include <map>
 #include <mutex>
+#include <utility>
 #include <vector>
 
 namespace espalier::detail::gpu {
@@ -40,41 +41,66 @@ private:
 };
 
 // Devices are never destroyed, so that a tensor can free its memory however late it is destroyed at exit.
-const Device& Device::open() {
+const Device& Device::open(int number) {
   static std::mutex mutex;
-  static auto* const opened = new std::map<std::string, const Device*>;
+  static auto* const opened = new std::map<std::pair<std::string, int>, std::vector<const Device*>>;
   const char* named = std::getenv("ESPALIER_CUDA_DRIVER");
   const std::string library = named != nullptr && *named != '\0' ? named : "libcuda.so.1";
   const std::scoped_lock lock(mutex);
-  const auto found = opened->find(library);
-  return *(found != opened->end() ? found : opened->emplace(library, new Device(library)).first)->second;
+  std::vector<const Device*>& devices = (*opened)[{library, number}];
+  if (devices.empty() || devices.back()->is_lost()) {
+    const auto* fresh = new Device(library, number);
+    if (!devices.empty()) fresh->take_over_from(*devices.back());
+    devices.push_back(fresh);
+  }
+  return *devices.back();
 }
 
-const Device* Device::try_open() {
+const Device* Device::try_open(int number) {
   try {
-    return &open();
+    return &open(number);
   } catch (const Error&) {
     return nullptr;
   }
 }
 
-int Device::first_device() const {
+void Device::take_over_from(const Device& lost) const {
+  if (lost.pool_ == nullptr) return;
+  const std::scoped_lock lock(lost.succession_);
+  lost.successor_ = this;
+  for (const Address address : std::exchange(lost.orphans_, {})) free(address);
+  const Current current(*this);
+  driver_.cuMemPoolDestroy(lost.pool_); // This waits for the memory that is still in use.
+}
+
+std::uint64_t Device::buffer_id(Address address) const noexcept {
+  const Current current(*this);
+  std::uint64_t id = 0;
+  return driver_.cuPointerGetAttribute(&id, cu::pointer_buffer_id, address) == cu::success ? id : ~witness_id_;
+}
+
+bool Device::is_lost() const noexcept { return buffer_id(witness_) != witness_id_; }
+
+int Device::find_device() const {
   int count = 0;
   if (const int status = driver_.cuInit(0); status != cu::no_device) {
     driver_.require(status, "the CUDA driver cannot start");
     driver_.require(driver_.cuDeviceGetCount(&count), "cannot count the GPUs");
   }
   if (count == 0) throw DeviceError("the CUDA driver finds no GPU; check nvidia-smi and CUDA_VISIBLE_DEVICES");
+  if (number_ >= count)
+    throw DeviceError(
+        fmt::format("the option device is {}, but the CUDA driver numbers its GPUs from 0 to {}", number_, count - 1));
   int device = 0;
-  driver_.require(driver_.cuDeviceGet(&device, 0), "cannot open the GPU");
+  driver_.require(driver_.cuDeviceGet(&device, number_), "cannot open the GPU");
   return device;
 }
 
-Device::Device(const std::string& library) : driver_(library) {
-  const int device = first_device();
-  const auto attribute = [&](int number) {
+Device::Device(const std::string& library, int number) : driver_(library), number_(number) {
+  const int device = find_device();
+  const auto attribute = [&](int which) {
     int value = 0;
-    driver_.require(driver_.cuDeviceGetAttribute(&value, number, device), "cannot query the GPU");
+    driver_.require(driver_.cuDeviceGetAttribute(&value, which, device), "cannot query the GPU");
     return value;
   };
   std::array<char, 256> name{};
@@ -90,6 +116,9 @@ Device::Device(const std::string& library) : driver_(library) {
   driver_.require(driver_.cuStreamCreate(&stream_, cu::blocking_stream), "cannot create a stream on the GPU");
   std::size_t available = 0;
   driver_.require(driver_.cuMemGetInfo_v2(&available, &memory_bytes_), "cannot query the GPU");
+  driver_.require(driver_.cuMemAlloc_v2(&witness_, 1), "cannot allocate on the GPU");
+  driver_.require(driver_.cuPointerGetAttribute(&witness_id_, cu::pointer_buffer_id, witness_),
+                  "cannot query a pointer");
   if (attribute(cu::memory_pools_supported) != 0) create_pool(device);
 }
 
@@ -126,8 +155,13 @@ Address Device::allocate(std::size_t bytes) const {
   return 0;
 }
 
-// A failure here means that the context is gone, and its memory with it.
 void Device::free(Address address) const noexcept {
+  if (is_lost()) {
+    if (pool_ == nullptr) return;
+    const std::scoped_lock lock(succession_);
+    successor_ != nullptr ? successor_->free(address) : orphans_.push_back(address);
+    return;
+  }
   const Current current(*this);
   if (pool_ != nullptr) {
     driver_.cuMemFreeAsync(address, stream_);
@@ -217,12 +251,23 @@ void Device::synchronize() const {
   driver_.require(driver_.cuStreamSynchronize(stream_), "a kernel failed on the GPU");
 }
 
-bool Device::knows(Address address) const {
+bool Device::query(void* answer, int attribute, Address address) const {
   const Current current(*this);
-  unsigned type = 0;
-  const int status = driver_.cuPointerGetAttribute(&type, cu::pointer_memory_type, address);
+  const int status = driver_.cuPointerGetAttribute(answer, attribute, address);
   if (status != cu::invalid_value) driver_.require(status, "cannot query a pointer");
-  return status == cu::success && type != 0;
+  return status == cu::success;
+}
+
+std::optional<int> Device::home_of(Address address) const {
+  unsigned type = 0;
+  int home = 0;
+  const bool is_known = query(&type, cu::pointer_memory_type, address) && type != 0;
+  return is_known && query(&home, cu::pointer_device_number, address) ? std::optional(home) : std::nullopt;
+}
+
+bool Device::reaches(Address address) const {
+  Address for_kernels = 0;
+  return query(&for_kernels, cu::pointer_on_device, address) && for_kernels == address;
 }
 
 std::shared_ptr<void> Device::load(const Image& image) const {
@@ -236,6 +281,7 @@ std::shared_ptr<void> Device::load(const Image& image) const {
       driver_.cuModuleLoadDataEx(&module, image.ptx.c_str(), options.size(), options.data(), values.data());
   driver_.require(status, fmt::format("the CUDA driver cannot load a kernel{}{}", log[0] != 0 ? ": " : "", log.data()));
   return {module, [this](Handle loaded) {
+            if (is_lost()) return;
             const Current again(*this);
             driver_.cuModuleUnload(loaded);
           }};

@@ -1,12 +1,16 @@
-// The GPU, as all engines of a process share it: the first that the driver lists, its primary context, one stream and
-// one pool of memory. Any thread may call it, and finds its own current context unchanged afterward.
+// A GPU, as all engines of a process share it: its primary context, one stream and one pool of memory. Any thread may
+// call it, and finds its own current context unchanged afterward.
+//
+// `cudaDeviceReset` destroys the context and every handle in it. The `Device` is then lost, and `open` gives a new one.
 #pragma once
 
 #include "gpu/driver.hpp"
 
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <span>
+#include <vector>
 
 namespace espalier::detail::gpu {
 
@@ -20,11 +24,15 @@ struct Image {
 
 class Device {
 public:
-  /// The device of the driver that `ESPALIER_CUDA_DRIVER` names, or of the system's. Raises `DeviceError`.
-  static const Device& open();
+  /// The GPU with this number, of the driver that `ESPALIER_CUDA_DRIVER` names or of the system's. Raises
+  /// `DeviceError`.
+  static const Device& open(int number);
   /// As above, but gives null where that would raise.
-  static const Device* try_open();
+  static const Device* try_open(int number);
 
+  [[nodiscard]] int number() const { return number_; }
+  /// A lost device may only be asked to free memory and to unload modules.
+  [[nodiscard]] bool is_lost() const noexcept;
   /// The compute capability: ten times the major version, plus the minor.
   [[nodiscard]] int capability() const { return capability_; }
 
@@ -57,8 +65,10 @@ public:
   /// The memory through which large copies pass.
   [[nodiscard]] Pinned staging() const;
 
-  /// Whether the driver knows the memory at `address`.
-  [[nodiscard]] bool knows(Address address) const;
+  /// The number of the GPU for which the memory at `address` was allocated or registered, if there is one.
+  [[nodiscard]] std::optional<int> home_of(Address address) const;
+  /// Whether this GPU's kernels can use `address` as it is.
+  [[nodiscard]] bool reaches(Address address) const;
 
   /// The module is unloaded with the last copy of the result.
   [[nodiscard]] std::shared_ptr<void> load(const Image& image) const;
@@ -72,17 +82,29 @@ private:
     void* memory = nullptr;
   };
 
-  explicit Device(const std::string& library);
+  Device(const std::string& library, int number);
+  void take_over_from(const Device& lost) const;
+  [[nodiscard]] std::uint64_t buffer_id(Address address) const noexcept;
+  /// Gives false if the driver does not know the address.
+  bool query(void* answer, int attribute, Address address) const;
   [[nodiscard]] Pinned claim(PinnedArea& area, std::size_t bytes) const;
-  [[nodiscard]] int first_device() const;
+  [[nodiscard]] int find_device() const;
   void create_pool(int device);
 
   Driver driver_;
+  int number_;
   int capability_ = 0;
   std::size_t largest_pitch_ = 0, memory_bytes_ = 0;
   mutable PinnedArea staging_, mailbox_;
   Handle context_ = nullptr, stream_ = nullptr;
   Handle pool_ = nullptr; ///< Null on the few devices that have no pools.
+  /// An allocation that a reset destroys. The context may keep its handle, but no allocation gets the same id again.
+  Address witness_ = 0;
+  std::uint64_t witness_id_ = 0;
+  // A pool outlives a reset, so its memory must be freed in the next context.
+  mutable std::mutex succession_;
+  mutable const Device* successor_ = nullptr;
+  mutable std::vector<Address> orphans_;
 };
 
 } // namespace espalier::detail::gpu

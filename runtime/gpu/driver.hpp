@@ -19,7 +19,7 @@ inline constexpr int success = 0, invalid_value = 1, out_of_memory = 2, no_devic
 inline constexpr int max_pitch = 11, capability_major = 75, capability_minor = 76, memory_pools_supported = 115;
 inline constexpr int jit_error_log = 5, jit_error_log_size = 6;
 inline constexpr int pool_release_threshold = 4;
-inline constexpr int pointer_memory_type = 2;
+inline constexpr int pointer_memory_type = 2, pointer_on_device = 3, pointer_buffer_id = 7, pointer_device_number = 9;
 /// Such a stream is ordered with the context's default stream.
 inline constexpr unsigned blocking_stream = 0;
 
@@ -66,6 +66,7 @@ struct RowCopy {
   X(cuStreamSynchronize, Handle)                                                                                       \
   X(cuMemGetInfo_v2, std::size_t*, std::size_t*)                                                                       \
   X(cuMemPoolCreate, Handle*, const cu::PoolProperties*)                                                               \
+  X(cuMemPoolDestroy, Handle)                                                                                          \
   X(cuMemPoolSetAttribute, Handle, int, void*)                                                                         \
   X(cuMemPoolTrimTo, Handle, std::size_t)                                                                              \
   X(cuMemAllocFromPoolAsync, Address*, std::size_t, Handle, Handle)                                                    \

@@ -15,6 +15,8 @@ constexpr std::int64_t longest_sequential_sum = std::int64_t{1} << 14;
 constexpr std::int64_t largest_grid = std::int64_t{1} << 30;
 constexpr int scratch_for_full_occupancy = 31 << 10;
 constexpr int cheap = 64;
+/// So many columns fill a GPU if each is one thread's work, and so few fill a sector of memory.
+constexpr std::int64_t columns_that_fill = 32768, columns_in_a_sector = 8;
 
 /// The lanes that make one 128-bit access, or fewer where registers would run out or lanes would wait for each other.
 int widest_lanes(const KernelTraits& traits) {
@@ -43,7 +45,7 @@ int lanes_for(const KernelTraits& traits, std::span<const std::int64_t> extents,
 int count_blocks(Geometry& geometry, const KernelTraits& traits, int team, int lanes) {
   geometry.blocks = std::max<std::int64_t>(divide_up(geometry.length, geometry.steps * lanes * team), 1);
   geometry.grid = divide_up(geometry.rows * geometry.blocks, block_threads / team);
-  if (!traits.folds() || geometry.blocks == 1) return 0;
+  if (!(traits.folds() || (traits.scans() && team == 1)) || geometry.blocks == 1) return 0;
   const int finish_team = geometry.rows < 512 ? block_threads : geometry.blocks >= 16 ? warp_size : 1;
   geometry.finish_grid = divide_up(geometry.rows, block_threads / finish_team);
   return finish_team;
@@ -83,9 +85,16 @@ Along cut_along(Geometry& geometry, const KernelTraits& traits, Along along) {
   return along;
 }
 
+/// Whether the elements of a scan down columns may be computed twice.
+bool may_scan_twice(const KernelTraits& traits) {
+  return traits.scans() && !traits.folds() && ends_outer(traits) && !traits.as<form::Fused>().recurs && !traits.loops &&
+         !traits.allocates && traits.line_words == 0;
+}
+
 Across cut_across(Geometry& geometry, const KernelTraits& traits) {
   geometry.steps = std::max<std::int64_t>(geometry.length, 1);
-  if (traits.folds() && !traits.as<form::Fused>().recurs) {
+  if ((traits.folds() && !traits.as<form::Fused>().recurs) ||
+      (may_scan_twice(traits) && geometry.rows < columns_that_fill)) {
     const std::int64_t wanted = divide_up(wanted_grid * block_threads / 2, std::max<std::int64_t>(geometry.rows, 1));
     const std::int64_t blocks = std::min(wanted, longest_sequential_sum * 2);
     geometry.steps = std::clamp<std::int64_t>(divide_up(geometry.length, blocks), warp_size, longest_sequential_sum);
@@ -168,8 +177,10 @@ KernelLoop spread_rows(Geometry& geometry) {
 bool goes_across(const KernelTraits& traits, const Space& space) {
   if (traits.rank == 0 || traits.as<form::Fused>().recurs) return true;
   if (traits.outer_axes == 0) return false;
-  // A scan down a column is one thread's work, so only many columns fill a GPU.
-  return space.length < warp_size || (ends_outer(traits) && (traits.folds() || space.rows >= 32768));
+  const std::int64_t fewest_columns = traits.folds()           ? 0
+                                      : may_scan_twice(traits) ? columns_in_a_sector
+                                                               : columns_that_fill;
+  return space.length < warp_size || (ends_outer(traits) && space.rows >= fewest_columns);
 }
 
 std::uint64_t private_outputs(const Space& space, std::span<const step::Output> outputs,
@@ -261,6 +272,7 @@ std::vector<Schedule> possible_schedules(const KernelTraits& traits, std::span<c
       all.emplace_back(Contraction{.side = 8, .finish_team = team});
     if (is_only_across ? team == 0 : traits.outer_axes != 0) all.emplace_back(Across{.finish_team = team});
   }
+  if (may_scan_twice(traits)) all.insert(all.end(), {Across{1}, Across{warp_size}, Across{block_threads}});
   if (!is_only_across) add_each_along(all, traits, outputs);
   return all;
 }

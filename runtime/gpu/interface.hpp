@@ -15,9 +15,10 @@ inline constexpr int most_parameters = 512;
 
 /// The words of a frame that mean something else than on the CPU.
 namespace word {
-inline constexpr int control = 0; ///< The address of a chained scan's words, which start as zeros.
-inline constexpr int steps = 2;   ///< Vectors per thread, or in a `KernelLoop` the threads that take rows.
-inline constexpr int launch = 4;  ///< The launch's number, among those of one wavefront.
+inline constexpr int control = 0;            ///< The address of a chained scan's words, which start as zeros.
+inline constexpr int has_prefixes = control; ///< Set for the second launch of a scan down columns.
+inline constexpr int steps = 2;              ///< Vectors per thread, or in a `KernelLoop` the threads that take rows.
+inline constexpr int launch = 4;             ///< The launch's number, among those of one wavefront.
 inline constexpr int rows = 5;
 inline constexpr int length = 6;
 /// Each floating sum of a scatter has a table of rounding errors with this many slots. An output that has more elements

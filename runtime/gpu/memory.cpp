@@ -21,12 +21,17 @@ public:
   std::byte* on_host(std::uintptr_t address) override {
     const std::scoped_lock lock(mutex_);
     if (mirror_.borrowed()) {
+      if (device_.is_lost())
+        throw DeviceError("the tensor was on a GPU that has been reset or has failed since, so its elements are lost");
       Buffer copy = Buffer::allocate(static_cast<std::int64_t>(bytes_), 1);
       if (bytes_ > 0) download(device_, copy.data(), address_, bytes_, threads_);
       mirror_ = std::move(copy);
     }
     return mirror_.data() + (address - address_);
   }
+
+  [[nodiscard]] int device_number() const override { return device_.number(); }
+  [[nodiscard]] bool belongs_to(const Device& device) const { return &device == &device_; }
 
 protected:
   const Device& device_;
@@ -83,9 +88,19 @@ Buffer first_part(const Device& device, const Resources& engine, Buffer buffer, 
           Memory::device};
 }
 
+bool is_allocated_on(const Device& device, const Buffer& buffer) {
+  const auto* owner = dynamic_cast<const Mirrored*>(buffer.owner());
+  return owner != nullptr && owner->belongs_to(device);
+}
+
 void require_known(const Device& device, const Buffer& buffer) {
   if (!buffer.on_device() || !buffer.borrowed() || buffer.bytes() == 0) return;
-  if (device.knows(buffer.address()) && device.knows(buffer.address() + buffer.bytes() - 1)) return;
+  if (device.reaches(buffer.address()) && device.reaches(buffer.address() + buffer.bytes() - 1)) return;
+  if (const std::optional<int> home = device.home_of(buffer.address()); home && *home != device.number()) {
+    throw DeviceError(fmt::format(
+        "the memory at {:#x} is on GPU {}, which the engine's GPU {} cannot reach; set the option device to {}",
+        buffer.address(), *home, device.number(), *home));
+  }
   throw DeviceError(fmt::format("the {} bytes at {:#x} are not all memory that CUDA has allocated; for the "
                                 "host's memory, write es::borrow(data)",
                                 buffer.bytes(), buffer.address()));

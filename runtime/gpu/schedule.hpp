@@ -31,7 +31,9 @@ struct Along {
   auto operator<=>(const Along&) const = default;
 };
 
-/// One thread takes each block, with neighboring threads on neighboring rows.
+/// One thread takes each block, with neighboring threads on neighboring rows. A scan of several blocks runs twice. The
+/// first launch leaves the total of each block, the finish turns those into prefixes, and the second launch starts from
+/// them.
 struct Across {
   int finish_team = 0;
   auto operator<=>(const Across&) const = default;

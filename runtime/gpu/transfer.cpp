@@ -54,7 +54,7 @@ private:
 
 /// Memory that the driver knows is pinned already.
 bool needs_staging(const Device& device, const std::byte* on_host, std::size_t bytes) {
-  return bytes >= fewest_staged_bytes && !device.knows(std::bit_cast<Address>(on_host));
+  return bytes >= fewest_staged_bytes && !device.home_of(std::bit_cast<Address>(on_host));
 }
 
 } // namespace

@@ -91,8 +91,18 @@ TEST_CASE("a DLPack tensor that is refused stays the caller's") {
   foreign.shape[0] = -1;
   CHECK(problem_with_error<es::ShapeError>(take, "is negative") == "");
   foreign.managed.dl_tensor.device.device_type = kDLMetal;
-  CHECK(problem_with_error<es::DeviceError>(take, "must be on the host or CUDA's device 0") == "");
+  CHECK(problem_with_error<es::DeviceError>(take, "must be on the host or a CUDA GPU") == "");
   foreign.managed.dl_tensor.dtype.lanes = 4;
   CHECK(problem_with_error<es::FormatError>(take, "int32x4") == "");
   CHECK(foreign.deletions == 0);
+}
+
+TEST_CASE("a versioned export is read-only, and another major version is refused") {
+  es::DLManagedTensorVersioned* managed = es::to_dlpack_versioned(es::run(es::iota<int>(4)));
+  CHECK(es::run(es::sum(es::borrow(es::view_dlpack<const int>(*managed)))) == 6);
+  CHECK(problem_with_error<es::FormatError>([&] { es::view_dlpack<int>(*managed); }, "the tensor is read-only") == "");
+  managed->version.major = 2;
+  CHECK(problem_with_error<es::FormatError>([&] { es::from_dlpack<int>(managed); }, "is of DLPack 2") == "");
+  managed->version.major = 1;
+  CHECK(es::run(es::maximum(es::from_dlpack<int>(managed))) == 3);
 }

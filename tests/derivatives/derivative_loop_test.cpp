@@ -295,9 +295,46 @@ Reals moving_scatter(const Reals& x) {
   });
 }
 
+Reals largest_of_two(const Reals& x) {
+  return es::for_loop(0, x.size() - 1, x, [](const Reals& u, const Index& i) {
+    return es::scatter(u, es::vector_of(i, i + 1), es::sin(u[i]) + 0.1, es::max);
+  });
+}
+
+Reals nested_windows(const Reals& x) {
+  return es::for_loop(0, x.size() - 4, x, [](const Reals& u, const Index& i) {
+    return es::for_loop(i, i + 2, u, [](const Reals& v, const Index& k) {
+      return es::update(v, es::Range{k + 1, k + 3}, es::sin(es::slice(v, k, k + 2)));
+    });
+  });
+}
+
+Reals fixed_window(const Reals& x) {
+  return es::for_loop(0, x.size(), x, [](const Reals& u, const Index& i) {
+    return es::update(u, es::Range{0, 2}, es::sin(es::slice(u, 0, 2) + u[i]));
+  });
+}
+
+TEST_CASE("rows whose steps choose between versions of their array, and whose tapes have a length of their own") {
+  const auto steps = [](const Reals& x) {
+    return es::for_loop(0, 4, x, [&](const Reals& u, const Index& k) {
+      const Real a = u[((k * 2) + 1) % u.size()];
+      const Real b = x[((k * 3) + 4) % u.size()];
+      const Reals w =
+          es::update(u, es::Range{k, k + 2}, es::slice(x, k, k + 2) * es::cond(a > 0.437, a * b, es::cos(b)));
+      const es::Vector<std::int64_t> places = es::vector_of(k, k + 1);
+      return es::cond(u[(k + 3) % u.size()] > 0.4711,
+                      es::scatter(w, places, es::sin(es::gather(w, places)), std::plus{}), u);
+    });
+  };
+  check_derivative(
+      [&](const Reals& x) { return es::stack(es::map(es::rows(es::reshape(x, {2, x.size() / 2})), steps)); });
+}
+
 TEST_CASE("guarded inner loops, windows and scatters tape only the parts that they touch") {
   constexpr int size = 4096;
-  for (const auto& loop : {guarded_sweeps, moving_window, moving_scatter}) {
+  for (const auto& loop :
+       {guarded_sweeps, moving_window, moving_scatter, largest_of_two, nested_windows, fixed_window}) {
     check_derivative(loop);
     const es::Engine engine({.threads = 2});
     engine.run(es::grad(es::use(distinct_reals(size)), [&](const Reals& x) { return es::sum(es::sin(loop(x))); }));

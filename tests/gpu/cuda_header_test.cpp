@@ -46,6 +46,8 @@ TEST_CASE("each number is the header's") {
              cu::blocking_stream} == Ints{CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES,
                                           CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, CU_POINTER_ATTRIBUTE_MEMORY_TYPE,
                                           CU_STREAM_DEFAULT});
+  CHECK(Ints{cu::pointer_on_device, cu::pointer_buffer_id, cu::pointer_device_number} ==
+        Ints{CU_POINTER_ATTRIBUTE_DEVICE_POINTER, CU_POINTER_ATTRIBUTE_BUFFER_ID, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL});
   const auto properties = std::bit_cast<CUmemPoolProps>(cu::PoolProperties{.device = 3});
   CHECK(properties.allocType == CU_MEM_ALLOCATION_TYPE_PINNED);
   CHECK(properties.handleTypes == CU_MEM_HANDLE_TYPE_NONE);

@@ -1,5 +1,6 @@
 // Each of the GPU's schedules, at the sizes that choose it.
 #include "support/configurations.hpp"
+#include "support/kernel_kinds.hpp"
 
 #include <algorithm>
 #include <cstdlib>
@@ -143,6 +144,53 @@ TEST_CASE_TEMPLATE("colliding updates of every size are atomic", T, std::int8_t,
   }
 }
 
+TEST_CASE("updates that a warp combines give what single ones give") {
+  const auto values = random_vector<int>(3000, 0, 99);
+  for (const int targets : {1, 5, 300, 9000}) {
+    const auto places = random_vector<int>(3000, 0, targets - 1, 2);
+    const auto zeros = es::fill(9000, 0);
+    CHECK(is_as_interpreted(es::scatter_if(zeros, places, values, values % 3 != 0, std::plus{})));
+    CHECK(is_as_interpreted(es::scatter(zeros + 1, places, (2 * values) + 1, std::multiplies{})));
+    CHECK(is_as_interpreted(es::scatter(es::zip(zeros, zeros), places, es::zip(values, es::iota<int>(3000)),
+                                        [](auto a, auto b) { return es::cond(a < b, b, a); })));
+  }
+}
+
+TEST_CASE("scans down columns that several threads share") {
+  for (const auto& [rows, columns] : {std::pair(100, 600), {700, 600}, {9000, 9}}) {
+    const auto a = es::reshape(random_vector<int>(std::int64_t{rows} * columns, -9, 9), {rows, columns});
+    CHECK(is_as_interpreted(es::exclusive_scan(a, 5, std::plus{}, es::Axis{0}) * a));
+    CHECK(is_as_interpreted(es::scan_right(es::cast<float>(a), std::plus{}, es::Axis{0})));
+    CHECK(is_as_interpreted(es::scan(es::zip((2 * a) + 1, a), compose_maps, es::Axis{0})));
+  }
+}
+
+TEST_CASE_TEMPLATE("the floating sums of keys need no sort, and have the same bits in any order", T, float, double) {
+  using Limits = std::numeric_limits<T>;
+  const auto sums = [](const Ints& keys, const std::vector<T>& values) {
+    return es::key(es::use(keys), es::use(values), [](auto, auto group) { return es::sum(group); });
+  };
+  const T infinity = Limits::infinity();
+  const T tiny = Limits::denorm_min();
+  const auto edges = sums({0, 0, 1, 1, 2, 2, 2, 3, 3, 4, 4, 5, 5, 6, 6},
+                          {infinity, 1, -infinity, 1, Limits::max(), Limits::max() / -2, 0, tiny, 2 * tiny,
+                           Limits::max(), Limits::max(), 3, -3, infinity, -infinity});
+  CHECK_FALSE(gpu().explain(edges).text().find(": sort") != std::string::npos);
+  std::vector<T> found = gpu().run(edges).to_vector();
+  CHECK(std::isnan(found.back()));
+  found.pop_back();
+  CHECK(found == std::vector<T>{infinity, -infinity, Limits::max() / 2, 3 * tiny, infinity, 0});
+
+  std::vector<T> terms;
+  long double exact = 0;
+  for (const int k : random_ints(5000, 1, 1 << 20, 3))
+    exact += terms.emplace_back(T(k % 2 == 0 ? 1 : -1) / T(k % 997 + 1));
+  const T total = gpu().run(sums(Ints(terms.size()), terms))[0];
+  CHECK(std::abs(total - exact) <= 2 * Limits::epsilon() * std::abs(exact));
+  std::ranges::sort(terms);
+  CHECK(gpu().run(sums(Ints(terms.size()), terms))[0] == total);
+}
+
 TEST_CASE("a scattered sum keeps subnormal numbers") {
   constexpr float tiny = 0x1p-140F;
   CHECK(gpu().run(es::scatter(es::use({tiny, 0.F}), es::use({0, 0, 1}), tiny, std::plus{})).to_vector() ==
@@ -175,6 +223,11 @@ TEST_CASE("a kernel's failure is reported before any later one, and nothing runs
     return es::while_loop(x, [](auto s) { return s != -1; }, [](auto s) { return s & 3; });
   };
   CHECK(message(es::map(es::reverse(failed), never_ends)) == "");
+}
+
+TEST_CASE("every kind of kernel gives its result on the GPU") {
+  for (const KernelKind& kind : kernel_kinds())
+    CHECK_MESSAGE(gpu().run(kind.program).to_vector() == kind.wanted, kind.name);
 }
 
 TEST_CASE("a check keeps its details out of the path that succeeds") {

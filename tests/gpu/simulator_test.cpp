@@ -2,6 +2,8 @@
 #include "gpu/simulator/controls.hpp"
 #include "support/configurations.hpp"
 
+#include <espalier/dlpack.hpp>
+
 #include <cstdlib>
 #include <regex>
 #include <set>
@@ -164,6 +166,50 @@ TEST_CASE("kernels that can fail do not wait for each other") {
   CHECK(result.to_vector() == Longs{1, 2, 0});
 }
 
+TEST_CASE("a scan down columns reads each sector twice and writes it once") {
+  for (const int columns : {8, 256}) {
+    const int count = 1 << 17;
+    const es::Engine engine = new_engine();
+    const auto grid = engine.run(es::fill({count / columns, columns}, 1));
+    controls().sectors = 0;
+    controls().counts_sectors = true;
+    const auto sums = engine.run(es::scan(es::use(grid), std::plus{}, es::Axis{0}));
+    controls().counts_sectors = false;
+    CHECK(sums.to_vector().back() == count / columns);
+    // The totals of the blocks add half as much again. A warp that took one column would touch 16 times the sectors of
+    // the grid.
+    CHECK(controls().sectors < 5 * count * sizeof(int) / 32);
+  }
+}
+
+TEST_CASE("a sort moves 36 bytes for a 32-bit key, and 3 for a byte") {
+  constexpr int count = 1 << 16;
+  const auto bytes_per_key = [&](const auto& keys) {
+    const es::Engine engine = new_engine();
+    const auto given = engine.run(keys);
+    const std::size_t before = controls().global_bytes;
+    engine.run(es::sort(es::use(given)));
+    return static_cast<double>(controls().global_bytes - before) / count;
+  };
+  const auto numbers = es::random_uniform<double>(count, 1);
+  // The counts of the digits take the rest.
+  CHECK(bytes_per_key(es::cast<int>((numbers * 0x1p32) - 0x1p31)) < 37);
+  CHECK(bytes_per_key(es::cast<float>(numbers - 0.5)) < 37);
+  // A sort of bytes searches a small table for each one that it writes, so its arrays say more than its accesses.
+  const es::Engine engine = new_engine();
+  engine.run(es::sort(es::use(std::vector<std::uint8_t>(count))));
+  CHECK(engine.stats().peak_bytes < 3 * count);
+}
+
+TEST_CASE("a warp sends one update for each element that its threads have in common") {
+  constexpr int count = 1 << 14;
+  const auto places = (es::iota(count) * es::iota(count) / 7 % 3) * 50000;
+  const std::size_t before = controls().global_atomics;
+  const auto sums = new_engine().run(es::scatter(es::fill(100001, 0), places, 2, std::plus{}));
+  CHECK(sums[0] + sums[50000] + sums[100000] == 2 * count);
+  CHECK(controls().global_atomics - before <= 3 * count / 32);
+}
+
 TEST_CASE("memory, modules and the context are given back, after a failure too") {
   const simulator::Controls before = controls();
   CHECK(outcome_of(long_scan()) == "200000");
@@ -219,6 +265,71 @@ TEST_CASE("a GPU gets PTX for its architecture, or the newest that LLVM knows") 
                       CHECK(new_engine().run(extremes) == 5);
                     });
   }
+}
+
+TEST_CASE("PTX runs as it is written, and an instruction that is not known is refused") {
+  controls().runs_ptx = true;
+  CHECK(outcome_of(sum_of_ones()) == "1024");
+  CHECK(outcome_of(long_scan()) == "200000");
+  const auto product = es::sum(es::use({6}) * es::use({7}));
+  controls().tamper = [](const std::string& text) {
+    return std::regex_replace(text, std::regex("mul.lo.s32"), "add.s32");
+  };
+  CHECK(outcome_of(product) == "13");
+  check_says(outcome_with_fault(product, "mul.lo.s32", "mul24.lo.s32"), "instruction mul24.lo.s32 is not simulated");
+  check_says(outcome_with_fault(product, "mul.lo.s32", "add.sat.s32"), "instruction add.sat.s32 is not simulated");
+  controls().runs_ptx = false;
+}
+
+TEST_CASE("an engine uses the GPU that it is given, and knows the memory of another") {
+  on_other_device([](auto& device) { device.devices = 2; },
+                  [] {
+                    const es::Engine second({.target = es::Target::cuda, .device = 1});
+                    const auto there = second.run(es::iota<int>(5));
+                    const auto borrowed = es::sum(es::borrow(es::DeviceSpan(there.device_data(), 5)));
+                    CHECK(outcome_of(borrowed, second) == "10");
+                    CHECK(outcome_of(borrowed, es::Engine({.device = 1})) == "10");
+                    check_says(outcome_of(borrowed), "is on GPU 1, which the engine's GPU 0 cannot reach");
+                    const std::size_t uploaded = controls().uploaded_bytes;
+                    CHECK(outcome_of(es::sum(es::use(there))) == "10");
+                    CHECK(controls().uploaded_bytes - uploaded == 5 * sizeof(int));
+                    DLManagedTensor* exported = es::to_dlpack(there);
+                    CHECK(exported->dl_tensor.device.device_id == 1);
+                    CHECK(outcome_of(es::sum(es::from_dlpack<int>(exported)), second) == "10");
+                    check_says(outcome_of(sum_of_ones(), es::Engine({.target = es::Target::cuda, .device = 2})),
+                               "numbers its GPUs from 0 to 1");
+                  });
+}
+
+TEST_CASE("engines and tensors outlive a reset of their GPU") {
+  const auto outlive = [] {
+    const es::Engine engine({.target = es::Target::cuda, .device = 1});
+    const auto next = engine.compile([](es::Vector<int> v) { return v + 1; });
+    std::optional read = next(Ints{1, 2});
+    const std::size_t live = controls().live_bytes;
+    {
+      const auto unread = next(Ints{3, 4});
+      std::optional dropped = next(Ints{5, 6});
+      CHECK(read->to_vector() == Ints{2, 3});
+      simulator::reset(1);
+      dropped.reset();
+      CHECK(problem_with_error<es::DeviceError>([&] { return unread.to_vector(); }, "has been reset") == "");
+      CHECK(problem_with_error<es::DeviceError>([&] { next(unread); }, "has been reset") == "");
+      read = next(*read);
+      CHECK(read->to_vector() == Ints{3, 4});
+    }
+    CHECK(controls().live_bytes <= live);
+    simulator::reset(1);
+  };
+  for (const bool has_pools : {true, false}) {
+    on_other_device(
+        [&](auto& device) {
+          device.devices = 2;
+          device.has_pools = has_pools;
+        },
+        outlive);
+  }
+  CHECK(controls().stale_uses == 0);
 }
 
 TEST_CASE("a device without memory pools works") {

@@ -151,3 +151,10 @@ TEST_CASE("the exponential, the logarithm and the negation of a complex number a
     }
   });
 }
+
+TEST_CASE("the powers 1 and 2 are exact, also beside other exponents") {
+  const auto bases = es::use({1.1, -0.7, 4.0, 1e-200, -3.0});
+  expect(es::pow(bases, 2), std::vector<double>{1.1 * 1.1, 0.7 * 0.7, 16, 0, 9});
+  expect(es::all(es::take(es::pow(bases, es::use({2.0, 1.0, 0.5, 1.0, 3.0})), 2) == es::use({1.1 * 1.1, -0.7})), true);
+  expect(es::abs(es::sum(es::drop(es::pow(bases, es::use({2.0, 1.0, 0.5, 1.0, 3.0})), 2)) + 25) < 1e-12, true);
+}

@@ -144,3 +144,11 @@ TEST_CASE("narrow elements follow their keys") {
   const std::vector<std::int8_t> values{-7, 3, 100, -128};
   expect(es::sort_by(es::use(values), [](auto x) { return -es::cast<int>(x); }), {100, 3, -7, -128});
 }
+
+TEST_CASE("a long sort of 16-bit keys counts them" * doctest::test_suite("large")) {
+  const Ints numbers = random_ints(270'000, -32768, 32767, 5);
+  std::vector<std::int16_t> keys(numbers.begin(), numbers.end());
+  const auto sorted = es::sort(es::use(keys));
+  std::ranges::sort(keys);
+  expect(sorted, keys);
+}

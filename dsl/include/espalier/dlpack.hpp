@@ -12,7 +12,26 @@
 #include <string>
 
 namespace espalier {
+
+#ifdef DLPACK_MAJOR_VERSION
+using ::DLManagedTensorVersioned;
+#else
+/// The tensor of DLPack 1, for headers that are older. Its layout is fixed by that standard.
+struct DLManagedTensorVersioned {
+  struct {
+    std::uint32_t major, minor;
+  } version;
+  void* manager_ctx;
+  void (*deleter)(DLManagedTensorVersioned* self);
+  std::uint64_t flags;
+  DLTensor dl_tensor;
+};
+#endif
+
 namespace detail {
+
+inline constexpr std::uint32_t dlpack_major_version = 1;
+inline constexpr std::uint64_t dlpack_read_only = 1;
 
 // DLPack's type code for `bool`, which its headers lack before version 0.8.
 inline constexpr std::uint8_t dlpack_bool = 6;
@@ -47,10 +66,10 @@ template <class T> bool dlpack_holds(const DLTensor& tensor) {
 
 inline bool dlpack_is_on_device(DLDevice device, Site site) {
   if (device.device_type == kDLCPU || device.device_type == kDLCUDAHost) return false;
-  if ((device.device_type == kDLCUDA || device.device_type == kDLCUDAManaged) && device.device_id == 0) return true;
+  if (device.device_type == kDLCUDA || device.device_type == kDLCUDAManaged) return true;
   throw DeviceError(describe(site, "the tensor is on device " + std::to_string(device.device_id) +
                                        " of DLPack's type " + std::to_string(device.device_type) +
-                                       ", but must be on the host or CUDA's device 0"));
+                                       ", but must be on the host or a CUDA GPU"));
 }
 
 template <class T> View<T> dlpack_view(const DLTensor& tensor, Site site) {
@@ -69,9 +88,17 @@ template <class T> View<T> dlpack_view(const DLTensor& tensor, Site site) {
   return view;
 }
 
-class DlpackOwner final : public Buffer::Owner {
+/// Nothing else in a tensor of another major version may be read.
+inline const DLTensor& dlpack_contents(const DLManagedTensorVersioned& managed, Site site) {
+  if (managed.version.major == dlpack_major_version) return managed.dl_tensor;
+  throw FormatError(describe(site, "the tensor is of DLPack " + std::to_string(managed.version.major) +
+                                       ", but only DLPack 1 is known"));
+}
+inline const DLTensor& dlpack_contents(const DLManagedTensor& managed, Site /*site*/) { return managed.dl_tensor; }
+
+template <class Managed> class DlpackOwner final : public Buffer::Owner {
 public:
-  explicit DlpackOwner(DLManagedTensor* managed) : Owner(/*lends=*/true), managed_(managed) {}
+  explicit DlpackOwner(Managed* managed) : Owner(/*lends=*/true), managed_(managed) {}
   DlpackOwner(const DlpackOwner&) = delete;
   DlpackOwner& operator=(const DlpackOwner&) = delete;
   ~DlpackOwner() override {
@@ -79,14 +106,43 @@ public:
   }
 
 private:
-  DLManagedTensor* managed_;
+  Managed* managed_;
 };
 
-struct DlpackExport {
-  DLManagedTensor managed;
-  Table table;
-  std::vector<std::int64_t> shape, strides;
-};
+template <class T, class Managed> Array<T> dlpack_import(Managed* managed, Site site) {
+  if (managed == nullptr) throw FormatError(describe(site, "the pointer is null"));
+  const DLTensor& tensor = dlpack_contents(*managed, site);
+  if constexpr (std::is_same_v<T, bool>) {
+    if (dlpack_holds<std::uint8_t>(tensor)) return dlpack_import<std::uint8_t>(managed, site) != 0;
+  }
+  const Table table =
+      strided_table(erase_view(dlpack_view<T>(tensor, site)), site, [&] { return new DlpackOwner<Managed>(managed); });
+  return {Trusted{}, inputs_of(table, site)};
+}
+
+template <class Managed, class T, int R> Managed* dlpack_export(const Tensor<T, R>& tensor, DLDataType type) {
+  struct Export {
+    Managed managed;
+    Table table;
+    std::vector<std::int64_t> shape, strides;
+  };
+  auto made = std::make_unique<Export>();
+  made->table = table_of(tensor);
+  made->shape = tensor.shape();
+  made->strides = row_major_strides(made->shape);
+  const Buffer& buffer = made->table.columns()[0].buffer;
+  const int number = tensor.on_device() && buffer.owner() != nullptr ? buffer.owner()->device_number() : 0;
+  made->managed.dl_tensor = {.data = std::bit_cast<void*>(buffer.address()),
+                             .device = {.device_type = tensor.on_device() ? kDLCUDA : kDLCPU, .device_id = number},
+                             .ndim = tensor.rank(),
+                             .dtype = type,
+                             .shape = made->shape.data(),
+                             .strides = made->strides.data(),
+                             .byte_offset = 0};
+  made->managed.manager_ctx = made.get();
+  made->managed.deleter = [](Managed* self) { delete static_cast<Export*>(self->manager_ctx); };
+  return &made.release()->managed;
+}
 
 } // namespace detail
 
@@ -96,38 +152,40 @@ template <class T> View<T> view_dlpack(const DLTensor& tensor, detail::Location 
   return detail::dlpack_view<T>(tensor, {"view_dlpack", at});
 }
 
+/// The same, but `T` must be `const` if the tensor is marked as read-only.
+template <class T, std::same_as<DLManagedTensorVersioned> Managed>
+View<T> view_dlpack(const Managed& managed, detail::Location at = detail::Location::current()) {
+  const detail::Site site{"view_dlpack", at};
+  const DLTensor& tensor = detail::dlpack_contents(managed, site);
+  if (!std::is_const_v<T> && (managed.flags & detail::dlpack_read_only) != 0)
+    throw FormatError(detail::describe(site, "the tensor is read-only, so the view's elements must be const"));
+  return detail::dlpack_view<T>(tensor, site);
+}
+
 /// An array over the tensor's memory. It calls the tensor's deleter when no program needs that memory any more. If this
 /// function raises, the caller still owns the tensor. A tensor of `uint8` is accepted for `bool`.
 template <class T> Array<T> from_dlpack(DLManagedTensor* managed, detail::Location at = detail::Location::current()) {
-  const detail::Site site{"from_dlpack", at};
-  if (managed == nullptr) throw FormatError(detail::describe(site, "the pointer is null"));
-  if constexpr (std::is_same_v<T, bool>) {
-    if (detail::dlpack_holds<std::uint8_t>(managed->dl_tensor)) return from_dlpack<std::uint8_t>(managed, at) != 0;
-  }
-  const detail::Table table =
-      detail::strided_table(detail::erase_view(detail::dlpack_view<T>(managed->dl_tensor, site)), site,
-                            [&] { return new detail::DlpackOwner(managed); });
-  return {detail::Trusted{}, detail::inputs_of(table, site)};
+  return detail::dlpack_import<T>(managed, {"from_dlpack", at});
+}
+template <class T, std::same_as<DLManagedTensorVersioned> Managed>
+Array<T> from_dlpack(Managed* managed, detail::Location at = detail::Location::current()) {
+  return detail::dlpack_import<T>(managed, {"from_dlpack", at});
 }
 
 /// Exports the tensor's memory without a copy, on the GPU if it is there, and keeps it alive until the deleter is
-/// called. The receiver must not write to it. With a DLPack header before 0.8, `bool` is exported as `uint8`.
+/// called. It is marked as read-only.
+template <class T, int R> DLManagedTensorVersioned* to_dlpack_versioned(const Tensor<T, R>& tensor) {
+  auto* managed = detail::dlpack_export<DLManagedTensorVersioned>(tensor, detail::dlpack_type<T>());
+  managed->version = {.major = detail::dlpack_major_version, .minor = 0};
+  managed->flags = detail::dlpack_read_only;
+  return managed;
+}
+
+/// The same for a receiver from before DLPack 1, which cannot be told that it must not write. With a DLPack header
+/// before 0.8, `bool` is exported as `uint8`.
 template <class T, int R> DLManagedTensor* to_dlpack(const Tensor<T, R>& tensor) {
   using Sent = std::conditional_t<std::is_same_v<T, bool> && !detail::dlpack_has_bool, std::uint8_t, T>;
-  auto made = std::make_unique<detail::DlpackExport>();
-  made->table = detail::table_of(tensor);
-  made->shape = tensor.shape();
-  made->strides = detail::row_major_strides(made->shape);
-  made->managed.dl_tensor = {.data = std::bit_cast<void*>(made->table.columns()[0].buffer.address()),
-                             .device = {.device_type = tensor.on_device() ? kDLCUDA : kDLCPU, .device_id = 0},
-                             .ndim = tensor.rank(),
-                             .dtype = detail::dlpack_type<Sent>(),
-                             .shape = made->shape.data(),
-                             .strides = made->strides.data(),
-                             .byte_offset = 0};
-  made->managed.manager_ctx = made.get();
-  made->managed.deleter = [](DLManagedTensor* self) { delete static_cast<detail::DlpackExport*>(self->manager_ctx); };
-  return &made.release()->managed;
+  return detail::dlpack_export<DLManagedTensor>(tensor, detail::dlpack_type<Sent>());
 }
 
 } // namespace espalier

@@ -96,29 +96,51 @@ Lanes hypot_on_gpu(Builder& builder, Lanes a, Lanes b) {
                         builder.select(is_negligible(x, y), y, on_gpu(builder, Op::hypot, a, b)));
 }
 
+Lanes on_cpu(Builder& builder, Op op, Lanes a, Lanes b) {
+  Builder::State& state = builder.state();
+  const bool is_ours = has_inline_form(op) && builder.target().has_fused_math;
+  if (is_ours && state.inlined_math++ < most_inlined) return inline_math(builder, op, a.type, a);
+  const int width = std::min(a.count, builder.target().vector_bits / width_of(a.type));
+  const bool is_binary = b.value != nullptr;
+  llvm::Function* function = is_ours ? shared_copy(builder, op, a.type, width)
+                                     : library_function(builder, op, a.type, width, is_binary ? 2 : 1);
+  std::vector<llvm::Value*> parts;
+  for (int first = 0; first < a.count; first += width) {
+    std::vector arguments{part_of(builder, a, first, width).value};
+    if (is_binary) arguments.push_back(part_of(builder, b, first, width).value);
+    parts.push_back(state.ir.CreateCall(function, arguments));
+  }
+  Lanes result = a;
+  result.value = parts.size() == 1 ? parts[0] : llvm::concatenateVectors(state.ir, parts);
+  // SLEEF's `pow` gives infinity for results within two millionths of the largest `double`.
+  if (op == Op::pow && a.type == Type::f64)
+    return corrected(builder, op, a, b, result,
+                     builder.equal(builder.apply(Op::abs, result), builder.constant(a.type, to_bits(HUGE_VAL))));
+  const std::optional<TrustedRange> range = trusted_range(op, a.type);
+  return range ? corrected(builder, op, a, b, result, is_outside(builder, a, b, *range)) : result;
+}
+
+/// The exponents 1 and 2 need no library. They are found by their values, so the bits are the same whether or not the
+/// exponent is a constant.
+Lanes power(Builder& builder, Lanes base, Lanes exponent) {
+  const auto is = [&](std::int64_t number) {
+    return builder.equal(exponent, builder.convert(builder.integer(number), base.type));
+  };
+  const Lanes is_hard = builder.apply(Op::bit_not, builder.apply(Op::bit_or, is(1), is(2)));
+  const Variable result = builder.variable(builder.select(is(1), base, builder.times(base, base)));
+  builder.when(builder.any(is_hard), [&] {
+    const Lanes general = (builder.target().is_gpu() ? on_gpu : on_cpu)(builder, Op::pow, base, exponent);
+    builder.set(result, builder.select(is_hard, general, builder.get(result)));
+  });
+  return builder.get(result);
+}
+
 } // namespace
 
 Lanes Builder::math(Op op, Lanes a, Lanes b) {
-  if (target_.is_gpu()) return op == Op::hypot ? hypot_on_gpu(*this, a, b) : on_gpu(*this, op, a, b);
-  const bool is_ours = has_inline_form(op) && target_.has_fused_math;
-  if (is_ours && state_->inlined_math++ < most_inlined) return inline_math(*this, op, a.type, a);
-  const int width = std::min(a.count, target_.vector_bits / width_of(a.type));
-  const bool is_binary = b.value != nullptr;
-  llvm::Function* function =
-      is_ours ? shared_copy(*this, op, a.type, width) : library_function(*this, op, a.type, width, is_binary ? 2 : 1);
-  std::vector<llvm::Value*> parts;
-  for (int first = 0; first < a.count; first += width) {
-    std::vector arguments{part_of(*this, a, first, width).value};
-    if (is_binary) arguments.push_back(part_of(*this, b, first, width).value);
-    parts.push_back(state_->ir.CreateCall(function, arguments));
-  }
-  Lanes result = a;
-  result.value = parts.size() == 1 ? parts[0] : llvm::concatenateVectors(state_->ir, parts);
-  // SLEEF's `pow` gives infinity for results within two millionths of the largest `double`.
-  if (op == Op::pow && a.type == Type::f64)
-    return corrected(*this, op, a, b, result, equal(apply(Op::abs, result), constant(a.type, to_bits(HUGE_VAL))));
-  const std::optional<TrustedRange> range = trusted_range(op, a.type);
-  return range ? corrected(*this, op, a, b, result, is_outside(*this, a, b, *range)) : result;
+  if (op == Op::pow) return power(*this, a, b);
+  if (!target_.is_gpu()) return on_cpu(*this, op, a, b);
+  return op == Op::hypot ? hypot_on_gpu(*this, a, b) : on_gpu(*this, op, a, b);
 }
 
 } // namespace espalier::detail::codegen

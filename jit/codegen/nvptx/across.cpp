@@ -5,12 +5,15 @@
 namespace espalier::detail::codegen::nvptx {
 namespace {
 
-void walk_block(const Context& context, Lanes row, Lanes block) {
+constexpr int cheap_step = 64;
+
+/// With `only_totals`, this is the first launch of a scan that has several blocks.
+void walk_block(const Context& context, Lanes row, Lanes block, bool only_totals = false) {
   Builder& builder = context.builder;
   const KernelTraits& traits = context.kernel.traits;
   const Lanes length = context.frame.header(gpu::word::length);
   const Lanes steps = context.frame.header(gpu::word::steps);
-  const bool is_interleaved = context.finish_team() != 0 && !traits.folds().ordered;
+  const bool is_interleaved = context.finish_team() != 0 && traits.folds() && !traits.folds().ordered;
   const Lanes stride = is_interleaved ? context.frame.header(frame::blocks) : builder.integer(1);
   const Lanes begin = is_interleaved ? block : builder.times(block, steps);
   const Lanes count =
@@ -23,25 +26,43 @@ void walk_block(const Context& context, Lanes row, Lanes block) {
   const std::vector<Monoid> monoids = monoids_of(context.emitter, traits.folds() ? ir::Code::fold : ir::Code::scan);
   Totals running;
   Totals earlier;
+  const Lanes partial = builder.plus(builder.times(row, context.frame.header(frame::blocks)), block);
   for (const Monoid& monoid : monoids) {
-    running.push_back(variables_for(builder, monoid.start()));
-    // A scan walks a whole column, so it keeps a floating sum in two parts. A fold's blocks are short enough for one.
-    earlier.push_back(variables_for(builder, !traits.folds() && monoid.adds_floats() ? monoid.identity() : Total{}));
+    const bool has_prefix = traits.scans() && context.finish_team() != 0;
+    const Total start = only_totals  ? monoid.identity()
+                        : has_prefix ? monoid.load_partials(partial, 1)
+                                     : monoid.start();
+    // A scan keeps a floating sum in two parts. It settles them only if it walks a whole column.
+    const bool has_parts = !traits.folds() && !only_totals && monoid.adds_floats();
+    running.push_back(variables_for(builder, has_parts && has_prefix ? monoid.identity() : start));
+    earlier.push_back(variables_for(builder, !has_parts ? Total{} : has_prefix ? start : monoid.identity()));
   }
-  builder.for_range(builder.integer(0), count, 1, [&](Lanes k) {
+  const auto step = [&](Lanes k) {
     const Emitter::Scope scope(context.emitter);
     const Lanes position = builder.plus(begin, builder.times(k, stride));
     context.failures.at(FailureOrder::elements, context.position_of(row, position));
     bind_indices(context.emitter, inner_indices(context.kernel), position);
+    if (only_totals) {
+      for (std::size_t n = 0; n < monoids.size(); ++n) monoids[n].add(running[n], monoids[n].element());
+      return;
+    }
     for (std::size_t n = 0; n < monoids.size(); ++n) {
-      if (!earlier[n].empty())
+      if (!earlier[n].empty() && context.finish_team() == 0)
         builder.rarely(is_time_to_settle(builder, k), [&] { monoids[n].settle(earlier[n], running[n]); });
       monoids[n].advance(running[n], earlier[n]);
     }
     writes.emit(ir::Phase::early);
     writes.emit(ir::Phase::late);
+  };
+  // The assembler does not unroll a loop that stores, which would leave each thread with one load under way.
+  const int unrolled =
+      traits.scans() && !only_totals && context.finish_team() != 0 && traits.cost <= cheap_step ? 4 : 1;
+  const Lanes whole = builder.apply(Op::bit_and, count, builder.integer(-unrolled));
+  builder.for_range(builder.integer(0), whole, unrolled, [&](Lanes first) {
+    for (int k = 0; k < unrolled; ++k) step(builder.plus(first, k));
   });
-  if (traits.folds()) deliver(context, monoids, values_of(builder, running), row, block);
+  if (unrolled > 1) builder.for_range(whole, count, 1, step);
+  if (traits.folds() || only_totals) deliver(context, monoids, values_of(builder, running), row, block);
 }
 
 } // namespace
@@ -55,8 +76,15 @@ void emit_across(const Context& context) {
     if (context.finish_team() == 0) {
       walk_block(context, task, builder.integer(0));
     } else {
-      const auto [block, row] = divide(builder, task, rows);
-      walk_block(context, row, block);
+      const std::pair<Lanes, Lanes> place = divide(builder, task, rows);
+      const auto walk = [&](bool only_totals) {
+        const Emitter::Scope own(context.emitter);
+        walk_block(context, place.second, place.first, only_totals);
+      };
+      const Lanes is_first = context.kernel.traits.scans()
+                                 ? builder.equal(context.frame.header(gpu::word::has_prefixes), builder.integer(0))
+                                 : builder.boolean(false);
+      builder.when(is_first, [&] { walk(true); }, [&] { walk(false); });
     }
   });
 }

@@ -169,7 +169,7 @@ private:
         emitter_.bind(search.row_of, find_row(builder_, search.offsets, search.first, search.count, each));
       use_columns(k, vector_at(builder_.plus(first_column_step(), k)));
       by_region(emitter_, context_.kernel.interiors[0], [&] {
-        writes_.emit(phase);
+        writes_.emit(phase, /*has_whole_warp=*/is_whole && !context_.kernel.interiors[0]);
         std::vector<Total> elements;
         for (const auto& piece : pieces) elements.push_back(folds_[piece.first].element());
         const Emitter::Scope scalars(emitter_, builder_.boolean(true));

@@ -1,5 +1,5 @@
-// Finishes the folds of rows that have several blocks. The partial results of a row lie side by side, and each thread
-// of a team combines a part of them.
+// Finishes the folds and scans of rows that have several blocks. The partial results of a row lie side by side, and
+// each thread of a team combines a part of them.
 #include "codegen/nvptx/skeletons.hpp"
 
 namespace espalier::detail::codegen::nvptx {
@@ -48,6 +48,36 @@ void emit_finish(const Context& context) {
       totals.push_back(team.fold(operator_of(fold), get(builder, total)));
     }
     builder.when(team.is_last(), [&] { publish(context, folds, totals, row); });
+  });
+}
+
+void emit_prefixes(const Context& context) {
+  Builder& builder = context.builder;
+  const int size = context.finish_team();
+  const Team team(builder, size);
+  const Lanes row = team.number();
+  const Lanes blocks = context.frame.header(frame::blocks);
+  builder.when(builder.less(row, context.frame.header(gpu::word::rows)), [&] {
+    const Emitter::Scope scope(context.emitter);
+    bind_indices(context.emitter, outer_indices(context.kernel), row);
+    const Lanes run = divide(builder, builder.plus(blocks, size - 1), builder.integer(size)).first;
+    const Lanes first = builder.times(row, blocks);
+    const Lanes begin = builder.plus(first, builder.times(team.rank(), run));
+    const Lanes end = builder.apply(Op::min, builder.plus(begin, run), builder.plus(first, blocks));
+    context.failures.at(FailureOrder::totals, begin);
+    for (const Monoid& scan : monoids_of(context.emitter, ir::Code::scan)) {
+      const std::vector<Variable> total = variables_for(builder, scan.identity());
+      if (size > 1) {
+        builder.for_range(begin, end, 1, [&](Lanes block) { scan.add(total, scan.load_partials(block, 1)); });
+        set(builder, total, team.scan(operator_of(scan), get(builder, total)).before);
+      }
+      set(builder, total, scan.combine(scan.initial(), get(builder, total)));
+      builder.for_range(begin, end, 1, [&](Lanes block) {
+        const Total own = scan.load_partials(block, 1);
+        scan.store_partials(block, get(builder, total), 1);
+        scan.add(total, own);
+      });
+    }
   });
 }
 

@@ -69,7 +69,10 @@ void emit_kernel(Builder& builder, const ir::Kernel& kernel, const gpu::Schedule
   };
   define(name, along != nullptr ? along->lanes : 1, emit_skeleton);
   if (gpu::finish_team_of(schedule) != 0)
-    define(name + finish_suffix, 1, kernel.traits.is<form::SegmentedFold>() ? emit_segmented_finish : emit_finish);
+    define(name + finish_suffix, 1,
+           kernel.traits.is<form::SegmentedFold>() ? emit_segmented_finish
+           : kernel.traits.folds()                 ? emit_finish
+                                                   : emit_prefixes);
 }
 
 } // namespace espalier::detail::codegen::nvptx

@@ -44,6 +44,8 @@ void emit_segmented(const Context& context);
 void emit_segmented_finish(const Context& context);
 /// Combines the partial results of each row's blocks.
 void emit_finish(const Context& context);
+/// For scans, replaces the total of each block by what comes before that block.
+void emit_prefixes(const Context& context);
 
 /// Leaves a block's totals for `emit_finish`, or if it is the whole row, stores them and runs what follows the folds.
 void deliver(const Context& context, const std::vector<Monoid>& folds, const std::vector<Total>& totals, Lanes row,

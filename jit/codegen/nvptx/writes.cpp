@@ -1,9 +1,12 @@
 #include "codegen/nvptx/writes.hpp"
 
 #include "codegen/floating_sums.hpp"
+#include "codegen/nvptx/collisions.hpp"
 #include "codegen/nvptx/primitives.hpp"
 #include "codegen/nvptx/roundings.hpp"
 #include "floating_sum.hpp"
+
+#include <algorithm>
 
 namespace espalier::detail::codegen::nvptx {
 namespace {
@@ -111,24 +114,43 @@ void Writes::update_field(const ir::Member& member, std::size_t field, Lanes at,
   }
 }
 
-void Writes::emit(ir::Phase phase) const {
-  emit_writes(context_.emitter, phase, [this](const ir::Member& member, Lanes active) {
-    context_.emitter(body_of(member.operation));
-    for (int lane = 0; lane < context_.emitter.lanes(); ++lane)
-      builder_.when(builder_.lane(active, builder_.integer(lane)), [&] { scatter_lane(member, lane); });
+// Atomic instructions on shared memory are quick enough as they are. A thread that waits for the others might wait for
+// one that loops forever on the placeholder of a failure. An operator that checks or prints must see each update.
+bool Writes::combines_in_warp(const ir::Member& member) const {
+  const auto is_used = [&](ir::Id index) { return operator_uses(context_.kernel.program, member.operation, index); };
+  const auto checks = [&](ir::Id id) { return context_.kernel.program.may_raise(id); };
+  return !context_.kernel.traits.loops && std::ranges::none_of(member.operation.combiner().combined, checks) &&
+         std::ranges::none_of(context_.kernel.indices, is_used) &&
+         std::ranges::none_of(member.outputs, [&](int output) { return copies_.contains(output); }) &&
+         !member.operation.as<ir::Scatter>().is_injective;
+}
+
+void Writes::emit(ir::Phase phase, bool has_whole_warp) const {
+  emit_writes(context_.emitter, phase, [&](const ir::Member& member, Lanes active) {
+    const ir::Operation& scatter = member.operation;
+    context_.emitter(body_of(scatter));
+    for (int lane = 0; lane < context_.emitter.lanes(); ++lane) {
+      const auto own = [&](ir::Id id) { return builder_.lane(context_.emitter(id), builder_.integer(lane)); };
+      Update update{.is_active = builder_.lane(active, builder_.integer(lane)),
+                    .target = own(positions_of(scatter)[0]),
+                    .values = {}};
+      std::ranges::transform(scatter.elements, std::back_inserter(update.values), own);
+      if (has_whole_warp && combines_in_warp(member)) {
+        update = combined_in_warp(builder_, update, [&](const Total& a, const Total& b) {
+          return scattered(context_.frame, scatter, own, a, b);
+        });
+      }
+      builder_.when(update.is_active, [&] { scatter_one(member, update.target, update.values, own); });
+    }
   });
 }
 
-void Writes::scatter_lane(const ir::Member& member, int lane) const {
+void Writes::scatter_one(const ir::Member& member, Lanes at, const Total& values,
+                         const std::function<Lanes(ir::Id)>& own) const {
   const ir::Operation& scatter = member.operation;
-  const auto own = [&](ir::Id id) { return builder_.lane(context_.emitter(id), builder_.integer(lane)); };
-  const Lanes at = own(positions_of(scatter)[0]);
-  std::vector<Lanes> values;
   std::vector<Pointer> destination;
-  for (std::size_t field = 0; field < scatter.elements.size(); ++field) {
-    values.push_back(own(scatter.elements[field]));
+  for (std::size_t field = 0; field < values.size(); ++field)
     destination.push_back(context_.frame.output(member.outputs[field], values[field].type));
-  }
   const auto updated = [&](const std::vector<Lanes>& old) {
     return scattered(context_.frame, scatter, own, old, values);
   };

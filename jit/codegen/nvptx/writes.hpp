@@ -14,8 +14,9 @@ public:
   /// With private copies, every thread of the thread block must reach this and `merge_copies`.
   explicit Writes(const Context& context);
 
-  /// Emits the stores and scatters of one phase at the current position.
-  void emit(ir::Phase phase) const;
+  /// Emits the stores and scatters of one phase at the current position. If every thread of the warp reaches this, they
+  /// combine their colliding updates first.
+  void emit(ir::Phase phase, bool has_whole_warp = false) const;
   void merge_copies() const;
 
 private:
@@ -34,7 +35,10 @@ private:
   Lanes update(Op op, Pointer array, Lanes at, Lanes value) const;
   void update_field(const ir::Member& member, std::size_t field, Lanes at, Lanes value) const;
   void keep_error(int output, Lanes at, Lanes old, Lanes value) const;
-  void scatter_lane(const ir::Member& member, int lane) const;
+  [[nodiscard]] bool combines_in_warp(const ir::Member& member) const;
+  /// `own` gives the value of an index.
+  void scatter_one(const ir::Member& member, Lanes at, const Total& values,
+                   const std::function<Lanes(ir::Id)>& own) const;
 
   const Context& context_;
   Builder& builder_;

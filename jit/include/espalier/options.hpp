@@ -38,11 +38,12 @@ struct Options {
   double specialize_after = 0.01; ///< The seconds that a kernel runs with the same values before it is specialized.
   bool profile = false;           ///< Whether each launch is timed, for `Engine::profile`.
   NestedWork nested_work = NestedWork::automatic;
+  int device = 0; ///< The number of the GPU, as CUDA counts them.
   /// The processes that run each program together. See `mpi::engine`.
   std::shared_ptr<detail::ranks::Group> ranks = nullptr;
 };
 
-/// The options that `ESPALIER_TARGET`, `ESPALIER_THREADS`, `ESPALIER_FUSE`, `ESPALIER_NESTED_WORK`,
+/// The options that `ESPALIER_TARGET`, `ESPALIER_DEVICE`, `ESPALIER_THREADS`, `ESPALIER_FUSE`, `ESPALIER_NESTED_WORK`,
 /// `ESPALIER_SPECIALIZE`, `ESPALIER_DISK_CACHE`, `ESPALIER_CACHE_DIR` and `ESPALIER_PROFILE` give. Raises `FormatError`
 /// for an invalid value.
 Options options_from_environment();

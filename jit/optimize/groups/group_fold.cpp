@@ -4,6 +4,7 @@
 #include "ir/rewrite.hpp"
 #include "node.hpp"
 #include "optimize/compensate_sums.hpp"
+#include "optimize/groups/fixed_point_sum.hpp"
 #include "optimize/groups/group_members.hpp"
 #include "optimize/nesting/batch.hpp"
 #include "optimize/nesting/space.hpp"
@@ -32,8 +33,8 @@ public:
   }
 
   Ids run(GroupFoldOptions options) {
-    if (!has_table() || (options.are_built && !columns_.empty()) || (!is_exact() && !options.may_run_in_order))
-      return {};
+    const bool scatters = is_exact() || (!options.may_run_in_order && !options.are_built && is_exact_in_fixed_point());
+    if (!has_table() || (options.are_built && !columns_.empty()) || (!scatters && !options.may_run_in_order)) return {};
     const Allowed allowed{.position = options.may_run_in_order && !options.are_built, .work = !options.are_built};
     const std::optional<Ids> body =
         at_elements(builder_, grouping_, member_, join({fold_.keep}, fold_.elements), allowed);
@@ -45,7 +46,7 @@ public:
     combiner_.combined = values_at(builder_, combiner_.combined, columns_, own);
     columns_ = own;
 
-    const Ids tables = is_exact() ? by_scatters() : by_runs();
+    const Ids tables = scatters ? by_scatters() : by_runs();
     Ids results;
     for (const Id table : tables) results.push_back(result(table, program_[fold_.elements[results.size()]].type));
     return results;
@@ -87,6 +88,15 @@ private:
     return true;
   }
 
+  /// Whether that holds once the floating sums are made of integers. That computes their elements twice.
+  [[nodiscard]] bool is_exact_in_fixed_point() const {
+    for (std::size_t k = 0; k < fold_.elements.size(); ++k) {
+      const std::optional<Op> op = simple_operator(program_, fold_, k);
+      if (!op || op == Op::multiply || program_.prints_itself(fold_.elements[k])) return false;
+    }
+    return !program_.prints_itself(fold_.keep);
+  }
+
   Id identity(std::size_t field) {
     const Type type = program_[elements_[field]].type;
     const std::optional<Op> op = simple_operator(program_, fold_, field);
@@ -114,6 +124,45 @@ private:
     return own.empty() ? cell : builder_.view(own, cell);
   }
 
+  /// Gives `table` after each element has been combined into its cell. `more` are indices for further axes.
+  Id scattered(Id table, Id element, const Combiner& combiner, Id keep, const Ids& more = {}) {
+    return scatter_results(
+        builder_,
+        {.guard = fold_.guard,
+         .keep = keep,
+         .indices = join(join({grouping_.element()}, columns_), more),
+         .elements = {element},
+         .kind = Scatter{.combiner = combiner, .destination = {table}, .target = join(target(kept_), more)}})[0];
+  }
+
+  /// The same for a table that starts as zeros.
+  Id accumulated(Op op, Id element, Id keep, const Ids& more = {}) {
+    const Type type = program_[element].type;
+    const Id zeros = builder_.generate(builder_.indices(join(table_shape(kept_), program_.extents(more))),
+                                       builder_.constant(type, 0), fold_.guard);
+    return scattered(zeros, element, builder_.combiner(op, type), keep, more);
+  }
+
+  Id sums_in_fixed_point(std::size_t field) {
+    const Id term = elements_[field];
+    const Ids summed(columns_.begin() + static_cast<std::ptrdiff_t>(kept_), columns_.end());
+    FixedPointSum sum(builder_, program_[term].type,
+                      builder_.product(join({grouping_.size()}, program_.extents(summed))));
+    const Id largest = accumulated(Op::max, sum.magnitude(term), keep_);
+    const Id flags = sum.infinities(term);
+    const Id infinities = accumulated(Op::bit_or, flags, builder_.both(keep_, builder_.cast(flags, Type::boolean)));
+    const Id number = builder_.indices({builder_.integer(sum.limbs())})[0];
+    const Id limb = sum.limb(term, builder_.read(largest, target(kept_), keep_), number);
+    const Id limbs = accumulated(Op::add, limb, builder_.both(keep_, builder_.cast(limb, Type::boolean)), {number});
+    const Ids cell = builder_.indices(table_shape(kept_));
+    Ids own;
+    while (std::ssize(own) < sum.limbs())
+      own.push_back(builder_.read(limbs, join(cell, Ids{builder_.integer(std::ssize(own))})));
+    const Id total = sum.total(builder_.read(largest, cell), builder_.read(infinities, cell), own);
+    return builder_.generate(cell, init_.empty() ? total : builder_.plus(in_cell(init_[field], cell), total),
+                             fold_.guard);
+  }
+
   Ids by_scatters() {
     Ids tables;
     for (std::size_t k = 0; k < elements_.size(); ++k) {
@@ -121,14 +170,10 @@ private:
                          .right = {combiner_.right[k]},
                          .combined = {combiner_.combined[k]},
                          .is_commutative = true};
-      const Id table = table_of(init_.empty() ? identity(k) : init_[k], kept_);
-      const Operation scatter{.guard = fold_.guard,
-                              .keep = keep_,
-                              .indices = join({grouping_.element()}, columns_),
-                              .elements = {elements_[k]},
-                              .kind = Scatter{.combiner = own, .destination = {table}, .target = target(kept_)}};
       tables.push_back(
-          builder_.array_result(builder_.add(scatter), 0, program_[elements_[k]].type, table_shape(kept_)));
+          adds_floats_plainly(program_, fold_, k)
+              ? sums_in_fixed_point(k)
+              : scattered(table_of(init_.empty() ? identity(k) : init_[k], kept_), elements_[k], own, keep_));
     }
     return tables;
   }

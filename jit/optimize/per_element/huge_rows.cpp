@@ -60,23 +60,35 @@ Ids HugeRowWork::in_turn(const std::vector<ExitLayout>& layouts, const Ids& outp
             .init = join({builder_.integer(0)}, outputs),
             .state = {place},
             .next = {builder_.plus(place, builder_.integer(1))}};
-  Ids exits;
-  for (const ExitLayout& layout : layouts) exits.push_back(layout.exit);
-  exits = merge_chosen_versions(builder_, nest_, exits);
-  OneRow row(builder_, nest_, exits);
-  Rewriter at_row = row.at(batch_at(place, any_), any_);
-  for (std::size_t k = 0; const ExitLayout& layout : layouts) {
-    const Id exit = exits[k++];
-    const Type type = program_[exit].type;
-    const Id output = loop.state.emplace_back(
-        builder_.add(type, Variable{.number = numbers + k, .is_host = true, .is_array = true, .shape = layout.shape}));
+  // The extents and the targets may depend on the same loops as the elements, so all are rewritten together.
+  Ids parts;
+  for (const ExitLayout& layout : layouts) {
     const Ids own = builder_.indices(
         builder_.select(layout.needed, program_.extents(layout.own), Ids(layout.own.size(), builder_.integer(0))));
-    const Ids target = at_row(values_at(builder_, layout.at, layout.own, own));
+    parts.push_back(program_[layout.exit].rank == no_rank ? layout.exit : builder_.read(layout.exit, own));
+    parts = join(join(std::move(parts), own), values_at(builder_, layout.at, layout.own, own));
+  }
+  parts = merge_chosen_versions(builder_, nest_, parts);
+  OneRow row(builder_, nest_, parts);
+  parts = row.at(batch_at(place, any_), any_)(parts);
+  auto next_part = parts.begin();
+  const auto take = [&](std::size_t count) {
+    const auto first = std::exchange(next_part, next_part + static_cast<std::ptrdiff_t>(count));
+    return Ids(first, next_part);
+  };
+  for (const ExitLayout& layout : layouts) {
+    const Type type = program_[layout.exit].type;
+    const Id output = builder_.add(
+        type,
+        Variable{.number = numbers + loop.state.size(), .is_host = true, .is_array = true, .shape = layout.shape});
+    loop.state.push_back(output);
+    const Ids elements = take(1);
+    const Ids own = take(layout.own.size());
+    const Ids target = take(layout.at.size());
     const Operation scatter{.guard = any_,
                             .keep = builder_.all_inside(target, layout.shape),
-                            .indices = at_row(own),
-                            .elements = {at_row(program_[exit].rank == no_rank ? exit : builder_.read(exit, own))},
+                            .indices = own,
+                            .elements = elements,
                             .kind = Scatter{.destination = {output}, .target = target}};
     loop.next.push_back(builder_.array_result(builder_.add(scatter), 0, type, layout.shape));
   }

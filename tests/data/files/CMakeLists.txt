@@ -13,12 +13,13 @@ add_test(NAME files COMMAND ${PYTHON_WITH_NUMPY} -B ${CMAKE_CURRENT_SOURCE_DIR}/
 
 # Python cannot load a sanitized library.
 if(NOT ESPALIER_SANITIZED)
+  # Debian has no NumPy 2 and no pyarrow, so these use the Python on the path when the tests run. `./dev test` puts one
+  # there.
   add_library(dlpack_bridge MODULE dlpack_bridge.cpp)
   target_link_libraries(dlpack_bridge PRIVATE espalier::espalier)
   target_compile_options(dlpack_bridge PRIVATE -O0)
-  add_test(NAME dlpack_numpy COMMAND ${PYTHON_WITH_NUMPY} -B ${CMAKE_CURRENT_SOURCE_DIR}/dlpack_test.py $<TARGET_FILE:dlpack_bridge>)
+  add_test(NAME dlpack_numpy COMMAND env python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/dlpack_test.py $<TARGET_FILE:dlpack_bridge>)
 
-  # Debian has no pyarrow, so this uses the Python on the path when the tests run. `./dev test` puts one there.
   add_library(arrow_bridge MODULE arrow_bridge.cpp)
   target_link_libraries(arrow_bridge PRIVATE espalier::espalier)
   target_compile_options(arrow_bridge PRIVATE -O0)

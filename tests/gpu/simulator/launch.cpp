@@ -1,5 +1,7 @@
 #include "launch.hpp"
 
+#include "controls.hpp"
+
 // The public fiber class would unwind a failed kernel's stack, which generated code does not allow.
 #include <boost/context/detail/fcontext.hpp>
 #include <fmt/format.h>
@@ -8,6 +10,7 @@
 #include <array>
 #include <numeric>
 #include <random>
+#include <set>
 #include <utility>
 
 namespace simulator {
@@ -28,6 +31,7 @@ struct Thread {
   Block* block = nullptr;
   int number = 0;
   context::fcontext_t resume = nullptr;
+  std::uint64_t accesses = 0;
 };
 
 /// Where threads wait for each other.
@@ -82,6 +86,12 @@ public:
   [[nodiscard]] std::uint64_t number() const { return number_; }
   std::uint64_t pick(std::uint64_t choices) { return (random_() * choices) >> 31U; }
   void note_progress() { pauses_ = 0; }
+  void count_sector(Address address) {
+    const std::array<std::uint64_t, 4> use{current_->block->number,
+                                           static_cast<std::uint64_t>(current_->number / warp_size),
+                                           current_->accesses++, address / 32};
+    if (sectors_.insert(use).second) ++controls().sectors;
+  }
 
   /// Never returns: the thread is abandoned.
   void fail(const std::string& problem) {
@@ -175,6 +185,7 @@ private:
   std::uint64_t first_, stride_;
   std::uint64_t started_ = 0, pauses_ = 0, number_ = ++launches;
   std::array<Block, resident_blocks> resident_;
+  std::set<std::array<std::uint64_t, 4>> sectors_;
   Thread* current_ = nullptr;
   context::fcontext_t scheduler_ = nullptr;
   std::optional<std::string> problem_;
@@ -220,6 +231,7 @@ namespace hook {
 std::uint32_t thread_number() { return static_cast<std::uint32_t>(running->thread().number); }
 std::uint32_t block_number() { return running->thread().block->number; }
 void pause() { running->pause(); }
+void fail(const std::string& problem) { running->fail(problem); }
 
 void barrier(std::uint32_t site) {
   Block& block = *running->thread().block;
@@ -252,6 +264,9 @@ std::byte* global_access(Address address, std::uint32_t size, std::uint32_t alig
   std::byte* place = memory().translate(address, size);
   check_place(place, address, size, alignment, kind, "global");
   Memory::Allocation& allocation = *memory().find(address, size);
+  if (kind == Access::atomic) ++controls().global_atomics;
+  if (!synchronizes(kind)) controls().global_bytes += size;
+  if (controls().counts_sectors) running->count_sector(address);
   if (writes(kind)) allocation.written_in = running->number();
   if (kind == Access::read_only) allocation.cached_in = running->number();
   if (allocation.written_in == running->number() && allocation.cached_in == running->number())

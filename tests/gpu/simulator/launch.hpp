@@ -3,13 +3,14 @@
 
 #include "shared_memory.hpp"
 
+#include <functional>
 #include <optional>
 #include <string>
 
 namespace simulator {
 
 struct Kernel {
-  void (*entry)(const std::uint64_t* parameters) = nullptr;
+  std::function<void(const std::uint64_t* parameters)> entry;
   std::size_t parameters = 0;
   std::vector<SharedArray> shared;
 };
@@ -29,6 +30,8 @@ std::uint32_t ballot(std::uint32_t mask, std::uint32_t holds, std::uint32_t site
 std::uint32_t match(std::uint32_t value, std::uint32_t site);
 std::uint32_t earlier_lanes();
 void pause();
+/// Ends the launch, and never returns.
+void fail(const std::string& problem);
 /// These give the host's address for an access.
 std::byte* global_access(Address address, std::uint32_t size, std::uint32_t alignment, std::uint32_t access);
 std::byte* shared_access(Address address, std::uint32_t size, std::uint32_t alignment, std::uint32_t access);

@@ -1,11 +1,12 @@
 #include "memory.hpp"
 
 #include <cstring>
+#include <utility>
 
 namespace simulator {
 
-Address Memory::reserve(std::size_t size) {
-  allocations_.push_back({.bytes = nullptr, .size = size});
+Address Memory::reserve(std::size_t size, int device, bool is_pooled) {
+  allocations_.push_back({.bytes = nullptr, .size = size, .device = device, .is_pooled = is_pooled});
   return (first_number + allocations_.size() - 1) << offset_bits;
 }
 
@@ -16,6 +17,14 @@ void Memory::commit(Address address) {
 }
 
 void Memory::release(Address address) { *find(address, 1) = {}; }
+
+std::size_t Memory::reset(int device) {
+  std::size_t bytes = 0;
+  for (Allocation& allocation : allocations_) {
+    if (allocation.device == device && !allocation.is_pooled) bytes += std::exchange(allocation, {}).size;
+  }
+  return bytes;
+}
 
 Memory::Allocation* Memory::find(Address address, std::size_t size) {
   const Address number = (address >> offset_bits) - first_number;

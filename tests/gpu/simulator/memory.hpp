@@ -18,13 +18,17 @@ public:
   struct Allocation {
     std::unique_ptr<std::byte[]> bytes;
     std::size_t size = 0;
+    int device = 0;
+    bool is_pooled = false;
     std::uint64_t written_in = 0, cached_in = 0; ///< The last launch that wrote it, and that took it as read-only.
   };
 
   /// An address that has no memory until `commit`.
-  Address reserve(std::size_t size);
+  Address reserve(std::size_t size, int device, bool is_pooled);
   void commit(Address address);
   void release(Address address);
+  /// Releases all of a device's memory that is not from a pool, and gives its size.
+  std::size_t reset(int device);
 
   /// Null unless `size` bytes at `address` are within one allocation.
   Allocation* find(Address address, std::size_t size);

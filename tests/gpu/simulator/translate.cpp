@@ -189,7 +189,7 @@ std::map<std::string, Kernel> translate(const std::string& llvm_ir) {
   }
   require(host().addIRModule({std::move(module), std::move(context)}));
   for (auto& [name, kernel] : kernels)
-    kernel.entry = require(host().lookup(prefix + name)).toPtr<decltype(kernel.entry)>();
+    kernel.entry = require(host().lookup(prefix + name)).toPtr<void (*)(const std::uint64_t*)>();
   return kernels;
 }
 

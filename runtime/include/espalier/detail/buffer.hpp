@@ -27,6 +27,9 @@ public:
     /// Given an address in a GPU's memory, returns where the host can read its contents.
     virtual std::byte* on_host(std::uintptr_t /*address*/) { return nullptr; }
 
+    /// The number of that GPU.
+    [[nodiscard]] virtual int device_number() const { return 0; }
+
   private:
     friend class Buffer;
     std::size_t handles_ = 1;
