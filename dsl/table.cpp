@@ -82,6 +82,8 @@ std::int64_t Table::checked(std::int64_t position) const {
 std::uintptr_t Table::device_address() const {
   if (!on_device())
     throw DeviceError("device_data: this tensor is on the host; run es::use(t) on an engine for Target::cuda");
+  if (const Buffer::Owner* owner = columns_[0].buffer.owner())
+    std::ignore = owner->device_number(); // It raises if the GPU is lost.
   return columns_[0].buffer.address();
 }
 

@@ -41,6 +41,7 @@ private:
   void wait(Device::Piece wanted = {});
 
   const Device& device_;
+  Device::InUse in_use_{device_};
   Resources& resources_;
   std::vector<Buffer> being_uploaded_; ///< The driver may read these until the next wait.
   std::set<std::shared_ptr<const void>> running_code_;

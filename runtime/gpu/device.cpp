@@ -70,7 +70,7 @@ void Device::take_over_from(const Device& lost) const {
   lost.successor_ = this;
   for (const Address address : std::exchange(lost.orphans_, {})) free(address);
   const Current current(*this);
-  driver_.cuMemPoolDestroy(lost.pool_); // This waits for the memory that is still in use.
+  driver_.cuMemPoolDestroy(lost.pool_); // The driver puts that off until the last of its memory is freed.
 }
 
 std::uint64_t Device::buffer_id(Address address) const noexcept {
@@ -79,7 +79,7 @@ std::uint64_t Device::buffer_id(Address address) const noexcept {
   return driver_.cuPointerGetAttribute(&id, cu::pointer_buffer_id, address) == cu::success ? id : ~witness_id_;
 }
 
-bool Device::is_lost() const noexcept { return buffer_id(witness_) != witness_id_; }
+bool Device::is_lost() const noexcept { return users_ == 0 && buffer_id(witness_) != witness_id_; }
 
 int Device::find_device() const {
   int count = 0;

@@ -6,6 +6,7 @@
 
 #include "gpu/driver.hpp"
 
+#include <atomic>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -33,6 +34,18 @@ public:
   [[nodiscard]] int number() const { return number_; }
   /// A lost device may only be asked to free memory and to unload modules.
   [[nodiscard]] bool is_lost() const noexcept;
+  /// While one of these lives, the device cannot be reset, so `is_lost` need not ask the driver.
+  class InUse {
+  public:
+    explicit InUse(const Device& device) : device_(device) { ++device_.users_; }
+    InUse(const InUse&) = delete;
+    InUse& operator=(const InUse&) = delete;
+    ~InUse() { --device_.users_; }
+
+  private:
+    const Device& device_;
+  };
+
   /// The compute capability: ten times the major version, plus the minor.
   [[nodiscard]] int capability() const { return capability_; }
 
@@ -101,6 +114,7 @@ private:
   /// An allocation that a reset destroys. The context may keep its handle, but no allocation gets the same id again.
   Address witness_ = 0;
   std::uint64_t witness_id_ = 0;
+  mutable std::atomic<int> users_ = 0;
   // A pool outlives a reset, so its memory must be freed in the next context.
   mutable std::mutex succession_;
   mutable const Device* successor_ = nullptr;

@@ -21,8 +21,7 @@ public:
   std::byte* on_host(std::uintptr_t address) override {
     const std::scoped_lock lock(mutex_);
     if (mirror_.borrowed()) {
-      if (device_.is_lost())
-        throw DeviceError("the tensor was on a GPU that has been reset or has failed since, so its elements are lost");
+      require_device();
       Buffer copy = Buffer::allocate(static_cast<std::int64_t>(bytes_), 1);
       if (bytes_ > 0) download(device_, copy.data(), address_, bytes_, threads_);
       mirror_ = std::move(copy);
@@ -30,7 +29,11 @@ public:
     return mirror_.data() + (address - address_);
   }
 
-  [[nodiscard]] int device_number() const override { return device_.number(); }
+  /// Raises `DeviceError` after a reset.
+  [[nodiscard]] int device_number() const override {
+    require_device();
+    return device_.number();
+  }
   [[nodiscard]] bool belongs_to(const Device& device) const { return &device == &device_; }
 
 protected:
@@ -39,6 +42,11 @@ protected:
   std::size_t bytes_;
 
 private:
+  void require_device() const {
+    if (device_.is_lost())
+      throw DeviceError("the tensor was on a GPU that has been reset or has failed since, so its memory there is lost");
+  }
+
   int threads_;
   std::mutex mutex_;
   Buffer mirror_;

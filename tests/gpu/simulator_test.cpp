@@ -210,6 +210,19 @@ TEST_CASE("a warp sends one update for each element that its threads have in com
   CHECK(controls().global_atomics - before <= 3 * count / 32);
 }
 
+TEST_CASE("so does one that scatters short rows, or adds the floating members of groups") {
+  constexpr int count = 1 << 14;
+  const auto atomics_of = [](const auto& program) {
+    const std::size_t before = controls().global_atomics;
+    new_engine().run(program);
+    return controls().global_atomics - before;
+  };
+  const auto keys = es::max(1000 - es::iota(count), 0);
+  CHECK(atomics_of(es::scatter(es::fill({20000, 3}, 0), keys, es::fill({count, 3}, 2), std::plus{})) < count / 2);
+  CHECK(atomics_of(es::key(keys, es::iota<double>(count) / 7, [](auto, auto group) { return es::sum(group); })) <
+        2 * count / 3);
+}
+
 TEST_CASE("memory, modules and the context are given back, after a failure too") {
   const simulator::Controls before = controls();
   CHECK(outcome_of(long_scan()) == "200000");
@@ -315,6 +328,8 @@ TEST_CASE("engines and tensors outlive a reset of their GPU") {
       dropped.reset();
       CHECK(problem_with_error<es::DeviceError>([&] { return unread.to_vector(); }, "has been reset") == "");
       CHECK(problem_with_error<es::DeviceError>([&] { next(unread); }, "has been reset") == "");
+      CHECK(problem_with_error<es::DeviceError>([&] { return read->device_data(); }, "has been reset") == "");
+      CHECK(problem_with_error<es::DeviceError>([&] { es::to_dlpack(unread); }, "has been reset") == "");
       read = next(*read);
       CHECK(read->to_vector() == Ints{3, 4});
     }

@@ -2,13 +2,27 @@
 // blocks of a row are interleaved position by position, so that even a few columns are read in the order of memory.
 #include "codegen/nvptx/writes.hpp"
 
+#include <algorithm>
+
 namespace espalier::detail::codegen::nvptx {
 namespace {
 
 constexpr int cheap_step = 64;
 
-/// With `only_totals`, this is the first launch of a scan that has several blocks.
-void walk_block(const Context& context, Lanes row, Lanes block, bool only_totals = false) {
+struct Walk {
+  bool only_totals = false;    ///< This is the first launch of a scan that has several blocks.
+  bool has_whole_warp = false; ///< Every thread of the warp takes the same steps.
+};
+
+bool has_collisions(const ir::Kernel& kernel) {
+  return !kernel.indices.empty() && std::ranges::any_of(kernel.members, [](const ir::Member& member) {
+    return member.operation.code() == ir::Code::scatter && !member.operation.combiner().combined.empty();
+  });
+}
+
+void walk_block(const Context& context, Lanes row, Lanes block, Walk walk) {
+  const Emitter::Scope own(context.emitter);
+  const bool only_totals = walk.only_totals;
   Builder& builder = context.builder;
   const KernelTraits& traits = context.kernel.traits;
   const Lanes length = context.frame.header(gpu::word::length);
@@ -51,8 +65,8 @@ void walk_block(const Context& context, Lanes row, Lanes block, bool only_totals
         builder.rarely(is_time_to_settle(builder, k), [&] { monoids[n].settle(earlier[n], running[n]); });
       monoids[n].advance(running[n], earlier[n]);
     }
-    writes.emit(ir::Phase::early);
-    writes.emit(ir::Phase::late);
+    writes.emit(ir::Phase::early, walk.has_whole_warp);
+    writes.emit(ir::Phase::late, walk.has_whole_warp);
   };
   // The assembler does not unroll a loop that stores, which would leave each thread with one load under way.
   const int unrolled =
@@ -72,20 +86,23 @@ void emit_across(const Context& context) {
   const Lanes task = Team(builder, 1).number();
   const Lanes rows = context.frame.header(gpu::word::rows);
   builder.when(builder.less(task, builder.times(rows, context.frame.header(frame::blocks))), [&] {
-    const Emitter::Scope scope(context.emitter);
+    const Lanes zero = builder.integer(0);
     if (context.finish_team() == 0) {
-      walk_block(context, task, builder.integer(0));
-    } else {
-      const std::pair<Lanes, Lanes> place = divide(builder, task, rows);
-      const auto walk = [&](bool only_totals) {
-        const Emitter::Scope own(context.emitter);
-        walk_block(context, place.second, place.first, only_totals);
-      };
-      const Lanes is_first = context.kernel.traits.scans()
-                                 ? builder.equal(context.frame.header(gpu::word::has_prefixes), builder.integer(0))
-                                 : builder.boolean(false);
-      builder.when(is_first, [&] { walk(true); }, [&] { walk(false); });
+      const Lanes last_in_warp = builder.apply(Op::bit_or, task, builder.integer(gpu::warp_size - 1));
+      builder.when(
+          has_collisions(context.kernel) ? builder.less(last_in_warp, rows) : builder.boolean(false),
+          [&] { walk_block(context, task, zero, {.has_whole_warp = true}); },
+          [&] { walk_block(context, task, zero, {}); });
+      return;
     }
+    const std::pair<Lanes, Lanes> place = divide(builder, task, rows);
+    const auto walk = [&](bool only_totals) {
+      walk_block(context, place.second, place.first, {.only_totals = only_totals});
+    };
+    builder.when(
+        context.kernel.traits.scans() ? builder.equal(context.frame.header(gpu::word::has_prefixes), zero)
+                                      : builder.boolean(false),
+        [&] { walk(true); }, [&] { walk(false); });
   });
 }
 

@@ -124,23 +124,36 @@ private:
     return own.empty() ? cell : builder_.view(own, cell);
   }
 
-  /// Gives `table` after each element has been combined into its cell. `more` are indices for further axes.
-  Id scattered(Id table, Id element, const Combiner& combiner, Id keep, const Ids& more = {}) {
-    return scatter_results(
-        builder_,
-        {.guard = fold_.guard,
-         .keep = keep,
-         .indices = join(join({grouping_.element()}, columns_), more),
-         .elements = {element},
-         .kind = Scatter{.combiner = combiner, .destination = {table}, .target = join(target(kept_), more)}})[0];
+  /// The scatter that combines each element into its cell of `table`.
+  [[nodiscard]] Operation scatter_into(Id table, Id element, const Combiner& combiner, Id keep) const {
+    return {.guard = fold_.guard,
+            .keep = keep,
+            .indices = join({grouping_.element()}, columns_),
+            .elements = {element},
+            .kind = Scatter{.combiner = combiner, .destination = {table}, .target = target(kept_)}};
   }
 
-  /// The same for a table that starts as zeros.
-  Id accumulated(Op op, Id element, Id keep, const Ids& more = {}) {
+  /// The same for a table that starts as zeros, and may have more axes.
+  Operation accumulation(Op op, Id element, Id keep, const Ids& more_extents = {}) {
     const Type type = program_[element].type;
-    const Id zeros = builder_.generate(builder_.indices(join(table_shape(kept_), program_.extents(more))),
+    const Id zeros = builder_.generate(builder_.indices(join(table_shape(kept_), more_extents)),
                                        builder_.constant(type, 0), fold_.guard);
-    return scattered(zeros, element, builder_.combiner(op, type), keep, more);
+    return scatter_into(zeros, element, builder_.combiner(op, type), keep);
+  }
+
+  /// Adds all limbs in one table. The scatter has a single long axis, for which a GPU copies a small table to shared
+  /// memory.
+  Id limbs_of(FixedPointSum& sum, Id term, Id largest) {
+    const Id number = builder_.indices({builder_.integer(sum.limbs())})[0];
+    const Id limb = sum.limb(term, builder_.read(largest, target(kept_), keep_), number);
+    Operation scatter = accumulation(Op::add, limb, builder_.both(keep_, builder_.cast(limb, Type::boolean)),
+                                     {program_.extent_of(number)});
+    scatter.as<Scatter>().target.push_back(number);
+    const Ids axes = join(scatter.indices, Ids{number});
+    const Ids flat = builder_.indices({builder_.product(program_.extents(axes))});
+    scatter = substitution(builder_, axes, builder_.unravel(flat[0], program_.extents(axes))).body_of(scatter);
+    scatter.indices = flat;
+    return scatter_results(builder_, scatter)[0];
   }
 
   Id sums_in_fixed_point(std::size_t field) {
@@ -148,12 +161,11 @@ private:
     const Ids summed(columns_.begin() + static_cast<std::ptrdiff_t>(kept_), columns_.end());
     FixedPointSum sum(builder_, program_[term].type,
                       builder_.product(join({grouping_.size()}, program_.extents(summed))));
-    const Id largest = accumulated(Op::max, sum.magnitude(term), keep_);
+    const Id largest = scatter_results(builder_, accumulation(Op::max, sum.magnitude(term), keep_))[0];
     const Id flags = sum.infinities(term);
-    const Id infinities = accumulated(Op::bit_or, flags, builder_.both(keep_, builder_.cast(flags, Type::boolean)));
-    const Id number = builder_.indices({builder_.integer(sum.limbs())})[0];
-    const Id limb = sum.limb(term, builder_.read(largest, target(kept_), keep_), number);
-    const Id limbs = accumulated(Op::add, limb, builder_.both(keep_, builder_.cast(limb, Type::boolean)), {number});
+    const Id infinities = scatter_results(
+        builder_, accumulation(Op::bit_or, flags, builder_.both(keep_, builder_.cast(flags, Type::boolean))))[0];
+    const Id limbs = limbs_of(sum, term, largest);
     const Ids cell = builder_.indices(table_shape(kept_));
     Ids own;
     while (std::ssize(own) < sum.limbs())
@@ -173,7 +185,8 @@ private:
       tables.push_back(
           adds_floats_plainly(program_, fold_, k)
               ? sums_in_fixed_point(k)
-              : scattered(table_of(init_.empty() ? identity(k) : init_[k], kept_), elements_[k], own, keep_));
+              : scatter_results(builder_, scatter_into(table_of(init_.empty() ? identity(k) : init_[k], kept_),
+                                                       elements_[k], own, keep_))[0]);
     }
     return tables;
   }
