@@ -12,7 +12,7 @@ namespace espalier::detail::ir {
 
 Id Rewriter::operator()(Id root) {
   // An instruction is on the stack once to get its verdict, and then waits there until what it needs is done.
-  enum class Stage : Id { unseen, rebuilt, redirected };
+  enum class Stage : std::uint8_t { unseen, rebuilt, redirected };
   struct Visit {
     Id id;
     Stage stage = Stage::unseen;

@@ -338,7 +338,7 @@ TEST_CASE("guarded inner loops, windows and scatters tape only the parts that th
     check_derivative(loop);
     const es::Engine engine({.threads = 2});
     engine.run(es::grad(es::use(distinct_reals(size)), [&](const Reals& x) { return es::sum(es::sin(loop(x))); }));
-    CHECK(engine.stats().peak_bytes < 50 * size * sizeof(double));
+    CHECK(engine.stats().peak_bytes < sizeof(double) * 50 * size);
   }
 }
 

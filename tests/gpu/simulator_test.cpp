@@ -178,7 +178,7 @@ TEST_CASE("a scan down columns reads each sector twice and writes it once") {
     CHECK(sums.to_vector().back() == count / columns);
     // The totals of the blocks add half as much again. A warp that took one column would touch 16 times the sectors of
     // the grid.
-    CHECK(controls().sectors < 5 * count * sizeof(int) / 32);
+    CHECK(controls().sectors < sizeof(int) * 5 * count / 32);
   }
 }
 
