@@ -51,7 +51,9 @@ TEST_CASE("a view fuses into its reader") {
   const auto block = es::borrow(&data[301], {200, 100}, {300, 1});
   const es::Engine engine;
   CHECK(engine.explain(es::sum(block * block)).kernels() == 1);
-  CHECK(engine.explain(es::sum(block)).llvm_ir().find("masked.gather") == std::string::npos);
+  // A processor without masked loads, which `ESPALIER_CPU` may name, gathers the last vector of every row.
+  if (std::getenv("ESPALIER_CPU") == nullptr)
+    CHECK(engine.explain(es::sum(block)).llvm_ir().find("masked.gather") == std::string::npos);
   expect(es::sum(es::cast<std::int64_t>(block)), (20000 * 301) + (100 * 300 * 19900) + (200 * 4950));
 }
 
