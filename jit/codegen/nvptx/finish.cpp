@@ -12,6 +12,20 @@ void publish(const Context& context, const std::vector<Monoid>& folds, const std
   emit_final_stores(context.emitter);
 }
 
+/// Gives each row a team. `work` takes that team, the row, and the number of the row's blocks that each thread gets.
+void with_team_for_row(const Context& context, const std::function<void(const Team&, Lanes, Lanes)>& work) {
+  Builder& builder = context.builder;
+  const int size = context.finish_team();
+  const Team team(builder, size);
+  const Lanes row = team.number();
+  builder.when(builder.less(row, context.frame.header(gpu::word::rows)), [&] {
+    const Emitter::Scope scope(context.emitter);
+    bind_indices(context.emitter, outer_indices(context.kernel), row);
+    work(team, row,
+         divide(builder, builder.plus(context.frame.header(frame::blocks), size - 1), builder.integer(size)).first);
+  });
+}
+
 } // namespace
 
 void deliver(const Context& context, const std::vector<Monoid>& folds, const std::vector<Total>& totals, Lanes row,
@@ -27,13 +41,8 @@ void deliver(const Context& context, const std::vector<Monoid>& folds, const std
 void emit_finish(const Context& context) {
   Builder& builder = context.builder;
   const int size = context.finish_team();
-  const Team team(builder, size);
-  const Lanes row = team.number();
   const Lanes blocks = context.frame.header(frame::blocks);
-  builder.when(builder.less(row, context.frame.header(gpu::word::rows)), [&] {
-    const Emitter::Scope scope(context.emitter);
-    bind_indices(context.emitter, outer_indices(context.kernel), row);
-    const Lanes run = divide(builder, builder.plus(blocks, size - 1), builder.integer(size)).first;
+  with_team_for_row(context, [&](const Team& team, Lanes row, Lanes run) {
     const bool in_order = context.kernel.traits.folds().ordered;
     const Lanes begin = in_order ? builder.times(team.rank(), run) : team.rank();
     const Lanes end = in_order ? builder.apply(Op::min, builder.plus(begin, run), blocks) : blocks;
@@ -54,13 +63,8 @@ void emit_finish(const Context& context) {
 void emit_prefixes(const Context& context) {
   Builder& builder = context.builder;
   const int size = context.finish_team();
-  const Team team(builder, size);
-  const Lanes row = team.number();
   const Lanes blocks = context.frame.header(frame::blocks);
-  builder.when(builder.less(row, context.frame.header(gpu::word::rows)), [&] {
-    const Emitter::Scope scope(context.emitter);
-    bind_indices(context.emitter, outer_indices(context.kernel), row);
-    const Lanes run = divide(builder, builder.plus(blocks, size - 1), builder.integer(size)).first;
+  with_team_for_row(context, [&](const Team& team, Lanes row, Lanes run) {
     const Lanes first = builder.times(row, blocks);
     const Lanes begin = builder.plus(first, builder.times(team.rank(), run));
     const Lanes end = builder.apply(Op::min, builder.plus(begin, run), builder.plus(first, blocks));
